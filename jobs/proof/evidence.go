@@ -1,0 +1,159 @@
+package proof
+
+// Verdict is what the checks show about a change.
+type Verdict string
+
+// The verdicts. Checked may be a draft or ready: see [Evidence.Ready].
+const (
+	Failed     Verdict = "failed"
+	Unverified Verdict = "unverified"
+	Checked    Verdict = "checked"
+	Proven     Verdict = "proven"
+)
+
+// Evidence is the part of a manifest that comes from running the checks.
+type Evidence struct {
+	Verdict Verdict `json:"verdict"`
+	// Reason explains the verdict in a few plain words, such as "docs only".
+	Reason string `json:"reason"`
+	// Ready is false when the pull request must open as a draft.
+	Ready bool  `json:"ready"`
+	Runs  []Run `json:"commands"`
+	// Tests lists those that bear on the verdict or on NotProved, not every test that ran.
+	Tests []Test `json:"tests,omitempty"`
+	// Expectations are the edits to tests that fail on the base and pass on the head.
+	Expectations []Expectation `json:"changedExpectations,omitempty"`
+	// BaseFailures are failing commands and tests that a run on the base showed failing there too.
+	BaseFailures []string    `json:"baseFailures,omitempty"`
+	Hunks        *HunkCheck  `json:"hunks,omitempty"`
+	Findings     []Finding   `json:"findings,omitempty"`
+	Artifacts    []Artifact  `json:"artifacts,omitempty"`
+	Toolchains   []Toolchain `json:"toolchains,omitempty"`
+	// NotProved has one plain sentence for each thing that the checks leave open.
+	NotProved []string `json:"notProved,omitempty"`
+}
+
+// Way says which code ran with which tests.
+type Way string
+
+// The ways in which a check is run.
+const (
+	OnHead                Way = "head"
+	OnBase                Way = "base"
+	OnBaseWithHeadTests   Way = "base-with-head-tests"
+	OnHeadWithBaseTests   Way = "head-with-base-tests"
+	OnHeadWithHunkRemoved Way = "head-with-hunk-reverted"
+)
+
+// Status is how a command or a test ended.
+type Status string
+
+// The statuses. Only Pass is ever counted as a pass.
+const (
+	Pass       Status = "pass"
+	Fail       Status = "fail"
+	Skip       Status = "skip"
+	NoBuild    Status = "did-not-build"
+	NotRun     Status = "not-run"
+	TimedOut   Status = "timed-out"
+	Unreadable Status = "unreadable"
+	Incomplete Status = "incomplete"
+)
+
+// Run is one execution of one command, with enough detail to run it again.
+type Run struct {
+	Name     string   `json:"name"`
+	Way      Way      `json:"way"`
+	Tree     string   `json:"tree"`
+	Args     []string `json:"args"`
+	Dir      string   `json:"dir,omitempty"`
+	Required bool     `json:"required"`
+	// Rerun marks a second run of the tests that decide the verdict.
+	Rerun  bool   `json:"rerun,omitempty"`
+	Cached bool   `json:"cached,omitempty"`
+	Status Status `json:"status"`
+	// Detail says why a command has no plain pass or fail.
+	Detail     string  `json:"detail,omitempty"`
+	ExitCode   int     `json:"exitCode"`
+	DurationMS int64   `json:"durationMs"`
+	Counts     *Counts `json:"tests,omitempty"`
+	// Log is the log's path in the proof. The file is absent when only its hash is published.
+	Log       string `json:"log,omitempty"`
+	LogSHA256 string `json:"logSha256,omitempty"`
+}
+
+// Counts sums up a test report.
+type Counts struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+}
+
+// Role is what a test means for the verdict.
+type Role string
+
+// The roles of a test.
+const (
+	Proves         Role = "proves"
+	NewlyFails     Role = "newly-fails"
+	AlreadyFailing Role = "already-failing"
+	Weakened       Role = "weakened"
+	Flaky          Role = "flaky"
+	Skipped        Role = "skipped"
+)
+
+// Test is one test's result in each way that it was run.
+type Test struct {
+	Command string         `json:"command"`
+	Name    string         `json:"name"`
+	Role    Role           `json:"role"`
+	Note    string         `json:"note,omitempty"`
+	Results map[Way]Status `json:"results"`
+}
+
+// Expectation is the diff of a test file whose expectations changed.
+type Expectation struct {
+	File string `json:"file"`
+	Diff string `json:"diff"`
+}
+
+// HunkCheck is the result of reverting each non-test hunk in turn.
+type HunkCheck struct {
+	Total     int    `json:"total"`
+	Tried     int    `json:"tried"`
+	Unnoticed []Hunk `json:"unnoticed,omitempty"`
+}
+
+// Hunk is a range of lines in the head's version of a file.
+type Hunk struct {
+	File      string `json:"file"`
+	StartLine int    `json:"startLine"`
+	EndLine   int    `json:"endLine"`
+}
+
+// Finding is a scanner's result that the change adds.
+type Finding struct {
+	Command string `json:"command"`
+	Rule    string `json:"rule"`
+	// Level is error, warning or note.
+	Level     string `json:"level"`
+	Message   string `json:"message"`
+	File      string `json:"file,omitempty"`
+	StartLine int    `json:"startLine,omitempty"`
+	EndLine   int    `json:"endLine,omitempty"`
+}
+
+// Artifact is a file that a catalog command declared under writes.
+type Artifact struct {
+	Command string `json:"command"`
+	// Path is the file's path in the proof.
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
+	Bytes  int64  `json:"bytes"`
+}
+
+// Toolchain is a program's own statement of its version, as printed in the sandbox.
+type Toolchain struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}

@@ -1,0 +1,146 @@
+// Package proof builds, signs and verifies the record of what Errand ran for a job and what that shows.
+//
+// A proof is a folder: proof.json, proof.md, logs/ and artifacts/. proof.json is a Sigstore bundle around a DSSE
+// envelope around an in-toto statement, whose predicate is a [Manifest]. The manifest holds what the server observed;
+// the agent's own words appear only under [Manifest.Claims] and in the questions that it asked.
+package proof
+
+import "time"
+
+// PredicateType names version 1 of the manifest's format.
+const PredicateType = "urn:errand:proof:v1"
+
+// Manifest is the predicate of a proof. Ids are strings because in-toto carries numbers as floats.
+type Manifest struct {
+	Evidence
+
+	Job        Job        `json:"job"`
+	Repository string     `json:"repository"`
+	Base       Revision   `json:"base"`
+	Head       Revision   `json:"head"`
+	Request    Request    `json:"request"`
+	Questions  []Question `json:"questions,omitempty"`
+	Grants     []Grant    `json:"grants,omitempty"`
+	Claims     Claims     `json:"agentClaims"`
+	Policy     Policy     `json:"policy"`
+	Model      Model      `json:"model"`
+	Sandbox    Sandbox    `json:"sandbox"`
+	Gates      []Gate     `json:"gates,omitempty"`
+	// Egress covers every sandbox of the job, the agent's included.
+	Egress []Egress `json:"egress,omitempty"`
+	// Credentials names what the operator granted to commands. Values are never recorded.
+	Credentials []string `json:"credentials,omitempty"`
+	Cleanup     Cleanup  `json:"cleanup"`
+	// Files maps the path of every other file in the proof to its SHA-256.
+	Files map[string]string `json:"files"`
+}
+
+// Job identifies the run that made the proof.
+type Job struct {
+	ID       string    `json:"id"`
+	Kind     string    `json:"kind"`
+	Version  string    `json:"errandVersion"`
+	Started  time.Time `json:"started"`
+	Finished time.Time `json:"finished"`
+}
+
+// Revision is a commit with its tree.
+type Revision struct {
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit"`
+	Tree   string `json:"tree"`
+}
+
+// Request is what was asked for, as it stood when it was approved.
+type Request struct {
+	Requester string `json:"requester"`
+	URL       string `json:"url,omitempty"`
+	Text      string `json:"text"`
+	SHA256    string `json:"sha256"`
+}
+
+// Question is one that the agent asked, and how it was settled.
+type Question struct {
+	Question   string   `json:"question"`
+	Options    []string `json:"options,omitempty"`
+	Assumption string   `json:"assumption,omitempty"`
+	Answer     string   `json:"answer,omitempty"`
+	AnsweredBy string   `json:"answeredBy,omitempty"`
+	// Assumed is set when nobody answered in time and the job went on with the assumption.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+// Grant is something that a person allowed while the job ran: a budget, a host, or publication.
+type Grant struct {
+	Kind  string    `json:"kind"`
+	Value string    `json:"value,omitempty"`
+	By    string    `json:"by"`
+	At    time.Time `json:"at"`
+}
+
+// Claims are the agent's own words. Nothing in a verdict rests on them.
+type Claims struct {
+	Title   string `json:"title,omitempty"`
+	Summary string `json:"summary,omitempty"`
+}
+
+// Policy says where the commands came from.
+type Policy struct {
+	Commit string `json:"commit"`
+	// Source is the path of the repository's file, or "detected".
+	Source string `json:"source"`
+}
+
+// Model is what the gateway metered.
+type Model struct {
+	Provider         string  `json:"provider,omitempty"`
+	Name             string  `json:"name,omitempty"`
+	Turns            int     `json:"turns"`
+	InputTokens      int64   `json:"inputTokens"`
+	OutputTokens     int64   `json:"outputTokens"`
+	CacheReadTokens  int64   `json:"cacheReadTokens"`
+	CacheWriteTokens int64   `json:"cacheWriteTokens"`
+	SpendUSD         float64 `json:"spendUSD"`
+	// Unpriced is set when some turns had no known price, so SpendUSD leaves them out.
+	Unpriced bool `json:"unpriced,omitempty"`
+}
+
+// Sandbox says what held the commands.
+type Sandbox struct {
+	Backend   string  `json:"backend"`
+	Isolation string  `json:"isolation"`
+	Seccomp   bool    `json:"seccomp"`
+	Limits    []Limit `json:"limits,omitempty"`
+}
+
+// Limit is a resource limit and the means by which it was held.
+type Limit struct {
+	Resource string `json:"resource"`
+	Value    string `json:"value"`
+	HeldBy   string `json:"heldBy"`
+}
+
+// Gate is the setting of one gate and what came of it.
+type Gate struct {
+	Name    string `json:"name"`
+	On      bool   `json:"on"`
+	Outcome string `json:"outcome"`
+}
+
+// Egress counts the proxy's decisions about one host for one command.
+type Egress struct {
+	// For is a command's name, "setup" or "agent".
+	For     string `json:"for"`
+	Host    string `json:"host"`
+	Allowed bool   `json:"allowed"`
+	Reason  string `json:"reason,omitempty"`
+	Count   int    `json:"count"`
+}
+
+// Cleanup is what a fresh listing of the backend showed after the job.
+type Cleanup struct {
+	Sandboxes  int `json:"sandboxesLeft"`
+	Workspaces int `json:"workspacesLeft"`
+	// Note says why something is left, or why the listing failed.
+	Note string `json:"note,omitempty"`
+}
