@@ -1,0 +1,107 @@
+// Package policy reads a repository's .github/errand.yml and holds the command catalog that results.
+//
+// A policy is loaded once for a job, from one commit of the default branch, inside the operator's Ceiling. It is plain
+// data with every default filled in, so it can be stored as JSON and used again without the repository.
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// Version is the format version of a stored Policy.
+const Version = 1
+
+// Policy is what Errand may do in one repository.
+type Policy struct {
+	Version int `json:"version"`
+	// File is the file that the policy was read from, or empty when the repository has none.
+	File string `json:"file,omitempty"`
+	// Base is the branch that pull requests target. Empty means the default branch.
+	Base            string        `json:"base,omitempty"`
+	QuestionTimeout time.Duration `json:"question_timeout_ns"`
+	OnTimeout       OnTimeout     `json:"on_timeout"`
+
+	// Setup runs in order in every fresh sandbox.
+	Setup    []Command `json:"setup,omitempty"`
+	Services []Service `json:"services,omitempty"`
+	// Commands is the catalog, in the order written.
+	Commands  []Command `json:"commands,omitempty"`
+	TestFiles []string  `json:"test_files,omitempty"`
+
+	Agent Agent `json:"agent"`
+	Gates Gates `json:"gates"`
+
+	Publish Publish `json:"publish,omitempty"`
+	// PublishLogs opts in to publishing logs in full where they would otherwise be published as hashes.
+	PublishLogs bool `json:"publish_logs,omitempty"`
+	// ProtectedPaths may not be changed, except for the operator's AllowedPaths. Use IsProtected.
+	ProtectedPaths []string `json:"protected_paths,omitempty"`
+	AllowedPaths   []string `json:"allowed_paths,omitempty"`
+	// AddedProtectedPaths are the repository's own, and hold even inside the operator's AllowedPaths.
+	AddedProtectedPaths []string `json:"added_protected_paths,omitempty"`
+}
+
+// OnTimeout says what a job does when nobody answers its question.
+type OnTimeout string
+
+// The choices for OnTimeout.
+const (
+	OnTimeoutAssume OnTimeout = "assume"
+	OnTimeoutStop   OnTimeout = "stop"
+)
+
+// Publish says whether a finished job waits for a maintainer before anything is pushed.
+type Publish string
+
+// The choices for Publish. PublishUnset leaves it to the kind of job and the repository's visibility.
+const (
+	PublishUnset   Publish = ""
+	PublishAuto    Publish = "auto"
+	PublishApprove Publish = "approve"
+)
+
+// Agent is what the agent may do beyond the catalog and the file tools.
+type Agent struct {
+	Egress egress.Declaration `json:"egress"`
+	Shell  bool               `json:"shell"`
+}
+
+// Service is a server that is started afresh on each sandbox's loopback.
+type Service struct {
+	Name string   `json:"name"`
+	Run  []string `json:"run"`
+	// Ready is repeated until it exits 0. Without it the service counts as ready once it has started.
+	Ready []string          `json:"ready,omitempty"`
+	Env   map[string]string `json:"env,omitempty"`
+}
+
+// Command finds a catalog entry by name.
+func (p *Policy) Command(name string) (Command, bool) {
+	i := slices.IndexFunc(p.Commands, func(c Command) bool { return c.Name == name })
+	if i < 0 {
+		return Command{}, false
+	}
+	return p.Commands[i], true
+}
+
+// Checks lists, in order, the checks that apply to a change of the given paths.
+func (p *Policy) Checks(changed []string) []Command {
+	var checks []Command
+	for _, c := range p.Commands {
+		if c.Check && c.Applies(changed) {
+			checks = append(checks, c)
+		}
+	}
+	return checks
+}
+
+// IsTestFile reports whether a path from the repository's root holds tests or their data.
+func (p *Policy) IsTestFile(path string) bool { return Match(p.TestFiles, path) }
+
+// IsProtected reports whether a change to the path blocks the push. Letter case is ignored, as some checkouts do.
+func (p *Policy) IsProtected(path string) bool {
+	return matchFolded(p.AddedProtectedPaths, path) || matchFolded(p.ProtectedPaths, path) && !Match(p.AllowedPaths, path)
+}
