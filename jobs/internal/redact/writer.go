@@ -1,0 +1,71 @@
+package redact
+
+import (
+	"io"
+	"io/fs"
+	"slices"
+	"sync"
+)
+
+// pieceSize bounds a writer's buffers however large a write is.
+const pieceSize = 64 << 10
+
+// Writer returns a writer that redacts into dst, however the stream is split into writes. It passes everything on at
+// once, except an ending that could still become a match. Close writes that out and leaves dst open. The writer is
+// safe for concurrent use, but give each stream its own: interleaving two can break a secret apart.
+func (r *Redactor) Writer(dst io.Writer) io.WriteCloser {
+	return &writer{redactor: r, dst: dst}
+}
+
+type writer struct {
+	redactor *Redactor
+	dst      io.Writer
+
+	mu sync.Mutex
+	// text is a little context followed by what is undecided. See [matcher.rewrite] for from and done.
+	text       []byte
+	from, done int
+	out        []byte
+	err        error
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	written := 0
+	for piece := range slices.Chunk(p, pieceSize) {
+		if w.feed(piece, false); w.err != nil {
+			break
+		}
+		written += len(piece)
+	}
+	return written, w.err
+}
+
+func (w *writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == fs.ErrClosed { //nolint:errorlint // dst's own error may wrap it
+		return nil
+	}
+	if w.feed(nil, true); w.err != nil {
+		return w.err
+	}
+	w.err = fs.ErrClosed
+	return nil
+}
+
+func (w *writer) feed(piece []byte, final bool) {
+	if w.err != nil {
+		return
+	}
+	w.text = append(w.text, piece...)
+	w.out, w.from, w.done = w.redactor.current().rewrite(w.out[:0], window{w.text, final}, w.from, w.done)
+
+	drop := max(0, w.from-lookBehind)
+	w.text = w.text[:copy(w.text, w.text[drop:])]
+	w.from, w.done = w.from-drop, w.done-drop
+	if len(w.out) > 0 {
+		_, w.err = w.dst.Write(w.out)
+	}
+}
