@@ -1,0 +1,127 @@
+// Package sandbox runs untrusted commands away from the server.
+//
+// A Backend starts the guest (package guest) somewhere isolated and hands back a byte stream to it. Open speaks the
+// guest's protocol on that stream, so commands, files and connections work alike on every backend and none needs a
+// network or a shared disk. Everything that the guest sends is treated as hostile.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// The two folders of a workspace, as commands see them.
+const (
+	Root = "/workspace"
+	Home = "/home/errand"
+)
+
+// Backend starts guests and keeps their workspaces.
+type Backend interface {
+	Traits() Traits
+	// Start starts a guest. The context bounds only the start. Callers use Open instead.
+	Start(ctx context.Context, spec Spec) (Instance, error)
+	// List returns the workspaces that the backend holds now, ordered by ID.
+	List(ctx context.Context) ([]Workspace, error)
+	// Remove deletes a workspace. A missing one is a success; one in use is CodeBusy.
+	Remove(ctx context.Context, workspaceID string) error
+}
+
+// Instance is a started guest: the byte stream to it, and what the backend does to contain it.
+type Instance interface {
+	// Close kills every process of the sandbox and waits for them. It may be called more than once. A Read that
+	// fails because the guest died should say why.
+	io.ReadWriteCloser
+	// Held reports the limits that the backend itself enforces. The guest is asked to hold the others.
+	Held() Held
+}
+
+// Isolation names the kind of boundary around a sandbox.
+type Isolation string
+
+// IsolationContainer is Linux namespaces on the host's kernel.
+const IsolationContainer Isolation = "container"
+
+// Traits are the fixed facts about a backend.
+type Traits struct {
+	Name      string
+	Isolation Isolation
+	// SharesDisk says that workspaces outlive their sandboxes and that Spec.Shares is supported.
+	SharesDisk bool
+}
+
+// Workspace is an entry of a backend's listing.
+type Workspace struct {
+	ID       string
+	Running  bool
+	LastUsed time.Time
+}
+
+// Spec describes one sandbox.
+type Spec struct {
+	// Workspace is an ID of up to 128 letters, digits, dots, dashes and underscores. Its Root and Home persist
+	// between sandboxes when the backend shares a disk. A second sandbox on it at the same time is CodeBusy.
+	Workspace string
+	// MustExist refuses, with CodeNoWorkspace, to create the workspace.
+	MustExist bool
+	// Shares are refused, with CodeUnsupported, by a backend that does not share a disk.
+	Shares []Share
+	// Env holds NAME=value pairs for every command, over the backend's own (PATH, HOME and the like).
+	Env    []string
+	Limits Limits
+}
+
+// Share shows a host folder read-only. Its files must be readable by the sandbox's user: when the server is root,
+// that means by everyone. The folders above it may be private.
+type Share struct {
+	HostPath  string
+	GuestPath string
+}
+
+var workspaceID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// CheckWorkspaceID returns CodeInvalid for an ID that is not safe as a file name.
+func CheckWorkspaceID(id string) error {
+	if !workspaceID.MatchString(id) {
+		return Errorf(CodeInvalid, "check workspace",
+			"%q is not a workspace ID: use up to 128 letters, digits, dots, dashes and underscores", id)
+	}
+	return nil
+}
+
+func (s Spec) check(traits Traits) error {
+	if err := CheckWorkspaceID(s.Workspace); err != nil {
+		return err
+	}
+	if len(s.Shares) > 0 && !traits.SharesDisk {
+		return Errorf(CodeUnsupported, "open", "the %s backend shares no disk, so it cannot show %s",
+			traits.Name, s.Shares[0].HostPath)
+	}
+	for _, share := range s.Shares {
+		if p := share.GuestPath; !path.IsAbs(p) || path.Clean(p) != p || p == "/" {
+			return Errorf(CodeInvalid, "open", "a share's guest path must be clean, absolute and not /: %q", p)
+		}
+	}
+	if l := s.Limits; l.MemoryBytes < 0 || l.Processes < 0 || l.CPUs < 0 || l.DiskBytes < 0 {
+		return Errorf(CodeInvalid, "open", "a limit is negative: %+v", l)
+	}
+	if err := checkEnv(s.Env); err != nil {
+		return &Error{Code: CodeInvalid, Op: "open", Err: err}
+	}
+	return nil
+}
+
+func checkEnv(env []string) error {
+	for i, pair := range env {
+		// The entry may hold a granted secret, so the message gives only its place.
+		if strings.IndexByte(pair, '=') < 1 || strings.ContainsRune(pair, 0) {
+			return fmt.Errorf("environment entry %d is not of the form NAME=value", i+1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code classifies an Error.
+type Code string
+
+// The codes of Error.
+const (
+	CodeBroken      Code = "broken stream"     // the guest died or broke the protocol; open a new sandbox
+	CodeClosed      Code = "closed"            // the sandbox was closed
+	CodeUnavailable Code = "unavailable"       // the backend cannot start sandboxes; the message has the fix
+	CodeUnsupported Code = "unsupported"       // the backend cannot do or enforce what was asked
+	CodeInvalid     Code = "invalid"           // a bad argument, or the wrong kind of file
+	CodeBusy        Code = "busy"              // another sandbox has the workspace
+	CodeNoWorkspace Code = "no such workspace" // Spec.MustExist was not met
+	CodeNoProgram   Code = "program not found" // a command's program is missing or cannot be executed
+	CodeNotFound    Code = "not found"         // a file or folder is missing
+	CodeOutside     Code = "outside"           // a path or a link leads out of Root and Home
+	CodeTooLarge    Code = "too large"         // a file or a listing is over the caller's cap
+	CodeLimit       Code = "limit reached"     // see Error.Limit
+	CodeFailed      Code = "failed"            // any other failure of one operation; the sandbox still works
+)
+
+// Error is a failure of a sandbox or a backend. A command that exits non-zero is not one.
+type Error struct {
+	Code Code
+	Op   string
+	// Retryable says that the same request may work later or in a new sandbox.
+	Retryable bool
+	// Limit is set with CodeLimit.
+	Limit Resource
+	// Err is the detail. It may quote text from inside the sandbox.
+	Err error
+}
+
+// Errorf makes an Error, retryable if its code is.
+func Errorf(code Code, op, format string, args ...any) *Error {
+	return &Error{Code: code, Op: op, Retryable: code == CodeBroken || code == CodeBusy, Err: fmt.Errorf(format, args...)}
+}
+
+func (e *Error) Error() string {
+	text := fmt.Sprintf("sandbox: %s: %s", e.Op, e.Code)
+	if e.Limit != "" {
+		text += " (" + string(e.Limit) + ")"
+	}
+	if e.Err != nil {
+		text += ": " + e.Err.Error()
+	}
+	return text
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// CodeOf returns the code of the Error in err's chain, or "" if there is none.
+func CodeOf(err error) Code {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+// IsCode reports whether err is an Error with the code.
+func IsCode(err error, code Code) bool { return err != nil && CodeOf(err) == code }

@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"io/fs"
+	"time"
+)
+
+// Version changes with every change to the protocol that an older peer would misread.
+const Version = 1
+
+// Op is what a request asks for.
+type Op string
+
+// The operations. Each gets a Reply; what follows it is noted.
+const (
+	OpHello    Op = "hello"
+	OpRun      Op = "run" // then Data, EOF and Stop to the guest; Data, Stderr, Ack and a last Reply from it
+	OpLookPath Op = "look path"
+	OpRead     Op = "read"  // then Data up to a last Reply
+	OpWrite    Op = "write" // Data and EOF come before the Reply
+	OpStat     Op = "stat"
+	OpList     Op = "list" // Replies with entries, while More is set
+	OpRemove   Op = "remove"
+	OpListen   Op = "listen" // the listener lives as long as the stream
+	OpAccept   Op = "accept" // then a Conn
+	OpDial     Op = "dial"   // then a Conn
+)
+
+// StdinWindow is how many frames of input may await an Ack. It keeps a Stop from queueing behind unread input.
+const StdinWindow = 8
+
+// StopGrace is how long a stopped command has between SIGTERM and SIGKILL.
+const StopGrace = 2 * time.Second
+
+// Request opens every stream.
+type Request struct {
+	Op Op
+
+	Version int      // hello
+	Limits  Limits   // hello: what the guest is to hold
+	Env     []string // hello, run
+
+	Args  [][]byte // run; bytes, because JSON would mangle a string that is not UTF-8
+	Merge bool     // run: stderr goes into stdout's pipe
+
+	Path      []byte // file calls; run's folder; the program to look up
+	Max       int64  // read
+	Recursive bool   // list
+
+	Addr     string // listen, dial
+	Listener uint32 // accept
+}
+
+// Limits are those that the guest holds itself. Zero is none.
+type Limits struct {
+	MemoryBytes int64
+	Processes   int
+	CPUs        float64
+	DiskBytes   int64
+}
+
+// Reply answers a Request.
+type Reply struct {
+	Failure *Failure `json:",omitempty"`
+
+	Version    int    `json:",omitempty"`
+	Seccomp    bool   `json:",omitempty"`
+	NoNewPrivs bool   `json:",omitempty"`
+	Limits     Limits `json:",omitzero"`
+
+	ExitCode int    `json:",omitempty"`
+	Limit    string `json:",omitempty"` // the resource for which the guest killed the command
+
+	Path    []byte  `json:",omitempty"`
+	Entries []Entry `json:",omitempty"`
+	More    bool    `json:",omitempty"`
+
+	Local    string `json:",omitempty"`
+	Remote   string `json:",omitempty"`
+	Listener uint32 `json:",omitempty"`
+}
+
+// Failure carries a sandbox.Error.
+type Failure struct {
+	Code    string
+	Limit   string
+	Message string
+}
+
+// Entry describes a file.
+type Entry struct {
+	Path     []byte
+	Size     int64
+	Mode     fs.FileMode
+	Modified int64 // Unix nanoseconds
+}

@@ -1,0 +1,259 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/errand-bot/errand/sandbox/internal/wire"
+)
+
+const (
+	helloTimeout   = 2 * time.Minute
+	maxFailureText = 2000
+)
+
+// Sandbox is an open sandbox. Its methods are safe for concurrent use. When a call's context ends, the call returns
+// the context's error; every other failure of the sandbox is an *Error.
+type Sandbox struct {
+	instance *watchedInstance
+	session  *yamux.Session
+	traits   Traits
+	held     Held
+	closed   atomic.Bool
+}
+
+// Open starts a sandbox. The context bounds only the start: the sandbox lives until Close.
+func Open(ctx context.Context, backend Backend, spec Spec) (*Sandbox, error) {
+	if err := spec.check(backend.Traits()); err != nil {
+		return nil, err
+	}
+	instance, err := backend.Start(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{instance: &watchedInstance{Instance: instance}, traits: backend.Traits()}
+	if s.session, err = yamux.Client(s.instance, wire.Config()); err != nil {
+		return nil, errors.Join(err, instance.Close())
+	}
+	go s.refuseStreams()
+	if err := s.greet(ctx, spec); err != nil {
+		_ = s.Close() // the failed greeting is the cause worth reporting
+		return nil, err
+	}
+	return s, nil
+}
+
+// Traits returns the traits of the sandbox's backend.
+func (s *Sandbox) Traits() Traits { return s.traits }
+
+// Held reports how the sandbox is contained.
+func (s *Sandbox) Held() Held {
+	held, now := s.held, s.instance.Held()
+	held.Limits = slices.Clone(held.Limits)
+	for i, limit := range held.Limits {
+		held.Limits[i].Hits = now.Limit(limit.Resource).Hits
+	}
+	return held
+}
+
+// Close kills every process in the sandbox and waits for them. The workspace stays.
+func (s *Sandbox) Close() error {
+	s.closed.Store(true)
+	err := s.instance.Close()
+	_ = s.session.Close() // always nil
+	return err
+}
+
+func (s *Sandbox) refuseStreams() {
+	if _, err := s.session.AcceptStream(); err == nil {
+		s.abandon(errors.New("the guest opened a stream"))
+	}
+}
+
+// abandon ends a sandbox whose guest can no longer be relied on.
+func (s *Sandbox) abandon(cause error) {
+	s.instance.record(cause)
+	_ = s.session.Close()
+}
+
+// greet checks the guest's version and asks it to hold the limits that the backend does not.
+func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
+	backend := s.instance.Held()
+	left := func(resource Resource) bool { return backend.Limit(resource).By == NotHeld }
+	request := wire.Request{Op: wire.OpHello, Version: wire.Version, Env: spec.Env}
+	if left(Memory) {
+		request.Limits.MemoryBytes = spec.Limits.MemoryBytes
+	}
+	if left(Processes) {
+		request.Limits.Processes = spec.Limits.Processes
+	}
+	if left(CPU) {
+		request.Limits.CPUs = spec.Limits.CPUs
+	}
+	if left(Disk) {
+		request.Limits.DiskBytes = spec.Limits.DiskBytes
+	}
+
+	silence := time.AfterFunc(helloTimeout, func() { s.abandon(errors.New("the guest did not answer")) })
+	defer silence.Stop()
+	reply, err := s.ask(ctx, request)
+	if err != nil {
+		return err
+	}
+	if reply.Version != wire.Version {
+		return Errorf(CodeUnsupported, "open", "the guest speaks protocol %d and the server %d: use one build for both",
+			reply.Version, wire.Version)
+	}
+
+	s.held = Held{Seccomp: backend.Seccomp || reply.Seccomp, NoNewPrivs: backend.NoNewPrivs || reply.NoNewPrivs}
+	add := func(resource Resource, asked, byGuest float64, by Mechanism) {
+		switch {
+		case asked == 0:
+		case !left(resource):
+			s.held.Limits = append(s.held.Limits, backend.Limit(resource))
+		case byGuest > 0:
+			s.held.Limits = append(s.held.Limits, HeldLimit{Resource: resource, Value: byGuest, By: by})
+		default:
+			s.held.Limits = append(s.held.Limits, HeldLimit{Resource: resource, Value: asked, By: NotHeld})
+		}
+	}
+	add(Memory, float64(spec.Limits.MemoryBytes), float64(reply.Limits.MemoryBytes), ByRlimit)
+	add(Processes, float64(spec.Limits.Processes), float64(reply.Limits.Processes), ByRlimit)
+	add(CPU, spec.Limits.CPUs, reply.Limits.CPUs, ByPolling)
+	add(Disk, float64(spec.Limits.DiskBytes), float64(reply.Limits.DiskBytes), ByPolling)
+	return nil
+}
+
+// call is one operation in progress. The end of its context interrupts it.
+type call struct {
+	*wire.Stream
+	sandbox *Sandbox
+	ctx     context.Context
+	op      string
+	// detach frees the stream from the context, and reports false if that has already ended.
+	detach func() bool
+}
+
+func (s *Sandbox) begin(ctx context.Context, request wire.Request) (*call, error) {
+	c := &call{sandbox: s, ctx: ctx, op: string(request.Op)}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	stream, err := s.session.OpenStream()
+	if err != nil {
+		return nil, c.broken(err)
+	}
+	c.Stream = &wire.Stream{Stream: stream}
+	c.detach = context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Unix(1, 0)) })
+	if err := c.SendMessage(request); err != nil {
+		c.end()
+		return nil, c.broken(err)
+	}
+	return c, nil
+}
+
+// ask makes a call that has one reply.
+func (s *Sandbox) ask(ctx context.Context, request wire.Request) (wire.Reply, error) {
+	c, err := s.begin(ctx, request)
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	defer c.end()
+	return c.reply()
+}
+
+func (c *call) end() {
+	c.detach()
+	_ = c.Close() // fails only if the session is gone
+}
+
+func (c *call) reply() (wire.Reply, error) {
+	kind, payload, err := c.Receive()
+	if err != nil {
+		return wire.Reply{}, c.broken(err)
+	}
+	return c.decode(kind, payload)
+}
+
+func (c *call) decode(kind wire.Kind, payload []byte) (wire.Reply, error) {
+	var reply wire.Reply
+	if err := wire.Decode(kind, payload, &reply); err != nil {
+		return reply, c.broken(err)
+	}
+	if reply.Failure == nil {
+		return reply, nil
+	}
+	failure := Errorf(CodeFailed, c.op, "%.*s", maxFailureText, reply.Failure.Message)
+	switch code := Code(reply.Failure.Code); code {
+	case CodeInvalid, CodeNoProgram, CodeNotFound, CodeOutside, CodeTooLarge, CodeUnsupported:
+		failure.Code = code
+	case CodeLimit:
+		failure.Code, failure.Limit = code, knownResource(reply.Failure.Limit)
+	}
+	return reply, failure
+}
+
+func knownResource(name string) Resource {
+	if resource := Resource(name); slices.Contains([]Resource{Memory, Processes, CPU, Disk}, resource) {
+		return resource
+	}
+	return ""
+}
+
+// broken explains a failure of the stream or the protocol.
+func (c *call) broken(err error) error {
+	s := c.sandbox
+	switch {
+	case c.ctx.Err() != nil:
+		return c.ctx.Err()
+	case s.closed.Load():
+		return &Error{Code: CodeClosed, Op: c.op}
+	}
+	s.abandon(err)
+	cause := s.instance.cause()
+	if failure, ok := errors.AsType[*Error](cause); ok {
+		return failure
+	}
+	// The cause is not wrapped: a caller must never take its io.EOF for the end of their own data.
+	return &Error{Code: CodeBroken, Op: c.op, Retryable: true, Err: fmt.Errorf("%.*s", maxFailureText, cause.Error())}
+}
+
+// watchedInstance remembers why the stream ended, which yamux does not pass on.
+type watchedInstance struct {
+	Instance
+	mu    sync.Mutex
+	first error
+}
+
+func (w *watchedInstance) Read(p []byte) (int, error) {
+	n, err := w.Instance.Read(p)
+	w.record(err)
+	return n, err
+}
+
+func (w *watchedInstance) Write(p []byte) (int, error) {
+	n, err := w.Instance.Write(p)
+	w.record(err)
+	return n, err
+}
+
+func (w *watchedInstance) record(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.first == nil {
+		w.first = err
+	}
+}
+
+func (w *watchedInstance) cause() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.first
+}
