@@ -42,8 +42,8 @@ func tokenRules() []*rule {
 
 func matchToken(w window, start, next int) hit {
 	limit := maxTokenBody
-	// No token's body starts with a prefix again. Reading far from each prefix in a run of them would be slow.
-	if bytes.HasPrefix(w.text[next:], w.text[start:next]) {
+	// Where the prefix soon comes again, its own match covers the rest. Reading far from each would be slow.
+	if bytes.Contains(w.text[next:min(len(w.text), next+minTokenBody)], w.text[start:next]) {
 		limit = minTokenBody
 	}
 	n := run(w.text[next:], limit, isDotted)
@@ -55,7 +55,8 @@ func matchToken(w window, start, next int) hit {
 		return hit{}
 	}
 	// "highs_and_lows_…" is a name in snake case.
-	if start > 0 && isLetter(w.text[start-1]) && !isDigit(body[0]) && run(body, minTokenBody, isAlnum) < minTokenBody {
+	snakeCase := run(body, minTokenBody, isAlnum) < minTokenBody && bytes.Equal(body, bytes.ToLower(body))
+	if start > 0 && isLetter(w.text[start-1]) && snakeCase {
 		return hit{}
 	}
 	return hit{end: next + len(body), with: Mask}
