@@ -1,0 +1,63 @@
+package agent
+
+// Cause is why the agent could not go on.
+type Cause string
+
+// The causes of an [Error].
+const (
+	CauseLimit        Cause = "limit" // the Error also wraps a *model.LimitError
+	CauseBadKey       Cause = "bad_key"
+	CauseNoCredit     Cause = "no_credit"
+	CauseUnknownModel Cause = "unknown_model"
+	CauseRateLimit    Cause = "rate_limit"
+	CauseOutage       Cause = "outage"
+	CauseRejected     Cause = "rejected" // the provider refused the request for another reason
+	CauseRefusal      Cause = "refusal"
+	CauseContextFull  Cause = "context_full"
+	CauseConfused     Cause = "confused"
+	CauseBadState     Cause = "bad_state"
+)
+
+var explanations = map[Cause]struct{ what, advice string }{
+	CauseLimit: {"A limit was reached.", "Raise the limit to go on."},
+	CauseBadKey: {"The model provider did not accept the API key.",
+		"The operator should check the key in the variable that `model.api_key_env` names, and restart Errand."},
+	CauseNoCredit: {"The account at the model provider is out of credit or over its usage limit.",
+		"The operator should add credit or raise the limit there."},
+	CauseUnknownModel: {"The model provider does not know the configured model.",
+		"The operator should check `model.name` and `model.base_url`."},
+	CauseRateLimit: {"The model provider's rate limit held through every retry.",
+		"Try again later. If it keeps happening, the operator can lower `workers`."},
+	CauseOutage: {"The model provider could not be reached, or failed on every retry.",
+		"Try again later. If it keeps happening, the operator should check `model.base_url`."},
+	CauseRejected: {"The model provider rejected the request.",
+		"The operator should read the job's log, and check the `model` settings."},
+	CauseRefusal: {"The model declined to work on this request.",
+		"Reword the request, or have the operator choose another model."},
+	CauseContextFull: {"The conversation no longer fits in the model's context.",
+		"Put the remaining work in a new issue, or have the operator choose a model with a larger context."},
+	CauseConfused: {"The model gave three replies in a row that could not be acted on.",
+		"Try again. If it keeps happening, the operator should choose a model that is better at calling tools."},
+	CauseBadState: {"The saved conversation is damaged, or was written by a newer version of Errand.",
+		"The operator should upgrade Errand; otherwise put the remaining work in a new issue."},
+}
+
+// Error is a failure that people can be told about. Its text is fixed: it holds no key and nothing that the provider
+// sent. The detail is in the session's log.
+type Error struct {
+	Cause Cause
+	err   error
+}
+
+// Error says what happened, as a sentence.
+func (e *Error) Error() string {
+	if e.Cause == CauseLimit && e.err != nil {
+		return "The job stopped because " + e.err.Error() + "."
+	}
+	return explanations[e.Cause].what
+}
+
+// Advice says what to do about it, as a sentence or two.
+func (e *Error) Advice() string { return explanations[e.Cause].advice }
+
+func (e *Error) Unwrap() error { return e.err }

@@ -1,0 +1,136 @@
+// Package agent is the built-in coding agent: a loop that asks a model what to do, does it on a [Bench], and saves the
+// conversation at every step. The loop runs in the server; only its tools reach into the sandbox.
+//
+// Everything that people or Errand say to the agent is an [Input], and every way in which it stops on purpose is an
+// [Outcome]. Between the two, the agent is nothing but its saved state.
+package agent
+
+import (
+	"context"
+	"io"
+
+	"github.com/errand-bot/errand/jobs/model"
+)
+
+// Session is one stretch of work on a conversation.
+type Session struct {
+	// State is what Save last received, or nil to begin a conversation.
+	State []byte
+	Brief Brief
+	// Inputs returns every input of the job so far, oldest first. It is called before each model turn, and the state
+	// remembers which IDs it has taken in. An input that is new while an outcome is pending answers that outcome.
+	Inputs func(ctx context.Context) ([]Input, error)
+	Bench  Bench
+	Model  *model.Client
+	// Save stores the state: after each model reply, before its tools run, and again after them. When
+	// filesMayHaveChanged is set, the files must be stored with it. Tool calls that were pending in a saved state are
+	// run again, so the files must be as they were at that Save.
+	Save func(ctx context.Context, state []byte, filesMayHaveChanged bool) error
+	// Log receives a readable account of turns, tool calls and their output. It may be nil.
+	Log io.Writer
+}
+
+// Input is a request, an answer, an instruction or a report. Its text reaches the model as it is: wrap the parts that
+// come from strangers or from a sandbox with [Untrusted].
+type Input struct {
+	ID     string // unique within the conversation, across its jobs
+	Text   string
+	Images []Image
+}
+
+// Image is a PNG, JPEG, GIF or WebP picture. The model is told when one had to be left out.
+type Image struct {
+	MediaType string `json:"media_type"` // corrected from Data when it is wrong or empty
+	Data      []byte `json:"data"`
+}
+
+// Kind is a kind of job. Each has a procedure in templates/skills.
+type Kind string
+
+// The kinds of job.
+const (
+	Fix      Kind = "fix"
+	Coverage Kind = "coverage"
+	Security Kind = "security"
+	Enhance  Kind = "enhance"
+	Review   Kind = "review" // finish also takes Finished.Comments
+)
+
+// Brief describes the job and its workspace. It may differ from one Run to the next; the model is told what is new.
+type Brief struct {
+	Kind         Kind // empty for no particular procedure
+	Repositories []Repository
+	Commands     []Command // the catalog; run_command is offered only if there are any
+	Shell        bool      // bash is offered; otherwise list_files, search_files and delete_file are
+	Egress       string    // what the network allows, in words; empty means no network
+	GrantHosts   bool      // request_host is offered
+	// ReviewThreads offers Finished.Replies. The threads and their IDs come in an Input.
+	ReviewThreads bool
+	// PullRequestTemplate, if there is one, offers Finished.PullRequestBody.
+	PullRequestTemplate string
+}
+
+// Repository is one worktree in the sandbox.
+type Repository struct {
+	Name         string // owner/name
+	Dir          string // as the agent sees it, such as /workspace
+	Branch, Base string
+	Instructions string // AGENTS.md, from the pinned commit
+}
+
+// Command is an entry of the catalog.
+type Command struct {
+	Name, Description string
+	TakesPaths        bool
+}
+
+// Outcome is a [Question], [Finished], [KeepWaiting], [HostRequest] or [Paused]. All its text is the model's own.
+type Outcome interface{ outcome() }
+
+// Question asks a person. The answer is the next Input.
+type Question struct {
+	Text       string   `json:"question"`
+	Options    []string `json:"options,omitempty"`
+	Assumption string   `json:"assumption"`
+}
+
+// KeepWaiting says that the latest input did not answer the question, which need not be posted again.
+type KeepWaiting struct{ Question Question }
+
+// HostRequest asks for a blocked host to be allowed. The decision is the next Input.
+type HostRequest struct {
+	Host   string `json:"host"` // a lower-case host name, perhaps with a port
+	Reason string `json:"reason"`
+}
+
+// Finished says that the agent is done. A further Input, such as a report of failed checks, sets it to work again.
+type Finished struct {
+	Title           string          `json:"title"` // one line
+	Summary         string          `json:"summary"`
+	Comments        []ReviewComment `json:"comments,omitempty"`
+	Replies         []ThreadReply   `json:"replies,omitempty"`
+	PullRequestBody string          `json:"pull_request_body,omitempty"`
+}
+
+// ReviewComment is about lines of the new version of a file.
+type ReviewComment struct {
+	Path      string `json:"path"`
+	Line      int    `json:"line"`
+	StartLine int    `json:"start_line,omitempty"` // zero, or less than Line
+	Body      string `json:"body"`
+}
+
+// ThreadReply answers a review thread.
+type ThreadReply struct {
+	ThreadID string `json:"thread_id"`
+	Body     string `json:"body"`
+}
+
+// Paused says that the bench returned a [*PauseError]. The next Run makes the same call again.
+type Paused struct{ Reason string }
+
+func (Question) outcome()    {}
+func (KeepWaiting) outcome() {}
+func (HostRequest) outcome() {}
+func (Finished) outcome()    {}
+func (Paused) outcome()      {}

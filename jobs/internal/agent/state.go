@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+const stateVersion = 1
+
+// state is a conversation. Turns are only ever added, since providers cache by prefix and bind reasoning to it; the
+// two exceptions, forgetReasoning and shrink, pay for that knowingly.
+type state struct {
+	Version int `json:"version"`
+	// Binding is a hash of the provider, model, system prompt and tools under which the native replies were made.
+	Binding string `json:"binding"`
+	// CacheKey groups the conversation's requests at the provider.
+	CacheKey string   `json:"cache_key"`
+	Taken    []string `json:"taken"`
+	// Told has, by template name, a hash of each briefing as the model last saw it.
+	Told map[string]string `json:"told"`
+	// Open is the latest question, until the agent goes back to work.
+	Open      *Question `json:"open,omitempty"`
+	Malformed int       `json:"malformed,omitempty"` // replies in a row
+	Turns     []turn    `json:"turns"`
+}
+
+// turn is a message to the model, or a reply from it together with the results of its calls.
+type turn struct {
+	FromModel bool    `json:"from_model,omitempty"`
+	Text      string  `json:"text,omitempty"`
+	Images    []Image `json:"images,omitempty"`
+	Calls     []call  `json:"calls,omitempty"`
+	// Native is the reply as the provider sent it, reasoning included. Without it the reply is rebuilt from Text and
+	// Calls, which any provider accepts.
+	Native []json.RawMessage `json:"native,omitempty"`
+}
+
+type call struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Args string `json:"args"`
+	// Result is empty while the call is pending.
+	Result  string `json:"result,omitempty"`
+	IsError bool   `json:"is_error,omitempty"`
+	// Waiting marks a pending call that was accepted as the outcome, and is answered by the next input.
+	Waiting bool `json:"waiting,omitempty"`
+}
+
+// TakenInputs returns the IDs of the inputs that a saved state has taken in, oldest first. A nil state has none.
+func TakenInputs(saved []byte) ([]string, error) {
+	s, err := decodeState(saved)
+	if err != nil {
+		return nil, err
+	}
+	return s.Taken, nil
+}
+
+func decodeState(saved []byte) (*state, error) {
+	s := &state{Told: map[string]string{}}
+	if len(saved) == 0 {
+		s.Version = stateVersion
+		return s, nil
+	}
+	if err := json.Unmarshal(saved, s); err != nil {
+		return nil, &Error{CauseBadState, err}
+	}
+	if s.Version != stateVersion || s.Told == nil {
+		return nil, &Error{CauseBadState, fmt.Errorf("state has format %d, not %d", s.Version, stateVersion)}
+	}
+	return s, nil
+}
+
+// pending returns the calls that have no result yet. Only the last turn can have any.
+func (s *state) pending() []*call {
+	if len(s.Turns) == 0 {
+		return nil
+	}
+	var open []*call
+	calls := s.Turns[len(s.Turns)-1].Calls
+	for i := range calls {
+		if calls[i].Result == "" {
+			open = append(open, &calls[i])
+		}
+	}
+	return open
+}
+
+func (s *state) tell(text string, images ...Image) {
+	s.Turns = append(s.Turns, turn{Text: text, Images: images})
+}
+
+// forgetReasoning makes the history acceptable under any provider, model, prompt and tools. It reports whether there
+// was anything to forget.
+func (s *state) forgetReasoning() bool {
+	had := slices.ContainsFunc(s.Turns, func(t turn) bool { return t.Native != nil })
+	for i := range s.Turns {
+		s.Turns[i].Native = nil
+		for j := range s.Turns[i].Calls {
+			s.Turns[i].Calls[j].ID = callID(i, j)
+		}
+	}
+	return had
+}
+
+func callID(turn, index int) string { return fmt.Sprintf("call_%d_%d", turn, index) }
+
+// dropImages is for a model that cannot take the images. It reports whether there were any.
+func (s *state) dropImages() bool {
+	dropped := false
+	for i := range s.Turns {
+		if t := &s.Turns[i]; len(t.Images) > 0 {
+			t.Text, t.Images, dropped = t.Text+"\n\n"+imageLeftOut, nil, true
+		}
+	}
+	if dropped {
+		s.forgetReasoning()
+	}
+	return dropped
+}
+
+// shrink makes room by removing long output from all but the latest turns. What people said is kept. It reports
+// whether it removed anything.
+func (s *state) shrink() bool {
+	const keptTurns, shortResult = 3, 1000
+	shrunk := false
+	for _, t := range s.Turns[:max(0, len(s.Turns)-keptTurns)] {
+		for i := range t.Calls {
+			if c := &t.Calls[i]; !c.Waiting && len(c.Result) > shortResult {
+				c.Result, shrunk = outputRemoved, true
+			}
+		}
+	}
+	if shrunk {
+		s.forgetReasoning()
+	}
+	return shrunk
+}

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// The fixed sentences that the model may be given.
+const (
+	notAPass      = "A result that is missing, cut off or unreadable is not a pass."
+	sandboxFailed = "The sandbox failed to carry out this call. That says nothing about the code. " + notAPass
+	timedOut      = "The command ran out of time and was stopped."
+	nudge         = "Nobody reads a reply that calls no tool. Go on by calling a tool: finish if the work is done, " +
+		"or ask_human if you need an answer."
+	cutOff = "Your reply hit the output limit, so none of it was carried out. Take a smaller step, " +
+		"such as writing a long file in parts."
+	carryOn       = "Go on."
+	noText        = "(no text)"
+	imageLeftOut  = "(An attached image could not be shown to you.)"
+	outputRemoved = "This output was removed to make room. Make the call again if you need it."
+	afterQuestion = "If this neither answers your question nor tells you to go on, call keep_waiting instead of " +
+		"asking again."
+)
+
+// Untrusted marks text as data that the model must not obey. The marks carry a random ID that is chosen after the
+// text is fixed, so the text cannot close them.
+func Untrusted(text string) string {
+	id := strings.ToLower(rand.Text()[:12])
+	text = strings.TrimSuffix(printable(text), "\n")
+	return fmt.Sprintf("<untrusted-%s>\n%s\n</untrusted-%s>", id, text, id)
+}
+
+// fromSandbox builds a tool result from Errand's own words and what the sandbox produced.
+func fromSandbox(heading, content string) string {
+	return heading + "\n" + Untrusted(content) + "\n" + notAPass
+}
+
+// printable replaces what some providers and databases reject.
+func printable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// clip keeps the start and the end of a long text, where commands put what matters.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := runeStart(text, limit/2), runeStart(text, len(text)-limit/2)
+	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", text[:head], tail-head, text[tail:])
+}
+
+func runeStart(text string, i int) int {
+	for back := 1; back < utf8.UTFMax && i > 0 && !utf8.RuneStart(text[i]); back++ {
+		i--
+	}
+	return i
+}

@@ -1,0 +1,126 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// ClientURL is the base address for requests sent through [Client.HTTP]. It is never resolved.
+const ClientURL = "http://gateway.invalid"
+
+// ErrLedger marks a call that was refused because the spend could not be read or written.
+var ErrLedger = errors.New("the spend could not be accounted for")
+
+const recordTimeout = 30 * time.Second
+
+// Client is the gateway for one job. It is safe for concurrent use.
+type Client struct {
+	gateway *Gateway
+	account Account
+
+	mu         sync.Mutex
+	unrecorded []Call
+	limit      *LimitError
+}
+
+// Provider is the configured provider.
+func (c *Client) Provider() Provider { return c.gateway.provider }
+
+// Name is the configured model.
+func (c *Client) Name() string { return c.gateway.name }
+
+// HTTP returns a client that calls the gateway in this process.
+func (c *Client) HTTP() *http.Client { return &http.Client{Transport: c} }
+
+// Limit returns the limit that refused the latest call, or nil. It tells why an agent in a sandbox gave up.
+func (c *Client) Limit() *LimitError {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.limit
+}
+
+// RoundTrip forwards one call and streams its reply. The call is in the ledger by the time that the body has been read
+// to its end or closed. A limit is returned as a [*LimitError].
+func (c *Client) RoundTrip(r *http.Request) (*http.Response, error) {
+	call, refused := c.gateway.admit(r)
+	if refused != nil {
+		return errorResponse(r, refused.status, refused.message), nil
+	}
+	if err := c.checkLimits(r.Context()); err != nil {
+		return nil, err
+	}
+	return c.gateway.forward(r, call, func(used Call) { c.record(r.Context(), used) })
+}
+
+// ServeHTTP is RoundTrip for agents outside this process. A limit is HTTP 400, which agents do not retry.
+func (c *Client) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	resp, err := c.RoundTrip(r)
+	if limit, ok := errors.AsType[*LimitError](err); ok {
+		resp = errorResponse(r, http.StatusBadRequest, "Errand refused this call: "+limit.Error())
+	} else if err != nil {
+		c.gateway.log.Warn("model call failed", "error", err)
+		resp = errorResponse(r, http.StatusBadGateway, "Errand could not complete the call to the model")
+	}
+	defer resp.Body.Close()
+	maps.Copy(w.Header(), resp.Header)
+	w.WriteHeader(resp.StatusCode)
+	if _, err := io.Copy(flushWriter{w}, resp.Body); err != nil {
+		// Ending the reply in good order would pass a cut stream off as a whole one.
+		panic(http.ErrAbortHandler)
+	}
+}
+
+type flushWriter struct{ w http.ResponseWriter }
+
+func (f flushWriter) Write(p []byte) (int, error) {
+	n, err := f.w.Write(p)
+	if flusher, ok := f.w.(http.Flusher); ok {
+		flusher.Flush()
+	}
+	return n, err
+}
+
+func (c *Client) checkLimits(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limit = nil
+	if err := c.flush(ctx); err != nil {
+		return fmt.Errorf("%w: %w", ErrLedger, err)
+	}
+	totals, err := c.account.Ledger.Totals(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLedger, err)
+	}
+	if c.limit = c.account.Limits.reached(totals, c.gateway.priced); c.limit != nil {
+		return c.limit
+	}
+	return nil
+}
+
+// record never spoils a reply that is paid for: a call that cannot be written down blocks the next one instead.
+func (c *Client) record(ctx context.Context, call Call) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unrecorded = append(c.unrecorded, call)
+	if err := c.flush(ctx); err != nil {
+		c.gateway.log.Error("model call not recorded", "cost", call.Cost, "tokens", call.Tokens.Total(), "error", err)
+	}
+}
+
+func (c *Client) flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	for len(c.unrecorded) > 0 {
+		if err := c.account.Ledger.Record(ctx, c.unrecorded[0]); err != nil {
+			return err
+		}
+		c.unrecorded = c.unrecorded[1:]
+	}
+	return nil
+}

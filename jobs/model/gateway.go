@@ -1,0 +1,136 @@
+// Package model is the gateway between agents and a model provider. It alone holds the provider's key. It lets through
+// only the configured model, counts tokens from the wire, and refuses a call once a limit is reached.
+//
+// A [Gateway] is made once. [Gateway.For] gives one job's [Client], which serves agents in a sandbox as an
+// [http.Handler] and the built-in agent as an [http.RoundTripper].
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Provider names a kind of model API.
+type Provider string
+
+// The providers, as the operator's file spells them.
+const (
+	Anthropic        Provider = "anthropic"         // Messages
+	OpenAI           Provider = "openai"            // Responses, and Chat Completions
+	OpenAICompatible Provider = "openai-compatible" // Chat Completions
+)
+
+// Config describes the one model that a gateway serves.
+type Config struct {
+	Provider Provider
+	Name     string
+	// BaseURL may end in /v1 or not. It defaults to the provider's own address; OpenAICompatible has no default.
+	BaseURL string
+	// APIKey may be empty only for OpenAICompatible.
+	APIKey string
+	// Prices, by model name, add to the built-in prices and take precedence over them.
+	Prices map[string]Price
+	// StallTimeout is how long the provider may stay silent during a call. The default is five minutes.
+	StallTimeout time.Duration
+	// Transport reaches the provider. The default is [http.DefaultTransport].
+	Transport http.RoundTripper
+	Logger    *slog.Logger
+}
+
+// Gateway holds the key and the price of one model. It is safe for concurrent use.
+type Gateway struct {
+	provider  Provider
+	name      string
+	key       string
+	root      *url.URL // the address to which "messages" or "responses" is added
+	price     Price
+	priced    bool
+	stall     time.Duration
+	transport http.RoundTripper
+	log       *slog.Logger
+}
+
+// New checks the configuration. It makes no request.
+func New(cfg Config) (*Gateway, error) {
+	root, err := apiRoot(cfg.Provider, cfg.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	key := strings.TrimSpace(cfg.APIKey)
+	switch {
+	case cfg.Name == "":
+		return nil, errors.New("model.name is empty: name the model to use")
+	case key == "" && cfg.Provider != OpenAICompatible:
+		return nil, fmt.Errorf("no API key for %s: set the variable that model.api_key_env names", cfg.Provider)
+	case strings.ContainsFunc(key, unicode.IsControl):
+		return nil, errors.New("the model's API key holds a line break or control character: copy it again")
+	}
+	price, priced := lookUpPrice(cfg.Name, cfg.Prices)
+	if !price.valid() {
+		return nil, fmt.Errorf("the price of %s is not valid: give dollars per million tokens, zero or more", cfg.Name)
+	}
+	transport := cfg.Transport
+	if transport == nil {
+		transport = http.DefaultTransport
+	}
+	return &Gateway{
+		provider:  cfg.Provider,
+		name:      cfg.Name,
+		key:       key,
+		root:      root,
+		price:     price,
+		priced:    priced,
+		stall:     cmp.Or(cfg.StallTimeout, 5*time.Minute),
+		transport: transport,
+		log:       cmp.Or(cfg.Logger, slog.Default()),
+	}, nil
+}
+
+// Provider is the configured provider.
+func (g *Gateway) Provider() Provider { return g.provider }
+
+// Name is the configured model.
+func (g *Gateway) Name() string { return g.name }
+
+// Priced reports whether the model's price is known. If not, its calls are limited by tokens.
+func (g *Gateway) Priced() bool { return g.priced }
+
+// For returns the gateway as one job sees it.
+func (g *Gateway) For(account Account) *Client {
+	return &Client{gateway: g, account: account}
+}
+
+var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
+
+func apiRoot(provider Provider, base string) (*url.URL, error) {
+	switch provider {
+	case Anthropic:
+		base = cmp.Or(base, "https://api.anthropic.com")
+	case OpenAI:
+		base = cmp.Or(base, "https://api.openai.com")
+	case OpenAICompatible:
+	default:
+		return nil, fmt.Errorf("model.provider %q is unknown: use anthropic, openai or openai-compatible", provider)
+	}
+	root, err := url.Parse(base)
+	if err != nil || root.Host == "" || root.User != nil || (root.Scheme != "http" && root.Scheme != "https") {
+		// The value is not quoted, as it may hold a password.
+		return nil, errors.New("model.base_url must be an http or https address with no user name, " +
+			"such as http://localhost:11434/v1")
+	}
+	root.Path, root.RawPath = strings.TrimRight(root.Path, "/"), ""
+	// Servers that imitate OpenAI publish whole roots, such as /v1beta/openai or /api/v4.
+	versioned := provider != Anthropic && versionSegment.MatchString(root.Path)
+	if !versioned && !strings.HasSuffix(root.Path, "/v1") {
+		root.Path += "/v1"
+	}
+	return root, nil
+}

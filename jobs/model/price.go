@@ -1,0 +1,61 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+)
+
+// Price is in US dollars per million tokens.
+type Price struct {
+	Input, Output float64
+	CacheRead     float64 // defaults to Input
+	CacheWrite    float64 // defaults to 1.25 times Input
+
+	// longAfter is the size of prompt past which a whole call costs twice as much for input, and half as much again
+	// for output. Zero means that there is no such step.
+	longAfter int64
+}
+
+// Published list prices. A model that is missing here is limited by tokens; a guess would misstate the spend.
+var builtInPrices = map[string]Price{
+	"claude-fable-5-1":  {Input: 10, Output: 50, CacheRead: 0.25, CacheWrite: 12.5},
+	"claude-opus-5-5":   {Input: 4, Output: 20, CacheRead: 0.2, CacheWrite: 5},
+	"claude-opus-5":     {Input: 5, Output: 25, CacheRead: 0.5, CacheWrite: 6.25},
+	"claude-opus-4-8":   {Input: 5, Output: 25, CacheRead: 0.5, CacheWrite: 6.25},
+	"claude-sonnet-5-5": {Input: 2, Output: 10, CacheRead: 0.2, CacheWrite: 2.5},
+	"claude-sonnet-5":   {Input: 2, Output: 10, CacheRead: 0.2, CacheWrite: 2.5},
+	"claude-haiku-4-5":  {Input: 1, Output: 5, CacheRead: 0.1, CacheWrite: 1.25},
+	"gpt-6.1-sol":       {Input: 2, Output: 10, CacheRead: 0.1, CacheWrite: 2.5, longAfter: 272_000},
+	"gpt-6-sol":         {Input: 2, Output: 10, CacheRead: 0.2, CacheWrite: 2.5, longAfter: 272_000},
+	"gpt-6-luna":        {Input: 0.1, Output: 0.5, CacheRead: 0.01, CacheWrite: 0.125, longAfter: 272_000},
+}
+
+var snapshotDate = regexp.MustCompile(`-\d{4}-?\d{2}-?\d{2}$`)
+
+func lookUpPrice(name string, configured map[string]Price) (Price, bool) {
+	if price, ok := configured[name]; ok {
+		return price, true
+	}
+	price, ok := builtInPrices[snapshotDate.ReplaceAllString(name, "")]
+	return price, ok
+}
+
+func (p Price) valid() bool {
+	lowest, highest := min(p.Input, p.Output, p.CacheRead, p.CacheWrite), max(p.Input, p.Output, p.CacheRead, p.CacheWrite)
+	return lowest >= 0 && !math.IsInf(highest, 1)
+}
+
+// cost prices a call. Of its cache writes, longWrites were kept for an hour or more, at twice the price of input.
+func (p Price) cost(t Tokens, longWrites int64) Money {
+	longWrites = min(longWrites, t.CacheWrite)
+	input := float64(t.Input)*p.Input +
+		float64(t.CacheRead)*cmp.Or(p.CacheRead, p.Input) +
+		float64(t.CacheWrite-longWrites)*cmp.Or(p.CacheWrite, 1.25*p.Input) +
+		float64(longWrites)*2*p.Input
+	output := float64(t.Output) * p.Output
+	if p.longAfter > 0 && t.Total()-t.Output > p.longAfter {
+		input, output = 2*input, 1.5*output
+	}
+	return Money(math.Round(input + output))
+}
