@@ -1,0 +1,100 @@
+// Package blob keeps what must last and is too large for the database: packs, conversations, logs and proofs.
+package blob
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// Store holds blobs under keys that look like slash-separated paths. A blob appears whole or not at all, and is
+// durable once Put has returned.
+type Store interface {
+	Put(ctx context.Context, key string, content io.Reader) error
+	// Open returns an error that wraps fs.ErrNotExist for a key with no blob.
+	Open(ctx context.Context, key string) (io.ReadCloser, error)
+	// List returns the keys below a folder-like prefix, sorted.
+	List(ctx context.Context, prefix string) ([]string, error)
+	// Delete succeeds for a key with no blob.
+	Delete(ctx context.Context, key string) error
+}
+
+// Write stores content under key.
+func Write(ctx context.Context, s Store, key string, content []byte) error {
+	return s.Put(ctx, key, bytes.NewReader(content))
+}
+
+// Read returns the whole blob under key.
+func Read(ctx context.Context, s Store, key string) ([]byte, error) {
+	r, err := s.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// WriteJSON stores value under key as JSON.
+func WriteJSON(ctx context.Context, s Store, key string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", key, err)
+	}
+	return Write(ctx, s, key, content)
+}
+
+// ReadJSON decodes the blob under key into value.
+func ReadJSON(ctx context.Context, s Store, key string, value any) error {
+	content, err := Read(ctx, s, key)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(content, value); err != nil {
+		return fmt.Errorf("decode %s: %w", key, err)
+	}
+	return nil
+}
+
+// WriteFolder replaces everything below prefix with files.
+func WriteFolder(ctx context.Context, s Store, prefix string, files map[string][]byte) error {
+	if err := DeleteFolder(ctx, s, prefix); err != nil {
+		return err
+	}
+	for name, content := range files {
+		if err := Write(ctx, s, prefix+"/"+name, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadFolder returns the blobs below prefix, by their names relative to it.
+func ReadFolder(ctx context.Context, s Store, prefix string) (map[string][]byte, error) {
+	keys, err := s.List(ctx, prefix)
+	if err != nil {
+		return nil, err
+	}
+	files := make(map[string][]byte, len(keys))
+	for _, key := range keys {
+		if files[key[len(prefix)+1:]], err = Read(ctx, s, key); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// DeleteFolder deletes every blob below prefix.
+func DeleteFolder(ctx context.Context, s Store, prefix string) error {
+	keys, err := s.List(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if err := s.Delete(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
