@@ -1,0 +1,145 @@
+// Package queue runs durable work on River, in lanes.
+//
+// A lane is a named piece of work, such as one job or one thread's effects. Waking it, inside the transaction that
+// gave it something to do, promises that its handler runs at least once afterwards, and never twice at a time.
+//
+// River has no heartbeat, so a running lane holds a lease of our own. A lease that lapses gets a new epoch, and from
+// then on [Fence] fails every transaction of the worker that lost it.
+package queue
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Kind is a sort of lane. Each has a pool of workers of its own, so that long jobs never delay a reaction.
+type Kind string
+
+// Lane names one piece of work.
+type Lane struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}
+
+// Queue wakes lanes. [Queue.Work] also runs them.
+type Queue struct {
+	db     *sql.DB
+	driver riverdriver.Driver[*sql.Tx]
+	client *river.Client[*sql.Tx]
+}
+
+// Open brings the queue's tables up to date.
+func Open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], dialect goose.Dialect) (*Queue, error) {
+	if err := migrate(ctx, db, driver, dialect); err != nil {
+		return nil, fmt.Errorf("migrate the queue: %w", err)
+	}
+	client, err := river.NewClient(driver, &river.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, fmt.Errorf("open the queue: %w", err)
+	}
+	return &Queue{db: db, driver: driver, client: client}, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], dialect goose.Dialect) error {
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	folder, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, db, folder, goose.WithTableName("lanes_version"))
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// ticket is the River job that stands for a lane.
+type ticket struct {
+	Lane  Lane   `json:"lane"`
+	Epoch string `json:"epoch"`
+}
+
+func (ticket) Kind() string { return "lane" }
+
+// Wake makes the lane's handler run at or before the given time, once tx commits.
+func (q *Queue) Wake(ctx context.Context, tx *sql.Tx, lane Lane, at time.Time) error {
+	var (
+		owner   string
+		riverID int64
+		runAt   int64
+	)
+	// The upsert takes the row's lock, also when two transactions make the row at once.
+	err := tx.QueryRowContext(ctx, `
+		INSERT INTO lanes (kind, name, epoch, river_id, run_at) VALUES ($1, $2, '', 0, 0)
+		ON CONFLICT (kind, name) DO UPDATE SET epoch = lanes.epoch
+		RETURNING owner, river_id, run_at`, lane.Kind, lane.Name).Scan(&owner, &riverID, &runAt)
+	switch {
+	case err != nil:
+	case owner != "":
+		_, err = tx.ExecContext(ctx, `
+			UPDATE lanes SET again_at = $3 WHERE kind = $1 AND name = $2 AND (again_at IS NULL OR again_at > $3)`,
+			lane.Kind, lane.Name, at.UnixMilli())
+	case riverID == 0 || at.UnixMilli() < runAt:
+		err = q.reissue(ctx, tx, lane, riverID, at)
+	}
+	if err != nil {
+		return fmt.Errorf("wake %s %s: %w", lane.Kind, lane.Name, err)
+	}
+	return nil
+}
+
+// reissue gives the lane a new epoch and a ticket for it, in place of the old River job.
+func (q *Queue) reissue(ctx context.Context, tx *sql.Tx, lane Lane, old int64, at time.Time) error {
+	if old != 0 {
+		if _, err := q.client.JobCancelTx(ctx, tx, old); err != nil && !errors.Is(err, river.ErrNotFound) {
+			return err
+		}
+	}
+	next := ticket{Lane: lane, Epoch: rand.Text()}
+	opts := &river.InsertOpts{Queue: string(lane.Kind)}
+	if at.After(time.Now()) {
+		opts.ScheduledAt = at
+	}
+	inserted, err := q.client.InsertTx(ctx, tx, next, opts)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `
+		UPDATE lanes SET epoch = $3, river_id = $4, run_at = $5, owner = '', again_at = NULL
+		WHERE kind = $1 AND name = $2`, lane.Kind, lane.Name, next.Epoch, inserted.Job.ID, at.UnixMilli())
+	return err
+}
+
+func (q *Queue) inTx(ctx context.Context, do func(*sql.Tx) error) error {
+	tx, err := q.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
