@@ -1,0 +1,181 @@
+// Package config reads the operator's errand.yml.
+//
+// A [Config] has every default filled in, every path absolute and every value checked. It holds no secret, only the
+// names of the files and variables that do, so it is safe to print.
+package config
+
+import "time"
+
+// Config is the operator's settings. docs/configuration.md describes each one.
+type Config struct {
+	// File is where the settings were read from, or empty for [Default].
+	File string `yaml:"-"`
+
+	DataDir  string  `yaml:"data_dir"`
+	Listen   string  `yaml:"listen"`
+	Database string  `yaml:"database"`
+	Workers  int     `yaml:"workers"`
+	GitHub   GitHub  `yaml:"github"`
+	Model    Model   `yaml:"model"`
+	Sandbox  Sandbox `yaml:"sandbox"`
+	Limits   Limits  `yaml:"limits"`
+	Gates    Gates   `yaml:"gates"`
+	// Shell lets the agent run commands of its own, beside the catalog's.
+	Shell  bool   `yaml:"shell"`
+	Egress Egress `yaml:"egress"`
+	// Secrets are keyed by the name of the variable that a command finds them in.
+	Secrets        map[string]Secret `yaml:"secrets"`
+	ProtectedPaths []string          `yaml:"protected_paths"`
+	AllowedPaths   []string          `yaml:"allowed_paths"`
+	// Publish is PublishApprove to hold every job for a maintainer. PublishAuto leaves it to the repository.
+	Publish string `yaml:"publish"`
+}
+
+// The values of the settings that are a choice.
+const (
+	ModeWebhook = "webhook"
+	ModePoll    = "poll"
+
+	ProviderAnthropic  = "anthropic"
+	ProviderOpenAI     = "openai"
+	ProviderCompatible = "openai-compatible"
+
+	BackendBwrap = "bwrap"
+
+	EgressClosed       = "closed"
+	EgressAllowlist    = "allowlist"
+	EgressUnrestricted = "unrestricted"
+
+	PublishAuto    = "auto"
+	PublishApprove = "approve"
+)
+
+// GitHub says which App Errand is, and where. The addresses have no trailing slash.
+type GitHub struct {
+	AppID             int64         `yaml:"app_id"`
+	PrivateKeyFile    string        `yaml:"private_key_file"`
+	WebhookSecretFile string        `yaml:"webhook_secret_file"`
+	APIURL            string        `yaml:"api_url"`
+	WebURL            string        `yaml:"web_url"`
+	GraphQLURL        string        `yaml:"graphql_url"`
+	Mode              string        `yaml:"mode"`
+	PollInterval      time.Duration `yaml:"poll_interval"`
+}
+
+// Model says which model the agent uses.
+type Model struct {
+	Provider  string `yaml:"provider"`
+	Name      string `yaml:"name"`
+	BaseURL   string `yaml:"base_url"`
+	APIKeyEnv string `yaml:"api_key_env"`
+	// MaxOutputTokens bounds one reply. Zero leaves it to the agent.
+	MaxOutputTokens int `yaml:"max_output_tokens"`
+	// Prices is nil unless the operator gave them.
+	Prices *Prices `yaml:"prices,omitempty"`
+}
+
+// Prices are in US dollars per million tokens.
+type Prices struct {
+	Input      USD `yaml:"input"`
+	Output     USD `yaml:"output"`
+	CacheRead  USD `yaml:"cache_read"`
+	CacheWrite USD `yaml:"cache_write"`
+}
+
+// Sandbox says where commands run.
+type Sandbox struct {
+	Backend    string   `yaml:"backend"`
+	Toolchains []string `yaml:"toolchains"`
+	// Mounts is false to mount nothing of a workspace or mirror from the host.
+	Mounts bool `yaml:"mounts"`
+	// User runs bubblewrap when Errand is root: a name, UID or UID:GID. Empty leaves it to the backend.
+	User string `yaml:"user"`
+	// Workspace is the one to attach to when Gates.AllowCreate is off.
+	Workspace string `yaml:"workspace"`
+}
+
+// Limits bound what jobs may use. All are above zero, except that the rounds and RevertTime may be zero for none.
+type Limits struct {
+	JobUSD    USD `yaml:"job_usd"`
+	ThreadUSD USD `yaml:"thread_usd"`
+	DayUSD    USD `yaml:"day_usd"`
+	MonthUSD  USD `yaml:"month_usd"`
+	// MaxBudgetUSD is the most that "/errand budget" can grant.
+	MaxBudgetUSD USD `yaml:"max_budget_usd"`
+	// UnpricedTokens stands in for JobUSD when the model's price is unknown.
+	UnpricedTokens  int64 `yaml:"unpriced_tokens"`
+	AutomaticRounds int   `yaml:"automatic_rounds" zero:"ok"`
+	RepairRounds    int   `yaml:"repair_rounds" zero:"ok"`
+
+	AgentTurns    int           `yaml:"agent_turns"`
+	AgentTime     time.Duration `yaml:"agent_time"`
+	CommandTime   time.Duration `yaml:"command_time"`
+	CommandOutput Size          `yaml:"command_output"`
+
+	CheckTime time.Duration `yaml:"check_time"`
+	// RevertTime is the budget for reverting a proven change's hunks in turn.
+	RevertTime time.Duration `yaml:"revert_time" zero:"ok"`
+
+	SandboxMemory    Size    `yaml:"sandbox_memory"`
+	SandboxProcesses int     `yaml:"sandbox_processes"`
+	SandboxCPUs      float64 `yaml:"sandbox_cpus"`
+	SandboxDisk      Size    `yaml:"sandbox_disk"`
+
+	ChangeFiles int  `yaml:"change_files"`
+	ChangeSize  Size `yaml:"change_size"`
+
+	WebhookSize Size `yaml:"webhook_size"`
+	// ConfigSize bounds a repository's file. The operator's own is always held to MaxFileSize.
+	ConfigSize     Size `yaml:"config_size"`
+	APIRequestSize Size `yaml:"api_request_size"`
+	ReportSize     Size `yaml:"report_size"`
+
+	// QuestionTimeout applies when a repository names none, and MaxQuestionTimeout is the longest that it may name.
+	QuestionTimeout    time.Duration `yaml:"question_timeout"`
+	MaxQuestionTimeout time.Duration `yaml:"max_question_timeout"`
+	KeepWorkspaces     time.Duration `yaml:"keep_workspaces"`
+}
+
+// Gates are the switches of every job.
+type Gates struct {
+	AllowCreate           bool `yaml:"allow_create"`
+	DeleteAfterRun        bool `yaml:"delete_after_run"`
+	RequireVerifiedEgress bool `yaml:"require_verified_egress"`
+	AllowAgent            bool `yaml:"allow_agent"`
+}
+
+// Egress is the most that a repository may ask for or a maintainer may grant.
+type Egress struct {
+	MaxMode string `yaml:"max_mode"`
+	// Presets, Hosts and BuiltinHosts are empty or false unless MaxMode is EgressAllowlist.
+	Presets []string `yaml:"presets"`
+	Hosts   []string `yaml:"hosts"`
+	// BuiltinHosts also grants the hosts that are fixed in Errand's built-in catalog entries.
+	BuiltinHosts bool `yaml:"builtin_hosts"`
+	// PrivateAddresses are addresses, ADDRESS:PORT pairs and CIDR ranges that the proxy may reach although not public.
+	PrivateAddresses []string   `yaml:"private_addresses"`
+	Registries       []Registry `yaml:"registries"`
+}
+
+// Registry is a private package registry whose credential the server adds to requests.
+type Registry struct {
+	URL string `yaml:"url"`
+	// Username selects basic authentication. Without it the credential is a bearer token.
+	Username string `yaml:"username,omitempty"`
+	Source   `yaml:",inline"`
+}
+
+// Secret is a credential that the named commands of the named repositories may require.
+type Secret struct {
+	Source `yaml:",inline"`
+	// Repositories are "owner/name" or "owner/*".
+	Repositories []string `yaml:"repositories"`
+	// Commands are names from the catalog, or "setup".
+	Commands []string `yaml:"commands"`
+}
+
+// Source says where a credential is kept. Exactly one field is set.
+type Source struct {
+	Env  string `yaml:"env,omitempty"`
+	File string `yaml:"file,omitempty"`
+}

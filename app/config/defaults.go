@@ -1,0 +1,118 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	publicWeb = "https://github.com"
+	// serverAPIPath is where GitHub Enterprise Server has its REST API.
+	serverAPIPath = "/api/v3"
+)
+
+var presets = []string{"go", "npm", "pypi", "cargo"}
+
+// providerDefaults has no entry for a compatible server: nothing is known of it, and OpenAI's key must not go to it.
+var providerDefaults = map[string]Model{
+	ProviderAnthropic: {Name: "claude-sonnet-5-5", BaseURL: "https://api.anthropic.com", APIKeyEnv: "ANTHROPIC_API_KEY"},
+	ProviderOpenAI:    {Name: "gpt-5.5", BaseURL: "https://api.openai.com/v1", APIKeyEnv: "OPENAI_API_KEY"},
+}
+
+// fixedDefaults are those that depend on no other setting.
+func fixedDefaults() *Config {
+	return &Config{
+		DataDir: "data",
+		Listen:  "127.0.0.1:8080",
+		Workers: 4,
+		GitHub: GitHub{
+			PrivateKeyFile: "app.pem", WebhookSecretFile: "webhook-secret",
+			Mode: ModeWebhook, PollInterval: 30 * time.Second,
+		},
+		Model:   Model{Provider: ProviderAnthropic},
+		Sandbox: Sandbox{Backend: BackendBwrap, Mounts: true},
+		Limits: Limits{
+			JobUSD: 10, ThreadUSD: 30, DayUSD: 100, MonthUSD: 1000, MaxBudgetUSD: 100, UnpricedTokens: 20_000_000,
+			AutomaticRounds: 2, RepairRounds: 2,
+			AgentTurns: 250, AgentTime: time.Hour, CommandTime: 10 * time.Minute, CommandOutput: 10 * mib,
+			CheckTime: time.Hour, RevertTime: 10 * time.Minute,
+			SandboxMemory: 4 * gib, SandboxProcesses: 1024, SandboxCPUs: 4, SandboxDisk: 20 * gib,
+			ChangeFiles: 1000, ChangeSize: 50 * mib,
+			WebhookSize: 25 * mib, ConfigSize: MaxFileSize, APIRequestSize: mib, ReportSize: 50 * mib,
+			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
+		},
+		Gates:          Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true},
+		Shell:          true,
+		Egress:         Egress{MaxMode: EgressAllowlist},
+		ProtectedPaths: []string{".github/"},
+		Publish:        PublishAuto,
+	}
+}
+
+// derive fills in the defaults that follow other settings. given reports whether the file set a key.
+func (c *Config) derive(given func(key string) bool) {
+	c.GitHub.deriveURLs()
+
+	m, defaults := &c.Model, providerDefaults[c.Model.Provider]
+	m.Name = cmp.Or(m.Name, defaults.Name)
+	m.BaseURL = strings.TrimRight(cmp.Or(m.BaseURL, defaults.BaseURL), "/")
+	m.APIKeyEnv = cmp.Or(m.APIKeyEnv, defaults.APIKeyEnv)
+	// Cached tokens are never free for want of a price.
+	if m.Prices != nil && !given("model.prices.cache_read") {
+		m.Prices.CacheRead = m.Prices.Input
+	}
+	if m.Prices != nil && !given("model.prices.cache_write") {
+		m.Prices.CacheWrite = m.Prices.Input
+	}
+
+	l := &c.Limits
+	if !given("limits.max_budget_usd") {
+		l.MaxBudgetUSD = max(l.MaxBudgetUSD, l.JobUSD)
+	}
+	if !given("limits.max_question_timeout") {
+		l.MaxQuestionTimeout = max(l.MaxQuestionTimeout, l.QuestionTimeout)
+	} else if !given("limits.question_timeout") && l.MaxQuestionTimeout > 0 {
+		l.QuestionTimeout = min(l.QuestionTimeout, l.MaxQuestionTimeout)
+	}
+
+	if e := &c.Egress; e.MaxMode == EgressAllowlist {
+		e.BuiltinHosts = e.BuiltinHosts || !given("egress.builtin_hosts")
+		if !given("egress.presets") {
+			e.Presets = append(e.Presets, presets...)
+		}
+	}
+}
+
+func (g *GitHub) deriveURLs() {
+	g.APIURL, g.WebURL = strings.TrimRight(g.APIURL, "/"), strings.TrimRight(g.WebURL, "/")
+	g.APIURL = cmp.Or(g.APIURL, apiURLOf(cmp.Or(g.WebURL, publicWeb)))
+	g.WebURL = cmp.Or(g.WebURL, webURLOf(g.APIURL))
+	if server, ok := strings.CutSuffix(g.APIURL, serverAPIPath); ok {
+		g.GraphQLURL = cmp.Or(g.GraphQLURL, server+"/api/graphql")
+	}
+	g.GraphQLURL = strings.TrimRight(cmp.Or(g.GraphQLURL, g.APIURL+"/graphql"), "/")
+}
+
+func apiURLOf(web string) string {
+	if u, err := url.Parse(web); err == nil && isHostedByGitHub(u.Host) {
+		return u.Scheme + "://api." + u.Host
+	}
+	return web + serverAPIPath
+}
+
+func webURLOf(api string) string {
+	if u, err := url.Parse(api); err == nil {
+		if host, ok := strings.CutPrefix(u.Host, "api."); ok && isHostedByGitHub(host) {
+			return u.Scheme + "://" + host
+		}
+	}
+	return strings.TrimSuffix(api, serverAPIPath)
+}
+
+// isHostedByGitHub covers github.com and Enterprise Cloud with data residency, whose API has a host of its own.
+func isHostedByGitHub(host string) bool {
+	host = strings.ToLower(host)
+	return host == "github.com" || strings.HasSuffix(host, ".ghe.com")
+}

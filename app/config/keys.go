@@ -1,0 +1,142 @@
+package config
+
+import (
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+)
+
+// The top-level keys of a repository's .github/errand.yml: its own, and those that the operator's file also has.
+var (
+	repositoryKeys = []string{
+		"base", "question_timeout", "on_timeout", "setup", "services", "commands", "test_files", "agent", "publish_logs",
+	}
+	sharedKeys = []string{"gates", "publish", "protected_paths"}
+)
+
+var topLevelKey = regexp.MustCompile(`(?m)^([\w-]+) *:`)
+
+// IsOperatorFile tells the operator's file from a repository's by its top-level keys, even when they are misspelt or
+// the YAML is broken. If the keys do not tell, only a file in a folder named .github is a repository's.
+func IsOperatorFile(path string, data []byte) bool {
+	known := append(namesOf(reflect.TypeFor[Config]()), repositoryKeys...)
+	lead := 0
+	for _, key := range topLevelKeys(data) {
+		switch name, ok := nearest(key, known); {
+		case !ok || slices.Contains(sharedKeys, name):
+		case slices.Contains(repositoryKeys, name):
+			lead--
+		default:
+			lead++
+		}
+	}
+	if lead != 0 {
+		return lead > 0
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	return filepath.Base(filepath.Dir(path)) != ".github"
+}
+
+func topLevelKeys(data []byte) []string {
+	var keys []string
+	if mapping, ok := parseYAML(data, &report{}).(*ast.MappingNode); ok {
+		for _, pair := range mapping.Values {
+			key, _ := scalarText(pair.Key)
+			keys = append(keys, key)
+		}
+		return keys
+	}
+	for _, match := range topLevelKey.FindAllSubmatch(plainText(data), -1) {
+		keys = append(keys, string(match[1]))
+	}
+	return keys
+}
+
+func namesOf(section reflect.Type) []string {
+	var names []string
+	for _, s := range settingsOf(section) {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// adviseOnKey says what was probably meant by a name that the section does not have.
+func adviseOnKey(section, name string, sectionType reflect.Type) string {
+	names := namesOf(sectionType)
+	for _, suffix := range []string{"_file", "_env"} {
+		if slices.Contains(names, name+suffix) {
+			return "a secret is not written here: use " + name + suffix + " to say where it is kept"
+		}
+	}
+	home := homeOf(name, reflect.TypeFor[Config](), "")
+	if near, ok := nearest(name, names); ok && home == "" {
+		return "did you mean " + near + "?"
+	}
+	switch {
+	case section == "" && home != "" && slices.Contains(repositoryKeys, name):
+		return "write it as " + home + ", or in a repository's .github/errand.yml"
+	case section == "" && slices.Contains(repositoryKeys, name):
+		return "it belongs in a repository's .github/errand.yml"
+	case home == name:
+		return "it belongs at the top level, so remove its indentation"
+	case home != "":
+		return "indent it under " + strings.TrimSuffix(home, "."+name)
+	}
+	return "the keys here are " + strings.Join(names, ", ")
+}
+
+// homeOf returns the full key of the setting with the given name, or "".
+func homeOf(name string, section reflect.Type, key string) string {
+	if slices.Contains(namesOf(section), name) {
+		return child(key, name)
+	}
+	for _, s := range settingsOf(section) {
+		if s.Type.Kind() == reflect.Struct {
+			if home := homeOf(name, s.Type, child(key, s.name)); home != "" {
+				return home
+			}
+		}
+	}
+	return ""
+}
+
+// nearest finds the name that word is a likely slip for.
+func nearest(word string, names []string) (string, bool) {
+	word = strings.ReplaceAll(strings.ToLower(word), "-", "_")
+	best, bestDistance := "", 0
+	for _, name := range names {
+		tolerance := max(1, (len(name)+2)/3)
+		if len(word) > len(name)+tolerance {
+			continue
+		}
+		if d := editDistance(word, name); d <= tolerance && (best == "" || d < bestDistance) {
+			best, bestDistance = name, d
+		}
+	}
+	return best, best != ""
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			substitution := diagonal
+			if a[i] != b[j] {
+				substitution++
+			}
+			diagonal, row[j+1] = row[j+1], min(row[j+1]+1, row[j]+1, substitution)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,55 @@
+package config
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+)
+
+// resolvePaths makes every path on the host absolute.
+func (c *Config) resolvePaths(dir string, r *report) {
+	resolve := func(key string, path *string) {
+		if *path == "" {
+			return
+		}
+		expanded, err := expandHome(*path)
+		if err != nil {
+			r.at(key, "starts with ~, but %v; write the full path", err)
+		} else if filepath.IsAbs(expanded) {
+			*path = filepath.Clean(expanded)
+		} else {
+			*path = filepath.Join(dir, expanded)
+		}
+	}
+	resolve("data_dir", &c.DataDir)
+	resolve("github.private_key_file", &c.GitHub.PrivateKeyFile)
+	resolve("github.webhook_secret_file", &c.GitHub.WebhookSecretFile)
+	for i := range c.Sandbox.Toolchains {
+		resolve(item("sandbox.toolchains", i), &c.Sandbox.Toolchains[i])
+	}
+	for i := range c.Egress.Registries {
+		resolve(item("egress.registries", i)+".file", &c.Egress.Registries[i].File)
+	}
+	for name, secret := range c.Secrets {
+		resolve("secrets."+name+".file", &secret.File)
+		c.Secrets[name] = secret
+	}
+}
+
+func expandHome(path string) (string, error) {
+	rest, ok := strings.CutPrefix(path, "~")
+	if !ok {
+		return path, nil
+	}
+	name, rest, _ := strings.Cut(rest, "/")
+	if name == "" {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	account, err := user.Lookup(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(account.HomeDir, rest), nil
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"cmp"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// CheckServe reports all that `errand serve` needs of GitHub's settings and lacks. No other command needs them.
+func (c *Config) CheckServe() error {
+	var missing []error
+	if c.GitHub.AppID == 0 {
+		missing = append(missing, errors.New("github.app_id is missing; copy the App ID from the App's settings page"))
+	}
+	if _, err := c.GitHub.PrivateKey(); err != nil {
+		missing = append(missing, err)
+	}
+	if _, err := c.GitHub.WebhookSecret(); err != nil {
+		missing = append(missing, err)
+	}
+	for i, err := range missing {
+		missing[i] = fmt.Errorf("%s: %w", cmp.Or(c.File, "no errand.yml"), err)
+	}
+	return errors.Join(missing...)
+}
+
+// PrivateKey reads the App's key as PEM, having checked that it is one.
+func (g GitHub) PrivateKey() ([]byte, error) {
+	const fix = "generate a private key on the App's settings page and save it there"
+	if g.PrivateKeyFile == "" {
+		return nil, errors.New("github.private_key_file is empty; name a file, " + fix)
+	}
+	text, err := readSecretFile(g.PrivateKeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("github.private_key_file: %w; %s", err, fix)
+	}
+	key := []byte(text + "\n")
+	if !isRSAKey(key) {
+		return nil, fmt.Errorf("github.private_key_file: %s is not an RSA private key in PEM; %s", g.PrivateKeyFile, fix)
+	}
+	return key, nil
+}
+
+func isRSAKey(data []byte) bool {
+	block, _ := pem.Decode(data)
+	if block == nil {
+		return false
+	}
+	if key, err := x509.ParsePKCS8PrivateKey(block.Bytes); err == nil {
+		_, ok := key.(*rsa.PrivateKey)
+		return ok
+	}
+	_, err := x509.ParsePKCS1PrivateKey(block.Bytes)
+	return err == nil
+}
+
+// WebhookSecret returns "" if the file is absent or blank. The webhook route must then be closed.
+func (g GitHub) WebhookSecret() (string, error) {
+	secret, err := readSecretFile(g.WebhookSecretFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("github.webhook_secret_file: %w; make it a file that Errand's user can read", err)
+	}
+	if strings.TrimSpace(secret) == "" {
+		return "", nil
+	}
+	return secret, nil
+}
+
+// Key reads the model's key from its variable. For a compatible server it may be "".
+func (m Model) Key() (string, error) {
+	key := strings.TrimSpace(os.Getenv(m.APIKeyEnv))
+	if key == "" && m.Provider != ProviderCompatible {
+		return "", fmt.Errorf("the variable %s is not set; put the model's API key in it, or name another "+
+			"variable in model.api_key_env", m.APIKeyEnv)
+	}
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		return "", fmt.Errorf("the variable %s has more than one line; put only the model's API key in it", m.APIKeyEnv)
+	}
+	return key, nil
+}
+
+// Read returns the credential, which is never empty.
+func (s Source) Read() (string, error) {
+	if s.Env != "" {
+		value := strings.TrimRight(os.Getenv(s.Env), "\r\n")
+		if value == "" {
+			return "", fmt.Errorf("the variable %s is not set; put the credential in it", s.Env)
+		}
+		return value, nil
+	}
+	value, err := readSecretFile(s.File)
+	if err == nil && value == "" {
+		err = fmt.Errorf("%s is empty", s.File)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w; put the credential in that file", err)
+	}
+	return value, nil
+}
+
+// SecretsFor maps each command of the repository "owner/name" to the names of the secrets granted to it.
+func (c *Config) SecretsFor(repository string) map[string][]string {
+	owner, _, _ := strings.Cut(repository, "/")
+	covers := func(pattern string) bool {
+		return strings.EqualFold(pattern, repository) || owner != repository && strings.EqualFold(pattern, owner+"/*")
+	}
+	granted := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
+		if secret := c.Secrets[name]; slices.ContainsFunc(secret.Repositories, covers) {
+			for _, command := range secret.Commands {
+				granted[command] = append(granted[command], name)
+			}
+		}
+	}
+	return granted
+}
+
+// readSecretFile drops what editors and shells add: a byte order mark, UTF-16 and the last line break.
+func readSecretFile(path string) (string, error) {
+	data, err := readCapped(path)
+	if err != nil {
+		return "", err
+	}
+	if len(data) > MaxFileSize {
+		return "", fmt.Errorf("%s is larger than 256 KB", path)
+	}
+	return strings.TrimRight(string(plainText(data)), "\r\n"), nil
+}

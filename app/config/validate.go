@@ -1,0 +1,232 @@
+package config
+
+import (
+	"maps"
+	"net"
+	"net/netip"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const maxWorkers = 256
+
+var (
+	variableName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	repositoryName = regexp.MustCompile(`^[\w.-]+/([\w.-]+|\*)$`)
+	userName       = regexp.MustCompile(`^([A-Za-z_][\w.-]*|[0-9]+(:[0-9]+)?)$`)
+	hostName       = regexp.MustCompile(`^(\*\.)?\w([\w-]*\w)?(\.\w([\w-]*\w)?)*\.?$`)
+)
+
+func (c *Config) validate(r *report) {
+	if c.DataDir == "" {
+		r.at("data_dir", "is empty; name a folder, such as ./data")
+	}
+	if _, port, err := net.SplitHostPort(c.Listen); err != nil || !isPort(port) && port != "0" {
+		r.at("listen", "must be an address and a port, such as 127.0.0.1:8080")
+	}
+	if strings.HasPrefix(c.Database, "postgres") {
+		r.at("database", "names PostgreSQL, which is not supported by this version; remove the line to use SQLite")
+	} else if c.Database != "" {
+		r.at("database", "must be empty: this version keeps an SQLite database in data_dir")
+	}
+	if c.Workers < 1 || c.Workers > maxWorkers {
+		r.at("workers", "must be from 1 to %d", maxWorkers)
+	}
+	r.choice("publish", c.Publish, PublishAuto, PublishApprove)
+	r.globs("protected_paths", c.ProtectedPaths)
+	r.globs("allowed_paths", c.AllowedPaths)
+
+	c.GitHub.validate(r)
+	c.Model.validate(r)
+	c.Sandbox.validate(r)
+	c.Limits.validate(r)
+	c.Egress.validate(r)
+	c.validateCredentials(r)
+	if !c.Gates.AllowCreate && c.Sandbox.Workspace == "" {
+		r.at("gates.allow_create", "is off, so jobs need a workspace that exists; name it in sandbox.workspace")
+	}
+}
+
+func (g GitHub) validate(r *report) {
+	// A derived address is wrong only if the one that it follows is.
+	for key, address := range map[string]string{
+		"github.api_url": g.APIURL, "github.web_url": g.WebURL, "github.graphql_url": g.GraphQLURL,
+	} {
+		if r.given(key) {
+			r.address(key, address)
+		}
+	}
+	if strings.EqualFold(g.APIURL, publicWeb) {
+		r.at("github.api_url", "is the web site's address; write %s", apiURLOf(publicWeb))
+	}
+	r.choice("github.mode", g.Mode, ModeWebhook, ModePoll)
+	if g.PollInterval <= 0 {
+		r.at("github.poll_interval", "must be above zero, such as 30s")
+	}
+}
+
+func (m Model) validate(r *report) {
+	if !r.choice("model.provider", m.Provider, ProviderAnthropic, ProviderOpenAI, ProviderCompatible) {
+		return
+	}
+	if m.Name == "" {
+		r.at("model.name", "is missing; name the model that the server offers")
+	}
+	if m.BaseURL == "" {
+		r.at("model.base_url", "is missing; give the server's address, such as http://127.0.0.1:8000/v1")
+	}
+	r.address("model.base_url", m.BaseURL)
+	if m.APIKeyEnv != "" {
+		r.variable("model.api_key_env", m.APIKeyEnv)
+	}
+	for _, key := range []string{"model.prices.input", "model.prices.output"} {
+		if m.Prices != nil && !r.given(key) {
+			r.at(key, "is missing; give the dollars per million tokens, or 0 if they are free")
+		}
+	}
+}
+
+func (s Sandbox) validate(r *report) {
+	if s.Backend != BackendBwrap {
+		r.at("sandbox.backend", "is %.40q, which this version does not have; use %s", s.Backend, BackendBwrap)
+	}
+	for i, folder := range s.Toolchains {
+		if folder == "" || folder == "/" {
+			r.at(item("sandbox.toolchains", i), "must be a toolchain's own folder, such as /opt/node")
+		}
+	}
+	name, _, _ := strings.Cut(s.User, ":")
+	if s.User != "" && (!userName.MatchString(s.User) || name == "root" || strings.Trim(name, "0") == "") {
+		r.at("sandbox.user", "must be the name, UID or UID:GID of a user other than root, such as nobody")
+	}
+}
+
+func (l Limits) validate(r *report) {
+	values := reflect.ValueOf(l)
+	for _, s := range settingsOf(values.Type()) {
+		if values.FieldByIndex(s.Index).IsZero() && s.Tag.Get("zero") != "ok" {
+			r.at("limits."+s.name, "must be above zero; remove the line for the default")
+		}
+	}
+	if l.MaxBudgetUSD < l.JobUSD {
+		r.at("limits.max_budget_usd", "is below limits.job_usd, which is %g; raise the one or lower the other", l.JobUSD)
+	}
+	if l.MaxQuestionTimeout < l.QuestionTimeout {
+		r.at("limits.max_question_timeout", "is below limits.question_timeout; raise the one or lower the other")
+	}
+}
+
+func (e Egress) validate(r *report) {
+	known := r.choice("egress.max_mode", e.MaxMode, EgressClosed, EgressAllowlist, EgressUnrestricted)
+	if known && e.MaxMode != EgressAllowlist && (len(e.Presets)+len(e.Hosts) > 0 || e.BuiltinHosts) {
+		r.at("egress.max_mode", "is %s, so presets, hosts and builtin_hosts mean nothing; remove them or use %s",
+			e.MaxMode, EgressAllowlist)
+	}
+	for i, preset := range e.Presets {
+		r.choice(item("egress.presets", i), preset, presets...)
+	}
+	for i, host := range e.Hosts {
+		if slices.Contains(presets, host) {
+			r.at(item("egress.hosts", i), "is a preset; move it to egress.presets")
+		} else if !isHostPattern(host) {
+			r.at(item("egress.hosts", i), `must be a host, such as example.com, "*.example.com" or example.com:8443`)
+		}
+	}
+	for i, address := range e.PrivateAddresses {
+		_, notAddress := netip.ParseAddr(address)
+		_, notPair := netip.ParseAddrPort(address)
+		if _, notRange := netip.ParsePrefix(address); notAddress != nil && notPair != nil && notRange != nil {
+			r.at(item("egress.private_addresses", i), "must be an address, such as 10.0.0.5, 10.0.0.5:8443 or 10.0.0.0/24")
+		}
+	}
+}
+
+func (c *Config) validateCredentials(r *report) {
+	for i, registry := range c.Egress.Registries {
+		key := item("egress.registries", i)
+		r.address(key+".url", registry.URL)
+		c.validateSource(r, key, registry.Source)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
+		key, secret := "secrets."+name, c.Secrets[name]
+		if !variableName.MatchString(name) {
+			r.at(key, "must be named like a variable, such as DEPLOY_TOKEN")
+		}
+		c.validateSource(r, key, secret.Source)
+		if len(secret.Repositories) == 0 {
+			r.at(key+".repositories", "is missing; list who may use the secret, such as [owner/name]")
+		}
+		for i, repository := range secret.Repositories {
+			if !repositoryName.MatchString(repository) {
+				r.at(item(key+".repositories", i), "must be owner/name or owner/*")
+			}
+		}
+		if len(secret.Commands) == 0 || slices.Contains(secret.Commands, "") {
+			r.at(key+".commands", "must name the catalog commands that may use the secret, such as [setup, test]")
+		}
+	}
+}
+
+func (c *Config) validateSource(r *report, key string, s Source) {
+	switch {
+	case (s.Env == "") == (s.File == ""):
+		r.at(key, "needs either env (a variable's name) or file (a path), and not both")
+	case s.Env != "" && s.Env == c.Model.APIKeyEnv,
+		s.File != "" && (s.File == c.GitHub.PrivateKeyFile || s.File == c.GitHub.WebhookSecretFile):
+		r.at(key, "is one of Errand's own keys, which never leave the server; use a separate credential")
+	case s.Env != "":
+		r.variable(key+".env", s.Env)
+	}
+}
+
+func (r *report) choice(key, value string, choices ...string) bool {
+	if slices.Contains(choices, value) {
+		return true
+	}
+	r.at(key, "is %.40q; use one of %s", value, strings.Join(choices, ", "))
+	return false
+}
+
+func (r *report) variable(key, name string) {
+	if !variableName.MatchString(name) {
+		r.at(key, "must be the name of an environment variable, such as MY_KEY, without a $ and not the secret itself")
+	}
+}
+
+func (r *report) address(key, address string) {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "":
+		r.at(key, "must be a full address that starts with https:// or http://")
+	case u.User != nil || strings.ContainsAny(address, "?#"):
+		r.at(key, "must not hold a user, a password or a query; remove that part")
+	}
+}
+
+func (r *report) globs(key string, globs []string) {
+	for i, glob := range globs {
+		if glob == "" || glob[0] == '/' || slices.Contains(strings.Split(glob, "/"), "..") ||
+			strings.HasPrefix(glob, "./") || !doublestar.ValidatePattern(glob) {
+			r.at(item(key, i), `must be a glob from the repository's root, such as deploy/ or "**/*.tf"`)
+		}
+	}
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
+
+func isHostPattern(pattern string) bool {
+	if host, port, err := net.SplitHostPort(pattern); err == nil && isPort(port) {
+		pattern = host
+	}
+	_, err := netip.ParseAddr(strings.Trim(pattern, "[]"))
+	return err == nil || hostName.MatchString(pattern)
+}
