@@ -31,6 +31,8 @@ type Evidence struct {
 	Toolchains   []Toolchain `json:"toolchains,omitempty"`
 	// NotProved has one plain sentence for each thing that the checks leave open.
 	NotProved []string `json:"notProved,omitempty"`
+	// Recipe is the set-up, services, commands and test globs that were used, as JSON text, for a replay.
+	Recipe string `json:"recipe,omitempty"`
 }
 
 // Way says which code ran with which tests.
@@ -77,6 +79,10 @@ type Run struct {
 	ExitCode   int     `json:"exitCode"`
 	DurationMS int64   `json:"durationMs"`
 	Counts     *Counts `json:"tests,omitempty"`
+	// ResultsSHA256 is a digest of every test's name and status, or of a scanner's findings, for a replay to compare.
+	ResultsSHA256 string `json:"resultsSha256,omitempty"`
+	// Hunk is the one that was reverted, when Way is OnHeadWithHunkRemoved.
+	Hunk *Hunk `json:"hunk,omitempty"`
 	// Log is the log's path in the proof. The file is absent when only its hash is published.
 	Log       string `json:"log,omitempty"`
 	LogSHA256 string `json:"logSha256,omitempty"`
