@@ -1,0 +1,127 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Capture is a worktree's state at one moment.
+type Capture struct {
+	Checkpoint
+	// Changed is false when the state is that of the last checkpoint. There is then nothing to store.
+	Changed bool
+	// Pack has all that Commit adds to Start, and so replaces the pack of any earlier checkpoint. It is nil when
+	// nothing changed, or when Commit is Start.
+	Pack []byte
+}
+
+// Capture records the agent's HEAD and every file that is not ignored, without touching its index or its branch.
+// Last is the checkpoint that was last restored or stored. The pack is already imported into the Repo on return.
+//
+// The files of a nested repository are captured as plain files. If the agent's .git is gone or broken, its commits up
+// to the last checkpoint are kept and the files are captured all the same. Too large a pack is a [*LimitError].
+func (w *Worktree) Capture(ctx context.Context, last Checkpoint) (Capture, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.repo.check(last); err != nil {
+		return Capture{}, err
+	}
+	now, _, err := w.snapshot(ctx, last)
+	if exitedWith(err, exitNoObjects) {
+		if _, err = w.send(ctx, last.Start, last.Commit); err == nil {
+			now, _, err = w.snapshot(ctx, last)
+		}
+	}
+	if err != nil {
+		return Capture{}, err
+	}
+	if now.Head == last.Head && now.Merging == last.Merging && now.Tree == last.Tree {
+		return Capture{Checkpoint: last}, nil
+	}
+	pack := cappedBuffer{max: w.options.MaxPackBytes, limit: "packed bytes"}
+	if now.Commit != now.Start {
+		if err := w.stream(ctx, nil, &pack, "pack", now.Commit, now.Start); err != nil {
+			return Capture{}, err
+		}
+		if err := w.repo.Import(ctx, bytes.NewReader(pack.data), pack.max); err != nil {
+			return Capture{}, err
+		}
+	}
+	if err := w.repo.check(now); err != nil {
+		return Capture{}, err
+	}
+	return Capture{Checkpoint: now, Changed: true, Pack: pack.data}, nil
+}
+
+// snapshot commits the worktree inside the sandbox. Intact says that the agent's .git could be read.
+func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoint, intact bool, err error) {
+	out, err := w.run(ctx, nil, "snapshot", last.Start, last.Head, last.Tree, last.Merging)
+	if err != nil {
+		return now, false, err
+	}
+	fields := strings.Fields(out)
+	if len(fields) < 4 || len(fields) > 5 || checkIDs(fields[1:]...) != nil {
+		return now, false, fmt.Errorf("worktree %s: the sandbox answered a capture with %.200q", w.options.Dir, out)
+	}
+	now = Checkpoint{Start: last.Start, Head: fields[1], Commit: fields[2], Tree: fields[3]}
+	if len(fields) == 5 {
+		now.Merging = fields[4]
+	}
+	return now, fields[0] == "agent", nil
+}
+
+// byproducts are made by running tests rather than by set-up, and are never meant to be committed.
+var byproducts = []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "/node_modules/", "/.venv/"}
+
+// IgnoreLeftovers keeps what set-up did out of later captures. Call it after set-up, with the checkpoint on which that
+// ran. Files that it made are ignored until the agent adds them with --force, and its edits to tracked files are left
+// out until the agent edits those files further or commits them.
+func (w *Worktree) IgnoreLeftovers(ctx context.Context, at Checkpoint) error {
+	files, err := w.Files(ctx)
+	if err != nil {
+		return err
+	}
+	patterns := slices.Clone(byproducts)
+	for _, name := range files {
+		if path.Base(name) == "Cargo.toml" {
+			patterns = append(patterns, literalPattern(path.Join(path.Dir(name), "target")+"/"))
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	out, err := w.run(ctx, nil, "leftovers", at.Tree)
+	if err != nil {
+		return err
+	}
+	for _, name := range splitNUL(out) {
+		patterns = append(patterns, literalPattern(name))
+	}
+	return w.exclude(ctx, patterns)
+}
+
+// Ignore keeps files, given from the worktree's root, out of later captures unless they are tracked.
+func (w *Worktree) Ignore(ctx context.Context, names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	patterns := make([]string, len(names))
+	for i, name := range names {
+		patterns[i] = literalPattern(name)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.exclude(ctx, patterns)
+}
+
+func (w *Worktree) exclude(ctx context.Context, patterns []string) error {
+	_, err := w.run(ctx, strings.NewReader(strings.Join(patterns, "\n")+"\n"), "exclude")
+	return err
+}
+
+var patternEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
+
+func literalPattern(name string) string { return "/" + patternEscapes.Replace(name) }

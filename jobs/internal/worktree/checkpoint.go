@@ -1,0 +1,132 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Checkpoint is the state of a worktree. Stored with its pack, it is enough to bring the worktree back.
+type Checkpoint struct {
+	// Start is the commit at which the work began. The pack leaves out all that Start reaches.
+	Start string `json:"start"`
+	// Head is the agent's HEAD.
+	Head string `json:"head"`
+	// Merging is the other side of a merge that is not committed yet.
+	Merging string `json:"merging,omitempty"`
+	// Commit is Head when nothing is uncommitted, and otherwise a child of Head and Merging that holds the rest.
+	Commit string `json:"commit"`
+	// Tree is Commit's tree.
+	Tree string `json:"tree"`
+}
+
+// At returns the checkpoint of a clean worktree at a commit.
+func (r *Repo) At(commit string) (Checkpoint, error) {
+	tree, err := r.Tree(commit)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	return Checkpoint{Start: commit, Head: commit, Commit: commit, Tree: tree}, nil
+}
+
+func (c Checkpoint) parents() []string {
+	if c.Merging == "" {
+		return []string{c.Head}
+	}
+	return []string{c.Head, c.Merging}
+}
+
+// check holds a checkpoint, which is a sandbox's word, against the objects that the server has.
+func (r *Repo) check(c Checkpoint) error {
+	commit, err := r.Commit(c.Commit)
+	if err = cmp.Or(err, checkIDs(c.Start)); err != nil {
+		return fmt.Errorf("read the checkpoint: %w", err)
+	}
+	clean := c.Commit == c.Head && c.Merging == ""
+	if commit.Tree != c.Tree || (!clean && !slices.Equal(commit.Parents, c.parents())) {
+		return fmt.Errorf("%w: the checkpoint does not describe commit %s", ErrBadPack, c.Commit)
+	}
+	return nil
+}
+
+// Publication says how a checkpoint becomes the commits of a branch.
+type Publication struct {
+	// Onto is the commit to build on. The default is the checkpoint's Start.
+	Onto string
+	// By is the author and committer of every commit made.
+	By Signature
+	// Message is for what the agent left uncommitted.
+	Message string
+	// Filter, if set, rewrites the message of each of the agent's commits. Message stands in for an empty result.
+	Filter func(message string) string
+	// Squash makes one commit, as when something must not appear even in the history. Merged commits stay parents.
+	Squash bool
+}
+
+// maxCommits is the longest history that is kept. It is also the longest that a pull request shows.
+const maxCommits = 250
+
+// Finalize returns the head to publish for a checkpoint. Its tree is the checkpoint's, and it descends from Onto.
+// The agent's commits are kept if they descend from Onto too, and squashed otherwise. Commits that the mirror has are
+// never rewritten. When the files are as they were and nothing was merged, it returns Onto with changed false.
+func (r *Repo) Finalize(ctx context.Context, c Checkpoint, p Publication) (head string, changed bool, err error) {
+	onto := cmp.Or(p.Onto, c.Start)
+	ontoTree, err := r.Tree(onto)
+	if err = errors.Join(err, r.check(c)); err != nil {
+		return "", false, err
+	}
+	own, merged, err := r.agentCommits(ctx, c.Commit, onto)
+	if err != nil {
+		return "", false, err
+	}
+	if c.Tree == ontoTree && len(merged) == 0 {
+		return onto, false, nil
+	}
+	descends, err := r.IsAncestor(ctx, onto, c.Commit)
+	if err != nil {
+		return "", false, err
+	}
+	if p.Squash || !descends || len(own) > maxCommits {
+		head, err = r.CommitTree(ctx, c.Tree, append([]string{onto}, merged...), p.Message, p.By)
+		return head, err == nil, err
+	}
+	rewritten := map[string]string{}
+	for _, commit := range own {
+		message := commit.Message
+		if commit.ID == c.Commit && c.Commit != c.Head {
+			message = p.Message
+		} else if p.Filter != nil {
+			message = cmp.Or(p.Filter(message), p.Message)
+		}
+		for i, parent := range commit.Parents {
+			commit.Parents[i] = cmp.Or(rewritten[parent], parent)
+		}
+		if rewritten[commit.ID], err = r.CommitTree(ctx, commit.Tree, commit.Parents, message, p.By); err != nil {
+			return "", false, err
+		}
+	}
+	return cmp.Or(rewritten[c.Commit], c.Commit), true, nil
+}
+
+// agentCommits splits what head adds to onto into the agent's own commits, parents first, and the tips of the
+// published history that it brought in.
+func (r *Repo) agentCommits(ctx context.Context, head, onto string) (own []Commit, merged []string, err error) {
+	commits, err := r.Commits(ctx, head, onto)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.objects.mu.Lock()
+	defer r.objects.mu.Unlock()
+	r.objects.mirror.Reindex()
+	for _, commit := range commits {
+		if !r.objects.inMirror(commit.ID) {
+			own = append(own, commit)
+			continue
+		}
+		merged = slices.DeleteFunc(merged, func(id string) bool { return slices.Contains(commit.Parents, id) })
+		merged = append(merged, commit.ID)
+	}
+	return own, merged, nil
+}

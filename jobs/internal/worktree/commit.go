@@ -1,0 +1,222 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Commit is a commit as read from a Repo.
+type Commit struct {
+	ID, Tree string
+	Parents  []string
+	Author   Signature
+	Message  string
+}
+
+// Signature is the author and committer of a new commit. The same inputs always give the same commit.
+// Fields left zero have fixed values, which suits commits that are never published.
+type Signature struct {
+	Name, Email string
+	When        time.Time
+}
+
+func (s Signature) environment() []string {
+	date := fmt.Sprintf("@%d +0000", max(s.When.Unix(), 1))
+	name, email := cmp.Or(s.Name, "Errand"), cmp.Or(s.Email, "errand@localhost")
+	return []string{
+		"GIT_AUTHOR_NAME=" + name, "GIT_AUTHOR_EMAIL=" + email, "GIT_AUTHOR_DATE=" + date,
+		"GIT_COMMITTER_NAME=" + name, "GIT_COMMITTER_EMAIL=" + email, "GIT_COMMITTER_DATE=" + date,
+	}
+}
+
+// CommitTree makes a commit of a tree.
+func (r *Repo) CommitTree(ctx context.Context, tree string, parents []string, message string, by Signature) (string, error) {
+	if err := errors.Join(checkIDs(tree), checkIDs(parents...)); err != nil {
+		return "", err
+	}
+	c := r.call("commit-tree", tree)
+	for _, parent := range parents {
+		c.args = append(c.args, "-p", parent)
+	}
+	c.env = append(c.env, by.environment()...)
+	c.stdin = strings.NewReader(strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n")
+	return c.run(ctx)
+}
+
+// Edit replaces or removes one file.
+type Edit struct {
+	Path   string
+	Remove bool
+	// ID names content that the Repo has, such as an [Entry]'s. Without it, Content is used.
+	ID      string
+	Content []byte
+	// Mode is Regular unless set.
+	Mode Mode
+}
+
+// Put returns the edit that makes path the given side of a change, which removes it if that side does not exist.
+func Put(path string, entry Entry) Edit {
+	return Edit{Path: path, Remove: !entry.Exists(), ID: entry.ID, Mode: entry.Mode}
+}
+
+// CommitEdits makes a child of parent with the edits applied in order. A file displaces a folder of the same name,
+// and the other way round.
+func (r *Repo) CommitEdits(ctx context.Context, parent string, edits []Edit, message string, by Signature) (string, error) {
+	if err := checkIDs(parent); err != nil {
+		return "", err
+	}
+	tree, err := r.editTree(ctx, parent, edits)
+	if err != nil {
+		return "", err
+	}
+	return r.CommitTree(ctx, tree, []string{parent}, message, by)
+}
+
+// CommitFiles makes a commit with no parent from a folder of regular files, such as a proof.
+func (r *Repo) CommitFiles(ctx context.Context, files fs.FS, message string, by Signature) (string, error) {
+	var edits []Edit
+	err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if !entry.Type().IsRegular() {
+			return fmt.Errorf("%q is not a regular file", path)
+		}
+		content, err := fs.ReadFile(files, path)
+		edits = append(edits, Edit{Path: path, Content: content})
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("read the files to commit: %w", err)
+	}
+	tree, err := r.editTree(ctx, "--empty", edits)
+	if err != nil {
+		return "", err
+	}
+	return r.CommitTree(ctx, tree, nil, message, by)
+}
+
+func (r *Repo) editTree(ctx context.Context, from string, edits []Edit) (string, error) {
+	var entries strings.Builder
+	for _, edit := range edits {
+		mode, id, err := r.store(ctx, edit)
+		if err != nil {
+			return "", fmt.Errorf("commit %q: %w", edit.Path, err)
+		}
+		fmt.Fprintf(&entries, "%o %s\t%s\x00", mode, id, edit.Path)
+	}
+	index, err := r.newIndex(ctx, from)
+	if err != nil {
+		return "", err
+	}
+	defer index.remove()
+	update := index.call("update-index", "-z", "--index-info")
+	update.stdin = strings.NewReader(entries.String())
+	if _, err := update.run(ctx); err != nil {
+		return "", err
+	}
+	return index.call("write-tree").run(ctx)
+}
+
+func (r *Repo) store(ctx context.Context, edit Edit) (Mode, string, error) {
+	// git would skip such a path with no more than a warning.
+	parts := strings.Split(strings.ToLower(edit.Path), "/")
+	for _, reserved := range []string{"", ".", "..", ".git"} {
+		if slices.Contains(parts, reserved) || strings.Contains(edit.Path, "\x00") {
+			return 0, "", errors.New("git cannot store that path")
+		}
+	}
+	mode := cmp.Or(edit.Mode, Regular)
+	switch {
+	case edit.Remove:
+		return 0, strings.Repeat("0", 40), nil
+	case edit.ID != "":
+		return mode, edit.ID, checkIDs(edit.ID)
+	}
+	c := r.call("hash-object", "-w", "--stdin")
+	c.stdin = bytes.NewReader(edit.Content)
+	id, err := c.run(ctx)
+	return mode, id, err
+}
+
+// Merge makes a commit with the parents ours and theirs, or fails with a [*ConflictError]. If one of them already
+// contains the other, it returns that one.
+func (r *Repo) Merge(ctx context.Context, ours, theirs, message string, by Signature) (string, error) {
+	bases, err := r.mergeBases(ctx, ours, theirs)
+	switch {
+	case err != nil:
+		return "", err
+	case bases[0] == theirs:
+		return ours, nil
+	case bases[0] == ours:
+		return theirs, nil
+	}
+	index, err := r.newIndex(ctx, ours)
+	if err != nil {
+		return "", err
+	}
+	defer index.remove()
+	// merge-tree --write-tree would need git 2.38. Merge drivers and filters need config, of which there is none.
+	_, err = index.call(slices.Concat([]string{"merge-recursive"}, bases, []string{"--", ours, theirs})...).run(ctx)
+	if exitedWith(err, 1) {
+		out, err := index.call("ls-files", "-z", "--unmerged").run(ctx)
+		return "", cmp.Or(err, error(&ConflictError{Paths: unmergedPaths(out)}))
+	}
+	if err != nil {
+		return "", err
+	}
+	tree, err := index.call("write-tree").run(ctx)
+	if err != nil {
+		return "", err
+	}
+	return r.CommitTree(ctx, tree, []string{ours, theirs}, message, by)
+}
+
+func unmergedPaths(listing string) []string {
+	var paths []string
+	for _, entry := range splitNUL(listing) {
+		_, path, _ := strings.Cut(entry, "\t")
+		paths = append(paths, path)
+	}
+	return slices.Compact(paths)
+}
+
+// index is a throwaway index with an empty working folder.
+type index struct {
+	repo *Repo
+	dir  string
+}
+
+func (r *Repo) newIndex(ctx context.Context, from string) (index, error) {
+	dir, err := os.MkdirTemp(filepath.Dir(r.dir), "index-")
+	if err != nil {
+		return index{}, err
+	}
+	i := index{repo: r, dir: dir}
+	if err = os.Mkdir(filepath.Join(dir, "work"), 0o700); err == nil {
+		_, err = i.call("read-tree", from).run(ctx)
+	}
+	if err != nil {
+		i.remove()
+	}
+	return i, err
+}
+
+func (i index) call(args ...string) call {
+	c := i.repo.call(args...)
+	c.workDir = filepath.Join(i.dir, "work")
+	c.env = append(c.env, "GIT_INDEX_FILE="+filepath.Join(i.dir, "index"), "GIT_WORK_TREE="+c.workDir)
+	return c
+}
+
+// remove may fail unnoticed: the folder goes with the Repo in any case.
+func (i index) remove() { _ = os.RemoveAll(i.dir) }

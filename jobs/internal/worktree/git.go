@@ -1,0 +1,193 @@
+// Package worktree is all of Errand's git.
+//
+// A [Mirror] holds what a remote has published and is shared by jobs. A [Repo] is one job's disposable bare
+// repository over a mirror. A [Worktree] is a checkout inside a sandbox, reached only through the guest.
+//
+// The server's git never opens a folder that a sandbox could write: work comes back as a pack, which is checked
+// strictly. Commits, trees and blobs are named by their full SHA-1 in hex.
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const gitTimeout = time.Hour
+
+// inherited are the only variables of the server that reach git.
+var inherited = []string{
+	"PATH", "TMPDIR",
+	"http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_PROXY_SSL_CAINFO",
+}
+
+type setting struct{ key, value string }
+
+var serverSettings = []setting{
+	{"core.hooksPath", os.DevNull},
+	{"core.symlinks", "false"},
+	{"gc.auto", "0"},
+	{"maintenance.auto", "false"},
+	{"fetch.unpackLimit", "1"},
+	{"http.lowSpeedLimit", "1"},
+	{"http.lowSpeedTime", "300"},
+}
+
+// call is one run of the server's git.
+type call struct {
+	gitDir   string
+	workDir  string
+	args     []string
+	env      []string
+	settings []setting
+	stdin    io.Reader
+	// stdout receives the output in place of run's result.
+	stdout io.Writer
+	// lock is inherited by git, so that it stays held by a git that outlives a killed server.
+	lock *os.File
+	// secrets are removed from any error.
+	secrets []string
+}
+
+// gitError is a run of git that ended with a status other than 0.
+type gitError struct {
+	command string
+	code    int
+	stderr  string
+}
+
+func (e *gitError) Error() string {
+	return fmt.Sprintf("git %s: exit status %d: %s", e.command, e.code, e.stderr)
+}
+
+func exitedWith(err error, code int) bool {
+	failure, ok := errors.AsType[*gitError](err)
+	return ok && failure.code == code
+}
+
+// run returns git's output without its last newline, also when git fails.
+func (c call) run(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+
+	var stdout bytes.Buffer
+	var stderr tail
+	cmd := exec.CommandContext(ctx, "git", c.args...)
+	cmd.Dir, cmd.Env = "/", c.environment()
+	if c.workDir != "" {
+		cmd.Dir = c.workDir
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, &stdout, &stderr
+	if c.stdout != nil {
+		cmd.Stdout = c.stdout
+	}
+	if c.lock != nil {
+		cmd.ExtraFiles = []*os.File{c.lock}
+	}
+	// A session of its own has no terminal to prompt on, and lets a cancel reach git's helpers.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 30 * time.Second
+
+	err := cmd.Run()
+	out := strings.TrimSuffix(stdout.String(), "\n")
+	if err == nil {
+		return out, nil
+	}
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("git %s: %w", c.args[0], ctx.Err())
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return c.scrub(out), &gitError{command: c.args[0], code: exit.ExitCode(), stderr: c.scrub(stderr.String())}
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", fmt.Errorf("install git 2.34 or later on the server: %w", err)
+	}
+	return "", fmt.Errorf("git %s: %w", c.args[0], err)
+}
+
+func (c call) scrub(text string) string {
+	for _, secret := range c.secrets {
+		text = strings.ReplaceAll(text, secret, "[token]")
+	}
+	return text
+}
+
+// isolated cuts git off from the system's and the user's settings.
+var isolated = []string{
+	"HOME=" + os.DevNull, "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
+	"GIT_ATTR_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1",
+}
+
+func (c call) environment() []string {
+	env := append(slices.Clone(isolated), "GIT_ALLOW_PROTOCOL=https:http:file")
+	// Where git is linked with GnuTLS it ignores OpenSSL's variable. The operator's own GIT_SSL_CAINFO comes later.
+	if file := os.Getenv("SSL_CERT_FILE"); file != "" {
+		env = append(env, "GIT_SSL_CAINFO="+file)
+	}
+	for _, name := range inherited {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	if c.gitDir != "" {
+		env = append(env, "GIT_DIR="+c.gitDir)
+	}
+	return slices.Concat(env, settingsEnvironment(slices.Concat(serverSettings, c.settings)), c.env)
+}
+
+func settingsEnvironment(settings []setting) []string {
+	env := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings))}
+	for i, s := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.value))
+	}
+	return env
+}
+
+// initBare makes a repository whose objects a sandbox's user can read, whatever the server's umask.
+func initBare(ctx context.Context, dir string) error {
+	_, err := call{
+		args: []string{"init", "--quiet", "--bare", "--template=", "--shared=0644", "--object-format=sha1", dir},
+	}.run(ctx)
+	return err
+}
+
+var objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// checkIDs keeps options and revision expressions out of git's arguments.
+func checkIDs(ids ...string) error {
+	for _, id := range ids {
+		if !objectID.MatchString(id) {
+			return fmt.Errorf("%.80q is not a full git object id", id)
+		}
+	}
+	return nil
+}
+
+func splitNUL(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
+}
+
+// tail keeps the end of a program's complaints.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 8 << 10
+	t.kept = append(t.kept, p...)
+	if extra := len(t.kept) - size; extra > 0 {
+		t.kept = t.kept[extra:]
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string { return strings.TrimSpace(string(t.kept)) }

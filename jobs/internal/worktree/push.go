@@ -1,0 +1,91 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// localReceiver keeps a local repository's hooks from running and its checkout from being updated.
+const localReceiver = "git -c core.hooksPath=/dev/null -c receive.denyCurrentBranch=refuse " +
+	"-c receive.autogc=false receive-pack"
+
+// Push sets ref, which must be an errand/… branch or a proof ref, to commit. Expected is the remote's present head,
+// or empty if the ref must not exist yet. A branch only moves forward. Finding commit already there is success.
+//
+// It fails with a [*MovedError], a [*RejectedError], [ErrAuth] or [ErrTemporary] when the remote is the cause.
+func (r *Repo) Push(ctx context.Context, remote Remote, ref, commit, expected string) error {
+	if err := r.checkPush(ctx, ref, commit, expected); err != nil {
+		return err
+	}
+	args := []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + expected}
+	if remote.local() {
+		args = append(args, "--receive-pack="+localReceiver)
+	}
+	out, pushErr := remote.run(ctx, r.call(append(args, "--", remote.URL, commit+":"+ref)...))
+	failure, ok := errors.AsType[*gitError](pushErr)
+	if !ok {
+		return pushErr
+	}
+
+	// The remote's head tells a lost reply and a lost race from a refusal.
+	actual, err := remote.Head(ctx, ref)
+	known := err == nil || errors.Is(err, ErrNoSuchRef)
+	switch {
+	case known && actual == commit:
+		return nil
+	case known && actual != expected:
+		return &MovedError{Ref: ref, Expected: expected, Actual: actual}
+	case strings.Contains(out, "[remote rejected]"):
+		return rejection(ref, out, failure.stderr)
+	case !known:
+		return err
+	}
+	return classify(pushErr)
+}
+
+func (r *Repo) checkPush(ctx context.Context, ref, commit, expected string) error {
+	if err := errors.Join(checkRef(ref), checkIDs(commit)); err != nil {
+		return err
+	}
+	branch := strings.HasPrefix(ref, BranchRef("errand/"))
+	if !branch && !strings.HasPrefix(ref, ProofRef("")) {
+		return fmt.Errorf("refusing to push to %s: only errand/… branches and proof refs are Errand's", ref)
+	}
+	if expected == "" {
+		return nil
+	}
+	if !branch {
+		return checkIDs(expected)
+	}
+	forward, err := r.IsAncestor(ctx, expected, commit)
+	if err == nil && !forward {
+		err = fmt.Errorf("refusing to push to %s: %s does not descend from %s; merge them first", ref, commit, expected)
+	}
+	return err
+}
+
+func rejection(ref, porcelain, stderr string) error {
+	_, summary, _ := strings.Cut(porcelain, "[remote rejected]")
+	summary, _, _ = strings.Cut(summary, "\n")
+	summary = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(summary), "("), ")")
+	lines := []string{summary}
+	for line := range strings.SplitSeq(stderr, "\n") {
+		if said, ok := strings.CutPrefix(line, "remote:"); ok && strings.TrimSpace(said) != "" {
+			lines = append(lines, strings.TrimSpace(said))
+		}
+	}
+	reason := strings.Join(lines, "\n")
+	for _, trouble := range []string{"internal server error", "cannot lock ref", "failed to update ref", "failed to lock"} {
+		if strings.Contains(strings.ToLower(summary), trouble) {
+			return fmt.Errorf("%w: %s", ErrTemporary, reason)
+		}
+	}
+	return &RejectedError{
+		Ref:      ref,
+		Reason:   reason,
+		Workflow: strings.Contains(reason, "to create or update workflow"),
+		Unsigned: strings.Contains(reason, "verified signatures"),
+	}
+}

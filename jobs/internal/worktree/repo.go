@@ -1,0 +1,179 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Repo is one job's bare repository on the server. It reads through to its mirror and writes only to itself, and is
+// disposable: after a restart, make a new one and import the job's packs. It is safe for concurrent use.
+type Repo struct {
+	dir     string
+	mirror  *Mirror
+	objects *objects
+}
+
+// NewRepo makes an empty Repo in a new folder under parent, which no sandbox may be able to write.
+// Close removes the folder; after a crash the caller removes parent.
+func (m *Mirror) NewRepo(ctx context.Context, parent string) (*Repo, error) {
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, fmt.Errorf("make the job's repository: %w", err)
+	}
+	dir, err := os.MkdirTemp(parent, "repo-")
+	if err != nil {
+		return nil, fmt.Errorf("make the job's repository: %w", err)
+	}
+	r := &Repo{dir: filepath.Join(dir, "git"), mirror: m}
+	r.objects = newObjects(r.dir, m.dir)
+	if err = initBare(ctx, r.dir); err == nil {
+		err = os.WriteFile(filepath.Join(r.dir, "objects", "info", "alternates"), []byte(m.Objects()+"\n"), 0o600)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("make the job's repository: %w", err), r.Close())
+	}
+	return r, nil
+}
+
+// Close removes the repository.
+func (r *Repo) Close() error { return os.RemoveAll(filepath.Dir(r.dir)) }
+
+// Mirror returns the mirror that the repository reads through to.
+func (r *Repo) Mirror() *Mirror { return r.mirror }
+
+func (r *Repo) call(args ...string) call {
+	return call{gitDir: r.dir, args: args, env: []string{"GIT_SHALLOW_FILE=" + r.mirror.shallowFile()}}
+}
+
+// Import adds a pack of at most maxBytes. Every object must be well formed and everything that it refers to must be
+// present, or nothing is added. It fails with [ErrBadPack] or a [*LimitError].
+func (r *Repo) Import(ctx context.Context, pack io.Reader, maxBytes int64) error {
+	if maxBytes <= 0 {
+		return errors.New("importing a pack needs a limit on its size")
+	}
+	c := r.call("index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", maxBytes))
+	c.stdin = pack
+	// A small pack can describe a huge object.
+	c.env = append(c.env, "GIT_ALLOC_LIMIT=1g")
+	_, err := c.run(ctx)
+	if failure, ok := errors.AsType[*gitError](err); ok {
+		if strings.Contains(failure.stderr, "exceeds maximum allowed size") {
+			return &LimitError{Limit: "packed bytes", Max: maxBytes}
+		}
+		return fmt.Errorf("%w: %s", ErrBadPack, failure.stderr)
+	}
+	return err
+}
+
+// Pack writes a pack of head and its history, less all that the excluded commits reach.
+func (r *Repo) Pack(ctx context.Context, w io.Writer, head string, exclude ...string) error {
+	return r.pack(ctx, w, []string{head}, exclude)
+}
+
+func (r *Repo) pack(ctx context.Context, w io.Writer, heads, exclude []string) error {
+	if err := errors.Join(checkIDs(heads...), checkIDs(exclude...)); err != nil {
+		return err
+	}
+	c := r.call("pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
+	c.stdin, c.stdout = revisions(heads, exclude), w
+	_, err := c.run(ctx)
+	return err
+}
+
+func revisions(heads, exclude []string) io.Reader {
+	var list strings.Builder
+	for _, id := range heads {
+		list.WriteString(id + "\n")
+	}
+	for _, id := range exclude {
+		list.WriteString("^" + id + "\n")
+	}
+	return strings.NewReader(list.String())
+}
+
+// Has reports whether the commit is present.
+func (r *Repo) Has(commit string) bool {
+	_, err := r.Commit(commit)
+	return err == nil
+}
+
+// Tree returns the id of a commit's tree.
+func (r *Repo) Tree(commit string) (string, error) {
+	c, err := r.Commit(commit)
+	return c.Tree, err
+}
+
+// MergeBase returns the best common ancestor of two commits, or [ErrNoMergeBase].
+func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	bases, err := r.mergeBases(ctx, a, b)
+	if err != nil {
+		return "", err
+	}
+	return bases[0], nil
+}
+
+func (r *Repo) mergeBases(ctx context.Context, a, b string) ([]string, error) {
+	if err := checkIDs(a, b); err != nil {
+		return nil, err
+	}
+	out, err := r.call("merge-base", "--all", a, b).run(ctx)
+	if exitedWith(err, 1) {
+		return nil, fmt.Errorf("%s and %s: %w", a, b, ErrNoMergeBase)
+	}
+	return strings.Fields(out), err
+}
+
+// IsAncestor reports whether ancestor is commit itself or in its history.
+func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit string) (bool, error) {
+	if err := checkIDs(ancestor, commit); err != nil {
+		return false, err
+	}
+	_, err := r.call("merge-base", "--is-ancestor", ancestor, commit).run(ctx)
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Commits returns the commits that head reaches and none of the excluded ones do, parents first.
+func (r *Repo) Commits(ctx context.Context, head string, exclude ...string) ([]Commit, error) {
+	if err := errors.Join(checkIDs(head), checkIDs(exclude...)); err != nil {
+		return nil, err
+	}
+	c := r.call("rev-list", "--topo-order", "--reverse", "--stdin")
+	c.stdin = revisions([]string{head}, exclude)
+	out, err := c.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var commits []Commit
+	for id := range strings.FieldsSeq(out) {
+		commit, err := r.Commit(id)
+		if err != nil {
+			return nil, err
+		}
+		commits = append(commits, commit)
+	}
+	return commits, nil
+}
+
+// Patch returns the change between two commits as text that git apply takes, binary files included.
+// Paths, if given, narrow it.
+func (r *Repo) Patch(ctx context.Context, from, to string, paths ...string) (string, error) {
+	if err := checkIDs(from, to); err != nil {
+		return "", err
+	}
+	var patch strings.Builder
+	c := r.call(append([]string{"diff-tree", "-r", "--patch", "--binary", "--find-renames", from, to, "--"}, paths...)...)
+	c.stdout = &patch
+	_, err := c.run(ctx)
+	return patch.String(), err
+}

@@ -1,0 +1,177 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Limits bound a change. Zero means no limit.
+type Limits struct {
+	Files int
+	// Bytes bounds the total size of the files that are new or have new content.
+	Bytes int64
+}
+
+// Validate checks that the change between two commits can be delivered. It fails with a [*LimitError] or an
+// [*UnsupportedError], whose text tells the agent what to undo.
+func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) error {
+	r.objects.mu.Lock()
+	changes, err := r.objects.changes(ctx, from, to, exactRenames)
+	r.objects.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if limits.Files > 0 && len(changes) > limits.Files {
+		return &LimitError{Limit: "files", Max: int64(limits.Files), Actual: int64(len(changes))}
+	}
+	var size int64
+	for _, c := range changes {
+		if c.New.ID != c.Old.ID {
+			size += c.New.Size
+		}
+	}
+	if limits.Bytes > 0 && size > limits.Bytes {
+		return &LimitError{Limit: "bytes", Max: limits.Bytes, Actual: size}
+	}
+	if err := checkGitlinks(changes); err != nil {
+		return err
+	}
+	return r.checkLFS(ctx, to, changes)
+}
+
+func checkGitlinks(changes []Change) error {
+	declared := slices.ContainsFunc(changes, func(c Change) bool { return c.Path == ".gitmodules" })
+	for _, c := range changes {
+		switch {
+		case c.New.Mode == Gitlink:
+			return &UnsupportedError{Path: c.Path, Reason: "is a new or changed submodule, which Errand cannot deliver; " +
+				"undo that, or for a nested repository run git rm --cached on it and remove its .git folder"}
+		case c.Old.Mode == Gitlink && !declared:
+			return &UnsupportedError{Path: c.Path, Reason: "is a submodule that was removed but is still in .gitmodules; " +
+				"restore its empty folder"}
+		}
+	}
+	return nil
+}
+
+const maxPointerBytes = 1024
+
+var lfsPointer = regexp.MustCompile(`\Aversion https://\S+/spec/v1\r?\n(.*\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*\z`)
+
+// pointer returns the entry's content if that is a Git LFS pointer.
+func (r *Repo) pointer(e Entry) ([]byte, error) {
+	if !e.isBlob() || e.Size > maxPointerBytes {
+		return nil, nil
+	}
+	content, err := r.Blob(e.ID)
+	if err != nil || !lfsPointer.Match(content) {
+		return nil, err
+	}
+	return content, nil
+}
+
+func (r *Repo) checkLFS(ctx context.Context, head string, changes []Change) error {
+	var raw []string
+	for _, c := range changes {
+		if !c.New.isBlob() {
+			continue
+		}
+		before, err := r.pointer(c.Old)
+		if err != nil {
+			return err
+		}
+		after, err := r.pointer(c.New)
+		switch {
+		case err != nil:
+			return err
+		case before != nil && !bytes.Equal(before, after):
+			return &UnsupportedError{Path: c.Path, Reason: "is stored in Git LFS, which Errand cannot write; restore it"}
+		case after == nil && (!c.Old.Exists() || c.OldPath != "") && c.New.Mode != Symlink && c.New.Size > 0:
+			raw = append(raw, c.Path)
+		}
+	}
+	if len(raw) == 0 {
+		return nil
+	}
+	index, err := r.newIndex(ctx, head)
+	if err != nil {
+		return err
+	}
+	defer index.remove()
+	check := index.call("check-attr", "--cached", "-z", "--stdin", "filter")
+	check.stdin = strings.NewReader(strings.Join(raw, "\x00") + "\x00")
+	out, err := check.run(ctx)
+	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
+		if len(fields) == 3 && fields[2] == "lfs" {
+			return &UnsupportedError{Path: fields[0], Reason: "matches a Git LFS pattern in .gitattributes, " +
+				"and Errand cannot write to LFS; remove it"}
+		}
+	}
+	return err
+}
+
+// Features are the parts of a repository that a worktree lacks: LFS files are pointers, and submodules are empty.
+type Features struct {
+	LFS bool
+	// Submodules lists their paths.
+	Submodules []string
+}
+
+var lfsAttribute = regexp.MustCompile(`(?m)^[ \t]*[^#\s].*[ \t]filter=lfs(\s|$)`)
+
+// Features reports whether a commit uses Git LFS or submodules.
+func (r *Repo) Features(ctx context.Context, commit string) (Features, error) {
+	if err := checkIDs(commit); err != nil {
+		return Features{}, err
+	}
+	out, err := r.call("ls-tree", "-r", "-z", commit).run(ctx)
+	if err != nil {
+		return Features{}, err
+	}
+	var features Features
+	for _, line := range splitNUL(out) {
+		entry, name, _ := strings.Cut(line, "\t")
+		if strings.HasPrefix(entry, "160000 ") {
+			features.Submodules = append(features.Submodules, name)
+		} else if path.Base(name) == ".gitattributes" && !features.LFS {
+			content, err := r.Blob(entry[strings.LastIndexByte(entry, ' ')+1:])
+			if err != nil {
+				return Features{}, fmt.Errorf("read %q: %w", name, err)
+			}
+			features.LFS = lfsAttribute.Match(content)
+		}
+	}
+	return features, nil
+}
+
+var conflictMarkers = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
+
+// Unresolved returns those of a merge's conflicting paths that still hold conflict markers in commit.
+func (r *Repo) Unresolved(ctx context.Context, commit string, paths []string) ([]string, error) {
+	if err := checkIDs(commit); err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	out, err := r.call(append([]string{"ls-tree", "-z", commit, "--"}, paths...)...).run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var unresolved []string
+	for _, line := range splitNUL(out) {
+		entry, name, _ := strings.Cut(line, "\t")
+		if _, id, isBlob := strings.Cut(entry, " blob "); isBlob {
+			content, err := r.Blob(id)
+			if err != nil {
+				return nil, fmt.Errorf("read %q: %w", name, err)
+			}
+			if conflictMarkers.Match(content) {
+				unresolved = append(unresolved, name)
+			}
+		}
+	}
+	return unresolved, nil
+}

@@ -1,0 +1,259 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/errand-bot/errand/sandbox"
+)
+
+//go:embed worktree.sh
+var script string
+
+// exitNoObjects is the script's status when commits that it was given are gone.
+const exitNoObjects = 70
+
+// maxListing bounds what a sandbox may answer, other than a pack.
+const maxListing = 64 << 20
+
+// Sandbox is the part of a sandbox that a Worktree uses.
+type Sandbox interface {
+	Run(context.Context, sandbox.Command) (sandbox.Result, error)
+	Traits() sandbox.Traits
+}
+
+// Options describe a worktree.
+type Options struct {
+	// Dir is the folder in the sandbox. The default is [sandbox.Root]; see also [OtherDir].
+	Dir string
+	// Branch is the short name of the branch. The default is "errand/work".
+	Branch string
+	// Name and Email are the identity with which the agent commits.
+	Name, Email string
+	// MaxPackBytes bounds a capture. The default is 100 MB.
+	MaxPackBytes int64
+}
+
+// OtherDir returns the folder for a further repository of a job.
+func OtherDir(name string) string { return path.Join(sandbox.Home, "repos", name) }
+
+// Share returns what a sandbox whose backend shares a disk must be opened with to hold worktrees of this repository.
+func (r *Repo) Share() sandbox.Share {
+	return sandbox.Share{HostPath: r.mirror.Objects(), GuestPath: "/mirrors/" + filepath.Base(r.mirror.dir)}
+}
+
+// Worktree is a plain checkout in a sandbox, with a private .git. It is safe for concurrent use.
+type Worktree struct {
+	repo    *Repo
+	box     Sandbox
+	options Options
+	state   string
+
+	mu sync.Mutex
+	// sent are commits that the sandbox probably has, so that later packs can be small.
+	sent []string
+}
+
+// Worktree names a worktree in a sandbox. [Worktree.Restore] makes it.
+func (r *Repo) Worktree(box Sandbox, options Options) (*Worktree, error) {
+	options.Dir = path.Clean(cmp.Or(options.Dir, sandbox.Root))
+	options.Branch = cmp.Or(options.Branch, "errand/work")
+	options.Name, options.Email = cmp.Or(options.Name, "Errand"), cmp.Or(options.Email, "errand@localhost")
+	options.MaxPackBytes = cmp.Or(options.MaxPackBytes, 100_000_000)
+	if options.Dir != sandbox.Root && path.Dir(options.Dir) != OtherDir("") {
+		return nil, fmt.Errorf("a worktree belongs at %s or in %s, not at %q", sandbox.Root, OtherDir(""), options.Dir)
+	}
+	if err := checkRef(BranchRef(options.Branch)); err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256([]byte(options.Dir))
+	return &Worktree{repo: r, box: box, options: options, state: fmt.Sprintf("%s/.errand/git/%x", sandbox.Home, sum[:8])}, nil
+}
+
+// Dir returns the worktree's folder in the sandbox.
+func (w *Worktree) Dir() string { return w.options.Dir }
+
+// Restore brings the worktree, whether intact, empty or half made, to a checkpoint whose objects the Repo has.
+// Ignored files stay, and what the checkpoint had uncommitted comes back staged. If the worktree is there already,
+// nothing changes and restored is false. It clears git's lock files, so no git of the agent's may be running.
+func (w *Worktree) Restore(ctx context.Context, to Checkpoint) (restored bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.restore(ctx, to)
+}
+
+func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
+	if err := w.repo.check(to); err != nil {
+		return false, err
+	}
+	made, err := w.send(ctx, to.Start, to.Commit)
+	if err != nil {
+		return false, err
+	}
+	if made {
+		// A worktree too damaged to capture is simply not there yet.
+		now, intact, err := w.snapshot(ctx, to)
+		if err == nil && intact && now.Head == to.Head && now.Merging == to.Merging && now.Tree == to.Tree {
+			_, err := w.run(ctx, nil, "unlock")
+			return false, err
+		}
+	}
+	o := w.options
+	_, err = w.run(ctx, nil, "restore", o.Branch, o.Name, o.Email, to.Head, to.Tree, to.Merging)
+	return err == nil, err
+}
+
+// send makes sure that the sandbox has the commits, and reports whether the worktree was ever completed.
+func (w *Worktree) send(ctx context.Context, commits ...string) (made bool, err error) {
+	shallow, err := os.ReadFile(w.repo.mirror.shallowFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	asked := slices.Compact(slices.Concat(w.sent, commits))
+	out, err := w.run(ctx, bytes.NewReader(shallow), append([]string{"present"}, asked...)...)
+	if err != nil {
+		return false, err
+	}
+	answer := strings.Fields(out)
+	present := func(id string) bool { return slices.Contains(answer, id) }
+	w.sent = commits
+	if missing := slices.DeleteFunc(slices.Clone(commits), present); len(missing) > 0 {
+		held := slices.DeleteFunc(asked, func(id string) bool { return !present(id) })
+		err = w.sendPack(ctx, missing, held)
+	}
+	return present("ready"), err
+}
+
+func (w *Worktree) sendPack(ctx context.Context, commits, held []string) error {
+	if w.box.Traits().SharesDisk {
+		tips, err := w.repo.mirror.tips(ctx)
+		if err != nil {
+			return err
+		}
+		held = append(held, tips...)
+	}
+	reader, writer := io.Pipe()
+	packed := make(chan error, 1)
+	go func() {
+		err := w.repo.pack(ctx, writer, commits, held)
+		writer.Close()
+		packed <- err
+	}()
+	_, err := w.run(ctx, reader, "receive")
+	reader.Close()
+	return errors.Join(err, <-packed)
+}
+
+// Files lists the tracked files that exist and the untracked ones that are not ignored, sorted.
+func (w *Worktree) Files(ctx context.Context) ([]string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	out, err := w.run(ctx, nil, "files")
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	deleted := map[string]bool{}
+	for _, entry := range splitNUL(out) {
+		if tag, name, _ := strings.Cut(entry, " "); tag == "R" {
+			deleted[name] = true
+		} else if fs.ValidPath(name) {
+			files = append(files, name)
+		}
+	}
+	slices.Sort(files)
+	return slices.DeleteFunc(files, func(name string) bool { return deleted[name] }), nil
+}
+
+// StartMerge restores a checkpoint and merges another commit into it without committing, and returns the paths in
+// conflict. Uncommitted work is committed first. Later captures have both parents, unless the agent abandons the merge.
+func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string) (conflicts []string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, err := w.repo.mergeBases(ctx, from.Commit, other); err != nil {
+		return nil, err
+	}
+	from.Head, from.Merging = from.Commit, ""
+	if _, err := w.restore(ctx, from); err != nil {
+		return nil, err
+	}
+	if _, err := w.send(ctx, from.Commit, other); err != nil {
+		return nil, err
+	}
+	out, err := w.run(ctx, nil, "merge", other)
+	return unmergedPaths(out), err
+}
+
+func (w *Worktree) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	out := cappedBuffer{max: maxListing, limit: "bytes in a listing of files"}
+	err := w.stream(ctx, stdin, &out, args...)
+	return string(out.data), err
+}
+
+func (w *Worktree) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr tail
+	result, err := w.box.Run(ctx, sandbox.Command{
+		Args:  append([]string{"sh", "-c", script, "errand", w.options.Dir, w.state}, args...),
+		Env:   w.environment(),
+		Stdin: stdin, Stdout: stdout, Stderr: &stderr,
+		Timeout: gitTimeout,
+	})
+	switch {
+	case err != nil:
+	case result.TimedOut:
+		err = fmt.Errorf("git took over %s", gitTimeout)
+	case result.Limit != "":
+		err = &sandbox.Error{Code: sandbox.CodeLimit, Op: "git", Limit: result.Limit,
+			Err: fmt.Errorf("the sandbox reached its %s limit", result.Limit)}
+	case result.ExitCode != 0:
+		err = &gitError{command: "in the sandbox", code: result.ExitCode, stderr: stderr.String()}
+	}
+	if err != nil {
+		return fmt.Errorf("worktree %s: %s: %w", w.options.Dir, args[0], err)
+	}
+	return nil
+}
+
+func (w *Worktree) environment() []string {
+	mirror := ""
+	if w.box.Traits().SharesDisk {
+		mirror = w.repo.Share().GuestPath
+	}
+	// The fixed date makes the same state give the same commit.
+	env := append(Signature{Name: w.options.Name, Email: w.options.Email}.environment(), "ERRAND_MIRROR="+mirror)
+	return slices.Concat(env, isolated, settingsEnvironment([]setting{
+		{"core.hooksPath", os.DevNull},
+		{"core.fsmonitor", ""},
+		{"core.safecrlf", "false"},
+		{"core.excludesFile", w.state + "/tmp/exclude"},
+		{"gc.auto", "0"},
+	}))
+}
+
+// cappedBuffer fails, and so stops its writer, rather than grow past max.
+type cappedBuffer struct {
+	data  []byte
+	max   int64
+	limit string
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if int64(len(b.data)+len(p)) > b.max {
+		return 0, &LimitError{Limit: b.limit, Max: b.max}
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}

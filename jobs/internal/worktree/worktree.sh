@@ -1,0 +1,203 @@
+# The sandbox's side of a Worktree: sh -c SCRIPT errand FOLDER STATE OPERATION ARGUMENTS.
+#
+# STATE is a git directory of Errand's own. It holds the objects that the server sent and an index for captures, so
+# that nothing here depends on the agent's .git, which only borrows from it. All of this runs inside the sandbox, and
+# the server trusts none of it.
+set -eu
+dir=$1 state=$2
+shift 2
+unset GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_CONFIG_PARAMETERS
+export GIT_DIR="$state" GIT_WORK_TREE="$dir" GIT_SHALLOW_FILE="$state/shallow"
+mkdir -p "$dir"
+cd "$dir"
+
+no_objects=70
+
+# Writes the files that make STATE a repository, over anything that was planted there.
+open_state() {
+	mkdir -p "$state/objects/info" "$state/objects/pack" "$state/refs" "$state/info"
+	rm -rf "$state/config" "$state/HEAD" "$state/info/attributes" "$state/objects/info/alternates" \
+		"$state"/*.lock "$state/tmp"
+	mkdir "$state/tmp"
+	echo 'ref: refs/heads/none' >"$state/HEAD"
+	printf '[core]\nrepositoryformatversion = 0\nfilemode = true\n' >"$state/config"
+	printf '%s\n' "$ERRAND_MIRROR" >"$state/objects/info/alternates"
+	if [ -f .git/info/exclude ]; then cp .git/info/exclude "$state/tmp/exclude"; fi
+}
+
+has() { git cat-file -e "$1^{commit}" 2>/dev/null; }
+
+# Makes a view of the agent's refs, objects and index without its config and hooks.
+open_agent() {
+	[ -f .git/HEAD ] || return 1
+	mkdir "$state/tmp/agent"
+	for name in HEAD MERGE_HEAD packed-refs index; do
+		if [ -f ".git/$name" ]; then cp ".git/$name" "$state/tmp/agent/" || return 1; fi
+	done
+	ln -s "$dir/.git/refs" "$dir/.git/objects" "$state/tmp/agent/"
+}
+
+agent() { GIT_DIR="$state/tmp/agent" GIT_ALTERNATE_OBJECT_DIRECTORIES="$state/objects" git "$@"; }
+
+# Prints the commit that one of the agent's refs names, after copying its history into STATE.
+adopt() {
+	id=$(agent rev-parse -q --verify "$1^{commit}" 2>/dev/null) || return 1
+	if ! has "$id"; then
+		printf '%s\n^%s\n^%s\n' "$id" "$start" "$last_head" | agent pack-objects -q --revs --stdout |
+			git index-pack --stdin >/dev/null || return 1
+	fi
+	echo "$id"
+}
+
+# Follows the agent's git rm --cached and git add --force.
+follow_index() {
+	[ -f "$state/tmp/agent/index" ] || return 0
+	agent diff-index --cached -z --name-only --diff-filter=D "$head" | git update-index -z --force-remove --stdin
+	agent diff-index --cached -z --name-only --diff-filter=A "$head" |
+		git update-index -z --add --remove --replace --stdin 2>/dev/null || true
+}
+
+# git add would record a nested repository as a gitlink and lose its files. It enters one that has an entry in the
+# index, so each gets a placeholder, which the add then drops.
+open_nested() {
+	for _ in 1 2 3 4 5 6 7 8; do
+		git ls-files --others --exclude-standard | sed -n 's,/\("\{0,1\}\)$,/.errand-placeholder\1,p' >"$state/tmp/nested"
+		[ -s "$state/tmp/nested" ] || return 0
+		while IFS= read -r path; do
+			printf '100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t%s\n' "$path"
+		done <"$state/tmp/nested" | git update-index --index-info
+	done
+}
+
+# Reads lines of git diff-tree, and for each that set-up recorded too puts one side (before or after) in the index.
+take_side() {
+	grep -Fx -f "$state/setup-edits" | while read -r after_mode before_mode after_id before_id _ path; do
+		if [ "$1" = before ]; then
+			printf '%s %s\t%s\n' "$before_mode" "$before_id" "$path"
+		else
+			printf '%s %s\t%s\n' "${after_mode#:}" "$after_id" "$path"
+		fi
+	done | git update-index --index-info
+}
+
+# Resets the index, keeping what it knows of unchanged files unless it is damaged.
+read_tree() {
+	git read-tree --reset "$@" 2>/dev/null || { rm -rf "$state/index" && git read-tree --reset "$@"; }
+}
+
+# present COMMIT...: prints those that are here. Standard input lists where a shallow history ends.
+present() {
+	cat >"$state/shallow"
+	[ -s "$state/shallow" ] || rm "$state/shallow"
+	if [ -f "$state/ready" ]; then echo ready; fi
+	for id; do
+		if has "$id"; then echo "$id"; fi
+	done
+}
+
+receive() { git index-pack --stdin >/dev/null; }
+
+# snapshot START HEAD TREE [MERGING], from the last checkpoint: prints the source of HEAD, then the new checkpoint.
+snapshot() {
+	start=$1 last_head=$2
+	has "$start" && has "$last_head" || exit $no_objects
+	if open_agent && head=$(adopt HEAD); then
+		source=agent
+		merging=$(adopt MERGE_HEAD) || merging=
+		[ "$merging" != "$head" ] || merging=
+		read_tree "$head"
+		follow_index
+	else
+		source=last head=$last_head merging=${4-}
+		git cat-file -e "$3" || exit $no_objects
+		read_tree "$3"
+	fi
+	open_nested
+	git add --all 2>/dev/null || { chmod -R u+rX . && open_nested && git add --all; }
+	tree=$(git write-tree)
+	if [ -s "$state/setup-edits" ]; then
+		git diff-tree -r "$tree" "$head" | take_side before
+		tree=$(git write-tree)
+	fi
+	commit=$head
+	if [ -n "$merging" ] || [ "$tree" != "$(git rev-parse "$head^{tree}")" ]; then
+		commit=$(git commit-tree -m 'Work in progress' -p "$head" ${merging:+-p "$merging"} "$tree")
+	fi
+	echo "$source $head $commit $tree $merging"
+}
+
+# pack COMMIT START
+pack() { printf '%s\n^%s\n' "$1" "$2" | git pack-objects -q --revs --stdout --delta-base-offset; }
+
+unlock() { find .git -name '*.lock' -type f -exec rm -f {} +; }
+
+# Points the agent's .git at a checkpoint, keeping its other branches and its stash.
+point_agent() (
+	export GIT_DIR="$dir/.git"
+	[ ! -L .git ] && mkdir -p .git/objects/info .git/objects/pack .git/refs/heads .git/refs/tags .git/info && unlock &&
+		rm -rf .git/config .git/HEAD .git/index .git/shallow .git/MERGE_* .git/*_HEAD .git/rebase-* .git/sequencer &&
+		printf '[core]\nrepositoryformatversion = 0\nfilemode = true\nlogallrefupdates = true\n' >.git/config &&
+		printf '[gc]\nauto = 0\n[maintenance]\nauto = false\n' >>.git/config &&
+		printf '%s\n' "$state/objects" >.git/objects/info/alternates &&
+		printf 'ref: refs/heads/%s\n' "$branch" >.git/HEAD &&
+		git config user.name "$name" && git config user.email "$email" &&
+		git update-ref "refs/heads/$branch" "$head" &&
+		cp -p "$state/index" .git/index &&
+		{ [ ! -f "$state/shallow" ] || cp "$state/shallow" .git/; } &&
+		{ [ ! -f "$state/info/exclude" ] || cp "$state/info/exclude" .git/info/; } &&
+		{ [ -z "$merging" ] || { echo "$merging" >.git/MERGE_HEAD && echo "Merge $merging" >.git/MERGE_MSG; }; }
+)
+
+# restore BRANCH NAME EMAIL HEAD TREE [MERGING]
+restore() {
+	branch=$1 name=$2 email=$3 head=$4 tree=$5 merging=${6-}
+	rm -f "$state/ready"
+	files=$tree
+	if [ -s "$state/setup-edits" ]; then
+		files=$(
+			export GIT_INDEX_FILE="$state/tmp/index"
+			git read-tree "$tree"
+			git diff-tree -r "$(cat "$state/setup-tree")" "$tree" | take_side after
+			git write-tree
+		)
+	fi
+	{ read_tree -u "$files" && git clean -ffdq; } 2>/dev/null ||
+		{ chmod -R u+rwX . && read_tree -u "$files" && git clean -ffdq; }
+	[ "$files" = "$tree" ] || read_tree "$tree"
+	point_agent 2>/dev/null || { rm -rf .git && point_agent; }
+	: >"$state/ready"
+}
+
+# leftovers TREE: records how the tracked files differ from TREE, and lists the files that it lacks.
+leftovers() {
+	read_tree "$1"
+	git add --update
+	git write-tree >"$state/setup-tree"
+	git diff-tree -r "$(cat "$state/setup-tree")" "$1" >"$state/setup-edits"
+	read_tree "$1"
+	git ls-files -z --others --exclude-standard --directory
+}
+
+# Standard input has patterns to ignore from now on.
+exclude() {
+	cat >"$state/tmp/patterns"
+	for file in "$state/info/exclude" .git/info/exclude; do
+		[ -d "${file%/*}" ] || continue
+		[ -f "$file" ] || { rm -rf "$file" && : >"$file"; }
+		grep -Fxv -f "$file" "$state/tmp/patterns" >"$state/tmp/new" || true
+		cat "$state/tmp/new" >>"$file"
+	done
+}
+
+files() { git ls-files -z -t --cached --others --deleted --exclude-standard; }
+
+# merge COMMIT: lists the conflicts.
+merge() {
+	export GIT_DIR="$dir/.git"
+	git reset -q --hard
+	git merge -q --no-ff --no-commit "$1" >&2 || [ -f .git/MERGE_HEAD ]
+	git ls-files -z --unmerged
+}
+
+open_state
+"$@"
