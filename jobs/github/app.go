@@ -1,0 +1,128 @@
+// Package github calls GitHub as the App.
+//
+// An [App] makes the calls that concern the App itself, and hands out a [Repo] for each repository. Every call of a
+// Repo uses a token that is good for that repository and that call's permissions alone.
+//
+// Every write is safe to repeat: one whose reply was lost finds its own earlier result. Writes with the same key must
+// not run at the same time. Nothing here waits or backs off; a failure is an [*Error], and [Retry] says whether and
+// when to call again.
+//
+// Text is posted as given, apart from clipping. Pass untrusted text through templates/markdown first.
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	gh "github.com/google/go-github/v66/github"
+	"github.com/palantir/go-githubapp/githubapp"
+)
+
+// Config says which App to act as, and where.
+type Config struct {
+	AppID      int64
+	PrivateKey []byte // PEM
+	APIURL     string // default https://api.github.com
+	WebURL     string // default https://github.com
+	GraphQLURL string // default: derived from APIURL
+	Version    string // Errand's, for the User-Agent header
+	// OnToken, if set, is told of each installation token before its first use. It must be safe for concurrent use.
+	OnToken func(token string)
+}
+
+// App is a GitHub App. It is safe for concurrent use.
+type App struct {
+	config  Config
+	api     *url.URL
+	web     *url.URL
+	clients githubapp.ClientCreator
+	cache   replyCache
+
+	mu          sync.Mutex
+	identity    Identity
+	repos       map[int64]*Repo
+	tokens      map[tokenKey]token
+	pausedUntil map[int64]time.Time // by installation; 0 is the App itself
+}
+
+// Identity is how the App appears on GitHub.
+type Identity struct {
+	Name     string
+	Slug     string
+	BotLogin string // the author of what the App posts, such as "errand[bot]"
+	URL      string
+}
+
+// NewApp checks the configuration. It makes no network call.
+func NewApp(config Config) (*App, error) {
+	if config.AppID <= 0 {
+		return nil, errors.New("the GitHub App's id is missing: copy it from the App's settings page")
+	}
+	if _, err := ghinstallation.NewAppsTransport(http.DefaultTransport, config.AppID, config.PrivateKey); err != nil {
+		return nil, fmt.Errorf("the GitHub App's key must be the .pem file from the App's settings page: %w", err)
+	}
+	config.APIURL = strings.TrimRight(cmp.Or(config.APIURL, "https://api.github.com"), "/")
+	config.WebURL = strings.TrimRight(cmp.Or(config.WebURL, "https://github.com"), "/")
+	// Enterprise Server has /api/v3 and /api/graphql.
+	config.GraphQLURL = cmp.Or(config.GraphQLURL, strings.TrimSuffix(config.APIURL, "/v3")+"/graphql")
+	api, apiErr := parseBaseURL("API", config.APIURL)
+	web, webErr := parseBaseURL("web", config.WebURL)
+	_, graphQLErr := parseBaseURL("GraphQL", config.GraphQLURL)
+	if err := cmp.Or(apiErr, webErr, graphQLErr); err != nil {
+		return nil, err
+	}
+	app := &App{
+		config: config, api: api, web: web,
+		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pausedUntil: map[int64]time.Time{},
+	}
+	app.clients = githubapp.NewClientCreator(config.APIURL, config.GraphQLURL, config.AppID, config.PrivateKey,
+		githubapp.WithClientUserAgent(app.userAgent()), githubapp.WithClientMiddleware(guard))
+	return app, nil
+}
+
+func parseBaseURL(name, address string) (*url.URL, error) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return nil, fmt.Errorf("the GitHub %s URL must look like https://host/path, with no password in it", name)
+	}
+	return parsed, nil
+}
+
+func (a *App) userAgent() string { return "errand/" + cmp.Or(a.config.Version, "dev") }
+
+// Identity returns the App's names, asking GitHub only once. Its failure is optional.
+func (a *App) Identity(ctx context.Context) (Identity, error) {
+	a.mu.Lock()
+	known := a.identity
+	a.mu.Unlock()
+	if known.Slug != "" {
+		return known, nil
+	}
+	var app gh.App
+	if _, err := a.send(ctx, request{op: "read the App's name", path: "app", into: &app}); err != nil {
+		return Identity{}, optional(err)
+	}
+	known = Identity{Name: app.GetName(), Slug: app.GetSlug(), BotLogin: app.GetSlug() + "[bot]", URL: app.GetHTMLURL()}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.identity = known
+	return known, nil
+}
+
+// send makes a call as the App itself.
+func (a *App) send(ctx context.Context, req request) (next string, err error) {
+	// A client of its own for each call: go-github's memory of rate limits would fail calls with errors of its own.
+	client, err := a.clients.NewAppClient()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", req.op, err)
+	}
+	return a.exchange(ctx, client, 0, req)
+}

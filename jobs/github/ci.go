@@ -1,0 +1,156 @@
+package github
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// How much of a log's end is searched for the last error.
+const logWindowBytes = 4 << 20
+
+var logNoise = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]|\r`)
+
+// CIResult is the latest check run or commit status of one name.
+type CIResult struct {
+	ID         int64
+	Name       string
+	IsStatus   bool       // a commit status rather than a check run
+	Conclusion Conclusion // empty while it runs
+	Summary    string
+	URL        string
+	HasLog     bool // a job of GitHub Actions: pass its ID to JobLog
+	FinishedAt time.Time
+}
+
+// Failed reports whether the result is a failure, as opposed to a success, a cancellation or no result yet.
+func (c CIResult) Failed() bool { return c.Conclusion == Failure || c.Conclusion == TimedOut }
+
+func commitPath(sha string) string { return "/commits/" + url.PathEscape(sha) }
+
+// CIResults lists the check runs and statuses of a commit, without the App's own.
+func (r *Repo) CIResults(ctx context.Context, sha string) ([]CIResult, error) {
+	var results []CIResult
+	req := request{
+		op: "read the CI results", needs: permissions{checks: read}, path: commitPath(sha) + "/check-runs", polled: true,
+	}
+	err := eachPage(ctx, r.send, req, func(page gh.ListCheckRunsResults) bool {
+		for _, run := range page.CheckRuns {
+			if run.GetApp().GetID() == r.app.config.AppID {
+				continue
+			}
+			output := run.GetOutput()
+			results = append(results, CIResult{
+				ID: run.GetID(), Name: run.GetName(), Conclusion: Conclusion(run.GetConclusion()),
+				Summary: strings.TrimSpace(output.GetTitle() + "\n\n" + output.GetSummary() + "\n\n" + output.GetText()),
+				URL:     run.GetHTMLURL(), HasLog: run.GetApp().GetSlug() == "github-actions",
+				FinishedAt: run.GetCompletedAt().Time,
+			})
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	req.needs, req.path = permissions{statuses: read}, commitPath(sha)+"/status"
+	err = eachPage(ctx, r.send, req, func(page gh.CombinedStatus) bool {
+		for _, status := range page.Statuses {
+			results = append(results, statusResult(status))
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func statusResult(status *gh.RepoStatus) CIResult {
+	result := CIResult{
+		ID: status.GetID(), Name: status.GetContext(), IsStatus: true, Summary: status.GetDescription(),
+		URL: status.GetTargetURL(),
+	}
+	switch status.GetState() {
+	case "success":
+		result.Conclusion, result.FinishedAt = Success, status.GetUpdatedAt().Time
+	case "failure", "error":
+		result.Conclusion, result.FinishedAt = Failure, status.GetUpdatedAt().Time
+	}
+	return result
+}
+
+// JobLog returns at most maxBytes of a GitHub Actions job's log, without timestamps and colours. It ends at the last
+// error, since what follows is only the runner cleaning up.
+func (r *Repo) JobLog(ctx context.Context, jobID int64, maxBytes int) (string, error) {
+	req := request{
+		op: "read the CI log", needs: permissions{actions: read},
+		path: "/actions/jobs/" + strconv.FormatInt(jobID, 10) + "/logs",
+	}
+	err := r.do(context.WithValue(ctx, stopAtRedirect{}, true), req)
+	redirect, ok := errors.AsType[*Error](err)
+	if ok && redirect.location != "" && !strings.HasSuffix(redirect.location, req.path) {
+		return r.downloadLog(ctx, req.op, redirect.location, maxBytes)
+	}
+	if err == nil {
+		return "", &Error{Kind: ErrRejected, Op: req.op, Message: "the reply does not say where the log is"}
+	}
+	if ok && redirect.location != "" { // to the same call on the repository's new name
+		before := r.Ref()
+		if _, err := r.Info(ctx); err != nil {
+			return "", err
+		}
+		if r.Ref() != before {
+			return r.JobLog(ctx, jobID, maxBytes)
+		}
+	}
+	return "", err
+}
+
+func (r *Repo) downloadLog(ctx context.Context, op, address string, maxBytes int) (string, error) {
+	var window tailWriter
+	// GitHub chooses the storage host, but may not lead us from HTTPS down to HTTP.
+	allowed := func(target *url.URL) bool { return target.Scheme == "https" || target.Scheme == r.app.api.Scheme }
+	err := r.app.download(ctx, op, address, allowed, func(body io.Reader) error {
+		_, err := io.Copy(&window, body)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return logTail(window.tail, maxBytes), nil
+}
+
+func logTail(log []byte, maxBytes int) string {
+	if at := bytes.LastIndex(log, []byte("##[error]")); at >= 0 {
+		if end := bytes.IndexByte(log[at:], '\n'); end >= 0 {
+			log = log[:at+end+1]
+		}
+	}
+	log = logNoise.ReplaceAll(log, nil)
+	if len(log) > maxBytes {
+		log = log[len(log)-max(maxBytes, 0):]
+		if _, rest, _ := bytes.Cut(log, []byte("\n")); len(rest) > 0 {
+			log = rest
+		}
+	}
+	return strings.ToValidUTF8(string(log), "")
+}
+
+// tailWriter keeps at least the last logWindowBytes.
+type tailWriter struct{ tail []byte }
+
+func (w *tailWriter) Write(p []byte) (int, error) {
+	if len(w.tail) > 2*logWindowBytes {
+		w.tail = append(w.tail[:0], w.tail[len(w.tail)-logWindowBytes:]...)
+	}
+	w.tail = append(w.tail, p...)
+	return len(p), nil
+}

@@ -1,0 +1,114 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// Comment is a comment in the conversation of an issue or pull request.
+type Comment struct {
+	ID        int64
+	Issue     int
+	Body      string
+	Author    User
+	URL       string
+	CreatedAt time.Time
+	UpdatedAt time.Time
+
+	viaApp int64
+}
+
+type wireComment struct {
+	gh.IssueComment
+	App struct {
+		ID int64 `json:"id"`
+	} `json:"performed_via_github_app"`
+}
+
+func commentFrom(wire wireComment) Comment {
+	return Comment{
+		ID: wire.GetID(), Issue: numberIn(wire.GetIssueURL()), Body: wire.GetBody(), Author: userFrom(wire.User),
+		URL: wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
+		viaApp: wire.App.ID,
+	}
+}
+
+func commentPath(id int64) string { return fmt.Sprintf("/issues/comments/%d", id) }
+
+func commentsPath(issue int) string { return fmt.Sprintf("/issues/%d/comments", issue) }
+
+// Comments lists the comments of an issue or pull request, oldest first.
+func (r *Repo) Comments(ctx context.Context, issue int) ([]Comment, error) {
+	return list(ctx, r.send, request{op: "read the comments", needs: readThreads, path: commentsPath(issue)}, commentFrom)
+}
+
+// Comment reads one comment.
+func (r *Repo) Comment(ctx context.Context, id int64) (Comment, error) {
+	return one(ctx, r.send, request{op: "read the comment", needs: readThreads, path: commentPath(id)}, commentFrom)
+}
+
+// EnsureComment posts a comment, unless the App has posted one with this key on the issue.
+func (r *Repo) EnsureComment(ctx context.Context, issue int, key, body string) (Comment, error) {
+	existing, err := r.findComment(ctx, issue, key)
+	if err != nil || existing.ID != 0 {
+		return existing, err
+	}
+	return r.postComment(ctx, issue, marked(key, body))
+}
+
+// UpsertComment makes the App's comment with this key say body, posting it anew if it is missing or was deleted.
+// knownID, from an earlier result, saves reading the whole thread; pass 0 if there is none.
+func (r *Repo) UpsertComment(ctx context.Context, issue int, key, body string, knownID int64) (Comment, error) {
+	body = marked(key, body)
+	if knownID != 0 {
+		if edited, err := r.editComment(ctx, knownID, body); !isMissing(err) {
+			return edited, err
+		}
+	}
+	existing, err := r.findComment(ctx, issue, key)
+	if err != nil || existing.Body == body {
+		return existing, err
+	}
+	if existing.ID != 0 {
+		if edited, err := r.editComment(ctx, existing.ID, body); !isMissing(err) {
+			return edited, err
+		}
+	}
+	return r.postComment(ctx, issue, body)
+}
+
+func isMissing(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrGone) }
+
+// findComment returns the zero Comment if there is none.
+func (r *Repo) findComment(ctx context.Context, issue int, key string) (Comment, error) {
+	comments, err := r.Comments(ctx, issue)
+	for _, comment := range comments {
+		ours, err := r.app.isOurs(ctx, key, comment.Body, comment.Author, comment.viaApp)
+		if err != nil {
+			return Comment{}, err
+		}
+		if ours {
+			return comment, nil
+		}
+	}
+	return Comment{}, err
+}
+
+func (r *Repo) postComment(ctx context.Context, issue int, body string) (Comment, error) {
+	return one(ctx, r.send, request{
+		op: "post a comment", needs: writeThreads, method: http.MethodPost, path: commentsPath(issue),
+		body: gh.IssueComment{Body: &body},
+	}, commentFrom)
+}
+
+func (r *Repo) editComment(ctx context.Context, id int64, body string) (Comment, error) {
+	return one(ctx, r.send, request{
+		op: "update a comment", needs: writeThreads, method: http.MethodPatch, path: commentPath(id),
+		body: gh.IssueComment{Body: &body},
+	}, commentFrom)
+}

@@ -1,0 +1,147 @@
+package github
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// Mode is a git file mode.
+type Mode string
+
+// The modes of a tree's entries.
+const (
+	ModeFile       Mode = "100644"
+	ModeExecutable Mode = "100755"
+	ModeSymlink    Mode = "120000"
+	ModeSubmodule  Mode = "160000"
+)
+
+// TreeChange is one path that differs from the base tree.
+type TreeChange struct {
+	Path    string
+	Mode    Mode
+	Content []byte // of a file, or a symlink's target
+	SHA     string // instead of Content: a submodule's commit, or a blob that GitHub already has
+	Deleted bool
+}
+
+// CommitSpec is a commit to make on GitHub.
+type CommitSpec struct {
+	Message  string
+	Parents  []string // commits that GitHub already has
+	BaseTree string   // the tree that Changes apply to
+	Changes  []TreeChange
+	Tree     string // the tree that must result
+}
+
+type treeEntry struct {
+	Path string  `json:"path"`
+	Mode Mode    `json:"mode"`
+	Type string  `json:"type"`
+	SHA  *string `json:"sha"` // null deletes
+}
+
+const commitOp = "make a signed commit"
+
+var writeContents = permissions{contents: write}
+
+// CreateVerifiedCommit has GitHub make and sign a commit, and returns its SHA, which differs from that of the same
+// commit made locally. It moves no branch. It fails unless the tree is spec.Tree and GitHub calls the commit verified.
+func (r *Repo) CreateVerifiedCommit(ctx context.Context, spec CommitSpec) (string, error) {
+	tree, err := r.createTree(ctx, spec)
+	if err != nil {
+		return "", err
+	}
+	if tree != spec.Tree {
+		message := fmt.Sprintf("the tree came out as %s, but %s was checked", tree, spec.Tree)
+		return "", &Error{Kind: ErrRejected, Op: commitOp, Message: message}
+	}
+	// GitHub signs only a commit that names no author or committer.
+	commit, err := one(ctx, r.send, gitData("commits", struct {
+		Message string   `json:"message"`
+		Tree    string   `json:"tree"`
+		Parents []string `json:"parents,omitempty"`
+	}{spec.Message, tree, spec.Parents}), same[*gh.Commit])
+	if err != nil {
+		return "", err
+	}
+	if verification := commit.GetVerification(); !verification.GetVerified() {
+		return "", &Error{Kind: ErrUnverified, Op: commitOp, Message: verification.GetReason()}
+	}
+	return commit.GetSHA(), nil
+}
+
+func gitData(kind string, body any) request {
+	return request{op: commitOp, needs: writeContents, method: http.MethodPost, path: "/git/" + kind, body: body}
+}
+
+func (r *Repo) createTree(ctx context.Context, spec CommitSpec) (string, error) {
+	if len(spec.Changes) == 0 {
+		return spec.BaseTree, nil
+	}
+	// Deletions go first, so that a file can take the place of a folder and the reverse.
+	var deletions, entries []treeEntry
+	for _, change := range spec.Changes {
+		entry := treeEntry{Path: change.Path, Mode: change.Mode, Type: "blob", SHA: &change.SHA}
+		switch {
+		case change.Deleted:
+			deletions = append(deletions, treeEntry{Path: change.Path, Mode: ModeFile, Type: "blob"})
+			continue
+		case change.Mode == ModeSubmodule:
+			entry.Type = "commit"
+		case change.SHA == "":
+			blob := gh.Blob{Content: new(base64.StdEncoding.EncodeToString(change.Content)), Encoding: new("base64")}
+			sha, err := one(ctx, r.send, gitData("blobs", blob), (*gh.Blob).GetSHA)
+			if err != nil {
+				return "", err
+			}
+			entry.SHA = &sha
+		}
+		entries = append(entries, entry)
+	}
+	return one(ctx, r.send, gitData("trees", struct {
+		BaseTree string      `json:"base_tree,omitempty"`
+		Entries  []treeEntry `json:"tree"`
+	}{spec.BaseTree, append(deletions, entries...)}), (*gh.Tree).GetSHA)
+}
+
+// MoveBranch moves one of Errand's own branches forward from one commit to another; from is "" for a new branch.
+// It fails with ErrBranchMoved if the branch is at neither, and never forces.
+func (r *Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
+	const op = "update the branch"
+	if !strings.HasPrefix(branch, "errand/") || strings.Contains(branch, "..") {
+		return fmt.Errorf("%s: %q is not one of Errand's own branches", op, branch)
+	}
+	ref := "heads/" + strings.ReplaceAll(url.PathEscape(branch), "%2F", "/")
+	current, err := one(ctx, r.send, request{op: op, needs: writeContents, path: "/git/ref/" + ref},
+		func(found *gh.Reference) string { return found.GetObject().GetSHA() })
+	switch {
+	case err != nil && !errors.Is(err, ErrNotFound):
+		return err
+	case current == to:
+		return nil
+	case current != from:
+		return &Error{Kind: ErrBranchMoved, Op: op, Message: fmt.Sprintf("it is at %q, not %q", current, from)}
+	}
+	req := request{
+		op: op, needs: writeContents, method: http.MethodPatch, path: "/git/refs/" + ref,
+		body: map[string]string{"sha": to},
+	}
+	if from == "" {
+		req.method, req.path = http.MethodPost, "/git/refs"
+		req.body = map[string]string{"ref": "refs/heads/" + branch, "sha": to}
+	}
+	err = r.do(ctx, req)
+	if e, ok := errors.AsType[*Error](err); ok &&
+		(strings.Contains(e.Message, "fast forward") || strings.Contains(e.Message, "already exists")) {
+		e.Kind = ErrBranchMoved
+	}
+	return err
+}

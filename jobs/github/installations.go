@@ -1,0 +1,76 @@
+package github
+
+import (
+	"context"
+	"errors"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// Installation is the App's presence on one account.
+type Installation struct {
+	ID          int64
+	Account     string
+	Suspended   bool
+	Permissions map[string]string // as granted, such as "issues": "write"
+}
+
+type wireInstallation struct {
+	ID          int64             `json:"id"`
+	Account     *gh.User          `json:"account"`
+	SuspendedAt *gh.Timestamp     `json:"suspended_at"`
+	Permissions map[string]string `json:"permissions"`
+}
+
+func installationFrom(wire wireInstallation) Installation {
+	return Installation{
+		ID: wire.ID, Account: wire.Account.GetLogin(), Suspended: wire.SuspendedAt != nil, Permissions: wire.Permissions,
+	}
+}
+
+// Installations lists the accounts that have the App.
+func (a *App) Installations(ctx context.Context) ([]Installation, error) {
+	return list(ctx, a.send, request{op: "list the App's installations", path: "app/installations"}, installationFrom)
+}
+
+// Repositories lists the repositories that an installation covers.
+func (a *App) Repositories(ctx context.Context, installationID int64) ([]RepoInfo, error) {
+	key := tokenKey{repo: RepoRef{InstallationID: installationID}}
+	send := func(ctx context.Context, req request) (string, error) {
+		if bearer, ok := a.cachedToken(key); ok {
+			if next, err := a.sendWith(ctx, bearer, req); !errors.Is(err, ErrCredentials) {
+				return next, err
+			}
+		}
+		bearer, err := a.mint(ctx, req.op, key)
+		if err != nil {
+			return "", err
+		}
+		return a.sendWith(ctx, bearer, req)
+	}
+	var repos []RepoInfo
+	req := request{op: "list the App's repositories", path: "installation/repositories", polled: true}
+	err := eachPage(ctx, send, req, func(page gh.ListRepositories) bool {
+		for _, repo := range page.Repositories {
+			repos = append(repos, repoInfo(repo, installationID))
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return repos, nil
+}
+
+// FindRepo looks a repository and its installation up by name. It fails with ErrUninstalled if the App is not there.
+func (a *App) FindRepo(ctx context.Context, owner, name string) (RepoInfo, error) {
+	return a.Repo(RepoRef{Owner: owner, Name: name}).Info(ctx)
+}
+
+func (a *App) installationOf(ctx context.Context, op string, ref RepoRef) (int64, error) {
+	found, err := one(ctx, a.send, request{op: op, path: ref.path() + "/installation"}, installationFrom)
+	if e, ok := errors.AsType[*Error](err); ok && errors.Is(e, ErrNotFound) {
+		e.Kind = ErrUninstalled
+	}
+	return found.ID, err
+}

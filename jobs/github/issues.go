@@ -1,0 +1,145 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// User is an account.
+type User struct {
+	ID    int64
+	Login string
+	Bot   bool
+}
+
+func userFrom(user *gh.User) User {
+	return User{
+		ID: user.GetID(), Login: user.GetLogin(),
+		Bot: user.GetType() == "Bot" || strings.HasSuffix(user.GetLogin(), "[bot]"),
+	}
+}
+
+// Issue is an issue, or the conversation of a pull request.
+type Issue struct {
+	Number    int
+	Title     string
+	Body      string
+	Author    User
+	Labels    []string
+	Open      bool
+	Locked    bool
+	IsPull    bool
+	URL       string
+	CreatedAt time.Time
+	UpdatedAt time.Time
+}
+
+func issueFrom(issue *gh.Issue) Issue {
+	if issue == nil {
+		return Issue{}
+	}
+	return Issue{
+		Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(), Author: userFrom(issue.User),
+		Labels: labelNames(issue.Labels), Open: issue.GetState() != "closed", Locked: issue.GetLocked(),
+		IsPull: issue.IsPullRequest(), URL: issue.GetHTMLURL(),
+		CreatedAt: issue.GetCreatedAt().Time, UpdatedAt: issue.GetUpdatedAt().Time,
+	}
+}
+
+func labelNames(labels []*gh.Label) []string {
+	var names []string
+	for _, label := range labels {
+		names = append(names, label.GetName())
+	}
+	return names
+}
+
+// numberIn returns the number that ends an API address, or 0.
+func numberIn(address string) int {
+	number, _ := strconv.Atoi(path.Base(address))
+	return number
+}
+
+// Issue reads an issue. One that was deleted, or transferred to another repository, gives ErrGone or ErrNotFound.
+func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
+	req := request{op: "read the issue", needs: readThreads, path: fmt.Sprintf("/issues/%d", number)}
+	found, err := one(ctx, r.send, req, same[*gh.Issue])
+	if err != nil {
+		return Issue{}, err
+	}
+	elsewhere := func() bool {
+		home := strings.ToLower(found.GetRepositoryURL())
+		return strings.Contains(home, "/repos/") && !strings.HasSuffix(home, strings.ToLower(r.Ref().path()))
+	}
+	if elsewhere() { // either the issue moved or the repository did
+		if _, err := r.Info(ctx); err != nil {
+			return Issue{}, err
+		}
+	}
+	if elsewhere() || found.GetNumber() != number {
+		return Issue{}, &Error{Kind: ErrGone, Op: req.op, Message: "it is now " + found.GetHTMLURL()}
+	}
+	return issueFrom(found), nil
+}
+
+// AddLabel puts a label on an issue or pull request; GitHub creates a label that is new. Its failure is optional.
+func (r *Repo) AddLabel(ctx context.Context, number int, label string) error {
+	return optional(r.do(ctx, request{
+		op: "add a label", needs: writeThreads, method: http.MethodPost, path: fmt.Sprintf("/issues/%d/labels", number),
+		body: map[string][]string{"labels": {label}},
+	}))
+}
+
+// RemoveLabel takes a label off, if it is there. Its failure is optional.
+func (r *Repo) RemoveLabel(ctx context.Context, number int, label string) error {
+	err := r.do(ctx, request{
+		op: "remove a label", needs: writeThreads, method: http.MethodDelete,
+		path: fmt.Sprintf("/issues/%d/labels/%s", number, url.PathEscape(label)),
+	})
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return optional(err)
+}
+
+// Reaction is an emoji, by GitHub's name for it.
+type Reaction string
+
+// The reactions that Errand uses.
+const (
+	Eyes     Reaction = "eyes"
+	ThumbsUp Reaction = "+1"
+	Confused Reaction = "confused"
+	Rocket   Reaction = "rocket"
+)
+
+// ReactToIssue reacts to an issue or pull request. Its failure is optional.
+func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {
+	return r.react(ctx, fmt.Sprintf("/issues/%d", number), reaction)
+}
+
+// ReactToComment reacts to a comment. Its failure is optional.
+func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) error {
+	return r.react(ctx, commentPath(id), reaction)
+}
+
+// ReactToReviewComment reacts to an inline comment. Its failure is optional.
+func (r *Repo) ReactToReviewComment(ctx context.Context, id int64, reaction Reaction) error {
+	return r.react(ctx, fmt.Sprintf("/pulls/comments/%d", id), reaction)
+}
+
+func (r *Repo) react(ctx context.Context, subject string, reaction Reaction) error {
+	return optional(r.do(ctx, request{
+		op: "add a reaction", needs: writeThreads, method: http.MethodPost, path: subject + "/reactions",
+		body: map[string]Reaction{"content": reaction},
+	}))
+}

@@ -1,0 +1,235 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// Mergeability says whether a pull request merges cleanly into its base.
+type Mergeability int
+
+// GitHub works mergeability out in the background, and never gives it in lists.
+const (
+	MergeUnknown Mergeability = iota
+	MergeClean
+	MergeConflict
+)
+
+// Branch is one end of a pull request.
+type Branch struct {
+	Name string
+	SHA  string
+	Repo string // "owner/name"; empty if the fork was deleted
+}
+
+// Pull is a pull request.
+type Pull struct {
+	Number    int
+	NodeID    string
+	Title     string
+	Body      string
+	Author    User
+	Labels    []string
+	Open      bool
+	Merged    bool
+	Draft     bool
+	Head      Branch
+	Base      Branch
+	Fork      bool // the head is in another repository
+	Mergeable Mergeability
+	URL       string
+	CreatedAt time.Time
+	UpdatedAt time.Time
+}
+
+func pullFrom(wire gh.PullRequest) Pull {
+	branch := func(end *gh.PullRequestBranch) Branch {
+		return Branch{Name: end.GetRef(), SHA: end.GetSHA(), Repo: end.GetRepo().GetFullName()}
+	}
+	pull := Pull{
+		Number: wire.GetNumber(), NodeID: wire.GetNodeID(), Title: wire.GetTitle(), Body: wire.GetBody(),
+		Author: userFrom(wire.User), Labels: labelNames(wire.Labels), Open: wire.GetState() != "closed",
+		Merged: wire.GetMerged() || wire.MergedAt != nil, Draft: wire.GetDraft(),
+		Head: branch(wire.Head), Base: branch(wire.Base),
+		Fork: wire.GetHead().GetRepo().GetID() != wire.GetBase().GetRepo().GetID(),
+		URL:  wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
+	}
+	if wire.GetMergeable() {
+		pull.Mergeable = MergeClean
+	} else if wire.Mergeable != nil {
+		pull.Mergeable = MergeConflict
+	}
+	return pull
+}
+
+func pullPath(number int) string { return fmt.Sprintf("/pulls/%d", number) }
+
+// Pull reads a pull request.
+func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
+	req := request{op: "read the pull request", needs: readPulls, path: pullPath(number), polled: true}
+	return one(ctx, r.send, req, pullFrom)
+}
+
+// FindPull returns the open pull request from a branch of this repository, or else the newest closed one.
+func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bool, err error) {
+	owner := r.Ref().Owner
+	query := url.Values{"state": {"all"}, "head": {owner + ":" + branch}}
+	req := request{op: "look for the pull request", needs: readPulls, path: "/pulls", query: query.Encode()}
+	pulls, err := list(ctx, r.send, req, pullFrom)
+	if err == nil && r.Ref().Owner != owner { // the filter named the former owner
+		return r.FindPull(ctx, branch)
+	}
+	for _, candidate := range pulls {
+		if candidate.Head.Name != branch || candidate.Fork {
+			continue
+		}
+		if candidate.Open {
+			return candidate, true, nil
+		}
+		if candidate.Number > pull.Number {
+			pull, found = candidate, true
+		}
+	}
+	return pull, found, err
+}
+
+// PullSpec is how a pull request should be.
+type PullSpec struct {
+	// Key tells a repeat from a new request: if the pull request with this key was closed, no other is opened.
+	Key   string
+	Head  string // a branch of this repository
+	Base  string
+	Title string
+	Body  string
+	Draft bool
+	// NoDraftNote goes above the body when a draft is wanted and the repository has none.
+	NoDraftNote string
+}
+
+func (s PullSpec) title() string {
+	return markdown.Clip(maxTitleBytes, strings.Join(strings.Fields(s.Title), " "))
+}
+
+func (s PullSpec) withoutDraft() PullSpec {
+	s.Draft = false
+	if s.NoDraftNote != "" {
+		s.Body = s.NoDraftNote + "\n\n" + s.Body
+	}
+	return s
+}
+
+// EnsurePull opens a pull request, or adopts the open one from the same branch and brings its title, body and draft
+// state in line. Where drafts are not supported the result is a normal pull request, and its Draft is false.
+func (r *Repo) EnsurePull(ctx context.Context, spec PullSpec) (Pull, error) {
+	existing, found, err := r.FindPull(ctx, spec.Head)
+	if err != nil {
+		return Pull{}, err
+	}
+	if found && existing.Open {
+		return r.alignPull(ctx, existing, spec)
+	}
+	if found && spec.Key != "" {
+		if ours, err := r.app.isOurs(ctx, spec.Key, existing.Body, existing.Author, 0); err != nil || ours {
+			return existing, err
+		}
+	}
+	created, err := r.createPull(ctx, spec)
+	if errors.Is(err, ErrNoDrafts) {
+		created, err = r.createPull(ctx, spec.withoutDraft())
+	}
+	if e, ok := errors.AsType[*Error](err); ok && strings.Contains(e.Message, "already exists") {
+		e.Kind = ErrTemporary // lists can lag behind, and the next try will find it
+		if _, err := r.Info(ctx); err != nil {
+			return Pull{}, err
+		}
+		if existing, _, err := r.FindPull(ctx, spec.Head); err == nil && existing.Open {
+			return r.alignPull(ctx, existing, spec)
+		}
+	}
+	return created, err
+}
+
+func (r *Repo) createPull(ctx context.Context, spec PullSpec) (Pull, error) {
+	return one(ctx, r.send, request{
+		op: "open the pull request", needs: writePulls, method: http.MethodPost, path: "/pulls",
+		body: gh.NewPullRequest{
+			Title: new(spec.title()), Body: new(marked(spec.Key, spec.Body)), Head: &spec.Head, Base: &spec.Base,
+			Draft: &spec.Draft,
+		},
+	}, pullFrom)
+}
+
+// UpdatePull brings a pull request's title, body and draft state in line with spec. A closed one is left as it is.
+func (r *Repo) UpdatePull(ctx context.Context, number int, spec PullSpec) (Pull, error) {
+	pull, err := r.Pull(ctx, number)
+	if err != nil || !pull.Open {
+		return pull, err
+	}
+	return r.alignPull(ctx, pull, spec)
+}
+
+// alignPull writes the text even if the draft state cannot be switched, so that an old verdict never stays up.
+func (r *Repo) alignPull(ctx context.Context, pull Pull, spec PullSpec) (Pull, error) {
+	draftErr := r.switchDraft(ctx, pull, spec.Draft)
+	if errors.Is(draftErr, ErrNoDrafts) {
+		spec, draftErr = spec.withoutDraft(), nil
+	}
+	if title, body := spec.title(), marked(spec.Key, spec.Body); pull.Title != title || pull.Body != body {
+		edited, err := one(ctx, r.send, request{
+			op: "update the pull request", needs: writePulls, method: http.MethodPatch, path: pullPath(pull.Number),
+			body: map[string]string{"title": title, "body": body},
+		}, pullFrom)
+		if err != nil {
+			return pull, err
+		}
+		pull = edited
+	}
+	if draftErr == nil {
+		pull.Draft = spec.Draft
+	}
+	return pull, draftErr
+}
+
+// RequestReviewer asks a person for a review. Its failure is optional.
+func (r *Repo) RequestReviewer(ctx context.Context, number int, login string) error {
+	return optional(r.do(ctx, request{
+		op: "request a review", needs: writePulls, method: http.MethodPost,
+		path: pullPath(number) + "/requested_reviewers", body: gh.ReviewersRequest{Reviewers: []string{login}},
+	}))
+}
+
+// PullURL is the parts of a pull request's address.
+type PullURL struct {
+	WebURL string // such as "https://github.com"
+	Owner  string
+	Name   string
+	Number int
+}
+
+// GitURL is the address of the pull request's repository for git.
+func (u PullURL) GitURL() string { return u.WebURL + "/" + u.Owner + "/" + u.Name + ".git" }
+
+var pullPage = regexp.MustCompile(`^((?:/[\w-]+)*?)/(\w[\w-]*)/([\w.-]*[\w-][\w.-]*)/pull/([1-9]\d{0,8})(?:/.*)?$`)
+
+// ParsePullURL reads the address of a pull request, or of any of its tabs or comments.
+func ParsePullURL(address string) (PullURL, error) {
+	if parsed, err := parseBaseURL("pull request", strings.TrimSpace(address)); err == nil {
+		if parts := pullPage.FindStringSubmatch(parsed.Path); parts != nil {
+			number, err := strconv.Atoi(parts[4])
+			web := parsed.Scheme + "://" + parsed.Host + parts[1]
+			return PullURL{WebURL: web, Owner: parts[2], Name: parts[3], Number: number}, err
+		}
+	}
+	return PullURL{}, errors.New("a pull request's URL looks like https://github.com/OWNER/REPO/pull/NUMBER")
+}

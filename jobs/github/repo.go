@@ -1,0 +1,215 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"sync"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// RepoRef names a repository. The ID is what counts: the rest may be out of date, and is corrected on the way.
+type RepoRef struct {
+	ID             int64
+	Owner          string
+	Name           string
+	InstallationID int64
+}
+
+// String returns "owner/name".
+func (r RepoRef) String() string { return r.Owner + "/" + r.Name }
+
+func (r RepoRef) path() string {
+	return "repos/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name)
+}
+
+// Repo makes calls on one repository. It is safe for concurrent use.
+type Repo struct {
+	app *App
+
+	mu   sync.Mutex
+	ref  RepoRef
+	seen map[RepoRef]bool
+}
+
+// RepoInfo is a repository's present state.
+type RepoInfo struct {
+	RepoRef
+	DefaultBranch string
+	Private       bool
+	Archived      bool
+	URL           string
+}
+
+// Repo returns the repository that ref names. It makes no network call.
+func (a *App) Repo(ref RepoRef) *Repo {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	repo := a.repos[ref.ID]
+	if repo == nil {
+		repo = &Repo{app: a, seen: map[RepoRef]bool{}}
+		if ref.ID != 0 {
+			a.repos[ref.ID] = repo
+		}
+	}
+	repo.mu.Lock()
+	defer repo.mu.Unlock()
+	// A ref that was seen before may be an old job's, and must not undo what has been learnt since.
+	if !repo.seen[ref] {
+		repo.ref, repo.seen[ref] = ref, true
+	}
+	return repo
+}
+
+// Ref returns the repository's name and installation as last seen.
+func (r *Repo) Ref() RepoRef {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ref
+}
+
+func (r *Repo) learn(ref RepoRef) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ref, r.seen[ref] = ref, true
+}
+
+// Info reads the repository's present state.
+func (r *Repo) Info(ctx context.Context) (RepoInfo, error) {
+	req := request{op: "read the repository"}
+	isOther := func(found gh.Repository) bool { return r.Ref().ID != 0 && found.GetID() != r.Ref().ID }
+	found, err := one(ctx, r.send, req, same[gh.Repository])
+	if err == nil && isOther(found) {
+		// Another repository has taken the old name. A new token comes with the new one.
+		if _, err = r.mint(ctx, req); err == nil {
+			found, err = one(ctx, r.send, req, same[gh.Repository])
+		}
+	}
+	if err != nil {
+		return RepoInfo{}, err
+	}
+	if isOther(found) {
+		return RepoInfo{}, &Error{Kind: ErrGone, Op: req.op, Message: "another repository now has its name"}
+	}
+	info := repoInfo(&found, r.Ref().InstallationID)
+	r.learn(info.RepoRef)
+	return info, nil
+}
+
+func repoInfo(repo *gh.Repository, installation int64) RepoInfo {
+	return RepoInfo{
+		RepoRef: RepoRef{
+			ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), InstallationID: installation,
+		},
+		DefaultBranch: repo.GetDefaultBranch(), Private: repo.GetPrivate(), Archived: repo.GetArchived(),
+		URL: repo.GetHTMLURL(),
+	}
+}
+
+// CanWrite reports whether a person has write access now. A bot never has.
+func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
+	if login == "" || strings.HasSuffix(login, "[bot]") {
+		return false, nil
+	}
+	req := request{op: "check who has write access", path: "/collaborators/" + url.PathEscape(login) + "/permission"}
+	level, err := one(ctx, r.send, req, (*gh.RepositoryPermissionLevel).GetPermission)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return level == "admin" || level == "maintain" || level == write, err
+}
+
+// WebURL is the repository's page.
+func (r *Repo) WebURL() string {
+	return r.app.config.WebURL + strings.TrimPrefix(r.Ref().path(), "repos")
+}
+
+// GitURL is the address to fetch from and push to. It holds no credential. Ask for it after GitToken, which learns of
+// a new name.
+func (r *Repo) GitURL() string { return r.WebURL() + ".git" }
+
+// GitUser is the user name that goes with a token from GitToken.
+const GitUser = "x-access-token"
+
+// Access is what a git token may do.
+type Access int
+
+// The levels of access. The App's manifest does not ask for WriteWorkflows; an operator may add it.
+const (
+	Read Access = iota
+	Write
+	WriteWorkflows
+)
+
+// GitToken returns a new token, good for an hour, for git's use on this repository alone.
+func (r *Repo) GitToken(ctx context.Context, access Access) (string, error) {
+	req := request{op: "get access to the code", needs: permissions{contents: read}}
+	if access != Read {
+		req.needs.contents = write
+	}
+	if access == WriteWorkflows {
+		req.needs.workflows = write
+	}
+	minted, err := r.mint(ctx, req)
+	return minted.value, err
+}
+
+// mint makes a token for req. If the App was installed anew or the repository moved, it finds the new installation.
+func (r *Repo) mint(ctx context.Context, req request) (token, error) {
+	ref := r.Ref()
+	var minted token
+	var err error
+	if ref.InstallationID != 0 {
+		minted, err = r.app.mint(ctx, req.op, tokenKey{ref, req.needs})
+	}
+	if ref.InstallationID == 0 || errors.Is(err, ErrUninstalled) {
+		if ref.InstallationID, err = r.app.installationOf(ctx, req.op, ref); err != nil {
+			return token{}, err
+		}
+		minted, err = r.app.mint(ctx, req.op, tokenKey{ref, req.needs})
+	}
+	if err == nil {
+		r.learn(minted.repo)
+	}
+	return minted, err
+}
+
+// send makes a call on the repository, or a GraphQL call with a token for it.
+func (r *Repo) send(ctx context.Context, req request) (next string, err error) {
+	attempt := func(bearer token) (string, error) {
+		placed := req
+		if req.path != r.app.config.GraphQLURL {
+			placed.path = bearer.repo.path() + req.path
+		}
+		return r.app.sendWith(ctx, bearer, placed)
+	}
+	used, cached := r.app.cachedToken(tokenKey{r.Ref(), req.needs})
+	if !cached {
+		if used, err = r.mint(ctx, req); err != nil {
+			return "", err
+		}
+	}
+	next, err = attempt(used)
+	refused := errors.Is(err, ErrCredentials)
+	// These are also what an old token gets once the repository has left its installation.
+	suspect := cached && (errors.Is(err, ErrNotFound) || errors.Is(err, ErrPermission))
+	if !refused && !suspect {
+		return next, err
+	}
+	fresh, mintErr := r.mint(ctx, req)
+	if mintErr != nil {
+		return "", mintErr
+	}
+	if refused || fresh.repo != used.repo {
+		return attempt(fresh)
+	}
+	return "", err
+}
+
+// do is send for a call that has no pages.
+func (r *Repo) do(ctx context.Context, req request) error {
+	_, err := r.send(ctx, req)
+	return err
+}

@@ -1,0 +1,199 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// ReviewState is a review's outcome, spelt as in webhooks.
+type ReviewState string
+
+// The states of a submitted review.
+const (
+	ReviewApproved         ReviewState = "approved"
+	ReviewChangesRequested ReviewState = "changes_requested"
+	ReviewCommented        ReviewState = "commented"
+	ReviewDismissed        ReviewState = "dismissed"
+)
+
+// Review is a review of a pull request.
+type Review struct {
+	ID          int64
+	Author      User
+	State       ReviewState
+	Body        string
+	CommitSHA   string
+	URL         string
+	SubmittedAt time.Time
+}
+
+func reviewFrom(wire gh.PullRequestReview) Review {
+	return Review{
+		ID: wire.GetID(), Author: userFrom(wire.User), State: ReviewState(strings.ToLower(wire.GetState())),
+		Body: wire.GetBody(), CommitSHA: wire.GetCommitID(), URL: wire.GetHTMLURL(),
+		SubmittedAt: wire.GetSubmittedAt().Time,
+	}
+}
+
+// ReviewComment is an inline comment.
+type ReviewComment struct {
+	ID        int64
+	Pull      int
+	ReviewID  int64
+	ThreadID  int64 // the id of the thread's first comment, which may be this one
+	Author    User
+	Body      string
+	Path      string
+	Line      int // 0 for a comment on a whole file
+	DiffHunk  string
+	URL       string
+	CreatedAt time.Time
+	UpdatedAt time.Time
+}
+
+func reviewCommentFrom(wire gh.PullRequestComment) ReviewComment {
+	return ReviewComment{
+		ID: wire.GetID(), Pull: numberIn(wire.GetPullRequestURL()), ReviewID: wire.GetPullRequestReviewID(),
+		ThreadID: cmp.Or(wire.GetInReplyTo(), wire.GetID()), Author: userFrom(wire.User), Body: wire.GetBody(),
+		Path: wire.GetPath(), Line: cmp.Or(wire.GetLine(), wire.GetOriginalLine()), DiffHunk: wire.GetDiffHunk(),
+		URL: wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
+	}
+}
+
+// Reviews lists the submitted reviews of a pull request, oldest first.
+func (r *Repo) Reviews(ctx context.Context, number int) ([]Review, error) {
+	req := request{op: "read the reviews", needs: readPulls, path: pullPath(number) + "/reviews", polled: true}
+	reviews, err := list(ctx, r.send, req, reviewFrom)
+	return slices.DeleteFunc(reviews, func(review Review) bool { return review.State == "pending" }), err
+}
+
+// ReviewComments lists the inline comments of a pull request, oldest first.
+func (r *Repo) ReviewComments(ctx context.Context, number int) ([]ReviewComment, error) {
+	req := request{op: "read the review comments", needs: readPulls, path: pullPath(number) + "/comments"}
+	return list(ctx, r.send, req, reviewCommentFrom)
+}
+
+// EnsureReply answers in the thread of an inline comment, unless the App has already answered there with this key.
+func (r *Repo) EnsureReply(ctx context.Context, number int, commentID int64, key, body string) (ReviewComment, error) {
+	comments, err := r.ReviewComments(ctx, number)
+	if err != nil {
+		return ReviewComment{}, err
+	}
+	thread := commentID
+	if at := slices.IndexFunc(comments, func(c ReviewComment) bool { return c.ID == commentID }); at >= 0 {
+		thread = comments[at].ThreadID // GitHub takes no replies to replies
+	}
+	for _, comment := range comments {
+		if comment.ThreadID != thread {
+			continue
+		}
+		if ours, err := r.app.isOurs(ctx, key, comment.Body, comment.Author, 0); err != nil || ours {
+			return comment, err
+		}
+	}
+	return one(ctx, r.send, request{
+		op: "reply to a review comment", needs: writePulls, method: http.MethodPost,
+		path: fmt.Sprintf("%s/comments/%d/replies", pullPath(number), thread),
+		body: map[string]string{"body": marked(key, body)},
+	}, reviewCommentFrom)
+}
+
+// ReviewSpec is a review to post.
+type ReviewSpec struct {
+	Key       string
+	CommitSHA string // the commit that was reviewed
+	Body      string
+	Comments  []InlineComment
+}
+
+// InlineComment is a remark on a line of the new version of a file.
+type InlineComment struct {
+	Path string
+	Line int
+	Body string
+}
+
+// EnsureReview posts a review that neither approves nor requests changes, unless the App has posted one with this
+// key. Comments that GitHub refuses, as it does those outside the diff, move into the body.
+func (r *Repo) EnsureReview(ctx context.Context, number int, spec ReviewSpec) (Review, error) {
+	reviews, err := r.Reviews(ctx, number)
+	if err != nil {
+		return Review{}, err
+	}
+	for _, review := range reviews {
+		if ours, err := r.app.isOurs(ctx, spec.Key, review.Body, review.Author, 0); err != nil || ours {
+			return review, err
+		}
+	}
+	review, err := r.postReview(ctx, number, spec, func(comment InlineComment) bool { return comment.Line > 0 })
+	if !errors.Is(err, ErrRejected) || len(spec.Comments) == 0 {
+		return review, err
+	}
+	// GitHub refuses the whole review without saying which comment is at fault.
+	req := request{op: "read the diff", needs: readPulls, path: pullPath(number) + "/files"}
+	files, err := list(ctx, r.send, req, same[*gh.CommitFile])
+	if _, retry := Retry(err); retry {
+		return Review{}, err
+	}
+	review, err = r.postReview(ctx, number, spec, func(comment InlineComment) bool { return inDiff(files, comment) })
+	if !errors.Is(err, ErrRejected) {
+		return review, err
+	}
+	return r.postReview(ctx, number, spec, func(InlineComment) bool { return false })
+}
+
+func (r *Repo) postReview(
+	ctx context.Context, number int, spec ReviewSpec, inline func(InlineComment) bool,
+) (Review, error) {
+	review := gh.PullRequestReviewRequest{CommitID: unlessZero(spec.CommitSHA), Event: new("COMMENT")}
+	body := spec.Body
+	for _, comment := range spec.Comments {
+		if inline(comment) {
+			review.Comments = append(review.Comments, &gh.DraftReviewComment{
+				Path: &comment.Path, Line: &comment.Line, Side: new("RIGHT"),
+				Body: new(clipBody(maxBodyBytes, comment.Body)),
+			})
+			continue
+		}
+		place := comment.Path
+		if comment.Line > 0 {
+			place += ":" + strconv.Itoa(comment.Line)
+		}
+		body += "\n\n" + markdown.Code(place) + "\n\n" + comment.Body
+	}
+	review.Body = new(marked(spec.Key, body))
+	return one(ctx, r.send, request{
+		op: "post the review", needs: writePulls, method: http.MethodPost, path: pullPath(number) + "/reviews",
+		body: review,
+	}, reviewFrom)
+}
+
+var hunkHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
+
+func inDiff(files []*gh.CommitFile, comment InlineComment) bool {
+	for _, file := range files {
+		if file.GetFilename() != comment.Path {
+			continue
+		}
+		for _, hunk := range hunkHeader.FindAllStringSubmatch(file.GetPatch(), -1) {
+			start, _ := strconv.Atoi(hunk[1])
+			length, _ := strconv.Atoi(cmp.Or(hunk[2], "1"))
+			if start <= comment.Line && comment.Line < start+length {
+				return true
+			}
+		}
+	}
+	return false
+}
