@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/queue"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// Receive puts activities in the inbox. One whose key has been seen before is dropped.
+func (tx *Tx) Receive(activities ...job.Activity) error {
+	for _, activity := range activities {
+		if err := tx.post(InboxLane, activity.Place.Key(), activity.Key, activity.Due, activity); err != nil {
+			return fmt.Errorf("store %s in the inbox: %w", activity.Key, err)
+		}
+	}
+	return nil
+}
+
+// Send puts effects in the outbox, behind the earlier ones of the thread at origin. One whose key has been seen
+// before is dropped.
+func (tx *Tx) Send(origin job.Place, effects ...job.Effect) error {
+	for _, effect := range effects {
+		if err := tx.post(OutboxLane, origin.Key(), effect.Key, time.Time{}, effect); err != nil {
+			return fmt.Errorf("store %s in the outbox: %w", effect.Key, err)
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) post(box queue.Kind, lane, key string, due time.Time, content any) error {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	if due.IsZero() {
+		due = tx.now
+	}
+	err = tx.tx.QueryRowContext(tx.ctx, `
+		INSERT INTO mail (box, key, lane, seq, due_at, body) VALUES ($1, $2, $3,
+			(SELECT COALESCE(MAX(seq), 0) + 1 FROM mail WHERE box = $1 AND lane = $3 AND done_at IS NULL), $4, $5)
+		ON CONFLICT (box, key) DO NOTHING RETURNING key`, box, key, lane, due.UnixMilli(), string(body)).Scan(&key)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return tx.wake(box, lane, due)
+}
+
+// Mail is an activity or an effect that has yet to be dealt with.
+type Mail[T any] struct {
+	Content T
+	// Attempts counts the earlier tries.
+	Attempts int
+
+	box queue.Kind
+	key string
+}
+
+// Done marks the mail as dealt with, if tx commits. Only its key is kept.
+func (m Mail[T]) Done(tx *Tx) error {
+	return tx.exec(`UPDATE mail SET done_at = $3, body = '' WHERE box = $1 AND key = $2 AND done_at IS NULL`,
+		m.box, m.key, tx.now.UnixMilli())
+}
+
+// Later is the error with which a handler of mail asks to be given it again. The rest of its lane waits behind it.
+type Later struct {
+	At  time.Time
+	Err error
+}
+
+func (l *Later) Error() string { return l.Err.Error() }
+func (l *Later) Unwrap() error { return l.Err }
+
+// DrainInbox hands a lane's activities to handle, in order. It returns when the lane must run again, if ever.
+func (s *Store) DrainInbox(ctx context.Context, lane string, handle func(Mail[job.Activity]) error) (time.Time, error) {
+	return drain(ctx, s, InboxLane, lane, handle)
+}
+
+// DrainOutbox is [Store.DrainInbox] for effects.
+func (s *Store) DrainOutbox(ctx context.Context, lane string, handle func(Mail[job.Effect]) error) (time.Time, error) {
+	return drain(ctx, s, OutboxLane, lane, handle)
+}
+
+func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, handle func(Mail[T]) error) (time.Time, error) {
+	for {
+		mail := Mail[T]{box: box}
+		var (
+			body           []byte
+			dueAt, retryAt int64
+		)
+		now := time.Now().UnixMilli()
+		err := s.db.QueryRowContext(ctx, `
+			SELECT key, body, attempts, due_at, retry_at FROM mail WHERE box = $1 AND lane = $2 AND done_at IS NULL
+			ORDER BY CASE WHEN due_at > $3 THEN due_at ELSE 0 END, seq LIMIT 1`, box, lane, now,
+		).Scan(&mail.key, &body, &mail.Attempts, &dueAt, &retryAt)
+		if errors.Is(err, sql.ErrNoRows) {
+			return time.Time{}, nil
+		} else if err != nil {
+			return time.Time{}, fmt.Errorf("read the %s: %w", box, err)
+		}
+		if at := max(dueAt, retryAt); at > now {
+			return time.UnixMilli(at), nil
+		}
+		if err := json.Unmarshal(body, &mail.Content); err != nil {
+			return time.Time{}, fmt.Errorf("decode %s in the %s: %w", mail.key, box, err)
+		}
+
+		settle := mail.Done
+		var later *Later
+		if err := handle(mail); errors.As(err, &later) {
+			settle = func(tx *Tx) error {
+				return tx.exec(`UPDATE mail SET retry_at = $3, attempts = attempts + 1, error = $4 WHERE box = $1 AND key = $2`,
+					box, mail.key, later.At.UnixMilli(), later.Error())
+			}
+		} else if err != nil {
+			return time.Time{}, err
+		}
+		if err := s.Do(ctx, settle); err != nil {
+			return time.Time{}, err
+		}
+	}
+}
+
+// Cursor returns how far the named feed has been read, or the zero time.
+func (s *Store) Cursor(ctx context.Context, name string) (time.Time, error) {
+	var at int64
+	err := s.db.QueryRowContext(ctx, `SELECT at FROM cursors WHERE name = $1`, name).Scan(&at)
+	if errors.Is(err, sql.ErrNoRows) {
+		return time.Time{}, nil
+	}
+	return time.UnixMilli(at).UTC(), err
+}
+
+// SetCursor notes how far the named feed has been read.
+func (tx *Tx) SetCursor(name string, at time.Time) error {
+	return tx.exec(`INSERT INTO cursors (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = excluded.at`,
+		name, at.UnixMilli())
+}

@@ -1,0 +1,184 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+const (
+	selectRecord = `SELECT t.body, j.body FROM threads t JOIN jobs j ON j.thread_id = t.id `
+	whereJob     = `WHERE j.id = $1`
+	whereLatest  = `WHERE j.id = t.job_id AND t.id = (SELECT thread_id FROM places WHERE repo_id = $1 AND number = $2)`
+)
+
+type scanner interface{ Scan(dest ...any) error }
+
+func scanRecord(row scanner) (*job.Record, error) {
+	var thread, one []byte
+	if err := row.Scan(&thread, &one); errors.Is(err, sql.ErrNoRows) {
+		return nil, ErrNotFound
+	} else if err != nil {
+		return nil, fmt.Errorf("read a job: %w", err)
+	}
+	record := &job.Record{Now: time.Now().UTC()}
+	if err := errors.Join(json.Unmarshal(thread, &record.Thread), json.Unmarshal(one, &record.Job)); err != nil {
+		return nil, fmt.Errorf("decode a job: %w", err)
+	}
+	return record, nil
+}
+
+func scanRecords(rows *sql.Rows) (*job.Record, error) { return scanRecord(rows) }
+
+// Job returns a job with its thread.
+func (s *Store) Job(ctx context.Context, id string) (*job.Record, error) {
+	return scanRecord(s.db.QueryRowContext(ctx, selectRecord+whereJob, id))
+}
+
+// At returns the thread at a place, with its latest job.
+func (s *Store) At(ctx context.Context, place job.Place) (*job.Record, error) {
+	return scanRecord(s.db.QueryRowContext(ctx, selectRecord+whereLatest, place.Repo.ID, place.Number))
+}
+
+// Jobs returns up to limit jobs, newest first.
+func (s *Store) Jobs(ctx context.Context, limit int) ([]*job.Record, error) {
+	return query(ctx, s.db, scanRecords, selectRecord+`ORDER BY j.created_us DESC, j.id LIMIT $1`, limit)
+}
+
+// WithOpenPulls returns the threads that have an open pull request in a repository, with their latest jobs.
+func (s *Store) WithOpenPulls(ctx context.Context, repo int64) ([]*job.Record, error) {
+	return query(ctx, s.db, scanRecords, selectRecord+`
+		WHERE j.id = t.job_id AND t.id IN (SELECT thread_id FROM places WHERE repo_id = $1 AND open_pull)`, repo)
+}
+
+// UsingWorkspace returns the newest job that has used a workspace.
+func (s *Store) UsingWorkspace(ctx context.Context, workspace string) (*job.Record, error) {
+	return scanRecord(s.db.QueryRowContext(ctx,
+		selectRecord+`WHERE j.workspace = $1 ORDER BY j.created_us DESC LIMIT 1`, workspace))
+}
+
+// Update changes a job and its thread in one transaction, and returns them as they were saved.
+func (s *Store) Update(ctx context.Context, id string, change func(*job.Record) error) (*job.Record, error) {
+	var record *job.Record
+	err := s.Do(ctx, func(tx *Tx) (err error) {
+		if record, err = tx.Job(id); err != nil {
+			return err
+		}
+		if err := change(record); err != nil {
+			return err
+		}
+		return tx.Save(record)
+	})
+	return record, err
+}
+
+// Job locks and returns a job with its thread.
+func (tx *Tx) Job(id string) (*job.Record, error) {
+	if err := tx.exec(`UPDATE threads SET id = id WHERE id = (SELECT thread_id FROM jobs WHERE id = $1)`, id); err != nil {
+		return nil, fmt.Errorf("lock job %s: %w", id, err)
+	}
+	return scanRecord(tx.tx.QueryRowContext(tx.ctx, selectRecord+whereJob, id))
+}
+
+// At locks and returns the thread at a place, with its latest job.
+func (tx *Tx) At(place job.Place) (*job.Record, error) {
+	if err := tx.exec(`
+		UPDATE threads SET id = id WHERE id = (SELECT thread_id FROM places WHERE repo_id = $1 AND number = $2)`,
+		place.Repo.ID, place.Number); err != nil {
+		return nil, fmt.Errorf("lock the thread at %s: %w", place, err)
+	}
+	return scanRecord(tx.tx.QueryRowContext(tx.ctx, selectRecord+whereLatest, place.Repo.ID, place.Number))
+}
+
+// Latest reports whether the record's job is the newest on its thread.
+func (s *Store) Latest(ctx context.Context, record *job.Record) (bool, error) {
+	var latest string
+	err := s.db.QueryRowContext(ctx, `SELECT job_id FROM threads WHERE id = $1`, record.Thread.ID).Scan(&latest)
+	return latest == record.Job.ID, err
+}
+
+// Save stores a record with its events, effects and activities, and wakes what must act next.
+func (tx *Tx) Save(record *job.Record) error {
+	tx.savedJob = true
+	if err := tx.save(record); err != nil {
+		return fmt.Errorf("save job %s: %w", record.Job.ID, err)
+	}
+	return nil
+}
+
+func (tx *Tx) save(record *job.Record) error {
+	if err := tx.saveThread(record); err != nil {
+		return err
+	}
+	for _, one := range append(record.Earlier, record.Job) {
+		if err := tx.saveJob(one); err != nil {
+			return err
+		}
+	}
+	if err := tx.Audit(record.Events...); err != nil {
+		return err
+	}
+	if err := tx.Send(record.Thread.Origin, record.Effects...); err != nil {
+		return err
+	}
+	if err := tx.Receive(record.Activities...); err != nil {
+		return err
+	}
+	return tx.schedule(record.Job)
+}
+
+func (tx *Tx) saveThread(record *job.Record) error {
+	thread := record.Thread
+	body, err := json.Marshal(thread)
+	if err != nil {
+		return err
+	}
+	if err := tx.exec(`
+		INSERT INTO threads (id, job_id, body) VALUES ($1, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET body = excluded.body,
+			job_id = CASE WHEN EXISTS (SELECT 1 FROM jobs WHERE id = $2) THEN threads.job_id ELSE $2 END`,
+		thread.ID, record.Job.ID, string(body)); err != nil {
+		return err
+	}
+	if err := tx.exec(`UPDATE places SET open_pull = FALSE WHERE thread_id = $1 AND open_pull`, thread.ID); err != nil {
+		return err
+	}
+	for _, place := range thread.Places() {
+		target := thread.TargetAt(place)
+		if err := tx.exec(`
+			INSERT INTO places (repo_id, number, thread_id, open_pull) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (repo_id, number) DO UPDATE SET thread_id = excluded.thread_id, open_pull = excluded.open_pull`,
+			place.Repo.ID, place.Number, thread.ID, target >= 0 && !thread.Targets[target].PullRequest.Closed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) saveJob(one *job.Job) error {
+	body, err := json.Marshal(one)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`
+		INSERT INTO jobs (id, thread_id, state, workspace, created_us, body) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id) DO UPDATE SET state = excluded.state, workspace = excluded.workspace, body = excluded.body`,
+		one.ID, one.ThreadID, one.State, one.Workspace, one.Created.UnixMicro(), string(body))
+}
+
+// schedule wakes the lanes that a job's state calls for. A local job is run by the command that started it.
+func (tx *Tx) schedule(one *job.Job) error {
+	switch {
+	case one.Place.Repo.Local():
+	case one.State == job.Queued, one.State == job.Running && one.Stop != nil:
+		return tx.wake(JobLane, one.ID, tx.now)
+	case one.Wait != nil && !one.Wait.Deadline.IsZero():
+		return tx.wake(DeadlineLane, one.ID, one.Wait.Deadline)
+	}
+	return nil
+}

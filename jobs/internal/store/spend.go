@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Ledger is one job's [model.Ledger].
+type Ledger struct {
+	store       *Store
+	job, thread string
+}
+
+// Ledger returns the ledger of a job.
+func (s *Store) Ledger(one *job.Job) Ledger {
+	return Ledger{store: s, job: one.ID, thread: one.ThreadID}
+}
+
+// Record implements [model.Ledger]. It is not fenced: a worker that lost its lease has still spent the money.
+func (l Ledger) Record(ctx context.Context, call model.Call) error {
+	_, err := l.store.db.ExecContext(ctx, `
+		INSERT INTO spend (job_id, thread_id, at, model, input_tokens, output_tokens, cache_read_tokens,
+			cache_write_tokens, micro_usd, priced) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		l.job, l.thread, time.Now().UnixMilli(), call.Model, call.Tokens.Input, call.Tokens.Output,
+		call.Tokens.CacheRead, call.Tokens.CacheWrite, int64(call.Cost), call.Priced)
+	return err
+}
+
+// Totals implements [model.Ledger]. Days and months are UTC's.
+func (l Ledger) Totals(ctx context.Context) (model.Totals, error) {
+	year, month, day := time.Now().UTC().Date()
+	var t model.Totals
+	err := l.store.db.QueryRowContext(ctx, `
+		SELECT COUNT(*), COALESCE(SUM(micro_usd), 0),
+			COALESCE(SUM(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens), 0),
+			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE thread_id = $2),
+			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE at >= $3),
+			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE at >= $4)
+		FROM spend WHERE thread_id = $2 AND job_id = $1`,
+		l.job, l.thread, time.Date(year, month, day, 0, 0, 0, 0, time.UTC).UnixMilli(),
+		time.Date(year, month, 1, 0, 0, 0, 0, time.UTC).UnixMilli(),
+	).Scan(&t.JobTurns, &t.Job, &t.JobTokens, &t.Thread, &t.Day, &t.Month)
+	return t, err
+}
+
+// Usage sums up the model calls of the job's whole thread, since they all went into its change.
+func (l Ledger) Usage(ctx context.Context) (proof.Model, error) {
+	var (
+		usage proof.Model
+		cost  model.Money
+	)
+	err := l.store.db.QueryRowContext(ctx, `
+		SELECT COUNT(*), COALESCE(SUM(input_tokens), 0), COALESCE(SUM(output_tokens), 0),
+			COALESCE(SUM(cache_read_tokens), 0), COALESCE(SUM(cache_write_tokens), 0), COALESCE(SUM(micro_usd), 0),
+			EXISTS (SELECT 1 FROM spend WHERE thread_id = $1 AND NOT priced),
+			COALESCE((SELECT model FROM spend WHERE thread_id = $1 ORDER BY at DESC LIMIT 1), '')
+		FROM spend WHERE thread_id = $1`, l.thread,
+	).Scan(&usage.Turns, &usage.InputTokens, &usage.OutputTokens, &usage.CacheReadTokens, &usage.CacheWriteTokens,
+		&cost, &usage.Unpriced, &usage.Name)
+	if err != nil {
+		return usage, fmt.Errorf("sum up the spend of job %s: %w", l.job, err)
+	}
+	usage.SpendUSD = cost.Dollars()
+	return usage, nil
+}

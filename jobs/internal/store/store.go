@@ -1,0 +1,175 @@
+// Package store keeps threads, jobs, the audit trail, spend, the inbox and the outbox in SQL.
+//
+// A change of state is committed with its events and effects, and with the wake-up of whatever must act on it. The
+// SQL is written to run on PostgreSQL as well as on SQLite.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	_ "modernc.org/sqlite" // the database/sql driver
+
+	"github.com/errand-bot/errand/jobs/internal/queue"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// ErrNotFound means that there is no such job or thread.
+var ErrNotFound = errors.New("not found")
+
+// The kinds of lane that the store wakes.
+const (
+	JobLane      queue.Kind = "job"      // named by the job's id
+	DeadlineLane queue.Kind = "deadline" // likewise
+	InboxLane    queue.Kind = "inbox"    // named by the key of a place
+	OutboxLane   queue.Kind = "outbox"   // likewise; a thread's effects all go by its origin
+)
+
+// Store is the database.
+type Store struct {
+	db    *sql.DB
+	queue *queue.Queue
+
+	mu      sync.Mutex
+	changed chan struct{}
+}
+
+// Open opens the SQLite database at path, which it creates or migrates as needed.
+func Open(ctx context.Context, path string) (*Store, error) {
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)" +
+		"&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate"}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return nil, fmt.Errorf("open the database %s: %w", path, err)
+	}
+	// SQLite has one writer. Waiting for the connection is fairer than retrying on "database is locked".
+	db.SetMaxOpenConns(1)
+	s := &Store{db: db, changed: make(chan struct{})}
+	if err = migrate(ctx, db, goose.DialectSQLite3); err == nil {
+		s.queue, err = queue.Open(ctx, db, riversqlite.New(db), goose.DialectSQLite3)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the database %s: %w", path, err), db.Close())
+	}
+	return s, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+	folder, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, db, folder)
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return fmt.Errorf("it has format %d, and this Errand knows formats up to %d: run the newer Errand", stored, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
+
+// Work runs the lanes that the store wakes, until ctx ends.
+func (s *Store) Work(ctx context.Context, workers queue.Workers) error {
+	return s.queue.Work(ctx, workers)
+}
+
+// Changed returns a channel that is closed when this process next saves a job.
+func (s *Store) Changed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
+}
+
+func (s *Store) announce() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// Tx is an open transaction. It holds the only connection, so nothing slow, and no call on the Store, may run in it.
+type Tx struct {
+	ctx      context.Context
+	tx       *sql.Tx
+	store    *Store
+	now      time.Time
+	savedJob bool
+}
+
+// Do runs a transaction. In a lane's handler it fails with [queue.ErrLeaseLost] once the lease has lapsed.
+func (s *Store) Do(ctx context.Context, do func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return context.Cause(ctx)
+	}
+	// A transaction is short. Interrupting one would cost the pool its connection, and leave its outcome in doubt.
+	ctx = context.WithoutCancel(ctx)
+	sqlTx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("begin a transaction: %w", err)
+	}
+	defer func() { _ = sqlTx.Rollback() }()
+	if err := queue.Fence(ctx, sqlTx); err != nil {
+		return err
+	}
+	tx := &Tx{ctx: ctx, tx: sqlTx, store: s, now: time.Now().UTC()}
+	if err := do(tx); err != nil {
+		return err
+	}
+	if err := sqlTx.Commit(); err != nil {
+		return fmt.Errorf("commit: %w", err)
+	}
+	if tx.savedJob {
+		s.announce()
+	}
+	return nil
+}
+
+func (tx *Tx) exec(query string, args ...any) error {
+	_, err := tx.tx.ExecContext(tx.ctx, query, args...)
+	return err
+}
+
+func (tx *Tx) wake(kind queue.Kind, name string, at time.Time) error {
+	return tx.store.queue.Wake(tx.ctx, tx.tx, queue.Lane{Kind: kind, Name: name}, at)
+}
+
+// query runs a statement and scans each of its rows.
+func query[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, error), statement string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, statement, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		one, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+	return all, rows.Err()
+}

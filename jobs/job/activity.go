@@ -1,0 +1,95 @@
+package job
+
+import (
+	"strings"
+	"time"
+)
+
+// ActivityKind is a sort of thing that happens on GitHub.
+type ActivityKind string
+
+// The kinds of activity.
+const (
+	Labelled   ActivityKind = "labelled"
+	Unlabelled ActivityKind = "unlabelled"
+	// Closed covers an issue or a pull request that was closed, deleted or moved to another repository.
+	Closed        ActivityKind = "closed"
+	Commented     ActivityKind = "commented"
+	ReviewWritten ActivityKind = "reviewed"
+	// PullChanged hints that a pull request's head, CI results or mergeability may have changed.
+	PullChanged ActivityKind = "pull-changed"
+	// RepoChanged is the same hint for the pull requests with a given head commit or base branch.
+	RepoChanged ActivityKind = "repo-changed"
+	// DeadlinePassed follows, in the inbox, every reply that was written before a question's deadline.
+	DeadlinePassed ActivityKind = "deadline"
+)
+
+// Activity is something that happened on GitHub, as a webhook or a poll reported it.
+type Activity struct {
+	// Key is the same however often, and by whichever way, the activity is seen.
+	Key    string       `json:"key"`
+	Kind   ActivityKind `json:"kind"`
+	Place  Place        `json:"place"`
+	Sender Sender       `json:"sender,omitzero"`
+	// At is by GitHub's clock.
+	At time.Time `json:"at,omitzero"`
+	// Due holds the activity back until then.
+	Due time.Time `json:"due,omitzero"`
+	// Tries counts the earlier looks that found GitHub still working out an answer.
+	Tries int `json:"tries,omitempty"`
+
+	// Issue is the opening post at the time of the activity. A poll cannot know that, and leaves it out.
+	Issue *Post  `json:"issue,omitempty"`
+	Label string `json:"label,omitempty"`
+	// ID and Text are those of the comment or the review.
+	ID   int64  `json:"id,omitempty"`
+	Text string `json:"text,omitempty"`
+	// ChangesRequested is set for a review with that verdict.
+	ChangesRequested bool   `json:"changes_requested,omitempty"`
+	Commit           string `json:"commit,omitempty"`
+	Branch           string `json:"branch,omitempty"`
+	// Wait is the key of the wait whose deadline has passed.
+	Wait string `json:"wait,omitempty"`
+}
+
+// Sender is who did something.
+type Sender struct {
+	Login string `json:"login"`
+	Bot   bool   `json:"bot,omitempty"`
+}
+
+// Post is the title and text of an issue or a pull request.
+type Post struct {
+	Title string `json:"title"`
+	Body  string `json:"body"`
+}
+
+const labelName = "errand"
+
+// ParseLabel reports whether a label asks for work, and of which kind. The plain label leaves the kind empty.
+func ParseLabel(label string) (Kind, bool) {
+	name, kind, hasKind := strings.Cut(strings.ToLower(label), ":")
+	if name != labelName {
+		return "", false
+	}
+	switch kind := Kind(strings.TrimSpace(kind)); kind {
+	case Fix, Coverage, Security, Enhance, Review:
+		return kind, true
+	}
+	return "", !hasKind
+}
+
+// Label returns the label that shows a state, or "" for a state that has none. None of them asks for work.
+func (s State) Label() string {
+	switch s {
+	case Queued, Running:
+		return labelName + ":working"
+	case Waiting:
+		return labelName + ":waiting"
+	case Succeeded:
+		return labelName + ":done"
+	case Failed:
+		return labelName + ":failed"
+	}
+	return ""
+}

@@ -1,0 +1,87 @@
+package job
+
+import "time"
+
+// Event is an entry of the audit trail.
+type Event struct {
+	At    time.Time `json:"at"`
+	JobID string    `json:"job,omitempty"`
+	// Actor is the person on whose authority it happened.
+	Actor  string `json:"actor"`
+	Action string `json:"action"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// EffectKind is a sort of write to GitHub.
+type EffectKind string
+
+// The kinds of effect.
+const (
+	React       EffectKind = "react"       // acknowledge an issue or a comment
+	ShowStatus  EffectKind = "status"      // bring the status comment and the state label up to date
+	PostNotice  EffectKind = "notice"      // a comment of its own, which notifies people
+	PublishWork EffectKind = "publish"     // the pull requests, check runs, review or report of a finished job
+	MarkStale   EffectKind = "stale-proof" // a check run on a head that no proof covers
+)
+
+// Effect is a write to GitHub that is stored with the change that calls for it, and made afterwards.
+type Effect struct {
+	// Key makes the effect safe to repeat, and safe to ask for twice.
+	Key   string     `json:"key"`
+	Kind  EffectKind `json:"kind"`
+	Place Place      `json:"place"`
+	JobID string     `json:"job,omitempty"`
+	// Comment is the one to react to, or zero for the issue itself.
+	Comment int64 `json:"comment,omitempty"`
+	// Commit is the head that has no proof.
+	Commit string  `json:"commit,omitempty"`
+	Notice *Notice `json:"notice,omitempty"`
+}
+
+// Topic names a notice's template.
+type Topic string
+
+// The notices that come with a change of state.
+const (
+	AboutWait Topic = "wait"
+	AboutStop Topic = "stopped"
+)
+
+// The notices that answer a person or explain why nothing happens.
+const (
+	AboutHelp          Topic = "help"
+	AboutStatus        Topic = "status"
+	AboutHint          Topic = "hint"
+	AboutNoAccess      Topic = "no_access"
+	AboutNoJob         Topic = "no_job"
+	AboutBusy          Topic = "busy"
+	AboutTooLate       Topic = "too_late"
+	AboutNothingToDo   Topic = "nothing_to_do"
+	AboutNotYet        Topic = "not_yet"
+	AboutNeedsPull     Topic = "needs_pull"
+	AboutFork          Topic = "fork"
+	AboutClosed        Topic = "closed"
+	AboutEdited        Topic = "edited"
+	AboutRepository    Topic = "repository"
+	AboutVisibility    Topic = "visibility"
+	AboutBudgetCeiling Topic = "budget_ceiling"
+	AboutHostCeiling   Topic = "host_ceiling"
+	AboutRoundsSpent   Topic = "rounds_spent"
+	AboutGitHubError   Topic = "github_error"
+)
+
+// Notice is what a comment says. It is a copy, since the job may have moved on by the time that it is posted.
+type Notice struct {
+	Topic Topic `json:"topic"`
+	// To is the person addressed.
+	To string `json:"to,omitempty"`
+	// Subject is the word, name or figure that the notice is about.
+	Subject string `json:"subject,omitempty"`
+	Wait    *Wait  `json:"wait,omitempty"`
+	Stop    *Stop  `json:"stop,omitempty"`
+}
+
+// Effect returns the effect that posts the notice at place.
+func (n Notice) Effect(key string, place Place) Effect {
+	return Effect{Key: key, Kind: PostNotice, Place: place, Notice: &n}
+}

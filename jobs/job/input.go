@@ -1,0 +1,56 @@
+package job
+
+import "fmt"
+
+// InputKind says what an input is, and so how it is put to the agent.
+type InputKind string
+
+// The kinds of input.
+const (
+	InputRequest     InputKind = "request"     // the thread's request
+	InputInstruction InputKind = "instruction" // a maintainer's words
+	InputAnswer      InputKind = "answer"
+	InputAssume      InputKind = "assume" // go on with the stated assumption
+	InputReview      InputKind = "review"
+	InputRepair      InputKind = "repair"   // Errand's checks failed
+	InputCI          InputKind = "ci"       // the repository's own CI failed
+	InputConflict    InputKind = "conflict" // a merge needs resolving
+	InputHost        InputKind = "host"     // a host was allowed, or refused if there is no text
+	InputRefused     InputKind = "refused"  // the change could not be published as it stood
+)
+
+// Input is something for the agent to read at its next turn.
+type Input struct {
+	ID   string    `json:"id"`
+	Kind InputKind `json:"kind"`
+	By   string    `json:"by,omitempty"`
+	Text string    `json:"text,omitempty"`
+	// Author wrote the text, when that is someone without write access whose words By accepted.
+	Author string `json:"author,omitempty"`
+	// Place is the pull request that a review or a CI result is about.
+	Place   *Place         `json:"place,omitempty"`
+	Threads []ReviewThread `json:"threads,omitempty"`
+	// Taken is set once the input is part of the saved conversation.
+	Taken bool `json:"taken,omitempty"`
+}
+
+// ReviewThread is a reviewer's comment on a line.
+type ReviewThread struct {
+	// ID is that of the thread's first comment.
+	ID   int64  `json:"id"`
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
+	Diff string `json:"diff,omitempty"`
+	Text string `json:"text"`
+}
+
+// Tell adds an input for the agent.
+func (j *Job) Tell(in Input) {
+	in.ID, in.Taken = j.nextKey("input"), false
+	j.Inputs = append(j.Inputs, in)
+}
+
+func (j *Job) nextKey(what string) string {
+	j.Sequence++
+	return fmt.Sprintf("%s-%s-%d", j.ID, what, j.Sequence)
+}

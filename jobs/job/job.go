@@ -1,0 +1,212 @@
+// Package job holds Errand's vocabulary, and the rules by which a job moves between states.
+//
+// It does no input or output. A transition is a method of [Record]: it changes the job and its thread, and notes the
+// audit events and the effects on GitHub that go with the change, so that the store can commit them together.
+package job
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is where a job stands.
+type State string
+
+// The states of a job. The last three are final.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Waiting   State = "waiting"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Live reports whether the job has yet to end.
+func (s State) Live() bool { return s == Queued || s == Running || s == Waiting }
+
+// Step is the part of the work that comes next. Each can be restarted.
+type Step string
+
+// The steps, in order.
+const (
+	Prepare Step = "prepare"
+	Agent   Step = "agent"
+	Collect Step = "collect"
+	Check   Step = "check"
+	Push    Step = "push"
+	CleanUp Step = "clean-up"
+	Sign    Step = "sign"
+	Deliver Step = "deliver"
+	// Delivering needs no worker: the outbox ends the job once GitHub has its results.
+	Delivering Step = "delivering"
+)
+
+// Kind is the sort of work that was asked for.
+type Kind string
+
+// The kinds of job. CheckOnly proves a pull request's head and calls no model.
+const (
+	Fix       Kind = "fix"
+	Coverage  Kind = "coverage"
+	Security  Kind = "security"
+	Enhance   Kind = "enhance"
+	Review    Kind = "review"
+	CheckOnly Kind = "check"
+)
+
+// Changes reports whether a job of this kind may push a change.
+func (k Kind) Changes() bool { return k != Review && k != CheckOnly }
+
+// Cause is what set a job off.
+type Cause string
+
+// The causes. All but ByPerson are automatic, and carry on the authority of the last person who asked.
+const (
+	ByPerson   Cause = "person"
+	ByCI       Cause = "ci"
+	ByConflict Cause = "conflict"
+	ByPush     Cause = "push"
+)
+
+// Outcome is what a finished job produced.
+type Outcome string
+
+// The outcomes.
+const (
+	Changed  Outcome = "change"
+	Reviewed Outcome = "review"
+	Reported Outcome = "report"
+)
+
+// Operator stands for the person who runs Errand, where a GitHub login would. No login has parentheses.
+const Operator = "(operator)"
+
+// Job is one run of the steps on a thread.
+type Job struct {
+	ID        string `json:"id"`
+	ThreadID  string `json:"thread"`
+	Kind      Kind   `json:"kind"`
+	Cause     Cause  `json:"cause"`
+	Requester string `json:"requester"`
+	// Place is the issue or pull request on which the job was asked for, and on which it reports.
+	Place   Place  `json:"place"`
+	RetryOf string `json:"retry_of,omitempty"`
+
+	State State `json:"state"`
+	Step  Step  `json:"step"`
+	// Attempts counts the starts of the current step since the job last made progress.
+	Attempts int   `json:"attempts,omitempty"`
+	Wait     *Wait `json:"wait,omitempty"`
+	// Asked is the wait for the latest question, kept in case the reply turns out to answer nothing.
+	Asked *Wait `json:"asked,omitempty"`
+	// Stop says why the job failed or was cancelled. On a running job, it asks the worker to stop.
+	Stop    *Stop   `json:"stop,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+
+	Inputs []Input `json:"inputs,omitempty"`
+	Grants []Grant `json:"grants,omitempty"`
+	Claims Claims  `json:"claims,omitzero"`
+	// Work has one entry for each of the thread's targets.
+	Work      []Work   `json:"work,omitempty"`
+	Workspace string   `json:"workspace"`
+	Observed  Observed `json:"observed,omitzero"`
+
+	Repairs   int           `json:"repairs,omitempty"`
+	AgentTime time.Duration `json:"agent_time,omitempty"`
+	// PushBegun binds the job to deliver its proof, whatever is asked of it afterwards.
+	PushBegun bool `json:"push_begun,omitempty"`
+	// StatusComment is the id of the comment that shows the job's state, once it has been posted.
+	StatusComment int64 `json:"status_comment,omitempty"`
+	// Sequence numbers the job's waits, inputs and effects, so that each has a key of its own.
+	Sequence int `json:"sequence"`
+
+	Created time.Time `json:"created"`
+	// Since is when the job entered its state.
+	Since time.Time `json:"since"`
+}
+
+// Claims are the agent's own words about its work.
+type Claims struct {
+	Title   string `json:"title,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Description is the repository's pull request template, filled in.
+	Description string          `json:"description,omitempty"`
+	Comments    []ReviewComment `json:"comments,omitempty"`
+	Replies     []Reply         `json:"replies,omitempty"`
+}
+
+// ReviewComment is a remark on lines of a pull request.
+type ReviewComment struct {
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line,omitempty"`
+	Line      int    `json:"line"`
+	Body      string `json:"body"`
+}
+
+// Reply answers a review thread, which is named by the id of its first comment.
+type Reply struct {
+	Thread int64  `json:"thread"`
+	Body   string `json:"body"`
+}
+
+// GrantKind is what a person allowed.
+type GrantKind string
+
+// The kinds of grant.
+const (
+	GrantBudget  GrantKind = "budget"
+	GrantHost    GrantKind = "host"
+	GrantPublish GrantKind = "publish"
+)
+
+// Grant is something that a person allowed while the job ran.
+type Grant struct {
+	Kind GrantKind `json:"kind"`
+	Host string    `json:"host,omitempty"`
+	USD  float64   `json:"usd,omitempty"`
+	By   string    `json:"by"`
+	At   time.Time `json:"at"`
+}
+
+// Budget returns the spending limit last granted to the job, or zero.
+func (j *Job) Budget() float64 {
+	for _, g := range slices.Backward(j.Grants) {
+		if g.Kind == GrantBudget {
+			return g.USD
+		}
+	}
+	return 0
+}
+
+// Hosts returns the hosts that people allowed.
+func (j *Job) Hosts() []string {
+	var hosts []string
+	for _, g := range j.Grants {
+		if g.Kind == GrantHost {
+			hosts = append(hosts, g.Host)
+		}
+	}
+	return hosts
+}
+
+// Approved reports whether a person has allowed the job to publish.
+func (j *Job) Approved() bool {
+	return slices.ContainsFunc(j.Grants, func(g Grant) bool { return g.Kind == GrantPublish })
+}
+
+// Unheard returns people's instructions that the agent has not taken in.
+func (j *Job) Unheard() []Input {
+	var unheard []Input
+	for _, in := range j.Inputs {
+		if !in.Taken && (in.Kind == InputInstruction || in.Kind == InputReview) {
+			unheard = append(unheard, in)
+		}
+	}
+	return unheard
+}
+
+// NewID returns a fresh id for a job or a thread: short enough to type, and safe in a path or a label.
+func NewID() string { return strings.ToLower(rand.Text()[:12]) }

@@ -1,0 +1,254 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Errors of transitions that the job's state does not allow.
+var (
+	ErrEnded      = errors.New("the job has already ended")
+	ErrLive       = errors.New("the thread already has a live job")
+	ErrNotRunning = errors.New("the job is not running")
+	ErrNotWaiting = errors.New("the job is not waiting for that")
+	ErrNotStopped = errors.New("only a failed or cancelled job can be retried")
+	ErrPublishing = errors.New("the job has begun to publish, and will finish")
+	ErrStopping   = errors.New("the job has been asked to stop")
+)
+
+// Record is a thread with one of its jobs, and everything that must be stored with a change to them.
+type Record struct {
+	Thread *Thread
+	// Job is nil for a thread that has had none yet.
+	Job *Job
+	Now time.Time
+
+	// Earlier holds the jobs that this change ended before it started Job.
+	Earlier    []*Job
+	Events     []Event
+	Effects    []Effect
+	Activities []Activity
+}
+
+// Order is a call for a new job.
+type Order struct {
+	Kind      Kind
+	Cause     Cause
+	Requester string
+	Place     Place
+	Inputs    []Input
+}
+
+// Live reports whether the thread has a live job.
+func (r *Record) Live() bool { return r.Job != nil && r.Job.State.Live() }
+
+// Start queues a new job on the thread.
+func (r *Record) Start(order Order) error {
+	if r.Live() {
+		return ErrLive
+	}
+	id := NewID()
+	r.replace(&Job{
+		ID: id, Kind: order.Kind, Cause: order.Cause, Requester: order.Requester, Place: order.Place,
+		Step: Prepare, Workspace: "job-" + id,
+	})
+	for _, in := range order.Inputs {
+		r.Job.Tell(in)
+	}
+	switch order.Cause {
+	case ByPerson:
+		r.Thread.AutoRounds = 0
+		if order.Kind.Changes() {
+			r.Thread.Kind = order.Kind
+		}
+	case ByCI, ByConflict:
+		r.Thread.AutoRounds++
+	}
+	r.enter(Queued, order.Requester, "requested", fmt.Sprintf("%s on %s (cause: %s)", order.Kind, order.Place, order.Cause))
+	return nil
+}
+
+// Retry queues a job that goes on from a stopped one's work, with fresh limits.
+func (r *Record) Retry(by string, place Place) error {
+	old := r.Job
+	if old.State != Failed && old.State != Cancelled {
+		return ErrNotStopped
+	}
+	next := &Job{
+		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: place,
+		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
+		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
+		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
+	}
+	switch {
+	case old.Step == Delivering:
+		next.Step = Deliver
+	case old.PushBegun || old.Step == CleanUp || old.Step == Sign || old.Step == Deliver:
+	default:
+		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
+		next.Step = Prepare
+	}
+	if old.Stop.AgentCanMend() {
+		next.Tell(Input{Kind: InputRefused, Text: old.Stop.describe()})
+	}
+	r.replace(next)
+	r.Thread.AutoRounds = 0
+	r.enter(Queued, by, "retried", "goes on from job "+old.ID)
+	return nil
+}
+
+func (r *Record) replace(next *Job) {
+	if r.Job != nil {
+		r.Earlier = append(r.Earlier, r.Job)
+	}
+	next.ThreadID, next.Created = r.Thread.ID, r.Now
+	r.Job = next
+}
+
+// Begin marks that a worker is starting the job's current step.
+func (r *Record) Begin() error {
+	switch r.Job.State {
+	case Queued:
+		r.enter(Running, r.Job.Requester, "running", string(r.Job.Step))
+	case Running:
+	default:
+		return ErrNotRunning
+	}
+	r.Job.Attempts++
+	return nil
+}
+
+// Advance moves a running job to a step.
+func (r *Record) Advance(step Step) error {
+	if r.Job.State != Running {
+		return ErrNotRunning
+	}
+	r.Job.Step, r.Job.Attempts = step, 0
+	r.Audit(r.Job.Requester, "step", string(step))
+	switch step {
+	case Agent, Check:
+		r.ShowStatus()
+	case Delivering:
+		r.effect(Effect{Kind: PublishWork})
+	}
+	return nil
+}
+
+// BeginPush binds the job to deliver a proof. It fails if a stop came first.
+func (r *Record) BeginPush() error {
+	if r.Job.Stop != nil {
+		return ErrStopping
+	}
+	r.Job.PushBegun = true
+	return nil
+}
+
+// Cancel stops a live job. A running one is only asked to: its worker saves the work, then calls [Record.End].
+func (r *Record) Cancel(stop Stop) error {
+	switch {
+	case !r.Live():
+		return ErrEnded
+	case r.Job.PushBegun || r.Job.Step == Delivering:
+		return ErrPublishing
+	case r.Job.State != Running:
+		return r.End(stop)
+	case r.Job.Stop == nil:
+		r.Job.Stop = &stop
+		r.Audit(stop.By, "stop requested", string(stop.Reason))
+	}
+	return nil
+}
+
+// End fails or cancels the job. A stop that was asked for earlier takes the place of this one.
+func (r *Record) End(stop Stop) error {
+	if !r.Live() {
+		return ErrEnded
+	}
+	if r.Job.Stop != nil {
+		stop = *r.Job.Stop
+	}
+	r.Job.Stop, r.Job.Wait = &stop, nil
+	r.enter(stop.State(), stop.By, string(stop.State()), stop.describe())
+	r.Notify(Notice{Topic: AboutStop, To: r.Job.Requester, Stop: &stop})
+	r.lookAgain()
+	return nil
+}
+
+// Succeed ends the job well. What people asked of it too late becomes one next round.
+func (r *Record) Succeed() error {
+	if r.Job.State != Running {
+		return ErrNotRunning
+	}
+	r.Job.Stop = nil
+	r.enter(Succeeded, r.Job.Requester, "succeeded", string(r.Job.Outcome))
+	if unheard := r.Job.Unheard(); len(unheard) > 0 && r.Thread.Conversation != "" {
+		kind := r.Thread.Kind
+		if kind == "" {
+			kind = Review
+		}
+		return r.Start(Order{Kind: kind, Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
+	}
+	r.lookAgain()
+	return nil
+}
+
+// Instruct passes a maintainer's words, or a review, to the live job.
+func (r *Record) Instruct(in Input) error {
+	if !r.Live() {
+		return ErrEnded
+	}
+	r.Job.Tell(in)
+	r.Thread.AutoRounds = 0
+	r.Audit(in.By, "instructed", in.Text)
+	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget {
+		r.Job.Step = Agent
+		r.resume(in.By, "a new instruction")
+	}
+	return nil
+}
+
+func (r *Record) lookAgain() {
+	if !r.Thread.LookAgain {
+		return
+	}
+	r.Thread.LookAgain = false
+	for _, target := range r.Thread.Targets {
+		if place, ok := target.Place(); ok {
+			r.Activities = append(r.Activities, Activity{Key: r.Job.nextKey("look"), Kind: PullChanged, Place: place})
+		}
+	}
+}
+
+func (r *Record) enter(state State, actor, action, detail string) {
+	r.Job.State, r.Job.Since = state, r.Now
+	r.Audit(actor, action, detail)
+	r.ShowStatus()
+}
+
+// Audit adds to the audit trail. With no actor, the job acts for its requester.
+func (r *Record) Audit(actor, action, detail string) {
+	if actor == "" {
+		actor = r.Job.Requester
+	}
+	r.Events = append(r.Events, Event{At: r.Now, JobID: r.Job.ID, Actor: actor, Action: action, Detail: detail})
+}
+
+// ShowStatus has the status comment brought up to date.
+func (r *Record) ShowStatus() {
+	if !slices.ContainsFunc(r.Effects, func(e Effect) bool { return e.Kind == ShowStatus && e.JobID == r.Job.ID }) {
+		r.effect(Effect{Kind: ShowStatus})
+	}
+}
+
+// Notify has a comment about the job posted.
+func (r *Record) Notify(notice Notice) { r.effect(Effect{Kind: PostNotice, Notice: &notice}) }
+
+func (r *Record) effect(effect Effect) {
+	if r.Job.Place.Repo.Local() {
+		return
+	}
+	effect.Key, effect.JobID, effect.Place = r.Job.nextKey(string(effect.Kind)), r.Job.ID, r.Job.Place
+	r.Effects = append(r.Effects, effect)
+}

@@ -1,0 +1,78 @@
+package job
+
+import (
+	"slices"
+	"strings"
+)
+
+// Reason is why a job stopped short. Each has its words in the templates.
+type Reason string
+
+// The reasons for a cancellation.
+const (
+	CancelAsked    Reason = "cancel"
+	LabelRemoved   Reason = "label-removed"
+	IssueClosed    Reason = "issue-closed"
+	PullClosed     Reason = "pull-closed"
+	NobodyAnswered Reason = "no-answer"
+)
+
+// The reasons for a failure.
+const (
+	NoAuthority   Reason = "no-authority"
+	BadPolicy     Reason = "bad-policy"
+	NoBranch      Reason = "no-branch"
+	MissingTool   Reason = "missing-tool"
+	SetupFailed   Reason = "setup-failed"
+	SandboxFailed Reason = "sandbox"
+	GateClosed    Reason = "gate"
+	ModelFailed   Reason = "model"
+	GitHubFailed  Reason = "github"
+	LimitReached  Reason = "limit"
+	ProtectedPath Reason = "protected-path"
+	SecretFound   Reason = "secret"
+	ChangeRefused Reason = "change-refused"
+	PushRejected  Reason = "push-rejected"
+	Conflicted    Reason = "conflict"
+	Internal      Reason = "internal"
+)
+
+// Stop says why a job failed or was cancelled.
+type Stop struct {
+	Reason Reason `json:"reason"`
+	By     string `json:"by,omitempty"`
+	// Detail and Advice are sentences from the part that failed.
+	Detail string `json:"detail,omitempty"`
+	Advice string `json:"advice,omitempty"`
+	// Items are the paths, programs or hosts at fault.
+	Items []string `json:"items,omitempty"`
+	// Log is the end of the output that explains it.
+	Log string `json:"log,omitempty"`
+}
+
+// State returns the state in which the stop leaves a job.
+func (s Stop) State() State {
+	switch s.Reason {
+	case CancelAsked, LabelRemoved, IssueClosed, PullClosed, NobodyAnswered:
+		return Cancelled
+	}
+	return Failed
+}
+
+// AgentCanMend reports whether the fault lies in the change itself, so that a retry starts with the agent.
+func (s Stop) AgentCanMend() bool {
+	switch s.Reason {
+	case ProtectedPath, SecretFound, ChangeRefused, Conflicted:
+		return true
+	}
+	return false
+}
+
+// Error lets a step return a stop as its error.
+func (s *Stop) Error() string { return s.describe() }
+
+// describe puts the stop in one line, for the audit trail and the agent.
+func (s Stop) describe() string {
+	parts := []string{string(s.Reason), s.Detail, strings.Join(s.Items, ", ")}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}

@@ -1,0 +1,181 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Repo is a repository on GitHub, or a folder on this machine.
+type Repo struct {
+	// ID is GitHub's, and outlives a rename or a transfer.
+	ID           int64  `json:"id,omitempty"`
+	Owner        string `json:"owner,omitempty"`
+	Name         string `json:"name"`
+	Installation int64  `json:"installation,omitempty"`
+	Private      bool   `json:"private,omitempty"`
+	// Folder is set for a local repository alone.
+	Folder string `json:"folder,omitempty"`
+}
+
+// Local reports whether the repository is a folder rather than one on GitHub.
+func (r Repo) Local() bool { return r.Folder != "" }
+
+func (r Repo) String() string {
+	if r.Local() {
+		return r.Name
+	}
+	return r.Owner + "/" + r.Name
+}
+
+// Place is an issue or a pull request. A local run has a place with no number.
+type Place struct {
+	Repo   Repo `json:"repo"`
+	Number int  `json:"number,omitempty"`
+	Pull   bool `json:"pull,omitempty"`
+}
+
+// Key identifies the place, whatever its repository is called.
+func (p Place) Key() string { return fmt.Sprintf("%d/%d", p.Repo.ID, p.Number) }
+
+func (p Place) String() string {
+	if p.Repo.Local() {
+		return p.Repo.String()
+	}
+	return fmt.Sprintf("%s#%d", p.Repo, p.Number)
+}
+
+// Thread is one line of work: an origin, one conversation with the agent, and the repositories that it changes. It
+// has one live job at a time.
+type Thread struct {
+	ID      string   `json:"id"`
+	Origin  Place    `json:"origin"`
+	Request Request  `json:"request"`
+	Targets []Target `json:"targets"`
+	// Kind is that of the last job that a person asked to change something.
+	Kind      Kind       `json:"kind,omitempty"`
+	Questions []Question `json:"questions,omitempty"`
+	// Conversation is the key of the engine's saved state.
+	Conversation string `json:"conversation,omitempty"`
+	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.
+	AutoRounds int `json:"auto_rounds,omitempty"`
+	// Labelled is when, by GitHub's clock, the label that started work was put on. It is zero once that is removed.
+	Labelled time.Time `json:"labelled,omitzero"`
+	// StateLabel is the label that shows the thread's state, as last set.
+	StateLabel string `json:"state_label,omitempty"`
+	// LookAgain is set when a pull request changed while a job was live, and must be looked at once that has ended.
+	LookAgain bool `json:"look_again,omitempty"`
+}
+
+// Target is a repository that a thread works on, and what has been published there.
+type Target struct {
+	Repo Repo `json:"repo"`
+	// Base is the branch that the pull request targets.
+	Base   string `json:"base,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	// Head is the last commit that Errand pushed or checked.
+	Head        string       `json:"head,omitempty"`
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	// Handled names the failures, conflicts and pushes on the pull request that Errand has already acted on.
+	Handled []string `json:"handled,omitempty"`
+}
+
+// Once reports whether what has not been handled before, and marks it as handled.
+func (t *Target) Once(what string) bool {
+	const remembered = 50
+	if slices.Contains(t.Handled, what) {
+		return false
+	}
+	t.Handled = append(t.Handled[max(0, len(t.Handled)-remembered):], what)
+	return true
+}
+
+// PullRequest is one that Errand opened.
+type PullRequest struct {
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+	Closed bool   `json:"closed,omitempty"`
+}
+
+// Place returns the target's pull request as a place, if it has one.
+func (t Target) Place() (Place, bool) {
+	if t.PullRequest == nil {
+		return Place{}, false
+	}
+	return Place{Repo: t.Repo, Number: t.PullRequest.Number, Pull: true}, true
+}
+
+// TargetAt returns the index of the target whose pull request is at place, or -1.
+func (t *Thread) TargetAt(place Place) int {
+	for i, target := range t.Targets {
+		if own, ok := target.Place(); ok && own.Key() == place.Key() {
+			return i
+		}
+	}
+	return -1
+}
+
+// Places returns every issue and pull request on which people can speak to the thread.
+func (t *Thread) Places() []Place {
+	if t.Origin.Repo.Local() {
+		return nil
+	}
+	places := []Place{t.Origin}
+	for _, target := range t.Targets {
+		if place, ok := target.Place(); ok {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+// Request is what was asked for, as it stood when a maintainer approved it. Text that GitHub does not display has
+// been removed.
+type Request struct {
+	Title     string `json:"title"`
+	URL       string `json:"url,omitempty"`
+	Requester string `json:"requester"`
+	// Issue is the opening post.
+	Issue    Remark   `json:"issue"`
+	Comments []Remark `json:"comments,omitempty"`
+	// Instruction is the text that followed /errand.
+	Instruction string `json:"instruction,omitempty"`
+
+	Repositories       []string `json:"repositories,omitempty"`
+	Environment        string   `json:"environment,omitempty"`
+	AcceptanceCriteria string   `json:"acceptance_criteria,omitempty"`
+	Reproduction       string   `json:"reproduction,omitempty"`
+	Images             []Image  `json:"images,omitempty"`
+
+	// Edited is set when text was changed after the approval, and the change was left out.
+	Edited bool `json:"edited,omitempty"`
+}
+
+// Remark is something that a person wrote.
+type Remark struct {
+	Author string `json:"author"`
+	// Trusted is set when the author has write access.
+	Trusted bool   `json:"trusted"`
+	Text    string `json:"text"`
+}
+
+// Image is a screenshot in a request.
+type Image struct {
+	URL string `json:"url"`
+	// Comment is the id of the comment that shows it, or zero for the opening post.
+	Comment int64 `json:"comment,omitempty"`
+	// Blob is the key of its bytes. It is empty for an image that went unseen.
+	Blob      string `json:"blob,omitempty"`
+	MediaType string `json:"media_type,omitempty"`
+}
+
+// Question is one that the agent asked, and how it was settled.
+type Question struct {
+	Text       string   `json:"text"`
+	Options    []string `json:"options,omitempty"`
+	Assumption string   `json:"assumption,omitempty"`
+	Answer     string   `json:"answer,omitempty"`
+	AnsweredBy string   `json:"answered_by,omitempty"`
+	// Assumed is set when the job went on with the assumption.
+	Assumed bool `json:"assumed,omitempty"`
+}

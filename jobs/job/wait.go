@@ -1,0 +1,206 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// WaitFor is what a waiting job needs.
+type WaitFor string
+
+// The things that a job waits for.
+const (
+	ForAnswer   WaitFor = "answer"
+	ForBudget   WaitFor = "budget"
+	ForHost     WaitFor = "host"
+	ForApproval WaitFor = "approval"
+)
+
+// Wait is a pause that holds no worker and no process.
+type Wait struct {
+	Key   string    `json:"key"`
+	For   WaitFor   `json:"for"`
+	Since time.Time `json:"since"`
+	// Comment is the id of the comment that announced the wait, once it has been posted.
+	Comment int64 `json:"comment,omitempty"`
+
+	Question *Question     `json:"question,omitempty"`
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	Deadline time.Time     `json:"deadline,omitzero"`
+	// StopAtDeadline is set when the repository would rather stop than go on with the assumption.
+	StopAtDeadline bool `json:"stop_at_deadline,omitempty"`
+	// Heard is the last reply that answered nothing.
+	Heard *Remark `json:"heard,omitempty"`
+
+	// Limit names the spending limit that was reached: job, thread, day or month.
+	Limit    string  `json:"limit,omitempty"`
+	LimitUSD float64 `json:"limit_usd,omitempty"`
+
+	Hosts []string `json:"hosts,omitempty"`
+	// Why is the agent's reason for needing a host. It is empty when set-up needs it.
+	Why string `json:"why,omitempty"`
+}
+
+// Follows reports whether a comment was written after the wait was announced. Ids decide where clocks disagree.
+func (w *Wait) Follows(comment int64, at time.Time) bool {
+	return (w.Comment != 0 && comment > w.Comment) || !at.Before(w.Since.Truncate(time.Second))
+}
+
+// WaitingFor reports whether the job waits for that.
+func (j *Job) WaitingFor(what WaitFor) bool { return j.Wait != nil && j.Wait.For == what }
+
+// Park makes a running job wait, and tells people what for.
+func (r *Record) Park(wait Wait) error {
+	if proceed, err := r.mayPark(wait); !proceed {
+		return err
+	}
+	wait.Key, wait.Since = r.Job.nextKey("wait"), r.Now
+	if wait.For == ForAnswer {
+		r.Thread.Questions = append(r.Thread.Questions, *wait.Question)
+		if wait.Timeout > 0 {
+			wait.Deadline = r.Now.Add(wait.Timeout)
+		}
+	}
+	r.wait(wait)
+	r.Notify(Notice{Topic: AboutWait, To: r.Job.Requester, Wait: &wait})
+	return nil
+}
+
+// KeepWaiting goes back to the last question without asking it twice, because the reply did not answer it.
+func (r *Record) KeepWaiting() error {
+	wait := *r.Job.Asked
+	if proceed, err := r.mayPark(wait); !proceed {
+		return err
+	}
+	if asked := r.lastQuestion(); asked.Answer != "" {
+		wait.Heard = &Remark{Author: asked.AnsweredBy, Trusted: true, Text: asked.Answer}
+		asked.Answer, asked.AnsweredBy = "", ""
+	}
+	// A deadline that passed while the agent read the reply must be able to pass again.
+	wait.Key = r.Job.nextKey("wait")
+	r.wait(wait)
+	return nil
+}
+
+// mayPark settles what overtook the wait: a stop, or an instruction that the agent has yet to read.
+func (r *Record) mayPark(wait Wait) (bool, error) {
+	switch {
+	case r.Job.State != Running:
+		return false, ErrNotRunning
+	case r.Job.Stop != nil:
+		return false, r.End(*r.Job.Stop)
+	case wait.For == ForAnswer && len(r.Job.Unheard()) > 0:
+		return false, r.Advance(Agent)
+	}
+	return true, nil
+}
+
+func (r *Record) wait(wait Wait) {
+	r.Job.Wait, r.Job.Attempts = &wait, 0
+	r.enter(Waiting, "", "waiting", string(wait.For))
+}
+
+// Announced notes the comment that told people of a wait. The time to answer runs from then.
+func (r *Record) Announced(key string, comment int64) {
+	wait := r.Job.Wait
+	if wait == nil || wait.Key != key || wait.Comment != 0 {
+		return
+	}
+	wait.Comment = comment
+	if !wait.Deadline.IsZero() {
+		wait.Deadline = r.Now.Add(wait.Timeout)
+	}
+}
+
+// Answer resumes a job with a reply to its question. Author is set when by accepted someone else's words.
+func (r *Record) Answer(by, author, text string) error {
+	if !r.Job.WaitingFor(ForAnswer) {
+		return ErrNotWaiting
+	}
+	asked := r.lastQuestion()
+	asked.Answer, asked.AnsweredBy = text, by
+	r.Job.Tell(Input{Kind: InputAnswer, By: by, Author: author, Text: text})
+	r.Thread.AutoRounds = 0
+	r.resume(by, "answer: "+text)
+	return nil
+}
+
+// Hear notes a reply that answers nothing. The job goes on waiting.
+func (r *Record) Hear(by, text string) error {
+	if !r.Job.WaitingFor(ForAnswer) {
+		return ErrNotWaiting
+	}
+	r.Job.Wait.Heard = &Remark{Author: by, Trusted: true, Text: text}
+	r.ShowStatus()
+	return nil
+}
+
+// Assume resumes a job with the assumption that it stated. By is empty when the deadline passed.
+func (r *Record) Assume(by string) error {
+	if !r.Job.WaitingFor(ForAnswer) {
+		return ErrNotWaiting
+	}
+	if by == "" && r.Job.Wait.StopAtDeadline {
+		return r.End(Stop{Reason: NobodyAnswered})
+	}
+	asked := r.lastQuestion()
+	asked.Assumed, asked.AnsweredBy = true, by
+	r.Job.Tell(Input{Kind: InputAssume, By: by, Text: asked.Assumption})
+	r.resume(by, "assumed: "+asked.Assumption)
+	return nil
+}
+
+// Proceed ends a wait for anything but an answer, without giving the job a host or a budget: it approves
+// publication, has the limit looked at again, or goes on without the host.
+func (r *Record) Proceed(by string) error {
+	switch {
+	case r.Job.WaitingFor(ForApproval):
+		return r.Grant(Grant{Kind: GrantPublish, By: by})
+	case r.Job.WaitingFor(ForHost) && r.Job.Wait.Why != "":
+		r.Job.Tell(Input{Kind: InputHost, By: by})
+	case r.Job.Wait == nil || r.Job.WaitingFor(ForAnswer):
+		return ErrNotWaiting
+	}
+	r.resume(by, "continue")
+	return nil
+}
+
+// Grant allows a live job something, and resumes it if that is what it waited for.
+func (r *Record) Grant(grant Grant) error {
+	if !r.Live() {
+		return ErrEnded
+	}
+	grant.At = r.Now
+	r.Job.Grants = append(r.Job.Grants, grant)
+	what, awaited := string(grant.Kind), ForApproval
+	switch grant.Kind {
+	case GrantBudget:
+		what, awaited = fmt.Sprintf("budget $%.2f", grant.USD), ForBudget
+	case GrantHost:
+		what, awaited = "host "+grant.Host, ForHost
+		if r.Job.WaitingFor(ForHost) && r.Job.Wait.Why != "" {
+			r.Job.Tell(Input{Kind: InputHost, By: grant.By, Text: grant.Host})
+		}
+	}
+	r.Audit(grant.By, "granted", what)
+	if r.Job.WaitingFor(awaited) {
+		r.resume(grant.By, what)
+	}
+	return nil
+}
+
+// Unapprove withdraws an approval to publish, because the change is no longer the one that was approved.
+func (j *Job) Unapprove() {
+	j.Grants = slices.DeleteFunc(j.Grants, func(g Grant) bool { return g.Kind == GrantPublish })
+}
+
+func (r *Record) resume(by, detail string) {
+	if r.Job.WaitingFor(ForAnswer) {
+		r.Job.Asked = r.Job.Wait
+	}
+	r.Job.Wait = nil
+	r.enter(Queued, by, "resumed", detail)
+}
+
+func (r *Record) lastQuestion() *Question { return &r.Thread.Questions[len(r.Thread.Questions)-1] }

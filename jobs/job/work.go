@@ -1,0 +1,90 @@
+package job
+
+import (
+	"fmt"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Work is a job's progress in one repository. Commits are full ids.
+type Work struct {
+	// PolicyCommit is the commit of the default branch to which the job's policy is pinned.
+	PolicyCommit string `json:"policy_commit"`
+	// BaseTip is the target branch as it was last fetched.
+	BaseTip string `json:"base_tip"`
+	// Start is where the job's work begins: the base, or the branch as the remote last had it.
+	Start string `json:"start"`
+	// RemoteHead is what a push expects to find, or empty for a new branch.
+	RemoteHead string `json:"remote_head,omitempty"`
+	// Merge is a commit to merge into the work before the agent goes on. Conflicts are the files left to the agent.
+	Merge     string   `json:"merge,omitempty"`
+	Conflicts []string `json:"conflicts,omitempty"`
+
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+
+	// Head is the commit that is checked and pushed, and Base is its merge base with the target branch.
+	Head string `json:"head,omitempty"`
+	Base string `json:"base,omitempty"`
+	// Pack is the key of the objects that Head needs beyond the mirror's.
+	Pack string `json:"pack,omitempty"`
+	// Changed is set when there is something to push.
+	Changed bool     `json:"changed,omitempty"`
+	Checked *Checked `json:"checked,omitempty"`
+	// Pushed is the commit on the branch: Head, or GitHub's signed commit of the same tree.
+	Pushed string `json:"pushed,omitempty"`
+	// Proof is the prefix of the signed proof's files.
+	Proof string `json:"proof,omitempty"`
+	// ProofPublished is set once the proof is also in the repository.
+	ProofPublished bool `json:"proof_published,omitempty"`
+	// Unguarded is set when the target branch can be merged into without a person's review.
+	Unguarded bool `json:"unguarded,omitempty"`
+}
+
+// Checkpoint is a worktree's state, enough to bring it back on any machine.
+type Checkpoint struct {
+	Start   string `json:"start"`
+	Head    string `json:"head"`
+	Merging string `json:"merging,omitempty"`
+	Commit  string `json:"commit"`
+	Tree    string `json:"tree"`
+	// Pack is the key of its objects, and Patch that of the same change as text. Both are empty with no change.
+	Pack  string `json:"pack,omitempty"`
+	Patch string `json:"patch,omitempty"`
+}
+
+// Checked is the outcome of the checks on one head.
+type Checked struct {
+	Tree    string        `json:"tree"`
+	Verdict proof.Verdict `json:"verdict"`
+	Reason  string        `json:"reason"`
+	// Evidence is the prefix of the results and logs.
+	Evidence string `json:"evidence"`
+}
+
+// Observed is what the server saw of a job's sandboxes, gathered for the proof.
+type Observed struct {
+	Sandbox     proof.Sandbox  `json:"sandbox,omitzero"`
+	Egress      []proof.Egress `json:"egress,omitempty"`
+	Credentials []string       `json:"credentials,omitempty"`
+	// EgressProbes counts the sandboxes whose egress was verified from inside.
+	EgressProbes int           `json:"egress_probes,omitempty"`
+	Cleanup      proof.Cleanup `json:"cleanup,omitzero"`
+}
+
+// Blob returns the key of one of the job's blobs.
+func (j *Job) Blob(format string, args ...any) string {
+	return "jobs/" + j.ID + "/" + fmt.Sprintf(format, args...)
+}
+
+// Log returns the prefix of the job's log.
+func (j *Job) Log() string { return j.Blob("log") }
+
+// HasChanges reports whether the job holds work that is not yet on a branch.
+func (j *Job) HasChanges() bool {
+	for _, work := range j.Work {
+		if work.Checkpoint != nil && work.Checkpoint.Patch != "" && work.Pushed == "" {
+			return true
+		}
+	}
+	return false
+}
