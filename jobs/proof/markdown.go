@@ -1,0 +1,89 @@
+package proof
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/templates"
+)
+
+// maxRows keeps the page short. The manifest has everything.
+const maxRows = 30
+
+// Markdown renders proof.md. Whatever people or the agent wrote stays text in it.
+func Markdown(m Manifest) (string, error) {
+	text, err := templates.Render("proof/proof.md.tmpl", page{m})
+	return validText(text), err
+}
+
+// page adds to a manifest what its template needs.
+type page struct{ Manifest }
+
+// A section is the first rows of a list.
+type section[T any] struct {
+	Rows []T
+	More int
+}
+
+func firstRows[T any](rows []T) section[T] {
+	n := min(len(rows), maxRows)
+	return section[T]{rows[:n], len(rows) - n}
+}
+
+func (p page) Changed() section[Expectation]   { return firstRows(p.Expectations) }
+func (p page) AlreadyFailing() section[string] { return firstRows(p.BaseFailures) }
+func (p page) NewFindings() section[Finding]   { return firstRows(p.Findings) }
+func (p page) Exported() section[Artifact]     { return firstRows(p.Artifacts) }
+func (p page) Connections() section[Egress]    { return firstRows(p.Egress) }
+func (p page) ProofRef() string                { return Ref(p.Head.Commit) }
+
+// Commands leaves out the runs with one hunk reverted, which have a summary of their own.
+func (p page) Commands() []Run {
+	return slices.DeleteFunc(slices.Clone(p.Runs), func(r Run) bool { return r.Way == OnHeadWithHunkRemoved })
+}
+
+// KeyTests puts first the tests that a reviewer must not miss.
+func (p page) KeyTests() section[Test] {
+	lastToFirst := []Role{Proves, Flaky, Weakened, NewlyFails}
+	tests := slices.Clone(p.Tests)
+	slices.SortStableFunc(tests, func(a, b Test) int {
+		return slices.Index(lastToFirst, b.Role) - slices.Index(lastToFirst, a.Role)
+	})
+	return firstRows(tests)
+}
+
+func (p page) Unnoticed() section[Hunk] {
+	if p.Hunks == nil {
+		return section[Hunk]{}
+	}
+	return firstRows(p.Hunks.Unnoticed)
+}
+
+func (p page) Assumptions() []Question {
+	return slices.DeleteFunc(slices.Clone(p.Questions), func(q Question) bool { return !q.Assumed })
+}
+
+func (page) Result(t Test, way string) Status { return t.Results[Way(way)] }
+
+func (page) Took(r Run) string {
+	d := time.Duration(r.DurationMS) * time.Millisecond
+	if d >= time.Second {
+		d = d.Round(100 * time.Millisecond)
+	}
+	return d.String()
+}
+
+var bareArgument = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// CommandLine quotes arguments as a shell would need them, so that their bounds show.
+func (page) CommandLine(r Run) string {
+	words := slices.Clone(r.Args)
+	for i, word := range words {
+		if !bareArgument.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,159 @@
+package proof
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"unicode/utf8"
+)
+
+// The reasons for which a proof is refused.
+var (
+	ErrWrongKey    = errors.New("the proof was not signed by this key")
+	ErrSignature   = errors.New("the signature does not match")
+	ErrSubject     = errors.New("the proof's subject is not its manifest's head")
+	ErrFileChanged = errors.New("a file was changed after signing")
+	ErrFileMissing = errors.New("a file is missing")
+	ErrFileAdded   = errors.New("a file was added after signing")
+	ErrTooLarge    = errors.New("the proof is too large")
+	ErrMalformed   = errors.New("the proof is malformed")
+)
+
+var (
+	errTooManyFiles = fmt.Errorf("%w: it has more than %d files", ErrTooLarge, MaxFiles)
+	errNoBundle     = fmt.Errorf("%w: there is no %s, so this is not a proof's folder", ErrFileMissing, BundleFile)
+)
+
+func errTooLarge(name string, limit int) error {
+	return fmt.Errorf("%w: %q is over %d MiB", ErrTooLarge, name, limit>>20)
+}
+
+// Verify checks, offline, that the folder is exactly what one of the keys signed, and returns its manifest. Only a
+// .git at the top is ignored, so that a proof's ref can be checked out. Links are never followed.
+//
+// It says nothing of the verdict, nor of whether [Manifest.Head] is the commit that the caller has in mind.
+func Verify(folder fs.FS, keys ...PublicKey) (*Manifest, error) {
+	top, err := fs.ReadDir(folder, ".")
+	if err != nil {
+		return nil, fmt.Errorf("read the proof's folder: %w", err)
+	}
+	i := slices.IndexFunc(top, func(entry fs.DirEntry) bool { return entry.Name() == BundleFile })
+	if i < 0 {
+		return nil, errNoBundle
+	}
+	data, err := readRegular(folder, BundleFile, top[i], MaxBundleSize)
+	if err != nil {
+		return nil, err
+	}
+	m, err := open(data, keys)
+	if err != nil {
+		return nil, err
+	}
+
+	unseen := checklist(maps.Clone(m.Files))
+	err = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("read the proof's folder: %w", err)
+		case name == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case name == ".git" || name == BundleFile || entry.IsDir() && utf8.ValidString(name):
+			return nil
+		}
+		return unseen.tick(name, func() ([]byte, error) { return readRegular(folder, name, entry, MaxFileSize) })
+	})
+	if err == nil {
+		err = unseen.done()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Verify is [Verify] for a proof in memory.
+func (f Files) Verify(keys ...PublicKey) (*Manifest, error) {
+	data, ok := f[BundleFile]
+	if !ok {
+		return nil, errNoBundle
+	}
+	m, err := open(data, keys)
+	if err != nil {
+		return nil, err
+	}
+	unseen := checklist(maps.Clone(m.Files))
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if name == BundleFile {
+			continue
+		}
+		if err := unseen.tick(name, func() ([]byte, error) { return f[name], nil }); err != nil {
+			return nil, err
+		}
+	}
+	if err := unseen.done(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// open returns the manifest in proof.json. Nothing in the payload is read before its signature is checked.
+func open(bundle []byte, keys []PublicKey) (*Manifest, error) {
+	statement, err := unseal(bundle, keys)
+	if err != nil {
+		return nil, err
+	}
+	m, err := parseStatement(statement)
+	if err == nil && len(m.Files) > MaxFiles {
+		return nil, errTooManyFiles
+	}
+	return m, err
+}
+
+// A checklist holds the hashes of the files that have not been seen yet.
+type checklist map[string]string
+
+func (c checklist) tick(name string, read func() ([]byte, error)) error {
+	want, listed := c[name]
+	if !listed {
+		return fmt.Errorf("%w: %q", ErrFileAdded, name)
+	}
+	content, err := read()
+	if err != nil {
+		return err
+	}
+	if hashOf(content) != want {
+		return fmt.Errorf("%w: %q", ErrFileChanged, name)
+	}
+	delete(c, name)
+	return nil
+}
+
+func (c checklist) done() error {
+	if len(c) > 0 {
+		return fmt.Errorf("%w: %q", ErrFileMissing, slices.Min(slices.Collect(maps.Keys(c))))
+	}
+	return nil
+}
+
+// readRegular looks before it opens: a link could lead anywhere, and a pipe would block.
+func readRegular(folder fs.FS, name string, entry fs.DirEntry, limit int) ([]byte, error) {
+	if !entry.Type().IsRegular() {
+		return nil, fmt.Errorf("%w: %q is not a regular file", ErrFileChanged, name)
+	}
+	if info, err := entry.Info(); err == nil && info.Size() > int64(limit) {
+		return nil, errTooLarge(name, limit)
+	}
+	f, err := folder.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("read the proof: %w", err)
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the proof: %w", err)
+	}
+	return content, nil
+}
