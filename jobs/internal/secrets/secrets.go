@@ -1,0 +1,93 @@
+// Package secrets finds credentials in what is about to leave the server: gitleaks' rules find anyone's, and a
+// redactor finds the server's own.
+//
+// Nothing in the scanned text can turn a rule off: "gitleaks:allow" comments and a repository's own gitleaks
+// configuration are ignored, because the agent can write both.
+package secrets
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/redact"
+)
+
+// KnownRule is the rule of a finding that is one of the server's own secrets.
+const KnownRule = "errand-known-secret"
+
+// Finding says where a secret is, and never what it is.
+type Finding struct {
+	Rule string `json:"rule"`
+	File string `json:"file"`
+	// Line counts from 1.
+	Line int `json:"line"`
+}
+
+// A Scanner is safe for concurrent use. The rules are compiled at the first scan, once for the process.
+type Scanner struct {
+	redactor *redact.Redactor
+}
+
+// New returns a scanner that also finds the secrets that redactor knows, now or later.
+func New(redactor *redact.Redactor) *Scanner {
+	return &Scanner{redactor}
+}
+
+// Scan returns the secrets in a file, by line. path decides which rules apply, and may be empty for other text.
+func (s *Scanner) Scan(path string, content []byte) []Finding {
+	return s.ScanChange(path, nil, content)
+}
+
+// ScanChange is Scan without the secrets that the file held before, such as a test's sample key. The server's own
+// secrets are reported even then.
+func (s *Scanner) ScanChange(path string, before, after []byte) []Finding {
+	leaks := slices.DeleteFunc(detectLeaks(path, after), func(l leak) bool {
+		if l.start == l.end { // the file's name is the finding
+			return bytes.Equal(before, after)
+		}
+		return bytes.Contains(before, after[l.start:l.end])
+	})
+	for _, offset := range s.redactor.Find(after) {
+		leaks = append(leaks, leak{rule: KnownRule, start: offset})
+	}
+	if len(s.redactor.Find([]byte(path))) > 0 {
+		leaks = append(leaks, leak{rule: KnownRule})
+	}
+	if len(leaks) == 0 {
+		return nil
+	}
+	sortLeaks(leaks)
+
+	file := string(s.Mask([]byte(path)))
+	var findings []Finding
+	seen := map[Finding]bool{}
+	line, counted := 1, 0
+	for _, l := range leaks {
+		line, counted = line+bytes.Count(after[counted:l.start], []byte("\n")), l.start
+		if finding := (Finding{l.rule, file, line}); !seen[finding] {
+			findings, seen[finding] = append(findings, finding), true
+		}
+	}
+	return findings
+}
+
+// Mask returns a copy of content after the redactor's replacements, with every other secret masked as well.
+func (s *Scanner) Mask(content []byte) []byte {
+	content = s.redactor.Bytes(content)
+	leaks := detectLeaks("", content)
+	sortLeaks(leaks)
+	masked := make([]byte, 0, len(content))
+	done := 0
+	for _, l := range leaks {
+		if l.start >= done {
+			masked = append(append(masked, content[done:l.start]...), redact.Mask...)
+		}
+		done = max(done, l.end)
+	}
+	return append(masked, content[done:]...)
+}
+
+func sortLeaks(leaks []leak) {
+	slices.SortFunc(leaks, func(a, b leak) int { return cmp.Or(a.start-b.start, cmp.Compare(a.rule, b.rule)) })
+}
