@@ -1,0 +1,143 @@
+package modeltest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+type messagesRequest struct {
+	common
+	MaxTokens int `json:"max_tokens"`
+	System    content
+	Thinking  struct{ Type string }
+	Tools     []struct {
+		Name, Description string
+		InputSchema       objectSchema `json:"input_schema"`
+	}
+	Messages []struct {
+		Role    Role
+		Content content
+	}
+}
+
+// signature binds a thinking block to all that comes before message n.
+func (q *messagesRequest) signature(n int) string {
+	return digest(encode(q.System), encode(q.Tools), encode(q.Messages[:n]))
+}
+
+func (q *messagesRequest) conversation() (Conversation, error) {
+	c := Conversation{Model: q.Model, System: q.System.text()}
+	if q.MaxTokens < 1 {
+		return c, errors.New("max_tokens: Field required")
+	}
+	for i, tool := range q.Tools {
+		if tool.InputSchema.Type != "object" {
+			return c, fmt.Errorf("tools.%d.input_schema.type: Input should be 'object'", i)
+		}
+		c.Tools = append(c.Tools, tool.Name)
+	}
+	ids := map[string]bool{}
+	for i := range q.Messages {
+		messages, err := q.message(i, ids)
+		if err != nil {
+			return c, fmt.Errorf("messages.%d: %w", i, err)
+		}
+		c.Messages = append(c.Messages, messages...)
+	}
+	if n := len(q.Messages); n > 0 && q.Messages[n-1].Role != User {
+		return c, errors.New("the conversation must end with a user message")
+	}
+	return c, nil
+}
+
+func (q *messagesRequest) message(i int, ids map[string]bool) ([]Message, error) {
+	role, blocks := q.Messages[i].Role, q.Messages[i].Content
+	if (role != User && role != Assistant) || len(blocks) == 0 {
+		return nil, errors.New("a message needs content, and the role user or assistant")
+	}
+	var results []Message
+	m := Message{Role: role, Text: blocks.text()}
+	for j, b := range blocks {
+		switch {
+		case b.Type == "" || b.Type == "text":
+			if strings.TrimSpace(b.Text) == "" {
+				return nil, errors.New("text content blocks must contain non-whitespace text")
+			}
+		case b.Type == "image" && role == User:
+			if err := checkImage(b.Source.MediaType, b.Source.Data); err != nil {
+				return nil, err
+			}
+			m.Images++
+		case b.Type == "tool_result" && role == User && j == len(results):
+			results = append(results, Message{Role: Tool, CallID: b.ToolUseID, Text: b.Content.text()})
+		case b.Type == "tool_use" && role == Assistant:
+			if !identifier.MatchString(b.ID) || ids[b.ID] || !strings.HasPrefix(string(b.Input), "{") {
+				return nil, errors.New("tool_use needs a valid, unique id and an object as its input")
+			}
+			ids[b.ID] = true
+			m.Calls = append(m.Calls, ToolCall{b.ID, b.Name, string(b.Input)})
+		case b.Type == "thinking" && role == Assistant:
+			if b.Signature != q.signature(i) {
+				return nil, errors.New("invalid `signature` in `thinking` block: it is bound to a different conversation")
+			}
+			m.Reasoning = true
+		default:
+			return nil, fmt.Errorf("content.%d: a block of type %q is not allowed here", j, b.Type)
+		}
+	}
+	if len(results) == len(blocks) {
+		return results, nil
+	}
+	return append(results, m), nil
+}
+
+func (q *messagesRequest) render(id string, r Reply) (whole string, content, ending []event) {
+	message := func(blocks []string, stop string, output int64) string {
+		return fmt.Sprintf(`{"id":"msg_%s","type":"message","role":"assistant","model":%s,"content":%s,`+
+			`"stop_reason":%s,"stop_sequence":null,"usage":{"input_tokens":%d,"cache_creation_input_tokens":%d,`+
+			`"cache_read_input_tokens":%d,"output_tokens":%d}}`,
+			id, encode(q.Model), list(blocks), stop, r.Usage.Input, r.Usage.CacheWrite, r.Usage.CacheRead, output)
+	}
+	content = []event{newEvent("message_start", `"message":%s`, message(nil, "null", 1)), {"ping", `{"type":"ping"}`}}
+	var blocks []string
+	add := func(empty, full, delta string, parts []string) {
+		i := len(blocks)
+		blocks = append(blocks, full)
+		content = append(content, newEvent("content_block_start", `"index":%d,"content_block":%s`, i, empty))
+		for _, part := range parts {
+			content = append(content, newEvent("content_block_delta", `"index":%d,"delta":{%s:%s}`, i, delta, encode(part)))
+		}
+		content = append(content, newEvent("content_block_stop", `"index":%d`, i))
+	}
+	if q.Thinking.Type == "adaptive" || q.Thinking.Type == "enabled" {
+		const thinking = `{"type":"thinking","thinking":"","signature":%q}`
+		signature := q.signature(len(q.Messages))
+		add(fmt.Sprintf(thinking, ""), fmt.Sprintf(thinking, signature),
+			`"type":"signature_delta","signature"`, []string{signature})
+	}
+	if r.Text != "" {
+		add(`{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text","text":%s}`, encode(r.Text)),
+			`"type":"text_delta","text"`, pieces(r.Text))
+	}
+	stop := Stop("end_turn")
+	for _, call := range r.Calls {
+		const toolUse = `{"type":"tool_use","id":"toolu_%s","name":%s,"input":%s}`
+		input := call.Args
+		if !json.Valid([]byte(input)) {
+			input = "{}"
+		}
+		add(fmt.Sprintf(toolUse, call.ID, encode(call.Name), "{}"), fmt.Sprintf(toolUse, call.ID, encode(call.Name), input),
+			`"type":"input_json_delta","partial_json"`, pieces(call.Args))
+		stop = "tool_use"
+	}
+	if r.Stop != "" {
+		stop = r.Stop
+	}
+	return message(blocks, encode(stop), r.Usage.Output), content, []event{
+		newEvent("message_delta", `"delta":{"stop_reason":%q,"stop_sequence":null},"usage":{"output_tokens":%d}`,
+			stop, r.Usage.Output),
+		{"message_stop", `{"type":"message_stop"}`},
+	}
+}
