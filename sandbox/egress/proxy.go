@@ -1,0 +1,168 @@
+package egress
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"time"
+)
+
+// Config is the operator's side of the proxy. The zero value works.
+type Config struct {
+	// OpenAddresses are the private, loopback and link-local destinations that an allowed host may resolve to. Each is
+	// a range ("10.0.0.0/8"), or an address or host pattern with an optional port. Opening one does not allow it.
+	OpenAddresses []string
+	Credentials   []Credential
+	// CanaryHost is an address of the server on which Verify listens. The default is loopback. A backend that gives
+	// sandboxes an interface should name the address that such a sandbox would reach the server on.
+	CanaryHost string
+	// Environ is the environment in which the package managers are asked for their settings. Nil means the server's.
+	Environ []string
+	// RootCAs verify registries. Nil means the system's.
+	RootCAs *x509.CertPool
+	Logger  *slog.Logger
+}
+
+// Sandbox is what the proxy needs of a *sandbox.Sandbox.
+type Sandbox interface {
+	Listen(ctx context.Context, addr string) (net.Listener, error)
+	Dial(ctx context.Context, addr string) (net.Conn, error)
+	WriteFile(ctx context.Context, name string, content []byte) error
+}
+
+// Proxy carries the traffic of every sandbox of a server. It is safe for concurrent use.
+type Proxy struct {
+	guard       guard
+	credentials []credential
+	canaryHost  string
+	rootCAs     *x509.CertPool
+	log         *slog.Logger
+	presets     *presetCache
+	authority   func() (*authority, error)
+}
+
+// New checks the configuration. It runs nothing and opens nothing.
+func New(config Config) (*Proxy, error) {
+	if config.Environ == nil {
+		config.Environ = os.Environ()
+	}
+	if config.Logger == nil {
+		config.Logger = slog.Default()
+	}
+	if config.CanaryHost == "" {
+		config.CanaryHost = "127.0.0.1"
+	}
+	if _, err := netip.ParseAddr(config.CanaryHost); err != nil {
+		return nil, fmt.Errorf("the canary host must be an IP address of this server: %w", err)
+	}
+	opened, err := parseOpenings(config.OpenAddresses)
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := parseCredentials(config.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	dialer := &net.Dialer{Timeout: 15 * time.Second}
+	server := environment(config.Environ)
+	return &Proxy{
+		guard:       guard{opened: opened, lookup: net.DefaultResolver.LookupNetIP, dial: dialer.DialContext},
+		credentials: credentials,
+		canaryHost:  config.CanaryHost,
+		rootCAs:     config.RootCAs,
+		log:         config.Logger,
+		presets:     newPresetCache(server),
+		authority:   sync.OnceValues(func() (*authority, error) { return newAuthority(server.get("SSL_CERT_FILE")) }),
+	}, nil
+}
+
+// Attach serves a proxy for one command on the sandbox's loopback, and returns the variables to run the command with.
+// A closed declaration gets one too, so that what it refuses can be named.
+//
+// onDecision, which may be nil, is never called concurrently or after detach returns. detach closes the listener and
+// every connection, as the end of the context does, and may be called more than once.
+func (p *Proxy) Attach(
+	ctx context.Context, box Sandbox, declared Declaration, onDecision func(Decision),
+) (env []string, detach func(), err error) {
+	rules, err := p.rulesFor(ctx, declared)
+	if err != nil {
+		return nil, nil, err
+	}
+	settings, err := p.install(ctx, box, rules)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := p.serve(ctx, box, rules, onDecision)
+	if err != nil {
+		return nil, nil, err
+	}
+	return append(proxyVariables(s.address, rules.reachesLoopback), settings...), s.close, nil
+}
+
+// install gives the sandbox the certificates and package manager settings that go with the rules.
+func (p *Proxy) install(ctx context.Context, box Sandbox, r *rules) (env []string, err error) {
+	if r.mode == Closed {
+		return nil, nil
+	}
+	ca, err := p.authority()
+	if err != nil {
+		return nil, err
+	}
+	if err := box.WriteFile(ctx, bundlePath, ca.bundle); err != nil {
+		return nil, fmt.Errorf("give the sandbox its certificates: %w", err)
+	}
+	env = certificateVariables()
+	for _, e := range r.ecosystems {
+		env = append(env, e.env...)
+		for name, content := range e.files {
+			if err := box.WriteFile(ctx, name, []byte(content)); err != nil {
+				return nil, fmt.Errorf("give the sandbox its %s settings: %w", e.preset, err)
+			}
+		}
+	}
+	return env, nil
+}
+
+func proxyVariables(address string, reachesLoopback bool) []string {
+	bypass := "localhost,127.0.0.1,::1"
+	if reachesLoopback {
+		bypass = "" // the proxy tells the server's loopback from the sandbox's
+	}
+	env := []string{"no_proxy=" + bypass, "NO_PROXY=" + bypass}
+	for _, name := range []string{
+		"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
+	} {
+		env = append(env, name+"=http://"+address)
+	}
+	return env
+}
+
+// PresetHosts lists the hosts that a preset stands for on this server, or says why it stands for none.
+func (p *Proxy) PresetHosts(ctx context.Context, preset Preset) ([]string, error) {
+	e, err := p.presets.get(ctx, preset)
+	if err != nil {
+		return nil, err
+	}
+	var hosts []string
+	for _, registry := range e.registries {
+		hosts = appendNew(hosts, registry.destination.pattern())
+	}
+	return hosts, nil
+}
+
+// PresetFor finds the preset that would allow a refused destination, which is the better fix than naming its host.
+func (p *Proxy) PresetFor(ctx context.Context, refused Decision) (Preset, bool) {
+	for _, preset := range Presets() {
+		if e, err := p.presets.get(ctx, preset); err == nil {
+			if _, ok := e.find(destination{refused.Host, refused.Port}); ok {
+				return preset, true
+			}
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,172 @@
+package egress
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Decision is the proxy's answer to one connection or request.
+type Decision struct {
+	// Host is a well-formed name in lower case, or an address.
+	Host    string `json:"host"`
+	Port    int    `json:"port"`
+	Allowed bool   `json:"allowed"`
+	Reason  Reason `json:"reason"`
+}
+
+// Pattern is the entry that would put the destination on an allowlist.
+func (d Decision) Pattern() string { return destination{d.Host, d.Port}.pattern() }
+
+// Reason says why a destination was allowed or refused.
+type Reason string
+
+// The reasons to allow.
+const (
+	ReasonListed       Reason = "on the allowlist"
+	ReasonPreset       Reason = "a registry of a preset"
+	ReasonRedirect     Reason = "a registry redirected to it"
+	ReasonUnrestricted Reason = "egress is unrestricted"
+)
+
+// The reasons to refuse. Adding the host to the allowlist cures all but ReasonPrivate.
+const (
+	ReasonClosed    Reason = "egress is closed"
+	ReasonNotListed Reason = "not on the allowlist"
+	ReasonReadOnly  Reason = "a preset allows only downloads"
+	ReasonPrivate   Reason = "a private address that the operator has not opened"
+)
+
+// destination is a canonical host and a port.
+type destination struct {
+	host string
+	port int
+}
+
+func parseDestination(hostPort string) (destination, error) {
+	host, port, err := net.SplitHostPort(hostPort)
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	host, ok := canonicalHost(host)
+	if err != nil || portErr != nil || number == 0 || !ok {
+		return destination{}, fmt.Errorf("%.100q is not a host and a port", hostPort)
+	}
+	return destination{host, int(number)}, nil
+}
+
+func destinationOf(u *url.URL) (destination, error) {
+	port, ok := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	if !ok {
+		return destination{}, fmt.Errorf("the address must start with http:// or https://, not %.20q", u.Scheme)
+	}
+	if u.Port() != "" {
+		port = u.Port()
+	}
+	return parseDestination(net.JoinHostPort(u.Hostname(), port))
+}
+
+func (d destination) String() string { return net.JoinHostPort(d.host, strconv.Itoa(d.port)) }
+
+func (d destination) pattern() string {
+	if isWebPort(d.port) {
+		return d.host
+	}
+	return d.String()
+}
+
+func (d destination) decision(allowed bool, reason Reason) Decision {
+	return Decision{Host: d.host, Port: d.port, Allowed: allowed, Reason: reason}
+}
+
+func isLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && addr.IsLoopback()
+}
+
+// rules are a declaration made ready to enforce.
+type rules struct {
+	mode        Mode
+	hosts       []pattern
+	ecosystems  []*ecosystem
+	credentials []credential
+	guard       guard
+	// reachesLoopback says that some destination is on the server's loopback, so clients must not bypass the proxy.
+	reachesLoopback bool
+}
+
+func (p *Proxy) rulesFor(ctx context.Context, declared Declaration) (*rules, error) {
+	if err := declared.Validate(); err != nil {
+		return nil, err
+	}
+	r := &rules{mode: Closed, guard: p.guard}
+	if declared.IsClosed() {
+		return r, nil
+	}
+	hosts, err := parsePatterns(declared.Hosts)
+	if err != nil {
+		return nil, err
+	}
+	r.mode, r.hosts, r.credentials = declared.Mode, hosts, slices.Clone(p.credentials)
+	r.reachesLoopback = slices.ContainsFunc(hosts, func(p pattern) bool { return isLoopback(p.host) })
+	if r.mode == Unrestricted {
+		declared.Presets, r.reachesLoopback = Presets(), p.guard.opensLoopback()
+	}
+	for _, preset := range declared.Presets {
+		e, err := p.presets.get(ctx, preset)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			// The command may well need no download, so it runs, and is refused by name if it does.
+			if r.mode == Allowlist {
+				p.log.WarnContext(ctx, "an egress preset allows no host", "preset", preset, "error", err)
+			}
+			continue
+		}
+		r.ecosystems = append(r.ecosystems, e)
+		r.credentials = append(r.credentials, e.credentials...)
+		r.reachesLoopback = r.reachesLoopback || e.reachesLoopback()
+	}
+	return r, nil
+}
+
+// route is how the proxy treats a destination that the rules allow.
+type route struct {
+	// origin has no scheme when the traffic passes through unread. With one, the proxy makes each request itself.
+	origin
+	reason Reason
+}
+
+func (r *rules) route(to destination) (route, bool) {
+	found := route{origin: origin{destination: to}}
+	for _, c := range r.credentials {
+		if c.destination == to {
+			found.origin = c.origin
+			break
+		}
+	}
+	for _, e := range r.ecosystems {
+		if registry, ok := e.find(to); ok {
+			found.origin, found.reason = registry, ReasonPreset
+			e.used.Store(true)
+		}
+	}
+	switch {
+	case r.mode == Unrestricted:
+		found.reason = ReasonUnrestricted
+	case slices.ContainsFunc(r.hosts, func(p pattern) bool { return p.matches(to.host, to.port) }):
+		found.reason = ReasonListed
+	}
+	return found, found.reason != ""
+}
+
+func (r *rules) refusal() Reason {
+	if r.mode == Closed {
+		return ReasonClosed
+	}
+	return ReasonNotListed
+}
