@@ -1,0 +1,175 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// YAML gives every setting that results, in the form of a repository's file.
+func (p *Policy) YAML() []byte {
+	var w printer
+	if p.Base == "" {
+		w.line(0, "# base: the default branch")
+	}
+	w.text(0, "base", p.Base)
+	w.text(0, "question_timeout", formatDuration(p.QuestionTimeout))
+	w.text(0, "on_timeout", string(p.OnTimeout))
+	w.heading("setup", "[]", len(p.Setup), p.Setup == nil)
+	for _, c := range p.Setup {
+		w.line(1, "- run: "+flowList(c.Run))
+		w.process(c)
+	}
+	w.heading("services", "{}", len(p.Services), false)
+	for _, s := range p.Services {
+		w.line(1, scalar(s.Name)+":")
+		w.list(2, "run", s.Run)
+		w.list(2, "ready", s.Ready)
+		w.env(s.Env)
+	}
+	w.heading("commands", "{}", len(p.Commands), p.Commands == nil)
+	for _, c := range p.Commands {
+		w.command(c)
+	}
+	w.heading("test_files", "[]", len(p.TestFiles), false)
+	for _, glob := range p.TestFiles {
+		w.line(1, "- "+scalar(glob))
+	}
+	w.line(0, "agent:")
+	w.egress(1, p.Agent.Egress)
+	w.flag(1, "shell", p.Agent.Shell)
+	w.line(0, "gates:")
+	for _, gate := range allGates() {
+		w.flag(1, string(gate), *p.Gates.field(gate))
+	}
+	if p.Publish == PublishUnset {
+		w.line(0, "# publish: chosen for each job")
+	}
+	w.text(0, "publish", string(p.Publish))
+	w.flag(0, "publish_logs", p.PublishLogs)
+	w.line(0, "protected_paths: "+flowList(p.AddedProtectedPaths))
+	w.line(0, "# The operator also protects "+flowList(p.ProtectedPaths)+", except "+flowList(p.AllowedPaths)+".")
+	return []byte(w.String())
+}
+
+type printer struct{ strings.Builder }
+
+func (w *printer) line(depth int, text string) {
+	w.WriteString(strings.Repeat("  ", depth) + text + "\n")
+}
+
+func (w *printer) heading(key, none string, count int, leftOut bool) {
+	switch {
+	case leftOut:
+		w.line(0, "# "+key+": whatever is detected in the repository")
+	case count == 0:
+		w.line(0, key+": "+none)
+	default:
+		w.line(0, key+":")
+	}
+}
+
+func (w *printer) text(depth int, key, text string) {
+	if text != "" {
+		w.line(depth, key+": "+scalar(text))
+	}
+}
+
+func (w *printer) flag(depth int, key string, on bool) {
+	w.line(depth, key+": "+strconv.FormatBool(on))
+}
+
+func (w *printer) list(depth int, key string, items []string) {
+	if len(items) > 0 {
+		w.line(depth, key+": "+flowList(items))
+	}
+}
+
+func (w *printer) env(env map[string]string) {
+	if len(env) > 0 {
+		w.line(2, "env:")
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		w.line(3, name+": "+scalar(env[name]))
+	}
+}
+
+func (w *printer) egress(depth int, d egress.Declaration) {
+	if d.Mode == egress.Allowlist {
+		w.list(depth, "egress", d.Entries())
+	} else {
+		w.text(depth, "egress", d.String())
+	}
+}
+
+func (w *printer) command(c Command) {
+	w.line(1, scalar(c.Name)+":")
+	w.list(2, "run", c.Run)
+	w.text(2, "use", c.Use)
+	w.process(c)
+	w.list(2, "when", c.When)
+	w.list(2, "writes", c.Writes)
+	if c.Use == "" {
+		w.text(2, "report", string(c.Report))
+	}
+	w.text(2, "report_file", c.ReportFile)
+	if c.Coverage != nil {
+		w.line(2, fmt.Sprintf("coverage: {format: %s, file: %s}", c.Coverage.Format, scalar(c.Coverage.File)))
+	}
+	w.flag(2, "check", c.Check)
+	w.flag(2, "required", c.Required)
+}
+
+func (w *printer) process(c Command) {
+	w.text(2, "dir", c.Dir)
+	if c.Use == "" {
+		w.env(c.Env)
+	}
+	w.text(2, "timeout", formatDuration(c.Timeout))
+	if c.Use == "" || c.Egress.IsClosed() {
+		w.egress(2, c.Egress)
+	} else {
+		w.line(2, "# egress: "+flowList(c.Egress.Entries()))
+	}
+	w.list(2, "reads", c.Reads)
+	var requires []string
+	for _, gate := range c.Requires.Gates {
+		requires = append(requires, string(gate))
+	}
+	w.list(2, "requires", append(requires, c.Requires.Secrets...))
+}
+
+var needsNoQuotes = regexp.MustCompile(`^(-{0,2}[A-Za-z0-9_/]|\.[A-Za-z/])[A-Za-z0-9_./=-]*$`)
+
+func scalar(text string) string {
+	if needsNoQuotes.MatchString(text) && !strings.EqualFold(text, "null") {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func flowList(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = scalar(item)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+// formatDuration leaves out the zero minutes and seconds of "24h0m0s".
+func formatDuration(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
