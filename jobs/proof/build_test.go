@@ -1,0 +1,74 @@
+package proof
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestBuildRoundTrip(t *testing.T) {
+	key, given := newKey(t), sampleManifest()
+	files, err := Build(given, sampleFiles(), key)
+	require.NoError(t, err)
+	assert.Equal(t, sampleManifest(), given, "Build changed its argument")
+
+	got, err := files.Verify(newKey(t).Public(), key.Public())
+	require.NoError(t, err)
+	const okHash = "dc51b8c96c2d745df3bd5590d990230a482fd247123599548e0632fdbf97fc22" // echo ok | sha256sum
+	assert.Equal(t, okHash, got.Files["logs/test-head.log"])
+	assert.Equal(t, []string{"artifacts/out/report.bin", "logs/test-base.log", "logs/test-head.log", "proof.md"},
+		slices.Sorted(maps.Keys(got.Files)))
+
+	given.Files = got.Files
+	given.Runs[0].LogSHA256, given.Runs[1].LogSHA256 = okHash, got.Files["logs/test-base.log"]
+	given.Artifacts[0].SHA256, given.Artifacts[0].Bytes = got.Files["artifacts/out/report.bin"], 3
+	assert.Equal(t, given, *got)
+}
+
+func TestBuildKeepsTheHashOfAWithheldLogAndAGivenPage(t *testing.T) {
+	key, m := newKey(t), sampleManifest()
+	m.Runs[0].LogSHA256 = hashOf([]byte("withheld"))
+	files, err := Build(m, Files{MarkdownFile: []byte("given")}, key)
+	require.NoError(t, err)
+	got, err := files.Verify(key.Public())
+	require.NoError(t, err)
+	assert.Equal(t, m.Runs[0].LogSHA256, got.Runs[0].LogSHA256)
+	assert.Equal(t, "given", string(files[MarkdownFile]))
+}
+
+func TestBuildWithAwkwardTextAndNames(t *testing.T) {
+	key, m := newKey(t), sampleManifest()
+	m.Request.Text, m.Repository = "caf\xe9 \x00 \xed\xa0\x80", "owner/\xff"
+	m.Artifacts[0].Path = "artifacts/.GIT/caf\xe9\n\\é"
+	files, err := Build(m, Files{m.Artifacts[0].Path: []byte("x"), "artifacts/.gitattributes": nil}, key)
+	require.NoError(t, err)
+	assert.Contains(t, files, "artifacts/%2Egitattributes")
+
+	dir := t.TempDir()
+	require.NoError(t, files.Write(dir))
+	got, err := Verify(os.DirFS(dir), key.Public())
+	require.NoError(t, err)
+	assert.Equal(t, "caf\uFFFD \x00 \uFFFD\uFFFD\uFFFD", got.Request.Text)
+	assert.Equal(t, "artifacts/%2EGIT/caf%E9%0A%5Cé", got.Artifacts[0].Path)
+	assert.Equal(t, hashOf([]byte("x")), got.Artifacts[0].SHA256)
+}
+
+func TestBuildRefuses(t *testing.T) {
+	key := newKey(t)
+	for _, name := range []string{BundleFile, "notes.txt", "logs", "logs/../../x", "/logs/x", "logs//x", ""} {
+		_, err := Build(bareManifest(), Files{name: nil}, key)
+		assert.ErrorContains(t, err, "or a path under logs/", name)
+	}
+	_, err := Build(bareManifest(), Files{"logs/a": nil, "logs/a/b": nil}, key)
+	assert.ErrorContains(t, err, "both a file and a folder")
+	_, err = Build(bareManifest(), Files{"logs/\n": nil, "logs/%0A": nil}, key)
+	assert.ErrorContains(t, err, "both be named")
+	_, err = Build(bareManifest(), Files{"logs/a": make([]byte, MaxFileSize+1)}, key)
+	assert.ErrorIs(t, err, ErrTooLarge)
+	_, err = Build(Manifest{}, nil, key)
+	assert.ErrorContains(t, err, "the head needs a full commit and tree")
+}
