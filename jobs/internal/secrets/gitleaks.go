@@ -131,6 +131,8 @@ func locate(text string, findings []report.Finding) []leak {
 		// is not there to be found, and then the whole match is the leak.
 		if i := strings.LastIndex(text[start:min(len(text), end+2)], f.Secret); i >= 0 {
 			start, end = start+i, start+i+len(f.Secret)
+		} else {
+			end = start + len(strings.TrimRight(text[start:end], " \t\r\n"))
 		}
 		if text[start:end] != redact.Mask {
 			leaks = append(leaks, leak{f.RuleID, start, end})
