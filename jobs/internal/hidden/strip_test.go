@@ -1,0 +1,104 @@
+package hidden_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	unsafehtml "github.com/yuin/goldmark/renderer/html"
+	"golang.org/x/net/html"
+
+	"github.com/errand-bot/errand/jobs/internal/hidden"
+)
+
+var stripped = map[string]struct{ input, want string }{
+	"comment":                   {"a <!-- SECRET --> b", "a  b"},
+	"comment over paragraphs":   {"a\n<!--\nSECRET\n\n```\nSECRET\n```\n-->\nb", "a\n\nb"},
+	"unclosed comment":          {"a\n\n<!-- SECRET\n\n`SECRET`", "a\n\n"},
+	"unclosed inline comment":   {"a <!-- SECRET\n\nb", "a \n\nb"},
+	"comment closed in prose":   {"<div><!--\n\nSECRET --> SECRET", "<div>"},
+	"comment in a quote":        {"> a <!-- SECRET\n> SECRET --> b", "> a  b"},
+	"comment between backticks": {"\\`<!-- SECRET -->`", "\\``"},
+	"fence that is none":        {"\u200b```\n<!-- SECRET -->\n", "```\n\n"},
+	"old Mac line ends":         {"a\r\r[//]: # (SECRET)", "a\n\n"},
+	"processing instruction":    {"a <?x SECRET ?> <![CDATA[SECRET]]> b", "a   b"},
+	"definition":                {"a\n\n[//]: # (SECRET)\n[x]: <> 'SECRET\nSECRET'\n\nb", "a\n\n\n\n\nb"},
+	"definition that is used":   {"[a][SECRET]\n\n[SECRET]: https://example.com 'SECRET'", "[a](https://example.com)\n\n"},
+	"alt text":                  {"![SECRET `x`](https://example.com/a.png \"SECRET\")", "![](https://example.com/a.png)"},
+	"image in a link":           {"[![SECRET](a.png)](b 'SECRET')", "[![](a.png)](b)"},
+	"words as an address":       {"[a](<SECRET words>) [](SECRET)", "[a]() "},
+	"attributes":                {`<img width=9 alt="SECRET > x" src="a.png">`, `<img src="a.png">`},
+	"unclosed attribute":        {"a\n\n<div title=\"\n\nSECRET", "a\n\n"},
+	"hidden element":            {"a <span hidden><span>x</span>SECRET</span> b", "a  b"},
+	"hiding style":              {"<p style='display: none'>\n\nSECRET\n\n</p>\n\nb", "\n\nb"},
+	"script":                    {"<script>SECRET</script>\nb", "\nb"},
+	"unknown tag":               {"a <SECRET words> b", "a  b"},
+	"invisible characters":      {"a\u200b\u202e\U000e0041\ufe01b `c\U000e0041`", "ab `c`"},
+	"invisible entities":        {"a&#8203;&#xE0041;&zwj;&ZeroWidthSpace;b", "ab"},
+	"info string":               {"```go SECRET\nx\n```", "```go\nx\n```"},
+	"diagram comment":           {"```mermaid\ngraph TD\n%% SECRET\n```", "```mermaid\ngraph TD\n\n```"},
+	"phantom":                   {`$x\phantom{SECRET}$`, "$x$"},
+	"surplus cell":              {"| a |\n| - |\n| b | SECRET |", "| a |\n| - |\n| b |"},
+	"unused footnote":           {"a `[^1]`\n\n[^1]: SECRET words\n\n    SECRET\n\nb", "a `[^1]`\n\n\n\nb"},
+}
+
+func TestStripRemovesWhatIsNotDisplayed(t *testing.T) {
+	for name, test := range stripped {
+		assert.Equal(t, test.want, hidden.Strip(test.input), name)
+	}
+}
+
+func TestStripKeepsWhatIsDisplayed(t *testing.T) {
+	for _, text := range []string{
+		"# Title\n\n- [ ] *one* & a < b\n- [two](https://example.com/a_(b)?c=d&e)\n\n> 日本語 ⚠️ <https://example.com>",
+		"`<!-- a -->` and ``![b](c \"d\") &#8203;``",
+		"```html\n<!-- a\n[//]: # (b)\n<p hidden>c</p>\n```\nafter",
+		"- item\n\n  ~~~\n  <!-- a -->\n  ~~~\n\ntext\n\n    <!-- indented -->",
+		"<details><summary>Log</summary>\n\ntext\n\n</details>",
+		"The <script> tag breaks, as does \\<!-- this",
+		"a[^1]\n\n[^1]: a note",
+		"| a | b |\n| - | - |\n| c |\n| d | e |",
+	} {
+		assert.Equal(t, text, hidden.Strip(text))
+	}
+}
+
+// displayedText renders Markdown and returns the text that a browser would show.
+func displayedText(t *testing.T, markdown string) string {
+	var page bytes.Buffer
+	renderer := goldmark.New(
+		goldmark.WithExtensions(extension.Table), goldmark.WithRendererOptions(unsafehtml.WithUnsafe()))
+	require.NoError(t, renderer.Convert([]byte(markdown), &page))
+	var text strings.Builder
+	for reader := html.NewTokenizer(&page); reader.Next() != html.ErrorToken; reader.NextIsNotRawText() {
+		token := reader.Token()
+		if token.Type == html.TextToken {
+			text.WriteString(token.Data)
+		}
+	}
+	return text.String()
+}
+
+// Whatever surrounds two words, they are left only if they were displayed.
+func FuzzStrip(f *testing.F) {
+	const words = "canary words"
+	for _, test := range stripped {
+		before, after, _ := strings.Cut(test.input, "SECRET")
+		f.Add(before, after)
+	}
+	f.Fuzz(func(t *testing.T, before, after string) {
+		input := before + " " + words + " " + after
+		got := hidden.Strip(input)
+		require.True(t, utf8.ValidString(got))
+		require.NotContains(t, got, "\u200b")
+		if strings.Contains(got, words) && !strings.Contains(input, "[^") { // the renderer above has no footnotes
+			input = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(input, "\ufffd"))
+			require.Contains(t, displayedText(t, input), words, "left: %q", got)
+		}
+	})
+}

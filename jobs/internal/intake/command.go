@@ -1,0 +1,182 @@
+package intake
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Verb is what a command asks for.
+type Verb string
+
+// The verbs. All but the first two are typed as they are spelt here.
+const (
+	// Work is "/errand TEXT", or a bare "/errand", whose Text is empty.
+	Work Verb = "work"
+	// Mistyped is a near miss or a bad argument. It gets a hint and starts nothing.
+	Mistyped Verb = "mistyped"
+
+	Cancel   Verb = "cancel"
+	Retry    Verb = "retry"
+	Continue Verb = "continue"
+	Check    Verb = "check"
+	Allow    Verb = "allow"
+	Budget   Verb = "budget"
+	Undo     Verb = "undo"
+	Status   Verb = "status"
+	Help     Verb = "help"
+)
+
+// Command is a request made in a comment.
+type Command struct {
+	Verb Verb
+	Text string  // with Work the instruction; otherwise whatever the lines below say
+	Host string  // with Allow, in lower case
+	USD  float64 // with Budget
+	Hint string  // with Mistyped: a sentence of Markdown that holds none of the comment's text
+}
+
+const (
+	trigger      = "errand"
+	maxBudgetUSD = 1_000_000
+	allowHint    = "`/errand allow` takes one host name, such as `/errand allow example.com`."
+	budgetHint   = "`/errand budget` takes an amount in US dollars, such as `/errand budget 25`."
+)
+
+var (
+	verbs    = []Verb{Cancel, Retry, Continue, Check, Allow, Budget, Undo, Status, Help}
+	synonyms = map[string]Verb{
+		"stop": Cancel, "abort": Cancel, "resume": Continue, "rerun": Retry, "restart": Retry, "revert": Undo, "?": Help,
+	}
+
+	commandLine = regexp.MustCompile(`(?i)^(?:(?:hi|hey|hello|thanks)(?: \w+)?[,!.]\s+)?/([a-z]+)[:,.!]?(?:[\s\pZ]+(.*))?$`)
+	// Words that leave "/errand cancel" a command.
+	courtesy = regexp.MustCompile(`(?i)^please,? |(?:[ ,]+(?:please|pls|thanks|thank you|now|again|it|this|` +
+		`(?:this|the) (?:job|run|pr)))*[ .!]*$`)
+	hostName = regexp.MustCompile(`^(?:\*\.)?(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z0-9-]{1,63}(?::\d{1,5})?$`)
+	amount   = regexp.MustCompile(`^(?:\$|us\$|usd)? ?(\d{1,3}(?:,\d{3})+|\d+)(\.\d{1,2})? ?(?:\$|usd|dollars?)?$`)
+	numeric  = regexp.MustCompile(`^(?:to )?[-+$€£]*\.?\d`)
+)
+
+// ParseCommand finds the first command in a comment. One in a quote, in code or in hidden text does not count.
+func ParseCommand(body string) (command Command, found bool) {
+	lines := commentLines(body)
+	for i, l := range lines {
+		parts := commandLine.FindStringSubmatch(strings.TrimSpace(l.text))
+		if parts == nil || !l.own() {
+			continue
+		}
+		name, rest := strings.ToLower(parts[1]), strings.TrimSpace(parts[2])
+		switch joined, hasPrefix := strings.CutPrefix(name, trigger); {
+		case name == trigger:
+			command := interpret(rest)
+			command.Text = join(lines[i+1:])
+			if command.Verb == Work {
+				command.Text = join(append([]line{{text: rest}}, lines[i+1:]...))
+			}
+			return command, true
+		case hasPrefix && slices.Contains(verbs, Verb(joined)):
+			return didYouMean(Verb(joined)), true
+		case distance(name, trigger) == 1 && !found: // a real command further down still wins
+			if command, found = interpret(rest), true; command.Verb != Mistyped {
+				command = didYouMean(command.Verb)
+			}
+		}
+	}
+	return command, found
+}
+
+// interpret reads what follows "/errand" on its line.
+func interpret(rest string) Command {
+	words := strings.Fields(courtesy.ReplaceAllString(strings.ToLower(strings.ReplaceAll(rest, "`", "")), ""))
+	if len(words) == 0 {
+		return Command{Verb: Work}
+	}
+	first, arguments := words[0], words[1:]
+	if first != "?" {
+		first = strings.Trim(first, "-?:")
+	}
+	verb, exact := nearestVerb(first)
+	command := Command{Verb: verb}
+	switch {
+	case verb == Allow:
+		command = allow(arguments)
+	case verb == Budget:
+		command = budget(arguments)
+	case verb == "" || len(arguments) > 0:
+		return Command{Verb: Work}
+	}
+	if exact || command.Verb == Work {
+		return command
+	}
+	if command.Verb == Mistyped && len(arguments) > 0 { // two things would be wrong, so it is likelier a sentence
+		return Command{Verb: Work}
+	}
+	return didYouMean(verb)
+}
+
+func allow(arguments []string) Command {
+	switch {
+	case len(arguments) == 1 && hostName.MatchString(arguments[0]):
+		return Command{Verb: Allow, Host: arguments[0]}
+	case len(arguments) > 1 && slices.ContainsFunc(arguments, func(word string) bool {
+		return word != "and" && !strings.Contains(word, ".")
+	}):
+		return Command{Verb: Work} // "allow empty names in the parser"
+	}
+	return Command{Verb: Mistyped, Hint: allowHint}
+}
+
+func budget(arguments []string) Command {
+	written := strings.Join(arguments, " ")
+	if parts := amount.FindStringSubmatch(written); parts != nil {
+		usd, err := strconv.ParseFloat(strings.ReplaceAll(parts[1], ",", "")+parts[2], 64)
+		if err == nil && usd > 0 && usd <= maxBudgetUSD {
+			return Command{Verb: Budget, USD: usd}
+		}
+	}
+	if len(arguments) > 1 && !numeric.MatchString(written) {
+		return Command{Verb: Work} // "budget totals are rounded wrongly"
+	}
+	return Command{Verb: Mistyped, Hint: budgetHint}
+}
+
+func didYouMean(verb Verb) Command {
+	usage := map[Verb]string{Work: "", Allow: " allow HOST", Budget: " budget USD"}
+	written, special := usage[verb]
+	if !special {
+		written = " " + string(verb)
+	}
+	return Command{Verb: Mistyped, Hint: "Did you mean `/errand" + written + "`?"}
+}
+
+// nearestVerb returns the verb that word is, or is a slip for, or "".
+func nearestVerb(word string) (verb Verb, exact bool) {
+	for _, verb := range verbs {
+		if slips := distance(word, string(verb)); slips <= 1 || slips == 2 && len(verb) > 5 && word[0] == verb[0] {
+			return verb, slips == 0
+		}
+	}
+	return synonyms[word], false
+}
+
+// distance counts the letters to add, drop, change or swap to turn a into b. It is exact up to 2.
+func distance(a, b string) int {
+	return boundedDistance(a, b, 3)
+}
+
+func boundedDistance(a, b string, limit int) int {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" || limit == 0 {
+		return min(len(a)+len(b), limit)
+	}
+	best := min(
+		boundedDistance(a[1:], b, limit-1), boundedDistance(a, b[1:], limit-1), boundedDistance(a[1:], b[1:], limit-1))
+	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
+		best = min(best, boundedDistance(a[2:], b[2:], limit-1))
+	}
+	return best + 1
+}

@@ -1,0 +1,90 @@
+package intake
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const mailThread = "\r\n\r\nOn Mon, 5 Jan 2026 at 10:00, errand[bot] ***@***.***>\r\nwrote:\r\n\r\n" +
+	"> Which one?\r\n>\r\n> /errand retry\r\n>\r\n"
+
+func TestCommandsAsPeopleTypeThem(t *testing.T) {
+	for body, want := range map[string]Command{
+		"/errand":                                 {Verb: Work},
+		"  /Errand CANCEL\r\n":                    {Verb: Cancel},
+		"Hello,\r\n/errand retry.":                {Verb: Retry},
+		"Hi, /errand status?":                     {Verb: Status},
+		"/errand\u00a0help":                       {Verb: Help},
+		"/errand cancel this job, please":         {Verb: Cancel},
+		"/errand continue\nUse the first one":     {Verb: Continue, Text: "Use the first one"},
+		"/errand undo" + mailThread:               {Verb: Undo},
+		"/errand check\n-- \nA maintainer":        {Verb: Check},
+		"> /errand retry\n\n/errand cancel":       {Verb: Cancel},
+		"/erand x\n/errand cancel":                {Verb: Cancel},
+		"/errand allow `Files.Example.com`":       {Verb: Allow, Host: "files.example.com"},
+		"/errand allow *.example.com:8443":        {Verb: Allow, Host: "*.example.com:8443"},
+		"/errand budget $25":                      {Verb: Budget, USD: 25},
+		"/errand budget 1,000.50 USD":             {Verb: Budget, USD: 1000.5},
+		"/errand fix it" + mailThread:             {Verb: Work, Text: "fix it"},
+		"/errand Fix this:\n\n```\n--\n> x\n```":  {Verb: Work, Text: "Fix this:\n\n```\n--\n> x\n```"},
+		"/errand\nrename it <!-- and more -->":    {Verb: Work, Text: "rename it"},
+		"/errand fix this error:\n> no such file": {Verb: Work, Text: "fix this error:\n> no such file"},
+	} {
+		got, found := ParseCommand(body)
+		assert.True(t, found, body)
+		assert.Equal(t, want, got, body)
+	}
+}
+
+func TestSentencesThatStartWithAVerbAreInstructions(t *testing.T) {
+	for _, text := range []string{
+		"cancel the timer when the page closes", "check why the build fails", "allow empty names in config.yml",
+		"budget totals are wrong", "help text is missing", "fix", "review", "stop logging passwords", "allows nulls",
+	} {
+		got, _ := ParseCommand("/errand " + text)
+		assert.Equal(t, Command{Verb: Work, Text: text}, got)
+	}
+}
+
+func TestNearMissesGetAHint(t *testing.T) {
+	for body, hint := range map[string]string{
+		"/errand cancle": "`/errand cancel`", "/erand cancel": "`/errand cancel`", "/errandcancel": "`/errand cancel`",
+		"/errand stop": "`/errand cancel`", "/errnad fix it": "`/errand`", "/errand contineu": "`/errand continue`",
+		"/errand budgte 25": "budget USD", "/errand alow example.com": "allow HOST",
+		"/errand allow": allowHint, "/errand allow *": allowHint, "/errand allow https://example.com/x": allowHint,
+		"/errand allow a.example b.example": allowHint, "/errand budget": budgetHint, "/errand budget -5": budgetHint,
+		"/errand budget NaN": budgetHint, "/errand budget 0": budgetHint, "/errand budget 25 euros": budgetHint,
+	} {
+		got, _ := ParseCommand(body)
+		assert.Equal(t, Mistyped, got.Verb, body)
+		assert.Contains(t, got.Hint, hint, body)
+	}
+}
+
+func TestWhatIsNoCommand(t *testing.T) {
+	for _, body := range []string{
+		"", "Type /errand cancel to stop it", "`/errand cancel`", "> /errand cancel", "> quote\n/errand cancel",
+		"```\n/errand cancel\n```", "~~~\n/errand cancel", "text\n\n    /errand cancel", "`a\n/errand cancel\nb`",
+		"<!--\n/errand cancel\n-->", "<pre>\n/errand cancel\n</pre>", "<blockquote>\n\n/errand cancel\n\n</blockquote>",
+		"![\n/errand cancel\n](a.png)", "/errand/main.go fails", "/lgtm", "/error", "Thanks" + mailThread,
+		"Thanks\n\n-----Original Message-----\n/errand cancel",
+		"Thanks\n\n________________________________\nFrom: maintainer\nSent: Monday\n\n/errand cancel",
+	} {
+		_, found := ParseCommand(body)
+		assert.False(t, found, body)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("/errand budget 2" + mailThread)
+	f.Add("## Repos\n- [x] a/b\n\nSteps\n--\n`a\nb`")
+	f.Fuzz(func(t *testing.T, body string) {
+		if command, _ := ParseCommand(body); command.Verb == Budget {
+			assert.Positive(t, command.USD)
+		}
+		assert.LessOrEqual(t, ParseReply(body, []string{"a", "b"}).Option, 2)
+		assert.NotContains(t, ParseIssue(body, body).Title, "\n")
+		assert.Contains(t, KeepTemplate("## Why\n- [x] Tested", body), "## Why\n")
+	})
+}
