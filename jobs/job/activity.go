@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -50,6 +51,15 @@ type Activity struct {
 	Branch           string `json:"branch,omitempty"`
 	// Wait is the key of the wait whose deadline has passed.
 	Wait string `json:"wait,omitempty"`
+}
+
+// Keyed returns the activity with the key that it has whether a webhook or a poll reported it.
+func (a Activity) Keyed() Activity {
+	a.Key = fmt.Sprintf("%s %s %d", a.Kind, a.Place.Key(), a.ID)
+	if a.ID == 0 {
+		a.Key = fmt.Sprintf("%s %s %s %d %s", a.Kind, a.Place.Key(), a.Sender.Login, a.At.Unix(), a.Label)
+	}
+	return a
 }
 
 // Sender is who did something.

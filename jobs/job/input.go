@@ -12,6 +12,7 @@ const (
 	InputAnswer      InputKind = "answer"
 	InputAssume      InputKind = "assume" // go on with the stated assumption
 	InputReview      InputKind = "review"
+	InputDiff        InputKind = "diff"     // the change that a review job is to read
 	InputRepair      InputKind = "repair"   // Errand's checks failed
 	InputCI          InputKind = "ci"       // the repository's own CI failed
 	InputConflict    InputKind = "conflict" // a merge needs resolving
@@ -42,6 +43,8 @@ type ReviewThread struct {
 	Line int    `json:"line,omitempty"`
 	Diff string `json:"diff,omitempty"`
 	Text string `json:"text"`
+	// Earlier is what was said in the thread before, by anyone.
+	Earlier string `json:"earlier,omitempty"`
 }
 
 // Tell adds an input for the agent.

@@ -109,7 +109,7 @@ type Job struct {
 	Inputs []Input `json:"inputs,omitempty"`
 	Grants []Grant `json:"grants,omitempty"`
 	Claims Claims  `json:"claims,omitzero"`
-	// Work has one entry for each of the thread's targets.
+	// Work has an entry for each target that the job concerns.
 	Work      []Work   `json:"work,omitempty"`
 	Workspace string   `json:"workspace"`
 	Observed  Observed `json:"observed,omitzero"`
@@ -118,8 +118,12 @@ type Job struct {
 	AgentTime time.Duration `json:"agent_time,omitempty"`
 	// PushBegun binds the job to deliver its proof, whatever is asked of it afterwards.
 	PushBegun bool `json:"push_begun,omitempty"`
+	// Partial is the failure to report once the repositories that were pushed before it have their pull requests.
+	Partial *Stop `json:"partial,omitempty"`
 	// StatusComment is the id of the comment that shows the job's state, once it has been posted.
 	StatusComment int64 `json:"status_comment,omitempty"`
+	// StatusShown is a digest of that comment's text.
+	StatusShown string `json:"status_shown,omitempty"`
 	// Sequence numbers the job's waits, inputs and effects, so that each has a key of its own.
 	Sequence int `json:"sequence"`
 
@@ -195,6 +199,11 @@ func (j *Job) Hosts() []string {
 // Approved reports whether a person has allowed the job to publish.
 func (j *Job) Approved() bool {
 	return slices.ContainsFunc(j.Grants, func(g Grant) bool { return g.Kind == GrantPublish })
+}
+
+// Spoke reports whether the agent has taken in any of the job's inputs.
+func (j *Job) Spoke() bool {
+	return slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Taken })
 }
 
 // Unheard returns people's instructions that the agent has not taken in.

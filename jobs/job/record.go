@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,6 +49,10 @@ func (r *Record) Live() bool { return r.Job != nil && r.Job.State.Live() }
 func (r *Record) Start(order Order) error {
 	if r.Live() {
 		return ErrLive
+	}
+	if r.Job != nil && r.Job.State != Succeeded && r.Job.Spoke() {
+		// That conversation ended in the middle of work that the new job's worktree does not have.
+		r.Thread.Conversation = ""
 	}
 	id := NewID()
 	r.replace(&Job{
@@ -182,12 +187,13 @@ func (r *Record) Succeed() error {
 		return ErrNotRunning
 	}
 	r.Job.Stop = nil
+	if partial := r.Job.Partial; partial != nil {
+		r.Job.Step, r.Job.PushBegun = Push, false
+		return r.End(*partial)
+	}
 	r.enter(Succeeded, r.Job.Requester, "succeeded", string(r.Job.Outcome))
-	if unheard := r.Job.Unheard(); len(unheard) > 0 && r.Thread.Conversation != "" {
-		kind := r.Thread.Kind
-		if kind == "" {
-			kind = Review
-		}
+	if unheard := r.Job.Unheard(); len(unheard) > 0 {
+		kind := cmp.Or(r.Thread.Kind, Review)
 		return r.Start(Order{Kind: kind, Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
 	}
 	r.lookAgain()
@@ -202,7 +208,7 @@ func (r *Record) Instruct(in Input) error {
 	r.Job.Tell(in)
 	r.Thread.AutoRounds = 0
 	r.Audit(in.By, "instructed", in.Text)
-	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget {
+	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget && r.Job.Kind != CheckOnly {
 		r.Job.Step = Agent
 		r.resume(in.By, "a new instruction")
 	}

@@ -55,6 +55,10 @@ type Thread struct {
 	// Kind is that of the last job that a person asked to change something.
 	Kind      Kind       `json:"kind,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
+	// FollowUps are the instructions and reviews that the agent took in after the request.
+	FollowUps []Remark `json:"follow_ups,omitempty"`
+	// Changes holds the agent's account of each round that was pushed, oldest first.
+	Changes []Claims `json:"changes,omitempty"`
 	// Conversation is the key of the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
 	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.
@@ -73,11 +77,18 @@ type Target struct {
 	// Base is the branch that the pull request targets.
 	Base   string `json:"base,omitempty"`
 	Branch string `json:"branch,omitempty"`
-	// Head is the last commit that Errand pushed or checked.
+	// Head is the last commit that Errand pushed or checked, and MergeBase is its base.
 	Head        string       `json:"head,omitempty"`
+	MergeBase   string       `json:"merge_base,omitempty"`
 	PullRequest *PullRequest `json:"pull_request,omitempty"`
 	// Handled names the failures, conflicts and pushes on the pull request that Errand has already acted on.
 	Handled []string `json:"handled,omitempty"`
+}
+
+// Own notes a commit that Errand is about to push, so that it is not taken for a person's.
+func (t *Target) Own(commit string) {
+	t.Once("push " + commit)
+	t.Once("check " + commit)
 }
 
 // Once reports whether what has not been handled before, and marks it as handled.

@@ -57,7 +57,7 @@ func (r *Record) Park(wait Wait) error {
 	}
 	wait.Key, wait.Since = r.Job.nextKey("wait"), r.Now
 	if wait.For == ForAnswer {
-		r.Thread.Questions = append(r.Thread.Questions, *wait.Question)
+		r.Thread.Questions = append(slices.DeleteFunc(r.Thread.Questions, wait.Question.repeats), *wait.Question)
 		if wait.Timeout > 0 {
 			wait.Deadline = r.Now.Add(wait.Timeout)
 		}
@@ -108,7 +108,7 @@ func (r *Record) Announced(key string, comment int64) {
 		return
 	}
 	wait.Comment = comment
-	if !wait.Deadline.IsZero() {
+	if wait.Timeout > 0 {
 		wait.Deadline = r.Now.Add(wait.Timeout)
 	}
 }
@@ -201,6 +201,11 @@ func (r *Record) resume(by, detail string) {
 	}
 	r.Job.Wait = nil
 	r.enter(Queued, by, "resumed", detail)
+}
+
+// repeats reports whether q is an earlier question that was never settled, asked again after a retry.
+func (q *Question) repeats(earlier Question) bool {
+	return earlier.Text == q.Text && earlier.Answer == "" && !earlier.Assumed
 }
 
 func (r *Record) lastQuestion() *Question { return &r.Thread.Questions[len(r.Thread.Questions)-1] }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/errand-bot/errand/jobs/proof"
@@ -8,6 +9,10 @@ import (
 
 // Work is a job's progress in one repository. Commits are full ids.
 type Work struct {
+	// Target is an index into the thread's targets.
+	Target int `json:"target"`
+	// Policy is the key of the repository's policy, as it was read for this job.
+	Policy string `json:"policy"`
 	// PolicyCommit is the commit of the default branch to which the job's policy is pinned.
 	PolicyCommit string `json:"policy_commit"`
 	// BaseTip is the target branch as it was last fetched.
@@ -30,15 +35,22 @@ type Work struct {
 	// Changed is set when there is something to push.
 	Changed bool     `json:"changed,omitempty"`
 	Checked *Checked `json:"checked,omitempty"`
-	// Pushed is the commit on the branch: Head, or GitHub's signed commit of the same tree.
+	// Signed is GitHub's signed commit of Head's tree, where the rules ask for one.
+	Signed string `json:"signed,omitempty"`
+	// Pushed is the commit on the branch: Head or Signed.
 	Pushed string `json:"pushed,omitempty"`
 	// Proof is the prefix of the signed proof's files.
 	Proof string `json:"proof,omitempty"`
 	// ProofPublished is set once the proof is also in the repository.
 	ProofPublished bool `json:"proof_published,omitempty"`
+	// Fork is set when the code under test comes from outside the repository.
+	Fork bool `json:"fork,omitempty"`
 	// Unguarded is set when the target branch can be merged into without a person's review.
 	Unguarded bool `json:"unguarded,omitempty"`
 }
+
+// Proven returns the commit that the proof is about.
+func (w Work) Proven() string { return cmp.Or(w.Pushed, w.Head) }
 
 // Checkpoint is a worktree's state, enough to bring it back on any machine.
 type Checkpoint struct {
@@ -66,10 +78,15 @@ type Observed struct {
 	Sandbox     proof.Sandbox  `json:"sandbox,omitzero"`
 	Egress      []proof.Egress `json:"egress,omitempty"`
 	Credentials []string       `json:"credentials,omitempty"`
+	// PrivateRegistry is set when the server added its credential to a request.
+	PrivateRegistry bool `json:"private_registry,omitempty"`
 	// EgressProbes counts the sandboxes whose egress was verified from inside.
 	EgressProbes int           `json:"egress_probes,omitempty"`
 	Cleanup      proof.Cleanup `json:"cleanup,omitzero"`
 }
+
+// ReadPrivate reports whether the job had access to something that the operator keeps private.
+func (o Observed) ReadPrivate() bool { return len(o.Credentials) > 0 || o.PrivateRegistry }
 
 // Blob returns the key of one of the job's blobs.
 func (j *Job) Blob(format string, args ...any) string {

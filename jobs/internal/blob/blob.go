@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"time"
 )
 
 // Store holds blobs under keys that look like slash-separated paths. A blob appears whole or not at all, and is
@@ -17,6 +18,8 @@ type Store interface {
 	Open(ctx context.Context, key string) (io.ReadCloser, error)
 	// List returns the keys below a folder-like prefix, sorted.
 	List(ctx context.Context, prefix string) ([]string, error)
+	// Written returns when a blob was stored.
+	Written(ctx context.Context, key string) (time.Time, error)
 	// Delete succeeds for a key with no blob.
 	Delete(ctx context.Context, key string) error
 }

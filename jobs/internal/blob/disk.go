@@ -125,6 +125,19 @@ func (d *Disk) List(_ context.Context, prefix string) ([]string, error) {
 	return keys, nil
 }
 
+// Written implements [Store].
+func (d *Disk) Written(_ context.Context, key string) (time.Time, error) {
+	path, err := d.path(key)
+	if err != nil {
+		return time.Time{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
 // Delete implements [Store].
 func (d *Disk) Delete(_ context.Context, key string) error {
 	path, err := d.path(key)

@@ -1,0 +1,143 @@
+// Package events turns webhook payloads into activities.
+package events
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// ErrMalformed means that a payload cannot be read.
+var ErrMalformed = errors.New("malformed payload")
+
+var readers = map[string]func(payload) []job.Activity{
+	"issues":              issues,
+	"issue_comment":       issueComment,
+	"pull_request":        pullRequest,
+	"pull_request_review": review,
+	"check_run":           checkRun,
+	"status":              status,
+	"push":                push,
+}
+
+// Names returns the events that can give an activity.
+func Names() []string { return slices.Sorted(maps.Keys(readers)) }
+
+// Parse returns what a delivery reports. Most give one activity or none.
+func Parse(event, delivery string, body []byte) ([]job.Activity, error) {
+	read, ok := readers[event]
+	if !ok {
+		return nil, nil
+	}
+	p := payload{delivery: cmp.Or(delivery, job.NewID())}
+	if err := json.Unmarshal(body, &p); err != nil {
+		return nil, fmt.Errorf("%w: %s event: %w", ErrMalformed, event, err)
+	}
+	if p.Repository.ID == 0 {
+		return nil, fmt.Errorf("%w: %s event without a repository", ErrMalformed, event)
+	}
+	return read(p), nil
+}
+
+func issues(p payload) []job.Activity { return conversation(p, p.Issue, false) }
+
+func pullRequest(p payload) []job.Activity {
+	switch p.Action {
+	case "synchronize", "reopened":
+		return []job.Activity{p.hint(job.PullChanged, p.place(p.PullRequest.Number, true), cmp.Or(p.After, p.PullRequest.Head.SHA))}
+	}
+	return conversation(p, p.PullRequest, true)
+}
+
+// conversation reads the actions that issues and pull requests have in common.
+func conversation(p payload, subject issue, pull bool) []job.Activity {
+	activity := job.Activity{
+		Place: p.place(subject.Number, pull), Sender: p.Sender.sender(), At: orNow(subject.UpdatedAt),
+		Issue: &job.Post{Title: subject.Title, Body: subject.Body},
+	}
+	labels := []label{p.Label}
+	switch p.Action {
+	case "opened":
+		// GitHub does not always follow with a "labeled" for the labels that an issue is opened with.
+		activity.Kind, labels = job.Labelled, subject.Labels
+	case "labeled":
+		activity.Kind = job.Labelled
+	case "unlabeled":
+		activity.Kind = job.Unlabelled
+	case "closed", "deleted", "transferred":
+		activity.Kind, activity.Issue = job.Closed, nil
+		return []job.Activity{activity.Keyed()}
+	default:
+		return nil
+	}
+	var activities []job.Activity
+	for _, label := range labels {
+		if _, asks := job.ParseLabel(label.Name); asks {
+			activity.Label = label.Name
+			activities = append(activities, activity.Keyed())
+		}
+	}
+	return activities
+}
+
+func issueComment(p payload) []job.Activity {
+	// An edit starts nothing: what counts is what was first written.
+	if p.Action != "created" || p.Sender.sender().Bot {
+		return nil
+	}
+	return []job.Activity{job.Activity{
+		Kind: job.Commented, Place: p.place(p.Issue.Number, p.Issue.PullRequest != nil), Sender: p.Sender.sender(),
+		At: orNow(p.Comment.CreatedAt), ID: p.Comment.ID, Text: p.Comment.Body,
+		Issue: &job.Post{Title: p.Issue.Title, Body: p.Issue.Body},
+	}.Keyed()}
+}
+
+func review(p payload) []job.Activity {
+	if p.Action != "submitted" || p.Sender.sender().Bot {
+		return nil
+	}
+	return []job.Activity{job.Activity{
+		Kind: job.ReviewWritten, Place: p.place(p.PullRequest.Number, true), Sender: p.Sender.sender(),
+		At: orNow(p.Review.SubmittedAt), ID: p.Review.ID, Text: p.Review.Body,
+		ChangesRequested: strings.EqualFold(p.Review.State, "changes_requested"),
+		Issue:            &job.Post{Title: p.PullRequest.Title, Body: p.PullRequest.Body},
+	}.Keyed()}
+}
+
+func checkRun(p payload) []job.Activity {
+	if conclusion := p.CheckRun.Conclusion; p.Action != "completed" || (conclusion != "failure" && conclusion != "timed_out") {
+		return nil
+	}
+	return []job.Activity{p.hint(job.RepoChanged, p.place(0, false), p.CheckRun.HeadSHA)}
+}
+
+func status(p payload) []job.Activity {
+	if p.State != "failure" && p.State != "error" {
+		return nil
+	}
+	return []job.Activity{p.hint(job.RepoChanged, p.place(0, false), p.SHA)}
+}
+
+func push(p payload) []job.Activity {
+	branch, ok := strings.CutPrefix(p.Ref, "refs/heads/")
+	if !ok {
+		return nil
+	}
+	activity := p.hint(job.RepoChanged, p.place(0, false), "")
+	activity.Branch = branch
+	return []job.Activity{activity}
+}
+
+func orNow(at time.Time) time.Time {
+	if at.IsZero() {
+		return time.Now().UTC()
+	}
+	return at
+}

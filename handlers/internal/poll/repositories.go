@@ -1,0 +1,195 @@
+package poll
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// Jobs is the inbox, and what Errand knows of its own work.
+type Jobs interface {
+	Inbox
+	// OpenPulls returns Errand's open pull requests in a repository.
+	OpenPulls(ctx context.Context, repo int64) ([]int, error)
+}
+
+// Repositories polls every repository on which the App is installed. The requests are conditional, so one in which
+// nothing happens costs no quota.
+type Repositories struct {
+	app  *github.App
+	jobs Jobs
+	// listed is when the repositories were last listed. One that is new has been installed since.
+	listed time.Time
+}
+
+// NewRepositories returns a poller that starts now on repositories that it has not seen before.
+func NewRepositories(app *github.App, jobs Jobs) *Repositories {
+	return &Repositories{app: app, jobs: jobs, listed: time.Now()}
+}
+
+// Read makes one round. A repository that fails does not hold up the others.
+func (p *Repositories) Read(ctx context.Context) error {
+	began := time.Now()
+	installations, err := p.app.Installations(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, installation := range installations {
+		if !installation.Suspended {
+			failures = append(failures, p.readInstallation(ctx, installation.ID))
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	p.listed = began
+	return nil
+}
+
+func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
+	repositories, err := p.app.Repositories(ctx, id)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, info := range repositories {
+		if info.Archived {
+			continue
+		}
+		round := round{jobs: p.jobs, repo: info.Repo(), client: p.app.Repo(info.RepoRef)}
+		err := follow(ctx, p.jobs, fmt.Sprintf("repository %d", info.ID), p.listed, func(since time.Time) ([]job.Activity, error) {
+			return round.read(ctx, since)
+		})
+		if errors.Is(err, github.ErrRateLimited) {
+			return err // the limit is the whole installation's
+		} else if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", info.RepoRef, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// round is one reading of one repository.
+type round struct {
+	jobs   Jobs
+	repo   job.Repo
+	client *github.Repo
+}
+
+func (r round) place(number int, pull bool) job.Place {
+	return job.Place{Repo: r.repo, Number: number, Pull: pull}
+}
+
+func (r round) read(ctx context.Context, since time.Time) ([]job.Activity, error) {
+	var all []job.Activity
+	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls} {
+		found, err := feed(ctx, since)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortStableFunc(all, func(a, b job.Activity) int { return a.At.Compare(b.At) })
+	return all, nil
+}
+
+var eventKinds = map[string]job.ActivityKind{"labeled": job.Labelled, "unlabeled": job.Unlabelled, "closed": job.Closed}
+
+func (r round) events(ctx context.Context, since time.Time) ([]job.Activity, error) {
+	events, err := r.client.IssueEventsSince(ctx, since)
+	var found []job.Activity
+	for _, event := range slices.Backward(events) {
+		kind, ok := eventKinds[event.Event]
+		if _, asks := job.ParseLabel(event.Label); ok && (asks || kind == job.Closed) {
+			found = append(found, job.Activity{
+				Kind: kind, Place: r.place(event.Issue.Number, event.Issue.IsPull), Sender: event.Actor.Sender(),
+				At: event.CreatedAt, Label: event.Label,
+			}.Keyed())
+		}
+	}
+	return found, err
+}
+
+func (r round) comments(ctx context.Context, since time.Time) ([]job.Activity, error) {
+	comments, err := r.client.CommentsSince(ctx, since)
+	slices.SortFunc(comments, func(a, b github.Comment) int { return int(a.ID - b.ID) })
+	var found []job.Activity
+	for _, comment := range comments {
+		// The feed also has old comments that were edited, and an edit starts nothing.
+		if !comment.Author.Bot && !comment.CreatedAt.Before(since) {
+			found = append(found, comment.Activity(r.place(comment.Issue, strings.Contains(comment.URL, fmt.Sprintf("/pull/%d#", comment.Issue)))))
+		}
+	}
+	return found, err
+}
+
+// pulls reads the reviews of pull requests that have changed, and the state of Errand's own.
+func (r round) pulls(ctx context.Context, since time.Time) ([]job.Activity, error) {
+	own, err := r.jobs.OpenPulls(ctx, r.repo.ID)
+	if err != nil {
+		return nil, err
+	}
+	updated, err := r.client.PullsSince(ctx, github.OnlyOpen, since)
+	if err != nil {
+		return nil, err
+	}
+	var found []job.Activity
+	reviewed := slices.Clone(own)
+	for _, pull := range updated {
+		if !slices.Contains(own, pull.Number) {
+			reviewed = append(reviewed, pull.Number)
+		}
+	}
+	for _, number := range reviewed {
+		reviews, err := r.client.Reviews(ctx, number)
+		if err != nil && !github.IsGone(err) {
+			return nil, err
+		}
+		for _, review := range reviews {
+			if !review.Author.Bot && !review.SubmittedAt.Before(since) {
+				found = append(found, job.Activity{
+					Kind: job.ReviewWritten, Place: r.place(number, true), Sender: review.Author.Sender(), At: review.SubmittedAt,
+					ID: review.ID, Text: review.Body, ChangesRequested: review.State == github.ReviewChangesRequested,
+				}.Keyed())
+			}
+		}
+	}
+	for _, number := range own {
+		state, err := r.pullState(ctx, number)
+		if err != nil {
+			return nil, err
+		}
+		place := r.place(number, true)
+		found = append(found, job.Activity{
+			Key: fmt.Sprintf("state %s %x", place.Key(), sha256.Sum256([]byte(state))), Kind: job.PullChanged,
+			Place: place, At: time.Now(),
+		})
+	}
+	return found, nil
+}
+
+// pullState sums up all that Errand acts on, so that each new state is looked at once.
+func (r round) pullState(ctx context.Context, number int) (string, error) {
+	pull, err := r.client.Pull(ctx, number)
+	if github.IsGone(err) {
+		return "gone", nil
+	} else if err != nil {
+		return "", err
+	}
+	state := fmt.Sprint(pull.Open, pull.Head.SHA, pull.Base.SHA, pull.Mergeable == github.MergeConflict)
+	results, err := r.client.CIResults(ctx, pull.Head.SHA)
+	for _, result := range results {
+		if result.Failed() {
+			state += fmt.Sprint(" ", result.ID)
+		}
+	}
+	return state, err
+}
