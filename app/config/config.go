@@ -74,12 +74,12 @@ type Model struct {
 	Prices *Prices `yaml:"prices,omitempty"`
 }
 
-// Prices are in US dollars per million tokens.
+// Prices are in US dollars per million tokens. A cache price of zero leaves it to the gateway.
 type Prices struct {
 	Input      USD `yaml:"input"`
 	Output     USD `yaml:"output"`
-	CacheRead  USD `yaml:"cache_read"`
-	CacheWrite USD `yaml:"cache_write"`
+	CacheRead  USD `yaml:"cache_read,omitempty"`
+	CacheWrite USD `yaml:"cache_write,omitempty"`
 }
 
 // Sandbox says where commands run.
@@ -152,7 +152,7 @@ type Egress struct {
 	Hosts   []string `yaml:"hosts"`
 	// BuiltinHosts also grants the hosts that are fixed in Errand's built-in catalog entries.
 	BuiltinHosts bool `yaml:"builtin_hosts"`
-	// PrivateAddresses are addresses, ADDRESS:PORT pairs and CIDR ranges that the proxy may reach although not public.
+	// PrivateAddresses are hosts, addresses and CIDR ranges that the proxy may reach although not public.
 	PrivateAddresses []string   `yaml:"private_addresses"`
 	Registries       []Registry `yaml:"registries"`
 }
@@ -160,8 +160,9 @@ type Egress struct {
 // Registry is a private package registry whose credential the server adds to requests.
 type Registry struct {
 	URL string `yaml:"url"`
-	// Username selects basic authentication. Without it the credential is a bearer token.
+	// The credential is a bearer token, unless Username makes it a password or Raw the whole Authorization header.
 	Username string `yaml:"username,omitempty"`
+	Raw      bool   `yaml:"raw,omitempty"`
 	Source   `yaml:",inline"`
 }
 

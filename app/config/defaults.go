@@ -18,7 +18,7 @@ var presets = []string{"go", "npm", "pypi", "cargo"}
 // providerDefaults has no entry for a compatible server: nothing is known of it, and OpenAI's key must not go to it.
 var providerDefaults = map[string]Model{
 	ProviderAnthropic: {Name: "claude-sonnet-5-5", BaseURL: "https://api.anthropic.com", APIKeyEnv: "ANTHROPIC_API_KEY"},
-	ProviderOpenAI:    {Name: "gpt-5.5", BaseURL: "https://api.openai.com/v1", APIKeyEnv: "OPENAI_API_KEY"},
+	ProviderOpenAI:    {Name: "gpt-6.1-sol", BaseURL: "https://api.openai.com/v1", APIKeyEnv: "OPENAI_API_KEY"},
 }
 
 // fixedDefaults are those that depend on no other setting.
@@ -59,13 +59,6 @@ func (c *Config) derive(given func(key string) bool) {
 	m.Name = cmp.Or(m.Name, defaults.Name)
 	m.BaseURL = strings.TrimRight(cmp.Or(m.BaseURL, defaults.BaseURL), "/")
 	m.APIKeyEnv = cmp.Or(m.APIKeyEnv, defaults.APIKeyEnv)
-	// Cached tokens are never free for want of a price.
-	if m.Prices != nil && !given("model.prices.cache_read") {
-		m.Prices.CacheRead = m.Prices.Input
-	}
-	if m.Prices != nil && !given("model.prices.cache_write") {
-		m.Prices.CacheWrite = m.Prices.Input
-	}
 
 	l := &c.Limits
 	if !given("limits.max_budget_usd") {

@@ -48,7 +48,7 @@ func Default(dir string) (*Config, error) {
 
 // Parse reads data as the file at path. It reports all that is wrong at once, each an [*Error] on a line of its own.
 func Parse(path string, data []byte) (*Config, error) {
-	dir, err := filepath.Abs(filepath.Dir(path))
+	file, err := filepath.Abs(path)
 	if err != nil {
 		return nil, fmt.Errorf("find the folder of %s: %w", path, err)
 	}
@@ -58,9 +58,9 @@ func Parse(path string, data []byte) (*Config, error) {
 		d := decoder{report: r, anchors: map[string]ast.Node{}}
 		d.decode(body, reflect.ValueOf(c).Elem(), "")
 	}
-	c.File = path
+	c.File = file
 	c.derive(r.given)
-	c.resolvePaths(dir, r)
+	c.resolvePaths(filepath.Dir(file), r)
 	c.validate(r)
 	if err := r.err(); err != nil {
 		return nil, err

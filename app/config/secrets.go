@@ -135,3 +135,16 @@ func readSecretFile(path string) (string, error) {
 	}
 	return strings.TrimRight(string(plainText(data)), "\r\n"), nil
 }
+
+// PrivatePaths lists what no sandbox may see: the data folder, this file, and every file that holds a secret.
+func (c *Config) PrivatePaths() []string {
+	paths := []string{c.DataDir, c.File, c.GitHub.PrivateKeyFile, c.GitHub.WebhookSecretFile}
+	for _, registry := range c.Egress.Registries {
+		paths = append(paths, registry.File)
+	}
+	for _, secret := range c.Secrets {
+		paths = append(paths, secret.File)
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}

@@ -139,10 +139,8 @@ func (e Egress) validate(r *report) {
 		}
 	}
 	for i, address := range e.PrivateAddresses {
-		_, notAddress := netip.ParseAddr(address)
-		_, notPair := netip.ParseAddrPort(address)
-		if _, notRange := netip.ParsePrefix(address); notAddress != nil && notPair != nil && notRange != nil {
-			r.at(item("egress.private_addresses", i), "must be an address, such as 10.0.0.5, 10.0.0.5:8443 or 10.0.0.0/24")
+		if _, err := netip.ParsePrefix(address); err != nil && !isHostPattern(address) {
+			r.at(item("egress.private_addresses", i), "must be a host or a range, such as 10.0.0.5:8443 or 10.0.0.0/24")
 		}
 	}
 }
@@ -152,6 +150,9 @@ func (c *Config) validateCredentials(r *report) {
 		key := item("egress.registries", i)
 		r.address(key+".url", registry.URL)
 		c.validateSource(r, key, registry.Source)
+		if registry.Raw && registry.Username != "" {
+			r.at(key+".raw", "sends the credential alone; remove it or username")
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
 		key, secret := "secrets."+name, c.Secrets[name]
