@@ -95,8 +95,8 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	cause := context.Cause(running)
 	if errors.Is(cause, errTimedOut) {
-		result.TimedOut = true
-		if result.ExitCode == 0 {
+		result.TimedOut = reply.Stopped
+		if result.TimedOut && result.ExitCode == 0 {
 			result.ExitCode = 128 + 15 // it caught SIGTERM, but it did not finish
 		}
 		return result, nil

@@ -11,13 +11,13 @@ const Version = 1
 // Op is what a request asks for.
 type Op string
 
-// The operations. Each gets a Reply; what follows it is noted.
+// The operations. Each ends in a Reply.
 const (
 	OpHello    Op = "hello"
-	OpRun      Op = "run" // then Data, EOF and Stop to the guest; Data, Stderr, Ack and a last Reply from it
+	OpRun      Op = "run" // first Data, EOF and Stop to the guest, and Data, Stderr and Ack from it
 	OpLookPath Op = "look path"
-	OpRead     Op = "read"  // then Data up to a last Reply
-	OpWrite    Op = "write" // Data and EOF come before the Reply
+	OpRead     Op = "read"  // first Data from the guest
+	OpWrite    Op = "write" // first Data and EOF to the guest
 	OpStat     Op = "stat"
 	OpList     Op = "list" // Replies with entries, while More is set
 	OpRemove   Op = "remove"
@@ -31,6 +31,9 @@ const StdinWindow = 8
 
 // StopGrace is how long a stopped command has between SIGTERM and SIGKILL.
 const StopGrace = 2 * time.Second
+
+// GuestThreads is added to a limit on processes, for the guest's own threads.
+const GuestThreads = 24
 
 // Request opens every stream.
 type Request struct {
@@ -69,6 +72,7 @@ type Reply struct {
 	Limits     Limits `json:",omitzero"`
 
 	ExitCode int    `json:",omitempty"`
+	Stopped  bool   `json:",omitempty"` // a Stop came while the command still ran
 	Limit    string `json:",omitempty"` // the resource for which the guest killed the command
 
 	Path    []byte  `json:",omitempty"`

@@ -1,0 +1,176 @@
+package bwrap
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/cgroup"
+)
+
+// The descriptors that bubblewrap inherits after the standard three.
+const (
+	optionsFD = 3 + iota
+	infoFD
+	firstContentFD
+)
+
+// exitTimeout is how long a sandbox's processes may take to die.
+const exitTimeout = time.Minute
+
+type instance struct {
+	stream    *os.File
+	bwrap     *process
+	guest     *os.Process // nil if bubblewrap did not get that far
+	cgroups   *cgroup.Group
+	workspace *workspace
+	stderr    headBuffer
+	answered  atomic.Bool
+
+	closing  sync.Once
+	closeErr error
+}
+
+func (b *Backend) start(ctx context.Context, l layout, w *workspace, limits sandbox.Limits) (*instance, error) {
+	var channels descriptors
+	defer channels.close()
+	stream, theirStream := channels.socketPair()
+	options, theirOptions := channels.socketPair()
+	info, theirInfo := channels.socketPair()
+	inherited := []*os.File{theirOptions, theirInfo}
+	for _, content := range l.contents() {
+		inherited = append(inherited, channels.memoryFile(content))
+	}
+	if channels.err != nil {
+		return nil, channels.err
+	}
+
+	i := &instance{workspace: w}
+	var words []string
+	var err error
+	i.bwrap, err = b.user.launch(append(l.sources(), b.config.Program), func(reachable map[string]string) *exec.Cmd {
+		words = append(b.options(l, reachable, firstContentFD), "--info-fd", strconv.Itoa(infoFD))
+		cmd := exec.Command(reachable[b.config.Program], "--args", strconv.Itoa(optionsFD), guestPath, "guest")
+		cmd.Args[0] = "bwrap"
+		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStream, theirStream, &i.stderr, inherited
+		cmd.WaitDelay = exitTimeout
+		return cmd
+	})
+	if err != nil {
+		return nil, err
+	}
+	i.stream = channels.keep(stream)
+	theirOptions.Close()
+	theirInfo.Close()
+
+	// bubblewrap forks nothing until it has its options, so all of the sandbox starts inside the cgroups.
+	i.cgroups = cgroup.Confine(i.bwrap.Process.Pid, limits)
+	defer context.AfterFunc(ctx, func() { _ = i.bwrap.Process.Kill() })()
+	_, _ = io.WriteString(options, strings.Join(words, "\x00")+"\x00") // if bubblewrap fails, Read says why
+	options.Close()
+	var started struct {
+		PID int `json:"child-pid"`
+	}
+	if json.NewDecoder(info).Decode(&started) == nil && started.PID > 0 {
+		i.guest, _ = os.FindProcess(started.PID) // never fails on Unix
+	}
+	return i, nil
+}
+
+func (i *instance) Read(p []byte) (int, error) {
+	n, err := i.stream.Read(p)
+	if n > 0 {
+		i.answered.Store(true)
+	}
+	return n, i.explain(err)
+}
+
+func (i *instance) Write(p []byte) (int, error) {
+	n, err := i.stream.Write(p)
+	return n, i.explain(err)
+}
+
+func (i *instance) Held() sandbox.Held {
+	return sandbox.Held{NoNewPrivs: true, Limits: i.cgroups.Held()}
+}
+
+// Close kills process 1, which takes its namespace along. bubblewrap exits only when that is empty.
+func (i *instance) Close() error {
+	i.closing.Do(func() {
+		i.stream.Close()
+		if i.guest != nil {
+			_ = i.guest.Kill() // it may have ended already
+			defer i.guest.Release()
+		}
+		if i.guest == nil || !i.awaitExit() {
+			_ = i.bwrap.Process.Kill()
+			<-i.bwrap.exited
+		}
+		i.closeErr = typed("close", errors.Join(i.cgroups.Remove(), i.workspace.release()))
+	})
+	return i.closeErr
+}
+
+func (i *instance) awaitExit() bool {
+	select {
+	case <-i.bwrap.exited:
+		return true
+	case <-time.After(exitTimeout):
+		return false
+	}
+}
+
+// explain replaces the error of a stream that ended by itself with the reason.
+func (i *instance) explain(err error) error {
+	if err == nil || errors.Is(err, os.ErrClosed) || !i.awaitExit() {
+		return err
+	}
+	state, output := i.bwrap.ProcessState, strings.TrimSpace(string(i.stderr))
+	killed := state.ExitCode() == -1 || state.ExitCode() == 128+int(unix.SIGKILL)
+	switch {
+	case killed && i.Held().Limit(sandbox.Memory).Hits > 0:
+		return &sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Memory,
+			Err: errors.New("the sandbox ran out of memory and was ended")}
+	case !killed && !i.answered.Load():
+		return sandbox.Errorf(sandbox.CodeUnavailable, "start", "bubblewrap failed (%s): %s%s", state, output, fix(output))
+	}
+	return fmt.Errorf("the sandbox ended (%s): %s", state, output)
+}
+
+// fix recognises the ways in which a system forbids bubblewrap its namespaces.
+func fix(output string) string {
+	says := func(text string) bool { return strings.Contains(output, text) }
+	switch {
+	case says("uid map"), says("RTM_NEWADDR"), says("RTM_NEWLINK"), says("make / slave"):
+		return ". The system restricts user namespaces. On Ubuntu 23.10 and later, allow them for bubblewrap: put " +
+			"`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap " +
+			"and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`"
+	case says("namespace"):
+		return ". User namespaces are off: set the sysctl user.max_user_namespaces above 0 and, on Debian, " +
+			"kernel.unprivileged_userns_clone to 1. In a container, its seccomp and AppArmor profiles must allow them"
+	case says("mount proc"):
+		return ". A container is masking parts of /proc: start it with --security-opt systempaths=unconfined"
+	}
+	return ""
+}
+
+// headBuffer keeps the start of what bubblewrap and the guest print. It is read only after they have ended.
+type headBuffer []byte
+
+func (b *headBuffer) Write(p []byte) (int, error) {
+	const limit = 2000
+	*b = append(*b, p[:min(len(p), limit-len(*b))]...)
+	return len(p), nil
+}

@@ -1,0 +1,228 @@
+package bwrap
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/fsutil"
+	"github.com/errand-bot/errand/sandbox/internal/toolchain"
+)
+
+const (
+	guestPath = "/run/errand/guest"
+	shmBytes  = 1 << 30
+)
+
+// hostEtc are the parts of the host's /etc that toolchains need and that hold no secret.
+var hostEtc = []string{
+	"alternatives", "ld.so.cache", "os-release", "debian_version", "protocols", "services", "mime.types", "fonts",
+	"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted",
+	"pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/ca-trust", "pki/java", "crypto-policies",
+	"python3*", "java", "java-*", "maven/m2.conf", "maven/logging", "postgresql-common/user_clusters",
+}
+
+type mountKind int
+
+const (
+	readOnly  mountKind = iota // from is on the host
+	writable                   // from is on the host
+	link                       // from is the target
+	file                       // from is the content
+	memory                     // a new tmpfs
+	emptyDir                   // covers a folder
+	emptyFile                  // covers a file
+)
+
+type mount struct {
+	kind     mountKind
+	from, to string
+	size     int64
+}
+
+// layout is a sandbox's file system, in the order in which it is built.
+type layout []mount
+
+func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
+	var l layout
+	for _, folder := range workspaceFolders {
+		if b.config.NoMounts {
+			l = append(l, mount{kind: memory, to: folder.inside, size: spec.Limits.DiskBytes})
+		} else {
+			l = append(l, mount{kind: writable, from: filepath.Join(workspace.dir, folder.name), to: folder.inside})
+		}
+	}
+	l = append(l, mount{kind: memory, to: "/dev/shm", size: shmBytes})
+
+	host := b.hostMounts()
+	l = append(append(l, host...), b.masks(host)...)
+	files := b.etcFiles()
+	maps.Copy(files, b.view.Files)
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		l = append(l, mount{kind: file, from: files[path], to: path})
+	}
+	for _, share := range spec.Shares {
+		l = append(l, mount{kind: readOnly, from: share.HostPath, to: share.GuestPath})
+	}
+	return append(l, mount{kind: readOnly, from: b.config.Guest, to: guestPath})
+}
+
+// hostMounts shows the system and the toolchains, each at its own path.
+func (b *Backend) hostMounts() layout {
+	l := layout{{kind: link, from: "/usr/share/zoneinfo/UTC", to: "/etc/localtime"}}
+	show := func(path string) {
+		if _, err := os.Stat(path); err == nil { // a toolchain may have been removed since the server started
+			l = append(l, mount{kind: readOnly, from: path, to: path})
+		}
+	}
+	for _, folder := range toolchain.System {
+		if target, err := os.Readlink(folder); err == nil {
+			l = append(l, mount{kind: link, from: target, to: folder})
+		} else {
+			show(folder)
+		}
+	}
+	for _, pattern := range hostEtc {
+		matches, _ := filepath.Glob("/etc/" + pattern)
+		for _, match := range matches {
+			show(match)
+		}
+	}
+	// Nothing of the host may turn up in the worktree, and no workspace in another's sandbox.
+	allowed := func(path string) bool {
+		return !fsutil.Within(path, sandbox.Root) && !fsutil.Within(sandbox.Home, path) && !fsutil.Within(path, b.config.Dir)
+	}
+	for _, path := range b.view.Shown {
+		if allowed(path) {
+			show(path)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(b.view.Links)) {
+		if allowed(path) {
+			l = append(l, mount{kind: link, from: b.view.Links[path], to: path})
+		}
+	}
+	return l
+}
+
+// masks covers the credentials and hidden paths that the host's mounts would show.
+func (b *Backend) masks(host layout) layout {
+	var paths []string
+	for _, path := range slices.Concat(b.config.Hide, b.view.Masked()) {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			paths = append(paths, real)
+		}
+	}
+	slices.Sort(paths)
+	var masks layout
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		shown := func(m mount) bool { return m.kind == readOnly && b.reaches(m.to, path) }
+		covered := func(m mount) bool { return fsutil.Within(path, m.to) }
+		switch {
+		case err != nil || !slices.ContainsFunc(host, shown) || slices.ContainsFunc(masks, covered):
+		case info.IsDir():
+			masks = append(masks, mount{kind: emptyDir, to: path})
+		default:
+			masks = append(masks, mount{kind: emptyFile, to: path})
+		}
+	}
+	return masks
+}
+
+// reaches reports whether the sandbox's user can get from a shown folder to a path. If not, bubblewrap cannot either.
+func (b *Backend) reaches(shown, path string) bool {
+	if !fsutil.Within(path, shown) {
+		return false
+	}
+	for path != shown {
+		path = filepath.Dir(path)
+		if info, err := os.Stat(path); err == nil && !b.user.may(info, search) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *Backend) etcFiles() map[string]string {
+	return map[string]string{
+		"/etc/passwd": fmt.Sprintf("root:x:0:0::/root:/bin/sh\nerrand:x:%d:%d:Errand:%s:/bin/sh\n"+
+			"nobody:x:65534:65534::/nonexistent:/bin/false\n", b.user.uid, b.user.gid, sandbox.Home),
+		"/etc/group":         fmt.Sprintf("root:x:0:\nerrand:x:%d:\nnogroup:x:65534:\n", b.user.gid),
+		"/etc/hosts":         "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n",
+		"/etc/hostname":      "sandbox\n",
+		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n",
+		"/etc/resolv.conf":   "",
+	}
+}
+
+// sources lists the host paths that the layout mounts.
+func (l layout) sources() []string {
+	var sources []string
+	for _, m := range l {
+		if m.kind == readOnly || m.kind == writable {
+			sources = append(sources, m.from)
+		}
+	}
+	return sources
+}
+
+// contents lists what bubblewrap reads from descriptors, in the order in which options numbers them.
+func (l layout) contents() []string {
+	var contents []string
+	for _, m := range l {
+		if m.kind == file || m.kind == emptyFile {
+			contents = append(contents, m.from)
+		}
+	}
+	return contents
+}
+
+// options returns bubblewrap's options for a layout, whose contents start at the descriptor nextFD.
+func (b *Backend) options(l layout, reachable map[string]string, nextFD int) []string {
+	options := []string{
+		"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL", "--hostname", "sandbox",
+		"--proc", "/proc", "--dev", "/dev", "--chdir", "/",
+	}
+	add := func(words ...string) { options = append(options, words...) }
+	if b.knows("--disable-userns") { // the guest's seccomp filter does the same for older releases
+		add("--disable-userns")
+	}
+	env := []string{
+		"PATH=" + strings.Join(b.view.Path, ":"), "HOME=" + sandbox.Home, "USER=errand", "LOGNAME=errand", "LANG=C.UTF-8",
+	}
+	for _, pair := range append(env, b.view.Env...) {
+		name, value, _ := strings.Cut(pair, "=")
+		add("--setenv", name, value)
+	}
+	for _, m := range l {
+		switch m.kind {
+		case readOnly:
+			add("--ro-bind", reachable[m.from], m.to)
+		case writable:
+			add("--bind", reachable[m.from], m.to)
+		case link:
+			add("--symlink", m.from, m.to)
+		case file:
+			add("--file", strconv.Itoa(nextFD), m.to)
+			nextFD++
+		case emptyFile:
+			add("--ro-bind-data", strconv.Itoa(nextFD), m.to)
+			nextFD++
+		case emptyDir:
+			add("--tmpfs", m.to, "--remount-ro", m.to)
+		case memory:
+			if m.size > 0 && b.knows("--size") {
+				add("--size", strconv.FormatInt(m.size, 10))
+			}
+			add("--tmpfs", m.to)
+		}
+	}
+	return append(options, "--remount-ro", "/dev", "--remount-ro", "/")
+}

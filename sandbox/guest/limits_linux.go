@@ -1,0 +1,120 @@
+package guest
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/wire"
+)
+
+const (
+	// guestHeadroom is what the guest's own heap may still grow by under a limit on memory.
+	guestHeadroom = 128 << 20
+	cpuInterval   = 100 * time.Millisecond
+	clockTick     = 10 * time.Millisecond // the unit of times in /proc
+)
+
+// hold enforces the limits that the backend does not, and returns those in force. Commands inherit the rlimits.
+func (g *guest) hold(limits wire.Limits) (wire.Limits, error) {
+	if limits.MemoryBytes > 0 {
+		// RLIMIT_AS would stop Go and Node at start, since they reserve far more than they use.
+		own, err := ownDataSize()
+		if err != nil {
+			return limits, err
+		}
+		if limits.MemoryBytes, err = lower(unix.RLIMIT_DATA, max(limits.MemoryBytes, own+guestHeadroom)); err != nil {
+			return limits, fmt.Errorf("limit memory: %w", err)
+		}
+	}
+	if limits.Processes > 0 {
+		// Set inside a user namespace, it counts that namespace's processes alone.
+		held, err := lower(unix.RLIMIT_NPROC, int64(limits.Processes+wire.GuestThreads))
+		if err != nil {
+			return limits, fmt.Errorf("limit processes: %w", err)
+		}
+		limits.Processes = int(held) - wire.GuestThreads
+	}
+	if limits.CPUs > 0 {
+		go throttle(limits.CPUs)
+	}
+	if limits.DiskBytes > 0 {
+		measured := make(chan struct{})
+		go watchDisk(limits.DiskBytes, measured, func() { g.children.killAll(sandbox.Disk) })
+		<-measured // what a command writes must not pass for what was there before
+	}
+	return limits, nil
+}
+
+// lower sets both halves of an rlimit, unless it is lower already, and returns its value.
+func lower(resource int, value int64) (int64, error) {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(resource, &limit); err != nil {
+		return 0, err
+	}
+	limit.Max = min(limit.Max, uint64(value))
+	limit.Cur = limit.Max
+	return int64(limit.Max), unix.Setrlimit(resource, &limit)
+}
+
+func ownDataSize() (int64, error) {
+	statm, err := os.ReadFile("/proc/self/statm")
+	if err != nil {
+		return 0, err
+	}
+	var other, pages int64
+	_, err = fmt.Sscan(string(statm), &other, &other, &other, &other, &other, &pages)
+	return pages * int64(os.Getpagesize()), err
+}
+
+// throttle holds the commands to a number of cores by pausing them when they are ahead. RLIMIT_CPU cannot: it caps
+// one process's total, and would kill a long and honest build.
+func throttle(cores float64) {
+	var debt time.Duration
+	used, checked := cpuTime(), time.Now()
+	for {
+		time.Sleep(cpuInterval)
+		nowUsed, now := cpuTime(), time.Now()
+		debt = max(0, debt+max(0, nowUsed-used)-time.Duration(cores*float64(now.Sub(checked))))
+		used, checked = nowUsed, now
+		if debt > cpuInterval {
+			signalAll(unix.SIGSTOP)
+			time.Sleep(min(time.Duration(float64(debt)/cores), time.Second))
+			signalAll(unix.SIGCONT)
+		}
+	}
+}
+
+// cpuTime sums what the sandbox's processes have used, with the children that they have reaped.
+func cpuTime() time.Duration {
+	var ticks int64
+	for _, process := range processes() {
+		stat, _ := os.ReadFile(process + "/stat") // empty if it has just ended
+		// The fields after the name, which may hold anything: utime, stime, cutime and cstime are the 12th to 15th.
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) >= 15 {
+			for _, field := range fields[11:15] {
+				n, _ := strconv.ParseInt(field, 10, 64)
+				ticks += n
+			}
+		}
+	}
+	return time.Duration(ticks) * clockTick
+}
+
+// processes returns the /proc folder of each process in the sandbox.
+func processes() []string {
+	entries, _ := os.ReadDir("/proc")
+	var folders []string
+	for _, entry := range entries {
+		if _, err := strconv.Atoi(entry.Name()); err == nil {
+			folders = append(folders, "/proc/"+entry.Name())
+		}
+	}
+	return folders
+}

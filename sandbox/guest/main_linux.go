@@ -1,0 +1,177 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sys/unix"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/wire"
+)
+
+// fileSlots bounds the file calls in progress, and with them the threads that the guest needs.
+const fileSlots = 4
+
+// Main runs the guest until its stream ends, and returns the exit code. It takes the arguments after "errand guest".
+func Main(args []string) int {
+	// As anything but process 1 of its own namespace, signalling "every process" would reach beyond the sandbox.
+	if len(args) > 0 || os.Getpid() != 1 {
+		fmt.Fprintln(os.Stderr, "errand guest: only Errand starts this command, as the first process of a sandbox")
+		return 2
+	}
+	if err := serve(); err != nil {
+		fmt.Fprintln(os.Stderr, "errand guest:", err)
+		return 1
+	}
+	return 0
+}
+
+type guest struct {
+	env       []string
+	roots     map[string]*os.Root
+	children  *children
+	fileSlots chan struct{}
+	listeners sync.Map // stream ID → net.Listener
+}
+
+func serve() error {
+	g := &guest{children: startReaper(), fileSlots: make(chan struct{}, fileSlots), roots: map[string]*os.Root{}}
+	if err := shield(); err != nil {
+		return err
+	}
+	for _, dir := range []string{sandbox.Root, sandbox.Home} {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return err
+		}
+		g.roots[dir] = root
+	}
+	conn, err := takeStdio()
+	if err != nil {
+		return err
+	}
+	config := wire.Config()
+	config.EnableKeepAlive = false // a paused server has not gone; the end of the stream says when it has
+	session, err := yamux.Server(conn, config)
+	if err != nil {
+		return err
+	}
+	first, err := session.AcceptStream()
+	if err != nil {
+		return fmt.Errorf("wait for the server: %w", err)
+	}
+	if err := g.hello(&wire.Stream{Stream: first}); err != nil {
+		return err
+	}
+	for !session.IsClosed() {
+		if stream, err := session.AcceptStream(); err == nil {
+			go g.handle(&wire.Stream{Stream: stream})
+		}
+	}
+	return nil
+}
+
+// takeStdio makes the stream pollable, so that it ties up no thread.
+func takeStdio() (io.ReadWriteCloser, error) {
+	var files [2]*os.File
+	for fd := range files {
+		private, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+		if err == nil {
+			err = unix.SetNonblock(private, true)
+		}
+		if err == nil {
+			err = unix.Dup3(2, fd, 0) // a stray print must not corrupt the stream
+		}
+		if err != nil {
+			return nil, fmt.Errorf("take over descriptor %d: %w", fd, err)
+		}
+		files[fd] = os.NewFile(uintptr(private), "stream")
+	}
+	return struct {
+		io.ReadCloser
+		io.Writer
+	}{files[0], files[1]}, nil
+}
+
+func (g *guest) hello(stream *wire.Stream) error {
+	defer stream.Close()
+	var request wire.Request
+	if err := stream.ReceiveMessage(&request); err != nil {
+		return fmt.Errorf("read the greeting: %w", err)
+	}
+	reply := wire.Reply{Version: wire.Version, Seccomp: true, NoNewPrivs: true}
+	if request.Version == wire.Version { // otherwise the server reports the mismatch
+		g.env = mergeEnv(os.Environ(), request.Env)
+		var err error
+		if reply.Limits, err = g.hold(request.Limits); err != nil {
+			return err
+		}
+	}
+	return stream.SendMessage(reply)
+}
+
+func (g *guest) handle(stream *wire.Stream) {
+	defer stream.Close()
+	var request wire.Request
+	if stream.ReceiveMessage(&request) != nil {
+		return
+	}
+	var reply wire.Reply
+	var err error
+	switch request.Op {
+	case wire.OpRun:
+		reply, err = g.run(stream, request)
+	case wire.OpLookPath:
+		var path string
+		path, err = lookPath(string(request.Path), sandbox.Root, g.env)
+		reply.Path = []byte(path)
+	case wire.OpRead, wire.OpWrite, wire.OpStat, wire.OpList, wire.OpRemove:
+		reply, err = g.file(stream, request)
+	case wire.OpListen, wire.OpAccept, wire.OpDial:
+		if err = g.network(stream, request); err == nil {
+			return // it has replied, and carried the stream to its end
+		}
+	default:
+		err = refuse(sandbox.CodeUnsupported, "unknown operation %q", request.Op)
+	}
+	if err != nil {
+		reply = wire.Reply{Failure: failure(err)}
+	}
+	_ = stream.SendMessage(reply) // fails only if the server has gone
+}
+
+func refuse(code sandbox.Code, format string, args ...any) error {
+	return sandbox.Errorf(code, "", format, args...)
+}
+
+func failure(err error) *wire.Failure {
+	if e, ok := errors.AsType[*sandbox.Error](err); ok {
+		return &wire.Failure{Code: string(e.Code), Limit: string(e.Limit), Message: e.Err.Error()}
+	}
+	code, limit := sandbox.CodeFailed, sandbox.Resource("")
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		code = sandbox.CodeNotFound
+	case isAny(err, syscall.ENOSPC, syscall.EDQUOT):
+		code, limit = sandbox.CodeLimit, sandbox.Disk
+	case isAny(err, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL, syscall.E2BIG):
+		code = sandbox.CodeInvalid
+	}
+	return &wire.Failure{Code: string(code), Limit: string(limit), Message: err.Error()}
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,188 @@
+// Package cgroup limits a tree of processes with cgroups, version 1 or 2, where this process may make them.
+//
+// Groups are made under the process's own, so that its limits still apply. Each is locked while it is in use, which
+// is how one left by a killed server is told from a live one.
+package cgroup
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/wire"
+)
+
+const (
+	prefix        = "errand-sandbox-"
+	cpuPeriod     = 100_000 // microseconds
+	removeTimeout = 10 * time.Second
+)
+
+// Group is one sandbox's cgroups.
+type Group struct {
+	mu     sync.Mutex
+	dirs   map[string]*os.File // by parent
+	limits []limit
+}
+
+type limit struct {
+	sandbox.HeldLimit
+	counterFile, counter string
+}
+
+// setting is a file to write. An optional one is missing from some kernels.
+type setting struct {
+	file, value string
+	optional    bool
+}
+
+// Confine puts a process that has not yet forked under as many of the limits as cgroups can hold here.
+func Confine(pid int, limits sandbox.Limits) *Group {
+	g := &Group{dirs: map[string]*os.File{}}
+	values := []float64{float64(limits.MemoryBytes), float64(limits.Processes), limits.CPUs}
+	for i, resource := range []sandbox.Resource{sandbox.Memory, sandbox.Processes, sandbox.CPU} {
+		if values[i] == 0 {
+			continue
+		}
+		if parent, ok := parents()[resource]; ok {
+			if err := g.hold(pid, parent, resource, values[i]); err != nil {
+				slog.Debug("a cgroup cannot hold this limit", "resource", resource, "error", err)
+			}
+		}
+	}
+	return g
+}
+
+func (g *Group) hold(pid int, parent parent, resource sandbox.Resource, value float64) error {
+	if g.dirs[parent.dir] == nil {
+		dir, err := create(parent.dir)
+		if err != nil {
+			return err
+		}
+		g.dirs[parent.dir] = dir
+	}
+	dir := g.dirs[parent.dir].Name()
+	settings, counterFile, counter := plan(resource, value, parent.unified)
+	for _, s := range append(settings, setting{file: "cgroup.procs", value: strconv.Itoa(pid)}) {
+		if err := write(dir, s.file, s.value); err != nil && !s.optional {
+			return err
+		}
+	}
+	held := sandbox.HeldLimit{Resource: resource, Value: value, By: sandbox.ByCgroup}
+	g.limits = append(g.limits, limit{held, filepath.Join(dir, counterFile), counter})
+	return nil
+}
+
+// plan returns the files that set a limit, and where the kernel counts its hits.
+func plan(resource sandbox.Resource, value float64, unified bool) (settings []setting, counterFile, counter string) {
+	bytes, quota := strconv.FormatInt(int64(value), 10), max(int64(value*cpuPeriod), 1000)
+	switch {
+	case resource == sandbox.Processes:
+		return []setting{{file: "pids.max", value: strconv.Itoa(int(value) + wire.GuestThreads)}}, "pids.events", "max"
+	case resource == sandbox.Memory && unified:
+		return []setting{{"memory.max", bytes, false}, {"memory.swap.max", "0", true}}, "memory.events", "oom_kill"
+	case resource == sandbox.Memory:
+		return []setting{{"memory.limit_in_bytes", bytes, false}, {"memory.memsw.limit_in_bytes", bytes, true}},
+			"memory.oom_control", "oom_kill"
+	case unified:
+		return []setting{{file: "cpu.max", value: fmt.Sprint(quota, cpuPeriod)}}, "", ""
+	}
+	return []setting{{"cpu.cfs_period_us", fmt.Sprint(cpuPeriod), false}, {"cpu.cfs_quota_us", fmt.Sprint(quota), false}},
+		"", ""
+}
+
+// Held returns the limits that the group holds, with their hits so far.
+func (g *Group) Held() []sandbox.HeldLimit {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var held []sandbox.HeldLimit
+	for i := range g.limits {
+		l := &g.limits[i]
+		if l.counter != "" {
+			text, _ := os.ReadFile(l.counterFile) // after Remove the last count stands
+			for line := range strings.Lines(string(text)) {
+				if count, ok := strings.CutPrefix(line, l.counter+" "); ok {
+					l.Hits, _ = strconv.Atoi(strings.TrimSpace(count))
+				}
+			}
+		}
+		held = append(held, l.HeldLimit)
+	}
+	return held
+}
+
+// Remove deletes the cgroups, once their processes have been killed.
+func (g *Group) Remove() error {
+	g.Held()
+	var errs []error
+	for _, dir := range g.dirs {
+		err := os.Remove(dir.Name())
+		for deadline := time.Now().Add(removeTimeout); errors.Is(err, unix.EBUSY) && time.Now().Before(deadline); {
+			time.Sleep(5 * time.Millisecond)
+			err = os.Remove(dir.Name())
+		}
+		errs = append(errs, err, dir.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Sweep removes the empty groups that no running server owns.
+func Sweep() {
+	for _, parent := range parents() {
+		stale, _ := filepath.Glob(filepath.Join(parent.dir, prefix+"*"))
+		for _, path := range stale {
+			if dir, err := lock(path); err == nil {
+				_ = os.Remove(path) // one whose processes are still dying goes next time
+				dir.Close()
+			}
+		}
+	}
+}
+
+func create(parent string) (dir *os.File, err error) {
+	for range 5 { // a sweep can take a new group before it is locked
+		path := filepath.Join(parent, prefix+rand.Text())
+		if err := os.Mkdir(path, 0o755); err != nil {
+			return nil, err
+		}
+		if dir, err = lock(path); err != nil {
+			continue
+		}
+		if _, err = os.Stat(path); err == nil {
+			return dir, nil
+		}
+		dir.Close()
+	}
+	return nil, err
+}
+
+func lock(path string) (*os.File, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		dir.Close()
+		return nil, err
+	}
+	return dir, nil
+}
+
+func write(dir, name, value string) error {
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(value)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,44 @@
+package toolchain
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// credentialNames are where package managers keep tokens and passwords, relative to an installation.
+var credentialNames = []string{
+	"npmrc", ".npmrc", "etc/npmrc", "lib/node_modules/npm/npmrc", "lib/node_modules/npm/.npmrc",
+	".yarnrc", ".yarnrc.yml", "etc/yarnrc",
+	"pip.conf", "etc/pip.conf", ".pypirc", "uv.toml", ".condarc", "condarc", "condarc.d", ".mambarc",
+	"credentials", "credentials.toml", ".cargo/credentials", ".cargo/credentials.toml",
+	"conf/settings.xml", "conf/settings-security.xml", "gradle.properties", "etc/gemrc", "auth.json",
+	".netrc", ".git-credentials", ".git/config", ".env", ".ssh", ".aws", ".docker",
+}
+
+// Masked returns the paths that must be covered up wherever they would be visible. It looks at the host anew each
+// time, because an operator may log in to a registry while the server runs.
+func (v *View) Masked() []string {
+	masked := slices.Clone(v.blanked)
+	for _, pattern := range v.prefixes {
+		prefixes, _ := filepath.Glob(pattern)
+		for _, prefix := range prefixes {
+			for _, name := range credentialNames {
+				path := filepath.Join(prefix, name)
+				if info, err := os.Stat(path); err == nil && !isProgram(prefix, info) {
+					masked = append(masked, path)
+				}
+			}
+		}
+	}
+	return masked
+}
+
+// isProgram spares a program that happens to be called "credentials" or the like.
+func isProgram(folder string, info os.FileInfo) bool {
+	return isBin(folder) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !strings.Contains(info.Name(), ".")
+}
+
+// literal makes a pattern that matches only the path itself.
+var literal = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace

@@ -1,0 +1,229 @@
+// Package toolchain works out which parts of the host a sandbox must see for the programs on a PATH to run.
+//
+// Each is shown at its own path, since shims and scripts have that written into them. Of an installation only the
+// well-known parts are shown, so that what lies beside them, such as a registry's credentials, is left out.
+package toolchain
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/errand-bot/errand/sandbox/internal/fsutil"
+)
+
+// System holds the folders that every sandbox gets, where they exist. On most systems all but /usr are links.
+var System = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+
+var (
+	// reserved folders are never shown from the host, in whole or in part.
+	reserved = []string{"/proc", "/sys", "/dev", "/etc", "/boot"}
+	// crowded folders hold much that is no toolchain, so they are shown only in part.
+	crowded     = []string{"/home", "/root", "/tmp", "/var/tmp", "/var/lib", "/run", "/opt", "/srv", "/mnt", "/media"}
+	crowdedHome = []string{".local/share", ".local/state", ".config", ".cache", ".cargo", ".ssh", ".m2", ".gradle"}
+)
+
+// Host is what the search starts from.
+type Host struct {
+	Home   string
+	Getenv func(string) string
+	// Extra folders are shown whole, and put on the PATH (or their bin folder is) ahead of the host's.
+	Extra []string
+}
+
+// View is what a sandbox is to be given.
+type View struct {
+	// Shown has files and folders with no link in their paths. None lies in another, or in System.
+	Shown []string
+	// Links maps each link on the way to them to its target.
+	Links map[string]string
+	// Files maps a path in the sandbox to the content to put there.
+	Files map[string]string
+	Path  []string
+	Env   []string
+
+	// prefixes are patterns for the folders in which credentials are looked for.
+	prefixes []string
+	blanked  []string
+}
+
+type finder struct {
+	Host
+	View
+	scanned map[string]bool
+}
+
+// Find examines the host. It fails only for an Extra folder that cannot be shown.
+func Find(host Host) (*View, error) {
+	f := &finder{Host: host, scanned: map[string]bool{}}
+	f.Links, f.Files = map[string]string{}, map[string]string{}
+	f.prefixes = []string{"/usr", "/usr/local", "/usr/local/*"}
+	f.Home, _ = fsutil.Resolve(host.Home, nil)
+
+	for _, folder := range host.Extra {
+		real, links := resolve(folder)
+		if !filepath.IsAbs(folder) || !isDir(real) {
+			return nil, fmt.Errorf("the toolchain %s is not a folder: correct or remove it in sandbox.toolchains", folder)
+		}
+		if !inSystem(real) && f.tooBroad(real) {
+			return nil, fmt.Errorf("the toolchain %s would show too much of the host: name the installation itself", folder)
+		}
+		f.keep(links)
+		f.show(real)
+		f.prefixes = append(f.prefixes, literal(real), literal(real)+"/*")
+		if isDir(filepath.Join(folder, "bin")) {
+			folder = filepath.Join(folder, "bin")
+		}
+		f.addToPath(folder)
+	}
+	// The last few are for scripts that expect them, should the server have been started with a bare PATH.
+	for _, folder := range append(filepath.SplitList(f.Getenv("PATH")), "/usr/local/bin", "/usr/bin", "/bin") {
+		f.addToPath(folder)
+	}
+	f.addRustup()
+	f.addJavaHome()
+	f.tidy()
+	return &f.View, nil
+}
+
+func (f *finder) addToPath(folder string) {
+	folder = filepath.Clean(folder)
+	real, links := resolve(folder)
+	if !filepath.IsAbs(folder) || !isDir(real) || slices.Contains(f.Path, folder) || !f.addPrograms(real) {
+		return
+	}
+	f.keep(links)
+	f.Path = append(f.Path, folder)
+}
+
+// addPrograms shows a folder of programs with what they need, and reports whether it may be shown.
+func (f *finder) addPrograms(folder string) bool {
+	if f.scanned[folder] {
+		return true
+	}
+	if !f.covered(folder) && !f.addManager(folder) && (f.tooBroad(folder) || isProject(folder)) {
+		return false
+	}
+	f.scanned[folder] = true
+	f.show(folder)
+	f.prefixes = append(f.prefixes, literal(folder))
+	if isBin(folder) {
+		f.addPrefix(filepath.Dir(folder))
+	}
+	entries, _ := os.ReadDir(folder) // one that cannot be read has no links to follow
+	for _, entry := range entries {
+		if entry.Type()&os.ModeSymlink != 0 {
+			f.addLinkedProgram(filepath.Join(folder, entry.Name()))
+		}
+	}
+	return true
+}
+
+// addLinkedProgram shows what a link on the PATH leads to, as pipx, npm and uv make them.
+func (f *finder) addLinkedProgram(link string) {
+	program, links := resolve(link)
+	info, err := os.Stat(program)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || isReserved(program) {
+		return
+	}
+	f.keep(links)
+	if f.covered(program) {
+		return
+	}
+	folder := filepath.Dir(program)
+	switch modules := outermost(program, "node_modules"); {
+	case modules != "":
+		f.show(modules)
+		f.prefixes = append(f.prefixes, literal(modules)+"/*")
+	case isBin(folder) && f.isInstallation(filepath.Dir(folder)):
+		f.addPrograms(folder)
+	case fsutil.Within(folder, "/opt") && f.addPrograms(folder):
+	default:
+		f.show(program)
+	}
+}
+
+// show adds a path if it exists, with the links on the way to it.
+func (f *finder) show(path string) {
+	real, links := resolve(path)
+	if !exists(real) || f.tooBroad(real) && !inSystem(real) {
+		return
+	}
+	f.keep(links)
+	if !f.covered(real) {
+		f.Shown = append(f.Shown, real)
+	}
+}
+
+func (f *finder) keep(links map[string]string) {
+	for link, target := range links {
+		f.Links[link] = target
+	}
+}
+
+func (f *finder) covered(path string) bool { return inSystem(path) || withinAny(path, f.Shown) }
+
+func (f *finder) tooBroad(path string) bool {
+	holds := func(folder string) bool { return fsutil.Within(folder, path) }
+	holdsInHome := func(name string) bool { return holds(filepath.Join(f.Home, name)) }
+	return isReserved(path) || filepath.Dir(path) == "/home" ||
+		slices.ContainsFunc(crowded, holds) || slices.ContainsFunc(crowdedHome, holdsInHome)
+}
+
+// tidy drops what a wider entry already provides.
+func (f *finder) tidy() {
+	all := f.Shown
+	slices.Sort(all)
+	f.Shown = nil
+	for _, path := range all {
+		if !f.covered(path) {
+			f.Shown = append(f.Shown, path)
+		}
+	}
+	for link := range f.Links {
+		if f.covered(link) || isReserved(link) {
+			delete(f.Links, link)
+		}
+	}
+	slices.Sort(f.prefixes)
+	f.prefixes = slices.Compact(f.prefixes)
+}
+
+// resolve returns "" for a path with a loop in it.
+func resolve(path string) (real string, links map[string]string) {
+	links = map[string]string{}
+	real, _ = fsutil.Resolve(path, func(link, target string) { links[link] = target })
+	return real, links
+}
+
+// outermost returns the highest folder of the given name above a path, or "".
+func outermost(path, name string) (found string) {
+	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+		if filepath.Base(dir) == name {
+			found = dir
+		}
+	}
+	return found
+}
+
+func withinAny(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return fsutil.Within(path, folder) })
+}
+
+func inSystem(path string) bool   { return withinAny(path, System) }
+func isReserved(path string) bool { return withinAny(path, reserved) }
+
+func isBin(folder string) bool {
+	return slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(folder))
+}
+
+func exists(elements ...string) bool {
+	_, err := os.Stat(filepath.Join(elements...))
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
