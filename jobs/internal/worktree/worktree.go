@@ -157,27 +157,6 @@ func (w *Worktree) sendPack(ctx context.Context, commits, held []string) error {
 	return errors.Join(err, <-packed)
 }
 
-// Files lists the tracked files that exist and the untracked ones that are not ignored, sorted.
-func (w *Worktree) Files(ctx context.Context) ([]string, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	out, err := w.run(ctx, nil, "files")
-	if err != nil {
-		return nil, err
-	}
-	var files []string
-	deleted := map[string]bool{}
-	for _, entry := range splitNUL(out) {
-		if tag, name, _ := strings.Cut(entry, " "); tag == "R" {
-			deleted[name] = true
-		} else if fs.ValidPath(name) {
-			files = append(files, name)
-		}
-	}
-	slices.Sort(files)
-	return slices.DeleteFunc(files, func(name string) bool { return deleted[name] }), nil
-}
-
 // StartMerge restores a checkpoint and merges another commit into it without committing, and returns the paths in
 // conflict. Uncommitted work is committed first. Later captures have both parents, unless the agent abandons the merge.
 func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string) (conflicts []string, err error) {
@@ -251,7 +230,8 @@ type cappedBuffer struct {
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if int64(len(b.data)+len(p)) > b.max {
+	if room := b.max - int64(len(b.data)); int64(len(p)) > room {
+		b.data = append(b.data, p[:room]...)
 		return 0, &LimitError{Limit: b.limit, Max: b.max}
 	}
 	b.data = append(b.data, p...)

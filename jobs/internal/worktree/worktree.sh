@@ -148,6 +148,11 @@ point_agent() (
 		{ [ -z "$merging" ] || { echo "$merging" >.git/MERGE_HEAD && echo "Merge $merging" >.git/MERGE_MSG; }; }
 )
 
+# Unlike git clean, this leaves empty folders, which set-up may have made.
+check_out() {
+	read_tree -u "$1" && git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
+}
+
 # restore BRANCH NAME EMAIL HEAD TREE [MERGING]
 restore() {
 	branch=$1 name=$2 email=$3 head=$4 tree=$5 merging=${6-}
@@ -161,8 +166,7 @@ restore() {
 			git write-tree
 		)
 	fi
-	{ read_tree -u "$files" && git clean -ffdq; } 2>/dev/null ||
-		{ chmod -R u+rwX . && read_tree -u "$files" && git clean -ffdq; }
+	check_out "$files" 2>/dev/null || { chmod -R u+rwX . && check_out "$files"; }
 	[ "$files" = "$tree" ] || read_tree "$tree"
 	point_agent 2>/dev/null || { rm -rf .git && point_agent; }
 	: >"$state/ready"
@@ -175,7 +179,7 @@ leftovers() {
 	git write-tree >"$state/setup-tree"
 	git diff-tree -r "$(cat "$state/setup-tree")" "$1" >"$state/setup-edits"
 	read_tree "$1"
-	git ls-files -z --others --exclude-standard --directory
+	git ls-files -z --others --exclude-standard --directory --no-empty-directory
 }
 
 # Standard input has patterns to ignore from now on.
@@ -190,6 +194,9 @@ exclude() {
 }
 
 files() { git ls-files -z -t --cached --others --deleted --exclude-standard; }
+
+# search PATTERN FOLDER
+search() { git grep --untracked -I -n -z -E -e "$1" -- "$2"; }
 
 # merge COMMIT: lists the conflicts.
 merge() {

@@ -1,0 +1,148 @@
+// Package bench makes a sandbox ready for a repository: its worktree, set-up, services and egress. The agent's tools
+// and every check run on a [Bench].
+//
+// What a command does, however bad, is a [Result]. An error means that the context ended or the sandbox itself failed.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// Config is what all the benches of one job share. Backend and Proxy are required; zero limits have defaults.
+type Config struct {
+	Backend sandbox.Backend
+	Proxy   *egress.Proxy
+	Limits  sandbox.Limits
+	Gates   policy.Gates
+	// Secrets are the values that the operator granted, by name. A command gets only those that it requires.
+	Secrets  map[string]string
+	Redactor *redact.Redactor
+	// Log receives redacted output as it comes, one write at a time.
+	Log io.Writer
+	// OnEgress is told of each decision of the proxy, with "agent", "setup" or a command's name. It may be called
+	// concurrently.
+	OnEgress func(purpose string, decision egress.Decision)
+	// Caches, if set, lets benches start with warm caches. See [Bench.ExportCaches].
+	Caches Blobs
+	// GitName and GitEmail are the identity with which the agent commits.
+	GitName, GitEmail string
+
+	ShellTimeout   time.Duration // 10 minutes
+	ServiceTimeout time.Duration // for a service to be ready: 2 minutes
+	MaxLogBytes    int           // of one command: 10 MiB
+	MaxReportBytes int64         // of one command: 50 MB
+	// MaxArtifactBytes bounds all the artifacts of one command: 50 MB.
+	MaxArtifactBytes int64
+	MaxPackBytes     int64 // of one capture: 100 MB
+	MaxCacheBytes    int64 // before compression: 2 GiB
+}
+
+// Factory opens the benches of one job, and remembers what the proof must say of them. It is safe for concurrent use.
+type Factory struct {
+	config Config
+	log    io.Writer
+
+	mu      sync.Mutex
+	granted []string
+	record  Record
+}
+
+// Record is what a factory has seen of its benches.
+type Record struct {
+	// Held is how the latest sandbox was contained.
+	Held sandbox.Held
+	// EgressVerified and EgressUnverified count the sandboxes in which the egress probe passed and failed.
+	EgressVerified, EgressUnverified int
+	// Secrets names those that were handed to a command.
+	Secrets []string
+}
+
+// NewFactory returns the factory for one job.
+func NewFactory(config Config) (*Factory, error) {
+	if config.Backend == nil || config.Proxy == nil {
+		return nil, errors.New("a bench needs a sandbox backend and an egress proxy")
+	}
+	config.ShellTimeout = cmp.Or(config.ShellTimeout, 10*time.Minute)
+	config.ServiceTimeout = cmp.Or(config.ServiceTimeout, 2*time.Minute)
+	config.MaxLogBytes = cmp.Or(config.MaxLogBytes, 10<<20)
+	config.MaxReportBytes = cmp.Or(config.MaxReportBytes, 50_000_000)
+	config.MaxArtifactBytes = cmp.Or(config.MaxArtifactBytes, 50_000_000)
+	config.MaxCacheBytes = cmp.Or(config.MaxCacheBytes, 2<<30)
+	if config.Redactor == nil {
+		config.Redactor = redact.New()
+	}
+	if config.Log == nil {
+		config.Log = io.Discard
+	}
+	config.Redactor.Add(slices.Collect(maps.Values(config.Secrets))...)
+	return &Factory{config: config, log: &serialWriter{w: config.Log}}, nil
+}
+
+// Grant adds hosts to the egress of the agent's shell and of set-up, on open benches too. The caller has held them
+// against the operator's ceiling.
+func (f *Factory) Grant(hosts ...string) error {
+	if _, err := egress.Allow(hosts...); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.granted = append(f.granted, hosts...)
+	return nil
+}
+
+func (f *Factory) withGrants(declared egress.Declaration) (egress.Declaration, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return declared.With(f.granted...)
+}
+
+// Record returns what the factory has seen so far.
+func (f *Factory) Record() Record {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	record := f.record
+	record.Secrets = slices.Compact(slices.Sorted(slices.Values(record.Secrets)))
+	return record
+}
+
+func (f *Factory) note(change func(*Record)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change(&f.record)
+}
+
+// Remove deletes a workspace on which no bench is open.
+func (f *Factory) Remove(ctx context.Context, workspace string) error {
+	return f.config.Backend.Remove(ctx, workspace)
+}
+
+// say writes a line of Errand's own to the job log.
+func (f *Factory) say(format string, args ...any) {
+	fmt.Fprintln(f.log, f.config.Redactor.String(fmt.Sprintf(format, args...)))
+}
+
+// serialWriter lets commands and services share a log. Trouble with the log never stops them.
+type serialWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (s *serialWriter) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, _ = s.w.Write(p)
+	return len(p), nil
+}

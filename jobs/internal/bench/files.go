@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// maxFileBytes is the largest file that the agent's tools read.
+const maxFileBytes = 10 << 20
+
+// ReadFile returns a file of at most 10 MiB. It is not redacted, since an edit writes it back.
+//
+// In every file call a path is relative to /workspace, or absolute under it or the home folder. A bad one fails with
+// a [*sandbox.Error] whose code says why.
+func (b *Bench) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	return b.box.ReadFile(ctx, name, maxFileBytes)
+}
+
+// WriteFile replaces a file, keeping its mode, or makes it and its folders.
+func (b *Bench) WriteFile(ctx context.Context, name string, content []byte) error {
+	if err := b.checkWritable("write", name); err != nil {
+		return err
+	}
+	return b.box.WriteFile(ctx, name, content)
+}
+
+// RemoveFile deletes a file, or a folder with its content.
+func (b *Bench) RemoveFile(ctx context.Context, name string) error {
+	if err := b.checkWritable("remove", name); err != nil {
+		return err
+	}
+	if _, err := b.box.Stat(ctx, name); err != nil {
+		return err
+	}
+	return b.box.Remove(ctx, name)
+}
+
+// checkWritable keeps the file tools to the work itself. With the shell off, a write to git's or a toolchain's
+// settings would otherwise be a way to run any program.
+func (b *Bench) checkWritable(op, name string) error {
+	b.onlyBase.Store(false)
+	c, rest := b.locate(name)
+	if !b.source.Policy.Agent.Shell && (c == nil || slices.Contains(strings.Split(rest, "/"), ".git")) {
+		return sandbox.Errorf(sandbox.CodeOutside, op, "%q is not a file of the repository", name)
+	}
+	return nil
+}
+
+// locate returns the checkout that holds a path, if any, and the path from its root.
+func (b *Bench) locate(name string) (*Checkout, string) {
+	if !path.IsAbs(name) {
+		name = path.Join(sandbox.Root, name)
+	}
+	for _, c := range b.checkouts {
+		if rest, ok := strings.CutPrefix(path.Clean(name)+"/", c.Dir()+"/"); ok {
+			return c, path.Clean(rest)
+		}
+	}
+	return nil, ""
+}
+
+// toolPath spells a checkout's file as the file calls take it.
+func (c *Checkout) toolPath(name string) string {
+	return strings.TrimPrefix(path.Join(c.Dir(), name), sandbox.Root+"/")
+}
+
+// List returns the files at any depth under a folder, as paths that the other file calls take. Ignored files are left
+// out, unless the folder has no others.
+func (b *Bench) List(ctx context.Context, dir string) ([]string, error) {
+	var files []string
+	c, rest := b.locate(dir)
+	if c != nil {
+		all, err := c.tree.Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range all {
+			if rest == "." || name == rest || strings.HasPrefix(name, rest+"/") {
+				files = append(files, c.toolPath(name))
+			}
+		}
+		if len(files) > 0 || rest == "." {
+			return files, nil
+		}
+	}
+	entries, err := b.box.Walk(ctx, dir)
+	for _, entry := range entries {
+		if !entry.Mode.IsDir() {
+			files = append(files, path.Join(dir, entry.Path))
+		}
+	}
+	return files, err
+}
+
+// Search finds an extended regular expression in a checkout's text files under a folder, skipping ignored ones.
+// More is set when there were too many matches to return. A bad pattern or folder is [worktree.ErrBadSearch].
+func (b *Bench) Search(ctx context.Context, pattern, dir string) (matches []worktree.Match, more bool, err error) {
+	c, rest := b.locate(dir)
+	if c == nil {
+		return nil, false, fmt.Errorf("%w: %q is not in a repository", worktree.ErrBadSearch, dir)
+	}
+	matches, more, err = c.tree.Search(ctx, pattern, rest)
+	for i, match := range matches {
+		matches[i].Path, matches[i].Text = c.toolPath(match.Path), b.factory.config.Redactor.String(match.Text)
+	}
+	return matches, more, err
+}

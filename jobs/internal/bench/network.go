@@ -1,0 +1,62 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// maxBlocked bounds the hosts that one command can have listed.
+const maxBlocked = 50
+
+// route is one command's way out of the sandbox.
+type route struct {
+	env     []string
+	detach  func()
+	blocked []string
+}
+
+func (b *Bench) openRoute(ctx context.Context, purpose string, declared egress.Declaration) (r *route, err error) {
+	f := b.factory
+	r = &route{}
+	r.env, r.detach, err = f.config.Proxy.Attach(ctx, b.box, declared, func(decision egress.Decision) {
+		if host := decision.Pattern(); !decision.Allowed && len(r.blocked) < maxBlocked && !slices.Contains(r.blocked, host) {
+			r.blocked = append(r.blocked, host)
+			f.say("Blocked %s: %s.", host, decision.Reason)
+		}
+		if f.config.OnEgress != nil {
+			f.config.OnEgress(purpose, decision)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open egress for %s: %w", purpose, err)
+	}
+	return r, nil
+}
+
+// close ends the route and returns the hosts that it refused. It may be called more than once.
+func (r *route) close() []string {
+	r.detach()
+	return r.blocked
+}
+
+func (b *Bench) verifyEgress(ctx context.Context) error {
+	f := b.factory
+	if !f.config.Gates.RequireVerifiedEgress {
+		return nil
+	}
+	switch err := f.config.Proxy.Verify(ctx, b.box); {
+	case err == nil:
+		b.egressVerified = true
+		f.note(func(r *Record) { r.EgressVerified++ })
+		return nil
+	case ctx.Err() != nil:
+		return errors.Join(ctx.Err(), err)
+	default:
+		f.note(func(r *Record) { r.EgressUnverified++ })
+		return fmt.Errorf("%w: %w", ErrEgressUnverified, err)
+	}
+}

@@ -1,0 +1,264 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// Options vary one run of a catalog command.
+type Options struct {
+	// Paths are substituted once they are found to be listed files of the checkout. They may come from the agent.
+	Paths []string
+	// Args replaces the command's argument list, and ExtraArgs follows it. Neither is checked or substituted, so they
+	// are for the checks alone.
+	Args, ExtraArgs []string
+}
+
+// Run runs a command of the checkout's policy, or a copy of one that the checks have adjusted.
+//
+// Reports and writes left from before are removed first. On the agent's bench those that are part of its work stay,
+// and count only if the command writes them again.
+func (c *Checkout) Run(ctx context.Context, command policy.Command, options Options) (Result, error) {
+	return c.run(ctx, command.Name, command, options)
+}
+
+// maxInlineScript is well under the kernel's limit for one argument.
+const maxInlineScript = 100 << 10
+
+// Shell runs the agent's script in /workspace, with the agent's egress and the hosts granted since.
+func (b *Bench) Shell(ctx context.Context, script string) (Result, error) {
+	b.onlyBase.Store(false)
+	for _, c := range b.checkouts {
+		if !c.source.Policy.Agent.Shell {
+			return b.refuse("shell", "the shell is turned off; use the catalog and the file tools"), nil
+		}
+	}
+	if strings.Contains(script, "\x00") {
+		return b.refuse("shell", "a script cannot hold a NUL byte"), nil
+	}
+	declared, err := b.factory.withGrants(b.source.Policy.Agent.Egress)
+	if err != nil {
+		return Result{}, err
+	}
+	args := []string{"bash", "-c", script}
+	if _, err := b.box.LookPath(ctx, "bash"); sandbox.IsCode(err, sandbox.CodeNoProgram) {
+		args[0] = "sh"
+	}
+	if len(script) > maxInlineScript {
+		args = []string{args[0], stateDir + "/scripts/" + digest(script)}
+		if err := b.box.WriteFile(ctx, args[1], []byte(script)); err != nil {
+			return Result{}, err
+		}
+	}
+	command := policy.Command{Name: "shell", Run: args, Egress: declared, Timeout: b.factory.config.ShellTimeout}
+	return b.run(ctx, "agent", command, Options{Args: args})
+}
+
+func (b *Bench) refuse(name, reason string) Result {
+	var result Result
+	result.stop(Refused, "%s", reason)
+	b.factory.say("Refused %s: %s", name, reason)
+	return result
+}
+
+func (c *Checkout) run(ctx context.Context, purpose string, command policy.Command, options Options) (Result, error) {
+	b, f := c.bench, c.bench.factory
+	if reason := b.unmet(command); reason != "" {
+		return b.refuse(command.Name, reason), nil
+	}
+	plan, err := c.plan(ctx, command, options)
+	if errors.Is(err, policy.ErrRefused) {
+		return b.refuse(command.Name, err.Error()), nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	files, err := c.expectFiles(ctx, command)
+	if err != nil {
+		return Result{}, err
+	}
+	route, err := b.openRoute(ctx, purpose, command.Egress)
+	if err != nil {
+		return Result{}, err
+	}
+	defer route.close()
+
+	e := execution{
+		checkout: c, command: command, files: files, log: newOutput(f.log, f.config.MaxLogBytes),
+		env:    append(environment(route.env, command.Env), f.handOver(command.Requires.Secrets)...),
+		result: Result{Status: Ran},
+	}
+	for _, invocation := range plan {
+		if err = e.step(ctx, invocation); err != nil || e.result.Status != Ran {
+			break
+		}
+	}
+	e.result.Log, e.result.Truncated = e.log.finish()
+	if err != nil {
+		return Result{}, err
+	}
+	e.result.Blocked = route.close()
+	f.say("# %s: %s (%s)", command.Name, e.result.ending(), e.result.Duration.Round(time.Millisecond))
+	if err := files.collect(ctx, &e.result); err != nil {
+		return Result{}, err
+	}
+	return e.result, nil
+}
+
+// unmet says why a command's requirements do not hold, if they do not.
+func (b *Bench) unmet(command policy.Command) string {
+	gates := b.factory.config.Gates
+	gates.RequireVerifiedEgress = b.egressVerified
+	if off := gates.Unmet(command); len(off) > 0 {
+		return fmt.Sprintf("it requires the gate %s, which is off", off[0])
+	}
+	for _, name := range command.Requires.Secrets {
+		if b.factory.config.Secrets[name] == "" {
+			return fmt.Sprintf("it requires the secret %s, which the operator has not granted", name)
+		}
+	}
+	return ""
+}
+
+func (f *Factory) handOver(secrets []string) (env []string) {
+	for _, name := range secrets {
+		f.config.Redactor.Add(f.config.Secrets[name])
+		env = append(env, name+"="+f.config.Secrets[name])
+	}
+	f.note(func(r *Record) { r.Secrets = append(r.Secrets, secrets...) })
+	return env
+}
+
+func (c *Checkout) plan(ctx context.Context, command policy.Command, options Options) ([]policy.Invocation, error) {
+	if options.Args != nil {
+		// Planning a command with no placeholders still checks what it reads.
+		command.Run, command.Steps, options.Paths = nil, nil, nil
+	}
+	workspace := policy.Workspace{Lstat: func(name string) (fs.FileMode, error) {
+		info, err := c.bench.box.Stat(ctx, path.Join(c.Dir(), name))
+		if err != nil && !isFatal(err) {
+			err = fs.ErrNotExist
+		}
+		return info.Mode, err
+	}}
+	if command.TakesPaths() || len(command.Reads) > 0 {
+		var err error
+		if workspace.Files, err = c.tree.Files(ctx); err != nil {
+			return nil, err
+		}
+	}
+	plan, err := command.Plan(options.Paths, workspace)
+	for i := range plan {
+		plan[i].Args = slices.Concat(plan[i].Args, options.Args, options.ExtraArgs)
+	}
+	return plan, err
+}
+
+// environment returns a command's variables: the defaults, then its route's, then its own.
+func environment(route []string, own map[string]string) []string {
+	values := map[string]string{"CI": "true", "PYTHONDONTWRITEBYTECODE": "1", "GIT_TERMINAL_PROMPT": "0"}
+	for _, pair := range route {
+		name, value, _ := strings.Cut(pair, "=")
+		values[name] = value
+	}
+	maps.Copy(values, own)
+	// Without a count, go test may answer from its cache. The repository's own flags come later and win.
+	values["GOFLAGS"] = strings.TrimSpace("-count=1 " + values["GOFLAGS"])
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return env
+}
+
+// execution is one run of a command.
+type execution struct {
+	checkout *Checkout
+	command  policy.Command
+	env      []string
+	files    *expectedFiles
+	log      *output
+	result   Result
+}
+
+func (e *execution) step(ctx context.Context, invocation policy.Invocation) error {
+	c, f, result := e.checkout, e.checkout.bench.factory, &e.result
+	reportFile := e.files.reportFile(invocation.Args)
+	if err := e.files.clearReport(ctx, reportFile); err != nil {
+		return err
+	}
+	f.say("$ %.2000s", strings.Join(invocation.Args, " "))
+
+	process := sandbox.Command{Args: invocation.Args, Dir: path.Join(c.Dir(), e.command.Dir), Env: e.env}
+	if e.command.Timeout > 0 {
+		process.Timeout = max(e.command.Timeout-result.Duration, time.Millisecond)
+	}
+	stdout, stderr := f.config.Redactor.Writer(e.log), f.config.Redactor.Writer(e.log)
+	process.Stdout, process.Stderr = stdout, stdout
+	streamed := e.command.Report != "" && reportFile == ""
+	stream := reportBuffer{room: e.files.reportRoom}
+	if streamed && invocation.Stream == policy.Stderr {
+		process.Stderr = io.MultiWriter(&stream, stderr)
+	} else if streamed {
+		process.Stdout, process.Stderr = io.MultiWriter(&stream, stdout), stderr
+	}
+	ended, err := c.bench.box.Run(ctx, process)
+	stdout.Close()
+	stderr.Close()
+
+	result.Steps = append(result.Steps, Step{Label: invocation.Label, Args: invocation.Args, ExitCode: ended.ExitCode})
+	result.ExitCode, result.Duration = cmp.Or(result.ExitCode, ended.ExitCode), result.Duration+ended.Duration
+	if err != nil {
+		result.Steps[len(result.Steps)-1].ExitCode = -1
+		return e.notStarted(invocation, err)
+	}
+	if ended.TimedOut {
+		result.stop(TimedOut, "it was stopped at its limit of %s", e.command.Timeout)
+	} else if ended.Limit != "" {
+		e.hit(ended.Limit)
+	}
+	if streamed {
+		result.Reports = append(result.Reports, e.files.streamReport(invocation, &stream))
+	} else if reportFile != "" {
+		reports, err := e.files.readReports(ctx, invocation.Label, reportFile)
+		result.Reports = append(result.Reports, reports...)
+		return err
+	}
+	return nil
+}
+
+// notStarted turns a failure that is the command's own into its status, and returns any other.
+func (e *execution) notStarted(invocation policy.Invocation, err error) error {
+	failure, ok := errors.AsType[*sandbox.Error](err)
+	switch {
+	case ok && failure.Code == sandbox.CodeLimit:
+		e.hit(failure.Limit)
+	case isFatal(err):
+		return err
+	case failure.Code == sandbox.CodeNoProgram:
+		e.result.missing = invocation.Args[0]
+		e.result.stop(CouldNotStart, "the program %q is missing or not executable", invocation.Args[0])
+	case failure.Code == sandbox.CodeNotFound:
+		e.result.stop(CouldNotStart, "its folder %q is missing", e.command.Dir)
+	default:
+		e.checkout.bench.factory.say("%v", err)
+		e.result.stop(CouldNotStart, "the sandbox could not start it; the job log has the reason")
+	}
+	return nil
+}
+
+func (e *execution) hit(limit sandbox.Resource) {
+	e.result.Limit = limit
+	e.result.stop(HitLimit, "the sandbox reached its %s limit", limit)
+}
