@@ -1,0 +1,255 @@
+package githubtest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
+)
+
+const maxBlobBytes = 40 << 20
+
+var typeOfMode = map[string]string{
+	"100644": "blob", "100755": "blob", "120000": "blob", "040000": "tree", "160000": "commit",
+}
+
+// has reports whether id is the whole id of an object of that kind.
+func (r *Repo) has(kind, id string) bool { return bare.IsID(id) && r.git.Resolve(id, kind) == id }
+
+func createBlob(c *call) error {
+	var body struct {
+		Content  *string `json:"content"`
+		Encoding string  `json:"encoding"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if body.Content == nil {
+		return invalid("Blob", "content", "")
+	}
+	content := []byte(*body.Content)
+	switch body.Encoding {
+	case "", "utf-8":
+	case "base64":
+		var err error
+		if content, err = base64.StdEncoding.DecodeString(*body.Content); err != nil {
+			return invalid("Blob", "content", "")
+		}
+	default:
+		return invalid("Blob", "encoding", "")
+	}
+	if len(content) > maxBlobBytes {
+		return unprocessable("Sorry, your input was too large to process.")
+	}
+	id, err := c.repo.git.WriteBlob(content)
+	if err != nil {
+		return err
+	}
+	return c.created(wire.Object{SHA: id, URL: c.repo.url("/git/blobs/%s", id)})
+}
+
+type treeEntryInput struct {
+	Path    string          `json:"path"`
+	Mode    string          `json:"mode"`
+	Type    string          `json:"type"`
+	SHA     json.RawMessage `json:"sha"` // null deletes the path, which leaving it out does not
+	Content *string         `json:"content"`
+}
+
+func (c *call) treeEntry(input treeEntryInput) (entry bare.Entry, err error) {
+	entry = bare.Entry{Path: input.Path, Mode: input.Mode, Type: typeOfMode[input.Mode]}
+	malformed := slices.ContainsFunc(strings.Split(input.Path, "/"), func(part string) bool {
+		return part == "" || part == "." || part == ".." || strings.EqualFold(part, ".git")
+	})
+	switch {
+	case malformed:
+		return entry, unprocessable("tree.path contains a malformed path component")
+	case entry.Type == "" || input.Type != "" && input.Type != entry.Type:
+		return entry, unprocessable("Must supply a valid tree.mode")
+	case (input.SHA == nil) == (input.Content == nil):
+		return entry, unprocessable("Must supply either tree.sha or tree.content. Request will be rejected if both are present.")
+	case strings.HasPrefix(input.Path, workflowsDir) && !c.token.may(writes("workflows")):
+		return entry, errNotAccessible
+	case input.Content != nil:
+		entry.SHA, err = c.repo.git.WriteBlob([]byte(*input.Content))
+		return entry, err
+	case string(input.SHA) == "null":
+		return entry, nil
+	}
+	entry.SHA = strings.Trim(string(input.SHA), `"`)
+	if !bare.IsID(entry.SHA) || entry.Type != "commit" && !c.repo.has(entry.Type, entry.SHA) {
+		return entry, unprocessable("tree.sha %s is not a valid %s", entry.SHA, entry.Type)
+	}
+	return entry, nil
+}
+
+func createTree(c *call) error {
+	var body struct {
+		BaseTree string           `json:"base_tree"`
+		Tree     []treeEntryInput `json:"tree"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if len(body.Tree) == 0 {
+		return unprocessable("Invalid tree info")
+	}
+	edit := bare.Edit{Base: c.repo.git.Resolve(body.BaseTree, "tree")}
+	if body.BaseTree != "" && edit.Base == "" {
+		return unprocessable("base_tree is not a valid tree oid")
+	}
+	for _, input := range body.Tree {
+		entry, err := c.treeEntry(input)
+		if err != nil {
+			return err
+		}
+		edit.Entries = append(edit.Entries, entry)
+	}
+	id, err := c.repo.git.WriteTree(edit)
+	if err != nil {
+		return unprocessable("GitRPC::BadObjectState: %v", err)
+	}
+	entries, err := c.repo.git.ListTree(id, false)
+	if err != nil {
+		return err
+	}
+	return c.created(wire.Tree{
+		SHA: id, URL: c.repo.url("/git/trees/%s", id),
+		Tree: each(entries, func(e bare.Entry) wire.TreeEntry {
+			return wire.TreeEntry{Path: e.Path, Mode: e.Mode, Type: e.Type, SHA: e.SHA}
+		}),
+	})
+}
+
+type identityInput struct {
+	Name  string    `json:"name"`
+	Email string    `json:"email"`
+	Date  time.Time `json:"date"`
+}
+
+func (i *identityInput) or(fallback bare.Identity) bare.Identity {
+	if i == nil {
+		return fallback
+	}
+	return bare.Identity{
+		Name: cmp.Or(i.Name, fallback.Name), Email: cmp.Or(i.Email, fallback.Email), When: cmp.Or(i.Date, fallback.When),
+	}
+}
+
+func createCommit(c *call) error {
+	var body struct {
+		Message   string         `json:"message"`
+		Tree      string         `json:"tree"`
+		Parents   []string       `json:"parents"`
+		Author    *identityInput `json:"author"`
+		Committer *identityInput `json:"committer"`
+		Signature string         `json:"signature"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	switch {
+	case body.Message == "":
+		return invalid("Commit", "message", "")
+	case !c.repo.has("tree", body.Tree):
+		return unprocessable("Tree SHA does not exist")
+	case slices.ContainsFunc(body.Parents, func(id string) bool { return !c.repo.has("commit", id) }):
+		return unprocessable("Parent SHA does not exist or is not a commit object")
+	}
+	commit := bare.Commit{Tree: body.Tree, Parents: body.Parents, Message: body.Message, Signature: body.Signature}
+	commit.Author = body.Author.or(c.app.bot.identity())
+	commit.Committer = body.Committer.or(commit.Author)
+	write := c.repo.git.WriteCommit
+	if body.Author == nil && body.Committer == nil && body.Signature == "" {
+		write = c.repo.writeSigned
+	}
+	id, err := write(commit)
+	if err != nil {
+		return err
+	}
+	rendered, err := c.repo.renderGitCommit(id)
+	if err != nil {
+		return err
+	}
+	return c.created(rendered)
+}
+
+// writeSigned commits as GitHub. The signature changes the commit's id as a real one does, but no PGP program
+// would accept it: the stand-in remembers which commits it signed.
+func (r *Repo) writeSigned(commit bare.Commit) (string, error) {
+	commit.Committer = bare.Identity{Name: "GitHub", Email: "noreply@github.com", When: r.server.now()}
+	sum := sha256.Sum256(commit.Encode())
+	commit.Signature = "-----BEGIN PGP SIGNATURE-----\n\n" + base64.StdEncoding.EncodeToString(sum[:]) +
+		"\n-----END PGP SIGNATURE-----\n"
+	id, err := r.git.WriteCommit(commit)
+	if err == nil {
+		r.server.signed[id] = true
+	}
+	return id, err
+}
+
+// Verified reports whether GitHub would show a commit as verified.
+func (r *Repo) Verified(commit string) bool {
+	return look(r.server, func() bool { return r.server.signed[commit] })
+}
+
+func getCommit(c *call) error {
+	id := c.params["commit_sha"]
+	if !c.repo.has("commit", id) {
+		return errNotFound
+	}
+	commit, err := c.repo.renderGitCommit(id)
+	if err != nil {
+		return err
+	}
+	return c.ok(commit)
+}
+
+func (r *Repo) renderGitCommit(id string) (wire.GitCommit, error) {
+	commit, err := r.git.ReadCommit(id)
+	if err != nil {
+		return wire.GitCommit{}, err
+	}
+	verification := wire.Verification{Reason: "unsigned"}
+	if commit.Signature != "" {
+		payload := commit
+		payload.Signature = ""
+		verification = wire.Verification{
+			Reason: "unknown_key", Signature: wire.Text(commit.Signature), Payload: wire.Text(payload.Encode()),
+		}
+	}
+	if r.server.signed[id] {
+		verification.Verified, verification.Reason = true, "valid"
+		verification.VerifiedAt = wire.Time(commit.Committer.When)
+	}
+	identity := func(i bare.Identity) wire.Identity {
+		return wire.Identity{Name: i.Name, Email: i.Email, Date: wire.Time(i.When)}
+	}
+	object := func(id string) wire.Object {
+		return wire.Object{SHA: id, URL: r.url("/git/commits/%s", id), HTMLURL: r.htmlURL() + "/commit/" + id}
+	}
+	return wire.GitCommit{
+		SHA: id, NodeID: nodeID("C", id), HTMLURL: object(id).HTMLURL, Parents: each(commit.Parents, object),
+		CommitContent: wire.CommitContent{
+			URL: object(id).URL, Author: identity(commit.Author), Committer: identity(commit.Committer),
+			Message: strings.TrimRight(commit.Message, "\n"), Verification: verification,
+			Tree: wire.Object{SHA: commit.Tree, URL: r.url("/git/trees/%s", commit.Tree)},
+		},
+	}, nil
+}
+
+func (r *Repo) renderCommit(id string) (wire.Commit, error) {
+	inner, err := r.renderGitCommit(id)
+	commit := wire.Commit{
+		SHA: id, NodeID: inner.NodeID, HTMLURL: inner.HTMLURL, Parents: inner.Parents,
+		URL: r.url("/commits/%s", id), CommentsURL: r.url("/commits/%s/comments", id),
+	}
+	commit.Commit.CommitContent = inner.CommitContent
+	return commit, err
+}

@@ -1,0 +1,208 @@
+package githubtest
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
+)
+
+// RepoOptions describes a new repository. With no Folder, Files or ForkOf it has no commits.
+type RepoOptions struct {
+	Folder        string            // the first commit has this folder's files
+	Files         map[string]string // and these, by path
+	DefaultBranch string            // default "main"
+	Private       bool
+	ForkOf        *Repo // copy this repository's branches; the App is not installed on a fork
+	NotInstalled  bool  // leave the App off it
+	NoDrafts      bool  // refuse draft pull requests, as some plans do
+	FreePlan      bool  // with Private: refuse to list branch rules
+}
+
+// Repo is a repository.
+type Repo struct {
+	ID int64
+
+	server *Server
+	git    bare.Repo
+	dates
+	pushed        time.Time
+	owner         *User
+	name          string
+	formerNames   []string // full names, in lower case
+	defaultBranch string
+	private       bool
+	noDrafts      bool
+	freePlan      bool
+	parent        *Repo
+	installation  *Installation
+	roles         map[*User]Role
+	rules         []Rule
+	protected     []string
+
+	issues         []*Issue // pull requests too; issue N is at N-1
+	labels         []*label
+	comments       []*comment
+	reviewComments []*reviewComment
+	events         []*issueEvent
+	checkRuns      []*checkRun
+	statuses       []*status
+}
+
+var repoName = regexp.MustCompile(`^([\w-]+)/([\w.-]+)$`)
+
+// CreateRepo adds the repository "owner/name" and installs the App on it.
+// An owner who is not a user yet becomes an organization.
+func (s *Server) CreateRepo(fullName string, options RepoOptions) (*Repo, error) {
+	defer s.change()()
+	r, err := s.createRepo(fullName, options)
+	if err != nil {
+		return nil, fmt.Errorf("create repository %s: %w", fullName, err)
+	}
+	s.repos = append(s.repos, r)
+	if options.NotInstalled || options.ForkOf != nil {
+		return r, nil
+	}
+	if in := s.installationOn(r.owner); in != nil {
+		r.moveTo(in, r.owner)
+	} else {
+		s.install(r.owner, []*Repo{r})
+	}
+	return r, nil
+}
+
+func (s *Server) createRepo(fullName string, options RepoOptions) (*Repo, error) {
+	owner, name, err := s.freeName(fullName)
+	if err != nil {
+		return nil, err
+	}
+	r := &Repo{
+		ID: s.newID(), server: s, dates: s.newDates(), pushed: s.now(), owner: owner, name: name,
+		defaultBranch: cmp.Or(options.DefaultBranch, "main"), private: options.Private,
+		noDrafts: options.NoDrafts, freePlan: options.FreePlan, parent: options.ForkOf, roles: map[*User]Role{},
+	}
+	if r.parent != nil {
+		r.defaultBranch, r.private = r.parent.defaultBranch, r.parent.private
+	}
+	if r.git, err = bare.Init(filepath.Join(s.dir, fmt.Sprintf("%d.git", r.ID)), r.defaultBranch); err != nil {
+		return nil, err
+	}
+	if r.parent != nil {
+		if err := r.git.Fetch(r.parent.git, "refs/heads/*:refs/heads/*"); err != nil {
+			return nil, err
+		}
+	}
+	if options.Folder != "" || len(options.Files) > 0 {
+		_, err = r.push(owner, Commit{Message: "Start", Folder: options.Folder, Files: options.Files})
+	}
+	return r, err
+}
+
+func (s *Server) freeName(fullName string) (owner *User, name string, err error) {
+	parts := repoName.FindStringSubmatch(fullName)
+	if parts == nil {
+		return nil, "", fmt.Errorf("%q is not of the form owner/name", fullName)
+	}
+	if r := s.repoNamed(fullName); r != nil && strings.EqualFold(r.fullName(), fullName) {
+		return nil, "", fmt.Errorf("the name %s is taken", fullName)
+	}
+	return s.account(parts[1], "Organization"), parts[2], nil
+}
+
+// repoNamed finds the repository that has the name, or else one that had it.
+func (s *Server) repoNamed(fullName string) *Repo {
+	return cmp.Or(
+		find(s.repos, func(r *Repo) bool { return strings.EqualFold(r.fullName(), fullName) }),
+		find(s.repos, func(r *Repo) bool { return slices.Contains(r.formerNames, strings.ToLower(fullName)) }),
+	)
+}
+
+// Rename changes the repository's name. The old one redirects until another repository takes it.
+func (r *Repo) Rename(by *User, name string) error {
+	defer r.server.change()()
+	changes := &wire.Changes{Repository: &wire.NameChange{Name: wire.From[string]{From: r.name}}}
+	if err := r.rename(r.owner.Login + "/" + name); err != nil {
+		return err
+	}
+	r.emit("repository", by, wire.Payload{Action: "renamed", Changes: changes})
+	return nil
+}
+
+// Transfer gives the repository to another account, and the old name redirects. The App keeps access only if it is
+// installed there (see Install), and then through that installation.
+func (r *Repo) Transfer(by *User, account string) error {
+	defer r.server.change()()
+	changes := &wire.Changes{Owner: &wire.From[wire.OwnerBefore]{From: wire.OwnerBefore{User: r.owner.renderOptional()}}}
+	if err := r.rename(account + "/" + r.name); err != nil {
+		return err
+	}
+	r.moveTo(r.server.installationOn(r.owner), by)
+	r.emit("repository", by, wire.Payload{Action: "transferred", Changes: changes})
+	return nil
+}
+
+func (r *Repo) rename(fullName string) error {
+	owner, name, err := r.server.freeName(fullName)
+	if err != nil {
+		return fmt.Errorf("move %s: %w", r.fullName(), err)
+	}
+	r.formerNames = append(r.formerNames, strings.ToLower(r.fullName()))
+	r.owner, r.name, r.updated = owner, name, r.server.now()
+	return nil
+}
+
+// FullName is "owner/name".
+func (r *Repo) FullName() string { return look(r.server, r.fullName) }
+
+// CloneURL is the repository's address for git.
+func (r *Repo) CloneURL() string { return look(r.server, r.htmlURL) + ".git" }
+
+// Dir is the path of the bare repository. Changes made there directly fire no webhooks.
+func (r *Repo) Dir() string { return r.git.Dir }
+
+// Resolve returns the commit that a branch, a full ref name or an id leads to, or "" if there is none.
+func (r *Repo) Resolve(ref string) string {
+	return look(r.server, func() string { return r.git.Resolve(ref, "commit") })
+}
+
+// Refs maps the full name of every ref to its object.
+func (r *Repo) Refs() (map[string]string, error) { return r.git.Refs() }
+
+// ReadFile returns a file's content at a branch, a full ref name or a commit.
+func (r *Repo) ReadFile(ref, path string) (string, error) { return r.git.ReadFile(ref, path) }
+
+func (r *Repo) fullName() string { return r.owner.Login + "/" + r.name }
+func (r *Repo) htmlURL() string  { return r.server.webURL + "/" + r.fullName() }
+
+// url is the API address of something in the repository.
+func (r *Repo) url(format string, args ...any) string {
+	return r.server.apiURL + "/repos/" + r.fullName() + fmt.Sprintf(format, args...)
+}
+
+func (r *Repo) renderName() wire.RepositoryName {
+	return wire.RepositoryName{
+		ID: r.ID, NodeID: nodeID("R", r.ID), Name: r.name, FullName: r.fullName(), Private: r.private,
+	}
+}
+
+func (r *Repo) render() wire.Repository {
+	visibility := "public"
+	if r.private {
+		visibility = "private"
+	}
+	return wire.Repository{
+		RepositoryName: r.renderName(), RepositoryLinks: wire.Links[wire.RepositoryLinks](r.url("")),
+		Owner: r.owner.render(), Fork: r.parent != nil, DefaultBranch: r.defaultBranch, Visibility: visibility,
+		HTMLURL: r.htmlURL(), SVNURL: r.htmlURL(), CloneURL: r.htmlURL() + ".git", HasIssues: true,
+		GitURL: "git://127.0.0.1/" + r.fullName() + ".git", SSHURL: "git@127.0.0.1:" + r.fullName() + ".git",
+		CreatedAt: wire.Time(r.created), UpdatedAt: wire.Time(r.updated), PushedAt: wire.Time(r.pushed),
+	}
+}
+
+func getRepo(c *call) error { return c.ok(c.repo.render()) }
