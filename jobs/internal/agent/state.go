@@ -2,14 +2,16 @@ package agent
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const stateVersion = 1
 
-// state is a conversation. Turns are only ever added, since providers cache by prefix and bind reasoning to it; the
-// two exceptions, forgetReasoning and shrink, pay for that knowingly.
+// state is a conversation. Turns are only ever added, since providers cache by prefix and bind reasoning to it. The
+// few methods that rewrite the past all go through forgetReasoning.
 type state struct {
 	Version int `json:"version"`
 	// Binding is a hash of the provider, model, system prompt and tools under which the native replies were made.
@@ -17,12 +19,14 @@ type state struct {
 	// CacheKey groups the conversation's requests at the provider.
 	CacheKey string   `json:"cache_key"`
 	Taken    []string `json:"taken"`
-	// Told has, by template name, a hash of each briefing as the model last saw it.
+	// Told has a hash of each part of the brief as the model last saw it.
 	Told map[string]string `json:"told"`
 	// Open is the latest question, until the agent goes back to work.
-	Open      *Question `json:"open,omitempty"`
-	Malformed int       `json:"malformed,omitempty"` // replies in a row
-	Turns     []turn    `json:"turns"`
+	Open *Question `json:"open,omitempty"`
+	// Outcome is set while the agent waits for an input.
+	Outcome   *savedOutcome `json:"outcome,omitempty"`
+	Malformed int           `json:"malformed,omitempty"` // replies in a row
+	Turns     []turn        `json:"turns"`
 }
 
 // turn is a message to the model, or a reply from it together with the results of its calls.
@@ -43,8 +47,37 @@ type call struct {
 	// Result is empty while the call is pending.
 	Result  string `json:"result,omitempty"`
 	IsError bool   `json:"is_error,omitempty"`
-	// Waiting marks a pending call that was accepted as the outcome, and is answered by the next input.
-	Waiting bool `json:"waiting,omitempty"`
+	// Stopped marks a call that became an outcome. Its result is the input that came next.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// object returns the arguments if they are a JSON object, as providers demand of the history, or else an empty one.
+func (c call) object() string {
+	if !strings.HasPrefix(strings.TrimSpace(c.Args), "{") || !json.Valid([]byte(c.Args)) {
+		return "{}"
+	}
+	return c.Args
+}
+
+// savedOutcome has exactly one field set.
+type savedOutcome struct {
+	Question    *Question    `json:"question,omitempty"`
+	KeepWaiting *Question    `json:"keep_waiting,omitempty"`
+	Host        *HostRequest `json:"host,omitempty"`
+	Finished    *Finished    `json:"finished,omitempty"`
+}
+
+func (o *savedOutcome) value() Outcome {
+	switch {
+	case o.Question != nil:
+		return *o.Question
+	case o.KeepWaiting != nil:
+		return KeepWaiting{*o.KeepWaiting}
+	case o.Host != nil:
+		return *o.Host
+	default:
+		return *o.Finished
+	}
 }
 
 // TakenInputs returns the IDs of the inputs that a saved state has taken in, oldest first. A nil state has none.
@@ -67,6 +100,9 @@ func decodeState(saved []byte) (*state, error) {
 	}
 	if s.Version != stateVersion || s.Told == nil {
 		return nil, &Error{CauseBadState, fmt.Errorf("state has format %d, not %d", s.Version, stateVersion)}
+	}
+	if s.Outcome != nil && (*s.Outcome == savedOutcome{} || len(s.pending()) != 1) {
+		return nil, &Error{CauseBadState, errors.New("state has an outcome but no call that waits on it")}
 	}
 	return s, nil
 }
@@ -103,7 +139,8 @@ func (s *state) forgetReasoning() bool {
 	return had
 }
 
-func callID(turn, index int) string { return fmt.Sprintf("call_%d_%d", turn, index) }
+// callID has nine letters and digits, the only form that every provider accepts.
+func callID(turn, index int) string { return fmt.Sprintf("c%05dx%02d", turn, index) }
 
 // dropImages is for a model that cannot take the images. It reports whether there were any.
 func (s *state) dropImages() bool {
@@ -126,7 +163,7 @@ func (s *state) shrink() bool {
 	shrunk := false
 	for _, t := range s.Turns[:max(0, len(s.Turns)-keptTurns)] {
 		for i := range t.Calls {
-			if c := &t.Calls[i]; !c.Waiting && len(c.Result) > shortResult {
+			if c := &t.Calls[i]; !c.Stopped && len(c.Result) > shortResult {
 				c.Result, shrunk = outputRemoved, true
 			}
 		}

@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+const maxMalformed = 3
+
+// Config sets how patient the agent is with a provider. The zero value has the defaults.
+type Config struct {
+	Attempts   int           // at one model turn; 8
+	FirstDelay time.Duration // before the first retry, and doubled for each further one; 2 seconds
+	MaxDelay   time.Duration // the most that doubling reaches; 1 minute
+	// MaxRetryAfter is the longest wait that a provider may ask for. Beyond it the run fails at once; 5 minutes.
+	MaxRetryAfter time.Duration
+}
+
+// Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use.
+type Engine struct{ config Config }
+
+// New returns an engine.
+func New(config Config) *Engine {
+	return &Engine{Config{
+		Attempts:      cmp.Or(config.Attempts, 8),
+		FirstDelay:    cmp.Or(config.FirstDelay, 2*time.Second),
+		MaxDelay:      cmp.Or(config.MaxDelay, time.Minute),
+		MaxRetryAfter: cmp.Or(config.MaxRetryAfter, 5*time.Minute),
+	}}
+}
+
+// run is one call of Run.
+type run struct {
+	Session
+	config Config
+	state  *state
+	wire   wire
+	system string
+	tools  []tool
+
+	benchFailures int // in a row
+}
+
+// Run works until the agent has an outcome. On a state that already has one, and with no new input, it returns that
+// outcome without calling the model. An input that arrives during the last turn is not taken in: see [TakenInputs].
+//
+// A failure to tell people about is an [*Error]. Any other error comes from the context, the ledger, the bench, Inputs
+// or Save. In every case a later Run can go on from the state that was last saved.
+func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
+	r, err := e.begin(session)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		if r.state.Outcome == nil && len(r.state.pending()) > 0 {
+			if outcome, err := r.runCalls(ctx); outcome != nil || err != nil {
+				return outcome, err
+			}
+		}
+		if r.state.Malformed >= maxMalformed {
+			r.state.Malformed = 0 // a retry starts afresh
+			return nil, cmp.Or[error](r.save(ctx, false), &Error{Cause: CauseConfused})
+		}
+		if err := r.takeInputs(ctx); err != nil {
+			return nil, err
+		}
+		if r.state.Outcome != nil {
+			return r.state.Outcome.value(), nil
+		}
+		if err := r.modelTurn(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (e *Engine) begin(session Session) (*run, error) {
+	if session.Log == nil {
+		session.Log = io.Discard
+	}
+	r := &run{Session: session, config: e.config, wire: newWire(session.Model), tools: toolsFor(session.Brief)}
+	var err error
+	if r.state, err = decodeState(session.State); err != nil {
+		r.logf("The saved conversation cannot be read: %v", errors.Unwrap(err))
+		return nil, err
+	}
+	if r.system, err = systemPrompt(); err != nil {
+		return nil, err
+	}
+	r.state.CacheKey = cmp.Or(r.state.CacheKey, rand.Text())
+	prefix := []string{string(r.Model.Provider()), r.Model.Name(), r.system}
+	for _, t := range r.tools {
+		prefix = append(prefix, t.name, t.description, string(t.parameters.json()))
+	}
+	if binding := hash(prefix...); binding != r.state.Binding {
+		r.state.Binding = binding
+		if r.state.forgetReasoning() {
+			r.logf("The model or its tools have changed. The conversation goes on without the earlier reasoning.")
+		}
+	}
+	return r, nil
+}
+
+// modelTurn gets one reply and stores it, with the answer to it if it calls nothing that can be run.
+func (r *run) modelTurn(ctx context.Context) error {
+	if len(r.state.Turns) == 0 {
+		return errors.New("the agent has no input to begin with")
+	}
+	r.logf("── Turn %d ──", r.turnNumber())
+	reply, err := r.ask(ctx)
+	if err != nil {
+		return err
+	}
+	t := reply.turn
+	t.FromModel = true
+	if t.Text = strings.TrimSpace(t.Text); t.Text != "" {
+		r.logf("%s", t.Text)
+	}
+	var followUp string
+	switch {
+	case reply.stop == stopMaxTokens:
+		// Its reasoning may be unsigned, and its last call half written.
+		t, followUp = turn{FromModel: true, Text: t.Text}, cutOff
+		r.state.Malformed++
+	case len(t.Calls) > 0:
+	case reply.stop == stopPaused:
+		followUp = carryOn
+	default:
+		followUp = nudge
+		r.state.Malformed++
+	}
+	if t.Text == "" && len(t.Calls) == 0 {
+		t = turn{FromModel: true, Text: noText} // providers refuse an empty turn, and reasoning that leads to nothing
+	}
+	r.state.Turns = append(r.state.Turns, t)
+	if followUp != "" {
+		r.logf("Errand: %s", followUp)
+		r.state.tell(followUp)
+	}
+	return r.save(ctx, false)
+}
+
+func (r *run) turnNumber() int {
+	n := 1
+	for _, t := range r.state.Turns {
+		if t.FromModel {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
+	saved, err := json.Marshal(r.state)
+	if err == nil {
+		err = r.Save(ctx, saved, filesMayHaveChanged)
+	}
+	if err != nil {
+		return fmt.Errorf("save the conversation: %w", err)
+	}
+	return nil
+}
+
+func (r *run) logf(format string, args ...any) {
+	// A log that cannot be written must not stop the work.
+	_, _ = fmt.Fprintln(r.Log, printable(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,134 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/model"
+)
+
+// ask gets one whole reply. The SDKs' own retries are off, as they do not cover a stream that breaks.
+func (r *run) ask(ctx context.Context) (reply, error) {
+	delay := r.config.FirstDelay
+	for attempt := 1; ; {
+		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, r.state.Turns})
+		switch {
+		case err == nil && got.stop == stopRefusal:
+			// The reply is not stored: providers go on refusing a conversation that holds one.
+			r.logf("The model refused. %s", got.turn.Text)
+			return reply{}, &Error{Cause: CauseRefusal}
+		case err == nil && got.stop == stopContextFull:
+			err = &providerError{status: http.StatusBadRequest, body: "the reply ran into the end of the context window"}
+		case err == nil:
+			return got, nil
+		case ctx.Err() != nil:
+			return reply{}, context.Cause(ctx)
+		case errors.Is(err, model.ErrLedger):
+			return reply{}, err
+		}
+		if limit, ok := errors.AsType[*model.LimitError](err); ok {
+			r.logf("Stopped: %v.", limit)
+			return reply{}, &Error{CauseLimit, limit}
+		}
+
+		failure, ok := errors.AsType[*providerError](err)
+		if !ok {
+			failure = &providerError{body: err.Error()}
+		}
+		r.logf("The call to the model failed: %v", failure)
+		cause := failure.cause()
+		if r.mend(cause, failure) {
+			continue
+		}
+		transient := cause == CauseRateLimit || cause == CauseOutage
+		if !transient || attempt >= r.config.Attempts || failure.retryAfter > r.config.MaxRetryAfter {
+			return reply{}, &Error{cause, failure}
+		}
+		wait := max(failure.retryAfter, delay-rand.N(delay/4+1))
+		r.logf("Trying again in %s.", wait.Round(time.Millisecond))
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return reply{}, context.Cause(ctx)
+		}
+		attempt, delay = attempt+1, min(2*delay, r.config.MaxDelay)
+	}
+}
+
+// mend changes a history that the provider would otherwise refuse for ever. Each remedy can apply only once in a turn.
+func (r *run) mend(cause Cause, failure *providerError) bool {
+	switch {
+	case cause == CauseContextFull && r.state.shrink():
+		r.logf("Trying again without the output of older tool calls.")
+	case failure.mentions("image", "multimodal") && failure.status >= 400 && cause != CauseRateLimit && r.state.dropImages():
+		r.logf("Trying again without the images.")
+	case cause == CauseRejected && failure.mentions("thinking", "reasoning", "encrypted") && r.state.forgetReasoning():
+		r.logf("Trying again without the earlier reasoning.")
+	default:
+		return false
+	}
+	return true
+}
+
+// providerError is a failed call. Its status is zero if the failure came from the connection or within a stream.
+type providerError struct {
+	status     int
+	body       string // the gateway has removed the key
+	retryAfter time.Duration
+}
+
+func (e *providerError) Error() string {
+	if e.status == 0 {
+		return oneLine(clip(e.body, 2000))
+	}
+	return fmt.Sprintf("HTTP %d: %s", e.status, oneLine(clip(e.body, 2000)))
+}
+
+func (e *providerError) mentions(phrases ...string) bool {
+	body := strings.ToLower(e.body)
+	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(body, p) })
+}
+
+// cause has to read the body: an empty account is HTTP 400 at Anthropic and 429 at OpenAI.
+func (e *providerError) cause() Cause {
+	switch status := e.status; {
+	case status == http.StatusPaymentRequired,
+		e.mentions("credit balance", "insufficient_quota", "billing_error", "billing_hard_limit", "api usage limits"):
+		return CauseNoCredit
+	case status == http.StatusTooManyRequests, e.mentions("rate_limit"):
+		return CauseRateLimit
+	case status == http.StatusRequestEntityTooLarge,
+		e.mentions("prompt is too long", "context_length", "context length", "context window", "context size"):
+		return CauseContextFull
+	case status == http.StatusNotFound, e.mentions("model_not_found"):
+		return CauseUnknownModel
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return CauseBadKey
+	case e.mentions("invalid_prompt", "content_filter", "_policy"):
+		return CauseRefusal
+	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
+		return CauseOutage
+	default:
+		return CauseRejected
+	}
+}
+
+func retryAfter(header http.Header) time.Duration {
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
+		return time.Duration(ms * float64(time.Millisecond))
+	}
+	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil {
+		return time.Duration(seconds * float64(time.Second))
+	}
+	if when, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return time.Until(when)
+	}
+	return 0
+}

@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+)
+
+// tool is something that the model may call. It either works on the bench or stops the agent.
+type tool struct {
+	name, description string
+	parameters        schema
+	writes            bool // it may change files
+	work              func(ctx context.Context, bench Bench, args []byte) (string, error)
+	stop              func(r *run, args []byte) (savedOutcome, error)
+}
+
+// toolsFor depends on as little of the brief as it can, since a change of tools costs the cache and the reasoning.
+// For that reason keep_waiting is listed from the start, and the catalog is described in a message.
+func toolsFor(brief Brief) []tool {
+	tools := []tool{readTool, writeTool, editTool}
+	if brief.Shell {
+		tools = append(tools, bashTool)
+	} else {
+		tools = append(tools, listTool, searchTool, deleteTool)
+	}
+	if len(brief.Commands) > 0 {
+		tools = append(tools, commandTool)
+	}
+	if brief.GrantHosts {
+		tools = append(tools, hostTool)
+	}
+	return append(tools, askTool, keepWaitingTool, finishTool(brief))
+}
+
+// onBench gives a tool its arguments as a struct.
+func onBench[T any](work func(context.Context, Bench, T) (string, error)) func(context.Context, Bench, []byte) (string, error) {
+	return func(ctx context.Context, bench Bench, raw []byte) (string, error) {
+		args, err := decodeArgs[T](raw)
+		if err != nil {
+			return "", err
+		}
+		return work(ctx, bench, args)
+	}
+}
+
+// schema is the part of JSON Schema that the tools need.
+type schema struct {
+	Type        string     `json:"type"`
+	Description string     `json:"description,omitempty"`
+	Properties  properties `json:"properties,omitzero"`
+	Required    []string   `json:"required,omitempty"`
+	Items       *schema    `json:"items,omitempty"`
+}
+
+// properties keep their order, which models follow: a path should come before a long content.
+type properties []property
+
+type property struct {
+	name     string
+	schema   schema
+	optional bool
+}
+
+func (p properties) MarshalJSON() ([]byte, error) {
+	out := []byte("{")
+	for i, field := range p {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = fmt.Appendf(out, "%q:%s", field.name, field.schema.json())
+	}
+	return append(out, '}'), nil
+}
+
+func objectOf(fields ...property) schema {
+	s := schema{Type: "object", Properties: append(properties{}, fields...)}
+	for _, field := range fields {
+		if !field.optional {
+			s.Required = append(s.Required, field.name)
+		}
+	}
+	return s
+}
+
+func textField(name, description string) property {
+	return property{name: name, schema: schema{Type: "string", Description: description}}
+}
+
+func numberField(name, description string) property {
+	return property{name: name, schema: schema{Type: "integer", Description: description}}
+}
+
+func listField(name, description string, item schema) property {
+	return property{name: name, schema: schema{Type: "array", Description: description, Items: &item}}
+}
+
+func optional(p property) property {
+	p.optional = true
+	return p
+}
+
+func (s schema) json() json.RawMessage {
+	out, _ := json.Marshal(s) // strings and slices always encode
+	return out
+}
+
+// check makes sure that no required argument is missing. A missing content must not read as an empty file.
+func (s schema) check(args []byte) error {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(args, &fields) != nil {
+		return malformedError("The arguments are not a JSON object.")
+	}
+	for _, name := range s.Required {
+		if value := string(fields[name]); value == "" || value == "null" {
+			return malformedError(fmt.Sprintf("The argument %s is missing.", name))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// maxOutput is how many bytes of a command's output the model sees.
+const maxOutput = 20_000
+
+var bashTool = tool{
+	name: "bash",
+	description: "Run a shell command in the sandbox. Each call is a new shell that starts in /workspace, with no " +
+		"terminal and no input: directories and variables do not carry over, and background processes may not. " +
+		"Long output loses its middle, so filter it or send it to a file under /tmp.",
+	parameters: objectOf(textField("command", "The command line.")),
+	writes:     true,
+	work: onBench(func(ctx context.Context, bench Bench, args struct{ Command string }) (string, error) {
+		if strings.TrimSpace(args.Command) == "" {
+			return "", malformedError("The command is empty.")
+		}
+		return report(bench.Shell(ctx, args.Command))
+	}),
+}
+
+type commandArgs struct {
+	Name  string
+	Paths []string
+}
+
+var commandTool = tool{
+	name: "run_command",
+	description: "Run one of the repository's named commands, listed in the description of the workspace. It runs " +
+		"with its own fixed arguments and network access, as it does in Errand's checks.",
+	parameters: objectOf(
+		textField("name", "The command's name."),
+		optional(listField("paths", "Files in the workspace, for a command that takes paths.", schema{Type: "string"})),
+	),
+	writes: true,
+	work: onBench(func(ctx context.Context, bench Bench, args commandArgs) (string, error) {
+		return report(bench.Run(ctx, args.Name, args.Paths))
+	}),
+}
+
+func report(result Result, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	heading := fmt.Sprintf("Exit code %d.", result.ExitCode)
+	if result.TimedOut {
+		heading = timedOut
+	}
+	if result.Note != "" {
+		heading += "\n" + oneLine(printable(result.Note))
+	}
+	return fromSandbox(heading, clip(result.Output, maxOutput)), nil
+}

@@ -1,0 +1,204 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxReadBytes     = 40_000
+	maxMatches       = 100
+	maxSearchedFiles = 5000
+)
+
+var (
+	pathField   = textField("path", "The file, relative to /workspace.")
+	folderField = optional(textField("path", "The folder, relative to /workspace. By default, all of it."))
+)
+
+type pathArgs struct{ Path string }
+
+var readTool = tool{
+	name:        "read_file",
+	description: "Read a text file. A long file comes in parts; the result says where to go on.",
+	parameters: objectOf(pathField,
+		optional(numberField("offset", "The first line to show, counting from 1.")),
+		optional(numberField("limit", "How many lines to show."))),
+	work: onBench(readFile),
+}
+
+type readArgs struct {
+	Path          string
+	Offset, Limit int
+}
+
+func readFile(ctx context.Context, bench Bench, args readArgs) (string, error) {
+	content, err := bench.Read(ctx, args.Path)
+	switch {
+	case err != nil:
+		return "", err
+	case len(content) == 0:
+		return "The file is empty.", nil
+	case isBinary(content):
+		return "", refusef("The file is binary (%d bytes) and cannot be shown.", len(content))
+	}
+	lines := slices.Collect(strings.Lines(string(content)))
+	first := max(args.Offset, 1) - 1
+	if first >= len(lines) {
+		return "", refusef("The file has only %d lines.", len(lines))
+	}
+	end, size := first+1, len(lines[first])
+	for end < len(lines) && size+len(lines[end]) <= maxReadBytes && (args.Limit <= 0 || end-first < args.Limit) {
+		size += len(lines[end])
+		end++
+	}
+	heading := fmt.Sprintf("Lines %d to %d of %d.", first+1, end, len(lines))
+	if end < len(lines) {
+		heading += fmt.Sprintf(" Go on with offset %d.", end+1)
+	}
+	return fromSandbox(heading, clip(strings.Join(lines[first:end], ""), maxReadBytes)), nil
+}
+
+func isBinary(content []byte) bool { return bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0 }
+
+var writeTool = tool{
+	name:        "write_file",
+	description: "Create a file, with any missing folders, or replace all of one. To change part of a file use edit_file.",
+	parameters:  objectOf(pathField, textField("content", "The whole of the new content.")),
+	writes:      true,
+	work: onBench(func(ctx context.Context, bench Bench, args struct{ Path, Content string }) (string, error) {
+		return fmt.Sprintf("Wrote %d bytes.", len(args.Content)), bench.Write(ctx, args.Path, []byte(args.Content))
+	}),
+}
+
+var editTool = tool{
+	name:        "edit_file",
+	description: "Replace one passage of a file. The file's line endings are kept.",
+	parameters: objectOf(pathField,
+		textField("old", "The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."),
+		textField("new", "The text to put in its place.")),
+	writes: true,
+	work: onBench(func(ctx context.Context, bench Bench, args struct{ Path, Old, New string }) (string, error) {
+		content, err := bench.Read(ctx, args.Path)
+		if err != nil {
+			return "", err
+		}
+		edited, err := replaceOnce(string(content), args.Old, args.New)
+		if err != nil {
+			return "", err
+		}
+		return "The file was edited.", bench.Write(ctx, args.Path, []byte(edited))
+	}),
+}
+
+// replaceOnce allows for models writing LF where a file has CRLF. It leaves all other lines as they are.
+func replaceOnce(content, from, to string) (string, error) {
+	if from == "" {
+		return "", refusef("The argument old is empty. Use write_file to create a file.")
+	}
+	if crlf := strings.Count(content, "\r\n"); crlf > 0 {
+		if crlf == strings.Count(content, "\n") || !strings.Contains(content, from) {
+			toCRLF := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
+			from, to = toCRLF.Replace(from), toCRLF.Replace(to)
+		}
+	}
+	at := strings.Index(content, from)
+	switch {
+	case at < 0:
+		return "", refusef("The old text is not in the file. Read the file again, and mind the white space.")
+	case at != strings.LastIndex(content, from):
+		return "", refusef("The old text occurs more than once. Add nearby lines to single one out.")
+	}
+	return content[:at] + to + content[at+len(from):], nil
+}
+
+var deleteTool = tool{
+	name:        "delete_file",
+	description: "Delete a file.",
+	parameters:  objectOf(pathField),
+	writes:      true,
+	work: onBench(func(ctx context.Context, bench Bench, args pathArgs) (string, error) {
+		return "The file was deleted.", bench.Remove(ctx, args.Path)
+	}),
+}
+
+var listTool = tool{
+	name:        "list_files",
+	description: "List the files under a folder, at any depth. A long list loses its middle.",
+	parameters:  objectOf(folderField),
+	work: onBench(func(ctx context.Context, bench Bench, args pathArgs) (string, error) {
+		files, err := bench.List(ctx, cmp.Or(args.Path, "."))
+		return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), clip(strings.Join(files, "\n"), maxOutput)), err
+	}),
+}
+
+var searchTool = tool{
+	name:        "search_files",
+	description: "Find the lines that match a pattern in the text files under a folder.",
+	parameters:  objectOf(textField("pattern", "A regular expression in RE2 syntax."), folderField),
+	work:        onBench(searchFiles),
+}
+
+func searchFiles(ctx context.Context, bench Bench, args struct{ Pattern, Path string }) (string, error) {
+	pattern, err := regexp.Compile(args.Pattern)
+	if err != nil {
+		return "", refusef("The pattern is not valid: %v", err)
+	}
+	files, err := bench.List(ctx, cmp.Or(args.Path, "."))
+	if err != nil {
+		return "", err
+	}
+	if len(files) > maxSearchedFiles {
+		return "", refusef("The folder has %d files. Search one with at most %d.", len(files), maxSearchedFiles)
+	}
+	var matches []string
+	unread := 0
+	for _, file := range files {
+		content, err := bench.Read(ctx, file)
+		if _, refused := errors.AsType[*RefusedError](err); refused {
+			unread++
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		if matches = append(matches, matchingLines(pattern, file, content)...); len(matches) > maxMatches {
+			break
+		}
+	}
+	heading := fmt.Sprintf("Matching lines: %d.", len(matches))
+	if len(matches) > maxMatches {
+		heading, matches = fmt.Sprintf("The first %d matching lines; there are more.", maxMatches), matches[:maxMatches]
+	}
+	if unread > 0 {
+		heading += fmt.Sprintf(" Files that could not be read: %d.", unread)
+	}
+	return fromSandbox(heading, strings.Join(matches, "\n")), nil
+}
+
+func matchingLines(pattern *regexp.Regexp, file string, content []byte) []string {
+	if isBinary(content) {
+		return nil
+	}
+	var matches []string
+	number := 0
+	for line := range strings.Lines(string(content)) {
+		number++
+		if line = strings.TrimRight(line, "\r\n"); pattern.MatchString(line) {
+			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, line[:cutAt(line, 300)]))
+		}
+	}
+	return matches
+}
+
+func cutAt(text string, limit int) int {
+	if len(text) <= limit {
+		return len(text)
+	}
+	return runeStart(text, limit)
+}

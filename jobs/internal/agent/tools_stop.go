@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const maxTitleRunes = 200
+
+var askTool = tool{
+	name: "ask_human",
+	description: "Ask the maintainers, and stop until they answer, which may take a day. Use it only when the request " +
+		"has readings that lead to different changes and the repository cannot settle it. Put all that you need to " +
+		"know in one question. The answer is this call's result.",
+	parameters: objectOf(
+		textField("question", "What you need to know and why, for someone who has not followed your work."),
+		optional(listField("options", "Two to four possible answers, without numbers.", schema{Type: "string"})),
+		textField("assumption", "What you will do if nobody answers.")),
+	stop: func(_ *run, args []byte) (savedOutcome, error) {
+		q, err := decodeArgs[Question](args)
+		if err == nil && (isBlank(q.Text) || isBlank(q.Assumption)) {
+			err = malformedError("Both question and assumption need text.")
+		}
+		if q.Options = slices.DeleteFunc(q.Options, isBlank); len(q.Options) == 0 {
+			q.Options = nil
+		}
+		return savedOutcome{Question: &q}, err
+	},
+}
+
+var keepWaitingTool = tool{
+	name: "keep_waiting",
+	description: "Only after ask_human, when the reply does not answer the question (\"I'll look tomorrow\"): wait " +
+		"for another reply without posting the question again.",
+	parameters: objectOf(),
+	stop: func(r *run, _ []byte) (savedOutcome, error) {
+		if r.state.Open == nil {
+			return savedOutcome{}, refusef("No question is open. Go on with the work, or use ask_human.")
+		}
+		return savedOutcome{KeepWaiting: r.state.Open}, nil
+	},
+}
+
+var hostName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?(:\d{1,5})?$`)
+
+var hostTool = tool{
+	name: "request_host",
+	description: "Ask the maintainers to allow a network host that was blocked, and stop until they decide. Use it " +
+		"only when the work cannot be done without that host. The decision is this call's result.",
+	parameters: objectOf(
+		textField("host", "The host's name alone, with no scheme, path or wildcard."),
+		textField("reason", "What you need from it, in a sentence.")),
+	stop: func(_ *run, args []byte) (savedOutcome, error) {
+		h, err := decodeArgs[HostRequest](args)
+		h.Host = strings.ToLower(strings.TrimSpace(h.Host))
+		if err == nil && (!hostName.MatchString(h.Host) || isBlank(h.Reason)) {
+			err = malformedError("Give a host's name alone, such as example.com, and a reason.")
+		}
+		return savedOutcome{Host: &h}, err
+	},
+}
+
+func finishTool(brief Brief) tool {
+	fields := []property{
+		textField("title", "One line of at most 70 characters, in the style of the repository's commit subjects."),
+		textField("summary", "For the reviewer, in Markdown: what you found, what you changed and why, what you "+
+			"assumed, and what you could not check."),
+	}
+	if brief.Kind == Review {
+		fields = append(fields, optional(listField("comments", "Comments on lines that the diff shows.", objectOf(
+			textField("path", "The file, relative to the repository's root."),
+			numberField("line", "The line in the new version of the file; for a range, its last line."),
+			optional(numberField("start_line", "The first line of a range.")),
+			textField("body", "The comment, in Markdown.")))))
+	}
+	if brief.ReviewThreads {
+		fields = append(fields, optional(listField("replies", "One reply to each review thread.", objectOf(
+			textField("thread_id", "The thread's ID, as you were given it."),
+			textField("body", "What you changed for it, or why you did not.")))))
+	}
+	if brief.PullRequestTemplate != "" {
+		fields = append(fields, optional(textField("pull_request_body", "The pull request template, filled in.")))
+	}
+	return tool{
+		name: "finish",
+		description: "End your work and hand the workspace to Errand, which commits it and runs the checks. Call it " +
+			"by itself, after you have read your last results. If more is needed, that comes as this call's result.",
+		parameters: objectOf(fields...),
+		stop:       finish,
+	}
+}
+
+func finish(r *run, args []byte) (savedOutcome, error) {
+	f, err := decodeArgs[Finished](args)
+	if err != nil {
+		return savedOutcome{}, err
+	}
+	if r.Brief.Kind != Review || len(f.Comments) == 0 {
+		f.Comments = nil
+	}
+	if !r.Brief.ReviewThreads || len(f.Replies) == 0 {
+		f.Replies = nil
+	}
+	if r.Brief.PullRequestTemplate == "" {
+		f.PullRequestBody = ""
+	}
+	f.Title = oneLine(printable(f.Title))
+	if f.Title == "" || isBlank(f.Summary) || utf8.RuneCountInString(f.Title) > maxTitleRunes {
+		return savedOutcome{}, malformedError("Give a short title and a summary.")
+	}
+	for i, c := range f.Comments {
+		if isBlank(c.Path) || isBlank(c.Body) || c.Line < 1 || c.StartLine < 0 || c.StartLine > c.Line {
+			return savedOutcome{}, malformedError("Each comment needs a path, a body and a line, with start_line before it.")
+		}
+		if c.StartLine == c.Line {
+			f.Comments[i].StartLine = 0
+		}
+	}
+	if slices.ContainsFunc(f.Replies, func(t ThreadReply) bool { return isBlank(t.ThreadID) || isBlank(t.Body) }) {
+		return savedOutcome{}, malformedError("Each reply needs a thread_id and a body.")
+	}
+	return savedOutcome{Finished: &f}, nil
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -1,0 +1,130 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+
+	"github.com/errand-bot/errand/jobs/model"
+)
+
+const maxOutputTokens = 32_000
+
+// Claude models before 4.6 refuse adaptive thinking.
+var beforeAdaptiveThinking = regexp.MustCompile(`claude-3|claude-[a-z]+-4(-[015])?(-\d{8}|$)`)
+
+var messagesStops = map[anthropic.StopReason]stopReason{
+	anthropic.StopReasonMaxTokens:                  stopMaxTokens,
+	anthropic.StopReasonPauseTurn:                  stopPaused,
+	anthropic.StopReasonRefusal:                    stopRefusal,
+	anthropic.StopReasonModelContextWindowExceeded: stopContextFull,
+}
+
+// messagesWire speaks Anthropic's Messages API.
+type messagesWire struct{ service anthropic.MessageService }
+
+func newMessagesWire(client *http.Client) *messagesWire {
+	return &messagesWire{anthropic.NewMessageService(option.WithHTTPClient(client), option.WithBaseURL(model.ClientURL),
+		option.WithAPIKey(placeholderKey), option.WithMaxRetries(0))}
+}
+
+func (w *messagesWire) complete(ctx context.Context, p prompt) (reply, error) {
+	stream := w.service.NewStreaming(ctx, messagesParams(p))
+	defer stream.Close()
+	var message anthropic.Message
+	for stream.Next() {
+		event := stream.Current()
+		if err := message.Accumulate(event); err != nil {
+			return reply{}, err
+		}
+		if event.Type == "message_stop" {
+			return messagesReply(message), nil
+		}
+	}
+	return reply{}, cmp.Or(stream.Err(), errCutStream)
+}
+
+func messagesReply(message anthropic.Message) reply {
+	var t turn
+	for _, block := range message.Content {
+		switch block.Type {
+		case "text":
+			if isBlank(block.Text) {
+				continue // the API sends these, but does not take them back
+			}
+			t.Text = strings.TrimSpace(t.Text + "\n" + block.Text)
+		case "tool_use":
+			t.Calls = append(t.Calls, call{ID: block.ID, Name: block.Name, Args: string(block.Input)})
+		}
+		t.Native = append(t.Native, json.RawMessage(block.RawJSON()))
+	}
+	if slices.ContainsFunc(t.Calls, func(c call) bool { return c.object() != c.Args }) {
+		t.Native = nil
+	}
+	return reply{t, messagesStops[message.StopReason]}
+}
+
+func messagesParams(p prompt) anthropic.MessageNewParams {
+	params := anthropic.MessageNewParams{
+		Model:     anthropic.Model(p.model),
+		MaxTokens: maxOutputTokens,
+		// One cache mark serves all jobs; the other moves along with the conversation.
+		System:       []anthropic.TextBlockParam{{Text: p.system, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
+		CacheControl: anthropic.NewCacheControlEphemeralParam(),
+	}
+	if !beforeAdaptiveThinking.MatchString(p.model) {
+		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{}
+	}
+	for _, t := range p.tools {
+		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
+			Name:        t.name,
+			Description: anthropic.String(t.description),
+			InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.parameters.json()),
+		}})
+	}
+	// The API joins messages of one role that follow each other.
+	for _, t := range p.turns {
+		if !t.FromModel {
+			var blocks []anthropic.ContentBlockParamUnion
+			for _, image := range t.Images {
+				blocks = append(blocks, anthropic.NewImageBlockBase64(image.MediaType, image.base64()))
+			}
+			params.Messages = append(params.Messages, anthropic.NewUserMessage(append(blocks, anthropic.NewTextBlock(t.Text))...))
+			continue
+		}
+		params.Messages = append(params.Messages, anthropic.NewAssistantMessage(assistantBlocks(t)...))
+		var results []anthropic.ContentBlockParamUnion
+		for _, c := range t.Calls {
+			results = append(results, anthropic.NewToolResultBlock(c.ID, c.Result, c.IsError))
+		}
+		if len(results) > 0 {
+			params.Messages = append(params.Messages, anthropic.NewUserMessage(results...))
+		}
+	}
+	return params
+}
+
+func assistantBlocks(t turn) []anthropic.ContentBlockParamUnion {
+	var blocks []anthropic.ContentBlockParamUnion
+	for _, native := range t.Native {
+		blocks = append(blocks, param.Override[anthropic.ContentBlockParamUnion](native))
+	}
+	if blocks != nil {
+		return blocks
+	}
+	if t.Text != "" {
+		blocks = append(blocks, anthropic.NewTextBlock(t.Text))
+	}
+	for _, c := range t.Calls {
+		blocks = append(blocks, anthropic.NewToolUseBlock(c.ID, json.RawMessage(c.object()), c.Name))
+	}
+	return blocks
+}

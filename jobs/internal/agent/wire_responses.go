@@ -1,0 +1,131 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/openai/openai-go/v3/responses"
+
+	"github.com/errand-bot/errand/jobs/model"
+)
+
+// responsesWire speaks OpenAI's Responses API. Nothing is stored at the provider: reasoning travels encrypted.
+type responsesWire struct{ service responses.ResponseService }
+
+func newResponsesWire(client *http.Client) *responsesWire {
+	return &responsesWire{responses.NewResponseService(openAIOptions(client)...)}
+}
+
+func openAIOptions(client *http.Client) []option.RequestOption {
+	return []option.RequestOption{option.WithHTTPClient(client), option.WithBaseURL(model.ClientURL + "/v1"),
+		option.WithAPIKey(placeholderKey), option.WithMaxRetries(0)}
+}
+
+func (w *responsesWire) complete(ctx context.Context, p prompt) (reply, error) {
+	stream := w.service.NewStreaming(ctx, responsesParams(p))
+	defer stream.Close()
+	var streamed []responses.ResponseOutputItemUnion
+	for stream.Next() {
+		switch event := stream.Current(); event.Type {
+		case "response.output_item.done":
+			streamed = append(streamed, event.AsResponseOutputItemDone().Item)
+		case "response.completed", "response.incomplete":
+			if len(event.Response.Output) == 0 { // some proxies do not repeat the items
+				event.Response.Output = streamed
+			}
+			return responsesReply(event.Response), nil
+		case "response.failed":
+			return reply{}, errors.New("the response failed: " + event.Response.Error.RawJSON())
+		case "error":
+			return reply{}, errors.New(event.RawJSON())
+		}
+	}
+	return reply{}, cmp.Or(stream.Err(), errCutStream)
+}
+
+func responsesReply(response responses.Response) reply {
+	var r reply
+	if response.Status == "incomplete" {
+		r.stop = stopMaxTokens
+		if response.IncompleteDetails.Reason == "content_filter" {
+			r.stop = stopRefusal
+		}
+	}
+	for _, item := range response.Output {
+		r.turn.Native = append(r.turn.Native, json.RawMessage(item.RawJSON()))
+		switch item.Type {
+		case "message":
+			for _, part := range item.AsMessage().Content {
+				r.turn.Text = strings.TrimSpace(r.turn.Text + "\n" + part.Text + part.Refusal)
+				if part.Type == "refusal" {
+					r.stop = stopRefusal
+				}
+			}
+		case "function_call":
+			c := item.AsFunctionCall()
+			r.turn.Calls = append(r.turn.Calls, call{ID: c.CallID, Name: c.Name, Args: c.Arguments})
+		}
+	}
+	return r
+}
+
+func responsesParams(p prompt) responses.ResponseNewParams {
+	params := responses.ResponseNewParams{
+		Model:          p.model,
+		Instructions:   openai.String(p.system),
+		Store:          openai.Bool(false),
+		PromptCacheKey: openai.String(p.cacheKey),
+	}
+	if !strings.HasPrefix(p.model, "gpt-4") { // these do not reason, and refuse to be asked for it
+		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
+	}
+	for _, t := range p.tools {
+		function := &responses.FunctionToolParam{
+			Name: t.name, Description: openai.String(t.description), Strict: openai.Bool(false),
+		}
+		function.SetExtraFields(map[string]any{"parameters": t.parameters.json()})
+		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: function})
+	}
+	for _, t := range p.turns {
+		params.Input.OfInputItemList = append(params.Input.OfInputItemList, responsesItems(t)...)
+	}
+	return params
+}
+
+func responsesItems(t turn) []responses.ResponseInputItemUnionParam {
+	var items []responses.ResponseInputItemUnionParam
+	switch {
+	case !t.FromModel:
+		parts := responses.ResponseInputMessageContentListParam{responses.ResponseInputContentParamOfInputText(t.Text)}
+		for _, image := range t.Images {
+			parts = append(parts, responses.ResponseInputContentUnionParam{OfInputImage: &responses.ResponseInputImageParam{
+				ImageURL: openai.String(image.dataURL()), Detail: responses.ResponseInputImageDetailAuto,
+			}})
+		}
+		items = append(items, responses.ResponseInputItemParamOfMessage(parts, responses.EasyInputMessageRoleUser))
+	case t.Native != nil:
+		for _, native := range t.Native {
+			items = append(items, param.Override[responses.ResponseInputItemUnionParam](native))
+		}
+	default:
+		if t.Text != "" {
+			items = append(items, responses.ResponseInputItemParamOfMessage(t.Text, responses.EasyInputMessageRoleAssistant))
+		}
+		for _, c := range t.Calls {
+			items = append(items, responses.ResponseInputItemParamOfFunctionCall(c.object(), c.ID, c.Name))
+		}
+	}
+	for _, c := range t.Calls {
+		result := responses.ResponseInputItemParamOfFunctionCallOutput(c.Result)
+		result.OfFunctionCallOutput.CallID = openai.String(c.ID)
+		items = append(items, result)
+	}
+	return items
+}
