@@ -64,10 +64,12 @@ func (r *run) ask(ctx context.Context) (reply, error) {
 
 // mend changes a history that the provider would otherwise refuse for ever. Each remedy can apply only once in a turn.
 func (r *run) mend(cause Cause, failure *providerError) bool {
+	// Some local servers refuse an image with HTTP 500.
+	aboutImages := failure.status >= 400 && cause != CauseRateLimit && failure.mentions("image", "multimodal")
 	switch {
 	case cause == CauseContextFull && r.state.shrink():
 		r.logf("Trying again without the output of older tool calls.")
-	case failure.mentions("image", "multimodal") && failure.status >= 400 && cause != CauseRateLimit && r.state.dropImages():
+	case aboutImages && r.state.dropImages():
 		r.logf("Trying again without the images.")
 	case cause == CauseRejected && failure.mentions("thinking", "reasoning", "encrypted") && r.state.forgetReasoning():
 		r.logf("Trying again without the earlier reasoning.")

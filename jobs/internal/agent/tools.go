@@ -11,9 +11,11 @@ type tool struct {
 	name, description string
 	parameters        schema
 	writes            bool // it may change files
-	work              func(ctx context.Context, bench Bench, args []byte) (string, error)
+	work              workFunc
 	stop              func(r *run, args []byte) (savedOutcome, error)
 }
+
+type workFunc func(ctx context.Context, bench Bench, args []byte) (result string, err error)
 
 // toolsFor depends on as little of the brief as it can, since a change of tools costs the cache and the reasoning.
 // For that reason keep_waiting is listed from the start, and the catalog is described in a message.
@@ -34,7 +36,7 @@ func toolsFor(brief Brief) []tool {
 }
 
 // onBench gives a tool its arguments as a struct.
-func onBench[T any](work func(context.Context, Bench, T) (string, error)) func(context.Context, Bench, []byte) (string, error) {
+func onBench[T any](work func(context.Context, Bench, T) (string, error)) workFunc {
 	return func(ctx context.Context, bench Bench, raw []byte) (string, error) {
 		args, err := decodeArgs[T](raw)
 		if err != nil {

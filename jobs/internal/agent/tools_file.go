@@ -190,15 +190,15 @@ func matchingLines(pattern *regexp.Regexp, file string, content []byte) []string
 	for line := range strings.Lines(string(content)) {
 		number++
 		if line = strings.TrimRight(line, "\r\n"); pattern.MatchString(line) {
-			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, line[:cutAt(line, 300)]))
+			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, firstBytes(line, 300)))
 		}
 	}
 	return matches
 }
 
-func cutAt(text string, limit int) int {
+func firstBytes(text string, limit int) string {
 	if len(text) <= limit {
-		return len(text)
+		return text
 	}
-	return runeStart(text, limit)
+	return text[:runeStart(text, limit)] + "…"
 }
