@@ -1,0 +1,134 @@
+package change
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// runnerFiles configure a test runner, or are loaded by it before any test.
+var runnerFiles = []string{
+	"**/{conftest,sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}",
+	"**/{jest,vitest,ava,karma,playwright}.{config,conf,setup,workspace}.*", "**/setupTests.*", "**/.mocharc*",
+	"**/.taprc", "**/.pnpmfile.cjs", "**/.cargo/config{,.toml}", "**/.config/nextest.toml",
+}
+
+// runnerKeys are the settings that bear on tests in files that hold much else. "*" stands for each entry of a list.
+var runnerKeys = map[string][]string{
+	"package.json":   {"jest", "vitest", "mocha", "ava", "tap"},
+	"pyproject.toml": {"tool.pytest", "project.entry-points.pytest11", "tool.poetry.plugins.pytest11"},
+	"Cargo.toml": {
+		"test", "package.autotests", "profile.test", "workspace.default-members", "workspace.exclude",
+		"lib.test", "lib.doctest", "lib.harness", "bin.*.test", "bin.*.harness",
+	},
+}
+
+// runnerText finds the same in files that are not parsed.
+var runnerText = map[string]*regexp.Regexp{
+	"**/{setup.cfg,tox.ini}":      regexp.MustCompile(`(?m)^\[(?:tool:)?pytest\].*(?:\n(?:[^\[\n].*)?$)*`),
+	"**/.{npmrc,yarnrc}":          regexp.MustCompile(`(?m)^.*(?:script-shell|node-options|ignore-scripts|yarn-path).*$`),
+	"**/.yarnrc.yml":              regexp.MustCompile(`(?m)^yarnPath.*$`),
+	"**/pnpm-workspace.yaml":      regexp.MustCompile(`(?m)^(?:scriptShell|nodeOptions).*$`),
+	"**/vite.config.{,m,c}{j,t}s": regexp.MustCompile(`(?s)\btest\s*:.*`),
+}
+
+// harnessChanges lists what the change alters in how tests are run.
+func (c *Change) harnessChanges(p *policy.Policy) []string {
+	used := c.trace(p)
+	var found []string
+	for _, f := range c.files {
+		if what := f.harnessChange(used); what != "" {
+			found = append(found, what)
+		}
+	}
+	// TestMain is compared by package, since it may move between files.
+	mains := map[string][2]string{}
+	for _, f := range c.files {
+		if dir := path.Dir(f.path); strings.HasSuffix(f.path, "_test.go") {
+			before, _ := f.find(base, report.Case{Declared: "TestMain"})
+			after, _ := f.find(head, report.Case{Declared: "TestMain"})
+			mains[dir] = [2]string{mains[dir][base] + before, mains[dir][head] + after}
+		}
+	}
+	for dir, main := range mains {
+		if !c.vocabulary.renamed(tokens(main[base]), tokens(main[head])) {
+			found = append(found, "TestMain in "+dir+"/")
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+func (f *file) harnessChange(used *usage) string {
+	if policy.Match(runnerFiles, f.path) && !policy.Match([]string{"**/{node_modules,testdata}", "vendor"}, f.path) ||
+		used.files[f.path] && f.kind != Tests || used.make && path.Ext(f.path) == ".mk" {
+		return f.path
+	}
+	for glob, pattern := range runnerText {
+		settings := func(s side) []string { return tokens(strings.Join(pattern.FindAllString(f.text[s], -1), "\n")) }
+		if policy.Match([]string{glob}, f.path) && !slices.Equal(settings(base), settings(head)) {
+			return f.path
+		}
+	}
+	var keys [][]string
+	for _, key := range runnerKeys[path.Base(f.path)] {
+		keys = append(keys, strings.Split(key, "."))
+	}
+	if len(keys) == 0 || f.kind == Tests || strings.HasPrefix(f.path, "vendor/") {
+		return ""
+	}
+	// A manifest that comes or goes is a dependency or a new package, unless a command starts in its folder.
+	if (!f.entry[base].Exists() || !f.entry[head].Exists()) && !used.dirs[path.Dir(f.path)] {
+		return ""
+	}
+	if path.Base(f.path) == "package.json" {
+		for _, script := range used.scripts {
+			keys = append(keys, []string{"scripts", script})
+		}
+	}
+	before, after := parseSettings(f.path, f.text[base]), parseSettings(f.path, f.text[head])
+	for _, key := range keys {
+		if !reflect.DeepEqual(lookup(before, key), lookup(after, key)) {
+			return fmt.Sprintf("%s in %s", strings.Join(key, "."), f.path)
+		}
+	}
+	return ""
+}
+
+// parseSettings reads JSON or TOML of any shape. A file that does not parse has no settings.
+func parseSettings(name, text string) (settings any) {
+	if path.Ext(name) == ".toml" {
+		_ = toml.Unmarshal([]byte(text), &settings)
+	} else {
+		_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &settings)
+	}
+	return settings
+}
+
+// lookup returns every value under a key.
+func lookup(settings any, key []string) (values []any) {
+	if settings == nil {
+		return nil
+	}
+	if len(key) == 0 {
+		return []any{settings}
+	}
+	switch node := settings.(type) {
+	case map[string]any:
+		return lookup(node[key[0]], key[1:])
+	case []any:
+		for _, entry := range node {
+			values = append(values, lookup(entry, key[1:])...)
+		}
+	}
+	return values
+}

@@ -1,0 +1,186 @@
+package change
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// usage is what the policy's commands run, followed through package scripts, Makefiles and shell scripts on the base.
+type usage struct {
+	change *Change
+	// files are scripts, Makefiles and named configuration.
+	files set
+	// dirs are the folders in which commands start.
+	dirs set
+	// scripts are names in package.json.
+	scripts []string
+	make    bool
+	visited set
+}
+
+var (
+	lifecycle = []string{"test", "install", "prepare", "prepublish"}
+
+	interpreter = regexp.MustCompile(`^(?:(?:ba|da|z|k)?sh|\.|source|node|tsx|ts-node|bun|python[\d.]*|ruby|perl|php|pwsh)$`)
+	// wrappers run the command that follows them.
+	wrappers = setOf(strings.Fields(`env exec time timeout nice npx cross-env c8 nyc uv poetry pipenv run xvfb-run
+		if then else do !`))
+	// fileFlags take a file that configures or is loaded into the runner.
+	fileFlags = setOf(strings.Fields(`-c --config --config-file -r --require --import --loader --test-reporter -f --file
+		--makefile --rcfile`))
+	// taskFiles are what each task runner reads.
+	taskFiles = map[string][]string{
+		"make": {"Makefile", "makefile", "GNUmakefile"}, "just": {"justfile", "Justfile", ".justfile"},
+		"task": {"Taskfile.yml", "Taskfile.yaml"}, "tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"},
+		"rake": {"Rakefile"},
+	}
+	commandSeparator = regexp.MustCompile("[;&|()`\n]+")
+	assignment       = regexp.MustCompile(`^\w+=|^-|^\d+[smh]?$`)
+)
+
+func (c *Change) trace(p *policy.Policy) *usage {
+	u := &usage{change: c, files: set{}, dirs: set{}, visited: set{}}
+	for _, command := range slices.Concat(p.Setup, p.Checks(c.Paths())) {
+		dir := path.Clean(command.Dir)
+		u.dirs[dir] = true
+		u.command(dir, command.Run, true)
+		// Detection may have turned scripts.test into a direct call, and set-up runs the lifecycle scripts.
+		for _, name := range lifecycle {
+			u.script(dir, name)
+		}
+	}
+	for _, service := range p.Services {
+		u.command(".", service.Run, true)
+		u.command(".", service.Ready, true)
+	}
+	return u
+}
+
+func (u *usage) first(key ...string) bool {
+	seen := u.visited[strings.Join(key, "\x00")]
+	u.visited[strings.Join(key, "\x00")] = true
+	return !seen
+}
+
+// command follows one command. Where named is false it is a line of a shell script, and a file that it runs is as
+// likely the program under test as a part of the harness.
+func (u *usage) command(dir string, args []string, named bool) {
+	for len(args) > 0 && (wrappers[args[0]] || assignment.MatchString(args[0])) {
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		return
+	}
+	program, rest := path.Base(args[0]), args[1:]
+	if strings.Contains(args[0], "/") && named {
+		u.file(dir, args[0])
+	}
+	for i, arg := range rest {
+		flag, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(rest) {
+			value = rest[i+1]
+		}
+		if flag == "-C" || flag == "--prefix" || flag == "--dir" || flag == "--cwd" {
+			dir = path.Join(dir, value)
+		} else if fileFlags[flag] && named {
+			u.file(dir, value)
+		}
+	}
+	switch {
+	case interpreter.MatchString(program):
+		u.interpret(dir, program, rest, named)
+	case program == "go" && len(rest) > 1 && rest[0] == "run" && named:
+		u.file(dir, rest[1])
+	case slices.Contains([]string{"npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all"}, program):
+		for _, arg := range rest {
+			u.script(dir, arg)
+		}
+	case taskFiles[program] != nil:
+		u.make = u.make || program == "make"
+		for _, name := range taskFiles[program] {
+			u.file(dir, name)
+		}
+	}
+}
+
+func (u *usage) interpret(dir, program string, args []string, named bool) {
+	for i, arg := range args {
+		switch isShell := strings.HasSuffix(program, "sh"); {
+		case isShell && strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, "c") && i+1 < len(args):
+			u.shell(dir, args[i+1], named)
+			return
+		case arg == "-m":
+			u.command(dir, args[i+1:], named)
+			return
+		case arg == "-n" || arg == "--check": // The file is only checked for syntax.
+			return
+		case strings.HasPrefix(arg, "-") || arg == "pipefail" || i > 0 && fileFlags[args[i-1]]:
+		default:
+			if named {
+				u.file(dir, arg)
+			}
+			return
+		}
+	}
+}
+
+func (u *usage) shell(dir, text string, named bool) {
+	for _, line := range commandSeparator.Split(strings.ReplaceAll(text, "\\\n", " "), -1) {
+		args := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(strings.TrimLeft(line, " \t@")))
+		if len(args) == 2 && args[0] == "cd" {
+			dir = path.Join(dir, args[1])
+		} else if len(args) > 0 && !strings.HasPrefix(args[0], "#") {
+			u.command(dir, args, named)
+		}
+	}
+}
+
+func (u *usage) file(dir, name string) {
+	if rest, ok := strings.CutPrefix(name, "/workspace/"); ok {
+		dir, name = ".", rest
+	}
+	name = path.Join(dir, name)
+	if !u.first("file", name) {
+		return
+	}
+	u.files[name] = true
+	text := u.change.read(base, name)
+	shebang, _, _ := strings.Cut(text, "\n")
+	if slices.Contains(taskFiles["make"], path.Base(name)) || path.Ext(name) == ".mk" {
+		u.recipes(dir, text)
+	} else if path.Ext(name) == ".sh" || strings.HasPrefix(shebang, "#!") && strings.Contains(shebang, "sh") {
+		u.shell(dir, text, false)
+	}
+}
+
+// recipes follows a Makefile's rules for tests. Its other rules may well run the program under test.
+func (u *usage) recipes(dir, makefile string) {
+	forTests := false
+	for line := range strings.Lines(makefile) {
+		if strings.HasPrefix(line, "\t") {
+			u.shell(dir, strings.ReplaceAll(line, "$(MAKE)", "make"), forTests)
+		} else if target, _, ok := strings.Cut(line, ":"); ok {
+			forTests = strings.Contains(target, "test") || strings.Contains(target, "check")
+		}
+	}
+}
+
+// script follows a package script with its pre and post hooks.
+func (u *usage) script(dir, name string) {
+	if !u.first("script", dir, name) {
+		return
+	}
+	manifest := parseSettings("package.json", u.change.read(base, path.Join(dir, "package.json")))
+	for _, name := range []string{"pre" + name, name, "post" + name} {
+		u.scripts = append(u.scripts, name)
+		for _, value := range lookup(manifest, []string{"scripts", name}) {
+			if text, ok := value.(string); ok {
+				u.shell(dir, text, true)
+			}
+		}
+	}
+}

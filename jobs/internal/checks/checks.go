@@ -1,0 +1,229 @@
+// Package checks runs a repository's checks on a change and says what they show. docs/verdicts.md has the rules.
+//
+// Every run is in a fresh sandbox, and nothing that the agent said plays a part. The subpackages do the thinking:
+// report reads results, change reads the diff, and verdict decides. This package arranges the runs and records them.
+//
+// Whatever the code under test does ends in evidence. An error means that a sandbox, the store or the context failed.
+package checks
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Benches opens fresh sandboxes. A [bench.Factory] is one.
+type Benches interface {
+	OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error)
+}
+
+// Input is a change to check.
+type Input struct {
+	// Repository is "owner/name".
+	Repository string
+	// Repo holds both commits. Commits of the mixed trees are added to it.
+	Repo *worktree.Repo
+	// Base and Head are commits. They may be the same one.
+	Base, Head string
+	Policy     *policy.Policy
+
+	Benches Benches
+	// Workspace is used by one sandbox after another, and removed after each. It must not be the agent's.
+	Workspace string
+	// Others are further repositories to put beside this one in every sandbox.
+	Others []bench.Source
+	// Cache, if set, keeps the base's results below [CachePrefix].
+	Cache blob.Store
+	// Redactor is applied to all that is quoted from a report. Give the one that the benches use.
+	Redactor *redact.Redactor
+
+	// HunkBudget is the time for reverting hunks. With none, that is left out.
+	HunkBudget time.Duration
+	// Coverage also runs the commands that measure it.
+	Coverage bool
+	// AllScanners runs every check that reports SARIF, whatever its when globs say.
+	AllScanners bool
+	// Log receives a line as each sandbox starts.
+	Log io.Writer
+}
+
+// Result is what the checks showed.
+type Result struct {
+	Evidence proof.Evidence
+	// Files holds the logs and artifacts by their paths in the proof.
+	Files proof.Files
+	// Coverage has percentages. A side is nil when it was not measured.
+	Coverage Coverage
+	Scanners []Scanner
+	// Blocked lists the hosts that set-up or a command was refused.
+	Blocked []string
+	// Repair tells the agent what to mend. It is empty when there is nothing, and quotes untrusted output.
+	Repair string
+}
+
+// Coverage is the share of the code that tests ran, from 0 to 100.
+type Coverage struct{ Before, After *float64 }
+
+// Scanner counts one command's findings. A side is nil when the scan was not complete there.
+type Scanner struct {
+	Command       string
+	Before, After *int
+}
+
+// checker is one call of Run.
+type checker struct {
+	*lab
+	change *change.Change
+	// commands are in the policy's order. Those that only measure coverage have no entry in checks.
+	commands []policy.Command
+	checks   map[string]*verdict.Check
+	// commits has the commit of each way that has been prepared.
+	commits map[proof.Way]string
+	// base and head are the first sessions on each side.
+	base, head *session
+	cacheKey   string
+}
+
+// Run checks a change in up to four ways and gives the verdict.
+func Run(ctx context.Context, in Input) (Result, error) {
+	c, err := newChecker(ctx, in)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := c.runBothSides(ctx); err != nil {
+		return Result{}, err
+	}
+	// A change that fails goes back for repair, so the mixed trees are tried only once it does not.
+	decision := c.decide()
+	if decision.Verdict == proof.Failed {
+		if decision, err = c.confirm(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	if decision.Verdict != proof.Failed {
+		if err := c.runMixed(ctx); err != nil {
+			return Result{}, err
+		}
+		if decision, err = c.confirm(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	var hunks *proof.HunkCheck
+	if decision.Verdict == proof.Proven && in.HunkBudget > 0 {
+		if hunks, err = c.revertHunks(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	return c.result(ctx, decision, hunks)
+}
+
+func newChecker(ctx context.Context, in Input) (*checker, error) {
+	diff, err := change.Load(ctx, in.Repo, in.Base, in.Head, in.Policy)
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{
+		lab: newLab(in), change: diff, checks: map[string]*verdict.Check{},
+		commits: map[proof.Way]string{proof.OnBase: in.Base, proof.OnHead: in.Head},
+	}
+	changed := diff.Paths()
+	for _, command := range in.Policy.Commands {
+		applies := len(changed) == 0 || command.Applies(changed) || in.AllScanners && command.Report == policy.FormatSARIF
+		if command.Check && applies {
+			c.checks[command.Name] = newCheck(command)
+			c.commands = append(c.commands, command)
+		} else if in.Coverage && command.Coverage != nil {
+			c.commands = append(c.commands, command)
+		}
+	}
+	return c, nil
+}
+
+func newCheck(command policy.Command) *verdict.Check {
+	return &verdict.Check{
+		Name: command.Name, Required: command.Required, RunsTests: runsTests(command),
+		Runs: map[proof.Way]*verdict.Outcome{}, Reruns: map[proof.Way]*verdict.Outcome{},
+	}
+}
+
+// runBothSides runs the base first, so that the head starts with its warm caches.
+func (c *checker) runBothSides(ctx context.Context) (err error) {
+	if len(c.commands) == 0 {
+		c.base, c.head = &session{}, &session{}
+		return nil
+	}
+	if len(c.change.Diff) > 0 {
+		if c.base, err = c.runBase(ctx, c.commands); err != nil {
+			return err
+		}
+	}
+	if c.head, err = c.run(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands, full: true}); err != nil {
+		return err
+	}
+	if c.base == nil {
+		c.base = c.head
+	}
+	for name, check := range c.checks {
+		check.Runs[proof.OnBase] = c.base.outcome(name)
+		if c.head.unready == "" {
+			check.Runs[proof.OnHead] = c.head.outcome(name)
+		}
+		check.Added = c.addedFindings(name)
+	}
+	return nil
+}
+
+func (c *checker) decide() verdict.Decision {
+	in := verdict.Input{Source: c.change, Harness: c.change.Harness, Unready: c.head.unready}
+	for _, command := range c.commands {
+		if check := c.checks[command.Name]; check != nil {
+			in.Checks = append(in.Checks, check)
+			if check.RunsTests && c.head.outcome(command.Name).Tests == nil {
+				in.HasTestFiles = c.change.HasTestFiles(c.Policy)
+			}
+		}
+	}
+	return verdict.Decide(in)
+}
+
+// testChecks lists the test commands that gave a result on the head.
+func (c *checker) testChecks() []*verdict.Check {
+	var checks []*verdict.Check
+	for _, command := range c.commands {
+		if check := c.checks[command.Name]; check != nil && check.RunsTests && check.Runs[proof.OnHead].Conclusive() {
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}
+
+// withPrerequisites adds to the wanted commands those before them that may build what they need.
+func (c *checker) withPrerequisites(wanted map[string]policy.Command) []policy.Command {
+	var commands []policy.Command
+	for _, command := range slices.Backward(c.commands) {
+		if adjusted, ok := wanted[command.Name]; ok {
+			commands = append(commands, adjusted)
+		} else if len(commands) > 0 && (len(command.Writes) > 0 || command.Report == "" && !runsTests(command)) {
+			commands = append(commands, command)
+		}
+	}
+	slices.Reverse(commands)
+	return commands
+}
+
+func (l *lab) say(format string, args ...any) {
+	if l.Log != nil {
+		fmt.Fprintf(l.Log, format+"\n", args...)
+	}
+}

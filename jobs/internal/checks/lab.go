@@ -1,0 +1,248 @@
+package checks
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// setupName stands for set-up and services in the record, where they fail.
+const setupName = "setup"
+
+// lab runs commands in fresh sandboxes, and keeps the record of all that ran.
+type lab struct {
+	Input
+	runs       []proof.Run
+	files      proof.Files
+	artifacts  []proof.Artifact
+	toolchains []proof.Toolchain
+	blocked    []string
+	notes      []string
+}
+
+func newLab(in Input) *lab {
+	if in.Redactor == nil {
+		in.Redactor = redact.New()
+	}
+	return &lab{Input: in, runs: []proof.Run{}, files: proof.Files{}}
+}
+
+// plan is the work of one sandbox.
+type plan struct {
+	way      proof.Way
+	commit   string
+	commands []policy.Command
+	rerun    bool
+	hunk     *proof.Hunk
+	// full also keeps the artifacts and the toolchains' versions.
+	full bool
+}
+
+// session is what one sandbox gave.
+type session struct {
+	// unready says why set-up or a service failed, and unreadyLog has the end of its output.
+	unready, unreadyLog string
+	observed            map[string]*observation
+}
+
+// observation is one run of one command. It is also the form in which the base's are cached.
+type observation struct {
+	Run      proof.Run        `json:"run"`
+	Outcome  *verdict.Outcome `json:"outcome"`
+	Log      []byte           `json:"log"`
+	Coverage *report.Coverage `json:"coverage,omitempty"`
+	Blocked  []string         `json:"blocked,omitempty"`
+}
+
+func (s *session) outcome(name string) *verdict.Outcome {
+	if o := s.observed[name]; o != nil {
+		return o.Outcome
+	}
+	return &verdict.Outcome{Status: proof.NotRun, Detail: s.unready}
+}
+
+// run carries out a plan.
+func (l *lab) run(ctx context.Context, p plan) (*session, error) {
+	return l.inSandbox(ctx, p, func(b *bench.Bench, s *session) (err error) {
+		if p.full {
+			if l.toolchains, err = b.Toolchains(ctx); err != nil {
+				return err
+			}
+		}
+		return l.runAll(ctx, b, p, s)
+	})
+}
+
+// inSandbox calls work with a bench at the plan's commit, unless set-up fails there.
+func (l *lab) inSandbox(ctx context.Context, p plan, work func(*bench.Bench, *session) error) (*session, error) {
+	at, err := l.Repo.At(p.commit)
+	if err != nil {
+		return nil, err
+	}
+	l.say("== Checking %s (%.12s)", p.title(), at.Tree)
+	s := &session{observed: map[string]*observation{}}
+	b, err := l.Benches.OpenCheck(ctx, bench.Spec{
+		Workspace: l.Workspace, Others: l.Others,
+		Source: bench.Source{Name: l.Repository, Repo: l.Repo, Policy: l.Policy, At: at, Base: l.Base},
+	})
+	if l.noteUnready(p, at.Tree, s, err) {
+		return s, nil
+	}
+	if err == nil {
+		err = errors.Join(work(b, s), b.Remove(ctx))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("check %s: %w", p.title(), err)
+	}
+	return s, nil
+}
+
+func (p plan) title() string {
+	title := strings.ReplaceAll(string(p.way), "-", " ")
+	if p.rerun {
+		title += " again"
+	}
+	return title
+}
+
+// noteUnready records an error that is the repository's fault and not the sandbox's, and reports whether it was one.
+func (l *lab) noteUnready(p plan, tree string, s *session, err error) bool {
+	run := proof.Run{Name: setupName, Tree: tree, Required: true, Status: proof.Fail, ExitCode: -1}
+	if failure, ok := errors.AsType[*bench.SetupError](err); ok {
+		run.Args, run.Detail, s.unreadyLog = failure.Args, failure.Reason, failure.Tail
+		l.blocked = append(l.blocked, failure.Blocked...)
+		s.unready = "set-up failed (" + failure.Reason + ")"
+		if failure.Service != "" {
+			s.unready = fmt.Sprintf("the service %s did not start (%s)", failure.Service, failure.Reason)
+		}
+		if len(failure.Blocked) > 0 {
+			s.unready += "; blocked: " + strings.Join(failure.Blocked, ", ")
+		}
+	} else if missing, ok := errors.AsType[*bench.MissingToolError](err); ok {
+		s.unready = missing.Error()
+		run.Args, run.Status, run.Detail = []string{missing.Program}, proof.NotRun, s.unready
+	} else {
+		return false
+	}
+	l.record(p, &observation{Run: run, Log: []byte(s.unreadyLog)})
+	return true
+}
+
+func (l *lab) runAll(ctx context.Context, b *bench.Bench, p plan, s *session) error {
+	for _, command := range p.commands {
+		o, err := l.runOne(ctx, b, p, command)
+		if err != nil {
+			return err
+		}
+		s.observed[command.Name] = o
+	}
+	return nil
+}
+
+func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy.Command) (*observation, error) {
+	tree, err := l.Repo.Tree(p.commit)
+	if err != nil {
+		return nil, err
+	}
+	command = askForResults(command)
+	result, err := b.Run(ctx, forBench(command), bench.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", command.Name, err)
+	}
+	outcome := read(command, result)
+	redactOutcome(outcome, l.Redactor)
+	o := &observation{Outcome: outcome, Log: result.Log, Blocked: result.Blocked, Run: proof.Run{
+		Name: command.Name, Tree: tree, Args: command.Run, Dir: command.Dir, Required: command.Required && command.Check,
+		Status: outcome.Status, Detail: outcome.Detail, ExitCode: result.ExitCode,
+		DurationMS: result.Duration.Milliseconds(), ResultsSHA256: resultsDigest(outcome),
+	}}
+	if len(result.Steps) == 1 {
+		o.Run.Args = result.Steps[0].Args
+	} else if command.Use != "" {
+		o.Run.Args = []string{command.Use}
+	}
+	if outcome.Tests != nil {
+		o.Run.Counts = new(outcome.Tests.Counts())
+	}
+	if l.Coverage && command.Coverage != nil && (p.way == proof.OnHead || p.way == proof.OnBase) && !p.rerun {
+		if o.Coverage, err = readCoverage(command.Coverage.Format, result); err != nil {
+			l.notes = append(l.notes, fmt.Sprintf("%s gave no coverage on the %s: %v.", command.Name, p.way, err))
+		}
+	}
+	l.record(p, o)
+	if p.full {
+		l.keepArtifacts(command.Name, result)
+	}
+	return o, nil
+}
+
+// record adds a run and its log to the proof.
+func (l *lab) record(p plan, o *observation) {
+	run := o.Run
+	run.Way, run.Rerun, run.Hunk = p.way, p.rerun, p.hunk
+	name := run.Name
+	if p.rerun {
+		name += "-again"
+	}
+	run.Log, run.LogSHA256 = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.Log)
+	l.runs = append(l.runs, run)
+	l.blocked = append(l.blocked, o.Blocked...)
+}
+
+func (l *lab) keepArtifacts(command string, result bench.Result) {
+	for _, a := range result.Artifacts {
+		name, sum := l.keep("artifacts/"+command+"/"+l.Redactor.String(a.Path), "", a.Content)
+		l.artifacts = append(l.artifacts, proof.Artifact{Command: command, Path: name, SHA256: sum, Bytes: int64(len(a.Content))})
+	}
+	for _, why := range result.SkippedArtifacts {
+		l.notes = append(l.notes, fmt.Sprintf("An artifact of %s was left out: %s", command, l.Redactor.String(why)))
+	}
+}
+
+// unportable matches what some file system or git would refuse or treat specially, such as a name that starts with a dot.
+var unportable = regexp.MustCompile(`[^A-Za-z0-9._/-]|\B\.|\.\B`)
+
+// keep stores a file under a portable name that no other has, even where letter case is ignored.
+func (l *lab) keep(stem, extension string, content []byte) (name, sum string) {
+	stem = unportable.ReplaceAllString(stem, "_")
+	name = stem + extension
+	for n := 2; l.hasFile(name); n++ {
+		name = fmt.Sprintf("%s-%d%s", stem, n, extension)
+	}
+	l.files[name] = content
+	return name, fmt.Sprintf("%x", sha256.Sum256(content))
+}
+
+func (l *lab) hasFile(name string) bool {
+	for taken := range l.files {
+		if strings.EqualFold(taken, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// finish adds the record to a verdict.
+func (l *lab) finish(d verdict.Decision) (Result, error) {
+	recipe, err := encodeRecipe(l.Policy)
+	return Result{
+		Files:   l.files,
+		Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),
+		Evidence: proof.Evidence{
+			Verdict: d.Verdict, Reason: oneLine(d.Reason), Ready: d.Ready, Runs: l.runs, Tests: d.Tests,
+			BaseFailures: d.BaseFailures, Artifacts: l.artifacts, Toolchains: l.toolchains,
+			NotProved: slices.Concat(d.NotProved, l.notes), Recipe: recipe,
+		},
+	}, err
+}

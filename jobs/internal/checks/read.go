@@ -1,0 +1,255 @@
+package checks
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+var (
+	testName = regexp.MustCompile(`(?i)^test|[^a-z]tests?$`)
+	testCall = regexp.MustCompile(`^(?:\S*/)?(?:(?:go|cargo|make|npm|pnpm|yarn)(?: run)? test|node --test|` +
+		`(?:python[\d.]* -m )?pytest)(?: |$)`)
+	pytestCall = regexp.MustCompile(`^(?:(?:uv|poetry) run )?(?:\S*/)?(?:python[\d.]* -m )?pytest(?: |$)`)
+)
+
+// runsTests reports whether a command is a test command, by its report, its name or its arguments.
+func runsTests(c policy.Command) bool {
+	if c.Report != "" {
+		return c.Report != policy.FormatSARIF
+	}
+	return testName.MatchString(c.Name) || testCall.MatchString(strings.Join(c.Run, " "))
+}
+
+func isGoTest(args []string) bool {
+	return len(args) > 1 && path.Base(args[0]) == "go" && args[1] == "test"
+}
+
+// askForResults adds the flag that makes a plain "go test" or "pytest" report each test. It runs the same tests.
+func askForResults(c policy.Command) policy.Command {
+	call := strings.Join(c.Run, " ")
+	switch {
+	case !c.Check:
+	case isGoTest(c.Run) && (c.Report == "" || c.Report == policy.FormatGoTest) && c.ReportFile == "":
+		if c.Report = policy.FormatGoTest; !slices.Contains(c.Run, "-json") {
+			c.Run = slices.Insert(slices.Clone(c.Run), 2, "-json")
+		}
+	case c.Report == "" && pytestCall.MatchString(call) && !slices.Contains(c.Run, "--"):
+		const file = sandbox.Home + "/errand-junit.xml"
+		if !strings.Contains(call, "--junit") {
+			c.Run = append(slices.Clone(c.Run), "--junitxml="+file)
+		}
+		c.Report = policy.FormatJUnit
+	}
+	return c
+}
+
+// readsLog is true of cargo, which names each binary on standard error and its tests on standard output.
+func readsLog(c policy.Command) bool { return c.Report == policy.FormatCargoTest && c.ReportFile == "" }
+
+// forBench keeps the two streams in order where the log is the report: the bench parts them to collect a report.
+func forBench(c policy.Command) policy.Command {
+	if readsLog(c) {
+		c.Report = ""
+	}
+	return c
+}
+
+// read says what a run showed. A pass needs all of a zero exit, a report that could be read, and nothing failing in it.
+func read(c policy.Command, r bench.Result) *verdict.Outcome {
+	o := &verdict.Outcome{Status: proof.Pass, ExitCode: r.ExitCode, Log: string(r.Log)}
+	var err error
+	switch {
+	case r.Status == bench.TimedOut:
+		o.Status, o.Detail = proof.TimedOut, r.Detail
+		return o
+	case r.Status != bench.Ran:
+		o.Status, o.Detail = proof.NotRun, r.Detail
+		return o
+	case c.Report == policy.FormatSARIF:
+		o.Scan, err = readScan(c, r.Reports)
+	case readsLog(c) && r.Truncated:
+		err = errors.New("its output is over the limit for logs")
+	case readsLog(c):
+		o.Tests, err = report.CargoTest(r.Log)
+	case c.Report != "":
+		o.Tests, err = readTests(c.Report, r.Reports)
+	case runsTests(c) && !r.Truncated:
+		o.Tests = recognise(r.Log)
+	}
+	if o.Tests == nil && o.Scan == nil && (r.ExitCode == 126 || r.ExitCode == 127) {
+		o.Status, o.Detail = proof.NotRun, "a program that it calls is missing or not executable"
+	} else if err != nil {
+		o.Status, o.Detail = proof.Unreadable, err.Error()
+	} else {
+		o.Status, o.Detail = statusOf(o)
+	}
+	return o
+}
+
+func statusOf(o *verdict.Outcome) (status proof.Status, detail string) {
+	t, scan := cmp.Or(o.Tests, &report.Tests{}), cmp.Or(o.Scan, &report.Scan{})
+	failing := t.Counts().Failed > 0 || len(t.Broken) > 0 ||
+		slices.ContainsFunc(scan.Findings, func(f proof.Finding) bool { return f.Level == "error" })
+	switch {
+	case t.Incomplete != "" || scan.Incomplete != "":
+		return proof.Incomplete, t.Incomplete + scan.Incomplete
+	case len(t.Cases) == 0 && failing && o.Tests != nil && t.Broken[0].Status == proof.NoBuild:
+		return proof.NoBuild, ""
+	case failing && o.ExitCode == 0:
+		return proof.Fail, "it exited with 0, but its report has failures"
+	case !failing && o.ExitCode != 0 && o.Tests != nil:
+		return proof.Fail, fmt.Sprintf("it exited with %d, but no test in its report fails", o.ExitCode)
+	case failing || o.ExitCode != 0:
+		return proof.Fail, ""
+	}
+	return proof.Pass, ""
+}
+
+func content(r bench.Report) ([]byte, error) {
+	if r.Unreadable != "" {
+		return nil, fmt.Errorf("%s: %s", r.Source, r.Unreadable)
+	}
+	return r.Data, nil
+}
+
+func readTests(format policy.Format, reports []bench.Report) (*report.Tests, error) {
+	reader := map[policy.Format]func([]byte) (*report.Tests, error){
+		policy.FormatGoTest: report.GoTest, policy.FormatCargoTest: report.CargoTest,
+		policy.FormatJUnit: report.JUnit, policy.FormatTAP: report.TAP,
+	}[format]
+	if reader == nil {
+		return nil, fmt.Errorf("this version cannot read the format %q", format)
+	}
+	parts := make([]*report.Tests, len(reports))
+	for i, r := range reports {
+		data, err := content(r)
+		if err != nil {
+			return nil, err
+		}
+		if parts[i], err = reader(data); err != nil {
+			return nil, err
+		}
+	}
+	return report.Merge(parts...), nil
+}
+
+// readScan lists a finding once when several steps give it, as Bicep's build and lint do.
+func readScan(c policy.Command, reports []bench.Report) (*report.Scan, error) {
+	all, seenIn := &report.Scan{}, map[proof.Finding]int{}
+	for i, r := range reports {
+		data, err := content(r)
+		if err != nil {
+			return nil, err
+		}
+		scan, err := report.SARIF(data, c.Dir, c.IncompleteRules)
+		if err != nil && r.Label != "" {
+			return nil, fmt.Errorf("%s: %w", r.Label, err)
+		} else if err != nil {
+			return nil, err
+		}
+		all.Incomplete = cmp.Or(all.Incomplete, scan.Incomplete)
+		for _, f := range scan.Findings {
+			f.Command = c.Name
+			if first, seen := seenIn[f]; !seen || first == i {
+				seenIn[f] = i
+				all.Findings = append(all.Findings, f)
+			}
+		}
+	}
+	return all, nil
+}
+
+// recognise reads the log of a test command that names no format, if it is plainly in one.
+func recognise(log []byte) *report.Tests {
+	readers := []func([]byte) (*report.Tests, error){report.CargoTest, report.TAP}
+	if bytes.Contains(log, []byte("=== RUN")) {
+		readers = slices.Insert(readers, 0, report.GoTest)
+	}
+	for _, reader := range readers {
+		if t, err := reader(log); err == nil && t.Incomplete == "" {
+			return t
+		}
+	}
+	return nil
+}
+
+func readCoverage(format policy.CoverageFormat, r bench.Result) (*report.Coverage, error) {
+	reader := map[policy.CoverageFormat]func([]byte) (report.Coverage, error){
+		policy.CoverageGo: report.GoCover, policy.CoverageLCOV: report.LCOV, policy.CoverageCobertura: report.Cobertura,
+	}[format]
+	if reader == nil || r.Status != bench.Ran || r.Coverage == nil {
+		return nil, errors.New(cmp.Or(r.Detail, "it has no report that can be read"))
+	}
+	data, err := content(*r.Coverage)
+	if err != nil {
+		return nil, err
+	}
+	coverage, err := reader(data)
+	if err != nil {
+		return nil, err
+	}
+	return &coverage, nil
+}
+
+// redactOutcome cleans what came from a report, which unlike the log reaches the server as it was written.
+func redactOutcome(o *verdict.Outcome, r *redact.Redactor) {
+	texts := []*string{&o.Detail}
+	if t := o.Tests; t != nil {
+		texts = append(texts, &t.Incomplete)
+		for i := range t.Cases {
+			c := &t.Cases[i]
+			texts = append(texts, &c.Suite, &c.Name, &c.Output, &c.Declared, &c.Variant, &c.File)
+		}
+		for i := range t.Broken {
+			texts = append(texts, &t.Broken[i].Name, &t.Broken[i].Output)
+		}
+	}
+	if s := o.Scan; s != nil {
+		texts = append(texts, &s.Incomplete)
+		for i := range s.Findings {
+			texts = append(texts, &s.Findings[i].Rule, &s.Findings[i].Message, &s.Findings[i].File)
+		}
+	}
+	for _, text := range texts {
+		if *text != "" {
+			*text = strings.ToValidUTF8(r.String(*text), "\uFFFD")
+		}
+	}
+}
+
+// resultsDigest does not depend on the order in which tests finished.
+func resultsDigest(o *verdict.Outcome) string {
+	var lines []string
+	switch {
+	case o.Tests != nil:
+		for _, c := range o.Tests.Cases {
+			lines = append(lines, fmt.Sprintf("%q %s", c.ID(), c.Status))
+		}
+		for _, b := range o.Tests.Broken {
+			lines = append(lines, fmt.Sprintf("%q %s", b.Name, b.Status))
+		}
+	case o.Scan != nil:
+		for _, f := range o.Scan.Findings {
+			lines = append(lines, fmt.Sprintf("%q %q %d %s", f.Rule, f.File, f.StartLine, f.Level))
+		}
+	default:
+		return ""
+	}
+	slices.Sort(lines)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+}

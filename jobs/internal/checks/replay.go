@@ -1,0 +1,191 @@
+package checks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// recipe is the part of a policy that the runs depend on.
+type recipe struct {
+	Version   int              `json:"version"`
+	Setup     []policy.Command `json:"setup,omitempty"`
+	Services  []policy.Service `json:"services,omitempty"`
+	Commands  []policy.Command `json:"commands,omitempty"`
+	TestFiles []string         `json:"test_files,omitempty"`
+}
+
+func encodeRecipe(p *policy.Policy) (string, error) {
+	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles})
+	return string(text), err
+}
+
+// RecordedPolicy returns the set-up, services and commands that a proof was made with, so that a reviewer can see
+// what a replay would run and which hosts it would reach.
+func RecordedPolicy(m *proof.Manifest) (*policy.Policy, error) {
+	var r recipe
+	if m.Recipe == "" {
+		return nil, errors.New("the proof records no commands to replay")
+	}
+	if err := json.Unmarshal([]byte(m.Recipe), &r); err != nil {
+		return nil, fmt.Errorf("read the proof's recipe: %w", err)
+	}
+	if r.Version != policy.Version {
+		return nil, fmt.Errorf("the proof's recipe has version %d: replay it with the Errand that made it", r.Version)
+	}
+	for _, c := range slices.Concat(r.Setup, r.Commands) {
+		if len(c.Run) == 0 && len(c.Steps) == 0 {
+			return nil, fmt.Errorf("the proof's recipe has no arguments for %q", c.Name)
+		}
+	}
+	return &policy.Policy{
+		Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles,
+	}, nil
+}
+
+// Replaying says where to replay a proof.
+type Replaying struct {
+	// Repo holds the proof's base and head.
+	Repo      *worktree.Repo
+	Benches   Benches
+	Workspace string
+	Log       io.Writer
+}
+
+// Difference is a recorded run that came out otherwise.
+type Difference struct {
+	Command            string
+	Way                proof.Way
+	Recorded, Replayed string
+}
+
+func (d Difference) String() string {
+	return fmt.Sprintf("%s (%s): recorded %s, now %s", d.Command, d.Way, d.Recorded, d.Replayed)
+}
+
+// Replay runs the recorded commands again, each way in a fresh sandbox, and returns the differences in status, exit
+// code and test results. It builds the mixed trees anew, and one with another id is a difference too.
+// Verify the proof first: its commands run with the egress that it records.
+func Replay(ctx context.Context, m *proof.Manifest, in Replaying) ([]Difference, error) {
+	p, err := RecordedPolicy(m)
+	if err != nil {
+		return nil, err
+	}
+	if len(m.Runs) == 0 {
+		return nil, errors.New("the proof records no commands to replay")
+	}
+	c, err := newChecker(ctx, Input{
+		Repository: m.Repository, Repo: in.Repo, Base: m.Base.Commit, Head: m.Head.Commit, Policy: p,
+		Benches: in.Benches, Workspace: in.Workspace, Log: in.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var differences []Difference
+	for _, runs := range bySandbox(m.Runs) {
+		found, err := c.replay(ctx, runs)
+		if err != nil {
+			return nil, err
+		}
+		differences = append(differences, found...)
+	}
+	return differences, nil
+}
+
+// bySandbox groups the runs that shared one.
+func bySandbox(runs []proof.Run) (groups [][]proof.Run) {
+	for i, run := range runs {
+		if i > 0 {
+			group, last := &groups[len(groups)-1], runs[i-1]
+			repeats := slices.ContainsFunc(*group, func(r proof.Run) bool { return r.Name == run.Name })
+			if !repeats && last.Way == run.Way && last.Rerun == run.Rerun && reflect.DeepEqual(last.Hunk, run.Hunk) &&
+				last.Tree == run.Tree {
+				*group = append(*group, run)
+				continue
+			}
+		}
+		groups = append(groups, []proof.Run{run})
+	}
+	return groups
+}
+
+func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, error) {
+	first := runs[0]
+	commit, err := c.recordedCommit(ctx, first)
+	if err != nil {
+		return nil, err
+	}
+	tree := "none"
+	if commit != "" {
+		if tree, err = c.Repo.Tree(commit); err != nil {
+			return nil, err
+		}
+	}
+	if tree != first.Tree {
+		return []Difference{{first.Name, first.Way, "the tree " + first.Tree, tree}}, nil
+	}
+	p := plan{way: first.Way, commit: commit, rerun: first.Rerun, hunk: first.Hunk}
+	for _, run := range runs {
+		if command, ok := c.Policy.Command(run.Name); ok {
+			if !command.TakesPaths() && len(run.Args) > 0 {
+				command.Run = run.Args
+			}
+			p.commands = append(p.commands, command)
+		}
+	}
+	s, err := c.run(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	var differences []Difference
+	for _, run := range runs {
+		recorded, replayed := describe(run), "not run, as the recipe does not have it"
+		switch o := s.observed[run.Name]; {
+		case o != nil:
+			replayed = describe(o.Run)
+		case run.Name == setupName && s.unready != "":
+			continue
+		case run.Name == setupName:
+			replayed = string(proof.Pass)
+		case s.unready != "":
+			replayed = s.unready
+		}
+		if recorded != replayed {
+			differences = append(differences, Difference{run.Name, run.Way, recorded, replayed})
+		}
+	}
+	return differences, nil
+}
+
+// recordedCommit returns nothing for a way or a hunk that this change does not have.
+func (c *checker) recordedCommit(ctx context.Context, run proof.Run) (string, error) {
+	if slices.Contains(ways, run.Way) {
+		return c.commit(ctx, run.Way)
+	}
+	all, err := c.reversals(ctx)
+	for _, r := range all {
+		if run.Hunk != nil && r.place == *run.Hunk {
+			return c.commitReversal(ctx, r)
+		}
+	}
+	return "", err
+}
+
+func describe(run proof.Run) string {
+	text := fmt.Sprintf("%s with exit code %d", run.Status, run.ExitCode)
+	if n := run.Counts; n != nil {
+		text += fmt.Sprintf(" (%d passed, %d failed, %d skipped)", n.Passed, n.Failed, n.Skipped)
+	}
+	if run.ResultsSHA256 != "" {
+		text += fmt.Sprintf(", results %.16s", run.ResultsSHA256)
+	}
+	return text
+}

@@ -1,0 +1,128 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+var (
+	cargoBinary  = regexp.MustCompile(`^ +Running (?:unittests )?(\S+) \(.*?([^/]+)-[0-9a-f]+(?:\.exe)?\)$`)
+	cargoDocs    = regexp.MustCompile(`^ +Doc-tests (\S+)$`)
+	cargoStart   = regexp.MustCompile(`^running (\d+) tests?$`)
+	cargoResult  = regexp.MustCompile(`^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(.*)$`)
+	cargoSummary = regexp.MustCompile(`^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
+	cargoOutput  = regexp.MustCompile(`^---- (.+) stdout ----$`)
+	cargoDocName = regexp.MustCompile(`^(\S+) - (.*?) ?\(line (\d+)\)$`)
+	cargoNoBuild = regexp.MustCompile("^error: (could not compile|failed to run custom build command)")
+)
+
+// cargoReader follows the output of one test binary after another.
+type cargoReader struct {
+	tests   Tests
+	suite   string
+	started bool
+
+	open     bool
+	first    int            // the open binary's first case
+	index    map[string]int // its cases by their printed names
+	pending  string         // a test whose name was printed without a result
+	failures bool           // results are over, and what follows is the tests' own output
+	loose    string
+	current  int // the case whose output is being read, or -1
+}
+
+// CargoTest reads the output of "cargo test", with both streams together: only standard error names the binaries.
+func CargoTest(data []byte) (*Tests, error) {
+	r := &cargoReader{current: -1}
+	for line := range lines(data) {
+		r.read(line)
+	}
+	r.crashed()
+	if !r.started && len(r.tests.Broken) == 0 {
+		return nil, errors.New("the output has no results of cargo test")
+	}
+	// Examples on one item share a name and finish in any order, so they are numbered by their place in the file.
+	slices.SortStableFunc(r.tests.Cases, func(a, b Case) int { return cmp.Compare(a.Line, b.Line) })
+	return r.tests.numbered(), nil
+}
+
+func (r *cargoReader) read(line string) {
+	if m := cargoBinary.FindStringSubmatch(line); m != nil {
+		r.crashed()
+		r.suite = m[2] + "(" + m[1] + ")"
+	} else if m := cargoDocs.FindStringSubmatch(line); m != nil {
+		r.crashed()
+		r.suite = m[1] + "(doc)"
+	} else if !r.open && cargoStart.MatchString(line) {
+		r.started, r.open, r.failures, r.loose = true, true, false, ""
+		r.first, r.index = len(r.tests.Cases), map[string]int{}
+	} else if r.open {
+		r.readInBinary(line)
+	} else if cargoNoBuild.MatchString(line) && len(r.tests.Broken) == 0 {
+		r.tests.Broken = []Broken{{Name: "the build", Status: proof.NoBuild, Output: r.loose + line, Anywhere: true}}
+	} else if r.loose != "" || strings.HasPrefix(line, "error") {
+		keep(&r.loose, line)
+	}
+}
+
+func (r *cargoReader) readInBinary(line string) {
+	if m := cargoSummary.FindStringSubmatch(line); m != nil {
+		n := (&Tests{Cases: r.tests.Cases[r.first:]}).Counts()
+		if fmt.Sprint(n.Passed, n.Failed, n.Skipped) != strings.Join(m[1:], " ") {
+			r.tests.Incomplete = "the tests that were listed do not add up to cargo's totals; do not use --quiet"
+		}
+		r.open, r.current, r.pending, r.loose = false, -1, "", ""
+	} else if line == "failures:" || line == "successes:" {
+		r.failures, r.current = true, -1
+	} else if m := cargoOutput.FindStringSubmatch(line); m != nil && r.failures {
+		if i, ok := r.index[m[1]]; ok {
+			r.current = i
+		}
+	} else if r.current >= 0 {
+		keep(&r.tests.Cases[r.current].Output, line)
+	} else if m := cargoResult.FindStringSubmatch(line); m != nil && !r.failures {
+		r.pending = m[1]
+		r.settle(m[2])
+	} else if !r.settle(line) {
+		keep(&r.loose, line)
+	}
+}
+
+// settle takes the word that ends the pending test. On one thread, the test's own output may come before it.
+func (r *cargoReader) settle(word string) bool {
+	word, _, _ = strings.Cut(word, ",")
+	status, ok := map[string]proof.Status{"ok": proof.Pass, "FAILED": proof.Fail, "ignored": proof.Skip}[word]
+	if !ok || r.pending == "" {
+		return false
+	}
+	c := Case{Suite: r.suite, Name: r.pending, Status: status}
+	if m := cargoDocName.FindStringSubmatch(c.Name); m != nil {
+		c.Name, c.File = strings.TrimSpace(m[1]+" "+m[2]), m[1]
+		c.Line, _ = strconv.Atoi(m[3])
+	} else {
+		c.Declared = c.Name[strings.LastIndex(c.Name, ":")+1:]
+	}
+	r.index[r.pending], r.pending = len(r.tests.Cases), ""
+	r.tests.Cases = append(r.tests.Cases, c)
+	return true
+}
+
+// crashed closes a binary that printed no totals.
+func (r *cargoReader) crashed() {
+	if !r.open {
+		return
+	}
+	if r.settle("FAILED") {
+		r.tests.Cases[len(r.tests.Cases)-1].Output = r.loose
+	} else {
+		r.tests.Broken = append(r.tests.Broken, Broken{Name: r.suite, Status: proof.Fail, Output: r.loose})
+	}
+	r.open, r.current, r.loose = false, -1, ""
+}

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Coverage counts the statements or lines that the tests ran.
+type Coverage struct {
+	Covered int64 `json:"covered"`
+	Total   int64 `json:"total"`
+}
+
+// Percent is the share that was covered, from 0 to 100.
+func (c Coverage) Percent() float64 { return 100 * float64(c.Covered) / float64(max(c.Total, 1)) }
+
+// blocks merges repeated entries: a place is covered if any of them says so.
+type blocks map[string]Coverage
+
+func (b blocks) add(place string, size int64, hit bool) {
+	c := Coverage{Total: size, Covered: min(b[place].Covered, size)}
+	if hit {
+		c.Covered = size
+	}
+	b[place] = c
+}
+
+func (b blocks) sum() (Coverage, error) {
+	var sum Coverage
+	for _, c := range b {
+		sum.Covered, sum.Total = sum.Covered+c.Covered, sum.Total+c.Total
+	}
+	if sum.Total == 0 {
+		return sum, errors.New("the coverage report measures no code")
+	}
+	return sum, nil
+}
+
+var (
+	goBlock  = regexp.MustCompile(`^(.+:\d+\.\d+,\d+\.\d+) (\d{1,9}) (\d+)$`)
+	lcovLine = regexp.MustCompile(`^DA:(\d+),(\d+)`)
+)
+
+// GoCover reads a profile of "go test -coverprofile".
+func GoCover(data []byte) (Coverage, error) {
+	b := blocks{}
+	for line := range lines(data) {
+		if m := goBlock.FindStringSubmatch(line); m != nil {
+			size, _ := strconv.ParseInt(m[2], 10, 64)
+			b.add(m[1], size, m[3] != "0")
+		} else if line != "" && !strings.HasPrefix(line, "mode: ") {
+			return Coverage{}, errors.New("the report is not a Go cover profile")
+		}
+	}
+	return b.sum()
+}
+
+// LCOV reads an lcov trace file.
+func LCOV(data []byte) (Coverage, error) {
+	b, file := blocks{}, ""
+	for line := range lines(data) {
+		if name, ok := strings.CutPrefix(line, "SF:"); ok {
+			file = name
+		} else if m := lcovLine.FindStringSubmatch(line); m != nil {
+			b.add(file+":"+m[1], 1, m[2] != "0")
+		}
+	}
+	return b.sum()
+}
+
+// Cobertura reads a Cobertura XML report.
+func Cobertura(data []byte) (Coverage, error) {
+	var doc struct {
+		XMLName xml.Name `xml:"coverage"`
+		Classes []struct {
+			File  string `xml:"filename,attr"`
+			Lines []struct {
+				Number string  `xml:"number,attr"`
+				Hits   float64 `xml:"hits,attr"`
+			} `xml:"lines>line"`
+		} `xml:"packages>package>classes>class"`
+	}
+	if err := xml.Unmarshal(data, &doc); err != nil {
+		return Coverage{}, fmt.Errorf("the report is not Cobertura XML: %w", err)
+	}
+	b := blocks{}
+	for _, class := range doc.Classes {
+		for _, line := range class.Lines {
+			b.add(class.File+":"+line.Number, 1, line.Hits > 0)
+		}
+	}
+	return b.sum()
+}

@@ -1,0 +1,183 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// goEvent is a line of "go test -json".
+type goEvent struct {
+	Action, Package, Test, Output, ImportPath, FailedBuild string
+}
+
+// goPackage gathers one package's tests until its last line.
+type goPackage struct {
+	cases   []*Case
+	byName  map[string]*Case
+	running map[string]bool
+	output  string
+	noBuild bool
+}
+
+func newGoPackage() *goPackage {
+	return &goPackage{byName: map[string]*Case{}, running: map[string]bool{}}
+}
+
+func (p *goPackage) test(name string) *Case {
+	c := p.byName[name]
+	if c == nil {
+		c = &Case{Name: name}
+		c.Declared, c.Variant, _ = strings.Cut(name, "/")
+		p.byName[name] = c
+		p.cases = append(p.cases, c)
+	}
+	return c
+}
+
+// record takes a test's start or end. With -count a test ends many times, and a failure is never overwritten.
+func (p *goPackage) record(name, action string) {
+	c := p.test(name)
+	p.running[name] = action == "run"
+	if action != "run" && c.Status != proof.Fail {
+		c.Status = proof.Status(action)
+	}
+}
+
+func (p *goPackage) finish(t *Tests, name string, failed bool) {
+	blamed := false
+	for _, c := range p.cases {
+		c.Suite = name
+		if c.Status == "" || p.running[c.Name] {
+			if strings.HasPrefix(c.Name, "Benchmark") { // A benchmark that succeeds has no closing event.
+				continue
+			}
+			c.Status = proof.Fail
+			keep(&c.Output, "The test started and never ended.\n"+p.output)
+		}
+		blamed = blamed || c.Status == proof.Fail
+		t.Cases = append(t.Cases, *c)
+	}
+	t.Suites = append(t.Suites, name)
+	switch {
+	case p.noBuild:
+		t.Broken = append(t.Broken, Broken{Name: name, Status: proof.NoBuild, Output: p.output})
+	case failed && !blamed:
+		t.Broken = append(t.Broken, Broken{Name: name, Status: proof.Fail, Output: p.output})
+	}
+}
+
+var (
+	goTestLine    = regexp.MustCompile(`^\s*(?:=== (RUN|CONT|NAME|PAUSE) +(\S+)|--- (PASS|FAIL|SKIP): (\S+) \(.*\))$`)
+	goPackageLine = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)(.*)$`)
+	goNoBuild     = regexp.MustCompile(`^FAIL\t(\S+) \[(?:build|setup) failed\]`)
+)
+
+// GoTest reads the output of "go test -json" or "go test -v".
+func GoTest(data []byte) (*Tests, error) {
+	t := goJSON(data)
+	if t == nil {
+		var err error
+		if t, err = goText(data); err != nil {
+			return nil, err
+		}
+	}
+	return t.numbered(), nil
+}
+
+// goJSON returns nil when the output has no events.
+func goJSON(data []byte) *Tests {
+	t := &Tests{}
+	open, builds := map[string]*goPackage{}, map[string]string{}
+	var order []string
+	var stray string
+	for line := range lines(data) {
+		var e goEvent
+		if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &e) != nil || e.Action == "" {
+			// Before Go 1.24 a failed build is reported in plain text among the events.
+			if m := goNoBuild.FindStringSubmatch(line); m != nil {
+				(&goPackage{noBuild: true, output: stray}).finish(t, m[1], true)
+			}
+			keep(&stray, line)
+			continue
+		}
+		text := strings.TrimSuffix(e.Output, "\n")
+		if e.Package == "" {
+			output := builds[e.ImportPath]
+			keep(&output, text)
+			builds[e.ImportPath] = output
+			continue
+		}
+		p := open[e.Package]
+		if p == nil {
+			p = newGoPackage()
+			open[e.Package] = p
+			order = append(order, e.Package)
+		}
+		ends := e.Action == "pass" || e.Action == "fail" || e.Action == "skip"
+		switch {
+		case e.Action == "output" && e.Test == "":
+			p.noBuild = p.noBuild || goNoBuild.MatchString(text)
+			keep(&p.output, text)
+		case e.Action == "output" && !goTestLine.MatchString(text):
+			keep(&p.test(e.Test).Output, text)
+		case e.Test != "" && (ends || e.Action == "run"):
+			p.record(e.Test, e.Action)
+		case ends:
+			if e.FailedBuild != "" {
+				p.noBuild, p.output = true, builds[e.FailedBuild]
+			}
+			p.finish(t, e.Package, e.Action == "fail")
+			delete(open, e.Package)
+		}
+	}
+	if len(order) == 0 {
+		return nil
+	}
+	for _, name := range order {
+		if p := open[name]; p != nil {
+			p.finish(t, name, false)
+			delete(open, name)
+			t.Incomplete = "the output ends before package " + name + " does"
+		}
+	}
+	return t
+}
+
+func goText(data []byte) (*Tests, error) {
+	t, p := &Tests{}, newGoPackage()
+	output := &p.output
+	for line := range lines(data) {
+		if m := goTestLine.FindStringSubmatch(line); m != nil {
+			name := m[2] + m[4]
+			if m[1] == "RUN" || m[3] != "" {
+				p.record(name, strings.ToLower(m[1]+m[3]))
+			}
+			output = &p.test(name).Output
+			continue
+		}
+		m := goPackageLine.FindStringSubmatch(line)
+		if m == nil {
+			keep(output, line)
+			continue
+		}
+		ranSome := !strings.Contains(m[3], "[no tests to run]")
+		if m[1] == "ok  " && len(p.cases) == 0 && ranSome && !strings.Contains(p.output, "PASS\n") {
+			return nil, errors.New("go test did not list its tests: add -json")
+		}
+		p.noBuild = goNoBuild.MatchString(line)
+		p.finish(t, m[2], m[1] == "FAIL")
+		p = newGoPackage()
+		output = &p.output
+	}
+	if len(t.Suites) == 0 {
+		return nil, errors.New("the output has no results of go test")
+	}
+	if len(p.cases) > 0 {
+		t.Incomplete = "the output ends in the middle of a package"
+	}
+	return t, nil
+}

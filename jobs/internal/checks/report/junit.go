@@ -1,0 +1,129 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+type junitSuite struct {
+	XMLName xml.Name
+	Name    string       `xml:"name,attr"`
+	Suites  []junitSuite `xml:"testsuite"`
+	Cases   []junitCase  `xml:"testcase"`
+	Errors  []junitNote  `xml:"error"`
+}
+
+type junitCase struct {
+	Name     string      `xml:"name,attr"`
+	Class    string      `xml:"classname,attr"`
+	Failures []junitNote `xml:"failure"`
+	Errors   []junitNote `xml:"error"`
+	Skipped  []junitNote `xml:"skipped"`
+}
+
+type junitNote struct {
+	Type    string `xml:"type,attr"`
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit reads a JUnit XML report. Text around the document, such as a package manager's banner, is passed over.
+func JUnit(data []byte) (*Tests, error) {
+	start := bytes.Index(data, []byte("<testsuite"))
+	if start < 0 {
+		return nil, errors.New("the report has no testsuite element")
+	}
+	if declaration := bytes.LastIndex(data[:start], []byte("<?xml")); declaration >= 0 {
+		start = declaration
+	}
+	// Some runners copy colour codes into the report, where XML forbids them.
+	decoder := xml.NewDecoder(bytes.NewReader(colour.ReplaceAll(data[start:], nil)))
+	decoder.CharsetReader = charset.NewReaderLabel
+	var root junitSuite
+	if err := decoder.Decode(&root); err != nil {
+		return nil, fmt.Errorf("the report is not JUnit XML: %w", err)
+	}
+	if root.XMLName.Local == "testsuites" {
+		root.Name = ""
+	}
+	t := &Tests{}
+	root.collect(t, "")
+	return t.numbered(), nil
+}
+
+func (s junitSuite) collect(t *Tests, groups string) {
+	if s.Name != "" && len(groups) < maxOutput {
+		groups += s.Name + nesting
+	}
+	if len(s.Errors) > 0 {
+		t.Broken = append(t.Broken, Broken{Name: s.Name, Status: proof.Fail, Output: junitOutput(s.Errors)})
+	}
+	for _, c := range s.Cases {
+		c.collect(t, groups)
+	}
+	for _, child := range s.Suites {
+		child.collect(t, groups)
+	}
+}
+
+func (j junitCase) collect(t *Tests, groups string) {
+	problems := slices.Concat(j.Failures, j.Errors)
+	c := Case{Suite: strings.TrimPrefix(j.Class, workspace), Name: strings.TrimPrefix(j.Name, workspace)}
+	c.Output = junitOutput(problems)
+	switch {
+	case len(j.Skipped) > 0 && (len(problems) == 0 || j.Skipped[0].Type == "todo"):
+		c.Status = proof.Skip
+	case len(problems) > 0:
+		c.Status = proof.Fail
+	default:
+		c.Status = proof.Pass
+	}
+	// Node calls every class "test", and puts the groups in nested suites.
+	anonymous := j.Class == "" || j.Class == "test"
+	if len(j.Errors) > 0 && j.Errors[0].Message == "collection failure" {
+		name := strings.TrimPrefix(c.Suite+"."+c.Name, ".")
+		t.Broken = append(t.Broken, Broken{Name: name, Status: proof.NoBuild, Output: c.Output})
+		return
+	}
+	if isScript(c.Name) && (anonymous && groups == "" || c.Suite == c.Name) {
+		t.addScript(c, anonymous)
+		return
+	}
+	c.Declared = c.Name
+	if i := strings.LastIndex(c.Name, nesting); i >= 0 {
+		c.Declared = c.Name[i+len(nesting):]
+	} else if name, parameters, ok := strings.Cut(c.Name, "["); ok && !strings.Contains(name, " ") {
+		c.Declared, c.Variant = name, "["+parameters
+	}
+	if anonymous {
+		c.Suite, c.Name = "", groups+c.Name
+	}
+	t.Cases = append(t.Cases, c)
+}
+
+// addScript records the entry of a file that reported no tests. One that ran to its end may be a plain script of
+// assertions, so it counts as a test. One that failed did not load, unless an assertion is seen to have stopped it.
+func (t *Tests) addScript(c Case, anonymous bool) {
+	if c.Status == proof.Fail && !strings.Contains(c.Output, "ERR_ASSERTION") {
+		t.Broken = append(t.Broken, Broken{Name: c.Name, Status: proof.NoBuild, Output: c.Output, Anywhere: anonymous})
+		return
+	}
+	t.Cases = append(t.Cases, Case{Name: c.Name, Status: c.Status, Output: c.Output, File: c.Name})
+}
+
+func junitOutput(notes []junitNote) string {
+	var output string
+	for _, n := range notes {
+		keep(&output, cmp.Or(strings.TrimSpace(n.Text), n.Message))
+	}
+	return output
+}

@@ -1,0 +1,152 @@
+// Package report reads what test runners, scanners and coverage tools write.
+//
+// The input comes from a sandbox and is untrusted. A reader returns an error for input that is not in its format, and
+// never mistakes it for an empty, clean result. The names that it gives to tests hold no line number, hash or
+// absolute path, so one test has one name in every tree.
+package report
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const (
+	// workspace is where every sandbox holds the repository.
+	workspace = "/workspace/"
+	// maxOutput is how much is kept of what one test printed.
+	maxOutput = 4 << 10
+	// nesting joins the names of a test's groups and its own.
+	nesting = " > "
+)
+
+// Case is one test's result.
+type Case struct {
+	// Suite is the package, module or binary that holds the test. It is empty where the format does not say.
+	Suite string `json:"suite,omitempty"`
+	// Name is unique within the suite.
+	Name string `json:"name"`
+	// Status is Pass, Fail or Skip.
+	Status proof.Status `json:"status"`
+	// Output is what a failing test printed.
+	Output string `json:"output,omitempty"`
+
+	// Declared is the name under which the source declares the test, or the function that generates it.
+	Declared string `json:"declared,omitempty"`
+	// Variant tells apart the tests of one declaration: a subtest's path, or the parameters.
+	Variant string `json:"variant,omitempty"`
+	// File is set for a test that has no declaration: a whole script, or the example in a comment at Line.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// ID names the test within one command's report.
+func (c Case) ID() string { return strings.TrimSpace(c.Suite + " " + c.Name) }
+
+// Broken is a suite or file that failed as a whole.
+type Broken struct {
+	Name string `json:"name"`
+	// Status is NoBuild when it did not compile or load, and Fail when it crashed with no test to blame.
+	Status proof.Status `json:"status"`
+	Output string       `json:"output,omitempty"`
+	// Anywhere is set when the format does not say which tests were lost with it.
+	Anywhere bool `json:"anywhere,omitempty"`
+}
+
+// Covers reports whether the test would have been lost with this suite.
+func (b Broken) Covers(c Case) bool {
+	isClass := strings.HasPrefix(c.Suite, b.Name+".") && !strings.Contains(c.Suite, "/")
+	return b.Anywhere || c.Suite == b.Name || isClass
+}
+
+// Tests is a test runner's report.
+type Tests struct {
+	Cases  []Case   `json:"cases,omitempty"`
+	Broken []Broken `json:"broken,omitempty"`
+	// Suites lists the Go packages that the run covered, those without tests included.
+	Suites []string `json:"suites,omitempty"`
+	// Incomplete says why the report is known to leave tests out.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+// Counts sums up the cases.
+func (t *Tests) Counts() proof.Counts {
+	var n proof.Counts
+	for _, c := range t.Cases {
+		switch c.Status {
+		case proof.Pass:
+			n.Passed++
+		case proof.Skip:
+			n.Skipped++
+		default:
+			n.Failed++
+		}
+	}
+	return n
+}
+
+// Merge joins the reports of one command.
+func Merge(parts ...*Tests) *Tests {
+	all := &Tests{}
+	for _, p := range parts {
+		all.Cases = append(all.Cases, p.Cases...)
+		all.Broken = append(all.Broken, p.Broken...)
+		all.Suites = append(all.Suites, p.Suites...)
+		if p.Incomplete != "" {
+			all.Incomplete = p.Incomplete
+		}
+	}
+	return all.numbered()
+}
+
+// numbered gives tests of one name a number each, in order, so that a pass cannot stand in for its namesake.
+func (t *Tests) numbered() *Tests {
+	seen := make(map[string]int, len(t.Cases))
+	for i := range t.Cases {
+		c := &t.Cases[i]
+		name, id := c.Name, c.ID()
+		for seen[c.ID()] > 0 {
+			seen[id]++
+			c.Name = fmt.Sprintf("%s (%d)", name, seen[id])
+		}
+		seen[c.ID()]++
+		if c.Status != proof.Fail {
+			c.Output = ""
+		}
+	}
+	slices.Sort(t.Suites)
+	t.Suites = slices.Compact(t.Suites)
+	return t
+}
+
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+
+// lines yields lines of any length without their endings and colours.
+func lines(data []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(string(data)) {
+			if strings.Contains(line, "\x1b") {
+				line = colour.ReplaceAllString(line, "")
+			}
+			if !yield(strings.TrimRight(line, "\r\n")) {
+				return
+			}
+		}
+	}
+}
+
+// keep adds a line to a test's output while there is room.
+func keep(output *string, line string) {
+	if room := maxOutput - len(*output); room > 0 {
+		*output += strings.ToValidUTF8(line[:min(len(line), room)], "") + "\n"
+	}
+}
+
+var scriptFile = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$`)
+
+// isScript recognises the entry that JavaScript runners write for a file in place of its tests.
+func isScript(name string) bool { return scriptFile.MatchString(name) }

@@ -1,0 +1,117 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const (
+	maxFindings     = 200
+	maxExpectations = 20
+	maxDiffBytes    = 16 << 10
+)
+
+func (c *checker) result(ctx context.Context, d verdict.Decision, hunks *proof.HunkCheck) (Result, error) {
+	var findings []proof.Finding
+	var scanners []Scanner
+	for _, command := range c.commands {
+		if check := c.checks[command.Name]; check != nil && command.Report == policy.FormatSARIF {
+			s := Scanner{command.Name, c.base.countFindings(command.Name), c.head.countFindings(command.Name)}
+			if s.Before == nil && len(check.Added) > 0 {
+				c.note("All findings of %s count as added, since the base could not be scanned in full.", command.Name)
+			}
+			scanners, findings = append(scanners, s), append(findings, check.Added...)
+		}
+	}
+	findings = c.listFindings(findings)
+	if hunks != nil && hunks.Tried < hunks.Total {
+		c.note("Time ran out after %d of the %d hunks had been reverted.", hunks.Tried, hunks.Total)
+	}
+	if hunks != nil && len(hunks.Unnoticed) > 0 {
+		c.note("No test notices when %d of the %d hunks are reverted, one at a time.", len(hunks.Unnoticed), hunks.Total)
+	}
+	if len(c.commands) == 0 {
+		c.note("No check applies to this change. Name a test command under commands in .github/errand.yml.")
+	}
+	expectations, err := c.expectations(ctx, d.Expectations)
+	if err != nil {
+		return Result{}, err
+	}
+	r, err := c.finish(d)
+	r.Evidence.Hunks, r.Evidence.Findings, r.Evidence.Expectations = hunks, findings, expectations
+	r.Scanners, r.Repair = scanners, c.repair(d, findings)
+	r.Coverage = Coverage{Before: c.base.coverage(c.commands), After: c.head.coverage(c.commands)}
+	return r, err
+}
+
+// note adds a sentence to what is not proved.
+func (l *lab) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
+}
+
+// listFindings puts the gravest first, and keeps as many as a proof should hold.
+func (l *lab) listFindings(findings []proof.Finding) []proof.Finding {
+	levels := []string{"error", "warning", "note"}
+	slices.SortStableFunc(findings, func(a, b proof.Finding) int {
+		return slices.Index(levels, a.Level) - slices.Index(levels, b.Level)
+	})
+	if len(findings) > maxFindings {
+		l.note("Only %d of the %d findings are listed.", maxFindings, len(findings))
+	}
+	return findings[:min(len(findings), maxFindings)]
+}
+
+// expectations diffs against the head with the base's tests, so that a file with inline tests shows those alone.
+func (c *checker) expectations(ctx context.Context, files []string) ([]proof.Expectation, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	if len(files) > maxExpectations {
+		c.note("Only %d of the %d files with changed expectations are shown.", maxExpectations, len(files))
+	}
+	from, err := c.commit(ctx, proof.OnHeadWithBaseTests)
+	if err != nil {
+		return nil, err
+	}
+	var all []proof.Expectation
+	for _, file := range files[:min(len(files), maxExpectations)] {
+		diff, err := c.Repo.Patch(ctx, from, c.Head, file)
+		if err != nil {
+			return nil, fmt.Errorf("show the change to %s: %w", file, err)
+		}
+		all = append(all, proof.Expectation{File: file, Diff: beginning(c.Redactor.String(diff), maxDiffBytes)})
+	}
+	return all, nil
+}
+
+func (s *session) countFindings(command string) *int {
+	if o := s.outcome(command); o.Conclusive() && o.Scan != nil {
+		return new(len(o.Scan.Findings))
+	}
+	return nil
+}
+
+// coverage is nil unless every command that measures it did, since a part cannot be compared with the whole.
+func (s *session) coverage(commands []policy.Command) *float64 {
+	var sum report.Coverage
+	for _, command := range commands {
+		if command.Coverage == nil {
+			continue
+		}
+		o := s.observed[command.Name]
+		if o == nil || o.Coverage == nil {
+			return nil
+		}
+		sum.Covered, sum.Total = sum.Covered+o.Coverage.Covered, sum.Total+o.Coverage.Total
+	}
+	if sum.Total == 0 {
+		return nil
+	}
+	return new(sum.Percent())
+}

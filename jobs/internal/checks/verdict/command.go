@@ -1,0 +1,200 @@
+package verdict
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const (
+	onHead        = proof.OnHead
+	onBase        = proof.OnBase
+	withHeadTests = proof.OnBaseWithHeadTests
+	withBaseTests = proof.OnHeadWithBaseTests
+)
+
+// checkJudge weighs one command.
+type checkJudge struct {
+	*judge
+	*Check
+}
+
+// way maps a mixed way to the plain one that it equals when no test changed.
+func (j *checkJudge) way(w proof.Way) proof.Way {
+	switch {
+	case !j.testsChanged && w == withHeadTests:
+		return onBase
+	case !j.testsChanged && w == withBaseTests:
+		return onHead
+	}
+	return w
+}
+
+func (j *checkJudge) run(w proof.Way) *Outcome { return j.Runs[j.way(w)] }
+
+func (j *checkJudge) weigh() {
+	head, base := j.run(onHead), j.run(onBase)
+	if head == nil && j.Unready != "" {
+		return
+	}
+	if !head.Conclusive() {
+		j.cannotTell(Explain(j.Name, head))
+	} else if !base.Conclusive() {
+		j.open("On the base, %s.", Explain(j.Name, base))
+	}
+	if head == nil || !head.Conclusive() && head.Status != proof.Incomplete {
+		return
+	}
+	switch {
+	case head.Tests != nil:
+		j.weighTests()
+	case head.Scan != nil:
+		j.weighFindings()
+	case j.RunsTests && head.Status == proof.Pass && len(base.cases()) > 0:
+		j.cannotTell(j.Name + " lists its tests on the base and none on the head")
+	case j.RunsTests:
+		j.weighExitCodes()
+		return
+	}
+	if head.unexplained() {
+		j.weighFailure()
+	}
+}
+
+// Explain says why a run is not conclusive.
+func Explain(name string, o *Outcome) string {
+	if o == nil {
+		return name + " did not run"
+	}
+	what := map[proof.Status]string{
+		proof.NotRun: "could not run", proof.TimedOut: "timed out", proof.Unreadable: "could not be read",
+		proof.Incomplete: "is incomplete",
+	}[o.Status]
+	if o.Detail == "" {
+		return name + " " + what
+	}
+	return fmt.Sprintf("%s %s: %s", name, what, o.Detail)
+}
+
+func (j *checkJudge) cannotTell(why string) {
+	j.open("The check %s.", why)
+	if j.Required {
+		j.unverified = append(j.unverified, why)
+	}
+}
+
+func (j *checkJudge) fail(test, output string) {
+	if j.Required {
+		j.Failures = append(j.Failures, Failure{Command: j.Name, Test: test, Output: output})
+	} else {
+		j.open("The optional check %s fails on the head, and not in the same way on the base.", j.Name)
+	}
+}
+
+func (j *checkJudge) alreadyFails(what string) {
+	j.BaseFailures = append(j.BaseFailures, strings.TrimSuffix(j.Name+": "+what, ": "))
+}
+
+// weighFailure judges a failure that has only an exit code and a log.
+func (j *checkJudge) weighFailure() {
+	head, base := j.run(onHead), j.run(onBase)
+	if !base.unexplained() || base.ExitCode != head.ExitCode {
+		j.fail("", head.Log)
+	} else if added := addedComplaints(base.Log, head.Log); added != "" {
+		j.fail("", added)
+	} else {
+		j.alreadyFails("")
+	}
+}
+
+var (
+	complaint = regexp.MustCompile(`(?i)\w\.\w+[:(]|^\S+\.[a-z]\w*$|error|warn|fail|would `)
+	varying   = regexp.MustCompile(`\d+|/tmp/\S+`)
+)
+
+// addedComplaints returns the lines of the head's log that look like diagnostics and that the base's log lacks.
+// Numbers are left out of the comparison, since lines move.
+func addedComplaints(base, head string) string {
+	known := map[string]int{}
+	for line := range strings.Lines(base) {
+		known[varying.ReplaceAllString(strings.TrimSpace(line), "")]++
+	}
+	var added strings.Builder
+	for line := range strings.Lines(head) {
+		text := strings.TrimSpace(line)
+		key := varying.ReplaceAllString(text, "")
+		if known[key]--; known[key] < 0 && complaint.MatchString(text) && !strings.HasPrefix(text, "{") {
+			added.WriteString(line)
+		}
+	}
+	return added.String()
+}
+
+// weighFindings fails a scanner for an added error. One that has no errors to report and still exits with a failure
+// treats its warnings as errors.
+func (j *checkJudge) weighFindings() {
+	head, base := j.run(onHead), j.run(onBase)
+	if head.Status != proof.Fail || head.unexplained() {
+		return
+	}
+	isError := func(f proof.Finding) bool { return f.Level == "error" }
+	strict := !slices.ContainsFunc(head.Scan.Findings, isError)
+	if slices.ContainsFunc(j.Added, isError) || strict && len(j.Added) > 0 {
+		j.fail("", "")
+	} else if base != nil && base.Status == proof.Fail {
+		j.alreadyFails("")
+	} else {
+		j.fail("", head.Log)
+	}
+}
+
+var noTests = regexp.MustCompile(`(?im)^\W*(?:no tests? (?:ran|found|specified|files|yet)\b|no tests\W*$|ran 0 tests|0 passing)`)
+
+// weighExitCodes judges a test command that does not report its tests. It never proves a change: an exit code does
+// not say whether a test failed or the build did.
+func (j *checkJudge) weighExitCodes() {
+	is := func(w proof.Way, s proof.Status) bool { return j.run(w) != nil && j.run(w).Status == s }
+	j.open("The check %s gives only an exit code. Give it a report, so that single tests can be compared.", j.Name)
+	if is(onHead, proof.Fail) {
+		if is(onBase, proof.Fail) {
+			j.alreadyFails("")
+			j.cannotTell(j.Name + " fails on both sides, and does not say which tests fail")
+			return
+		}
+		j.recheck(onHead, "")
+		if again := j.Reruns[onHead]; again != nil && again.Status == proof.Pass {
+			j.flaky = true
+			j.cannotTell(j.Name + " is flaky: it failed and then passed")
+		} else {
+			j.fail("", j.run(onHead).Log)
+		}
+		return
+	}
+	if (j.HasTestFiles || is(onBase, proof.Fail)) && !noTests.MatchString(j.run(onHead).Log) {
+		j.ran = true
+	}
+	if is(withHeadTests, proof.Pass) && (is(onBase, proof.Fail) || is(withBaseTests, proof.Fail)) {
+		j.weakened = append(j.weakened, loosened)
+	} else if file := j.Source.CutsTests(); file != "" {
+		j.weakened = append(j.weakened, "a test may have been weakened")
+		j.open("%s loses lines or gains a skip, and the check %s cannot show that its tests still run.", file, j.Name)
+	}
+}
+
+func (j *checkJudge) recheck(w proof.Way, suite string) {
+	w = j.way(w)
+	if j.Runs[w] == nil || j.Reruns[w].ran(suite) {
+		return
+	}
+	i := slices.IndexFunc(j.Rechecks, func(r Recheck) bool { return r.Check == j.Check && r.Way == w })
+	if i < 0 {
+		i = len(j.Rechecks)
+		j.Rechecks = append(j.Rechecks, Recheck{Check: j.Check, Way: w})
+	}
+	if !slices.Contains(j.Rechecks[i].Suites, suite) {
+		j.Rechecks[i].Suites = append(j.Rechecks[i].Suites, suite)
+	}
+}

@@ -1,0 +1,136 @@
+package verdict
+
+import (
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Outcome is what one run of one command showed. A nil Outcome is a run that did not take place.
+type Outcome struct {
+	Status   proof.Status `json:"status"`
+	Detail   string       `json:"detail,omitempty"`
+	ExitCode int          `json:"exitCode"`
+	// Tests and Scan are nil when the command gave no such report.
+	Tests *report.Tests `json:"tests,omitempty"`
+	Scan  *report.Scan  `json:"scan,omitempty"`
+	// Log is what the command printed.
+	Log string `json:"-"`
+
+	// only lists the packages that really ran, if others were filled in.
+	only  []string
+	index map[string]int
+}
+
+// Conclusive reports whether the command ran to its end and could be read.
+func (o *Outcome) Conclusive() bool {
+	return o != nil && (o.Status == proof.Pass || o.Status == proof.Fail || o.Status == proof.NoBuild)
+}
+
+// Over fills in, for a run of some packages only, the results that a full run gave for the others.
+func (o *Outcome) Over(full *Outcome, packages []string) *Outcome {
+	if !o.Conclusive() || o.Tests == nil || full == nil || full.Tests == nil {
+		return o
+	}
+	rest := &report.Tests{Suites: full.Tests.Suites}
+	for _, c := range full.Tests.Cases {
+		if !slices.Contains(packages, c.Suite) {
+			rest.Cases = append(rest.Cases, c)
+		}
+	}
+	for _, b := range full.Tests.Broken {
+		if !slices.Contains(packages, b.Name) {
+			rest.Broken = append(rest.Broken, b)
+		}
+	}
+	return &Outcome{
+		Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, Tests: report.Merge(o.Tests, rest),
+		only: slices.Concat(packages, full.only),
+	}
+}
+
+// ran reports whether the run took in a suite.
+func (o *Outcome) ran(suite string) bool {
+	return o != nil && (o.only == nil || slices.Contains(o.only, suite))
+}
+
+func (o *Outcome) cases() []report.Case {
+	if o == nil || o.Tests == nil {
+		return nil
+	}
+	return o.Tests.Cases
+}
+
+func (o *Outcome) broken() []report.Broken {
+	if o == nil || o.Tests == nil {
+		return nil
+	}
+	return o.Tests.Broken
+}
+
+func (o *Outcome) hasBroken(b report.Broken) bool {
+	return slices.ContainsFunc(o.broken(), func(own report.Broken) bool {
+		return own.Name == b.Name && own.Status == b.Status
+	})
+}
+
+func (o *Outcome) find(c report.Case) (report.Case, bool) {
+	if len(o.cases()) == 0 {
+		return report.Case{}, false
+	}
+	if o.index == nil {
+		o.index = map[string]int{}
+		for i, own := range o.Tests.Cases {
+			o.index[own.ID()] = i
+		}
+	}
+	i, ok := o.index[c.ID()]
+	return o.Tests.Cases[i], ok
+}
+
+func (o *Outcome) has(c report.Case) bool {
+	_, ok := o.find(c)
+	return ok
+}
+
+// status gives a test's result, or the reason that the run has none for it.
+func (o *Outcome) status(c report.Case) proof.Status {
+	if o == nil {
+		return proof.NotRun
+	}
+	if own, ok := o.find(c); ok {
+		return own.Status
+	}
+	for _, b := range o.broken() {
+		if b.Covers(c) {
+			return b.Status
+		}
+	}
+	switch {
+	case o.Status == proof.Unreadable && o.ExitCode != 0:
+		// The command gave a report on the head, so here it stopped before the tests, as at a compiler's error.
+		return proof.NoBuild
+	case o.Status == proof.Pass || o.Status == proof.Fail:
+		return proof.NotRun
+	}
+	return o.Status
+}
+
+// unexplained reports a failure that no test, suite or finding accounts for.
+func (o *Outcome) unexplained() bool {
+	if o == nil || o.Status != proof.Fail {
+		return false
+	}
+	if o.Scan != nil {
+		return len(o.Scan.Findings) == 0
+	}
+	return o.Tests == nil || o.Tests.Counts().Failed == 0 && len(o.Tests.Broken) == 0
+}
+
+// Notices reports whether this run is worse than the head's: something that passed there does not pass here.
+func (o *Outcome) Notices(head *Outcome) bool {
+	return head.Status == proof.Pass && o.Status != proof.Pass || slices.ContainsFunc(head.cases(), func(c report.Case) bool {
+		return c.Status == proof.Pass && o.status(c) != proof.Pass
+	})
+}
