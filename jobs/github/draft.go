@@ -55,11 +55,18 @@ func (r *Repo) switchDraft(ctx context.Context, pull Pull, draft bool) error {
 		body: graphQLRequest{Query: mutation, Variables: map[string]string{"id": pull.NodeID}},
 	}
 	answer, err := one(ctx, r.send, req, same[graphQLReply])
-	if err != nil || len(answer.Errors) == 0 {
+	if err != nil {
 		return err
 	}
-	first := answer.Errors[0]
-	failure := &Error{Kind: ErrRejected, Op: op, Message: markdown.Clip(maxMessageBytes, first.Message)}
+	return answer.failure(req)
+}
+
+func (g graphQLReply) failure(req request) error {
+	if len(g.Errors) == 0 {
+		return nil
+	}
+	first := g.Errors[0]
+	failure := &Error{Kind: ErrRejected, Op: req.op, Message: markdown.Clip(maxMessageBytes, first.Message)}
 	message := strings.ToLower(first.Message)
 	switch {
 	case strings.Contains(message, "draft") && strings.Contains(message, "not supported"):

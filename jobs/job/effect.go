@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Event is an entry of the audit trail.
 type Event struct {
@@ -80,6 +83,9 @@ type Notice struct {
 	Wait    *Wait  `json:"wait,omitempty"`
 	Stop    *Stop  `json:"stop,omitempty"`
 }
+
+// Error lets a notice stand for the refusal that it explains.
+func (n Notice) Error() string { return strings.TrimSpace(string(n.Topic) + " " + n.Subject) }
 
 // Effect returns the effect that posts the notice at place.
 func (n Notice) Effect(key string, place Place) Effect {

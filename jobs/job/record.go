@@ -42,6 +42,11 @@ type Order struct {
 	Inputs    []Input
 }
 
+// NewThread returns a thread that works on its origin's repository, and has no job yet.
+func NewThread(origin Place, now time.Time) *Record {
+	return &Record{Now: now, Thread: &Thread{ID: NewID(), Origin: origin, Targets: []Target{{Repo: origin.Repo}}}}
+}
+
 // Live reports whether the thread has a live job.
 func (r *Record) Live() bool { return r.Job != nil && r.Job.State.Live() }
 
@@ -75,14 +80,14 @@ func (r *Record) Start(order Order) error {
 	return nil
 }
 
-// Retry queues a job that goes on from a stopped one's work, with fresh limits.
-func (r *Record) Retry(by string, place Place) error {
+// Retry queues a job that goes on from a stopped one's work, with fresh limits and, optionally, an instruction.
+func (r *Record) Retry(by, instruction string) error {
 	old := r.Job
 	if old.State != Failed && old.State != Cancelled {
 		return ErrNotStopped
 	}
 	next := &Job{
-		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: place,
+		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
@@ -97,6 +102,9 @@ func (r *Record) Retry(by string, place Place) error {
 	}
 	if old.Stop.AgentCanMend() {
 		next.Tell(Input{Kind: InputRefused, Text: old.Stop.describe()})
+	}
+	if instruction != "" {
+		next.Tell(Input{Kind: InputInstruction, By: by, Text: instruction})
 	}
 	r.replace(next)
 	r.Thread.AutoRounds = 0
@@ -215,13 +223,10 @@ func (r *Record) Instruct(in Input) error {
 	return nil
 }
 
+// lookAgain has the thread's pull requests looked at, since what happened to them during the job was not acted on.
 func (r *Record) lookAgain() {
-	if !r.Thread.LookAgain {
-		return
-	}
-	r.Thread.LookAgain = false
 	for _, target := range r.Thread.Targets {
-		if place, ok := target.Place(); ok {
+		if place, ok := target.Place(); ok && !target.PullRequest.Closed {
 			r.Activities = append(r.Activities, Activity{Key: r.Job.nextKey("look"), Kind: PullChanged, Place: place})
 		}
 	}

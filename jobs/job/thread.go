@@ -67,8 +67,6 @@ type Thread struct {
 	Labelled time.Time `json:"labelled,omitzero"`
 	// StateLabel is the label that shows the thread's state, as last set.
 	StateLabel string `json:"state_label,omitempty"`
-	// LookAgain is set when a pull request changed while a job was live, and must be looked at once that has ended.
-	LookAgain bool `json:"look_again,omitempty"`
 }
 
 // Target is a repository that a thread works on, and what has been published there.
@@ -116,6 +114,13 @@ func (t Target) Place() (Place, bool) {
 	return Place{Repo: t.Repo, Number: t.PullRequest.Number, Pull: true}, true
 }
 
+// AddTarget makes a repository one that the thread works on, unless it already is.
+func (t *Thread) AddTarget(repo Repo) {
+	if !slices.ContainsFunc(t.Targets, func(target Target) bool { return target.Repo.ID == repo.ID }) {
+		t.Targets = append(t.Targets, Target{Repo: repo})
+	}
+}
+
 // TargetAt returns the index of the target whose pull request is at place, or -1.
 func (t *Thread) TargetAt(place Place) int {
 	for i, target := range t.Targets {
@@ -154,10 +159,12 @@ type Request struct {
 
 	Repositories       []string `json:"repositories,omitempty"`
 	Environment        string   `json:"environment,omitempty"`
-	AcceptanceCriteria string   `json:"acceptance_criteria,omitempty"`
+	AcceptanceCriteria []string `json:"acceptance_criteria,omitempty"`
 	Reproduction       string   `json:"reproduction,omitempty"`
 	Images             []Image  `json:"images,omitempty"`
 
+	// Omitted counts the oldest comments of a very long thread, which were left out.
+	Omitted int `json:"omitted,omitempty"`
 	// Edited is set when text was changed after the approval, and the change was left out.
 	Edited bool `json:"edited,omitempty"`
 }

@@ -1,0 +1,113 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+
+	"github.com/errand-bot/errand/jobs/internal/intake"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+func (c *call) commented(ctx context.Context) error {
+	record, err := c.thread(ctx)
+	if err != nil {
+		return err
+	}
+	if command, found := intake.ParseCommand(c.Text); found {
+		if err := c.authorise(ctx); err != nil {
+			return err
+		}
+		return c.obey(ctx, record, command)
+	}
+	if record == nil || !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(c.ID, c.At) {
+		return nil
+	}
+	if can, err := c.canWrite(ctx, c.Sender.Login); !can {
+		return err
+	}
+	return c.reply(ctx, record.Job.Wait, c.Text)
+}
+
+// obey carries out the command of an authorised sender. Record is the thread as last read, or nil.
+func (c *call) obey(ctx context.Context, record *job.Record, command intake.Command) error {
+	switch command.Verb {
+	case intake.Mistyped:
+		return job.Notice{Topic: job.AboutHint, Subject: command.Hint}
+	case intake.Help:
+		return job.Notice{Topic: job.AboutHelp}
+	case intake.Undo:
+		return job.Notice{Topic: job.AboutNotYet, Subject: string(command.Verb)}
+	case intake.Work:
+		return c.work(ctx, record, command.Text)
+	case intake.Check:
+		return c.startHere(ctx, record, job.CheckOnly, "")
+	}
+	if record == nil {
+		return job.Notice{Topic: job.AboutNoJob}
+	}
+	by := c.Sender.Login
+	switch command.Verb {
+	case intake.Cancel:
+		return c.steer(ctx, command, func(r *job.Record) error { return r.Cancel(job.Stop{Reason: job.CancelAsked, By: by}) })
+	case intake.Retry:
+		return c.steer(ctx, command, func(r *job.Record) error { return r.Retry(by, command.Text) })
+	case intake.Continue:
+		return c.proceed(ctx, record, command)
+	case intake.Allow:
+		return c.grant(ctx, command, job.Grant{Kind: job.GrantHost, Host: command.Host, By: by})
+	case intake.Budget:
+		return c.grant(ctx, command, job.Grant{Kind: job.GrantBudget, USD: command.USD, By: by})
+	}
+	return job.Notice{Topic: job.AboutStatus}
+}
+
+// steer applies a command to the thread's job, and explains if the job's state does not allow it.
+func (c *call) steer(ctx context.Context, command intake.Command, change func(*job.Record) error) error {
+	err := c.accept(ctx, change)
+	switch {
+	case errors.Is(err, job.ErrPublishing):
+		return job.Notice{Topic: job.AboutTooLate}
+	case errors.Is(err, job.ErrEnded), errors.Is(err, job.ErrNotWaiting), errors.Is(err, job.ErrNotStopped):
+		return job.Notice{Topic: job.AboutNothingToDo, Subject: string(command.Verb)}
+	}
+	return err
+}
+
+func (c *call) grant(ctx context.Context, command intake.Command, grant job.Grant) error {
+	if err := c.WithinCeiling(ctx, grant); err != nil {
+		return err
+	}
+	return c.steer(ctx, command, func(r *job.Record) error { return r.Grant(grant) })
+}
+
+// work handles "/errand TEXT", which answers, steers, resumes or starts a job, by what the thread is doing.
+func (c *call) work(ctx context.Context, record *job.Record, text string) error {
+	switch {
+	case record == nil:
+	case record.Live() && text == "":
+		return job.Notice{Topic: job.AboutStatus}
+	case record.Job.WaitingFor(job.ForAnswer):
+		return c.answer(ctx, "", resolveOption(record.Job.Wait, intake.ParseReply(text, record.Job.Wait.Question.Options), text))
+	case record.Live():
+		err := c.accept(ctx, func(r *job.Record) error {
+			return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: text})
+		})
+		if !errors.Is(err, job.ErrEnded) {
+			return err
+		}
+	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke():
+		return c.steer(ctx, intake.Command{Verb: intake.Retry}, func(r *job.Record) error { return r.Retry(c.Sender.Login, text) })
+	}
+	return c.startHere(ctx, record, "", text)
+}
+
+func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind, instruction string) error {
+	issue, err := c.repo.Issue(ctx, c.Place.Number)
+	if err != nil {
+		return err
+	}
+	if kind == "" && !issue.IsPull {
+		kind, _ = askedKind(issue.Labels)
+	}
+	return c.start(ctx, issue, record, kind, instruction)
+}

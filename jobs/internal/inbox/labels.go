@@ -1,0 +1,104 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// sameLabelling is how far apart GitHub's accounts of one labelling may be: "opened", "labeled" and the issue's
+// events each carry a time of their own.
+const sameLabelling = 5 * time.Second
+
+// askedKind reports whether any of the labels asks for work, and the first kind that one names.
+func askedKind(labels []string) (kind job.Kind, asked bool) {
+	for _, label := range labels {
+		named, asks := job.ParseLabel(label)
+		kind, asked = cmp.Or(kind, named), asked || asks
+	}
+	return kind, asked
+}
+
+func (c *call) labelled(ctx context.Context) error {
+	record, err := c.thread(ctx)
+	if err != nil {
+		return err
+	}
+	if record != nil && (record.Live() || !c.At.After(record.Thread.Labelled.Add(sameLabelling))) {
+		return nil
+	}
+	if err := c.authorise(ctx); err != nil {
+		return err
+	}
+	issue, err := c.repo.Issue(ctx, c.Place.Number)
+	if err != nil {
+		return err
+	}
+	labelled, asked := askedKind(issue.Labels)
+	if !asked {
+		return nil // taken off again since
+	}
+	named, _ := job.ParseLabel(c.Label)
+	return c.start(ctx, issue, record, cmp.Or(named, labelled), "")
+}
+
+func (c *call) unlabelled(ctx context.Context) error {
+	record, err := c.thread(ctx)
+	if record == nil {
+		return err
+	}
+	issue, err := c.repo.Issue(ctx, c.Place.Number)
+	if err != nil {
+		return err
+	}
+	return c.commit(ctx, func(record *job.Record) error {
+		if !c.At.Before(record.Thread.Labelled) {
+			record.Thread.Labelled = time.Time{}
+		}
+		if _, asked := askedKind(issue.Labels); asked {
+			return nil
+		}
+		return c.cancel(record, job.LabelRemoved)
+	})
+}
+
+func (c *call) closed(ctx context.Context) error {
+	record, err := c.thread(ctx)
+	if record == nil {
+		return err
+	}
+	if issue, err := c.repo.Issue(ctx, c.Place.Number); err == nil && issue.Open {
+		return nil // reopened since
+	} else if err != nil && !github.IsGone(err) {
+		return err
+	}
+	return c.commit(ctx, c.close)
+}
+
+// close notes that the activity's place is closed, and stops the job that was working for it.
+func (c *call) close(record *job.Record) error {
+	i := record.Thread.TargetAt(c.Place)
+	if i < 0 && c.Place.Pull {
+		return c.cancel(record, job.PullClosed)
+	} else if i < 0 {
+		return c.cancel(record, job.IssueClosed)
+	}
+	record.Thread.Targets[i].PullRequest.Closed = true
+	if record.Job.Place.Key() != c.Place.Key() {
+		return nil // the job finds out before it pushes there
+	}
+	return c.cancel(record, job.PullClosed)
+}
+
+// cancel stops the thread's job, if it is one that can still be stopped.
+func (c *call) cancel(record *job.Record, reason job.Reason) error {
+	err := record.Cancel(job.Stop{Reason: reason, By: c.Sender.Login})
+	if errors.Is(err, job.ErrEnded) || errors.Is(err, job.ErrPublishing) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,179 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/hidden"
+	"github.com/errand-bot/errand/jobs/internal/retry"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+const (
+	// mergeLooks is how often to ask while GitHub is still working out whether a pull request merges.
+	mergeLooks = 6
+	ciLogBytes = 20_000
+	ciLogs     = 5
+)
+
+// repoChanged passes a hint about a commit or a branch on to the pull requests that it concerns.
+func (c *call) repoChanged(ctx context.Context) error {
+	records, err := c.Store.WithOpenPulls(ctx, c.Place.Repo.ID)
+	if err != nil {
+		return err
+	}
+	var looks []job.Activity
+	for _, record := range records {
+		for _, target := range record.Thread.Targets {
+			place, ok := target.Place()
+			if ok && target.Repo.ID == c.Place.Repo.ID && (target.Head == c.Commit || target.Base == c.Branch) {
+				looks = append(looks, job.Activity{Key: c.Key + " " + place.Key(), Kind: job.PullChanged, Place: place})
+			}
+		}
+	}
+	return c.Store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(looks...) })
+}
+
+// pullChanged looks at one of Errand's pull requests, and starts what its state calls for.
+func (c *call) pullChanged(ctx context.Context) error {
+	record, err := c.thread(ctx)
+	if record == nil || record.Thread.TargetAt(c.Place) < 0 {
+		return err
+	}
+	target := record.Thread.Targets[record.Thread.TargetAt(c.Place)]
+	pull, err := c.repo.Pull(ctx, c.Place.Number)
+	if github.IsGone(err) || (err == nil && !pull.Open) {
+		return c.commit(ctx, c.close)
+	} else if err != nil {
+		return err
+	}
+	var failures []failure
+	if pull.Head.SHA == target.Head && record.Job.State == job.Succeeded {
+		if failures, err = c.newFailures(ctx, target, pull); err != nil {
+			return err
+		}
+	}
+	return c.commit(ctx, func(r *job.Record) error {
+		i := r.Thread.TargetAt(c.Place)
+		if i < 0 {
+			return nil
+		}
+		now := &r.Thread.Targets[i]
+		now.PullRequest.Closed = false
+		switch {
+		case pull.Head.SHA != now.Head:
+			return c.pushedTo(r, now, pull.Head.SHA)
+		case r.Live():
+			// The pull request is looked at again when the job ends.
+		case r.Job.ID != record.Job.ID || record.Live():
+			c.lookAgain(r) // what was read is out of date
+		case r.Job.State != job.Succeeded:
+			// After a failure or a cancellation, the next move is a person's.
+		case pull.Mergeable == github.MergeConflict && now.Once("conflict "+pull.Head.SHA):
+			return c.repair(r, job.ByConflict, nil)
+		case len(failures) > 0:
+			return c.repairCI(r, now, failures)
+		case pull.Mergeable == github.MergeUnknown:
+			c.lookAgain(r)
+		}
+		return nil
+	})
+}
+
+func (c *call) lookAgain(r *job.Record) {
+	if c.Tries < mergeLooks {
+		r.Activities = append(r.Activities, job.Activity{
+			Key: c.Key + "+", Kind: job.PullChanged, Place: c.Place, Tries: c.Tries + 1, Due: time.Now().Add(retry.Pause(c.Tries + 1)),
+		})
+	}
+}
+
+// pushedTo says that the proof does not cover a head that someone else pushed, and has a person's push checked.
+// Only people with write access and bots can push there. When a poll cannot tell which, the check runs on the
+// authority of the last requester; it calls no model and changes no branch.
+func (c *call) pushedTo(r *job.Record, target *job.Target, head string) error {
+	if target.Once("push " + head) {
+		r.Effects = append(r.Effects, job.Effect{
+			Key: fmt.Sprintf("stale %s %s", c.Place.Key(), head), Kind: job.MarkStale, Place: c.Place, JobID: r.Job.ID, Commit: head,
+		})
+	}
+	requester := r.Job.Requester
+	if c.Commit == head && c.Sender.Bot {
+		target.Once("check " + head)
+	} else if c.Commit == head {
+		requester = c.Sender.Login
+	}
+	if r.Live() || !target.Once("check "+head) {
+		return nil
+	}
+	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: requester, Place: c.Place})
+}
+
+// failure is a CI result that calls for a repair.
+type failure struct{ key, report string }
+
+// newFailures returns the head's failed checks that have not been acted on, and that do not fail on the base too.
+func (c *call) newFailures(ctx context.Context, target job.Target, pull github.Pull) ([]failure, error) {
+	key := func(result github.CIResult) string { return "ci " + pull.Head.SHA + " " + result.Name }
+	results, err := c.repo.CIResults(ctx, pull.Head.SHA)
+	if err != nil {
+		return nil, err
+	}
+	results = slices.DeleteFunc(results, func(r github.CIResult) bool { return !r.Failed() || slices.Contains(target.Handled, key(r)) })
+	// CI usually tests a merge with the branch's tip, so a failure on either commit is not this change's.
+	for _, base := range slices.Compact([]string{target.MergeBase, pull.Base.SHA}) {
+		if len(results) == 0 {
+			break
+		}
+		onBase, err := c.repo.CIResults(ctx, base)
+		if err != nil {
+			return nil, err
+		}
+		results = slices.DeleteFunc(results, func(r github.CIResult) bool {
+			return slices.ContainsFunc(onBase, func(b github.CIResult) bool { return b.Name == r.Name && b.Failed() })
+		})
+	}
+	var failures []failure
+	for i, result := range results {
+		report := fmt.Sprintf("%s: %s\n%s", result.Name, result.Conclusion, hidden.Strip(result.Summary))
+		if result.HasLog && i < ciLogs {
+			log, err := c.repo.JobLog(ctx, result.ID, ciLogBytes)
+			if _, passes := github.Retry(err); passes && c.mail.Attempts < mergeLooks {
+				return nil, err
+			} else if err != nil {
+				log = "(its log could not be read)"
+			}
+			report += "\n" + log
+		}
+		failures = append(failures, failure{key(result), strings.TrimSpace(report)})
+	}
+	return failures, nil
+}
+
+func (c *call) repairCI(r *job.Record, target *job.Target, failures []failure) error {
+	var reports []string
+	for _, failure := range failures {
+		if target.Once(failure.key) {
+			reports = append(reports, failure.report)
+		}
+	}
+	if len(reports) == 0 {
+		return nil
+	}
+	return c.repair(r, job.ByCI, []job.Input{{Kind: job.InputCI, Place: &c.Place, Text: strings.Join(reports, "\n\n")}})
+}
+
+// repair starts an automatic round for the last requester, or says that there have been enough of them.
+func (c *call) repair(r *job.Record, cause job.Cause, inputs []job.Input) error {
+	if r.Thread.AutoRounds >= c.AutomaticRounds {
+		notice := job.Notice{Topic: job.AboutRoundsSpent, To: r.Job.Requester, Subject: string(cause)}
+		r.Effects = append(r.Effects, notice.Effect(fmt.Sprintf("rounds %s %s", r.Job.ID, cause), c.Place))
+		return nil
+	}
+	return r.Start(job.Order{Kind: r.Thread.Kind, Cause: cause, Requester: r.Job.Requester, Place: c.Place, Inputs: inputs})
+}

@@ -1,0 +1,134 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/intake"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// start begins a job for the sender, who has been authorised. Record is the thread as last read, or nil. With no
+// kind, one is inferred.
+func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record, kind job.Kind, instruction string) error {
+	c.Place.Pull = issue.IsPull
+	if !issue.Open {
+		return job.Notice{Topic: job.AboutClosed}
+	}
+	if record != nil && record.Thread.TargetAt(c.Place) >= 0 {
+		return c.startOnOwnPull(ctx, kind, instruction)
+	}
+	kind, err := c.settleKind(ctx, issue, kind, instruction)
+	if err != nil {
+		return err
+	}
+	request, err := c.readRequest(ctx, issue, instruction)
+	if err != nil {
+		return err
+	}
+	var others []job.Repo
+	if kind.Changes() {
+		if others, err = c.otherRepositories(ctx, request.Repositories); err != nil {
+			return err
+		}
+	}
+	return c.accept(ctx, func(record *job.Record) error {
+		if record.Live() {
+			return job.Notice{Topic: job.AboutBusy}
+		}
+		record.Thread.Request = request
+		for _, repo := range others {
+			record.Thread.AddTarget(repo)
+		}
+		return c.order(record, kind, job.Input{Kind: job.InputRequest, By: c.Sender.Login})
+	})
+}
+
+// startOnOwnPull begins a further round on one of Errand's pull requests, where the request is already known.
+func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, instruction string) error {
+	if kind == "" && intake.InferKind(instruction) == intake.Review {
+		kind = job.Review
+	}
+	return c.accept(ctx, func(record *job.Record) error {
+		if record.Live() {
+			return job.Notice{Topic: job.AboutBusy}
+		}
+		kind = cmp.Or(kind, record.Thread.Kind)
+		if instruction == "" && kind.Changes() {
+			return job.Notice{Topic: job.AboutHelp}
+		}
+		return c.order(record, kind, job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: instruction})
+	})
+}
+
+func (c *call) order(record *job.Record, kind job.Kind, input job.Input) error {
+	if c.Kind == job.Labelled {
+		record.Thread.Labelled = c.At
+	}
+	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: c.Sender.Login, Place: c.Place}
+	if kind != job.CheckOnly && (input.Kind != job.InputInstruction || input.Text != "") {
+		order.Inputs = []job.Input{input}
+	}
+	return record.Start(order)
+}
+
+// settleKind infers the kind of job where none was named, and refuses one that cannot be done at this place.
+func (c *call) settleKind(ctx context.Context, issue github.Issue, kind job.Kind, instruction string) (job.Kind, error) {
+	if kind == "" {
+		kind = job.Kind(intake.InferKind(cmp.Or(instruction, issue.Title)))
+		if issue.IsPull && instruction == "" {
+			kind = job.Review
+		} else if !issue.IsPull && kind == job.Review {
+			kind = job.Fix
+		}
+	}
+	if !issue.IsPull && !kind.Changes() {
+		return "", job.Notice{Topic: job.AboutNeedsPull, Subject: string(kind)}
+	}
+	if issue.IsPull && kind.Changes() {
+		pull, err := c.repo.Pull(ctx, issue.Number)
+		if err != nil {
+			return "", err
+		}
+		if pull.Fork {
+			return "", job.Notice{Topic: job.AboutFork}
+		}
+	}
+	return kind, nil
+}
+
+// otherRepositories looks up the repositories that a request names beside its own. The sender must be able to write
+// to each, and all must be as public or as private as the request: an agent that has read one can quote it in any.
+func (c *call) otherRepositories(ctx context.Context, names []string) ([]job.Repo, error) {
+	var others []job.Repo
+	for _, name := range names {
+		if strings.EqualFold(name, c.Place.Repo.String()) {
+			continue
+		}
+		owner, short, _ := strings.Cut(name, "/")
+		// One answer for all three causes, so that it does not reveal a private repository.
+		unavailable := job.Notice{Topic: job.AboutRepository, Subject: name}
+		info, err := c.GitHub.FindRepo(ctx, owner, short)
+		if errors.Is(err, github.ErrUninstalled) || github.IsGone(err) {
+			return nil, unavailable
+		} else if err != nil {
+			return nil, err
+		}
+		if can, err := c.GitHub.Repo(info.RepoRef).CanWrite(ctx, c.Sender.Login); err != nil {
+			return nil, err
+		} else if !can {
+			return nil, unavailable
+		}
+		if info.Private != c.Place.Repo.Private {
+			return nil, job.Notice{Topic: job.AboutVisibility}
+		}
+		if !slices.Contains(others, info.Repo()) {
+			others = append(others, info.Repo())
+		}
+	}
+	return others, nil
+}
