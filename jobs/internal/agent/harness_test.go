@@ -29,17 +29,18 @@ var (
 
 // job is the agent behind a real gateway, with the scripted model and a bench in memory.
 type job struct {
-	t      *testing.T
-	config model.Config
-	limits model.Limits
-	server *mt.Server
-	ledger mt.Ledger
-	bench  *bench
-	brief  agent.Brief
-	inputs []agent.Input
-	state  []byte
-	saves  []bool
-	log    strings.Builder
+	t       *testing.T
+	config  model.Config
+	limits  model.Limits
+	server  *mt.Server
+	ledger  mt.Ledger
+	bench   *bench
+	brief   agent.Brief
+	inputs  []agent.Input
+	state   []byte
+	saves   []bool
+	log     strings.Builder
+	failure *agent.Error
 }
 
 func eachProvider(t *testing.T, test func(*testing.T, *job)) {
@@ -91,16 +92,16 @@ func (j *job) run() agent.Outcome {
 	return outcome
 }
 
-func (j *job) fails(cause agent.Cause) *agent.Error {
+func (j *job) fails(cause agent.Cause) {
 	j.t.Helper()
 	_, err := j.try(j.t.Context())
 	var failure *agent.Error
 	require.ErrorAs(j.t, err, &failure, j.log.String())
 	require.Equal(j.t, cause, failure.Cause, j.log.String())
+	j.failure = failure
 	require.NotEmpty(j.t, failure.Error())
 	require.NotEmpty(j.t, failure.Advice())
 	require.NotContains(j.t, j.log.String(), j.config.APIKey)
-	return failure
 }
 
 func (j *job) last() mt.Request {

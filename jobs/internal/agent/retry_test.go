@@ -50,7 +50,8 @@ func TestFailuresAreTyped(t *testing.T) {
 		t.Run(string(tc.cause), func(t *testing.T) {
 			eachProvider(t, func(t *testing.T, j *job) {
 				j.script(tc.reply)
-				assert.NotContains(t, j.fails(tc.cause).Error(), "raw detail")
+				j.fails(tc.cause)
+				assert.NotContains(t, j.failure.Error(), "raw detail")
 				assert.Len(t, j.server.Requests(), tc.requests)
 				assert.Empty(t, j.bench.commands)
 				j.script(finish)
@@ -74,11 +75,11 @@ func TestALimitStopsTheRunAndLosesNothing(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.limits.Job = model.USD(1)
 		j.script(mt.Bash("ls").Using(mt.Usage{Output: 150_000}), finish)
-		failure := j.fails(agent.CauseLimit)
+		j.fails(agent.CauseLimit)
 		var limit *model.LimitError
-		require.ErrorAs(t, failure, &limit)
+		require.ErrorAs(t, j.failure, &limit)
 		assert.Equal(t, model.LimitJob, limit.Limit)
-		assert.EqualError(t, failure, "The job stopped because the spending limit of $1.00 a job is reached ($1.50 spent).")
+		assert.EqualError(t, j.failure, "The job stopped because the spending limit of $1.00 a job is reached ($1.50 spent).")
 		j.limits.Job = model.USD(2)
 		require.Equal(t, finished, j.run())
 		assert.Equal(t, []string{"ls"}, j.bench.commands)

@@ -74,7 +74,7 @@ func messagesReply(message anthropic.Message) reply {
 
 func messagesParams(p prompt) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
-		Model:     anthropic.Model(p.model),
+		Model:     p.model,
 		MaxTokens: maxOutputTokens,
 		// One cache mark serves all jobs; the other moves along with the conversation.
 		System:       []anthropic.TextBlockParam{{Text: p.system, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
