@@ -84,9 +84,15 @@ func (a *App) servesAttachments(address *url.URL) bool {
 		address.Scheme == "https" && (slices.Contains(attachmentHosts, host) || host == "media."+a.web.Host)
 }
 
+// storesAttachments is the wider test for an address that GitHub gave us: its storage may be anywhere in its domain.
+func (a *App) storesAttachments(address *url.URL) bool {
+	inDomain := strings.HasSuffix("."+strings.ToLower(address.Hostname()), "."+strings.ToLower(a.web.Hostname()))
+	return a.servesAttachments(address) || inDomain && address.Scheme == a.web.Scheme
+}
+
 func (a *App) downloadImage(ctx context.Context, address string) (Image, error) {
 	var image Image
-	err := a.download(ctx, imageOp, address, a.servesAttachments, func(body io.Reader) error {
+	err := a.download(ctx, imageOp, address, a.storesAttachments, func(body io.Reader) error {
 		data, err := io.ReadAll(io.LimitReader(body, MaxImageBytes+1))
 		mediaType := http.DetectContentType(data)
 		switch {

@@ -1,0 +1,123 @@
+package github_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+)
+
+var draft = github.PullSpec{
+	Key: "job/1", Head: branch, Base: "main", Title: "Fix\nthe sum", Body: "Failed", Draft: true, NoDraftNote: "Not ready.",
+}
+
+func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
+	w := newWorld(t, githubtest.RepoOptions{}, func(c *githubtest.Config) { c.Enterprise = true })
+	ctx, head, spec := t.Context(), w.push(), draft
+	pull := loseReply(w, "POST", "*/pulls", func() (github.Pull, error) { return w.repo.EnsurePull(ctx, spec) })
+	require.Len(t, w.remote.Pulls(), 1)
+	remote := w.remote.Pulls()[0]
+	assert.True(t, remote.Snapshot().Draft)
+	assert.Equal(t, "Fix the sum", pull.Title)
+	assert.Equal(t, github.Branch{Name: branch, SHA: head, Repo: "acme/widgets"}, pull.Head)
+
+	spec.Body, spec.Draft = "Proven", false
+	assert.False(t, must(w.repo.UpdatePull(ctx, pull.Number, spec))(t).Draft)
+	assert.False(t, remote.Snapshot().Draft)
+	assert.Contains(t, remote.Snapshot().Body, "Proven")
+	require.NoError(t, w.repo.SetDraft(ctx, pull.Number, true))
+	assert.True(t, remote.Snapshot().Draft)
+	require.NoError(t, w.repo.RequestReviewer(ctx, pull.Number, "maintainer"))
+	assert.Equal(t, []string{"maintainer"}, remote.Snapshot().RequestedReviewers)
+
+	remote.Close(w.maintainer)
+	assert.False(t, must(w.repo.EnsurePull(ctx, spec))(t).Open, "a repeat must not undo a person's closing")
+	spec.Key = "job/2"
+	assert.True(t, must(w.repo.EnsurePull(ctx, spec))(t).Open)
+	assert.Len(t, w.remote.Pulls(), 2)
+}
+
+func TestWithoutDraftsAPullRequestSaysSo(t *testing.T) {
+	w := newWorld(t, githubtest.RepoOptions{NoDrafts: true})
+	w.push()
+	for range 2 {
+		pull := must(w.repo.EnsurePull(t.Context(), draft))(t)
+		assert.False(t, pull.Draft)
+		assert.True(t, strings.HasPrefix(pull.Body, "Not ready.\n\nFailed"), pull.Body)
+	}
+}
+
+func TestAPullRequestsState(t *testing.T) {
+	w := newWorld(t, githubtest.RepoOptions{})
+	ctx := t.Context()
+	fork := must(w.server.CreateRepo("stranger/widgets", githubtest.RepoOptions{ForkOf: w.remote}))(t)
+	must(fork.Push(w.maintainer, githubtest.Commit{Branch: branch, Files: map[string]string{"sum.txt": "x\n"}}))(t)
+	theirs := must(w.remote.OpenPull(w.maintainer, githubtest.PullOptions{Title: "Theirs", Head: branch, From: fork}))(t)
+	_, found, err := w.repo.FindPull(ctx, branch)
+	require.NoError(t, err)
+	assert.False(t, found, "a fork's branch of the same name is not ours")
+
+	theirs.DelayMergeable(1)
+	assert.Equal(t, github.MergeUnknown, must(w.repo.Pull(ctx, theirs.Number))(t).Mergeable)
+	assert.Equal(t, github.MergeClean, must(w.repo.Pull(ctx, theirs.Number))(t).Mergeable)
+	require.NoError(t, w.openPull().Merge(w.maintainer))
+	pull := must(w.repo.Pull(ctx, theirs.Number))(t)
+	assert.True(t, pull.Fork)
+	assert.Equal(t, github.MergeConflict, pull.Mergeable)
+	pull, _, err = w.repo.FindPull(ctx, branch)
+	require.NoError(t, err)
+	assert.True(t, pull.Merged && !pull.Open && !pull.Fork)
+}
+
+func TestAReviewIsPostedOnceWithStrayCommentsInItsBody(t *testing.T) {
+	w := newWorld(t, githubtest.RepoOptions{})
+	pull := w.openPull()
+	spec := github.ReviewSpec{Key: "r", CommitSHA: pull.Snapshot().HeadSHA, Body: "Summary", Comments: []github.InlineComment{
+		{Path: "sum.txt", Line: 1, Body: "Inside"}, {Path: "sum.txt", Line: 30, Body: "Outside"},
+		{Path: "gone.txt", Body: "Whole file"},
+	}}
+	first := must(w.repo.EnsureReview(t.Context(), pull.Number, spec))(t)
+	assert.Equal(t, first, must(w.repo.EnsureReview(t.Context(), pull.Number, spec))(t))
+	require.Len(t, pull.Reviews(), 1)
+	assert.Equal(t, github.ReviewCommented, first.State)
+	assert.Contains(t, first.Body, "`sum.txt:30`\n\nOutside\n\n`gone.txt`\n\nWhole file")
+	require.Len(t, pull.ReviewComments(), 1)
+	assert.Equal(t, "Inside", pull.ReviewComments()[0].Body)
+}
+
+func TestAReplyGoesOnceToTheTopOfItsThread(t *testing.T) {
+	w := newWorld(t, githubtest.RepoOptions{})
+	ctx, pull := t.Context(), w.openPull()
+	inline := githubtest.InlineComment{Path: "sum.txt", Line: 1, Body: "Why?"}
+	reviewer := w.server.CreateUser("reviewer", githubtest.RoleWrite)
+	top := must(pull.Review(reviewer, githubtest.RequestChanges, "No", inline))(t).Comments[0]
+	second := must(pull.Reply(w.maintainer, top.ID, "And this"))(t)
+	reply := loseReply(w, "POST", "*/replies", func() (github.ReviewComment, error) {
+		return w.repo.EnsureReply(ctx, pull.Number, second.ID, "round/1", "Done")
+	})
+	assert.Equal(t, top.ID, reply.ThreadID)
+	assert.Equal(t, pull.Number, reply.Pull)
+	assert.Len(t, pull.ReviewComments(), 3)
+	assert.Equal(t, github.ReviewChangesRequested, must(w.repo.Reviews(ctx, pull.Number))(t)[0].State)
+	require.NoError(t, w.repo.ReactToReviewComment(ctx, top.ID, github.Eyes))
+	assert.Len(t, pull.ReviewComments()[0].Reactions, 1)
+}
+
+func TestParsePullURL(t *testing.T) {
+	for _, tail := range []string{"", "/", "/files", "#issuecomment-1", "?w=1"} {
+		got := must(github.ParsePullURL("https://git.example:8443/acme/a.b/pull/12" + tail))(t)
+		assert.Equal(t, github.PullURL{WebURL: "https://git.example:8443", Owner: "acme", Name: "a.b", Number: 12}, got)
+		assert.Equal(t, "https://git.example:8443/acme/a.b.git", got.GitURL())
+	}
+	for _, address := range []string{
+		"proofs/a/pull/1", "file:///a/b/pull/1", "https://git.example/a/b/issues/1", "https://git.example/a/../pull/1",
+		"https://git.example/a/b/pull/0", "https://user:secret@git.example/a/b/pull/1",
+	} {
+		_, err := github.ParsePullURL(address)
+		assert.ErrorContains(t, err, "OWNER/REPO/pull/NUMBER", address)
+	}
+}
