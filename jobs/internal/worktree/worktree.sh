@@ -61,7 +61,7 @@ follow_index() {
 # index, so each gets a placeholder, which the add then drops.
 open_nested() {
 	for _ in 1 2 3 4 5 6 7 8; do
-		git ls-files --others --exclude-standard | sed -n 's,/\("\{0,1\}\)$,/.errand-placeholder\1,p' >"$state/tmp/nested"
+		git ls-files --others --exclude-standard | sed -n 's|/\("*\)$|/.errand-placeholder\1|p' >"$state/tmp/nested"
 		[ -s "$state/tmp/nested" ] || return 0
 		while IFS= read -r path; do
 			printf '100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t%s\n' "$path"
@@ -129,6 +129,12 @@ snapshot() {
 # pack COMMIT START
 pack() { printf '%s\n^%s\n' "$1" "$2" | git pack-objects -q --revs --stdout --delta-base-offset; }
 
+# add_patterns FROM TO: appends the lines that TO lacks.
+add_patterns() {
+	[ -f "$2" ] || { rm -rf "$2" && : >"$2"; }
+	if grep -aFxv -f "$2" "$1" >"$state/tmp/new"; then { echo && cat "$state/tmp/new"; } >>"$2"; fi
+}
+
 unlock() { find .git -name '*.lock' -type f -exec rm -f {} +; }
 
 # Points the agent's .git at a checkpoint, keeping its other branches and its stash.
@@ -144,7 +150,7 @@ point_agent() (
 		git update-ref "refs/heads/$branch" "$head" &&
 		cp -p "$state/index" .git/index &&
 		{ [ ! -f "$state/shallow" ] || cp "$state/shallow" .git/; } &&
-		{ [ ! -f "$state/info/exclude" ] || cp "$state/info/exclude" .git/info/; } &&
+		{ [ ! -f "$state/info/exclude" ] || add_patterns "$state/info/exclude" .git/info/exclude; } &&
 		{ [ -z "$merging" ] || { echo "$merging" >.git/MERGE_HEAD && echo "Merge $merging" >.git/MERGE_MSG; }; }
 )
 
@@ -174,6 +180,7 @@ restore() {
 
 # leftovers TREE: records how the tracked files differ from TREE, and lists the files that it lacks.
 leftovers() {
+	if [ -f "$state/tmp/exclude" ]; then add_patterns "$state/tmp/exclude" "$state/info/exclude"; fi
 	read_tree "$1"
 	git add --update
 	git write-tree >"$state/setup-tree"
@@ -185,12 +192,8 @@ leftovers() {
 # Standard input has patterns to ignore from now on.
 exclude() {
 	cat >"$state/tmp/patterns"
-	for file in "$state/info/exclude" .git/info/exclude; do
-		[ -d "${file%/*}" ] || continue
-		[ -f "$file" ] || { rm -rf "$file" && : >"$file"; }
-		grep -Fxv -f "$file" "$state/tmp/patterns" >"$state/tmp/new" || true
-		cat "$state/tmp/new" >>"$file"
-	done
+	add_patterns "$state/tmp/patterns" "$state/info/exclude"
+	if [ -d .git/info ]; then add_patterns "$state/tmp/patterns" .git/info/exclude; fi
 }
 
 files() { git ls-files -z -t --cached --others --deleted --exclude-standard; }
