@@ -73,6 +73,9 @@ func (c *call) authorize() (err error) {
 	if !c.token.may(access) || c.repo != nil && access.needsToken && !c.token.covers(c.repo) {
 		return errNotAccessible
 	}
+	if c.repo != nil && c.repo.archived && access.level == "write" {
+		return refuse(http.StatusForbidden, "Repository was archived so is read-only.")
+	}
 	return nil
 }
 

@@ -72,11 +72,11 @@ func (s *Server) LoseReply(match Match) *Fault {
 	return s.addFault(match, &Fault{afterwards: true, strike: (*call).hangUp})
 }
 
-// hangUp ends the request in the middle of the status line. Given no bytes at all, HTTP libraries would take the
-// connection for a stale one and quietly send the request again.
+// hangUp ends the request after a status line. Given less, git and other clients would take the connection for a
+// stale one and quietly send the request again.
 func (c *call) hangUp() {
 	if conn, _, err := http.NewResponseController(c.client).Hijack(); err == nil {
-		_, _ = conn.Write([]byte("HTTP/1.1 "))
+		_, _ = conn.Write([]byte("HTTP/1.1 502 Bad Gateway\r\n"))
 		_ = conn.Close()
 	}
 	panic(http.ErrAbortHandler)

@@ -56,6 +56,8 @@ func (c *call) authorizeGit(name string, pushing bool) (err error) {
 		return refuse(http.StatusNotFound, "Repository not found.")
 	case pushing && (!c.token.covers(c.repo) || !c.token.may(writes("contents"))):
 		return refuse(http.StatusForbidden, "Permission to %s.git denied to %s.", name, c.app.bot.Login)
+	case pushing && c.repo.archived:
+		return refuse(http.StatusForbidden, "This repository was archived so it is read-only.")
 	case !c.token.may(reads("contents")):
 		return refuse(http.StatusForbidden, "Write access to repository not granted.") // GitHub's words for a read, too
 	}

@@ -40,6 +40,7 @@ type Repo struct {
 	private       bool
 	noDrafts      bool
 	freePlan      bool
+	archived      bool
 	parent        *Repo
 	installation  *Installation
 	roles         map[*User]Role
@@ -147,6 +148,13 @@ func (r *Repo) Transfer(by *User, account string) error {
 	return nil
 }
 
+// Archive makes the repository read-only for the App.
+func (r *Repo) Archive(by *User) {
+	defer r.server.change()()
+	r.archived, r.updated = true, r.server.now()
+	r.emit("repository", by, wire.Payload{Action: "archived"})
+}
+
 func (r *Repo) rename(fullName string) error {
 	owner, name, err := r.server.freeName(fullName)
 	if err != nil {
@@ -200,7 +208,8 @@ func (r *Repo) render() wire.Repository {
 		RepositoryName: r.renderName(), RepositoryLinks: wire.Links[wire.RepositoryLinks](r.url("")),
 		Owner: r.owner.render(), Fork: r.parent != nil, DefaultBranch: r.defaultBranch, Visibility: visibility,
 		HTMLURL: r.htmlURL(), SVNURL: r.htmlURL(), CloneURL: r.htmlURL() + ".git", HasIssues: true,
-		GitURL: "git://127.0.0.1/" + r.fullName() + ".git", SSHURL: "git@127.0.0.1:" + r.fullName() + ".git",
+		Archived: r.archived,
+		GitURL:   "git://127.0.0.1/" + r.fullName() + ".git", SSHURL: "git@127.0.0.1:" + r.fullName() + ".git",
 		CreatedAt: wire.Time(r.created), UpdatedAt: wire.Time(r.updated), PushedAt: wire.Time(r.pushed),
 	}
 }

@@ -116,7 +116,9 @@ func getUser(c *call) error {
 	if user == nil {
 		return errNotFound
 	}
-	return c.ok(wire.Profile{User: user.render(), CreatedAt: wire.Time(c.started), UpdatedAt: wire.Time(c.started)})
+	return c.ok(wire.Profile{
+		User: user.render(), ViewType: "public", CreatedAt: wire.Time(c.started), UpdatedAt: wire.Time(c.started),
+	})
 }
 
 func getPermission(c *call) error {

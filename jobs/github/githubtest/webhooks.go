@@ -24,7 +24,7 @@ func Webhooks() map[string][]string {
 	return map[string][]string{
 		"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
 		"installation_repositories": {"added", "removed"},
-		"repository":                {"renamed", "transferred"},
+		"repository":                {"renamed", "transferred", "archived"},
 		"issues":                    slices.Concat(topic, []string{"deleted"}),
 		"issue_comment":             {"created", "edited", "deleted"},
 		"pull_request": slices.Concat(topic,

@@ -123,6 +123,9 @@ func (r Repo) Novelty(head string, maxBlobBytes int) (Novelty, error) {
 			novelty.Commits = append(novelty.Commits, line)
 		}
 	}
+	if len(novelty.Commits) == 0 {
+		return novelty, nil
+	}
 	commits := []byte(strings.Join(novelty.Commits, "\n") + "\n")
 	paths, err := r.run(commits, "diff-tree", "--stdin", "--root", "-r", "-c", "-z", "--name-only", "--no-commit-id")
 	novelty.Paths = slices.DeleteFunc(strings.Split(paths, "\x00"), func(path string) bool { return path == "" })

@@ -32,19 +32,20 @@ type UserLinks struct {
 // Profile is a user fetched by name.
 type Profile struct {
 	User
-	Name        Null `json:"name"`
-	Company     Null `json:"company"`
-	Blog        Null `json:"blog"`
-	Location    Null `json:"location"`
-	Email       Null `json:"email"`
-	Hireable    Null `json:"hireable"`
-	Bio         Null `json:"bio"`
-	PublicRepos int  `json:"public_repos"`
-	PublicGists int  `json:"public_gists"`
-	Followers   int  `json:"followers"`
-	Following   int  `json:"following"`
-	CreatedAt   Time `json:"created_at"`
-	UpdatedAt   Time `json:"updated_at"`
+	ViewType    string `json:"user_view_type"`
+	Name        Null   `json:"name"`
+	Company     Null   `json:"company"`
+	Blog        Null   `json:"blog"`
+	Location    Null   `json:"location"`
+	Email       Null   `json:"email"`
+	Hireable    Null   `json:"hireable"`
+	Bio         Null   `json:"bio"`
+	PublicRepos int    `json:"public_repos"`
+	PublicGists int    `json:"public_gists"`
+	Followers   int    `json:"followers"`
+	Following   int    `json:"following"`
+	CreatedAt   Time   `json:"created_at"`
+	UpdatedAt   Time   `json:"updated_at"`
 }
 
 // Permission is what a user may do in a repository.

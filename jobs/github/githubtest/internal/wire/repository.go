@@ -14,6 +14,7 @@ type Repository struct {
 	RepositoryName
 	Owner         User   `json:"owner"`
 	Fork          bool   `json:"fork"`
+	Archived      bool   `json:"archived"`
 	DefaultBranch string `json:"default_branch"`
 	Visibility    string `json:"visibility"`
 	HTMLURL       string `json:"html_url"`
@@ -52,7 +53,6 @@ type repositoryUnused struct {
 	HasPages         bool  `json:"has_pages"`
 	HasProjects      bool  `json:"has_projects"`
 	HasWiki          bool  `json:"has_wiki"`
-	Archived         bool  `json:"archived"`
 	Disabled         bool  `json:"disabled"`
 }
 
