@@ -11,6 +11,9 @@ import (
 	extension "github.com/yuin/goldmark/extension/ast"
 )
 
+// A word this long is taken for a URL unread, which keeps the work linear.
+const longWord = 128
+
 var (
 	escapeOrEntity = regexp.MustCompile("\\\\[!-/:-@\\[-`{-~]|&#?\\w{1,32};")
 	webAddress     = regexp.MustCompile(`^https?://[\w.:/?#%&=+~,;!-]+$`)
@@ -40,10 +43,10 @@ func (l *line) String() string {
 
 func (l *line) code(s string) {
 	l.markup("")
-	written := l.out.Bytes()
+	written := l.out.Bytes()[max(l.out.Len()-longWord, 0):]
 	// A bare URL runs to the next space, and would take the opening backtick with it.
 	word := written[bytes.LastIndexAny(written, " \n<")+1:]
-	if bareAddress.Match(word) || bytes.HasSuffix(word, []byte("`")) {
+	if len(word) == longWord || bareAddress.Match(word) || bytes.HasSuffix(word, []byte("`")) {
 		l.markup(" ")
 	}
 	l.markup(Code(s))
