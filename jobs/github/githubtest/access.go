@@ -112,7 +112,8 @@ func (c *call) checkJWT() error {
 		Issuer any `json:"iss"` // a string or a number
 	}
 	parser := jwt.NewParser(jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation(), jwt.WithJSONNumber())
-	_, err := parser.ParseWithClaims(c.credential(), &claims, func(*jwt.Token) (any, error) { return &c.key.PublicKey, nil })
+	publicKey := func(*jwt.Token) (any, error) { return &c.key.PublicKey, nil }
+	_, err := parser.ParseWithClaims(c.credential(), &claims, publicKey)
 	bearer := strings.HasPrefix(strings.ToLower(c.request.Header.Get("Authorization")), "bearer ")
 	now := c.now()
 	var message string

@@ -29,6 +29,9 @@ func TestCheckRuns(t *testing.T) {
 	for message, body := range map[string]string{
 		"conclusion":       `{"status":"completed"}`,
 		"maximum bytesize": `{"output":{"summary":"` + strings.Repeat("é", 65536/2) + `"}}`,
+		"same line":        strings.Replace(annotated(1), `"end_line":1`, `"end_line":2,"start_column":1`, 1),
+		"start at 1":       strings.Replace(annotated(1), `"start_line":1`, `"start_line":0`, 1),
+		"64 KB":            strings.Replace(annotated(1), `"Note"`, `"`+strings.Repeat("x", 64<<10+1)+`"`, 1),
 		"51 were supplied": annotated(51),
 		"actions":          `{"actions":[{"label":"` + strings.Repeat("x", 21) + `","description":"x","identifier":"x"}]}`,
 	} {
@@ -59,6 +62,7 @@ func TestCIResultsAndLogs(t *testing.T) {
 	w.Want(403, fmt.Sprint("PATCH ", R, "/check-runs/", failed.ID), `{"conclusion":"success"}`)
 
 	location := w.Want(302, fmt.Sprintf("GET %s/actions/jobs/%d/logs", R, failed.ID), "").Header.Get("Location")
+	assert.True(t, strings.HasPrefix(location, w.StorageURL()+"/"), location)
 	assert.Equal(t, "FAIL", w.As("").Get("%s", location).String())
 	assert.Empty(t, w.Problems())
 	w.Want(401, "GET "+location, "")
@@ -74,7 +78,8 @@ func TestStatuses(t *testing.T) {
 		{"build", "error", "failure"}, {"lint", "pending", "failure"}, {"build", "success", "pending"},
 		{"lint", "success", "success"},
 	} {
-		require.NoError(t, w.Repo.ReportStatus(w.CreateBot("ci"), "main", githubtest.Status{Context: step.context, State: step.state}))
+		status := githubtest.Status{Context: step.context, State: step.state}
+		require.NoError(t, w.Repo.ReportStatus(w.CreateBot("ci"), "main", status))
 		assert.Equal(t, step.combined, w.Get(R+"/commits/main/status").At("state"))
 	}
 	assert.Len(t, w.Repo.Statuses("main"), 4)

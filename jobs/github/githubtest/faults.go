@@ -102,7 +102,8 @@ func (s *Server) SecondaryRateLimit(match Match, status int, retryAfter time.Dur
 		if retryAfter > 0 {
 			c.header.Set("Retry-After", strconv.Itoa(int((retryAfter+time.Second-1)/time.Second)))
 		}
-		limited := refuse(status, "You have exceeded a secondary rate limit. Please wait a few minutes before you try again.")
+		limited := refuse(status,
+			"You have exceeded a secondary rate limit. Please wait a few minutes before you try again.")
 		limited.body.DocumentationURL += "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
 		c.sendError(limited)
 	}})

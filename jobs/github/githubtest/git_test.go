@@ -24,12 +24,16 @@ func TestRepoFromFolder(t *testing.T) {
 	_, err = repo.Push(w.Maintainer, githubtest.Commit{Submodules: map[string]string{"lib": w.Repo.Resolve("main")}})
 	require.NoError(t, err)
 
+	refs, err := repo.Refs()
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"refs/heads/trunk": repo.Resolve("trunk")}, refs)
+
 	checkout, out, err := w.As("").TryClone(repo.CloneURL())
 	require.NoError(t, err, out)
 	assert.Equal(t, "trunk", checkout.Git("branch", "--show-current"))
 	assert.Regexp(t, `(?s)^100644 .*docs/a.md\n160000 .*lib\n100755 .*run.sh$`, checkout.Git("ls-files", "--stage"))
 
-	_, err = w.CreateRepo("acme/tools", githubtest.RepoOptions{})
+	_, err = w.CreateRepo(repo.FullName(), githubtest.RepoOptions{})
 	assert.ErrorContains(t, err, "taken")
 }
 
@@ -80,7 +84,8 @@ func TestPushOfWorkflowNeedsThePermission(t *testing.T) {
 
 	head := checkout.Commit(".github/workflows/ci.yml", "on: push")
 	assert.Contains(t, checkout.Refused("push", "origin", "HEAD:topic"),
-		"(refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` without `workflows` permission)")
+		"(refusing to allow a GitHub App to create or update workflow "+
+			"`.github/workflows/ci.yml` without `workflows` permission)")
 	assert.Empty(t, w.Repo.Resolve(head), "the objects of a refused push are gone")
 	w.Want(403, "POST "+R+"/git/trees", `{"tree":[{"path":".github/workflows/ci.yml","mode":"100644","content":"x"}]}`)
 

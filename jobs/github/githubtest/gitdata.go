@@ -73,7 +73,8 @@ func (c *call) treeEntry(input treeEntryInput) (entry bare.Entry, err error) {
 	case entry.Type == "" || input.Type != "" && input.Type != entry.Type:
 		return entry, unprocessable("Must supply a valid tree.mode")
 	case (input.SHA == nil) == (input.Content == nil):
-		return entry, unprocessable("Must supply either tree.sha or tree.content. Request will be rejected if both are present.")
+		return entry, unprocessable(
+			"Must supply either tree.sha or tree.content. Request will be rejected if both are present.")
 	case strings.HasPrefix(input.Path, workflowsDir) && !c.token.may(writes("workflows")):
 		return entry, errNotAccessible
 	case input.Content != nil:

@@ -85,7 +85,8 @@ func (c *call) pullToMutate(id string, draft bool) (*Pull, graphQLError) {
 	p := find(visible, func(p *Pull) bool { return p.nodeID() == id })
 	switch {
 	case p == nil:
-		return nil, graphQLError{Type: "NOT_FOUND", Message: "Could not resolve to a node with the global id of '" + id + "'"}
+		message := "Could not resolve to a node with the global id of '" + id + "'"
+		return nil, graphQLError{Type: "NOT_FOUND", Message: message}
 	case !c.token.covers(p.repo), !c.token.may(writes("pull_requests")), !c.token.may(writes("contents")):
 		return nil, graphQLError{Type: "FORBIDDEN", Message: errNotAccessible.Error()}
 	case !p.isOpen():

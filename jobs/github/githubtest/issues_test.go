@@ -65,6 +65,19 @@ func TestIssueConversation(t *testing.T) {
 	assert.Equal(t, "[unlabeled labeled labeled labeled]", w.Get(R+"/issues/events").At("*.event"))
 }
 
+func TestPeopleLabelPullRequestsAsIssues(t *testing.T) {
+	w := fixture.New(t)
+	pull := w.OpenPull()
+	w.Listen()
+	for range 2 { // the repeat changes nothing
+		pull.Label(w.Maintainer, "errand:review")
+	}
+	assert.Equal(t, "[errand:review]", w.Get(R+"/pulls/1").At("labels.*.name"))
+	pull.Unlabel(w.Maintainer, "errand:review")
+	assert.Empty(t, pull.Labels())
+	assert.Equal(t, []string{"pull_request labeled maintainer", "pull_request unlabeled maintainer"}, w.Heard())
+}
+
 func TestCommentLimitCountsBytes(t *testing.T) {
 	w := fixture.New(t)
 	w.Repo.OpenIssue(w.Maintainer, "Broken", "")

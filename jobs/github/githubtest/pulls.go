@@ -135,7 +135,7 @@ func (r *Repo) openPull(by *User, options PullOptions) (*Pull, error) {
 	if err := p.aim(options.Base); err != nil {
 		return nil, err
 	}
-	p.Issue.pull = p
+	p.pull = p
 	r.issues = append(r.issues, p.Issue)
 	p.announce("opened", by, wire.Payload{})
 	return p, nil
@@ -194,7 +194,8 @@ func (p *Pull) compare(baseSHA, headSHA string) (c comparison, err error) {
 }
 
 func (p *Pull) adopt(next comparison) error {
-	update := bare.Update{Ref: fmt.Sprintf("refs/pull/%d/head", p.Number), Old: cmp.Or(p.headSHA, bare.Zero), New: next.headSHA}
+	ref := fmt.Sprintf("refs/pull/%d/head", p.Number)
+	update := bare.Update{Ref: ref, Old: cmp.Or(p.headSHA, bare.Zero), New: next.headSHA}
 	p.comparison = next
 	return p.repo.git.Apply(update)
 }

@@ -55,7 +55,8 @@ func TestDrafts(t *testing.T) {
 	assert.True(t, pull.Snapshot().Draft)
 	w.Want(200, "POST /graphql", ready)
 	assert.False(t, pull.Snapshot().Draft)
-	assert.Equal(t, "NOT_FOUND", w.Want(200, "POST /graphql", mutation("convertPullRequestToDraft", "PR_x")).At("errors.0.type"))
+	unknown := mutation("convertPullRequestToDraft", "PR_x")
+	assert.Equal(t, "NOT_FOUND", w.Want(200, "POST /graphql", unknown).At("errors.0.type"))
 	assert.Equal(t,
 		[]string{"pull_request converted_to_draft errand[bot]", "pull_request ready_for_review errand[bot]"}, w.Heard())
 
@@ -130,6 +131,9 @@ func TestInlineCommentsMustBeOnTheDiff(t *testing.T) {
 	} {
 		review(422, place)
 	}
+	_, err := pull.Review(w.Maintainer, githubtest.CommentOnly, "",
+		githubtest.InlineComment{Path: "list.txt", Line: 1, Body: "Here"})
+	assert.ErrorContains(t, err, "Line could not be resolved")
 	assert.Empty(t, pull.Reviews())
 	for _, place := range []string{`"line":7`, `"start_line":8,"line":13`, `"line":10,"side":"LEFT"`, `"position":5`} {
 		review(200, place)

@@ -77,7 +77,7 @@ func (r *Repo) vet(view bare.Repo, t *token, update bare.Update) (*rejection, er
 	if len(novelty.TooBig) > 0 {
 		detail := fmt.Sprintf("error: File %s exceeds GitHub's file size limit of 100.00 MB\n"+
 			"error: GH001: Large files detected.\n", novelty.TooBig[0])
-		return &rejection{"pre-receive hook declined", detail, unprocessable("%s", detail)}, nil
+		return &rejection{reason: "pre-receive hook declined", detail: detail, rest: unprocessable("%s", detail)}, nil
 	}
 	for _, path := range novelty.Paths {
 		if strings.HasPrefix(path, workflowsDir) && !t.may(writes("workflows")) {
@@ -92,7 +92,10 @@ func (r *Repo) vet(view bare.Repo, t *token, update bare.Update) (*rejection, er
 	}
 	if slices.Contains(r.protected, branch) {
 		message := "Protected branch update failed for " + update.Ref + "."
-		return &rejection{"protected branch hook declined", "error: GH006: " + message + "\n", unprocessable("%s", message)}, nil
+		return &rejection{
+			reason: "protected branch hook declined", detail: "error: GH006: " + message + "\n",
+			rest: unprocessable("%s", message),
+		}, nil
 	}
 	unsigned := slices.ContainsFunc(novelty.Commits, func(id string) bool { return !r.server.signed[id] })
 	for _, rule := range r.rulesFor(branch) {

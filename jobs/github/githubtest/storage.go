@@ -133,7 +133,8 @@ func (s *Server) renderBody(text string, media media) wire.Body {
 	if err := markdownRenderer.Convert([]byte(text), &rendered); err != nil {
 		s.problem("render Markdown: %v", err)
 	}
-	page := attachmentURL.ReplaceAllStringFunc(htmlComment.ReplaceAllString(rendered.String(), ""), func(url string) string {
+	page := htmlComment.ReplaceAllString(rendered.String(), "")
+	page = attachmentURL.ReplaceAllStringFunc(page, func(url string) string {
 		path := imagePath(attachmentURL.FindStringSubmatch(url)[1])
 		if _, ok := s.stored[path]; !ok {
 			return url

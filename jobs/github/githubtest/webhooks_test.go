@@ -63,7 +63,8 @@ func TestHeldDroppedAndFailedDeliveries(t *testing.T) {
 	w.DropWebhooks(true)
 	issue.Comment(w.Maintainer, "dropped")
 	w.DropWebhooks(false)
-	for _, handler := range []http.HandlerFunc{http.NotFound, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }} {
+	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	for _, handler := range []http.HandlerFunc{http.NotFound, hangUp} {
 		broken := httptest.NewServer(handler)
 		t.Cleanup(broken.Close)
 		w.SetWebhookURL(broken.URL)

@@ -152,7 +152,8 @@ func tourPulls(w *fixture.World) {
 
 func tourChecks(w *fixture.World) {
 	head := w.OpenPull().Snapshot().HeadSHA
-	run := R + "/check-runs/" + w.Want(201, "POST "+R+"/check-runs", fmt.Sprintf(`{"name":"Proof","head_sha":%q}`, head)).At("id")
+	run := R + "/check-runs/" +
+		w.Want(201, "POST "+R+"/check-runs", fmt.Sprintf(`{"name":"Proof","head_sha":%q}`, head)).At("id")
 	w.Want(200, "PATCH "+run, `{"status":"completed","conclusion":"success","output":{"title":"Fine","summary":"Fine",
 		"annotations":[{"path":"list.txt","start_line":1,"end_line":1,"annotation_level":"notice","message":"Note"}]}}`)
 	require.NoError(w.T, w.Repo.RerunCheck(w.Maintainer, w.Repo.CheckRuns()[0].ID))
@@ -171,10 +172,12 @@ func tourGitData(w *fixture.World) {
 	tree := w.Want(201, "POST "+R+"/git/trees", fmt.Sprintf(`{"base_tree":%q,"tree":[
 		{"path":"bin/hi","mode":"100755","type":"blob","sha":%q},
 		{"path":"list.txt","mode":"100644","type":"blob","sha":null}]}`, base, blob)).At("sha")
-	commit := w.Want(201, "POST "+R+"/git/commits", fmt.Sprintf(`{"message":"Hi","tree":%q,"parents":[%q]}`, tree, base)).At("sha")
+	commit := w.Want(201, "POST "+R+"/git/commits",
+		fmt.Sprintf(`{"message":"Hi","tree":%q,"parents":[%q]}`, tree, base)).At("sha")
 	w.Want(201, "POST "+R+"/git/refs", fmt.Sprintf(`{"ref":"refs/heads/errand/data","sha":%q}`, base))
 	w.Want(200, "PATCH "+R+"/git/refs/heads/errand/data", fmt.Sprintf(`{"sha":%q}`, commit))
-	w.Repo.SetRules(githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"))
+	w.Repo.SetRules(
+		githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"))
 	getAll(w, R, "/git/commits/"+commit, "/git/ref/heads/errand/data", "/branches/errand/data", "/rules/branches/main")
 	w.Want(204, "DELETE "+R+"/git/refs/heads/errand/data", "")
 }
@@ -182,7 +185,8 @@ func tourGitData(w *fixture.World) {
 func tourRefusals(w *fixture.World) {
 	w.Want(422, "POST "+R+"/pulls", `{"title":"Again","head":"topic","base":"main"}`)
 	pull := fmt.Sprint(R, "/pulls/", w.Repo.Pulls()[2].Number)
-	w.Want(422, "POST "+pull+"/reviews", `{"event":"COMMENT","body":"x","comments":[{"path":"list.txt","line":1,"body":"x"}]}`)
+	w.Want(422, "POST "+pull+"/reviews",
+		`{"event":"COMMENT","body":"x","comments":[{"path":"list.txt","line":1,"body":"x"}]}`)
 	w.Want(422, "POST "+pull+"/comments",
 		fmt.Sprintf(`{"path":"list.txt","line":1,"body":"x","commit_id":%q}`, w.Repo.Resolve("topic")))
 	w.Want(422, "POST "+R+"/issues/1/comments", `{"body":" "}`)

@@ -59,7 +59,8 @@ func (v *Validator) InspectWebhook(event, action string, payload []byte) error {
 	if err := json.Unmarshal(payload, &value); err != nil {
 		return departure("payload", err)
 	}
-	return departure("payload", bodySchema(route.Operation).VisitJSON(value, openapi3.SetSchemaErrorMessageCustomizer(brief)))
+	err = bodySchema(route.Operation).VisitJSON(value, openapi3.SetSchemaErrorMessageCustomizer(brief))
+	return departure("payload", err)
 }
 
 func (v *Validator) route(method, path string) (*routers.Route, error) {
@@ -67,7 +68,9 @@ func (v *Validator) route(method, path string) (*routers.Route, error) {
 	if item == nil || item.GetOperation(method) == nil {
 		return nil, fmt.Errorf("%s %s is in neither githubtest.Routes nor githubtest.Webhooks", method, path)
 	}
-	return &routers.Route{Spec: v.spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}, nil
+	return &routers.Route{
+		Spec: v.spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method),
+	}, nil
 }
 
 func checkQueryNames(operation *openapi3.Operation, query url.Values) error {
