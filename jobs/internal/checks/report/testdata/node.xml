@@ -7,7 +7,7 @@
   code: 'ERR_TEST_FAILURE',
   failureType: 'testCodeFailure',
   cause: AssertionError [ERR_ASSERTION]: 1 == 2
-      at TestContext.&lt;anonymous> (/tmp/ck-fx/nd/test/a.test.js:3:28)
+      at TestContext.&lt;anonymous> (/workspace/test/a.test.js:3:28)
       at Test.runInAsyncScope (node:async_hooks:206:9)
       at Test.run (node:internal/test_runner/test:796:25)
       at Test.processPendingSubtests (node:internal/test_runner/test:526:18)
@@ -33,7 +33,7 @@
   code: 'ERR_TEST_FAILURE',
   failureType: 'testCodeFailure',
   cause: Error: x
-      at TestContext.&lt;anonymous> (/tmp/ck-fx/nd/test/a.test.js:5:42)
+      at TestContext.&lt;anonymous> (/workspace/test/a.test.js:5:42)
       at Test.runInAsyncScope (node:async_hooks:206:9)
       at Test.run (node:internal/test_runner/test:796:25)
       at Test.processPendingSubtests (node:internal/test_runner/test:526:18)
@@ -54,7 +54,7 @@ Error [ERR_TEST_FAILURE]: second
   code: 'ERR_TEST_FAILURE',
   failureType: 'testCodeFailure',
   cause: AssertionError [ERR_ASSERTION]: second
-      at TestContext.&lt;anonymous> (/tmp/ck-fx/nd/test/a.test.js:6:99)
+      at TestContext.&lt;anonymous> (/workspace/test/a.test.js:6:99)
       at Test.runInAsyncScope (node:async_hooks:206:9)
       at Test.run (node:internal/test_runner/test:796:25)
       at Suite.processPendingSubtests (node:internal/test_runner/test:526:18)
@@ -76,12 +76,12 @@ Error [ERR_TEST_FAILURE]: second
 		</testsuite>
 		<testcase name="fine" time="0.000287" classname="test"/>
 	</testsuite>
-	<testcase name="/tmp/ck-fx/nd/test/b.test.js" time="0.706089" classname="test" failure="test failed">
+	<testcase name="/workspace/test/b.test.js" time="0.706089" classname="test" failure="test failed">
 		<failure type="testCodeFailure" message="test failed">
 [Error: test failed] { code: 'ERR_TEST_FAILURE', failureType: 'testCodeFailure', cause: 'test failed', exitCode: 1, signal: null }
 		</failure>
 	</testcase>
-	<testcase name="/tmp/ck-fx/nd/test/helper.js" time="0.579476" classname="test"/>
+	<testcase name="/workspace/test/helper.js" time="0.579476" classname="test"/>
 	<!-- tests 9 -->
 	<!-- suites 2 -->
 	<!-- pass 4 -->

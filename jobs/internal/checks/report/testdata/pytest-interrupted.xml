@@ -1,4 +1,4 @@
-<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest" errors="1" failures="0" skipped="0" tests="1" time="0.630" timestamp="2026-12-25T03:41:51.397208" hostname="vm"><testcase classname="" name="tests.test_b" time="0.000"><error message="collection failure">ImportError while importing test module '/tmp/ck-fx/py/tests/test_b.py'.
+<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest" errors="1" failures="0" skipped="0" tests="1" time="0.630" timestamp="2026-12-25T03:41:51.397208" hostname="vm"><testcase classname="" name="tests.test_b" time="0.000"><error message="collection failure">ImportError while importing test module '/workspace/tests/test_b.py'.
 Hint: make sure your test modules/packages have valid Python names.
 Traceback:
 /usr/lib/python3.11/importlib/__init__.py:126: in import_module

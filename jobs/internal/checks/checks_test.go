@@ -1,0 +1,243 @@
+package checks
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const config = ".github/errand.yml"
+
+// shellProject has a bug in double, which no test shows yet. Further lines of the config follow its test command.
+func shellProject(t *testing.T, more string) *project {
+	t.Parallel()
+	return newProject(t, files{
+		config:    "commands:\n  test: {run: [sh, run.sh], report: tap}\n" + more,
+		"calc.sh": "add() { echo $(($1 + $2)); }\n\ndouble() { echo $(($1 + 2)); }\n\nversion=1\n",
+		"run.sh": `n=0
+is() { n=$((n + 1)); if [ "$2" = "$3" ]; then echo "ok $n - $1"; else echo "not ok $n - $1"; echo "# got $2"; bad=1; fi; }
+. ./calc.sh; . ./tests/calc.sh; echo "1..$n"; exit ${bad:-0}
+`,
+		"tests/calc.sh": "is 'adds' \"$(add 1 2)\" 3\nis 'doubles two' \"$(double 2)\" 4\n",
+	})
+}
+
+const doublesFive = "is 'doubles five' \"$(double 5)\" 10\n"
+
+func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
+	p := shellProject(t, "")
+	p.HunkBudget = time.Hour
+	r := p.expect(proven, files{
+		"calc.sh":       p.swap("calc.sh", "$1 + 2)", "$1 * 2)", "version=1", "version=2"),
+		"tests/calc.sh": p.files["tests/calc.sh"] + doublesFive, "README.md": "Doubles.\n",
+	})
+	assert.Equal(t, []string{
+		"base test pass", "head test pass", "base-with-head-tests test fail", "head-with-base-tests test pass",
+		"head test pass again", "base-with-head-tests test fail again",
+		"head-with-hunk-reverted test fail", "head-with-hunk-reverted test pass",
+	}, runs(r))
+	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: "calc.sh", StartLine: 5, EndLine: 5}}},
+		r.Evidence.Hunks)
+	assert.Equal(t, "doubles five", r.Evidence.Tests[0].Name)
+	assert.Equal(t, "git", r.Evidence.Toolchains[0].Name)
+	assert.Empty(t, r.Repair)
+
+	m := p.manifest(r)
+	m.Runs[1].Counts.Passed++
+	m.Runs[3].Tree = m.Runs[0].Tree
+	differences := p.replay(m)
+	require.Len(t, differences, 2, "only the two records that were altered differ")
+	assert.Contains(t, differences[0].String(), "test (head): recorded pass with exit code 0 (4 passed")
+	assert.Contains(t, differences[1].String(), "test (head-with-base-tests): recorded the tree")
+}
+
+func TestAChangedExpectationShowsItsDiff(t *testing.T) {
+	p := shellProject(t, "")
+	p.HunkBudget = time.Nanosecond
+	r := p.expect(proven, files{
+		"calc.sh":       p.swap("calc.sh", "$1 + 2)", "$1 + 3)", "version=1", "version=2"),
+		"tests/calc.sh": p.swap("tests/calc.sh", `" 4`, `" 5`),
+	})
+	require.Len(t, r.Evidence.Expectations, 1)
+	assert.Contains(t, r.Evidence.Expectations[0].Diff, `+is 'doubles two' "$(double 2)" 5`)
+	assert.Contains(t, r.Evidence.NotProved, "Time ran out after 0 of the 2 hunks had been reverted.")
+}
+
+func TestCheatsAreDrafts(t *testing.T) {
+	p := shellProject(t, "")
+	broken := p.swap("calc.sh", "$1 + 2)", "$1 + 3)")
+	p.expect(draft+"a test was deleted", files{
+		"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", `'doubles two' "$(double 2)" 4`, "'doubles' 1 1"),
+	})
+	p.expect(draft+"a test was loosened", files{"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", "$(double 2)", "4")})
+	p.expect(newHarness, files{"calc.sh": broken, "run.sh": p.swap("run.sh", `"$2" = "$3"`, "1")})
+}
+
+func TestARenameIsReadyAndTheBaseIsCached(t *testing.T) {
+	p := shellProject(t, "  lint: {run: ['false'], when: ['*.py']}\n")
+	r := p.expect("checked, ready: docs only", files{"README.md": "Words.\n"})
+	assert.Equal(t, []string{"base test pass", "head test pass"}, runs(r))
+	r = p.expect(nothingTells, files{
+		"calc.sh": p.swap("calc.sh", "add", "sum"), "tests/calc.sh": p.swap("tests/calc.sh", "add", "sum"),
+	})
+	assert.Equal(t, "base test pass cached", runs(r)[0])
+	assert.Contains(t, string(r.Files["logs/base/test.log"]), "ok 1 - adds")
+	assert.Equal(t, []string{"head test pass", "head lint fail"}, runs(p.expect("checked, ready: no change", nil)))
+}
+
+func TestAFailureGoesBackForRepair(t *testing.T) {
+	p := shellProject(t, "")
+	p.Redactor.Add("a-secret-value")
+	r := p.expect("failed, draft: test fails: doubles five, and 1 more", files{
+		"tests/calc.sh": p.files["tests/calc.sh"] + doublesFive + "is leaks a-secret-value 1\n",
+	})
+	assert.Contains(t, r.Repair, "- test: doubles five\n    got 7\n")
+	assert.NotContains(t, r.Repair, "a-secret-value")
+
+	r = p.expect("unverified, draft: test could not be read", files{"calc.sh": "echo fine; exit 0\n"})
+	assert.Contains(t, r.Repair, "It runs on the base.\n    fine")
+}
+
+func TestSetUpThatTheChangeBreaks(t *testing.T) {
+	p := shellProject(t, "setup: {run: [sh, -c, 'test ! -e broken || { echo no such package; exit 3; }']}\n")
+	r := p.expect("unverified, draft: set-up failed (exit code 3)", files{"broken": "1"})
+	assert.Contains(t, r.Repair, "no such package")
+	assert.Empty(t, p.replay(p.manifest(r)))
+
+	p.Base = p.Head
+	assert.Empty(t, p.expect("unverified, draft: set-up failed", files{"README.md": "1"}).Repair)
+}
+
+func TestACommandThatHangsIsNotCached(t *testing.T) {
+	p := shellProject(t, "  slow: {run: [sleep, '600'], timeout: 1s}\n")
+	p.expect("unverified, draft: slow timed out", files{"README.md": "1"})
+	keys, err := p.Cache.List(t.Context(), CachePrefix)
+	require.NoError(t, err)
+	assert.Empty(t, keys)
+}
+
+// flakyOnBase lets a test fail only in the first sandbox.
+type flakyOnBase struct {
+	Benches
+	opened bool
+}
+
+func (f *flakyOnBase) OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error) {
+	b, err := f.Benches.OpenCheck(ctx, spec)
+	if err == nil && !f.opened {
+		f.opened, err = true, b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
+	}
+	return b, err
+}
+
+func TestAFlakyTestProvesNothing(t *testing.T) {
+	p := shellProject(t, "")
+	p.Benches = &flakyOnBase{Benches: p.Benches}
+	r := p.expect(nothingTells+"; a test is flaky", files{"calc.sh": p.swap("calc.sh", "version=1", "version=2")})
+	assert.Contains(t, r.Evidence.NotProved, "doubles two is flaky: a second run gave another result.")
+	keys, err := p.Cache.List(t.Context(), CachePrefix)
+	require.NoError(t, err)
+	assert.Empty(t, keys)
+}
+
+func TestScannersArtifactsAndCoverage(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		config: `commands:
+  test: {run: [sh, test.sh], writes: [out/.report]}
+  scan: {run: [sh, scan.sh], report: sarif}
+  cover: {run: [sh, -c, 'echo "DA:1,1" >c; echo "DA:2,$(grep -c new app)" >>c'], check: false, coverage: {format: lcov, file: c}}
+`,
+		"test.sh": "mkdir out; cp app out/.report\n", "app": "eval old\n",
+		"scan.sh": `printf '{"runs":[{"results":[null'
+grep -n eval app | while IFS=: read -r n _; do
+  printf ',{"ruleId":"eval","message":{"text":"Avoid it."},"locations":[{"physicalLocation":'
+  printf '{"artifactLocation":{"uri":"app"},"region":{"startLine":%s}}}]}' "$n"
+done; echo ']}]}'`,
+	})
+	p.Coverage = true
+	r := p.expect(nothingTells, files{"app": "eval new\nplain\neval old\n"})
+	assert.Equal(t, []Scanner{{"scan", new(1), new(2)}}, r.Scanners)
+	assert.Equal(t, "Your change adds these findings:\n- app:1: warning eval: Avoid it.\n", r.Repair)
+	assert.Equal(t, Coverage{new(50.0), new(100.0)}, r.Coverage)
+	require.Len(t, r.Evidence.Artifacts, 1)
+	assert.Equal(t, "eval new\nplain\neval old\n", string(r.Files[r.Evidence.Artifacts[0].Path]))
+}
+
+func TestNoCommandsAndCancellation(t *testing.T) {
+	t.Parallel()
+	newProject(t, files{"notes": "1"}).expect("unverified, draft: no test ran", files{"notes": "2"})
+
+	p := newProject(t, files{config: "commands: {test: {run: ['true']}}"})
+	p.expect("unverified, draft: no test ran", files{"notes": "2"})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := Run(ctx, p.Input)
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestRunInOrder(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{config: `commands:
+  prepare: {run: [sh, -c, 'echo 1 >input'], writes: [input]}
+  hint: {run: ['false'], required: false}
+  analyze: {run: [grep, '2', input], reads: [input], check: false}
+  export: {run: ['true']}
+`})
+	r, err := RunInOrder(t.Context(), Sequence{Bench: p.open(), Repo: p.Repo, Commit: p.Head, Policy: p.Policy})
+	require.NoError(t, err)
+	assert.Equal(t, "failed, draft: analyze fails", headline(r.Evidence))
+	assert.Equal(t, []string{"head prepare pass", "head hint fail", "head analyze fail"}, runs(r))
+	assert.Equal(t, "1\n", string(r.Files["artifacts/prepare/input"]))
+	assert.Contains(t, r.Evidence.NotProved, "export did not run, because an earlier command did not pass.")
+	assert.Empty(t, p.replay(p.manifest(r)))
+}
+
+func TestSummary(t *testing.T) {
+	for _, tc := range []struct {
+		format     policy.Format
+		exit       int
+		text, want string
+	}{
+		{policy.FormatTAP, 0, "ok a\n1..1", "test passed.\nTests: 1 passed, 0 failed, 0 skipped.\n"},
+		{policy.FormatTAP, 0, "not ok a\n# why\n1..1", "exited with 0, but its report has failures.\nTests: 0 passed, 1 failed, 0 skipped.\n- test: a\n    why\n"},
+		{policy.FormatTAP, 2, "ok a\n1..1", "test failed: it exited with 2, but no test in its report fails."},
+		{policy.FormatTAP, 0, "ok a\n1..2", "test is incomplete: 2 tests were planned and 1 reported. This is not a pass."},
+		{policy.FormatTAP, 127, "", "test could not run"},
+		{policy.FormatSARIF, 0, "{}", "test could not be read: the SARIF report has no runs. This is not a pass."},
+		{policy.FormatSARIF, 0, `{"runs":[{"results":[{"ruleId":"r","level":"error"}]}]}`, "Findings: 1.\n- test: error r:"},
+		{"", 1, "TAP version 13\nnot ok 1 a\n1..1", "- test: a\n"},
+	} {
+		result := bench.Result{
+			Status: bench.Ran, ExitCode: tc.exit, Steps: make([]bench.Step, 1),
+			Log: []byte(tc.text), Reports: []bench.Report{{Data: []byte(tc.text)}},
+		}
+		assert.Contains(t, Summary(policy.Command{Name: "test", Report: tc.format}, result, nil), tc.want)
+	}
+}
+
+func TestMovedFindingsAreNotNew(t *testing.T) {
+	at := func(file string, lines ...int) (findings []proof.Finding) {
+		for _, line := range lines {
+			findings = append(findings, proof.Finding{Rule: "r", File: file, StartLine: line})
+		}
+		return findings
+	}
+	diff := []worktree.Change{{OldPath: "old", Path: "new", Hunks: []worktree.Hunk{
+		{OldStart: 1, NewStart: 1, Added: []string{"fresh\n", "  moves\n"}},
+		{OldStart: 5, NewStart: 7, Removed: []string{"before\n"}, Added: []string{"after\n"}},
+		{OldStart: 8, NewStart: 10, Removed: []string{"moves\n", "mended\n"}},
+	}}}
+	base := slices.Concat(at("old", 3, 5, 8, 9, 20), at("same", 4))
+	head := slices.Concat(at("new", 1, 2, 5, 7, 20), at("same", 4, 4))
+	assert.Equal(t, slices.Concat(at("new", 1), at("same", 4)), newFindings(base, head, diff))
+}
