@@ -26,6 +26,8 @@ type Manifest struct {
 	Model      Model      `json:"model"`
 	Sandbox    Sandbox    `json:"sandbox"`
 	Gates      []Gate     `json:"gates,omitempty"`
+	// Measures are the figures that a coverage or a security job set out to move.
+	Measures []Measure `json:"measures,omitempty"`
 	// Egress covers every sandbox of the job, the agent's included.
 	Egress []Egress `json:"egress,omitempty"`
 	// Credentials names what the operator granted to commands. Values are never recorded.
@@ -125,6 +127,15 @@ type Gate struct {
 	Name    string `json:"name"`
 	On      bool   `json:"on"`
 	Outcome string `json:"outcome"`
+}
+
+// Measure is a figure on the base and on the head. A side is absent when it could not be measured.
+type Measure struct {
+	Name string `json:"name"`
+	// Unit is "%", or empty for a count.
+	Unit   string   `json:"unit,omitempty"`
+	Before *float64 `json:"before,omitempty"`
+	After  *float64 `json:"after,omitempty"`
 }
 
 // Egress counts the proxy's decisions about one host for one command.
