@@ -21,10 +21,16 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
+// Proxy is the part of an [egress.Proxy] that a bench uses.
+type Proxy interface {
+	Attach(context.Context, egress.Sandbox, egress.Declaration, func(egress.Decision)) (env []string, detach func(), err error)
+	Verify(context.Context, egress.Sandbox) error
+}
+
 // Config is what all the benches of one job share. Backend and Proxy are required; zero limits have defaults.
 type Config struct {
 	Backend sandbox.Backend
-	Proxy   *egress.Proxy
+	Proxy   Proxy
 	Limits  sandbox.Limits
 	Gates   policy.Gates
 	// Secrets are the values that the operator granted, by name. A command gets only those that it requires.

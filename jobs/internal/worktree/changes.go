@@ -103,9 +103,15 @@ func (o *objects) changes(ctx context.Context, from, to string, options *object.
 			return nil, err
 		}
 	}
-	found, err := object.DiffTreeWithOptions(ctx, before, after, options)
-	if err != nil {
-		return nil, fmt.Errorf("compare %s with %s: %w", from, to, cmp.Or(ctx.Err(), err))
+	compared := comparison{objects: o}
+	if err := compared.walk(ctx, "", 0, before, after); err != nil {
+		return nil, err
+	}
+	found := compared.changes
+	if options != nil {
+		if found, err = findRenames(found, options); err != nil {
+			return nil, fmt.Errorf("compare %s with %s: %w", from, to, err)
+		}
 	}
 	changes := make([]Change, len(found))
 	for i, f := range found {
@@ -123,6 +129,33 @@ func (o *objects) changes(ctx context.Context, from, to string, options *object.
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes, nil
+}
+
+// findRenames pairs removed files with added ones. Only the pairs are taken from go-git, so that no change can go
+// missing when several files have the same content.
+func findRenames(changes object.Changes, options *object.DiffTreeOptions) (object.Changes, error) {
+	paired, err := object.DetectRenames(slices.Clone(changes), options)
+	if err != nil {
+		// go-git will not read a file with an odd name, such as one with a line break, to see how alike it is.
+		paired, err = object.DetectRenames(slices.Clone(changes), exactRenames)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var result object.Changes
+	removed, added := map[string]bool{}, map[string]bool{}
+	for _, c := range paired {
+		if from, to := c.From.Name, c.To.Name; from != "" && to != "" && from != to && !removed[from] && !added[to] {
+			removed[from], added[to] = true, true
+			result = append(result, c)
+		}
+	}
+	for _, c := range changes {
+		if !removed[c.From.Name] && !added[c.To.Name] {
+			result = append(result, c)
+		}
+	}
+	return result, nil
 }
 
 func (o *objects) entry(side object.ChangeEntry) (entry Entry, err error) {
@@ -190,97 +223,4 @@ func hunks(before, after string) []Hunk {
 		}
 	}
 	return found
-}
-
-// Addition is content that a commit brings in: a run of added lines, or the whole of a binary file.
-type Addition struct {
-	Path string
-	// Line is the number of the first line.
-	Line    int
-	Content []byte
-}
-
-// Added calls visit with everything that a commit adds, for secret scanning. For a merge, that is what the files
-// which differ from every parent add to the first.
-func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition) error) error {
-	changes, err := r.ownChanges(ctx, commit)
-	if err != nil {
-		return err
-	}
-	for _, change := range changes {
-		additions, err := r.additions(change)
-		if err = cmp.Or(ctx.Err(), err); err != nil {
-			return fmt.Errorf("read %q in %s: %w", change.Path, commit.ID, err)
-		}
-		for _, addition := range additions {
-			if err := visit(addition); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Touched returns the paths that a commit itself adds, changes or removes, with both ends of a rename.
-func (r *Repo) Touched(ctx context.Context, commit Commit) ([]string, error) {
-	changes, err := r.ownChanges(ctx, commit)
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-		if change.OldPath != "" {
-			paths = append(paths, change.OldPath)
-		}
-	}
-	return paths, err
-}
-
-var exactRenames = &object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true}
-
-func (r *Repo) ownChanges(ctx context.Context, commit Commit) ([]Change, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	switch len(commit.Parents) {
-	case 0:
-		return r.objects.changes(ctx, "", commit.ID, nil)
-	case 1:
-		return r.objects.changes(ctx, commit.Parents[0], commit.ID, exactRenames)
-	}
-	own, err := r.objects.changes(ctx, commit.Parents[0], commit.ID, nil)
-	if err != nil {
-		return nil, err
-	}
-	for _, parent := range commit.Parents[1:] {
-		other, err := r.objects.changes(ctx, parent, commit.ID, nil)
-		if err != nil {
-			return nil, err
-		}
-		differs := map[string]bool{}
-		for _, change := range other {
-			differs[change.Path] = true
-		}
-		own = slices.DeleteFunc(own, func(c Change) bool { return !differs[c.Path] })
-	}
-	return own, nil
-}
-
-func (r *Repo) additions(change Change) ([]Addition, error) {
-	if !change.New.isBlob() || change.New.ID == change.Old.ID {
-		return nil, nil
-	}
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	if err := r.objects.addHunks(&change); err != nil {
-		return nil, err
-	}
-	if change.Binary {
-		content, err := r.objects.content(change.New)
-		return []Addition{{Path: change.Path, Line: 1, Content: content}}, err
-	}
-	var additions []Addition
-	for _, hunk := range change.Hunks {
-		if text := strings.Join(hunk.Added, ""); text != "" {
-			additions = append(additions, Addition{Path: change.Path, Line: hunk.NewStart, Content: []byte(text)})
-		}
-	}
-	return additions, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Checkpoint is the state of a worktree. Stored with its pack, it is enough to bring the worktree back.
@@ -98,7 +99,7 @@ func (r *Repo) Finalize(ctx context.Context, c Checkpoint, p Publication) (head 
 		if commit.ID == c.Commit && c.Commit != c.Head {
 			message = p.Message
 		} else if p.Filter != nil {
-			message = cmp.Or(p.Filter(message), p.Message)
+			message = cmp.Or(strings.TrimSpace(p.Filter(message)), p.Message)
 		}
 		for i, parent := range commit.Parents {
 			commit.Parents[i] = cmp.Or(rewritten[parent], parent)

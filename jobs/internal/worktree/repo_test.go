@@ -204,3 +204,34 @@ func TestValidate(t *testing.T) {
 		}
 	}
 }
+
+func TestChangesMissNothing(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo same >a; echo same >b; mkdir dir; echo x >dir/x; echo y >file")
+	head := f.commit(`rm -r a b dir file; for n in c d e; do echo same >$n; done; chmod +x e; echo z >dir
+		mkdir file 'back\slash'; echo w >file/w; echo v >'back\slash/aux'; echo u >"$(printf 'new\nline')"`)
+	changes, err := f.repo.Changes(t.Context(), f.base, head)
+	require.NoError(t, err)
+	var paths []string
+	for _, c := range changes {
+		paths = append(paths, c.Path)
+		if c.OldPath != "" {
+			paths = append(paths, c.OldPath)
+		}
+	}
+	assert.ElementsMatch(t, splitNUL(f.sh("git diff --name-only --no-renames -z HEAD~ HEAD")), paths)
+}
+
+func TestATreeWithBillionsOfPathsIsOverALimit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo a >a")
+	f.sh(`entry="100644 blob $(git rev-parse HEAD:a)"
+		for level in 1 2 3 4 5; do
+			tree=$(for i in $(seq 100); do printf '%s\t%s\n' "$entry" $i; done | git mktree); entry="040000 tree $tree"
+		done
+		git branch huge $(git commit-tree -p HEAD -m huge $tree)`)
+	head, err := f.mirror.Fetch(t.Context(), f.remote(), BranchRef("huge"))
+	require.NoError(t, err)
+	var limit *LimitError
+	require.ErrorAs(t, f.repo.Validate(t.Context(), f.base, head, Limits{}), &limit)
+}
