@@ -8,6 +8,9 @@ import (
 
 const bicepValidate = "bicep_validate"
 
+// BuiltinHosts are the hosts that are fixed in built-in entries, for an operator who grants them.
+func BuiltinHosts() []string { return bicepHosts() }
+
 // bicepHosts serve Bicep's public modules and their index.
 func bicepHosts() []string {
 	return []string{"mcr.microsoft.com", "*.data.mcr.microsoft.com", "aka.ms", "live-data.bicep.azure.com"}

@@ -95,7 +95,8 @@ func (a *authority) certificate(host string) (*tls.Certificate, error) {
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	if ip := net.ParseIP(host); ip != nil {
-		template.IPAddresses = []net.IP{ip}
+		// Through a proxy, npm and pnpm check a bare address's certificate against the name localhost.
+		template.IPAddresses, template.DNSNames = []net.IP{ip}, []string{"localhost"}
 	} else {
 		template.DNSNames = []string{host}
 	}

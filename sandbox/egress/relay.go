@@ -86,7 +86,7 @@ func (s *session) fetch(r *http.Request) (*http.Response, error) {
 // sendWithCredential runs for each hop of a redirect, so a credential is never carried along to the next.
 func (s *session) sendWithCredential(r *http.Request) (*http.Response, error) {
 	c, ok := credentialFor(s.rules.credentials, r.URL)
-	if !ok || !isDownload(r) {
+	if _, allowed := s.rules.route(c.destination); !ok || !allowed || !isDownload(r) {
 		return s.transport.RoundTrip(r)
 	}
 	r = r.Clone(r.Context())

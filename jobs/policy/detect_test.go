@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+func packageWith(script string) string { return `{"scripts": {"test": "` + script + `"}}` }
+
+// downloads lists the set-up steps that have egress.
+func downloads(p *Policy) string {
+	var lines []string
+	for _, c := range p.Setup {
+		if !c.Egress.IsClosed() {
+			line := strings.Replace(strings.Join(c.Run, " "), "sh -c "+pythonVenv+" ", "", 1)
+			lines = append(lines, c.Egress.String()+": "+line)
+		}
+	}
+	return strings.Join(lines, "; ")
+}
+
+func TestDetectedSetup(t *testing.T) {
+	node := func(more ...string) []string { return append([]string{"package.json", packageWith("jest")}, more...) }
+	python := func(manifest string, more ...string) []string {
+		return append([]string{"pyproject.toml", manifest}, more...)
+	}
+	for _, c := range []struct {
+		want  string
+		files []string
+	}{
+		{"go: go mod download", []string{"go.mod", ""}},
+		{"", []string{"go.mod", "", "vendor/modules.txt", ""}},
+		{"cargo: cargo fetch --locked", []string{"Cargo.toml", "", "Cargo.lock", ""}},
+		{"cargo: cargo fetch", []string{"Cargo.toml", ""}},
+		{"npm: npm install --no-package-lock --no-audit --no-fund", node()},
+		{"npm: npm ci --no-audit --no-fund", node("package-lock.json", "")},
+		{"npm: pnpm install --frozen-lockfile --store-dir /home/errand/.pnpm-store", node("pnpm-lock.yaml", "")},
+		{"npm: yarn install --frozen-lockfile", node("yarn.lock", "")},
+		{"npm: yarn install --immutable", node("yarn.lock", "", ".yarnrc.yml", "")},
+		{"npm: yarn install --no-lockfile", []string{"package.json", `{"packageManager": "yarn@1.22.22"}`}},
+		{"pypi: python-venv", []string{"tests/test_a.py", ""}},
+		{"pypi: python-venv", python("[project.optional-dependencies]\ntest = ['pytest']")},
+		{"pypi: python-venv", python("not toml [")},
+		{"pypi: python-venv -e .", python("[project]\ndependencies = ['attrs']")},
+		{"pypi: python-venv -e .[test]", python("[project.optional-dependencies]\ntest = ['hypothesis']")},
+		{"pypi: python-venv mock>=4", python("[dependency-groups]\ndev = ['mock>=4', {include-group = 'test'}]")},
+		{"pypi: uv sync --frozen", python("", "uv.lock", `name = "pytest"`)},
+		{"pypi: uv sync --frozen; pypi: uv pip install pytest", python("", "uv.lock", "")},
+		{"pypi: poetry install --no-interaction", python("[tool.poetry.group.dev.dependencies]\npytest = '*'")},
+	} {
+		p := load(t, c.files...)
+		assert.Equal(t, c.want, downloads(p), c.files)
+		for _, command := range p.Commands {
+			assert.Equal(t, egress.Closed, command.Egress.Mode)
+			assert.Equal(t, command.Coverage == nil, command.Check)
+			assert.True(t, command.Detected)
+			assert.Positive(t, command.Timeout)
+		}
+	}
+}
+
+func TestDetectedNodeRunners(t *testing.T) {
+	for script, want := range map[string]Format{
+		"node --test":                       FormatTAP,
+		"tsc && node --import x --test dir": FormatTAP,
+		"node --test --test-reporter=dot":   "",
+		"node test.js":                      "",
+		"vitest run":                        FormatJUnit,
+		"cross-env A=1 jest --runInBand":    FormatJUnit,
+		"c8 mocha 'test/*.js'":              FormatJUnit,
+		"jest && eslint .":                  "",
+		"mocha | tee log":                   "",
+		"./run-jest.sh":                     "",
+	} {
+		test, found := load(t, "package.json", packageWith(script)).Command("test")
+		require.True(t, found, script)
+		assert.Equal(t, want, test.Report, script)
+		assert.Equal(t, []string{"npm", "test"}, test.Run[:2])
+	}
+	assert.Empty(t, load(t, "package.json", packageWith("echo no test specified && exit 1")).Commands)
+}
+
+func TestDetectionInSeveralLanguagesAndFolders(t *testing.T) {
+	both := load(t, "go.mod", "", "package.json", packageWith("./check"), "tools/Cargo.toml", "", "infra/a.bicep", "")
+	assert.Equal(t, []string{"test-go", "coverage-go", "test-node", "bicep_validate"}, names(both.Commands))
+	assert.Equal(t, []string{"setup-1", "setup-2", "setup-3"}, names(both.Setup))
+
+	incidental := load(t, "go.mod", "", "package.json", "{}", "requirements.txt", "mkdocs")
+	assert.Equal(t, []string{"test", "coverage"}, names(incidental.Commands))
+	assert.Equal(t, "go: go mod download", downloads(incidental))
+
+	nested := load(t, "web/package.json", packageWith("./check"), "services/api/Cargo.toml", "",
+		"examples/go.mod", "", "web/node_modules/x/a.bicep", "", "web/inner/go.mod", "")
+	require.Equal(t, []string{"test-node-web", "test-rust-services:api"}, names(nested.Commands))
+	assert.Equal(t, "services/api", nested.Commands[1].Dir)
+	assert.Equal(t, "web", nested.Setup[0].Dir)
+}
+
+func TestTheFileReplacesDetectionKeyByKey(t *testing.T) {
+	ownCommands := load(t, "go.mod", "", fileName, "commands: {all: {run: [make]}}")
+	assert.Equal(t, []string{"all"}, names(ownCommands.Commands))
+	assert.Equal(t, "go: go mod download", downloads(ownCommands))
+
+	noSetup := load(t, "go.mod", "", fileName, "setup: []")
+	assert.Empty(t, noSetup.Setup)
+	assert.Equal(t, []string{"test", "coverage"}, names(noSetup.Commands))
+
+	assert.Empty(t, load(t, "go.mod", "", fileName, "commands: {}").Commands)
+}
