@@ -103,7 +103,7 @@ func (s Spec) check(traits Traits) error {
 			traits.Name, s.Shares[0].HostPath)
 	}
 	for _, share := range s.Shares {
-		if p := share.GuestPath; !path.IsAbs(p) || path.Clean(p) != p || p == "/" {
+		if p := share.GuestPath; !path.IsAbs(p) || path.Clean(p) != p || p == "/" || strings.ContainsRune(p, 0) {
 			return Errorf(CodeInvalid, "open", "a share's guest path must be clean, absolute and not /: %q", p)
 		}
 	}

@@ -4,10 +4,14 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
+
+// maxConns bounds what a sandbox can make the server hold through one listener. More wait in the sandbox's backlog.
+const maxConns = 512
 
 // Listen listens on a TCP address of the sandbox's loopback, such as "127.0.0.1:0", and hands the connections that
 // its commands make to the caller. The context bounds only this call. The listener's address is a *net.TCPAddr, and
@@ -18,6 +22,7 @@ func (s *Sandbox) Listen(ctx context.Context, addr string) (net.Listener, error)
 		return nil, err
 	}
 	l := &listener{sandbox: s, control: c, id: reply.Listener, addr: tcpAddr(reply.Local)}
+	l.slots = make(chan struct{}, maxConns)
 	l.open, l.cancel = context.WithCancel(context.Background())
 	return l, nil
 }
@@ -25,10 +30,14 @@ func (s *Sandbox) Listen(ctx context.Context, addr string) (net.Listener, error)
 // Dial makes a TCP connection from inside the sandbox, as a command would. A refused or unreachable address is
 // CodeFailed. The connection has a CloseWrite method.
 func (s *Sandbox) Dial(ctx context.Context, addr string) (net.Conn, error) {
-	return s.connect(ctx, wire.Request{Op: wire.OpDial, Addr: addr})
+	conn, err := s.connect(ctx, wire.Request{Op: wire.OpDial, Addr: addr})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
 }
 
-func (s *Sandbox) connect(ctx context.Context, request wire.Request) (net.Conn, error) {
+func (s *Sandbox) connect(ctx context.Context, request wire.Request) (*wire.Conn, error) {
 	c, reply, err := s.hold(ctx, request)
 	if err != nil {
 		return nil, err
@@ -64,16 +73,27 @@ type listener struct {
 	control *call
 	id      uint32
 	addr    net.Addr
+	slots   chan struct{}
 	open    context.Context
 	cancel  context.CancelFunc
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	conn, err := l.sandbox.connect(l.open, wire.Request{Op: wire.OpAccept, Listener: l.id})
-	if err != nil && (l.open.Err() != nil || IsCode(err, CodeClosed)) {
+	select {
+	case l.slots <- struct{}{}:
+	case <-l.open.Done():
 		return nil, net.ErrClosed
 	}
-	return conn, err
+	release := sync.OnceFunc(func() { <-l.slots })
+	conn, err := l.sandbox.connect(l.open, wire.Request{Op: wire.OpAccept, Listener: l.id})
+	if err == nil {
+		return &acceptedConn{conn, release}, nil
+	}
+	release()
+	if l.open.Err() != nil || IsCode(err, CodeClosed) {
+		return nil, net.ErrClosed
+	}
+	return nil, err
 }
 
 func (l *listener) Close() error {
@@ -86,3 +106,13 @@ func (l *listener) Close() error {
 }
 
 func (l *listener) Addr() net.Addr { return l.addr }
+
+type acceptedConn struct {
+	*wire.Conn
+	release func()
+}
+
+func (c *acceptedConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
+}

@@ -17,6 +17,8 @@ import (
 const (
 	guestPath = "/run/errand/guest"
 	shmBytes  = 1 << 30
+	// tmpfsMargin lets the guest's polling, which can name the limit, come before a bare "no space left".
+	tmpfsMargin = 1 << 30
 )
 
 // hostEtc are the parts of the host's /etc that toolchains need and that hold no secret.
@@ -50,9 +52,13 @@ type layout []mount
 
 func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
 	var l layout
+	var size int64
+	if spec.Limits.DiskBytes > 0 {
+		size = spec.Limits.DiskBytes + tmpfsMargin
+	}
 	for _, folder := range workspaceFolders {
 		if b.config.NoMounts {
-			l = append(l, mount{kind: memory, to: folder.inside, size: spec.Limits.DiskBytes})
+			l = append(l, mount{kind: memory, to: folder.inside, size: size})
 		} else {
 			l = append(l, mount{kind: writable, from: filepath.Join(workspace.dir, folder.name), to: folder.inside})
 		}
@@ -201,6 +207,7 @@ func (b *Backend) options(l layout, reachable map[string]string, nextFD int) []s
 		name, value, _ := strings.Cut(pair, "=")
 		add("--setenv", name, value)
 	}
+	var sealed []string // last, since a share may have its mount point in one of them
 	for _, m := range l {
 		switch m.kind {
 		case readOnly:
@@ -216,7 +223,8 @@ func (b *Backend) options(l layout, reachable map[string]string, nextFD int) []s
 			add("--ro-bind-data", strconv.Itoa(nextFD), m.to)
 			nextFD++
 		case emptyDir:
-			add("--tmpfs", m.to, "--remount-ro", m.to)
+			add("--tmpfs", m.to)
+			sealed = append(sealed, "--remount-ro", m.to)
 		case memory:
 			if m.size > 0 && b.knows("--size") {
 				add("--size", strconv.FormatInt(m.size, 10))
@@ -224,5 +232,5 @@ func (b *Backend) options(l layout, reachable map[string]string, nextFD int) []s
 			add("--tmpfs", m.to)
 		}
 	}
-	return append(options, "--remount-ro", "/dev", "--remount-ro", "/")
+	return slices.Concat(options, sealed, []string{"--remount-ro", "/dev", "--remount-ro", "/"})
 }

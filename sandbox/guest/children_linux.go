@@ -67,14 +67,23 @@ func (c *children) start(program string, args []string, attr *syscall.ProcAttr) 
 	return c.running[pid], nil
 }
 
-// killAll ends every process of the sandbox but the guest, because a limit was reached.
-func (c *children) killAll(limit sandbox.Resource) {
+// killAll ends every process of the sandbox but the guest, because a limit was reached. No command starts, or is
+// reported to have ended, until afterwards returns.
+func (c *children) killAll(limit sandbox.Resource, afterwards func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, command := range c.running {
 		command.limit = limit
 	}
 	signalAll(syscall.SIGKILL)
+	afterwards()
+}
+
+// pauseAll waits for a fork in progress: the guest cannot go on until that child has run as far as its exec.
+func (c *children) pauseAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	signalAll(syscall.SIGSTOP)
 }
 
 // signalAll is confined to the sandbox because Main runs only as process 1 of a namespace.

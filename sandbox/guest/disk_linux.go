@@ -12,8 +12,8 @@ import (
 
 const (
 	diskInterval = 200 * time.Millisecond
-	// recountInterval catches growth that was hidden by others freeing space on the same disk.
-	recountInterval = 30 * time.Second
+	// minRecount paces the counts that catch growth hidden by others freeing space on the same disk.
+	minRecount = 2 * time.Second
 	// diskSlack lets a full workspace still be committed and tidied.
 	diskSlack = 16 << 20
 	blockSize = 512
@@ -21,41 +21,69 @@ const (
 
 var writableFolders = []string{sandbox.Root, sandbox.Home, "/tmp", "/var/tmp", "/dev/shm"}
 
-// watchDisk calls exceeded whenever the sandbox's files grow past the limit. Counting them is slow, so it is done
-// only when the file systems have filled up by enough to matter, and now and then.
-func watchDisk(limit int64, measured chan<- struct{}, exceeded func()) {
+// diskWatch kills the commands whenever the sandbox's files grow past the limit. The sandbox itself lives on, so that
+// the work can be saved.
+type diskWatch struct {
+	children *children
+	limit    int64
+	// allowed is the limit, or more for a sandbox that is already over it.
+	allowed int64
+	// atMost is the last count, plus all that the file systems have filled up by since.
+	atMost, filled int64
+	recountAt      time.Time
+	sawLocked      bool
+}
+
+// watchDisk returns after the first count, so that what a command writes cannot pass for what was there before.
+func watchDisk(limit int64, children *children) {
+	w := &diskWatch{children: children, limit: limit, allowed: limit, filled: filledBytes()}
+	w.count(true)
+	w.tolerate()
+	go func() {
+		for {
+			time.Sleep(diskInterval)
+			w.poll()
+		}
+	}()
+}
+
+// poll counts files, which is slow, only when the file systems have filled up by enough to matter, and now and then.
+func (w *diskWatch) poll() {
 	filled := filledBytes()
-	atMost := diskUsage(true)
-	close(measured)
-	allowed, counted, slackSpent := limit, time.Now(), atMost > limit
-	if slackSpent {
-		allowed = atMost + diskSlack
+	w.atMost, w.filled = w.atMost+max(0, filled-w.filled), filled
+	suspect := w.atMost > w.allowed
+	if !suspect && time.Now().Before(w.recountAt) {
+		return
 	}
-	for {
-		time.Sleep(diskInterval)
-		now := filledBytes()
-		atMost += max(0, now-filled)
-		filled = now
-		if atMost <= allowed && time.Since(counted) < recountInterval {
-			continue
-		}
-		started := time.Now()
-		atMost, counted = diskUsage(atMost > allowed), time.Now()
-		switch {
-		case atMost > allowed:
-			exceeded()
+	took := w.count(suspect || w.sawLocked)
+	switch {
+	case w.atMost > w.allowed:
+		w.children.killAll(sandbox.Disk, func() {
 			time.Sleep(diskInterval) // for the last writes to land
-			atMost = diskUsage(true)
-			// The slack is given once; after that any growth is too much, until space is freed.
-			allowed = max(limit, atMost)
-			if atMost > limit && !slackSpent {
-				allowed, slackSpent = atMost+diskSlack, true
-			}
-		case atMost <= limit:
-			allowed, slackSpent = limit, false
-		}
-		time.Sleep(counted.Sub(started)) // spend at most half of the time on counting
+			w.count(true)
+			w.tolerate()
+		})
+	case w.atMost <= w.limit:
+		w.allowed = w.limit
 	}
+	time.Sleep(took) // spend at most half of the time on counting
+}
+
+func (w *diskWatch) count(unlock bool) time.Duration {
+	started := time.Now()
+	counted := diskUsage(unlock)
+	took := time.Since(started)
+	w.atMost, w.sawLocked = counted.bytes, counted.sawLocked
+	w.recountAt = time.Now().Add(max(minRecount, 50*took))
+	return took
+}
+
+// tolerate accepts what is on the disk now. The slack is given once; after that any growth is too much.
+func (w *diskWatch) tolerate() {
+	if w.atMost > w.limit && w.allowed == w.limit {
+		w.allowed = w.atMost + diskSlack
+	}
+	w.allowed = max(w.allowed, w.atMost)
 }
 
 // filledBytes sums the used space of the file systems that hold the writable folders.
@@ -78,10 +106,11 @@ type usage struct {
 	bytes int64
 	seen  map[[2]uint64]bool
 	// unlock allows opening, for a moment, a folder that a command has made unreadable.
-	unlock bool
+	unlock    bool
+	sawLocked bool
 }
 
-func diskUsage(unlock bool) int64 {
+func diskUsage(unlock bool) usage {
 	u := usage{seen: map[[2]uint64]bool{}, unlock: unlock}
 	for _, folder := range writableFolders {
 		u.addTree(unix.AT_FDCWD, folder)
@@ -95,7 +124,7 @@ func diskUsage(unlock bool) int64 {
 			}
 		}
 	}
-	return u.bytes
+	return u
 }
 
 func (u *usage) add(stat *unix.Stat_t) {
@@ -129,7 +158,9 @@ func (u *usage) addTree(parent int, name string) {
 	}
 	u.add(&stat)
 	path := "/proc/self/fd/" + strconv.Itoa(handle)
-	if u.unlock && stat.Mode&0o500 != 0o500 && unix.Chmod(path, stat.Mode|0o500) == nil {
+	locked := stat.Mode&0o500 != 0o500
+	u.sawLocked = u.sawLocked || locked
+	if locked && u.unlock && unix.Chmod(path, stat.Mode|0o500) == nil {
 		defer func() { _ = unix.Chmod(path, stat.Mode) }()
 	}
 	dir, err := os.Open(path)

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
 
@@ -42,12 +41,10 @@ func (g *guest) hold(limits wire.Limits) (wire.Limits, error) {
 		limits.Processes = int(held) - wire.GuestThreads
 	}
 	if limits.CPUs > 0 {
-		go throttle(limits.CPUs)
+		go g.throttle(limits.CPUs)
 	}
 	if limits.DiskBytes > 0 {
-		measured := make(chan struct{})
-		go watchDisk(limits.DiskBytes, measured, func() { g.children.killAll(sandbox.Disk) })
-		<-measured // what a command writes must not pass for what was there before
+		watchDisk(limits.DiskBytes, g.children)
 	}
 	return limits, nil
 }
@@ -75,7 +72,7 @@ func ownDataSize() (int64, error) {
 
 // throttle holds the commands to a number of cores by pausing them when they are ahead. RLIMIT_CPU cannot: it caps
 // one process's total, and would kill a long and honest build.
-func throttle(cores float64) {
+func (g *guest) throttle(cores float64) {
 	var debt time.Duration
 	used, checked := cpuTime(), time.Now()
 	for {
@@ -84,7 +81,7 @@ func throttle(cores float64) {
 		debt = max(0, debt+max(0, nowUsed-used)-time.Duration(cores*float64(now.Sub(checked))))
 		used, checked = nowUsed, now
 		if debt > cpuInterval {
-			signalAll(unix.SIGSTOP)
+			g.children.pauseAll()
 			time.Sleep(min(time.Duration(float64(debt)/cores), time.Second))
 			signalAll(unix.SIGCONT)
 		}

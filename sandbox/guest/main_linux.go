@@ -59,6 +59,7 @@ func serve() error {
 	}
 	config := wire.Config()
 	config.EnableKeepAlive = false // a paused server has not gone; the end of the stream says when it has
+	config.StreamCloseTimeout = 0  // a reset would drop what a slow server has yet to read
 	session, err := yamux.Server(conn, config)
 	if err != nil {
 		return err

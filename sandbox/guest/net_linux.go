@@ -83,9 +83,10 @@ func relay(stream *wire.Stream, local *net.TCPConn) {
 		// The command has gone. The server gets what it sent first, and then failing writes.
 		go func() {
 			<-sent
-			server.Close()
+			stream.Close()
 		}()
+		_, _ = io.Copy(io.Discard, server)
 	}
 	_ = local.CloseWrite()
-	_, _ = io.Copy(io.Discard, stream)
+	server.AwaitClose()
 }

@@ -26,7 +26,8 @@ type Conn struct {
 	header     [headerSize]byte
 	headerRead int
 	remaining  int64
-	sawEOF     bool
+	sawEOF     atomic.Bool
+	peerClosed chan struct{}
 
 	writing  sync.Mutex
 	writeErr error
@@ -34,7 +35,7 @@ type Conn struct {
 
 // NewConn takes over a stream.
 func NewConn(stream *Stream, local, remote net.Addr) *Conn {
-	return &Conn{stream: stream, local: local, remote: remote}
+	return &Conn{stream: stream, local: local, remote: remote, peerClosed: make(chan struct{})}
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
@@ -44,7 +45,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 		return 0, net.ErrClosed
 	}
 	for c.remaining == 0 {
-		if c.sawEOF {
+		if c.sawEOF.Load() {
 			return 0, io.EOF
 		}
 		if err := c.readHeader(); err != nil {
@@ -67,11 +68,31 @@ func (c *Conn) readHeader() error {
 	case Data:
 		c.remaining = int64(binary.BigEndian.Uint32(c.header[1:]))
 	case EOF:
-		c.sawEOF = true
+		c.sawEOF.Store(true)
+		go c.watchPeer()
 	default:
 		return fmt.Errorf("unexpected frame of kind %d", kind)
 	}
 	return nil
+}
+
+// watchPeer makes writes fail once a peer that has half-closed goes away altogether.
+func (c *Conn) watchPeer() {
+	defer close(c.peerClosed)
+	for !c.closed.Load() {
+		if _, err := c.stream.Read(make([]byte, 1)); !errors.Is(err, yamux.ErrTimeout) {
+			_ = c.stream.Close()
+			return
+		}
+		_ = c.stream.SetReadDeadline(time.Time{}) // that was meant for Read
+	}
+}
+
+// AwaitClose waits for the peer's full close. Call it after Read has reached the end.
+func (c *Conn) AwaitClose() {
+	if c.sawEOF.Load() {
+		<-c.peerClosed
+	}
 }
 
 func (c *Conn) Write(p []byte) (int, error) {

@@ -1,0 +1,177 @@
+package bwrap_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/bwrap"
+	"github.com/errand-bot/errand/sandbox/sandboxtest"
+)
+
+// leaks lists the files under a folder in which a sandbox can read the word SECRET.
+func leaks(t *testing.T, box *sandbox.Sandbox, dir string) string {
+	t.Helper()
+	_, output := sandboxtest.Try(t, box, "grep -Rls SECRET '"+dir+"'")
+	return output
+}
+
+func TestToolchains(t *testing.T) {
+	// Each program prints a file of its installation, found from its own real place.
+	program := func(data string) string {
+		return "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/" + data + "\""
+	}
+	home := tree(t, t.TempDir(), map[string]string{
+		".nvm/.git/config":                                 "SECRET",
+		".nvm/versions/node/v1/bin/t-node":                 program("../lib/data"),
+		".nvm/versions/node/v1/bin/t-first":                program("../lib/data"),
+		".nvm/versions/node/v1/lib/data":                   "node",
+		".nvm/versions/node/v1/etc/npmrc":                  "SECRET",
+		".nvm/versions/node/v1/lib/node_modules/npm/npmrc": "SECRET",
+
+		".pyenv/.git/config":         "SECRET",
+		".pyenv/shims/t-python":      "#!/bin/sh\ncat $PYENV_ROOT/versions/$(cat $PYENV_ROOT/version)/lib/data",
+		".pyenv/version":             "3",
+		".pyenv/versions/3/lib/data": "python",
+		".pyenv/versions/3/pip.conf": "SECRET",
+
+		".cargo/bin/rustup":              "#!/bin/sh\ncat $RUSTUP_HOME/toolchains/stable/data",
+		".cargo/bin/t-cargo":             "->rustup",
+		".cargo/credentials.toml":        "SECRET",
+		".rustup/toolchains/stable/data": "rust",
+
+		"go/bin/t-go":             "#!/bin/sh\nprintf go",
+		"go/bin/t-first":          "#!/bin/sh\nprintf shadowed",
+		"go/pkg/mod/private/a.go": "SECRET",
+
+		".local/bin/t-pipx":                     "->../share/pipx/venvs/tool/bin/tool",
+		".local/share/pipx/venvs/tool/bin/tool": program("../lib/data"),
+		".local/share/pipx/venvs/tool/lib/data": "pipx",
+		".local/share/keyrings/login":           "SECRET",
+		".local/bin/t-script":                   "->../../project/script",
+		".local/bin/keys":                       "->../../.ssh",
+		".ssh/id":                               "SECRET",
+		"project/script":                        "#!/bin/sh\nprintf script",
+		"project/.git/HEAD":                     "SECRET",
+		"project/lib/source":                    "SECRET",
+		"project/bin/t-project":                 "#!/bin/sh\nprintf project",
+
+		"conda/bin/t-conda":        program("../share/data"),
+		"conda/lib/lib.so":         "",
+		"conda/share/data":         "conda",
+		"conda/.condarc":           "SECRET",
+		"conda/conda-meta/history": "SECRET",
+
+		".sdkman/candidates/java/current":              "->21",
+		".sdkman/candidates/java/21/bin/t-java":        program("../lib/data"),
+		".sdkman/candidates/java/21/lib/data":          "java",
+		".sdkman/candidates/java/21/conf/settings.xml": "SECRET",
+
+		".local/share/mise/shims/t-mise":      "#!/bin/sh\ncat $MISE_DATA_DIR/installs/x/1/data; grep -q 'x = 1' /etc/mise/config.toml",
+		".local/share/mise/installs/x/1/data": "mise",
+		".config/mise/config.toml":            "[tools]\nx = 1\n[env]\nTOKEN = 'SECRET'\n",
+
+		".npmrc": "SECRET",
+	})
+	var path []string
+	for _, dir := range []string{
+		".nvm/versions/node/v1/bin", ".pyenv/shims", ".cargo/bin", "go/bin", ".local/bin", "project/bin", "conda/bin",
+		".sdkman/candidates/java/current/bin", ".local/share/mise/shims",
+	} {
+		path = append(path, filepath.Join(home, dir))
+	}
+	wanted := strings.Join(path, ":") + ":/usr/bin"
+	t.Setenv("HOME", home)
+	t.Setenv("RUSTUP_HOME", "")
+	t.Setenv("PATH", strings.Join([]string{home, home + "/project", "/", ".", home + "/missing", wanted}, ":"))
+	require.NoError(t, os.Chmod(home, 0o700))
+	box := sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{})
+
+	assert.Equal(t, "node node python rust go pipx script project conda java mise ", sandboxtest.Shell(t, box,
+		`for name in first node python cargo go pipx script project conda java mise; do t-$name; printf ' '; done`))
+	assert.Equal(t, wanted+":/usr/local/bin:/bin", sandboxtest.Shell(t, box, `printf %s "$PATH"`))
+	assert.Empty(t, leaks(t, box, home)+leaks(t, box, "/etc/mise"))
+	_, output := sandboxtest.Try(t, box, "touch '"+home+"/go/bin/new'")
+	assert.Contains(t, output, "Read-only file system")
+}
+
+func TestHidden(t *testing.T) {
+	t.Parallel()
+	tools := tree(t, t.TempDir(), map[string]string{
+		"bin/t-tool": "#!/bin/sh\necho works", "unhidden": "SECRET", "app.pem": "SECRET", "closed/key": "SECRET",
+		"data/signing-key": "SECRET", "data/mirror/object": "shared",
+	})
+	require.NoError(t, os.Chmod(tools+"/closed", 0o700))
+	alias := tree(t, t.TempDir(), map[string]string{"key": "->" + tools + "/app.pem"})
+	backend := sandboxtest.BackendWith(t, bwrap.Config{
+		Dir: tools + "/workspaces", Toolchains: []string{tools},
+		Hide: []string{tools + "/data", tools + "/data/signing-key", alias + "/key", tools + "/closed/key", tools + "/missing"},
+	})
+	tree(t, tools, map[string]string{".npmrc": "SECRET, from a later login", "workspaces/.other/file": "SECRET"})
+	mirror := tools + "/data/mirror"
+	box := sandboxtest.Open(t, backend, sandbox.Spec{Shares: []sandbox.Share{{HostPath: mirror, GuestPath: mirror}}})
+
+	assert.Equal(t, "works\nshared", sandboxtest.Shell(t, box, "t-tool; cat '"+mirror+"/object'"))
+	assert.Equal(t, tools+"/unhidden\n", leaks(t, box, tools))
+}
+
+func TestToolchainsThatCannotBeShown(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	for folder, message := range map[string]string{"/": "too much", home: "too much", home + "/missing": "not a folder"} {
+		_, err := bwrap.New(bwrap.Config{Dir: t.TempDir(), Toolchains: []string{folder}})
+		assert.ErrorContains(t, err, message)
+	}
+}
+
+// The server's own home may be /home/errand, which puts mount points into a folder that an earlier sandbox wrote.
+func TestPlantedLink(t *testing.T) {
+	t.Parallel()
+	backend, spec := sandboxtest.Backend(t), sandbox.Spec{Workspace: "job"}
+	box := sandboxtest.Open(t, backend, spec)
+	sandboxtest.Shell(t, box, "mkdir elsewhere; ln -s ../../workspace/elsewhere ~/.cargo")
+	require.NoError(t, box.Close())
+
+	shared := tree(t, t.TempDir(), map[string]string{"file": "shared"})
+	spec.Shares = []sandbox.Share{{HostPath: shared, GuestPath: sandbox.Home + "/.cargo/bin"}}
+	box = sandboxtest.Open(t, backend, spec)
+	assert.Equal(t, "shared", sandboxtest.Shell(t, box, "ls elsewhere; cat ~/.cargo/bin/file; touch ~/.cargo/writable"))
+}
+
+func TestNoMountsMountsNoWorkspace(t *testing.T) {
+	t.Parallel()
+	box := sandboxtest.Open(t, sandboxtest.BackendWithoutMounts(t), sandbox.Spec{})
+	assert.Equal(t, "tmpfs\ntmpfs\ntmpfs\n", sandboxtest.Shell(t, box, "stat -f -c %T /workspace ~ /tmp"))
+}
+
+// This is all that sudo relies on.
+func TestSetuidGainsNothing(t *testing.T) {
+	id, err := os.ReadFile("/usr/bin/id")
+	require.NoError(t, err)
+	dir := tree(t, t.TempDir(), map[string]string{"id": string(id)})
+	require.NoError(t, os.Chmod(dir+"/id", 0o755|os.ModeSetuid))
+	box := sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{Shares: []sandbox.Share{{HostPath: dir, GuestPath: "/s"}}})
+	assert.Regexp(t, `^uid=[1-9]\d*\(errand\) gid=\d+\(errand\) groups=`, sandboxtest.Shell(t, box, "/s/id"))
+}
+
+func TestFullWorkspaceCanBeReopened(t *testing.T) {
+	t.Parallel()
+	backend, spec := sandboxtest.Backend(t), sandbox.Spec{Workspace: "job"}
+	box := sandboxtest.Open(t, backend, spec)
+	sandboxtest.Shell(t, box, "head -c 8M /dev/zero >big")
+	require.NoError(t, box.Close())
+
+	spec.Limits.DiskBytes = 1 << 20
+	box = sandboxtest.Open(t, backend, spec)
+	sandboxtest.Shell(t, box, "head -c 1M big >saved; sleep 0.5")
+	result, err := box.Run(t.Context(), sandbox.Command{Timeout: patience, Args: []string{
+		"sh", "-ec", "mkdir hidden; exec >hidden/file; chmod 0 hidden; head -c 32M /dev/zero; sleep 999",
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, sandbox.Disk, result.Limit)
+}
