@@ -44,7 +44,9 @@ type entry struct {
 
 const (
 	maxExpandedSize = 4 * MaxFileSize
-	maxNesting      = 32
+	maxNesting      = 16
+	maxKeyLength    = 128
+	maxTokens       = 20_000
 	syntaxFix       = `indent with spaces, close each bracket and quote, and quote text that has *, &, { or ": "`
 )
 
@@ -54,7 +56,7 @@ func readDocument(data []byte) (*value, *Error) {
 		return nil, problem
 	}
 	tokens := lexer.Tokenize(text)
-	if problem := checkNesting(tokens); problem != nil {
+	if problem := checkShape(tokens); problem != nil {
 		return nil, problem
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -105,22 +107,36 @@ func decodeText(data []byte) (string, *Error) {
 	return text, nil
 }
 
-// checkNesting runs before the parser, whose memory grows with the square of the depth.
-func checkNesting(tokens token.Tokens) *Error {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
+// checkShape runs before the parser, which stores the whole path of keys for every node: without these limits a small
+// file can take gigabytes.
+func checkShape(tokens token.Tokens) *Error {
+	if len(tokens) > maxTokens {
+		return &Error{Problem: "the file has too many values", Fix: "use globs, or move long lists into scripts"}
+	}
+	var indents []int
+	brackets, dashes, line := 0, 0, 0
+	for i, t := range tokens {
+		if t.Position.Line != line && brackets == 0 && t.Type != token.CommentType {
+			indents = slices.DeleteFunc(indents, func(column int) bool { return column >= t.Position.Column })
+			indents, dashes = append(indents, t.Position.Column), 0
+		}
+		line = t.Position.Line
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
+			brackets = max(0, brackets-1)
+		case token.SequenceEntryType:
 			dashes++
-		default:
-			dashes = 0
+		case token.MappingKeyType:
+			return &Error{Line: line, Problem: "? is read as the start of a key", Fix: "remove it, or put it in quotes"}
+		case token.MappingValueType:
+			if i > 0 && len(tokens[i-1].Value) > maxKeyLength {
+				return &Error{Line: line, Problem: "this key is too long", Fix: `shorten it, or quote text that has ": "`}
+			}
 		}
-		if brackets > maxNesting || dashes > maxNesting {
-			return &Error{Line: t.Position.Line, Problem: "lists are nested too deeply", Fix: "no setting needs that"}
+		if brackets+dashes+len(indents) > maxNesting {
+			return &Error{Line: line, Problem: "values are nested too deeply", Fix: "no setting needs that"}
 		}
 	}
 	return nil
@@ -158,8 +174,6 @@ func (a anchors) convert(node ast.Node) (*value, *Error) {
 		if v.text != "!!str" {
 			return nil, &Error{Line: v.line, Problem: quote(v.text) + " is read as a tag", Fix: "put it in quotes"}
 		}
-		return a.convert(node.Value)
-	case *ast.MappingKeyNode:
 		return a.convert(node.Value)
 	case *ast.NullNode:
 		v.kind = emptyKind

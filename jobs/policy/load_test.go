@@ -196,6 +196,10 @@ func TestAnchorsAndMerges(t *testing.T) {
 func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 	command := func(settings string) string { return "commands:\n  test:\n    " + settings }
 	with := func(setting string) string { return command("run: [make]\n    " + setting) }
+	stairs := ""
+	for depth := range 30 {
+		stairs += strings.Repeat(" ", depth) + "a:\n"
+	}
 	bomb := "a: &a [" + strings.Repeat("x,", 2000) + "x]\nb: [" + strings.Repeat("*a,", 2000) + "*a]"
 	for _, c := range []struct {
 		text string
@@ -215,7 +219,11 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{"base: a\nsetup: {run: [x", 2, "not valid YAML"},
 		{"setup:\n\trun: [x]", 2, "indent with spaces"},
 		{"base: a\n# caf\xe9", 2, "save the file as UTF-8"},
-		{"base: " + strings.Repeat("[", 100000), 1, "nested too deeply"},
+		{"base: " + strings.Repeat("[", 1000), 1, "nested too deeply"},
+		{stairs, 17, "nested too deeply"},
+		{strings.Repeat("k", 100_000) + ": [a, b]", 1, "too long"},
+		{"? base\n: dev", 1, "start of a key"},
+		{"base: [" + strings.Repeat("a,", 60_000) + "]", 0, "too many values"},
 		{bomb, 2, "aliases expand"},
 		{"# " + strings.Repeat("x", MaxFileSize), 0, "over 256 KB"},
 		{command("run: go test ./..."), 3, "write run: [go, test, ./...]"},
@@ -326,7 +334,7 @@ func TestAnUnreadableFileIsNotAMissingOne(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(everything))
-	f.Add([]byte("commands:\n  a: &x {run: [!!str 1]}\n  ? b\n  : {<<: [*x]}\n"))
+	f.Add([]byte("commands:\n  a: &x {run: [!!str 1]}\n  b: {<<: [*x]}\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		p, err := Parse(fileName, data, generousCeiling())
 		if err != nil {
