@@ -230,7 +230,9 @@ func TestFileCalls(t *testing.T) {
 		matches, more, err := b.Search(ctx, "-?v[0-9]", ".")
 		require.NoError(t, err)
 		assert.False(t, more)
-		assert.Equal(t, []worktree.Match{{Path: "deps.lock", Line: 1, Text: "v1"}, {Path: "src/new", Line: 2, Text: "-v1"}}, matches)
+		assert.Equal(t, []worktree.Match{
+			{Path: "deps.lock", Line: 1, Text: "v1"}, {Path: "src/new", Line: 2, Text: "-v1"},
+		}, matches)
 		matches, _, err = b.Search(ctx, "absent", "src")
 		require.NoError(t, err)
 		assert.Empty(t, matches)

@@ -51,7 +51,7 @@ func (b *Bench) cacheKey() string {
 // and policy start with them. Call it after the base's checks. It does nothing on a bench that started warm itself.
 //
 // It fails with [ErrNotBase] unless the bench is a check's, was opened at its Base alone, and has had no shell, file
-// write, switch or merge. Any other failure costs only time, so log it and go on.
+// write, switch, merge or command with a secret. Any other failure costs only time, so log it and go on.
 func (b *Bench) ExportCaches(ctx context.Context) error {
 	config := b.factory.config
 	if !b.onlyBase.Load() {

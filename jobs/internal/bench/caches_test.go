@@ -14,6 +14,7 @@ import (
 const caching = `
 setup: {run: [sh, -c, "cp deps.lock ~/installed"]}
 commands:
+	deploy: {run: ["true"], requires: [DEPLOY_KEY]}
 	test: {run: [sh, -c, "cat ~/installed ~/go/pkg/mod/m ~/other 2>/dev/null; mkdir -p ~/go/pkg/mod; cd;
 		test -f go/pkg/mod/m || echo warm >go/pkg/mod/m; echo other >other; chmod -R a-w go/pkg/mod"]}
 `
@@ -69,9 +70,11 @@ func TestOnlyTheBaseExports(t *testing.T) {
 		require.ErrorIs(t, b.ExportCaches(ctx), ErrNotBase)
 		require.NoError(t, b.Remove(ctx))
 	}
+	f.config.Secrets = map[string]string{"DEPLOY_KEY": "a-granted-value"}
 	refused(f.agent())
 	for _, taint := range []func(*Bench){
 		func(b *Bench) { f.shell(b, "true") },
+		func(b *Bench) { assert.Equal(t, Ran, f.run(b, "deploy").Status) },
 		func(b *Bench) { require.NoError(t, b.WriteFile(ctx, "code", nil)) },
 		func(b *Bench) {
 			require.NoError(t, b.Switch(ctx, head.Commit))

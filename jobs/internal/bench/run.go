@@ -31,6 +31,10 @@ type Options struct {
 // Reports and writes left from before are removed first. On the agent's bench those that are part of its work stay,
 // and count only if the command writes them again.
 func (c *Checkout) Run(ctx context.Context, command policy.Command, options Options) (Result, error) {
+	if len(command.Requires.Secrets) > 0 {
+		// What it fetched with a secret must not reach the agent through a cache.
+		c.bench.onlyBase.Store(false)
+	}
 	return c.run(ctx, command.Name, command, options)
 }
 
