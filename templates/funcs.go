@@ -2,6 +2,8 @@ package templates
 
 import (
 	"fmt"
+	"reflect"
+	"regexp"
 	"strings"
 	"text/template"
 	"time"
@@ -22,6 +24,11 @@ var funcs = template.FuncMap{
 	"add":      func(a, b int) int { return a + b },
 	"short":    func(commit string) string { return commit[:min(len(commit), 7)] },
 	"usd":      func(dollars float64) string { return fmt.Sprintf("$%.2f", dollars) },
+	"mention":  mention,
+	"codes":    codes,
+	"tail":     tail,
+	"first":    first,
+	"figure":   figure,
 	"plural":   plural,
 	"duration": duration,
 }
@@ -45,4 +52,51 @@ func duration(d time.Duration) string {
 		return plural(int(d/time.Minute), "minute")
 	}
 	return plural(int(d.Round(time.Second)/time.Second), "second")
+}
+
+var login = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+
+// mention notifies a person. Anything that is not a login stays text.
+func mention(name string) string {
+	if !login.MatchString(name) {
+		return markdown.Inline(name)
+	}
+	return "@" + name
+}
+
+// codes lists up to most items as inline code, and counts the rest.
+func codes(most int, items []string) string {
+	var shown []string
+	for _, item := range items[:min(most, len(items))] {
+		shown = append(shown, markdown.Code(markdown.Clip(200, item)))
+	}
+	if rest := len(items) - most; rest > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), rest)
+	}
+	return strings.Join(shown, ", ")
+}
+
+// tail keeps the end of a log, where its error is.
+func tail(maxBytes int, text string) string {
+	if len(text) <= maxBytes {
+		return text
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-maxBytes:], "")
+}
+
+// first returns up to most elements of any slice.
+func first(most int, slice any) any {
+	all := reflect.ValueOf(slice)
+	return all.Slice(0, min(most, all.Len())).Interface()
+}
+
+// figure writes a count or a percentage that may not have been measured.
+func figure(value *float64, unit string) string {
+	switch {
+	case value == nil:
+		return "not measured"
+	case unit == "":
+		return fmt.Sprintf("%.0f", *value)
+	}
+	return fmt.Sprintf("%.1f%s", *value, unit)
 }

@@ -1,6 +1,10 @@
 package job
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // InputKind says what an input is, and so how it is put to the agent.
 type InputKind string
@@ -51,6 +55,25 @@ type ReviewThread struct {
 func (j *Job) Tell(in Input) {
 	in.ID, in.Taken = j.nextKey("input"), false
 	j.Inputs = append(j.Inputs, in)
+}
+
+func (in Input) fromPerson() bool { return in.Kind == InputInstruction || in.Kind == InputReview }
+
+// Take marks the inputs that are now part of the saved conversation.
+func (r *Record) Take(ids []string) {
+	for i := range r.Job.Inputs {
+		in := &r.Job.Inputs[i]
+		if in.Taken || !slices.Contains(ids, in.ID) {
+			continue
+		}
+		if in.Taken = true; in.fromPerson() {
+			text := in.Text
+			for _, thread := range in.Threads {
+				text += fmt.Sprintf("\n%s:%d: %s", thread.Path, thread.Line, thread.Text)
+			}
+			r.Thread.FollowUps = append(r.Thread.FollowUps, Remark{Author: in.By, Trusted: true, Text: strings.TrimSpace(text)})
+		}
+	}
 }
 
 func (j *Job) nextKey(what string) string {

@@ -110,9 +110,13 @@ type Job struct {
 	Grants []Grant `json:"grants,omitempty"`
 	Claims Claims  `json:"claims,omitzero"`
 	// Work has an entry for each target that the job concerns.
-	Work      []Work   `json:"work,omitempty"`
-	Workspace string   `json:"workspace"`
-	Observed  Observed `json:"observed,omitzero"`
+	Work      []Work `json:"work,omitempty"`
+	Workspace string `json:"workspace"`
+	// Attached is set when the agent works in the operator's workspace rather than its own.
+	Attached bool `json:"attached,omitempty"`
+	// NoAgent is set when the catalog ran in the agent's place.
+	NoAgent  bool     `json:"no_agent,omitempty"`
+	Observed Observed `json:"observed,omitzero"`
 
 	Repairs   int           `json:"repairs,omitempty"`
 	AgentTime time.Duration `json:"agent_time,omitempty"`
@@ -144,10 +148,9 @@ type Claims struct {
 
 // ReviewComment is a remark on lines of a pull request.
 type ReviewComment struct {
-	Path      string `json:"path"`
-	StartLine int    `json:"start_line,omitempty"`
-	Line      int    `json:"line"`
-	Body      string `json:"body"`
+	Path string `json:"path"`
+	Line int    `json:"line"`
+	Body string `json:"body"`
 }
 
 // Reply answers a review thread, which is named by the id of its first comment.
@@ -210,7 +213,7 @@ func (j *Job) Spoke() bool {
 func (j *Job) Unheard() []Input {
 	var unheard []Input
 	for _, in := range j.Inputs {
-		if !in.Taken && (in.Kind == InputInstruction || in.Kind == InputReview) {
+		if !in.Taken && in.fromPerson() {
 			unheard = append(unheard, in)
 		}
 	}

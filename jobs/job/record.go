@@ -89,6 +89,7 @@ func (r *Record) Retry(by, instruction string) error {
 	next := &Job{
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
+		Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
@@ -98,10 +99,15 @@ func (r *Record) Retry(by, instruction string) error {
 	case old.PushBegun || old.Step == CleanUp || old.Step == Sign || old.Step == Deliver:
 	default:
 		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
-		next.Step = Prepare
+		next.Step, next.NoAgent = Prepare, false
 	}
 	if old.Stop.AgentCanMend() {
 		next.Tell(Input{Kind: InputRefused, Text: old.Stop.describe()})
+	}
+	if old.Stop.Reason == Conflicted {
+		for i := range next.Work {
+			next.Work[i].Merge = next.Work[i].Merged // in case the agent abandoned it
+		}
 	}
 	if instruction != "" {
 		next.Tell(Input{Kind: InputInstruction, By: by, Text: instruction})
@@ -200,7 +206,7 @@ func (r *Record) Succeed() error {
 		return r.End(*partial)
 	}
 	r.enter(Succeeded, r.Job.Requester, "succeeded", string(r.Job.Outcome))
-	if unheard := r.Job.Unheard(); len(unheard) > 0 {
+	if unheard := r.Job.Unheard(); len(unheard) > 0 && !r.Job.NoAgent {
 		kind := cmp.Or(r.Thread.Kind, Review)
 		return r.Start(Order{Kind: kind, Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
 	}

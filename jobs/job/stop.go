@@ -19,22 +19,25 @@ const (
 
 // The reasons for a failure.
 const (
-	NoAuthority   Reason = "no-authority"
-	BadPolicy     Reason = "bad-policy"
-	NoBranch      Reason = "no-branch"
-	MissingTool   Reason = "missing-tool"
-	SetupFailed   Reason = "setup-failed"
-	SandboxFailed Reason = "sandbox"
-	GateClosed    Reason = "gate"
-	ModelFailed   Reason = "model"
-	GitHubFailed  Reason = "github"
-	LimitReached  Reason = "limit"
-	ProtectedPath Reason = "protected-path"
-	SecretFound   Reason = "secret"
-	ChangeRefused Reason = "change-refused"
-	PushRejected  Reason = "push-rejected"
-	Conflicted    Reason = "conflict"
-	Internal      Reason = "internal"
+	NoAuthority     Reason = "no-authority"
+	BadPolicy       Reason = "bad-policy"
+	NoBranch        Reason = "no-branch"
+	MissingTool     Reason = "missing-tool"
+	SetupFailed     Reason = "setup-failed"
+	SandboxFailed   Reason = "sandbox"
+	GateClosed      Reason = "gate"
+	ModelFailed     Reason = "model"
+	GitHubFailed    Reason = "github"
+	GitFailed       Reason = "git"
+	MixedVisibility Reason = "visibility"
+	WorkflowFiles   Reason = "workflow-files"
+	LimitReached    Reason = "limit"
+	ProtectedPath   Reason = "protected-path"
+	SecretFound     Reason = "secret"
+	ChangeRefused   Reason = "change-refused"
+	PushRejected    Reason = "push-rejected"
+	Conflicted      Reason = "conflict"
+	Internal        Reason = "internal"
 )
 
 // Stop says why a job failed or was cancelled.
@@ -62,7 +65,7 @@ func (s Stop) State() State {
 // AgentCanMend reports whether the fault lies in the change itself, so that a retry starts with the agent.
 func (s Stop) AgentCanMend() bool {
 	switch s.Reason {
-	case ProtectedPath, SecretFound, ChangeRefused, Conflicted:
+	case ProtectedPath, WorkflowFiles, SecretFound, ChangeRefused, Conflicted:
 		return true
 	}
 	return false

@@ -79,6 +79,10 @@ type Target struct {
 	Head        string       `json:"head,omitempty"`
 	MergeBase   string       `json:"merge_base,omitempty"`
 	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	// Description is the pull request template as it was first filled in.
+	Description string `json:"description,omitempty"`
+	// Closed counts the target's earlier pull requests, whose branches are not used again.
+	Closed int `json:"closed,omitempty"`
 	// Handled names the failures, conflicts and pushes on the pull request that Errand has already acted on.
 	Handled []string `json:"handled,omitempty"`
 }
@@ -112,6 +116,11 @@ func (t Target) Place() (Place, bool) {
 		return Place{}, false
 	}
 	return Place{Repo: t.Repo, Number: t.PullRequest.Number, Pull: true}, true
+}
+
+// Assumed reports whether the latest question was settled by its assumption.
+func (t *Thread) Assumed() bool {
+	return len(t.Questions) > 0 && t.Questions[len(t.Questions)-1].Assumed
 }
 
 // AddTarget makes a repository one that the thread works on, unless it already is.
@@ -167,6 +176,11 @@ type Request struct {
 	Omitted int `json:"omitted,omitempty"`
 	// Edited is set when text was changed after the approval, and the change was left out.
 	Edited bool `json:"edited,omitempty"`
+}
+
+// Unseen counts the images that could not be fetched.
+func (r Request) Unseen() int {
+	return len(slices.DeleteFunc(slices.Clone(r.Images), func(image Image) bool { return image.Blob != "" }))
 }
 
 // Remark is something that a person wrote.

@@ -21,8 +21,10 @@ type Work struct {
 	Start string `json:"start"`
 	// RemoteHead is what a push expects to find, or empty for a new branch.
 	RemoteHead string `json:"remote_head,omitempty"`
-	// Merge is a commit to merge into the work before the agent goes on. Conflicts are the files left to the agent.
+	// Merge is a commit to merge into the work before the agent goes on. Once that has begun it is Merged, and
+	// Conflicts are the files left to the agent.
 	Merge     string   `json:"merge,omitempty"`
+	Merged    string   `json:"merged,omitempty"`
 	Conflicts []string `json:"conflicts,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
@@ -41,8 +43,10 @@ type Work struct {
 	Pushed string `json:"pushed,omitempty"`
 	// Proof is the prefix of the signed proof's files.
 	Proof string `json:"proof,omitempty"`
-	// ProofPublished is set once the proof is also in the repository.
-	ProofPublished bool `json:"proof_published,omitempty"`
+	// ProofCommit is the commit that holds the proof in the repository, once that is pushed.
+	ProofCommit string `json:"proof_commit,omitempty"`
+	// Description is the repository's pull request template, filled in and safe to post.
+	Description string `json:"description,omitempty"`
 	// Fork is set when the code under test comes from outside the repository.
 	Fork bool `json:"fork,omitempty"`
 	// Unguarded is set when the target branch can be merged into without a person's review.
@@ -66,11 +70,12 @@ type Checkpoint struct {
 
 // Checked is the outcome of the checks on one head.
 type Checked struct {
-	Tree    string        `json:"tree"`
 	Verdict proof.Verdict `json:"verdict"`
 	Reason  string        `json:"reason"`
 	// Evidence is the prefix of the results and logs.
 	Evidence string `json:"evidence"`
+	// Repair is what the agent should mend, if anything.
+	Repair string `json:"repair,omitempty"`
 }
 
 // Observed is what the server saw of a job's sandboxes, gathered for the proof.
@@ -96,12 +101,13 @@ func (j *Job) Blob(format string, args ...any) string {
 // Log returns the prefix of the job's log.
 func (j *Job) Log() string { return j.Blob("log") }
 
-// HasChanges reports whether the job holds work that is not yet on a branch.
-func (j *Job) HasChanges() bool {
+// Patches returns the keys of the job's changes that are not on a branch.
+func (j *Job) Patches() []string {
+	var keys []string
 	for _, work := range j.Work {
 		if work.Checkpoint != nil && work.Checkpoint.Patch != "" && work.Pushed == "" {
-			return true
+			keys = append(keys, work.Checkpoint.Patch)
 		}
 	}
-	return false
+	return keys
 }

@@ -145,7 +145,7 @@ func (tx *Tx) saveThread(record *job.Record) error {
 		thread.ID, record.Job.ID, string(body)); err != nil {
 		return err
 	}
-	if err := tx.exec(`UPDATE places SET open_pull = FALSE WHERE thread_id = $1 AND open_pull`, thread.ID); err != nil {
+	if err := tx.exec(`DELETE FROM places WHERE thread_id = $1`, thread.ID); err != nil {
 		return err
 	}
 	for _, place := range thread.Places() {

@@ -1,0 +1,191 @@
+package message
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/templates"
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// Proof is a signed proof and the job that made it. What its messages say of the checks comes from the manifest alone.
+type Proof struct {
+	*proof.Manifest
+	record *job.Record
+	work   job.Work
+	webURL string
+}
+
+// About returns the messages about the proof of some work. WebURL is the page of the work's repository.
+func About(manifest *proof.Manifest, record *job.Record, work job.Work, webURL string) Proof {
+	return Proof{Manifest: manifest, record: record, work: work, webURL: webURL}
+}
+
+// PullRequest renders the title and the body.
+func (p Proof) PullRequest() (title, body string, err error) {
+	title = p.record.Thread.Request.Title
+	if changes := p.Changes(); len(changes) > 0 {
+		title = changes[0].Title
+	}
+	body, err = templates.Comment("pull_request", p)
+	return markdown.Plain(markdown.Clip(200, strings.Join(strings.Fields(title), " "))), body, err
+}
+
+// CheckRun renders the title and the summary.
+func (p Proof) CheckRun() (title, summary string, err error) {
+	summary, err = templates.Comment("check_run", p)
+	return markdown.Plain(markdown.Clip(200, string(p.Verdict)+": "+p.Reason)), summary, err
+}
+
+// Report renders the comment of a job that pushed no change.
+func (p Proof) Report() (string, error) { return templates.Comment("report", p) }
+
+// The methods below are for the templates.
+
+// To is the person to tell.
+func (p Proof) To() string {
+	if p.Request.Requester == job.Operator {
+		return ""
+	}
+	return p.Request.Requester
+}
+
+// Round reports whether the thread already has a pull request.
+func (p Proof) Round() bool { return p.target().PullRequest != nil }
+
+// Changes are the agent's accounts of the first round and the latest ones.
+func (p Proof) Changes() []job.Claims {
+	const most = 6
+	all := p.record.Thread.Changes
+	if len(all) <= most {
+		return all
+	}
+	return slices.Concat(all[:1], all[len(all)-most+1:])
+}
+
+// Description is the repository's template, filled in.
+func (p Proof) Description() string { return p.target().Description }
+
+// Unguarded reports whether the base branch needs no review.
+func (p Proof) Unguarded() bool { return p.work.Unguarded }
+
+// Ref is the git ref of the proof.
+func (p Proof) Ref() string { return proof.Ref(p.Head.Commit) }
+
+// ProofURL is the page that shows proof.md, or "" when the proof is only on the server.
+func (p Proof) ProofURL() string {
+	if p.work.ProofCommit == "" {
+		return ""
+	}
+	return p.webURL + "/blob/" + p.work.ProofCommit + "/proof.md"
+}
+
+// HashedLogs reports whether the proof names logs that it does not hold.
+func (p Proof) HashedLogs() bool {
+	return slices.ContainsFunc(p.Runs, func(run proof.Run) bool { return run.Log != "" && p.Files[run.Log] == "" })
+}
+
+// Relation is how the pull request stands to its origin. Only one of a thread's pull requests closes the issue.
+func (p Proof) Relation() string {
+	first := slices.IndexFunc(p.record.Thread.Targets, func(t job.Target) bool { return t.Head != "" })
+	switch {
+	case p.record.Thread.Origin.Pull:
+		return "Asked for in"
+	case first == p.work.Target:
+		return "Closes"
+	}
+	return "Part of"
+}
+
+// Origin refers to the thread's issue.
+func (p Proof) Origin() string { return p.refer(p.record.Thread.Origin) }
+
+// Siblings refer to the thread's pull requests in other repositories.
+func (p Proof) Siblings() []string {
+	var siblings []string
+	for i, target := range p.record.Thread.Targets {
+		if place, ok := target.Place(); ok && i != p.work.Target {
+			siblings = append(siblings, p.refer(place))
+		}
+	}
+	return siblings
+}
+
+func (p Proof) refer(place job.Place) string {
+	if place.Repo.ID == p.target().Repo.ID {
+		return fmt.Sprintf("#%d", place.Number)
+	}
+	return place.String()
+}
+
+func (p Proof) target() job.Target { return p.record.Thread.Targets[p.work.Target] }
+
+// Answered returns the questions that a person answered.
+func (p Proof) Answered() []proof.Question {
+	return slices.DeleteFunc(slices.Clone(p.Questions), func(q proof.Question) bool { return q.Answer == "" })
+}
+
+// Row is a line of the table: a command, or one of its tests.
+type Row struct {
+	Name, Note, Base, Head string
+	Test                   bool
+}
+
+var roleNotes = map[proof.Role]string{proof.Weakened: "weakened", proof.Flaky: "flaky"}
+
+// Rows returns each command with the tests that decide the verdict.
+func (p Proof) Rows() []Row {
+	var rows []Row
+	for _, run := range p.Runs {
+		if run.Way != proof.OnHead || run.Rerun {
+			continue
+		}
+		row := Row{Name: run.Name, Base: "–", Head: describeRun(run)}
+		if !run.Required {
+			row.Note = "optional"
+		}
+		onBase := func(r proof.Run) bool { return r.Name == run.Name && r.Way == proof.OnBase && !r.Rerun }
+		if i := slices.IndexFunc(p.Runs, onBase); i >= 0 {
+			row.Base = describeRun(p.Runs[i])
+		}
+		rows = append(rows, row)
+		for _, test := range p.Tests {
+			if test.Command != run.Name || test.Role == proof.Skipped || test.Role == proof.AlreadyFailing {
+				continue
+			}
+			before := test.Results[proof.OnBase]
+			if test.Role != proof.Weakened {
+				before = cmp.Or(test.Results[proof.OnBaseWithHeadTests], before)
+			}
+			rows = append(rows, Row{
+				Name: test.Name, Test: true, Note: roleNotes[test.Role], Base: describe(before), Head: describe(test.Results[proof.OnHead]),
+			})
+		}
+	}
+	return rows
+}
+
+func describeRun(run proof.Run) string {
+	counts := run.Counts
+	switch {
+	case counts != nil && run.Status == proof.Pass:
+		return fmt.Sprintf("%d passed", counts.Passed)
+	case counts != nil && run.Status == proof.Fail && counts.Failed > 0:
+		return fmt.Sprintf("**%d failed**, %d passed", counts.Failed, counts.Passed)
+	}
+	return describe(run.Status)
+}
+
+func describe(status proof.Status) string {
+	switch status {
+	case "":
+		return "–"
+	case proof.Pass:
+		return "pass"
+	}
+	return "**" + strings.ReplaceAll(string(status), "-", " ") + "**"
+}

@@ -1,0 +1,169 @@
+// Package outbox makes the writes to GitHub that changes of state have called for. A thread's are made in order,
+// and each is safe to repeat, because a crash can fall between making one and noting that it was made.
+package outbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/message"
+	"github.com/errand-bot/errand/jobs/internal/retry"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// courtesyAttempts bounds how long a reaction, a label or a status edit may hold up what comes after it.
+const courtesyAttempts = 4
+
+// Outbox handles the store's outbox lanes.
+type Outbox struct {
+	Store  *store.Store
+	Blobs  blob.Store
+	GitHub *github.App
+	// Key verifies each proof before anything is said about it.
+	Key proof.PublicKey
+	Log *slog.Logger
+}
+
+// Drain makes a lane's effects in order.
+func (o *Outbox) Drain(ctx context.Context, lane string) (time.Time, error) {
+	return o.Store.DrainOutbox(ctx, lane, func(mail store.Mail[job.Effect]) error {
+		effect := mail.Content
+		err := o.apply(ctx, effect, mail.Attempts)
+		givenUp, result := retry.Mail(err, mail.Attempts)
+		if !givenUp {
+			return result
+		}
+		o.Log.Warn("gave up on a write to GitHub", "effect", effect.Key, "place", effect.Place.String(), "error", err)
+		if effect.Kind != job.PublishWork {
+			return nil
+		}
+		return o.finish(ctx, effect.JobID, func(record *job.Record) error {
+			return record.End(job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)})
+		})
+	})
+}
+
+func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) error {
+	d := &delivery{Outbox: o, effect: effect, repo: o.GitHub.For(effect.Place.Repo), attempts: attempts}
+	if effect.JobID != "" {
+		var err error
+		if d.Record, err = o.Store.Job(ctx, effect.JobID); err != nil {
+			return err
+		}
+	}
+	switch effect.Kind {
+	case job.React:
+		return d.courtesy(d.react(ctx))
+	case job.ShowStatus:
+		return d.showStatus(ctx)
+	case job.PostNotice:
+		return d.postNotice(ctx)
+	case job.PublishWork:
+		return d.publish(ctx)
+	case job.MarkStale:
+		return d.markStale(ctx)
+	}
+	return fmt.Errorf("unknown effect %q", effect.Kind)
+}
+
+// finish ends a job that was left to the outbox, unless an earlier attempt has.
+func (o *Outbox) finish(ctx context.Context, jobID string, end func(*job.Record) error) error {
+	_, err := o.Store.Update(ctx, jobID, end)
+	if errors.Is(err, job.ErrEnded) || errors.Is(err, job.ErrNotRunning) {
+		return nil
+	}
+	return err
+}
+
+// delivery is the making of one effect.
+type delivery struct {
+	*Outbox
+	// Record is nil for an effect that concerns no job.
+	*job.Record
+	effect   job.Effect
+	repo     *github.Repo
+	attempts int
+}
+
+// courtesy drops the error of a write that the job can do without, unless trying again soon may help.
+func (d *delivery) courtesy(err error) error {
+	if _, passes := github.Retry(err); err == nil || errors.Is(err, github.ErrRateLimited) || (passes && d.attempts < courtesyAttempts) {
+		return err
+	}
+	d.Log.Warn("went on without a write to GitHub", "effect", d.effect.Key, "error", err)
+	return nil
+}
+
+func (d *delivery) update(ctx context.Context, change func(*job.Record)) (err error) {
+	d.Record, err = d.Store.Update(ctx, d.Job.ID, func(record *job.Record) error { change(record); return nil })
+	return err
+}
+
+func (d *delivery) react(ctx context.Context) error {
+	if d.effect.Comment == 0 {
+		return d.repo.ReactToIssue(ctx, d.effect.Place.Number, github.Eyes)
+	}
+	return d.repo.ReactToComment(ctx, d.effect.Comment, github.Eyes)
+}
+
+func (d *delivery) postNotice(ctx context.Context) error {
+	notice := *d.effect.Notice
+	body, err := message.Notice(notice, d.Record)
+	if err != nil {
+		return err
+	}
+	comment, err := d.repo.EnsureComment(ctx, d.effect.Place.Number, d.effect.Key, body)
+	if err != nil || notice.Wait == nil {
+		return err
+	}
+	return d.update(ctx, func(record *job.Record) { record.Announced(notice.Wait.Key, comment.ID) })
+}
+
+// showStatus shows the job as it is now, not as it was when the effect was stored, so a backlog costs one edit.
+func (d *delivery) showStatus(ctx context.Context) error {
+	if d.Job.Cause == job.ByPush {
+		return nil // its check run says all there is to say
+	}
+	body, err := message.Status(d.Record)
+	if err != nil {
+		return err
+	}
+	if digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(body))); digest != d.Job.StatusShown {
+		comment, err := d.repo.UpsertComment(ctx, d.effect.Place.Number, d.Job.ID+"-status", body, d.Job.StatusComment)
+		if err != nil {
+			return err
+		}
+		err = d.update(ctx, func(record *job.Record) { record.Job.StatusComment, record.Job.StatusShown = comment.ID, digest })
+		if err != nil {
+			return err
+		}
+	}
+	return d.showLabel(ctx)
+}
+
+func (d *delivery) showLabel(ctx context.Context) error {
+	shown, wanted := d.Thread.StateLabel, d.Job.State.Label()
+	if latest, err := d.Store.Latest(ctx, d.Record); err != nil || !latest || (shown == wanted && d.attempts == 0) {
+		return err
+	}
+	origin := d.Thread.Origin
+	repo := d.GitHub.For(origin.Repo)
+	if shown != "" && shown != wanted {
+		if err := d.courtesy(repo.RemoveLabel(ctx, origin.Number, shown)); err != nil {
+			return err
+		}
+	}
+	// Noted before it is added, so that a label whose reply was lost is still taken off later.
+	if err := d.update(ctx, func(record *job.Record) { record.Thread.StateLabel = wanted }); err != nil || wanted == "" {
+		return err
+	}
+	return d.courtesy(repo.AddLabel(ctx, origin.Number, wanted))
+}

@@ -1,0 +1,201 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/message"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const checkName = "Errand proof"
+
+// publish posts a finished job's results, and ends the job.
+func (d *delivery) publish(ctx context.Context) error {
+	if !d.Live() {
+		return nil
+	}
+	post := d.postReport
+	switch d.Job.Outcome {
+	case job.Changed:
+		post = d.postPulls
+	case job.Reviewed:
+		post = d.postReview
+	}
+	if err := post(ctx); err != nil {
+		return err
+	}
+	if err := d.replyToThreads(ctx); err != nil {
+		return err
+	}
+	return d.finish(ctx, d.Job.ID, (*job.Record).Succeed)
+}
+
+// key is the same for a job and for a retry that only delivers it again.
+func (d *delivery) key(what string) string { return d.Job.Workspace + "-" + what }
+
+func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *github.Repo, error) {
+	files, err := blob.ReadFolder(ctx, d.Blobs, work.Proof)
+	if err != nil {
+		return message.Proof{}, nil, err
+	}
+	manifest, err := proof.Files(files).Verify(d.Key)
+	if err != nil {
+		return message.Proof{}, nil, fmt.Errorf("read back the proof of job %s: %w", d.Job.ID, err)
+	}
+	repo := d.GitHub.For(d.Thread.Targets[work.Target].Repo)
+	return message.About(manifest, d.Record, work, repo.WebURL()), repo, nil
+}
+
+func (d *delivery) postPulls(ctx context.Context) error {
+	var pushed []job.Work
+	for _, work := range d.Job.Work {
+		if work.Pushed != "" {
+			pushed = append(pushed, work)
+		}
+	}
+	// All but the last are written a second time, when they can link to those opened after them.
+	for _, work := range append(pushed, pushed[:len(pushed)-1]...) {
+		if err := d.postPull(ctx, work); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *delivery) postPull(ctx context.Context, work job.Work) error {
+	about, repo, err := d.proof(ctx, work)
+	if err != nil {
+		return err
+	}
+	// The check run comes first, so that the pull request is never seen without it.
+	if err := d.postCheckRun(ctx, repo, about); err != nil {
+		return err
+	}
+	target := d.Thread.Targets[work.Target]
+	spec := github.PullSpec{Key: d.Thread.ID, Head: target.Branch, Base: target.Base, Draft: !about.Ready}
+	if spec.Title, spec.Body, err = about.PullRequest(); err != nil {
+		return err
+	}
+	if spec.NoDraftNote, err = message.NoDraft(); err != nil {
+		return err
+	}
+	var pull github.Pull
+	if target.PullRequest != nil {
+		pull, err = repo.UpdatePull(ctx, target.PullRequest.Number, spec)
+	} else if pull, err = repo.EnsurePull(ctx, spec); err == nil {
+		err = d.update(ctx, func(record *job.Record) {
+			record.Thread.Targets[work.Target].PullRequest = &job.PullRequest{Number: pull.Number, URL: pull.URL, Closed: !pull.Open}
+			record.Audit("", "opened", pull.URL)
+		})
+	}
+	if err != nil || !pull.Open || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
+		return err
+	}
+	return d.courtesy(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))
+}
+
+var levels = map[string]github.Level{"error": github.LevelFailure, "warning": github.LevelWarning}
+
+func (d *delivery) postCheckRun(ctx context.Context, repo *github.Repo, about message.Proof) (err error) {
+	spec := checkRun(about.Head.Commit)
+	if about.Verdict == proof.Failed {
+		spec.Conclusion = github.Failure
+	} else if about.Ready {
+		spec.Conclusion = github.Success
+	}
+	spec.DetailsURL = about.ProofURL()
+	if spec.Title, spec.Summary, err = about.CheckRun(); err != nil {
+		return err
+	}
+	for _, finding := range about.Findings {
+		if finding.File != "" {
+			line := max(finding.StartLine, 1)
+			spec.Annotations = append(spec.Annotations, github.Annotation{
+				Path: finding.File, StartLine: line, EndLine: max(finding.EndLine, line), Title: finding.Rule,
+				Level: cmp.Or(levels[finding.Level], github.LevelNotice), Message: cmp.Or(finding.Message, finding.Rule),
+			})
+		}
+	}
+	_, err = repo.EnsureCheckRun(ctx, spec)
+	return err
+}
+
+// checkRun is the one check that Errand keeps on a commit, before any proof has given it a better conclusion.
+func checkRun(commit string) github.CheckRunSpec {
+	return github.CheckRunSpec{Name: checkName, HeadSHA: commit, ExternalID: "proof-" + commit, Conclusion: github.ActionRequired}
+}
+
+func (d *delivery) markStale(ctx context.Context) (err error) {
+	spec := checkRun(d.effect.Commit)
+	spec.Title = "The proof does not cover this commit"
+	if spec.Summary, err = message.Stale(d.effect.Commit); err != nil {
+		return err
+	}
+	_, err = d.repo.EnsureCheckRun(ctx, spec)
+	return err
+}
+
+func (d *delivery) postReport(ctx context.Context) error {
+	about, repo, err := d.proof(ctx, d.Job.Work[0])
+	if err != nil {
+		return err
+	}
+	if d.Job.Kind == job.CheckOnly {
+		if err := d.postCheckRun(ctx, repo, about); err != nil || d.Job.Cause == job.ByPush {
+			return err
+		}
+	}
+	body, err := about.Report()
+	if err != nil {
+		return err
+	}
+	_, err = d.repo.EnsureComment(ctx, d.effect.Place.Number, d.key("report"), body)
+	return err
+}
+
+func (d *delivery) postReview(ctx context.Context) (err error) {
+	spec := github.ReviewSpec{Key: d.key("review"), CommitSHA: d.Job.Work[0].Head}
+	if spec.Body, err = message.Review(d.Record); err != nil {
+		return err
+	}
+	for _, comment := range d.Job.Claims.Comments {
+		body, err := message.ReviewComment(comment)
+		if err != nil {
+			return err
+		}
+		spec.Comments = append(spec.Comments, github.InlineComment{Path: comment.Path, Line: comment.Line, Body: body})
+	}
+	_, err = d.repo.EnsureReview(ctx, d.effect.Place.Number, spec)
+	return err
+}
+
+// replyToThreads answers each review thread that the agent was given.
+func (d *delivery) replyToThreads(ctx context.Context) error {
+	for _, in := range d.Job.Inputs {
+		if !in.Taken || in.Place == nil {
+			continue
+		}
+		var commit string
+		for _, work := range d.Job.Work {
+			if work.Target == d.Thread.TargetAt(*in.Place) {
+				commit = work.Pushed
+			}
+		}
+		for _, thread := range in.Threads {
+			body, err := message.ThreadReply(d.Job.Claims, thread.ID, commit)
+			if err != nil {
+				return err
+			}
+			_, err = d.GitHub.For(in.Place.Repo).EnsureReply(ctx, in.Place.Number, thread.ID, d.key("reply"), body)
+			if err := d.courtesy(err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// maxEgressRows keeps a command that tries endless hosts from growing the job's record. The rest are counted together.
+const maxEgressRows = 200
+
+// factory returns what opens the job's sandboxes.
+func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
+	if r.benches == nil {
+		first, err := r.site(ctx, r.Job.Work[0])
+		if err != nil {
+			return nil, err
+		}
+		by := r.signature(ctx)
+		config := bench.Config{
+			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
+			Secrets: r.Secrets, Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Blobs,
+			GitName: by.Name, GitEmail: by.Email, ShellTimeout: r.Limits.CommandTime,
+			MaxLogBytes: int(r.Limits.CommandOutput), MaxReportBytes: r.Limits.ReportBytes, MaxPackBytes: r.packBytes(),
+		}
+		if r.Job.Work[0].Fork {
+			config.Secrets = nil // they were granted to the repository's code, not to a stranger's
+		}
+		if r.benches, err = bench.NewFactory(config); err != nil {
+			return nil, err
+		}
+	}
+	return r.benches, r.benches.Grant(r.Job.Hosts()...)
+}
+
+// observer gathers what the sandboxes did until the next save.
+type observer struct {
+	mu     sync.Mutex
+	egress []proof.Egress
+	probes int // of the factory's count, those already saved
+}
+
+func (o *observer) decide(purpose string, d egress.Decision) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.egress = tally(o.egress, proof.Egress{For: purpose, Host: d.Pattern(), Allowed: d.Allowed, Reason: string(d.Reason), Count: 1})
+}
+
+func tally(rows []proof.Egress, row proof.Egress) []proof.Egress {
+	find := func() int {
+		return slices.IndexFunc(rows, func(r proof.Egress) bool { r.Count = row.Count; return r == row })
+	}
+	if find() < 0 && len(rows) >= maxEgressRows {
+		row.For, row.Host, row.Reason = "any", "(other hosts)", ""
+	}
+	i := find()
+	if i < 0 {
+		return append(rows, row)
+	}
+	rows[i].Count += row.Count
+	return rows
+}
+
+// addTo adds what is unsaved to a job's observations. Call saved once they are stored.
+func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner *Runner) (saved func()) {
+	if benches == nil {
+		return func() {}
+	}
+	o.mu.Lock()
+	rows := slices.Clone(o.egress)
+	o.mu.Unlock()
+	for _, row := range rows {
+		observed.Egress = tally(observed.Egress, row)
+		observed.PrivateRegistry = observed.PrivateRegistry || (row.Allowed && slices.Contains(runner.PrivateRegistries, row.Host))
+	}
+
+	record := benches.Record()
+	observed.EgressProbes += record.EgressVerified - o.probes
+	observed.Credentials = slices.Compact(slices.Sorted(slices.Values(append(observed.Credentials, record.Secrets...))))
+	if len(record.Held.Limits) > 0 || record.Held.Seccomp {
+		observed.Sandbox = describeSandbox(runner.Backend.Traits(), record.Held)
+	}
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.probes = record.EgressVerified
+		for i, row := range rows {
+			o.egress[i].Count -= row.Count
+		}
+		o.egress = slices.DeleteFunc(o.egress, func(row proof.Egress) bool { return row.Count == 0 })
+	}
+}
+
+func describeSandbox(traits sandbox.Traits, held sandbox.Held) proof.Sandbox {
+	described := proof.Sandbox{Backend: traits.Name, Isolation: string(traits.Isolation), Seccomp: held.Seccomp}
+	for _, limit := range held.Limits {
+		value := strconv.FormatFloat(limit.Value, 'f', -1, 64)
+		if limit.Resource == sandbox.Memory || limit.Resource == sandbox.Disk {
+			value = fmt.Sprintf("%.0f MiB", limit.Value/(1<<20))
+		}
+		described.Limits = append(described.Limits, proof.Limit{Resource: string(limit.Resource), Value: value, HeldBy: string(limit.By)})
+	}
+	return described
+}

@@ -1,0 +1,196 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// push puts each checked head on its branch. Every job passes through here, since it is where one waits for approval.
+func (r *run) push(ctx context.Context) error {
+	if needed, err := r.needsApproval(ctx); err != nil {
+		return err
+	} else if needed {
+		return r.update(ctx, func(record *job.Record) error { return record.Park(job.Wait{For: job.ForApproval}) })
+	}
+	// All that can be known beforehand is found out for every repository, before the first is pushed.
+	for _, pass := range []func(context.Context, int, *site) error{r.lookBeforePush, r.pushWork} {
+		for i, work := range r.Job.Work {
+			if !work.Changed || work.Pushed != "" {
+				continue
+			}
+			s, err := r.site(ctx, work)
+			if err == nil {
+				err = pass(ctx, i, s)
+			}
+			if err != nil {
+				return r.pushFailed(ctx, i, err)
+			}
+		}
+	}
+	return r.advance(ctx, job.CleanUp, nil)
+}
+
+func (r *run) needsApproval(ctx context.Context) (bool, error) {
+	if r.Job.Approved() || r.Job.PushBegun || r.Job.Place.Repo.Local() {
+		return false, nil
+	}
+	sensitive := r.Job.Kind == job.Security || r.Job.Observed.ReadPrivate()
+	for _, work := range r.Job.Work {
+		s, err := r.site(ctx, work)
+		if err != nil {
+			return false, err
+		}
+		// A check alone publishes nothing that an agent wrote.
+		asked := (r.AlwaysApprove || s.policy.Publish == policy.PublishApprove) && r.Job.Kind != job.CheckOnly
+		if asked || (sensitive && !s.repo.Private && s.policy.Publish != policy.PublishAuto) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (r *run) lookBeforePush(ctx context.Context, i int, s *site) error {
+	work := r.Job.Work[i]
+	target := r.Thread.Targets[work.Target]
+	head, err := s.fetchIfThere(ctx, target.Branch)
+	if err != nil || (head != "" && (head == work.Head || head == work.Signed)) {
+		return err // the push landed before a restart
+	}
+	if err := r.authorise(ctx, s); err != nil {
+		return err
+	}
+	if target.PullRequest != nil {
+		if pull, err := s.github.Pull(ctx, target.PullRequest.Number); github.IsGone(err) || (err == nil && !pull.Open) {
+			return &job.Stop{Reason: job.PullClosed}
+		} else if err != nil {
+			return err
+		}
+	}
+	if head != work.RemoteHead {
+		return &worktree.MovedError{Ref: target.Branch, Expected: work.RemoteHead, Actual: head}
+	}
+	return nil
+}
+
+func (r *run) pushWork(ctx context.Context, i int, s *site) error {
+	work := r.Job.Work[i]
+	target := r.Thread.Targets[work.Target]
+	signed, unguarded, err := s.rules(ctx, target)
+	if err != nil {
+		return err
+	}
+	err = r.update(ctx, func(record *job.Record) error {
+		record.Job.Work[i].Unguarded = unguarded
+		record.Thread.Targets[work.Target].Own(work.Head)
+		return record.BeginPush()
+	})
+	if err != nil {
+		return err
+	}
+
+	pushed := work.Head
+	if !signed && work.Signed == "" {
+		err = r.pushRef(ctx, s, worktree.BranchRef(target.Branch), work.Head, work.RemoteHead)
+		var rejected *worktree.RejectedError
+		signed = errors.As(err, &rejected) && rejected.Unsigned
+	}
+	if signed || work.Signed != "" {
+		pushed, err = r.pushSigned(ctx, i, s)
+	}
+	if err != nil {
+		return err
+	}
+	r.logf("pushed %s to %s", pushed, target.Branch)
+	return r.update(ctx, func(record *job.Record) error {
+		record.Job.Work[i].Pushed, record.Job.Attempts = pushed, 0
+		now := &record.Thread.Targets[work.Target]
+		now.Head, now.MergeBase = pushed, work.Base
+		record.Audit("", "pushed", s.repo.String()+" "+target.Branch+" "+pushed)
+		return nil
+	})
+}
+
+// rules reports whether the target's branches need signed commits, and whether its base needs no review. Where
+// GitHub will not say, the push itself finds out the first.
+func (s *site) rules(ctx context.Context, target job.Target) (signed, unguarded bool, err error) {
+	if s.github == nil {
+		return false, false, nil
+	}
+	for _, branch := range []string{target.Base, target.Branch} {
+		rules, err := s.github.BranchRules(ctx, branch)
+		if _, passes := github.Retry(err); passes {
+			return false, false, err
+		}
+		signed = signed || rules.SignaturesRequired
+		if branch == target.Base {
+			unguarded = err == nil && !rules.ReviewRequired && !rules.ClassicHidden
+		}
+	}
+	return signed, unguarded, nil
+}
+
+func (r *run) pushRef(ctx context.Context, s *site, ref, commit, expected string) error {
+	push := func(access github.Access) error {
+		remote, err := s.remote(ctx, access)
+		if err != nil {
+			return err
+		}
+		return s.git.Push(ctx, remote, ref, commit, expected)
+	}
+	err := push(github.Write)
+	var rejected *worktree.RejectedError
+	if errors.As(err, &rejected) && rejected.Workflow {
+		// The change got past the protected paths, so the operator allows it, and may have given the App the permission.
+		if wider := push(github.WriteWorkflows); !errors.Is(wider, github.ErrPermission) && !errors.Is(wider, github.ErrRejected) {
+			return wider
+		}
+	}
+	return err
+}
+
+// pushFailed turns a branch that has moved into a merge. Once any repository has been pushed, a failure in
+// another waits until that one's proof is delivered.
+func (r *run) pushFailed(ctx context.Context, i int, cause error) error {
+	var moved *worktree.MovedError
+	wasMoved := errors.As(cause, &moved) || errors.Is(cause, github.ErrBranchMoved)
+	if slices.ContainsFunc(r.Job.Work, func(w job.Work) bool { return w.Pushed != "" }) && r.Job.PushBegun {
+		stop, attempts := r.explain(cause)
+		if wasMoved {
+			stop, attempts = job.Stop{Reason: job.PushRejected, Detail: "Someone else moved the branch."}, 0
+		}
+		if r.Job.Attempts < attempts {
+			return cause
+		}
+		return r.advance(ctx, job.CleanUp, func(record *job.Record) { record.Job.Partial = &stop })
+	}
+	if !wasMoved {
+		if _, attempts := r.explain(cause); attempts == 0 {
+			// Nothing reached the branch, so a retry is free to start with the agent.
+			return errors.Join(cause, r.update(ctx, func(record *job.Record) error { record.Job.PushBegun = false; return nil }))
+		}
+		return cause
+	}
+
+	work := r.Job.Work[i]
+	s := r.sites[work.Target]
+	theirs, err := s.fetchIfThere(ctx, r.Thread.Targets[work.Target].Branch)
+	if err != nil {
+		return err
+	}
+	// They may have merged a newer base into the branch.
+	tip, err := s.fetchBranch(ctx, r.Thread.Targets[work.Target].Base)
+	if err != nil {
+		return err
+	}
+	r.logf("the branch has moved to %q: merging, and checking again", theirs)
+	return r.advance(ctx, job.Agent, func(record *job.Record) {
+		moved := &record.Job.Work[i]
+		record.Job.PushBegun, moved.RemoteHead, moved.Merge, moved.BaseTip = false, theirs, theirs, tip
+	})
+}

@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/secrets"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// run is one stretch of work on a job. Nothing in it needs to survive.
+type run struct {
+	*Runner
+	// Record is the job as last saved. Changes go through update.
+	*job.Record
+
+	jobLog  *blob.Log
+	log     io.WriteCloser
+	scratch string
+	sites   map[int]*site
+	benches *bench.Factory
+	seen    observer
+}
+
+func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
+	jobLog, err := blob.AppendLog(ctx, r.Blobs, record.Job.Log())
+	if err != nil {
+		return nil, err
+	}
+	current := &run{
+		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(jobLog),
+		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
+	}
+	// A crash may have left the last stretch's repositories.
+	return current, os.RemoveAll(current.scratch)
+}
+
+func (r *run) close() {
+	if err := errors.Join(r.log.Close(), r.jobLog.Close(), os.RemoveAll(r.scratch)); err != nil {
+		r.Log.Warn("could not tidy up after a job", "job", r.Job.ID, "error", err)
+	}
+}
+
+func (r *run) logf(format string, args ...any) {
+	fmt.Fprintf(r.log, "== %s %s\n", time.Now().UTC().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
+// update saves a change to the job, with all that has been observed since the last one. It also works once the
+// step's context has ended, and fails if the lease has been lost.
+func (r *run) update(ctx context.Context, change func(*job.Record) error) error {
+	commit := func() {}
+	record, err := r.Store.Update(context.WithoutCancel(ctx), r.Job.ID, func(record *job.Record) error {
+		commit = r.seen.addTo(&record.Job.Observed, r.benches, r.Runner)
+		return change(record)
+	})
+	if err != nil {
+		return err
+	}
+	commit()
+	r.Record = record
+	return nil
+}
+
+// advance saves a change, if there is one, and moves on to a step.
+func (r *run) advance(ctx context.Context, step job.Step, change func(*job.Record)) error {
+	return r.update(ctx, func(record *job.Record) error {
+		if change != nil {
+			change(record)
+		}
+		return record.Advance(step)
+	})
+}
+
+// publishable removes secrets and the server's paths from text that will be shown to others.
+func (r *run) publishable(text string) string {
+	return string(secrets.New(r.Published).Mask([]byte(text)))
+}

@@ -1,0 +1,136 @@
+// Package runner takes a job through its steps.
+//
+// Each step reads what it needs from the store and the blobs, and ends by saving what it made together with the
+// step that comes next. So any step can be started again, on any server, after any kind of stop.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+var steps = map[job.Step]func(*run, context.Context) error{
+	job.Prepare: (*run).prepare,
+	job.Agent:   (*run).agent,
+	job.Collect: (*run).collect,
+	job.Check:   (*run).check,
+	job.Push:    (*run).push,
+	job.CleanUp: (*run).cleanUp,
+	job.Sign:    (*run).sign,
+	job.Deliver: (*run).deliver,
+}
+
+// Engine is an agent, whose saved state is its own affair.
+type Engine interface {
+	Run(ctx context.Context, session agent.Session) (agent.Outcome, error)
+}
+
+// Runner has what all jobs share.
+type Runner struct {
+	job.Settings
+	Store   *store.Store
+	Blobs   blob.Store
+	GitHub  *github.App // nil when there are only local jobs
+	Gateway *model.Gateway
+	Engine  Engine
+	Backend sandbox.Backend
+	Proxy   *egress.Proxy
+	Key     *proof.Key
+	// Redactor knows the server's secrets. Published also knows its paths, and is for all that leaves the server.
+	Redactor, Published *redact.Redactor
+	// Mirrors and Scratch are folders for the shared mirrors and for each running job's own repositories.
+	Mirrors, Scratch string
+	Log              *slog.Logger
+}
+
+// stopPoll is how often a running job looks for a stop that another process asked for.
+const stopPoll = time.Second
+
+var errStopAsked = errors.New("the job was asked to stop")
+
+// Run works on a job until it ends or waits. It returns when to be called again, or the zero time.
+func (r *Runner) Run(ctx context.Context, jobID string) (time.Time, error) {
+	record, err := r.Store.Job(ctx, jobID)
+	if err != nil || !runnable(record.Job) {
+		return time.Time{}, err
+	}
+	current, err := r.open(ctx, record)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer current.close()
+	// Only the steps are interrupted by a stop: what they made must still be saved afterwards.
+	stepCtx, stopWatching := r.watchForStop(ctx, jobID)
+	defer stopWatching()
+
+	for runnable(current.Job) {
+		if err := current.update(ctx, (*job.Record).Begin); errors.Is(err, job.ErrNotRunning) {
+			return time.Time{}, nil
+		} else if err != nil {
+			return time.Time{}, err
+		}
+		err := current.step(stepCtx)
+		if ctx.Err() != nil {
+			return time.Time{}, context.Cause(ctx)
+		}
+		if err != nil {
+			return current.recover(ctx, err)
+		}
+		if current.Job.ID != jobID || current.Job.State != job.Running {
+			break
+		}
+	}
+	return time.Time{}, nil
+}
+
+func runnable(j *job.Job) bool {
+	return (j.State == job.Queued || j.State == job.Running) && j.Step != job.Delivering
+}
+
+func (r *run) step(ctx context.Context) error {
+	if r.Job.Stop != nil {
+		return r.Job.Stop
+	}
+	if r.Job.Attempts > r.patience() {
+		return &job.Stop{Reason: job.Internal, Detail: fmt.Sprintf(
+			"The step %q was started %d times and never ended.", r.Job.Step, r.Job.Attempts-1)}
+	}
+	r.logf("%s", r.Job.Step)
+	return steps[r.Job.Step](r, ctx)
+}
+
+// watchForStop returns a context that ends when someone asks the job to stop.
+func (r *Runner) watchForStop(parent context.Context, jobID string) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for ctx.Err() == nil {
+			changed := r.Store.Changed()
+			record, err := r.Store.Job(context.WithoutCancel(ctx), jobID)
+			if err == nil && record.Job.Stop != nil {
+				cancel(errStopAsked)
+			}
+			select {
+			case <-ctx.Done():
+			case <-changed:
+			case <-time.After(stopPoll):
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil); <-done }
+}

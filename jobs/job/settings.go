@@ -1,0 +1,48 @@
+package job
+
+import (
+	"time"
+
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// Settings are the operator's rules for every job.
+type Settings struct {
+	// Version is Errand's own, for proofs.
+	Version string
+	// Ceiling returns the most that the repository "owner/name" may ask for.
+	Ceiling func(repository string) policy.Ceiling
+	Limits  Limits
+	// AlwaysApprove makes every job wait for a maintainer before it publishes.
+	AlwaysApprove bool
+	// Attach is the workspace that the agent uses when allow_create is off.
+	Attach string
+	// Secrets are the credentials that the ceiling may grant to commands, by name.
+	Secrets map[string]string
+	// PrivateRegistries are the hosts to which the proxy adds a credential.
+	PrivateRegistries []string
+}
+
+// Limits bound what a job may use.
+type Limits struct {
+	Model model.Limits
+	// MaxBudget is the most that a maintainer can grant a job.
+	MaxBudget       model.Money
+	AutomaticRounds int
+	RepairRounds    int
+
+	AgentTime     time.Duration
+	CommandTime   time.Duration
+	CommandOutput int64
+	// RevertTime is the budget for reverting a proven change's hunks.
+	RevertTime time.Duration
+
+	Sandbox     sandbox.Limits
+	ChangeFiles int
+	ChangeBytes int64
+	ReportBytes int64
+	// KeepWorkspaces is how long the workspace of a stopped job stays.
+	KeepWorkspaces time.Duration
+}
