@@ -40,7 +40,7 @@ type Command struct {
 
 // Result says how a command ended.
 type Result struct {
-	// ExitCode is 128 plus the signal's number for a killed command, and never 0 with TimedOut.
+	// ExitCode is 128 plus the signal's number for a killed command, -1 if it is unknown, and never 0 with TimedOut.
 	ExitCode int
 	TimedOut bool
 	Duration time.Duration
@@ -56,16 +56,16 @@ type Result struct {
 func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	request, err := command.request()
 	if err != nil {
-		return Result{}, &Error{Code: CodeInvalid, Op: "run", Err: err}
+		return Result{ExitCode: -1}, &Error{Code: CodeInvalid, Op: "run", Err: err}
 	}
 	before, started := s.instance.Held(), time.Now()
 	c, err := s.begin(ctx, request)
 	if err != nil {
-		return Result{}, err
+		return Result{ExitCode: -1}, err
 	}
 	defer c.end()
 	if !c.detach() {
-		return Result{}, ctx.Err()
+		return Result{ExitCode: -1}, ctx.Err()
 	}
 
 	running, stop := context.WithCancelCause(ctx)

@@ -172,7 +172,7 @@ func (b *Backend) checkShares(shares []sandbox.Share) error {
 		case err != nil:
 			return sandbox.Errorf(sandbox.CodeNotFound, "start", "share a folder: %w", err)
 		case !filepath.IsAbs(share.HostPath) || !info.IsDir():
-			return sandbox.Errorf(sandbox.CodeInvalid, "start", "the share %s is not a folder's absolute path", share.HostPath)
+			return sandbox.Errorf(sandbox.CodeInvalid, "start", "%s is not a folder's absolute path", share.HostPath)
 		case !b.user.may(info, read|search):
 			return sandbox.Errorf(sandbox.CodeInvalid, "start",
 				"the sandbox's user %d cannot read the share %s: run chmod -R o+rX on it; the folders above may stay private",

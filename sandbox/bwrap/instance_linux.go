@@ -112,7 +112,7 @@ func (i *instance) Close() error {
 		i.stream.Close()
 		if i.guest != nil {
 			_ = i.guest.Kill() // it may have ended already
-			defer i.guest.Release()
+			defer func() { _ = i.guest.Release() }()
 		}
 		if i.guest == nil || !i.awaitExit() {
 			_ = i.bwrap.Process.Kill()

@@ -72,7 +72,7 @@ func TestToolchains(t *testing.T) {
 		".sdkman/candidates/java/21/lib/data":          "java",
 		".sdkman/candidates/java/21/conf/settings.xml": "SECRET",
 
-		".local/share/mise/shims/t-mise":      "#!/bin/sh\ncat $MISE_DATA_DIR/installs/x/1/data; grep -q 'x = 1' /etc/mise/config.toml",
+		".local/share/mise/shims/t-mise":      "#!/bin/sh\ncat $MISE_DATA_DIR/installs/x/1/data",
 		".local/share/mise/installs/x/1/data": "mise",
 		".config/mise/config.toml":            "[tools]\nx = 1\n[env]\nTOKEN = 'SECRET'\n",
 
@@ -95,7 +95,8 @@ func TestToolchains(t *testing.T) {
 	assert.Equal(t, "node node python rust go pipx script project conda java mise ", sandboxtest.Shell(t, box,
 		`for name in first node python cargo go pipx script project conda java mise; do t-$name; printf ' '; done`))
 	assert.Equal(t, wanted+":/usr/local/bin:/bin", sandboxtest.Shell(t, box, `printf %s "$PATH"`))
-	assert.Empty(t, leaks(t, box, home)+leaks(t, box, "/etc/mise"))
+	assert.Equal(t, "[tools]\nx = 1\n", sandboxtest.Shell(t, box, "cat /etc/mise/config.toml"))
+	assert.Empty(t, leaks(t, box, home))
 	_, output := sandboxtest.Try(t, box, "touch '"+home+"/go/bin/new'")
 	assert.Contains(t, output, "Read-only file system")
 }

@@ -23,7 +23,7 @@ func TestRealToolchains(t *testing.T) {
 			go test -v`, "--- PASS: TestA"},
 		"cargo": {`cargo init --lib --name a; cargo test; mkdir -p ~/.cargo/registry`, "1 passed"},
 		"python": {`python3 -c 'import getpass, multiprocessing, sqlite3, ssl; multiprocessing.Lock()
-print(getpass.getuser(), ssl.create_default_context().minimum_version > 0)'`, "errand True"},
+print(getpass.getuser(), ssl.create_default_context().cert_store_stats()["x509_ca"] > 0)'`, "errand True"},
 		"npm": {`echo '{"scripts": {"test": "node --test --test-reporter=tap"}}' >package.json
 			echo 'require("node:test")("a", () => {})' >a.test.js; npm install --offline; npm test`, "# pass 1"},
 		"git": {`git init -q; git -c user.name=a -c user.email=a@example.test commit --allow-empty -m first`, "first"},

@@ -93,9 +93,9 @@ func filledBytes() int64 {
 	for _, folder := range writableFolders {
 		var stat unix.Stat_t
 		var fs unix.Statfs_t
-		if unix.Stat(folder, &stat) == nil && !seen[uint64(stat.Dev)] && unix.Statfs(folder, &fs) == nil {
-			seen[uint64(stat.Dev)] = true
-			total += int64(fs.Blocks-fs.Bfree) * int64(fs.Bsize)
+		if unix.Stat(folder, &stat) == nil && !seen[stat.Dev] && unix.Statfs(folder, &fs) == nil {
+			seen[stat.Dev] = true
+			total += int64((fs.Blocks - fs.Bfree) * uint64(fs.Bsize))
 		}
 	}
 	return total
@@ -129,7 +129,7 @@ func diskUsage(unlock bool) usage {
 
 func (u *usage) add(stat *unix.Stat_t) {
 	if stat.Nlink != 1 {
-		id := [2]uint64{uint64(stat.Dev), stat.Ino}
+		id := [2]uint64{stat.Dev, stat.Ino}
 		if u.seen[id] {
 			return
 		}

@@ -117,7 +117,8 @@ func testWorkspaces(t *testing.T, s suite) {
 		spec := sandbox.Spec{Workspace: newID(), Env: []string{"CANARY=" + canary.dir}}
 		box := s.open(t, spec)
 		Shell(t, box, `for top in . ~ /tmp; do
-			mkdir -p $top/a/b/c; touch $top/a/b/c/f; ln -s "$CANARY" $top/a/b/out; chmod 555 $top/a/b/c $top/a/b; chmod 0 $top/a
+			mkdir -p $top/a/b/c; touch $top/a/b/c/f; ln -s "$CANARY" $top/a/b/out
+			chmod 555 $top/a/b/c $top/a/b; chmod 0 $top/a
 		done`)
 		require.NoError(t, box.Close())
 		require.NoError(t, s.backend.Remove(ctx, spec.Workspace))

@@ -47,7 +47,8 @@ func testCommands(t *testing.T, s suite) {
 	})
 	t.Run("exit code and both outputs", func(t *testing.T) {
 		var stdout, stderr strings.Builder
-		result, err := box.Run(ctx, sandbox.Command{Args: sh("echo out; echo err >&2; exit 7"), Stdout: &stdout, Stderr: &stderr})
+		command := sandbox.Command{Args: sh("echo out; echo err >&2; exit 7"), Stdout: &stdout, Stderr: &stderr}
+		result, err := box.Run(ctx, command)
 		require.NoError(t, err)
 		assert.Equal(t, []any{7, "out\n", "err\n"}, []any{result.ExitCode, stdout.String(), stderr.String()})
 		assert.Positive(t, result.Duration)
@@ -62,7 +63,8 @@ func testCommands(t *testing.T, s suite) {
 		assertCode(t, sandbox.CodeNotFound, second(box.Run(ctx, sandbox.Command{Args: sh("true"), Dir: "missing"})))
 	})
 	t.Run("programs are looked up inside", func(t *testing.T) {
-		Shell(t, box, `mkdir bin; printf '#!/bin/sh\necho own' >bin/own; echo '#!/missing' >bin/odd; chmod +x bin/*; touch plain`)
+		Shell(t, box, `mkdir bin; printf '#!/bin/sh\necho own' >bin/own
+			echo '#!/missing' >bin/odd; chmod +x bin/*; touch plain`)
 		assert.Equal(t, "own\n", output(t, sandbox.Command{Args: []string{"own"}, Env: []string{"PATH=/workspace/bin"}}))
 		assert.Equal(t, "own\n", output(t, sandbox.Command{Args: []string{"./own"}, Dir: "bin"}))
 		for _, name := range []string{"own", "./plain", "./bin", "bin/odd"} {
@@ -127,7 +129,8 @@ func testCommands(t *testing.T, s suite) {
 // awaitShell repeats a script until it succeeds.
 func awaitShell(t *testing.T, box *sandbox.Sandbox, script string) {
 	t.Helper()
-	result, err := box.Run(t.Context(), sandbox.Command{Args: sh("until " + script + "; do sleep 0.02; done"), Timeout: patience})
+	command := sandbox.Command{Args: sh("until " + script + "; do sleep 0.02; done"), Timeout: patience}
+	result, err := box.Run(t.Context(), command)
 	require.NoError(t, err)
 	require.Zero(t, result.ExitCode, script)
 }
@@ -136,7 +139,8 @@ func testStopping(t *testing.T, s suite) {
 	box := s.open(t, sandbox.Spec{})
 
 	t.Run("a timeout stops a command that reads none of its input", func(t *testing.T) {
-		command := sandbox.Command{Args: sh("trap 'exit 0' TERM; sleep 999 & wait"), Stdin: rand.Reader, Timeout: 200 * time.Millisecond}
+		command := sandbox.Command{Args: sh("trap 'exit 0' TERM; sleep 999 & wait"), Stdin: rand.Reader}
+		command.Timeout = 200 * time.Millisecond
 		result, err := box.Run(t.Context(), command)
 		require.NoError(t, err)
 		assert.True(t, result.TimedOut)
@@ -144,7 +148,8 @@ func testStopping(t *testing.T, s suite) {
 	})
 	t.Run("a cancel asks first, then kills the group", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		done := background(ctx, t, box, `trap ': >asked' TERM; (trap '' TERM; sh -c 'echo $$ >pid; echo; exec sleep 999') & wait`)
+		done := background(ctx, t, box, `trap ': >asked' TERM
+			(trap '' TERM; sh -c 'echo $$ >pid; echo; exec sleep 999') & wait`)
 		cancel()
 		assert.ErrorIs(t, (<-done).err, context.Canceled)
 		awaitShell(t, box, "test -e asked && test ! -e /proc/$(cat pid)")

@@ -66,7 +66,9 @@ func testContainment(t *testing.T, s suite) {
 		Shell(t, box, "test ! -e /etc/shadow; test ! -w /proc/sys/kernel/core_pattern")
 	})
 	t.Run("the guest cannot be read or killed", func(t *testing.T) {
-		for _, probe := range []string{"ls /proc/1/fd", "cat /proc/1/environ", ": </proc/1/mem", "prlimit --pid 1 --nofile=0"} {
+		for _, probe := range []string{
+			"ls /proc/1/fd", "cat /proc/1/environ", ": </proc/1/mem", "prlimit --pid 1 --nofile=0",
+		} {
 			result, output := Try(t, box, probe)
 			assert.NotZero(t, result.ExitCode, probe)
 			assert.Regexp(t, "Permission denied|not permitted", output)
@@ -103,7 +105,8 @@ func testLimits(t *testing.T, s suite) {
 	})
 	t.Run("processes", func(t *testing.T) {
 		box, by := open(t, sandbox.Processes, sandbox.Limits{Processes: 30})
-		result, output := Try(t, box, `exec perl -e 'for (1..200) { $p = fork; defined $p or print($_), exit 1; $p or sleep 999 }'`)
+		result, output := Try(t, box, `exec perl -e 'for (1..200) {
+			$p = fork; defined $p or print($_), exit 1; $p or sleep 999 }'`)
 		require.Equal(t, 1, result.ExitCode)
 		forks, err := strconv.Atoi(output)
 		require.NoError(t, err)

@@ -46,7 +46,9 @@ func testFiles(t *testing.T, s suite) {
 	})
 	t.Run("nothing outside is reached", func(t *testing.T) {
 		Shell(t, box, "mkdir /tmp/out; echo kept >/tmp/out/file; ln -s /tmp/out dir; ln -s ../tmp/out/file link")
-		for _, name := range []string{"/tmp/out/file", "../tmp/out/file", "/workspace/../tmp/out/file", "/workspaces", "dir/file"} {
+		for _, name := range []string{
+			"/tmp/out/file", "../tmp/out/file", "/workspace/../tmp/out/file", "/workspaces", "dir/file",
+		} {
 			assertCode(t, sandbox.CodeOutside, second(box.ReadFile(ctx, name, 10)))
 			assertCode(t, sandbox.CodeOutside, second(box.Stat(ctx, name)))
 			assertCode(t, sandbox.CodeOutside, box.WriteFile(ctx, name, randomBytes(1<<20)))

@@ -42,7 +42,9 @@ func testNetwork(t *testing.T, s suite) {
 	t.Run("a command reaches an HTTP server of ours", func(t *testing.T) {
 		listener := listen(t)
 		go func() {
-			_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "at ", r.URL) }))
+			_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				fmt.Fprint(w, "at ", r.URL)
+			}))
 		}()
 		output := Shell(t, box, fmt.Sprintf(`perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new("localhost:%d") or die;
 			print $s "GET /one HTTP/1.1\r\nHost: h\r\n\r\nGET /two HTTP/1.0\r\n\r\n"; print <$s>'`,

@@ -19,10 +19,12 @@ func TestOwnGroup(t *testing.T) {
 		membership, mounts string
 		want               parent
 	}{
-		"a service":        {"0::/system.slice/e.service\n", v2, parent{"/sys/fs/cgroup/system.slice/e.service", true, false}},
-		"already moved":    {"0::/errand-server\n", v2, parent{"/sys/fs/cgroup", true, true}},
-		"hybrid, in a box": {"2:cpu,cpuacct:/box/a\n1:cpuset:/\n0::/\n", v2 + v1, parent{"/sys/fs/cgroup/cpu,cpuacct/a", false, false}},
-		"not mounted":      {"2:cpu:/other\n", v1, parent{}},
+		"a service":     {"0::/system.slice/e.service\n", v2, parent{"/sys/fs/cgroup/system.slice/e.service", true, false}},
+		"already moved": {"0::/errand-server\n", v2, parent{"/sys/fs/cgroup", true, true}},
+		"hybrid, in a box": {
+			"2:cpu,cpuacct:/box/a\n1:cpuset:/\n0::/\n", v2 + v1, parent{"/sys/fs/cgroup/cpu,cpuacct/a", false, false},
+		},
+		"not mounted": {"2:cpu:/other\n", v1, parent{}},
 	} {
 		got, ok := ownGroup("cpu", test.membership, test.mounts)
 		assert.Equal(t, test.want, got, name)
