@@ -112,7 +112,8 @@ func (p *project) addNodeReports(f folder, manifest packageFile, script string, 
 	case runner == "vitest":
 		p.test = junit("--reporter=default", "--reporter=junit", "--outputFile.junit="+report)
 		if manifest.DevDependencies["@vitest/coverage-v8"]+manifest.DevDependencies["@vitest/coverage-istanbul"] != "" {
-			run := runTests("--coverage.enabled", "--coverage.reporter=lcovonly", "--coverage.reportsDirectory="+coverageDir)
+			run := runTests("--coverage.enabled", "--coverage.reportOnFailure", "--coverage.reporter=lcovonly",
+				"--coverage.reportsDirectory="+coverageDir)
 			p.coverage = &Command{Run: run, Coverage: lcov}
 		}
 	case runner == "jest":

@@ -73,7 +73,7 @@ func newSite(t *testing.T, secure bool, handler http.HandlerFunc) *site {
 }
 
 func says(text string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, text) }
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) }
 }
 
 // seen gives the Authorization header of each request so far.

@@ -121,7 +121,7 @@ func writeZip(w io.Writer, files map[string]string) {
 	defer archive.Close()
 	for name, content := range files {
 		if file, err := archive.Create(name); err == nil {
-			io.WriteString(file, content)
+			_, _ = io.WriteString(file, content)
 		}
 	}
 }
@@ -131,9 +131,9 @@ func TestGoModDownloadThroughTheAllowlist(t *testing.T) {
 	modules := func(w http.ResponseWriter, r *http.Request) {
 		switch strings.TrimPrefix(r.URL.Path, "/example.test/greet/@v/v1.0.0") {
 		case ".info":
-			io.WriteString(w, `{"Version": "v1.0.0"}`)
+			_, _ = io.WriteString(w, `{"Version": "v1.0.0"}`)
 		case ".mod":
-			io.WriteString(w, goMod)
+			_, _ = io.WriteString(w, goMod)
 		case ".zip":
 			writeZip(w, map[string]string{"example.test/greet@v1.0.0/go.mod": goMod})
 		default:

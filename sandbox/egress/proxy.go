@@ -150,7 +150,7 @@ func (p *Proxy) PresetHosts(ctx context.Context, preset Preset) ([]string, error
 	}
 	var hosts []string
 	for _, registry := range e.registries {
-		hosts = appendNew(hosts, registry.destination.pattern())
+		hosts = appendNew(hosts, registry.pattern())
 	}
 	return hosts, nil
 }

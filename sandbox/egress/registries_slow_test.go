@@ -68,7 +68,7 @@ func TestNodeInstallsThroughTheAllowlist(t *testing.T) {
 				"version": "1.0.0", "dist": {"tarball": "%s/npm/greet/-/greet-1.0.0.tgz", "shasum": "%x"}}}}`,
 				baseURL(r), sha1.Sum(archive))
 		case "/npm/greet/-/greet-1.0.0.tgz":
-			w.Write(archive)
+			_, _ = w.Write(archive)
 		default:
 			http.NotFound(w, r)
 		}
@@ -107,7 +107,7 @@ func TestPythonInstallsThroughTheAllowlist(t *testing.T) {
 			w.Header().Set("Content-Type", "text/html")
 			fmt.Fprintf(w, `<!DOCTYPE html><a href="%s/files/%s">%[2]s</a>`, baseURL(r), wheel)
 		case "/files/" + wheel:
-			w.Write(archive.Bytes())
+			_, _ = w.Write(archive.Bytes())
 		default:
 			http.NotFound(w, r)
 		}
@@ -139,7 +139,7 @@ func TestCargoFetchesThroughTheAllowlistAndThenWorksClosed(t *testing.T) {
 		case "/index/gr/ee/greet":
 			fmt.Fprintf(w, `{"name":"greet","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, sha256.Sum256(archive))
 		case "/files/greet/1.0.0/download":
-			w.Write(archive)
+			_, _ = w.Write(archive)
 		default:
 			http.NotFound(w, r)
 		}
