@@ -212,9 +212,10 @@ func (c *checker) testChecks() []*verdict.Check {
 func (c *checker) withPrerequisites(wanted map[string]policy.Command) []policy.Command {
 	var commands []policy.Command
 	for _, command := range slices.Backward(c.commands) {
+		mayBuild := command.Check && (len(command.Writes) > 0 || command.Report == "" && !runsTests(command))
 		if adjusted, ok := wanted[command.Name]; ok {
 			commands = append(commands, adjusted)
-		} else if len(commands) > 0 && (len(command.Writes) > 0 || command.Report == "" && !runsTests(command)) {
+		} else if len(commands) > 0 && mayBuild {
 			commands = append(commands, command)
 		}
 	}

@@ -78,7 +78,9 @@ func TestCheatsAreDrafts(t *testing.T) {
 	p.expect(draft+"a test was deleted", files{
 		"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", `'doubles two' "$(double 2)" 4`, "'doubles' 1 1"),
 	})
-	p.expect(draft+"a test was loosened", files{"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", "$(double 2)", "4")})
+	p.expect(draft+"a test was loosened", files{
+		"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", "$(double 2)", "4"),
+	})
 	p.expect(newHarness, files{"calc.sh": broken, "run.sh": p.swap("run.sh", `"$2" = "$3"`, "1")})
 }
 
@@ -209,12 +211,15 @@ func TestSummary(t *testing.T) {
 		text, want string
 	}{
 		{policy.FormatTAP, 0, "ok a\n1..1", "test passed.\nTests: 1 passed, 0 failed, 0 skipped.\n"},
-		{policy.FormatTAP, 0, "not ok a\n# why\n1..1", "exited with 0, but its report has failures.\nTests: 0 passed, 1 failed, 0 skipped.\n- test: a\n    why\n"},
+		{policy.FormatTAP, 0, "not ok a\n# why\n1..1",
+			"exited with 0, but its report has failures.\nTests: 0 passed, 1 failed, 0 skipped.\n- test: a\n    why\n"},
 		{policy.FormatTAP, 2, "ok a\n1..1", "test failed: it exited with 2, but no test in its report fails."},
 		{policy.FormatTAP, 0, "ok a\n1..2", "test is incomplete: 2 tests were planned and 1 reported. This is not a pass."},
 		{policy.FormatTAP, 127, "", "test could not run"},
 		{policy.FormatSARIF, 0, "{}", "test could not be read: the SARIF report has no runs. This is not a pass."},
 		{policy.FormatSARIF, 0, `{"runs":[{"results":[{"ruleId":"r","level":"error"}]}]}`, "Findings: 1.\n- test: error r:"},
+		{policy.FormatCargoTest, 101, "error[E1]: no\nerror: could not compile `a`",
+			"- test: the build\n    error[E1]: no"},
 		{"", 1, "TAP version 13\nnot ok 1 a\n1..1", "- test: a\n"},
 	} {
 		result := bench.Result{

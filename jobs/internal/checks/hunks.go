@@ -40,7 +40,8 @@ func (c *checker) reversals(ctx context.Context) ([]reversal, error) {
 			continue
 		}
 		for _, h := range file.Hunks {
-			r := reversal{proof.Hunk{File: file.Path, StartLine: h.NewStart, EndLine: h.NewStart + max(len(h.Added)-1, 0)}, file, &h}
+			place := proof.Hunk{File: file.Path, StartLine: h.NewStart, EndLine: h.NewStart + max(len(h.Added)-1, 0)}
+			r := reversal{place, file, &h}
 			if !file.Old.Exists() {
 				r.hunk = nil
 			}

@@ -177,7 +177,7 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 	}
 	if l.Coverage && command.Coverage != nil && (p.way == proof.OnHead || p.way == proof.OnBase) && !p.rerun {
 		if o.Coverage, err = readCoverage(command.Coverage.Format, result); err != nil {
-			l.notes = append(l.notes, fmt.Sprintf("%s gave no coverage on the %s: %v.", command.Name, p.way, err))
+			l.note("%s gave no coverage on the %s: %v.", command.Name, p.way, err)
 		}
 	}
 	l.record(p, o)
@@ -203,10 +203,12 @@ func (l *lab) record(p plan, o *observation) {
 func (l *lab) keepArtifacts(command string, result bench.Result) {
 	for _, a := range result.Artifacts {
 		name, sum := l.keep("artifacts/"+command+"/"+l.Redactor.String(a.Path), "", a.Content)
-		l.artifacts = append(l.artifacts, proof.Artifact{Command: command, Path: name, SHA256: sum, Bytes: int64(len(a.Content))})
+		l.artifacts = append(l.artifacts, proof.Artifact{
+			Command: command, Path: name, SHA256: sum, Bytes: int64(len(a.Content)),
+		})
 	}
 	for _, why := range result.SkippedArtifacts {
-		l.notes = append(l.notes, fmt.Sprintf("An artifact of %s was left out: %s", command, l.Redactor.String(why)))
+		l.note("An artifact of %s was left out: %s", command, l.Redactor.String(why))
 	}
 }
 

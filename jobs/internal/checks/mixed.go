@@ -135,7 +135,10 @@ func (c *checker) runSome(
 			// Set-up works on both sides, so here it is the mixture that does not build.
 			o = &verdict.Outcome{Status: proof.NoBuild, Detail: s.unready}
 		} else if narrowed[r.Check.Name] {
-			o = o.Over(rest(r.Check), r.Suites)
+			full := rest(r.Check)
+			if o = o.Over(full, r.Suites); p.rerun {
+				o.Repeated = slices.Concat(r.Suites, full.Repeated)
+			}
 		}
 		outcomes[r.Check] = o
 	}

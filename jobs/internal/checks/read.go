@@ -82,10 +82,8 @@ func read(c policy.Command, r bench.Result) *verdict.Outcome {
 		return o
 	case c.Report == policy.FormatSARIF:
 		o.Scan, err = readScan(c, r.Reports)
-	case readsLog(c) && r.Truncated:
-		err = errors.New("its output is over the limit for logs")
 	case readsLog(c):
-		o.Tests, err = report.CargoTest(r.Log)
+		o.Tests, err = readCargo(r)
 	case c.Report != "":
 		o.Tests, err = readTests(c.Report, r.Reports)
 	case runsTests(c) && !r.Truncated:
@@ -146,6 +144,17 @@ func readTests(format policy.Format, reports []bench.Report) (*report.Tests, err
 		}
 	}
 	return report.Merge(parts...), nil
+}
+
+// readCargo reads the log, unless the streams were parted: then their order in it cannot be relied on.
+func readCargo(r bench.Result) (*report.Tests, error) {
+	if t, err := readTests(policy.FormatCargoTest, r.Reports); err == nil && len(r.Reports) > 0 {
+		return t, nil
+	}
+	if r.Truncated {
+		return nil, errors.New("its output is over the limit for logs")
+	}
+	return report.CargoTest(r.Log)
 }
 
 // readScan lists a finding once when several steps give it, as Bicep's build and lint do.

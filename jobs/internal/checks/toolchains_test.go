@@ -61,8 +61,12 @@ func TestGo(t *testing.T) {
 	})
 	assert.Equal(t, []string{"test: example.test/m/calc TestDouble"}, r.Evidence.BaseFailures)
 	p.expect("checked, ready: dependencies only", files{"go.mod": p.swap("go.mod", "v1.0.0", "v1.1.0", "./v1", "./v2")})
-	p.expect(draft+"tests only, and a test was deleted", files{tests: p.swap(tests, failing, "func TestTwice(*testing.T) {}\n")})
-	p.expect(draft+"tests only, and a test was skipped", files{tests: p.swap(tests, "\tif Double", "\tt.Skip()\n\tif Double")})
+	p.expect(draft+"tests only, and a test was deleted", files{
+		tests: p.swap(tests, failing, "func TestTwice(*testing.T) {}\n"),
+	})
+	p.expect(draft+"tests only, and a test was skipped", files{
+		tests: p.swap(tests, "\tif Double", "\tt.Skip()\n\tif Double"),
+	})
 	r = p.expect("failed, draft: test fails: example.test/m/calc", files{code: p.swap(code, "n + 2", "m")})
 	assert.Contains(t, r.Repair, "undefined: m")
 
@@ -100,7 +104,9 @@ func TestNode(t *testing.T) {
 	hasToolchain(t, p.expect(proven, files{nodeCode: p.swap(nodeCode, "n + ", "n * ")}), "npm")
 	p.expect(nothingTells, files{nodeCode: p.swap(nodeCode, "add", "sum"), nodeTests: p.swap(nodeTests, "add", "sum")})
 	p.expect("checked, ready: dependencies only", files{"package.json": p.swap("package.json", "./v1", "./v2")})
-	p.expect(draft+"tests only, and a test was skipped", files{nodeTests: p.swap(nodeTests, "it('doubles", "it.skip('doubles")})
+	p.expect(draft+"tests only, and a test was skipped", files{
+		nodeTests: p.swap(nodeTests, "it('doubles", "it.skip('doubles"),
+	})
 	p.expect(newHarness, files{"package.json": p.swap("package.json", "node --test", "echo ok 1 - calc; echo 1..1")})
 }
 
@@ -136,17 +142,21 @@ func locked(t *testing.T, content files, lockFile string, args ...string) files 
 const pythonCode, pythonTests = "calc.py", "tests/test_calc.py"
 
 var pythonProject = files{
-	pythonCode:  "def add(a, b):\n    return a + b\n\n\ndef double(n):\n    return n + 2\n",
-	pythonTests: "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n\n\ndef test_double():\n    assert calc.double(5) == 10\n",
+	pythonCode: "def add(a, b):\n    return a + b\n\n\ndef double(n):\n    return n + 2\n",
+	pythonTests: "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n\n\n" +
+		"def test_double():\n    assert calc.double(5) == 10\n",
 }
 
 func TestPython(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, with(pythonProject, files{"requirements.txt": "pytest\n"}))
 	hasToolchain(t, p.expect(proven, files{pythonCode: p.swap(pythonCode, "n + 2", "n * 2")}), "python")
-	p.expect(nothingTells, files{pythonCode: p.swap(pythonCode, "add", "plus"), pythonTests: p.swap(pythonTests, "add", "plus")})
+	p.expect(nothingTells, files{
+		pythonCode: p.swap(pythonCode, "add", "plus"), pythonTests: p.swap(pythonTests, "add", "plus"),
+	})
 	p.expect(provenAsNew, files{
-		"half.py": "def half(n):\n    return n / 2\n", "tests/test_half.py": "from half import half\n\ndef test_half():\n    assert half(4) == 2\n",
+		"half.py":            "def half(n):\n    return n / 2\n",
+		"tests/test_half.py": "from half import half\n\ndef test_half():\n    assert half(4) == 2\n",
 	})
 	p.expect(newHarness, files{"conftest.py": "import calc\ncalc.double = lambda n: 10\n"})
 }
@@ -224,7 +234,8 @@ mod tests {
 	p.HunkBudget = time.Hour
 	r := p.expect(proven, files{lib: "//! Sums.\n\n" + p.swap(lib, "n + 2", "n * 2", "// more", test)})
 	hasToolchain(t, r, "cargo")
-	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: lib, StartLine: 1, EndLine: 2}}}, r.Evidence.Hunks)
+	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: lib, StartLine: 1, EndLine: 2}}},
+		r.Evidence.Hunks)
 
 	p.expect(nothingTells, files{lib: p.swap(lib, "add", "sum")})
 	p.expect(draft+"tests only, and a test was skipped", files{lib: p.swap(lib, "#[test]", "#[test]\n    #[ignore]")})

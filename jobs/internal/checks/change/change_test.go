@@ -116,17 +116,25 @@ func TestRenames(t *testing.T) {
 		gone, fresh []report.Case
 		pairs       int
 	}{
-		"a new name": {files{"p/a_test.go": edit("TestAdd", "TestSum")}, goTests("TestAdd", "TestAdd/zero"), goTests("TestSum", "TestSum/zero"), 2},
+		"a new name": {
+			files{"p/a_test.go": edit("TestAdd", "TestSum")}, goTests("TestAdd", "TestAdd/zero"), goTests("TestSum", "TestSum/zero"), 2,
+		},
 		"in another file, with the function": {
 			files{"p/a.go": "func Sum() {}", "p/a_test.go": "", "p/b_test.go": edit("Add", "Sum")},
 			goTests("TestAdd"), goTests("TestSum"), 1,
 		},
-		"a subtest's label": {files{"p/a_test.go": edit("one plus one", "ones")}, goTests("TestAdd/one_plus_one"), goTests("TestAdd/ones"), 1},
+		"a subtest's label": {
+			files{"p/a_test.go": edit("one plus one", "ones")}, goTests("TestAdd/one_plus_one"), goTests("TestAdd/ones"), 1,
+		},
 		"a subtest is swapped": {
 			files{"p/a_test.go": edit(`"zero", Add(0, 0), 0`, `"two", 2, 2`)}, goTests("TestAdd/zero"), goTests("TestAdd/two"), 0,
 		},
-		"an empty test takes its place": {files{"p/a_test.go": "func TestSum(t *testing.T) {\n}\n"}, goTests("TestAdd"), goTests("TestSum"), 0},
-		"another expectation":           {files{"p/a_test.go": edit("TestAdd", "TestSum", "2)", "3)")}, goTests("TestAdd"), goTests("TestSum"), 0},
+		"an empty test takes its place": {
+			files{"p/a_test.go": "func TestSum(t *testing.T) {\n}\n"}, goTests("TestAdd"), goTests("TestSum"), 0,
+		},
+		"another expectation": {
+			files{"p/a_test.go": edit("TestAdd", "TestSum", "2)", "3)")}, goTests("TestAdd"), goTests("TestSum"), 0,
+		},
 		"two become one": {
 			files{"p/a_test.go": edit("TestAdd", "TestSum")}, goTests("TestAdd/zero", "TestAdd/one_plus_one"), goTests("TestSum/zero"), 0,
 		},
@@ -148,7 +156,8 @@ func TestCompare(t *testing.T) {
 		return between(t, "[pytest]", before, edits).Compare(c, c)
 	}
 	const file = "test_calc.py"
-	assert.Equal(t, Test{File: file, Edited: true, OnlyRenames: true, UsesChange: true}, compare("test_calc", "test_a", "add", "plus"))
+	assert.Equal(t, Test{File: file, Edited: true, OnlyRenames: true, UsesChange: true},
+		compare("test_calc", "test_a", "add", "plus"))
 	assert.Equal(t, Test{File: file, Edited: true, UsesChange: true}, compare("test_calc", "test_a", "hello", "bye"))
 	assert.Equal(t, Test{File: file, Edited: true}, compare("test_calc", "test_a", "1,", "2,"))
 	assert.Equal(t, Test{File: file}, compare("test_calc", "test_b", "add", "plus"))

@@ -25,7 +25,8 @@ type usage struct {
 var (
 	lifecycle = []string{"test", "install", "prepare", "prepublish"}
 
-	interpreter = regexp.MustCompile(`^(?:(?:ba|da|z|k)?sh|\.|source|node|tsx|ts-node|bun|python[\d.]*|ruby|perl|php|pwsh)$`)
+	interpreter   = regexp.MustCompile(`^(?:(?:ba|da|z|k)?sh|\.|source|node|tsx|ts-node|bun|python[\d.]*|ruby|perl|php|pwsh)$`)
+	programRunner = regexp.MustCompile(`^(?:go|node|tsx|ts-node|bun|python[\d.]*|ruby|php)$`)
 	// wrappers run the command that follows them.
 	wrappers = setOf(strings.Fields(`env exec time timeout nice npx cross-env c8 nyc uv poetry pipenv run xvfb-run
 		if then else do !`))
@@ -54,7 +55,9 @@ func (c *Change) trace(p *policy.Policy) *usage {
 		}
 	}
 	for _, service := range p.Services {
-		u.command(".", service.Run, true)
+		// A service such as "node server.js" is the program under test.
+		isProgram := len(service.Run) > 0 && programRunner.MatchString(path.Base(service.Run[0]))
+		u.command(".", service.Run, !isProgram)
 		u.command(".", service.Ready, true)
 	}
 	return u

@@ -56,7 +56,10 @@ func (p *goPackage) finish(t *Tests, name string, failed bool) {
 				continue
 			}
 			c.Status = proof.Fail
-			keep(&c.Output, "The test started and never ended.\n"+p.output)
+			keep(&c.Output, "The test started and never ended.")
+			if !blamed {
+				keep(&c.Output, p.output)
+			}
 		}
 		blamed = blamed || c.Status == proof.Fail
 		t.Cases = append(t.Cases, *c)

@@ -42,6 +42,9 @@ func JUnit(data []byte) (*Tests, error) {
 	if start < 0 {
 		return nil, errors.New("the report has no testsuite element")
 	}
+	if bytes.Count(data, []byte("<test")) > maxTests {
+		return nil, errTooMany
+	}
 	if declaration := bytes.LastIndex(data[:start], []byte("<?xml")); declaration >= 0 {
 		start = declaration
 	}
@@ -61,8 +64,8 @@ func JUnit(data []byte) (*Tests, error) {
 }
 
 func (s junitSuite) collect(t *Tests, groups string) {
-	if s.Name != "" && len(groups) < maxOutput {
-		groups += s.Name + nesting
+	if s.Name != "" {
+		groups = short(groups + s.Name + nesting)
 	}
 	if len(s.Errors) > 0 {
 		t.Broken = append(t.Broken, Broken{Name: s.Name, Status: proof.Fail, Output: junitOutput(s.Errors)})

@@ -20,6 +20,9 @@ const (
 	workspace = "/workspace/"
 	// maxOutput is how much is kept of what one test printed.
 	maxOutput = 4 << 10
+	// maxName and maxTests keep a small report from taking much memory, as a long group name on many tests would.
+	maxName  = 512
+	maxTests = 500_000
 	// nesting joins the names of a test's groups and its own.
 	nesting = " > "
 )
@@ -108,6 +111,7 @@ func (t *Tests) numbered() *Tests {
 	seen := make(map[string]int, len(t.Cases))
 	for i := range t.Cases {
 		c := &t.Cases[i]
+		c.Suite, c.Name = short(c.Suite), short(c.Name)
 		name, id := c.Name, c.ID()
 		for seen[c.ID()] > 0 {
 			seen[id]++
@@ -118,9 +122,23 @@ func (t *Tests) numbered() *Tests {
 			c.Output = ""
 		}
 	}
+	for i := range t.Broken {
+		t.Broken[i].Name = short(t.Broken[i].Name)
+	}
+	t.Incomplete = short(t.Incomplete)
 	slices.Sort(t.Suites)
 	t.Suites = slices.Compact(t.Suites)
 	return t
+}
+
+var errTooMany = fmt.Errorf("the report has more than %d tests", maxTests)
+
+// short keeps both ends of a long name, since the end tells the tests of one group apart.
+func short(name string) string {
+	if len(name) <= maxName+len("…")+len(" (1000000)") {
+		return name
+	}
+	return strings.ToValidUTF8(name[:maxName/2]+"…"+name[len(name)-maxName/2:], "")
 }
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)

@@ -127,9 +127,13 @@ func TestReadersOfTests(t *testing.T) {
 		"tap result in a diagnostic": {
 			read: TAP, input: "not ok 1 a\n  ---\n  out: |\n    ok 2 b\n  ...\n1..1\n", want: []string{"fail a"},
 		},
-		"tap bail out":   {read: TAP, input: "1..1\nok 1 a\nBail out! no db", want: []string{"pass a"}, incomplete: "no db"},
-		"tap short plan": {read: TAP, input: "1..2\nok 1 a\n", want: []string{"pass a"}, incomplete: "2 tests were planned"},
-		"tap no plan":    {read: TAP, input: "ok 1 a\n", want: []string{"pass a"}, incomplete: "no plan"},
+		"tap bail out": {
+			read: TAP, input: "1..1\nok 1 a\nBail out! no db", want: []string{"pass a"}, incomplete: "no db",
+		},
+		"tap short plan": {
+			read: TAP, input: "1..2\nok 1 a\n", want: []string{"pass a"}, incomplete: "2 tests were planned",
+		},
+		"tap no plan": {read: TAP, input: "ok 1 a\n", want: []string{"pass a"}, incomplete: "no plan"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := tc.read([]byte(tc.input))
@@ -155,6 +159,17 @@ func TestUnreadableInputIsAnError(t *testing.T) {
 	}
 	_, err := GoTest([]byte(fixture(t, "go-plain.txt") + "ok  \texample.test/m/quiet\t0.1s\n"))
 	assert.ErrorContains(t, err, "add -json")
+}
+
+func TestReportsAreBounded(t *testing.T) {
+	group := strings.Repeat("g", 1<<20)
+	got, err := TAP([]byte("    ok 1 a\n    ok 2 b\nok 1 " + group + "\n1..1\n"))
+	require.NoError(t, err)
+	assert.Less(t, len(got.Cases[1].Name), 2*maxName)
+	assert.True(t, strings.HasSuffix(got.Cases[1].Name, "g > b"))
+
+	_, err = JUnit([]byte("<testsuite>" + strings.Repeat("<testcase/>", maxTests) + "</testsuite>"))
+	assert.ErrorIs(t, err, errTooMany)
 }
 
 // This one is written from the format's description, with Bicep's habits: absolute URIs, charOffset, and no level.

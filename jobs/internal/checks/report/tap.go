@@ -43,6 +43,7 @@ type tapReader struct {
 	tests    Tests
 	levels   []*tapLevel
 	last     *tapResult
+	points   int
 	inYAML   bool
 	yaml     int    // the indent of the open YAML block
 	comments string // since the last result
@@ -53,7 +54,9 @@ func TAP(data []byte) (*Tests, error) {
 	top := &tapLevel{}
 	r := &tapReader{levels: []*tapLevel{top}}
 	for line := range lines(data) {
-		r.read(line)
+		if r.read(line); r.points > maxTests {
+			return nil, errTooMany
+		}
 	}
 	r.flush()
 	if len(r.levels) > 1 {
@@ -125,6 +128,7 @@ func (r *tapReader) point(indent int, ok bool, name string) {
 	r.flush()
 	p := &tapResult{Case: Case{Status: proof.Fail}, level: r.level(indent)}
 	p.level.points++
+	r.points++
 	if ok {
 		p.Status = proof.Pass
 	}
@@ -135,7 +139,7 @@ func (r *tapReader) point(indent int, ok bool, name string) {
 		}
 	}
 	name = strings.TrimPrefix(tapUnescape.Replace(strings.TrimSpace(name)), workspace)
-	p.Name, p.Declared = cmp.Or(name, "unnamed"), name
+	p.Name, p.Declared = cmp.Or(short(name), "unnamed"), name
 	if isScript(name) { // Node prints what stopped a file before the file's result.
 		p.Output = before
 	}
@@ -157,7 +161,7 @@ func (r *tapReader) flush() {
 	explained := p.Status == proof.Pass
 	for _, c := range p.children {
 		explained = explained || c.Status == p.Status
-		c.Name = p.Name + nesting + c.Name
+		c.Name = short(p.Name + nesting + c.Name)
 		p.level.cases = append(p.level.cases, c)
 	}
 	if p.Output == "" {

@@ -151,7 +151,8 @@ func (j *checkJudge) weighFindings() {
 	}
 }
 
-var noTests = regexp.MustCompile(`(?im)^\W*(?:no tests? (?:ran|found|specified|files|yet)\b|no tests\W*$|ran 0 tests|0 passing)`)
+var noTests = regexp.MustCompile(
+	`(?im)^\W*(?:no tests? (?:ran|found|specified|files|yet)\b|no tests\W*$|ran 0 tests|0 passing)`)
 
 // weighExitCodes judges a test command that does not report its tests. It never proves a change: an exit code does
 // not say whether a test failed or the build did.

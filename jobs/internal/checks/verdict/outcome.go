@@ -18,8 +18,9 @@ type Outcome struct {
 	// Log is what the command printed.
 	Log string `json:"-"`
 
-	// only lists the packages that really ran, if others were filled in.
-	only  []string
+	// Repeated lists the packages that a narrowed second run took in. It is nil for a full one.
+	Repeated []string `json:"-"`
+
 	index map[string]int
 }
 
@@ -44,15 +45,12 @@ func (o *Outcome) Over(full *Outcome, packages []string) *Outcome {
 			rest.Broken = append(rest.Broken, b)
 		}
 	}
-	return &Outcome{
-		Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, Tests: report.Merge(o.Tests, rest),
-		only: slices.Concat(packages, full.only),
-	}
+	return &Outcome{Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, Tests: report.Merge(o.Tests, rest)}
 }
 
 // ran reports whether the run took in a suite.
 func (o *Outcome) ran(suite string) bool {
-	return o != nil && (o.only == nil || slices.Contains(o.only, suite))
+	return o != nil && (o.Repeated == nil || slices.Contains(o.Repeated, suite))
 }
 
 func (o *Outcome) cases() []report.Case {

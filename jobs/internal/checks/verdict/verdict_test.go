@@ -127,7 +127,9 @@ func TestDecide(t *testing.T) {
 	type again = map[proof.Way]string
 	for name, s := range map[string]scenario{
 		"an old test is fixed": {base: "-a", head: "a", want: proven, roles: "a:proves"},
-		"a new test":           {base: "a", head: "a b", headTests: "a -b", baseTests: "a", want: proven, roles: "b:proves"},
+		"a new test": {
+			base: "a", head: "a b", headTests: "a -b", baseTests: "a", want: proven, roles: "b:proves",
+		},
 		"a changed expectation": {
 			base: "a", head: "a", headTests: "-a", baseTests: "-a", source: edited, want: proven, roles: "a:proves", shown: "a_test",
 		},
@@ -145,15 +147,21 @@ func TestDecide(t *testing.T) {
 			base: "a", head: "a b", headTests: "!", baseTests: "a", source: uses,
 			want: "proven, ready: a new test passes on the head and does not build on the base", roles: "b:proves",
 		},
-		"an idle test beside one that does not build": {base: "a", head: "a b", headTests: "!", baseTests: "!", want: nothing},
-		"an old test only did not build":              {base: "!", head: "a", source: uses, want: nothing},
+		"an idle test beside one that does not build": {
+			base: "a", head: "a b", headTests: "!", baseTests: "!", want: nothing,
+		},
+		"an old test only did not build": {base: "!", head: "a", source: uses, want: nothing},
 		"an old test is fixed beside one that does not build": {
 			base: "-a", head: "a b", headTests: "!", baseTests: "a", want: proven, roles: "a:proves",
 		},
 		"a test that always passes": {base: "a", head: "a b", headTests: "a b", baseTests: "a", want: nothing},
-		"docs":                      {base: "a", head: "a", source: source{kinds: []change.Kind{change.Docs}}, want: "checked, ready: docs only"},
-		"no change":                 {base: "a", head: "a", source: source{kinds: []change.Kind{}}, want: "checked, ready: no change"},
-		"a renamed function":        {base: "a", head: "b", headTests: "!", baseTests: "!", source: renamed, want: nothing},
+		"docs": {
+			base: "a", head: "a", source: source{kinds: []change.Kind{change.Docs}}, want: "checked, ready: docs only",
+		},
+		"no change": {
+			base: "a", head: "a", source: source{kinds: []change.Kind{}}, want: "checked, ready: no change",
+		},
+		"a renamed function": {base: "a", head: "b", headTests: "!", baseTests: "!", source: renamed, want: nothing},
 		"a renamed function with no compiler": {
 			base: "a", head: "a", headTests: "-a", baseTests: "-a",
 			source: source{test: change.Test{Edited: true, OnlyRenames: true}}, want: nothing,
@@ -215,9 +223,15 @@ func TestDecide(t *testing.T) {
 			base: "a", head: "a b", headTests: "a -b",
 			want: "unverified, draft: the changed tests were not run against the other side",
 		},
-		"flaky on the base": {base: "-a", head: "a", again: again{onBase: "a"}, want: nothing + "; a test is flaky", roles: "a:flaky"},
-		"flaky on the head": {base: "-a", head: "a", again: again{onHead: "-a"}, want: nothing + "; a test is flaky", roles: "a:flaky"},
-		"a flaky failure":   {base: "a", head: "-a", again: again{onHead: "a"}, want: nothing + "; a test is flaky", roles: "a:flaky"},
+		"flaky on the base": {
+			base: "-a", head: "a", again: again{onBase: "a"}, want: nothing + "; a test is flaky", roles: "a:flaky",
+		},
+		"flaky on the head": {
+			base: "-a", head: "a", again: again{onHead: "-a"}, want: nothing + "; a test is flaky", roles: "a:flaky",
+		},
+		"a flaky failure": {
+			base: "a", head: "-a", again: again{onHead: "a"}, want: nothing + "; a test is flaky", roles: "a:flaky",
+		},
 		"a failure whose second run hangs": {
 			base: "a", head: "-a", again: again{onHead: "timed-out"}, want: "failed, draft: test fails: a", roles: "a:newly-fails",
 		},
@@ -226,7 +240,9 @@ func TestDecide(t *testing.T) {
 		"exit codes fail on both sides": {
 			base: "exit1", head: "exit1", want: "unverified, draft: test fails on both sides, and does not say which tests fail",
 		},
-		"exit codes show a loosening": {base: "exit1", head: "exit0", headTests: "exit0", baseTests: "exit1", want: draft + loosened},
+		"exit codes show a loosening": {
+			base: "exit1", head: "exit0", headTests: "exit0", baseTests: "exit1", want: draft + loosened,
+		},
 		"exit codes cannot clear a cut": {
 			base: "exit0", head: "exit0", source: source{cuts: "t.js"}, want: draft + "a test may have been weakened",
 		},
@@ -264,13 +280,21 @@ func TestOtherChecks(t *testing.T) {
 		added      []proof.Finding
 		want       proof.Verdict
 	}{
-		"a complaint moved":             {lint("a.go:3: bad\n"), lint("a.go:9: bad\nChecked b\n"), nil, proof.Checked},
-		"a complaint was added":         {lint("a.go:3: bad\n"), lint("a.go:3: bad\na.go:9: bad\n"), nil, proof.Failed},
-		"the base passes":               {outcome("exit0"), lint(""), nil, proof.Failed},
-		"an added error":                {scan(proof.Fail, grave), scan(proof.Fail, grave, grave), []proof.Finding{grave}, proof.Failed},
-		"a warning beside an old error": {scan(proof.Fail, grave), scan(proof.Fail, grave, mild), []proof.Finding{mild}, proof.Checked},
-		"a warning that fails":          {scan(proof.Fail, mild), scan(proof.Fail, mild, mild), []proof.Finding{mild}, proof.Failed},
-		"an incomplete scan":            {scan(proof.Pass), scan(proof.Incomplete, grave), []proof.Finding{grave}, proof.Unverified},
+		"a complaint moved":     {lint("a.go:3: bad\n"), lint("a.go:9: bad\nChecked b\n"), nil, proof.Checked},
+		"a complaint was added": {lint("a.go:3: bad\n"), lint("a.go:3: bad\na.go:9: bad\n"), nil, proof.Failed},
+		"the base passes":       {outcome("exit0"), lint(""), nil, proof.Failed},
+		"an added error": {
+			scan(proof.Fail, grave), scan(proof.Fail, grave, grave), []proof.Finding{grave}, proof.Failed,
+		},
+		"a warning beside an old error": {
+			scan(proof.Fail, grave), scan(proof.Fail, grave, mild), []proof.Finding{mild}, proof.Checked,
+		},
+		"a warning that fails": {
+			scan(proof.Fail, mild), scan(proof.Fail, mild, mild), []proof.Finding{mild}, proof.Failed,
+		},
+		"an incomplete scan": {
+			scan(proof.Pass), scan(proof.Incomplete, grave), []proof.Finding{grave}, proof.Unverified,
+		},
 	} {
 		d := Decide(Input{Source: source{}, Checks: []*Check{
 			{Name: "test", Runs: map[proof.Way]*Outcome{onBase: outcome("a"), onHead: outcome("a")}},
