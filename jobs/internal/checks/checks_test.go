@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -245,4 +246,17 @@ func TestMovedFindingsAreNotNew(t *testing.T) {
 	base := slices.Concat(at("old", 3, 5, 8, 9, 20), at("same", 4))
 	head := slices.Concat(at("new", 1, 2, 5, 7, 20), at("same", 4, 4))
 	assert.Equal(t, slices.Concat(at("new", 1), at("same", 4)), newFindings(base, head, diff))
+}
+
+func TestPlainCommandsAreAskedForResults(t *testing.T) {
+	for plain, want := range map[string]string{
+		"go test ./...":           "go-test: go test -json ./...",
+		"go test -json ./...":     "go-test: go test -json ./...",
+		"uv run pytest -q":        "junit: uv run pytest -q --junitxml=/home/errand/errand-junit.xml",
+		"pytest --junitxml=a.xml": "junit: pytest --junitxml=a.xml",
+		"go vet ./...":            ": go vet ./...",
+	} {
+		c := askForResults(policy.Command{Check: true, Run: strings.Fields(plain)})
+		assert.Equal(t, want, string(c.Report)+": "+strings.Join(c.Run, " "))
+	}
 }

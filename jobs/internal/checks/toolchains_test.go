@@ -70,9 +70,8 @@ func TestGo(t *testing.T) {
 	r = p.expect("failed, draft: test fails: example.test/m/calc", files{code: p.swap(code, "n + 2", "m")})
 	assert.Contains(t, r.Repair, "undefined: m")
 
-	p.Policy.Commands[0].Run, p.Policy.Commands[0].Report = []string{"go", "test", "./..."}, ""
 	p.Coverage = true
-	r = p.expect(proven, files{code: p.swap(code, "n + 2", "n * 2") + "\nfunc Idle() { Idle(); Idle() }\n"})
+	r = p.expect(nothingTells, files{code: p.files[code] + "\nfunc Idle() { Idle(); Idle() }\n"})
 	assert.Equal(t, Coverage{new(100.0), new(50.0)}, r.Coverage)
 }
 
