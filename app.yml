@@ -21,7 +21,5 @@ default_events:
   - issues # labelled, unlabelled, closed
   - pull_request # labelled, pushed to, closed
   - pull_request_review # changes requested
-  - pull_request_review_comment # a command in a review thread
   - push # a base branch moved
-  - repository # renamed, transferred, archived
   - status # CI failed

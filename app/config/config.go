@@ -126,9 +126,8 @@ type Limits struct {
 
 	WebhookSize Size `yaml:"webhook_size"`
 	// ConfigSize bounds a repository's file. The operator's own is always held to MaxFileSize.
-	ConfigSize     Size `yaml:"config_size"`
-	APIRequestSize Size `yaml:"api_request_size"`
-	ReportSize     Size `yaml:"report_size"`
+	ConfigSize Size `yaml:"config_size"`
+	ReportSize Size `yaml:"report_size"`
 
 	// QuestionTimeout applies when a repository names none, and MaxQuestionTimeout is the longest that it may name.
 	QuestionTimeout    time.Duration `yaml:"question_timeout"`

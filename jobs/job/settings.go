@@ -33,6 +33,8 @@ type Limits struct {
 	AutomaticRounds int
 	RepairRounds    int
 
+	// ReplyTokens bounds one reply of the model. Zero leaves that to the agent.
+	ReplyTokens   int64
 	AgentTime     time.Duration
 	CommandTime   time.Duration
 	CommandOutput int64

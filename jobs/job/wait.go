@@ -203,6 +203,14 @@ func (r *Record) resume(by, detail string) {
 	r.enter(Queued, by, "resumed", detail)
 }
 
+// Resolve spells out the option, counted from 1, that a reply picked. With none, the reply's text stands.
+func (q *Question) Resolve(option int, text string) string {
+	if option < 1 || option > len(q.Options) {
+		return text
+	}
+	return fmt.Sprintf("%d. %s", option, q.Options[option-1])
+}
+
 // repeats reports whether q is an earlier question that was never settled, asked again after a retry.
 func (q *Question) repeats(earlier Question) bool {
 	return earlier.Text == q.Text && earlier.Answer == "" && !earlier.Assumed

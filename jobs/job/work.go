@@ -72,6 +72,7 @@ type Checkpoint struct {
 type Checked struct {
 	Verdict proof.Verdict `json:"verdict"`
 	Reason  string        `json:"reason"`
+	Ready   bool          `json:"ready"`
 	// Evidence is the prefix of the results and logs.
 	Evidence string `json:"evidence"`
 	// Repair is what the agent should mend, if anything.

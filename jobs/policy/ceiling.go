@@ -16,6 +16,8 @@ type Ceiling struct {
 	QuestionTimeout time.Duration
 	// MaxQuestionTimeout is the longest that a repository may name.
 	MaxQuestionTimeout time.Duration
+	// FileBytes is the most that the file may hold. Zero means MaxFileSize.
+	FileBytes int64
 	// Gates are the operator's values. A repository may only move them in the safer direction.
 	Gates Gates
 	// Shell lets the agent run commands of its own. A repository may turn it off.

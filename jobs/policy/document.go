@@ -83,9 +83,6 @@ func readDocument(data []byte) (*value, *Error) {
 
 // decodeText gives UTF-8 with plain line ends, however an editor saved the file.
 func decodeText(data []byte) (string, *Error) {
-	if len(data) > MaxFileSize {
-		return "", &Error{Problem: "the file is over 256 KB", Fix: "move long scripts into files of their own"}
-	}
 	if len(data) >= 2 && (data[0] == 0 || data[1] == 0 || data[0] >= 0xFE && data[1] >= 0xFE) {
 		order := textunicode.LittleEndian
 		if data[0] == 0 {

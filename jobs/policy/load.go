@@ -1,14 +1,17 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 )
 
-// MaxFileSize is the most that a repository's file may hold, in bytes.
+// MaxFileSize is the most that a repository's file may hold, in bytes, unless the ceiling says otherwise.
 const MaxFileSize = 256 << 10
 
 const (
@@ -19,7 +22,7 @@ const (
 // Load reads the policy from the tree of a commit, and detects the set-up and commands that it leaves out. A mistake
 // in the file is an *Error: a broken file is never replaced by defaults.
 func Load(tree fs.FS, ceiling Ceiling) (*Policy, error) {
-	name, data, err := readPolicyFile(tree)
+	name, data, err := readPolicyFile(tree, ceiling.fileBytes())
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +30,23 @@ func Load(tree fs.FS, ceiling Ceiling) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.completeFrom(tree, ceiling)
+}
+
+// Check reads a repository's file from disk. If it stands in a .github folder, what it leaves out is detected from
+// the files around that, as a job would.
+func Check(path string, data []byte, ceiling Ceiling) (*Policy, error) {
+	p, err := Parse(path, data, ceiling)
+	if err != nil {
+		return nil, err
+	}
+	if full, err := filepath.Abs(path); err == nil && filepath.Base(filepath.Dir(full)) == ".github" {
+		return p.completeFrom(os.DirFS(filepath.Dir(filepath.Dir(full))), ceiling)
+	}
+	return p, nil
+}
+
+func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling) (*Policy, error) {
 	if p.Setup == nil || p.Commands == nil {
 		setup, commands, err := detect(tree, ceiling)
 		if err != nil {
@@ -47,6 +67,12 @@ func Load(tree fs.FS, ceiling Ceiling) (*Policy, error) {
 // Parse reads the content of a repository's file, which name stands for in errors. It detects nothing: Setup and
 // Commands are nil when the file leaves them out.
 func Parse(name string, data []byte, ceiling Ceiling) (*Policy, error) {
+	if limit := ceiling.fileBytes(); int64(len(data)) > limit {
+		return nil, &Error{
+			File: name, Problem: fmt.Sprintf("the file is over %d KB (limits.config_size)", limit>>10),
+			Fix: "move long scripts into files of their own",
+		}
+	}
 	root, problem := readDocument(data)
 	p := defaults(name, ceiling)
 	if problem == nil {
@@ -93,9 +119,9 @@ func defaultTestFiles() []string {
 }
 
 // readPolicyFile returns no name when the repository has no file.
-func readPolicyFile(tree fs.FS) (name string, data []byte, err error) {
+func readPolicyFile(tree fs.FS, limit int64) (name string, data []byte, err error) {
 	for _, candidate := range []string{fileName, alternateFileName} {
-		content, err := readUpTo(tree, candidate, MaxFileSize+1)
+		content, err := readUpTo(tree, candidate, limit+1)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -124,3 +150,5 @@ func nilIfEmpty[T any](list []T) []T {
 	}
 	return list
 }
+
+func (c Ceiling) fileBytes() int64 { return cmp.Or(c.FileBytes, MaxFileSize) }

@@ -21,6 +21,8 @@ type Config struct {
 	MaxDelay   time.Duration // the most that doubling reaches; 1 minute
 	// MaxRetryAfter is the longest wait that a provider may ask for. Beyond it the run fails at once; 5 minutes.
 	MaxRetryAfter time.Duration
+	// MaxOutputTokens bounds one reply. Zero leaves that to the provider, or is 32,000 where it must be said.
+	MaxOutputTokens int64
 }
 
 // Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use.
@@ -29,10 +31,11 @@ type Engine struct{ config Config }
 // New returns an engine.
 func New(config Config) *Engine {
 	return &Engine{Config{
-		Attempts:      cmp.Or(config.Attempts, 8),
-		FirstDelay:    cmp.Or(config.FirstDelay, 2*time.Second),
-		MaxDelay:      cmp.Or(config.MaxDelay, time.Minute),
-		MaxRetryAfter: cmp.Or(config.MaxRetryAfter, 5*time.Minute),
+		Attempts:        cmp.Or(config.Attempts, 8),
+		FirstDelay:      cmp.Or(config.FirstDelay, 2*time.Second),
+		MaxDelay:        cmp.Or(config.MaxDelay, time.Minute),
+		MaxRetryAfter:   cmp.Or(config.MaxRetryAfter, 5*time.Minute),
+		MaxOutputTokens: config.MaxOutputTokens,
 	}}
 }
 

@@ -18,7 +18,7 @@ import (
 func (r *run) ask(ctx context.Context) (reply, error) {
 	delay := r.config.FirstDelay
 	for attempt := 1; ; {
-		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, r.state.Turns})
+		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, r.state.Turns, r.config.MaxOutputTokens})
 		switch {
 		case err == nil && got.stop == stopRefusal:
 			// The reply is not stored: providers go on refusing a conversation that holds one.

@@ -20,6 +20,7 @@ type prompt struct {
 	model, system, cacheKey string
 	tools                   []tool
 	turns                   []turn
+	maxTokens               int64
 }
 
 type reply struct {

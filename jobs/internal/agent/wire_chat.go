@@ -124,6 +124,9 @@ func chatParams(p prompt) openai.ChatCompletionNewParams {
 		Model:    p.model,
 		Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(p.system)},
 	}
+	if p.maxTokens > 0 {
+		params.MaxTokens = openai.Int(p.maxTokens) // the name that local servers know
+	}
 	for _, t := range p.tools {
 		function := shared.FunctionDefinitionParam{Name: t.name, Description: openai.String(t.description)}
 		function.SetExtraFields(map[string]any{"parameters": t.parameters.json()})

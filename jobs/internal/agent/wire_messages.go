@@ -75,7 +75,7 @@ func messagesReply(message anthropic.Message) reply {
 func messagesParams(p prompt) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
 		Model:     p.model,
-		MaxTokens: maxOutputTokens,
+		MaxTokens: cmp.Or(p.maxTokens, maxOutputTokens),
 		// One cache mark serves all jobs; the other moves along with the conversation.
 		System:       []anthropic.TextBlockParam{{Text: p.system, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
 		CacheControl: anthropic.NewCacheControlEphemeralParam(),

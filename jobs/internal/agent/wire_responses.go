@@ -83,6 +83,9 @@ func responsesParams(p prompt) responses.ResponseNewParams {
 		Store:          openai.Bool(false),
 		PromptCacheKey: openai.String(p.cacheKey),
 	}
+	if p.maxTokens > 0 {
+		params.MaxOutputTokens = openai.Int(p.maxTokens)
+	}
 	if !strings.HasPrefix(p.model, "gpt-4") { // these do not reason, and refuse to be asked for it
 		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}

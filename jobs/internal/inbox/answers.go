@@ -3,7 +3,6 @@ package inbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,15 +25,7 @@ func (c *call) reply(ctx context.Context, wait *job.Wait, body string) error {
 	case reply.NoAnswer:
 		return ignoreIfResumed(c.commit(ctx, func(r *job.Record) error { return r.Hear(c.Sender.Login, reply.Text) }))
 	}
-	return c.answer(ctx, "", resolveOption(wait, reply, reply.Text))
-}
-
-// resolveOption spells out the option that a bare number picks. Any other reply stands as text.
-func resolveOption(wait *job.Wait, reply intake.Reply, text string) string {
-	if reply.Option == 0 {
-		return text
-	}
-	return fmt.Sprintf("%d. %s", reply.Option, wait.Question.Options[reply.Option-1])
+	return c.answer(ctx, "", wait.Question.Resolve(reply.Option, reply.Text))
 }
 
 func (c *call) answer(ctx context.Context, author, text string) error {
@@ -83,7 +74,7 @@ func (c *call) replyOf(ctx context.Context, author string, asking *job.Job) (str
 			return "", job.Notice{Topic: job.AboutEdited}
 		}
 		if reply := intake.ParseReply(comment.Body, asking.Wait.Question.Options); !reply.NoAnswer {
-			texts = append(texts, resolveOption(asking.Wait, reply, reply.Text))
+			texts = append(texts, asking.Wait.Question.Resolve(reply.Option, reply.Text))
 		}
 	}
 	return strings.Join(texts, "\n\n"), nil

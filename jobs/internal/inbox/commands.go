@@ -74,7 +74,7 @@ func (c *call) steer(ctx context.Context, command intake.Command, change func(*j
 }
 
 func (c *call) grant(ctx context.Context, command intake.Command, grant job.Grant) error {
-	if err := c.WithinCeiling(ctx, grant); err != nil {
+	if err := c.WithinCeiling(ctx, c.Place.Repo, grant); err != nil {
 		return err
 	}
 	return c.steer(ctx, command, func(r *job.Record) error { return r.Grant(grant) })
@@ -87,7 +87,8 @@ func (c *call) work(ctx context.Context, record *job.Record, text string) error 
 	case record.Live() && text == "":
 		return job.Notice{Topic: job.AboutStatus}
 	case record.Job.WaitingFor(job.ForAnswer):
-		return c.answer(ctx, "", resolveOption(record.Job.Wait, intake.ParseReply(text, record.Job.Wait.Question.Options), text))
+		question := record.Job.Wait.Question
+		return c.answer(ctx, "", question.Resolve(intake.ParseReply(text, question.Options).Option, text))
 	case record.Live():
 		err := c.accept(ctx, func(r *job.Record) error {
 			return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: text})

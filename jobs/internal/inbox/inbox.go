@@ -21,7 +21,7 @@ type Inbox struct {
 	Store  *store.Store
 	GitHub *github.App
 	// WithinCeiling fails with a [job.Notice] for a grant that the operator does not allow.
-	WithinCeiling func(context.Context, job.Grant) error
+	WithinCeiling func(context.Context, job.Repo, job.Grant) error
 	// AutomaticRounds is how many repairs may follow one another with no instruction from a person.
 	AutomaticRounds int
 	Log             *slog.Logger

@@ -28,7 +28,8 @@ func (r *run) agent(ctx context.Context) error {
 		return err
 	}
 	defer shift.bench.Close()
-	if !shift.sites[0].policy.Gates.AllowAgent {
+	// The operator may have closed the gate since the job's policy was pinned.
+	if !shift.sites[0].policy.Gates.AllowAgent || r.Gateway == nil {
 		return r.runCatalog(ctx, shift)
 	}
 	if err := shift.merge(ctx); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
@@ -79,7 +80,7 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner 
 	o.mu.Unlock()
 	for _, row := range rows {
 		observed.Egress = tally(observed.Egress, row)
-		observed.PrivateRegistry = observed.PrivateRegistry || (row.Allowed && slices.Contains(runner.PrivateRegistries, row.Host))
+		observed.PrivateRegistry = observed.PrivateRegistry || (row.Allowed && slices.ContainsFunc(runner.PrivateRegistries, func(host string) bool { return strings.Contains(row.Host, host) }))
 	}
 
 	record := benches.Record()

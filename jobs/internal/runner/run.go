@@ -34,8 +34,12 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
+	var log io.Writer = jobLog
+	if r.Progress != nil {
+		log = io.MultiWriter(jobLog, r.Progress)
+	}
 	current := &run{
-		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(jobLog),
+		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log),
 		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
 	}
 	// A crash may have left the last stretch's repositories.

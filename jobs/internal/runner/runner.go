@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"time"
 
@@ -54,7 +55,9 @@ type Runner struct {
 	Redactor, Published *redact.Redactor
 	// Mirrors and Scratch are folders for the shared mirrors and for each running job's own repositories.
 	Mirrors, Scratch string
-	Log              *slog.Logger
+	// Progress, if set, gets a copy of the job's log as it is written.
+	Progress io.Writer
+	Log      *slog.Logger
 }
 
 // stopPoll is how often a running job looks for a stop that another process asked for.

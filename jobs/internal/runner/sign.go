@@ -116,7 +116,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	if m.Model, err = r.Store.Ledger(r.Job).Usage(ctx); err != nil {
 		return m, err
 	}
-	if m.Model.Turns > 0 {
+	if m.Model.Turns > 0 && r.Gateway != nil {
 		m.Model.Provider = string(r.Gateway.Provider())
 	}
 	if err := r.addPeople(&m); err != nil {

@@ -26,7 +26,10 @@ func (s *shift) commandName(work int, command policy.Command) string {
 
 func (t tools) Shell(ctx context.Context, command string) (agent.Result, error) {
 	result, err := t.bench.Shell(ctx, command)
-	return forAgent(result, string(result.Log)), toolError(err)
+	if err != nil {
+		return agent.Result{}, toolError(err)
+	}
+	return forAgent(result, string(result.Log))
 }
 
 func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Result, error) {
@@ -43,7 +46,7 @@ func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Resu
 			if result.Status == bench.Refused {
 				return agent.Result{}, &agent.RefusedError{Reason: result.Detail}
 			}
-			return forAgent(result, checks.Summary(command, result, t.Redactor)+"\n\n"+string(result.Log)), nil
+			return forAgent(result, checks.Summary(command, result, t.Redactor)+"\n\n"+string(result.Log))
 		}
 	}
 	return agent.Result{}, &agent.RefusedError{Reason: "the catalog has no command of that name"}
@@ -67,12 +70,16 @@ func (t tools) Remove(ctx context.Context, path string) error {
 	return toolError(t.bench.RemoveFile(ctx, path))
 }
 
-func forAgent(result bench.Result, output string) agent.Result {
+func forAgent(result bench.Result, output string) (agent.Result, error) {
+	if result.Limit == sandbox.Disk {
+		// The disk is only polled, so every further command could overshoot it again.
+		return agent.Result{}, toolError(&sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Disk})
+	}
 	note := result.Detail
 	if len(result.Blocked) > 0 {
 		note += fmt.Sprintf(" The network policy blocked %s.", strings.Join(result.Blocked[:min(len(result.Blocked), 5)], ", "))
 	}
-	return agent.Result{Output: output, ExitCode: result.ExitCode, TimedOut: result.Status == bench.TimedOut, Note: strings.TrimSpace(note)}
+	return agent.Result{Output: output, ExitCode: result.ExitCode, TimedOut: result.Status == bench.TimedOut, Note: strings.TrimSpace(note)}, nil
 }
 
 // refusals are the sandbox's errors that the agent can put right, in fixed words.

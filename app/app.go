@@ -1,0 +1,167 @@
+// Package app wires Errand together from the operator's settings, and starts and stops it.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/bwrap"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// version is set by the build, with -ldflags -X.
+var version string
+
+// Version returns Errand's own version.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	} else if version == "" {
+		return "development"
+	}
+	return version
+}
+
+// OpenRecords opens the jobs for looking at. It needs no sandbox, model or GitHub.
+func OpenRecords(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
+	return jobs.Open(ctx, jobs.Config{DataDir: cfg.DataDir, Log: log})
+}
+
+// OpenLocal opens the jobs for running on local repositories.
+func OpenLocal(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
+	return open(ctx, cfg, jobs.Config{Log: log})
+}
+
+// open completes a service's configuration with all that running jobs needs.
+func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs.Service, err error) {
+	if _, err := exec.LookPath("git"); err != nil {
+		return nil, errors.New("git is not on the PATH: install it")
+	}
+	if service.Settings, err = settings(cfg); err != nil {
+		return nil, err
+	}
+	for _, secret := range service.Settings.Secrets {
+		service.Secrets = append(service.Secrets, secret)
+	}
+	if cfg.Gates.AllowAgent {
+		key, err := cfg.Model.Key()
+		if err != nil {
+			return nil, err
+		}
+		if service.Gateway, err = model.New(gatewayConfig(cfg.Model, key, service.Log)); err != nil {
+			return nil, err
+		}
+		service.Secrets = append(service.Secrets, key)
+	}
+	// The data folder is made first, so that it is private whatever is then made inside it.
+	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
+	}
+	workshop, err := OpenWorkshop(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
+	if err != nil {
+		return nil, err
+	}
+	service.DataDir, service.Backend, service.Proxy = cfg.DataDir, workshop.Backend, workshop.Proxy
+	service.Secrets, service.HostPaths = append(service.Secrets, workshop.secrets...), hostPaths(cfg)
+	return jobs.Open(ctx, service)
+}
+
+// Workshop is a sandbox backend that has been seen to work, and the proxy for its sandboxes.
+type Workshop struct {
+	Backend sandbox.Backend
+	Proxy   *egress.Proxy
+	Limits  sandbox.Limits
+	secrets []string
+}
+
+// OpenWorkshop picks the backend. Its workspaces go in dir.
+func OpenWorkshop(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*Workshop, error) {
+	uid, gid, err := cfg.Sandbox.IDs()
+	if err != nil {
+		return nil, err
+	}
+	backend, err := bwrap.New(bwrap.Config{
+		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := backend.Check(ctx); err != nil {
+		return nil, err
+	}
+	workshop := &Workshop{Backend: backend, Limits: sandboxLimits(cfg.Limits)}
+	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Logger: log}
+	for _, registry := range cfg.Egress.Registries {
+		secret, err := registry.Read()
+		if err != nil {
+			return nil, fmt.Errorf("the credential for %s: %w", registry.URL, err)
+		}
+		proxy.Credentials, workshop.secrets = append(proxy.Credentials, credential(registry, secret)), append(workshop.secrets, secret)
+	}
+	workshop.Proxy, err = egress.New(proxy)
+	return workshop, err
+}
+
+// hostPaths returns the folders of this machine whose names must not be published.
+func hostPaths(cfg *config.Config) []string {
+	paths := append(cfg.PrivatePaths(), cfg.Sandbox.Toolchains...)
+	if home, err := os.UserHomeDir(); err == nil && home != sandbox.Home {
+		paths = append(paths, home)
+	}
+	return paths
+}
+
+func githubConfig(cfg *config.Config) (*github.Config, error) {
+	if err := cfg.CheckServe(); err != nil {
+		return nil, err
+	}
+	key, err := cfg.GitHub.PrivateKey()
+	return &github.Config{
+		AppID: cfg.GitHub.AppID, PrivateKey: key, Version: Version(),
+		APIURL: cfg.GitHub.APIURL, WebURL: cfg.GitHub.WebURL, GraphQLURL: cfg.GitHub.GraphQLURL,
+	}, err
+}
+
+// ReadToken returns a token that can fetch a pull request's repository: the App's, where the settings have one for
+// that host, or else the user's own. It returns "" if there is none.
+func ReadToken(ctx context.Context, cfg *config.Config, pull github.PullURL) (string, error) {
+	names := []string{"GH_ENTERPRISE_TOKEN"}
+	if pull.WebURL == "https://github.com" || pull.WebURL == cfg.GitHub.WebURL {
+		names = append(names, "GH_TOKEN", "GITHUB_TOKEN")
+		if pull.WebURL == "https://github.com" {
+			names = names[1:]
+		}
+	}
+	for _, name := range names {
+		if token := os.Getenv(name); token != "" {
+			return token, nil
+		}
+	}
+	if cfg.GitHub.AppID == 0 || pull.WebURL != cfg.GitHub.WebURL {
+		return "", nil
+	}
+	settings, err := githubConfig(cfg)
+	if err != nil {
+		return "", err
+	}
+	app, err := github.NewApp(*settings)
+	if err != nil {
+		return "", err
+	}
+	info, err := app.FindRepo(ctx, pull.Owner, pull.Name)
+	if err != nil {
+		return "", err
+	}
+	return app.Repo(info.RepoRef).GitToken(ctx, github.Read)
+}

@@ -1,0 +1,2 @@
+commands:
+  test: {run: [sh, test/split_test.sh], report: tap}

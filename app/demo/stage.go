@@ -1,0 +1,114 @@
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/model/modeltest"
+	"github.com/errand-bot/errand/templates"
+)
+
+//go:embed all:sample
+var sample embed.FS
+
+const scriptedKeyVariable = "ERRAND_DEMO_MODEL_KEY"
+
+// stage is a real server, set up as an operator would, between the two stand-ins.
+type stage struct {
+	github     *githubtest.Server
+	repo       *githubtest.Repo
+	maintainer *githubtest.User
+	server     *app.Server
+	closers    []func() error
+}
+
+func (s *stage) close() {
+	for i := len(s.closers) - 1; i >= 0; i-- {
+		_ = s.closers[i]()
+	}
+}
+
+func (d Demo) setUp(ctx context.Context, s *stage, dir string) error {
+	manifest, err := templates.AppManifest()
+	if err != nil {
+		return err
+	}
+	if s.github, err = githubtest.Start(githubtest.Config{Permissions: manifest.Permissions, Events: manifest.Events}); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.github.Close)
+	if err := s.createRepository(dir); err != nil {
+		return err
+	}
+
+	cfg, err := config.Default(dir)
+	if err != nil {
+		return err
+	}
+	cfg.Listen = "127.0.0.1:0"
+	cfg.GitHub.AppID, cfg.GitHub.APIURL, cfg.GitHub.WebURL = s.github.AppID(), s.github.APIURL(), s.github.WebURL()
+	cfg.GitHub.GraphQLURL = s.github.GraphQLURL()
+	if err := errors.Join(
+		os.WriteFile(cfg.GitHub.PrivateKeyFile, s.github.PrivateKey(), 0o600),
+		os.WriteFile(cfg.GitHub.WebhookSecretFile, []byte(s.github.WebhookSecret()), 0o600),
+	); err != nil {
+		return err
+	}
+	if d.Live != nil {
+		cfg.Model = *d.Live
+	} else if err := s.startModel(&cfg.Model); err != nil {
+		return err
+	}
+
+	if s.server, err = app.NewServer(ctx, cfg, d.Log); err != nil {
+		return err
+	}
+	s.github.SetWebhookURL(s.server.URL() + "/webhook")
+	running, stop := context.WithCancel(ctx)
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.server.Run(running) }()
+	s.closers = append(s.closers, func() error { stop(); return <-stopped })
+	return nil
+}
+
+func (s *stage) createRepository(dir string) error {
+	files, err := fs.Sub(sample, "sample")
+	if err != nil {
+		return err
+	}
+	folder := filepath.Join(dir, "sample")
+	if err := os.CopyFS(folder, files); err != nil {
+		return err
+	}
+	s.maintainer = s.github.CreateUser("maintainer", githubtest.RoleWrite)
+	if s.repo, err = s.github.CreateRepo("demo/bills", githubtest.RepoOptions{Folder: folder, Private: true}); err != nil {
+		return err
+	}
+	s.repo.SetRules(githubtest.RequireReviews("main", 1))
+	return nil
+}
+
+func (s *stage) startModel(settings *config.Model) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("start the scripted model: %w", err)
+	}
+	key := rand.Text()
+	server := &http.Server{Handler: modeltest.New(key, script), ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	s.closers = append(s.closers, server.Close)
+	settings.Name, settings.BaseURL, settings.APIKeyEnv = "scripted-model", "http://"+listener.Addr().String(), scriptedKeyVariable
+	return os.Setenv(scriptedKeyVariable, key)
+}

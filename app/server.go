@@ -1,0 +1,103 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/handlers"
+	"github.com/errand-bot/errand/jobs"
+)
+
+// drainTime is how long a stop waits for requests that are under way. GitHub gives up on one after as long.
+const drainTime = 10 * time.Second
+
+// Server is the GitHub App, listening and ready to run.
+type Server struct {
+	Jobs *jobs.Service
+
+	cfg           *config.Config
+	log           *slog.Logger
+	worker        *jobs.Server
+	listener      net.Listener
+	webhookSecret string
+}
+
+// NewServer checks all that it can of the settings and the machine, and opens the port.
+func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Server, error) {
+	s := &Server{cfg: cfg, log: log}
+	app, err := githubConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.GitHub.Mode == config.ModeWebhook {
+		if s.webhookSecret, err = cfg.GitHub.WebhookSecret(); err != nil {
+			return nil, err
+		}
+	}
+	s.Jobs, err = open(ctx, cfg, jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret}})
+	if err != nil {
+		return nil, err
+	}
+	if s.worker, err = s.Jobs.Claim(); err != nil {
+		return nil, errors.Join(err, s.Jobs.Close())
+	}
+	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
+		err = fmt.Errorf("%w; set listen to an address that is free", err)
+		return nil, errors.Join(err, s.worker.Close(), s.Jobs.Close())
+	}
+	return s, nil
+}
+
+// URL is the server's address on this machine.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
+
+// Run serves and works until ctx ends, and then closes the server.
+func (s *Server) Run(ctx context.Context) error {
+	defer s.worker.Close()
+	defer s.Jobs.Close()
+	routes := handlers.Routes{Jobs: s.Jobs, WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize), Log: s.log}
+	web := &http.Server{
+		Handler: routes.Handler(), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.worker.Work(ctx, s.cfg.Workers) })
+	group.Go(func() error { s.watch(ctx); return nil })
+	group.Go(func() error {
+		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	s.log.Info("serving", "url", s.URL(), "mode", s.cfg.GitHub.Mode, "version", Version())
+
+	<-ctx.Done()
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
+	defer cancel()
+	if web.Shutdown(drain) != nil {
+		_ = web.Close()
+	}
+	return group.Wait()
+}
+
+// watch asks GitHub for the events that no webhook brings.
+func (s *Server) watch(ctx context.Context) {
+	switch {
+	case s.cfg.GitHub.Mode == config.ModePoll:
+		handlers.Poll(ctx, s.Jobs.GitHub(), s.Jobs, s.cfg.GitHub.PollInterval, s.log)
+	case s.webhookSecret == "":
+		s.log.Warn("the webhook route is closed, so no job can start: put the App's webhook secret in " +
+			"github.webhook_secret_file, or set github.mode: poll")
+	default:
+		handlers.CatchUp(ctx, s.Jobs.GitHub(), s.Jobs, s.log)
+	}
+}

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"fmt"
+	"log/slog"
+	"net/url"
+	"slices"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+func settings(cfg *config.Config) (job.Settings, error) {
+	ceiling, err := Ceiling(cfg)
+	if err != nil {
+		return job.Settings{}, err
+	}
+	s := job.Settings{
+		Version: Version(), Ceiling: ceiling, Limits: limits(cfg.Limits), AlwaysApprove: cfg.Publish == config.PublishApprove,
+		Attach: cfg.Sandbox.Workspace, Secrets: map[string]string{},
+	}
+	s.Limits.ReplyTokens = int64(cfg.Model.MaxOutputTokens)
+	for name, secret := range cfg.Secrets {
+		if s.Secrets[name], err = secret.Read(); err != nil {
+			return s, fmt.Errorf("the secret %s: %w", name, err)
+		}
+	}
+	for _, registry := range cfg.Egress.Registries {
+		if address, err := url.Parse(registry.URL); err == nil {
+			s.PrivateRegistries = append(s.PrivateRegistries, address.Hostname())
+		}
+	}
+	return s, nil
+}
+
+// Ceiling returns the most that each repository may ask for.
+func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error) {
+	reach := egress.Declaration{Mode: egress.Mode(cfg.Egress.MaxMode)}
+	if reach.Mode == egress.Allowlist {
+		entries := slices.Concat(cfg.Egress.Presets, cfg.Egress.Hosts)
+		if cfg.Egress.BuiltinHosts {
+			entries = append(entries, policy.BuiltinHosts()...)
+		}
+		var err error
+		if reach, err = egress.Allow(entries...); err != nil {
+			return nil, fmt.Errorf("%s: egress: %w", cfg.File, err)
+		}
+	}
+	return func(repository string) policy.Ceiling {
+		return policy.Ceiling{
+			Egress: reach, CommandTimeout: cfg.Limits.CheckTime, FileBytes: int64(cfg.Limits.ConfigSize),
+			QuestionTimeout: cfg.Limits.QuestionTimeout, MaxQuestionTimeout: cfg.Limits.MaxQuestionTimeout,
+			Gates: policy.Gates(cfg.Gates), Shell: cfg.Shell, Secrets: cfg.SecretsFor(repository),
+			ProtectedPaths: cfg.ProtectedPaths, AllowedPaths: cfg.AllowedPaths,
+		}
+	}, nil
+}
+
+func limits(l config.Limits) job.Limits {
+	usd := func(amount config.USD) model.Money { return model.USD(float64(amount)) }
+	return job.Limits{
+		Model: model.Limits{
+			Job: usd(l.JobUSD), Thread: usd(l.ThreadUSD), Day: usd(l.DayUSD), Month: usd(l.MonthUSD),
+			JobTurns: int64(l.AgentTurns), JobTokens: l.UnpricedTokens,
+		},
+		MaxBudget: usd(l.MaxBudgetUSD), AutomaticRounds: l.AutomaticRounds, RepairRounds: l.RepairRounds,
+		AgentTime: l.AgentTime, CommandTime: l.CommandTime, CommandOutput: int64(l.CommandOutput), RevertTime: l.RevertTime,
+		Sandbox: sandboxLimits(l), ChangeFiles: l.ChangeFiles, ChangeBytes: int64(l.ChangeSize), ReportBytes: int64(l.ReportSize),
+		KeepWorkspaces: l.KeepWorkspaces,
+	}
+}
+
+func sandboxLimits(l config.Limits) sandbox.Limits {
+	return sandbox.Limits{
+		MemoryBytes: int64(l.SandboxMemory), Processes: l.SandboxProcesses, CPUs: l.SandboxCPUs, DiskBytes: int64(l.SandboxDisk),
+	}
+}
+
+func gatewayConfig(m config.Model, key string, log *slog.Logger) model.Config {
+	gateway := model.Config{Provider: model.Provider(m.Provider), Name: m.Name, BaseURL: m.BaseURL, APIKey: key, Logger: log}
+	if p := m.Prices; p != nil {
+		gateway.Prices = map[string]model.Price{m.Name: {
+			Input: float64(p.Input), Output: float64(p.Output), CacheRead: float64(p.CacheRead), CacheWrite: float64(p.CacheWrite),
+		}}
+	}
+	return gateway
+}
+
+func credential(registry config.Registry, secret string) egress.Credential {
+	switch {
+	case registry.Raw:
+		return egress.Credential{URL: registry.URL, Header: secret}
+	case registry.Username != "":
+		return egress.Credential{URL: registry.URL, Username: registry.Username, Password: secret}
+	}
+	return egress.Credential{URL: registry.URL, Token: secret}
+}

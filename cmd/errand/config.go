@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+func configCommand(o *options) *cobra.Command {
+	return group("config", "Work with settings files", &cobra.Command{
+		Use:   "check FILE",
+		Short: "Check the operator's or a repository's file, and print the settings that result",
+		Args:  needs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := o.checkFile(args[0])
+			if err != nil {
+				return err
+			}
+			_, err = screen{cmd.OutOrStdout()}.Write(settings)
+			return err
+		},
+	})
+}
+
+func (o *options) checkFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// Far more than either kind may hold, so that each refuses a large file in its own words.
+	data, err := io.ReadAll(io.LimitReader(file, 64<<20))
+	if err != nil {
+		return nil, fmt.Errorf("%w: name a file", err)
+	}
+	if config.IsOperatorFile(path, data) {
+		cfg, err := config.Parse(path, data)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := app.Ceiling(cfg); err != nil {
+			return nil, err
+		}
+		return cfg.YAML()
+	}
+
+	cfg, err := o.config()
+	if err != nil {
+		return nil, err
+	}
+	ceiling, err := app.Ceiling(cfg)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := policy.Check(path, data, ceiling(""))
+	if err != nil {
+		return nil, err
+	}
+	return rules.YAML(), nil
+}

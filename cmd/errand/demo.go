@@ -1,0 +1,40 @@
+package main
+
+import (
+	"bufio"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/errand-bot/errand/app/demo"
+)
+
+func demoCommand(o *options) *cobra.Command {
+	var auto, live bool
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch one job, from the label to a verified proof, against a stand-in for GitHub",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			out := screen{cmd.OutOrStdout()}
+			show := demo.Demo{Out: out, Log: logger(slog.LevelWarn)}
+			if !auto && term.IsTerminal(int(os.Stdin.Fd())) {
+				person := keyboard{bufio.NewReader(os.Stdin), out}
+				show.Ask = person.ask
+			}
+			if live {
+				cfg, err := o.config()
+				if err != nil {
+					return err
+				}
+				show.Live = &cfg.Model
+			}
+			return show.Run(cmd.Context())
+		},
+	}
+	command.Flags().BoolVar(&auto, "auto", false, "answer the question without asking")
+	command.Flags().BoolVar(&live, "live", false, "use your own model and key in place of the scripted model")
+	return command
+}

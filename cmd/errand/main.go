@@ -1,0 +1,112 @@
+// Errand is a self-hosted GitHub App that works on labelled issues in a sandbox, and opens pull requests with a
+// signed proof of what was run.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/sandbox/guest"
+)
+
+func main() {
+	// Inside a sandbox this program is the guest, and reads no flag, file or signal of its own.
+	if len(os.Args) > 1 && os.Args[1] == "guest" {
+		os.Exit(guest.Main(os.Args[2:]))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for an orderly stop, and the second gets the default: an immediate one.
+	context.AfterFunc(ctx, stop)
+
+	err := rootCommand().ExecuteContext(ctx)
+	var status exitStatus
+	if errors.As(err, &status) {
+		os.Exit(int(status))
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "errand:", printable(err.Error()))
+		os.Exit(1)
+	}
+}
+
+// exitStatus ends a command that has already said why.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// options are the flags that every command has.
+type options struct{ configFile string }
+
+func rootCommand() *cobra.Command {
+	var o options
+	root := &cobra.Command{
+		Use:           "errand",
+		Short:         "Turn labelled issues into pull requests with a signed proof",
+		Version:       app.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVar(&o.configFile, "config", "", "the operator's `file` (default: errand.yml here, if there is one)")
+	root.AddCommand(
+		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
+		&cobra.Command{
+			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
+			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "errand", app.Version()) },
+		},
+	)
+	return root
+}
+
+// config reads the operator's file. With none, the data goes in the user's state folder rather than in whichever
+// repository the command was run from.
+func (o *options) config() (*config.Config, error) {
+	if o.configFile != "" {
+		return config.Load(o.configFile)
+	}
+	if cfg, err := config.Load("errand.yml"); !errors.Is(err, fs.ErrNotExist) {
+		return cfg, err
+	}
+	state := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(state) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, fmt.Errorf("%w: set it, or name a settings file with --config", err)
+		}
+		state = filepath.Join(home, ".local", "state")
+	}
+	return config.Default(filepath.Join(state, "errand"))
+}
+
+func logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// needs is cobra.ExactArgs with an error that shows what is wanted.
+func needs(count int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != count {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// group is a command that only holds others, and refuses a name that is none of them.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	parent.AddCommand(commands...)
+	return parent
+}

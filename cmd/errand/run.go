@@ -1,0 +1,236 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// The exit statuses of errand run, beside 0 and 1.
+const (
+	exitNotReady exitStatus = 2
+	exitWaiting  exitStatus = 3
+)
+
+func runCommand(o *options) *cobra.Command {
+	var folder, resume, kind string
+	run := &cobra.Command{
+		Use:   `run "TASK"`,
+		Short: "Do a job on a local repository, and leave a branch and a proof",
+		Long: `Do a job on a local repository, with no GitHub App. It starts from the last commit of the branch that is checked
+out, asks here if it must, and leaves a branch and a proof. Your working tree is not touched.
+
+It exits 0 when it is done, 2 when the checks would make the change a draft, 3 when it is left waiting, and 1 when it
+failed or was cancelled. --resume goes on with any of the last three; TASK is then an answer or an instruction.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text := strings.Join(args, " ")
+			if strings.TrimSpace(text) == "" && resume == "" {
+				return errors.New(`say what you want done: errand run "TASK"`)
+			}
+			named, known := job.ParseLabel("errand:" + kind)
+			if kind != "" && (!known || !named.Changes()) {
+				return fmt.Errorf("--kind is %q: use fix, enhance, coverage or security", kind)
+			}
+			ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
+			if resume == "" {
+				var err error
+				if folder, err = repositoryAt(ctx, folder, out); err != nil {
+					return err
+				}
+			}
+			cfg, err := o.config()
+			if err != nil {
+				return err
+			}
+			service, err := app.OpenLocal(ctx, cfg, logger(slog.LevelError+1)) // the job's own log says it all
+			if err != nil {
+				return err
+			}
+			defer service.Close()
+
+			local := localRun{Service: service, out: out, keyboard: keyboard{bufio.NewReader(cmd.InOrStdin()), out}}
+			if cfg.File != "" {
+				local.configFlag = " --config " + shellQuote(cfg.File)
+			}
+			if resume != "" {
+				err = local.resume(ctx, resume, text)
+			} else {
+				local.id, err = service.Submit(ctx, folder, text, named)
+			}
+			if err != nil {
+				return err
+			}
+			return local.attend(ctx)
+		},
+	}
+	run.Flags().StringVarP(&folder, "repo", "C", ".", "the repository's `folder`")
+	run.Flags().StringVar(&resume, "resume", "", "go on with the job of this `id`")
+	run.Flags().StringVar(&kind, "kind", "", "fix, enhance, coverage or security (default: inferred)")
+	return run
+}
+
+// repositoryAt returns the top of the repository that holds a folder, and says if it has work that the job will not see.
+func repositoryAt(ctx context.Context, folder string, out io.Writer) (string, error) {
+	git := func(args ...string) (string, error) {
+		output, err := exec.CommandContext(ctx, "git", append([]string{"-C", folder}, args...)...).Output()
+		return strings.TrimSuffix(string(output), "\n"), err
+	}
+	top, err := git("rev-parse", "--show-toplevel")
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", errors.New("git is not on the PATH: install it")
+	} else if err != nil {
+		return "", fmt.Errorf("%s is not in a git repository of yours: run this in one, or name one with --repo", folder)
+	}
+	if _, err := git("rev-parse", "--verify", "HEAD"); err != nil {
+		return "", fmt.Errorf("%s has no commit yet: make one first", top)
+	}
+	if _, err := git("symbolic-ref", "HEAD"); err != nil {
+		return "", fmt.Errorf("%s is not on a branch: switch to the one that the work should start from", top)
+	}
+	if changes, _ := git("--no-optional-locks", "status", "--porcelain"); changes != "" {
+		fmt.Fprintln(out, "Note: the job starts from your last commit, and does not see what is uncommitted.")
+	}
+	return top, nil
+}
+
+// localRun is a job that is attended from a terminal.
+type localRun struct {
+	*jobs.Service
+	keyboard
+	out        io.Writer
+	id         string
+	configFlag string
+}
+
+func (l *localRun) resume(ctx context.Context, id, text string) error {
+	record, err := l.Job(ctx, id)
+	if err != nil {
+		return err
+	}
+	switch l.id = id; {
+	case !record.Job.Place.Repo.Local():
+		return fmt.Errorf("job %s belongs to %s: answer or retry it there", id, record.Job.Place)
+	case !record.Live():
+		l.id, err = l.Retry(ctx, id, text)
+		return err
+	case text == "":
+		return nil
+	case record.Job.WaitingFor(job.ForAnswer):
+		return l.Answer(ctx, id, text)
+	}
+	return l.Instruct(ctx, id, text)
+}
+
+// attend runs the job, and puts each of its waits to the person at the keyboard.
+func (l *localRun) attend(ctx context.Context) error {
+	fmt.Fprintf(l.out, "Job %s\n", l.id)
+	for {
+		record, err := l.Run(ctx, l.id, l.out)
+		if err != nil {
+			return err
+		}
+		if record.Job.Wait == nil {
+			return l.report(record)
+		}
+		if err := l.settle(ctx, record); errors.Is(err, io.EOF) {
+			fmt.Fprintf(l.out, "\n\nThe job is waiting, with its work kept. To go on: errand run%s --resume %s\n", l.configFlag, l.id)
+			return exitWaiting
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (l *localRun) settle(ctx context.Context, record *job.Record) error {
+	switch wait := record.Job.Wait; wait.For {
+	case job.ForAnswer:
+		question, err := l.Explain(record)
+		if err != nil {
+			return err
+		}
+		answer, err := l.ask(ctx, "\n"+markdown.Display(question)+"\n\nYour answer (Enter takes the assumption): ")
+		if err != nil {
+			return err
+		}
+		return l.Answer(ctx, l.id, answer)
+	case job.ForHost:
+		answer, err := l.ask(ctx, fmt.Sprintf("\nThe network policy blocks %s. %s\nAllow it for this job? [y/N] ", wait.Hosts[0], wait.Why))
+		switch {
+		case err != nil:
+			return err
+		case strings.HasPrefix(strings.ToLower(answer), "y"):
+			return l.Grant(ctx, l.id, job.Grant{Kind: job.GrantHost, Host: wait.Hosts[0]})
+		case wait.Why == "":
+			return io.EOF // set-up cannot go on without it
+		}
+		return l.Proceed(ctx, l.id)
+	default:
+		return l.settleBudget(ctx, wait)
+	}
+}
+
+func (l *localRun) settleBudget(ctx context.Context, wait *job.Wait) error {
+	fmt.Fprintf(l.out, "\nThe spending limit of $%.2f for the %s has been reached (limits.%[2]s_usd).\n", wait.LimitUSD, wait.Limit)
+	if !wait.Deadline.IsZero() {
+		// A job's budget does not lift the installation's limits.
+		if _, err := l.ask(ctx, "Enter tries again: "); err != nil {
+			return err
+		}
+		return l.Proceed(ctx, l.id)
+	}
+	for {
+		answer, err := l.ask(ctx, "A new limit for this job, in dollars: ")
+		if err != nil {
+			return err
+		}
+		if usd, err := strconv.ParseFloat(strings.TrimPrefix(answer, "$"), 64); err == nil && usd > 0 && usd < 1e6 {
+			return l.Grant(ctx, l.id, job.Grant{Kind: job.GrantBudget, USD: usd})
+		}
+	}
+}
+
+func (l *localRun) report(record *job.Record) error {
+	if record.Job.State != job.Succeeded {
+		explanation, err := l.Explain(record)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(l.out, "\n%s\n", markdown.Display(explanation))
+		return exitStatus(1)
+	}
+	if claims := record.Job.Claims; claims.Title != "" {
+		fmt.Fprintf(l.out, "\nThe agent says: %s\n%s\n", claims.Title, claims.Summary)
+	}
+	result := l.Summarise(record).Results[0]
+	printResult(l.out, result)
+	if result.Branch == "" {
+		fmt.Fprintln(l.out, "\nNothing was changed, so there is no branch.")
+	} else {
+		fmt.Fprintf(l.out, "\nSee the change:   git diff %s\n", shellQuote(record.Thread.Targets[0].Base+"..."+result.Branch))
+	}
+	fmt.Fprintf(l.out, "Verify the proof: errand verify --key <(errand key%s) %s\n", l.configFlag, shellQuote(result.Proof))
+	if !result.Ready {
+		return exitNotReady
+	}
+	return nil
+}
+
+func shellQuote(word string) string {
+	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,56 @@
+// Package handlers is the way in: the HTTP routes, and the watchers that ask GitHub what happened.
+package handlers
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/errand-bot/errand/handlers/internal/webhook"
+	"github.com/errand-bot/errand/jobs"
+)
+
+// Routes is what the routes need.
+type Routes struct {
+	Jobs *jobs.Service
+	// WebhookSecret is empty when the webhook route is closed.
+	WebhookSecret string
+	WebhookBytes  int64
+	Log           *slog.Logger
+}
+
+// access is the rule that a request must meet before its route's handler sees it.
+type access func(http.Handler) http.Handler
+
+func anyone(next http.Handler) http.Handler { return next }
+
+// Handler returns the server's routes.
+func (r Routes) Handler() http.Handler {
+	signedByGitHub := webhook.Guard(r.WebhookSecret, r.WebhookBytes)
+	table := []struct {
+		pattern string
+		access  access
+		handler http.Handler
+	}{
+		{"POST /webhook", signedByGitHub, webhook.Dispatcher(r.WebhookSecret, r.Jobs, r.Log)},
+		{"GET /healthz", anyone, r.probe(func(context.Context) error { return nil })},
+		{"GET /readyz", anyone, r.probe(r.Jobs.Ready)},
+	}
+	mux := http.NewServeMux()
+	for _, route := range table {
+		mux.Handle(route.pattern, route.access(route.handler))
+	}
+	return mux
+}
+
+func (r Routes) probe(check func(context.Context) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if err := check(request.Context()); err != nil {
+			r.Log.Error("the server is not ready", "error", err)
+			http.Error(w, "not ready: see the server's log", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+}

@@ -1,0 +1,124 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/inbox"
+	"github.com/errand-bot/errand/jobs/internal/lock"
+	"github.com/errand-bot/errand/jobs/internal/outbox"
+	"github.com/errand-bot/errand/jobs/internal/queue"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+const (
+	// mailWorkers is few, because GitHub asks that an App not send many requests at once.
+	mailWorkers   = 8
+	sweepInterval = time.Hour
+)
+
+// Server is the one process that works on a data folder's jobs from GitHub.
+type Server struct {
+	service *Service
+	id      string
+	lock    *os.File
+}
+
+// Claim makes this process the data folder's server. It fails if there is one already.
+func (s *Service) Claim() (*Server, error) {
+	file, err := lock.Take(s.path("server-id"))
+	if errors.Is(err, lock.ErrHeld) {
+		return nil, fmt.Errorf("another Errand is serving from %s: stop it, or give this one a data_dir of its own", s.config.DataDir)
+	} else if err != nil {
+		return nil, err
+	}
+	// The id outlives the process, so that after a crash the server knows its own leases.
+	id, err := io.ReadAll(file)
+	if err == nil && len(id) == 0 {
+		id = []byte(job.NewID())
+		_, err = file.Write(id)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Server{service: s, id: string(id), lock: file}, nil
+}
+
+// Close gives the data folder up.
+func (s *Server) Close() error { return s.lock.Close() }
+
+// Work runs up to the given number of jobs at a time, until ctx ends. Jobs that it interrupts go on at the next start.
+func (s *Server) Work(ctx context.Context, workers int) error {
+	service, log := s.service, s.service.config.Log
+	in := &inbox.Inbox{
+		Store: service.store, GitHub: service.github, WithinCeiling: service.withinCeiling,
+		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Log: log,
+	}
+	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Key: service.PublicKey(), Log: log}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	defer cancel()
+	sweeper.Go(func() {
+		for ctx.Err() == nil {
+			service.sweep(ctx)
+			select {
+			case <-ctx.Done():
+			case <-time.After(sweepInterval):
+			}
+		}
+	})
+	return service.store.Work(ctx, queue.Workers{Server: s.id, Log: log, Pools: map[queue.Kind]queue.Pool{
+		store.JobLane:      {Workers: workers, Handle: service.runner.Run},
+		store.InboxLane:    {Workers: mailWorkers, Handle: in.Drain},
+		store.DeadlineLane: {Workers: mailWorkers, Handle: in.Expire},
+		store.OutboxLane:   {Workers: mailWorkers, Handle: out.Drain},
+	}})
+}
+
+func (s *Service) sweep(ctx context.Context) {
+	if err := s.runner.Sweep(ctx); err != nil && ctx.Err() == nil {
+		s.config.Log.Warn("could not remove all that no job needs", "error", err)
+	}
+}
+
+// Receive stores activities in the inbox. Once it returns they will be acted on, once each.
+func (s *Service) Receive(ctx context.Context, activities ...job.Activity) error {
+	if len(activities) == 0 {
+		return nil
+	}
+	return s.store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(activities...) })
+}
+
+// Cursor returns how far one of GitHub's feeds has been read, or the zero time.
+func (s *Service) Cursor(ctx context.Context, feed string) (time.Time, error) {
+	return s.store.Cursor(ctx, feed)
+}
+
+// SetCursor notes how far a feed has been read.
+func (s *Service) SetCursor(ctx context.Context, feed string, at time.Time) error {
+	return s.store.Do(ctx, func(tx *store.Tx) error { return tx.SetCursor(feed, at) })
+}
+
+// OpenPulls returns the numbers of Errand's open pull requests in a repository.
+func (s *Service) OpenPulls(ctx context.Context, repo int64) ([]int, error) {
+	records, err := s.store.WithOpenPulls(ctx, repo)
+	var numbers []int
+	for _, record := range records {
+		for _, target := range record.Thread.Targets {
+			if pull := target.PullRequest; target.Repo.ID == repo && pull != nil && !pull.Closed {
+				numbers = append(numbers, pull.Number)
+			}
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}

@@ -1,0 +1,107 @@
+// Package jobs is the one door to Errand's work: everything that submits, answers, cancels or looks at a job goes
+// through a [Service].
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/runner"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// Config is what a service is made from. DataDir and Log are enough for one that only looks at jobs.
+type Config struct {
+	DataDir string
+	Log     *slog.Logger
+
+	Settings job.Settings
+	Backend  sandbox.Backend
+	Proxy    *egress.Proxy
+	// Gateway may be nil when the agent is not allowed.
+	Gateway *model.Gateway
+	// GitHub is nil for a service that runs only local jobs.
+	GitHub *github.Config
+	// Secrets are kept out of every log and proof, and HostPaths out of all that is published.
+	Secrets, HostPaths []string
+}
+
+// Service holds the jobs in one data folder. It is safe for concurrent use.
+type Service struct {
+	config Config
+	store  *store.Store
+	blobs  blob.Store
+	key    *proof.Key
+	github *github.App
+	runner *runner.Runner
+}
+
+// Open opens the data folder, and makes it and the signing key if this is the first start.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
+	}
+	s := &Service{config: config}
+	var err error
+	if s.key, err = proof.LoadOrCreateKey(s.path("signing-key.pem")); err != nil {
+		return nil, err
+	}
+	if s.blobs, err = blob.OpenDisk(s.path("blobs")); err != nil {
+		return nil, err
+	}
+	signingKey, err := os.ReadFile(s.path("signing-key.pem"))
+	if err != nil {
+		return nil, err
+	}
+	redactor := redact.New(append([]string{string(signingKey)}, config.Secrets...)...)
+	if config.GitHub != nil {
+		app := *config.GitHub
+		app.OnToken = func(token string) { redactor.Add(token) }
+		if s.github, err = github.NewApp(app); err != nil {
+			return nil, err
+		}
+	}
+	if s.store, err = store.Open(ctx, s.path("errand.db")); err != nil {
+		return nil, err
+	}
+
+	hostPaths := []redact.Replacement{{Literal: config.DataDir, With: "[data]"}}
+	for _, path := range config.HostPaths {
+		hostPaths = append(hostPaths, redact.Replacement{Literal: path, With: "[host]"})
+	}
+	s.runner = &runner.Runner{
+		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github, Gateway: config.Gateway,
+		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Backend: config.Backend, Proxy: config.Proxy, Key: s.key,
+		Redactor: redactor, Published: redactor.Published(hostPaths...),
+		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
+	}
+	return s, nil
+}
+
+func (s *Service) path(name ...string) string {
+	return filepath.Join(append([]string{s.config.DataDir}, name...)...)
+}
+
+// Close closes the database.
+func (s *Service) Close() error { return s.store.Close() }
+
+// Ready reports whether the service can store work.
+func (s *Service) Ready(ctx context.Context) error { return s.store.Ping(ctx) }
+
+// PublicKey returns the key that verifies this service's proofs.
+func (s *Service) PublicKey() proof.PublicKey { return s.key.Public() }
+
+// GitHub returns the App as which the service acts, or nil.
+func (s *Service) GitHub() *github.App { return s.github }

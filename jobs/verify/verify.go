@@ -1,0 +1,148 @@
+// Package verify is a reviewer's side of a proof: it fetches one, checks it, and can run its commands again. It
+// needs no server and no data folder.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// Verifier checks proofs against trusted keys.
+type Verifier struct {
+	Keys []proof.PublicKey
+	// Dir is an empty folder for the code that is fetched. The caller removes it.
+	Dir string
+
+	repo *worktree.Repo
+	// source and refs say where the code of the last proof is.
+	source worktree.Remote
+	refs   []string
+}
+
+func (v *Verifier) open(ctx context.Context) error {
+	if v.repo != nil {
+		return nil
+	}
+	mirror, err := worktree.OpenMirror(ctx, filepath.Join(v.Dir, "mirrors"), "subject")
+	if err != nil {
+		return err
+	}
+	v.repo, err = mirror.NewRepo(ctx, filepath.Join(v.Dir, "scratch"))
+	return err
+}
+
+// Folder checks the proof in a folder, offline.
+func (v *Verifier) Folder(dir string) (*proof.Manifest, error) {
+	return proof.Verify(os.DirFS(dir), v.Keys...)
+}
+
+// PullRequest checks the proof of a pull request's present head. Token is asked only if the repository is not
+// public, and returns "" if there is none.
+func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token func(context.Context) (string, error)) (*proof.Manifest, error) {
+	if err := v.open(ctx); err != nil {
+		return nil, err
+	}
+	remote, mirror := worktree.Remote{URL: pull.GitURL()}, v.repo.Mirror()
+	head, err := remote.Head(ctx, worktree.PullRef(pull.Number))
+	if errors.Is(err, worktree.ErrAuth) {
+		secret, tokenErr := token(ctx)
+		if secret == "" {
+			return nil, errors.Join(tokenErr, fmt.Errorf("%s/%s is private or does not exist: put a token that can read it in "+
+				"GH_TOKEN (for Enterprise Server, GH_ENTERPRISE_TOKEN)", pull.Owner, pull.Name))
+		}
+		remote.Token = func(context.Context) (string, error) { return secret, nil }
+		head, err = remote.Head(ctx, worktree.PullRef(pull.Number))
+	}
+	if errors.Is(err, worktree.ErrNoSuchRef) {
+		return nil, fmt.Errorf("%s/%s has no pull request %d", pull.Owner, pull.Name, pull.Number)
+	} else if err != nil {
+		return nil, err
+	}
+
+	commit, err := mirror.Fetch(ctx, remote, worktree.ProofRef(head))
+	if errors.Is(err, worktree.ErrNoSuchRef) {
+		return nil, fmt.Errorf("no proof covers the pull request's head, %s: comment `/errand check` there to have one made", head)
+	} else if err != nil {
+		return nil, err
+	}
+	files, err := v.repo.FS(commit)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := proof.Verify(files, v.Keys...)
+	if err != nil {
+		return nil, err
+	}
+	if manifest.Head.Commit != head {
+		return nil, fmt.Errorf("the proof is about %s, not the pull request's head, %s", manifest.Head.Commit, head)
+	}
+	v.source, v.refs = remote, []string{worktree.PullRef(pull.Number)}
+	return manifest, nil
+}
+
+// Workshop is the reviewer's own sandbox.
+type Workshop struct {
+	Backend sandbox.Backend
+	Proxy   *egress.Proxy
+	Limits  sandbox.Limits
+	// Clone is a local repository with the proof's commits. A proof that came from a pull request needs none.
+	Clone string
+	Log   io.Writer
+}
+
+// Replay runs a verified proof's commands again, and returns a line for each that came out otherwise.
+func (v *Verifier) Replay(ctx context.Context, manifest *proof.Manifest, in Workshop) ([]string, error) {
+	if err := v.fetchCode(ctx, manifest, in.Clone); err != nil {
+		return nil, err
+	}
+	benches, err := bench.NewFactory(bench.Config{
+		Backend: in.Backend, Proxy: in.Proxy, Limits: in.Limits, Gates: policy.DefaultCeiling().Gates,
+		Redactor: redact.New(), Log: io.Discard,
+	})
+	if err != nil {
+		return nil, err
+	}
+	differences, err := checks.Replay(ctx, manifest, checks.Replaying{Repo: v.repo, Benches: benches, Workspace: "replay", Log: in.Log})
+	var lines []string
+	for _, difference := range differences {
+		lines = append(lines, difference.String())
+	}
+	return lines, err
+}
+
+func (v *Verifier) fetchCode(ctx context.Context, manifest *proof.Manifest, clone string) error {
+	if err := v.open(ctx); err != nil {
+		return err
+	}
+	if v.refs == nil {
+		v.source, v.refs = worktree.Remote{URL: clone}, []string{"HEAD"}
+		if branch := manifest.Head.Branch; branch != "" {
+			v.refs = append(v.refs, worktree.BranchRef(branch), "refs/remotes/origin/"+branch)
+		}
+	}
+	var failures []error
+	for _, ref := range v.refs {
+		if _, err := v.repo.Mirror().Fetch(ctx, v.source, ref); !errors.Is(err, worktree.ErrNoSuchRef) {
+			failures = append(failures, err)
+		}
+		if v.repo.Has(manifest.Head.Commit) {
+			return nil
+		}
+	}
+	return errors.Join(append(failures, fmt.Errorf("%s does not have the commit %s: check it out there, or name a clone "+
+		"that has it with --repo", v.source.URL, manifest.Head.Commit))...)
+}
