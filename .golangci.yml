@@ -2,6 +2,7 @@ version: "2"
 run:
   timeout: 20m
   tests: true
+  build-tags: [slow]
   allow-serial-runners: true
 linters:
   default: standard

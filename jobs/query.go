@@ -39,6 +39,9 @@ func (s *Service) Events(ctx context.Context, id string) ([]job.Event, error) {
 	return s.store.Events(ctx, id)
 }
 
+// Backlog counts the activities and effects that are due and have yet to be dealt with.
+func (s *Service) Backlog(ctx context.Context) (int, error) { return s.store.Backlog(ctx) }
+
 // CopyLog writes a job's log to w. With follow, it goes on for as long as the job is queued or running.
 func (s *Service) CopyLog(ctx context.Context, id string, follow bool, w io.Writer) error {
 	for chunks := 0; ; {

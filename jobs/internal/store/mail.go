@@ -128,6 +128,14 @@ func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, ha
 	}
 }
 
+// Backlog counts the mail that is due and has yet to be dealt with.
+func (s *Store) Backlog(ctx context.Context) (int, error) {
+	var count int
+	err := s.db.QueryRowContext(ctx, `SELECT COUNT(*) FROM mail WHERE done_at IS NULL AND due_at <= $1`,
+		time.Now().UnixMilli()).Scan(&count)
+	return count, err
+}
+
 // Cursor returns how far the named feed has been read, or the zero time.
 func (s *Store) Cursor(ctx context.Context, name string) (time.Time, error) {
 	var at int64

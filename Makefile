@@ -1,0 +1,31 @@
+# Each target installs what it needs beyond Go and git.
+.PHONY: build demo test test-slow lint bubblewrap
+
+MODULE  := github.com/errand-bot/errand
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+build:
+	go build -ldflags '-s -w -X $(MODULE)/app.version=$(VERSION)' -o bin/errand ./cmd/errand
+
+bubblewrap:
+	@bash .ci/bubblewrap.sh
+
+# DEMO=--live uses your own model; DEMO=--auto answers the question by itself.
+demo: bubblewrap build
+	@bin/errand demo $(DEMO)
+
+# vet has a target of its own, and would take this one a minute longer on a new machine.
+test: bubblewrap build
+	ERRAND_BINARY=$(CURDIR)/bin/errand go test -count=1 -vet=off -ldflags '-s -w' ./...
+
+# The tests behind the build tag "slow": other toolchains, real servers, and most journeys.
+test-slow: bubblewrap build
+	bash .ci/install-tools.sh
+	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_OPENAPI_DIR=$(CURDIR)/.tools/openapi bash .ci/test-slow.sh
+
+lint:
+	bash .ci/tools/golangci-lint.sh
+	go vet -tags slow ./...
+	golangci-lint run ./...
