@@ -42,7 +42,11 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 			return nil, err
 		}
 	}
-	s.Jobs, err = open(ctx, cfg, jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret}})
+	clientSecret, err := cfg.GitHub.ClientSecret()
+	if err != nil {
+		return nil, err
+	}
+	s.Jobs, err = open(ctx, cfg, jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret, clientSecret}})
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,9 @@ type Config struct {
 	// File is where the settings were read from, or empty for [Default].
 	File string `yaml:"-"`
 
+	// PublicURL is where people and GitHub reach the server, or empty. See [Config.URL].
+	PublicURL string `yaml:"public_url"`
+
 	DataDir  string  `yaml:"data_dir"`
 	Listen   string  `yaml:"listen"`
 	Database string  `yaml:"database"`
@@ -55,6 +58,8 @@ type GitHub struct {
 	AppID             int64         `yaml:"app_id"`
 	PrivateKeyFile    string        `yaml:"private_key_file"`
 	WebhookSecretFile string        `yaml:"webhook_secret_file"`
+	ClientID          string        `yaml:"client_id"`
+	ClientSecretFile  string        `yaml:"client_secret_file"`
 	APIURL            string        `yaml:"api_url"`
 	WebURL            string        `yaml:"web_url"`
 	GraphQLURL        string        `yaml:"graphql_url"`

@@ -28,7 +28,7 @@ func fixedDefaults() *Config {
 		Listen:  "127.0.0.1:8080",
 		Workers: 4,
 		GitHub: GitHub{
-			PrivateKeyFile: "app.pem", WebhookSecretFile: "webhook-secret",
+			PrivateKeyFile: "app.pem", WebhookSecretFile: "webhook-secret", ClientSecretFile: "client-secret",
 			Mode: ModeWebhook, PollInterval: 30 * time.Second,
 		},
 		Model:   Model{Provider: ProviderAnthropic},
@@ -54,6 +54,7 @@ func fixedDefaults() *Config {
 // derive fills in the defaults that follow other settings. given reports whether the file set a key.
 func (c *Config) derive(given func(key string) bool) {
 	c.GitHub.deriveURLs()
+	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
 
 	m, defaults := &c.Model, providerDefaults[c.Model.Provider]
 	m.Name = cmp.Or(m.Name, defaults.Name)

@@ -101,7 +101,7 @@ func TestFullExample(t *testing.T) {
 	assert.False(t, c.Egress.BuiltinHosts)
 	assert.Empty(t, c.ProtectedPaths)
 	assert.Equal(t, []string{
-		"/etc/errand/app.pem", testFile, "/etc/errand/mirror-token", "/etc/errand/npm-password",
+		"/etc/errand/app.pem", "/etc/errand/client-secret", testFile, "/etc/errand/mirror-token", "/etc/errand/npm-password",
 		"/etc/errand/webhook-secret", "/etc/state",
 	}, c.PrivatePaths())
 }

@@ -25,6 +25,7 @@ func (c *Config) resolvePaths(dir string, r *report) {
 	resolve("data_dir", &c.DataDir)
 	resolve("github.private_key_file", &c.GitHub.PrivateKeyFile)
 	resolve("github.webhook_secret_file", &c.GitHub.WebhookSecretFile)
+	resolve("github.client_secret_file", &c.GitHub.ClientSecretFile)
 	for i := range c.Sandbox.Toolchains {
 		resolve(item("sandbox.toolchains", i), &c.Sandbox.Toolchains[i])
 	}

@@ -27,6 +27,9 @@ func (c *Config) CheckServe() error {
 	if _, err := c.GitHub.WebhookSecret(); err != nil {
 		missing = append(missing, err)
 	}
+	if _, err := c.GitHub.ClientSecret(); err != nil {
+		missing = append(missing, err)
+	}
 	for i, err := range missing {
 		missing[i] = fmt.Errorf("%s: %w", cmp.Or(c.File, "no errand.yml"), err)
 	}
@@ -65,9 +68,22 @@ func isRSAKey(data []byte) bool {
 
 // WebhookSecret returns "" if the file is absent or blank. The webhook route must then be closed.
 func (g GitHub) WebhookSecret() (string, error) {
-	secret, err := readSecretFile(g.WebhookSecretFile)
+	return readOptionalSecret("github.webhook_secret_file", g.WebhookSecretFile)
+}
+
+// ClientSecret returns "" if the file is absent or blank. Nobody can then sign in with GitHub.
+func (g GitHub) ClientSecret() (string, error) {
+	return readOptionalSecret("github.client_secret_file", g.ClientSecretFile)
+}
+
+func (g GitHub) secretFiles() []string {
+	return []string{g.PrivateKeyFile, g.WebhookSecretFile, g.ClientSecretFile}
+}
+
+func readOptionalSecret(key, path string) (string, error) {
+	secret, err := readSecretFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("github.webhook_secret_file: %w; make it a file that Errand's user can read", err)
+		return "", fmt.Errorf("%s: %w; make it a file that Errand's user can read", key, err)
 	}
 	if strings.TrimSpace(secret) == "" {
 		return "", nil
@@ -138,7 +154,7 @@ func readSecretFile(path string) (string, error) {
 
 // PrivatePaths lists what no sandbox may see: the data folder, this file, and every file that holds a secret.
 func (c *Config) PrivatePaths() []string {
-	paths := []string{c.DataDir, c.File, c.GitHub.PrivateKeyFile, c.GitHub.WebhookSecretFile}
+	paths := append(c.GitHub.secretFiles(), c.DataDir, c.File)
 	for _, registry := range c.Egress.Registries {
 		paths = append(paths, registry.File)
 	}

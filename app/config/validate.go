@@ -30,6 +30,9 @@ func (c *Config) validate(r *report) {
 	if _, port, err := net.SplitHostPort(c.Listen); err != nil || !isPort(port) && port != "0" {
 		r.at("listen", "must be an address and a port, such as 127.0.0.1:8080")
 	}
+	if c.PublicURL != "" {
+		r.address("public_url", c.PublicURL)
+	}
 	if strings.HasPrefix(c.Database, "postgres") {
 		r.at("database", "names PostgreSQL, which is not supported by this version; remove the line to use SQLite")
 	} else if c.Database != "" {
@@ -179,7 +182,7 @@ func (c *Config) validateSource(r *report, key string, s Source) {
 	case (s.Env == "") == (s.File == ""):
 		r.at(key, "needs either env (a variable's name) or file (a path), and not both")
 	case s.Env != "" && s.Env == c.Model.APIKeyEnv,
-		s.File != "" && (s.File == c.GitHub.PrivateKeyFile || s.File == c.GitHub.WebhookSecretFile):
+		s.File != "" && slices.Contains(c.GitHub.secretFiles(), s.File):
 		r.at(key, "is one of Errand's own keys, which never leave the server; use a separate credential")
 	case s.Env != "":
 		r.variable(key+".env", s.Env)
