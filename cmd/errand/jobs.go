@@ -45,7 +45,7 @@ func keyCommand(o *options) *cobra.Command {
 }
 
 func jobsCommand(o *options) *cobra.Command {
-	return group("jobs", "Look at jobs", listCommand(o), showCommand(o), logsCommand(o), patchCommand(o))
+	return group("jobs", "Look at jobs", listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), pauseCommand(o), resumeCommand(o))
 }
 
 func listCommand(o *options) *cobra.Command {

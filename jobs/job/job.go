@@ -97,6 +97,8 @@ type Job struct {
 
 	State State `json:"state"`
 	Step  Step  `json:"step"`
+	// Paused is set on a queued job that the operator's switch holds back.
+	Paused bool `json:"paused,omitempty"`
 	// Attempts counts the starts of the current step since the job last made progress.
 	Attempts int   `json:"attempts,omitempty"`
 	Wait     *Wait `json:"wait,omitempty"`

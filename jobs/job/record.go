@@ -130,6 +130,9 @@ func (r *Record) replace(next *Job) {
 func (r *Record) Begin() error {
 	switch r.Job.State {
 	case Queued:
+		if r.Job.Paused {
+			return ErrNotRunning
+		}
 		r.enter(Running, r.Job.Requester, "running", string(r.Job.Step))
 	case Running:
 	default:

@@ -112,6 +112,9 @@ func (tx *Tx) Save(record *job.Record) error {
 }
 
 func (tx *Tx) save(record *job.Record) error {
+	if err := tx.applyPause(record); err != nil {
+		return err
+	}
 	if err := tx.saveThread(record); err != nil {
 		return err
 	}
@@ -161,6 +164,9 @@ func (tx *Tx) saveThread(record *job.Record) error {
 }
 
 func (tx *Tx) saveJob(one *job.Job) error {
+	if err := tx.noteTransition(one); err != nil {
+		return err
+	}
 	body, err := json.Marshal(one)
 	if err != nil {
 		return err
