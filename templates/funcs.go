@@ -25,6 +25,7 @@ var funcs = template.FuncMap{
 	"short":    func(commit string) string { return commit[:min(len(commit), 7)] },
 	"usd":      func(dollars float64) string { return fmt.Sprintf("$%.2f", dollars) },
 	"mention":  mention,
+	"host":     host,
 	"codes":    codes,
 	"tail":     tail,
 	"first":    first,
@@ -63,6 +64,11 @@ func mention(name string) string {
 	}
 	return "@" + name
 }
+
+var notInHost = regexp.MustCompile(`[^A-Za-z0-9.:\[\]-]`)
+
+// host writes a host's name where it must be fit to copy, which defused text is not.
+func host(name string) string { return notInHost.ReplaceAllString(name, "?") }
 
 // codes lists up to most items as inline code, and counts the rest.
 func codes(most int, items []string) string {
