@@ -46,6 +46,7 @@ type Result struct {
 	Duration time.Duration
 	// Limit names the limit that was reached while a failed command ran, where that can be known; else it is "".
 	Limit Resource
+	Used  Usage
 }
 
 // Run runs a command and waits for it. A non-zero exit is a Result, not an error; a missing program is CodeNoProgram.
@@ -85,6 +86,7 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	if err != nil {
 		return Result{ExitCode: -1, Duration: result.Duration}, err
 	}
+	result.Used = Usage{CPU: max(reply.CPU, 0), PeakMemory: max(reply.PeakKiB<<10, 0)}
 	if result.ExitCode != 0 {
 		if result.Limit = knownResource(reply.Limit); result.Limit == "" {
 			result.Limit = s.instance.Held().reachedSince(before)

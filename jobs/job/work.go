@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Work is a job's progress in one repository. Commits are full ids.
@@ -89,6 +90,8 @@ type Observed struct {
 	// EgressProbes counts the sandboxes whose egress was verified from inside.
 	EgressProbes int           `json:"egress_probes,omitempty"`
 	Cleanup      proof.Cleanup `json:"cleanup,omitzero"`
+	// Used sums up the commands of the agent, the set-up and the checks. It is zero if none was measured.
+	Used sandbox.Usage `json:"used,omitzero"`
 }
 
 // ReadPrivate reports whether the job had access to something that the operator keeps private.

@@ -19,9 +19,10 @@ type children struct {
 type child struct {
 	pid    int
 	exited chan struct{}
-	// Both are final once exited is closed.
+	// These are final once exited is closed.
 	code  int
 	limit sandbox.Resource
+	used  syscall.Rusage
 }
 
 func startReaper() *children {
@@ -41,10 +42,11 @@ func (c *children) reapOne() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var status syscall.WaitStatus
-	pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+	var used syscall.Rusage
+	pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, &used)
 	if command, ok := c.running[pid]; ok {
 		delete(c.running, pid)
-		command.code = status.ExitStatus()
+		command.code, command.used = status.ExitStatus(), used
 		if status.Signaled() {
 			command.code = 128 + int(status.Signal())
 		}

@@ -50,6 +50,8 @@ func (g *guest) run(stream *wire.Stream, request wire.Request) (wire.Reply, erro
 	}
 	forwarding.Wait()
 	reply.ExitCode, reply.Limit = command.code, string(command.limit)
+	reply.CPU = time.Duration(command.used.Utime.Nano() + command.used.Stime.Nano())
+	reply.PeakKiB = command.used.Maxrss
 	return reply, nil
 }
 

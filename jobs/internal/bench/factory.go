@@ -74,6 +74,8 @@ type Record struct {
 	EgressVerified, EgressUnverified int
 	// Secrets names those that were handed to a command.
 	Secrets []string
+	// Used sums up the commands that have ended.
+	Used sandbox.Usage
 }
 
 // NewFactory returns the factory for one job.

@@ -220,6 +220,7 @@ func (e *execution) step(ctx context.Context, invocation policy.Invocation) erro
 	ended, err := c.bench.box.Run(ctx, process)
 	stdout.Close()
 	stderr.Close()
+	f.note(func(r *Record) { r.Used = r.Used.Add(ended.Used) })
 
 	result.Steps = append(result.Steps, Step{Label: invocation.Label, Args: invocation.Args, ExitCode: ended.ExitCode})
 	result.ExitCode, result.Duration = cmp.Or(result.ExitCode, ended.ExitCode), result.Duration+ended.Duration

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/job"
@@ -46,7 +47,8 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 type observer struct {
 	mu     sync.Mutex
 	egress []proof.Egress
-	probes int // of the factory's count, those already saved
+	probes int           // of the factory's count, those already saved
+	cpu    time.Duration // likewise
 }
 
 func (o *observer) decide(purpose string, d egress.Decision) {
@@ -85,6 +87,7 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner 
 
 	record := benches.Record()
 	observed.EgressProbes += record.EgressVerified - o.probes
+	observed.Used = observed.Used.Add(sandbox.Usage{CPU: record.Used.CPU - o.cpu, PeakMemory: record.Used.PeakMemory})
 	observed.Credentials = slices.Compact(slices.Sorted(slices.Values(append(observed.Credentials, record.Secrets...))))
 	if len(record.Held.Limits) > 0 || record.Held.Seccomp {
 		observed.Sandbox = describeSandbox(runner.Backend.Traits(), record.Held)
@@ -92,7 +95,7 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner 
 	return func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.probes = record.EgressVerified
+		o.probes, o.cpu = record.EgressVerified, record.Used.CPU
 		for i, row := range rows {
 			o.egress[i].Count -= row.Count
 		}

@@ -75,6 +75,9 @@ type Reply struct {
 	Stopped  bool   `json:",omitempty"` // a Stop came while the command still ran
 	Limit    string `json:",omitempty"` // the resource for which the guest killed the command
 
+	CPU     time.Duration `json:",omitempty"`
+	PeakKiB int64         `json:",omitempty"`
+
 	Path    []byte  `json:",omitempty"`
 	Entries []Entry `json:",omitempty"`
 	More    bool    `json:",omitempty"`

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Message is one turn of a conversation, in no provider's form. Reasoning is left out.
+type Message struct {
+	FromAgent bool
+	Text      string
+	Images    int
+	Calls     []ToolCall
+}
+
+// ToolCall is the agent's use of a tool. Result is empty while the call is pending.
+type ToolCall struct {
+	Name      string
+	Arguments []Argument
+	Result    string
+	Failed    bool
+}
+
+// Argument is a tool's parameter. The value is JSON, unless it was a string.
+type Argument struct{ Name, Value string }
+
+// Transcript reads a saved state. Every text goes through redact once it is decoded, since JSON's escapes would hide
+// a secret from it.
+func Transcript(saved []byte, redact func(string) string) ([]Message, error) {
+	s, err := decodeState(saved)
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]Message, len(s.Turns))
+	for i, t := range s.Turns {
+		messages[i] = Message{FromAgent: t.FromModel, Text: redact(t.Text), Images: len(t.Images)}
+		for _, c := range t.Calls {
+			messages[i].Calls = append(messages[i].Calls, ToolCall{
+				Name: redact(c.Name), Arguments: readArguments(c.Args, redact), Result: redact(c.Result), Failed: c.IsError,
+			})
+		}
+	}
+	return messages, nil
+}
+
+func readArguments(encoded string, redact func(string) string) []Argument {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal([]byte(encoded), &fields) != nil {
+		return []Argument{{Name: "malformed", Value: redact(encoded)}}
+	}
+	var arguments []Argument
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		var value string
+		if json.Unmarshal(fields[name], &value) != nil {
+			value = string(fields[name])
+		}
+		arguments = append(arguments, Argument{Name: redact(name), Value: redact(value)})
+	}
+	return arguments
+}
