@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // the database/sql driver
 
@@ -55,14 +56,20 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	// SQLite has one writer. Waiting for the connection is fairer than retrying on "database is locked".
 	db.SetMaxOpenConns(1)
-	s := &Store{db: db, changed: make(chan struct{})}
-	if err = migrate(ctx, db, goose.DialectSQLite3); err == nil {
-		s.queue, err = queue.Open(ctx, db, riversqlite.New(db), goose.DialectSQLite3)
-	}
+	s, err := open(ctx, db, riversqlite.New(db), goose.DialectSQLite3)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database %s: %w", path, err), db.Close())
 	}
 	return s, nil
+}
+
+func open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], dialect goose.Dialect) (s *Store, err error) {
+	if err := migrate(ctx, db, dialect); err != nil {
+		return nil, err
+	}
+	s = &Store{db: db, changed: make(chan struct{})}
+	s.queue, err = queue.Open(ctx, db, driver, dialect)
+	return s, err
 }
 
 func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {

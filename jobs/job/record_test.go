@@ -1,0 +1,179 @@
+package job
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+var issue = Place{Repo: Repo{ID: 1, Owner: "acme", Name: "widgets"}, Number: 7}
+
+func order() Order {
+	return Order{Kind: Fix, Cause: ByPerson, Requester: "maintainer", Place: issue, Inputs: []Input{{Kind: InputRequest}}}
+}
+
+func running(t *testing.T) *Record {
+	t.Helper()
+	r := NewThread(issue, time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC))
+	require.NoError(t, r.Start(order()))
+	require.NoError(t, r.Begin())
+	require.NoError(t, r.Advance(Agent))
+	return r
+}
+
+func ask() Wait {
+	return Wait{For: ForAnswer, Timeout: time.Hour, Question: &Question{Text: "Which?", Assumption: "The first."}}
+}
+
+func takeAll(r *Record) {
+	for _, in := range r.Job.Inputs {
+		r.Take([]string{in.ID})
+	}
+}
+
+func notices(r *Record, topic Topic) (count int) {
+	for _, effect := range r.Effects {
+		if effect.Notice != nil && effect.Notice.Topic == topic {
+			count++
+		}
+	}
+	return count
+}
+
+func TestARunningJobIsCancelledOnlyOnceItsWorkerHasStopped(t *testing.T) {
+	r := running(t)
+	require.NoError(t, r.Cancel(Stop{Reason: CancelAsked, By: "maintainer"}))
+	require.Equal(t, Running, r.Job.State)
+	require.ErrorIs(t, r.BeginPush(), ErrStopping)
+
+	require.NoError(t, r.End(Stop{Reason: Internal}))
+	require.Equal(t, Cancelled, r.Job.State, "the error that the stop caused is not the reason")
+}
+
+func TestAJobThatHasBegunToPushCannotBeCancelled(t *testing.T) {
+	r := running(t)
+	require.NoError(t, r.BeginPush())
+	require.ErrorIs(t, r.Cancel(Stop{Reason: CancelAsked}), ErrPublishing)
+}
+
+func TestAReplyThatAnswersNothingIsWaitedOutWithoutAskingTwice(t *testing.T) {
+	r := running(t)
+	require.NoError(t, r.Park(ask()))
+	deadline := r.Job.Wait.Deadline
+	require.NoError(t, r.Answer("maintainer", "", "Ask the other team"))
+	require.NoError(t, r.Begin())
+	require.NoError(t, r.KeepWaiting())
+
+	require.Equal(t, Waiting, r.Job.State)
+	require.Equal(t, deadline, r.Job.Wait.Deadline)
+	require.Equal(t, 1, notices(r, AboutWait))
+	require.Empty(t, r.Thread.Questions[0].Answer)
+}
+
+func TestAQuestionIsNotAskedOverAnInstructionThatTheAgentHasNotRead(t *testing.T) {
+	r := running(t)
+	require.NoError(t, r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "Use the first"}))
+	require.NoError(t, r.Park(ask()))
+	require.Equal(t, Running, r.Job.State)
+	require.Zero(t, notices(r, AboutWait))
+}
+
+func TestWhatCameTooLateBecomesOneNextRound(t *testing.T) {
+	r := running(t)
+	first := r.Job
+	takeAll(r)
+	for _, text := range []string{"Also this", "And that"} {
+		require.NoError(t, r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: text}))
+	}
+	require.NoError(t, r.Succeed())
+
+	require.Equal(t, Succeeded, first.State)
+	require.Equal(t, Queued, r.Job.State)
+	require.Len(t, r.Job.Inputs, 2)
+}
+
+func TestARetryKeepsTheWorkAndTheHostsButNotAnApprovalOrTheSpentLimits(t *testing.T) {
+	r := running(t)
+	r.Job.Work, r.Job.AgentTime = []Work{{Checkpoint: &Checkpoint{Pack: "saved"}}}, time.Hour
+	require.NoError(t, r.Grant(Grant{Kind: GrantHost, Host: "example.com", By: "maintainer"}))
+	require.NoError(t, r.Grant(Grant{Kind: GrantPublish, By: "maintainer"}))
+	require.NoError(t, r.End(Stop{Reason: SecretFound, Items: []string{"key.txt:1"}}))
+	require.NoError(t, r.Retry("another", ""))
+
+	require.Equal(t, "saved", r.Job.Work[0].Checkpoint.Pack)
+	require.Equal(t, []string{"example.com"}, r.Job.Hosts())
+	require.False(t, r.Job.Approved())
+	require.Zero(t, r.Job.AgentTime)
+	require.Equal(t, "another", r.Job.Requester)
+	require.Contains(t, r.Job.Inputs[len(r.Job.Inputs)-1].Text, "key.txt:1")
+}
+
+func TestStateLabelsAskForNoWork(t *testing.T) {
+	for _, state := range []State{Queued, Running, Waiting, Succeeded, Failed, Cancelled} {
+		_, asks := ParseLabel(state.Label())
+		require.False(t, asks, state)
+	}
+	kind, asks := ParseLabel("Errand:Security")
+	require.True(t, asks)
+	require.Equal(t, Security, kind)
+}
+
+var transitions = []func(*Record) error{
+	func(r *Record) error { return r.Start(order()) },
+	func(r *Record) error { return r.Retry("maintainer", "") },
+	(*Record).Begin,
+	func(r *Record) error { return r.Advance(Check) },
+	func(r *Record) error { return r.Park(ask()) },
+	func(r *Record) error { return r.Park(Wait{For: ForBudget}) },
+	func(r *Record) error { return r.Park(Wait{For: ForApproval}) },
+	func(r *Record) error { return r.Answer("maintainer", "", "The second") },
+	func(r *Record) error { return r.Hear("maintainer", "Tomorrow") },
+	func(r *Record) error { return r.Assume("") },
+	func(r *Record) error { return r.Proceed("maintainer") },
+	func(r *Record) error { return r.Grant(Grant{Kind: GrantBudget, USD: 20, By: "maintainer"}) },
+	func(r *Record) error { return r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "More"}) },
+	func(r *Record) error { takeAll(r); return nil },
+	func(r *Record) error { return r.Cancel(Stop{Reason: CancelAsked, By: "maintainer"}) },
+	func(r *Record) error { return r.End(Stop{Reason: ModelFailed}) },
+	(*Record).Succeed,
+}
+
+func TestAnyOrderOfTransitionsKeepsTheRules(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := NewThread(issue, time.Now())
+		require.NoError(t, r.Start(order()))
+		encode := func() string {
+			encoded, err := json.Marshal(r)
+			require.NoError(t, err)
+			return string(encoded)
+		}
+		keys := map[string]bool{}
+		for _, n := range rapid.SliceOfN(rapid.IntRange(0, len(transitions)-1), 1, 60).Draw(t, "transitions") {
+			r.Earlier, r.Events, r.Effects = nil, nil, nil // as when it is read from the store
+			one, state, before := r.Job, r.Job.State, encode()
+			if transitions[n](r) != nil {
+				require.Equal(t, before, encode(), "a refused transition changes nothing")
+				continue
+			}
+
+			require.True(t, state.Live() || one.State == state, "an ended job stays as it ended")
+			require.True(t, one == r.Job || !one.State.Live(), "a thread has one live job")
+			require.Equal(t, r.Job.State == Waiting, r.Job.Wait != nil)
+			require.True(t, (r.Job.State != Failed && r.Job.State != Cancelled) || r.Job.Stop != nil, "a stop has a reason")
+			if one.State != state || one != r.Job {
+				require.NotEmpty(t, r.Events, "a change of state is audited")
+				require.NotEmpty(t, r.Effects, "and shown")
+			}
+			for _, event := range r.Events {
+				require.NotEmpty(t, event.Actor)
+			}
+			for _, effect := range r.Effects {
+				require.False(t, keys[effect.Key], "every effect has a key of its own")
+				keys[effect.Key] = true
+			}
+		}
+	})
+}
