@@ -3,56 +3,102 @@ package jobs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"math"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/message"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// logPoll is how often a log that another process writes is looked at.
-const logPoll = 250 * time.Millisecond
-
-// Jobs returns up to limit jobs with their threads, newest first. A limit of zero is none.
-func (s *Service) Jobs(ctx context.Context, limit int) ([]*job.Record, error) {
-	if limit <= 0 {
-		limit = math.MaxInt32
-	}
-	return s.store.Jobs(ctx, limit)
-}
+const (
+	// logPoll is how often a log that another process writes is looked at.
+	logPoll = 250 * time.Millisecond
+	// logPageBytes is the size at which a page of a log takes no further chunk.
+	logPageBytes = 256 << 10
+)
 
 // Job returns a job with its thread.
-func (s *Service) Job(ctx context.Context, id string) (*job.Record, error) {
-	record, err := s.store.Job(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("there is no job %q in %s: `errand jobs list` shows the jobs, and --config chooses the installation",
-			id, s.config.DataDir)
-	}
-	return record, err
-}
+func (d *Door) Job(ctx context.Context, id string) (*job.Record, error) { return d.reach(ctx, See, id) }
 
-// Events returns a job's audit trail, oldest first.
-func (s *Service) Events(ctx context.Context, id string) ([]job.Event, error) {
-	return s.store.Events(ctx, id)
+// Events returns a job's audit trail, oldest first. The empty id gives the operator the events that concern no job.
+func (d *Door) Events(ctx context.Context, id string) ([]job.Event, error) {
+	if id != "" || d.May(ctx, ReadInstallation) != nil {
+		if _, err := d.Job(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	return d.service.store.Events(ctx, id)
 }
 
 // Backlog counts the activities and effects that are due and have yet to be dealt with.
 func (s *Service) Backlog(ctx context.Context) (int, error) { return s.store.Backlog(ctx) }
 
+// Explain says what a job waits for, or why it stopped, in the words that it would post.
+func (s *Service) Explain(record *job.Record) (string, error) {
+	switch one := record.Job; {
+	case one.Wait != nil:
+		return message.Notice(job.Notice{Topic: job.AboutWait, Wait: one.Wait}, record)
+	case one.Stop != nil:
+		return message.Notice(job.Notice{Topic: job.AboutStop, Stop: one.Stop}, record)
+	}
+	return "", nil
+}
+
+// LogPage is a part of a job's log.
+type LogPage struct {
+	Text string `json:"text"`
+	// Next is the offset from which to go on. It counts the log's stored pieces, not its bytes.
+	Next int `json:"next_offset"`
+	// More is set when there is more to read already, and Active while the job is queued or running.
+	More   bool `json:"more"`
+	Active bool `json:"active"`
+}
+
+// Log returns a job's log from an offset, which is zero or the Next of an earlier page.
+func (d *Door) Log(ctx context.Context, id string, offset int) (LogPage, error) {
+	if offset < 0 {
+		return LogPage{}, refuse(Invalid, "the offset is %d: use 0, or the one that the last page gave", offset)
+	}
+	// The state is read first, so that a page which is not active has all that the job wrote.
+	record, err := d.Job(ctx, id)
+	if err != nil {
+		return LogPage{}, err
+	}
+	keys, err := d.service.blobs.List(ctx, record.Job.Log())
+	if err != nil {
+		return LogPage{}, err
+	}
+	var text []byte
+	for ; offset < len(keys) && len(text) < logPageBytes; offset++ {
+		chunk, err := blob.Read(ctx, d.service.blobs, keys[offset])
+		if err != nil {
+			return LogPage{}, err
+		}
+		text = append(text, chunk...)
+	}
+	active := record.Job.State == job.Queued || record.Job.State == job.Running
+	return LogPage{Text: string(text), Next: offset, More: offset < len(keys), Active: active}, nil
+}
+
 // CopyLog writes a job's log to w. With follow, it goes on for as long as the job is queued or running.
-func (s *Service) CopyLog(ctx context.Context, id string, follow bool, w io.Writer) error {
-	for chunks := 0; ; {
-		record, err := s.Job(ctx, id)
+func (d *Door) CopyLog(ctx context.Context, id string, follow bool, w io.Writer) error {
+	for offset := 0; ; {
+		page, err := d.Log(ctx, id, offset)
 		if err != nil {
 			return err
 		}
-		if chunks, err = blob.CopyLog(ctx, s.blobs, record.Job.Log(), chunks, w); err != nil {
+		if _, err := io.WriteString(w, page.Text); err != nil {
 			return err
 		}
-		if state := record.Job.State; !follow || (state != job.Queued && state != job.Running) {
+		if offset = page.Next; page.More {
+			continue
+		}
+		if !follow || !page.Active {
 			return nil
 		}
 		select {
@@ -65,23 +111,61 @@ func (s *Service) CopyLog(ctx context.Context, id string, follow bool, w io.Writ
 
 // Patch returns a job's changes to one of its repositories, as text that git apply takes. With no name it is the
 // only one that was changed.
-func (s *Service) Patch(ctx context.Context, id, repository string) ([]byte, error) {
-	record, err := s.Job(ctx, id)
+func (d *Door) Patch(ctx context.Context, id, repository string) ([]byte, error) {
+	key, err := d.product(ctx, id, repository, "changed file", func(work job.Work) string {
+		if work.Checkpoint == nil {
+			return ""
+		}
+		return work.Checkpoint.Patch
+	})
 	if err != nil {
 		return nil, err
 	}
-	var keys, names []string
+	patch, err := blob.Read(ctx, d.service.blobs, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, refuse(NotFound, "the server no longer keeps the patch of job %s: see its pull request, if it has one", id)
+	}
+	return patch, err
+}
+
+// Proof returns the files of a job's signed proof for one of its repositories, by their paths. With no name it is
+// the only one that has a proof.
+func (d *Door) Proof(ctx context.Context, id, repository string) (map[string][]byte, error) {
+	prefix, err := d.product(ctx, id, repository, "proof", func(work job.Work) string { return work.Proof })
+	if err != nil {
+		return nil, err
+	}
+	files, err := blob.ReadFolder(ctx, d.service.blobs, prefix)
+	if err == nil && len(files) == 0 {
+		return nil, refuse(NotFound, "the server no longer keeps the proof of job %s: "+
+			"`errand verify` fetches it from the pull request's repository", id)
+	}
+	return files, err
+}
+
+// product returns the key of something that a job made in one of its repositories.
+func (d *Door) product(ctx context.Context, id, repository, what string, keyOf func(job.Work) string) (string, error) {
+	record, err := d.Job(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	keys := map[string]string{}
 	for _, work := range record.Job.Work {
-		name := record.Thread.Targets[work.Target].Repo.String()
-		if work.Checkpoint != nil && work.Checkpoint.Patch != "" && (repository == "" || repository == name) {
-			keys, names = append(keys, work.Checkpoint.Patch), append(names, name)
+		if key := keyOf(work); key != "" {
+			keys[record.Thread.Targets[work.Target].Repo.String()] = key
 		}
 	}
-	switch len(keys) {
-	case 0:
-		return nil, fmt.Errorf("job %s has changed no file there", id)
-	case 1:
-		return blob.Read(ctx, s.blobs, keys[0])
+	names := slices.Sorted(maps.Keys(keys))
+	for _, name := range names {
+		if strings.EqualFold(name, repository) || (repository == "" && len(names) == 1) {
+			return keys[name], nil
+		}
 	}
-	return nil, fmt.Errorf("job %s changed several repositories: choose one of %v with --repo", id, names)
+	switch {
+	case len(names) > 0:
+		return "", refuse(Invalid, "job %s has a %s in %s: name one of these as the repository", id, what, strings.Join(names, ", "))
+	case record.Live():
+		return "", refuse(NotFound, "job %s is %s, and has no %s yet: ask again when it has ended", id, record.Job.State, what)
+	}
+	return "", refuse(NotFound, "job %s has ended with no %s: its log says why", id, what)
 }

@@ -1,5 +1,5 @@
 // Package jobs is the one door to Errand's work: everything that submits, answers, cancels or looks at a job goes
-// through a [Service].
+// through a [Service], as an [Actor] whom the permission table allows it.
 package jobs
 
 import (
@@ -46,6 +46,7 @@ type Service struct {
 	key    *proof.Key
 	github *github.App
 	runner *runner.Runner
+	access accessCache
 }
 
 // Open opens the data folder, and makes it and the signing key if this is the first start.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -79,14 +80,14 @@ func (d Demo) follow(ctx context.Context, s *stage, issue *githubtest.Issue) err
 	shown, answered := map[int64]string{}, ""
 	for {
 		// The job is read before the thread, so that whatever it says has been posted is then shown.
-		records, err := s.server.Jobs.Jobs(ctx, 1)
+		newest, err := s.server.Jobs.As(jobs.Operator()).List(ctx, jobs.Filter{Limit: 1})
 		if err != nil {
 			return err
 		}
 		labels := issue.Labels()
 		d.showNews(issue.CommentsBy(s.github.Bot()), shown)
 
-		for _, record := range records {
+		for _, record := range newest.Records {
 			switch one := record.Job; {
 			case one.State == job.Succeeded && slices.Contains(labels, one.State.Label()):
 				return nil

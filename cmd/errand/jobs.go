@@ -58,12 +58,12 @@ func listCommand(o *options) *cobra.Command {
 		Short: "List jobs, newest first",
 		Args:  cobra.NoArgs,
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, _ []string) error {
-			records, err := service.Jobs(cmd.Context(), limit)
+			page, err := service.As(jobs.Operator()).List(cmd.Context(), jobs.Filter{Limit: limit})
 			if err != nil {
 				return err
 			}
-			summaries := make([]jobs.Summary, len(records))
-			for i, record := range records {
+			summaries := make([]jobs.Summary, len(page.Records))
+			for i, record := range page.Records {
 				summaries[i] = service.Summarise(record)
 			}
 			if asJSON {
@@ -94,11 +94,11 @@ func showCommand(o *options) *cobra.Command {
 		Short: "Show a job with its audit trail",
 		Args:  needs(1),
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-			record, err := service.Job(cmd.Context(), args[0])
+			record, err := service.As(jobs.Operator()).Job(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			events, err := service.Events(cmd.Context(), args[0])
+			events, err := service.As(jobs.Operator()).Events(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -152,7 +152,7 @@ func logsCommand(o *options) *cobra.Command {
 		Short: "Print a job's log",
 		Args:  needs(1),
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-			return service.CopyLog(cmd.Context(), args[0], follow, screen{cmd.OutOrStdout()})
+			return service.As(jobs.Operator()).CopyLog(cmd.Context(), args[0], follow, screen{cmd.OutOrStdout()})
 		}),
 	}
 	logs.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the job waits or ends")
@@ -166,7 +166,7 @@ func patchCommand(o *options) *cobra.Command {
 		Short: "Print a job's changes, for git apply",
 		Args:  needs(1),
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-			patch, err := service.Patch(cmd.Context(), args[0], repository)
+			patch, err := service.As(jobs.Operator()).Patch(cmd.Context(), args[0], repository)
 			if err != nil {
 				return err
 			}

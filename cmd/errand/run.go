@@ -61,14 +61,14 @@ failed or was cancelled. --resume goes on with any of the last three; TASK is th
 			}
 			defer service.Close()
 
-			local := localRun{Service: service, out: out, keyboard: keyboard{bufio.NewReader(cmd.InOrStdin()), out}}
+			local := localRun{Service: service, Door: service.As(jobs.Operator()), out: out, keyboard: keyboard{bufio.NewReader(cmd.InOrStdin()), out}}
 			if cfg.File != "" {
 				local.configFlag = " --config " + shellQuote(cfg.File)
 			}
 			if resume != "" {
 				err = local.resume(ctx, resume, text)
 			} else {
-				local.id, err = service.Submit(ctx, folder, text, named)
+				local.id, err = local.SubmitLocal(ctx, folder, text, named)
 			}
 			if err != nil {
 				return err
@@ -109,6 +109,7 @@ func repositoryAt(ctx context.Context, folder string, out io.Writer) (string, er
 // localRun is a job that is attended from a terminal.
 type localRun struct {
 	*jobs.Service
+	*jobs.Door
 	keyboard
 	out        io.Writer
 	id         string
@@ -176,7 +177,7 @@ func (l *localRun) settle(ctx context.Context, record *job.Record) error {
 		case wait.Why == "":
 			return io.EOF // set-up cannot go on without it
 		}
-		return l.Proceed(ctx, l.id)
+		return l.Continue(ctx, l.id)
 	default:
 		return l.settleBudget(ctx, wait)
 	}
@@ -189,7 +190,7 @@ func (l *localRun) settleBudget(ctx context.Context, wait *job.Wait) error {
 		if _, err := l.ask(ctx, "Enter tries again: "); err != nil {
 			return err
 		}
-		return l.Proceed(ctx, l.id)
+		return l.Continue(ctx, l.id)
 	}
 	for {
 		answer, err := l.ask(ctx, "A new limit for this job, in dollars: ")

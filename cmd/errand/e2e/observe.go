@@ -71,10 +71,10 @@ func (w *World) Count(route string) int {
 // Jobs returns every job, newest first.
 func (w *World) Jobs() []jobs.Summary {
 	w.T.Helper()
-	records, err := w.Records().Jobs(background, 0)
+	page, err := w.Records().List(background, jobs.Filter{})
 	require.NoError(w.T, err)
-	summaries := make([]jobs.Summary, len(records))
-	for i, record := range records {
+	summaries := make([]jobs.Summary, len(page.Records))
+	for i, record := range page.Records {
 		summaries[i] = w.Records().Summarise(record)
 	}
 	return summaries
@@ -157,8 +157,8 @@ func (w *World) Proof(repo *githubtest.Repo, commit string) (*proof.Manifest, st
 func (w *World) account() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "\n--- the server's log\n%s", w.ServerLog())
-	records, _ := w.Records().Jobs(background, 0)
-	for _, record := range records {
+	page, _ := w.Records().List(background, jobs.Filter{})
+	for _, record := range page.Records {
 		fmt.Fprintf(&out, "--- job %s: %s at %s\n", record.Job.ID, record.Job.State, record.Job.Step)
 		_ = w.Records().CopyLog(background, record.Job.ID, false, &out)
 	}

@@ -146,15 +146,21 @@ func merge(into, from yamlMap) {
 	}
 }
 
+// Records is a data folder's service, with the operator's door to it.
+type Records struct {
+	*jobs.Service
+	*jobs.Door
+}
+
 // Records gives the jobs in the data folder, as the command line sees them.
-func (w *World) Records() *jobs.Service {
+func (w *World) Records() Records {
 	w.T.Helper()
 	if w.records == nil {
 		var err error
 		w.records, err = jobs.Open(background, jobs.Config{DataDir: w.DataDir, Log: slog.New(slog.DiscardHandler)})
 		require.NoError(w.T, err)
 	}
-	return w.records
+	return Records{w.records, w.records.As(jobs.Operator())}
 }
 
 func (w *World) end() {

@@ -123,6 +123,9 @@ func (tx *Tx) save(record *job.Record) error {
 			return err
 		}
 	}
+	if err := tx.index(record); err != nil {
+		return err
+	}
 	if err := tx.Audit(record.Events...); err != nil {
 		return err
 	}

@@ -18,6 +18,21 @@ CREATE TABLE places (
 CREATE INDEX places_by_thread ON places (thread_id);
 CREATE INDEX places_open_pulls ON places (repo_id) WHERE open_pull;
 
+-- The repositories that have had a job, as last seen. Every local folder has the id 0.
+CREATE TABLE repos (
+    id   BIGINT PRIMARY KEY,
+    body TEXT   NOT NULL
+);
+
+-- The repositories that a thread concerns, which decide who may see it. A name is in lower case.
+CREATE TABLE thread_repos (
+    thread_id TEXT   NOT NULL REFERENCES threads (id),
+    repo_id   BIGINT NOT NULL REFERENCES repos (id),
+    name      TEXT   NOT NULL,
+    PRIMARY KEY (thread_id, repo_id)
+);
+CREATE INDEX thread_repos_by_name ON thread_repos (name);
+
 CREATE TABLE jobs (
     id         TEXT PRIMARY KEY,
     thread_id  TEXT   NOT NULL REFERENCES threads (id),
@@ -25,9 +40,16 @@ CREATE TABLE jobs (
     workspace  TEXT   NOT NULL,
     -- In microseconds, to keep the order of jobs that start together.
     created_us BIGINT NOT NULL,
+    -- What listings choose by, in lower case.
+    kind       TEXT   NOT NULL DEFAULT '',
+    requester  TEXT   NOT NULL DEFAULT '',
+    search     TEXT   NOT NULL DEFAULT '',
     body       TEXT   NOT NULL
 );
-CREATE INDEX jobs_newest ON jobs (created_us);
+CREATE INDEX jobs_newest ON jobs (created_us, id);
+CREATE INDEX jobs_by_state ON jobs (state, created_us, id);
+CREATE INDEX jobs_by_requester ON jobs (requester, created_us, id);
+CREATE INDEX jobs_by_thread ON jobs (thread_id);
 CREATE INDEX jobs_by_workspace ON jobs (workspace);
 CREATE UNIQUE INDEX jobs_one_live ON jobs (thread_id) WHERE state IN ('queued', 'running', 'waiting');
 
