@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/errand-bot/errand/jobs/internal/store"
-	"github.com/errand-bot/errand/jobs/job"
 )
 
 // Pause is the switch that holds back new work, with who last moved it and when.
@@ -15,6 +14,9 @@ func (s *Service) Pause(ctx context.Context) (Pause, error) { return s.store.Pau
 
 // SetPaused pauses or resumes all new work, for the operator. While paused, requests are accepted and queued, and
 // running jobs finish.
-func (s *Service) SetPaused(ctx context.Context, paused bool) error {
-	return s.store.Do(ctx, func(tx *store.Tx) error { return tx.SetPaused(paused, job.Operator) })
+func (d *Door) SetPaused(ctx context.Context, paused bool) error {
+	if err := d.May(ctx, PauseWork); err != nil {
+		return err
+	}
+	return d.service.store.Do(ctx, func(tx *store.Tx) error { return tx.SetPaused(paused, d.actor.login) })
 }

@@ -21,7 +21,7 @@ func switchCommand(o *options, paused bool, use, short, done string) *cobra.Comm
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.NoArgs,
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, _ []string) error {
-			if err := service.SetPaused(cmd.Context(), paused); err != nil {
+			if err := service.As(jobs.Operator()).SetPaused(cmd.Context(), paused); err != nil {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), done)
