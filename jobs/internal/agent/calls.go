@@ -60,10 +60,16 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 	} else {
 		r.state.Malformed++
 	}
-	if err := r.save(ctx, changed); err != nil || r.state.Outcome == nil {
+	stuck := r.state.Outcome == nil && r.watchForCircles()
+	switch err := r.save(ctx, changed); {
+	case err != nil:
 		return nil, err
+	case stuck:
+		return nil, &Error{Cause: CauseCircles}
+	case r.state.Outcome != nil:
+		return r.state.Outcome.value(), nil
 	}
-	return r.state.Outcome.value(), nil
+	return nil, nil
 }
 
 // runCall returns the call's result, which is empty if the call became the outcome.

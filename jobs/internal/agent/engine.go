@@ -23,6 +23,8 @@ type Config struct {
 	MaxRetryAfter time.Duration
 	// MaxOutputTokens bounds one reply. Zero leaves that to the provider, or is 32,000 where it must be said.
 	MaxOutputTokens int64
+	// CompactBytes is the length at which a conversation is summed up; 600,000.
+	CompactBytes int
 }
 
 // Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use.
@@ -36,6 +38,7 @@ func New(config Config) *Engine {
 		MaxDelay:        cmp.Or(config.MaxDelay, time.Minute),
 		MaxRetryAfter:   cmp.Or(config.MaxRetryAfter, 5*time.Minute),
 		MaxOutputTokens: config.MaxOutputTokens,
+		CompactBytes:    cmp.Or(config.CompactBytes, defaultCompactBytes),
 	}}
 }
 
@@ -114,6 +117,9 @@ func (e *Engine) begin(session Session) (*run, error) {
 func (r *run) modelTurn(ctx context.Context) error {
 	if len(r.state.Turns) == 0 {
 		return errors.New("the agent has no input to begin with")
+	}
+	if err := r.compactIfLong(ctx); err != nil {
+		return err
 	}
 	r.logf("── Turn %d ──", r.turnNumber())
 	reply, err := r.ask(ctx)

@@ -15,6 +15,7 @@ const (
 	CauseRefusal      Cause = "refusal"
 	CauseContextFull  Cause = "context_full"
 	CauseConfused     Cause = "confused"
+	CauseCircles      Cause = "circles"
 	CauseBadState     Cause = "bad_state"
 )
 
@@ -38,6 +39,8 @@ var explanations = map[Cause]struct{ what, advice string }{
 		"Put the remaining work in a new issue, or have the operator choose a model with a larger context."},
 	CauseConfused: {"The model gave three replies in a row that could not be acted on.",
 		"Try again. If it keeps happening, the operator should choose a model that is better at calling tools."},
+	CauseCircles: {"The model kept making the same calls and getting the same results.",
+		"Tell it how to go on, in a comment that starts with `/errand`."},
 	CauseBadState: {"The saved conversation is damaged, or was written by a newer version of Errand.",
 		"The operator should upgrade Errand; otherwise put the remaining work in a new issue."},
 }

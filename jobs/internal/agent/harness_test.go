@@ -70,7 +70,7 @@ func (j *job) say(text string, images ...agent.Image) {
 func (j *job) try(ctx context.Context) (agent.Outcome, error) {
 	gateway, err := model.New(j.config)
 	require.NoError(j.t, err)
-	return agent.New(agent.Config{Attempts: 5, FirstDelay: time.Millisecond}).Run(ctx, agent.Session{
+	return agent.New(agent.Config{Attempts: 5, FirstDelay: time.Millisecond, CompactBytes: 150_000}).Run(ctx, agent.Session{
 		State: j.state, Brief: j.brief, Bench: j.bench, Log: &j.log,
 		Model:  gateway.For(model.Account{Limits: j.limits, Ledger: &j.ledger}),
 		Inputs: func(context.Context) ([]agent.Input, error) { return j.inputs, nil },

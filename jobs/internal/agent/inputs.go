@@ -54,6 +54,12 @@ func (r *run) takeInputs(ctx context.Context) error {
 	if len(said) == 0 && (r.state.Outcome != nil || len(r.state.Turns) == 0) {
 		return nil
 	}
+	if len(said) > 0 {
+		if outcome := r.state.Outcome; outcome != nil && outcome.Question != nil {
+			r.state.Said = append(r.state.Said, "You asked:\n"+Untrusted(outcome.Question.Text))
+		}
+		r.state.Said, r.state.Recent = append(r.state.Said, said...), nil
+	}
 	message, err := r.briefings()
 	if err != nil {
 		return err

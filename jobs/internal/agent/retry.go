@@ -14,11 +14,13 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 )
 
-// ask gets one whole reply. The SDKs' own retries are off, as they do not cover a stream that breaks.
-func (r *run) ask(ctx context.Context) (reply, error) {
+// ask gets one whole reply to the conversation, and to an aside that is not kept.
+// The SDKs' own retries are off, as they do not cover a stream that breaks.
+func (r *run) ask(ctx context.Context, aside ...turn) (reply, error) {
 	delay := r.config.FirstDelay
 	for attempt := 1; ; {
-		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, r.state.Turns, r.config.MaxOutputTokens})
+		turns := slices.Concat(r.state.visible(), aside)
+		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, turns, r.config.MaxOutputTokens})
 		switch {
 		case err == nil && got.stop == stopRefusal:
 			// The reply is not stored: providers go on refusing a conversation that holds one.
@@ -69,6 +71,8 @@ func (r *run) mend(cause Cause, failure *providerError) bool {
 	switch {
 	case cause == CauseContextFull && r.state.shrink():
 		r.logf("Trying again without the output of older tool calls.")
+	case cause == CauseContextFull && r.state.canCompact():
+		return r.compact("") == nil
 	case aboutImages && r.state.dropImages():
 		r.logf("Trying again without the images.")
 	case cause == CauseRejected && failure.mentions("thinking", "reasoning", "encrypted") && r.state.forgetReasoning():

@@ -26,7 +26,13 @@ type state struct {
 	// Outcome is set while the agent waits for an input.
 	Outcome   *savedOutcome `json:"outcome,omitempty"`
 	Malformed int           `json:"malformed,omitempty"` // replies in a row
-	Turns     []turn        `json:"turns"`
+	// Recent has the signatures of the turns since the last input, to notice circles by.
+	Recent []string `json:"recent,omitempty"`
+	// Said has every input and question in its own words, which no summary replaces.
+	Said []string `json:"said,omitempty"`
+	// Start is the first turn that the model is still shown.
+	Start int    `json:"start,omitempty"`
+	Turns []turn `json:"turns"`
 }
 
 // turn is a message to the model, or a reply from it together with the results of its calls.
@@ -98,7 +104,7 @@ func decodeState(saved []byte) (*state, error) {
 	if err := json.Unmarshal(saved, s); err != nil {
 		return nil, &Error{CauseBadState, err}
 	}
-	if s.Version != stateVersion || s.Told == nil {
+	if s.Version != stateVersion || s.Told == nil || s.Start < 0 || s.Start > len(s.Turns) {
 		return nil, &Error{CauseBadState, fmt.Errorf("state has format %d, not %d", s.Version, stateVersion)}
 	}
 	if s.Outcome != nil && (*s.Outcome == savedOutcome{} || len(s.pending()) != 1) {
@@ -161,7 +167,7 @@ func (s *state) dropImages() bool {
 func (s *state) shrink() bool {
 	const keptTurns, shortResult = 3, 1000
 	shrunk := false
-	for _, t := range s.Turns[:max(0, len(s.Turns)-keptTurns)] {
+	for _, t := range s.visible()[:max(0, len(s.visible())-keptTurns)] {
 		for i := range t.Calls {
 			if c := &t.Calls[i]; !c.Stopped && len(c.Result) > shortResult {
 				c.Result, shrunk = outputRemoved, true

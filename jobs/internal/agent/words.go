@@ -20,6 +20,13 @@ const (
 	noText        = "(no text)"
 	imageLeftOut  = "(An attached image could not be shown to you.)"
 	outputRemoved = "This output was removed to make room. Make the call again if you need it."
+	inCircles     = "You are going in circles: the same calls keep giving the same results. Try something different, " +
+		"ask_human, or finish and say what stands in the way."
+	askForSummary = "This conversation is about to be shortened, and only what people said will be kept. Write notes " +
+		"from which you can go on: what you have found out, what you have changed and where, what failed, and what is " +
+		"left. Reply with the notes alone, and call no tool."
+	afterCompacting = "The conversation so far has been shortened. Your files are as you left them.\n\n" +
+		"# What you were told, oldest first\n\n%s\n\n# Your own notes\n\n%s\n\nGo on from there."
 	afterQuestion = "If this neither answers your question nor tells you to go on, call keep_waiting instead of " +
 		"asking again."
 )

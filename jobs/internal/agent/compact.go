@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// defaultCompactBytes is about 150,000 tokens, which leaves room in a context of 200,000.
+	defaultCompactBytes = 600_000
+	maxSummary          = 20_000
+	maxSaid             = 120_000
+	// recentCalls is how many calls stand in for a summary that the model could not write.
+	recentCalls = 40
+)
+
+// visible returns the turns that the model is shown.
+func (s *state) visible() []turn { return s.Turns[s.Start:] }
+
+// size estimates how much of the context the visible turns fill, in bytes.
+func (s *state) size() int {
+	size := 0
+	for _, t := range s.visible() {
+		own, native := len(t.Text), 0
+		for _, c := range t.Calls {
+			own, size = own+len(c.Args), size+len(c.Result)
+		}
+		for _, part := range t.Native {
+			native += len(part)
+		}
+		size += max(own, native)
+	}
+	return size
+}
+
+// canCompact reports whether compacting would leave anything out.
+func (s *state) canCompact() bool {
+	return len(slices.DeleteFunc(slices.Clone(s.visible()), func(t turn) bool { return !t.FromModel })) > 1
+}
+
+// compactIfLong has the model sum up a conversation that is close to filling its context, and goes on from that.
+func (r *run) compactIfLong(ctx context.Context) error {
+	if r.state.size() < r.config.CompactBytes || !r.state.canCompact() {
+		return nil
+	}
+	r.logf("── The conversation is long: summing it up ──")
+	start := r.state.Start
+	got, err := r.ask(ctx, turn{Text: askForSummary})
+	if err != nil {
+		return err
+	}
+	// If even that request did not fit, the conversation has been compacted without the model.
+	if r.state.Start == start {
+		if err := r.compact(got.turn.Text); err != nil {
+			return err
+		}
+	}
+	return r.save(ctx, false)
+}
+
+// compact replaces what the model is shown with its brief, what people said in their own words, and a summary. The
+// earlier turns stay in the state, for people to read.
+func (r *run) compact(summary string) error {
+	s := r.state
+	var (
+		images []Image
+		calls  []string
+	)
+	for i := s.Start; i < len(s.Turns); i++ {
+		t := &s.Turns[i]
+		images, t.Images, t.Native = append(images, t.Images...), nil, nil
+		for _, c := range t.Calls {
+			calls = append(calls, c.Name+" "+oneLine(clip(c.Args, 200)))
+		}
+	}
+	if isBlank(summary) {
+		summary = "Your latest calls were:\n" + strings.Join(calls[max(0, len(calls)-recentCalls):], "\n")
+	}
+	clear(s.Told)
+	message, err := r.briefings()
+	if err != nil {
+		return err
+	}
+	// The summary may quote the sandbox, so it is no more to be obeyed than that was.
+	message = append(message, fmt.Sprintf(afterCompacting, clip(strings.Join(s.Said, "\n\n---\n\n"), maxSaid), Untrusted(clip(summary, maxSummary))))
+	s.Start = len(s.Turns)
+	s.tell(strings.Join(message, "\n\n"), images...)
+	r.logf("The conversation goes on from this summary:\n%s", summary)
+	return nil
+}
