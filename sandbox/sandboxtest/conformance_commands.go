@@ -40,6 +40,14 @@ func testCommands(t *testing.T, s suite) {
 		return stdout.String()
 	}
 
+	t.Run("use is measured, children included", func(t *testing.T) {
+		result, err := box.Run(ctx, sandbox.Command{Args: sh(`perl -e '$x = "a" x (100 << 20)'; true`)})
+		require.NoError(t, err)
+		assert.Positive(t, result.Used.CPU)
+		assert.Greater(t, result.Used.PeakMemory, int64(100<<20))
+		assert.Less(t, result.Used.PeakMemory, int64(1<<30))
+	})
+
 	t.Run("arguments reach no shell", func(t *testing.T) {
 		args := []string{"$(id)", "a b", "", "'\"", "\xff\n*"}
 		printed := output(t, sandbox.Command{Args: append([]string{"printf", "%s|"}, args...)})

@@ -14,6 +14,7 @@ import (
 // access says who may use a route.
 type access struct {
 	app        bool     // the App itself, with a JWT
+	person     bool     // or a person who signed in, whom the handler checks
 	anyOf      []string // or a token with one of these permissions
 	level      string
 	needsToken bool // even on a public repository
@@ -50,7 +51,9 @@ func (c *call) credential() string {
 // authorize checks the caller against the route, and finds the token and the repository.
 func (c *call) authorize() (err error) {
 	access := c.route.access
-	if access.app {
+	if access.person {
+		return nil
+	} else if access.app {
 		err = c.checkJWT()
 	} else if credential := c.credential(); credential != "" {
 		c.token, err = c.liveToken(credential)

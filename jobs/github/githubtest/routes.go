@@ -31,6 +31,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/installation", asApp, getRepoInstallation),
 		on("GET /installation/repositories", reads("metadata").withToken(), listInstallationRepos, paged),
 		on("DELETE /installation/token", reads("metadata").withToken(), revokeToken),
+		on("GET /user", access{person: true}, getSignedInUser),
 		on("GET /users/{username}", reads("metadata"), getUser),
 
 		on("GET R", reads("metadata"), getRepo),

@@ -148,6 +148,8 @@ func (s *Server) newCall(host host, w http.ResponseWriter, r *http.Request) (*ca
 func (c *call) dispatch() {
 	if match := gitPath.FindStringSubmatch(c.path); match != nil && c.host == webHost {
 		c.serveGit(match[1], match[2])
+	} else if c.host == webHost && strings.HasPrefix(c.path, oauthPrefix) {
+		c.locked(c.serveOAuth)
 	} else {
 		c.locked(map[host]func() error{
 			apiHost: c.serveAPI, webHost: c.serveAttachment, storageHost: c.serveStorage,

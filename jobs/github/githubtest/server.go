@@ -77,6 +77,7 @@ type Server struct {
 	signed        map[string]bool   // commits that count as verified
 	stored        map[string]stored // what the storage host serves, by path
 	hooks         hooks
+	oauth         oauth
 	faults        []*Fault
 	requests      []Request
 	problems      []string

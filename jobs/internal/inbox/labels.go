@@ -67,6 +67,9 @@ func (c *call) unlabelled(ctx context.Context) error {
 }
 
 func (c *call) closed(ctx context.Context) error {
+	if err := c.noteEnding(ctx); err != nil {
+		return err
+	}
 	record, err := c.thread(ctx)
 	if record == nil {
 		return err

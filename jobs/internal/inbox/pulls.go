@@ -48,6 +48,9 @@ func (c *call) pullChanged(ctx context.Context) error {
 	target := record.Thread.Targets[record.Thread.TargetAt(c.Place)]
 	pull, err := c.repo.Pull(ctx, c.Place.Number)
 	if github.IsGone(err) || (err == nil && !pull.Open) {
+		if err := c.noteEnding(ctx); err != nil {
+			return err
+		}
 		return c.commit(ctx, c.close)
 	} else if err != nil {
 		return err

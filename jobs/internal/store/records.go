@@ -126,6 +126,9 @@ func (tx *Tx) save(record *job.Record) error {
 	if err := tx.index(record); err != nil {
 		return err
 	}
+	if err := tx.savePulls(record); err != nil {
+		return err
+	}
 	if err := tx.Audit(record.Events...); err != nil {
 		return err
 	}

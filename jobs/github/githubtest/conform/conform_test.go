@@ -208,6 +208,7 @@ func tourApp(w *fixture.World) {
 	getAll(w, "", R, R+"/collaborators/maintainer/permission", "/users/errand%5Bbot%5D", "/installation/repositories")
 	getAll(app, "", "/app", "/app/installations", fmt.Sprint("/app/installations/", installation.ID), R+"/installation")
 	w.Mint("").Get(R)
+	require.Equal(t, by.Login, w.SignIn().Get("/user").At("login"))
 	w.Mint(`{"repositories":["widgets"],"permissions":{"contents":"read"}}`).Want(204, "DELETE /installation/token", "")
 
 	require.NoError(t, w.FlushWebhooks(w.Ctx))
