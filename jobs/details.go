@@ -1,0 +1,79 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Message is one turn of a conversation with the agent.
+type Message = agent.Message
+
+// Conversation returns the conversation of a job's thread as it was last saved, redacted. It is empty before the
+// agent has begun, and once the server no longer keeps it.
+func (d *Door) Conversation(ctx context.Context, id string) ([]Message, error) {
+	// Each save replaces the one before, which can thus go between the two reads.
+	for missing := ""; ; {
+		record, err := d.Job(ctx, id)
+		if err != nil || record.Thread.Conversation == "" || record.Thread.Conversation == missing {
+			return nil, err
+		}
+		saved, err := blob.Read(ctx, d.service.blobs, record.Thread.Conversation)
+		if err == nil {
+			return agent.Transcript(saved, d.service.runner.Redactor.String)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		missing = record.Thread.Conversation
+	}
+}
+
+// Checks is what the checks found in one repository.
+type Checks struct {
+	Repository string          `json:"-"`
+	Evidence   proof.Evidence  `json:"evidence"`
+	Measures   []proof.Measure `json:"measures"`
+}
+
+// Checks returns the results of a job's latest checks, whether or not they led to a proof. Where the server no
+// longer keeps them, only the verdict is left.
+func (d *Door) Checks(ctx context.Context, id string) ([]Checks, error) {
+	record, err := d.Job(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var all []Checks
+	for _, work := range record.Job.Work {
+		if work.Checked == nil {
+			continue
+		}
+		checks := Checks{Repository: record.Thread.Targets[work.Target].Repo.String()}
+		err := blob.ReadJSON(ctx, d.service.blobs, work.Checked.Evidence+".json", &checks)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		checks.Evidence.Verdict, checks.Evidence.Reason = work.Checked.Verdict, work.Checked.Reason
+		all = append(all, checks)
+	}
+	return all, nil
+}
+
+// Spend is what the gateway metered for a job, and for all the jobs of its thread.
+type Spend struct{ Job, Thread proof.Model }
+
+// Spend returns what a job has cost so far.
+func (d *Door) Spend(ctx context.Context, id string) (spend Spend, err error) {
+	record, err := d.Job(ctx, id)
+	if err != nil {
+		return spend, err
+	}
+	ledger := d.service.store.Ledger(record.Job)
+	if spend.Job, err = ledger.JobUsage(ctx); err == nil {
+		spend.Thread, err = ledger.Usage(ctx)
+	}
+	return spend, err
+}
