@@ -169,8 +169,8 @@ func (r *run) vetSecrets(ctx context.Context, s *site, commits []worktree.Commit
 	var found []string
 	for _, commit := range commits {
 		err := s.git.Added(ctx, commit, func(added worktree.Addition) error {
-			for _, finding := range scanner.Scan(added.Path, added.Content) {
-				found = append(found, fmt.Sprintf("%s:%d (%s)", added.Path, added.Line+finding.Line-1, finding.Rule))
+			for _, finding := range scanner.ScanChange(added.Path, added.Before, added.Content) {
+				found = append(found, fmt.Sprintf("%s:%d (%s)", finding.File, finding.Line, finding.Rule))
 			}
 			return nil
 		})

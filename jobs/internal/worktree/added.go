@@ -5,35 +5,43 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// Addition is content that a commit brings in: a run of added lines, or the whole of a binary file.
+// Addition is a file that a commit adds or changes.
 type Addition struct {
-	Path string
-	// Line is the number of the first line.
-	Line    int
+	Path    string
 	Content []byte
+	// Before is what the content may have come from: the file in each parent, and the files that the commit removes.
+	Before []byte
 }
 
-// Added calls visit with everything that a commit adds, for secret scanning. For a merge, that is what the files
-// which differ from every parent add to the first.
+// Added calls visit with every file that a commit writes, for secret scanning. For a merge, those are the files which
+// differ from every parent.
 func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition) error) error {
 	changes, err := r.ownChanges(ctx, commit)
 	if err != nil {
 		return err
 	}
+	earlier, removed, err := r.formerFiles(ctx, commit)
+	if err != nil {
+		return err
+	}
 	for _, change := range changes {
-		additions, err := r.additions(change)
+		if !change.New.isBlob() || (change.New.ID == change.Old.ID && change.OldPath == "") {
+			continue
+		}
+		sources := slices.Concat(earlier[change.Path], removed)
+		if change.New.ID == change.Old.ID {
+			sources = []Entry{change.Old}
+		}
+		addition, err := r.addition(change, sources)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return fmt.Errorf("read %q in %s: %w", change.Path, commit.ID, err)
 		}
-		for _, addition := range additions {
-			if err := visit(addition); err != nil {
-				return err
-			}
+		if err := visit(addition); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -81,24 +89,45 @@ func (r *Repo) ownChanges(ctx context.Context, commit Commit) ([]Change, error) 
 	return own, nil
 }
 
-func (r *Repo) additions(change Change) ([]Addition, error) {
-	if !change.New.isBlob() || change.New.ID == change.Old.ID {
-		return nil, nil
-	}
+// maxRemovedBytes bounds how much of the removed files is read again for each file that is written.
+const maxRemovedBytes = 1 << 20
+
+// formerFiles returns the parents' versions of the files that a commit changes, by path, and the files that it removes.
+func (r *Repo) formerFiles(ctx context.Context, commit Commit) (earlier map[string][]Entry, removed []Entry, err error) {
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
-	if err := r.objects.addHunks(&change); err != nil {
-		return nil, err
-	}
-	if change.Binary {
-		content, err := r.objects.content(change.New)
-		return []Addition{{Path: change.Path, Line: 1, Content: content}}, err
-	}
-	var additions []Addition
-	for _, hunk := range change.Hunks {
-		if text := strings.Join(hunk.Added, ""); text != "" {
-			additions = append(additions, Addition{Path: change.Path, Line: hunk.NewStart, Content: []byte(text)})
+	earlier = map[string][]Entry{}
+	room := int64(maxRemovedBytes)
+	for _, parent := range commit.Parents {
+		changes, err := r.objects.changes(ctx, parent, commit.ID, exactRenames)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, change := range changes {
+			switch {
+			case !change.Old.isBlob():
+			case change.New.Exists():
+				earlier[change.Path] = append(earlier[change.Path], change.Old)
+			case change.Old.Size <= room:
+				removed, room = append(removed, change.Old), room-change.Old.Size
+			}
 		}
 	}
-	return additions, nil
+	return earlier, removed, nil
+}
+
+func (r *Repo) addition(change Change, sources []Entry) (Addition, error) {
+	r.objects.mu.Lock()
+	defer r.objects.mu.Unlock()
+	addition := Addition{Path: change.Path}
+	for _, source := range sources {
+		content, err := r.objects.content(source)
+		if err != nil {
+			return addition, err
+		}
+		addition.Before = append(addition.Before, content...)
+	}
+	var err error
+	addition.Content, err = r.objects.content(change.New)
+	return addition, err
 }

@@ -92,7 +92,10 @@ func TestAddedSeesWhatALaterCommitRemoves(t *testing.T) {
 	for _, commit := range commits {
 		require.NoError(t, f.repo.Added(ctx, commit, func(a Addition) error { found = append(found, a); return nil }))
 	}
-	assert.Equal(t, []Addition{{"a", 2, []byte("secret\n")}, {"bin", 1, []byte("\x00key")}}, found)
+	assert.Equal(t, []Addition{
+		{"a", []byte("old\nsecret\n"), []byte("old\n")}, {"bin", []byte("\x00key"), nil},
+		{"a", []byte("old\n"), []byte("old\nsecret\n")},
+	}, found)
 	touched, err := f.repo.Touched(ctx, commits[0])
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "bin"}, touched)
