@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -19,18 +20,23 @@ func bicepHosts() []string {
 // bicepCommand compiles and lints Bicep files without writing anything beside them.
 func bicepCommand() Command {
 	const templates, parameters = "**/*.bicep", "**/*.bicepparam"
-	compile := func(verb string) []string {
-		return []string{"bicep", verb, onePath, "--diagnostics-format", "sarif", "--outfile", "/dev/null"}
+	step := func(verb string, stream Stream, files []string, output ...string) Step {
+		call := []string{"bicep", verb, onePath}
+		return Step{
+			Name: verb, Files: files, Stream: stream,
+			Run: slices.Concat(call, []string{"--diagnostics-format", "sarif"}, output), Plain: slices.Concat(call, output),
+		}
 	}
-	lint := []string{"bicep", "lint", onePath, "--diagnostics-format", "sarif"}
 	return Command{
 		Name: bicepValidate,
 		Use:  bicepValidate,
 		Steps: []Step{
-			{Name: "build", Run: compile("build"), Files: []string{templates}, Stream: Stderr},
-			{Name: "build-params", Run: compile("build-params"), Files: []string{parameters}, Stream: Stderr},
-			{Name: "lint", Run: lint, Files: []string{templates, parameters}, Stream: Stdout},
+			step("build", Stderr, []string{templates}, "--outfile", "/dev/null"),
+			step("build-params", Stderr, []string{parameters}, "--outfile", "/dev/null"),
+			step("lint", Stdout, []string{templates, parameters}),
 		},
+		// conda-forge's build lacks that library, and crashes when it is asked for SARIF.
+		PlainWhen: "Could not load file or assembly 'Sarif,",
 		// Without this the program aborts on a machine that has no ICU library.
 		Env:             map[string]string{"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"},
 		Timeout:         10 * time.Minute,

@@ -104,7 +104,7 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 		result: Result{Status: Ran},
 	}
 	for _, invocation := range plan {
-		if err = e.step(ctx, invocation); err != nil || e.result.Status != Ran {
+		if err = e.stepOrPlain(ctx, invocation); err != nil || e.result.Status != Ran {
 			break
 		}
 	}
@@ -194,6 +194,8 @@ type execution struct {
 	files    *expectedFiles
 	log      *output
 	result   Result
+	// plain is set once the program has shown that it cannot write SARIF.
+	plain bool
 }
 
 func (e *execution) step(ctx context.Context, invocation policy.Invocation) error {

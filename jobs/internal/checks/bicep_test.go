@@ -12,21 +12,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/bench"
 )
 
-// asSARIF stands in for Bicep's SARIF writer, which conda-forge's build lacks: it crashes when asked for that format.
-// The real program still compiles, lints and restores. Its diagnostics are rewritten to the stream that it would use.
-const asSARIF = `import json, re, subprocess, sys
-args = [a for a in sys.argv[1:] if a not in ("--diagnostics-format", "sarif")]
-done = subprocess.run(args, capture_output=True, text=True)
-results = []
-for file, line, level, rule, text in re.findall(r"(?m)^(/.+)\((\d+),\d+\) : (\w+) (\S+): (.*)", done.stderr):
-    place = {"artifactLocation": {"uri": "file://" + file}, "region": {"startLine": int(line)}}
-    results.append({"ruleId": rule, "message": {"text": text}, "locations": [{"physicalLocation": place}]})
-    if level == "Error":
-        results[-1]["level"] = "error"
-json.dump({"runs": [{"results": results}]}, sys.stdout if args[1] == "lint" else sys.stderr)
-sys.exit(done.returncode)
-`
-
 func TestBicep(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{
@@ -37,18 +22,9 @@ func TestBicep(t *testing.T) {
 		"module.bicep":     "module m 'br:registry.invalid/m:1' = {\n  name: 'm'\n}\n",
 	})
 	b := p.open()
-	asShipped, ok := p.Policy.Command("bicep_validate")
+	command, ok := p.Policy.Command("bicep_validate")
 	require.True(t, ok)
-	require.True(t, asShipped.Egress.IsClosed())
-	result, err := b.Run(t.Context(), asShipped, bench.Options{Paths: []string{"wrong.bicep"}})
-	require.NoError(t, err)
-	assert.Regexp(t, `^bicep_validate (failed|could not be read)`, Summary(asShipped, result, nil))
-
-	command := asShipped
-	command.Steps = slices.Clone(command.Steps)
-	for i, step := range command.Steps {
-		command.Steps[i].Run = append([]string{"/usr/bin/python3", "-c", asSARIF}, step.Run...)
-	}
+	require.True(t, command.Egress.IsClosed())
 	for file, want := range map[string]string{
 		"clean.bicep":      "passed.\nFindings: 0.\n",
 		"clean.bicepparam": "passed.\nFindings: 0.\n",

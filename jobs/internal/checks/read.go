@@ -165,7 +165,12 @@ func readScan(c policy.Command, reports []bench.Report) (*report.Scan, error) {
 		if err != nil {
 			return nil, err
 		}
-		scan, err := report.SARIF(data, c.Dir, c.IncompleteRules)
+		var scan *report.Scan
+		if r.Plain {
+			scan, err = report.Plain(data, r.Failed, c.IncompleteRules)
+		} else {
+			scan, err = report.SARIF(data, c.Dir, c.IncompleteRules)
+		}
 		if err != nil && r.Label != "" {
 			return nil, fmt.Errorf("%s: %w", r.Label, err)
 		} else if err != nil {
