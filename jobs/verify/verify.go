@@ -109,6 +109,11 @@ func (v *Verifier) Replay(ctx context.Context, manifest *proof.Manifest, in Work
 	if err := v.fetchCode(ctx, manifest, in.Clone); err != nil {
 		return nil, err
 	}
+	recorded, err := checks.RecordedPolicy(manifest)
+	if err != nil {
+		return nil, err
+	}
+	announce(in.Log, recorded)
 	benches, err := bench.NewFactory(bench.Config{
 		Backend: in.Backend, Proxy: in.Proxy, Limits: in.Limits, Gates: policy.DefaultCeiling().Gates,
 		Redactor: redact.New(), Log: io.Discard,
