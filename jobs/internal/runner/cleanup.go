@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -59,6 +60,16 @@ func (r *run) cleanUp(ctx context.Context) error {
 		next = job.Deliver
 	}
 	return r.advance(ctx, next, func(record *job.Record) { record.Job.Observed.Cleanup = cleanup })
+}
+
+// sandboxIDs are the names by which the backend knows a job's workspaces. A command can read its own in /proc.
+func (r *Runner) sandboxIDs(j *job.Job) []redact.Replacement {
+	ids := []redact.Replacement{{Literal: j.Workspace, With: "[sandbox]"}}
+	if r.Attach != "" {
+		// The operator's name for it may be an ordinary word.
+		ids = append(ids, redact.Replacement{Literal: "workspaces/" + r.Attach, With: "workspaces/[sandbox]"})
+	}
+	return ids
 }
 
 // Sweep removes the workspaces and scratch repositories that no job explains, and caches that have grown old.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/secrets"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -27,6 +28,8 @@ type run struct {
 	sites   map[int]*site
 	benches *bench.Factory
 	seen    observer
+	// published is Published with the ids of this job's sandboxes.
+	published *redact.Redactor
 }
 
 func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
@@ -41,6 +44,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 	current := &run{
 		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log),
 		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
+		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
 	// A crash may have left the last stretch's repositories.
 	return current, os.RemoveAll(current.scratch)
@@ -84,5 +88,5 @@ func (r *run) advance(ctx context.Context, step job.Step, change func(*job.Recor
 
 // publishable removes secrets and the server's paths from text that will be shown to others.
 func (r *run) publishable(text string) string {
-	return string(secrets.New(r.Published).Mask([]byte(text)))
+	return string(secrets.New(r.published).Mask([]byte(text)))
 }

@@ -57,7 +57,7 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 	if err != nil {
 		return err
 	}
-	scanner := secrets.New(r.Published)
+	scanner := secrets.New(r.published)
 	for name, content := range files {
 		if strings.HasPrefix(name, "logs/") && !publishesLogs(s) {
 			delete(files, name) // its hash stays in the manifest, and the log on the server
@@ -101,7 +101,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 		Claims: proof.Claims{Title: r.Job.Claims.Title, Summary: r.Job.Claims.Summary},
 		Policy: proof.Policy{Commit: work.PolicyCommit, Source: cmp.Or(s.policy.File, "detected")},
 		Gates:  r.gates(first.policy.Gates),
-		Egress: observed.Egress, Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
+		Egress: slices.Clone(observed.Egress), Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
 	}
 	m.Sandbox.Backend, m.Sandbox.Isolation = traits.Name, string(traits.Isolation)
 	if work.Pushed != "" {
@@ -171,14 +171,27 @@ func (r *run) gates(gates policy.Gates) []proof.Gate {
 		}
 		return no
 	}
+	left := observed.Cleanup.Workspaces > 0 || observed.Cleanup.Note != ""
+	meantToKeep := !gates.DeleteAfterRun || r.Job.Attached
+	probes := fmt.Sprintf("verified in %d %s", observed.EgressProbes, pick(observed.EgressProbes == 1, "sandbox", "sandboxes"))
 	return []proof.Gate{
-		{Name: string(policy.GateAllowCreate), On: gates.AllowCreate, Outcome: pick(r.Job.Attached, "attached to a workspace that existed", "created its workspaces")},
-		{Name: string(policy.GateDeleteAfterRun), On: gates.DeleteAfterRun, Outcome: pick(observed.Cleanup.Workspaces > 0 || observed.Cleanup.Note != "", "kept", "deleted")},
+		{
+			Name: string(policy.GateAllowCreate), On: gates.AllowCreate,
+			Outcome: pick(r.Job.Attached, "the agent attached to a workspace that existed", "created its workspaces"),
+		},
+		{
+			Name: string(policy.GateDeleteAfterRun), On: gates.DeleteAfterRun,
+			Outcome: pick(left, pick(meantToKeep, "kept", "not seen to be deleted"), "deleted"),
+		},
 		{
 			Name: string(policy.GateRequireVerifiedEgress), On: gates.RequireVerifiedEgress,
-			Outcome: pick(observed.EgressProbes > 0, fmt.Sprintf("verified in %d sandboxes", observed.EgressProbes), "not probed"),
+			Outcome: pick(observed.EgressProbes > 0, probes, "not probed"),
 		},
-		{Name: string(policy.GateAllowAgent), On: gates.AllowAgent, Outcome: pick(r.Job.Spoke(), "the agent ran", "no model was called")},
+		{
+			// The operator may have closed it since the policy was pinned.
+			Name: string(policy.GateAllowAgent), On: gates.AllowAgent && !r.Job.NoAgent,
+			Outcome: pick(r.Job.Spoke(), "the agent ran", "no model was called"),
+		},
 	}
 }
 
@@ -192,7 +205,13 @@ func (r *run) scrub(m *proof.Manifest) error {
 		quoted = append(quoted, &m.Tests[i].Name, &m.Tests[i].Note)
 	}
 	for i := range m.Findings {
-		quoted = append(quoted, &m.Findings[i].Message)
+		quoted = append(quoted, &m.Findings[i].Message, &m.Findings[i].Rule, &m.Findings[i].File)
+	}
+	for i := range m.Toolchains {
+		quoted = append(quoted, &m.Toolchains[i].Version)
+	}
+	for i := range m.Egress {
+		quoted = append(quoted, &m.Egress[i].Host)
 	}
 	for i := range m.Expectations {
 		quoted = append(quoted, &m.Expectations[i].Diff)
@@ -211,7 +230,7 @@ func (r *run) scrub(m *proof.Manifest) error {
 		return err
 	}
 	*m = proof.Manifest{}
-	err = json.Unmarshal(r.Published.Bytes(encoded), m)
+	err = json.Unmarshal(r.published.Bytes(encoded), m)
 	m.Request.SHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(m.Request.Text)))
 	return err
 }
