@@ -96,7 +96,10 @@ func (o *options) verify(ctx context.Context, verifier *verify.Verifier, target 
 func printManifest(out io.Writer, m *proof.Manifest) {
 	fmt.Fprintf(out, "The proof is intact, and signed by that key.\n\n")
 	fmt.Fprintf(out, "Verdict:    %s (%s)\nRepository: %s\nHead:       %s\nBase:       %s\nRequester:  %s\n",
-		m.Verdict, m.Reason, m.Repository, m.Head.Commit, m.Base.Commit, m.Request.Requester)
+		m.Verdict, m.Headline(), m.Repository, m.Head.Commit, m.Base.Commit, m.Request.Requester)
+	if !m.Ready {
+		fmt.Fprintln(out, "Not ready:  a person has to look at this")
+	}
 	for _, open := range m.NotProved {
 		fmt.Fprintf(out, "Not proved: %s\n", open)
 	}

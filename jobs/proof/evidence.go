@@ -1,5 +1,7 @@
 package proof
 
+import "fmt"
+
 // Verdict is what the checks show about a change.
 type Verdict string
 
@@ -33,6 +35,19 @@ type Evidence struct {
 	NotProved []string `json:"notProved,omitempty"`
 	// Recipe is the set-up, services, commands and test globs that were used, as JSON text, for a replay.
 	Recipe string `json:"recipe,omitempty"`
+}
+
+// Headline is the reason, with the failures that the base also has. It is what goes wherever the verdict is shown
+// alone, since the failure that a change was meant to mend may be one of them.
+func (e Evidence) Headline() string {
+	switch n := len(e.BaseFailures); {
+	case n == 0:
+		return e.Reason
+	case n == 1:
+		return fmt.Sprintf("%s; %.120s still fails, as on the base", e.Reason, e.BaseFailures[0])
+	default:
+		return fmt.Sprintf("%s; %.120s and others still fail, as on the base", e.Reason, e.BaseFailures[0])
+	}
 }
 
 // Way says which code ran with which tests.

@@ -38,13 +38,41 @@ func (p Proof) PullRequest() (title, body string, err error) {
 // CheckRun renders the title and the summary.
 func (p Proof) CheckRun() (title, summary string, err error) {
 	summary, err = templates.Comment("check_run", p)
-	return markdown.Plain(markdown.Clip(200, string(p.Verdict)+": "+p.Reason)), summary, err
+	return markdown.Plain(markdown.Clip(200, string(p.Verdict)+": "+p.Reason())), summary, err
 }
 
 // Report renders the comment of a job that pushed no change.
 func (p Proof) Report() (string, error) { return templates.Comment("report", p) }
 
 // The methods below are for the templates.
+
+// Reason takes the place of the manifest's, so that no verdict is shown without the base's failures.
+func (p Proof) Reason() string { return p.Headline() }
+
+// Unnoticed returns the place of each hunk whose loss no test noticed.
+func (p Proof) Unnoticed() []string {
+	if p.Hunks == nil {
+		return nil
+	}
+	var places []string
+	for _, hunk := range p.Hunks.Unnoticed {
+		place := fmt.Sprintf("%s:%d", hunk.File, hunk.StartLine)
+		if hunk.EndLine > hunk.StartLine {
+			place += fmt.Sprintf("-%d", hunk.EndLine)
+		}
+		places = append(places, place)
+	}
+	return places
+}
+
+// Exported returns the artifacts' paths in the proof.
+func (p Proof) Exported() []string {
+	var paths []string
+	for _, artifact := range p.Artifacts {
+		paths = append(paths, artifact.Path)
+	}
+	return paths
+}
 
 // To is the person to tell.
 func (p Proof) To() string {
@@ -172,6 +200,8 @@ func (p Proof) Rows() []Row {
 func describeRun(run proof.Run) string {
 	counts := run.Counts
 	switch {
+	case counts != nil && run.Status == proof.Pass && counts.Skipped > 0:
+		return fmt.Sprintf("%d passed, %d skipped", counts.Passed, counts.Skipped)
 	case counts != nil && run.Status == proof.Pass:
 		return fmt.Sprintf("%d passed", counts.Passed)
 	case counts != nil && run.Status == proof.Fail && counts.Failed > 0:

@@ -95,7 +95,7 @@ func (r *run) checkWork(ctx context.Context, index int) error {
 // keep stores the result of checking some work's head.
 func (r *run) keep(ctx context.Context, work job.Work, result checks.Result) (*job.Checked, error) {
 	checked := &job.Checked{
-		Verdict: result.Evidence.Verdict, Reason: r.publishable(result.Evidence.Reason), Ready: result.Evidence.Ready,
+		Verdict: result.Evidence.Verdict, Reason: r.publishable(result.Evidence.Headline()), Ready: result.Evidence.Ready,
 		Repair:   result.Repair,
 		Evidence: r.Job.Blob("checks/%d-%s", work.Target, work.Head),
 	}
