@@ -1,7 +1,6 @@
-# The GitHub App's manifest.
+# The GitHub App's manifest. `errand setup` adds the addresses, and makes the name one that is free on GitHub.
 name: Errand
 description: Works on labelled issues in a sandbox and opens pull requests with a signed proof.
-url: https://github.com/errand-bot/errand
 public: false
 
 # There is no workflows permission, so GitHub itself refuses a push that changes .github/workflows.

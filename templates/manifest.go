@@ -13,6 +13,8 @@ var appManifest []byte
 
 // Manifest is what the GitHub App asks for.
 type Manifest struct {
+	Description string            `yaml:"description"`
+	Public      bool              `yaml:"public"`
 	Permissions map[string]string `yaml:"default_permissions"`
 	Events      []string          `yaml:"default_events"`
 }

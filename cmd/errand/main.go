@@ -62,6 +62,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&o.configFile, "config", "", "the operator's `file` (default: errand.yml here, if there is one)")
 	root.AddCommand(
 		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
+		setupCommand(&o),
 		&cobra.Command{
 			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
 			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "errand", app.Version()) },
@@ -76,7 +77,11 @@ func (o *options) config() (*config.Config, error) {
 	if o.configFile != "" {
 		return config.Load(o.configFile)
 	}
-	if cfg, err := config.Load("errand.yml"); !errors.Is(err, fs.ErrNotExist) {
+	file, err := config.Find(".")
+	if err != nil {
+		return nil, err
+	}
+	if cfg, err := config.Load(file); !errors.Is(err, fs.ErrNotExist) {
 		return cfg, err
 	}
 	state := os.Getenv("XDG_STATE_HOME")

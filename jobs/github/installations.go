@@ -13,6 +13,8 @@ type Installation struct {
 	Account     string
 	Suspended   bool
 	Permissions map[string]string // as granted, such as "issues": "write"
+	Events      []string
+	URL         string // where the account's owner changes it
 }
 
 type wireInstallation struct {
@@ -20,11 +22,14 @@ type wireInstallation struct {
 	Account     *gh.User          `json:"account"`
 	SuspendedAt *gh.Timestamp     `json:"suspended_at"`
 	Permissions map[string]string `json:"permissions"`
+	Events      []string          `json:"events"`
+	URL         string            `json:"html_url"`
 }
 
 func installationFrom(wire wireInstallation) Installation {
 	return Installation{
 		ID: wire.ID, Account: wire.Account.GetLogin(), Suspended: wire.SuspendedAt != nil, Permissions: wire.Permissions,
+		Events: wire.Events, URL: wire.URL,
 	}
 }
 

@@ -25,6 +25,8 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET /app/installations", asApp, listInstallations, paged),
 		on("GET /app/installations/{installation_id}", asApp, getInstallation),
 		on("POST /app/installations/{installation_id}/access_tokens", asApp, createToken),
+		on("POST /app-manifests/{code}/conversions", access{}, convertManifest),
+		on("GET /app/hook/config", asApp, getHookConfig),
 		on("GET /app/hook/deliveries", asApp, listDeliveries, "cursor per_page status"),
 		on("GET /app/hook/deliveries/{delivery_id}", asApp, getDelivery),
 		on("POST /app/hook/deliveries/{delivery_id}/attempts", asApp, redeliver),
@@ -91,6 +93,8 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/actions/jobs/{job_id}/logs", reads("actions").withToken(), getJobLog),
 
 		on("POST R/git/blobs", writes("contents"), createBlob),
+		on("GET R/git/blobs/{file_sha}", reads("contents"), getBlob),
+		on("GET R/git/trees/{tree_sha}", reads("contents"), getTree),
 		on("POST R/git/trees", writes("contents"), createTree),
 		on("POST R/git/commits", writes("contents"), createCommit),
 		on("GET R/git/commits/{commit_sha}", reads("contents"), getCommit),

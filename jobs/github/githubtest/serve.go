@@ -150,6 +150,8 @@ func (c *call) dispatch() {
 		c.serveGit(match[1], match[2])
 	} else if c.host == webHost && strings.HasPrefix(c.path, oauthPrefix) {
 		c.locked(c.serveOAuth)
+	} else if c.host == webHost && newAppPath.MatchString(c.path) {
+		c.locked(c.serveNewApp)
 	} else {
 		c.locked(map[host]func() error{
 			apiHost: c.serveAPI, webHost: c.serveAttachment, storageHost: c.serveStorage,

@@ -76,6 +76,7 @@ type Server struct {
 	tokens        []*token
 	signed        map[string]bool   // commits that count as verified
 	stored        map[string]stored // what the storage host serves, by path
+	registrations []*Registration
 	hooks         hooks
 	oauth         oauth
 	faults        []*Fault

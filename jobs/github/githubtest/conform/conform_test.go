@@ -46,6 +46,7 @@ func TestEveryRouteAndWebhookConforms(t *testing.T) {
 			tourChecks(w)
 			tourGitData(w)
 			tourRefusals(w)
+			tourSetUp(w)
 			tourApp(w)
 
 			var served, fired []string
