@@ -19,7 +19,8 @@ func Plain(data []byte, failed bool, incompleteRules []string) (*Scan, error) {
 	scan, explained := &Scan{}, false
 	for _, match := range diagnostic.FindAllStringSubmatch(string(data), -1) {
 		f := proof.Finding{Level: levels[match[3]], Rule: match[4]}
-		keep(&f.Message, strings.TrimSpace(match[5]))
+		keep(&f.Message, match[5])
+		f.Message = strings.TrimSpace(f.Message)
 		if name, inside := strings.CutPrefix(match[1], workspace); inside {
 			f.File = name
 		}
