@@ -7,11 +7,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/app/internal/metrics"
 	"github.com/errand-bot/errand/handlers"
 	"github.com/errand-bot/errand/jobs"
 )
@@ -26,17 +28,21 @@ type Server struct {
 	cfg           *config.Config
 	log           *slog.Logger
 	worker        *jobs.Server
+	metrics       *metrics.Metrics
 	listener      net.Listener
 	webhookSecret string
 }
 
 // NewServer checks all that it can of the settings and the machine, and opens the port.
 func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Server, error) {
-	s := &Server{cfg: cfg, log: log}
+	var secrets atomic.Pointer[jobs.Service]
+	log = slog.New(redacting{log.Handler(), &secrets})
+	s := &Server{cfg: cfg, log: log, metrics: metrics.New(Version())}
 	app, err := githubConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
+	app.OnReply = s.metrics.GitHubReplied
 	if cfg.GitHub.Mode == config.ModeWebhook {
 		if s.webhookSecret, err = cfg.GitHub.WebhookSecret(); err != nil {
 			return nil, err
@@ -50,9 +56,11 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 	if err != nil {
 		return nil, err
 	}
+	secrets.Store(s.Jobs)
 	if s.worker, err = s.Jobs.Claim(); err != nil {
 		return nil, errors.Join(err, s.Jobs.Close())
 	}
+	s.worker.Measure(s.metrics)
 	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
 		err = fmt.Errorf("%w; set listen to an address that is free", err)
 		return nil, errors.Join(err, s.worker.Close(), s.Jobs.Close())
@@ -68,13 +76,16 @@ func (s *Server) Run(ctx context.Context) error {
 	defer s.worker.Close()
 	defer s.Jobs.Close()
 	routes := handlers.Routes{Jobs: s.Jobs, WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize), Log: s.log}
+	routes.Metrics, routes.CountWebhooks = s.metrics.Handler(s.Jobs.Load, s.log), s.metrics.CountWebhooks
+	routes.Stopping = ctx.Done()
 	web := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.worker.Work(ctx, s.cfg.Workers) })
+	parked := make(chan struct{})
+	group.Go(func() error { defer close(parked); return s.worker.Work(ctx, s.cfg.Workers) })
 	group.Go(func() error { s.watch(ctx); return nil })
 	group.Go(func() error {
 		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
@@ -85,6 +96,9 @@ func (s *Server) Run(ctx context.Context) error {
 	s.log.Info("serving", "url", s.URL(), "mode", s.cfg.GitHub.Mode, "version", Version())
 
 	<-ctx.Done()
+	s.log.Info("stopping: running jobs are being parked, and go on at the next start")
+	// The port stays open meanwhile, for webhooks and for /readyz.
+	<-parked
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
 	if web.Shutdown(drain) != nil {

@@ -13,6 +13,12 @@ import (
 
 // Routes is what the routes need.
 type Routes struct {
+	// Metrics serves /metrics, and CountWebhooks adds to them. Either may be nil.
+	Metrics       http.Handler
+	CountWebhooks func(http.Handler) http.Handler
+	// Stopping is closed when the server has been asked to stop.
+	Stopping <-chan struct{}
+
 	Jobs *jobs.Service
 	// WebhookSecret is empty when the webhook route is closed.
 	WebhookSecret string
@@ -33,9 +39,10 @@ func (r Routes) Handler() http.Handler {
 		access  access
 		handler http.Handler
 	}{
-		{"POST /webhook", signedByGitHub, webhook.Dispatcher(r.WebhookSecret, r.Jobs, r.Log)},
+		{"POST /webhook", r.counted(signedByGitHub), webhook.Dispatcher(r.WebhookSecret, r.Jobs, r.Log)},
 		{"GET /healthz", anyone, r.probe(func(context.Context) error { return nil })},
-		{"GET /readyz", anyone, r.probe(r.Jobs.Ready)},
+		{"GET /readyz", anyone, r.unlessStopping(r.probe(r.Jobs.Ready))},
+		{"GET /metrics", anyone, r.metrics()},
 	}
 	mux := http.NewServeMux()
 	for _, route := range table {

@@ -50,6 +50,7 @@ const (
 	RunLocally       Action = "run a job on a local folder"
 	ExceedCeiling    Action = "grant more than the ceiling"
 	PauseWork        Action = "pause or resume new work"
+	RotateKey        Action = "rotate the signing key"
 	ManageTokens     Action = "manage tokens"
 	ReadInstallation Action = "read the records of the whole installation"
 )
@@ -80,6 +81,7 @@ var permissions = map[Action]need{
 	RunLocally:       beOperator,
 	ExceedCeiling:    beOperator,
 	PauseWork:        beOperator,
+	RotateKey:        beOperator,
 	ManageTokens:     beOperator,
 	ReadInstallation: beOperator,
 }

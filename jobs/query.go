@@ -69,6 +69,9 @@ func (d *Door) Log(ctx context.Context, id string, offset int) (LogPage, error) 
 	if err != nil {
 		return LogPage{}, err
 	}
+	if record.Job.LogRemoved && offset == 0 {
+		return LogPage{Text: logRemoved, Next: 1}, nil
+	}
 	keys, err := d.service.blobs.List(ctx, record.Job.Log())
 	if err != nil {
 		return LogPage{}, err
@@ -123,7 +126,7 @@ func (d *Door) Patch(ctx context.Context, id, repository string) ([]byte, error)
 	}
 	patch, err := blob.Read(ctx, d.service.blobs, key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, refuse(NotFound, "the server no longer keeps the patch of job %s: see its pull request, if it has one", id)
+		return nil, refuse(NotFound, "the patch of job %s was removed when limits.keep_work ran out: see its pull request, if it has one", id)
 	}
 	return patch, err
 }

@@ -29,6 +29,7 @@ type Server struct {
 	service *Service
 	id      string
 	lock    *os.File
+	meter   Meter
 }
 
 // Claim makes this process the data folder's server. It fails if there is one already.
@@ -54,14 +55,14 @@ func (s *Service) Claim() (*Server, error) {
 // Close gives the data folder up.
 func (s *Server) Close() error { return s.lock.Close() }
 
-// Work runs up to the given number of jobs at a time, until ctx ends. Jobs that it interrupts go on at the next start.
+// Work runs up to the given number of jobs at a time, until ctx ends. It then parks them, to go on at the next start.
 func (s *Server) Work(ctx context.Context, workers int) error {
 	service, log := s.service, s.service.config.Log
 	in := &inbox.Inbox{
 		Store: service.store, GitHub: service.github, WithinCeiling: service.withinCeiling,
 		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Log: log,
 	}
-	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Key: service.PublicKey(), Log: log}
+	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Keys: service.PublicKeys, Log: log}
 
 	ctx, cancel := context.WithCancel(ctx)
 	var sweeper sync.WaitGroup
@@ -76,8 +77,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 			}
 		}
 	})
-	return service.store.Work(ctx, queue.Workers{Server: s.id, Log: log, Pools: map[queue.Kind]queue.Pool{
-		store.JobLane:      {Workers: workers, Handle: service.runner.Run},
+	return s.workThenPark(ctx, workers, queue.Workers{Server: s.id, Log: log, Pools: map[queue.Kind]queue.Pool{
 		store.InboxLane:    {Workers: mailWorkers, Handle: in.Drain},
 		store.DeadlineLane: {Workers: mailWorkers, Handle: in.Expire},
 		store.OutboxLane:   {Workers: mailWorkers, Handle: out.Drain},
@@ -85,7 +85,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 }
 
 func (s *Service) sweep(ctx context.Context) {
-	if err := s.runner.Sweep(ctx); err != nil && ctx.Err() == nil {
+	if err := errors.Join(s.runner.Sweep(ctx), s.expire(ctx)); err != nil && ctx.Err() == nil {
 		s.config.Log.Warn("could not remove all that no job needs", "error", err)
 	}
 }

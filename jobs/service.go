@@ -12,6 +12,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/runner"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -43,7 +44,7 @@ type Service struct {
 	config Config
 	store  *store.Store
 	blobs  blob.Store
-	key    *proof.Key
+	keys   *keyring.Ring
 	github *github.App
 	runner *runner.Runner
 	access accessCache
@@ -56,17 +57,13 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	s := &Service{config: config}
 	var err error
-	if s.key, err = proof.LoadOrCreateKey(s.path("signing-key.pem")); err != nil {
+	redactor := redact.New(config.Secrets...)
+	if s.keys, err = keyring.Open(config.DataDir, redactor.Add); err != nil {
 		return nil, err
 	}
 	if s.blobs, err = blob.OpenDisk(s.path("blobs")); err != nil {
 		return nil, err
 	}
-	signingKey, err := os.ReadFile(s.path("signing-key.pem"))
-	if err != nil {
-		return nil, err
-	}
-	redactor := redact.New(append([]string{string(signingKey)}, config.Secrets...)...)
 	if config.GitHub != nil {
 		app := *config.GitHub
 		app.OnToken = func(token string) { redactor.Add(token) }
@@ -84,7 +81,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	s.runner = &runner.Runner{
 		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github, Gateway: config.Gateway,
-		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Backend: config.Backend, Proxy: config.Proxy, Key: s.key,
+		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Backend: config.Backend, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}
@@ -101,8 +98,8 @@ func (s *Service) Close() error { return s.store.Close() }
 // Ready reports whether the service can store work.
 func (s *Service) Ready(ctx context.Context) error { return s.store.Ping(ctx) }
 
-// PublicKey returns the key that verifies this service's proofs.
-func (s *Service) PublicKey() proof.PublicKey { return s.key.Public() }
+// PublicKey returns the key that verifies this service's new proofs. [Service.PublicKeys] also has the older ones.
+func (s *Service) PublicKey() proof.PublicKey { return s.keys.Public() }
 
 // GitHub returns the App as which the service acts, or nil.
 func (s *Service) GitHub() *github.App { return s.github }

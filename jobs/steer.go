@@ -90,6 +90,9 @@ func (d *Door) Retry(ctx context.Context, id, instruction string) (string, error
 			return refuse(Conflict, "a later job has taken over from %s: look at job %s", id, later)
 		}
 		err := record.Retry(d.actor.login, strings.TrimSpace(instruction))
+		if errors.Is(err, job.ErrWorkRemoved) {
+			return refuse(Conflict, "job %s cannot be retried: %v", id, err)
+		}
 		next = record.Job.ID
 		return err
 	})

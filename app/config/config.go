@@ -18,6 +18,7 @@ type Config struct {
 	Listen   string  `yaml:"listen"`
 	Database string  `yaml:"database"`
 	Workers  int     `yaml:"workers"`
+	Log      Log     `yaml:"log"`
 	GitHub   GitHub  `yaml:"github"`
 	Model    Model   `yaml:"model"`
 	Sandbox  Sandbox `yaml:"sandbox"`
@@ -138,6 +139,9 @@ type Limits struct {
 	QuestionTimeout    time.Duration `yaml:"question_timeout"`
 	MaxQuestionTimeout time.Duration `yaml:"max_question_timeout"`
 	KeepWorkspaces     time.Duration `yaml:"keep_workspaces"`
+	KeepWork           time.Duration `yaml:"keep_work"`
+	KeepLogs           time.Duration `yaml:"keep_logs"`
+	KeepEventKeys      time.Duration `yaml:"keep_event_keys"`
 }
 
 // Gates are the switches of every job.

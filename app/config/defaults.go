@@ -27,6 +27,7 @@ func fixedDefaults() *Config {
 		DataDir: "data",
 		Listen:  "127.0.0.1:8080",
 		Workers: 4,
+		Log:     Log{Format: LogText, Level: "info"},
 		GitHub: GitHub{
 			PrivateKeyFile: "app.pem", WebhookSecretFile: "webhook-secret", ClientSecretFile: "client-secret",
 			Mode: ModeWebhook, PollInterval: 30 * time.Second,
@@ -42,6 +43,7 @@ func fixedDefaults() *Config {
 			ChangeFiles: 1000, ChangeSize: 50 * mib,
 			WebhookSize: 25 * mib, ConfigSize: MaxFileSize, ReportSize: 50 * mib,
 			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
+			KeepWork: 30 * day, KeepLogs: 90 * day, KeepEventKeys: 30 * day,
 		},
 		Gates:          Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true},
 		Shell:          true,

@@ -45,6 +45,7 @@ func (c *Config) validate(r *report) {
 	r.globs("protected_paths", c.ProtectedPaths)
 	r.globs("allowed_paths", c.AllowedPaths)
 
+	c.Log.validate(r)
 	c.GitHub.validate(r)
 	c.Model.validate(r)
 	c.Sandbox.validate(r)
@@ -116,6 +117,9 @@ func (l Limits) validate(r *report) {
 		if values.FieldByIndex(s.Index).IsZero() && s.Tag.Get("zero") != "ok" {
 			r.at("limits."+s.name, "must be above zero; remove the line for the default")
 		}
+	}
+	if l.KeepEventKeys > 0 && l.KeepEventKeys < 7*day {
+		r.at("limits.keep_event_keys", "must be at least 7d, or an event that GitHub delivers again would be acted on twice")
 	}
 	if l.MaxBudgetUSD < l.JobUSD {
 		r.at("limits.max_budget_usd", "is below limits.job_usd, which is %g; raise the one or lower the other", l.JobUSD)

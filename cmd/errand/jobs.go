@@ -32,18 +32,6 @@ func (o *options) withRecords(run func(*cobra.Command, *jobs.Service, []string) 
 	}
 }
 
-func keyCommand(o *options) *cobra.Command {
-	return &cobra.Command{
-		Use:   "key",
-		Short: "Print the public key that verifies this installation's proofs",
-		Args:  cobra.NoArgs,
-		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, _ []string) error {
-			_, err := cmd.OutOrStdout().Write(service.PublicKey().PEM())
-			return err
-		}),
-	}
-}
-
 func jobsCommand(o *options) *cobra.Command {
 	return group("jobs", "Look at jobs", listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), pauseCommand(o), resumeCommand(o))
 }

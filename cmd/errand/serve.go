@@ -1,8 +1,6 @@
 package main
 
 import (
-	"log/slog"
-
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/app"
@@ -18,7 +16,7 @@ func serveCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			server, err := app.NewServer(cmd.Context(), cfg, logger(slog.LevelInfo))
+			server, err := app.NewServer(cmd.Context(), cfg, app.NewLogger(cfg.Log, cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}

@@ -36,6 +36,8 @@ type Config struct {
 	Version    string // Errand's, for the User-Agent header
 	// OnToken, if set, is told of each installation token before its first use. It must be safe for concurrent use.
 	OnToken func(token string)
+	// OnReply, if set, is likewise told of each request to the API. The status is zero when no reply came.
+	OnReply func(method string, status int, took time.Duration)
 }
 
 // App is a GitHub App. It is safe for concurrent use.
@@ -84,7 +86,7 @@ func NewApp(config Config) (*App, error) {
 		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pausedUntil: map[int64]time.Time{},
 	}
 	app.clients = githubapp.NewClientCreator(config.APIURL, config.GraphQLURL, config.AppID, config.PrivateKey,
-		githubapp.WithClientUserAgent(app.userAgent()), githubapp.WithClientMiddleware(guard))
+		githubapp.WithClientUserAgent(app.userAgent()), githubapp.WithClientMiddleware(guard, config.observe))
 	return app, nil
 }
 

@@ -133,6 +133,10 @@ type Job struct {
 	// Sequence numbers the job's waits, inputs and effects, so that each has a key of its own.
 	Sequence int `json:"sequence"`
 
+	// WorkRemoved and LogRemoved are set once those have been kept for as long as the operator keeps them.
+	WorkRemoved bool `json:"work_removed,omitempty"`
+	LogRemoved  bool `json:"log_removed,omitempty"`
+
 	Created time.Time `json:"created"`
 	// Since is when the job entered its state.
 	Since time.Time `json:"since"`

@@ -86,6 +86,9 @@ func (r *Record) Retry(by, instruction string) error {
 	if old.State != Failed && old.State != Cancelled {
 		return ErrNotStopped
 	}
+	if old.WorkRemoved {
+		return ErrWorkRemoved
+	}
 	next := &Job{
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,

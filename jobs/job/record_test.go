@@ -134,7 +134,9 @@ var transitions = []func(*Record) error{
 	func(r *Record) error { return r.Assume("") },
 	func(r *Record) error { return r.Proceed("maintainer") },
 	func(r *Record) error { return r.Grant(Grant{Kind: GrantBudget, USD: 20, By: "maintainer"}) },
-	func(r *Record) error { return r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "More"}) },
+	func(r *Record) error {
+		return r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "More"})
+	},
 	func(r *Record) error { takeAll(r); return nil },
 	func(r *Record) error { return r.Cancel(Stop{Reason: CancelAsked, By: "maintainer"}) },
 	func(r *Record) error { return r.End(Stop{Reason: ModelFailed}) },

@@ -47,4 +47,6 @@ type Limits struct {
 	ReportBytes int64
 	// KeepWorkspaces is how long the workspace of a stopped job stays.
 	KeepWorkspaces time.Duration
+	// KeepWork, KeepLogs and KeepEventKeys bound the life of what ended jobs leave. Zero is for ever.
+	KeepWork, KeepLogs, KeepEventKeys time.Duration
 }

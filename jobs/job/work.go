@@ -109,7 +109,7 @@ func (j *Job) Log() string { return j.Blob("log") }
 func (j *Job) Patches() []string {
 	var keys []string
 	for _, work := range j.Work {
-		if work.Checkpoint != nil && work.Checkpoint.Patch != "" && work.Pushed == "" {
+		if work.Checkpoint != nil && work.Checkpoint.Patch != "" && work.Pushed == "" && !j.WorkRemoved {
 			keys = append(keys, work.Checkpoint.Patch)
 		}
 	}

@@ -10,25 +10,26 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
-// partial is the folder in which a blob is written before it gets its name.
-const partial = ".partial"
+// Partial is the folder in which a blob is written before it gets its name.
+const Partial = ".partial"
 
 // Disk is a [Store] in a folder. A blob is a plain file at its key, so that an operator can read it.
 type Disk struct{ dir string }
 
 // OpenDisk returns the store in dir, which it creates, and clears away writes that a crash left unfinished.
 func OpenDisk(dir string) (*Disk, error) {
-	if err := os.MkdirAll(filepath.Join(dir, partial), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, Partial), 0o700); err != nil {
 		return nil, fmt.Errorf("create the blob folder: %w", err)
 	}
-	leftovers, _ := os.ReadDir(filepath.Join(dir, partial))
+	leftovers, _ := os.ReadDir(filepath.Join(dir, Partial))
 	for _, entry := range leftovers {
 		// Another process may be writing a recent one.
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, partial, entry.Name()))
+			_ = os.Remove(filepath.Join(dir, Partial, entry.Name()))
 		}
 	}
 	return &Disk{dir: dir}, nil
@@ -54,7 +55,7 @@ func (d *Disk) Put(_ context.Context, key string, content io.Reader) error {
 }
 
 func (d *Disk) write(path string, content io.Reader) error {
-	file, err := os.CreateTemp(filepath.Join(d.dir, partial), "")
+	file, err := os.CreateTemp(filepath.Join(d.dir, Partial), "")
 	if err != nil {
 		return err
 	}
@@ -139,11 +140,16 @@ func (d *Disk) Written(_ context.Context, key string) (time.Time, error) {
 }
 
 // Delete implements [Store].
-func (d *Disk) Delete(_ context.Context, key string) error {
+func (d *Disk) Delete(ctx context.Context, key string) error {
 	path, err := d.path(key)
 	if err != nil {
 		return err
 	}
+	unheld, err := d.lock(ctx, syscall.LOCK_SH)
+	if err != nil {
+		return fmt.Errorf("delete %s: %w", key, err)
+	}
+	defer unheld.Close()
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("delete %s: %w", key, err)
 	}

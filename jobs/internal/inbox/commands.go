@@ -65,6 +65,8 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 func (c *call) steer(ctx context.Context, command intake.Command, change func(*job.Record) error) error {
 	err := c.accept(ctx, change)
 	switch {
+	case errors.Is(err, job.ErrWorkRemoved):
+		return job.Notice{Topic: job.AboutWorkRemoved}
 	case errors.Is(err, job.ErrPublishing):
 		return job.Notice{Topic: job.AboutTooLate}
 	case errors.Is(err, job.ErrEnded), errors.Is(err, job.ErrNotWaiting), errors.Is(err, job.ErrNotStopped):
@@ -96,7 +98,7 @@ func (c *call) work(ctx context.Context, record *job.Record, text string) error 
 		if !errors.Is(err, job.ErrEnded) {
 			return err
 		}
-	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke():
+	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke() && !record.Job.WorkRemoved:
 		return c.steer(ctx, intake.Command{Verb: intake.Retry}, func(r *job.Record) error { return r.Retry(c.Sender.Login, text) })
 	}
 	return c.startHere(ctx, record, "", text)

@@ -21,12 +21,25 @@ func Take(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return flock(file)
+}
+
+// Folder locks a folder that exists. Unlike [Take] it leaves no file, which root would leave closed to other users.
+func Folder(path string) (*os.File, error) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return flock(folder)
+}
+
+func flock(file *os.File) (*os.File, error) {
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		_ = file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, ErrHeld
 		}
-		return nil, fmt.Errorf("lock %s: %w", path, err)
+		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
 	}
 	return file, nil
 }

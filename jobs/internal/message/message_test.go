@@ -163,7 +163,7 @@ func TestReplies(t *testing.T) {
 	for topic, subject := range map[job.Topic]string{
 		job.AboutHelp: "", job.AboutHint: "Did you mean `/errand cancel`?", job.AboutNoAccess: "", job.AboutNoJob: "",
 		job.AboutBusy: "", job.AboutTooLate: "", job.AboutNothingToDo: "retry", job.AboutNotYet: "undo",
-		job.AboutNeedsPull: "review", job.AboutFork: "", job.AboutClosed: "", job.AboutEdited: "",
+		job.AboutNeedsPull: "review", job.AboutFork: "", job.AboutClosed: "", job.AboutWorkRemoved: "", job.AboutEdited: "",
 		job.AboutRepository: "acme/gadgets", job.AboutVisibility: "", job.AboutBudgetCeiling: "$100.00",
 		job.AboutHostCeiling: "docs.example.com", job.AboutRoundsSpent: "ci", job.AboutGitHubError: "The issue is locked.",
 	} {

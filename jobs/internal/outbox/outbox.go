@@ -27,9 +27,9 @@ type Outbox struct {
 	Store  *store.Store
 	Blobs  blob.Store
 	GitHub *github.App
-	// Key verifies each proof before anything is said about it.
-	Key proof.PublicKey
-	Log *slog.Logger
+	// Keys verify each proof before anything is said about it. Its key may have been rotated out since it was signed.
+	Keys func() ([]proof.PublicKey, error)
+	Log  *slog.Logger
 }
 
 // Drain makes a lane's effects in order.

@@ -43,7 +43,11 @@ func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *gi
 	if err != nil {
 		return message.Proof{}, nil, err
 	}
-	manifest, err := proof.Files(files).Verify(d.Key)
+	keys, err := d.Keys()
+	if err != nil {
+		return message.Proof{}, nil, err
+	}
+	manifest, err := proof.Files(files).Verify(keys...)
 	if err != nil {
 		return message.Proof{}, nil, fmt.Errorf("read back the proof of job %s: %w", d.Job.ID, err)
 	}

@@ -50,7 +50,8 @@ type Runner struct {
 	Engine  Engine
 	Backend sandbox.Backend
 	Proxy   *egress.Proxy
-	Key     *proof.Key
+	// Key returns the key that signs now.
+	Key func() (*proof.Key, error)
 	// Redactor knows the server's secrets. Published also knows its paths, and is for all that leaves the server.
 	Redactor, Published *redact.Redactor
 	// Mirrors and Scratch are folders for the shared mirrors and for each running job's own repositories.

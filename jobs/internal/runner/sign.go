@@ -65,7 +65,11 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 			files[name] = scanner.Mask(content)
 		}
 	}
-	signed, err := proof.Build(manifest, files, r.Key)
+	key, err := r.Key()
+	if err != nil {
+		return err
+	}
+	signed, err := proof.Build(manifest, files, key)
 	if err != nil {
 		return err
 	}

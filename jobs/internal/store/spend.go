@@ -23,6 +23,9 @@ func (s *Store) Ledger(one *job.Job) Ledger {
 
 // Record implements [model.Ledger]. It is not fenced: a worker that lost its lease has still spent the money.
 func (l Ledger) Record(ctx context.Context, call model.Call) error {
+	if l.store.OnSpend != nil {
+		l.store.OnSpend(call)
+	}
 	_, err := l.store.db.ExecContext(ctx, `
 		INSERT INTO spend (job_id, thread_id, at, model, input_tokens, output_tokens, cache_read_tokens,
 			cache_write_tokens, micro_usd, priced) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,

@@ -21,6 +21,7 @@ import (
 	_ "modernc.org/sqlite" // the database/sql driver
 
 	"github.com/errand-bot/errand/jobs/internal/queue"
+	"github.com/errand-bot/errand/jobs/model"
 )
 
 //go:embed migrations/*.sql
@@ -39,6 +40,9 @@ const (
 
 // Store is the database.
 type Store struct {
+	// OnSpend, if set before any job runs, is told of each call to the model.
+	OnSpend func(model.Call)
+
 	db    *sql.DB
 	queue *queue.Queue
 

@@ -17,3 +17,11 @@ CREATE TABLE transitions (
 );
 
 CREATE INDEX mail_done ON mail (done_at) WHERE done_at IS NOT NULL;
+CREATE INDEX jobs_in_state ON jobs (state);
+
+-- The parts of ended jobs whose blobs are gone: 'log' or 'work'.
+CREATE TABLE removals (
+    job_id TEXT NOT NULL,
+    part   TEXT NOT NULL,
+    PRIMARY KEY (job_id, part)
+);

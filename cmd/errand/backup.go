@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/jobs"
+)
+
+func backupCommand(o *options) *cobra.Command {
+	backup := &cobra.Command{
+		Use:   "backup [FILE]",
+		Short: "Copy the database, the jobs' work and proofs, and the signing keys to one file",
+		Long: `Copy the database, the jobs' work and proofs, and the signing keys to a new file. The server may be running.
+
+FILE is errand-backup-TIME.tar.gz by default. It holds the private signing key and your code, unencrypted. It does
+not hold errand.yml or the App's key and secrets: keep a copy of those too.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := o.config()
+			if err != nil {
+				return err
+			}
+			file := time.Now().UTC().Format("errand-backup-20060102T150405Z.tar.gz")
+			if len(args) > 0 {
+				file = args[0]
+			}
+			written, err := jobs.BackUp(cmd.Context(), cfg.DataDir, file, app.Version())
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %s. It holds the private signing key, so keep it secret.\n", file, contents(written))
+			return nil
+		},
+	}
+	backup.AddCommand(&cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill an empty data folder from a backup",
+		Args:  needs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := o.config()
+			if err != nil {
+				return err
+			}
+			restored, err := jobs.Restore(cmd.Context(), args[0], cfg.DataDir)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Restored the backup of %s to %s: %s. `errand serve` goes on from there.\n",
+				restored.Created.Format(time.RFC3339), cfg.DataDir, contents(restored))
+			return nil
+		},
+	})
+	return backup
+}
+
+func contents(backup jobs.Backup) string {
+	return fmt.Sprintf("%d files, %.1f MB", backup.Files, float64(backup.Bytes)/1e6)
+}

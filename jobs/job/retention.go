@@ -1,0 +1,38 @@
+package job
+
+import (
+	"errors"
+	"slices"
+	"time"
+)
+
+// ErrWorkRemoved refuses a retry that has nothing to go on from.
+var ErrWorkRemoved = errors.New("the job's saved work was removed when limits.keep_work ran out: ask for a new job")
+
+// AboutWorkRemoved is the notice that says so on GitHub.
+const AboutWorkRemoved Topic = "work_removed"
+
+// IdleSince reports, of a thread's newest job, whether it ended before a time and left no pull request open on which
+// a review could carry the conversation on.
+func (r *Record) IdleSince(cutoff time.Time) bool {
+	return !r.Live() && r.Job.Since.Before(cutoff) && !slices.ContainsFunc(r.Thread.Targets, func(t Target) bool {
+		return t.PullRequest != nil && !t.PullRequest.Closed
+	})
+}
+
+// RemoveWork gives up an ended job's packs and patches, and its thread's conversation.
+func (r *Record) RemoveWork() {
+	r.Thread.Conversation = ""
+	if !r.Job.WorkRemoved {
+		r.Job.WorkRemoved = true
+		r.Audit(Operator, "work removed", "limits.keep_work ran out")
+	}
+}
+
+// RemoveLog gives up an ended job's log.
+func (r *Record) RemoveLog() {
+	if !r.Job.LogRemoved {
+		r.Job.LogRemoved = true
+		r.Audit(Operator, "log removed", "limits.keep_logs ran out")
+	}
+}

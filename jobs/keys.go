@@ -1,0 +1,31 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// PublicKeys returns every key that has signed this service's proofs, newest first.
+func (s *Service) PublicKeys() ([]proof.PublicKey, error) { return s.keys.All() }
+
+// RotateKey gives the operator a new signing key, which a running server uses for its next proof.
+func (d *Door) RotateKey(ctx context.Context) (proof.PublicKey, error) {
+	if err := d.May(ctx, RotateKey); err != nil {
+		return proof.PublicKey{}, err
+	}
+	s := d.service
+	key, err := s.keys.Rotate()
+	if err != nil {
+		return key, fmt.Errorf("rotate the signing key: %w", err)
+	}
+	event := job.Event{At: time.Now().UTC(), Actor: job.Operator, Action: "key rotated", Detail: "the new key is " + key.ID()}
+	if err := s.store.Do(context.WithoutCancel(ctx), func(tx *store.Tx) error { return tx.Audit(event) }); err != nil {
+		return key, fmt.Errorf("the key was rotated, but the audit trail does not say so: %w", err)
+	}
+	return key, nil
+}
