@@ -10,6 +10,8 @@ type Code string
 
 // The codes.
 const (
+	// Unauthenticated means that it is not known who is asking.
+	Unauthenticated Code = "unauthenticated"
 	// NotFound is also the answer for a job that the actor may not see.
 	NotFound  Code = "not_found"
 	Forbidden Code = "forbidden"

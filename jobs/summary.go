@@ -14,14 +14,16 @@ type Summary struct {
 	Step       job.Step    `json:"step,omitempty"`
 	WaitingFor job.WaitFor `json:"waiting_for,omitempty"`
 	// Reason is why the job failed or was cancelled.
-	Reason    job.Reason `json:"reason,omitempty"`
-	Kind      job.Kind   `json:"kind"`
-	Thread    string     `json:"thread"`
-	Where     string     `json:"where"`
-	Title     string     `json:"title"`
-	Requester string     `json:"requester"`
-	Created   time.Time  `json:"created"`
-	Results   []Result   `json:"results,omitempty"`
+	Reason job.Reason `json:"reason,omitempty"`
+	Kind   job.Kind   `json:"kind"`
+	Thread string     `json:"thread"`
+	Where  string     `json:"where"`
+	// URL is that of the issue or pull request that holds the request.
+	URL       string    `json:"url,omitempty"`
+	Title     string    `json:"title"`
+	Requester string    `json:"requester"`
+	Created   time.Time `json:"created"`
+	Results   []Result  `json:"results,omitempty"`
 }
 
 // Result is what came of a job in one repository.
@@ -42,7 +44,7 @@ func (s *Service) Summarise(record *job.Record) Summary {
 	one := record.Job
 	summary := Summary{
 		ID: one.ID, State: one.State, Kind: one.Kind, Thread: one.ThreadID, Where: one.Place.String(),
-		Title: record.Thread.Request.Title, Requester: one.Requester, Created: one.Created,
+		Title: record.Thread.Request.Title, Requester: one.Requester, Created: one.Created, URL: record.Thread.Request.URL,
 	}
 	if one.State != job.Succeeded {
 		summary.Step = one.Step

@@ -41,7 +41,7 @@ func fixedDefaults() *Config {
 			CheckTime: time.Hour, RevertTime: 10 * time.Minute,
 			SandboxMemory: 4 * gib, SandboxProcesses: 1024, SandboxCPUs: 4, SandboxDisk: 20 * gib,
 			ChangeFiles: 1000, ChangeSize: 50 * mib,
-			WebhookSize: 25 * mib, ConfigSize: MaxFileSize, ReportSize: 50 * mib,
+			WebhookSize: 25 * mib, APIRequestSize: mib, ConfigSize: MaxFileSize, ReportSize: 50 * mib,
 			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
 			KeepWork: 30 * day, KeepLogs: 90 * day, KeepEventKeys: 30 * day,
 		},

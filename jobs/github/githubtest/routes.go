@@ -42,6 +42,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/rules/branches/{branch}", reads("metadata"), listRules, paged),
 
 		on("GET R/issues", reads("issues"), listIssues, "state labels creator since", sorted),
+		on("POST R/issues", writes("issues"), createIssue),
 		on("GET R/issues/{issue_number}", reads("issues"), getIssue),
 		on("GET R/issues/events", reads("issues"), listRepoEvents, paged),
 		on("GET R/issues/{issue_number}/events", readTopics, listIssueEvents, paged),

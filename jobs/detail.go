@@ -1,0 +1,80 @@
+package jobs
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// Detail is one job as it is shown to people and scripts. Its JSON is a promise.
+type Detail struct {
+	Summary
+	Repositories []string `json:"repositories"`
+	// Question is set while the job waits for an answer, and Hosts while it waits for one of them.
+	Question *Question `json:"question,omitempty"`
+	Hosts    []string  `json:"hosts,omitempty"`
+	// Explanation says what the job waits for, or why it stopped.
+	Explanation string `json:"explanation,omitempty"`
+	// Claim is the agent's own account of its work, which nothing has checked.
+	Claim string `json:"claim,omitempty"`
+}
+
+// Question is what a job asks.
+type Question struct {
+	Text       string    `json:"text"`
+	Options    []string  `json:"options,omitempty"`
+	Assumption string    `json:"assumption,omitempty"`
+	Deadline   time.Time `json:"deadline,omitzero"`
+}
+
+// Brief returns the summary of a job that came through this door. Only the operator is told of the server's folders.
+func (d *Door) Brief(record *job.Record) Summary {
+	summary := d.service.Summarise(record)
+	if !d.actor.IsOperator() {
+		for i := range summary.Results {
+			summary.Results[i].Proof = ""
+		}
+	}
+	return summary
+}
+
+// Describe returns a job in detail.
+func (d *Door) Describe(ctx context.Context, id string) (Detail, error) {
+	record, err := d.Job(ctx, id)
+	if err != nil {
+		return Detail{}, err
+	}
+	one := record.Job
+	detail := Detail{Summary: d.Brief(record), Claim: strings.TrimSpace(one.Claims.Title + "\n\n" + one.Claims.Summary)}
+	for _, repo := range record.Thread.Repos() {
+		detail.Repositories = append(detail.Repositories, repo.String())
+	}
+	if wait := one.Wait; wait != nil {
+		detail.Hosts = wait.Hosts
+		if q := wait.Question; q != nil {
+			detail.Question = &Question{Text: q.Text, Options: q.Options, Assumption: q.Assumption, Deadline: wait.Deadline}
+		}
+	}
+	explanation, err := d.service.Explain(record)
+	detail.Explanation = markdown.Display(explanation)
+	return detail, err
+}
+
+// Await returns a job once it waits or has ended, or as it stands when patience runs out.
+func (d *Door) Await(ctx context.Context, id string, patience time.Duration) (Detail, error) {
+	deadline := time.Now().Add(patience)
+	for {
+		detail, err := d.Describe(ctx, id)
+		if err != nil || (detail.State != job.Queued && detail.State != job.Running) || !time.Now().Before(deadline) {
+			return detail, err
+		}
+		select {
+		case <-ctx.Done():
+			return detail, ctx.Err()
+		case <-time.After(logPoll):
+		}
+	}
+}
