@@ -106,7 +106,7 @@ func (r *Repo) createTree(ctx context.Context, spec CommitSpec) (string, error) 
 		}
 		entries = append(entries, entry)
 	}
-	return one(ctx, r.send, gitData("trees", struct {
+	return one(ctx, r.sendWorkflows, gitData("trees", struct {
 		BaseTree string      `json:"base_tree,omitempty"`
 		Entries  []treeEntry `json:"tree"`
 	}{spec.BaseTree, append(deletions, entries...)}), (*gh.Tree).GetSHA)
@@ -138,10 +138,24 @@ func (r *Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
 		req.method, req.path = http.MethodPost, "/git/refs"
 		req.body = map[string]string{"ref": "refs/heads/" + branch, "sha": to}
 	}
-	err = r.do(ctx, req)
+	_, err = r.sendWorkflows(ctx, req)
 	if e, ok := errors.AsType[*Error](err); ok &&
 		(strings.Contains(e.Message, "fast forward") || strings.Contains(e.Message, "already exists")) {
 		e.Kind = ErrBranchMoved
 	}
 	return err
+}
+
+// sendWorkflows is send for a write that may touch a workflow file. That takes a permission which few installations
+// have, so it is asked for only after a refusal.
+func (r *Repo) sendWorkflows(ctx context.Context, req request) (string, error) {
+	next, err := r.send(ctx, req)
+	if _, passes := Retry(err); err == nil || passes {
+		return next, err
+	}
+	req.needs.workflows = write
+	if _, lacks := r.mint(ctx, req); lacks != nil {
+		return "", err
+	}
+	return r.send(ctx, req)
 }

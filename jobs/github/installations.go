@@ -35,7 +35,8 @@ func installationFrom(wire wireInstallation) Installation {
 
 // Installations lists the accounts that have the App.
 func (a *App) Installations(ctx context.Context) ([]Installation, error) {
-	return list(ctx, a.send, request{op: "list the App's installations", path: "app/installations"}, installationFrom)
+	req := request{op: "list the App's installations", path: "app/installations", polled: true}
+	return list(ctx, a.send, req, installationFrom)
 }
 
 // Repositories lists the repositories that an installation covers.

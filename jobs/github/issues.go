@@ -71,7 +71,7 @@ func numberIn(address string) int {
 
 // Issue reads an issue. One that was deleted, or transferred to another repository, gives ErrGone or ErrNotFound.
 func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
-	req := request{op: "read the issue", needs: readThreads, path: fmt.Sprintf("/issues/%d", number)}
+	req := request{op: "read the issue", needs: readThreads, path: fmt.Sprintf("/issues/%d", number), polled: true}
 	found, err := one(ctx, r.send, req, same[*gh.Issue])
 	if err != nil {
 		return Issue{}, err

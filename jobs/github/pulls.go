@@ -113,6 +113,8 @@ type PullSpec struct {
 	Title string
 	Body  string
 	Draft bool
+	// KeepDraft leaves an existing pull request a draft or ready, as it is.
+	KeepDraft bool
 	// NoDraftNote goes above the body when a draft is wanted and the repository has none.
 	NoDraftNote string
 }
@@ -170,25 +172,34 @@ func (r *Repo) createPull(ctx context.Context, spec PullSpec) (Pull, error) {
 	}, pullFrom)
 }
 
-// UpdatePull brings a pull request's title, body and draft state in line with spec. A closed one is left as it is.
+// UpdatePull brings a pull request's body and draft state in line with spec. Its title, the boxes that people ticked
+// and text added at the end all stay. A closed one is left as it is.
 func (r *Repo) UpdatePull(ctx context.Context, number int, spec PullSpec) (Pull, error) {
 	pull, err := r.Pull(ctx, number)
 	if err != nil || !pull.Open {
 		return pull, err
 	}
+	spec.Title = ""
 	return r.alignPull(ctx, pull, spec)
 }
 
 // alignPull writes the text even if the draft state cannot be switched, so that an old verdict never stays up.
 func (r *Repo) alignPull(ctx context.Context, pull Pull, spec PullSpec) (Pull, error) {
+	if spec.KeepDraft {
+		if spec.Draft && spec.NoDraftNote != "" && strings.HasPrefix(strings.ReplaceAll(pull.Body, "\r", ""), spec.NoDraftNote) {
+			spec = spec.withoutDraft()
+		}
+		spec.Draft = pull.Draft
+	}
 	draftErr := r.switchDraft(ctx, pull, spec.Draft)
 	if errors.Is(draftErr, ErrNoDrafts) {
 		spec, draftErr = spec.withoutDraft(), nil
 	}
-	if title, body := spec.title(), marked(spec.Key, spec.Body); pull.Title != title || pull.Body != body {
+	title, body := spec.title(), rewritten(pull.Body, spec.Key, spec.Body)
+	if (title != "" && pull.Title != title) || pull.Body != body {
 		edited, err := one(ctx, r.send, request{
 			op: "update the pull request", needs: writePulls, method: http.MethodPatch, path: pullPath(pull.Number),
-			body: map[string]string{"title": title, "body": body},
+			body: gh.IssueRequest{Title: unlessZero(title), Body: &body},
 		}, pullFrom)
 		if err != nil {
 			return pull, err

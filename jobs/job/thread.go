@@ -108,6 +108,9 @@ type PullRequest struct {
 	Number int    `json:"number"`
 	URL    string `json:"url"`
 	Closed bool   `json:"closed,omitempty"`
+	// Draft is what the last verdict called for, and Unguarded is what the last push found of the base's rules.
+	Draft     bool `json:"draft,omitempty"`
+	Unguarded bool `json:"unguarded,omitempty"`
 }
 
 // Place returns the target's pull request as a place, if it has one.
@@ -127,6 +130,13 @@ func (t *Thread) Assumed() bool {
 func (t *Thread) AddTarget(repo Repo) {
 	if !slices.ContainsFunc(t.Targets, func(target Target) bool { return target.Repo.ID == repo.ID }) {
 		t.Targets = append(t.Targets, Target{Repo: repo})
+	}
+}
+
+// Relocate notes the present name, installation and visibility of a target's repository.
+func (t *Thread) Relocate(target int, repo Repo) {
+	if t.Targets[target].Repo = repo; t.Origin.Repo.ID == repo.ID {
+		t.Origin.Repo = repo
 	}
 }
 

@@ -49,9 +49,13 @@ func Parse(event, delivery string, body []byte) ([]job.Activity, error) {
 func issues(p payload) []job.Activity { return conversation(p, p.Issue, false) }
 
 func pullRequest(p payload) []job.Activity {
-	switch p.Action {
-	case "synchronize", "reopened":
-		return []job.Activity{p.hint(job.PullChanged, p.place(p.PullRequest.Number, true), cmp.Or(p.After, p.PullRequest.Head.SHA))}
+	place := p.place(p.PullRequest.Number, true)
+	switch {
+	case p.Action == "synchronize":
+		return []job.Activity{p.hint(job.PullChanged, place, cmp.Or(p.After, p.PullRequest.Head.SHA))}
+	case p.Action == "reopened", p.Action == "edited" && p.Changes.Base != nil:
+		// It names no commit, because the sender is not who pushed it.
+		return []job.Activity{p.hint(job.PullChanged, place, "")}
 	}
 	return conversation(p, p.PullRequest, true)
 }

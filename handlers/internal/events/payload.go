@@ -43,6 +43,10 @@ type payload struct {
 		Conclusion string `json:"conclusion"`
 	} `json:"check_run"`
 
+	Changes struct {
+		Base *struct{} `json:"base"`
+	} `json:"changes"`
+
 	State string `json:"state"` // of a commit status
 	SHA   string `json:"sha"`
 	Ref   string `json:"ref"` // of a push

@@ -2,7 +2,6 @@ package poll
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -32,8 +31,9 @@ func (d Deliveries) Read(ctx context.Context) error {
 				continue
 			}
 			event, payload, err := d.App.DeliveryPayload(ctx, delivery.ID)
-			if errors.Is(err, github.ErrNotFound) {
-				continue // it has just aged out of the log
+			if github.IsGone(err) {
+				d.Log.Warn("GitHub no longer has a missed delivery", "delivery", delivery.GUID, "event", delivery.Event)
+				continue
 			} else if err != nil {
 				return nil, err
 			}

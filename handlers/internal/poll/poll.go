@@ -22,14 +22,24 @@ type Inbox interface {
 	SetCursor(ctx context.Context, feed string, at time.Time) error
 }
 
-// Every calls read at once and then at each interval, or later when a rate limit asks for that, until ctx ends.
+// longestRetry is the longest pause after a reading that failed.
+const longestRetry = 30 * time.Second
+
+// Every calls read at once and then at each interval, until ctx ends. It does not slow down for a rate limit: the App
+// itself sends nothing for an installation that has reached one, and the others must not wait for it.
 func Every(ctx context.Context, interval time.Duration, log *slog.Logger, read func(context.Context) error) {
+	var last string
 	for {
 		pause := interval
-		if err := read(ctx); err != nil && ctx.Err() == nil {
-			log.Warn("could not ask GitHub what has happened; will ask again", "error", err)
-			if at, ok := github.Retry(err); ok {
-				pause = max(pause, time.Until(at))
+		if err := read(ctx); err == nil {
+			last = ""
+		} else if ctx.Err() == nil {
+			if err.Error() != last {
+				log.Warn("could not ask GitHub what has happened; will keep asking", "error", err)
+			}
+			last = err.Error()
+			if _, passes := github.Retry(err); passes {
+				pause = min(pause, longestRetry)
 			}
 		}
 		select {
@@ -40,18 +50,20 @@ func Every(ctx context.Context, interval time.Duration, log *slog.Logger, read f
 	}
 }
 
-// follow reads a feed from its cursor, and moves the cursor once what it found is stored. A feed with no cursor
-// starts at first: Errand does not act on what happened before it was there.
+// cursorOr returns a feed's cursor. A feed that has none is given first.
+func cursorOr(ctx context.Context, inbox Inbox, feed string, first time.Time) (time.Time, error) {
+	at, err := inbox.Cursor(ctx, feed)
+	if err != nil || !at.IsZero() {
+		return at, err
+	}
+	return first, inbox.SetCursor(ctx, feed, first)
+}
+
+// follow reads a feed from a little before its cursor, and moves the cursor once what it found is stored.
 func follow(ctx context.Context, inbox Inbox, feed string, first time.Time, read func(since time.Time) ([]job.Activity, error)) error {
-	since, err := inbox.Cursor(ctx, feed)
+	since, err := cursorOr(ctx, inbox, feed, first)
 	if err != nil {
 		return err
-	}
-	if since.IsZero() {
-		since = first
-		if err := inbox.SetCursor(ctx, feed, since); err != nil {
-			return err
-		}
 	}
 	began := time.Now()
 	activities, err := read(since.Add(-overlap))

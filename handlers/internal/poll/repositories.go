@@ -18,25 +18,45 @@ type Jobs interface {
 	Inbox
 	// OpenPulls returns Errand's open pull requests in a repository.
 	OpenPulls(ctx context.Context, repo int64) ([]int, error)
+	// LiveIssues returns the issues in a repository that have a live job.
+	LiveIssues(ctx context.Context, repo int64) ([]int, error)
 }
+
+// The cursors that are not a repository's.
+const (
+	// firstPoll is when polling began. Nothing older is acted on.
+	firstPoll = "first poll"
+	// listed is when the repositories were last listed. One that is new has been installed since.
+	listed = "repositories"
+)
+
+// processStart is earlier than the moment at which the server says that it is serving.
+var processStart = time.Now()
 
 // Repositories polls every repository on which the App is installed. The requests are conditional, so one in which
 // nothing happens costs no quota.
 type Repositories struct {
 	app  *github.App
 	jobs Jobs
-	// listed is when the repositories were last listed. One that is new has been installed since.
-	listed time.Time
+	// first and listed are the cursors of the same names.
+	first, listed time.Time
 }
 
-// NewRepositories returns a poller that starts now on repositories that it has not seen before.
+// NewRepositories returns a poller that goes on from where the last one stopped.
 func NewRepositories(app *github.App, jobs Jobs) *Repositories {
-	return &Repositories{app: app, jobs: jobs, listed: time.Now()}
+	return &Repositories{app: app, jobs: jobs}
 }
 
 // Read makes one round. A repository that fails does not hold up the others.
-func (p *Repositories) Read(ctx context.Context) error {
+func (p *Repositories) Read(ctx context.Context) (err error) {
 	began := time.Now()
+	// GitHub's times are whole seconds.
+	if p.first, err = cursorOr(ctx, p.jobs, firstPoll, processStart.Truncate(time.Second)); err != nil {
+		return err
+	}
+	if p.listed, err = cursorOr(ctx, p.jobs, listed, p.first); err != nil {
+		return err
+	}
 	installations, err := p.app.Installations(ctx)
 	if err != nil {
 		return err
@@ -50,8 +70,7 @@ func (p *Repositories) Read(ctx context.Context) error {
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
-	p.listed = began
-	return nil
+	return p.jobs.SetCursor(ctx, listed, began)
 }
 
 func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
@@ -66,6 +85,9 @@ func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
 		}
 		round := round{jobs: p.jobs, repo: info.Repo(), client: p.app.Repo(info.RepoRef)}
 		err := follow(ctx, p.jobs, fmt.Sprintf("repository %d", info.ID), p.listed, func(since time.Time) ([]job.Activity, error) {
+			if since.Before(p.first) {
+				since = p.first
+			}
 			return round.read(ctx, since)
 		})
 		if errors.Is(err, github.ErrRateLimited) {
@@ -90,7 +112,7 @@ func (r round) place(number int, pull bool) job.Place {
 
 func (r round) read(ctx context.Context, since time.Time) ([]job.Activity, error) {
 	var all []job.Activity
-	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls} {
+	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls, r.vanished} {
 		found, err := feed(ctx, since)
 		if err != nil {
 			return nil, err
@@ -101,14 +123,16 @@ func (r round) read(ctx context.Context, since time.Time) ([]job.Activity, error
 	return all, nil
 }
 
-var eventKinds = map[string]job.ActivityKind{"labeled": job.Labelled, "unlabeled": job.Unlabelled, "closed": job.Closed}
+var eventKinds = map[string]job.ActivityKind{
+	"labeled": job.Labelled, "unlabeled": job.Unlabelled, "closed": job.Closed, "reopened": job.PullChanged,
+}
 
 func (r round) events(ctx context.Context, since time.Time) ([]job.Activity, error) {
 	events, err := r.client.IssueEventsSince(ctx, since)
 	var found []job.Activity
 	for _, event := range slices.Backward(events) {
 		kind, ok := eventKinds[event.Event]
-		if _, asks := job.ParseLabel(event.Label); ok && (asks || kind == job.Closed) {
+		if _, asks := job.ParseLabel(event.Label); ok && (asks || event.Label == "") {
 			found = append(found, job.Activity{
 				Kind: kind, Place: r.place(event.Issue.Number, event.Issue.IsPull), Sender: event.Actor.Sender(),
 				At: event.CreatedAt, Label: event.Label,
@@ -129,6 +153,23 @@ func (r round) comments(ctx context.Context, since time.Time) ([]job.Activity, e
 		}
 	}
 	return found, err
+}
+
+// vanished finds the issues that were deleted or transferred under a live job, which no feed tells of.
+func (r round) vanished(ctx context.Context, _ time.Time) ([]job.Activity, error) {
+	numbers, err := r.jobs.LiveIssues(ctx, r.repo.ID)
+	if err != nil {
+		return nil, err
+	}
+	var found []job.Activity
+	for _, number := range numbers {
+		if _, err := r.client.Issue(ctx, number); github.IsGone(err) {
+			found = append(found, job.Activity{Kind: job.Closed, Place: r.place(number, false), At: time.Now()}.Keyed())
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
 }
 
 // pulls reads the reviews of pull requests that have changed, and the state of Errand's own.
@@ -184,7 +225,7 @@ func (r round) pullState(ctx context.Context, number int) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	state := fmt.Sprint(pull.Open, pull.Head.SHA, pull.Base.SHA, pull.Mergeable == github.MergeConflict)
+	state := fmt.Sprint(pull.Open, pull.Head.SHA, pull.Base.Name, pull.Base.SHA, pull.Mergeable == github.MergeConflict)
 	results, err := r.client.CIResults(ctx, pull.Head.SHA)
 	for _, result := range results {
 		if result.Failed() {

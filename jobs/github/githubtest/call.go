@@ -78,6 +78,8 @@ func (c *call) findIssue() error {
 	switch {
 	case c.issue == nil, c.params["pull_number"] != "" && c.issue.pull == nil:
 		return errNotFound
+	case c.issue.movedTo != nil:
+		return c.followTransfer()
 	case c.issue.deleted:
 		return refuse(http.StatusGone, "This issue was deleted")
 	}

@@ -24,6 +24,7 @@ type Issue struct {
 	reactions       reactions
 	closed          time.Time
 	locked, deleted bool
+	movedTo         *Issue
 }
 
 // IssueSnapshot is an issue at one moment.

@@ -105,6 +105,7 @@ func (r *Repo) refMoved(by *User, update bare.Update) error {
 	if !isBranch || update.Old == update.New {
 		return nil
 	}
+	r.activity = append(r.activity, refChange{update, r.server.newID(), by, r.pushed})
 	if r.installation.hears("push") {
 		push, err := r.renderPush(by, update)
 		if err != nil {

@@ -54,6 +54,7 @@ type Repo struct {
 	events         []*issueEvent
 	checkRuns      []*checkRun
 	statuses       []*status
+	activity       []refChange
 }
 
 var repoName = regexp.MustCompile(`^([\w-]+)/([\w.-]+)$`)

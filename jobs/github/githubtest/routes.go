@@ -38,6 +38,7 @@ var routes = sync.OnceValue(func() []*route {
 
 		on("GET R", reads("metadata"), getRepo),
 		on("GET R/collaborators/{username}/permission", reads("metadata").withToken(), getPermission),
+		on("GET R/activity", reads("contents"), listActivity, "ref per_page"),
 		on("GET R/branches/{branch}", reads("contents"), getBranch),
 		on("GET R/rules/branches/{branch}", reads("metadata"), listRules, paged),
 

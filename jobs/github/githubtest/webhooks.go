@@ -25,7 +25,7 @@ func Webhooks() map[string][]string {
 		"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
 		"installation_repositories": {"added", "removed"},
 		"repository":                {"renamed", "transferred", "archived"},
-		"issues":                    slices.Concat(topic, []string{"deleted"}),
+		"issues":                    slices.Concat(topic, []string{"deleted", "transferred"}),
 		"issue_comment":             {"created", "edited", "deleted"},
 		"pull_request": slices.Concat(topic,
 			[]string{"synchronize", "ready_for_review", "converted_to_draft", "review_requested"}),

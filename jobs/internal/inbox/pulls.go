@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,8 +18,10 @@ import (
 const (
 	// mergeLooks is how often to ask while GitHub is still working out whether a pull request merges.
 	mergeLooks = 6
-	ciLogBytes = 20_000
-	ciLogs     = 5
+	// pusherLooks is how often to ask again while GitHub does not list a push.
+	pusherLooks = 2
+	ciLogBytes  = 20_000
+	ciLogs      = 5
 )
 
 // repoChanged passes a hint about a commit or a branch on to the pull requests that it concerns.
@@ -61,6 +64,12 @@ func (c *call) pullChanged(ctx context.Context) error {
 			return err
 		}
 	}
+	var pushed push
+	if pull.Head.SHA != target.Head && !slices.Contains(target.Handled, "check "+pull.Head.SHA) {
+		if pushed, err = c.whoPushed(ctx, pull); err != nil {
+			return err
+		}
+	}
 	return c.commit(ctx, func(r *job.Record) error {
 		i := r.Thread.TargetAt(c.Place)
 		if i < 0 {
@@ -68,9 +77,12 @@ func (c *call) pullChanged(ctx context.Context) error {
 		}
 		now := &r.Thread.Targets[i]
 		now.PullRequest.Closed = false
+		if !r.Live() {
+			now.Base = pull.Base.Name
+		}
 		switch {
 		case pull.Head.SHA != now.Head:
-			return c.pushedTo(r, now, pull.Head.SHA)
+			return c.pushedTo(r, now, pull.Head.SHA, pushed)
 		case r.Live():
 			// The pull request is looked at again when the job ends.
 		case r.Job.ID != record.Job.ID || record.Live():
@@ -96,25 +108,48 @@ func (c *call) lookAgain(r *job.Record) {
 	}
 }
 
-// pushedTo says that the proof does not cover a head that someone else pushed, and has a person's push checked.
-// Only people with write access and bots can push there. When a poll cannot tell which, the check runs on the
-// authority of the last requester; it calls no model and changes no branch.
-func (c *call) pushedTo(r *job.Record, target *job.Target, head string) error {
+// push is who moved a branch. It is zero when GitHub does not say.
+type push struct {
+	by       string
+	canWrite bool
+}
+
+func (c *call) whoPushed(ctx context.Context, pull github.Pull) (push, error) {
+	sender := c.Sender
+	if c.Commit != pull.Head.SHA {
+		user, err := c.repo.Pusher(ctx, pull.Head.Name, pull.Head.SHA)
+		if _, passes := github.Retry(err); passes {
+			return push{}, err
+		}
+		sender = user.Sender()
+	}
+	if sender.Bot {
+		return push{by: sender.Login}, nil
+	}
+	can, err := c.canWrite(ctx, sender.Login)
+	return push{sender.Login, can}, err
+}
+
+// pushedTo says that the proof does not cover a head that someone else pushed, and has a maintainer's push checked.
+// Where GitHub never says who pushed, the check runs on the authority of the last requester; it calls no model and
+// changes no branch.
+func (c *call) pushedTo(r *job.Record, target *job.Target, head string, pushed push) error {
 	if target.Once("push " + head) {
 		r.Effects = append(r.Effects, job.Effect{
 			Key: fmt.Sprintf("stale %s %s", c.Place.Key(), head), Kind: job.MarkStale, Place: c.Place, JobID: r.Job.ID, Commit: head,
 		})
 	}
-	requester := r.Job.Requester
-	if c.Commit == head && c.Sender.Bot {
-		target.Once("check " + head)
-	} else if c.Commit == head {
-		requester = c.Sender.Login
-	}
-	if r.Live() || !target.Once("check "+head) {
+	switch {
+	case r.Live(), slices.Contains(target.Handled, "check "+head):
+		return nil
+	case pushed.by == "" && c.Tries < pusherLooks:
+		c.lookAgain(r)
 		return nil
 	}
-	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: requester, Place: c.Place})
+	if target.Once("check " + head); pushed.by != "" && !pushed.canWrite {
+		return nil
+	}
+	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: cmp.Or(pushed.by, r.Job.Requester), Place: c.Place})
 }
 
 // failure is a CI result that calls for a repair.

@@ -19,49 +19,60 @@ func (c *call) reviewed(ctx context.Context) error {
 		return err
 	}
 	own := record != nil && record.Thread.TargetAt(c.Place) >= 0
-	command, commanded := intake.ParseCommand(c.Text)
-	if commanded && (!own || command.Verb != intake.Work) {
-		if err := c.authorise(ctx); err != nil {
-			return err
-		}
-		return c.obey(ctx, record, command)
-	}
-	if !own {
-		return nil
-	}
-
 	comments, err := c.repo.ReviewComments(ctx, c.Place.Number)
 	if err != nil {
 		return err
 	}
-	threads, saysErrand := c.reviewThreads(comments)
-	if !c.ChangesRequested && !commanded && !saysErrand {
-		return nil
-	}
-	if commanded || saysErrand {
+	command, commanded := c.reviewCommand(comments)
+	switch {
+	case commanded:
 		if err := c.authorise(ctx); err != nil {
 			return err
 		}
-	} else if can, err := c.canWrite(ctx, c.Sender.Login); !can {
-		return err
+		if !own || command.Verb != intake.Work {
+			return c.obey(ctx, record, command)
+		}
+	case !own || !c.ChangesRequested:
+		return nil
+	default:
+		if can, err := c.canWrite(ctx, c.Sender.Login); !can {
+			return err
+		}
 	}
 
 	input := job.Input{
-		Kind: job.InputReview, By: c.Sender.Login, Text: strings.TrimSpace(hidden.Strip(c.Text)), Place: &c.Place, Threads: threads,
+		Kind: job.InputReview, By: c.Sender.Login, Text: strings.TrimSpace(hidden.Strip(c.Text)), Place: &c.Place,
+		Threads: c.reviewThreads(comments),
 	}
 	return c.accept(ctx, func(r *job.Record) error {
-		switch {
+		switch i := r.Thread.TargetAt(c.Place); {
+		case i < 0 || r.Thread.Targets[i].PullRequest.Closed:
+			return job.Notice{Topic: job.AboutClosed}
+		case r.Live() && r.Job.Kind == job.Review:
+			return job.Notice{Topic: job.AboutBusy} // that agent would take the review in, and can change nothing
 		case r.Live():
 			return r.Instruct(input)
-		case r.Thread.Targets[r.Thread.TargetAt(c.Place)].PullRequest.Closed:
-			return job.Notice{Topic: job.AboutClosed}
 		}
 		return c.order(r, r.Thread.Kind, input)
 	})
 }
 
-// reviewThreads returns the review's own comments, each with what went before it, and whether any asks for work.
-func (c *call) reviewThreads(comments []github.ReviewComment) (threads []job.ReviewThread, saysErrand bool) {
+// reviewCommand returns the command in a review's body or inline comments. A request for work goes before any other.
+func (c *call) reviewCommand(comments []github.ReviewComment) (intake.Command, bool) {
+	command, found := intake.ParseCommand(c.Text)
+	for _, comment := range comments {
+		if comment.ReviewID != c.ID || (found && command.Verb == intake.Work) {
+			continue
+		}
+		if inline, ok := intake.ParseCommand(comment.Body); ok && (!found || inline.Verb == intake.Work) {
+			command, found = inline, true
+		}
+	}
+	return command, found
+}
+
+// reviewThreads returns the review's own comments, each with what went before it.
+func (c *call) reviewThreads(comments []github.ReviewComment) (threads []job.ReviewThread) {
 	earlier := map[int64]string{}
 	for _, comment := range comments {
 		text := strings.TrimSpace(hidden.Strip(comment.Body))
@@ -70,9 +81,6 @@ func (c *call) reviewThreads(comments []github.ReviewComment) (threads []job.Rev
 				earlier[comment.ThreadID] += fmt.Sprintf("%s: %s\n", comment.Author.Login, text)
 			}
 			continue
-		}
-		if command, found := intake.ParseCommand(comment.Body); found && command.Verb == intake.Work {
-			saysErrand = true
 		}
 		if i := slices.IndexFunc(threads, func(t job.ReviewThread) bool { return t.ID == comment.ThreadID }); i >= 0 {
 			threads[i].Text += "\n\n" + text
@@ -83,5 +91,5 @@ func (c *call) reviewThreads(comments []github.ReviewComment) (threads []job.Rev
 			Text: text, Earlier: earlier[comment.ThreadID],
 		})
 	}
-	return threads, saysErrand
+	return threads
 }

@@ -95,7 +95,8 @@ type delivery struct {
 
 // courtesy drops the error of a write that the job can do without, unless trying again soon may help.
 func (d *delivery) courtesy(err error) error {
-	if _, passes := github.Retry(err); err == nil || errors.Is(err, github.ErrRateLimited) || (passes && d.attempts < courtesyAttempts) {
+	if _, passes := github.Retry(err); err == nil || errors.Is(err, github.ErrRateLimited) ||
+		errors.Is(err, github.ErrSuspended) || (passes && d.attempts < courtesyAttempts) {
 		return err
 	}
 	d.Log.Warn("went on without a write to GitHub", "effect", d.effect.Key, "error", err)
@@ -121,6 +122,11 @@ func (d *delivery) postNotice(ctx context.Context) error {
 		return err
 	}
 	comment, err := d.repo.EnsureComment(ctx, d.effect.Place.Number, d.effect.Key, body)
+	if errors.Is(err, github.ErrLocked) && notice.Wait != nil && d.Job.Wait != nil && d.Job.Wait.Key == notice.Wait.Key {
+		// Nobody can answer what they have not seen, so it is offered until the lock is lifted or the wait ends.
+		locked := fmt.Errorf("%s is locked", d.effect.Place)
+		return &store.Later{At: time.Now().Add(retry.Pause(d.attempts)), Err: locked}
+	}
 	if err != nil || notice.Wait == nil {
 		return err
 	}
@@ -138,7 +144,9 @@ func (d *delivery) showStatus(ctx context.Context) error {
 	}
 	if digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(body))); digest != d.Job.StatusShown {
 		comment, err := d.repo.UpsertComment(ctx, d.effect.Place.Number, d.Job.ID+"-status", body, d.Job.StatusComment)
-		if err != nil {
+		if errors.Is(err, github.ErrLocked) {
+			return d.showLabel(ctx) // then the label is all that people have to go by
+		} else if err != nil {
 			return err
 		}
 		err = d.update(ctx, func(record *job.Record) { record.Job.StatusComment, record.Job.StatusShown = comment.ID, digest })

@@ -89,15 +89,25 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 		return err
 	}
 	var pull github.Pull
-	if target.PullRequest != nil {
-		pull, err = repo.UpdatePull(ctx, target.PullRequest.Number, spec)
-	} else if pull, err = repo.EnsurePull(ctx, spec); err == nil {
-		err = d.update(ctx, func(record *job.Record) {
-			record.Thread.Targets[work.Target].PullRequest = &job.PullRequest{Number: pull.Number, URL: pull.URL, Closed: !pull.Open}
-			record.Audit("", "opened", pull.URL)
-		})
+	if known := target.PullRequest; known != nil {
+		// A check that finds what the last one found does not undo a person's choice between draft and ready.
+		spec.KeepDraft = work.Pushed == "" && known.Draft == spec.Draft
+		pull, err = repo.UpdatePull(ctx, known.Number, spec)
+	} else {
+		pull, err = repo.EnsurePull(ctx, spec)
 	}
-	if err != nil || !pull.Open || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
+	if err != nil {
+		return err
+	}
+	err = d.update(ctx, func(record *job.Record) {
+		if target.PullRequest == nil {
+			record.Audit("", "opened", pull.URL)
+		}
+		record.Thread.Targets[work.Target].PullRequest = &job.PullRequest{
+			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Unguarded: work.Unguarded,
+		}
+	})
+	if err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
 		return err
 	}
 	return d.courtesy(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))
@@ -150,7 +160,15 @@ func (d *delivery) postReport(ctx context.Context) error {
 		return err
 	}
 	if d.Job.Kind == job.CheckOnly {
-		if err := d.postCheckRun(ctx, repo, about); err != nil || d.Job.Cause == job.ByPush {
+		if i := d.Thread.TargetAt(d.Job.Place); i >= 0 {
+			// Errand's own description must not go on showing the verdict of an earlier head.
+			work := d.Job.Work[0]
+			work.Unguarded = d.Thread.Targets[i].PullRequest.Unguarded
+			err = d.postPull(ctx, work)
+		} else {
+			err = d.postCheckRun(ctx, repo, about)
+		}
+		if err != nil || d.Job.Cause == job.ByPush {
 			return err
 		}
 	}

@@ -93,7 +93,7 @@ func (r *run) classify(err error) (job.Stop, int) {
 	case errors.As(err, &stop):
 		return *stop, 0
 	case errors.As(err, &fromGitHub):
-		if _, passes := github.Retry(err); passes {
+		if _, passes := github.Retry(err); passes || errors.Is(err, github.ErrSuspended) {
 			return job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}, r.patience()
 		}
 		return job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}, 0

@@ -55,7 +55,11 @@ func (r *run) prepare(ctx context.Context) error {
 			record.Thread.Changes = nil // they describe pull requests that are closed
 		}
 		for _, work := range works {
-			record.Thread.Targets[work.Target] = targets[work.Target]
+			now, prepared := &record.Thread.Targets[work.Target], targets[work.Target]
+			if prepared.Closed == now.Closed {
+				prepared.Handled = now.Handled // the inbox may have added to it meanwhile
+			}
+			*now = prepared
 		}
 		if diff != "" {
 			record.Job.Tell(job.Input{Kind: job.InputDiff, Text: diff})
@@ -190,7 +194,7 @@ func (r *run) settleBase(ctx context.Context, s *site, target *job.Target, mainl
 			return err
 		}
 		if pull.Open {
-			target.Base = pull.Base.Name
+			target.Base, target.PullRequest.Closed = pull.Base.Name, false
 			return nil
 		}
 		if place, _ := target.Place(); place.Key() == r.Job.Place.Key() {

@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -13,6 +15,9 @@ import (
 
 // push puts each checked head on its branch. Every job passes through here, since it is where one waits for approval.
 func (r *run) push(ctx context.Context) error {
+	if err := r.refreshRepositories(ctx); err != nil {
+		return err
+	}
 	if needed, err := r.needsApproval(ctx); err != nil {
 		return err
 	} else if needed {
@@ -34,6 +39,32 @@ func (r *run) push(ctx context.Context) error {
 		}
 	}
 	return r.advance(ctx, job.CleanUp, nil)
+}
+
+// refreshRepositories learns of renames, transfers and changes of visibility since the job began, which may be days ago.
+func (r *run) refreshRepositories(ctx context.Context) error {
+	if r.Job.PushBegun || r.Job.Place.Repo.Local() {
+		return nil
+	}
+	var sites []*site
+	for _, work := range r.Job.Work {
+		s, err := r.openSite(ctx, work.Target)
+		if err != nil {
+			return err
+		}
+		if _, err := r.mainline(ctx, s); err != nil {
+			return err
+		}
+		if sites = append(sites, s); s.repo.Private != sites[0].repo.Private {
+			return &job.Stop{Reason: job.MixedVisibility}
+		}
+	}
+	return r.update(ctx, func(record *job.Record) error {
+		for i, work := range record.Job.Work {
+			record.Thread.Relocate(work.Target, sites[i].repo)
+		}
+		return nil
+	})
 }
 
 func (r *run) needsApproval(ctx context.Context) (bool, error) {
@@ -72,10 +103,39 @@ func (r *run) lookBeforePush(ctx context.Context, i int, s *site) error {
 			return err
 		}
 	}
+	if place := r.Job.Place; !place.Pull && place.Number != 0 && !r.Job.PushBegun {
+		if _, err := r.GitHub.For(place.Repo).Issue(ctx, place.Number); github.IsGone(err) {
+			return &job.Stop{Reason: job.IssueClosed}
+		} else if err != nil {
+			return err
+		}
+	}
 	if head != work.RemoteHead {
 		return &worktree.MovedError{Ref: target.Branch, Expected: work.RemoteHead, Actual: head}
 	}
-	return nil
+	return s.vetWorkflows(ctx, work)
+}
+
+// vetWorkflows refuses a change to a workflow file that the App has no permission to push.
+func (s *site) vetWorkflows(ctx context.Context, work job.Work) error {
+	if s.github == nil {
+		return nil
+	}
+	paths, err := s.changedPaths(ctx, work.Base, work.Head)
+	if err != nil {
+		return err
+	}
+	unpushed, err := s.changedPaths(ctx, cmp.Or(work.RemoteHead, work.Base), work.Head)
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return !strings.HasPrefix(path, ".github/workflows/") || !slices.Contains(unpushed, path)
+	})
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	if _, err = s.github.GitToken(ctx, github.WriteWorkflows); errors.Is(err, github.ErrPermission) {
+		return &job.Stop{Reason: job.WorkflowFiles, Items: paths}
+	}
+	return err
 }
 
 func (r *run) pushWork(ctx context.Context, i int, s *site) error {
@@ -124,7 +184,7 @@ func (s *site) rules(ctx context.Context, target job.Target) (signed, unguarded 
 	}
 	for _, branch := range []string{target.Base, target.Branch} {
 		rules, err := s.github.BranchRules(ctx, branch)
-		if _, passes := github.Retry(err); passes {
+		if _, passes := github.Retry(err); passes || errors.Is(err, github.ErrSuspended) {
 			return false, false, err
 		}
 		signed = signed || rules.SignaturesRequired

@@ -39,6 +39,9 @@ type Changes struct {
 	Base       *BaseChange        `json:"base,omitempty"`
 	Repository *NameChange        `json:"repository,omitempty"`
 	Owner      *From[OwnerBefore] `json:"owner,omitempty"`
+
+	NewIssue      *Issue      `json:"new_issue,omitempty"`
+	NewRepository *Repository `json:"new_repository,omitempty"`
 }
 
 // From is an earlier value.

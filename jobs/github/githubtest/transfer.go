@@ -1,0 +1,48 @@
+package githubtest
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
+)
+
+// Transfer moves an issue, with its comments but not its labels, to another repository of the same owner, and returns
+// it there. The old number redirects, or answers 404 to a token that cannot see the new place.
+func (i *Issue) Transfer(by *User, to *Repo) (*Issue, error) {
+	defer i.server.change()()
+	if i.pull != nil || to == i.repo || to.owner != i.repo.owner || (i.repo.private && !to.private) {
+		return nil, fmt.Errorf("GitHub would not transfer #%d to %s", i.Number, to.fullName())
+	}
+	moved := to.newIssue(i.author, i.title, i.body)
+	to.issues = append(to.issues, moved)
+	for _, original := range i.comments() {
+		carried := *original
+		carried.issue = moved
+		to.comments = append(to.comments, &carried)
+	}
+	moved.log("transferred", by)
+	i.announce("transferred", by, wire.Payload{Changes: &wire.Changes{
+		NewIssue: new(moved.render(markdown)), NewRepository: new(to.render()),
+	}})
+	i.deleted, i.movedTo = true, moved
+	return moved, nil
+}
+
+// followTransfer answers a request for an issue that has been transferred.
+func (c *call) followTransfer() error {
+	moved := c.issue.movedTo
+	if moved.repo.private && !c.token.covers(moved.repo) {
+		return errNotFound
+	}
+	status := http.StatusTemporaryRedirect
+	if c.request.Method == http.MethodGet {
+		status = http.StatusMovedPermanently
+	}
+	_, rest, _ := strings.Cut(c.path, fmt.Sprintf("/issues/%d", c.issue.Number))
+	redirect := refuse(status, "Moved Permanently")
+	redirect.body.URL = moved.issueURL() + rest
+	c.header.Set("Location", redirect.body.URL)
+	return redirect
+}
