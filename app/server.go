@@ -31,6 +31,7 @@ type Server struct {
 	metrics       *metrics.Metrics
 	listener      net.Listener
 	webhookSecret string
+	oauth         handlers.OAuthClient
 }
 
 // NewServer checks all that it can of the settings and the machine, and opens the port.
@@ -52,6 +53,7 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 	if err != nil {
 		return nil, err
 	}
+	s.oauth = handlers.OAuthClient{ID: cfg.GitHub.ClientID, Secret: clientSecret, WebURL: cfg.GitHub.WebURL, APIURL: cfg.GitHub.APIURL}
 	s.Jobs, err = open(ctx, cfg, jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret, clientSecret}})
 	if err != nil {
 		return nil, err
@@ -78,6 +80,7 @@ func (s *Server) Run(ctx context.Context) error {
 	routes := handlers.Routes{Jobs: s.Jobs, WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize), Log: s.log}
 	routes.Metrics, routes.CountWebhooks = s.metrics.Handler(s.Jobs.Load, s.log), s.metrics.CountWebhooks
 	routes.Stopping = ctx.Done()
+	routes.URL, routes.OAuth = s.dashboardURL(), s.oauth
 	web := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 
 	"github.com/errand-bot/errand/handlers/internal/webhook"
 	"github.com/errand-bot/errand/jobs"
@@ -18,6 +19,10 @@ type Routes struct {
 	CountWebhooks func(http.Handler) http.Handler
 	// Stopping is closed when the server has been asked to stop.
 	Stopping <-chan struct{}
+
+	// URL is where browsers reach the dashboard. Without it there is none.
+	URL   *url.URL
+	OAuth OAuthClient
 
 	Jobs *jobs.Service
 	// WebhookSecret is empty when the webhook route is closed.
@@ -48,6 +53,7 @@ func (r Routes) Handler() http.Handler {
 	for _, route := range table {
 		mux.Handle(route.pattern, route.access(route.handler))
 	}
+	r.addPages(mux)
 	return mux
 }
 

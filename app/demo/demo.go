@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -36,6 +36,10 @@ type Demo struct {
 	Ask func(ctx context.Context, prompt string) (string, error)
 	// Live is the model to use in place of the scripted one.
 	Live *config.Model
+	// Browse, if set, is given a link to the dashboard, which then stays until the context ends. With AnswerOnTheWeb,
+	// questions are left for the person to answer there.
+	Browse         func(link string)
+	AnswerOnTheWeb bool
 }
 
 // Run plays the demo. It fails unless the job ends in a pull request whose proof verifies.
@@ -59,6 +63,13 @@ func (d Demo) Run(ctx context.Context) error {
 
 	issue := s.repo.OpenIssue(s.maintainer, issueTitle, issueBody, "errand")
 	d.show("maintainer opened demo/bills#1 and labelled it errand", issueTitle+"\n\n"+issueBody)
+	if d.Browse != nil {
+		return d.playOnTheWeb(ctx, s, issue, dir)
+	}
+	return d.play(ctx, s, issue, dir)
+}
+
+func (d Demo) play(ctx context.Context, s *stage, issue *githubtest.Issue, dir string) error {
 	if err := d.follow(ctx, s, issue); err != nil {
 		return err
 	}
@@ -128,6 +139,10 @@ func (d Demo) showNews(comments []githubtest.Comment, shown map[int64]string) {
 }
 
 func (d Demo) reply(ctx context.Context, s *stage, issue *githubtest.Issue, wait *job.Wait) error {
+	if d.AnswerOnTheWeb {
+		fmt.Fprintln(d.Out, "\nYou are the maintainer. Answer on the dashboard.")
+		return nil
+	}
 	if wait.For != job.ForAnswer {
 		return fmt.Errorf("the job waits for something that the demo does not grant: %s", wait.For)
 	}

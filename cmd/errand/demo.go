@@ -12,7 +12,7 @@ import (
 )
 
 func demoCommand(o *options) *cobra.Command {
-	var auto, live bool
+	var auto, live, web bool
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch one job, from the label to a verified proof, against a stand-in for GitHub",
@@ -23,6 +23,9 @@ func demoCommand(o *options) *cobra.Command {
 			if !auto && term.IsTerminal(int(os.Stdin.Fd())) {
 				person := keyboard{bufio.NewReader(os.Stdin), out}
 				show.Ask = person.ask
+			}
+			if web {
+				show.Browse, show.AnswerOnTheWeb = showInBrowser, !auto
 			}
 			if live {
 				cfg, err := o.config()
@@ -36,5 +39,6 @@ func demoCommand(o *options) *cobra.Command {
 	}
 	command.Flags().BoolVar(&auto, "auto", false, "answer the question without asking")
 	command.Flags().BoolVar(&live, "live", false, "use your own model and key in place of the scripted model")
+	command.Flags().BoolVar(&web, "web", false, "open the dashboard on the job, answer there, and stay until Ctrl-C")
 	return command
 }

@@ -64,6 +64,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
 		setupCommand(&o),
 		backupCommand(&o),
+		dashboardCommand(&o),
 		&cobra.Command{
 			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
 			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "errand", app.Version()) },

@@ -1,0 +1,52 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+)
+
+// openDashboard prints and opens a link to the page of the demo's job.
+func (d Demo) openDashboard(ctx context.Context, s *stage) error {
+	var started jobs.Page
+	var err error
+	// The job is stored before its status comment is posted.
+	if waitErr := s.github.Wait(ctx, func() bool {
+		started, err = s.server.Jobs.As(jobs.Operator()).List(ctx, jobs.Filter{Limit: 1})
+		return err != nil || len(started.Records) > 0
+	}); waitErr != nil {
+		return waitErr
+	} else if err != nil {
+		return err
+	}
+	link, err := app.SignInLink(ctx, s.server.Jobs, s.server.URL(), "/jobs/"+started.Records[0].Job.ID)
+	if err != nil {
+		return err
+	}
+	d.show("The dashboard", link)
+	d.Browse(link)
+	return nil
+}
+
+// playOnTheWeb tells the story while the dashboard is open, and keeps that open afterwards. There, a job that stops
+// is no failure of the demo's: it may have been cancelled, and can be retried.
+func (d Demo) playOnTheWeb(ctx context.Context, s *stage, issue *githubtest.Issue, dir string) error {
+	err := d.openDashboard(ctx, s)
+	if err == nil {
+		err = d.play(ctx, s, issue, dir)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case err != nil && !d.AnswerOnTheWeb:
+		return err
+	case err != nil:
+		d.show("The job stopped", err.Error())
+	}
+	fmt.Fprintf(d.Out, "\nThe dashboard stays at %s until you press Ctrl-C.\n", s.server.URL())
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,57 @@
+package dashboard
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/errand-bot/errand/jobs"
+)
+
+// problem is an error whose words are meant for the visitor.
+type problem struct {
+	status  int
+	message string
+}
+
+func (p *problem) Error() string { return p.message }
+
+var refusalStatus = map[jobs.Code]int{
+	jobs.NotFound: http.StatusNotFound, jobs.Forbidden: http.StatusForbidden, jobs.Invalid: http.StatusBadRequest,
+	jobs.Conflict: http.StatusConflict, jobs.Unavailable: http.StatusServiceUnavailable,
+}
+
+type errorView struct {
+	Message string
+	// Written is what the visitor typed into the form that failed, so that it is not lost.
+	Written string
+	JobID   string
+}
+
+func (d *Dashboard) fail(v *Visit, err error) {
+	p, known := errors.AsType[*problem](err)
+	if refusal, refused := errors.AsType[*jobs.Refusal](err); refused && refusalStatus[refusal.Code] != 0 {
+		p = &problem{refusalStatus[refusal.Code], refusal.Message + "."}
+	} else if !known {
+		if v.Context().Err() == nil {
+			d.log.Error("a page failed", "route", v.Pattern, "error", err)
+		}
+		p = &problem{http.StatusInternalServerError, "Something went wrong on the server. Its log has the cause."}
+	}
+	view := errorView{Message: p.message, Written: v.PostForm.Get("text")}
+	if v.Method == http.MethodPost && p.status != http.StatusNotFound {
+		view.JobID = v.PathValue("id")
+	}
+	v.w.Header().Del("Content-Disposition")
+	if err := d.render(v, p.status, page{Name: "error", Title: http.StatusText(p.status), View: view}); err != nil {
+		d.log.Error("the error page failed", "error", err)
+		http.Error(v.w, p.message, p.status)
+	}
+}
+
+// abort ends a download that fails once it has begun, so that a part is never taken for the whole.
+func (d *Dashboard) abort(v *Visit, err error) {
+	if v.Context().Err() == nil {
+		d.log.Error("a download failed", "route", v.Pattern, "error", err)
+	}
+	panic(http.ErrAbortHandler)
+}

@@ -1,0 +1,153 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// tones colours the states, verdicts, results and events that have a colour. Each is always named in words as well.
+var tones = map[string]string{
+	"succeeded": "good", "proven": "good", "pass": "good", "allowed": "good", "merged": "good", "opened": "good",
+	"failed": "bad", "fail": "bad", "did-not-build": "bad", "blocked": "bad",
+	"waiting": "warn", "unverified": "warn", "timed-out": "warn", "unreadable": "warn", "incomplete": "warn",
+	"running": "busy", "checked": "busy", "in progress": "busy",
+}
+
+var steps = map[job.Step]string{
+	job.Prepare: "preparing", job.Agent: "the agent works", job.Collect: "collecting the change",
+	job.Check: "running the checks", job.Push: "pushing", job.CleanUp: "cleaning up", job.Sign: "signing the proof",
+	job.Deliver: "delivering", job.Delivering: "posting the results",
+}
+
+func (d *Dashboard) funcs() template.FuncMap {
+	return template.FuncMap{
+		"tone":  func(value any) string { return tones[fmt.Sprint(value)] },
+		"words": func(value any) string { return strings.ReplaceAll(fmt.Sprint(value), "-", " ") },
+		"step":  func(step any) string { return cmp.Or(steps[job.Step(fmt.Sprint(step))], fmt.Sprint(step)) },
+		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"date":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"clock": func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"add":   func(a, b int) int { return a + b },
+		"mib":   func(bytes int64) string { return count(bytes>>20) + " MiB" },
+		"ms":    func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
+		"place": d.placeURL,
+
+		"ago": ago, "duration": duration, "count": count, "spend": spend, "measure": measure, "clip": clip,
+		"capital": capital, "spans": spans, "person": person, "title": title, "stage": stage, "standing": standing,
+		"before": before, "after": after, "mergeRate": mergeRate, "timeToPull": timeToPull, "costPerMerge": costPerMerge,
+	}
+}
+
+// placeURL is empty for a local run. GitHub leads from an issue's address to the pull request of that number.
+func (d *Dashboard) placeURL(place job.Place) string {
+	if place.Repo.Local() {
+		return ""
+	}
+	return fmt.Sprintf("%s/%s/issues/%d", d.github.WebURL, place.Repo, place.Number)
+}
+
+func title(record *job.Record) string {
+	return cmp.Or(record.Thread.Request.Title, record.Job.Place.String())
+}
+
+func person(login string) string {
+	if login == job.Operator {
+		return "the operator"
+	}
+	return login
+}
+
+func ago(t time.Time) string {
+	switch since := time.Since(t); {
+	case since < time.Minute:
+		return "just now"
+	case since < time.Hour:
+		return fmt.Sprintf("%d min ago", int(since.Minutes()))
+	case since < 48*time.Hour:
+		return fmt.Sprintf("%d h ago", int(since.Hours()))
+	}
+	return t.UTC().Format("2 Jan 2006")
+}
+
+func duration(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", max(d.Milliseconds(), 0))
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case d < time.Hour:
+		return fmt.Sprintf("%d min %d s", int(d.Minutes()), int(d.Seconds())%60)
+	}
+	return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
+}
+
+// count groups a number's digits in threes.
+func count(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// spend never shows calls that had no price as free.
+func spend(usd float64, unpriced bool) string {
+	switch {
+	case unpriced && usd == 0:
+		return "no price known"
+	case unpriced:
+		return fmt.Sprintf("over $%.2f", usd)
+	case usd > 0 && usd < 0.005:
+		return "under $0.01"
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
+func measure(value *float64, unit string) string {
+	if value == nil {
+		return "not measured"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", *value), ".0") + unit
+}
+
+func clip(runes int, text string) string {
+	for i := range text {
+		if runes--; runes < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
+
+func capital(text string) string {
+	letters := []rune(text)
+	if len(letters) > 0 {
+		letters[0] = unicode.ToUpper(letters[0])
+	}
+	return string(letters)
+}
+
+type span struct {
+	Text string
+	Code bool
+}
+
+// spans splits a message at its pairs of backticks, which is all the Markdown that the pages show as such.
+func spans(message string) []span {
+	parts := strings.Split(message, "`")
+	if len(parts)%2 == 0 || strings.Contains(message, "``") {
+		return []span{{Text: message}}
+	}
+	all := make([]span, len(parts))
+	for i, part := range parts {
+		all[i] = span{Text: part, Code: i%2 == 1}
+	}
+	return all
+}

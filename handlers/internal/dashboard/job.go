@@ -1,0 +1,101 @@
+package dashboard
+
+import (
+	"fmt"
+
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// jobView is the head that all of a job's pages share. Tab is for the page below it.
+type jobView struct {
+	*job.Record
+	// Stopped says why the job failed or was cancelled.
+	Stopped string
+	Tab     any
+}
+
+// showJob shows one of a job's pages, whose own part comes from tab.
+func (d *Dashboard) showJob(v *Visit, name string, tab func(*job.Record) (any, error)) error {
+	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	view := jobView{Record: record}
+	if !record.Live() {
+		explanation, err := d.service.Explain(record)
+		if err != nil {
+			return err
+		}
+		view.Stopped = markdown.Display(explanation)
+	}
+	if view.Tab, err = tab(record); err != nil {
+		return err
+	}
+	return d.show(v, page{Name: name, Title: title(record), Section: "jobs", View: view})
+}
+
+// stage changes whenever a job's pages have something new to show, the log apart.
+func stage(one *job.Job) string { return fmt.Sprint(standing(one), " ", one.Step) }
+
+// standing changes whenever the head of those pages does.
+func standing(one *job.Job) string {
+	if one.Wait != nil {
+		return one.Wait.Key
+	}
+	return fmt.Sprint(one.State, " ", one.Paused, " ", one.Stop != nil)
+}
+
+type overviewTab struct {
+	Checks []jobs.Checks
+	Events []job.Event
+	Spend  jobs.Spend
+}
+
+// Overview shows the verdict, the tests, the request and the timeline.
+func (d *Dashboard) Overview(v *Visit) error {
+	return d.showJob(v, "overview", func(record *job.Record) (_ any, err error) {
+		var tab overviewTab
+		if tab.Checks, err = v.door.Checks(v.Context(), record.Job.ID); err != nil {
+			return nil, err
+		}
+		if tab.Events, err = v.door.Events(v.Context(), record.Job.ID); err != nil {
+			return nil, err
+		}
+		tab.Spend, err = v.door.Spend(v.Context(), record.Job.ID)
+		return tab, err
+	})
+}
+
+// before returns a test's result on the base's code. The test as it stands on the head counts first.
+func before(test proof.Test) proof.Status {
+	if status, ran := test.Results[proof.OnBaseWithHeadTests]; ran {
+		return status
+	}
+	return result(test, proof.OnBase)
+}
+
+func after(test proof.Test) proof.Status { return result(test, proof.OnHead) }
+
+func result(test proof.Test, way proof.Way) proof.Status {
+	if status, ran := test.Results[way]; ran {
+		return status
+	}
+	return proof.NotRun
+}
+
+// Conversation shows what the agent was told, and what it said and did.
+func (d *Dashboard) Conversation(v *Visit) error {
+	return d.showJob(v, "conversation", func(record *job.Record) (any, error) {
+		return v.door.Conversation(v.Context(), record.Job.ID)
+	})
+}
+
+// Resources shows the network decisions, the limits with what was used, and the spend.
+func (d *Dashboard) Resources(v *Visit) error {
+	return d.showJob(v, "resources", func(record *job.Record) (any, error) {
+		return v.door.Spend(v.Context(), record.Job.ID)
+	})
+}

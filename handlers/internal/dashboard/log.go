@@ -1,0 +1,86 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// shownLogBytes is how much of a log's end a page starts with.
+const shownLogBytes = 256 << 10
+
+var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`)
+
+type logTab struct {
+	Text string
+	Next int
+	Cut  bool
+}
+
+// readLog returns the end of what a job has logged from an offset on.
+func readLog(v *Visit, from int) (logTab, error) {
+	tab := logTab{Next: from}
+	for more := true; more; {
+		part, err := v.door.Log(v.Context(), v.PathValue("id"), tab.Next)
+		if err != nil {
+			return tab, err
+		}
+		tab.Text, tab.Next, more = tab.Text+part.Text, part.Next, part.More
+		if over := len(tab.Text) - shownLogBytes; over > 0 {
+			tab.Text, tab.Cut = tab.Text[over:], true
+		}
+	}
+	tab.Text = terminalCodes.ReplaceAllString(strings.ToValidUTF8(tab.Text, "\uFFFD"), "")
+	return tab, nil
+}
+
+// Log shows the end of the log.
+func (d *Dashboard) Log(v *Visit) error {
+	return d.showJob(v, "log", func(*job.Record) (any, error) { return readLog(v, 0) })
+}
+
+// WholeLog sends the log as a file.
+func (d *Dashboard) WholeLog(v *Visit) error {
+	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	v.download(record.Job.ID+".log", "text/plain; charset=utf-8")
+	if err := v.door.CopyLog(v.Context(), record.Job.ID, false, v.w); err != nil {
+		d.abort(v, err)
+	}
+	return nil
+}
+
+// News tells the page's script where the job stands and, if it gives an offset, what has been logged since. Polling
+// needs nothing of a proxy, and has the visitor's access checked each time.
+func (d *Dashboard) News(v *Visit) error {
+	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	var log logTab
+	if v.Form.Has("from") {
+		from, err := strconv.Atoi(v.FormValue("from"))
+		if err != nil {
+			return &problem{http.StatusBadRequest, "The offset is not a number. Reload the log's page."}
+		}
+		if log, err = readLog(v, from); err != nil {
+			return err
+		}
+	}
+	if log.Cut {
+		log.Text = "\n[Some output is left out here. The download has all of it.]\n" + log.Text
+	}
+	v.w.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(v.w).Encode(struct {
+		State string `json:"state"`
+		Stage string `json:"stage"`
+		Log   string `json:"log"`
+		Next  int    `json:"next"`
+	}{standing(record.Job), stage(record.Job), log.Text, log.Next})
+}

@@ -1,0 +1,101 @@
+package dashboard
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"regexp"
+
+	"github.com/errand-bot/errand/handlers/internal/auth"
+	"github.com/errand-bot/errand/jobs"
+)
+
+var (
+	ownPage = regexp.MustCompile(`^/(jobs/[a-z0-9]+(/[a-z.]+)?|insights|audit)?(\?[\w=&%+.~-]{0,1000})?$`)
+
+	errStaleLink = &problem{http.StatusForbidden,
+		"This link has been used or has expired. Run `errand dashboard` on the server for another."}
+)
+
+// destination returns next if it is one of the dashboard's pages, and else the first page.
+func destination(next string) string {
+	if ownPage.MatchString(next) {
+		return next
+	}
+	return "/"
+}
+
+// Link returns the address of the page at which the operator uses a link's secret.
+func Link(serverURL, secret, next string) string {
+	query := url.Values{"token": {secret}}
+	if next != "" {
+		query.Set("next", next)
+	}
+	return serverURL + "/auth/link?" + query.Encode()
+}
+
+// SignIn shows the ways to sign in.
+func (d *Dashboard) SignIn(v *Visit) error {
+	var view struct{ GitHub string }
+	if d.github.Configured() {
+		// The attempt's cookie must be set on the host to which GitHub sends people back.
+		begin := d.browsers.URL.JoinPath("auth/github")
+		begin.RawQuery = url.Values{"next": {destination(v.FormValue("next"))}}.Encode()
+		view.GitHub = begin.String()
+	}
+	return d.show(v, page{Name: "sign-in", Title: "Sign in", View: view})
+}
+
+// BeginGitHub sends the browser to GitHub.
+func (d *Dashboard) BeginGitHub(v *Visit) error {
+	if !d.github.Configured() {
+		return v.redirect("/auth/sign-in")
+	}
+	return v.redirect(d.browsers.BeginGitHub(v.w, d.github, destination(v.FormValue("next"))))
+}
+
+// FinishGitHub is where GitHub sends it back.
+func (d *Dashboard) FinishGitHub(v *Visit) error {
+	next, err := d.browsers.FinishGitHub(v.w, v.Request, d.github)
+	switch {
+	case errors.Is(err, auth.ErrStaleAttempt), errors.Is(err, auth.ErrDeclined):
+		return &problem{http.StatusForbidden, err.Error() + ". Sign in again."}
+	case err != nil:
+		d.log.Warn("signing in with GitHub failed", "error", err)
+		return &problem{http.StatusBadGateway, "GitHub did not confirm who you are. Sign in again. If it keeps failing, " +
+			"have the operator check `github.client_id` and `github.client_secret_file`; the server's log has the cause."}
+	}
+	return v.redirect(destination(next))
+}
+
+// ShowLink only offers a button, so that a program which previews the link does not use it up.
+func (d *Dashboard) ShowLink(v *Visit) error {
+	view := struct{ Token, Next string }{v.FormValue("token"), destination(v.FormValue("next"))}
+	if err := d.service.CheckSignInLink(v.Context(), view.Token); errors.Is(err, jobs.ErrNoSession) {
+		if _, err := d.browsers.Session(v.Request); err == nil {
+			return v.redirect(view.Next)
+		}
+		return errStaleLink
+	} else if err != nil {
+		return err
+	}
+	return d.show(v, page{Name: "link", Title: "Sign in", View: view})
+}
+
+// UseLink signs the operator in.
+func (d *Dashboard) UseLink(v *Visit) error {
+	if err := d.browsers.SignInWithLink(v.Context(), v.w, v.PostFormValue("token")); errors.Is(err, jobs.ErrNoSession) {
+		return errStaleLink
+	} else if err != nil {
+		return err
+	}
+	return v.redirect(destination(v.PostFormValue("next")))
+}
+
+// SignOut ends the session.
+func (d *Dashboard) SignOut(v *Visit) error {
+	if err := d.browsers.SignOut(v.w, v.Request); err != nil && !errors.Is(err, jobs.ErrNoSession) {
+		return err
+	}
+	return v.redirect("/auth/sign-in")
+}
