@@ -43,3 +43,16 @@ func flock(file *os.File) (*os.File, error) {
 	}
 	return file, nil
 }
+
+// Wait takes a lock that is only ever held briefly, when its turn comes. Its file, in a folder that exists, is
+// readable by all, so that one which root made does not shut the folder's owner out.
+func Wait(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
+	}
+	return file, nil
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // the database/sql driver
 
+	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/queue"
 	"github.com/errand-bot/errand/jobs/model"
 )
@@ -52,6 +53,13 @@ type Store struct {
 
 // Open opens the SQLite database at path, which it creates or migrates as needed.
 func Open(ctx context.Context, path string) (*Store, error) {
+	// Two commands that start together must not both migrate.
+	migrating, err := lock.Wait(path + ".lock")
+	if err != nil {
+		return nil, fmt.Errorf("open the database %s: %w", path, err)
+	}
+	defer migrating.Close()
+
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)" +
 		"&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate"}
 	db, err := sql.Open("sqlite", dsn.String())
