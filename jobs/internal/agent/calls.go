@@ -12,6 +12,10 @@ import (
 
 const maxBenchFailures = 3
 
+// ErrStopped, as the cause of a context's end, means that the run was stopped on purpose and keeps its files as they
+// are. After any other cause the next run makes the unfinished calls again.
+var ErrStopped = errors.New("the agent was stopped")
+
 // malformedError is a call that names no tool on offer, or whose arguments do not fit.
 type malformedError string
 
@@ -47,12 +51,17 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 		}
 		if err != nil {
 			c.IsError = true
+			if errors.Is(context.Cause(ctx), ErrStopped) {
+				return nil, cmp.Or(r.abandonCalls(ctx, c), context.Cause(ctx))
+			}
 			if result, err = r.explain(ctx, err); err != nil {
 				return nil, fmt.Errorf("run the tool %s: %w", c.Name, err)
 			}
 		}
-		if c.Result = result; result != "" {
+		if c.Result = result; c.IsError {
 			r.logf("%s", result)
+		} else if result != "" {
+			r.logTold("%s", result)
 		}
 	}
 	if understood {
@@ -70,6 +79,15 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 		return r.state.Outcome.value(), nil
 	}
 	return nil, nil
+}
+
+// abandonCalls answers the call that was stopped and those after it, so that a later run does not repeat them.
+func (r *run) abandonCalls(ctx context.Context, stopped *call) error {
+	stopped.Result = stoppedDuring
+	for _, c := range r.state.pending() {
+		c.Result, c.IsError = stoppedBefore, true
+	}
+	return r.save(ctx, true)
 }
 
 // runCall returns the call's result, which is empty if the call became the outcome.

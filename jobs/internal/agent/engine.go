@@ -90,6 +90,9 @@ func (e *Engine) begin(session Session) (*run, error) {
 	if session.Log == nil {
 		session.Log = io.Discard
 	}
+	if session.Told == nil {
+		session.Told = session.Log
+	}
 	r := &run{Session: session, config: e.config, wire: newWire(session.Model), tools: toolsFor(session.Brief)}
 	var err error
 	if r.state, err = decodeState(session.State); err != nil {
@@ -179,4 +182,8 @@ func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
 func (r *run) logf(format string, args ...any) {
 	// A log that cannot be written must not stop the work.
 	_, _ = fmt.Fprintln(r.Log, printable(fmt.Sprintf(format, args...)))
+}
+
+func (r *run) logTold(format string, args ...any) {
+	_, _ = fmt.Fprintln(r.Told, printable(fmt.Sprintf(format, args...)))
 }

@@ -48,7 +48,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 				text += "\n\n" + imageLeftOut
 			}
 		}
-		r.logf("── Input %s ──\n%s", in.ID, clip(text, maxOutput))
+		r.logTold("── Input %s ──\n%s", in.ID, clip(text, maxOutput))
 		said = append(said, text)
 	}
 	if len(said) == 0 && (r.state.Outcome != nil || len(r.state.Turns) == 0) {

@@ -28,6 +28,8 @@ type Session struct {
 	Save func(ctx context.Context, state []byte, filesMayHaveChanged bool) error
 	// Log receives a readable account of turns, tool calls and their output. It may be nil.
 	Log io.Writer
+	// Told, if set, receives in place of Log what the model is told: its inputs and the results of its calls.
+	Told io.Writer
 }
 
 // Input is a request, an answer, an instruction or a report. Its text reaches the model as it is: wrap the parts that

@@ -12,6 +12,8 @@ const (
 	notAPass      = "A result that is missing, cut off or unreadable is not a pass."
 	sandboxFailed = "The sandbox failed to carry out this call. That says nothing about the code. " + notAPass
 	timedOut      = "The command ran out of time and was stopped."
+	stoppedDuring = "The job was stopped during this call, and has been started again. The call may be partly done."
+	stoppedBefore = "The job was stopped before this call, so it was not carried out."
 	nudge         = "Nobody reads a reply that calls no tool. Go on by calling a tool: finish if the work is done, " +
 		"or ask_human if you need an answer."
 	cutOff = "Your reply hit the output limit, so none of it was carried out. Take a smaller step, " +

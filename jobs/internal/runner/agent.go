@@ -16,7 +16,7 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-var errAgentTime = errors.New("the agent's time is up")
+var errAgentTime = fmt.Errorf("%w because its time is up", agent.ErrStopped)
 
 // agent lets the agent work until it asks, finishes or is stopped.
 func (r *run) agent(ctx context.Context) error {
@@ -135,7 +135,7 @@ func (s *shift) session(ctx context.Context) (agent.Session, error) {
 		limits.Job, limits.Thread = budget, max(limits.Thread, spent.Thread-spent.Job+budget)
 	}
 	session := agent.Session{
-		Brief: brief, Inputs: s.inputs, Bench: tools{s}, Save: s.save, Log: s.log,
+		Brief: brief, Inputs: s.inputs, Bench: tools{s}, Save: s.save, Log: s.log, Told: s.quietLog,
 		Model: s.Gateway.For(model.Account{Limits: limits, Ledger: ledger}),
 	}
 	if s.Thread.Conversation != "" {

@@ -22,12 +22,13 @@ type run struct {
 	// Record is the job as last saved. Changes go through update.
 	*job.Record
 
-	jobLog  *blob.Log
-	log     io.WriteCloser
-	scratch string
-	sites   map[int]*site
-	benches *bench.Factory
-	seen    observer
+	jobLog *blob.Log
+	// log also reaches whoever watches the job's progress, and quietLog does not.
+	log, quietLog io.WriteCloser
+	scratch       string
+	sites         map[int]*site
+	benches       *bench.Factory
+	seen          observer
 	// published is Published with the ids of this job's sandboxes.
 	published *redact.Redactor
 }
@@ -42,7 +43,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 		log = io.MultiWriter(jobLog, r.Progress)
 	}
 	current := &run{
-		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log),
+		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log), quietLog: r.Redactor.Writer(jobLog),
 		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
 		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
@@ -51,7 +52,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 }
 
 func (r *run) close() {
-	if err := errors.Join(r.log.Close(), r.jobLog.Close(), os.RemoveAll(r.scratch)); err != nil {
+	if err := errors.Join(r.log.Close(), r.quietLog.Close(), r.jobLog.Close(), os.RemoveAll(r.scratch)); err != nil {
 		r.Log.Warn("could not tidy up after a job", "job", r.Job.ID, "error", err)
 	}
 }

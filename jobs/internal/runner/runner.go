@@ -64,7 +64,7 @@ type Runner struct {
 // stopPoll is how often a running job looks for a stop that another process asked for.
 const stopPoll = time.Second
 
-var errStopAsked = errors.New("the job was asked to stop")
+var errStopAsked = fmt.Errorf("%w on request", agent.ErrStopped)
 
 // Run works on a job until it ends or waits. It returns when to be called again, or the zero time.
 func (r *Runner) Run(ctx context.Context, jobID string) (time.Time, error) {
