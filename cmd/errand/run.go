@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -91,6 +92,8 @@ func repositoryAt(ctx context.Context, folder string, out io.Writer) (string, er
 	top, err := git("rev-parse", "--show-toplevel")
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", errors.New("git is not on the PATH: install it")
+	} else if _, absent := os.Stat(folder); absent != nil {
+		return "", fmt.Errorf("--repo: %w; name a repository's folder", absent)
 	} else if err != nil {
 		return "", fmt.Errorf("%s is not in a git repository of yours: run this in one, or name one with --repo", folder)
 	}
@@ -209,7 +212,8 @@ func (l *localRun) report(record *job.Record) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(l.out, "\n%s\n", markdown.Display(explanation))
+		// The commands that it suggests must find the same data folder.
+		fmt.Fprintf(l.out, "\n%s\n", strings.ReplaceAll(markdown.Display(explanation), "`errand ", "`errand"+l.configFlag+" "))
 		return exitStatus(1)
 	}
 	if claims := record.Job.Claims; claims.Title != "" {

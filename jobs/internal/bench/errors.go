@@ -27,7 +27,7 @@ func (e *MissingToolError) Error() string {
 		return fmt.Sprintf("%s needs %q, which is missing or not executable; add it, or correct .github/errand.yml",
 			e.For, e.Program)
 	}
-	return fmt.Sprintf("%s needs %q, which is not in the sandbox; put it on the server's PATH, "+
+	return fmt.Sprintf("%s needs %q, which is not in the sandbox; put it on Errand's PATH, "+
 		"or list its folder under sandbox.toolchains", e.For, e.Program)
 }
 

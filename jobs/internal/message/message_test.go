@@ -157,6 +157,16 @@ func TestStops(t *testing.T) {
 	}
 	text, err := Notice(job.Notice{Topic: job.AboutStop, Stop: &job.Stop{Reason: job.CancelAsked, By: job.Operator}}, record(local))
 	golden(t, "stopped-in-a-terminal", text, err)
+	for _, stop := range stops {
+		switch stop.Reason {
+		case job.BadPolicy, job.MissingTool, job.SetupFailed, job.SandboxFailed, job.ModelFailed, job.GitFailed, job.PushRejected,
+			job.LimitReached, job.ProtectedPath, job.SecretFound, job.ChangeRefused, job.Internal:
+			text, err := Notice(job.Notice{Topic: job.AboutStop, Stop: &stop}, record(local))
+			require.NoError(t, err)
+			require.NotRegexp(t, `GitHub|[Oo]perator|pushed|restart|/errand `, text)
+		default:
+		}
+	}
 }
 
 func TestReplies(t *testing.T) {
