@@ -53,6 +53,9 @@ func (w *World) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(Binary, append([]string{"--config", w.ConfigFile}, args...)...)
 	cmd.Dir = w.Dir
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.Dir, modelKeyVariable + "=" + ModelKey}, w.options.Env...)
+	if w.Adjust != nil {
+		w.Adjust(cmd)
+	}
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -49,6 +50,8 @@ type World struct {
 	Dir, ConfigFile, DataDir string
 	// URL is the running server's address.
 	URL string
+	// Adjust, if set, has the last word on how the program is run.
+	Adjust func(*exec.Cmd)
 
 	options  Options
 	modelURL string
