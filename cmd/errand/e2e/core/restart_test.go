@@ -3,8 +3,11 @@
 package core
 
 import (
+	"database/sql"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -42,6 +45,7 @@ func TestAJobSurvivesAStopAtEveryStep(t *testing.T) {
 				w.Await("the command to start", sleeper.Running)
 				stop(w)
 				w.Await("the command to end with the server", sleeper.Gone)
+				prolongLeases(w)
 				w.Start()
 				w.Await("the command to start again", sleeper.Running)
 				sleeper.Wake()
@@ -70,6 +74,15 @@ func TestAJobSurvivesAStopAtEveryStep(t *testing.T) {
 			assert.NotContains(t, w.ServerLog(), "level=ERROR")
 		})
 	}
+}
+
+// prolongLeases keeps any lease from lapsing, so a job goes on only if the restarted server takes it up at once.
+func prolongLeases(w *e2e.World) {
+	db, err := sql.Open("sqlite", filepath.Join(w.DataDir, "errand.db"))
+	require.NoError(w.T, err)
+	defer db.Close()
+	_, err = db.ExecContext(w.T.Context(), `UPDATE lanes SET heartbeat = $1`, time.Now().Add(time.Hour).UnixMilli())
+	require.NoError(w.T, err)
 }
 
 func TestWorkersAreBoundedAndTheirWorkIsOnRecord(t *testing.T) {
