@@ -49,9 +49,3 @@ func keptFile(w *e2e.World, id, name string) string {
 	require.NoError(w.T, err)
 	return string(content)
 }
-
-func jobLog(w *e2e.World, id string) string {
-	var log strings.Builder
-	require.NoError(w.T, w.Records().CopyLog(w.T.Context(), id, false, &log))
-	return log.String()
-}

@@ -75,6 +75,10 @@ func journey(t *testing.T, settings, policy string) string {
 	w.Kill()
 	w.Start()
 	issue.Comment(w.Maintainer, listAnswer)
+	// On a busy machine the cold build alone can take most of one wait's patience.
+	for _, stage := range []string{"$ go test", "# test: exit code"} {
+		w.Await(stage, func() bool { return strings.Contains(jobLog(w, id), stage) || !w.Jobs()[0].State.Live() })
+	}
 	w.AwaitJob(1, job.Succeeded)
 	w.Settle()
 
@@ -179,4 +183,10 @@ func brokenList(t *testing.T, goroot string) (folder, original string) {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
 	}
 	return folder, original
+}
+
+func jobLog(w *e2e.World, id string) string {
+	var log strings.Builder
+	require.NoError(w.T, w.Records().CopyLog(w.T.Context(), id, false, &log))
+	return log.String()
 }
