@@ -127,7 +127,7 @@ func assertProofOfTheJourney(t *testing.T, manifest *proof.Manifest) {
 	assert.Positive(t, manifest.Model.SpendUSD)
 	failed := false
 	for _, run := range manifest.Runs {
-		if run.Name == "test" {
+		if run.Name == "test" && run.Way != proof.OnHeadWithHunkRemoved {
 			assert.Equal(t, []string{"go", "test"}, run.Args[:2])
 			assert.Equal(t, run.Way == proof.OnHead, run.ExitCode == 0, "on %s", run.Way)
 			failed = failed || run.Status == proof.Fail
