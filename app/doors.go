@@ -1,0 +1,26 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github"
+)
+
+// OpenWithApp is [OpenRecords] with the GitHub App, if the settings name one, for opening issues and looking up
+// users. It needs the App's key, and still no sandbox or model.
+func OpenWithApp(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
+	if cfg.GitHub.AppID == 0 {
+		return OpenRecords(ctx, cfg, log)
+	}
+	key, err := cfg.GitHub.PrivateKey()
+	if err != nil {
+		return nil, err
+	}
+	return jobs.Open(ctx, jobs.Config{DataDir: cfg.DataDir, Log: log, GitHub: &github.Config{
+		AppID: cfg.GitHub.AppID, PrivateKey: key, Version: Version(),
+		APIURL: cfg.GitHub.APIURL, WebURL: cfg.GitHub.WebURL, GraphQLURL: cfg.GitHub.GraphQLURL,
+	}})
+}
