@@ -79,6 +79,7 @@ func (s *Server) Run(ctx context.Context) error {
 	defer s.Jobs.Close()
 	routes := handlers.Routes{Jobs: s.Jobs, WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize), Log: s.log}
 	routes.Metrics, routes.CountWebhooks = s.metrics.Handler(s.Jobs.Load, s.log), s.metrics.CountWebhooks
+	routes.RequestBytes, routes.Version = int64(s.cfg.Limits.APIRequestSize), Version()
 	routes.Stopping = ctx.Done()
 	routes.URL, routes.OAuth = s.dashboardURL(), s.oauth
 	web := &http.Server{

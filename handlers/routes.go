@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/errand-bot/errand/handlers/internal/api"
+	"github.com/errand-bot/errand/handlers/internal/mcp"
 	"github.com/errand-bot/errand/handlers/internal/webhook"
 	"github.com/errand-bot/errand/jobs"
 )
@@ -28,7 +30,10 @@ type Routes struct {
 	// WebhookSecret is empty when the webhook route is closed.
 	WebhookSecret string
 	WebhookBytes  int64
-	Log           *slog.Logger
+	// RequestBytes bounds the body of a request to the API or to MCP.
+	RequestBytes int64
+	Version      string
+	Log          *slog.Logger
 }
 
 // access is the rule that a request must meet before its route's handler sees it.
@@ -39,6 +44,8 @@ func anyone(next http.Handler) http.Handler { return next }
 // Handler returns the server's routes.
 func (r Routes) Handler() http.Handler {
 	signedByGitHub := webhook.Guard(r.WebhookSecret, r.WebhookBytes)
+	v1 := api.API{Jobs: r.Jobs, RequestBytes: r.RequestBytes, Log: r.Log}
+	withToken, tools := v1.WithToken, mcp.Tools{Jobs: r.Jobs, Version: r.Version, Log: r.Log}.Handler()
 	table := []struct {
 		pattern string
 		access  access
@@ -48,6 +55,27 @@ func (r Routes) Handler() http.Handler {
 		{"GET /healthz", anyone, r.probe(func(context.Context) error { return nil })},
 		{"GET /readyz", anyone, r.unlessStopping(r.probe(r.Jobs.Ready))},
 		{"GET /metrics", anyone, r.metrics()},
+
+		{"GET /api/v1/openapi.json", anyone, v1.Handle(api.Description)},
+		{"GET /api/v1/user", withToken, v1.Handle(api.User)},
+		{"GET /api/v1/key", withToken, v1.Handle(api.Key)},
+		{"GET /api/v1/jobs", withToken, v1.Handle(api.List)},
+		{"POST /api/v1/jobs", withToken, v1.Handle(api.Submit)},
+		{"GET /api/v1/jobs/{id}", withToken, v1.Handle(api.Get)},
+		{"GET /api/v1/jobs/{id}/events", withToken, v1.Handle(api.Events)},
+		{"GET /api/v1/jobs/{id}/log", withToken, v1.Handle(api.Log)},
+		{"GET /api/v1/jobs/{id}/patch", withToken, v1.Handle(api.Patch)},
+		{"GET /api/v1/jobs/{id}/proof", withToken, v1.Handle(api.Proof)},
+		{"POST /api/v1/jobs/{id}/answer", withToken, v1.Handle(api.Answer)},
+		{"POST /api/v1/jobs/{id}/instruct", withToken, v1.Handle(api.Instruct)},
+		{"POST /api/v1/jobs/{id}/continue", withToken, v1.Handle(api.Continue)},
+		{"POST /api/v1/jobs/{id}/grant", withToken, v1.Handle(api.Grant)},
+		{"POST /api/v1/jobs/{id}/cancel", withToken, v1.Handle(api.Cancel)},
+		{"POST /api/v1/jobs/{id}/retry", withToken, v1.Handle(api.Retry)},
+		{"GET /api/", anyone, v1.Handle(api.Unknown)},
+		{"POST /api/", anyone, v1.Handle(api.Unknown)},
+		{"POST /mcp", withToken, tools},
+		{"GET /mcp", withToken, tools},
 	}
 	mux := http.NewServeMux()
 	for _, route := range table {

@@ -1,29 +1,47 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log/slog"
-	"text/tabwriter"
-	"time"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
+func jobsCommand(o *options) *cobra.Command {
+	return group("jobs", "Submit, follow and steer jobs",
+		listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), submitCommand(o),
+		answerCommand(o), continueCommand(o), cancelCommand(o), retryCommand(o), pauseCommand(o), resumeCommand(o))
+}
+
+type (
+	runner         = func(*cobra.Command, []string) error
+	serviceCommand = func(*cobra.Command, *jobs.Service, []string) error
+	opener         = func(context.Context, *config.Config, *slog.Logger) (*jobs.Service, error)
+)
+
 // withRecords gives a command the jobs in the data folder, whether or not a server is running.
-func (o *options) withRecords(run func(*cobra.Command, *jobs.Service, []string) error) func(*cobra.Command, []string) error {
+func (o *options) withRecords(run serviceCommand) runner { return o.withService(app.OpenRecords, run) }
+
+// withApp is withRecords for a command that calls GitHub.
+func (o *options) withApp(run serviceCommand) runner { return o.withService(app.OpenWithApp, run) }
+
+func (o *options) withService(open opener, run serviceCommand) runner {
 	return func(cmd *cobra.Command, args []string) error {
 		cfg, err := o.config()
 		if err != nil {
 			return err
 		}
-		service, err := app.OpenRecords(cmd.Context(), cfg, logger(slog.LevelWarn))
+		service, err := open(cmd.Context(), cfg, logger(slog.LevelWarn))
 		if err != nil {
 			return err
 		}
@@ -32,138 +50,55 @@ func (o *options) withRecords(run func(*cobra.Command, *jobs.Service, []string) 
 	}
 }
 
-func jobsCommand(o *options) *cobra.Command {
-	return group("jobs", "Look at jobs", listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), pauseCommand(o), resumeCommand(o))
+// asOperator gives a command the operator's door: whoever can open the data folder is the operator.
+func asOperator(run func(*cobra.Command, *jobs.Door, []string) error) serviceCommand {
+	return func(cmd *cobra.Command, service *jobs.Service, args []string) error {
+		return run(cmd, service.As(jobs.Operator()), args)
+	}
 }
 
-func listCommand(o *options) *cobra.Command {
-	var (
-		asJSON bool
-		limit  int
-	)
-	list := &cobra.Command{
-		Use:   "list",
-		Short: "List jobs, newest first",
-		Args:  cobra.NoArgs,
-		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, _ []string) error {
-			page, err := service.As(jobs.Operator()).List(cmd.Context(), jobs.Filter{Limit: limit})
-			if err != nil {
-				return err
-			}
-			summaries := make([]jobs.Summary, len(page.Records))
-			for i, record := range page.Records {
-				summaries[i] = service.Summarise(record)
-			}
-			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), summaries)
-			}
-			if len(summaries) == 0 {
-				fmt.Fprintln(cmd.OutOrStdout(), "No jobs yet. Label an issue `errand`, or try `errand run \"TASK\"`.")
-				return nil
-			}
-			table := tabwriter.NewWriter(screen{cmd.OutOrStdout()}, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tSTATE\tKIND\tWHERE\tCREATED\tTITLE")
-			for _, s := range summaries {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-					s.ID, s.State, s.Kind, s.Where, s.Created.Local().Format(time.DateTime), markdown.Clip(60, s.Title))
-			}
-			return table.Flush()
-		}),
-	}
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	list.Flags().IntVar(&limit, "limit", 0, "list at most this many (default: all)")
-	return list
-}
-
-func showCommand(o *options) *cobra.Command {
-	var asJSON bool
-	show := &cobra.Command{
-		Use:   "show ID",
-		Short: "Show a job with its audit trail",
-		Args:  needs(1),
-		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-			record, err := service.As(jobs.Operator()).Job(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			events, err := service.As(jobs.Operator()).Events(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			summary := service.Summarise(record)
-			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), struct {
-					jobs.Summary
-					Events []job.Event `json:"events"`
-				}{summary, events})
-			}
-			explanation, err := service.Explain(record)
-			if err != nil {
-				return err
-			}
-			return printJob(screen{cmd.OutOrStdout()}, summary, explanation, events)
-		}),
-	}
-	show.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return show
-}
-
-func printJob(out io.Writer, s jobs.Summary, explanation string, events []job.Event) error {
-	fmt.Fprintf(out, "%s\n%s job %s on %s, for %s: %s\n", s.Title, s.Kind, s.ID, s.Where, s.Requester, s.State)
-	for _, result := range s.Results {
-		printResult(out, result)
-	}
-	if explanation != "" {
-		fmt.Fprintf(out, "\n%s\n", markdown.Display(explanation))
-	}
-	fmt.Fprintln(out)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, event := range events {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%q\n", event.At.Local().Format(time.DateTime), event.Actor, event.Action, markdown.Clip(200, event.Detail))
-	}
-	return table.Flush()
-}
-
-func printResult(out io.Writer, result jobs.Result) {
-	fmt.Fprintf(out, "\nVerdict:       %s (%s)\n", result.Verdict, result.Reason)
-	for _, line := range [][2]string{{"Branch", result.Branch}, {"Pull request", result.PullRequest}, {"Proof", result.Proof}} {
-		if line[1] != "" {
-			fmt.Fprintf(out, "%-14s %s\n", line[0]+":", line[1])
+// complete offers the first argument's values from the data folder, and never makes one to do so.
+func (o *options) complete(offer func(context.Context, *jobs.Door, string) ([]string, error)) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (choices []string, _ cobra.ShellCompDirective) {
+		cfg, err := o.config()
+		if err == nil {
+			_, err = os.Stat(cfg.DataDir)
 		}
-	}
-}
-
-func logsCommand(o *options) *cobra.Command {
-	var follow bool
-	logs := &cobra.Command{
-		Use:   "logs ID",
-		Short: "Print a job's log",
-		Args:  needs(1),
-		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-			return service.As(jobs.Operator()).CopyLog(cmd.Context(), args[0], follow, screen{cmd.OutOrStdout()})
-		}),
-	}
-	logs.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the job waits or ends")
-	return logs
-}
-
-func patchCommand(o *options) *cobra.Command {
-	var repository string
-	patch := &cobra.Command{
-		Use:   "patch ID",
-		Short: "Print a job's changes, for git apply",
-		Args:  needs(1),
-		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-			patch, err := service.As(jobs.Operator()).Patch(cmd.Context(), args[0], repository)
-			if err != nil {
+		if err == nil && len(args) == 0 {
+			// A shell has nowhere to show an error, and the command itself will report it.
+			_ = o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) (err error) {
+				choices, err = offer(cmd.Context(), door, typed)
 				return err
-			}
-			_, err = cmd.OutOrStdout().Write(patch)
-			return err
-		}),
+			}))(cmd, args)
+		}
+		return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
-	patch.Flags().StringVar(&repository, "repo", "", "which `owner/name`, for a job that changed several")
-	return patch
+}
+
+// completeJobs offers the ids of the newest jobs in any of the states.
+func (o *options) completeJobs(states ...job.State) cobra.CompletionFunc {
+	return o.complete(func(ctx context.Context, door *jobs.Door, typed string) (choices []string, err error) {
+		page, err := door.List(ctx, jobs.Filter{States: states, Text: typed, Limit: 200})
+		for _, record := range page.Records {
+			if one := record.Job; strings.HasPrefix(one.ID, typed) {
+				choices = append(choices, cobra.CompletionWithDesc(one.ID, string(one.State)+": "+cell(record.Thread.Request.Title)))
+			}
+		}
+		return choices, err
+	})
+}
+
+func completeFlag[T ~string](cmd *cobra.Command, flag string, values ...T) {
+	choices := make([]string, len(values))
+	for i, value := range values {
+		choices[i] = string(value)
+	}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// cell fits someone's text into one short column.
+func cell(text string) string {
+	return markdown.Clip(60, strings.Join(strings.Fields(printable(text)), " "))
 }
 
 func writeJSON(out io.Writer, value any) error {

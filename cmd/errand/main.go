@@ -64,6 +64,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
 		setupCommand(&o),
 		backupCommand(&o),
+		mcpCommand(&o), tokenCommand(&o),
 		dashboardCommand(&o),
 		&cobra.Command{
 			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,

@@ -56,6 +56,7 @@ const (
 	AboutStatus        Topic = "status"
 	AboutHint          Topic = "hint"
 	AboutNoAccess      Topic = "no_access"
+	AboutOtherAccess   Topic = "other_access"
 	AboutNoJob         Topic = "no_job"
 	AboutBusy          Topic = "busy"
 	AboutTooLate       Topic = "too_late"

@@ -144,6 +144,9 @@ func (c *call) commit(ctx context.Context, change func(*job.Record) error) error
 
 // accept is commit for a person's request, which is acknowledged with a reaction before anything else is posted.
 func (c *call) accept(ctx context.Context, change func(*job.Record) error) error {
+	if err := c.authoriseElsewhere(ctx); err != nil {
+		return err
+	}
 	return c.commit(ctx, func(record *job.Record) error {
 		// A review cannot be reacted to.
 		if c.Kind != job.ReviewWritten {

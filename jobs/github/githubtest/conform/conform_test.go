@@ -105,6 +105,7 @@ func tourTopic(w *fixture.World, issue *githubtest.Issue) {
 }
 
 func tourIssues(w *fixture.World) {
+	w.Want(201, "POST "+R+"/issues", `{"title":"Asked for","body":"By another door"}`)
 	w.Want(201, "POST "+R+"/labels", `{"name":"bug","color":"ff0000","description":"Broken"}`)
 	tourTopic(w, w.Repo.OpenIssue(w.Maintainer, "Broken", "", "bug"))
 	getAll(w, R, "/labels", "/labels/bug")

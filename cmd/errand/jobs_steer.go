@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+const waitHelp = `With --wait, the job's log goes to standard error until it waits or ends. The exit status is then 0 when it is done, 2
+when its pull request is a draft, 3 when it is waiting, and 1 when it failed or was cancelled.`
+
+// queuedNotice is how long --wait sees a job queued before it says what that may mean.
+const queuedNotice = 10 * time.Second
+
+// outcome is how a command that changed a job reports on it.
+type outcome struct{ asJSON, wait bool }
+
+func (out *outcome) flags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&out.asJSON, "json", false, "print the job as JSON")
+	cmd.Flags().BoolVar(&out.wait, "wait", false, "show progress until the job waits or ends")
+}
+
+func (out outcome) report(cmd *cobra.Command, door *jobs.Door, id string) error {
+	ctx, notes := cmd.Context(), screen{cmd.ErrOrStderr()}
+	record, err := door.Job(ctx, id)
+	if err != nil {
+		return err
+	}
+	if record.Job.Place.Repo.Local() && record.Job.State == job.Queued {
+		fmt.Fprintf(notes, "No server runs a local job. To run it: errand run --resume %s\n", id)
+		out.wait = false
+	}
+	if out.wait {
+		fmt.Fprintf(notes, "Following job %s on %s. Ctrl-C stops following, not the job.\n", id, record.Job.Place)
+		if err := follow(ctx, door, id, notes); ctx.Err() != nil {
+			return fmt.Errorf("job %s goes on: `errand jobs logs -f %[1]s` follows it again", id)
+		} else if err != nil {
+			return err
+		}
+	}
+	detail, err := door.Describe(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !out.asJSON {
+		printDetail(screen{cmd.OutOrStdout()}, detail)
+	} else if err := writeJSON(cmd.OutOrStdout(), detail); err != nil {
+		return err
+	}
+	if out.wait {
+		return statusOf(detail)
+	}
+	return nil
+}
+
+func follow(ctx context.Context, door *jobs.Door, id string, progress screen) error {
+	defer time.AfterFunc(queuedNotice, func() {
+		if record, err := door.Job(ctx, id); err == nil && record.Job.State == job.Queued {
+			fmt.Fprintln(progress, "Still queued. It starts when `errand serve` is running, is not paused, and has a free worker.")
+		}
+	}).Stop()
+	return door.CopyLog(ctx, id, true, progress)
+}
+
+func statusOf(detail jobs.Detail) error {
+	if detail.State.Live() {
+		return exitWaiting
+	} else if detail.State != job.Succeeded {
+		return exitStatus(1)
+	}
+	for _, result := range detail.Results {
+		if !result.Ready {
+			return exitNotReady
+		}
+	}
+	return nil
+}
+
+// steer completes a command that acts on the job named by its first argument, with the others as its text. Act
+// returns the id of the job to report on.
+func (o *options) steer(cmd *cobra.Command, act func(ctx context.Context, door *jobs.Door, id, text string) (string, error)) *cobra.Command {
+	var out outcome
+	out.flags(cmd)
+	cmd.RunE = o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		id, err := act(cmd.Context(), door, args[0], strings.Join(args[1:], " "))
+		if err != nil {
+			return err
+		}
+		err = out.report(cmd, door, id)
+		if cmd.Name() == "cancel" && errors.Is(err, exitStatus(1)) {
+			return nil // it ended as it was asked to
+		}
+		return err
+	}))
+	return cmd
+}
+
+func needsAtLeast(count int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error { return needs(max(count, len(args)))(cmd, args) }
+}
+
+func answerCommand(o *options) *cobra.Command {
+	return o.steer(&cobra.Command{
+		Use: "answer ID TEXT", Short: "Answer a job's question", Args: needsAtLeast(2), ValidArgsFunction: o.completeJobs(job.Waiting),
+		Long: "Answer a job's question. An option's number is enough. The answer is shown on the issue.\n\n" + waitHelp,
+	}, func(ctx context.Context, door *jobs.Door, id, text string) (string, error) {
+		if strings.TrimSpace(text) == "" {
+			return "", fmt.Errorf("the answer is empty: write one, or take the assumption with `errand jobs continue %s`", id)
+		}
+		return id, door.Answer(ctx, id, text)
+	})
+}
+
+func continueCommand(o *options) *cobra.Command {
+	var (
+		host string
+		usd  float64
+	)
+	cmd := &cobra.Command{
+		Use: "continue ID", Short: "Let a waiting job go on", Args: needs(1), ValidArgsFunction: o.completeJobs(job.Waiting),
+		Long: `Let a waiting job go on: with its assumption, to publish what waits for approval, or without the host that it
+asked for. --allow or --budget grants it something instead, and no ceiling binds the operator.` + "\n\n" + waitHelp,
+	}
+	cmd.Flags().StringVar(&host, "allow", "", "allow the job this `host`")
+	cmd.Flags().Float64Var(&usd, "budget", 0, "set the job's spending limit to this many `dollars`")
+	cmd.MarkFlagsMutuallyExclusive("allow", "budget")
+	return o.steer(cmd, func(ctx context.Context, door *jobs.Door, id, _ string) (string, error) {
+		switch {
+		case cmd.Flags().Changed("allow"):
+			return id, door.Grant(ctx, id, job.Grant{Kind: job.GrantHost, Host: host})
+		case cmd.Flags().Changed("budget"):
+			return id, door.Grant(ctx, id, job.Grant{Kind: job.GrantBudget, USD: usd})
+		}
+		return id, door.Continue(ctx, id)
+	})
+}
+
+func cancelCommand(o *options) *cobra.Command {
+	return o.steer(&cobra.Command{
+		Use: "cancel ID", Short: "Stop a job, and keep its work", Args: needs(1),
+		Long:              "Stop a job, and keep its work. A running job saves its work first, which --wait waits for.",
+		ValidArgsFunction: o.completeJobs(job.Queued, job.Running, job.Waiting),
+	}, func(ctx context.Context, door *jobs.Door, id, _ string) (string, error) {
+		return id, door.Cancel(ctx, id)
+	})
+}
+
+func retryCommand(o *options) *cobra.Command {
+	return o.steer(&cobra.Command{
+		Use: "retry ID [INSTRUCTION]", Short: "Go on from a failed or cancelled job", Args: needsAtLeast(1),
+		Long:              "Queue a new job that goes on from a failed or cancelled one's work.\n\n" + waitHelp,
+		ValidArgsFunction: o.completeJobs(job.Failed, job.Cancelled),
+	}, func(ctx context.Context, door *jobs.Door, id, text string) (string, error) {
+		return door.Retry(ctx, id, text)
+	})
+}

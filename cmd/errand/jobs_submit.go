@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// requestFlags says how each field that a request may lack is given here.
+var requestFlags = map[string]string{
+	"title": `"TITLE"`, "repositories": "--repo", "acceptance_criteria": "--accept", "reproduction": "--reproduce",
+}
+
+func submitCommand(o *options) *cobra.Command {
+	var (
+		request jobs.Request
+		file    string
+		out     outcome
+	)
+	submit := &cobra.Command{
+		Use: `submit "TITLE" --repo OWNER/NAME --accept CRITERION`, Short: "Open an issue, and queue a job for it",
+		Long: "Open an issue as the App, and queue a job for it. A fix needs --reproduce too. Repeating the command " +
+			"within a day\nshows the same job, unless --key differs.\n\n" + waitHelp,
+		Example: `  errand jobs submit "Sum is off by one" --repo acme/widgets \
+    --reproduce "sh sum.sh 2 2 prints 5" --accept "It prints 4" --wait`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: o.withApp(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) (err error) {
+			if request.Title = strings.Join(args, " "); file != "" {
+				if request.Description, err = readDescription(file, cmd.InOrStdin()); err != nil {
+					return err
+				}
+			}
+			record, created, err := door.Submit(cmd.Context(), request)
+			if err != nil {
+				return withFlags(err)
+			}
+			if !created {
+				fmt.Fprintln(cmd.ErrOrStderr(), "This was submitted before, so nothing new was queued. A new --key submits it again.")
+			}
+			return out.report(cmd, door, record.Job.ID)
+		})),
+	}
+	flags := submit.Flags()
+	flags.StringSliceVar(&request.Repositories, "repo", nil, "an `owner/name` to change; the issue is opened in the first")
+	flags.StringArrayVar(&request.AcceptanceCriteria, "accept", nil, "a `criterion` that must hold when it is done; repeat for more")
+	flags.StringVar(&request.Reproduction, "reproduce", "", "the `steps` that show the fault")
+	flags.StringVar(&request.Environment, "environment", "", "the `versions` or platform that matter")
+	flags.StringVar(&request.Description, "description", "", "background, as `Markdown`")
+	flags.StringVar(&file, "description-file", "", "read the description from a `file`, or with - from standard input")
+	flags.StringVar((*string)(&request.Kind), "kind", "", "fix, enhance, coverage or security (default: inferred)")
+	flags.StringVar(&request.Key, "key", "", "any `text` that marks a repeat of this request")
+	submit.MarkFlagsMutuallyExclusive("description", "description-file")
+	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security)
+	out.flags(submit)
+	return submit
+}
+
+func readDescription(path string, stdin io.Reader) (string, error) {
+	// This is far more than an issue holds, so what it cuts short is then refused as too long.
+	const most = 1 << 20
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", fmt.Errorf("--description-file: %w", err)
+		}
+		defer file.Close()
+		stdin = file
+	}
+	text, err := io.ReadAll(io.LimitReader(stdin, most))
+	return string(text), err
+}
+
+func withFlags(err error) error {
+	refusal, ok := errors.AsType[*jobs.Refusal](err)
+	if !ok || refusal.Missing == nil {
+		return err
+	}
+	flags := make([]string, len(refusal.Missing))
+	for i, field := range refusal.Missing {
+		flags[i] = requestFlags[field]
+	}
+	return fmt.Errorf("%w\nAdd %s", err, strings.Join(flags, ", "))
+}
