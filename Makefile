@@ -1,5 +1,5 @@
 # Each target installs what it needs beyond Go and git.
-.PHONY: build demo test test-slow lint bubblewrap
+.PHONY: build demo test test-slow lint bubblewrap dist test-install
 
 MODULE  := github.com/errand-bot/errand
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -29,3 +29,13 @@ lint:
 	bash .ci/tools/golangci-lint.sh
 	go vet -tags slow ./...
 	golangci-lint run ./...
+
+# Static archives and Debian packages, in dist/. DIST_ARCH=amd64 or arm64 builds only that one.
+dist:
+	bash .ci/tools/goreleaser.sh
+	DIST_ARCH=$(DIST_ARCH) nice goreleaser release --snapshot --clean --timeout 2h --config deploy/goreleaser.yml
+
+# Installs from the .deb and with go install, runs the demo with each, and removes both. It needs root or sudo.
+test-install: DIST_ARCH = $(shell go env GOARCH)
+test-install: bubblewrap dist
+	bash .ci/test-install.sh
