@@ -13,6 +13,7 @@ import (
 // Comment is a comment in the conversation of an issue or pull request.
 type Comment struct {
 	ID        int64
+	NodeID    string
 	Issue     int
 	Body      string
 	Author    User
@@ -34,7 +35,7 @@ func commentFrom(wire wireComment) Comment {
 	return Comment{
 		ID: wire.GetID(), Issue: numberIn(wire.GetIssueURL()), Body: wire.GetBody(), Author: userFrom(wire.User),
 		URL: wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
-		viaApp: wire.App.ID,
+		NodeID: wire.GetNodeID(), viaApp: wire.App.ID,
 	}
 }
 

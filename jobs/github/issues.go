@@ -30,6 +30,7 @@ func userFrom(user *gh.User) User {
 
 // Issue is an issue, or the conversation of a pull request.
 type Issue struct {
+	NodeID    string
 	Number    int
 	Title     string
 	Body      string
@@ -51,7 +52,7 @@ func issueFrom(issue *gh.Issue) Issue {
 		Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(), Author: userFrom(issue.User),
 		Labels: labelNames(issue.Labels), Open: issue.GetState() != "closed", Locked: issue.GetLocked(),
 		IsPull: issue.IsPullRequest(), URL: issue.GetHTMLURL(),
-		CreatedAt: issue.GetCreatedAt().Time, UpdatedAt: issue.GetUpdatedAt().Time,
+		CreatedAt: issue.GetCreatedAt().Time, UpdatedAt: issue.GetUpdatedAt().Time, NodeID: issue.GetNodeID(),
 	}
 }
 

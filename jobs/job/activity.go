@@ -23,6 +23,8 @@ const (
 	RepoChanged ActivityKind = "repo-changed"
 	// DeadlinePassed follows, in the inbox, every reply that was written before a question's deadline.
 	DeadlinePassed ActivityKind = "deadline"
+	// WaitResumed has the replies read again that came while a job was briefly not waiting.
+	WaitResumed ActivityKind = "wait-resumed"
 )
 
 // Activity is something that happened on GitHub, as a webhook or a poll reported it.
@@ -49,7 +51,7 @@ type Activity struct {
 	ChangesRequested bool   `json:"changes_requested,omitempty"`
 	Commit           string `json:"commit,omitempty"`
 	Branch           string `json:"branch,omitempty"`
-	// Wait is the key of the wait whose deadline has passed.
+	// Wait is the key of the wait whose deadline has passed, or that was resumed.
 	Wait string `json:"wait,omitempty"`
 }
 

@@ -110,7 +110,9 @@ type Job struct {
 
 	Inputs []Input `json:"inputs,omitempty"`
 	Grants []Grant `json:"grants,omitempty"`
-	Claims Claims  `json:"claims,omitzero"`
+	// Forgone are the blocked hosts that a person chose to have the checks do without.
+	Forgone []string `json:"forgone,omitempty"`
+	Claims  Claims   `json:"claims,omitzero"`
 	// Work has an entry for each target that the job concerns.
 	Work      []Work `json:"work,omitempty"`
 	Workspace string `json:"workspace"`

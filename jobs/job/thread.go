@@ -209,6 +209,7 @@ type Image struct {
 	// Blob is the key of its bytes. It is empty for an image that went unseen.
 	Blob      string `json:"blob,omitempty"`
 	MediaType string `json:"media_type,omitempty"`
+	Bytes     int    `json:"bytes,omitempty"`
 }
 
 // Question is one that the agent asked, and how it was settled.

@@ -24,6 +24,9 @@ type Wait struct {
 	Since time.Time `json:"since"`
 	// Comment is the id of the comment that announced the wait, once it has been posted.
 	Comment int64 `json:"comment,omitempty"`
+	// Read is the id of the last comment that was taken as an answer, and Accepted of the last that accepted the author's.
+	Read     int64 `json:"read,omitempty"`
+	Accepted int64 `json:"accepted,omitempty"`
 
 	Question *Question     `json:"question,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
@@ -40,11 +43,17 @@ type Wait struct {
 	Hosts []string `json:"hosts,omitempty"`
 	// Why is the agent's reason for needing a host. It is empty when set-up needs it.
 	Why string `json:"why,omitempty"`
+	// InChecks is set when it is the finished change whose set-up needs them.
+	InChecks bool `json:"in_checks,omitempty"`
+	// Listed is what the repository's egress line already allows, and Barred are the hosts that the operator does not.
+	Listed []string `json:"listed,omitempty"`
+	Barred []string `json:"barred,omitempty"`
 }
 
-// Follows reports whether a comment was written after the wait was announced. Ids decide where clocks disagree.
+// Follows reports whether a comment was written after the wait was announced, and is yet to be read. Clocks disagree,
+// so ids decide as soon as the announcement has one.
 func (w *Wait) Follows(comment int64, at time.Time) bool {
-	return (w.Comment != 0 && comment > w.Comment) || !at.Before(w.Since.Truncate(time.Second))
+	return comment > max(w.Comment, w.Read) && (w.Comment != 0 || !at.Before(w.Since.Truncate(time.Second)))
 }
 
 // WaitingFor reports whether the job waits for that.
@@ -56,6 +65,9 @@ func (r *Record) Park(wait Wait) error {
 		return err
 	}
 	wait.Key, wait.Since = r.Job.nextKey("wait"), r.Now
+	if r.Job.Asked != nil {
+		wait.Read, wait.Accepted = r.Job.Asked.Read, r.Job.Asked.Accepted
+	}
 	if wait.For == ForAnswer {
 		r.Thread.Questions = append(slices.DeleteFunc(r.Thread.Questions, wait.Question.repeats), *wait.Question)
 		if wait.Timeout > 0 {
@@ -80,10 +92,14 @@ func (r *Record) KeepWaiting() error {
 	// A deadline that passed while the agent read the reply must be able to pass again.
 	wait.Key = r.Job.nextKey("wait")
 	r.wait(wait)
+	for _, place := range r.Thread.Places() {
+		r.Activities = append(r.Activities, Activity{Key: r.Job.nextKey("replies"), Kind: WaitResumed, Place: place, Wait: wait.Key})
+	}
 	return nil
 }
 
-// mayPark settles what overtook the wait: a stop, or an instruction that the agent has yet to read.
+// mayPark settles what overtook the wait: a stop, an instruction that the agent has yet to read, or a grant that
+// came too late for the step to use.
 func (r *Record) mayPark(wait Wait) (bool, error) {
 	switch {
 	case r.Job.State != Running:
@@ -93,7 +109,19 @@ func (r *Record) mayPark(wait Wait) (bool, error) {
 	case wait.For == ForAnswer && len(r.Job.Unheard()) > 0:
 		return false, r.Advance(Agent)
 	}
-	return true, nil
+	i := slices.IndexFunc(r.Job.Grants, func(g Grant) bool { return g.At.After(r.Job.Since) && wait.endedBy(g) })
+	if i < 0 {
+		return true, nil
+	}
+	if grant := r.Job.Grants[i]; wait.Why != "" {
+		r.Job.Tell(Input{Kind: InputHost, By: grant.By, Text: grant.Host})
+	}
+	r.Job.Since = r.Now // so that the grant overtakes only one wait
+	return false, r.Advance(r.Job.Step)
+}
+
+func (w *Wait) endedBy(grant Grant) bool {
+	return (w.For == ForBudget && grant.Kind == GrantBudget) || (grant.Kind == GrantHost && slices.Contains(w.Hosts, grant.Host))
 }
 
 func (r *Record) wait(wait Wait) {
@@ -159,6 +187,8 @@ func (r *Record) Proceed(by string) error {
 		return r.Grant(Grant{Kind: GrantPublish, By: by})
 	case r.Job.WaitingFor(ForHost) && r.Job.Wait.Why != "":
 		r.Job.Tell(Input{Kind: InputHost, By: by})
+	case r.Job.WaitingFor(ForHost) && r.Job.Wait.InChecks:
+		r.Job.Forgone = append(r.Job.Forgone, r.Job.Wait.Hosts...)
 	case r.Job.Wait == nil || r.Job.WaitingFor(ForAnswer):
 		return ErrNotWaiting
 	}

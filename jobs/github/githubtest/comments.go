@@ -29,6 +29,7 @@ type comment struct {
 	author    *User
 	body      string
 	earlier   []string
+	revisions revisions
 	reactions reactions
 }
 
@@ -88,6 +89,7 @@ func (c *comment) edit(by *User, body string) {
 		return
 	}
 	changes := &wire.Changes{Body: &wire.From[string]{From: c.body}}
+	c.revisions.add(c.body, body, c.created, c.issue.server.now())
 	c.earlier, c.body, c.updated = append(c.earlier, c.body), body, c.issue.server.now()
 	c.announce("edited", by, changes)
 }

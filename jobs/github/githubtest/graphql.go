@@ -34,7 +34,11 @@ func (c *call) serveGraphQL() (err error) {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	reply, err := c.mutate(body.Query, body.Variables)
+	answer := c.mutate
+	if strings.HasPrefix(body.Query, "query") {
+		answer = c.lookUp
+	}
+	reply, err := answer(body.Query, body.Variables)
 	if err != nil {
 		c.complain("%v", err)
 		reply.Errors = []graphQLError{{Message: err.Error()}}

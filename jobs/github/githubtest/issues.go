@@ -20,6 +20,7 @@ type Issue struct {
 	dates
 	author          *User
 	title, body     string
+	revisions       revisions
 	labels          []*label
 	reactions       reactions
 	closed          time.Time
@@ -82,6 +83,7 @@ func (i *Issue) edit(by *User, title, body string) {
 	}
 	if body != i.body {
 		changes.Body = &wire.From[string]{From: i.body}
+		i.revisions.add(i.body, body, i.created, i.server.now())
 	}
 	if changes != (wire.Changes{}) {
 		i.title, i.body = title, body

@@ -15,8 +15,8 @@ import (
 
 // Providers take 5 MB of base64 an image and 32 MB a request, and every request repeats the images.
 const (
-	maxImageBytes     = 3_700_000
-	maxAllImagesBytes = 15_000_000
+	MaxImageBytes     = 3_700_000
+	MaxAllImagesBytes = 15_000_000
 	maxImages         = 20
 	maxBriefingText   = 64 << 10
 )
@@ -95,8 +95,8 @@ func (s *state) hasRoomFor(image Image, added []Image) bool {
 	for _, i := range all {
 		size += len(i.Data)
 	}
-	return slices.Contains(imageTypes, image.MediaType) && len(image.Data) <= maxImageBytes &&
-		len(all) <= maxImages && size <= maxAllImagesBytes
+	return slices.Contains(imageTypes, image.MediaType) && len(image.Data) <= MaxImageBytes &&
+		len(all) <= maxImages && size <= MaxAllImagesBytes
 }
 
 // systemPrompt is the same for every job, so that a later job on a thread keeps the cache and the reasoning.

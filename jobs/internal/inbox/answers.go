@@ -3,14 +3,9 @@ package inbox
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/intake"
-	"github.com/errand-bot/errand/jobs/internal/retry"
-	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -29,7 +24,24 @@ func (c *call) reply(ctx context.Context, wait *job.Wait, body string) error {
 }
 
 func (c *call) answer(ctx context.Context, author, text string) error {
-	return ignoreIfResumed(c.accept(ctx, func(r *job.Record) error { return r.Answer(c.Sender.Login, author, text) }))
+	return ignoreIfResumed(c.accept(ctx, func(r *job.Record) error { return c.takeAnswer(r, author, text) }))
+}
+
+func (c *call) takeAnswer(r *job.Record, author, text string) error {
+	if c.Kind == job.Commented && r.Job.Wait != nil {
+		if r.Job.Wait.Read = c.ID; author != "" {
+			r.Job.Wait.Accepted = c.ID
+		}
+	}
+	if author == "" {
+		c.noteImages(r, text)
+	}
+	return r.Answer(c.Sender.Login, author, text)
+}
+
+// noteImages has the screenshots in the sender's words fetched, or else reported as unseen.
+func (c *call) noteImages(r *job.Record, text string) {
+	addImages(&r.Thread.Request, c.ID, intake.ImageURLs(text))
 }
 
 // ignoreIfResumed drops the error of a reply that another one has overtaken.
@@ -40,89 +52,84 @@ func ignoreIfResumed(err error) error {
 	return err
 }
 
-// proceed handles "/errand continue".
+// proceed handles "/errand continue", and whatever else the comment says.
 func (c *call) proceed(ctx context.Context, record *job.Record, command intake.Command) error {
-	if !record.Job.WaitingFor(job.ForAnswer) {
-		return c.steer(ctx, command, func(r *job.Record) error { return r.Proceed(c.Sender.Login) })
+	var options []string
+	if record.Job.WaitingFor(job.ForAnswer) {
+		options = record.Job.Wait.Question.Options
 	}
-	author := record.Thread.Request.Issue.Author
-	text, err := c.replyOf(ctx, author, record.Job)
+	note := intake.ParseReply(command.Text, options)
+	if note.NoAnswer {
+		note.Text = ""
+	}
+	addNote := func(r *job.Record) error {
+		if note.Text == "" {
+			return nil
+		}
+		c.noteImages(r, note.Text)
+		return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: note.Text})
+	}
+	if !record.Job.WaitingFor(job.ForAnswer) {
+		return c.steer(ctx, command, func(r *job.Record) error {
+			// A word that goes with an approval must not send the approved work back to the agent.
+			approves := r.Job.WaitingFor(job.ForApproval)
+			if err := r.Proceed(c.Sender.Login); err != nil || approves {
+				return err
+			}
+			return addNote(r)
+		})
+	}
+	wait, author := record.Job.Wait, record.Thread.Request.Issue.Author
+	text, shown, err := c.replyOf(ctx, author, *wait)
 	switch {
 	case err != nil:
 		return err
 	case text != "":
-		return c.answer(ctx, author, text)
-	case command.Text != "":
-		return c.answer(ctx, "", command.Text)
+		return c.steer(ctx, command, func(r *job.Record) error {
+			for _, image := range shown {
+				addImages(&r.Thread.Request, image.Comment, []string{image.URL})
+			}
+			if err := c.takeAnswer(r, author, text); err != nil {
+				return err
+			}
+			return addNote(r)
+		})
+	case note.Text != "":
+		return c.answer(ctx, "", wait.Question.Resolve(note.Option, note.Text))
 	}
 	return c.steer(ctx, command, func(r *job.Record) error { return r.Assume(c.Sender.Login) })
 }
 
-// replyOf returns what a person wrote between the question and this comment.
-func (c *call) replyOf(ctx context.Context, author string, asking *job.Job) (string, error) {
+// replyOf returns what an author without write access wrote between the question and this comment, as it then stood.
+func (c *call) replyOf(ctx context.Context, author string, wait job.Wait) (string, []job.Image, error) {
+	if can, err := c.canWrite(ctx, author); err != nil || can {
+		return "", nil, err // a maintainer's replies have been weighed as they came
+	}
 	comments, err := c.repo.Comments(ctx, c.Place.Number)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	var texts []string
+	wait.Read = wait.Accepted // a maintainer's reply that settled nothing leaves the author's unread
+	var (
+		texts  []string
+		images []job.Image
+	)
 	for _, comment := range comments {
-		if comment.Author.Login != author || comment.Author.Bot || comment.CreatedAt.After(c.At) ||
-			(c.Kind == job.Commented && comment.ID >= c.ID) || !asking.Wait.Follows(comment.ID, comment.CreatedAt) {
+		if comment.Author.Login != author || comment.Author.Bot || !c.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
 			continue
 		}
-		if comment.UpdatedAt.After(c.At) {
-			return "", job.Notice{Topic: job.AboutEdited}
+		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
+		if err != nil {
+			return "", nil, err
+		} else if !known {
+			return "", nil, job.Notice{Topic: job.AboutEdited}
 		}
-		if reply := intake.ParseReply(comment.Body, asking.Wait.Question.Options); !reply.NoAnswer {
-			texts = append(texts, asking.Wait.Question.Resolve(reply.Option, reply.Text))
-		}
-	}
-	return strings.Join(texts, "\n\n"), nil
-}
-
-// Expire handles a job's deadline lane. It first fetches the replies written before the deadline, whose events may
-// be late or lost, so that the inbox takes them before it takes the deadline.
-func (in *Inbox) Expire(ctx context.Context, jobID string) (time.Time, error) {
-	record, err := in.Store.Job(ctx, jobID)
-	if err != nil {
-		return time.Time{}, err
-	}
-	wait, place := record.Job.Wait, record.Job.Place
-	if wait == nil || wait.Deadline.IsZero() {
-		return time.Time{}, nil
-	}
-	if time.Now().Before(wait.Deadline) {
-		return wait.Deadline, nil
-	}
-	comments, err := in.GitHub.For(place.Repo).Comments(ctx, place.Number)
-	var later *store.Later
-	if _, result := retry.Mail(err, 8); errors.As(result, &later) {
-		return later.At, nil
-	} else if result != nil {
-		return time.Time{}, result
-	}
-	var activities []job.Activity
-	for _, comment := range slices.DeleteFunc(comments, func(c github.Comment) bool { return c.Author.Bot }) {
-		if wait.Follows(comment.ID, comment.CreatedAt) && !comment.CreatedAt.After(wait.Deadline) {
-			activities = append(activities, comment.Activity(place))
+		if reply := intake.ParseReply(body, wait.Question.Options); !reply.NoAnswer {
+			texts = append(texts, wait.Question.Resolve(reply.Option, reply.Text))
+			for _, url := range intake.ImageURLs(reply.Text) {
+				images = append(images, job.Image{URL: url, Comment: comment.ID})
+			}
 		}
 	}
-	activities = append(activities, job.Activity{Key: "deadline " + wait.Key, Kind: job.DeadlinePassed, Place: place, Wait: wait.Key})
-	if github.IsGone(err) {
-		activities = []job.Activity{{Key: "gone " + wait.Key, Kind: job.Closed, Place: place}}
-	}
-	return time.Time{}, in.Store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(activities...) })
-}
-
-// deadlinePassed resumes a job that is still in the same wait. The runner checks the requester's authority again.
-func (c *call) deadlinePassed(ctx context.Context) error {
-	return c.commit(ctx, func(r *job.Record) error {
-		switch {
-		case r.Job == nil || r.Job.Wait == nil || r.Job.Wait.Key != c.Wait:
-			return nil
-		case r.Job.WaitingFor(job.ForAnswer):
-			return r.Assume("")
-		}
-		return r.Proceed("")
-	})
+	return strings.Join(texts, "\n\n"), images, nil
 }

@@ -30,6 +30,9 @@ func (c *call) commented(ctx context.Context) error {
 
 // obey carries out the command of an authorised sender. Record is the thread as last read, or nil.
 func (c *call) obey(ctx context.Context, record *job.Record, command intake.Command) error {
+	if asksForWork := command.Verb == intake.Work || command.Verb == intake.Retry || command.Verb == intake.Check; asksForWork && c.stopping(record) {
+		return job.ErrStopping
+	}
 	switch command.Verb {
 	case intake.Mistyped:
 		return job.Notice{Topic: job.AboutHint, Subject: command.Hint}
@@ -50,7 +53,7 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	case intake.Cancel:
 		return c.steer(ctx, command, func(r *job.Record) error { return r.Cancel(job.Stop{Reason: job.CancelAsked, By: by}) })
 	case intake.Retry:
-		return c.steer(ctx, command, func(r *job.Record) error { return r.Retry(by, command.Text) })
+		return c.retry(ctx, command.Text)
 	case intake.Continue:
 		return c.proceed(ctx, record, command)
 	case intake.Allow:
@@ -75,6 +78,19 @@ func (c *call) steer(ctx context.Context, command intake.Command, change func(*j
 	return err
 }
 
+func (c *call) retry(ctx context.Context, instruction string) error {
+	issue, err := c.repo.Issue(ctx, c.Place.Number)
+	if err != nil {
+		return err
+	} else if !issue.Open {
+		return job.Notice{Topic: job.AboutClosed}
+	}
+	return c.steer(ctx, intake.Command{Verb: intake.Retry}, func(r *job.Record) error {
+		c.noteImages(r, instruction)
+		return r.Retry(c.Sender.Login, instruction)
+	})
+}
+
 func (c *call) grant(ctx context.Context, command intake.Command, grant job.Grant) error {
 	if err := c.WithinCeiling(ctx, c.Place.Repo, grant); err != nil {
 		return err
@@ -88,18 +104,20 @@ func (c *call) work(ctx context.Context, record *job.Record, text string) error 
 	case record == nil:
 	case record.Live() && text == "":
 		return job.Notice{Topic: job.AboutStatus}
-	case record.Job.WaitingFor(job.ForAnswer):
+	case record.Job.WaitingFor(job.ForAnswer) && (c.Kind != job.Commented || record.Job.Wait.Follows(c.ID, c.At)):
 		question := record.Job.Wait.Question
 		return c.answer(ctx, "", question.Resolve(intake.ParseReply(text, question.Options).Option, text))
 	case record.Live():
 		err := c.accept(ctx, func(r *job.Record) error {
+			c.noteImages(r, text)
 			return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: text})
 		})
 		if !errors.Is(err, job.ErrEnded) {
 			return err
 		}
+	case c.Place.Pull && intake.InferKind(text) == intake.Review:
 	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke() && !record.Job.WorkRemoved:
-		return c.steer(ctx, intake.Command{Verb: intake.Retry}, func(r *job.Record) error { return r.Retry(c.Sender.Login, text) })
+		return c.retry(ctx, text)
 	}
 	return c.startHere(ctx, record, "", text)
 }
@@ -110,7 +128,10 @@ func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind,
 		return err
 	}
 	if kind == "" && !issue.IsPull {
-		kind, _ = askedKind(issue.Labels)
+		// A review label on an issue was declined when it was put on.
+		if labelled, _ := askedKind(issue.Labels); labelled.Changes() {
+			kind = labelled
+		}
 	}
 	return c.start(ctx, issue, record, kind, instruction)
 }

@@ -36,6 +36,9 @@ func (in *Inbox) Drain(ctx context.Context, lane string) (time.Time, error) {
 		if errors.As(err, &notice) {
 			return c.decline(ctx, notice)
 		}
+		if errors.Is(err, job.ErrStopping) {
+			return &store.Later{At: time.Now().Add(time.Second), Err: err}
+		}
 		givenUp, result := retry.Mail(err, mail.Attempts)
 		if !givenUp {
 			return result
@@ -69,6 +72,8 @@ func (c *call) act(ctx context.Context) error {
 		return c.repoChanged(ctx)
 	case job.DeadlinePassed:
 		return c.deadlinePassed(ctx)
+	case job.WaitResumed:
+		return c.waitResumed(ctx)
 	}
 	if c.Sender.Bot {
 		return nil
@@ -118,6 +123,13 @@ func (c *call) thread(ctx context.Context) (*job.Record, error) {
 		return nil, nil
 	}
 	return record, err
+}
+
+// stopping reports whether a request for more work should wait for the thread's job to finish stopping. If it were
+// handed to that job, it would stop with it.
+func (c *call) stopping(record *job.Record) bool {
+	const patience = 600 // tries, a second apart
+	return record != nil && record.Live() && record.Job.Stop != nil && c.mail.Attempts < patience
 }
 
 // commit changes the thread at the activity's place, which is a new one with no job if there was none.

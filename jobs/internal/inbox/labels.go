@@ -28,8 +28,16 @@ func (c *call) labelled(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if record != nil && (record.Live() || !c.At.After(record.Thread.Labelled.Add(sameLabelling))) {
+	named, _ := job.ParseLabel(c.Label)
+	switch {
+	case record == nil:
+	case !c.At.After(record.Thread.Labelled.Add(sameLabelling)):
 		return nil
+	case c.stopping(record):
+		return job.ErrStopping
+	case record.Live() && (named == "" || named == record.Job.Kind):
+		// The live job is what the label asks for, and a second report of this labelling must not start another.
+		return c.commit(ctx, func(r *job.Record) error { r.Thread.Labelled = c.At; return nil })
 	}
 	if err := c.authorise(ctx); err != nil {
 		return err
@@ -42,7 +50,6 @@ func (c *call) labelled(ctx context.Context) error {
 	if !asked {
 		return nil // taken off again since
 	}
-	named, _ := job.ParseLabel(c.Label)
 	return c.start(ctx, issue, record, cmp.Or(named, labelled), "")
 }
 

@@ -2,8 +2,10 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/hidden"
@@ -11,10 +13,8 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-const (
-	// threadBytes bounds the comments in a request. The newest are kept.
-	threadBytes = 200_000
-)
+// threadBytes bounds the comments in a request. The newest are kept.
+const threadBytes = 200_000
 
 // readRequest reads the thread as it stood when the sender approved it.
 func (c *call) readRequest(ctx context.Context, issue github.Issue, instruction string) (job.Request, error) {
@@ -41,19 +41,45 @@ func (c *call) readRequest(ctx context.Context, issue github.Issue, instruction 
 }
 
 // approvedPost returns the opening post as the sender saw it. A webhook carries that text. A poll sees only the
-// present one, which will not do if someone without write access may have changed it since.
+// present one, and goes back through its history. Without that, only a maintainer's post will do as it is.
 func (c *call) approvedPost(ctx context.Context, issue github.Issue, trusted bool) (job.Post, error) {
 	if c.Issue != nil {
 		return *c.Issue, nil
 	}
-	if !trusted && !issue.UpdatedAt.Before(c.At) {
-		if edited, err := c.repo.EditedSince(ctx, issue.Number, c.At); err != nil {
-			return job.Post{}, err
-		} else if edited {
-			return job.Post{}, job.Notice{Topic: job.AboutEdited}
-		}
+	present := job.Post{Title: issue.Title, Body: issue.Body}
+	if issue.UpdatedAt.Before(c.At) {
+		return present, nil
 	}
-	return job.Post{Title: issue.Title, Body: issue.Body}, nil
+	body, known, err := c.approvedText(ctx, issue.NodeID, issue.Body, issue.UpdatedAt)
+	switch {
+	case err != nil:
+		return job.Post{}, err
+	case !known && trusted:
+		return present, nil
+	case !known:
+		return job.Post{}, job.Notice{Topic: job.AboutEdited}
+	}
+	title, err := c.repo.TitleAt(ctx, issue, c.At)
+	return job.Post{Title: title, Body: body}, err
+}
+
+// approvedText returns the body of a post or a comment as it stood at the time of the activity, if that can be known.
+func (c *call) approvedText(ctx context.Context, node, present string, updated time.Time) (text string, known bool, err error) {
+	if updated.Before(c.At) {
+		return present, true, nil
+	}
+	text, err = c.repo.BodyAt(ctx, node, c.At)
+	if _, passes := github.Retry(err); err == nil || passes || ctx.Err() != nil {
+		return text, err == nil, err
+	}
+	c.Log.Info("could not read an edit history", "place", c.Place.String(), "error", err)
+	// Where GitHub will not show a history at all, a text that has not been touched since that second still stands.
+	return present, !errors.Is(err, github.ErrNoHistory) && !updated.After(c.At), nil
+}
+
+// precedes reports whether a comment was written before the activity.
+func (c *call) precedes(comment github.Comment) bool {
+	return !comment.CreatedAt.After(c.At) && (c.Kind != job.Commented || comment.ID < c.ID)
 }
 
 func (c *call) readComments(ctx context.Context, request *job.Request) error {
@@ -63,15 +89,18 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 	}
 	room := threadBytes
 	for _, comment := range slices.Backward(comments) {
-		later := comment.CreatedAt.After(c.At) || (c.Kind == job.Commented && comment.ID >= c.ID)
-		if later || comment.Author.Bot {
+		if !c.precedes(comment) || comment.Author.Bot {
 			continue
 		}
-		if comment.UpdatedAt.After(c.At) {
-			request.Edited = true
+		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
+		if err != nil {
+			return err
+		}
+		request.Edited = request.Edited || !known || body != comment.Body
+		text := strings.TrimSpace(hidden.Strip(body))
+		if !known || text == "" {
 			continue
 		}
-		text := strings.TrimSpace(hidden.Strip(comment.Body))
 		if room -= len(text); room < 0 {
 			request.Omitted++
 			continue
@@ -81,7 +110,7 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 			return err
 		}
 		request.Comments = append(request.Comments, job.Remark{Author: comment.Author.Login, Trusted: trusted, Text: text})
-		addImages(request, comment.ID, intake.ImageURLs(comment.Body))
+		addImages(request, comment.ID, intake.ImageURLs(body))
 	}
 	slices.Reverse(request.Comments)
 	return nil

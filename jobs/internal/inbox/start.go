@@ -44,7 +44,11 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 		for _, repo := range others {
 			record.Thread.AddTarget(repo)
 		}
-		return c.order(record, kind, job.Input{Kind: job.InputRequest, By: c.Sender.Login})
+		err := c.order(record, kind, job.Input{Kind: job.InputRequest, By: c.Sender.Login})
+		if thread := record.Thread; thread.Conversation == "" && len(thread.Changes) == 0 {
+			thread.Questions, thread.FollowUps = nil, nil // they belong to work that was abandoned
+		}
+		return err
 	})
 }
 
@@ -61,6 +65,7 @@ func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, instruction st
 		if instruction == "" && kind.Changes() {
 			return job.Notice{Topic: job.AboutHelp}
 		}
+		c.noteImages(record, instruction)
 		return c.order(record, kind, job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: instruction})
 	})
 }
@@ -79,11 +84,11 @@ func (c *call) order(record *job.Record, kind job.Kind, input job.Input) error {
 // settleKind infers the kind of job where none was named, and refuses one that cannot be done at this place.
 func (c *call) settleKind(ctx context.Context, issue github.Issue, kind job.Kind, instruction string) (job.Kind, error) {
 	if kind == "" {
-		kind = job.Kind(intake.InferKind(cmp.Or(instruction, issue.Title)))
+		kind = job.Kind(intake.InferKind(instruction, issue.Title))
 		if issue.IsPull && instruction == "" {
 			kind = job.Review
-		} else if !issue.IsPull && kind == job.Review {
-			kind = job.Fix
+		} else if kind == job.Review && intake.InferKind(instruction) != intake.Review {
+			kind = job.Fix // a title is no call for a review
 		}
 	}
 	if !issue.IsPull && !kind.Changes() {

@@ -54,6 +54,8 @@ var (
 	// Words that leave "/errand cancel" a command.
 	courtesy = regexp.MustCompile(`(?i)^please,? |(?:[ ,]+(?:please|pls|thanks|thank you|now|again|it|this|` +
 		`(?:this|the) (?:job|run|pr)))*[ .!]*$`)
+	// "/errand cancel, wrong issue" is a command with a remark; "/errand cancel requests at shutdown" is work.
+	remarked = regexp.MustCompile(`(?i)^(cancel|retry|continue)(?:[,.;:!]|\s+[-–—]+|\s+because)\s+(.+)$`)
 	hostName = regexp.MustCompile(`^(?:\*\.)?(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z0-9-]{1,63}(?::\d{1,5})?$`)
 	amount   = regexp.MustCompile(`^(?:\$|us\$|usd)? ?(\d{1,3}(?:,\d{3})+|\d+)(\.\d{1,2})? ?(?:\$|usd|dollars?)?$`)
 	numeric  = regexp.MustCompile(`^(?:to )?[-+$€£]*\.?\d`)
@@ -70,6 +72,10 @@ func ParseCommand(body string) (command Command, found bool) {
 		name, rest := strings.ToLower(parts[1]), strings.TrimSpace(parts[2])
 		switch joined, hasPrefix := strings.CutPrefix(name, trigger); {
 		case name == trigger:
+			if parts := remarked.FindStringSubmatch(rest); parts != nil && interpret(rest).Verb == Work {
+				remark := append([]line{{text: parts[2]}}, lines[i+1:]...)
+				return Command{Verb: Verb(strings.ToLower(parts[1])), Text: join(remark)}, true
+			}
 			command := interpret(rest)
 			command.Text = join(lines[i+1:])
 			if command.Verb == Work {

@@ -74,6 +74,8 @@ func TestInferKind(t *testing.T) {
 			assert.Equal(t, want, InferKind(request), request)
 		}
 	}
+	assert.Equal(t, Enhance, InferKind("go ahead", "Add a --json flag"))
+	assert.Equal(t, Coverage, InferKind("coverage", "Add a --json flag"))
 }
 
 func TestKeepTemplate(t *testing.T) {

@@ -19,6 +19,7 @@ const (
 
 var (
 	politeOpening = regexp.MustCompile(`^(?:(?:please|can you|could you|would you),? )+`)
+	namesKind     = regexp.MustCompile(`^(coverage|security|enhance)(?: this| it)?(?:,? please)?[.!]*$`)
 	reportsFault  = regexp.MustCompile(`\b(?:fix|bug|fails?|failing|crash\w*|panics?|broken|wrong|regression|` +
 		`doesn't|does not)\b`)
 
@@ -34,12 +35,24 @@ var (
 		`^(?:add|implement|introduce|support) `)
 )
 
-// InferKind guesses the kind of job from the first line of a request: an instruction, or an issue's title.
-// In doubt it is Fix.
-func InferKind(request string) Kind {
+// InferKind guesses the kind of job from the first of the requests that suggests one: an instruction, say, and then
+// an issue's title. In doubt it is Fix.
+func InferKind(requests ...string) Kind {
+	for _, request := range requests {
+		if kind := suggestedKind(request); kind != "" {
+			return kind
+		}
+	}
+	return Fix
+}
+
+// suggestedKind reads only the first line.
+func suggestedKind(request string) Kind {
 	first, _, _ := strings.Cut(strings.TrimSpace(strings.ToLower(request)), "\n")
 	first = politeOpening.ReplaceAllString(strings.TrimSpace(first), "")
-	switch {
+	switch named := namesKind.FindStringSubmatch(first); {
+	case named != nil:
+		return Kind(named[1])
 	case asksReview.MatchString(first) && !strings.Contains(first, " fix"):
 		return Review
 	case asksSecurity.MatchString(first):
@@ -51,5 +64,5 @@ func InferKind(request string) Kind {
 	case asksEnhancement.MatchString(first):
 		return Enhance
 	}
-	return Fix
+	return ""
 }

@@ -116,7 +116,11 @@ func TestWaits(t *testing.T) {
 		"budget-day":  {For: job.ForBudget, Limit: "day", LimitUSD: 100},
 		"host-setup":  {For: job.ForHost, Hosts: []string{"packages.example.com"}},
 		"host-agent":  {For: job.ForHost, Hosts: []string{"docs.example.com"}, Why: "The format is described there."},
-		"approval":    {For: job.ForApproval},
+		"host-checks": {
+			For: job.ForHost, InChecks: true, Listed: []string{"go"},
+			Hosts: []string{"packages.example.com:8443"}, Barred: []string{"packages.example.com:8443"},
+		},
+		"approval": {For: job.ForApproval},
 	} {
 		text, err := Notice(job.Notice{Topic: job.AboutWait, To: "maintainer", Wait: &wait}, record(waiting(wait), checked))
 		golden(t, "wait-"+name, text, err)

@@ -25,7 +25,8 @@ func (r *run) check(ctx context.Context) error {
 	for i, work := range r.Job.Work {
 		// With no change anywhere, the first repository's checks are the evidence for the agent's report.
 		if wanted := work.Changed || (i == 0 && r.Job.Outcome != job.Changed); wanted && work.Checked == nil {
-			if err := r.checkWork(ctx, i); err != nil {
+			// Without a result, the job is waiting for a host or has just been given one.
+			if err := r.checkWork(ctx, i); err != nil || r.Job.Work[i].Checked == nil {
 				return err
 			}
 		}
@@ -79,6 +80,9 @@ func (r *run) checkWork(ctx context.Context, index int) error {
 	}
 	result, err := checks.Run(ctx, input)
 	if err != nil {
+		return err
+	}
+	if waits, err := r.awaitSetupHosts(ctx, r.Job.Work[index], &result); waits {
 		return err
 	}
 	checked, err := r.keep(ctx, r.Job.Work[index], result)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -24,25 +25,60 @@ const (
 
 // fetchImages stores the request's screenshots. One that cannot be had is left without a blob, and reported as unseen.
 func (r *run) fetchImages(ctx context.Context) ([]job.Image, error) {
-	images, origin := slices.Clone(r.Thread.Request.Images), r.Thread.Origin
-	for i := range images[:min(len(images), maxImages)] {
+	return r.fetchShown(ctx, r.Thread.Request.Images, func(job.Image) bool { return true })
+}
+
+// fetchShown returns the images with a blob for each that is wanted, as far as a model has room for them.
+func (r *run) fetchShown(ctx context.Context, all []job.Image, wanted func(job.Image) bool) ([]job.Image, error) {
+	images, tries, room := slices.Clone(all), 0, agent.MaxAllImagesBytes
+	for _, image := range images {
+		if image.Blob != "" {
+			tries, room = tries+1, room-image.Bytes
+		}
+	}
+	origin := r.Thread.Origin
+	for i := range images {
 		image := &images[i]
-		if image.Blob != "" || origin.Repo.Local() || r.Job.Kind == job.CheckOnly {
+		if image.Blob != "" || !wanted(*image) || tries >= maxImages || origin.Repo.Local() || r.Job.Kind == job.CheckOnly {
 			continue
 		}
+		tries++
 		got, err := r.GitHub.For(origin.Repo).DownloadImage(ctx, github.ImageRef{URL: image.URL, Issue: origin.Number, CommentID: image.Comment})
+		if err == nil && len(got.Data) > min(room, agent.MaxImageBytes) {
+			err = errors.New("it is too large for the model")
+		}
 		if _, passes := github.Retry(err); passes && r.Job.Attempts < surpriseAttempts {
 			return nil, err
 		} else if err != nil {
 			r.logf("the image %s goes unseen: %v", image.URL, err)
 			continue
 		}
-		image.Blob, image.MediaType = r.Job.Blob("images/%d", i), got.MediaType
+		image.Blob, image.MediaType, image.Bytes = r.Job.Blob("images/%d", i), got.MediaType, len(got.Data)
+		room -= image.Bytes
 		if err := blob.Write(ctx, r.Blobs, image.Blob, got.Data); err != nil {
 			return nil, err
 		}
 	}
 	return images, nil
+}
+
+// imagesIn fetches the screenshots that came with an answer or an instruction.
+func (r *run) imagesIn(ctx context.Context, known []job.Image, text string) ([]agent.Image, error) {
+	shown := func(image job.Image) bool { return strings.Contains(text, image.URL) }
+	if !slices.ContainsFunc(known, shown) {
+		return nil, nil
+	}
+	fetched, err := r.fetchShown(ctx, known, shown)
+	if err != nil {
+		return nil, err
+	}
+	copy(known, fetched)
+	// The list only grows, so any that came in the meantime are after these.
+	err = r.update(ctx, func(record *job.Record) error { copy(record.Thread.Request.Images, fetched); return nil })
+	if err != nil {
+		return nil, err
+	}
+	return r.images(ctx, slices.DeleteFunc(fetched, func(image job.Image) bool { return !shown(image) }))
 }
 
 func (r *run) diffForReview(ctx context.Context, work job.Work) (string, error) {
@@ -73,18 +109,21 @@ func (r *run) inputs(ctx context.Context) ([]agent.Input, error) {
 		}
 		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text)}
 		if isRequest(in) {
-			if input.Images, err = r.images(ctx); err != nil {
-				return nil, err
-			}
+			input.Images, err = r.images(ctx, record.Thread.Request.Images)
+		} else {
+			input.Images, err = r.imagesIn(ctx, record.Thread.Request.Images, in.Text)
+		}
+		if err != nil {
+			return nil, err
 		}
 		inputs = append(inputs, input)
 	}
 	return inputs, nil
 }
 
-func (r *run) images(ctx context.Context) ([]agent.Image, error) {
+func (r *run) images(ctx context.Context, stored []job.Image) ([]agent.Image, error) {
 	var images []agent.Image
-	for _, image := range r.Thread.Request.Images {
+	for _, image := range stored {
 		if image.Blob != "" {
 			data, err := blob.Read(ctx, r.Blobs, image.Blob)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -16,6 +17,9 @@ import (
 
 // conclude moves the job on from the way in which the agent stopped.
 func (r *run) conclude(ctx context.Context, outcome agent.Outcome) error {
+	if err := r.noteEdits(ctx); err != nil {
+		return err
+	}
 	switch outcome := outcome.(type) {
 	case agent.Question:
 		return r.ask(ctx, outcome, false)
@@ -51,18 +55,22 @@ func (r *run) ask(ctx context.Context, asked agent.Question, again bool) error {
 	})
 }
 
-// awaitHosts makes the job wait until a person allows a blocked host. Why is empty when set-up needs it.
-func (r *run) awaitHosts(ctx context.Context, hosts []string, why string) error {
-	wait := job.Wait{For: job.ForHost, Why: why}
-	for _, host := range hosts[:min(len(hosts), 5)] {
-		wait.Hosts = append(wait.Hosts, r.publishable(host))
+// noteEdits has the status say so if the opening post is no longer the one that was approved. The job does not
+// depend on that, so a failure to look is only logged.
+func (r *run) noteEdits(ctx context.Context) error {
+	origin, approved := r.Thread.Origin, r.Thread.Request
+	if origin.Repo.Local() || approved.Edited {
+		return nil
 	}
-	return r.update(ctx, func(record *job.Record) error {
-		if record.Job.Step == job.Agent && !record.Job.Spoke() {
-			record.Job.Step = job.Prepare // nothing rests on the policy yet, and it may be what gets mended
-		}
-		return record.Park(wait)
-	})
+	issue, err := r.GitHub.For(origin.Repo).Issue(ctx, origin.Number)
+	if err != nil {
+		r.logf("could not look for edits to the request: %v", err)
+		return nil
+	}
+	if now := intake.ParseIssue(issue.Title, issue.Body); now.Title == approved.Title && now.Body == approved.Issue.Text {
+		return nil
+	}
+	return r.update(ctx, func(record *job.Record) error { record.Thread.Request.Edited = true; return nil })
 }
 
 // reachLimit makes the job wait at a limit on spending. Any other limit ends it, with its work kept.

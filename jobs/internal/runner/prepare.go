@@ -50,7 +50,7 @@ func (r *run) prepare(ctx context.Context) error {
 	attach := !r.sites[works[0].Target].policy.Gates.AllowCreate
 	return r.advance(ctx, next, func(record *job.Record) {
 		record.Job.Work, record.Job.Attached = works, attach
-		record.Thread.Request.Images = images
+		copy(record.Thread.Request.Images, images) // an instruction may have added more since
 		if len(record.Thread.Changes) > 0 && !slices.ContainsFunc(targets, func(t job.Target) bool { return t.Head != "" }) {
 			record.Thread.Changes = nil // they describe pull requests that are closed
 		}

@@ -1,4 +1,4 @@
-// Package graphql reads the small part of GraphQL that a single mutation needs: no fragments and no directives.
+// Package graphql reads the small part of GraphQL that one field needs: no named fragments and no directives.
 package graphql
 
 import (
@@ -15,17 +15,28 @@ type Object = map[string]any
 // Field is a selected field.
 type Field struct {
 	Alias, Name string
-	Arguments   Object
-	Selection   []Field
+	// On is set, instead of a name, for an inline fragment.
+	On        string
+	Arguments Object
+	Selection []Field
 }
 
 // ParseMutation returns the one field that a mutation selects, with its variables filled in.
 func ParseMutation(query string, variables Object) (Field, error) {
+	return parse("mutation", query, variables)
+}
+
+// ParseQuery is ParseMutation for a query.
+func ParseQuery(query string, variables Object) (Field, error) {
+	return parse("query", query, variables)
+}
+
+func parse(operation, query string, variables Object) (Field, error) {
 	p := parser{variables: variables, declared: map[string]bool{}}
 	p.scanner.Init(strings.NewReader(query))
 	p.scanner.Error = func(_ *scanner.Scanner, message string) { p.fail(errors.New(message)) }
 	p.next()
-	p.expect("mutation")
+	p.expect(operation)
 	for p.err == nil && p.token != "{" { // the operation's name and variables
 		if p.next() == "$" {
 			p.declared[p.token] = true
@@ -33,7 +44,7 @@ func ParseMutation(query string, variables Object) (Field, error) {
 	}
 	fields := p.selection()
 	if p.token != "" || len(fields) != 1 {
-		p.fail(errors.New("expected one mutation with one field"))
+		p.fail(fmt.Errorf("expected one %s with one field", operation))
 	}
 	if p.err != nil {
 		return Field{}, p.err
@@ -43,6 +54,16 @@ func ParseMutation(query string, variables Object) (Field, error) {
 
 // Select returns the parts of value that the field asks for.
 func (f Field) Select(value any) (any, error) {
+	if list, isList := value.([]Object); isList {
+		results := make([]any, len(list))
+		for i, item := range list {
+			var err error
+			if results[i], err = f.Select(item); err != nil {
+				return nil, err
+			}
+		}
+		return results, nil
+	}
 	object, isObject := value.(Object)
 	if isObject != (len(f.Selection) > 0) {
 		return nil, fmt.Errorf("field '%s' must have a selection if, and only if, it is an object", f.Name)
@@ -112,6 +133,12 @@ func (p *parser) selection() []Field {
 	for p.expect("{"); p.err == nil && !p.accept("}"); {
 		name := p.next()
 		field := Field{Alias: name, Name: name}
+		if name == "." {
+			p.expect(".")
+			p.expect(".")
+			p.expect("on")
+			field = Field{On: p.next()}
+		}
 		if p.accept(":") {
 			field.Name = p.next()
 		}
@@ -147,9 +174,12 @@ func (p *parser) value() any {
 		}
 		return p.variables[name]
 	default:
+		if number, err := strconv.Atoi(token); err == nil {
+			return number
+		}
 		text, err := strconv.Unquote(token)
 		if err != nil {
-			p.fail(fmt.Errorf("expected a string, an object or a variable, got %q", token))
+			p.fail(fmt.Errorf("expected a string, a number, an object or a variable, got %q", token))
 		}
 		return text
 	}

@@ -1,0 +1,96 @@
+package githubtest
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/graphql"
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
+)
+
+// revisions is the edit history of a text, oldest first. As on GitHub it is empty until the first edit, and then
+// begins with the original. GitHub's schema calls a revision's "diff" a summary; users of the API report the whole text.
+type revisions []revision
+
+type revision struct {
+	text            string
+	edited, deleted time.Time
+}
+
+func (r *revisions) add(from, to string, created, now time.Time) {
+	if len(*r) == 0 {
+		*r = revisions{{text: from, edited: created}}
+	}
+	*r = append(*r, revision{text: to, edited: now})
+}
+
+// DeleteRevisions deletes the content of every earlier revision of the body, as its author may.
+func (i *Issue) DeleteRevisions() {
+	defer i.server.change()()
+	for n := range len(i.revisions) - 1 {
+		i.revisions[n].deleted = i.server.now()
+	}
+}
+
+// DeleteCommentRevisions is DeleteRevisions for a comment. An unknown id is listed in Problems.
+func (i *Issue) DeleteCommentRevisions(id int64) {
+	i.withComment(id, func(c *comment) {
+		for n := range len(c.revisions) - 1 {
+			c.revisions[n].deleted = i.server.now()
+		}
+	})
+}
+
+func (r revisions) render(body string, created time.Time) graphql.Object {
+	var last time.Time
+	nodes := []graphql.Object{}
+	for _, one := range reversed(r) {
+		node := graphql.Object{"editedAt": wire.Time(one.edited), "deletedAt": wire.Time(one.deleted), "diff": one.text}
+		if !one.deleted.IsZero() {
+			node["diff"] = nil
+		}
+		nodes = append(nodes, node)
+	}
+	if len(r) > 0 {
+		last = r[len(r)-1].edited
+	}
+	return graphql.Object{
+		"body": body, "createdAt": wire.Time(created), "lastEditedAt": wire.Time(last),
+		"userContentEdits": graphql.Object{"totalCount": len(r), "nodes": nodes[:min(len(nodes), 100)]},
+	}
+}
+
+// lookUp answers a query for the node of an issue, a pull request or a comment on one.
+func (c *call) lookUp(query string, variables graphql.Object) (graphQLReply, error) {
+	field, err := graphql.ParseQuery(query, variables)
+	if err != nil {
+		return graphQLReply{}, err
+	}
+	id, ok := field.Arguments["id"].(string)
+	if field.Name != "node" || !ok || len(field.Selection) != 1 || field.Selection[0].On != "Comment" {
+		return graphQLReply{}, fmt.Errorf("unknown query %q: only node(id:) { ... on Comment } is known", field.Name)
+	}
+	node := c.editable(id)
+	if node == nil {
+		message := "Could not resolve to a node with the global id of '" + id + "'"
+		failure := graphQLError{Type: "NOT_FOUND", Path: []string{field.Alias}, Message: message}
+		return graphQLReply{Data: graphql.Object{field.Alias: nil}, Errors: []graphQLError{failure}}, nil
+	}
+	result, err := field.Selection[0].Select(node)
+	return graphQLReply{Data: graphql.Object{field.Alias: result}}, err
+}
+
+func (c *call) editable(id string) graphql.Object {
+	for _, repo := range where(c.repos, c.token.covers) {
+		if !c.token.may(reads("issues", "pull_requests")) {
+			break
+		}
+		if i := find(repo.issues, func(i *Issue) bool { return !i.deleted && i.nodeID() == id }); i != nil {
+			return i.revisions.render(i.body, i.created)
+		}
+		if m := find(repo.comments, func(m *comment) bool { return !m.issue.deleted && nodeID("IC", m.id) == id }); m != nil {
+			return m.revisions.render(m.body, m.created)
+		}
+	}
+	return nil
+}
