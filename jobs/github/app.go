@@ -50,6 +50,7 @@ type App struct {
 
 	mu          sync.Mutex
 	identity    Identity
+	own         token
 	repos       map[int64]*Repo
 	tokens      map[tokenKey]token
 	pausedUntil map[int64]time.Time // by installation; 0 is the App itself
@@ -121,8 +122,12 @@ func (a *App) Identity(ctx context.Context) (Identity, error) {
 
 // send makes a call as the App itself.
 func (a *App) send(ctx context.Context, req request) (next string, err error) {
+	credential, err := a.ownToken()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", req.op, err)
+	}
 	// A client of its own for each call: go-github's memory of rate limits would fail calls with errors of its own.
-	client, err := a.clients.NewAppClient()
+	client, err := a.clients.NewTokenClient(credential)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", req.op, err)
 	}

@@ -17,7 +17,11 @@ import (
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/templates"
+	"github.com/errand-bot/errand/templates/markdown"
 )
+
+// descriptionBytes leaves room below a filled-in template for the links to the issue and the proof.
+const descriptionBytes = 15_000
 
 // sign makes the proof of each head that was pushed, or that a report is about.
 func (r *run) sign(ctx context.Context) error {
@@ -78,7 +82,7 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 		return err
 	}
 	if template != "" && len(r.Thread.Changes) == 0 {
-		work.Description = intake.KeepTemplate(template, r.Job.Claims.Description)
+		work.Description = intake.KeepTemplate(template, markdown.Clip(descriptionBytes, r.Job.Claims.Description))
 	}
 	work.Proof = r.Job.Blob("proof")
 	if len(r.Job.Work) > 1 {

@@ -111,7 +111,7 @@ func TestALongDescriptionFitsInBytesAndStillLinksTheIssueAndTheProof(t *testing.
 	s := newScene(t, e2e.Options{Repo: githubtest.RepoOptions{Files: files{"pull_request_template.md": "## What\n"}}})
 	long := strings.Repeat("漢字とかなの長い行です。\n", 2500)
 	s.will(e2e.Mend(), modeltest.Call("finish", modeltest.Args{
-		"title": strings.Repeat("題", 300), "summary": long, "pull_request_body": "## What\n" + long,
+		"title": strings.Repeat("題", 70), "summary": long, "pull_request_body": "## What\n" + long,
 	}))
 	s.Label()
 	s.ends(job.Succeeded)

@@ -48,14 +48,16 @@ func TestPollingReplaysNothingMissesNothingAndCostsNoQuota(t *testing.T) {
 	s.quiet()
 	s.quiet()
 
-	from := len(s.GitHub.Requests())
+	from, renewed := len(s.GitHub.Requests()), false
 	s.quiet()
 	s.quiet()
 	for _, request := range s.GitHub.Requests()[from:] {
-		// That list is read as the App, with no installation's quota, and each read is signed afresh.
-		if request.Route != "GET /app/installations" {
-			require.Equal(t, http.StatusNotModified, request.Status, "%s %s", request.Method, request.Path)
+		// The App's own credential is renewed every few minutes, and its first read is in full.
+		if request.Route == "GET /app/installations" && request.Status == http.StatusOK && !renewed {
+			renewed = true
+			continue
 		}
+		require.Equal(t, http.StatusNotModified, request.Status, "%s %s", request.Method, request.Path)
 	}
 }
 

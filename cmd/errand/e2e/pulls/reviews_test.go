@@ -124,5 +124,4 @@ func TestTheTemplateIsKeptAndSoArePeoplesEdits(t *testing.T) {
 	require.Contains(t, now.Body, "- [ ] I read it\n- [x] I ran it")
 	require.Equal(t, 1, strings.Count(now.Body, "Deploy after Friday."))
 	require.NotContains(t, now.Body, "no review by a person")
-	t.Log(now.Body)
 }

@@ -109,6 +109,9 @@ func tourIssues(w *fixture.World) {
 	w.Want(201, "POST "+R+"/labels", `{"name":"bug","color":"ff0000","description":"Broken"}`)
 	tourTopic(w, w.Repo.OpenIssue(w.Maintainer, "Broken", "", "bug"))
 	getAll(w, R, "/labels", "/labels/bug")
+	elsewhere := w.NewRepo("acme/elsewhere", githubtest.RepoOptions{Private: true})
+	_, err := w.Repo.OpenIssue(w.Maintainer, "Misplaced", "").Transfer(w.Maintainer, elsewhere)
+	require.NoError(w.T, err)
 }
 
 func tourPulls(w *fixture.World) {
@@ -182,6 +185,7 @@ func tourGitData(w *fixture.World) {
 		githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"))
 	getAll(w, R, "/git/commits/"+commit, "/git/ref/heads/errand/data", "/branches/errand/data", "/rules/branches/main")
 	w.Want(204, "DELETE "+R+"/git/refs/heads/errand/data", "")
+	getAll(w, R, "/activity?ref=errand/data")
 }
 
 func tourRefusals(w *fixture.World) {
