@@ -1,6 +1,9 @@
 package proof
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Verdict is what the checks show about a change.
 type Verdict string
@@ -40,14 +43,17 @@ type Evidence struct {
 // Headline is the reason, with the failures that the base also has. It is what goes wherever the verdict is shown
 // alone, since the failure that a change was meant to mend may be one of them.
 func (e Evidence) Headline() string {
-	switch n := len(e.BaseFailures); {
-	case n == 0:
+	if len(e.BaseFailures) == 0 {
 		return e.Reason
-	case n == 1:
-		return fmt.Sprintf("%s; %.120s still fails, as on the base", e.Reason, e.BaseFailures[0])
-	default:
-		return fmt.Sprintf("%s; %.120s and others still fail, as on the base", e.Reason, e.BaseFailures[0])
 	}
+	name, fails := e.BaseFailures[0], "still fails"
+	if _, test, ok := strings.Cut(name, ": "); ok {
+		name = test // without its command
+	}
+	if len(e.BaseFailures) > 1 {
+		fails = "and more still fail"
+	}
+	return fmt.Sprintf("%s; %.120s %s, as on the base", e.Reason, name, fails)
 }
 
 // Way says which code ran with which tests.

@@ -34,7 +34,7 @@ func (c *checker) result(ctx context.Context, d verdict.Decision, hunks *proof.H
 		c.note("Time ran out after %d of the %d hunks had been reverted.", hunks.Tried, hunks.Total)
 	}
 	if hunks != nil && len(hunks.Unnoticed) > 0 {
-		c.note("No test notices when %d of the %d hunks are reverted, one at a time.", len(hunks.Unnoticed), hunks.Total)
+		c.note("No test notices the loss of %d of the %d hunks, reverted one at a time.", len(hunks.Unnoticed), hunks.Total)
 	}
 	if len(c.commands) == 0 {
 		c.note("No check applies to this change. Name a test command under commands in .github/errand.yml.")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
@@ -36,7 +37,10 @@ func (d *delivery) publish(ctx context.Context) error {
 }
 
 // key is the same for a job and for a retry that only delivers it again.
-func (d *delivery) key(what string) string { return d.Job.Workspace + "-" + what }
+// It is published, so it holds the first job's id and not the workspace's.
+func (d *delivery) key(what string) string {
+	return strings.TrimPrefix(d.Job.Workspace, "job-") + "-" + what
+}
 
 func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *github.Repo, error) {
 	files, err := blob.ReadFolder(ctx, d.Blobs, work.Proof)

@@ -110,7 +110,7 @@ func TestWithNoAgentTheCatalogRunsInOrder(t *testing.T) {
 	report := s.AwaitComment(e.issue, "with no model call").Body
 	assert.Contains(t, report, "artifacts/export/result.txt")
 	assert.Contains(t, report, "Signed proof")
-	t.Log(report)
+	assert.NotContains(t, report, "job-"+m.Job.ID, "the sandbox's id")
 	requireFitsSchema(t, dir)
 	assert.Contains(t, s.Must("verify", "--key", s.KeyFile(), "--replay", "--repo", e.repo.Dir(), dir), "replay agrees")
 }

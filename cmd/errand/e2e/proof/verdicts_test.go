@@ -148,7 +148,7 @@ func TestThePullRequestShowsWhatQualifiesAProof(t *testing.T) {
 		assert.Regexp(t, `(?s)Not proved.*1 test was skipped`, text)
 		assert.Regexp(t, `(?s)Not proved.*weather.* is flaky`, text)
 	}
-	t.Log(read(t, r.dir, "proof.md"))
+	assert.Regexp(t, `(?s)Changed expectations.*## Commands.*flaky.*extra\.sh`, read(t, r.dir, "proof.md"))
 }
 
 func TestAnEditToThePolicyChangesNoCommand(t *testing.T) {

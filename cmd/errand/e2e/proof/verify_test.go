@@ -128,7 +128,6 @@ func TestAReplayAgreesOnlyWhileTheResultsHold(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	assert.Contains(t, string(output), "test: sh run-tests.sh (network: "+host+")")
 	assert.Contains(t, string(output), "The replay agrees")
-	t.Logf("%s", output)
 
 	output, err = reviewer(s, home, args...).CombinedOutput()
 	assert.Error(t, err, "a proof must not open the reviewer's own loopback")
