@@ -62,7 +62,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&o.configFile, "config", "", "the operator's `file` (default: errand.yml here, if there is one)")
 	root.AddCommand(
 		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
-		setupCommand(&o),
+		setupCommand(&o), doctorCommand(&o),
 		backupCommand(&o),
 		mcpCommand(&o), tokenCommand(&o),
 		dashboardCommand(&o),

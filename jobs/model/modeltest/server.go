@@ -63,6 +63,10 @@ func newEvent(name, fields string, args ...any) event {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, modelsPath) {
+		s.serveModels(w, r)
+		return
+	}
 	format := Format(r.URL.Path)
 	body, err := io.ReadAll(r.Body)
 	if err != nil {

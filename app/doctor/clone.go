@@ -1,0 +1,90 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+)
+
+const gitTime = 5 * time.Minute
+
+// clone is a throwaway copy of the head of the scratch repository.
+type clone struct {
+	dir, url, token string
+	blob            string // of the trial's file
+}
+
+// run gives git the token through its environment alone, and none of the operator's own settings.
+func (c *clone) run(ctx context.Context, input string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	defer cancel()
+	basic := base64.StdEncoding.EncodeToString([]byte(github.GitUser + ":" + c.token))
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = strings.NewReader(input), &stderr, time.Second
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "GIT_") || strings.HasPrefix(variable, "GIT_SSL_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env,
+		"GIT_DIR="+c.dir, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+		"GIT_CONFIG_COUNT=3", "GIT_CONFIG_KEY_0=http."+c.url+".extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Basic "+basic,
+		"GIT_CONFIG_KEY_1=user.name", "GIT_CONFIG_VALUE_1=Errand", "GIT_CONFIG_KEY_2=user.email", "GIT_CONFIG_VALUE_2=errand@localhost",
+	)
+	output, err := cmd.Output()
+	if err != nil {
+		said := strings.NewReplacer(basic, "[token]", c.token, "[token]").Replace(stderr.String())
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.Join(strings.Fields(said), " "))
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+// addFile fetches a branch, and describes a commit on it that adds the trial's file.
+func (c *clone) addFile(ctx context.Context, branch, name string) (change github.CommitSpec, err error) {
+	git := func(input string, args ...string) (output string) {
+		if err == nil {
+			output, err = c.run(ctx, input, args...)
+		}
+		return output
+	}
+	git("", "init", "--quiet", "--bare")
+	git("", "fetch", "--quiet", "--depth=1", "--", c.url, "refs/heads/"+branch)
+	c.blob = git(trialFile, "hash-object", "-w", "--stdin")
+	git("", "read-tree", "FETCH_HEAD")
+	git("", "update-index", "--add", "--cacheinfo", "100644", c.blob, name)
+	change = github.CommitSpec{
+		Message: trialMessage, Parents: []string{git("", "rev-parse", "FETCH_HEAD")},
+		BaseTree: git("", "rev-parse", "FETCH_HEAD^{tree}"), Tree: git("", "write-tree"),
+		Changes: []github.TreeChange{{Path: name, Mode: github.ModeFile, Content: []byte(trialFile)}},
+	}
+	return change, err
+}
+
+func (c *clone) pushCommit(ctx context.Context, ref, tree string, parents ...string) (string, error) {
+	args := []string{"commit-tree", tree}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	commit, err := c.run(ctx, trialMessage, args...)
+	if err == nil {
+		_, err = c.run(ctx, "", "push", "--quiet", "--", c.url, commit+":"+ref)
+	}
+	return commit, err
+}
+
+// deleteRef succeeds for a ref that was never made.
+func (c *clone) deleteRef(ctx context.Context, ref string) error {
+	listed, err := c.run(ctx, "", "ls-remote", "--", c.url, ref)
+	if listed != "" {
+		_, err = c.run(ctx, "", "push", "--quiet", "--", c.url, ":"+ref)
+	}
+	return err
+}

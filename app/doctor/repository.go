@@ -1,0 +1,131 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// sampleBranch stands for the branches that jobs push.
+const sampleBranch = "errand/1-sample"
+
+func checkRepositories(
+	ctx context.Context, cfg *config.Config, client *github.App, repos []github.RepoInfo, only []string, report Report,
+) {
+	for _, name := range only {
+		if !slices.ContainsFunc(repos, func(info github.RepoInfo) bool { return strings.EqualFold(info.String(), name) }) {
+			report.fail(name, "the App is not installed on it", "write it as OWNER/REPO, and add it to the installation")
+		}
+	}
+	ceiling, ceilingErr := app.Ceiling(cfg) // checkSettings has reported a failure
+	for _, info := range repos {
+		chosen := slices.ContainsFunc(only, func(name string) bool { return strings.EqualFold(info.String(), name) })
+		if ctx.Err() != nil || !chosen && (len(only) > 0 || info.Archived) {
+			continue
+		}
+		r := repository{client.Repo(info.RepoRef), info, report}
+		base := info.DefaultBranch
+		if ceilingErr == nil {
+			base = cmp.Or(r.checkPolicy(ctx, ceiling(info.String())), base)
+		}
+		r.checkProtection(ctx, base)
+		r.checkOwnBranches(ctx)
+		r.checkWorkflows(ctx)
+	}
+}
+
+type repository struct {
+	client *github.Repo
+	github.RepoInfo
+	report Report
+}
+
+// checkPolicy returns the base branch that the repository's file names, if any.
+func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (base string) {
+	files, err := r.client.Folder(ctx, r.DefaultBranch, ".github")
+	files = slices.DeleteFunc(files, func(f github.File) bool { return f.Name != "errand.yml" && f.Name != "errand.yaml" })
+	var content []byte
+	if err == nil && len(files) == 1 {
+		content, err = r.client.ReadFile(ctx, files[0])
+	}
+	switch {
+	case err != nil:
+		r.report.failCall(r.String(), err)
+	case len(files) == 0:
+		r.report.pass(r.String(), "it has no .github/errand.yml, so its commands are detected")
+	case len(files) > 1:
+		r.report.fail(r.String(), "it has both .github/errand.yml and .github/errand.yaml", "keep only one of the two")
+	case files[0].Mode == github.ModeSymlink:
+		r.report.skip(r.String(), ".github/"+files[0].Name+" is a link", "run `errand config check` on it in a clone")
+	default:
+		rules, err := policy.Parse(".github/"+files[0].Name, content, ceiling)
+		if err == nil {
+			r.report.pass(r.String(), "%s is valid", rules.File)
+			return rules.Base
+		}
+		detail, fix := err.Error(), "correct the file"
+		if mistake, ok := errors.AsType[*policy.Error](err); ok {
+			detail, fix = fmt.Sprintf("%s:%d: %s", mistake.File, max(1, mistake.Line), mistake.Problem), mistake.Fix
+		}
+		r.report.fail(r.String(), "every job will stop at "+detail, fix)
+	}
+	return ""
+}
+
+func (r repository) checkProtection(ctx context.Context, branch string) {
+	switch rules, err := r.client.BranchRules(ctx, branch); {
+	case err != nil:
+		r.report.failCall(r.String(), err)
+	case rules.ReviewRequired:
+		r.report.pass(r.String(), "%s changes only with a review", branch)
+	case rules.ClassicHidden:
+		r.report.skip(r.String(), branch+" has classic protection, whose settings the App may not read",
+			"see that it requires an approval at "+r.URL+"/settings/branches")
+	default:
+		r.report.warn(r.String(), branch+" can change without a review. Errand never pushes there, but its key could",
+			"if your plan has rulesets, require a pull request with an approval at "+r.URL+"/settings/rules")
+	}
+}
+
+func (r repository) checkOwnBranches(ctx context.Context) {
+	rules, err := r.client.BranchRules(ctx, sampleBranch)
+	if err != nil {
+		r.report.failCall(r.String(), err)
+	} else if rules.ReviewRequired || slices.Contains(rules.Other, "creation") || slices.Contains(rules.Other, "update") {
+		r.report.warn(r.String(), "a ruleset restricts pushes to errand/ branches",
+			"exclude errand/** from it at "+r.URL+"/settings/rules")
+	}
+}
+
+func (r repository) checkWorkflows(ctx context.Context) {
+	const folder = ".github/workflows"
+	files, err := r.client.Folder(ctx, r.DefaultBranch, folder)
+	if err != nil {
+		r.report.failCall(r.String(), err)
+		return
+	}
+	clean := true
+	report := Report(func(f Finding) { clean = false; r.report(f) })
+	for _, file := range files {
+		if extension := path.Ext(file.Name); extension != ".yml" && extension != ".yaml" {
+			continue
+		}
+		if content, err := r.client.ReadFile(ctx, file); err != nil {
+			report.failCall(r.String(), err)
+		} else {
+			checkWorkflow(r.String(), folder+"/"+file.Name, content, report)
+		}
+	}
+	if clean {
+		r.report.pass(r.String(), "no workflow gives a secret to Errand's branches")
+	}
+}

@@ -1,0 +1,165 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// toolchains are those of the projects that Errand detects.
+var toolchains = []struct {
+	preset  egress.Preset
+	version []string
+}{
+	{egress.Go, []string{"go", "version"}},
+	{egress.NPM, []string{"node", "--version"}},
+	{egress.PyPI, []string{"python3", "--version"}},
+	{egress.Cargo, []string{"cargo", "--version"}},
+}
+
+const installGit = "install it with `apt-get install git` or `dnf install git`"
+
+func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
+	if _, err := exec.LookPath("git"); err != nil {
+		report.fail("git", "it is not on the PATH", installGit)
+	}
+	if err := inSandbox(ctx, cfg, func(box *sandbox.Sandbox, proxy *egress.Proxy) {
+		checkLimits(box.Traits().Name, box.Held(), report)
+		checkToolchains(ctx, box, report)
+		checkProbe(ctx, proxy, box, report)
+		checkPresets(ctx, cfg, proxy, box, report)
+	}); err != nil {
+		detail, fix := splitAdvice(err.Error())
+		report.fail("sandbox", detail, fix)
+		report.skip("toolchains, egress", "they are checked from inside a sandbox", "put the sandbox right first")
+	}
+}
+
+// splitAdvice parts a backend's error from the advice at its end.
+func splitAdvice(text string) (detail, fix string) {
+	for _, start := range []string{"On Ubuntu", "set the sysctl", "start it with", "install it with"} {
+		if at := strings.Index(text, start); at > 0 {
+			return strings.TrimRight(text[:at], ".: "), text[at:]
+		}
+	}
+	if detail, fix, found := strings.Cut(text, "; "); found {
+		return detail, fix
+	}
+	return text, "check the sandbox section of the settings; docs/sandbox.md lists what a machine needs"
+}
+
+func inSandbox(ctx context.Context, cfg *config.Config, check func(*sandbox.Sandbox, *egress.Proxy)) error {
+	// The data folder is the better place, since its file system is the one that jobs get.
+	dir, err := os.MkdirTemp(cfg.DataDir, ".doctor-")
+	if err != nil {
+		if dir, err = os.MkdirTemp("", "errand-doctor-"); err != nil {
+			return err
+		}
+	}
+	defer os.RemoveAll(dir)
+	// A registry's credential has a check of its own, and its absence must not hide these.
+	plain := *cfg
+	plain.Egress.Registries = nil
+	workshop, err := app.OpenWorkshop(ctx, &plain, dir, quiet)
+	if err != nil {
+		return err
+	}
+	box, err := sandbox.Open(ctx, workshop.Backend, sandbox.Spec{Workspace: "doctor", Limits: workshop.Limits})
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	check(box, workshop.Proxy)
+	return nil
+}
+
+func checkLimits(backend string, held sandbox.Held, report Report) {
+	var kept, loose []string
+	for _, limit := range held.Limits {
+		if limit.By == sandbox.NotHeld {
+			loose = append(loose, string(limit.Resource))
+		} else {
+			kept = append(kept, fmt.Sprintf("%s by %s", limit.Resource, limit.By))
+		}
+	}
+	report.pass("sandbox", "%s starts, and limits %s", backend, strings.Join(kept, ", "))
+	if len(loose) > 0 {
+		report.warn("sandbox", "nothing limits a job's "+strings.Join(loose, " or "),
+			"give Errand a cgroup of its own, as Delegate=yes does in a systemd unit")
+	}
+}
+
+// runner is the part of a sandbox that runs commands.
+type runner interface {
+	Run(context.Context, sandbox.Command) (sandbox.Result, error)
+}
+
+func checkToolchains(ctx context.Context, box runner, report Report) {
+	const subject = "toolchains"
+	if _, err := versionInside(ctx, box, "git", "--version"); err != nil {
+		report.fail(subject, "git does not run in a sandbox: "+err.Error(), installGit)
+	}
+	var working []string
+	for _, toolchain := range toolchains {
+		program := toolchain.version[0]
+		version, err := versionInside(ctx, box, toolchain.version...)
+		if err == nil {
+			working = append(working, program+" ("+version+")")
+		} else if _, absent := exec.LookPath(program); absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
+			report.warn(subject, fmt.Sprintf("%s is installed, but does not run in a sandbox: %v", program, err),
+				"add the folder that holds its whole installation to sandbox.toolchains, and let every user read it")
+		}
+	}
+	if len(working) == 0 {
+		report.warn(subject, "none of Go, Node, Python and Rust runs in a sandbox",
+			"install what your repositories need, on the server's PATH or in a folder named in sandbox.toolchains")
+		return
+	}
+	report.pass(subject, "%s", strings.Join(working, ", "))
+}
+
+func versionInside(ctx context.Context, box runner, args ...string) (string, error) {
+	var output bytes.Buffer
+	result, err := box.Run(ctx, sandbox.Command{Args: args, Stdout: &output, Stderr: &output, Timeout: time.Minute})
+	line, _, _ := strings.Cut(strings.TrimSpace(output.String()), "\n")
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("exit status %d: %.200s", result.ExitCode, line)
+	}
+	return line, err
+}
+
+func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, report Report) {
+	if err := proxy.Verify(ctx, box); err != nil {
+		report.fail("egress", err.Error(), "check that bwrap on the PATH is the system's own and no wrapper, and that "+
+			"no firewall rule blocks the server's loopback")
+		return
+	}
+	report.pass("egress", "a sandbox reaches an allowed host through the proxy, and nothing else")
+}
+
+// checkPresets reads the package managers' settings. It does not call the registries.
+func checkPresets(ctx context.Context, cfg *config.Config, proxy *egress.Proxy, box *sandbox.Sandbox, report Report) {
+	for _, toolchain := range toolchains {
+		for _, preset := range cfg.Egress.Presets {
+			if egress.Preset(preset) != toolchain.preset {
+				continue
+			}
+			hosts, err := proxy.PresetHosts(ctx, toolchain.preset)
+			if err == nil {
+				report.pass("egress", "the %s preset allows %s", preset, strings.Join(hosts, ", "))
+			} else if _, absent := box.LookPath(ctx, toolchain.version[0]); absent == nil {
+				report.warn("egress", err.Error(), "set that package manager up on the server, or take "+preset+
+					" out of egress.presets")
+			}
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/app/doctor"
+)
+
+func doctorCommand(o *options) *cobra.Command {
+	var scratch string
+	var yes, strict, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor [OWNER/REPO...]",
+		Short: "Check the settings, the machine, the model, the App and its repositories",
+		Long: "Check the settings, the machine, the model, the App and its repositories, or only those named.\n" +
+			"Run it as the server's user, in the server's environment. It exits 1 if a check fails.",
+		RunE: func(cmd *cobra.Command, only []string) error {
+			out := screen{cmd.OutOrStdout()}
+			findings, counts := []doctor.Finding{}, map[doctor.Status]int{}
+			report := func(f doctor.Finding) {
+				findings = append(findings, f)
+				if counts[f.Status]++; !asJSON {
+					printFinding(out, f)
+				}
+			}
+			if !cmd.Flags().Changed("live") {
+				doctor.Examine(cmd.Context(), o.config, only, report)
+			} else if len(only) > 0 {
+				return errors.New("--live takes one repository; remove the others")
+			} else if err := o.tryLive(cmd, scratch, yes, report); err != nil {
+				return err
+			}
+			if asJSON {
+				if err := json.NewEncoder(out).Encode(findings); err != nil {
+					return err
+				}
+			} else {
+				fmt.Fprintf(out, "\nPassed: %d. Failed: %d. Warnings: %d. Not tried: %d.\n",
+					counts[doctor.Passed], counts[doctor.Failed], counts[doctor.Warning], counts[doctor.NotTried])
+			}
+			if cmd.Context().Err() != nil {
+				return errors.New("stopped before every check had run")
+			} else if counts[doctor.Failed] > 0 || strict && counts[doctor.Warning] > 0 {
+				return exitStatus(1)
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&scratch, "live", "", "instead, try what only GitHub can confirm, in the scratch repository `OWNER/REPO`")
+	flags.BoolVar(&yes, "yes", false, "with --live, do not ask first")
+	flags.BoolVar(&strict, "strict", false, "exit 1 for a warning too")
+	flags.BoolVar(&asJSON, "json", false, "print the findings as a JSON array")
+	return cmd
+}
+
+func (o *options) tryLive(cmd *cobra.Command, scratch string, yes bool, report doctor.Report) error {
+	owner, name, _ := strings.Cut(scratch, "/")
+	if owner == "" || name == "" || strings.Contains(name, "/") {
+		return errors.New("--live needs a scratch repository, written as OWNER/REPO")
+	}
+	cfg, err := o.config()
+	if err != nil {
+		return err
+	}
+	if !yes {
+		keys := keyboard{bufio.NewReader(cmd.InOrStdin()), screen{cmd.ErrOrStderr()}}
+		answer, _ := keys.ask(cmd.Context(), fmt.Sprintf("This opens an issue and a pull request in %s/%s, and pushes "+
+			"a branch and a ref.\nThe first two stay, closed. Go on? [y/N] ", cfg.GitHub.WebURL, scratch))
+		if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+			return errors.New("nothing was tried; answer y, or pass --yes")
+		}
+	}
+	doctor.Live(cmd.Context(), cfg, owner, name, report)
+	return nil
+}
+
+func printFinding(out io.Writer, f doctor.Finding) {
+	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	fmt.Fprintf(out, "%-10s%s: %s\n", f.Status, f.Subject, oneLine(f.Detail))
+	if f.Status == doctor.NotTried {
+		fmt.Fprintf(out, "%10sHow: %s\n", "", oneLine(f.Fix))
+	} else if f.Fix != "" {
+		fmt.Fprintf(out, "%10sFix: %s\n", "", oneLine(f.Fix))
+	}
+}

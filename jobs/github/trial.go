@@ -1,0 +1,45 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// OpenLabelledIssue opens an issue that has a label from the start. It is not safe to repeat.
+func (r *Repo) OpenLabelledIssue(ctx context.Context, title, body, label string) (Issue, error) {
+	return one(ctx, r.send, request{
+		op: "open an issue", needs: writeThreads, method: http.MethodPost, path: "/issues",
+		body: gh.IssueRequest{Title: &title, Body: &body, Labels: &[]string{label}},
+	}, issueFrom)
+}
+
+// CloseIssue closes an issue.
+func (r *Repo) CloseIssue(ctx context.Context, number int) error {
+	return r.do(ctx, request{
+		op: "close the issue", needs: writeThreads, method: http.MethodPatch, path: fmt.Sprint("/issues/", number),
+		body: gh.IssueRequest{State: new("closed")},
+	})
+}
+
+// ClosePull closes a pull request without merging it.
+func (r *Repo) ClosePull(ctx context.Context, number int) error {
+	return r.do(ctx, request{
+		op: "close the pull request", needs: writePulls, method: http.MethodPatch, path: pullPath(number),
+		body: gh.PullRequest{State: new("closed")},
+	})
+}
+
+// DeleteLabel removes a label from the repository, if it is there.
+func (r *Repo) DeleteLabel(ctx context.Context, label string) error {
+	err := r.do(ctx, request{
+		op: "delete a label", needs: writeThreads, method: http.MethodDelete, path: "/labels/" + url.PathEscape(label),
+	})
+	if IsGone(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The ways in which [Gateway.Check] fails, apart from the network's.
+var (
+	ErrKeyRefused   = errors.New("the provider refused the key")
+	ErrUnknownModel = errors.New("the provider does not offer the model")
+	ErrNoCatalog    = errors.New("the provider does not say which models it has")
+)
+
+// Check asks the provider about the model, which takes the key and costs nothing.
+func (g *Gateway) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	target := *g.root
+	// Compatible servers have the list more often than the single entry.
+	if target.Path += "/models"; g.provider != OpenAICompatible {
+		target.Path += "/" + g.name
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	if g.provider == Anthropic {
+		request.Header.Set("X-Api-Key", g.key)
+		request.Header.Set("Anthropic-Version", "2023-06-01")
+	} else if g.key != "" {
+		request.Header.Set("Authorization", "Bearer "+g.key)
+	}
+	reply, err := g.transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("reach %s: %w", target.Host, err)
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
+	if err != nil {
+		return fmt.Errorf("read the answer of %s: %w", target.Host, err)
+	}
+	return g.judgeCatalog(reply.StatusCode, body)
+}
+
+func (g *Gateway) judgeCatalog(status int, body []byte) error {
+	type entry struct{ ID string }
+	var answer struct {
+		entry
+		Data  []entry
+		Error struct{ Message string }
+	}
+	_ = json.Unmarshal(body, &answer) // a proxy may answer in HTML
+	said := fmt.Sprintf("HTTP %d %.200q", status, g.scrub([]byte(answer.Error.Message)))
+	switch {
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("%w: %s", ErrKeyRefused, said)
+	case status == http.StatusNotFound && strings.Contains(answer.Error.Message, g.name):
+		return fmt.Errorf("%w %s", ErrUnknownModel, g.name)
+	// A restricted key may be good for calls and still not for the list.
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusForbidden:
+		return fmt.Errorf("%w: %s", ErrNoCatalog, said)
+	case status != http.StatusOK:
+		return fmt.Errorf("%s answered %s", g.root.Host, said)
+	case answer.ID == "" && answer.Data == nil:
+		return fmt.Errorf("%s answered, but not as a model's API does", g.root.Host)
+	case answer.ID == "" && !slices.Contains(answer.Data, entry{g.name}):
+		return fmt.Errorf("%w %s", ErrUnknownModel, g.name)
+	}
+	return nil
+}
