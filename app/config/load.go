@@ -14,6 +14,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -21,9 +22,6 @@ import (
 
 // MaxFileSize is the size of the largest file that is read.
 const MaxFileSize = 256 << 10
-
-// maxNesting is far more than any setting needs. The parser's memory grows with the square of the depth.
-const maxNesting = 32
 
 // Load reads the file at path. If there is none, the error is [fs.ErrNotExist].
 func Load(path string) (*Config, error) {
@@ -111,7 +109,11 @@ func parseYAML(data []byte, r *report) ast.Node {
 	if !checkLines(text, r) {
 		return nil
 	}
-	file, err := parser.ParseBytes(text, 0)
+	tokens := lexer.Tokenize(string(text))
+	if !checkShape(tokens, r) {
+		return nil
+	}
+	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		// The library's own text quotes the lines around, which may hold a secret pasted by mistake.
 		line, message := 0, "it cannot be parsed"
@@ -137,23 +139,17 @@ func parseYAML(data []byte, r *report) ast.Node {
 
 // checkLines reports what the parser would take silently, or explain badly.
 func checkLines(text []byte, r *report) bool {
-	number, depth := 0, 0
+	number := 0
 	for line := range bytes.Lines(text) {
 		number++
 		content := bytes.TrimLeft(line, " \t\n")
 		isComment := len(content) == 0 || content[0] == '#'
-		if !isComment {
-			depth += bytes.Count(line, []byte("[")) + bytes.Count(line, []byte("{"))
-		}
 		switch {
 		case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 			r.atLine(number, "this is not text; save the file as UTF-8")
 		case !isComment && bytes.IndexByte(line[:len(line)-len(content)], '\t') >= 0:
 			r.atLine(number, "the line is indented with a tab; use spaces")
-		case !isComment && (depth > maxNesting || bytes.Count(line, []byte("- ")) > maxNesting):
-			r.atLine(number, "lists are nested too deeply; check the brackets")
 		default:
-			depth = max(0, depth-bytes.Count(line, []byte("]"))-bytes.Count(line, []byte("}")))
 			continue
 		}
 		return false

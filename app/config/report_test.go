@@ -68,7 +68,7 @@ func TestErrorNamesFileLineAndFix(t *testing.T) {
 		"workers: 1\n# caf\xe9":                 "2: this is not text",
 		"workers: 1\n---\nworkers: 2":           "3: a second YAML document",
 		"egress:\n  hosts:\n    - *.example":    "3: egress.hosts[0] starts with * but names no anchor; put the value in quotes",
-		"listen: " + strings.Repeat("[", 9_000): "1: lists are nested too deeply",
+		"listen: " + strings.Repeat("[", 9_000): "1: lists or sections are nested too deeply",
 	} {
 		_, err := Parse("errand.yml", []byte(text))
 		if assert.ErrorContains(t, err, "errand.yml:"+want, "%.80q", text) {

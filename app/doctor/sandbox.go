@@ -147,7 +147,7 @@ func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, re
 }
 
 // checkPresets reads the package managers' settings. It does not call the registries.
-func checkPresets(ctx context.Context, cfg *config.Config, proxy *egress.Proxy, box *sandbox.Sandbox, report Report) {
+func checkPresets(ctx context.Context, cfg *config.Config, proxy *egress.Proxy, box runner, report Report) {
 	for _, toolchain := range toolchains {
 		for _, preset := range cfg.Egress.Presets {
 			if egress.Preset(preset) != toolchain.preset {
@@ -156,7 +156,7 @@ func checkPresets(ctx context.Context, cfg *config.Config, proxy *egress.Proxy, 
 			hosts, err := proxy.PresetHosts(ctx, toolchain.preset)
 			if err == nil {
 				report.pass("egress", "the %s preset allows %s", preset, strings.Join(hosts, ", "))
-			} else if _, absent := box.LookPath(ctx, toolchain.version[0]); absent == nil {
+			} else if _, run := versionInside(ctx, box, toolchain.version...); !sandbox.IsCode(run, sandbox.CodeNoProgram) {
 				report.warn("egress", err.Error(), "set that package manager up on the server, or take "+preset+
 					" out of egress.presets")
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 func configCommand(o *options) *cobra.Command {
-	return group("config", "Work with settings files", &cobra.Command{
+	return group("config", "Work with settings files", configInitCommand(o), configSchemaCommand(), &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check the operator's or a repository's file, and print the settings that result",
 		Args:  needs(1),

@@ -58,7 +58,10 @@ func (p *Policy) YAML() []byte {
 	return []byte(w.String())
 }
 
-type printer struct{ strings.Builder }
+type printer struct {
+	strings.Builder
+	brief bool // leave out what a detected command has by default
+}
 
 func (w *printer) line(depth int, text string) {
 	w.WriteString(strings.Repeat("  ", depth) + text + "\n")
@@ -122,8 +125,10 @@ func (w *printer) command(c Command) {
 	if c.Coverage != nil {
 		w.line(2, fmt.Sprintf("coverage: {format: %s, file: %s}", c.Coverage.Format, scalar(c.Coverage.File)))
 	}
-	w.flag(2, "check", c.Check)
-	w.flag(2, "required", c.Required)
+	if !w.brief || !c.Check || !c.Required {
+		w.flag(2, "check", c.Check)
+		w.flag(2, "required", c.Required)
+	}
 }
 
 func (w *printer) process(c Command) {
@@ -131,7 +136,9 @@ func (w *printer) process(c Command) {
 	if c.Use == "" {
 		w.env(c.Env)
 	}
-	w.text(2, "timeout", formatDuration(c.Timeout))
+	if !w.brief {
+		w.text(2, "timeout", formatDuration(c.Timeout))
+	}
 	if c.Use == "" || c.Egress.IsClosed() {
 		w.egress(2, c.Egress)
 	} else {

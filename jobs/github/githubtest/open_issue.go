@@ -16,8 +16,9 @@ func (r *Repo) Issues() []*Issue {
 
 func createIssue(c *call) error {
 	var input struct {
-		Title string `json:"title"`
-		Body  string `json:"body"`
+		Title  string   `json:"title"`
+		Body   string   `json:"body"`
+		Labels []string `json:"labels"`
 	}
 	switch err := c.decode(&input); {
 	case err != nil:
@@ -32,5 +33,6 @@ func createIssue(c *call) error {
 	issue := c.repo.newIssue(c.app.bot, input.Title, input.Body)
 	c.repo.issues = append(c.repo.issues, issue)
 	issue.announce("opened", c.app.bot, wire.Payload{})
+	issue.addLabels(c.app.bot, input.Labels)
 	return c.created(issue.render(c.media()))
 }

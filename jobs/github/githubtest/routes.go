@@ -45,6 +45,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/issues", reads("issues"), listIssues, "state labels creator since", sorted),
 		on("POST R/issues", writes("issues"), createIssue),
 		on("GET R/issues/{issue_number}", reads("issues"), getIssue),
+		on("PATCH R/issues/{issue_number}", writeTopics, updateIssue),
 		on("GET R/issues/events", reads("issues"), listRepoEvents, paged),
 		on("GET R/issues/{issue_number}/events", readTopics, listIssueEvents, paged),
 
@@ -58,6 +59,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/labels", readTopics, listRepoLabels, paged),
 		on("POST R/labels", writeTopics, createLabel),
 		on("GET R/labels/{name}", readTopics, getLabel),
+		on("DELETE R/labels/{name}", writeTopics, deleteLabel),
 		on("GET R/issues/{issue_number}/labels", readTopics, listIssueLabels, paged),
 		on("POST R/issues/{issue_number}/labels", writeTopics, addLabels),
 		on("DELETE R/issues/{issue_number}/labels/{name}", writeTopics, removeLabel),

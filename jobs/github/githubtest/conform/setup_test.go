@@ -25,6 +25,10 @@ func tourSetUp(w *fixture.World) {
 	w.Want(404, conversion, "")
 	getAll(w.As(w.JWT()), "/app/hook/config", "")
 
+	issue := w.Want(201, "POST "+R+"/issues", `{"title":"Trial","labels":["trial"]}`).At("number")
+	w.Want(200, "PATCH "+R+"/issues/"+issue, `{"state":"closed"}`)
+	w.Want(204, "DELETE "+R+"/labels/trial", "")
+
 	blob := w.Want(201, "POST "+R+"/git/blobs", `{"content":"hi"}`).At("sha")
 	getAll(w, R+"/git", "/trees/main", "/blobs/"+blob)
 }

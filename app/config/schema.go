@@ -1,0 +1,89 @@
+package config
+
+import (
+	"encoding/json"
+	"reflect"
+	"time"
+)
+
+// schema is as much of JSON Schema as the settings need.
+type schema struct {
+	Dialect    string             `json:"$schema,omitempty"`
+	Title      string             `json:"title,omitempty"`
+	Type       []string           `json:"type"`
+	Enum       []any              `json:"enum,omitempty"`
+	Pattern    string             `json:"pattern,omitempty"`
+	Minimum    *int               `json:"minimum,omitempty"`
+	Default    any                `json:"default,omitempty"`
+	Items      *schema            `json:"items,omitempty"`
+	Properties map[string]*schema `json:"properties,omitempty"`
+	Others     any                `json:"additionalProperties,omitempty"` // false, or a schema
+}
+
+// choices are by key, with [] for the items of a list.
+var choices = map[string][]string{
+	"publish":          {PublishAuto, PublishApprove},
+	"github.mode":      {ModeWebhook, ModePoll},
+	"model.provider":   {ProviderAnthropic, ProviderOpenAI, ProviderCompatible},
+	"egress.max_mode":  {EgressClosed, EgressAllowlist, EgressUnrestricted},
+	"egress.presets[]": presets,
+}
+
+// Schema returns a JSON Schema of the operator's file, for editors. It knows the keys, their types and the choices;
+// only [Parse] knows how settings bear on each other.
+func Schema() ([]byte, error) {
+	root := schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), "")
+	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "The operator's errand.yml"
+	content, err := json.MarshalIndent(root, "", "  ")
+	return append(content, '\n'), err
+}
+
+// schemaOf describes the setting whose default is v.
+func schemaOf(v reflect.Value, key string) *schema {
+	var s *schema
+	switch t := v.Type(); t.Kind() {
+	case reflect.Pointer:
+		return schemaOf(reflect.Zero(t.Elem()), key)
+	case reflect.Struct:
+		s = &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: false}
+		for _, field := range settingsOf(t) {
+			s.Properties[field.name] = schemaOf(v.FieldByIndex(field.Index), child(key, field.name))
+		}
+	case reflect.Map:
+		s = &schema{Type: []string{"object"}, Others: schemaOf(reflect.Zero(t.Elem()), key+".*")}
+	case reflect.Slice:
+		s = &schema{Type: []string{"array"}, Items: schemaOf(reflect.Zero(t.Elem()), key+"[]")}
+	default:
+		if s = scalarSchema(v); v.IsZero() {
+			s.Default = nil
+		}
+	}
+	// A key with no value takes its default.
+	s.Type = append(s.Type, "null")
+	if names := choices[key]; names != nil {
+		for _, name := range names {
+			s.Enum = append(s.Enum, name)
+		}
+		s.Enum = append(s.Enum, nil)
+	}
+	return s
+}
+
+func scalarSchema(v reflect.Value) *schema {
+	switch value := v.Interface().(type) {
+	case time.Duration:
+		const pattern = `^(0|([0-9.]+ *(d|h|m|s|ms|us|µs|ns) *)+)$`
+		return &schema{Type: []string{"string", "integer"}, Pattern: pattern, Default: formatDuration(value)}
+	case Size:
+		return &schema{Type: []string{"string"}, Pattern: `^[0-9.]+ *[A-Za-z]+$`, Default: value.String()}
+	case USD:
+		return &schema{Type: []string{"number", "string"}, Pattern: `^\$?[0-9.]+$`, Minimum: new(0), Default: value}
+	case float64:
+		return &schema{Type: []string{"number"}, Minimum: new(0), Default: value}
+	case int, int64:
+		return &schema{Type: []string{"integer"}, Minimum: new(0), Default: value}
+	case bool:
+		return &schema{Type: []string{"boolean"}, Default: value}
+	}
+	return &schema{Type: []string{"string", "number"}, Default: v.String()}
+}

@@ -1,0 +1,80 @@
+package config
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "write the schema in docs/ again")
+
+func TestSchemaInTheDocsIsCurrent(t *testing.T) {
+	const path = "../../docs/operator.schema.json"
+	want, err := Schema()
+	require.NoError(t, err)
+	if *update {
+		require.NoError(t, os.WriteFile(path, want, 0o644))
+	}
+	got, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(want, got), "run: go test ./app/config -update")
+}
+
+func TestSchemaAgreesWithTheParser(t *testing.T) {
+	content, err := Schema()
+	require.NoError(t, err)
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(content))
+	require.NoError(t, err)
+	compiler := jsonschema.NewCompiler()
+	require.NoError(t, compiler.AddResource("urn:schema", document))
+	compiled := compiler.MustCompile("urn:schema")
+	defaults, err := Default(t.TempDir())
+	require.NoError(t, err)
+	everyKey, err := defaults.YAML()
+	require.NoError(t, err)
+
+	for text, valid := range map[string]bool{
+		string(everyKey): true,
+		"limits: {job_usd: $2.50, agent_time: 1d 12h, revert_time: 0, sandbox_disk: 1.5 GB}\ngithub:\n": true,
+		"secrets: {TOKEN: {env: A, repositories: [a/b], commands: [test]}}":                             true,
+		"egress: {registries: [{url: 'https://example.com', file: a}]}\nmodel: {name: 1.10}":            true,
+
+		"workers: many": false, "github: {ap_id: 1}": false, "limits: {agent_time: soon}": false, "shell: [a]": false,
+		"limits: {sandbox_disk: 4}": false, "egress: {presets: [gem]}": false, "secrets: {A: {value: b}}": false,
+	} {
+		_, err := Parse("errand.yml", []byte(text))
+		assert.Equal(t, valid, err == nil, "the parser on %s: %v", text, err)
+		asJSON, err := yaml.YAMLToJSON([]byte(text))
+		require.NoError(t, err)
+		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
+		require.NoError(t, err)
+		err = compiled.Validate(value)
+		assert.Equal(t, valid, err == nil, "the schema on %s: %v", text, err)
+	}
+}
+
+func TestSchemaHasTheParsersChoices(t *testing.T) {
+	var visit func(s *schema, key, form string)
+	visit = func(s *schema, key, form string) {
+		for name, property := range s.Properties {
+			visit(property, child(key, name), fmt.Sprintf(form, "{"+name+": %s}"))
+		}
+		if s.Items != nil {
+			visit(s.Items, key+"[]", fmt.Sprintf(form, "[%s]"))
+		}
+		_, err := Parse("errand.yml", fmt.Appendf(nil, form, "nonsense"))
+		_, offered, _ := strings.Cut(fmt.Sprint(err), "use one of ")
+		offered, _, _ = strings.Cut(offered, "\n")
+		assert.Equal(t, offered, strings.Join(choices[key], ", "), "the choices of %s in schema.go", key)
+	}
+	visit(schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), ""), "", "%s")
+}
