@@ -26,6 +26,8 @@ var choices = map[string][]string{
 	"github.mode":      {ModeWebhook, ModePoll},
 	"model.provider":   {ProviderAnthropic, ProviderOpenAI, ProviderCompatible},
 	"egress.max_mode":  {EgressClosed, EgressAllowlist, EgressUnrestricted},
+	"log.format":       {"text", "json"},
+	"log.level":        {"debug", "info", "warn", "error"},
 	"egress.presets[]": presets,
 }
 

@@ -97,7 +97,9 @@ func TestSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 					choices = append(choices, fmt.Sprint(choice))
 				}
 			}
-			assert.Equal(t, offered(inner, "qqqqqqqq"), choices, inner)
+			if key != "egress" { // which also takes any host
+				assert.Equal(t, offered(inner, "qqqqqqqq"), choices, inner)
+			}
 			visit(property, inner)
 		}
 	}
