@@ -29,3 +29,14 @@ func (d *Door) RotateKey(ctx context.Context) (proof.PublicKey, error) {
 	}
 	return key, nil
 }
+
+// KeyOf returns the key, current or retired, that signed a proof.
+func (s *Service) KeyOf(files proof.Files) (proof.PublicKey, error) {
+	keys, err := s.keys.All()
+	for _, key := range keys {
+		if _, err = files.Verify(key); err == nil {
+			return key, nil
+		}
+	}
+	return proof.PublicKey{}, fmt.Errorf("find the key of a proof: %w", err)
+}

@@ -17,7 +17,7 @@ type proofInput struct {
 }
 
 type proofOutput struct {
-	PublicKey string `json:"public_key" jsonschema:"The server's present key, as PEM."`
+	PublicKey string `json:"public_key" jsonschema:"The key that signed the proof, as PEM."`
 	Next      int    `json:"next_offset,omitempty" jsonschema:"Set when the file goes on."`
 	Untrusted struct {
 		foreignText
@@ -41,7 +41,11 @@ func (s session) proof(ctx context.Context, in proofInput) (out proofOutput, err
 	} else if in.Offset < 0 || in.Offset > len(content) {
 		return out, invalid("the offset is %d, and the file has %d bytes: use 0 or a next_offset", in.Offset, len(content))
 	}
-	out.PublicKey = string(s.Jobs.PublicKey().PEM())
+	key, err := s.Jobs.KeyOf(files)
+	if err != nil {
+		return out, err
+	}
+	out.PublicKey = string(key.PEM())
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		out.Untrusted.Files = append(out.Untrusted.Files, proofFile{path, len(files[path])})
 	}
