@@ -1,0 +1,75 @@
+//go:build slow
+
+package doors
+
+import (
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+)
+
+// startWithSignIn starts a stopped world's server, with an App that people can sign in to.
+func startWithSignIn(w *e2e.World) {
+	require.NoError(w.T, os.WriteFile(filepath.Join(w.Dir, "client-secret"), []byte(w.GitHub.ClientSecret()), 0o600))
+	w.Configure("github: {client_id: " + w.GitHub.ClientID() + "}")
+	w.Start()
+	w.GitHub.SetCallbackURLs(w.URL + "/auth/callback")
+}
+
+// dashboard signs in with GitHub, and posts the forms whether or not a page would offer them.
+func dashboard(w *e2e.World, user *githubtest.User) visit {
+	jar, err := cookiejar.New(nil)
+	require.NoError(w.T, err)
+	browser := &http.Client{Jar: jar}
+	// load follows redirects, and returns the page with its address. A form makes it a POST.
+	load := func(address string, form url.Values) (page, at string, found bool) {
+		send := browser.Get
+		if form != nil {
+			send = func(address string) (*http.Response, error) { return browser.PostForm(address, form) }
+		}
+		response, err := send(address)
+		require.NoError(w.T, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		require.NoError(w.T, err)
+		require.Contains(w.T, []int{http.StatusOK, http.StatusNotFound}, response.StatusCode, "%s", body)
+		return string(body), response.Request.URL.String(), response.StatusCode == http.StatusOK
+	}
+	_, consent, _ := load(w.URL+"/auth/github", nil)
+	load(consent, url.Values{"login": {user.Login}})
+	home, _, _ := load(w.URL+"/", nil)
+	csrf := regexp.MustCompile(`name="csrf" value="([^"]+)"`).FindStringSubmatch(home)
+	require.NotNil(w.T, csrf, home)
+
+	return func(action jobs.Action, id string) bool {
+		switch action {
+		case list:
+			page, _, _ := load(w.URL+"/", nil)
+			return strings.Contains(page, id)
+		case jobs.See:
+			_, _, found := load(w.URL+"/jobs/"+id, nil)
+			return found
+		}
+		record, err := w.Records().Job(w.T.Context(), id)
+		require.NoError(w.T, err)
+		form := url.Values{"csrf": {csrf[1]}, "usd": {"12"}}
+		if wait := record.Job.Wait; wait != nil {
+			form["wait"], form["text"] = []string{wait.Key}, []string{"2"}
+		}
+		_, _, found := load(w.URL+"/jobs/"+id+map[jobs.Action]string{
+			jobs.Grant: "/grant", jobs.Answer: "/answer", jobs.Continue: "/continue", jobs.Cancel: "/cancel", jobs.Retry: "/retry",
+		}[action], form)
+		return found
+	}
+}

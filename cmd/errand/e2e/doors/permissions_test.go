@@ -1,0 +1,230 @@
+//go:build slow
+
+package doors
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model/modeltest"
+)
+
+// The jobs here span both repositories.
+var both = []string{"acme/widgets", "acme/gadgets"}
+
+// allowed is the permission table as its users know it.
+var allowed = map[string]bool{
+	job.Operator: true,
+	"maintainer": true,  // can write to both
+	"neighbour":  false, // can write only to the one with the issue
+	"stranger":   false, // can read both
+	"leaver":     false, // could write to both when they were let in
+}
+
+// list is not in the table: it is seeing, by another route.
+const list jobs.Action = "list jobs"
+
+// visit tries an action on a job, and reports whether the door said yes.
+type visit func(action jobs.Action, id string) bool
+
+// door is one way in. To test another, add it to doors.
+type door struct {
+	// admits are the people who have a way to use it, and lacks the actions that it does not offer.
+	admits []string
+	lacks  []jobs.Action
+	open   func(w *e2e.World, user *githubtest.User) visit
+}
+
+var (
+	operator = []string{job.Operator}
+	users    = []string{"maintainer", "neighbour", "stranger", "leaver"}
+	// forPeople are kept from assistants.
+	forPeople = []jobs.Action{jobs.Grant, jobs.Continue}
+)
+
+var doors = map[string]door{
+	"command line": {operator, nil, commandLine},
+	"HTTP API":     {users, nil, httpAPI},
+	"MCP on stdio": {operator, forPeople, func(w *e2e.World, _ *githubtest.User) visit { return tools(overStdio(w)) }},
+	"MCP over HTTP": {users, forPeople, func(w *e2e.World, user *githubtest.User) visit {
+		return tools(overHTTP(w, tokenFor(w, user.Login)))
+	}},
+	"MCP relayed": {users, forPeople, func(w *e2e.World, user *githubtest.User) visit {
+		return tools(overRelay(w, tokenFor(w, user.Login)))
+	}},
+	"dashboard": {users, []jobs.Action{jobs.Submit}, dashboard},
+	// Who can read an issue is for GitHub to decide.
+	"comments": {users, []jobs.Action{jobs.See, list}, comments},
+}
+
+func TestEveryDoorKeepsToThePermissionTable(t *testing.T) {
+	t.Parallel()
+	for name, door := range doors {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			walkThrough(t, door)
+		})
+	}
+}
+
+func walkThrough(t *testing.T, door door) {
+	w := e2e.New(t, e2e.Options{Stopped: true, Script: func(modeltest.Conversation) modeltest.Reply { return e2e.Ask() }})
+	startWithSignIn(w)
+	gadgets := w.CreateRepo("acme/gadgets", githubtest.RepoOptions{Private: true})
+	people := map[string]*githubtest.User{"maintainer": w.Maintainer, "stranger": w.Stranger}
+	for _, login := range []string{"neighbour", "leaver"} {
+		people[login] = w.GitHub.CreateUser(login, githubtest.RoleWrite)
+	}
+	gadgets.SetRole(people["neighbour"], githubtest.RoleRead)
+	visits := map[string]visit{}
+	for _, login := range door.admits {
+		visits[login] = door.open(w, people[login])
+	}
+	insider, id := door.admits[0], ""
+
+	// try has each outsider try an action, which must change nothing, and then the insider.
+	try := func(action jobs.Action, recordedAs string) {
+		t.Helper()
+		if slices.Contains(door.lacks, action) {
+			return
+		}
+		before := deeds(w)
+		for _, login := range door.admits[1:] {
+			require.Equal(t, allowed[login], visits[login](action, id), "may %s %s?", login, action)
+			require.Equal(t, before, deeds(w), "%s tried to %s", login, action)
+		}
+		require.Equal(t, allowed[insider], visits[insider](action, id), "may %s %s?", insider, action)
+		if recordedAs != "" {
+			require.Contains(t, deeds(w)[len(before):], insider+" "+recordedAs)
+		}
+	}
+
+	w.GitHub.CreateUser("leaver", githubtest.RoleRead)
+	if try(jobs.Submit, "requested"); len(w.Jobs()) == 0 {
+		require.True(t, comments(w, w.Maintainer)(jobs.Submit, ""))
+	}
+	id = w.AwaitJob(1, job.Waiting).ID
+	issues := w.Repo.Issues()
+	issue := issues[len(issues)-1]
+	try(jobs.See, "")
+	try(list, "")
+	try(jobs.Grant, "granted")
+	try(jobs.Answer, "resumed")
+	w.AwaitJob(1, job.Waiting)
+	require.Contains(t, strings.Join(edits(w), "\n"), "Decimals too", "the answer is shown on the issue")
+	try(jobs.Continue, "resumed")
+	w.AwaitJob(1, job.Waiting)
+	try(jobs.Cancel, "cancelled")
+	w.AwaitJob(1, job.Cancelled)
+	require.Contains(t, w.AwaitComment(issue, "Cancelled by").Body, strings.Trim(insider, "()"))
+	try(jobs.Retry, "retried")
+	require.Equal(t, insider, w.AwaitJob(2, job.Waiting).Requester)
+}
+
+// deeds returns who did what to every job, oldest first, but for Errand's replies.
+func deeds(w *e2e.World) (all []string) {
+	for _, one := range slices.Backward(w.Jobs()) {
+		events, err := w.Records().Events(w.T.Context(), one.ID)
+		require.NoError(w.T, err)
+		for _, event := range events {
+			if event.Action != "replied" {
+				all = append(all, event.Actor+" "+event.Action)
+			}
+		}
+	}
+	return all
+}
+
+// edits returns what the status comments have said of answers.
+func edits(w *e2e.World) (texts []string) {
+	for _, request := range w.GitHub.Requests() {
+		if body := string(request.Body); strings.Contains(body, "as the answer") {
+			texts = append(texts, body)
+		}
+	}
+	return texts
+}
+
+func commandLine(w *e2e.World, _ *githubtest.User) visit {
+	return func(action jobs.Action, id string) bool {
+		output := w.Errand(append([]string{"jobs"}, map[jobs.Action][]string{
+			jobs.Submit: {"submit", e2e.IssueTitle, "--repo", strings.Join(both, ","), "--accept", "It prints 4", "--reproduce", e2e.IssueBody},
+			jobs.See:    {"show", id}, list: {"list"}, jobs.Grant: {"continue", id, "--budget", "12"},
+			jobs.Answer: {"answer", id, "2"}, jobs.Continue: {"continue", id}, jobs.Cancel: {"cancel", id}, jobs.Retry: {"retry", id},
+		}[action]...)...)
+		return output.Code == 0 && (action != list || strings.Contains(output.Stdout, id))
+	}
+}
+
+func httpAPI(w *e2e.World, user *githubtest.User) visit {
+	api := newAPIClient(w, tokenFor(w, user.Login))
+	return func(action jobs.Action, id string) bool {
+		if action == list {
+			return strings.Contains(string(api.want(http.StatusOK, "GET", "/jobs", nil)), id)
+		}
+		path, refusal := "/jobs/"+id, http.StatusNotFound
+		var got reply
+		switch action {
+		case jobs.Submit:
+			got, refusal = api.call("POST", "/jobs", request(e2e.IssueTitle, both...)), http.StatusForbidden
+		case jobs.See:
+			got = api.call("GET", path, nil)
+			for _, part := range []string{"/events", "/log"} {
+				api.want(got.status, "GET", path+part, nil)
+			}
+		case jobs.Grant:
+			got = api.call("POST", path+"/grant", object{"budget_usd": 12})
+		case jobs.Answer:
+			got = api.call("POST", path+"/answer", object{"text": "2"})
+		default:
+			got = api.call("POST", path+map[jobs.Action]string{jobs.Continue: "/continue", jobs.Cancel: "/cancel", jobs.Retry: "/retry"}[action], nil)
+		}
+		require.Contains(w.T, []int{http.StatusOK, http.StatusCreated, refusal}, got.status, "%s", got.body)
+		return got.status != refusal
+	}
+}
+
+func tools(a assistant) visit {
+	return func(action jobs.Action, id string) bool {
+		var arguments any = object{"id": id}
+		switch action {
+		case list:
+			return strings.Contains(fmt.Sprint(use[object](a, "list_jobs", nil)), id)
+		case jobs.Submit:
+			arguments = request(e2e.IssueTitle, both...)
+		case jobs.Answer:
+			arguments = object{"id": id, "answer": "2"}
+		}
+		text, ok := a.try(map[jobs.Action]string{
+			jobs.Submit: "submit_job", jobs.See: "get_job", jobs.Answer: "answer_job", jobs.Cancel: "cancel_job", jobs.Retry: "retry_job",
+		}[action], arguments)
+		require.True(a.t, ok || strings.Contains(text, "write access"), text)
+		return ok
+	}
+}
+
+// comments says yes by reacting to the comment.
+func comments(w *e2e.World, user *githubtest.User) visit {
+	const react = "POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions"
+	return func(action jobs.Action, _ string) bool {
+		if action == jobs.Submit {
+			w.Repo.OpenIssue(user, e2e.IssueTitle, "### Repositories\n\n"+strings.Join(both, "\n"))
+		}
+		issues, reactions := w.Repo.Issues(), w.Count(react)
+		issues[len(issues)-1].Comment(user, map[jobs.Action]string{
+			jobs.Submit: "/errand fix it", jobs.Grant: "/errand budget 12", jobs.Answer: "2",
+			jobs.Continue: "/errand continue", jobs.Cancel: "/errand cancel", jobs.Retry: "/errand retry",
+		}[action])
+		w.Settle()
+		return w.Count(react) > reactions
+	}
+}
