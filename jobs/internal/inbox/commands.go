@@ -116,7 +116,8 @@ func (c *call) work(ctx context.Context, record *job.Record, text string) error 
 			return err
 		}
 	case c.Place.Pull && intake.InferKind(text) == intake.Review:
-	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke() && !record.Job.WorkRemoved:
+	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke() && !record.Job.WorkRemoved &&
+		!hasClosedPull(record.Thread):
 		return c.retry(ctx, text)
 	}
 	return c.startHere(ctx, record, "", text)

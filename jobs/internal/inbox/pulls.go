@@ -215,3 +215,8 @@ func (c *call) repair(r *job.Record, cause job.Cause, inputs []job.Input) error 
 	}
 	return r.Start(job.Order{Kind: r.Thread.Kind, Cause: cause, Requester: r.Job.Requester, Place: c.Place, Inputs: inputs})
 }
+
+// hasClosedPull reports whether a stopped job's work may have nowhere to go, so that a new request must start afresh.
+func hasClosedPull(thread *job.Thread) bool {
+	return slices.ContainsFunc(thread.Targets, func(t job.Target) bool { return t.PullRequest != nil && t.PullRequest.Closed })
+}
