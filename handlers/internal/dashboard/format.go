@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ func (d *Dashboard) funcs() template.FuncMap {
 		"mib":   func(bytes int64) string { return count(bytes>>20) + " MiB" },
 		"ms":    func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
 		"place": d.placeURL,
+		"brief": brief,
 
 		"ago": ago, "duration": duration, "count": count, "spend": spend, "measure": measure, "clip": clip,
 		"capital": capital, "spans": spans, "person": person, "title": title, "stage": stage, "standing": standing,
@@ -124,6 +126,16 @@ func clip(runes int, text string) string {
 		}
 	}
 	return text
+}
+
+var commitID = regexp.MustCompile(`\b([0-9a-f]{7})[0-9a-f]{33}\b`)
+
+// brief shortens an event's detail for the timeline. The audit trail has it whole.
+func brief(detail string) string {
+	if detail == string(job.CancelAsked) {
+		return ""
+	}
+	return clip(200, commitID.ReplaceAllString(strings.TrimSuffix(detail, " (cause: person)"), "$1"))
 }
 
 func capital(text string) string {

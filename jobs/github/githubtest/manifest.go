@@ -52,7 +52,7 @@ var (
 	newAppPath = regexp.MustCompile(`^(?:/organizations/([^/]+))?/settings/apps/new$`)
 
 	newAppPage = template.Must(template.New("").Parse(`<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>Create GitHub App</title>
+<html lang="en"><meta charset="utf-8"><link rel="icon" href="data:,"><title>Create GitHub App</title>
 <h1>Create GitHub App</h1>
 <form method="post">
 <input type="hidden" name="manifest" value="{{.Manifest}}">

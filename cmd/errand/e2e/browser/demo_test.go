@@ -1,0 +1,113 @@
+//go:build slow
+
+package browser
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model/modeltest"
+)
+
+// demo is a running `errand demo --web`, with no desktop on which to open a browser.
+type demo struct {
+	t      *testing.T
+	output *bufio.Scanner
+}
+
+func startDemo(t *testing.T, flags ...string) demo {
+	cmd := exec.Command(e2e.Binary, append([]string{"demo", "--web"}, flags...)...)
+	cmd.Env, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, t.Output()
+	output, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	deadline := time.AfterFunc(3*e2e.Patience, func() { _ = cmd.Process.Kill() })
+	t.Cleanup(func() {
+		defer deadline.Stop()
+		require.NoError(t, cmd.Process.Signal(os.Interrupt))
+		_, _ = io.Copy(io.Discard, output)
+		require.NoError(t, cmd.Wait(), "Ctrl-C is how it is meant to end")
+	})
+	return demo{t, bufio.NewScanner(output)}
+}
+
+// line returns the next line that holds some text.
+func (d demo) line(text string) string {
+	for d.output.Scan() {
+		if strings.Contains(d.output.Text(), text) {
+			return strings.TrimSpace(d.output.Text())
+		}
+	}
+	require.FailNow(d.t, "the demo ended without printing "+text)
+	return ""
+}
+
+func TestTheDemoIsAnsweredOnTheDashboard(t *testing.T) {
+	t.Parallel()
+	d, b := startDemo(t), open(t)
+	b.visit(d.line("/auth/link"))
+	b.press("button.primary")
+	b.see("#wait", "who pays the cents")
+	b.press(".options button[value='2']")
+	b.see("#state", "succeeded")
+	require.Contains(t, b.text(".tests"), "no cent is lost proves the change fail pass")
+	b.inspect("job")
+	b.press(".tabs a[href$=diff]")
+	b.see("main", "333 333 335")
+	d.line("until you press Ctrl-C")
+}
+
+func TestTheDemoAnswersItselfAndStays(t *testing.T) {
+	t.Parallel()
+	d, b := startDemo(t, "--auto"), open(t)
+	link := d.line("/auth/link")
+	d.line("Verdict: proven")
+	d.line("until you press Ctrl-C")
+	b.visit(link)
+	b.press("button.primary")
+	b.see("#state", "succeeded")
+}
+
+func TestTheOperatorSteersWithoutScripts(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Fix(e2e.Ask())...)})
+	b := open(t)
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	require.NoError(t, err)
+	b.visit(strings.TrimSpace(w.Must("dashboard", "--url", w.URL)))
+	b.press("button.primary")
+
+	b.press("form[action='/pause'] button")
+	w.Label()
+	w.AwaitJob(1, job.Queued)
+	b.visit(w.URL)
+	b.see(".list", "paused")
+	b.press("a.title")
+	b.press("button.danger")
+	b.see("#state", "cancelled")
+	b.inspect("stopped")
+	b.press("form[action$=retry] button")
+	b.press("form[action='/resume'] button")
+
+	w.AwaitJob(2, job.Waiting)
+	b.visit(w.URL)
+	b.inspect("jobs")
+	b.press("#waiting a.title")
+	b.write("textarea", "Cents")
+	b.press("#wait button.primary")
+	w.AwaitJob(2, job.Succeeded)
+	manifest, _ := w.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
+	require.Equal(t, "Cents", manifest.Questions[0].Answer)
+	require.Equal(t, job.Operator, manifest.Questions[0].AnsweredBy)
+}
