@@ -24,5 +24,5 @@ func TestATranscriptIsRedactedAndLeavesReasoningOut(t *testing.T) {
 	}, messages)
 
 	_, err = Transcript([]byte(`{"version": 99}`), strings.Clone)
-	require.ErrorContains(t, err, "format 99")
+	require.ErrorContains(t, err, "newer version of Errand")
 }
