@@ -168,7 +168,7 @@ func checkLastDelivery(ctx context.Context, client *github.App, hook github.Webh
 	switch {
 	case last.StatusCode/100 == 2:
 		report.pass(subject, "the last delivery to %s was accepted", hook.URL)
-	case last.StatusCode == http.StatusUnauthorized, last.StatusCode == http.StatusForbidden:
+	case slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden}, last.StatusCode):
 		report.fail(subject, detail, sameSecret+", and let any proxy in between pass /webhook")
 	default:
 		// Expected before the server's first start.

@@ -29,7 +29,7 @@ func TestConfigCommands(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, e2e.Options{Stopped: true})
 	clone := t.TempDir()
-	for name, content := range e2e.Sample(nil) {
+	for name, content := range map[string]string{"go.mod": "module widgets\n", "sum_test.go": "package widgets\n"} {
 		write(t, filepath.Join(clone, name), content, 0o644)
 	}
 	file := filepath.Join(clone, ".github", "errand.yml")
@@ -74,7 +74,8 @@ func TestBrokenRepositoryFileIsReportedOnTheIssue(t *testing.T) {
 	t.Parallel()
 	const name = ".github/errand.yaml"
 	w := e2e.New(t, e2e.Options{Repo: githubtest.RepoOptions{Files: map[string]string{
-		name: asWindowsSaves(t, "commands:\n  unit:\n    run: [go, test, -json, ./...]\n    reprot: go-test\n"),
+		".github/errand.yml": "",
+		name:                 asWindowsSaves(t, "commands:\n  unit:\n    run: [sh, run-tests.sh]\n    reprot: tap\n"),
 	}}})
 	issue := w.Label()
 	w.AwaitJob(1, job.Failed)
@@ -83,7 +84,7 @@ func TestBrokenRepositoryFileIsReportedOnTheIssue(t *testing.T) {
 	assert.Empty(t, w.Repo.Pulls())
 
 	_, err := w.Repo.Push(w.Maintainer, githubtest.Commit{Files: map[string]string{
-		name: asWindowsSaves(t, "commands:\n  own-suite:\n    run: [go, test, -json, ./...]\n    report: go-test\n"),
+		name: asWindowsSaves(t, "commands:\n  own-suite:\n    run: [sh, run-tests.sh]\n    report: tap\n"),
 	}})
 	require.NoError(t, err)
 	issue.Comment(w.Maintainer, "/errand retry")

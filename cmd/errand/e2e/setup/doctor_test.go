@@ -56,6 +56,7 @@ func TestDoctorOnASoundInstallationAndABrokenOne(t *testing.T) {
 	write(t, filepath.Join(w.Dir, "webhook-secret"), "not the App's", 0o644)
 	w.Start()
 	w.CreateRepo("acme/leaky", githubtest.RepoOptions{Files: map[string]string{
+		".github/errand.yml":       "",
 		".github/errand.yaml":      "base: main\ncomands: {}\n",
 		".github/workflows/ci.yml": "on: [push]\njobs: {test: {steps: [{run: 'make ${{ secrets.DEPLOY }}'}]}}",
 	}}).SetRules(githubtest.RequireReviews("errand/**", 1))
@@ -69,7 +70,7 @@ func TestDoctorOnASoundInstallationAndABrokenOne(t *testing.T) {
 		`warn +secrets: every user .*webhook-secret\n +Fix: run chmod`,
 		`warn +disk: .*\n +Fix: free`,
 		`FAIL +model: the provider refused the key.*\n +Fix: put a key`,
-		`FAIL +webhook: the last delivery .*401.*\n +Fix: put the same secret`,
+		`FAIL +webhook: the last delivery .*\(40[01].*\n +Fix: put the same secret`,
 		`FAIL +lagging: .*contents: write.*\n +Fix: .*/settings/installations/`,
 		`FAIL +paused: the installation is suspended`,
 		`FAIL +acme/leaky: .*errand.yaml:2: unknown key "comands".*\n +Fix: did you mean "commands"`,
