@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
@@ -24,7 +26,8 @@ import (
 
 func TestEveryOperationIsAsDescribed(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Fix(e2e.Ask(), e2e.Ask())...)})
+	// With a preset in the ceiling, granting a host would ask that registry for its hosts.
+	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Fix(e2e.Ask(), e2e.Ask())...), Settings: "egress: {presets: []}"})
 	api := newAPIClient(w, tokenFor(w, "MAINTAINER"))
 	api.as("").want(200, "GET", "/openapi.json", nil)
 	require.JSONEq(t, fmt.Sprintf(`{"id": %d, "login": "maintainer"}`, w.Maintainer.ID), string(api.want(200, "GET", "/user", nil)))
@@ -42,7 +45,7 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	w.Must("jobs", "continue", filepath.Base(path), "--budget", "9999")
 	require.Equal(t, job.Cancelled, api.job(200, "POST", path+"/cancel", nil).State)
 	api.want(409, "POST", path+"/cancel", nil)
-	next := api.job(201, "POST", path+"/retry", nil).ID
+	next := api.job(201, "POST", path+"/retry", object{}).ID
 	require.Contains(t, string(api.want(409, "POST", path+"/retry", nil)), next)
 	w.Must("jobs", "resume")
 
@@ -117,7 +120,12 @@ func TestTokensAndBadRequests(t *testing.T) {
 	}
 	_, refused := api.as("").send("POST", "/mcp", nil)
 	require.Equal(t, 401, refused.status)
-	_, expired, err := w.Records().CreateToken(t.Context(), "maintainer", "", -time.Hour)
+	service, err := jobs.Open(t.Context(), jobs.Config{DataDir: w.DataDir, Log: slog.New(slog.DiscardHandler), GitHub: &github.Config{
+		AppID: w.GitHub.AppID(), PrivateKey: w.GitHub.PrivateKey(), APIURL: w.GitHub.APIURL(), WebURL: w.GitHub.WebURL(),
+	}})
+	require.NoError(t, err)
+	defer service.Close()
+	_, expired, err := service.As(jobs.Operator()).CreateToken(t.Context(), "maintainer", "", -time.Hour)
 	require.NoError(t, err)
 	require.Contains(t, string(api.as(expired).want(401, "GET", "/user", nil)), "expired")
 	for _, login := range []string{"nobody", "acme", w.GitHub.Bot().Login} {

@@ -98,7 +98,8 @@ func (c apiClient) send(method, path string, body []byte) (*http.Request, reply)
 	content, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	request = request.Clone(t.Context())
-	request.Body = io.NopCloser(bytes.NewReader(body))
+	request.Body, err = request.GetBody()
+	require.NoError(t, err)
 	return request, reply{response.StatusCode, response.Header, content}
 }
 
