@@ -21,8 +21,8 @@ func tourSetUp(w *fixture.World) {
 	back, err := response.Location()
 	require.NoError(w.T, err)
 	conversion := "POST /app-manifests/" + back.Query().Get("code") + "/conversions"
-	w.Want(201, conversion, "")
-	w.Want(404, conversion, "")
+	w.As("").Want(201, conversion, "")
+	w.As("").Want(404, conversion, "")
 	getAll(w.As(w.JWT()), "/app/hook/config", "")
 
 	issue := w.Want(201, "POST "+R+"/issues", `{"title":"Trial","labels":["trial"]}`).At("number")
