@@ -19,15 +19,7 @@ func (s *Service) withinCeiling(ctx context.Context, repo job.Repo, grant job.Gr
 			return job.Notice{Topic: job.AboutBudgetCeiling, Subject: most.String()}
 		}
 	case job.GrantHost:
-		ceiling := settings.Ceiling(repo.String()).Egress
-		// A preset in the ceiling covers its hosts by name too. One that stands for none adds nothing.
-		for _, preset := range ceiling.Presets {
-			hosts, _ := s.config.Proxy.PresetHosts(ctx, preset)
-			if wider, err := ceiling.With(hosts...); err == nil {
-				ceiling = wider
-			}
-		}
-		if wanted, err := egress.Allow(grant.Host); err != nil || len(wanted.Beyond(ceiling)) > 0 {
+		if !s.config.Proxy.Covers(ctx, settings.Ceiling(repo.String()).Egress, grant.Host) {
 			return job.Notice{Topic: job.AboutHostCeiling, Subject: grant.Host}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
@@ -83,6 +84,11 @@ func (o *options) config() (*config.Config, error) {
 	file, err := config.Find(".")
 	if err != nil {
 		return nil, err
+	}
+	// Settings say where the model's key is sent, and what a sandbox is shown. A checkout may be anyone's.
+	if exec.Command("git", "ls-files", "--error-unmatch", "--", file).Run() == nil {
+		return nil, fmt.Errorf("%s is part of this git repository, so it is not read unasked: if you trust it, add --config %[1]s; "+
+			"otherwise name your own file", file)
 	}
 	if cfg, err := config.Load(file); !errors.Is(err, fs.ErrNotExist) {
 		return cfg, err

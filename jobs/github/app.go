@@ -48,12 +48,12 @@ type App struct {
 	clients githubapp.ClientCreator
 	cache   replyCache
 
-	mu          sync.Mutex
-	identity    Identity
-	own         token
-	repos       map[int64]*Repo
-	tokens      map[tokenKey]token
-	pausedUntil map[int64]time.Time // by installation; 0 is the App itself
+	mu       sync.Mutex
+	identity Identity
+	own      token
+	repos    map[int64]*Repo
+	tokens   map[tokenKey]token
+	pauses   map[int64]pause // by installation; 0 is the App itself
 }
 
 // Identity is how the App appears on GitHub.
@@ -84,7 +84,7 @@ func NewApp(config Config) (*App, error) {
 	}
 	app := &App{
 		config: config, api: api, web: web,
-		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pausedUntil: map[int64]time.Time{},
+		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pauses: map[int64]pause{},
 	}
 	app.clients = githubapp.NewClientCreator(config.APIURL, config.GraphQLURL, config.AppID, config.PrivateKey,
 		githubapp.WithClientUserAgent(app.userAgent()), githubapp.WithClientMiddleware(guard, config.observe))

@@ -194,8 +194,9 @@ func readMessage(body io.Reader) string {
 	return markdown.Clip(maxMessageBytes, message)
 }
 
+// retryTime returns the zero time if GitHub names none.
 func retryTime(header http.Header) time.Time {
-	wait := defaultRateLimitWait
+	var wait time.Duration
 	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
 		wait = time.Duration(seconds) * time.Second
 	} else if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil &&
@@ -206,6 +207,8 @@ func retryTime(header http.Header) time.Time {
 			now = time.Now()
 		}
 		wait = time.Unix(reset, 0).Sub(now)
+	} else {
+		return time.Time{}
 	}
 	return time.Now().Add(max(wait, time.Second))
 }

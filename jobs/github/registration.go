@@ -53,7 +53,7 @@ func ConvertManifest(ctx context.Context, apiURL, code string) (Credentials, err
 	}
 	client := gh.NewClient(&http.Client{Transport: guard(http.DefaultTransport)})
 	client.BaseURL, client.UserAgent = api, "errand"
-	anonymous := &App{pausedUntil: map[int64]time.Time{}}
+	anonymous := &App{pauses: map[int64]pause{}}
 	var credentials Credentials
 	_, err = anonymous.exchange(ctx, client, 0, request{
 		op: "fetch the new App's key", method: http.MethodPost, into: &credentials,

@@ -129,9 +129,7 @@ func (a *App) failed(ctx context.Context, installation int64, req request, err e
 	if errors.Is(e, ErrRateLimited) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if e.RetryAt.After(a.pausedUntil[installation]) {
-			a.pausedUntil[installation] = e.RetryAt
-		}
+		a.pauses[installation] = a.pauses[installation].extend(e, time.Now())
 	}
 	return e
 }
@@ -139,7 +137,7 @@ func (a *App) failed(ctx context.Context, installation int64, req request, err e
 func (a *App) paused(installation int64, op string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if until := a.pausedUntil[installation]; time.Now().Before(until) {
+	if until := a.pauses[installation].until; time.Now().Before(until) {
 		return &Error{Kind: ErrRateLimited, Op: op, RetryAt: until}
 	}
 	return nil

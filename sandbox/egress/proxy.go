@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -153,6 +154,20 @@ func (p *Proxy) PresetHosts(ctx context.Context, preset Preset) ([]string, error
 		hosts = appendNew(hosts, registry.pattern())
 	}
 	return hosts, nil
+}
+
+// Covers reports whether a ceiling grants a host, by name or as one of a preset's. The package managers are asked only
+// if need be, as that can take seconds.
+func (p *Proxy) Covers(ctx context.Context, ceiling Declaration, host string) bool {
+	wanted, err := Allow(host)
+	if err != nil {
+		return false
+	}
+	return len(wanted.Beyond(ceiling)) == 0 || slices.ContainsFunc(ceiling.Presets, func(preset Preset) bool {
+		hosts, _ := p.PresetHosts(ctx, preset) // one that stands for none covers nothing
+		own, err := Allow(hosts...)
+		return err == nil && len(wanted.Beyond(own)) == 0
+	})
 }
 
 // PresetFor finds the preset that would allow a refused destination, which is the better fix than naming its host.

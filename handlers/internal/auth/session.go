@@ -88,4 +88,6 @@ func (b Browsers) setCookie(w http.ResponseWriter, name, value string, lifetime 
 	})
 }
 
-func (b Browsers) clearCookie(w http.ResponseWriter, name string) { b.setCookie(w, name, "", -time.Second) }
+func (b Browsers) clearCookie(w http.ResponseWriter, name string) {
+	b.setCookie(w, name, "", -time.Second)
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
-	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // maxAwaitedHosts keeps the message about blocked hosts short.
@@ -51,15 +50,9 @@ func (r *run) hostWait(ctx context.Context, s *site, hosts []string, why string)
 		wait.Listed = s.policy.Setup[0].Egress.Entries()
 	}
 	ceiling := r.Ceiling(s.repo.String()).Egress
-	for _, preset := range ceiling.Presets {
-		covered, _ := r.Proxy.PresetHosts(ctx, preset)
-		if wider, err := ceiling.With(covered...); err == nil {
-			ceiling = wider
-		}
-	}
 	for _, host := range hosts[:min(len(hosts), maxAwaitedHosts)] {
 		wait.Hosts = append(wait.Hosts, r.publishable(host))
-		if wanted, err := egress.Allow(host); err != nil || len(wanted.Beyond(ceiling)) > 0 {
+		if !r.Proxy.Covers(ctx, ceiling, host) {
 			wait.Barred = append(wait.Barred, r.publishable(host))
 		}
 	}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"os/exec"
 	"sync"
 	"testing"
 
@@ -46,4 +47,24 @@ func TestConfigCheckTakesEitherKindOfFile(t *testing.T) {
 		assert.Equal(t, 1, output.Code)
 		assert.Regexp(t, says, output.Stderr)
 	}
+}
+
+func TestSettingsThatCameWithACheckoutAreNotReadUnasked(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{Stopped: true})
+	inFolder := func(program string, args ...string) (string, error) {
+		cmd := exec.Command(program, args...)
+		cmd.Dir, cmd.Env = w.Dir, w.Command().Env
+		output, err := cmd.CombinedOutput()
+		return string(output), err
+	}
+	_, err := inFolder(e2e.Binary, "key")
+	require.NoError(t, err)
+	_, err = inFolder("sh", "-c", "git init -q && git add errand.yml")
+	require.NoError(t, err)
+
+	output, err := inFolder(e2e.Binary, "key")
+	require.Error(t, err)
+	require.Contains(t, output, "--config errand.yml")
+	w.Must("key")
 }

@@ -147,7 +147,9 @@ func (r Repo) Commits(base, head string) ([]string, error) {
 }
 
 // ReadBlob returns the content that an id names.
-func (r Repo) ReadBlob(id string) (string, error) { return r.run(nil, "cat-file", "blob", "--end-of-options", id) }
+func (r Repo) ReadBlob(id string) (string, error) {
+	return r.run(nil, "cat-file", "blob", "--end-of-options", id)
+}
 
 // ReadFile returns a file's content at a ref or commit.
 func (r Repo) ReadFile(ref, path string) (string, error) {
