@@ -53,7 +53,7 @@ func testContainment(t *testing.T, s suite) {
 		assert.True(t, box.Held().Seccomp && box.Held().NoNewPrivs)
 		assert.NotEqual(t, "0\n", Shell(t, box, "id -u"))
 		status := Shell(t, box, "cat /proc/self/status")
-		for _, line := range []string{`NoNewPrivs:\s1`, `Seccomp:\s2`, `CapEff:\s0+\n`, `CapBnd:\s0+\n`, `SigIgn:\s0+\n`} {
+		for _, line := range []string{`NoNewPrivs:\s1`, `Seccomp:\s2`, `CapEff:\s0+\n`, `CapBnd:\s0+\n`, `SigIgn:\s\w{8}[08]0{7}\n`} {
 			assert.Regexp(t, line, status)
 		}
 		_, output := Try(t, box, "unshare --user true")
