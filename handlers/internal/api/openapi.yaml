@@ -33,10 +33,10 @@ paths:
   /key:
     get:
       operationId: getKey
-      summary: The public key that verifies proofs
+      summary: The public keys that verify proofs
       responses:
         "200":
-          description: The key, as PEM.
+          description: The current key, then any retired ones, as PEM.
           content: {text/plain: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Error"}
   /jobs:

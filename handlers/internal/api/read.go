@@ -30,9 +30,17 @@ func User(c Call) error {
 	}{c.door.Actor().ID(), c.door.Actor().Login()})
 }
 
-// Key serves the public key that verifies proofs.
+// Key serves the public keys that verify proofs. The retired ones are among them, as their proofs are still served.
 func Key(c Call) error {
-	c.send(http.StatusOK, "text/plain; charset=utf-8", c.service.PublicKey().PEM())
+	keys, err := c.service.PublicKeys()
+	if err != nil {
+		return err
+	}
+	var pem []byte
+	for _, key := range keys {
+		pem = append(pem, key.PEM()...)
+	}
+	c.send(http.StatusOK, "text/plain; charset=utf-8", pem)
 	return nil
 }
 
