@@ -1,11 +1,13 @@
 package dashboard_test
 
 import (
+	"database/sql"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,6 +50,36 @@ func TestALinkSurvivesAPreviewAndWorksOnce(t *testing.T) {
 	assert.Empty(t, v.jar.Cookies(s.url))
 	v.jar.SetCookies(s.url, cookies)
 	assert.Equal(t, http.StatusSeeOther, v.get("/").Code, "the session ended on the server too")
+}
+
+func TestLinksAndSessionsExpire(t *testing.T) {
+	s := newSite(t, loopback)
+	db, err := sql.Open("sqlite", filepath.Join(s.dataDir, "errand.db"))
+	require.NoError(t, err)
+	defer db.Close()
+	pass := func(span time.Duration) {
+		_, err := db.ExecContext(t.Context(), `UPDATE sessions SET expires_at = expires_at - $1`, span.Milliseconds())
+		require.NoError(t, err)
+	}
+	page, signedIn := s.submit("Open work", "acme/widgets"), []visitor{s.asOperator(), s.asMaintainer()}
+	secret, form := s.link(), url.Values{"csrf": {signedIn[0].token()}}
+	link := handlers.SignInLink(loopback, secret, "")
+
+	pass(8 * time.Minute)
+	require.Equal(t, http.StatusOK, s.visitor().get(link).Code)
+	pass(2 * time.Minute)
+	assert.Contains(t, s.visitor().get(link).text, "has expired")
+	assert.Equal(t, http.StatusForbidden, s.visitor().send("POST", "/auth/link", url.Values{"token": {secret}}).Code)
+
+	pass(23 * time.Hour)
+	for _, v := range signedIn {
+		require.Equal(t, http.StatusOK, v.get("/").Code)
+	}
+	pass(50 * time.Minute)
+	for _, v := range signedIn {
+		assert.Equal(t, "/auth/sign-in?next=%2F", v.get("/").location)
+	}
+	assert.Equal(t, http.StatusUnauthorized, signedIn[0].send("POST", page+"/cancel", form).Code)
 }
 
 func TestSigningInWithGitHubBehindAProxy(t *testing.T) {
