@@ -20,6 +20,7 @@ type Comment struct {
 	URL       string
 	CreatedAt time.Time
 	UpdatedAt time.Time
+	Hidden    bool // someone collapsed it with "Hide"
 
 	viaApp int64
 }
@@ -29,13 +30,14 @@ type wireComment struct {
 	App struct {
 		ID int64 `json:"id"`
 	} `json:"performed_via_github_app"`
+	Minimized *struct{} `json:"minimized"`
 }
 
 func commentFrom(wire wireComment) Comment {
 	return Comment{
 		ID: wire.GetID(), Issue: numberIn(wire.GetIssueURL()), Body: wire.GetBody(), Author: userFrom(wire.User),
 		URL: wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
-		NodeID: wire.GetNodeID(), viaApp: wire.App.ID,
+		NodeID: wire.GetNodeID(), Hidden: wire.Minimized != nil, viaApp: wire.App.ID,
 	}
 }
 

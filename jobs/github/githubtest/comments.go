@@ -31,6 +31,7 @@ type comment struct {
 	earlier   []string
 	revisions revisions
 	reactions reactions
+	minimized *wire.Minimized
 }
 
 // Comment adds a comment to the conversation.
@@ -42,6 +43,11 @@ func (i *Issue) Comment(by *User, body string) Comment {
 // EditComment replaces a comment's text. An unknown id is listed in Problems.
 func (i *Issue) EditComment(by *User, id int64, body string) {
 	i.withComment(id, func(c *comment) { c.edit(by, body) })
+}
+
+// HideComment collapses a comment as spam. An unknown id is listed in Problems.
+func (i *Issue) HideComment(id int64) {
+	i.withComment(id, func(c *comment) { c.minimized = &wire.Minimized{Reason: "spam"} })
 }
 
 // DeleteComment removes a comment. An unknown id is listed in Problems.
@@ -129,7 +135,7 @@ func (c *comment) renderRemark(media media, collection, anchor string) wire.Rema
 func (c *comment) render(media media) wire.Comment {
 	return wire.Comment{
 		Remark: c.renderRemark(media, "issues", "issuecomment-"), IssueURL: c.issue.issueURL(),
-		ViaApp: c.issue.server.via(c.author),
+		ViaApp: c.issue.server.via(c.author), Minimized: c.minimized,
 	}
 }
 

@@ -115,7 +115,8 @@ func (c *call) replyOf(ctx context.Context, author string, wait job.Wait) (strin
 		images []job.Image
 	)
 	for _, comment := range comments {
-		if comment.Author.Login != author || comment.Author.Bot || !c.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
+		if comment.Author.Login != author || comment.Author.Bot || comment.Hidden ||
+			!c.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
 			continue
 		}
 		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)

@@ -89,7 +89,7 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 	}
 	room := threadBytes
 	for _, comment := range slices.Backward(comments) {
-		if !c.precedes(comment) || comment.Author.Bot {
+		if !c.precedes(comment) || comment.Author.Bot || comment.Hidden {
 			continue
 		}
 		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)

@@ -86,8 +86,14 @@ type Remark struct {
 // Comment is a comment on an issue, or in a pull request's conversation.
 type Comment struct {
 	Remark
-	IssueURL string `json:"issue_url"`
-	ViaApp   *App   `json:"performed_via_github_app"`
+	IssueURL  string     `json:"issue_url"`
+	ViaApp    *App       `json:"performed_via_github_app"`
+	Minimized *Minimized `json:"minimized,omitempty"`
+}
+
+// Minimized says why a comment was hidden.
+type Minimized struct {
+	Reason string `json:"reason"`
 }
 
 // Reaction is one user's reaction.
