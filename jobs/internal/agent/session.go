@@ -78,6 +78,8 @@ type Repository struct {
 	Dir          string // as the agent sees it, such as /workspace
 	Branch, Base string
 	Instructions string // AGENTS.md, from the pinned commit
+	LFS          bool   // some files are only Git LFS pointers
+	Submodules   bool   // some folders are empty submodules
 }
 
 // Command is an entry of the catalog.

@@ -121,7 +121,7 @@ func (r *run) branch(work job.Work) string {
 }
 
 func (s *shift) session(ctx context.Context) (agent.Session, error) {
-	brief, err := s.brief()
+	brief, err := s.brief(ctx)
 	if err != nil {
 		return agent.Session{}, err
 	}
@@ -144,7 +144,7 @@ func (s *shift) session(ctx context.Context) (agent.Session, error) {
 	return session, err
 }
 
-func (s *shift) brief() (agent.Brief, error) {
+func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 	rules := s.sites[0].policy.Agent
 	reach, err := rules.Egress.With(s.Job.Hosts()...)
 	if err != nil {
@@ -164,9 +164,14 @@ func (s *shift) brief() (agent.Brief, error) {
 		if err != nil {
 			return agent.Brief{}, err
 		}
+		lacks, err := site.git.Features(ctx, work.Start)
+		if err != nil {
+			return agent.Brief{}, err
+		}
 		brief.Repositories = append(brief.Repositories, agent.Repository{
 			Name: site.repo.String(), Dir: s.bench.Checkouts()[i].Dir(), Branch: s.branch(work),
 			Base: s.Thread.Targets[work.Target].Base, Instructions: readGuide(tree, "AGENTS.md"),
+			LFS: lacks.LFS, Submodules: len(lacks.Submodules) > 0,
 		})
 		for _, command := range site.policy.Commands {
 			brief.Commands = append(brief.Commands, agent.Command{

@@ -51,6 +51,8 @@ func TestAPrivateSubmoduleIsDiagnosedAndLeftAlone(t *testing.T) {
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
 	pull := w.Pull().Snapshot()
+	require.Contains(t, string(w.Model.Requests()[0].Body), "Its submodules are empty folders")
+	neverTold(w, "Git LFS")
 	require.Regexp(t, `Submodules are not fetched.*library`, pull.Body)
 	require.Contains(t, git(t, w.Repo.Dir(), "ls-tree", pull.HeadSHA, "library"), "160000 commit "+library.Resolve("main"))
 }
@@ -67,6 +69,7 @@ func TestGitLFSIsAStatedLimitAndNoPointerIsDamaged(t *testing.T) {
 	})
 	issue := w.Label()
 	w.AwaitJob(1, job.Failed)
+	require.Contains(t, string(w.Model.Requests()[0].Body), "Its files in Git LFS are only pointers")
 	require.Contains(t, w.AwaitComment(issue, "Git LFS").Body, "data.bin")
 	require.Empty(t, w.Repo.Pulls())
 
