@@ -50,8 +50,14 @@ func ThreadReply(claims job.Claims, thread int64, commit string) (string, error)
 	return templates.Comment("thread_reply", view)
 }
 
-// Stale renders the summary of the check on a head that no proof covers.
-func Stale(commit string) (string, error) { return templates.Comment("stale", commit) }
+// Stale renders the title and the summary of the check on a head that no proof covers.
+func Stale(commit string) (title, summary string, err error) {
+	if title, err = templates.Comment("stale_title", nil); err != nil {
+		return "", "", err
+	}
+	summary, err = templates.Comment("stale", commit)
+	return title, summary, err
+}
 
 // NoDraft renders the warning that stands in for a draft where there are none.
 func NoDraft() (string, error) { return templates.Comment("no_draft", nil) }

@@ -150,8 +150,7 @@ func checkRun(commit string) github.CheckRunSpec {
 
 func (d *delivery) markStale(ctx context.Context) (err error) {
 	spec := checkRun(d.effect.Commit)
-	spec.Title = "The proof does not cover this commit"
-	if spec.Summary, err = message.Stale(d.effect.Commit); err != nil {
+	if spec.Title, spec.Summary, err = message.Stale(d.effect.Commit); err != nil {
 		return err
 	}
 	_, err = d.repo.EnsureCheckRun(ctx, spec)
