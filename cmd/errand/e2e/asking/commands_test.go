@@ -5,6 +5,7 @@ package asking
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -190,4 +191,37 @@ func TestARetryRightAfterACancelWaitsForTheJobToStop(t *testing.T) {
 	gate.Open()
 	w.AwaitJob(2, job.Succeeded)
 	require.Equal(t, e2e.FixedSum, fileAt(w, w.Pull().Snapshot().Head, "sum.sh"))
+}
+
+func TestRelabellingWhileAJobStopsStartsAfreshWithoutItsAssumptions(t *testing.T) {
+	t.Parallel()
+	var afresh atomic.Bool
+	gate := modeltest.NewGate()
+	w := e2e.New(t, e2e.Options{Script: func(c modeltest.Conversation) modeltest.Reply {
+		if afresh.Load() {
+			return modeltest.Steps(e2e.Fix()...)(c)
+		}
+		return modeltest.Steps(e2e.Ask(), e2e.Finish().After(gate))(c)
+	}})
+	issue := w.Label()
+	w.AwaitJob(1, job.Waiting)
+	issue.Comment(w.Maintainer, "/errand continue")
+	reach(w, gate)
+	w.Settle()
+	afresh.Store(true)
+
+	// Errand sees the label gone, and its return is next in the inbox.
+	nextSecond()
+	read := w.GitHub.BlockReply(githubtest.Match{Method: "GET", Path: "*/issues/1"})
+	issue.Unlabel(w.Maintainer, "errand")
+	<-read.Reached()
+	issue.Label(w.Maintainer, "errand")
+	require.NoError(t, w.GitHub.FlushWebhooks(t.Context()))
+	read.Release()
+
+	require.Equal(t, job.LabelRemoved, w.AwaitJob(1, job.Cancelled).Reason)
+	w.AwaitJob(2, job.Succeeded)
+	pull, manifest := newest(w)
+	require.Empty(t, manifest.Questions)
+	require.NotContains(t, pull.Body, "Whole numbers only")
 }

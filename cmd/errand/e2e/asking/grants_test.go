@@ -160,6 +160,23 @@ func TestTheAgentWaitsForAHostThatItNeeds(t *testing.T) {
 	})
 }
 
+func TestAHostAllowedDuringTheRunIsNotAskedFor(t *testing.T) {
+	t.Parallel()
+	packages, gate := newRegistry(t), modeltest.NewGate()
+	w := e2e.New(t, e2e.Options{Settings: packages.ceiling(), Script: modeltest.Steps(e2e.Fix(
+		modeltest.Call("request_host", modeltest.Args{"host": packages.host, "reason": "The format is described there."}).After(gate),
+		modeltest.Bash(packages.fetch()),
+	)...)})
+	issue := w.Label()
+	reach(w, gate)
+	say(w, issue, w.Maintainer, "/errand allow "+packages.host)
+	gate.Open()
+	w.AwaitJob(1, job.Succeeded)
+	require.Empty(t, w.Posted(issue, "The format is described there."))
+	require.Contains(t, latest(w).Text(), "maintainer allowed "+packages.host)
+	require.Positive(t, packages.hits.Load())
+}
+
 func TestTheChecksWaitForAHostThatOnlyTheHeadsSetupNeeds(t *testing.T) {
 	t.Parallel()
 	packages := newRegistry(t)
