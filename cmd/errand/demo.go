@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"log/slog"
 	"os"
 
@@ -21,7 +20,7 @@ func demoCommand(o *options) *cobra.Command {
 			out := screen{cmd.OutOrStdout()}
 			show := demo.Demo{Out: out, Log: logger(slog.LevelWarn)}
 			if !auto && term.IsTerminal(int(os.Stdin.Fd())) {
-				person := keyboard{bufio.NewReader(os.Stdin), out}
+				person := newKeyboard(os.Stdin, out)
 				show.Ask = person.ask
 			}
 			if web {

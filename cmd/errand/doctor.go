@@ -71,7 +71,7 @@ func (o *options) tryLive(cmd *cobra.Command, scratch string, yes bool, report d
 		return err
 	}
 	if !yes {
-		keys := keyboard{bufio.NewReader(cmd.InOrStdin()), screen{cmd.ErrOrStderr()}}
+		keys := keyboard{in: bufio.NewReader(cmd.InOrStdin()), out: screen{cmd.ErrOrStderr()}}
 		answer, _ := keys.ask(cmd.Context(), fmt.Sprintf("This opens an issue and a pull request in %s/%s, and pushes "+
 			"a branch and a ref.\nThe first two stay, closed. Go on? [y/N] ", cfg.GitHub.WebURL, scratch))
 		if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {

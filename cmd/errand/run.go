@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +61,7 @@ failed or was cancelled. --resume goes on with any of the last three; TASK is th
 			}
 			defer service.Close()
 
-			local := localRun{Service: service, Door: service.As(jobs.Operator()), out: out, keyboard: keyboard{bufio.NewReader(cmd.InOrStdin()), out}}
+			local := localRun{Service: service, Door: service.As(jobs.Operator()), out: out, keyboard: newKeyboard(cmd.InOrStdin(), out)}
 			if cfg.File != "" {
 				local.configFlag = " --config " + shellQuote(cfg.File)
 			}

@@ -55,7 +55,7 @@ func setupCommand(o *options) *cobra.Command {
 
 func runSetup(cmd *cobra.Command, wanted setup.Options, paste bool) error {
 	ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
-	keys := keyboard{bufio.NewReader(cmd.InOrStdin()), out}
+	keys := keyboard{in: bufio.NewReader(cmd.InOrStdin()), out: out}
 	if err := setup.CheckFolder(wanted.File, wanted.Replace); err != nil {
 		return err
 	}

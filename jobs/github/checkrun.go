@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -155,6 +156,9 @@ func (r *Repo) findCheckRun(ctx context.Context, spec CheckRunSpec) (CheckRun, e
 		}
 		return found.ID == 0
 	})
+	if errors.Is(err, ErrNotFound) {
+		return found, nil // if the commit itself is missing, creating the run will say so
+	}
 	return found, err
 }
 

@@ -29,7 +29,8 @@ const (
 
 // Activity is something that happened on GitHub, as a webhook or a poll reported it.
 type Activity struct {
-	// Key is the same however often, and by whichever way, the activity is seen.
+	// Key is the same however often, and by whichever way, the activity is seen. A webhook about a label adds its
+	// delivery's id.
 	Key    string       `json:"key"`
 	Kind   ActivityKind `json:"kind"`
 	Place  Place        `json:"place"`

@@ -85,7 +85,10 @@ func conversation(p payload, subject issue, pull bool) []job.Activity {
 	for _, label := range labels {
 		if _, asks := job.ParseLabel(label.Name); asks {
 			activity.Label = label.Name
-			activities = append(activities, activity.Keyed())
+			// A label can go off and on again within one of GitHub's seconds, so the delivery tells the two apart.
+			keyed := activity.Keyed()
+			keyed.Key += " " + p.delivery
+			activities = append(activities, keyed)
 		}
 	}
 	return activities

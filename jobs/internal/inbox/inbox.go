@@ -171,6 +171,9 @@ func (c *call) accept(ctx context.Context, change func(*job.Record) error) error
 // decline replies with a notice, and changes nothing.
 func (c *call) decline(ctx context.Context, notice job.Notice) error {
 	effect := notice.Effect("reply "+c.Key, c.Place)
+	if c.Kind == job.Labelled {
+		effect.Key = "reply " + c.Keyed().Key // one labelling can come in two deliveries
+	}
 	effect.Notice.To = c.Sender.Login
 	if notice.Topic == job.AboutNoAccess {
 		// Said once on an issue, so that strangers cannot make Errand fill it.

@@ -130,7 +130,15 @@ func (d *delivery) postNotice(ctx context.Context) error {
 	if err != nil || notice.Wait == nil {
 		return err
 	}
-	return d.update(ctx, func(record *job.Record) { record.Announced(notice.Wait.Key, comment.ID) })
+	return d.update(ctx, func(record *job.Record) {
+		record.Announced(notice.Wait.Key, comment.ID)
+		if comment.CreatedAt.Before(notice.Wait.Since.Truncate(time.Second)) {
+			// GitHub's clock is behind ours, so a reply that came before this id was known was taken for an old comment.
+			record.Activities = append(record.Activities, job.Activity{
+				Key: "replies " + d.effect.Key, Kind: job.WaitResumed, Place: d.effect.Place, Wait: notice.Wait.Key,
+			})
+		}
+	})
 }
 
 // showStatus shows the job as it is now, not as it was when the effect was stored, so a backlog costs one edit.
