@@ -60,6 +60,9 @@ func (c *call) approvedPost(ctx context.Context, issue github.Issue, trusted boo
 		return job.Post{}, job.Notice{Topic: job.AboutEdited}
 	}
 	title, err := c.repo.TitleAt(ctx, issue, c.At)
+	if errors.Is(err, github.ErrNotFound) && (trusted || !issue.UpdatedAt.After(c.At)) {
+		title, err = issue.Title, nil // no history of the title, so it is judged as the body is
+	}
 	return job.Post{Title: title, Body: body}, err
 }
 

@@ -90,3 +90,13 @@ func TestAGitHubWithFewRoutesAndAStoppedClock(t *testing.T) {
 	require.Equal(t, "2. Decimals too", manifest.Questions[len(manifest.Questions)-1].Answer)
 	require.Len(t, w.Jobs(), 2)
 }
+
+func TestPollingNeedsNoHistoryOfAMaintainersIssue(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{Poll: true})
+	w.GitHub.Fail(githubtest.Match{Path: "/graphql", Times: githubtest.Always}, http.StatusNotFound)
+	events := w.GitHub.Fail(githubtest.Match{Path: "*/issues/1/events", Times: githubtest.Always}, http.StatusNotFound)
+	w.Label()
+	w.AwaitJob(1, job.Succeeded)
+	require.NotZero(t, events.Hits())
+}
