@@ -26,6 +26,7 @@ var funcs = template.FuncMap{
 	"usd":      func(dollars float64) string { return fmt.Sprintf("$%.2f", dollars) },
 	"mention":  mention,
 	"host":     host,
+	"address":  address,
 	"codes":    codes,
 	"tail":     tail,
 	"first":    first,
@@ -69,6 +70,16 @@ var notInHost = regexp.MustCompile(`[^A-Za-z0-9.:\[\]-]`)
 
 // host writes a host's name where it must be fit to copy, which defused text is not.
 func host(name string) string { return notInHost.ReplaceAllString(name, "?") }
+
+var plainAddress = regexp.MustCompile(`^https?://[\w.:/#%-]+$`)
+
+// address writes a URL as inline code that is fit to copy. It is for files: in a comment, a bot could act on it.
+func address(url string) string {
+	if !plainAddress.MatchString(url) {
+		return markdown.Code(url)
+	}
+	return "`" + url + "`"
+}
 
 // codes lists up to most items as inline code, and counts the rest.
 func codes(most int, items []string) string {
