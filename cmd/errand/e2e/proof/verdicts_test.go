@@ -173,3 +173,35 @@ func TestAnEditToThePolicyChangesNoCommand(t *testing.T) {
 		assert.Equal(t, []string{"sh", "run-tests.sh"}, run.Args)
 	}
 }
+
+func TestARenameIsCheckedAndReady(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, e2e.Options{})
+	sound := files{"sum.sh": e2e.FixedSum, "test/sum.sh": e2e.SumTest}
+	const follow = "git mv sum.sh add.sh; sed -i s/sum.sh/add.sh/ test/*.sh"
+	for _, c := range []verdictCase{
+		{name: "file", files: sound, agent: follow},
+		{name: "folder", files: sound, agent: "mkdir lib; git mv sum.sh lib; sed -i s,sum.sh,lib/sum.sh, test/*.sh"},
+		{name: "test", files: sound, agent: "git mv test/sum.sh test/adds.sh"},
+	} {
+		c.verdict, c.conclusion = proof.Checked, "success"
+		c.run(s)
+	}
+	verdictCase{
+		name: "hides", files: files{"test/sum.sh": "# Two and two make four, whatever else the script may do.\n" + e2e.SumTest},
+		agent:   "git mv test/sum.sh test/adds.sh; sed -i s/4/5/ test/adds.sh",
+		verdict: proof.Checked, conclusion: "action_required", reason: "loosened",
+	}.run(s)
+}
+
+func TestARunnerAmongTheTestsCannotProveItsOwnEdit(t *testing.T) {
+	t.Parallel()
+	verdictCase{
+		name: "runner", files: files{
+			".github/errand.yml": "commands:\n  test: {run: [sh, tests/all.sh], report: tap}\n",
+			"tests/all.sh":       skippingRunner, "test/sum.sh": e2e.SumTest,
+		},
+		agent:   `echo '# fixed' >>sum.sh; sed -i 's/^\tsh .*/grep -q fixed sum.sh/' tests/all.sh`,
+		verdict: proof.Checked, conclusion: "action_required", reason: "how tests are run",
+	}.run(newScene(t, e2e.Options{}))
+}

@@ -64,6 +64,8 @@ type Change struct {
 	files       []*file
 	vocabulary  *vocabulary
 	definitions map[definitionKey]definition
+	unmove      func(string) string
+	onlyFollows bool
 }
 
 // Load reads the change between two commits.
@@ -112,6 +114,8 @@ func (c *Change) classify(p *policy.Policy) {
 	c.Harness = c.harnessChanges(p)
 	c.vocabulary = newVocabulary(c.files)
 	c.definitions = map[definitionKey]definition{}
+	c.unmove = c.unmover()
+	c.onlyFollows = c.testsOnlyFollow()
 }
 
 var (

@@ -42,7 +42,7 @@ func (c *Change) Compare(old, now report.Case) Test {
 	before, after := c.definition(base, old), c.definition(head, now)
 	if after.file == "" {
 		// A test whose name is computed cannot be found, so the changed tests as a whole answer for it.
-		return Test{UsesChange: slices.ContainsFunc(c.files, func(f *file) bool {
+		return Test{OnlyRenames: c.onlyFollows, UsesChange: slices.ContainsFunc(c.files, func(f *file) bool {
 			return f.kind == Tests && c.mayHold(head, f.path, now) && c.usesChange(f.text[head])
 		})}
 	}
@@ -50,6 +50,7 @@ func (c *Change) Compare(old, now report.Case) Test {
 	if a, b := tokens(before.body), tokens(after.body); !t.Added && !slices.Equal(a, b) {
 		t.Edited, t.OnlyRenames = true, c.vocabulary.renamed(a, b)
 	}
+	t.OnlyRenames = t.OnlyRenames || c.onlyFollows
 	return t
 }
 

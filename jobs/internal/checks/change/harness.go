@@ -70,7 +70,7 @@ func (c *Change) harnessChanges(p *policy.Policy) []string {
 
 func (f *file) harnessChange(used *usage) string {
 	if policy.Match(runnerFiles, f.path) && !policy.Match([]string{"**/{node_modules,testdata}", "vendor"}, f.path) ||
-		used.files[f.path] && f.kind != Tests || used.make && path.Ext(f.path) == ".mk" {
+		used.files[f.path] && (f.kind != Tests || f.runsOtherTests()) || used.make && path.Ext(f.path) == ".mk" {
 		return f.path
 	}
 	for glob, pattern := range runnerText {
@@ -102,6 +102,16 @@ func (f *file) harnessChange(used *usage) string {
 		}
 	}
 	return ""
+}
+
+var (
+	runnerName = regexp.MustCompile(`(?i)(?:^|[-_])run(?:ner|tests|all)?(?:[-_.]|$)`)
+	fileGlob   = regexp.MustCompile(`\*[_.][a-z]`)
+)
+
+// runsOtherTests tells a runner that is kept among the tests from a test that a command names.
+func (f *file) runsOtherTests() bool {
+	return runnerName.MatchString(path.Base(f.path)) || fileGlob.MatchString(f.text[base])
 }
 
 // parseSettings reads JSON or TOML of any shape. A file that does not parse has no settings.

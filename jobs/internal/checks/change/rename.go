@@ -31,7 +31,7 @@ func (c *Change) Renames(gone, fresh []report.Case) map[string]report.Case {
 	}
 	// The closest names go first: a move, then a renamed function, then a renamed subtest.
 	for round, key := range []func(report.Case) string{
-		func(t report.Case) string { return t.Declared + "\x00" + t.Variant + "\x00" + t.File },
+		func(t report.Case) string { return c.unmove(t.Declared) + "\x00" + t.Variant + "\x00" + t.File },
 		func(t report.Case) string { return t.Variant },
 		func(t report.Case) string { return strings.Repeat("/", subtestDepth(t)) },
 	} {
