@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"log/slog"
-	"net/url"
 	"slices"
 
 	"github.com/errand-bot/errand/app/config"
@@ -27,11 +26,6 @@ func settings(cfg *config.Config) (job.Settings, error) {
 	for name, secret := range cfg.Secrets {
 		if s.Secrets[name], err = secret.Read(); err != nil {
 			return s, fmt.Errorf("the secret %s: %w", name, err)
-		}
-	}
-	for _, registry := range cfg.Egress.Registries {
-		if address, err := url.Parse(registry.URL); err == nil {
-			s.PrivateRegistries = append(s.PrivateRegistries, address.Hostname())
 		}
 	}
 	return s, nil

@@ -21,8 +21,6 @@ type Settings struct {
 	Attach string
 	// Secrets are the credentials that the ceiling may grant to commands, by name.
 	Secrets map[string]string
-	// PrivateRegistries are the hosts to which the proxy adds a credential.
-	PrivateRegistries []string
 }
 
 // Limits bound what a job may use.

@@ -18,6 +18,8 @@ type Decision struct {
 	Port    int    `json:"port"`
 	Allowed bool   `json:"allowed"`
 	Reason  Reason `json:"reason"`
+	// Credentialed is set when the destination was allowed and is a registry for which the server has a credential.
+	Credentialed bool `json:"credentialed,omitempty"`
 }
 
 // Pattern is the entry that would put the destination on an allowlist.

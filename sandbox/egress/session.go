@@ -79,6 +79,9 @@ func (s *session) server(handler http.Handler) *http.Server {
 }
 
 func (s *session) report(d Decision) {
+	for _, c := range s.rules.credentials {
+		d.Credentialed = d.Credentialed || d.Allowed && c.destination == destination{d.Host, d.Port}
+	}
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
 	if s.onDecision != nil {

@@ -41,10 +41,11 @@ exec tar -cf - -T /dev/null "$@"`
 )
 
 // cacheKey includes the mirror, whose key is the repository's identity: a name can pass to another repository.
-func (b *Bench) cacheKey() string {
+// It also tells a later job whether the caches may hold a private registry's downloads.
+func (b *Bench) cacheKey(private bool) string {
 	source := b.source
 	return fmt.Sprintf("%s/1/%s/%s.tar.zst", CachePrefix,
-		digest(source.Repo.Share().GuestPath), digest(source.Base, source.Policy))
+		digest(source.Repo.Share().GuestPath), digest(source.Base, source.Policy, private))
 }
 
 // ExportCaches saves the home folder's download and build caches, so that later benches for the same repository, base
@@ -67,7 +68,7 @@ func (b *Bench) ExportCaches(ctx context.Context) error {
 		writer.CloseWithError(err)
 		packed <- err
 	}()
-	err := config.Caches.Put(ctx, b.cacheKey(), reader)
+	err := config.Caches.Put(ctx, b.cacheKey(b.factory.Record().PrivateRegistry), reader)
 	reader.CloseWithError(err)
 	if err = cmp.Or(<-packed, err); err != nil {
 		return fmt.Errorf("export the caches: %w", err)
@@ -97,7 +98,12 @@ func (b *Bench) seedCaches(ctx context.Context) error {
 	if _, err := b.box.Stat(ctx, stateDir+"/git"); !sandbox.IsCode(err, sandbox.CodeNotFound) {
 		return onlyFatal(err)
 	}
-	seed, err := caches.Open(ctx, b.cacheKey())
+	seed, err := caches.Open(ctx, b.cacheKey(false))
+	if errors.Is(err, fs.ErrNotExist) {
+		if seed, err = caches.Open(ctx, b.cacheKey(true)); err == nil {
+			b.factory.note(func(r *Record) { r.PrivateRegistry = true })
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

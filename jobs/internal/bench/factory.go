@@ -74,6 +74,8 @@ type Record struct {
 	EgressVerified, EgressUnverified int
 	// Secrets names those that were handed to a command.
 	Secrets []string
+	// PrivateRegistry is set once one was reached, or its downloads came with the warm caches.
+	PrivateRegistry bool
 	// Used sums up the commands that have ended.
 	Used sandbox.Usage
 }

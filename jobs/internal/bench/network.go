@@ -27,6 +27,9 @@ func (b *Bench) openRoute(ctx context.Context, purpose string, declared egress.D
 			r.blocked = append(r.blocked, host)
 			f.say("Blocked %s: %s.", host, decision.Reason)
 		}
+		if decision.Credentialed {
+			f.note(func(r *Record) { r.PrivateRegistry = true })
+		}
 		if f.config.OnEgress != nil {
 			f.config.OnEgress(purpose, decision)
 		}

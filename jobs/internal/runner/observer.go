@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -82,10 +81,10 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner 
 	o.mu.Unlock()
 	for _, row := range rows {
 		observed.Egress = tally(observed.Egress, row)
-		observed.PrivateRegistry = observed.PrivateRegistry || (row.Allowed && slices.ContainsFunc(runner.PrivateRegistries, func(host string) bool { return strings.Contains(row.Host, host) }))
 	}
 
 	record := benches.Record()
+	observed.PrivateRegistry = observed.PrivateRegistry || record.PrivateRegistry
 	observed.EgressProbes += record.EgressVerified - o.probes
 	observed.Used = observed.Used.Add(sandbox.Usage{CPU: record.Used.CPU - o.cpu, PeakMemory: record.Used.PeakMemory})
 	observed.Credentials = slices.Compact(slices.Sorted(slices.Values(append(observed.Credentials, record.Secrets...))))

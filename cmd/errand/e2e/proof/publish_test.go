@@ -3,6 +3,7 @@
 package proof
 
 import (
+	"net/http"
 	"path/filepath"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 )
 
 // approve requires that a case waits with nothing shown, and then lets it go on.
-func approve(s *scene, label, name string, over files) {
+func approve(s *scene, label, name string, over files) *errand {
 	account := "The flaw in " + name
 	e := s.beginAs(label, name, over, e2e.Mend(), modeltest.Finish(account, account))
 	e.await(job.Waiting)
@@ -32,6 +33,7 @@ func approve(s *scene, label, name string, over files) {
 	assert.Contains(s.T, r.pull.Body, account)
 	require.Len(s.T, r.Grants, 1)
 	assert.Equal(s.T, "maintainer", r.Grants[0].By)
+	return e
 }
 
 func TestTheRepositoryOrTheOperatorCanAskForApproval(t *testing.T) {
@@ -59,4 +61,35 @@ func TestAPublicRepositoryHasCarefulDefaults(t *testing.T) {
 	r = s.begin("opted-in", files{".github/errand.yml": e2e.Policy + "publish_logs: true\n"}, e2e.Mend()).result()
 	assert.Contains(t, read(t, r.dir, "logs/head/test.log"), "ok 2 - test/sum.sh")
 	assert.NotContains(t, r.pull.Body, "as hashes")
+}
+
+func TestReadingAPrivateRegistryNeedsApproval(t *testing.T) {
+	t.Parallel()
+	private := func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}
+	listed, inURL, open := newHost(t, private), newHost(t, private), newHost(t, func(http.ResponseWriter, *http.Request) {})
+	s := newScene(t, e2e.Options{
+		Public: true,
+		Settings: "egress: {hosts: ['" + listed + "', '" + open + "'], private_addresses: [127.0.0.1/32], " +
+			"registries: [{url: 'http://" + listed + "', env: E2E_REGISTRY}]}",
+		Env: []string{"E2E_REGISTRY=" + license, "GOPROXY=http://reader:for-reading-only@" + inURL, "GOSUMDB=off"},
+	})
+	reading := func(host, egress string) files {
+		return files{
+			".github/errand.yml": e2e.Policy + "setup: {run: [sh, -e, get.sh], egress: ['" + egress + "']}\n",
+			"get.sh":             "test -d ~/go/pkg/mod && exit\n" + fetch(host) + "mkdir -p ~/go/pkg/mod\n",
+		}
+	}
+	approve(s, "errand", "listed", reading(listed, listed))
+	e := approve(s, "errand", "in-url", reading(inURL, "go"))
+
+	// The next job has the downloads from the warm caches.
+	e.repo.OpenIssue(s.Maintainer, e2e.IssueTitle, e.tag, "errand")
+	s.jobs++
+	s.AwaitJob(s.jobs, job.Waiting)
+
+	assert.Empty(t, s.begin("open", reading(open, open), e2e.Mend()).result().Grants)
 }
