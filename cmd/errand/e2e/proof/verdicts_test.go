@@ -205,3 +205,12 @@ func TestARunnerAmongTheTestsCannotProveItsOwnEdit(t *testing.T) {
 		verdict: proof.Checked, conclusion: "action_required", reason: "how tests are run",
 	}.run(newScene(t, e2e.Options{}))
 }
+
+func TestAnEditToAPassingTestIsNamed(t *testing.T) {
+	t.Parallel()
+	_, r := verdictCase{
+		name: "emptied", files: files{"sum.sh": e2e.FixedSum, "test/sum.sh": e2e.SumTest}, agent: "echo true >test/sum.sh",
+		verdict: proof.Checked, conclusion: "success", reason: "tests only",
+	}.run(newScene(t, e2e.Options{}))
+	assert.Contains(t, r.pull.Body, "Lines of test/sum.sh were changed or removed")
+}

@@ -173,6 +173,9 @@ func (j *judge) scope() string {
 }
 
 func (j *judge) tidy() {
+	if file := j.Source.CutsTests(); j.Ready && file != "" && !slices.Contains(j.Expectations, file) {
+		j.open("Lines of %s were changed or removed, and no run shows whether its tests still ask as much.", file)
+	}
 	if j.Verdict != proof.Proven {
 		j.Tests = slices.DeleteFunc(j.Tests, func(t proof.Test) bool { return t.Role == proof.Proves })
 		if j.proofs+j.buildProofs > 0 {
