@@ -126,6 +126,10 @@ func githubConfig(cfg *config.Config) (*github.Config, error) {
 	if err := cfg.CheckServe(); err != nil {
 		return nil, err
 	}
+	return appConfig(cfg)
+}
+
+func appConfig(cfg *config.Config) (*github.Config, error) {
 	key, err := cfg.GitHub.PrivateKey()
 	return &github.Config{
 		AppID: cfg.GitHub.AppID, PrivateKey: key, Version: Version(),

@@ -6,7 +6,6 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
-	"github.com/errand-bot/errand/jobs/github"
 )
 
 // OpenWithApp is [OpenRecords] with the GitHub App, if the settings name one, for opening issues and looking up
@@ -15,12 +14,9 @@ func OpenWithApp(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jo
 	if cfg.GitHub.AppID == 0 {
 		return OpenRecords(ctx, cfg, log)
 	}
-	key, err := cfg.GitHub.PrivateKey()
+	app, err := appConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return jobs.Open(ctx, jobs.Config{DataDir: cfg.DataDir, Log: log, GitHub: &github.Config{
-		AppID: cfg.GitHub.AppID, PrivateKey: key, Version: Version(),
-		APIURL: cfg.GitHub.APIURL, WebURL: cfg.GitHub.WebURL, GraphQLURL: cfg.GitHub.GraphQLURL,
-	}})
+	return jobs.Open(ctx, jobs.Config{DataDir: cfg.DataDir, Log: log, GitHub: app})
 }

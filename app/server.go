@@ -77,11 +77,12 @@ func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
 func (s *Server) Run(ctx context.Context) error {
 	defer s.worker.Close()
 	defer s.Jobs.Close()
-	routes := handlers.Routes{Jobs: s.Jobs, WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize), Log: s.log}
-	routes.Metrics, routes.CountWebhooks = s.metrics.Handler(s.Jobs.Load, s.log), s.metrics.CountWebhooks
-	routes.RequestBytes, routes.Version = int64(s.cfg.Limits.APIRequestSize), Version()
-	routes.Stopping = ctx.Done()
-	routes.URL, routes.OAuth = s.dashboardURL(), s.oauth
+	routes := handlers.Routes{
+		Jobs: s.Jobs, Version: Version(), Log: s.log, Stopping: ctx.Done(),
+		WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize),
+		RequestBytes: int64(s.cfg.Limits.APIRequestSize), URL: s.dashboardURL(), OAuth: s.oauth,
+		Metrics: s.metrics.Handler(s.Jobs.Load, s.log), CountWebhooks: s.metrics.CountWebhooks,
+	}
 	web := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),

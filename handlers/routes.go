@@ -9,6 +9,7 @@ import (
 	"net/url"
 
 	"github.com/errand-bot/errand/handlers/internal/api"
+	"github.com/errand-bot/errand/handlers/internal/dashboard"
 	"github.com/errand-bot/errand/handlers/internal/mcp"
 	"github.com/errand-bot/errand/handlers/internal/webhook"
 	"github.com/errand-bot/errand/jobs"
@@ -22,7 +23,7 @@ type Routes struct {
 	// Stopping is closed when the server has been asked to stop.
 	Stopping <-chan struct{}
 
-	// URL is where browsers reach the dashboard. Without it there is none.
+	// URL is where browsers reach the dashboard.
 	URL   *url.URL
 	OAuth OAuthClient
 
@@ -41,47 +42,74 @@ type access func(http.Handler) http.Handler
 
 func anyone(next http.Handler) http.Handler { return next }
 
-// Handler returns the server's routes.
+// Handler returns the server's routes, each inside its access rule. What a person who has a token or is signed in
+// may see and do is then up to the service's permission table.
 func (r Routes) Handler() http.Handler {
-	signedByGitHub := webhook.Guard(r.WebhookSecret, r.WebhookBytes)
+	signedByGitHub := r.counted(webhook.Guard(r.WebhookSecret, r.WebhookBytes))
 	v1 := api.API{Jobs: r.Jobs, RequestBytes: r.RequestBytes, Log: r.Log}
 	withToken, tools := v1.WithToken, mcp.Tools{Jobs: r.Jobs, Version: r.Version, Log: r.Log}.Handler()
+	d := dashboard.New(r.Jobs, r.URL, r.OAuth, r.Log)
 	table := []struct {
 		pattern string
-		access  access
 		handler http.Handler
 	}{
-		{"POST /webhook", r.counted(signedByGitHub), webhook.Dispatcher(r.WebhookSecret, r.Jobs, r.Log)},
-		{"GET /healthz", anyone, r.probe(func(context.Context) error { return nil })},
-		{"GET /readyz", anyone, r.unlessStopping(r.probe(r.Jobs.Ready))},
-		{"GET /metrics", anyone, r.metrics()},
+		{"POST /webhook", signedByGitHub(webhook.Dispatcher(r.WebhookSecret, r.Jobs, r.Log))},
+		{"GET /healthz", anyone(r.probe(func(context.Context) error { return nil }))},
+		{"GET /readyz", anyone(r.unlessStopping(r.probe(r.Jobs.Ready)))},
+		{"GET /metrics", anyone(r.metrics())},
 
-		{"GET /api/v1/openapi.json", anyone, v1.Handle(api.Description)},
-		{"GET /api/v1/user", withToken, v1.Handle(api.User)},
-		{"GET /api/v1/key", withToken, v1.Handle(api.Key)},
-		{"GET /api/v1/jobs", withToken, v1.Handle(api.List)},
-		{"POST /api/v1/jobs", withToken, v1.Handle(api.Submit)},
-		{"GET /api/v1/jobs/{id}", withToken, v1.Handle(api.Get)},
-		{"GET /api/v1/jobs/{id}/events", withToken, v1.Handle(api.Events)},
-		{"GET /api/v1/jobs/{id}/log", withToken, v1.Handle(api.Log)},
-		{"GET /api/v1/jobs/{id}/patch", withToken, v1.Handle(api.Patch)},
-		{"GET /api/v1/jobs/{id}/proof", withToken, v1.Handle(api.Proof)},
-		{"POST /api/v1/jobs/{id}/answer", withToken, v1.Handle(api.Answer)},
-		{"POST /api/v1/jobs/{id}/instruct", withToken, v1.Handle(api.Instruct)},
-		{"POST /api/v1/jobs/{id}/continue", withToken, v1.Handle(api.Continue)},
-		{"POST /api/v1/jobs/{id}/grant", withToken, v1.Handle(api.Grant)},
-		{"POST /api/v1/jobs/{id}/cancel", withToken, v1.Handle(api.Cancel)},
-		{"POST /api/v1/jobs/{id}/retry", withToken, v1.Handle(api.Retry)},
-		{"GET /api/", anyone, v1.Handle(api.Unknown)},
-		{"POST /api/", anyone, v1.Handle(api.Unknown)},
-		{"POST /mcp", withToken, tools},
-		{"GET /mcp", withToken, tools},
+		{"GET /api/v1/openapi.json", anyone(v1.Handle(api.Description))},
+		{"GET /api/v1/user", withToken(v1.Handle(api.User))},
+		{"GET /api/v1/key", withToken(v1.Handle(api.Key))},
+		{"GET /api/v1/jobs", withToken(v1.Handle(api.List))},
+		{"POST /api/v1/jobs", withToken(v1.Handle(api.Submit))},
+		{"GET /api/v1/jobs/{id}", withToken(v1.Handle(api.Get))},
+		{"GET /api/v1/jobs/{id}/events", withToken(v1.Handle(api.Events))},
+		{"GET /api/v1/jobs/{id}/log", withToken(v1.Handle(api.Log))},
+		{"GET /api/v1/jobs/{id}/patch", withToken(v1.Handle(api.Patch))},
+		{"GET /api/v1/jobs/{id}/proof", withToken(v1.Handle(api.Proof))},
+		{"POST /api/v1/jobs/{id}/answer", withToken(v1.Handle(api.Answer))},
+		{"POST /api/v1/jobs/{id}/instruct", withToken(v1.Handle(api.Instruct))},
+		{"POST /api/v1/jobs/{id}/continue", withToken(v1.Handle(api.Continue))},
+		{"POST /api/v1/jobs/{id}/grant", withToken(v1.Handle(api.Grant))},
+		{"POST /api/v1/jobs/{id}/cancel", withToken(v1.Handle(api.Cancel))},
+		{"POST /api/v1/jobs/{id}/retry", withToken(v1.Handle(api.Retry))},
+		{"GET /api/", anyone(v1.Handle(api.Unknown))},
+		{"POST /api/", anyone(v1.Handle(api.Unknown))},
+		{"POST /mcp", withToken(tools)},
+		{"GET /mcp", withToken(tools)},
+
+		{"GET /static/{file}", d.Anyone(d.Static)},
+		{"GET /auth/sign-in", d.Anyone(d.SignIn)},
+		{"GET /auth/github", d.Anyone(d.BeginGitHub)},
+		{"GET /auth/callback", d.Anyone(d.FinishGitHub)},
+		{"GET /auth/link", d.Anyone(d.ShowLink)},
+		{"POST /auth/link", d.Anyone(d.UseLink)},
+		{"POST /auth/sign-out", d.SignedIn(d.SignOut)},
+		{"GET /{$}", d.SignedIn(d.List)},
+		{"GET /jobs/{id}", d.SignedIn(d.Overview)},
+		{"GET /jobs/{id}/log", d.SignedIn(d.Log)},
+		{"GET /jobs/{id}/log.txt", d.SignedIn(d.WholeLog)},
+		{"GET /jobs/{id}/news", d.SignedIn(d.News)},
+		{"GET /jobs/{id}/conversation", d.SignedIn(d.Conversation)},
+		{"GET /jobs/{id}/diff", d.SignedIn(d.Diff)},
+		{"GET /jobs/{id}/patch", d.SignedIn(d.Patch)},
+		{"GET /jobs/{id}/resources", d.SignedIn(d.Resources)},
+		{"POST /jobs/{id}/answer", d.SignedIn(d.Answer)},
+		{"POST /jobs/{id}/continue", d.SignedIn(d.Continue)},
+		{"POST /jobs/{id}/grant", d.SignedIn(d.Grant)},
+		{"POST /jobs/{id}/cancel", d.SignedIn(d.Cancel)},
+		{"POST /jobs/{id}/retry", d.SignedIn(d.Retry)},
+		{"GET /insights", d.SignedIn(d.Insights)},
+		{"GET /audit", d.SignedIn(d.Audit)},
+		{"GET /audit.jsonl", d.SignedIn(d.Export)},
+		{"POST /pause", d.SignedIn(d.Pause)},
+		{"POST /resume", d.SignedIn(d.Resume)},
 	}
 	mux := http.NewServeMux()
 	for _, route := range table {
-		mux.Handle(route.pattern, route.access(route.handler))
+		mux.Handle(route.pattern, route.handler)
 	}
-	r.addPages(mux)
 	return mux
 }
 

@@ -133,11 +133,6 @@ func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) 
 	return r.react(ctx, commentPath(id), reaction)
 }
 
-// ReactToReviewComment reacts to an inline comment. Its failure is optional.
-func (r *Repo) ReactToReviewComment(ctx context.Context, id int64, reaction Reaction) error {
-	return r.react(ctx, fmt.Sprintf("/pulls/comments/%d", id), reaction)
-}
-
 func (r *Repo) react(ctx context.Context, subject string, reaction Reaction) error {
 	return optional(r.do(ctx, request{
 		op: "add a reaction", needs: writeThreads, method: http.MethodPost, path: subject + "/reactions",

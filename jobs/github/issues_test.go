@@ -104,7 +104,6 @@ func TestPollingIsConditionalAndStopsAtTheCursor(t *testing.T) {
 			[]any{event.Event, event.Label, event.Actor.Login, event.Issue.Number})
 		assert.Len(t, must(w.repo.IssuesSince(ctx, github.OpenAndClosed, cursor))(t), 2)
 		assert.Equal(t, pull.Number, must(w.repo.PullsSince(ctx, github.OnlyOpen, cursor))(t)[0].Number)
-		assert.Empty(t, must(w.repo.ReviewCommentsSince(ctx, cursor))(t))
 	}
 	assert.Equal(t, []int{200, 200, 200, 200, 200}, w.statusesDuring(poll))
 	assert.Equal(t, []int{304, 304, 304, 304, 304}, w.statusesDuring(poll))

@@ -42,14 +42,6 @@ func (r *Repo) CommentsSince(ctx context.Context, since time.Time) ([]Comment, e
 	})
 }
 
-// ReviewCommentsSince lists the repository's inline comments written or edited at or after since, newest first.
-func (r *Repo) ReviewCommentsSince(ctx context.Context, since time.Time) ([]ReviewComment, error) {
-	req := request{op: "poll for review comments", needs: readPulls, path: "/pulls/comments", query: newestFirst}
-	return feed(ctx, r.send, req, since, func(wire gh.PullRequestComment) (ReviewComment, time.Time) {
-		return reviewCommentFrom(wire), wire.GetUpdatedAt().Time
-	})
-}
-
 // StateFilter chooses issues or pull requests by state.
 type StateFilter string
 

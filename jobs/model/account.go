@@ -92,13 +92,10 @@ const (
 	LimitTokens Limit = "tokens"
 )
 
-// IsMoney reports whether the limit is an amount of [Money] rather than a count.
-func (l Limit) IsMoney() bool { return l != LimitTurns && l != LimitTokens }
-
 // LimitError says that a call was refused before it reached the provider.
 type LimitError struct {
 	Limit Limit
-	// Value is the limit and Used is the spend against it: [Money] if Limit.IsMoney, else a count.
+	// Value is the limit and Used is the spend against it: a count of turns or tokens, or else [Money].
 	Value, Used int64
 }
 

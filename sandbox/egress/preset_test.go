@@ -35,8 +35,6 @@ func TestGoSettingsComeFromGoItself(t *testing.T) {
 	a := attach(t, p, openSandbox(t), allow(t, "go"))
 	assert.Equal(t, "https://a.test/go|https://b.test:8443,direct", a.env.get("GOPROXY"))
 	assert.Equal(t, "corp.test", a.env.get("GONOSUMDB"))
-	preset, _ := p.PresetFor(t.Context(), Decision{Host: "sums.test", Port: 443})
-	assert.Equal(t, Go, preset)
 }
 
 func TestAPresetWithoutItsToolAllowsNothingAndSaysWhy(t *testing.T) {

@@ -169,15 +169,3 @@ func (p *Proxy) Covers(ctx context.Context, ceiling Declaration, host string) bo
 		return err == nil && len(wanted.Beyond(own)) == 0
 	})
 }
-
-// PresetFor finds the preset that would allow a refused destination, which is the better fix than naming its host.
-func (p *Proxy) PresetFor(ctx context.Context, refused Decision) (Preset, bool) {
-	for _, preset := range Presets() {
-		if e, err := p.presets.get(ctx, preset); err == nil {
-			if _, ok := e.find(destination{refused.Host, refused.Port}); ok {
-				return preset, true
-			}
-		}
-	}
-	return "", false
-}

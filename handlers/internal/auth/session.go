@@ -24,7 +24,7 @@ type Browsers struct {
 // Session is a browser that is signed in.
 type Session struct {
 	Actor jobs.Actor
-	// FormToken must come back with every form. Only a page served to this session can know it.
+	// FormToken must come back with every form. Only a page served to its browser can know it.
 	FormToken string
 }
 

@@ -207,29 +207,3 @@ func (c *Checkout) StartMerge(ctx context.Context, from worktree.Checkpoint, oth
 	c.bench.onlyBase.Store(false)
 	return c.tree.StartMerge(ctx, from, other)
 }
-
-// Switch moves a check's checkout to another commit in place, undoing what commands did to tracked files. Ignored
-// files and services stay. Set-up runs again if a manifest or lock file differs, and may fail with a [*SetupError].
-// No other call may be in progress on the bench.
-func (c *Checkout) Switch(ctx context.Context, commit string) error {
-	if c.bench.forAgent {
-		return errors.New("switching the agent's bench to another commit would discard its work")
-	}
-	c.bench.onlyBase.Store(false)
-	to, err := c.source.Repo.At(commit)
-	if err != nil {
-		return err
-	}
-	changes, err := c.source.Repo.Changes(ctx, c.source.At.Commit, commit)
-	if err != nil {
-		return err
-	}
-	if _, err := c.tree.Restore(ctx, to); err != nil {
-		return err
-	}
-	c.source.At = to
-	if slices.ContainsFunc(changes, changesDependencies) {
-		return c.setUp(ctx, to)
-	}
-	return nil
-}

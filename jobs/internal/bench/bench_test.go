@@ -44,11 +44,10 @@ func TestAgentResumesWithItsWork(t *testing.T) {
 		capture, err = b.Capture(t.Context(), f.spec.At)
 		require.NoError(t, err)
 		assert.False(t, capture.Changed)
-		require.ErrorContains(t, b.Switch(t.Context(), f.spec.Base), "would discard")
 	})
 }
 
-func TestCheckIsFreshAndSwitchesInPlace(t *testing.T) {
+func TestCheckIsFreshAndFollowsItsLockFile(t *testing.T) {
 	withAndWithoutMounts(t, func(t *testing.T, backend sandbox.Backend) {
 		f, ctx := newFixture(t, backend, project, installing), t.Context()
 		b := f.check()
@@ -58,10 +57,10 @@ func TestCheckIsFreshAndSwitchesInPlace(t *testing.T) {
 		f.spec.At = f.head("code", "head\n")
 		b = f.check()
 		assert.Equal(t, "v1\nhead\n", string(f.run(b, "test").Log))
-		require.NoError(t, b.Switch(ctx, f.spec.Base))
-		assert.Equal(t, "v1\nbase\n", string(f.run(b, "test").Log))
 		assert.Equal(t, "run", f.shell(b, "test ! -e ~/planted; cat ~/runs"))
-		require.NoError(t, b.Switch(ctx, f.head("deps.lock", "v2\n").Commit))
+		require.NoError(t, b.Close())
+		f.spec.At = f.head("deps.lock", "v2\n")
+		b = f.check()
 		assert.Equal(t, "v2\nbase\n", string(f.run(b, "test").Log))
 
 		require.NoError(t, b.Remove(ctx))
@@ -227,17 +226,6 @@ func TestFileCalls(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want, files, dir)
 		}
-		matches, more, err := b.Search(ctx, "-?v[0-9]", ".")
-		require.NoError(t, err)
-		assert.False(t, more)
-		assert.Equal(t, []worktree.Match{
-			{Path: "deps.lock", Line: 1, Text: "v1"}, {Path: "src/new", Line: 2, Text: "-v1"},
-		}, matches)
-		matches, _, err = b.Search(ctx, "absent", "src")
-		require.NoError(t, err)
-		assert.Empty(t, matches)
-		_, _, err = b.Search(ctx, "(", ".")
-		require.ErrorIs(t, err, worktree.ErrBadSearch)
 
 		_, err = b.ReadFile(ctx, "../etc/passwd")
 		assert.Equal(t, sandbox.CodeOutside, sandbox.CodeOf(err))

@@ -76,10 +76,6 @@ func TestOnlyTheBaseExports(t *testing.T) {
 		func(b *Bench) { f.shell(b, "true") },
 		func(b *Bench) { assert.Equal(t, Ran, f.run(b, "deploy").Status) },
 		func(b *Bench) { require.NoError(t, b.WriteFile(ctx, "code", nil)) },
-		func(b *Bench) {
-			require.NoError(t, b.Switch(ctx, head.Commit))
-			require.NoError(t, b.Switch(ctx, f.spec.Base))
-		},
 	} {
 		b := f.check()
 		taint(b)

@@ -97,17 +97,3 @@ func (b *Bench) List(ctx context.Context, dir string) ([]string, error) {
 	}
 	return files, err
 }
-
-// Search finds an extended regular expression in a checkout's text files under a folder, skipping ignored ones.
-// More is set when there were too many matches to return. A bad pattern or folder is [worktree.ErrBadSearch].
-func (b *Bench) Search(ctx context.Context, pattern, dir string) (matches []worktree.Match, more bool, err error) {
-	c, rest := b.locate(dir)
-	if c == nil {
-		return nil, false, fmt.Errorf("%w: %q is not in a repository", worktree.ErrBadSearch, dir)
-	}
-	matches, more, err = c.tree.Search(ctx, pattern, rest)
-	for i, match := range matches {
-		matches[i].Path, matches[i].Text = c.toolPath(match.Path), b.factory.config.Redactor.String(match.Text)
-	}
-	return matches, more, err
-}

@@ -135,16 +135,6 @@ func argumentLists(command policy.Command) [][]string {
 	return lists
 }
 
-var dependencyFiles = []string{
-	"**/{go.mod,go.sum,go.work,package.json,package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,*.lock}",
-	"**/{pyproject.toml,setup.py,setup.cfg,requirements*.txt,Pipfile,Cargo.toml,Gemfile,composer.json}",
-	"**/{pom.xml,*.gradle,*.gradle.kts,*.csproj}",
-}
-
-func changesDependencies(change worktree.Change) bool {
-	return policy.Match(dependencyFiles, change.Path) || policy.Match(dependencyFiles, change.OldPath)
-}
-
 // digest names plain data.
 func digest(values ...any) string {
 	hash := sha256.New()

@@ -41,6 +41,9 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"a thread has one live job":            testOneLiveJob,
 		"mail is taken once and in order":      testMail,
 		"spend is summed by job and thread":    testSpend,
+		"lists keep to their scope":            testScopes,
+		"tokens, sessions and submissions":     testCredentials,
+		"resuming wakes queued jobs":           testPause,
 		"cursors":                              testCursors,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })

@@ -198,9 +198,6 @@ exclude() {
 
 files() { git ls-files -z -t --cached --others --deleted --exclude-standard; }
 
-# search PATTERN FOLDER
-search() { git grep --untracked -I -n -z -E -e "$1" -- "$2"; }
-
 # merge COMMIT: lists the conflicts.
 merge() {
 	export GIT_DIR="$dir/.git"

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package asking tests, from end to end, how people ask for work on GitHub and how a job waits for them.
 package asking
 

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package browser tests the web pages in headless Chromium. With ERRAND_SCREENSHOTS set to a folder, it leaves
 // pictures of them there.
 package browser

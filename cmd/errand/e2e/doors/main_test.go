@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package doors tests the ways into Errand: the command line, the HTTP API, MCP and comments on GitHub.
 package doors
 

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package ops tests the running of a server: pausing, stopping, watching, tidying, keys, backups and the systemd unit.
 package ops
 

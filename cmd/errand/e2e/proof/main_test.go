@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package proof tests the verdicts, the gates and what may leave the server, from end to end.
 package proof
 

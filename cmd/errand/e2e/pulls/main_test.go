@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package pulls tests what happens after a pull request is opened, polling, and GitHub's ways of failing.
 package pulls
 

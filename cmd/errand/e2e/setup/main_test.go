@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package setup tests `errand setup`, `errand doctor` and `errand config` from end to end.
 package setup
 
