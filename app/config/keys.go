@@ -21,8 +21,11 @@ var (
 var topLevelKey = regexp.MustCompile(`(?m)^([\w-]+) *:`)
 
 // IsOperatorFile tells the operator's file from a repository's by its top-level keys, even when they are misspelt or
-// the YAML is broken. If the keys do not tell, only a file in a folder named .github is a repository's.
+// the YAML is broken. A file in a folder named .github is always a repository's.
 func IsOperatorFile(path string, data []byte) bool {
+	if abs, err := filepath.Abs(path); err == nil && filepath.Base(filepath.Dir(abs)) == ".github" {
+		return false
+	}
 	known := append(namesOf(reflect.TypeFor[Config]()), repositoryKeys...)
 	lead := 0
 	for _, key := range topLevelKeys(data) {
@@ -34,13 +37,7 @@ func IsOperatorFile(path string, data []byte) bool {
 			lead++
 		}
 	}
-	if lead != 0 {
-		return lead > 0
-	}
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	return filepath.Base(filepath.Dir(path)) != ".github"
+	return lead >= 0
 }
 
 func topLevelKeys(data []byte) []string {

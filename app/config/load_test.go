@@ -181,7 +181,7 @@ func TestIsOperatorFile(t *testing.T) {
 		"base: dev": false, "comands: {}": false, "setup: [\npublish: auto": false, "\uFEFFtest_files: []\r\n": false,
 	} {
 		assert.Equal(t, want, IsOperatorFile("errand.yml", []byte(text)), text)
-		assert.Equal(t, want, IsOperatorFile(".github/errand.yml", []byte(text)), text)
+		assert.False(t, IsOperatorFile(".github/errand.yml", []byte(text)), text)
 	}
 	assert.True(t, IsOperatorFile("errand.yml", []byte("publish: auto")))
 	assert.False(t, IsOperatorFile("x/.github/errand.yml", []byte("publish: auto")))

@@ -40,7 +40,7 @@ func (d Demo) playOnTheWeb(ctx context.Context, s *stage, issue *githubtest.Issu
 	}
 	switch {
 	case ctx.Err() != nil:
-		return nil
+		return nil //nolint:nilerr // Ctrl-C is how this demo ends
 	case err != nil && !d.AnswerOnTheWeb:
 		return err
 	case err != nil:

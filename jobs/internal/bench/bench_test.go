@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
@@ -227,7 +226,7 @@ func TestFileCalls(t *testing.T) {
 			assert.Equal(t, want, files, dir)
 		}
 
-		_, err = b.ReadFile(ctx, "../etc/passwd")
+		_, err := b.ReadFile(ctx, "../etc/passwd")
 		assert.Equal(t, sandbox.CodeOutside, sandbox.CodeOf(err))
 		assert.Equal(t, sandbox.CodeNotFound, sandbox.CodeOf(b.RemoveFile(ctx, "code")))
 

@@ -2,12 +2,10 @@ package bench
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
 )
 

@@ -41,10 +41,13 @@ func (in *Inbox) Drain(ctx context.Context, lane string) (time.Time, error) {
 		}
 		givenUp, result := retry.Mail(err, mail.Attempts)
 		if !givenUp {
+			if result != nil && ctx.Err() == nil {
+				in.Log.Warn("an activity will be tried again", "activity", c.Key, "error", err)
+			}
 			return result
 		}
 		in.Log.Warn("gave up on an activity", "activity", c.Key, "place", c.Place.String(), "error", err)
-		if !c.addressed || github.IsGone(err) {
+		if !c.addressed || github.IsGone(err) || !retry.FromGitHub(err) {
 			return nil
 		}
 		return c.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: github.Explain(err)})

@@ -39,15 +39,20 @@ func (o *Outbox) Drain(ctx context.Context, lane string) (time.Time, error) {
 		err := o.apply(ctx, effect, mail.Attempts)
 		givenUp, result := retry.Mail(err, mail.Attempts)
 		if !givenUp {
+			if result != nil && ctx.Err() == nil {
+				o.Log.Warn("a write to GitHub will be tried again", "effect", effect.Key, "error", err)
+			}
 			return result
 		}
 		o.Log.Warn("gave up on a write to GitHub", "effect", effect.Key, "place", effect.Place.String(), "error", err)
 		if effect.Kind != job.PublishWork {
 			return nil
 		}
-		return o.finish(ctx, effect.JobID, func(record *job.Record) error {
-			return record.End(job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)})
-		})
+		stop := job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}
+		if !retry.FromGitHub(err) {
+			stop = job.Stop{Reason: job.Internal, Detail: "The results could not be posted; the server's log says why."}
+		}
+		return o.finish(ctx, effect.JobID, func(record *job.Record) error { return record.End(stop) })
 	})
 }
 

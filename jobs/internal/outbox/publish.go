@@ -3,6 +3,7 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -80,9 +81,11 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	if err != nil {
 		return err
 	}
-	// The check run comes first, so that the pull request is never seen without it.
-	if err := d.postCheckRun(ctx, repo, about); err != nil {
-		return err
+	// The check run comes first, so that the pull request is never seen without it. If the App may not make one,
+	// the pull request still carries the proof, and the job then fails with the reason.
+	checkErr := d.postCheckRun(ctx, repo, about)
+	if checkErr != nil && !errors.Is(checkErr, github.ErrPermission) {
+		return checkErr
 	}
 	target := d.Thread.Targets[work.Target]
 	spec := github.PullSpec{Key: d.Thread.ID, Head: target.Branch, Base: target.Base, Draft: !about.Ready}
@@ -111,7 +114,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Unguarded: work.Unguarded,
 		}
 	})
-	if err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
+	if err = cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
 		return err
 	}
 	return d.courtesy(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))

@@ -9,10 +9,12 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 )
 
-// mailAttempts, at the longest pause, lets mail outlast an outage of about a day.
 const (
+	// mailAttempts, at the longest pause, lets mail outlast an outage of about a day.
 	mailAttempts = 300
-	longestPause = 5 * time.Minute
+	// faultAttempts gives a fault on this side about an hour to pass, before it stops holding up its lane.
+	faultAttempts = 20
+	longestPause  = 5 * time.Minute
 )
 
 // Pause is how long to wait after a number of failed attempts.
@@ -21,12 +23,17 @@ func Pause(attempts int) time.Duration { return min(time.Second<<min(attempts, 1
 // Mail sorts the error of handling an activity or an effect. It returns what to tell the store, which is nil once
 // the mail is finished with, and whether it was given up on.
 func Mail(err error, attempts int) (givenUp bool, result error) {
-	var refusal *github.Error
-	if !errors.As(err, &refusal) {
-		return false, err
+	if err == nil {
+		return false, nil
 	}
 	at, passes := github.Retry(err)
-	if attempts >= mailAttempts || (!passes && !errors.Is(err, github.ErrSuspended)) {
+	limit := 0
+	if passes || errors.Is(err, github.ErrSuspended) {
+		limit = mailAttempts
+	} else if !FromGitHub(err) {
+		limit = faultAttempts
+	}
+	if attempts >= limit {
 		return true, nil
 	}
 	if at.IsZero() {
@@ -34,3 +41,6 @@ func Mail(err error, attempts int) (givenUp bool, result error) {
 	}
 	return false, &store.Later{At: at, Err: err}
 }
+
+// FromGitHub reports whether err is a call to GitHub that failed, rather than a fault on this side.
+func FromGitHub(err error) bool { return errors.As(err, new(*github.Error)) }

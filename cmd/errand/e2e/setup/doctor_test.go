@@ -82,7 +82,7 @@ func TestDoctorOnASoundInstallationAndABrokenOne(t *testing.T) {
 func TestDoctorOnAMachineThatForbidsSandboxes(t *testing.T) {
 	t.Parallel()
 	// The sandbox's user must be able to reach this one, which it cannot below t.TempDir.
-	bin, err := os.MkdirTemp("", "errand-bin-")
+	bin, err := os.MkdirTemp("", "errand-bin-") //nolint:usetesting // as said above
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(bin) })
 	require.NoError(t, os.Chmod(bin, 0o755))
