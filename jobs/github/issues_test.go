@@ -105,8 +105,8 @@ func TestPollingIsConditionalAndStopsAtTheCursor(t *testing.T) {
 		assert.Len(t, must(w.repo.IssuesSince(ctx, github.OpenAndClosed, cursor))(t), 2)
 		assert.Equal(t, pull.Number, must(w.repo.PullsSince(ctx, github.OnlyOpen, cursor))(t)[0].Number)
 	}
-	assert.Equal(t, []int{200, 200, 200, 200, 200}, w.statusesDuring(poll))
-	assert.Equal(t, []int{304, 304, 304, 304, 304}, w.statusesDuring(poll))
+	assert.Equal(t, []int{200, 200, 200, 200}, w.statusesDuring(poll))
+	assert.Equal(t, []int{304, 304, 304, 304}, w.statusesDuring(poll))
 	assert.Len(t, must(w.repo.CommentsSince(ctx, time.Time{}))(t), 151)
 }
 

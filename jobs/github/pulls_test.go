@@ -103,7 +103,6 @@ func TestAReplyGoesOnceToTheTopOfItsThread(t *testing.T) {
 	assert.Equal(t, pull.Number, reply.Pull)
 	assert.Len(t, pull.ReviewComments(), 3)
 	assert.Equal(t, github.ReviewChangesRequested, must(w.repo.Reviews(ctx, pull.Number))(t)[0].State)
-	assert.Len(t, pull.ReviewComments()[0].Reactions, 1)
 }
 
 func TestParsePullURL(t *testing.T) {

@@ -42,7 +42,8 @@ func testScopes(t *testing.T, s *Store) {
 		require.Len(t, must(s.List(ctx, listing))(t), want)
 		require.Len(t, must(s.JobFigures(ctx, scope, time.Unix(0, 0)))(t), want)
 		require.Len(t, must(s.PullFigures(ctx, scope, time.Unix(0, 0)))(t), want)
-		require.Len(t, must(s.Trail(ctx, TrailQuery{Scope: scope, Repository: "acme/widgets", Actor: "maintainer", Limit: 1}))(t), want)
+		trail := TrailQuery{Scope: scope, Repository: "acme/widgets", Actor: "maintainer", Before: TrailPosition{AtMillis: 1 << 50}, Limit: 1}
+		require.Len(t, must(s.Trail(ctx, trail))(t), want)
 	}
 	require.Len(t, must(s.Repos(ctx))(t), 1)
 	require.Empty(t, must(s.LiveIn(ctx, pull.Repo.ID))(t))
