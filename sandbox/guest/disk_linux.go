@@ -17,6 +17,8 @@ const (
 	// diskSlack lets a full workspace still be committed and tidied.
 	diskSlack = 16 << 20
 	blockSize = 512
+	// smallFile is the size below which a file is counted without asking whether it is a program mounted read-only.
+	smallFile = 64 << 10
 )
 
 var writableFolders = []string{sandbox.Root, sandbox.Home, "/tmp", "/var/tmp", "/dev/shm"}
@@ -143,12 +145,13 @@ func (u *usage) addTree(parent int, name string) {
 	if unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return
 	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+	isDir := stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	if !isDir && stat.Size < smallFile {
 		u.add(&stat)
 		return
 	}
 	var fs unix.Statfs_t
-	handle, err := unix.Openat(parent, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	handle, err := unix.Openat(parent, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return
 	}
@@ -156,7 +159,9 @@ func (u *usage) addTree(parent int, name string) {
 	if unix.Fstatfs(handle, &fs) != nil || fs.Flags&unix.ST_RDONLY != 0 { // a share or a toolchain
 		return
 	}
-	u.add(&stat)
+	if u.add(&stat); !isDir {
+		return
+	}
 	path := "/proc/self/fd/" + strconv.Itoa(handle)
 	locked := stat.Mode&0o500 != 0o500
 	u.sawLocked = u.sawLocked || locked
