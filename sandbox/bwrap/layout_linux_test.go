@@ -176,3 +176,20 @@ func TestFullWorkspaceCanBeReopened(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, sandbox.Disk, result.Limit)
 }
+
+func TestAProgramShownBelowTmpIsNotTheSandboxsDiskUse(t *testing.T) {
+	dir, err := os.MkdirTemp("/tmp", "errand-tool-") //nolint:usetesting // it must be below the sandbox's own /tmp
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	require.NoError(t, os.Mkdir(dir+"/bin", 0o755))
+	require.NoError(t, os.WriteFile(dir+"/large", []byte("#!/bin/sh\nexit\n"+strings.Repeat("#", 8<<20)), 0o755))
+	require.NoError(t, os.Symlink("../large", dir+"/bin/large"))
+	t.Setenv("PATH", dir+"/bin:"+os.Getenv("PATH"))
+
+	box := sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{Limits: sandbox.Limits{DiskBytes: 4 << 20}})
+	result, err := box.Run(t.Context(), sandbox.Command{Timeout: patience, Args: []string{
+		"sh", "-ec", "large; head -c 8M /dev/zero >big; sleep 999",
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, sandbox.Disk, result.Limit)
+}
