@@ -6,8 +6,14 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
+# On a new machine most of the time goes to compiling the model SDKs and SQLite. Leaving out debug information, and
+# letting the compiler use more memory, saves nearly a third of it.
+GO      := GOGC=400 GOMEMLIMIT=3GiB go
+LEAN    := -gcflags=all=-dwarf=false
+GO_TEST := $(GO) test $(LEAN) -ldflags '-s -w' -count=1 -vet=off -exec 'env -u GOGC -u GOMEMLIMIT'
+
 build:
-	go build -ldflags '-s -w -X $(MODULE)/app.version=$(VERSION)' -o bin/errand ./cmd/errand
+	$(GO) build $(LEAN) -ldflags '-s -w -X $(MODULE)/app.version=$(VERSION)' -o bin/errand ./cmd/errand
 
 bubblewrap:
 	@bash .ci/bubblewrap.sh
@@ -18,12 +24,13 @@ demo: bubblewrap build
 
 # vet has a target of its own, and would take this one a minute longer on a new machine.
 test: bubblewrap build
-	ERRAND_BINARY=$(CURDIR)/bin/errand go test -count=1 -vet=off -ldflags '-s -w' ./...
+	ERRAND_BINARY=$(CURDIR)/bin/errand $(GO_TEST) ./...
 
 # The tests behind the build tag "slow": other toolchains, real servers, and most journeys.
 test-slow: bubblewrap build
 	bash .ci/install-tools.sh
-	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_OPENAPI_DIR=$(CURDIR)/.tools/openapi bash .ci/test-slow.sh
+	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_OPENAPI_DIR=$(CURDIR)/.tools/openapi \
+		$(GO_TEST) -tags slow -timeout 30m $$(bash .ci/slow-packages.sh)
 
 lint:
 	bash .ci/tools/golangci-lint.sh
