@@ -36,7 +36,7 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 	}
 	var changed, understood bool
 	for _, c := range append(working, stopping...) {
-		r.logf("▶ %s %s", c.Name, clip(c.Args, 2000))
+		r.logCall(c.Name, c.Args)
 		writes := r.tool(c.Name).writes
 		result, err := r.runCall(ctx, c)
 		if _, malformed := errors.AsType[malformedError](err); !malformed {
@@ -54,15 +54,12 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 			if errors.Is(context.Cause(ctx), ErrStopped) {
 				return nil, cmp.Or(r.abandonCalls(ctx, c), context.Cause(ctx))
 			}
-			if result, err = r.explain(ctx, err); err != nil {
+			if result.Text, err = r.explain(ctx, err); err != nil {
 				return nil, fmt.Errorf("run the tool %s: %w", c.Name, err)
 			}
 		}
-		if c.Result = result; c.IsError {
-			r.logf("%s", result)
-		} else if result != "" {
-			r.logTold("%s", result)
-		}
+		r.state.setReply(c, result)
+		r.logReply(result, c.IsError)
 	}
 	if understood {
 		r.state.Malformed = 0
@@ -91,26 +88,18 @@ func (r *run) abandonCalls(ctx context.Context, stopped *call) error {
 }
 
 // runCall returns the call's result, which is empty if the call became the outcome.
-func (r *run) runCall(ctx context.Context, c *call) (string, error) {
-	t := r.tool(c.Name)
-	if t.name == "" {
-		return "", malformedError("There is no such tool in this job. Use the tools that are listed.")
-	}
-	args := []byte(cmp.Or(strings.TrimSpace(c.Args), "{}"))
-	if err := t.parameters.check(args); err != nil {
-		return "", err
+func (r *run) runCall(ctx context.Context, c *call) (Reply, error) {
+	t, args, err := r.parse(c.Name, c.Args)
+	if err != nil {
+		return Reply{}, err
 	}
 	if t.stop != nil {
-		return "", r.stopWith(t, c, args)
+		return Reply{}, r.stopWith(t, c, args)
 	}
 	if t.writes {
 		r.state.Open = nil
 	}
-	result, err := t.work(ctx, r.Bench, args)
-	if err == nil {
-		r.benchFailures = 0
-	}
-	return result, err
+	return r.work(ctx, t, args)
 }
 
 func (r *run) stopWith(t tool, c *call, args []byte) error {
@@ -120,43 +109,13 @@ func (r *run) stopWith(t tool, c *call, args []byte) error {
 	if slices.ContainsFunc(r.state.Turns[len(r.state.Turns)-1].Calls, func(c call) bool { return c.IsError }) {
 		return refusef("Another call in the same reply failed. Read its result first.")
 	}
-	outcome, err := t.stop(r, args)
+	outcome, err := t.stop(r.Brief, r.state.Open, args)
 	if err != nil {
 		return err
 	}
 	c.Stopped, r.state.Outcome = true, &outcome
 	r.state.Open = cmp.Or(outcome.Question, outcome.KeepWaiting)
 	return nil
-}
-
-// explain turns a tool's error into words for the model, or returns it if the run cannot go on.
-func (r *run) explain(ctx context.Context, err error) (string, error) {
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
-	}
-	if errors.Is(err, ErrBenchBroken) {
-		return "", err
-	}
-	if malformed, ok := errors.AsType[malformedError](err); ok {
-		return "Refused: " + malformed.Error(), nil
-	}
-	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		// A reason may quote a file's name, so it is kept to one short line.
-		return "Refused: " + oneLine(clip(printable(refused.Reason), 1000)), nil
-	}
-	r.logf("The sandbox failed: %v", err)
-	if r.benchFailures++; r.benchFailures >= maxBenchFailures {
-		return "", fmt.Errorf("%w: %w", ErrBenchBroken, err)
-	}
-	return sandboxFailed, nil
-}
-
-// tool returns the zero tool for a name that is not on offer.
-func (r *run) tool(name string) tool {
-	if i := slices.IndexFunc(r.tools, func(t tool) bool { return t.name == name }); i >= 0 {
-		return r.tools[i]
-	}
-	return tool{}
 }
 
 func decodeArgs[T any](args []byte) (T, error) {

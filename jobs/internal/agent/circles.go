@@ -20,6 +20,9 @@ func (t turn) signature() string {
 	var parts []string
 	for _, c := range t.Calls {
 		parts = append(parts, c.Name, c.Args, untrustedID.ReplaceAllString(c.Result, ""))
+		for _, image := range c.Images {
+			parts = append(parts, string(image.Data))
+		}
 	}
 	return hash(parts...)
 }

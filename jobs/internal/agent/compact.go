@@ -68,6 +68,7 @@ func (r *run) compact(summary string) error {
 		images []Image
 		calls  []string
 	)
+	removeCallImages(s.visible(), imageRemoved)
 	for i := s.Start; i < len(s.Turns); i++ {
 		t := &s.Turns[i]
 		images, t.Images, t.Native = append(images, t.Images...), nil, nil
@@ -79,7 +80,7 @@ func (r *run) compact(summary string) error {
 		summary = "Your latest calls were:\n" + strings.Join(calls[max(0, len(calls)-recentCalls):], "\n")
 	}
 	clear(s.Told)
-	message, err := r.briefings()
+	message, err := Briefings(r.Brief, s.Told)
 	if err != nil {
 		return err
 	}

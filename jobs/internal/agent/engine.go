@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 )
@@ -44,14 +43,11 @@ func New(config Config) *Engine {
 
 // run is one call of Run.
 type run struct {
-	Session
+	toolbox
 	config Config
 	state  *state
 	wire   wire
 	system string
-	tools  []tool
-
-	benchFailures int // in a row
 }
 
 // Run works until the agent has an outcome. On a state that already has one, and with no new input, it returns that
@@ -87,19 +83,13 @@ func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
 }
 
 func (e *Engine) begin(session Session) (*run, error) {
-	if session.Log == nil {
-		session.Log = io.Discard
-	}
-	if session.Told == nil {
-		session.Told = session.Log
-	}
-	r := &run{Session: session, config: e.config, wire: newWire(session.Model), tools: toolsFor(session.Brief)}
+	r := &run{toolbox: newToolbox(session, toolsFor(session)), config: e.config, wire: newWire(session.Model)}
 	var err error
 	if r.state, err = decodeState(session.State); err != nil {
 		r.logf("The saved conversation cannot be read: %v", errors.Unwrap(err))
 		return nil, err
 	}
-	if r.system, err = systemPrompt(); err != nil {
+	if r.system, err = SystemPrompt(); err != nil {
 		return nil, err
 	}
 	r.state.CacheKey = cmp.Or(r.state.CacheKey, rand.Text())
@@ -177,13 +167,4 @@ func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
 		return fmt.Errorf("save the conversation: %w", err)
 	}
 	return nil
-}
-
-func (r *run) logf(format string, args ...any) {
-	// A log that cannot be written must not stop the work.
-	_, _ = fmt.Fprintln(r.Log, printable(fmt.Sprintf(format, args...)))
-}
-
-func (r *run) logTold(format string, args ...any) {
-	_, _ = fmt.Fprintln(r.Told, printable(fmt.Sprintf(format, args...)))
 }

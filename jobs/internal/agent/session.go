@@ -21,7 +21,9 @@ type Session struct {
 	// remembers which IDs it has taken in. An input that is new while an outcome is pending answers that outcome.
 	Inputs func(ctx context.Context) ([]Input, error)
 	Bench  Bench
-	Model  *model.Client
+	// Tools are offered beside the agent's own.
+	Tools []Tool
+	Model *model.Client
 	// Save stores the state: after each model reply, before its tools run, and again after them. When
 	// filesMayHaveChanged is set, the files must be stored with it. Tool calls that were pending in a saved state are
 	// run again, so the files must be as they were at that Save.

@@ -53,6 +53,10 @@ type call struct {
 	// Result is empty while the call is pending.
 	Result  string `json:"result,omitempty"`
 	IsError bool   `json:"is_error,omitempty"`
+	// Images are part of the result.
+	Images []Image `json:"images,omitempty"`
+	// Public, if set, is shown to people in place of the result.
+	Public string `json:"public,omitempty"`
 	// Stopped marks a call that became an outcome. Its result is the input that came next.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -147,20 +151,6 @@ func (s *state) forgetReasoning() bool {
 
 // callID has nine letters and digits, the only form that every provider accepts.
 func callID(turn, index int) string { return fmt.Sprintf("c%05dx%02d", turn, index) }
-
-// dropImages is for a model that cannot take the images. It reports whether there were any.
-func (s *state) dropImages() bool {
-	dropped := false
-	for i := range s.Turns {
-		if t := &s.Turns[i]; len(t.Images) > 0 {
-			t.Text, t.Images, dropped = t.Text+"\n\n"+imageLeftOut, nil, true
-		}
-	}
-	if dropped {
-		s.forgetReasoning()
-	}
-	return dropped
-}
 
 // shrink makes room by removing long output from all but the latest turns. What people said is kept. It reports
 // whether it removed anything.

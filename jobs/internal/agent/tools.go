@@ -12,37 +12,47 @@ type tool struct {
 	parameters        schema
 	writes            bool // it may change files
 	work              workFunc
-	stop              func(r *run, args []byte) (savedOutcome, error)
+	stop              func(brief Brief, open *Question, args []byte) (savedOutcome, error)
 }
 
-type workFunc func(ctx context.Context, bench Bench, args []byte) (result string, err error)
+type workFunc func(ctx context.Context, bench Bench, args []byte) (Reply, error)
 
 // toolsFor depends on as little of the brief as it can, since a change of tools costs the cache and the reasoning.
 // For that reason keep_waiting is listed from the start, and the catalog is described in a message.
-func toolsFor(brief Brief) []tool {
+func toolsFor(session Session) []tool {
 	tools := []tool{readTool, writeTool, editTool}
-	if brief.Shell {
+	if session.Brief.Shell {
 		tools = append(tools, bashTool)
 	} else {
 		tools = append(tools, listTool, searchTool, deleteTool)
 	}
-	if len(brief.Commands) > 0 {
-		tools = append(tools, commandTool)
-	}
-	if brief.GrantHosts {
-		tools = append(tools, hostTool)
-	}
-	return append(tools, askTool, keepWaitingTool, finishTool(brief))
+	return append(tools, errandTools(session)...)
 }
 
-// onBench gives a tool its arguments as a struct.
+// errandTools are those that no other agent program brings along.
+func errandTools(session Session) []tool {
+	var tools []tool
+	if len(session.Brief.Commands) > 0 {
+		tools = append(tools, commandTool)
+	}
+	for _, extra := range session.Tools {
+		tools = append(tools, extra.adopt())
+	}
+	if session.Brief.GrantHosts {
+		tools = append(tools, hostTool)
+	}
+	return append(tools, askTool, keepWaitingTool, finishTool(session.Brief))
+}
+
+// onBench gives a tool that replies in text its arguments as a struct.
 func onBench[T any](work func(context.Context, Bench, T) (string, error)) workFunc {
-	return func(ctx context.Context, bench Bench, raw []byte) (string, error) {
+	return func(ctx context.Context, bench Bench, raw []byte) (Reply, error) {
 		args, err := decodeArgs[T](raw)
 		if err != nil {
-			return "", err
+			return Reply{}, err
 		}
-		return work(ctx, bench, args)
+		text, err := work(ctx, bench, args)
+		return Reply{Text: text}, err
 	}
 }
 
@@ -50,6 +60,7 @@ func onBench[T any](work func(context.Context, Bench, T) (string, error)) workFu
 type schema struct {
 	Type        string     `json:"type"`
 	Description string     `json:"description,omitempty"`
+	Enum        []string   `json:"enum,omitempty"`
 	Properties  properties `json:"properties,omitzero"`
 	Required    []string   `json:"required,omitempty"`
 	Items       *schema    `json:"items,omitempty"`

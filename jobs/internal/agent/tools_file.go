@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,11 +27,11 @@ type pathArgs struct{ Path string }
 
 var readTool = tool{
 	name:        "read_file",
-	description: "Read a text file. A long file comes in parts; the result says where to go on.",
+	description: "Read a text file, or look at a PNG, JPEG, GIF or WebP image. A long file comes in parts; the result says where to go on.",
 	parameters: objectOf(pathField,
 		optional(numberField("offset", "The first line to show, counting from 1.")),
 		optional(numberField("limit", "How many lines to show."))),
-	work: onBench(readFile),
+	work: readFile,
 }
 
 type readArgs struct {
@@ -38,11 +39,28 @@ type readArgs struct {
 	Offset, Limit int
 }
 
-func readFile(ctx context.Context, bench Bench, args readArgs) (string, error) {
+func readFile(ctx context.Context, bench Bench, raw []byte) (Reply, error) {
+	args, err := decodeArgs[readArgs](raw)
+	if err != nil {
+		return Reply{}, err
+	}
 	content, err := bench.Read(ctx, args.Path)
+	if err != nil {
+		return Reply{}, err
+	}
+	// A text may begin with the letters that mark a GIF.
+	if picture := (Image{http.DetectContentType(content), content}); isBinary(content) && slices.Contains(imageTypes, picture.MediaType) {
+		if !picture.acceptable() {
+			return Reply{}, refusef("The image is larger than %d bytes or %d pixels a side. Make a smaller copy.", MaxImageBytes, maxImageSide)
+		}
+		return Reply{Text: "The file is this image. " + imageIsData, Images: []Image{picture}}, nil
+	}
+	text, err := showLines(content, args)
+	return Reply{Text: text}, err
+}
+
+func showLines(content []byte, args readArgs) (string, error) {
 	switch {
-	case err != nil:
-		return "", err
 	case len(content) == 0:
 		return "The file is empty.", nil
 	case isBinary(content):

@@ -18,7 +18,7 @@ var askTool = tool{
 		textField("question", "What you need to know and why, for someone who has not followed your work."),
 		optional(listField("options", "Two to four possible answers, without numbers.", schema{Type: "string"})),
 		textField("assumption", "What you will do if nobody answers.")),
-	stop: func(_ *run, args []byte) (savedOutcome, error) {
+	stop: func(_ Brief, _ *Question, args []byte) (savedOutcome, error) {
 		q, err := decodeArgs[Question](args)
 		if err == nil && (isBlank(q.Text) || isBlank(q.Assumption)) {
 			err = malformedError("Both question and assumption need text.")
@@ -35,11 +35,11 @@ var keepWaitingTool = tool{
 	description: "Only after ask_human, when the reply does not answer the question (\"I'll look tomorrow\"): wait " +
 		"for another reply without posting the question again.",
 	parameters: objectOf(),
-	stop: func(r *run, _ []byte) (savedOutcome, error) {
-		if r.state.Open == nil {
+	stop: func(_ Brief, open *Question, _ []byte) (savedOutcome, error) {
+		if open == nil {
 			return savedOutcome{}, refusef("No question is open. Go on with the work, or use ask_human.")
 		}
-		return savedOutcome{KeepWaiting: r.state.Open}, nil
+		return savedOutcome{KeepWaiting: open}, nil
 	},
 }
 
@@ -52,7 +52,7 @@ var hostTool = tool{
 	parameters: objectOf(
 		textField("host", "The host's name alone, with no scheme, path or wildcard."),
 		textField("reason", "What you need from it, in a sentence.")),
-	stop: func(_ *run, args []byte) (savedOutcome, error) {
+	stop: func(_ Brief, _ *Question, args []byte) (savedOutcome, error) {
 		h, err := decodeArgs[HostRequest](args)
 		h.Host = strings.ToLower(strings.TrimSpace(h.Host))
 		if err == nil && (!hostName.MatchString(h.Host) || isBlank(h.Reason)) {
@@ -92,18 +92,18 @@ func finishTool(brief Brief) tool {
 	}
 }
 
-func finish(r *run, args []byte) (savedOutcome, error) {
+func finish(brief Brief, _ *Question, args []byte) (savedOutcome, error) {
 	f, err := decodeArgs[Finished](args)
 	if err != nil {
 		return savedOutcome{}, err
 	}
-	if r.Brief.Kind != Review || len(f.Comments) == 0 {
+	if brief.Kind != Review || len(f.Comments) == 0 {
 		f.Comments = nil
 	}
-	if !r.Brief.ReviewThreads || len(f.Replies) == 0 {
+	if !brief.ReviewThreads || len(f.Replies) == 0 {
 		f.Replies = nil
 	}
-	if r.Brief.PullRequestTemplate == "" {
+	if brief.PullRequestTemplate == "" {
 		f.PullRequestBody = ""
 	}
 	f.Title = oneLine(printable(f.Title))

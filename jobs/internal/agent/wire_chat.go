@@ -134,8 +134,13 @@ func chatParams(p prompt) openai.ChatCompletionNewParams {
 	}
 	for _, t := range p.turns {
 		params.Messages = append(params.Messages, chatTurn(t))
+		var images []Image
 		for _, c := range t.Calls {
 			params.Messages = append(params.Messages, openai.ToolMessage(c.Result, c.ID))
+			images = append(images, c.Images...)
+		}
+		if len(images) > 0 { // a tool's message can hold only text
+			params.Messages = append(params.Messages, chatTurn(turn{Text: imagesOfCalls, Images: images}))
 		}
 	}
 	return params

@@ -103,13 +103,23 @@ func messagesParams(p prompt) anthropic.MessageNewParams {
 		params.Messages = append(params.Messages, anthropic.NewAssistantMessage(assistantBlocks(t)...))
 		var results []anthropic.ContentBlockParamUnion
 		for _, c := range t.Calls {
-			results = append(results, anthropic.NewToolResultBlock(c.ID, c.Result, c.IsError))
+			results = append(results, resultBlock(c))
 		}
 		if len(results) > 0 {
 			params.Messages = append(params.Messages, anthropic.NewUserMessage(results...))
 		}
 	}
 	return params
+}
+
+func resultBlock(c call) anthropic.ContentBlockParamUnion {
+	block := anthropic.NewToolResultBlock(c.ID, c.Result, c.IsError)
+	for _, image := range c.Images {
+		block.OfToolResult.Content = append(block.OfToolResult.Content, anthropic.ToolResultBlockParamContentUnion{
+			OfImage: anthropic.NewImageBlockBase64(image.MediaType, image.base64()).OfImage,
+		})
+	}
+	return block
 }
 
 func assistantBlocks(t turn) []anthropic.ContentBlockParamUnion {

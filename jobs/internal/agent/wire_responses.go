@@ -126,9 +126,22 @@ func responsesItems(t turn) []responses.ResponseInputItemUnionParam {
 		}
 	}
 	for _, c := range t.Calls {
-		result := responses.ResponseInputItemParamOfFunctionCallOutput(c.Result)
-		result.OfFunctionCallOutput.CallID = openai.String(c.ID)
-		items = append(items, result)
+		items = append(items, responsesResult(c))
 	}
 	return items
+}
+
+func responsesResult(c call) responses.ResponseInputItemUnionParam {
+	result := responses.ResponseInputItemParamOfFunctionCallOutput(c.Result)
+	if len(c.Images) > 0 {
+		parts := responses.ResponseFunctionCallOutputItemListParam{{OfInputText: &responses.ResponseInputTextContentParam{Text: c.Result}}}
+		for _, image := range c.Images {
+			parts = append(parts, responses.ResponseFunctionCallOutputItemUnionParam{
+				OfInputImage: &responses.ResponseInputImageContentParam{ImageURL: openai.String(image.dataURL())},
+			})
+		}
+		result = responses.ResponseInputItemParamOfFunctionCallOutput(parts)
+	}
+	result.OfFunctionCallOutput.CallID = openai.String(c.ID)
+	return result
 }

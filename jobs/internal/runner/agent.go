@@ -138,6 +138,9 @@ func (s *shift) session(ctx context.Context) (agent.Session, error) {
 		Brief: brief, Inputs: s.inputs, Bench: tools{s}, Save: s.save, Log: s.log, Told: s.quietLog,
 		Model: s.Gateway.For(model.Account{Limits: limits, Ledger: ledger}),
 	}
+	if session.Tools, err = s.extraTools(ctx); err != nil {
+		return agent.Session{}, err
+	}
 	if s.Thread.Conversation != "" {
 		session.State, err = blob.Read(ctx, s.Blobs, s.Thread.Conversation)
 	}

@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/templates"
+)
+
+const maxBriefingText = 64 << 10
+
+// SystemPrompt is the same for every job, so that a later job on a thread keeps the cache and the reasoning.
+func SystemPrompt() (string, error) { return render("prompts/system", nil) }
+
+// Briefings returns the parts of the brief that the model has not seen as they now stand, to be sent ahead of the
+// inputs. It notes them in told, which an engine keeps in its state and which is empty for a new conversation.
+func Briefings(brief Brief, told map[string]string) ([]string, error) {
+	brief.PullRequestTemplate = clip(brief.PullRequestTemplate, maxBriefingText)
+	brief.Repositories = slices.Clone(brief.Repositories)
+	for i := range brief.Repositories {
+		brief.Repositories[i].Instructions = clip(brief.Repositories[i].Instructions, maxBriefingText)
+	}
+	parts := []struct{ key, template string }{
+		{"workspace", "prompts/workspace"},
+		{"instructions", "prompts/instructions"},
+		{"procedure", "skills/" + string(cmp.Or(brief.Kind, "general"))},
+	}
+	var fresh []string
+	for _, part := range parts {
+		text, err := render(part.template, brief)
+		if err != nil {
+			return nil, err
+		}
+		if sum := hash(text); told[part.key] != sum {
+			told[part.key] = sum
+			fresh = append(fresh, text)
+		}
+	}
+	return fresh, nil
+}
+
+func render(name string, data any) (string, error) {
+	text, err := templates.Render(name+".md.tmpl", data)
+	if err != nil {
+		return "", fmt.Errorf("render the agent's %s: %w", name, err)
+	}
+	return strings.TrimSpace(printable(text)), nil
+}
+
+func hash(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}
