@@ -14,7 +14,6 @@ import (
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -54,16 +53,11 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 	for _, secret := range service.Settings.Secrets {
 		service.Secrets = append(service.Secrets, secret)
 	}
-	if cfg.Gates.AllowAgent {
-		key, err := cfg.Model.Key()
-		if err != nil {
-			return nil, err
-		}
-		if service.Gateway, err = model.New(gatewayConfig(cfg.Model, key, service.Log)); err != nil {
-			return nil, err
-		}
-		service.Secrets = append(service.Secrets, key)
+	var secrets []string
+	if service.Settings.Profiles, secrets, err = profiles(cfg, service.Log); err != nil {
+		return nil, err
 	}
+	service.Secrets = append(service.Secrets, secrets...)
 	// The data folder is made first, so that it is private whatever is then made inside it.
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)

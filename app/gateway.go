@@ -9,9 +9,14 @@ import (
 
 // OpenGateway returns the gateway to the operator's model. It makes no request.
 func OpenGateway(cfg *config.Config, log *slog.Logger) (*model.Gateway, error) {
-	key, err := cfg.Model.Key()
+	return gateway(cfg.Model, &secretReader{}, log)
+}
+
+func gateway(m config.Model, secrets *secretReader, log *slog.Logger) (*model.Gateway, error) {
+	key, err := m.Key()
 	if err != nil {
 		return nil, err
 	}
-	return model.New(gatewayConfig(cfg.Model, key, log))
+	secrets.values = append(secrets.values, key)
+	return model.New(gatewayConfig(m, key, log))
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/runner"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -31,8 +30,6 @@ type Config struct {
 	Settings job.Settings
 	Backend  sandbox.Backend
 	Proxy    *egress.Proxy
-	// Gateway may be nil when the agent is not allowed.
-	Gateway *model.Gateway
 	// GitHub is nil for a service that runs only local jobs.
 	GitHub *github.Config
 	// Secrets are kept out of every log and proof, and HostPaths out of all that is published.
@@ -80,7 +77,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		hostPaths = append(hostPaths, redact.Replacement{Literal: path, With: "[host]"})
 	}
 	s.runner = &runner.Runner{
-		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github, Gateway: config.Gateway,
+		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github,
 		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Backend: config.Backend, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,

@@ -33,6 +33,9 @@ type Config struct {
 	AllowedPaths   []string          `yaml:"allowed_paths"`
 	// Publish is PublishApprove to hold every job for a maintainer. PublishAuto leaves it to the repository.
 	Publish string `yaml:"publish"`
+
+	// Profiles are those that the file defines. See [Config.AllProfiles].
+	Profiles map[string]Profile `yaml:"profiles"`
 }
 
 // The values of the settings that are a choice.

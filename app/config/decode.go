@@ -153,6 +153,9 @@ func setScalar(v reflect.Value, text string) (want string, ok bool) {
 		n, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, v.Type().Bits()-1)
 		v.SetInt(int64(n))
 		return "a whole number that is not negative, such as 4", err == nil
+	case *Text:
+		*p = Text(strings.TrimSpace(text))
+		return "text", true
 	case *bool:
 		*p = strings.EqualFold(text, "true")
 		return "true or false", *p || strings.EqualFold(text, "false")

@@ -58,10 +58,7 @@ func (c *Config) derive(given func(key string) bool) {
 	c.GitHub.deriveURLs()
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
 
-	m, defaults := &c.Model, providerDefaults[c.Model.Provider]
-	m.Name = cmp.Or(m.Name, defaults.Name)
-	m.BaseURL = strings.TrimRight(cmp.Or(m.BaseURL, defaults.BaseURL), "/")
-	m.APIKeyEnv = cmp.Or(m.APIKeyEnv, defaults.APIKeyEnv)
+	c.Model = c.Model.withDefaults()
 
 	l := &c.Limits
 	if !given("limits.max_budget_usd") {

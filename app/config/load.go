@@ -58,6 +58,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	}
 	c.File = file
 	c.derive(r.given)
+	c.deriveProfiles(r.given)
 	c.resolvePaths(filepath.Dir(file), r)
 	c.validate(r)
 	if err := r.err(); err != nil {

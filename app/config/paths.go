@@ -36,6 +36,12 @@ func (c *Config) resolvePaths(dir string, r *report) {
 		resolve("secrets."+name+".file", &secret.File)
 		c.Secrets[name] = secret
 	}
+	for name, profile := range c.Profiles {
+		for variable, source := range profile.Credentials {
+			resolve("profiles."+name+".credentials."+variable+".file", &source.File)
+			profile.Credentials[variable] = source
+		}
+	}
 }
 
 func expandHome(path string) (string, error) {

@@ -161,6 +161,11 @@ func (c *Config) PrivatePaths() []string {
 	for _, secret := range c.Secrets {
 		paths = append(paths, secret.File)
 	}
+	for _, profile := range c.Profiles {
+		for _, source := range profile.Credentials {
+			paths = append(paths, source.File)
+		}
+	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
 }

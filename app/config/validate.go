@@ -47,11 +47,12 @@ func (c *Config) validate(r *report) {
 
 	c.Log.validate(r)
 	c.GitHub.validate(r)
-	c.Model.validate(r)
+	c.Model.validate(r, "model")
 	c.Sandbox.validate(r)
 	c.Limits.validate(r)
 	c.Egress.validate(r)
 	c.validateCredentials(r)
+	c.validateProfiles(r)
 	if !c.Gates.AllowCreate && c.Sandbox.Workspace == "" {
 		r.at("gates.allow_create", "is off, so jobs need a workspace that exists; name it in sandbox.workspace")
 	}
@@ -72,27 +73,6 @@ func (g GitHub) validate(r *report) {
 	r.choice("github.mode", g.Mode, ModeWebhook, ModePoll)
 	if g.PollInterval <= 0 {
 		r.at("github.poll_interval", "must be above zero, such as 30s")
-	}
-}
-
-func (m Model) validate(r *report) {
-	if !r.choice("model.provider", m.Provider, ProviderAnthropic, ProviderOpenAI, ProviderCompatible) {
-		return
-	}
-	if m.Name == "" {
-		r.at("model.name", "is missing; name the model that the server offers")
-	}
-	if m.BaseURL == "" {
-		r.at("model.base_url", "is missing; give the server's address, such as http://127.0.0.1:8000/v1")
-	}
-	r.address("model.base_url", m.BaseURL)
-	if m.APIKeyEnv != "" {
-		r.variable("model.api_key_env", m.APIKeyEnv)
-	}
-	for _, key := range []string{"model.prices.input", "model.prices.output"} {
-		if m.Prices != nil && !r.given(key) {
-			r.at(key, "is missing; give the dollars per million tokens, or 0 if they are free")
-		}
 	}
 }
 
@@ -135,16 +115,7 @@ func (e Egress) validate(r *report) {
 		r.at("egress.max_mode", "is %s, so presets, hosts and builtin_hosts mean nothing; remove them or use %s",
 			e.MaxMode, EgressAllowlist)
 	}
-	for i, preset := range e.Presets {
-		r.choice(item("egress.presets", i), preset, presets...)
-	}
-	for i, host := range e.Hosts {
-		if slices.Contains(presets, host) {
-			r.at(item("egress.hosts", i), "is a preset; move it to egress.presets")
-		} else if !isHostPattern(host) {
-			r.at(item("egress.hosts", i), `must be a host, such as example.com, "*.example.com" or example.com:8443`)
-		}
-	}
+	r.destinations("egress", e.Presets, e.Hosts)
 	for i, address := range e.PrivateAddresses {
 		if _, err := netip.ParsePrefix(address); err != nil && !isHostPattern(address) {
 			r.at(item("egress.private_addresses", i), "must be a host or a range, such as 10.0.0.5:8443 or 10.0.0.0/24")
@@ -170,11 +141,7 @@ func (c *Config) validateCredentials(r *report) {
 		if len(secret.Repositories) == 0 {
 			r.at(key+".repositories", "is missing; list who may use the secret, such as [owner/name]")
 		}
-		for i, repository := range secret.Repositories {
-			if !repositoryName.MatchString(repository) {
-				r.at(item(key+".repositories", i), "must be owner/name or owner/*")
-			}
-		}
+		r.repositories(key+".repositories", secret.Repositories)
 		if len(secret.Commands) == 0 || slices.Contains(secret.Commands, "") {
 			r.at(key+".commands", "must name the catalog commands that may use the secret, such as [setup, test]")
 		}
@@ -214,6 +181,27 @@ func (r *report) address(key, address string) {
 		r.at(key, "must be a full address that starts with https:// or http://")
 	case u.User != nil || strings.ContainsAny(address, "?#"):
 		r.at(key, "must not hold a user, a password or a query; remove that part")
+	}
+}
+
+func (r *report) destinations(section string, presetNames, hosts []string) {
+	for i, preset := range presetNames {
+		r.choice(item(section+".presets", i), preset, presets...)
+	}
+	for i, host := range hosts {
+		if slices.Contains(presets, host) {
+			r.at(item(section+".hosts", i), "is a preset; move it to %s.presets", section)
+		} else if !isHostPattern(host) {
+			r.at(item(section+".hosts", i), `must be a host, such as example.com, "*.example.com" or example.com:8443`)
+		}
+	}
+}
+
+func (r *report) repositories(key string, patterns []string) {
+	for i, pattern := range patterns {
+		if !repositoryName.MatchString(pattern) {
+			r.at(item(key, i), "must be owner/name or owner/*")
+		}
 	}
 }
 

@@ -94,6 +94,8 @@ type Job struct {
 	// Place is the issue or pull request on which the job was asked for, and on which it reports.
 	Place   Place  `json:"place"`
 	RetryOf string `json:"retry_of,omitempty"`
+	// Profile names the profile that the job runs under, once it has been prepared.
+	Profile string `json:"profile,omitempty"`
 
 	State State `json:"state"`
 	Step  Step  `json:"step"`

@@ -15,6 +15,8 @@ type Settings struct {
 	// Ceiling returns the most that the repository "owner/name" may ask for.
 	Ceiling func(repository string) policy.Ceiling
 	Limits  Limits
+	// Profiles are by name. [DefaultProfile] is always among them.
+	Profiles map[string]*Profile
 	// AlwaysApprove makes every job wait for a maintainer before it publishes.
 	AlwaysApprove bool
 	// Attach is the workspace that the agent uses when allow_create is off.

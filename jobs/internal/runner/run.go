@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/secrets"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model"
 )
 
 // run is one stretch of work on a job. Nothing in it needs to survive.
@@ -21,6 +22,9 @@ type run struct {
 	*Runner
 	// Record is the job as last saved. Changes go through update.
 	*job.Record
+	// Limits and Gateway are the profile's.
+	Limits  job.Limits
+	Gateway *model.Gateway
 
 	jobLog *blob.Log
 	// log also reaches whoever watches the job's progress, and quietLog does not.
@@ -47,6 +51,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
 		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
+	current.useProfile()
 	// A crash may have left the last stretch's repositories.
 	return current, os.RemoveAll(current.scratch)
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -46,7 +45,6 @@ type Runner struct {
 	Store   *store.Store
 	Blobs   blob.Store
 	GitHub  *github.App // nil when there are only local jobs
-	Gateway *model.Gateway
 	Engine  Engine
 	Backend sandbox.Backend
 	Proxy   *egress.Proxy

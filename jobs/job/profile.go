@@ -1,0 +1,48 @@
+package job
+
+import (
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// DefaultProfile names the profile that always exists.
+const DefaultProfile = "default"
+
+// Profile is one of the operator's ways to run the agent.
+type Profile struct {
+	Name string
+	// Repositories may use the profile: "owner/name" or "owner/*". With none listed, all may.
+	Repositories []string
+
+	// Engine names the agent, as the operator's file does.
+	Engine string
+	// Gateway leads to the profile's model. It is nil when the agent is not allowed.
+	Gateway *model.Gateway
+	// Instructions are the operator's addition to the system prompt.
+	Instructions string
+	Capabilities Capabilities
+
+	// Egress is what the agent reaches, and the most that it can be given. Nil leaves that to the repository.
+	Egress *egress.Declaration
+	Limits Limits
+
+	// Backend names the sandbox backend.
+	Backend string
+
+	// Credentials enter the agent's sandbox, by the name of the variable that holds each there.
+	Credentials map[string]Credential
+}
+
+// Capabilities are what a profile lets the agent do, beyond the file tools and the catalog.
+type Capabilities struct {
+	Shell, Browser, Database, Memory bool
+}
+
+// Credential stands for a secret. Ask for its value at each use, as a named one can be rotated at any time.
+type Credential struct {
+	// Name is set for one that `errand credentials` keeps, and Value for one that was read from a variable or a file.
+	Name, Value string
+}
+
+// String never gives the value.
+func (c Credential) String() string { return "credential " + c.Name }
