@@ -15,7 +15,6 @@ import (
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -66,35 +65,28 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 	if err != nil {
 		return nil, err
 	}
-	service.DataDir, service.Backend, service.Proxy = cfg.DataDir, workshop.Backend, workshop.Proxy
+	service.DataDir, service.Router, service.Proxy = cfg.DataDir, workshop.Router, workshop.Proxy
 	service.Secrets, service.HostPaths = append(service.Secrets, workshop.secrets...), hostPaths(cfg)
 	return jobs.Open(ctx, service)
 }
 
-// Workshop is a sandbox backend that has been seen to work, and the proxy for its sandboxes.
+// Workshop is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.
 type Workshop struct {
+	Router *sandbox.Router
+	// Backend is the default one.
 	Backend sandbox.Backend
 	Proxy   *egress.Proxy
 	Limits  sandbox.Limits
 	secrets []string
 }
 
-// OpenWorkshop picks the backend. Its workspaces go in dir.
+// OpenWorkshop opens the backends. Workspaces on this machine go in dir.
 func OpenWorkshop(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*Workshop, error) {
-	uid, gid, err := cfg.Sandbox.IDs()
+	router, err := openRouter(ctx, cfg, dir)
 	if err != nil {
 		return nil, err
 	}
-	backend, err := bwrap.New(bwrap.Config{
-		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := backend.Check(ctx); err != nil {
-		return nil, err
-	}
-	workshop := &Workshop{Backend: backend, Limits: sandboxLimits(cfg.Limits)}
+	workshop := &Workshop{Router: router, Backend: router.For(allNeeds(cfg)[0]), Limits: sandboxLimits(cfg.Limits)}
 	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Logger: log}
 	for _, registry := range cfg.Egress.Registries {
 		secret, err := registry.Read()

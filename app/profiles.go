@@ -33,7 +33,7 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 			Shell: has(config.CapabilityShell), Browser: has(config.CapabilityBrowser),
 			Database: has(config.CapabilityDatabase), Memory: has(config.CapabilityMemory),
 		},
-		Limits: limits(cfg.LimitsOf(p)), Backend: p.Sandbox.Backend, Credentials: map[string]job.Credential{},
+		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]job.Credential{},
 	}
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
 

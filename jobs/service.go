@@ -28,7 +28,7 @@ type Config struct {
 	Log     *slog.Logger
 
 	Settings job.Settings
-	Backend  sandbox.Backend
+	Router   *sandbox.Router
 	Proxy    *egress.Proxy
 	// GitHub is nil for a service that runs only local jobs.
 	GitHub *github.Config
@@ -78,7 +78,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	s.runner = &runner.Runner{
 		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github,
-		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Backend: config.Backend, Proxy: config.Proxy, Key: s.keys.Signer,
+		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}

@@ -41,20 +41,6 @@ type Instance interface {
 	Held() Held
 }
 
-// Isolation names the kind of boundary around a sandbox.
-type Isolation string
-
-// IsolationContainer is Linux namespaces on the host's kernel.
-const IsolationContainer Isolation = "container"
-
-// Traits are the fixed facts about a backend.
-type Traits struct {
-	Name      string
-	Isolation Isolation
-	// SharesDisk says that workspaces outlive their sandboxes and that Spec.Shares is supported.
-	SharesDisk bool
-}
-
 // Workspace is an entry of a backend's listing.
 type Workspace struct {
 	ID       string
@@ -65,7 +51,7 @@ type Workspace struct {
 // Spec describes one sandbox.
 type Spec struct {
 	// Workspace is an ID of up to 128 letters, digits, dots, dashes and underscores. Its Root and Home persist
-	// between sandboxes when the backend shares a disk. A second sandbox on it at the same time is CodeBusy.
+	// between sandboxes if the backend KeepsWorkspaces. A second sandbox on it at the same time is CodeBusy.
 	Workspace string
 	// MustExist refuses, with CodeNoWorkspace, to create the workspace.
 	MustExist bool
@@ -74,6 +60,8 @@ type Spec struct {
 	// Env holds NAME=value pairs for every command, over the backend's own (PATH, HOME and the like).
 	Env    []string
 	Limits Limits
+	// Image is the name that the operator gave to an image, or empty for the default.
+	Image string
 }
 
 // Share shows a host folder read-only. Its files must be readable by the sandbox's user: when the server is root,
@@ -96,6 +84,9 @@ func CheckWorkspaceID(id string) error {
 
 func (s Spec) check(traits Traits) error {
 	if err := CheckWorkspaceID(s.Workspace); err != nil {
+		return err
+	}
+	if err := checkCapabilities(traits, Needs{Capabilities: s.capabilities()}); err != nil {
 		return err
 	}
 	if len(s.Shares) > 0 && !traits.SharesDisk {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Code classifies an Error.
@@ -10,19 +11,21 @@ type Code string
 
 // The codes of Error.
 const (
-	CodeBroken      Code = "broken stream"     // the guest died or broke the protocol; open a new sandbox
-	CodeClosed      Code = "closed"            // the sandbox was closed
-	CodeUnavailable Code = "unavailable"       // the backend cannot start sandboxes; the message has the fix
-	CodeUnsupported Code = "unsupported"       // the backend cannot do or enforce what was asked
-	CodeInvalid     Code = "invalid"           // a bad argument, or the wrong kind of file
-	CodeBusy        Code = "busy"              // another sandbox has the workspace
-	CodeNoWorkspace Code = "no such workspace" // Spec.MustExist was not met
-	CodeNoProgram   Code = "program not found" // a command's program is missing or cannot be executed
-	CodeNotFound    Code = "not found"         // a file or folder is missing
-	CodeOutside     Code = "outside"           // a path or a link leads out of Root and Home
-	CodeTooLarge    Code = "too large"         // a file or a listing is over the caller's cap
-	CodeLimit       Code = "limit reached"     // see Error.Limit
-	CodeFailed      Code = "failed"            // any other failure of one operation; the sandbox still works
+	CodeBroken      Code = "broken stream"        // the guest died or broke the protocol; open a new sandbox
+	CodeClosed      Code = "closed"               // the sandbox was closed
+	CodeUnavailable Code = "unavailable"          // the backend cannot start sandboxes; the message has the fix
+	CodeUnsupported Code = "unsupported"          // the backend cannot do or enforce what was asked
+	CodeIsolation   Code = "too little isolation" // the backend is below the floor
+	CodeEgress      Code = "egress not enforced"  // the backend does not enforce the mode
+	CodeInvalid     Code = "invalid"              // a bad argument, or the wrong kind of file
+	CodeBusy        Code = "busy"                 // another sandbox has the workspace
+	CodeNoWorkspace Code = "no such workspace"    // Spec.MustExist was not met
+	CodeNoProgram   Code = "program not found"    // a command's program is missing or cannot be executed
+	CodeNotFound    Code = "not found"            // a file or folder is missing
+	CodeOutside     Code = "outside"              // a path or a link leads out of Root and Home
+	CodeTooLarge    Code = "too large"            // a file or a listing is over the caller's cap
+	CodeLimit       Code = "limit reached"        // see Error.Limit
+	CodeFailed      Code = "failed"               // any other failure of one operation; the sandbox still works
 )
 
 // Error is a failure of a sandbox or a backend. A command that exits non-zero is not one.
@@ -51,6 +54,11 @@ func (e *Error) Error() string {
 		text += ": " + e.Err.Error()
 	}
 	return text
+}
+
+// Refusal reports whether the operator has to change something. The message then says what.
+func (e *Error) Refusal() bool {
+	return !e.Retryable && slices.Contains([]Code{CodeUnavailable, CodeUnsupported, CodeIsolation, CodeEgress}, e.Code)
 }
 
 func (e *Error) Unwrap() error { return e.Err }

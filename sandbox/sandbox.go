@@ -22,11 +22,12 @@ const (
 // Sandbox is an open sandbox. Its methods are safe for concurrent use. When a call's context ends, the call returns
 // the context's error; every other failure of the sandbox is an *Error.
 type Sandbox struct {
-	instance *watchedInstance
-	session  *yamux.Session
-	traits   Traits
-	held     Held
-	closed   atomic.Bool
+	instance  *watchedInstance
+	session   *yamux.Session
+	traits    Traits
+	held      Held
+	guestPath string
+	closed    atomic.Bool
 }
 
 // Open starts a sandbox. The context bounds only the start: the sandbox lives until Close.
@@ -52,6 +53,9 @@ func Open(ctx context.Context, backend Backend, spec Spec) (*Sandbox, error) {
 
 // Traits returns the traits of the sandbox's backend.
 func (s *Sandbox) Traits() Traits { return s.traits }
+
+// GuestPath returns where commands find the guest's own program.
+func (s *Sandbox) GuestPath() string { return s.guestPath }
 
 // Held reports how the sandbox is contained.
 func (s *Sandbox) Held() Held {
@@ -112,6 +116,7 @@ func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
 			reply.Version, wire.Version)
 	}
 
+	s.guestPath = string(reply.Path)
 	s.held = Held{Seccomp: backend.Seccomp || reply.Seccomp, NoNewPrivs: backend.NoNewPrivs || reply.NoNewPrivs}
 	add := func(resource Resource, asked, byGuest float64, by Mechanism) {
 		switch {

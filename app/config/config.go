@@ -47,8 +47,6 @@ const (
 	ProviderOpenAI     = "openai"
 	ProviderCompatible = "openai-compatible"
 
-	BackendBwrap = "bwrap"
-
 	EgressClosed       = "closed"
 	EgressAllowlist    = "allowlist"
 	EgressUnrestricted = "unrestricted"
@@ -89,18 +87,6 @@ type Prices struct {
 	Output     USD `yaml:"output"`
 	CacheRead  USD `yaml:"cache_read,omitempty"`
 	CacheWrite USD `yaml:"cache_write,omitempty"`
-}
-
-// Sandbox says where commands run.
-type Sandbox struct {
-	Backend    string   `yaml:"backend"`
-	Toolchains []string `yaml:"toolchains"`
-	// Mounts is false to mount nothing of a workspace or mirror from the host.
-	Mounts bool `yaml:"mounts"`
-	// User runs bubblewrap when Errand is root: a name, UID or UID:GID. Empty leaves it to the backend.
-	User string `yaml:"user"`
-	// Workspace is the one to attach to when Gates.AllowCreate is off.
-	Workspace string `yaml:"workspace"`
 }
 
 // Limits bound what jobs may use. All are above zero, except that the rounds and RevertTime may be zero for none.

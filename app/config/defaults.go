@@ -33,7 +33,7 @@ func fixedDefaults() *Config {
 			Mode: ModeWebhook, PollInterval: 30 * time.Second,
 		},
 		Model:   Model{Provider: ProviderAnthropic},
-		Sandbox: Sandbox{Backend: BackendBwrap, Mounts: true},
+		Sandbox: Sandbox{Backend: BackendBwrap, MinIsolation: "container", Mounts: true},
 		Limits: Limits{
 			JobUSD: 10, ThreadUSD: 30, DayUSD: 100, MonthUSD: 1000, MaxBudgetUSD: 100, UnpricedTokens: 20_000_000,
 			AutomaticRounds: 2, RepairRounds: 2,

@@ -87,7 +87,7 @@ func TestFullExample(t *testing.T) {
 		Prices: &Prices{Output: 2.5, CacheRead: 0.000001},
 	}, c.Model)
 	assert.Equal(t, Sandbox{
-		Backend: BackendBwrap, Toolchains: []string{"/home/operator/sdk", "/opt/node"}, Workspace: "shared",
+		Backend: BackendBwrap, MinIsolation: "container", Toolchains: []string{"/home/operator/sdk", "/opt/node"}, Workspace: "shared",
 	}, c.Sandbox)
 
 	limits := fixedDefaults().Limits

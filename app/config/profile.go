@@ -82,11 +82,6 @@ type ProfileLimits struct {
 	ChangeSize  Size `yaml:"change_size"`
 }
 
-// ProfileSandbox says where a profile's jobs run.
-type ProfileSandbox struct {
-	Backend string `yaml:"backend"`
-}
-
 // AllProfiles returns the profiles by name, with [DefaultProfile] among them.
 func (c *Config) AllProfiles() map[string]Profile {
 	all := map[string]Profile{DefaultProfile: c.inherit(Profile{}, func(string) bool { return false })}
@@ -168,9 +163,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 	}
 	p.Limits.validate(r, key+".limits", c.Limits)
 
-	if p.Sandbox.Backend != c.Sandbox.Backend {
-		r.at(key+".sandbox.backend", "is %.40q; use %s", p.Sandbox.Backend, c.Sandbox.Backend)
-	}
+	p.Sandbox.validate(r, key+".sandbox", c.Sandbox)
 
 	for _, name := range slices.Sorted(maps.Keys(p.Credentials)) {
 		at := key + ".credentials." + name

@@ -39,7 +39,7 @@ func TestErrorNamesFileLineAndFix(t *testing.T) {
 		`data_dir: ""`:                     "1: data_dir is empty",
 		"data_dir: ~no-such-user/x":        "1: data_dir starts with ~, but",
 		"database: postgres://u:hush-now@": "1: database names PostgreSQL, which is not supported by this version",
-		"sandbox:\n  backend: docker":      `2: sandbox.backend is "docker", which this version does not have; use bwrap`,
+		"sandbox:\n  backend: jail":        `2: sandbox.backend is "jail"; use one of bwrap`,
 		"sandbox:\n  user: root":           "2: sandbox.user must be the name, UID or UID:GID of a user other than root",
 		"github:\n  mode: push":            `2: github.mode is "push"; use one of webhook, poll`,
 		"github:\n  web_url: git.example":  "2: github.web_url must be a full address",

@@ -22,13 +22,15 @@ type schema struct {
 
 // choices are by key, with [] for the items of a list.
 var choices = map[string][]string{
-	"publish":          {PublishAuto, PublishApprove},
-	"github.mode":      {ModeWebhook, ModePoll},
-	"model.provider":   {ProviderAnthropic, ProviderOpenAI, ProviderCompatible},
-	"egress.max_mode":  {EgressClosed, EgressAllowlist, EgressUnrestricted},
-	"log.format":       {"text", "json"},
-	"log.level":        {"debug", "info", "warn", "error"},
-	"egress.presets[]": presets,
+	"publish":               {PublishAuto, PublishApprove},
+	"github.mode":           {ModeWebhook, ModePoll},
+	"model.provider":        {ProviderAnthropic, ProviderOpenAI, ProviderCompatible},
+	"egress.max_mode":       {EgressClosed, EgressAllowlist, EgressUnrestricted},
+	"sandbox.backend":       backends,
+	"sandbox.min_isolation": isolations,
+	"log.format":            {"text", "json"},
+	"log.level":             {"debug", "info", "warn", "error"},
+	"egress.presets[]":      presets,
 }
 
 // Schema returns a JSON Schema of the operator's file, for editors. It knows the keys, their types and the choices;

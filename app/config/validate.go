@@ -76,21 +76,6 @@ func (g GitHub) validate(r *report) {
 	}
 }
 
-func (s Sandbox) validate(r *report) {
-	if s.Backend != BackendBwrap {
-		r.at("sandbox.backend", "is %.40q, which this version does not have; use %s", s.Backend, BackendBwrap)
-	}
-	for i, folder := range s.Toolchains {
-		if folder == "" || folder == "/" {
-			r.at(item("sandbox.toolchains", i), "must be a toolchain's own folder, such as /opt/node")
-		}
-	}
-	name, _, _ := strings.Cut(s.User, ":")
-	if s.User != "" && (!userName.MatchString(s.User) || name == "root" || strings.Trim(name, "0") == "") {
-		r.at("sandbox.user", "must be the name, UID or UID:GID of a user other than root, such as nobody")
-	}
-}
-
 func (l Limits) validate(r *report) {
 	values := reflect.ValueOf(l)
 	for _, s := range settingsOf(values.Type()) {

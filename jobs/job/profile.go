@@ -2,6 +2,7 @@ package job
 
 import (
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -26,8 +27,8 @@ type Profile struct {
 	Egress *egress.Declaration
 	Limits Limits
 
-	// Backend names the sandbox backend.
-	Backend string
+	// Sandbox is what the profile asks of the router.
+	Sandbox sandbox.Needs
 
 	// Credentials enter the agent's sandbox, by the name of the variable that holds each there.
 	Credentials map[string]Credential

@@ -125,7 +125,13 @@ func (b *Backend) knows(flag string) bool { return slices.Contains(b.flags, flag
 
 // Traits implements sandbox.Backend.
 func (b *Backend) Traits() sandbox.Traits {
-	return sandbox.Traits{Name: "bwrap", Isolation: sandbox.IsolationContainer, SharesDisk: !b.config.NoMounts}
+	traits := sandbox.Traits{
+		Name: "bwrap", Isolation: sandbox.IsolationContainer, Egress: sandbox.EveryEgressMode(), SharesDisk: !b.config.NoMounts,
+	}
+	if !b.config.NoMounts {
+		traits.Capabilities = append(traits.Capabilities, sandbox.KeepsWorkspaces)
+	}
+	return traits
 }
 
 // Check opens a sandbox and removes it again. Its error says what to change on this machine.

@@ -108,6 +108,9 @@ func (g *guest) hello(stream *wire.Stream) error {
 		return fmt.Errorf("read the greeting: %w", err)
 	}
 	reply := wire.Reply{Version: wire.Version, Seccomp: true, NoNewPrivs: true}
+	if self, err := os.Executable(); err == nil {
+		reply.Path = []byte(self)
+	}
 	if request.Version == wire.Version { // otherwise the server reports the mismatch
 		g.env = mergeEnv(os.Environ(), request.Env)
 		var err error

@@ -74,14 +74,14 @@ func (r *Runner) sandboxIDs(j *job.Job) []redact.Replacement {
 
 // Sweep removes the workspaces and scratch repositories that no job explains, and caches that have grown old.
 func (r *Runner) Sweep(ctx context.Context) error {
-	held, err := r.Backend.List(ctx)
+	held, err := r.Router.List(ctx)
 	failures := []error{err}
 	for _, workspace := range held {
 		if needed, err := r.explains(ctx, workspace); err != nil || needed {
 			failures = append(failures, err)
 		} else {
 			r.Log.Info("removing a workspace that no job needs", "workspace", workspace.ID)
-			failures = append(failures, r.Backend.Remove(ctx, workspace.ID))
+			failures = append(failures, r.Router.Remove(ctx, workspace.ID))
 		}
 	}
 	scratches, _ := os.ReadDir(r.Scratch)

@@ -125,7 +125,9 @@ func (r *run) classify(err error) (job.Stop, int) {
 	case errors.As(err, &fromSandbox) && fromSandbox.Code == sandbox.CodeLimit:
 		key := "limits.sandbox_" + string(fromSandbox.Limit)
 		return job.Stop{Reason: job.LimitReached, Detail: "the sandbox's " + string(fromSandbox.Limit), Items: []string{key}}, 0
-	case fromSandbox != nil && fromSandbox.Code == sandbox.CodeUnavailable:
+	case fromSandbox != nil && fromSandbox.Code == sandbox.CodeUnavailable && fromSandbox.Retryable:
+		return job.Stop{Reason: job.SandboxFailed, Detail: string(fromSandbox.Code)}, stepAttempts
+	case fromSandbox != nil && fromSandbox.Refusal():
 		return job.Stop{Reason: job.SandboxFailed, Detail: err.Error()}, 0
 	case fromSandbox != nil && fromSandbox.Code == sandbox.CodeBusy:
 		return job.Stop{Reason: job.SandboxFailed, Detail: string(fromSandbox.Code)}, stepAttempts

@@ -72,7 +72,7 @@ func tally(rows []proof.Egress, row proof.Egress) []proof.Egress {
 }
 
 // addTo adds what is unsaved to a job's observations. Call saved once they are stored.
-func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner *Runner) (saved func()) {
+func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, backend sandbox.Backend) (saved func()) {
 	if benches == nil {
 		return func() {}
 	}
@@ -89,7 +89,7 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, runner 
 	observed.Used = observed.Used.Add(sandbox.Usage{CPU: record.Used.CPU - o.cpu, PeakMemory: record.Used.PeakMemory})
 	observed.Credentials = slices.Compact(slices.Sorted(slices.Values(append(observed.Credentials, record.Secrets...))))
 	if len(record.Held.Limits) > 0 || record.Held.Seccomp {
-		observed.Sandbox = describeSandbox(runner.Backend.Traits(), record.Held)
+		observed.Sandbox = describeSandbox(backend.Traits(), record.Held)
 	}
 	return func() {
 		o.mu.Lock()

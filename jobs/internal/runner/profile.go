@@ -12,9 +12,10 @@ func (r *run) profile() *job.Profile {
 	return cmp.Or(r.Profiles[r.Job.Profile], r.Profiles[job.DefaultProfile], &job.Profile{Limits: r.Settings.Limits})
 }
 
-// useProfile makes the profile's limits and model those of the run.
+// useProfile makes the profile's limits, model and backend those of the run.
 func (r *run) useProfile() {
 	r.Limits, r.Gateway = r.profile().Limits, r.profile().Gateway
+	r.Backend = r.Router.For(r.profile().Sandbox)
 }
 
 // credential returns a credential's present value, which the redactor then knows.

@@ -15,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/secrets"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // run is one stretch of work on a job. Nothing in it needs to survive.
@@ -25,6 +26,8 @@ type run struct {
 	// Limits and Gateway are the profile's.
 	Limits  job.Limits
 	Gateway *model.Gateway
+	// Backend is the one that the router gives this job.
+	Backend sandbox.Backend
 
 	jobLog *blob.Log
 	// log also reaches whoever watches the job's progress, and quietLog does not.
@@ -71,7 +74,7 @@ func (r *run) logf(format string, args ...any) {
 func (r *run) update(ctx context.Context, change func(*job.Record) error) error {
 	commit := func() {}
 	record, err := r.Store.Update(context.WithoutCancel(ctx), r.Job.ID, func(record *job.Record) error {
-		commit = r.seen.addTo(&record.Job.Observed, r.benches, r.Runner)
+		commit = r.seen.addTo(&record.Job.Observed, r.benches, r.Backend)
 		return change(record)
 	})
 	if err != nil {

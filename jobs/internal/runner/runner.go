@@ -42,12 +42,12 @@ type Engine interface {
 // Runner has what all jobs share.
 type Runner struct {
 	job.Settings
-	Store   *store.Store
-	Blobs   blob.Store
-	GitHub  *github.App // nil when there are only local jobs
-	Engine  Engine
-	Backend sandbox.Backend
-	Proxy   *egress.Proxy
+	Store  *store.Store
+	Blobs  blob.Store
+	GitHub *github.App // nil when there are only local jobs
+	Engine Engine
+	Router *sandbox.Router
+	Proxy  *egress.Proxy
 	// Key returns the key that signs now.
 	Key func() (*proof.Key, error)
 	// Redactor knows the server's secrets. Published also knows its paths, and is for all that leaves the server.

@@ -78,7 +78,7 @@ type Reply struct {
 	CPU     time.Duration `json:",omitempty"`
 	PeakKiB int64         `json:",omitempty"`
 
-	Path    []byte  `json:",omitempty"`
+	Path    []byte  `json:",omitempty"` // also the guest's own program, in hello
 	Entries []Entry `json:",omitempty"`
 	More    bool    `json:",omitempty"`
 

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/bwrap"
+)
+
+// openers make each backend from the settings. One that keeps workspaces on this machine keeps them in dir.
+var openers = map[string]func(ctx context.Context, cfg *config.Config, dir string) (sandbox.Backend, error){
+	config.BackendBwrap: openBwrap,
+}
+
+// needs returns what a profile asks of a backend.
+func needs(cfg *config.Config, name string, p config.Profile) sandbox.Needs {
+	needs := sandbox.Needs{
+		Backend: p.Sandbox.Backend, MinIsolation: sandbox.Isolation(p.Sandbox.MinIsolation),
+		Egress: sandbox.EgressMode(cfg.Egress.MaxMode),
+	}
+	if _, written := cfg.Profiles[name]; written {
+		needs.Profile = name
+	}
+	if p.Egress != nil && p.Egress.Mode != config.EgressUnrestricted {
+		needs.Egress = sandbox.EgressMode(p.Egress.Mode)
+	}
+	if !cfg.Gates.AllowCreate {
+		needs.Capabilities = append(needs.Capabilities, sandbox.KeepsWorkspaces)
+	}
+	return needs
+}
+
+// allNeeds returns those of every profile, the default one first.
+func allNeeds(cfg *config.Config) []sandbox.Needs {
+	profiles := cfg.AllProfiles()
+	all := []sandbox.Needs{needs(cfg, config.DefaultProfile, profiles[config.DefaultProfile])}
+	for _, name := range slices.Sorted(maps.Keys(profiles)) {
+		if name != config.DefaultProfile {
+			all = append(all, needs(cfg, name, profiles[name]))
+		}
+	}
+	return all
+}
+
+// openRouter opens the backends that the profiles use, and refuses settings that they cannot honour.
+func openRouter(ctx context.Context, cfg *config.Config, dir string) (*sandbox.Router, error) {
+	var backends []sandbox.Backend
+	all, opened := allNeeds(cfg), map[string]bool{}
+	for _, needs := range all {
+		if opened[needs.Backend] {
+			continue
+		}
+		backend, err := openers[needs.Backend](ctx, cfg, dir)
+		if err != nil {
+			return nil, err
+		}
+		backends, opened[needs.Backend] = append(backends, backend), true
+	}
+	router, err := sandbox.NewRouter(sandbox.Isolation(cfg.Sandbox.MinIsolation), backends...)
+	if err != nil {
+		return nil, err
+	}
+	for _, needs := range all {
+		if err := router.Check(needs); err != nil {
+			return nil, err
+		}
+	}
+	for _, backend := range backends {
+		if err := sandbox.Try(ctx, backend, sandbox.Spec{}, nil); err != nil {
+			return nil, err
+		}
+	}
+	return router, nil
+}
+
+func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backend, error) {
+	uid, gid, err := cfg.Sandbox.IDs()
+	if err != nil {
+		return nil, err
+	}
+	return bwrap.New(bwrap.Config{
+		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
+	})
+}
