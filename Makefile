@@ -6,14 +6,15 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-# On a new machine most of the time goes to compiling the model SDKs and SQLite. Leaving out debug information, and
-# letting the compiler use more memory, saves nearly a third of it.
+# On a new machine most of the time goes to compiling dependencies. Every target, the linter and the release build use
+# the same flags, so that each package is compiled once; leaving out debug information saves nearly a third more.
+export GOFLAGS     += -trimpath -gcflags=all=-dwarf=false
+export CGO_ENABLED := 0
 GO      := GOGC=400 GOMEMLIMIT=3GiB go
-LEAN    := -gcflags=all=-dwarf=false
-GO_TEST := $(GO) test $(LEAN) -ldflags '-s -w' -count=1 -vet=off -exec 'env -u GOGC -u GOMEMLIMIT'
+GO_TEST := $(GO) test -ldflags '-s -w' -count=1 -vet=off -exec 'env -u GOGC -u GOMEMLIMIT -u GOFLAGS'
 
 build:
-	$(GO) build $(LEAN) -ldflags '-s -w -X $(MODULE)/app.version=$(VERSION)' -o bin/errand ./cmd/errand
+	$(GO) build -ldflags '-s -w -X $(MODULE)/app.version=$(VERSION)' -o bin/errand ./cmd/errand
 
 bubblewrap:
 	@bash .ci/bubblewrap.sh
