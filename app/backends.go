@@ -30,6 +30,7 @@ func needs(cfg *config.Config, name string, p config.Profile) sandbox.Needs {
 	if !cfg.Gates.AllowCreate {
 		needs.Capabilities = append(needs.Capabilities, sandbox.KeepsWorkspaces)
 	}
+	needs.Capabilities = append(needs.Capabilities, manifestNeeds(p.Workspace)...)
 	return needs
 }
 
@@ -73,7 +74,7 @@ func openRouter(ctx context.Context, cfg *config.Config, dir string) (*sandbox.R
 			return nil, err
 		}
 	}
-	return router, nil
+	return router, tryManifests(ctx, cfg, router)
 }
 
 func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backend, error) {

@@ -35,6 +35,7 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 		},
 		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]job.Credential{},
 	}
+	profile.Workspace = manifest(p.Workspace)
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
 
 	if cfg.Gates.AllowAgent {

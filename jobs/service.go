@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/redact"
@@ -80,6 +81,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github,
 		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
+		Caches:  bench.NewCaches(s.blobs),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}
 	return s, nil

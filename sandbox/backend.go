@@ -57,11 +57,17 @@ type Spec struct {
 	MustExist bool
 	// Shares are refused, with CodeUnsupported, by a backend that does not share a disk.
 	Shares []Share
-	// Env holds NAME=value pairs for every command, over the backend's own (PATH, HOME and the like).
+	// Env holds NAME=value pairs for every command, over the backend's own (PATH, HOME and the like). In
+	// PATH, $PATH stands for the backend's.
 	Env    []string
 	Limits Limits
 	// Image is the name that the operator gave to an image, or empty for the default.
 	Image string
+
+	// Root is the folder in which commands find the worktree, if not [Root], which then stays a second name for it.
+	Root     string
+	Accounts Accounts
+	Grants   []Grant
 }
 
 // Share shows a host folder read-only. Its files must be readable by the sandbox's user: when the server is root,
@@ -97,6 +103,9 @@ func (s Spec) check(traits Traits) error {
 		if p := share.GuestPath; !path.IsAbs(p) || path.Clean(p) != p || p == "/" || strings.ContainsRune(p, 0) {
 			return Errorf(CodeInvalid, "open", "a share's guest path must be clean, absolute and not /: %q", p)
 		}
+	}
+	if err := s.CheckManifest(); err != nil {
+		return &Error{Code: CodeInvalid, Op: "open", Err: err}
 	}
 	if l := s.Limits; l.MemoryBytes < 0 || l.Processes < 0 || l.CPUs < 0 || l.DiskBytes < 0 {
 		return Errorf(CodeInvalid, "open", "a limit is negative: %+v", l)

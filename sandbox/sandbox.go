@@ -27,7 +27,9 @@ type Sandbox struct {
 	traits    Traits
 	held      Held
 	guestPath string
-	closed    atomic.Bool
+	// root is Spec.Root, if that moves it.
+	root   string
+	closed atomic.Bool
 }
 
 // Open starts a sandbox. The context bounds only the start: the sandbox lives until Close.
@@ -42,6 +44,9 @@ func Open(ctx context.Context, backend Backend, spec Spec) (*Sandbox, error) {
 	s := &Sandbox{instance: &watchedInstance{Instance: instance}, traits: backend.Traits()}
 	if s.session, err = yamux.Client(s.instance, wire.Config()); err != nil {
 		return nil, errors.Join(err, instance.Close())
+	}
+	if spec.MovesRoot() {
+		s.root = spec.Root
 	}
 	go s.refuseStreams()
 	if err := s.greet(ctx, spec); err != nil {
@@ -91,7 +96,7 @@ func (s *Sandbox) abandon(cause error) {
 func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
 	backend := s.instance.Held()
 	left := func(resource Resource) bool { return backend.Limit(resource).By == NotHeld }
-	request := wire.Request{Op: wire.OpHello, Version: wire.Version, Env: spec.Env}
+	request := wire.Request{Op: wire.OpHello, Version: wire.Version, Env: spec.Env, Path: []byte(s.root)}
 	if left(Memory) {
 		request.Limits.MemoryBytes = spec.Limits.MemoryBytes
 	}
@@ -150,6 +155,9 @@ func (s *Sandbox) begin(ctx context.Context, request wire.Request) (*call, error
 	c := &call{sandbox: s, ctx: ctx, op: string(request.Op)}
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if request.Op.TakesPath() {
+		request.Path = []byte(s.at(string(request.Path)))
 	}
 	stream, err := s.session.OpenStream()
 	if err != nil {

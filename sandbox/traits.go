@@ -49,7 +49,7 @@ const (
 
 // capabilities returns those that the spec calls for.
 func (s Spec) capabilities() []Capability {
-	var needed []Capability
+	needed := s.ManifestCapabilities()
 	if s.Image != "" {
 		needed = append(needed, Images)
 	}

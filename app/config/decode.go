@@ -77,6 +77,9 @@ func (d *decoder) decodePlain(node ast.Node, v reflect.Value, key string) {
 		}
 	default:
 		text, isScalar := scalarText(node)
+		if block, ok := node.(*ast.LiteralNode); ok && v.Type() == reflect.TypeFor[Content]() {
+			text = block.Value.Value
+		}
 		if want, ok := setScalar(v, text); !ok || !isScalar {
 			d.at(key, "must be %s", want)
 		}
@@ -155,6 +158,9 @@ func setScalar(v reflect.Value, text string) (want string, ok bool) {
 		return "a whole number that is not negative, such as 4", err == nil
 	case *Text:
 		*p = Text(strings.TrimSpace(text))
+		return "text", true
+	case *Content:
+		*p = Content(text)
 		return "text", true
 	case *bool:
 		*p = strings.EqualFold(text, "true")

@@ -37,6 +37,7 @@ func (c *Config) resolvePaths(dir string, r *report) {
 		c.Secrets[name] = secret
 	}
 	for name, profile := range c.Profiles {
+		profile.Workspace.resolve("profiles."+name+".workspace", resolve)
 		for variable, source := range profile.Credentials {
 			resolve("profiles."+name+".credentials."+variable+".file", &source.File)
 			profile.Credentials[variable] = source

@@ -47,6 +47,8 @@ type Profile struct {
 
 	Sandbox ProfileSandbox `yaml:"sandbox"`
 
+	Workspace Workspace `yaml:"workspace"`
+
 	// Credentials enter the agent's sandbox. They are keyed by the name of the variable that holds them there.
 	Credentials map[string]Source `yaml:"credentials,omitempty"`
 }
@@ -108,6 +110,7 @@ func (c *Config) deriveProfiles(given func(key string) bool) {
 func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	p.Engine = cmp.Or(p.Engine, EngineBuiltin)
 	p.Model = p.Model.over(c.Model)
+	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
 	if !given("capabilities") {
 		if p.Capabilities = []string{CapabilityMemory}; c.Shell {
 			p.Capabilities = []string{CapabilityShell, CapabilityMemory}
@@ -162,6 +165,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 		p.Egress.validate(r, key+".egress")
 	}
 	p.Limits.validate(r, key+".limits", c.Limits)
+	c.validateWorkspace(r, key+".workspace", p.Workspace)
 
 	p.Sandbox.validate(r, key+".sandbox", c.Sandbox)
 

@@ -22,6 +22,8 @@ type schema struct {
 
 // choices are by key, with [] for the items of a list.
 var choices = map[string][]string{
+	"profiles.*.workspace.lifetime": {LifetimeFresh, LifetimeShared},
+
 	"publish":               {PublishAuto, PublishApprove},
 	"github.mode":           {ModeWebhook, ModePoll},
 	"model.provider":        {ProviderAnthropic, ProviderOpenAI, ProviderCompatible},

@@ -47,6 +47,9 @@ func (o *options) checkFile(path string) ([]byte, error) {
 		if _, err := app.Ceiling(cfg); err != nil {
 			return nil, err
 		}
+		if err := app.CheckManifests(cfg); err != nil {
+			return nil, err
+		}
 		return cfg.YAML()
 	}
 

@@ -120,6 +120,8 @@ type Job struct {
 	Workspace string `json:"workspace"`
 	// Attached is set when the agent works in the operator's workspace rather than its own.
 	Attached bool `json:"attached,omitempty"`
+	// Mounted has the commits of the repositories that the workspace shows read-only, by their paths there.
+	Mounted map[string]string `json:"mounted,omitempty"`
 	// NoAgent is set when the catalog ran in the agent's place.
 	NoAgent  bool     `json:"no_agent,omitempty"`
 	Observed Observed `json:"observed,omitzero"`

@@ -30,6 +30,8 @@ type Profile struct {
 	// Sandbox is what the profile asks of the router.
 	Sandbox sandbox.Needs
 
+	Workspace Manifest
+
 	// Credentials enter the agent's sandbox, by the name of the variable that holds each there.
 	Credentials map[string]Credential
 }

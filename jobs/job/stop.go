@@ -24,6 +24,7 @@ const (
 	NoBranch        Reason = "no-branch"
 	MissingTool     Reason = "missing-tool"
 	SetupFailed     Reason = "setup-failed"
+	BadWorkspace    Reason = "workspace"
 	SandboxFailed   Reason = "sandbox"
 	GateClosed      Reason = "gate"
 	ModelFailed     Reason = "model"

@@ -128,8 +128,10 @@ func (b *Backend) Traits() sandbox.Traits {
 	traits := sandbox.Traits{
 		Name: "bwrap", Isolation: sandbox.IsolationContainer, Egress: sandbox.EveryEgressMode(), SharesDisk: !b.config.NoMounts,
 	}
+	traits.Capabilities = append(traits.Capabilities, sandbox.HasAccounts)
 	if !b.config.NoMounts {
-		traits.Capabilities = append(traits.Capabilities, sandbox.KeepsWorkspaces)
+		traits.Capabilities = append(traits.Capabilities,
+			sandbox.KeepsWorkspaces, sandbox.MovesRoot, sandbox.GrantsPaths, sandbox.ShowsRepositories)
 	}
 	return traits
 }
@@ -152,6 +154,9 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	if err := b.checkShares(spec.Shares); err != nil {
 		return nil, err
 	}
+	if err := b.checkManifest(spec); err != nil {
+		return nil, err
+	}
 	workspace, err := b.claim(spec)
 	if err != nil {
 		return nil, typed("start", err)
@@ -160,7 +165,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	layout := b.layout(spec, workspace)
 	var started *instance
 	if err = workspace.prepare(layout); err == nil {
-		started, err = b.start(ctx, layout, workspace, spec.Limits)
+		started, err = b.start(ctx, layout, workspace, spec)
 	}
 	if err != nil {
 		_ = workspace.release() // the failed start is the cause worth reporting

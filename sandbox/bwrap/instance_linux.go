@@ -43,7 +43,7 @@ type instance struct {
 	closeErr error
 }
 
-func (b *Backend) start(ctx context.Context, l layout, w *workspace, limits sandbox.Limits) (*instance, error) {
+func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbox.Spec) (*instance, error) {
 	var channels descriptors
 	defer channels.close()
 	stream, theirStream := channels.socketPair()
@@ -62,6 +62,7 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, limits sand
 	var err error
 	i.bwrap, err = b.user.launch(append(l.sources(), b.config.Program), func(reachable map[string]string) *exec.Cmd {
 		words = append(b.options(l, reachable, firstContentFD), "--info-fd", strconv.Itoa(infoFD))
+		words = append(words, b.runAs(spec.Accounts)...)
 		cmd := exec.Command(reachable[b.config.Program], "--args", strconv.Itoa(optionsFD), guestPath, "guest")
 		cmd.Args[0] = "bwrap"
 		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStream, theirStream, &i.stderr, inherited
@@ -76,7 +77,7 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, limits sand
 	theirInfo.Close()
 
 	// bubblewrap forks nothing until it has its options, so all of the sandbox starts inside the cgroups.
-	i.cgroups = cgroup.Confine(i.bwrap.Process.Pid, limits)
+	i.cgroups = cgroup.Confine(i.bwrap.Process.Pid, spec.Limits)
 	defer context.AfterFunc(ctx, func() { _ = i.bwrap.Process.Kill() })()
 	_, _ = io.WriteString(options, strings.Join(words, "\x00")+"\x00") // if bubblewrap fails, Read says why
 	options.Close()

@@ -20,6 +20,7 @@ const staging = "/tmp"
 // Permission bits, as for "others".
 const (
 	read   fs.FileMode = 4
+	write  fs.FileMode = 2
 	search fs.FileMode = 1
 )
 

@@ -1,7 +1,6 @@
 package bwrap
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -67,7 +66,7 @@ func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
 
 	host := b.hostMounts()
 	l = append(append(l, host...), b.masks(host)...)
-	files := b.etcFiles()
+	files := b.etcFiles(spec.Accounts)
 	maps.Copy(files, b.view.Files)
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		l = append(l, mount{kind: file, from: files[path], to: path})
@@ -75,7 +74,7 @@ func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
 	for _, share := range spec.Shares {
 		l = append(l, mount{kind: readOnly, from: share.HostPath, to: share.GuestPath})
 	}
-	return append(l, mount{kind: readOnly, from: b.config.Guest, to: guestPath})
+	return append(l.withManifest(spec), mount{kind: readOnly, from: b.config.Guest, to: guestPath})
 }
 
 // hostMounts shows the system and the toolchains, each at its own path.
@@ -155,11 +154,11 @@ func (b *Backend) reaches(shown, path string) bool {
 	return true
 }
 
-func (b *Backend) etcFiles() map[string]string {
+func (b *Backend) etcFiles(accounts sandbox.Accounts) map[string]string {
+	passwd, group := b.accountFiles(accounts)
 	return map[string]string{
-		"/etc/passwd": fmt.Sprintf("root:x:0:0::/root:/bin/sh\nerrand:x:%d:%d:Errand:%s:/bin/sh\n"+
-			"nobody:x:65534:65534::/nonexistent:/bin/false\n", b.user.uid, b.user.gid, sandbox.Home),
-		"/etc/group":         fmt.Sprintf("root:x:0:\nerrand:x:%d:\nnogroup:x:65534:\n", b.user.gid),
+		"/etc/passwd":        passwd,
+		"/etc/group":         group,
 		"/etc/hosts":         "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n",
 		"/etc/hostname":      "sandbox\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n",

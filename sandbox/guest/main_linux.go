@@ -112,8 +112,13 @@ func (g *guest) hello(stream *wire.Stream) error {
 		reply.Path = []byte(self)
 	}
 	if request.Version == wire.Version { // otherwise the server reports the mismatch
-		g.env = mergeEnv(os.Environ(), request.Env)
+		g.env = mergeEnv(os.Environ(), expandPath(request.Env))
 		var err error
+		if moved := string(request.Path); moved != "" {
+			if g.roots[moved], err = os.OpenRoot(moved); err != nil {
+				return err
+			}
+		}
 		if reply.Limits, err = g.hold(request.Limits); err != nil {
 			return err
 		}

@@ -232,3 +232,13 @@ func mergeEnv(lists ...[]string) []string {
 	}
 	return merged
 }
+
+// expandPath lets a list's PATH build on the guest's own.
+func expandPath(env []string) []string {
+	for i, pair := range env {
+		if strings.HasPrefix(pair, "PATH=") {
+			env[i] = strings.ReplaceAll(pair, "$PATH", os.Getenv("PATH"))
+		}
+	}
+	return env
+}

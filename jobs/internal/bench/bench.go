@@ -27,7 +27,7 @@ type Source struct {
 	// At is the state to start from. For a commit, use [worktree.Repo.At].
 	At     worktree.Checkpoint
 	Branch string
-	// Base is the job's base commit, which keys the warm caches. Without it none are used.
+	// Base is the job's base commit, from which the warm set-up is made. Without it there is none.
 	Base string
 }
 
@@ -37,23 +37,36 @@ type Spec struct {
 	// Source is the repository at /workspace.
 	Source
 	Others []Source
+	// Shared says that other jobs, also of other repositories, have used the workspace and will again.
+	Shared bool
 }
 
-// Bench is an open sandbox with its repositories. It embeds the one at /workspace.
+// Bench is a sandbox with its repositories. It embeds the one at /workspace. A method that needs the sandbox begins
+// with [Bench.Start].
 type Bench struct {
 	*Checkout
 
 	factory   *Factory
 	workspace string
-	box       *sandbox.Sandbox
 	checkouts []*Checkout
 	// forAgent is set when the files are someone's work, and not a throwaway copy.
-	forAgent       bool
-	egressVerified bool
-	seeded         bool
+	forAgent bool
+	shared   bool
 	// onlyBase holds until anything that is not the base's code could have run.
 	onlyBase atomic.Bool
 
+	// lifetime ends when the bench is closed.
+	lifetime context.Context
+	end      context.CancelFunc
+	// starting is held while the sandbox starts or closes. The fields after started are set by then.
+	starting sync.Mutex
+	started  atomic.Bool
+	box      *sandbox.Sandbox
+	// blank is set if the workspace was new.
+	blank          bool
+	egressVerified bool
+	// seeded is set if the bench was given build caches that the base itself had filled.
+	seeded       bool
 	stopServices context.CancelFunc
 	services     sync.WaitGroup
 }
@@ -62,97 +75,65 @@ type Bench struct {
 type Checkout struct {
 	bench  *Bench
 	source Source
+	dir    string
 	tree   *worktree.Worktree
 }
 
 // OpenAgent opens the agent's bench, keeping the workspace if it exists, and restores each checkpoint. Set-up runs on
 // the checkpoint's Start, so that unfinished work cannot make it fail, and is skipped where it has succeeded before.
 //
+// The sandbox starts on first use if set-up and the tools are known to work, and otherwise at once.
+//
 // It fails with [ErrNoWorkspace], [ErrEgressUnverified], a [*MissingToolError], a [*SetupError] or a [*sandbox.Error].
 func (f *Factory) OpenAgent(ctx context.Context, spec Spec) (*Bench, error) {
-	return f.open(ctx, spec, true)
-}
-
-// OpenCheck opens a throwaway bench. It empties the workspace first, and set-up always runs, on the commit under test.
-// It fails as [Factory.OpenAgent] does.
-func (f *Factory) OpenCheck(ctx context.Context, spec Spec) (*Bench, error) {
-	if err := f.Remove(ctx, spec.Workspace); err != nil {
-		return nil, err
-	}
-	b, err := f.open(ctx, spec, false)
+	b, err := f.newBench(ctx, spec, true)
 	if err != nil {
-		return nil, errors.Join(err, f.Remove(context.WithoutCancel(ctx), spec.Workspace))
-	}
-	return b, nil
-}
-
-func (f *Factory) open(ctx context.Context, spec Spec, forAgent bool) (*Bench, error) {
-	sources := append([]Source{spec.Source}, spec.Others...)
-	request := sandbox.Spec{
-		Workspace: spec.Workspace,
-		MustExist: forAgent && !f.config.Gates.AllowCreate,
-		Limits:    f.config.Limits,
-	}
-	for _, source := range sources {
-		if source.Repo == nil || source.Policy == nil {
-			return nil, fmt.Errorf("the source %q needs a repository and a policy", source.Name)
-		}
-		if share := source.Repo.Share(); f.config.Backend.Traits().SharesDisk && !slices.Contains(request.Shares, share) {
-			request.Shares = append(request.Shares, share)
-		}
-	}
-	box, err := sandbox.Open(ctx, f.config.Backend, request)
-	if sandbox.IsCode(err, sandbox.CodeNoWorkspace) {
-		return nil, fmt.Errorf("%w: %s", ErrNoWorkspace, spec.Workspace)
-	} else if err != nil {
 		return nil, err
 	}
-	f.note(func(r *Record) { r.Held = box.Held() })
-
-	b := &Bench{factory: f, workspace: spec.Workspace, box: box, forAgent: forAgent}
-	b.onlyBase.Store(!forAgent && len(spec.Others) == 0 && spec.Base != "" && spec.At.Commit == spec.Base)
-	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
-	b.stopServices = stop
-	if err := b.prepare(ctx, lifetime, sources); err != nil {
+	sure, err := b.vouch(ctx)
+	if err == nil && !sure {
+		err = b.Start(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
-func (b *Bench) prepare(ctx, lifetime context.Context, sources []Source) error {
-	for _, source := range sources {
+// OpenCheck opens a throwaway bench. It empties the workspace first. It gets the base's warm set-up if that fits the
+// commit under test, and otherwise runs its own. It fails as [Factory.OpenAgent] does.
+func (f *Factory) OpenCheck(ctx context.Context, spec Spec) (*Bench, error) {
+	if err := f.Remove(ctx, spec.Workspace); err != nil {
+		return nil, err
+	}
+	b, err := f.newBench(ctx, spec, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.Start(ctx); err != nil {
+		return nil, errors.Join(err, b.Remove(ctx))
+	}
+	return b, nil
+}
+
+// newBench returns a bench whose sandbox has yet to start.
+func (f *Factory) newBench(ctx context.Context, spec Spec, forAgent bool) (*Bench, error) {
+	b := &Bench{factory: f, workspace: spec.Workspace, forAgent: forAgent, shared: spec.Shared}
+	for _, source := range append([]Source{spec.Source}, spec.Others...) {
 		if err := b.addCheckout(source); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	b.Checkout = b.checkouts[0]
-	for _, program := range []string{"sh", "git"} {
-		if _, err := b.box.LookPath(ctx, program); sandbox.IsCode(err, sandbox.CodeNoProgram) {
-			return &MissingToolError{Program: program, For: "the worktree"}
-		} else if err != nil {
-			return err
-		}
-	}
-	if err := b.verifyEgress(ctx); err != nil {
-		return err
-	}
-	if err := b.seedCaches(ctx); err != nil {
-		return err
-	}
-	for _, c := range b.checkouts {
-		if err := c.prepare(ctx); err != nil {
-			return err
-		}
-	}
-	for _, c := range b.checkouts {
-		if err := c.startServices(ctx, lifetime); err != nil {
-			return err
-		}
-	}
-	return nil
+	b.onlyBase.Store(!forAgent && len(spec.Others) == 0 && spec.Base != "" && spec.At.Commit == spec.Base)
+	b.lifetime, b.end = context.WithCancel(context.WithoutCancel(ctx))
+	return b, nil
 }
 
 func (b *Bench) addCheckout(source Source) error {
+	if source.Repo == nil || source.Policy == nil {
+		return fmt.Errorf("the source %q needs a repository and a policy", source.Name)
+	}
 	dir := sandbox.Root
 	if len(b.checkouts) > 0 {
 		owner, name := path.Split(source.Name)
@@ -164,14 +145,7 @@ func (b *Bench) addCheckout(source Source) error {
 	if slices.ContainsFunc(b.checkouts, func(c *Checkout) bool { return c.Dir() == dir || c.Name() == source.Name }) {
 		return fmt.Errorf("two repositories on one bench cannot both be %q", source.Name)
 	}
-	config := b.factory.config
-	tree, err := source.Repo.Worktree(b.box, worktree.Options{
-		Dir: dir, Branch: source.Branch, Name: config.GitName, Email: config.GitEmail, MaxPackBytes: config.MaxPackBytes,
-	})
-	if err != nil {
-		return err
-	}
-	b.checkouts = append(b.checkouts, &Checkout{bench: b, source: source, tree: tree})
+	b.checkouts = append(b.checkouts, &Checkout{bench: b, source: source, dir: dir})
 	return nil
 }
 
@@ -180,10 +154,10 @@ func (b *Bench) Checkouts() []*Checkout { return slices.Clone(b.checkouts) }
 
 // Close ends every process on the bench. The workspace stays.
 func (b *Bench) Close() error {
-	err := b.box.Close()
-	b.stopServices()
-	b.services.Wait()
-	return err
+	b.end()
+	b.starting.Lock()
+	defer b.starting.Unlock()
+	return b.closeSandbox()
 }
 
 // Remove closes the bench and deletes its workspace, even if the context has ended.
@@ -195,15 +169,21 @@ func (b *Bench) Remove(ctx context.Context) error {
 func (c *Checkout) Name() string { return c.source.Name }
 
 // Dir returns the checkout's folder in the sandbox.
-func (c *Checkout) Dir() string { return c.tree.Dir() }
+func (c *Checkout) Dir() string { return c.dir }
 
-// Capture records the checkout's state: see [worktree.Worktree.Capture].
+// Capture records the checkout's state: see [worktree.Worktree.Capture]. It does not start the sandbox.
 func (c *Checkout) Capture(ctx context.Context, last worktree.Checkpoint) (worktree.Capture, error) {
+	if !c.bench.Started() {
+		return worktree.Capture{Checkpoint: last}, nil
+	}
 	return c.tree.Capture(ctx, last)
 }
 
 // StartMerge leaves a merge for the agent to finish: see [worktree.Worktree.StartMerge].
 func (c *Checkout) StartMerge(ctx context.Context, from worktree.Checkpoint, other string) ([]string, error) {
+	if err := c.bench.Start(ctx); err != nil {
+		return nil, err
+	}
 	c.bench.onlyBase.Store(false)
 	return c.tree.StartMerge(ctx, from, other)
 }

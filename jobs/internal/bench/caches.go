@@ -1,128 +1,123 @@
 package bench
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/errand-bot/errand/sandbox"
 )
 
-// Blobs stores warm caches under keys that start with [CachePrefix]. Any of them may be deleted at any time.
+// Blobs stores the caches under keys that start with [CachePrefix]. Any of them may be deleted at any time.
 type Blobs interface {
 	// Put stores all of the content or, if reading it fails, nothing.
 	Put(ctx context.Context, key string, content io.Reader) error
-	// Open fails with fs.ErrNotExist for a key with no blob.
 	Open(ctx context.Context, key string) (io.ReadCloser, error)
+	List(ctx context.Context, prefix string) ([]string, error)
+	Written(ctx context.Context, key string) (time.Time, error)
+	Delete(ctx context.Context, key string) error
 }
 
-// CachePrefix is the folder of all warm caches. Below it are the format's version and a folder for each repository.
+// CachePrefix is the folder of all warm caches. Below it are the format's version, a folder for each repository, one
+// for each combination of recipe, toolchain and lock files, and there the layers, named after their commits.
 const CachePrefix = "caches"
 
-const cacheTimeout = 10 * time.Minute
+const cacheVersion = 2
 
-// cacheDirs are the folders under home whose content is named by hash or version, and so cannot go stale.
-var cacheDirs = []string{
-	".cache/go-build", "go/pkg/mod", ".npm/_cacache", ".cache/node/corepack", ".local/share/pnpm/store", ".cache/yarn",
-	".yarn/berry/cache", ".cache/pip", ".cache/uv", ".cache/pypoetry/artifacts", ".cache/pypoetry/cache",
-	".cargo/registry", ".cargo/git", ".bicep/br", ".m2/repository", ".nuget/packages",
-}
-
+// The kinds of layer, as the endings of their keys.
 const (
-	packCaches = `for dir; do shift; if [ -d "$dir" ]; then set -- "$@" "$dir"; fi; done
-exec tar -cf - -T /dev/null "$@"`
-	dropCaches = `for dir; do if [ -e "$dir" ]; then chmod -R u+w "$dir"; rm -rf "$dir" || exit; fi; done`
+	setUpLayer = ".set-up" // all that set-up wrote
+	builtLayer = ".built"  // the caches that the base's checks filled
 )
 
-// cacheKey includes the mirror, whose key is the repository's identity: a name can pass to another repository.
-// It also tells a later job whether the caches may hold a private registry's downloads.
-func (b *Bench) cacheKey(private bool) string {
-	source := b.source
-	return fmt.Sprintf("%s/1/%s/%s.tar.zst", CachePrefix,
-		digest(source.Repo.Share().GuestPath), digest(source.Base, source.Policy, private))
+const (
+	// keptLayers is how many of a kind one folder keeps, for the jobs that are still on older bases.
+	keptLayers = 4
+	// toolchainMemory is how long a job may trust what another found of the toolchain, until its own sandbox starts.
+	toolchainMemory = 5 * time.Minute
+)
+
+// Caches keeps the warm set-ups and build caches of all jobs. It is safe for concurrent use.
+type Caches struct {
+	blobs Blobs
+
+	mu sync.Mutex
+	// making has a channel for each folder in which a job is making a warm set-up. It is closed when that ends.
+	making     map[string]chan struct{}
+	toolchains map[string]sighting
 }
 
-// ExportCaches saves the home folder's download and build caches, so that later benches for the same repository, base
-// and policy start with them. Call it after the base's checks. It does nothing on a bench that started warm itself.
-//
-// It fails with [ErrNotBase] unless the bench is a check's, was opened at its Base alone, and has had no shell, file
-// write, switch, merge or command with a secret. Any other failure costs only time, so log it and go on.
-func (b *Bench) ExportCaches(ctx context.Context) error {
-	config := b.factory.config
-	if !b.onlyBase.Load() {
-		return ErrNotBase
-	}
-	if config.Caches == nil || b.seeded {
-		return nil
-	}
-	reader, writer := io.Pipe()
-	packed := make(chan error, 1)
-	go func() {
-		err := b.packCaches(ctx, writer)
-		writer.CloseWithError(err)
-		packed <- err
-	}()
-	err := config.Caches.Put(ctx, b.cacheKey(b.factory.Record().PrivateRegistry), reader)
-	reader.CloseWithError(err)
-	if err = cmp.Or(<-packed, err); err != nil {
-		return fmt.Errorf("export the caches: %w", err)
-	}
-	return nil
+type sighting struct {
+	digest string
+	at     time.Time
 }
 
-func (b *Bench) packCaches(ctx context.Context, w io.Writer) error {
-	packer, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
-	if err != nil {
-		return err
-	}
-	limited := &cacheLimit{w: packer, max: b.factory.config.MaxCacheBytes}
-	err = b.onCaches(ctx, sandbox.Command{Args: cacheScript(packCaches), Stdout: limited})
-	if !b.onlyBase.Load() {
-		return ErrNotBase
-	}
-	return cmp.Or(err, packer.Close())
+// NewCaches returns the caches that are kept in blobs.
+func NewCaches(blobs Blobs) *Caches {
+	return &Caches{blobs: blobs, making: map[string]chan struct{}{}, toolchains: map[string]sighting{}}
 }
 
-// seedCaches unpacks warm caches into a new workspace. A seed that cannot be used leaves the bench cold.
-func (b *Bench) seedCaches(ctx context.Context) error {
-	caches := b.factory.config.Caches
-	if caches == nil || b.source.Base == "" {
-		return nil
+// A layer is stored as one line of JSON, and then a tar archive of paths from /, compressed with zstd.
+type layer struct {
+	key string
+
+	Version int `json:"version"`
+	// Commit is the base whose code made the layer.
+	Commit string `json:"commit"`
+	// Hosts and Secrets are what a job must have been granted to be given the layer.
+	Hosts           []string `json:"hosts,omitempty"`
+	Secrets         []string `json:"secrets,omitempty"`
+	PrivateRegistry bool     `json:"private_registry,omitempty"`
+	// Caches are those of cacheDirs that the archive holds.
+	Caches []string `json:"caches,omitempty"`
+	// Scripts are the tools that set-up put into the checkout.
+	Scripts []string `json:"scripts,omitempty"`
+	Inputs  inputs   `json:"inputs,omitzero"`
+}
+
+// candidates returns the keys of a folder's layers of one kind: that of the commit first, then the newest.
+func (c *Caches) candidates(ctx context.Context, folder, kind, commit string) ([]string, error) {
+	keys, err := c.blobs.List(ctx, folder)
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, kind) })
+	if len(keys) < 2 {
+		return keys, err
 	}
-	if _, err := b.box.Stat(ctx, stateDir+"/git"); !sandbox.IsCode(err, sandbox.CodeNotFound) {
-		return onlyFatal(err)
-	}
-	seed, err := caches.Open(ctx, b.cacheKey(false))
-	if errors.Is(err, fs.ErrNotExist) {
-		if seed, err = caches.Open(ctx, b.cacheKey(true)); err == nil {
-			b.factory.note(func(r *Record) { r.PrivateRegistry = true })
+	written := map[string]time.Time{}
+	for _, key := range keys {
+		if written[key], _ = c.blobs.Written(ctx, key); path.Base(key) == commit+kind { // one that has gone sorts last
+			written[key] = time.Now().Add(time.Hour)
 		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil {
-		defer seed.Close()
-		err = b.unpackCaches(ctx, seed)
-	}
-	if b.seeded = err == nil; b.seeded {
-		b.factory.say("Starting with the base's warm caches.")
-		return nil
-	}
-	b.factory.say("Starting cold, as the warm caches could not be used: %v", err)
-	return b.onCaches(ctx, sandbox.Command{Args: cacheScript(dropCaches)})
+	slices.SortFunc(keys, func(a, b string) int { return written[b].Compare(written[a]) })
+	return keys, err
 }
 
-func (b *Bench) unpackCaches(ctx context.Context, seed io.Reader) error {
-	unpacker, err := zstd.NewReader(seed, zstd.WithDecoderConcurrency(1))
+// read returns a layer's description. If use is not nil, it is given the archive.
+func (c *Caches) read(ctx context.Context, key string, use func(archive io.Reader) error) (*layer, error) {
+	blob, err := c.blobs.Open(ctx, key)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	defer blob.Close()
+	content := bufio.NewReader(blob)
+	line, err := content.ReadBytes('\n')
+	l := &layer{key: key}
+	if err = cmp.Or(err, json.Unmarshal(line, l)); err != nil || use == nil {
+		return l, err
+	}
+	unpacker, err := zstd.NewReader(content, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
 	}
 	defer unpacker.Close()
 	reader, writer := io.Pipe()
@@ -133,33 +128,85 @@ func (b *Bench) unpackCaches(ctx context.Context, seed io.Reader) error {
 		unpacked <- err
 	}()
 	// tar takes an archive that is cut between two files for a whole one, so the stream's own end is checked too.
-	err = b.onCaches(ctx, sandbox.Command{Args: []string{"sh", "-c", "tar -xf - && cat >/dev/null"}, Stdin: reader})
+	err = use(reader)
 	reader.Close()
-	return cmp.Or(err, <-unpacked)
+	return l, cmp.Or(err, <-unpacked)
 }
 
-func cacheScript(script string) []string {
-	return append([]string{"sh", "-c", script, "errand"}, cacheDirs...)
-}
-
-func (b *Bench) onCaches(ctx context.Context, command sandbox.Command) error {
-	complaints := newOutput(io.Discard, 4<<10)
-	command.Dir, command.Stderr, command.Timeout = sandbox.Home, complaints, cacheTimeout
-	result, err := b.box.Run(ctx, command)
-	if err == nil && result.ExitCode != 0 {
-		return fmt.Errorf("exit code %d: %s", result.ExitCode, lastLines(complaints.bytes()))
+// write stores a layer with the archive that pack makes, and deletes the layers that it makes too many.
+func (c *Caches) write(ctx context.Context, l *layer, maxBytes int64, pack func(archive io.Writer) error) error {
+	l.Version = cacheVersion
+	line, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	reader, writer := io.Pipe()
+	packer, err := zstd.NewWriter(writer, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return err
+	}
+	packed := make(chan error, 1)
+	go func() {
+		err := pack(&limitedWriter{w: packer, max: maxBytes})
+		err = cmp.Or(err, packer.Close())
+		writer.CloseWithError(err)
+		packed <- err
+	}()
+	err = c.blobs.Put(ctx, l.key, io.MultiReader(bytes.NewReader(append(line, '\n')), reader))
+	reader.CloseWithError(err)
+	if err = cmp.Or(<-packed, err); err != nil {
+		return err
+	}
+	keys, err := c.candidates(ctx, path.Dir(l.key), path.Ext(l.key), l.Commit)
+	for _, key := range keys[min(len(keys), keptLayers):] {
+		err = errors.Join(err, c.blobs.Delete(ctx, key))
 	}
 	return err
 }
 
-type cacheLimit struct {
-	w            io.Writer
-	max, written int64
+// turn waits until no other job of this server is making a warm set-up in the folder.
+func (c *Caches) turn(ctx context.Context, folder string) (done func(), err error) {
+	for {
+		c.mu.Lock()
+		other, busy := c.making[folder]
+		if !busy {
+			mine := make(chan struct{})
+			c.making[folder] = mine
+			c.mu.Unlock()
+			return func() {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				delete(c.making, folder)
+				close(mine)
+			}, nil
+		}
+		c.mu.Unlock()
+		select {
+		case <-other:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
-func (l *cacheLimit) Write(p []byte) (int, error) {
-	if l.written += int64(len(p)); l.written > l.max {
-		return 0, fmt.Errorf("they are over the limit of %d bytes", l.max)
+// recall returns the digest of the toolchain with which a recipe was lately seen to work, or "".
+func (c *Caches) recall(recipe string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, seen := range c.toolchains {
+		if time.Since(seen.at) > toolchainMemory {
+			delete(c.toolchains, key)
+		}
 	}
-	return l.w.Write(p)
+	return c.toolchains[recipe].digest
+}
+
+func (c *Caches) remember(recipe, toolchain string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.toolchains[recipe] = sighting{toolchain, time.Now()}
+}
+
+func cacheFolder(repository, key string) string {
+	return fmt.Sprintf("%s/%d/%s/%s", CachePrefix, cacheVersion, repository, key)
 }

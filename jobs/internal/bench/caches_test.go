@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,21 +21,33 @@ commands:
 		test -f go/pkg/mod/m || echo warm >go/pkg/mod/m; echo other >other; chmod -R a-w go/pkg/mod"]}
 `
 
-func withCaches(t *testing.T, backend sandbox.Backend) (*fixture, func() []string) {
-	f := newFixture(t, backend, project, caching)
-	store, err := blob.OpenDisk(t.TempDir())
-	require.NoError(t, err)
-	f.config.Caches = store
-	return f, func() []string {
-		keys, err := store.List(t.Context(), CachePrefix)
-		require.NoError(t, err)
-		return keys
-	}
+// withCaches gives the fixture's benches caches.
+func (f *fixture) withCaches() *fixture {
+	var err error
+	f.store, err = blob.OpenDisk(f.t.TempDir())
+	require.NoError(f.t, err)
+	f.config.Caches = NewCaches(f.store)
+	return f
+}
+
+// layers returns the keys of the stored layers of a kind.
+func (f *fixture) layers(kind string) []string {
+	keys, err := f.store.List(f.t.Context(), CachePrefix)
+	require.NoError(f.t, err)
+	return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, kind) })
+}
+
+// truncate damages the one layer of a kind.
+func (f *fixture) truncate(kind string) {
+	require.Len(f.t, f.layers(kind), 1)
+	content, err := blob.Read(f.t.Context(), f.store, f.layers(kind)[0])
+	require.NoError(f.t, err)
+	require.NoError(f.t, blob.Write(f.t.Context(), f.store, f.layers(kind)[0], content[:len(content)-2]))
 }
 
 func TestLaterBenchesStartWarm(t *testing.T) {
 	withAndWithoutMounts(t, func(t *testing.T, backend sandbox.Backend) {
-		f, keys := withCaches(t, backend)
+		f := newFixture(t, backend, project, caching).withCaches()
 		once := func(open func() *Bench) string {
 			b := open()
 			defer func() { require.NoError(t, b.Remove(t.Context())) }()
@@ -48,22 +62,19 @@ func TestLaterBenchesStartWarm(t *testing.T) {
 		f.spec.At = f.head("deps.lock", "v2\n")
 		assert.Equal(t, "v2\nwarm\n", once(f.check))
 
-		f.spec.Policy.Base = "another policy"
+		f.config.Manifest.Env = []string{"RECIPE=another"}
 		assert.Equal(t, "v2\n", once(f.check))
-		f.spec.Policy.Base = ""
+		f.config.Manifest.Env = nil
 
-		require.Len(t, keys(), 1)
-		store := f.config.Caches.(*blob.Disk)
-		seed, err := blob.Read(t.Context(), store, keys()[0])
-		require.NoError(t, err)
-		require.NoError(t, blob.Write(t.Context(), store, keys()[0], seed[:len(seed)-2]))
+		f.truncate(builtLayer)
 		assert.Equal(t, "v2\n", once(f.check), "a damaged seed is dropped whole")
+		assert.Empty(t, f.layers(builtLayer))
 	})
 }
 
 func TestOnlyTheBaseExports(t *testing.T) {
 	t.Parallel()
-	f, keys := withCaches(t, sandboxtest.Backend(t))
+	f := newFixture(t, sandboxtest.Backend(t), project, caching).withCaches()
 	ctx, head := t.Context(), f.head("code", "head")
 	refused := func(b *Bench) {
 		t.Helper()
@@ -84,10 +95,11 @@ func TestOnlyTheBaseExports(t *testing.T) {
 
 	f.config.MaxCacheBytes = 100
 	b := f.check()
+	f.run(b, "test")
 	require.ErrorContains(t, b.ExportCaches(ctx), "over the limit of 100 bytes")
 	require.NoError(t, b.Close())
 
 	f.spec.At = head
 	refused(f.check())
-	assert.Empty(t, keys())
+	assert.Empty(t, f.layers(builtLayer))
 }

@@ -15,6 +15,13 @@ var (
 	ErrNotBase = errors.New("only a bench that has run nothing but the base's code may export its caches")
 )
 
+// StartError means that a bench's sandbox could not be made ready. It wraps the cause.
+type StartError struct{ Err error }
+
+func (e *StartError) Error() string { return e.Err.Error() }
+
+func (e *StartError) Unwrap() error { return e.Err }
+
 // MissingToolError means that a program which the policy names is not in the sandbox.
 type MissingToolError struct {
 	Program string

@@ -41,8 +41,12 @@ type Config struct {
 	// OnEgress is told of each decision of the proxy, with "agent", "setup" or a command's name. It may be called
 	// concurrently.
 	OnEgress func(purpose string, decision egress.Decision)
-	// Caches, if set, lets benches start with warm caches. See [Bench.ExportCaches].
-	Caches Blobs
+	// Manifest is what the operator declared of every workspace.
+	Manifest Manifest
+	// Caches, if set, keeps the warm set-ups and build caches.
+	Caches *Caches
+	// SetupWorkspace is where a warm set-up is made. By default it is named after the bench that needs one.
+	SetupWorkspace string
 	// GitName and GitEmail are the identity with which the agent commits.
 	GitName, GitEmail string
 
@@ -64,6 +68,10 @@ type Factory struct {
 	mu      sync.Mutex
 	granted []string
 	record  Record
+
+	manifestDigest func() string
+	// memo has what need be found out only once for a job.
+	memo sync.Map
 }
 
 // Record is what a factory has seen of its benches.
@@ -98,7 +106,7 @@ func NewFactory(config Config) (*Factory, error) {
 		config.Log = io.Discard
 	}
 	config.Redactor.Add(slices.Collect(maps.Values(config.Secrets))...)
-	return &Factory{config: config, log: &serialWriter{w: config.Log}}, nil
+	return &Factory{config: config, log: &serialWriter{w: config.Log}, manifestDigest: sync.OnceValue(config.Manifest.digest)}, nil
 }
 
 // Grant adds hosts to the egress of the agent's shell and of set-up, on open benches too. The caller has held them
@@ -117,6 +125,24 @@ func (f *Factory) withGrants(declared egress.Declaration) (egress.Declaration, e
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return declared.With(f.granted...)
+}
+
+// once returns what find gave the first time that it succeeded under the key.
+func (f *Factory) once(key string, find func() (string, error)) (string, error) {
+	if known, ok := f.memo.Load(key); ok {
+		return known.(string), nil
+	}
+	found, err := find()
+	if err == nil {
+		f.memo.Store(key, found)
+	}
+	return found, err
+}
+
+func (f *Factory) grantedHosts() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(f.granted)))
 }
 
 // Record returns what the factory has seen so far.

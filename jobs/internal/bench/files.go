@@ -17,6 +17,9 @@ const maxFileBytes = 10 << 20
 // In every file call a path is relative to /workspace, or absolute under it or the home folder. A bad one fails with
 // a [*sandbox.Error] whose code says why.
 func (b *Bench) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	if err := b.Start(ctx); err != nil {
+		return nil, err
+	}
 	return b.box.ReadFile(ctx, name, maxFileBytes)
 }
 
@@ -25,12 +28,18 @@ func (b *Bench) WriteFile(ctx context.Context, name string, content []byte) erro
 	if err := b.checkWritable("write", name); err != nil {
 		return err
 	}
+	if err := b.Start(ctx); err != nil {
+		return err
+	}
 	return b.box.WriteFile(ctx, name, content)
 }
 
 // RemoveFile deletes a file, or a folder with its content.
 func (b *Bench) RemoveFile(ctx context.Context, name string) error {
 	if err := b.checkWritable("remove", name); err != nil {
+		return err
+	}
+	if err := b.Start(ctx); err != nil {
 		return err
 	}
 	if _, err := b.box.Stat(ctx, name); err != nil {
@@ -55,6 +64,9 @@ func (b *Bench) locate(name string) (*Checkout, string) {
 	if !path.IsAbs(name) {
 		name = path.Join(sandbox.Root, name)
 	}
+	if rest, ok := strings.CutPrefix(path.Clean(name)+"/", b.Root()+"/"); ok {
+		name = path.Join(sandbox.Root, rest)
+	}
 	for _, c := range b.checkouts {
 		if rest, ok := strings.CutPrefix(path.Clean(name)+"/", c.Dir()+"/"); ok {
 			return c, path.Clean(rest)
@@ -71,6 +83,9 @@ func (c *Checkout) toolPath(name string) string {
 // List returns the files at any depth under a folder, as paths that the other file calls take. Ignored files are left
 // out, unless the folder has no others.
 func (b *Bench) List(ctx context.Context, dir string) ([]string, error) {
+	if err := b.Start(ctx); err != nil {
+		return nil, err
+	}
 	var files []string
 	c, rest := b.locate(dir)
 	if c != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -32,6 +33,7 @@ type fixture struct {
 	config Config
 	spec   Spec
 	log    *jobLog
+	store  *blob.Disk
 }
 
 // newFixture makes a repository from what the script leaves, with the given policy file.

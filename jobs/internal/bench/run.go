@@ -31,6 +31,9 @@ type Options struct {
 // Reports and writes left from before are removed first. On the agent's bench those that are part of its work stay,
 // and count only if the command writes them again.
 func (c *Checkout) Run(ctx context.Context, command policy.Command, options Options) (Result, error) {
+	if err := c.bench.Start(ctx); err != nil {
+		return Result{}, err
+	}
 	if len(command.Requires.Secrets) > 0 {
 		// What it fetched with a secret must not reach the agent through a cache.
 		c.bench.onlyBase.Store(false)
@@ -54,6 +57,9 @@ func (b *Bench) Shell(ctx context.Context, script string) (Result, error) {
 	}
 	declared, err := b.factory.withGrants(b.source.Policy.Agent.Egress)
 	if err != nil {
+		return Result{}, err
+	}
+	if err := b.Start(ctx); err != nil {
 		return Result{}, err
 	}
 	args := []string{"bash", "-c", script}
@@ -100,7 +106,7 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 
 	e := execution{
 		checkout: c, command: command, files: files, log: newOutput(f.log, f.config.MaxLogBytes),
-		env:    append(environment(route.env, command.Env), f.handOver(command.Requires.Secrets)...),
+		env:    append(f.environment(route.env, command.Env), f.handOver(command.Requires.Secrets)...),
 		result: Result{Status: Ran},
 	}
 	for _, invocation := range plan {
@@ -117,6 +123,7 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 	if err := files.collect(ctx, &e.result); err != nil {
 		return Result{}, err
 	}
+	b.unmovePaths(&e.result)
 	return e.result, nil
 }
 
@@ -169,12 +176,13 @@ func (c *Checkout) plan(ctx context.Context, command policy.Command, options Opt
 	return plan, err
 }
 
-// environment returns a command's variables: the defaults, then its route's, then its own.
-func environment(route []string, own map[string]string) []string {
+// environment returns a command's variables: the defaults, then the manifest's, then its route's, then its own.
+func (f *Factory) environment(route []string, own map[string]string) []string {
 	values := map[string]string{"CI": "true", "PYTHONDONTWRITEBYTECODE": "1", "GIT_TERMINAL_PROMPT": "0"}
-	for _, pair := range route {
-		name, value, _ := strings.Cut(pair, "=")
-		values[name] = value
+	for _, pair := range slices.Concat(f.config.Manifest.Env, route) {
+		if name, value, _ := strings.Cut(pair, "="); name != "PATH" { // which the guest has expanded
+			values[name] = value
+		}
 	}
 	maps.Copy(values, own)
 	// Without a count, go test may answer from its cache. The repository's own flags come later and win.

@@ -30,7 +30,7 @@ func (c *Checkout) startService(ctx, lifetime context.Context, service policy.Se
 	b, f := c.bench, c.bench.factory
 	f.say("$ %s  # service %s", strings.Join(service.Run, " "), service.Name)
 	log := newOutput(f.log, min(f.config.MaxLogBytes, 1<<20))
-	command := sandbox.Command{Args: service.Run, Dir: c.Dir(), Env: environment(nil, service.Env)}
+	command := sandbox.Command{Args: service.Run, Dir: c.Dir(), Env: f.environment(nil, service.Env)}
 
 	failed := make(chan string, 1)
 	b.services.Go(func() {

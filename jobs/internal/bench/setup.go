@@ -13,58 +13,140 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
+// installed is a workspace's note of the set-up that one of its checkouts has had.
+type installed struct {
+	Version    int    `json:"version"`
+	Repository string `json:"repository"`
+	Recipe     string `json:"recipe"`
+	Start      string `json:"start"`
+	Branch     string `json:"branch"`
+	// Warm is the key of the warm set-up that it came from, if it did.
+	Warm string `json:"warm,omitempty"`
+}
+
+const installedVersion = 2
+
 func (c *Checkout) prepare(ctx context.Context) error {
 	at := c.source.At
 	if !c.bench.forAgent {
-		return c.install(ctx, at)
+		_, err := c.install(ctx, at)
+		return err
 	}
 	marker := fmt.Sprintf("%s/set-up/%s", stateDir, digest(c.Dir()))
-	wanted := "1 " + digest(at.Start, c.source.Policy.Setup)
-	done, err := c.bench.box.ReadFile(ctx, marker, 1024)
-	if isFatal(err) {
-		return err
+	wanted := installed{
+		Version: installedVersion, Repository: c.identity(), Start: at.Start, Branch: c.source.Branch,
+		Recipe: digest(c.source.Policy.Setup, c.bench.factory.manifestDigest()),
 	}
-	// Set-up's work went with the folder if that has been emptied.
-	entries, err := c.bench.box.List(ctx, c.Dir())
-	if isFatal(err) {
-		return err
-	}
-	if string(done) == wanted && len(entries) > 0 {
-		if _, err := c.tree.Restore(ctx, at); err != nil {
-			return err
-		}
-		return c.findTools(ctx, false)
-	}
-
-	start, err := c.source.Repo.At(at.Start)
+	had, err := c.lastInstalled(ctx, marker, wanted.Repository)
 	if err != nil {
 		return err
 	}
-	if err := c.bench.box.Remove(ctx, marker); err != nil {
-		return err
-	}
-	if err := c.install(ctx, start); err != nil {
-		return err
-	}
-	if at != start {
-		if _, err := c.tree.Restore(ctx, at); err != nil {
+	reusable := had.Version == wanted.Version && had.Recipe == wanted.Recipe
+	if wanted.Warm = had.Warm; reusable && had.Start != wanted.Start {
+		if reusable, err = c.stillFits(ctx, had.Warm); err != nil {
 			return err
 		}
 	}
-	return c.bench.box.WriteFile(ctx, marker, []byte(wanted))
+	if reusable {
+		err = c.resume(ctx)
+	} else {
+		wanted.Warm, err = c.reinstall(ctx, marker)
+	}
+	if err != nil || (reusable && had == wanted) {
+		return err
+	}
+	if c.bench.shared && c.source.Branch != "" {
+		// Restoring leaves a worktree alone that has the right files, even on the branch of another thread.
+		if _, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, switchBranch, c.source.Branch); err != nil {
+			return err
+		}
+	}
+	note, err := json.Marshal(wanted)
+	if err != nil {
+		return err
+	}
+	return c.bench.box.WriteFile(ctx, marker, note)
 }
 
-func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) error {
+const switchBranch = `git update-ref "refs/heads/$1" HEAD && git symbolic-ref HEAD "refs/heads/$1"`
+
+// lastInstalled reads the marker, and returns nothing where the files that it speaks of are gone. It clears away
+// another repository's files.
+func (c *Checkout) lastInstalled(ctx context.Context, marker, repository string) (had installed, err error) {
+	note, err := c.bench.box.ReadFile(ctx, marker, 4096)
+	if err != nil || json.Unmarshal(note, &had) != nil {
+		return installed{}, onlyFatal(err)
+	}
+	if had.Repository != repository && c.bench.shared {
+		_, err := c.bench.script(ctx, sandbox.Command{}, emptyFolders, c.Dir(), stateDir+"/git")
+		return installed{}, err
+	}
+	entries, err := c.bench.box.List(ctx, c.Dir())
+	if len(entries) == 0 {
+		return installed{}, onlyFatal(err)
+	}
+	return had, nil
+}
+
+// resume brings a checkout that has been set up to its checkpoint.
+func (c *Checkout) resume(ctx context.Context) error {
+	if _, err := c.tree.Restore(ctx, c.source.At); err != nil {
+		return err
+	}
+	return c.findTools(ctx, false)
+}
+
+// reinstall sets the agent's checkout up at its start, and then brings it to its checkpoint.
+func (c *Checkout) reinstall(ctx context.Context, marker string) (warm string, err error) {
+	start, err := c.source.Repo.At(c.source.At.Start)
+	if err != nil {
+		return "", err
+	}
+	if err := c.bench.box.Remove(ctx, marker); err != nil {
+		return "", err
+	}
+	if warm, err = c.install(ctx, start); err == nil && c.source.At != start {
+		_, err = c.tree.Restore(ctx, c.source.At)
+	}
+	return warm, err
+}
+
+// install checks a commit out and sets it up. It returns the key of the warm set-up that spared it that, if one did.
+func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) (warm string, err error) {
+	if err := c.checkOut(ctx, at); err != nil {
+		return "", err
+	}
+	if c == c.bench.Checkout && c.bench.blank {
+		if warm, err = c.bench.warmUp(ctx, at); err != nil {
+			return "", err
+		}
+	}
+	if warm == "" {
+		if err := c.setUp(ctx); err != nil {
+			return "", err
+		}
+	}
+	if err := c.tree.IgnoreLeftovers(ctx, at); err != nil {
+		return "", err
+	}
+	return warm, c.findTools(ctx, c.bench.forAgent)
+}
+
+// checkOut gives set-up what it starts from: a commit's files and the manifest's entries.
+func (c *Checkout) checkOut(ctx context.Context, at worktree.Checkpoint) error {
+	if err := c.hideEntries(ctx, at); err != nil {
+		return err
+	}
 	if _, err := c.tree.Restore(ctx, at); err != nil {
 		return err
 	}
-	if err := c.setUp(ctx, at); err != nil {
-		return err
-	}
-	return c.findTools(ctx, c.bench.forAgent)
+	return c.writeEntries(ctx)
 }
 
-func (c *Checkout) setUp(ctx context.Context, at worktree.Checkpoint) error {
+// identity names the mirror, whose key is the repository's id: a name can pass to another repository.
+func (c *Checkout) identity() string { return digest(c.source.Repo.Share().GuestPath) }
+
+func (c *Checkout) setUp(ctx context.Context) error {
 	for _, step := range c.source.Policy.Setup {
 		var err error
 		if step.Egress, err = c.bench.factory.withGrants(step.Egress); err != nil {
@@ -83,39 +165,53 @@ func (c *Checkout) setUp(ctx context.Context, at worktree.Checkpoint) error {
 			}
 		}
 	}
-	return c.tree.IgnoreLeftovers(ctx, at)
+	return nil
 }
 
-// findTools looks for the programs of services and required commands, after set-up, which may install them. The
-// repository's own scripts count only when asked: elsewhere a missing one is a fault of the change, not of the server.
-func (c *Checkout) findTools(ctx context.Context, scripts bool) error {
-	find := func(user string, args []string, dir string, env map[string]string) error {
-		if len(args) == 0 || (!scripts && strings.Contains(args[0], "/") && !path.IsAbs(args[0])) {
-			return nil
+// tool is a program that a service or a required command starts.
+type tool struct {
+	program, user, dir string
+	env                map[string]string
+}
+
+// isScript reports whether the program is a file of the checkout.
+func (t tool) isScript() bool { return strings.Contains(t.program, "/") && !path.IsAbs(t.program) }
+
+func (c *Checkout) tools() []tool {
+	var tools []tool
+	add := func(user, dir string, env map[string]string, lists ...[]string) {
+		for _, args := range lists {
+			if len(args) > 0 {
+				tools = append(tools, tool{program: args[0], user: user, dir: dir, env: env})
+			}
 		}
-		result, err := c.bench.box.Run(ctx, sandbox.Command{
-			Args: []string{"sh", "-c", findProgram, "errand", args[0], dir}, Dir: c.Dir(), Env: environment(nil, env),
-		})
-		if err == nil && result.ExitCode != 0 {
-			return &MissingToolError{Program: args[0], For: user}
-		}
-		return err
 	}
 	for _, service := range c.source.Policy.Services {
-		for _, args := range [][]string{service.Run, service.Ready} {
-			if err := find("the service "+service.Name, args, "", service.Env); err != nil {
-				return err
-			}
-		}
+		add("the service "+service.Name, "", service.Env, service.Run, service.Ready)
 	}
 	for _, command := range c.source.Policy.Commands {
-		if !command.Required {
+		if command.Required {
+			add("the command "+command.Name, command.Dir, command.Env, argumentLists(command)...)
+		}
+	}
+	return tools
+}
+
+// findTools looks for the tools, after set-up, which may install them. The repository's own scripts count only when
+// asked: elsewhere a missing one is a fault of the change, not of the server.
+func (c *Checkout) findTools(ctx context.Context, scripts bool) error {
+	for _, t := range c.tools() {
+		if t.isScript() && !scripts {
 			continue
 		}
-		for _, args := range argumentLists(command) {
-			if err := find("the command "+command.Name, args, command.Dir, command.Env); err != nil {
-				return err
-			}
+		result, err := c.bench.box.Run(ctx, sandbox.Command{
+			Args: []string{"sh", "-c", findProgram, "errand", t.program, t.dir}, Dir: c.Dir(),
+			Env: c.bench.factory.environment(nil, t.env),
+		})
+		if err != nil {
+			return err
+		} else if result.ExitCode != 0 {
+			return &MissingToolError{Program: t.program, For: t.user}
 		}
 	}
 	return nil

@@ -24,6 +24,9 @@ var toolchains = map[string]string{
 // Toolchains returns the versions, as printed in the sandbox, of git and of the well-known programs that the
 // checkout's policy names.
 func (c *Checkout) Toolchains(ctx context.Context) ([]proof.Toolchain, error) {
+	if err := c.bench.Start(ctx); err != nil {
+		return nil, err
+	}
 	programs := []string{"git"}
 	for _, command := range slices.Concat(c.source.Policy.Setup, c.source.Policy.Commands) {
 		for _, args := range argumentLists(command) {
@@ -44,7 +47,7 @@ func (c *Checkout) Toolchains(ctx context.Context) ([]proof.Toolchain, error) {
 		}
 		out := newOutput(io.Discard, 8<<10)
 		result, err := c.bench.box.Run(ctx, sandbox.Command{
-			Args: args, Dir: c.Dir(), Env: environment(nil, nil), Stdout: out, Timeout: time.Minute,
+			Args: args, Dir: c.Dir(), Env: c.bench.factory.environment(nil, nil), Stdout: out, Timeout: time.Minute,
 		})
 		if isFatal(err) {
 			return nil, err

@@ -66,7 +66,7 @@ func newProject(t *testing.T, content files) *project {
 	require.NoError(t, err)
 	log, redactor := &lockedBuffer{}, redact.New()
 	benches, err := bench.NewFactory(bench.Config{
-		Backend: sandboxtest.Backend(t), Proxy: proxy, Gates: rules.Gates, Caches: store, Log: log, Redactor: redactor,
+		Backend: sandboxtest.Backend(t), Proxy: proxy, Gates: rules.Gates, Caches: bench.NewCaches(store), Log: log, Redactor: redactor,
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {

@@ -54,6 +54,8 @@ func (r *run) agent(ctx context.Context) error {
 	switch {
 	case err != nil && errors.Is(context.Cause(agentCtx), errAgentTime):
 		return &job.Stop{Reason: job.LimitReached, Detail: fmt.Sprint(r.Limits.AgentTime, " of the agent's time"), Items: []string{"limits.agent_time"}}
+	case errors.As(err, &setup) && len(setup.Blocked) > 0:
+		return r.awaitHosts(ctx, setup.Blocked, "")
 	case errors.As(err, &limit):
 		return r.reachLimit(ctx, limit)
 	case err != nil:

@@ -11,8 +11,11 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// checkWorkspace follows the name of a job's workspace to make that of its checks.
-const checkWorkspace = "-check"
+// These follow the name of a job's workspace to make those of its checks and of a warm set-up that it makes.
+const (
+	checkWorkspace = "-check"
+	setupWorkspace = "-setup"
+)
 
 // findings is what the checks found, as it is kept until the proof is signed. The logs are beside it.
 type findings struct {

@@ -27,7 +27,7 @@ func (r *run) cleanUp(ctx context.Context) error {
 		return err
 	}
 	var cleanup proof.Cleanup
-	remove := []string{r.Job.Workspace + checkWorkspace}
+	remove := []string{r.Job.Workspace + checkWorkspace, r.Job.Workspace + setupWorkspace}
 	switch {
 	case r.Job.Attached:
 		cleanup.Note = "The workspace was attached to, not created, and is kept."

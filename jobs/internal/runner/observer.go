@@ -25,10 +25,15 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		if err != nil {
 			return nil, err
 		}
+		manifest, err := r.workspaceManifest(ctx)
+		if err != nil {
+			return nil, err
+		}
 		by := r.signature(ctx)
 		config := bench.Config{
 			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
-			Secrets: r.Secrets, Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Blobs,
+			Secrets: r.Secrets, Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches,
+			Manifest: manifest, SetupWorkspace: r.Job.Workspace + setupWorkspace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: r.Limits.CommandTime,
 			MaxLogBytes: int(r.Limits.CommandOutput), MaxReportBytes: r.Limits.ReportBytes, MaxPackBytes: r.packBytes(),
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -44,6 +45,7 @@ type Runner struct {
 	job.Settings
 	Store  *store.Store
 	Blobs  blob.Store
+	Caches *bench.Caches
 	GitHub *github.App // nil when there are only local jobs
 	Engine Engine
 	Router *sandbox.Router

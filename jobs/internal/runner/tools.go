@@ -91,6 +91,9 @@ var refusals = map[sandbox.Code]string{
 }
 
 func toolError(err error) error {
+	if _, unready := errors.AsType[*bench.StartError](err); unready {
+		return errors.Join(agent.ErrBenchBroken, err)
+	}
 	code := sandbox.CodeOf(err)
 	if reason, ok := refusals[code]; ok {
 		return &agent.RefusedError{Reason: reason}

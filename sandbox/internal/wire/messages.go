@@ -26,6 +26,11 @@ const (
 	OpDial     Op = "dial"   // then a Conn
 )
 
+// TakesPath reports whether the request's Path is a file or a folder.
+func (op Op) TakesPath() bool {
+	return op == OpRun || op == OpRead || op == OpWrite || op == OpStat || op == OpList || op == OpRemove
+}
+
 // StdinWindow is how many frames of input may await an Ack. It keeps a Stop from queueing behind unread input.
 const StdinWindow = 8
 
@@ -46,7 +51,7 @@ type Request struct {
 	Args  [][]byte // run; bytes, because JSON would mangle a string that is not UTF-8
 	Merge bool     // run: stderr goes into stdout's pipe
 
-	Path      []byte // file calls; run's folder; the program to look up
+	Path      []byte // file calls; run's folder; the program to look up; in hello, a second name for the root
 	Max       int64  // read
 	Recursive bool   // list
 

@@ -1,0 +1,181 @@
+package bench
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// lockFiles are the names of the files that say which dependencies and toolchains a project has, in any folder.
+var (
+	lockFiles = strings.Fields(`go.mod go.sum go.work go.work.sum
+		package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml bun.lockb .npmrc .yarnrc .yarnrc.yml
+		pyproject.toml setup.py setup.cfg Pipfile uv.toml poetry.toml Cargo.toml rust-toolchain rust-toolchain.toml
+		Gemfile composer.json pom.xml build.gradle build.gradle.kts packages.lock.json global.json
+		.gitmodules .tool-versions mise.toml .nvmrc .node-version .python-version .ruby-version`)
+	lockEndings = []string{".lock", ".lockfile", ".csproj", ".fsproj"}
+)
+
+func isLockFile(file worktree.Difference) bool {
+	name, ending := path.Base(file.Path), path.Ext(file.Path)
+	if ending == ".txt" {
+		return strings.Contains(file.Path, "requirements") || strings.HasPrefix(name, "constraints")
+	}
+	return file.Gitlink || slices.Contains(lockFiles, name) || slices.Contains(lockEndings, ending)
+}
+
+// locks returns a digest of the base's lock files.
+func (c *Checkout) locks(ctx context.Context) (string, error) {
+	return c.bench.factory.once("locks "+c.identity()+c.source.Base, func() (string, error) {
+		files, err := c.source.Repo.Differences(ctx, "", c.source.Base)
+		return digest(slices.DeleteFunc(files, func(file worktree.Difference) bool { return !isLockFile(file) })), err
+	})
+}
+
+// inputs are what a set-up was seen to use of the repository, beside the lock files. A set-up that generates code or
+// installs a copy of the project is stale as soon as one of the files that it read has changed.
+type inputs struct {
+	// Unknown is set where the file system does not record reads. Any file may then be an input.
+	Unknown bool `json:"unknown,omitempty"`
+	// Read are files and Listed are folders. Made are those that set-up made or changed. All are sorted.
+	Read   []string `json:"read,omitempty"`
+	Listed []string `json:"listed,omitempty"`
+	Made   []string `json:"made,omitempty"`
+}
+
+// watchReads dates every file's last access back, so that the next is recorded, and leaves a mark older than any
+// write that follows. It prints "recorded" if a trial read was. Git is told not to mind the new change times.
+const watchReads = `set -e
+mkdir -p "$1"
+git config core.trustctime false
+: >.git/trial
+{ git ls-files -z; find . -name .git -prune -o -type d -print0; } >"$1/watched"
+{ cat "$1/watched"; printf '.git/trial\0'; } | xargs -0 touch -c -h -a -t 200001010000 -- 2>/dev/null || true
+if [ -z "$(find .git/trial -atime -365)" ]; then
+	echo x >>.git/trial && cat .git/trial >/dev/null
+	[ -z "$(find .git/trial -atime -365)" ] || echo recorded
+fi
+rm .git/trial
+touch "$1/mark"
+until touch "$1/tick" && [ -n "$(find "$1/tick" -newer "$1/mark")" ]; do :; done`
+
+// listReads prints the files that were read, and the folders with a slash after them. It must run before git does.
+const listReads = `sed -z 's|^\./||; s|^|./|' "$1/watched" | xargs -0 sh -c '
+	find "$@" -prune -atime -365 \( -type d -printf "%p/\0" -o -print0 \) 2>/dev/null; exit 0' errand`
+
+// listMade prints what set-up added and changed. It fails if a file is gone, which an archive cannot say.
+const listMade = `[ -z "$(git ls-files --deleted)" ] || { echo "set-up deletes files of the repository" >&2; exit 1; }
+git ls-files -z --others --directory && git ls-files -z --modified`
+
+// watchDir holds the state of the scripts above.
+const watchDir = stateDir + "/watch"
+
+// watch prepares to learn what the commands that follow use, and returns the function that says so afterwards.
+func (c *Checkout) watch(ctx context.Context) (func() (inputs, error), error) {
+	run := func(script string) ([]string, error) {
+		out, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, script, watchDir)
+		return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	}
+	recorded, err := run(watchReads)
+	return func() (inputs, error) {
+		read, err := run(listReads)
+		if err != nil {
+			return inputs{}, err
+		}
+		made, err := run(listMade)
+		in := inputs{Unknown: len(recorded) == 0}
+		for _, name := range read {
+			if strings.HasSuffix(name, "/") {
+				in.Listed = append(in.Listed, path.Clean(name))
+			} else {
+				in.Read = append(in.Read, path.Clean(name))
+			}
+		}
+		for _, name := range made {
+			in.Made = append(in.Made, path.Clean(name))
+		}
+		for _, names := range [][]string{in.Read, in.Listed, in.Made} {
+			slices.Sort(names)
+			// JSON would not keep such a name.
+			in.Unknown = in.Unknown || slices.ContainsFunc(names, func(name string) bool { return !utf8.ValidString(name) })
+		}
+		return in, err
+	}, err
+}
+
+func has(sorted []string, name string) bool {
+	_, found := slices.BinarySearch(sorted, name)
+	return found
+}
+
+// made reports whether set-up made the path, or a folder above it.
+func (in inputs) made(name string) bool {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		if has(in.Made, name) {
+			return true
+		}
+	}
+	return false
+}
+
+var pathLike = regexp.MustCompile(`[\w./@+-]+`)
+
+// namedPaths returns the words of set-up's commands, as paths. A test of whether a file exists leaves no other trace.
+func namedPaths(steps []policy.Command) map[string]bool {
+	named := map[string]bool{}
+	for _, step := range steps {
+		for _, word := range pathLike.FindAllString(strings.Join(step.Run, " "), -1) {
+			named[path.Join(step.Dir, word)] = true
+		}
+	}
+	return named
+}
+
+// misfit returns a path for whose sake a commit needs another set-up than the layer's, or "" if there is none.
+func (c *Checkout) misfit(ctx context.Context, l *layer, commit string) (string, error) {
+	if l.Commit == commit {
+		return "", nil
+	}
+	changes, err := c.source.Repo.Differences(ctx, l.Commit, commit)
+	if err != nil {
+		return "", err
+	}
+	before, err := c.source.Repo.FS(l.Commit)
+	if err != nil {
+		return "", err
+	}
+	in, endings := l.Inputs, map[string]bool{}
+	for _, name := range in.Read {
+		if !isLockFile(worktree.Difference{Path: name}) {
+			endings[path.Ext(name)] = true
+		}
+	}
+	// A new file would have been read if it is like those that were, and set-up looked into its folder.
+	wouldRead := func(name string) bool {
+		if !endings[path.Ext(name)] {
+			return false
+		}
+		for name = path.Dir(name); name != "."; name = path.Dir(name) {
+			if _, err := fs.Lstat(before, name); err == nil {
+				break
+			}
+		}
+		return has(in.Listed, name)
+	}
+	named := namedPaths(c.source.Policy.Setup)
+	for _, change := range changes {
+		used := has(in.Read, change.Path) || in.made(change.Path) || named[change.Path] || change.Added && wouldRead(change.Path)
+		if used || in.Unknown || isLockFile(change) {
+			return change.Path, nil
+		}
+	}
+	return "", nil
+}
