@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
@@ -33,7 +34,7 @@ func Version() string {
 
 // OpenRecords opens the jobs for looking at. It needs no sandbox, model or GitHub.
 func OpenRecords(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
-	return jobs.Open(ctx, jobs.Config{DataDir: cfg.DataDir, Log: log})
+	return jobs.Open(ctx, withRules(cfg, jobs.Config{DataDir: cfg.DataDir, Log: log}))
 }
 
 // OpenLocal opens the jobs for running on local repositories.
@@ -46,17 +47,13 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("git is not on the PATH: install it")
 	}
-	if service.Settings, err = settings(cfg); err != nil {
+	secrets := &secretReader{cfg: cfg}
+	if service.Settings, err = settings(cfg, secrets); err != nil {
 		return nil, err
 	}
-	for _, secret := range service.Settings.Secrets {
-		service.Secrets = append(service.Secrets, secret)
-	}
-	var secrets []string
-	if service.Settings.Profiles, secrets, err = profiles(cfg, service.Log); err != nil {
+	if service.Settings.Profiles, err = profiles(cfg, secrets, service.Log); err != nil {
 		return nil, err
 	}
-	service.Secrets = append(service.Secrets, secrets...)
 	// The data folder is made first, so that it is private whatever is then made inside it.
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
@@ -66,8 +63,10 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 		return nil, err
 	}
 	service.DataDir, service.Router, service.Proxy = cfg.DataDir, workshop.Router, workshop.Proxy
-	service.Secrets, service.HostPaths = append(service.Secrets, workshop.secrets...), hostPaths(cfg)
-	return jobs.Open(ctx, service)
+	service.Secrets, service.HostPaths = slices.Concat(service.Secrets, secrets.values, workshop.secrets.values), hostPaths(cfg)
+	secrets.service, err = jobs.Open(ctx, withRules(cfg, service))
+	workshop.secrets.service = secrets.service
+	return secrets.service, err
 }
 
 // Workshop is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.
@@ -77,7 +76,7 @@ type Workshop struct {
 	Backend sandbox.Backend
 	Proxy   *egress.Proxy
 	Limits  sandbox.Limits
-	secrets []string
+	secrets *secretReader
 }
 
 // OpenWorkshop opens the backends. Workspaces on this machine go in dir.
@@ -88,12 +87,9 @@ func OpenWorkshop(ctx context.Context, cfg *config.Config, dir string, log *slog
 	}
 	workshop := &Workshop{Router: router, Backend: router.For(allNeeds(cfg)[0]), Limits: sandboxLimits(cfg.Limits)}
 	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Logger: log}
-	for _, registry := range cfg.Egress.Registries {
-		secret, err := registry.Read()
-		if err != nil {
-			return nil, fmt.Errorf("the credential for %s: %w", registry.URL, err)
-		}
-		proxy.Credentials, workshop.secrets = append(proxy.Credentials, credential(registry, secret)), append(workshop.secrets, secret)
+	workshop.secrets = &secretReader{cfg: cfg}
+	if proxy.Credentials, err = workshop.secrets.registries(); err != nil {
+		return nil, err
 	}
 	workshop.Proxy, err = egress.New(proxy)
 	return workshop, err

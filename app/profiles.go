@@ -3,26 +3,52 @@ package app
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-// profiles returns the operator's profiles, and the secrets that it read for them.
-func profiles(cfg *config.Config, log *slog.Logger) (map[string]*job.Profile, []string, error) {
-	all, secrets := map[string]*job.Profile{}, &secretReader{}
-	for name, p := range cfg.AllProfiles() {
+// profiles returns the operator's profiles.
+func profiles(cfg *config.Config, secrets *secretReader, log *slog.Logger) (map[string]*job.Profile, error) {
+	all, defined := map[string]*job.Profile{}, cfg.AllProfiles()
+	for _, name := range slices.Sorted(maps.Keys(defined)) {
 		var err error
-		if all[name], err = profile(cfg, name, p, secrets, log); err != nil {
+		if all[name], err = profile(cfg, name, defined[name], secrets, log); err != nil {
 			if len(cfg.Profiles) > 0 {
 				err = fmt.Errorf("the profile %s: %w", name, err)
 			}
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return all, secrets.values, nil
+	return all, nil
+}
+
+// ProfileRules returns just enough of the settings to say who may use which profile. It reads no secret.
+func ProfileRules(cfg *config.Config) job.Settings {
+	rules := job.Settings{DefaultProfile: cfg.DefaultProfile, PublicProfile: cfg.PublicProfile, Profiles: map[string]*job.Profile{}}
+	for name, p := range cfg.AllProfiles() {
+		rules.Profiles[name] = &job.Profile{Name: name, Repositories: p.Repositories}
+	}
+	return rules
+}
+
+// checkProfileEgress holds what each profile lets the agent reach against the ceiling.
+func checkProfileEgress(cfg *config.Config, ceiling egress.Declaration) error {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
+		reach, err := profileEgress(cfg.Profiles[name].Egress)
+		if err != nil {
+			return fmt.Errorf("%s: profiles.%s.egress: %w", cfg.File, name, err)
+		}
+		if reach != nil && len(reach.Beyond(ceiling)) > 0 {
+			return fmt.Errorf("%s: profiles.%s.egress goes beyond the top-level egress, with %s; allow that there too",
+				cfg.File, name, strings.Join(reach.Beyond(ceiling), ", "))
+		}
+	}
+	return nil
 }
 
 func profile(cfg *config.Config, name string, p config.Profile, secrets *secretReader, log *slog.Logger) (_ *job.Profile, err error) {
@@ -39,6 +65,7 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
 
 	if cfg.Gates.AllowAgent {
+		profile.ModelKey.Name = p.Model.APIKeyCredential
 		if profile.Gateway, err = gateway(p.Model, secrets, log); err != nil {
 			return nil, err
 		}
@@ -65,13 +92,4 @@ func profileEgress(e *config.ProfileEgress) (*egress.Declaration, error) {
 	}
 	reach, err := egress.Allow(slices.Concat(e.Presets, e.Hosts)...)
 	return &reach, err
-}
-
-// secretReader reads the credentials that are in variables and files, and keeps their values for the redactor.
-type secretReader struct{ values []string }
-
-func (s *secretReader) read(source config.Source) (job.Credential, error) {
-	value, err := source.Read()
-	s.values = append(s.values, value)
-	return job.Credential{Value: value}, err
 }

@@ -2,7 +2,6 @@ package app
 
 import (
 	"fmt"
-	"log/slog"
 	"slices"
 
 	"github.com/errand-bot/errand/app/config"
@@ -13,18 +12,17 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-func settings(cfg *config.Config) (job.Settings, error) {
+func settings(cfg *config.Config, secrets *secretReader) (job.Settings, error) {
 	ceiling, err := Ceiling(cfg)
 	if err != nil {
 		return job.Settings{}, err
 	}
 	s := job.Settings{
 		Version: Version(), Ceiling: ceiling, Limits: limits(cfg.Limits), AlwaysApprove: cfg.Publish == config.PublishApprove,
-		Attach: cfg.Sandbox.Workspace, Secrets: map[string]string{},
+		Attach: cfg.Sandbox.Workspace, Secrets: map[string]job.Credential{},
 	}
-	s.Limits.ReplyTokens = int64(cfg.Model.MaxOutputTokens)
 	for name, secret := range cfg.Secrets {
-		if s.Secrets[name], err = secret.Read(); err != nil {
+		if s.Secrets[name], err = secrets.read(secret.Source); err != nil {
 			return s, fmt.Errorf("the secret %s: %w", name, err)
 		}
 	}
@@ -43,6 +41,9 @@ func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error)
 		if reach, err = egress.Allow(entries...); err != nil {
 			return nil, fmt.Errorf("%s: egress: %w", cfg.File, err)
 		}
+	}
+	if err := checkProfileEgress(cfg, reach); err != nil {
+		return nil, err
 	}
 	return func(repository string) policy.Ceiling {
 		return policy.Ceiling{
@@ -72,16 +73,6 @@ func sandboxLimits(l config.Limits) sandbox.Limits {
 	return sandbox.Limits{
 		MemoryBytes: int64(l.SandboxMemory), Processes: l.SandboxProcesses, CPUs: l.SandboxCPUs, DiskBytes: int64(l.SandboxDisk),
 	}
-}
-
-func gatewayConfig(m config.Model, key string, log *slog.Logger) model.Config {
-	gateway := model.Config{Provider: model.Provider(m.Provider), Name: m.Name, BaseURL: m.BaseURL, APIKey: key, Logger: log}
-	if p := m.Prices; p != nil {
-		gateway.Prices = map[string]model.Price{m.Name: {
-			Input: float64(p.Input), Output: float64(p.Output), CacheRead: float64(p.CacheRead), CacheWrite: float64(p.CacheWrite),
-		}}
-	}
-	return gateway
 }
 
 func credential(registry config.Registry, secret string) egress.Credential {

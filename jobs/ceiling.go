@@ -11,8 +11,11 @@ import (
 )
 
 // withinCeiling fails with the notice that explains a grant which the operator does not allow.
-func (s *Service) withinCeiling(ctx context.Context, repo job.Repo, grant job.Grant) error {
-	settings := s.config.Settings
+func (s *Service) withinCeiling(ctx context.Context, one *job.Job, grant job.Grant) error {
+	settings, repo := s.config.Settings, one.Place.Repo
+	if profile := settings.Profiles[one.Profile]; profile != nil {
+		settings.Limits = profile.Limits
+	}
 	switch grant.Kind {
 	case job.GrantBudget:
 		if most := settings.Limits.MaxBudget; grant.USD > most.Dollars() || model.USD(grant.USD) <= 0 {

@@ -17,8 +17,8 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// SubmitLocal queues a job on the git repository in a folder. With no kind, one is inferred.
-func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind) (string, error) {
+// SubmitLocal queues a job on the git repository in a folder. The kind and the profile may be left empty.
+func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind, profile string) (string, error) {
 	if err := d.May(ctx, RunLocally); err != nil {
 		return "", err
 	}
@@ -30,7 +30,11 @@ func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Ki
 		kind = job.Fix // there is no pull request to read
 	}
 	place := job.Place{Repo: job.Repo{Name: filepath.Base(folder), Folder: folder}}
+	if err := d.service.checkProfile([]job.Repo{place.Repo}, profile); err != nil {
+		return "", err
+	}
 	record := job.NewThread(place, time.Now().UTC())
+	record.Thread.Profile = profile
 	record.Thread.Request = job.Request{
 		Title: title, Requester: job.Operator, Issue: job.Remark{Author: job.Operator, Trusted: true, Text: strings.TrimSpace(body)},
 	}

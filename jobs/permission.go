@@ -47,12 +47,13 @@ const (
 	Cancel   Action = "cancel a job"
 	Retry    Action = "retry a job"
 
-	RunLocally       Action = "run a job on a local folder"
-	ExceedCeiling    Action = "grant more than the ceiling"
-	PauseWork        Action = "pause or resume new work"
-	RotateKey        Action = "rotate the signing key"
-	ManageTokens     Action = "manage tokens"
-	ReadInstallation Action = "read the records of the whole installation"
+	RunLocally        Action = "run a job on a local folder"
+	ExceedCeiling     Action = "grant more than the ceiling"
+	PauseWork         Action = "pause or resume new work"
+	RotateKey         Action = "rotate the signing key"
+	ManageTokens      Action = "manage tokens"
+	ManageCredentials Action = "manage credentials"
+	ReadInstallation  Action = "read the records of the whole installation"
 )
 
 // need is what a user must have. The operator needs nothing.
@@ -78,12 +79,13 @@ var permissions = map[Action]need{
 	Cancel:   presentWrite,
 	Retry:    presentWrite,
 
-	RunLocally:       beOperator,
-	ExceedCeiling:    beOperator,
-	PauseWork:        beOperator,
-	RotateKey:        beOperator,
-	ManageTokens:     beOperator,
-	ReadInstallation: beOperator,
+	RunLocally:        beOperator,
+	ExceedCeiling:     beOperator,
+	PauseWork:         beOperator,
+	RotateKey:         beOperator,
+	ManageTokens:      beOperator,
+	ManageCredentials: beOperator,
+	ReadInstallation:  beOperator,
 }
 
 // Door is the service as one actor may use it. Each of its methods asks the permission table first.

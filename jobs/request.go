@@ -30,6 +30,7 @@ type Request struct {
 	Reproduction       string   `json:"reproduction,omitempty" jsonschema:"Required for a fix. The commands or steps that show the fault, with what happens and what should."`
 	Environment        string   `json:"environment,omitempty" jsonschema:"The versions, platform or settings that matter, if any."`
 	Kind               job.Kind `json:"kind,omitempty" jsonschema:"fix, enhance, coverage or security. If left out, it is inferred from the title, and in doubt is fix."`
+	Profile            string   `json:"profile,omitempty" jsonschema:"One of the operator's profiles, which sets the agent, model and limits. Leave it out unless the user names one."`
 	Key                string   `json:"idempotency_key,omitempty" jsonschema:"Any text that is unique to this request. Sending it again returns the same job. If left out, an identical request within a day counts as a repeat."`
 }
 

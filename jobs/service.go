@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/runner"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
@@ -33,6 +35,10 @@ type Config struct {
 	Proxy    *egress.Proxy
 	// GitHub is nil for a service that runs only local jobs.
 	GitHub *github.Config
+	// CredentialsKeyFile encrypts the named credentials. Without one a key is made in DataDir, unless other servers
+	// share the database and would lack it.
+	CredentialsKeyFile string
+	SharedDatabase     bool
 	// Secrets are kept out of every log and proof, and HostPaths out of all that is published.
 	Secrets, HostPaths []string
 }
@@ -44,6 +50,7 @@ type Service struct {
 	blobs  blob.Store
 	keys   *keyring.Ring
 	github *github.App
+	vault  *vault.Vault
 	runner *runner.Runner
 	access accessCache
 }
@@ -73,13 +80,17 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 
+	s.vault = &vault.Vault{
+		Store: s.store, KeyFile: cmp.Or(config.CredentialsKeyFile, s.path(vault.KeyFile)),
+		MakesKey: config.CredentialsKeyFile == "" && !config.SharedDatabase, OnSecret: redactor.Add,
+	}
 	hostPaths := []redact.Replacement{{Literal: config.DataDir, With: "[data]"}}
 	for _, path := range config.HostPaths {
 		hostPaths = append(hostPaths, redact.Replacement{Literal: path, With: "[host]"})
 	}
 	s.runner = &runner.Runner{
-		Settings: config.Settings, Store: s.store, Blobs: s.blobs, GitHub: s.github,
-		Engine: agent.New(agent.Config{MaxOutputTokens: config.Settings.Limits.ReplyTokens}), Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
+		Settings: config.Settings, Store: s.store, Vault: s.vault, Blobs: s.blobs, GitHub: s.github,
+		Engine: agent.New(agent.Config{}), Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
 		Caches:  bench.NewCaches(s.blobs),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,

@@ -59,7 +59,7 @@ func (d *Door) Grant(ctx context.Context, id string, grant job.Grant) error {
 		return err
 	}
 	if d.May(ctx, ExceedCeiling) != nil {
-		if err := d.service.withinCeiling(ctx, record.Job.Place.Repo, grant); err != nil {
+		if err := d.service.withinCeiling(ctx, record.Job, grant); err != nil {
 			return beyondCeiling(err)
 		}
 	}

@@ -48,6 +48,9 @@ func (d *Door) Submit(ctx context.Context, request Request) (record *job.Record,
 	if err != nil {
 		return nil, false, err
 	}
+	if err := d.service.checkProfile(repos, request.Profile); err != nil {
+		return nil, false, err
+	}
 	wanted, err := newSubmission(request, d.actor)
 	if err != nil {
 		return nil, false, err
@@ -210,7 +213,7 @@ func (d *Door) queue(
 		if errors.Is(err, store.ErrNotFound) {
 			record = job.NewThread(place, time.Now().UTC())
 			record.Thread.Request = request.forThread(by)
-			record.Thread.Request.URL = issue.URL
+			record.Thread.Request.URL, record.Thread.Profile = issue.URL, request.Profile
 			for _, repo := range repos {
 				record.Thread.AddTarget(repo)
 			}

@@ -16,8 +16,10 @@ type Summary struct {
 	// Reason is why the job failed or was cancelled.
 	Reason job.Reason `json:"reason,omitempty"`
 	Kind   job.Kind   `json:"kind"`
-	Thread string     `json:"thread"`
-	Where  string     `json:"where"`
+	// Profile is the one that was asked for, if any, until the job has been prepared.
+	Profile string `json:"profile,omitempty"`
+	Thread  string `json:"thread"`
+	Where   string `json:"where"`
 	// URL is that of the issue or pull request that holds the request.
 	URL       string    `json:"url,omitempty"`
 	Title     string    `json:"title"`
@@ -45,6 +47,9 @@ func (s *Service) Summarise(record *job.Record) Summary {
 	summary := Summary{
 		ID: one.ID, State: one.State, Kind: one.Kind, Thread: one.ThreadID, Where: one.Place.String(),
 		Title: record.Thread.Request.Title, Requester: one.Requester, Created: one.Created, URL: record.Thread.Request.URL,
+	}
+	if summary.Profile = one.Profile; one.Profile == "" && one.State.Live() {
+		summary.Profile = record.Thread.Profile
 	}
 	if one.State != job.Succeeded {
 		summary.Step = one.Step

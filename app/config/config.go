@@ -36,6 +36,11 @@ type Config struct {
 
 	// Profiles are those that the file defines. See [Config.AllProfiles].
 	Profiles map[string]Profile `yaml:"profiles"`
+	// DefaultProfile serves a job that names none. PublicProfile, if set, serves every job on a public repository.
+	DefaultProfile string `yaml:"default_profile"`
+	PublicProfile  string `yaml:"public_profile"`
+	// CredentialsKeyFile encrypts the named credentials. If it is empty, Errand makes a key in DataDir.
+	CredentialsKeyFile string `yaml:"credentials_key_file"`
 }
 
 // The values of the settings that are a choice.
@@ -46,6 +51,7 @@ const (
 	ProviderAnthropic  = "anthropic"
 	ProviderOpenAI     = "openai"
 	ProviderCompatible = "openai-compatible"
+	ProviderBedrock    = "bedrock"
 
 	EgressClosed       = "closed"
 	EgressAllowlist    = "allowlist"
@@ -75,6 +81,11 @@ type Model struct {
 	Name      string `yaml:"name"`
 	BaseURL   string `yaml:"base_url"`
 	APIKeyEnv string `yaml:"api_key_env"`
+	// APIKeyCredential names a credential that holds the key, in place of APIKeyEnv.
+	APIKeyCredential string `yaml:"api_key_credential,omitempty"`
+	// Region and AWSProfile are for Bedrock, which takes the server's AWS credentials and no key.
+	Region     string `yaml:"region,omitempty"`
+	AWSProfile string `yaml:"aws_profile,omitempty"`
 	// MaxOutputTokens bounds one reply. Zero leaves it to the agent.
 	MaxOutputTokens int `yaml:"max_output_tokens"`
 	// Prices is nil unless the operator gave them.
@@ -177,4 +188,6 @@ type Secret struct {
 type Source struct {
 	Env  string `yaml:"env,omitempty"`
 	File string `yaml:"file,omitempty"`
+	// Credential is a name that `errand credentials` keeps.
+	Credential string `yaml:"credential,omitempty"`
 }

@@ -50,6 +50,7 @@ func fixedDefaults() *Config {
 		Egress:         Egress{MaxMode: EgressAllowlist},
 		ProtectedPaths: []string{".github/"},
 		Publish:        PublishAuto,
+		DefaultProfile: DefaultProfile,
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // The top-level keys of a repository's .github/errand.yml: its own, and those that the operator's file also has.
 var (
 	repositoryKeys = []string{
-		"base", "question_timeout", "on_timeout", "setup", "services", "commands", "test_files", "agent", "publish_logs",
+		"base", "question_timeout", "on_timeout", "setup", "services", "commands", "test_files", "agent", "publish_logs", "profile",
 	}
 	sharedKeys = []string{"gates", "publish", "protected_paths"}
 )

@@ -2,15 +2,26 @@ package config
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
+)
+
+var (
+	providers = []string{ProviderAnthropic, ProviderOpenAI, ProviderCompatible, ProviderBedrock}
+	awsRegion = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
 )
 
 // withDefaults fills in what follows from the provider.
 func (m Model) withDefaults() Model {
 	defaults := providerDefaults[m.Provider]
+	if m.Provider == ProviderBedrock && m.Region != "" {
+		defaults.BaseURL = "https://bedrock-runtime." + m.Region + ".amazonaws.com"
+	}
 	m.Name = cmp.Or(m.Name, defaults.Name)
 	m.BaseURL = strings.TrimRight(cmp.Or(m.BaseURL, defaults.BaseURL), "/")
-	m.APIKeyEnv = cmp.Or(m.APIKeyEnv, defaults.APIKeyEnv)
+	if m.APIKeyCredential == "" {
+		m.APIKeyEnv = cmp.Or(m.APIKeyEnv, defaults.APIKeyEnv)
+	}
 	return m
 }
 
@@ -18,8 +29,13 @@ func (m Model) withDefaults() Model {
 // key is not sent where it was not meant for; another model does not inherit the prices.
 func (m Model) over(top Model) Model {
 	m.Provider = cmp.Or(m.Provider, top.Provider)
-	if m.Provider == top.Provider && strings.TrimRight(cmp.Or(m.BaseURL, top.BaseURL), "/") == top.BaseURL {
-		m.Name, m.BaseURL, m.APIKeyEnv = cmp.Or(m.Name, top.Name), top.BaseURL, cmp.Or(m.APIKeyEnv, top.APIKeyEnv)
+	sameAddress := strings.TrimRight(cmp.Or(m.BaseURL, top.BaseURL), "/") == top.BaseURL && cmp.Or(m.Region, top.Region) == top.Region
+	if m.Provider == top.Provider && sameAddress {
+		m.Name, m.BaseURL = cmp.Or(m.Name, top.Name), top.BaseURL
+		m.Region, m.AWSProfile = top.Region, cmp.Or(m.AWSProfile, top.AWSProfile)
+		if m.APIKeyEnv == "" && m.APIKeyCredential == "" {
+			m.APIKeyEnv, m.APIKeyCredential = top.APIKeyEnv, top.APIKeyCredential
+		}
 		if m.Name == top.Name {
 			m.Prices, m.MaxOutputTokens = cmp.Or(m.Prices, top.Prices), cmp.Or(m.MaxOutputTokens, top.MaxOutputTokens)
 		}
@@ -28,22 +44,38 @@ func (m Model) over(top Model) Model {
 }
 
 func (m Model) validate(r *report, key string) {
-	if !r.choice(key+".provider", m.Provider, ProviderAnthropic, ProviderOpenAI, ProviderCompatible) {
+	if !r.choice(key+".provider", m.Provider, providers...) {
 		return
 	}
+	m.validateAccess(r, key)
 	if m.Name == "" {
 		r.at(key+".name", "is missing; name the model that the server offers")
 	}
-	if m.BaseURL == "" {
+	if m.BaseURL != "" {
+		r.address(key+".base_url", m.BaseURL)
+	} else if m.Provider != ProviderBedrock {
 		r.at(key+".base_url", "is missing; give the server's address, such as http://127.0.0.1:8000/v1")
-	}
-	r.address(key+".base_url", m.BaseURL)
-	if m.APIKeyEnv != "" {
-		r.variable(key+".api_key_env", m.APIKeyEnv)
 	}
 	for _, price := range []string{key + ".prices.input", key + ".prices.output"} {
 		if r.given(key+".prices") && m.Prices != nil && !r.given(price) {
 			r.at(price, "is missing; give the dollars per million tokens, or 0 if they are free")
 		}
+	}
+}
+
+func (m Model) validateAccess(r *report, key string) {
+	switch bedrock := m.Provider == ProviderBedrock; {
+	case bedrock && !awsRegion.MatchString(m.Region):
+		r.at(key+".region", "must be an AWS region, such as us-east-1")
+	case bedrock && m.APIKeyEnv+m.APIKeyCredential != "":
+		r.at(key+".provider", "is bedrock, which signs with the server's AWS credentials; remove api_key_env and api_key_credential")
+	case !bedrock && m.Region+m.AWSProfile != "":
+		r.at(key+".provider", "is %s, and region and aws_profile are for bedrock; remove them", m.Provider)
+	case m.APIKeyEnv != "" && m.APIKeyCredential != "":
+		r.at(key+".api_key_credential", "takes the place of api_key_env; remove one of the two")
+	case m.APIKeyEnv != "":
+		r.variable(key+".api_key_env", m.APIKeyEnv)
+	case m.APIKeyCredential != "":
+		r.credentialName(key+".api_key_credential", m.APIKeyCredential)
 	}
 }

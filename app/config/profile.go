@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -37,7 +38,7 @@ type Profile struct {
 
 	Engine string `yaml:"engine"`
 	Model  Model  `yaml:"model"`
-	// Instructions are added to the agent's system prompt.
+	// Instructions are given to the agent ahead of the repository's own.
 	Instructions Text     `yaml:"instructions,omitempty"`
 	Capabilities []string `yaml:"capabilities"`
 
@@ -141,6 +142,15 @@ func (c *Config) validateProfiles(r *report) {
 			r.at(key, "must be named with at most 32 small letters, digits, - and _, such as fast")
 		}
 		c.validateProfile(r, key, c.Profiles[name])
+	}
+	names := slices.Sorted(maps.Keys(c.AllProfiles()))
+	for key, name := range map[string]string{"default_profile": c.DefaultProfile, "public_profile": c.PublicProfile} {
+		if name != "" && !slices.Contains(names, name) {
+			r.at(key, "is %.40q, which is not under profiles; define it there, or use %s", name, strings.Join(names, " or "))
+		}
+	}
+	if len(c.Profiles[c.PublicProfile].Repositories) > 0 {
+		r.at("profiles."+c.PublicProfile+".repositories", "cannot narrow public_profile, which holds for every public repository; remove it")
 	}
 }
 

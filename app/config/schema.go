@@ -26,13 +26,19 @@ var choices = map[string][]string{
 
 	"publish":               {PublishAuto, PublishApprove},
 	"github.mode":           {ModeWebhook, ModePoll},
-	"model.provider":        {ProviderAnthropic, ProviderOpenAI, ProviderCompatible},
+	"model.provider":        providers,
 	"egress.max_mode":       {EgressClosed, EgressAllowlist, EgressUnrestricted},
 	"sandbox.backend":       backends,
 	"sandbox.min_isolation": isolations,
 	"log.format":            {"text", "json"},
 	"log.level":             {"debug", "info", "warn", "error"},
 	"egress.presets[]":      presets,
+
+	"profiles.*.engine":           engines,
+	"profiles.*.model.provider":   providers,
+	"profiles.*.capabilities[]":   capabilities,
+	"profiles.*.egress.mode":      {EgressClosed, EgressAllowlist, EgressUnrestricted},
+	"profiles.*.egress.presets[]": presets,
 }
 
 // Schema returns a JSON Schema of the operator's file, for editors. It knows the keys, their types and the choices;

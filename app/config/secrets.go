@@ -104,7 +104,7 @@ func (m Model) Key() (string, error) {
 	return key, nil
 }
 
-// Read returns the credential, which is never empty.
+// Read returns a credential that is in a variable or a file. It is never empty.
 func (s Source) Read() (string, error) {
 	if s.Env != "" {
 		value := strings.TrimRight(os.Getenv(s.Env), "\r\n")
@@ -155,16 +155,9 @@ func readSecretFile(path string) (string, error) {
 // PrivatePaths lists what no sandbox may see: the data folder, this file, and every file that holds a secret.
 func (c *Config) PrivatePaths() []string {
 	paths := append(c.GitHub.secretFiles(), c.DataDir, c.File)
-	for _, registry := range c.Egress.Registries {
-		paths = append(paths, registry.File)
-	}
-	for _, secret := range c.Secrets {
-		paths = append(paths, secret.File)
-	}
-	for _, profile := range c.Profiles {
-		for _, source := range profile.Credentials {
-			paths = append(paths, source.File)
-		}
+	paths = append(paths, c.CredentialsKeyFile)
+	for _, source := range c.Sources() {
+		paths = append(paths, source.File)
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })

@@ -133,18 +133,6 @@ func (c *Config) validateCredentials(r *report) {
 	}
 }
 
-func (c *Config) validateSource(r *report, key string, s Source) {
-	switch {
-	case (s.Env == "") == (s.File == ""):
-		r.at(key, "needs either env (a variable's name) or file (a path), and not both")
-	case s.Env != "" && s.Env == c.Model.APIKeyEnv,
-		s.File != "" && slices.Contains(c.GitHub.secretFiles(), s.File):
-		r.at(key, "is one of Errand's own keys, which never leave the server; use a separate credential")
-	case s.Env != "":
-		r.variable(key+".env", s.Env)
-	}
-}
-
 func (r *report) choice(key, value string, choices ...string) bool {
 	if slices.Contains(choices, value) {
 		return true

@@ -66,9 +66,9 @@ func Examine(ctx context.Context, load func() (*config.Config, error), only []st
 		report.skip("all else", "the settings say what to check", "correct them, and run this again")
 		return
 	}
-	checkSettings(cfg, report)
+	checkSettings(ctx, cfg, report)
 	checkDisk(cfg, report)
 	checkSandbox(ctx, cfg, report)
-	checkModel(ctx, cfg, report)
+	checkProfiles(ctx, cfg, report)
 	checkGitHub(ctx, cfg, only, report)
 }

@@ -62,7 +62,7 @@ func TestModel(t *testing.T) {
 	} {
 		t.Setenv("TRIAL_KEY", c.key)
 		cfg := settings(t, t.TempDir(), "model: {provider: %s, base_url: %q, name: %s, api_key_env: TRIAL_KEY}", c.provider, c.url, c.name)
-		found := findings(t, func(r Report) { checkModel(t.Context(), cfg, r) })
+		found := findings(t, func(r Report) { checkProfiles(t.Context(), cfg, r) })
 		assert.Regexp(t, c.want, found)
 		assert.NotContains(t, found, "wrong-key")
 	}
@@ -139,7 +139,7 @@ func TestMachine(t *testing.T) {
 	cfg := settings(t, t.TempDir(), "egress: {presets: [go], registries: [{url: 'https://example.com', file: absent}]}")
 	cfg.File = ""
 	found := findings(t, func(r Report) {
-		checkSettings(cfg, r)
+		checkSettings(t.Context(), cfg, r)
 		judgeSpace(cfg, 5<<20, r)
 		checkLimits("bwrap", sandbox.Held{Limits: []sandbox.HeldLimit{{Resource: sandbox.CPU, By: sandbox.NotHeld}}}, r)
 		checkToolchains(t.Context(), leakyBox{}, r)
@@ -147,10 +147,26 @@ func TestMachine(t *testing.T) {
 		checkPresets(t.Context(), cfg, proxy, leakyBox{}, r)
 	})
 	for _, want := range []string{
-		"FAIL settings: there is no errand.yml", "FAIL registry https://example.com", "FAIL disk: 5.0 MiB is free",
+		"FAIL settings: there is no errand.yml", `FAIL egress.registries\[0\]: .*absent`, "FAIL disk: 5.0 MiB is free",
 		"warn sandbox: nothing limits a job's cpu", "FAIL toolchains: git does not run.*a library is missing",
 		"warn toolchains: go is installed, but", "warn toolchains: none of", "FAIL egress: egress is not verified",
 		"warn egress: .*the go preset",
+	} {
+		assert.Regexp(t, want, found)
+	}
+}
+
+func TestEachProfileIsChecked(t *testing.T) {
+	scripted := httptest.NewServer(&modeltest.Server{Key: "right-key", Model: "known"})
+	defer scripted.Close()
+	t.Setenv("TRIAL_KEY", "right-key")
+	cfg := settings(t, t.TempDir(), `
+model: {base_url: %q, name: known, api_key_env: TRIAL_KEY}
+profiles: {typo: {model: {name: knwon}}, keyless: {model: {api_key_credential: absent}}, open: {credentials: {A: {env: PATH}}}}`, scripted.URL)
+	found := findings(t, func(r Report) { checkSettings(t.Context(), cfg, r); checkProfiles(t.Context(), cfg, r) })
+	for _, want := range []string{
+		"ok profile default: .* offers known", "FAIL profile typo: .*set profiles.typo.model.name", "not tried profile keyless",
+		"FAIL profiles.keyless.model: there is no credential absent -> add it", "warn profile open: every repository can ask",
 	} {
 		assert.Regexp(t, want, found)
 	}

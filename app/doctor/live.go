@@ -48,7 +48,7 @@ func Live(ctx context.Context, cfg *config.Config, owner, name string, report Re
 		return
 	}
 	t := &trial{
-		app: client, repository: repository{client.Repo(info.RepoRef), info, report},
+		app: client, repository: repository{client: client.Repo(info.RepoRef), RepoInfo: info, report: report},
 		name: "doctor-" + strings.ToLower(rand.Text()[:8]),
 	}
 	defer t.cleanUp(ctx)

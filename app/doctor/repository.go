@@ -12,6 +12,7 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -32,7 +33,7 @@ func checkRepositories(
 		if ctx.Err() != nil || !chosen && (len(only) > 0 || info.Archived) {
 			continue
 		}
-		r := repository{client.Repo(info.RepoRef), info, report}
+		r := repository{client.Repo(info.RepoRef), info, report, app.ProfileRules(cfg)}
 		base := info.DefaultBranch
 		if ceilingErr == nil {
 			base = cmp.Or(r.checkPolicy(ctx, ceiling(info.String())), base)
@@ -46,7 +47,8 @@ func checkRepositories(
 type repository struct {
 	client *github.Repo
 	github.RepoInfo
-	report Report
+	report   Report
+	profiles job.Settings
 }
 
 // checkPolicy returns the base branch that the repository's file names, if any.
@@ -62,6 +64,7 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 		r.report.failCall(r.String(), err)
 	case len(files) == 0:
 		r.report.pass(r.String(), "it has no .github/errand.yml, so its commands are detected")
+		r.checkProfile("")
 	case len(files) > 1:
 		r.report.fail(r.String(), "it has both .github/errand.yml and .github/errand.yaml", "keep only one of the two")
 	case files[0].Mode == github.ModeSymlink:
@@ -70,6 +73,7 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 		rules, err := policy.Parse(".github/"+files[0].Name, content, ceiling)
 		if err == nil {
 			r.report.pass(r.String(), "%s is valid", rules.File)
+			r.checkProfile(rules.Profile)
 			return rules.Base
 		}
 		detail, fix := err.Error(), "correct the file"

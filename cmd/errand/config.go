@@ -3,7 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,6 +67,10 @@ func (o *options) checkFile(path string) ([]byte, error) {
 	rules, err := policy.Check(path, data, ceiling(""))
 	if err != nil {
 		return nil, err
+	}
+	if _, known := cfg.AllProfiles()[rules.Profile]; rules.Profile != "" && !known && cfg.File != "" {
+		return nil, fmt.Errorf("%s: %s has no profile %.40q; use %s", path, cfg.File, rules.Profile,
+			strings.Join(slices.Sorted(maps.Keys(cfg.AllProfiles())), " or "))
 	}
 	return rules.YAML(), nil
 }

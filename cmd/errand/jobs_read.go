@@ -105,6 +105,9 @@ func showCommand(o *options) *cobra.Command {
 
 func printDetail(out io.Writer, d jobs.Detail) {
 	fmt.Fprintf(out, "%s\n%s job %s on %s, for %s: %s\n", d.Title, d.Kind, d.ID, d.Where, d.Requester, d.State)
+	if d.Profile != "" {
+		fmt.Fprintln(out, "Profile:", d.Profile)
+	}
 	if d.URL != "" {
 		fmt.Fprintln(out, d.URL)
 	}

@@ -153,11 +153,17 @@ func cancelCommand(o *options) *cobra.Command {
 }
 
 func retryCommand(o *options) *cobra.Command {
-	return o.steer(&cobra.Command{
+	var profile string
+	retry := o.steer(&cobra.Command{
 		Use: "retry ID [INSTRUCTION]", Short: "Go on from a failed or cancelled job", Args: needsAtLeast(1),
 		Long:              "Queue a new job that goes on from a failed or cancelled one's work.\n\n" + waitHelp,
 		ValidArgsFunction: o.completeJobs(job.Failed, job.Cancelled),
 	}, func(ctx context.Context, door *jobs.Door, id, text string) (string, error) {
+		if err := door.ChooseProfile(ctx, id, profile); err != nil {
+			return "", err
+		}
 		return door.Retry(ctx, id, text)
 	})
+	retry.Flags().StringVar(&profile, "profile", "", "go on under the profile of this `name`")
+	return retry
 }

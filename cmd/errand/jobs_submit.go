@@ -13,6 +13,8 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
+const profileHelp = "the `name` of a profile (default: the repository's, or the operator's default)"
+
 // requestFlags says how each field that a request may lack is given here.
 var requestFlags = map[string]string{
 	"title": `"TITLE"`, "repositories": "--repo", "acceptance_criteria": "--accept", "reproduction": "--reproduce",
@@ -55,6 +57,7 @@ func submitCommand(o *options) *cobra.Command {
 	flags.StringVar(&request.Description, "description", "", "background, as `Markdown`")
 	flags.StringVar(&file, "description-file", "", "read the description from a `file`, or with - from standard input")
 	flags.StringVar((*string)(&request.Kind), "kind", "", "fix, enhance, coverage or security (default: inferred)")
+	flags.StringVar(&request.Profile, "profile", "", profileHelp)
 	flags.StringVar(&request.Key, "key", "", "any `text` that marks a repeat of this request")
 	submit.MarkFlagsMutuallyExclusive("description", "description-file")
 	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security)

@@ -67,6 +67,7 @@ func rootCommand() *cobra.Command {
 		backupCommand(&o),
 		mcpCommand(&o), tokenCommand(&o),
 		dashboardCommand(&o),
+		credentialsCommand(&o),
 		&cobra.Command{
 			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
 			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "errand", app.Version()) },

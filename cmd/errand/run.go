@@ -26,7 +26,7 @@ const (
 )
 
 func runCommand(o *options) *cobra.Command {
-	var folder, resume, kind string
+	var folder, resume, kind, profile string
 	run := &cobra.Command{
 		Use:   `run "TASK"`,
 		Short: "Do a job on a local repository, and leave a branch and a proof",
@@ -66,9 +66,11 @@ failed or was cancelled. --resume goes on with any of the last three; TASK is th
 				local.configFlag = " --config " + shellQuote(cfg.File)
 			}
 			if resume != "" {
-				err = local.resume(ctx, resume, text)
+				if err = local.ChooseProfile(ctx, resume, profile); err == nil {
+					err = local.resume(ctx, resume, text)
+				}
 			} else {
-				local.id, err = local.SubmitLocal(ctx, folder, text, named)
+				local.id, err = local.SubmitLocal(ctx, folder, text, named, profile)
 			}
 			if err != nil {
 				return err
@@ -78,6 +80,7 @@ failed or was cancelled. --resume goes on with any of the last three; TASK is th
 	}
 	run.Flags().StringVarP(&folder, "repo", "C", ".", "the repository's `folder`")
 	run.Flags().StringVar(&resume, "resume", "", "go on with the job of this `id`")
+	run.Flags().StringVar(&profile, "profile", "", profileHelp)
 	run.Flags().StringVar(&kind, "kind", "", "fix, enhance, coverage or security (default: inferred)")
 	return run
 }

@@ -63,6 +63,7 @@ const (
 	AboutNothingToDo   Topic = "nothing_to_do"
 	AboutNotYet        Topic = "not_yet"
 	AboutNeedsPull     Topic = "needs_pull"
+	AboutProfile       Topic = "profile"
 	AboutFork          Topic = "fork"
 	AboutClosed        Topic = "closed"
 	AboutEdited        Topic = "edited"

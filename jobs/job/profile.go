@@ -19,7 +19,9 @@ type Profile struct {
 	Engine string
 	// Gateway leads to the profile's model. It is nil when the agent is not allowed.
 	Gateway *model.Gateway
-	// Instructions are the operator's addition to the system prompt.
+	// ModelKey is set when the gateway's key is a named credential.
+	ModelKey Credential
+	// Instructions are the operator's own to the agent.
 	Instructions string
 	Capabilities Capabilities
 
@@ -46,6 +48,9 @@ type Credential struct {
 	// Name is set for one that `errand credentials` keeps, and Value for one that was read from a variable or a file.
 	Name, Value string
 }
+
+// IsNamed reports whether `errand credentials` keeps it.
+func (c Credential) IsNamed() bool { return c.Name != "" }
 
 // String never gives the value.
 func (c Credential) String() string { return "credential " + c.Name }

@@ -92,7 +92,7 @@ func (r *Record) Retry(by, instruction string) error {
 	next := &Job{
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
-		Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent,
+		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
@@ -102,7 +102,7 @@ func (r *Record) Retry(by, instruction string) error {
 	case old.PushBegun || old.Step == CleanUp || old.Step == Sign || old.Step == Deliver:
 	default:
 		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
-		next.Step, next.NoAgent = Prepare, false
+		next.Step, next.NoAgent, next.Profile = Prepare, false, ""
 	}
 	if old.Stop.AgentCanMend() {
 		next.Tell(Input{Kind: InputRefused, Text: old.Stop.describe()})

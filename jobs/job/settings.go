@@ -17,12 +17,14 @@ type Settings struct {
 	Limits  Limits
 	// Profiles are by name. [DefaultProfile] is always among them.
 	Profiles map[string]*Profile
+	// DefaultProfile and PublicProfile may be empty. See [Settings.ChooseProfile].
+	DefaultProfile, PublicProfile string
 	// AlwaysApprove makes every job wait for a maintainer before it publishes.
 	AlwaysApprove bool
 	// Attach is the workspace that the agent uses when allow_create is off.
 	Attach string
 	// Secrets are the credentials that the ceiling may grant to commands, by name.
-	Secrets map[string]string
+	Secrets map[string]Credential
 }
 
 // Limits bound what a job may use.

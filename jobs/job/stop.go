@@ -21,6 +21,8 @@ const (
 const (
 	NoAuthority     Reason = "no-authority"
 	BadPolicy       Reason = "bad-policy"
+	NoProfile       Reason = "profile"
+	NoCredential    Reason = "credential"
 	NoBranch        Reason = "no-branch"
 	MissingTool     Reason = "missing-tool"
 	SetupFailed     Reason = "setup-failed"

@@ -59,6 +59,8 @@ type Thread struct {
 	FollowUps []Remark `json:"follow_ups,omitempty"`
 	// Changes holds the agent's account of each round that was pushed, oldest first.
 	Changes []Claims `json:"changes,omitempty"`
+	// Profile is the one that a person last asked for, which holds for the thread's later jobs too.
+	Profile string `json:"profile,omitempty"`
 	// Conversation is the key of the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
 	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.

@@ -28,7 +28,12 @@ var endpoints = map[Provider][]endpoint{
 const maxRequestBytes = 32 << 20
 
 // These fields would reach the web from the provider's side, choose another model, or hide the usage from the wire.
-var refusedFields = []string{"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
+var refusedFields = []string{
+	"mcp_servers", "web_search_options", "search_parameters", "enable_search", "plugins", "container", "prompt",
+	"models", "fallbacks", "background",
+}
+
+var dearerTiers = []string{"priority", "fast"}
 
 // Tools of these types are run by the agent; all others are run by the provider.
 var agentToolTypes = []string{"", "custom", "function", "namespace"}
@@ -88,10 +93,11 @@ func (g *Gateway) admit(r *http.Request) (admitted, *refusal) {
 			return admitted{}, refuse(http.StatusBadRequest, "the field %s is not allowed", field)
 		}
 	}
-	for _, holder := range append(request.objects("input"), request) {
-		if kind, found := providerTool(holder); found {
-			return admitted{}, refuse(http.StatusBadRequest, "tools of type %q run outside the sandbox", kind)
-		}
+	if how := reachesOut(request); how != "" {
+		return admitted{}, refuse(http.StatusBadRequest, "%s", how)
+	}
+	if request.text("speed") == "fast" || slices.Contains(dearerTiers, request.text("service_tier")) {
+		return admitted{}, refuse(http.StatusBadRequest, "a faster tier costs more than the price that calls are metered at")
 	}
 	if known[i] == chat && request.isSet("stream") {
 		request["stream_options"] = json.RawMessage(`{"include_usage":true}`)

@@ -23,20 +23,27 @@ var (
 func (g *Gateway) Check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	target := *g.root
-	// Compatible servers have the list more often than the single entry.
-	if target.Path += "/models"; g.provider != OpenAICompatible {
-		target.Path += "/" + g.name
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	key, err := g.currentKey(ctx)
 	if err != nil {
 		return err
 	}
-	if g.provider == Anthropic {
-		request.Header.Set("X-Api-Key", g.key)
+	method, target, content := http.MethodGet, *g.root, ""
+	switch {
+	case g.host == Bedrock:
+		// It has no list that a role for calls may read. A call with no messages is refused last of all, and for free.
+		method, content = http.MethodPost, fmt.Sprintf(`{"model":%q,"max_tokens":1,"messages":[]}`, g.name)
+		target.Path += "/" + string(messages)
+	case g.provider == OpenAICompatible:
+		target.Path += "/models" // these have the list more often than the single entry
+	default:
+		target.Path += "/models/" + g.name
+	}
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(content))
+	if err != nil {
+		return err
+	}
+	if key.addTo(request.Header, g.provider); g.provider == Anthropic {
 		request.Header.Set("Anthropic-Version", "2023-06-01")
-	} else if g.key != "" {
-		request.Header.Set("Authorization", "Bearer "+g.key)
 	}
 	reply, err := g.transport.RoundTrip(request)
 	if err != nil {
@@ -47,10 +54,10 @@ func (g *Gateway) Check(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the answer of %s: %w", target.Host, err)
 	}
-	return g.judgeCatalog(reply.StatusCode, body)
+	return g.judgeCatalog(reply.StatusCode, body, key)
 }
 
-func (g *Gateway) judgeCatalog(status int, body []byte) error {
+func (g *Gateway) judgeCatalog(status int, body []byte, key apiKey) error {
 	type entry struct{ ID string }
 	var answer struct {
 		entry
@@ -58,10 +65,14 @@ func (g *Gateway) judgeCatalog(status int, body []byte) error {
 		Error struct{ Message string }
 	}
 	_ = json.Unmarshal(body, &answer) // a proxy may answer in HTML
-	said := fmt.Sprintf("HTTP %d %.200q", status, g.scrub([]byte(answer.Error.Message)))
+	said := fmt.Sprintf("HTTP %d %.200q", status, key.scrub([]byte(answer.Error.Message)))
 	switch {
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized, g.host == Bedrock && status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s", ErrKeyRefused, said)
+	case g.host == Bedrock && status == http.StatusBadRequest && strings.Contains(answer.Error.Message, "messages"):
+		return nil
+	case g.host == Bedrock && status == http.StatusNotFound:
+		return fmt.Errorf("%w %s: %s", ErrUnknownModel, g.name, said)
 	case status == http.StatusNotFound && strings.Contains(answer.Error.Message, g.name):
 		return fmt.Errorf("%w %s", ErrUnknownModel, g.name)
 	// A restricted key may be good for calls and still not for the list.

@@ -17,19 +17,24 @@ const ClientURL = "http://gateway.invalid"
 // ErrLedger marks a call that was refused because the spend could not be read or written.
 var ErrLedger = errors.New("the spend could not be accounted for")
 
-const recordTimeout = 30 * time.Second
+const (
+	recordTimeout = 30 * time.Second
+	// maxInFlight bounds how far a job can run past a limit, since a call is counted only once it ends.
+	maxInFlight = 8
+)
 
 // Client is the gateway for one job. It is safe for concurrent use.
 type Client struct {
-	gateway *Gateway
-	account Account
+	gateway  *Gateway
+	account  Account
+	inFlight chan struct{}
 
 	mu         sync.Mutex
 	unrecorded []Call
 	limit      *LimitError
 }
 
-// Provider is the configured provider.
+// Provider is the one whose API the gateway speaks.
 func (c *Client) Provider() Provider { return c.gateway.provider }
 
 // Name is the configured model.
@@ -52,10 +57,21 @@ func (c *Client) RoundTrip(r *http.Request) (*http.Response, error) {
 	if refused != nil {
 		return errorResponse(r, refused.status, refused.message), nil
 	}
+	select {
+	case c.inFlight <- struct{}{}:
+	case <-r.Context().Done():
+		return nil, context.Cause(r.Context())
+	}
+	release := sync.OnceFunc(func() { <-c.inFlight })
 	if err := c.checkLimits(r.Context()); err != nil {
+		release()
 		return nil, err
 	}
-	return c.gateway.forward(r, call, func(used Call) { c.record(r.Context(), used) })
+	reply, err := c.gateway.forward(r, call, func(used Call) { c.record(r.Context(), used); release() })
+	if err != nil || reply.StatusCode >= http.StatusMultipleChoices {
+		release() // there was nothing to record
+	}
+	return reply, err
 }
 
 // ServeHTTP is RoundTrip for agents outside this process. A limit is HTTP 400, which agents do not retry.

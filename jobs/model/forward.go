@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,6 +32,11 @@ var (
 
 // forward sends an admitted request to the provider, and calls record once if the provider may bill for it.
 func (g *Gateway) forward(r *http.Request, call admitted, record func(Call)) (*http.Response, error) {
+	key, err := g.currentKey(r.Context())
+	if err != nil {
+		g.log.Error("the model's key cannot be read", "model", g.name, "error", err)
+		return errorResponse(r, http.StatusUnauthorized, "Errand has no usable key for the model"), nil
+	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	watchdog := time.AfterFunc(g.stall, func() { cancel(ErrStalled) })
 	release := func() { watchdog.Stop(); cancel(nil) }
@@ -41,7 +45,7 @@ func (g *Gateway) forward(r *http.Request, call admitted, record func(Call)) (*h
 
 	var sent atomic.Bool
 	trace := &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) }}
-	upstream, err := g.send(httptrace.WithClientTrace(ctx, trace), r, call)
+	upstream, err := g.send(httptrace.WithClientTrace(ctx, trace), r, call, key)
 	if err != nil {
 		defer release()
 		if ctx.Err() != nil && sent.Load() {
@@ -62,18 +66,18 @@ func (g *Gateway) forward(r *http.Request, call admitted, record func(Call)) (*h
 	case status >= 400:
 		defer done()
 		text, _ := io.ReadAll(io.LimitReader(body, maxErrorBytes)) // the status stands even if the body is cut
-		return newResponse(r, status, header, io.NopCloser(bytes.NewReader(g.scrub(text)))), nil
+		return newResponse(r, status, header, io.NopCloser(bytes.NewReader(key.scrub(text)))), nil
 	case strings.HasPrefix(header.Get("Content-Type"), "text/event-stream"):
 		lines := bufio.NewScanner(body)
 		lines.Buffer(nil, maxReplyBytes)
-		stream := &meteredStream{gateway: g, lines: lines, usage: usage, abort: done, charge: sync.OnceFunc(charge)}
+		stream := &meteredStream{key: key, lines: lines, usage: usage, abort: done, charge: sync.OnceFunc(charge)}
 		return newResponse(r, status, header, stream), nil
 	default:
 		defer done()
 		defer charge()
 		text, err := io.ReadAll(io.LimitReader(body, maxReplyBytes))
 		if usage.observeWhole(text) {
-			text = g.scrub(text)
+			text = key.scrub(text)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("read the model's reply: %w", err)
@@ -83,7 +87,7 @@ func (g *Gateway) forward(r *http.Request, call admitted, record func(Call)) (*h
 }
 
 // send uses the transport directly, which follows no redirect. It also asks for gzip and undoes it.
-func (g *Gateway) send(ctx context.Context, r *http.Request, call admitted) (*http.Response, error) {
+func (g *Gateway) send(ctx context.Context, r *http.Request, call admitted, key apiKey) (*http.Response, error) {
 	target := *g.root
 	target.Path += "/" + string(call.endpoint)
 	if r.URL.RawQuery == "beta=true" && target.RawQuery == "" {
@@ -95,11 +99,7 @@ func (g *Gateway) send(ctx context.Context, r *http.Request, call admitted) (*ht
 	}
 	out.Header = pick(r.Header, requestHeaders)
 	out.Header.Set("Content-Type", "application/json")
-	if g.provider == Anthropic {
-		out.Header.Set("X-Api-Key", g.key)
-	} else if g.key != "" {
-		out.Header.Set("Authorization", "Bearer "+g.key)
-	}
+	key.addTo(out.Header, g.provider)
 	return g.transport.RoundTrip(out)
 }
 
@@ -122,19 +122,6 @@ func pick(from http.Header, names []string) http.Header {
 	return to
 }
 
-// Providers quote a refused key with its middle starred out.
-var maskedKey = regexp.MustCompile(`[\w-]+\*{3,}[\w-]*`)
-
-// scrub is for errors only. A local server's key is often a plain word, which the model's own text may well hold.
-func (g *Gateway) scrub(text []byte) []byte {
-	if g.key != "" {
-		for _, form := range []string{g.key, strings.ReplaceAll(g.key, "/", `\/`)} {
-			text = bytes.ReplaceAll(text, []byte(form), []byte("[key]"))
-		}
-	}
-	return maskedKey.ReplaceAll(text, []byte("[key]"))
-}
-
 // watchedReader reports signs of life, and names the cause when the call was given up.
 type watchedReader struct {
 	ctx   context.Context
@@ -155,9 +142,9 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 
 // meteredStream passes server-sent events on line by line, and charges for them however the stream ends.
 type meteredStream struct {
-	gateway *Gateway
-	abort   func()
-	charge  func()
+	key    apiKey
+	abort  func()
+	charge func()
 
 	mu      sync.Mutex // Close may be called during a Read
 	lines   *bufio.Scanner
@@ -175,7 +162,7 @@ func (s *meteredStream) Read(p []byte) (int, error) {
 		}
 		line := bytes.Clone(s.lines.Bytes())
 		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok && s.usage.observeEvent(data) {
-			line = s.gateway.scrub(line)
+			line = s.key.scrub(line)
 		}
 		s.pending = append(line, '\n')
 	}

@@ -7,6 +7,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,6 +27,8 @@ const (
 	Anthropic        Provider = "anthropic"         // Messages
 	OpenAI           Provider = "openai"            // Responses, and Chat Completions
 	OpenAICompatible Provider = "openai-compatible" // Chat Completions
+	// Bedrock is Anthropic's API over a Transport from package bedrock, which also signs.
+	Bedrock Provider = "bedrock"
 )
 
 // Config describes the one model that a gateway serves.
@@ -34,8 +37,9 @@ type Config struct {
 	Name     string
 	// BaseURL may end in /v1 or not. It defaults to the provider's own address; OpenAICompatible has no default.
 	BaseURL string
-	// APIKey may be empty only for OpenAICompatible.
-	APIKey string
+	// APIKey may be empty only for OpenAICompatible and Bedrock, or with CurrentKey, which is asked at each call.
+	APIKey     string
+	CurrentKey func(context.Context) (string, error)
 	// Prices, by model name, add to the built-in prices and take precedence over them.
 	Prices map[string]Price
 	// StallTimeout is how long the provider may stay silent during a call. The default is five minutes.
@@ -47,20 +51,26 @@ type Config struct {
 
 // Gateway holds the key and the price of one model. It is safe for concurrent use.
 type Gateway struct {
-	provider  Provider
-	name      string
-	key       string
-	root      *url.URL // the address to which "messages" or "responses" is added
-	price     Price
-	priced    bool
-	stall     time.Duration
-	transport http.RoundTripper
-	log       *slog.Logger
+	host, provider Provider
+	name           string
+	key            func(context.Context) (string, error)
+	root           *url.URL // the address to which "messages" or "responses" is added
+	price          Price
+	priced         bool
+	stall          time.Duration
+	transport      http.RoundTripper
+	log            *slog.Logger
 }
 
 // New checks the configuration. It makes no request.
 func New(cfg Config) (*Gateway, error) {
-	root, err := apiRoot(cfg.Provider, cfg.BaseURL)
+	wire := cfg.Provider
+	if wire == Bedrock {
+		if wire = Anthropic; cfg.Transport == nil || cfg.BaseURL == "" {
+			return nil, errors.New("a gateway to Bedrock needs its transport and its address")
+		}
+	}
+	root, err := apiRoot(wire, cfg.BaseURL)
 	if err != nil {
 		return nil, err
 	}
@@ -68,10 +78,10 @@ func New(cfg Config) (*Gateway, error) {
 	switch {
 	case cfg.Name == "":
 		return nil, errors.New("model.name is empty: name the model to use")
-	case key == "" && cfg.Provider != OpenAICompatible:
+	case key == "" && cfg.CurrentKey == nil && cfg.Provider != OpenAICompatible && cfg.Provider != Bedrock:
 		return nil, fmt.Errorf("no API key for %s: set the variable that model.api_key_env names", cfg.Provider)
 	case strings.ContainsFunc(key, unicode.IsControl):
-		return nil, errors.New("the model's API key holds a line break or control character: copy it again")
+		return nil, errKeyShape
 	}
 	price, priced := lookUpPrice(cfg.Name, cfg.Prices)
 	if !price.valid() {
@@ -81,10 +91,14 @@ func New(cfg Config) (*Gateway, error) {
 	if transport == nil {
 		transport = http.DefaultTransport
 	}
+	if cfg.CurrentKey == nil {
+		cfg.CurrentKey = func(context.Context) (string, error) { return key, nil }
+	}
 	return &Gateway{
-		provider:  cfg.Provider,
+		host:      cfg.Provider,
+		provider:  wire,
 		name:      cfg.Name,
-		key:       key,
+		key:       cfg.CurrentKey,
 		root:      root,
 		price:     price,
 		priced:    priced,
@@ -94,7 +108,21 @@ func New(cfg Config) (*Gateway, error) {
 	}, nil
 }
 
-// Provider is the configured provider.
+var errKeyShape = errors.New("the model's API key holds a line break or control character: copy it again")
+
+// currentKey returns the key for one call.
+func (g *Gateway) currentKey(ctx context.Context) (apiKey, error) {
+	key, err := g.key(ctx)
+	if key = strings.TrimSpace(key); err == nil && strings.ContainsFunc(key, unicode.IsControl) {
+		err = errKeyShape
+	}
+	return apiKey(key), err
+}
+
+// Host is the provider as the operator configured it.
+func (g *Gateway) Host() Provider { return g.host }
+
+// Provider is the one whose API the gateway speaks: Anthropic for Bedrock.
 func (g *Gateway) Provider() Provider { return g.provider }
 
 // Name is the configured model.
@@ -105,7 +133,7 @@ func (g *Gateway) Priced() bool { return g.priced }
 
 // For returns the gateway as one job sees it.
 func (g *Gateway) For(account Account) *Client {
-	return &Client{gateway: g, account: account}
+	return &Client{gateway: g, account: account, inFlight: make(chan struct{}, maxInFlight)}
 }
 
 var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
@@ -118,7 +146,7 @@ func apiRoot(provider Provider, base string) (*url.URL, error) {
 		base = cmp.Or(base, "https://api.openai.com")
 	case OpenAICompatible:
 	default:
-		return nil, fmt.Errorf("model.provider %q is unknown: use anthropic, openai or openai-compatible", provider)
+		return nil, fmt.Errorf("model.provider %q is unknown: use anthropic, openai, openai-compatible or bedrock", provider)
 	}
 	root, err := url.Parse(base)
 	if err != nil || root.Host == "" || root.User != nil || (root.Scheme != "http" && root.Scheme != "https") {

@@ -18,6 +18,7 @@ func (d *decoder) policy(root *value, p *Policy) {
 		"question_timeout": func(e entry) {
 			p.QuestionTimeout = d.duration(e, d.ceiling.MaxQuestionTimeout, operatorQuestionTimeout)
 		},
+		"profile":         func(e entry) { p.Profile = d.text(e, "fast") },
 		"on_timeout":      func(e entry) { p.OnTimeout = choice(d, e, OnTimeoutAssume, OnTimeoutStop) },
 		"setup":           func(e entry) { p.Setup = d.setup(e) },
 		"services":        func(e entry) { p.Services = d.services(e) },

@@ -24,6 +24,9 @@ type Policy struct {
 	QuestionTimeout time.Duration `json:"question_timeout_ns"`
 	OnTimeout       OnTimeout     `json:"on_timeout"`
 
+	// Profile is the one that the repository asks for, if any.
+	Profile string `json:"profile,omitempty"`
+
 	// Setup runs in order in every fresh sandbox.
 	Setup    []Command `json:"setup,omitempty"`
 	Services []Service `json:"services,omitempty"`
@@ -67,6 +70,8 @@ const (
 type Agent struct {
 	Egress egress.Declaration `json:"egress"`
 	Shell  bool               `json:"shell"`
+	// EgressFixed is set when Egress is a profile's, which no grant widens.
+	EgressFixed bool `json:"-"`
 }
 
 // Service is a server that is started afresh on each sandbox's loopback.

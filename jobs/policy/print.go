@@ -19,6 +19,7 @@ func (p *Policy) YAML() []byte {
 		w.line(0, "# base: the default branch")
 	}
 	w.text(0, "base", p.Base)
+	w.text(0, "profile", p.Profile)
 	w.text(0, "question_timeout", formatDuration(p.QuestionTimeout))
 	w.text(0, "on_timeout", string(p.OnTimeout))
 	w.heading("setup", "[]", len(p.Setup), p.Setup == nil)

@@ -30,7 +30,7 @@ type Manifest struct {
 	Measures []Measure `json:"measures,omitempty"`
 	// Egress covers every sandbox of the job, the agent's included.
 	Egress []Egress `json:"egress,omitempty"`
-	// Credentials names what the operator granted to commands. Values are never recorded.
+	// Credentials names what the operator granted to commands and to the agent. Values are never recorded.
 	Credentials []string `json:"credentials,omitempty"`
 	Cleanup     Cleanup  `json:"cleanup"`
 	// Files maps the path of every other file in the proof to its SHA-256.
@@ -41,6 +41,7 @@ type Manifest struct {
 type Job struct {
 	ID       string    `json:"id"`
 	Kind     string    `json:"kind"`
+	Profile  string    `json:"profile,omitempty"`
 	Version  string    `json:"errandVersion"`
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished"`

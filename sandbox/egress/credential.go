@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ type Credential struct {
 	Username, Password string
 	// Header is the whole value of the Authorization header, for a registry with a scheme of its own, as Cargo's have.
 	Header string
+	// Current, in place of those, is asked for them at each request.
+	Current func(context.Context) (Credential, error)
 }
 
 // origin is a destination and the scheme to speak to it.
@@ -54,8 +57,9 @@ func parseURL(text string) (*url.URL, origin, error) {
 
 type credential struct {
 	origin
-	path   string // without a slash at the end
-	header string
+	path    string // without a slash at the end
+	header  string
+	current func(context.Context) (Credential, error)
 }
 
 func parseCredentials(list []Credential) ([]credential, error) {
@@ -65,25 +69,47 @@ func parseCredentials(list []Credential) ([]credential, error) {
 		if err != nil {
 			return nil, fmt.Errorf("registry credential %d: %w", i+1, err)
 		}
-		var headers []string
-		if c.Token != "" {
-			headers = append(headers, "Bearer "+c.Token)
+		one := credential{origin: o, path: strings.TrimRight(u.Path, "/"), current: c.Current}
+		if c.Current == nil {
+			if one.header, err = c.authorization(o); err != nil {
+				return nil, err
+			}
 		}
-		if c.Username != "" || c.Password != "" {
-			headers = append(headers, basicAuth(c.Username, c.Password))
-		}
-		if c.Header != "" {
-			headers = append(headers, c.Header)
-		}
-		if len(headers) != 1 {
-			return nil, fmt.Errorf("the credential for %s needs just one of a token, a password or a header", o.pattern())
-		}
-		if !httpguts.ValidHeaderFieldValue(headers[0]) {
-			return nil, fmt.Errorf("the credential for %s holds a line break or a control character", o.pattern())
-		}
-		parsed = append(parsed, credential{origin: o, path: strings.TrimRight(u.Path, "/"), header: headers[0]})
+		parsed = append(parsed, one)
 	}
 	return parsed, nil
+}
+
+func (c Credential) authorization(o origin) (string, error) {
+	var headers []string
+	if c.Token != "" {
+		headers = append(headers, "Bearer "+c.Token)
+	}
+	if c.Username != "" || c.Password != "" {
+		headers = append(headers, basicAuth(c.Username, c.Password))
+	}
+	if c.Header != "" {
+		headers = append(headers, c.Header)
+	}
+	if len(headers) != 1 {
+		return "", fmt.Errorf("the credential for %s needs just one of a token, a password or a header", o.pattern())
+	}
+	if !httpguts.ValidHeaderFieldValue(headers[0]) {
+		return "", fmt.Errorf("the credential for %s holds a line break or a control character", o.pattern())
+	}
+	return headers[0], nil
+}
+
+// authorization is the header's value as it now stands.
+func (c credential) authorization(ctx context.Context) (string, error) {
+	if c.current == nil {
+		return c.header, nil
+	}
+	now, err := c.current(ctx)
+	if err != nil {
+		return "", err
+	}
+	return now.authorization(c.origin)
 }
 
 func basicAuth(username, password string) string {

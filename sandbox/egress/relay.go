@@ -89,8 +89,12 @@ func (s *session) sendWithCredential(r *http.Request) (*http.Response, error) {
 	if _, allowed := s.rules.route(c.destination); !ok || !allowed || !isDownload(r) {
 		return s.transport.RoundTrip(r)
 	}
+	header, err := c.authorization(r.Context())
+	if err != nil {
+		return nil, err
+	}
 	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", c.header)
+	r.Header.Set("Authorization", header)
 	response, err := s.transport.RoundTrip(r)
 	if err == nil {
 		// A session cookie would be a credential too.

@@ -282,6 +282,7 @@ components:
           type: string
           description: If left out, it is inferred from the title, and in doubt is fix.
           enum: [fix, enhance, coverage, security]
+        profile: {type: string, description: "One of the operator's profiles. If left out, the repository's or the default."}
         idempotency_key:
           type: string
           description: Marks a repeat. If left out, an identical request from the same user within a day is one.
@@ -316,6 +317,7 @@ components:
         waiting_for: {type: string, enum: [answer, budget, host, approval]}
         reason: {type: string, description: Why the job failed or was cancelled.}
         kind: {$ref: "#/components/schemas/Kind"}
+        profile: {type: string, description: "The profile that the job runs under, once that is known."}
         thread: {type: string, description: Shared by the jobs on one issue and its pull requests.}
         where: {type: string, description: "The issue or pull request, as owner/name#number."}
         url: {type: string, description: The address of the request on GitHub.}

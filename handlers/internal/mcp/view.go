@@ -15,6 +15,7 @@ type jobView struct {
 	Step       job.Step     `json:"step,omitempty"`
 	WaitingFor job.WaitFor  `json:"waiting_for,omitempty" jsonschema:"answer, budget, host or approval"`
 	Kind       job.Kind     `json:"kind"`
+	Profile    string       `json:"profile,omitempty"`
 	Where      string       `json:"where"`
 	URL        string       `json:"url,omitempty" jsonschema:"The issue or pull request that holds the request."`
 	Requester  string       `json:"requester"`
@@ -44,7 +45,7 @@ type jobText struct {
 func summaryView(s jobs.Summary) jobView {
 	view := jobView{
 		ID: s.ID, State: s.State, Step: s.Step, WaitingFor: s.WaitingFor, Kind: s.Kind, Where: s.Where, URL: s.URL,
-		Requester: s.Requester, Created: s.Created, Untrusted: jobText{Caution: caution, Title: s.Title},
+		Profile: s.Profile, Requester: s.Requester, Created: s.Created, Untrusted: jobText{Caution: caution, Title: s.Title},
 	}
 	for _, r := range s.Results {
 		view.Results = append(view.Results, resultView{r.Repository, r.Verdict, r.Ready, r.Head, r.PullRequest})

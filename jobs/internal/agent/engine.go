@@ -20,8 +20,6 @@ type Config struct {
 	MaxDelay   time.Duration // the most that doubling reaches; 1 minute
 	// MaxRetryAfter is the longest wait that a provider may ask for. Beyond it the run fails at once; 5 minutes.
 	MaxRetryAfter time.Duration
-	// MaxOutputTokens bounds one reply. Zero leaves that to the provider, or is 32,000 where it must be said.
-	MaxOutputTokens int64
 	// CompactBytes is the length at which a conversation is summed up; 600,000.
 	CompactBytes int
 }
@@ -32,12 +30,11 @@ type Engine struct{ config Config }
 // New returns an engine.
 func New(config Config) *Engine {
 	return &Engine{Config{
-		Attempts:        cmp.Or(config.Attempts, 8),
-		FirstDelay:      cmp.Or(config.FirstDelay, 2*time.Second),
-		MaxDelay:        cmp.Or(config.MaxDelay, time.Minute),
-		MaxRetryAfter:   cmp.Or(config.MaxRetryAfter, 5*time.Minute),
-		MaxOutputTokens: config.MaxOutputTokens,
-		CompactBytes:    cmp.Or(config.CompactBytes, defaultCompactBytes),
+		Attempts:      cmp.Or(config.Attempts, 8),
+		FirstDelay:    cmp.Or(config.FirstDelay, 2*time.Second),
+		MaxDelay:      cmp.Or(config.MaxDelay, time.Minute),
+		MaxRetryAfter: cmp.Or(config.MaxRetryAfter, 5*time.Minute),
+		CompactBytes:  cmp.Or(config.CompactBytes, defaultCompactBytes),
 	}}
 }
 

@@ -22,7 +22,7 @@ const (
 var explanations = map[Cause]struct{ what, advice string }{
 	CauseLimit: {"A limit was reached.", "Raise the limit to go on."},
 	CauseBadKey: {"The model provider did not accept the API key.",
-		"The operator should check the key in the variable that `model.api_key_env` names, and restart Errand."},
+		"The operator should check the key that `model.api_key_env` or `api_key_credential` names (for Bedrock, the AWS credentials)."},
 	CauseNoCredit: {"The account at the model provider is out of credit or over its usage limit.",
 		"The operator should add credit or raise the limit there."},
 	CauseUnknownModel: {"The model provider does not know the configured model.",

@@ -25,6 +25,7 @@ func Briefings(brief Brief, told map[string]string) ([]string, error) {
 	}
 	parts := []struct{ key, template string }{
 		{"workspace", "prompts/workspace"},
+		{"operator", "prompts/operator"},
 		{"instructions", "prompts/instructions"},
 		{"procedure", "skills/" + string(cmp.Or(brief.Kind, "general"))},
 	}
@@ -34,7 +35,7 @@ func Briefings(brief Brief, told map[string]string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if sum := hash(text); told[part.key] != sum {
+		if sum := hash(text); told[part.key] != sum && text != "" {
 			told[part.key] = sum
 			fresh = append(fresh, text)
 		}

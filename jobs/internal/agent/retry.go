@@ -20,7 +20,7 @@ func (r *run) ask(ctx context.Context, aside ...turn) (reply, error) {
 	delay := r.config.FirstDelay
 	for attempt := 1; ; {
 		turns := slices.Concat(r.state.visible(), aside)
-		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, turns, r.config.MaxOutputTokens})
+		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, turns, r.MaxOutputTokens})
 		switch {
 		case err == nil && got.stop == stopRefusal:
 			// The reply is not stored: providers go on refusing a conversation that holds one.

@@ -17,6 +17,8 @@ type Session struct {
 	// State is what Save last received, or nil to begin a conversation.
 	State []byte
 	Brief Brief
+	// MaxOutputTokens bounds one reply. Zero leaves that to the provider, or is 32,000 where it must be said.
+	MaxOutputTokens int64
 	// Inputs returns every input of the job so far, oldest first. It is called before each model turn, and the state
 	// remembers which IDs it has taken in. An input that is new while an outcome is pending answers that outcome.
 	Inputs func(ctx context.Context) ([]Input, error)
@@ -62,7 +64,8 @@ const (
 
 // Brief describes the job and its workspace. It may differ from one Run to the next; the model is told what is new.
 type Brief struct {
-	Kind         Kind // empty for no particular procedure
+	Kind         Kind   // empty for no particular procedure
+	Instructions string // the operator's, from the profile
 	Repositories []Repository
 	Commands     []Command // the catalog; run_command is offered only if there are any
 	Shell        bool      // bash is offered; otherwise list_files, search_files and delete_file are

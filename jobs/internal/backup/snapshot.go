@@ -13,11 +13,12 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 )
 
 var (
 	// smallFiles lie beside the database. The current key comes before the retired ones, which a rotation writes first.
-	smallFiles = []string{keyring.CurrentFile, keyring.RetiredFile, "server-id"}
+	smallFiles = []string{keyring.CurrentFile, keyring.RetiredFile, vault.KeyFile, "server-id"}
 	// lastingBlobs are the prefixes of the blobs that are not caches.
 	lastingBlobs = []string{"jobs", "threads"}
 )

@@ -34,8 +34,9 @@ type Config struct {
 	Limits  sandbox.Limits
 	Gates   policy.Gates
 	// Secrets are the values that the operator granted, by name. A command gets only those that it requires.
-	Secrets  map[string]string
-	Redactor *redact.Redactor
+	Secrets      map[string]string
+	AgentSecrets []AgentSecret
+	Redactor     *redact.Redactor
 	// Log receives redacted output as it comes, one write at a time.
 	Log io.Writer
 	// OnEgress is told of each decision of the proxy, with "agent", "setup" or a command's name. It may be called

@@ -24,6 +24,8 @@ type Options struct {
 	// Args replaces the command's argument list, and ExtraArgs follows it. Neither is checked or substituted, so they
 	// are for the checks alone.
 	Args, ExtraArgs []string
+
+	asAgent bool
 }
 
 // Run runs a command of the checkout's policy, or a copy of one that the checks have adjusted.
@@ -55,7 +57,7 @@ func (b *Bench) Shell(ctx context.Context, script string) (Result, error) {
 	if strings.Contains(script, "\x00") {
 		return b.refuse("shell", "a script cannot hold a NUL byte"), nil
 	}
-	declared, err := b.factory.withGrants(b.source.Policy.Agent.Egress)
+	declared, err := b.agentEgress()
 	if err != nil {
 		return Result{}, err
 	}
@@ -73,7 +75,7 @@ func (b *Bench) Shell(ctx context.Context, script string) (Result, error) {
 		}
 	}
 	command := policy.Command{Name: "shell", Run: args, Egress: declared, Timeout: b.factory.config.ShellTimeout}
-	return b.run(ctx, "agent", command, Options{Args: args})
+	return b.run(ctx, "agent", command, Options{Args: args, asAgent: true})
 }
 
 func (b *Bench) refuse(name, reason string) Result {
@@ -108,6 +110,9 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 		checkout: c, command: command, files: files, log: newOutput(f.log, f.config.MaxLogBytes),
 		env:    append(f.environment(route.env, command.Env), f.handOver(command.Requires.Secrets)...),
 		result: Result{Status: Ran},
+	}
+	if options.asAgent {
+		e.env = append(e.env, b.agentSecrets()...)
 	}
 	for _, invocation := range plan {
 		if err = e.stepOrPlain(ctx, invocation); err != nil || e.result.Status != Ran {

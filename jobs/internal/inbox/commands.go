@@ -33,6 +33,10 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	if asksForWork := command.Verb == intake.Work || command.Verb == intake.Retry || command.Verb == intake.Check; asksForWork && c.stopping(record) {
 		return job.ErrStopping
 	}
+	c.profile = command.Profile
+	if err := c.keepsProfile(record); err != nil {
+		return err
+	}
 	switch command.Verb {
 	case intake.Mistyped:
 		return job.Notice{Topic: job.AboutHint, Subject: command.Hint}
@@ -57,9 +61,9 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	case intake.Continue:
 		return c.proceed(ctx, record, command)
 	case intake.Allow:
-		return c.grant(ctx, command, job.Grant{Kind: job.GrantHost, Host: command.Host, By: by})
+		return c.grant(ctx, record.Job, command, job.Grant{Kind: job.GrantHost, Host: command.Host, By: by})
 	case intake.Budget:
-		return c.grant(ctx, command, job.Grant{Kind: job.GrantBudget, USD: command.USD, By: by})
+		return c.grant(ctx, record.Job, command, job.Grant{Kind: job.GrantBudget, USD: command.USD, By: by})
 	}
 	return job.Notice{Topic: job.AboutStatus}
 }
@@ -86,13 +90,16 @@ func (c *call) retry(ctx context.Context, instruction string) error {
 		return job.Notice{Topic: job.AboutClosed}
 	}
 	return c.steer(ctx, intake.Command{Verb: intake.Retry}, func(r *job.Record) error {
+		if err := c.chooseProfile(r.Thread); err != nil {
+			return err
+		}
 		c.noteImages(r, instruction)
 		return r.Retry(c.Sender.Login, instruction)
 	})
 }
 
-func (c *call) grant(ctx context.Context, command intake.Command, grant job.Grant) error {
-	if err := c.WithinCeiling(ctx, c.Place.Repo, grant); err != nil {
+func (c *call) grant(ctx context.Context, to *job.Job, command intake.Command, grant job.Grant) error {
+	if err := c.WithinCeiling(ctx, to, grant); err != nil {
 		return err
 	}
 	return c.steer(ctx, command, func(r *job.Record) error { return r.Grant(grant) })

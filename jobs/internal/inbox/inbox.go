@@ -21,7 +21,9 @@ type Inbox struct {
 	Store  *store.Store
 	GitHub *github.App
 	// WithinCeiling fails with a [job.Notice] for a grant that the operator does not allow.
-	WithinCeiling func(context.Context, job.Repo, job.Grant) error
+	WithinCeiling func(context.Context, *job.Job, job.Grant) error
+	// CheckProfile fails with a [*job.ProfileError] for a profile that the repositories cannot ask for.
+	CheckProfile func([]job.Repo, string) error
 	// AutomaticRounds is how many repairs may follow one another with no instruction from a person.
 	AutomaticRounds int
 	Log             *slog.Logger
@@ -63,6 +65,8 @@ type call struct {
 	// addressed is set once it is clear that a person is speaking to Errand, and so is owed a reply.
 	addressed bool
 	writers   map[string]bool
+	// profile is the one that the sender chose, if any.
+	profile string
 }
 
 func (c *call) act(ctx context.Context) error {

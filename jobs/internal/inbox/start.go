@@ -22,6 +22,9 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 	if record != nil && record.Thread.TargetAt(c.Place) >= 0 {
 		return c.startOnOwnPull(ctx, kind, instruction)
 	}
+	if err := c.readProfileLabel(issue); err != nil {
+		return err
+	}
 	kind, err := c.settleKind(ctx, issue, kind, instruction)
 	if err != nil {
 		return err
@@ -40,7 +43,8 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 		if record.Live() {
 			return job.Notice{Topic: job.AboutBusy}
 		}
-		record.Thread.Request = request
+		// The request is read afresh, and so is its choice: a label may have been taken off.
+		record.Thread.Request, record.Thread.Profile = request, ""
 		for _, repo := range others {
 			record.Thread.AddTarget(repo)
 		}
@@ -71,6 +75,9 @@ func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, instruction st
 }
 
 func (c *call) order(record *job.Record, kind job.Kind, input job.Input) error {
+	if err := c.chooseProfile(record.Thread); err != nil {
+		return err
+	}
 	if c.Kind == job.Labelled {
 		record.Thread.Labelled = c.At
 	}

@@ -30,11 +30,12 @@ const (
 
 // Command is a request made in a comment.
 type Command struct {
-	Verb Verb
-	Text string  // with Work the instruction; otherwise whatever the lines below say
-	Host string  // with Allow, in lower case
-	USD  float64 // with Budget
-	Hint string  // with Mistyped: a sentence of Markdown that holds none of the comment's text
+	Verb    Verb
+	Text    string  // with Work the instruction; otherwise whatever the lines below say
+	Host    string  // with Allow, in lower case
+	USD     float64 // with Budget
+	Profile string  // in lower case: the one that the command chooses, if any
+	Hint    string  // with Mistyped: a sentence of Markdown that holds none of the comment's text
 }
 
 const (
@@ -72,15 +73,9 @@ func ParseCommand(body string) (command Command, found bool) {
 		name, rest := strings.ToLower(parts[1]), strings.TrimSpace(parts[2])
 		switch joined, hasPrefix := strings.CutPrefix(name, trigger); {
 		case name == trigger:
-			if parts := remarked.FindStringSubmatch(rest); parts != nil && interpret(rest).Verb == Work {
-				remark := append([]line{{text: parts[2]}}, lines[i+1:]...)
-				return Command{Verb: Verb(strings.ToLower(parts[1])), Text: join(remark)}, true
-			}
-			command := interpret(rest)
-			command.Text = join(lines[i+1:])
-			if command.Verb == Work {
-				command.Text = join(append([]line{{text: rest}}, lines[i+1:]...))
-			}
+			profile, rest := cutProfile(rest)
+			command := readCommand(rest, lines[i+1:])
+			command.Profile = profile
 			return command, true
 		case hasPrefix && slices.Contains(verbs, Verb(joined)):
 			return didYouMean(Verb(joined)), true
@@ -91,6 +86,19 @@ func ParseCommand(body string) (command Command, found bool) {
 		}
 	}
 	return command, found
+}
+
+// readCommand reads what follows "/errand", on its line and below.
+func readCommand(rest string, below []line) Command {
+	command := interpret(rest)
+	if parts := remarked.FindStringSubmatch(rest); parts != nil && command.Verb == Work {
+		return Command{Verb: Verb(strings.ToLower(parts[1])), Text: join(append([]line{{text: parts[2]}}, below...))}
+	}
+	if command.Verb == Work {
+		below = append([]line{{text: rest}}, below...)
+	}
+	command.Text = join(below)
+	return command
 }
 
 // interpret reads what follows "/errand" on its line.

@@ -152,6 +152,8 @@ var stops = []job.Stop{
 	{Reason: job.ChangeRefused, Detail: "the change has 1,001 files, and the limit is 1,000", Items: []string{"limits.change_files"}},
 	{Reason: job.PushRejected, Detail: "Branch names must start with feature/."},
 	{Reason: job.Conflicted, Items: []string{"sum.sh"}},
+	{Reason: job.NoProfile, Detail: `there is no profile "fast" here: use default or deep`},
+	{Reason: job.NoCredential, Detail: "there is no credential model-key; add it with: errand credentials add model-key"},
 	{Reason: job.Internal, Detail: "The server's disk is full."},
 }
 
@@ -179,6 +181,7 @@ func TestReplies(t *testing.T) {
 		job.AboutHelp: "", job.AboutHint: "Did you mean `/errand cancel`?", job.AboutNoAccess: "", job.AboutNoJob: "",
 		job.AboutBusy: "", job.AboutTooLate: "", job.AboutNothingToDo: "retry", job.AboutNotYet: "undo",
 		job.AboutNeedsPull: "review", job.AboutFork: "", job.AboutClosed: "", job.AboutWorkRemoved: "", job.AboutEdited: "",
+		job.AboutProfile:    `there is no profile "fast" here: use default or deep`,
 		job.AboutRepository: "acme/gadgets", job.AboutVisibility: "", job.AboutBudgetCeiling: "$100.00",
 		job.AboutHostCeiling: "docs.example.com", job.AboutRoundsSpent: "ci", job.AboutGitHubError: "The issue is locked.",
 	} {

@@ -138,7 +138,7 @@ func (s *shift) session(ctx context.Context) (agent.Session, error) {
 	}
 	session := agent.Session{
 		Brief: brief, Inputs: s.inputs, Bench: tools{s}, Save: s.save, Log: s.log, Told: s.quietLog,
-		Model: s.Gateway.For(model.Account{Limits: limits, Ledger: ledger}),
+		Model: s.Gateway.For(model.Account{Limits: limits, Ledger: ledger}), MaxOutputTokens: s.Limits.ReplyTokens,
 	}
 	if session.Tools, err = s.extraTools(ctx); err != nil {
 		return agent.Session{}, err
@@ -154,10 +154,12 @@ func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 	reach, err := rules.Egress.With(s.Job.Hosts()...)
 	if err != nil {
 		return agent.Brief{}, err
+	} else if rules.EgressFixed {
+		reach = rules.Egress
 	}
 	brief := agent.Brief{
-		Kind: agent.Kind(s.Job.Kind), Shell: rules.Shell,
-		GrantHosts:    rules.Shell && reach.Mode != egress.Unrestricted && !s.Ceiling(s.sites[0].repo.String()).Egress.IsClosed(),
+		Kind: agent.Kind(s.Job.Kind), Shell: rules.Shell, Instructions: s.profile().Instructions,
+		GrantHosts:    rules.Shell && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.Ceiling(s.sites[0].repo.String()).Egress.IsClosed(),
 		ReviewThreads: slices.ContainsFunc(s.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),
 	}
 	if !reach.IsClosed() {

@@ -32,13 +32,13 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		by := r.signature(ctx)
 		config := bench.Config{
 			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
-			Secrets: r.Secrets, Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches,
+			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches,
 			Manifest: manifest, SetupWorkspace: r.Job.Workspace + setupWorkspace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: r.Limits.CommandTime,
 			MaxLogBytes: int(r.Limits.CommandOutput), MaxReportBytes: r.Limits.ReportBytes, MaxPackBytes: r.packBytes(),
 		}
-		if r.Job.Work[0].Fork {
-			config.Secrets = nil // they were granted to the repository's code, not to a stranger's
+		if err := r.grantSecrets(ctx, &config); err != nil {
+			return nil, err
 		}
 		if r.benches, err = bench.NewFactory(config); err != nil {
 			return nil, err

@@ -33,6 +33,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if slices.ContainsFunc(targets, func(t job.Target) bool { return t.Repo.Private != targets[0].Repo.Private }) {
 		return &job.Stop{Reason: job.MixedVisibility}
 	}
+	if err := r.settleProfile(ctx, targets, works); err != nil {
+		return err
+	}
 	images, err := r.fetchImages(ctx)
 	if err != nil {
 		return err

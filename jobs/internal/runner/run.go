@@ -41,6 +41,9 @@ type run struct {
 }
 
 func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
+	if err := r.Vault.Announce(ctx); err != nil {
+		return nil, err
+	}
 	jobLog, err := blob.AppendLog(ctx, r.Blobs, record.Job.Log())
 	if err != nil {
 		return nil, err

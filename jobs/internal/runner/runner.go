@@ -18,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
@@ -44,6 +45,7 @@ type Engine interface {
 type Runner struct {
 	job.Settings
 	Store  *store.Store
+	Vault  *vault.Vault
 	Blobs  blob.Store
 	Caches *bench.Caches
 	GitHub *github.App // nil when there are only local jobs
@@ -114,6 +116,9 @@ func (r *run) step(ctx context.Context) error {
 			"The step %q was started %d times and never ended.", r.Job.Step, r.Job.Attempts-1)}
 	}
 	r.logf("%s", r.Job.Step)
+	if err := r.recheckProfile(ctx); err != nil {
+		return err
+	}
 	return steps[r.Job.Step](r, ctx)
 }
 

@@ -103,7 +103,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	target, observed, traits := r.Thread.Targets[work.Target], r.Job.Observed, r.Backend.Traits()
 	m := proof.Manifest{
 		Evidence: found.Evidence, Measures: found.Measures, Repository: s.repo.String(),
-		Job:    proof.Job{ID: r.Job.ID, Kind: string(r.Job.Kind), Version: r.Version, Started: r.Job.Created, Finished: time.Now().UTC()},
+		Job:    proof.Job{ID: r.Job.ID, Kind: string(r.Job.Kind), Profile: r.Job.Profile, Version: r.Version, Started: r.Job.Created, Finished: time.Now().UTC()},
 		Base:   proof.Revision{Branch: target.Base, Commit: work.Base},
 		Head:   proof.Revision{Commit: work.Proven()},
 		Claims: proof.Claims{Title: r.Job.Claims.Title, Summary: r.Job.Claims.Summary},
@@ -125,7 +125,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 		return m, err
 	}
 	if m.Model.Turns > 0 && r.Gateway != nil {
-		m.Model.Provider = string(r.Gateway.Provider())
+		m.Model.Provider = string(r.Gateway.Host())
 	}
 	if err := r.addPeople(&m); err != nil {
 		return m, err

@@ -56,6 +56,7 @@ func (r *run) site(ctx context.Context, work job.Work) (*site, error) {
 		if err := blob.ReadJSON(ctx, r.Blobs, work.Policy, &s.policy); err != nil {
 			return nil, err
 		}
+		r.confine(s.policy)
 	}
 	if !s.git.Has(work.Start) || !s.git.Has(work.BaseTip) {
 		if err := r.refetch(ctx, s, r.Thread.Targets[work.Target]); err != nil {

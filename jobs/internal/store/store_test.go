@@ -44,6 +44,7 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"lists keep to their scope":            testScopes,
 		"tokens, sessions and submissions":     testCredentials,
 		"resuming wakes queued jobs":           testPause,
+		"named credentials":                    testNamedCredentials,
 		"cursors":                              testCursors,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })

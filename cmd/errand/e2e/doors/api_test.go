@@ -155,7 +155,7 @@ func TestListsArePagedFilteredAndFailClosed(t *testing.T) {
 	second := api.job(201, "POST", "/jobs", request("Add a flag", both...)).ID
 	third := api.job(201, "POST", "/jobs", request("Crash", "acme/widgets")).ID
 	api.want(200, "POST", "/jobs/"+third+"/cancel", nil)
-	local, err := w.Records().SubmitLocal(t.Context(), w.Dir, "A local task", "")
+	local, err := w.Records().SubmitLocal(t.Context(), w.Dir, "A local task", "", "")
 	require.NoError(t, err)
 	api.want(404, "GET", "/jobs/"+local, nil)
 

@@ -66,7 +66,7 @@ func TestDoctorOnASoundInstallationAndABrokenOne(t *testing.T) {
 	w.Configure("{model: {api_key_env: HOME}, limits: {sandbox_disk: 900000GiB}, egress: {presets: []}, " +
 		"secrets: {LICENSE: {env: UNSET, repositories: [a/b], commands: [test]}}}")
 	says(t, w.Errand("doctor"), 1,
-		`FAIL +secret LICENSE: the variable UNSET is not set\n +Fix: put`,
+		`FAIL +secrets.LICENSE: the variable UNSET is not set\n +Fix: put`,
 		`warn +secrets: every user .*webhook-secret\n +Fix: run chmod`,
 		`warn +disk: .*\n +Fix: free`,
 		`FAIL +model: the provider refused the key.*\n +Fix: put a key`,

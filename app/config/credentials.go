@@ -1,0 +1,86 @@
+package config
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// awsVariables are where the AWS SDK finds the server's own credentials.
+var awsVariables = []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
+
+// Sources returns where each credential of the settings is kept, by its key, such as "secrets.TOKEN". The models'
+// keys are among them if they are named credentials.
+func (c *Config) Sources() map[string]Source {
+	found := map[string]Source{}
+	var visit func(v reflect.Value, key string)
+	visit = func(v reflect.Value, key string) {
+		switch v.Kind() {
+		case reflect.Pointer:
+			if !v.IsNil() {
+				visit(v.Elem(), key)
+			}
+		case reflect.Slice:
+			for i := range v.Len() {
+				visit(v.Index(i), item(key, i))
+			}
+		case reflect.Map:
+			for name, value := range v.Seq2() {
+				visit(value, child(key, name.String()))
+			}
+		case reflect.Struct:
+			if holder, ok := v.Interface().(interface{ source() Source }); ok && holder.source() != (Source{}) {
+				found[key] = holder.source()
+			}
+			for _, s := range settingsOf(v.Type()) {
+				visit(v.FieldByIndex(s.Index), child(key, s.name))
+			}
+		}
+	}
+	visit(reflect.ValueOf(c), "")
+	return found
+}
+
+// source is promoted to the settings that embed a Source.
+func (s Source) source() Source { return s }
+
+func (m Model) source() Source { return Source{Credential: m.APIKeyCredential} }
+
+// UsesOf returns the keys of the settings that attach a named credential.
+func (c *Config) UsesOf(credential string) []string {
+	sources := c.Sources()
+	maps.DeleteFunc(sources, func(_ string, s Source) bool { return s.Credential != credential })
+	return slices.Sorted(maps.Keys(sources))
+}
+
+func (c *Config) validateSource(r *report, key string, s Source) {
+	places := slices.DeleteFunc([]string{s.Env, s.File, s.Credential}, func(place string) bool { return place == "" })
+	switch {
+	case len(places) != 1:
+		r.at(key, "needs either env (a variable's name), file (a path) or credential (a name from `errand credentials`), and only one")
+	case c.isOwnKey(s):
+		r.at(key, "is one of Errand's own keys, which never leave the server; use a separate credential")
+	case s.Env != "":
+		r.variable(key+".env", s.Env)
+	case s.Credential != "":
+		r.credentialName(key+".credential", s.Credential)
+	}
+}
+
+func (c *Config) isOwnKey(s Source) bool {
+	models := []Model{c.Model}
+	for _, p := range c.Profiles {
+		models = append(models, p.Model)
+	}
+	return s.File != "" && (slices.Contains(c.GitHub.secretFiles(), s.File) || s.File == c.CredentialsKeyFile) ||
+		slices.ContainsFunc(models, func(m Model) bool {
+			return s.Env != "" && s.Env == m.APIKeyEnv || s.Credential != "" && s.Credential == m.APIKeyCredential ||
+				m.Provider == ProviderBedrock && slices.Contains(awsVariables, s.Env)
+		})
+}
+
+func (r *report) credentialName(key, name string) {
+	if !plainName.MatchString(name) {
+		r.at(key, "must be a name from `errand credentials list`, such as model-key, and not the secret itself")
+	}
+}

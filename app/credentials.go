@@ -1,0 +1,88 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// secretReader gets at the operator's credentials. It reads variables and files at once, and keeps their values for
+// the redactor. A named credential is looked up at each use.
+type secretReader struct {
+	cfg    *config.Config
+	values []string
+	// service is set once it is open. Without one, as in `errand doctor`, each look-up opens the records.
+	service *jobs.Service
+}
+
+func (s *secretReader) read(source config.Source) (job.Credential, error) {
+	if source.Credential != "" {
+		return job.Credential{Name: source.Credential}, nil
+	}
+	value, err := source.Read()
+	s.values = append(s.values, value)
+	return job.Credential{Value: value}, err
+}
+
+func (s *secretReader) lookUp(ctx context.Context, name string) (_ string, err error) {
+	service := s.service
+	if service == nil {
+		if service, err = OpenRecords(ctx, s.cfg, slog.New(slog.DiscardHandler)); err != nil {
+			return "", err
+		}
+		defer service.Close()
+	}
+	return service.CredentialValue(ctx, name)
+}
+
+// registries returns what the proxy adds to requests to private registries.
+func (s *secretReader) registries() ([]egress.Credential, error) {
+	var all []egress.Credential
+	for _, registry := range s.cfg.Egress.Registries {
+		secret, err := s.read(registry.Source)
+		if err != nil {
+			return nil, fmt.Errorf("the credential for %s: %w", registry.URL, err)
+		}
+		if !secret.IsNamed() {
+			all = append(all, credential(registry, secret.Value))
+			continue
+		}
+		all = append(all, egress.Credential{URL: registry.URL, Current: func(ctx context.Context) (egress.Credential, error) {
+			value, err := s.lookUp(ctx, secret.Name)
+			return credential(registry, value), err
+		}})
+	}
+	return all, nil
+}
+
+// ReadSecret returns the present value of a credential, wherever it is kept.
+func ReadSecret(ctx context.Context, cfg *config.Config, source config.Source) (string, error) {
+	if source.Credential != "" {
+		return (&secretReader{cfg: cfg}).lookUp(ctx, source.Credential)
+	}
+	return source.Read()
+}
+
+// withRules adds to a service's configuration what even one that runs no jobs must know: where the credentials' key
+// is, and which profiles can be asked for.
+func withRules(cfg *config.Config, service jobs.Config) jobs.Config {
+	service.CredentialsKeyFile = cfg.CredentialsKeyFile
+	service.Settings.DefaultProfile, service.Settings.PublicProfile = cfg.DefaultProfile, cfg.PublicProfile
+	if service.Settings.Profiles == nil {
+		service.Settings.Profiles = ProfileRules(cfg).Profiles
+	}
+	service.SharedDatabase = cfg.Database != ""
+	return service
+}
+
+// learn tells the redactor of secrets that came while the server ran.
+func (s *secretReader) learn(secrets ...string) {
+	if s.service != nil {
+		s.service.Conceal(secrets...)
+	}
+}

@@ -1,0 +1,120 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// MaxCredentialBytes is the size of the largest value.
+const MaxCredentialBytes = 64 << 10
+
+var credentialName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+
+// Credential is one of the operator's named secrets, without its value.
+type Credential struct {
+	store.Credential
+	// Problem says why this server cannot read it, if it cannot.
+	Problem string `json:"problem,omitempty"`
+}
+
+// CredentialValue returns a named credential's present value, for the server's own use. No door offers it.
+func (s *Service) CredentialValue(ctx context.Context, name string) (string, error) {
+	return s.vault.Value(ctx, name)
+}
+
+// Credentials returns the named credentials, in order.
+func (d *Door) Credentials(ctx context.Context) ([]Credential, error) {
+	if err := d.May(ctx, ManageCredentials); err != nil {
+		return nil, err
+	}
+	stored, err := d.service.store.Credentials(ctx)
+	all := make([]Credential, len(stored))
+	for i, one := range stored {
+		if _, err := d.service.vault.Open(one); err != nil {
+			all[i].Problem = err.Error()
+		}
+		one.Sealed = ""
+		all[i].Credential = one
+	}
+	return all, err
+}
+
+// AddCredential stores a new credential, which running servers can use at once.
+func (d *Door) AddCredential(ctx context.Context, name, value string) error {
+	existing, err := d.Credentials(ctx)
+	if err != nil {
+		return err
+	}
+	// Adding under a second key would leave no server that can read them all.
+	for _, other := range existing {
+		if other.Problem != "" {
+			return refuse(Conflict, "nothing was added, because %s", other.Problem)
+		}
+	}
+	return d.setCredential(ctx, "credential added", name, value, (*store.Tx).AddCredential)
+}
+
+// RotateCredential replaces a credential's value. The old one is not kept.
+func (d *Door) RotateCredential(ctx context.Context, name, value string) error {
+	return d.setCredential(ctx, "credential rotated", name, value, (*store.Tx).RotateCredential)
+}
+
+// RemoveCredential deletes a credential. A job that needs it then stops, with its work kept.
+func (d *Door) RemoveCredential(ctx context.Context, name string) error {
+	if err := d.mayChangeCredential(ctx, name); err != nil {
+		return err
+	}
+	return d.commitCredential(ctx, "credential removed", name, func(tx *store.Tx) error { return tx.RemoveCredential(name) })
+}
+
+func (d *Door) mayChangeCredential(ctx context.Context, name string) error {
+	if err := d.May(ctx, ManageCredentials); err != nil || credentialName.MatchString(name) {
+		return err
+	}
+	// The name is not repeated, in case it is the secret.
+	return refuse(Invalid, "a credential's name has at most 32 small letters, digits, - and _, such as model-key")
+}
+
+func (d *Door) setCredential(ctx context.Context, action, name, value string, set func(*store.Tx, string, string) error) error {
+	switch err := d.mayChangeCredential(ctx, name); {
+	case err != nil:
+		return err
+	case strings.TrimSpace(value) == "":
+		return refuse(Invalid, "the value is empty, so nothing was stored")
+	case len(value) > MaxCredentialBytes:
+		return refuse(Invalid, "the value is over %d KiB, so nothing was stored: check that it is the right file", MaxCredentialBytes>>10)
+	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
+		return refuse(Invalid, "the value is not text, so nothing was stored: give it in UTF-8, or in base64")
+	}
+	sealed, err := d.service.vault.Seal(name, value)
+	if err != nil {
+		return err
+	}
+	return d.commitCredential(ctx, action, name, func(tx *store.Tx) error { return set(tx, name, sealed) })
+}
+
+func (d *Door) commitCredential(ctx context.Context, action, name string, change func(*store.Tx) error) error {
+	err := d.service.store.Do(ctx, func(tx *store.Tx) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: d.actor.login, Action: action, Detail: name})
+	})
+	switch {
+	case errors.Is(err, store.ErrExists):
+		return refuse(Conflict, "the credential %s exists: `errand credentials rotate %[1]s` replaces its value", name)
+	case errors.Is(err, store.ErrNotFound):
+		return refuse(NotFound, "there is no credential %s: `errand credentials list` shows the names", name)
+	}
+	return err
+}
+
+// Conceal keeps further secrets out of every log and proof.
+func (s *Service) Conceal(secrets ...string) { s.runner.Redactor.Add(secrets...) }
