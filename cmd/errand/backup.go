@@ -16,8 +16,8 @@ func backupCommand(o *options) *cobra.Command {
 		Short: "Copy the database, the jobs' work and proofs, and the signing keys to one file",
 		Long: `Copy the database, the jobs' work and proofs, and the signing keys to a new file. The server may be running.
 
-FILE is errand-backup-TIME.tar.gz by default. It holds the private signing key and your code, unencrypted. It does
-not hold errand.yml or the App's key and secrets: keep a copy of those too.`,
+FILE is errand-backup-TIME.tar.gz by default. It holds the private signing key, the named credentials and your code,
+unencrypted. It does not hold errand.yml, the App's key and secrets, or credentials_key_file: keep a copy of those too.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := o.config()
