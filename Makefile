@@ -33,6 +33,15 @@ test-slow: bubblewrap build
 	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_OPENAPI_DIR=$(CURDIR)/.tools/openapi \
 		$(GO_TEST) -tags slow -timeout 30m $$(bash .ci/slow-packages.sh)
 
+# Three servers on PostgreSQL and S3 finish JOBS jobs, while one is killed and one is frozen. test-slow runs ten.
+.PHONY: soak
+soak: JOBS = 100
+soak: bubblewrap build
+	bash .ci/tools/postgres.sh
+	bash .ci/tools/seaweedfs.sh
+	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_SOAK_JOBS=$(JOBS) \
+		$(GO_TEST) -tags slow -timeout 2h -v -run '/soak' ./cmd/errand/e2e/cluster
+
 lint:
 	bash .ci/tools/golangci-lint.sh
 	go vet -tags slow ./...

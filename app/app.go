@@ -34,7 +34,7 @@ func Version() string {
 
 // OpenRecords opens the jobs for looking at. It needs no sandbox, model or GitHub.
 func OpenRecords(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
-	return jobs.Open(ctx, withRules(cfg, jobs.Config{DataDir: cfg.DataDir, Log: log}))
+	return openJobs(ctx, cfg, withRules(cfg, jobs.Config{DataDir: cfg.DataDir, Log: log}))
 }
 
 // OpenLocal opens the jobs for running on local repositories.
@@ -64,7 +64,7 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 	}
 	service.DataDir, service.Router, service.Proxy = cfg.DataDir, workshop.Router, workshop.Proxy
 	service.Secrets, service.HostPaths = slices.Concat(service.Secrets, secrets.values, workshop.secrets.values), hostPaths(cfg)
-	secrets.service, err = jobs.Open(ctx, withRules(cfg, service))
+	secrets.service, err = openJobs(ctx, cfg, withRules(cfg, service))
 	workshop.secrets.service = secrets.service
 	return secrets.service, err
 }

@@ -76,7 +76,6 @@ func withRules(cfg *config.Config, service jobs.Config) jobs.Config {
 	if service.Settings.Profiles == nil {
 		service.Settings.Profiles = ProfileRules(cfg).Profiles
 	}
-	service.SharedDatabase = cfg.Database != ""
 	return service
 }
 

@@ -18,5 +18,5 @@ func OpenWithApp(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jo
 	if err != nil {
 		return nil, err
 	}
-	return jobs.Open(ctx, withRules(cfg, jobs.Config{DataDir: cfg.DataDir, Log: log, GitHub: app}))
+	return openJobs(ctx, cfg, withRules(cfg, jobs.Config{DataDir: cfg.DataDir, Log: log, GitHub: app}))
 }

@@ -88,10 +88,10 @@ func (s *Server) Run(ctx context.Context) error {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 
+	s.watch()
 	group, ctx := errgroup.WithContext(ctx)
 	parked := make(chan struct{})
 	group.Go(func() error { defer close(parked); return s.worker.Work(ctx, s.cfg.Workers) })
-	group.Go(func() error { s.watch(ctx); return nil })
 	group.Go(func() error {
 		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			return err
@@ -101,7 +101,7 @@ func (s *Server) Run(ctx context.Context) error {
 	s.log.Info("serving", "url", s.URL(), "mode", s.cfg.GitHub.Mode, "version", Version())
 
 	<-ctx.Done()
-	s.log.Info("stopping: running jobs are being parked, and go on at the next start")
+	s.log.Info("stopping: running jobs are being parked, and go on at the next start or on another server")
 	// The port stays open meanwhile, for webhooks and for /readyz.
 	<-parked
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
@@ -112,15 +112,17 @@ func (s *Server) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// watch asks GitHub for the events that no webhook brings.
-func (s *Server) watch(ctx context.Context) {
+// watch has one server ask GitHub for the events that no webhook brings.
+func (s *Server) watch() {
 	switch {
 	case s.cfg.GitHub.Mode == config.ModePoll:
-		handlers.Poll(ctx, s.Jobs.GitHub(), s.Jobs, s.cfg.GitHub.PollInterval, s.log)
+		s.worker.Lead("poll", func(ctx context.Context) {
+			handlers.Poll(ctx, s.Jobs.GitHub(), s.Jobs, s.cfg.GitHub.PollInterval, s.log)
+		})
 	case s.webhookSecret == "":
 		s.log.Warn("the webhook route is closed, so no job can start: put the App's webhook secret in " +
 			"github.webhook_secret_file, or set github.mode: poll")
 	default:
-		handlers.CatchUp(ctx, s.Jobs.GitHub(), s.Jobs, s.log)
+		s.worker.Lead("deliveries", func(ctx context.Context) { handlers.CatchUp(ctx, s.Jobs.GitHub(), s.Jobs, s.log) })
 	}
 }

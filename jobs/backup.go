@@ -4,14 +4,19 @@ import (
 	"context"
 
 	"github.com/errand-bot/errand/jobs/internal/backup"
+	"github.com/errand-bot/errand/jobs/internal/installation"
 )
 
 // Backup describes a backup that was written or restored.
 type Backup = backup.Summary
 
-// BackUp copies a data folder, whose server may be running, to a new file. It needs no [Service], because opening one
+// BackUp copies an installation, whose servers may be running, to a new file. It needs no [Service], because opening one
 // would migrate the database that is to be kept as it was.
-func BackUp(ctx context.Context, dataDir, file, version string) (Backup, error) {
+func BackUp(ctx context.Context, dataDir string, shared Shared, file, version string) (Backup, error) {
+	// An installation that has yet to be moved is still in its data folder.
+	if shared.Database.URL != "" && !installation.InFolder(dataDir) {
+		return backup.CreateShared(ctx, dataDir, shared, file, version)
+	}
 	return backup.Create(ctx, dataDir, file, version)
 }
 

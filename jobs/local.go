@@ -63,7 +63,8 @@ func (d *Door) Run(ctx context.Context, id string, progress io.Writer) (*job.Rec
 
 	work := context.WithoutCancel(ctx)
 	defer context.AfterFunc(ctx, func() { _ = d.Cancel(work, id) })()
-	s.sweep(work)
+	s.sweep(work, s.runner.Sweep)
+	s.sweep(work, s.expire)
 	local := *s.runner
 	local.Progress = progress
 	for {

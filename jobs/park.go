@@ -63,11 +63,7 @@ func (f *floor) park(ctx context.Context, id string, interrupted bool) error {
 // clear returns once every job is parked, and GitHub has been told or has had its time.
 func (f *floor) clear(ctx context.Context) {
 	f.busy.Lock()
-	// Those that are left were pausing between two attempts at a step.
-	ids, err := f.service.store.Running(ctx)
-	for _, id := range ids {
-		err = errors.Join(err, f.park(ctx, id, false))
-	}
+	err := f.parkIdle(ctx)
 	f.busy.Unlock()
 	if err != nil {
 		f.service.config.Log.Warn("could not park every job; they go on at the next start all the same", "error", err)
@@ -79,11 +75,24 @@ func (f *floor) clear(ctx context.Context) {
 	}
 }
 
+// parkIdle parks the jobs that were pausing between two attempts at a step. With other servers, those are theirs to
+// go on with, like the rest that are still running.
+func (f *floor) parkIdle(ctx context.Context) error {
+	if f.service.store.Shared() {
+		return nil
+	}
+	ids, err := f.service.store.Running(ctx)
+	for _, id := range ids {
+		err = errors.Join(err, f.park(ctx, id, false))
+	}
+	return err
+}
+
 // workThenPark runs the queue until a little after ctx ends, since parked jobs still have their status to post.
 // It adds the pool for jobs to the others.
 func (s *Server) workThenPark(ctx context.Context, atOnce int, workers queue.Workers) error {
 	jobs := &floor{service: s.service, open: ctx}
-	workers.Pools[store.JobLane] = queue.Pool{Workers: atOnce, Handle: jobs.run}
+	workers.Pools[store.JobLane] = queue.Pool{Workers: atOnce, Handle: jobs.run, Fair: true}
 
 	queueCtx, stopQueue := context.WithCancel(context.WithoutCancel(ctx))
 	var reporter sync.WaitGroup

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/inbox"
+	"github.com/errand-bot/errand/jobs/internal/installation"
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/outbox"
 	"github.com/errand-bot/errand/jobs/internal/queue"
@@ -24,17 +25,18 @@ const (
 	sweepInterval = time.Hour
 )
 
-// Server is the one process that works on a data folder's jobs from GitHub.
+// Server is a process that works on the jobs from GitHub. Each has a data folder of its own.
 type Server struct {
 	service *Service
 	id      string
 	lock    *os.File
 	meter   Meter
+	duties  map[string]func(context.Context)
 }
 
 // Claim makes this process the data folder's server. It fails if there is one already.
 func (s *Service) Claim() (*Server, error) {
-	file, err := lock.Take(s.path("server-id"))
+	file, err := lock.Take(s.path(installation.ServerFile))
 	if errors.Is(err, lock.ErrHeld) {
 		return nil, fmt.Errorf("another Errand is serving from %s: stop it, or give this one a data_dir of its own", s.config.DataDir)
 	} else if err != nil {
@@ -49,7 +51,7 @@ func (s *Service) Claim() (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Server{service: s, id: string(id), lock: file}, nil
+	return &Server{service: s, id: string(id), lock: file, duties: map[string]func(context.Context){}}, nil
 }
 
 // Close gives the data folder up.
@@ -68,24 +70,33 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	defer cancel()
-	sweeper.Go(func() {
-		for ctx.Err() == nil {
-			service.sweep(ctx)
-			select {
-			case <-ctx.Done():
-			case <-time.After(sweepInterval):
-			}
-		}
-	})
-	return s.workThenPark(ctx, workers, queue.Workers{Server: s.id, Log: log, Pools: map[queue.Kind]queue.Pool{
+	sweeper.Go(func() { service.tidy(ctx, service.runner.Sweep) })
+	s.Lead("retention", func(ctx context.Context) { service.tidy(ctx, service.expire) })
+	duties, err := s.offerDuties(ctx)
+	if err != nil {
+		return err
+	}
+	return s.workThenPark(ctx, workers, queue.Workers{Server: s.id, Lease: service.config.TakeoverAfter, Log: log, Pools: map[queue.Kind]queue.Pool{
+		store.DutyLane:     duties,
 		store.InboxLane:    {Workers: mailWorkers, Handle: in.Drain},
 		store.DeadlineLane: {Workers: mailWorkers, Handle: in.Expire},
 		store.OutboxLane:   {Workers: mailWorkers, Handle: out.Drain},
 	}})
 }
 
-func (s *Service) sweep(ctx context.Context) {
-	if err := errors.Join(s.runner.Sweep(ctx), s.expire(ctx)); err != nil && ctx.Err() == nil {
+// tidy sweeps now and at every interval, until ctx ends.
+func (s *Service) tidy(ctx context.Context, remove func(context.Context) error) {
+	for ctx.Err() == nil {
+		s.sweep(ctx, remove)
+		select {
+		case <-ctx.Done():
+		case <-time.After(sweepInterval):
+		}
+	}
+}
+
+func (s *Service) sweep(ctx context.Context, remove func(context.Context) error) {
+	if err := remove(ctx); err != nil && ctx.Err() == nil {
 		s.config.Log.Warn("could not remove all that no job needs", "error", err)
 	}
 }

@@ -9,12 +9,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/installation"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/runner"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -25,10 +26,13 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-// Config is what a service is made from. DataDir and Log are enough for one that only looks at jobs.
+// Config is what a service is made from. DataDir, Shared and Log are enough for one that only looks at jobs.
 type Config struct {
 	DataDir string
+	Shared  Shared
 	Log     *slog.Logger
+	// TakeoverAfter is how long a silent server keeps its work. The default is 30 seconds.
+	TakeoverAfter time.Duration
 
 	Settings job.Settings
 	Router   *sandbox.Router
@@ -38,17 +42,16 @@ type Config struct {
 	// CredentialsKeyFile encrypts the named credentials. Without one a key is made in DataDir, unless other servers
 	// share the database and would lack it.
 	CredentialsKeyFile string
-	SharedDatabase     bool
 	// Secrets are kept out of every log and proof, and HostPaths out of all that is published.
 	Secrets, HostPaths []string
 }
 
-// Service holds the jobs in one data folder. It is safe for concurrent use.
+// Service holds the jobs of one installation. It is safe for concurrent use.
 type Service struct {
 	config Config
 	store  *store.Store
-	blobs  blob.Store
-	keys   *keyring.Ring
+	blobs  blob.Inventory
+	keys   installation.Keys
 	github *github.App
 	vault  *vault.Vault
 	runner *runner.Runner
@@ -63,26 +66,25 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	s := &Service{config: config}
 	var err error
 	redactor := redact.New(config.Secrets...)
-	if s.keys, err = keyring.Open(config.DataDir, redactor.Add); err != nil {
-		return nil, err
-	}
-	if s.blobs, err = blob.OpenDisk(s.path("blobs")); err != nil {
-		return nil, err
-	}
 	if config.GitHub != nil {
 		app := *config.GitHub
 		app.OnToken = func(token string) { redactor.Add(token) }
+		if config.Shared.Database.URL != "" {
+			app.MayWrite = func(ctx context.Context) error { return s.store.Holds(ctx) }
+		}
 		if s.github, err = github.NewApp(app); err != nil {
 			return nil, err
 		}
 	}
-	if s.store, err = store.Open(ctx, s.path("errand.db")); err != nil {
+	parts, err := installation.Open(ctx, config.DataDir, config.Shared, redactor.Add)
+	if err != nil {
 		return nil, err
 	}
+	s.store, s.blobs, s.keys = parts.Store, parts.Blobs, parts.Keys
 
 	s.vault = &vault.Vault{
 		Store: s.store, KeyFile: cmp.Or(config.CredentialsKeyFile, s.path(vault.KeyFile)),
-		MakesKey: config.CredentialsKeyFile == "" && !config.SharedDatabase, OnSecret: redactor.Add,
+		MakesKey: config.CredentialsKeyFile == "" && !s.store.Shared(), OnSecret: redactor.Add,
 	}
 	hostPaths := []redact.Replacement{{Literal: config.DataDir, With: "[data]"}}
 	for _, path := range config.HostPaths {

@@ -138,6 +138,9 @@ func newSubmission(request Request, by Actor) (store.Submission, error) {
 
 // lockSubmission makes repeats take turns, in whichever process they are. Keys share a few files, which can then stay.
 func (s *Service) lockSubmission(ctx context.Context, key string) (io.Closer, error) {
+	if s.store.Shared() {
+		return s.store.Lock(ctx, "submission "+key)
+	}
 	for {
 		held, err := lock.Take(s.path("locks", "submit-"+key[:1]))
 		if !errors.Is(err, lock.ErrHeld) {

@@ -37,7 +37,7 @@ type Result struct {
 	Head        string        `json:"head"`
 	Branch      string        `json:"branch,omitempty"`
 	PullRequest string        `json:"pull_request,omitempty"`
-	// Proof is a folder on the server.
+	// Proof is a folder on the server, or an s3:// address.
 	Proof string `json:"proof,omitempty"`
 }
 
@@ -76,7 +76,7 @@ func (s *Service) Summarise(record *job.Record) Summary {
 			result.PullRequest = target.PullRequest.URL
 		}
 		if work.Proof != "" {
-			result.Proof = s.path("blobs", work.Proof)
+			result.Proof = s.blobs.Locate(work.Proof)
 		}
 		summary.Results = append(summary.Results, result)
 	}

@@ -14,16 +14,23 @@ type Config struct {
 	// PublicURL is where people and GitHub reach the server, or empty. See [Config.URL].
 	PublicURL string `yaml:"public_url"`
 
-	DataDir  string  `yaml:"data_dir"`
-	Listen   string  `yaml:"listen"`
-	Database string  `yaml:"database"`
-	Workers  int     `yaml:"workers"`
-	Log      Log     `yaml:"log"`
-	GitHub   GitHub  `yaml:"github"`
-	Model    Model   `yaml:"model"`
-	Sandbox  Sandbox `yaml:"sandbox"`
-	Limits   Limits  `yaml:"limits"`
-	Gates    Gates   `yaml:"gates"`
+	DataDir string  `yaml:"data_dir"`
+	Listen  string  `yaml:"listen"`
+	Workers int     `yaml:"workers"`
+	Log     Log     `yaml:"log"`
+	GitHub  GitHub  `yaml:"github"`
+	Model   Model   `yaml:"model"`
+	Sandbox Sandbox `yaml:"sandbox"`
+	Limits  Limits  `yaml:"limits"`
+	Gates   Gates   `yaml:"gates"`
+
+	// Database is empty for SQLite in DataDir.
+	Database             DatabaseURL `yaml:"database"`
+	DatabasePasswordFile string      `yaml:"database_password_file"`
+	Storage              Storage     `yaml:"storage"`
+	// TakeoverAfter is how long a server that has fallen silent keeps its jobs.
+	TakeoverAfter time.Duration `yaml:"takeover_after"`
+
 	// Shell lets the agent run commands of its own, beside the catalog's.
 	Shell  bool   `yaml:"shell"`
 	Egress Egress `yaml:"egress"`

@@ -72,7 +72,7 @@ func (c *Config) isOwnKey(s Source) bool {
 	for _, p := range c.Profiles {
 		models = append(models, p.Model)
 	}
-	return s.File != "" && (slices.Contains(c.GitHub.secretFiles(), s.File) || s.File == c.CredentialsKeyFile) ||
+	return s.File != "" && (slices.Contains(c.ownSecretFiles(), s.File) || s.File == c.CredentialsKeyFile) ||
 		slices.ContainsFunc(models, func(m Model) bool {
 			return s.Env != "" && s.Env == m.APIKeyEnv || s.Credential != "" && s.Credential == m.APIKeyCredential ||
 				m.Provider == ProviderBedrock && slices.Contains(awsVariables, s.Env)

@@ -26,8 +26,8 @@ func fixedDefaults() *Config {
 	return &Config{
 		DataDir: "data",
 		Listen:  "127.0.0.1:8080",
-		Workers: 4,
-		Log:     Log{Format: LogText, Level: "info"},
+		Workers: 4, TakeoverAfter: 30 * time.Second,
+		Log: Log{Format: LogText, Level: "info"},
 		GitHub: GitHub{
 			PrivateKeyFile: "app.pem", WebhookSecretFile: "webhook-secret", ClientSecretFile: "client-secret",
 			Mode: ModeWebhook, PollInterval: 30 * time.Second,

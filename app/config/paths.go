@@ -24,6 +24,8 @@ func (c *Config) resolvePaths(dir string, r *report) {
 	}
 	resolve("data_dir", &c.DataDir)
 	resolve("credentials_key_file", &c.CredentialsKeyFile)
+	resolve("database_password_file", &c.DatabasePasswordFile)
+	resolve("storage.secret_access_key_file", &c.Storage.SecretAccessKeyFile)
 	resolve("github.private_key_file", &c.GitHub.PrivateKeyFile)
 	resolve("github.webhook_secret_file", &c.GitHub.WebhookSecretFile)
 	resolve("github.client_secret_file", &c.GitHub.ClientSecretFile)

@@ -33,11 +33,7 @@ func (c *Config) validate(r *report) {
 	if c.PublicURL != "" {
 		r.address("public_url", c.PublicURL)
 	}
-	if strings.HasPrefix(c.Database, "postgres") {
-		r.at("database", "names PostgreSQL, which is not supported by this version; remove the line to use SQLite")
-	} else if c.Database != "" {
-		r.at("database", "must be empty: this version keeps an SQLite database in data_dir")
-	}
+	c.validateServers(r)
 	if c.Workers < 1 || c.Workers > maxWorkers {
 		r.at("workers", "must be from 1 to %d", maxWorkers)
 	}

@@ -28,7 +28,11 @@ unencrypted. It does not hold errand.yml, the App's key and secrets, or credenti
 			if len(args) > 0 {
 				file = args[0]
 			}
-			written, err := jobs.BackUp(cmd.Context(), cfg.DataDir, file, app.Version())
+			shared, err := app.Shared(cfg)
+			if err != nil {
+				return err
+			}
+			written, err := jobs.BackUp(cmd.Context(), cfg.DataDir, shared, file, app.Version())
 			if err != nil {
 				return err
 			}
@@ -49,8 +53,12 @@ unencrypted. It does not hold errand.yml, the App's key and secrets, or credenti
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Restored the backup of %s to %s: %s. `errand serve` goes on from there.\n",
-				restored.Created.Format(time.RFC3339), cfg.DataDir, contents(restored))
+			next := "`errand serve` goes on from there."
+			if cfg.Database != "" {
+				next = "Now run `errand migrate` to move it to the database, which must be empty."
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Restored the backup of %s to %s: %s. %s\n",
+				restored.Created.Format(time.RFC3339), cfg.DataDir, contents(restored), next)
 			return nil
 		},
 	})

@@ -19,7 +19,7 @@ import (
 
 func jobsCommand(o *options) *cobra.Command {
 	return group("jobs", "Submit, follow and steer jobs",
-		listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), submitCommand(o),
+		listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), proofCommand(o), submitCommand(o),
 		answerCommand(o), continueCommand(o), cancelCommand(o), retryCommand(o), pauseCommand(o), resumeCommand(o))
 }
 

@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
 		setupCommand(&o), doctorCommand(&o),
-		backupCommand(&o),
+		backupCommand(&o), migrateCommand(&o),
 		mcpCommand(&o), tokenCommand(&o),
 		dashboardCommand(&o),
 		credentialsCommand(&o),

@@ -228,6 +228,10 @@ func (l *localRun) report(record *job.Record) error {
 	} else {
 		fmt.Fprintf(l.out, "\nSee the change:   git diff %s\n", shellQuote(record.Thread.Targets[0].Base+"..."+result.Branch))
 	}
+	if strings.HasPrefix(result.Proof, "s3://") {
+		result.Proof = "proof-" + l.id
+		fmt.Fprintf(l.out, "Fetch the proof:  errand%s jobs proof %s %s\n", l.configFlag, l.id, result.Proof)
+	}
 	fmt.Fprintf(l.out, "Verify the proof: errand verify --key <(errand key%s) %s\n", l.configFlag, shellQuote(result.Proof))
 	if !result.Ready {
 		return exitNotReady

@@ -38,6 +38,9 @@ type Config struct {
 	OnToken func(token string)
 	// OnReply, if set, is likewise told of each request to the API. The status is zero when no reply came.
 	OnReply func(method string, status int, took time.Duration)
+	// MayWrite is set where other servers may take a caller's work over. It is asked before each write, and a comment
+	// that two servers have both posted is then removed again.
+	MayWrite func(context.Context) error
 }
 
 // App is a GitHub App. It is safe for concurrent use.

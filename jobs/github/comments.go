@@ -61,7 +61,7 @@ func (r *Repo) EnsureComment(ctx context.Context, issue int, key, body string) (
 	if err != nil || existing.ID != 0 {
 		return existing, err
 	}
-	return r.postComment(ctx, issue, marked(key, body))
+	return r.postOnce(ctx, issue, key, marked(key, body))
 }
 
 // UpsertComment makes the App's comment with this key say body, posting it anew if it is missing or was deleted.
@@ -82,24 +82,37 @@ func (r *Repo) UpsertComment(ctx context.Context, issue int, key, body string, k
 			return edited, err
 		}
 	}
-	return r.postComment(ctx, issue, body)
+	posted, err := r.postOnce(ctx, issue, key, body)
+	if err != nil || posted.Body == body || r.app.config.MayWrite == nil {
+		return posted, err
+	}
+	return r.editComment(ctx, posted.ID, body) // another server's came first
 }
 
 func isMissing(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrGone) }
 
-// findComment returns the zero Comment if there is none.
+// findComment returns the oldest with the key, or the zero Comment if there is none.
 func (r *Repo) findComment(ctx context.Context, issue int, key string) (Comment, error) {
 	comments, err := r.Comments(ctx, issue)
+	var first Comment
 	for _, comment := range comments {
 		ours, err := r.app.isOurs(ctx, key, comment.Body, comment.Author, comment.viaApp)
-		if err != nil {
+		switch {
+		case err != nil:
 			return Comment{}, err
-		}
-		if ours {
-			return comment, nil
+		case ours && first.ID == 0:
+			first = comment
+		case ours:
+			r.removeDuplicate(ctx, commentPath(comment.ID))
 		}
 	}
-	return Comment{}, err
+	return first, err
+}
+
+func (r *Repo) postOnce(ctx context.Context, issue int, key, body string) (Comment, error) {
+	return postOnce(ctx, r.app,
+		func(ctx context.Context) (Comment, error) { return r.postComment(ctx, issue, body) },
+		func(ctx context.Context) (Comment, error) { return r.findComment(ctx, issue, key) })
 }
 
 func (r *Repo) postComment(ctx context.Context, issue int, body string) (Comment, error) {

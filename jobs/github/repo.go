@@ -179,6 +179,11 @@ func (r *Repo) mint(ctx context.Context, req request) (token, error) {
 // send makes a call on the repository, or a GraphQL call with a token for it.
 func (r *Repo) send(ctx context.Context, req request) (next string, err error) {
 	attempt := func(bearer token) (string, error) {
+		if mayWrite := r.app.config.MayWrite; mayWrite != nil && req.method != "" && !req.anyWorker {
+			if err := mayWrite(ctx); err != nil {
+				return "", err
+			}
+		}
 		placed := req
 		if req.path != r.app.config.GraphQLURL {
 			placed.path = bearer.repo.path() + req.path

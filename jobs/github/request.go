@@ -36,6 +36,8 @@ type request struct {
 	into   any
 	// polled makes the request conditional, which costs no quota while the answer stays the same.
 	polled bool
+	// anyWorker is set for a write that needs no leave from Config.MayWrite.
+	anyWorker bool
 }
 
 // sender makes a request and returns the query of the next page, if there is one.

@@ -95,19 +95,40 @@ func (r *Repo) EnsureReply(ctx context.Context, number int, commentID int64, key
 	if at := slices.IndexFunc(comments, func(c ReviewComment) bool { return c.ID == commentID }); at >= 0 {
 		thread = comments[at].ThreadID // GitHub takes no replies to replies
 	}
+	if existing, err := r.firstReply(ctx, comments, thread, key); err != nil || existing.ID != 0 {
+		return existing, err
+	}
+	return postOnce(ctx, r.app, func(ctx context.Context) (ReviewComment, error) {
+		return one(ctx, r.send, request{
+			op: "reply to a review comment", needs: writePulls, method: http.MethodPost,
+			path: fmt.Sprintf("%s/comments/%d/replies", pullPath(number), thread),
+			body: map[string]string{"body": marked(key, body)},
+		}, reviewCommentFrom)
+	}, func(ctx context.Context) (ReviewComment, error) {
+		comments, err := r.ReviewComments(ctx, number)
+		if err != nil {
+			return ReviewComment{}, err
+		}
+		return r.firstReply(ctx, comments, thread, key)
+	})
+}
+
+// firstReply returns the App's oldest reply with the key in a thread, or the zero ReviewComment.
+func (r *Repo) firstReply(ctx context.Context, comments []ReviewComment, thread int64, key string) (first ReviewComment, _ error) {
 	for _, comment := range comments {
 		if comment.ThreadID != thread {
 			continue
 		}
-		if ours, err := r.app.isOurs(ctx, key, comment.Body, comment.Author, 0); err != nil || ours {
-			return comment, err
+		switch ours, err := r.app.isOurs(ctx, key, comment.Body, comment.Author, 0); {
+		case err != nil:
+			return first, err
+		case ours && first.ID == 0:
+			first = comment
+		case ours:
+			r.removeDuplicate(ctx, fmt.Sprintf("/pulls/comments/%d", comment.ID))
 		}
 	}
-	return one(ctx, r.send, request{
-		op: "reply to a review comment", needs: writePulls, method: http.MethodPost,
-		path: fmt.Sprintf("%s/comments/%d/replies", pullPath(number), thread),
-		body: map[string]string{"body": marked(key, body)},
-	}, reviewCommentFrom)
+	return first, nil
 }
 
 // ReviewSpec is a review to post.

@@ -40,7 +40,7 @@ func LoadOrCreateKey(path string) (*Key, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the signing key: %w", err)
 	}
-	key, ok := parseKey(data)
+	key, ok := ParseKey(data)
 	if !ok {
 		return nil, fmt.Errorf("the signing key %s is not a P-256 private key in PKCS #8 PEM; restore it from a "+
 			"backup, or move it away to have a new one made (earlier proofs still need the old public key)", path)
@@ -48,12 +48,18 @@ func LoadOrCreateKey(path string) (*Key, error) {
 	return key, nil
 }
 
-func createKey(path string) error {
+// NewKeyPEM makes a private key, in the form that [ParseKey] reads.
+func NewKeyPEM() ([]byte, error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	der, err := x509.MarshalPKCS8PrivateKey(private)
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), err
+}
+
+func createKey(path string) error {
+	private, err := NewKeyPEM()
 	if err != nil {
 		return err
 	}
@@ -66,7 +72,7 @@ func createKey(path string) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	err = pem.Encode(draft, &pem.Block{Type: "PRIVATE KEY", Bytes: der})
+	_, err = draft.Write(private)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
@@ -81,7 +87,8 @@ func createKey(path string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-func parseKey(data []byte) (*Key, bool) {
+// ParseKey reads a P-256 private key in PKCS #8 PEM, and reports whether it is one.
+func ParseKey(data []byte) (*Key, bool) {
 	block, _ := pem.Decode(data)
 	if block == nil {
 		return nil, false

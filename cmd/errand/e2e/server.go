@@ -64,7 +64,7 @@ func (w *World) Start() {
 	case <-time.After(Patience):
 		require.FailNow(w.T, "the server did not listen", log.String())
 	}
-	if !w.options.Poll {
+	if !w.options.Poll && !w.balanced {
 		w.GitHub.SetWebhookURL(w.URL + "/webhook")
 		w.GitHub.DropWebhooks(false)
 	}
@@ -89,7 +89,9 @@ func (w *World) signal(signal syscall.Signal) {
 		return
 	}
 	// Another test's server may be given the port that this one leaves.
-	w.GitHub.DropWebhooks(true)
+	if !w.balanced || w.GitHub.WebhookURL() == w.URL+"/webhook" {
+		w.GitHub.DropWebhooks(true)
+	}
 	_ = w.server.cmd.Process.Signal(signal)
 	select {
 	case <-w.server.exited:

@@ -52,7 +52,11 @@ type World struct {
 	URL string
 	// Adjust, if set, has the last word on how the program is run.
 	Adjust func(*exec.Cmd)
+	// Shared is where [World.Records] looks, if the settings name a database.
+	Shared jobs.Shared
 
+	// balanced is set for one of several servers.
+	balanced bool
 	options  Options
 	modelURL string
 	records  *jobs.Service
@@ -160,18 +164,16 @@ func (w *World) Records() Records {
 	w.T.Helper()
 	if w.records == nil {
 		var err error
-		w.records, err = jobs.Open(background, jobs.Config{DataDir: w.DataDir, Log: slog.New(slog.DiscardHandler)})
+		w.records, err = jobs.Open(background, jobs.Config{DataDir: w.DataDir, Shared: w.Shared, Log: slog.New(slog.DiscardHandler)})
 		require.NoError(w.T, err)
 	}
 	return Records{w.records, w.records.As(jobs.Operator())}
 }
 
 func (w *World) end() {
+	defer w.CloseRecords()
+	defer w.Kill()
 	if w.T.Failed() {
 		w.T.Log(w.account())
-	}
-	w.Kill()
-	if w.records != nil {
-		require.NoError(w.T, w.records.Close())
 	}
 }

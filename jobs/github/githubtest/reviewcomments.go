@@ -184,6 +184,15 @@ func getReviewComment(c *call) error {
 	return c.ok(comment.renderOnDiff(c.media()))
 }
 
+func deleteReviewComment(c *call) error {
+	comment, err := c.reviewComment()
+	if err != nil {
+		return err
+	}
+	c.repo.reviewComments = where(c.repo.reviewComments, func(other *reviewComment) bool { return other != comment })
+	return c.noContent()
+}
+
 // listReviewComments lists those of one pull request, or of the whole repository.
 func listReviewComments(c *call) error {
 	comments := c.repo.reviewComments

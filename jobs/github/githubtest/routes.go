@@ -82,6 +82,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/pulls/{pull_number}/reviews/{review_id}/comments", readPulls, listCommentsOfReview, paged),
 		on("GET R/pulls/comments", readPulls, listReviewComments, "since", sorted),
 		on("GET R/pulls/comments/{comment_id}", readPulls, getReviewComment),
+		on("DELETE R/pulls/comments/{comment_id}", writePulls, deleteReviewComment),
 		on("GET R/pulls/{pull_number}/comments", readPulls, listReviewComments, "since", sorted),
 		on("POST R/pulls/{pull_number}/comments", writePulls, createReviewComment),
 		on("POST R/pulls/{pull_number}/comments/{comment_id}/replies", writePulls, createReply),

@@ -52,6 +52,9 @@ func (s *Server) SetWebhookURL(url string) {
 	s.hooks.url = url
 }
 
+// WebhookURL returns where webhooks are sent.
+func (s *Server) WebhookURL() string { return look(s, func() string { return s.hooks.url }) }
+
 // HoldWebhooks makes webhooks late: they queue up until it is called with false.
 func (s *Server) HoldWebhooks(hold bool) {
 	defer s.change()()

@@ -20,13 +20,13 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-type installation struct {
+type dataFolder struct {
 	dir   string
 	store *store.Store
 	blobs *blob.Disk
 }
 
-func open(t *testing.T, dir string) installation {
+func open(t *testing.T, dir string) dataFolder {
 	_, err := keyring.Open(dir, func(...string) {})
 	require.NoError(t, err)
 	blobs, err := blob.OpenDisk(filepath.Join(dir, "blobs"))
@@ -34,11 +34,11 @@ func open(t *testing.T, dir string) installation {
 	db, err := store.Open(t.Context(), filepath.Join(dir, database))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	return installation{dir, db, blobs}
+	return dataFolder{dir, db, blobs}
 }
 
 // converse replaces the job's conversation, in the order that a running job does.
-func (in installation) converse(ctx context.Context, id string) error {
+func (in dataFolder) converse(ctx context.Context, id string) error {
 	earlier, key := "", "threads/one/conversation-"+job.NewID()
 	if err := blob.Write(ctx, in.blobs, key, []byte(key)); err != nil {
 		return err

@@ -5,10 +5,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"strings"
 	"time"
 )
+
+// ErrUnavailable marks a failure of storage on another machine, which may pass.
+var ErrUnavailable = errors.New("the storage failed")
 
 // Store holds blobs under keys that look like slash-separated paths. A blob appears whole or not at all, and is
 // durable once Put has returned.
@@ -22,6 +28,24 @@ type Store interface {
 	Written(ctx context.Context, key string) (time.Time, error)
 	// Delete succeeds for a key with no blob.
 	Delete(ctx context.Context, key string) error
+}
+
+// CheckKey refuses a key that would lead out of a store.
+func CheckKey(key string) error {
+	if !fs.ValidPath(key) || strings.HasPrefix(key, ".") {
+		return fmt.Errorf("%q is not a blob key", key)
+	}
+	return nil
+}
+
+// Copy puts one store's blob in another, under the same key.
+func Copy(ctx context.Context, from, to Store, key string) error {
+	content, err := from.Open(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return to.Put(ctx, key, content)
 }
 
 // Write stores content under key.

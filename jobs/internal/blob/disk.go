@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -36,8 +35,8 @@ func OpenDisk(dir string) (*Disk, error) {
 }
 
 func (d *Disk) path(key string) (string, error) {
-	if !fs.ValidPath(key) || strings.HasPrefix(key, ".") {
-		return "", fmt.Errorf("%q is not a blob key", key)
+	if err := CheckKey(key); err != nil {
+		return "", err
 	}
 	return filepath.Join(d.dir, filepath.FromSlash(key)), nil
 }

@@ -2,6 +2,7 @@ package blob
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"sync"
@@ -19,6 +20,8 @@ type Log struct {
 	ctx    context.Context
 	store  Store
 	prefix string
+	// writer is in each chunk's name, so that a server which has lost the job replaces none of its successor's.
+	writer string
 
 	mu      sync.Mutex
 	chunks  int
@@ -34,7 +37,7 @@ func AppendLog(ctx context.Context, s Store, prefix string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Log{ctx: context.WithoutCancel(ctx), store: s, prefix: prefix, chunks: len(keys)}, nil
+	return &Log{ctx: context.WithoutCancel(ctx), store: s, prefix: prefix, writer: rand.Text()[:8], chunks: len(keys)}, nil
 }
 
 // Write never fails: a log that cannot be stored must not stop the work. Close reports the loss.
@@ -70,7 +73,7 @@ func (l *Log) flush() {
 	if len(l.pending) == 0 {
 		return
 	}
-	if err := Write(l.ctx, l.store, fmt.Sprintf("%s/%08d.log", l.prefix, l.chunks), l.pending); err != nil {
+	if err := Write(l.ctx, l.store, fmt.Sprintf("%s/%08d-%s.log", l.prefix, l.chunks, l.writer), l.pending); err != nil {
 		l.err = err
 	} else {
 		l.chunks++

@@ -132,11 +132,7 @@ func (r *Ring) retire() error {
 	if err != nil {
 		return err
 	}
-	var pem []byte
-	for _, key := range keys {
-		pem = append(pem, key.PEM()...)
-	}
-	_, err = draft.Write(pem)
+	_, err = draft.WriteString(joinPEM(keys))
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}

@@ -11,31 +11,44 @@ import (
 // ErrLeaseLost means that the lane now belongs to another worker.
 var ErrLeaseLost = errors.New("the lease on this work was lost to another worker")
 
+// lease is a worker's hold on a lane.
+type lease struct {
+	Lane  Lane
+	Epoch string
+}
+
 type leaseKey struct{}
 
-type execer interface {
+// Execer is a database or a transaction.
+type Execer interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
 
-// Fence fails with [ErrLeaseLost] when ctx comes from a handler whose lease has lapsed. Otherwise the lease cannot
-// lapse before tx ends.
-func Fence(ctx context.Context, tx *sql.Tx) error {
-	held, ok := ctx.Value(leaseKey{}).(ticket)
+// Fence fails with [ErrLeaseLost] when ctx comes from a handler whose lease has lapsed. Otherwise it renews the
+// lease, which cannot lapse either before a transaction that is given as db ends.
+func (q *Queue) Fence(ctx context.Context, db Execer) error {
+	held, ok := ctx.Value(leaseKey{}).(lease)
 	if !ok {
 		return nil
 	}
-	return beat(ctx, tx, held)
+	return expectOneRow(db.ExecContext(ctx, `UPDATE lanes SET heartbeat = `+q.sql.now+` WHERE kind = $1 AND name = $2 AND epoch = $3`,
+		held.Lane.Kind, held.Lane.Name, held.Epoch))
 }
 
-func beat(ctx context.Context, db execer, held ticket) error {
-	return expectOneRow(db.ExecContext(ctx, `UPDATE lanes SET heartbeat = $4 WHERE kind = $1 AND name = $2 AND epoch = $3`,
-		held.Lane.Kind, held.Lane.Name, held.Epoch, time.Now().UnixMilli()))
+type rowQuerier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-func (q *Queue) claim(ctx context.Context, held ticket, server string) error {
-	return expectOneRow(q.db.ExecContext(ctx, `
-		UPDATE lanes SET owner = $4, heartbeat = $5 WHERE kind = $1 AND name = $2 AND epoch = $3 AND owner = ''`,
-		held.Lane.Kind, held.Lane.Name, held.Epoch, server, time.Now().UnixMilli()))
+// claim takes the lease on the lane that a ticket stands for.
+func (q *Queue) claim(ctx context.Context, db rowQuerier, t ticket, server string) (lease, error) {
+	held := lease{Lane: Lane{Kind: t.Of}, Epoch: t.Epoch}
+	err := db.QueryRowContext(ctx, `
+		UPDATE lanes SET owner = $2, heartbeat = `+q.sql.now+` WHERE epoch = $1 AND owner = '' RETURNING name`,
+		t.Epoch, server).Scan(&held.Lane.Name)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ErrLeaseLost
+	}
+	return held, err
 }
 
 func expectOneRow(result sql.Result, err error) error {
@@ -49,7 +62,7 @@ func expectOneRow(result sql.Result, err error) error {
 }
 
 // release gives up the lease. It returns when the lane must run again, or the zero time for a lane that is done.
-func (q *Queue) release(ctx context.Context, held ticket, next time.Time) (time.Time, error) {
+func (q *Queue) release(ctx context.Context, held lease, next time.Time) (time.Time, error) {
 	err := q.inTx(ctx, func(tx *sql.Tx) error {
 		var again sql.NullInt64
 		err := tx.QueryRowContext(ctx, `
@@ -74,10 +87,10 @@ func (q *Queue) release(ctx context.Context, held ticket, next time.Time) (time.
 	return next, err
 }
 
-// reap queues again the lanes that nobody is working on: those whose lease has lapsed or is held by the server
-// named gone, and those whose ticket was fetched by a process that died before it took the lease.
-func (q *Queue) reap(ctx context.Context, gone string, lapsed time.Time) error {
-	orphans, err := q.orphans(ctx, gone, lapsed)
+// reap queues again the lanes that nobody is working on: those whose worker has been silent for too long or is on the
+// server named gone, and those whose ticket was fetched by a process that died before it took the lease.
+func (q *Queue) reap(ctx context.Context, gone string, silence time.Duration) error {
+	orphans, err := q.orphans(ctx, gone, silence)
 	if err != nil {
 		return fmt.Errorf("look for abandoned work: %w", err)
 	}
@@ -99,17 +112,17 @@ func (q *Queue) reap(ctx context.Context, gone string, lapsed time.Time) error {
 }
 
 type orphan struct {
-	ticket
+	lease
 	riverID, runAt, heartbeat int64
 }
 
-func (q *Queue) orphans(ctx context.Context, gone string, lapsed time.Time) ([]orphan, error) {
+func (q *Queue) orphans(ctx context.Context, gone string, silence time.Duration) ([]orphan, error) {
 	rows, err := q.db.QueryContext(ctx, `
 		SELECT l.kind, l.name, l.epoch, l.river_id, l.run_at, l.heartbeat
 		FROM lanes l LEFT JOIN river_job r ON r.id = l.river_id
-		WHERE (l.owner <> '' AND (l.owner = $1 OR l.heartbeat < $2))
+		WHERE (l.owner <> '' AND (l.owner = $1 OR l.heartbeat < `+q.sql.now+` - $2))
 		   OR (l.owner = '' AND (r.id IS NULL OR r.state NOT IN ('available', 'scheduled', 'retryable')))
-		ORDER BY l.run_at`, gone, lapsed.UnixMilli())
+		ORDER BY l.run_at`, gone, silence.Milliseconds())
 	if err != nil {
 		return nil, err
 	}

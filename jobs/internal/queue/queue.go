@@ -4,7 +4,7 @@
 // gave it something to do, promises that its handler runs at least once afterwards, and never twice at a time.
 //
 // River has no heartbeat, so a running lane holds a lease of our own. A lease that lapses gets a new epoch, and from
-// then on [Fence] fails every transaction of the worker that lost it.
+// then on [Queue.Fence] fails every transaction of the worker that lost it.
 package queue
 
 import (
@@ -32,8 +32,8 @@ type Kind string
 
 // Lane names one piece of work.
 type Lane struct {
-	Kind Kind   `json:"kind"`
-	Name string `json:"name"`
+	Kind Kind
+	Name string
 }
 
 // Queue wakes lanes. [Queue.Work] also runs them.
@@ -41,6 +41,23 @@ type Queue struct {
 	db     *sql.DB
 	driver riverdriver.Driver[*sql.Tx]
 	client *river.Client[*sql.Tx]
+	sql    phrases
+}
+
+// phrases is the SQL that differs between the databases.
+type phrases struct {
+	// now is the database's clock in Unix milliseconds. Leases go by it, since the servers' own may differ.
+	now string
+	// takeTurn makes the transactions that hand out work wait for each other.
+	takeTurn string
+}
+
+var dialects = map[goose.Dialect]phrases{
+	goose.DialectSQLite3: {now: `CAST(unixepoch('subsec') * 1000 AS INTEGER)`, takeTurn: `SELECT 1`},
+	goose.DialectPostgres: {
+		now:      `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`,
+		takeTurn: `SELECT pg_advisory_xact_lock(hashtextextended('errand turns', 0))`,
+	},
 }
 
 // Open brings the queue's tables up to date.
@@ -52,7 +69,7 @@ func Open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], d
 	if err != nil {
 		return nil, fmt.Errorf("open the queue: %w", err)
 	}
-	return &Queue{db: db, driver: driver, client: client}, nil
+	return &Queue{db: db, driver: driver, client: client, sql: dialects[dialect]}, nil
 }
 
 func migrate(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], dialect goose.Dialect) error {
@@ -75,9 +92,9 @@ func migrate(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx]
 	return err
 }
 
-// ticket is the River job that stands for a lane.
+// ticket is the River job that stands for whichever lane has its epoch.
 type ticket struct {
-	Lane  Lane   `json:"lane"`
+	Of    Kind   `json:"of"`
 	Epoch string `json:"epoch"`
 }
 
@@ -85,6 +102,11 @@ func (ticket) Kind() string { return "lane" }
 
 // Wake makes the lane's handler run at or before the given time, once tx commits.
 func (q *Queue) Wake(ctx context.Context, tx *sql.Tx, lane Lane, at time.Time) error {
+	return q.WakeShare(ctx, tx, lane, "", at)
+}
+
+// WakeShare is [Queue.Wake] for a lane that takes its turns together with the others of its share. See [Pool.Fair].
+func (q *Queue) WakeShare(ctx context.Context, tx *sql.Tx, lane Lane, share string, at time.Time) error {
 	var (
 		owner   string
 		riverID int64
@@ -92,9 +114,9 @@ func (q *Queue) Wake(ctx context.Context, tx *sql.Tx, lane Lane, at time.Time) e
 	)
 	// The upsert takes the row's lock, also when two transactions make the row at once.
 	err := tx.QueryRowContext(ctx, `
-		INSERT INTO lanes (kind, name, epoch, river_id, run_at) VALUES ($1, $2, '', 0, 0)
+		INSERT INTO lanes (kind, name, epoch, river_id, run_at, share) VALUES ($1, $2, '', 0, 0, $3)
 		ON CONFLICT (kind, name) DO UPDATE SET epoch = lanes.epoch
-		RETURNING owner, river_id, run_at`, lane.Kind, lane.Name).Scan(&owner, &riverID, &runAt)
+		RETURNING owner, river_id, run_at`, lane.Kind, lane.Name, share).Scan(&owner, &riverID, &runAt)
 	switch {
 	case err != nil:
 	case owner != "":
@@ -117,7 +139,7 @@ func (q *Queue) reissue(ctx context.Context, tx *sql.Tx, lane Lane, old int64, a
 			return err
 		}
 	}
-	next := ticket{Lane: lane, Epoch: rand.Text()}
+	next := ticket{Of: lane.Kind, Epoch: rand.Text()}
 	opts := &river.InsertOpts{Queue: string(lane.Kind)}
 	if at.After(time.Now()) {
 		opts.ScheduledAt = at

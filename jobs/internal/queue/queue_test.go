@@ -145,11 +145,11 @@ func TestAWorkerThatLostItsLeaseIsStoppedAndCommitsNothing(t *testing.T) {
 	stalled := next(t, calls)
 	fence := func(c call) error {
 		ctx := context.WithoutCancel(c.ctx)
-		return q.inTx(ctx, func(tx *sql.Tx) error { return Fence(ctx, tx) })
+		return q.inTx(ctx, func(tx *sql.Tx) error { return q.Fence(ctx, tx) })
 	}
 	require.NoError(t, fence(stalled))
 
-	require.NoError(t, q.reap(t.Context(), "", time.Now().Add(time.Minute)))
+	require.NoError(t, q.reap(t.Context(), "", -time.Minute))
 
 	successor := next(t, calls)
 	require.ErrorIs(t, fence(stalled), ErrLeaseLost)

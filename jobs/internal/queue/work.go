@@ -26,6 +26,9 @@ type Handler func(ctx context.Context, name string) (time.Time, error)
 type Pool struct {
 	Workers int
 	Handle  Handler
+	// Fair shares the workers of all servers evenly between the shares that have lanes waiting. Otherwise lanes run
+	// in the order in which they fall due.
+	Fair bool
 }
 
 // Workers describes one server's part in the work.
@@ -45,7 +48,7 @@ func (q *Queue) Work(ctx context.Context, config Workers) error {
 	if err != nil {
 		return err
 	}
-	if err := q.reap(ctx, config.Server, time.Now().Add(-config.Lease)); err != nil {
+	if err := q.reap(ctx, config.Server, config.Lease); err != nil {
 		return err
 	}
 	if err := client.Start(context.WithoutCancel(ctx)); err != nil {
@@ -58,7 +61,7 @@ func (q *Queue) Work(ctx context.Context, config Workers) error {
 		case <-ctx.Done():
 			return client.StopAndCancel(context.WithoutCancel(ctx))
 		case <-ticker.C:
-			if err := q.reap(ctx, "", time.Now().Add(-config.Lease)); err != nil && ctx.Err() == nil {
+			if err := q.reap(ctx, "", config.Lease); err != nil && ctx.Err() == nil {
 				config.Log.Error("could not take up abandoned work", "error", err)
 			}
 		}
@@ -97,16 +100,21 @@ type worker struct {
 
 // Work implements river.Worker. If it cannot write to the database, the reaper finds the lane later.
 func (w *worker) Work(ctx context.Context, job *river.Job[ticket]) error {
-	held := job.Args
-	log := w.Log.With("lane", held.Lane.Kind, "name", held.Lane.Name)
-	if err := w.queue.claim(ctx, held, w.Server); errors.Is(err, ErrLeaseLost) {
+	held, err := w.claim(ctx, job.Args)
+	if errors.Is(err, ErrLeaseLost) {
 		return nil
 	} else if err != nil {
+		if ctx.Err() == nil {
+			w.Log.Warn("could not take up work", "lane", job.Args.Of, "error", err)
+		}
 		return river.JobSnooze(0)
 	}
 
+	log := w.Log.With("lane", held.Lane.Kind, "name", held.Lane.Name)
 	next, err := w.handle(ctx, held)
 	switch {
+	case errors.Is(err, ErrLeaseLost):
+		next = time.Now()
 	case ctx.Err() != nil:
 		next = time.Now()
 	case err != nil:
@@ -115,7 +123,10 @@ func (w *worker) Work(ctx context.Context, job *river.Job[ticket]) error {
 	}
 
 	next, err = w.queue.release(context.WithoutCancel(ctx), held, next)
-	if err != nil {
+	if errors.Is(err, ErrLeaseLost) {
+		log.Warn("dropped work that was handed on while this server was silent")
+		return nil
+	} else if err != nil {
 		log.Warn("could not give up the lease", "error", err)
 		return nil
 	}
@@ -125,8 +136,17 @@ func (w *worker) Work(ctx context.Context, job *river.Job[ticket]) error {
 	return river.JobSnooze(max(time.Until(next), 0))
 }
 
+func (w *worker) claim(ctx context.Context, t ticket) (lease, error) {
+	// A claim that is interrupted may have been made all the same.
+	ctx = context.WithoutCancel(ctx)
+	if w.Pools[t.Of].Fair {
+		return w.queue.claimFairly(ctx, t, w.Server)
+	}
+	return w.queue.claim(ctx, w.queue.db, t, w.Server)
+}
+
 // handle runs the lane's handler, and beats for as long as that takes.
-func (w *worker) handle(ctx context.Context, held ticket) (next time.Time, err error) {
+func (w *worker) handle(ctx context.Context, held lease) (next time.Time, err error) {
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, leaseKey{}, held))
 	beating := make(chan struct{})
 	defer func() {
@@ -145,7 +165,7 @@ func (w *worker) handle(ctx context.Context, held ticket) (next time.Time, err e
 			case <-ctx.Done():
 				return
 			case <-ticker.C:
-				if err := beat(context.WithoutCancel(ctx), w.queue.db, held); errors.Is(err, ErrLeaseLost) {
+				if err := w.queue.Fence(context.WithoutCancel(ctx), w.queue.db); errors.Is(err, ErrLeaseLost) {
 					cancel(err)
 				}
 			}

@@ -104,7 +104,7 @@ func (r *run) keep(ctx context.Context, work job.Work, result checks.Result) (*j
 	checked := &job.Checked{
 		Verdict: result.Evidence.Verdict, Reason: r.publishable(result.Evidence.Headline()), Ready: result.Evidence.Ready,
 		Repair:   result.Repair,
-		Evidence: r.Job.Blob("checks/%d-%s", work.Target, work.Head),
+		Evidence: r.ownKey(r.Job.Blob("checks/%d-%s", work.Target, work.Head)),
 	}
 	r.logf("%s: %s", checked.Verdict, checked.Reason)
 	if len(result.Blocked) > 0 {

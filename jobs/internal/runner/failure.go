@@ -11,6 +11,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/queue"
 	"github.com/errand-bot/errand/jobs/internal/retry"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -133,6 +134,8 @@ func (r *run) classify(err error) (job.Stop, int) {
 		return job.Stop{Reason: job.SandboxFailed, Detail: string(fromSandbox.Code)}, stepAttempts
 	case fromSandbox != nil, errors.Is(err, agent.ErrBenchBroken):
 		return job.Stop{Reason: job.SandboxFailed}, surpriseAttempts
+	case errors.Is(err, blob.ErrUnavailable):
+		return job.Stop{Reason: job.Internal, Detail: "The server's storage could not be used."}, r.patience()
 	case errors.Is(err, syscall.ENOSPC):
 		return job.Stop{Reason: job.Internal, Detail: "The server's disk is full."}, stepAttempts
 	}

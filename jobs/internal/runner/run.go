@@ -98,6 +98,14 @@ func (r *run) advance(ctx context.Context, step job.Step, change func(*job.Recor
 	})
 }
 
+// ownKey makes a blob's key one that no other server writes to, not even one that stalled in this step and wakes.
+func (r *run) ownKey(key string) string {
+	if r.Store.Shared() {
+		return key + "-" + job.NewID()
+	}
+	return key
+}
+
 // publishable removes secrets and the server's paths from text that will be shown to others.
 func (r *run) publishable(text string) string {
 	return string(secrets.New(r.published).Mask([]byte(text)))

@@ -88,6 +88,7 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 	if len(r.Job.Work) > 1 {
 		work.Proof = r.Job.Blob("proof-%d", work.Target+1)
 	}
+	work.Proof = r.ownKey(work.Proof)
 	return blob.WriteFolder(ctx, r.Blobs, work.Proof, signed)
 }
 

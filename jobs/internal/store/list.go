@@ -120,10 +120,11 @@ func (tx *Tx) index(record *job.Record) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.exec(`
-			INSERT INTO repos (id, body) VALUES ($1, $2)
-			ON CONFLICT (id) DO UPDATE SET body = excluded.body WHERE repos.body <> excluded.body`,
-			repo.ID, string(body)); err != nil {
+		// An upsert would lock the row even to leave it alone, and so make all of a repository's jobs take turns.
+		if err := tx.exec(`INSERT INTO repos (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repo.ID, string(body)); err != nil {
+			return err
+		}
+		if err := tx.exec(`UPDATE repos SET body = $2 WHERE id = $1 AND body <> $2`, repo.ID, string(body)); err != nil {
 			return err
 		}
 		if err := tx.exec(`INSERT INTO thread_repos (thread_id, repo_id, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,

@@ -68,7 +68,11 @@ func (tx *Tx) SetPaused(paused bool, by string) error {
 func (tx *Tx) applyPause(record *job.Record) error {
 	var paused bool
 	if record.Job.State == job.Queued {
-		if err := tx.tx.QueryRowContext(tx.ctx, `SELECT paused FROM pause`).Scan(&paused); err != nil {
+		read := `SELECT paused FROM pause`
+		if tx.store.Shared() {
+			read += ` FOR SHARE` // or the switch could move unaware of this job, which would stay held back
+		}
+		if err := tx.tx.QueryRowContext(tx.ctx, read).Scan(&paused); err != nil {
 			return fmt.Errorf("read the pause switch: %w", err)
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/queue"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -87,6 +89,9 @@ func (tx *Tx) Job(id string) (*job.Record, error) {
 
 // At locks and returns the thread at a place, with its latest job.
 func (tx *Tx) At(place job.Place) (*job.Record, error) {
+	if err := tx.lock("place " + place.Key()); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", place, err)
+	}
 	if err := tx.exec(`
 		UPDATE threads SET id = id WHERE id = (SELECT thread_id FROM places WHERE repo_id = $1 AND number = $2)`,
 		place.Repo.ID, place.Number); err != nil {
@@ -188,7 +193,8 @@ func (tx *Tx) schedule(one *job.Job) error {
 	switch {
 	case one.Place.Repo.Local():
 	case one.State == job.Queued, one.State == job.Running && one.Stop != nil:
-		return tx.wake(JobLane, one.ID, tx.now)
+		repository := strconv.FormatInt(one.Place.Repo.ID, 10)
+		return tx.store.queue.WakeShare(tx.ctx, tx.tx, queue.Lane{Kind: JobLane, Name: one.ID}, repository, tx.now)
 	case one.Wait != nil && !one.Wait.Deadline.IsZero():
 		return tx.wake(DeadlineLane, one.ID, one.Wait.Deadline)
 	}

@@ -26,6 +26,13 @@ func (l Ledger) Record(ctx context.Context, call model.Call) error {
 	if l.store.OnSpend != nil {
 		l.store.OnSpend(call)
 	}
+	// No transaction joins the two, since a server that stalled in it would hold up every other's next call.
+	if _, err := l.store.db.ExecContext(ctx, `
+		INSERT INTO daily_spend (day, micro_usd) VALUES ($1, $2)
+		ON CONFLICT (day) DO UPDATE SET micro_usd = daily_spend.micro_usd + excluded.micro_usd`,
+		dayOf(time.Now()), int64(call.Cost)); err != nil {
+		return err
+	}
 	_, err := l.store.db.ExecContext(ctx, `
 		INSERT INTO spend (job_id, thread_id, at, model, input_tokens, output_tokens, cache_read_tokens,
 			cache_write_tokens, micro_usd, priced) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
@@ -42,14 +49,16 @@ func (l Ledger) Totals(ctx context.Context) (model.Totals, error) {
 		SELECT COUNT(*), COALESCE(SUM(micro_usd), 0),
 			COALESCE(SUM(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens), 0),
 			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE thread_id = $2),
-			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE at >= $3),
-			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE at >= $4)
+			(SELECT COALESCE(SUM(micro_usd), 0) FROM daily_spend WHERE day >= $3),
+			(SELECT COALESCE(SUM(micro_usd), 0) FROM daily_spend WHERE day >= $4)
 		FROM spend WHERE thread_id = $2 AND job_id = $1`,
-		l.job, l.thread, time.Date(year, month, day, 0, 0, 0, 0, time.UTC).UnixMilli(),
-		time.Date(year, month, 1, 0, 0, 0, 0, time.UTC).UnixMilli(),
+		l.job, l.thread, dayOf(time.Date(year, month, day, 0, 0, 0, 0, time.UTC)),
+		dayOf(time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)),
 	).Scan(&t.JobTurns, &t.Job, &t.JobTokens, &t.Thread, &t.Day, &t.Month)
 	return t, err
 }
+
+func dayOf(at time.Time) int64 { return at.Unix() / (24 * 60 * 60) }
 
 // Usage sums up the model calls of the job's whole thread, since they all went into its change.
 func (l Ledger) Usage(ctx context.Context) (proof.Model, error) {

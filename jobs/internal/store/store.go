@@ -1,7 +1,7 @@
 // Package store keeps threads, jobs, the audit trail, spend, the inbox and the outbox in SQL.
 //
 // A change of state is committed with its events and effects, and with the wake-up of whatever must act on it. The
-// SQL is written to run on PostgreSQL as well as on SQLite.
+// same SQL runs on SQLite, for one server, and on PostgreSQL, for any number.
 package store
 
 import (
@@ -37,6 +37,7 @@ const (
 	DeadlineLane queue.Kind = "deadline" // likewise
 	InboxLane    queue.Kind = "inbox"    // named by the key of a place
 	OutboxLane   queue.Kind = "outbox"   // likewise; a thread's effects all go by its origin
+	DutyLane     queue.Kind = "duty"     // work that one server does for all
 )
 
 // Store is the database.
@@ -46,6 +47,8 @@ type Store struct {
 
 	db    *sql.DB
 	queue *queue.Queue
+	// postgres is nil on SQLite.
+	postgres *postgresPools
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -84,28 +87,55 @@ func open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], d
 	return s, err
 }
 
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+func newMigrator(db *sql.DB, dialect goose.Dialect) (*goose.Provider, error) {
 	folder, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(dialect, db, folder)
+	return goose.NewProvider(dialect, db, folder)
+}
+
+// versions returns the format of a database, and the newest that this Errand knows.
+func versions(ctx context.Context, db *sql.DB, dialect goose.Dialect) (stored, known int64, err error) {
+	provider, err := newMigrator(db, dialect)
 	if err != nil {
-		return err
+		return 0, 0, err
 	}
-	stored, known, err := provider.GetVersions(ctx)
+	return provider.GetVersions(ctx)
+}
+
+func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+	stored, known, err := versions(ctx, db, dialect)
 	if err != nil {
 		return err
 	}
 	if stored > known {
 		return fmt.Errorf("it has format %d, and this Errand knows formats up to %d: run the newer Errand", stored, known)
 	}
-	_, err = provider.Up(ctx)
+	provider, err := newMigrator(db, dialect)
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
 	return err
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	if s.postgres != nil {
+		return s.postgres.close()
+	}
+	return s.db.Close()
+}
+
+// Shared reports whether other servers may be using the database.
+func (s *Store) Shared() bool { return s.postgres != nil }
+
+// Holds fails with [queue.ErrLeaseLost] in a lane's handler whose lease has lapsed. It guards writes that are made
+// outside the database.
+func (s *Store) Holds(ctx context.Context) error { return s.queue.Fence(ctx, s.db) }
+
+// WakeDuty has one server run the named duty, unless one is running it.
+func (tx *Tx) WakeDuty(name string) error { return tx.wake(DutyLane, name, tx.now) }
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
@@ -129,7 +159,7 @@ func (s *Store) announce() {
 	s.changed = make(chan struct{})
 }
 
-// Tx is an open transaction. It holds the only connection, so nothing slow, and no call on the Store, may run in it.
+// Tx is an open transaction. On SQLite it holds the only connection, so nothing slow, and no call on the Store, may run in it.
 type Tx struct {
 	ctx      context.Context
 	tx       *sql.Tx
@@ -138,23 +168,33 @@ type Tx struct {
 	savedJob bool
 }
 
-// Do runs a transaction. In a lane's handler it fails with [queue.ErrLeaseLost] once the lease has lapsed.
+// Do runs a transaction. In a lane's handler it fails with [queue.ErrLeaseLost] once the lease has lapsed. If the
+// database ends it to break a deadlock, do is called again.
 func (s *Store) Do(ctx context.Context, do func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return context.Cause(ctx)
 	}
 	// A transaction is short. Interrupting one would cost the pool its connection, and leave its outcome in doubt.
 	ctx = context.WithoutCancel(ctx)
+	for attempt := 1; ; attempt++ {
+		if err := s.attempt(ctx, do); attempt == deadlockAttempts || !isDeadlock(err) {
+			return err
+		}
+	}
+}
+
+func (s *Store) attempt(ctx context.Context, do func(*Tx) error) error {
 	sqlTx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	defer func() { _ = sqlTx.Rollback() }()
-	if err := queue.Fence(ctx, sqlTx); err != nil {
-		return err
-	}
 	tx := &Tx{ctx: ctx, tx: sqlTx, store: s, now: time.Now().UTC()}
 	if err := do(tx); err != nil {
+		return err
+	}
+	// The lane is locked last, as it is by the transactions that wake it.
+	if err := s.queue.Fence(ctx, sqlTx); err != nil {
 		return err
 	}
 	if err := sqlTx.Commit(); err != nil {
@@ -171,12 +211,25 @@ func (tx *Tx) exec(query string, args ...any) error {
 	return err
 }
 
+// lock makes the transactions that name the same thing take turns, as all do on SQLite. It is for what has no row yet.
+func (tx *Tx) lock(name string) error {
+	if !tx.store.Shared() {
+		return nil
+	}
+	return tx.exec(`SELECT pg_advisory_xact_lock(`+lockKey+`)`, name)
+}
+
 func (tx *Tx) wake(kind queue.Kind, name string, at time.Time) error {
 	return tx.store.queue.Wake(tx.ctx, tx.tx, queue.Lane{Kind: kind, Name: name}, at)
 }
 
+// querier is a database or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // query runs a statement and scans each of its rows.
-func query[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, error), statement string, args ...any) ([]T, error) {
+func query[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, error), statement string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return nil, err

@@ -45,6 +45,10 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"tokens, sessions and submissions":     testCredentials,
 		"resuming wakes queued jobs":           testPause,
 		"named credentials":                    testNamedCredentials,
+		"writers at once lose nothing":         testWritersAtOnce,
+		"any text can be looked for":           testOddText,
+		"repositories take turns":              testFairness,
+		"a lost lease commits nothing":         testLostLease,
 		"cursors":                              testCursors,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })

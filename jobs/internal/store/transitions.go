@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -41,33 +43,32 @@ func (tx *Tx) noteTransition(one *job.Job) error {
 		one.ID, tx.now.UnixMicro(), string(body))
 }
 
-// TakeTransitions returns the changes that any process has made to jobs since the last call, oldest first.
+// TakeTransitions returns the changes that any process has made to jobs, oldest first. Each goes to one caller alone.
 func (s *Store) TakeTransitions(ctx context.Context) ([]job.Transition, error) {
 	type row struct {
 		job.Transition
 		seq int64
 	}
-	rows, err := query(ctx, s.db, func(rows *sql.Rows) (r row, err error) {
-		var body []byte
-		if err := rows.Scan(&r.seq, &body); err != nil {
-			return r, err
-		}
-		err = json.Unmarshal(body, &r.Transition)
-		return r, err
-	}, `SELECT seq, body FROM transitions ORDER BY at_us, seq`)
-	if err == nil && len(rows) > 0 {
-		err = s.Do(ctx, func(tx *Tx) error {
-			for _, r := range rows {
-				if err := tx.exec(`DELETE FROM transitions WHERE job_id = $1 AND seq = $2`, r.JobID, r.seq); err != nil {
-					return err
-				}
+	var (
+		waiting bool
+		rows    []row
+	)
+	// Most calls find nothing, and need not wait for SQLite's one writer to say so.
+	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM transitions)`).Scan(&waiting)
+	if err == nil && waiting {
+		rows, err = query(ctx, s.db, func(rows *sql.Rows) (r row, err error) {
+			var body []byte
+			if err := rows.Scan(&r.seq, &body); err != nil {
+				return r, err
 			}
-			return nil
-		})
+			err = json.Unmarshal(body, &r.Transition)
+			return r, err
+		}, `DELETE FROM transitions RETURNING seq, body`)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the changes to jobs: %w", err)
 	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.seq, b.seq)) })
 	transitions := make([]job.Transition, len(rows))
 	for i, r := range rows {
 		transitions[i] = r.Transition

@@ -1,0 +1,33 @@
+package doctor
+
+import (
+	"context"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+)
+
+// checkShared says nothing of an installation on SQLite.
+func checkShared(ctx context.Context, cfg *config.Config, report Report) {
+	if cfg.Database == "" {
+		return
+	}
+	shared, err := app.Shared(cfg)
+	if err != nil {
+		report.failWith("database", err, "correct the settings")
+		return
+	}
+	if found, err := shared.Database.Check(ctx); err != nil {
+		report.failWith("database", err, "check database")
+	} else {
+		report.pass("database", "%s", found)
+	}
+	if cfg.Storage.URL == "" {
+		report.warn("storage", "the blobs are in this server's data folder, so a second server will refuse to start",
+			"set storage.url, and run `errand migrate`")
+	} else if err := shared.CheckStorage(ctx); err != nil {
+		report.failWith("storage", err, "check the settings under storage")
+	} else {
+		report.pass("storage", "an object in %s was written, listed, read and deleted", cfg.Storage.URL)
+	}
+}
