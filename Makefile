@@ -1,5 +1,5 @@
 # Each target installs what it needs beyond Go and git.
-.PHONY: build demo test test-slow lint bubblewrap dist test-install
+.PHONY: build demo test test-slow test-cgo measure-graph lint bubblewrap dist test-install
 
 MODULE  := github.com/errand-bot/errand
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -13,8 +13,16 @@ export CGO_ENABLED := 0
 GO      := GOGC=400 GOMEMLIMIT=3GiB go
 GO_TEST := $(GO) test -ldflags '-s -w' -count=1 -vet=off -exec 'env -u GOGC -u GOMEMLIMIT -u GOFLAGS'
 
+# The code graph needs cgo for languages other than Go. With these tags, nothing else is compiled again for it.
+# `make build C_COMPILER=` leaves it out.
+C_COMPILER ?= $(shell sh deploy/c-compiler.sh)
+CGO         = $(if $(C_COMPILER),CGO_ENABLED=1 CC='$(C_COMPILER)')
+CGO_TAGS   := netgo,osusergo
+
 build:
-	$(GO) build -ldflags '-s -w -X $(MODULE)/app.version=$(VERSION)' -o bin/errand ./cmd/errand
+	$(CGO) $(GO) build -tags $(CGO_TAGS) -o bin/errand \
+		-ldflags '-s -w -extldflags -static -X $(MODULE)/app.version=$(VERSION)' ./cmd/errand
+	$(if $(C_COMPILER),,@echo "Built without cgo: the code graph indexes Go alone. See docs/code-graph.md.")
 
 bubblewrap:
 	@bash .ci/bubblewrap.sh
@@ -24,6 +32,7 @@ demo: bubblewrap build
 	@bin/errand demo $(DEMO)
 
 # vet has a target of its own, and would take this one a minute longer on a new machine.
+test: C_COMPILER =
 test: bubblewrap build
 	ERRAND_BINARY=$(CURDIR)/bin/errand $(GO_TEST) ./...
 
@@ -42,6 +51,16 @@ soak: bubblewrap build
 	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_SOAK_JOBS=$(JOBS) \
 		$(GO_TEST) -tags slow -timeout 2h -v -run '/soak' ./cmd/errand/e2e/cluster
 
+# The tree-sitter parsers, which need a C compiler.
+test-cgo:
+	CGO_ENABLED=1 $(GO) vet -tags $(CGO_TAGS) ./jobs/internal/codegraph/treesitter
+	CGO_ENABLED=1 $(GO_TEST) -tags $(CGO_TAGS) ./jobs/internal/codegraph/treesitter
+
+# The figures in docs/code-graph.md. It takes a few minutes, and is no part of CI.
+measure-graph: bubblewrap
+	bash .ci/callgraph.sh
+	$(GO_TEST) -tags measure -timeout 1h -v -run 'TestAccuracy|TestCost' ./jobs/internal/codegraph
+
 lint:
 	bash .ci/tools/golangci-lint.sh
 	go vet -tags slow ./...
@@ -50,7 +69,8 @@ lint:
 # Static archives and Debian packages, in dist/. DIST_ARCH=amd64 or arm64 builds only that one.
 dist:
 	bash .ci/tools/goreleaser.sh
-	DIST_ARCH=$(DIST_ARCH) nice goreleaser release --snapshot --clean --timeout 2h --config deploy/goreleaser.yml
+	CC_amd64="$$(sh deploy/c-compiler.sh amd64)" CC_arm64="$$(sh deploy/c-compiler.sh arm64)" \
+		DIST_ARCH=$(DIST_ARCH) nice goreleaser release --snapshot --clean --timeout 2h --config deploy/goreleaser.yml
 
 # Installs from the .deb and with go install, runs the demo with each, and removes both. It needs root or sudo.
 test-install: DIST_ARCH = $(shell go env GOARCH)

@@ -55,6 +55,9 @@ from_deb() {
 	[ "$(stat -c '%U %a' /etc/errand/environment)" = "root 600" ] || fail "/etc/errand/environment is not root's alone"
 	cmp /usr/lib/systemd/system/errand.service "$checkout/deploy/systemd/errand.service"
 	if ldd /usr/bin/errand >/dev/null 2>&1; then fail "the program is not static"; fi
+	if [ -n "$(sh "$checkout/deploy/c-compiler.sh")" ]; then
+		[[ $(/usr/bin/errand version) == *Python* ]] || fail "the program lacks tree-sitter, though a C compiler is here"
+	fi
 	tar -xzOf "$archive" --wildcards '*/errand' | cmp - /usr/bin/errand
 
 	local service=("${as_root[@]}" setpriv --reuid errand --regid errand --clear-groups --no-new-privs --bounding-set -all

@@ -1,4 +1,5 @@
 # `make dist` runs this from the repository's root. DIST_ARCH limits it to one architecture.
+# CC_amd64 and CC_arm64 name C compilers. A build that has none leaves tree-sitter out of the code graph.
 version: 2
 project_name: errand
 
@@ -9,9 +10,12 @@ builds:
     skip: '{{ eq (envOrDefault "DIST_ARCH" "") "arm64" }}'
     goos: [linux]
     main: ./cmd/errand
-    env: [CGO_ENABLED=0]
+    env:
+      - 'CGO_ENABLED={{ if envOrDefault (print "CC_" .Arch) "" }}1{{ else }}0{{ end }}'
+      - 'CC={{ envOrDefault (print "CC_" .Arch) "gcc" }}'
+    tags: [netgo, osusergo]
     flags: [-trimpath]
-    ldflags: ['-s -w -X github.com/errand-bot/errand/app.version=v{{ .Version }}']
+    ldflags: ['-s -w -extldflags -static -X github.com/errand-bot/errand/app.version=v{{ .Version }}']
     mod_timestamp: '{{ .CommitTimestamp }}'
   - <<: *build
     id: arm64

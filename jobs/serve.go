@@ -62,7 +62,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	service, log := s.service, s.service.config.Log
 	in := &inbox.Inbox{
 		Store: service.store, GitHub: service.github, WithinCeiling: service.withinCeiling, CheckProfile: service.config.Settings.CheckProfile,
-		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Log: log,
+		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Pushed: service.Pushed, Log: log,
 	}
 	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Keys: service.PublicKeys, Log: log}
 
@@ -108,6 +108,9 @@ func (s *Service) Receive(ctx context.Context, activities ...job.Activity) error
 	}
 	return s.store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(activities...) })
 }
+
+// Pushed hints that a branch has moved, so that the code graph can follow it. It returns at once.
+func (s *Service) Pushed(repo job.Repo, branch string) { s.runner.Pushed(repo, branch) }
 
 // Cursor returns how far one of GitHub's feeds has been read, or the zero time.
 func (s *Service) Cursor(ctx context.Context, feed string) (time.Time, error) {

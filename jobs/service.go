@@ -15,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/installation"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/runner"
@@ -97,6 +98,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		Caches:  bench.NewCaches(s.blobs),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}
+	s.runner.Graphs = codegraph.NewIndexer(s.blobs, config.Log)
 	return s, nil
 }
 
@@ -104,8 +106,11 @@ func (s *Service) path(name ...string) string {
 	return filepath.Join(append([]string{s.config.DataDir}, name...)...)
 }
 
-// Close closes the database.
-func (s *Service) Close() error { return s.store.Close() }
+// Close ends any indexing, and closes the database.
+func (s *Service) Close() error {
+	s.runner.Graphs.Close()
+	return s.store.Close()
+}
 
 // Ready reports whether the service can store work.
 func (s *Service) Ready(ctx context.Context) error { return s.store.Ping(ctx) }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/indexer"
 	"github.com/errand-bot/errand/sandbox/guest"
 )
 
@@ -25,6 +26,9 @@ func main() {
 	// Inside a sandbox this program is the guest, and reads no flag, file or signal of its own.
 	if len(os.Args) > 1 && os.Args[1] == "guest" {
 		os.Exit(guest.Main(os.Args[2:]))
+	}
+	if len(os.Args) > 1 && os.Args[1] == indexer.Command {
+		os.Exit(indexer.Main(os.Args[2:]))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for an orderly stop, and the second gets the default: an immediate one.
@@ -70,7 +74,9 @@ func rootCommand() *cobra.Command {
 		credentialsCommand(&o),
 		&cobra.Command{
 			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
-			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "errand", app.Version()) },
+			Run: func(cmd *cobra.Command, _ []string) {
+				fmt.Fprintf(cmd.OutOrStdout(), "errand %s\ncode graph: %s\n", app.Version(), indexer.Languages())
+			},
 		},
 	)
 	return root

@@ -23,7 +23,7 @@ func TestTheAppFindsItselfAndItsRepositories(t *testing.T) {
 	assert.Equal(t, "write", installations[0].Permissions["checks"])
 
 	info := must(w.app.FindRepo(ctx, "acme", "widgets"))(t)
-	assert.Equal(t, github.RepoInfo{RepoRef: w.repo.Ref(), DefaultBranch: "trunk", Private: true, URL: info.URL}, info)
+	assert.Equal(t, github.RepoInfo{RepoRef: w.repo.Ref(), DefaultBranch: "trunk", Private: true, URL: info.URL, PushedAt: info.PushedAt}, info)
 	assert.Equal(t, []github.RepoInfo{info}, must(w.app.Repositories(ctx, installations[0].ID))(t))
 	assert.Equal(t, w.remote.CloneURL(), w.repo.GitURL())
 	_, err := w.app.FindRepo(ctx, "acme", "other")

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	gh "github.com/google/go-github/v66/github"
 )
@@ -41,6 +42,7 @@ type RepoInfo struct {
 	Private       bool
 	Archived      bool
 	URL           string
+	PushedAt      time.Time // to any branch
 }
 
 // Repo returns the repository that ref names. It makes no network call.
@@ -104,7 +106,7 @@ func repoInfo(repo *gh.Repository, installation int64) RepoInfo {
 			ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), InstallationID: installation,
 		},
 		DefaultBranch: repo.GetDefaultBranch(), Private: repo.GetPrivate(), Archived: repo.GetArchived(),
-		URL: repo.GetHTMLURL(),
+		URL: repo.GetHTMLURL(), PushedAt: repo.GetPushedAt().Time,
 	}
 }
 

@@ -20,6 +20,8 @@ type Jobs interface {
 	OpenPulls(ctx context.Context, repo int64) ([]int, error)
 	// LiveIssues returns the issues in a repository that have a live job.
 	LiveIssues(ctx context.Context, repo int64) ([]int, error)
+	// Pushed is told of each branch that may have moved.
+	Pushed(repo job.Repo, branch string)
 }
 
 // The cursors that are not a repository's.
@@ -40,11 +42,13 @@ type Repositories struct {
 	jobs Jobs
 	// first and listed are the cursors of the same names.
 	first, listed time.Time
+	// pushed is when each repository was last pushed to, as of the round before.
+	pushed map[int64]time.Time
 }
 
 // NewRepositories returns a poller that goes on from where the last one stopped.
 func NewRepositories(app *github.App, jobs Jobs) *Repositories {
-	return &Repositories{app: app, jobs: jobs}
+	return &Repositories{app: app, jobs: jobs, pushed: map[int64]time.Time{}}
 }
 
 // Read makes one round. A repository that fails does not hold up the others.
@@ -82,6 +86,10 @@ func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
 	for _, info := range repositories {
 		if info.Archived {
 			continue
+		}
+		if !info.PushedAt.Equal(p.pushed[info.ID]) {
+			p.pushed[info.ID] = info.PushedAt
+			p.jobs.Pushed(info.Repo(), info.DefaultBranch)
 		}
 		round := round{jobs: p.jobs, repo: info.Repo(), client: p.app.Repo(info.RepoRef)}
 		err := follow(ctx, p.jobs, fmt.Sprintf("repository %d", info.ID), p.listed, func(since time.Time) ([]job.Activity, error) {

@@ -24,6 +24,8 @@ type Inbox struct {
 	WithinCeiling func(context.Context, *job.Job, job.Grant) error
 	// CheckProfile fails with a [*job.ProfileError] for a profile that the repositories cannot ask for.
 	CheckProfile func([]job.Repo, string) error
+	// Pushed is told of each branch that may have moved.
+	Pushed func(repo job.Repo, branch string)
 	// AutomaticRounds is how many repairs may follow one another with no instruction from a person.
 	AutomaticRounds int
 	Log             *slog.Logger
@@ -76,6 +78,7 @@ func (c *call) act(ctx context.Context) error {
 	case job.PullChanged:
 		return c.pullChanged(ctx)
 	case job.RepoChanged:
+		c.Pushed(c.Place.Repo, c.Branch)
 		return c.repoChanged(ctx)
 	case job.DeadlinePassed:
 		return c.deadlinePassed(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
@@ -84,6 +85,7 @@ func (r *Runner) Sweep(ctx context.Context) error {
 			failures = append(failures, r.Router.Remove(ctx, workspace.ID))
 		}
 	}
+	failures = append(failures, codegraph.Prune(ctx, r.Blobs))
 	scratches, _ := os.ReadDir(r.Scratch)
 	for _, scratch := range scratches {
 		record, err := r.Store.Job(ctx, scratch.Name())

@@ -10,6 +10,7 @@ import (
 func (s *shift) extraTools(ctx context.Context) ([]agent.Tool, error) {
 	offers := []func(context.Context) ([]agent.Tool, error){
 		// One line for each.
+		s.graphTools,
 	}
 	var all []agent.Tool
 	for _, offer := range offers {

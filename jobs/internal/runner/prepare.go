@@ -45,6 +45,7 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 
+	r.indexMainlines(works)
 	r.benches, r.seen.probes = nil, 0 // the gates may have changed
 	next := job.Agent
 	if r.Job.Kind == job.CheckOnly {

@@ -16,6 +16,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/vault"
@@ -52,6 +53,7 @@ type Runner struct {
 	Engine Engine
 	Router *sandbox.Router
 	Proxy  *egress.Proxy
+	Graphs *codegraph.Indexer
 	// Key returns the key that signs now.
 	Key func() (*proof.Key, error)
 	// Redactor knows the server's secrets. Published also knows its paths, and is for all that leaves the server.

@@ -31,11 +31,10 @@ func (r *run) openSite(ctx context.Context, target int) (*site, error) {
 		return s, nil
 	}
 	s := &site{repo: r.Thread.Targets[target].Repo, imported: map[string]bool{}}
-	key := fmt.Sprintf("local-%x", sha256.Sum256([]byte(s.repo.Folder)))[:22]
 	if !s.repo.Local() {
-		key, s.github = strconv.FormatInt(s.repo.ID, 10), r.GitHub.For(s.repo)
+		s.github = r.GitHub.For(s.repo)
 	}
-	mirror, err := worktree.OpenMirror(ctx, r.Mirrors, key)
+	mirror, err := worktree.OpenMirror(ctx, r.Mirrors, repoKey(s.repo))
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +43,14 @@ func (r *run) openSite(ctx context.Context, target int) (*site, error) {
 	}
 	r.sites[target] = s
 	return s, nil
+}
+
+// repoKey is a repository's identity, which unlike its name never passes to another.
+func repoKey(repo job.Repo) string {
+	if repo.Local() {
+		return fmt.Sprintf("local-%x", sha256.Sum256([]byte(repo.Folder)))[:22]
+	}
+	return strconv.FormatInt(repo.ID, 10)
 }
 
 // site returns the repository of some work, with its policy and every commit that the work names.

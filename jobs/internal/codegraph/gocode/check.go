@@ -1,0 +1,259 @@
+package gocode
+
+import (
+	"cmp"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/errand-bot/errand/jobs/internal/codegraph/graph"
+	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
+)
+
+// builder makes one unit.
+type builder struct {
+	*updater
+	pkg     *pkg
+	unit    *index.Unit
+	fileSet *token.FileSet
+	sources []*source
+	// kept has the facts that are still right, by file name.
+	kept map[string]index.Packed
+	// names has what the unit uses of each import.
+	names map[string]map[string]bool
+	// underTest is the package with its own tests, as its external tests import it.
+	underTest *types.Package
+}
+
+// begin parses those of a package's files that are wanted.
+func (u *updater) begin(p *pkg, unit *index.Unit, wanted func(name string) bool) *builder {
+	b := &builder{updater: u, pkg: p, unit: unit, fileSet: token.NewFileSet(), kept: map[string]index.Packed{}, names: map[string]map[string]bool{}}
+	if u.err != nil {
+		return b
+	}
+	files, contents, err := p.read(wanted)
+	if u.err = err; err != nil {
+		return b
+	}
+	b.sources = make([]*source, len(files))
+	var parsers errgroup.Group
+	parsers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range files {
+		parsers.Go(func() error {
+			b.sources[i] = parse(b.fileSet, path.Base(file.Path), file.ID, contents[i])
+			return nil
+		})
+	}
+	_ = parsers.Wait() // none fails
+	return b
+}
+
+// libraryFiles returns the files of a plain build. If they disagree on the package's name, the commonest one counts.
+func (b *builder) libraryFiles() []*source {
+	counts, name := map[string]int{}, ""
+	for _, s := range b.sources {
+		if s.built && s.clause != "" {
+			if counts[s.clause]++; counts[s.clause] > counts[name] {
+				name = s.clause
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool { return !s.built || s.clause != name })
+}
+
+// reuse keeps the facts of each unchanged file, unless something that it can see has changed.
+func (b *builder) reuse(old *index.Unit, visible []*source) {
+	for _, s := range visible {
+		b.unit.Shape += s.shape
+	}
+	if old == nil || old.Shape != b.unit.Shape || !b.current(b.pkg, old, true) {
+		return
+	}
+	for _, file := range old.Files {
+		if slices.ContainsFunc(visible, func(s *source) bool { return s.name == file.Name && s.id == file.ID }) {
+			b.kept[file.Name] = file.Facts
+		}
+	}
+}
+
+// checkRest checks the files outside the library in groups, each with the declarations that a build would add.
+func (b *builder) checkRest(inLibrary func(name string) bool) {
+	type group struct {
+		clause  string
+		unbuilt bool
+	}
+	groups, library := map[group][]*source{}, ""
+	for _, s := range b.sources {
+		if inLibrary(s.name) {
+			library = s.clause
+		} else {
+			groups[group{s.clause, !s.built}] = append(groups[group{s.clause, !s.built}], s)
+		}
+	}
+	// A package's name sorts before that of its external tests.
+	order := slices.SortedFunc(maps.Keys(groups), func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.clause, b.clause), cmp.Compare(strconv.FormatBool(a.unbuilt), strconv.FormatBool(b.unbuilt)))
+	})
+	for _, g := range order {
+		library = cmp.Or(library, g.clause)
+		beside := slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool {
+			return s.clause != g.clause || !s.built || slices.Contains(groups[g], s)
+		})
+		scope := b.pkg.path
+		if g.clause == library+"_test" {
+			scope += "_test"
+		} else if g.clause != library {
+			scope += "_" + g.clause
+		}
+		if checked := b.check(scope, groups[g], beside); g.clause == library && b.underTest == nil {
+			b.underTest = checked
+		}
+	}
+}
+
+// check adds the facts of some files to the unit, and returns their package. Of the files beside them it reads only
+// the declarations. It returns nil if there are no files, or the type checker gives up.
+func (b *builder) check(scope string, files, beside []*source) *types.Package {
+	var trees []*ast.File
+	for _, s := range files {
+		bare := s.declarations()
+		switch {
+		case !b.pkg.own:
+			b.noteImports(bare)
+		case b.kept[s.name] != nil:
+			b.noteImports(s.trees)
+		default:
+			b.noteImports(s.trees)
+			bare = s.trees
+		}
+		trees = append(trees, bare...)
+	}
+	for _, s := range beside {
+		bare := s.declarations()
+		b.noteImports(bare)
+		trees = append(trees, bare...)
+	}
+	for _, importPath := range slices.Sorted(maps.Keys(b.names)) {
+		b.used(b.resolve(b.pkg, importPath), importPath, nil) // so that checks are never nested
+	}
+	info := &types.Info{}
+	if b.pkg.own {
+		info.Uses = map[*ast.Ident]types.Object{}
+	}
+	checked := b.typeCheck(scope, trees, info)
+
+	reader := newReader(scope, checked, info, b.fileSet)
+	for _, s := range files {
+		if !b.pkg.own {
+			break
+		}
+		facts := b.kept[s.name]
+		if facts == nil {
+			facts = index.Pack(reader.read(s).Encode())
+		}
+		b.unit.Files = append(b.unit.Files, index.UnitFile{Name: s.name, ID: s.id, Facts: facts})
+	}
+	return checked
+}
+
+func (b *builder) typeCheck(scope string, trees []*ast.File, info *types.Info) *types.Package {
+	if len(trees) == 0 {
+		return nil
+	}
+	defer func() { _ = recover() }() // odd code can crash the checker; what it had resolved by then is still of use
+	config := types.Config{Importer: b, FakeImportC: true, DisableUnusedImportCheck: true, Error: func(error) {}}
+	checked, _ := config.Check(scope, b.fileSet, trees, info)
+	return checked
+}
+
+// noteImports records which names the trees take from which packages. An import that gives them none is not loaded,
+// which spares most of what a dependency imports.
+func (b *builder) noteImports(trees []*ast.File) {
+	for _, tree := range trees {
+		selected := map[string][]string{}
+		ast.Inspect(tree, func(n ast.Node) bool {
+			if selector, ok := n.(*ast.SelectorExpr); ok && selector.Sel.IsExported() {
+				if x, ok := selector.X.(*ast.Ident); ok {
+					selected[x.Name] = append(selected[x.Name], selector.Sel.Name)
+				}
+			}
+			return true
+		})
+		var doubtful []string
+		for _, spec := range tree.Imports {
+			importPath, _ := strconv.Unquote(spec.Path.Value)
+			name := graph.PackageName(importPath)
+			if spec.Name != nil {
+				name = spec.Name.Name
+			}
+			switch {
+			case importPath == "C" || importPath == "unsafe" || name == "_":
+			case name == everything:
+				b.note(importPath, []string{everything})
+			case len(selected[name]) > 0:
+				b.note(importPath, selected[name])
+			case spec.Name == nil && (!standard(importPath) || b.pkg.own):
+				doubtful = append(doubtful, importPath)
+			}
+			delete(selected, name)
+		}
+		// A package need not be named as its path suggests.
+		for _, importPath := range doubtful {
+			if len(selected) == 0 {
+				break
+			}
+			b.note(importPath, nil)
+			if imported, _ := b.Import(importPath); imported != nil {
+				b.note(importPath, selected[imported.Name()])
+			}
+		}
+	}
+}
+
+func (b *builder) note(importPath string, names []string) {
+	if b.names[importPath] == nil {
+		b.names[importPath] = map[string]bool{}
+	}
+	for _, name := range names {
+		b.names[importPath][name] = true
+	}
+}
+
+// Import gives the type checker a package, or an empty one in place of one that is missing or not needed.
+func (b *builder) Import(importPath string) (*types.Package, error) {
+	if importPath == "unsafe" {
+		return types.Unsafe, nil
+	}
+	if b.names[importPath] != nil {
+		other := b.resolve(b.pkg, importPath)
+		if other == b.pkg && b.underTest != nil {
+			return b.underTest, nil
+		}
+		if other != nil && b.library(other) != nil {
+			if loaded := b.load(other); loaded != nil {
+				return loaded, nil
+			}
+		}
+	}
+	empty := types.NewPackage(importPath, graph.PackageName(importPath))
+	empty.MarkComplete()
+	return empty, nil
+}
+
+func (b *builder) finish() *index.Unit {
+	for _, importPath := range slices.Sorted(maps.Keys(b.names)) {
+		names := slices.Sorted(maps.Keys(b.names[importPath]))
+		b.unit.Imports = append(b.unit.Imports, b.used(b.resolve(b.pkg, importPath), importPath, names))
+	}
+	if b.err == nil {
+		b.index.Put(b.unit)
+	}
+	return b.unit
+}

@@ -1,0 +1,229 @@
+// Package gocode indexes Go with its own parser and type checker. It runs no build and downloads nothing, and goes on
+// past missing packages and errors of any kind.
+//
+// A package is checked again only when its files change, or the types of the names that it uses from other packages.
+// If its declarations are as they were, only the function bodies of the changed files are checked.
+package gocode
+
+import (
+	"bytes"
+	"go/token"
+	"go/types"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/tools/go/gcexportdata"
+
+	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
+)
+
+// Options say how to update an index.
+type Options struct {
+	Toolchain func() Toolchain
+	// Thorough also redoes what was made without a dependency that is here now. A stored index is made with no
+	// downloads, so for a job that is most of it, and few answers gain by it.
+	Thorough bool
+}
+
+// Result is the state of the Go code.
+type Result struct {
+	Files []index.Placed
+	// Improvable is set if a thorough update would do more.
+	Improvable bool
+	// Missing lists the imports of the repositories that lead nowhere.
+	Missing []string
+}
+
+type updater struct {
+	layout
+	Result
+	thorough bool
+	index    *index.Index
+	// universe has the packages that were read back from their stored types. All checks share them.
+	universe  map[string]*types.Package
+	positions *token.FileSet
+	// err is the first failure to read a repository or the index. Nothing is stored after it.
+	err error
+}
+
+// Update brings the index up to date with the repositories' Go files.
+func Update(x *index.Index, repos []*index.Repo, options Options) (Result, error) {
+	u := &updater{
+		layout:   layout{toolchain: sync.OnceValue(options.Toolchain), byPath: map[string]*pkg{}, required: map[string][]module.Version{}},
+		thorough: options.Thorough, index: x, universe: map[string]*types.Package{}, positions: token.NewFileSet(),
+	}
+	for _, repo := range repos {
+		if err := u.add(repo); err != nil {
+			return Result{}, err
+		}
+	}
+	for _, p := range u.own {
+		library := u.library(p)
+		u.place(p, library)
+		u.place(p, u.rest(p, library))
+		if u.err != nil {
+			return Result{}, u.err
+		}
+	}
+	slices.Sort(u.Missing)
+	u.Missing = slices.Compact(u.Missing)
+	return u.Result, nil
+}
+
+func (u *updater) place(p *pkg, unit *index.Unit) {
+	dir := path.Dir(p.files[0].Path)
+	for _, file := range unit.Files {
+		u.Files = append(u.Files, index.Placed{Path: p.repo.Prefix + path.Join(dir, file.Name), Facts: file.Facts})
+	}
+	for _, imported := range unit.Imports {
+		if imported.Missing && u.resolve(p, imported.Path) == nil {
+			u.Missing = append(u.Missing, imported.Path)
+		}
+	}
+}
+
+func isTest(name string) bool { return strings.HasSuffix(name, "_test.go") }
+
+// library returns the unit of the files that another package imports, or nil if that import would close a cycle.
+func (u *updater) library(p *pkg) *index.Unit {
+	if p.unit != nil || p.visiting {
+		return p.unit
+	}
+	p.visiting = true
+	defer func() { p.visiting = false }()
+
+	key := []string{runtime.Version(), p.version}
+	for _, file := range p.files {
+		if !isTest(file.Path) {
+			key = append(key, path.Base(file.Path), file.ID)
+		}
+	}
+	unit := &index.Unit{Name: "go " + p.path, Key: hash(key...)}
+	if !p.own {
+		unit.Name = "go api " + p.path
+	}
+	old := u.index.Get(unit.Name)
+	if old != nil && old.Key == unit.Key && u.current(p, old, u.thorough) {
+		p.unit = old
+		return old
+	}
+
+	b := u.begin(p, unit, func(name string) bool { return !isTest(name) && (p.own || builtByName(name)) })
+	files := b.libraryFiles()
+	b.reuse(old, files)
+	if checked := b.check(p.path, files, nil); checked != nil && checked.Name() != "main" {
+		unit.Names, unit.Sums = u.api(checked)
+		unit.Types = export(checked)
+	}
+	p.unit = b.finish()
+	return p.unit
+}
+
+// rest returns the unit of all the other files in the folder: tests, and those for other systems or build tags.
+func (u *updater) rest(p *pkg, library *index.Unit) *index.Unit {
+	inLibrary := func(name string) bool {
+		return slices.ContainsFunc(library.Files, func(f index.UnitFile) bool { return f.Name == name })
+	}
+	key := []string{runtime.Version()}
+	for _, file := range p.files {
+		if name := path.Base(file.Path); !inLibrary(name) {
+			key = append(key, name, file.ID)
+		}
+	}
+	unit := &index.Unit{Name: "go rest " + p.path, Key: hash(key...) + library.Shape}
+	if len(key) == 1 {
+		return unit
+	}
+	old := u.index.Get(unit.Name)
+	if old != nil && old.Key == unit.Key && u.current(p, old, u.thorough) {
+		return old
+	}
+	b := u.begin(p, unit, func(string) bool { return true })
+	b.reuse(old, b.sources)
+	b.checkRest(inLibrary)
+	return b.finish()
+}
+
+// current reports whether all that a unit used of other packages is as it was.
+func (u *updater) current(p *pkg, unit *index.Unit, thorough bool) bool {
+	improvable := false
+	for _, imported := range unit.Imports {
+		other := u.resolve(p, imported.Path)
+		if imported.Missing && other != nil && other.repo == nil && !thorough {
+			improvable = true
+			continue
+		}
+		if now := u.used(other, imported.Path, imported.Names); now.Missing != imported.Missing || now.Sum != imported.Sum {
+			return false
+		}
+	}
+	u.Improvable = u.Improvable || improvable
+	return true
+}
+
+// everything stands for all of a package's names, as a dot import uses them.
+const everything = "."
+
+// used describes the named part of a package's API, having brought the package up to date.
+func (u *updater) used(p *pkg, importPath string, names []string) index.Import {
+	imported := index.Import{Path: importPath, Names: names, Missing: true}
+	if p == nil || u.library(p) == nil || len(p.unit.Types) == 0 {
+		return imported
+	}
+	if slices.Contains(names, everything) {
+		names = p.unit.Names
+	}
+	imported.Missing, imported.Sum = false, hash(p.path)+sumOf(p.unit, packageClause)
+	for _, name := range names {
+		imported.Sum += sumOf(p.unit, name)
+	}
+	return imported
+}
+
+func sumOf(unit *index.Unit, name string) uint64 {
+	if i, ok := slices.BinarySearch(unit.Names, name); ok {
+		return unit.Sums[i]
+	}
+	return 0
+}
+
+// load returns the types of a package that is up to date, or nil.
+func (u *updater) load(p *pkg) *types.Package {
+	if p == nil || p.unit == nil || len(p.unit.Types) == 0 {
+		return nil
+	}
+	if !p.loaded {
+		p.loaded = true
+		// Stored types hold copies of those that they mention, which may be out of date. The first one read counts.
+		for _, imported := range p.unit.Imports {
+			if !imported.Missing {
+				u.load(u.resolve(p, imported.Path))
+			}
+		}
+		data, err := p.unit.Types.Unpack()
+		if err != nil {
+			u.err = err
+			return nil
+		}
+		defer func() { _ = recover() }() // as for export
+		_, _ = gcexportdata.Read(bytes.NewReader(data), u.positions, u.universe, p.path)
+	}
+	if loaded := u.universe[p.path]; loaded != nil && loaded.Complete() {
+		return loaded
+	}
+	return nil
+}
+
+// export returns a package's types without their positions, or nil if its errors are too much for the format.
+func export(checked *types.Package) index.Packed {
+	defer func() { _ = recover() }()
+	var data bytes.Buffer
+	if gcexportdata.Write(&data, token.NewFileSet(), checked) != nil {
+		return nil
+	}
+	return index.Pack(data.Bytes())
+}
