@@ -72,11 +72,14 @@ func (c *Config) isOwnKey(s Source) bool {
 	for _, p := range c.Profiles {
 		models = append(models, p.Model)
 	}
-	return s.File != "" && (slices.Contains(c.ownSecretFiles(), s.File) || s.File == c.CredentialsKeyFile) ||
-		slices.ContainsFunc(models, func(m Model) bool {
-			return s.Env != "" && s.Env == m.APIKeyEnv || s.Credential != "" && s.Credential == m.APIKeyCredential ||
-				m.Provider == ProviderBedrock && slices.Contains(awsVariables, s.Env)
-		})
+	usesAWS := c.Storage.URL != "" && c.Storage.AccessKeyID == ""
+	for _, m := range models {
+		if s.Env != "" && s.Env == m.APIKeyEnv || s.Credential != "" && s.Credential == m.APIKeyCredential {
+			return true
+		}
+		usesAWS = usesAWS || m.Provider == ProviderBedrock
+	}
+	return s.File != "" && slices.Contains(c.ownSecretFiles(), s.File) || usesAWS && slices.Contains(awsVariables, s.Env)
 }
 
 func (r *report) credentialName(key, name string) {

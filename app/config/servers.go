@@ -105,5 +105,5 @@ func readNamed(key, file string) (string, error) {
 
 // ownSecretFiles hold the server's own keys.
 func (c *Config) ownSecretFiles() []string {
-	return append(c.GitHub.secretFiles(), c.DatabasePasswordFile, c.Storage.SecretAccessKeyFile)
+	return append(c.GitHub.secretFiles(), c.DatabasePasswordFile, c.Storage.SecretAccessKeyFile, c.CredentialsKeyFile)
 }

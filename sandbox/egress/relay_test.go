@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -90,4 +91,19 @@ func TestAPresetFollowsRedirectsAndOnlyDownloads(t *testing.T) {
 	assert.Equal(t, []string{""}, storage.seen())
 	assert.Empty(t, unopened.seen())
 	assert.NotContains(t, strings.Join(a.env, " ")+a.read("/home/errand/.npmrc"), "hunter2")
+}
+
+func TestACredentialCanChangeBetweenDownloads(t *testing.T) {
+	registry, tokens := newSite(t, true, says("package")), make(chan string, 3)
+	a := attach(t, newProxy(t, Config{
+		OpenAddresses: openLoopback, RootCAs: registry.roots(),
+		Credentials: []Credential{{URL: registry.URL, Current: func(context.Context) (Credential, error) {
+			return Credential{Token: <-tokens}, nil
+		}}},
+	}), openSandbox(t), allow(t, registry.address))
+	for _, token := range []string{"first", "second", ""} {
+		tokens <- token
+		a.do(http.MethodGet, registry.URL)
+	}
+	assert.Equal(t, []string{"Bearer first", "Bearer second"}, registry.seen())
 }

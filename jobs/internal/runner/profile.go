@@ -56,9 +56,9 @@ func (r *run) confine(rules *policy.Policy) {
 }
 
 // recheckProfile stops a job whose profile has been removed or withheld since it was prepared. Going on under
-// another, unasked, could send the code to another provider. What has been checked can still be published.
+// another, unasked, could send the code to another provider. A push that has begun is always finished.
 func (r *run) recheckProfile(ctx context.Context) error {
-	if r.Job.Profile == "" || r.Job.PushBegun || !slices.Contains([]job.Step{job.Agent, job.Collect, job.Check}, r.Job.Step) {
+	if r.Job.Profile == "" || r.Job.PushBegun || !slices.Contains([]job.Step{job.Agent, job.Collect, job.Check, job.Push}, r.Job.Step) {
 		return nil
 	}
 	if r.Job.Step == job.Agent {

@@ -26,6 +26,7 @@ func TestSeveralServers(t *testing.T) {
 		"any":       testAnyServerDoesAnything,
 		"duplicate": testTheCommentOfAStalledServerIsRemoved,
 		"poll":      testOneServerPolls,
+		"secrets":   testACredentialServesEveryServer,
 		"migrate":   testAnInstallationMovesAndIsBackedUp,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t, s) })
