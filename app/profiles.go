@@ -65,6 +65,11 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
 
 	if cfg.Gates.AllowAgent {
+		if profile.Program, err = program(p, secrets); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.Gates.AllowAgent && p.Program.Subscription == nil {
 		profile.ModelKey.Name = p.Model.APIKeyCredential
 		if profile.Gateway, err = gateway(p.Model, secrets, log); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -24,7 +25,7 @@ func (d *Door) Conversation(ctx context.Context, id string) ([]Message, error) {
 		}
 		saved, err := blob.Read(ctx, d.service.blobs, record.Thread.Conversation)
 		if err == nil {
-			return agent.Transcript(saved, d.service.runner.Redactor.String)
+			return engine.Transcript(saved, d.service.runner.Redactor.String)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

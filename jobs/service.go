@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
@@ -93,7 +92,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	s.runner = &runner.Runner{
 		Settings: config.Settings, Store: s.store, Vault: s.vault, Blobs: s.blobs, GitHub: s.github,
-		Engine: agent.New(agent.Config{}), Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
+		Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
 		Caches:  bench.NewCaches(s.blobs),
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,

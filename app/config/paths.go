@@ -41,6 +41,9 @@ func (c *Config) resolvePaths(dir string, r *report) {
 	}
 	for name, profile := range c.Profiles {
 		profile.Workspace.resolve("profiles."+name+".workspace", resolve)
+		if token := profile.Program.Subscription; token != nil {
+			resolve("profiles."+name+".program.subscription.file", &token.File)
+		}
 		for variable, source := range profile.Credentials {
 			resolve("profiles."+name+".credentials."+variable+".file", &source.File)
 			profile.Credentials[variable] = source

@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	engines      = []string{EngineBuiltin}
+	engines      = []string{EngineBuiltin, EngineClaude, EngineCodex, EngineCopilot, EngineACP}
 	capabilities = []string{CapabilityShell, CapabilityBrowser, CapabilityDatabase, CapabilityMemory}
 	// plainName can be typed in a label, a comment and a shell as it is.
 	plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
@@ -36,8 +36,9 @@ type Profile struct {
 	// Repositories may use the profile: "owner/name" or "owner/*". With none listed, all may.
 	Repositories []string `yaml:"repositories,omitempty"`
 
-	Engine string `yaml:"engine"`
-	Model  Model  `yaml:"model"`
+	Engine  string  `yaml:"engine"`
+	Program Program `yaml:"program,omitempty"`
+	Model   Model   `yaml:"model"`
 	// Instructions are given to the agent ahead of the repository's own.
 	Instructions Text     `yaml:"instructions,omitempty"`
 	Capabilities []string `yaml:"capabilities"`
@@ -112,6 +113,7 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	p.Engine = cmp.Or(p.Engine, EngineBuiltin)
 	p.Model = p.Model.over(c.Model)
 	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
+	p = p.withProgram(given)
 	if !given("capabilities") {
 		if p.Capabilities = []string{CapabilityMemory}; c.Shell {
 			p.Capabilities = []string{CapabilityShell, CapabilityMemory}
@@ -161,6 +163,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 	}
 
 	r.choice(key+".engine", p.Engine, engines...)
+	c.validateProgram(r, key, p)
 	if r.given(key + ".model") {
 		p.Model.validate(r, key+".model")
 	}

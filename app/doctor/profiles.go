@@ -30,7 +30,11 @@ func checkProfiles(ctx context.Context, cfg *config.Config, report Report) {
 		if p.Model != cfg.Model {
 			section = "profiles." + name + ".model"
 		}
-		checkModel(ctx, cfg, p.Model, subject, section, report)
+		if token := p.Program.Subscription; token != nil {
+			checkSubscription(ctx, cfg, *token, subject, report)
+		} else {
+			checkModel(ctx, cfg, p.Model, subject, section, report)
+		}
 		exposed := slices.Contains(p.Capabilities, config.CapabilityDatabase) || len(p.Credentials) > 0
 		if name == cfg.PublicProfile && exposed {
 			report.warn(subject, "it serves public repositories, whose issues anyone can write, and has credentials or a database",

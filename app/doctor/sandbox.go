@@ -35,6 +35,7 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 	if err := inSandbox(ctx, cfg, func(box *sandbox.Sandbox, proxy *egress.Proxy) {
 		checkLimits(box.Traits().Name, box.Held(), report)
 		checkToolchains(ctx, box, report)
+		checkEngines(ctx, cfg, box, report)
 		checkProbe(ctx, proxy, box, report)
 		checkPresets(ctx, cfg, proxy, box, report)
 	}); err != nil {

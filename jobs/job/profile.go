@@ -17,7 +17,9 @@ type Profile struct {
 
 	// Engine names the agent, as the operator's file does.
 	Engine string
-	// Gateway leads to the profile's model. It is nil when the agent is not allowed.
+	// Program is what an engine other than the built-in one runs.
+	Program Program
+	// Gateway leads to the profile's model. It is nil when the agent is not allowed, or has a subscription.
 	Gateway *model.Gateway
 	// ModelKey is set when the gateway's key is a named credential.
 	ModelKey Credential

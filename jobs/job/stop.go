@@ -30,6 +30,7 @@ const (
 	SandboxFailed   Reason = "sandbox"
 	GateClosed      Reason = "gate"
 	ModelFailed     Reason = "model"
+	EngineFailed    Reason = "engine"
 	GitHubFailed    Reason = "github"
 	GitFailed       Reason = "git"
 	MixedVisibility Reason = "visibility"

@@ -82,6 +82,7 @@ type Checked struct {
 
 // Observed is what the server saw of a job's sandboxes, gathered for the proof.
 type Observed struct {
+	Engine      proof.Engine   `json:"engine,omitzero"`
 	Sandbox     proof.Sandbox  `json:"sandbox,omitzero"`
 	Egress      []proof.Egress `json:"egress,omitempty"`
 	Credentials []string       `json:"credentials,omitempty"`

@@ -114,7 +114,9 @@ func (g *Gateway) admit(r *http.Request) (admitted, *refusal) {
 
 func providerTool(holder object) (kind string, found bool) {
 	for _, tool := range holder.objects("tools") {
-		if kind := tool.text("type"); !slices.Contains(agentToolTypes, kind) {
+		// Codex searches its own list of tools. Without "client", the provider would do the search.
+		ownSearch := tool.text("type") == "tool_search" && tool.text("execution") == "client"
+		if kind := tool.text("type"); !slices.Contains(agentToolTypes, kind) && !ownSearch {
 			return kind, true
 		}
 		if kind, found := providerTool(tool); found {

@@ -23,6 +23,7 @@ type Manifest struct {
 	Grants     []Grant    `json:"grants,omitempty"`
 	Claims     Claims     `json:"agentClaims"`
 	Policy     Policy     `json:"policy"`
+	Engine     Engine     `json:"engine,omitzero"`
 	Model      Model      `json:"model"`
 	Sandbox    Sandbox    `json:"sandbox"`
 	Gates      []Gate     `json:"gates,omitempty"`
@@ -106,6 +107,16 @@ type Model struct {
 	SpendUSD         float64 `json:"spendUSD"`
 	// Unpriced is set when some turns had no known price, so SpendUSD leaves them out.
 	Unpriced bool `json:"unpriced,omitempty"`
+}
+
+// Engine is the agent that last worked on the job. An outside program's name and version are its own word.
+type Engine struct {
+	Name string `json:"name"`
+	// Program is the name that an ACP agent gave.
+	Program string `json:"program,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Agent is the custom agent that the program ran.
+	Agent string `json:"agent,omitempty"`
 }
 
 // Sandbox says what held the commands.

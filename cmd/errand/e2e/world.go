@@ -177,3 +177,6 @@ func (w *World) end() {
 		w.T.Log(w.account())
 	}
 }
+
+// ModelURL is the scripted model's address.
+func (w *World) ModelURL() string { return w.modelURL }

@@ -40,7 +40,11 @@ type Called struct {
 // NewToolbox uses the session's Brief, Bench, Tools, Log and Told. The open question, which may be nil, is what
 // [Toolbox.Open] returned at the end of the last run.
 func NewToolbox(session Session, open *Question) *Toolbox {
-	return &Toolbox{toolbox: newToolbox(session, errandTools(session)), open: open}
+	tools := errandTools(session)
+	if !session.Brief.Shell {
+		tools = toolsFor(session) // an engine that has given up its shell has given up its file tools too
+	}
+	return &Toolbox{toolbox: newToolbox(session, tools), open: open}
 }
 
 // Specs lists the tools.

@@ -142,6 +142,7 @@ var stops = []job.Stop{
 	{Reason: job.SandboxFailed},
 	{Reason: job.GateClosed, Items: []string{"allow_create"}},
 	{Reason: job.ModelFailed, Detail: "The account has no credit.", Advice: "Add some."},
+	{Reason: job.EngineFailed, Detail: "The program codex ended with exit code 1.", Advice: "Read the log.", Log: "no such flag"},
 	{Reason: job.GitHubFailed, Advice: "The App lacks the permission `checks: write`."},
 	{Reason: job.GitFailed, Detail: "the remote is unavailable"},
 	{Reason: job.MixedVisibility},

@@ -29,7 +29,7 @@ func (r *run) agent(ctx context.Context) error {
 	}
 	defer shift.bench.Close()
 	// The operator may have closed the gate since the job's policy was pinned.
-	if !shift.sites[0].policy.Gates.AllowAgent || r.Gateway == nil {
+	if !shift.sites[0].policy.Gates.AllowAgent || !r.hasModel() {
 		return r.runCatalog(ctx, shift)
 	}
 	if err := shift.merge(ctx); err != nil {
@@ -42,7 +42,7 @@ func (r *run) agent(ctx context.Context) error {
 
 	agentCtx, cancel := context.WithTimeoutCause(ctx, r.Limits.AgentTime-r.Job.AgentTime, errAgentTime)
 	defer cancel()
-	outcome, err := r.Engine.Run(agentCtx, session)
+	outcome, err := shift.runEngine(agentCtx, session)
 	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errStopAsked) {
 		return err // the server is stopping: the turn is done again from its last save
 	}
@@ -138,7 +138,10 @@ func (s *shift) session(ctx context.Context) (agent.Session, error) {
 	}
 	session := agent.Session{
 		Brief: brief, Inputs: s.inputs, Bench: tools{s}, Save: s.save, Log: s.log, Told: s.quietLog,
-		Model: s.Gateway.For(model.Account{Limits: limits, Ledger: ledger}), MaxOutputTokens: s.Limits.ReplyTokens,
+		MaxOutputTokens: s.Limits.ReplyTokens,
+	}
+	if s.Gateway != nil {
+		session.Model = s.Gateway.For(model.Account{Limits: limits, Ledger: ledger})
 	}
 	if session.Tools, err = s.extraTools(ctx); err != nil {
 		return agent.Session{}, err

@@ -12,6 +12,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/queue"
 	"github.com/errand-bot/errand/jobs/internal/retry"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -83,6 +84,7 @@ func (r *run) classify(err error) (job.Stop, int) {
 		stop        *job.Stop
 		fromGitHub  *github.Error
 		fromAgent   *agent.Error
+		fromEngine  *engine.Error
 		fromSandbox *sandbox.Error
 		missing     *bench.MissingToolError
 		setup       *bench.SetupError
@@ -110,6 +112,8 @@ func (r *run) classify(err error) (job.Stop, int) {
 		return job.Stop{Reason: job.PushRejected, Detail: rejected.Reason}, 0
 	case errors.As(err, &fromAgent):
 		return job.Stop{Reason: job.ModelFailed, Detail: fromAgent.Error(), Advice: fromAgent.Advice()}, 0
+	case errors.As(err, &fromEngine):
+		return r.engineFailure(fromEngine), 0
 	case errors.As(err, &missing):
 		return job.Stop{Reason: job.MissingTool, Detail: missing.For, Items: []string{missing.Program}}, 0
 	case errors.As(err, &setup):

@@ -37,11 +37,6 @@ var steps = map[job.Step]func(*run, context.Context) error{
 	job.Deliver: (*run).deliver,
 }
 
-// Engine is an agent, whose saved state is its own affair.
-type Engine interface {
-	Run(ctx context.Context, session agent.Session) (agent.Outcome, error)
-}
-
 // Runner has what all jobs share.
 type Runner struct {
 	job.Settings
@@ -50,7 +45,6 @@ type Runner struct {
 	Blobs  blob.Store
 	Caches *bench.Caches
 	GitHub *github.App // nil when there are only local jobs
-	Engine Engine
 	Router *sandbox.Router
 	Proxy  *egress.Proxy
 	Graphs *codegraph.Indexer

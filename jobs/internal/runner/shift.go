@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -47,7 +47,7 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 			return err
 		}
 	}
-	taken, err := agent.TakenInputs(state)
+	taken, err := engine.TakenInputs(state)
 	if err != nil {
 		return err
 	}

@@ -109,7 +109,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 		Head:   proof.Revision{Commit: work.Proven()},
 		Claims: proof.Claims{Title: r.Job.Claims.Title, Summary: r.Job.Claims.Summary},
 		Policy: proof.Policy{Commit: work.PolicyCommit, Source: cmp.Or(s.policy.File, "detected")},
-		Gates:  r.gates(first.policy.Gates),
+		Gates:  r.gates(first.policy.Gates), Engine: observed.Engine,
 		Egress: slices.Clone(observed.Egress), Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
 	}
 	m.Sandbox.Backend, m.Sandbox.Isolation = traits.Name, string(traits.Isolation)
@@ -127,6 +127,8 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	}
 	if m.Model.Turns > 0 && r.Gateway != nil {
 		m.Model.Provider = string(r.Gateway.Host())
+	} else if m.Model.Turns > 0 && r.hasModel() {
+		m.Model.Provider = subscriptionProvider
 	}
 	if err := r.addPeople(&m); err != nil {
 		return m, err

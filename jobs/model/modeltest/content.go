@@ -27,6 +27,7 @@ type block struct {
 		MediaType string `json:"media_type"`
 		Data      string
 	}
+	plain bool // it was sent as a string, which means the same as one block of text
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {
@@ -35,7 +36,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		return json.Unmarshal(data, (*[]block)(c))
 	}
 	err := json.Unmarshal(data, &text)
-	*c = content{{Text: text}}
+	*c = content{{Type: "text", Text: text, plain: true}}
 	return err
 }
 
@@ -53,7 +54,7 @@ func (c content) text() string {
 func (c content) message(role Role, types ...string) (Message, error) {
 	m := Message{Role: role, Text: c.text()}
 	for _, b := range c {
-		if b.Type != "" && !slices.Contains(types, b.Type) {
+		if !b.plain && !slices.Contains(types, b.Type) {
 			return m, fmt.Errorf("invalid content type %q for the role %s", b.Type, role)
 		}
 		if b.ImageURL == nil {

@@ -11,8 +11,13 @@ type messagesRequest struct {
 	common
 	MaxTokens int `json:"max_tokens"`
 	System    content
-	Thinking  struct{ Type string }
-	Tools     []struct {
+	Thinking  struct {
+		Type    string
+		Binding struct {
+			OnMismatch string `json:"prefix_mismatch_behavior"`
+		} `json:"block_binding"`
+	}
+	Tools []struct {
 		Name, Description string
 		InputSchema       objectSchema `json:"input_schema"`
 	}
@@ -39,14 +44,20 @@ func (q *messagesRequest) conversation() (Conversation, error) {
 		c.Tools = append(c.Tools, tool.Name)
 	}
 	ids := map[string]bool{}
-	for i := range q.Messages {
+	last := User
+	for i, m := range q.Messages {
+		if m.Role == "system" && i > 0 { // as Claude Code sends them, in the middle of a conversation
+			c.System += "\n" + m.Content.text()
+			continue
+		}
+		last = m.Role
 		messages, err := q.message(i, ids)
 		if err != nil {
 			return c, fmt.Errorf("messages.%d: %w", i, err)
 		}
 		c.Messages = append(c.Messages, messages...)
 	}
-	if n := len(q.Messages); n > 0 && q.Messages[n-1].Role != User {
+	if last != User {
 		return c, errors.New("the conversation must end with a user message")
 	}
 	return c, nil
@@ -61,7 +72,7 @@ func (q *messagesRequest) message(i int, ids map[string]bool) ([]Message, error)
 	m := Message{Role: role, Text: blocks.text()}
 	for j, b := range blocks {
 		switch {
-		case b.Type == "" || b.Type == "text":
+		case b.Type == "text":
 			if strings.TrimSpace(b.Text) == "" {
 				return nil, errors.New("text content blocks must contain non-whitespace text")
 			}
@@ -79,10 +90,10 @@ func (q *messagesRequest) message(i int, ids map[string]bool) ([]Message, error)
 			ids[b.ID] = true
 			m.Calls = append(m.Calls, ToolCall{b.ID, b.Name, string(b.Input)})
 		case b.Type == "thinking" && role == Assistant:
-			if b.Signature != q.signature(i) {
+			if b.Signature != q.signature(i) && q.Thinking.Binding.OnMismatch != "drop_block" {
 				return nil, errors.New("invalid `signature` in `thinking` block: it is bound to a different conversation")
 			}
-			m.Reasoning = true
+			m.Reasoning = b.Signature == q.signature(i)
 		default:
 			return nil, fmt.Errorf("content.%d: a block of type %q is not allowed here", j, b.Type)
 		}

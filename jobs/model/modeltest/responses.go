@@ -13,10 +13,7 @@ type responsesRequest struct {
 	Instructions string
 	Include      []string
 	Input        responsesInput
-	Tools        []struct {
-		Type, Name string
-		Parameters objectSchema
-	}
+	Tools        []responsesTool
 }
 
 type responsesInput []responsesItem
@@ -25,10 +22,13 @@ type responsesItem struct {
 	Type, ID         string
 	Role             Role
 	Content, Output  content
-	Name, Arguments  string
+	Name             string
+	Arguments        arguments
 	CallID           string `json:"call_id"`
 	EncryptedContent string `json:"encrypted_content"`
 	Summary          json.RawMessage
+	Input, Namespace string
+	Tools            []responsesTool
 }
 
 func (in *responsesInput) UnmarshalJSON(data []byte) error {
@@ -41,11 +41,11 @@ func (in *responsesInput) UnmarshalJSON(data []byte) error {
 
 func (q *responsesRequest) conversation() (Conversation, error) {
 	c := Conversation{Model: q.Model, System: q.Instructions}
-	for i, tool := range q.Tools {
+	for i, tool := range q.offered() {
 		if tool.Type == "function" && tool.Parameters.Type != "object" {
 			return c, fmt.Errorf("tools[%d].parameters must be a schema of type object", i)
 		}
-		c.Tools = append(c.Tools, tool.Name)
+		c.Tools = append(c.Tools, tool.fullName())
 	}
 	for i, item := range q.Input {
 		if err := q.add(&c, item); err != nil {
@@ -75,13 +75,14 @@ func (q *responsesRequest) add(c *Conversation, item responsesItem) error {
 			return errors.New("the encrypted content could not be verified")
 		}
 		turn().Reasoning = true
-	case item.Type == "function_call":
+	case item.Type == "additional_tools":
+	case item.Type == "function_call", item.Type == "custom_tool_call", item.Type == "tool_search_call":
 		m := turn()
 		if item.ID != "" && q.reasons() && !m.Reasoning {
 			return errors.New("an item of type 'function_call' was provided without its required 'reasoning' item")
 		}
-		m.Calls = append(m.Calls, ToolCall{item.CallID, item.Name, item.Arguments})
-	case item.Type == "function_call_output":
+		m.Calls = append(m.Calls, item.call())
+	case item.Type == "function_call_output", item.Type == "custom_tool_call_output", item.Type == "tool_search_output":
 		c.Messages = append(c.Messages, Message{Role: Tool, CallID: item.CallID, Text: item.Output.text()})
 	case item.Role == Assistant:
 		m, err := item.Content.message(Assistant, "output_text", "refusal")
@@ -140,10 +141,14 @@ func (s *responsesStream) message(id, kind, field, text string) {
 	})
 }
 
-func (s *responsesStream) call(c ToolCall) {
+func (s *responsesStream) call(c ToolCall, tool responsesTool) {
+	if whole := tool.unstreamedCall(c); whole != "" {
+		s.item(whole, whole, func() {})
+		return
+	}
 	item := func(status, args string) string {
-		return fmt.Sprintf(`{"type":"function_call","id":"fc_%s","call_id":"call_%[1]s","name":%s,"arguments":%s,"status":%q}`,
-			c.ID, encode(c.Name), encode(args), status)
+		return fmt.Sprintf(`{"type":"function_call","id":"fc_%s","call_id":"call_%[1]s",%s,"arguments":%s,"status":%q}`,
+			c.ID, tool.nameFields(), encode(args), status)
 	}
 	at := fmt.Sprintf(`"item_id":"fc_%s","output_index":%d`, c.ID, len(s.items))
 	s.item(item("in_progress", ""), item("completed", c.Args), func() {
@@ -171,7 +176,7 @@ func (q *responsesRequest) render(id string, r Reply) (whole string, content, en
 		s.message(id, "output_text", "text", r.Text)
 	}
 	for _, call := range r.Calls {
-		s.call(call)
+		s.call(call, q.tool(call.Name))
 	}
 	status, incomplete := "completed", "null"
 	if r.Stop == MaxTokens || r.Stop == ContextWindow {

@@ -1,0 +1,59 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// checkEngines looks for the program of each profile that has one. It calls no model.
+func checkEngines(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox, report Report) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
+		if profile := cfg.Profiles[name]; cfg.Gates.AllowAgent && profile.Engine != config.EngineBuiltin {
+			checkEngine(ctx, name, profile, box, report)
+		}
+	}
+}
+
+func checkEngine(ctx context.Context, name string, profile config.Profile, box *sandbox.Sandbox, report Report) {
+	const subject, where = "engine", " on the server's PATH, in a folder of sandbox.toolchains or in the sandbox's image"
+	run, install := profile.Program.Run, "install it"
+	if command := profile.InstallCommand(); command != "" {
+		install += " (`" + command + "`)"
+	}
+	found, err := box.LookPath(ctx, run[0])
+	if err != nil {
+		report.fail(subject, fmt.Sprintf("the profile %s needs %s, which is not in a sandbox", name, run[0]), install+where)
+		return
+	}
+	if profile.Engine == config.EngineACP {
+		// ACP has no flag that every agent takes.
+		report.pass(subject, "the profile %s has %s", name, found)
+		return
+	}
+	version, err := versionInside(ctx, box, slices.Concat(run, []string{"--version"})...)
+	if err != nil {
+		report.fail(subject, fmt.Sprintf("the profile %s needs %s, which does not run in a sandbox: %v", name, run[0], err),
+			install+", with Node.js,"+where)
+		return
+	}
+	report.pass(subject, "the profile %s has %s", name, version)
+}
+
+func checkSubscription(ctx context.Context, cfg *config.Config, source config.Source, subject string, report Report) {
+	token, err := app.ReadSecret(ctx, cfg, source)
+	if err != nil {
+		return // the check of the settings has reported it
+	}
+	if err := job.CheckSubscription(token); err != nil {
+		report.failWith(subject, err, "replace the token")
+		return
+	}
+	report.skip(subject, "its token is a fine-grained one, but Copilot signs in only in a job", "give the profile a small task")
+}

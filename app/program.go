@@ -1,0 +1,28 @@
+package app
+
+import (
+	"fmt"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// program returns what a profile's engine runs in the sandbox.
+func program(p config.Profile, secrets *secretReader) (job.Program, error) {
+	program := job.Program{
+		Run: p.Program.Run, Install: p.InstallCommand(), Env: p.Program.Env,
+		State: p.Program.State, Mode: p.Program.Mode, Agent: p.Program.Agent,
+	}
+	if p.Program.Subscription == nil {
+		return program, nil
+	}
+	token, err := secrets.read(*p.Program.Subscription)
+	if err == nil && token.Value != "" {
+		err = job.CheckSubscription(token.Value)
+	}
+	if err != nil {
+		return program, fmt.Errorf("program.subscription: %w", err)
+	}
+	program.Subscription, program.Model = &token, p.Model.Name
+	return program, nil
+}

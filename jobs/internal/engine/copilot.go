@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+var copilot = adapter{run: runCopilot, folders: []string{".errand/engine/session-state"}, toolPrefix: "errand-"}
+
+// copilotCache keeps the 235 MB that Copilot unpacks out of the workspace.
+const copilotCache = "COPILOT_PKG_CACHE_HOME=/var/tmp/errand-copilot"
+
+func runCopilot(ctx context.Context, l *launch) error {
+	const toolsFile = home + "/errand-mcp.json"
+	servers := l.mcpConfig()
+	id := l.state.Session
+	if !l.resumed {
+		id = uuid.NewString()
+		l.setSessionID(id)
+	}
+	// With the folder not trusted, the checkout's hooks and MCP servers are left alone. COPILOT_ALLOW_ALL would trust it.
+	args := []string{
+		"--output-format=json", "--allow-all", "--no-ask-user", "--no-auto-update", "--no-custom-instructions",
+		"--disable-builtin-mcps", "--no-remote-export", "--excluded-tools=skill", "--session-id=" + id,
+		"--additional-mcp-config=@" + toolsFile,
+	}
+	if name := l.Program.Agent; name != "" {
+		if err := l.addCopilotAgent(ctx, name, servers); err != nil {
+			return err
+		}
+		args = append(args, "--agent="+name)
+	}
+	if l.Subscription != nil {
+		args = append(args, "--secret-env-vars="+TokenVariable, "--disable-client-telemetry")
+	}
+	if err := l.writeJSON(ctx, toolsFile, servers); err != nil {
+		return err
+	}
+	images, err := l.imageFlags(ctx, "--attachment")
+	if err != nil {
+		return err
+	}
+	command := sandbox.Command{Args: append(args, images...), Env: l.copilotEnv(), Stdin: strings.NewReader(l.prompt.Text)}
+	return l.startWithEvents(ctx, command, func(line []byte) { l.copilotEvent(ctx, line) })
+}
+
+// addCopilotAgent installs the pinned definition as the user's own, which wins over the checkout's.
+func (l *launch) addCopilotAgent(ctx context.Context, name string, servers mcpConfig) error {
+	if err := l.Sandbox.WriteFile(ctx, home+"/agents/"+name+".agent.md", l.AgentFile); err != nil || name != "squad" {
+		return err
+	}
+	// The checkout's .mcp.json would download Squad's state server. An installed one is used instead.
+	program, err := l.Sandbox.LookPath(ctx, "squad")
+	if sandbox.IsCode(err, sandbox.CodeNoProgram) {
+		l.journal.logf("The program squad is not in the sandbox, so Squad works without its state server.")
+		return nil
+	}
+	servers.Servers["squad_state"] = mcpServer{Type: "local", Command: program, Args: []string{"state-mcp"}}
+	return err
+}
+
+func (l *launch) copilotEnv() []string {
+	env := []string{"COPILOT_HOME=" + home, copilotCache, "COPILOT_ALLOW_ALL=", "COPILOT_MODEL=" + l.modelName()}
+	if l.Subscription != nil {
+		return append(env, TokenVariable+"="+l.Subscription.Token)
+	}
+	kind, url, api := "openai", l.url+"/v1", "completions"
+	switch l.session.Model.Provider() {
+	case model.Anthropic:
+		kind, url = "anthropic", l.url
+	case model.OpenAI:
+		api = "responses"
+	default:
+	}
+	if l.session.MaxOutputTokens > 0 {
+		env = append(env, fmt.Sprint("COPILOT_PROVIDER_MAX_OUTPUT_TOKENS=", l.session.MaxOutputTokens))
+	}
+	return append(env, "COPILOT_OFFLINE=true", "COPILOT_PROVIDER_TYPE="+kind, "COPILOT_PROVIDER_BASE_URL="+url,
+		"COPILOT_PROVIDER_WIRE_API="+api, "COPILOT_PROVIDER_API_KEY="+l.key)
+}
+
+func (l *launch) copilotEvent(ctx context.Context, line []byte) {
+	var event struct {
+		Type string
+		Data struct {
+			Content, Message, ToolCallID, ToolName string
+			Arguments                              json.RawMessage
+			Success                                bool
+			Result                                 struct{ Content string }
+			Error                                  struct{ Message string }
+		}
+	}
+	_ = json.Unmarshal(line, &event) // a field of another shape is skipped, and the rest is still read
+	switch data := event.Data; event.Type {
+	case "assistant.turn_start":
+		// With a subscription, this event is all that Errand sees of a call to the model.
+		if l.Subscription != nil && l.beforeTurn(ctx) {
+			if err := l.Subscription.CountTurn(ctx); err != nil {
+				l.stop(err)
+			}
+		}
+	case "assistant.message":
+		l.heard()
+		l.journal.said(data.Content)
+	case "tool.execution_start":
+		if !l.isErrandTool(data.ToolName) {
+			l.journal.called(data.ToolCallID, data.ToolName, string(data.Arguments))
+		}
+	case "tool.execution_complete":
+		l.journal.returned(data.ToolCallID, data.Result.Content+data.Error.Message, !data.Success)
+	case "session.error":
+		l.output.add(data.Message)
+	}
+}

@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+const stateVersion = 1
+
+// state is all that a later launch needs, on any server.
+type state struct {
+	// Engine tells this state from the built-in loop's, which has no such field.
+	Engine  string `json:"engine"`
+	Version int    `json:"version"`
+	// Session is the program's ID for its conversation, and Files are its own record of that: each is compressed, and
+	// keyed by its path from the sandbox's home.
+	Session string            `json:"session,omitempty"`
+	Files   map[string][]byte `json:"files,omitempty"`
+	// Told has a hash of each part of the brief as that conversation last had it.
+	Told  map[string]string `json:"told,omitempty"`
+	Taken []string          `json:"taken,omitempty"`
+	// Unheard are the inputs that have been taken, but are not yet in Files.
+	Unheard []message `json:"unheard,omitempty"`
+	// Working is set when Files end in the middle of the work.
+	Working bool            `json:"working,omitempty"`
+	Open    *agent.Question `json:"open,omitempty"`
+	// Outcome is set while the agent waits for an input.
+	Outcome *outcome `json:"outcome,omitempty"`
+	Journal []entry  `json:"journal,omitempty"`
+}
+
+type message struct {
+	Text   string        `json:"text"`
+	Images []agent.Image `json:"images,omitempty"`
+}
+
+// outcome has exactly one field set.
+type outcome struct {
+	Question    *agent.Question    `json:"question,omitempty"`
+	KeepWaiting *agent.Question    `json:"keep_waiting,omitempty"`
+	Host        *agent.HostRequest `json:"host,omitempty"`
+	Finished    *agent.Finished    `json:"finished,omitempty"`
+}
+
+// keep returns nil for an outcome that no input answers.
+func keep(o agent.Outcome) *outcome {
+	switch o := o.(type) {
+	case agent.Question:
+		return &outcome{Question: &o}
+	case agent.KeepWaiting:
+		return &outcome{KeepWaiting: &o.Question}
+	case agent.HostRequest:
+		return &outcome{Host: &o}
+	case agent.Finished:
+		return &outcome{Finished: &o}
+	}
+	return nil
+}
+
+func (o *outcome) value() agent.Outcome {
+	switch {
+	case o.Question != nil:
+		return *o.Question
+	case o.KeepWaiting != nil:
+		return agent.KeepWaiting{Question: *o.KeepWaiting}
+	case o.Host != nil:
+		return *o.Host
+	default:
+		return *o.Finished
+	}
+}
+
+func decodeState(saved []byte) (*state, error) {
+	s := &state{Version: stateVersion}
+	if len(saved) == 0 {
+		return s, nil
+	}
+	s.Version = 0
+	if err := json.Unmarshal(saved, s); err != nil || s.Version != stateVersion || (s.Outcome != nil && *s.Outcome == outcome{}) {
+		return nil, &agent.Error{Cause: agent.CauseBadState}
+	}
+	return s, nil
+}
+
+func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
+	r.state.Journal, r.state.Open = r.journal.snapshot(), r.tools.Open()
+	saved, err := json.Marshal(r.state)
+	if err == nil {
+		err = r.session.Save(ctx, saved, filesMayHaveChanged)
+	}
+	if err != nil {
+		return fmt.Errorf("save the conversation: %w", err)
+	}
+	return nil
+}
+
+// author returns the engine that saved a state. What cannot be read is left for the built-in loop to refuse.
+func author(saved []byte) string {
+	var head struct{ Engine string }
+	if json.Unmarshal(saved, &head) != nil || head.Engine == "" {
+		return job.EngineBuiltin
+	}
+	return head.Engine
+}
+
+// TakenInputs is [agent.TakenInputs] for the state of any engine.
+func TakenInputs(saved []byte) ([]string, error) {
+	if author(saved) == job.EngineBuiltin {
+		return agent.TakenInputs(saved)
+	}
+	s, err := decodeState(saved)
+	if err != nil {
+		return nil, err
+	}
+	return s.Taken, nil
+}
+
+// Transcript is [agent.Transcript] for the state of any engine.
+func Transcript(saved []byte, redact func(string) string) ([]agent.Message, error) {
+	if author(saved) == job.EngineBuiltin {
+		return agent.Transcript(saved, redact)
+	}
+	s, err := decodeState(saved)
+	if err != nil {
+		return nil, err
+	}
+	return transcript(s.Journal, redact), nil
+}
