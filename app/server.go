@@ -25,11 +25,13 @@ const drainTime = 10 * time.Second
 type Server struct {
 	Jobs *jobs.Service
 
-	cfg           *config.Config
-	log           *slog.Logger
-	worker        *jobs.Server
-	metrics       *metrics.Metrics
-	listener      net.Listener
+	cfg      *config.Config
+	log      *slog.Logger
+	worker   *jobs.Server
+	metrics  *metrics.Metrics
+	listener net.Listener
+	// activated is set if the listener is systemd's.
+	activated     bool
 	webhookSecret string
 	oauth         handlers.OAuthClient
 }
@@ -39,6 +41,11 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 	var secrets atomic.Pointer[jobs.Service]
 	log = slog.New(redacting{log.Handler(), &secrets})
 	s := &Server{cfg: cfg, log: log, metrics: metrics.New(Version())}
+	passed, err := activatedListener()
+	if err != nil {
+		return nil, err
+	}
+	s.listener, s.activated = passed, passed != nil
 	app, err := githubConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -63,6 +70,9 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 		return nil, errors.Join(err, s.Jobs.Close())
 	}
 	s.worker.Measure(s.metrics)
+	if s.activated {
+		return s, nil
+	}
 	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
 		err = fmt.Errorf("%w; set listen to an address that is free", err)
 		return nil, errors.Join(err, s.worker.Close(), s.Jobs.Close())
@@ -73,18 +83,21 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 // URL is the server's address on this machine.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
 
-// Run serves and works until ctx ends, and then closes the server.
+// Run serves and works until ctx ends or idle_exit has passed, and then closes the server.
 func (s *Server) Run(ctx context.Context) error {
 	defer s.worker.Close()
 	defer s.Jobs.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	routes := handlers.Routes{
 		Jobs: s.Jobs, Version: Version(), Log: s.log, Stopping: ctx.Done(),
 		WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize),
 		RequestBytes: int64(s.cfg.Limits.APIRequestSize), URL: s.dashboardURL(), OAuth: s.oauth,
 		Metrics: s.metrics.Handler(s.Jobs.Load, s.log), CountWebhooks: s.metrics.CountWebhooks,
 	}
+	var visits visits
 	web := &http.Server{
-		Handler: routes.Handler(), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: visits.count(routes.Handler()), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 
@@ -100,16 +113,24 @@ func (s *Server) Run(ctx context.Context) error {
 	})
 	s.log.Info("serving", "url", s.URL(), "mode", s.cfg.GitHub.Mode, "version", Version())
 
-	<-ctx.Done()
-	s.log.Info("stopping: running jobs are being parked, and go on at the next start or on another server")
-	// The port stays open meanwhile, for webhooks and for /readyz.
-	<-parked
+	idle := s.awaitIdle(ctx, &visits)
+	if idle {
+		s.log.Info("exiting, as there is nothing to do: systemd's socket starts the server again")
+	} else {
+		s.log.Info("stopping: running jobs are being parked, and go on at the next start or on another server")
+		// The port stays open meanwhile, for webhooks and for /readyz.
+		<-parked
+	}
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
 	if web.Shutdown(drain) != nil {
 		_ = web.Close()
 	}
-	return group.Wait()
+	stop()
+	if err := group.Wait(); err != nil || !idle {
+		return err
+	}
+	return s.leaveIdle(context.WithoutCancel(ctx))
 }
 
 // watch has one server ask GitHub for the events that no webhook brings.

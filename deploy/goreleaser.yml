@@ -43,6 +43,9 @@ nfpms:
     dependencies: [git, bubblewrap, ca-certificates, passwd]
     contents:
       - {src: deploy/systemd/errand.service, dst: /usr/lib/systemd/system/errand.service, file_info: {mode: 0644}}
+      - {src: deploy/systemd/errand.socket, dst: /usr/lib/systemd/system/errand.socket, file_info: {mode: 0644}}
+      - {src: deploy/systemd/errand-wake.service, dst: /usr/lib/systemd/system/errand-wake.service, file_info: {mode: 0644}}
+      - {src: deploy/systemd/errand-wake.timer, dst: /usr/lib/systemd/system/errand-wake.timer, file_info: {mode: 0644}}
       - {src: deploy/systemd/environment, dst: /etc/errand/environment, type: config, file_info: {mode: 0600}}
       - {src: deploy/errand.example.yml, dst: /usr/share/errand/errand.example.yml, file_info: {mode: 0644}}
       - {src: deploy/debian/bwrap.apparmor, dst: /usr/share/errand/apparmor/bwrap, file_info: {mode: 0644}}

@@ -65,6 +65,7 @@ func (d *Door) Run(ctx context.Context, id string, progress io.Writer) (*job.Rec
 	defer context.AfterFunc(ctx, func() { _ = d.Cancel(work, id) })()
 	s.sweep(work, s.runner.Sweep)
 	s.sweep(work, s.expire)
+	defer s.capDisk(work, false)
 	local := *s.runner
 	local.Progress = progress
 	for {

@@ -50,6 +50,7 @@ const (
 	RunLocally        Action = "run a job on a local folder"
 	ExceedCeiling     Action = "grant more than the ceiling"
 	PauseWork         Action = "pause or resume new work"
+	ManageWorkspaces  Action = "stop or reset a shared workspace"
 	RotateKey         Action = "rotate the signing key"
 	ManageTokens      Action = "manage tokens"
 	ManageCredentials Action = "manage credentials"
@@ -82,6 +83,7 @@ var permissions = map[Action]need{
 	RunLocally:        beOperator,
 	ExceedCeiling:     beOperator,
 	PauseWork:         beOperator,
+	ManageWorkspaces:  beOperator,
 	RotateKey:         beOperator,
 	ManageTokens:      beOperator,
 	ManageCredentials: beOperator,

@@ -34,6 +34,7 @@ func TestThePermissionTable(t *testing.T) {
 	for action, forWriters := range map[Action]bool{
 		See: true, Submit: true, Answer: true, Instruct: true, Continue: true, Grant: true, Cancel: true, Retry: true,
 		RunLocally: false, ExceedCeiling: false, PauseWork: false, ManageTokens: false, ManageCredentials: false, ReadInstallation: false, "something new": false,
+		ManageWorkspaces: false,
 	} {
 		require.True(t, may(Operator(), action, repo), action)
 		require.Equal(t, forWriters, may(writer, action, repo), action)

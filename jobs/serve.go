@@ -70,6 +70,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	defer cancel()
+	sweeper.Go(func() { service.keepUnderCap(ctx) })
 	sweeper.Go(func() { service.tidy(ctx, service.runner.Sweep) })
 	s.Lead("retention", func(ctx context.Context) { service.tidy(ctx, service.expire) })
 	duties, err := s.offerDuties(ctx)

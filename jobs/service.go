@@ -94,7 +94,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		Settings: config.Settings, Store: s.store, Vault: s.vault, Blobs: s.blobs, GitHub: s.github,
 		Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
-		Caches:  bench.NewCaches(s.blobs),
+		Caches: bench.NewCaches(s.blobs), DataDir: config.DataDir,
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}
 	s.runner.Graphs = codegraph.NewIndexer(s.blobs, config.Log)

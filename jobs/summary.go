@@ -13,6 +13,8 @@ type Summary struct {
 	State      job.State   `json:"state"`
 	Step       job.Step    `json:"step,omitempty"`
 	WaitingFor job.WaitFor `json:"waiting_for,omitempty"`
+	// Behind is the job that holds the shared workspace for which this one is queued.
+	Behind string `json:"behind,omitempty"`
 	// Reason is why the job failed or was cancelled.
 	Reason job.Reason `json:"reason,omitempty"`
 	Kind   job.Kind   `json:"kind"`
@@ -56,6 +58,9 @@ func (s *Service) Summarise(record *job.Record) Summary {
 	}
 	if one.Wait != nil {
 		summary.WaitingFor = one.Wait.For
+	}
+	if one.Behind != nil {
+		summary.Behind = one.Behind.Job
 	}
 	if one.Stop != nil {
 		summary.Reason = one.Stop.Reason

@@ -14,6 +14,9 @@ type Config struct {
 	// PublicURL is where people and GitHub reach the server, or empty. See [Config.URL].
 	PublicURL string `yaml:"public_url"`
 
+	// IdleExit is how long a server that systemd's socket started stays without work. Zero is for ever.
+	IdleExit time.Duration `yaml:"idle_exit"`
+
 	DataDir string  `yaml:"data_dir"`
 	Listen  string  `yaml:"listen"`
 	Workers int     `yaml:"workers"`
@@ -133,6 +136,9 @@ type Limits struct {
 	SandboxProcesses int     `yaml:"sandbox_processes"`
 	SandboxCPUs      float64 `yaml:"sandbox_cpus"`
 	SandboxDisk      Size    `yaml:"sandbox_disk"`
+
+	// TotalDisk caps the data folder.
+	TotalDisk Size `yaml:"total_disk"`
 
 	ChangeFiles int  `yaml:"change_files"`
 	ChangeSize  Size `yaml:"change_size"`

@@ -37,6 +37,9 @@ func (c *Config) validate(r *report) {
 	if c.Workers < 1 || c.Workers > maxWorkers {
 		r.at("workers", "must be from 1 to %d", maxWorkers)
 	}
+	if c.IdleExit > 0 && c.GitHub.Mode == ModePoll {
+		r.at("idle_exit", "needs github.mode: webhook, as a server that has exited cannot poll; change one of them")
+	}
 	r.choice("publish", c.Publish, PublishAuto, PublishApprove)
 	r.globs("protected_paths", c.ProtectedPaths)
 	r.globs("allowed_paths", c.AllowedPaths)

@@ -69,6 +69,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(&o), runCommand(&o), serveCommand(&o), verifyCommand(&o), keyCommand(&o), jobsCommand(&o), configCommand(&o),
 		setupCommand(&o), doctorCommand(&o),
 		backupCommand(&o), migrateCommand(&o),
+		workspacesCommand(&o), wakeCommand(&o),
 		mcpCommand(&o), tokenCommand(&o),
 		dashboardCommand(&o),
 		credentialsCommand(&o),

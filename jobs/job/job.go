@@ -120,6 +120,10 @@ type Job struct {
 	Workspace string `json:"workspace"`
 	// Attached is set when the agent works in the operator's workspace rather than its own.
 	Attached bool `json:"attached,omitempty"`
+	// Shared is the id of the shared workspace that the agent last worked in, if it did. Behind is set while the job is
+	// queued for one.
+	Shared string  `json:"shared,omitempty"`
+	Behind *Holder `json:"behind,omitempty"`
 	// Mounted has the commits of the repositories that the workspace shows read-only, by their paths there.
 	Mounted map[string]string `json:"mounted,omitempty"`
 	// NoAgent is set when the catalog ran in the agent's place.

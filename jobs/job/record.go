@@ -92,7 +92,7 @@ func (r *Record) Retry(by, instruction string) error {
 	next := &Job{
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
-		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent,
+		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent, Shared: old.Shared,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
@@ -194,7 +194,7 @@ func (r *Record) End(stop Stop) error {
 	if r.Job.Stop != nil {
 		stop = *r.Job.Stop
 	}
-	r.Job.Stop, r.Job.Wait = &stop, nil
+	r.Job.Stop, r.Job.Wait, r.Job.Behind = &stop, nil, nil
 	r.enter(stop.State(), stop.By, string(stop.State()), stop.describe())
 	r.Notify(Notice{Topic: AboutStop, To: r.Job.Requester, Stop: &stop})
 	r.lookAgain()

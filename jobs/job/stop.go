@@ -10,11 +10,12 @@ type Reason string
 
 // The reasons for a cancellation.
 const (
-	CancelAsked    Reason = "cancel"
-	LabelRemoved   Reason = "label-removed"
-	IssueClosed    Reason = "issue-closed"
-	PullClosed     Reason = "pull-closed"
-	NobodyAnswered Reason = "no-answer"
+	CancelAsked      Reason = "cancel"
+	LabelRemoved     Reason = "label-removed"
+	IssueClosed      Reason = "issue-closed"
+	PullClosed       Reason = "pull-closed"
+	NobodyAnswered   Reason = "no-answer"
+	WorkspaceStopped Reason = "workspace-stopped"
 )
 
 // The reasons for a failure.
@@ -60,7 +61,7 @@ type Stop struct {
 // State returns the state in which the stop leaves a job.
 func (s Stop) State() State {
 	switch s.Reason {
-	case CancelAsked, LabelRemoved, IssueClosed, PullClosed, NobodyAnswered:
+	case CancelAsked, LabelRemoved, IssueClosed, PullClosed, NobodyAnswered, WorkspaceStopped:
 		return Cancelled
 	}
 	return Failed

@@ -27,7 +27,7 @@ type Policy struct {
 	// Profile is the one that the repository asks for, if any.
 	Profile string `json:"profile,omitempty"`
 
-	// Setup runs in order in every fresh sandbox.
+	// Setup runs in order, once for all the sandboxes that its result fits.
 	Setup    []Command `json:"setup,omitempty"`
 	Services []Service `json:"services,omitempty"`
 	// Commands is the catalog, in the order written.

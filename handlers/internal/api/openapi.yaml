@@ -315,6 +315,7 @@ components:
         state: {$ref: "#/components/schemas/State"}
         step: {type: string, description: "The step that the job is at, or stopped at."}
         waiting_for: {type: string, enum: [answer, budget, host, approval]}
+        behind: {type: string, description: The job that holds the shared workspace for which this one is queued.}
         reason: {type: string, description: Why the job failed or was cancelled.}
         kind: {$ref: "#/components/schemas/Kind"}
         profile: {type: string, description: "The profile that the job runs under, once that is known."}

@@ -40,6 +40,7 @@ func (d *Dashboard) funcs() template.FuncMap {
 		"ms":    func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
 		"place": d.placeURL,
 		"brief": brief,
+		"size":  size,
 
 		"ago": ago, "duration": duration, "count": count, "spend": spend, "measure": measure, "clip": clip,
 		"capital": capital, "spans": spans, "person": person, "title": title, "stage": stage, "standing": standing,

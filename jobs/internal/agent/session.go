@@ -67,10 +67,12 @@ type Brief struct {
 	Kind         Kind   // empty for no particular procedure
 	Instructions string // the operator's, from the profile
 	Repositories []Repository
-	Commands     []Command // the catalog; run_command is offered only if there are any
-	Shell        bool      // bash is offered; otherwise list_files, search_files and delete_file are
-	Egress       string    // what the network allows, in words; empty means no network
-	GrantHosts   bool      // request_host is offered
+	// WorkspaceNotes say what the operator has put into the workspace.
+	WorkspaceNotes []string
+	Commands       []Command // the catalog; run_command is offered only if there are any
+	Shell          bool      // bash is offered; otherwise list_files, search_files and delete_file are
+	Egress         string    // what the network allows, in words; empty means no network
+	GrantHosts     bool      // request_host is offered
 	// ReviewThreads offers Finished.Replies. The threads and their IDs come in an Input.
 	ReviewThreads bool
 	// PullRequestTemplate, if there is one, offers Finished.PullRequestBody.

@@ -135,7 +135,7 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 // unmet says why a command's requirements do not hold, if they do not.
 func (b *Bench) unmet(command policy.Command) string {
 	gates := b.factory.config.Gates
-	gates.RequireVerifiedEgress = b.egressVerified
+	gates.RequireVerifiedEgress, gates.DeleteAfterRun = b.egressVerified, gates.DeleteAfterRun && !b.shared
 	if off := gates.Unmet(command); len(off) > 0 {
 		return fmt.Sprintf("it requires the gate %s, which is off", off[0])
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
@@ -41,9 +40,7 @@ func TestGoTestsRunAgainOnAWarmCache(t *testing.T) {
 	f := newFixture(t, sandboxtest.Backend(t), `printf 'module m\ngo 1.22\n' >go.mod
 		printf 'package m\nimport "testing"\nfunc TestA(*testing.T) {}\n' >a_test.go`,
 		"commands: {test: {run: [go, test, -x, ./...]}}")
-	var err error
-	f.config.Caches, err = blob.OpenDisk(t.TempDir())
-	require.NoError(t, err)
+	f.withCaches()
 	const compilesRuntime = "-p runtime "
 
 	b := f.check()

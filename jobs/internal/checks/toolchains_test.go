@@ -182,6 +182,39 @@ func pytestWheel(t *testing.T) string {
 	return buffer.String()
 }
 
+// editableBackend builds an editable wheel with no download: it puts src/ on the path of the environment.
+const editableBackend = `import os, zipfile
+def build_editable(folder, config_settings=None, metadata_directory=None):
+    with zipfile.ZipFile(os.path.join(folder, "calc-1-py3-none-any.whl"), "w") as wheel:
+        wheel.writestr("calc.pth", os.path.abspath("src"))
+        wheel.writestr("calc-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: calc\nVersion: 1\n")
+        wheel.writestr("calc-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("calc-1.dist-info/RECORD", "")
+    return "calc-1-py3-none-any.whl"
+`
+
+func TestAnEditableInstallFollowsTheTreeUnderTest(t *testing.T) {
+	t.Parallel()
+	const wheel, code = "pytest-7.0-py3-none-any.whl", "src/" + pythonCode
+	p := newProject(t, locked(t, files{
+		wheel: pytestWheel(t), "build/backend.py": editableBackend, code: pythonProject[pythonCode], pythonTests: pythonProject[pythonTests],
+		"pyproject.toml": `[project]
+name = "calc"
+version = "1"
+requires-python = ">=3.9"
+dependencies = ["pytest"]
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["build"]
+[tool.uv]
+offline = true
+sources.pytest.path = "` + wheel + `"
+`}, "uv.lock", "uv", "lock", "--no-cache"))
+	p.expect(proven, files{code: p.swap(code, "n + 2", "n * 2")})
+	assert.Equal(t, 1, strings.Count(p.log.text.String(), "$ uv sync"), "every way used the base's install")
+}
+
 func TestOtherPythonManagers(t *testing.T) {
 	const wheel = "pytest-7.0-py3-none-any.whl"
 	content := with(pythonProject, files{wheel: pytestWheel(t)})

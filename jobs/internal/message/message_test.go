@@ -139,6 +139,7 @@ var stops = []job.Stop{
 	{Reason: job.MissingTool, Detail: "the command test", Items: []string{"pytest"}},
 	{Reason: job.SetupFailed, Detail: "exit code 1", Items: []string{"npm ci"}, Log: "npm error missing lock file"},
 	{Reason: job.BadWorkspace, Detail: "its repository has no branch or tag v2", Items: []string{"/workspace/docs"}},
+	{Reason: job.WorkspaceStopped},
 	{Reason: job.SandboxFailed},
 	{Reason: job.GateClosed, Items: []string{"allow_create"}},
 	{Reason: job.ModelFailed, Detail: "The account has no credit.", Advice: "Add some."},

@@ -97,6 +97,9 @@ func (r *run) beginShift(ctx context.Context) (*shift, error) {
 		return nil, err
 	}
 	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:]}
+	if r.holdsShared {
+		spec.Workspace, spec.Shared = r.Job.Shared, true
+	}
 	if r.Job.Attached {
 		if spec.Workspace = r.Attach; r.Attach == "" {
 			return nil, bench.ErrNoWorkspace
@@ -165,6 +168,7 @@ func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 		GrantHosts:    rules.Shell && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.Ceiling(s.sites[0].repo.String()).Egress.IsClosed(),
 		ReviewThreads: slices.ContainsFunc(s.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),
 	}
+	brief.WorkspaceNotes = s.workspaceNotes()
 	if !reach.IsClosed() {
 		brief.Egress = reach.String()
 	}

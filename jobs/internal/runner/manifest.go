@@ -16,6 +16,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // maxLocalBytes bounds a local entry, which is copied into every sandbox.
@@ -153,4 +154,34 @@ func (s *site) fetchNamed(ctx context.Context, name string) (string, error) {
 		return s.fetch(ctx, "refs/tags/"+name)
 	}
 	return commit, err
+}
+
+// workspaceNotes tell the agent what the profile has put into its workspace.
+func (s *shift) workspaceNotes() (notes []string) {
+	declared := s.profile().Workspace
+	note := func(description, format string, args ...any) {
+		notes = append(notes, strings.TrimSpace(fmt.Sprintf(format, args...)+" "+description))
+	}
+	if declared.Spec.MovesRoot() {
+		note("", "Commands start in %s, which is the same folder as %s.", declared.Spec.Root, sandbox.Root)
+	}
+	for _, entry := range declared.Entries {
+		if entry.Repository != "" {
+			note(entry.Description, "%s is another repository, read-only.", entry.Path)
+		} else {
+			note(entry.Description, "%s comes from the operator, and is no part of your change.", entry.Path)
+		}
+	}
+	for _, grant := range declared.Spec.Grants {
+		if grant.ReadOnly {
+			note(declared.Described[grant.GuestPath], "Commands can read %s.", grant.GuestPath)
+		} else {
+			note(declared.Described[grant.GuestPath], "Your commands can write %s, which the checks do not have.", grant.GuestPath)
+		}
+	}
+	if s.holdsShared {
+		note("", "Other jobs use this workspace before and after you, so tools and files in the home folder carry over. "+
+			"The checks run without them.")
+	}
+	return notes
 }

@@ -36,6 +36,8 @@ type run struct {
 	sites         map[int]*site
 	benches       *bench.Factory
 	seen          observer
+	// holdsShared is set while the agent may use the shared workspace that the job names.
+	holdsShared bool
 	// published is Published with the ids of this job's sandboxes.
 	published *redact.Redactor
 }

@@ -54,6 +54,8 @@ type Runner struct {
 	Redactor, Published *redact.Redactor
 	// Mirrors and Scratch are folders for the shared mirrors and for each running job's own repositories.
 	Mirrors, Scratch string
+	// DataDir holds those, and is what the disk cap measures.
+	DataDir string
 	// Progress, if set, gets a copy of the job's log as it is written.
 	Progress io.Writer
 	Log      *slog.Logger
@@ -80,6 +82,9 @@ func (r *Runner) Run(ctx context.Context, jobID string) (time.Time, error) {
 	defer stopWatching()
 
 	for runnable(current.Job) {
+		if again, err := current.awaitShared(ctx); err != nil || !again.IsZero() {
+			return again, err
+		}
 		if err := current.update(ctx, (*job.Record).Begin); errors.Is(err, job.ErrNotRunning) {
 			return time.Time{}, nil
 		} else if err != nil {

@@ -49,6 +49,7 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"any text can be looked for":           testOddText,
 		"repositories take turns":              testFairness,
 		"a lost lease commits nothing":         testLostLease,
+		"a shared workspace has one holder":    testShared,
 		"cursors":                              testCursors,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })

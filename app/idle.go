@@ -1,0 +1,125 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/errand-bot/errand/app/config"
+)
+
+const (
+	// idleStamp is a file in the data folder, dated when the server last exited for want of work.
+	idleStamp = "idle-since"
+	// longestSleep is how long the server stays away before it is woken to tidy up.
+	longestSleep = 24 * time.Hour
+)
+
+// activatedListener returns the socket that systemd passed to this process, or nil. It must come before any child is
+// started, which would inherit the socket.
+func activatedListener() (net.Listener, error) {
+	const firstPassed = 3
+	pid, count := os.Getenv("LISTEN_PID"), os.Getenv("LISTEN_FDS")
+	if pid != strconv.Itoa(os.Getpid()) {
+		return nil, nil
+	}
+	if err := errors.Join(os.Unsetenv("LISTEN_PID"), os.Unsetenv("LISTEN_FDS"), os.Unsetenv("LISTEN_FDNAMES")); err != nil {
+		return nil, err
+	}
+	if count != "1" {
+		return nil, fmt.Errorf("systemd passed %s sockets: give errand.socket exactly one ListenStream", count)
+	}
+	file := os.NewFile(firstPassed, "systemd's socket")
+	defer file.Close()
+	listener, err := net.FileListener(file)
+	if err != nil {
+		return nil, fmt.Errorf("use the socket that systemd passed: %w; errand.socket needs ListenStream and Accept=no", err)
+	}
+	return listener, nil
+}
+
+// visits follows the requests of people and of GitHub.
+type visits struct{ open, ended atomic.Int64 }
+
+func (v *visits) count(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !slices.Contains([]string{"/healthz", "/readyz", "/metrics"}, r.URL.Path) {
+			v.open.Add(1)
+			defer func() { v.ended.Add(1); v.open.Add(-1) }()
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// awaitIdle returns true once the server has had no work and no visit for idle_exit, and none is due within as long.
+// It returns false when ctx ends.
+func (s *Server) awaitIdle(ctx context.Context, v *visits) bool {
+	patience := s.cfg.IdleExit
+	if patience > 0 && !s.activated {
+		s.log.Warn("idle_exit is ignored, because nothing would start the server again: run it from errand.socket")
+	}
+	if patience == 0 || !s.activated {
+		<-ctx.Done()
+		return false
+	}
+	for since, ended := time.Now(), int64(0); time.Since(since) < patience; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-s.Jobs.Changed():
+			since = time.Now()
+		case <-time.After(min(patience/4, time.Second)):
+		}
+		due, err := s.Jobs.Due(ctx, time.Now().Add(patience))
+		if now := v.ended.Load(); due || err != nil || v.open.Load() > 0 || now != ended {
+			since, ended = time.Now(), now
+		}
+	}
+	return true
+}
+
+// leaveIdle is the last thing that an idle server does. Its port is closed by then, and systemd's is still open.
+func (s *Server) leaveIdle(ctx context.Context) error {
+	if err := os.WriteFile(filepath.Join(s.cfg.DataDir, idleStamp), []byte(time.Now().UTC().Format(time.RFC3339)+"\n"), 0o600); err != nil {
+		return err
+	}
+	// A webhook may have come in the last moment. A connection that is left waiting starts the next server.
+	if due, err := s.Jobs.Due(ctx, time.Now()); err != nil || !due {
+		return err
+	}
+	return knock(ctx, s.listener.Addr().Network(), s.listener.Addr().String())
+}
+
+func knock(ctx context.Context, network, address string) error {
+	conn, err := (&net.Dialer{Timeout: drainTime}).DialContext(ctx, network, address)
+	if err != nil {
+		return fmt.Errorf("wake the server: %w; errand.socket must be running, with the address that listen has", err)
+	}
+	return conn.Close()
+}
+
+// Wake has systemd start the server if it has work that is due, or has been away for a day. It reports whether it did.
+func Wake(ctx context.Context, cfg *config.Config, log *slog.Logger) (bool, error) {
+	service, err := OpenRecords(ctx, cfg, log)
+	if err != nil {
+		return false, err
+	}
+	defer service.Close()
+	due, err := service.Due(ctx, time.Now())
+	if err != nil {
+		return false, err
+	}
+	if stamp, err := os.Stat(filepath.Join(cfg.DataDir, idleStamp)); !due && (err != nil || time.Since(stamp.ModTime()) < longestSleep) {
+		return false, nil
+	}
+	return true, knock(ctx, "tcp", cfg.Listen)
+}

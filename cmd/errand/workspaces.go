@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/jobs"
+)
+
+func workspacesCommand(o *options) *cobra.Command {
+	return group("workspaces", "List workspaces, and stop or reset a shared one", listWorkspacesCommand(o),
+		stopWorkspaceCommand(o, false, "stop NAME", "End all that runs in a shared workspace, and keep its files"),
+		stopWorkspaceCommand(o, true, "reset NAME", "Stop a shared workspace, and discard its files"))
+}
+
+func listWorkspacesCommand(o *options) *cobra.Command {
+	var asJSON bool
+	list := &cobra.Command{
+		Use: "list", Short: "List every workspace, with the reason that it still exists", Args: cobra.NoArgs,
+		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) error {
+			listing, err := door.Workspaces(cmd.Context())
+			if err != nil {
+				return err
+			} else if asJSON {
+				return writeJSON(cmd.OutOrStdout(), listing)
+			}
+			return printWorkspaces(screen{cmd.OutOrStdout()}, listing)
+		})),
+	}
+	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return list
+}
+
+func printWorkspaces(out io.Writer, listing jobs.Workspaces) error {
+	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if len(listing.Workspaces) == 0 {
+		fmt.Fprintln(table, "There is no workspace.")
+	} else {
+		fmt.Fprintln(table, "NAME\tSANDBOX\tSIZE\tJOB\tWHY IT EXISTS")
+	}
+	for _, w := range listing.Workspaces {
+		state, bytes, owner, reason := "stopped", "", "", w.Reason
+		if w.Running {
+			state = "running"
+		}
+		if w.Bytes > 0 {
+			bytes = size(w.Bytes)
+		}
+		if w.Job != nil {
+			owner = w.Job.ID + " " + cell(w.Job.Where)
+		}
+		if !w.Until.IsZero() {
+			reason += " Kept until " + dayOrNever(w.Until) + "."
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", w.Name, state, cmp.Or(bytes, "-"), cmp.Or(owner, "-"), reason)
+	}
+	disk := listing.Disk
+	fmt.Fprintf(table, "\nThe data folder takes %s of %s: %s in workspaces and %s in caches.\n",
+		size(disk.Total), size(disk.Cap), size(disk.Workspaces), size(disk.Caches))
+	return table.Flush()
+}
+
+func stopWorkspaceCommand(o *options, reset bool, use, short string) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: needs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		Long: short + ". The job that is working in it is cancelled, with its work saved, and the next in the queue takes its place.",
+		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+			stopped, err := door.StopWorkspace(cmd.Context(), args[0], reset)
+			if err != nil {
+				return err
+			}
+			out := cmd.OutOrStdout()
+			switch {
+			case stopped.Pending:
+				fmt.Fprintf(out, "Job %s has been asked to stop, and will once its server has saved its work.\n", stopped.Job)
+			case stopped.Job != "":
+				fmt.Fprintf(out, "Job %s is cancelled. `errand jobs retry %[1]s` goes on from its work.\n", stopped.Job)
+			default:
+				fmt.Fprintln(out, "No job was working in it.")
+			}
+			if reset {
+				fmt.Fprintf(out, "%s is reset: the next job starts in an empty one.\n", args[0])
+			}
+			return nil
+		})),
+	}
+}
+
+func wakeCommand(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use: "wake", Short: "Start a server that exited when idle, if it has work that is due", Args: cobra.NoArgs,
+		Long: `Connect to the server's address if a deadline has passed or a job is queued, so that systemd starts the server.
+errand-wake.timer runs this every minute. It prints nothing when there is nothing to do.`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := o.config()
+			if err != nil {
+				return err
+			}
+			woke, err := app.Wake(cmd.Context(), cfg, logger(slog.LevelWarn))
+			if woke && err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "The server has work, and has been called at %s.\n", cfg.Listen)
+			}
+			return err
+		},
+	}
+}

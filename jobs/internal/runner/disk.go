@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/codegraph"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// cachePrefixes are the blobs that can be made again, with how long each is kept. A set-up that no lock file pins
+// goes stale, and so do results that depend on the date.
+var cachePrefixes = map[string]time.Duration{
+	bench.CachePrefix:  7 * 24 * time.Hour,
+	checks.CachePrefix: 24 * time.Hour,
+	codegraph.Prefix:   7 * 24 * time.Hour,
+}
+
+func (r *Runner) expireCaches(ctx context.Context) error {
+	var failures []error
+	for prefix, life := range cachePrefixes {
+		keys, err := r.Blobs.List(ctx, prefix)
+		failures = append(failures, err)
+		for _, key := range keys {
+			if written, err := r.Blobs.Written(ctx, key); err == nil && time.Since(written) > life {
+				failures = append(failures, r.Blobs.Delete(ctx, key))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Disk is what the data folder takes, in bytes.
+type Disk struct {
+	Total, Caches int64
+	// Workspaces has those that lie in the data folder, by id.
+	Workspaces map[string]int64
+
+	cached []cachedBlob
+}
+
+type cachedBlob struct {
+	key     string
+	bytes   int64
+	written time.Time
+}
+
+// MeasureDisk walks the data folder. Files come and go meanwhile, so what cannot be read is passed over.
+func (r *Runner) MeasureDisk(ctx context.Context) (Disk, error) {
+	disk := Disk{Workspaces: map[string]int64{}}
+	// The slash follows a data folder that is itself a link.
+	top := r.DataDir + string(filepath.Separator)
+	err := filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if info, err := entry.Info(); err == nil {
+			disk.add(strings.TrimPrefix(name, top), info)
+		}
+		return nil
+	})
+	return disk, err
+}
+
+func (d *Disk) add(name string, info fs.FileInfo) {
+	const block = 512
+	bytes := info.Size()
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		// A file with several names has its blocks shared out among them.
+		if bytes = stat.Blocks * block; !info.IsDir() && stat.Nlink > 1 {
+			bytes /= int64(stat.Nlink)
+		}
+	}
+	d.Total += bytes
+	area, rest, _ := strings.Cut(name, "/")
+	owner, _, _ := strings.Cut(rest, "/")
+	switch _, isCache := cachePrefixes[owner]; {
+	case area == "workspaces" && sandbox.CheckWorkspaceID(owner) == nil:
+		d.Workspaces[owner] += bytes
+	case area == "blobs" && isCache && !info.IsDir():
+		d.Caches, d.cached = d.Caches+bytes, append(d.cached, cachedBlob{rest, bytes, info.ModTime()})
+	}
+}
+
+// CapDisk brings the data folder under its cap, as far as that loses no work. The oldest caches go first, then the
+// workspaces of ended jobs, then those of waiting ones. It returns by how many bytes the folder is still over.
+func (r *Runner) CapDisk(ctx context.Context) (over int64, err error) {
+	disk, err := r.MeasureDisk(ctx)
+	if over = disk.Total - r.Limits.TotalDisk; err != nil || over <= 0 || r.Limits.TotalDisk == 0 {
+		return 0, err
+	}
+	var failures []error
+	remove := func(what, name string, bytes int64, remove func(context.Context, string) error) {
+		if over <= 0 || bytes == 0 {
+			return
+		}
+		if err := remove(ctx, name); err == nil {
+			over -= bytes
+			r.Log.Info("removed to keep within limits.total_disk", what, name, "bytes", bytes)
+		} else if !sandbox.IsCode(err, sandbox.CodeBusy) { // its job has just gone on
+			failures = append(failures, err)
+		}
+	}
+	slices.SortFunc(disk.cached, func(a, b cachedBlob) int { return a.written.Compare(b.written) })
+	for _, blob := range disk.cached {
+		remove("cache", blob.key, blob.bytes, r.Blobs.Delete)
+	}
+	if over > 0 {
+		all, err := r.Workspaces(ctx)
+		failures = append(failures, err)
+		slices.SortFunc(all, func(a, b Workspace) int { return cmp.Or(cmp.Compare(a.keep, b.keep), a.LastUsed.Compare(b.LastUsed)) })
+		for _, w := range all {
+			if w.keep != needed {
+				remove("workspace", w.ID, disk.Workspaces[w.ID], r.Router.Remove)
+			}
+		}
+	}
+	return max(over, 0), errors.Join(failures...)
+}

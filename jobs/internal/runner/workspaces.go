@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// Workspace is one that exists, with the reason that it does.
+type Workspace struct {
+	sandbox.Workspace
+	// Reason is a sentence.
+	Reason string
+	// Record is the job that explains it, if one does: for a shared workspace, the holder.
+	Record *job.Record
+	Shared *store.Shared
+	// Until is when it will be removed, if that is settled.
+	Until time.Time
+
+	keep keep
+}
+
+// keep orders workspaces by how readily they are removed.
+type keep int
+
+const (
+	unneeded keep = iota
+	// The disk cap may take these two, as a job's saved work can rebuild its workspace.
+	ofEndedJob
+	ofWaitingJob
+	needed
+)
+
+// Workspaces returns what the backends hold, and the shared workspaces, each with the reason that it exists.
+func (r *Runner) Workspaces(ctx context.Context) ([]Workspace, error) {
+	held, listErr := r.Router.List(ctx)
+	// These are read second, so that a workspace that was made after a reset is never taken for an old one.
+	shared, err := r.Store.SharedWorkspaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range shared {
+		if !slices.ContainsFunc(held, func(w sandbox.Workspace) bool { return w.ID == s.ID() }) {
+			held = append(held, sandbox.Workspace{ID: s.ID()})
+		}
+	}
+	var all []Workspace
+	for _, one := range held {
+		w := Workspace{Workspace: one}
+		if i := slices.IndexFunc(shared, func(s store.Shared) bool { return s.ID() == w.ID }); i >= 0 {
+			r.explainShared(&w, &shared[i])
+		} else if err := r.explainWorkspace(ctx, &w); err != nil {
+			return nil, err
+		}
+		if w.Running && w.keep != needed {
+			w.Reason, w.keep, w.Until = "A sandbox is running in it.", needed, time.Time{}
+		}
+		// Of a shared workspace that is no longer offered, nothing may be left but its name.
+		if w.keep != unneeded || !w.LastUsed.IsZero() || w.Shared == nil {
+			all = append(all, w)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Workspace) int { return cmp.Or(cmp.Compare(b.keep, a.keep), b.LastUsed.Compare(a.LastUsed)) })
+	return all, listErr
+}
+
+func (r *Runner) explainShared(w *Workspace, shared *store.Shared) {
+	w.Shared, w.Record, w.keep = shared, shared.Holder, needed
+	w.Reason = fmt.Sprintf("It is shared by the profile %s's %s, until it is reset.", shared.Profile, sharers(shared.Owner))
+	switch profile := r.Profiles[shared.Profile]; {
+	case shared.Holder != nil:
+		w.Reason += " A job holds it."
+	case profile == nil || len(profile.Workspace.SharedWith) == 0:
+		w.Reason = fmt.Sprintf("The profile %s shared it, and no longer does.", shared.Profile)
+		if w.Until, w.keep = w.LastUsed.Add(r.Limits.KeepWorkspaces), ofEndedJob; time.Now().After(w.Until) {
+			w.keep = unneeded
+		}
+	case w.LastUsed.IsZero():
+		w.Reason += " It has no files here yet."
+	}
+	if len(shared.Queue) > 0 {
+		w.Reason += fmt.Sprintf(" Jobs in its queue: %d.", len(shared.Queue))
+	}
+}
+
+func sharers(owner string) string {
+	if owner == "" {
+		return "local jobs"
+	}
+	return "jobs in " + owner
+}
+
+func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error) {
+	if w.ID == r.Attach {
+		w.Reason, w.keep = "The operator named it in sandbox.workspace.", needed
+		return nil
+	}
+	w.Reason = "Nothing needs it, and the next tidying removes it."
+	id, purpose := w.ID, "Its job is at work."
+	if rest, ok := strings.CutSuffix(id, checkWorkspace); ok {
+		id, purpose = rest, "Its job's checks run in it."
+	} else if rest, ok := strings.CutSuffix(id, setupWorkspace); ok {
+		id, purpose = rest, "Its job is making a warm set-up in it."
+	}
+	if w.Record, err = r.Store.UsingWorkspace(ctx, id); errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	one := w.Record.Job
+	switch until := one.Since.Add(r.Limits.KeepWorkspaces); {
+	case one.State == job.Running:
+		w.Reason, w.keep = purpose, needed
+	case one.State == job.Queued:
+		w.Reason, w.keep = "Its job is queued, and goes on in it.", needed
+	case one.State == job.Waiting:
+		w.Reason, w.keep = "Its job is waiting for "+awaited[one.Wait.For]+", and goes on in it.", ofWaitingJob
+	case id != w.ID || time.Now().After(until):
+	case one.State != job.Succeeded:
+		w.Reason, w.keep, w.Until = "Its job stopped short, and a retry would go on in it.", ofEndedJob, until
+	case one.Observed.Cleanup.Workspaces > 0:
+		w.Reason, w.keep, w.Until = "Its job is done, but delete_after_run is off or it could not be removed.", ofEndedJob, until
+	}
+	return nil
+}
+
+var awaited = map[job.WaitFor]string{
+	job.ForAnswer: "an answer", job.ForBudget: "more budget", job.ForHost: "a host", job.ForApproval: "approval",
+}
+
+// Sweep removes the workspaces and scratch repositories that no job explains, and caches that have grown old.
+func (r *Runner) Sweep(ctx context.Context) error {
+	all, err := r.Workspaces(ctx)
+	failures := []error{err}
+	for _, w := range all {
+		if w.keep == unneeded {
+			r.Log.Info("removing a workspace that no job needs", "workspace", w.ID)
+			failures = append(failures, r.Router.Remove(ctx, w.ID))
+		}
+	}
+	scratches, _ := os.ReadDir(r.Scratch)
+	for _, scratch := range scratches {
+		record, err := r.Store.Job(ctx, scratch.Name())
+		if errors.Is(err, store.ErrNotFound) || (err == nil && !record.Live()) {
+			failures = append(failures, os.RemoveAll(filepath.Join(r.Scratch, scratch.Name())))
+		}
+	}
+	return errors.Join(append(failures, r.expireCaches(ctx))...)
+}

@@ -1,0 +1,164 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/lock"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// Workspaces is a listing of workspaces. Its JSON is a promise.
+type Workspaces struct {
+	Workspaces []Workspace `json:"workspaces"`
+	// Disk is set for the operator.
+	Disk *DiskUse `json:"disk,omitempty"`
+}
+
+// Workspace is one that exists, with the reason that it does.
+type Workspace struct {
+	Name    string `json:"name"`
+	Shared  bool   `json:"shared"`
+	Running bool   `json:"running"`
+	Reason  string `json:"reason"`
+	// Job is the one that it belongs to, or that holds it.
+	Job *Summary `json:"job,omitempty"`
+	// Queue has the ids of the jobs that wait for a shared one.
+	Queue []string `json:"queue,omitempty"`
+	// Bytes is zero for one that is not on this machine.
+	Bytes    int64     `json:"bytes,omitempty"`
+	LastUsed time.Time `json:"last_used,omitzero"`
+	// Until is when it will be removed, if that is settled.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// DiskUse is what the data folder takes, in bytes, and its cap.
+type DiskUse struct {
+	Total      int64 `json:"total"`
+	Workspaces int64 `json:"workspaces"`
+	Caches     int64 `json:"caches"`
+	Cap        int64 `json:"cap"`
+}
+
+// Workspaces lists the workspaces: for the operator all, and for a user those of the jobs that they may see.
+func (d *Door) Workspaces(ctx context.Context) (Workspaces, error) {
+	s, listing := d.service, Workspaces{Workspaces: []Workspace{}}
+	if s.runner.Router == nil {
+		return listing, nil
+	}
+	all, err := s.runner.Workspaces(ctx)
+	if err != nil {
+		return listing, err
+	}
+	disk, err := s.runner.MeasureDisk(ctx)
+	if err != nil {
+		return listing, err
+	}
+	if d.May(ctx, ManageWorkspaces) == nil {
+		listing.Disk = &DiskUse{Total: disk.Total, Caches: disk.Caches, Cap: s.config.Settings.Limits.TotalDisk}
+		for _, bytes := range disk.Workspaces {
+			listing.Disk.Workspaces += bytes
+		}
+	}
+	for _, w := range all {
+		one := Workspace{
+			Name: w.ID, Running: w.Running, Reason: w.Reason, Bytes: disk.Workspaces[w.ID], LastUsed: w.LastUsed, Until: w.Until,
+		}
+		var repos []job.Repo
+		if w.Record != nil {
+			one.Job, repos = new(s.Summarise(w.Record)), w.Record.Thread.Repos()
+		}
+		if w.Shared != nil {
+			one.Name, one.Shared, one.Queue = w.Shared.Name, true, w.Shared.Queue
+		}
+		if err := d.May(ctx, See, repos...); err == nil {
+			listing.Workspaces = append(listing.Workspaces, one)
+		} else if !Refused(err, Forbidden) {
+			return listing, err
+		}
+	}
+	return listing, nil
+}
+
+// stopPatience is how long a stop waits for the holder to save its work.
+const stopPatience = 30 * time.Second
+
+// Stopped says what stopping a shared workspace came to.
+type Stopped struct {
+	// Job was working in it, and has been cancelled with its work kept.
+	Job string
+	// Pending is set if that job had not ended yet.
+	Pending bool
+}
+
+// StopWorkspace ends all that runs in a shared workspace. With reset it also discards the files, and the next job
+// starts in an empty one.
+func (d *Door) StopWorkspace(ctx context.Context, name string, reset bool) (stopped Stopped, err error) {
+	if err := d.May(ctx, ManageWorkspaces); err != nil {
+		return stopped, err
+	}
+	s, action := d.service, "workspace stopped"
+	if reset {
+		action = "workspace reset"
+	}
+	var was store.Shared
+	err = s.store.Do(ctx, func(tx *store.Tx) (err error) {
+		if was, err = tx.FreeShared(name, reset); err == nil && was.Holder != nil {
+			err = d.cancelHolder(tx, was.Holder.Job.ID)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: d.actor.login, Action: action, Detail: name})
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return stopped, refuse(NotFound, "there is no shared workspace %q: `errand workspaces list` shows them, "+
+			"and `errand jobs cancel` stops a job that has its own", name)
+	} else if err != nil {
+		return stopped, err
+	}
+	if was.Holder != nil {
+		stopped = Stopped{Job: was.Holder.Job.ID, Pending: !s.awaitEnd(ctx, was.Holder.Job.ID)}
+	}
+	if reset {
+		// What is still in use, or on another server, is left to the tidying.
+		if err := s.runner.Router.Remove(ctx, was.ID()); !sandbox.IsCode(err, sandbox.CodeBusy) {
+			return stopped, err
+		}
+	}
+	return stopped, nil
+}
+
+func (d *Door) cancelHolder(tx *store.Tx, id string) error {
+	record, err := tx.Job(id)
+	if err != nil {
+		return err
+	}
+	stop, end := job.Stop{Reason: job.WorkspaceStopped, By: d.actor.login}, record.Cancel
+	if record.Job.Place.Repo.Local() {
+		// A local job whose terminal has gone has no worker to hear of the stop.
+		if held, err := lock.Take(d.service.path("locks", id)); err == nil {
+			defer held.Close()
+			end = record.End
+		}
+	}
+	if err := end(stop); err != nil {
+		return conflict(err, Cancel, record.Job)
+	}
+	return tx.Save(record)
+}
+
+// awaitEnd reports whether a job ended in time.
+func (s *Service) awaitEnd(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
+	for {
+		if record, err := s.store.Job(ctx, id); err != nil || !record.Live() {
+			return err == nil
+		}
+		time.Sleep(farewellPoll)
+	}
+}
