@@ -1,5 +1,5 @@
 # Each target installs what it needs beyond Go and git.
-.PHONY: build demo test test-slow test-cgo measure-graph lint bubblewrap dist test-install
+.PHONY: build demo test test-slow test-backends test-cgo measure-graph lint bubblewrap dist test-install
 
 MODULE  := github.com/errand-bot/errand
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -41,6 +41,13 @@ test-slow: bubblewrap build
 	bash .ci/install-tools.sh
 	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_OPENAPI_DIR=$(CURDIR)/.tools/openapi \
 		$(GO_TEST) -tags slow -timeout 30m $$(bash .ci/slow-packages.sh)
+
+# Every backend, against real servers that live in private namespaces while it runs. It needs root, apt and micromamba.
+test-backends: bubblewrap build
+	bash .ci/backends/install.sh
+	$(GO) test -c -ldflags '-s -w' -vet=off -tags backends -o bin/backends.test ./cmd/errand/e2e/backends
+	ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/backends/run.sh "docker ssh kubernetes" \
+		bin/backends.test -test.parallel 12 -test.timeout 20m
 
 # Three servers on PostgreSQL and S3 finish JOBS jobs, while one is killed and one is frozen. test-slow runs ten.
 .PHONY: soak

@@ -81,7 +81,7 @@ type Workshop struct {
 
 // OpenWorkshop opens the backends. Workspaces on this machine go in dir.
 func OpenWorkshop(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*Workshop, error) {
-	router, err := openRouter(ctx, cfg, dir)
+	router, err := openRouter(ctx, cfg, dir, log)
 	if err != nil {
 		return nil, err
 	}

@@ -2,24 +2,30 @@ package app
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/bwrap"
 )
 
 // openers make each backend from the settings. One that keeps workspaces on this machine keeps them in dir.
 var openers = map[string]func(ctx context.Context, cfg *config.Config, dir string) (sandbox.Backend, error){
-	config.BackendBwrap: openBwrap,
+	config.BackendBwrap:      openBwrap,
+	config.BackendDocker:     openDocker,
+	config.BackendGVisor:     openGVisor,
+	config.BackendKubernetes: openKubernetes,
+	config.BackendSSH:        openSSH,
+	config.BackendUnconfined: openUnconfined,
 }
 
 // needs returns what a profile asks of a backend.
 func needs(cfg *config.Config, name string, p config.Profile) sandbox.Needs {
 	needs := sandbox.Needs{
 		Backend: p.Sandbox.Backend, MinIsolation: sandbox.Isolation(p.Sandbox.MinIsolation),
-		Egress: sandbox.EgressMode(cfg.Egress.MaxMode),
+		Egress: sandbox.EgressMode(cfg.Egress.MaxMode), Probed: cfg.Gates.RequireVerifiedEgress, Image: p.Sandbox.Image,
 	}
 	if _, written := cfg.Profiles[name]; written {
 		needs.Profile = name
@@ -47,7 +53,7 @@ func allNeeds(cfg *config.Config) []sandbox.Needs {
 }
 
 // openRouter opens the backends that the profiles use, and refuses settings that they cannot honour.
-func openRouter(ctx context.Context, cfg *config.Config, dir string) (*sandbox.Router, error) {
+func openRouter(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*sandbox.Router, error) {
 	var backends []sandbox.Backend
 	all, opened := allNeeds(cfg), map[string]bool{}
 	for _, needs := range all {
@@ -69,20 +75,17 @@ func openRouter(ctx context.Context, cfg *config.Config, dir string) (*sandbox.R
 			return nil, err
 		}
 	}
-	for _, backend := range backends {
-		if err := sandbox.Try(ctx, backend, sandbox.Spec{}, nil); err != nil {
+	for i, backend := range backends {
+		err := sandbox.Try(ctx, backend, sandbox.Spec{}, nil)
+		// One profile's machine may be switched off without stopping the others' work.
+		if failure, ok := errors.AsType[*sandbox.Error](err); ok && failure.Retryable && i > 0 {
+			log.Warn("a backend does not answer", "backend", backend.Traits().Name, "error", err)
+		} else if err != nil {
 			return nil, err
+		}
+		if backend.Traits().Isolation == sandbox.IsolationNone {
+			log.Warn("commands run unconfined: they can read Errand's keys and reach any host")
 		}
 	}
 	return router, tryManifests(ctx, cfg, router)
-}
-
-func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backend, error) {
-	uid, gid, err := cfg.Sandbox.IDs()
-	if err != nil {
-		return nil, err
-	}
-	return bwrap.New(bwrap.Config{
-		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
-	})
 }

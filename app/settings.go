@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/errand-bot/errand/app/config"
@@ -51,6 +52,7 @@ func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error)
 			QuestionTimeout: cfg.Limits.QuestionTimeout, MaxQuestionTimeout: cfg.Limits.MaxQuestionTimeout,
 			Gates: policy.Gates(cfg.Gates), Shell: cfg.Shell, Secrets: cfg.SecretsFor(repository),
 			ProtectedPaths: cfg.ProtectedPaths, AllowedPaths: cfg.AllowedPaths,
+			Images: slices.Sorted(maps.Keys(cfg.Sandbox.Images)),
 		}
 	}, nil
 }

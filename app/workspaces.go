@@ -12,7 +12,7 @@ import (
 
 // OpenWorkspaces is [OpenRecords] with the backends, for listing and removing workspaces. It needs no key.
 func OpenWorkspaces(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
-	router, err := openRouter(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"))
+	router, err := openRouter(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), log)
 	if err != nil {
 		return nil, err
 	}

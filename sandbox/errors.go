@@ -63,6 +63,21 @@ func (e *Error) Refusal() bool {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// Typed gives CodeFailed to an error that has no code.
+func Typed(op string, err error) error {
+	if err == nil || CodeOf(err) != "" {
+		return err
+	}
+	return &Error{Code: CodeFailed, Op: op, Err: err}
+}
+
+// Unreachable is the error of a backend whose platform does not answer just now.
+func Unreachable(op, format string, args ...any) *Error {
+	failure := Errorf(CodeUnavailable, op, format, args...)
+	failure.Retryable = true
+	return failure
+}
+
 // CodeOf returns the code of the Error in err's chain, or "" if there is none.
 func CodeOf(err error) Code {
 	if e, ok := errors.AsType[*Error](err); ok {

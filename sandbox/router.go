@@ -20,6 +20,8 @@ type Needs struct {
 	Capabilities []Capability
 	// Egress is the most that the work may be allowed.
 	Egress EgressMode
+	// Probed says that every sandbox must pass the egress probe.
+	Probed bool
 	// Image is for a Spec that names none.
 	Image string
 }
@@ -49,7 +51,8 @@ func (r *Router) Check(needs Needs) error {
 		return unknownBackend(needs)
 	}
 	traits := backend.Traits()
-	return errors.Join(r.checkIsolation(traits, needs), checkCapabilities(traits, needs), checkEgress(traits, needs))
+	return errors.Join(r.checkIsolation(traits, needs), checkCapabilities(traits, needs), checkEgress(traits, needs),
+		checkProbed(traits, needs))
 }
 
 // For returns the backend for some work. Each Start checks the needs again.
@@ -125,6 +128,14 @@ func checkEgress(traits Traits, needs Needs) error {
 		strings.Trim(fmt.Sprint(traits.Egress), "[]"))
 }
 
+func checkProbed(traits Traits, needs Needs) error {
+	if !needs.Probed || traits.HoldsEgress() {
+		return nil
+	}
+	return Errorf(CodeEgress, "route", "the %s backend cannot pass the egress probe; set %s to one that can, "+
+		"or turn gates.require_verified_egress off", traits.Name, needs.key("sandbox.backend"))
+}
+
 func unknownBackend(needs Needs) error {
 	return Errorf(CodeUnavailable, "route", "this server has no backend %q; set that one up, or change %s",
 		needs.Backend, needs.key("sandbox.backend"))
@@ -145,7 +156,9 @@ type route struct {
 
 func (r route) Traits() Traits {
 	if backend := r.router.find(r.needs); backend != nil {
-		return backend.Traits()
+		traits := backend.Traits()
+		traits.Image = r.needs.Image
+		return traits
 	}
 	return Traits{Name: r.needs.Backend}
 }

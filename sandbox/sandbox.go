@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,10 @@ type Sandbox struct {
 	// root is Spec.Root, if that moves it.
 	root   string
 	closed atomic.Bool
+
+	// These are what the guest saw before any command ran.
+	onlyLoopback bool
+	neighbour    string
 }
 
 // Open starts a sandbox. The context bounds only the start: the sandbox lives until Close.
@@ -42,7 +47,11 @@ func Open(ctx context.Context, backend Backend, spec Spec) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{instance: &watchedInstance{Instance: instance}, traits: backend.Traits()}
-	if s.session, err = yamux.Client(s.instance, wire.Config()); err != nil {
+	var stream io.ReadWriteCloser = s.instance
+	if s.traits.Has(Images) { // and so a runtime of the operator's choice
+		stream = wire.Protect(stream)
+	}
+	if s.session, err = yamux.Client(stream, wire.Config()); err != nil {
 		return nil, errors.Join(err, instance.Close())
 	}
 	if spec.MovesRoot() {
@@ -121,7 +130,7 @@ func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
 			reply.Version, wire.Version)
 	}
 
-	s.guestPath = string(reply.Path)
+	s.guestPath, s.onlyLoopback, s.neighbour = string(reply.Path), reply.OnlyLoopback, reply.Neighbour
 	s.held = Held{Seccomp: backend.Seccomp || reply.Seccomp, NoNewPrivs: backend.NoNewPrivs || reply.NoNewPrivs}
 	add := func(resource Resource, asked, byGuest float64, by Mechanism) {
 		switch {

@@ -9,6 +9,10 @@ type Traits struct {
 	Capabilities []Capability
 	// Egress lists the modes that the backend enforces.
 	Egress []EgressMode
+	// Image names the one that a Router has chosen for the work, if any.
+	Image string
+	// Offline says that a sandbox has no network interface but its loopback.
+	Offline bool
 	// SharesDisk says that Spec.Shares is supported.
 	SharesDisk bool
 }

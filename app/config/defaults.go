@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -33,7 +34,7 @@ func fixedDefaults() *Config {
 			Mode: ModeWebhook, PollInterval: 30 * time.Second,
 		},
 		Model:   Model{Provider: ProviderAnthropic},
-		Sandbox: Sandbox{Backend: BackendBwrap, MinIsolation: "container", Mounts: true},
+		Sandbox: defaultSandbox(runtime.GOOS),
 		Limits: Limits{
 			JobUSD: 10, ThreadUSD: 30, DayUSD: 100, MonthUSD: 1000, MaxBudgetUSD: 100, UnpricedTokens: 20_000_000,
 			AutomaticRounds: 2, RepairRounds: 2,

@@ -14,6 +14,7 @@ import (
 var (
 	repositoryKeys = []string{
 		"base", "question_timeout", "on_timeout", "setup", "services", "commands", "test_files", "agent", "publish_logs", "profile",
+		"image",
 	}
 	sharedKeys = []string{"gates", "publish", "protected_paths"}
 )

@@ -86,9 +86,9 @@ func TestFullExample(t *testing.T) {
 		Provider: ProviderCompatible, Name: "1.10", BaseURL: "http://127.0.0.1:8000/v1",
 		Prices: &Prices{Output: 2.5, CacheRead: 0.000001},
 	}, c.Model)
-	assert.Equal(t, Sandbox{
-		Backend: BackendBwrap, MinIsolation: "container", Toolchains: []string{"/home/operator/sdk", "/opt/node"}, Workspace: "shared",
-	}, c.Sandbox)
+	sandbox := defaultSandbox("linux")
+	sandbox.Toolchains, sandbox.Workspace, sandbox.Mounts = []string{"/home/operator/sdk", "/opt/node"}, "shared", false
+	assert.Equal(t, sandbox, c.Sandbox)
 
 	limits := fixedDefaults().Limits
 	limits.JobUSD, limits.MaxBudgetUSD, limits.UnpricedTokens, limits.RepairRounds = 250, 250, 5e6, 0

@@ -29,6 +29,9 @@ func (c *Config) resolvePaths(dir string, r *report) {
 	resolve("github.private_key_file", &c.GitHub.PrivateKeyFile)
 	resolve("github.webhook_secret_file", &c.GitHub.WebhookSecretFile)
 	resolve("github.client_secret_file", &c.GitHub.ClientSecretFile)
+	resolve("sandbox.docker.cert_dir", &c.Sandbox.Docker.CertDir)
+	resolve("sandbox.kubernetes.kubeconfig", &c.Sandbox.Kubernetes.Kubeconfig)
+	resolve("sandbox.ssh.key_file", &c.Sandbox.SSH.KeyFile)
 	for i := range c.Sandbox.Toolchains {
 		resolve(item("sandbox.toolchains", i), &c.Sandbox.Toolchains[i])
 	}

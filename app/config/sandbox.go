@@ -3,15 +3,21 @@ package config
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // The backends.
 const (
-	BackendBwrap = "bwrap"
+	BackendBwrap      = "bwrap"
+	BackendDocker     = "docker"
+	BackendGVisor     = "gvisor"
+	BackendKubernetes = "kubernetes"
+	BackendSSH        = "ssh"
+	BackendUnconfined = "unconfined"
 )
 
 var (
-	backends = []string{BackendBwrap}
+	backends = []string{BackendBwrap, BackendDocker, BackendGVisor, BackendKubernetes, BackendSSH, BackendUnconfined}
 	// isolations are the levels, weakest first.
 	isolations = []string{"none", "container", "hardened_container", "microvm", "vm"}
 )
@@ -28,6 +34,32 @@ type Sandbox struct {
 	User string `yaml:"user"`
 	// Workspace is the one to attach to when Gates.AllowCreate is off.
 	Workspace string `yaml:"workspace"`
+
+	// Image is the default of the backends that run one. Profiles and repositories choose among Images by name.
+	Image  string            `yaml:"image"`
+	Images map[string]string `yaml:"images"`
+	// Guest is the path of a Linux Errand in the images, or empty to leave that to the backend.
+	Guest string `yaml:"guest"`
+
+	Docker     Docker     `yaml:"docker"`
+	Kubernetes Kubernetes `yaml:"kubernetes"`
+	SSH        SSH        `yaml:"ssh"`
+}
+
+// defaultSandbox returns the defaults for a server on an operating system, as Go names it.
+func defaultSandbox(system string) Sandbox {
+	s := Sandbox{
+		Backend: BackendBwrap, MinIsolation: "container", Mounts: true,
+		Docker: Docker{GVisorRuntime: "runsc"},
+		Kubernetes: Kubernetes{
+			Namespace: "errand-sandboxes", Isolation: "container", CPURequest: 0.5, MemoryRequest: gib, StartTimeout: 10 * time.Minute,
+		},
+		SSH: SSH{Egress: EgressFromServer, Dir: ".local/state/errand-sandboxes"},
+	}
+	if system != "linux" {
+		s.Backend = BackendDocker
+	}
+	return s
 }
 
 // ProfileSandbox says where a profile's jobs run.
@@ -35,11 +67,14 @@ type ProfileSandbox struct {
 	Backend string `yaml:"backend"`
 	// MinIsolation is empty to keep the operator's floor.
 	MinIsolation string `yaml:"min_isolation,omitempty"`
+	// Image is a name from Sandbox.Images, for repositories that choose none.
+	Image string `yaml:"image,omitempty"`
 }
 
 func (p ProfileSandbox) validate(r *report, key string, top Sandbox) {
-	if r.given(key + ".backend") {
-		r.choice(key+".backend", p.Backend, backends...)
+	top.validateBackend(r, key+".backend", p.Backend)
+	if _, known := top.Images[p.Image]; p.Image != "" && !known {
+		r.at(key+".image", "is %.40q, which is not a name in sandbox.images; add it there", p.Image)
 	}
 	if at := key + ".min_isolation"; p.MinIsolation != "" && r.choice(at, p.MinIsolation, isolations...) &&
 		slices.Index(isolations, p.MinIsolation) < slices.Index(isolations, top.MinIsolation) {
@@ -48,7 +83,11 @@ func (p ProfileSandbox) validate(r *report, key string, top Sandbox) {
 }
 
 func (s Sandbox) validate(r *report) {
-	r.choice("sandbox.backend", s.Backend, backends...)
+	s.validateBackend(r, "sandbox.backend", s.Backend)
+	s.validateImages(r)
+	s.Docker.validate(r)
+	s.Kubernetes.validate(r)
+	s.SSH.validate(r)
 	r.choice("sandbox.min_isolation", s.MinIsolation, isolations...)
 	for i, folder := range s.Toolchains {
 		if folder == "" || folder == "/" {

@@ -155,6 +155,7 @@ func readSecretFile(path string) (string, error) {
 // PrivatePaths lists what no sandbox may see: the data folder, this file, and every file that holds a secret.
 func (c *Config) PrivatePaths() []string {
 	paths := append(c.ownSecretFiles(), c.DataDir, c.File)
+	paths = append(paths, c.Sandbox.Docker.CertDir, c.Sandbox.Kubernetes.Kubeconfig, c.Sandbox.SSH.KeyFile)
 	for _, source := range c.Sources() {
 		paths = append(paths, source.File)
 	}

@@ -120,7 +120,7 @@ func TestClientOfAnotherApp(t *testing.T) {
 }
 
 // leakyBox shares the server's network, and runs no program properly.
-type leakyBox struct{}
+type leakyBox struct{ egress.Sandbox }
 
 func (leakyBox) Listen(_ context.Context, addr string) (net.Listener, error) {
 	return net.Listen("tcp", addr)
@@ -142,8 +142,8 @@ func TestMachine(t *testing.T) {
 		checkSettings(t.Context(), cfg, r)
 		judgeSpace(cfg, 5<<20, r)
 		checkLimits("bwrap", sandbox.Held{Limits: []sandbox.HeldLimit{{Resource: sandbox.CPU, By: sandbox.NotHeld}}}, r)
-		checkToolchains(t.Context(), leakyBox{}, r)
-		checkProbe(t.Context(), proxy, leakyBox{}, r)
+		checkToolchains(t.Context(), leakyBox{}, sandbox.Traits{}, r)
+		checkProbe(t.Context(), proxy, leakyBox{}, sandbox.Traits{}, r)
 		checkPresets(t.Context(), cfg, proxy, leakyBox{}, r)
 	})
 	for _, want := range []string{

@@ -15,7 +15,8 @@ import (
 // checkEngines looks for the program of each profile that has one. It calls no model.
 func checkEngines(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox, report Report) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
-		if profile := cfg.Profiles[name]; cfg.Gates.AllowAgent && profile.Engine != config.EngineBuiltin {
+		if profile := cfg.Profiles[name]; cfg.Gates.AllowAgent && profile.Engine != config.EngineBuiltin &&
+			profile.Sandbox.Backend == box.Traits().Name {
 			checkEngine(ctx, name, profile, box, report)
 		}
 	}

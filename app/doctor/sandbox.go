@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,16 +34,72 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 	if _, err := exec.LookPath("git"); err != nil {
 		report.fail("git", "it is not on the PATH", installGit)
 	}
-	if err := inSandbox(ctx, cfg, func(box *sandbox.Sandbox, proxy *egress.Proxy) {
-		checkLimits(box.Traits().Name, box.Held(), report)
-		checkToolchains(ctx, box, report)
-		checkEngines(ctx, cfg, box, report)
-		checkProbe(ctx, proxy, box, report)
-		checkPresets(ctx, cfg, proxy, box, report)
-	}); err != nil {
-		detail, fix := splitAdvice(err.Error())
+	// The data folder is the better place, since its file system is the one that jobs get.
+	dir, err := os.MkdirTemp(cfg.DataDir, ".doctor-")
+	if err != nil {
+		dir, err = os.MkdirTemp("", "errand-doctor-")
+	}
+	var workshop *app.Workshop
+	if err == nil {
+		defer os.RemoveAll(dir)
+		// A registry's credential has a check of its own, and its absence must not hide these.
+		plain := *cfg
+		plain.Egress.Registries = nil
+		workshop, err = app.OpenWorkshop(ctx, &plain, dir, quiet)
+	}
+	if err != nil {
+		failSandbox(err, report)
+		return
+	}
+	for i, backend := range workshop.Router.Backends() {
+		if err := sandbox.Try(ctx, backend, sandbox.Spec{Limits: workshop.Limits}, func(box *sandbox.Sandbox) error {
+			checkIsolation(box.Traits(), box.Held(), report)
+			checkToolchains(ctx, box, box.Traits(), report)
+			if box.Traits().HoldsEgress() {
+				checkProbe(ctx, workshop.Proxy, box, box.Traits(), report)
+			}
+			checkEngines(ctx, cfg, box, report)
+			if i == 0 {
+				checkPresets(ctx, cfg, workshop.Proxy, box, report)
+			}
+			return nil
+		}); err != nil {
+			failSandbox(err, report)
+		} else if backend.Traits().Has(sandbox.Images) {
+			checkImages(ctx, cfg, backend, report)
+		}
+	}
+}
+
+func failSandbox(err error, report Report) {
+	for line := range strings.SplitSeq(err.Error(), "\nsandbox: ") { // the router gives all its reasons at once
+		detail, fix := splitAdvice(strings.TrimPrefix(line, "sandbox: "))
 		report.fail("sandbox", detail, fix)
-		report.skip("toolchains, egress", "they are checked from inside a sandbox", "put the sandbox right first")
+	}
+	report.skip("toolchains, egress", "they are checked from inside a sandbox", "put the sandbox right first")
+}
+
+func checkIsolation(traits sandbox.Traits, held sandbox.Held, report Report) {
+	if traits.Isolation == sandbox.IsolationNone {
+		report.warn("sandbox", "commands run unconfined: they can read Errand's keys and reach any host, and nothing limits them",
+			"use this only to develop Errand, and set sandbox.backend to another for real work")
+		return
+	}
+	checkLimits(traits.Name, held, report)
+	report.pass("sandbox", "%s gives the isolation %s", traits.Name, traits.Isolation)
+}
+
+func checkImages(ctx context.Context, cfg *config.Config, backend sandbox.Backend, report Report) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Sandbox.Images)) {
+		subject := "image " + name
+		if err := sandbox.Try(ctx, backend, sandbox.Spec{Image: name}, func(box *sandbox.Sandbox) error {
+			_, err := versionInside(ctx, box, "git", "--version")
+			return err
+		}); err != nil {
+			report.failWith(subject, err, "install sh, git and tar in the image")
+		} else {
+			report.pass(subject, "%s runs git on %s", cfg.Sandbox.Images[name], backend.Traits().Name)
+		}
 	}
 }
 
@@ -56,31 +114,6 @@ func splitAdvice(text string) (detail, fix string) {
 		return detail, fix
 	}
 	return text, "check the sandbox section of the settings; docs/sandbox.md lists what a machine needs"
-}
-
-func inSandbox(ctx context.Context, cfg *config.Config, check func(*sandbox.Sandbox, *egress.Proxy)) error {
-	// The data folder is the better place, since its file system is the one that jobs get.
-	dir, err := os.MkdirTemp(cfg.DataDir, ".doctor-")
-	if err != nil {
-		if dir, err = os.MkdirTemp("", "errand-doctor-"); err != nil {
-			return err
-		}
-	}
-	defer os.RemoveAll(dir)
-	// A registry's credential has a check of its own, and its absence must not hide these.
-	plain := *cfg
-	plain.Egress.Registries = nil
-	workshop, err := app.OpenWorkshop(ctx, &plain, dir, quiet)
-	if err != nil {
-		return err
-	}
-	box, err := sandbox.Open(ctx, workshop.Backend, sandbox.Spec{Workspace: "doctor", Limits: workshop.Limits})
-	if err != nil {
-		return err
-	}
-	defer box.Close()
-	check(box, workshop.Proxy)
-	return nil
 }
 
 func checkLimits(backend string, held sandbox.Held, report Report) {
@@ -104,8 +137,15 @@ type runner interface {
 	Run(context.Context, sandbox.Command) (sandbox.Result, error)
 }
 
-func checkToolchains(ctx context.Context, box runner, report Report) {
+func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, report Report) {
 	const subject = "toolchains"
+	// Only on the server's own machine does its PATH say what a sandbox should have.
+	local, where := true, "on the server's PATH or in a folder named in sandbox.toolchains"
+	if traits.Has(sandbox.Images) {
+		local, where = false, "in the image"
+	} else if traits.Name == config.BackendSSH {
+		local, where = false, "on the machine's PATH or in a folder named in sandbox.ssh.toolchains"
+	}
 	if _, err := versionInside(ctx, box, "git", "--version"); err != nil {
 		report.fail(subject, "git does not run in a sandbox: "+err.Error(), installGit)
 	}
@@ -115,14 +155,14 @@ func checkToolchains(ctx context.Context, box runner, report Report) {
 		version, err := versionInside(ctx, box, toolchain.version...)
 		if err == nil {
 			working = append(working, program+" ("+version+")")
-		} else if _, absent := exec.LookPath(program); absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
+		} else if _, absent := exec.LookPath(program); local && absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
 			report.warn(subject, fmt.Sprintf("%s is installed, but does not run in a sandbox: %v", program, err),
 				"add the folder that holds its whole installation to sandbox.toolchains, and let every user read it")
 		}
 	}
 	if len(working) == 0 {
 		report.warn(subject, "none of Go, Node, Python and Rust runs in a sandbox",
-			"install what your repositories need, on the server's PATH or in a folder named in sandbox.toolchains")
+			"install what your repositories need, "+where)
 		return
 	}
 	report.pass(subject, "%s", strings.Join(working, ", "))
@@ -138,10 +178,16 @@ func versionInside(ctx context.Context, box runner, args ...string) (string, err
 	return line, err
 }
 
-func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, report Report) {
+func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, traits sandbox.Traits, report Report) {
 	if err := proxy.Verify(ctx, box); err != nil {
-		report.fail("egress", err.Error(), "check that bwrap on the PATH is the system's own and no wrapper, and that "+
-			"no firewall rule blocks the server's loopback")
+		fix := "check that the backend gives a sandbox no network of its own"
+		switch traits.Name {
+		case config.BackendBwrap:
+			fix = "check that bwrap on the PATH is the system's own and no wrapper"
+		case config.BackendKubernetes:
+			fix = "use a network plug-in that enforces NetworkPolicy, such as Calico or Cilium"
+		}
+		report.fail("egress", err.Error(), fix+", and check that no firewall rule blocks the server's loopback")
 		return
 	}
 	report.pass("egress", "a sandbox reaches an allowed host through the proxy, and nothing else")

@@ -30,6 +30,9 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == indexer.Command {
 		os.Exit(indexer.Main(os.Args[2:]))
 	}
+	if len(os.Args) == 2 && os.Args[1] == app.SSHHostCommand {
+		os.Exit(app.ServeSSHHost())
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for an orderly stop, and the second gets the default: an immediate one.
 	context.AfterFunc(ctx, stop)

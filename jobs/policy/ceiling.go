@@ -22,6 +22,8 @@ type Ceiling struct {
 	Gates Gates
 	// Shell lets the agent run commands of its own. A repository may turn it off.
 	Shell bool
+	// Images are the names of those that a repository may choose.
+	Images []string
 	// ProtectedPaths are globs that a change may not touch, and AllowedPaths the exceptions to them.
 	ProtectedPaths []string
 	AllowedPaths   []string

@@ -20,6 +20,7 @@ func (d *decoder) policy(root *value, p *Policy) {
 		},
 		"profile":         func(e entry) { p.Profile = d.text(e, "fast") },
 		"on_timeout":      func(e entry) { p.OnTimeout = choice(d, e, OnTimeoutAssume, OnTimeoutStop) },
+		"image":           func(e entry) { p.Image = d.image(e) },
 		"setup":           func(e entry) { p.Setup = d.setup(e) },
 		"services":        func(e entry) { p.Services = d.services(e) },
 		"commands":        func(e entry) { p.Commands = d.commands(e) },
@@ -38,6 +39,14 @@ func (d *decoder) branch(e entry) string {
 		d.fail(e.line, quote(name)+" cannot name a branch", "write it like base: dev")
 	}
 	return name
+}
+
+func (d *decoder) image(e entry) string {
+	if len(d.ceiling.Images) == 0 {
+		d.fail(e.line, "the operator offers no images to choose from", "remove this, or ask them to add one to sandbox.images")
+		return ""
+	}
+	return choice(d, e, d.ceiling.Images...)
 }
 
 func (d *decoder) services(e entry) []Service {

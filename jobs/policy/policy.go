@@ -26,6 +26,8 @@ type Policy struct {
 
 	// Profile is the one that the repository asks for, if any.
 	Profile string `json:"profile,omitempty"`
+	// Image is the operator's name for the sandbox's image. Empty leaves it to the profile.
+	Image string `json:"image,omitempty"`
 
 	// Setup runs in order, once for all the sandboxes that its result fits.
 	Setup    []Command `json:"setup,omitempty"`

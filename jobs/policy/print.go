@@ -42,6 +42,7 @@ func (p *Policy) YAML() []byte {
 	for _, glob := range p.TestFiles {
 		w.line(1, "- "+scalar(glob))
 	}
+	w.text(0, "image", p.Image)
 	w.line(0, "agent:")
 	w.egress(1, p.Agent.Egress)
 	w.flag(1, "shell", p.Agent.Shell)

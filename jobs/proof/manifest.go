@@ -121,10 +121,12 @@ type Engine struct {
 
 // Sandbox says what held the commands.
 type Sandbox struct {
-	Backend   string  `json:"backend"`
-	Isolation string  `json:"isolation"`
-	Seccomp   bool    `json:"seccomp"`
-	Limits    []Limit `json:"limits,omitempty"`
+	Backend   string `json:"backend"`
+	Isolation string `json:"isolation"`
+	// Image is the operator's name for the image, if one was chosen.
+	Image   string  `json:"image,omitempty"`
+	Seccomp bool    `json:"seccomp"`
+	Limits  []Limit `json:"limits,omitempty"`
 }
 
 // Limit is a resource limit and the means by which it was held.

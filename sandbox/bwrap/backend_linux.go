@@ -126,7 +126,8 @@ func (b *Backend) knows(flag string) bool { return slices.Contains(b.flags, flag
 // Traits implements sandbox.Backend.
 func (b *Backend) Traits() sandbox.Traits {
 	traits := sandbox.Traits{
-		Name: "bwrap", Isolation: sandbox.IsolationContainer, Egress: sandbox.EveryEgressMode(), SharesDisk: !b.config.NoMounts,
+		Name: "bwrap", Isolation: sandbox.IsolationContainer, Egress: sandbox.EveryEgressMode(), Offline: true,
+		SharesDisk: !b.config.NoMounts,
 	}
 	traits.Capabilities = append(traits.Capabilities, sandbox.HasAccounts)
 	if !b.config.NoMounts {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -18,13 +20,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/sandboxtest"
+	"github.com/errand-bot/errand/sandbox/bwrap"
+	"github.com/errand-bot/errand/sandbox/guest"
 )
 
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
+// These tests cannot use package sandboxtest, whose suite imports this one.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "guest" {
+		os.Exit(guest.Main(os.Args[2:]))
+	}
+	os.Exit(m.Run())
+}
 
 func openSandbox(t *testing.T) *sandbox.Sandbox {
-	return sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{})
+	backend, err := bwrap.New(bwrap.Config{Dir: t.TempDir()})
+	require.NoError(t, err)
+	box, err := sandbox.Open(t.Context(), backend, sandbox.Spec{Workspace: "test"})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, errors.Join(box.Close(), backend.Remove(context.Background(), "test"))) })
+	return box
 }
 
 // newProxy keeps this machine's package managers out of a test, unless the test gives an environment with a PATH.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Config is the operator's side of the proxy. The zero value works.
@@ -34,6 +36,8 @@ type Sandbox interface {
 	Listen(ctx context.Context, addr string) (net.Listener, error)
 	Dial(ctx context.Context, addr string) (net.Conn, error)
 	WriteFile(ctx context.Context, name string, content []byte) error
+	CheckSealed(ctx context.Context) error
+	Uplink() sandbox.Uplink
 }
 
 // Proxy carries the traffic of every sandbox of a server. It is safe for concurrent use.
@@ -93,6 +97,9 @@ func (p *Proxy) Attach(
 	rules, err := p.rulesFor(ctx, declared)
 	if err != nil {
 		return nil, nil, err
+	}
+	if uplink := box.Uplink(); uplink != nil {
+		rules.guard.lookup, rules.guard.dial = uplink.LookupNetIP, uplink.DialContext
 	}
 	settings, err := p.install(ctx, box, rules)
 	if err != nil {

@@ -61,6 +61,11 @@ func (p *Proxy) Verify(ctx context.Context, box Sandbox) error {
 	if err := probeDirect(ctx, box, denied); err != nil {
 		return err
 	}
+	if err := box.CheckSealed(ctx); sandbox.IsCode(err, sandbox.CodeEgress) {
+		return fmt.Errorf("%w: %w", ErrUnverified, errors.Unwrap(err))
+	} else if err != nil {
+		return fmt.Errorf("probe the sandbox's network: %w", err)
+	}
 	status, body, err := get(ctx, box, s.address, allowed.address)
 	if err != nil {
 		return fmt.Errorf("probe the allowed canary: %w", err)

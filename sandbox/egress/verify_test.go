@@ -87,3 +87,6 @@ func TestAProxyThatDoesNotTellHostsApartFailsTheProbe(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+// CheckSealed finds nothing, so that the canaries are what is tested.
+func (*divertedBox) CheckSealed(context.Context) error { return nil }

@@ -77,7 +77,7 @@ func (c *children) killAll(limit sandbox.Resource, afterwards func()) {
 	for _, command := range c.running {
 		command.limit = limit
 	}
-	signalAll(syscall.SIGKILL)
+	killCommands()
 	afterwards()
 }
 
@@ -88,7 +88,10 @@ func (c *children) pauseAll() {
 	signalAll(syscall.SIGSTOP)
 }
 
-// signalAll is confined to the sandbox because Main runs only as process 1 of a namespace.
+// signalAll is confined to the sandbox only for process 1 of a namespace, so no other may use it.
 func signalAll(sig syscall.Signal) {
+	if os.Getpid() != 1 {
+		panic("signalAll outside a sandbox")
+	}
 	_ = syscall.Kill(-1, sig) // fails only if there is no other process
 }

@@ -3,6 +3,7 @@ package guest
 import (
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -121,7 +122,10 @@ func diskUsage(unlock bool) usage {
 		descriptors, _ := os.ReadDir(process + "/fd")
 		for _, descriptor := range descriptors {
 			var stat unix.Stat_t
-			if unix.Stat(process+"/fd/"+descriptor.Name(), &stat) == nil && stat.Nlink == 0 { // deleted, but open
+			path := process + "/fd/" + descriptor.Name()
+			target, _ := os.Readlink(path) // gVisor goes on counting a deleted file's link
+			if unix.Stat(path, &stat) == nil && (stat.Nlink == 0 || strings.HasSuffix(target, " (deleted)")) {
+				stat.Nlink = 0
 				u.add(&stat)
 			}
 		}

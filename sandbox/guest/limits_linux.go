@@ -34,11 +34,12 @@ func (g *guest) hold(limits wire.Limits) (wire.Limits, error) {
 	}
 	if limits.Processes > 0 {
 		// Set inside a user namespace, it counts that namespace's processes alone.
-		held, err := lower(unix.RLIMIT_NPROC, int64(limits.Processes+wire.GuestThreads))
+		own := wire.GuestThreads + connectorThreads()
+		held, err := lower(unix.RLIMIT_NPROC, int64(limits.Processes+own))
 		if err != nil {
 			return limits, fmt.Errorf("limit processes: %w", err)
 		}
-		limits.Processes = int(held) - wire.GuestThreads
+		limits.Processes = int(held) - own
 	}
 	if limits.CPUs > 0 {
 		go g.throttle(limits.CPUs)

@@ -19,21 +19,16 @@ import (
 // fileSlots bounds the file calls in progress, and with them the threads that the guest needs.
 const fileSlots = 4
 
-// Main runs the guest until its stream ends, and returns the exit code. It takes the arguments after "errand guest".
-func Main(args []string) int {
-	// As anything but process 1 of its own namespace, signalling "every process" would reach beyond the sandbox.
-	if len(args) > 0 || os.Getpid() != 1 {
-		fmt.Fprintln(os.Stderr, "errand guest: only Errand starts this command, as the first process of a sandbox")
-		return 2
-	}
-	if err := serve(); err != nil {
-		fmt.Fprintln(os.Stderr, "errand guest:", err)
-		return 1
-	}
-	return 0
+// options are what differs between the ways in which a backend starts the guest.
+type options struct {
+	stream    func() (io.ReadWriteCloser, error)
+	neighbour string
+	// moved is set for an unconfined guest alone.
+	moved *relocation
 }
 
 type guest struct {
+	options
 	env       []string
 	roots     map[string]*os.Root
 	children  *children
@@ -41,19 +36,26 @@ type guest struct {
 	listeners sync.Map // stream ID → net.Listener
 }
 
-func serve() error {
-	g := &guest{children: startReaper(), fileSlots: make(chan struct{}, fileSlots), roots: map[string]*os.Root{}}
-	if err := shield(); err != nil {
+func serve(o options) error {
+	g := &guest{options: o, children: startReaper(), fileSlots: make(chan struct{}, fileSlots), roots: map[string]*os.Root{}}
+	if g.moved != nil {
+		defer g.children.killDescendants()
+	} else if err := shield(); err != nil {
 		return err
 	}
 	for _, dir := range []string{sandbox.Root, sandbox.Home} {
+		dir = g.moved.text(dir)
+		_ = os.Chmod(dir, 0o755) // an earlier sandbox may have locked it
 		root, err := os.OpenRoot(dir)
 		if err != nil {
 			return err
 		}
 		g.roots[dir] = root
 	}
-	conn, err := takeStdio()
+	conn, err := g.stream()
+	if err == nil {
+		conn, err = wire.Accept(conn)
+	}
 	if err != nil {
 		return err
 	}
@@ -95,10 +97,7 @@ func takeStdio() (io.ReadWriteCloser, error) {
 		}
 		files[fd] = os.NewFile(uintptr(private), "stream")
 	}
-	return struct {
-		io.ReadCloser
-		io.Writer
-	}{files[0], files[1]}, nil
+	return duplex{files[0], files[1]}, nil
 }
 
 func (g *guest) hello(stream *wire.Stream) error {
@@ -107,7 +106,13 @@ func (g *guest) hello(stream *wire.Stream) error {
 	if err := stream.ReceiveMessage(&request); err != nil {
 		return fmt.Errorf("read the greeting: %w", err)
 	}
-	reply := wire.Reply{Version: wire.Version, Seccomp: true, NoNewPrivs: true}
+	confined := g.moved == nil
+	reply := wire.Reply{
+		Version: wire.Version, Seccomp: confined, NoNewPrivs: confined, OnlyLoopback: onlyLoopback(), Neighbour: g.neighbour,
+	}
+	if g.moved.request(&request); !confined {
+		request.Limits = wire.Limits{} // holding them takes signals to every process
+	}
 	if self, err := os.Executable(); err == nil {
 		reply.Path = []byte(self)
 	}
@@ -132,6 +137,7 @@ func (g *guest) handle(stream *wire.Stream) {
 	if stream.ReceiveMessage(&request) != nil {
 		return
 	}
+	g.moved.request(&request)
 	var reply wire.Reply
 	var err error
 	switch request.Op {

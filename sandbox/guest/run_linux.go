@@ -22,6 +22,7 @@ import (
 const linger = 250 * time.Millisecond
 
 func (g *guest) run(stream *wire.Stream, request wire.Request) (wire.Reply, error) {
+	hits := countCgroupHits()
 	command, pipes, err := g.start(request)
 	if err != nil {
 		return wire.Reply{}, err
@@ -50,6 +51,9 @@ func (g *guest) run(stream *wire.Stream, request wire.Request) (wire.Reply, erro
 	}
 	forwarding.Wait()
 	reply.ExitCode, reply.Limit = command.code, string(command.limit)
+	if reply.ExitCode != 0 && reply.Limit == "" {
+		reply.Limit = string(hits.reachedSince())
+	}
 	reply.CPU = time.Duration(command.used.Utime.Nano() + command.used.Stime.Nano())
 	reply.PeakKiB = command.used.Maxrss
 	return reply, nil

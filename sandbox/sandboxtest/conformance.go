@@ -28,7 +28,7 @@ func Conformance(t *testing.T, backend sandbox.Backend) {
 	}
 	for name, group := range map[string]func(*testing.T, suite){
 		"commands": testCommands, "stopping": testStopping, "files": testFiles, "network": testNetwork,
-		"workspaces": testWorkspaces, "containment": testContainment, "limits": testLimits,
+		"workspaces": testWorkspaces, "containment": testContainment, "limits": testLimits, "egress": testEgress,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -71,7 +71,7 @@ func background(ctx context.Context, t *testing.T, box *sandbox.Sandbox, script 
 }
 
 func testWorkspaces(t *testing.T, s suite) {
-	ctx, sharesDisk := t.Context(), s.backend.Traits().SharesDisk
+	ctx, keeps := t.Context(), s.backend.Traits().Has(sandbox.KeepsWorkspaces)
 	listed := func(id string) (workspace sandbox.Workspace, found bool) {
 		all, err := s.backend.List(ctx)
 		require.NoError(t, err)
@@ -92,18 +92,18 @@ func testWorkspaces(t *testing.T, s suite) {
 
 		require.NoError(t, box.Close())
 		workspace, found := listed(spec.Workspace)
-		assert.Equal(t, sharesDisk, found)
+		assert.Equal(t, keeps, found)
 		assert.False(t, workspace.Running)
 	})
-	t.Run("files outlive a sandbox if the disk is shared", func(t *testing.T) {
+	t.Run("files outlive a sandbox if the backend keeps workspaces", func(t *testing.T) {
 		spec := sandbox.Spec{Workspace: newID()}
 		box := s.open(t, spec)
 		Shell(t, box, "touch kept ~/kept /tmp/scratch; chmod 0 .")
 		require.NoError(t, box.Close())
 
-		spec.MustExist = sharesDisk
+		spec.MustExist = keeps
 		found := Shell(t, s.open(t, spec), "for f in kept ~/kept /tmp/scratch; do test ! -e $f || echo $f; done")
-		assert.Equal(t, map[bool]string{true: "kept\n/home/errand/kept\n"}[sharesDisk], found)
+		assert.Equal(t, map[bool]string{true: "kept\n/home/errand/kept\n"}[keeps], found)
 		Shell(t, s.open(t, sandbox.Spec{}), "test ! -e kept")
 	})
 	t.Run("attaching creates nothing", func(t *testing.T) {
@@ -136,7 +136,7 @@ func testWorkspaces(t *testing.T, s suite) {
 	t.Run("a share is read-only, or refused", func(t *testing.T) {
 		canary := newCanary(t)
 		spec := sandbox.Spec{Workspace: newID(), Shares: []sandbox.Share{{HostPath: canary.dir, GuestPath: "/shared/one"}}}
-		if !sharesDisk {
+		if !s.backend.Traits().SharesDisk {
 			assertCode(t, sandbox.CodeUnsupported, second(sandbox.Open(ctx, s.backend, spec)))
 			return
 		}

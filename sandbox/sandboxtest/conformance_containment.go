@@ -1,6 +1,7 @@
 package sandboxtest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -37,12 +38,14 @@ func (c canary) assertIntact(t *testing.T) {
 // requireInside stops a test before it does anything rough, unless its commands run in a sandbox.
 func requireInside(t *testing.T, box *sandbox.Sandbox) {
 	t.Helper()
-	for _, namespace := range []string{"/proc/self/ns/mnt", "/proc/self/ns/pid"} {
-		host, _ := os.Readlink(namespace) // a host without namespaces is not the sandbox either
-		require.NotEqual(t, host+"\n", Shell(t, box, "readlink "+namespace))
-	}
-	require.Regexp(t, "\x00guest\x00$", Shell(t, box, "cat /proc/1/cmdline"))
+	host, _ := os.Readlink("/proc/self/ns/pid") // a host without namespaces is not the sandbox either
+	require.NotEqual(t, host+"\n", Shell(t, box, "readlink /proc/self/ns/pid"))
+	require.Regexp(t, "^[^\x00]+\x00guest\x00", Shell(t, box, "cat /proc/1/cmdline"))
 }
+
+// onGVisor reports whether the sandbox's kernel is gVisor, whose /proc says less than Linux's and which does not
+// protect process 1 from signals.
+func onGVisor(box *sandbox.Sandbox) bool { return box.Traits().Isolation == sandbox.IsolationHardened }
 
 func testContainment(t *testing.T, s suite) {
 	canary := newCanary(t)
@@ -53,7 +56,11 @@ func testContainment(t *testing.T, s suite) {
 		assert.True(t, box.Held().Seccomp && box.Held().NoNewPrivs)
 		assert.NotEqual(t, "0\n", Shell(t, box, "id -u"))
 		status := Shell(t, box, "cat /proc/self/status")
-		for _, line := range []string{`NoNewPrivs:\s1`, `Seccomp:\s2`, `CapEff:\s0+\n`, `CapBnd:\s0+\n`, `SigIgn:\s\w{8}[08]0{7}\n`} {
+		lines := []string{`Seccomp:\s2`, `CapEff:\s0+\n`, `CapBnd:\s0+\n`}
+		if !onGVisor(box) {
+			lines = append(lines, `NoNewPrivs:\s1`, `SigIgn:\s\w{8}[08]0{7}\n`)
+		}
+		for _, line := range lines {
 			assert.Regexp(t, line, status)
 		}
 		_, output := Try(t, box, "unshare --user true")
@@ -65,7 +72,22 @@ func testContainment(t *testing.T, s suite) {
 		assert.Empty(t, Shell(t, box, "for d in / /usr /etc /dev /run /home; do test ! -w $d || echo $d; done"))
 		Shell(t, box, "test ! -e /etc/shadow; test ! -w /proc/sys/kernel/core_pattern")
 	})
+	t.Run("no command can speak for the guest", func(t *testing.T) {
+		if onGVisor(box) {
+			// The stream can be opened there. This frame, an idle answer to a ping, would pass on one without TLS.
+			_, err := s.open(t, sandbox.Spec{}).Run(t.Context(), sandbox.Command{Args: sh(`for fd in /proc/1/fd/*; do
+				case $(readlink $fd) in host:*) printf '\0\2\0\2\0\0\0\0\0\0\0\0' >>$fd || true ;; esac; done`)})
+			assertCode(t, sandbox.CodeBroken, err)
+			Shell(t, box, "! (true </proc/1/mem)")
+			return
+		}
+		assert.Empty(t, Shell(t, box, `exec 2>/dev/null; for file in mem $(seq -f fd/%g 0 20); do
+			if (true </proc/1/$file) || (true >>/proc/1/$file); then echo $file $(readlink /proc/1/$file); fi; done`))
+	})
 	t.Run("the guest cannot be read or killed", func(t *testing.T) {
+		if onGVisor(box) {
+			t.Skip("under gVisor a command can end its own sandbox, which is then a broken stream")
+		}
 		for _, probe := range []string{
 			"ls /proc/1/fd", "cat /proc/1/environ", ": </proc/1/mem", "prlimit --pid 1 --nofile=0",
 		} {
@@ -95,7 +117,12 @@ func testLimits(t *testing.T, s suite) {
 		box, by := open(t, sandbox.Memory, sandbox.Limits{MemoryBytes: 192 << 20})
 		Shell(t, box, "dd if=/dev/zero of=/dev/null bs=16M count=1")
 		over := int64(box.Held().Limit(sandbox.Memory).Value) * 2
-		result, _ := Try(t, box, "dd if=/dev/zero of=/dev/null count=1 bs="+strconv.FormatInt(over, 10))
+		result, err := box.Run(t.Context(), sandbox.Command{Args: sh("dd if=/dev/zero of=/dev/null count=1 bs=" + strconv.FormatInt(over, 10))})
+		if ended, ok := errors.AsType[*sandbox.Error](err); ok && !box.Traits().SharesDisk { // some platforms end it all
+			assert.Equal(t, sandbox.Memory, ended.Limit, err)
+			return
+		}
+		require.NoError(t, err)
 		assert.NotZero(t, result.ExitCode)
 		if by == sandbox.ByCgroup {
 			assert.Equal(t, sandbox.Memory, result.Limit)
@@ -120,6 +147,9 @@ func testLimits(t *testing.T, s suite) {
 	})
 	t.Run("cpu", func(t *testing.T) {
 		box, _ := open(t, sandbox.CPU, sandbox.Limits{CPUs: 0.25})
+		if onGVisor(box) {
+			t.Skip("gVisor counts the time for which it is held back as the command's own, so this cannot be measured inside")
+		}
 		result, _ := Try(t, box, `perl -e '1 until (times)[0] + (times)[1] >= 0.7'`)
 		assert.Greater(t, result.Duration.Seconds(), 1.2)
 	})

@@ -29,7 +29,7 @@ func testFiles(t *testing.T, s suite) {
 		Shell(t, box, "echo a longer text >script; chmod 750 script")
 		require.NoError(t, box.WriteFile(ctx, "script", []byte("new")))
 		require.NoError(t, box.WriteFile(ctx, "empty", nil))
-		assert.Equal(t, "750 3\n644 0\n", Shell(t, box, "stat -c '%a %s' script empty"))
+		assert.Equal(t, "750 3\n644 0\n", Shell(t, box, `find script empty -printf '%m %s\n'`))
 		info, err := box.Stat(ctx, "/workspace/script")
 		require.NoError(t, err)
 		assert.Equal(t, sandbox.FileInfo{Path: "script", Size: 3, Mode: 0o750, ModTime: info.ModTime}, info)

@@ -98,7 +98,7 @@ func testNetwork(t *testing.T, s suite) {
 		require.NoError(t, err)
 		defer host.Close()
 		assertCode(t, sandbox.CodeFailed, second(box.Dial(ctx, host.Addr().String())))
-		assert.Empty(t, Shell(t, box, "tail -n +2 /proc/net/route"))
+		assert.NoError(t, box.CheckSealed(ctx))
 		assertCode(t, sandbox.CodeInvalid, second(box.Listen(ctx, ":0")))
 	})
 }

@@ -21,6 +21,12 @@ var toolchains = map[string]string{
 	"ruby": "", "bundle": "ruby", "php": "", "git": "",
 }
 
+// Place names the backend and the image. What was found in one place is not taken for true in another.
+func (b *Bench) Place() string {
+	traits := b.factory.config.Backend.Traits()
+	return traits.Name + " " + traits.Image
+}
+
 // Toolchains returns the versions, as printed in the sandbox, of git and of the well-known programs that the
 // checkout's policy names.
 func (c *Checkout) Toolchains(ctx context.Context) ([]proof.Toolchain, error) {

@@ -53,7 +53,7 @@ func fromTop(dir string, names ...string) []string {
 func (c *Checkout) recipe() string {
 	config, rules := c.bench.factory.config, c.source.Policy
 	return digest(c.identity(), rules.Setup, rules.Services, fmt.Sprint(c.tools()), config.Gates,
-		c.bench.factory.manifestDigest(), config.Backend.Traits().Name)
+		c.bench.factory.manifestDigest(), c.bench.Place())
 }
 
 // describeToolchain prints where each program is, with its size and date. What stands behind a version manager's

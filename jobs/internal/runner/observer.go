@@ -30,6 +30,7 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 			return nil, err
 		}
 		by := r.signature(ctx)
+		r.Backend = r.Router.For(r.needs(first))
 		config := bench.Config{
 			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
 			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches,
@@ -39,6 +40,9 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		}
 		if err := r.grantSecrets(ctx, &config); err != nil {
 			return nil, err
+		}
+		if r.Backend.Traits().Isolation == sandbox.IsolationNone {
+			config.Caches = nil // they hold paths from the top of a sandbox, which would be the server's own
 		}
 		if r.benches, err = bench.NewFactory(config); err != nil {
 			return nil, err
@@ -108,7 +112,7 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, backend
 }
 
 func describeSandbox(traits sandbox.Traits, held sandbox.Held) proof.Sandbox {
-	described := proof.Sandbox{Backend: traits.Name, Isolation: string(traits.Isolation), Seccomp: held.Seccomp}
+	described := proof.Sandbox{Backend: traits.Name, Isolation: string(traits.Isolation), Image: traits.Image, Seccomp: held.Seccomp}
 	for _, limit := range held.Limits {
 		value := strconv.FormatFloat(limit.Value, 'f', -1, 64)
 		if limit.Resource == sandbox.Memory || limit.Resource == sandbox.Disk {

@@ -101,7 +101,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	if err != nil {
 		return proof.Manifest{}, err
 	}
-	target, observed, traits := r.Thread.Targets[work.Target], r.Job.Observed, r.Backend.Traits()
+	target, observed := r.Thread.Targets[work.Target], r.Job.Observed
 	m := proof.Manifest{
 		Evidence: found.Evidence, Measures: found.Measures, Repository: s.repo.String(),
 		Job:    proof.Job{ID: r.Job.ID, Kind: string(r.Job.Kind), Profile: r.Job.Profile, Version: r.Version, Started: r.Job.Created, Finished: time.Now().UTC()},
@@ -112,7 +112,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 		Gates:  r.gates(first.policy.Gates), Engine: observed.Engine,
 		Egress: slices.Clone(observed.Egress), Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
 	}
-	m.Sandbox.Backend, m.Sandbox.Isolation = traits.Name, string(traits.Isolation)
+	r.addBackend(&m)
 	if work.Pushed != "" {
 		m.Head.Branch = target.Branch
 	}

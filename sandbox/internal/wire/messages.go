@@ -76,6 +76,9 @@ type Reply struct {
 	NoNewPrivs bool   `json:",omitempty"`
 	Limits     Limits `json:",omitzero"`
 
+	OnlyLoopback bool   `json:",omitempty"`
+	Neighbour    string `json:",omitempty"` // an address that answers unless a firewall holds
+
 	ExitCode int    `json:",omitempty"`
 	Stopped  bool   `json:",omitempty"` // a Stop came while the command still ran
 	Limit    string `json:",omitempty"` // the resource for which the guest killed the command

@@ -1,0 +1,100 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/bwrap"
+	"github.com/errand-bot/errand/sandbox/docker"
+	"github.com/errand-bot/errand/sandbox/kube"
+	"github.com/errand-bot/errand/sandbox/ssh"
+	"github.com/errand-bot/errand/sandbox/unconfined"
+)
+
+// owner names this installation on a machine that others may use too, so that none sweeps away another's workspaces.
+func owner(cfg *config.Config) string {
+	return fmt.Sprintf("%.5x", sha256.Sum256(fmt.Appendln(nil, cfg.GitHub.AppID, cfg.DataDir)))
+}
+
+func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backend, error) {
+	uid, gid, err := cfg.Sandbox.IDs()
+	if err != nil {
+		return nil, err
+	}
+	return bwrap.New(bwrap.Config{
+		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
+	})
+}
+
+func openDocker(ctx context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
+	return openEngine(ctx, cfg, "")
+}
+
+func openGVisor(ctx context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
+	return openEngine(ctx, cfg, cfg.Sandbox.Docker.GVisorRuntime)
+}
+
+func openEngine(ctx context.Context, cfg *config.Config, gVisor string) (sandbox.Backend, error) {
+	s := cfg.Sandbox
+	if s.Image == "" { // where Docker is the default, settings without an image still serve the other commands
+		return nil, errors.New("commands run in Docker here, and no image is named; build deploy/sandbox.Dockerfile, " +
+			"and set sandbox.image to its name")
+	}
+	socket := "/var/run/docker.sock"
+	if home, err := os.UserHomeDir(); err == nil && runtime.GOOS == "darwin" {
+		if _, err := os.Stat(socket); err != nil { // Docker Desktop makes that link only on request
+			socket = filepath.Join(home, ".docker/run/docker.sock")
+		}
+	}
+	return docker.New(ctx, docker.Config{
+		Host: cmp.Or(s.Docker.Host, os.Getenv("DOCKER_HOST"), "unix://"+socket), CertDir: s.Docker.CertDir, Owner: owner(cfg),
+		Image: s.Image, Images: s.Images, Guest: s.Guest, GVisorRuntime: gVisor,
+	})
+}
+
+func openKubernetes(_ context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
+	s, k := cfg.Sandbox, cfg.Sandbox.Kubernetes
+	return kube.New(kube.Config{
+		Kubeconfig: k.Kubeconfig, Context: k.Context, Namespace: k.Namespace,
+		Image: s.Image, Images: s.Images, Guest: s.Guest, GuestImage: k.GuestImage,
+		RuntimeClass: k.RuntimeClass, Isolation: sandbox.Isolation(k.Isolation),
+		NodeSelector: k.NodeSelector, ImagePullSecrets: k.ImagePullSecrets, StartTimeout: k.StartTimeout,
+		Requests: sandbox.Limits{CPUs: k.CPURequest, MemoryBytes: int64(k.MemoryRequest)},
+	})
+}
+
+func openSSH(_ context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
+	s := cfg.Sandbox.SSH
+	return ssh.New(ssh.Config{
+		Host: s.Host, HostKey: s.HostKey, User: s.User, KeyFile: s.KeyFile, Installed: s.Program,
+		Machine:           ssh.Machine{Dir: s.Dir, Owner: owner(cfg), Toolchains: s.Toolchains},
+		EgressFromMachine: s.Egress == config.EgressFromMachine,
+	})
+}
+
+func openUnconfined(_ context.Context, _ *config.Config, dir string) (sandbox.Backend, error) {
+	return unconfined.New(unconfined.Config{Dir: filepath.Join(dir, ".unconfined")})
+}
+
+// SSHHostCommand is the one argument with which the SSH backend runs this program on its machine.
+const SSHHostCommand = ssh.HostCommand
+
+// ServeSSHHost is that command. It returns the exit code.
+func ServeSSHHost() int {
+	err := ssh.Serve(os.Stdin, os.Stdout, func(machine ssh.Machine) (sandbox.Backend, error) {
+		return bwrap.New(bwrap.Config{Dir: filepath.Join(machine.Dir, "workspaces", machine.Owner), Toolchains: machine.Toolchains})
+	})
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "errand:", err)
+		return 1
+	}
+	return 0
+}

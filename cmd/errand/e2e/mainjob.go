@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model/modeltest"
+	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/sandboxtest"
+)
+
+// OnBackend says how to run the main job on one backend.
+type OnBackend struct {
+	// Backend and Isolation are what the proof must name.
+	Backend, Isolation string
+	// Settings and Env are as in Options, and Policy is added to the repository's file.
+	Settings, Policy string
+	Env              []string
+	// Check is a script for the agent, which must succeed.
+	Check string
+}
+
+// MainJob takes the sample from a label to a verified pull request. On the way the server is killed while a command
+// uses the proxy, and the job waits for an answer. The sandbox needs sh, git, tar and perl.
+func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
+	var visits atomic.Int32
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if visits.Add(1) == 1 {
+			<-r.Context().Done()
+		}
+		fmt.Fprint(w, "fetched")
+	}))
+	t.Cleanup(site.Close)
+	host := site.Listener.Addr().String()
+
+	w := New(t, Options{
+		Stopped: true, Env: on.Env, Settings: on.Settings,
+		Repo: githubtest.RepoOptions{Files: map[string]string{
+			".github/errand.yml": Policy + fmt.Sprintf("agent: {egress: [%q]}\n", host) + on.Policy,
+		}},
+		Script: modeltest.Steps(Fix(
+			modeltest.Bash("echo early >early.txt"),
+			modeltest.Bash(sandboxtest.Fetch(site.URL)+" | tail -n 1 >fetched.txt"),
+			Ask(),
+			modeltest.Bash("(set -e; true\n"+on.Check+"\necho passed) >checked.txt 2>&1"),
+		)...),
+	})
+	w.Amend(fmt.Sprintf("egress: {private_addresses: [%q]}", host))
+	if on.Isolation != string(sandbox.IsolationNone) { // which has no allowlist
+		w.Amend(fmt.Sprintf("egress: {hosts: [%q]}", host))
+	}
+	w.Start()
+
+	issue := w.Label()
+	w.Await("a command to use the proxy", func() bool {
+		jobs := w.Jobs()
+		return visits.Load() > 0 || len(jobs) > 0 && !jobs[0].State.Live()
+	})
+	w.Kill()
+	w.Start()
+	w.AwaitJob(1, job.Waiting)
+	w.AwaitComment(issue, Question)
+	issue.Comment(w.Maintainer, "Whole numbers only.")
+	w.AwaitJob(1, job.Succeeded)
+
+	t.Log(w.Must("jobs", "logs", w.Jobs()[0].ID))
+	pull := w.Pull().Snapshot()
+	for name, want := range map[string]string{"sum.sh": FixedSum, "early.txt": "early\n", "fetched.txt": "fetched", "checked.txt": "passed\n"} {
+		content, err := w.Repo.ReadFile(pull.HeadSHA, name)
+		require.NoError(t, err)
+		assert.Equal(t, want, content)
+	}
+	manifest, dir := w.Proof(w.Repo, pull.HeadSHA)
+	assert.Equal(t, proof.Proven, manifest.Verdict)
+	assert.Equal(t, []string{on.Backend, on.Isolation}, []string{manifest.Sandbox.Backend, manifest.Sandbox.Isolation})
+	assert.Equal(t, proof.Cleanup{}, manifest.Cleanup, "a fresh listing of the backend shows nothing of the job's")
+	w.Must("verify", "--key", w.KeyFile(), dir)
+	return w, manifest
+}

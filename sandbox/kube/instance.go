@@ -1,0 +1,131 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/image"
+	"github.com/errand-bot/errand/sandbox/internal/launch"
+)
+
+const (
+	// execProtocol starts each message with the number of its channel.
+	execProtocol  = "v4.channel.k8s.io"
+	stdin, stdout = 0, 1
+	maxMessage    = 4 << 20
+	// exitTimeout is how long the cluster gets to say why a pod has ended.
+	exitTimeout = 10 * time.Second
+)
+
+// instance is the stream of an exec. That of an attach would be copied into the node's logs, source code and all.
+type instance struct {
+	conn   *websocket.Conn
+	held   sandbox.Held
+	unread []byte
+	stderr launch.Complaints
+	closed atomic.Bool
+
+	explain, remove func() error
+}
+
+func (b *Backend) connect(ctx context.Context, p pod, limits sandbox.Limits) (*instance, error) {
+	if err := b.awaitRunning(ctx, p); err != nil {
+		return nil, err
+	}
+	query := url.Values{
+		"container": {containerName}, "command": {image.GuestPath, "guest", "connect"},
+		"stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"},
+	}
+	dialing, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	conn, response, err := websocket.Dial(dialing, b.api.pods+"/"+p.Metadata.Name+"/exec?"+query.Encode(), //nolint:bodyclose // Dial does
+		&websocket.DialOptions{HTTPClient: b.api.client, Subprotocols: []string{execProtocol}})
+	if err != nil && response != nil && response.StatusCode != http.StatusSwitchingProtocols {
+		return nil, refusalOf(response)
+	} else if err != nil {
+		return nil, sandbox.Unreachable("connect to a pod", "%w", err)
+	}
+	conn.SetReadLimit(maxMessage)
+	i, lasting := &instance{conn: conn, held: held(limits)}, context.WithoutCancel(ctx)
+	i.remove = sync.OnceValue(func() error { return sandbox.Typed("close", b.delete(lasting, p)) })
+	i.explain = sync.OnceValue(func() error {
+		last, _ := b.await(lasting, p, exitTimeout, func(p pod) bool { return p.Status.ended() }) // it may live on, or be gone
+		if last.Status.has("OOMKilled") {
+			return &sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Memory,
+				Err: errors.New("the sandbox ran out of memory and was ended")}
+		}
+		return fmt.Errorf("the stream to the pod ended (%s): %s", last.Status.describe(), &i.stderr)
+	})
+	return i, nil
+}
+
+func (b *Backend) awaitRunning(ctx context.Context, p pod) error {
+	// One failed pull may pass, so ErrImagePull is left to the kubelet until it starts to back off.
+	hopeless := []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError"}
+	p, err := b.await(ctx, p, b.config.StartTimeout, func(p pod) bool {
+		return p.Status.Phase == "Running" || p.Status.ended() || p.Status.has(hopeless...)
+	})
+	switch {
+	case err != nil:
+		return err
+	case p.Status.has(hopeless...):
+		return sandbox.Errorf(sandbox.CodeUnavailable, "start", "the pod is %s; check sandbox.image and "+
+			"sandbox.kubernetes.image_pull_secrets", p.Status.describe())
+	case p.Status.has("StartError", "ContainerCannotRun", "Error"):
+		return sandbox.Errorf(sandbox.CodeUnavailable, "start", "the guest does not run (%s); put a Linux build of this "+
+			"version of Errand at %s in the image, or name an image that has one in sandbox.kubernetes.guest_image",
+			p.Status.describe(), p.Spec.InitContainers[0].Command[0])
+	case p.Status.ended():
+		return sandbox.Unreachable("start", "the pod is %s", p.Status.describe())
+	}
+	return nil
+}
+
+func (i *instance) Read(p []byte) (int, error) {
+	for len(i.unread) == 0 {
+		_, message, err := i.conn.Read(context.Background())
+		switch {
+		case err != nil:
+			return 0, i.explained(err)
+		case len(message) == 0:
+		case message[0] == stdout:
+			i.unread = message[1:]
+		default:
+			_, _ = i.stderr.Write(message[1:])
+		}
+	}
+	n := copy(p, i.unread)
+	i.unread = i.unread[n:]
+	return n, nil
+}
+
+func (i *instance) Write(p []byte) (int, error) {
+	if err := i.conn.Write(context.Background(), websocket.MessageBinary, append([]byte{stdin}, p...)); err != nil {
+		return 0, i.explained(err)
+	}
+	return len(p), nil
+}
+
+func (i *instance) explained(err error) error {
+	if i.closed.Load() {
+		return err
+	}
+	return i.explain()
+}
+
+func (i *instance) Held() sandbox.Held { return i.held }
+
+func (i *instance) Close() error {
+	i.closed.Store(true)
+	_ = i.conn.CloseNow() // fails if it is closed already
+	return i.remove()
+}
