@@ -31,7 +31,11 @@ func CreateShared(ctx context.Context, dataDir string, shared installation.Share
 		if err != nil {
 			return err
 		}
-		dir, err := os.MkdirTemp(filepath.Dir(file), ".errand-backup-")
+		beside, err := filepath.Abs(filepath.Dir(file))
+		if err != nil {
+			return err
+		}
+		dir, err := os.MkdirTemp(beside, ".errand-backup-")
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -90,6 +91,14 @@ type warningsOnly struct{ slog.Handler }
 
 func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+// Handle drops River's word of a ticket that was replaced. Where that means lost work, the worker says so.
+func (h warningsOnly) Handle(ctx context.Context, line slog.Record) error {
+	if strings.HasSuffix(line.Message, "job cancelled remotely") {
+		return nil
+	}
+	return h.Handler.Handle(ctx, line)
 }
 
 type worker struct {

@@ -38,7 +38,9 @@ func testSoak(t *testing.T, s services) {
 	require.GreaterOrEqual(t, total, 10)
 
 	var reached atomic.Int64
-	gate, steps := modeltest.NewGate(), modeltest.Steps(e2e.Mend(), modeltest.Bash("echo once >> README.md"), e2e.Finish())
+	// With its branch's name in it, no job's commit is the same as another's.
+	edit := modeltest.Bash("echo once >> README.md; git branch --show-current > branch.txt")
+	gate, steps := modeltest.NewGate(), modeltest.Steps(e2e.Mend(), edit, e2e.Finish())
 	defer gate.Open()
 	all := s.machines(t, servers, e2e.Options{
 		Settings: fmt.Sprintf("workers: %d\ntakeover_after: 10s\n", workersEach),
@@ -86,7 +88,7 @@ func testSoak(t *testing.T, s services) {
 	}
 	pulls := 0
 	for _, repo := range repos {
-		assert.Len(t, repo.CheckRuns(), len(repo.Pulls()))
+		assert.Equal(t, len(repo.Pulls()), len(repo.CheckRuns()), "check runs")
 		for _, pull := range repo.Pulls() {
 			pulls++
 			head := pull.Snapshot().HeadSHA
@@ -103,6 +105,7 @@ func testSoak(t *testing.T, s services) {
 		opened[done.Results[0].PullRequest] = true
 	}
 	assert.Len(t, opened, total, "each job has a pull request of its own")
+	t.Log(w.Must("backup", "backup.tar.gz"))
 	t.Logf("%d jobs, %d pull requests, %d jobs running at the faults, %s, %d deadlocks\n%s", total, pulls, len(interrupted),
 		took.Round(time.Second), strings.Count(s.postgres.Log(t), "deadlock detected"), requestsPerJob(w, total))
 }

@@ -45,6 +45,7 @@ func TestRetentionRemovesOnlyWhatNoJobNeeds(t *testing.T) {
 	w.Must("jobs", "resume")
 	w.Await("the retry to get on", func() bool { state := w.Jobs()[0].State; return state != job.Queued && state != job.Running })
 	if w.Jobs()[0].State == job.Waiting {
+		w.AwaitJob(2, job.Waiting) // a reply counts only once the question is posted
 		live.Comment(w.Maintainer, "1")
 	}
 	done := w.AwaitJob(2, job.Succeeded)
@@ -59,7 +60,7 @@ func TestRetentionRemovesOnlyWhatNoJobNeeds(t *testing.T) {
 	w.Start()
 	w.Await("the last log to go", func() bool { return len(files("blobs/jobs", stopped.ID, "log/*")) == 0 })
 	assert.Empty(t, work(stopped))
-	assert.Empty(t, files("workspaces", "*"+stopped.ID))
+	w.Await("its workspace to go", func() bool { return len(files("workspaces", "*"+stopped.ID)) == 0 })
 	assert.NotEmpty(t, files("blobs/threads", done.Thread, "*"), "a review of the open pull request carries the conversation on")
 	assert.Contains(t, w.Must("verify", "--key", w.KeyFile(), done.Results[0].Proof), "intact")
 	assert.Subset(t, actions(w, stopped.ID), []string{"requested", "cancelled", "work removed", "log removed"})
