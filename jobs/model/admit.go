@@ -113,7 +113,12 @@ func (g *Gateway) admit(r *http.Request) (admitted, *refusal) {
 }
 
 func providerTool(holder object) (kind string, found bool) {
-	for _, tool := range holder.objects("tools") {
+	tools := holder.objects("tools")
+	// Anthropic's messages can add one in the course of a conversation.
+	if added := holder.object("tool").object("definition"); added != nil {
+		tools = append(tools, added)
+	}
+	for _, tool := range tools {
 		// Codex searches its own list of tools. Without "client", the provider would do the search.
 		ownSearch := tool.text("type") == "tool_search" && tool.text("execution") == "client"
 		if kind := tool.text("type"); !slices.Contains(agentToolTypes, kind) && !ownSearch {

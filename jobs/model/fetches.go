@@ -9,7 +9,7 @@ import (
 
 // partLists are the fields, in any of the three APIs, that hold messages or their parts. A tool call's arguments are
 // not among them: those are the agent's own data.
-var partLists = []string{"system", "instructions", "messages", "input", "content", "output"}
+var partLists = []string{"system", "instructions", "messages", "input", "content", "output", "tool_changes"}
 
 // reachesOut says how a request would have the provider reach the web, or "" if it would not. Besides a tool of the
 // provider's, an image or a document that is given by its address does: fetching it would carry data out.
