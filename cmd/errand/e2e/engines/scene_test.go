@@ -42,7 +42,7 @@ const (
         OPENCODE_DISABLE_LSP_DOWNLOAD: "1"
         OPENCODE_CONFIG_CONTENT: >-
           {"model": "anthropic/${ERRAND_MODEL}", "snapshot": false, "agent": {"title": {"disable": true}},
-          "provider": {"anthropic": {"options": {"baseURL": "${ERRAND_GATEWAY_URL}/v1"}}}}`
+          "provider": {"anthropic": {"models": {"${ERRAND_MODEL}": {}}, "options": {"baseURL": "${ERRAND_GATEWAY_URL}/v1"}}}}`
 )
 
 var (
