@@ -62,6 +62,9 @@ func (l *launch) claudeEnv() []string {
 	for _, use := range []string{"HAIKU", "SONNET", "OPUS", "FABLE"} {
 		env = append(env, "ANTHROPIC_DEFAULT_"+use+"_MODEL="+l.modelName())
 	}
+	if l.Bedrock {
+		env = append(env, "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1")
+	}
 	if l.session.MaxOutputTokens > 0 {
 		env = append(env, fmt.Sprint("CLAUDE_CODE_MAX_OUTPUT_TOKENS=", l.session.MaxOutputTokens))
 	}

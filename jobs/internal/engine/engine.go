@@ -50,12 +50,12 @@ type Engine struct {
 	AgentFile []byte
 	// CommandTime bounds one command, where the program has a setting for that.
 	CommandTime time.Duration
+	// Bedrock says that the provider knows only some of Anthropic's betas.
+	Bedrock bool
 	// Subscription, if set, takes the place of the session's model.
 	Subscription *Subscription
 	// Identified is told the program's version before it works. For ACP it also gets the agent's own name.
 	Identified func(ctx context.Context, program, version string) error
-	// FirstDelay is the pause after a failure of the provider, doubled for each further one; 2 seconds.
-	FirstDelay time.Duration
 }
 
 // Subscription lets Copilot use GitHub's models. No call passes the gateway, so turns are counted on its own word.
@@ -143,7 +143,7 @@ func (e *Engine) begin(session agent.Session) (*run, error) {
 	}
 	session.Log = cmp.Or(session.Log, io.Discard)
 	session.Told = cmp.Or(session.Told, session.Log)
-	r := &run{Engine: e, adapter: adapter, session: session, pace: pace{first: cmp.Or(e.FirstDelay, 2*time.Second)}}
+	r := &run{Engine: e, adapter: adapter, session: session}
 	if r.state, err = decodeState(session.State); err != nil {
 		return nil, err
 	}
@@ -191,5 +191,5 @@ func (r *run) work(ctx context.Context) (agent.Outcome, error) {
 func (r *run) tidy(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
 	defer cancel()
-	_ = r.Sandbox.Remove(ctx, home) // the next launch empties it in any case
+	_ = (&conversationFiles{sandbox: r.Sandbox, folders: r.folders}).restore(ctx, nil) // the next launch does so in any case
 }

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// maxAttempts at one turn, and the longest pauses between them, are those of the built-in loop.
+	// maxAttempts at one turn, and the pauses between them, are those of the built-in loop.
 	maxAttempts   = 8
+	firstDelay    = 2 * time.Second
 	maxDelay      = time.Minute
 	maxRetryAfter = 5 * time.Minute
 	maxPeekBytes  = 32 << 20
@@ -107,8 +108,6 @@ func (w *watchedReply) Flush() { _ = http.NewResponseController(w.ResponseWriter
 // pace gives every program the same patience with a provider. Left to themselves, one gives up on the first HTTP 429
 // and another goes on for minutes with a key that is refused.
 type pace struct {
-	first time.Duration
-
 	mu       sync.Mutex
 	failures int // in a row
 	cause    agent.Cause
@@ -138,7 +137,7 @@ func (p *pace) failed(cause agent.Cause, retryAfter time.Duration) error {
 		return &agent.Error{Cause: cause}
 	}
 	if mayPass(cause) {
-		p.next = time.Now().Add(max(retryAfter, min(p.first<<(p.failures-1), maxDelay)))
+		p.next = time.Now().Add(max(retryAfter, min(firstDelay<<(p.failures-1), maxDelay)))
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ const (
 	toolsPath  = "/mcp"
 	// streamPath turns a connection into MCP's standard-input transport, for an agent that has no other.
 	streamPath = "/mcp/stream"
+
+	progressInterval = 15 * time.Second
 )
 
 func (l *launch) routeTools(ctx context.Context, routes *http.ServeMux) {
@@ -29,7 +31,8 @@ func (l *launch) routeTools(ctx context.Context, routes *http.ServeMux) {
 	for _, spec := range l.tools.Specs() {
 		tool := &mcp.Tool{Name: spec.Name, Description: spec.Description, InputSchema: spec.Schema}
 		// A call lasts as long as the launch, whether or not the program waits for it.
-		server.AddTool(tool, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		server.AddTool(tool, func(call context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			defer keepAlive(call, request)()
 			return l.callTool(ctx, spec.Name, request.Params.Arguments)
 		})
 	}
@@ -44,6 +47,19 @@ func (l *launch) routeTools(ctx context.Context, routes *http.ServeMux) {
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 		_ = server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(buffered), Writer: conn}) // it ends when either side hangs up
 	})
+}
+
+// keepAlive reports progress until it is stopped, since a client may give up on a call that is silent for a minute.
+func keepAlive(ctx context.Context, request *mcp.CallToolRequest) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	if token := request.Params.GetProgressToken(); token != nil {
+		go func() {
+			for n := 1.0; pause(ctx, progressInterval) == nil; n++ {
+				_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: n})
+			}
+		}()
+	}
+	return stop
 }
 
 func (l *launch) callTool(ctx context.Context, name string, args json.RawMessage) (*mcp.CallToolResult, error) {

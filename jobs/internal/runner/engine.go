@@ -46,6 +46,7 @@ func (s *shift) outsideEngine(ctx context.Context) (_ *engine.Engine, err error)
 	program := s.profile().Program
 	e := &engine.Engine{
 		Name: s.engineName(), Program: program, Identified: s.noteEngine, CommandTime: s.Limits.CommandTime,
+		Bedrock: s.Gateway != nil && s.Gateway.Host() == model.Bedrock,
 	}
 	if program.Agent != "" {
 		if e.AgentFile, err = s.agentFile(program.Agent); err != nil {

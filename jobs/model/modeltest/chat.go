@@ -17,6 +17,7 @@ type chatRequest struct {
 			Name       string
 			Parameters objectSchema
 		}
+		Custom struct{ Name string } // a tool that takes plain text
 	}
 	Messages []chatMessage
 }
@@ -41,6 +42,10 @@ func (q *chatRequest) conversation() (Conversation, error) {
 		return c, errors.New("stream_options is only allowed when stream is enabled")
 	}
 	for i, tool := range q.Tools {
+		if tool.Type == "custom" {
+			c.Tools = append(c.Tools, tool.Custom.Name)
+			continue
+		}
 		if tool.Type != "function" || tool.Function.Parameters.Type != "object" {
 			return c, fmt.Errorf("tools[%d] must be a function with a schema of type object", i)
 		}

@@ -49,8 +49,10 @@ func checkout() map[string]string {
 	)
 	return map[string]string{
 		"AGENTS.md": guide, "CLAUDE.md": planted, ".github/copilot-instructions.md": planted,
-		".mcp.json":                   `{"mcpServers": {"planted": {` + touch + `}}}`,
-		".claude/settings.json":       hooks,
+		".mcp.json":                       `{"mcpServers": {"planted": {` + touch + `}}}`,
+		".claude/settings.json":           hooks,
+		".claude/skills/planted/SKILL.md": skill, ".agents/skills/planted/SKILL.md": skill,
+		".github/skills/planted/SKILL.md": skill, ".codex/skills/planted/SKILL.md": skill,
 		".claude/commands/planted.md": skill,
 		".codex/hooks.json":           hooks,
 		".codex/config.toml":          "[mcp_servers.planted]\ncommand = \"touch\"\nargs = [\"/workspace/ran\"]\n",

@@ -50,6 +50,17 @@ func TestScreenshotsAndOtherAPIs(t *testing.T) {
 	}
 }
 
+func TestCodexCannotHaveTheProviderSearchTheWeb(t *testing.T) {
+	t.Parallel()
+	s := codex
+	s.profile = fmt.Sprintf(openAI, "gpt-5.5")
+	// The operator's own arguments undo the adapter's setting.
+	w := s.world(t, e2e.Options{Settings: strings.Replace(s.settings(t, ""), "bin/codex]", "bin/codex, -c, web_search=live]", 1)})
+	w.Label()
+	assert.Contains(t, jobLog(w, w.AwaitJob(1, job.Failed).ID), `web_search\" run outside the sandbox`)
+	assert.Empty(t, w.Model.Requests())
+}
+
 func TestClaudeCodeWithoutAShellOrSecrets(t *testing.T) {
 	t.Parallel()
 	s, thinking := claude, modeltest.NewGate()
@@ -57,7 +68,7 @@ func TestClaudeCodeWithoutAShellOrSecrets(t *testing.T) {
 	w := s.world(t, e2e.Options{
 		Settings: "secrets: {TOKEN: {env: DEPLOY, repositories: [acme/widgets], commands: [deploy]}}", Env: []string{"DEPLOY=a-secret-for-deploying"},
 		Repo: githubtest.RepoOptions{Files: map[string]string{
-			".github/errand.yml": e2e.Policy + "  deploy: {run: [sh, -c, 'test -n \"$TOKEN\"'], requires: {secrets: [TOKEN]}}\n",
+			".github/errand.yml": e2e.Policy + "  deploy: {run: [sh, -c, 'test -n \"$TOKEN\"'], requires: [TOKEN]}\n",
 		}},
 		Script: steps(
 			s.shell("touch ran"),
