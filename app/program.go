@@ -5,6 +5,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // program returns what a profile's engine runs in the sandbox.
@@ -25,4 +26,9 @@ func program(p config.Profile, secrets *secretReader) (job.Program, error) {
 	}
 	program.Subscription, program.Model = &token, p.Model.Name
 	return program, nil
+}
+
+// BackendOf returns the backend in which a profile's jobs run, and in which its program must be found.
+func (w *Workshop) BackendOf(cfg *config.Config, profile string) sandbox.Backend {
+	return w.Router.For(needs(cfg, profile, cfg.AllProfiles()[profile]))
 }

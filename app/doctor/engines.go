@@ -12,12 +12,18 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// checkEngines looks for the program of each profile that has one. It calls no model.
-func checkEngines(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox, report Report) {
+// checkEngines looks for the program of each profile that has one, in that profile's sandbox. It calls no model.
+func checkEngines(ctx context.Context, cfg *config.Config, workshop *app.Workshop, report Report) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
-		if profile := cfg.Profiles[name]; cfg.Gates.AllowAgent && profile.Engine != config.EngineBuiltin &&
-			profile.Sandbox.Backend == box.Traits().Name {
+		profile := cfg.Profiles[name]
+		if !cfg.Gates.AllowAgent || profile.Engine == config.EngineBuiltin {
+			continue
+		}
+		if err := sandbox.Try(ctx, workshop.BackendOf(cfg, name), sandbox.Spec{Limits: workshop.Limits}, func(box *sandbox.Sandbox) error {
 			checkEngine(ctx, name, profile, box, report)
+			return nil
+		}); err != nil {
+			report.skip("engine", "the sandbox of the profile "+name+" does not start: "+err.Error(), "put the sandbox right first")
 		}
 	}
 }

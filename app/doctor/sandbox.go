@@ -58,7 +58,6 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 			if box.Traits().HoldsEgress() {
 				checkProbe(ctx, workshop.Proxy, box, box.Traits(), report)
 			}
-			checkEngines(ctx, cfg, box, report)
 			if i == 0 {
 				checkPresets(ctx, cfg, workshop.Proxy, box, report)
 			}
@@ -69,6 +68,7 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 			checkImages(ctx, cfg, backend, report)
 		}
 	}
+	checkEngines(ctx, cfg, workshop, report)
 }
 
 func failSandbox(err error, report Report) {

@@ -136,8 +136,8 @@ if (process.argv[2] == "--version") { console.log("GitHub Copilot CLI 1.0.102.")
 const {url, headers} = JSON.parse(fs.readFileSync(process.env.COPILOT_HOME + "/errand-mcp.json")).mcpServers.errand
 print("assistant.turn_start", {})
 print("assistant.message", {content: [process.env.COPILOT_GITHUB_TOKEN, process.env.COPILOT_MODEL, process.env.COPILOT_OFFLINE].join("|")})
-fs.writeFileSync("sum.sh", "echo $(($1 + $2))\n")
-fetch(url, {
+if (fs.existsSync("talkative")) setInterval(() => print("assistant.turn_start", {}), 50)
+else fs.writeFileSync("sum.sh", "echo $(($1 + $2))\n"), fetch(url, {
   method: "POST", headers: {...headers, "content-type": "application/json", accept: "application/json, text/event-stream"},
   body: JSON.stringify({jsonrpc: "2.0", id: 1, method: "tools/call", params: {name: "finish", arguments: {title: "Fix", summary: "Done."}}}),
 }).then(reply => reply.text()).then(() => { print("assistant.turn_start", {}); setInterval(() => {}, 1000) })
@@ -150,7 +150,7 @@ func TestASubscriptionsTokenIsFineGrainedAndNamedInTheProof(t *testing.T) {
 	require.NoError(t, os.Chmod(folder, 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "stand-in"), []byte(signedInCopilot), 0o755))
 	w := e2e.New(t, e2e.Options{Settings: "sandbox: {toolchains: [" + folder + "]}\n" +
-		"profiles: {default: {engine: copilot, program: {run: [stand-in], subscription: {credential: seat}}}}"})
+		"profiles: {default: {engine: copilot, limits: {agent_turns: 2}, program: {run: [stand-in], subscription: {credential: seat}}}}"})
 
 	require.Zero(t, w.Type("ghp_made_up_for_this_test", "credentials", "add", "seat").Code)
 	assert.Contains(t, w.Errand("doctor").Stdout, "is a classic one")
@@ -168,4 +168,7 @@ func TestASubscriptionsTokenIsFineGrainedAndNamedInTheProof(t *testing.T) {
 	assert.Equal(t, []string{"COPILOT_GITHUB_TOKEN (seat)"}, manifest.Credentials)
 	assert.Equal(t, 1, manifest.Model.Turns)
 	assert.Contains(t, page, "subscription, not metered), 1 turn, price unknown")
+
+	endless := w.CreateRepo("acme/endless", githubtest.RepoOptions{Private: true, Files: map[string]string{"talkative": "yes"}})
+	w.AwaitComment(endless.OpenIssue(w.Maintainer, e2e.IssueTitle, e2e.IssueBody, "errand"), "2 model turns")
 }
