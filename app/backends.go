@@ -14,6 +14,7 @@ import (
 // openers make each backend from the settings. One that keeps workspaces on this machine keeps them in dir.
 var openers = map[string]func(ctx context.Context, cfg *config.Config, dir string) (sandbox.Backend, error){
 	config.BackendBwrap:      openBwrap,
+	config.BackendAzure:      openAzure,
 	config.BackendDocker:     openDocker,
 	config.BackendGVisor:     openGVisor,
 	config.BackendKubernetes: openKubernetes,

@@ -27,6 +27,7 @@ const (
 	ByCgroup  Mechanism = "cgroup"
 	ByRlimit  Mechanism = "rlimit"
 	ByPolling Mechanism = "polling"
+	ByMachine Mechanism = "machine size"
 	NotHeld   Mechanism = "not held"
 )
 

@@ -13,6 +13,8 @@ type Traits struct {
 	Image string
 	// Offline says that a sandbox has no network interface but its loopback.
 	Offline bool
+	// Credentials name those that the platform lends to every sandbox.
+	Credentials []string
 	// SharesDisk says that Spec.Shares is supported.
 	SharesDisk bool
 }

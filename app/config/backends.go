@@ -69,6 +69,8 @@ func (s Sandbox) validateBackend(r *report, key, backend string) {
 	switch backend {
 	case BackendDocker, BackendGVisor, BackendKubernetes:
 		need("image", s.Image, "the image that commands run in")
+	case BackendAzure:
+		s.Azure.require(need)
 	case BackendSSH:
 		need("ssh.host", s.SSH.Host, "the machine's name or address")
 		need("ssh.user", s.SSH.User, "the account there")

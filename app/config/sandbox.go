@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	backends = []string{BackendBwrap, BackendDocker, BackendGVisor, BackendKubernetes, BackendSSH, BackendUnconfined}
+	backends = []string{BackendBwrap, BackendDocker, BackendGVisor, BackendKubernetes, BackendSSH, BackendAzure, BackendUnconfined}
 	// isolations are the levels, weakest first.
 	isolations = []string{"none", "container", "hardened_container", "microvm", "vm"}
 )
@@ -44,6 +44,7 @@ type Sandbox struct {
 	Docker     Docker     `yaml:"docker"`
 	Kubernetes Kubernetes `yaml:"kubernetes"`
 	SSH        SSH        `yaml:"ssh"`
+	Azure      Azure      `yaml:"azure"`
 }
 
 // defaultSandbox returns the defaults for a server on an operating system, as Go names it.
@@ -54,7 +55,8 @@ func defaultSandbox(system string) Sandbox {
 		Kubernetes: Kubernetes{
 			Namespace: "errand-sandboxes", Isolation: "container", CPURequest: 0.5, MemoryRequest: gib, StartTimeout: 10 * time.Minute,
 		},
-		SSH: SSH{Egress: EgressFromServer, Dir: ".local/state/errand-sandboxes"},
+		Azure: defaultAzure(),
+		SSH:   SSH{Egress: EgressFromServer, Dir: ".local/state/errand-sandboxes"},
 	}
 	if system != "linux" {
 		s.Backend = BackendDocker
@@ -88,6 +90,7 @@ func (s Sandbox) validate(r *report) {
 	s.Docker.validate(r)
 	s.Kubernetes.validate(r)
 	s.SSH.validate(r)
+	s.Azure.validate(r)
 	r.choice("sandbox.min_isolation", s.MinIsolation, isolations...)
 	for i, folder := range s.Toolchains {
 		if folder == "" || folder == "/" {

@@ -69,6 +69,7 @@ func Examine(ctx context.Context, load func() (*config.Config, error), only []st
 	checkSettings(ctx, cfg, report)
 	checkDisk(cfg, report)
 	checkShared(ctx, cfg, report)
+	checkAzure(cfg, report)
 	checkSandbox(ctx, cfg, report)
 	checkProfiles(ctx, cfg, report)
 	checkGitHub(ctx, cfg, only, report)

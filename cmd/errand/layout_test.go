@@ -21,7 +21,7 @@ const module = "github.com/errand-bot/errand/"
 var layers = []string{"cmd", "app", "handlers", "jobs", "sandbox"}
 
 // backends are the packages of sandbox that start one.
-var backends = []string{"sandbox/bwrap", "sandbox/docker", "sandbox/kube", "sandbox/ssh", "sandbox/unconfined"}
+var backends = []string{"sandbox/azure", "sandbox/bwrap", "sandbox/docker", "sandbox/kube", "sandbox/ssh", "sandbox/unconfined"}
 
 // refusal says why one package may not import another, or is empty.
 func refusal(from, to string) string {

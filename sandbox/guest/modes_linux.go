@@ -12,6 +12,7 @@ import (
 //	wait [HOST PORT]  be process 1, and serve the stream that "connect" hands over; see Sandbox.CheckSealed for the address
 //	connect           hand standard input and output to a guest that waits
 //	install DIR       lay out a volume for a sandbox whose image knows nothing of Errand
+//	machine …         as root of a rented machine, make a sandbox and serve in it; see package machine
 //	unconfined DIR    serve as an ordinary process, with the workspace in DIR
 func Main(args []string) int {
 	var mode string
@@ -32,6 +33,8 @@ func Main(args []string) int {
 		err = install(args[1])
 	case mode == "unconfined" && len(args) == 2:
 		err = serveUnconfined(args[1])
+	case mode == "machine":
+		err = runMachine(args[1:])
 	default:
 		err = errNotForPeople
 	}

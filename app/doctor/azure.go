@@ -1,0 +1,24 @@
+package doctor
+
+import (
+	"strings"
+
+	"github.com/errand-bot/errand/app/config"
+)
+
+// checkAzure speaks whether or not a sandbox then starts, since a failure may be Errand's own.
+func checkAzure(cfg *config.Config, report Report) {
+	used := false
+	for _, profile := range cfg.AllProfiles() {
+		used = used || profile.Sandbox.Backend == config.BackendAzure
+	}
+	if !used {
+		return
+	}
+	report.warn("azure", "this backend has not been run on Azure by Errand's developers, only against a fake of its preview API",
+		"run the live test in docs/azure.md on your group before you rely on it")
+	if hosts := cfg.Sandbox.Azure.Hosts; len(hosts) > 0 {
+		report.warn("azure", "every command can reach "+strings.Join(hosts, ", ")+" past Errand's proxy, with the group's credentials",
+			"remove sandbox.azure.hosts unless commands need those credentials")
+	}
+}
