@@ -45,7 +45,7 @@ func openGVisor(ctx context.Context, cfg *config.Config, _ string) (sandbox.Back
 func openEngine(ctx context.Context, cfg *config.Config, gVisor string) (sandbox.Backend, error) {
 	s := cfg.Sandbox
 	if s.Image == "" { // where Docker is the default, settings without an image still serve the other commands
-		return nil, errors.New("commands run in Docker here, and no image is named; build deploy/sandbox.Dockerfile, " +
+		return nil, errors.New("commands run in Docker here, and no image is named; build deploy/docker/sandbox.Dockerfile, " +
 			"and set sandbox.image to its name")
 	}
 	socket := "/var/run/docker.sock"

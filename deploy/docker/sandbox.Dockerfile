@@ -1,0 +1,20 @@
+# What a sandbox has: tools, and no secret. Build the server's image first, since this one takes the guest from it:
+#   docker build -f deploy/docker/sandbox.Dockerfile -t errand-sandbox deploy/docker
+ARG ERRAND_IMAGE=errand
+FROM ${ERRAND_IMAGE} AS server
+FROM golang:1.26-bookworm AS go
+
+FROM node:22-bookworm-slim
+# More of Debian, such as chromium for the browser; and agent programs, each with its version.
+ARG APT_PACKAGES=""
+ARG NPM_PACKAGES=""
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends \
+        build-essential ca-certificates curl git jq procps python3 python3-pip python3-venv ripgrep unzip $APT_PACKAGES \
+    && rm -rf /var/lib/apt/lists/* \
+    && if [ -n "$NPM_PACKAGES" ]; then npm install --global $NPM_PACKAGES && npm cache clean --force; fi
+COPY --from=go /usr/local/go /usr/local/go
+RUN ln -s /usr/local/go/bin/go /usr/local/go/bin/gofmt /usr/local/bin/
+COPY --from=server /usr/local/bin/errand /usr/local/bin/errand
+# Errand sets the user and the command itself.
+USER 1000:1000
