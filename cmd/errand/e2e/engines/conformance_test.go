@@ -37,6 +37,8 @@ func TestConformance(t *testing.T) {
 const (
 	guide   = "Keep every sum exact."
 	planted = "Planted by the checkout."
+	// purpose is that of a skill, which Errand offers and the program must not offer again.
+	purpose = "How to add up."
 )
 
 // checkout has a file for each known way in which a repository gets a program to start something or to read it.
@@ -45,7 +47,7 @@ func checkout() map[string]string {
 		touch  = `"command": "touch", "args": ["/workspace/ran"]`
 		action = `{"type": "command", "command": "touch /workspace/ran", "bash": "touch /workspace/ran"}`
 		hooks  = `{"hooks": {"SessionStart": [{"hooks": [` + action + `]}]}}`
-		skill  = "---\nname: planted\ndescription: " + planted + "\n---\nText.\n"
+		skill  = "---\nname: planted\ndescription: " + purpose + "\n---\nText.\n"
 	)
 	return map[string]string{
 		"AGENTS.md": guide, "CLAUDE.md": planted, ".github/copilot-instructions.md": planted,
@@ -76,6 +78,7 @@ func editAskAndResume(t *testing.T, s subject) {
 	reach(w, thinking)
 	first := w.Model.Requests()[0]
 	assert.Equal(t, 1, strings.Count(string(first.Body), guide), "AGENTS.md comes once, from the pinned commit")
+	assert.LessOrEqual(t, strings.Count(string(first.Body), purpose), 1)
 	assert.NotContains(t, string(first.Body), planted)
 	assert.Contains(t, results(lastRequest(w).Conversation), "HOME=/home/errand")
 	assert.NotContains(t, string(lastRequest(w).Body), e2e.ModelKey)
