@@ -54,6 +54,9 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 	if service.Settings.Profiles, err = profiles(cfg, secrets, service.Log); err != nil {
 		return nil, err
 	}
+	if service.Settings.Environments, err = environments(cfg, secrets); err != nil {
+		return nil, err
+	}
 	// The data folder is made first, so that it is private whatever is then made inside it.
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)

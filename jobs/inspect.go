@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/errand-bot/errand/jobs/database"
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
@@ -25,7 +26,11 @@ func (d *Door) Conversation(ctx context.Context, id string) ([]Message, error) {
 		}
 		saved, err := blob.Read(ctx, d.service.blobs, record.Thread.Conversation)
 		if err == nil {
-			return engine.Transcript(saved, d.service.runner.Redactor.String)
+			var rows database.Seen
+			if err := d.service.runner.SeenRows(ctx, record.Thread, &rows); err != nil {
+				return nil, err
+			}
+			return engine.Transcript(saved, func(text string) string { return d.service.runner.Redactor.String(rows.Mask(text)) })
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -47,6 +47,9 @@ const (
 	Cancel   Action = "cancel a job"
 	Retry    Action = "retry a job"
 
+	ReadMemory Action = "read a repository's notes"
+	Forget     Action = "delete a note"
+
 	RunLocally        Action = "run a job on a local folder"
 	ExceedCeiling     Action = "grant more than the ceiling"
 	PauseWork         Action = "pause or resume new work"
@@ -79,6 +82,9 @@ var permissions = map[Action]need{
 	Grant:    presentWrite,
 	Cancel:   presentWrite,
 	Retry:    presentWrite,
+
+	ReadMemory: recentWrite,
+	Forget:     presentWrite,
 
 	RunLocally:        beOperator,
 	ExceedCeiling:     beOperator,

@@ -94,7 +94,8 @@ func (s *Service) removeWork(ctx context.Context, id string, cutoff time.Time) (
 		return false, err
 	}
 	for _, key := range own {
-		if strings.HasPrefix(key, record.Job.Blob("packs/")) || strings.HasPrefix(key, record.Job.Blob("changes")) {
+		if strings.HasPrefix(key, record.Job.Blob("packs/")) || strings.HasPrefix(key, record.Job.Blob("changes")) ||
+			strings.HasPrefix(key, record.Job.Blob("screenshots/")) {
 			keys = append(keys, key)
 		}
 	}

@@ -44,6 +44,9 @@ type Config struct {
 	// Publish is PublishApprove to hold every job for a maintainer. PublishAuto leaves it to the repository.
 	Publish string `yaml:"publish"`
 
+	// Environments have the databases that the agent may read, by name.
+	Environments map[string]Environment `yaml:"environments"`
+
 	// Profiles are those that the file defines. See [Config.AllProfiles].
 	Profiles map[string]Profile `yaml:"profiles"`
 	// DefaultProfile serves a job that names none. PublicProfile, if set, serves every job on a public repository.

@@ -59,6 +59,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	c.File = file
 	c.derive(r.given)
 	c.deriveProfiles(r.given)
+	c.deriveEnvironments()
 	c.resolvePaths(filepath.Dir(file), r)
 	c.validate(r)
 	if err := r.err(); err != nil {

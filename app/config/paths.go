@@ -23,6 +23,7 @@ func (c *Config) resolvePaths(dir string, r *report) {
 		}
 	}
 	resolve("data_dir", &c.DataDir)
+	c.resolveEnvironments(resolve)
 	resolve("credentials_key_file", &c.CredentialsKeyFile)
 	resolve("database_password_file", &c.DatabasePasswordFile)
 	resolve("storage.secret_access_key_file", &c.Storage.SecretAccessKeyFile)

@@ -159,6 +159,7 @@ func (c *Config) PrivatePaths() []string {
 	for _, source := range c.Sources() {
 		paths = append(paths, source.File)
 	}
+	paths = append(paths, c.environmentFiles()...)
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
 }

@@ -52,6 +52,7 @@ func (c *Config) validate(r *report) {
 	c.Egress.validate(r)
 	c.validateCredentials(r)
 	c.validateProfiles(r)
+	c.validateEnvironments(r)
 	if !c.Gates.AllowCreate && c.Sandbox.Workspace == "" {
 		r.at("gates.allow_create", "is off, so jobs need a workspace that exists; name it in sandbox.workspace")
 	}

@@ -72,5 +72,6 @@ func Examine(ctx context.Context, load func() (*config.Config, error), only []st
 	checkAzure(cfg, report)
 	checkSandbox(ctx, cfg, report)
 	checkProfiles(ctx, cfg, report)
+	checkEnvironments(ctx, cfg, report)
 	checkGitHub(ctx, cfg, only, report)
 }

@@ -55,6 +55,7 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 		if err := sandbox.Try(ctx, backend, sandbox.Spec{Limits: workshop.Limits}, func(box *sandbox.Sandbox) error {
 			checkIsolation(box.Traits(), box.Held(), report)
 			checkToolchains(ctx, box, box.Traits(), report)
+			checkBrowser(ctx, cfg, box, report)
 			if box.Traits().HoldsEgress() {
 				checkProbe(ctx, workshop.Proxy, box, box.Traits(), report)
 			}

@@ -73,7 +73,7 @@ func rootCommand() *cobra.Command {
 		setupCommand(&o), doctorCommand(&o),
 		backupCommand(&o), migrateCommand(&o),
 		workspacesCommand(&o), wakeCommand(&o),
-		mcpCommand(&o), tokenCommand(&o),
+		mcpCommand(&o), tokenCommand(&o), memoryCommand(&o),
 		dashboardCommand(&o),
 		credentialsCommand(&o),
 		&cobra.Command{

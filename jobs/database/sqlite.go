@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
+	"modernc.org/libc"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -45,6 +47,11 @@ func (d Database) querySQLite(ctx context.Context, query string) (*Result, error
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.Limits.Time)
 	defer cancel()
+	stop, err := interruptWhenDone(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
 	result, err := d.scan(ctx, conn, query)
 	if err != nil {
 		objection := &QueryError{Message: strings.ReplaceAll(err.Error(), d.SQLite, "the database")}
@@ -71,6 +78,31 @@ func confine(ctx context.Context, conn *sql.Conn) error {
 		}
 	}
 	return conn.Raw(func(driver any) error { return driver.(sqlite.AuthorizerRegisterer).RegisterAuthorizer(authorize) })
+}
+
+// interruptWhenDone makes up for the driver, which heeds a context only until a query's first row, and does not export
+// the handle that SQLite's interrupt takes. Call stop before the connection is closed.
+func interruptWhenDone(ctx context.Context, conn *sql.Conn) (stop func(), err error) {
+	var handle reflect.Value
+	err = conn.Raw(func(driver any) error {
+		handle = reflect.Indirect(reflect.ValueOf(driver)).FieldByName("db")
+		return nil
+	})
+	if err != nil || handle.Kind() != reflect.Uintptr {
+		return nil, errors.New("this build's SQLite driver cannot be held to a time limit; report that as a bug in Errand")
+	}
+	db, interrupted := uintptr(handle.Uint()), make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		thread := libc.NewTLS()
+		defer thread.Close()
+		sqlite3.Xsqlite3_interrupt(thread, db)
+	})
+	return func() {
+		if !cancel() {
+			<-interrupted
+		}
+	}, nil
 }
 
 func authorize(action sqlite.AuthorizerActionCode, first, second, _, _ string) sqlite.AuthorizerReturnCode {

@@ -84,6 +84,7 @@ type Notice struct {
 	Subject string `json:"subject,omitempty"`
 	Wait    *Wait  `json:"wait,omitempty"`
 	Stop    *Stop  `json:"stop,omitempty"`
+	Notes   []Note `json:"notes,omitempty"`
 }
 
 // Error lets a notice stand for the refusal that it explains.

@@ -160,6 +160,8 @@ type Claims struct {
 	Description string          `json:"description,omitempty"`
 	Comments    []ReviewComment `json:"comments,omitempty"`
 	Replies     []Reply         `json:"replies,omitempty"`
+	// Notes replace those that the thread proposes to remember, unless they are nil.
+	Notes []string `json:"notes,omitzero"`
 }
 
 // ReviewComment is a remark on lines of a pull request.

@@ -19,6 +19,8 @@ type Settings struct {
 	Profiles map[string]*Profile
 	// DefaultProfile and PublicProfile may be empty. See [Settings.ChooseProfile].
 	DefaultProfile, PublicProfile string
+	// Environments have the databases that the agent may read.
+	Environments []Environment
 	// AlwaysApprove makes every job wait for a maintainer before it publishes.
 	AlwaysApprove bool
 	// Attach is the workspace that the agent uses when allow_create is off.

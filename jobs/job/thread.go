@@ -61,6 +61,10 @@ type Thread struct {
 	Changes []Claims `json:"changes,omitempty"`
 	// Profile is the one that a person last asked for, which holds for the thread's later jobs too.
 	Profile string `json:"profile,omitempty"`
+	// Notes are what the first target's pull request proposes to remember.
+	Notes []string `json:"notes,omitempty"`
+	// Queried is set once the agent has queried a database, whose rows stay in its conversation for later jobs.
+	Queried bool `json:"queried,omitempty"`
 	// Conversation is the key of the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
 	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.

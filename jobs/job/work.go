@@ -38,6 +38,8 @@ type Work struct {
 	// Changed is set when there is something to push.
 	Changed bool     `json:"changed,omitempty"`
 	Checked *Checked `json:"checked,omitempty"`
+	// WithRows are the files to which the change adds a value from a database.
+	WithRows []string `json:"with_rows,omitempty"`
 	// Signed is GitHub's signed commit of Head's tree, where the rules ask for one.
 	Signed string `json:"signed,omitempty"`
 	// Pushed is the commit on the branch: Head or Signed.
@@ -91,6 +93,10 @@ type Observed struct {
 	// EgressProbes counts the sandboxes whose egress was verified from inside.
 	EgressProbes int           `json:"egress_probes,omitempty"`
 	Cleanup      proof.Cleanup `json:"cleanup,omitzero"`
+	Context      proof.Context `json:"context,omitzero"`
+	// Screenshots are the keys of the latest of those that the agent has taken.
+	Screenshots      []string `json:"screenshots,omitempty"`
+	ScreenshotsTaken int      `json:"screenshots_taken,omitempty"`
 	// Used sums up the commands of the agent, the set-up and the checks. It is zero if none was measured.
 	Used sandbox.Usage `json:"used,omitzero"`
 }

@@ -27,6 +27,7 @@ type Manifest struct {
 	Model      Model      `json:"model"`
 	Sandbox    Sandbox    `json:"sandbox"`
 	Gates      []Gate     `json:"gates,omitempty"`
+	Context    Context    `json:"context,omitzero"`
 	// Measures are the figures that a coverage or a security job set out to move.
 	Measures []Measure `json:"measures,omitempty"`
 	// Egress covers every sandbox of the job, the agent's included.
@@ -117,6 +118,17 @@ type Engine struct {
 	Version string `json:"version,omitempty"`
 	// Agent is the custom agent that the program ran.
 	Agent string `json:"agent,omitempty"`
+}
+
+// Context is what the agent drew on beside the request and the code.
+type Context struct {
+	// Notes are the ids of the repository's notes that it was given.
+	Notes []string `json:"notes,omitempty"`
+	// Queries counts those that it sent to the database of Environment. Neither they nor their rows are recorded here.
+	Environment string `json:"environment,omitempty"`
+	Queries     int    `json:"queries,omitempty"`
+	// BrokenSkills says which of the repository's skills were left out, and why.
+	BrokenSkills []string `json:"brokenSkills,omitempty"`
 }
 
 // Sandbox says what held the commands.

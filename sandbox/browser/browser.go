@@ -24,8 +24,7 @@ const (
 const startTime = 2 * time.Minute
 
 // ErrMissing means that the sandbox has no Chromium.
-var ErrMissing = errors.New("the sandbox has no Chromium: install the package chromium on the server, " +
-	"or in the image if the backend has one")
+var ErrMissing = errors.New("the sandbox has no Chromium")
 
 // programs are tried in order. Debian's is first since the script that wraps it needs files that a sandbox lacks.
 var programs = []string{"/usr/lib/chromium/chromium", "chromium", "chromium-browser", "chromium-headless-shell", "google-chrome"}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/browser"
+	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/egress"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
@@ -30,6 +31,14 @@ const form = `<!doctype html><title>Order</title><h1>New order</h1>
 <button id="it's" onclick="console.log('about to', 1); missing()">Break</button><button hidden id="unseen">Unseen</button>
 <a href="/placed?name=tab" target="_blank">Help</a> <a href="/file" download>Download</a>
 <div style="height: 6000px"></div><iframe srcdoc="<button onclick='this.textContent=&quot;Pressed&quot;'>Inner</button>"></iframe>`
+
+func TestAMissingChromiumIsNamed(t *testing.T) {
+	backend := sandboxtest.BackendWith(t, bwrap.Config{Hide: []string{
+		"/usr/lib/chromium", "/usr/bin/chromium", "/usr/bin/chromium-browser", "/usr/bin/chromium-headless-shell", "/usr/bin/google-chrome",
+	}})
+	_, err := browser.Start(t.Context(), sandboxtest.Open(t, backend, sandbox.Spec{}), nil)
+	require.ErrorIs(t, err, browser.ErrMissing)
+}
 
 func TestChromiumInASandbox(t *testing.T) {
 	ctx, box := t.Context(), sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{})
@@ -78,7 +87,6 @@ func TestChromiumInASandbox(t *testing.T) {
 	}
 
 	require.Equal(t, "Order", see(b.Open(ctx, "http://localhost:8000/")).Title)
-	t.Log(text)
 	require.Contains(t, text, `heading "New order"`)
 	require.NotContains(t, text, "Unseen")
 

@@ -229,6 +229,36 @@ paths:
       responses:
         "201": {$ref: "#/components/responses/NewJob"}
         default: {$ref: "#/components/responses/Error"}
+  /memory:
+    get:
+      operationId: listNotes
+      summary: List what Errand remembers about the user's repositories
+      parameters:
+        - name: repository
+          in: query
+          description: Only this owner/name.
+          schema: {type: string}
+      responses:
+        "200":
+          description: The notes, by repository and then oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [notes]
+                properties:
+                  notes: {type: array, items: {$ref: "#/components/schemas/Note"}}
+        default: {$ref: "#/components/responses/Error"}
+  /memory/{id}/forget:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: forgetNote
+      summary: Delete a note
+      responses:
+        "200":
+          description: The note that was deleted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Note"}}}
+        default: {$ref: "#/components/responses/Error"}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: "Made by the operator with `errand token create LOGIN`."}
@@ -256,6 +286,17 @@ components:
   schemas:
     State: {type: string, enum: [queued, running, waiting, succeeded, failed, cancelled]}
     Kind: {type: string, enum: [fix, enhance, coverage, security, review, check]}
+    Note:
+      type: object
+      required: [id, repository, text, source, by, number, created]
+      properties:
+        id: {type: string}
+        repository: {type: string}
+        text: {type: string}
+        source: {type: string, enum: [maintainer, merge]}
+        by: {type: string, description: "Who wrote the note, or merged the pull request in which the agent did."}
+        number: {type: integer, description: The issue or the pull request that it comes from.}
+        created: {type: string, format: date-time}
     User:
       type: object
       required: [id, login]

@@ -99,6 +99,9 @@ func (t Tools) server(actor jobs.Actor, schemas *sdk.SchemaCache) *sdk.Server {
 		"Returns one file of a finished job's signed proof, by default the readable proof.md, with the list of all "+
 			"its files and the public key. To check it independently, save every file in a folder and run "+
 			"`errand verify --key KEY.pem FOLDER`.")
+	add(s, "list_notes", "List a repository's notes", reads, s.notes,
+		"Returns what Errand remembers about a repository that the user can write to, and gives to its jobs there.")
+	add(s, "forget_note", "Delete a note", stops, s.forget, "Deletes one of those notes for good.")
 	return s.server
 }
 

@@ -216,3 +216,9 @@ func (r *Repo) render() wire.Repository {
 }
 
 func getRepo(c *call) error { return c.ok(c.repo.render()) }
+
+// SetPrivate changes the repository's visibility, and sends no event.
+func (r *Repo) SetPrivate(private bool) {
+	defer r.server.change()()
+	r.private = private
+}

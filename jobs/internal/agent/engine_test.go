@@ -38,7 +38,7 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 		)
 		require.Equal(t, question, j.run())
 		assert.Equal(t, []bool{false, false, false, false, false}, j.saves, "the input, then each reply and its tools")
-		for _, told := range []string{"The sum is wrong.", "Use tabs.", "errand/1-sum", "fix a bug", "return a - b"} {
+		for _, told := range []string{"The sum is wrong.", "Use tabs.", "errand/1-sum", "Reproduce it first.", "return a - b"} {
 			assert.Contains(t, j.last().Text(), told)
 		}
 		require.Equal(t, question, j.run())
@@ -124,24 +124,13 @@ func TestALaterJobIsToldOnlyWhatIsNew(t *testing.T) {
 		j.script(finish, finish)
 		j.run()
 		j.brief.Kind, j.inputs = agent.Coverage, []agent.Input{{ID: "later", Text: "Now add tests."}}
+		j.brief.Procedure = "Measure coverage."
 		j.run()
 		assert.Contains(t, j.last().Last(), "Now add tests.")
 		assert.Contains(t, j.last().Last(), "Measure coverage")
 		assert.NotContains(t, j.last().Last(), "Use tabs.")
 		assert.Equal(t, []bool{true}, reasoning(j.last()))
 	})
-}
-
-func TestEveryKindHasItsOwnProcedure(t *testing.T) {
-	seen := map[string]bool{}
-	for _, kind := range []agent.Kind{"", agent.Fix, agent.Coverage, agent.Security, agent.Enhance, agent.Review} {
-		j := newJob(t, model.OpenAICompatible)
-		j.brief.Kind = kind
-		j.script(finish)
-		j.run()
-		seen[j.last().Text()] = true
-	}
-	assert.Len(t, seen, 6)
 }
 
 func TestPendingCallsRunAgainButStoredTurnsAreNotRequestedAgain(t *testing.T) {

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -27,7 +26,8 @@ func Briefings(brief Brief, told map[string]string) ([]string, error) {
 		{"workspace", "prompts/workspace"},
 		{"operator", "prompts/operator"},
 		{"instructions", "prompts/instructions"},
-		{"procedure", "skills/" + string(cmp.Or(brief.Kind, "general"))},
+		{"memory", "prompts/memory"},
+		{"procedure", "prompts/skills"},
 	}
 	var fresh []string
 	for _, part := range parts {

@@ -64,7 +64,7 @@ const (
 
 // Brief describes the job and its workspace. It may differ from one Run to the next; the model is told what is new.
 type Brief struct {
-	Kind         Kind   // empty for no particular procedure
+	Kind         Kind
 	Instructions string // the operator's, from the profile
 	Repositories []Repository
 	// WorkspaceNotes say what the operator has put into the workspace.
@@ -77,6 +77,12 @@ type Brief struct {
 	ReviewThreads bool
 	// PullRequestTemplate, if there is one, offers Finished.PullRequestBody.
 	PullRequestTemplate string
+	// Procedure is the skill for the job's kind. Skills are the others, which the tool read_skill gives in full.
+	Procedure string
+	Skills    []Skill
+	// Memory shows the Notes, and offers Finished.Notes.
+	Memory bool
+	Notes  []Note
 }
 
 // Repository is one worktree in the sandbox.
@@ -87,6 +93,15 @@ type Repository struct {
 	Instructions string // AGENTS.md, from the pinned commit
 	LFS          bool   // some files are only Git LFS pointers
 	Submodules   bool   // some folders are empty submodules
+}
+
+// Skill is a procedure that the agent can read when it needs it.
+type Skill struct{ Name, Description string }
+
+// Note is something remembered from earlier work in a repository.
+type Note struct {
+	Repository, Text string
+	FromMaintainer   bool
 }
 
 // Command is an entry of the catalog.
@@ -121,6 +136,8 @@ type Finished struct {
 	Comments        []ReviewComment `json:"comments,omitempty"`
 	Replies         []ThreadReply   `json:"replies,omitempty"`
 	PullRequestBody string          `json:"pull_request_body,omitempty"`
+	// Notes are proposed for later jobs. Nil keeps an earlier proposal, and an empty list withdraws it.
+	Notes []string `json:"notes,omitzero"`
 }
 
 // ReviewComment is about lines of the new version of a file.

@@ -12,7 +12,7 @@ const maxOutput = 20_000
 var bashTool = tool{
 	name: "bash",
 	description: "Run a shell command in the sandbox. Each call is a new shell that starts in /workspace, with no " +
-		"terminal and no input: directories and variables do not carry over, and background processes may not. " +
+		"terminal and no input: directories and variables do not carry over, and a background process lasts until you stop. " +
 		"Long output loses its middle, so filter it or send it to a file under /tmp.",
 	parameters: objectOf(textField("command", "The command line.")),
 	writes:     true,

@@ -7,7 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-const maxTitleRunes = 200
+const (
+	maxTitleRunes = 200
+	maxNotes      = 3
+	maxNoteRunes  = 300
+)
 
 var askTool = tool{
 	name: "ask_human",
@@ -83,6 +87,12 @@ func finishTool(brief Brief) tool {
 	if brief.PullRequestTemplate != "" {
 		fields = append(fields, optional(textField("pull_request_body", "The pull request template, filled in.")))
 	}
+	if brief.Memory && brief.Kind != Review {
+		fields = append(fields, optional(listField("notes", "Up to three notes of a sentence each for later jobs in the "+
+			"first repository: a step of the build that cost you time, or a habit that reviewers asked for. Give only what "+
+			"will stay true and is not written down already; usually there is none. They are shown in the pull request, and "+
+			"kept if it is merged. This list replaces any that you gave before.", schema{Type: "string"})))
+	}
 	return tool{
 		name: "finish",
 		description: "End your work and hand the workspace to Errand, which commits it and runs the checks. Call it " +
@@ -105,6 +115,12 @@ func finish(brief Brief, _ *Question, args []byte) (savedOutcome, error) {
 	}
 	if brief.PullRequestTemplate == "" {
 		f.PullRequestBody = ""
+	}
+	if !brief.Memory || brief.Kind == Review {
+		f.Notes = nil
+	}
+	if len(f.Notes) > maxNotes || slices.ContainsFunc(f.Notes, func(n string) bool { return utf8.RuneCountInString(n) > maxNoteRunes }) {
+		return savedOutcome{}, malformedError("Give at most three notes, of at most 300 characters each.")
 	}
 	f.Title = oneLine(printable(f.Title))
 	if f.Title == "" || isBlank(f.Summary) || utf8.RuneCountInString(f.Title) > maxTitleRunes {

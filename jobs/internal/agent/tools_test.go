@@ -160,3 +160,20 @@ func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 		assert.Contains(t, j.last().Text(), "## Why")
 	})
 }
+
+func TestFinishTakesAFewShortNotesWhenThereIsMemory(t *testing.T) {
+	j := newJob(t, model.Anthropic)
+	with := func(notes ...string) mt.Reply {
+		return mt.Call("finish", mt.Args{"title": finished.Title, "summary": finished.Summary, "notes": append([]string{}, notes...)})
+	}
+	j.script(with("Use tabs."))
+	require.Equal(t, finished, j.run())
+
+	j.brief.Memory = true
+	assert.Contains(t, j.result(with("a", "b", "c", "d")), "at most three notes")
+	assert.Contains(t, j.result(with(strings.Repeat("x", 301))), "at most three notes")
+	j.state = nil
+	j.script(with())
+	j.run()
+	require.Equal(t, []string{}, j.run().(agent.Finished).Notes, "a withdrawal survives in the saved state")
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -14,8 +15,10 @@ const maxBlocked = 50
 
 // route is one command's way out of the sandbox.
 type route struct {
-	env     []string
-	detach  func()
+	env    []string
+	detach func()
+
+	mu      sync.Mutex
 	blocked []string
 }
 
@@ -23,6 +26,8 @@ func (b *Bench) openRoute(ctx context.Context, purpose string, declared egress.D
 	f := b.factory
 	r = &route{}
 	r.env, r.detach, err = f.config.Proxy.Attach(ctx, b.box, declared, func(decision egress.Decision) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if host := decision.Pattern(); !decision.Allowed && len(r.blocked) < maxBlocked && !slices.Contains(r.blocked, host) {
 			r.blocked = append(r.blocked, host)
 			f.say("Blocked %s: %s.", host, decision.Reason)
@@ -43,7 +48,13 @@ func (b *Bench) openRoute(ctx context.Context, purpose string, declared egress.D
 // close ends the route and returns the hosts that it refused. It may be called more than once.
 func (r *route) close() []string {
 	r.detach()
-	return r.blocked
+	return r.refused()
+}
+
+func (r *route) refused() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.blocked)
 }
 
 func (b *Bench) verifyEgress(ctx context.Context) error {

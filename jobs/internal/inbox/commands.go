@@ -40,6 +40,8 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	switch command.Verb {
 	case intake.Mistyped:
 		return job.Notice{Topic: job.AboutHint, Subject: command.Hint}
+	case intake.Remember, intake.Forget, intake.Memory:
+		return c.memory(ctx, command)
 	case intake.Help:
 		return job.Notice{Topic: job.AboutHelp}
 	case intake.Undo:

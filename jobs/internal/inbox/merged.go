@@ -18,5 +18,15 @@ func (c *call) noteEnding(ctx context.Context) error {
 	if (err != nil && !github.IsGone(err)) || pull.Open {
 		return err
 	}
-	return c.Store.Do(ctx, func(tx *store.Tx) error { return tx.EndPull(c.Place, pull.Merged, cmp.Or(c.Sender.Login, "(unknown)")) })
+	by := cmp.Or(c.Sender.Login, "(unknown)")
+	notes, err := c.acceptedNotes(ctx, pull, by)
+	if err != nil {
+		return err
+	}
+	return c.Store.Do(ctx, func(tx *store.Tx) error {
+		if err := keepNotes(tx, notes); err != nil {
+			return err
+		}
+		return tx.EndPull(c.Place, pull.Merged, by)
+	})
 }

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,7 +32,7 @@ func (c *call) readRequest(ctx context.Context, issue github.Issue, instruction 
 		Title: parsed.Title, URL: issue.URL, Requester: c.Sender.Login, Instruction: instruction,
 		Issue:        job.Remark{Author: issue.Author.Login, Trusted: trusted, Text: parsed.Body},
 		Repositories: append(parsed.Repositories, asked.Repositories...),
-		Environment:  parsed.Environment, Reproduction: parsed.Reproduction,
+		Environment:  cmp.Or(asked.Environment, parsed.Environment), Reproduction: parsed.Reproduction,
 		AcceptanceCriteria: append(parsed.Acceptance, asked.Acceptance...),
 		Edited:             post != job.Post{Title: issue.Title, Body: issue.Body},
 	}

@@ -73,6 +73,9 @@ func ParseCommand(body string) (command Command, found bool) {
 		name, rest := strings.ToLower(parts[1]), strings.TrimSpace(parts[2])
 		switch joined, hasPrefix := strings.CutPrefix(name, trigger); {
 		case name == trigger:
+			if command, ok := memoryCommand(rest, lines[i+1:]); ok {
+				return command, true
+			}
 			profile, rest := cutProfile(rest)
 			command := readCommand(rest, lines[i+1:])
 			command.Profile = profile

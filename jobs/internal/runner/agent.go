@@ -193,6 +193,9 @@ func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 			})
 		}
 	}
+	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefMemory(ctx, &brief)); err != nil {
+		return agent.Brief{}, err
+	}
 	if s.Job.Kind.Changes() && len(s.Thread.Changes) == 0 {
 		brief.PullRequestTemplate, err = s.sites[0].pullTemplate(s.Job.Work[0].PolicyCommit)
 	}

@@ -51,7 +51,7 @@ func (r *run) collectWork(ctx context.Context, work *job.Work) error {
 	}
 	err = r.finalize(ctx, s, work, checkpoint, publication)
 	var refused *job.Stop
-	if errors.As(err, &refused) && checkpoint.Head != checkpoint.Start {
+	if (errors.As(err, &refused) || err == nil && len(work.WithRows) > 0) && checkpoint.Head != checkpoint.Start {
 		// What the agent committed and then took back is left behind with its history.
 		publication.Squash = true
 		err = r.finalize(ctx, s, work, checkpoint, publication)
@@ -80,7 +80,7 @@ func (r *run) finalize(ctx context.Context, s *site, work *job.Work, c worktree.
 	if work.Head, work.Changed, err = s.git.Finalize(ctx, c, p); err != nil {
 		return err
 	}
-	work.Pack, work.Signed, work.Checked = "", "", nil
+	work.Pack, work.Signed, work.Checked, work.WithRows = "", "", nil, nil
 	if work.Base, err = s.git.MergeBase(ctx, work.BaseTip, work.Head); err != nil {
 		return err
 	}
@@ -101,6 +101,9 @@ func (r *run) finalize(ctx context.Context, s *site, work *job.Work, c worktree.
 		return err
 	}
 	if err := s.vetPaths(ctx, *work, commits); err != nil {
+		return err
+	}
+	if work.WithRows, err = r.filesWithRows(ctx, s, commits); err != nil {
 		return err
 	}
 	return r.vetSecrets(ctx, s, commits)

@@ -9,7 +9,9 @@ import (
 // extraTools gathers the tools that any engine gets beside its own. Each entry offers none to a job that may not have it.
 func (s *shift) extraTools(ctx context.Context) ([]agent.Tool, error) {
 	offers := []func(context.Context) ([]agent.Tool, error){
-		// One line for each.
+		s.skillTools,
+		s.browserTools,
+		s.databaseTools,
 		s.graphTools,
 	}
 	var all []agent.Tool

@@ -101,7 +101,7 @@ func (r *run) claims(finished agent.Finished) job.Claims {
 	}
 	claims := job.Claims{
 		Title: r.publishable(finished.Title), Summary: r.publishable(finished.Summary),
-		Description: r.publishable(finished.PullRequestBody),
+		Description: r.publishable(finished.PullRequestBody), Notes: r.proposedNotes(finished),
 	}
 	for _, comment := range finished.Comments {
 		claims.Comments = append(claims.Comments, job.ReviewComment{Path: comment.Path, Line: comment.Line, Body: r.publishable(comment.Body)})

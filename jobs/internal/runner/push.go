@@ -79,7 +79,9 @@ func (r *run) needsApproval(ctx context.Context) (bool, error) {
 		}
 		// A check alone publishes nothing that an agent wrote.
 		asked := (r.AlwaysApprove || s.policy.Publish == policy.PublishApprove) && r.Job.Kind != job.CheckOnly
-		if asked || (sensitive && !s.repo.Private && s.policy.Publish != policy.PublishAuto) {
+		// A database is the operator's, so no setting of the repository's waives this.
+		exposesRows := len(work.WithRows) > 0 || r.Thread.Queried && !s.repo.Private && r.Job.Spoke()
+		if asked || exposesRows || (sensitive && !s.repo.Private && s.policy.Publish != policy.PublishAuto) {
 			return true, nil
 		}
 	}

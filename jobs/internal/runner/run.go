@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/database"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/redact"
@@ -40,6 +42,9 @@ type run struct {
 	holdsShared bool
 	// published is Published with the ids of this job's sandboxes.
 	published *redact.Redactor
+	// rows are the values that the agent has seen in a database. queried is Thread.Queried, as of this moment.
+	rows    database.Seen
+	queried atomic.Bool
 }
 
 func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
@@ -60,6 +65,12 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
 	current.useProfile()
+	current.log, current.quietLog = withoutRows{current.log, &current.rows}, withoutRows{current.quietLog, &current.rows}
+	current.queried.Store(record.Thread.Queried)
+	if err := r.SeenRows(ctx, record.Thread, &current.rows); err != nil {
+		current.close()
+		return nil, err
+	}
 	// A crash may have left the last stretch's repositories.
 	return current, os.RemoveAll(current.scratch)
 }
@@ -108,7 +119,7 @@ func (r *run) ownKey(key string) string {
 	return key
 }
 
-// publishable removes secrets and the server's paths from text that will be shown to others.
+// publishable removes secrets, the server's paths and a database's values from text that will be shown to others.
 func (r *run) publishable(text string) string {
-	return string(secrets.New(r.published).Mask([]byte(text)))
+	return string(secrets.New(r.published).Mask([]byte(r.rows.Mask(text))))
 }

@@ -41,6 +41,9 @@ func (r *run) sign(ctx context.Context) error {
 			target := &record.Thread.Targets[work.Target]
 			target.Description = cmp.Or(target.Description, work.Description)
 		}
+		if notes := record.Job.Claims.Notes; notes != nil {
+			record.Thread.Notes = notes
+		}
 		claims, told := record.Job.Claims, record.Thread.Changes
 		if record.Job.Outcome == job.Changed && claims.Title != "" && (len(told) == 0 || told[len(told)-1].Summary != claims.Summary) {
 			record.Thread.Changes = append(told, job.Claims{Title: claims.Title, Summary: claims.Summary})
@@ -68,6 +71,9 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 		} else {
 			files[name] = scanner.Mask(content)
 		}
+	}
+	if err := r.addScreenshots(ctx, &manifest, files); err != nil {
+		return err
 	}
 	key, err := r.Key()
 	if err != nil {
@@ -113,6 +119,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 		Egress: slices.Clone(observed.Egress), Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
 	}
 	r.addBackend(&m)
+	m.Context = observed.Context
 	if work.Pushed != "" {
 		m.Head.Branch = target.Branch
 	}

@@ -44,6 +44,7 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"lists keep to their scope":            testScopes,
 		"tokens, sessions and submissions":     testCredentials,
 		"resuming wakes queued jobs":           testPause,
+		"notes are bounded":                    testNotes,
 		"named credentials":                    testNamedCredentials,
 		"writers at once lose nothing":         testWritersAtOnce,
 		"any text can be looked for":           testOddText,

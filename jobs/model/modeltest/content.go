@@ -77,6 +77,16 @@ func (c content) message(role Role, types ...string) (Message, error) {
 	return m, nil
 }
 
+// images counts and checks those in the content of an Anthropic tool result.
+func (c content) images() (n int, err error) {
+	for _, b := range c {
+		if b.Type == "image" {
+			n, err = n+1, errors.Join(err, checkImage(b.Source.MediaType, b.Source.Data))
+		}
+	}
+	return n, err
+}
+
 func checkImage(mediaType, data string) error {
 	image, err := base64.StdEncoding.DecodeString(data)
 	if err != nil || !strings.HasPrefix(mediaType, "image/") || http.DetectContentType(image) != mediaType {

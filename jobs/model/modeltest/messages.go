@@ -82,7 +82,11 @@ func (q *messagesRequest) message(i int, ids map[string]bool) ([]Message, error)
 			}
 			m.Images++
 		case b.Type == "tool_result" && role == User && j == len(results):
-			results = append(results, Message{Role: Tool, CallID: b.ToolUseID, Text: b.Content.text()})
+			images, err := b.Content.images()
+			if err != nil {
+				return nil, err
+			}
+			results = append(results, Message{Role: Tool, CallID: b.ToolUseID, Text: b.Content.text(), Images: images})
 		case b.Type == "tool_use" && role == Assistant:
 			if !identifier.MatchString(b.ID) || ids[b.ID] || !strings.HasPrefix(string(b.Input), "{") {
 				return nil, errors.New("tool_use needs a valid, unique id and an object as its input")

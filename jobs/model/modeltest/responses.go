@@ -83,7 +83,10 @@ func (q *responsesRequest) add(c *Conversation, item responsesItem) error {
 		}
 		m.Calls = append(m.Calls, item.call())
 	case item.Type == "function_call_output", item.Type == "custom_tool_call_output", item.Type == "tool_search_output":
-		c.Messages = append(c.Messages, Message{Role: Tool, CallID: item.CallID, Text: item.Output.text()})
+		m, err := item.Output.message(Tool, "input_text", "input_image")
+		m.CallID = item.CallID
+		c.Messages = append(c.Messages, m)
+		return err
 	case item.Role == Assistant:
 		m, err := item.Content.message(Assistant, "output_text", "refusal")
 		turn().Text += m.Text

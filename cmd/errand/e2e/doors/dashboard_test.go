@@ -57,6 +57,12 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 		case list:
 			page, _, _ := load(w.URL+"/", nil)
 			return strings.Contains(page, id)
+		case jobs.ReadMemory:
+			page, _, _ := load(w.URL+"/memory", nil)
+			return strings.Contains(page, id)
+		case jobs.Forget:
+			_, _, found := load(w.URL+"/memory/"+id+"/forget", url.Values{"csrf": {csrf[1]}})
+			return found
 		case jobs.See:
 			_, _, found := load(w.URL+"/jobs/"+id, nil)
 			return found

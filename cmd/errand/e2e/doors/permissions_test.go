@@ -62,8 +62,8 @@ var doors = map[string]door{
 		return tools(overRelay(w, tokenFor(w, user.Login)))
 	}},
 	"dashboard": {users, []jobs.Action{jobs.Submit}, dashboard},
-	// Who can read an issue is for GitHub to decide.
-	"comments": {users, []jobs.Action{jobs.See, list}, comments},
+	// Who can read an issue is for GitHub to decide. The commands about memory are tested with it.
+	"comments": {users, []jobs.Action{jobs.See, list, jobs.ReadMemory, jobs.Forget}, comments},
 }
 
 func TestEveryDoorKeepsToThePermissionTable(t *testing.T) {
@@ -128,6 +128,18 @@ func walkThrough(t *testing.T, door door) {
 	require.Contains(t, w.AwaitComment(issue, "Cancelled by").Body, strings.Trim(insider, "()"))
 	try(jobs.Retry, "retried")
 	require.Equal(t, insider, w.AwaitJob(2, job.Waiting).Requester)
+
+	gadgets.OpenIssue(w.Maintainer, "Style", "").Comment(w.Maintainer, "/errand remember Use tabs.")
+	w.Settle()
+	notes := func() []jobs.Note {
+		all, err := w.Records().Notes(t.Context(), "")
+		require.NoError(t, err)
+		return all
+	}
+	id = notes()[0].ID
+	try(jobs.ReadMemory, "")
+	try(jobs.Forget, "")
+	require.Equal(t, slices.Contains(door.lacks, jobs.Forget), len(notes()) == 1)
 }
 
 // deeds returns who did what to every job, oldest first, but for Errand's replies.
@@ -156,6 +168,12 @@ func edits(w *e2e.World) (texts []string) {
 
 func commandLine(w *e2e.World, _ *githubtest.User) visit {
 	return func(action jobs.Action, id string) bool {
+		switch action {
+		case jobs.ReadMemory:
+			return strings.Contains(w.Must("memory", "list", both[1]), id)
+		case jobs.Forget:
+			return w.Errand("memory", "forget", id).Code == 0
+		}
 		output := w.Errand(append([]string{"jobs"}, map[jobs.Action][]string{
 			jobs.Submit: {"submit", e2e.IssueTitle, "--repo", strings.Join(both, ","), "--accept", "It prints 4", "--reproduce", e2e.IssueBody},
 			jobs.See:    {"show", id}, list: {"list"}, jobs.Grant: {"continue", id, "--budget", "12"},
@@ -174,6 +192,10 @@ func httpAPI(w *e2e.World, user *githubtest.User) visit {
 		path, refusal := "/jobs/"+id, http.StatusNotFound
 		var got reply
 		switch action {
+		case jobs.ReadMemory:
+			return strings.Contains(string(api.want(http.StatusOK, "GET", "/memory", nil)), id)
+		case jobs.Forget:
+			got = api.call("POST", "/memory/"+id+"/forget", nil)
 		case jobs.Submit:
 			got, refusal = api.call("POST", "/jobs", request(e2e.IssueTitle, both...)), http.StatusForbidden
 		case jobs.See:
@@ -201,6 +223,8 @@ func tools(a assistant) visit {
 		switch action {
 		case list:
 			return strings.Contains(fmt.Sprint(use[object](a, "list_jobs", nil)), id)
+		case jobs.ReadMemory:
+			return strings.Contains(fmt.Sprint(use[object](a, "list_notes", object{"repository": both[1]})), id)
 		case jobs.Submit:
 			arguments = request(e2e.IssueTitle, both...)
 		case jobs.Answer:
@@ -208,6 +232,7 @@ func tools(a assistant) visit {
 		}
 		text, ok := a.try(map[jobs.Action]string{
 			jobs.Submit: "submit_job", jobs.See: "get_job", jobs.Answer: "answer_job", jobs.Cancel: "cancel_job", jobs.Retry: "retry_job",
+			jobs.Forget: "forget_note",
 		}[action], arguments)
 		require.True(a.t, ok || strings.Contains(text, "write access"), text)
 		return ok

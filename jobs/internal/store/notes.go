@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// ErrMemoryFull means that a repository has as many notes as it may, and that maintainers wrote them all.
+var ErrMemoryFull = errors.New("the repository's memory is full")
+
+const selectNotesOf = `SELECT body FROM notes WHERE repo_id = $1 ORDER BY seq, id`
+
+func scanNote(rows *sql.Rows) (note job.Note, err error) {
+	var body []byte
+	if err = rows.Scan(&body); err == nil {
+		err = json.Unmarshal(body, &note)
+	}
+	return note, err
+}
+
+// Notes returns a repository's notes, oldest first.
+func (s *Store) Notes(ctx context.Context, repoID int64) ([]job.Note, error) {
+	return query(ctx, s.db, scanNote, selectNotesOf, repoID)
+}
+
+// AllNotes returns the notes of every repository.
+func (s *Store) AllNotes(ctx context.Context) ([]job.Note, error) {
+	return query(ctx, s.db, scanNote, `SELECT body FROM notes ORDER BY repo_id, seq, id`)
+}
+
+func (tx *Tx) notes(repoID int64) (notes []job.Note, err error) {
+	rows, err := tx.tx.QueryContext(tx.ctx, selectNotesOf, repoID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		note, err := scanNote(rows)
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, note)
+	}
+	return notes, rows.Err()
+}
+
+// Remember keeps a note and returns its id, or that of one which says the same. To make room it deletes the oldest
+// note of the agent's, and never a maintainer's.
+func (tx *Tx) Remember(note job.Note) (string, error) {
+	if err := tx.lock(fmt.Sprint("notes ", note.Repo.ID)); err != nil {
+		return "", err
+	}
+	notes, err := tx.notes(note.Repo.ID)
+	if err != nil {
+		return "", err
+	}
+	leaving := slices.IndexFunc(notes, func(n job.Note) bool { return n.Text == note.Text })
+	switch {
+	case leaving >= 0:
+		// It is replaced only by one that has more standing, or that more jobs may see.
+		if same := notes[leaving]; !same.HiddenIn(note.Repo) && (note.Merged || !same.Merged) {
+			return same.ID, nil
+		}
+	case len(notes) >= job.MaxNotes:
+		if leaving = slices.IndexFunc(notes, func(n job.Note) bool { return n.Merged }); leaving < 0 {
+			return "", ErrMemoryFull
+		}
+	}
+	if leaving >= 0 {
+		if err := tx.Forget(notes[leaving], note.By); err != nil {
+			return "", err
+		}
+	}
+	note.ID, note.Created = job.NewID(), tx.now
+	body, err := json.Marshal(note)
+	if err != nil {
+		return "", err
+	}
+	err = tx.exec(`
+		INSERT INTO notes (id, repo_id, seq, body)
+		VALUES ($1, $2, (SELECT COALESCE(MAX(seq), 0) + 1 FROM notes WHERE repo_id = $2), $3)`, note.ID, note.Repo.ID, string(body))
+	if err != nil {
+		return "", err
+	}
+	return note.ID, tx.auditNote("remembered", note, note.By)
+}
+
+// Forget deletes a note.
+func (tx *Tx) Forget(note job.Note, by string) error {
+	if err := tx.exec(`DELETE FROM notes WHERE id = $1`, note.ID); err != nil {
+		return err
+	}
+	return tx.auditNote("forgot", note, by)
+}
+
+// auditNote leaves out the text, so that a note which is deleted is gone.
+func (tx *Tx) auditNote(action string, note job.Note, by string) error {
+	return tx.Audit(job.Event{At: tx.now, Actor: by, Action: action, Detail: fmt.Sprintf("note %s from %s#%d", note.ID, note.Repo, note.Number)})
+}
