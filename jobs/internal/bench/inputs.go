@@ -51,19 +51,20 @@ type inputs struct {
 	Made   []string `json:"made,omitempty"`
 }
 
+// controlFile is read on purpose. If that does not show, no read does.
+const controlFile = ".git/control"
+
 // watchReads dates every file's last access back, so that the next is recorded, and leaves a mark older than any
-// write that follows. It prints "recorded" if a trial read was. Git is told not to mind the new change times.
+// write that follows. Git is told not to mind the new change times.
 const watchReads = `set -e
+{ tar --null -cf /dev/null -T /dev/null && find . -prune -cnewer . -printf '' && sed -z '' </dev/null; } 2>/dev/null ||
+	{ echo "it takes GNU tar, find and sed" >&2; exit 1; }
 mkdir -p "$1"
 git config core.trustctime false
-: >.git/trial
-{ git ls-files -z; find . -name .git -prune -o -type d -print0; } >"$1/watched"
-{ cat "$1/watched"; printf '.git/trial\0'; } | xargs -0 touch -c -h -a -t 200001010000 -- 2>/dev/null || true
-if [ -z "$(find .git/trial -atime -365)" ]; then
-	echo x >>.git/trial && cat .git/trial >/dev/null
-	[ -z "$(find .git/trial -atime -365)" ] || echo recorded
-fi
-rm .git/trial
+echo control >"$2"
+{ git ls-files -z; printf '%s\0' "$2"; find . -name .git -prune -o -type d -print0; } >"$1/watched"
+xargs -0 touch -c -h -a -t 200001010000 -- <"$1/watched" 2>/dev/null || true
+cat "$2" >/dev/null
 touch "$1/mark"
 until touch "$1/tick" && [ -n "$(find "$1/tick" -newer "$1/mark")" ]; do :; done`
 
@@ -81,21 +82,24 @@ const watchDir = stateDir + "/watch"
 // watch prepares to learn what the commands that follow use, and returns the function that says so afterwards.
 func (c *Checkout) watch(ctx context.Context) (func() (inputs, error), error) {
 	run := func(script string) ([]string, error) {
-		out, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, script, watchDir)
+		out, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, script, watchDir, controlFile)
 		return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 	}
-	recorded, err := run(watchReads)
+	_, err := run(watchReads)
 	return func() (inputs, error) {
 		read, err := run(listReads)
 		if err != nil {
 			return inputs{}, err
 		}
 		made, err := run(listMade)
-		in := inputs{Unknown: len(recorded) == 0}
+		in := inputs{Unknown: true}
 		for _, name := range read {
-			if strings.HasSuffix(name, "/") {
+			switch {
+			case path.Clean(name) == controlFile:
+				in.Unknown = false
+			case strings.HasSuffix(name, "/"):
 				in.Listed = append(in.Listed, path.Clean(name))
-			} else {
+			default:
 				in.Read = append(in.Read, path.Clean(name))
 			}
 		}

@@ -68,6 +68,9 @@ func (m Manifest) spec(ctx context.Context, forAgent bool) (sandbox.Spec, error)
 // Root returns the folder in which commands find the first repository. It is always at [sandbox.Root] too.
 func (b *Bench) Root() string { return cmp.Or(b.factory.config.Manifest.Root, sandbox.Root) }
 
+// Declared returns a digest of the manifest, on which the result of any command may depend.
+func (b *Bench) Declared() string { return b.factory.manifestDigest() }
+
 // Ephemeral returns the absolute paths that stay out of snapshots.
 func (b *Bench) Ephemeral() []string {
 	var paths []string
@@ -115,36 +118,50 @@ func (c *Checkout) entriesIn(tree fs.FS) (names []string, err error) {
 
 // writeEntries writes the entries, once for a bench.
 func (c *Checkout) writeEntries(ctx context.Context) error {
-	entries := c.bench.factory.config.Manifest.Entries
-	if c != c.bench.Checkout || !slices.ContainsFunc(entries, func(e Entry) bool { return len(e.Files) > 0 }) {
+	if c != c.bench.Checkout {
 		return nil
 	}
+	for _, dir := range []string{sandbox.Root, sandbox.Home} {
+		archive, err := c.bench.factory.config.Manifest.archive(dir)
+		if archive != nil {
+			_, err = c.bench.script(ctx, sandbox.Command{Dir: dir, Stdin: archive}, unpack)
+		}
+		if err != nil {
+			return fmt.Errorf("write the workspace's entries: %w", err)
+		}
+	}
+	return nil
+}
+
+// archive returns a tar archive of the entries' files under a folder, or nil if there are none.
+func (m Manifest) archive(dir string) (*bytes.Buffer, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	for _, entry := range entries {
+	for _, entry := range m.Entries {
+		name, inside := strings.CutPrefix(entry.Path, dir+"/")
+		if !inside {
+			continue
+		}
 		for _, file := range entry.Files {
 			header := &tar.Header{
-				Typeflag: tar.TypeReg, Name: path.Join(entry.Path, file.Name)[1:], Mode: int64(file.Mode.Perm()),
+				Typeflag: tar.TypeReg, Name: path.Join(name, file.Name), Mode: int64(file.Mode.Perm()),
 				Size: int64(len(file.Content)), ModTime: time.Now().Truncate(time.Second),
 			}
 			if file.Mode.IsDir() {
 				header.Typeflag = tar.TypeDir
 			}
 			if err := w.WriteHeader(header); err != nil {
-				return err
+				return nil, err
 			}
 			if _, err := w.Write(file.Content); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	if err := w.Close(); err != nil {
-		return err
+	if archive.Len() == 0 {
+		return nil, nil
 	}
-	if _, err := c.bench.script(ctx, sandbox.Command{Dir: "/", Stdin: &archive}, unpack); err != nil {
-		return fmt.Errorf("write the workspace's entries: %w", err)
-	}
-	return nil
+	return &archive, w.Close()
 }
 
 // unmovePaths spells the paths in reports as their readers know them, whatever the root.

@@ -26,7 +26,7 @@ var (
 	}, buildCaches...)
 )
 
-// These run in /. Given paths, unpack takes only those.
+// On layers, these run in /. Given paths, unpack takes only those.
 const (
 	unpack      = `tar -xpf - "$@" && cat >/dev/null`
 	packFolders = `exec tar -cf - -T /dev/null "$@"`

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -42,9 +43,11 @@ func (f *fixture) moveBase(path, content string) {
 
 // recordsReads skips a test that needs the file system to record reads.
 func (f *fixture) recordsReads() {
-	l, err := f.config.Caches.read(f.t.Context(), f.layers(setUpLayer)[0], nil)
+	file := filepath.Join(f.t.TempDir(), "file")
+	require.NoError(f.t, os.WriteFile(file, []byte("x"), 0o600))
+	read, err := exec.Command("sh", "-ec", `touch -a -t 200001010000 "$0"; cat "$0" >/dev/null; find "$0" -atime -1`, file).Output()
 	require.NoError(f.t, err)
-	if l.Inputs.Unknown {
+	if len(read) == 0 {
 		f.t.Skip("the temporary folder is mounted with noatime")
 	}
 }

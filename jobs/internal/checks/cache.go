@@ -56,7 +56,7 @@ func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench, commands []po
 	for _, other := range c.Others {
 		trees = append(trees, other.At.Tree)
 	}
-	facts, err := json.Marshal([]any{trees, commands, c.Policy.Setup, c.Policy.Services, toolchains, b.Place(), c.Coverage})
+	facts, err := json.Marshal([]any{trees, commands, c.Policy.Setup, c.Policy.Services, toolchains, b.Place(), b.Declared(), c.Coverage})
 	if err != nil {
 		return err
 	}

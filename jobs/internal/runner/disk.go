@@ -22,12 +22,15 @@ import (
 var cachePrefixes = map[string]time.Duration{
 	bench.CachePrefix:  7 * 24 * time.Hour,
 	checks.CachePrefix: 24 * time.Hour,
-	codegraph.Prefix:   7 * 24 * time.Hour,
+	codegraph.Prefix:   0, // the code graph prunes its own
 }
 
 func (r *Runner) expireCaches(ctx context.Context) error {
-	var failures []error
+	failures := []error{codegraph.Prune(ctx, r.Blobs)}
 	for prefix, life := range cachePrefixes {
+		if life == 0 {
+			continue
+		}
 		keys, err := r.Blobs.List(ctx, prefix)
 		failures = append(failures, err)
 		for _, key := range keys {

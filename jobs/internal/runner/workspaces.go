@@ -76,7 +76,7 @@ func (r *Runner) Workspaces(ctx context.Context) ([]Workspace, error) {
 
 func (r *Runner) explainShared(w *Workspace, shared *store.Shared) {
 	w.Shared, w.Record, w.keep = shared, shared.Holder, needed
-	w.Reason = fmt.Sprintf("It is shared by the profile %s's %s, until it is reset.", shared.Profile, sharers(shared.Owner))
+	w.Reason = fmt.Sprintf("%s share it under the profile %s, until it is reset.", sharers(shared.Owner), shared.Profile)
 	switch profile := r.Profiles[shared.Profile]; {
 	case shared.Holder != nil:
 		w.Reason += " A job holds it."
@@ -95,9 +95,9 @@ func (r *Runner) explainShared(w *Workspace, shared *store.Shared) {
 
 func sharers(owner string) string {
 	if owner == "" {
-		return "local jobs"
+		return "Local jobs"
 	}
-	return "jobs in " + owner
+	return "Jobs in " + owner
 }
 
 func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error) {

@@ -3,6 +3,7 @@
 package workspaces
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
@@ -48,8 +50,11 @@ func TestJobsTakeTurnsInASharedWorkspace(t *testing.T) {
 	label(w, unlisted, "Fourth")
 	assert.Contains(t, logOf(4), "visitors: 0", "an unlisted repository has its own workspace, and the queue holds no worker")
 
+	writer := w.Records().As(jobs.User(w.Maintainer.ID, w.Maintainer.Login))
 	shared := listing(w).Workspaces[0]
 	assert.Equal(t, []any{true, true, holder, 2}, []any{shared.Shared, shared.Running, shared.Job.ID, len(shared.Queue)})
+	_, err := writer.StopWorkspace(t.Context(), shared.Name, false)
+	assert.True(t, jobs.Refused(err, jobs.Forbidden), err)
 	assert.Contains(t, w.Must("workspaces", "stop", shared.Name), "Job "+holder+" is cancelled")
 	assert.True(t, sleeper.Gone())
 	assert.Contains(t, logOf(2), "visitors: 1 on errand/2-second")
@@ -63,7 +68,10 @@ func TestJobsTakeTurnsInASharedWorkspace(t *testing.T) {
 	}
 
 	assert.Contains(t, w.Errand("workspaces", "reset", "nonsense").Stderr, "there is no shared workspace")
-	w.Must("workspaces", "reset", shared.Name)
+	visitPage := signIn(w)
+	assert.Contains(t, visitPage("/workspaces", nil), "Jobs in acme share it under the profile default, until it is reset.")
+	assert.Contains(t, visitPage("/workspaces/"+shared.Name+"/reset", url.Values{}), "Tick the box")
+	assert.Contains(t, visitPage("/workspaces/"+shared.Name+"/reset", url.Values{"sure": {"on"}}), "It has no files here yet.")
 	assert.Zero(t, listing(w).Workspaces[0].Bytes)
 	label(w, w.Repo, "Fifth")
 	assert.Contains(t, logOf(5), "visitors: 0")
