@@ -2,6 +2,7 @@
 # Installs bubblewrap with the system's package manager, if it is missing.
 set -euo pipefail
 command -v bwrap >/dev/null && exit 0
+[ "$(uname)" = Linux ] || exit 0 # elsewhere the backend is Docker
 
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)

@@ -74,11 +74,10 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs
 
 // Workshop is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.
 type Workshop struct {
-	Router *sandbox.Router
-	// Backend is the default one.
-	Backend sandbox.Backend
+	Router  *sandbox.Router
 	Proxy   *egress.Proxy
 	Limits  sandbox.Limits
+	cfg     *config.Config
 	secrets *secretReader
 }
 
@@ -88,7 +87,7 @@ func OpenWorkshop(ctx context.Context, cfg *config.Config, dir string, log *slog
 	if err != nil {
 		return nil, err
 	}
-	workshop := &Workshop{Router: router, Backend: router.For(allNeeds(cfg)[0]), Limits: sandboxLimits(cfg.Limits)}
+	workshop := &Workshop{Router: router, cfg: cfg, Limits: sandboxLimits(cfg.Limits)}
 	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Logger: log}
 	workshop.secrets = &secretReader{cfg: cfg}
 	if proxy.Credentials, err = workshop.secrets.registries(); err != nil {

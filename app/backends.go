@@ -53,6 +53,15 @@ func allNeeds(cfg *config.Config) []sandbox.Needs {
 	return all
 }
 
+// BackendFor returns the default backend, with the named image if it runs images and the settings have that one.
+func (w *Workshop) BackendFor(image string) sandbox.Backend {
+	needs := allNeeds(w.cfg)[0]
+	if w.cfg.Sandbox.Images[image] != "" && w.Router.For(needs).Traits().Has(sandbox.Images) {
+		needs.Image = image
+	}
+	return w.Router.For(needs)
+}
+
 // openRouter opens the backends that the profiles use, and refuses settings that they cannot honour.
 func openRouter(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*sandbox.Router, error) {
 	var backends []sandbox.Backend

@@ -4,7 +4,7 @@ machine=$scratch/machine
 mkdir -p "$machine/home/.ssh" /run/sshd
 ssh-keygen -q -t ed25519 -N '' -f "$machine/host_key"
 ssh-keygen -q -t ed25519 -N '' -f "$machine/client_key"
-cp "$machine/client_key.pub" "$machine/home/.ssh/authorized_keys"
+echo "restrict $(cat "$machine/client_key.pub")" >"$machine/home/.ssh/authorized_keys"
 echo 'echo "Welcome. Start-up files may print."' >"$machine/home/.bashrc"
 chown -R 64000:64000 "$machine/home"
 printf '%s\n' 'root:*:0:0::/:/bin/false' 'sshd:*:64001:65534::/run/sshd:/bin/false' \

@@ -119,7 +119,7 @@ func (o *options) replay(ctx context.Context, verifier *verify.Verifier, manifes
 	}
 	fmt.Fprintln(out)
 	differences, err := verifier.Replay(ctx, manifest, verify.Workshop{
-		Backend: workshop.Backend, Proxy: workshop.Proxy, Limits: workshop.Limits, Clone: clone, Log: out,
+		Backend: workshop.BackendFor(manifest.Sandbox.Image), Proxy: workshop.Proxy, Limits: workshop.Limits, Clone: clone, Log: out,
 	})
 	if err != nil {
 		return err

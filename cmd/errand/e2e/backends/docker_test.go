@@ -5,11 +5,17 @@ package backends
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -26,14 +32,17 @@ func dockerConfig(t *testing.T) docker.Config {
 	return docker.Config{Host: server(t, "DOCKER"), Owner: rand.Text(), Image: plainImage, Program: e2e.Binary}
 }
 
+func toEngine(t *testing.T) *http.Transport {
+	socket := strings.TrimPrefix(server(t, "DOCKER"), "unix://")
+	return &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) }}
+}
+
 // newDocker also checks, at the test's end, that the engine has no container of the backend's left.
 func newDocker(t *testing.T, config docker.Config) *docker.Backend {
 	backend, err := docker.New(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		client := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-			return net.Dial("unix", strings.TrimPrefix(config.Host, "unix://"))
-		}}}
+		client := http.Client{Transport: toEngine(t)}
 		filters := fmt.Sprintf(`{"name": [%q]}`, config.Owner)
 		var containers []json.RawMessage
 		var volumes struct{ Volumes []json.RawMessage }
@@ -106,6 +115,26 @@ func TestDockerSaysWhatToChange(t *testing.T) {
 	config.Host = "unix://" + t.TempDir() + "/absent.sock"
 	_, err = docker.New(t.Context(), config)
 	assert.ErrorContains(t, err, "sandbox.docker.host")
+}
+
+func TestDockerOverTLS(t *testing.T) {
+	t.Parallel()
+	config := dockerConfig(t)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "docker"})
+	proxy.Transport = toEngine(t)
+	front := httptest.NewUnstartedServer(proxy)
+	front.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	front.StartTLS()
+	defer front.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	config.Host, config.CertDir = "tcp://"+front.Listener.Addr().String(), t.TempDir()
+	certificate := &pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}
+	for name, block := range map[string]*pem.Block{"ca": certificate, "cert": certificate, "key": {Type: "PRIVATE KEY", Bytes: key}} {
+		require.NoError(t, os.WriteFile(config.CertDir+"/"+name+".pem", pem.EncodeToMemory(block), 0o600))
+	}
+	config.Image, config.Guest = guestImage, "/usr/local/bin/errand"
+	assert.NoError(t, try(t, newDocker(t, config)))
 }
 
 func TestDockerKeepsInstallationsApart(t *testing.T) {
