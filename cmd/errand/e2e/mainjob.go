@@ -72,7 +72,6 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
 	issue.Comment(w.Maintainer, "Whole numbers only.")
 	w.AwaitJob(1, job.Succeeded)
 
-	t.Log(w.Must("jobs", "logs", w.Jobs()[0].ID))
 	pull := w.Pull().Snapshot()
 	for name, want := range map[string]string{"sum.sh": FixedSum, "early.txt": "early\n", "fetched.txt": "fetched", "checked.txt": "passed\n"} {
 		content, err := w.Repo.ReadFile(pull.HeadSHA, name)
