@@ -3,6 +3,10 @@
 package profiles
 
 import (
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -47,6 +51,19 @@ func newestProof(w *e2e.World) *proof.Manifest {
 	return manifest
 }
 
+func jobPage(w *e2e.World, id string) string {
+	token, err := w.Records().NewSignInLink(w.T.Context())
+	require.NoError(w.T, err)
+	jar, err := cookiejar.New(nil)
+	require.NoError(w.T, err)
+	response, err := (&http.Client{Jar: jar}).PostForm(w.URL+"/auth/link", url.Values{"token": {token}, "next": {"/jobs/" + id}})
+	require.NoError(w.T, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	require.NoError(w.T, err)
+	return string(page)
+}
+
 func TestAJobsChoiceWinsAndAVanishedProfileLosesNothing(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, e2e.Options{Settings: settings, Repo: naming("team"), Script: modeltest.Steps(e2e.Mend(), e2e.Ask(), e2e.Finish())})
@@ -64,6 +81,7 @@ func TestAJobsChoiceWinsAndAVanishedProfileLosesNothing(t *testing.T) {
 	require.False(t, latest(w).Offers("request_host"))
 	w.AwaitComment(issue, "profile `careful`")
 	require.Contains(t, w.Must("jobs", "show", waiting.ID), "Profile: careful")
+	require.Contains(t, jobPage(w, waiting.ID), "<span>profile careful</span>")
 	issue.Comment(w.Maintainer, "/errand budget 50")
 	w.AwaitComment(issue, "$20.00")
 	issue.Comment(w.Maintainer, "/errand profile:team go on")
