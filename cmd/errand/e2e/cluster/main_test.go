@@ -26,6 +26,7 @@ func TestSeveralServers(t *testing.T) {
 		"any":       testAnyServerDoesAnything,
 		"duplicate": testTheCommentOfAStalledServerIsRemoved,
 		"poll":      testOneServerPolls,
+		"local":     testALocalRunSaysHowToVerifyItsProof,
 		"secrets":   testACredentialServesEveryServer,
 		"migrate":   testAnInstallationMovesAndIsBackedUp,
 	} {

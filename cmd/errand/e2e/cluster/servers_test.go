@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -116,4 +117,15 @@ func testOneServerPolls(t *testing.T, s services) {
 	second.Label()
 	second.AwaitJob(1, job.Waiting)
 	assert.Contains(t, second.ServerLog(), polls)
+}
+
+func testALocalRunSaysHowToVerifyItsProof(t *testing.T, s services) {
+	w := s.machines(t, 1, e2e.Options{})[0]
+	checkout := filepath.Join(w.Dir, "checkout")
+	require.NoError(t, exec.Command("git", "clone", "-q", w.Repo.Dir(), checkout).Run())
+	output := w.Must("run", "-C", checkout, "Fix the sum")
+	id := w.Jobs()[0].ID
+	assert.Regexp(t, "Fetch the proof: .* jobs proof "+id+" proof-"+id+"\nVerify the proof: .* proof-"+id+"\n", output)
+	w.Must("jobs", "proof", id, "proof-"+id)
+	assert.Contains(t, w.Must("verify", "--key", w.KeyFile(), "proof-"+id), "intact")
 }
