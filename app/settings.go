@@ -68,6 +68,7 @@ func limits(l config.Limits) job.Limits {
 		AgentTime: l.AgentTime, CommandTime: l.CommandTime, CommandOutput: int64(l.CommandOutput), RevertTime: l.RevertTime,
 		Sandbox: sandboxLimits(l), ChangeFiles: l.ChangeFiles, ChangeBytes: int64(l.ChangeSize), ReportBytes: int64(l.ReportSize),
 		TotalDisk:      int64(l.TotalDisk),
+		SnapshotBytes:  int64(l.SnapshotSize),
 		KeepWorkspaces: l.KeepWorkspaces, KeepWork: l.KeepWork, KeepLogs: l.KeepLogs, KeepEventKeys: l.KeepEventKeys,
 	}
 }

@@ -17,8 +17,9 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// SubmitLocal queues a job on the git repository in a folder. The kind and the profile may be left empty.
-func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind, profile string) (string, error) {
+// SubmitLocal queues a job on the git repository in a folder. The kind, the profile and the snapshot to start
+// from may be left empty.
+func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind, profile, snapshot string) (string, error) {
 	if err := d.May(ctx, RunLocally); err != nil {
 		return "", err
 	}
@@ -33,6 +34,9 @@ func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Ki
 	if err := d.service.checkProfile([]job.Repo{place.Repo}, profile); err != nil {
 		return "", err
 	}
+	if err := d.checkSnapshot(ctx, snapshot, []job.Repo{place.Repo}); err != nil {
+		return "", err
+	}
 	record := job.NewThread(place, time.Now().UTC())
 	record.Thread.Profile = profile
 	record.Thread.Request = job.Request{
@@ -42,6 +46,7 @@ func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Ki
 	if err := record.Start(order); err != nil {
 		return "", err
 	}
+	record.Job.From = snapshot
 	return record.Job.ID, d.service.store.Do(ctx, func(tx *store.Tx) error { return tx.Save(record) })
 }
 

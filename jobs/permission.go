@@ -46,11 +46,15 @@ const (
 	Grant    Action = "grant a job a host or a budget"
 	Cancel   Action = "cancel a job"
 	Retry    Action = "retry a job"
+	Undo     Action = "undo a job's changes"
+	Snapshot Action = "take a snapshot of a job"
 
 	ReadMemory Action = "read a repository's notes"
 	Forget     Action = "delete a note"
 
 	RunLocally        Action = "run a job on a local folder"
+	OpenShell         Action = "open a shell in a job's sandbox"
+	Discard           Action = "discard a thread's work"
 	ExceedCeiling     Action = "grant more than the ceiling"
 	PauseWork         Action = "pause or resume new work"
 	ManageWorkspaces  Action = "stop or reset a shared workspace"
@@ -82,11 +86,15 @@ var permissions = map[Action]need{
 	Grant:    presentWrite,
 	Cancel:   presentWrite,
 	Retry:    presentWrite,
+	Undo:     presentWrite,
+	Snapshot: presentWrite,
 
 	ReadMemory: recentWrite,
 	Forget:     presentWrite,
 
 	RunLocally:        beOperator,
+	OpenShell:         beOperator,
+	Discard:           beOperator,
 	ExceedCeiling:     beOperator,
 	PauseWork:         beOperator,
 	ManageWorkspaces:  beOperator,

@@ -33,6 +33,7 @@ func TestThePermissionTable(t *testing.T) {
 
 	for action, forWriters := range map[Action]bool{
 		See: true, Submit: true, Answer: true, Instruct: true, Continue: true, Grant: true, Cancel: true, Retry: true,
+		Undo: true, Snapshot: true, OpenShell: false, Discard: false,
 		RunLocally: false, ExceedCeiling: false, PauseWork: false, ManageTokens: false, ManageCredentials: false, ReadInstallation: false, "something new": false,
 		ManageWorkspaces: false,
 	} {

@@ -31,6 +31,7 @@ type Request struct {
 	Environment        string   `json:"environment,omitempty" jsonschema:"The versions, platform or settings that matter, if any."`
 	Kind               job.Kind `json:"kind,omitempty" jsonschema:"fix, enhance, coverage or security. If left out, it is inferred from the title, and in doubt is fix."`
 	Profile            string   `json:"profile,omitempty" jsonschema:"One of the operator's profiles, which sets the agent, model and limits. Leave it out unless the user names one."`
+	Snapshot           string   `json:"snapshot,omitempty" jsonschema:"The id of another job's snapshot whose files this one starts from. It must be of the same repositories."`
 	Key                string   `json:"idempotency_key,omitempty" jsonschema:"Any text that is unique to this request. Sending it again returns the same job. If left out, an identical request within a day counts as a repeat."`
 }
 

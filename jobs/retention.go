@@ -94,8 +94,9 @@ func (s *Service) removeWork(ctx context.Context, id string, cutoff time.Time) (
 		return false, err
 	}
 	for _, key := range own {
-		if strings.HasPrefix(key, record.Job.Blob("packs/")) || strings.HasPrefix(key, record.Job.Blob("changes")) ||
-			strings.HasPrefix(key, record.Job.Blob("screenshots/")) {
+		if slices.ContainsFunc([]string{"packs/", "snapshots/", "screenshots/", "changes"}, func(part string) bool {
+			return strings.HasPrefix(key, record.Job.Blob("%s", part))
+		}) {
 			keys = append(keys, key)
 		}
 	}

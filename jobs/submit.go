@@ -51,6 +51,9 @@ func (d *Door) Submit(ctx context.Context, request Request) (record *job.Record,
 	if err := d.service.checkProfile(repos, request.Profile); err != nil {
 		return nil, false, err
 	}
+	if err := d.checkSnapshot(ctx, request.Snapshot, repos); err != nil {
+		return nil, false, err
+	}
 	wanted, err := newSubmission(request, d.actor)
 	if err != nil {
 		return nil, false, err
@@ -222,6 +225,7 @@ func (d *Door) queue(
 			}
 			inputs := []job.Input{{Kind: job.InputRequest, By: by}}
 			if err = record.Start(job.Order{Kind: request.Kind, Cause: job.ByPerson, Requester: by, Place: place, Inputs: inputs}); err == nil {
+				record.Job.From = request.Snapshot
 				err = tx.Save(record)
 			}
 		}

@@ -36,6 +36,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Timeout stops the command, with Result.TimedOut. Zero is none.
 	Timeout time.Duration
+	// Terminal may be nil.
+	Terminal *Terminal
 }
 
 // Result says how a command ended.
@@ -80,6 +82,7 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	})()
 	window := make(chan struct{}, wire.StdinWindow)
 	go feed(running, c, command.Stdin, window, stop)
+	go command.Terminal.followResizes(running, c)
 
 	reply, err := collect(c, command, window, stop)
 	result := Result{ExitCode: reply.ExitCode, Duration: time.Since(started)}
@@ -116,6 +119,9 @@ func (c Command) request() (wire.Request, error) {
 	request := wire.Request{Op: wire.OpRun, Env: c.Env, Path: []byte(c.Dir), Merge: sameWriter(c.Stdout, c.Stderr)}
 	if len(c.Args) == 0 || c.Args[0] == "" {
 		return request, errors.New("the command names no program")
+	}
+	if c.Terminal != nil {
+		request.Terminal = new(wire.Window(c.Terminal.Window))
 	}
 	size := len(c.Dir)
 	for i, arg := range c.Args {

@@ -146,6 +146,8 @@ type Limits struct {
 	ChangeFiles int  `yaml:"change_files"`
 	ChangeSize  Size `yaml:"change_size"`
 
+	SnapshotSize Size `yaml:"snapshot_size"`
+
 	WebhookSize    Size `yaml:"webhook_size"`
 	APIRequestSize Size `yaml:"api_request_size"`
 	// ConfigSize bounds a repository's file. The operator's own is always held to MaxFileSize.

@@ -41,7 +41,7 @@ func fixedDefaults() *Config {
 			AgentTurns: 250, AgentTime: time.Hour, CommandTime: 10 * time.Minute, CommandOutput: 10 * mib,
 			CheckTime: time.Hour, RevertTime: 10 * time.Minute,
 			SandboxMemory: 4 * gib, SandboxProcesses: 1024, SandboxCPUs: 4, SandboxDisk: 20 * gib, TotalDisk: 100 * gib,
-			ChangeFiles: 1000, ChangeSize: 50 * mib,
+			ChangeFiles: 1000, ChangeSize: 50 * mib, SnapshotSize: 512 * mib,
 			WebhookSize: 25 * mib, APIRequestSize: mib, ConfigSize: MaxFileSize, ReportSize: 50 * mib,
 			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
 			KeepWork: 30 * day, KeepLogs: 90 * day, KeepEventKeys: 30 * day,

@@ -20,6 +20,7 @@ import (
 func jobsCommand(o *options) *cobra.Command {
 	return group("jobs", "Submit, follow and steer jobs",
 		listCommand(o), showCommand(o), logsCommand(o), patchCommand(o), proofCommand(o), submitCommand(o),
+		historyCommand(o), undoCommand(o), applyCommand(o), discardCommand(o), snapshotCommand(o), shellCommand(o),
 		answerCommand(o), continueCommand(o), cancelCommand(o), retryCommand(o), pauseCommand(o), resumeCommand(o))
 }
 

@@ -58,6 +58,7 @@ func submitCommand(o *options) *cobra.Command {
 	flags.StringVar(&file, "description-file", "", "read the description from a `file`, or with - from standard input")
 	flags.StringVar((*string)(&request.Kind), "kind", "", "fix, enhance, coverage or security (default: inferred)")
 	flags.StringVar(&request.Profile, "profile", "", profileHelp)
+	flags.StringVar(&request.Snapshot, "snapshot", "", snapshotHelp)
 	flags.StringVar(&request.Key, "key", "", "any `text` that marks a repeat of this request")
 	submit.MarkFlagsMutuallyExclusive("description", "description-file")
 	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security)

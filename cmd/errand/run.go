@@ -26,7 +26,7 @@ const (
 )
 
 func runCommand(o *options) *cobra.Command {
-	var folder, resume, kind, profile string
+	var folder, resume, kind, profile, snapshot string
 	run := &cobra.Command{
 		Use:   `run "TASK"`,
 		Short: "Do a job on a local repository, and leave a branch and a proof",
@@ -70,7 +70,7 @@ failed or was cancelled. --resume goes on with any of the last three; TASK is th
 					err = local.resume(ctx, resume, text)
 				}
 			} else {
-				local.id, err = local.SubmitLocal(ctx, folder, text, named, profile)
+				local.id, err = local.SubmitLocal(ctx, folder, text, named, profile, snapshot)
 			}
 			if err != nil {
 				return err
@@ -82,6 +82,8 @@ failed or was cancelled. --resume goes on with any of the last three; TASK is th
 	run.Flags().StringVar(&resume, "resume", "", "go on with the job of this `id`")
 	run.Flags().StringVar(&profile, "profile", "", profileHelp)
 	run.Flags().StringVar(&kind, "kind", "", "fix, enhance, coverage or security (default: inferred)")
+	run.Flags().StringVar(&snapshot, "snapshot", "", snapshotHelp)
+	run.MarkFlagsMutuallyExclusive("resume", "snapshot")
 	return run
 }
 
@@ -227,6 +229,7 @@ func (l *localRun) report(record *job.Record) error {
 		fmt.Fprintln(l.out, "\nNothing was changed, so there is no branch.")
 	} else {
 		fmt.Fprintf(l.out, "\nSee the change:   git diff %s\n", shellQuote(record.Thread.Targets[0].Base+"..."+result.Branch))
+		fmt.Fprintf(l.out, "Merge it:         errand%s jobs apply %s\nOr drop it:       errand%[1]s jobs discard %[2]s\n", l.configFlag, record.Job.ID)
 	}
 	if strings.HasPrefix(result.Proof, "s3://") {
 		result.Proof = "proof-" + l.id

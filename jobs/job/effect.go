@@ -61,7 +61,6 @@ const (
 	AboutBusy          Topic = "busy"
 	AboutTooLate       Topic = "too_late"
 	AboutNothingToDo   Topic = "nothing_to_do"
-	AboutNotYet        Topic = "not_yet"
 	AboutNeedsPull     Topic = "needs_pull"
 	AboutProfile       Topic = "profile"
 	AboutFork          Topic = "fork"

@@ -35,6 +35,8 @@ type Input struct {
 	// Place is the pull request that a review or a CI result is about.
 	Place   *Place         `json:"place,omitempty"`
 	Threads []ReviewThread `json:"threads,omitempty"`
+	// Comment is GitHub's id for the comment or the review that brought it.
+	Comment int64 `json:"comment,omitempty"`
 	// Taken is set once the input is part of the saved conversation.
 	Taken bool `json:"taken,omitempty"`
 }
@@ -61,11 +63,13 @@ func (in Input) fromPerson() bool { return in.Kind == InputInstruction || in.Kin
 
 // Take marks the inputs that are now part of the saved conversation.
 func (r *Record) Take(ids []string) {
+	r.Thread.Untold = slices.DeleteFunc(r.Thread.Untold, func(note Input) bool { return slices.Contains(ids, note.ID) })
 	for i := range r.Job.Inputs {
 		in := &r.Job.Inputs[i]
 		if in.Taken || !slices.Contains(ids, in.ID) {
 			continue
 		}
+		r.logMessage(*in)
 		if in.Taken = true; in.fromPerson() {
 			text := in.Text
 			for _, thread := range in.Threads {

@@ -34,6 +34,7 @@ type Step string
 const (
 	Prepare Step = "prepare"
 	Agent   Step = "agent"
+	Revert  Step = "undo" // takes the agent's place in an undo job
 	Collect Step = "collect"
 	Check   Step = "check"
 	Push    Step = "push"
@@ -47,7 +48,7 @@ const (
 // Kind is the sort of work that was asked for.
 type Kind string
 
-// The kinds of job. CheckOnly proves a pull request's head and calls no model.
+// The kinds of job. CheckOnly proves a pull request's head and Undoing takes changes back: neither calls a model.
 const (
 	Fix       Kind = "fix"
 	Coverage  Kind = "coverage"
@@ -55,6 +56,7 @@ const (
 	Enhance   Kind = "enhance"
 	Review    Kind = "review"
 	CheckOnly Kind = "check"
+	Undoing   Kind = "undo"
 )
 
 // Changes reports whether a job of this kind may push a change.
@@ -130,6 +132,15 @@ type Job struct {
 	NoAgent  bool     `json:"no_agent,omitempty"`
 	Observed Observed `json:"observed,omitzero"`
 
+	// From is the snapshot that the job starts from, and Undo is what an undo job takes back.
+	From string    `json:"from,omitempty"`
+	Undo *UndoPlan `json:"undo,omitempty"`
+	// Snapshots are oldest first. SnapshotFor is whoever has asked for one that is yet to be taken.
+	Snapshots      []Snapshot   `json:"snapshots,omitempty"`
+	SnapshotsTaken int          `json:"snapshots_taken,omitempty"`
+	SnapshotFor    string       `json:"snapshot_for,omitempty"`
+	Restored       *Restoration `json:"restored,omitempty"`
+
 	Repairs   int           `json:"repairs,omitempty"`
 	AgentTime time.Duration `json:"agent_time,omitempty"`
 	// PushBegun binds the job to deliver its proof, whatever is asked of it afterwards.
@@ -162,6 +173,8 @@ type Claims struct {
 	Replies     []Reply         `json:"replies,omitempty"`
 	// Notes replace those that the thread proposes to remember, unless they are nil.
 	Notes []string `json:"notes,omitzero"`
+	// UndoneBy is set, in a thread's changes, on a round that was an undo. Its title is then Errand's own.
+	UndoneBy string `json:"undone_by,omitempty"`
 }
 
 // ReviewComment is a remark on lines of a pull request.

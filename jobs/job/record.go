@@ -29,6 +29,7 @@ type Record struct {
 	// Earlier holds the jobs that this change ended before it started Job.
 	Earlier    []*Job
 	Events     []Event
+	Entries    []HistoryEntry
 	Effects    []Effect
 	Activities []Activity
 }
@@ -58,6 +59,9 @@ func (r *Record) Start(order Order) error {
 	if r.Job != nil && r.Job.State != Succeeded && r.Job.Spoke() {
 		// That conversation ended in the middle of work that the new job's worktree does not have.
 		r.Thread.Conversation = ""
+	}
+	if r.Thread.Conversation == "" {
+		r.Thread.Untold = nil
 	}
 	id := NewID()
 	r.replace(&Job{
@@ -95,6 +99,12 @@ func (r *Record) Retry(by, instruction string) error {
 		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent, Shared: old.Shared,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
+	}
+	if next.From, next.Undo = old.From, old.Undo; old.LastSnapshot() != nil {
+		next.Snapshots = []Snapshot{*old.LastSnapshot()}
+	}
+	if old.Stop.Reason == NoSnapshot {
+		next.From = ""
 	}
 	switch {
 	case old.Step == Delivering:
@@ -212,6 +222,9 @@ func (r *Record) Succeed() error {
 		return r.End(*partial)
 	}
 	r.enter(Succeeded, r.Job.Requester, "succeeded", string(r.Job.Outcome))
+	if r.Job.Undo != nil {
+		r.NoteUndo(r.Job.Requester, r.Job.Undo.What)
+	}
 	if unheard := r.Job.Unheard(); len(unheard) > 0 && !r.Job.NoAgent {
 		kind := cmp.Or(r.Thread.Kind, Review)
 		return r.Start(Order{Kind: kind, Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
@@ -228,7 +241,7 @@ func (r *Record) Instruct(in Input) error {
 	r.Job.Tell(in)
 	r.Thread.AutoRounds = 0
 	r.Audit(in.By, "instructed", in.Text)
-	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget && r.Job.Kind != CheckOnly {
+	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget && r.Job.Kind != CheckOnly && r.Job.Kind != Undoing {
 		r.Job.Step = Agent
 		r.resume(in.By, "a new instruction")
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // ErrWorkRemoved refuses a retry that has nothing to go on from.
-var ErrWorkRemoved = errors.New("the job's saved work was removed when limits.keep_work ran out: ask for a new job")
+var ErrWorkRemoved = errors.New("the job's saved work was discarded, or removed when limits.keep_work ran out: ask for a new job")
 
 // AboutWorkRemoved is the notice that says so on GitHub.
 const AboutWorkRemoved Topic = "work_removed"
@@ -25,7 +25,7 @@ func (r *Record) RemoveWork() {
 	r.Thread.Conversation = ""
 	if !r.Job.WorkRemoved {
 		r.Job.WorkRemoved = true
-		r.Audit(Operator, "work removed", "limits.keep_work ran out")
+		r.Audit(Operator, "work removed", "limits.keep_work ran out, or the thread was discarded")
 	}
 }
 
@@ -35,4 +35,22 @@ func (r *Record) RemoveLog() {
 		r.Job.LogRemoved = true
 		r.Audit(Operator, "log removed", "limits.keep_logs ran out")
 	}
+}
+
+// Discard gives up the work of a thread's newest job, which ends if it is waiting or queued.
+func (r *Record) Discard(by string) error {
+	if r.Visitor() != nil {
+		return ErrVisited
+	}
+	if r.Job.State == Running {
+		return ErrLive
+	}
+	if r.Live() {
+		if err := r.Cancel(Stop{Reason: CancelAsked, By: by}); err != nil {
+			return err
+		}
+	}
+	r.Job.WorkRemoved, r.Thread.Conversation = true, ""
+	r.Audit(by, "discarded", "")
+	return nil
 }

@@ -51,6 +51,8 @@ type Limits struct {
 	ReportBytes int64
 	// TotalDisk caps the data folder. Zero is no cap.
 	TotalDisk int64
+	// SnapshotBytes bounds the files in one snapshot.
+	SnapshotBytes int64
 	// KeepWorkspaces is how long the workspace of a stopped job stays.
 	KeepWorkspaces time.Duration
 	// KeepWork, KeepLogs and KeepEventKeys bound the life of what ended jobs leave. Zero is for ever.

@@ -67,6 +67,10 @@ type Thread struct {
 	Queried bool `json:"queried,omitempty"`
 	// Conversation is the key of the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
+	// Entries counts the entries of the thread's history, and Untold is what the agent has yet to be told of its workspace.
+	Entries int     `json:"entries,omitempty"`
+	Untold  []Input `json:"untold,omitempty"`
+	Visits  []Visit `json:"visits,omitempty"`
 	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.
 	AutoRounds int `json:"auto_rounds,omitempty"`
 	// Labelled is when, by GitHub's clock, the label that started work was put on. It is zero once that is removed.

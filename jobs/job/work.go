@@ -44,6 +44,8 @@ type Work struct {
 	Signed string `json:"signed,omitempty"`
 	// Pushed is the commit on the branch: Head or Signed.
 	Pushed string `json:"pushed,omitempty"`
+	// Branch is the one that it was pushed to.
+	Branch string `json:"branch,omitempty"`
 	// Proof is the prefix of the signed proof's files.
 	Proof string `json:"proof,omitempty"`
 	// ProofCommit is the commit that holds the proof in the repository, once that is pushed.

@@ -28,6 +28,8 @@ type Manifest struct {
 	Sandbox    Sandbox    `json:"sandbox"`
 	Gates      []Gate     `json:"gates,omitempty"`
 	Context    Context    `json:"context,omitzero"`
+	// Visits are the times that a person had a shell in the agent's sandbox, in any job of the thread.
+	Visits []Visit `json:"visits,omitempty"`
 	// Measures are the figures that a coverage or a security job set out to move.
 	Measures []Measure `json:"measures,omitempty"`
 	// Egress covers every sandbox of the job, the agent's included.
@@ -47,6 +49,19 @@ type Job struct {
 	Version  string    `json:"errandVersion"`
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished"`
+	// Undoes is what an undo job took back, and FromSnapshot the other job's snapshot that this one started from.
+	Undoes       string `json:"undoes,omitempty"`
+	FromSnapshot string `json:"fromSnapshot,omitempty"`
+}
+
+// Visit is a time that a person had a shell in a job's sandbox. What they typed is not recorded.
+type Visit struct {
+	By      string    `json:"by"`
+	Job     string    `json:"job"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	// ChangedFiles is set if files that git sees were different afterwards.
+	ChangedFiles bool `json:"changedFiles"`
 }
 
 // Revision is a commit with its tree.

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -56,7 +57,8 @@ func (c *children) reapOne() bool {
 }
 
 func (c *children) start(program string, args []string, attr *syscall.ProcAttr) (*child, error) {
-	attr.Sys = &syscall.SysProcAttr{Setsid: true}
+	attr.Sys = cmp.Or(attr.Sys, &syscall.SysProcAttr{})
+	attr.Sys.Setsid = true
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	pid, err := syscall.ForkExec(program, args, attr)

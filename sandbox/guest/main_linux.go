@@ -149,6 +149,8 @@ func (g *guest) handle(stream *wire.Stream) {
 		reply.Path = []byte(path)
 	case wire.OpRead, wire.OpWrite, wire.OpStat, wire.OpList, wire.OpRemove:
 		reply, err = g.file(stream, request)
+	case wire.OpMark, wire.OpSnapshot, wire.OpRestore:
+		reply, err = g.snapshot(stream, request)
 	case wire.OpListen, wire.OpAccept, wire.OpDial:
 		if err = g.network(stream, request); err == nil {
 			return // it has replied, and carried the stream to its end

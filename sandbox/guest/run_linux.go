@@ -43,7 +43,9 @@ func (g *guest) run(stream *wire.Stream, request wire.Request) (wire.Reply, erro
 	select {
 	case <-command.exited:
 	case <-stop:
-		reply.Stopped = true
+		if reply.Stopped = true; request.Terminal != nil {
+			_ = unix.Kill(-command.pid, unix.SIGHUP) // an interactive shell ignores SIGTERM
+		}
 		terminate(command)
 	}
 	for _, output := range outputs {
@@ -84,7 +86,15 @@ func (g *guest) start(request wire.Request) (*child, []*os.File, error) {
 			}
 		}
 	}()
-	for fd := range 3 {
+	if request.Terminal != nil {
+		var theirs int
+		if ours, theirs, err = openTerminal(*request.Terminal); err != nil {
+			return nil, nil, err
+		}
+		defer unix.Close(theirs)
+		attr.Files, attr.Sys = slices.Repeat([]uintptr{uintptr(theirs)}, 3), &syscall.SysProcAttr{Setctty: true}
+	}
+	for fd := len(attr.Files); fd < 3; fd++ {
 		if fd == 2 && request.Merge {
 			attr.Files = append(attr.Files, attr.Files[1])
 			break
@@ -141,6 +151,8 @@ func receiveInput(stream *wire.Stream, stdin *os.File) {
 			return
 		case kind == wire.EOF:
 			endInput()
+		case kind == wire.Resize:
+			resize(stdin, wire.DecodeWindow(payload))
 		default:
 			queue <- bytes.Clone(payload)
 		}

@@ -259,6 +259,49 @@ paths:
           description: The note that was deleted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Note"}}}
         default: {$ref: "#/components/responses/Error"}
+  /jobs/{id}/history:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getHistory
+      summary: The messages and checkpoints of a job's thread, and the job's snapshots
+      responses:
+        "200":
+          description: Both lists are oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /jobs/{id}/undo:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: undoJob
+      summary: Take back a job's changes, one file, or all since an entry of the history
+      description: >-
+        The reply is the job that has the result. That is the thread's latest if it has unpublished work, which is wound
+        back at once. Otherwise it is a new job of the kind undo, which adds a commit and a proof and calls no model.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                since: {type: integer, minimum: 1, description: "Undo all that follows the entry of this number, in any job of the thread."}
+                file: {type: string, description: "Keep to this file or folder. Without `since` it covers the whole thread."}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /jobs/{id}/snapshot:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: takeSnapshot
+      summary: Take a snapshot that is kept as long as the job's work
+      description: While the agent is at work the reply is 202, and the history lists the snapshot once the turn has ended.
+      responses:
+        "200":
+          description: The snapshot.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}
+        "202": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: "Made by the operator with `errand token create LOGIN`."}
@@ -285,7 +328,6 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
     State: {type: string, enum: [queued, running, waiting, succeeded, failed, cancelled]}
-    Kind: {type: string, enum: [fix, enhance, coverage, security, review, check]}
     Note:
       type: object
       required: [id, repository, text, source, by, number, created]
@@ -297,6 +339,7 @@ components:
         by: {type: string, description: "Who wrote the note, or merged the pull request in which the agent did."}
         number: {type: integer, description: The issue or the pull request that it comes from.}
         created: {type: string, format: date-time}
+    Kind: {type: string, enum: [fix, enhance, coverage, security, review, check, undo]}
     User:
       type: object
       required: [id, login]
@@ -324,6 +367,9 @@ components:
           description: If left out, it is inferred from the title, and in doubt is fix.
           enum: [fix, enhance, coverage, security]
         profile: {type: string, description: "One of the operator's profiles. If left out, the repository's or the default."}
+        snapshot:
+          type: string
+          description: The id of another job's snapshot whose files this one starts from. It must be of the same repositories.
         idempotency_key:
           type: string
           description: Marks a repeat. If left out, an identical request from the same user within a day is one.
@@ -406,6 +452,49 @@ components:
               actor: {type: string}
               action: {type: string}
               detail: {type: string}
+    History:
+      type: object
+      required: [entries, snapshots]
+      properties:
+        entries:
+          type: array
+          items:
+            type: object
+            required: [number, job, at, kind, files_changed, undoable]
+            properties:
+              number: {type: integer}
+              job: {type: string}
+              at: {type: string, format: date-time}
+              kind: {type: string, enum: [message, turn, merge, undo, shell, snapshot]}
+              by: {type: string}
+              text: {type: string}
+              files: {type: array, items: {type: string}, description: The first few of the files that changed.}
+              files_changed: {type: integer}
+              undoable: {type: boolean}
+        snapshots: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}
+        restored:
+          type: object
+          description: What survived when the job's sandbox last started again.
+          required: [at, from, survived, lost]
+          properties:
+            at: {type: string, format: date-time}
+            from: {type: string, enum: [workspace, snapshot, checkpoint]}
+            snapshot: {type: string}
+            damaged: {type: boolean}
+            survived: {type: array, items: {type: string}}
+            lost: {type: array, items: {type: string}}
+    Snapshot:
+      type: object
+      required: [id, at, reason, entries, bytes]
+      properties:
+        id: {type: string}
+        at: {type: string, format: date-time}
+        reason: {type: string, enum: [waiting, idle, stopped, shell, request, start]}
+        by: {type: string}
+        entries: {type: integer}
+        bytes: {type: integer}
+        sha256: {type: string}
+        left_out: {type: integer, description: How many files were too large or unreadable.}
     Log:
       type: object
       required: [text, next_offset, more, active]

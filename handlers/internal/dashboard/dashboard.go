@@ -46,7 +46,7 @@ func New(service *jobs.Service, address *url.URL, github auth.OAuthClient, log *
 	}
 	for _, name := range []string{
 		"sign-in", "link", "error", "jobs", "overview", "log", "conversation", "diff", "resources", "insights", "audit",
-		"workspaces", "memory",
+		"workspaces", "memory", "history",
 	} {
 		d.pages[name] = template.Must(pages.Parse(name, d.funcs()))
 	}

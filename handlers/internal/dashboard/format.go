@@ -22,7 +22,7 @@ var tones = map[string]string{
 }
 
 var steps = map[job.Step]string{
-	job.Prepare: "preparing", job.Agent: "the agent works", job.Collect: "collecting the change",
+	job.Prepare: "preparing", job.Agent: "the agent works", job.Revert: "undoing", job.Collect: "collecting the change",
 	job.Check: "running the checks", job.Push: "pushing", job.CleanUp: "cleaning up", job.Sign: "signing the proof",
 	job.Deliver: "delivering", job.Delivering: "posting the results",
 }

@@ -39,6 +39,8 @@ type Spec struct {
 	Others []Source
 	// Shared says that other jobs, also of other repositories, have used the workspace and will again.
 	Shared bool
+	// OnStart, if set, runs when every checkout is at its checkpoint, before the services start.
+	OnStart func(context.Context, *Bench) error
 }
 
 // Bench is a sandbox with its repositories. It embeds the one at /workspace. A method that needs the sandbox begins
@@ -52,6 +54,7 @@ type Bench struct {
 	// forAgent is set when the files are someone's work, and not a throwaway copy.
 	forAgent bool
 	shared   bool
+	onStart  func(context.Context, *Bench) error
 	// onlyBase holds until anything that is not the base's code could have run.
 	onlyBase atomic.Bool
 
@@ -65,6 +68,8 @@ type Bench struct {
 	// blank is set if the workspace was new.
 	blank          bool
 	egressVerified bool
+	// emptied is set if the worktree was not there.
+	emptied bool
 	// seeded is set if the bench was given build caches that the base itself had filled.
 	seeded       bool
 	stopServices context.CancelFunc
@@ -118,7 +123,7 @@ func (f *Factory) OpenCheck(ctx context.Context, spec Spec) (*Bench, error) {
 
 // newBench returns a bench whose sandbox has yet to start.
 func (f *Factory) newBench(ctx context.Context, spec Spec, forAgent bool) (*Bench, error) {
-	b := &Bench{factory: f, workspace: spec.Workspace, forAgent: forAgent, shared: spec.Shared}
+	b := &Bench{factory: f, workspace: spec.Workspace, forAgent: forAgent, shared: spec.Shared, onStart: spec.OnStart}
 	for _, source := range append([]Source{spec.Source}, spec.Others...) {
 		if err := b.addCheckout(source); err != nil {
 			return nil, err

@@ -98,6 +98,8 @@ func (b *Bench) prepare(ctx context.Context) error {
 	if err := b.noteBlank(ctx); err != nil {
 		return err
 	}
+	_, missing := b.box.Stat(ctx, sandbox.Root+"/.git")
+	b.emptied = missing != nil
 	for _, c := range b.checkouts {
 		if err := c.prepare(ctx); err != nil {
 			return err
@@ -105,6 +107,11 @@ func (b *Bench) prepare(ctx context.Context) error {
 	}
 	if b.blank && b.forAgent {
 		if err := b.box.Remove(ctx, unfinished); err != nil {
+			return err
+		}
+	}
+	if b.onStart != nil {
+		if err := b.onStart(ctx, b); err != nil {
 			return err
 		}
 	}

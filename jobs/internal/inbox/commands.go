@@ -30,7 +30,8 @@ func (c *call) commented(ctx context.Context) error {
 
 // obey carries out the command of an authorised sender. Record is the thread as last read, or nil.
 func (c *call) obey(ctx context.Context, record *job.Record, command intake.Command) error {
-	if asksForWork := command.Verb == intake.Work || command.Verb == intake.Retry || command.Verb == intake.Check; asksForWork && c.stopping(record) {
+	if asksForWork := command.Verb == intake.Work || command.Verb == intake.Retry || command.Verb == intake.Check ||
+		command.Verb == intake.Undo; asksForWork && c.stopping(record) {
 		return job.ErrStopping
 	}
 	c.profile = command.Profile
@@ -44,8 +45,6 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 		return c.memory(ctx, command)
 	case intake.Help:
 		return job.Notice{Topic: job.AboutHelp}
-	case intake.Undo:
-		return job.Notice{Topic: job.AboutNotYet, Subject: string(command.Verb)}
 	case intake.Work:
 		return c.work(ctx, record, command.Text)
 	case intake.Check:
@@ -60,6 +59,8 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 		return c.steer(ctx, command, func(r *job.Record) error { return r.Cancel(job.Stop{Reason: job.CancelAsked, By: by}) })
 	case intake.Retry:
 		return c.retry(ctx, command.Text)
+	case intake.Undo:
+		return c.undo(ctx, record, command.Undo)
 	case intake.Continue:
 		return c.proceed(ctx, record, command)
 	case intake.Allow:

@@ -26,6 +26,7 @@ type Inbox struct {
 	CheckProfile func([]job.Repo, string) error
 	// Pushed is told of each branch that may have moved.
 	Pushed func(repo job.Repo, branch string)
+	Undoer Undoer
 	// AutomaticRounds is how many repairs may follow one another with no instruction from a person.
 	AutomaticRounds int
 	Log             *slog.Logger
@@ -174,7 +175,15 @@ func (c *call) accept(ctx context.Context, change func(*job.Record) error) error
 		if c.Kind != job.ReviewWritten {
 			record.Effects = append(record.Effects, job.Effect{Key: "react " + c.Key, Kind: job.React, Place: c.Place, Comment: c.ID})
 		}
-		return change(record)
+		var known []job.Input
+		if record.Job != nil {
+			known = record.Job.Inputs
+		}
+		err := change(record)
+		if err == nil && record.Job != nil {
+			record.Job.Attribute(known, c.ID)
+		}
+		return err
 	})
 }
 

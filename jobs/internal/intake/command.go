@@ -35,6 +35,7 @@ type Command struct {
 	Host    string  // with Allow, in lower case
 	USD     float64 // with Budget
 	Profile string  // in lower case: the one that the command chooses, if any
+	Undo    Undone  // with Undo
 	Hint    string  // with Mistyped: a sentence of Markdown that holds none of the comment's text
 }
 
@@ -121,6 +122,8 @@ func interpret(rest string) Command {
 		command = allow(arguments)
 	case verb == Budget:
 		command = budget(arguments)
+	case verb == Undo && exact && len(arguments) > 0:
+		command = undo(rest, len(arguments))
 	case verb == "" || len(arguments) > 0:
 		return Command{Verb: Work}
 	}

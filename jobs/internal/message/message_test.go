@@ -181,8 +181,9 @@ func TestStops(t *testing.T) {
 func TestReplies(t *testing.T) {
 	for topic, subject := range map[job.Topic]string{
 		job.AboutHelp: "", job.AboutHint: "Did you mean `/errand cancel`?", job.AboutNoAccess: "", job.AboutNoJob: "",
-		job.AboutBusy: "", job.AboutTooLate: "", job.AboutNothingToDo: "retry", job.AboutNotYet: "undo",
 		job.AboutMemory: "", job.AboutRemembered: "abcdefgh2345", job.AboutForgotten: "abcdefgh2345", job.AboutNoNote: "abcdefgh2345", job.AboutMemoryFull: "50",
+		job.AboutBusy: "", job.AboutTooLate: "", job.AboutNothingToDo: "retry",
+		job.AboutUndone: "the changes to sum.sh", job.AboutCannotUndo: "There is nothing to undo.",
 		job.AboutNeedsPull: "review", job.AboutFork: "", job.AboutClosed: "", job.AboutWorkRemoved: "", job.AboutEdited: "",
 		job.AboutProfile:    `there is no profile "fast" here: use default or deep`,
 		job.AboutRepository: "acme/gadgets", job.AboutVisibility: "", job.AboutBudgetCeiling: "$100.00",

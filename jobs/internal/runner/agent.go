@@ -44,9 +44,10 @@ func (r *run) agent(ctx context.Context) error {
 	defer cancel()
 	outcome, err := shift.runEngine(agentCtx, session)
 	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errStopAsked) {
+		shift.part(ctx)
 		return err // the server is stopping: the turn is done again from its last save
 	}
-	saveErr := shift.end(ctx)
+	saveErr := shift.end(ctx, snapshotReason(outcome, err))
 	// The job must not be seen to wait, or to have stopped, while its processes live.
 	_ = shift.bench.Close()
 
@@ -69,6 +70,7 @@ func (r *run) agent(ctx context.Context) error {
 // beginShift opens the agent's sandbox, with every repository as it was last saved.
 func (r *run) beginShift(ctx context.Context) (*shift, error) {
 	s := &shift{run: r}
+	r.working.Store(false)
 	var sources []bench.Source
 	for _, work := range r.Job.Work {
 		site, err := r.site(ctx, work)
@@ -76,7 +78,7 @@ func (r *run) beginShift(ctx context.Context) (*shift, error) {
 			return nil, err
 		}
 		// A job can wait for days, and its requester may have left.
-		if err := r.authorise(ctx, site); err != nil {
+		if err := r.authorise(ctx, site); err != nil && !r.visiting {
 			return nil, err
 		}
 		at, err := site.checkpoint(work)
@@ -96,7 +98,7 @@ func (r *run) beginShift(ctx context.Context) (*shift, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:]}
+	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.resume}
 	if r.holdsShared {
 		spec.Workspace, spec.Shared = r.Job.Shared, true
 	}

@@ -69,6 +69,9 @@ func (r *run) collectWork(ctx context.Context, work *job.Work) error {
 }
 
 func (r *run) commitMessage(work job.Work) string {
+	if undo := r.Job.Undo; undo != nil {
+		return markdown.Plain("Undo " + undo.What + "\n\nAsked for by " + r.Job.Requester + ".")
+	}
 	claims := r.Job.Claims
 	if claims.Title == "" {
 		return "Merge " + r.Thread.Targets[work.Target].Base

@@ -101,6 +101,10 @@ func (r *run) inputs(ctx context.Context) ([]agent.Input, error) {
 	if record.Thread.Conversation == "" && !slices.ContainsFunc(pending, isRequest) {
 		pending = slices.Insert(pending, 0, job.Input{ID: record.Job.ID + "-request", Kind: job.InputRequest})
 	}
+	// An agent that has finished, or is waiting, would take a note alone for its answer.
+	if len(pending) > 0 || r.working.Load() {
+		pending = slices.Concat(record.Thread.Untold, pending)
+	}
 	var inputs []agent.Input
 	for _, in := range pending {
 		text, err := templates.Render("prompts/input.md.tmpl", inputView{in, record.Thread.Request})

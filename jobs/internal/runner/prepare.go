@@ -22,7 +22,7 @@ func (r *run) prepare(ctx context.Context) error {
 	var works []job.Work
 	for _, i := range r.concerned() {
 		work := job.Work{Target: i}
-		if kept := slices.IndexFunc(r.Job.Work, func(w job.Work) bool { return w.Target == i && w.Checkpoint != nil }); kept >= 0 {
+		if kept := slices.IndexFunc(r.Job.Work, func(w job.Work) bool { return w.Target == i && w.Checkpoint != nil }); kept >= 0 && r.Job.Undo == nil {
 			work = r.Job.Work[kept]
 		}
 		if err := r.prepareTarget(ctx, &targets[i], &work); err != nil {
@@ -34,6 +34,10 @@ func (r *run) prepare(ctx context.Context) error {
 		return &job.Stop{Reason: job.MixedVisibility}
 	}
 	if err := r.settleProfile(ctx, targets, works); err != nil {
+		return err
+	}
+	adoptSnapshot, err := r.startFromSnapshot(ctx, works)
+	if err != nil {
 		return err
 	}
 	images, err := r.fetchImages(ctx)
@@ -50,10 +54,13 @@ func (r *run) prepare(ctx context.Context) error {
 	next := job.Agent
 	if r.Job.Kind == job.CheckOnly {
 		next = job.Check
+	} else if r.Job.Undo != nil {
+		next = job.Revert
 	}
 	attach := !r.sites[works[0].Target].policy.Gates.AllowCreate
 	return r.advance(ctx, next, func(record *job.Record) {
 		record.Job.Work, record.Job.Attached = works, attach
+		adoptSnapshot(record)
 		copy(record.Thread.Request.Images, images) // an instruction may have added more since
 		if len(record.Thread.Changes) > 0 && !slices.ContainsFunc(targets, func(t job.Target) bool { return t.Head != "" }) {
 			record.Thread.Changes = nil // they describe pull requests that are closed

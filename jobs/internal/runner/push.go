@@ -71,7 +71,7 @@ func (r *run) needsApproval(ctx context.Context) (bool, error) {
 	if r.Job.Approved() || r.Job.PushBegun || r.Job.Place.Repo.Local() {
 		return false, nil
 	}
-	sensitive := r.Job.Kind == job.Security || r.Job.Observed.ReadPrivate()
+	sensitive := r.Job.Kind == job.Security || r.Job.Observed.ReadPrivate() || (r.Job.Undo != nil && r.Job.Undo.Sensitive)
 	for _, work := range r.Job.Work {
 		s, err := r.site(ctx, work)
 		if err != nil {
@@ -170,7 +170,7 @@ func (r *run) pushWork(ctx context.Context, i int, s *site) error {
 	}
 	r.logf("pushed %s to %s", pushed, target.Branch)
 	return r.update(ctx, func(record *job.Record) error {
-		record.Job.Work[i].Pushed, record.Job.Attempts = pushed, 0
+		record.Job.Work[i].Pushed, record.Job.Work[i].Branch, record.Job.Attempts = pushed, target.Branch, 0
 		now := &record.Thread.Targets[work.Target]
 		now.Head, now.MergeBase = pushed, work.Base
 		record.Audit("", "pushed", s.repo.String()+" "+target.Branch+" "+pushed)
@@ -239,6 +239,10 @@ func (r *run) pushFailed(ctx context.Context, i int, cause error) error {
 		return cause
 	}
 
+	if r.Job.Undo != nil {
+		r.logf("the branch has moved: undoing again")
+		return r.advance(ctx, job.Prepare, func(record *job.Record) { record.Job.PushBegun = false })
+	}
 	work := r.Job.Work[i]
 	s := r.sites[work.Target]
 	theirs, err := s.fetchIfThere(ctx, r.Thread.Targets[work.Target].Branch)

@@ -40,6 +40,9 @@ type run struct {
 	seen          observer
 	// holdsShared is set while the agent may use the shared workspace that the job names.
 	holdsShared bool
+	// visiting is set when a person is in the agent's place, and working once the agent has saved a turn.
+	visiting bool
+	working  atomic.Bool
 	// published is Published with the ids of this job's sandboxes.
 	published *redact.Redactor
 	// rows are the values that the agent has seen in a database. queried is Thread.Queried, as of this moment.

@@ -29,6 +29,7 @@ import (
 var steps = map[job.Step]func(*run, context.Context) error{
 	job.Prepare: (*run).prepare,
 	job.Agent:   (*run).agent,
+	job.Revert:  (*run).undo,
 	job.Collect: (*run).collect,
 	job.Check:   (*run).check,
 	job.Push:    (*run).push,
@@ -71,6 +72,9 @@ func (r *Runner) Run(ctx context.Context, jobID string) (time.Time, error) {
 	record, err := r.Store.Job(ctx, jobID)
 	if err != nil || !runnable(record.Job) {
 		return time.Time{}, err
+	}
+	if record.Visitor() != nil { // a visit begins only while no job of the thread can run
+		return time.Now().Add(visitPoll), nil
 	}
 	current, err := r.open(ctx, record)
 	if err != nil {

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,13 +32,13 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTime)
 	defer cancel()
 	var (
-		checkpoints map[int]*job.Checkpoint
-		warning     string
-		tooLarge    *worktree.LimitError
+		saves    map[int]saved
+		warning  string
+		tooLarge *worktree.LimitError
 	)
 	if filesMayHaveChanged {
 		var err error
-		if checkpoints, err = s.capture(ctx); errors.As(err, &tooLarge) || errors.Is(err, worktree.ErrBadPack) {
+		if saves, err = s.capture(ctx); errors.As(err, &tooLarge) || errors.Is(err, worktree.ErrBadPack) {
 			if !s.warned {
 				s.warned, warning = true, err.Error()
 			}
@@ -55,9 +54,16 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 	if err := blob.Write(ctx, s.Blobs, key, state); err != nil {
 		return err
 	}
-	err = s.commit(ctx, checkpoints, func(record *job.Record) {
+	snapshot := func(*job.Record) {}
+	if s.Job.SnapshotFor != "" {
+		snapshot = s.snapshot(ctx, job.OnRequest)
+	}
+	s.working.Store(true)
+	err = s.commit(ctx, func(record *job.Record) {
 		record.Thread.Conversation = key
 		record.Take(taken)
+		addCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
+		snapshot(record)
 		if warning != "" {
 			record.Job.Tell(job.Input{Kind: job.InputRefused, Text: warning})
 		}
@@ -68,17 +74,21 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 	return err
 }
 
-// end stores the files as they are now, however the agent stopped.
-func (s *shift) end(ctx context.Context) error {
+// end stores the files as they are now, however the agent stopped, and a snapshot of the rest.
+func (s *shift) end(ctx context.Context, reason job.SnapshotReason) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTime)
 	defer cancel()
-	checkpoints, err := s.capture(ctx)
-	return errors.Join(err, s.commit(ctx, checkpoints, func(*job.Record) {}))
+	saves, err := s.capture(ctx)
+	snapshot := s.snapshot(ctx, reason)
+	return errors.Join(err, s.commit(ctx, func(record *job.Record) {
+		addCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
+		snapshot(record)
+	}))
 }
 
-// capture stores the pack and the patch of each repository that has changed, by the index of its work.
-func (s *shift) capture(ctx context.Context) (map[int]*job.Checkpoint, error) {
-	checkpoints := map[int]*job.Checkpoint{}
+// capture stores a checkpoint of each repository that has changed, by the index of its work.
+func (s *shift) capture(ctx context.Context) (map[int]saved, error) {
+	saves := map[int]saved{}
 	for i, work := range s.Job.Work {
 		last, err := s.sites[i].checkpoint(work)
 		if err != nil {
@@ -89,41 +99,18 @@ func (s *shift) capture(ctx context.Context) (map[int]*job.Checkpoint, error) {
 			return nil, err
 		}
 		if now.Changed {
-			if checkpoints[i], err = s.store(ctx, i, now); err != nil {
+			if saves[i], err = s.storeCheckpoint(ctx, i, work, now.Checkpoint, now.Pack); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return checkpoints, nil
+	return saves, nil
 }
 
-func (s *shift) store(ctx context.Context, i int, now worktree.Capture) (*job.Checkpoint, error) {
-	checkpoint := &job.Checkpoint{Start: now.Start, Head: now.Head, Merging: now.Merging, Commit: now.Commit, Tree: now.Tree}
-	if now.Pack == nil {
-		return checkpoint, nil
-	}
-	checkpoint.Pack = s.Job.Blob("packs/work-%s.pack", job.NewID())
-	if err := blob.Write(ctx, s.Blobs, checkpoint.Pack, now.Pack); err != nil {
-		return nil, err
-	}
-	s.sites[i].imported[checkpoint.Pack] = true
-	patch, err := s.sites[i].git.Patch(ctx, now.Start, now.Commit)
-	if err != nil || patch == "" {
-		return checkpoint, err
-	}
-	if checkpoint.Patch = s.Job.Blob("changes.patch"); i > 0 {
-		checkpoint.Patch = s.Job.Blob("changes-%d.patch", i+1)
-	}
-	return checkpoint, blob.Write(ctx, s.Blobs, checkpoint.Patch, []byte(patch))
-}
-
-// commit makes stored checkpoints the job's, with a further change, and deletes the packs that they replace.
-func (s *shift) commit(ctx context.Context, checkpoints map[int]*job.Checkpoint, change func(*job.Record)) error {
-	before, now := slices.Clone(s.Job.Work), time.Now()
-	err := s.update(ctx, func(record *job.Record) error {
-		for i, checkpoint := range checkpoints {
-			record.Job.Work[i].Checkpoint = checkpoint
-		}
+// commit saves a change with the time that the agent has used.
+func (s *shift) commit(ctx context.Context, change func(*job.Record)) error {
+	now := time.Now()
+	err := s.replace(ctx, func(record *job.Record) error {
 		record.Job.AgentTime += now.Sub(s.saved)
 		conversation := record.Thread.Conversation
 		if change(record); record.Thread.Conversation != conversation {
@@ -131,23 +118,10 @@ func (s *shift) commit(ctx context.Context, checkpoints map[int]*job.Checkpoint,
 		}
 		return nil
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		s.saved = now
 	}
-	s.saved = now
-	for i := range checkpoints {
-		// A pack that a retry took over still belongs to the job that made it.
-		if old := before[i].Checkpoint; old != nil && strings.HasPrefix(old.Pack, s.Job.Blob("")) {
-			s.discard(ctx, old.Pack)
-		}
-	}
-	return nil
-}
-
-func (r *run) discard(ctx context.Context, key string) {
-	if err := r.Blobs.Delete(ctx, key); err != nil {
-		r.Log.Warn("could not delete a blob that was replaced", "key", key, "error", err)
-	}
+	return err
 }
 
 // merge starts the merges that the work is due, and hands the conflicts to the agent.
@@ -165,11 +139,16 @@ func (s *shift) merge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		checkpoints, err := s.capture(ctx)
+		saves, err := s.capture(ctx)
 		if err != nil {
 			return err
 		}
-		err = s.commit(ctx, checkpoints, func(record *job.Record) {
+		if one, changed := saves[i]; changed {
+			one.change.Merged = work.Merge
+			saves[i] = one
+		}
+		err = s.commit(ctx, func(record *job.Record) {
+			addCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryMerge})
 			merged := &record.Job.Work[i]
 			merged.Merge, merged.Merged, merged.Conflicts = "", work.Merge, conflicts
 			if len(conflicts) > 0 {

@@ -48,6 +48,9 @@ func (r *run) sign(ctx context.Context) error {
 		if record.Job.Outcome == job.Changed && claims.Title != "" && (len(told) == 0 || told[len(told)-1].Summary != claims.Summary) {
 			record.Thread.Changes = append(told, job.Claims{Title: claims.Title, Summary: claims.Summary})
 		}
+		if undo := record.Job.Undo; undo != nil {
+			record.Thread.Changes = append(told, job.Claims{Title: undo.What, UndoneBy: record.Job.Requester})
+		}
 	})
 }
 
@@ -156,6 +159,13 @@ func (r *run) addPeople(m *proof.Manifest) error {
 			Answer: r.publishable(q.Answer), AnsweredBy: q.AnsweredBy, Assumed: q.Assumed,
 		})
 	}
+	for _, v := range r.Thread.Visits {
+		m.Visits = append(m.Visits, proof.Visit{By: v.By, Job: v.JobID, Started: v.Started, Ended: v.Seen, ChangedFiles: v.Changed})
+	}
+	if undo := r.Job.Undo; undo != nil {
+		m.Job.Undoes = r.publishable(undo.What)
+	}
+	m.Job.FromSnapshot = r.Job.From
 	for _, g := range r.Job.Grants {
 		grant := proof.Grant{Kind: string(g.Kind), Value: g.Host, By: g.By, At: g.At}
 		if g.Kind == job.GrantBudget {

@@ -125,7 +125,7 @@ func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error)
 		w.Reason, w.keep = "Its job is queued, and goes on in it.", needed
 	case one.State == job.Waiting:
 		w.Reason, w.keep = "Its job is waiting for "+awaited[one.Wait.For]+", and goes on in it.", ofWaitingJob
-	case id != w.ID || time.Now().After(until):
+	case id != w.ID || time.Now().After(until) || one.WorkRemoved:
 	case one.State != job.Succeeded:
 		w.Reason, w.keep, w.Until = "Its job stopped short, and a retry would go on in it.", ofEndedJob, until
 	case one.Observed.Cleanup.Workspaces > 0:

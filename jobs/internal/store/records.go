@@ -131,6 +131,9 @@ func (tx *Tx) save(record *job.Record) error {
 	if err := tx.index(record); err != nil {
 		return err
 	}
+	if err := tx.saveEntries(record); err != nil {
+		return err
+	}
 	if err := tx.savePulls(record); err != nil {
 		return err
 	}

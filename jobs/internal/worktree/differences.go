@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -15,6 +16,7 @@ type Difference struct {
 	Path string
 	// ID is the new blob or gitlink. It is all zeros for a path that was deleted.
 	ID             string
+	Mode           Mode
 	Added, Gitlink bool
 }
 
@@ -36,7 +38,9 @@ func (r *Repo) Differences(ctx context.Context, from, to string) ([]Difference, 
 		if len(fields) != 5 {
 			return nil, fmt.Errorf("git diff-tree printed %.100q", records[0])
 		}
+		mode, _ := strconv.ParseUint(fields[1], 8, 32)
 		found = append(found, Difference{
+			Mode: Mode(mode),
 			Path: records[1], ID: fields[3], Added: fields[4] == "A", Gitlink: fields[0] == ":160000" || fields[1] == "160000",
 		})
 	}

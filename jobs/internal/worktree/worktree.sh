@@ -15,7 +15,7 @@ no_objects=70
 
 # Writes the files that make STATE a repository, over anything that was planted there.
 open_state() {
-	mkdir -p "$state/objects/info" "$state/objects/pack" "$state/refs" "$state/info"
+	mkdir -p "$state/objects/info" "$state/objects/pack" "$state/refs" "$state/info" "$state/borrowed"
 	rm -rf "$state/config" "$state/HEAD" "$state/info/attributes" "$state/objects/info/alternates" \
 		"$state"/*.lock "$state/tmp"
 	mkdir "$state/tmp"
@@ -128,6 +128,16 @@ snapshot() {
 
 # pack COMMIT START
 pack() { printf '%s\n^%s\n' "$1" "$2" | git pack-objects -q --revs --stdout --delta-base-offset; }
+
+# pack_borrowed START. A .git that is too broken for this is made anew by the next restore.
+pack_borrowed() {
+	rm -rf "$state/borrowed/pack"
+	open_agent && ln -s "$dir/.git/logs" "$state/tmp/agent/" || return 0
+	printf '^%s\n^%s^{tree}\n' "$1" "$1" |
+		agent pack-objects -q --revs --all --reflog --indexed-objects --stdout >"$state/borrowed/pack" || rm "$state/borrowed/pack"
+}
+
+unpack_borrowed() { [ ! -s "$state/borrowed/pack" ] || receive <"$state/borrowed/pack" || true; }
 
 # add_patterns FROM TO: appends the lines that TO lacks.
 add_patterns() {

@@ -24,9 +24,10 @@ const (
 	Message Kind = iota + 1 // a Request or a Reply
 	Data                    // stdin, stdout, or the bytes of a file or connection
 	Stderr
-	EOF  // no more Data in this direction
-	Ack  // one frame of stdin was consumed
-	Stop // end the command
+	EOF    // no more Data in this direction
+	Ack    // one frame of stdin was consumed
+	Stop   // end the command
+	Resize // the command's terminal has a new Window
 )
 
 const (

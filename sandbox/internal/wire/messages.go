@@ -21,9 +21,12 @@ const (
 	OpStat     Op = "stat"
 	OpList     Op = "list" // Replies with entries, while More is set
 	OpRemove   Op = "remove"
-	OpListen   Op = "listen" // the listener lives as long as the stream
-	OpAccept   Op = "accept" // then a Conn
-	OpDial     Op = "dial"   // then a Conn
+	OpMark     Op = "mark"
+	OpSnapshot Op = "snapshot" // first Data from the guest
+	OpRestore  Op = "restore"  // first Data and EOF to the guest
+	OpListen   Op = "listen"   // the listener lives as long as the stream
+	OpAccept   Op = "accept"   // then a Conn
+	OpDial     Op = "dial"     // then a Conn
 )
 
 // TakesPath reports whether the request's Path is a file or a folder.
@@ -50,6 +53,11 @@ type Request struct {
 
 	Args  [][]byte // run; bytes, because JSON would mangle a string that is not UTF-8
 	Merge bool     // run: stderr goes into stdout's pipe
+	// Terminal asks, in a run, for a pseudo-terminal in place of the pipes.
+	Terminal *Window `json:",omitempty"`
+
+	Folders []string `json:",omitempty"` // mark, snapshot, restore; Path is then the file of marks
+	Exclude []string `json:",omitempty"`
 
 	Path      []byte // file calls; run's folder; the program to look up; in hello, a second name for the root
 	Max       int64  // read
@@ -89,10 +97,17 @@ type Reply struct {
 	Path    []byte  `json:",omitempty"` // also the guest's own program, in hello
 	Entries []Entry `json:",omitempty"`
 	More    bool    `json:",omitempty"`
+	Archive Archive `json:",omitzero"`
 
 	Local    string `json:",omitempty"`
 	Remote   string `json:",omitempty"`
 	Listener uint32 `json:",omitempty"`
+}
+
+// Archive sums up a snapshot.
+type Archive struct {
+	Entries, LeftOut int
+	Examples         []string
 }
 
 // Failure carries a sandbox.Error.

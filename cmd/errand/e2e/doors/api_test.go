@@ -70,6 +70,11 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "maintainer", manifest.Request.Requester)
 
+	require.Contains(t, string(api.want(200, "POST", path+"/snapshot", nil)), next+"-")
+	require.Contains(t, string(api.want(200, "GET", path+"/history", nil)), "test/sum.sh")
+	api.want(409, "POST", path+"/undo", object{"since": 99})
+	require.Equal(t, job.Undoing, api.job(200, "POST", path+"/undo", object{"file": "test"}).Kind)
+
 	for path, item := range api.description.Paths.Map() {
 		for method, operation := range item.Operations() {
 			require.True(t, api.served[operation.OperationID], "%s %s was not tried", method, path)
@@ -155,7 +160,7 @@ func TestListsArePagedFilteredAndFailClosed(t *testing.T) {
 	second := api.job(201, "POST", "/jobs", request("Add a flag", both...)).ID
 	third := api.job(201, "POST", "/jobs", request("Crash", "acme/widgets")).ID
 	api.want(200, "POST", "/jobs/"+third+"/cancel", nil)
-	local, err := w.Records().SubmitLocal(t.Context(), w.Dir, "A local task", "", "")
+	local, err := w.Records().SubmitLocal(t.Context(), w.Dir, "A local task", "", "", "")
 	require.NoError(t, err)
 	api.want(404, "GET", "/jobs/"+local, nil)
 

@@ -65,6 +65,8 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 			return found
 		case jobs.See:
 			_, _, found := load(w.URL+"/jobs/"+id, nil)
+			history, _, _ := load(w.URL+"/jobs/"+id+"/history", nil)
+			require.Equal(w.T, found, strings.Contains(history, "Undo this whole job"))
 			return found
 		}
 		record, err := w.Records().Job(w.T.Context(), id)
@@ -75,6 +77,7 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 		}
 		_, _, found := load(w.URL+"/jobs/"+id+map[jobs.Action]string{
 			jobs.Grant: "/grant", jobs.Answer: "/answer", jobs.Continue: "/continue", jobs.Cancel: "/cancel", jobs.Retry: "/retry",
+			jobs.Undo: "/undo",
 		}[action], form)
 		return found
 	}

@@ -48,7 +48,7 @@ var (
 	operator = []string{job.Operator}
 	users    = []string{"maintainer", "neighbour", "stranger", "leaver"}
 	// forPeople are kept from assistants.
-	forPeople = []jobs.Action{jobs.Grant, jobs.Continue}
+	forPeople = []jobs.Action{jobs.Grant, jobs.Continue, jobs.Undo}
 )
 
 var doors = map[string]door{
@@ -77,7 +77,7 @@ func TestEveryDoorKeepsToThePermissionTable(t *testing.T) {
 }
 
 func walkThrough(t *testing.T, door door) {
-	w := e2e.New(t, e2e.Options{Stopped: true, Script: func(modeltest.Conversation) modeltest.Reply { return e2e.Ask() }})
+	w := e2e.New(t, e2e.Options{Stopped: true, Script: func(modeltest.Conversation) modeltest.Reply { return e2e.Mend().And(e2e.Ask()) }})
 	startWithSignIn(w)
 	gadgets := w.CreateRepo("acme/gadgets", githubtest.RepoOptions{Private: true})
 	people := map[string]*githubtest.User{"maintainer": w.Maintainer, "stranger": w.Stranger}
@@ -117,6 +117,7 @@ func walkThrough(t *testing.T, door door) {
 	issue := issues[len(issues)-1]
 	try(jobs.See, "")
 	try(list, "")
+	try(jobs.Undo, "undone")
 	try(jobs.Grant, "granted")
 	try(jobs.Answer, "resumed")
 	w.AwaitJob(1, job.Waiting)
@@ -178,6 +179,7 @@ func commandLine(w *e2e.World, _ *githubtest.User) visit {
 			jobs.Submit: {"submit", e2e.IssueTitle, "--repo", strings.Join(both, ","), "--accept", "It prints 4", "--reproduce", e2e.IssueBody},
 			jobs.See:    {"show", id}, list: {"list"}, jobs.Grant: {"continue", id, "--budget", "12"},
 			jobs.Answer: {"answer", id, "2"}, jobs.Continue: {"continue", id}, jobs.Cancel: {"cancel", id}, jobs.Retry: {"retry", id},
+			jobs.Undo: {"undo", id},
 		}[action]...)...)
 		return output.Code == 0 && (action != list || strings.Contains(output.Stdout, id))
 	}
@@ -210,7 +212,7 @@ func httpAPI(w *e2e.World, user *githubtest.User) visit {
 		case jobs.Retry:
 			got = api.call("POST", path+"/retry", object{})
 		default:
-			got = api.call("POST", path+map[jobs.Action]string{jobs.Continue: "/continue", jobs.Cancel: "/cancel"}[action], nil)
+			got = api.call("POST", path+map[jobs.Action]string{jobs.Continue: "/continue", jobs.Cancel: "/cancel", jobs.Undo: "/undo"}[action], nil)
 		}
 		require.Contains(w.T, []int{http.StatusOK, http.StatusCreated, refusal}, got.status, "%s", got.body)
 		return got.status != refusal
@@ -249,7 +251,7 @@ func comments(w *e2e.World, user *githubtest.User) visit {
 		issues, reactions := w.Repo.Issues(), w.Count(react)
 		issues[len(issues)-1].Comment(user, map[jobs.Action]string{
 			jobs.Submit: "/errand fix it", jobs.Grant: "/errand budget 12", jobs.Answer: "2",
-			jobs.Continue: "/errand continue", jobs.Cancel: "/errand cancel", jobs.Retry: "/errand retry",
+			jobs.Continue: "/errand continue", jobs.Cancel: "/errand cancel", jobs.Retry: "/errand retry", jobs.Undo: "/errand undo",
 		}[action])
 		w.Settle()
 		return w.Count(react) > reactions

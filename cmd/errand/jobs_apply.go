@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// checkout is a person's own repository.
+type checkout string
+
+// git runs no hook: a repository may keep its hooks among the files that the agent has written.
+func (c checkout) git(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", string(c), "-c", "core.hooksPath=" + os.DevNull}, args...)...)
+	cmd.Stdin = stdin
+	output, err := cmd.CombinedOutput()
+	text := strings.TrimSpace(string(output))
+	if err != nil {
+		return "", errors.New(cmp.Or(text, err.Error()))
+	}
+	return text, nil
+}
+
+func (c checkout) head(ctx context.Context, ref string) string {
+	commit, _ := c.git(ctx, nil, "rev-parse", "--quiet", "--verify", ref)
+	return commit
+}
+
+func (c checkout) merge(ctx context.Context, branch string) (string, error) {
+	if c.head(ctx, "MERGE_HEAD") != "" {
+		return "", fmt.Errorf("%s is in the middle of a merge: finish that first", c)
+	}
+	output, err := c.git(ctx, nil, "merge", "--no-edit", "refs/heads/"+branch)
+	if err != nil {
+		_, _ = c.git(context.WithoutCancel(ctx), nil, "merge", "--abort") // there is none if git refused to begin
+		return "", fmt.Errorf("nothing was applied. To settle it yourself: git merge %s\n%w", shellQuote(branch), err)
+	}
+	return output, nil
+}
+
+func applyCommand(o *options) *cobra.Command {
+	var folder, name string
+	cmd := &cobra.Command{
+		Use: "apply ID", Short: "Bring a thread's changes into your checkout", Args: needs(1), ValidArgsFunction: o.completeJobs(),
+		Long: `Merge the branch that ` + "`errand run`" + ` made into the one that you have checked out. The changes of an unfinished job, or of
+one from GitHub, are applied to your files instead, and left uncommitted. If they do not fit, nothing is changed.`,
+	}
+	cmd.Flags().StringVarP(&folder, "repo", "C", "", "the checkout's `folder` (default: the job's, or else this one)")
+	cmd.Flags().StringVar(&name, "repository", "", "which `owner/name` of a job that has several")
+	cmd.RunE = o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
+		record, err := door.Job(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		targets := record.Thread.Targets
+		i := slices.IndexFunc(targets, func(t job.Target) bool {
+			return strings.EqualFold(t.Repo.String(), name) || (name == "" && len(targets) == 1)
+		})
+		if i < 0 {
+			return fmt.Errorf("name one of %v with --repository", record.Thread.Repos())
+		}
+		target := targets[i]
+		top, err := checkout(cmp.Or(folder, target.Repo.Folder, ".")).git(ctx, nil, "rev-parse", "--show-toplevel")
+		if err != nil {
+			return fmt.Errorf("%w; name a checkout of %s with --repo", err, target.Repo)
+		}
+		if mine := checkout(top); target.Repo.Local() && target.Head != "" && mine.head(ctx, "refs/heads/"+target.Branch) != "" {
+			output, err := mine.merge(ctx, target.Branch)
+			if err == nil {
+				fmt.Fprintf(out, "%s\nMerged %s.\n", output, target.Branch)
+			}
+			return err
+		}
+		patch, err := door.ThreadPatch(ctx, args[0], i)
+		if err != nil {
+			return err
+		}
+		if _, err := checkout(top).git(ctx, bytes.NewReader(patch), "apply", "--whitespace=nowarn"); err != nil {
+			return fmt.Errorf("nothing was applied, because the changes do not fit your files: start from %s, or commit what is in their way\n%w", target.Base, err)
+		}
+		fmt.Fprintf(out, "Applied to the files in %s, and not committed.\n", top)
+		return nil
+	}))
+	return cmd
+}
+
+func discardCommand(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use: "discard ID", Short: "Throw a thread's work away", Args: needs(1), ValidArgsFunction: o.completeJobs(),
+		Long: "Delete the checkpoints, snapshots and conversation of a job's thread, and the branch that `errand run` made for it.\n" +
+			"A branch with commits of your own stays, as do the job's log and proof.",
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+			ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
+			if err := door.Discard(ctx, args[0]); err != nil {
+				return err
+			}
+			record, err := door.Job(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(out, "Discarded the work of job %s.\n", args[0])
+			target := record.Thread.Targets[0]
+			if !target.Repo.Local() || target.Head == "" {
+				return nil
+			}
+			mine := checkout(target.Repo.Folder)
+			switch mine.head(ctx, "refs/heads/"+target.Branch) {
+			case "":
+			case target.Head:
+				output, err := mine.git(ctx, nil, "branch", "-D", target.Branch)
+				if err != nil {
+					return fmt.Errorf("%w\nSwitch to another branch, and discard again", err)
+				}
+				fmt.Fprintln(out, output)
+			default:
+				fmt.Fprintf(out, "The branch %s stays, because it has been changed since.\n", target.Branch)
+			}
+			return nil
+		})),
+	}
+}

@@ -1,0 +1,54 @@
+package dashboard
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+type historyTab struct {
+	jobs.History
+	// Last is the number of the last entry that can be undone, and Files are the paths that can be.
+	Last  int
+	Files []string
+	// Own is set if the job itself has changes that can be undone.
+	Own bool
+}
+
+// History shows the thread's messages and checkpoints, and the job's snapshots.
+func (d *Dashboard) History(v *Visit) error {
+	return d.showJob(v, "history", func(record *job.Record) (any, error) {
+		history, err := v.door.History(v.Context(), record.Job.ID)
+		tab := historyTab{History: history}
+		for _, entry := range history.Entries {
+			if entry.Undoable {
+				tab.Last, tab.Files = entry.Number, append(tab.Files, entry.Files...)
+				tab.Own = tab.Own || entry.Job == record.Job.ID || entry.Job == record.Job.RetryOf
+			}
+		}
+		slices.Sort(tab.Files)
+		tab.Files = slices.Compact(tab.Files)
+		return tab, err
+	})
+}
+
+// Undo takes back the job, a file, or all since an entry, and shows the job that has the result.
+func (d *Dashboard) Undo(v *Visit) error {
+	since, err := strconv.Atoi(cmp.Or(v.PostFormValue("since"), "0"))
+	file := v.PostFormValue("file")
+	if err != nil || (v.PostForm.Has("file") && file == "") {
+		return &problem{http.StatusBadRequest, "Nothing was undone. Go back, and choose an entry or give a file's path."}
+	}
+	result, err := v.door.Undo(v.Context(), v.PathValue("id"), since, file)
+	return v.backToJob(result+"/history", err)
+}
+
+// Snapshot takes a snapshot.
+func (d *Dashboard) Snapshot(v *Visit) error {
+	_, err := v.door.Snapshot(v.Context(), v.PathValue("id"))
+	return v.backToJob(v.PathValue("id")+"/history", err)
+}
