@@ -56,7 +56,7 @@ func TestCost(t *testing.T) {
 	require.NoError(t, err)
 	t.Logf("in full: %s files, %.1f s of CPU, %.1f s in all, %.1f MB stored", files, full.Seconds(), took.Seconds(), float64(len(content))/1e6)
 	for _, change := range [][2]string{
-		{"a body in net/http", `sed -i 's|^func (srv \*Server) Close() error {|& _ = StatusText(1)|; s|^func (s \*Server) Close() error {|& _ = StatusText(1)|' net/http/server.go`},
+		{"a body in net/http", `sed -i 's|^func (s \*Server) Close() error {|& _ = StatusText(1)|' net/http/server.go`},
 		{"a new function in net/http", `echo 'func Added() {}' >>net/http/server.go`},
 		{"a new function in strings", `echo 'func Added() {}' >>strings/strings.go`},
 		{"a new function in runtime", `echo 'func added() {}' >>runtime/proc.go`},
@@ -94,13 +94,15 @@ type call struct{ site, callee string }
 // TestAccuracy compares the callers of every function in Go's library with what callgraph finds.
 func TestAccuracy(t *testing.T) {
 	root := filepath.Join(gocode.FindToolchain().Root, "src") + "/"
-	compiled := map[string]bool{}
+	compiled, vendored := map[string]bool{}, []string{"go.mod"}
 	for name := range strings.FieldsSeq(string(output(t, root, "go", "list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`, "std"))) {
-		if name = strings.TrimPrefix(name, root); !strings.HasPrefix(name, "vendor/") {
+		if name = strings.TrimPrefix(name, root); strings.HasPrefix(name, "vendor/") {
+			vendored = append(vendored, name)
+		} else if name != "unsafe/unsafe.go" { // it only documents built-ins
 			compiled[name] = true
 		}
 	}
-	ours, functions, lines := ourCalls(t, root, compiled)
+	ours, functions, lines := ourCalls(t, root, slices.Concat(slices.Sorted(maps.Keys(compiled)), vendored))
 	theirs := oracleCalls(t, root, compiled)
 	t.Logf("%d files, %d lines, %d functions and methods", len(compiled), lines, functions)
 
@@ -145,19 +147,19 @@ func (calls callsByKind) add(c call, dynamic bool) {
 	}
 }
 
-// ourCalls indexes the compiled files, and asks for the callers of each function in them.
-func ourCalls(t *testing.T, root string, compiled map[string]bool) (calls callsByKind, functions, lines int) {
+// ourCalls indexes some files, and asks for the callers of each function in them.
+func ourCalls(t *testing.T, root string, names []string) (calls callsByKind, functions, lines int) {
 	repo := &index.Repo{Read: func(files []index.File) (contents [][]byte, err error) {
 		for _, file := range files {
 			content, err := os.ReadFile(root + file.Path)
 			if err != nil {
 				return nil, err
 			}
-			contents, lines = append(contents, content), lines+bytes.Count(content, []byte("\n"))
+			contents = append(contents, content)
 		}
 		return contents, nil
 	}}
-	for _, name := range append(slices.Sorted(maps.Keys(compiled)), "go.mod") {
+	for _, name := range names {
 		repo.Files = append(repo.Files, index.File{Path: name, ID: name})
 	}
 	result, err := gocode.Update(index.New(), []*index.Repo{repo}, gocode.Options{Toolchain: gocode.FindToolchain})
@@ -175,6 +177,7 @@ func ourCalls(t *testing.T, root string, compiled map[string]bool) (calls callsB
 		source, err := os.ReadFile(root + file.Path)
 		require.NoError(t, err)
 		text := strings.Split(string(source), "\n")
+		lines += len(text) - 1
 		for _, def := range file.Defs {
 			// The oracle has no node for an interface's own method.
 			if def.Kind != graph.Function && def.Kind != graph.Method || !strings.HasPrefix(text[def.Line-1], "func") {

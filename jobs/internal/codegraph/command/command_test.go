@@ -61,6 +61,26 @@ Note: this build of Errand has no cgo, so it indexes Go alone.
 	assert.Contains(t, f.reply(graph.Question{Query: "callers", Symbol: "round"}), "Similar names: example.com/shop/price.Round,")
 }
 
+func TestACallThroughAnInterfaceReachesOnlyTypesWithAllItsMethods(t *testing.T) {
+	f := newFixture(t)
+	f.write("app/report/sink.go", `package report
+import "io"
+type Sink interface { io.Writer; Flush() }
+type File struct{}
+func (File) Write([]byte) (int, error) { return 0, nil }
+func (File) Flush() {}
+type wrapper struct{ Sink }
+func drain(w *wrapper, v any) {
+	w.Write(nil)
+	v.(interface{ Flush() }).Flush()
+}`)
+	const anyWriter, sink = "cmd/shop/main.go:5 in main.run [through io.Writer.Write]", "report/sink.go:9 in report.drain [through report.Sink.Write]"
+	assert.Equal(t, []string{anyWriter}, f.ask("callers", "Cart.Write"))
+	assert.Equal(t, []string{anyWriter, sink}, f.ask("callers", "File.Write"))
+	assert.Equal(t, []string{"cmd/shop/main.go:5 in main.run", sink}, f.ask("callers", "io.Writer.Write"))
+	assert.Equal(t, []string{"report/sink.go:10 in report.drain [through report.interface{Flush}.Flush]"}, f.ask("callers", "File.Flush"))
+}
+
 func TestAMissingDependencyCostsOnlyWhatGoesThroughIt(t *testing.T) {
 	f := newFixture(t)
 	require.NoError(t, os.Rename(f.path("modules"), f.path("elsewhere")))
@@ -133,6 +153,11 @@ func TestAnUpdateRedoesLittleAndEqualsANewIndex(t *testing.T) {
 	}{
 		{"a body", price, "return cents", "return Sum(Tag{})", []string{price}, []string{cart, main, report}},
 		{"a new function", price, "type Label", "func New() {}\ntype Label", []string{price}, []string{cart, main, report}},
+		{"a function that no test names", cart, "var rounders", "func spare() *Cart { return nil }\nvar rounders", []string{cart}, []string{"cart/cart_test.go"}},
+		{"a test that names a missing one", "cart/cart_test.go", "func Fresh", "func use() { later().Total(); chosen.Total() }\nfunc Fresh", nil, nil},
+		{"that function", cart, "var rounders", "func later() price.Tag { panic(0) }\nvar rounders", []string{"cart/cart_test.go"}, nil},
+		{"a variable of another's type", cart, "var rounders", "var chosen = spare()\nvar rounders", []string{"cart/cart_test.go"}, nil},
+		{"that type", cart, "spare() *Cart", "spare() *price.Label", []string{"cart/cart_test.go"}, nil},
 		{"a private field and method", price, "Cents int }", "Cents int; note Label }\nfunc (Tag) tidy() {}", []string{price}, []string{cart, main, report}},
 		{"a signature that one package uses", price, "Round(cents int)", "Round(cents int, more ...int)", []string{cart}, []string{main, report}},
 		{"a method that is promoted two packages away", price, "func (t Tag) Total", "func (t Tag) Whole", []string{cart, main, report}, nil},

@@ -24,6 +24,8 @@ type builder struct {
 	unit    *index.Unit
 	fileSet *token.FileSet
 	sources []*source
+	// functions are those of all the files that the unit can see.
+	functions signatures
 	// kept has the facts that are still right, by file name.
 	kept map[string]index.Packed
 	// names has what the unit uses of each import.
@@ -48,6 +50,9 @@ func (u *updater) begin(p *pkg, unit *index.Unit, wanted func(name string) bool)
 	for i, file := range files {
 		parsers.Go(func() error {
 			b.sources[i] = parse(b.fileSet, path.Base(file.Path), file.ID, contents[i])
+			if p.own {
+				b.sources[i].sketch(contents[i])
+			}
 			return nil
 		})
 	}
@@ -70,14 +75,14 @@ func (b *builder) libraryFiles() []*source {
 
 // reuse keeps the facts of each unchanged file, unless something that it can see has changed.
 func (b *builder) reuse(old *index.Unit, visible []*source) {
-	for _, s := range visible {
-		b.unit.Shape += s.shape
-	}
+	b.unit.Shape, b.functions = combine(visible)
 	if old == nil || old.Shape != b.unit.Shape || !b.current(b.pkg, old, true) {
 		return
 	}
 	for _, file := range old.Files {
-		if slices.ContainsFunc(visible, func(s *source) bool { return s.name == file.Name && s.id == file.ID }) {
+		if slices.ContainsFunc(visible, func(s *source) bool {
+			return s.name == file.Name && s.id == file.ID && b.functions.of(s.mentions) == file.Functions
+		}) {
 			b.kept[file.Name] = file.Facts
 		}
 	}
@@ -145,7 +150,7 @@ func (b *builder) check(scope string, files, beside []*source) *types.Package {
 	}
 	info := &types.Info{}
 	if b.pkg.own {
-		info.Uses = map[*ast.Ident]types.Object{}
+		info.Uses, info.Selections = map[*ast.Ident]types.Object{}, map[*ast.SelectorExpr]*types.Selection{}
 	}
 	checked := b.typeCheck(scope, trees, info)
 
@@ -158,7 +163,7 @@ func (b *builder) check(scope string, files, beside []*source) *types.Package {
 		if facts == nil {
 			facts = index.Pack(reader.read(s).Encode())
 		}
-		b.unit.Files = append(b.unit.Files, index.UnitFile{Name: s.name, ID: s.id, Facts: facts})
+		b.unit.Files = append(b.unit.Files, index.UnitFile{Name: s.name, ID: s.id, Functions: b.functions.of(s.mentions), Facts: facts})
 	}
 	return checked
 }

@@ -5,18 +5,20 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/codegraph/graph"
 )
 
 // reader takes the facts out of the files of a checked package.
 type reader struct {
-	scope   string
-	checked *types.Package // nil if the checker gave up
-	uses    map[*ast.Ident]types.Object
-	fileSet *token.FileSet
-	owners  map[*types.Package]map[*types.Var]*types.TypeName
-	asked   map[*types.Package]map[string]bool
+	scope      string
+	checked    *types.Package // nil if the checker gave up
+	uses       map[*ast.Ident]types.Object
+	selections map[*ast.SelectorExpr]*types.Selection
+	fileSet    *token.FileSet
+	owners     map[*types.Package]map[*types.Var]*types.TypeName
+	asked      map[*types.Package]map[string]bool
 
 	facts *graph.Facts
 	// listed has the interfaces whose methods are among the facts.
@@ -25,10 +27,13 @@ type reader struct {
 
 func newReader(scope string, checked *types.Package, info *types.Info, fileSet *token.FileSet) *reader {
 	return &reader{
-		scope: scope, checked: checked, uses: info.Uses, fileSet: fileSet,
+		scope: scope, checked: checked, uses: info.Uses, selections: info.Selections, fileSet: fileSet,
 		owners: map[*types.Package]map[*types.Var]*types.TypeName{}, asked: map[*types.Package]map[string]bool{},
 	}
 }
+
+// builtin is the scope of the error interface.
+const builtin = "builtin"
 
 var testName = regexp.MustCompile(`^(Test|Benchmark|Fuzz|Example)($|\P{Ll})`)
 
@@ -144,14 +149,13 @@ func (r *reader) walk(root ast.Node, from int) {
 			if object == nil {
 				symbol, ok = r.unresolved(n, selectors[n], called[n])
 			}
+			if through := interfaceOf(r.selections[selectors[n]]); through != nil {
+				symbol.Scope, symbol.Owner = typeName(through, symbol.Scope)
+				r.listMethods(graph.Symbol{Scope: symbol.Scope, Name: symbol.Owner}, through)
+			}
 			if ok {
 				_, converts := object.(*types.TypeName)
 				r.facts.Refs = append(r.facts.Refs, graph.Ref{Symbol: r.facts.Add(symbol), From: from, Line: r.line(n.Pos()), Call: called[n] && !converts})
-			}
-			if method, ok := object.(*types.Func); ok && method.Signature().Recv() != nil {
-				if receiver := method.Origin().Signature().Recv().Type(); types.IsInterface(receiver) {
-					r.listMethods(graph.Symbol{Scope: symbol.Scope, Name: symbol.Owner}, receiver)
-				}
 			}
 		}
 		return true
@@ -177,20 +181,14 @@ func (r *reader) symbol(object types.Object) (graph.Symbol, bool) {
 	if object == nil {
 		return graph.Symbol{}, false
 	}
-	symbol := graph.Symbol{Scope: "builtin", Name: object.Name()}
+	symbol := graph.Symbol{Scope: builtin, Name: object.Name()}
 	if object.Pkg() != nil {
 		symbol.Scope = object.Pkg().Path()
 	}
 	switch object := object.(type) {
 	case *types.Func:
 		if receiver := object.Origin().Signature().Recv(); receiver != nil {
-			t := types.Unalias(receiver.Type())
-			if pointer, ok := t.(*types.Pointer); ok {
-				t = types.Unalias(pointer.Elem())
-			}
-			if symbol.Owner = "interface"; isNamed(t) {
-				symbol.Owner = t.(*types.Named).Obj().Name()
-			}
+			_, symbol.Owner = typeName(receiver.Type(), "")
 		}
 		return symbol, true
 	case *types.Var:
@@ -205,9 +203,55 @@ func (r *reader) symbol(object types.Object) (graph.Symbol, bool) {
 	return symbol, object.Pkg() != nil && object.Parent() == object.Pkg().Scope()
 }
 
-func isNamed(t types.Type) bool {
-	_, ok := t.(*types.Named)
-	return ok
+// interfaceOf returns the interface through which a method is selected, or nil. Fewer types have all of its methods
+// than have those of the embedded interface that declares this one.
+func interfaceOf(selection *types.Selection) types.Type {
+	if selection == nil || selection.Kind() == types.FieldVal {
+		return nil
+	}
+	t, embedded := selection.Recv(), selection.Index()
+	for _, i := range embedded[:len(embedded)-1] {
+		fields, ok := pointee(t).Underlying().(*types.Struct)
+		if !ok {
+			return nil
+		}
+		t = fields.Field(i).Type()
+	}
+	if parameter, ok := types.Unalias(t).(*types.TypeParam); ok {
+		t = parameter.Constraint()
+	}
+	if !types.IsInterface(t) {
+		return nil
+	}
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		return named.Origin()
+	}
+	return t
+}
+
+func pointee(t types.Type) types.Type {
+	if pointer, ok := t.Underlying().(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	return types.Unalias(t)
+}
+
+// typeName returns the package and the name of a type that has methods. An interface with no name is put in scope.
+func typeName(t types.Type, scope string) (string, string) {
+	switch t := pointee(t).(type) {
+	case *types.Named:
+		if t.Obj().Pkg() == nil {
+			return builtin, t.Obj().Name()
+		}
+		return t.Obj().Pkg().Path(), t.Obj().Name()
+	case *types.Interface:
+		var methods []string
+		for method := range t.Methods() {
+			methods = append(methods, method.Name())
+		}
+		return scope, "interface{" + strings.Join(methods, ",") + "}"
+	}
+	return scope, graph.Unknown
 }
 
 // fieldOwners maps the fields of a package's structs to their types, which a field does not know.

@@ -2,13 +2,14 @@
 // past missing packages and errors of any kind.
 //
 // A package is checked again only when its files change, or the types of the names that it uses from other packages.
-// If its declarations are as they were, only the function bodies of the changed files are checked.
+// Within it, the function bodies of a file are checked only if that file has changed, or a declaration that it can see.
 package gocode
 
 import (
 	"bytes"
 	"go/token"
 	"go/types"
+	"maps"
 	"path"
 	"runtime"
 	"slices"
@@ -119,7 +120,7 @@ func (u *updater) library(p *pkg) *index.Unit {
 		unit.Names, unit.Sums = u.api(checked)
 		unit.Types = export(checked)
 	}
-	p.unit = b.finish()
+	p.unit, p.functions = b.finish(), b.functions
 	return p.unit
 }
 
@@ -139,13 +140,43 @@ func (u *updater) rest(p *pkg, library *index.Unit) *index.Unit {
 		return unit
 	}
 	old := u.index.Get(unit.Name)
-	if old != nil && old.Key == unit.Key && u.current(p, old, u.thorough) {
+	if old != nil && old.Key == unit.Key && u.sameFunctions(p, old) && u.current(p, old, u.thorough) {
 		return old
 	}
 	b := u.begin(p, unit, func(string) bool { return true })
 	b.reuse(old, b.sources)
 	b.checkRest(inLibrary)
+
+	mentions, libraryFiles := names{}, slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool { return !inLibrary(s.name) })
+	for _, s := range b.sources {
+		if !inLibrary(s.name) {
+			maps.Copy(mentions, s.mentions)
+		}
+	}
+	_, functions := combine(libraryFiles)
+	unit.Library = index.Library{
+		Key: library.Key, Functions: functions.of(mentions), Mentions: index.Pack([]byte(strings.Join(slices.Sorted(maps.Keys(mentions)), " "))),
+	}
 	return b.finish()
+}
+
+// sameFunctions reports whether the library's functions that the rest of a folder names are as they were.
+func (u *updater) sameFunctions(p *pkg, rest *index.Unit) bool {
+	if rest.Library.Key == p.unit.Key {
+		return true
+	}
+	mentions, err := rest.Library.Mentions.Unpack()
+	if err != nil || p.functions == nil {
+		return false
+	}
+	var sum uint64
+	for name := range strings.FieldsSeq(string(mentions)) {
+		sum += p.functions[name]
+	}
+	if sum == rest.Library.Functions {
+		rest.Library.Key = p.unit.Key // saved with the library, which has just been made
+	}
+	return sum == rest.Library.Functions
 }
 
 // current reports whether all that a unit used of other packages is as it was.

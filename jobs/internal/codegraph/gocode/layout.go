@@ -44,6 +44,8 @@ type pkg struct {
 
 	unit             *index.Unit
 	visiting, loaded bool
+	// functions is set if the unit has just been made.
+	functions signatures
 }
 
 // mod is a module in a repository.

@@ -22,8 +22,7 @@ type source struct {
 	broken bool
 	// built is set if a plain build for Linux has the file.
 	built bool
-	// shape is a hash of all but the bodies of functions and the comments between declarations.
-	shape uint64
+	outline
 }
 
 const parseMode = parser.SkipObjectResolution | parser.AllErrors
@@ -32,22 +31,9 @@ func parse(positions *token.FileSet, name, id string, content []byte) *source {
 	tree, err := parser.ParseFile(positions, name, content, parseMode)
 	s := &source{name: name, id: id, trees: []*ast.File{tree}, clause: tree.Name.Name, broken: err != nil, built: built(name, content)}
 	if s.broken {
-		s.shape = hash(name, string(content))
 		if trees := parseApart(positions, name, content); len(trees) > 0 {
 			s.trees = trees
 		}
-		return s
-	}
-	parts := []string{name, s.clause}
-	for _, decl := range tree.Decls {
-		end := decl.End()
-		if function, ok := decl.(*ast.FuncDecl); ok {
-			end = function.Type.End()
-		}
-		parts = append(parts, string(content[decl.Pos()-tree.FileStart:end-tree.FileStart]))
-	}
-	if s.shape = hash(parts...); !s.built {
-		s.shape++
 	}
 	return s
 }

@@ -1,6 +1,9 @@
 package graph
 
-import "go/token"
+import (
+	"go/token"
+	"slices"
+)
 
 // methodKey is what two Go methods must share, apart from their types, for one to implement the other.
 type methodKey struct {
@@ -57,15 +60,16 @@ func (g *Graph) implement() {
 
 	linked := map[[2]*node]bool{}
 	for _, id := range interfaces {
-		for _, concrete := range fewest(wanted[id], having) {
-			if !concrete.covers(wanted[id]) {
-				continue
+		implementers := slices.DeleteFunc(slices.Clone(fewest(wanted[id], having)), func(s linkedSet) bool { return !s.covers(wanted[id]) })
+		for key, method := range wanted[id] {
+			standIn, declared := g.node(Symbol{id.symbol.Scope, id.symbol.Name, key.name}, Go), g.node(method.symbol, Go)
+			if standIn != declared && standIn.declared == nil {
+				standIn.declared, declared.standIns = declared, append(declared.standIns, standIn)
 			}
-			for key, method := range wanted[id] {
-				pair := [2]*node{g.node(method.symbol, Go), g.node(concrete[key].symbol, Go)}
-				if pair[0] != pair[1] && !linked[pair] {
+			for _, concrete := range implementers {
+				if pair := [2]*node{standIn, g.node(concrete[key].symbol, Go)}; pair[1] != declared && !linked[pair] {
 					linked[pair] = true
-					pair[0].standFor(pair[1])
+					standIn.standFor(pair[1])
 				}
 			}
 		}

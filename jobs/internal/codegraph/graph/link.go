@@ -31,6 +31,8 @@ type node struct {
 	// A use of an interface's method, or of a name that fits several symbols, may be a use of all that it stands for.
 	standsFor, standIns []*node
 	ambiguous           bool
+	// declared is where an interface has this method from, if that is one which it embeds.
+	declared *node
 	// loose is set on a name about which nothing else is known.
 	loose bool
 }

@@ -103,15 +103,17 @@ func (a *Answer) say(format string, args ...any) {
 
 func (a *Answer) section(title string, n *node, rows []Row) {
 	where := "not defined here"
-	if len(n.defs) > 0 {
-		where = fmt.Sprintf("%s at %s:%d", n.kind, n.defs[0].file.Path, n.defs[0].line)
+	if at := cmp.Or(n.declared, n); len(at.defs) > 0 {
+		where = fmt.Sprintf("%s at %s:%d", at.kind, at.defs[0].file.Path, at.defs[0].line)
 	}
 	a.say("%s %s (%s): %d", title, n.fullName(), where, len(rows))
 	a.Rows = append(a.Rows, rows...)
 }
 
 func (a *Answer) definitions(n *node) {
-	if len(n.defs) == 0 {
+	if n.declared != nil {
+		a.say("%s is embedded from %s.", n.fullName(), n.declared.place())
+	} else if len(n.defs) == 0 {
 		a.say("%s is used here, but not defined in this job's repositories.", n.fullName())
 	}
 	for _, d := range n.defs {
@@ -176,15 +178,9 @@ func (a *Answer) callees(n *node) []Row {
 // describe says where a callee is, or what it may be.
 func (n *node) describe() string {
 	const most = 3
-	place := func(n *node) string {
-		if len(n.defs) == 0 {
-			return n.fullName()
-		}
-		return fmt.Sprintf("%s (%s:%d)", n, n.defs[0].file.Path, n.defs[0].line)
-	}
 	var places []string
 	for _, other := range n.standsFor {
-		places = append(places, place(other))
+		places = append(places, other.place())
 	}
 	if slices.Sort(places); len(places) > most {
 		places = append(places[:most], fmt.Sprintf("%d more", len(places)-most))
@@ -193,9 +189,17 @@ func (n *node) describe() string {
 	case n.ambiguous:
 		return strings.Join(places, " or ")
 	case len(places) > 0:
-		return place(n) + ", implemented by " + strings.Join(places, ", ")
+		return n.place() + ", implemented by " + strings.Join(places, ", ")
 	}
-	return place(n)
+	return n.place()
+}
+
+func (n *node) place() string {
+	defs := cmp.Or(n.declared, n).defs
+	if len(defs) == 0 {
+		return n.fullName()
+	}
+	return fmt.Sprintf("%s (%s:%d)", n, defs[0].file.Path, defs[0].line)
 }
 
 // sorted puts what is certain first, and says each thing once.

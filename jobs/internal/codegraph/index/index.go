@@ -39,7 +39,7 @@ type File struct{ Path, ID string }
 // Unit is what is made in one go: a Go package, the tests of one, or one file in another language.
 type Unit struct {
 	Name string
-	// Key changes with the unit's own source, and Shape only with the declarations in it.
+	// Key changes with the unit's own source, and Shape only with the declarations in it that any of its files may depend on.
 	Key, Shape uint64
 	Files      []UnitFile
 	Imports    []Import
@@ -47,12 +47,25 @@ type Unit struct {
 	Names []string
 	Sums  []uint64
 	Types Packed
+	// Library is set on the unit of a Go package's tests.
+	Library Library
+}
+
+// Library is what a package's tests take from its plain functions.
+type Library struct {
+	// Key is that of the package's unit, when Functions was last seen to hold.
+	Key uint64
+	// Functions is a hash of the signatures of those that are among the names in Mentions.
+	Functions uint64
+	Mentions  Packed
 }
 
 // UnitFile is a file's facts.
 type UnitFile struct {
 	Name, ID string
-	Facts    Packed
+	// Functions is a hash of the signatures of the package's functions that the file names.
+	Functions uint64
+	Facts     Packed
 }
 
 // Import is the part of another package's API that a unit was made with.
