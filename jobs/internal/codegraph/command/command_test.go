@@ -79,6 +79,9 @@ func drain(w *wrapper, v any) {
 	assert.Equal(t, []string{anyWriter, sink}, f.ask("callers", "File.Write"))
 	assert.Equal(t, []string{"cmd/shop/main.go:5 in main.run", sink}, f.ask("callers", "io.Writer.Write"))
 	assert.Equal(t, []string{"report/sink.go:10 in report.drain [through report.interface{Flush}.Flush]"}, f.ask("callers", "File.Flush"))
+
+	f.write("app/report/wrap.go", "package report\nimport \"io\"\ntype flushing struct{ io.Writer }\nfunc (flushing) Flush() {}\n")
+	assert.Equal(t, []string{anyWriter, sink}, f.ask("callers", "Cart.Write"), "a Sink can now hold any Writer")
 }
 
 func TestAMissingDependencyCostsOnlyWhatGoesThroughIt(t *testing.T) {

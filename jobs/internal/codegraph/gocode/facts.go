@@ -149,11 +149,8 @@ func (r *reader) walk(root ast.Node, from int) {
 			if object == nil {
 				symbol, ok = r.unresolved(n, selectors[n], called[n])
 			}
-			if through := interfaceOf(r.selections[selectors[n]]); through != nil {
-				symbol.Scope, symbol.Owner = typeName(through, symbol.Scope)
-				r.listMethods(graph.Symbol{Scope: symbol.Scope, Name: symbol.Owner}, through)
-			}
 			if ok {
+				symbol = r.dispatched(symbol, r.selections[selectors[n]])
 				_, converts := object.(*types.TypeName)
 				r.facts.Refs = append(r.facts.Refs, graph.Ref{Symbol: r.facts.Add(symbol), From: from, Line: r.line(n.Pos()), Call: called[n] && !converts})
 			}
@@ -203,8 +200,17 @@ func (r *reader) symbol(object types.Object) (graph.Symbol, bool) {
 	return symbol, object.Pkg() != nil && object.Parent() == object.Pkg().Scope()
 }
 
-// interfaceOf returns the interface through which a method is selected, or nil. Fewer types have all of its methods
-// than have those of the embedded interface that declares this one.
+// dispatched names an interface's method after the interface through which it is selected. Fewer types have all of
+// that one's methods than have those of an embedded one that declares it.
+func (r *reader) dispatched(method graph.Symbol, selection *types.Selection) graph.Symbol {
+	if through := interfaceOf(selection); through != nil {
+		method.Scope, method.Owner = typeName(through, method.Scope)
+		r.listMethods(graph.Symbol{Scope: method.Scope, Name: method.Owner}, through)
+	}
+	return method
+}
+
+// interfaceOf returns nil for a field, or the method of a concrete type.
 func interfaceOf(selection *types.Selection) types.Type {
 	if selection == nil || selection.Kind() == types.FieldVal {
 		return nil
@@ -300,6 +306,9 @@ func (r *reader) listMethods(name graph.Symbol, t types.Type) {
 			continue
 		}
 		symbol, _ := r.symbol(selection.Obj())
+		if !set.Interface {
+			symbol = r.dispatched(symbol, selection)
+		}
 		signature, ok := selection.Obj().Type().(*types.Signature)
 		if !ok {
 			continue

@@ -31,8 +31,9 @@ type node struct {
 	// A use of an interface's method, or of a name that fits several symbols, may be a use of all that it stands for.
 	standsFor, standIns []*node
 	ambiguous           bool
-	// declared is where an interface has this method from, if that is one which it embeds.
-	declared *node
+	// An interface that embeds another has a node of its own for each method, among the embeddings of the declared one.
+	declared   *node
+	embeddings []*node
 	// loose is set on a name about which nothing else is known.
 	loose bool
 }
@@ -138,6 +139,24 @@ func (g *Graph) connect(file *File, defined []*node) {
 
 func (n *node) standFor(other *node) {
 	n.standsFor, other.standIns = append(n.standsFor, other), append(other.standIns, n)
+}
+
+// allStandIns returns each node whose uses may be uses of this one. A struct that embeds an interface passes calls on
+// to it, so they form chains.
+func (n *node) allStandIns() []*node {
+	all, seen := []*node{n}, map[*node]bool{n: true}
+	add := func(more []*node) {
+		for _, other := range more {
+			if !seen[other] {
+				seen[other], all = true, append(all, other)
+			}
+		}
+	}
+	for i := 0; i < len(all); i++ {
+		add(all[i].standIns)
+	}
+	add(n.embeddings)
+	return all[1:]
 }
 
 // isTest includes the top level of a test file, which holds its set-up and, in a plain script, the test itself.

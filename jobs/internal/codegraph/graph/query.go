@@ -150,7 +150,7 @@ func (a *Answer) uses(n *node, onlyCalls bool) []Row {
 		}
 	}
 	add(n.in, nil)
-	for _, standIn := range n.standIns {
+	for _, standIn := range n.allStandIns() {
 		add(standIn.in, standIn)
 	}
 	return sorted(rows)

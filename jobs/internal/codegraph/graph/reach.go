@@ -37,10 +37,11 @@ func reaching(goals []*node) search {
 		for i := 0; i < len(s.order); i++ {
 			n := s.order[i]
 			visit(n, nil, n.in, certain)
-			for _, standIn := range n.standIns {
-				if !certain {
-					visit(n, standIn, standIn.in, certain)
-				}
+			if certain {
+				continue
+			}
+			for _, standIn := range n.allStandIns() {
+				visit(n, standIn, standIn.in, certain)
 			}
 		}
 	}
