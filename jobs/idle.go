@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// Due reports whether a server has work in hand, or will have by a time: a job, a deadline, or mail from or to GitHub.
-func (s *Service) Due(ctx context.Context, by time.Time) (bool, error) { return s.store.Due(ctx, by) }
+// Due reports whether a server has work in hand, or will have by a time: a job, a deadline, an index, or mail from or
+// to GitHub.
+func (s *Service) Due(ctx context.Context, by time.Time) (bool, error) {
+	due, err := s.store.Due(ctx, by)
+	return due || s.runner.Graphs.Busy(), err
+}
 
 // Changed returns a channel that is closed when this process next saves a job.
 func (s *Service) Changed() <-chan struct{} { return s.store.Changed() }

@@ -33,7 +33,7 @@ func Main(args []string) int {
 		fmt.Fprintf(os.Stderr, "errand %s: only Errand starts this command, inside a sandbox\n", Command)
 		return 2
 	}
-	// Nearly all that is allocated is short-lived syntax. Collecting it less often saves a third of the time.
+	// Nearly all that is allocated is short-lived syntax. Collecting it less often saves time, up to this much memory.
 	debug.SetGCPercent(300)
 	debug.SetMemoryLimit(1 << 30)
 	if args[0] == index.Build {

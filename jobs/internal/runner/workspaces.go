@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
@@ -103,6 +104,10 @@ func sharers(owner string) string {
 func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error) {
 	if w.ID == r.Attach {
 		w.Reason, w.keep = "The operator named it in sandbox.workspace.", needed
+		return nil
+	}
+	if w.Running && strings.HasPrefix(w.ID, codegraph.WorkspacePrefix) {
+		w.Reason, w.keep = "A default branch is being indexed in it, for the code graph.", needed
 		return nil
 	}
 	w.Reason = "Nothing needs it, and the next tidying removes it."

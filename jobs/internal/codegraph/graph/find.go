@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// spelling turns the ways in which languages write a qualified name into one.
-var spelling = strings.NewReplacer("::", ".", "#", ".", "/", ".", "(", "", ")", "", "*", "")
+// spelling turns the ways in which languages write a qualified name into one. A private name in JavaScript keeps its #.
+var spelling = strings.NewReplacer(".#", ".#", "::", ".", "#", ".", "/", ".", "(", "", ")", "", "*", "")
 
 // find returns the symbols that a query's text names. Those that the repositories define come before any others.
 func (g *Graph) find(text string) []*node {
