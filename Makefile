@@ -70,8 +70,9 @@ measure-graph: bubblewrap
 
 lint:
 	bash .ci/tools/golangci-lint.sh
-	go vet -tags slow ./...
+	go vet -tags slow,backends,measure ./...
 	golangci-lint run ./...
+	$(if $(C_COMPILER),$(CGO) golangci-lint run --build-tags $(CGO_TAGS) ./jobs/internal/codegraph/treesitter)
 
 # Static archives and Debian packages, in dist/. DIST_ARCH=amd64 or arm64 builds only that one.
 dist:

@@ -31,7 +31,7 @@ func New(config Config) (_ sandbox.Backend, err error) {
 	if err == nil {
 		config.Dir, err = filepath.EvalSymlinks(config.Dir)
 	}
-	if err == nil && !(filepath.IsAbs(config.Dir) && plainPath.MatchString(config.Dir)) {
+	if err == nil && (!filepath.IsAbs(config.Dir) || !plainPath.MatchString(config.Dir)) {
 		err = errors.New("the path of data_dir has a space or another special character; move it")
 	}
 	if err != nil {

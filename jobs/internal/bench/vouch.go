@@ -74,7 +74,7 @@ func (b *Bench) startsAsTried(ctx context.Context, setUp *layer) (bool, error) {
 			continue
 		}
 		if info, err := fs.Stat(tree, name); err != nil || !info.Mode().IsRegular() || info.Mode()&0o100 == 0 {
-			return false, nil
+			return false, nil //nolint:nilerr // a missing script is an answer
 		}
 	}
 	return true, nil

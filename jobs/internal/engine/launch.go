@@ -63,7 +63,7 @@ func (r *run) launch(ctx context.Context, note string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	ended := r.adapter.run(running, l)
+	ended := r.run(running, l)
 	stopped := context.Cause(running)
 	stop(nil)
 	closePort()

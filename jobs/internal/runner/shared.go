@@ -32,7 +32,7 @@ func (r *run) sharedWorkspace() (job.SharedWorkspace, bool) {
 func (r *run) awaitShared(ctx context.Context) (again time.Time, err error) {
 	r.holdsShared = false
 	if r.Job.Step != job.Agent || r.Job.Stop != nil || r.Job.Paused {
-		return again, nil
+		return again, nil //nolint:nilerr // the step itself reports a stop
 	}
 	workspace, offered := r.sharedWorkspace()
 	if !offered {

@@ -28,7 +28,7 @@ func reaching(goals []*node) search {
 	}
 	visit := func(n, via *node, uses []*edge, certain bool) {
 		for _, use := range uses {
-			if _, seen := s.steps[use.from]; !seen && !(certain && use.byName) && leadsTo(use, n, s.steps[n].next == nil) {
+			if _, seen := s.steps[use.from]; !seen && (!certain || !use.byName) && leadsTo(use, n, s.steps[n].next == nil) {
 				s.steps[use.from], s.order = step{use, via, n}, append(s.order, use.from)
 			}
 		}
