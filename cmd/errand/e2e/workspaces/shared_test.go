@@ -5,6 +5,7 @@ package workspaces
 import (
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -75,6 +76,21 @@ func TestJobsTakeTurnsInASharedWorkspace(t *testing.T) {
 	assert.Zero(t, listing(w).Workspaces[0].Bytes)
 	label(w, w.Repo, "Fifth")
 	assert.Contains(t, logOf(5), "visitors: 0")
+}
+
+func TestLocalRunsShareAWorkspaceUntilItIsReset(t *testing.T) {
+	t.Parallel()
+	visit := modeltest.Bash(`echo "visitors: $(cat ~/visitors 2>/dev/null | wc -l)"; echo me >>~/visitors`)
+	w := e2e.New(t, e2e.Options{Stopped: true, Script: modeltest.Steps(visit, e2e.Finish())})
+	folder := filepath.Join(w.Dir, "widgets")
+	require.NoError(t, exec.Command("git", "clone", "-q", "--no-hardlinks", w.Repo.Dir(), folder).Run())
+	w.Configure("profiles: {default: {workspace: {lifetime: shared, shared_with: [" + folder + "]}}}")
+	w.Adjust = func(cmd *exec.Cmd) { cmd.Dir = folder }
+
+	assert.Contains(t, w.Must("run", "Look"), "visitors: 0")
+	assert.Contains(t, w.Must("run", "Look again"), "visitors: 1")
+	assert.Contains(t, w.Must("workspaces", "reset", "shared-default-local"), "is reset")
+	assert.Contains(t, w.Must("run", "Look once more"), "visitors: 0")
 }
 
 func TestAProfileDeclaresItsWorkspace(t *testing.T) {
