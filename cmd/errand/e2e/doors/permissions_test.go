@@ -209,10 +209,12 @@ func httpAPI(w *e2e.World, user *githubtest.User) visit {
 			got = api.call("POST", path+"/grant", object{"budget_usd": 12})
 		case jobs.Answer:
 			got = api.call("POST", path+"/answer", object{"text": "2"})
+		case jobs.Undo:
+			got = api.call("POST", path+"/undo", object{})
 		case jobs.Retry:
 			got = api.call("POST", path+"/retry", object{})
 		default:
-			got = api.call("POST", path+map[jobs.Action]string{jobs.Continue: "/continue", jobs.Cancel: "/cancel", jobs.Undo: "/undo"}[action], nil)
+			got = api.call("POST", path+map[jobs.Action]string{jobs.Continue: "/continue", jobs.Cancel: "/cancel"}[action], nil)
 		}
 		require.Contains(w.T, []int{http.StatusOK, http.StatusCreated, refusal}, got.status, "%s", got.body)
 		return got.status != refusal
