@@ -75,6 +75,12 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	api.want(409, "POST", path+"/undo", object{"since": 99})
 	require.Equal(t, job.Undoing, api.job(200, "POST", path+"/undo", object{"file": "test"}).Kind)
 
+	w.Repo.Issues()[0].Comment(w.Maintainer, "/errand remember Use tabs.")
+	w.Settle()
+	notes := decode[struct{ Notes []struct{ ID string } }](t, api.want(200, "GET", "/memory?repository=acme/widgets", nil)).Notes
+	api.want(200, "POST", "/memory/"+notes[0].ID+"/forget", nil)
+	api.want(404, "POST", "/memory/"+notes[0].ID+"/forget", nil)
+
 	for path, item := range api.description.Paths.Map() {
 		for method, operation := range item.Operations() {
 			require.True(t, api.served[operation.OperationID], "%s %s was not tried", method, path)

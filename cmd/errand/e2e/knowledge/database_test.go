@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs/clustertest"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	mt "github.com/errand-bot/errand/jobs/model/modeltest"
@@ -86,4 +89,33 @@ environments:
 	doctor := w.Errand("doctor").Stdout
 	require.Regexp(t, `ok +environment staging`, doctor)
 	require.Regexp(t, `FAIL +environment production.*could not be opened`, doctor)
+}
+
+func TestAPublicRepositorysJobThatReadsPostgreSQLWaitsForApproval(t *testing.T) {
+	t.Parallel()
+	address := clustertest.Postgres(t).NewDatabase(t)
+	admin, err := pgx.Connect(t.Context(), address)
+	require.NoError(t, err)
+	defer admin.Close(t.Context())
+	_, err = admin.Exec(t.Context(), `CREATE ROLE reader LOGIN PASSWORD 'open-sesame';
+		CREATE TABLE people AS SELECT 'ada.1815@example.com' AS email; GRANT SELECT ON people TO reader`)
+	require.NoError(t, err)
+
+	query := func(text string) mt.Reply { return mt.Call("sql_query", mt.Args{"query": text}) }
+	w := e2e.New(t, e2e.Options{
+		Public: true, Repo: githubtest.RepoOptions{Files: map[string]string{".github/errand.yml": e2e.Policy + "publish: auto\n"}},
+		Env:      []string{"SHOP=" + strings.Replace(address, "errand:"+clustertest.PostgresPassword, "reader:open-sesame", 1)},
+		Settings: `{profiles: {default: {capabilities: [shell, database]}}, environments: {shop: {repositories: [acme/widgets], postgres: {env: SHOP}}}}`,
+		Script: mt.Steps(query("SELECT count(*) + 41 FROM people").And(query("SELECT email::int FROM people")).And(mt.Bash("env")),
+			mt.Finish("Nothing to do", "It failed on ada.1815@example.com.")),
+	})
+	issue := w.Label()
+	w.AwaitComment(issue, "The agent has read a database")
+	told := lastRequest(w).Text()
+	require.Regexp(t, `(?s)\["42"\].*code 22P02.*ada.1815`, told)
+	require.NotContains(t, told, "open-sesame")
+
+	issue.Comment(w.Maintainer, "/errand continue")
+	id := w.AwaitJob(1, job.Succeeded).ID
+	require.NotContains(t, w.AwaitComment(issue, "It failed on").Body+jobLog(w, id), "ada.1815")
 }
