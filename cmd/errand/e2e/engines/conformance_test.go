@@ -78,7 +78,7 @@ func editAskAndResume(t *testing.T, s subject) {
 	reach(w, thinking)
 	first := w.Model.Requests()[0]
 	assert.Equal(t, 1, strings.Count(string(first.Body), guide), "AGENTS.md comes once, from the pinned commit")
-	assert.LessOrEqual(t, strings.Count(string(first.Body), purpose), 1)
+	assert.Equal(t, 1, strings.Count(string(first.Body), purpose))
 	assert.NotContains(t, string(first.Body), planted)
 	assert.Contains(t, results(lastRequest(w).Conversation), "HOME=/home/errand")
 	assert.NotContains(t, string(lastRequest(w).Body), e2e.ModelKey)
@@ -170,7 +170,15 @@ func cancel(t *testing.T, s subject) {
 	issue := w.Label()
 	w.Await("the command to start", func() bool { return sleeper.Running() || len(w.Jobs()) > 0 && !w.Jobs()[0].State.Live() })
 	issue.Comment(w.Maintainer, "/errand cancel")
-	w.AwaitJob(1, job.Cancelled)
+	history, err := w.Records().History(t.Context(), w.AwaitJob(1, job.Cancelled).ID)
+	require.NoError(t, err)
+	var changes [][]string
+	for _, entry := range history.Entries {
+		if entry.Changed > 0 {
+			changes = append(changes, entry.Files)
+		}
+	}
+	assert.Equal(t, [][]string{{"sum.sh", "test/sum.sh"}, {"README.md"}}, changes, "each turn that changed files leaves a checkpoint")
 	assert.True(t, sleeper.Gone())
 	assert.Empty(t, w.Repo.Pulls())
 
