@@ -23,7 +23,7 @@ func (g *guest) snapshot(stream *wire.Stream, request wire.Request) (wire.Reply,
 
 	scope := delta.Scope{Folders: map[string]*os.Root{}, Exclude: append(request.Exclude, string(request.Path))}
 	for _, folder := range request.Folders {
-		root, name, err := g.locate(folder, true)
+		root, name, err := g.locate(g.moved.text(folder), true)
 		if err == nil {
 			root, err = root.OpenRoot(name)
 		}

@@ -29,6 +29,7 @@ func Conformance(t *testing.T, backend sandbox.Backend) {
 	for name, group := range map[string]func(*testing.T, suite){
 		"commands": testCommands, "stopping": testStopping, "files": testFiles, "network": testNetwork,
 		"workspaces": testWorkspaces, "containment": testContainment, "limits": testLimits, "egress": testEgress,
+		"snapshot": testSnapshot,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
