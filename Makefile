@@ -47,7 +47,7 @@ test-backends: bubblewrap build
 	bash .ci/backends/install.sh
 	$(GO) test -c -ldflags '-s -w' -vet=off -tags backends -o bin/backends.test ./cmd/errand/e2e/backends
 	ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/backends/run.sh "docker ssh kubernetes" \
-		bin/backends.test -test.parallel 12 -test.timeout 20m
+		bin/backends.test -test.parallel 8 -test.timeout 20m
 
 # Three servers on PostgreSQL and S3 finish JOBS jobs, while one is killed and one is frozen. test-slow runs ten.
 .PHONY: soak
