@@ -167,3 +167,11 @@ func TestAStopLeavesRunningLanesQueued(t *testing.T) {
 	calls, _ = work(t, q, 1, time.Hour)
 	require.Equal(t, lane.Name, next(t, calls).name)
 }
+
+func TestAStopDuringTheStartIsNoFailure(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.NoError(t, open(t).Work(ctx, Workers{
+		Server: "this", Log: slog.New(slog.DiscardHandler), Pools: map[Kind]Pool{lane.Kind: {Workers: 1}},
+	}))
+}

@@ -49,7 +49,7 @@ func (q *Queue) Work(ctx context.Context, config Workers) error {
 	if err != nil {
 		return err
 	}
-	if err := q.reap(ctx, config.Server, config.Lease); err != nil {
+	if err := q.reap(context.WithoutCancel(ctx), config.Server, config.Lease); err != nil {
 		return err
 	}
 	if err := client.Start(context.WithoutCancel(ctx)); err != nil {
