@@ -110,6 +110,33 @@ func (c *Config) validateWorkspace(r *report, key string, w Workspace) {
 			r.at(at+".path", "must be the absolute path at which commands find it, such as /mnt/data")
 		} else {
 			c.keepPrivate(r, at, grant.HostPath)
+			c.keepApart(r, at, grant)
+		}
+	}
+}
+
+// keepApart refuses a writable grant through which a job could alter what checks and other jobs are given, or plant a
+// link where the server will follow it. Profiles may grant the very same path as writable.
+func (c *Config) keepApart(r *report, key string, grant Grant) {
+	if !grant.Writable {
+		return
+	}
+	given := slices.Clone(c.Sandbox.Toolchains)
+	for _, profile := range c.Profiles {
+		for _, entry := range profile.Workspace.Entries {
+			given = append(given, entry.Local, entry.Repository)
+		}
+		for _, other := range profile.Workspace.Grants {
+			if !other.Writable || other.HostPath != grant.HostPath {
+				given = append(given, other.HostPath)
+			}
+		}
+	}
+	slices.Sort(given)
+	for _, path := range given {
+		if filepath.IsAbs(path) && overlap(path, grant.HostPath) {
+			r.at(key, "is writable and overlaps %s, so a job could alter what checks and other jobs are given; name a path of its own", path)
+			return
 		}
 	}
 }
@@ -138,15 +165,21 @@ func (c *Config) validateEntry(r *report, key, name string, e Entry) {
 
 // keepPrivate refuses a path that would bring Errand's own keys or data into a sandbox.
 func (c *Config) keepPrivate(r *report, key, path string) {
-	within := func(inner, outer string) bool {
-		return strings.HasPrefix(followLinks(inner)+"/", strings.TrimSuffix(followLinks(outer), "/")+"/")
-	}
 	for _, private := range c.PrivatePaths() {
-		if within(path, private) || within(private, path) {
+		if overlap(path, private) {
 			r.at(key, "overlaps %s, which no sandbox may see; name a path of its own", private)
 			return
 		}
 	}
+}
+
+// overlap reports whether one path lies in the other, as they are written or where their links lead.
+func overlap(a, b string) bool {
+	within := func(inner, outer string) bool {
+		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
+	}
+	realA, realB := followLinks(a), followLinks(b)
+	return within(a, b) || within(b, a) || within(realA, realB) || within(realB, realA)
 }
 
 func followLinks(path string) string {

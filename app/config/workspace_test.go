@@ -59,3 +59,19 @@ func TestABadWorkspaceIsExplained(t *testing.T) {
 	_, err := Parse(testFile, []byte("idle_exit: 5m\ngithub: {mode: poll}"))
 	assert.ErrorContains(t, err, "cannot poll")
 }
+
+func TestAWritableGrantReachesNothingThatOthersAreGiven(t *testing.T) {
+	const writer = "profiles:\n  writer: {workspace: {grants: [{path: /srv/drop, writable: true}]}}\n"
+	for _, other := range []string{
+		"  other: {workspace: {grants: [{path: /srv}]}}",
+		"  other: {workspace: {grants: [{path: /srv/drop}]}}",
+		"  other: {workspace: {grants: [{path: /srv/drop/inner, writable: true}]}}",
+		"  other: {workspace: {entries: {x: {local: /srv/drop/fixtures}}}}",
+		"  other: {workspace: {entries: {x: {repository: /srv/drop/clone}}}}",
+		"sandbox: {toolchains: [/srv/drop/node]}",
+	} {
+		_, err := Parse(testFile, []byte(writer+other))
+		assert.ErrorContains(t, err, "a job could alter what checks and other jobs are given", other)
+	}
+	parse(t, writer+"  other: {workspace: {grants: [{path: /srv/drop, writable: true}, {path: /srv/dropped}]}}")
+}
