@@ -172,7 +172,11 @@ func (u *usage) addTree(parent int, name string) {
 	if locked && u.unlock && unix.Chmod(path, stat.Mode|0o500) == nil {
 		defer func() { _ = unix.Chmod(path, stat.Mode) }()
 	}
-	dir, err := os.Open(path)
+	// Access times tell which folders a set-up looked into, so counting must leave none. Only an owner may ask that.
+	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOATIME, 0)
+	if err != nil {
+		dir, err = os.Open(path)
+	}
 	if err != nil {
 		return
 	}

@@ -130,6 +130,14 @@ func (in inputs) made(name string) bool {
 	return false
 }
 
+// passedOver reports whether a folder has a file with the ending that set-up did not read.
+func (in inputs) passedOver(tree fs.FS, folder, ending string) bool {
+	entries, _ := fs.ReadDir(tree, folder) // a new folder has none
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return !entry.IsDir() && path.Ext(entry.Name()) == ending && !has(in.Read, path.Join(folder, entry.Name()))
+	})
+}
+
 var pathLike = regexp.MustCompile(`[\w./@+-]+`)
 
 // namedPaths returns the words of set-up's commands, as paths. A test of whether a file exists leaves no other trace.
@@ -162,17 +170,16 @@ func (c *Checkout) misfit(ctx context.Context, l *layer, commit string) (string,
 			endings[path.Ext(name)] = true
 		}
 	}
-	// A new file would have been read if it is like those that were, and set-up looked into its folder.
+	// A new file in a folder that set-up looked into would have been read, unless set-up passed over its like there
+	// and read its like nowhere.
 	wouldRead := func(name string) bool {
-		if !endings[path.Ext(name)] {
-			return false
-		}
-		for name = path.Dir(name); name != "."; name = path.Dir(name) {
-			if _, err := fs.Lstat(before, name); err == nil {
+		folder := path.Dir(name)
+		for ; folder != "."; folder = path.Dir(folder) {
+			if _, err := fs.Lstat(before, folder); err == nil {
 				break
 			}
 		}
-		return has(in.Listed, name)
+		return has(in.Listed, folder) && (endings[path.Ext(name)] || !in.passedOver(before, path.Dir(name), path.Ext(name)))
 	}
 	named := namedPaths(c.source.Policy.Setup)
 	for _, change := range changes {

@@ -42,7 +42,7 @@ func (f *fixture) recordsReads() {
 
 func TestSetUpThatReadsCodeFollowsIt(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, sandboxtest.Backend(t), project+"; mkdir api other; echo a >api/a.proto; touch other/x", `
+	f := newFixture(t, sandboxtest.Backend(t), project+"; mkdir api other; echo a >api/a.proto; touch other/x api/NOTES.md", `
 setup: {run: [sh, -c, "cat api/*.proto >generated"]}
 commands: {test: {run: [cat, generated]}}
 `).withCaches()
@@ -64,6 +64,16 @@ commands: {test: {run: [cat, generated]}}
 	misfit, err := f.agent().misfit(t.Context(), l, f.head("code", "x").Commit)
 	require.NoError(t, err)
 	assert.Equal(t, "code", misfit, "where reads are not recorded, every file counts")
+}
+
+func TestANewKindOfFileReachesASetUpThatCopiesItsFolder(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sandboxtest.Backend(t), project+"; mkdir src; echo a >src/a.py", `
+setup: {run: [cp, -r, src, installed]}
+commands: {test: {run: [ls, installed]}}
+`).withCaches()
+	f.spec.At = f.head("src/data.json", "{}\n")
+	assert.Equal(t, "a.py data.json", f.test(f.check))
 }
 
 func TestABenchThatIsNeverUsedStartsNoSandbox(t *testing.T) {

@@ -66,6 +66,10 @@ func (r *Runner) MeasureDisk(ctx context.Context) (Disk, error) {
 		if err != nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
+		// A warm set-up is being made there, and would seem to have listed every folder that is walked.
+		if filepath.Dir(name) == filepath.Join(r.DataDir, "workspaces") && entry.IsDir() && strings.HasSuffix(name, setupWorkspace) {
+			return fs.SkipDir
+		}
 		if info, err := entry.Info(); err == nil {
 			disk.add(strings.TrimPrefix(name, top), info)
 		}
