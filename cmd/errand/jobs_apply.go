@@ -42,12 +42,30 @@ func (c checkout) merge(ctx context.Context, branch string) (string, error) {
 	if c.head(ctx, "MERGE_HEAD") != "" {
 		return "", fmt.Errorf("%s is in the middle of a merge: finish that first", c)
 	}
+	if err := c.hasRoomFor(ctx, branch); err != nil {
+		return "", err
+	}
 	output, err := c.git(ctx, nil, "merge", "--no-edit", "refs/heads/"+branch)
 	if err != nil {
 		_, _ = c.git(context.WithoutCancel(ctx), nil, "merge", "--abort") // there is none if git refused to begin
 		return "", fmt.Errorf("nothing was applied. To settle it yourself: git merge %s\n%w", shellQuote(branch), err)
 	}
 	return output, nil
+}
+
+// hasRoomFor refuses a branch that adds a file where the person has one that git ignores. A merge would replace that
+// without a word, even with --no-overwrite-ignore.
+func (c checkout) hasRoomFor(ctx context.Context, branch string) error {
+	added, err := c.git(ctx, nil, "diff", "--name-only", "-z", "--no-renames", "--diff-filter=A", "HEAD...refs/heads/"+branch, "--")
+	if err != nil || added == "" {
+		return err
+	}
+	names := strings.Split(strings.TrimSuffix(added, "\x00"), "\x00")
+	mine, err := c.git(ctx, nil, append([]string{"--literal-pathspecs", "ls-files", "-z", "--others", "--"}, names...)...)
+	if first, _, found := strings.Cut(mine, "\x00"); found {
+		return fmt.Errorf("nothing was applied, because %s would replace your own %q, which git does not track: move that away first", branch, first)
+	}
+	return err
 }
 
 func applyCommand(o *options) *cobra.Command {
