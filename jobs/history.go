@@ -160,8 +160,8 @@ func withoutFiles(err error, id string) error {
 	return err
 }
 
-// checkSnapshot refuses a snapshot, if one is named, that a new job on these repositories cannot start from.
-func (d *Door) checkSnapshot(ctx context.Context, id string, repos []job.Repo) error {
+// checkSnapshot refuses a snapshot, if one is named, that a new job of this kind on these repositories cannot start from.
+func (d *Door) checkSnapshot(ctx context.Context, id string, kind job.Kind, repos []job.Repo) error {
 	if id == "" {
 		return nil
 	}
@@ -177,6 +177,10 @@ func (d *Door) checkSnapshot(ctx context.Context, id string, repos []job.Repo) e
 	}
 	if !source.Job.Kind.Changes() {
 		return refuse(Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)
+	}
+	if kind != job.Security && !repos[0].Local() && (source.Job.Kind == job.Security || source.Thread.Kind == job.Security) {
+		return refuse(Invalid, "snapshot %s is of a security job, whose change another kind would publish without approval: "+
+			"make the kind security", id)
 	}
 	if !slices.EqualFunc(source.Thread.Targets, repos, func(t job.Target, r job.Repo) bool { return t.Repo.ID == r.ID && t.Repo.Folder == r.Folder }) {
 		return refuse(Invalid, "snapshot %s is of %v: start the job on the same repositories, in that order", id, source.Thread.Repos())

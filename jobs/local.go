@@ -34,7 +34,7 @@ func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Ki
 	if err := d.service.checkProfile([]job.Repo{place.Repo}, profile); err != nil {
 		return "", err
 	}
-	if err := d.checkSnapshot(ctx, snapshot, []job.Repo{place.Repo}); err != nil {
+	if err := d.checkSnapshot(ctx, snapshot, kind, []job.Repo{place.Repo}); err != nil {
 		return "", err
 	}
 	record := job.NewThread(place, time.Now().UTC())

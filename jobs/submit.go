@@ -51,7 +51,7 @@ func (d *Door) Submit(ctx context.Context, request Request) (record *job.Record,
 	if err := d.service.checkProfile(repos, request.Profile); err != nil {
 		return nil, false, err
 	}
-	if err := d.checkSnapshot(ctx, request.Snapshot, repos); err != nil {
+	if err := d.checkSnapshot(ctx, request.Snapshot, request.Kind, repos); err != nil {
 		return nil, false, err
 	}
 	wanted, err := newSubmission(request, d.actor)

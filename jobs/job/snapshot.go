@@ -80,6 +80,7 @@ func (r *Record) AddSnapshot(reason SnapshotReason, archive Archive) *Snapshot {
 	for _, w := range one.Work {
 		snapshot.Work = append(snapshot.Work, Work{
 			Target: w.Target, BaseTip: w.BaseTip, Start: w.Start, Merged: w.Merged, Conflicts: w.Conflicts, Checkpoint: w.Checkpoint,
+			Squash: w.Squash,
 		})
 	}
 	if one.SnapshotFor != "" {
@@ -172,8 +173,9 @@ func (r Restoration) Summary() string {
 	return "The sandbox was stopped, and started again on the same workspace."
 }
 
-// Restore notes, for the agent and for people, how the job's workspace came back.
-func (r *Record) Restore(from Source, damaged bool) {
+// Restore notes, for the agent and for people, how the job's workspace came back. Unsaved says what its manifest keeps
+// out of snapshots.
+func (r *Record) Restore(from Source, damaged bool, unsaved []string) {
 	const git = "git state (commits, branches, index and stash)"
 	restored := Restoration{
 		At: r.Now, From: from, Damaged: damaged,
@@ -188,7 +190,7 @@ func (r *Record) Restore(from Source, damaged bool) {
 		restored.Survived = []string{"files that git does not ignore", "the branch's commits"}
 		restored.Lost = append(restored.Lost, "ignored files and the home folder, but for what set-up makes", "other branches and the stash")
 	case FromSnapshot:
-		restored.Lost = append(restored.Lost, "caches, but for what set-up fills")
+		restored.Lost = slices.Concat(restored.Lost, []string{"caches, but for what set-up fills"}, unsaved)
 		if archive := last.Archive; archive.LeftOut > 0 {
 			restored.Lost = append(restored.Lost,
 				fmt.Sprintf("%d files that were too large or unreadable, such as %q", archive.LeftOut, archive.Examples))

@@ -29,6 +29,8 @@ type Work struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	// Squash is set when the agent's commits may hold what a person has undone, and so are not to be published.
+	Squash bool `json:"squash,omitempty"`
 
 	// Head is the commit that is checked and pushed, and Base is its merge base with the target branch.
 	Head string `json:"head,omitempty"`

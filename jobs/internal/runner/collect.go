@@ -46,7 +46,7 @@ func (r *run) collectWork(ctx context.Context, work *job.Work) error {
 		return err
 	}
 	publication := worktree.Publication{
-		By: r.signature(ctx), Message: r.commitMessage(*work),
+		By: r.signature(ctx), Message: r.commitMessage(*work), Squash: work.Squash,
 		Filter: func(message string) string { return markdown.Plain(r.publishable(message)) },
 	}
 	err = r.finalize(ctx, s, work, checkpoint, publication)

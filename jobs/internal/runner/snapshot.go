@@ -45,11 +45,24 @@ func (s *shift) resume(ctx context.Context, b *bench.Bench) error {
 	case !slices.ContainsFunc(s.Job.Work, func(w job.Work) bool { return w.Checkpoint != nil }):
 		return nil // there was nothing to lose
 	}
-	if err := s.update(ctx, func(record *job.Record) error { record.Restore(from, damaged); return nil }); err != nil {
+	if err := s.update(ctx, func(record *job.Record) error { record.Restore(from, damaged, s.unsaved()); return nil }); err != nil {
 		return err
 	}
 	s.logf("%s", s.Job.Restored.Summary())
 	return nil
+}
+
+// unsaved says what the profile keeps out of snapshots.
+func (s *shift) unsaved() (parts []string) {
+	for _, entry := range s.profile().Workspace.Entries {
+		if entry.Ephemeral {
+			parts = append(parts, "changes to "+entry.Path+", which is ephemeral")
+		}
+	}
+	if s.holdsShared {
+		parts = append(parts, "the home folder as it was, since other jobs share it")
+	}
+	return parts
 }
 
 // snapshot archives the workspace, and returns the change that puts that on record beside the checkpoints. The work
@@ -112,7 +125,7 @@ func (r *run) startFromSnapshot(ctx context.Context, works []job.Work) (func(*jo
 	saves := map[int]saved{}
 	for i, theirs := range snapshot.Work {
 		work := &works[i]
-		work.Start, work.Merged, work.Conflicts = theirs.Start, theirs.Merged, theirs.Conflicts
+		work.Start, work.Merged, work.Conflicts, work.Squash = theirs.Start, theirs.Merged, theirs.Conflicts, theirs.Squash
 		if saves[i], err = r.adopt(ctx, i, *work, theirs.Checkpoint); errors.Is(err, fs.ErrNotExist) {
 			return nil, gone
 		} else if err != nil {

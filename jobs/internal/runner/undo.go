@@ -43,6 +43,11 @@ func (r *Runner) Undo(
 		}
 		apply = func(record *job.Record) error {
 			addCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryUndo, By: by, Text: plan.What})
+			for i, one := range saves {
+				if after := one.change.After; after.Head != after.Start && after.Head == one.change.Before.Head {
+					record.Job.Work[i].Squash = true
+				}
+			}
 			record.NoteUndo(by, plan.What)
 			record.Rework(by)
 			return nil

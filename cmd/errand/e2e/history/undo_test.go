@@ -19,7 +19,7 @@ import (
 func TestUndoOnAPullRequest(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(
-		modeltest.Bash("echo junk >junk.txt; echo notes >notes.txt"), e2e.Ask(), e2e.Mend(), e2e.Finish(),
+		modeltest.Bash("echo junk >junk.txt; echo notes >notes.txt; git add -A; git commit -qm junk"), e2e.Ask(), e2e.Mend(), e2e.Finish(),
 		modeltest.Bash("echo docs >docs.txt; echo more >>notes.txt; git add -A; git commit -qm docs"), modeltest.Finish("Add docs", "Added."),
 		modeltest.Finish("Nothing", "There is no more to do."),
 	)})
@@ -38,12 +38,14 @@ func TestUndoOnAPullRequest(t *testing.T) {
 		content, _ := w.Repo.ReadFile(branch, name)
 		return content
 	}
-	assert.Empty(t, file("junk.txt"))
+	touched, err := exec.Command("git", "--git-dir", w.Repo.Dir(), "log", "--oneline", branch, "--", "junk.txt").Output()
+	require.NoError(t, err)
+	assert.Empty(t, string(touched), "no commit that is published holds it")
 
 	pull := w.Pull()
 	asked := pull.Comment(w.Maintainer, "/errand add docs")
 	w.AwaitJob(2, job.Succeeded)
-	_, err := w.Repo.Push(w.Maintainer, githubtest.Commit{Branch: branch, Message: "Mine", Files: map[string]string{"sum.sh": "echo $(($2 + $1))\n"}})
+	_, err = w.Repo.Push(w.Maintainer, githubtest.Commit{Branch: branch, Message: "Mine", Files: map[string]string{"sum.sh": "echo $(($2 + $1))\n"}})
 	require.NoError(t, err)
 	w.AwaitJob(3, job.Succeeded) // the check of that push
 	turns, before := len(w.Model.Requests()), w.Repo.Resolve(branch)
