@@ -11,7 +11,11 @@ scratch=$(mktemp -d /var/tmp/errand-backends.XXXXXX)
 chmod 755 "$scratch"
 groups=()
 remove() {
-	for group in "${groups[@]}"; do find "$group" -depth -type d -exec rmdir {} + || true; done
+	local deadline=$((SECONDS + 30)) # after an interrupt, the processes take a moment to die
+	for group in "${groups[@]}"; do
+		until find "$group" -depth -type d -exec rmdir {} + 2>/dev/null || [ $SECONDS -ge $deadline ]; do sleep 0.2; done
+		[ ! -d "$group" ] || echo "Could not remove $group." >&2
+	done
 	rm -rf --one-file-system "$scratch"
 }
 trap remove EXIT
