@@ -67,6 +67,21 @@ func (c *Config) validateSource(r *report, key string, s Source) {
 	}
 }
 
+// validateGrant is validateSource for a credential that is put in a sandbox as a plain variable.
+func (c *Config) validateGrant(r *report, key string, s Source) {
+	c.validateSource(r, key, s)
+	for _, name := range slices.Sorted(maps.Keys(c.Environments)) {
+		if connection := c.Environments[name].Postgres; connection != nil && *connection == s {
+			r.at(key, "is the connection string of environments.%s, which never enters a sandbox; use a separate credential", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Profiles)) {
+		if token := c.Profiles[name].Program.Subscription; token != nil && *token == s {
+			r.at(key, "is the Copilot subscription of profiles.%s, which only that profile's gates release; use a separate credential", name)
+		}
+	}
+}
+
 func (c *Config) isOwnKey(s Source) bool {
 	models := []Model{c.Model}
 	for _, p := range c.Profiles {

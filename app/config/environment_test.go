@@ -39,3 +39,20 @@ func TestEnvironments(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAGuardedCredentialCannotAlsoBeGranted(t *testing.T) {
+	const (
+		database = "environments: {a: {repositories: [acme/shop], postgres: {file: url}}}\n"
+		seat     = "profiles:\n  seat: {engine: copilot, program: {subscription: {credential: seat}}}\n"
+	)
+	file := filepath.Join(t.TempDir(), "errand.yml")
+	for _, c := range []struct{ text, problem string }{
+		{database + "profiles: {b: {credentials: {DB: {file: ./url}}}}", "profiles.b.credentials.DB is the connection string"},
+		{database + "secrets: {DB: {file: url, repositories: [acme/shop], commands: [test]}}", "secrets.DB is the connection string"},
+		{seat + "  b: {credentials: {TOKEN: {credential: seat}}}", "profiles.b.credentials.TOKEN is the Copilot subscription"},
+	} {
+		require.NoError(t, os.WriteFile(file, []byte(c.text), 0o600))
+		_, err := config.Load(file)
+		require.ErrorContains(t, err, c.problem)
+	}
+}

@@ -187,7 +187,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 		if !variableName.MatchString(name) {
 			r.at(at, "must be named like a variable, such as DEPLOY_TOKEN")
 		}
-		c.validateSource(r, at, p.Credentials[name])
+		c.validateGrant(r, at, p.Credentials[name])
 	}
 }
 

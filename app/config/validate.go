@@ -122,7 +122,7 @@ func (c *Config) validateCredentials(r *report) {
 		if !variableName.MatchString(name) {
 			r.at(key, "must be named like a variable, such as DEPLOY_TOKEN")
 		}
-		c.validateSource(r, key, secret.Source)
+		c.validateGrant(r, key, secret.Source)
 		if len(secret.Repositories) == 0 {
 			r.at(key+".repositories", "is missing; list who may use the secret, such as [owner/name]")
 		}
