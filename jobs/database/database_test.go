@@ -148,3 +148,11 @@ func TestSeenValuesAreKeptOutOfText(t *testing.T) {
 	require.False(t, seen.Brings("Ada Lovelace", "by Ada Lovelace"))
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"version": 2}`), &seen), "newer Errand")
 }
+
+func TestASeenValueIsFoundInAQuotedString(t *testing.T) {
+	var seen database.Seen
+	seen.AddRows("SELECT address", &database.Result{Rows: [][]*string{{new("\"The Elms\"\n12 High Street")}}})
+	const call = `{"summary": "For \"The Elms\"\n12 High Street"}`
+	require.Equal(t, `{"summary": "For `+database.Withheld+`"}`, seen.Mask(call))
+	require.True(t, seen.Brings("", call))
+}

@@ -95,7 +95,9 @@ func (s *Seen) Mask(text string) string {
 		var pairs []string
 		longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 		for _, value := range slices.SortedFunc(maps.Keys(s.values), longestFirst) {
-			pairs = append(pairs, value, Withheld)
+			for _, spelling := range spellings(value) {
+				pairs = append(pairs, spelling, Withheld)
+			}
 		}
 		s.masker = strings.NewReplacer(pairs...)
 	}
@@ -110,11 +112,21 @@ func (s *Seen) Brings(before, after string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for value := range s.values {
-		if strings.Contains(after, value) && !strings.Contains(before, value) {
+		in := func(text string) bool {
+			return slices.ContainsFunc(spellings(value), func(spelling string) bool { return strings.Contains(text, spelling) })
+		}
+		if in(after) && !in(before) {
 			return true
 		}
 	}
 	return false
+}
+
+// quoting gives a value as the model is shown it, and as it stands in a call's arguments or in most languages' strings.
+var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+
+func spellings(value string) []string {
+	return slices.Compact([]string{quoting.Replace(value), value})
 }
 
 type savedSeen struct {
