@@ -17,6 +17,21 @@ func (r *Redactor) Writer(dst io.Writer) io.WriteCloser {
 	return &writer{redactor: r, dst: dst}
 }
 
+// Messages returns a writer for whole messages. It holds nothing back, so they stay in order with what else dst gets.
+func (r *Redactor) Messages(dst io.Writer) io.WriteCloser { return messages{r, dst} }
+
+type messages struct {
+	redactor *Redactor
+	dst      io.Writer
+}
+
+func (m messages) Write(message []byte) (int, error) {
+	_, err := m.dst.Write(m.redactor.Bytes(message))
+	return len(message), err
+}
+
+func (messages) Close() error { return nil }
+
 type writer struct {
 	redactor *Redactor
 	dst      io.Writer

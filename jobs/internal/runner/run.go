@@ -63,7 +63,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 		log = io.MultiWriter(jobLog, r.Progress)
 	}
 	current := &run{
-		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log), quietLog: r.Redactor.Writer(jobLog),
+		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log), quietLog: r.Redactor.Messages(jobLog),
 		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
 		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
