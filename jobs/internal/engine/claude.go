@@ -20,6 +20,9 @@ var claude = adapter{
 const claudeLeftOut = "WebSearch,WebFetch,AskUserQuestion,EnterPlanMode,ExitPlanMode,EnterWorktree,ExitWorktree," +
 	"CronCreate,CronDelete,CronList,ScheduleWakeup"
 
+// claudeInlineBytes is the most of a tool's result that Claude Code shows the model, unless the tool says otherwise.
+const claudeInlineBytes = 50_000
+
 func runClaude(ctx context.Context, l *launch) error {
 	const systemFile, toolsFile = home + "/system.md", home + "/mcp.json"
 	if err := l.Sandbox.WriteFile(ctx, systemFile, []byte(l.system)); err != nil {

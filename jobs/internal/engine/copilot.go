@@ -8,11 +8,15 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 var copilot = adapter{run: runCopilot, folders: []string{".errand/engine/session-state"}, toolPrefix: "errand-"}
+
+// copilotInlineBytes is the most of a tool's result that Copilot shows the model, unless it is told otherwise.
+const copilotInlineBytes = 20 << 10
 
 // copilotCache keeps the 235 MB that Copilot unpacks out of the workspace.
 const copilotCache = "COPILOT_PKG_CACHE_HOME=/var/tmp/errand-copilot"
@@ -39,6 +43,8 @@ func runCopilot(ctx context.Context, l *launch) error {
 	}
 	if l.Subscription != nil {
 		args = append(args, "--secret-env-vars="+TokenVariable, "--disable-client-telemetry")
+	} else if err := l.writeJSON(ctx, home+"/providers.json", l.copilotGateway()); err != nil {
+		return err
 	}
 	if err := l.writeJSON(ctx, toolsFile, servers); err != nil {
 		return err
@@ -67,23 +73,54 @@ func (l *launch) addCopilotAgent(ctx context.Context, name string, servers mcpCo
 }
 
 func (l *launch) copilotEnv() []string {
-	env := []string{"COPILOT_HOME=" + home, copilotCache, "COPILOT_ALLOW_ALL=", "COPILOT_MODEL=" + l.modelName()}
-	if l.Subscription != nil {
-		return append(env, TokenVariable+"="+l.Subscription.Token)
+	env := []string{"COPILOT_HOME=" + home, copilotCache, "COPILOT_ALLOW_ALL="}
+	if l.PrivateBytes > copilotInlineBytes {
+		env = append(env, fmt.Sprint("COPILOT_LARGE_OUTPUT_THRESHOLD_BYTES=", l.PrivateBytes))
 	}
-	kind, url, api := "openai", l.url+"/v1", "completions"
+	if l.Subscription != nil {
+		return append(env, "COPILOT_MODEL="+l.modelName(), TokenVariable+"="+l.Subscription.Token)
+	}
+	return append(env, "COPILOT_MODEL="+serverName+"/"+l.modelName(), "COPILOT_OFFLINE=true")
+}
+
+// copilotProviders is providers.json. Variables can name a provider too, but Copilot then takes its model to be blind,
+// and drops the images that tools return without a word.
+type copilotProviders struct {
+	Providers []copilotProvider `json:"providers"`
+	Models    []copilotModel    `json:"models"`
+}
+
+type copilotProvider struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	WireAPI string `json:"wireApi"`
+	BaseURL string `json:"baseUrl"`
+	APIKey  string `json:"apiKey"`
+}
+
+type copilotModel struct {
+	ID              string          `json:"id"`
+	Provider        string          `json:"provider"`
+	MaxOutputTokens int64           `json:"maxOutputTokens,omitempty"`
+	Capabilities    json.RawMessage `json:"capabilities"`
+}
+
+const copilotVision = `{"supports": {"vision": true}, "limits": {"vision": {
+	"supported_media_types": ["image/png", "image/jpeg", "image/gif", "image/webp"], "max_prompt_images": 20, "max_prompt_image_size": %d}}}`
+
+func (l *launch) copilotGateway() copilotProviders {
+	gateway := copilotProvider{Name: serverName, Type: "openai", WireAPI: "completions", BaseURL: l.url + "/v1", APIKey: l.key}
 	switch l.session.Model.Provider() {
 	case model.Anthropic:
-		kind, url = "anthropic", l.url
+		gateway.Type, gateway.BaseURL = "anthropic", l.url
 	case model.OpenAI:
-		api = "responses"
+		gateway.WireAPI = "responses"
 	default:
 	}
-	if l.session.MaxOutputTokens > 0 {
-		env = append(env, fmt.Sprint("COPILOT_PROVIDER_MAX_OUTPUT_TOKENS=", l.session.MaxOutputTokens))
-	}
-	return append(env, "COPILOT_OFFLINE=true", "COPILOT_PROVIDER_TYPE="+kind, "COPILOT_PROVIDER_BASE_URL="+url,
-		"COPILOT_PROVIDER_WIRE_API="+api, "COPILOT_PROVIDER_API_KEY="+l.key)
+	return copilotProviders{[]copilotProvider{gateway}, []copilotModel{{
+		ID: l.modelName(), Provider: serverName, MaxOutputTokens: l.session.MaxOutputTokens,
+		Capabilities: fmt.Appendf(nil, copilotVision, agent.MaxImageBytes),
+	}}}
 }
 
 func (l *launch) copilotEvent(ctx context.Context, line []byte) {

@@ -50,6 +50,9 @@ type Engine struct {
 	AgentFile []byte
 	// CommandTime bounds one command, where the program has a setting for that.
 	CommandTime time.Duration
+	// PrivateBytes is the size of the longest private reply of a tool of Errand's, or zero if there is none. A program
+	// that put such a reply in a file would read it back with a tool of its own, whose results are logged.
+	PrivateBytes int64
 	// Bedrock says that the provider knows only some of Anthropic's betas.
 	Bedrock bool
 	// Subscription, if set, takes the place of the session's model.

@@ -30,6 +30,9 @@ func (l *launch) routeTools(ctx context.Context, routes *http.ServeMux) {
 	})
 	for _, spec := range l.tools.Specs() {
 		tool := &mcp.Tool{Name: spec.Name, Description: spec.Description, InputSchema: spec.Schema}
+		if l.PrivateBytes > claudeInlineBytes {
+			tool.Meta = mcp.Meta{"anthropic/maxResultSizeChars": l.PrivateBytes}
+		}
 		// A call lasts as long as the launch, whether or not the program waits for it.
 		server.AddTool(tool, func(call context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			defer keepAlive(call, request)()

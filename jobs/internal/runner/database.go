@@ -51,6 +51,15 @@ func (s *shift) databaseTools(context.Context) ([]agent.Tool, error) {
 	}}, nil
 }
 
+// longestRows is the size of the longest reply of sql_query, with room for JSON's escapes. It is zero with no database.
+func (s *shift) longestRows() int64 {
+	environment := s.EnvironmentFor(s.Thread.Repos(), s.Thread.Request.Environment)
+	if environment == nil || !s.profile().Capabilities.Database {
+		return 0
+	}
+	return 2 * environment.QueryBytes
+}
+
 func (q querying) query(ctx context.Context, args struct{ Query string }) (_ agent.Reply, err error) {
 	if q.rows.Full() {
 		return agent.Reply{}, &agent.RefusedError{Reason: "this conversation has read as much of the database as one may"}

@@ -46,7 +46,7 @@ func (s *shift) outsideEngine(ctx context.Context) (_ *engine.Engine, err error)
 	program := s.profile().Program
 	e := &engine.Engine{
 		Name: s.engineName(), Program: program, Identified: s.noteEngine, CommandTime: s.Limits.CommandTime,
-		Bedrock: s.Gateway != nil && s.Gateway.Host() == model.Bedrock,
+		Bedrock: s.Gateway != nil && s.Gateway.Host() == model.Bedrock, PrivateBytes: s.longestRows(),
 	}
 	if program.Agent != "" {
 		if e.AgentFile, err = s.agentFile(program.Agent); err != nil {

@@ -46,6 +46,9 @@ func squadFiles(t *testing.T, toolchains ...string) map[string]string {
 func TestSquadGoesThroughAllFourGatesToAProof(t *testing.T) {
 	t.Parallel()
 	const assignment = "You are the team's backend developer. Mend the sum."
+	// A member that is to use another model gets the profile's, so only a call of the agent's own can name one.
+	const callHaiku = `node -e 'fetch(process.env.ERRAND_GATEWAY_URL + "/v1/messages", {method: "POST", ` +
+		`headers: {"x-api-key": process.env.ERRAND_GATEWAY_KEY}, body: JSON.stringify({model: "claude-haiku-4.5"})}).then(r => r.text()).then(console.log)'`
 	delegate := func(model string) modeltest.Reply {
 		return modeltest.Call("task", modeltest.Args{
 			"agent_type": "general-purpose", "name": "backend", "description": "Mend", "prompt": assignment, "mode": "sync", "model": model,
@@ -54,7 +57,7 @@ func TestSquadGoesThroughAllFourGatesToAProof(t *testing.T) {
 	member := steps(copilot.mend().And(copilot.shell("env")), modeltest.Say("The sum is mended."))
 	coordinator := steps(
 		modeltest.Call("squad_state-squad_state_health", nil),
-		delegate("claude-haiku-4.5"), delegate("claude-sonnet-5-5"), copilot.errand(e2e.Finish()),
+		delegate("claude-haiku-4.5"), copilot.shell(callHaiku), copilot.errand(e2e.Finish()),
 	)
 	toolchains := []string{tools(t, "squad-node"), tools(t, "squad")}
 	w := copilot.world(t, e2e.Options{
