@@ -156,6 +156,17 @@ func TestMachine(t *testing.T) {
 	}
 }
 
+func TestToolsAreToBeInstalledWhereTheBackendTakesThemFrom(t *testing.T) {
+	for where, traits := range map[string]sandbox.Traits{
+		"in the image":           {Capabilities: []sandbox.Capability{sandbox.Images}},
+		"sandbox.azure.disk_id":  {Name: config.BackendAzure},
+		"sandbox.ssh.toolchains": {Name: config.BackendSSH},
+	} {
+		found := findings(t, func(r Report) { checkToolchains(t.Context(), leakyBox{}, traits, r) })
+		assert.Equal(t, strings.Count(found, "\n"), strings.Count(found, where+"\n"), found)
+	}
+}
+
 func TestEachProfileIsChecked(t *testing.T) {
 	scripted := httptest.NewServer(&modeltest.Server{Key: "right-key", Model: "known"})
 	defer scripted.Close()

@@ -141,14 +141,22 @@ type runner interface {
 func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, report Report) {
 	const subject = "toolchains"
 	// Only on the server's own machine does its PATH say what a sandbox should have.
-	local, where := true, "on the server's PATH or in a folder named in sandbox.toolchains"
-	if traits.Has(sandbox.Images) {
-		local, where = false, "in the image"
-	} else if traits.Name == config.BackendSSH {
-		local, where = false, "on the machine's PATH or in a folder named in sandbox.ssh.toolchains"
+	local, where := false, "in the image"
+	switch {
+	case traits.Has(sandbox.Images):
+	case traits.Name == config.BackendAzure:
+		where = "on a private disk, and name that in sandbox.azure.disk_id"
+	case traits.Name == config.BackendSSH:
+		where = "on the machine's PATH or in a folder named in sandbox.ssh.toolchains"
+	default:
+		local, where = true, "on the server's PATH or in a folder named in sandbox.toolchains"
+	}
+	fixGit, fixToolchain := installGit, "add the folder that holds its whole installation to sandbox.toolchains, and let every user read it"
+	if !local {
+		fixGit, fixToolchain = "install it "+where, "put its whole installation, readable by every user, "+where
 	}
 	if _, err := versionInside(ctx, box, "git", "--version"); err != nil {
-		report.fail(subject, "git does not run in a sandbox: "+err.Error(), installGit)
+		report.fail(subject, "git does not run in a sandbox: "+err.Error(), fixGit)
 	}
 	var working []string
 	for _, toolchain := range toolchains {
@@ -157,8 +165,7 @@ func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, rep
 		if err == nil {
 			working = append(working, program+" ("+version+")")
 		} else if _, absent := exec.LookPath(program); local && absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
-			report.warn(subject, fmt.Sprintf("%s is installed, but does not run in a sandbox: %v", program, err),
-				"add the folder that holds its whole installation to sandbox.toolchains, and let every user read it")
+			report.warn(subject, fmt.Sprintf("%s is installed, but does not run in a sandbox: %v", program, err), fixToolchain)
 		}
 	}
 	if len(working) == 0 {
