@@ -1,6 +1,8 @@
 # The images of deploy/docker, built from one commit and pushed to your registry. Both are required.
 image: ""
 sandboxImage: ""
+# These are the server's. For the sandboxes, make Secrets in their namespace, and name them in
+# config.sandbox.kubernetes.image_pull_secrets.
 imagePullSecrets: []
 
 # More than one needs config.database and config.storage.
@@ -10,6 +12,9 @@ replicas: 1
 config:
   github:
     app_id: 0
+  limits:
+    # Caches are dropped above this. Keep it below persistence.size.
+    total_disk: 40GiB
   log:
     format: json
   sandbox:

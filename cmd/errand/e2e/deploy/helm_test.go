@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,7 @@ type object struct {
 	HasToken bool `yaml:"automountServiceAccountToken"`
 	Spec     struct {
 		Replicas        int
+		Resources       struct{ Requests struct{ Storage string } }
 		PolicyTypes     []string `yaml:"policyTypes"`
 		Ingress, Egress []any
 		Rules           []struct {
@@ -64,6 +66,9 @@ func TestTheChartForOneServer(t *testing.T) {
 	objects, cfg := render(t, "config: {limits: {unpriced_tokens: 30000000}, profiles: {plain: {}}}")
 	assert.EqualValues(t, 30_000_000, cfg.Limits.UnpricedTokens)
 	assert.Equal(t, "errand-sandbox:1", cfg.Sandbox.Image)
+	volume, err := humanize.ParseBytes(objects["PersistentVolumeClaim"].Spec.Resources.Requests.Storage)
+	require.NoError(t, err)
+	assert.Less(t, uint64(cfg.Limits.TotalDisk), volume, "the cap comes before a full disk")
 	assert.ElementsMatch(t, append([]string{"Namespace", "NetworkPolicy", "Role", "RoleBinding"}, serverKinds...), slices.Collect(maps.Keys(objects)))
 
 	assert.NotEqual(t, "tools", cfg.Sandbox.Kubernetes.Namespace)
