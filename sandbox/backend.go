@@ -32,6 +32,21 @@ type Backend interface {
 	Remove(ctx context.Context, workspaceID string) error
 }
 
+// Evictor is a Backend whose sandboxes live on while the server that started them is stalled or cut off.
+type Evictor interface {
+	// Evict ends the sandbox that is using a workspace, if there is one. A workspace that is kept stays.
+	Evict(ctx context.Context, workspaceID string) error
+}
+
+// Evict frees a workspace that is by rights the caller's. It does nothing on a backend that is no Evictor.
+func Evict(ctx context.Context, backend Backend, workspaceID string) error {
+	evictor, ok := backend.(Evictor)
+	if err := CheckWorkspaceID(workspaceID); err != nil || !ok {
+		return err
+	}
+	return Typed("evict", evictor.Evict(ctx, workspaceID))
+}
+
 // Instance is a started guest: the byte stream to it, and what the backend does to contain it.
 type Instance interface {
 	// Close kills every process of the sandbox and waits for them. It may be called more than once. A Read that

@@ -184,3 +184,7 @@ func (r route) Remove(ctx context.Context, workspaceID string) error {
 	}
 	return unknownBackend(r.needs)
 }
+
+func (r route) Evict(ctx context.Context, workspaceID string) error {
+	return Evict(ctx, r.router.find(r.needs), workspaceID)
+}

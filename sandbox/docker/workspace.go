@@ -57,6 +57,11 @@ func (b *Backend) vacate(ctx context.Context, workspace string) error {
 	return b.removeContainer(ctx, found.ID)
 }
 
+// Evict implements sandbox.Evictor.
+func (b *Backend) Evict(ctx context.Context, workspace string) error {
+	return b.removeContainer(ctx, b.name(workspace))
+}
+
 // removeContainer kills it, and returns once it and its scratch volumes have gone.
 func (b *Backend) removeContainer(ctx context.Context, id string) error {
 	return b.engine.remove(ctx, "/containers/"+id+"?force=1&v=1")

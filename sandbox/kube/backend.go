@@ -159,6 +159,17 @@ func (b *Backend) Remove(ctx context.Context, workspace string) error {
 	return sandbox.Typed("remove", err)
 }
 
+// Evict implements sandbox.Evictor. It does not wait for the node, which may be what has failed: the pod has nothing
+// that the next one shares.
+func (b *Backend) Evict(ctx context.Context, workspace string) error {
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
+	err := b.api.call(ctx, http.MethodDelete, b.api.pods+"/"+podName(workspace), options, nil)
+	if isStatus(err, http.StatusNotFound) {
+		return nil
+	}
+	return err
+}
+
 // delete returns once the pod has gone. With a grace period of zero it would vanish while its processes still ran.
 func (b *Backend) delete(ctx context.Context, p pod) error {
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), Preconditions: &metav1.Preconditions{UID: &p.Metadata.UID}}

@@ -27,6 +27,8 @@ type OnBackend struct {
 	Env              []string
 	// Check is a script for the agent, which must succeed.
 	Check string
+	// WhileWaiting, if set, is called before the question is answered, with the id of the job's workspace.
+	WhileWaiting func(w *World, workspace string)
 }
 
 // MainJob takes the sample from a label to a verified pull request. On the way the server is killed while a command
@@ -50,8 +52,9 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
 		Script: modeltest.Steps(Fix(
 			modeltest.Bash("echo early >early.txt"),
 			modeltest.Bash(sandboxtest.Fetch(site.URL)+" | tail -n 1 >fetched.txt"),
+			modeltest.Bash("touch ~/noted"), // no checkpoint has this
 			Ask(),
-			modeltest.Bash("(set -e; true\n"+on.Check+"\necho passed) >checked.txt 2>&1"),
+			modeltest.Bash("(set -e; ls ~/noted >/dev/null\n"+on.Check+"\necho passed) >checked.txt 2>&1"),
 		)...),
 	})
 	w.Amend(fmt.Sprintf("egress: {private_addresses: [%q]}", host))
@@ -67,8 +70,13 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
 	})
 	w.Kill()
 	w.Start()
-	w.AwaitJob(1, job.Waiting)
+	waiting := w.AwaitJob(1, job.Waiting)
 	w.AwaitComment(issue, Question)
+	if on.WhileWaiting != nil {
+		record, err := w.Records().Door.Job(t.Context(), waiting.ID)
+		require.NoError(t, err)
+		on.WhileWaiting(w, record.Job.Workspace)
+	}
 	issue.Comment(w.Maintainer, "Whole numbers only.")
 	w.AwaitJob(1, job.Succeeded)
 

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
@@ -12,6 +13,20 @@ func (r *run) needs(first *site) sandbox.Needs {
 	needs := r.profile().Sandbox
 	needs.Image = cmp.Or(first.policy.Image, needs.Image)
 	return needs
+}
+
+// evict ends the sandboxes that a stalled server, or a failed node, has left in the job's workspaces. The operator's
+// own workspace is not among them, since another job may have it.
+func (r *run) evict(ctx context.Context) {
+	ids := []string{r.Job.Workspace, r.Job.Workspace + checkWorkspace, r.Job.Workspace + setupWorkspace}
+	if r.holdsShared {
+		ids = append(ids, r.Job.Shared)
+	}
+	for _, id := range ids {
+		if err := sandbox.Evict(ctx, r.Backend, id); err != nil {
+			r.logf("could not end an earlier sandbox: %v", err)
+		}
+	}
 }
 
 // addBackend says in a proof where the commands ran. Settings may have changed since, so what was seen comes first.

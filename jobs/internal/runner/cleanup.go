@@ -7,6 +7,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // cleanUp removes the job's workspaces, and records what a fresh listing of the backend still shows.
@@ -23,7 +24,7 @@ func (r *run) cleanUp(ctx context.Context) error {
 	case r.Job.Shared != "":
 		cleanup.Note = "The agent worked in a shared workspace, which earlier jobs have used and which is kept. The checks did not."
 		remove = append(remove, r.Job.Workspace)
-	case !s.policy.Gates.DeleteAfterRun:
+	case !s.policy.Gates.DeleteAfterRun && r.Backend.Traits().Has(sandbox.KeepsWorkspaces):
 		cleanup.Note = "The workspace is kept, because delete_after_run is off."
 	default:
 		remove = append(remove, r.Job.Workspace)

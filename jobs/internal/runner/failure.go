@@ -60,6 +60,10 @@ func (r *run) recover(ctx context.Context, cause error) (time.Time, error) {
 	case !again.IsZero():
 		r.logf("%s will be tried again at %s: %v", r.Job.Step, again.UTC().Format(time.TimeOnly), cause)
 		r.Log.Warn("a step will be tried again", "job", r.Job.ID, "step", r.Job.Step, "error", r.Redactor.String(cause.Error()))
+		// The update has just shown that the job is still this server's.
+		if err == nil && sandbox.IsCode(cause, sandbox.CodeBusy) {
+			r.evict(ctx)
+		}
 	case r.Job.State == job.Cancelled:
 		r.logf("cancelled")
 	default:

@@ -60,8 +60,9 @@ func TestKubernetesConforms(t *testing.T) {
 func TestKubernetesMainJob(t *testing.T) {
 	t.Parallel()
 	e2e.MainJob(t, e2e.OnBackend{
-		Backend: "kubernetes", Isolation: "container", Settings: kubernetesSettings(t),
-		Check: `test ! -e /var/run/secrets; test "$(whoami)" = errand`,
+		Backend: "kubernetes", Isolation: "container", WhileWaiting: occupy,
+		Settings: kubernetesSettings(t) + "\ngates: {delete_after_run: false}", // which must not be said to have kept a pod
+		Check:    `test ! -e /var/run/secrets; test "$(whoami)" = errand`,
 	})
 }
 

@@ -5,12 +5,15 @@
 package backends
 
 import (
+	"log/slog"
 	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/bwrap"
@@ -44,6 +47,18 @@ func assertRefused(t *testing.T, err error, code sandbox.Code, texts ...string) 
 
 func try(t *testing.T, backend sandbox.Backend) error {
 	return sandbox.Try(t.Context(), backend, sandbox.Spec{}, nil)
+}
+
+// occupy holds a workspace with a sandbox, as a server would that has stalled and lost the job.
+func occupy(w *e2e.World, workspace string) {
+	text, err := os.ReadFile(w.ConfigFile)
+	require.NoError(w.T, err)
+	cfg, err := config.Parse(w.ConfigFile, text)
+	require.NoError(w.T, err)
+	cfg.Sandbox.Image, cfg.Sandbox.Guest = guestImage, "/usr/local/bin/errand" // this program is no guest
+	workshop, err := app.OpenWorkshop(w.T.Context(), cfg, w.T.TempDir(), slog.New(slog.DiscardHandler))
+	require.NoError(w.T, err)
+	sandboxtest.Open(w.T, workshop.BackendFor(""), sandbox.Spec{Workspace: workspace})
 }
 
 func TestBubblewrapConforms(t *testing.T) {
