@@ -57,8 +57,8 @@ func (c *Checkout) recipe() string {
 }
 
 // describeToolchain prints where each program is, with its size and date. What stands behind a version manager's
-// shim shows only when it is asked.
-const describeToolchain = `uname -m; cat /etc/os-release; id -u
+// shim shows only when it is asked. The user goes by name, since each pod has a number of its own.
+const describeToolchain = `uname -m; cat /etc/os-release; id -un
 ask=$1; shift
 for program; do
 	shift
