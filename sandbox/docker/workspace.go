@@ -64,7 +64,14 @@ func (b *Backend) Evict(ctx context.Context, workspace string) error {
 
 // removeContainer kills it, and returns once it and its scratch volumes have gone.
 func (b *Backend) removeContainer(ctx context.Context, id string) error {
-	return b.engine.remove(ctx, "/containers/"+id+"?force=1&v=1")
+	err := b.engine.remove(ctx, "/containers/"+id+"?force=1&v=1")
+	if isStatus(err, http.StatusConflict) { // another server is removing it
+		err = b.engine.call(ctx, http.MethodPost, "/containers/"+id+"/wait?condition=removed", nil, &struct{}{})
+	}
+	if isStatus(err, http.StatusNotFound) {
+		return nil
+	}
+	return err
 }
 
 // List implements sandbox.Backend. The engine does not note a volume's use, so an idle one counts from its creation.
