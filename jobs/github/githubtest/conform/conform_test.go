@@ -137,6 +137,8 @@ func tourPulls(w *fixture.World) {
 	thread := fmt.Sprint("/comments/", review.Comments[0].ID)
 	w.Want(201, "POST "+path+"/requested_reviewers", `{"reviewers":["maintainer"]}`)
 	w.Want(201, "POST "+R+"/pulls"+thread+"/reactions", `{"content":"eyes"}`)
+	repeated := w.Want(201, "POST "+path+thread+"/replies", `{"body":"Said twice"}`)
+	w.Want(204, "DELETE "+R+"/pulls/comments/"+repeated.At("id"), "")
 	for range 2 { // the second time, the comments are outdated
 		w.Want(201, "POST "+path+thread+"/replies", `{"body":"Because"}`)
 		getAll(w, path, "", "/files", "/requested_reviewers", "/comments", "/reviews")
