@@ -54,7 +54,7 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
 			modeltest.Bash(sandboxtest.Fetch(site.URL)+" | tail -n 1 >fetched.txt"),
 			modeltest.Bash("touch ~/noted"), // no checkpoint has this
 			Ask(),
-			modeltest.Bash("(set -e; ls ~/noted >/dev/null\n"+on.Check+"\necho passed) >checked.txt 2>&1"),
+			modeltest.Bash("(set -e; test -e ~/noted\n"+on.Check+"\necho passed) >checked.txt 2>&1"),
 		)...),
 	})
 	w.Amend(fmt.Sprintf("egress: {private_addresses: [%q]}", host))
