@@ -73,7 +73,7 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
 	waiting := w.AwaitJob(1, job.Waiting)
 	w.AwaitComment(issue, Question)
 	if on.WhileWaiting != nil {
-		record, err := w.Records().Door.Job(t.Context(), waiting.ID)
+		record, err := w.Records().Job(t.Context(), waiting.ID)
 		require.NoError(t, err)
 		on.WhileWaiting(w, record.Job.Workspace)
 	}

@@ -207,7 +207,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, m *machine) erro
 	if err != nil {
 		return err
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(maxMessageBytes)
 	look(s, func() bool { s.streams[len(s.streams)] = func() { _ = conn.CloseNow() }; return true })
 	if err := s.relay(conn, m); err != nil {
