@@ -18,9 +18,10 @@ import (
 var Binary = os.Getenv("ERRAND_BINARY")
 
 // Main builds the program, unless ERRAND_BINARY names one, and runs the tests. Call it from TestMain.
-func Main(m *testing.M) { os.Exit(buildAndRun(m)) }
+func Main(m *testing.M) { os.Exit(Run(m)) }
 
-func buildAndRun(m *testing.M) int {
+// Run is [Main] for a suite that has more to do afterwards. It returns the exit status.
+func Run(m *testing.M) int {
 	if Binary != "" {
 		return m.Run()
 	}
