@@ -58,6 +58,11 @@ soak: bubblewrap build
 	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_SOAK_JOBS=$(JOBS) \
 		$(GO_TEST) -tags slow -timeout 2h -v -run '/soak' ./cmd/errand/e2e/cluster
 
+# The table in docs/performance.md, each row beside its baseline. It is no part of CI.
+.PHONY: bench
+bench: bubblewrap build
+	ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/bench.sh $(BENCH)
+
 # The tree-sitter parsers, which need a C compiler.
 test-cgo:
 	CGO_ENABLED=1 $(GO) vet -tags $(CGO_TAGS) ./jobs/internal/codegraph/treesitter

@@ -18,15 +18,11 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	_ "github.com/errand-bot/errand/cmd/errand/internal/asguest" // `errand guest` never reaches main
 	"github.com/errand-bot/errand/jobs/indexer"
-	"github.com/errand-bot/errand/sandbox/guest"
 )
 
 func main() {
-	// Inside a sandbox this program is the guest, and reads no flag, file or signal of its own.
-	if len(os.Args) > 1 && os.Args[1] == "guest" {
-		os.Exit(guest.Main(os.Args[2:]))
-	}
 	if len(os.Args) > 1 && os.Args[1] == indexer.Command {
 		os.Exit(indexer.Main(os.Args[2:]))
 	}
