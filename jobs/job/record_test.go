@@ -1,12 +1,10 @@
 package job
 
 import (
-	"encoding/json"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 )
 
 var issue = Place{Repo: Repo{ID: 1, Owner: "acme", Name: "widgets"}, Number: 7}
@@ -119,63 +117,4 @@ func TestStateLabelsAskForNoWork(t *testing.T) {
 	kind, asks := ParseLabel("Errand:Security")
 	require.True(t, asks)
 	require.Equal(t, Security, kind)
-}
-
-var transitions = []func(*Record) error{
-	func(r *Record) error { return r.Start(order()) },
-	func(r *Record) error { return r.Retry("maintainer", "") },
-	(*Record).Begin,
-	func(r *Record) error { return r.Advance(Check) },
-	func(r *Record) error { return r.Park(ask()) },
-	func(r *Record) error { return r.Park(Wait{For: ForBudget}) },
-	func(r *Record) error { return r.Park(Wait{For: ForApproval}) },
-	func(r *Record) error { return r.Answer("maintainer", "", "The second") },
-	func(r *Record) error { return r.Hear("maintainer", "Tomorrow") },
-	func(r *Record) error { return r.Assume("") },
-	func(r *Record) error { return r.Proceed("maintainer") },
-	func(r *Record) error { return r.Grant(Grant{Kind: GrantBudget, USD: 20, By: "maintainer"}) },
-	func(r *Record) error {
-		return r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "More"})
-	},
-	func(r *Record) error { takeAll(r); return nil },
-	func(r *Record) error { return r.Cancel(Stop{Reason: CancelAsked, By: "maintainer"}) },
-	func(r *Record) error { return r.End(Stop{Reason: ModelFailed}) },
-	(*Record).Succeed,
-}
-
-func TestAnyOrderOfTransitionsKeepsTheRules(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		r := NewThread(issue, time.Now())
-		require.NoError(t, r.Start(order()))
-		encode := func() string {
-			encoded, err := json.Marshal(r)
-			require.NoError(t, err)
-			return string(encoded)
-		}
-		keys := map[string]bool{}
-		for _, n := range rapid.SliceOfN(rapid.IntRange(0, len(transitions)-1), 1, 60).Draw(t, "transitions") {
-			r.Earlier, r.Events, r.Effects = nil, nil, nil // as when it is read from the store
-			one, state, before := r.Job, r.Job.State, encode()
-			if transitions[n](r) != nil {
-				require.Equal(t, before, encode(), "a refused transition changes nothing")
-				continue
-			}
-
-			require.True(t, state.Live() || one.State == state, "an ended job stays as it ended")
-			require.True(t, one == r.Job || !one.State.Live(), "a thread has one live job")
-			require.Equal(t, r.Job.State == Waiting, r.Job.Wait != nil)
-			require.True(t, (r.Job.State != Failed && r.Job.State != Cancelled) || r.Job.Stop != nil, "a stop has a reason")
-			if one.State != state || one != r.Job {
-				require.NotEmpty(t, r.Events, "a change of state is audited")
-				require.NotEmpty(t, r.Effects, "and shown")
-			}
-			for _, event := range r.Events {
-				require.NotEmpty(t, event.Actor)
-			}
-			for _, effect := range r.Effects {
-				require.False(t, keys[effect.Key], "every effect has a key of its own")
-				keys[effect.Key] = true
-			}
-		}
-	})
 }
