@@ -46,23 +46,21 @@ type footnotesInPlace struct{ parser.BlockParser }
 
 func (footnotesInPlace) Close(ast.Node, text.Reader, parser.Context) {}
 
+// parse returns no document for a text that would cost too much.
 func parse(source string) (ast.Node, map[ast.Node]linkPlace) {
-	links := linkPlaces{parser.NewLinkParser(), map[ast.Node]linkPlace{}}
-	return parser.NewParser(
-		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-		parser.WithBlockParsers(util.Prioritized(footnotesInPlace{extension.NewFootnoteBlockParser()}, 999)),
-		parser.WithInlineParsers(
-			util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(links, 200),
-			util.Prioritized(parser.NewAutoLinkParser(), 300), util.Prioritized(parser.NewRawHTMLParser(), 400),
-		),
-		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
-		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)),
-	).Parse(text.NewReader([]byte(source))), links.found
+	spent, links := &effort{addresses: -len(source)}, linkPlaces{parser.NewLinkParser(), map[ast.Node]linkPlace{}}
+	reader := spent.newParser(links, util.Prioritized(footnotesInPlace{extension.NewFootnoteBlockParser()}, 999))
+	reader.AddOptions(parser.WithParagraphTransformers(
+		util.Prioritized(boundedTables{extension.NewTableParagraphTransformer(), spent}, 200)))
+	document := reader.Parse(text.NewReader([]byte(source)))
+	if spent.exceeded() {
+		return nil, nil
+	}
+	return document, links.found
 }
 
 // readMarkdown notes what is code and what is HTML, and cuts what Markdown itself hides.
-func (p *page) readMarkdown() {
-	document, links := parse(p.source)
+func (p *page) readMarkdown(document ast.Node, links map[ast.Node]linkPlace) {
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil

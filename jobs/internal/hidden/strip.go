@@ -15,6 +15,9 @@ import (
 // footnotes, so a few more passes are enough.
 const maxPasses = 8
 
+// Unreadable stands for a whole text whose Markdown is too intricate. No part can be kept, since the rest might hide it.
+const Unreadable = "(This text is left out: its Markdown is too intricate to tell what GitHub displays.)"
+
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	entity   = regexp.MustCompile(`&(?:#[0-9]+;?|#[xX][0-9a-fA-F]+;?|[A-Za-z]\w{1,31};)`)
@@ -23,22 +26,26 @@ var (
 
 // Strip returns markdown without HTML comments, link definitions, unused footnotes, alt text, link titles, surplus
 // table cells, HTML attributes other than addresses, hidden elements and invisible characters. Code stays as it is
-// displayed. Line ends become "\n".
+// displayed. Line ends become "\n". A text that was built to be costly becomes [Unreadable].
 func Strip(markdown string) string {
 	text := lineEnds.Replace(strings.ToValidUTF8(markdown, "\ufffd"))
 	for range maxPasses {
+		document, links := parse(text)
+		if document == nil {
+			break
+		}
 		page := newPage(text)
-		page.readMarkdown()
+		page.readMarkdown(document, links)
 		page.readHTML()
 		page.cutUnusedFootnotes()
 		page.cutInvisible()
 		stripped := page.String()
 		if stripped == text {
-			break
+			return text
 		}
 		text = stripped
 	}
-	return text
+	return Unreadable
 }
 
 // role is how GitHub reads a byte.

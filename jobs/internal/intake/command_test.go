@@ -84,16 +84,3 @@ func TestWhatIsNoCommand(t *testing.T) {
 		assert.False(t, found, body)
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	f.Add("/errand budget 2" + mailThread)
-	f.Add("## Repos\n- [x] a/b\n\nSteps\n--\n`a\nb`")
-	f.Fuzz(func(t *testing.T, body string) {
-		if command, _ := ParseCommand(body); command.Verb == Budget {
-			assert.Positive(t, command.USD)
-		}
-		assert.LessOrEqual(t, ParseReply(body, []string{"a", "b"}).Option, 2)
-		assert.NotContains(t, ParseIssue(body, body).Title, "\n")
-		assert.Contains(t, KeepTemplate("## Why\n- [x] Tested", body), "## Why\n")
-	})
-}

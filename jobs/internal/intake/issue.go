@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
 	"golang.org/x/net/html"
 
 	"github.com/errand-bot/errand/jobs/internal/hidden"
@@ -135,7 +134,7 @@ func items(lines []line) []string {
 func ImageURLs(body string) []string {
 	source := []byte(hidden.Strip(body))
 	var found []string
-	_ = ast.Walk(reader.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(hidden.Parse(source), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		var addresses []string
 		switch node := node.(type) {
 		case *ast.Image:

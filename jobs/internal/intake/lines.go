@@ -7,16 +7,12 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
 
 	"github.com/errand-bot/errand/jobs/internal/hidden"
 )
 
 var (
-	reader = goldmark.DefaultParser()
-
 	quotingTag = regexp.MustCompile(`(?i)<(/?)(?:pre|code|blockquote)>`)
 	codeSpan   = regexp.MustCompile("`[^`]*`")
 
@@ -62,7 +58,7 @@ func splitLines(source string) []line {
 	}
 	lineAt := func(offset int) *line { return &lines[max(sort.SearchInts(starts, offset+1)-1, 0)] }
 	quotes := 0
-	_ = ast.Walk(reader.Parse(text.NewReader([]byte(source))), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(hidden.Parse([]byte(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		switch {
 		case node.Kind() == ast.KindBlockquote && entering:
 			quotes++
