@@ -42,7 +42,9 @@ type cargoReader struct {
 func CargoTest(data []byte) (*Tests, error) {
 	r := &cargoReader{current: -1}
 	for line := range lines(data) {
-		r.read(line)
+		if r.read(line); r.tests.overflows(0) {
+			return nil, errTooMany
+		}
 	}
 	r.crashed()
 	if !r.started && len(r.tests.Broken) == 0 {
@@ -66,7 +68,8 @@ func (r *cargoReader) read(line string) {
 	} else if r.open {
 		r.readInBinary(line)
 	} else if cargoNoBuild.MatchString(line) && len(r.tests.Broken) == 0 {
-		r.tests.Broken = []Broken{{Name: "the build", Status: proof.NoBuild, Output: r.loose + line, Anywhere: true}}
+		keep(&r.loose, line)
+		r.tests.Broken = []Broken{{Name: "the build", Status: proof.NoBuild, Output: r.loose, Anywhere: true}}
 	} else if r.loose != "" || strings.HasPrefix(line, "error") {
 		keep(&r.loose, line)
 	}

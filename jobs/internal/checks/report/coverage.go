@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -83,6 +84,9 @@ func Cobertura(data []byte) (Coverage, error) {
 				Hits   float64 `xml:"hits,attr"`
 			} `xml:"lines>line"`
 		} `xml:"packages>package>classes>class"`
+	}
+	if bytes.Count(data, []byte("<")) > maxElements {
+		return Coverage{}, fmt.Errorf("the report has more than %d tags", maxElements)
 	}
 	if err := xml.Unmarshal(data, &doc); err != nil {
 		return Coverage{}, fmt.Errorf("the report is not Cobertura XML: %w", err)

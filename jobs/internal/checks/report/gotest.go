@@ -1,6 +1,8 @@
 package report
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -73,6 +75,8 @@ func (p *goPackage) finish(t *Tests, name string, failed bool) {
 	}
 }
 
+const goRunLine = "=== RUN "
+
 var (
 	goTestLine    = regexp.MustCompile(`^\s*(?:=== (RUN|CONT|NAME|PAUSE) +(\S+)|--- (PASS|FAIL|SKIP): (\S+) \(.*\))$`)
 	goPackageLine = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)(.*)$`)
@@ -81,23 +85,32 @@ var (
 
 // GoTest reads the output of "go test -json" or "go test -v".
 func GoTest(data []byte) (*Tests, error) {
-	t := goJSON(data)
-	if t == nil {
-		var err error
-		if t, err = goText(data); err != nil {
-			return nil, err
-		}
+	events, err := goJSON(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case events != nil && !bytes.HasPrefix(data, []byte(goRunLine)) && !bytes.Contains(data, []byte("\n"+goRunLine)):
+		return events.numbered(), nil
 	}
-	return t.numbered(), nil
+	// Where there are both, a test may have printed what looks like an event, and that must hide no result.
+	text, err := goText(data)
+	if err != nil {
+		return nil, err
+	}
+	return Merge(text, cmp.Or(events, &Tests{})), nil
 }
 
 // goJSON returns nil when the output has no events.
-func goJSON(data []byte) *Tests {
+func goJSON(data []byte) (*Tests, error) {
 	t := &Tests{}
 	open, builds := map[string]*goPackage{}, map[string]string{}
 	var order []string
 	var stray string
+	pending := 0 // the open packages and their tests
 	for line := range lines(data) {
+		if t.overflows(pending + len(builds)) {
+			return nil, errTooMany
+		}
 		var e goEvent
 		if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &e) != nil || e.Action == "" {
 			// Before Go 1.24 a failed build is reported in plain text among the events.
@@ -118,8 +131,9 @@ func goJSON(data []byte) *Tests {
 		if p == nil {
 			p = newGoPackage()
 			open[e.Package] = p
-			order = append(order, e.Package)
+			order, pending = append(order, e.Package), pending+1
 		}
+		known := len(p.cases)
 		ends := e.Action == "pass" || e.Action == "fail" || e.Action == "skip"
 		switch {
 		case e.Action == "output" && e.Test == "":
@@ -135,10 +149,12 @@ func goJSON(data []byte) *Tests {
 			}
 			p.finish(t, e.Package, e.Action == "fail")
 			delete(open, e.Package)
+			pending -= known + 1
 		}
+		pending += len(p.cases) - known
 	}
 	if len(order) == 0 {
-		return nil
+		return nil, nil
 	}
 	for _, name := range order {
 		if p := open[name]; p != nil {
@@ -147,13 +163,16 @@ func goJSON(data []byte) *Tests {
 			t.Incomplete = "the output ends before package " + name + " does"
 		}
 	}
-	return t
+	return t, nil
 }
 
 func goText(data []byte) (*Tests, error) {
 	t, p := &Tests{}, newGoPackage()
 	output := &p.output
 	for line := range lines(data) {
+		if t.overflows(len(p.cases)) {
+			return nil, errTooMany
+		}
 		if m := goTestLine.FindStringSubmatch(line); m != nil {
 			name := m[2] + m[4]
 			if m[1] == "RUN" || m[3] != "" {

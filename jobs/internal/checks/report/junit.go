@@ -14,6 +14,9 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
+// maxElements bounds the tags of an XML report. Real ones have a few for each test, or one for each line of code.
+const maxElements = 4 * maxTests
+
 type junitSuite struct {
 	XMLName xml.Name
 	Name    string       `xml:"name,attr"`
@@ -42,7 +45,7 @@ func JUnit(data []byte) (*Tests, error) {
 	if start < 0 {
 		return nil, errors.New("the report has no testsuite element")
 	}
-	if bytes.Count(data, []byte("<test")) > maxTests {
+	if bytes.Count(data, []byte("<test")) > maxTests || bytes.Count(data, []byte("<")) > maxElements {
 		return nil, errTooMany
 	}
 	if declaration := bytes.LastIndex(data[:start], []byte("<?xml")); declaration >= 0 {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"errors"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,11 +18,14 @@ var diagnostic = regexp.MustCompile(`(?m)^(/.+?)\((\d+)[\d,-]*\) : (Error|Warnin
 func Plain(data []byte, failed bool, incompleteRules []string) (*Scan, error) {
 	levels := map[string]string{"Error": "error", "Warning": "warning", "Info": "note"}
 	scan, explained := &Scan{}, false
-	for _, match := range diagnostic.FindAllStringSubmatch(string(data), -1) {
+	for _, match := range diagnostic.FindAllStringSubmatch(string(data), maxTests+1) {
+		if len(scan.Findings) == maxTests {
+			return nil, errTooMany
+		}
 		f := proof.Finding{Level: levels[match[3]], Rule: match[4]}
 		keep(&f.Message, match[5])
 		f.Message = strings.TrimSpace(f.Message)
-		if name, inside := strings.CutPrefix(match[1], workspace); inside {
+		if name, inside := strings.CutPrefix(path.Clean(match[1]), workspace); inside {
 			f.File = name
 		}
 		if line, err := strconv.Atoi(match[2]); err == nil {

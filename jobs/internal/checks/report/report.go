@@ -23,6 +23,8 @@ const (
 	// maxName and maxTests keep a small report from taking much memory, as a long group name on many tests would.
 	maxName  = 512
 	maxTests = 500_000
+	// maxBroken is lower, since one short line can give a suite a whole output that others have too.
+	maxBroken = 10_000
 	// nesting joins the names of a test's groups and its own.
 	nesting = " > "
 )
@@ -131,7 +133,12 @@ func (t *Tests) numbered() *Tests {
 	return t
 }
 
-var errTooMany = fmt.Errorf("the report has more than %d tests", maxTests)
+var errTooMany = fmt.Errorf("the report has more than %d tests or findings, or %d broken suites", maxTests, maxBroken)
+
+// overflows reports whether the tests, with some that are still being read, are too many.
+func (t *Tests) overflows(pending int) bool {
+	return len(t.Cases)+len(t.Suites)+pending > maxTests || len(t.Broken) > maxBroken
+}
 
 // short keeps both ends of a long name, since the end tells the tests of one group apart.
 func short(name string) string {

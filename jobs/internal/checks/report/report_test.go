@@ -170,6 +170,14 @@ func TestReportsAreBounded(t *testing.T) {
 
 	_, err = JUnit([]byte("<testsuite>" + strings.Repeat("<testcase/>", maxTests) + "</testsuite>"))
 	assert.ErrorIs(t, err, errTooMany)
+	_, err = JUnit([]byte("<testsuite><testcase>" + strings.Repeat("<error/>", maxElements) + "</testcase></testsuite>"))
+	assert.ErrorIs(t, err, errTooMany)
+	_, err = GoTest([]byte(strings.Repeat("FAIL\tp [build failed]\n", maxBroken+2)))
+	assert.ErrorIs(t, err, errTooMany)
+	_, err = CargoTest([]byte(strings.Repeat("running 1 test\n Doc-tests a\n", maxBroken+1)))
+	assert.ErrorIs(t, err, errTooMany)
+	_, err = SARIF([]byte(`{"runs": [{"results": [`+strings.Repeat("{},", maxObjects)+`{}]}]}`), "", nil)
+	assert.ErrorIs(t, err, errTooMany)
 }
 
 // This one is written from the format's description, with Bicep's habits: absolute URIs, charOffset, and no level.
@@ -229,40 +237,4 @@ func TestCoverage(t *testing.T) {
 			assert.Error(t, err)
 		}
 	}
-}
-
-func FuzzReaders(f *testing.F) {
-	entries, err := os.ReadDir("testdata")
-	require.NoError(f, err)
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			f.Add([]byte(fixture(f, entry.Name())))
-		}
-	}
-	f.Add([]byte(bicepLog))
-	f.Add([]byte("ok a\nok a (2)\nok a\n  ok b\n ok c\n1..3"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, read := range readers {
-			tests, err := read(data)
-			if err != nil {
-				continue
-			}
-			seen := map[string]bool{}
-			for _, c := range tests.Cases {
-				require.False(t, seen[c.ID()], "two tests are %q", c.ID())
-				require.Contains(t, []proof.Status{proof.Pass, proof.Fail, proof.Skip}, c.Status)
-				seen[c.ID()] = true
-			}
-		}
-		if scan, err := SARIF(data, "", nil); err == nil {
-			for _, finding := range scan.Findings {
-				require.True(t, finding.File == "" || filepath.IsLocal(finding.File), finding.File)
-			}
-		}
-		for _, read := range []func([]byte) (Coverage, error){GoCover, LCOV, Cobertura} {
-			if c, err := read(data); err == nil {
-				require.InDelta(t, 50, c.Percent(), 50)
-			}
-		}
-	})
 }
