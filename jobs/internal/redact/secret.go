@@ -24,10 +24,7 @@ func secretRules(secret string) []*rule {
 	if len(secret) < minSecret {
 		return nil
 	}
-	forms := slices.Concat([]string{secret, url.QueryEscape(secret)}, base64Forms(secret), lineForms(secret))
-	if quoted, err := json.Marshal(secret); err == nil {
-		forms = append(forms, string(quoted[1:len(quoted)-1]))
-	}
+	forms := slices.Concat([]string{secret}, urlForms(secret), jsonForms(secret), base64Forms(secret), lineForms(secret))
 	slices.Sort(forms)
 
 	var rules []*rule
@@ -37,6 +34,25 @@ func secretRules(secret string) []*rule {
 		}
 	}
 	return rules
+}
+
+// urlForms returns the secret as it stands in a query, with either way to write a space, in a path, and as a password.
+func urlForms(secret string) []string {
+	query := url.QueryEscape(secret)
+	return []string{query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret), url.User(secret).String()}
+}
+
+// jsonForms returns the secret in a JSON string. Go escapes <, > and & there, and most other languages do not.
+func jsonForms(secret string) []string {
+	var forms []string
+	for _, escapeHTML := range []bool{true, false} {
+		var quoted strings.Builder
+		encoder := json.NewEncoder(&quoted)
+		if encoder.SetEscapeHTML(escapeHTML); encoder.Encode(secret) == nil {
+			forms = append(forms, strings.TrimSuffix(quoted.String()[1:], "\"\n"))
+		}
+	}
+	return forms
 }
 
 // base64Forms returns, for each alignment and alphabet, the characters that depend on the secret alone.
