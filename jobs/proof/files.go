@@ -68,13 +68,18 @@ func isProofPath(name string) bool {
 	return fs.ValidPath(name) && (name == MarkdownFile || nested && (dir == LogsDir || dir == ArtifactsDir))
 }
 
+// maxNameBytes is the longest name that file systems take. Escaping can make a name longer than that.
+const maxNameBytes = 255
+
 // portableName percent-escapes what JSON, git or a checkout would not keep: invalid UTF-8, control characters,
-// backslashes, and the dot of .git and .gitattributes. A command may give its artifacts any name.
+// backslashes, the dot of .git and .gitattributes, and the tilde of their short names on Windows, such as git~1. A command
+// may give its artifacts any name.
 func portableName(name string) string {
 	var b strings.Builder
 	for i := 0; i < len(name); {
 		r, size := utf8.DecodeRuneInString(name[i:])
-		meansSomethingToGit := i > 0 && strings.EqualFold(name[i-1:min(len(name), i+4)], "/.git")
+		meansSomethingToGit := i > 0 && strings.EqualFold(name[i-1:min(len(name), i+4)], "/.git") ||
+			r == '~' && i+1 < len(name) && '0' <= name[i+1] && name[i+1] <= '9'
 		if r == utf8.RuneError || r == '\\' || unicode.In(r, unicode.Cc, unicode.Cf) || meansSomethingToGit {
 			for _, c := range []byte(name[i : i+size]) {
 				fmt.Fprintf(&b, "%%%02X", c)
@@ -84,5 +89,12 @@ func portableName(name string) string {
 		}
 		i += size
 	}
-	return b.String()
+	parts := strings.Split(b.String(), "/")
+	for i, part := range parts {
+		if len(part) > maxNameBytes {
+			sum := "-" + hashOf([]byte(part))[:16]
+			parts[i] = strings.ToValidUTF8(part[:maxNameBytes-len(sum)], "") + sum
+		}
+	}
+	return strings.Join(parts, "/")
 }
