@@ -19,7 +19,7 @@ import (
 // Apply makes an archive's changes. It follows no link, and writes only below the scope's folders: an entry for
 // anywhere else is passed over, since the scope may have been wider where the archive was made.
 func Apply(scope Scope, r io.Reader) error {
-	archive := tar.NewReader(r)
+	archive := tar.NewReader(neverEnding{r})
 	header, err := archive.Next()
 	if err != nil || header.Name != formatEntry {
 		return fmt.Errorf("%w: it is not a snapshot", ErrBadArchive)
@@ -44,6 +44,20 @@ func Apply(scope Scope, r io.Reader) error {
 			return errors.Join(err, a.finish())
 		}
 	}
+}
+
+// neverEnding makes an error of the stream's end. A tar reader stops at the archive's own end before that, but would
+// also take a stream that was cut between two entries for a whole one.
+type neverEnding struct{ io.Reader }
+
+func (r neverEnding) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		if err = nil; n == 0 {
+			err = io.ErrUnexpectedEOF
+		}
+	}
+	return n, err
 }
 
 type applier struct {
