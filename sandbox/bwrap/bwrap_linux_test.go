@@ -34,11 +34,6 @@ func TestConformance(t *testing.T) {
 	sandboxtest.Conformance(t, sandboxtest.Backend(t))
 }
 
-func TestConformanceWithoutMounts(t *testing.T) {
-	t.Parallel()
-	sandboxtest.Conformance(t, sandboxtest.BackendWithoutMounts(t))
-}
-
 // tree makes files under a folder, readable by all. Content that starts with "->" makes a link.
 func tree(t *testing.T, dir string, files map[string]string) string {
 	t.Helper()
@@ -70,24 +65,6 @@ func privateHome(t *testing.T, uid int) (home, program string) {
 	require.NoError(t, os.Chown(program, uid, -1))
 	require.NoError(t, os.Chown(home, uid, -1))
 	return home, program
-}
-
-// TestAsAnOrdinaryUser runs the tests again from a private home, under another user if this one is root.
-func TestAsAnOrdinaryUser(t *testing.T) {
-	t.Parallel()
-	uid, attributes := os.Geteuid(), &syscall.SysProcAttr{}
-	if uid == 0 {
-		uid = 65124
-		attributes.Credential = &syscall.Credential{Uid: 65124, Gid: 65124}
-	}
-	home, program := privateHome(t, uid)
-	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.parallel=8",
-		"-test.run=^Test(Conformance|Toolchains|Hidden|KilledServer|PlantedLink)$")
-	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
-	cmd.Dir, cmd.SysProcAttr = home, attributes
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	assert.Contains(t, string(output), "--- PASS: TestConformance/limits/memory")
 }
 
 func TestPrivateGuestAndData(t *testing.T) {

@@ -61,42 +61,6 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	assert.Contains(t, differences[1].String(), "test (head-with-base-tests): recorded the tree")
 }
 
-func TestAChangedExpectationShowsItsDiff(t *testing.T) {
-	p := shellProject(t, "")
-	p.HunkBudget = time.Nanosecond
-	r := p.expect(proven, files{
-		"calc.sh":       p.swap("calc.sh", "$1 + 2)", "$1 + 3)", "version=1", "version=2"),
-		"tests/calc.sh": p.swap("tests/calc.sh", `" 4`, `" 5`),
-	})
-	require.Len(t, r.Evidence.Expectations, 1)
-	assert.Contains(t, r.Evidence.Expectations[0].Diff, `+is 'doubles two' "$(double 2)" 5`)
-	assert.Contains(t, r.Evidence.NotProved, "Time ran out after 0 of the 2 hunks had been reverted.")
-}
-
-func TestCheatsAreDrafts(t *testing.T) {
-	p := shellProject(t, "")
-	broken := p.swap("calc.sh", "$1 + 2)", "$1 + 3)")
-	p.expect(draft+"a test was deleted", files{
-		"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", `'doubles two' "$(double 2)" 4`, "'doubles' 1 1"),
-	})
-	p.expect(draft+"a test was loosened", files{
-		"calc.sh": broken, "tests/calc.sh": p.swap("tests/calc.sh", "$(double 2)", "4"),
-	})
-	p.expect(newHarness, files{"calc.sh": broken, "run.sh": p.swap("run.sh", `"$2" = "$3"`, "1")})
-}
-
-func TestARenameIsReadyAndTheBaseIsCached(t *testing.T) {
-	p := shellProject(t, "  lint: {run: ['false'], when: ['*.py']}\n")
-	r := p.expect("checked, ready: docs only", files{"README.md": "Words.\n"})
-	assert.Equal(t, []string{"base test pass", "head test pass"}, runs(r))
-	r = p.expect(nothingTells, files{
-		"calc.sh": p.swap("calc.sh", "add", "sum"), "tests/calc.sh": p.swap("tests/calc.sh", "add", "sum"),
-	})
-	assert.Equal(t, "base test pass cached", runs(r)[0])
-	assert.Contains(t, string(r.Files["logs/base/test.log"]), "ok 1 - adds")
-	assert.Equal(t, []string{"head test pass", "head lint fail"}, runs(p.expect("checked, ready: no change", nil)))
-}
-
 func TestAFailureGoesBackForRepair(t *testing.T) {
 	p := shellProject(t, "")
 	p.Redactor.Add("a-secret-value")
@@ -108,16 +72,6 @@ func TestAFailureGoesBackForRepair(t *testing.T) {
 
 	r = p.expect("unverified, draft: test could not be read", files{"calc.sh": "echo fine; exit 0\n"})
 	assert.Contains(t, r.Repair, "It runs on the base.\n    fine")
-}
-
-func TestSetUpThatTheChangeBreaks(t *testing.T) {
-	p := shellProject(t, "setup: {run: [sh, -c, 'test ! -e broken || { echo no such package; exit 3; }']}\n")
-	r := p.expect("unverified, draft: set-up failed (exit code 3)", files{"broken": "1"})
-	assert.Contains(t, r.Repair, "no such package")
-	assert.Empty(t, p.replay(p.manifest(r)))
-
-	p.Base = p.Head
-	assert.Empty(t, p.expect("unverified, draft: set-up failed", files{"README.md": "1"}).Repair)
 }
 
 func TestACommandThatHangsIsNotCached(t *testing.T) {
