@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -17,11 +18,10 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
-	cloud "gocloud.dev/blob"
-	"gocloud.dev/blob/s3blob"
-	"gocloud.dev/gcerrors"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
 )
@@ -44,8 +44,11 @@ type Config struct {
 
 // Bucket is a [blob.Inventory]. A blob is a plain object at its key.
 type Bucket struct {
-	url     string
-	objects *cloud.Bucket
+	url, name string
+	// prefix is empty, or ends in a slash.
+	prefix  string
+	client  *s3.Client
+	uploads *transfermanager.Client
 }
 
 // Open makes no request.
@@ -54,7 +57,6 @@ func Open(ctx context.Context, config Config) (*Bucket, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS settings for %s: %w", config.URL, err)
 	}
-	var options s3blob.Options
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
 		o.DisableLogOutputChecksumValidationSkipped = true
 		if config.Endpoint != "" {
@@ -62,19 +64,17 @@ func Open(ctx context.Context, config Config) (*Bucket, error) {
 			o.BaseEndpoint, o.UsePathStyle = &config.Endpoint, true
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-			options.RequestChecksumCalculation = o.RequestChecksumCalculation
 		}
 	})
-	url := strings.TrimRight(config.URL, "/")
-	name, prefix, _ := strings.Cut(strings.TrimPrefix(url, "s3://"), "/")
-	objects, err := s3blob.OpenBucket(ctx, client, name, &options)
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", url, err)
+	b := &Bucket{url: strings.TrimRight(config.URL, "/"), client: client}
+	if b.name, b.prefix, _ = strings.Cut(strings.TrimPrefix(b.url, "s3://"), "/"); b.prefix != "" {
+		b.prefix += "/"
 	}
-	if prefix != "" {
-		objects = cloud.PrefixedBucket(objects, prefix+"/")
-	}
-	return &Bucket{url: url, objects: objects}, nil
+	b.uploads = transfermanager.New(client, func(o *transfermanager.Options) {
+		o.RequestChecksumCalculation = client.Options().RequestChecksumCalculation
+		o.FailTimeout = replyTimeout // so that a cancelled upload's parts are still removed
+	})
+	return b, nil
 }
 
 func (c Config) load(ctx context.Context) (aws.Config, error) {
@@ -94,20 +94,13 @@ func (b *Bucket) Put(ctx context.Context, key string, content io.Reader) error {
 	if err := blob.CheckKey(key); err != nil {
 		return err
 	}
-	// Ending its context is the only way to keep a writer from storing what it has so far.
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	w, err := b.objects.NewWriter(ctx, key, &cloud.WriterOptions{ContentType: "application/octet-stream"})
-	if err != nil {
-		return b.failed("store", key, err)
-	}
 	source := &watched{Reader: content}
-	if _, err = io.Copy(struct{ io.Writer }{w}, source); err != nil {
-		abandon()
-	}
-	if closed := w.Close(); source.err != nil {
+	_, err := b.uploads.UploadObject(ctx, &transfermanager.UploadObjectInput{
+		Bucket: &b.name, Key: new(b.prefix + key), ContentType: new("application/octet-stream"), Body: source,
+	})
+	if source.err != nil {
 		return fmt.Errorf("store %s: %w", key, source.err)
-	} else if err = cmp.Or(err, closed); err != nil {
+	} else if err != nil {
 		return b.failed("store", key, err)
 	}
 	return nil
@@ -132,11 +125,11 @@ func (b *Bucket) Open(ctx context.Context, key string) (io.ReadCloser, error) {
 	if err := blob.CheckKey(key); err != nil {
 		return nil, err
 	}
-	r, err := b.objects.NewReader(ctx, key, nil)
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: new(b.prefix + key)})
 	if err != nil {
 		return nil, b.failed("read", key, err)
 	}
-	return r, nil
+	return object.Body, nil
 }
 
 // List implements [blob.Store].
@@ -159,18 +152,31 @@ func (b *Bucket) Entries(ctx context.Context, prefix string) ([]blob.Entry, erro
 		prefix += "/"
 	}
 	var entries []blob.Entry
-	for objects := b.objects.List(&cloud.ListOptions{Prefix: prefix}); ; {
-		object, err := objects.Next(ctx)
-		if err == io.EOF { //nolint:errorlint // a wrapped one is a connection that broke
-			return entries, nil
-		} else if err != nil {
+	// XML cannot carry every character that a key may have.
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{
+		Bucket: &b.name, Prefix: new(b.prefix + prefix), EncodingType: types.EncodingTypeUrl,
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
 			return nil, b.failed("list", prefix, err)
 		}
-		// Some stores list an empty folder as an object.
-		if !strings.HasSuffix(object.Key, "/") {
-			entries = append(entries, blob.Entry{Key: object.Key, Size: object.Size, Written: object.ModTime.UTC()})
+		for _, object := range page.Contents {
+			key := aws.ToString(object.Key)
+			if page.EncodingType == types.EncodingTypeUrl {
+				if key, err = url.QueryUnescape(key); err != nil {
+					return nil, b.failed("list", prefix, err)
+				}
+			}
+			// Some stores list an empty folder as an object.
+			if !strings.HasSuffix(key, "/") {
+				entries = append(entries, blob.Entry{
+					Key: strings.TrimPrefix(key, b.prefix), Size: aws.ToInt64(object.Size), Written: aws.ToTime(object.LastModified).UTC(),
+				})
+			}
 		}
 	}
+	return entries, nil
 }
 
 // Written implements [blob.Store].
@@ -178,11 +184,11 @@ func (b *Bucket) Written(ctx context.Context, key string) (time.Time, error) {
 	if err := blob.CheckKey(key); err != nil {
 		return time.Time{}, err
 	}
-	attributes, err := b.objects.Attributes(ctx, key)
+	object, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: new(b.prefix + key)})
 	if err != nil {
 		return time.Time{}, b.failed("look at", key, err)
 	}
-	return attributes.ModTime, nil
+	return aws.ToTime(object.LastModified), nil
 }
 
 // Delete implements [blob.Store].
@@ -190,7 +196,8 @@ func (b *Bucket) Delete(ctx context.Context, key string) error {
 	if err := blob.CheckKey(key); err != nil {
 		return err
 	}
-	if err := b.objects.Delete(ctx, key); err != nil && !isMissing(err) {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: new(b.prefix + key)})
+	if err != nil && !isMissing(err) {
 		return b.failed("delete", key, err)
 	}
 	return nil
@@ -201,7 +208,8 @@ func (b *Bucket) Locate(key string) string { return strings.TrimSuffix(b.url+"/"
 
 func isMissing(err error) bool {
 	answer, answered := errors.AsType[smithy.APIError](err)
-	return gcerrors.Code(err) == gcerrors.NotFound && (!answered || answer.ErrorCode() != "NoSuchBucket")
+	// The reply to a HEAD has no body to say more than NotFound in.
+	return answered && (answer.ErrorCode() == "NoSuchKey" || answer.ErrorCode() == "NotFound")
 }
 
 func (b *Bucket) failed(verb, key string, err error) error {

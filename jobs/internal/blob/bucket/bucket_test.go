@@ -25,6 +25,12 @@ func TestOnSeaweedFS(t *testing.T) {
 		return open(t, "s3://"+clustertest.Bucket+"/"+rand.Text()+"/", clustertest.SecretAccessKey)
 	})
 
+	b, odd := open(t, "s3://"+clustertest.Bucket+"/"+rand.Text(), clustertest.SecretAccessKey), "a/not\x01XML../b"
+	require.NoError(t, blob.Write(t.Context(), b, odd, nil))
+	keys, err := b.List(t.Context(), "a")
+	require.NoError(t, err)
+	require.Equal(t, []string{odd}, keys)
+
 	// Neither may pass for a blob that is missing.
 	for reason, b := range map[string]*Bucket{
 		"NoSuchBucket":          open(t, "s3://misspelt", clustertest.SecretAccessKey),
