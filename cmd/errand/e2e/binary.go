@@ -49,11 +49,13 @@ type Output struct {
 func (o Output) String() string { return fmt.Sprintf("exit %d\n%s%s", o.Code, o.Stdout, o.Stderr) }
 
 // Command returns the program with the world's settings, in an environment that holds nothing of the test's but
-// the way to its toolchains.
+// the way to its toolchains and the race detector's settings.
 func (w *World) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(Binary, append([]string{"--config", w.ConfigFile}, args...)...)
 	cmd.Dir = w.Dir
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.Dir, modelKeyVariable + "=" + ModelKey}, w.options.Env...)
+	cmd.Env = append([]string{
+		"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "HOME=" + w.Dir, modelKeyVariable + "=" + ModelKey,
+	}, w.options.Env...)
 	if w.Adjust != nil {
 		w.Adjust(cmd)
 	}

@@ -74,11 +74,9 @@ func (s *Server) requeue(id int64) error {
 	return nil
 }
 
-// logDelivery takes the lock.
 func (s *Server) logDelivery(d *delivery) {
-	defer s.change()()
 	d.ID = firstDeliveryID + int64(len(s.hooks.log))
-	s.hooks.log, s.hooks.sending = append(s.hooks.log, d), false
+	s.hooks.log = append(s.hooks.log, d)
 }
 
 func (d *delivery) render() wire.Delivery {

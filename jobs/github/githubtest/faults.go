@@ -36,6 +36,8 @@ type Fault struct {
 	afterwards bool        // whether the request is carried out first
 	strike     func(*call) // called without the lock
 	until      time.Time   // if set, it ends then and not after a count
+	// choose, if set, picks the fault that strikes in this one's place, or nil.
+	choose func(*call) *Fault
 
 	seen, hits int
 	cleared    bool
@@ -85,20 +87,28 @@ func (c *call) hangUp() {
 // RateLimit answers matching requests as GitHub does when the hourly quota is spent, and names reset as its end.
 // Unless match.Times is set, that goes on until reset.
 func (s *Server) RateLimit(match Match, reset time.Time) *Fault {
-	fault := &Fault{strike: func(c *call) {
-		c.setQuota(hourlyLimit, reset)
-		c.sendError(refuse(http.StatusForbidden, "API rate limit exceeded for installation."))
-	}}
+	fault := &Fault{strike: primaryLimit(reset)}
 	if match.Times == 0 {
 		match.Times, fault.until = Always, reset.Truncate(time.Second)
 	}
 	return s.addFault(match, fault)
 }
 
+func primaryLimit(reset time.Time) func(*call) {
+	return func(c *call) {
+		c.setQuota(hourlyLimit, reset)
+		c.sendError(refuse(http.StatusForbidden, "API rate limit exceeded for installation."))
+	}
+}
+
 // SecondaryRateLimit answers matching requests with GitHub's secondary limit. Its status is 403 or 429.
 // With a retryAfter of 0 the reply names no time, which GitHub also does.
 func (s *Server) SecondaryRateLimit(match Match, status int, retryAfter time.Duration) *Fault {
-	return s.addFault(match, &Fault{strike: func(c *call) {
+	return s.addFault(match, &Fault{strike: secondaryLimit(status, retryAfter)})
+}
+
+func secondaryLimit(status int, retryAfter time.Duration) func(*call) {
+	return func(c *call) {
 		if retryAfter > 0 {
 			c.header.Set("Retry-After", strconv.Itoa(int((retryAfter+time.Second-1)/time.Second)))
 		}
@@ -106,7 +116,7 @@ func (s *Server) SecondaryRateLimit(match Match, status int, retryAfter time.Dur
 			"You have exceeded a secondary rate limit. Please wait a few minutes before you try again.")
 		limited.body.DocumentationURL += "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
 		c.sendError(limited)
-	}})
+	}
 }
 
 // Gate is a fault that holds requests until the test lets go.
@@ -177,9 +187,16 @@ func (s *Server) trip(c *call) *Fault {
 		if over || !matches {
 			continue
 		}
-		if f.seen++; f.seen > f.match.Skip {
+		if f.seen++; f.seen <= f.match.Skip {
+			continue
+		}
+		striking := f
+		if f.choose != nil {
+			striking = f.choose(c)
+		}
+		if striking != nil {
 			f.hits++
-			return f
+			return striking
 		}
 	}
 	return nil

@@ -121,8 +121,31 @@ func (in *Installation) emit(event string, by *User, payload wire.Payload) {
 	s.hooks.queue = append(s.hooks.queue, d)
 }
 
-// deliverWebhooks works the queue off until Close. It is called without the lock.
-func (s *Server) deliverWebhooks() {
+// HeldWebhook is a webhook that the test sends: when, in what order and as often as it likes.
+type HeldWebhook struct {
+	server *Server
+	held   delivery
+}
+
+// TakeWebhooks takes the webhooks that HoldWebhooks has kept back out of the queue, oldest first.
+func (s *Server) TakeWebhooks() []HeldWebhook {
+	defer s.change()()
+	taken := each(s.hooks.queue, func(d *delivery) HeldWebhook { return HeldWebhook{s, *d} })
+	s.hooks.queue = nil
+	return taken
+}
+
+// Send makes one attempt, at the present webhook URL, and logs it. Any number may be made at once.
+func (h HeldWebhook) Send() Delivery {
+	s, d := h.server, h.held
+	d.url = s.WebhookURL()
+	s.attempt(s.webhookClient(), &d)
+	defer s.change()()
+	s.logDelivery(&d)
+	return d.Delivery
+}
+
+func (s *Server) webhookClient() *http.Client {
 	client := &http.Client{
 		Timeout:       10 * time.Second,
 		Transport:     &http.Transport{DisableKeepAlives: true},
@@ -131,6 +154,12 @@ func (s *Server) deliverWebhooks() {
 	if s.config.Enterprise {
 		client.Timeout = 30 * time.Second
 	}
+	return client
+}
+
+// deliverWebhooks works the queue off until Close. It is called without the lock.
+func (s *Server) deliverWebhooks() {
+	client := s.webhookClient()
 	var d *delivery
 	take := func() bool {
 		if !s.hooks.ready() {
@@ -141,7 +170,10 @@ func (s *Server) deliverWebhooks() {
 	}
 	for s.Wait(s.closing, func() bool { return look(s, take) }) == nil {
 		s.attempt(client, d)
+		done := s.change()
 		s.logDelivery(d)
+		s.hooks.sending = false
+		done()
 	}
 }
 

@@ -192,6 +192,9 @@ func (r Reply) Stopping(s Stop) Reply { r.Stop = s; return r }
 // After holds the reply back until the gate is open.
 func (r Reply) After(g *Gate) Reply { r.gate = g; return r }
 
+// Failing answers with a fault. One that strikes midway does so after this reply's content.
+func (r Reply) Failing(f Fault) Reply { r.always = &f; return r }
+
 // FailingFirst answers the first attempts at the same request with these faults, one each.
 func (r Reply) FailingFirst(faults ...Fault) Reply { r.faults = faults; return r }
 
