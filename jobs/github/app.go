@@ -4,8 +4,8 @@
 // Repo uses a token that is good for that repository and that call's permissions alone.
 //
 // Every write is safe to repeat: one whose reply was lost finds its own earlier result. Writes with the same key must
-// not run at the same time. Nothing here waits or backs off; a failure is an [*Error], and [Retry] says whether and
-// when to call again.
+// not run at the same time. Only a request that creates nothing new is repeated here, by [Persist]. A failure is an
+// [*Error], and [Retry] says whether and when to call again.
 //
 // Text is posted as given, apart from clipping. Pass untrusted text through templates/markdown first.
 package github

@@ -50,7 +50,7 @@ type revision struct {
 func (r *Repo) BodyAt(ctx context.Context, nodeID string, at time.Time) (string, error) {
 	req := request{
 		op: "read the edit history", needs: readThreads, method: http.MethodPost, path: r.app.config.GraphQLURL,
-		body: graphQLRequest{Query: editsQuery, Variables: map[string]string{"id": nodeID}},
+		body: graphQLRequest{Query: editsQuery, Variables: map[string]string{"id": nodeID}}, repeatable: true,
 	}
 	answer, err := one(ctx, r.send, req, same[editsReply])
 	if err != nil {

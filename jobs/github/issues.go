@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -92,24 +93,40 @@ func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 	return issueFrom(found), nil
 }
 
-// AddLabel puts a label on an issue or pull request; GitHub creates a label that is new. Its failure is optional.
-func (r *Repo) AddLabel(ctx context.Context, number int, label string) error {
-	return optional(r.do(ctx, request{
-		op: "add a label", needs: writeThreads, method: http.MethodPost, path: fmt.Sprintf("/issues/%d/labels", number),
-		body: map[string][]string{"labels": {label}},
-	}))
+// SwitchLabel puts a label on an issue or pull request, unless it is empty, and takes the rest of its family off.
+// GitHub creates a label that is new. Its failure is optional.
+func (r *Repo) SwitchLabel(ctx context.Context, number int, label string, family []string) error {
+	present, err := r.labelsWith(ctx, number, label)
+	for _, other := range present {
+		if err == nil && !strings.EqualFold(other, label) && slices.Contains(family, strings.ToLower(other)) {
+			err = r.removeLabel(ctx, number, other)
+		}
+	}
+	return optional(err)
 }
 
-// RemoveLabel takes a label off, if it is there. Its failure is optional.
-func (r *Repo) RemoveLabel(ctx context.Context, number int, label string) error {
+// labelsWith adds a label, unless it is empty, and returns all that the issue then has.
+func (r *Repo) labelsWith(ctx context.Context, number int, label string) ([]string, error) {
+	if label == "" {
+		issue, err := r.Issue(ctx, number)
+		return issue.Labels, err
+	}
+	return one(ctx, r.send, request{
+		op: "add a label", needs: writeThreads, method: http.MethodPost, path: fmt.Sprintf("/issues/%d/labels", number),
+		body: map[string][]string{"labels": {label}}, repeatable: true,
+	}, labelNames)
+}
+
+// removeLabel takes a label off, if it is there.
+func (r *Repo) removeLabel(ctx context.Context, number int, label string) error {
 	err := r.do(ctx, request{
-		op: "remove a label", needs: writeThreads, method: http.MethodDelete,
+		op: "remove a label", needs: writeThreads, method: http.MethodDelete, repeatable: true,
 		path: fmt.Sprintf("/issues/%d/labels/%s", number, url.PathEscape(label)),
 	})
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
-	return optional(err)
+	return err
 }
 
 // Reaction is an emoji, by GitHub's name for it.
@@ -136,6 +153,6 @@ func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) 
 func (r *Repo) react(ctx context.Context, subject string, reaction Reaction) error {
 	return optional(r.do(ctx, request{
 		op: "add a reaction", needs: writeThreads, method: http.MethodPost, path: subject + "/reactions",
-		body: map[string]Reaction{"content": reaction},
+		body: map[string]Reaction{"content": reaction}, repeatable: true,
 	}))
 }

@@ -66,14 +66,16 @@ func TestLabelsAndReactionsCanBeRepeatedAndAreOptional(t *testing.T) {
 	w := newWorld(t, githubtest.RepoOptions{})
 	ctx := t.Context()
 	comment := w.issue.Comment(w.maintainer, "/errand")
-	w.issue.Label(w.maintainer, "area/a b?")
+	w.issue.Label(w.maintainer, "area/a b?", "bug")
+	family := []string{"errand:waiting", "area/a b?"}
 	for range 2 {
-		require.NoError(t, w.repo.AddLabel(ctx, 1, "errand:waiting"))
-		require.NoError(t, w.repo.RemoveLabel(ctx, 1, "area/a b?"))
+		require.NoError(t, w.repo.SwitchLabel(ctx, 1, "errand:waiting", family))
 		require.NoError(t, w.repo.ReactToIssue(ctx, 1, github.Eyes))
 		require.NoError(t, w.repo.ReactToComment(ctx, comment.ID, github.ThumbsUp))
 	}
-	assert.Equal(t, []string{"errand:waiting"}, must(w.repo.Issue(ctx, 1))(t).Labels)
+	assert.ElementsMatch(t, []string{"bug", "errand:waiting"}, w.issue.Labels())
+	require.NoError(t, w.repo.SwitchLabel(ctx, 1, "", family))
+	assert.Equal(t, []string{"bug"}, w.issue.Labels())
 	assert.Len(t, w.issue.Snapshot().Reactions, 1)
 	assert.Len(t, w.issue.Comments()[0].Reactions, 1)
 	w.issue.Lock(w.maintainer)

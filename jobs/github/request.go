@@ -36,6 +36,8 @@ type request struct {
 	into   any
 	// polled makes the request conditional, which costs no quota while the answer stays the same.
 	polled bool
+	// repeatable is set for a request other than a GET that does no more when it is made twice.
+	repeatable bool
 	// anyWorker is set for a write that needs no leave from Config.MayWrite.
 	anyWorker bool
 }
@@ -43,8 +45,17 @@ type request struct {
 // sender makes a request and returns the query of the next page, if there is one.
 type sender func(context.Context, request) (next string, err error)
 
-// exchange makes one request, unless the installation is waiting out a rate limit: carrying on risks a ban.
+// exchange persists with a request that can be repeated, and makes any other once.
 func (a *App) exchange(ctx context.Context, client *gh.Client, installation int64, req request) (string, error) {
+	once := func() (string, error) { return a.exchangeOnce(ctx, client, installation, req) }
+	if req.method != "" && req.method != http.MethodGet && !req.repeatable {
+		return once()
+	}
+	return Persist(ctx, isTemporary, once)
+}
+
+// exchangeOnce makes one request, unless the installation is waiting out a rate limit: carrying on risks a ban.
+func (a *App) exchangeOnce(ctx context.Context, client *gh.Client, installation int64, req request) (string, error) {
 	if err := a.paused(installation, req.op); err != nil {
 		return "", err
 	}

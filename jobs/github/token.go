@@ -87,12 +87,17 @@ func (a *App) cachedToken(key tokenKey) (token, bool) {
 }
 
 func (a *App) mint(ctx context.Context, op string, key tokenKey) (token, error) {
-	if err := a.paused(0, op); err != nil {
-		return token{}, err
-	}
-	minted, err := a.requestToken(ctx, key)
+	minted, err := Persist(ctx, isTemporary, func() (token, error) {
+		if err := a.paused(0, op); err != nil {
+			return token{}, err
+		}
+		minted, err := a.requestToken(ctx, key)
+		if err != nil {
+			return token{}, a.failed(ctx, 0, request{op: op, needs: key.needs}, err)
+		}
+		return minted, nil
+	})
 	if err != nil {
-		err = a.failed(ctx, 0, request{op: op, needs: key.needs}, err)
 		// 422 means that the installation does not cover the repository.
 		if e, ok := errors.AsType[*Error](err); ok && !errors.Is(e, ErrPermission) &&
 			(e.Status == http.StatusNotFound || e.Status == http.StatusUnprocessableEntity) {

@@ -170,21 +170,26 @@ func (d *delivery) showStatus(ctx context.Context) error {
 	return d.showLabel(ctx)
 }
 
+// showLabel leaves the thread's label unknown while it is being changed. After a crash or a lost reply it is then set
+// again, and GitHub's answer tells which others to take off.
 func (d *delivery) showLabel(ctx context.Context) error {
 	shown, wanted := d.Thread.StateLabel, d.Job.State.Label()
-	if latest, err := d.Store.Latest(ctx, d.Record); err != nil || !latest || (shown == wanted && d.attempts == 0) {
+	if latest, err := d.Store.Latest(ctx, d.Record); err != nil || !latest || (shown == wanted && shown != "") {
 		return err
 	}
-	origin := d.Thread.Origin
-	repo := d.GitHub.For(origin.Repo)
-	if shown != "" && shown != wanted {
-		if err := d.courtesy(repo.RemoveLabel(ctx, origin.Number, shown)); err != nil {
-			return err
+	note := func(label string) error {
+		if d.Thread.StateLabel == label {
+			return nil
 		}
+		return d.update(ctx, func(record *job.Record) { record.Thread.StateLabel = label })
 	}
-	// Noted before it is added, so that a label whose reply was lost is still taken off later.
-	if err := d.update(ctx, func(record *job.Record) { record.Thread.StateLabel = wanted }); err != nil || wanted == "" {
+	if err := note(""); err != nil {
 		return err
 	}
-	return d.courtesy(repo.AddLabel(ctx, origin.Number, wanted))
+	if err := d.GitHub.For(d.Thread.Origin.Repo).SwitchLabel(ctx, d.Thread.Origin.Number, wanted, stateLabels); err != nil {
+		return d.courtesy(err)
+	}
+	return note(wanted)
 }
+
+var stateLabels = []string{job.Running.Label(), job.Waiting.Label(), job.Succeeded.Label(), job.Failed.Label()}

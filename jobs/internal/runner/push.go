@@ -203,7 +203,8 @@ func (r *run) pushRef(ctx context.Context, s *site, ref, commit, expected string
 		if err != nil {
 			return err
 		}
-		return s.git.Push(ctx, remote, ref, commit, expected)
+		_, err = persist(ctx, func() (string, error) { return "", s.git.Push(ctx, remote, ref, commit, expected) })
+		return err
 	}
 	err := push(github.Write)
 	var rejected *worktree.RejectedError
