@@ -87,19 +87,23 @@ func (q *Queue) release(ctx context.Context, held lease, next time.Time) (time.T
 	return next, err
 }
 
-// reap queues again the lanes that nobody is working on: those whose worker has been silent for too long or is on the
-// server named gone, and those whose ticket was fetched by a process that died before it took the lease.
-func (q *Queue) reap(ctx context.Context, gone string, silence time.Duration) error {
-	orphans, err := q.orphans(ctx, gone, silence)
+// reap queues again the lanes that nobody is working on: those whose worker has been silent for too long, and those
+// whose ticket was fetched by a process that died before it took the lease. Of its own a server knows better than
+// their heartbeats, which stop while the database cannot be written.
+func (q *Queue) reap(ctx context.Context, server string, silence time.Duration) error {
+	orphans, err := q.orphans(ctx, server, silence)
 	if err != nil {
 		return fmt.Errorf("look for abandoned work: %w", err)
 	}
 	for _, o := range orphans {
+		if _, alive := q.atWork.Load(o.Epoch); alive && o.owner == server {
+			continue
+		}
 		err := q.inTx(ctx, func(tx *sql.Tx) error {
 			// The worker may have moved on since the listing.
 			if err := expectOneRow(tx.ExecContext(ctx, `
-				UPDATE lanes SET owner = '' WHERE kind = $1 AND name = $2 AND epoch = $3 AND heartbeat = $4`,
-				o.Lane.Kind, o.Lane.Name, o.Epoch, o.heartbeat)); err != nil {
+				UPDATE lanes SET owner = '' WHERE kind = $1 AND name = $2 AND epoch = $3 AND heartbeat = $4 AND owner = $5`,
+				o.Lane.Kind, o.Lane.Name, o.Epoch, o.heartbeat, o.owner)); err != nil {
 				return err
 			}
 			return q.reissue(ctx, tx, o.Lane, o.riverID, time.UnixMilli(o.runAt))
@@ -113,16 +117,17 @@ func (q *Queue) reap(ctx context.Context, gone string, silence time.Duration) er
 
 type orphan struct {
 	lease
+	owner                     string
 	riverID, runAt, heartbeat int64
 }
 
-func (q *Queue) orphans(ctx context.Context, gone string, silence time.Duration) ([]orphan, error) {
+func (q *Queue) orphans(ctx context.Context, server string, silence time.Duration) ([]orphan, error) {
 	rows, err := q.db.QueryContext(ctx, `
-		SELECT l.kind, l.name, l.epoch, l.river_id, l.run_at, l.heartbeat
+		SELECT l.kind, l.name, l.epoch, l.owner, l.river_id, l.run_at, l.heartbeat
 		FROM lanes l LEFT JOIN river_job r ON r.id = l.river_id
 		WHERE (l.owner <> '' AND (l.owner = $1 OR l.heartbeat < `+q.sql.now+` - $2))
 		   OR (l.owner = '' AND (r.id IS NULL OR r.state NOT IN ('available', 'scheduled', 'retryable')))
-		ORDER BY l.run_at`, gone, silence.Milliseconds())
+		ORDER BY l.run_at`, server, silence.Milliseconds())
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +135,7 @@ func (q *Queue) orphans(ctx context.Context, gone string, silence time.Duration)
 	var orphans []orphan
 	for rows.Next() {
 		var o orphan
-		if err := rows.Scan(&o.Lane.Kind, &o.Lane.Name, &o.Epoch, &o.riverID, &o.runAt, &o.heartbeat); err != nil {
+		if err := rows.Scan(&o.Lane.Kind, &o.Lane.Name, &o.Epoch, &o.owner, &o.riverID, &o.runAt, &o.heartbeat); err != nil {
 			return nil, err
 		}
 		orphans = append(orphans, o)

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/pressly/goose/v3"
@@ -42,6 +43,8 @@ type Queue struct {
 	driver riverdriver.Driver[*sql.Tx]
 	client *river.Client[*sql.Tx]
 	sql    phrases
+	// atWork has the epochs of the tickets that this process's workers have in hand.
+	atWork sync.Map
 }
 
 // phrases is the SQL that differs between the databases.

@@ -62,7 +62,7 @@ func (q *Queue) Work(ctx context.Context, config Workers) error {
 		case <-ctx.Done():
 			return client.StopAndCancel(context.WithoutCancel(ctx))
 		case <-ticker.C:
-			if err := q.reap(ctx, "", config.Lease); err != nil && ctx.Err() == nil {
+			if err := q.reap(ctx, config.Server, config.Lease); err != nil && ctx.Err() == nil {
 				config.Log.Error("could not take up abandoned work", "error", err)
 			}
 		}
@@ -109,6 +109,8 @@ type worker struct {
 
 // Work implements river.Worker. If it cannot write to the database, the reaper finds the lane later.
 func (w *worker) Work(ctx context.Context, job *river.Job[ticket]) error {
+	w.queue.atWork.Store(job.Args.Epoch, true)
+	defer w.queue.atWork.Delete(job.Args.Epoch)
 	held, err := w.claim(ctx, job.Args)
 	if errors.Is(err, ErrLeaseLost) {
 		return nil
