@@ -3,8 +3,10 @@ package blob
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 	"time"
 )
@@ -28,6 +30,7 @@ type Log struct {
 	pending []byte
 	timer   *time.Timer
 	err     error
+	spool   *os.File
 }
 
 // AppendLog opens the log below prefix, and goes on from its end. Cancelling ctx does not stop the writes, since
@@ -44,6 +47,7 @@ func AppendLog(ctx context.Context, s Store, prefix string) (*Log, error) {
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.addToSpool(p)
 	l.pending = append(l.pending, p...)
 	if len(l.pending) >= logChunkBytes {
 		l.flush()
@@ -62,7 +66,10 @@ func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.flush()
-	return l.err
+	if l.spool == nil {
+		return l.err
+	}
+	return errors.Join(l.err, l.spool.Close())
 }
 
 func (l *Log) flush() {

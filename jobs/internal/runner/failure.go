@@ -41,9 +41,12 @@ func (r *run) recover(ctx context.Context, cause error) (time.Time, error) {
 	if errors.Is(cause, queue.ErrLeaseLost) {
 		return time.Time{}, cause
 	}
+	if cause = r.room.blame(cause); errors.Is(cause, errDiskFull) {
+		r.makeRoom(ctx)
+	}
 	stop, attempts := r.explain(cause)
 	var again time.Time
-	err := r.update(ctx, func(record *job.Record) error {
+	err := r.updateAnyway(ctx, func(record *job.Record) error {
 		if at, _ := github.Retry(cause); record.Job.Stop == nil && !at.IsZero() {
 			// Waiting out a rate limit is not a failed attempt.
 			again, record.Job.Attempts = at, 0
@@ -57,11 +60,13 @@ func (r *run) recover(ctx context.Context, cause error) (time.Time, error) {
 	switch {
 	case errors.Is(err, job.ErrEnded):
 		return time.Time{}, nil
+	case err != nil:
+		return time.Time{}, errors.Join(err, errors.New(r.Redactor.String(cause.Error())))
 	case !again.IsZero():
 		r.logf("%s will be tried again at %s: %v", r.Job.Step, again.UTC().Format(time.TimeOnly), cause)
 		r.Log.Warn("a step will be tried again", "job", r.Job.ID, "step", r.Job.Step, "error", r.Redactor.String(cause.Error()))
 		// The update has just shown that the job is still this server's.
-		if err == nil && sandbox.IsCode(cause, sandbox.CodeBusy) {
+		if sandbox.IsCode(cause, sandbox.CodeBusy) {
 			r.evict(ctx)
 		}
 	case r.Job.State == job.Cancelled:
@@ -70,7 +75,7 @@ func (r *run) recover(ctx context.Context, cause error) (time.Time, error) {
 		r.logf("failed: %v", cause)
 		r.Log.Error("a job failed", "job", r.Job.ID, "step", r.Job.Step, "error", r.Redactor.String(cause.Error()))
 	}
-	return again, err
+	return again, nil
 }
 
 // explain says how an error would end the job, and how many attempts at the step it is worth before that.
@@ -144,8 +149,8 @@ func (r *run) classify(err error) (job.Stop, int) {
 		return job.Stop{Reason: job.SandboxFailed}, surpriseAttempts
 	case errors.Is(err, blob.ErrUnavailable):
 		return job.Stop{Reason: job.Internal, Detail: "The server's storage could not be used."}, r.patience()
-	case errors.Is(err, syscall.ENOSPC):
-		return job.Stop{Reason: job.Internal, Detail: "The server's disk is full."}, stepAttempts
+	case errors.Is(err, errDiskFull), errors.Is(err, syscall.ENOSPC):
+		return job.Stop{Reason: job.Internal, Detail: "The server's disk is full."}, r.patience()
 	}
 	// The detail stays in the log: nobody has judged whether it is fit to publish.
 	return job.Stop{Reason: job.Internal, Detail: fmt.Sprintf("The step %q failed.", r.Job.Step)}, max(surpriseAttempts, r.patience()-stepAttempts)

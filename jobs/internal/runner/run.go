@@ -38,6 +38,7 @@ type run struct {
 	sites         map[int]*site
 	benches       *bench.Factory
 	seen          observer
+	room          *roomWatch
 	// holdsShared is set while the agent may use the shared workspace that the job names.
 	holdsShared bool
 	// visiting is set when a person is in the agent's place, and working once the agent has saved a turn.
@@ -54,8 +55,17 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 	if err := r.Vault.Announce(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.awaitRoom(ctx, record.Job.ID); err != nil {
+		return nil, err
+	}
+	if err := r.clearScratch(ctx, record.Job); err != nil {
+		return nil, err
+	}
 	jobLog, err := blob.AppendLog(ctx, r.Blobs, record.Job.Log())
 	if err != nil {
+		return nil, err
+	}
+	if err := jobLog.Spool(r.spool(record.Job)); err != nil {
 		return nil, err
 	}
 	var log io.Writer = jobLog
@@ -64,7 +74,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 	}
 	current := &run{
 		Runner: r, Record: record, jobLog: jobLog, log: r.Redactor.Writer(log), quietLog: r.Redactor.Messages(jobLog),
-		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{},
+		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{}, room: r.watchRoom(),
 		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
 	current.useProfile()
@@ -74,11 +84,23 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 		current.close()
 		return nil, err
 	}
-	// A crash may have left the last stretch's repositories.
-	return current, os.RemoveAll(current.scratch)
+	return current, nil
+}
+
+// spool is the file that has the lines of a job's log until they are stored.
+func (r *Runner) spool(j *job.Job) string { return filepath.Join(r.Scratch, j.ID, "log") }
+
+// clearScratch deals with what a crash has left of a job's last stretch: its repositories, and the end of its log.
+// The caller holds the job's lane.
+func (r *Runner) clearScratch(ctx context.Context, j *job.Job) error {
+	if err := blob.RecoverLog(ctx, r.Blobs, j.Log(), r.spool(j)); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(r.Scratch, j.ID))
 }
 
 func (r *run) close() {
+	close(r.room.stop)
 	if err := errors.Join(r.log.Close(), r.quietLog.Close(), r.jobLog.Close(), os.RemoveAll(r.scratch)); err != nil {
 		r.Log.Warn("could not tidy up after a job", "job", r.Job.ID, "error", err)
 	}
@@ -89,8 +111,15 @@ func (r *run) logf(format string, args ...any) {
 }
 
 // update saves a change to the job, with all that has been observed since the last one. It also works once the
-// step's context has ended, and fails if the lease has been lost.
+// step's context has ended, and fails if the lease has been lost or the disk has been full.
 func (r *run) update(ctx context.Context, change func(*job.Record) error) error {
+	if err := r.room.check(); err != nil {
+		return err
+	}
+	return r.updateAnyway(ctx, change)
+}
+
+func (r *run) updateAnyway(ctx context.Context, change func(*job.Record) error) error {
 	commit := func() {}
 	record, err := r.Store.Update(context.WithoutCancel(ctx), r.Job.ID, func(record *job.Record) error {
 		commit = r.seen.addTo(&record.Job.Observed, r.benches, r.Backend)
