@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/blob"
 )
 
 const (
@@ -96,4 +99,17 @@ func (w *roomWatch) blame(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w (%s)", errDiskFull, err.Error())
+}
+
+// guardedBlobs keeps what a full disk may have spoilt out of the caches, where later jobs would believe it.
+type guardedBlobs struct {
+	blob.Store
+	room *roomWatch
+}
+
+func (b guardedBlobs) Put(ctx context.Context, key string, content io.Reader) error {
+	if err := b.room.check(); err != nil {
+		return err
+	}
+	return b.Store.Put(ctx, key, content)
 }

@@ -30,6 +30,8 @@ type run struct {
 	Gateway *model.Gateway
 	// Backend is the one that the router gives this job.
 	Backend sandbox.Backend
+	// Blobs are the runner's, but take nothing once the disk has been full.
+	Blobs blob.Store
 
 	jobLog *blob.Log
 	// log also reaches whoever watches the job's progress, and quietLog does not.
@@ -77,6 +79,7 @@ func (r *Runner) open(ctx context.Context, record *job.Record) (*run, error) {
 		scratch: filepath.Join(r.Scratch, record.Job.ID), sites: map[int]*site{}, room: r.watchRoom(),
 		published: r.Published.Published(r.sandboxIDs(record.Job)...),
 	}
+	current.Blobs = guardedBlobs{r.Blobs, current.room}
 	current.useProfile()
 	current.log, current.quietLog = withoutRows{current.log, &current.rows}, withoutRows{current.quietLog, &current.rows}
 	current.queried.Store(record.Thread.Queried)

@@ -26,7 +26,7 @@ func (r *Runner) openAside(record *job.Record) (*run, error) {
 	scratch, err := os.MkdirTemp("", "errand-")
 	nowhere := r.Redactor.Writer(io.Discard)
 	aside := &run{Runner: r, Record: record, log: nowhere, quietLog: nowhere, scratch: scratch, sites: map[int]*site{}, published: r.Published}
-	aside.Limits = r.Limits
+	aside.Limits, aside.Blobs = r.Limits, r.Blobs
 	return aside, err
 }
 
