@@ -31,6 +31,7 @@ func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backe
 	}
 	return bwrap.New(bwrap.Config{
 		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
+		Spares: cfg.Sandbox.SpareWorktrees,
 	})
 }
 

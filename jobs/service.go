@@ -94,7 +94,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		Settings: config.Settings, Store: s.store, Vault: s.vault, Blobs: s.blobs, GitHub: s.github,
 		Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
 		Redactor: redactor, Published: redactor.Published(hostPaths...),
-		Caches: bench.NewCaches(s.blobs), DataDir: config.DataDir,
+		Caches: bench.NewCaches(s.blobs), Spares: bench.NewSpares(config.Log), DataDir: config.DataDir,
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}
 	s.runner.Graphs = codegraph.NewIndexer(s.blobs, config.Log)
@@ -105,9 +105,10 @@ func (s *Service) path(name ...string) string {
 	return filepath.Join(append([]string{s.config.DataDir}, name...)...)
 }
 
-// Close ends any indexing, and closes the database.
+// Close ends the work in the background, and closes the database.
 func (s *Service) Close() error {
 	s.runner.Graphs.Close()
+	s.runner.Spares.Close()
 	return s.store.Close()
 }
 

@@ -92,11 +92,11 @@ type Share struct {
 	GuestPath string
 }
 
-var workspaceID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+var workspaceID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // CheckWorkspaceID returns CodeInvalid for an ID that is not safe as a file name.
 func CheckWorkspaceID(id string) error {
-	if !workspaceID.MatchString(id) {
+	if len(id) > 128 || !workspaceID.MatchString(id) {
 		return Errorf(CodeInvalid, "check workspace",
 			"%q is not a workspace ID: use up to 128 letters, digits, dots, dashes and underscores", id)
 	}

@@ -54,7 +54,7 @@ func (a Accounts) Names() []string {
 	return append(slices.Clone(a.Users), a.RunAs)
 }
 
-var accountName = regexp.MustCompile(`^[a-z_][a-z0-9_-]{0,31}$`)
+var accountName = regexp.MustCompile(`^[a-z_][a-z0-9_-]*$`)
 
 func (a Accounts) check() error {
 	var groups []string
@@ -69,7 +69,7 @@ func (a Accounts) check() error {
 	for _, names := range [][]string{a.Names(), groups} {
 		for i, name := range names {
 			switch {
-			case !accountName.MatchString(name):
+			case len(name) > 32 || !accountName.MatchString(name):
 				return fmt.Errorf("%q is no name for a user or a group: use up to 32 of a-z, 0-9, - and _, and start with a letter", name)
 			case slices.Contains([]string{"root", "nobody", "nogroup", DefaultUser}, name):
 				return fmt.Errorf("the account %s belongs to the sandbox itself: choose another name", name)

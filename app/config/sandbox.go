@@ -30,6 +30,8 @@ type Sandbox struct {
 	Toolchains   []string `yaml:"toolchains"`
 	// Mounts is false to mount nothing of a workspace or mirror from the host.
 	Mounts bool `yaml:"mounts"`
+	// SpareWorktrees is how many prepared worktrees of a large repository are kept. Zero keeps none.
+	SpareWorktrees int `yaml:"spare_worktrees"`
 	// User runs bubblewrap when Errand is root: a name, UID or UID:GID. Empty leaves it to the backend.
 	User string `yaml:"user"`
 	// Workspace is the one to attach to when Gates.AllowCreate is off.
@@ -50,7 +52,7 @@ type Sandbox struct {
 // defaultSandbox returns the defaults for a server on an operating system, as Go names it.
 func defaultSandbox(system string) Sandbox {
 	s := Sandbox{
-		Backend: BackendBwrap, MinIsolation: "container", Mounts: true,
+		Backend: BackendBwrap, MinIsolation: "container", Mounts: true, SpareWorktrees: 4,
 		Docker: Docker{GVisorRuntime: "runsc"},
 		Kubernetes: Kubernetes{
 			Namespace: "errand-sandboxes", Isolation: "container", CPURequest: 0.5, MemoryRequest: gib, StartTimeout: 10 * time.Minute,
@@ -96,6 +98,9 @@ func (s Sandbox) validate(r *report) {
 		if folder == "" || folder == "/" {
 			r.at(item("sandbox.toolchains", i), "must be a toolchain's own folder, such as /opt/node")
 		}
+	}
+	if s.SpareWorktrees < 0 {
+		r.at("sandbox.spare_worktrees", "must be 0, to keep none, or more")
 	}
 	name, _, _ := strings.Cut(s.User, ":")
 	if s.User != "" && (!userName.MatchString(s.User) || name == "root" || strings.Trim(name, "0") == "") {

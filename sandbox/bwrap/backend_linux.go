@@ -26,6 +26,7 @@ type Backend struct {
 	user   user
 	view   *toolchain.View
 	flags  []string // those that this bubblewrap knows
+	era    string   // of the spares
 }
 
 // New finds bubblewrap and the toolchains, and clears what killed servers have left behind. Whether the system lets
@@ -38,6 +39,7 @@ func New(config Config) (*Backend, error) {
 	if err := b.setUp(); err != nil {
 		return nil, &sandbox.Error{Code: sandbox.CodeUnavailable, Op: "set up bubblewrap", Err: err}
 	}
+	b.era = b.findEra()
 	cgroup.Sweep()
 	return b, nil
 }
@@ -134,6 +136,9 @@ func (b *Backend) Traits() sandbox.Traits {
 		traits.Capabilities = append(traits.Capabilities,
 			sandbox.KeepsWorkspaces, sandbox.MovesRoot, sandbox.GrantsPaths, sandbox.ShowsRepositories)
 	}
+	if b.era != "" {
+		traits.Capabilities = append(traits.Capabilities, sandbox.LendsSpares)
+	}
 	return traits
 }
 
@@ -165,7 +170,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	cgroup.Sweep()
 	layout := b.layout(spec, workspace)
 	var started *instance
-	if err = workspace.prepare(layout); err == nil {
+	if err = cmp.Or(workspace.unsealFor(spec), workspace.prepare(layout)); err == nil {
 		started, err = b.start(ctx, layout, workspace, spec)
 	}
 	if err != nil {

@@ -23,6 +23,8 @@ type Config struct {
 	Hide []string
 	// NoMounts mounts no workspace or share from the host. Root and Home are in memory and end with the sandbox.
 	NoMounts bool
+	// Spares is how many of one stock are kept: see [sandbox.Lender]. With zero there are none.
+	Spares int
 	// UID and GID are who sandboxes run as when the server is root; zero means DefaultID. An ordinary user's
 	// sandboxes run as that user.
 	UID, GID int

@@ -22,7 +22,8 @@ const (
 	// lockName is locked while the workspace is in use. Its time is that of the last use.
 	lockName = "lock"
 	// removing marks a workspace whose removal has begun, so that a half-deleted one is never opened.
-	removing = ".removing-"
+	removing   = ".removing-"
+	rootFolder = "workspace"
 )
 
 // workspaceFolders are the writable folders of a sandbox, as they lie in its workspace's folder on the host.
@@ -30,7 +31,7 @@ var workspaceFolders = []struct {
 	name, inside string
 	scratch      bool
 }{
-	{"workspace", sandbox.Root, false},
+	{rootFolder, sandbox.Root, false},
 	{"home", sandbox.Home, false},
 	{"tmp", "/tmp", true},
 	{"var-tmp", "/var/tmp", true},
@@ -99,6 +100,15 @@ func lock(dir string) (*os.File, error) {
 // unlock does not rely on closing: a child being forked just now has a copy of the descriptor.
 func unlock(file *os.File) error {
 	return errors.Join(unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}), file.Close())
+}
+
+// unsealFor keeps a spare from being taken back once a sandbox could have passed a descriptor of its files to another,
+// which takes a socket in a folder that both can write.
+func (w *workspace) unsealFor(spec sandbox.Spec) error {
+	if !isSealed(w.dir) || !slices.ContainsFunc(spec.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly }) {
+		return nil
+	}
+	return os.Remove(filepath.Join(w.dir, sealName))
 }
 
 // prepare makes the workspace's folders ready for a layout.
@@ -220,14 +230,14 @@ func (b *Backend) List(context.Context) ([]sandbox.Workspace, error) {
 }
 
 // Remove implements sandbox.Backend.
-func (b *Backend) Remove(_ context.Context, id string) error {
+func (b *Backend) Remove(ctx context.Context, id string) error {
 	if err := sandbox.CheckWorkspaceID(id); err != nil {
 		return err
 	}
-	return typed("remove", b.remove(id))
+	return typed("remove", b.remove(ctx, id))
 }
 
-func (b *Backend) remove(id string) error {
+func (b *Backend) remove(ctx context.Context, id string) error {
 	root, err := os.OpenRoot(b.config.Dir)
 	if err != nil {
 		return err
@@ -242,6 +252,9 @@ func (b *Backend) remove(id string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if isSealed(filepath.Join(b.config.Dir, id)) {
+		return b.takeBack(ctx, file)
 	}
 	if err := errors.Join(root.Rename(id, removing+id), unlock(file)); err != nil {
 		return err

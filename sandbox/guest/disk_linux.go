@@ -37,15 +37,21 @@ type diskWatch struct {
 	sawLocked      bool
 }
 
-// watchDisk returns after the first count, so that what a command writes cannot pass for what was there before.
+// watchDisk leaves the first count for later, so that no start waits for it. What was there before is told by its
+// change time, so that what a command writes cannot pass for it.
 func watchDisk(limit int64, children *children) {
 	w := &diskWatch{children: children, limit: limit, allowed: limit, filled: filledBytes()}
-	w.count(true)
-	w.tolerate()
+	var began unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &began) // the clock of file times; at worst all files are new
 	go func() {
+		time.Sleep(diskInterval)
+		counted := w.count(true, began.Nano())
+		if counted.older > limit {
+			w.allowed = counted.older + diskSlack
+		}
 		for {
-			time.Sleep(diskInterval)
 			w.poll()
+			time.Sleep(diskInterval)
 		}
 	}()
 }
@@ -58,12 +64,12 @@ func (w *diskWatch) poll() {
 	if !suspect && time.Now().Before(w.recountAt) {
 		return
 	}
-	took := w.count(suspect || w.sawLocked)
+	took := w.count(suspect || w.sawLocked, 0).took
 	switch {
 	case w.atMost > w.allowed:
 		w.children.killAll(sandbox.Disk, func() {
 			time.Sleep(diskInterval) // for the last writes to land
-			w.count(true)
+			w.count(true, 0)
 			w.tolerate()
 		})
 	case w.atMost <= w.limit:
@@ -72,13 +78,11 @@ func (w *diskWatch) poll() {
 	time.Sleep(took) // spend at most half of the time on counting
 }
 
-func (w *diskWatch) count(unlock bool) time.Duration {
-	started := time.Now()
-	counted := diskUsage(unlock)
-	took := time.Since(started)
+func (w *diskWatch) count(unlock bool, since int64) usage {
+	counted := diskUsage(unlock, since)
 	w.atMost, w.sawLocked = counted.bytes, counted.sawLocked
-	w.recountAt = time.Now().Add(max(minRecount, 50*took))
-	return took
+	w.recountAt = time.Now().Add(max(minRecount, 50*counted.took))
+	return counted
 }
 
 // tolerate accepts what is on the disk now. The slack is given once; after that any growth is too much.
@@ -106,15 +110,17 @@ func filledBytes() int64 {
 
 // usage adds up files, each once however many names it has. Files come and go meanwhile, so errors are passed over.
 type usage struct {
-	bytes int64
-	seen  map[[2]uint64]bool
+	// older are those of the bytes that lie in files which were last changed before since.
+	bytes, older, since int64
+	took                time.Duration
+	seen                map[[2]uint64]bool
 	// unlock allows opening, for a moment, a folder that a command has made unreadable.
 	unlock    bool
 	sawLocked bool
 }
 
-func diskUsage(unlock bool) usage {
-	u := usage{seen: map[[2]uint64]bool{}, unlock: unlock}
+func diskUsage(unlock bool, since int64) usage {
+	u, started := usage{seen: map[[2]uint64]bool{}, unlock: unlock, since: since}, time.Now()
 	for _, folder := range writableFolders {
 		u.addTree(unix.AT_FDCWD, folder)
 	}
@@ -130,6 +136,7 @@ func diskUsage(unlock bool) usage {
 			}
 		}
 	}
+	u.took = time.Since(started)
 	return u
 }
 
@@ -141,7 +148,10 @@ func (u *usage) add(stat *unix.Stat_t) {
 		}
 		u.seen[id] = true
 	}
-	u.bytes += max(stat.Blocks, 1) * blockSize // an empty file still takes an inode
+	bytes := max(stat.Blocks, 1) * blockSize // an empty file still takes an inode
+	if u.bytes += bytes; stat.Ctim.Nano() < u.since {
+		u.older += bytes
+	}
 }
 
 func (u *usage) addTree(parent int, name string) {

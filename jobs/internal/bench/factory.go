@@ -46,6 +46,8 @@ type Config struct {
 	Manifest Manifest
 	// Caches, if set, keeps the warm set-ups and build caches.
 	Caches *Caches
+	// Spares, if set, keeps worktrees of large repositories ready.
+	Spares *Spares
 	// SetupWorkspace is where a warm set-up is made. By default it is named after the bench that needs one.
 	SetupWorkspace string
 	// GitName and GitEmail are the identity with which the agent commits.

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
@@ -24,19 +25,24 @@ var (
 	lockEndings = []string{".lock", ".lockfile", ".csproj", ".fsproj"}
 )
 
-func isLockFile(file worktree.Difference) bool {
-	name, ending := path.Base(file.Path), path.Ext(file.Path)
+func isLockFile(file string) bool {
+	name, ending := path.Base(file), path.Ext(file)
 	if ending == ".txt" {
-		return strings.Contains(file.Path, "requirements") || strings.HasPrefix(name, "constraints")
+		return strings.Contains(file, "requirements") || strings.HasPrefix(name, "constraints")
 	}
-	return file.Gitlink || slices.Contains(lockFiles, name) || slices.Contains(lockEndings, ending)
+	return slices.Contains(lockFiles, name) || slices.Contains(lockEndings, ending)
 }
 
 // locks returns a digest of the base's lock files.
 func (c *Checkout) locks(ctx context.Context) (string, error) {
 	return c.bench.factory.once("locks "+c.identity()+c.source.Base, func() (string, error) {
-		files, err := c.source.Repo.Differences(ctx, "", c.source.Base)
-		return digest(slices.DeleteFunc(files, func(file worktree.Difference) bool { return !isLockFile(file) })), err
+		locks := map[string]string{}
+		err := c.source.Repo.EachFile(ctx, c.source.Base, func(file worktree.File) {
+			if file.Mode == worktree.Gitlink || isLockFile(file.Path) {
+				locks[file.Path] = fmt.Sprint(file.Mode, file.ID)
+			}
+		})
+		return digest(locks), err
 	})
 }
 
@@ -166,7 +172,7 @@ func (c *Checkout) misfit(ctx context.Context, l *layer, commit string) (string,
 	}
 	in, endings := l.Inputs, map[string]bool{}
 	for _, name := range in.Read {
-		if !isLockFile(worktree.Difference{Path: name}) {
+		if !isLockFile(name) {
 			endings[path.Ext(name)] = true
 		}
 	}
@@ -184,7 +190,7 @@ func (c *Checkout) misfit(ctx context.Context, l *layer, commit string) (string,
 	named := namedPaths(c.source.Policy.Setup)
 	for _, change := range changes {
 		used := has(in.Read, change.Path) || in.made(change.Path) || named[change.Path] || change.Added && wouldRead(change.Path)
-		if used || in.Unknown || isLockFile(change) {
+		if used || in.Unknown || change.Gitlink || isLockFile(change.Path) {
 			return change.Path, nil
 		}
 	}

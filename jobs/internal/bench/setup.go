@@ -126,7 +126,12 @@ func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) (warm st
 			return "", err
 		}
 	}
-	if err := c.tree.IgnoreLeftovers(ctx, at); err != nil {
+	if c.bench.forAgent || hasSetUp(c.source.Policy) {
+		err = c.tree.IgnoreLeftovers(ctx, at)
+	} else {
+		err = c.tree.IgnoreByproducts(ctx, at)
+	}
+	if err != nil {
 		return "", err
 	}
 	return warm, c.findTools(ctx, c.bench.forAgent)

@@ -39,7 +39,9 @@ func (b *Bench) Start(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(b.lifetime, cancel)()
 
-	err := b.openSandbox(ctx)
+	spareIndex, restock := b.borrowSpare(ctx)
+	defer restock()
+	err := b.openSandbox(ctx, spareIndex)
 	if err == nil {
 		err = b.prepare(ctx)
 	}
@@ -56,8 +58,8 @@ func (b *Bench) Started() bool { return b.started.Load() }
 // attached reports whether the workspace is the operator's own.
 func (b *Bench) attached() bool { return b.forAgent && !b.factory.config.Gates.AllowCreate }
 
-// openSandbox starts an empty sandbox, and sees that it has what any worktree needs and that its egress holds.
-func (b *Bench) openSandbox(ctx context.Context) error {
+// openSandbox starts a sandbox, and sees that it has what any worktree needs and that its egress holds.
+func (b *Bench) openSandbox(ctx context.Context, spareIndex []byte) error {
 	f := b.factory
 	request, err := f.config.Manifest.spec(ctx, b.forAgent)
 	if err != nil {
@@ -79,7 +81,9 @@ func (b *Bench) openSandbox(ctx context.Context) error {
 	for _, c := range b.checkouts {
 		c.tree, err = c.source.Repo.Worktree(b.box, worktree.Options{
 			Dir: c.dir, Branch: c.source.Branch, Name: f.config.GitName, Email: f.config.GitEmail, MaxPackBytes: f.config.MaxPackBytes,
+			SpareIndex: spareIndex,
 		})
+		spareIndex = nil // it is the first checkout's
 		if err != nil {
 			return err
 		}

@@ -68,7 +68,7 @@ func (t *trial) start(ctx context.Context) error {
 	if t.err == nil && !t.open {
 		t.open = true
 		if t.err = t.factory.Remove(ctx, t.workspace); t.err == nil {
-			t.err = t.openSandbox(ctx)
+			t.err = t.openSandbox(ctx, nil)
 		}
 	}
 	return t.err

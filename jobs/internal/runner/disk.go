@@ -42,13 +42,41 @@ func (r *Runner) expireCaches(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+// spareLife is how long a spare worktree is kept after its last use.
+const spareLife = 7 * 24 * time.Hour
+
+func isSpent(spare sandbox.Spare) bool {
+	return spare.Stock == "" || time.Since(spare.LastUsed) > spareLife
+}
+
+// discardSpares asks about each spare worktree, the least recently used first.
+func (r *Runner) discardSpares(ctx context.Context, unwanted func(sandbox.Spare) bool) error {
+	var failures []error
+	for _, backend := range r.Router.Backends() {
+		lender := sandbox.LenderOf(backend)
+		if lender == nil {
+			continue
+		}
+		spares, err := lender.Spares(ctx)
+		failures = append(failures, err)
+		for _, spare := range slices.Backward(spares) {
+			if unwanted(spare) {
+				failures = append(failures, lender.Discard(ctx, spare.ID))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
 // Disk is what the data folder takes, in bytes.
 type Disk struct {
+	// Caches includes the spare worktrees.
 	Total, Caches int64
 	// Workspaces has those that lie in the data folder, by id.
 	Workspaces map[string]int64
 
 	cached []cachedBlob
+	spares map[string]int64
 }
 
 type cachedBlob struct {
@@ -59,7 +87,7 @@ type cachedBlob struct {
 
 // MeasureDisk walks the data folder. Files come and go meanwhile, so what cannot be read is passed over.
 func (r *Runner) MeasureDisk(ctx context.Context) (Disk, error) {
-	disk := Disk{Workspaces: map[string]int64{}}
+	disk := Disk{Workspaces: map[string]int64{}, spares: map[string]int64{}}
 	// The slash follows a data folder that is itself a link.
 	top := r.DataDir + string(filepath.Separator)
 	err := filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
@@ -89,23 +117,34 @@ func (d *Disk) add(name string, info fs.FileInfo) {
 	}
 	d.Total += bytes
 	area, rest, _ := strings.Cut(name, "/")
-	owner, _, _ := strings.Cut(rest, "/")
+	owner, inner, _ := strings.Cut(rest, "/")
 	switch _, isCache := cachePrefixes[owner]; {
 	case area == "workspaces" && sandbox.CheckWorkspaceID(owner) == nil:
 		d.Workspaces[owner] += bytes
+	case area == "workspaces" && owner == sandbox.SparesFolder && inner != "":
+		spare, _, _ := strings.Cut(inner, "/")
+		d.Caches, d.spares[spare] = d.Caches+bytes, d.spares[spare]+bytes
 	case area == "blobs" && isCache && !info.IsDir():
 		d.Caches, d.cached = d.Caches+bytes, append(d.cached, cachedBlob{rest, bytes, info.ModTime()})
 	}
 }
 
-// CapDisk brings the data folder under its cap, as far as that loses no work. The oldest caches go first, then the
-// workspaces of ended jobs, then those of waiting ones. It returns by how many bytes the folder is still over.
+// CapDisk brings the data folder under its cap, as far as that loses no work. Spare worktrees go first, then the
+// oldest caches, then the workspaces of ended jobs, then those of waiting ones. It returns by how many bytes the folder
+// is still over.
 func (r *Runner) CapDisk(ctx context.Context) (over int64, err error) {
 	disk, err := r.MeasureDisk(ctx)
 	if over = disk.Total - r.Limits.TotalDisk; err != nil || over <= 0 || r.Limits.TotalDisk == 0 {
 		return 0, err
 	}
-	var failures []error
+	failures := []error{r.discardSpares(ctx, func(spare sandbox.Spare) bool {
+		if over <= 0 {
+			return false
+		}
+		over -= disk.spares[spare.ID]
+		r.Log.Info("removed to keep within limits.total_disk", "spare", spare.ID, "bytes", disk.spares[spare.ID])
+		return true
+	})}
 	remove := func(what, name string, bytes int64, remove func(context.Context, string) error) {
 		if over <= 0 || bytes == 0 {
 			return
@@ -130,6 +169,8 @@ func (r *Runner) CapDisk(ctx context.Context) (over int64, err error) {
 				remove("workspace", w.ID, disk.Workspaces[w.ID], r.Router.Remove)
 			}
 		}
+		// What is left of a spare comes back from a workspace that is removed.
+		failures = append(failures, r.discardSpares(ctx, func(sandbox.Spare) bool { return true }))
 	}
 	return max(over, 0), errors.Join(failures...)
 }

@@ -45,6 +45,7 @@ type Runner struct {
 	Vault  *vault.Vault
 	Blobs  blob.Store
 	Caches *bench.Caches
+	Spares *bench.Spares
 	GitHub *github.App // nil when there are only local jobs
 	Router *sandbox.Router
 	Proxy  *egress.Proxy

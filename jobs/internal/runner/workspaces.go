@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
@@ -110,6 +111,10 @@ func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error)
 		w.Reason, w.keep = "A default branch is being indexed in it, for the code graph.", needed
 		return nil
 	}
+	if w.Running && strings.HasPrefix(w.ID, bench.SparePrefix) {
+		w.Reason, w.keep = "A spare worktree is being made in it.", needed
+		return nil
+	}
 	w.Reason = "Nothing needs it, and the next tidying removes it."
 	id, purpose := w.ID, "Its job is at work."
 	if rest, ok := strings.CutSuffix(id, checkWorkspace); ok {
@@ -143,7 +148,7 @@ var awaited = map[job.WaitFor]string{
 	job.ForAnswer: "an answer", job.ForBudget: "more budget", job.ForHost: "a host", job.ForApproval: "approval",
 }
 
-// Sweep removes the workspaces and scratch repositories that no job explains, and caches that have grown old.
+// Sweep removes the workspaces and scratch repositories that no job explains, and caches and spares that have grown old.
 func (r *Runner) Sweep(ctx context.Context) error {
 	all, err := r.Workspaces(ctx)
 	failures := []error{err}
@@ -160,5 +165,5 @@ func (r *Runner) Sweep(ctx context.Context) error {
 			failures = append(failures, os.RemoveAll(filepath.Join(r.Scratch, scratch.Name())))
 		}
 	}
-	return errors.Join(append(failures, r.expireCaches(ctx))...)
+	return errors.Join(append(failures, r.expireCaches(ctx), r.discardSpares(ctx, isSpent))...)
 }

@@ -81,26 +81,26 @@ var byproducts = []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ru
 // ran. Files that it made are ignored until the agent adds them with --force, and its edits to tracked files are left
 // out until the agent edits those files further or commits them.
 func (w *Worktree) IgnoreLeftovers(ctx context.Context, at Checkpoint) error {
-	files, err := w.Files(ctx)
-	if err != nil {
-		return err
-	}
-	patterns := slices.Clone(byproducts)
-	for _, name := range files {
-		if path.Base(name) == "Cargo.toml" {
-			patterns = append(patterns, literalPattern(path.Join(path.Dir(name), "target")+"/"))
-		}
-	}
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	out, err := w.run(ctx, nil, "leftovers", at.Tree)
+	w.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	for _, name := range splitNUL(out) {
-		patterns = append(patterns, literalPattern(name))
+	return w.IgnoreByproducts(ctx, at, splitNUL(out)...)
+}
+
+// IgnoreByproducts keeps what test runners and compilers leave, and any further files, out of later captures.
+func (w *Worktree) IgnoreByproducts(ctx context.Context, at Checkpoint, names ...string) error {
+	err := w.repo.EachFile(ctx, at.Commit, func(file File) {
+		if path.Base(file.Path) == "Cargo.toml" {
+			names = append(names, path.Join(path.Dir(file.Path), "target")+"/")
+		}
+	})
+	if err != nil {
+		return err
 	}
-	return w.exclude(ctx, patterns)
+	return w.exclude(ctx, byproducts, names)
 }
 
 // Ignore keeps files, given from the worktree's root, out of later captures unless they are tracked.
@@ -108,16 +108,16 @@ func (w *Worktree) Ignore(ctx context.Context, names ...string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	patterns := make([]string, len(names))
-	for i, name := range names {
-		patterns[i] = literalPattern(name)
+	return w.exclude(ctx, nil, names)
+}
+
+func (w *Worktree) exclude(ctx context.Context, patterns, names []string) error {
+	patterns = slices.Clone(patterns)
+	for _, name := range names {
+		patterns = append(patterns, literalPattern(name))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.exclude(ctx, patterns)
-}
-
-func (w *Worktree) exclude(ctx context.Context, patterns []string) error {
 	_, err := w.run(ctx, strings.NewReader(strings.Join(patterns, "\n")+"\n"), "exclude")
 	return err
 }

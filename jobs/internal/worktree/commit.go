@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -74,7 +73,7 @@ func (r *Repo) CommitEdits(ctx context.Context, parent string, edits []Edit, mes
 	if err := checkIDs(parent); err != nil {
 		return "", err
 	}
-	tree, err := r.editTree(ctx, parent, edits)
+	tree, err := r.editTree(parent, edits)
 	if err != nil {
 		return "", err
 	}
@@ -98,54 +97,11 @@ func (r *Repo) CommitFiles(ctx context.Context, files fs.FS, message string, by 
 	if err != nil {
 		return "", fmt.Errorf("read the files to commit: %w", err)
 	}
-	tree, err := r.editTree(ctx, "--empty", edits)
+	tree, err := r.editTree("", edits)
 	if err != nil {
 		return "", err
 	}
 	return r.CommitTree(ctx, tree, nil, message, by)
-}
-
-func (r *Repo) editTree(ctx context.Context, from string, edits []Edit) (string, error) {
-	var entries strings.Builder
-	for _, edit := range edits {
-		mode, id, err := r.store(ctx, edit)
-		if err != nil {
-			return "", fmt.Errorf("commit %q: %w", edit.Path, err)
-		}
-		fmt.Fprintf(&entries, "%o %s\t%s\x00", mode, id, edit.Path)
-	}
-	index, err := r.newIndex(ctx, from)
-	if err != nil {
-		return "", err
-	}
-	defer index.remove()
-	update := index.call("update-index", "-z", "--index-info")
-	update.stdin = strings.NewReader(entries.String())
-	if _, err := update.run(ctx); err != nil {
-		return "", err
-	}
-	return index.call("write-tree").run(ctx)
-}
-
-func (r *Repo) store(ctx context.Context, edit Edit) (Mode, string, error) {
-	// git would skip such a path with no more than a warning.
-	parts := strings.Split(strings.ToLower(edit.Path), "/")
-	for _, reserved := range []string{"", ".", "..", ".git"} {
-		if slices.Contains(parts, reserved) || strings.Contains(edit.Path, "\x00") {
-			return 0, "", errors.New("git cannot store that path")
-		}
-	}
-	mode := cmp.Or(edit.Mode, Regular)
-	switch {
-	case edit.Remove:
-		return 0, strings.Repeat("0", 40), nil
-	case edit.ID != "":
-		return mode, edit.ID, checkIDs(edit.ID)
-	}
-	c := r.call("hash-object", "-w", "--stdin")
-	c.stdin = bytes.NewReader(edit.Content)
-	id, err := c.run(ctx)
-	return mode, id, err
 }
 
 // Merge makes a commit with the parents ours and theirs, or fails with a [*ConflictError]. If one of them already

@@ -1,29 +1,22 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
 	"strings"
 )
 
-// emptyTree is the id of the tree with no entries, which git knows without storing it.
-const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-
 // Difference is a path that two commits do not have alike.
 type Difference struct {
-	Path string
-	// ID is the new blob or gitlink. It is all zeros for a path that was deleted.
-	ID             string
-	Mode           Mode
+	// File is the new side. Its ID is all zeros, and its Mode zero, for a path that was deleted.
+	File
 	Added, Gitlink bool
 }
 
-// Differences compares two commits by their ids alone, and so is quick. With an empty from, it lists every file of to.
+// Differences compares two commits by their ids alone, and so is quick.
 func (r *Repo) Differences(ctx context.Context, from, to string) ([]Difference, error) {
-	from = cmp.Or(from, emptyTree)
-	if err := checkIDs(from, to); err != nil {
+	if err := checkIDs(from, to); err != nil || from == to {
 		return nil, err
 	}
 	var out strings.Builder
@@ -40,8 +33,8 @@ func (r *Repo) Differences(ctx context.Context, from, to string) ([]Difference, 
 		}
 		mode, _ := strconv.ParseUint(fields[1], 8, 32)
 		found = append(found, Difference{
-			Mode: Mode(mode),
-			Path: records[1], ID: fields[3], Added: fields[4] == "A", Gitlink: fields[0] == ":160000" || fields[1] == "160000",
+			File:  File{Path: records[1], ID: fields[3], Mode: Mode(mode)},
+			Added: fields[4] == "A", Gitlink: fields[0] == ":160000" || fields[1] == "160000",
 		})
 	}
 	return found, nil

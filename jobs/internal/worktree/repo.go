@@ -16,6 +16,7 @@ type Repo struct {
 	dir     string
 	mirror  *Mirror
 	objects *objects
+	listing listing
 }
 
 // NewRepo makes an empty Repo in a new folder under parent, which no sandbox may be able to write.
@@ -123,6 +124,9 @@ func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
 func (r *Repo) mergeBases(ctx context.Context, a, b string) ([]string, error) {
 	if err := checkIDs(a, b); err != nil {
 		return nil, err
+	}
+	if a == b && r.Has(a) {
+		return []string{a}, nil
 	}
 	out, err := r.call("merge-base", "--all", a, b).run(ctx)
 	if exitedWith(err, 1) {

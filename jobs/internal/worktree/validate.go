@@ -98,6 +98,9 @@ func (r *Repo) checkLFS(ctx context.Context, head string, changes []Change) erro
 	if len(raw) == 0 {
 		return nil
 	}
+	if features, err := r.Features(ctx, head); err != nil || !features.LFS {
+		return err
+	}
 	index, err := r.newIndex(ctx, head)
 	if err != nil {
 		return err
@@ -126,25 +129,25 @@ var lfsAttribute = regexp.MustCompile(`(?m)^[ \t]*[^#\s].*[ \t]filter=lfs(\s|$)`
 
 // Features reports whether a commit uses Git LFS or submodules.
 func (r *Repo) Features(ctx context.Context, commit string) (Features, error) {
-	if err := checkIDs(commit); err != nil {
-		return Features{}, err
-	}
-	out, err := r.call("ls-tree", "-r", "-z", commit).run(ctx)
+	var features Features
+	var attributes []File
+	err := r.EachFile(ctx, commit, func(file File) {
+		if file.Mode == Gitlink {
+			features.Submodules = append(features.Submodules, file.Path)
+		} else if path.Base(file.Path) == attributesFile {
+			attributes = append(attributes, file)
+		}
+	})
 	if err != nil {
 		return Features{}, err
 	}
-	var features Features
-	for _, line := range splitNUL(out) {
-		entry, name, _ := strings.Cut(line, "\t")
-		if strings.HasPrefix(entry, "160000 ") {
-			features.Submodules = append(features.Submodules, name)
-		} else if path.Base(name) == ".gitattributes" && !features.LFS {
-			content, err := r.Blob(entry[strings.LastIndexByte(entry, ' ')+1:])
-			if err != nil {
-				return Features{}, fmt.Errorf("read %q: %w", name, err)
-			}
-			features.LFS = lfsAttribute.Match(content)
+	slices.Sort(features.Submodules)
+	for _, file := range attributes {
+		content, err := r.Blob(file.ID)
+		if err != nil {
+			return Features{}, fmt.Errorf("read %q: %w", file.Path, err)
 		}
+		features.LFS = features.LFS || lfsAttribute.Match(content)
 	}
 	return features, nil
 }

@@ -45,14 +45,19 @@ type Options struct {
 	Name, Email string
 	// MaxPackBytes bounds a capture. The default is 100 MB.
 	MaxPackBytes int64
+	// SpareIndex is set if the folder holds what is left of a spare, and nothing else. See [Mirror.MakeSpare].
+	SpareIndex []byte
 }
 
 // OtherDir returns the folder for a further repository of a job.
 func OtherDir(name string) string { return path.Join(sandbox.Home, "repos", name) }
 
 // Share returns what a sandbox whose backend shares a disk must be opened with to hold worktrees of this repository.
-func (r *Repo) Share() sandbox.Share {
-	return sandbox.Share{HostPath: r.mirror.Objects(), GuestPath: "/mirrors/" + filepath.Base(r.mirror.dir)}
+func (r *Repo) Share() sandbox.Share { return r.mirror.Share() }
+
+// Share is [Repo.Share] for every Repo of the mirror.
+func (m *Mirror) Share() sandbox.Share {
+	return sandbox.Share{HostPath: m.Objects(), GuestPath: "/mirrors/" + filepath.Base(m.dir)}
 }
 
 // Worktree is a plain checkout in a sandbox, with a private .git. It is safe for concurrent use.
@@ -111,8 +116,11 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
 			return false, err
 		}
 	}
-	o := w.options
-	_, err = w.run(ctx, nil, "restore", o.Branch, o.Name, o.Email, to.Head, to.Tree, to.Merging)
+	o, operation, index := w.options, "restore", io.Reader(nil)
+	if o.SpareIndex != nil {
+		operation, index, w.options.SpareIndex = "restore_spare", bytes.NewReader(o.SpareIndex), nil
+	}
+	_, err = w.run(ctx, index, operation, o.Branch, o.Name, o.Email, to.Head, to.Tree, to.Merging)
 	return err == nil, err
 }
 

@@ -8,17 +8,16 @@ dir=$1 state=$2
 shift 2
 unset GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_CONFIG_PARAMETERS
 export GIT_DIR="$state" GIT_WORK_TREE="$dir" GIT_SHALLOW_FILE="$state/shallow"
-mkdir -p "$dir"
+[ -d "$dir" ] || mkdir -p "$dir"
 cd "$dir"
 
 no_objects=70
 
 # Writes the files that make STATE a repository, over anything that was planted there.
 open_state() {
-	mkdir -p "$state/objects/info" "$state/objects/pack" "$state/refs" "$state/info" "$state/borrowed"
 	rm -rf "$state/config" "$state/HEAD" "$state/info/attributes" "$state/objects/info/alternates" \
 		"$state"/*.lock "$state/tmp"
-	mkdir "$state/tmp"
+	mkdir -p "$state/objects/info" "$state/objects/pack" "$state/refs" "$state/info" "$state/borrowed" "$state/tmp/agent"
 	echo 'ref: refs/heads/none' >"$state/HEAD"
 	printf '[core]\nrepositoryformatversion = 0\nfilemode = true\n' >"$state/config"
 	printf '%s\n' "$ERRAND_MIRROR" >"$state/objects/info/alternates"
@@ -30,11 +29,14 @@ has() { git cat-file -e "$1^{commit}" 2>/dev/null; }
 # Makes a view of the agent's refs, objects and index without its config and hooks.
 open_agent() {
 	[ -f .git/HEAD ] || return 1
-	mkdir "$state/tmp/agent"
-	for name in HEAD MERGE_HEAD packed-refs index; do
-		if [ -f ".git/$name" ]; then cp ".git/$name" "$state/tmp/agent/" || return 1; fi
+	set -- "$dir/.git/refs" "$dir/.git/objects"
+	if [ -d .git/logs ]; then set -- "$@" "$dir/.git/logs"; fi
+	for name in packed-refs index; do
+		if [ -f ".git/$name" ]; then set -- "$@" "$dir/.git/$name"; fi
 	done
-	ln -s "$dir/.git/refs" "$dir/.git/objects" "$state/tmp/agent/"
+	ln -s "$@" "$state/tmp/agent/" || return 1
+	if [ -f .git/MERGE_HEAD ]; then set -- .git/MERGE_HEAD; else set --; fi
+	cp .git/HEAD "$@" "$state/tmp/agent/"
 }
 
 agent() { GIT_DIR="$state/tmp/agent" GIT_ALTERNATE_OBJECT_DIRECTORIES="$state/objects" git "$@"; }
@@ -42,7 +44,7 @@ agent() { GIT_DIR="$state/tmp/agent" GIT_ALTERNATE_OBJECT_DIRECTORIES="$state/ob
 # Prints the commit that one of the agent's refs names, after copying its history into STATE.
 adopt() {
 	id=$(agent rev-parse -q --verify "$1^{commit}" 2>/dev/null) || return 1
-	if ! has "$id"; then
+	if [ "$id" != "$last_head" ] && ! has "$id"; then
 		printf '%s\n^%s\n^%s\n' "$id" "$start" "$last_head" | agent pack-objects -q --revs --stdout |
 			git index-pack --stdin >/dev/null || return 1
 	fi
@@ -52,9 +54,12 @@ adopt() {
 # Follows the agent's git rm --cached and git add --force.
 follow_index() {
 	[ -f "$state/tmp/agent/index" ] || return 0
-	agent diff-index --cached -z --name-only --diff-filter=D "$head" | git update-index -z --force-remove --stdin
-	agent diff-index --cached -z --name-only --diff-filter=A "$head" |
-		git update-index -z --add --remove --replace --stdin 2>/dev/null || true
+	agent diff-index --cached --name-only --diff-filter=D "$head" >"$state/tmp/dropped" || true
+	agent diff-index --cached --name-only --diff-filter=A "$head" >"$state/tmp/forced" || true
+	[ -s "$state/tmp/dropped" ] || [ -s "$state/tmp/forced" ] || return 0
+	indexed=-
+	git update-index --force-remove --stdin <"$state/tmp/dropped"
+	git update-index --add --remove --replace --stdin <"$state/tmp/forced" 2>/dev/null || true
 }
 
 # git add would record a nested repository as a gitlink and lose its files. It enters one that has an entry in the
@@ -80,9 +85,77 @@ take_side() {
 	done | git update-index --index-info
 }
 
-# Resets the index, keeping what it knows of unchanged files unless it is damaged.
+# Rewriting the index of a large repository is slow, so STATE/indexed says what it holds: a tree, or "-" if it is more
+# than that, and the agent's HEAD and index if it tracks the same paths as they do. Captures work in a copy.
+recall_index() {
+	{ [ -f "$state/index" ] && read -r indexed tracked <"$state/indexed"; } 2>/dev/null || indexed=- tracked=
+}
+
+note_index() { echo "$indexed ${1-}" >"$state/indexed"; }
+
+agent_paths() { echo "$head" $([ ! -f .git/index ] || cksum .git/index); }
+
+# read_tree TREE [-u] resets the index, keeping what it knows of unchanged files unless it is damaged.
 read_tree() {
-	git read-tree --reset "$@" 2>/dev/null || { rm -rf "$state/index" && git read-tree --reset "$@"; }
+	rm -rf "$state/indexed" "$state/copied"
+	git read-tree --reset ${2-} "$1" 2>/dev/null || { rm -rf "$state/index" && git read-tree --reset ${2-} "$1"; } || return
+	indexed=$1
+}
+
+# Makes the index track the paths that a capture starts from.
+track_paths() {
+	if [ "$source" = agent ]; then
+		read_tree "$head_tree" && follow_index
+	else
+		read_tree "$last_tree"
+	fi && note_index "$paths"
+}
+
+# Git reads a file in full while its time is unlike the index's note of it, or as recent as the index itself.
+refresh_index() {
+	{ read -r since <"$state/stale"; } 2>/dev/null && [ "$(date +%s)" -gt $((since + 1)) ] || return 0
+	rm "$state/stale"
+	git update-index -q --refresh --force-write-index || true
+}
+
+# Lists the tracked files that may have changed and the new ones that are not ignored, looking for both at once.
+list_changes() {
+	git ls-files --others --exclude-standard "$@" >"$state/tmp/new" &
+	git diff-files --name-only --ignore-submodules=dirty >"$state/tmp/changed" || { wait && return 1; }
+	wait $!
+}
+
+# Sets tree to that of the files. It touches only those that differ, and fails on anything out of the ordinary.
+add_changes() {
+	recall_index
+	[ "$tracked" = "$paths" ] || track_paths || return
+	refresh_index
+	list_changes || return
+	if [ ! -s "$state/tmp/new" ] && [ ! -s "$state/tmp/changed" ] && [ ! -s "$state/setup-edits" ] && [ "$indexed" != - ]; then
+		tree=$indexed
+		return
+	fi
+	! grep -q '/"*$' "$state/tmp/new" || return
+	cat "$state/tmp/new" >>"$state/tmp/changed"
+	listed=$(cksum <"$state/tmp/changed")
+	[ "${listed#* }" -lt 16384 ] || echo 0 >"$state/stale"
+	if ! { [ -f "$state/copy" ] && read -r copied <"$state/copied" && [ "$copied" = "$listed" ]; }; then
+		copy_index && echo "$listed" >"$state/copied" || return
+	fi
+	export GIT_INDEX_FILE="$state/copy"
+	git update-index --add --remove --replace --stdin <"$state/tmp/changed" && tree=$(git write-tree)
+}
+
+copy_index() { rm -rf "$state/copied" "$state/copy" && cp -p "$state/index" "$state/copy"; }
+
+add_everything() {
+	unset GIT_INDEX_FILE
+	track_paths
+	copy_index
+	export GIT_INDEX_FILE="$state/copy"
+	open_nested
+	git add --all 2>/dev/null || { chmod -R u+rX . && open_nested && git add --all; }
+	tree=$(git write-tree)
 }
 
 # present COMMIT...: prints those that are here. Standard input lists where a shallow history ends.
@@ -99,28 +172,24 @@ receive() { git index-pack --stdin >/dev/null; }
 
 # snapshot START HEAD TREE [MERGING], from the last checkpoint: prints the source of HEAD, then the new checkpoint.
 snapshot() {
-	start=$1 last_head=$2
-	has "$start" && has "$last_head" || exit $no_objects
+	start=$1 last_head=$2 last_tree=$3
+	has "$start" && { [ "$last_head" = "$start" ] || has "$last_head"; } || exit $no_objects
 	if open_agent && head=$(adopt HEAD); then
-		source=agent
-		merging=$(adopt MERGE_HEAD) || merging=
+		source=agent merging= paths=$(agent_paths)
+		[ ! -f .git/MERGE_HEAD ] || merging=$(adopt MERGE_HEAD) || merging=
 		[ "$merging" != "$head" ] || merging=
-		read_tree "$head"
-		follow_index
 	else
-		source=last head=$last_head merging=${4-}
-		git cat-file -e "$3" || exit $no_objects
-		read_tree "$3"
+		source=last head=$last_head merging=${4-} paths=$last_tree
+		git cat-file -e "$last_tree" || exit $no_objects
 	fi
-	open_nested
-	git add --all 2>/dev/null || { chmod -R u+rX . && open_nested && git add --all; }
-	tree=$(git write-tree)
+	head_tree=$(git rev-parse "$head^{tree}")
+	add_changes 2>/dev/null || add_everything
 	if [ -s "$state/setup-edits" ]; then
 		git diff-tree -r "$tree" "$head" | take_side before
 		tree=$(git write-tree)
 	fi
 	commit=$head
-	if [ -n "$merging" ] || [ "$tree" != "$(git rev-parse "$head^{tree}")" ]; then
+	if [ -n "$merging" ] || [ "$tree" != "$head_tree" ]; then
 		commit=$(git commit-tree -m 'Work in progress' -p "$head" ${merging:+-p "$merging"} "$tree")
 	fi
 	echo "$source $head $commit $tree $merging"
@@ -132,7 +201,7 @@ pack() { printf '%s\n^%s\n' "$1" "$2" | git pack-objects -q --revs --stdout --de
 # pack_borrowed START. A .git that is too broken for this is made anew by the next restore.
 pack_borrowed() {
 	rm -rf "$state/borrowed/pack"
-	open_agent && ln -s "$dir/.git/logs" "$state/tmp/agent/" || return 0
+	open_agent || return 0
 	printf '^%s\n^%s^{tree}\n' "$1" "$1" |
 		agent pack-objects -q --revs --all --reflog --indexed-objects --stdout >"$state/borrowed/pack" || rm "$state/borrowed/pack"
 }
@@ -166,7 +235,10 @@ point_agent() (
 
 # Unlike git clean, this leaves empty folders, which set-up may have made.
 check_out() {
-	read_tree -u "$1" && git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
+	read_tree "$1" -u || return
+	[ -z "${pristine-}" ] || return 0
+	date +%s >"$state/stale"
+	git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
 }
 
 # restore BRANCH NAME EMAIL HEAD TREE [MERGING]
@@ -185,18 +257,34 @@ restore() {
 	check_out "$files" 2>/dev/null || { chmod -R u+rwX . && check_out "$files"; }
 	[ "$files" = "$tree" ] || read_tree "$tree"
 	point_agent 2>/dev/null || { rm -rf .git && point_agent; }
+	note_index "$(agent_paths)"
 	: >"$state/ready"
+}
+
+# make_spare TREE: checks it out with no .git, and prints the index once that is newer than every file.
+make_spare() { read_tree "$1" -u && sleep 1 && cat "$state/index"; }
+
+# restore_spare is restore in a folder that holds a spare's files, or some of them. Standard input has its index.
+restore_spare() {
+	cat >"$state/index"
+	pristine=yes
+	restore "$@"
 }
 
 # leftovers TREE: records how the tracked files differ from TREE, and lists the files that it lacks.
 leftovers() {
 	if [ -f "$state/tmp/exclude" ]; then add_patterns "$state/tmp/exclude" "$state/info/exclude"; fi
-	read_tree "$1"
-	git add --update
-	git write-tree >"$state/setup-tree"
-	git diff-tree -r "$(cat "$state/setup-tree")" "$1" >"$state/setup-edits"
-	read_tree "$1"
-	git ls-files -z --others --exclude-standard --directory --no-empty-directory
+	recall_index
+	[ "$indexed" = "$1" ] || { read_tree "$1" && note_index; }
+	list_changes -z --directory --no-empty-directory
+	rm -rf "$state/setup-edits"
+	if [ -s "$state/tmp/changed" ]; then
+		copy_index
+		GIT_INDEX_FILE="$state/copy" git add --update
+		GIT_INDEX_FILE="$state/copy" git write-tree >"$state/setup-tree"
+		git diff-tree -r "$(cat "$state/setup-tree")" "$1" >"$state/setup-edits"
+	fi
+	cat "$state/tmp/new"
 }
 
 # Standard input has patterns to ignore from now on.

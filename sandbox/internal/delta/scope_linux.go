@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/errand-bot/errand/sandbox/internal/census"
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
 )
 
@@ -48,54 +49,34 @@ func (s Scope) shelters(full string) bool {
 	return slices.ContainsFunc(s.Exclude, func(p string) bool { return fsutil.Within(p, full) })
 }
 
-type visitor func(full string, info fs.FileInfo)
-
-// walk visits all that is in scope, each folder before its content. It follows no link.
-func (s Scope) walk(visit visitor, unreadable func(full string)) {
-	for _, folder := range slices.Sorted(maps.Keys(s.Folders)) {
-		s.walkFolder(s.Folders[folder], folder, visit, unreadable)
+// census records all that is in scope.
+func (s Scope) census() marks {
+	found := marks{}
+	for folder, root := range s.Folders {
+		// Most folders have nothing to pass over, and then no path need be spelt out.
+		var skip func(string) bool
+		if apart := s.apart(folder); len(apart) > 0 {
+			skip = func(name string) bool { return slices.Contains(apart, name) }
+		}
+		found[folder] = census.Entry{Unreadable: true}
+		if dir, err := root.Open("."); err == nil {
+			if top, err := census.Take(dir, skip); err == nil {
+				found[folder] = top
+			}
+			dir.Close()
+		}
 	}
+	return found
 }
 
-func (s Scope) walkFolder(dir *os.Root, full string, visit visitor, unreadable func(string)) {
-	names, err := readNames(dir)
-	if err != nil {
-		unreadable(full)
-		return
+// apart returns the paths from a folder that are excluded, or are folders in their own right.
+func (s Scope) apart(folder string) (names []string) {
+	for _, full := range slices.AppendSeq(slices.Clone(s.Exclude), maps.Keys(s.Folders)) {
+		if full != folder && fsutil.Within(full, folder) {
+			names = append(names, full[len(folder):])
+		}
 	}
-	for _, name := range names {
-		child := full + "/" + name
-		if slices.Contains(s.Exclude, child) || s.Folders[child] != nil {
-			continue
-		}
-		// A running command may delete a file between the listing and the look at it.
-		info, err := dir.Lstat(name)
-		if err != nil {
-			continue
-		}
-		if visit(child, info); !info.IsDir() {
-			continue
-		}
-		relock := unlock(dir, name, info.Mode(), 0o500)
-		if inner, err := dir.OpenRoot(name); err == nil {
-			s.walkFolder(inner, child, visit, unreadable)
-			inner.Close()
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			unreadable(child)
-		}
-		relock()
-	}
-}
-
-func readNames(dir *os.Root) ([]string, error) {
-	file, err := dir.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	names, err := file.Readdirnames(0)
-	slices.Sort(names)
-	return names, err
+	return names
 }
 
 // unlock gives a file's owner the permissions that they have denied themselves, until relock is called. If that fails,

@@ -6,12 +6,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Written sums up an archive.
@@ -20,18 +19,6 @@ type Written struct {
 	Entries int
 	// LeftOut are the paths that could not be read, or that there was no room for.
 	LeftOut []string
-}
-
-type change struct {
-	full string
-	info fs.FileInfo
-}
-
-func (c change) size() int64 {
-	if c.info.Mode().IsRegular() {
-		return c.info.Size()
-	}
-	return 0
 }
 
 // Write archives what differs from the marks in the file of that name. If the files come to more than maxBytes, the
@@ -75,38 +62,6 @@ func note(name, key, value string) *tar.Header {
 	return &tar.Header{Name: name, Typeflag: tar.TypeReg, Format: tar.FormatPAX, PAXRecords: map[string]string{key: value}}
 }
 
-// compare uses up the marks. Of a deleted folder it names only the folder.
-func (s Scope) compare(marks map[string]mark) (changed []change, deleted, unreadable []string) {
-	folders := map[string]bool{} // whether each is another than the one that was marked, whatever its files look like
-	for folder := range s.Folders {
-		folders[folder] = false
-	}
-	s.walk(func(full string, info fs.FileInfo) {
-		if kind := info.Mode().Type(); kind&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-			return
-		}
-		was, known := marks[full]
-		delete(marks, full)
-		now, moved := markOf(info), folders[path.Dir(full)]
-		differs := moved || !known || !was.same(now)
-		if info.IsDir() {
-			folders[full] = moved || (differs && was.Inode != now.Inode)
-		}
-		if differs {
-			changed = append(changed, change{full, info})
-		}
-	}, func(full string) {
-		unreadable = append(unreadable, full)
-		delete(folders, full)
-	})
-	for _, full := range slices.Sorted(maps.Keys(marks)) {
-		if _, seen := folders[path.Dir(full)]; seen && !slices.Contains(s.Exclude, full) {
-			deleted = append(deleted, full)
-		}
-	}
-	return changed, deleted, unreadable
-}
-
 // overflow returns the largest files, as many as must go for the others to fit.
 func overflow(changed []change, maxBytes int64) map[string]bool {
 	left := map[string]bool{}
@@ -120,8 +75,8 @@ func overflow(changed []change, maxBytes int64) map[string]bool {
 
 // open describes a change. The content is nil for all but a file.
 func (s Scope) open(c change) (header *tar.Header, content *os.File, err error) {
-	mode, folder := c.info.Mode(), s.locate(c.full)
-	header = &tar.Header{Name: c.full[1:], Mode: int64(mode.Perm()), ModTime: c.info.ModTime(), Format: tar.FormatPAX, Typeflag: tar.TypeDir}
+	mode, folder := c.mode(), s.locate(c.full)
+	header = &tar.Header{Name: c.full[1:], Mode: int64(mode.Perm()), ModTime: time.Unix(0, c.Modified), Format: tar.FormatPAX, Typeflag: tar.TypeDir}
 	if mode.IsDir() {
 		return header, nil, nil
 	}

@@ -1,0 +1,154 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+const (
+	// manyFiles is the size from which a checkout takes long enough for a spare to be worth its disk.
+	manyFiles = 1000
+	// A spare fits a commit from which it differs in at most one of so many files.
+	filesPerDifference = 30
+	// SparePrefix begins the id of each workspace in which a spare is made.
+	SparePrefix = "spare-"
+)
+
+// Spares makes spare worktrees in the background, one at a time: see [sandbox.Lender]. What a stop interrupts is not
+// taken up again, since a bench that finds none does its own checkout and orders another.
+type Spares struct {
+	log  *slog.Logger
+	life context.Context
+	stop context.CancelFunc
+	turn sync.Mutex
+
+	mu sync.Mutex
+	// ordered has the stocks of which one is being made, or waits to be.
+	ordered map[string]bool
+	makers  sync.WaitGroup
+}
+
+// NewSpares returns a maker of spares, which runs nothing while it has nothing to do.
+func NewSpares(log *slog.Logger) *Spares {
+	s := &Spares{log: log, ordered: map[string]bool{}}
+	s.life, s.stop = context.WithCancel(context.Background())
+	return s
+}
+
+// Close ends the work, and returns once its sandbox has gone.
+func (s *Spares) Close() {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.makers.Wait()
+}
+
+// order is a spare to make. Its label's version is a commit that the mirror has, so it holds nothing of any job's.
+type order struct {
+	repository string
+	label      sandbox.Label
+	mirror     *worktree.Mirror
+	backend    sandbox.Backend
+	spec       sandbox.Spec
+}
+
+func (s *Spares) place(o order) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil || s.ordered[o.label.Stock] {
+		return
+	}
+	s.ordered[o.label.Stock] = true
+	s.makers.Go(func() {
+		s.turn.Lock()
+		defer s.turn.Unlock()
+		if err := o.fill(s.life); err == nil {
+			s.log.Info("made a spare worktree", "repository", o.repository, "commit", o.label.Version)
+		} else if s.life.Err() == nil {
+			s.log.Warn("could not make a spare worktree; jobs will check out their own", "repository", o.repository, "error", err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.ordered, o.label.Stock)
+	})
+}
+
+// fill runs git, and nothing else, in a sandbox of its own.
+func (o order) fill(ctx context.Context) (err error) {
+	o.spec.Workspace, o.spec.Shares = SparePrefix+strings.ToLower(rand.Text()), []sandbox.Share{o.mirror.Share()}
+	defer func() { err = errors.Join(err, o.backend.Remove(context.WithoutCancel(ctx), o.spec.Workspace)) }()
+	box, err := sandbox.Open(ctx, o.backend, o.spec)
+	if err != nil {
+		return err
+	}
+	index, err := o.mirror.MakeSpare(ctx, box, o.label.Version)
+	if err = errors.Join(err, box.Close()); err != nil {
+		return err
+	}
+	return sandbox.LenderOf(o.backend).Seal(ctx, o.spec.Workspace, o.label, index)
+}
+
+// borrowSpare gives the bench's workspace, if that is new, a spare of its first repository, and returns the spare's index.
+// Restock, which is for when the bench has started, orders another if the next bench would find none.
+//
+// Trouble here costs only time, so none is reported.
+func (b *Bench) borrowSpare(ctx context.Context) (index []byte, restock func()) {
+	config := b.factory.config
+	files := b.filesWorthASpare(ctx)
+	if files == 0 {
+		return nil, func() {}
+	}
+	// The index names the files' owner as the sandbox sees them.
+	label := sandbox.Label{Stock: digest(b.identity(), config.Manifest.Accounts), Version: b.source.Base}
+	lender, commit := sandbox.LenderOf(config.Backend), b.source.At.Commit
+	if b.forAgent {
+		commit = b.source.At.Start
+	}
+	spares, _ := lender.Spares(ctx)
+	fits := func(spare sandbox.Spare, commit string) bool {
+		return spare.Stock == label.Stock && b.source.Repo.SpareFits(ctx, spare.Version, commit, files/filesPerDifference)
+	}
+	for _, spare := range spares {
+		if !fits(spare, commit) {
+			continue
+		}
+		var err error
+		if index, err = lender.Lend(ctx, spare.ID, b.workspace); !sandbox.IsCode(err, sandbox.CodeNotFound) {
+			break
+		}
+	}
+	return index, func() {
+		if index != nil && !b.forAgent { // it comes back in time for the next check
+			return
+		}
+		spares, _ := lender.Spares(ctx)
+		for _, spare := range spares {
+			if fits(spare, label.Version) {
+				return
+			}
+		}
+		config.Spares.place(order{
+			repository: b.Name(), label: label, mirror: b.source.Repo.Mirror(), backend: config.Backend,
+			spec: sandbox.Spec{Limits: config.Limits, Accounts: config.Manifest.Accounts},
+		})
+	}
+}
+
+// filesWorthASpare returns the size of the first repository, or 0 if the bench is to do without spares.
+func (b *Bench) filesWorthASpare(ctx context.Context) (files int) {
+	config := b.factory.config
+	if config.Spares == nil || !config.Backend.Traits().Has(sandbox.LendsSpares) || b.source.Base == "" || b.shared || b.attached() {
+		return 0
+	}
+	if err := b.source.Repo.EachFile(ctx, b.source.Base, func(worktree.File) { files++ }); err != nil || files < manyFiles {
+		return 0
+	}
+	return files
+}

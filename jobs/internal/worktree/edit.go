@@ -1,0 +1,134 @@
+package worktree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// folder is a tree that is being edited. Only the folders on the way to an edit are read and written again.
+type folder struct {
+	entries map[string]object.TreeEntry
+	opened  map[string]*folder
+}
+
+// editTree returns the tree of a commit, or with no commit an empty one, after the edits.
+func (r *Repo) editTree(commit string, edits []Edit) (string, error) {
+	o := r.objects
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	top := &object.Tree{}
+	if commit != "" {
+		var err error
+		if top, err = o.tree(commit); err != nil {
+			return "", err
+		}
+	}
+	root := newFolder(top)
+	for _, edit := range edits {
+		if err := o.apply(root, edit); err != nil {
+			return "", fmt.Errorf("commit %q: %w", edit.Path, err)
+		}
+	}
+	id, err := o.writeFolder(root)
+	return id.String(), err
+}
+
+func newFolder(tree *object.Tree) *folder {
+	f := &folder{entries: map[string]object.TreeEntry{}, opened: map[string]*folder{}}
+	for _, entry := range tree.Entries {
+		f.entries[entry.Name] = entry
+	}
+	return f
+}
+
+func (o *objects) apply(f *folder, edit Edit) (err error) {
+	parts := strings.Split(edit.Path, "/")
+	if slices.ContainsFunc(parts, isReserved) {
+		return errors.New("git cannot store that path")
+	}
+	name := parts[len(parts)-1]
+	for _, part := range parts[:len(parts)-1] {
+		if edit.Remove && f.entries[part].Mode != filemode.Dir {
+			return nil
+		}
+		if f, err = o.enter(f, part); err != nil {
+			return err
+		}
+	}
+	if edit.Remove {
+		if f.entries[name].Mode != filemode.Dir {
+			delete(f.entries, name)
+		}
+		return nil
+	}
+	entry := object.TreeEntry{Name: name, Mode: filemode.FileMode(cmp.Or(edit.Mode, Regular)), Hash: plumbing.NewHash(edit.ID)}
+	if edit.ID != "" {
+		err = checkIDs(edit.ID)
+	} else {
+		entry.Hash, err = o.write(plumbing.BlobObject, edit.Content)
+	}
+	delete(f.opened, name)
+	f.entries[name] = entry
+	return err
+}
+
+func isReserved(name string) bool {
+	return slices.Contains([]string{"", ".", "..", ".git"}, strings.ToLower(name)) || strings.Contains(name, "\x00")
+}
+
+// enter opens a folder within another, making it in the place of any file.
+func (o *objects) enter(parent *folder, name string) (f *folder, err error) {
+	if f = parent.opened[name]; f != nil {
+		return f, nil
+	}
+	tree := &object.Tree{}
+	if entry := parent.entries[name]; entry.Mode == filemode.Dir {
+		if tree, err = object.GetTree(o, entry.Hash); err != nil {
+			return nil, describe(entry.Hash, err)
+		}
+	}
+	parent.entries[name], parent.opened[name] = object.TreeEntry{Name: name, Mode: filemode.Dir}, newFolder(tree)
+	return parent.opened[name], nil
+}
+
+// writeFolder stores a folder, leaving out those in it that have become empty.
+func (o *objects) writeFolder(f *folder) (plumbing.Hash, error) {
+	for name, inner := range f.opened {
+		id, err := o.writeFolder(inner)
+		if err != nil {
+			return id, err
+		}
+		if f.entries[name] = (object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id}); len(inner.entries) == 0 {
+			delete(f.entries, name)
+		}
+	}
+	// Git sorts a folder as if its name ended in a slash.
+	key := func(entry object.TreeEntry) string {
+		if entry.Mode == filemode.Dir {
+			return entry.Name + "/"
+		}
+		return entry.Name
+	}
+	var content []byte
+	for _, entry := range slices.SortedFunc(maps.Values(f.entries), func(a, b object.TreeEntry) int { return strings.Compare(key(a), key(b)) }) {
+		content = append(fmt.Appendf(content, "%o %s\x00", uint32(entry.Mode), entry.Name), entry.Hash[:]...)
+	}
+	return o.write(plumbing.TreeObject, content)
+}
+
+func (o *objects) write(kind plumbing.ObjectType, content []byte) (plumbing.Hash, error) {
+	encoded := &plumbing.MemoryObject{}
+	encoded.SetType(kind)
+	if _, err := encoded.Write(content); err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return o.SetEncodedObject(encoded)
+}

@@ -1,0 +1,62 @@
+package worktree
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const attributesFile = ".gitattributes"
+
+// File is an entry of a commit's tree.
+type File struct {
+	Path string
+	// ID is the blob, or a gitlink's commit.
+	ID   string
+	Mode Mode
+}
+
+// listing is what git ls-tree printed of one commit. A job's commits are much alike, so it serves for all of them.
+type listing struct {
+	mu           sync.Mutex
+	commit, text string
+}
+
+// EachFile visits every file of a commit, in no particular order.
+func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) error {
+	listed, text, err := r.list(ctx, commit)
+	if err != nil {
+		return err
+	}
+	differences, err := r.Differences(ctx, listed, commit)
+	if err != nil {
+		return err
+	}
+	differs := map[string]bool{}
+	for _, d := range differences {
+		if differs[d.Path] = true; d.Mode != 0 {
+			visit(d.File)
+		}
+	}
+	for entry := range strings.SplitSeq(text, "\x00") { // mode type id, a tab, and the path
+		if about, path, ok := strings.Cut(entry, "\t"); ok && !differs[path] {
+			mode, _ := strconv.ParseUint(about[:len("100644")], 8, 32)
+			visit(File{Path: path, ID: about[strings.LastIndexByte(about, ' ')+1:], Mode: Mode(mode)})
+		}
+	}
+	return nil
+}
+
+// list returns the listing, which it makes of the commit if there is none.
+func (r *Repo) list(ctx context.Context, commit string) (listed, text string, err error) {
+	l := &r.listing
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err = checkIDs(commit); err == nil && l.commit == "" {
+		if l.text, err = r.call("ls-tree", "-r", "-z", commit).run(ctx); err == nil {
+			l.commit = commit
+		}
+	}
+	return l.commit, l.text, err
+}

@@ -1,0 +1,252 @@
+package bwrap
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/census"
+	"github.com/errand-bot/errand/sandbox/internal/fsutil"
+)
+
+// A spare is a workspace's folder that has been moved into the spares' folder, with two more files beside its lock. It is fit
+// to lend only under a name of the form ERA.STOCK.VERSION.RANDOM, and gets that last of all, so no crash leaves half of one.
+const (
+	noteName = "note"
+	// sealName is missing from a spare that is not to be taken back.
+	sealName    = "seal"
+	spareFormat = 1
+	// worn is the share of its files that a spare may lack before a new one is the better deal.
+	worn = 0.05
+)
+
+var spareName = regexp.MustCompile(`^([0-9a-f]+)\.([a-z0-9]+)\.([a-z0-9]+)\.[A-Z0-9]+$`)
+
+// seal is what a spare is held against when it comes back.
+type seal struct {
+	Name  string
+	Files census.Entry
+	// Plain is the attributes of its folders.
+	Plain string
+}
+
+// findEra names the conditions under which spares hold good, or returns "" if there are to be none. A loss of power can
+// empty a file and leave its times alone, so they end with the boot.
+func (b *Backend) findEra() string {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil || b.config.NoMounts || b.config.Spares <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(boot, spareFormat, b.user)))
+}
+
+func (b *Backend) sparePath(name string) string {
+	return filepath.Join(b.config.Dir, sandbox.SparesFolder, name)
+}
+
+func (b *Backend) labelOf(name string) sandbox.Label {
+	if parts := spareName.FindStringSubmatch(name); parts != nil && parts[1] == b.era {
+		return sandbox.Label{Stock: parts[2], Version: parts[3]}
+	}
+	return sandbox.Label{}
+}
+
+// Spares implements sandbox.Lender.
+func (b *Backend) Spares(context.Context) ([]sandbox.Spare, error) {
+	entries, err := os.ReadDir(b.sparePath(""))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, typed("list spares", err)
+	}
+	var spares []sandbox.Spare
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.IsDir() {
+			spares = append(spares, sandbox.Spare{ID: entry.Name(), Label: b.labelOf(entry.Name()), LastUsed: info.ModTime()})
+		}
+	}
+	slices.SortFunc(spares, func(x, y sandbox.Spare) int { return y.LastUsed.Compare(x.LastUsed) })
+	return spares, nil
+}
+
+// Seal implements sandbox.Lender.
+func (b *Backend) Seal(ctx context.Context, id string, label sandbox.Label, note []byte) error {
+	name := strings.Join([]string{b.era, label.Stock, label.Version, rand.Text()}, ".")
+	if err := sandbox.CheckWorkspaceID(id); err != nil {
+		return err
+	} else if b.labelOf(name).Stock == "" {
+		return sandbox.Errorf(sandbox.CodeInvalid, "seal", "spares are off, or %q is no label for one", label)
+	}
+	held, err := lock(filepath.Join(b.config.Dir, id))
+	if err != nil {
+		return typed("seal", err)
+	}
+	return typed("seal", b.shelve(ctx, held, func(dir *os.Root) (string, error) {
+		if err := dir.WriteFile(noteName, note, 0o600); err != nil || !census.Reliable(dir.Name()) {
+			return name, err
+		}
+		return name, writeSeal(dir, name)
+	}))
+}
+
+func writeSeal(dir *os.Root, name string) error {
+	files, err := dir.Open(rootFolder)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	s := seal{Name: name}
+	if s.Plain, err = census.Attributes(files); err != nil {
+		return err
+	}
+	if s.Files, err = census.Take(files, nil); err != nil {
+		return err
+	}
+	file, err := dir.OpenFile(sealName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(gob.NewEncoder(file).Encode(s), census.AwaitTick(file, s.Files), file.Close())
+}
+
+// isSealed reports whether a workspace came from a spare that can be taken back.
+func isSealed(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, sealName))
+	return err == nil
+}
+
+// takeBack removes a workspace, whose lock it takes over, and keeps what is untouched of its spare.
+func (b *Backend) takeBack(ctx context.Context, held *os.File) error {
+	return b.shelve(ctx, held, func(dir *os.Root) (string, error) {
+		s, err := readSeal(dir)
+		if err != nil || b.labelOf(s.Name).Stock == "" || !s.strip(dir) {
+			return "", nil //nolint:nilerr // what cannot be trusted is deleted, as was asked
+		}
+		return s.Name, nil
+	})
+}
+
+func readSeal(dir *os.Root) (s seal, err error) {
+	file, err := dir.Open(sealName)
+	if err != nil {
+		return s, err
+	}
+	defer file.Close()
+	return s, gob.NewDecoder(bufio.NewReader(file)).Decode(&s)
+}
+
+// strip reports whether what is left is pristine, and worth keeping.
+func (s seal) strip(dir *os.Root) bool {
+	files, err := dir.OpenRoot(rootFolder)
+	if err != nil {
+		return false
+	}
+	defer files.Close()
+	missing, err := census.Strip(files, &s.Files, s.Plain)
+	return err == nil && float64(missing) <= worn*float64(s.Files.Count())
+}
+
+// shelve moves a locked folder among the spares, drops all but its Root, and gives it the name that ready returns. With
+// no name it deletes the folder. It ends the lock.
+func (b *Backend) shelve(ctx context.Context, held *os.File, ready func(*os.Root) (name string, err error)) error {
+	unready := rand.Text()
+	err := os.MkdirAll(b.sparePath(""), 0o700)
+	if err == nil {
+		err = os.Rename(filepath.Dir(held.Name()), b.sparePath(unready))
+	}
+	if err != nil {
+		return errors.Join(err, unlock(held))
+	}
+	name, err := makeReady(b.sparePath(unready), ready)
+	if err == nil && name != "" {
+		err = os.Rename(b.sparePath(unready), b.sparePath(name))
+	}
+	if err = errors.Join(err, unlock(held)); err != nil || name == "" {
+		return errors.Join(err, b.Discard(ctx, unready))
+	}
+	return b.trim(ctx, b.labelOf(name).Stock)
+}
+
+func makeReady(path string, ready func(*os.Root) (string, error)) (string, error) {
+	dir, err := os.OpenRoot(path)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	for _, folder := range workspaceFolders {
+		if folder.name != rootFolder {
+			if err := fsutil.RemoveAll(dir, folder.name); err != nil {
+				return "", err
+			}
+		}
+	}
+	return ready(dir)
+}
+
+// trim discards the least recently used of a stock that has too many.
+func (b *Backend) trim(ctx context.Context, stock string) error {
+	spares, err := b.Spares(ctx)
+	spares = slices.DeleteFunc(spares, func(s sandbox.Spare) bool { return s.Stock != stock })
+	for _, spare := range spares[min(len(spares), b.config.Spares):] {
+		err = errors.Join(err, b.Discard(ctx, spare.ID))
+	}
+	return err
+}
+
+// Lend implements sandbox.Lender.
+func (b *Backend) Lend(_ context.Context, spareID, id string) ([]byte, error) {
+	if err := sandbox.CheckWorkspaceID(id); err != nil {
+		return nil, err
+	}
+	gone := sandbox.Errorf(sandbox.CodeNotFound, "lend", "the spare %q has gone", spareID)
+	exists := sandbox.Errorf(sandbox.CodeBusy, "lend", "the workspace %s exists", id)
+	dir := filepath.Join(b.config.Dir, id)
+	if _, err := os.Lstat(dir); err == nil {
+		return nil, exists
+	} else if b.labelOf(spareID).Stock == "" {
+		return nil, gone
+	}
+	held, err := lock(b.sparePath(spareID))
+	if err != nil {
+		return nil, gone
+	}
+	note, err := os.ReadFile(filepath.Join(b.sparePath(spareID), noteName))
+	if err == nil {
+		err = os.Rename(b.sparePath(spareID), dir)
+	}
+	if err = errors.Join(err, unlock(held)); errors.Is(err, fs.ErrExist) {
+		return nil, exists
+	}
+	return note, typed("lend", err)
+}
+
+// Discard implements sandbox.Lender.
+func (b *Backend) Discard(_ context.Context, spareID string) error {
+	if err := sandbox.CheckWorkspaceID(spareID); err != nil {
+		return err
+	}
+	held, err := lock(b.sparePath(spareID))
+	if errors.Is(err, fs.ErrNotExist) || sandbox.IsCode(err, sandbox.CodeBusy) { // it is being lent, or taken back
+		return nil
+	} else if err != nil {
+		return typed("discard", err)
+	}
+	shelf, err := os.OpenRoot(b.sparePath(""))
+	if err == nil {
+		defer shelf.Close()
+		unready := rand.Text()
+		if err = shelf.Rename(spareID, unready); err == nil {
+			err = fsutil.RemoveAll(shelf, unready)
+		}
+	}
+	return typed("discard", errors.Join(err, unlock(held)))
+}
