@@ -20,11 +20,18 @@ type Lender interface {
 	// Seal turns a closed workspace, in which nothing untrusted has run, into a spare. Its Home is dropped. The note is
 	// kept out of every sandbox's reach.
 	Seal(ctx context.Context, workspaceID string, label Label, note []byte) error
-	// Lend makes a spare the Root of a new workspace, and returns its note. It fails with CodeNotFound if another has
-	// taken the spare, and with CodeBusy if the workspace exists.
-	Lend(ctx context.Context, spareID, workspaceID string) (note []byte, err error)
+	// Lend makes a spare the Root of a new workspace. It fails with CodeNotFound if another has taken the spare, and
+	// with CodeBusy if the workspace exists.
+	Lend(ctx context.Context, spareID, workspaceID string) (Loan, error)
 	// Discard deletes a spare. One that has gone is a success.
 	Discard(ctx context.Context, spareID string) error
+}
+
+// Loan describes a spare that has been lent.
+type Loan struct {
+	Note []byte
+	// Missing are the files and whole folders that it has lost since it was sealed, by their paths from Root.
+	Missing []string
 }
 
 // Label says what a spare holds, in lower-case letters and digits.

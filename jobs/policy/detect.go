@@ -227,8 +227,23 @@ func (f folder) subfolders() []folder {
 	return folders
 }
 
-// holds reports whether a file of the repository's own, at any depth, matches a glob.
+// listed is a tree that knows all its files, and so need not be walked.
+type listed interface{ Paths() []string }
+
+// holds reports whether a file of the repository's own, at any depth, matches a glob. The globs share one ending.
 func (f folder) holds(globs ...string) bool {
+	ending, prefix := path.Ext(globs[0]), strings.TrimPrefix(f.dir+"/", "./")
+	matches := func(name string) bool {
+		if !strings.HasSuffix(name, ending) {
+			return false
+		}
+		name, inside := strings.CutPrefix(name, prefix)
+		folders := strings.Split(name, "/")
+		return inside && !slices.ContainsFunc(folders[:len(folders)-1], isForeign) && Match(globs, name)
+	}
+	if tree, ok := f.tree.(listed); ok {
+		return slices.ContainsFunc(tree.Paths(), matches)
+	}
 	found := false
 	f.note(fs.WalkDir(f.tree, f.dir, func(name string, e fs.DirEntry, err error) error {
 		switch {
@@ -236,7 +251,7 @@ func (f folder) holds(globs ...string) bool {
 			return err
 		case e.IsDir() && name != f.dir && isForeign(e.Name()):
 			return fs.SkipDir
-		case !e.IsDir() && Match(globs, strings.TrimPrefix(name, f.dir+"/")):
+		case !e.IsDir() && matches(name):
 			found = true
 			return fs.SkipAll
 		}

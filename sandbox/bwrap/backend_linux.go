@@ -107,7 +107,7 @@ func (b *Backend) runnableGuest() (string, error) {
 
 func (b *Backend) probeFlags() error {
 	var help bytes.Buffer
-	process, err := b.user.launch([]string{b.config.Program}, func(reachable map[string]string) *exec.Cmd {
+	process, err := b.user.launch([]string{b.config.Program}, cgroup.New(sandbox.Limits{}), func(reachable map[string]string) *exec.Cmd {
 		cmd := exec.Command(reachable[b.config.Program], "--help")
 		cmd.Stdout, cmd.Stderr = &help, &help
 		return cmd

@@ -57,10 +57,10 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbo
 		return nil, channels.err
 	}
 
-	i := &instance{workspace: w}
+	i := &instance{workspace: w, cgroups: cgroup.New(spec.Limits)}
 	var words []string
 	var err error
-	i.bwrap, err = b.user.launch(append(l.sources(), b.config.Program), func(reachable map[string]string) *exec.Cmd {
+	i.bwrap, err = b.user.launch(append(l.sources(), b.config.Program), i.cgroups, func(reachable map[string]string) *exec.Cmd {
 		words = append(b.options(l, reachable, firstContentFD), "--info-fd", strconv.Itoa(infoFD))
 		words = append(words, b.runAs(spec.Accounts)...)
 		cmd := exec.Command(reachable[b.config.Program], "--args", strconv.Itoa(optionsFD), guestPath, "guest")
@@ -70,14 +70,13 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbo
 		return cmd
 	})
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, i.cgroups.Remove())
 	}
 	i.stream = channels.keep(stream)
 	theirOptions.Close()
 	theirInfo.Close()
 
 	// bubblewrap forks nothing until it has its options, so all of the sandbox starts inside the cgroups.
-	i.cgroups = cgroup.Confine(i.bwrap.Process.Pid, spec.Limits)
 	defer context.AfterFunc(ctx, func() { _ = i.bwrap.Process.Kill() })()
 	_, _ = io.WriteString(options, strings.Join(words, "\x00")+"\x00") // if bubblewrap fails, Read says why
 	options.Close()

@@ -5,13 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/cgroup"
 )
 
 // staging is covered, for bubblewrap alone, by a folder of mounts that its user can reach.
@@ -49,12 +52,12 @@ type process struct {
 	exited chan struct{}
 }
 
-// launch starts a command as the user, with an empty environment. The command is built from the paths at which that
+// launch starts a command as the user, in the groups and with an empty environment. The command is built from the paths at which that
 // user can reach the sources.
 //
 // It gets a thread of its own until it ends: the signal on a parent's death follows the thread that forked, and so
 // does the mount namespace made for staging.
-func (u user) launch(sources []string, build func(reachable map[string]string) *exec.Cmd) (*process, error) {
+func (u user) launch(sources []string, groups *cgroup.Group, build func(reachable map[string]string) *exec.Cmd) (*process, error) {
 	p := &process{exited: make(chan struct{})}
 	started := make(chan error, 1)
 	go onDisposableThread(func() {
@@ -70,7 +73,7 @@ func (u user) launch(sources []string, build func(reachable map[string]string) *
 		if u.dropped {
 			p.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(u.uid), Gid: uint32(u.gid)}
 		}
-		if err := p.Start(); err != nil {
+		if err := groups.Start(p.Cmd); err != nil {
 			started <- fmt.Errorf("start bubblewrap as user %d: %w", u.uid, err)
 			return
 		}
@@ -118,6 +121,10 @@ func (u user) stage(sources []string) (map[string]string, error) {
 	unix.Umask(0o022)
 	var handles []*os.File
 	for _, source := range sources {
+		if u.finds(source) { // bubblewrap reads the whole table of mounts for each that it makes
+			reachable[source] = source
+			continue
+		}
 		handle, err := os.OpenFile(source, unix.O_PATH, 0)
 		if err != nil {
 			return nil, err
@@ -136,6 +143,19 @@ func (u user) stage(sources []string) (map[string]string, error) {
 		reachable[handle.Name()] = target
 	}
 	return reachable, nil
+}
+
+// finds reports whether the user can open a path as it is, also once the staging folder is covered.
+func (u user) finds(source string) bool {
+	if strings.HasPrefix(source, staging) {
+		return false
+	}
+	for path := source; path != "/"; path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink != 0 || info.IsDir() && !u.may(info, search) {
+			return false
+		}
+	}
+	return true
 }
 
 func bind(source *os.File, target string) error {

@@ -22,11 +22,13 @@ const (
 
 // hostEtc are the parts of the host's /etc that toolchains need and that hold no secret.
 var hostEtc = []string{
-	"alternatives", "ld.so.cache", "os-release", "debian_version", "protocols", "services", "mime.types", "fonts",
-	"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted",
+	"alternatives", "fonts", "ssl/certs", "ssl/cert.pem", "ca-certificates/extracted",
 	"pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/ca-trust", "pki/java", "crypto-policies",
 	"python3*", "java", "java-*", "maven/m2.conf", "maven/logging", "postgresql-common/user_clusters",
 }
+
+// copiedEtc are more of those, which are small files and quicker to copy than to mount.
+var copiedEtc = []string{"ld.so.cache", "os-release", "debian_version", "protocols", "services", "mime.types", "ssl/openssl.cnf"}
 
 type mountKind int
 
@@ -156,7 +158,7 @@ func (b *Backend) reaches(shown, path string) bool {
 
 func (b *Backend) etcFiles(accounts sandbox.Accounts) map[string]string {
 	passwd, group := b.accountFiles(accounts)
-	return map[string]string{
+	files := map[string]string{
 		"/etc/passwd":        passwd,
 		"/etc/group":         group,
 		"/etc/hosts":         "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n",
@@ -164,6 +166,15 @@ func (b *Backend) etcFiles(accounts sandbox.Accounts) map[string]string {
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n",
 		"/etc/resolv.conf":   "",
 	}
+	for _, name := range copiedEtc {
+		path := "/etc/" + name
+		if info, err := os.Stat(path); err == nil && b.user.may(info, read) {
+			if content, err := os.ReadFile(path); err == nil {
+				files[path] = string(content)
+			}
+		}
+	}
+	return files
 }
 
 // sources lists the host paths that the layout mounts.

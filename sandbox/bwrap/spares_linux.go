@@ -20,11 +20,12 @@ import (
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
 )
 
-// A spare is a workspace's folder that has been moved into the spares' folder, with two more files beside its lock. It is fit
+// A spare is a workspace's folder that has been moved into the spares' folder, with a few more files beside its lock. It is fit
 // to lend only under a name of the form ERA.STOCK.VERSION.RANDOM, and gets that last of all, so no crash leaves half of one.
 const (
-	noteName = "note"
-	// sealName is missing from a spare that is not to be taken back.
+	noteName    = "note"
+	missingName = "missing"
+	// sealName is absent from a spare that is not to be taken back.
 	sealName    = "seal"
 	spareFormat = 1
 	// worn is the share of its files that a spare may lack before a new one is the better deal.
@@ -91,7 +92,8 @@ func (b *Backend) Seal(ctx context.Context, id string, label sandbox.Label, note
 		return typed("seal", err)
 	}
 	return typed("seal", b.shelve(ctx, held, func(dir *os.Root) (string, error) {
-		if err := dir.WriteFile(noteName, note, 0o600); err != nil || !census.Reliable(dir.Name()) {
+		err := errors.Join(dir.WriteFile(noteName, note, 0o600), dir.WriteFile(missingName, nil, 0o600))
+		if err != nil || !census.Reliable(dir.Name()) {
 			return name, err
 		}
 		return name, writeSeal(dir, name)
@@ -152,7 +154,10 @@ func (s seal) strip(dir *os.Root) bool {
 	}
 	defer files.Close()
 	missing, err := census.Strip(files, &s.Files, s.Plain)
-	return err == nil && float64(missing) <= worn*float64(s.Files.Count())
+	if err != nil || float64(missing.Entries) > worn*float64(s.Files.Count()) {
+		return false
+	}
+	return fsutil.RemoveAll(dir, missingName) == nil && dir.WriteFile(missingName, []byte(strings.Join(missing.Paths, "\x00")), 0o600) == nil
 }
 
 // shelve moves a locked folder among the spares, drops all but its Root, and gives it the name that ready returns. With
@@ -203,30 +208,38 @@ func (b *Backend) trim(ctx context.Context, stock string) error {
 }
 
 // Lend implements sandbox.Lender.
-func (b *Backend) Lend(_ context.Context, spareID, id string) ([]byte, error) {
+func (b *Backend) Lend(_ context.Context, spareID, id string) (loan sandbox.Loan, err error) {
 	if err := sandbox.CheckWorkspaceID(id); err != nil {
-		return nil, err
+		return loan, err
 	}
 	gone := sandbox.Errorf(sandbox.CodeNotFound, "lend", "the spare %q has gone", spareID)
 	exists := sandbox.Errorf(sandbox.CodeBusy, "lend", "the workspace %s exists", id)
 	dir := filepath.Join(b.config.Dir, id)
 	if _, err := os.Lstat(dir); err == nil {
-		return nil, exists
+		return loan, exists
 	} else if b.labelOf(spareID).Stock == "" {
-		return nil, gone
+		return loan, gone
 	}
 	held, err := lock(b.sparePath(spareID))
 	if err != nil {
-		return nil, gone
+		return loan, gone
 	}
-	note, err := os.ReadFile(filepath.Join(b.sparePath(spareID), noteName))
-	if err == nil {
+	if loan, err = readLoan(b.sparePath(spareID)); err == nil {
 		err = os.Rename(b.sparePath(spareID), dir)
 	}
 	if err = errors.Join(err, unlock(held)); errors.Is(err, fs.ErrExist) {
-		return nil, exists
+		return loan, exists
 	}
-	return note, typed("lend", err)
+	return loan, typed("lend", err)
+}
+
+func readLoan(dir string) (sandbox.Loan, error) {
+	note, err := os.ReadFile(filepath.Join(dir, noteName))
+	if err != nil {
+		return sandbox.Loan{}, err
+	}
+	missing, err := os.ReadFile(filepath.Join(dir, missingName))
+	return sandbox.Loan{Note: note, Missing: strings.FieldsFunc(string(missing), func(r rune) bool { return r == 0 })}, err
 }
 
 // Discard implements sandbox.Lender.

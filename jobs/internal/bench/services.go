@@ -22,7 +22,7 @@ func (c *Checkout) startServices(ctx, lifetime context.Context) error {
 		return nil
 	}
 	// A service may keep its data in the worktree.
-	return c.tree.IgnoreLeftovers(ctx, c.source.At)
+	return c.tree.IgnoreLeftovers(ctx, c.source.At, nil)
 }
 
 // startService runs a service, with no egress, for as long as the bench is open, and waits until it is ready.

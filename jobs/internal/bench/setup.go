@@ -116,25 +116,38 @@ func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) (warm st
 	if err := c.checkOut(ctx, at); err != nil {
 		return "", err
 	}
+	var layer *layer
 	if c == c.bench.Checkout && c.bench.blank {
-		if warm, err = c.bench.warmUp(ctx, at); err != nil {
+		if layer, err = c.bench.warmUp(ctx, at); err != nil {
 			return "", err
 		}
 	}
-	if warm == "" {
-		if err := c.setUp(ctx); err != nil {
-			return "", err
-		}
+	if layer != nil {
+		warm = layer.key
+	} else if err := c.setUp(ctx); err != nil {
+		return "", err
 	}
-	if c.bench.forAgent || hasSetUp(c.source.Policy) {
-		err = c.tree.IgnoreLeftovers(ctx, at)
-	} else {
+	if made := c.madeBy(layer); made != nil && len(made) == 0 && !c.bench.forAgent {
 		err = c.tree.IgnoreByproducts(ctx, at)
+	} else {
+		err = c.tree.IgnoreLeftovers(ctx, at, made)
 	}
 	if err != nil {
 		return "", err
 	}
 	return warm, c.findTools(ctx, c.bench.forAgent)
+}
+
+// madeBy returns the paths that set-up has left in a new checkout, by a layer or by itself, or nil if they are not known.
+func (c *Checkout) madeBy(l *layer) []string {
+	switch {
+	case !c.bench.blank:
+	case len(c.source.Policy.Setup) == 0:
+		return []string{}
+	case l != nil && !l.Inputs.Unknown:
+		return append([]string{}, l.Inputs.Made...)
+	}
+	return nil
 }
 
 // checkOut gives set-up what it starts from: a commit's files and the manifest's entries.

@@ -95,11 +95,11 @@ func (o order) fill(ctx context.Context) (err error) {
 	return sandbox.LenderOf(o.backend).Seal(ctx, o.spec.Workspace, o.label, index)
 }
 
-// borrowSpare gives the bench's workspace, if that is new, a spare of its first repository, and returns the spare's index.
+// borrowSpare gives the bench's workspace, if that is new, a spare of its first repository.
 // Restock, which is for when the bench has started, orders another if the next bench would find none.
 //
 // Trouble here costs only time, so none is reported.
-func (b *Bench) borrowSpare(ctx context.Context) (index []byte, restock func()) {
+func (b *Bench) borrowSpare(ctx context.Context) (lent *worktree.Spare, restock func()) {
 	config := b.factory.config
 	files := b.filesWorthASpare(ctx)
 	if files == 0 {
@@ -119,13 +119,16 @@ func (b *Bench) borrowSpare(ctx context.Context) (index []byte, restock func()) 
 		if !fits(spare, commit) {
 			continue
 		}
-		var err error
-		if index, err = lender.Lend(ctx, spare.ID, b.workspace); !sandbox.IsCode(err, sandbox.CodeNotFound) {
+		loan, err := lender.Lend(ctx, spare.ID, b.workspace)
+		if err == nil {
+			lent = &worktree.Spare{Commit: spare.Version, Index: loan.Note, Missing: loan.Missing}
+		}
+		if !sandbox.IsCode(err, sandbox.CodeNotFound) {
 			break
 		}
 	}
-	return index, func() {
-		if index != nil && !b.forAgent { // it comes back in time for the next check
+	return lent, func() {
+		if lent != nil && !b.forAgent { // it comes back in time for the next check
 			return
 		}
 		spares, _ := lender.Spares(ctx)

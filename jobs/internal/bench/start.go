@@ -39,9 +39,9 @@ func (b *Bench) Start(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(b.lifetime, cancel)()
 
-	spareIndex, restock := b.borrowSpare(ctx)
+	spare, restock := b.borrowSpare(ctx)
 	defer restock()
-	err := b.openSandbox(ctx, spareIndex)
+	err := b.openSandbox(ctx, spare)
 	if err == nil {
 		err = b.prepare(ctx)
 	}
@@ -59,7 +59,7 @@ func (b *Bench) Started() bool { return b.started.Load() }
 func (b *Bench) attached() bool { return b.forAgent && !b.factory.config.Gates.AllowCreate }
 
 // openSandbox starts a sandbox, and sees that it has what any worktree needs and that its egress holds.
-func (b *Bench) openSandbox(ctx context.Context, spareIndex []byte) error {
+func (b *Bench) openSandbox(ctx context.Context, spare *worktree.Spare) error {
 	f := b.factory
 	request, err := f.config.Manifest.spec(ctx, b.forAgent)
 	if err != nil {
@@ -81,9 +81,9 @@ func (b *Bench) openSandbox(ctx context.Context, spareIndex []byte) error {
 	for _, c := range b.checkouts {
 		c.tree, err = c.source.Repo.Worktree(b.box, worktree.Options{
 			Dir: c.dir, Branch: c.source.Branch, Name: f.config.GitName, Email: f.config.GitEmail, MaxPackBytes: f.config.MaxPackBytes,
-			SpareIndex: spareIndex,
+			Spare: spare,
 		})
-		spareIndex = nil // it is the first checkout's
+		spare = nil // it is the first checkout's
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,10 +65,20 @@ for program; do
 	shift
 	found=$(command -v -- "$program") || continue
 	set -- "$@" "$found"
-	case $ask$found in yes*/shims/python3 | yes*/shims/node | yes*/shims/ruby | yes*/shims/java | yes*/rustc) "$found" --version ;; esac
+	case $found in */shims/python3 | */shims/node | */shims/ruby | */shims/java | */rustc)
+		case $ask in *" $program "* | *" any "*) "$found" --version ;; esac
+	esac
 done
 stat -L -c '%n %s %Y' -- "$@"
 exit 0`
+
+// mayStart names the toolchain that a program of set-up relies on, or "any". A shim can take a tenth of a second to answer.
+func mayStart(program string) string {
+	if behind, known := toolchains[program]; known && !slices.Contains([]string{"make", "cmake", "python", "git"}, program) {
+		return cmp.Or(behind, program)
+	}
+	return "any"
+}
 
 // toolchain returns a digest of the programs in the bench's sandbox, which is open.
 func (b *Bench) toolchain(ctx context.Context, recipe string) (string, error) {
@@ -76,9 +87,11 @@ func (b *Bench) toolchain(ctx context.Context, recipe string) (string, error) {
 		for _, t := range b.tools() {
 			programs = append(programs, t.program)
 		}
-		ask := "no"
+		ask := " "
 		for _, step := range b.source.Policy.Setup {
-			programs, ask = append(programs, step.Run[:min(1, len(step.Run))]...), "yes"
+			for _, program := range step.Run[:min(1, len(step.Run))] {
+				programs, ask = append(programs, program), ask+mayStart(program)+" "
+			}
 		}
 		programs = slices.DeleteFunc(programs, func(program string) bool { return tool{program: program}.isScript() })
 		slices.Sort(programs)
@@ -158,30 +171,30 @@ func takesSecrets(rules *policy.Policy) bool {
 	return slices.ContainsFunc(rules.Setup, func(step policy.Command) bool { return len(step.Requires.Secrets) > 0 })
 }
 
-// warmUp gives a new workspace the base's layers. It returns the key of the warm set-up, or "" if the commit that is
+// warmUp gives a new workspace the base's layers. It returns the warm set-up, or nil if the commit that is
 // checked out still needs a set-up of its own, which then starts with the base's downloads.
-func (b *Bench) warmUp(ctx context.Context, at worktree.Checkpoint) (warm string, err error) {
+func (b *Bench) warmUp(ctx context.Context, at worktree.Checkpoint) (warm *layer, err error) {
 	f := b.factory
 	folder, err := b.ownFolder(ctx)
 	if folder == "" || err != nil {
-		return "", err
+		return nil, err
 	}
 	trial := b.newTrial(ctx)
 	setUp, err := b.needSetUp(ctx, folder, trial)
 	if err = errors.Join(err, trial.discard(ctx)); err != nil {
-		return "", err
+		return nil, err
 	}
 	var damage error
 	if setUp != nil {
 		misfit, err := b.misfit(ctx, setUp, at.Commit)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if misfit == "" {
 			if len(b.source.Policy.Setup) > 0 {
 				f.say("Set-up is warm: it was made from %.12s.", setUp.Commit)
 			}
-			warm, damage = setUp.key, b.unpack(ctx, setUp)
+			warm, damage = setUp, b.unpack(ctx, setUp)
 		} else if len(b.source.Policy.Setup) > 0 {
 			f.say("Set-up runs again, because %.200q is not as the base has it.", misfit)
 			damage = b.unpackCaches(ctx, setUp)
@@ -189,7 +202,7 @@ func (b *Bench) warmUp(ctx context.Context, at worktree.Checkpoint) (warm string
 	}
 	built, err := b.find(ctx, folder, builtLayer, nil)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if built != nil && damage == nil {
 		f.say("Starting with the base's warm caches.")
@@ -199,7 +212,7 @@ func (b *Bench) warmUp(ctx context.Context, at worktree.Checkpoint) (warm string
 	if damage == nil {
 		return warm, nil
 	}
-	return "", b.startCold(ctx, damage, at)
+	return nil, b.startCold(ctx, damage, at)
 }
 
 // startCold takes back a layer that could not be unpacked.

@@ -43,6 +43,7 @@ type Queue struct {
 	driver riverdriver.Driver[*sql.Tx]
 	client *river.Client[*sql.Tx]
 	sql    phrases
+	nudge  func(Kind)
 	// atWork has the epochs of the tickets that this process's workers have in hand.
 	atWork sync.Map
 }
@@ -68,11 +69,17 @@ func Open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], d
 	if err := migrate(ctx, db, driver, dialect); err != nil {
 		return nil, fmt.Errorf("migrate the queue: %w", err)
 	}
-	client, err := river.NewClient(driver, &river.Config{Logger: slog.New(slog.DiscardHandler)})
+	// Within the cooldown River announces no second ticket, which then waits for the next poll.
+	client, err := river.NewClient(driver, &river.Config{FetchCooldown: river.FetchCooldownMin, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return nil, fmt.Errorf("open the queue: %w", err)
 	}
-	return &Queue{db: db, driver: driver, client: client, sql: dialects[dialect]}, nil
+	q := &Queue{db: db, driver: driver, client: client, sql: dialects[dialect], nudge: func(Kind) {}}
+	if dialect == goose.DialectSQLite3 {
+		nudged := withNudges(driver)
+		q.driver, q.nudge = nudged, nudged.nudge
+	}
+	return q, nil
 }
 
 func migrate(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], dialect goose.Dialect) error {
@@ -146,6 +153,8 @@ func (q *Queue) reissue(ctx context.Context, tx *sql.Tx, lane Lane, old int64, a
 	opts := &river.InsertOpts{Queue: string(lane.Kind)}
 	if at.After(time.Now()) {
 		opts.ScheduledAt = at
+	} else {
+		defer q.nudge(lane.Kind)
 	}
 	inserted, err := q.client.InsertTx(ctx, tx, next, opts)
 	if err != nil {

@@ -28,6 +28,7 @@ func (r *run) agent(ctx context.Context) error {
 		return err
 	}
 	defer shift.bench.Close()
+	defer shift.sites[0].afterStart()
 	// The operator may have closed the gate since the job's policy was pinned.
 	if !shift.sites[0].policy.Gates.AllowAgent || !r.hasModel() {
 		return r.runCatalog(ctx, shift)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
@@ -49,13 +50,18 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 
-	r.indexMainlines(works)
 	r.benches, r.seen.probes = nil, 0 // the gates may have changed
 	next := job.Agent
 	if r.Job.Kind == job.CheckOnly {
 		next = job.Check
 	} else if r.Job.Undo != nil {
 		next = job.Revert
+	}
+	// The index would compete with the agent's start, so it waits for the first command to end.
+	if index := sync.OnceFunc(func() { r.indexMainlines(works) }); next == job.Agent {
+		r.sites[works[0].Target].afterStart = index
+	} else {
+		index()
 	}
 	attach := !r.sites[works[0].Target].policy.Gates.AllowCreate
 	return r.advance(ctx, next, func(record *job.Record) {
@@ -160,7 +166,7 @@ func (r *run) pinPolicy(ctx context.Context, s *site, mainline string, work *job
 	if work.PolicyCommit, err = s.fetchBranch(ctx, mainline); err != nil {
 		return err
 	}
-	tree, err := s.git.FS(work.PolicyCommit)
+	tree, err := s.git.ListedFS(ctx, work.PolicyCommit)
 	if err != nil {
 		return err
 	}

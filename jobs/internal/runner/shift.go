@@ -37,6 +37,7 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 		tooLarge *worktree.LimitError
 	)
 	if filesMayHaveChanged {
+		defer s.sites[0].afterStart()
 		var err error
 		if saves, err = s.capture(ctx); errors.As(err, &tooLarge) || errors.Is(err, worktree.ErrBadPack) {
 			if !s.warned {

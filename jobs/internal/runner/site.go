@@ -23,6 +23,8 @@ type site struct {
 	policy *policy.Policy
 	// imported has the keys of the packs that git holds.
 	imported map[string]bool
+	// afterStart is work for the background that has been put off. It may be called more than once.
+	afterStart func()
 }
 
 // openSite returns the repository of one of the thread's targets, with none of the job's work in it yet.
@@ -30,7 +32,7 @@ func (r *run) openSite(ctx context.Context, target int) (*site, error) {
 	if s := r.sites[target]; s != nil {
 		return s, nil
 	}
-	s := &site{repo: r.Thread.Targets[target].Repo, imported: map[string]bool{}}
+	s := &site{repo: r.Thread.Targets[target].Repo, imported: map[string]bool{}, afterStart: func() {}}
 	if !s.repo.Local() {
 		s.github = r.GitHub.For(s.repo)
 	}

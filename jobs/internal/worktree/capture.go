@@ -80,14 +80,27 @@ var byproducts = []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ru
 // IgnoreLeftovers keeps what set-up did out of later captures. Call it after set-up, with the checkpoint on which that
 // ran. Files that it made are ignored until the agent adds them with --force, and its edits to tracked files are left
 // out until the agent edits those files further or commits them.
-func (w *Worktree) IgnoreLeftovers(ctx context.Context, at Checkpoint) error {
-	w.mu.Lock()
-	out, err := w.run(ctx, nil, "leftovers", at.Tree)
-	w.mu.Unlock()
+//
+// Made, unless it is nil, has the only paths that set-up can have touched.
+func (w *Worktree) IgnoreLeftovers(ctx context.Context, at Checkpoint, made []string) error {
+	leftovers, err := w.leftovers(ctx, at, made)
 	if err != nil {
 		return err
 	}
-	return w.IgnoreByproducts(ctx, at, splitNUL(out)...)
+	return w.IgnoreByproducts(ctx, at, leftovers...)
+}
+
+func (w *Worktree) leftovers(ctx context.Context, at Checkpoint, made []string) ([]string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	args := []string{"leftovers", at.Tree}
+	// A file that git has only just written seems edited too, if it was committed against its own attributes.
+	if paths := slices.Concat(made, w.written); made != nil && w.written != nil && len(paths) <= maxPathspecs {
+		// With no path at all git would look at every file.
+		args = append(append(args, ".git"), paths...)
+	}
+	out, err := w.run(ctx, nil, args...)
+	return splitNUL(out), err
 }
 
 // IgnoreByproducts keeps what test runners and compilers leave, and any further files, out of later captures.

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,9 @@ type Difference struct {
 func (r *Repo) Differences(ctx context.Context, from, to string) ([]Difference, error) {
 	if err := checkIDs(from, to); err != nil || from == to {
 		return nil, err
+	}
+	if known, ok := r.compared.Load([2]string{from, to}); ok {
+		return slices.Clone(known.([]Difference)), nil
 	}
 	var out strings.Builder
 	c := r.call("diff-tree", "-r", "-z", "--no-renames", from, to)
@@ -36,6 +40,9 @@ func (r *Repo) Differences(ctx context.Context, from, to string) ([]Difference, 
 			File:  File{Path: records[1], ID: fields[3], Mode: Mode(mode)},
 			Added: fields[4] == "A", Gitlink: fields[0] == ":160000" || fields[1] == "160000",
 		})
+	}
+	if len(found) <= maxPathspecs {
+		r.compared.Store([2]string{from, to}, slices.Clone(found))
 	}
 	return found, nil
 }

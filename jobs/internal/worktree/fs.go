@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -18,18 +19,50 @@ import (
 // FS returns the files of a commit. Symbolic links are followed while they stay inside the tree, and a submodule is
 // an empty folder, as in a checkout.
 func (r *Repo) FS(commit string) (fs.FS, error) {
+	tree, err := r.treeFS(commit)
+	if err != nil {
+		return nil, err
+	}
+	return tree, nil
+}
+
+func (r *Repo) treeFS(commit string) (*treeFS, error) {
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
 	root, err := r.objects.tree(commit)
 	if err != nil {
 		return nil, err
 	}
-	return &treeFS{objects: r.objects, root: root.Hash}, nil
+	return &treeFS{objects: r.objects, root: root.Hash, folders: map[plumbing.Hash][]object.TreeEntry{}}, nil
 }
+
+// ListedFS is [Repo.FS] with a method Paths, which names every file far more quickly than a walk finds them.
+func (r *Repo) ListedFS(ctx context.Context, commit string) (fs.FS, error) {
+	tree, err := r.treeFS(commit)
+	if err != nil {
+		return nil, err
+	}
+	listed := listedFS{treeFS: tree}
+	err = r.EachFile(ctx, commit, func(file File) {
+		if file.Mode != Gitlink {
+			listed.paths = append(listed.paths, file.Path)
+		}
+	})
+	return listed, err
+}
+
+type listedFS struct {
+	*treeFS
+	paths []string
+}
+
+func (l listedFS) Paths() []string { return l.paths }
 
 type treeFS struct {
 	objects *objects
 	root    plumbing.Hash
+	// folders are those that have been read, since every path is followed from the root.
+	folders map[plumbing.Hash][]object.TreeEntry
 }
 
 func (t *treeFS) Open(name string) (fs.File, error) {
@@ -129,10 +162,14 @@ func (t *treeFS) children(entry object.TreeEntry) ([]object.TreeEntry, error) {
 	if entry.Mode != filemode.Dir {
 		return nil, nil
 	}
+	if entries, read := t.folders[entry.Hash]; read {
+		return entries, nil
+	}
 	tree, err := object.GetTree(t.objects, entry.Hash)
 	if err != nil {
 		return nil, describe(entry.Hash, err)
 	}
+	t.folders[entry.Hash] = tree.Entries
 	return tree.Entries, nil
 }
 

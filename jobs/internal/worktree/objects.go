@@ -140,6 +140,13 @@ func (r *Repo) Commit(id string) (Commit, error) {
 	return commit, nil
 }
 
+// published reports whether the mirror is known to have an object.
+func (r *Repo) published(id string) bool {
+	r.objects.mu.Lock()
+	defer r.objects.mu.Unlock()
+	return r.objects.inMirror(id)
+}
+
 func (o *objects) inMirror(id string) bool {
 	return o.mirror.HasEncodedObject(plumbing.NewHash(id)) == nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Repo is one job's bare repository on the server. It reads through to its mirror and writes only to itself, and is
@@ -17,6 +18,8 @@ type Repo struct {
 	mirror  *Mirror
 	objects *objects
 	listing listing
+	// compared has the small results of Differences, which a job asks for again and again.
+	compared sync.Map
 }
 
 // NewRepo makes an empty Repo in a new folder under parent, which no sandbox may be able to write.

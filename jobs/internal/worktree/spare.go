@@ -1,10 +1,41 @@
 package worktree
 
 import (
+	"bytes"
 	"context"
 	"path"
 	"slices"
 )
+
+// maxPathspecs is where naming files to git becomes slower than having it look at all of them.
+const maxPathspecs = 200
+
+// Spare is what a worktree's folder starts with, in place of nothing.
+type Spare struct {
+	// Commit and Index are as [Mirror.MakeSpare] took and gave them.
+	Commit string
+	Index  []byte
+	// Missing are the files and folders that it has lost since. The others are untouched.
+	Missing []string
+}
+
+// restoreSpare is the first restore of a worktree that starts with a spare.
+func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint) error {
+	differences, err := w.repo.Differences(ctx, spare.Commit, to.Commit)
+	if err != nil {
+		return err
+	}
+	paths := slices.Clone(spare.Missing)
+	for _, d := range differences {
+		paths = append(paths, d.Path)
+	}
+	args := append([]string{"restore_spare"}, w.restoreArguments(to)...)
+	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) <= maxPathspecs {
+		w.written, args = append([]string{}, paths...), append(append(args, "only"), paths...)
+	}
+	_, err = w.run(ctx, bytes.NewReader(spare.Index), args...)
+	return err
+}
 
 // MakeSpare checks a commit of the mirror out at the root of a new sandbox, with no .git. It returns git's index of those
 // files, with which a later [Worktree] in the same folder writes only what differs.

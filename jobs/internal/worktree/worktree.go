@@ -45,8 +45,8 @@ type Options struct {
 	Name, Email string
 	// MaxPackBytes bounds a capture. The default is 100 MB.
 	MaxPackBytes int64
-	// SpareIndex is set if the folder holds what is left of a spare, and nothing else. See [Mirror.MakeSpare].
-	SpareIndex []byte
+	// Spare is set if the folder holds one, and nothing else.
+	Spare *Spare
 }
 
 // OtherDir returns the folder for a further repository of a job.
@@ -70,6 +70,8 @@ type Worktree struct {
 	mu sync.Mutex
 	// sent are commits that the sandbox probably has, so that later packs can be small.
 	sent []string
+	// written, unless it is nil, has the only paths that the last restore wrote.
+	written []string
 }
 
 // Worktree names a worktree in a sandbox. [Worktree.Restore] makes it.
@@ -116,12 +118,18 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
 			return false, err
 		}
 	}
-	o, operation, index := w.options, "restore", io.Reader(nil)
-	if o.SpareIndex != nil {
-		operation, index, w.options.SpareIndex = "restore_spare", bytes.NewReader(o.SpareIndex), nil
+	if spare := w.options.Spare; spare != nil {
+		w.options.Spare = nil
+		err = w.restoreSpare(ctx, spare, to)
+	} else {
+		w.written = nil
+		_, err = w.run(ctx, nil, append([]string{"restore"}, w.restoreArguments(to)...)...)
 	}
-	_, err = w.run(ctx, index, operation, o.Branch, o.Name, o.Email, to.Head, to.Tree, to.Merging)
 	return err == nil, err
+}
+
+func (w *Worktree) restoreArguments(to Checkpoint) []string {
+	return []string{w.options.Branch, w.options.Name, w.options.Email, to.Head, to.Tree, to.Merging}
 }
 
 // send makes sure that the sandbox has the commits, and reports whether the worktree was ever completed.
@@ -131,11 +139,10 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (made bool, err 
 		return false, err
 	}
 	asked := slices.Compact(slices.Concat(w.sent, commits))
-	out, err := w.run(ctx, bytes.NewReader(shallow), append([]string{"present"}, asked...)...)
+	answer, err := w.ask(ctx, shallow, asked)
 	if err != nil {
 		return false, err
 	}
-	answer := strings.Fields(out)
 	present := func(id string) bool { return slices.Contains(answer, id) }
 	w.sent = commits
 	if missing := slices.DeleteFunc(slices.Clone(commits), present); len(missing) > 0 {
@@ -143,6 +150,15 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (made bool, err 
 		err = w.sendPack(ctx, missing, held)
 	}
 	return present("ready"), err
+}
+
+// ask returns those of the commits that the sandbox has, and "ready" if the worktree was ever completed.
+func (w *Worktree) ask(ctx context.Context, shallow []byte, commits []string) ([]string, error) {
+	if w.options.Spare != nil && len(shallow) == 0 { // it has the mirror's, and no others
+		return slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return !w.repo.published(id) }), nil
+	}
+	out, err := w.run(ctx, bytes.NewReader(shallow), append([]string{"present"}, commits...)...)
+	return strings.Fields(out), err
 }
 
 func (w *Worktree) sendPack(ctx context.Context, commits, held []string) error {

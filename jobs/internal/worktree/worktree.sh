@@ -118,10 +118,12 @@ refresh_index() {
 	git update-index -q --refresh --force-write-index || true
 }
 
-# Lists the tracked files that may have changed and the new ones that are not ignored, looking for both at once.
+# list_changes OPTIONS [PATH...] looks, both at once, for new files that are not ignored and tracked ones that may differ.
 list_changes() {
-	git ls-files --others --exclude-standard "$@" >"$state/tmp/new" &
-	git diff-files --name-only --ignore-submodules=dirty >"$state/tmp/changed" || { wait && return 1; }
+	options=$1
+	shift
+	git ls-files --others --exclude-standard $options -- "$@" >"$state/tmp/new" &
+	git diff-files --name-only --ignore-submodules=dirty -- "$@" >"$state/tmp/changed" || { wait && return 1; }
 	wait $!
 }
 
@@ -130,7 +132,7 @@ add_changes() {
 	recall_index
 	[ "$tracked" = "$paths" ] || track_paths || return
 	refresh_index
-	list_changes || return
+	list_changes '' || return
 	if [ ! -s "$state/tmp/new" ] && [ ! -s "$state/tmp/changed" ] && [ ! -s "$state/setup-edits" ] && [ "$indexed" != - ]; then
 		tree=$indexed
 		return
@@ -202,6 +204,10 @@ pack() { printf '%s\n^%s\n' "$1" "$2" | git pack-objects -q --revs --stdout --de
 pack_borrowed() {
 	rm -rf "$state/borrowed/pack"
 	open_agent || return 0
+	if beyond=$(agent rev-list --objects --all --reflog --max-count=1 "^$1") && [ -z "$beyond" ] &&
+		agent diff-index --cached --quiet "$1"; then
+		return 0
+	fi
 	printf '^%s\n^%s^{tree}\n' "$1" "$1" |
 		agent pack-objects -q --revs --all --reflog --indexed-objects --stdout >"$state/borrowed/pack" || rm "$state/borrowed/pack"
 }
@@ -236,7 +242,6 @@ point_agent() (
 # Unlike git clean, this leaves empty folders, which set-up may have made.
 check_out() {
 	read_tree "$1" -u || return
-	[ -z "${pristine-}" ] || return 0
 	date +%s >"$state/stale"
 	git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
 }
@@ -256,6 +261,10 @@ restore() {
 	fi
 	check_out "$files" 2>/dev/null || { chmod -R u+rwX . && check_out "$files"; }
 	[ "$files" = "$tree" ] || read_tree "$tree"
+	hand_over
+}
+
+hand_over() {
 	point_agent 2>/dev/null || { rm -rf .git && point_agent; }
 	note_index "$(agent_paths)"
 	: >"$state/ready"
@@ -264,25 +273,34 @@ restore() {
 # make_spare TREE: checks it out with no .git, and prints the index once that is newer than every file.
 make_spare() { read_tree "$1" -u && sleep 1 && cat "$state/index"; }
 
-# restore_spare is restore in a folder that holds a spare's files, or some of them. Standard input has its index.
+# restore_spare, with the arguments of restore and then perhaps "only" PATH..., starts from a spare's files. Standard
+# input has its index. Given the paths that differ or are missing, it looks at no others.
 restore_spare() {
+	branch=$1 name=$2 email=$3 head=$4 tree=$5 merging=$6 only=${7-}
 	cat >"$state/index"
-	pristine=yes
-	restore "$@"
+	indexed=$tree
+	if [ -z "$only" ]; then
+		read_tree "$tree" -u
+	elif shift 7 && [ $# -gt 0 ]; then
+		git restore -q --source="$tree" --staged --worktree -- "$@" 2>/dev/null || read_tree "$tree" -u
+	fi
+	hand_over
 }
 
-# leftovers TREE: records how the tracked files differ from TREE, and lists the files that it lacks.
+# leftovers TREE [PATH...]: records how the tracked files differ from TREE, and lists the files that it lacks.
 leftovers() {
 	if [ -f "$state/tmp/exclude" ]; then add_patterns "$state/tmp/exclude" "$state/info/exclude"; fi
 	recall_index
 	[ "$indexed" = "$1" ] || { read_tree "$1" && note_index; }
-	list_changes -z --directory --no-empty-directory
+	tree=$1
+	shift
+	list_changes "-z --directory --no-empty-directory" "$@"
 	rm -rf "$state/setup-edits"
 	if [ -s "$state/tmp/changed" ]; then
 		copy_index
 		GIT_INDEX_FILE="$state/copy" git add --update
 		GIT_INDEX_FILE="$state/copy" git write-tree >"$state/setup-tree"
-		git diff-tree -r "$(cat "$state/setup-tree")" "$1" >"$state/setup-edits"
+		git diff-tree -r "$(cat "$state/setup-tree")" "$tree" >"$state/setup-edits"
 	fi
 	cat "$state/tmp/new"
 }

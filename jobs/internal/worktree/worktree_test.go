@@ -204,7 +204,7 @@ func TestSetUpLeftoversStayOutOfTheChange(t *testing.T) {
 	j := f.start(sandboxtest.Backend(t), f.base)
 	j.agent(`mkdir -p pkg/node_modules/x; touch pkg/node_modules/x/i.js 'fresh [1].lock'; echo v2 >lock
 		echo '*.egg' >>.git/info/exclude`)
-	require.NoError(t, j.tree.IgnoreLeftovers(t.Context(), j.last))
+	require.NoError(t, j.tree.IgnoreLeftovers(t.Context(), j.last, nil))
 	j.agent("mkdir pkg/__pycache__ crate/target; touch pkg/__pycache__/a.pyc crate/target/bin pkg/node_modules/y a.egg dos")
 	assert.Empty(t, j.changed())
 

@@ -49,19 +49,26 @@ func attributes(dir int) (string, error) {
 	return described, nil
 }
 
-// Strip deletes from a folder all that is not exactly as a census found it, and returns how many of its entries are gone.
+// Strip deletes from a folder all that is not exactly as a census found it, and says which of its entries are gone.
 // Plain is what [Attributes] said of its folders then. The folder may hold anything, but no process may be using it.
-func Strip(root *os.Root, was *Entry, plain string) (missing int, err error) {
+func Strip(root *os.Root, was *Entry, plain string) (Missing, error) {
 	dir, err := root.Open(".")
 	if err != nil {
-		return 0, err
+		return Missing{}, err
 	}
 	defer dir.Close()
 	s := &stripper{crew: newCrew(), root: root, plain: plain}
 	if !s.keeps(int(dir.Fd()), was, ".") {
-		return 0, errors.New("the folder itself has been altered")
+		return Missing{}, errors.New("the folder itself has been altered")
 	}
 	return s.missing, s.failure
+}
+
+// Missing is what a folder lacks.
+type Missing struct {
+	// Paths name a folder alone if all of it is gone. Entries also counts what was in it.
+	Paths   []string
+	Entries int
 }
 
 type stripper struct {
@@ -70,7 +77,7 @@ type stripper struct {
 	plain string
 
 	mu      sync.Mutex
-	missing int
+	missing Missing
 	failure error
 }
 
@@ -108,7 +115,10 @@ func (s *stripper) keeps(parent int, was *Entry, path string) bool {
 
 func (s *stripper) strip(dir int, child *Entry, folder string) {
 	if path := folder + "/" + child.Name; !s.keeps(dir, child, path) {
-		s.drop(path, 1+child.Count())
+		s.drop(path)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.missing.Paths, s.missing.Entries = append(s.missing.Paths, path[len("./"):]), s.missing.Entries+1+child.Count()
 	}
 }
 
@@ -120,17 +130,17 @@ func (s *stripper) dropStrangers(dir int, was *Entry, path string) bool {
 	names, err := readNames(dir)
 	for _, name := range names {
 		if _, known := slices.BinarySearchFunc(was.Children, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) }); !known {
-			s.drop(path+"/"+name, 0)
+			s.drop(path + "/" + name)
 		}
 	}
 	return err == nil
 }
 
-func (s *stripper) drop(path string, entries int) {
+func (s *stripper) drop(path string) {
 	err := fsutil.RemoveAll(s.root, path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.missing += entries; s.failure == nil {
+	if s.failure == nil {
 		s.failure = err
 	}
 }

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,6 +39,7 @@ type Group struct {
 
 type limit struct {
 	sandbox.HeldLimit
+	parent               parent
 	counterFile, counter string
 }
 
@@ -46,8 +49,8 @@ type setting struct {
 	optional    bool
 }
 
-// Confine puts a process that has not yet forked under as many of the limits as cgroups can hold here.
-func Confine(pid int, limits sandbox.Limits) *Group {
+// New makes the groups for as many of the limits as cgroups can hold here.
+func New(limits sandbox.Limits) *Group {
 	g := &Group{dirs: map[string]*os.File{}}
 	values := []float64{float64(limits.MemoryBytes), float64(limits.Processes), limits.CPUs}
 	for i, resource := range []sandbox.Resource{sandbox.Memory, sandbox.Processes, sandbox.CPU} {
@@ -55,7 +58,7 @@ func Confine(pid int, limits sandbox.Limits) *Group {
 			continue
 		}
 		if parent, ok := parents()[resource]; ok {
-			if err := g.hold(pid, parent, resource, values[i]); err != nil {
+			if err := g.hold(parent, resource, values[i]); err != nil {
 				slog.Debug("a cgroup cannot hold this limit", "resource", resource, "error", err)
 			}
 		}
@@ -63,7 +66,7 @@ func Confine(pid int, limits sandbox.Limits) *Group {
 	return g
 }
 
-func (g *Group) hold(pid int, parent parent, resource sandbox.Resource, value float64) error {
+func (g *Group) hold(parent parent, resource sandbox.Resource, value float64) error {
 	if g.dirs[parent.dir] == nil {
 		dir, err := create(parent.dir)
 		if err != nil {
@@ -73,14 +76,49 @@ func (g *Group) hold(pid int, parent parent, resource sandbox.Resource, value fl
 	}
 	dir := g.dirs[parent.dir].Name()
 	settings, counterFile, counter := plan(resource, value, parent.unified)
-	for _, s := range append(settings, setting{file: "cgroup.procs", value: strconv.Itoa(pid)}) {
+	for _, s := range settings {
 		if err := write(dir, s.file, s.value); err != nil && !s.optional {
 			return err
 		}
 	}
 	held := sandbox.HeldLimit{Resource: resource, Value: value, By: sandbox.ByCgroup}
-	g.limits = append(g.limits, limit{held, filepath.Join(dir, counterFile), counter})
+	g.limits = append(g.limits, limit{held, parent, filepath.Join(dir, counterFile), counter})
 	return nil
+}
+
+// Start starts a command in the groups, from a thread that is locked. The command must not fork until that returns.
+// A limit whose group it could not enter is not held.
+//
+// To move another process takes a lock that waits some ten milliseconds for every processor. In version 1 a thread can
+// move itself without that, so this one steps in, forks, and steps out.
+func (g *Group) Start(cmd *exec.Cmd) error {
+	const thisThread = "0"
+	g.enter(false, "tasks", thisThread)
+	err := cmd.Start()
+	for _, l := range g.limits {
+		if !l.parent.unified {
+			_ = write(l.parent.dir, "tasks", thisThread) // at worst it leaves when it ends, with the command
+		}
+	}
+	if err == nil {
+		g.enter(true, "cgroup.procs", strconv.Itoa(cmd.Process.Pid))
+	}
+	return err
+}
+
+func (g *Group) enter(unified bool, file, who string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.limits = slices.DeleteFunc(g.limits, func(l limit) bool {
+		if l.parent.unified != unified {
+			return false
+		}
+		err := write(g.dirs[l.parent.dir].Name(), file, who)
+		if err != nil {
+			slog.Debug("a cgroup cannot hold this limit", "resource", l.Resource, "error", err)
+		}
+		return err != nil
+	})
 }
 
 // plan returns the files that set a limit, and where the kernel counts its hits.
