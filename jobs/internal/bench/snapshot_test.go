@@ -80,7 +80,7 @@ func TestASnapshotIsUsedOnlyWhereItIsNeededAndSound(t *testing.T) {
 	r := newResumer(t, sandboxtest.Backend(t))
 	b := r.elsewhere()
 	r.stop(b)
-	assert.Equal(t, 1, r.archive.Entries, "there is only the empty pack of borrowed objects")
+	assert.Zero(t, r.archive.Entries)
 
 	b = r.agent()
 	// The checkpoint stores this content first, so the stash only borrows it.

@@ -42,32 +42,6 @@ func (r *Runner) expireCaches(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// spareLife is how long a spare worktree is kept after its last use.
-const spareLife = 7 * 24 * time.Hour
-
-func isSpent(spare sandbox.Spare) bool {
-	return spare.Stock == "" || time.Since(spare.LastUsed) > spareLife
-}
-
-// discardSpares asks about each spare worktree, the least recently used first.
-func (r *Runner) discardSpares(ctx context.Context, unwanted func(sandbox.Spare) bool) error {
-	var failures []error
-	for _, backend := range r.Router.Backends() {
-		lender := sandbox.LenderOf(backend)
-		if lender == nil {
-			continue
-		}
-		spares, err := lender.Spares(ctx)
-		failures = append(failures, err)
-		for _, spare := range slices.Backward(spares) {
-			if unwanted(spare) {
-				failures = append(failures, lender.Discard(ctx, spare.ID))
-			}
-		}
-	}
-	return errors.Join(failures...)
-}
-
 // Disk is what the data folder takes, in bytes.
 type Disk struct {
 	// Caches includes the spare worktrees.
@@ -170,7 +144,7 @@ func (r *Runner) CapDisk(ctx context.Context) (over int64, err error) {
 			}
 		}
 		// What is left of a spare comes back from a workspace that is removed.
-		failures = append(failures, r.discardSpares(ctx, func(sandbox.Spare) bool { return true }))
+		failures = append(failures, r.discardSpares(ctx, everySpare))
 	}
 	return max(over, 0), errors.Join(failures...)
 }

@@ -33,7 +33,7 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		r.Backend = r.Router.For(r.needs(first))
 		config := bench.Config{
 			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
-			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches, Spares: r.Spares,
+			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches, Spares: r.spares(),
 			Manifest: manifest, SetupWorkspace: r.Job.Workspace + setupWorkspace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: r.Limits.CommandTime,
 			MaxLogBytes: int(r.Limits.CommandOutput), MaxReportBytes: r.Limits.ReportBytes, MaxPackBytes: r.packBytes(),

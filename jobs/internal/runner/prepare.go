@@ -109,6 +109,13 @@ func (r *run) prepareTarget(ctx context.Context, target *job.Target, work *job.W
 	if err := r.authorise(ctx, s); err != nil {
 		return err
 	}
+	// Each exchange with GitHub is several round trips, so a new branch's name is sought while the mainline is fetched.
+	freeBranch := sync.OnceValues(func() (string, error) { return r.freeBranch(ctx, s, target.Closed) })
+	if target.Branch == "" && target.PullRequest == nil && r.Job.Kind.Changes() {
+		var seeking sync.WaitGroup
+		seeking.Go(func() { _, _ = freeBranch() })
+		defer seeking.Wait()
+	}
 	if err := r.pinPolicy(ctx, s, mainline, work); err != nil {
 		return err
 	}
@@ -127,7 +134,12 @@ func (r *run) prepareTarget(ctx context.Context, target *job.Target, work *job.W
 			return err
 		}
 	}
-	if work.RemoteHead, err = r.settleBranch(ctx, s, target); err != nil {
+	if target.Branch == "" {
+		target.Branch, err = freeBranch()
+	} else {
+		work.RemoteHead, err = s.fetchIfThere(ctx, target.Branch)
+	}
+	if err != nil {
 		return err
 	}
 	work.Start = cmp.Or(work.RemoteHead, work.BaseTip)
@@ -231,23 +243,24 @@ func (r *run) settleBase(ctx context.Context, s *site, target *job.Target, mainl
 	return nil
 }
 
-// settleBranch gives the target a branch that nothing else uses, unless it has one, and returns its remote head.
-func (r *run) settleBranch(ctx context.Context, s *site, target *job.Target) (string, error) {
-	if target.Branch != "" {
-		return s.fetchIfThere(ctx, target.Branch)
-	}
+// freeBranch returns a name that no branch has, for a target of which so many pull requests have been closed.
+func (r *run) freeBranch(ctx context.Context, s *site, closed int) (string, error) {
 	name := fmt.Sprintf("errand/%d-%s", r.Thread.Origin.Number, slug(r.Thread.Request.Title))
 	if s.repo.Local() {
 		name = "errand/" + slug(r.Thread.Request.Title)
 	}
-	for n := target.Closed + 1; ; n++ {
-		if target.Branch = name; n > 1 {
-			target.Branch = fmt.Sprintf("%s-%d", name, n)
+	remote, err := s.remote(ctx, github.Read)
+	for n := closed + 1; err == nil; n++ {
+		branch := name
+		if n > 1 {
+			branch = fmt.Sprintf("%s-%d", name, n)
 		}
-		if head, err := s.fetchIfThere(ctx, target.Branch); head == "" {
-			return "", err
+		_, err = persist(ctx, func() (string, error) { return remote.Head(ctx, worktree.BranchRef(branch)) })
+		if errors.Is(err, worktree.ErrNoSuchRef) {
+			return branch, nil
 		}
 	}
+	return "", err
 }
 
 var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)

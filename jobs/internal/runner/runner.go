@@ -71,12 +71,16 @@ var errStopAsked = fmt.Errorf("%w on request", agent.ErrStopped)
 // Run works on a job until it ends or waits. It returns when to be called again, or the zero time.
 func (r *Runner) Run(ctx context.Context, jobID string) (time.Time, error) {
 	record, err := r.Store.Job(ctx, jobID)
-	if err != nil || !runnable(record.Job) {
+	if err != nil {
 		return time.Time{}, err
+	}
+	if !runnable(record.Job) {
+		return time.Time{}, r.clearScratch(ctx, record.Job)
 	}
 	if record.Visitor() != nil { // a visit begins only while no job of the thread can run
 		return time.Now().Add(visitPoll), nil
 	}
+	r.shedSpares(ctx)
 	current, err := r.open(ctx, record)
 	if err != nil {
 		return time.Time{}, err

@@ -136,7 +136,7 @@ func (s *site) fetch(ctx context.Context, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.git.Mirror().Fetch(ctx, remote, ref)
+	return persist(ctx, func() (string, error) { return s.git.Mirror().Fetch(ctx, remote, ref) })
 }
 
 // fetchIfThere is fetch, with "" for a branch that does not exist.

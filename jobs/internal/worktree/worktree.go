@@ -129,8 +129,12 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
 }
 
 func (w *Worktree) restoreArguments(to Checkpoint) []string {
-	return []string{w.options.Branch, w.options.Name, w.options.Email, to.Head, to.Tree, to.Merging}
+	return []string{w.options.Branch, quoted(w.options.Name), quoted(w.options.Email), to.Head, to.Tree, to.Merging}
 }
+
+var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func quoted(value string) string { return `"` + configEscapes.Replace(value) + `"` }
 
 // send makes sure that the sandbox has the commits, and reports whether the worktree was ever completed.
 func (w *Worktree) send(ctx context.Context, commits ...string) (made bool, err error) {

@@ -216,22 +216,28 @@ unpack_borrowed() { [ ! -s "$state/borrowed/pack" ] || receive <"$state/borrowed
 
 # add_patterns FROM TO: appends the lines that TO lacks.
 add_patterns() {
-	[ -f "$2" ] || { rm -rf "$2" && : >"$2"; }
-	if grep -aFxv -f "$2" "$1" >"$state/tmp/new"; then { echo && cat "$state/tmp/new"; } >>"$2"; fi
+	if [ ! -f "$2" ]; then
+		[ ! -e "$2" ] && [ ! -L "$2" ] || rm -rf "$2"
+		cat "$1" >"$2"
+	elif grep -aFxv -f "$2" "$1" >"$state/tmp/new"; then { echo && cat "$state/tmp/new"; } >>"$2"; fi
 }
 
 unlock() { find .git -name '*.lock' -type f -exec rm -f {} +; }
 
+reset_agent() {
+	unlock && rm -rf .git/config .git/HEAD .git/index .git/shallow .git/MERGE_* .git/*_HEAD .git/rebase-* .git/sequencer
+}
+
 # Points the agent's .git at a checkpoint, keeping its other branches and its stash.
 point_agent() (
 	export GIT_DIR="$dir/.git"
-	[ ! -L .git ] && mkdir -p .git/objects/info .git/objects/pack .git/refs/heads .git/refs/tags .git/info && unlock &&
-		rm -rf .git/config .git/HEAD .git/index .git/shallow .git/MERGE_* .git/*_HEAD .git/rebase-* .git/sequencer &&
+	[ ! -L .git ] && { [ ! -e .git ] || reset_agent; } &&
+		mkdir -p .git/objects/info .git/objects/pack .git/refs/heads .git/refs/tags .git/info &&
 		printf '[core]\nrepositoryformatversion = 0\nfilemode = true\nlogallrefupdates = true\n' >.git/config &&
 		printf '[gc]\nauto = 0\n[maintenance]\nauto = false\n' >>.git/config &&
 		printf '%s\n' "$state/objects" >.git/objects/info/alternates &&
 		printf 'ref: refs/heads/%s\n' "$branch" >.git/HEAD &&
-		git config user.name "$name" && git config user.email "$email" &&
+		printf '[user]\nname = %s\nemail = %s\n' "$name" "$email" >>.git/config &&
 		git update-ref "refs/heads/$branch" "$head" &&
 		cp -p "$state/index" .git/index &&
 		{ [ ! -f "$state/shallow" ] || cp "$state/shallow" .git/; } &&
@@ -246,7 +252,7 @@ check_out() {
 	git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
 }
 
-# restore BRANCH NAME EMAIL HEAD TREE [MERGING]
+# restore BRANCH NAME EMAIL HEAD TREE [MERGING], with the name and address quoted for a config file.
 restore() {
 	branch=$1 name=$2 email=$3 head=$4 tree=$5 merging=${6-}
 	rm -f "$state/ready"

@@ -59,6 +59,7 @@ func TestJobOnALargeRepository(t *testing.T) {
 			return turns[c.Turns()]
 		},
 	})
+	run(t, "git", "-C", s.Repo.Dir(), "repack", "-adq") // as GitHub keeps it
 	clone := filepath.Join(t.TempDir(), "clone.git")
 	run(t, "git", "clone", "--quiet", "--bare", "--no-local", s.Repo.Dir(), clone)
 

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/sandbox"
+)
+
+// spareRoom is what must be free on the data folder's disk for spare worktrees to be kept.
+const spareRoom = 2 << 30
+
+// spareLife is how long a spare worktree is kept after its last use.
+const spareLife = 7 * 24 * time.Hour
+
+func isSpent(spare sandbox.Spare) bool {
+	return spare.Stock == "" || time.Since(spare.LastUsed) > spareLife
+}
+
+// discardSpares asks about each spare worktree, the least recently used first.
+func (r *Runner) discardSpares(ctx context.Context, unwanted func(sandbox.Spare) bool) error {
+	var failures []error
+	for _, backend := range r.Router.Backends() {
+		lender := sandbox.LenderOf(backend)
+		if lender == nil {
+			continue
+		}
+		spares, err := lender.Spares(ctx)
+		failures = append(failures, err)
+		for _, spare := range slices.Backward(spares) {
+			if unwanted(spare) {
+				failures = append(failures, lender.Discard(ctx, spare.ID))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func everySpare(sandbox.Spare) bool { return true }
+
+// spares returns nil while the disk is short of room.
+func (r *Runner) spares() *bench.Spares {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(r.DataDir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < spareRoom {
+		return nil
+	}
+	return r.Spares
+}
+
+// shedSpares gives their room to the jobs when the disk is short of it.
+func (r *Runner) shedSpares(ctx context.Context) {
+	if r.spares() != nil {
+		return
+	}
+	if err := r.discardSpares(ctx, everySpare); err != nil {
+		r.Log.Warn("could not discard the spare worktrees", "error", err)
+	}
+}
