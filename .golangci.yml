@@ -2,7 +2,7 @@ version: "2"
 run:
   timeout: 20m
   tests: true
-  build-tags: [slow, backends, measure, bench]
+  build-tags: [netgo, osusergo, slow, backends, measure, bench]
   allow-serial-runners: true
 linters:
   default: standard

@@ -98,7 +98,7 @@ from_go() {
 	undo+=(remove_module)
 	GOBIN=$scratch/bin GOPRIVATE=${module%/*} GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1 \
 		GIT_CONFIG_KEY_0="url.file://$origin.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
-		go install -ldflags '-s -w' "$module/cmd/errand@$commit"
+		go install -tags netgo,osusergo -ldflags '-s -w' "$module/cmd/errand@$commit"
 	"$scratch/bin/errand" version | grep -qF "${commit:0:12}" || fail "the program does not know its version"
 	mkdir "$scratch/home"
 	demo env -i HOME="$scratch/home" PATH="$scratch/bin:$PATH" errand

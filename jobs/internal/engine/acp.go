@@ -43,7 +43,7 @@ func runACP(ctx context.Context, l *launch) error {
 		<-conn.Done()
 		_, _ = io.Copy(io.Discard, clientIn) // an agent whose output is not read could not be waited for
 	}()
-	err := l.converse(ctx, conn, client)
+	err := converse(ctx, l, conn, client)
 	client.flush()
 	end()
 	exit := <-exited
@@ -72,7 +72,7 @@ func (l *launch) acpEnv() []string {
 	return env
 }
 
-func (l *launch) converse(ctx context.Context, conn *acp.ClientSideConnection, client *acpClient) error {
+func converse(ctx context.Context, l *launch, conn *acp.ClientSideConnection, client *acpClient) error {
 	hello, err := conn.Initialize(ctx, acp.InitializeRequest{
 		ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: serverName, Version: "1"},
 	})
@@ -89,7 +89,7 @@ func (l *launch) converse(ctx context.Context, conn *acp.ClientSideConnection, c
 	if err != nil {
 		return err
 	}
-	id, err := l.openSession(ctx, conn, hello.AgentCapabilities)
+	id, err := openSession(ctx, l, conn, hello.AgentCapabilities)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (l *launch) converse(ctx context.Context, conn *acp.ClientSideConnection, c
 		}
 	}
 	client.listen()
-	reply, err := conn.Prompt(ctx, acp.PromptRequest{SessionId: id, Prompt: l.acpPrompt(hello.AgentCapabilities.PromptCapabilities)})
+	reply, err := conn.Prompt(ctx, acp.PromptRequest{SessionId: id, Prompt: acpPrompt(l, hello.AgentCapabilities.PromptCapabilities)})
 	if err == nil && reply.StopReason == acp.StopReasonRefusal {
 		return &agent.Error{Cause: agent.CauseRefusal}
 	} else if err == nil {
@@ -109,8 +109,8 @@ func (l *launch) converse(ctx context.Context, conn *acp.ClientSideConnection, c
 	return err
 }
 
-func (l *launch) openSession(ctx context.Context, conn *acp.ClientSideConnection, can acp.AgentCapabilities) (acp.SessionId, error) {
-	server, err := l.acpTools(ctx, can.McpCapabilities)
+func openSession(ctx context.Context, l *launch, conn *acp.ClientSideConnection, can acp.AgentCapabilities) (acp.SessionId, error) {
+	server, err := acpTools(ctx, l, can.McpCapabilities)
 	if err != nil {
 		return "", err
 	}
@@ -130,7 +130,7 @@ func (l *launch) openSession(ctx context.Context, conn *acp.ClientSideConnection
 }
 
 // acpTools describes Errand's MCP server. Standard input is the one transport that every agent must have.
-func (l *launch) acpTools(ctx context.Context, can acp.McpCapabilities) (acp.McpServer, error) {
+func acpTools(ctx context.Context, l *launch, can acp.McpCapabilities) (acp.McpServer, error) {
 	if can.Http {
 		return acp.McpServer{Http: &acp.McpServerHttpInline{
 			Type: "http", Name: serverName, Url: l.url + toolsPath, Headers: []acp.HttpHeader{{Name: "Authorization", Value: "Bearer " + l.key}},
@@ -147,7 +147,7 @@ func (l *launch) acpTools(ctx context.Context, can acp.McpCapabilities) (acp.Mcp
 	}}, err
 }
 
-func (l *launch) acpPrompt(can acp.PromptCapabilities) []acp.ContentBlock {
+func acpPrompt(l *launch, can acp.PromptCapabilities) []acp.ContentBlock {
 	blocks := []acp.ContentBlock{acp.TextBlock(l.prompt.Text)}
 	for _, image := range l.prompt.Images {
 		block := acp.TextBlock(imageLeftOut)

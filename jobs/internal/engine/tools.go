@@ -36,7 +36,7 @@ func (l *launch) routeTools(ctx context.Context, routes *http.ServeMux) {
 		// A call lasts as long as the launch, whether or not the program waits for it.
 		server.AddTool(tool, func(call context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			defer keepAlive(call, request)()
-			return l.callTool(ctx, spec.Name, request.Params.Arguments)
+			return callTool(ctx, l, spec.Name, request.Params.Arguments)
 		})
 	}
 	routes.Handle(toolsPath, mcp.NewStreamableHTTPHandler(
@@ -65,7 +65,7 @@ func keepAlive(ctx context.Context, request *mcp.CallToolRequest) (stop func()) 
 	return stop
 }
 
-func (l *launch) callTool(ctx context.Context, name string, args json.RawMessage) (*mcp.CallToolResult, error) {
+func callTool(ctx context.Context, l *launch, name string, args json.RawMessage) (*mcp.CallToolResult, error) {
 	l.busy.Lock()
 	defer l.busy.Unlock()
 	l.mu.Lock()

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package cli tests the commands that a person runs in a terminal.
 package cli
 
