@@ -11,7 +11,6 @@ import (
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/bwrap"
-	"github.com/errand-bot/errand/sandbox/internal/census"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
@@ -26,10 +25,8 @@ type shelf struct {
 
 func newShelf(t *testing.T) shelf {
 	t.Parallel()
+	sandboxtest.NeedSparesBack(t)
 	dir := t.TempDir()
-	if !census.Reliable(dir) {
-		t.Skip("spares are not taken back on this file system")
-	}
 	return shelf{sandboxtest.BackendWith(t, bwrap.Config{Dir: dir, Spares: 2}), t, dir}
 }
 

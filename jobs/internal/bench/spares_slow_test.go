@@ -27,6 +27,7 @@ find . -name .git -prune -o -type f -size +0 -exec cksum {} + | sort; git rev-pa
 // withSpare returns a job on a large repository of which one spare is ready.
 func withSpare(t *testing.T, policyFile string) *fixture {
 	t.Parallel()
+	sandboxtest.NeedSparesBack(t)
 	f := newFixture(t, sandboxtest.BackendWith(t, bwrap.Config{Spares: 1}), largeProject, policyFile).withCaches()
 	f.config.Spares = NewSpares(slog.New(slog.NewTextHandler(f.log, nil)))
 	t.Cleanup(f.config.Spares.Close)
