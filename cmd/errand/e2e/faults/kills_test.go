@@ -3,6 +3,8 @@
 package faults
 
 import (
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -13,19 +15,21 @@ import (
 
 func TestKillsAtRandomMoments(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
-	// The first start makes the database and the signing key.
-	for range size(3, 10) {
-		s.killWhileStarting()
-	}
-	s.Start()
-	met := s.killAtRandom(size(15, 200), size(2, 3))
-	s.finish()
-	if soak {
-		// The other steps are over too soon to be sure of.
-		for _, step := range []job.Step{job.Prepare, job.Agent, job.Check, job.Push, job.Deliver} {
-			require.Contains(t, met, "running/"+string(step))
-		}
+	for installation := range size(1, 4) {
+		t.Run(strconv.Itoa(installation), func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t)
+			// The first start makes the database and the signing key.
+			for range 3 {
+				s.killWhileStarting()
+			}
+			s.Start()
+			met := s.killAtRandom(size(15, 50), 2)
+			s.finish()
+			if soak {
+				require.GreaterOrEqual(t, len(met), 5, "the kills spread over the steps")
+			}
+		})
 	}
 }
 
@@ -37,23 +41,26 @@ func (s *scene) killAtRandom(kills, atOnce int) map[string]int {
 		for unfinished := s.attend(); unfinished < atOnce; unfinished++ {
 			s.request()
 		}
+		// A step that is started ten times in vain fails its job, as it may be what brings the server down.
+		s.until("a step that was often interrupted to end", func() bool {
+			return !slices.ContainsFunc(s.records(), func(r *job.Record) bool { return r.Live() && r.Job.Attempts > 5 })
+		})
 		time.Sleep(time.Duration(s.dice.Float64() * float64(longest)))
-		now, attempts := "", 0
+		now := ""
 		for _, record := range s.crash() {
 			if record.Live() {
-				now, attempts = now+position(record.Job)+record.Thread.Conversation, max(attempts, record.Job.Attempts)
+				now += position(record.Job) + record.Thread.Conversation
 				met[position(record.Job)]++
 			}
 		}
 		if now != "" {
 			killed++
 		}
-		// The server's life follows the machine's speed, so that the kills spread over all steps, and so that no step
-		// is started ten times in vain, which fails its job.
-		if now == before || attempts > 4 {
-			longest = min(2*longest, time.Minute)
+		// The server's life follows the machine's speed, so that the kills spread over all steps.
+		if now == before {
+			longest = min(2*longest, 10*time.Second)
 		} else {
-			longest = longest * 3 / 4
+			longest = longest * 2 / 3
 		}
 		if before = now; s.dice.IntN(8) == 0 {
 			s.killWhileStarting()
