@@ -115,7 +115,7 @@ func TestMainlineIndexesAreStoredUsedAndPruned(t *testing.T) {
 	cold := s.callers(early, "Pay")
 	assert.Contains(t, cold, "(function at pay.go:1): 60", "a query need not wait for the index")
 	keys := s.index()
-	require.Equal(t, []string{"graphs/1/7/" + s.mainline.Commit}, keys)
+	require.Equal(t, []string{"graphs/2/7/" + s.mainline.Commit}, keys)
 	original, err := blob.Read(t.Context(), s.blobs, keys[0])
 	require.NoError(t, err)
 
@@ -133,7 +133,7 @@ func TestMainlineIndexesAreStoredUsedAndPruned(t *testing.T) {
 
 	for n := range 2 {
 		s.push(fmt.Sprintf("echo 'func G%d() {}' >>p1/f.go", n))
-		require.Equal(t, []string{"graphs/1/7/" + s.mainline.Commit, keys[0]}, s.index())
+		require.Equal(t, []string{"graphs/2/7/" + s.mainline.Commit, keys[0]}, s.index())
 		keys = s.index()
 	}
 	assert.Equal(t, 3, strings.Count(s.log.String(), "indexed a default branch"), "each commit once")

@@ -2,74 +2,48 @@ package gocode
 
 import (
 	"fmt"
+	"go/constant"
 	"go/types"
+	"maps"
+	"slices"
 	"strings"
 )
 
 // packageClause is the name under which an API holds the package's own name. It sorts first.
 const packageClause = ""
 
-// api returns the sorted names that other packages can depend on, each with a hash of all that they can learn from it.
-func (u *updater) api(checked *types.Package) (names []string, sums []uint64) {
-	scope := checked.Scope()
-	asked := askedMethods(checked)
-
-	type summary struct {
-		sum      uint64
-		mentions []*types.TypeName
-	}
-	summaries := map[types.Object]summary{}
-	summarise := func(object types.Object) summary {
-		if s, ok := summaries[object]; ok {
-			return s
+// api returns the sorted names that other packages can depend on, each with a hash of its declaration. A method is
+// listed apart from its type, as T.M, so that it concerns only the code that could select it.
+func api(checked *types.Package) (names []string, sums []uint64) {
+	scope, asked := checked.Scope(), askedMethods(checked)
+	all := map[string]uint64{packageClause: hash(checked.Name())}
+	for _, name := range scope.Names() {
+		object := scope.Lookup(name)
+		if _, isType := object.(*types.TypeName); !isType && !object.Exported() {
+			continue
 		}
-		var d description
-		d.declaration(object, asked)
-		s := summary{}
-		for _, mentioned := range d.mentions {
-			if mentioned.Pkg() == checked {
-				s.mentions = append(s.mentions, mentioned)
-			} else if other := u.byPath[mentioned.Pkg().Path()]; other != nil && other.unit != nil {
-				fmt.Fprint(&d, sumOf(other.unit, mentioned.Name()), ";")
-			}
-		}
-		s.sum = hash(d.String())
-		summaries[object] = s
-		return s
-	}
-
-	closures := map[*types.TypeName]uint64{}
-	closure := func(start *types.TypeName) uint64 {
-		sum, ok := closures[start]
-		if ok {
-			return sum
-		}
-		seen := map[*types.TypeName]bool{start: true}
-		for queue := []*types.TypeName{start}; len(queue) > 0; queue = queue[1:] {
-			s := summarise(queue[0])
-			sum += s.sum
-			for _, next := range s.mentions {
-				if !seen[next] {
-					seen[next], queue = true, append(queue, next)
+		all[name] = hash(name, describe(object).String())
+		if named := definedBy(object); named != nil {
+			for method := range named.Methods() {
+				if method.Exported() || asked[method.Name()] {
+					all[name+member(method.Name())] = hash(name, describe(method).String())
 				}
 			}
 		}
-		closures[start] = sum
-		return sum
 	}
-
-	names, sums = []string{packageClause}, []uint64{hash(checked.Name())}
-	for _, name := range scope.Names() {
-		object := scope.Lookup(name)
-		if _, isType := object.(*types.TypeName); isType || object.Exported() {
-			s := summarise(object)
-			for _, mentioned := range s.mentions {
-				s.sum += closure(mentioned)
-			}
-			names, sums = append(names, name), append(sums, s.sum)
-		}
+	names = slices.Sorted(maps.Keys(all))
+	for _, name := range names {
+		sums = append(sums, all[name])
 	}
 	return names, sums
+}
+
+// definedBy returns the type that an object defines, or nil.
+func definedBy(object types.Object) *types.Named {
+	if named, ok := object.Type().(*types.Named); ok && named.Obj() == object {
+		return named
+	}
+	return nil
 }
 
 // askedMethods returns the names of the methods in a package's interfaces. Any other unexported method cannot matter
@@ -92,25 +66,26 @@ func askedMethods(p *types.Package) map[string]bool {
 type description struct {
 	strings.Builder
 	mentions []*types.TypeName
+	// asks has the methods of the interfaces in it.
+	asks []string
 	// open is set by a type parameter or an invalid type, either of which might be any type.
 	open bool
 }
 
-func (d *description) declaration(object types.Object, asked map[string]bool) {
+// describe spells out a declaration, but for a type's methods.
+func describe(object types.Object) *description {
+	d := &description{}
 	fmt.Fprintf(d, "%T %s ", object, object.Name())
-	named, ok := object.Type().(*types.Named)
-	if !ok || named.Obj() != object {
-		d.add(object.Type())
-		return
+	if named := definedBy(object); named != nil {
+		d.parameters(named.TypeParams())
+		d.add(named.Underlying())
+		return d
 	}
-	d.parameters(named.TypeParams())
-	d.add(named.Underlying())
-	for method := range named.Methods() {
-		if method.Exported() || asked[method.Name()] {
-			d.WriteString(method.Name())
-			d.add(method.Type())
-		}
+	d.add(object.Type())
+	if c, ok := object.(*types.Const); ok && c.Val().Kind() == constant.Int {
+		d.WriteString(c.Val().ExactString()) // it may be the length of an array
 	}
+	return d
 }
 
 func (d *description) parameters(list *types.TypeParamList) {
@@ -157,6 +132,7 @@ func (d *description) add(t types.Type) {
 		}
 	case *types.Interface:
 		for method := range t.ExplicitMethods() {
+			d.asks = append(d.asks, method.Name())
 			d.WriteString(method.Name())
 			d.add(method.Type())
 		}

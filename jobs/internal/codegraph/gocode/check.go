@@ -29,14 +29,21 @@ type builder struct {
 	// kept has the facts that are still right, by file name.
 	kept map[string]index.Packed
 	// names has what the unit uses of each import.
-	names map[string]map[string]bool
+	names map[string]names
+	// selected has the members that its code selects, and implied the methods that some interface in its reach has.
+	selected, implied names
+	// embedded has the types whose methods are promoted to one of its own.
+	embedded map[*types.TypeName]bool
 	// underTest is the package with its own tests, as its external tests import it.
 	underTest *types.Package
 }
 
 // begin parses those of a package's files that are wanted.
 func (u *updater) begin(p *pkg, unit *index.Unit, wanted func(name string) bool) *builder {
-	b := &builder{updater: u, pkg: p, unit: unit, fileSet: token.NewFileSet(), kept: map[string]index.Packed{}, names: map[string]map[string]bool{}}
+	b := &builder{
+		updater: u, pkg: p, unit: unit, fileSet: token.NewFileSet(), kept: map[string]index.Packed{}, names: map[string]names{},
+		selected: names{}, implied: names{member("Error"): true}, embedded: map[*types.TypeName]bool{},
+	}
 	if u.err != nil {
 		return b
 	}
@@ -76,12 +83,17 @@ func (b *builder) libraryFiles() []*source {
 // reuse keeps the facts of each unchanged file, unless something that it can see has changed.
 func (b *builder) reuse(old *index.Unit, visible []*source) {
 	b.unit.Shape, b.functions = combine(visible)
-	if old == nil || old.Shape != b.unit.Shape || !b.current(b.pkg, old, true) {
+	if old == nil || old.Shape != b.unit.Shape {
+		return
+	}
+	moved := b.drift(b.pkg, old, true)
+	if uses := usesOf(old); moved == anywhere || uses == nil || b.functions.of(uses.implied) != old.Implied {
 		return
 	}
 	for _, file := range old.Files {
 		if slices.ContainsFunc(visible, func(s *source) bool {
-			return s.name == file.Name && s.id == file.ID && b.functions.of(s.mentions) == file.Functions
+			return s.name == file.Name && s.id == file.ID && b.functions.of(s.mentions) == file.Functions &&
+				(moved == none || len(s.promotions) == 0)
 		}) {
 			b.kept[file.Name] = file.Facts
 		}
@@ -146,13 +158,16 @@ func (b *builder) check(scope string, files, beside []*source) *types.Package {
 		trees = append(trees, bare...)
 	}
 	for _, importPath := range slices.Sorted(maps.Keys(b.names)) {
-		b.used(b.resolve(b.pkg, importPath), importPath, nil) // so that checks are never nested
+		b.apiOf(b.resolve(b.pkg, importPath)) // so that checks are never nested
 	}
 	info := &types.Info{}
 	if b.pkg.own {
 		info.Uses, info.Selections = map[*ast.Ident]types.Object{}, map[*ast.SelectorExpr]*types.Selection{}
 	}
 	checked := b.typeCheck(scope, trees, info)
+	if checked != nil && b.pkg.own {
+		b.noteEmbedded(checked)
+	}
 
 	reader := newReader(scope, checked, info, b.fileSet)
 	for _, s := range files {
@@ -184,9 +199,19 @@ func (b *builder) noteImports(trees []*ast.File) {
 	for _, tree := range trees {
 		selected := map[string][]string{}
 		ast.Inspect(tree, func(n ast.Node) bool {
-			if selector, ok := n.(*ast.SelectorExpr); ok && selector.Sel.IsExported() {
-				if x, ok := selector.X.(*ast.Ident); ok {
-					selected[x.Name] = append(selected[x.Name], selector.Sel.Name)
+			switch n := n.(type) {
+			case *ast.SelectorExpr:
+				if n.Sel.IsExported() {
+					b.selected.addMember(n.Sel.Name)
+					if x, ok := n.X.(*ast.Ident); ok {
+						selected[x.Name] = append(selected[x.Name], n.Sel.Name)
+					}
+				}
+			case *ast.InterfaceType:
+				for _, method := range n.Methods.List {
+					for _, name := range method.Names {
+						b.implied.addMember(name.Name)
+					}
 				}
 			}
 			return true
@@ -222,11 +247,11 @@ func (b *builder) noteImports(trees []*ast.File) {
 	}
 }
 
-func (b *builder) note(importPath string, names []string) {
+func (b *builder) note(importPath string, taken []string) {
 	if b.names[importPath] == nil {
-		b.names[importPath] = map[string]bool{}
+		b.names[importPath] = names{}
 	}
-	for _, name := range names {
+	for _, name := range taken {
 		b.names[importPath][name] = true
 	}
 }
@@ -253,10 +278,7 @@ func (b *builder) Import(importPath string) (*types.Package, error) {
 }
 
 func (b *builder) finish() *index.Unit {
-	for _, importPath := range slices.Sorted(maps.Keys(b.names)) {
-		names := slices.Sorted(maps.Keys(b.names[importPath]))
-		b.unit.Imports = append(b.unit.Imports, b.used(b.resolve(b.pkg, importPath), importPath, names))
-	}
+	b.recordUses()
 	if b.err == nil {
 		b.index.Put(b.unit)
 	}

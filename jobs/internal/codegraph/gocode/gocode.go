@@ -1,7 +1,7 @@
 // Package gocode indexes Go with its own parser and type checker. It runs no build and downloads nothing, and goes on
 // past missing packages and errors of any kind.
 //
-// A package is checked again only when its files change, or the types of the names that it uses from other packages.
+// A package is checked again only when its files change, or a declaration that it can reach in another package.
 // Within it, the function bodies of a file are checked only if that file has changed, or a declaration that it can see.
 package gocode
 
@@ -47,6 +47,8 @@ type updater struct {
 	// universe has the packages that were read back from their stored types. All checks share them.
 	universe  map[string]*types.Package
 	positions *token.FileSet
+	// leads has, for the objects in the universe, what each one's declaration mentions.
+	leads map[types.Object]lead
 	// err is the first failure to read a repository or the index. Nothing is stored after it.
 	err error
 }
@@ -56,6 +58,7 @@ func Update(x *index.Index, repos []*index.Repo, options Options) (Result, error
 	u := &updater{
 		layout:   layout{toolchain: sync.OnceValue(options.Toolchain), byPath: map[string]*pkg{}, required: map[string][]module.Version{}},
 		thorough: options.Thorough, index: x, universe: map[string]*types.Package{}, positions: token.NewFileSet(),
+		leads: map[types.Object]lead{},
 	}
 	for _, repo := range repos {
 		if err := u.add(repo); err != nil {
@@ -108,7 +111,7 @@ func (u *updater) library(p *pkg) *index.Unit {
 		unit.Name = "go api " + p.path
 	}
 	old := u.index.Get(unit.Name)
-	if old != nil && old.Key == unit.Key && u.current(p, old, u.thorough) {
+	if old != nil && old.Key == unit.Key && u.drift(p, old, u.thorough) == none {
 		p.unit = old
 		return old
 	}
@@ -117,7 +120,10 @@ func (u *updater) library(p *pkg) *index.Unit {
 	files := b.libraryFiles()
 	b.reuse(old, files)
 	if checked := b.check(p.path, files, nil); checked != nil && checked.Name() != "main" {
-		unit.Names, unit.Sums = u.api(checked)
+		unit.Names, unit.Sums = api(checked)
+		for _, sum := range unit.Sums {
+			unit.API += sum
+		}
 		unit.Types = export(checked)
 	}
 	p.unit, p.functions = b.finish(), b.functions
@@ -140,14 +146,15 @@ func (u *updater) rest(p *pkg, library *index.Unit) *index.Unit {
 		return unit
 	}
 	old := u.index.Get(unit.Name)
-	if old != nil && old.Key == unit.Key && u.sameFunctions(p, old) && u.current(p, old, u.thorough) {
+	if old != nil && old.Key == unit.Key && u.sameFunctions(p, old) && u.drift(p, old, u.thorough) == none {
 		return old
 	}
 	b := u.begin(p, unit, func(string) bool { return true })
 	b.reuse(old, b.sources)
 	b.checkRest(inLibrary)
+	b.finish()
 
-	mentions, libraryFiles := names{}, slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool { return !inLibrary(s.name) })
+	mentions, libraryFiles := maps.Clone(b.implied), slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool { return !inLibrary(s.name) })
 	for _, s := range b.sources {
 		if !inLibrary(s.name) {
 			maps.Copy(mentions, s.mentions)
@@ -155,12 +162,12 @@ func (u *updater) rest(p *pkg, library *index.Unit) *index.Unit {
 	}
 	_, functions := combine(libraryFiles)
 	unit.Library = index.Library{
-		Key: library.Key, Functions: functions.of(mentions), Mentions: index.Pack([]byte(strings.Join(slices.Sorted(maps.Keys(mentions)), " "))),
+		Key: library.Key, Functions: functions.of(mentions), Mentions: index.Pack([]byte(mentions.String())),
 	}
-	return b.finish()
+	return unit
 }
 
-// sameFunctions reports whether the library's functions that the rest of a folder names are as they were.
+// sameFunctions reports whether the library's functions and methods that the rest of a folder names are as they were.
 func (u *updater) sameFunctions(p *pkg, rest *index.Unit) bool {
 	if rest.Library.Key == p.unit.Key {
 		return true
@@ -177,49 +184,6 @@ func (u *updater) sameFunctions(p *pkg, rest *index.Unit) bool {
 		rest.Library.Key = p.unit.Key // saved with the library, which has just been made
 	}
 	return sum == rest.Library.Functions
-}
-
-// current reports whether all that a unit used of other packages is as it was.
-func (u *updater) current(p *pkg, unit *index.Unit, thorough bool) bool {
-	improvable := false
-	for _, imported := range unit.Imports {
-		other := u.resolve(p, imported.Path)
-		if imported.Missing && other != nil && other.repo == nil && !thorough {
-			improvable = true
-			continue
-		}
-		if now := u.used(other, imported.Path, imported.Names); now.Missing != imported.Missing || now.Sum != imported.Sum {
-			return false
-		}
-	}
-	u.Improvable = u.Improvable || improvable
-	return true
-}
-
-// everything stands for all of a package's names, as a dot import uses them.
-const everything = "."
-
-// used describes the named part of a package's API, having brought the package up to date.
-func (u *updater) used(p *pkg, importPath string, names []string) index.Import {
-	imported := index.Import{Path: importPath, Names: names, Missing: true}
-	if p == nil || u.library(p) == nil || len(p.unit.Types) == 0 {
-		return imported
-	}
-	if slices.Contains(names, everything) {
-		names = p.unit.Names
-	}
-	imported.Missing, imported.Sum = false, hash(p.path)+sumOf(p.unit, packageClause)
-	for _, name := range names {
-		imported.Sum += sumOf(p.unit, name)
-	}
-	return imported
-}
-
-func sumOf(unit *index.Unit, name string) uint64 {
-	if i, ok := slices.BinarySearch(unit.Names, name); ok {
-		return unit.Sums[i]
-	}
-	return 0
 }
 
 // load returns the types of a package that is up to date, or nil.

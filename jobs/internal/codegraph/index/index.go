@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes with the format, and whenever a parser would find something else in the same file.
-const Version = 1
+const Version = 2
 
 var header = fmt.Sprintf("errand code graph %d\n", Version)
 
@@ -42,16 +42,23 @@ type Unit struct {
 	// Key changes with the unit's own source, and Shape only with the declarations in it that any of its files may depend on.
 	Key, Shape uint64
 	Files      []UnitFile
-	Imports    []Import
-	// Names is the sorted API of a Go package. Each has in Sums a hash of its type and of all the types that leads to.
+	// Imports are the packages that it names, and Reached those whose types the names lead to.
+	Imports, Reached []Import
+	// Uses says what it takes from each of them, and Implied is a hash of its own methods that any of its files may
+	// depend on without naming them.
+	Uses    Packed
+	Implied uint64
+	// Names is the sorted API of a Go package, with T.M for a method. Each has in Sums a hash of its declaration, and
+	// API is a hash of them all.
 	Names []string
 	Sums  []uint64
+	API   uint64
 	Types Packed
 	// Library is set on the unit of a Go package's tests.
 	Library Library
 }
 
-// Library is what a package's tests take from its plain functions.
+// Library is what a package's tests take from its functions and methods.
 type Library struct {
 	// Key is that of the package's unit, when Functions was last seen to hold.
 	Key uint64
@@ -63,17 +70,18 @@ type Library struct {
 // UnitFile is a file's facts.
 type UnitFile struct {
 	Name, ID string
-	// Functions is a hash of the signatures of the package's functions that the file names.
+	// Functions is a hash of the signatures of the package's functions and methods that the file names.
 	Functions uint64
 	Facts     Packed
 }
 
-// Import is the part of another package's API that a unit was made with.
+// Import is another package, as a unit was made with it.
 type Import struct {
-	Path    string
-	Names   []string
-	Sum     uint64
-	Missing bool
+	Path string
+	// Sum is a hash of the declarations that the unit uses, and Promoted one of all the methods of the types that it
+	// embeds. API is the package's when both were last seen to hold.
+	Sum, Promoted, API uint64
+	Missing            bool
 }
 
 // Placed is a file's facts, with the path that it has now.
