@@ -12,8 +12,8 @@ import (
 
 // queued is a lane that nobody is working on.
 type queued struct {
-	name, epoch string
-	riverID     int64
+	name, epoch    string
+	riverID, runAt int64
 }
 
 // claimFairly takes the lease on the due lane, of the ticket's kind, whose turn it is.
@@ -43,17 +43,27 @@ func (q *Queue) claimFairly(ctx context.Context, t ticket, server string) (held 
 	return held, err
 }
 
+// nextShare steps through the index from one share to the next, so that a turn costs the same however many lanes wait.
+const nextShare = `
+	WITH RECURSIVE shares (share) AS (
+		SELECT (SELECT share FROM lanes WHERE kind = $1 AND share >= '' ORDER BY share LIMIT 1)
+		UNION ALL
+		SELECT (SELECT share FROM lanes WHERE kind = $1 AND share > shares.share ORDER BY share LIMIT 1)
+		FROM shares WHERE shares.share IS NOT NULL
+	), oldest (share, run_at) AS (
+		SELECT share, (SELECT run_at FROM lanes WHERE kind = $1 AND share = shares.share AND owner = '' ORDER BY run_at LIMIT 1)
+		FROM shares
+	)
+	SELECT share FROM oldest WHERE run_at <= $2
+	ORDER BY (SELECT COUNT(*) FROM lanes WHERE kind = $1 AND share = oldest.share AND owner <> ''),
+		COALESCE((SELECT turn FROM turns WHERE kind = $1 AND share = oldest.share), 0), run_at
+	LIMIT 1`
+
 // choose gives the turn to the share that has the fewest workers, or of those to the one that has waited longest
 // for a turn, and returns its oldest lane. The given lane counts as due, whatever this server's clock says.
 func choose(ctx context.Context, tx *sql.Tx, kind Kind, given queued) (queued, error) {
-	const due = `kind = $1 AND (run_at <= $2 OR name = $3)`
 	var share string
-	now := time.Now().UnixMilli()
-	if err := tx.QueryRowContext(ctx, `
-		SELECT share FROM lanes WHERE `+due+` GROUP BY share HAVING MIN(owner) = ''
-		ORDER BY COUNT(NULLIF(owner, '')),
-			COALESCE((SELECT turn FROM turns WHERE turns.kind = $1 AND turns.share = lanes.share), 0), MIN(run_at)
-		LIMIT 1`, kind, now, given.name).Scan(&share); err != nil {
+	if err := tx.QueryRowContext(ctx, nextShare, kind, max(time.Now().UnixMilli(), given.runAt)).Scan(&share); err != nil {
 		return given, err
 	}
 	if _, err := tx.ExecContext(ctx, `
@@ -62,13 +72,12 @@ func choose(ctx context.Context, tx *sql.Tx, kind Kind, given queued) (queued, e
 		return given, err
 	}
 	return lockQueued(ctx, tx, `kind = $1 AND name = (
-		SELECT name FROM lanes WHERE `+due+` AND share = $4 AND owner = '' ORDER BY run_at, river_id LIMIT 1)`,
-		kind, now, given.name, share)
+		SELECT name FROM lanes WHERE kind = $1 AND share = $2 AND owner = '' ORDER BY run_at, river_id LIMIT 1)`, kind, share)
 }
 
 func lockQueued(ctx context.Context, tx *sql.Tx, where string, args ...any) (lane queued, err error) {
-	err = tx.QueryRowContext(ctx, `UPDATE lanes SET owner = '' WHERE owner = '' AND `+where+` RETURNING name, epoch, river_id`, args...).
-		Scan(&lane.name, &lane.epoch, &lane.riverID)
+	err = tx.QueryRowContext(ctx, `UPDATE lanes SET owner = '' WHERE owner = '' AND `+where+` RETURNING name, epoch, river_id, run_at`, args...).
+		Scan(&lane.name, &lane.epoch, &lane.riverID, &lane.runAt)
 	return lane, err
 }
 
