@@ -79,6 +79,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	}
 	return s.workThenPark(ctx, workers, queue.Workers{Server: s.id, Lease: service.config.TakeoverAfter, Log: log, Pools: map[queue.Kind]queue.Pool{
 		store.DutyLane:     duties,
+		store.BurstLane:    {Workers: 1, Handle: service.store.DrainBurst},
 		store.InboxLane:    {Workers: mailWorkers, Handle: in.Drain},
 		store.DeadlineLane: {Workers: mailWorkers, Handle: in.Expire},
 		store.OutboxLane:   {Workers: mailWorkers, Handle: out.Drain},
@@ -107,7 +108,7 @@ func (s *Service) Receive(ctx context.Context, activities ...job.Activity) error
 	if len(activities) == 0 {
 		return nil
 	}
-	return s.store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(activities...) })
+	return s.store.Receive(ctx, activities...)
 }
 
 // Pushed hints that a branch has moved, so that the code graph can follow it. It returns at once.
@@ -138,14 +139,8 @@ func (s *Service) OpenPulls(ctx context.Context, repo int64) ([]int, error) {
 	return numbers, err
 }
 
-// LiveIssues returns the numbers of the issues in a repository that have a live job.
-func (s *Service) LiveIssues(ctx context.Context, repo int64) ([]int, error) {
-	records, err := s.store.LiveIn(ctx, repo)
-	var numbers []int
-	for _, record := range records {
-		if place := record.Job.Place; place.Repo.ID == repo && place.Number != 0 && !place.Pull {
-			numbers = append(numbers, place.Number)
-		}
-	}
-	return numbers, err
+// LiveIssues returns, in order, the numbers of some issues in a repository that have a live job: the first few above
+// a number.
+func (s *Service) LiveIssues(ctx context.Context, repo int64, above, limit int) ([]int, error) {
+	return s.store.LiveIssues(ctx, repo, above, limit)
 }

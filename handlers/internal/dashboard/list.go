@@ -56,17 +56,18 @@ func (d *Dashboard) List(v *Visit) (err error) {
 
 // addWaiting puts the visitor's own requests before those that any maintainer can answer.
 func (view *listView) addWaiting(v *Visit, filter jobs.Filter) error {
-	filter.States, filter.Limit = []job.State{job.Waiting}, 0
-	waiting, err := v.door.List(v.Context(), filter)
-	var own, others []*job.Record
-	for _, record := range waiting.Records {
-		if strings.EqualFold(record.Job.Requester, v.session.Actor.Login()) {
-			own = append(own, record)
-		} else {
-			others = append(others, record)
-		}
+	filter.States, filter.Limit = []job.State{job.Waiting}, jobsPerPage+1
+	newest, err := v.door.List(v.Context(), filter)
+	if err != nil {
+		return err
 	}
-	if view.Waiting = append(own, others...); len(view.Waiting) > jobsPerPage {
+	own, others := jobs.Page{}, newest.Records
+	if visitor := v.session.Actor.Login(); filter.Requester == "" {
+		filter.Requester = visitor
+		own, err = v.door.List(v.Context(), filter)
+		others = slices.DeleteFunc(others, func(r *job.Record) bool { return strings.EqualFold(r.Job.Requester, visitor) })
+	}
+	if view.Waiting = append(own.Records, others...); len(view.Waiting) > jobsPerPage {
 		query := v.URL.Query()
 		query.Set("state", string(job.Waiting))
 		view.Waiting, view.MoreWaiting = view.Waiting[:jobsPerPage], "/?"+query.Encode()

@@ -3,13 +3,14 @@ package events
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/segmentio/encoding/json" // nearly all of a payload is passed over, which this does several times as fast
 
 	"github.com/errand-bot/errand/jobs/job"
 )

@@ -16,33 +16,50 @@ type Deliveries struct {
 	App   *github.App
 	Inbox Inbox
 	Log   *slog.Logger
+
+	// stored has the missed deliveries of the last reading that need not be fetched again.
+	stored map[string]bool
 }
 
-// Read stores the activities of the deliveries that failed since the last reading.
-func (d Deliveries) Read(ctx context.Context) error {
+// Read stores the activities of the deliveries that failed since the last reading. If it fails, those before the
+// failure are kept, and the next reading goes on from there.
+func (d *Deliveries) Read(ctx context.Context) error {
 	return follow(ctx, d.Inbox, "deliveries", time.Now(), func(since time.Time) ([]job.Activity, error) {
 		deliveries, err := d.App.Deliveries(ctx, since)
 		if err != nil {
 			return nil, err
 		}
-		var missed []job.Activity
-		for _, delivery := range deliveries {
-			if delivery.Delivered || !slices.Contains(events.Names(), delivery.Event) {
-				continue
-			}
-			event, payload, err := d.App.DeliveryPayload(ctx, delivery.ID)
-			if github.IsGone(err) {
-				d.Log.Warn("GitHub no longer has a missed delivery", "delivery", delivery.GUID, "event", delivery.Event)
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			activities, err := events.Parse(event, delivery.GUID, payload)
-			if err != nil {
-				d.Log.Warn("skipped a missed delivery", "delivery", delivery.GUID, "error", err)
-			}
-			missed = append(missed, activities...)
+		missed := slices.DeleteFunc(deliveries, func(one github.Delivery) bool {
+			return one.Delivered || !slices.Contains(events.Names(), one.Event)
+		})
+		before := d.stored
+		d.stored = map[string]bool{}
+		for _, delivery := range missed {
+			d.stored[delivery.GUID] = before[delivery.GUID]
 		}
-		return missed, nil
+		for _, delivery := range missed {
+			if !d.stored[delivery.GUID] {
+				if err := d.store(ctx, delivery); err != nil {
+					return nil, err
+				}
+				d.stored[delivery.GUID] = true
+			}
+		}
+		return nil, nil
 	})
+}
+
+func (d *Deliveries) store(ctx context.Context, delivery github.Delivery) error {
+	event, payload, err := d.App.DeliveryPayload(ctx, delivery.ID)
+	if github.IsGone(err) {
+		d.Log.Warn("GitHub no longer has a missed delivery", "delivery", delivery.GUID, "event", delivery.Event)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	activities, err := events.Parse(event, delivery.GUID, payload)
+	if err != nil {
+		d.Log.Warn("skipped a missed delivery", "delivery", delivery.GUID, "error", err)
+	}
+	return d.Inbox.Receive(ctx, activities...)
 }

@@ -4,6 +4,7 @@ package poll
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -38,9 +39,7 @@ func Every(ctx context.Context, interval time.Duration, log *slog.Logger, read f
 				log.Warn("could not ask GitHub what has happened; will keep asking", "error", err)
 			}
 			last = err.Error()
-			if _, passes := github.Retry(err); passes {
-				pause = min(pause, longestRetry)
-			}
+			pause = min(pause, retryPause(err, interval))
 		}
 		select {
 		case <-ctx.Done():
@@ -48,6 +47,18 @@ func Every(ctx context.Context, interval time.Duration, log *slog.Logger, read f
 		case <-time.After(pause):
 		}
 	}
+}
+
+// retryPause is short for whatever may pass, which includes a failure on this side, such as a full disk.
+func retryPause(err error, interval time.Duration) time.Duration {
+	at, passes := github.Retry(err)
+	if _, fromGitHub := errors.AsType[*github.Error](err); fromGitHub && !passes {
+		return interval
+	}
+	if wait := time.Until(at); wait > 0 {
+		return min(wait, longestRetry)
+	}
+	return longestRetry
 }
 
 // cursorOr returns a feed's cursor. A feed that has none is given first.

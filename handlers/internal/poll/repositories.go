@@ -18,8 +18,8 @@ type Jobs interface {
 	Inbox
 	// OpenPulls returns Errand's open pull requests in a repository.
 	OpenPulls(ctx context.Context, repo int64) ([]int, error)
-	// LiveIssues returns the issues in a repository that have a live job.
-	LiveIssues(ctx context.Context, repo int64) ([]int, error)
+	// LiveIssues returns, in order, the first issues above a number that have a live job.
+	LiveIssues(ctx context.Context, repo int64, above, limit int) ([]int, error)
 	// Pushed is told of each branch that may have moved.
 	Pushed(repo job.Repo, branch string)
 }
@@ -44,11 +44,13 @@ type Repositories struct {
 	first, listed time.Time
 	// pushed is when each repository was last pushed to, as of the round before.
 	pushed map[int64]time.Time
+	// looked has the last issue of each repository that was seen still to exist.
+	looked map[int64]int
 }
 
 // NewRepositories returns a poller that goes on from where the last one stopped.
 func NewRepositories(app *github.App, jobs Jobs) *Repositories {
-	return &Repositories{app: app, jobs: jobs, pushed: map[int64]time.Time{}}
+	return &Repositories{app: app, jobs: jobs, pushed: map[int64]time.Time{}, looked: map[int64]int{}}
 }
 
 // Read makes one round. A repository that fails does not hold up the others.
@@ -91,7 +93,7 @@ func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
 			p.pushed[info.ID] = info.PushedAt
 			p.jobs.Pushed(info.Repo(), info.DefaultBranch)
 		}
-		round := round{jobs: p.jobs, repo: info.Repo(), client: p.app.Repo(info.RepoRef)}
+		round := round{jobs: p.jobs, repo: info.Repo(), client: p.app.Repo(info.RepoRef), looked: p.looked}
 		err := follow(ctx, p.jobs, fmt.Sprintf("repository %d", info.ID), p.listed, func(since time.Time) ([]job.Activity, error) {
 			if since.Before(p.first) {
 				since = p.first
@@ -112,6 +114,7 @@ type round struct {
 	jobs   Jobs
 	repo   job.Repo
 	client *github.Repo
+	looked map[int64]int
 }
 
 func (r round) place(number int, pull bool) job.Place {
@@ -163,13 +166,20 @@ func (r round) comments(ctx context.Context, since time.Time) ([]job.Activity, e
 	return found, err
 }
 
+// looksPerRound keeps the requests of a round few, however many jobs wait. Their issues take turns.
+const looksPerRound = 10
+
 // vanished finds the issues that were deleted or transferred under a live job, which no feed tells of.
 func (r round) vanished(ctx context.Context, _ time.Time) ([]job.Activity, error) {
-	numbers, err := r.jobs.LiveIssues(ctx, r.repo.ID)
+	numbers, err := r.jobs.LiveIssues(ctx, r.repo.ID, r.looked[r.repo.ID], looksPerRound+1)
 	if err != nil {
 		return nil, err
 	}
 	var found []job.Activity
+	next := 0
+	if len(numbers) > looksPerRound {
+		numbers, next = numbers[:looksPerRound], numbers[looksPerRound-1]
+	}
 	for _, number := range numbers {
 		if _, err := r.client.Issue(ctx, number); github.IsGone(err) {
 			found = append(found, job.Activity{Kind: job.Closed, Place: r.place(number, false), At: time.Now()}.Keyed())
@@ -177,6 +187,7 @@ func (r round) vanished(ctx context.Context, _ time.Time) ([]job.Activity, error
 			return nil, err
 		}
 	}
+	r.looked[r.repo.ID] = next
 	return found, nil
 }
 

@@ -2,13 +2,38 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"encoding/json"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// LiveIn returns the live jobs of the threads that have a place in a repository.
-func (s *Store) LiveIn(ctx context.Context, repo int64) ([]*job.Record, error) {
-	return query(ctx, s.db, scanRecords, selectRecord+`
-		WHERE j.state IN ($2, $3, $4) AND t.id IN (SELECT thread_id FROM places WHERE repo_id = $1)`,
-		repo, job.Queued, job.Running, job.Waiting)
+// LiveIssues returns, in order, up to limit of a repository's issues above a number at which a job is live.
+func (s *Store) LiveIssues(ctx context.Context, repo int64, above, limit int) (numbers []int, err error) {
+	// A thread's other places come up too.
+	type candidate struct {
+		number int
+		Place  job.Place `json:"place"`
+	}
+	for len(numbers) < limit {
+		page, err := query(ctx, s.db, func(rows *sql.Rows) (c candidate, err error) {
+			var body []byte
+			if err := rows.Scan(&c.number, &body); err != nil {
+				return c, err
+			}
+			err = json.Unmarshal(body, &c)
+			return c, err
+		}, `SELECT p.number, j.body FROM places p JOIN jobs j ON j.thread_id = p.thread_id
+			WHERE p.repo_id = $1 AND p.number > $2 AND j.state IN ('queued', 'running', 'waiting') ORDER BY p.number LIMIT $3`,
+			repo, above, limit-len(numbers))
+		if err != nil || len(page) == 0 {
+			return numbers, err
+		}
+		for _, c := range page {
+			if above = c.number; c.Place.Repo.ID == repo && c.Place.Number == c.number && !c.Place.Pull {
+				numbers = append(numbers, c.number)
+			}
+		}
+	}
+	return numbers, nil
 }

@@ -34,23 +34,30 @@ func (tx *Tx) Send(origin job.Place, effects ...job.Effect) error {
 }
 
 func (tx *Tx) post(box queue.Kind, lane, key string, due time.Time, content any) error {
-	body, err := json.Marshal(content)
-	if err != nil {
-		return err
-	}
 	if due.IsZero() {
 		due = tx.now
 	}
-	err = tx.tx.QueryRowContext(tx.ctx, `
-		INSERT INTO mail (box, key, lane, seq, due_at, body) VALUES ($1, $2, $3,
-			(SELECT COALESCE(MAX(seq), 0) + 1 FROM mail WHERE box = $1 AND lane = $3 AND done_at IS NULL), $4, $5)
-		ON CONFLICT (box, key) DO NOTHING RETURNING key`, box, key, lane, due.UnixMilli(), string(body)).Scan(&key)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
-	} else if err != nil {
+	if added, err := tx.addMail(box, lane, key, due, content); !added {
 		return err
 	}
 	return tx.wake(box, lane, due)
+}
+
+// addMail leaves it to the caller to wake the lane. It reports whether the key is new.
+func (tx *Tx) addMail(box queue.Kind, lane, key string, due time.Time, content any) (bool, error) {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return false, err
+	}
+	result, err := tx.tx.ExecContext(tx.ctx, `
+		INSERT INTO mail (box, key, lane, seq, due_at, body) VALUES ($1, $2, $3,
+			(SELECT COALESCE(MAX(seq), 0) + 1 FROM mail WHERE box = $1 AND lane = $3 AND done_at IS NULL), $4, $5)
+		ON CONFLICT (box, key) DO NOTHING`, box, key, lane, due.UnixMilli(), string(body))
+	if err != nil {
+		return false, err
+	}
+	added, err := result.RowsAffected()
+	return added > 0, err
 }
 
 // Mail is an activity or an effect that has yet to be dealt with.
@@ -73,6 +80,8 @@ func (m Mail[T]) Done(tx *Tx) error {
 type Later struct {
 	At  time.Time
 	Err error
+	// Uncounted is set for a wait that is no failed attempt.
+	Uncounted bool
 }
 
 func (l *Later) Error() string { return l.Err.Error() }
@@ -80,13 +89,24 @@ func (l *Later) Unwrap() error { return l.Err }
 
 // DrainInbox hands a lane's activities to handle, in order. It returns when the lane must run again, if ever.
 func (s *Store) DrainInbox(ctx context.Context, lane string, handle func(Mail[job.Activity]) error) (time.Time, error) {
-	return drain(ctx, s, InboxLane, lane, handle)
+	return drain(ctx, s, InboxLane, lane, func(mail Mail[job.Activity]) error {
+		if err := s.arrivals.giveWay(ctx); err != nil {
+			return err
+		}
+		return handle(mail)
+	})
 }
 
 // DrainOutbox is [Store.DrainInbox] for effects.
 func (s *Store) DrainOutbox(ctx context.Context, lane string, handle func(Mail[job.Effect]) error) (time.Time, error) {
 	return drain(ctx, s, OutboxLane, lane, handle)
 }
+
+const (
+	selectMail = `SELECT key, body, attempts, due_at, retry_at FROM mail WHERE box = $1 AND lane = $2 AND done_at IS NULL `
+	firstDue   = `AND due_at <= $3 ORDER BY seq LIMIT 1`
+	soonest    = `ORDER BY due_at, seq LIMIT 1`
+)
 
 func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, handle func(Mail[T]) error) (time.Time, error) {
 	for {
@@ -96,10 +116,14 @@ func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, ha
 			dueAt, retryAt int64
 		)
 		now := time.Now().UnixMilli()
-		err := s.db.QueryRowContext(ctx, `
-			SELECT key, body, attempts, due_at, retry_at FROM mail WHERE box = $1 AND lane = $2 AND done_at IS NULL
-			ORDER BY CASE WHEN due_at > $3 THEN due_at ELSE 0 END, seq LIMIT 1`, box, lane, now,
-		).Scan(&mail.key, &body, &mail.Attempts, &dueAt, &retryAt)
+		next := func(choice string, args ...any) error {
+			return s.db.QueryRowContext(ctx, selectMail+choice, args...).Scan(&mail.key, &body, &mail.Attempts, &dueAt, &retryAt)
+		}
+		// One statement for both would sort the whole lane for each piece of mail.
+		err := next(firstDue, box, lane, now)
+		if errors.Is(err, sql.ErrNoRows) {
+			err = next(soonest, box, lane)
+		}
 		if errors.Is(err, sql.ErrNoRows) {
 			return time.Time{}, nil
 		} else if err != nil {
@@ -116,8 +140,12 @@ func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, ha
 		var later *Later
 		if err := handle(mail); errors.As(err, &later) {
 			settle = func(tx *Tx) error {
-				return tx.exec(`UPDATE mail SET retry_at = $3, attempts = attempts + 1, error = $4 WHERE box = $1 AND key = $2`,
-					box, mail.key, later.At.UnixMilli(), later.Error())
+				attempts := mail.Attempts + 1
+				if later.Uncounted {
+					attempts--
+				}
+				return tx.exec(`UPDATE mail SET retry_at = $3, attempts = $4, error = $5 WHERE box = $1 AND key = $2`,
+					box, mail.key, later.At.UnixMilli(), attempts, later.Error())
 			}
 		} else if err != nil {
 			return time.Time{}, err

@@ -46,7 +46,7 @@ func testScopes(t *testing.T, s *Store) {
 		require.Len(t, must(s.Trail(ctx, trail))(t), want)
 	}
 	require.Len(t, must(s.Repos(ctx))(t), 1)
-	require.Empty(t, must(s.LiveIn(ctx, pull.Repo.ID))(t))
+	require.Empty(t, must(s.LiveIssues(ctx, pull.Repo.ID, 0, 10))(t))
 	require.Equal(t, 1, must(s.Load(ctx))(t).Jobs[job.Succeeded])
 	require.NotEmpty(t, must(s.TakeTransitions(ctx))(t))
 

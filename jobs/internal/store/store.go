@@ -18,7 +18,6 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // the database/sql driver
 
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/queue"
@@ -37,6 +36,7 @@ const (
 	DeadlineLane queue.Kind = "deadline" // likewise
 	InboxLane    queue.Kind = "inbox"    // named by the key of a place
 	OutboxLane   queue.Kind = "outbox"   // likewise; a thread's effects all go by its origin
+	BurstLane    queue.Kind = "burst"    // wakes the inbox's lanes after a burst of deliveries
 	DutyLane     queue.Kind = "duty"     // work that one server does for all
 )
 
@@ -49,6 +49,7 @@ type Store struct {
 	queue *queue.Queue
 	// postgres is nil on SQLite.
 	postgres *postgresPools
+	arrivals arrivals
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -65,10 +66,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)" +
 		"&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate"}
-	db, err := sql.Open("sqlite", dsn.String())
-	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", path, err)
-	}
+	db := sql.OpenDB(sqliteConnector{dsn.String()})
 	// SQLite has one writer. Waiting for the connection is fairer than retrying on "database is locked".
 	db.SetMaxOpenConns(1)
 	s, err := open(ctx, db, riversqlite.New(db), goose.DialectSQLite3)

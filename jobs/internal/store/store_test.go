@@ -51,9 +51,18 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"repositories take turns":              testFairness,
 		"a lost lease commits nothing":         testLostLease,
 		"a shared workspace has one holder":    testShared,
+		"a burst is stored, and woken later":   testBurst,
+		"a bad delivery fails alone":           testBadDelivery,
+		"a delivery is stored on return":       testStoredOnReturn,
+		"live issues come in pages":            testLiveIssues,
 		"cursors":                              testCursors,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, open(t)) })
+		t.Run(name, func(t *testing.T) {
+			s := open(t)
+			if test(t, s); !s.Shared() {
+				checkPlans(t, s)
+			}
+		})
 	}
 }
 

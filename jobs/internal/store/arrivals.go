@@ -1,0 +1,164 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// GitHub waits ten seconds for a reply and never tries again, so storing comes before acting. Deliveries that arrive
+// during a commit share the next one. In a burst, that commit does not even wake their lanes, which costs ten times as
+// much as storing them: it leaves a list of those for the [BurstLane].
+const (
+	// burstSize deliveries in one commit begin a burst, or keep it up. It is over after burstGap with no such commit.
+	burstSize = 8
+	burstGap  = 100 * time.Millisecond
+	// burstYield is the longest that one list, or one activity, gives way to a burst.
+	burstYield = 500 * time.Millisecond
+)
+
+// arrivals are the deliveries that wait for a commit.
+type arrivals struct {
+	mu      sync.Mutex
+	waiting []delivery
+	// storing is set while a goroutine is emptying the line.
+	storing  bool
+	burstEnd time.Time
+}
+
+type delivery struct {
+	activities []job.Activity
+	stored     chan error
+}
+
+// wakeUps has the time at which each of some inbox lanes is due.
+type wakeUps map[string]time.Time
+
+// Receive is [Tx.Receive] in a transaction that other callers may share. It returns once that has been committed.
+func (s *Store) Receive(ctx context.Context, activities ...job.Activity) error {
+	if err := ctx.Err(); err != nil {
+		return context.Cause(ctx)
+	}
+	d := delivery{activities, make(chan error, 1)}
+	if s.arrivals.join(d) {
+		go func() { //nolint:contextcheck // it outlasts the caller, and must not be fenced by that one's lease
+			for more := true; more; more = s.arrivals.remain() {
+				s.storeArrivals(context.Background())
+			}
+		}()
+	}
+	return <-d.stored
+}
+
+// join reports whether the caller must start a goroutine to store the line.
+func (a *arrivals) join(d delivery) (first bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	first, a.storing, a.waiting = !a.storing, true, append(a.waiting, d)
+	return first
+}
+
+// remain reports whether that goroutine must go on.
+func (a *arrivals) remain() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.storing = len(a.waiting) > 0
+	return a.storing
+}
+
+func (a *arrivals) take() (batch []delivery) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if batch, a.waiting = a.waiting, nil; len(batch) >= burstSize {
+		a.burstEnd = time.Now().Add(burstGap)
+	}
+	return batch
+}
+
+func (a *arrivals) burstLeft() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return time.Until(a.burstEnd)
+}
+
+// giveWay waits for the end of a burst, though not for long.
+func (a *arrivals) giveWay(ctx context.Context) error {
+	for until := time.Now().Add(burstYield); ; {
+		pause := min(a.burstLeft(), time.Until(until))
+		if pause <= 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *Store) storeArrivals(ctx context.Context) {
+	var batch []delivery
+	err := s.Do(ctx, func(tx *Tx) error {
+		batch = append(batch, s.arrivals.take()...) // not before, since the wait for the connection gathers more
+		return tx.receiveAll(batch)
+	})
+	if batch == nil {
+		batch = s.arrivals.take()
+	}
+	for _, d := range batch {
+		own := err
+		if err != nil && len(batch) > 1 { // one that cannot be stored must not cost the others
+			own = s.Do(ctx, func(tx *Tx) error { return tx.Receive(d.activities...) })
+		}
+		d.stored <- own
+	}
+}
+
+func (tx *Tx) receiveAll(batch []delivery) error {
+	lanes := wakeUps{}
+	for _, d := range batch {
+		for _, activity := range d.activities {
+			lane, due := activity.Place.Key(), cmp.Or(activity.Due, tx.now)
+			if added, err := tx.addMail(InboxLane, lane, activity.Key, due, activity); err != nil {
+				return fmt.Errorf("store %s in the inbox: %w", activity.Key, err)
+			} else if at, known := lanes[lane]; added && (!known || due.Before(at)) {
+				lanes[lane] = due
+			}
+		}
+	}
+	if len(lanes) > 0 && tx.store.arrivals.burstLeft() > 0 {
+		return tx.post(BurstLane, string(InboxLane), job.NewID(), tx.now, lanes)
+	}
+	return tx.wakeInboxes(lanes)
+}
+
+// wakeInboxes goes in order, so that two servers do not each hold a lane that the other waits for.
+func (tx *Tx) wakeInboxes(lanes wakeUps) error {
+	for _, lane := range slices.Sorted(maps.Keys(lanes)) {
+		if err := tx.wake(InboxLane, lane, lanes[lane]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DrainBurst is the handler of the [BurstLane].
+func (s *Store) DrainBurst(ctx context.Context, lane string) (time.Time, error) {
+	return drain(ctx, s, BurstLane, lane, func(list Mail[wakeUps]) error {
+		if err := s.arrivals.giveWay(ctx); err != nil {
+			return err
+		}
+		return s.Do(ctx, func(tx *Tx) error {
+			if err := list.Done(tx); err != nil {
+				return err
+			}
+			return tx.wakeInboxes(list.Content)
+		})
+	})
+}
