@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/app/internal/memory"
 	"github.com/errand-bot/errand/app/internal/metrics"
 	"github.com/errand-bot/errand/handlers"
 	"github.com/errand-bot/errand/jobs"
@@ -105,6 +106,7 @@ func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	parked := make(chan struct{})
 	group.Go(func() error { defer close(parked); return s.worker.Work(ctx, s.cfg.Workers) })
+	group.Go(func() error { memory.ReleaseAtRest(ctx); return nil })
 	group.Go(func() error {
 		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			return err

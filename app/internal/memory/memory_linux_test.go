@@ -1,0 +1,53 @@
+package memory
+
+import (
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMemoryIsReleasedOnceAfterEachSpellOfWork(t *testing.T) {
+	var (
+		w        watch
+		total    uint64
+		released []int
+	)
+	for tick, allocated := range []uint64{workBytes, 1, 1, restBytes, 1, workBytes, restBytes, 1, 1} {
+		if total += allocated; w.cameToRest(total) {
+			released = append(released, tick)
+		}
+	}
+	assert.Equal(t, []int{1, 7}, released)
+}
+
+func TestOnlyPagesThatTheFileCanGiveBackAreLetGo(t *testing.T) {
+	const smaps = `1000-2000 r-xp 00000000 fe:00 42 /usr/bin/errand (deleted)
+Anonymous: 0 kB
+VmFlags: rd ex mr mw me
+2000-3000 r--p 00001000 fe:00 42 /usr/bin/errand (deleted)
+Anonymous: 0 kB
+3000-4000 r--p 00002000 fe:00 42 /usr/bin/errand (deleted)
+Anonymous: 4 kB
+4000-5000 r--p 00003000 fe:00 42 /usr/bin/errand (deleted)
+Anonymous: 0 kB
+Swap: 4 kB
+5000-6000 rw-p 00004000 fe:00 42 /usr/bin/errand (deleted)
+Anonymous: 0 kB
+6000-7000 r--s 00000000 fe:00 43 /var/lib/errand/errand.db-shm
+7000-8000 r-xp 00000000 00:00 0
+`
+	var starts []uintptr
+	for _, m := range unchanged(smaps, 0x1800) {
+		starts = append(starts, m.start)
+	}
+	assert.Equal(t, []uintptr{0x1000, 0x2000}, starts)
+	assert.Empty(t, unchanged(smaps, 0x7800), "code that no file holds")
+
+	own, err := os.ReadFile("/proc/self/smaps")
+	require.NoError(t, err)
+	assert.NotEmpty(t, unchanged(string(own), reflect.ValueOf(unchanged).Pointer()))
+	unmapProgram()
+}
