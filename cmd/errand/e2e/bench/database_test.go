@@ -1,0 +1,102 @@
+//go:build bench
+
+package bench
+
+import (
+	"cmp"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/cmd/errand/e2e"
+)
+
+// openDatabase gives a world's own database. Package jobs has registered the driver.
+func openDatabase(t *testing.T, w *e2e.World) *sql.DB {
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(w.DataDir, "errand.db")+"?_pragma=busy_timeout(30000)")
+	require.NoError(t, err)
+	db.SetMaxOpenConns(1)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
+
+// copyNumbers is added to the issue's number in each copy of a job.
+const copyNumbers = 100_000
+
+// multiply adds copies of a stopped server's job, numbered from first to last. Each has a thread and an issue of its own,
+// the original's rows in every table, its timer if it has one, and a workspace's empty folder if the original has kept one.
+func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
+	record, err := w.Records().Job(t.Context(), id)
+	require.NoError(t, err)
+	thread, place := record.Thread.ID, record.Job.Place
+	suffix := func(of string) string { return fmt.Sprintf(`printf('%s%%06d', n)`, of[:len(of)-6]) }
+	number := fmt.Sprintf(`n + %d`, copyNumbers)
+	renamed := func(column string) string {
+		return fmt.Sprintf(`replace(replace(replace(%s, '%s', %s), '%s', %s), '"number":%d}', '"number":' || (%s) || '}')`,
+			column, id, suffix(id), thread, suffix(thread), place.Number, number)
+	}
+	ofJob, ofThread, ticket := `job_id = '`+id+`'`, `thread_id = '`+thread+`'`, `1000000 + n`
+	type set = map[string]string
+
+	db := openDatabase(t, w)
+	tx, err := db.Begin()
+	require.NoError(t, err)
+	defer tx.Rollback()
+	for _, copied := range []struct {
+		table, where string
+		set          set
+	}{
+		{"threads", `id = '` + thread + `'`, nil},
+		{"places", ofThread, set{"number": fmt.Sprintf(`%s + (number - %d) * %d`, number, place.Number, copyNumbers)}},
+		{"thread_repos", ofThread, nil},
+		{"jobs", ofThread, set{"created_us": `created_us - n * 1000000`}},
+		{"events", ofJob, set{"at": `at - n * 1000`}},
+		{"spend", ofJob, nil},
+		{"history", ofThread, nil},
+		{"pulls", ofJob, set{"number": number + fmt.Sprint(" + ", copyNumbers)}},
+		{"mail", `lane = '` + place.Key() + `'`, set{"key": `key || ' ' || n`}},
+		{"river_job", `id = (SELECT river_id FROM lanes WHERE name = '` + id + `')`, set{
+			"id": ticket, "args": `jsonb_set(args, '$.epoch', (args ->> 'epoch') || n)`,
+		}},
+		{"lanes", `name = '` + id + `'`, set{"river_id": ticket, "epoch": `epoch || n`}},
+	} {
+		var values []string
+		columns, err := tx.Query(`SELECT name, type FROM pragma_table_info($1)`, copied.table)
+		require.NoError(t, err)
+		for columns.Next() {
+			var name, kind string
+			require.NoError(t, columns.Scan(&name, &kind))
+			value := `"` + name + `"`
+			if strings.EqualFold(kind, "text") {
+				value = renamed(value)
+			}
+			values = append(values, cmp.Or(copied.set[name], value))
+		}
+		require.NoError(t, columns.Err())
+		_, err = tx.Exec(fmt.Sprintf(`WITH RECURSIVE copies (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM copies WHERE n < %d),
+			original AS MATERIALIZED (SELECT * FROM %s WHERE %s) INSERT INTO %[3]s SELECT %[5]s FROM copies, original`,
+			first, last, copied.table, copied.where, strings.Join(values, ", ")))
+		require.NoError(t, err, copied.table)
+	}
+	require.NoError(t, tx.Commit())
+	_, err = db.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`)
+	require.NoError(t, err)
+
+	workspace := filepath.Join(w.DataDir, "workspaces", record.Job.Workspace)
+	if _, err := os.Stat(workspace); err == nil {
+		for n := first; n <= last; n++ {
+			require.NoError(t, os.Mkdir(fmt.Sprintf("%s%06d", workspace[:len(workspace)-6], n), 0o700))
+		}
+	}
+}
+
+// count returns what a query of one number gives.
+func count(t *testing.T, db *sql.DB, query string, args ...any) (n int) {
+	require.NoError(t, db.QueryRow(query, args...).Scan(&n))
+	return n
+}
