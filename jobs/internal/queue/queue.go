@@ -23,6 +23,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/rivermigrate"
+	"github.com/riverqueue/river/rivertype"
 )
 
 //go:embed migrations/*.sql
@@ -40,12 +41,21 @@ type Lane struct {
 // Queue wakes lanes. [Queue.Work] also runs them.
 type Queue struct {
 	db     *sql.DB
-	driver riverdriver.Driver[*sql.Tx]
-	client *river.Client[*sql.Tx]
-	sql    phrases
-	nudge  func(Kind)
+	client riverClient
+	// newClient makes the client that works.
+	newClient func(*river.Config) (riverClient, error)
+	sql       phrases
+	nudge     func(Kind)
 	// atWork has the epochs of the tickets that this process's workers have in hand.
 	atWork sync.Map
+}
+
+// riverClient keeps River's generic types out of [Queue], where every package above would compile them again.
+type riverClient interface {
+	InsertTx(context.Context, *sql.Tx, river.JobArgs, *river.InsertOpts) (*rivertype.JobInsertResult, error)
+	JobCancelTx(ctx context.Context, tx *sql.Tx, id int64) (*rivertype.JobRow, error)
+	Start(context.Context) error
+	StopAndCancel(context.Context) error
 }
 
 // phrases is the SQL that differs between the databases.
@@ -74,11 +84,12 @@ func Open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], d
 	if err != nil {
 		return nil, fmt.Errorf("open the queue: %w", err)
 	}
-	q := &Queue{db: db, driver: driver, client: client, sql: dialects[dialect], nudge: func(Kind) {}}
+	q := &Queue{db: db, client: client, sql: dialects[dialect], nudge: func(Kind) {}}
 	if dialect == goose.DialectSQLite3 {
 		nudged := withNudges(driver)
-		q.driver, q.nudge = nudged, nudged.nudge
+		driver, q.nudge = nudged, nudged.nudge
 	}
+	q.newClient = func(config *river.Config) (riverClient, error) { return river.NewClient(driver, config) }
 	return q, nil
 }
 

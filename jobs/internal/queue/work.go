@@ -3,7 +3,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -69,14 +68,14 @@ func (q *Queue) Work(ctx context.Context, config Workers) error {
 	}
 }
 
-func (q *Queue) newWorkingClient(config Workers) (*river.Client[*sql.Tx], error) {
+func (q *Queue) newWorkingClient(config Workers) (riverClient, error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &worker{queue: q, Workers: config})
 	queues := make(map[string]river.QueueConfig, len(config.Pools))
 	for kind, pool := range config.Pools {
 		queues[string(kind)] = river.QueueConfig{MaxWorkers: pool.Workers}
 	}
-	return river.NewClient(q.driver, &river.Config{
+	return q.newClient(&river.Config{
 		ID:            config.Server,
 		Queues:        queues,
 		Workers:       workers,
