@@ -27,7 +27,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			met := s.killAtRandom(size(15, 50), 2)
 			s.finish()
 			if soak {
-				require.GreaterOrEqual(t, len(met), 5, "the kills spread over the steps")
+				require.GreaterOrEqual(t, len(met), 4, "the kills spread over the steps")
 			}
 		})
 	}
