@@ -39,7 +39,7 @@ func Mail(err error, attempts int) (givenUp bool, result error) {
 	if at.IsZero() {
 		at = time.Now().Add(Pause(attempts))
 	}
-	return false, &store.Later{At: at, Err: err}
+	return false, &store.Later{At: at, Err: err, Uncounted: errors.Is(err, github.ErrRateLimited)}
 }
 
 // FromGitHub reports whether err is a call to GitHub that failed, rather than a fault on this side.

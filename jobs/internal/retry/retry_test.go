@@ -34,4 +34,5 @@ func TestMailWaitsOutARateLimit(t *testing.T) {
 	_, result := Mail(&github.Error{Kind: github.ErrRateLimited, RetryAt: reset}, 0)
 	require.ErrorAs(t, result, &later)
 	require.Equal(t, reset, later.At)
+	require.True(t, later.Uncounted)
 }
