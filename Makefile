@@ -92,7 +92,7 @@ test-cgo:
 # The figures in docs/code-graph.md. It takes a few minutes, and is no part of CI.
 measure-graph: bubblewrap
 	bash .ci/callgraph.sh
-	$(GO_TEST) -tags $(TAGS),measure -timeout 1h -v -run 'TestAccuracy|TestCost' ./jobs/internal/codegraph
+	$(GO_TEST) -tags $(TAGS),measure -timeout 1h -v -run 'TestAccuracy|TestUpdates' ./jobs/internal/codegraph
 
 lint:
 	bash .ci/tools/golangci-lint.sh
