@@ -33,7 +33,7 @@ func TestTheLinesOfALogWhoseWriterDiedAreStoredOnce(t *testing.T) {
 		require.Equal(t, "first\n", recovered())
 
 		_, _ = io.WriteString(log, "second\n")
-		_, _ = io.WriteString(log, "third\n")
+		_, _ = io.WriteString(log, "third")
 		log.timer.Stop()
 		require.Equal(t, "first\nsecond\nthird\n", recovered())
 		require.Equal(t, "first\nsecond\nthird\n", recovered())
