@@ -108,6 +108,7 @@ func TestATerminalHasASizeAndJobControl(t *testing.T) {
 	t.Parallel()
 	box := sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{})
 	keys, keyboard := io.Pipe()
+	defer keyboard.Close()
 	screen, display := io.Pipe()
 	resized, ended := make(chan sandbox.Window), make(chan sandbox.Result, 1)
 	go func() {

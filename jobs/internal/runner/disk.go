@@ -135,7 +135,7 @@ func (r *Runner) CapDisk(ctx context.Context) (over int64, err error) {
 		remove("cache", blob.key, blob.bytes, r.Blobs.Delete)
 	}
 	if over > 0 {
-		all, err := r.Workspaces(ctx)
+		all, err := r.workspaces(ctx, false)
 		failures = append(failures, err)
 		slices.SortFunc(all, func(a, b Workspace) int { return cmp.Or(cmp.Compare(a.keep, b.keep), a.LastUsed.Compare(b.LastUsed)) })
 		for _, w := range all {

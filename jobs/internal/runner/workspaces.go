@@ -44,7 +44,10 @@ const (
 )
 
 // Workspaces returns what the backends hold, and the shared workspaces, each with the reason that it exists.
-func (r *Runner) Workspaces(ctx context.Context) ([]Workspace, error) {
+func (r *Runner) Workspaces(ctx context.Context) ([]Workspace, error) { return r.workspaces(ctx, true) }
+
+// workspaces can leave out the records, which for thousands of waiting jobs are more than the rest of the server.
+func (r *Runner) workspaces(ctx context.Context, withRecords bool) ([]Workspace, error) {
 	held, listErr := r.Router.List(ctx)
 	// These are read second, so that a workspace that was made after a reset is never taken for an old one.
 	shared, err := r.Store.SharedWorkspaces(ctx)
@@ -63,6 +66,9 @@ func (r *Runner) Workspaces(ctx context.Context) ([]Workspace, error) {
 			r.explainShared(&w, &shared[i])
 		} else if err := r.explainWorkspace(ctx, &w); err != nil {
 			return nil, err
+		}
+		if !withRecords {
+			w.Record = nil
 		}
 		if w.Running && w.keep != needed {
 			w.Reason, w.keep, w.Until = "A sandbox is running in it.", needed, time.Time{}
@@ -150,7 +156,7 @@ var awaited = map[job.WaitFor]string{
 
 // Sweep removes the workspaces and scratch repositories that no job explains, and caches and spares that have grown old.
 func (r *Runner) Sweep(ctx context.Context) error {
-	all, err := r.Workspaces(ctx)
+	all, err := r.workspaces(ctx, false)
 	failures := []error{err}
 	for _, w := range all {
 		if w.keep == unneeded {
