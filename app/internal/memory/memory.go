@@ -1,4 +1,4 @@
-// Package memory keeps a server small while it has nothing to do.
+// Package memory keeps a server small, at work and at rest.
 package memory
 
 import (
@@ -16,7 +16,7 @@ const (
 )
 
 // ReleaseAtRest gives memory back each time that the process comes to rest, until ctx ends. Go's runtime would keep
-// twice the live heap for good, and the kernel every page of the program that has ever run.
+// its spare heap for good, and the kernel every page of the program that has ever run.
 func ReleaseAtRest(ctx context.Context) {
 	ticker := time.NewTicker(restTime)
 	defer ticker.Stop()
@@ -27,12 +27,17 @@ func ReleaseAtRest(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-		if metrics.Read(allocated); w.cameToRest(allocated[0].Value.Uint64()) {
+		if w.cameToRest(read("/gc/heap/allocs:bytes")) {
 			debug.FreeOSMemory()
 			unmapProgram()
 		}
 	}
+}
+
+func read(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 // watch has the bytes that had been allocated in all, at the last look and at the last release.

@@ -3,7 +3,9 @@ package memory
 import (
 	"os"
 	"reflect"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,6 +23,18 @@ func TestMemoryIsReleasedOnceAfterEachSpellOfWork(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []int{1, 7}, released)
+}
+
+func TestTheCollectorIsPacedByWhatIsLive(t *testing.T) {
+	t.Setenv("GOGC", "")
+	BoundGarbage(t.Context())
+	paced := func(want uint64) func() bool {
+		return func() bool { runtime.GC(); return read("/gc/gogc:percent") == want }
+	}
+	require.Eventually(t, paced(200), time.Minute, time.Millisecond)
+	held := make([]byte, 5*garbageBytes)
+	require.Eventually(t, paced(25), time.Minute, time.Millisecond)
+	runtime.KeepAlive(held)
 }
 
 func TestOnlyPagesThatTheFileCanGiveBackAreLetGo(t *testing.T) {

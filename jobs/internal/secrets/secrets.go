@@ -76,6 +76,9 @@ func (s *Scanner) ScanChange(path string, before, after []byte) []Finding {
 func (s *Scanner) Mask(content []byte) []byte {
 	content = s.redactor.Bytes(content)
 	leaks := detectLeaks("", content)
+	if len(leaks) == 0 {
+		return content
+	}
 	sortLeaks(leaks)
 	masked := make([]byte, 0, len(content))
 	done := 0
