@@ -5,27 +5,22 @@ package codegraph
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/codegraph/gocode"
 	"github.com/errand-bot/errand/jobs/internal/codegraph/graph"
 	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
-	"github.com/errand-bot/errand/sandbox"
 )
 
 func output(t *testing.T, dir string, args ...string) []byte {
@@ -37,55 +32,76 @@ func output(t *testing.T, dir string, args ...string) []byte {
 	return out
 }
 
-// TestCost indexes the Go distribution's source as a server does, and then some commits that change one file.
-func TestCost(t *testing.T) {
-	s := newServer(t, t.TempDir())
-	s.push(fmt.Sprintf("cp -R %q/src/. .; chmod -R u+w .", gocode.FindToolchain().Root))
-	inSandbox := regexp.MustCompile(`files=(\d+).* cpu=(\S+)`)
-	measure := func() (cpu, took time.Duration, files string) {
-		s.log.Reset()
-		before, began := ownCPU(), time.Now()
-		s.index()
-		match := inSandbox.FindStringSubmatch(s.log.String())
-		cpu, err := time.ParseDuration(match[2])
+// TestUpdates holds the index of Go's own source, after a series of small commits, against a new one.
+func TestUpdates(t *testing.T) {
+	root := filepath.Join(gocode.FindToolchain().Root, "src") + "/"
+	edited := map[string][]byte{}
+	repo := folder(root, edited)
+	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		if index.IsSource(name) {
+			repo.Files = append(repo.Files, index.File{Path: name, ID: name})
+		}
+		return err
+	}))
+	update := func(x *index.Index) map[string]string {
+		result, err := gocode.Update(x, []*index.Repo{repo}, gocode.Options{Toolchain: gocode.FindToolchain})
 		require.NoError(t, err)
-		return cpu + ownCPU() - before, time.Since(began), match[1]
+		facts := map[string]string{}
+		for _, placed := range result.Files {
+			facts[placed.Path] = string(placed.Facts)
+		}
+		return facts
 	}
-	full, took, files := measure()
-	content, err := blob.Read(t.Context(), s.blobs, s.index()[0])
-	require.NoError(t, err)
-	t.Logf("in full: %s files, %.1f s of CPU, %.1f s in all, %.1f MB stored", files, full.Seconds(), took.Seconds(), float64(len(content))/1e6)
-	for _, change := range [][2]string{
-		{"a body in net/http", `sed -i 's|^func (s \*Server) Close() error {|& _ = StatusText(1)|' net/http/server.go`},
-		{"a new function in net/http", `echo 'func Added() {}' >>net/http/server.go`},
-		{"a new function in strings", `echo 'func Added() {}' >>strings/strings.go`},
-		{"a new function in runtime", `echo 'func added() {}' >>runtime/proc.go`},
-		{"a new method of strings.Builder", `echo 'func (b *Builder) Added() {}' >>strings/builder.go`},
+	x := index.New()
+	before := update(x)
+	var updated map[string]string
+	for _, change := range [][3]string{
+		{"net/http/server.go", "func (s *Server) Close() error {", "$0 _ = StatusText(1)"},
+		{"runtime/proc.go", "var modinfo string", "$0; func added() {}; func (*g) added() {}"},
+		{"strings/builder.go", "func (b *Builder) Len()", "func (b *Builder) Added() {}; $0"},
+		{"net/http/request.go", "func (r *Request) Context()", "func (r *Request) Added() {}; $0"},
+		{"testing/testing.go", "func (t *T) Parallel()", "func (t *T) Added() {}; $0"},
+		{"sync/mutex.go", "func (m *Mutex) Lock()", "func (m *Mutex) Added() {}; $0"},
+		{"net/url/url.go", "type URL struct {", "$0 Added int"},
+		{"bufio/scan.go", "func (s *Scanner) Text()", "func (s *Scanner) Renamed()"},
+		{"go/token/position.go", "func (s *FileSet) Position(p Pos) (pos Position)", "func (s *FileSet) Position(p Pos) (pos *File)"},
+		{"compress/gzip/gzip.go", "func (z *Writer) Write(", "func (z *Writer) Renamed("},
 	} {
-		s.push(change[1])
-		cpu, took, _ := measure()
-		t.Logf("%s: %.2f s of CPU, %.3f of the full index; %.1f s in all", change[0], cpu.Seconds(), cpu.Seconds()/full.Seconds(), took.Seconds())
+		source, err := os.ReadFile(root + change[0])
+		require.NoError(t, err)
+		require.True(t, bytes.Contains(source, []byte(change[1])), change)
+		edited[change[0]] = []byte(strings.Replace(string(source), change[1], strings.ReplaceAll(change[2], "$0", change[1]), 1))
+		repo.Files[slices.IndexFunc(repo.Files, func(f index.File) bool { return f.Path == change[0] })].ID += " edited"
+		made := x.Made
+		updated = update(x)
+		t.Logf("%s: %d units made again", change[0], x.Made-made)
 	}
-
-	tool, box := s.job("true")
-	archive := output(t, s.origin, "git", "archive", "HEAD")
-	_, err = box.Run(t.Context(), sandbox.Command{Args: []string{"tar", "-xf", "-"}, Stdin: bytes.NewReader(archive)})
-	require.NoError(t, err)
-	run, used := tool.Run, sandbox.Usage{}
-	tool.Run = func(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
-		result, err := run(ctx, command)
-		used = used.Add(result.Used)
-		return result, err
+	fresh, changed := update(index.New()), 0
+	require.Len(t, updated, len(fresh))
+	for name, facts := range fresh {
+		assert.True(t, facts == updated[name], name)
+		if facts != before[name] {
+			changed++
+		}
 	}
-	assert.Contains(t, s.callers(tool, "http.StatusText"), "in http.Server.Close")
-	t.Logf("a job's first query: %.1f s of CPU, %d MB of memory", used.CPU.Seconds(), used.PeakMemory/1e6)
+	t.Logf("the commits changed the facts of %d files of %d", changed, len(fresh))
+	assert.Greater(t, changed, len(edited))
 }
 
-// ownCPU is the time used by this process, which stands for the server.
-func ownCPU() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+// folder returns a repository that reads its files from disk, unless they are among the edited ones.
+func folder(root string, edited map[string][]byte) *index.Repo {
+	return &index.Repo{Read: func(files []index.File) (contents [][]byte, err error) {
+		for _, file := range files {
+			content, ok := edited[file.Path]
+			if !ok {
+				if content, err = os.ReadFile(root + file.Path); err != nil {
+					return nil, err
+				}
+			}
+			contents = append(contents, content)
+		}
+		return contents, nil
+	}}
 }
 
 // call is a call's place, and that of the definition that it calls.
@@ -149,16 +165,7 @@ func (calls callsByKind) add(c call, dynamic bool) {
 
 // ourCalls indexes some files, and asks for the callers of each function in them.
 func ourCalls(t *testing.T, root string, names []string) (calls callsByKind, functions, lines int) {
-	repo := &index.Repo{Read: func(files []index.File) (contents [][]byte, err error) {
-		for _, file := range files {
-			content, err := os.ReadFile(root + file.Path)
-			if err != nil {
-				return nil, err
-			}
-			contents = append(contents, content)
-		}
-		return contents, nil
-	}}
+	repo := folder(root, nil)
 	for _, name := range names {
 		repo.Files = append(repo.Files, index.File{Path: name, ID: name})
 	}
