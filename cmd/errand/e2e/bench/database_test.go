@@ -18,7 +18,7 @@ import (
 
 // openDatabase gives a world's own database. Package jobs has registered the driver.
 func openDatabase(t *testing.T, w *e2e.World) *sql.DB {
-	db, err := sql.Open("sqlite", "file:"+filepath.Join(w.DataDir, "errand.db")+"?_pragma=busy_timeout(30000)")
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(w.DataDir, "errand.db")+"?_pragma=busy_timeout(30000)&_pragma=cache_size(-400000)")
 	require.NoError(t, err)
 	db.SetMaxOpenConns(1)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
@@ -37,8 +37,14 @@ func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
 	suffix := func(of string) string { return fmt.Sprintf(`printf('%s%%06d', n)`, of[:len(of)-6]) }
 	number := fmt.Sprintf(`n + %d`, copyNumbers)
 	renamed := func(column string) string {
-		return fmt.Sprintf(`replace(replace(replace(%s, '%s', %s), '%s', %s), '"number":%d}', '"number":' || (%s) || '}')`,
-			column, id, suffix(id), thread, suffix(thread), place.Number, number)
+		switch column {
+		case "job_id", "name", "id", "thread_id", "workspace", "search":
+			return fmt.Sprintf(`replace(replace(%s, '%s', new_job), '%s', new_thread)`, column, id, thread)
+		case "body":
+			return fmt.Sprintf(`replace(replace(replace(body, '%s', new_job), '%s', new_thread), '"number":%d}', '"number":' || (%s) || '}')`,
+				id, thread, place.Number, number)
+		}
+		return `"` + column + `"`
 	}
 	ofJob, ofThread, ticket := `job_id = '`+id+`'`, `thread_id = '`+thread+`'`, `1000000 + n`
 	type set = map[string]string
@@ -54,33 +60,30 @@ func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
 		{"threads", `id = '` + thread + `'`, nil},
 		{"places", ofThread, set{"number": fmt.Sprintf(`%s + (number - %d) * %d`, number, place.Number, copyNumbers)}},
 		{"thread_repos", ofThread, nil},
-		{"jobs", ofThread, set{"created_us": `created_us - n * 1000000`}},
-		{"events", ofJob, set{"at": `at - n * 1000`}},
+		{"jobs", ofThread, set{"created_us": `created_us - (100000 - n) * 1000000`}},
+		{"events", ofJob, set{"at": `at - (100000 - n) * 1000`}},
 		{"spend", ofJob, nil},
 		{"history", ofThread, nil},
 		{"pulls", ofJob, set{"number": number + fmt.Sprint(" + ", copyNumbers)}},
-		{"mail", `lane = '` + place.Key() + `'`, set{"key": `key || ' ' || n`}},
+		{"mail", `lane = '` + place.Key() + `'`, set{"key": `printf('%06d ', n) || key`}},
 		{"river_job", `id = (SELECT river_id FROM lanes WHERE name = '` + id + `')`, set{
 			"id": ticket, "args": `jsonb_set(args, '$.epoch', (args ->> 'epoch') || n)`,
 		}},
 		{"lanes", `name = '` + id + `'`, set{"river_id": ticket, "epoch": `epoch || n`}},
 	} {
 		var values []string
-		columns, err := tx.Query(`SELECT name, type FROM pragma_table_info($1)`, copied.table)
+		columns, err := tx.Query(`SELECT name FROM pragma_table_info($1)`, copied.table)
 		require.NoError(t, err)
 		for columns.Next() {
-			var name, kind string
-			require.NoError(t, columns.Scan(&name, &kind))
-			value := `"` + name + `"`
-			if strings.EqualFold(kind, "text") {
-				value = renamed(value)
-			}
-			values = append(values, cmp.Or(copied.set[name], value))
+			var name string
+			require.NoError(t, columns.Scan(&name))
+			values = append(values, cmp.Or(copied.set[name], renamed(name)))
 		}
 		require.NoError(t, columns.Err())
-		_, err = tx.Exec(fmt.Sprintf(`WITH RECURSIVE copies (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM copies WHERE n < %d),
-			original AS MATERIALIZED (SELECT * FROM %s WHERE %s) INSERT INTO %[3]s SELECT %[5]s FROM copies, original`,
-			first, last, copied.table, copied.where, strings.Join(values, ", ")))
+		_, err = tx.Exec(fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM numbers WHERE n < %d),
+			copies AS MATERIALIZED (SELECT n, %s AS new_job, %s AS new_thread FROM numbers),
+			original AS MATERIALIZED (SELECT * FROM %s WHERE %s) INSERT INTO %[5]s SELECT %[7]s FROM copies CROSS JOIN original`,
+			first, last, suffix(id), suffix(thread), copied.table, copied.where, strings.Join(values, ", ")))
 		require.NoError(t, err, copied.table)
 	}
 	require.NoError(t, tx.Commit())

@@ -57,7 +57,7 @@ func compareGrowth(large figures, largeName string, small figures, smallName str
 
 // TestManyJobs fills the database with copies of two real jobs: nine that succeeded for each one that waits.
 func TestManyJobs(t *testing.T) {
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Fix(e2e.Ask())...)})
+	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Mend(), e2e.Ask(), e2e.Finish())})
 	answered := w.Label()
 	w.AwaitJob(1, job.Waiting)
 	answered.Comment(w.Maintainer, "1")

@@ -3,7 +3,10 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -45,7 +48,7 @@ func TestIdleMemory(t *testing.T) {
 
 func TestWaitingJobs(t *testing.T) {
 	const jobs = 10_000
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Ask())})
+	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Mend(), e2e.Ask())})
 	w.Label()
 	id := w.AwaitJob(1, job.Waiting).ID
 	w.Stop()
@@ -64,7 +67,9 @@ func TestWaitingJobs(t *testing.T) {
 	db := openDatabase(t, w)
 	require.Equal(t, jobs+1, count(t, db, `SELECT COUNT(*) FROM jobs j JOIN lanes l ON l.name = j.id JOIN river_job r ON r.id = l.river_id
 		WHERE j.state = 'waiting' AND r.state = 'scheduled' AND r.args ->> 'epoch' = l.epoch`), "each still waits, with its timer")
-	require.NotContains(t, w.ServerLog(), "removing a workspace")
+	folders, err := os.ReadDir(filepath.Join(w.DataDir, "workspaces"))
+	require.NoError(t, err)
+	require.Greater(t, len(folders), jobs)
 	limitMemory("Added by 10,000 waiting jobs", many-one, "with one: "+one.String(), 20)
 	limitMemory("Added by them at the peak of a start", peak-peakWithOne, "with one: "+peakWithOne.String(), 20)
 	table = append(table, row{what: "Processes added by them", ours: fmt.Sprint(processes - processesWithOne), target: "none", missed: processes > processesWithOne})
@@ -75,48 +80,54 @@ func TestWaitingJobs(t *testing.T) {
 func TestLoudCommands(t *testing.T) {
 	const (
 		end        = "; echo; echo printed $((40 + 2))"
+		passes     = "echo 1..1; echo ok 1\n"
 		manyLines  = "yes 'a line of a test that is being far too talkative about its work' | head -c 1000000000" + end
 		singleLine = "head -c 1000000000 /dev/zero | tr '\\0' x" + end
 	)
+	// Loud is what the agent runs, and the scripts of two checks. The second one's output is read as a report.
+	type loud struct{ what, agent, check, report string }
 	var (
-		mu             sync.Mutex
-		agent, checked string
+		mu  sync.Mutex
+		now loud
 	)
 	w := e2e.New(t, e2e.Options{
-		Repo: githubtest.RepoOptions{Files: map[string]string{".github/errand.yml": e2e.Policy + "  loud: {run: [sh, loud.sh]}\n", "loud.sh": "true\n"}},
+		Repo: githubtest.RepoOptions{Files: map[string]string{
+			".github/errand.yml": e2e.Policy + "  plain: {run: [sh, plain.sh]}\n  tap: {run: [sh, tap.sh], report: tap, required: false}\n",
+			"plain.sh":           "true\n", "tap.sh": passes,
+		}},
 		Script: func(c modeltest.Conversation) modeltest.Reply {
 			mu.Lock()
 			defer mu.Unlock()
-			return modeltest.Steps(e2e.Fix(modeltest.WriteFile("loud.sh", checked).And(modeltest.Bash(agent)))...)(c)
+			first := modeltest.WriteFile("plain.sh", cmp.Or(now.check, "true")).And(modeltest.WriteFile("tap.sh", cmp.Or(now.report, passes)))
+			return modeltest.Steps(e2e.Fix(first.And(modeltest.Bash(cmp.Or(now.agent, "true"))))...)(c)
 		},
 	})
 	server, jobs := process(w.PID()), 0
-	measure := func(byAgent, byCheck string) megabytes {
+	measure := func(l loud) megabytes {
 		mu.Lock()
-		agent, checked = byAgent, byCheck
+		now = l
 		mu.Unlock()
-		server.forgetPeak(t)
-		guestPeak, turns := watchGuests(server), len(w.Model.Requests())
+		peaks, turns := watchMemory(server), len(w.Model.Requests())
 		w.Label()
 		jobs++
 		id := w.AwaitJob(jobs, job.Succeeded).ID
-		guest := guestPeak()
+		own, guest := peaks()
 		require.Positive(t, guest)
-		if byAgent != "true" {
+		if l.agent != "" {
 			require.Contains(t, w.Model.Requests()[turns+1].Last(), "printed 42", "the command ran to its end")
 		}
-		if byCheck != "true" {
+		if l.check+l.report != "" {
 			require.True(t, loggedInProof(t, w, "printed 42"), "the check of job %s ran to its end", id)
 		}
-		return server.peak() + guest
+		return own + guest
 	}
-	measure("true", "true") // the first job reads much of the program from disk
-	quiet := measure("true", "true")
-	for _, loud := range [][3]string{
-		{"the agent's command", manyLines, "true"}, {"the agent's command, as one line", singleLine, "true"},
-		{"a check", "true", manyLines}, {"a check, as one line", "true", singleLine},
+	measure(loud{}) // the first job compiles the rules that find secrets
+	quiet := measure(loud{})
+	for _, l := range []loud{
+		{what: "the agent's command", agent: manyLines}, {what: "the agent's command, as one line", agent: singleLine},
+		{what: "a check", check: manyLines}, {what: "a check, as one line", check: singleLine}, {what: "a check, as its report", report: manyLines},
 	} {
-		limitMemory("Added by 1 GB from "+loud[0], measure(loud[1], loud[2])-quiet, "a quiet job: "+quiet.String(), 50)
+		limitMemory("Added by 1 GB from "+l.what, measure(l)-quiet, "a quiet job: "+quiet.String(), 50)
 	}
 }
 
@@ -127,24 +138,28 @@ func loggedInProof(t *testing.T, w *e2e.World, text string) bool {
 	return run(t, "grep", "-rl", text, dir+"/logs") != ""
 }
 
-// watchGuests follows a server's guests until the function that it returns is called, which gives the highest peak.
-func watchGuests(server process) func() megabytes {
-	stop, result := make(chan struct{}), make(chan megabytes)
-	go func() {
-		var peak megabytes
+// watchMemory follows a server until the function that it returns is called, which gives the most that it and any one
+// guest have held. The program's own pages are left out, as they come and go with the server's rests.
+func watchMemory(server process) func() (own, guest megabytes) {
+	var (
+		own, guest megabytes
+		watcher    sync.WaitGroup
+	)
+	stop := make(chan struct{})
+	watcher.Go(func() {
 		for {
+			own = max(own, server.memory("RssAnon"))
 			for _, p := range server.descendants() {
 				if args := strings.Split(p.file("cmdline"), "\x00"); len(args) > 1 && args[1] == "guest" {
-					peak = max(peak, p.peak())
+					guest = max(guest, p.memory("RssAnon"))
 				}
 			}
 			select {
 			case <-stop:
-				result <- peak
 				return
-			case <-time.After(20 * time.Millisecond):
+			case <-time.After(25 * time.Millisecond):
 			}
 		}
-	}()
-	return func() megabytes { close(stop); return <-result }
+	})
+	return func() (megabytes, megabytes) { close(stop); watcher.Wait(); return own, guest }
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,23 +29,17 @@ func (p process) file(name string) string {
 
 // memory is zero for a process that has gone.
 func (p process) memory(field string) megabytes {
-	match := regexp.MustCompile(field + `:\s*(\d+) kB`).FindStringSubmatch(p.file("status"))
-	if match == nil {
-		return 0
-	}
-	kibibytes, _ := strconv.Atoi(match[1])
+	var kibibytes int
+	_, rest, _ := strings.Cut(p.file("status"), field+":")
+	_, _ = fmt.Sscan(rest, &kibibytes)
 	return megabytes(kibibytes) * 1024 / 1e6
 }
 
 // resident includes the pages of the program's own file.
 func (p process) resident() megabytes { return p.memory("VmRSS") }
 
-// peak is the most that has been resident since the start, or since forgetPeak.
+// peak is the most that has been resident since the start.
 func (p process) peak() megabytes { return p.memory("VmHWM") }
-
-func (p process) forgetPeak(t *testing.T) {
-	require.NoError(t, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p), []byte("5"), 0))
-}
 
 // threads returns one of the files that each of its threads has.
 func (p process) threads(name string) (contents []string) {
