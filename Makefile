@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # saves nearly a third, and not inlining saves as much again on the API clients, which only ever wait for the network.
 API_CLIENTS := github.com/anthropics github.com/openai github.com/aws github.com/Azure github.com/AzureAD k8s.io \
 	github.com/google/go-github github.com/shurcooL github.com/coder/acp-go-sdk github.com/modelcontextprotocol \
-	github.com/chromedp
+	github.com/chromedp github.com/getkin
 export GOFLAGS     += -trimpath -gcflags=all=-dwarf=false $(API_CLIENTS:%='-gcflags=%/...=-dwarf=false -l')
 export CGO_ENABLED := 0
 TAGS := netgo,osusergo

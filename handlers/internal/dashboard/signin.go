@@ -5,13 +5,17 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/errand-bot/errand/handlers/internal/auth"
 	"github.com/errand-bot/errand/jobs"
 )
 
+// maxQuery is checked apart from ownPage, where a counted repeat would be compiled at every start of the program.
+const maxQuery = 1000
+
 var (
-	ownPage = regexp.MustCompile(`^/(jobs/[a-z0-9]+(/[a-z.]+)?|insights|audit)?(\?[\w=&%+.~-]{0,1000})?$`)
+	ownPage = regexp.MustCompile(`^/(jobs/[a-z0-9]+(/[a-z.]+)?|insights|audit)?(\?[\w=&%+.~-]*)?$`)
 
 	errStaleLink = &problem{http.StatusForbidden,
 		"This link has been used or has expired. Run `errand dashboard` on the server for another."}
@@ -19,7 +23,7 @@ var (
 
 // destination returns next if it is one of the dashboard's pages, and else the first page.
 func destination(next string) string {
-	if ownPage.MatchString(next) {
+	if _, query, _ := strings.Cut(next, "?"); len(query) <= maxQuery && ownPage.MatchString(next) {
 		return next
 	}
 	return "/"

@@ -31,8 +31,10 @@ const (
 
 func TestFromALabelThroughACrashToAVerifiedPullRequest(t *testing.T) {
 	t.Parallel()
-	// Without vet, the cold build takes about half as long.
-	mounts := journey(t, "", "commands:\n  test: {run: [go, test, -vet=off, -json, ./...], report: go-test}\n")
+	// Most of this test's time is the cold build of Go's library, which these settings more than halve.
+	mounts := journey(t, "", `commands:
+  test: {run: [go, test, -vet=off, "-gcflags=all=-N -l -dwarf=false", -json, ./...], env: {GOGC: "400"}, report: go-test}
+`)
 	assert.Contains(t, mounts, "/data/workspaces/")
 	assert.Contains(t, mounts, "/data/mirrors/")
 }
