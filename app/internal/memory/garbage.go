@@ -11,7 +11,7 @@ import (
 const garbageBytes = 20 << 20
 
 // BoundGarbage paces the collector until ctx ends, unless the operator has set GOGC. Go would let the heap grow to twice
-// what is live, so that each large log in a job's hands cost double, and would collect a small heap very often.
+// what is live, so that each large log in a job's hands cost double.
 func BoundGarbage(ctx context.Context) {
 	if os.Getenv("GOGC") == "" {
 		pace(ctx)
@@ -27,4 +27,4 @@ func pace(ctx context.Context) {
 }
 
 // percentFor has a floor, lest a large heap be marked all the time.
-func percentFor(live uint64) int { return int(min(max(100*garbageBytes/max(live, 1), 25), 200)) }
+func percentFor(live uint64) int { return int(min(max(100*garbageBytes/max(live, 1), 25), 100)) }

@@ -31,7 +31,7 @@ func TestTheCollectorIsPacedByWhatIsLive(t *testing.T) {
 	paced := func(want uint64) func() bool {
 		return func() bool { runtime.GC(); return read("/gc/gogc:percent") == want }
 	}
-	require.Eventually(t, paced(200), time.Minute, time.Millisecond)
+	require.Eventually(t, paced(100), time.Minute, time.Millisecond)
 	held := make([]byte, 5*garbageBytes)
 	require.Eventually(t, paced(25), time.Minute, time.Millisecond)
 	runtime.KeepAlive(held)

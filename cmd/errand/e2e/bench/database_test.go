@@ -28,6 +28,8 @@ func openDatabase(t *testing.T, w *e2e.World) *sql.DB {
 // copyNumbers is added to the issue's number in each copy of a job.
 const copyNumbers = 100_000
 
+const lastTicket = `SELECT MAX(id) FROM river_job`
+
 // multiply adds copies of a stopped server's job, numbered from first to last. Each has a thread and an issue of its own,
 // the original's rows in every table, its timer if it has one, and a workspace's empty folder if the original has kept one.
 func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
@@ -46,10 +48,11 @@ func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
 		}
 		return `"` + column + `"`
 	}
-	ofJob, ofThread, ticket := `job_id = '`+id+`'`, `thread_id = '`+thread+`'`, `1000000 + n`
+	ofJob, ofThread := `job_id = '`+id+`'`, `thread_id = '`+thread+`'`
 	type set = map[string]string
 
 	db := openDatabase(t, w)
+	ticket := fmt.Sprint("n + ", count(t, db, lastTicket))
 	tx, err := db.Begin()
 	require.NoError(t, err)
 	defer tx.Rollback()
@@ -65,7 +68,7 @@ func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
 		{"spend", ofJob, nil},
 		{"history", ofThread, nil},
 		{"pulls", ofJob, set{"number": number + fmt.Sprint(" + ", copyNumbers)}},
-		{"mail", `lane = '` + place.Key() + `'`, set{"key": `printf('%06d ', n) || key`}},
+		{"mail", `lane = '` + place.Key() + `'`, set{"key": `printf('%06d ', n) || key`, "lane": `lane || ' ' || n`}},
 		{"river_job", `id = (SELECT river_id FROM lanes WHERE name = '` + id + `')`, set{
 			"id": ticket, "args": `jsonb_set(args, '$.epoch', (args ->> 'epoch') || n)`,
 		}},

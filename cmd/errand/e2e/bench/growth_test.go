@@ -114,7 +114,7 @@ func queueTurns(t *testing.T, w *e2e.World, turns int) time.Duration {
 	db := openDatabase(t, w)
 	for _, statement := range []string{
 		`INSERT INTO lanes (kind, name, epoch, river_id, run_at, share)
-			SELECT 'job', id, id, 2000000 + rowid, created_us / 1000, rowid % 20 FROM jobs WHERE state = 'succeeded'`,
+			SELECT 'job', id, id, (` + lastTicket + `) + rowid, created_us / 1000, rowid % 20 FROM jobs WHERE state = 'succeeded'`,
 		`INSERT INTO river_job (id, kind, queue, max_attempts, args)
 			SELECT river_id, 'lane', 'job', 25, jsonb_object('of', 'job', 'epoch', epoch) FROM lanes WHERE kind = 'job'`,
 	} {
@@ -131,7 +131,7 @@ func queueTurns(t *testing.T, w *e2e.World, turns int) time.Duration {
 	before = count(t, db, turn)
 	took := timed(func() { await(before + turns) })
 	w.Stop()
-	_, err := db.Exec(`DELETE FROM lanes WHERE kind = 'job'; DELETE FROM river_job WHERE id > 2000000 AND queue = 'job'`)
+	_, err := db.Exec(`DELETE FROM lanes WHERE kind = 'job'; DELETE FROM river_job WHERE queue = 'job'`)
 	require.NoError(t, err)
 	return took
 }
