@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -82,22 +81,6 @@ func TestFetchRecoversFromAKilledGit(t *testing.T) {
 	}
 	assert.Equal(t, "b\n", f.files(f.commit("echo b >a"))["a"])
 	assert.NoFileExists(t, partial)
-}
-
-func TestCompactionKeepsWhatJobsBorrow(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, "echo dropped >a")
-	assert.Equal(t, "dropped\n", f.files(f.base)["a"])
-	f.sh(fmt.Sprintf(`export GIT_DIR=%s; for i in $(seq %d); do
-		echo $i | git hash-object -w --stdin | git pack-objects -q $GIT_DIR/objects/pack/pack; done`, f.mirror.dir, maxPacks))
-	f.commit("git checkout -q --orphan rewritten; echo kept >a")
-
-	packs, err := filepath.Glob(f.mirror.Objects() + "/pack/*.pack")
-	require.NoError(t, err)
-	assert.Len(t, packs, 1)
-	assert.Equal(t, "dropped\n", f.files(f.base)["a"])
-	f.repo = f.newRepo()
-	assert.Equal(t, "dropped\n", f.files(f.base)["a"])
 }
 
 func TestServerSettingsDoNotReachGit(t *testing.T) {

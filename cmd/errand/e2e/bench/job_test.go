@@ -134,7 +134,7 @@ func (s stopwatch) awaitRequest(turn int) request {
 	}
 }
 
-// awaitRest returns once the server has started no process for half a second, as between two labels of a real day.
+// awaitRest returns once the server has started no process for long enough to give its memory back, as on a real day.
 func (s stopwatch) awaitRest() {
 	busy := time.Now()
 	s.Await("the server to rest", func() bool {
@@ -142,6 +142,6 @@ func (s stopwatch) awaitRest() {
 		if slices.ContainsFunc(lists, func(list string) bool { pids, _ := os.ReadFile(list); return len(pids) > 0 }) {
 			busy = time.Now()
 		}
-		return time.Since(busy) > 500*time.Millisecond
+		return time.Since(busy) > 5*time.Second
 	})
 }
