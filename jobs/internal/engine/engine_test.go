@@ -1,12 +1,12 @@
 package engine_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,7 +35,25 @@ type scene struct {
 	engine  *engine.Engine
 	session agent.Session
 	inputs  []agent.Input
-	log     bytes.Buffer
+	log     sharedLog
+}
+
+// sharedLog takes writes from several goroutines, as a job's log does.
+type sharedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *sharedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }
 
 func newScene(t *testing.T, name string, program job.Program) *scene {
