@@ -1,0 +1,128 @@
+//go:build slow
+
+package limits
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model/modeltest"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+func TestTurns(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{Settings: "limits: {agent_turns: 3}", Script: modeltest.Steps(e2e.Fix(modeltest.Bash("true"), modeltest.Bash(":"))...)})
+	issue, id := work(w, e2e.IssueTitle, job.Failed)
+	require.Contains(t, w.AwaitComment(issue, "limits.agent_turns").Body, "3 model turns")
+	require.Len(t, w.Model.Requests(), 3)
+	requireFixKept(w, id) // which the last turn made
+
+	// The retry finishes in the only turn that it has.
+	w.Stop()
+	w.Amend("limits: {agent_turns: 1}")
+	w.Start()
+	issue.Comment(w.Maintainer, "/errand retry")
+	w.AwaitJob(2, job.Succeeded)
+	require.Len(t, w.Model.Requests(), 4)
+}
+
+func TestTheAgentsTime(t *testing.T) {
+	t.Parallel()
+	sleeper := e2e.NewSleeper()
+	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Mend(), e2e.Ask(), modeltest.Bash(sleeper.String()), e2e.Finish())})
+	issue, id := work(w, e2e.IssueTitle, job.Waiting)
+	record, err := w.Records().Job(t.Context(), id)
+	require.NoError(t, err)
+	assert.WithinDuration(t, record.Job.Wait.Since.Add(24*time.Hour), record.Job.Wait.Deadline, e2e.Patience)
+
+	// The limit is a moment more than the job has used so far, however slow the machine is.
+	w.Stop()
+	w.Amend(fmt.Sprintf("limits: {agent_time: %ds}", record.Job.AgentTime/time.Second+2))
+	w.Start()
+	issue.Comment(w.Maintainer, "1")
+	w.AwaitJob(1, job.Failed)
+	w.AwaitComment(issue, "limits.agent_time")
+	assert.True(t, sleeper.Gone())
+	requireFixKept(w, id)
+}
+
+func TestACommandsTime(t *testing.T) {
+	t.Parallel()
+	sleeper := e2e.NewSleeper()
+	w := e2e.New(t, e2e.Options{Settings: "limits: {command_time: 2s}", Script: modeltest.Steps(
+		e2e.Mend(), modeltest.Bash(sleeper.String()), e2e.Ask(),
+	)})
+	_, id := work(w, e2e.IssueTitle, job.Waiting)
+	assert.Contains(t, told(w)[1], "its limit of 2s")
+	assert.True(t, sleeper.Gone())
+	requireFixKept(w, id)
+}
+
+// The job's log also gets the last 64 KiB of a longer output, so nothing is left out of it before that.
+func TestACommandsOutput(t *testing.T) {
+	t.Parallel()
+	printing := func(size int) modeltest.Reply {
+		return modeltest.Bash(fmt.Sprintf("printf FIRST; yes 0123456 | head -c %d; printf LAST", size-len("FIRSTLAST")))
+	}
+	w := e2e.New(t, e2e.Options{Script: byTitle(map[string][]modeltest.Reply{
+		"Whole": {printing(10 * mib), e2e.Ask()}, "Overflowing": {printing(10*mib + 64*kib + 1), e2e.Ask()},
+	})})
+	for _, title := range []string{"Whole", "Overflowing"} {
+		_, id := work(w, title, job.Waiting)
+		heard := told(w)[len(told(w))-1]
+		assert.Regexp(t, `(?s)Exit code 0.*FIRST.*LAST`, heard)
+		var log strings.Builder
+		require.NoError(t, w.Records().CopyLog(t.Context(), id, false, &log))
+		assert.GreaterOrEqual(t, strings.Count(log.String(), "0123456\n"), 10*mib/8-2)
+		assert.Equal(t, title == "Overflowing", strings.Contains(log.String(), "over the limit of 10485760 bytes"))
+	}
+}
+
+func TestAChecksTime(t *testing.T) {
+	t.Parallel()
+	sleeper := e2e.NewSleeper()
+	w := e2e.New(t, e2e.Options{})
+	setPolicy(w, "commands:\n  test: {run: [sh, run-tests.sh], report: tap, timeout: 60m1s}\n")
+	issue, _ := work(w, e2e.IssueTitle, job.Failed)
+	w.AwaitComment(issue, "check_time")
+	require.Empty(t, w.Model.Requests())
+
+	// The clock of the agent's commands is not that of a check.
+	w.Stop()
+	w.Amend("limits: {command_time: 1ms}")
+	w.Start()
+	setPolicy(w, "commands:\n  test: {run: [sh, run-tests.sh], report: tap, timeout: 60m}\n")
+	work(w, e2e.IssueTitle, job.Succeeded)
+	require.Equal(t, proof.Proven, w.Jobs()[0].Results[0].Verdict)
+
+	w.Stop()
+	w.Amend("limits: {check_time: 1s}")
+	w.Start()
+	setPolicy(w, "commands:\n  test: {run: [sh, -c, 'test -e test/sum.sh && "+sleeper.String()+"'], report: tap}\n")
+	work(w, e2e.IssueTitle, job.Succeeded)
+	requireUnverified(w, proof.TimedOut, "its limit of 1s")
+	assert.True(t, sleeper.Gone())
+}
+
+// requireUnverified looks at the newest job, whose work must be in a draft that says why its check is no pass.
+func requireUnverified(w *e2e.World, status proof.Status, words string) {
+	w.T.Helper()
+	result := w.Jobs()[0].Results[0]
+	manifest, _ := w.Proof(w.Repo, result.Head)
+	require.Equal(w.T, proof.Unverified, manifest.Verdict)
+	require.True(w.T, slices.ContainsFunc(manifest.Runs, func(run proof.Run) bool {
+		return run.Way == proof.OnHead && run.Status == status && strings.Contains(run.Detail, words)
+	}), "%+v", manifest.Runs)
+	content, err := w.Repo.ReadFile(result.Head, "sum.sh")
+	require.NoError(w.T, err)
+	require.Equal(w.T, e2e.FixedSum, content)
+}
