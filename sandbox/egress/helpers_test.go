@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "guest" {
 		os.Exit(guest.Main(os.Args[2:]))
 	}
-	os.Exit(m.Run())
+	runTests(m)
 }
 
 func openSandbox(t *testing.T) *sandbox.Sandbox {

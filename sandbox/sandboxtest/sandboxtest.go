@@ -25,7 +25,7 @@ func Main(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "guest" {
 		os.Exit(guest.Main(os.Args[2:]))
 	}
-	os.Exit(m.Run())
+	runTests(m)
 }
 
 // Backend returns a bubblewrap backend in a temporary folder.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -72,18 +73,18 @@ func goroutinesByConnection(w *e2e.World) map[string]int {
 	return connections
 }
 
-// atRest returns the holdings once they have stayed the same for a while.
+// atRest returns the lower quartile of some readings. Timers wake goroutines all the time, and a connection that closes
+// during a reading makes it too low.
 func atRest(w *e2e.World) holdings {
-	var last holdings
-	same := 0
-	w.Await("the server to come to rest", func() bool {
+	const count = 16
+	var readings []holdings
+	w.Await("some readings", func() bool {
 		now, _ := holdingsOf(w)
-		if same++; now != last {
-			last, same = now, 0
-		}
-		return same == 5
+		readings = append(readings, now)
+		return len(readings) == count
 	})
-	return last
+	slices.SortFunc(readings, func(a, b holdings) int { return a.goroutines + a.descriptors - b.goroutines - b.descriptors })
+	return readings[count/4]
 }
 
 func TestJobsLeaveNoGoroutineAndNoDescriptor(t *testing.T) {

@@ -1,0 +1,11 @@
+//go:build slow
+
+package egress
+
+import (
+	"os"
+	"testing"
+)
+
+// runTests looks for no leaks here: the clients of real servers keep their connections.
+func runTests(m *testing.M) { os.Exit(m.Run()) }
