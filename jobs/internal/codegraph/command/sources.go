@@ -33,22 +33,25 @@ func servedRepo(server *bufio.Reader, requests io.Writer) (*index.Repo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the list of files: %w", err)
 	}
-	read := func(files []index.File) ([][]byte, error) {
-		var ids strings.Builder
-		for _, file := range files {
-			ids.WriteString(file.ID + "\n")
-		}
-		// The server may begin to answer before it has read them all.
-		asked := make(chan error, 1)
-		go func() { _, err := io.WriteString(requests, ids.String()); asked <- err }()
-		contents := make([][]byte, len(files))
-		for i, file := range files {
-			var err error
-			if contents[i], err = receive(server, file); err != nil {
-				return nil, fmt.Errorf("receive %s: %w", file.Path, err)
+	read := func(files []index.File) (contents [][]byte, err error) {
+		// A request must fit into the pipes on its way: while the server waits to pass on more of one, it sends nothing.
+		for some := range slices.Chunk(files, batch) {
+			var ids strings.Builder
+			for _, file := range some {
+				ids.WriteString(file.ID + "\n")
+			}
+			if _, err := io.WriteString(requests, ids.String()); err != nil {
+				return nil, err
+			}
+			for _, file := range some {
+				content, err := receive(server, file)
+				if err != nil {
+					return nil, fmt.Errorf("receive %s: %w", file.Path, err)
+				}
+				contents = append(contents, content)
 			}
 		}
-		return contents, <-asked
+		return contents, nil
 	}
 	slices.SortFunc(commit.Files, func(a, b index.File) int { return strings.Compare(a.Path, b.Path) })
 	return &index.Repo{Name: commit.Name, Files: commit.Files, Read: read}, nil
