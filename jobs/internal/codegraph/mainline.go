@@ -181,6 +181,9 @@ func build(ctx context.Context, run RunErrand, mirror *worktree.Mirror, commit i
 	if err != nil {
 		return err
 	}
+	// A sandbox that asks and does not read would otherwise hold up both ends for ever.
+	ctx, cancel := context.WithTimeout(ctx, indexTime)
+	defer cancel()
 	ids, idWriter := io.Pipe()
 	contents, contentWriter := io.Pipe()
 	served := make(chan error, 1)
@@ -189,9 +192,6 @@ func build(ctx context.Context, run RunErrand, mirror *worktree.Mirror, commit i
 		contentWriter.Close()
 		served <- err
 	}()
-	// A sandbox that asks and does not read would otherwise hold up both ends for ever.
-	ctx, cancel := context.WithTimeout(ctx, indexTime)
-	defer cancel()
 	defer context.AfterFunc(ctx, func() { ids.Close() })()
 	err = run.verb(ctx, index.Build, sandbox.Command{Stdin: io.MultiReader(bytes.NewReader(append(listing, '\n')), contents), Stdout: idWriter})
 	idWriter.Close()
