@@ -165,6 +165,17 @@ func (b *Bench) Close() error {
 	return b.closeSandbox()
 }
 
+// Park closes a bench whose checkouts have just been captured, so that the next one in its workspace starts sooner.
+func (b *Bench) Park(ctx context.Context) error {
+	var failures []error
+	for _, c := range b.checkouts {
+		if b.Started() {
+			failures = append(failures, c.tree.Park(ctx))
+		}
+	}
+	return errors.Join(append(failures, b.Close())...)
+}
+
 // Remove closes the bench and deletes its workspace, even if the context has ended.
 func (b *Bench) Remove(ctx context.Context) error {
 	return errors.Join(b.Close(), b.factory.Remove(context.WithoutCancel(ctx), b.workspace))

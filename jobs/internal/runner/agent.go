@@ -50,6 +50,9 @@ func (r *run) agent(ctx context.Context) error {
 	}
 	saveErr := shift.end(ctx, snapshotReason(outcome, err))
 	// The job must not be seen to wait, or to have stopped, while its processes live.
+	if _, finished := outcome.(agent.Finished); saveErr == nil && !finished {
+		_ = shift.bench.Park(ctx)
+	}
 	_ = shift.bench.Close()
 
 	var limit *model.LimitError

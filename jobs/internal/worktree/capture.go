@@ -59,6 +59,7 @@ func (w *Worktree) Capture(ctx context.Context, last Checkpoint) (Capture, error
 
 // snapshot commits the worktree inside the sandbox. Intact says that the agent's .git could be read.
 func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoint, intact bool, err error) {
+	w.captured = nil
 	out, err := w.run(ctx, nil, "snapshot", last.Start, last.Head, last.Tree, last.Merging)
 	if err != nil {
 		return now, false, err
@@ -71,7 +72,10 @@ func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoin
 	if len(fields) == 5 {
 		now.Merging = fields[4]
 	}
-	return now, fields[0] == "agent", nil
+	if intact = fields[0] == "agent"; intact {
+		w.captured = &now
+	}
+	return now, intact, nil
 }
 
 // byproducts are made by running tests rather than by set-up, and are never meant to be committed.

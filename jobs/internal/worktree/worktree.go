@@ -72,6 +72,8 @@ type Worktree struct {
 	sent []string
 	// written, unless it is nil, has the only paths that the last restore wrote.
 	written []string
+	// captured is what the last look at the worktree found, if its .git was intact.
+	captured *Checkpoint
 }
 
 // Worktree names a worktree in a sandbox. [Worktree.Restore] makes it.
@@ -106,17 +108,13 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
 	if err := w.repo.check(to); err != nil {
 		return false, err
 	}
-	made, err := w.send(ctx, to.Start, to.Commit)
+	state, err := w.send(ctx, to.Start, to.Commit)
 	if err != nil {
 		return false, err
 	}
-	if made {
-		// A worktree too damaged to capture is simply not there yet.
-		now, intact, err := w.snapshot(ctx, to)
-		if err == nil && intact && now.Head == to.Head && now.Merging == to.Merging && now.Tree == to.Tree {
-			_, err := w.run(ctx, nil, "unlock")
-			return false, err
-		}
+	if slices.Contains(state, "ready") && (slices.Contains(state, parkedAt(to)) || w.isAt(ctx, to)) {
+		_, err := w.run(ctx, nil, "unlock")
+		return false, err
 	}
 	if spare := w.options.Spare; spare != nil {
 		w.options.Spare = nil
@@ -128,6 +126,26 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
 	return err == nil, err
 }
 
+// isAt looks at every file. A worktree too damaged to capture is simply not there yet.
+func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
+	now, intact, err := w.snapshot(ctx, c)
+	return err == nil && intact && now.Head == c.Head && now.Merging == c.Merging && now.Tree == c.Tree
+}
+
+// Park spares the next Restore a look at every file. Call it just before the sandbox closes, and only straight after a
+// capture. It does nothing if that found the agent's .git broken.
+func (w *Worktree) Park(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.captured == nil {
+		return nil
+	}
+	_, err := w.run(ctx, nil, "park", parkedAt(*w.captured))
+	return err
+}
+
+func parkedAt(c Checkpoint) string { return "parked:" + c.Head + ":" + c.Merging + ":" + c.Tree }
+
 func (w *Worktree) restoreArguments(to Checkpoint) []string {
 	return []string{w.options.Branch, quoted(w.options.Name), quoted(w.options.Email), to.Head, to.Tree, to.Merging}
 }
@@ -136,16 +154,16 @@ var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 func quoted(value string) string { return `"` + configEscapes.Replace(value) + `"` }
 
-// send makes sure that the sandbox has the commits, and reports whether the worktree was ever completed.
-func (w *Worktree) send(ctx context.Context, commits ...string) (made bool, err error) {
+// send makes sure that the sandbox has the commits, and returns what it said of its state.
+func (w *Worktree) send(ctx context.Context, commits ...string) (state []string, err error) {
 	shallow, err := os.ReadFile(w.repo.mirror.shallowFile())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return false, err
+		return nil, err
 	}
 	asked := slices.Compact(slices.Concat(w.sent, commits))
 	answer, err := w.ask(ctx, shallow, asked)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	present := func(id string) bool { return slices.Contains(answer, id) }
 	w.sent = commits
@@ -153,10 +171,11 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (made bool, err 
 		held := slices.DeleteFunc(asked, func(id string) bool { return !present(id) })
 		err = w.sendPack(ctx, missing, held)
 	}
-	return present("ready"), err
+	return answer, err
 }
 
-// ask returns those of the commits that the sandbox has, and "ready" if the worktree was ever completed.
+// ask returns those of the commits that the sandbox has, "ready" if the worktree was ever completed, and where it
+// was parked.
 func (w *Worktree) ask(ctx context.Context, shallow []byte, commits []string) ([]string, error) {
 	if w.options.Spare != nil && len(shallow) == 0 { // it has the mirror's, and no others
 		return slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return !w.repo.published(id) }), nil

@@ -165,10 +165,20 @@ present() {
 	cat >"$state/shallow"
 	[ -s "$state/shallow" ] || rm "$state/shallow"
 	if [ -f "$state/ready" ]; then echo ready; fi
+	if [ -f "$state/parked" ]; then
+		if read -r boot at <"$state/parked" && [ "$boot" = "$(this_boot)" ] && [ -f .git/HEAD ]; then echo "$at"; fi
+		rm "$state/parked"
+	fi
 	for id; do
 		if has "$id"; then echo "$id"; fi
 	done
 }
+
+# park NAME notes that the worktree is left as it was just captured, for the next "present" alone to print. A loss of
+# power could empty its files, so the note ends with the boot.
+park() { if boot=$(this_boot) && [ -n "$boot" ]; then echo "$boot $1" >"$state/parked"; fi; }
+
+this_boot() { { read -r id </proc/sys/kernel/random/boot_id; } 2>/dev/null && echo "$id"; }
 
 receive() { git index-pack --stdin >/dev/null; }
 
