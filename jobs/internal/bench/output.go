@@ -15,12 +15,17 @@ type output struct {
 	mu    sync.Mutex
 	live  io.Writer
 	limit int
-	head  []byte
-	// tail is a ring once it is full, and its oldest byte is at next.
-	tail  []byte
+	// kept's second half is a ring once it is full, and the ring's oldest byte is at next.
+	kept  []byte
 	next  int
 	total int64
 }
+
+const (
+	// Output longer than shortOutput gets all its room at once. Growing to it would leave five times as much behind.
+	shortOutput = 256 << 10
+	gapRoom     = 128
+)
 
 func newOutput(live io.Writer, limit int) *output { return &output{live: live, limit: max(limit, 2)} }
 
@@ -32,19 +37,20 @@ func (o *output) Write(p []byte) (int, error) {
 		_, _ = o.live.Write(p[:min(int64(size), room)])
 	}
 	o.total += int64(size)
-	o.head, p = fill(o.head, p, o.limit/2)
-	o.tail, p = fill(o.tail, p, o.limit-o.limit/2)
-	for len(p) > 0 {
-		n := copy(o.tail[o.next:], p)
-		o.next, p = (o.next+n)%len(o.tail), p[n:]
+	n := min(len(p), o.limit-len(o.kept))
+	if len(o.kept)+n > min(shortOutput, o.limit-1) {
+		o.kept = slices.Grow(o.kept, o.limit+gapRoom-len(o.kept))
+	}
+	o.kept, p = append(o.kept, p[:n]...), p[n:]
+	for tail := o.tail(); len(p) > 0; {
+		n := copy(tail[o.next:], p)
+		o.next, p = (o.next+n)%len(tail), p[n:]
 	}
 	return size, nil
 }
 
-func fill(buffer, p []byte, size int) (filled, rest []byte) {
-	n := min(len(p), size-len(buffer))
-	return append(buffer, p[:n]...), p[n:]
-}
+func (o *output) head() []byte { return o.kept[:min(len(o.kept), o.limit/2)] }
+func (o *output) tail() []byte { return o.kept[len(o.head()):] }
 
 func (o *output) omitted() int64 { return max(o.total-int64(o.limit), 0) }
 
@@ -58,13 +64,23 @@ func (o *output) gap(omitted int64) []byte {
 func (o *output) bytes() []byte {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return slices.Concat(o.head, o.gap(o.omitted()), o.tail[o.next:], o.tail[:o.next])
+	return slices.Concat(o.head(), o.gap(o.omitted()), o.tail()[o.next:], o.tail()[:o.next])
 }
 
-// finish gives the job log the end of a stream that was cut, and leaves it at the start of a line.
+// finish gives the job log the end of a stream that was cut, and leaves it at the start of a line. It hands over what
+// was kept without a copy, so nothing may use o afterwards.
 func (o *output) finish() (kept []byte, cut bool) {
-	kept = o.bytes()
-	ending := int(min(o.omitted(), int64(len(o.tail)), 64<<10))
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	tail := o.tail()
+	for _, part := range [][]byte{tail[:o.next], tail[o.next:], tail} {
+		slices.Reverse(part)
+	}
+	kept = slices.Insert(o.kept, len(o.head()), o.gap(o.omitted())...)
+	if len(kept) < cap(kept)/2 {
+		kept = slices.Clone(kept)
+	}
+	ending := int(min(o.omitted(), int64(len(tail)), 64<<10))
 	_, _ = o.live.Write(slices.Concat(o.gap(o.omitted()-int64(ending)), kept[len(kept)-ending:]))
 	if len(kept) > 0 && !bytes.HasSuffix(kept, []byte("\n")) {
 		_, _ = o.live.Write([]byte("\n"))
@@ -76,20 +92,4 @@ func (o *output) finish() (kept []byte, cut bool) {
 func lastLines(log []byte) string {
 	lines := strings.Split(strings.TrimSpace(string(log[max(len(log)-4096, 0):])), "\n")
 	return strings.ToValidUTF8(strings.Join(lines[max(len(lines)-40, 0):], "\n"), "")
-}
-
-// reportBuffer holds a whole stream, or nothing if that is too long.
-type reportBuffer struct {
-	data []byte
-	room int64
-	over bool
-}
-
-func (r *reportBuffer) Write(p []byte) (int, error) {
-	if r.over = r.over || int64(len(r.data)+len(p)) > r.room; r.over {
-		r.data = nil
-	} else {
-		r.data = append(r.data, p...)
-	}
-	return len(p), nil
 }

@@ -227,6 +227,7 @@ func (e *execution) step(ctx context.Context, invocation policy.Invocation) erro
 	process.Stdout, process.Stderr = stdout, stdout
 	streamed := e.command.Report != "" && reportFile == ""
 	stream := reportBuffer{room: e.files.reportRoom}
+	defer stream.discard()
 	if streamed && invocation.Stream == policy.Stderr {
 		process.Stderr = io.MultiWriter(&stream, stderr)
 	} else if streamed {

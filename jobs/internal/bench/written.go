@@ -183,11 +183,14 @@ func (e *expectedFiles) overLimit() string {
 }
 
 func (e *expectedFiles) streamReport(invocation policy.Invocation, stream *reportBuffer) Report {
-	report := Report{Label: invocation.Label, Source: string(cmp.Or(invocation.Stream, policy.Stdout)), Data: stream.data}
+	data, err := stream.bytes()
+	report := Report{Label: invocation.Label, Source: string(cmp.Or(invocation.Stream, policy.Stdout)), Data: data}
 	if stream.over {
 		report.Unreadable = e.overLimit()
+	} else if err != nil {
+		report.Data, report.Unreadable = nil, "it could not be read"
 	}
-	e.reportRoom -= int64(len(stream.data))
+	e.reportRoom -= int64(len(data))
 	return report
 }
 

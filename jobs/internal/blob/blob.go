@@ -60,6 +60,14 @@ func Read(ctx context.Context, s Store, key string) ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
+	// Where the size is known, a large blob is not copied from one buffer to the next.
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil {
+			content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+			_, err := content.ReadFrom(r)
+			return content.Bytes(), err
+		}
+	}
 	return io.ReadAll(r)
 }
 

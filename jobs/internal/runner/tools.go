@@ -29,7 +29,7 @@ func (t tools) Shell(ctx context.Context, command string) (agent.Result, error) 
 	if err != nil {
 		return agent.Result{}, toolError(err)
 	}
-	return forAgent(result, string(result.Log))
+	return forAgent(result, result.LogText())
 }
 
 func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Result, error) {
@@ -46,7 +46,7 @@ func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Resu
 			if result.Status == bench.Refused {
 				return agent.Result{}, &agent.RefusedError{Reason: result.Detail}
 			}
-			return forAgent(result, checks.Summary(command, result, t.Redactor)+"\n\n"+string(result.Log))
+			return forAgent(result, checks.Summary(command, result, t.Redactor)+"\n\n"+result.LogText())
 		}
 	}
 	return agent.Result{}, &agent.RefusedError{Reason: "the catalog has no command of that name"}
