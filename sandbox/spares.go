@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// LendsSpares means that the backend is a [Lender], and is set to lend.
-const LendsSpares Capability = "keep spare worktrees"
-
 // SparesFolder is where a backend that keeps its workspaces in a folder of the server's keeps its spares, within that.
 const SparesFolder = ".spares"
 
@@ -15,6 +12,8 @@ const SparesFolder = ".spares"
 // time. When that workspace is removed the spare may be taken back, less every file that is not exactly as it was sealed.
 // So a borrower may find files missing, but never one that a sandbox has touched.
 type Lender interface {
+	// MaxSpares is how many of one stock it keeps. One that keeps none may still have some to discard.
+	MaxSpares() int
 	// Spares returns those that are not lent, the most recently used first.
 	Spares(ctx context.Context) ([]Spare, error)
 	// Seal turns a closed workspace, in which nothing untrusted has run, into a spare. Its Home is dropped. The note is
@@ -23,6 +22,9 @@ type Lender interface {
 	// Lend makes a spare the Root of a new workspace. It fails with CodeNotFound if another has taken the spare, and
 	// with CodeBusy if the workspace exists.
 	Lend(ctx context.Context, spareID, workspaceID string) (Loan, error)
+	// Return is [Backend.Remove] in two halves. The workspace's id is free after the first, and its files are gone once
+	// finish, which must be called, has returned.
+	Return(ctx context.Context, workspaceID string) (finish func() error, err error)
 	// Discard deletes a spare. One that has gone is a success.
 	Discard(ctx context.Context, spareID string) error
 }
@@ -48,7 +50,7 @@ type Spare struct {
 	LastUsed time.Time
 }
 
-// LenderOf returns the backend's spares, or nil. One that no longer [LendsSpares] may still have some to discard.
+// LenderOf returns the backend's spares, or nil.
 func LenderOf(backend Backend) Lender {
 	if r, routed := backend.(route); routed {
 		backend = r.router.find(r.needs)

@@ -136,9 +136,6 @@ func (b *Backend) Traits() sandbox.Traits {
 		traits.Capabilities = append(traits.Capabilities,
 			sandbox.KeepsWorkspaces, sandbox.MovesRoot, sandbox.GrantsPaths, sandbox.ShowsRepositories)
 	}
-	if b.era != "" {
-		traits.Capabilities = append(traits.Capabilities, sandbox.LendsSpares)
-	}
 	return traits
 }
 

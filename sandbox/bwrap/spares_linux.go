@@ -63,6 +63,14 @@ func (b *Backend) labelOf(name string) sandbox.Label {
 	return sandbox.Label{}
 }
 
+// MaxSpares implements sandbox.Lender.
+func (b *Backend) MaxSpares() int {
+	if b.era == "" {
+		return 0
+	}
+	return b.config.Spares
+}
+
 // Spares implements sandbox.Lender.
 func (b *Backend) Spares(context.Context) ([]sandbox.Spare, error) {
 	entries, err := os.ReadDir(b.sparePath(""))
@@ -91,7 +99,11 @@ func (b *Backend) Seal(ctx context.Context, id string, label sandbox.Label, note
 	if err != nil {
 		return typed("seal", err)
 	}
-	return typed("seal", b.shelve(ctx, held, func(dir *os.Root) (string, error) {
+	unready, err := b.setAside(held)
+	if err != nil {
+		return typed("seal", err)
+	}
+	return typed("seal", b.shelve(ctx, held, unready, func(dir *os.Root) (string, error) {
 		err := errors.Join(dir.WriteFile(noteName, note, 0o600), dir.WriteFile(missingName, nil, 0o600))
 		if err != nil || !census.Reliable(dir.Name()) {
 			return name, err
@@ -126,15 +138,30 @@ func isSealed(dir string) bool {
 	return err == nil
 }
 
+// Return implements sandbox.Lender.
+func (b *Backend) Return(ctx context.Context, id string) (finish func() error, err error) {
+	if err := sandbox.CheckWorkspaceID(id); err != nil {
+		return nil, err
+	}
+	rest, err := b.beginRemoval(ctx, id)
+	if err != nil {
+		return nil, typed("remove", err)
+	}
+	return func() error { return typed("remove", rest()) }, nil
+}
+
 // takeBack removes a workspace, whose lock it takes over, and keeps what is untouched of its spare.
-func (b *Backend) takeBack(ctx context.Context, held *os.File) error {
-	return b.shelve(ctx, held, func(dir *os.Root) (string, error) {
-		s, err := readSeal(dir)
-		if err != nil || b.labelOf(s.Name).Stock == "" || !s.strip(dir) {
-			return "", nil //nolint:nilerr // what cannot be trusted is deleted, as was asked
-		}
+func (b *Backend) takeBack(ctx context.Context, held *os.File) (finish func() error, err error) {
+	unready, err := b.setAside(held)
+	return func() error { return b.shelve(ctx, held, unready, b.pristineName) }, err
+}
+
+// pristineName strips a spare and returns its name, or none for one that is not to be trusted.
+func (b *Backend) pristineName(dir *os.Root) (string, error) {
+	if s, err := readSeal(dir); err == nil && b.labelOf(s.Name).Stock != "" && s.strip(dir) {
 		return s.Name, nil
-	})
+	}
+	return "", nil
 }
 
 func readSeal(dir *os.Root) (s seal, err error) {
@@ -160,17 +187,21 @@ func (s seal) strip(dir *os.Root) bool {
 	return fsutil.RemoveAll(dir, missingName) == nil && dir.WriteFile(missingName, []byte(strings.Join(missing.Paths, "\x00")), 0o600) == nil
 }
 
-// shelve moves a locked folder among the spares, drops all but its Root, and gives it the name that ready returns. With
-// no name it deletes the folder. It ends the lock.
-func (b *Backend) shelve(ctx context.Context, held *os.File, ready func(*os.Root) (name string, err error)) error {
-	unready := rand.Text()
-	err := os.MkdirAll(b.sparePath(""), 0o700)
-	if err == nil {
+// setAside moves a locked folder among the spares, under a name by which none is lent. If it fails, it ends the lock.
+func (b *Backend) setAside(held *os.File) (unready string, err error) {
+	unready = rand.Text()
+	if err = os.MkdirAll(b.sparePath(""), 0o700); err == nil {
 		err = os.Rename(filepath.Dir(held.Name()), b.sparePath(unready))
 	}
 	if err != nil {
-		return errors.Join(err, unlock(held))
+		return "", errors.Join(err, unlock(held))
 	}
+	return unready, nil
+}
+
+// shelve drops all but the Root of a folder that was set aside, and gives it the name that ready returns. With no name
+// it deletes the folder. It ends the lock.
+func (b *Backend) shelve(ctx context.Context, held *os.File, unready string, ready func(*os.Root) (name string, err error)) error {
 	name, err := makeReady(b.sparePath(unready), ready)
 	if err == nil && name != "" {
 		err = os.Rename(b.sparePath(unready), b.sparePath(name))

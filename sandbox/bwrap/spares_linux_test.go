@@ -105,7 +105,7 @@ func TestWhatACrashOrOtherSettingsLeftIsNeverLent(t *testing.T) {
 	s.stock()
 	require.NoError(t, os.MkdirAll(filepath.Join(s.dir, sandbox.SparesFolder, rand.Text(), "workspace"), 0o755))
 	s.Backend = sandboxtest.BackendWith(t, bwrap.Config{Dir: s.dir})
-	assert.False(t, s.Traits().Has(sandbox.LendsSpares))
+	assert.Zero(t, s.MaxSpares())
 	require.Len(t, s.spares(), 2)
 	for _, spare := range s.spares() {
 		assert.Zero(t, spare.Label)

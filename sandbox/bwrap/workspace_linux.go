@@ -231,33 +231,36 @@ func (b *Backend) List(context.Context) ([]sandbox.Workspace, error) {
 
 // Remove implements sandbox.Backend.
 func (b *Backend) Remove(ctx context.Context, id string) error {
-	if err := sandbox.CheckWorkspaceID(id); err != nil {
-		return err
-	}
-	return typed("remove", b.remove(ctx, id))
-}
-
-func (b *Backend) remove(ctx context.Context, id string) error {
-	root, err := os.OpenRoot(b.config.Dir)
+	finish, err := b.Return(ctx, id)
 	if err != nil {
 		return err
+	}
+	return finish()
+}
+
+// beginRemoval frees a workspace's id. A spare's files are left to finish, and any others are deleted at once.
+func (b *Backend) beginRemoval(ctx context.Context, id string) (finish func() error, err error) {
+	done := func() error { return nil }
+	root, err := os.OpenRoot(b.config.Dir)
+	if err != nil {
+		return nil, err
 	}
 	defer root.Close()
 	if err := fsutil.RemoveAll(root, removing+id); err != nil {
-		return err
+		return nil, err
 	}
 	file, err := lock(filepath.Join(b.config.Dir, id))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return done, nil
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if isSealed(filepath.Join(b.config.Dir, id)) {
 		return b.takeBack(ctx, file)
 	}
 	if err := errors.Join(root.Rename(id, removing+id), unlock(file)); err != nil {
-		return err
+		return nil, err
 	}
-	return fsutil.RemoveAll(root, removing+id)
+	return done, fsutil.RemoveAll(root, removing+id)
 }

@@ -37,14 +37,17 @@ type diskWatch struct {
 	sawLocked      bool
 }
 
-// watchDisk leaves the first count for later, so that no start waits for it. What was there before is told by its
-// change time, so that what a command writes cannot pass for it.
+// watchDisk leaves the first count for later, so that it does not compete with the start. What was there before is told
+// by its change time, so that what a command writes cannot pass for it.
 func watchDisk(limit int64, children *children) {
 	w := &diskWatch{children: children, limit: limit, allowed: limit, filled: filledBytes()}
 	var began unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &began) // the clock of file times; at worst all files are new
 	go func() {
-		time.Sleep(diskInterval)
+		// Until the disk has filled by a hundredth of the limit, there is no hurry.
+		for waited := time.Duration(0); waited < minRecount && filledBytes()-w.filled < limit/100; waited += diskInterval {
+			time.Sleep(diskInterval)
+		}
 		counted := w.count(true, began.Nano())
 		if counted.older > limit {
 			w.allowed = counted.older + diskSlack

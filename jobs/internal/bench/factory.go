@@ -73,6 +73,9 @@ type Factory struct {
 	record  Record
 
 	manifestDigest func() string
+	// returning counts the spares on their way back, and returnFailure, under mu, has what went wrong with them.
+	returning     sync.WaitGroup
+	returnFailure error
 	// memo has what need be found out only once for a job.
 	memo sync.Map
 }

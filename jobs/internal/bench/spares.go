@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,6 +18,8 @@ const (
 	manyFiles = 1000
 	// A spare fits a commit from which it differs in at most one of so many files.
 	filesPerDifference = 30
+	// wantedSpares lets one check open while the spare of the one before is being taken back.
+	wantedSpares = 2
 	// SparePrefix begins the id of each workspace in which a spare is made.
 	SparePrefix = "spare-"
 )
@@ -96,7 +99,7 @@ func (o order) fill(ctx context.Context) (err error) {
 }
 
 // borrowSpare gives the bench's workspace, if that is new, a spare of its first repository.
-// Restock, which is for when the bench has started, orders another if the next bench would find none.
+// Restock, which is for when the bench has started, orders another if too few are left.
 //
 // Trouble here costs only time, so none is reported.
 func (b *Bench) borrowSpare(ctx context.Context) (lent *worktree.Spare, restock func()) {
@@ -111,31 +114,35 @@ func (b *Bench) borrowSpare(ctx context.Context) (lent *worktree.Spare, restock 
 	if b.forAgent {
 		commit = b.source.At.Start
 	}
-	spares, _ := lender.Spares(ctx)
 	fits := func(spare sandbox.Spare, commit string) bool {
 		return spare.Stock == label.Stock && b.source.Repo.SpareFits(ctx, spare.Version, commit, files/filesPerDifference)
 	}
-	for _, spare := range spares {
-		if !fits(spare, commit) {
-			continue
+	borrow := func() *worktree.Spare {
+		spares, _ := lender.Spares(ctx)
+		for _, spare := range spares {
+			if !fits(spare, commit) {
+				continue
+			}
+			if loan, err := lender.Lend(ctx, spare.ID, b.workspace); err == nil {
+				return &worktree.Spare{Commit: spare.Version, Index: loan.Note, Missing: loan.Missing}
+			} else if !sandbox.IsCode(err, sandbox.CodeNotFound) {
+				break
+			}
 		}
-		loan, err := lender.Lend(ctx, spare.ID, b.workspace)
-		if err == nil {
-			lent = &worktree.Spare{Commit: spare.Version, Index: loan.Note, Missing: loan.Missing}
-		}
-		if !sandbox.IsCode(err, sandbox.CodeNotFound) {
-			break
-		}
+		return nil
+	}
+	if lent = borrow(); lent == nil && !b.forAgent {
+		b.factory.returning.Wait() // which is far quicker than a checkout
+		lent = borrow()
 	}
 	return lent, func() {
 		if lent != nil && !b.forAgent { // it comes back in time for the next check
 			return
 		}
 		spares, _ := lender.Spares(ctx)
-		for _, spare := range spares {
-			if fits(spare, label.Version) {
-				return
-			}
+		spares = slices.DeleteFunc(spares, func(spare sandbox.Spare) bool { return !fits(spare, label.Version) })
+		if len(spares) >= min(wantedSpares, lender.MaxSpares()) {
+			return
 		}
 		config.Spares.place(order{
 			repository: b.Name(), label: label, mirror: b.source.Repo.Mirror(), backend: config.Backend,
@@ -144,10 +151,40 @@ func (b *Bench) borrowSpare(ctx context.Context) (lent *worktree.Spare, restock 
 	}
 }
 
+// Release is [Bench.Remove], but a spare is taken back in the background. [Factory.Settle] waits for that.
+func (b *Bench) Release(ctx context.Context) error {
+	f := b.factory
+	lender := sandbox.LenderOf(f.config.Backend)
+	if lender == nil {
+		return b.Remove(ctx)
+	}
+	closeErr := b.Close()
+	finish, err := lender.Return(context.WithoutCancel(ctx), b.workspace)
+	if err == nil {
+		f.returning.Go(func() {
+			err := finish()
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.returnFailure = errors.Join(f.returnFailure, err)
+		})
+	}
+	return errors.Join(closeErr, err)
+}
+
+// Settle returns once nothing is left of the benches that were released.
+func (f *Factory) Settle() (err error) {
+	f.returning.Wait()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err, f.returnFailure = f.returnFailure, nil
+	return err
+}
+
 // filesWorthASpare returns the size of the first repository, or 0 if the bench is to do without spares.
 func (b *Bench) filesWorthASpare(ctx context.Context) (files int) {
 	config := b.factory.config
-	if config.Spares == nil || !config.Backend.Traits().Has(sandbox.LendsSpares) || b.source.Base == "" || b.shared || b.attached() {
+	lender := sandbox.LenderOf(config.Backend)
+	if config.Spares == nil || lender == nil || lender.MaxSpares() == 0 || b.source.Base == "" || b.shared || b.attached() {
 		return 0
 	}
 	if err := b.source.Repo.EachFile(ctx, b.source.Base, func(worktree.File) { files++ }); err != nil || files < manyFiles {

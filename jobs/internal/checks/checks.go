@@ -8,6 +8,7 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -26,6 +27,7 @@ import (
 // Benches opens fresh sandboxes. A [bench.Factory] is one.
 type Benches interface {
 	OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error)
+	Settle() error
 }
 
 // Input is a change to check.
@@ -96,7 +98,8 @@ type checker struct {
 }
 
 // Run checks a change in up to four ways and gives the verdict.
-func Run(ctx context.Context, in Input) (Result, error) {
+func Run(ctx context.Context, in Input) (_ Result, err error) {
+	defer func() { err = errors.Join(err, in.Benches.Settle()) }()
 	c, err := newChecker(ctx, in)
 	if err != nil {
 		return Result{}, err

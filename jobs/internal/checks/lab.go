@@ -100,7 +100,7 @@ func (l *lab) inSandbox(ctx context.Context, p plan, work func(*bench.Bench, *se
 		return s, nil
 	}
 	if err == nil {
-		err = errors.Join(work(b, s), b.Remove(ctx))
+		err = errors.Join(work(b, s), b.Release(ctx))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("check %s: %w", p.title(), err)

@@ -74,7 +74,8 @@ func (d Difference) String() string {
 // Replay runs the recorded commands again, each way in a fresh sandbox, and returns the differences in status, exit
 // code and test results. It builds the mixed trees anew, and one with another id is a difference too.
 // Verify the proof first: its commands run with the egress that it records.
-func Replay(ctx context.Context, m *proof.Manifest, in Replaying) ([]Difference, error) {
+func Replay(ctx context.Context, m *proof.Manifest, in Replaying) (_ []Difference, err error) {
+	defer func() { err = errors.Join(err, in.Benches.Settle()) }()
 	p, err := RecordedPolicy(m)
 	if err != nil {
 		return nil, err

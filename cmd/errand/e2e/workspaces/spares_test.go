@@ -38,10 +38,11 @@ func TestALargeRepositoryIsCheckedOutAheadOfNeed(t *testing.T) {
 	spares := func() []string { found, _ := filepath.Glob(shelf + "/*"); return found }
 
 	for n := 1; n <= 2; n++ {
+		made := strings.Count(w.ServerLog(), "made a spare worktree")
 		issue := w.Label()
 		w.AwaitJob(n, job.Waiting)
-		// The first job found none, and the second took the only one.
-		w.Await("a spare to be made", func() bool { return strings.Count(w.ServerLog(), "made a spare worktree") == n })
+		// The first job found none, and the second took one of too few.
+		w.Await("a spare to be made", func() bool { return strings.Count(w.ServerLog(), "made a spare worktree") > made })
 		w.Kill()
 		w.Start()
 		issue.Comment(w.Maintainer, "1")
