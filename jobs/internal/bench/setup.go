@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -113,11 +114,18 @@ func (c *Checkout) reinstall(ctx context.Context, marker string) (warm string, e
 
 // install checks a commit out and sets it up. It returns the key of the warm set-up that spared it that, if one did.
 func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) (warm string, err error) {
-	if err := c.checkOut(ctx, at); err != nil {
+	warms := c == c.bench.Checkout && c.bench.blank
+	var looking sync.WaitGroup
+	if warms {
+		// The toolchain is looked at during the checkout. The answer is remembered, and a failure is met again below.
+		looking.Go(func() { _, _ = c.bench.ownFolder(ctx) })
+	}
+	err = c.checkOut(ctx, at)
+	if looking.Wait(); err != nil {
 		return "", err
 	}
 	var layer *layer
-	if c == c.bench.Checkout && c.bench.blank {
+	if warms {
 		if layer, err = c.bench.warmUp(ctx, at); err != nil {
 			return "", err
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // credentialNames are where package managers keep tokens and passwords, relative to an installation.
@@ -24,15 +26,29 @@ func (v *View) Masked() []string {
 	for _, pattern := range v.prefixes {
 		prefixes, _ := filepath.Glob(pattern)
 		for _, prefix := range prefixes {
-			for _, name := range credentialNames {
-				path := filepath.Join(prefix, name)
-				if info, err := os.Stat(path); err == nil && !isProgram(prefix, info) {
-					masked = append(masked, path)
-				}
-			}
+			masked = append(masked, credentialsIn(prefix)...)
 		}
 	}
 	return masked
+}
+
+// credentialsIn asks from an open folder, since nearly every name is absent and each start asks about a thousand.
+func credentialsIn(prefix string) (found []string) {
+	dir, openErr := unix.Open(prefix, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if openErr == nil {
+		defer unix.Close(dir)
+	}
+	var stat unix.Stat_t
+	for _, name := range credentialNames {
+		if openErr == nil && unix.Fstatat(dir, name, &stat, 0) != nil {
+			continue
+		}
+		path := filepath.Join(prefix, name)
+		if info, err := os.Stat(path); err == nil && !isProgram(prefix, info) {
+			found = append(found, path)
+		}
+	}
+	return found
 }
 
 // isProgram spares a program that happens to be called "credentials" or the like.
