@@ -20,6 +20,13 @@ var refusedCalls = []uint32{
 	unix.SYS_REBOOT, unix.SYS_SWAPON, unix.SYS_SWAPOFF, unix.SYS_ACCT, unix.SYS_QUOTACTL,
 }
 
+// These ioctls swap the contents of two files for a defragmenter, and leave their change times alone. A spare worktree
+// would pass for untouched afterwards. Each is given by its type and number, without the size of its argument.
+const (
+	ext4MoveExtents = 'f'<<8 | 15
+	xfsSwapExtents  = 'X'<<8 | 109
+)
+
 var auditArch = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}
 
 // Offsets in the kernel's seccomp_data. Both architectures are little-endian, so an argument starts with its low half.
@@ -27,6 +34,7 @@ const (
 	offsetCall = 0
 	offsetArch = 4
 	offsetArg0 = 16
+	offsetArg1 = 24
 	offsetArg2 = 32
 
 	firstX32Call = 0x40000000
@@ -74,6 +82,9 @@ func filter(arch uint32) []instruction {
 			skip(unix.BPF_JEQ, unix.AF_INET6, 2, 0), skip(unix.BPF_JEQ, unix.AF_NETLINK, 1, 0),
 			errno(unix.EAFNOSUPPORT), allow)
 	}
+	typeAndNumber := instruction{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xffff}
+	rule(unix.SYS_IOCTL, load(offsetArg1), typeAndNumber,
+		skip(unix.BPF_JEQ, ext4MoveExtents, 1, 0), skip(unix.BPF_JEQ, xfsSwapExtents, 0, 1), deny, allow)
 	// A process may set only its own limits: lowering the guest's would kill it.
 	rule(unix.SYS_PRLIMIT64,
 		load(offsetArg0), skip(unix.BPF_JEQ, 0, 5, 0),

@@ -20,6 +20,17 @@ func TestFilter(t *testing.T) {
 	machine, err := bpf.NewVM(program)
 	require.NoError(t, err)
 
+	// The machine loads big-endian words, where the kernel loads native ones.
+	judge := func(words map[int]uint32) uint32 {
+		data := make([]byte, 64)
+		for offset, word := range words {
+			binary.BigEndian.PutUint32(data[offset:], word)
+		}
+		verdict, err := machine.Run(data)
+		require.NoError(t, err)
+		return uint32(verdict)
+	}
+
 	for name, test := range map[string]struct {
 		arch, call uint32
 		arg0, arg2 uint64
@@ -42,16 +53,18 @@ func TestFilter(t *testing.T) {
 		"set another's limit":    {native, unix.SYS_PRLIMIT64, 1, 8, refused},
 		"from a high address":    {native, unix.SYS_PRLIMIT64, 1, 1 << 32, refused},
 	} {
-		// The machine loads big-endian words, where the kernel loads native ones.
-		data := make([]byte, 64)
-		for offset, word := range map[int]uint32{
+		assert.Equal(t, test.want, judge(map[int]uint32{
 			offsetCall: test.call, offsetArch: test.arch, offsetArg0: uint32(test.arg0),
 			offsetArg2: uint32(test.arg2), offsetArg2 + 4: uint32(test.arg2 >> 32),
-		} {
-			binary.BigEndian.PutUint32(data[offset:], word)
-		}
-		verdict, err := machine.Run(data)
-		require.NoError(t, err)
-		assert.Equal(t, test.want, uint32(verdict), name)
+		}), name)
+	}
+	for name, test := range map[string]struct{ request, want uint32 }{
+		"TCGETS":            {unix.TCGETS, allowed},
+		"FS_IOC_GETFLAGS":   {unix.FS_IOC_GETFLAGS, allowed},
+		"FICLONE":           {unix.FICLONE, allowed},
+		"EXT4_IOC_MOVE_EXT": {0xc028660f, refused},
+		"XFS_IOC_SWAPEXT":   {0xc0c0586d, refused},
+	} {
+		assert.Equal(t, test.want, judge(map[int]uint32{offsetCall: unix.SYS_IOCTL, offsetArch: native, offsetArg1: test.request}), name)
 	}
 }
