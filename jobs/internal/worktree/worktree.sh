@@ -60,6 +60,8 @@ follow_index() {
 	indexed=-
 	git update-index --force-remove --stdin <"$state/tmp/dropped"
 	git update-index --add --remove --replace --stdin <"$state/tmp/forced" 2>/dev/null || true
+	# One that is missing just now, as after make clean, must be looked for again by the next capture.
+	[ "$(git ls-files | grep -cFx -f "$state/tmp/forced")" = "$(grep -c '' "$state/tmp/forced")" ] || paths=-
 }
 
 # git add would record a nested repository as a gitlink and lose its files. It enters one that has an entry in the
