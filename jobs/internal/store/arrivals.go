@@ -23,6 +23,10 @@ const (
 	burstYield = 500 * time.Millisecond
 )
 
+// linePatience is how long a delivery waits for the commit before its own. On PostgreSQL that may be stuck at one
+// issue's lane, which a frozen server has locked, for longer than GitHub waits.
+const linePatience = time.Second
+
 // arrivals are the deliveries that wait for a commit.
 type arrivals struct {
 	mu      sync.Mutex
@@ -53,7 +57,25 @@ func (s *Store) Receive(ctx context.Context, activities ...job.Activity) error {
 			}
 		}()
 	}
+	select {
+	case err := <-d.stored:
+		return err
+	case <-time.After(linePatience):
+	}
+	// SQLite has one connection, so nothing could overtake.
+	if s.Shared() && s.arrivals.leave(d) {
+		return s.Do(ctx, func(tx *Tx) error { return tx.Receive(activities...) })
+	}
 	return <-d.stored
+}
+
+// leave reports whether a delivery was still in the line.
+func (a *arrivals) leave(d delivery) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	before := len(a.waiting)
+	a.waiting = slices.DeleteFunc(a.waiting, func(other delivery) bool { return other.stored == d.stored })
+	return len(a.waiting) < before
 }
 
 // join reports whether the caller must start a goroutine to store the line.
@@ -108,7 +130,7 @@ func (s *Store) storeArrivals(ctx context.Context) {
 		batch = append(batch, s.arrivals.take()...) // not before, since the wait for the connection gathers more
 		return tx.receiveAll(batch)
 	})
-	if batch == nil {
+	if batch == nil && err != nil { // no transaction began
 		batch = s.arrivals.take()
 	}
 	for _, d := range batch {

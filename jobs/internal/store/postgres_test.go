@@ -34,6 +34,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		"servers that start together migrate once":          testStartTogether,
 		"a deadlock is tried again":                         testDeadlock,
 		"a stalled transaction lets go and commits nothing": testStalledTransaction,
+		"a locked lane holds up no other issue's delivery":  testLockedLane,
 		"a lock is waited for":                              testLock,
 		"every table is moved, there and back":              testTransfer,
 		"a wrong password is named and not shown":           testWrongPassword,
@@ -89,6 +90,24 @@ func testStalledTransaction(t *testing.T, config Postgres) {
 	})
 	require.Error(t, err)
 	require.EqualValues(t, 10, must(other.Job(t.Context(), id))(t).Job.StatusComment)
+}
+
+func testLockedLane(t *testing.T, config Postgres) {
+	s, frozen := connect(t, config), connect(t, config)
+	held := make(chan error, 1)
+	// If the second delivery waited for the first, the database would end this session, and the commit would fail.
+	require.NoError(t, frozen.Do(t.Context(), func(tx *Tx) error {
+		require.NoError(t, tx.Receive(comment(1, 1)))
+		go func() { held <- s.Receive(t.Context(), comment(2, 1)) }()
+		require.Eventually(t, func() bool {
+			s.arrivals.mu.Lock()
+			defer s.arrivals.mu.Unlock()
+			return s.arrivals.storing && len(s.arrivals.waiting) == 0
+		}, time.Minute, time.Millisecond)
+		return s.Receive(t.Context(), comment(3, 2))
+	}))
+	require.NoError(t, <-held)
+	require.Equal(t, 3, count(t, s, `mail`))
 }
 
 func testLock(t *testing.T, config Postgres) {
