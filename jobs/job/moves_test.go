@@ -56,9 +56,10 @@ func finishStep(r *Record) error {
 	switch one.Step {
 	case Prepare:
 		one.Work = []Work{{}}
-		if one.Kind == CheckOnly {
+		switch one.Kind {
+		case CheckOnly:
 			return r.Advance(Check)
-		} else if one.Kind == Undoing {
+		case Undoing:
 			return r.Advance(Revert)
 		}
 	case Agent:

@@ -55,7 +55,7 @@ func multiply(t *testing.T, w *e2e.World, id string, first, last int) {
 	ticket := fmt.Sprint("n + ", count(t, db, lastTicket))
 	tx, err := db.Begin()
 	require.NoError(t, err)
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	for _, copied := range []struct {
 		table, where string
 		set          set
