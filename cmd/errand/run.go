@@ -34,7 +34,8 @@ func runCommand(o *options) *cobra.Command {
 out, asks here if it must, and leaves a branch and a proof. Your working tree is not touched.
 
 It exits 0 when it is done, 2 when the checks would make the change a draft, 3 when it is left waiting, and 1 when it
-failed or was cancelled. --resume goes on with any of the last three; TASK is then an answer or an instruction.`,
+failed or was cancelled. --resume goes on with a waiting, failed or cancelled job; TASK is then an answer or an
+instruction.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text := strings.Join(args, " ")
 			if strings.TrimSpace(text) == "" && resume == "" {

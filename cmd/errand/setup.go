@@ -37,7 +37,7 @@ func setupCommand(o *options) *cobra.Command {
 		},
 	}
 	flags, a := cmd.Flags(), &wanted.Answers
-	flags.StringVar(&a.Name, "name", "", "the App's `name`, which must be free on GitHub (default: errand- and six letters)")
+	flags.StringVar(&a.Name, "name", "", "the App's `name`, which must be free on GitHub (default: errand- and six characters)")
 	flags.StringVar(&a.Organization, "org", "", "the `organisation` that owns the App (default: your personal account)")
 	flags.StringVar(&a.WebURL, "github-url", "", "the `address` of Enterprise Server or a ghe.com host")
 	flags.StringVar(&a.APIURL, "github-api-url", "", "the API's `address`, if it does not follow from --github-url")

@@ -67,7 +67,7 @@ func unseal(data []byte, keys []PublicKey) ([]byte, error) {
 	hint := b.Material.PublicKey.Hint
 	i := slices.IndexFunc(keys, func(k PublicKey) bool { return k.key != nil && k.ID() == hint })
 	if i < 0 {
-		return nil, fmt.Errorf("%w: it names the key %.44q; get the right one with `errand key` on the server that "+
+		return nil, fmt.Errorf("%w: it names the key %.44q; get the right one with `errand key --all` on the server that "+
 			"made the proof", ErrWrongKey, hint)
 	}
 	if !ecdsa.VerifyASN1(keys[i].key, b.Envelope.digest(), b.Envelope.Signatures[0].Sig) {

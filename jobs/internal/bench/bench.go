@@ -169,7 +169,8 @@ func (b *Bench) Close() error {
 func (b *Bench) Park(ctx context.Context) error {
 	var failures []error
 	for _, c := range b.checkouts {
-		if b.Started() {
+		// What a process wrote after the capture must not pass to another job.
+		if b.Started() && !b.shared && !b.attached() {
 			failures = append(failures, c.tree.Park(ctx))
 		}
 	}
