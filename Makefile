@@ -32,6 +32,10 @@ build:
 		-ldflags '-s -w -extldflags -static -X $(MODULE)/app.version=$(VERSION)' ./cmd/errand
 	$(if $(C_COMPILER),,@echo "Built without cgo: the code graph indexes Go alone. See docs/code-graph.md.")
 
+.PHONY: go-flags
+go-flags:
+	@echo "$$GOFLAGS -tags=$(TAGS)"
+
 bubblewrap:
 	@bash .ci/bubblewrap.sh
 
