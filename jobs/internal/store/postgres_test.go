@@ -95,7 +95,7 @@ func testStalledTransaction(t *testing.T, config Postgres) {
 func testLockedLane(t *testing.T, config Postgres) {
 	s, frozen := connect(t, config), connect(t, config)
 	held := make(chan error, 1)
-	// If the second delivery waited for the first, the database would end this session, and the commit would fail.
+	// If the second delivery waited for the first, the database would close this connection, and the commit would fail.
 	require.NoError(t, frozen.Do(t.Context(), func(tx *Tx) error {
 		require.NoError(t, tx.Receive(comment(1, 1)))
 		go func() { held <- s.Receive(t.Context(), comment(2, 1)) }()
