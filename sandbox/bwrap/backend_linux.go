@@ -164,14 +164,19 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	if err != nil {
 		return nil, typed("start", err)
 	}
-	cgroup.Sweep()
+	made := make(chan *cgroup.Group, 1)
+	go func() { // while the host is searched for what to hide
+		cgroup.Sweep()
+		made <- cgroup.New(spec.Limits)
+	}()
 	layout := b.layout(spec, workspace)
-	var started *instance
-	if err = cmp.Or(workspace.unsealFor(spec), workspace.prepare(layout)); err == nil {
-		started, err = b.start(ctx, layout, workspace, spec)
+	err = cmp.Or(workspace.unsealFor(spec), workspace.prepare(layout))
+	started := &instance{workspace: workspace, cgroups: <-made}
+	if err == nil {
+		err = b.start(ctx, started, layout, spec.Accounts)
 	}
 	if err != nil {
-		_ = workspace.release() // the failed start is the cause worth reporting
+		_ = started.release() // the failed start is the cause worth reporting
 		return nil, cmp.Or(ctx.Err(), typed("start", err))
 	}
 	return started, nil

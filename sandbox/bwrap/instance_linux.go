@@ -43,7 +43,7 @@ type instance struct {
 	closeErr error
 }
 
-func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbox.Spec) (*instance, error) {
+func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts sandbox.Accounts) error {
 	var channels descriptors
 	defer channels.close()
 	stream, theirStream := channels.socketPair()
@@ -54,15 +54,14 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbo
 		inherited = append(inherited, channels.memoryFile(content))
 	}
 	if channels.err != nil {
-		return nil, channels.err
+		return channels.err
 	}
 
-	i := &instance{workspace: w, cgroups: cgroup.New(spec.Limits)}
 	var words []string
 	var err error
 	i.bwrap, err = b.user.launch(append(l.sources(), b.config.Program), i.cgroups, func(reachable map[string]string) *exec.Cmd {
 		words = append(b.options(l, reachable, firstContentFD), "--info-fd", strconv.Itoa(infoFD))
-		words = append(words, b.runAs(spec.Accounts)...)
+		words = append(words, b.runAs(accounts)...)
 		cmd := exec.Command(reachable[b.config.Program], "--args", strconv.Itoa(optionsFD), guestPath, "guest")
 		cmd.Args[0] = "bwrap"
 		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStream, theirStream, &i.stderr, inherited
@@ -70,7 +69,7 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbo
 		return cmd
 	})
 	if err != nil {
-		return nil, errors.Join(err, i.cgroups.Remove())
+		return err
 	}
 	i.stream = channels.keep(stream)
 	theirOptions.Close()
@@ -86,7 +85,7 @@ func (b *Backend) start(ctx context.Context, l layout, w *workspace, spec sandbo
 	if json.NewDecoder(info).Decode(&started) == nil && started.PID > 0 {
 		i.guest, _ = os.FindProcess(started.PID) // never fails on Unix
 	}
-	return i, nil
+	return nil
 }
 
 func (i *instance) Read(p []byte) (int, error) {
@@ -118,10 +117,13 @@ func (i *instance) Close() error {
 			_ = i.bwrap.Process.Kill()
 			<-i.bwrap.exited
 		}
-		i.closeErr = typed("close", errors.Join(i.cgroups.Remove(), i.workspace.release()))
+		i.closeErr = typed("close", i.release())
 	})
 	return i.closeErr
 }
+
+// release gives up what the sandbox held, once it has no process.
+func (i *instance) release() error { return errors.Join(i.cgroups.Remove(), i.workspace.release()) }
 
 func (i *instance) awaitExit() bool {
 	select {

@@ -119,43 +119,44 @@ func (u user) stage(sources []string) (map[string]string, error) {
 			"run Errand as an ordinary user, or give it CAP_SYS_ADMIN", err)
 	}
 	unix.Umask(0o022)
-	var handles []*os.File
+	// bubblewrap reads the whole table of mounts for each that it makes, so sources share their entrances.
+	handles, targets := []*os.File{}, map[string]string{}
 	for _, source := range sources {
-		if u.finds(source) { // bubblewrap reads the whole table of mounts for each that it makes
-			reachable[source] = source
-			continue
+		entrance := u.entrance(source)
+		if entrance != "" && targets[entrance] == "" {
+			handle, err := os.OpenFile(entrance, unix.O_PATH, 0)
+			if err != nil {
+				return nil, err
+			}
+			defer handle.Close()
+			handles, targets[entrance] = append(handles, handle), staging+"/"+strconv.Itoa(len(handles))
 		}
-		handle, err := os.OpenFile(source, unix.O_PATH, 0)
-		if err != nil {
-			return nil, err
-		}
-		defer handle.Close()
-		handles = append(handles, handle)
+		reachable[source] = targets[entrance] + strings.TrimPrefix(source, entrance)
 	}
 	if err := unix.Mount("tmpfs", staging, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755"); err != nil {
 		return nil, fmt.Errorf("mount the staging folder: %w", err)
 	}
-	for i, handle := range handles {
-		target := staging + "/" + strconv.Itoa(i)
-		if err := bind(handle, target); err != nil {
+	for _, handle := range handles {
+		if err := bind(handle, targets[handle.Name()]); err != nil {
 			return nil, fmt.Errorf("stage %s: %w", handle.Name(), err)
 		}
-		reachable[handle.Name()] = target
 	}
 	return reachable, nil
 }
 
-// finds reports whether the user can open a path as it is, also once the staging folder is covered.
-func (u user) finds(source string) bool {
-	if strings.HasPrefix(source, staging) {
-		return false
+// entrance returns the highest path from which the user can walk down to source, or "" if that is the root.
+func (u user) entrance(source string) string {
+	if source != filepath.Clean(source) {
+		return source // only the kernel knows where ".." leads
 	}
-	for path := source; path != "/"; path = filepath.Dir(path) {
-		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink != 0 || info.IsDir() && !u.may(info, search) {
-			return false
+	below := source
+	for path := source; path != "/"; below, path = path, filepath.Dir(path) {
+		info, err := os.Lstat(path)
+		if path == staging || err != nil || info.Mode()&fs.ModeSymlink != 0 || info.IsDir() && !u.may(info, search) {
+			return below
 		}
 	}
-	return true
+	return ""
 }
 
 func bind(source *os.File, target string) error {

@@ -24,11 +24,14 @@ const (
 var hostEtc = []string{
 	"alternatives", "fonts", "ssl/certs", "ssl/cert.pem", "ca-certificates/extracted",
 	"pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/ca-trust", "pki/java", "crypto-policies",
-	"python3*", "java", "java-*", "maven/m2.conf", "maven/logging", "postgresql-common/user_clusters",
+	"java", "java-*",
 }
 
 // copiedEtc are more of those, which are small files and quicker to copy than to mount.
-var copiedEtc = []string{"ld.so.cache", "os-release", "debian_version", "protocols", "services", "mime.types", "ssl/openssl.cnf"}
+var copiedEtc = []string{
+	"ld.so.cache", "os-release", "debian_version", "protocols", "services", "mime.types", "ssl/openssl.cnf",
+	"python3*/*", "maven/m2.conf", "maven/logging/*", "postgresql-common/user_clusters",
+}
 
 type mountKind int
 
@@ -94,11 +97,8 @@ func (b *Backend) hostMounts() layout {
 			show(folder)
 		}
 	}
-	for _, pattern := range hostEtc {
-		matches, _ := filepath.Glob("/etc/" + pattern)
-		for _, match := range matches {
-			show(match)
-		}
+	for _, path := range inEtc(hostEtc) {
+		show(path)
 	}
 	// Nothing of the host may turn up in the worktree, and no workspace in another's sandbox.
 	allowed := func(path string) bool {
@@ -166,15 +166,26 @@ func (b *Backend) etcFiles(accounts sandbox.Accounts) map[string]string {
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n",
 		"/etc/resolv.conf":   "",
 	}
-	for _, name := range copiedEtc {
-		path := "/etc/" + name
-		if info, err := os.Stat(path); err == nil && b.user.may(info, read) {
+	for _, path := range inEtc(copiedEtc) {
+		if info, err := os.Stat(path); err == nil && b.user.may(info, read) && b.reaches("/etc", path) && !b.hides(path) {
 			if content, err := os.ReadFile(path); err == nil {
 				files[path] = string(content)
 			}
 		}
 	}
 	return files
+}
+
+func (b *Backend) hides(path string) bool {
+	return slices.ContainsFunc(b.config.Hide, func(hidden string) bool { return fsutil.Within(path, hidden) })
+}
+
+func inEtc(patterns []string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob("/etc/" + pattern) // the patterns are well formed
+		paths = append(paths, matches...)
+	}
+	return paths
 }
 
 // sources lists the host paths that the layout mounts.

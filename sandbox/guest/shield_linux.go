@@ -49,7 +49,8 @@ func sealDescriptors() error {
 // handler for, and Go handles nearly all, crashing on a queued SIGSEGV. signal.Ignore would be inherited by commands;
 // done behind the runtime's back, the runtime still resets each signal in a child.
 func ignoreSignals() error {
-	signal.Notify(make(chan os.Signal, 1))
+	// The runtime resets only what it handles, and these it may have left alone. Asking for all takes milliseconds.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGCONT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 	ignore := struct{ handler, flags, restorer, mask uint64 }{handler: 1} // SIG_IGN
 	for sig := unix.Signal(1); sig <= 64; sig++ {
 		switch sig {

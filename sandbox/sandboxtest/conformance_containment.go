@@ -58,7 +58,7 @@ func testContainment(t *testing.T, s suite) {
 		status := Shell(t, box, "cat /proc/self/status")
 		lines := []string{`Seccomp:\s2`, `CapEff:\s0+\n`, `CapBnd:\s0+\n`}
 		if !onGVisor(box) {
-			lines = append(lines, `NoNewPrivs:\s1`, `SigIgn:\s\w{8}[08]0{7}\n`)
+			lines = append(lines, `NoNewPrivs:\s1`, `SigIgn:\s0{7}[0-3][08]0{7}\n`)
 		}
 		for _, line := range lines {
 			assert.Regexp(t, line, status)

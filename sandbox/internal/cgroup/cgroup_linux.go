@@ -165,8 +165,8 @@ func (g *Group) Remove() error {
 	var errs []error
 	for _, dir := range g.dirs {
 		err := os.Remove(dir.Name())
-		for deadline := time.Now().Add(removeTimeout); errors.Is(err, unix.EBUSY) && time.Now().Before(deadline); {
-			time.Sleep(5 * time.Millisecond)
+		for began := time.Now(); errors.Is(err, unix.EBUSY) && time.Since(began) < removeTimeout; {
+			time.Sleep(min(time.Since(began)+100*time.Microsecond, 10*time.Millisecond))
 			err = os.Remove(dir.Name())
 		}
 		errs = append(errs, err, dir.Close())
