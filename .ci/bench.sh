@@ -12,7 +12,8 @@ install_srt() {
 }
 
 go test -c -ldflags '-s -w' -vet=off -tags bench -o bin/bench.test ./cmd/errand/e2e/bench
-measure=(env -u GOFLAGS "$PWD/bin/bench.test" -test.run "${1:-.}" -test.timeout 1h)
+# Sandboxes show every toolchain on the PATH, and which of the tests' tools are there depends on what ran before.
+measure=(env -u GOFLAGS PATH="${PATH#"$PWD/.tools/bin:"}" "$PWD/bin/bench.test" -test.run "${1:-.}" -test.timeout 1h)
 
 if command -v npm >/dev/null && command -v micromamba >/dev/null; then
 	install_srt
