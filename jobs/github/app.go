@@ -104,7 +104,7 @@ func parseBaseURL(name, address string) (*url.URL, error) {
 
 func (a *App) userAgent() string { return "errand/" + cmp.Or(a.config.Version, "dev") }
 
-// Identity returns the App's names, asking GitHub only once. Its failure is optional.
+// Identity returns the App's names, asking GitHub only once.
 func (a *App) Identity(ctx context.Context) (Identity, error) {
 	a.mu.Lock()
 	known := a.identity
@@ -114,7 +114,7 @@ func (a *App) Identity(ctx context.Context) (Identity, error) {
 	}
 	var app gh.App
 	if _, err := a.send(ctx, request{op: "read the App's name", path: "app", into: &app}); err != nil {
-		return Identity{}, optional(err)
+		return Identity{}, err
 	}
 	known = Identity{Name: app.GetName(), Slug: app.GetSlug(), BotLogin: app.GetSlug() + "[bot]", URL: app.GetHTMLURL()}
 	a.mu.Lock()

@@ -153,7 +153,6 @@ func TestFailuresAreTypedAndExplained(t *testing.T) {
 			_, err := w.repo.EnsureComment(t.Context(), 1, "key", "Hello")
 			require.ErrorIs(t, err, test.kind)
 			assert.Contains(t, github.Explain(err), test.says)
-			assert.False(t, github.IsOptional(err))
 			if test.wait == 0 {
 				return
 			}

@@ -70,7 +70,7 @@ func (a *App) isOurs(ctx context.Context, key, body string, author User, viaApp 
 	}
 	identity, err := a.Identity(ctx)
 	if _, retry := Retry(err); retry || ctx.Err() != nil {
-		return false, required(err)
+		return false, err
 	}
 	// If GitHub will not name the App, a bot with our marker is far likelier to be us than not.
 	return identity.Slug == "" || strings.EqualFold(author.Login, identity.BotLogin), nil

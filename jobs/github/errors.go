@@ -48,7 +48,6 @@ type Error struct {
 	Message    string    // GitHub's words, or the network's
 	RetryAt    time.Time // with ErrRateLimited
 	Permission string    // with ErrPermission, such as "checks: write"
-	Optional   bool      // the call was a courtesy, and a job can go on without it
 
 	location string // of a redirect that was not followed
 }
@@ -75,25 +74,6 @@ func Retry(err error) (notBefore time.Time, ok bool) {
 		return e.RetryAt, errors.Is(e, ErrRateLimited) || errors.Is(e, ErrTemporary)
 	}
 	return time.Time{}, false
-}
-
-// IsOptional reports whether err comes from a call that a job can do without: a reaction, a label, a request for a
-// review, branch rules or the App's identity.
-func IsOptional(err error) bool {
-	e, found := errors.AsType[*Error](err)
-	return found && e.Optional
-}
-
-func optional(err error) error { return setOptional(err, true) }
-
-// required is for the failure of an optional call that another call depends on.
-func required(err error) error { return setOptional(err, false) }
-
-func setOptional(err error, optional bool) error {
-	if e, found := errors.AsType[*Error](err); found {
-		e.Optional = optional
-	}
-	return err
 }
 
 var explanations = map[error]string{

@@ -94,7 +94,7 @@ func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 }
 
 // SwitchLabel puts a label on an issue or pull request, unless it is empty, and takes the rest of its family off.
-// GitHub creates a label that is new. Its failure is optional.
+// GitHub creates a label that is new.
 func (r *Repo) SwitchLabel(ctx context.Context, number int, label string, family []string) error {
 	present, err := r.labelsWith(ctx, number, label)
 	for _, other := range present {
@@ -102,7 +102,7 @@ func (r *Repo) SwitchLabel(ctx context.Context, number int, label string, family
 			err = r.removeLabel(ctx, number, other)
 		}
 	}
-	return optional(err)
+	return err
 }
 
 // labelsWith adds a label, unless it is empty, and returns all that the issue then has.
@@ -140,19 +140,19 @@ const (
 	Rocket   Reaction = "rocket"
 )
 
-// ReactToIssue reacts to an issue or pull request. Its failure is optional.
+// ReactToIssue reacts to an issue or pull request.
 func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {
 	return r.react(ctx, fmt.Sprintf("/issues/%d", number), reaction)
 }
 
-// ReactToComment reacts to a comment. Its failure is optional.
+// ReactToComment reacts to a comment.
 func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) error {
 	return r.react(ctx, commentPath(id), reaction)
 }
 
 func (r *Repo) react(ctx context.Context, subject string, reaction Reaction) error {
-	return optional(r.do(ctx, request{
+	return r.do(ctx, request{
 		op: "add a reaction", needs: writeThreads, method: http.MethodPost, path: subject + "/reactions",
 		body: map[string]Reaction{"content": reaction}, repeatable: true,
-	}))
+	})
 }

@@ -62,7 +62,7 @@ func TestALongBodyIsClippedWithItsMarkupIntact(t *testing.T) {
 	}
 }
 
-func TestLabelsAndReactionsCanBeRepeatedAndAreOptional(t *testing.T) {
+func TestLabelsAndReactionsCanBeRepeated(t *testing.T) {
 	w := newWorld(t, githubtest.RepoOptions{})
 	ctx := t.Context()
 	comment := w.issue.Comment(w.maintainer, "/errand")
@@ -79,7 +79,7 @@ func TestLabelsAndReactionsCanBeRepeatedAndAreOptional(t *testing.T) {
 	assert.Len(t, w.issue.Snapshot().Reactions, 1)
 	assert.Len(t, w.issue.Comments()[0].Reactions, 1)
 	w.issue.Lock(w.maintainer)
-	assert.True(t, github.IsOptional(w.repo.ReactToIssue(ctx, 1, github.Rocket)))
+	assert.Error(t, w.repo.ReactToIssue(ctx, 1, github.Rocket))
 }
 
 func TestPollingIsConditionalAndStopsAtTheCursor(t *testing.T) {

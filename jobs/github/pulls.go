@@ -212,12 +212,12 @@ func (r *Repo) alignPull(ctx context.Context, pull Pull, spec PullSpec) (Pull, e
 	return pull, draftErr
 }
 
-// RequestReviewer asks a person for a review. Its failure is optional.
+// RequestReviewer asks a person for a review.
 func (r *Repo) RequestReviewer(ctx context.Context, number int, login string) error {
-	return optional(r.do(ctx, request{
+	return r.do(ctx, request{
 		op: "request a review", needs: writePulls, method: http.MethodPost,
 		path: pullPath(number) + "/requested_reviewers", body: gh.ReviewersRequest{Reviewers: []string{login}},
-	}))
+	})
 }
 
 // PullURL is the parts of a pull request's address.

@@ -29,12 +29,12 @@ type wireRule struct {
 	} `json:"parameters"`
 }
 
-// BranchRules reads the rules of a branch, which need not exist yet. Its failure is optional.
+// BranchRules reads the rules of a branch, which need not exist yet.
 func (r *Repo) BranchRules(ctx context.Context, branch string) (Rules, error) {
 	req := request{op: "read the branch rules", path: "/rules/branches/" + url.PathEscape(branch)}
 	active, err := list(ctx, r.send, req, same[wireRule])
 	if err != nil && !hasNone(err) {
-		return Rules{}, optional(err)
+		return Rules{}, err
 	}
 	var rules Rules
 	for _, rule := range active {
@@ -48,7 +48,7 @@ func (r *Repo) BranchRules(ctx context.Context, branch string) (Rules, error) {
 		}
 	}
 	if err := r.addClassicProtection(ctx, branch, &rules); err != nil && !hasNone(err) {
-		return rules, optional(err)
+		return rules, err
 	}
 	return rules, nil
 }
