@@ -115,7 +115,7 @@ func (d *Door) Repositories(ctx context.Context) ([]job.Repo, error) {
 
 // scope returns the threads that the actor may see. Every query over many jobs takes one.
 func (d *Door) scope(ctx context.Context) (store.Scope, error) {
-	if d.actor.IsOperator() {
+	if d.actor.isOperator() {
 		return store.Scope{All: true}, nil
 	}
 	repos, err := d.Repositories(ctx)
@@ -133,7 +133,7 @@ func (d *Door) reach(ctx context.Context, action Action, id string) (*job.Record
 		err = d.May(ctx, action, record.Thread.Repos()...)
 	}
 	if errors.Is(err, store.ErrNotFound) || Refused(err, Forbidden) {
-		if d.actor.IsOperator() {
+		if d.actor.isOperator() {
 			return nil, refuse(NotFound, "there is no job %q in %s: `errand jobs list` shows the jobs, "+
 				"and --config chooses the installation", id, d.service.config.DataDir)
 		}

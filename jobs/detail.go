@@ -33,7 +33,7 @@ type Question struct {
 // Brief returns the summary of a job that came through this door. Only the operator is told of the server's folders.
 func (d *Door) Brief(record *job.Record) Summary {
 	summary := d.service.Summarise(record)
-	if !d.actor.IsOperator() {
+	if !d.actor.isOperator() {
 		for i := range summary.Results {
 			summary.Results[i].Proof = ""
 		}

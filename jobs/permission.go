@@ -24,8 +24,8 @@ func User(id int64, login string) Actor {
 	return Actor{id: id, login: login}
 }
 
-// IsOperator reports whether the actor is the operator.
-func (a Actor) IsOperator() bool { return a == Operator() }
+// isOperator reports whether the actor is the operator.
+func (a Actor) isOperator() bool { return a == Operator() }
 
 // ID is GitHub's id for a user, and zero for the operator.
 func (a Actor) ID() int64 { return a.id }
@@ -119,7 +119,7 @@ func (d *Door) Actor() Actor { return d.actor }
 // May returns nil if the actor may do something that concerns all the given repositories. Otherwise it returns a
 // [*Refusal]: [Forbidden], or [Unavailable] when GitHub cannot say.
 func (d *Door) May(ctx context.Context, action Action, repos ...job.Repo) error {
-	if d.actor.IsOperator() {
+	if d.actor.isOperator() {
 		return nil
 	}
 	needed := permissions[action]

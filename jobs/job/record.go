@@ -114,7 +114,7 @@ func (r *Record) Retry(by, instruction string) error {
 		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
 		next.Step, next.NoAgent, next.Profile = Prepare, false, ""
 	}
-	if old.Stop.AgentCanMend() {
+	if old.Stop.agentCanMend() {
 		next.Tell(Input{Kind: InputRefused, Text: old.Stop.describe()})
 	}
 	if old.Stop.Reason == Conflicted {

@@ -67,8 +67,8 @@ func (s Stop) State() State {
 	return Failed
 }
 
-// AgentCanMend reports whether the fault lies in the change itself, so that a retry starts with the agent.
-func (s Stop) AgentCanMend() bool {
+// agentCanMend reports whether the fault lies in the change itself, so that a retry starts with the agent.
+func (s Stop) agentCanMend() bool {
 	switch s.Reason {
 	case ProtectedPath, WorkflowFiles, SecretFound, ChangeRefused, Conflicted:
 		return true

@@ -145,6 +145,6 @@ func (d *decoder) checkEgress(line int, declared egress.Declaration) {
 		if declared.Mode == egress.Unrestricted {
 			problem = "the operator does not allow unrestricted egress"
 		}
-		d.fail(line, problem, "remove it, or "+d.ceiling.EgressFix(declared))
+		d.fail(line, problem, "remove it, or "+d.ceiling.egressFix(declared))
 	}
 }

@@ -29,8 +29,8 @@ func secretFix(secret, command string) string {
 	return operatorFix(fmt.Sprintf("list this repository and %s under secrets.%s", command, secret))
 }
 
-// EgressFix names the operator's lines that would bring a declaration inside the ceiling. It is empty if it is inside.
-func (c Ceiling) EgressFix(declared egress.Declaration) string {
+// egressFix names the operator's lines that would bring a declaration inside the ceiling. It is empty if it is inside.
+func (c Ceiling) egressFix(declared egress.Declaration) string {
 	excess := declared.Beyond(c.Egress)
 	if len(excess) == 0 {
 		return ""

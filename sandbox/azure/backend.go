@@ -43,7 +43,7 @@ func New(config Config) (_ *Backend, err error) {
 		}
 	}
 	b := &Backend{config: config, guest: config.Guest, api: &api{
-		group: config.groupURL(), scope: cmp.Or(config.Scope, DefaultScope), credential: config.Credential,
+		group: config.groupURL(), scope: cmp.Or(config.Scope, defaultScope), credential: config.Credential,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		// A redirect would take the token elsewhere.
 		client: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},

@@ -14,13 +14,13 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 )
 
-// DefaultScope is the audience of the tokens. Some clients use https://dynamicsessions.io/.default instead.
-const DefaultScope = "https://management.azuredevcompute.io/.default"
+// defaultScope is the audience of the tokens. Some clients use https://dynamicsessions.io/.default instead.
+const defaultScope = "https://management.azuredevcompute.io/.default"
 
 // Config configures a Backend.
 type Config struct {
 	Subscription, ResourceGroup, Group, Region string
-	// Endpoint is by default that of the region, and Scope is DefaultScope.
+	// Endpoint is by default that of the region, and Scope that of its data plane.
 	Endpoint, Scope string
 	// Credential is by default the chain of azidentity.
 	Credential azcore.TokenCredential

@@ -34,7 +34,7 @@ type Backend struct {
 func New(config Config) (*Backend, error) {
 	b := &Backend{config: config, user: user{uid: os.Geteuid(), gid: os.Getegid()}}
 	if b.user.uid == 0 {
-		b.user = user{uid: cmp.Or(config.UID, DefaultID), gid: cmp.Or(config.GID, DefaultID), dropped: true}
+		b.user = user{uid: cmp.Or(config.UID, defaultID), gid: cmp.Or(config.GID, defaultID), dropped: true}
 	}
 	if err := b.setUp(); err != nil {
 		return nil, &sandbox.Error{Code: sandbox.CodeUnavailable, Op: "set up bubblewrap", Err: err}

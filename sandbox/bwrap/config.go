@@ -4,9 +4,9 @@
 // bubblewrap is never started as root and never gets the server's environment.
 package bwrap
 
-// DefaultID is the user and group that sandboxes run as when the server is root. No account should have it: unlike
+// defaultID is the user and group that sandboxes run as when the server is root. No account should have it: unlike
 // "nobody" it is shared with no daemon that could reach into a sandbox.
-const DefaultID = 65123
+const defaultID = 65123
 
 // Config configures a Backend.
 type Config struct {
@@ -25,7 +25,7 @@ type Config struct {
 	NoMounts bool
 	// Spares is how many of one stock are kept: see [sandbox.Lender]. With zero there are none.
 	Spares int
-	// UID and GID are who sandboxes run as when the server is root; zero means DefaultID. An ordinary user's
+	// UID and GID are who sandboxes run as when the server is root; zero means 65123. An ordinary user's
 	// sandboxes run as that user.
 	UID, GID int
 }
