@@ -90,7 +90,7 @@ func sumUp(jobs []store.JobFigures, pulls []store.PullFigures) Insights {
 		}
 	}
 	for _, one := range jobs {
-		for _, f := range groups(one.Place.Repo.ID, one.Place.Repo.String(), one.Requester) {
+		for _, f := range groups(one.Repo.ID, one.Repo.String(), one.Requester) {
 			f.addJob(one)
 		}
 	}

@@ -12,13 +12,11 @@ import (
 )
 
 func TestInsightsFollowRenamesAndCountAllSpend(t *testing.T) {
-	in := func(id int64, name string) job.Place {
-		return job.Place{Repo: job.Repo{ID: id, Owner: "acme", Name: name}}
-	}
+	in := func(id int64, name string) job.Repo { return job.Repo{ID: id, Owner: "acme", Name: name} }
 	insights := sumUp([]store.JobFigures{
-		{State: job.Succeeded, Requester: "Maintainer", Place: in(1, "old"), Cost: 1_000_000},
-		{State: job.Failed, Requester: "maintainer", Place: in(1, "new"), Cost: 2_000_000},
-		{State: job.Waiting, Requester: "reviewer", Place: in(2, "other"), Unpriced: true},
+		{State: job.Succeeded, Requester: "Maintainer", Repo: in(1, "old"), Cost: 1_000_000},
+		{State: job.Failed, Requester: "maintainer", Repo: in(1, "new"), Cost: 2_000_000},
+		{State: job.Waiting, Requester: "reviewer", Repo: in(2, "other"), Unpriced: true},
 	}, []store.PullFigures{
 		{RepoID: 1, Repository: "acme/old", Requester: "maintainer", Took: time.Minute, Closed: true, Merged: true},
 		{RepoID: 1, Repository: "acme/old", Requester: "maintainer", Took: time.Hour, Closed: true},

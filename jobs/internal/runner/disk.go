@@ -62,9 +62,15 @@ type cachedBlob struct {
 // MeasureDisk walks the data folder. Files come and go meanwhile, so what cannot be read is passed over.
 func (r *Runner) MeasureDisk(ctx context.Context) (Disk, error) {
 	disk := Disk{Workspaces: map[string]int64{}, spares: map[string]int64{}}
+	err := r.walkDisk(ctx, disk.add)
+	return disk, err
+}
+
+// walkDisk visits each file and folder with its path in the data folder.
+func (r *Runner) walkDisk(ctx context.Context, visit func(name string, info fs.FileInfo)) error {
 	// The slash follows a data folder that is itself a link.
 	top := r.DataDir + string(filepath.Separator)
-	err := filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -73,14 +79,13 @@ func (r *Runner) MeasureDisk(ctx context.Context) (Disk, error) {
 			return fs.SkipDir
 		}
 		if info, err := entry.Info(); err == nil {
-			disk.add(strings.TrimPrefix(name, top), info)
+			visit(strings.TrimPrefix(name, top), info)
 		}
 		return nil
 	})
-	return disk, err
 }
 
-func (d *Disk) add(name string, info fs.FileInfo) {
+func bytesOnDisk(info fs.FileInfo) int64 {
 	const block = 512
 	bytes := info.Size()
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
@@ -89,6 +94,11 @@ func (d *Disk) add(name string, info fs.FileInfo) {
 			bytes /= int64(stat.Nlink)
 		}
 	}
+	return bytes
+}
+
+func (d *Disk) add(name string, info fs.FileInfo) {
+	bytes := bytesOnDisk(info)
 	d.Total += bytes
 	area, rest, _ := strings.Cut(name, "/")
 	owner, inner, _ := strings.Cut(rest, "/")
@@ -107,8 +117,17 @@ func (d *Disk) add(name string, info fs.FileInfo) {
 // oldest caches, then the workspaces of ended jobs, then those of waiting ones. It returns by how many bytes the folder
 // is still over.
 func (r *Runner) CapDisk(ctx context.Context) (over int64, err error) {
+	if r.Limits.TotalDisk == 0 {
+		return 0, nil
+	}
+	// The sum is nearly always enough, and needs no memory for each workspace.
+	var total int64
+	err = r.walkDisk(ctx, func(_ string, info fs.FileInfo) { total += bytesOnDisk(info) })
+	if err != nil || total <= r.Limits.TotalDisk {
+		return 0, err
+	}
 	disk, err := r.MeasureDisk(ctx)
-	if over = disk.Total - r.Limits.TotalDisk; err != nil || over <= 0 || r.Limits.TotalDisk == 0 {
+	if over = disk.Total - r.Limits.TotalDisk; err != nil || over <= 0 {
 		return 0, err
 	}
 	failures := []error{r.discardSpares(ctx, func(spare sandbox.Spare) bool {

@@ -49,6 +49,26 @@ func (r *Runner) Workspaces(ctx context.Context) ([]Workspace, error) { return r
 // workspaces can leave out the records, which for thousands of waiting jobs are more than the rest of the server.
 func (r *Runner) workspaces(ctx context.Context, withRecords bool) ([]Workspace, error) {
 	held, listErr := r.Router.List(ctx)
+	all, err := r.explainAll(ctx, held, withRecords)
+	return all, errors.Join(listErr, err)
+}
+
+// withoutLiveJobs is [Runner.Workspaces] less those of live jobs, which may be thousands and are always kept.
+func (r *Runner) withoutLiveJobs(ctx context.Context) ([]Workspace, error) {
+	held, listErr := r.Router.List(ctx)
+	var rest []sandbox.Workspace
+	for _, w := range held {
+		if live, err := r.Store.HasLiveJob(ctx, w.ID); err != nil {
+			return nil, err
+		} else if !live {
+			rest = append(rest, w)
+		}
+	}
+	all, err := r.explainAll(ctx, rest, false)
+	return all, errors.Join(listErr, err)
+}
+
+func (r *Runner) explainAll(ctx context.Context, held []sandbox.Workspace, withRecords bool) ([]Workspace, error) {
 	// These are read second, so that a workspace that was made after a reset is never taken for an old one.
 	shared, err := r.Store.SharedWorkspaces(ctx)
 	if err != nil {
@@ -79,7 +99,7 @@ func (r *Runner) workspaces(ctx context.Context, withRecords bool) ([]Workspace,
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Workspace) int { return cmp.Or(cmp.Compare(b.keep, a.keep), b.LastUsed.Compare(a.LastUsed)) })
-	return all, listErr
+	return all, nil
 }
 
 func (r *Runner) explainShared(w *Workspace, shared *store.Shared) {
@@ -156,7 +176,7 @@ var awaited = map[job.WaitFor]string{
 
 // Sweep removes the workspaces and scratch repositories that no job explains, and caches and spares that have grown old.
 func (r *Runner) Sweep(ctx context.Context) error {
-	all, err := r.workspaces(ctx, false)
+	all, err := r.withoutLiveJobs(ctx)
 	failures := []error{err}
 	for _, w := range all {
 		if w.keep == unneeded {

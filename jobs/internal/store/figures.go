@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/job"
@@ -11,14 +12,15 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// JobFigures is what statistics need of a job.
+// JobFigures is what statistics need of a job. The person and the repository are spelt as in their newest job.
 type JobFigures struct {
-	State     job.State `json:"state"`
-	Requester string    `json:"requester"`
-	Place     job.Place `json:"place"`
+	State     job.State
+	Requester string
+	Repo      job.Repo
+	Cost      model.Money
+	Unpriced  bool
 
-	Cost     model.Money `json:"-"`
-	Unpriced bool        `json:"-"`
+	id string
 }
 
 // PullFigures is what statistics need of a pull request.
@@ -32,17 +34,61 @@ type PullFigures struct {
 
 // JobFigures returns the jobs that were asked for since a time, oldest first.
 func (s *Store) JobFigures(ctx context.Context, scope Scope, since time.Time) ([]JobFigures, error) {
-	return query(ctx, s.db, func(rows *sql.Rows) (one JobFigures, err error) {
-		var body []byte
-		if err := rows.Scan(&body, &one.Cost, &one.Unpriced); err != nil {
-			return one, err
-		}
-		err = json.Unmarshal(body, &one)
+	// A repository's id is left at 0 where only the job's body can tell: for a local folder, and on a thread with several.
+	all, err := query(ctx, s.db, func(rows *sql.Rows) (one JobFigures, err error) {
+		err = rows.Scan(&one.id, &one.State, &one.Requester, &one.Repo.ID, &one.Cost, &one.Unpriced)
 		return one, err
 	}, `
-		SELECT j.body, (SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE job_id = j.id),
-			EXISTS (SELECT 1 FROM spend WHERE job_id = j.id AND NOT priced)
-		FROM jobs j WHERE j.created_us >= $1 AND `+scope.covers("j.thread_id")+` ORDER BY j.created_us`, since.UnixMicro())
+		SELECT j.id, j.state, j.requester,
+			(SELECT CASE WHEN COUNT(*) = 1 THEN MIN(repo_id) ELSE 0 END FROM thread_repos WHERE thread_id = j.thread_id),
+			COALESCE(SUM(s.micro_usd), 0), COUNT(CASE WHEN NOT s.priced THEN 1 END) > 0
+		FROM jobs j LEFT JOIN spend s ON s.job_id = j.id
+		WHERE j.created_us >= $1 AND `+scope.covers("j.thread_id")+`
+		GROUP BY j.created_us, j.id ORDER BY j.created_us, j.id`, since.UnixMicro())
+	if err != nil {
+		return nil, err
+	}
+	return all, s.spellOut(ctx, all)
+}
+
+// spellOut fills in the names. It reads one body for each person and repository, since bodies are slow to decode.
+func (s *Store) spellOut(ctx context.Context, all []JobFigures) error {
+	people, repos := map[string]string{}, map[int64]job.Repo{}
+	for i := range slices.Backward(all) {
+		one := &all[i]
+		person, knowsPerson := people[one.Requester]
+		repo, knowsRepo := repos[one.Repo.ID]
+		if !knowsPerson || !knowsRepo {
+			own, err := s.names(ctx, one.id)
+			if err != nil {
+				return err
+			}
+			if !knowsPerson {
+				person, people[one.Requester] = own.Requester, own.Requester
+			}
+			if repo, knowsRepo = repos[own.Place.Repo.ID]; !knowsRepo {
+				if repo = own.Place.Repo; repo.ID != 0 {
+					repos[repo.ID] = repo
+				}
+			}
+		}
+		one.Requester, one.Repo = person, repo
+	}
+	return nil
+}
+
+// jobNames is a part of a job's body.
+type jobNames struct {
+	Requester string    `json:"requester"`
+	Place     job.Place `json:"place"`
+}
+
+func (s *Store) names(ctx context.Context, id string) (names jobNames, err error) {
+	var body []byte
+	if err = s.db.QueryRowContext(ctx, `SELECT body FROM jobs WHERE id = $1`, id).Scan(&body); err == nil {
+		err = json.Unmarshal(body, &names)
+	}
+	return names, err
 }
 
 // PullFigures returns the pull requests that those same jobs opened.

@@ -64,6 +64,17 @@ func (s *Store) UsingWorkspace(ctx context.Context, workspace string) (*job.Reco
 		selectRecord+`WHERE j.workspace = $1 ORDER BY j.created_us DESC LIMIT 1`, workspace))
 }
 
+// HasLiveJob reports whether the job that [Store.UsingWorkspace] would return is live, without decoding it.
+func (s *Store) HasLiveJob(ctx context.Context, workspace string) (live bool, err error) {
+	err = s.db.QueryRowContext(ctx, `
+		SELECT state IN ('queued', 'running', 'waiting') FROM jobs WHERE workspace = $1 ORDER BY created_us DESC LIMIT 1`,
+		workspace).Scan(&live)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return live, err
+}
+
 // Update changes a job and its thread in one transaction, and returns them as they were saved.
 func (s *Store) Update(ctx context.Context, id string, change func(*job.Record) error) (*job.Record, error) {
 	var record *job.Record

@@ -41,6 +41,8 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"a thread has one live job":            testOneLiveJob,
 		"mail is taken once and in order":      testMail,
 		"spend is summed by job and thread":    testSpend,
+		"figures have the newest names":        testFigures,
+		"a workspace has a live job or none":   testLiveJob,
 		"lists keep to their scope":            testScopes,
 		"tokens, sessions and submissions":     testCredentials,
 		"resuming wakes queued jobs":           testPause,
