@@ -1,56 +1,73 @@
 package proof
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"maps"
 	"path"
 	"slices"
 )
 
-// Build signs a manifest and returns every file of its proof. It changes neither argument.
+// Build signs a manifest and hands every file of its proof to put, which must read it to its end. The files are hashed
+// as they pass, so none is held, and proof.json comes last. It changes neither the manifest nor files.
 //
 // files holds what is to be published under logs/ and artifacts/, and proof.md, which is otherwise rendered by
 // [Markdown]. Build fills in [Manifest.Files], and gives each run and artifact whose file is there the hash of
 // those bytes, since redaction may have changed them. Awkward characters in paths are percent-escaped.
-func Build(m Manifest, files Files, key *Key) (Files, error) {
-	proof, err := gather(files)
+func Build(m Manifest, files Sources, key *Key, put func(name string, content io.Reader) error) error {
+	files, err := gather(files)
 	if err != nil {
-		return nil, fmt.Errorf("build the proof: %w", err)
+		return fmt.Errorf("build the proof: %w", err)
 	}
-	m.Evidence = m.describing(proof)
-	if _, ok := proof[MarkdownFile]; !ok {
+	digests := make(map[string]digest, len(files)+1)
+	add := func(name string, source Source) (err error) {
+		if len(digests) == MaxFiles {
+			return errTooManyFiles
+		}
+		digests[name], err = measure(name, source, func(content io.Reader) error { return put(name, content) })
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := add(name, files[name]); err != nil {
+			return err
+		}
+	}
+	m.Evidence = m.describing(digests)
+	if _, ok := files[MarkdownFile]; !ok {
 		page, err := Markdown(m)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		proof[MarkdownFile] = []byte(page)
-	}
-	m.Files = make(map[string]string, len(proof))
-	for name, content := range proof {
-		if len(content) > MaxFileSize {
-			return nil, errTooLarge(name, MaxFileSize)
+		if err := add(MarkdownFile, inMemory([]byte(page))); err != nil {
+			return err
 		}
-		m.Files[name] = hashOf(content)
 	}
-	if len(m.Files) > MaxFiles {
-		return nil, errTooManyFiles
+	m.Files = make(map[string]string, len(digests))
+	for name, d := range digests {
+		m.Files[name] = d.sha256
 	}
 
 	statement, err := marshalStatement(m)
 	if err != nil {
-		return nil, fmt.Errorf("build the proof: %w", err)
+		return fmt.Errorf("build the proof: %w", err)
 	}
-	if proof[BundleFile], err = seal(statement, key); err != nil {
-		return nil, err
+	bundle, err := seal(statement, key)
+	if err != nil {
+		return err
 	}
-	if len(proof[BundleFile]) > MaxBundleSize {
-		return nil, errTooLarge(BundleFile, MaxBundleSize)
+	if len(bundle) > MaxBundleSize {
+		return errTooLarge(BundleFile, MaxBundleSize)
 	}
-	return proof, nil
+	return put(BundleFile, bytes.NewReader(bundle))
 }
 
 // gather returns the files under portable names, having checked that they fit in one folder.
-func gather(files Files) (Files, error) {
-	proof := make(Files, len(files)+2)
+func gather(files Sources) (Sources, error) {
+	if len(files) > MaxFiles {
+		return nil, errTooManyFiles
+	}
+	proof := make(Sources, len(files))
 	for name, content := range files {
 		name = portableName(name)
 		if !isProofPath(name) {
@@ -72,22 +89,22 @@ func gather(files Files) (Files, error) {
 }
 
 // describing returns a copy that agrees with the files, and has no null where the schema promises a list or a map.
-func (e Evidence) describing(files Files) Evidence {
+func (e Evidence) describing(files map[string]digest) Evidence {
 	e.Runs = append([]Run{}, e.Runs...)
 	for i := range e.Runs {
 		run := &e.Runs[i]
 		run.Args = append([]string{}, run.Args...)
 		run.Log = portableName(run.Log)
-		if content, ok := files[run.Log]; ok {
-			run.LogSHA256 = hashOf(content)
+		if d, ok := files[run.Log]; ok {
+			run.LogSHA256 = d.sha256
 		}
 	}
 	e.Artifacts = slices.Clone(e.Artifacts)
 	for i := range e.Artifacts {
 		artifact := &e.Artifacts[i]
 		artifact.Path = portableName(artifact.Path)
-		if content, ok := files[artifact.Path]; ok {
-			artifact.SHA256, artifact.Bytes = hashOf(content), int64(len(content))
+		if d, ok := files[artifact.Path]; ok {
+			artifact.SHA256, artifact.Bytes = d.sha256, d.size
 		}
 	}
 	e.Tests = slices.Clone(e.Tests)

@@ -1,18 +1,41 @@
 package proof
 
 import (
+	"io"
 	"maps"
 	"os"
 	"slices"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
+// build returns the whole proof that [Build] makes.
+func build(m Manifest, files Files, key *Key) (Files, error) {
+	proof := Files{}
+	return proof, Build(m, files.sources(), key, func(name string, content io.Reader) (err error) {
+		proof[name], err = io.ReadAll(content)
+		return err
+	})
+}
+
+func TestBuildSignsNothingAfterAFailedRead(t *testing.T) {
+	broken := func() (io.ReadCloser, error) { return io.NopCloser(iotest.ErrReader(io.ErrClosedPipe)), nil }
+	var names []string
+	err := Build(bareManifest(), Sources{"logs/a": inMemory(nil), "logs/b": broken}, newKey(t), func(name string, content io.Reader) error {
+		names = append(names, name)
+		_, err := io.Copy(io.Discard, content)
+		return err
+	})
+	require.ErrorIs(t, err, io.ErrClosedPipe)
+	assert.Equal(t, []string{"logs/a", "logs/b"}, names)
+}
+
 func TestBuildRoundTrip(t *testing.T) {
 	key, given := newKey(t), sampleManifest()
-	files, err := Build(given, sampleFiles(), key)
+	files, err := build(given, sampleFiles(), key)
 	require.NoError(t, err)
 	assert.Equal(t, sampleManifest(), given, "Build changed its argument")
 
@@ -32,7 +55,7 @@ func TestBuildRoundTrip(t *testing.T) {
 func TestBuildKeepsTheHashOfAWithheldLogAndAGivenPage(t *testing.T) {
 	key, m := newKey(t), sampleManifest()
 	m.Runs[0].LogSHA256 = hashOf([]byte("withheld"))
-	files, err := Build(m, Files{MarkdownFile: []byte("given")}, key)
+	files, err := build(m, Files{MarkdownFile: []byte("given")}, key)
 	require.NoError(t, err)
 	got, err := files.Verify(key.Public())
 	require.NoError(t, err)
@@ -44,7 +67,7 @@ func TestBuildWithAwkwardTextAndNames(t *testing.T) {
 	key, m := newKey(t), sampleManifest()
 	m.Request.Text, m.Repository = "caf\xe9 \x00 \xed\xa0\x80", "owner/\xff"
 	m.Artifacts[0].Path = "artifacts/.GIT/caf\xe9\n\\é"
-	files, err := Build(m, Files{m.Artifacts[0].Path: []byte("x"), "artifacts/.gitattributes": nil}, key)
+	files, err := build(m, Files{m.Artifacts[0].Path: []byte("x"), "artifacts/.gitattributes": nil}, key)
 	require.NoError(t, err)
 	assert.Contains(t, files, "artifacts/%2Egitattributes")
 
@@ -57,18 +80,29 @@ func TestBuildWithAwkwardTextAndNames(t *testing.T) {
 	assert.Equal(t, hashOf([]byte("x")), got.Artifacts[0].SHA256)
 }
 
+// endless fills any buffer in no time.
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
 func TestBuildRefuses(t *testing.T) {
 	key := newKey(t)
 	for _, name := range []string{BundleFile, "notes.txt", "logs", "logs/../../x", "/logs/x", "logs//x", ""} {
-		_, err := Build(bareManifest(), Files{name: nil}, key)
+		_, err := build(bareManifest(), Files{name: nil}, key)
 		assert.ErrorContains(t, err, "or a path under logs/", name)
 	}
-	_, err := Build(bareManifest(), Files{"logs/a": nil, "logs/a/b": nil}, key)
+	_, err := build(bareManifest(), Files{"logs/a": nil, "logs/a/b": nil}, key)
 	assert.ErrorContains(t, err, "both a file and a folder")
-	_, err = Build(bareManifest(), Files{"logs/\n": nil, "logs/%0A": nil}, key)
+	_, err = build(bareManifest(), Files{"logs/\n": nil, "logs/%0A": nil}, key)
 	assert.ErrorContains(t, err, "both be named")
-	_, err = Build(bareManifest(), Files{"logs/a": make([]byte, MaxFileSize+1)}, key)
+	err = Build(bareManifest(), Sources{"logs/a": inMemory(nil)}, key, func(string, io.Reader) error { return io.ErrShortWrite })
+	assert.ErrorIs(t, err, io.ErrShortWrite)
+	long := func() (io.ReadCloser, error) { return io.NopCloser(endless{}), nil }
+	err = Build(bareManifest(), Sources{"logs/a": long}, key, func(_ string, content io.Reader) error {
+		_, err := content.Read(make([]byte, MaxFileSize+1))
+		return err
+	})
 	assert.ErrorIs(t, err, ErrTooLarge)
-	_, err = Build(Manifest{}, nil, key)
+	_, err = build(Manifest{}, nil, key)
 	assert.ErrorContains(t, err, "the head needs a full commit and tree")
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -35,26 +33,7 @@ type Files map[string][]byte
 func Ref(commit string) string { return "refs/errand/proofs/" + commit }
 
 // Write puts the files in the folder dir, which it creates if need be.
-func (f Files) Write(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("write the proof: %w", err)
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return fmt.Errorf("write the proof: %w", err)
-	}
-	defer root.Close()
-	for name, content := range f {
-		err := root.MkdirAll(path.Dir(name), 0o755)
-		if err == nil {
-			err = root.WriteFile(name, content, 0o644)
-		}
-		if err != nil {
-			return fmt.Errorf("write the proof to %s: %w", dir, err)
-		}
-	}
-	return nil
-}
+func (f Files) Write(dir string) error { return f.sources().Write(dir) }
 
 func hashOf(content []byte) string {
 	sum := sha256.Sum256(content)

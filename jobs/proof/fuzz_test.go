@@ -24,7 +24,7 @@ func FuzzBuild(f *testing.F) {
 		}
 		manifest := bareManifest()
 		manifest.Reason, manifest.Artifacts = words, []Artifact{{Path: ArtifactsDir + "/" + name}}
-		files, err := Build(manifest, Files{ArtifactsDir + "/" + name: content}, key)
+		files, err := build(manifest, Files{ArtifactsDir + "/" + name: content}, key)
 		if err != nil {
 			require.ErrorContains(t, err, "is not proof.md or a path under")
 			return

@@ -39,7 +39,7 @@ func sampleFiles() Files {
 }
 
 func sampleProof(t testing.TB, key *Key) Files {
-	files, err := Build(sampleManifest(), sampleFiles(), key)
+	files, err := build(sampleManifest(), sampleFiles(), key)
 	require.NoError(t, err)
 	return files
 }

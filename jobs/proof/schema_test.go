@@ -69,7 +69,7 @@ func TestSignedPredicatesFitTheSchema(t *testing.T) {
 
 	key := newKey(t)
 	for _, m := range []Manifest{sampleManifest(), bareManifest(), sparse} {
-		files, err := Build(m, sampleFiles(), key)
+		files, err := build(m, sampleFiles(), key)
 		require.NoError(t, err)
 		payload, err := unseal(files[BundleFile], []PublicKey{key.Public()})
 		require.NoError(t, err)

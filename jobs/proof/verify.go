@@ -44,11 +44,7 @@ func Verify(folder fs.FS, keys ...PublicKey) (*Manifest, error) {
 	if i < 0 {
 		return nil, errNoBundle
 	}
-	data, err := readRegular(folder, BundleFile, top[i], MaxBundleSize)
-	if err != nil {
-		return nil, err
-	}
-	m, err := open(data, keys)
+	m, err := open(regular(folder, BundleFile, top[i], MaxBundleSize), keys)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +59,7 @@ func Verify(folder fs.FS, keys ...PublicKey) (*Manifest, error) {
 		case name == ".git" || name == BundleFile || entry.IsDir() && utf8.ValidString(name):
 			return nil
 		}
-		return unseen.tick(name, func() ([]byte, error) { return readRegular(folder, name, entry, MaxFileSize) })
+		return unseen.tick(name, regular(folder, name, entry, MaxFileSize))
 	})
 	if err == nil {
 		err = unseen.done()
@@ -75,21 +71,24 @@ func Verify(folder fs.FS, keys ...PublicKey) (*Manifest, error) {
 }
 
 // Verify is [Verify] for a proof in memory.
-func (f Files) Verify(keys ...PublicKey) (*Manifest, error) {
-	data, ok := f[BundleFile]
+func (f Files) Verify(keys ...PublicKey) (*Manifest, error) { return f.sources().Verify(keys...) }
+
+// Verify is [Verify] for a proof that is kept elsewhere.
+func (s Sources) Verify(keys ...PublicKey) (*Manifest, error) {
+	bundle, ok := s[BundleFile]
 	if !ok {
 		return nil, errNoBundle
 	}
-	m, err := open(data, keys)
+	m, err := open(bundle, keys)
 	if err != nil {
 		return nil, err
 	}
 	unseen := checklist(maps.Clone(m.Files))
-	for _, name := range slices.Sorted(maps.Keys(f)) {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if name == BundleFile {
 			continue
 		}
-		if err := unseen.tick(name, func() ([]byte, error) { return f[name], nil }); err != nil {
+		if err := unseen.tick(name, s[name]); err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +99,16 @@ func (f Files) Verify(keys ...PublicKey) (*Manifest, error) {
 }
 
 // open returns the manifest in proof.json. Nothing in the payload is read before its signature is checked.
-func open(bundle []byte, keys []PublicKey) (*Manifest, error) {
+func open(source Source, keys []PublicKey) (*Manifest, error) {
+	content, err := source()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	bundle, err := io.ReadAll(io.LimitReader(content, MaxBundleSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the proof: %w", err)
+	}
 	statement, err := unseal(bundle, keys)
 	if err != nil {
 		return nil, err
@@ -115,16 +123,19 @@ func open(bundle []byte, keys []PublicKey) (*Manifest, error) {
 // A checklist holds the hashes of the files that have not been seen yet.
 type checklist map[string]string
 
-func (c checklist) tick(name string, read func() ([]byte, error)) error {
+func (c checklist) tick(name string, source Source) error {
 	want, listed := c[name]
 	if !listed {
 		return fmt.Errorf("%w: %q", ErrFileAdded, name)
 	}
-	content, err := read()
+	got, err := measure(name, source, func(content io.Reader) error {
+		_, err := io.Copy(io.Discard, content)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if hashOf(content) != want {
+	if got.sha256 != want {
 		return fmt.Errorf("%w: %q", ErrFileChanged, name)
 	}
 	delete(c, name)
@@ -138,22 +149,19 @@ func (c checklist) done() error {
 	return nil
 }
 
-// readRegular looks before it opens: a link could lead anywhere, and a pipe would block.
-func readRegular(folder fs.FS, name string, entry fs.DirEntry, limit int) ([]byte, error) {
-	if !entry.Type().IsRegular() {
-		return nil, fmt.Errorf("%w: %q is not a regular file", ErrFileChanged, name)
+// regular looks before it opens: a link could lead anywhere, and a pipe would block.
+func regular(folder fs.FS, name string, entry fs.DirEntry, limit int) Source {
+	return func() (io.ReadCloser, error) {
+		if !entry.Type().IsRegular() {
+			return nil, fmt.Errorf("%w: %q is not a regular file", ErrFileChanged, name)
+		}
+		if info, err := entry.Info(); err == nil && info.Size() > int64(limit) {
+			return nil, errTooLarge(name, limit)
+		}
+		file, err := folder.Open(name)
+		if err != nil {
+			return nil, fmt.Errorf("read the proof: %w", err)
+		}
+		return file, nil
 	}
-	if info, err := entry.Info(); err == nil && info.Size() > int64(limit) {
-		return nil, errTooLarge(name, limit)
-	}
-	f, err := folder.Open(name)
-	if err != nil {
-		return nil, fmt.Errorf("read the proof: %w", err)
-	}
-	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	if err != nil {
-		return nil, fmt.Errorf("read the proof: %w", err)
-	}
-	return content, nil
 }

@@ -40,7 +40,11 @@ func CheckKey(key string) error {
 
 // Copy puts one store's blob in another, under the same key.
 func Copy(ctx context.Context, from, to Store, key string) error {
-	content, err := from.Open(ctx, key)
+	return putFrom(ctx, to, key, OpenLater(ctx, from, key))
+}
+
+func putFrom(ctx context.Context, to Store, key string, open Opener) error {
+	content, err := open()
 	if err != nil {
 		return err
 	}
@@ -92,17 +96,38 @@ func ReadJSON(ctx context.Context, s Store, key string, value any) error {
 	return nil
 }
 
-// WriteFolder replaces everything below prefix with files.
-func WriteFolder(ctx context.Context, s Store, prefix string, files map[string][]byte) error {
+// An Opener opens a blob's content.
+type Opener = func() (io.ReadCloser, error)
+
+// PutFolder replaces everything below prefix with files.
+func PutFolder(ctx context.Context, s Store, prefix string, files map[string]Opener) error {
 	if err := DeleteFolder(ctx, s, prefix); err != nil {
 		return err
 	}
-	for name, content := range files {
-		if err := Write(ctx, s, prefix+"/"+name, content); err != nil {
+	for name, open := range files {
+		if err := putFrom(ctx, s, prefix+"/"+name, open); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// OpenFolder is [ReadFolder] for blobs that may be large: it reads none of them.
+func OpenFolder(ctx context.Context, s Store, prefix string) (map[string]Opener, error) {
+	keys, err := s.List(ctx, prefix)
+	if err != nil {
+		return nil, err
+	}
+	files := make(map[string]Opener, len(keys))
+	for _, key := range keys {
+		files[key[len(prefix)+1:]] = OpenLater(ctx, s, key)
+	}
+	return files, nil
+}
+
+// OpenLater returns the opener of the blob under key.
+func OpenLater(ctx context.Context, s Store, key string) Opener {
+	return func() (io.ReadCloser, error) { return s.Open(ctx, key) }
 }
 
 // ReadFolder returns the blobs below prefix, by their names relative to it.

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -62,7 +61,7 @@ func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench, commands []po
 	}
 	// The mirror is the repository's identity: a name can pass to another repository.
 	repository := sha256.Sum256([]byte(c.Repo.Mirror().Objects()))
-	c.cacheKey = fmt.Sprintf("%s/1/%x/%x.json", CachePrefix, repository[:16], sha256.Sum256(facts))
+	c.cacheKey = fmt.Sprintf("%s/1/%x/%x", CachePrefix, repository[:16], sha256.Sum256(facts))
 	return nil
 }
 
@@ -70,22 +69,22 @@ func (c *checker) loadBase(ctx context.Context, p plan, s *session) bool {
 	if c.cacheKey == "" {
 		return false
 	}
-	var observed map[string]*observation
-	if err := blob.ReadJSON(ctx, c.Cache, c.cacheKey, &observed); err != nil {
+	observed, err := c.readCached(ctx)
+	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
 			c.say("The base's cached results could not be used: %v", err)
 		}
 		return false
 	}
 	for _, command := range p.commands {
-		if o := observed[command.Name]; o == nil || o.Outcome == nil {
+		if o := observed[command.Name]; o == nil {
 			return false
 		}
 	}
 	c.say("The base's results are cached.")
 	for _, command := range p.commands {
 		o := observed[command.Name]
-		o.Run.Cached, o.Outcome.Log = true, string(o.Log)
+		o.Run.Cached = true
 		c.record(p, o)
 	}
 	s.observed = observed
@@ -99,7 +98,7 @@ func (c *checker) saveBase(ctx context.Context, s *session) {
 			return
 		}
 	}
-	if err := blob.WriteJSON(ctx, c.Cache, c.cacheKey, s.observed); err != nil {
+	if err := c.writeCached(ctx, s.observed); err != nil {
 		c.say("The base's results were not cached: %v", err)
 	}
 }

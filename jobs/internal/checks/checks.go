@@ -45,6 +45,8 @@ type Input struct {
 	Workspace string
 	// Others are further repositories to put beside this one in every sandbox.
 	Others []bench.Source
+	// Scratch is a new folder for the logs and artifacts. The caller removes it when done with [Result.Files].
+	Scratch string
 	// Cache, if set, keeps the base's results below [CachePrefix].
 	Cache blob.Store
 	// Redactor is applied to all that is quoted from a report. Give the one that the benches use.
@@ -63,8 +65,8 @@ type Input struct {
 // Result is what the checks showed.
 type Result struct {
 	Evidence proof.Evidence
-	// Files holds the logs and artifacts by their paths in the proof.
-	Files proof.Files
+	// Files has the logs and artifacts by their paths in the proof.
+	Files proof.Sources
 	// Coverage has percentages. A side is nil when it was not measured.
 	Coverage Coverage
 	Scanners []Scanner

@@ -30,7 +30,7 @@ func TestARenameIsReadyAndTheBaseIsCached(t *testing.T) {
 		"calc.sh": p.swap("calc.sh", "add", "sum"), "tests/calc.sh": p.swap("tests/calc.sh", "add", "sum"),
 	})
 	assert.Equal(t, "base test pass cached", runs(r)[0])
-	assert.Contains(t, string(r.Files["logs/base/test.log"]), "ok 1 - adds")
+	assert.Contains(t, fileText(t, r, "logs/base/test.log"), "ok 1 - adds")
 	assert.Equal(t, []string{"head test pass", "head lint fail"}, runs(p.expect("checked, ready: no change", nil)))
 }
 

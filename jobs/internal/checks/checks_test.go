@@ -127,7 +127,7 @@ done; echo ']}]}'`,
 	assert.Equal(t, "Your change adds these findings:\n- app:1: warning eval: Avoid it.\n", r.Repair)
 	assert.Equal(t, Coverage{new(50.0), new(100.0)}, r.Coverage)
 	require.Len(t, r.Evidence.Artifacts, 1)
-	assert.Equal(t, "eval new\nplain\neval old\n", string(r.Files[r.Evidence.Artifacts[0].Path]))
+	assert.Equal(t, "eval new\nplain\neval old\n", fileText(t, r, r.Evidence.Artifacts[0].Path))
 }
 
 func TestNoCommandsAndCancellation(t *testing.T) {
@@ -150,11 +150,11 @@ func TestRunInOrder(t *testing.T) {
   analyze: {run: [grep, '2', input], reads: [input], check: false}
   export: {run: ['true']}
 `})
-	r, err := RunInOrder(t.Context(), Sequence{Bench: p.open(), Repo: p.Repo, Commit: p.Head, Policy: p.Policy})
+	r, err := RunInOrder(t.Context(), Sequence{Bench: p.open(), Repo: p.Repo, Commit: p.Head, Policy: p.Policy, Scratch: p.Scratch})
 	require.NoError(t, err)
 	assert.Equal(t, "failed, draft: analyze fails", headline(r.Evidence))
 	assert.Equal(t, []string{"head prepare pass", "head hint fail", "head analyze fail"}, runs(r))
-	assert.Equal(t, "1\n", string(r.Files["artifacts/prepare/input"]))
+	assert.Equal(t, "1\n", fileText(t, r, "artifacts/prepare/input"))
 	assert.Contains(t, r.Evidence.NotProved, "export did not run, because an earlier command did not pass.")
 	assert.Empty(t, p.replay(p.manifest(r)))
 }

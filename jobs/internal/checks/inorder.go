@@ -19,12 +19,14 @@ type Sequence struct {
 	Commit   string
 	Policy   *policy.Policy
 	Redactor *redact.Redactor
+	// Scratch is as [Input.Scratch].
+	Scratch string
 }
 
 // RunInOrder runs the catalog's commands one after another in one sandbox, and stops at the first required one that
 // does not pass. There is no change to prove, so the best verdict is Checked, and the findings are all that were found.
 func RunInOrder(ctx context.Context, in Sequence) (Result, error) {
-	l := newLab(Input{Repo: in.Repo, Policy: in.Policy, Redactor: in.Redactor})
+	l := newLab(Input{Repo: in.Repo, Policy: in.Policy, Redactor: in.Redactor, Scratch: in.Scratch})
 	var err error
 	if l.toolchains, err = in.Bench.Toolchains(ctx); err != nil {
 		return Result{}, err

@@ -1,8 +1,8 @@
 package checks
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,7 +24,8 @@ const setupName = "setup"
 type lab struct {
 	Input
 	runs       []proof.Run
-	files      proof.Files
+	spool      spool
+	files      proof.Sources
 	artifacts  []proof.Artifact
 	toolchains []proof.Toolchain
 	blocked    []string
@@ -35,7 +36,7 @@ func newLab(in Input) *lab {
 	if in.Redactor == nil {
 		in.Redactor = redact.New()
 	}
-	return &lab{Input: in, runs: []proof.Run{}, files: proof.Files{}}
+	return &lab{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}}
 }
 
 // plan is the work of one sandbox.
@@ -60,9 +61,10 @@ type session struct {
 type observation struct {
 	Run      proof.Run        `json:"run"`
 	Outcome  *verdict.Outcome `json:"outcome"`
-	Log      []byte           `json:"log"`
 	Coverage *report.Coverage `json:"coverage,omitempty"`
 	Blocked  []string         `json:"blocked,omitempty"`
+
+	log spooled
 }
 
 func (s *session) outcome(name string) *verdict.Outcome {
@@ -96,8 +98,10 @@ func (l *lab) inSandbox(ctx context.Context, p plan, work func(*bench.Bench, *se
 		Workspace: l.Workspace, Others: l.Others,
 		Source: bench.Source{Name: l.Repository, Repo: l.Repo, Policy: l.Policy, At: at, Base: l.Base},
 	})
-	if l.noteUnready(p, at.Tree, s, err) {
-		return s, nil
+	if run, ok := l.noteUnready(at.Tree, s, err); ok {
+		log, err := l.spool.add(strings.NewReader(s.unreadyLog))
+		l.record(p, &observation{Run: run, log: log})
+		return s, err
 	}
 	if err == nil {
 		err = errors.Join(work(b, s), b.Release(ctx))
@@ -116,8 +120,8 @@ func (p plan) title() string {
 	return title
 }
 
-// noteUnready records an error that is the repository's fault and not the sandbox's, and reports whether it was one.
-func (l *lab) noteUnready(p plan, tree string, s *session, err error) bool {
+// noteUnready makes a run of an error that is the repository's fault and not the sandbox's, if it is one.
+func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) {
 	run := proof.Run{Name: setupName, Tree: tree, Required: true, Status: proof.Fail, ExitCode: -1}
 	if failure, ok := errors.AsType[*bench.SetupError](err); ok {
 		run.Args, run.Detail, s.unreadyLog = failure.Args, failure.Reason, failure.Tail
@@ -133,10 +137,9 @@ func (l *lab) noteUnready(p plan, tree string, s *session, err error) bool {
 		s.unready = missing.Error()
 		run.Args, run.Status, run.Detail = []string{missing.Program}, proof.NotRun, s.unready
 	} else {
-		return false
+		return run, false
 	}
-	l.record(p, &observation{Run: run, Log: []byte(s.unreadyLog)})
-	return true
+	return run, true
 }
 
 func (l *lab) runAll(ctx context.Context, b *bench.Bench, p plan, s *session) error {
@@ -160,9 +163,14 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", command.Name, err)
 	}
+	log, err := l.spool.add(bytes.NewReader(result.Log))
+	if err != nil {
+		return nil, err
+	}
 	outcome := read(command, result)
+	l.spool.attach(outcome, log)
 	redactOutcome(outcome, l.Redactor)
-	o := &observation{Outcome: outcome, Log: result.Log, Blocked: result.Blocked, Run: proof.Run{
+	o := &observation{Outcome: outcome, log: log, Blocked: result.Blocked, Run: proof.Run{
 		Name: command.Name, Tree: tree, Args: command.Run, Dir: command.Dir, Required: command.Required && command.Check,
 		Status: outcome.Status, Detail: outcome.Detail, ExitCode: result.ExitCode,
 		DurationMS: result.Duration.Milliseconds(), ResultsSHA256: resultsDigest(outcome),
@@ -182,7 +190,7 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 	}
 	l.record(p, o)
 	if p.full {
-		l.keepArtifacts(command.Name, result)
+		return o, l.keepArtifacts(command.Name, result)
 	}
 	return o, nil
 }
@@ -195,35 +203,38 @@ func (l *lab) record(p plan, o *observation) {
 	if p.rerun {
 		name += "-again"
 	}
-	run.Log, run.LogSHA256 = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.Log)
+	run.Log, run.LogSHA256 = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.log), o.log.sha256
 	l.runs = append(l.runs, run)
 	l.blocked = append(l.blocked, o.Blocked...)
 }
 
-func (l *lab) keepArtifacts(command string, result bench.Result) {
+func (l *lab) keepArtifacts(command string, result bench.Result) error {
 	for _, a := range result.Artifacts {
-		name, sum := l.keep("artifacts/"+command+"/"+l.Redactor.String(a.Path), "", a.Content)
-		l.artifacts = append(l.artifacts, proof.Artifact{
-			Command: command, Path: name, SHA256: sum, Bytes: int64(len(a.Content)),
-		})
+		file, err := l.spool.add(bytes.NewReader(a.Content))
+		if err != nil {
+			return err
+		}
+		name := l.keep("artifacts/"+command+"/"+l.Redactor.String(a.Path), "", file)
+		l.artifacts = append(l.artifacts, proof.Artifact{Command: command, Path: name, SHA256: file.sha256, Bytes: file.size})
 	}
 	for _, why := range result.SkippedArtifacts {
 		l.note("An artifact of %s was left out: %s", command, l.Redactor.String(why))
 	}
+	return nil
 }
 
 // unportable matches what some file system or git would refuse or treat specially, such as a name that starts with a dot.
 var unportable = regexp.MustCompile(`[^A-Za-z0-9._/-]|\B\.|\.\B`)
 
-// keep stores a file under a portable name that no other has, even where letter case is ignored.
-func (l *lab) keep(stem, extension string, content []byte) (name, sum string) {
+// keep lists a file under a portable name that no other has, even where letter case is ignored.
+func (l *lab) keep(stem, extension string, file spooled) string {
 	stem = unportable.ReplaceAllString(stem, "_")
-	name = stem + extension
+	name := stem + extension
 	for n := 2; l.hasFile(name); n++ {
 		name = fmt.Sprintf("%s-%d%s", stem, n, extension)
 	}
-	l.files[name] = content
-	return name, fmt.Sprintf("%x", sha256.Sum256(content))
+	l.files[name] = file.open
+	return name
 }
 
 func (l *lab) hasFile(name string) bool {
@@ -246,5 +257,5 @@ func (l *lab) finish(d verdict.Decision) (Result, error) {
 			BaseFailures: d.BaseFailures, Artifacts: l.artifacts, Toolchains: l.toolchains,
 			NotProved: slices.Concat(d.NotProved, l.notes), Recipe: recipe,
 		},
-	}, err
+	}, errors.Join(err, l.spool.err)
 }

@@ -76,7 +76,7 @@ func newProject(t *testing.T, content files) *project {
 	})
 	return &project{t: t, files: content, log: log, Input: Input{
 		Repository: "owner/name", Repo: repo, Base: base, Head: base, Policy: rules,
-		Benches: benches, Workspace: "checks", Cache: store, Redactor: redactor, Log: log,
+		Benches: benches, Workspace: "checks", Scratch: t.TempDir(), Cache: store, Redactor: redactor, Log: log,
 	}}
 }
 

@@ -71,7 +71,7 @@ func forBench(c policy.Command) policy.Command {
 
 // read says what a run showed. A pass needs all of a zero exit, a report that could be read, and nothing failing in it.
 func read(c policy.Command, r bench.Result) *verdict.Outcome {
-	o := &verdict.Outcome{Status: proof.Pass, ExitCode: r.ExitCode, Log: r.LogText()}
+	o := &verdict.Outcome{Status: proof.Pass, ExitCode: r.ExitCode}
 	var err error
 	switch {
 	case r.Status == bench.TimedOut:

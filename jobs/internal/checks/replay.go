@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 	"slices"
 
@@ -83,9 +84,14 @@ func Replay(ctx context.Context, m *proof.Manifest, in Replaying) (_ []Differenc
 	if len(m.Runs) == 0 {
 		return nil, errors.New("the proof records no commands to replay")
 	}
+	scratch, err := os.MkdirTemp("", "errand-replay-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
 	c, err := newChecker(ctx, Input{
 		Repository: m.Repository, Repo: in.Repo, Base: m.Base.Commit, Head: m.Head.Commit, Policy: p,
-		Benches: in.Benches, Workspace: in.Workspace, Log: in.Log,
+		Benches: in.Benches, Workspace: in.Workspace, Scratch: scratch, Log: in.Log,
 	})
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (d *delivery) key(what string) string {
 }
 
 func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *github.Repo, error) {
-	files, err := blob.ReadFolder(ctx, d.Blobs, work.Proof)
+	files, err := blob.OpenFolder(ctx, d.Blobs, work.Proof)
 	if err != nil {
 		return message.Proof{}, nil, err
 	}
@@ -52,7 +52,7 @@ func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *gi
 	if err != nil {
 		return message.Proof{}, nil, err
 	}
-	manifest, err := proof.Files(files).Verify(keys...)
+	manifest, err := proof.Sources(files).Verify(keys...)
 	if err != nil {
 		return message.Proof{}, nil, fmt.Errorf("read back the proof of job %s: %w", d.Job.ID, err)
 	}

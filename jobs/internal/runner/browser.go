@@ -203,15 +203,12 @@ func (b *browsing) keep(ctx context.Context, name string, picture []byte) error 
 func screenshotPath(key string) string { return proof.ArtifactsDir + "/" + path.Base(key) }
 
 // addScreenshots puts the agent's screenshots among a proof's files, which have been masked: that would break a PNG.
-func (r *run) addScreenshots(ctx context.Context, m *proof.Manifest, files map[string][]byte) (err error) {
+func (r *run) addScreenshots(ctx context.Context, m *proof.Manifest, files proof.Sources) {
 	for _, key := range r.Job.Observed.Screenshots {
-		if files[screenshotPath(key)], err = blob.Read(ctx, r.Blobs, key); err != nil {
-			return err
-		}
+		files[screenshotPath(key)] = blob.OpenLater(ctx, r.Blobs, key)
 		m.Artifacts = append(m.Artifacts, proof.Artifact{Command: "the agent's browser", Path: screenshotPath(key)})
 	}
 	if len(r.Job.Observed.Screenshots) > 0 {
 		m.NotProved = append(m.NotProved, "The screenshots were taken in the agent's sandbox while it worked, and need not show this commit.")
 	}
-	return nil
 }

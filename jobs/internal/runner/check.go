@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
@@ -61,9 +63,11 @@ func (r *run) checkWork(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
+	scratch := r.checksFolder()
+	defer os.RemoveAll(scratch)
 	input := checks.Input{
 		Benches: benches, Workspace: r.Job.Workspace + checkWorkspace, Cache: r.Blobs, Redactor: r.Redactor, Log: r.log,
-		HunkBudget: r.Limits.RevertTime, Coverage: r.Job.Kind == job.Coverage, AllScanners: r.Job.Kind == job.Security,
+		HunkBudget: r.Limits.RevertTime, Coverage: r.Job.Kind == job.Coverage, AllScanners: r.Job.Kind == job.Security, Scratch: scratch,
 	}
 	for i, work := range r.Job.Work {
 		s, err := r.site(ctx, work)
@@ -99,6 +103,9 @@ func (r *run) checkWork(ctx context.Context, index int) error {
 	})
 }
 
+// checksFolder names a new folder for the logs of checks, until they are stored.
+func (r *run) checksFolder() string { return filepath.Join(r.scratch, "checks-"+job.NewID()) }
+
 // keep stores the result of checking some work's head.
 func (r *run) keep(ctx context.Context, work job.Work, result checks.Result) (*job.Checked, error) {
 	checked := &job.Checked{
@@ -112,7 +119,7 @@ func (r *run) keep(ctx context.Context, work job.Work, result checks.Result) (*j
 			strings.Join(result.Blocked[:min(len(result.Blocked), 5)], ", ")+
 			". If a command needs it, add it to that command's egress in .github/errand.yml.")
 	}
-	if err := blob.WriteFolder(ctx, r.Blobs, checked.Evidence, result.Files); err != nil {
+	if err := blob.PutFolder(ctx, r.Blobs, checked.Evidence, result.Files); err != nil {
 		return nil, err
 	}
 	return checked, blob.WriteJSON(ctx, r.Blobs, checked.Evidence+".json", findings{result.Evidence, r.measures(result)})
@@ -145,7 +152,11 @@ func (r *run) runCatalog(ctx context.Context, shift *shift) error {
 	}
 	s, work := shift.sites[0], r.Job.Work[0]
 	work.Head, work.Base = work.Start, work.Start
-	result, err := checks.RunInOrder(ctx, checks.Sequence{Bench: shift.bench, Repo: s.git, Commit: work.Head, Policy: s.policy, Redactor: r.Redactor})
+	scratch := r.checksFolder()
+	defer os.RemoveAll(scratch)
+	result, err := checks.RunInOrder(ctx, checks.Sequence{
+		Bench: shift.bench, Repo: s.git, Commit: work.Head, Policy: s.policy, Redactor: r.Redactor, Scratch: scratch,
+	})
 	if err != nil {
 		return err
 	}

@@ -51,12 +51,12 @@ func (r *run) pushProof(ctx context.Context, work job.Work) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	files, err := blob.ReadFolder(ctx, r.Blobs, work.Proof)
+	files, err := blob.OpenFolder(ctx, r.Blobs, work.Proof)
 	if err != nil {
 		return "", err
 	}
 	folder := filepath.Join(r.scratch, "proof-"+job.NewID())
-	if err := proof.Files(files).Write(folder); err != nil {
+	if err := proof.Sources(files).Write(folder); err != nil {
 		return "", err
 	}
 	by, message, ref := r.signature(ctx), "Proof of "+work.Proven(), worktree.ProofRef(work.Proven())

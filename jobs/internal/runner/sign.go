@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -63,26 +64,20 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 	if err != nil {
 		return err
 	}
-	files, err := blob.ReadFolder(ctx, r.Blobs, work.Checked.Evidence)
+	files, err := blob.OpenFolder(ctx, r.Blobs, work.Checked.Evidence)
 	if err != nil {
 		return err
 	}
 	scanner := secrets.New(r.published)
-	for name, content := range files {
+	for name, open := range files {
 		if strings.HasPrefix(name, "logs/") && !publishesLogs(s) {
 			delete(files, name) // its hash stays in the manifest, and the log on the server
 		} else {
-			files[name] = scanner.Mask(content)
+			files[name] = masked(scanner, open)
 		}
 	}
-	if err := r.addScreenshots(ctx, &manifest, files); err != nil {
-		return err
-	}
+	r.addScreenshots(ctx, &manifest, files)
 	key, err := r.Key()
-	if err != nil {
-		return err
-	}
-	signed, err := proof.Build(manifest, files, key)
 	if err != nil {
 		return err
 	}
@@ -98,7 +93,26 @@ func (r *run) signWork(ctx context.Context, work *job.Work) error {
 		work.Proof = r.Job.Blob("proof-%d", work.Target+1)
 	}
 	work.Proof = r.ownKey(work.Proof)
-	return blob.WriteFolder(ctx, r.Blobs, work.Proof, signed)
+	if err := blob.DeleteFolder(ctx, r.Blobs, work.Proof); err != nil {
+		return err
+	}
+	return proof.Build(manifest, files, key, func(name string, content io.Reader) error {
+		return r.Blobs.Put(ctx, work.Proof+"/"+name, content)
+	})
+}
+
+// masked gives a file without its secrets.
+func masked(scanner *secrets.Scanner, open proof.Source) proof.Source {
+	return func() (io.ReadCloser, error) {
+		content, err := open()
+		if err != nil {
+			return nil, err
+		}
+		return struct {
+			io.Reader
+			io.Closer
+		}{scanner.Masked(content), content}, nil
+	}
 }
 
 func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manifest, error) {

@@ -20,6 +20,10 @@ const (
 	fragmentSize = 64 << 10
 	// overlap is longer than any one secret, a private key included.
 	overlap = 16 << 10
+	// lineSearch is how far a cut may move to meet the start of a line.
+	lineSearch = overlap / 4
+	// fragmentReach takes in the longest fragment, and a byte to show that it is not the last.
+	fragmentReach = fragmentSize + lineSearch + 1
 )
 
 // statelessToken is the form of GitHub's installation tokens that gitleaks does not know.
@@ -79,30 +83,37 @@ func detectLeaks(path string, content []byte) []leak {
 	detector := loadDetectors().forPath(path)
 	var leaks []leak
 	for start := 0; start < len(content); {
-		end := len(content)
-		if end-start > fragmentSize {
-			end = nextLine(content, start+fragmentSize)
-		}
-		// gitleaks miscounts a last line that has no line break.
-		text := string(content[start:end]) + "\n"
-		fragment := detect.Fragment{Raw: text, FilePath: path} //nolint:staticcheck // Detect takes no other type
-		for _, l := range locate(text, detector.Detect(fragment)) {
-			if l.start != l.end {
-				l.start, l.end = start+l.start, min(start+l.end, end)
-			}
-			leaks = append(leaks, l)
-		}
-		if end == len(content) {
-			break
-		}
-		start = nextLine(content, end-overlap)
+		found, next := detectInFragment(detector, path, content, start)
+		leaks, start = append(leaks, found...), next
 	}
 	return leaks
 }
 
+// detectInFragment returns the leaks in the fragment at start, and the start of the next. Both depend only on the
+// fragmentReach bytes from start.
+func detectInFragment(detector *detect.Detector, path string, content []byte, start int) (leaks []leak, next int) {
+	end := len(content)
+	if end-start > fragmentSize {
+		end = nextLine(content, start+fragmentSize)
+	}
+	// gitleaks miscounts a last line that has no line break.
+	text := string(content[start:end]) + "\n"
+	fragment := detect.Fragment{Raw: text, FilePath: path} //nolint:staticcheck // Detect takes no other type
+	for _, l := range locate(text, detector.Detect(fragment)) {
+		if l.start != l.end {
+			l.start, l.end = start+l.start, min(start+l.end, end)
+		}
+		leaks = append(leaks, l)
+	}
+	if end == len(content) {
+		return leaks, end
+	}
+	return leaks, nextLine(content, end-overlap)
+}
+
 // nextLine moves a cut to the start of a line, if there is one near.
 func nextLine(content []byte, cut int) int {
-	return cut + 1 + bytes.IndexByte(content[cut:min(len(content), cut+overlap/4)], '\n')
+	return cut + 1 + bytes.IndexByte(content[cut:min(len(content), cut+lineSearch)], '\n')
 }
 
 // locate turns lines and columns into offsets.

@@ -74,21 +74,9 @@ func (s *Scanner) ScanChange(path string, before, after []byte) []Finding {
 
 // Mask returns a copy of content after the redactor's replacements, with every other secret masked as well.
 func (s *Scanner) Mask(content []byte) []byte {
-	content = s.redactor.Bytes(content)
-	leaks := detectLeaks("", content)
-	if len(leaks) == 0 {
-		return content
-	}
-	sortLeaks(leaks)
-	masked := make([]byte, 0, len(content))
-	done := 0
-	for _, l := range leaks {
-		if l.start >= done {
-			masked = append(append(masked, content[done:l.start]...), redact.Mask...)
-		}
-		done = max(done, l.end)
-	}
-	return append(masked, content[done:]...)
+	masked := bytes.NewBuffer(make([]byte, 0, len(content)+bytes.MinRead))
+	_, _ = masked.ReadFrom(s.Masked(bytes.NewReader(content))) // memory does not fail
+	return masked.Bytes()
 }
 
 func sortLeaks(leaks []leak) {

@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -102,6 +104,13 @@ func TestSecretAcrossFragments(t *testing.T) {
 			require.Equal(t, "[redacted]\n[redacted] ", strings.ReplaceAll(string(s.Mask(text)), filler, ""))
 		}
 	}
+}
+
+func TestMaskedGivesOutNoTextThatItCouldNotScan(t *testing.T) {
+	cut := io.MultiReader(strings.NewReader(privateKey()[:200]), iotest.ErrReader(io.ErrUnexpectedEOF))
+	got, err := io.ReadAll(New(redact.New()).Masked(cut))
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	assert.Empty(t, got)
 }
 
 func TestConcurrentScans(t *testing.T) {

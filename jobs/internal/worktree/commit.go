@@ -90,8 +90,8 @@ func (r *Repo) CommitFiles(ctx context.Context, files fs.FS, message string, by 
 		if !entry.Type().IsRegular() {
 			return fmt.Errorf("%q is not a regular file", path)
 		}
-		content, err := fs.ReadFile(files, path)
-		edits = append(edits, Edit{Path: path, Content: content})
+		id, err := r.objects.writeFile(files, path)
+		edits = append(edits, Edit{Path: path, ID: id.String()})
 		return err
 	})
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -131,4 +133,28 @@ func (o *objects) write(kind plumbing.ObjectType, content []byte) (plumbing.Hash
 		return plumbing.ZeroHash, err
 	}
 	return o.SetEncodedObject(encoded)
+}
+
+// writeFile stores a file as a blob, without holding it in memory.
+func (o *objects) writeFile(files fs.FS, name string) (id plumbing.Hash, err error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return id, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return id, err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	stored, writeHeader, err := o.LazyWriter()
+	if err != nil {
+		return id, err
+	}
+	hasher := plumbing.NewHasher(plumbing.BlobObject, info.Size())
+	if err = writeHeader(plumbing.BlobObject, info.Size()); err == nil {
+		_, err = io.CopyN(io.MultiWriter(stored, hasher), file, info.Size())
+	}
+	return hasher.Sum(), errors.Join(err, stored.Close())
 }

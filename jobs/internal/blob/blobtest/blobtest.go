@@ -101,10 +101,15 @@ func testKeys(t *testing.T, s blob.Inventory) {
 func testFolder(t *testing.T, s blob.Inventory) {
 	ctx := t.Context()
 	require.NoError(t, blob.Write(ctx, s, "proof-two/kept", []byte("x")))
-	require.NoError(t, blob.WriteFolder(ctx, s, "proof", map[string][]byte{"stale": []byte("1")}))
+	require.NoError(t, blob.Write(ctx, s, "proof/stale", []byte("1")))
 
 	files := map[string][]byte{"proof.md": []byte("2"), "logs/test.log": []byte("3")}
-	require.NoError(t, blob.WriteFolder(ctx, s, "proof", files))
+	for name, content := range files {
+		require.NoError(t, blob.Write(ctx, s, "source/"+name, content))
+	}
+	source, err := blob.OpenFolder(ctx, s, "source")
+	require.NoError(t, err)
+	require.NoError(t, blob.PutFolder(ctx, s, "proof", source))
 
 	got, err := blob.ReadFolder(ctx, s, "proof")
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"hash/maphash"
 	"regexp"
 	"slices"
 	"strings"
@@ -103,7 +104,7 @@ func (j *checkJudge) weighFailure() {
 	head, base := j.run(onHead), j.run(onBase)
 	if !base.unexplained() || base.ExitCode != head.ExitCode {
 		j.fail("", head.Log)
-	} else if added := addedComplaints(base.Log, head.Log); added != "" {
+	} else if added := addedComplaints(base, head); added != "" {
 		j.fail("", added)
 	} else {
 		j.alreadyFails("")
@@ -116,21 +117,32 @@ var (
 )
 
 // addedComplaints returns the lines of the head's log that look like diagnostics and that the base's log lacks.
-// Numbers are left out of the comparison, since lines move.
-func addedComplaints(base, head string) string {
-	known := map[string]int{}
-	for line := range strings.Lines(base) {
-		known[varying.ReplaceAllString(strings.TrimSpace(line), "")]++
+func addedComplaints(base, head *Outcome) string {
+	seed, known := maphash.MakeSeed(), map[uint64]int{}
+	for line := range strings.Lines(base.wholeLog()) {
+		known[shape(seed, strings.TrimSpace(line))]++
 	}
 	var added strings.Builder
-	for line := range strings.Lines(head) {
+	for line := range strings.Lines(head.wholeLog()) {
 		text := strings.TrimSpace(line)
-		key := varying.ReplaceAllString(text, "")
+		key := shape(seed, text)
 		if known[key]--; known[key] < 0 && complaint.MatchString(text) && !strings.HasPrefix(text, "{") {
 			added.WriteString(line)
 		}
 	}
 	return added.String()
+}
+
+// shape leaves out a line's numbers, since lines move. It is a hash, so that only one log is in memory at a time.
+func shape(seed maphash.Seed, line string) uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	for at := varying.FindStringIndex(line); at != nil; at = varying.FindStringIndex(line) {
+		_, _ = h.WriteString(line[:at[0]])
+		line = line[at[1]:]
+	}
+	_, _ = h.WriteString(line)
+	return h.Sum64()
 }
 
 // weighFindings fails a scanner for an added error. One that has no errors to report and still exits with a failure
@@ -174,7 +186,7 @@ func (j *checkJudge) weighExitCodes() {
 		}
 		return
 	}
-	if (j.HasTestFiles || is(onBase, proof.Fail)) && !noTests.MatchString(j.run(onHead).Log) {
+	if (j.HasTestFiles || is(onBase, proof.Fail)) && !noTests.MatchString(j.run(onHead).wholeLog()) {
 		j.ran = true
 	}
 	if is(withHeadTests, proof.Pass) && (is(onBase, proof.Fail) || is(withBaseTests, proof.Fail)) {

@@ -15,8 +15,9 @@ type Outcome struct {
 	// Tests and Scan are nil when the command gave no such report.
 	Tests *report.Tests `json:"tests,omitempty"`
 	Scan  *report.Scan  `json:"scan,omitempty"`
-	// Log is what the command printed.
-	Log string `json:"-"`
+	// Log is what the command printed. If ReadLog is set it is only the end, and ReadLog fetches the whole.
+	Log     string        `json:"-"`
+	ReadLog func() string `json:"-"`
 
 	// Repeated lists the packages that a narrowed second run took in. It is nil for a full one.
 	Repeated []string `json:"-"`
@@ -45,7 +46,14 @@ func (o *Outcome) Over(full *Outcome, packages []string) *Outcome {
 			rest.Broken = append(rest.Broken, b)
 		}
 	}
-	return &Outcome{Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, Tests: report.Merge(o.Tests, rest)}
+	return &Outcome{Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, ReadLog: o.ReadLog, Tests: report.Merge(o.Tests, rest)}
+}
+
+func (o *Outcome) wholeLog() string {
+	if o.ReadLog == nil {
+		return o.Log
+	}
+	return o.ReadLog()
 }
 
 // ran reports whether the run took in a suite.
