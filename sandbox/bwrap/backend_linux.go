@@ -40,6 +40,7 @@ func New(config Config) (*Backend, error) {
 		return nil, &sandbox.Error{Code: sandbox.CodeUnavailable, Op: "set up bubblewrap", Err: err}
 	}
 	b.era = b.findEra()
+	killOrphans()
 	cgroup.Sweep()
 	return b, nil
 }

@@ -62,8 +62,8 @@ func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts san
 	i.bwrap, err = b.user.launch(append(l.sources(), b.config.Program), i.cgroups, func(reachable map[string]string) *exec.Cmd {
 		words = append(b.options(l, reachable, firstContentFD), "--info-fd", strconv.Itoa(infoFD))
 		words = append(words, b.runAs(accounts)...)
-		cmd := exec.Command(reachable[b.config.Program], "--args", strconv.Itoa(optionsFD), guestPath, "guest")
-		cmd.Args[0] = "bwrap"
+		cmd := exec.Command(reachable[b.config.Program])
+		cmd.Args = commandLine
 		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStream, theirStream, &i.stderr, inherited
 		cmd.WaitDelay = exitTimeout
 		return cmd
@@ -76,7 +76,7 @@ func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts san
 	theirInfo.Close()
 
 	// bubblewrap forks nothing until it has its options, so all of the sandbox starts inside the cgroups.
-	defer context.AfterFunc(ctx, func() { _ = i.bwrap.Process.Kill() })()
+	defer context.AfterFunc(ctx, i.bwrap.kill)()
 	_, _ = io.WriteString(options, strings.Join(words, "\x00")+"\x00") // if bubblewrap fails, Read says why
 	options.Close()
 	var started struct {
@@ -114,7 +114,7 @@ func (i *instance) Close() error {
 			defer func() { _ = i.guest.Release() }()
 		}
 		if i.guest == nil || !i.awaitExit() {
-			_ = i.bwrap.Process.Kill()
+			i.bwrap.kill()
 			<-i.bwrap.exited
 		}
 		i.closeErr = typed("close", i.release())
