@@ -1,11 +1,11 @@
 package bwrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -202,19 +202,29 @@ func (w *workspace) release() error {
 
 // List implements sandbox.Backend. It includes a workspace whose removal was interrupted.
 func (b *Backend) List(context.Context) ([]sandbox.Workspace, error) {
-	entries, err := os.ReadDir(b.config.Dir)
+	dir, err := os.Open(b.config.Dir)
 	if err != nil {
 		return nil, typed("list", err)
 	}
-	found := map[string]sandbox.Workspace{}
-	for _, entry := range entries {
-		id := strings.TrimPrefix(entry.Name(), removing)
-		info, err := entry.Info()
-		if err != nil || !entry.IsDir() || sandbox.CheckWorkspaceID(id) != nil {
+	defer dir.Close()
+	// Names alone, since there is one for each waiting job.
+	names, err := dir.Readdirnames(0)
+	if err != nil {
+		return nil, typed("list", err)
+	}
+	// A workspace comes before what is left of an earlier one of its name.
+	slices.SortFunc(names, func(a, b string) int {
+		return cmp.Or(strings.Compare(strings.TrimPrefix(a, removing), strings.TrimPrefix(b, removing)), len(a)-len(b))
+	})
+	found := make([]sandbox.Workspace, 0, len(names))
+	for _, name := range names {
+		id := strings.TrimPrefix(name, removing)
+		info, err := os.Lstat(filepath.Join(b.config.Dir, name))
+		if err != nil || !info.IsDir() || sandbox.CheckWorkspaceID(id) != nil {
 			continue
 		}
 		listed := sandbox.Workspace{ID: id, LastUsed: info.ModTime()}
-		if file, err := os.Open(filepath.Join(b.config.Dir, entry.Name(), lockName)); err == nil {
+		if file, err := os.Open(filepath.Join(b.config.Dir, name, lockName)); err == nil {
 			holder := unix.Flock_t{Type: unix.F_WRLCK}
 			listed.Running = unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &holder) == nil && holder.Type != unix.F_UNLCK
 			if info, err := file.Stat(); err == nil {
@@ -222,11 +232,9 @@ func (b *Backend) List(context.Context) ([]sandbox.Workspace, error) {
 			}
 			file.Close()
 		}
-		found[id] = listed
+		found = append(found, listed)
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b sandbox.Workspace) int {
-		return strings.Compare(a.ID, b.ID)
-	}), nil
+	return slices.CompactFunc(found, func(a, b sandbox.Workspace) bool { return a.ID == b.ID }), nil
 }
 
 // Remove implements sandbox.Backend.
