@@ -61,7 +61,7 @@ func (s *Store) List(ctx context.Context, l Listing) ([]*job.Record, error) {
 		args = append(args, value)
 		return "$" + strconv.Itoa(len(args))
 	}
-	where := []string{l.Scope.covers("t.id")}
+	where := []string{l.Scope.covers("j.thread_id")}
 	if len(l.States) > 0 {
 		states := make([]string, len(l.States))
 		for i, state := range l.States {
@@ -76,7 +76,7 @@ func (s *Store) List(ctx context.Context, l Listing) ([]*job.Record, error) {
 		where = append(where, `j.requester = `+arg(folded(l.Requester)))
 	}
 	if l.Repository != "" {
-		where = append(where, `t.id IN (SELECT thread_id FROM thread_repos WHERE name = `+arg(folded(l.Repository))+`)`)
+		where = append(where, `j.thread_id IN (SELECT thread_id FROM thread_repos WHERE name = `+arg(folded(l.Repository))+`)`)
 	}
 	for word := range strings.FieldsSeq(folded(l.Text)) {
 		where = append(where, `j.search LIKE `+arg("%"+likeEscaper.Replace(word)+"%")+` ESCAPE '\'`)
@@ -84,11 +84,13 @@ func (s *Store) List(ctx context.Context, l Listing) ([]*job.Record, error) {
 	if l.After.ID != "" {
 		where = append(where, `(j.created_us, j.id) < (`+arg(l.After.CreatedMicros)+`, `+arg(l.After.ID)+`)`)
 	}
-	statement := selectRecord + `WHERE ` + strings.Join(where, " AND ") + ` ORDER BY j.created_us DESC, j.id DESC`
+	const newestFirst = ` ORDER BY j.created_us DESC, j.id DESC`
+	chosen := strings.Join(where, " AND ")
 	if l.Limit > 0 {
-		statement += ` LIMIT ` + arg(l.Limit)
+		// The page is chosen first, or the bodies of all that match would be read only to be sorted.
+		chosen = `j.id IN (SELECT j.id FROM jobs j WHERE ` + chosen + newestFirst + ` LIMIT ` + arg(l.Limit) + `)`
 	}
-	return query(ctx, s.db, scanRecords, statement, args...)
+	return query(ctx, s.db, scanRecords, selectRecord+`WHERE `+chosen+newestFirst, args...)
 }
 
 // Repos returns the repositories on GitHub that have had a job.
