@@ -151,6 +151,20 @@ func (b *Bench) borrowSpare(ctx context.Context) (lent *worktree.Spare, restock 
 	}
 }
 
+// dropStrandedSpare empties a blank worktree that has files though it was lent none now. They are those of a spare whose
+// borrower stopped before it began, and a checkout over them would keep what git ignores.
+func (b *Bench) dropStrandedSpare(ctx context.Context, lent bool) error {
+	if lent || !b.blank || !b.forAgent || sandbox.LenderOf(b.factory.config.Backend) == nil {
+		return nil
+	}
+	entries, err := b.box.List(ctx, sandbox.Root)
+	if err != nil || len(entries) == 0 {
+		return onlyFatal(err)
+	}
+	_, err = b.script(ctx, sandbox.Command{}, emptyFolders, sandbox.Root)
+	return err
+}
+
 // Release is [Bench.Remove], but a spare is taken back in the background. [Factory.Settle] waits for that.
 func (b *Bench) Release(ctx context.Context) error {
 	f := b.factory

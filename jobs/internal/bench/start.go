@@ -43,7 +43,7 @@ func (b *Bench) Start(ctx context.Context) error {
 	defer restock()
 	err := b.openSandbox(ctx, spare)
 	if err == nil {
-		err = b.prepare(ctx)
+		err = b.prepare(ctx, spare != nil)
 	}
 	if err != nil {
 		return &StartError{errors.Join(err, b.closeSandbox())}
@@ -98,8 +98,11 @@ func (b *Bench) openSandbox(ctx context.Context, spare *worktree.Spare) error {
 	return b.verifyEgress(ctx)
 }
 
-func (b *Bench) prepare(ctx context.Context) error {
+func (b *Bench) prepare(ctx context.Context, lent bool) error {
 	if err := b.noteBlank(ctx); err != nil {
+		return err
+	}
+	if err := b.dropStrandedSpare(ctx, lent); err != nil {
 		return err
 	}
 	_, missing := b.box.Stat(ctx, sandbox.Root+"/.git")

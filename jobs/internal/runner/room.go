@@ -23,11 +23,13 @@ const (
 
 var errDiskFull = fmt.Errorf("the disk is full: jobs need %d MiB free where data_dir is, and go on once there is", reserve>>20)
 
-// lacksRoom is false where the filesystem does not say.
-func (r *Runner) lacksRoom() bool {
+// hasLessFree is about the data folder's disk. It is false where the filesystem does not say.
+func (r *Runner) hasLessFree(bytes uint64) bool {
 	var disk syscall.Statfs_t
-	return syscall.Statfs(r.DataDir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < reserve
+	return syscall.Statfs(r.DataDir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < bytes
 }
+
+func (r *Runner) lacksRoom() bool { return r.hasLessFree(reserve) }
 
 // awaitRoom keeps a job from starting a step on a full disk, so that the wait uses none of its attempts.
 func (r *Runner) awaitRoom(ctx context.Context, jobID string) error {

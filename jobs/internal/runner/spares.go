@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
@@ -21,7 +20,8 @@ func isSpent(spare sandbox.Spare) bool {
 	return spare.Stock == "" || time.Since(spare.LastUsed) > spareLife
 }
 
-// discardSpares asks about each spare worktree, the least recently used first.
+// discardSpares asks about each spare worktree, the least recently used first. Those over a backend's number go in any
+// case: a crash or a lower setting leaves them.
 func (r *Runner) discardSpares(ctx context.Context, unwanted func(sandbox.Spare) bool) error {
 	var failures []error
 	for _, backend := range r.Router.Backends() {
@@ -31,8 +31,13 @@ func (r *Runner) discardSpares(ctx context.Context, unwanted func(sandbox.Spare)
 		}
 		spares, err := lender.Spares(ctx)
 		failures = append(failures, err)
+		stocks := map[string]int{}
+		for _, spare := range spares {
+			stocks[spare.Stock]++
+		}
 		for _, spare := range slices.Backward(spares) {
-			if unwanted(spare) {
+			if unwanted(spare) || stocks[spare.Stock] > lender.MaxSpares() {
+				stocks[spare.Stock]--
 				failures = append(failures, lender.Discard(ctx, spare.ID))
 			}
 		}
@@ -44,8 +49,7 @@ func everySpare(sandbox.Spare) bool { return true }
 
 // spares returns nil while the disk is short of room.
 func (r *Runner) spares() *bench.Spares {
-	var disk syscall.Statfs_t
-	if syscall.Statfs(r.DataDir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < spareRoom {
+	if r.hasLessFree(spareRoom) {
 		return nil
 	}
 	return r.Spares

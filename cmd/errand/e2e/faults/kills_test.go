@@ -19,6 +19,9 @@ func TestKillsAtRandomMoments(t *testing.T) {
 		t.Run(strconv.Itoa(installation), func(t *testing.T) {
 			t.Parallel()
 			s := newScene(t)
+			if installation%2 == 1 {
+				s.enlarge()
+			}
 			// The first start makes the database and the signing key.
 			for range 3 {
 				s.killWhileStarting()

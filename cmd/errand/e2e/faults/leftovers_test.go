@@ -27,7 +27,7 @@ func (s *scene) leftovers() (left []string) {
 		}
 	}
 	// Beside the workspaces lie a copy of the guest and the spare worktrees, which belong to no job.
-	kept := []string{".guest", ".spares"}
+	kept := []string{".guest", filepath.Base(s.shelf())}
 	for _, pattern := range []string{s.DataDir + "/workspaces/*", s.DataDir + "/scratch/*", s.DataDir + "/mirrors/*.new", s.temp + "/*"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
@@ -36,7 +36,7 @@ func (s *scene) leftovers() (left []string) {
 			}
 		}
 	}
-	return left
+	return append(left, s.shelfLeftovers()...)
 }
 
 // traces returns what one process under /proc has of the scene's. A process that has just ended has nothing.

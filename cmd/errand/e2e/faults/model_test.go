@@ -43,6 +43,8 @@ type scriptedModel struct {
 	failsOneIn, failures, requests int
 	conversations                  map[string]*conversation // by title
 	breaches                       []string
+	// prelude runs before the first command.
+	prelude string
 }
 
 type conversation struct {
@@ -78,7 +80,7 @@ func (m *scriptedModel) reply(request modeltest.Conversation) modeltest.Reply {
 	}
 	c.stored, c.given = max(c.stored, turn), turn
 
-	turns := []modeltest.Reply{modeltest.Bash(firstCommand)}
+	turns := []modeltest.Reply{modeltest.Bash(m.prelude + firstCommand)}
 	if strings.Contains(title, unclear) {
 		turns = append(turns, e2e.Ask())
 	}

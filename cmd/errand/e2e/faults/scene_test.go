@@ -38,6 +38,8 @@ type scene struct {
 	volume, temp string
 	// cgroups hold the server, so that its sandboxes' are made below them.
 	cgroups []string
+	// maxSpares is what sandbox.spare_worktrees is set to.
+	maxSpares int
 }
 
 // task is one issue, and what the maintainer expects of it.
@@ -52,7 +54,7 @@ type task struct {
 
 // newScene leaves the server for the test to start.
 func newScene(t *testing.T) *scene {
-	s := &scene{seed: newSeed(t), mark: rand.Text()}
+	s := &scene{seed: newSeed(t), mark: rand.Text(), maxSpares: defaultSpares}
 	s.dice, s.model = mathrand.New(mathrand.NewPCG(s.seed, 1)), newModel(s.seed)
 	s.cgroups = makeCgroups(t, s.mark)
 	s.World = e2e.New(t, e2e.Options{Stopped: true, Script: s.model.reply})
