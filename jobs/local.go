@@ -87,3 +87,40 @@ func (d *Door) Run(ctx context.Context, id string, progress io.Writer) (*job.Rec
 		}
 	}
 }
+
+// cancel is [job.Record.Cancel], but ends a local job whose terminal has gone: it has no worker to hear of the stop.
+func (s *Service) cancel(record *job.Record, stop job.Stop) error {
+	if err := record.Cancel(stop); err != nil || !record.Live() || !record.Job.Place.Repo.Local() {
+		return err
+	}
+	path := s.path("locks", record.Job.ID)
+	// A killed run leaves its lock's file. Without one, the job may be running on another machine.
+	if _, err := os.Stat(path); err != nil && s.store.Shared() {
+		return nil
+	}
+	held, err := lock.Take(path)
+	if errors.Is(err, lock.ErrHeld) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer held.Close()
+	return record.End(stop)
+}
+
+// clearKilledRun stores the last lines of a local job's log, if it has ended and its run was killed.
+func (s *Service) clearKilledRun(ctx context.Context, id string) error {
+	if record, err := s.store.Job(ctx, id); err != nil || record.Live() || !record.Job.Place.Repo.Local() {
+		return err
+	}
+	held, err := lock.Take(s.path("locks", id))
+	if errors.Is(err, lock.ErrHeld) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer held.Close()
+	defer os.Remove(held.Name())
+	_, err = s.runner.Run(ctx, id) // which only tidies up after a job that has ended
+	return err
+}

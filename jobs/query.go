@@ -43,6 +43,8 @@ func (s *Service) Explain(record *job.Record) (string, error) {
 	switch one := record.Job; {
 	case one.Wait != nil:
 		return message.Notice(job.Notice{Topic: job.AboutWait, Wait: one.Wait}, record)
+	case one.Stop != nil && record.Live():
+		return "It has been asked to stop, and ends when its worker has saved the work.", nil
 	case one.Stop != nil:
 		return message.Notice(job.Notice{Topic: job.AboutStop, Stop: one.Stop}, record)
 	}
@@ -168,7 +170,7 @@ func (d *Door) product(ctx context.Context, id, repository, what string, keyOf f
 	case len(names) > 0:
 		return "", refuse(Invalid, "job %s has a %s in %s: name one of these as the repository", id, what, strings.Join(names, ", "))
 	case record.Live():
-		return "", refuse(NotFound, "job %s is %s, and has no %s yet: ask again when it has ended", id, record.Job.State, what)
+		return "", refuse(NotFound, "job %s %s, and has no %s yet: ask again when it has ended", id, record.Job.State.Phrase(), what)
 	}
 	return "", refuse(NotFound, "job %s has ended with no %s: its log says why", id, what)
 }

@@ -29,7 +29,7 @@ func (d *Door) Shell(ctx context.Context, id string, command sandbox.Command, pr
 	local.Progress = progress
 	visited, err := local.Visit(ctx, id, d.actor.login, command, ready)
 	if errors.Is(err, job.ErrNotWaiting) {
-		return visited, refuse(Conflict, "job %s is %s: only a job that is waiting, failed or cancelled has a sandbox to enter", id, record.Job.State)
+		return visited, refuse(Conflict, "job %s %s: only a waiting, failed or cancelled job has a sandbox to enter", id, record.Job.State.Phrase())
 	}
 	return visited, withoutFiles(err, id)
 }

@@ -69,9 +69,13 @@ func (d *Door) Grant(ctx context.Context, id string, grant job.Grant) error {
 
 // Cancel stops a job, and keeps its work.
 func (d *Door) Cancel(ctx context.Context, id string) error {
-	return d.change(ctx, Cancel, id, "", func(record *job.Record) error {
-		return record.Cancel(job.Stop{Reason: job.CancelAsked, By: d.actor.login})
+	err := d.change(ctx, Cancel, id, "", func(record *job.Record) error {
+		return d.service.cancel(record, job.Stop{Reason: job.CancelAsked, By: d.actor.login})
 	})
+	if err == nil {
+		d.service.sweep(ctx, func(ctx context.Context) error { return d.service.clearKilledRun(ctx, id) })
+	}
+	return err
 }
 
 // Retry queues a job for the actor that goes on from a stopped one's work, and returns its id.
@@ -140,10 +144,12 @@ var waitsFor = map[job.WaitFor]string{
 // conflict explains a transition that the job's state does not allow.
 func conflict(err error, action Action, one *job.Job) error {
 	switch {
+	case errors.Is(err, job.ErrPublishing) && one.Place.Repo.Local():
+		return refuse(Conflict, "job %s has begun to make its branch, and must finish: if it was killed, `errand run --resume %[1]s` does that", one.ID)
 	case errors.Is(err, job.ErrPublishing):
 		return refuse(Conflict, "job %s has begun to publish, and will finish: close its pull request if you do not want it", one.ID)
 	case errors.Is(err, job.ErrNotStopped):
-		return refuse(Conflict, "job %s is %s: only a failed or cancelled job can be retried", one.ID, one.State)
+		return refuse(Conflict, "job %s %s: only a failed or cancelled job can be retried", one.ID, one.State.Phrase())
 	case !errors.Is(err, job.ErrEnded) && !errors.Is(err, job.ErrNotWaiting):
 		return err
 	case one.Wait != nil:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
@@ -137,15 +136,7 @@ func (d *Door) cancelHolder(tx *store.Tx, id string) error {
 	if err != nil {
 		return err
 	}
-	stop, end := job.Stop{Reason: job.WorkspaceStopped, By: d.actor.login}, record.Cancel
-	if record.Job.Place.Repo.Local() {
-		// A local job whose terminal has gone has no worker to hear of the stop.
-		if held, err := lock.Take(d.service.path("locks", id)); err == nil {
-			defer held.Close()
-			end = record.End
-		}
-	}
-	if err := end(stop); err != nil {
+	if err := d.service.cancel(record, job.Stop{Reason: job.WorkspaceStopped, By: d.actor.login}); err != nil {
 		return conflict(err, Cancel, record.Job)
 	}
 	return tx.Save(record)

@@ -27,6 +27,18 @@ const (
 // Live reports whether the job has yet to end.
 func (s State) Live() bool { return s == Queued || s == Running || s == Waiting }
 
+// Phrase is the state as it follows a job's name in a sentence, such as "has succeeded".
+func (s State) Phrase() string {
+	switch s {
+	case Succeeded, Failed:
+		return "has " + string(s)
+	case Cancelled:
+		return "was " + string(s)
+	default:
+		return "is " + string(s)
+	}
+}
+
 // Step is the part of the work that comes next. Each can be restarted.
 type Step string
 

@@ -85,6 +85,15 @@ func TestRunKeepsItsWorkHoweverItIsInterrupted(t *testing.T) {
 	c.paste(between(output, "are kept: `", "`") + " | git apply --check")
 	assert.Contains(t, c.paste("errand"+between(output, "`errand", "`")), "proven")
 	assert.Len(t, w.Model.Requests(), 3)
+	id := c.latest().ID
+	assert.Contains(t, w.Errand("jobs", "retry", id).Stderr, "job "+id+" has succeeded: only a")
+
+	// A killed run has no worker to hear of a cancel.
+	interrupt(syscall.SIGKILL, "Fix the sum")
+	id = c.latest().ID
+	assert.Regexp(t, `(?s): cancelled\n.*Cancelled\.`, w.Must("jobs", "cancel", id))
+	assert.Contains(t, w.Must("jobs", "logs", id), sleeper.String())
+	assert.Contains(t, w.Must("jobs", "patch", id), "+"+e2e.FixedSum)
 }
 
 func TestRunsExitStatusSaysHowItEnded(t *testing.T) {
