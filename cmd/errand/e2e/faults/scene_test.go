@@ -148,6 +148,11 @@ func (s *scene) finish() {
 	s.until("every job to succeed", s.done)
 	s.Settle()
 	require.Empty(s.T, s.breaches())
+	s.requireNoLeftovers()
+}
+
+func (s *scene) requireNoLeftovers() {
+	s.T.Helper()
 	// A job is seen to end a moment before its worker has tidied up.
 	left := s.leftovers()
 	for deadline := time.Now().Add(time.Minute); len(left) > 0 && time.Now().Before(deadline); left = s.leftovers() {

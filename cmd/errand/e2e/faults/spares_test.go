@@ -3,10 +3,12 @@
 package faults
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,6 +39,9 @@ func TestKillsWhileSparesAreMadeLentAndTakenBack(t *testing.T) {
 		"old/folder/file": "old\n", "once-tracked.trace": "old\n",
 	}})
 	s.model.prelude = `strays=$(sh inspect.sh "$(git branch --show-current | tr / -)"); [ -z "$strays" ] || echo "$strays" | tee strays.txt; `
+	// With one, no spare is made once the agent has asked, so the next to move is the one that a kill is aimed at.
+	s.maxSpares = 1
+	s.Amend("{sandbox: {spare_worktrees: 1}, limits: {revert_time: 0}}")
 	require.NoError(t, os.MkdirAll(s.shelf(), 0o700))
 	s.Start()
 	requireHalfASpare := func() string {
@@ -45,54 +50,55 @@ func TestKillsWhileSparesAreMadeLentAndTakenBack(t *testing.T) {
 		require.Len(t, unready, 1)
 		return filepath.Join(s.shelf(), unready[0])
 	}
-	goOn := func() { t.Helper(); s.Start(); s.finish() }
+	goOn := func() {
+		t.Helper()
+		s.Start()
+		s.until("the job to succeed", s.done)
+		s.awaitSpare()
+		s.requireNoLeftovers()
+	}
+	request, reply := func() { s.request() }, func() { s.attend() }
 
-	t.Log("while one is checked out, and as the next is set aside to be sealed")
-	s.request()
-	s.until("a spare to be begun", func() bool { return len(s.workspaces("spare-*/workspace/many")) > 0 })
-	s.crash()
-	s.Start()
-	s.killAt(s.shelf(), unix.IN_MOVED_TO)
+	t.Log("as a new one is set aside to be sealed, and while the next is checked out")
+	s.killAt(s.shelf(), unix.IN_MOVED_TO, request)
 	require.NoFileExists(t, requireHalfASpare()+"/seal")
-	goOn()
-
-	t.Log("as one is lent to a check")
-	waiting := s.waitingWithSpare()
-	s.killAt(s.shelf(), unix.IN_MOVED_FROM)
-	require.Len(t, s.workspaces(filepath.Base(waiting)+"?*/seal"), 1)
-	goOn()
-
-	// A kill between shelving one and discarding the oldest leaves one too many, as a lower setting does.
-	t.Log("with one too many")
-	ready, _ := s.shelved()
-	require.Greater(t, len(ready), 1)
+	s.Start()
+	s.until("a spare to be begun", func() bool {
+		s.attend()
+		ready, _ := s.shelved()
+		return len(s.workspaces("spare-*/workspace/many"))+len(ready) > 0
+	})
 	s.crash()
-	s.maxSpares = 1
-	s.Amend("sandbox: {spare_worktrees: 1}")
 	goOn()
 
 	t.Log("when the agent's is half stripped")
-	waiting = s.waitingWithSpare()
-	s.killAt(waiting+"/workspace/many", unix.IN_DELETE)
+	s.request()
+	workspace := s.awaitQuestion()
+	require.FileExists(t, workspace+"/seal")
+	s.killAt(workspace+"/workspace/many", unix.IN_DELETE, reply)
 	require.NoDirExists(t, requireHalfASpare()+"/home")
+	// A kill between shelving one and discarding the oldest leaves one too many.
+	ready, _ := s.shelved()
+	require.Len(t, ready, 1)
+	oldest := filepath.Join(s.shelf(), ready[0]+"OLD")
+	require.NoError(t, errors.Join(os.Mkdir(oldest, 0o700), os.Chtimes(oldest, time.Time{}, time.Now().Add(-time.Hour))))
 	goOn()
 
-	t.Log("as one of an older commit is lent to the agent, and as a check's is set aside")
+	t.Log("as one of an older commit is lent to the agent, and as the next is lent to a check")
 	s.push(githubtest.Commit{Delete: []string{"old/folder/file", "once-tracked.trace"}})
-	s.open(s.Repo, true)
-	s.killAt(s.shelf(), unix.IN_MOVED_FROM)
+	s.killAt(s.shelf(), unix.IN_MOVED_FROM, request)
 	require.Len(t, s.workspaces("*/workspace/once-tracked.trace"), 1)
 	s.Start()
-	s.awaitQuestion()
-	s.killAt(s.shelf(), unix.IN_MOVED_TO)
-	require.FileExists(t, requireHalfASpare()+"/workspace/check.trace")
-	goOn()
-
+	workspace = s.awaitQuestion()
+	s.killAt(s.shelf(), unix.IN_MOVED_FROM, reply)
+	require.Len(t, s.workspaces(filepath.Base(workspace)+"?*/seal"), 1)
+	s.Start()
+	s.finish()
 	s.requireThatTheShelfsChecksCanFail()
 }
 
-// killAt lets the newest task go on, and has the kernel kill the server in the very call that does something to a folder.
-func (s *scene) killAt(folder string, events uint32) {
+// killAt has the kernel kill the server in the very call that does something to a folder, which cause must lead to.
+func (s *scene) killAt(folder string, events uint32, cause func()) {
 	s.T.Helper()
 	watch, err := unix.InotifyInit1(unix.IN_CLOEXEC)
 	require.NoError(s.T, err)
@@ -103,10 +109,8 @@ func (s *scene) killAt(folder string, events uint32) {
 	}
 	_, err = unix.InotifyAddWatch(watch, folder, events)
 	require.NoError(s.T, err)
-	if newest := s.tasks[len(s.tasks)-1]; len(newest.Labels()) == 0 {
-		newest.Label(s.Maintainer, "errand")
-	}
-	s.until("the kill", func() bool { s.attend(); return unix.Kill(s.PID(), 0) != nil })
+	cause()
+	s.until("the kill", func() bool { return unix.Kill(s.PID(), 0) != nil })
 	s.crash()
 }
 
@@ -115,25 +119,20 @@ func (s *scene) workspaces(pattern string) []string {
 	return found
 }
 
-// awaitQuestion returns the workspace of the newest job, once that has asked and no spare is being made.
+// awaitQuestion returns the workspace of the newest job, once that has asked and its spare has been replaced.
 func (s *scene) awaitQuestion() string {
 	s.T.Helper()
 	s.AwaitJob(len(s.tasks), job.Waiting)
-	workspace := filepath.Join(s.DataDir, "workspaces", s.records()[len(s.tasks)-1].Job.Workspace)
-	s.until("the spares to be made up", func() bool {
+	s.awaitSpare()
+	return filepath.Join(s.DataDir, "workspaces", s.records()[len(s.tasks)-1].Job.Workspace)
+}
+
+func (s *scene) awaitSpare() {
+	s.T.Helper()
+	s.until("a spare to be ready, and none to be under way", func() bool {
 		ready, unready := s.shelved()
 		return len(ready) > 0 && len(unready) == 0 && len(s.workspaces("spare-*")) == 0
 	})
-	return workspace
-}
-
-// waitingWithSpare starts a job whose agent borrows a spare, and leaves its question unanswered.
-func (s *scene) waitingWithSpare() (workspace string) {
-	s.T.Helper()
-	s.request()
-	workspace = s.awaitQuestion()
-	require.FileExists(s.T, workspace+"/seal")
-	return workspace
 }
 
 func (s *scene) requireThatTheShelfsChecksCanFail() {
