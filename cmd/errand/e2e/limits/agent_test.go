@@ -1,9 +1,10 @@
-//go:build slow
+//go:build slow && linux
 
 package limits
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -20,10 +21,25 @@ import (
 
 func TestTurns(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, e2e.Options{Settings: "limits: {agent_turns: 3}", Script: modeltest.Steps(e2e.Fix(modeltest.Bash("true"), modeltest.Bash(":"))...)})
-	issue, id := work(w, e2e.IssueTitle, job.Failed)
-	require.Contains(t, w.AwaitComment(issue, "limits.agent_turns").Body, "3 model turns")
-	require.Len(t, w.Model.Requests(), 3)
+	// Reading is the cheapest of turns, and five files in a row are too many to pass for a circle.
+	var turns []modeltest.Reply
+	cheap := modeltest.Usage{Input: 1, Output: 1}
+	for files := slices.Sorted(maps.Keys(e2e.Sample(nil))); len(turns) < 249; {
+		turns = append(turns, modeltest.Call("read_file", modeltest.Args{"path": files[len(turns)%len(files)]}).Using(cheap))
+	}
+	last := modeltest.NewGate()
+	w := e2e.New(t, e2e.Options{Stopped: true, Script: modeltest.Steps(append(turns, e2e.Mend().After(last), e2e.Finish())...)})
+	// In its default format the scripted model checks all earlier reasoning at each turn, which takes minutes.
+	w.Amend(fmt.Sprintf("model: {provider: openai-compatible, name: scripted, base_url: %q}", w.ModelURL()+"/v1"))
+	w.Start()
+	issue := w.Label()
+	for turn := 50; turn <= 250; turn += 50 { // each stretch gets its own patience
+		w.Await("more turns", func() bool { return len(w.Model.Requests()) >= turn })
+	}
+	var id string
+	quickly(w, forAJob, func() { last.Open(); id = w.AwaitJob(1, job.Failed).ID })
+	require.Contains(t, w.AwaitComment(issue, "limits.agent_turns").Body, "250 model turns")
+	require.Len(t, w.Model.Requests(), 250)
 	requireFixKept(w, id) // which the last turn made
 
 	// The retry finishes in the only turn that it has.
@@ -32,7 +48,7 @@ func TestTurns(t *testing.T) {
 	w.Start()
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(2, job.Succeeded)
-	require.Len(t, w.Model.Requests(), 4)
+	require.Len(t, w.Model.Requests(), 251)
 }
 
 func TestTheAgentsTime(t *testing.T) {
@@ -44,13 +60,12 @@ func TestTheAgentsTime(t *testing.T) {
 	require.NoError(t, err)
 	assert.WithinDuration(t, record.Job.Wait.Since.Add(24*time.Hour), record.Job.Wait.Deadline, e2e.Patience)
 
-	// The limit is a moment more than the job has used so far, however slow the machine is.
-	w.Stop()
-	w.Amend(fmt.Sprintf("limits: {agent_time: %ds}", record.Job.AgentTime/time.Second+2))
-	w.Start()
-	issue.Comment(w.Maintainer, "1")
-	w.AwaitJob(1, job.Failed)
-	w.AwaitComment(issue, "limits.agent_time")
+	const left = 2 * time.Second
+	age(w, id, "agent_time", int64(time.Hour-left))
+	answered := time.Now()
+	quickly(w, forAJob, func() { issue.Comment(w.Maintainer, "1"); w.AwaitJob(1, job.Failed) })
+	assert.Greater(t, time.Since(answered), left)
+	assert.Contains(t, w.AwaitComment(issue, "limits.agent_time").Body, "1h0m0s")
 	assert.True(t, sleeper.Gone())
 	requireFixKept(w, id)
 }
@@ -61,7 +76,7 @@ func TestACommandsTime(t *testing.T) {
 	w := e2e.New(t, e2e.Options{Settings: "limits: {command_time: 2s}", Script: modeltest.Steps(
 		e2e.Mend(), modeltest.Bash(sleeper.String()), e2e.Ask(),
 	)})
-	_, id := work(w, e2e.IssueTitle, job.Waiting)
+	_, id := refused(w, e2e.IssueTitle, job.Waiting, e2e.Question)
 	assert.Contains(t, told(w)[1], "its limit of 2s")
 	assert.True(t, sleeper.Gone())
 	requireFixKept(w, id)
@@ -77,7 +92,7 @@ func TestACommandsOutput(t *testing.T) {
 		"Whole": {printing(10 * mib), e2e.Ask()}, "Overflowing": {printing(10*mib + 64*kib + 1), e2e.Ask()},
 	})})
 	for _, title := range []string{"Whole", "Overflowing"} {
-		_, id := work(w, title, job.Waiting)
+		_, id := refused(w, title, job.Waiting, e2e.Question)
 		heard := told(w)[len(told(w))-1]
 		assert.Regexp(t, `(?s)Exit code 0.*FIRST.*LAST`, heard)
 		var log strings.Builder
@@ -92,8 +107,7 @@ func TestAChecksTime(t *testing.T) {
 	sleeper := e2e.NewSleeper()
 	w := e2e.New(t, e2e.Options{})
 	setPolicy(w, "commands:\n  test: {run: [sh, run-tests.sh], report: tap, timeout: 60m1s}\n")
-	issue, _ := work(w, e2e.IssueTitle, job.Failed)
-	w.AwaitComment(issue, "check_time")
+	refused(w, e2e.IssueTitle, job.Failed, "check_time")
 	require.Empty(t, w.Model.Requests())
 
 	// The clock of the agent's commands is not that of a check.
@@ -108,7 +122,7 @@ func TestAChecksTime(t *testing.T) {
 	w.Amend("limits: {check_time: 1s}")
 	w.Start()
 	setPolicy(w, "commands:\n  test: {run: [sh, -c, 'test -e test/sum.sh && "+sleeper.String()+"'], report: tap}\n")
-	work(w, e2e.IssueTitle, job.Succeeded)
+	quickly(w, forAJob, func() { work(w, e2e.IssueTitle, job.Succeeded) })
 	requireUnverified(w, proof.TimedOut, "its limit of 1s")
 	assert.True(t, sleeper.Gone())
 }

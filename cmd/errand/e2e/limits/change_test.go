@@ -1,4 +1,4 @@
-//go:build slow
+//go:build slow && linux
 
 package limits
 
@@ -15,10 +15,9 @@ import (
 )
 
 // refusedThenMended has the agent make a change that is one over a limit, and take that one back in a retry.
-func refusedThenMended(t *testing.T, setting, over, back string, check func(w *e2e.World, refused string)) *e2e.World {
+func refusedThenMended(t *testing.T, setting, over, back string, check func(w *e2e.World, id string)) *e2e.World {
 	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(modeltest.Bash(over), e2e.Finish(), modeltest.Bash(back), e2e.Finish())})
-	issue, id := work(w, e2e.IssueTitle, job.Failed)
-	w.AwaitComment(issue, setting)
+	issue, id := refused(w, e2e.IssueTitle, job.Failed, setting)
 	require.Empty(t, w.Repo.Pulls())
 	check(w, id)
 	issue.Comment(w.Maintainer, "/errand retry")
@@ -29,8 +28,8 @@ func refusedThenMended(t *testing.T, setting, over, back string, check func(w *e
 func TestTheFilesOfAChange(t *testing.T) {
 	t.Parallel()
 	w := refusedThenMended(t, "limits.change_files", "mkdir many; for n in $(seq 1001); do echo same >many/$n.txt; done", "rm many/1.txt",
-		func(w *e2e.World, refused string) {
-			files, err := fs.ReadDir(kept(w, refused).FS(), "many")
+		func(w *e2e.World, id string) {
+			files, err := fs.ReadDir(kept(w, id).FS(), "many")
 			require.NoError(t, err)
 			require.Len(t, files, 1001)
 		})
@@ -40,8 +39,8 @@ func TestTheFilesOfAChange(t *testing.T) {
 func TestTheSizeOfAChange(t *testing.T) {
 	t.Parallel()
 	w := refusedThenMended(t, "limits.change_size", fmt.Sprintf("head -c %d /dev/zero >large.bin; echo >one.txt", 50*mib), "rm one.txt",
-		func(w *e2e.World, refused string) {
-			info, err := kept(w, refused).Stat("large.bin")
+		func(w *e2e.World, id string) {
+			info, err := kept(w, id).Stat("large.bin")
 			require.NoError(t, err)
 			require.EqualValues(t, 50*mib, info.Size())
 		})

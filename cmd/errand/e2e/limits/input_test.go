@@ -1,4 +1,4 @@
-//go:build slow
+//go:build slow && linux
 
 package limits
 
@@ -60,8 +60,11 @@ func TestAWebhook(t *testing.T) {
 	}
 
 	over := padded(payload, 25*mib+1)
-	require.Regexp(t, `^413 .*limits.webhook_size`, post(w, "/webhook", strings.NewReader(over), signed(over)...))
-	require.Regexp(t, `^413 .*limits.webhook_size`, post(w, "/webhook", io.MultiReader(strings.NewReader(over)), signed(over)...), "with no length")
+	for name, body := range map[string]io.Reader{"with a length": strings.NewReader(over), "with none": io.MultiReader(strings.NewReader(over))} {
+		quickly(w, forARequest, func() {
+			require.Regexp(t, `^413 .*limits.webhook_size`, post(w, "/webhook", body, signed(over)...), name)
+		})
+	}
 	w.Settle()
 	require.Empty(t, w.Jobs())
 
@@ -77,8 +80,9 @@ func TestARequestToTheAPI(t *testing.T) {
 	send := func(path string, size int) string {
 		return post(w, path, strings.NewReader(padded(`{"title": "Mend the sum", "repositories": ["acme/widgets"], "reproduction": "Run it", "acceptance_criteria": ["It prints 4"]}`, size)), "Authorization", token)
 	}
-	require.Regexp(t, `(?s)^413 .*limits.api_request_size`, send("/api/v1/jobs", mib+1))
-	require.Regexp(t, `(?s)^413 .*limits.api_request_size`, send("/mcp", mib+1))
+	for _, path := range []string{"/api/v1/jobs", "/mcp"} {
+		quickly(w, forARequest, func() { require.Regexp(t, `(?s)^413 .*limits.api_request_size`, send(path, mib+1)) })
+	}
 	require.Empty(t, w.Jobs())
 	require.Regexp(t, `^201 `, send("/api/v1/jobs", mib))
 	require.Len(t, w.Jobs(), 1)
@@ -88,8 +92,7 @@ func TestAConfigFile(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, e2e.Options{})
 	setPolicy(w, padded(e2e.Policy+"#", 256*kib+1))
-	issue, _ := work(w, e2e.IssueTitle, job.Failed)
-	w.AwaitComment(issue, "config_size")
+	issue, _ := refused(w, e2e.IssueTitle, job.Failed, "config_size")
 	require.Empty(t, w.Model.Requests())
 	setPolicy(w, padded(e2e.Policy+"#", 256*kib))
 	issue.Comment(w.Maintainer, "/errand retry")
@@ -100,7 +103,13 @@ func TestAConfigFile(t *testing.T) {
 	require.NoError(t, os.WriteFile(w.ConfigFile, []byte(padded(string(operators)+"#", 256*kib)), 0o600))
 	w.Must("jobs", "list")
 	require.NoError(t, os.WriteFile(w.ConfigFile, []byte(padded(string(operators)+"#", 256*kib+1)), 0o600))
-	require.Regexp(t, `^exit [1-9]\n.*256 ?Ki?B`, w.Errand("jobs", "list").String())
+	list := w.Command("jobs", "list")
+	quickly(w, forARequest, func() {
+		output, err := list.CombinedOutput()
+		require.Error(t, err)
+		require.Regexp(t, `256 ?Ki?B`, string(output))
+	})
+	require.Less(t, list.ProcessState.UserTime()+list.ProcessState.SystemTime(), forARequest)
 }
 
 func TestAReport(t *testing.T) {
@@ -116,6 +125,6 @@ func TestAReport(t *testing.T) {
 	require.Equal(t, proof.Proven, w.Jobs()[0].Results[0].Verdict)
 
 	setPolicy(w, inAFile(50*mib+1))
-	work(w, e2e.IssueTitle, job.Succeeded)
+	quickly(w, forAJob, func() { work(w, e2e.IssueTitle, job.Succeeded) })
 	requireUnverified(w, proof.Unreadable, "the limit of 52428800 bytes for reports")
 }

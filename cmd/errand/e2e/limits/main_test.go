@@ -1,7 +1,10 @@
-//go:build slow
+//go:build slow && linux
 
-// Package limits tries each of the default limits at it and from just above it. One whose default would take long to
-// reach is tried at a lower setting, and the default is read.
+// Package limits tries each of the default limits at it and from just above it, and times the refusal. Where a job's
+// record has the time that has passed, that is moved on. A command's time is tried at a lower setting, and the package
+// app holds what the default becomes. The automatic rounds are tried in the suite pulls.
+//
+// ERRAND_SOAK=1 fills the default memory, and not a lower setting.
 package limits
 
 import (
@@ -61,6 +64,14 @@ func work(w *e2e.World, title string, state job.State) (*githubtest.Issue, strin
 	n := len(w.Jobs()) + 1
 	issue := w.Repo.OpenIssue(w.Maintainer, title, "", "errand")
 	return issue, w.AwaitJob(n, state).ID
+}
+
+// refused is work for a job that a limit stops, which must say so quickly and in some words.
+func refused(w *e2e.World, title string, state job.State, words string) (issue *githubtest.Issue, id string) {
+	w.T.Helper()
+	quickly(w, forAJob, func() { issue, id = work(w, title, state) })
+	require.NotEmpty(w.T, w.Posted(issue, words), words)
+	return issue, id
 }
 
 // kept applies a job's patch to a fresh clone, and returns its files.

@@ -1,4 +1,4 @@
-//go:build slow
+//go:build slow && linux
 
 package limits
 
@@ -38,7 +38,7 @@ func TestSpend(t *testing.T) {
 	calls := 0
 	waits := func(title string, turns int, words string) {
 		t.Helper()
-		issue, id := work(w, title, job.Waiting)
+		issue, id := refused(w, title, job.Waiting, words)
 		require.Len(t, w.Posted(issue, words), 1)
 		calls += turns
 		require.Len(t, w.Model.Requests(), calls)
