@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"strings"
 )
 
 // EachFile calls visit with the path and the blob's id of each regular file in a commit.
@@ -17,11 +16,11 @@ func (m *Mirror) EachFile(ctx context.Context, commit string, visit func(path, i
 	if err != nil {
 		return err
 	}
-	for entry := range strings.SplitSeq(listing, "\x00") {
-		if about, path, ok := strings.Cut(entry, "\t"); ok && strings.HasPrefix(about, "100") {
-			visit(path, about[strings.LastIndexByte(about, ' ')+1:])
+	eachListed(listing, func(file File) {
+		if file.Mode != Symlink && file.Mode != Gitlink {
+			visit(file.Path, file.ID)
 		}
-	}
+	})
 	return nil
 }
 

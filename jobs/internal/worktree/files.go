@@ -39,13 +39,22 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 			visit(d.File)
 		}
 	}
+	eachListed(text, func(file File) {
+		if !differs[file.Path] {
+			visit(file)
+		}
+	})
+	return nil
+}
+
+// eachListed visits the entries that git ls-tree -z printed.
+func eachListed(text string, visit func(File)) {
 	for entry := range strings.SplitSeq(text, "\x00") { // mode type id, a tab, and the path
-		if about, path, ok := strings.Cut(entry, "\t"); ok && !differs[path] {
+		if about, path, ok := strings.Cut(entry, "\t"); ok {
 			mode, _ := strconv.ParseUint(about[:len("100644")], 8, 32)
 			visit(File{Path: path, ID: about[strings.LastIndexByte(about, ' ')+1:], Mode: Mode(mode)})
 		}
 	}
-	return nil
 }
 
 // list returns the listing, which it makes of the commit if there is none.
