@@ -62,7 +62,7 @@ test-backends: bubblewrap build
 		bin/backends.test -test.parallel 8 -test.timeout 20m
 
 # Three servers on PostgreSQL and S3 finish JOBS jobs, while one is killed and one is frozen; then the long form of the
-# fault suite. test-slow runs the short form of both.
+# fault suite, and a sandbox that fills its 4 GiB. test-slow runs the short form of each.
 .PHONY: soak
 soak: JOBS = 100
 soak: bubblewrap build
@@ -71,6 +71,7 @@ soak: bubblewrap build
 	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_SOAK_JOBS=$(JOBS) \
 		$(GO_TEST) -tags $(TAGS),slow -timeout 2h -v -run '/soak' ./cmd/errand/e2e/cluster
 	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_SOAK=1 $(GO_TEST) -tags $(TAGS),slow -timeout 2h -v ./cmd/errand/e2e/faults
+	ERRAND_BINARY=$(CURDIR)/bin/errand ERRAND_SOAK=1 $(GO_TEST) -tags $(TAGS),slow -v -run SandboxsMemory ./cmd/errand/e2e/limits
 
 # Each fuzz target, or those that match FUZZ, for FUZZTIME. It is no part of CI.
 .PHONY: fuzz
