@@ -4,6 +4,7 @@ import (
 	"os"
 	"reflect"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,13 +26,16 @@ func TestMemoryIsReleasedOnceAfterEachSpellOfWork(t *testing.T) {
 	assert.Equal(t, []int{1, 7}, released)
 }
 
-func TestTheCollectorIsPacedByWhatIsLive(t *testing.T) {
+func TestTheCollectorIsPacedByWhatIsLiveAndByRequests(t *testing.T) {
 	t.Setenv("GOGC", "")
-	BoundGarbage(t.Context())
+	var served, each atomic.Int64
+	BoundGarbage(t.Context(), func() int64 { return served.Add(each.Load()) })
 	paced := func(want uint64) func() bool {
 		return func() bool { runtime.GC(); return read("/gc/gogc:percent") == want }
 	}
 	require.Eventually(t, paced(100), time.Minute, time.Millisecond)
+	each.Store(burstRequests)
+	require.Eventually(t, paced(400), time.Minute, time.Millisecond)
 	held := make([]byte, 5*garbageBytes)
 	require.Eventually(t, paced(25), time.Minute, time.Millisecond)
 	runtime.KeepAlive(held)

@@ -38,8 +38,10 @@ func Parse(event, delivery string, body []byte) ([]job.Activity, error) {
 		return nil, nil
 	}
 	p := payload{delivery: cmp.Or(delivery, job.NewID())}
-	if err := json.Unmarshal(body, &p); err != nil {
+	if rest, err := json.Parse(body, &p, json.DontMatchCaseInsensitiveStructFields); err != nil {
 		return nil, fmt.Errorf("%w: %s event: %w", ErrMalformed, event, err)
+	} else if len(rest) > 0 {
+		return nil, fmt.Errorf("%w: %s event with text after its end", ErrMalformed, event)
 	}
 	if p.Repository.ID == 0 {
 		return nil, fmt.Errorf("%w: %s event without a repository", ErrMalformed, event)
