@@ -77,7 +77,7 @@ soak: bubblewrap build
 .PHONY: fuzz
 FUZZTIME ?= 30s
 fuzz:
-	GOFLAGS="$$GOFLAGS -tags=$(TAGS)" FUZZTIME=$(FUZZTIME) bash .ci/fuzz.sh $(FUZZ)
+	GOFLAGS="$$GOFLAGS -tags=$(TAGS)" FUZZTIME=$(FUZZTIME) bash .ci/fuzz.sh '$(FUZZ)'
 
 # The race detector, which needs a C compiler. CI runs it with RACE=short.
 .PHONY: test-race
@@ -87,7 +87,7 @@ test-race: bubblewrap
 # The table in docs/performance.md, each row beside its baseline. It is no part of CI.
 .PHONY: bench
 bench: bubblewrap build
-	GOFLAGS="$$GOFLAGS -tags=$(TAGS)" ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/bench.sh $(BENCH)
+	GOFLAGS="$$GOFLAGS -tags=$(TAGS)" ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/bench.sh '$(BENCH)'
 
 # The tree-sitter parsers, which need a C compiler.
 test-cgo:
