@@ -42,6 +42,13 @@ func settings(t *testing.T, dir, format string, args ...any) *config.Config {
 	return cfg
 }
 
+func TestARepositoryThatIsNotFound(t *testing.T) {
+	cfg := settings(t, t.TempDir(), "egress: {presets: []}")
+	found := findings(t, func(r Report) { checkRepositories(t.Context(), cfg, nil, nil, []string{"widgets", "acme/typo"}, r) })
+	assert.Contains(t, found, "FAIL widgets: this is not a repository's full name -> write it as OWNER/REPO\n")
+	assert.Contains(t, found, "FAIL acme/typo: the App is not installed on it -> check the spelling")
+}
+
 func TestModel(t *testing.T) {
 	scripted := httptest.NewServer(&modeltest.Server{Key: "right-key", Model: "known"})
 	defer scripted.Close()

@@ -23,8 +23,10 @@ func checkRepositories(
 	ctx context.Context, cfg *config.Config, client *github.App, repos []github.RepoInfo, only []string, report Report,
 ) {
 	for _, name := range only {
-		if !slices.ContainsFunc(repos, func(info github.RepoInfo) bool { return strings.EqualFold(info.String(), name) }) {
-			report.fail(name, "the App is not installed on it", "write it as OWNER/REPO, and add it to the installation")
+		if strings.Count(name, "/") != 1 {
+			report.fail(name, "this is not a repository's full name", "write it as OWNER/REPO")
+		} else if !slices.ContainsFunc(repos, func(info github.RepoInfo) bool { return strings.EqualFold(info.String(), name) }) {
+			report.fail(name, "the App is not installed on it", "check the spelling, or add it to the App's installation")
 		}
 	}
 	ceiling, ceilingErr := app.Ceiling(cfg) // checkSettings has reported a failure
