@@ -48,6 +48,10 @@ func testFigures(t *testing.T, s *Store) {
 		{State: job.Queued, Requester: "Ada", Repo: there},
 	}, got)
 	require.Len(t, must(s.JobFigures(ctx, Scope{All: true}, at))(t), 1)
+
+	seen := must(s.JobFigures(ctx, Scope{Repos: []int64{renamed.ID}}, time.Unix(0, 0)))(t)
+	require.Len(t, seen, 2, "no local job, and no thread that also has a hidden repository")
+	require.Equal(t, "ada", seen[0].Requester, "not even a spelling comes from a hidden job")
 }
 
 func testLiveJob(t *testing.T, s *Store) {
