@@ -122,7 +122,7 @@ func TestAWaitingJobOutlivesItsWorkspaceAndAVisit(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(dir, "proof.md"))
 	require.NoError(t, err)
 	assert.Contains(t, string(page), "A person was in the sandbox")
-	assert.Contains(t, w.Errand("jobs", "shell", id).Stderr, "only a job that is waiting")
+	assert.Contains(t, w.Errand("jobs", "shell", id).Stderr, "has succeeded: only a waiting")
 	assert.Contains(t, w.Must("jobs", "history", id), "(operator): by-hand.txt")
 }
 
