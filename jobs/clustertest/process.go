@@ -56,6 +56,9 @@ func serve(t testing.TB, cmd *exec.Cmd, ready func() error) {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		<-exited
+		if output, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("the end of the log of %s:\n%s", filepath.Base(cmd.Path), output[max(0, len(output)-8<<10):])
+		}
 		// Its children end a moment after it, and may write until then.
 		require.Eventually(t, func() bool { return os.RemoveAll(cmd.Dir) == nil }, patience, 20*time.Millisecond)
 	})

@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 )
 
 // The store's one bucket, and the only credentials that it accepts.
@@ -45,13 +47,18 @@ func S3(t testing.TB) string {
 	serve(t, command(t, dir, "weed", args...), func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
-		// Only a write shows that all its parts have found each other.
 		_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
-		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})
-		if err == nil {
-			_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: aws.String(Bucket), Key: aws.String("ready")})
+		// Only a write shows that all its parts have found each other, and it fails the first that come at once.
+		var writes errgroup.Group
+		for i := range 16 {
+			writes.Go(func() error {
+				key := aws.String(fmt.Sprint("ready-", i))
+				_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: key, Body: strings.NewReader("yes")})
+				_, deleteErr := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: aws.String(Bucket), Key: key})
+				return errors.Join(err, deleteErr)
+			})
 		}
-		return err
+		return writes.Wait()
 	})
 	return endpoint
 }

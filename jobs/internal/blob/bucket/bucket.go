@@ -59,6 +59,7 @@ func Open(ctx context.Context, config Config) (*Bucket, error) {
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
 		o.DisableLogOutputChecksumValidationSkipped = true
+		o.RetryMaxAttempts = cmp.Or(o.RetryMaxAttempts, 6) // the SDK's three are over in a fifth of a second
 		if config.Endpoint != "" {
 			// Other stores seldom have a host name for each bucket, and not all know AWS's newer checksums.
 			o.BaseEndpoint, o.UsePathStyle = &config.Endpoint, true

@@ -5,6 +5,10 @@ package bucket
 import (
 	"crypto/rand"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,4 +45,17 @@ func TestOnSeaweedFS(t *testing.T) {
 		require.NotErrorIs(t, err, fs.ErrNotExist)
 		require.ErrorContains(t, err, reason)
 	}
+}
+
+func TestAWriteOutlastsAStoresShortFailure(t *testing.T) {
+	var requests atomic.Int64
+	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) <= 4 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer store.Close()
+	b, err := Open(t.Context(), Config{URL: "s3://errand", Endpoint: store.URL, AccessKeyID: "id", SecretAccessKey: "secret"})
+	require.NoError(t, err)
+	require.NoError(t, b.Put(t.Context(), "key", strings.NewReader("content")))
 }
