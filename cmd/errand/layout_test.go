@@ -23,12 +23,15 @@ var layers = []string{"cmd", "app", "handlers", "jobs", "sandbox"}
 // backends are the packages of sandbox that start one.
 var backends = []string{"sandbox/azure", "sandbox/bwrap", "sandbox/docker", "sandbox/kube", "sandbox/ssh", "sandbox/unconfined"}
 
+// leaves read the files that people write. They import nothing of ours but one another, so that app/config can use them.
+var leaves = []string{"jobs/textfile"}
+
 // refusal says why one package may not import another, or is empty.
 func refusal(from, to string) string {
 	top := func(pkg string) string { first, _, _ := strings.Cut(pkg, "/"); return first }
 	switch {
-	case from == "app/config":
-		return "app/config imports nothing of ours"
+	case (from == "app/config" || slices.Contains(leaves, from)) && !slices.Contains(leaves, to):
+		return from + " imports nothing of ours but " + strings.Join(leaves, ", ")
 	case top(from) == "templates" && top(to) != "templates":
 		return "templates imports nothing of ours"
 	case top(to) == "templates" && top(from) == "sandbox":
@@ -70,6 +73,7 @@ func imports(t *testing.T) map[string][]string {
 func TestImportsRunOneWay(t *testing.T) {
 	require.NotEmpty(t, refusal("sandbox/guest", "jobs/job"))
 	require.NotEmpty(t, refusal("jobs/internal/runner", "sandbox/bwrap"))
+	require.NotEmpty(t, refusal("app/config", "jobs/policy"))
 	all := imports(t)
 	require.Contains(t, all["app"], module+"jobs")
 	for from, imported := range all {
