@@ -5,57 +5,76 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"time"
+	"slices"
+
+	"github.com/errand-bot/errand/sandbox/internal/firewall"
 )
 
-const (
-	// neighbourTimeout is how long a connection gets, where a firewall drops it instead of refusing it.
-	neighbourTimeout = 3 * time.Second
-	// neighbourAttempts, a second apart, give a platform time to apply its rules to a new sandbox.
-	neighbourAttempts = 4
-)
+// Firewalled is an Instance that has a network interface, behind a firewall of the platform's.
+type Firewalled interface {
+	// Landmark calls the service that the guest names as its neighbour, from outside the firewall, and returns the
+	// address at which it answered.
+	Landmark(ctx context.Context) (netip.AddrPort, error)
+}
 
-// CheckSealed looks from inside for a way out beside the guest's stream, and returns CodeEgress if it finds one.
+// CheckSealed looks from inside for a way out beside the guest's stream, and returns nil only if it has shown that
+// there is none. It returns CodeEgress if it finds one, and any other error if it could not tell.
 //
-// A sandbox that is meant to be Offline must have no interface but loopback. One that has an interface behind a
-// firewall must fail to reach its neighbour: an address that the backend knows to answer when there is no firewall.
+// A sandbox that is meant to be Offline must have no interface but loopback. Any other must be Firewalled.
 func (s *Sandbox) CheckSealed(ctx context.Context) error {
+	platform, firewalled := s.instance.Instance.(Firewalled)
 	switch {
 	case !s.traits.HoldsEgress():
 		return Errorf(CodeEgress, "probe", "the %s backend does not restrict the network", s.traits.Name)
 	case s.traits.Offline && !s.onlyLoopback:
 		return Errorf(CodeEgress, "probe", "the sandbox has a network interface beside its loopback")
-	case s.neighbour == "":
+	case s.traits.Offline:
 		return nil
+	case !firewalled || s.neighbour == "":
+		return Errorf(CodeEgress, "probe", "the %s backend names no address to try its firewall with", s.traits.Name)
 	}
-	for attempt := 1; ; attempt++ {
-		if reached, err := s.reaches(ctx, s.neighbour); !reached {
-			return err
-		}
-		if attempt == neighbourAttempts {
-			return Errorf(CodeEgress, "probe", "the sandbox connected to %s without the proxy, so the platform accepts "+
-				"its network rules and does not enforce them", s.neighbour)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Second):
-		}
-	}
+	return s.checkFirewall(ctx, platform)
 }
 
-func (s *Sandbox) reaches(ctx context.Context, address string) (bool, error) {
-	attempt, cancel := context.WithTimeout(ctx, neighbourTimeout)
-	defer cancel()
-	conn, err := s.Dial(attempt, address)
+func (s *Sandbox) checkFirewall(ctx context.Context, platform Firewalled) error {
+	landmark, err := platform.Landmark(ctx)
+	if err != nil {
+		return err
+	}
+	// The neighbour's address may be one that the platform has yet to route, so the landmark is tried as well. On the
+	// server's loopback it is a tunnel, and in the sandbox that address would be another's.
+	targets := []string{s.neighbour}
+	if !landmark.Addr().IsLoopback() {
+		targets = slices.Compact(append(targets, landmark.String()))
+	}
+	control, err := s.Listen(ctx, "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer control.Close()
+	err = firewall.Probe{
+		Targets:  targets,
+		Control:  control.Addr().String(),
+		Connects: s.connects,
+		TargetsUp: func(ctx context.Context) error {
+			_, err := platform.Landmark(ctx)
+			return err
+		},
+	}.Run(ctx)
+	if _, open := errors.AsType[*firewall.OpenError](err); open {
+		return &Error{Code: CodeEgress, Op: "probe", Err: err}
+	}
+	return err
+}
+
+// connects reports whether a connection from inside is accepted before the context ends.
+func (s *Sandbox) connects(ctx context.Context, address string) (bool, error) {
+	conn, err := s.Dial(ctx, address)
 	switch {
 	case err == nil:
 		return true, conn.Close()
-	case IsCode(err, CodeFailed):
+	case IsCode(err, CodeFailed), errors.Is(err, context.DeadlineExceeded):
 		return false, nil
-	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-		// Silence counts as a firewall only from a guest that still answers.
-		_, err = s.Stat(ctx, ".")
 	}
 	return false, err
 }

@@ -7,7 +7,8 @@ for dir in /var/lib /usr/libexec; do # the kubelet writes there whatever it is t
 	mkdir -p "$cluster/over$dir" "$cluster/work$dir"
 	mount -t overlay -o "lowerdir=$dir,upperdir=$cluster/over$dir,workdir=$cluster/work$dir" overlay $dir
 done
-ip link add pods type bridge
+# Without an address of its own a bridge borrows a pod's, and when that pod goes the others lose their gateway for a while.
+ip link add pods address 02:00:0a:63:00:01 type bridge
 ip address add 10.99.0.1/24 dev pods
 ip link set pods up
 # No kube-proxy runs, so the API server itself has the address of its Service.

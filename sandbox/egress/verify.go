@@ -21,7 +21,8 @@ import (
 var ErrUnverified = errors.New("egress is not verified")
 
 const (
-	probeTimeout = time.Minute
+	// probeTimeout leaves room for a firewall that comes late, and then has to hold for a minute.
+	probeTimeout = 2 * time.Minute
 	// directTimeout is how long a direct connection gets, where a firewall drops it instead of refusing it.
 	directTimeout = 5 * time.Second
 )

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
+	"net/netip"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -35,6 +37,7 @@ type instance struct {
 	closed atomic.Bool
 
 	explain, remove func() error
+	landmark        func(context.Context) (netip.AddrPort, error)
 }
 
 func (b *Backend) connect(ctx context.Context, p pod, limits sandbox.Limits) (*instance, error) {
@@ -57,6 +60,7 @@ func (b *Backend) connect(ctx context.Context, p pod, limits sandbox.Limits) (*i
 	conn.SetReadLimit(maxMessage)
 	i, lasting := &instance{conn: conn, held: held(limits)}, context.WithoutCancel(ctx)
 	i.remove = sync.OnceValue(func() error { return sandbox.Typed("close", b.delete(lasting, p)) })
+	i.landmark = func(ctx context.Context) (netip.AddrPort, error) { return b.locateAPI(ctx, p) }
 	i.explain = sync.OnceValue(func() error {
 		last, _ := b.await(lasting, p, exitTimeout, func(p pod) bool { return p.Status.ended() }) // it may live on, or be gone
 		if last.Status.has("OOMKilled") {
@@ -120,6 +124,20 @@ func (i *instance) explained(err error) error {
 		return err
 	}
 	return i.explain()
+}
+
+// Landmark implements sandbox.Firewalled.
+func (i *instance) Landmark(ctx context.Context) (netip.AddrPort, error) { return i.landmark(ctx) }
+
+// locateAPI asks the API server for a pod, and returns the address that answered.
+func (b *Backend) locateAPI(ctx context.Context, p pod) (netip.AddrPort, error) {
+	var remote string
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { remote = got.Conn.RemoteAddr().String() }}
+	if _, err := b.get(httptrace.WithClientTrace(ctx, trace), p.Metadata.Name); err != nil {
+		return netip.AddrPort{}, sandbox.Typed("probe", err)
+	}
+	address, err := netip.ParseAddrPort(remote)
+	return address, sandbox.Typed("probe", err)
 }
 
 func (i *instance) Held() sandbox.Held { return i.held }
