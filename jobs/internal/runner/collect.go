@@ -46,7 +46,7 @@ func (r *run) collectWork(ctx context.Context, work *job.Work) error {
 		return err
 	}
 	publication := worktree.Publication{
-		By: r.signature(ctx), Message: r.commitMessage(*work), Squash: work.Squash,
+		By: r.signature(ctx), Message: r.commitMessage(*work), Trailer: r.commitTrailer(), Squash: work.Squash,
 		Filter: func(message string) string { return markdown.Plain(r.publishable(message)) },
 	}
 	err = r.finalize(ctx, s, work, checkpoint, publication)
@@ -67,6 +67,10 @@ func (r *run) collectWork(ctx context.Context, work *job.Work) error {
 	s.imported[work.Pack] = true
 	return blob.Write(ctx, r.Blobs, work.Pack, pack.Bytes())
 }
+
+// commitTrailer makes a commit this job's alone. A proof is filed under its commit, and two jobs can make the same
+// change in the same second.
+func (r *run) commitTrailer() string { return "Errand-Job: " + r.Job.ID }
 
 func (r *run) commitMessage(work job.Work) string {
 	if undo := r.Job.Undo; undo != nil {

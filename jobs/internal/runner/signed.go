@@ -35,7 +35,7 @@ func (r *run) pushSigned(ctx context.Context, i int, s *site) (string, error) {
 
 func (r *run) commitSpec(ctx context.Context, s *site, work job.Work) (spec github.CommitSpec, err error) {
 	parent := cmp.Or(work.RemoteHead, work.Start)
-	spec = github.CommitSpec{Message: r.commitMessage(work), Parents: []string{parent}}
+	spec = github.CommitSpec{Message: worktree.WithTrailer(r.commitMessage(work), r.commitTrailer()), Parents: []string{parent}}
 	if has, err := s.git.IsAncestor(ctx, work.Base, parent); err != nil {
 		return spec, err
 	} else if !has {

@@ -62,6 +62,8 @@ type Publication struct {
 	Message string
 	// Filter, if set, rewrites the message of each of the agent's commits. Message stands in for an empty result.
 	Filter func(message string) string
+	// Trailer ends the message of every commit made. It tells apart the commits of two jobs that did the same work.
+	Trailer string
 	// Squash makes one commit, as when something must not appear even in the history. Merged commits stay parents.
 	Squash bool
 }
@@ -89,8 +91,9 @@ func (r *Repo) Finalize(ctx context.Context, c Checkpoint, p Publication) (head 
 	if err != nil {
 		return "", false, err
 	}
-	if p.Squash || !descends || len(own) > maxCommits {
-		head, err = r.CommitTree(ctx, c.Tree, append([]string{onto}, merged...), p.Message, p.By)
+	// With no commit of its own, the work would have a head that is already another's.
+	if p.Squash || !descends || len(own) == 0 || len(own) > maxCommits {
+		head, err = r.CommitTree(ctx, c.Tree, append([]string{onto}, merged...), WithTrailer(p.Message, p.Trailer), p.By)
 		return head, err == nil, err
 	}
 	rewritten := map[string]string{}
@@ -104,11 +107,11 @@ func (r *Repo) Finalize(ctx context.Context, c Checkpoint, p Publication) (head 
 		for i, parent := range commit.Parents {
 			commit.Parents[i] = cmp.Or(rewritten[parent], parent)
 		}
-		if rewritten[commit.ID], err = r.CommitTree(ctx, commit.Tree, commit.Parents, message, p.By); err != nil {
+		if rewritten[commit.ID], err = r.CommitTree(ctx, commit.Tree, commit.Parents, WithTrailer(message, p.Trailer), p.By); err != nil {
 			return "", false, err
 		}
 	}
-	return cmp.Or(rewritten[c.Commit], c.Commit), true, nil
+	return rewritten[c.Commit], true, nil
 }
 
 // agentCommits splits what head adds to onto into the agent's own commits, parents first, and the tips of the
