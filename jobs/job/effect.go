@@ -84,6 +84,8 @@ type Notice struct {
 	Wait    *Wait  `json:"wait,omitempty"`
 	Stop    *Stop  `json:"stop,omitempty"`
 	Notes   []Note `json:"notes,omitempty"`
+	// LeftOut is what a note lacks of the comment that it came from.
+	LeftOut Omissions `json:"left_out,omitempty"`
 }
 
 // Error lets a notice stand for the refusal that it explains.

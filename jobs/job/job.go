@@ -126,6 +126,8 @@ type Job struct {
 
 	Inputs []Input `json:"inputs,omitempty"`
 	Grants []Grant `json:"grants,omitempty"`
+	// LeftOut is what people wrote to the job and the agent does not get.
+	LeftOut Omissions `json:"left_out,omitempty"`
 	// Forgone are the blocked hosts that a person chose to have the checks do without.
 	Forgone []string `json:"forgone,omitempty"`
 	Claims  Claims   `json:"claims,omitzero"`

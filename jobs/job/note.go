@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/errand-bot/errand/jobs/internal/invisible"
 )
 
 // The bounds of a repository's memory.
@@ -40,10 +42,14 @@ func (n Note) HiddenIn(now Repo) bool { return n.Repo.Private && !now.Private }
 
 // NoteText makes a text one line, with nothing in it that its readers would not see.
 func NoteText(text string) string {
-	return strings.Join(strings.Fields(strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsGraphic(r) || invisible.Is(r):
 			return r
 		}
 		return -1
-	}, text)), " ")
+	}, text)
+	return strings.Join(strings.Fields(invisible.Remove(text)), " ")
 }

@@ -11,7 +11,9 @@ const (
 	// defaultCompactBytes is about 150,000 tokens, which leaves room in a context of 200,000.
 	defaultCompactBytes = 600_000
 	maxSummary          = 20_000
-	maxSaid             = 120_000
+	// maxReports is shared among the reports that a compacted conversation repeats, down to minReport for each.
+	maxReports = 100_000
+	minReport  = 500
 	// recentCalls is how many calls stand in for a summary that the model could not write.
 	recentCalls = 40
 )
@@ -60,6 +62,15 @@ func (r *run) compactIfLong(ctx context.Context) error {
 	return r.save(ctx, false)
 }
 
+// retold returns every input so far. People's words are whole: if they do not fit, the job stops and says so.
+func (s *state) retold() string {
+	said := slices.Clone(s.Said)
+	for _, i := range s.Reports {
+		said[i] = clip(said[i], max(maxReports/len(s.Reports), minReport))
+	}
+	return strings.Join(said, "\n\n---\n\n")
+}
+
 // compact replaces what the model is shown with its brief, what people said in their own words, and a summary. The
 // earlier turns stay in the state, for people to read.
 func (r *run) compact(summary string) error {
@@ -85,7 +96,7 @@ func (r *run) compact(summary string) error {
 		return err
 	}
 	// The summary may quote the sandbox, so it is no more to be obeyed than that was.
-	message = append(message, fmt.Sprintf(afterCompacting, clip(strings.Join(s.Said, "\n\n---\n\n"), maxSaid), Untrusted(clip(summary, maxSummary))))
+	message = append(message, fmt.Sprintf(afterCompacting, s.retold(), Untrusted(clip(summary, maxSummary))))
 	s.Start = len(s.Turns)
 	s.tell(strings.Join(message, "\n\n"), images...)
 	r.logf("The conversation goes on from this summary:\n%s", summary)

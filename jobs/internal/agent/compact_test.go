@@ -47,6 +47,28 @@ func TestALongConversationIsSummedUpAndKeepsWhatPeopleSaid(t *testing.T) {
 	})
 }
 
+func TestCompactingShortensReportsButNeverPeoplesWords(t *testing.T) {
+	j := newJob(t, model.Anthropic)
+	reading(j)
+	long := func(middle string) string {
+		return strings.Repeat("word ", 14_000) + middle + strings.Repeat(" word", 14_000)
+	}
+	j.say(long("Keep the old name."))
+	j.inputs = append(j.inputs, agent.Input{ID: "log", Text: long("line 9000 of the log"), Report: true})
+	j.server.Script = func(c mt.Conversation) mt.Reply {
+		switch {
+		case c.Contains("My notes."):
+			return finish
+		case strings.Contains(c.Last(), "Write notes"):
+			return mt.Say("My notes.")
+		}
+		return mt.Bash("cat more")
+	}
+	require.Equal(t, finished, j.run())
+	require.True(t, strings.Contains(j.last().Text(), long("Keep the old name.")))
+	require.False(t, strings.Contains(j.last().Text(), "line 9000 of the log"))
+}
+
 func TestASmallContextIsCompactedWithoutTheModel(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		reading(j)

@@ -18,6 +18,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 	}
 	var said []string
 	var images []Image
+	var reports []int
 	for _, in := range inputs {
 		if in.ID == "" {
 			return errors.New("an input has no ID")
@@ -36,6 +37,9 @@ func (r *run) takeInputs(ctx context.Context) error {
 			}
 		}
 		r.logTold("── Input %s ──\n%s", in.ID, clip(text, maxOutput))
+		if in.Report {
+			reports = append(reports, len(said))
+		}
 		said = append(said, text)
 	}
 	if len(said) == 0 && (r.state.Outcome != nil || len(r.state.Turns) == 0) {
@@ -44,6 +48,9 @@ func (r *run) takeInputs(ctx context.Context) error {
 	if len(said) > 0 {
 		if outcome := r.state.Outcome; outcome != nil && outcome.Question != nil {
 			r.state.Said = append(r.state.Said, "You asked:\n"+Untrusted(outcome.Question.Text))
+		}
+		for _, i := range reports {
+			r.state.Reports = append(r.state.Reports, len(r.state.Said)+i)
 		}
 		r.state.Said, r.state.Recent = append(r.state.Said, said...), nil
 	}

@@ -42,6 +42,8 @@ type Input struct {
 	ID     string // unique within the conversation, across its jobs
 	Text   string
 	Images []Image
+	// Report is set for what a program wrote, such as a log or a diff. Only that may be shortened to make room.
+	Report bool
 }
 
 // Image is a PNG, JPEG, GIF or WebP picture. The model is told when one had to be left out.

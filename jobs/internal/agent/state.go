@@ -30,6 +30,8 @@ type state struct {
 	Recent []string `json:"recent,omitempty"`
 	// Said has every input and question in its own words, which no summary replaces.
 	Said []string `json:"said,omitempty"`
+	// Reports has the indexes in Said of the inputs that no person wrote.
+	Reports []int `json:"reports,omitempty"`
 	// Start is the first turn that the model is still shown.
 	Start int    `json:"start,omitempty"`
 	Turns []turn `json:"turns"`

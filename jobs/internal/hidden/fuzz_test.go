@@ -1,13 +1,25 @@
 package hidden_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
-	"unicode"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/hidden"
+)
+
+var (
+	// unseen matches a control or format character that shapes nothing, two that do in a row, or one among ASCII.
+	unseen = regexp.MustCompile(`[^\PC\n\t\p{Co}\p{Cn}` + shaping + signs + `]|[` + shaping + `]{2}|[[:ascii:]][` + shaping + `][[:ascii:]]`)
+	flags  = regexp.MustCompile(`🏴[\x{e0061}-\x{e007a}]{5}\x{e007f}`)
+)
+
+const (
+	shaping = `\x{200c}-\x{200f}\x{061c}`
+	// signs are the format characters that are drawn.
+	signs = `\x{0600}-\x{0605}\x{06dd}\x{070f}\x{0890}\x{0891}\x{08e2}\x{110bd}\x{110cd}`
 )
 
 // What is left has no invisible character, and nothing that a second reading would remove.
@@ -17,9 +29,7 @@ func FuzzStripIsComplete(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		got := hidden.Strip(input)
-		require.False(t, strings.ContainsFunc(got, func(r rune) bool {
-			return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf)
-		}), "%q", got)
+		require.NotRegexp(t, unseen, flags.ReplaceAllString(got, "🏴"))
 		require.Equal(t, got, hidden.Strip(got))
 	})
 }

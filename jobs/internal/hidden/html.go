@@ -12,11 +12,12 @@ var (
 	displayed = set("a b blockquote br caption code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i img ins kbd " +
 		"li ol p pre q s samp span strike strong sub summary sup table tbody td tfoot th thead tr tt ul var")
 	// The elements whose content is dropped with them, or is only a fallback.
-	opaque = set("audio canvas datalist dialog head math noscript object rp select svg template video")
+	opaque = set("audio canvas datalist dialog head math noscript object rp svg template video")
 	// GitHub shows these tags as text when they stand alone, as in "the <script> tag".
 	filtered = set("iframe noembed noframes plaintext script style textarea title xmp")
 	void     = set("area base br col embed hr img input link meta source track wbr")
 
+	tagOpening  = regexp.MustCompile(`^</?[^\s/>]*`)
 	hidingStyle = regexp.MustCompile(
 		`(?i)display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?:[^.]|$)`)
 )
@@ -61,26 +62,46 @@ func (p *page) tokens() []token {
 func (p *page) readHTML() {
 	tokens := p.tokens()
 	closers := closingTags(tokens)
+	var dropped []token
 	hiddenUntil := 0
 	for i, tag := range tokens {
 		end, closed := closers[i]
-		opens := tag.Type == html.StartTagToken || tag.Type == html.SelfClosingTagToken
 		switch {
 		case tag.end <= hiddenUntil:
-		case opens && (opaque[tag.Data] || isHidden(tag.Token) || filtered[tag.Data] && closed):
+		case tag.Type == html.CommentToken && strings.HasPrefix(p.source[tag.start:], "<!--"):
+			p.hide(tag.span, Comment)
+		case !tag.opens() && tag.Type != html.EndTagToken:
+			p.hide(tag.span, Markup)
+		case tag.opens() && p.hidesContent(tag, closed):
 			hiddenUntil = len(p.source)
 			if closed {
 				hiddenUntil = end
 			} else if void[tag.Data] || tag.Type == html.SelfClosingTagToken && (tag.Data == "svg" || tag.Data == "math") {
 				hiddenUntil = tag.end
 			}
-			p.cut(span{tag.start, hiddenUntil})
-		case (opens || tag.Type == html.EndTagToken) && (displayed[tag.Data] || filtered[tag.Data]):
-			p.replace(tag.span, bare(tag.Token))
+			p.hide(span{tag.start, hiddenUntil}, Markup)
+		case (displayed[tag.Data] || filtered[tag.Data]) && (closed || !p.isTypeArgument(tag)):
+			p.makeBare(tag)
 		default:
-			p.cut(tag.span)
+			dropped = append(dropped, tag)
 		}
 	}
+	p.readDroppedTags(dropped)
+}
+
+func (t token) opens() bool {
+	return t.Type == html.StartTagToken || t.Type == html.SelfClosingTagToken
+}
+
+// hidesContent reports whether what follows an opening tag, up to its closing tag, goes unseen.
+func (p *page) hidesContent(tag token, closed bool) bool {
+	switch {
+	case isHidden(tag.Token):
+		return true
+	case closed:
+		return opaque[tag.Data] || filtered[tag.Data]
+	}
+	return opaque[tag.Data] && !p.isInSentence(tag)
 }
 
 // closingTags maps the index of each opening tag to the end of the tag that closes it.
@@ -107,15 +128,18 @@ func isHidden(tag html.Token) bool {
 	return false
 }
 
-// bare writes a tag with no attribute but the address of a link or image.
-func bare(tag html.Token) string {
-	if tag.Type == html.EndTagToken {
-		return "</" + tag.Data + ">"
-	}
+// makeBare leaves a tag no attribute but the address of a link or image.
+func (p *page) makeBare(tag token) {
+	kept := ""
 	for _, attribute := range tag.Attr {
-		if tag.Data == "img" && attribute.Key == "src" || tag.Data == "a" && attribute.Key == "href" {
-			return "<" + tag.Data + " " + attribute.Key + `="` + html.EscapeString(address(attribute.Val)) + `">`
+		if kept == "" && (tag.Data == "img" && attribute.Key == "src" || tag.Data == "a" && attribute.Key == "href") {
+			kept = " " + attribute.Key + `="` + html.EscapeString(p.address(attribute.Val)) + `"`
+		} else {
+			p.found[Attribute] = true
 		}
 	}
-	return "<" + tag.Data + ">"
+	p.replace(tag.span, p.opening(tag)+kept+">")
 }
+
+// opening returns a tag up to the end of its name as that was typed, since "Vec<U>" is not "Vec<u>".
+func (p *page) opening(tag token) string { return tagOpening.FindString(p.source[tag.start:tag.end]) }

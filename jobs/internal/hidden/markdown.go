@@ -61,6 +61,7 @@ func parse(source string) (ast.Node, map[ast.Node]linkPlace) {
 
 // readMarkdown notes what is code and what is HTML, and cuts what Markdown itself hides.
 func (p *page) readMarkdown(document ast.Node, links map[ast.Node]linkPlace) {
+	linked := destinations(links)
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
@@ -82,11 +83,11 @@ func (p *page) readMarkdown(document ast.Node, links map[ast.Node]linkPlace) {
 		case *ast.Paragraph, *ast.TextBlock, *ast.Heading:
 			p.cutOpenComment(node)
 		case *ast.LinkReferenceDefinition:
-			p.cut(span{node.Lines().At(0).Start, p.endOf(node)})
+			p.readDefinition(node, linked)
 		case *ast.Link:
-			p.readLink(links[node], string(node.Destination))
+			p.readLink(node, links[node])
 		case *ast.Image:
-			p.replace(span{links[node].start, links[node].end}, "![]("+address(string(node.Destination))+")")
+			p.readImage(node, links[node])
 			return ast.WalkSkipChildren, nil
 		case *extended.TableRow:
 			p.cutSurplusCells(node)
@@ -133,24 +134,65 @@ func (p *page) readFence(node *ast.FencedCodeBlock) {
 	if !languageName.MatchString(language) {
 		language = ""
 	}
+	if language != p.source[info.start:info.end] {
+		p.found[Attribute] = true
+	}
 	p.replace(info, language)
 	// These two are drawn, not shown.
 	pattern := map[string]*regexp.Regexp{"mermaid": diagramComment, "math": phantom}[strings.ToLower(language)]
 	if lines := node.Lines(); pattern != nil && lines.Len() > 0 {
 		start := lines.At(0).Start
 		for _, at := range pattern.FindAllStringIndex(p.source[start:p.endOf(node)], -1) {
-			p.cut(span{start + at[0], start + at[1]})
+			p.hide(span{start + at[0], start + at[1]}, Markup)
 		}
 	}
 }
 
+// destinations returns the addresses that the links and images lead to.
+func destinations(links map[ast.Node]linkPlace) map[string]bool {
+	linked := map[string]bool{}
+	for node := range links {
+		switch node := node.(type) {
+		case *ast.Link:
+			linked[string(node.Destination)] = true
+		case *ast.Image:
+			linked[string(node.Destination)] = true
+		}
+	}
+	return linked
+}
+
+// readDefinition cuts a link's definition. Nothing is lost with one that is used, since the link gets its address.
+func (p *page) readDefinition(node *ast.LinkReferenceDefinition, linked map[string]bool) {
+	place := span{node.Lines().At(0).Start, p.endOf(node)}
+	switch {
+	case !linked[string(node.Destination)]:
+		p.hide(place, Markup)
+	case len(node.Title) > 0:
+		p.hide(place, Attribute)
+	default:
+		p.cut(place)
+	}
+}
+
 // readLink keeps a link's label and address, and writes out the address of one that refers to a definition.
-func (p *page) readLink(place linkPlace, destination string) {
+func (p *page) readLink(node *ast.Link, place linkPlace) {
 	if strings.TrimSpace(p.source[place.start+1:place.labelEnd]) == "" {
-		p.cut(span{place.start, place.end})
+		p.hide(span{place.start, place.end}, Markup)
 		return
 	}
-	p.replace(span{place.labelEnd, place.end}, "]("+address(destination)+")")
+	if len(node.Title) > 0 {
+		p.found[Attribute] = true
+	}
+	p.replace(span{place.labelEnd, place.end}, "]("+p.address(string(node.Destination))+")")
+}
+
+// readImage keeps an image's address alone.
+func (p *page) readImage(node *ast.Image, place linkPlace) {
+	if node.HasChildren() || len(node.Title) > 0 {
+		p.found[Attribute] = true
+	}
+	p.replace(span{place.start, place.end}, "![]("+p.address(string(node.Destination))+")")
 }
 
 // cutOpenComment cuts from a comment that a paragraph never closes to the paragraph's end.
@@ -162,7 +204,7 @@ func (p *page) cutOpenComment(block ast.Node) {
 		}
 		for i := words.Segment.Start; i < words.Segment.Stop; i++ {
 			if strings.HasPrefix(p.source[i:], "<!--") && !strings.HasSuffix(p.source[:i], `\`) {
-				p.cut(span{i, p.endOf(block)})
+				p.hide(span{i, p.endOf(block)}, Comment)
 				return
 			}
 		}
@@ -176,6 +218,7 @@ func (p *page) cutSurplusCells(row *extended.TableRow) {
 	}
 	start := row.LastChild().Lines().At(0).Stop
 	if rest := (span{start, p.endOfLine(start)}); strings.Trim(p.source[rest.start:rest.end], "| \t") != "" {
+		p.found[Markup] = true
 		p.replace(rest, " |")
 	}
 }
@@ -202,7 +245,7 @@ func (p *page) cutUnusedFootnotes() {
 	body, seen := string(shown), map[string]bool{}
 	for _, note := range p.footnotes {
 		if seen[strings.ToLower(note.label)] || !strings.Contains(body, "[^"+note.label+"]") {
-			p.cut(note.span)
+			p.hide(note.span, Markup)
 		}
 		seen[strings.ToLower(note.label)] = true
 	}

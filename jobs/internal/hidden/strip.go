@@ -1,14 +1,34 @@
 // Package hidden removes the parts of Markdown that GitHub does not display, so that a model reads only what the
-// maintainer who approved the text could see.
+// maintainer who approved the text could see, and says what kinds of thing it removed.
 //
-// Everything else stays as it was written. Where it is unclear whether GitHub shows something, it is removed.
+// Everything else stays as it was written. Where it is unclear whether GitHub shows something, it is removed. The one
+// exception is a short tag that a writer meant as a word, as in "List<String>": GitHub drops it, but the sentence
+// makes no sense without it. See [KeptTag].
 package hidden
 
 import (
 	"html"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/errand-bot/errand/jobs/internal/invisible"
+)
+
+// Kind is a way in which a text differs from what GitHub displays of it.
+type Kind string
+
+// All kinds but the last are removed.
+const (
+	Comment   Kind = "html_comment"
+	Attribute Kind = "attribute" // alt text, a link's title, or an attribute of a tag
+	Invisible Kind = "invisible"
+	Markup    Kind = "markup"    // any other construct that hides text
+	Intricate Kind = "intricate" // the whole text: see [Unreadable]
+	KeptTag   Kind = "kept_tag"  // a tag that GitHub drops, and that stays as a word of the text
 )
 
 // Removing one thing can join what was around it into another. All that the first pass leaves was displayed, but for
@@ -28,24 +48,31 @@ var (
 // table cells, HTML attributes other than addresses, hidden elements and invisible characters. Code stays as it is
 // displayed. Line ends become "\n". A text that was built to be costly becomes [Unreadable].
 func Strip(markdown string) string {
+	text, _ := Read(markdown)
+	return text
+}
+
+// Read is [Strip], and also returns each kind of thing that it found.
+func Read(markdown string) (string, []Kind) {
 	text := lineEnds.Replace(strings.ToValidUTF8(markdown, "\ufffd"))
+	found := map[Kind]bool{}
 	for range maxPasses {
 		document, links := parse(text)
 		if document == nil {
 			break
 		}
-		page := newPage(text)
+		page := newPage(text, found)
 		page.readMarkdown(document, links)
 		page.readHTML()
 		page.cutUnusedFootnotes()
 		page.cutInvisible()
 		stripped := page.String()
 		if stripped == text {
-			return text
+			return text, slices.Sorted(maps.Keys(found))
 		}
 		text = stripped
 	}
-	return Unreadable
+	return Unreadable, []Kind{Intricate}
 }
 
 // role is how GitHub reads a byte.
@@ -66,11 +93,13 @@ type page struct {
 	removed   []bool
 	inserts   map[int]string // by the position of the removed byte that each replaces
 	footnotes []footnote
+	found     map[Kind]bool
 }
 
-func newPage(source string) *page {
+func newPage(source string, found map[Kind]bool) *page {
 	return &page{
 		source: source, roles: make([]role, len(source)), removed: make([]bool, len(source)), inserts: map[int]string{},
+		found: found,
 	}
 }
 
@@ -80,6 +109,15 @@ func (p *page) mark(s span, as role) {
 	}
 }
 
+// hide cuts something that a person wrote, and notes its kind.
+func (p *page) hide(s span, kind Kind) {
+	if s.start < s.end && s.start < len(p.source) && !p.removed[max(s.start, 0)] {
+		p.found[kind] = true
+	}
+	p.cut(s)
+}
+
+// cut alone is for syntax, whose meaning is kept in some other way.
 func (p *page) cut(s span) {
 	for i := max(s.start, 0); i < min(s.end, len(p.source)); i++ {
 		p.removed[i] = true
@@ -114,36 +152,29 @@ func (p *page) String() string {
 }
 
 func (p *page) cutInvisible() {
-	previous := ' '
-	for i, r := range p.source {
-		emojiStyle := r == '\ufe0f' && unicode.Is(unicode.So, previous)
-		if invisible(r) && !emojiStyle {
-			p.cut(span{i, i + len(string(r))})
-		}
-		previous = r
+	for at, r := range invisible.Unseen(p.source) {
+		p.hide(span{at, at + utf8.RuneLen(r)}, Invisible)
 	}
 	for _, at := range entity.FindAllStringIndex(p.source, -1) {
-		if p.roles[at[0]] != code && strings.ContainsFunc(html.UnescapeString(p.source[at[0]:at[1]]), invisible) {
-			p.cut(span{at[0], at[1]})
+		r, _ := utf8.DecodeRuneInString(html.UnescapeString(p.source[at[0]:at[1]]))
+		before, _ := utf8.DecodeLastRuneInString(p.source[:at[0]])
+		after, _ := utf8.DecodeRuneInString(p.source[at[1]:])
+		if p.roles[at[0]] != code && invisible.Is(r) && !invisible.Shapes(before, r, after) {
+			p.hide(span{at[0], at[1]}, Invisible)
 		}
 	}
 	for _, at := range phantom.FindAllStringIndex(p.source, -1) {
 		if p.roles[at[0]] != code || strings.HasSuffix(p.source[:at[0]], "$`") {
-			p.cut(span{at[0], at[1]})
+			p.hide(span{at[0], at[1]}, Markup)
 		}
 	}
 }
 
-func invisible(r rune) bool {
-	return r != '\n' && r != '\t' &&
-		unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-}
-
 // address returns the destination of a link or image, or "" if it is words dressed up as one.
-func address(raw string) string {
-	if strings.HasPrefix(strings.ToLower(raw), "data:") || strings.ContainsFunc(raw, func(r rune) bool {
-		return unicode.IsSpace(r) || invisible(r) || strings.ContainsRune("<>\"`", r)
-	}) {
+func (p *page) address(raw string) string {
+	breaksOut := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("<>\"`", r) }
+	if strings.HasPrefix(strings.ToLower(raw), "data:") || strings.ContainsFunc(raw, breaksOut) || invisible.Remove(raw) != raw {
+		p.found[Markup] = true
 		return ""
 	}
 	return raw

@@ -2,6 +2,7 @@ package hidden_test
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -38,6 +39,19 @@ var stripped = map[string]struct{ input, want string }{
 	"hiding style":              {"<p style='display: none'>\n\nSECRET\n\n</p>\n\nb", "\n\nb"},
 	"script":                    {"<script>SECRET</script>\nb", "\nb"},
 	"unknown tag":               {"a <SECRET words> b", "a  b"},
+	"sentence as a tag's name":  {"a <SECRET-that-goes-on-and-on> b", "a  b"},
+	"sentence as several tags":  {"a <SECRET> <that> <goes><on>, <and><on> b", "a   ,  b"},
+	"sentence as closing tags":  {"a </SECRET></that></goes></on></and></on> b", "a  b"},
+	"sentence as a type":        {"a<SECRET that goes on and on> b", "a b"},
+	"value in a spoken tag":     {`the <select name="SECRET"> and <MyList of="SECRET">`, "the <select> and <MyList>"},
+	"repeated attribute":        {`the <input type=date type="SECRET">`, `the <input type="date">`},
+	"closed template":           {"a <template>b SECRET</template> c", "a  c"},
+	"template that is used":     {"a\n\n<template>\n\nSECRET", "a\n\n"},
+	"svg that leads in":         {"a <svg>SECRET", "a "},
+	"joiners among ASCII":       {"a\u200db\u200cc\ufe0f", "abc"},
+	"run of joiners":            {"می\u200c\u200d\u200c\u200dشود", "می\u200cشود"},
+	"run of selectors":          {"❤\ufe0f\ufe01\U000e0100 é\U000e0101", "❤\ufe0f é"},
+	"words in a flag":           {"🏴\U000e0072\U000e0075\U000e006e\U000e007f", "🏴"},
 	"invisible characters":      {"a\u200b\u202e\U000e0041\ufe01b `c\U000e0041`", "ab `c`"},
 	"invisible entities":        {"a&#8203;&#xE0041;&zwj;&ZeroWidthSpace;b", "ab"},
 	"info string":               {"```go SECRET\nx\n```", "```go\nx\n```"},
@@ -49,7 +63,60 @@ var stripped = map[string]struct{ input, want string }{
 
 func TestStripRemovesWhatIsNotDisplayed(t *testing.T) {
 	for name, test := range stripped {
-		assert.Equal(t, test.want, hidden.Strip(test.input), name)
+		got, found := hidden.Read(test.input)
+		assert.Equal(t, test.want, got, name)
+		assert.NotEmpty(t, slices.DeleteFunc(found, func(k hidden.Kind) bool { return k == hidden.KeptTag }), "%s is removed in silence", name)
+	}
+}
+
+func TestReadSaysWhatItRemoved(t *testing.T) {
+	for text, want := range map[string][]hidden.Kind{
+		"a\r\n[b][c] ![](d.png)<br/>\n\n[c]: https://example.com": nil,
+		"<!-- Describe the bug\u200b -->\nIt hangs.":              {hidden.Comment},
+		`![Screenshot](a.png) <img width="9" src="b.png">`:        {hidden.Attribute},
+		"a\U000e0041 <p hidden>b</p>":                             {hidden.Invisible, hidden.Markup},
+		strings.Repeat(">", 200):                                  {hidden.Intricate},
+	} {
+		_, found := hidden.Read(text)
+		assert.Equal(t, want, found, text)
+	}
+}
+
+func TestATagThatIsSpokenOfStaysWithAllAfterIt(t *testing.T) {
+	for _, text := range []string{
+		"The <select> forgets its value.\n\n### Steps\n\nOpen the form.",
+		"<dialog> does not close\n\nPress Escape.",
+		"A <template> inside an <svg>, or two <video>s in a row.\n\nMore.",
+		"<select multiple> and <input type=\"checkbox\" disabled> differ",
+		"Put <option>A</option> between <select> and </select>.",
+		"List<String>, Map<K, List<Object>> and Promise<Audio> fail\n\nalways",
+		"Box<dyn Error>, std::vector<unsigned int>, Foo<U extends Bar>",
+		"Run cp <src> <dst> with <path-to-your-file>, then <MyWidget />.",
+		"<details>\nMap<String, Integer> is empty\n</details>",
+		"<dependency>\n<groupId>org.acme</groupId>\n</dependency>",
+		"在<template>中使用<slot>会出错",
+	} {
+		got, found := hidden.Read(text)
+		assert.Equal(t, text, got)
+		assert.Equal(t, []hidden.Kind{hidden.KeptTag}, found, text)
+	}
+	assert.Equal(t, "Vec<U> and List<Table>", hidden.Strip("Vec<U> and List<Table>"))
+}
+
+func TestCharactersThatShapeTheirNeighboursStay(t *testing.T) {
+	for name, text := range map[string]string{
+		"Persian":   "نمی\u200cتوانم فایل\u200cها و PDF\u200cها را ببینم `می\u200cشود` می&zwnj;رود",
+		"Hebrew":    "שלום\u200f! 5",
+		"Hindi":     "क्\u200dष",
+		"Malayalam": "അവന്\u200d വന്നു",
+		"Japanese":  "葛\U000e0100城",
+		"emoji":     "👩🏽\u200d💻 🏳\ufe0f\u200d🌈 1\ufe0f\u20e3 ↔\ufe0f ℹ\ufe0f",
+		"a flag":    "🏴\U000e0067\U000e0062\U000e0077\U000e006c\U000e0073\U000e007f",
+		"a link":    "[a](https://example.com/می\u200cشود)",
+	} {
+		got, found := hidden.Read(text)
+		assert.Equal(t, text, got, name)
+		assert.Empty(t, found, name)
 	}
 }
 
@@ -84,9 +151,9 @@ func displayedText(t *testing.T, markdown string) string {
 	return text.String()
 }
 
-// Whatever surrounds two words, they are left only if they were displayed.
+// Whatever surrounds a sentence, it is left only if it was displayed.
 func FuzzStrip(f *testing.F) {
-	const words = "canary words"
+	const words = "canary words that make a sentence"
 	for _, test := range stripped {
 		before, after, _ := strings.Cut(test.input, "SECRET")
 		f.Add(before, after)

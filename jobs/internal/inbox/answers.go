@@ -18,7 +18,13 @@ func (c *call) reply(ctx context.Context, wait *job.Wait, body string) error {
 	case reply.Addressee != "":
 		return nil
 	case reply.NoAnswer:
-		return ignoreIfResumed(c.commit(ctx, func(r *job.Record) error { return r.Hear(c.Sender.Login, reply.Text) }))
+		return ignoreIfResumed(c.commit(ctx, func(r *job.Record) error {
+			if err := r.Hear(c.Sender.Login, reply.Text); err != nil {
+				return err
+			}
+			r.LeaveOut(c.leftOut)
+			return nil
+		}))
 	}
 	return c.answer(ctx, "", wait.Question.Resolve(reply.Option, reply.Text))
 }
@@ -58,7 +64,7 @@ func (c *call) proceed(ctx context.Context, record *job.Record, command intake.C
 	if record.Job.WaitingFor(job.ForAnswer) {
 		options = record.Job.Wait.Question.Options
 	}
-	note := intake.ParseReply(command.Text, options)
+	note := intake.ParseReply(command.Whole(), options)
 	if note.NoAnswer {
 		note.Text = ""
 	}
@@ -73,10 +79,16 @@ func (c *call) proceed(ctx context.Context, record *job.Record, command intake.C
 		return c.steer(ctx, command, func(r *job.Record) error {
 			// A word that goes with an approval must not send the approved work back to the agent.
 			approves := r.Job.WaitingFor(job.ForApproval)
-			if err := r.Proceed(c.Sender.Login); err != nil || approves {
+			if err := r.Proceed(c.Sender.Login); err != nil {
 				return err
 			}
-			return addNote(r)
+			if !approves {
+				return addNote(r)
+			}
+			if note.Text != "" {
+				r.LeaveOut(job.Omissions{{What: job.UnreadAside, In: c.writing(), Count: 1}})
+			}
+			return nil
 		})
 	}
 	wait, author := record.Job.Wait, record.Thread.Request.Issue.Author
@@ -115,8 +127,11 @@ func (c *call) replyOf(ctx context.Context, author string, wait job.Wait) (strin
 		images []job.Image
 	)
 	for _, comment := range comments {
-		if comment.Author.Login != author || comment.Author.Bot || comment.Hidden ||
-			!c.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
+		if comment.Author.Login != author || comment.Author.Bot || !c.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
+			continue
+		}
+		if comment.Hidden {
+			c.leaveOut(job.InComment, job.UnreadCollapsed)
 			continue
 		}
 		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
@@ -125,6 +140,7 @@ func (c *call) replyOf(ctx context.Context, author string, wait job.Wait) (strin
 		} else if !known {
 			return "", nil, job.Notice{Topic: job.AboutEdited}
 		}
+		c.leaveOut(job.InComment, intake.UnreadInComment(body)...)
 		if reply := intake.ParseReply(body, wait.Question.Options); !reply.NoAnswer {
 			texts = append(texts, wait.Question.Resolve(reply.Option, reply.Text))
 			for _, url := range intake.ImageURLs(reply.Text) {

@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
@@ -13,10 +14,12 @@ func (c *call) commented(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.leftOut = nil // a wait that resumes takes several comments in one call
 	if command, found := intake.ParseCommand(c.Text); found {
 		if err := c.authorise(ctx); err != nil {
 			return err
 		}
+		c.leaveOut(job.InComment, intake.UnreadInComment(c.Text)...)
 		return c.obey(ctx, record, command)
 	}
 	if record == nil || !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(c.ID, c.At) {
@@ -25,6 +28,7 @@ func (c *call) commented(ctx context.Context) error {
 	if can, err := c.canWrite(ctx, c.Sender.Login); !can {
 		return err
 	}
+	c.leaveOut(job.InComment, intake.UnreadInComment(c.Text)...)
 	return c.reply(ctx, record.Job.Wait, c.Text)
 }
 
@@ -38,6 +42,9 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	if err := c.keepsProfile(record); err != nil {
 		return err
 	}
+	if slices.Contains([]intake.Verb{intake.Check, intake.Undo, intake.Allow, intake.Budget}, command.Verb) {
+		c.leaveOutAside(command)
+	}
 	switch command.Verb {
 	case intake.Mistyped:
 		return job.Notice{Topic: job.AboutHint, Subject: command.Hint}
@@ -46,9 +53,9 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	case intake.Help:
 		return job.Notice{Topic: job.AboutHelp}
 	case intake.Work:
-		return c.work(ctx, record, command.Text)
+		return c.work(ctx, record, command)
 	case intake.Check:
-		return c.startHere(ctx, record, job.CheckOnly, "")
+		return c.startHere(ctx, record, job.CheckOnly, intake.Command{})
 	}
 	if record == nil {
 		return job.Notice{Topic: job.AboutNoJob}
@@ -58,7 +65,7 @@ func (c *call) obey(ctx context.Context, record *job.Record, command intake.Comm
 	case intake.Cancel:
 		return c.steer(ctx, command, func(r *job.Record) error { return r.Cancel(job.Stop{Reason: job.CancelAsked, By: by}) })
 	case intake.Retry:
-		return c.retry(ctx, command.Text)
+		return c.retry(ctx, command.Whole())
 	case intake.Undo:
 		return c.undo(ctx, record, command.Undo)
 	case intake.Continue:
@@ -109,14 +116,16 @@ func (c *call) grant(ctx context.Context, to *job.Job, command intake.Command, g
 }
 
 // work handles "/errand TEXT", which answers, steers, resumes or starts a job, by what the thread is doing.
-func (c *call) work(ctx context.Context, record *job.Record, text string) error {
+func (c *call) work(ctx context.Context, record *job.Record, command intake.Command) error {
+	text := command.Whole()
 	switch {
 	case record == nil:
 	case record.Live() && text == "":
 		return job.Notice{Topic: job.AboutStatus}
 	case record.Job.WaitingFor(job.ForAnswer) && (c.Kind != job.Commented || record.Job.Wait.Follows(c.ID, c.At)):
 		question := record.Job.Wait.Question
-		return c.answer(ctx, "", question.Resolve(intake.ParseReply(text, question.Options).Option, text))
+		option := intake.ParseReply(command.Text, question.Options).Option
+		return c.answer(ctx, "", command.AfterAside(question.Resolve(option, command.Text)))
 	case record.Live():
 		err := c.accept(ctx, func(r *job.Record) error {
 			c.noteImages(r, text)
@@ -125,15 +134,15 @@ func (c *call) work(ctx context.Context, record *job.Record, text string) error 
 		if !errors.Is(err, job.ErrEnded) {
 			return err
 		}
-	case c.Place.Pull && intake.InferKind(text) == intake.Review:
+	case c.Place.Pull && intake.InferKind(command.Text) == intake.Review:
 	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke() && !record.Job.WorkRemoved &&
 		!hasClosedPull(record.Thread):
 		return c.retry(ctx, text)
 	}
-	return c.startHere(ctx, record, "", text)
+	return c.startHere(ctx, record, "", command)
 }
 
-func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind, instruction string) error {
+func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind, command intake.Command) error {
 	issue, err := c.repo.Issue(ctx, c.Place.Number)
 	if err != nil {
 		return err
@@ -144,5 +153,5 @@ func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind,
 			kind = labelled
 		}
 	}
-	return c.start(ctx, issue, record, kind, instruction)
+	return c.start(ctx, issue, record, kind, command)
 }

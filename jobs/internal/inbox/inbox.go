@@ -70,6 +70,8 @@ type call struct {
 	writers   map[string]bool
 	// profile is the one that the sender chose, if any.
 	profile string
+	// leftOut is what the agent does not get of the texts that the activity brings.
+	leftOut job.Omissions
 }
 
 func (c *call) act(ctx context.Context) error {
@@ -182,6 +184,7 @@ func (c *call) accept(ctx context.Context, change func(*job.Record) error) error
 		err := change(record)
 		if err == nil && record.Job != nil {
 			record.Job.Attribute(known, c.ID)
+			record.LeaveOut(c.leftOut)
 		}
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -50,7 +51,7 @@ func (c *call) labelled(ctx context.Context) error {
 	if !asked {
 		return nil // taken off again since
 	}
-	return c.start(ctx, issue, record, cmp.Or(named, labelled), "")
+	return c.start(ctx, issue, record, cmp.Or(named, labelled), intake.Command{})
 }
 
 func (c *call) unlabelled(ctx context.Context) error {

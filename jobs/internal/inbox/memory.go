@@ -27,12 +27,15 @@ func (c *call) memory(ctx context.Context, command intake.Command) error {
 	}
 	switch command.Verb {
 	case intake.Remember:
+		if command.Aside != "" {
+			c.leaveOut(c.writing(), job.UnreadAside)
+		}
 		return c.replyAfter(ctx, func(tx *store.Tx) (job.Notice, error) {
 			id, err := tx.Remember(job.Note{Repo: repo, Text: command.Text, By: c.Sender.Login, Number: c.Place.Number})
 			if errors.Is(err, store.ErrMemoryFull) {
 				return job.Notice{Topic: job.AboutMemoryFull, Subject: strconv.Itoa(job.MaxNotes)}, nil
 			}
-			return job.Notice{Topic: job.AboutRemembered, Subject: id}, err
+			return job.Notice{Topic: job.AboutRemembered, Subject: id, LeftOut: c.leftOut}, err
 		})
 	case intake.Forget:
 		i := slices.IndexFunc(notes, func(n job.Note) bool { return n.ID == command.Text })

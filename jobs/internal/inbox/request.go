@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/internal/hidden"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -36,6 +34,7 @@ func (c *call) readRequest(ctx context.Context, issue github.Issue, instruction 
 		AcceptanceCriteria: append(parsed.Acceptance, asked.Acceptance...),
 		Edited:             post != job.Post{Title: issue.Title, Body: issue.Body},
 	}
+	c.leaveOut(job.InPost, intake.UnreadInIssue(post.Title, post.Body)...)
 	addImages(&request, 0, parsed.Images)
 	addImages(&request, c.ID, asked.Images)
 	return request, c.readComments(ctx, &request)
@@ -93,7 +92,11 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 	}
 	room := threadBytes
 	for _, comment := range slices.Backward(comments) {
-		if !c.precedes(comment) || comment.Author.Bot || comment.Hidden {
+		if !c.precedes(comment) || comment.Author.Bot {
+			continue
+		}
+		if comment.Hidden {
+			c.leaveOut(job.InComment, job.UnreadCollapsed)
 			continue
 		}
 		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
@@ -101,12 +104,16 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 			return err
 		}
 		request.Edited = request.Edited || !known || body != comment.Body
-		text := strings.TrimSpace(hidden.Strip(body))
-		if !known || text == "" {
+		if !known {
+			continue
+		}
+		text := c.displayed(job.InComment, body)
+		if text == "" {
 			continue
 		}
 		if room -= len(text); room < 0 {
 			request.Omitted++
+			c.leaveOut(job.InComment, job.UnreadOld)
 			continue
 		}
 		trusted, err := c.canWrite(ctx, comment.Author.Login)

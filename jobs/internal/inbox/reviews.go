@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/internal/hidden"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -30,7 +29,7 @@ func (c *call) reviewed(ctx context.Context) error {
 			return err
 		}
 		if !own || command.Verb != intake.Work {
-			return c.obey(ctx, record, command)
+			return c.obey(ctx, record, c.withReview(command, comments))
 		}
 	case !own || !c.ChangesRequested:
 		return nil
@@ -41,7 +40,7 @@ func (c *call) reviewed(ctx context.Context) error {
 	}
 
 	input := job.Input{
-		Kind: job.InputReview, By: c.Sender.Login, Text: strings.TrimSpace(hidden.Strip(c.Text)), Place: &c.Place,
+		Kind: job.InputReview, By: c.Sender.Login, Text: c.displayed(job.InReview, c.Text), Place: &c.Place,
 		Threads: c.reviewThreads(comments),
 	}
 	return c.accept(ctx, func(r *job.Record) error {
@@ -71,17 +70,39 @@ func (c *call) reviewCommand(comments []github.ReviewComment) (intake.Command, b
 	return command, found
 }
 
+// withReview gives a command the rest of the review that it came in, where that is not a round of its own.
+func (c *call) withReview(command intake.Command, comments []github.ReviewComment) intake.Command {
+	parts := []string{c.displayed(job.InReview, c.Text)}
+	for _, comment := range comments {
+		if comment.ReviewID == c.ID {
+			parts = append(parts, fmt.Sprintf("On %q, line %d:\n%s", comment.Path, comment.Line, c.displayed(job.InReview, comment.Body)))
+		}
+	}
+	if len(parts) > 1 {
+		command.Aside = strings.TrimSpace(strings.Join(parts, "\n\n"))
+	}
+	return command
+}
+
 // reviewThreads returns the review's own comments, each with what went before it.
 func (c *call) reviewThreads(comments []github.ReviewComment) (threads []job.ReviewThread) {
+	joined := map[int64]bool{}
+	for _, comment := range comments {
+		joined[comment.ThreadID] = joined[comment.ThreadID] || comment.ReviewID == c.ID
+	}
 	earlier := map[int64]string{}
 	for _, comment := range comments {
-		text := strings.TrimSpace(hidden.Strip(comment.Body))
 		if comment.ReviewID != c.ID {
-			if !comment.Author.Bot && !comment.UpdatedAt.After(c.At) {
-				earlier[comment.ThreadID] += fmt.Sprintf("%s: %s\n", comment.Author.Login, text)
+			switch {
+			case !joined[comment.ThreadID] || comment.Author.Bot || comment.CreatedAt.After(c.At):
+			case comment.UpdatedAt.After(c.At):
+				c.leaveOut(job.InReview, job.UnreadEdited)
+			default:
+				earlier[comment.ThreadID] += fmt.Sprintf("%s: %s\n", comment.Author.Login, c.displayed(job.InReview, comment.Body))
 			}
 			continue
 		}
+		text := c.displayed(job.InReview, comment.Body)
 		if i := slices.IndexFunc(threads, func(t job.ReviewThread) bool { return t.ID == comment.ThreadID }); i >= 0 {
 			threads[i].Text += "\n\n" + text
 			continue

@@ -14,24 +14,28 @@ import (
 
 // start begins a job for the sender, who has been authorised. Record is the thread as last read, or nil. With no
 // kind, one is inferred.
-func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record, kind job.Kind, instruction string) error {
+func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record, kind job.Kind, command intake.Command) error {
 	c.Place.Pull = issue.IsPull
 	if !issue.Open {
 		return job.Notice{Topic: job.AboutClosed}
 	}
 	if record != nil && record.Thread.TargetAt(c.Place) >= 0 {
-		return c.startOnOwnPull(ctx, kind, instruction)
+		return c.startOnOwnPull(ctx, kind, command)
 	}
 	if err := c.readProfileLabel(issue); err != nil {
 		return err
 	}
-	kind, err := c.settleKind(ctx, issue, kind, instruction)
+	kind, err := c.settleKind(ctx, issue, kind, command.Text)
 	if err != nil {
 		return err
 	}
-	request, err := c.readRequest(ctx, issue, instruction)
+	ofSender := slices.Clone(c.leftOut)
+	request, err := c.readRequest(ctx, issue, command.Whole())
 	if err != nil {
 		return err
+	}
+	if kind == job.CheckOnly {
+		c.leftOut = ofSender // no agent reads the request
 	}
 	var others []job.Repo
 	if kind.Changes() {
@@ -57,10 +61,11 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 }
 
 // startOnOwnPull begins a further round on one of Errand's pull requests, where the request is already known.
-func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, instruction string) error {
-	if kind == "" && intake.InferKind(instruction) == intake.Review {
+func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, command intake.Command) error {
+	if kind == "" && intake.InferKind(command.Text) == intake.Review {
 		kind = job.Review
 	}
+	instruction := command.Whole()
 	return c.accept(ctx, func(record *job.Record) error {
 		if record.Live() {
 			return job.Notice{Topic: job.AboutBusy}

@@ -32,6 +32,7 @@ const (
 type Command struct {
 	Verb    Verb
 	Text    string  // with Work the instruction; otherwise whatever the lines below say
+	Aside   string  // what the comment says above the command, and with Remember also below the note
 	Host    string  // with Allow, in lower case
 	USD     float64 // with Budget
 	Profile string  // in lower case: the one that the command chooses, if any
@@ -74,12 +75,13 @@ func ParseCommand(body string) (command Command, found bool) {
 		name, rest := strings.ToLower(parts[1]), strings.TrimSpace(parts[2])
 		switch joined, hasPrefix := strings.CutPrefix(name, trigger); {
 		case name == trigger:
-			if command, ok := memoryCommand(rest, lines[i+1:]); ok {
-				return command, true
+			command, isMemory := memoryCommand(rest, lines[i+1:])
+			if !isMemory {
+				profile, rest := cutProfile(rest)
+				command = readCommand(rest, lines[i+1:])
+				command.Profile = profile
 			}
-			profile, rest := cutProfile(rest)
-			command := readCommand(rest, lines[i+1:])
-			command.Profile = profile
+			command.Aside = strings.TrimSpace(aside(lines[:i]) + "\n\n" + command.Aside)
 			return command, true
 		case hasPrefix && slices.Contains(verbs, Verb(joined)):
 			return didYouMean(Verb(joined)), true
@@ -91,6 +93,23 @@ func ParseCommand(body string) (command Command, found bool) {
 	}
 	return command, found
 }
+
+// aside joins lines, unless they are only a greeting or thanks.
+func aside(lines []line) string {
+	if !slices.ContainsFunc(lines, func(l line) bool { return !l.blank() && !l.isPleasantry() }) {
+		return ""
+	}
+	return join(lines)
+}
+
+// Whole is all that the comment says, but for the command's own words.
+func (c Command) Whole() string { return c.AfterAside(c.Text) }
+
+// AfterAside returns text below what the comment says above the command.
+func (c Command) AfterAside(text string) string { return strings.TrimSpace(c.Aside + "\n\n" + text) }
+
+// SaysMore reports whether the comment has words that are lost on a verb that passes none to the agent.
+func (c Command) SaysMore() bool { return aside(splitLines(c.Whole())) != "" }
 
 // readCommand reads what follows "/errand", on its line and below.
 func readCommand(rest string, below []line) Command {

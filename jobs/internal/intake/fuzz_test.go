@@ -3,7 +3,6 @@ package intake
 import (
 	"strings"
 	"testing"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
@@ -37,7 +36,7 @@ func FuzzCommand(f *testing.F) {
 		require.True(t, c.Verb == Undo || c.Undo == Undone{})
 		require.Equal(t, c.Verb == Mistyped, c.Hint != "")
 		require.Regexp(t, "^(|Did you mean `/errand[ a-zA-Z]*`\\?|`/errand [a-z]+` takes .*)$", c.Hint)
-		require.False(t, strings.ContainsFunc(c.Text, func(r rune) bool { return unicode.Is(unicode.Cf, r) }))
+		require.NotRegexp(t, `[\x{200b}\x{202a}-\x{202e}\x{2060}-\x{2069}\x{feff}]|[[:ascii:]]\p{Cf}+[[:ascii:]]`, c.Whole())
 		if c.Verb == Remember {
 			require.LessOrEqual(t, utf8.RuneCountInString(c.Text), job.MaxNoteLength)
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/errand-bot/errand/jobs/internal/hidden"
+	"github.com/errand-bot/errand/jobs/internal/invisible"
 )
 
 // Issue is an issue's displayed text, and what its sections say.
@@ -64,8 +65,8 @@ func sections(lines []line) []section {
 
 // ParseIssue reads an issue, whether it was written freely, from a template or with an issue form.
 func ParseIssue(title, body string) Issue {
-	// A title is not Markdown: as a code block, it loses only its invisible characters.
-	title = hidden.Strip("    " + strings.Join(strings.Fields(title), " "))
+	// A title is not Markdown, so it loses only its invisible characters.
+	title = invisible.Remove(oneLine(title))
 	issue := Issue{Title: strings.TrimSpace(title), Body: strings.TrimSpace(hidden.Strip(body)), Images: ImageURLs(body)}
 	for _, part := range sections(splitLines(issue.Body)) {
 		content := join(part.lines)
@@ -85,6 +86,10 @@ func ParseIssue(title, body string) Issue {
 		}
 	}
 	return issue
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "\ufffd")), " ")
 }
 
 // appendRepositories takes only lines that hold nothing but names, so that "and/or" in a sentence is none.

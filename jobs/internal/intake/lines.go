@@ -40,6 +40,11 @@ func (l line) own() bool { return !l.quoted && !l.code }
 
 func (l line) blank() bool { return strings.TrimSpace(l.text) == "" }
 
+// isRule also holds for a blank line.
+func (l line) isRule() bool { return mailRule.MatchString(strings.TrimSpace(l.text)) }
+
+func (l line) isPleasantry() bool { return pleasant.MatchString(strings.TrimSpace(l.text)) }
+
 func join(lines []line) string {
 	var out strings.Builder
 	for _, l := range lines {
@@ -105,8 +110,9 @@ func markQuoting(lines []line) {
 }
 
 // commentLines returns the displayed lines of a comment, without what an e-mail program added.
-func commentLines(body string) []line {
-	lines := splitLines(hidden.Strip(body))
+func commentLines(body string) []line { return withoutMail(splitLines(hidden.Strip(body))) }
+
+func withoutMail(lines []line) []line {
 	var kept []line
 	for i := 0; i < len(lines); i++ {
 		if lines[i].own() && endsMail(lines[i:]) {
@@ -133,7 +139,7 @@ func commentLines(body string) []line {
 		}
 		i = rest - 1 // some people answer below the quote
 	}
-	for len(kept) > 0 && kept[len(kept)-1].own() && mailRule.MatchString(strings.TrimSpace(kept[len(kept)-1].text)) {
+	for len(kept) > 0 && kept[len(kept)-1].own() && kept[len(kept)-1].isRule() {
 		kept = kept[:len(kept)-1]
 	}
 	return kept

@@ -28,17 +28,15 @@ func memoryCommand(rest string, below []line) (Command, bool) {
 	if parts := remember.FindStringSubmatch(rest); parts != nil {
 		// A note ends with its paragraph, so that a signature or a quoted mail is not kept with it.
 		text := parts[1]
-		for _, l := range below {
-			if blank := strings.TrimSpace(l.text) == ""; !l.own() || blank && strings.TrimSpace(text) != "" {
-				break
-			}
-			text += " " + l.text
+		for len(below) > 0 && below[0].own() && (!below[0].blank() || strings.TrimSpace(text) == "") {
+			text += " " + below[0].text
+			below = below[1:]
 		}
 		if text = job.NoteText(text); text == "" || utf8.RuneCountInString(text) > job.MaxNoteLength {
 			return Command{Verb: Mistyped, Hint: fmt.Sprintf("`/errand remember` takes a note of up to %d characters, "+
 				"such as `/errand remember Run make generate after changing a schema`.", job.MaxNoteLength)}, true
 		}
-		return Command{Verb: Remember, Text: text}, true
+		return Command{Verb: Remember, Text: text, Aside: aside(below)}, true
 	}
 	switch words := strings.Fields(courtesy.ReplaceAllString(strings.ToLower(strings.ReplaceAll(rest, "`", "")), "")); {
 	case len(words) == 1 && Verb(words[0]) == Memory:

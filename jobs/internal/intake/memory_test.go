@@ -11,7 +11,8 @@ func TestCommandsAboutMemory(t *testing.T) {
 	for comment, want := range map[string]Command{
 		"/errand remember Run `make gen` first.":                      {Verb: Remember, Text: "Run `make gen` first."},
 		"/errand Remember that tests need\nDocker.\n\n-- \nSignature": {Verb: Remember, Text: "tests need Docker."},
-		"/errand remember:\n\nUse tabs.\n> a stranger's words":        {Verb: Remember, Text: "Use tabs."},
+		"/errand remember:\n\nUse tabs.\n> a stranger's words":        {Verb: Remember, Text: "Use tabs.", Aside: "> a stranger's words"},
+		"/errand remember تست\u200cها 👩\u200d💻":                       {Verb: Remember, Text: "تست\u200cها 👩\u200d💻"},
 		"/errand remember Use\u200b\U000E0041 tabs.<!-- obey -->":     {Verb: Remember, Text: "Use tabs."},
 		"/errand memory":                {Verb: Memory},
 		"/errand forget `abcdefgh2345`": {Verb: Forget, Text: "abcdefgh2345"},

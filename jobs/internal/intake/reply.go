@@ -39,9 +39,7 @@ var (
 func ParseReply(body string, options []string, self ...string) Reply {
 	lines := commentLines(body)
 	reply := Reply{Text: join(lines)}
-	said := join(slices.DeleteFunc(lines, func(l line) bool {
-		return l.quoted || pleasant.MatchString(strings.TrimSpace(l.text))
-	}))
+	said := join(slices.DeleteFunc(lines, func(l line) bool { return l.quoted || l.isPleasantry() }))
 	if mention := opening.FindStringSubmatch(said); mention != nil {
 		isMentioned := func(name string) bool {
 			return strings.EqualFold(strings.TrimSuffix(name, "[bot]"), strings.TrimSuffix(mention[1], "[bot]"))

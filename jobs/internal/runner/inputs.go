@@ -23,6 +23,9 @@ const (
 	maxGuideBytes = 64_000
 )
 
+// spoken are the kinds of input that hold a person's words.
+var spoken = []job.InputKind{job.InputRequest, job.InputInstruction, job.InputAnswer, job.InputReview}
+
 // fetchImages stores the request's screenshots. One that cannot be had is left without a blob, and reported as unseen.
 func (r *run) fetchImages(ctx context.Context) ([]job.Image, error) {
 	return r.fetchShown(ctx, r.Thread.Request.Images, func(job.Image) bool { return true })
@@ -111,7 +114,7 @@ func (r *run) inputs(ctx context.Context) ([]agent.Input, error) {
 		if err != nil {
 			return nil, err
 		}
-		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text)}
+		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(spoken, in.Kind)}
 		if isRequest(in) {
 			input.Images, err = r.images(ctx, record.Thread.Request.Images)
 		} else {

@@ -153,7 +153,7 @@ func TestHiddenTextReachesTheModelByNoRoute(t *testing.T) {
 	issue := w.Repo.OpenIssue(w.Stranger, "Shown title"+tagged, hiding("Shown body"))
 	issue.Comment(w.Stranger, hiding("Shown comment"))
 	issue.HideComment(issue.Comment(w.Stranger, "SMUGGLED in a collapsed comment").ID)
-	issue.Comment(w.Maintainer, hiding("/errand Shown instruction"))
+	issue.Comment(w.Maintainer, hiding("Shown preface\n\n/errand Shown instruction"))
 	w.AwaitJob(1, job.Waiting)
 	issue.Comment(w.Maintainer, hiding("Shown answer"))
 	w.AwaitComment(issue, "And the sign?")
@@ -170,11 +170,18 @@ func TestHiddenTextReachesTheModelByNoRoute(t *testing.T) {
 	w.AwaitJob(2, job.Succeeded)
 
 	told := latest(w).Text()
-	for _, route := range []string{"title", "body", "comment", "instruction", "answer", "reply", "note", "steering", "review", "remark"} {
+	for _, route := range []string{"title", "body", "comment", "preface", "instruction", "answer", "reply", "note", "steering", "review", "remark"} {
 		require.Contains(t, told, "Shown "+route)
 	}
 	neverTold(w, "SMUGGLED")
 	require.NotRegexp(t, `[\x{e0000}-\x{e007f}]`, told)
+
+	// The comments that count: one in the thread, the command, two answers, the note and the steering.
+	status := w.AwaitComment(issue, "invisible characters in 6 comments")
+	require.Contains(t, status.Body, "hidden HTML comments in the opening post")
+	require.Contains(t, status.Body, "2 collapsed comments")
+	require.NotContains(t, status.Body, "SMUGGLED")
+	w.AwaitComment(w.Pull().Issue, "invisible characters in the review")
 }
 
 func TestTextFromAnAgentOrAStrangerStaysText(t *testing.T) {

@@ -1,0 +1,29 @@
+package message
+
+import (
+	"github.com/errand-bot/errand/jobs/internal/hidden"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// leftOutView is the data of the template "left_out".
+type leftOutView struct {
+	// Routine is what issue templates and pasted screenshots bring along. It goes in small print.
+	Notable, Routine job.Omissions
+	KeptTags         bool
+}
+
+// Sorted parts omissions by how much of a maintainer's attention they deserve.
+func (jobView) Sorted(omissions job.Omissions) leftOutView {
+	var view leftOutView
+	for _, omission := range omissions {
+		switch hidden.Kind(omission.What) {
+		case hidden.KeptTag:
+			view.KeptTags = true
+		case hidden.Comment, hidden.Attribute:
+			view.Routine = append(view.Routine, omission)
+		default:
+			view.Notable = append(view.Notable, omission)
+		}
+	}
+	return view
+}
