@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -48,25 +48,26 @@ func readFile(ctx context.Context, bench Bench, raw []byte) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
+	file := openSaved(content)
 	// A text may begin with the letters that mark a GIF.
-	if picture := (Image{http.DetectContentType(content), content}); isBinary(content) && slices.Contains(imageTypes, picture.MediaType) {
+	if picture := (Image{http.DetectContentType(content), content}); file.binary && slices.Contains(imageTypes, picture.MediaType) {
 		if !picture.acceptable() {
 			return Reply{}, refusef("The image is larger than %d bytes or %d pixels a side. Make a smaller copy.", MaxImageBytes, maxImageSide)
 		}
 		return Reply{Text: "The file is this image. " + imageIsData, Images: []Image{picture}}, nil
 	}
-	text, err := showLines(content, args)
+	text, err := showLines(file, args)
 	return Reply{Text: text}, err
 }
 
-func showLines(content []byte, args readArgs) (string, error) {
+func showLines(file savedFile, args readArgs) (string, error) {
 	switch {
-	case len(content) == 0:
+	case file.binary:
+		return "", refusef("%s It cannot be shown.", notText)
+	case file.text == "":
 		return "The file is empty.", nil
-	case isBinary(content):
-		return "", refusef("The file is binary (%d bytes) and cannot be shown.", len(content))
 	}
-	lines := slices.Collect(strings.Lines(string(content)))
+	lines := slices.Collect(strings.Lines(file.text))
 	first := max(args.Offset, 1) - 1
 	if first >= len(lines) {
 		return "", refusef("The file has only %d lines.", len(lines))
@@ -80,24 +81,38 @@ func showLines(content []byte, args readArgs) (string, error) {
 	if end < len(lines) {
 		heading += fmt.Sprintf(" Go on with offset %d.", end+1)
 	}
-	return fromSandbox(heading, clip(strings.Join(lines[first:end], ""), maxReadBytes)), nil
+	return fromSandbox(heading+file.remark(), clip(strings.Join(lines[first:end], ""), maxReadBytes)), nil
 }
 
-func isBinary(content []byte) bool { return bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0 }
-
 var writeTool = tool{
-	name:        "write_file",
-	description: "Create a file, with any missing folders, or replace all of one. To change part of a file use edit_file.",
-	parameters:  objectOf(pathField, textField("content", "The whole of the new content.")),
-	writes:      true,
-	work: onBench(func(ctx context.Context, bench Bench, args struct{ Path, Content string }) (string, error) {
-		return fmt.Sprintf("Wrote %d bytes.", len(args.Content)), bench.Write(ctx, args.Path, []byte(args.Content))
-	}),
+	name: "write_file",
+	description: "Create a file, with any missing folders, or replace all of one, which keeps its encoding and line ends. " +
+		"To change part of a file use edit_file.",
+	parameters: objectOf(pathField, textField("content", "The whole of the new content.")),
+	writes:     true,
+	work:       onBench(writeFile),
+}
+
+func writeFile(ctx context.Context, bench Bench, args struct{ Path, Content string }) (string, error) {
+	old, err := bench.Read(ctx, args.Path)
+	// A file that is not there has nothing to keep, and a bad path is refused again below.
+	if _, refused := errors.AsType[*RefusedError](err); err != nil && !refused {
+		return "", err
+	}
+	content, err := openSaved(old).replaceAll(args.Content)
+	if err != nil {
+		return "", err
+	}
+	result := fmt.Sprintf("Wrote %d bytes.", len(content))
+	if string(content) != args.Content {
+		result += " The file kept its byte order mark, its line ends, and whether its last line has one. edit_file can change the last."
+	}
+	return result, bench.Write(ctx, args.Path, content)
 }
 
 var editTool = tool{
 	name:        "edit_file",
-	description: "Replace one passage of a file. The file's line endings are kept.",
+	description: "Replace one passage of a file. The file's encoding and line ends are kept.",
 	parameters: objectOf(pathField,
 		textField("old", "The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."),
 		textField("new", "The text to put in its place.")),
@@ -107,33 +122,12 @@ var editTool = tool{
 		if err != nil {
 			return "", err
 		}
-		edited, err := replaceOnce(string(content), args.Old, args.New)
+		edited, err := openSaved(content).replaceOnce(args.Old, args.New)
 		if err != nil {
 			return "", err
 		}
-		return "The file was edited.", bench.Write(ctx, args.Path, []byte(edited))
+		return "The file was edited.", bench.Write(ctx, args.Path, edited)
 	}),
-}
-
-// replaceOnce allows for models writing LF where a file has CRLF. It leaves all other lines as they are.
-func replaceOnce(content, from, to string) (string, error) {
-	if from == "" {
-		return "", refusef("The argument old is empty. Use write_file to create a file.")
-	}
-	if crlf := strings.Count(content, "\r\n"); crlf > 0 {
-		if crlf == strings.Count(content, "\n") || !strings.Contains(content, from) {
-			toCRLF := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-			from, to = toCRLF.Replace(from), toCRLF.Replace(to)
-		}
-	}
-	at := strings.Index(content, from)
-	switch {
-	case at < 0:
-		return "", refusef("The old text is not in the file. Read the file again, and mind the white space.")
-	case at != strings.LastIndex(content, from):
-		return "", refusef("The old text occurs more than once. Add nearby lines to single one out.")
-	}
-	return content[:at] + to + content[at+len(from):], nil
 }
 
 var deleteTool = tool{
@@ -176,7 +170,7 @@ func searchFiles(ctx context.Context, bench Bench, args struct{ Pattern, Path st
 		return "", refusef("The folder has %d files. Search one with at most %d.", len(files), maxSearchedFiles)
 	}
 	var matches []string
-	unread := 0
+	unread, foreign := 0, 0
 	for _, file := range files {
 		content, err := bench.Read(ctx, file)
 		if _, refused := errors.AsType[*RefusedError](err); refused {
@@ -185,7 +179,12 @@ func searchFiles(ctx context.Context, bench Bench, args struct{ Pattern, Path st
 		} else if err != nil {
 			return "", err
 		}
-		if matches = append(matches, matchingLines(pattern, file, content)...); len(matches) > maxMatches {
+		text := openSaved(content).text
+		if !utf8.ValidString(text) {
+			foreign++
+		}
+		matches = append(matches, matchingLines(pattern, file, text)...)
+		if len(matches) > maxMatches {
 			break
 		}
 	}
@@ -196,18 +195,19 @@ func searchFiles(ctx context.Context, bench Bench, args struct{ Pattern, Path st
 	if unread > 0 {
 		heading += fmt.Sprintf(" Files that could not be read: %d.", unread)
 	}
+	if foreign > 0 {
+		heading += fmt.Sprintf(" Files that are not UTF-8, in which only ASCII can match: %d.", foreign)
+	}
 	return fromSandbox(heading, strings.Join(matches, "\n")), nil
 }
 
-func matchingLines(pattern *regexp.Regexp, file string, content []byte) []string {
-	if isBinary(content) {
-		return nil
-	}
+func matchingLines(pattern *regexp.Regexp, file, text string) []string {
 	var matches []string
 	number := 0
-	for line := range strings.Lines(string(content)) {
+	for line := range strings.Lines(text) {
 		number++
-		if line = strings.TrimRight(line, "\r\n"); pattern.MatchString(line) {
+		line = strings.TrimSuffix(line, "\n")
+		if pattern.MatchString(line) {
 			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, firstBytes(line, 300)))
 		}
 	}
