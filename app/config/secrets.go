@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // CheckServe reports all that `errand serve` needs of GitHub's settings and lacks. No other command needs them.
@@ -149,7 +151,11 @@ func readSecretFile(path string) (string, error) {
 	if len(data) > MaxFileSize {
 		return "", fmt.Errorf("%s is larger than 256 KB", path)
 	}
-	return strings.TrimRight(string(plainText(data)), "\r\n"), nil
+	text, err := textfile.Read(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return strings.TrimRight(text, "\n"), nil
 }
 
 // PrivatePaths lists what no sandbox may see: the data folder, this file, and every file that holds a secret.

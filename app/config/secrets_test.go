@@ -39,12 +39,16 @@ func TestWebhookSecret(t *testing.T) {
 	got, err := g.WebhookSecret()
 	require.NoError(t, err)
 	assert.Empty(t, got)
-	for content, want := range map[string]string{"a b\n": "a b", "a \r\n": "a ", "": "", " \n": ""} {
+	for content, want := range map[string]string{"a b\n": "a b", "a \r\n": "a ", "": "", " \n": "", "\xff\xfea\x00\r\x00\n\x00": "a"} {
 		require.NoError(t, os.WriteFile(g.WebhookSecretFile, []byte(content), 0o600))
 		got, err := g.WebhookSecret()
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
+	require.NoError(t, os.WriteFile(g.WebhookSecretFile, []byte("a\x00b\x00"), 0o600))
+	_, err = g.WebhookSecret()
+	assert.ErrorContains(t, err, "line 1 is not UTF-8 text")
+
 	_, err = GitHub{WebhookSecretFile: t.TempDir()}.WebhookSecret()
 	assert.ErrorContains(t, err, "github.webhook_secret_file")
 }

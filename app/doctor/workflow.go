@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -9,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 const (
@@ -39,7 +40,7 @@ var (
 // fork's pull request, but Errand's branches are in the repository itself.
 func checkWorkflow(subject, name string, content []byte, report Report) {
 	var w workflow
-	if len(content) > maxWorkflowBytes || yaml.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &w) != nil {
+	if len(content) > maxWorkflowBytes || yaml.Unmarshal([]byte(textfile.Decode(content)), &w) != nil {
 		report.skip(subject, name+" cannot be read as a workflow", "see whether it uses secrets on push or pull_request")
 		return
 	}

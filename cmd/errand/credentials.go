@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 func credentialsCommand(o *options) *cobra.Command {
@@ -69,8 +70,16 @@ func readCredential(cmd *cobra.Command, path string) (string, error) {
 	} else if terminal, ok := in.(*os.File); ok && term.IsTerminal(int(terminal.Fd())) {
 		return readUnseen(cmd, int(terminal.Fd()))
 	}
-	value, err := io.ReadAll(io.LimitReader(in, 2*jobs.MaxCredentialBytes))
-	return strings.TrimRight(strings.TrimPrefix(string(value), "\uFEFF"), "\r\n"), err
+	// What this cuts short is still too long after decoding, and so is refused.
+	data, err := io.ReadAll(io.LimitReader(in, 8*jobs.MaxCredentialBytes))
+	if err != nil {
+		return "", fmt.Errorf("read the credential: %w", err)
+	}
+	value, err := textfile.Read(data)
+	if err != nil {
+		return "", fmt.Errorf("read the credential: %w", err)
+	}
+	return strings.TrimRight(value, "\n"), nil
 }
 
 // readUnseen reads a line with no echo, and leaves the terminal as it was even after Ctrl-C.

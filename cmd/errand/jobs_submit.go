@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 const profileHelp = "the `name` of a profile (default: the repository's, or the operator's default)"
@@ -77,8 +78,15 @@ func readDescription(path string, stdin io.Reader) (string, error) {
 		defer file.Close()
 		stdin = file
 	}
-	text, err := io.ReadAll(io.LimitReader(stdin, most))
-	return string(text), err
+	data, err := io.ReadAll(io.LimitReader(stdin, most))
+	if err != nil {
+		return "", fmt.Errorf("--description-file: %w", err)
+	}
+	text, err := textfile.Read(data)
+	if err != nil && len(data) < most {
+		return "", fmt.Errorf("--description-file: %w", err)
+	}
+	return text, nil
 }
 
 func withFlags(err error) error {

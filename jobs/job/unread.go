@@ -13,9 +13,11 @@ const (
 	UnreadCollapsed Unread = "collapsed" // a comment that was collapsed with "Hide"
 	UnreadOld       Unread = "old"       // a comment for which a very long thread leaves no room
 	UnreadEdited    Unread = "edited"    // a comment on a diff that was edited after the review
+	UnreadEncoding  Unread = "encoding"  // the bytes of a file that are not UTF-8
+	UnreadEnd       Unread = "end"       // the end of a very long file
 )
 
-// Writing is a kind of text that people write on GitHub.
+// Writing is a kind of text that people write for the agent.
 type Writing string
 
 // The kinds of writing.
@@ -23,6 +25,9 @@ const (
 	InPost    Writing = "post" // the title and the body of an issue or a pull request
 	InComment Writing = "comment"
 	InReview  Writing = "review" // its body, and the threads that it adds to
+
+	InInstructions Writing = "instructions" // a repository's AGENTS.md
+	InTemplate     Writing = "template"     // its pull request template
 )
 
 // Omission counts the texts of one kind that lost one kind of thing. It holds none of their words, so that telling the

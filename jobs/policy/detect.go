@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/textfile"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -204,7 +205,7 @@ func (f folder) read(name string) string {
 	}
 	data, err := readUpTo(f.tree, path.Join(f.dir, name), maxManifest)
 	f.note(err)
-	return strings.TrimPrefix(string(data), "\uFEFF")
+	return textfile.Decode(data)
 }
 
 func isForeign(name string) bool {

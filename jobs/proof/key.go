@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -14,6 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // Key is the P-256 key that signs proofs.
@@ -89,7 +90,7 @@ func createKey(path string) error {
 
 // ParseKey reads a P-256 private key in PKCS #8 PEM, and reports whether it is one.
 func ParseKey(data []byte) (*Key, bool) {
-	block, _ := pem.Decode(data)
+	block, _ := pem.Decode([]byte(textfile.Decode(data)))
 	if block == nil {
 		return nil, false
 	}
@@ -128,7 +129,7 @@ func (k PublicKey) ID() string {
 // ParsePublicKeys reads one public key in PEM, or several in a row for a server whose key has been replaced.
 func ParsePublicKeys(data []byte) ([]PublicKey, error) {
 	const fix = "use the output of `errand key` on the server that made the proof"
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = []byte(textfile.Decode(data))
 	var keys []PublicKey
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "PUBLIC KEY" {

@@ -22,7 +22,11 @@ func TestWhatWasLeftOut(t *testing.T) {
 		{What: job.UnreadOld, In: job.InComment, Count: 12},
 		{What: job.UnreadEdited, In: job.InReview, Count: 1},
 	}
-	for name, omissions := range map[string]job.Omissions{"routine": routine, "notable": notable} {
+	files := job.Omissions{
+		{What: job.UnreadEncoding, In: job.InInstructions, Count: 1},
+		{What: job.UnreadEnd, In: job.InTemplate, Count: 1},
+	}
+	for name, omissions := range map[string]job.Omissions{"routine": routine, "notable": notable, "files": files} {
 		text, err := Status(record(func(r *job.Record) { r.LeaveOut(omissions) }))
 		golden(t, "status-left-out-"+name, text, err)
 	}

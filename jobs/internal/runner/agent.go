@@ -178,6 +178,7 @@ func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 	if !reach.IsClosed() {
 		brief.Egress = reach.String()
 	}
+	var guides []guide
 	for i, work := range s.Job.Work {
 		site := s.sites[i]
 		tree, err := site.git.FS(work.PolicyCommit)
@@ -188,9 +189,11 @@ func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 		if err != nil {
 			return agent.Brief{}, err
 		}
+		instructions := readGuide(tree, job.InInstructions, "AGENTS.md")
+		guides = append(guides, instructions)
 		brief.Repositories = append(brief.Repositories, agent.Repository{
 			Name: site.repo.String(), Dir: s.bench.Checkouts()[i].Dir(), Branch: s.branch(work),
-			Base: s.Thread.Targets[work.Target].Base, Instructions: readGuide(tree, "AGENTS.md"),
+			Base: s.Thread.Targets[work.Target].Base, Instructions: instructions.text,
 			LFS: lacks.LFS, Submodules: len(lacks.Submodules) > 0,
 		})
 		for _, command := range site.policy.Commands {
@@ -203,7 +206,12 @@ func (s *shift) brief(ctx context.Context) (agent.Brief, error) {
 		return agent.Brief{}, err
 	}
 	if s.Job.Kind.Changes() && len(s.Thread.Changes) == 0 {
-		brief.PullRequestTemplate, err = s.sites[0].pullTemplate(s.Job.Work[0].PolicyCommit)
+		template, err := s.sites[0].templateGuide(s.Job.Work[0].PolicyCommit)
+		if err != nil {
+			return agent.Brief{}, err
+		}
+		brief.PullRequestTemplate = template.text
+		guides = append(guides, template)
 	}
-	return brief, err
+	return brief, s.tellOfLosses(ctx, guides)
 }

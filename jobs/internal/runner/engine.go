@@ -13,6 +13,7 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // subscriptionProvider is the proof's name for the provider of a Copilot subscription's models.
@@ -81,7 +82,7 @@ func (s *shift) agentFile(name string) ([]byte, error) {
 	}
 	for _, extension := range []string{".agent.md", ".md"} {
 		if content, err := fs.ReadFile(tree, ".github/agents/"+name+extension); err == nil {
-			return content, nil
+			return []byte(textfile.Decode(content)), nil
 		}
 	}
 	advice := "Add it there, or use another profile."

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,9 +16,8 @@ import (
 )
 
 const (
-	maxImages     = 10
-	maxDiffBytes  = 150_000
-	maxGuideBytes = 64_000
+	maxImages    = 10
+	maxDiffBytes = 150_000
 )
 
 // spoken are the kinds of input that hold a person's words.
@@ -157,30 +154,4 @@ func (inputView) Said(remark job.Remark, text string) string {
 		return text
 	}
 	return agent.Untrusted(text)
-}
-
-// readGuide returns the first of the named files that the tree has, in any letter case, or "".
-func readGuide(tree fs.FS, names ...string) string {
-	for _, name := range names {
-		entries, _ := fs.ReadDir(tree, path.Dir(name))
-		for _, entry := range entries {
-			if !strings.EqualFold(entry.Name(), path.Base(name)) {
-				continue
-			}
-			if content, err := fs.ReadFile(tree, path.Join(path.Dir(name), entry.Name())); err == nil {
-				return markdown.Clip(maxGuideBytes, string(content))
-			}
-		}
-	}
-	return ""
-}
-
-// pullTemplate returns the repository's pull request template, from wherever GitHub looks for it.
-func (s *site) pullTemplate(commit string) (string, error) {
-	tree, err := s.git.FS(commit)
-	if err != nil || s.repo.Local() {
-		return "", err
-	}
-	const name = "pull_request_template.md"
-	return readGuide(tree, ".github/"+name, name, "docs/"+name), nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/errand-bot/errand/jobs/textfile"
 	"github.com/errand-bot/errand/templates"
 )
 
@@ -86,7 +87,7 @@ func parse(tree fs.FS, folder string) (Skill, error) {
 	if err != nil {
 		return skill, err
 	}
-	parts := frontMatter.FindStringSubmatch(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"))
+	parts := frontMatter.FindStringSubmatch(text)
 	if parts == nil || len(parts[1]) > maxFrontBytes {
 		return skill, errors.New("it must begin with name and description, in at most 8 KiB of YAML between two lines of ---")
 	}
@@ -121,8 +122,8 @@ func (s Skill) File(name string) (string, error) {
 		return "", fmt.Errorf("it is larger than %d KiB; split it into several files", maxFileBytes>>10)
 	}
 	content, err := fs.ReadFile(s.tree, name)
-	if err == nil && !utf8.Valid(content) {
-		err = errors.New("it is not text in UTF-8")
+	if err != nil {
+		return "", err
 	}
-	return string(content), err
+	return textfile.Read(content)
 }

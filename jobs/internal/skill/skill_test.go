@@ -31,7 +31,7 @@ func TestEachKindOfJobHasABuiltinSkill(t *testing.T) {
 func TestARepositorysSkills(t *testing.T) {
 	skills, problems := skill.Load(fstest.MapFS{
 		".github/skills/fix/SKILL.md":           valid("fix", "Ours."),
-		".github/skills/fix/references/more.md": file("More."),
+		".github/skills/fix/references/more.md": file("\xff\xfeM\x00o\x00r\x00e\x00.\x00"),
 		".github/skills/README.md":              file("Not a skill."),
 		".claude/skills/fix/SKILL.md":           valid("fix", "Shadowed."),
 		".agents/skills/db-2/SKILL.md": file("\uFEFF---\r\nname: db-2\r\ndescription: >\r\n  Two\r\n  lines.\r\nlicense: MIT\r\n" +
@@ -65,7 +65,7 @@ func TestABrokenSkillIsReportedAndLeftOut(t *testing.T) {
 		{"A--b/SKILL.md", valid("A--b", "Text"), "single hyphens"},
 		{"a/SKILL.md", valid("a", " \n"), "no instructions"},
 		{"a/SKILL.md", valid("a", strings.Repeat("x", 70_000)), "larger than 64 KiB"},
-		{"a/SKILL.md", valid("a", "\xff"), "UTF-8"},
+		{"a/SKILL.md", valid("a", "\xff"), "line 5 is not UTF-8"},
 		{"a/skill.md", valid("a", "Text"), "rename it"},
 	} {
 		skills, problems := skill.Load(fstest.MapFS{".github/skills/" + c.path: c.content, ".github/skills/good/SKILL.md": valid("good", "Text")})
