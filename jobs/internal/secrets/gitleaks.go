@@ -79,11 +79,11 @@ type leak struct {
 }
 
 // detectLeaks may report a leak twice, from fragments that overlap.
-func detectLeaks(path string, content []byte) []leak {
+func detectLeaks(path string, content []byte, allowed Allowlist) []leak {
 	detector := loadDetectors().forPath(path)
 	var leaks []leak
 	for start := 0; start < len(content); {
-		found, next := detectInFragment(detector, path, content, start)
+		found, next := detectInFragment(detector, path, content, start, allowed)
 		leaks, start = append(leaks, found...), next
 	}
 	return leaks
@@ -91,7 +91,7 @@ func detectLeaks(path string, content []byte) []leak {
 
 // detectInFragment returns the leaks in the fragment at start, and the start of the next. Both depend only on the
 // fragmentReach bytes from start.
-func detectInFragment(detector *detect.Detector, path string, content []byte, start int) (leaks []leak, next int) {
+func detectInFragment(detector *detect.Detector, path string, content []byte, start int, allowed Allowlist) (leaks []leak, next int) {
 	end := len(content)
 	if end-start > fragmentSize {
 		end = nextLine(content, start+fragmentSize)
@@ -99,7 +99,7 @@ func detectInFragment(detector *detect.Detector, path string, content []byte, st
 	// gitleaks miscounts a last line that has no line break.
 	text := string(content[start:end]) + "\n"
 	fragment := detect.Fragment{Raw: text, FilePath: path} //nolint:staticcheck // Detect takes no other type
-	for _, l := range locate(text, detector.Detect(fragment)) {
+	for _, l := range locate(text, slices.DeleteFunc(detector.Detect(fragment), allowed.exempts)) {
 		if l.start != l.end {
 			l.start, l.end = start+l.start, min(start+l.end, end)
 		}
@@ -109,6 +109,26 @@ func detectInFragment(detector *detect.Detector, path string, content []byte, st
 		return leaks, end
 	}
 	return leaks, nextLine(content, end-overlap)
+}
+
+// editedPart returns the range of after that can hold a secret which before lacks, so that a small edit to a large file
+// is quick to scan.
+func editedPart(before, after []byte) (start, end int) {
+	shorter := min(len(before), len(after))
+	prefix, suffix := 0, 0
+	for prefix < shorter && before[prefix] == after[prefix] {
+		prefix++
+	}
+	for prefix+suffix < shorter && before[len(before)-1-suffix] == after[len(after)-1-suffix] {
+		suffix++
+	}
+	if reach := overlap + lineSearch; prefix > reach {
+		start = nextLine(after, prefix-reach)
+	}
+	if suffix <= overlap {
+		return start, len(after)
+	}
+	return start, nextLine(after, len(after)-suffix+overlap)
 }
 
 // nextLine moves a cut to the start of a line, if there is one near.

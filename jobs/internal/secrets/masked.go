@@ -59,7 +59,7 @@ func (m *masker) fill() {
 // maskFragment gives out the text up to the next fragment, where no leak that is yet to be found can begin.
 func (m *masker) maskFragment() {
 	text := m.text.Bytes()
-	found, next := detectInFragment(loadDetectors().forPath(""), "", text, 0)
+	found, next := detectInFragment(loadDetectors().forPath(""), "", text, 0, Allowlist{})
 	m.leaks = append(m.leaks, slices.DeleteFunc(found, func(l leak) bool { return l.start == l.end })...)
 	sortLeaks(m.leaks)
 	var later []leak

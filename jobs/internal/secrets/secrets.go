@@ -1,8 +1,8 @@
 // Package secrets finds credentials in what is about to leave the server: gitleaks' rules find anyone's, and a
 // redactor finds the server's own.
 //
-// Nothing in the scanned text can turn a rule off: "gitleaks:allow" comments and a repository's own gitleaks
-// configuration are ignored, because the agent can write both.
+// Nothing in the scanned text can turn a rule off: the agent can write a "gitleaks:allow" comment, so those are
+// ignored. Only an [Allowlist] that maintainers have merged lets a finding through, and never one of the server's own.
 package secrets
 
 import (
@@ -27,11 +27,17 @@ type Finding struct {
 // A Scanner is safe for concurrent use. The rules are compiled at the first scan, once for the process.
 type Scanner struct {
 	redactor *redact.Redactor
+	allowed  Allowlist
 }
 
 // New returns a scanner that also finds the secrets that redactor knows, now or later.
 func New(redactor *redact.Redactor) *Scanner {
-	return &Scanner{redactor}
+	return &Scanner{redactor: redactor}
+}
+
+// Allowing returns a scanner that does not report what a repository allows. It masks as much as before.
+func (s *Scanner) Allowing(allowed Allowlist) *Scanner {
+	return &Scanner{redactor: s.redactor, allowed: allowed}
 }
 
 // Scan returns the secrets in a file, by line. path decides which rules apply, and may be empty for other text.
@@ -42,12 +48,17 @@ func (s *Scanner) Scan(path string, content []byte) []Finding {
 // ScanChange is Scan without the secrets that the file held before, such as a test's sample key. The server's own
 // secrets are reported even then.
 func (s *Scanner) ScanChange(path string, before, after []byte) []Finding {
-	leaks := slices.DeleteFunc(detectLeaks(path, after), func(l leak) bool {
+	var leaks []leak
+	start, end := editedPart(before, after)
+	for _, l := range detectLeaks(path, after[start:end], s.allowed) {
 		if l.start == l.end { // the file's name is the finding
-			return bytes.Equal(before, after)
+			if !bytes.Equal(before, after) {
+				leaks = append(leaks, l)
+			}
+		} else if !bytes.Contains(before, after[start+l.start:start+l.end]) {
+			leaks = append(leaks, leak{l.rule, start + l.start, start + l.end})
 		}
-		return bytes.Contains(before, after[l.start:l.end])
-	})
+	}
 	for _, offset := range s.redactor.Find(after) {
 		leaks = append(leaks, leak{rule: KnownRule, start: offset})
 	}
@@ -65,6 +76,9 @@ func (s *Scanner) ScanChange(path string, before, after []byte) []Finding {
 	line, counted := 1, 0
 	for _, l := range leaks {
 		line, counted = line+bytes.Count(after[counted:l.start], []byte("\n")), l.start
+		if l.rule != KnownRule && s.allowed.hasFingerprint(path, l.rule, line) {
+			continue
+		}
 		if finding := (Finding{l.rule, file, line}); !seen[finding] {
 			findings, seen[finding] = append(findings, finding), true
 		}
