@@ -60,7 +60,10 @@ func (r *Repo) Touched(ctx context.Context, commit Commit) ([]string, error) {
 	return paths, err
 }
 
-var exactRenames = &object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true}
+var (
+	exactRenames  = &object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true}
+	editedRenames = &object.DiffTreeOptions{DetectRenames: true, RenameScore: 60, RenameLimit: maxRenames}
+)
 
 func (r *Repo) ownChanges(ctx context.Context, commit Commit) ([]Change, error) {
 	r.objects.mu.Lock()

@@ -78,8 +78,7 @@ const (
 func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
-	changes, err := r.objects.changes(ctx, from, to,
-		&object.DiffTreeOptions{DetectRenames: true, RenameScore: 60, RenameLimit: maxRenames})
+	changes, err := r.objects.changes(ctx, from, to, editedRenames)
 	if err != nil {
 		return nil, err
 	}

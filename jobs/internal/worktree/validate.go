@@ -3,6 +3,7 @@ package worktree
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -13,12 +14,15 @@ import (
 // Limits bound a change. Zero means no limit.
 type Limits struct {
 	Files int
-	// Bytes bounds the total size of the files that are new or have new content.
+	// Bytes bounds what the change adds: its new files, and the new lines of the others.
 	Bytes int64
 }
 
-// Validate checks that the change between two commits can be delivered. It fails with a [*LimitError] or an
-// [*UnsupportedError], whose text tells the agent what to undo.
+// maxFaults is how many of a change's faults are named.
+const maxFaults = 20
+
+// Validate checks that the change between two commits can be delivered. It fails with a [*LimitError], or with an
+// [*UnsupportedError] for each path at fault. Their text tells the agent what to undo.
 func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) error {
 	r.objects.mu.Lock()
 	changes, err := r.objects.changes(ctx, from, to, exactRenames)
@@ -26,37 +30,34 @@ func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) err
 	if err != nil {
 		return err
 	}
-	if limits.Files > 0 && len(changes) > limits.Files {
-		return &LimitError{Limit: "files", Max: int64(limits.Files), Actual: int64(len(changes))}
-	}
-	var size int64
-	for _, c := range changes {
-		if c.New.ID != c.Old.ID {
-			size += c.New.Size
-		}
-	}
-	if limits.Bytes > 0 && size > limits.Bytes {
-		return &LimitError{Limit: "bytes", Max: limits.Bytes, Actual: size}
-	}
-	if err := checkGitlinks(changes); err != nil {
+	if err := r.checkSize(ctx, from, to, changes, limits); err != nil {
 		return err
 	}
-	return r.checkLFS(ctx, to, changes)
+	inLFS, err := r.lfsFaults(ctx, to, changes)
+	if err != nil {
+		return err
+	}
+	clashes, err := r.caseClashes(from, to)
+	if err != nil {
+		return err
+	}
+	faults := slices.Concat(gitlinkFaults(changes), inLFS, clashes)
+	return errors.Join(faults[:min(len(faults), maxFaults)]...)
 }
 
-func checkGitlinks(changes []Change) error {
+func gitlinkFaults(changes []Change) (faults []error) {
 	declared := slices.ContainsFunc(changes, func(c Change) bool { return c.Path == ".gitmodules" })
 	for _, c := range changes {
 		switch {
 		case c.New.Mode == Gitlink:
-			return &UnsupportedError{Path: c.Path, Reason: "is a new or changed submodule, which Errand cannot deliver; " +
-				"undo that, or for a nested repository run git rm --cached on it and remove its .git folder"}
+			faults = append(faults, &UnsupportedError{Path: c.Path, Reason: "is a new or changed submodule, which Errand cannot deliver; " +
+				"undo that, or for a nested repository run git rm --cached on it and remove its .git folder"})
 		case c.Old.Mode == Gitlink && !declared:
-			return &UnsupportedError{Path: c.Path, Reason: "is a submodule that was removed but is still in .gitmodules; " +
-				"restore its empty folder"}
+			faults = append(faults, &UnsupportedError{Path: c.Path, Reason: "is a submodule that was removed but is still in .gitmodules; " +
+				"restore its empty folder"})
 		}
 	}
-	return nil
+	return faults
 }
 
 const maxPointerBytes = 1024
@@ -75,7 +76,7 @@ func (r *Repo) pointer(e Entry) ([]byte, error) {
 	return content, nil
 }
 
-func (r *Repo) checkLFS(ctx context.Context, head string, changes []Change) error {
+func (r *Repo) lfsFaults(ctx context.Context, head string, changes []Change) (faults []error, err error) {
 	var raw []string
 	for _, c := range changes {
 		if !c.New.isBlob() {
@@ -83,27 +84,27 @@ func (r *Repo) checkLFS(ctx context.Context, head string, changes []Change) erro
 		}
 		before, err := r.pointer(c.Old)
 		if err != nil {
-			return err
+			return faults, err
 		}
 		after, err := r.pointer(c.New)
 		switch {
 		case err != nil:
-			return err
+			return faults, err
 		case before != nil && !bytes.Equal(before, after):
-			return &UnsupportedError{Path: c.Path, Reason: "is stored in Git LFS, which Errand cannot write; restore it"}
+			faults = append(faults, &UnsupportedError{Path: c.Path, Reason: "is stored in Git LFS, which Errand cannot write; restore it"})
 		case after == nil && (!c.Old.Exists() || c.OldPath != "") && c.New.Mode != Symlink && c.New.Size > 0:
 			raw = append(raw, c.Path)
 		}
 	}
 	if len(raw) == 0 {
-		return nil
+		return faults, nil
 	}
 	if features, err := r.Features(ctx, head); err != nil || !features.LFS {
-		return err
+		return faults, err
 	}
 	index, err := r.newIndex(ctx, head)
 	if err != nil {
-		return err
+		return faults, err
 	}
 	defer index.remove()
 	check := index.call("check-attr", "--cached", "-z", "--stdin", "filter")
@@ -111,11 +112,11 @@ func (r *Repo) checkLFS(ctx context.Context, head string, changes []Change) erro
 	out, err := check.run(ctx)
 	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
 		if len(fields) == 3 && fields[2] == "lfs" {
-			return &UnsupportedError{Path: fields[0], Reason: "matches a Git LFS pattern in .gitattributes, " +
-				"and Errand cannot write to LFS; remove it"}
+			faults = append(faults, &UnsupportedError{Path: fields[0], Reason: "matches a Git LFS pattern in .gitattributes, " +
+				"and Errand cannot write to LFS; remove it"})
 		}
 	}
-	return err
+	return faults, err
 }
 
 // Features are the parts of a repository that a worktree lacks: LFS files are pointers, and submodules are empty.
