@@ -54,15 +54,18 @@ func (d *Door) Checks(ctx context.Context, id string) ([]Checks, error) {
 	}
 	var all []Checks
 	for _, work := range record.Job.Work {
-		if work.Checked == nil {
+		checked := record.Verdict(work)
+		if checked == nil {
 			continue
 		}
 		checks := Checks{Repository: record.Thread.Targets[work.Target].Repo.String()}
-		err := blob.ReadJSON(ctx, d.service.blobs, work.Checked.Evidence+".json", &checks)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+		if checked.Evidence != "" {
+			err := blob.ReadJSON(ctx, d.service.blobs, checked.Evidence+".json", &checks)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
 		}
-		checks.Evidence.Verdict, checks.Evidence.Reason = work.Checked.Verdict, work.Checked.Reason
+		checks.Evidence.Verdict, checks.Evidence.Reason = checked.Verdict, checked.Reason
 		all = append(all, checks)
 	}
 	return all, nil

@@ -66,13 +66,14 @@ func (s *Service) Summarise(record *job.Record) Summary {
 		summary.Reason = one.Stop.Reason
 	}
 	for _, work := range one.Work {
-		if work.Checked == nil {
+		checked := record.Verdict(work)
+		if checked == nil {
 			continue
 		}
 		target := record.Thread.Targets[work.Target]
 		result := Result{
 			Repository: target.Repo.String(), Head: work.Proven(),
-			Verdict: work.Checked.Verdict, Reason: work.Checked.Reason, Ready: work.Checked.Ready,
+			Verdict: checked.Verdict, Reason: checked.Reason, Ready: checked.Ready,
 		}
 		if work.Pushed != "" {
 			result.Branch = target.Branch

@@ -108,7 +108,8 @@ func (t *trial) tryMarkReady(ctx context.Context, branch string) {
 		return t.client.ClosePull(ctx, pull.Number)
 	})
 	pull, err := t.client.EnsurePull(ctx, github.PullSpec{
-		Key: t.name, Head: branch, Base: t.DefaultBranch, Title: trialTitle, Body: trialBody, Draft: true,
+		Key: t.name, Head: branch, Base: t.DefaultBranch, Title: trialTitle, Draft: true,
+		Body: func(string, bool) string { return trialBody },
 	})
 	if err == nil && !pull.Draft {
 		t.report.skip(subject, "this repository has no draft pull requests", "run this on a public scratch repository")

@@ -103,8 +103,8 @@ func (s CheckRunSpec) body(annotations []Annotation) checkRunBody {
 		body.Status = "in_progress"
 	}
 	body.Output.Title = markdown.Clip(maxTitleBytes, cmp.Or(s.Title, s.Name))
-	body.Output.Summary = clipBody(maxBodyBytes, s.Summary)
-	body.Output.Text = clipBody(maxBodyBytes, s.Text)
+	body.Output.Summary = markdown.ClipDocument(maxBodyBytes, s.Summary)
+	body.Output.Text = markdown.ClipDocument(maxBodyBytes, s.Text)
 	body.Output.Annotations = annotations
 	return body
 }

@@ -107,31 +107,24 @@ func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bo
 // PullSpec is how a pull request should be.
 type PullSpec struct {
 	// Key tells a repeat from a new request: if the pull request with this key was closed, no other is opened.
-	Key   string
-	Head  string // a branch of this repository
-	Base  string
+	Key  string
+	Head string // a branch of this repository
+	Base string
+	// Title is for a new pull request alone.
 	Title string
-	Body  string
+	// Body returns the description, given the present one, which is empty for a new pull request. NoDraft is set when
+	// a draft is wanted and the repository has none. The last call's result is the one that is written.
+	Body  func(present string, noDraft bool) string
 	Draft bool
 	// KeepDraft leaves an existing pull request a draft or ready, as it is.
 	KeepDraft bool
-	// NoDraftNote goes above the body when a draft is wanted and the repository has none.
-	NoDraftNote string
 }
 
 func (s PullSpec) title() string {
 	return markdown.Clip(maxTitleBytes, strings.Join(strings.Fields(s.Title), " "))
 }
 
-func (s PullSpec) withoutDraft() PullSpec {
-	s.Draft = false
-	if s.NoDraftNote != "" {
-		s.Body = s.NoDraftNote + "\n\n" + s.Body
-	}
-	return s
-}
-
-// EnsurePull opens a pull request, or adopts the open one from the same branch and brings its title, body and draft
+// EnsurePull opens a pull request, or adopts the open one from the same branch and brings its body and draft
 // state in line. Where drafts are not supported the result is a normal pull request, and its Draft is false.
 func (r *Repo) EnsurePull(ctx context.Context, spec PullSpec) (Pull, error) {
 	existing, found, err := r.FindPull(ctx, spec.Head)
@@ -141,14 +134,14 @@ func (r *Repo) EnsurePull(ctx context.Context, spec PullSpec) (Pull, error) {
 	if found && existing.Open {
 		return r.alignPull(ctx, existing, spec)
 	}
-	if found && spec.Key != "" {
-		if ours, err := r.app.isOurs(ctx, spec.Key, existing.Body, existing.Author, 0); err != nil || ours {
+	if found && spec.Key != "" && strings.Contains(existing.Body, marker(spec.Key)) {
+		if ours, err := r.app.isAuthor(ctx, existing.Author, 0); err != nil || ours {
 			return existing, err
 		}
 	}
-	created, err := r.createPull(ctx, spec)
+	created, err := r.createPull(ctx, spec, false)
 	if errors.Is(err, ErrNoDrafts) {
-		created, err = r.createPull(ctx, spec.withoutDraft())
+		created, err = r.createPull(ctx, spec, true)
 	}
 	if e, ok := errors.AsType[*Error](err); ok && strings.Contains(e.Message, "already exists") {
 		e.Kind = ErrTemporary // lists can lag behind, and the next try will find it
@@ -162,44 +155,40 @@ func (r *Repo) EnsurePull(ctx context.Context, spec PullSpec) (Pull, error) {
 	return created, err
 }
 
-func (r *Repo) createPull(ctx context.Context, spec PullSpec) (Pull, error) {
+func (r *Repo) createPull(ctx context.Context, spec PullSpec, noDraft bool) (Pull, error) {
 	return one(ctx, r.send, request{
 		op: "open the pull request", needs: writePulls, method: http.MethodPost, path: "/pulls",
 		body: gh.NewPullRequest{
-			Title: new(spec.title()), Body: new(marked(spec.Key, spec.Body)), Head: &spec.Head, Base: &spec.Base,
-			Draft: &spec.Draft,
+			Title: new(spec.title()), Body: new(marked(spec.Key, spec.Body("", noDraft))), Head: &spec.Head, Base: &spec.Base,
+			Draft: new(spec.Draft && !noDraft),
 		},
 	}, pullFrom)
 }
 
-// UpdatePull brings a pull request's body and draft state in line with spec. Its title, the boxes that people ticked
-// and text added at the end all stay. A closed one is left as it is.
+// UpdatePull brings a pull request's body and draft state in line with spec. A closed one is left as it is.
 func (r *Repo) UpdatePull(ctx context.Context, number int, spec PullSpec) (Pull, error) {
 	pull, err := r.Pull(ctx, number)
 	if err != nil || !pull.Open {
 		return pull, err
 	}
-	spec.Title = ""
 	return r.alignPull(ctx, pull, spec)
 }
 
 // alignPull writes the text even if the draft state cannot be switched, so that an old verdict never stays up.
 func (r *Repo) alignPull(ctx context.Context, pull Pull, spec PullSpec) (Pull, error) {
 	if spec.KeepDraft {
-		if spec.Draft && spec.NoDraftNote != "" && strings.HasPrefix(strings.ReplaceAll(pull.Body, "\r", ""), spec.NoDraftNote) {
-			spec = spec.withoutDraft()
-		}
 		spec.Draft = pull.Draft
 	}
 	draftErr := r.switchDraft(ctx, pull, spec.Draft)
-	if errors.Is(draftErr, ErrNoDrafts) {
-		spec, draftErr = spec.withoutDraft(), nil
+	noDraft := errors.Is(draftErr, ErrNoDrafts)
+	if noDraft {
+		spec.Draft = false
+		draftErr = nil
 	}
-	title, body := spec.title(), rewritten(pull.Body, spec.Key, spec.Body)
-	if (title != "" && pull.Title != title) || pull.Body != body {
+	if body := spec.Body(pull.Body, noDraft); body != pull.Body {
 		edited, err := one(ctx, r.send, request{
 			op: "update the pull request", needs: writePulls, method: http.MethodPatch, path: pullPath(pull.Number),
-			body: gh.IssueRequest{Title: unlessZero(title), Body: &body},
+			body: gh.IssueRequest{Body: &body},
 		}, pullFrom)
 		if err != nil {
 			return pull, err

@@ -12,7 +12,18 @@ import (
 )
 
 var draft = github.PullSpec{
-	Key: "job/1", Head: branch, Base: "main", Title: "Fix\nthe sum", Body: "Failed", Draft: true, NoDraftNote: "Not ready.",
+	Key: "job/1", Head: branch, Base: "main", Title: "Fix\nthe sum", Body: saying("Failed"), Draft: true,
+}
+
+// saying is a description that starts with some words, and keeps all but the first line of the present one.
+func saying(words string) func(string, bool) string {
+	return func(present string, noDraft bool) string {
+		_, rest, _ := strings.Cut(present, "\n")
+		if noDraft {
+			return "Not ready. " + words + "\n" + rest
+		}
+		return words + "\n" + rest
+	}
 }
 
 func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
@@ -25,7 +36,7 @@ func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
 	assert.Equal(t, "Fix the sum", pull.Title)
 	assert.Equal(t, github.Branch{Name: branch, SHA: head, Repo: "acme/widgets"}, pull.Head)
 
-	spec.Body, spec.Draft = "Proven", false
+	spec.Body, spec.Draft = saying("Proven"), false
 	assert.False(t, must(w.repo.UpdatePull(ctx, pull.Number, spec))(t).Draft)
 	assert.False(t, remote.Snapshot().Draft)
 	assert.Contains(t, remote.Snapshot().Body, "Proven")
@@ -34,6 +45,8 @@ func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
 	require.NoError(t, w.repo.RequestReviewer(ctx, pull.Number, "maintainer"))
 	assert.Equal(t, []string{"maintainer"}, remote.Snapshot().RequestedReviewers)
 
+	remote.Edit(w.maintainer, "Mine", remote.Snapshot().Body+"\nBelow the marker.")
+	assert.Equal(t, "Mine", must(w.repo.EnsurePull(ctx, spec))(t).Title)
 	remote.Close(w.maintainer)
 	assert.False(t, must(w.repo.EnsurePull(ctx, spec))(t).Open, "a repeat must not undo a person's closing")
 	spec.Key = "job/2"
@@ -47,7 +60,7 @@ func TestWithoutDraftsAPullRequestSaysSo(t *testing.T) {
 	for range 2 {
 		pull := must(w.repo.EnsurePull(t.Context(), draft))(t)
 		assert.False(t, pull.Draft)
-		assert.True(t, strings.HasPrefix(pull.Body, "Not ready.\n\nFailed"), pull.Body)
+		assert.True(t, strings.HasPrefix(pull.Body, "Not ready. Failed"), pull.Body)
 	}
 }
 

@@ -184,7 +184,7 @@ func (r *Repo) postReview(
 		if inline(comment) {
 			review.Comments = append(review.Comments, &gh.DraftReviewComment{
 				Path: &comment.Path, Line: &comment.Line, Side: new("RIGHT"),
-				Body: new(clipBody(maxBodyBytes, comment.Body)),
+				Body: new(markdown.ClipDocument(maxBodyBytes, comment.Body)),
 			})
 			continue
 		}

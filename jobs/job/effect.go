@@ -39,6 +39,8 @@ type Effect struct {
 	// Commit is the head that has no proof.
 	Commit string  `json:"commit,omitempty"`
 	Notice *Notice `json:"notice,omitempty"`
+	// Withdraws is the key under which the notice was posted before, with a verdict that is now to be taken out of it.
+	Withdraws string `json:"withdraws,omitempty"`
 }
 
 // Topic names a notice's template.

@@ -149,6 +149,10 @@ type Job struct {
 	// From is the snapshot that the job starts from, and Undo is what an undo job takes back.
 	From string    `json:"from,omitempty"`
 	Undo *UndoPlan `json:"undo,omitempty"`
+	// Retracts are the earlier jobs whose verdicts stop holding once this one has published an undo.
+	Retracts []Ref `json:"retracts,omitempty"`
+	// Offers are the comments that asked for approval, for as long as the verdict in them holds.
+	Offers []Effect `json:"offers,omitempty"`
 	// Snapshots are oldest first. SnapshotFor is whoever has asked for one that is yet to be taken.
 	Snapshots      []Snapshot   `json:"snapshots,omitempty"`
 	SnapshotsTaken int          `json:"snapshots_taken,omitempty"`

@@ -97,7 +97,7 @@ func (r *Record) Retry(by, instruction string) error {
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
 		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent, Shared: old.Shared,
-		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work),
+		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work), Retracts: slices.Clone(old.Retracts), Offers: slices.Clone(old.Offers),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
 	if next.From, next.Undo = old.From, old.Undo; old.LastSnapshot() != nil {
@@ -217,6 +217,7 @@ func (r *Record) Succeed() error {
 		return ErrNotRunning
 	}
 	r.Job.Stop = nil
+	r.retract()
 	if partial := r.Job.Partial; partial != nil {
 		r.Job.Step, r.Job.PushBegun = Push, false
 		return r.End(*partial)
@@ -279,7 +280,12 @@ func (r *Record) ShowStatus() {
 }
 
 // Notify has a comment about the job posted.
-func (r *Record) Notify(notice Notice) { r.effect(Effect{Kind: PostNotice, Notice: &notice}) }
+func (r *Record) Notify(notice Notice) {
+	r.effect(Effect{Kind: PostNotice, Notice: &notice})
+	if notice.Wait != nil && notice.Wait.For == ForApproval && !r.Job.Place.Repo.Local() {
+		r.Job.Offers = append(r.Job.Offers, r.Effects[len(r.Effects)-1])
+	}
+}
 
 func (r *Record) effect(effect Effect) {
 	if r.Job.Place.Repo.Local() {

@@ -34,7 +34,7 @@ func takeAll(r *Record) {
 
 func notices(r *Record, topic Topic) (count int) {
 	for _, effect := range r.Effects {
-		if effect.Notice != nil && effect.Notice.Topic == topic {
+		if effect.Notice != nil && effect.Notice.Topic == topic && effect.Withdraws == "" {
 			count++
 		}
 	}

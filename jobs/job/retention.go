@@ -51,6 +51,7 @@ func (r *Record) Discard(by string) error {
 		}
 	}
 	r.Job.WorkRemoved, r.Thread.Conversation = true, ""
+	r.withdrawVerdicts()
 	r.Audit(by, "discarded", "")
 	return nil
 }

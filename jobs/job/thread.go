@@ -71,6 +71,8 @@ type Thread struct {
 	Entries int     `json:"entries,omitempty"`
 	Untold  []Input `json:"untold,omitempty"`
 	Visits  []Visit `json:"visits,omitempty"`
+	// Retractions are the published verdicts that an undo has overtaken.
+	Retractions []Retraction `json:"retractions,omitempty"`
 	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.
 	AutoRounds int `json:"auto_rounds,omitempty"`
 	// Labelled is when, by GitHub's clock, the label that started work was put on. It is zero once that is removed.
@@ -121,6 +123,16 @@ type PullRequest struct {
 	// Draft is what the last verdict called for, and Unguarded is what the last push found of the base's rules.
 	Draft     bool `json:"draft,omitempty"`
 	Unguarded bool `json:"unguarded,omitempty"`
+	// Written tells Errand's words in the description from people's.
+	Written Written `json:"written,omitzero"`
+}
+
+// Written is what Errand has put in a description.
+type Written struct {
+	// Block is the part that it owns, as it last wrote that.
+	Block string `json:"block"`
+	// Parts are the texts that it has offered outside the block, by their keys.
+	Parts map[string]string `json:"parts"`
 }
 
 // Place returns the target's pull request as a place, if it has one.

@@ -44,6 +44,8 @@ type UndoPlan struct {
 	InPlace bool `json:"in_place,omitempty"`
 	// Sensitive is set when a job that made the changes needed approval to publish them in public.
 	Sensitive bool `json:"sensitive,omitempty"`
+	// Retracts are the jobs whose published verdicts cover what is taken back.
+	Retracts []Ref `json:"-"`
 }
 
 // History is all that a thread has done.
@@ -115,6 +117,7 @@ func (h History) Plan(undo Undo) (UndoPlan, error) {
 		return plan, UndoError("There is nothing to undo: no change that this covers is on an open branch or in the latest job's work.")
 	}
 	plan.InPlace = plan.InPlace || latest.State.Live()
+	plan.Retracts = h.verdictsSince(plan.Entries[0])
 	plan.Sensitive = h.Thread.Queried || slices.ContainsFunc(h.Jobs, func(j *Job) bool { return j.Kind == Security || j.Observed.ReadPrivate() })
 	return plan, nil
 }
@@ -174,6 +177,7 @@ func (r *Record) StartUndo(plan UndoPlan, by string, place Place) error {
 	err := r.Start(Order{Kind: Undoing, Cause: ByPerson, Requester: by, Place: cmp.Or(place, r.Job.Place)})
 	if r.Thread.Kind = kind; err == nil {
 		r.Job.Undo = &plan
+		r.Job.Retracts = plan.Retracts
 	}
 	return err
 }

@@ -28,6 +28,17 @@ func Notice(notice job.Notice, record *job.Record) (string, error) {
 	return templates.Comment(string(notice.Topic), view)
 }
 
+// Withdrawn renders a request for approval again, once the work that it was about has changed or gone.
+func Withdrawn(notice job.Notice, record *job.Record) (string, error) {
+	one := *record.Job
+	one.Work = nil
+	asked, err := Notice(notice, &job.Record{Thread: record.Thread, Job: &one})
+	if err != nil {
+		return "", err
+	}
+	return templates.Comment("withdrawn", asked)
+}
+
 // Status renders the comment that shows where a job stands.
 func Status(record *job.Record) (string, error) {
 	return Notice(job.Notice{Topic: job.AboutStatus}, record)
@@ -106,9 +117,10 @@ type result struct {
 // Results returns the pull requests that the job opened or added to.
 func (v jobView) Results() []result {
 	var results []result
+	record := &job.Record{Thread: v.Thread, Job: v.Job}
 	for _, work := range v.Job.Work {
 		if pull := v.Thread.Targets[work.Target].PullRequest; work.Pushed != "" && pull != nil {
-			results = append(results, result{*cmp.Or(work.Checked, &job.Checked{}), pull.URL})
+			results = append(results, result{*cmp.Or(record.Verdict(work), &job.Checked{}), pull.URL})
 		}
 	}
 	return results

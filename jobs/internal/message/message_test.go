@@ -206,6 +206,10 @@ func TestMessagesOnAPullRequest(t *testing.T) {
 	title, text, err := Stale(headCommit)
 	golden(t, "stale_title", title, err)
 	golden(t, "stale", text, err)
+	text, err = StaleBlock(headCommit)
+	golden(t, "stale_block", text, err)
+	text, err = Withdrawn(job.Notice{Topic: job.AboutWait, To: "maintainer", Wait: &job.Wait{For: job.ForApproval}}, record(checked))
+	golden(t, "withdrawn", text, err)
 	text, err = NoDraft()
 	golden(t, "no_draft", text, err)
 }

@@ -70,6 +70,9 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 	case job.ShowStatus:
 		return d.showStatus(ctx)
 	case job.PostNotice:
+		if effect.Withdraws != "" {
+			return d.withdrawNotice(ctx)
+		}
 		return d.postNotice(ctx)
 	case job.PublishWork:
 		return d.publish(ctx)
@@ -144,6 +147,15 @@ func (d *delivery) postNotice(ctx context.Context) error {
 			})
 		}
 	})
+}
+
+func (d *delivery) withdrawNotice(ctx context.Context) error {
+	body, err := message.Withdrawn(*d.effect.Notice, d.Record)
+	if err != nil {
+		return err
+	}
+	_, err = d.repo.UpsertComment(ctx, d.effect.Place.Number, d.effect.Withdraws, body, 0)
+	return err
 }
 
 // showStatus shows the job as it is now, not as it was when the effect was stored, so a backlog costs one edit.

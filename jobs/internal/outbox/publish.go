@@ -89,17 +89,15 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	}
 	target := d.Thread.Targets[work.Target]
 	spec := github.PullSpec{Key: d.Thread.ID, Head: target.Branch, Base: target.Base, Draft: !about.Ready}
-	if spec.Title, spec.Body, err = about.PullRequest(); err != nil {
-		return err
-	}
-	if spec.NoDraftNote, err = message.NoDraft(); err != nil {
+	// A check that finds what the last one found does not undo a person's choice between draft and ready.
+	spec.KeepDraft = target.PullRequest != nil && work.Pushed == "" && target.PullRequest.Draft == spec.Draft
+	written, err := d.describe(ctx, &spec, about, target.PullRequest)
+	if err != nil {
 		return err
 	}
 	var pull github.Pull
-	if known := target.PullRequest; known != nil {
-		// A check that finds what the last one found does not undo a person's choice between draft and ready.
-		spec.KeepDraft = work.Pushed == "" && known.Draft == spec.Draft
-		pull, err = repo.UpdatePull(ctx, known.Number, spec)
+	if target.PullRequest != nil {
+		pull, err = repo.UpdatePull(ctx, target.PullRequest.Number, spec)
 	} else {
 		pull, err = repo.EnsurePull(ctx, spec)
 	}
@@ -111,7 +109,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 			record.Audit("", "opened", pull.URL)
 		}
 		record.Thread.Targets[work.Target].PullRequest = &job.PullRequest{
-			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Unguarded: work.Unguarded,
+			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Unguarded: work.Unguarded, Written: *written,
 		}
 	})
 	if err = cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
@@ -157,7 +155,7 @@ func (d *delivery) markStale(ctx context.Context) (err error) {
 		return err
 	}
 	_, err = d.repo.EnsureCheckRun(ctx, spec)
-	return err
+	return errors.Join(err, d.describeStale(ctx))
 }
 
 func (d *delivery) postReport(ctx context.Context) error {

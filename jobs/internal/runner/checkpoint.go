@@ -83,7 +83,7 @@ func (r *run) packAndStore(ctx context.Context, i int, work job.Work, now worktr
 // addCheckpoints makes checkpoints, by the index of their work, the job's, and adds them to the history as one entry.
 func addCheckpoints(record *job.Record, saves map[int]saved, entry job.HistoryEntry) {
 	for _, i := range slices.Sorted(maps.Keys(saves)) {
-		record.Job.Work[i].Checkpoint = saves[i].checkpoint
+		record.SetCheckpoint(i, saves[i].checkpoint, entry.By)
 		entry.Changes = append(entry.Changes, saves[i].change)
 	}
 	if len(saves) > 0 {

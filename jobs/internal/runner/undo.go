@@ -48,8 +48,8 @@ func (r *Runner) Undo(
 					record.Job.Work[i].Squash = true
 				}
 			}
+			record.Job.Retracts = append(record.Job.Retracts, plan.Retracts...)
 			record.NoteUndo(by, plan.What)
-			record.Rework(by)
 			return nil
 		}
 	}
