@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func checkRepositories(
 		}
 		r.checkProtection(ctx, base)
 		r.checkOwnBranches(ctx)
-		r.checkWorkflows(ctx)
+		r.checkCI(ctx)
 	}
 }
 
@@ -109,29 +108,5 @@ func (r repository) checkOwnBranches(ctx context.Context) {
 	} else if rules.ReviewRequired || slices.Contains(rules.Other, "creation") || slices.Contains(rules.Other, "update") {
 		r.report.warn(r.String(), "a ruleset restricts pushes to errand/ branches",
 			"exclude errand/** from it at "+r.URL+"/settings/rules")
-	}
-}
-
-func (r repository) checkWorkflows(ctx context.Context) {
-	const folder = ".github/workflows"
-	files, err := r.client.Folder(ctx, r.DefaultBranch, folder)
-	if err != nil {
-		r.report.failCall(r.String(), err)
-		return
-	}
-	clean := true
-	report := Report(func(f Finding) { clean = false; r.report(f) })
-	for _, file := range files {
-		if extension := path.Ext(file.Name); extension != ".yml" && extension != ".yaml" {
-			continue
-		}
-		if content, err := r.client.ReadFile(ctx, file); err != nil {
-			report.failCall(r.String(), err)
-		} else {
-			checkWorkflow(r.String(), folder+"/"+file.Name, content, report)
-		}
-	}
-	if clean {
-		r.report.pass(r.String(), "no workflow gives a secret to Errand's branches")
 	}
 }

@@ -54,3 +54,38 @@ func TestTextIsReadAsItStood(t *testing.T) {
 	_, err = w.repo.BodyAt(t.Context(), "I_none", start)
 	require.ErrorIs(t, err, github.ErrNotFound)
 }
+
+func TestEditorsAreThoseWhoHadEditedByThen(t *testing.T) {
+	var elapsed atomic.Int64
+	start := time.Now().Truncate(time.Second)
+	w := newWorld(t, githubtest.RepoOptions{}, func(config *githubtest.Config) {
+		config.Now = func() time.Time { return start.Add(time.Duration(elapsed.Load()) * time.Second) }
+	})
+	issue := must(w.repo.Issue(t.Context(), w.issue.Number))(t)
+	elapsed.Store(2)
+	w.issue.Edit(w.server.CreateBot("tidy"), "Tidied", "Tidied.")
+	elapsed.Store(4)
+	w.issue.Edit(w.server.CreateUser("late", githubtest.RoleTriage), "Late", "Late.")
+
+	by := start.Add(3 * time.Second)
+	require.Equal(t, []string{"tidy[bot]", issue.Author.Login}, must(w.repo.Editors(t.Context(), issue.NodeID, by))(t))
+	require.Equal(t, []string{"tidy[bot]"}, must(w.repo.Renamers(t.Context(), issue.Number, by))(t))
+}
+
+func TestAWorkflowsTokenMayWriteInAnOldOrganization(t *testing.T) {
+	for year, want := range map[int]bool{2019: true, 2024: false} {
+		t.Run(fmt.Sprint(year), func(t *testing.T) {
+			// The stand-in's accounts date from its start, and the repository from later.
+			var started atomic.Bool
+			w := newWorld(t, githubtest.RepoOptions{}, func(config *githubtest.Config) {
+				config.Now = func() time.Time {
+					if started.Swap(true) {
+						return time.Now()
+					}
+					return time.Date(year, time.May, 1, 0, 0, 0, 0, time.UTC)
+				}
+			})
+			require.Equal(t, want, must(w.repo.WorkflowTokenMayWrite(t.Context()))(t))
+		})
+	}
+}

@@ -18,14 +18,14 @@ type File struct {
 
 const modeFolder Mode = "040000"
 
-// Folder lists a folder of a branch. One that does not exist is empty.
+// Folder lists a folder of a branch, or with "" its root. One that does not exist is empty.
 func (r *Repo) Folder(ctx context.Context, branch, folder string) ([]File, error) {
 	files, err := r.tree(ctx, branch)
 	// An empty repository answers 409.
 	if e, ok := errors.AsType[*Error](err); ok && (errors.Is(e, ErrNotFound) || e.Status == http.StatusConflict) {
 		return nil, nil
 	}
-	for name := range strings.SplitSeq(folder, "/") {
+	for name := range strings.FieldsFuncSeq(folder, func(r rune) bool { return r == '/' }) {
 		i := slices.IndexFunc(files, func(f File) bool { return f.Name == name && f.Mode == modeFolder })
 		if i < 0 {
 			return nil, err

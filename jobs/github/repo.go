@@ -187,7 +187,7 @@ func (r *Repo) send(ctx context.Context, req request) (next string, err error) {
 			}
 		}
 		placed := req
-		if req.path != r.app.config.GraphQLURL {
+		if req.path != r.app.config.GraphQLURL && !req.beyondRepo {
 			placed.path = bearer.repo.path() + req.path
 		}
 		return r.app.sendWith(ctx, bearer, placed)

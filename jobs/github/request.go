@@ -40,6 +40,8 @@ type request struct {
 	repeatable bool
 	// anyWorker is set for a write that needs no leave from Config.MayWrite.
 	anyWorker bool
+	// beyondRepo is set when a repository's token is used for a path that is not below that repository's.
+	beyondRepo bool
 }
 
 // sender makes a request and returns the query of the next page, if there is one.

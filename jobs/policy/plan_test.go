@@ -156,3 +156,11 @@ func TestProtectedPaths(t *testing.T) {
 		assert.Equal(t, want, p.IsProtected(name), name)
 	}
 }
+
+func TestOtherCISystemsAndOwnersAreProtectedAsWorkflowsAre(t *testing.T) {
+	for _, name := range []string{".circleci/config.yml", "Jenkinsfile", "docs/CODEOWNERS"} {
+		assert.True(t, (&Policy{ProtectedPaths: []string{".github/", "deploy/"}}).IsProtected(name), name)
+		assert.False(t, (&Policy{ProtectedPaths: []string{".github/"}, AllowedPaths: []string{name}}).IsProtected(name), name)
+		assert.False(t, (&Policy{ProtectedPaths: []string{"deploy/"}}).IsProtected(name), name)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/ci"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -110,5 +111,7 @@ func (p *Policy) IsTestFile(path string) bool { return Match(p.TestFiles, path) 
 
 // IsProtected reports whether a change to the path blocks the push. Letter case is ignored, as some checkouts do.
 func (p *Policy) IsProtected(path string) bool {
-	return matchFolded(p.AddedProtectedPaths, path) || matchFolded(p.ProtectedPaths, path) && !Match(p.AllowedPaths, path)
+	// What governs CI or reviews from outside .github/ is protected for as long as the workflows are.
+	byOperator := matchFolded(p.ProtectedPaths, path) || ci.Governs(path) && matchFolded(p.ProtectedPaths, ci.WorkflowFolder+"/ci.yml")
+	return matchFolded(p.AddedProtectedPaths, path) || byOperator && !Match(p.AllowedPaths, path)
 }

@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/graphql"
@@ -14,14 +15,15 @@ type revisions []revision
 
 type revision struct {
 	text            string
+	editor          *User
 	edited, deleted time.Time
 }
 
-func (r *revisions) add(from, to string, created, now time.Time) {
+func (r *revisions) add(author, editor *User, from, to string, created, now time.Time) {
 	if len(*r) == 0 {
-		*r = revisions{{text: from, edited: created}}
+		*r = revisions{{text: from, editor: author, edited: created}}
 	}
-	*r = append(*r, revision{text: to, edited: now})
+	*r = append(*r, revision{text: to, editor: editor, edited: now})
 }
 
 // DeleteRevisions deletes the content of every earlier revision of the body, as its author may.
@@ -46,6 +48,7 @@ func (r revisions) render(body string, created time.Time) graphql.Object {
 	nodes := []graphql.Object{}
 	for _, one := range reversed(r) {
 		node := graphql.Object{"editedAt": wire.Time(one.edited), "deletedAt": wire.Time(one.deleted), "diff": one.text}
+		node["editor"] = graphql.Object{"__typename": one.editor.kind, "login": strings.TrimSuffix(one.editor.Login, "[bot]")}
 		if !one.deleted.IsZero() {
 			node["diff"] = nil
 		}

@@ -83,7 +83,7 @@ func (i *Issue) edit(by *User, title, body string) {
 	}
 	if body != i.body {
 		changes.Body = &wire.From[string]{From: i.body}
-		i.revisions.add(i.body, body, i.created, i.server.now())
+		i.revisions.add(i.author, by, i.body, body, i.created, i.server.now())
 	}
 	if changes != (wire.Changes{}) {
 		i.title, i.body = title, body
