@@ -225,6 +225,8 @@ type Grant struct {
 	USD  float64   `json:"usd,omitempty"`
 	By   string    `json:"by"`
 	At   time.Time `json:"at"`
+	// Change is [Job.Change], on an approval of a diff that was held.
+	Change string `json:"change,omitempty"`
 }
 
 // Budget returns the spending limit last granted to the job, or zero.

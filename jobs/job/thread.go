@@ -65,6 +65,8 @@ type Thread struct {
 	Notes []string `json:"notes,omitempty"`
 	// Queried is set once the agent has queried a database, whose rows stay in its conversation for later jobs.
 	Queried bool `json:"queried,omitempty"`
+	// Outsiders are people without write access whose words the agent was given. Use Steerers.
+	Outsiders []string `json:"outsiders,omitempty"`
 	// Conversation is the key of the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
 	// Entries counts the entries of the thread's history, and Untold is what the agent has yet to be told of its workspace.

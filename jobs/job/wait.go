@@ -48,6 +48,11 @@ type Wait struct {
 	// Listed is what the repository's egress line already allows, and Barred are the hosts that the operator does not.
 	Listed []string `json:"listed,omitempty"`
 	Barred []string `json:"barred,omitempty"`
+
+	// Hold is set when it is the diff that needs approval, before CI may run it. DiffNext is set on an approval that
+	// comes before that one, and only lets the diff be shown.
+	Hold     *Hold `json:"hold,omitempty"`
+	DiffNext bool  `json:"diff_next,omitempty"`
 }
 
 // Follows reports whether a comment was written after the wait was announced, and is yet to be read. Clocks disagree,
@@ -148,6 +153,9 @@ func (r *Record) Answer(by, author, text string) error {
 	}
 	asked := r.lastQuestion()
 	asked.Answer, asked.AnsweredBy = text, by
+	if author != "" {
+		r.Thread.NoteOutsiders(author)
+	}
 	r.Job.Tell(Input{Kind: InputAnswer, By: by, Author: author, Text: text})
 	r.Thread.AutoRounds = 0
 	r.resume(by, "answer: "+text)
@@ -183,6 +191,8 @@ func (r *Record) Assume(by string) error {
 // publication, has the limit looked at again, or goes on without the host.
 func (r *Record) Proceed(by string) error {
 	switch {
+	case r.Job.WaitingFor(ForApproval) && r.Job.Wait.Hold != nil:
+		return r.Grant(Grant{Kind: GrantPublish, By: by, Change: r.Job.Wait.Hold.Change})
 	case r.Job.WaitingFor(ForApproval):
 		return r.Grant(Grant{Kind: GrantPublish, By: by})
 	case r.Job.WaitingFor(ForHost) && r.Job.Wait.Why != "":

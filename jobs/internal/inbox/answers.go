@@ -76,7 +76,14 @@ func (c *call) proceed(ctx context.Context, record *job.Record, command intake.C
 		return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: note.Text})
 	}
 	if !record.Job.WaitingFor(job.ForAnswer) {
+		checked := record.Job.Wait
+		if err := c.checkRead(ctx, checked); err != nil {
+			return err
+		}
 		return c.steer(ctx, command, func(r *job.Record) error {
+			if now := r.Job.Wait; now != nil && now.Hold != nil && (checked == nil || checked.Key != now.Key) {
+				return job.Notice{Topic: job.AboutUnread}
+			}
 			// A word that goes with an approval must not send the approved work back to the agent.
 			approves := r.Job.WaitingFor(job.ForApproval)
 			if err := r.Proceed(c.Sender.Login); err != nil {

@@ -43,7 +43,12 @@ func (c *call) reviewed(ctx context.Context) error {
 		Kind: job.InputReview, By: c.Sender.Login, Text: c.displayed(job.InReview, c.Text), Place: &c.Place,
 		Threads: c.reviewThreads(comments),
 	}
+	outsiders, err := c.outsidersIn(ctx, input.Threads, comments)
+	if err != nil {
+		return err
+	}
 	return c.accept(ctx, func(r *job.Record) error {
+		r.Thread.NoteOutsiders(outsiders...)
 		switch i := r.Thread.TargetAt(c.Place); {
 		case i < 0 || r.Thread.Targets[i].PullRequest.Closed:
 			return job.Notice{Topic: job.AboutClosed}

@@ -47,6 +47,7 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 		if record.Live() {
 			return job.Notice{Topic: job.AboutBusy}
 		}
+		record.Thread.NoteOutsiders(record.Thread.Steerers()...)
 		// The request is read afresh, and so is its choice: a label may have been taken off.
 		record.Thread.Request, record.Thread.Profile = request, ""
 		for _, repo := range others {

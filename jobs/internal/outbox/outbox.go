@@ -129,7 +129,11 @@ func (d *delivery) postNotice(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	comment, err := d.repo.EnsureComment(ctx, d.effect.Place.Number, d.effect.Key, body)
+	var comment github.Comment
+	err = d.postHeldDiff(ctx, notice.Wait)
+	if err == nil {
+		comment, err = d.repo.EnsureComment(ctx, d.effect.Place.Number, d.effect.Key, body)
+	}
 	if errors.Is(err, github.ErrLocked) && notice.Wait != nil && d.Job.Wait != nil && d.Job.Wait.Key == notice.Wait.Key {
 		// Nobody can answer what they have not seen, so it is offered until the lock is lifted or the wait ends.
 		locked := fmt.Errorf("%s is locked", d.effect.Place)

@@ -18,10 +18,10 @@ func (r *run) push(ctx context.Context) error {
 	if err := r.refreshRepositories(ctx); err != nil {
 		return err
 	}
-	if needed, err := r.needsApproval(ctx); err != nil {
+	if wait, err := r.approval(ctx); err != nil {
 		return err
-	} else if needed {
-		return r.update(ctx, func(record *job.Record) error { return record.Park(job.Wait{For: job.ForApproval}) })
+	} else if wait != nil {
+		return r.update(ctx, func(record *job.Record) error { return record.Park(*wait) })
 	}
 	// All that can be known beforehand is found out for every repository, before the first is pushed.
 	for _, pass := range []func(context.Context, int, *site) error{r.lookBeforePush, r.pushWork} {
@@ -67,25 +67,50 @@ func (r *run) refreshRepositories(ctx context.Context) error {
 	})
 }
 
-func (r *run) needsApproval(ctx context.Context) (bool, error) {
-	if r.Job.Approved() || r.Job.PushBegun || r.Job.Place.Repo.Local() {
-		return false, nil
+// approval returns the wait for a person that must come before the push, or nil.
+func (r *run) approval(ctx context.Context) (*job.Wait, error) {
+	if r.Job.PushBegun || r.Job.Place.Repo.Local() || r.Job.DiffApproved() {
+		return nil, nil
+	}
+	needed, confidential, err := r.needsApproval(ctx)
+	if err != nil {
+		return nil, err
+	}
+	held, err := r.holdForCI(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case held != nil && !confidential:
+		return &job.Wait{For: job.ForApproval, Hold: held}, nil
+	case needed:
+		// Posting the diff would publish it, so that too waits for this approval.
+		return &job.Wait{For: job.ForApproval, DiffNext: held != nil}, nil
+	}
+	return nil, nil
+}
+
+// needsApproval reports whether the work has yet to be allowed to leave the server, and whether until then even the
+// readers of its issue may not see it.
+func (r *run) needsApproval(ctx context.Context) (needed, confidential bool, _ error) {
+	if r.Job.Approved() {
+		return false, false, nil
 	}
 	sensitive := r.Job.Kind == job.Security || r.Job.Observed.ReadPrivate() || (r.Job.Undo != nil && r.Job.Undo.Sensitive)
 	for _, work := range r.Job.Work {
 		s, err := r.site(ctx, work)
 		if err != nil {
-			return false, err
+			return false, false, err
 		}
 		// A check alone publishes nothing that an agent wrote.
 		asked := (r.AlwaysApprove || s.policy.Publish == policy.PublishApprove) && r.Job.Kind != job.CheckOnly
 		// A database is the operator's, so no setting of the repository's waives this.
 		exposesRows := len(work.WithRows) > 0 || r.Thread.Queried && !s.repo.Private && r.Job.Spoke()
 		if asked || exposesRows || (sensitive && !s.repo.Private && s.policy.Publish != policy.PublishAuto) {
-			return true, nil
+			needed = true
+			confidential = confidential || exposesRows || !s.repo.Private
 		}
 	}
-	return false, nil
+	return needed, confidential, nil
 }
 
 func (r *run) lookBeforePush(ctx context.Context, i int, s *site) error {

@@ -143,6 +143,7 @@ func (r *run) startFromSnapshot(ctx context.Context, works []job.Work) (func(*jo
 	return func(record *job.Record) {
 		addCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntrySnapshot, By: record.Job.Requester, Text: snapshot.ID})
 		record.AddSnapshot(job.OnStart, archive)
+		record.Thread.NoteOutsiders(source.Thread.Steerers()...)
 		// What that job could read, and whoever was in its sandbox, may show in these files.
 		seen := &record.Job.Observed
 		seen.Credentials, seen.PrivateRegistry = source.Job.Observed.Credentials, source.Job.Observed.PrivateRegistry

@@ -1,0 +1,58 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// announceLooks is how often an approval is put off until the comment that it may be answering has been noted.
+const announceLooks = 5
+
+var errUnannounced = errors.New("the held diff is still being posted")
+
+// checkRead fails unless the sender wrote after the whole diff that a wait holds had been posted. Otherwise an
+// approval that was sent twice, came late or was meant for another wait would let unread code through.
+func (c *call) checkRead(ctx context.Context, wait *job.Wait) error {
+	switch {
+	case wait == nil || wait.Hold == nil:
+		return nil
+	case wait.Hold.Diff == "":
+		return job.Notice{Topic: job.AboutUnread, Subject: "long"}
+	case wait.Comment == 0 && c.mail.Attempts < announceLooks:
+		return errUnannounced
+	case wait.Comment == 0:
+		return job.Notice{Topic: job.AboutUnread, Subject: "unposted"}
+	}
+	follows := c.ID > wait.Comment
+	if c.Kind != job.Commented { // a review's id is of another series
+		announcement, err := c.repo.Comment(ctx, wait.Comment)
+		if err != nil {
+			return err
+		}
+		follows = c.At.After(announcement.CreatedAt)
+	}
+	if !follows {
+		return job.Notice{Topic: job.AboutUnread}
+	}
+	return nil
+}
+
+// outsidersIn returns those without write access whose earlier comments go to the agent with a review's threads.
+func (c *call) outsidersIn(ctx context.Context, threads []job.ReviewThread, comments []github.ReviewComment) (logins []string, _ error) {
+	for _, comment := range comments {
+		quoted := slices.ContainsFunc(threads, func(t job.ReviewThread) bool { return t.ID == comment.ThreadID && t.Earlier != "" })
+		if !quoted || comment.Author.Bot || comment.UpdatedAt.After(c.At) {
+			continue
+		}
+		if can, err := c.canWrite(ctx, comment.Author.Login); err != nil {
+			return nil, err
+		} else if !can {
+			logins = append(logins, comment.Author.Login)
+		}
+	}
+	return logins, nil
+}
