@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // BackendAzure is Azure Container Apps Sandboxes.
@@ -68,7 +70,7 @@ func (a Azure) validate(r *report) {
 	}
 	for i, host := range a.Hosts {
 		if !hostName.MatchString(host) {
-			r.at(item(section+"hosts", i), `must be a host, such as api.example.com or "*.example.com"`)
+			r.at(yamlfile.Item(section+"hosts", i), `must be a host, such as api.example.com or "*.example.com"`)
 		}
 	}
 	if len(a.Credentials) > 0 && len(a.Hosts) == 0 {

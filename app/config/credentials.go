@@ -4,6 +4,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // awsVariables are where the AWS SDK finds the server's own credentials.
@@ -22,18 +24,18 @@ func (c *Config) Sources() map[string]Source {
 			}
 		case reflect.Slice:
 			for i := range v.Len() {
-				visit(v.Index(i), item(key, i))
+				visit(v.Index(i), yamlfile.Item(key, i))
 			}
 		case reflect.Map:
 			for name, value := range v.Seq2() {
-				visit(value, child(key, name.String()))
+				visit(value, yamlfile.Child(key, name.String()))
 			}
 		case reflect.Struct:
 			if holder, ok := v.Interface().(interface{ source() Source }); ok && holder.source() != (Source{}) {
 				found[key] = holder.source()
 			}
 			for _, s := range settingsOf(v.Type()) {
-				visit(v.FieldByIndex(s.Index), child(key, s.name))
+				visit(v.FieldByIndex(s.Index), yamlfile.Child(key, s.name))
 			}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // Environment is a deployment, such as staging, whose database the agent may read with sql_query.
@@ -68,7 +70,7 @@ func (c *Config) validateEnvironments(r *report) {
 			r.at(key, "is granted to nobody; list who may query it under repositories, as owner/name")
 		}
 		for i, repository := range e.Repositories {
-			at := item(key+".repositories", i)
+			at := yamlfile.Item(key+".repositories", i)
 			if !repositoryName.MatchString(repository) || strings.HasSuffix(repository, "*") {
 				r.at(at, "must be owner/name; a database is granted to each repository by name")
 			} else if other := defaults[strings.ToLower(repository)]; e.Default && other != "" {

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
+	"github.com/errand-bot/errand/jobs/spelling"
+	"github.com/errand-bot/errand/jobs/textfile"
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // The top-level keys of a repository's .github/errand.yml: its own, and those that the operator's file also has.
@@ -30,7 +32,7 @@ func IsOperatorFile(path string, data []byte) bool {
 	known := append(namesOf(reflect.TypeFor[Config]()), repositoryKeys...)
 	lead := 0
 	for _, key := range topLevelKeys(data) {
-		switch name, ok := nearest(key, known); {
+		switch name, ok := spelling.Nearest(key, known); {
 		case !ok || slices.Contains(sharedKeys, name):
 		case slices.Contains(repositoryKeys, name):
 			lead--
@@ -43,15 +45,15 @@ func IsOperatorFile(path string, data []byte) bool {
 
 func topLevelKeys(data []byte) []string {
 	var keys []string
-	if mapping, ok := parseYAML(data, &report{}).(*ast.MappingNode); ok {
-		for _, pair := range mapping.Values {
-			key, _ := scalarText(pair.Key)
-			keys = append(keys, key)
+	if root := parseYAML(data, &report{}); root.Kind == yamlfile.Map {
+		for _, entry := range root.Entries {
+			keys = append(keys, entry.Key)
 		}
 		return keys
 	}
-	for _, match := range topLevelKey.FindAllSubmatch(plainText(data), -1) {
-		keys = append(keys, string(match[1]))
+	text, _ := textfile.Read(data) // the keys are ASCII, whatever else the file holds
+	for _, match := range topLevelKey.FindAllStringSubmatch(text, -1) {
+		keys = append(keys, match[1])
 	}
 	return keys
 }
@@ -73,7 +75,7 @@ func adviseOnKey(section, name string, sectionType reflect.Type) string {
 		}
 	}
 	home := homeOf(name, reflect.TypeFor[Config](), "")
-	if near, ok := nearest(name, names); ok && home == "" {
+	if near, ok := spelling.Nearest(name, names); ok && home == "" {
 		return "did you mean " + near + "?"
 	}
 	switch {
@@ -92,49 +94,14 @@ func adviseOnKey(section, name string, sectionType reflect.Type) string {
 // homeOf returns the full key of the setting with the given name, or "".
 func homeOf(name string, section reflect.Type, key string) string {
 	if slices.Contains(namesOf(section), name) {
-		return child(key, name)
+		return yamlfile.Child(key, name)
 	}
 	for _, s := range settingsOf(section) {
 		if s.Type.Kind() == reflect.Struct {
-			if home := homeOf(name, s.Type, child(key, s.name)); home != "" {
+			if home := homeOf(name, s.Type, yamlfile.Child(key, s.name)); home != "" {
 				return home
 			}
 		}
 	}
 	return ""
-}
-
-// nearest finds the name that word is a likely slip for.
-func nearest(word string, names []string) (string, bool) {
-	word = strings.ReplaceAll(strings.ToLower(word), "-", "_")
-	best, bestDistance := "", 0
-	for _, name := range names {
-		tolerance := max(1, (len(name)+2)/3)
-		if len(word) > len(name)+tolerance {
-			continue
-		}
-		if d := editDistance(word, name); d <= tolerance && (best == "" || d < bestDistance) {
-			best, bestDistance = name, d
-		}
-	}
-	return best, best != ""
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			substitution := diagonal
-			if a[i] != b[j] {
-				substitution++
-			}
-			diagonal, row[j+1] = row[j+1], min(row[j+1]+1, row[j]+1, substitution)
-		}
-	}
-	return row[len(b)]
 }

@@ -123,13 +123,14 @@ func TestPrintedSettingsReadBack(t *testing.T) {
 func TestEncodingsReadTheSame(t *testing.T) {
 	t.Setenv("HOME", "/home/operator")
 	crlf := strings.ReplaceAll(fullExample, "\n", "\r\n")
-	texts := []string{crlf, "\uFEFF" + fullExample}
+	texts := []string{crlf, strings.ReplaceAll(fullExample, "\n", "\r"), "\uFEFF" + fullExample}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			text, err := unicode.UTF16(order, mark).NewEncoder().String(crlf)
-			require.NoError(t, err)
-			texts = append(texts, text)
-		}
+		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf)
+		require.NoError(t, err)
+		texts = append(texts, text)
+
+		_, err = Parse(testFile, []byte(text[2:]))
+		assert.ErrorContains(t, err, "save the file as UTF-8", "with no mark, nothing is guessed")
 	}
 	for _, text := range texts {
 		assert.Equal(t, parse(t, fullExample), parse(t, text))

@@ -5,6 +5,8 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // resolvePaths makes every path on the host absolute.
@@ -34,10 +36,10 @@ func (c *Config) resolvePaths(dir string, r *report) {
 	resolve("sandbox.kubernetes.kubeconfig", &c.Sandbox.Kubernetes.Kubeconfig)
 	resolve("sandbox.ssh.key_file", &c.Sandbox.SSH.KeyFile)
 	for i := range c.Sandbox.Toolchains {
-		resolve(item("sandbox.toolchains", i), &c.Sandbox.Toolchains[i])
+		resolve(yamlfile.Item("sandbox.toolchains", i), &c.Sandbox.Toolchains[i])
 	}
 	for i := range c.Egress.Registries {
-		resolve(item("egress.registries", i)+".file", &c.Egress.Registries[i].File)
+		resolve(yamlfile.Item("egress.registries", i)+".file", &c.Egress.Registries[i].File)
 	}
 	for name, secret := range c.Secrets {
 		resolve("secrets."+name+".file", &secret.File)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // DefaultProfile is the profile that exists without being written: the top-level settings.
@@ -168,7 +170,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 		p.Model.validate(r, key+".model")
 	}
 	for i, capability := range p.Capabilities {
-		at := item(key+".capabilities", i)
+		at := yamlfile.Item(key+".capabilities", i)
 		if r.choice(at, capability, capabilities...) && capability == CapabilityShell && !c.Shell {
 			r.at(at, "is shell, which the top-level shell: false forbids; remove the one or the other")
 		}
@@ -202,7 +204,7 @@ func (e ProfileEgress) validate(r *report, key string) {
 func (l ProfileLimits) validate(r *report, section string, ceiling Limits) {
 	own := reflect.ValueOf(l)
 	for _, s := range settingsOf(own.Type()) {
-		key, value, most := child(section, s.name), own.FieldByIndex(s.Index), reflect.ValueOf(ceiling).FieldByName(s.Name)
+		key, value, most := yamlfile.Child(section, s.name), own.FieldByIndex(s.Index), reflect.ValueOf(ceiling).FieldByName(s.Name)
 		switch {
 		case !r.given(key):
 		case value.IsZero() && s.Tag.Get("zero") != "ok":

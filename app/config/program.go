@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // The engines that are outside programs.
@@ -113,7 +115,7 @@ func (p Program) validate(r *report, key string) {
 	}
 	for i, folder := range p.State {
 		if !filepath.IsLocal(folder) || filepath.Clean(folder) == "." || strings.HasPrefix(folder, "~") {
-			r.at(item(key+".state", i), "must be a folder below the sandbox's home, written from there, such as .local/share/opencode")
+			r.at(yamlfile.Item(key+".state", i), "must be a folder below the sandbox's home, written from there, such as .local/share/opencode")
 		}
 	}
 	if p.Agent != "" && !agentName.MatchString(p.Agent) {

@@ -63,12 +63,3 @@ func (r *report) err() error {
 	}
 	return errors.Join(joined...)
 }
-
-func child(section, name string) string {
-	if section == "" {
-		return name
-	}
-	return section + "." + name
-}
-
-func item(list string, index int) string { return fmt.Sprintf("%s[%d]", list, index) }

@@ -70,6 +70,7 @@ func TestErrorNamesFileLineAndFix(t *testing.T) {
 		"workers: 1\nworkers: 2":                "2: not valid YAML",
 		"\nlisten: \"hush-now\nworkers: 2":      "2: not valid YAML",
 		"github:\n\tmode: poll":                 "2: the line is indented with a tab",
+		"workers: 1\nshell:\u00a0true":          "2: the line has a no-break or other special space (U+00A0)",
 		"workers: 1\n# caf\xe9":                 "2: this is not text",
 		"workers: 1\n---\nworkers: 2":           "3: a second YAML document",
 		"egress:\n  hosts:\n    - *.example":    "3: egress.hosts[0] starts with * but names no anchor; put the value in quotes",

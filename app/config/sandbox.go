@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // The backends.
@@ -96,7 +98,7 @@ func (s Sandbox) validate(r *report) {
 	r.choice("sandbox.min_isolation", s.MinIsolation, isolations...)
 	for i, folder := range s.Toolchains {
 		if folder == "" || folder == "/" {
-			r.at(item("sandbox.toolchains", i), "must be a toolchain's own folder, such as /opt/node")
+			r.at(yamlfile.Item("sandbox.toolchains", i), "must be a toolchain's own folder, such as /opt/node")
 		}
 	}
 	if s.SpareWorktrees < 0 {

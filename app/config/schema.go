@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // schema is as much of JSON Schema as the settings need.
@@ -61,7 +63,7 @@ func schemaOf(v reflect.Value, key string) *schema {
 	case reflect.Struct:
 		s = &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: false}
 		for _, field := range settingsOf(t) {
-			s.Properties[field.name] = schemaOf(v.FieldByIndex(field.Index), child(key, field.name))
+			s.Properties[field.name] = schemaOf(v.FieldByIndex(field.Index), yamlfile.Child(key, field.name))
 		}
 	case reflect.Map:
 		s = &schema{Type: []string{"object"}, Others: schemaOf(reflect.Zero(t.Elem()), key+".*")}

@@ -13,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 var update = flag.Bool("update", false, "write the schema in docs/ again")
@@ -66,7 +68,7 @@ func TestSchemaHasTheParsersChoices(t *testing.T) {
 	var visit func(s *schema, key, form string)
 	visit = func(s *schema, key, form string) {
 		for name, property := range s.Properties {
-			visit(property, child(key, name), fmt.Sprintf(form, "{"+name+": %s}"))
+			visit(property, yamlfile.Child(key, name), fmt.Sprintf(form, "{"+name+": %s}"))
 		}
 		if s.Items != nil {
 			visit(s.Items, key+"[]", fmt.Sprintf(form, "[%s]"))

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // USD is an amount in US dollars, written 10, 2.50 or $10.
@@ -51,34 +53,10 @@ func parseNumber(text string) (float64, bool) {
 	return n, err == nil && n >= 0 && !math.IsInf(n, 0)
 }
 
-// parseDuration reads Go's durations, which may begin with whole days: 90s, 1h30m, 14d, 1d 12h.
-func parseDuration(text string) (time.Duration, bool) {
-	text = strings.ReplaceAll(text, " ", "")
-	var days uint64
-	if count, rest, found := strings.Cut(text, "d"); found {
-		var err error
-		if days, err = strconv.ParseUint(count, 10, 16); err != nil {
-			return 0, false
-		}
-		if text = rest; text == "" {
-			text = "0"
-		}
-	}
-	d, err := time.ParseDuration(text)
-	total := time.Duration(days)*day + d
-	return total, err == nil && d >= 0 && total >= 0
-}
-
+// formatDuration writes whole days as such.
 func formatDuration(d time.Duration) string {
 	if d > day && d%day == 0 && d/day <= math.MaxUint16 {
 		return strconv.Itoa(int(d/day)) + "d"
 	}
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
+	return yamlfile.FormatDuration(d)
 }

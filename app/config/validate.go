@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 const maxWorkers = 256
@@ -103,14 +105,14 @@ func (e Egress) validate(r *report) {
 	r.destinations("egress", e.Presets, e.Hosts)
 	for i, address := range e.PrivateAddresses {
 		if _, err := netip.ParsePrefix(address); err != nil && !isHostPattern(address) {
-			r.at(item("egress.private_addresses", i), "must be a host or a range, such as 10.0.0.5:8443 or 10.0.0.0/24")
+			r.at(yamlfile.Item("egress.private_addresses", i), "must be a host or a range, such as 10.0.0.5:8443 or 10.0.0.0/24")
 		}
 	}
 }
 
 func (c *Config) validateCredentials(r *report) {
 	for i, registry := range c.Egress.Registries {
-		key := item("egress.registries", i)
+		key := yamlfile.Item("egress.registries", i)
 		r.address(key+".url", registry.URL)
 		c.validateSource(r, key, registry.Source)
 		if registry.Raw && registry.Username != "" {
@@ -159,13 +161,13 @@ func (r *report) address(key, address string) {
 
 func (r *report) destinations(section string, presetNames, hosts []string) {
 	for i, preset := range presetNames {
-		r.choice(item(section+".presets", i), preset, presets...)
+		r.choice(yamlfile.Item(section+".presets", i), preset, presets...)
 	}
 	for i, host := range hosts {
 		if slices.Contains(presets, host) {
-			r.at(item(section+".hosts", i), "is a preset; move it to %s.presets", section)
+			r.at(yamlfile.Item(section+".hosts", i), "is a preset; move it to %s.presets", section)
 		} else if !isHostPattern(host) {
-			r.at(item(section+".hosts", i), `must be a host, such as example.com, "*.example.com" or example.com:8443`)
+			r.at(yamlfile.Item(section+".hosts", i), `must be a host, such as example.com, "*.example.com" or example.com:8443`)
 		}
 	}
 }
@@ -173,7 +175,7 @@ func (r *report) destinations(section string, presetNames, hosts []string) {
 func (r *report) repositories(key string, patterns []string) {
 	for i, pattern := range patterns {
 		if !repositoryName.MatchString(pattern) {
-			r.at(item(key, i), "must be owner/name or owner/*")
+			r.at(yamlfile.Item(key, i), "must be owner/name or owner/*")
 		}
 	}
 }
@@ -182,7 +184,7 @@ func (r *report) globs(key string, globs []string) {
 	for i, glob := range globs {
 		if glob == "" || glob[0] == '/' || slices.Contains(strings.Split(glob, "/"), "..") ||
 			strings.HasPrefix(glob, "./") || !doublestar.ValidatePattern(glob) {
-			r.at(item(key, i), `must be a glob from the repository's root, such as deploy/ or "**/*.tf"`)
+			r.at(yamlfile.Item(key, i), `must be a glob from the repository's root, such as deploy/ or "**/*.tf"`)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // The lifetimes of a profile's workspaces.
@@ -68,7 +70,7 @@ func (w Workspace) resolve(key string, resolve func(key string, path *string)) {
 		if grant := &w.Grants[i]; grant.HostPath == "" {
 			grant.HostPath = grant.Path
 		} else {
-			resolve(item(key+".grants", i)+".host_path", &grant.HostPath)
+			resolve(yamlfile.Item(key+".grants", i)+".host_path", &grant.HostPath)
 		}
 	}
 }
@@ -86,7 +88,7 @@ func (c *Config) validateWorkspace(r *report, key string, w Workspace) {
 	}
 	for i, repository := range w.SharedWith {
 		if !repositoryName.MatchString(repository) && !filepath.IsAbs(repository) {
-			r.at(item(key+".shared_with", i), "must be owner/name, owner/*, or the absolute path of a folder for errand run")
+			r.at(yamlfile.Item(key+".shared_with", i), "must be owner/name, owner/*, or the absolute path of a folder for errand run")
 		}
 	}
 	names := slices.Sorted(maps.Keys(w.Entries))
@@ -106,7 +108,7 @@ func (c *Config) validateWorkspace(r *report, key string, w Workspace) {
 		}
 	}
 	for i, grant := range w.Grants {
-		if at := item(key+".grants", i); !strings.HasPrefix(grant.Path, "/") {
+		if at := yamlfile.Item(key+".grants", i); !strings.HasPrefix(grant.Path, "/") {
 			r.at(at+".path", "must be the absolute path at which commands find it, such as /mnt/data")
 		} else {
 			c.keepPrivate(r, at, grant.HostPath)

@@ -23,8 +23,8 @@ var layers = []string{"cmd", "app", "handlers", "jobs", "sandbox"}
 // backends are the packages of sandbox that start one.
 var backends = []string{"sandbox/azure", "sandbox/bwrap", "sandbox/docker", "sandbox/kube", "sandbox/ssh", "sandbox/unconfined"}
 
-// leaves read the files that people write. They import nothing of ours but one another, so that app/config can use them.
-var leaves = []string{"jobs/textfile"}
+// leaves read what people write. They import nothing of ours but one another, so that app/config can use them.
+var leaves = []string{"jobs/spelling", "jobs/textfile", "jobs/yamlfile"}
 
 // refusal says why one package may not import another, or is empty.
 func refusal(from, to string) string {

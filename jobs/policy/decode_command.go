@@ -7,23 +7,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/spelling"
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 const setupName = "setup"
 
-func (d *decoder) setup(e entry) []Command {
-	steps := []*value{e.value}
-	if e.value.kind == listKind {
-		steps = e.value.items
+func (d *decoder) setup(e yamlfile.Entry) []Command {
+	steps := []*yamlfile.Value{e.Value}
+	if e.Value.Kind == yamlfile.List {
+		steps = e.Value.Items
 	}
 	setup := []Command{}
 	for _, step := range steps {
 		c := Command{Name: setupName, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Required: true}
 		known := d.processFields(&c)
-		known["run"] = func(e entry) { c.Run = d.arguments(e, false) }
-		d.block(entry{key: setupName, line: step.line, value: step}, "setup: {run: [npm, ci], egress: [npm]}", known)
+		known["run"] = func(e yamlfile.Entry) { c.Run = d.arguments(e, false) }
+		d.block(yamlfile.Entry{Key: setupName, Line: step.Line, Value: step}, "setup: {run: [npm, ci], egress: [npm]}", known)
 		if c.Run == nil {
-			d.fail(step.line, "setup has nothing to run", "add run: [program, argument], or write setup: [] for none")
+			d.fail(step.Line, "setup has nothing to run", "add run: [program, argument], or write setup: [] for none")
 		}
 		setup = append(setup, c)
 	}
@@ -41,13 +44,13 @@ func numberSetup(setup []Command) {
 
 var reservedName = regexp.MustCompile(`^setup(-[0-9]+)?$`)
 
-func (d *decoder) commands(e entry) []Command {
+func (d *decoder) commands(e yamlfile.Entry) []Command {
 	commands := []Command{}
 	for _, child := range d.named(e, "commands: {test: {run: [make, test]}}") {
-		if reservedName.MatchString(child.key) {
-			d.fail(child.line, child.key+" cannot name a command", "move it to the top level as setup, or rename it")
+		if reservedName.MatchString(child.Key) {
+			d.fail(child.Line, child.Key+" cannot name a command", "move it to the top level as setup, or rename it")
 		}
-		if slices.ContainsFunc(child.value.entries, func(e entry) bool { return e.key == "use" }) {
+		if slices.ContainsFunc(child.Value.Entries, func(e yamlfile.Entry) bool { return e.Key == "use" }) {
 			commands = append(commands, d.builtIn(child))
 		} else {
 			commands = append(commands, d.command(child))
@@ -59,136 +62,136 @@ func (d *decoder) commands(e entry) []Command {
 // processFields are the keys that set-up and catalog commands share.
 func (d *decoder) processFields(c *Command) fields {
 	return fields{
-		"dir": func(e entry) {
+		"dir": func(e yamlfile.Entry) {
 			if dir := d.relativePath(e); dir != "." {
 				c.Dir = dir
 			}
 		},
-		"env":      func(e entry) { c.Env = d.env(e) },
-		"timeout":  func(e entry) { c.Timeout = d.duration(e, d.ceiling.CommandTimeout, operatorCommandTimeout) },
-		"egress":   func(e entry) { c.Egress = d.egress(e) },
-		"reads":    func(e entry) { c.Reads = d.globs(e) },
-		"requires": func(e entry) { c.Requires = d.requires(e, c.Name) },
+		"env":      func(e yamlfile.Entry) { c.Env = d.env(e) },
+		"timeout":  func(e yamlfile.Entry) { c.Timeout = d.duration(e, d.ceiling.CommandTimeout, operatorCommandTimeout) },
+		"egress":   func(e yamlfile.Entry) { c.Egress = d.egress(e) },
+		"reads":    func(e yamlfile.Entry) { c.Reads = d.globs(e) },
+		"requires": func(e yamlfile.Entry) { c.Requires = d.requires(e, c.Name) },
 	}
 }
 
 // checkFields are the keys that say when, and whether, a command counts as a check.
 func (d *decoder) checkFields(c *Command) fields {
 	return fields{
-		"when":     func(e entry) { c.When = d.globs(e) },
-		"check":    func(e entry) { c.Check = d.boolean(e) },
-		"required": func(e entry) { c.Required = d.boolean(e) },
+		"when":     func(e yamlfile.Entry) { c.When = d.globs(e) },
+		"check":    func(e yamlfile.Entry) { c.Check = d.boolean(e) },
+		"required": func(e yamlfile.Entry) { c.Required = d.boolean(e) },
 	}
 }
 
-func (d *decoder) command(e entry) Command {
-	c := Command{Name: e.key, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Check: true, Required: true}
+func (d *decoder) command(e yamlfile.Entry) Command {
+	c := Command{Name: e.Key, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Check: true, Required: true}
 	known := fields{
-		"run":    func(e entry) { c.Run = d.arguments(e, true) },
-		"use":    func(entry) {}, // read by builtIn; listed so that a misspelling finds it
-		"writes": func(e entry) { c.Writes = d.globs(e) },
-		"report": func(e entry) {
+		"run":    func(e yamlfile.Entry) { c.Run = d.arguments(e, true) },
+		"use":    func(yamlfile.Entry) {}, // read by builtIn; listed so that a misspelling finds it
+		"writes": func(e yamlfile.Entry) { c.Writes = d.globs(e) },
+		"report": func(e yamlfile.Entry) {
 			c.Report = choice(d, e, FormatGoTest, FormatCargoTest, FormatJUnit, FormatTAP, FormatSARIF)
 		},
-		"report_file": func(e entry) { c.ReportFile = d.outputPath(e) },
-		"coverage":    func(e entry) { c.Coverage = d.coverage(e) },
+		"report_file": func(e yamlfile.Entry) { c.ReportFile = d.outputPath(e) },
+		"coverage":    func(e yamlfile.Entry) { c.Coverage = d.coverage(e) },
 	}
 	maps.Copy(known, d.processFields(&c))
 	maps.Copy(known, d.checkFields(&c))
-	d.block(e, e.key+": {run: [make, test]}", known)
+	d.block(e, e.Key+": {run: [make, test]}", known)
 	switch {
 	case c.Run == nil:
-		d.fail(e.line, c.Name+" has nothing to run", "add run: [program, argument]")
+		d.fail(e.Line, c.Name+" has nothing to run", "add run: [program, argument]")
 	case c.ReportFile != "" && c.Report == "":
-		d.fail(e.line, c.Name+" has a report_file but no format", "add report: junit, or the format that it writes")
+		d.fail(e.Line, c.Name+" has a report_file but no format", "add report: junit, or the format that it writes")
 	case c.Check && len(c.When) == 0 && slices.Contains(c.Run, onePath):
-		d.fail(e.line, c.Name+" would have no "+onePath+" as a check", "add when with the files it takes, or check: false")
+		d.fail(e.Line, c.Name+" would have no "+onePath+" as a check", "add when with the files it takes, or check: false")
 	}
 	return c
 }
 
-func (d *decoder) builtIn(e entry) Command {
+func (d *decoder) builtIn(e yamlfile.Entry) Command {
 	c := bicepCommand()
-	c.Name, c.Timeout = e.key, min(c.Timeout, d.ceiling.CommandTimeout)
+	c.Name, c.Timeout = e.Key, min(c.Timeout, d.ceiling.CommandTimeout)
 	known, process := d.checkFields(&c), d.processFields(&c)
 	known["timeout"], known["requires"] = process["timeout"], process["requires"]
-	known["use"] = func(entry) {}
-	known["egress"] = func(e entry) {
-		if e.value.text != closed().String() {
-			d.fail(e.line, "the hosts of a built-in entry are fixed", "remove egress, or write egress: closed")
+	known["use"] = func(yamlfile.Entry) {}
+	known["egress"] = func(e yamlfile.Entry) {
+		if e.Value.Text != closed().String() {
+			d.fail(e.Line, "the hosts of a built-in entry are fixed", "remove egress, or write egress: closed")
 		}
 		c.Egress = closed()
 	}
-	for _, child := range e.value.entries {
-		if child.key == "use" {
+	for _, child := range e.Value.Entries {
+		if child.Key == "use" {
 			choice(d, child, bicepValidate)
 		}
 	}
-	d.block(e, e.key+": {use: "+bicepValidate+"}", known)
-	d.checkEgress(e.line, c.Egress)
+	d.block(e, e.Key+": {use: "+bicepValidate+"}", known)
+	d.checkEgress(e.Line, c.Egress)
 	return c
 }
 
-func (d *decoder) coverage(e entry) *Coverage {
+func (d *decoder) coverage(e yamlfile.Entry) *Coverage {
 	const example = "coverage: {format: lcov, file: coverage/lcov.info}"
 	var c Coverage
 	d.block(e, example, fields{
-		"format": func(e entry) { c.Format = choice(d, e, CoverageGo, CoverageLCOV, CoverageCobertura) },
-		"file":   func(e entry) { c.File = d.outputPath(e) },
+		"format": func(e yamlfile.Entry) { c.Format = choice(d, e, CoverageGo, CoverageLCOV, CoverageCobertura) },
+		"file":   func(e yamlfile.Entry) { c.File = d.outputPath(e) },
 	})
 	if c.Format == "" || c.File == "" {
-		d.fail(e.line, "coverage needs a format and a file", "write it like "+example)
+		d.fail(e.Line, "coverage needs a format and a file", "write it like "+example)
 	}
 	return &c
 }
 
-func (d *decoder) requires(e entry, command string) Requires {
+func (d *decoder) requires(e yamlfile.Entry, command string) Requires {
 	var gateNames []string
 	for _, gate := range allGates() {
 		gateNames = append(gateNames, string(gate))
 	}
 	var r Requires
 	for _, item := range d.list(e, "[require_verified_egress, API_TOKEN]") {
-		name := item.value.text
-		_, nearGate := nearest(name, gateNames)
+		name := item.Value.Text
+		_, nearGate := spelling.Nearest(name, gateNames)
 		switch {
 		case slices.Contains(gateNames, name):
 			r.Gates = append(r.Gates, Gate(name))
 		case slices.Contains(d.ceiling.Secrets[command], name):
 			r.Secrets = append(r.Secrets, name)
 		case nearGate || !variableName.MatchString(name):
-			d.fail(item.line, quote(name)+" is neither a gate nor a secret's name", suggest(name, gateNames))
+			d.fail(item.Line, quote(name)+" is neither a gate nor a secret's name", suggest(name, gateNames))
 		default:
 			problem := fmt.Sprintf("the operator has not granted the secret %s to %s", name, command)
-			d.fail(item.line, problem, "remove it, or "+secretFix(name, command))
+			d.fail(item.Line, problem, "remove it, or "+secretFix(name, command))
 		}
 	}
 	return r
 }
 
-func (d *decoder) arguments(e entry, takesPaths bool) []string {
-	if e.value.kind == textKind {
-		d.fail(e.line, e.key+" must be a list, as no shell reads it", "write "+e.key+": "+asList(e.value.text))
+func (d *decoder) arguments(e yamlfile.Entry, takesPaths bool) []string {
+	if e.Value.Kind == yamlfile.Text {
+		d.fail(e.Line, e.Key+" must be a list, as no shell reads it", "write "+e.Key+": "+asList(e.Value.Text))
 	}
-	if !d.is(e, listKind, e.key+": [make, test]") {
+	if !d.is(e, yamlfile.List, e.Key+": [make, test]") {
 		return nil
 	}
 	var args []string
-	for _, item := range e.value.items {
+	for _, item := range e.Value.Items {
 		// Without quotes, YAML reads {path} as a block with one empty key.
-		if len(item.entries) == 1 && item.entries[0].value.kind == emptyKind {
-			if arg := "{" + item.entries[0].key + "}"; arg == onePath || arg == allPaths {
+		if len(item.Entries) == 1 && item.Entries[0].Value.Kind == yamlfile.Empty {
+			if arg := "{" + item.Entries[0].Key + "}"; arg == onePath || arg == allPaths {
 				args = append(args, arg)
 				continue
 			}
 		}
-		args = append(args, d.literal(item, "each item of "+e.key))
+		args = append(args, d.literal(item, "each item of "+e.Key))
 	}
 	switch {
 	case len(args) == 0 || args[0] == "":
-		d.fail(e.line, e.key+" names no program", "write it like "+e.key+": [make, test]")
+		d.fail(e.Line, e.Key+" names no program", "write it like "+e.Key+": [make, test]")
 	case len(args) == 1 && strings.ContainsAny(args[0], " \t\n"):
-		d.fail(e.line, e.key+" needs commas between its arguments", "write "+e.key+": "+asList(args[0]))
+		d.fail(e.Line, e.Key+" needs commas between its arguments", "write "+e.Key+": "+asList(args[0]))
 	default:
 		d.checkSubstitutions(e, args, takesPaths)
 	}
@@ -201,21 +204,21 @@ var (
 	plainWords   = regexp.MustCompile(`^[A-Za-z0-9_./][A-Za-z0-9_./-]*( [A-Za-z0-9_./=-]+)*$`)
 )
 
-func (d *decoder) checkSubstitutions(e entry, args []string, takesPaths bool) {
+func (d *decoder) checkSubstitutions(e yamlfile.Entry, args []string, takesPaths bool) {
 	isShell := slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, path.Base(args[0]))
 	for i, arg := range args {
 		switch {
 		case !substitution.MatchString(arg):
 		case !takesPaths:
-			d.fail(e.line, "nothing here gives paths to "+quote(arg), "use it only in an entry under commands")
+			d.fail(e.Line, "nothing here gives paths to "+quote(arg), "use it only in an entry under commands")
 		case arg != onePath && arg != allPaths:
-			d.fail(e.line, quote(arg)+" has a substitution inside it", `make "{path}" or "{paths}" a whole argument`)
+			d.fail(e.Line, quote(arg)+" has a substitution inside it", `make "{path}" or "{paths}" a whole argument`)
 		case i == 0 || isShell && scriptFlag.MatchString(args[i-1]):
-			d.fail(e.line, arg+" would be run as a program", "pass it to a fixed program as an argument")
+			d.fail(e.Line, arg+" would be run as a program", "pass it to a fixed program as an argument")
 		}
 	}
 	if slices.Contains(args, onePath) && slices.Contains(args, allPaths) {
-		d.fail(e.line, e.key+" has both {path} and {paths}", "keep only one of the two")
+		d.fail(e.Line, e.Key+" has both {path} and {paths}", "keep only one of the two")
 	}
 }
 

@@ -6,11 +6,13 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/errand-bot/errand/jobs/spelling"
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // decoder turns values into settings. It keeps the first problem and carries on, so its methods return no errors.
@@ -20,7 +22,7 @@ type decoder struct {
 }
 
 // fields says what to do with each key that a block may have.
-type fields map[string]func(entry)
+type fields map[string]func(yamlfile.Entry)
 
 func (d *decoder) fail(line int, problem, fix string) {
 	if d.problem == nil {
@@ -28,33 +30,33 @@ func (d *decoder) fail(line int, problem, fix string) {
 	}
 }
 
-func (d *decoder) is(e entry, want kind, example string) bool {
-	if e.value.kind != want {
-		names := map[kind]string{emptyKind: "empty", textKind: "text", listKind: "a list", mapKind: "a block of settings"}
-		problem := fmt.Sprintf("%s must be %s, but is %s", e.key, names[want], names[e.value.kind])
-		d.fail(e.line, problem, "write it like "+example)
+func (d *decoder) is(e yamlfile.Entry, want yamlfile.Kind, example string) bool {
+	if e.Value.Kind != want {
+		names := map[yamlfile.Kind]string{yamlfile.Empty: "empty", yamlfile.Text: "text", yamlfile.List: "a list", yamlfile.Map: "a block of settings"}
+		problem := fmt.Sprintf("%s must be %s, but is %s", e.Key, names[want], names[e.Value.Kind])
+		d.fail(e.Line, problem, "write it like "+example)
 	}
-	return e.value.kind == want
+	return e.Value.Kind == want
 }
 
 // block treats a key with no value as left out.
-func (d *decoder) block(e entry, example string, known fields) {
-	if !d.is(e, mapKind, example) {
+func (d *decoder) block(e yamlfile.Entry, example string, known fields) {
+	if !d.is(e, yamlfile.Map, example) {
 		return
 	}
-	for _, child := range e.value.entries {
-		read, ok := known[child.key]
+	for _, child := range e.Value.Entries {
+		read, ok := known[child.Key]
 		if !ok {
 			names := slices.Sorted(maps.Keys(known))
-			d.fail(child.line, fmt.Sprintf("unknown key %s in %s", quote(child.key), e.key), suggest(child.key, names))
-		} else if child.value.kind != emptyKind {
+			d.fail(child.Line, fmt.Sprintf("unknown key %s in %s", quote(child.Key), e.Key), suggest(child.Key, names))
+		} else if child.Value.Kind != yamlfile.Empty {
 			read(child)
 		}
 	}
 }
 
 func suggest(word string, names []string) string {
-	if name, ok := nearest(word, names); ok {
+	if name, ok := spelling.Nearest(word, names); ok {
 		return fmt.Sprintf("did you mean %q?", name)
 	}
 	return "use one of " + strings.Join(names, ", ")
@@ -63,84 +65,79 @@ func suggest(word string, names []string) string {
 var entryName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$`)
 
 // named lists the entries of a block whose keys the user chooses.
-func (d *decoder) named(e entry, example string) []entry {
-	d.is(e, mapKind, example)
-	for _, child := range e.value.entries {
-		if !entryName.MatchString(child.key) {
-			d.fail(child.line, quote(child.key)+" cannot be a name", "use up to 64 letters, digits and _ . : -")
+func (d *decoder) named(e yamlfile.Entry, example string) []yamlfile.Entry {
+	d.is(e, yamlfile.Map, example)
+	for _, child := range e.Value.Entries {
+		if !entryName.MatchString(child.Key) {
+			d.fail(child.Line, quote(child.Key)+" cannot be a name", "use up to 64 letters, digits and _ . : -")
 		}
 	}
-	return e.value.entries
+	return e.Value.Entries
 }
 
-func (d *decoder) text(e entry, example string) string {
-	d.is(e, textKind, e.key+": "+example)
-	return e.value.text
+func (d *decoder) text(e yamlfile.Entry, example string) string {
+	d.is(e, yamlfile.Text, e.Key+": "+example)
+	return e.Value.Text
 }
 
-func (d *decoder) boolean(e entry) bool {
+func (d *decoder) boolean(e yamlfile.Entry) bool {
 	switch strings.ToLower(d.text(e, "false")) {
 	case "true", "yes", "on":
 		return true
 	case "false", "no", "off":
 	default:
-		d.fail(e.line, fmt.Sprintf("%s cannot be %s", e.key, quote(e.value.text)), "use true or false")
+		d.fail(e.Line, fmt.Sprintf("%s cannot be %s", e.Key, quote(e.Value.Text)), "use true or false")
 	}
 	return false
 }
 
-func choice[T ~string](d *decoder, e entry, options ...T) T {
+func choice[T ~string](d *decoder, e yamlfile.Entry, options ...T) T {
 	chosen := T(d.text(e, string(options[0])))
 	if !slices.Contains(options, chosen) {
 		var names []string
 		for _, option := range options {
 			names = append(names, string(option))
 		}
-		d.fail(e.line, fmt.Sprintf("%s cannot be %s", e.key, quote(string(chosen))), suggest(string(chosen), names))
+		d.fail(e.Line, fmt.Sprintf("%s cannot be %s", e.Key, quote(string(chosen))), suggest(string(chosen), names))
 	}
 	return chosen
 }
 
 // duration reads Go's notation, or whole days. operatorKey is where the operator sets the limit.
-func (d *decoder) duration(e entry, limit time.Duration, operatorKey string) time.Duration {
+func (d *decoder) duration(e yamlfile.Entry, limit time.Duration, operatorKey string) time.Duration {
 	text := d.text(e, "30m")
-	duration, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		duration = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || duration <= 0 {
-		d.fail(e.line, fmt.Sprintf("%s cannot be %s", e.key, quote(text)), "use a time such as 90s, 30m, 24h or 3d")
+	duration, ok := yamlfile.ParseDuration(text)
+	if !ok || duration == 0 {
+		d.fail(e.Line, fmt.Sprintf("%s cannot be %s", e.Key, quote(text)), "use a time such as 90s, 30m, 24h or 3d")
 	} else if duration > limit {
-		problem := fmt.Sprintf("%s is over the operator's limit of %s", e.key, formatDuration(limit))
-		d.fail(e.line, problem, "lower it, or "+askOperator(operatorKey, formatDuration(duration)))
+		problem := fmt.Sprintf("%s is over the operator's limit of %s", e.Key, yamlfile.FormatDuration(limit))
+		d.fail(e.Line, problem, "lower it, or "+askOperator(operatorKey, yamlfile.FormatDuration(duration)))
 	}
 	return duration
 }
 
 // list reads a list of text, in which a single item may stand alone. Each result carries its own line.
-func (d *decoder) list(e entry, example string) []entry {
-	if e.value.kind == textKind {
-		return []entry{e}
+func (d *decoder) list(e yamlfile.Entry, example string) []yamlfile.Entry {
+	if e.Value.Kind == yamlfile.Text {
+		return []yamlfile.Entry{e}
 	}
-	d.is(e, listKind, e.key+": "+example)
-	var items []entry
-	for _, item := range e.value.items {
-		if item.kind != textKind || item.text == "" {
-			d.fail(item.line, "each item of "+e.key+" must be text", "write it like "+e.key+": "+example)
+	d.is(e, yamlfile.List, e.Key+": "+example)
+	var items []yamlfile.Entry
+	for _, item := range e.Value.Items {
+		if item.Kind != yamlfile.Text || item.Text == "" {
+			d.fail(item.Line, "each item of "+e.Key+" must be text", "write it like "+e.Key+": "+example)
 		}
-		items = append(items, entry{key: e.key, line: item.line, value: item})
+		items = append(items, yamlfile.Entry{Key: e.Key, Line: item.Line, Value: item})
 	}
 	return items
 }
 
-func (d *decoder) globs(e entry) []string {
+func (d *decoder) globs(e yamlfile.Entry) []string {
 	var globs []string
 	for _, item := range d.list(e, `["src/**", "**/*.go"]`) {
 		glob := d.relativePath(item)
 		if strings.HasPrefix(glob, "!") || !doublestar.ValidatePattern(glob) {
-			d.fail(item.line, quote(glob)+" is not a glob", "close each [ and {, and do not start with !")
+			d.fail(item.Line, quote(glob)+" is not a glob", "close each [ and {, and do not start with !")
 		}
 		if glob == "." {
 			glob = "**"
@@ -150,50 +147,50 @@ func (d *decoder) globs(e entry) []string {
 	return globs
 }
 
-func (d *decoder) relativePath(e entry) string {
+func (d *decoder) relativePath(e yamlfile.Entry) string {
 	text := d.text(e, "path/from/the/root")
 	if text == "" || path.IsAbs(text) || slices.Contains(strings.Split(text, "/"), "..") || strings.Contains(text, `\`) {
-		problem := fmt.Sprintf("%s in %s is not a path inside the repository", quote(text), e.key)
-		d.fail(e.line, problem, `write it from the repository's root, with / between folders and no leading / or ".."`)
+		problem := fmt.Sprintf("%s in %s is not a path inside the repository", quote(text), e.Key)
+		d.fail(e.Line, problem, `write it from the repository's root, with / between folders and no leading / or ".."`)
 	}
 	return path.Clean(text)
 }
 
 // outputPath also accepts the sandbox's home folder, where a report does not litter the tree.
-func (d *decoder) outputPath(e entry) string {
-	if name := path.Clean(e.value.text); strings.HasPrefix(name, homeDir+"/") {
+func (d *decoder) outputPath(e yamlfile.Entry) string {
+	if name := path.Clean(e.Value.Text); strings.HasPrefix(name, homeDir+"/") {
 		return name
 	}
-	if path.IsAbs(e.value.text) {
-		problem := fmt.Sprintf("%s in %s cannot be read back", quote(e.value.text), e.key)
-		d.fail(e.line, problem, "use a path from the repository's root, or one under "+homeDir)
+	if path.IsAbs(e.Value.Text) {
+		problem := fmt.Sprintf("%s in %s cannot be read back", quote(e.Value.Text), e.Key)
+		d.fail(e.Line, problem, "use a path from the repository's root, or one under "+homeDir)
 	}
 	return d.relativePath(e)
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (d *decoder) env(e entry) map[string]string {
-	if !d.is(e, mapKind, "env: {NAME: value}") || len(e.value.entries) == 0 {
+func (d *decoder) env(e yamlfile.Entry) map[string]string {
+	if !d.is(e, yamlfile.Map, "env: {NAME: value}") || len(e.Value.Entries) == 0 {
 		return nil
 	}
 	env := map[string]string{}
-	for _, variable := range e.value.entries {
-		if !variableName.MatchString(variable.key) {
-			d.fail(variable.line, quote(variable.key)+" cannot name a variable", "write it like env: {NAME: value}")
+	for _, variable := range e.Value.Entries {
+		if !variableName.MatchString(variable.Key) {
+			d.fail(variable.Line, quote(variable.Key)+" cannot name a variable", "write it like env: {NAME: value}")
 		}
-		env[variable.key] = d.literal(variable.value, "the value of "+variable.key)
+		env[variable.Key] = d.literal(variable.Value, "the value of "+variable.Key)
 	}
 	return env
 }
 
 // literal reads text that a process will receive.
-func (d *decoder) literal(v *value, what string) string {
-	if v.kind == listKind || v.kind == mapKind {
-		d.fail(v.line, what+" must be text", "put it in quotes")
+func (d *decoder) literal(v *yamlfile.Value, what string) string {
+	if v.Kind == yamlfile.List || v.Kind == yamlfile.Map {
+		d.fail(v.Line, what+" must be text", "put it in quotes")
 	}
-	if strings.ContainsRune(v.text, 0) {
-		d.fail(v.line, what+" holds a NUL character", "remove it")
+	if strings.ContainsRune(v.Text, 0) {
+		d.fail(v.Line, what+" holds a NUL character", "remove it")
 	}
-	return v.text
+	return v.Text
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // MaxFileSize is the most that a repository's file may hold, in bytes, unless the ceiling says otherwise.
@@ -73,16 +75,16 @@ func Parse(name string, data []byte, ceiling Ceiling) (*Policy, error) {
 			Fix: "move long scripts into files of their own",
 		}
 	}
-	root, problem := readDocument(data)
-	p := defaults(name, ceiling)
-	if problem == nil {
-		d := decoder{ceiling: ceiling}
-		d.policy(root, p)
-		problem = d.problem
+	root, mistake := yamlfile.Parse(data)
+	if mistake != nil {
+		return nil, &Error{File: name, Line: mistake.Line, Problem: mistake.Problem, Fix: mistake.Fix}
 	}
-	if problem != nil {
-		problem.File = name
-		return nil, problem
+	p := defaults(name, ceiling)
+	d := decoder{ceiling: ceiling}
+	d.policy(root, p)
+	if d.problem != nil {
+		d.problem.File = name
+		return nil, d.problem
 	}
 	return p, nil
 }

@@ -167,16 +167,17 @@ func TestEncodingsReadTheSame(t *testing.T) {
 		return text
 	}
 	for name, text := range map[string]string{
-		"BOM":            "\uFEFF" + everything,
-		"CRLF":           strings.ReplaceAll(everything, "\n", "\r\n"),
-		"CR":             strings.ReplaceAll(everything, "\n", "\r"),
-		"UTF-16LE":       utf16(textunicode.LittleEndian, textunicode.UseBOM),
-		"UTF-16BE":       utf16(textunicode.BigEndian, textunicode.UseBOM),
-		"UTF-16, no BOM": utf16(textunicode.LittleEndian, textunicode.IgnoreBOM),
-		"markers":        "%YAML 1.2\n---\n" + everything + "...\n",
+		"BOM":      "\uFEFF" + everything,
+		"CRLF":     strings.ReplaceAll(everything, "\n", "\r\n"),
+		"CR":       strings.ReplaceAll(everything, "\n", "\r"),
+		"UTF-16LE": utf16(textunicode.LittleEndian, textunicode.UseBOM),
+		"UTF-16BE": utf16(textunicode.BigEndian, textunicode.UseBOM),
+		"markers":  "%YAML 1.2\n---\n" + everything + "...\n",
 	} {
 		assert.Equal(t, parse(t, everything), parse(t, text), name)
 	}
+	_, err := Parse(fileName, []byte(utf16(textunicode.LittleEndian, textunicode.IgnoreBOM)), generousCeiling())
+	assert.ErrorContains(t, err, "save the file as UTF-8", "with no mark, nothing is guessed")
 }
 
 func TestArgumentsAreTheirLiteralText(t *testing.T) {
@@ -213,9 +214,10 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{"base: a\n\nbase: b", 3, "already set on line 1"},
 		{"commands: {a: {run: [x]},\n  a: {run: [y]}}", 2, "already set on line 1"},
 		{"base: [dev]", 1, "must be text, but is a list"},
+		{"base: a\nquestion_timeout:\u00a01h", 2, "no-break"},
 		{"base: a..b", 1, "cannot name a branch"},
 		{"- base", 1, "must be a block of settings"},
-		{"base: a\n---\nbase: b", 3, "a second document"},
+		{"base: a\n---\nbase: b", 3, "a second YAML document"},
 		{"base: a\nsetup: {run: [x", 2, "not valid YAML"},
 		{"setup:\n\trun: [x]", 2, "indent with spaces"},
 		{"base: a\n# caf\xe9", 2, "save the file as UTF-8"},
@@ -223,7 +225,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{stairs, 17, "nested too deeply"},
 		{strings.Repeat("k", 100_000) + ": [a, b]", 1, "too long"},
 		{"? base\n: dev", 1, "start of a key"},
-		{"base: [" + strings.Repeat("a,", 60_000) + "]", 0, "too many values"},
+		{"base: [" + strings.Repeat("a,", 60_000) + "]", 1, "too many values"},
 		{bomb, 2, "aliases expand"},
 		{"# " + strings.Repeat("x", MaxFileSize), 0, "over 256 KB"},
 		{command("run: go test ./..."), 3, "write run: [go, test, ./...]"},
@@ -250,7 +252,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{with("timeout: 30"), 4, "such as 90s"},
 		{with("timeout: -1m"), 4, "such as 90s"},
 		{with("dir: ../other"), 4, "not a path inside the repository"},
-		{with("when: [*.go]"), 4, "put it in quotes"},
+		{with("when: [*.go]"), 4, "put the value in quotes"},
 		{with(`when: ["[a"]`), 4, "not a glob"},
 		{with("env: {A=B: c}"), 4, "cannot name a variable"},
 		{with("coverage: {format: lcov}"), 4, "needs a format and a file"},

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/spelling"
 )
 
 // ErrRefused marks a command that may not run as asked. The error's text is safe to show to the agent.
@@ -197,7 +199,7 @@ func (w Workspace) suggest(name string) string {
 	const limit = 20
 	var similar []string
 	for _, file := range w.Files {
-		if len(similar) < limit && file != name && checkName(file) == nil && isNear(path.Base(name), path.Base(file)) {
+		if len(similar) < limit && file != name && checkName(file) == nil && spelling.IsNear(path.Base(name), path.Base(file)) {
 			similar = append(similar, file)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/errand-bot/errand/jobs/yamlfile"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -20,7 +20,7 @@ func (p *Policy) YAML() []byte {
 	}
 	w.text(0, "base", p.Base)
 	w.text(0, "profile", p.Profile)
-	w.text(0, "question_timeout", formatDuration(p.QuestionTimeout))
+	w.text(0, "question_timeout", yamlfile.FormatDuration(p.QuestionTimeout))
 	w.text(0, "on_timeout", string(p.OnTimeout))
 	w.heading("setup", "[]", len(p.Setup), p.Setup == nil)
 	for _, c := range p.Setup {
@@ -139,7 +139,7 @@ func (w *printer) process(c Command) {
 		w.env(c.Env)
 	}
 	if !w.brief {
-		w.text(2, "timeout", formatDuration(c.Timeout))
+		w.text(2, "timeout", yamlfile.FormatDuration(c.Timeout))
 	}
 	if c.Use == "" || c.Egress.IsClosed() {
 		w.egress(2, c.Egress)
@@ -171,14 +171,4 @@ func flowList(items []string) string {
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
-// formatDuration leaves out the zero minutes and seconds of "24h0m0s".
-func formatDuration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
+// yamlfile.FormatDuration leaves out the zero minutes and seconds of "24h0m0s".

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/spelling"
 )
 
 // Verb is what a command asks for.
@@ -85,7 +87,7 @@ func ParseCommand(body string) (command Command, found bool) {
 			return command, true
 		case hasPrefix && slices.Contains(verbs, Verb(joined)):
 			return didYouMean(Verb(joined)), true
-		case distance(name, trigger) == 1 && !found: // a real command further down still wins
+		case spelling.Distance(name, trigger) == 1 && !found: // a real command further down still wins
 			if command, found = interpret(rest), true; command.Verb != Mistyped {
 				command = didYouMean(command.Verb)
 			}
@@ -193,29 +195,9 @@ func didYouMean(verb Verb) Command {
 // nearestVerb returns the verb that word is, or is a slip for, or "".
 func nearestVerb(word string) (verb Verb, exact bool) {
 	for _, verb := range verbs {
-		if slips := distance(word, string(verb)); slips <= 1 || slips == 2 && len(verb) > 5 && word[0] == verb[0] {
+		if slips := spelling.Distance(word, string(verb)); slips <= 1 || slips == 2 && len(verb) > 5 && word[0] == verb[0] {
 			return verb, slips == 0
 		}
 	}
 	return synonyms[word], false
-}
-
-// distance counts the letters to add, drop, change or swap to turn a into b. It is exact up to 2.
-func distance(a, b string) int {
-	return boundedDistance(a, b, 3)
-}
-
-func boundedDistance(a, b string, limit int) int {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" || limit == 0 {
-		return min(len(a)+len(b), limit)
-	}
-	best := min(
-		boundedDistance(a[1:], b, limit-1), boundedDistance(a, b[1:], limit-1), boundedDistance(a[1:], b[1:], limit-1))
-	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
-		best = min(best, boundedDistance(a[2:], b[2:], limit-1))
-	}
-	return best + 1
 }

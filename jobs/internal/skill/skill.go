@@ -12,9 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/errand-bot/errand/jobs/textfile"
+	"github.com/errand-bot/errand/jobs/yamlfile"
 	"github.com/errand-bot/errand/templates"
 )
 
@@ -91,12 +90,22 @@ func parse(tree fs.FS, folder string) (Skill, error) {
 	if parts == nil || len(parts[1]) > maxFrontBytes {
 		return skill, errors.New("it must begin with name and description, in at most 8 KiB of YAML between two lines of ---")
 	}
-	var front struct{ Name, Description string }
-	if err := yaml.Unmarshal([]byte(parts[1]), &front); err != nil {
-		return skill, fmt.Errorf("its YAML cannot be read (%.200s); a description with a colon needs quotes", yaml.FormatError(err, false, false))
+	// The empty line stands for that of ---, so that an error names the line of the file.
+	front, mistake := yamlfile.Parse([]byte("\n" + parts[1]))
+	if mistake != nil {
+		return skill, fmt.Errorf("its YAML cannot be read (%w); a description with a colon needs quotes", mistake)
 	}
-	skill.Name, skill.Description = front.Name, strings.Join(strings.Fields(front.Description), " ")
-	switch skill.Instructions = strings.TrimSpace(parts[2]); {
+	for _, entry := range front.Entries {
+		switch {
+		case entry.Value.Kind != yamlfile.Text:
+		case entry.Key == "name":
+			skill.Name = entry.Value.Text
+		case entry.Key == "description":
+			skill.Description = strings.Join(strings.Fields(entry.Value.Text), " ")
+		}
+	}
+	skill.Instructions = strings.TrimSpace(parts[2])
+	switch {
 	case skill.Name != path.Base(folder):
 		return skill, errors.New("its name must be that of its folder")
 	case !validName.MatchString(skill.Name) || utf8.RuneCountInString(skill.Name) > maxName:

@@ -66,6 +66,7 @@ func TestABrokenSkillIsReportedAndLeftOut(t *testing.T) {
 		{"a/SKILL.md", valid("a", " \n"), "no instructions"},
 		{"a/SKILL.md", valid("a", strings.Repeat("x", 70_000)), "larger than 64 KiB"},
 		{"a/SKILL.md", valid("a", "\xff"), "line 5 is not UTF-8"},
+		{"a/SKILL.md", valid("a\u00a0", "Text"), "line 2: the line has a no-break"},
 		{"a/skill.md", valid("a", "Text"), "rename it"},
 	} {
 		skills, problems := skill.Load(fstest.MapFS{".github/skills/" + c.path: c.content, ".github/skills/good/SKILL.md": valid("good", "Text")})

@@ -1,4 +1,4 @@
-package config
+package yamlfile
 
 import (
 	"slices"
@@ -15,7 +15,7 @@ const (
 
 // checkShape runs before the parser, which keeps every node's whole path of keys, and so can turn a small file into
 // gigabytes.
-func checkShape(tokens token.Tokens, r *report) bool {
+func checkShape(tokens token.Tokens) *Error {
 	var margins []int // the columns at which the open blocks start
 	brackets, dashes, line := 0, 0, 0
 	for i, t := range tokens {
@@ -24,27 +24,31 @@ func checkShape(tokens token.Tokens, r *report) bool {
 			dashes = 0
 		}
 		line = t.Position.Line
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.SequenceEntryType:
+		brackets = max(0, brackets+bracketStep(t))
+		if t.Type == token.SequenceEntryType {
 			dashes++
 		}
 		switch {
 		case i == maxTokens:
-			r.atLine(line, "the file has too many values; use patterns in place of long lists")
+			return &Error{line, "the file has too many values", "use patterns in place of long lists, or move those into scripts"}
 		case t.Type == token.MappingKeyType:
-			r.atLine(line, "? is read as the start of a key; remove it, or put it in quotes")
+			return &Error{line, "? is read as the start of a key", "remove it, or put it in quotes"}
 		case t.Type == token.MappingValueType && i > 0 && len(tokens[i-1].Value) > maxKeyLength:
-			r.atLine(line, `this key is too long; shorten it, or put text that has ": " in quotes`)
+			return &Error{line, "this key is too long", `shorten it, or put text that has ": " in quotes`}
 		case brackets+dashes+len(margins) > maxNesting:
-			r.atLine(line, "lists or sections are nested too deeply; check the brackets and the indentation")
-		default:
-			continue
+			return &Error{line, "lists or sections are nested too deeply", "check the brackets and the indentation"}
 		}
-		return false
 	}
-	return true
+	return nil
+}
+
+// bracketStep is 1 for a token that opens a bracket, and -1 for one that closes it.
+func bracketStep(t *token.Token) int {
+	switch t.Type {
+	case token.SequenceStartType, token.MappingStartType:
+		return 1
+	case token.SequenceEndType, token.MappingEndType:
+		return -1
+	}
+	return 0
 }
