@@ -11,6 +11,7 @@ import (
 	"runtime"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/docker"
@@ -31,7 +32,7 @@ func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backe
 	}
 	return bwrap.New(bwrap.Config{
 		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
-		Spares: cfg.Sandbox.SpareWorktrees,
+		Spares: cfg.Sandbox.SpareWorktrees, HoldsSecret: jobs.HoldsSecret,
 	})
 }
 
@@ -91,7 +92,9 @@ const SSHHostCommand = ssh.HostCommand
 // ServeSSHHost is that command. It returns the exit code.
 func ServeSSHHost() int {
 	err := ssh.Serve(os.Stdin, os.Stdout, func(machine ssh.Machine) (sandbox.Backend, error) {
-		return bwrap.New(bwrap.Config{Dir: filepath.Join(machine.Dir, "workspaces", machine.Owner), Toolchains: machine.Toolchains})
+		return bwrap.New(bwrap.Config{
+			Dir: filepath.Join(machine.Dir, "workspaces", machine.Owner), Toolchains: machine.Toolchains, HoldsSecret: jobs.HoldsSecret,
+		})
 	})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "errand:", err)

@@ -18,6 +18,8 @@ type Config struct {
 	Program string
 	// Toolchains are folders to show read-only, beside the installations found on the server's PATH.
 	Toolchains []string
+	// HoldsSecret, if set, keeps out a script on the PATH that belongs to no installation.
+	HoldsSecret func(script []byte) bool
 	// Hide lists files and folders that stay invisible even inside a folder that is shown, such as Errand's data
 	// and keys. A toolchain or a share that lies deeper inside a hidden folder is still shown, alone.
 	Hide []string

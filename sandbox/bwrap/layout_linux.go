@@ -41,6 +41,7 @@ const (
 	link                       // from is the target
 	file                       // from is the content
 	memory                     // a new tmpfs
+	frame                      // a read-only folder that holds only what later mounts put there
 	emptyDir                   // covers a folder
 	emptyFile                  // covers a file
 )
@@ -104,14 +105,20 @@ func (b *Backend) hostMounts() layout {
 	allowed := func(path string) bool {
 		return !fsutil.Within(path, sandbox.Root) && !fsutil.Within(sandbox.Home, path) && !fsutil.Within(path, b.config.Dir)
 	}
-	for _, path := range b.view.Shown {
+	list := b.view.List()
+	for _, folder := range list.Frames {
+		if allowed(folder) {
+			l = append(l, mount{kind: frame, to: folder})
+		}
+	}
+	for _, path := range list.Shown {
 		if allowed(path) {
 			show(path)
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(b.view.Links)) {
+	for _, path := range slices.Sorted(maps.Keys(list.Links)) {
 		if allowed(path) {
-			l = append(l, mount{kind: link, from: b.view.Links[path], to: path})
+			l = append(l, mount{kind: link, from: list.Links[path], to: path})
 		}
 	}
 	return l
@@ -243,7 +250,7 @@ func (b *Backend) options(l layout, reachable map[string]string, nextFD int) []s
 		case emptyFile:
 			add("--ro-bind-data", strconv.Itoa(nextFD), m.to)
 			nextFD++
-		case emptyDir:
+		case frame, emptyDir:
 			add("--tmpfs", m.to)
 			sealed = append(sealed, "--remount-ro", m.to)
 		case memory:

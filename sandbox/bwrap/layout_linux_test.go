@@ -1,6 +1,7 @@
 package bwrap_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -99,6 +100,70 @@ func TestToolchains(t *testing.T) {
 	assert.Empty(t, leaks(t, box, home))
 	_, output := sandboxtest.Try(t, box, "touch '"+home+"/go/bin/new'")
 	assert.Contains(t, output, "Read-only file system")
+}
+
+func TestOfAFolderThatIsNoInstallationOnlyTheProgramsAreShown(t *testing.T) {
+	native, err := os.ReadFile("/usr/bin/true")
+	require.NoError(t, err)
+	home := tree(t, t.TempDir(), map[string]string{
+		"bin/t-native":      string(native),
+		"bin/t-wrapper":     "#!/bin/sh\ncat \"$0.jar\"",
+		"bin/t-wrapper.jar": "jar",
+		"bin/prod-password": "SECRET, marked executable",
+		"bin/sourced.sh":    "#!/bin/sh\nKEY=SECRET",
+		"bin/old/notes":     "SECRET",
+		"bin/lib/keys":      "SECRET",
+		"bin/t-private":     "#!/bin/sh\nKEY=SECRET",
+		"bin/t-deploy":      "#!/usr/bin/env python3\ntoken = 'SECRET'",
+		"bin/t-edited":      "#!/bin/sh\n",
+		"bin/t-linked":      "->../work/release",
+		"bin/t-data":        "->../work/passwords",
+		"work/release":      "#!/bin/sh\ntoken=SECRET",
+		"work/passwords":    "SECRET",
+
+		"zig/t-zig":           string(native),
+		"zig/lib/std":         "zig",
+		"zig/licence-key":     "SECRET",
+		".dotnet/dotnet":      string(native),
+		".dotnet/sdk/9/data":  "dotnet",
+		".dotnet/corefx/cert": "SECRET",
+	})
+	for name, mode := range map[string]os.FileMode{"sourced.sh": 0o644, "t-private": 0o711} {
+		require.NoError(t, os.Chmod(home+"/bin/"+name, mode))
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", strings.Join([]string{home + "/bin", home + "/zig", home + "/.dotnet", "/usr/bin"}, ":"))
+	backend := sandboxtest.BackendWith(t, bwrap.Config{
+		HoldsSecret: func(script []byte) bool { return strings.Contains(string(script), "token") },
+	})
+	tree(t, home, map[string]string{"bin/t-later": "#!/bin/sh\nprintf later", "bin/t-edited": "#!/bin/sh\ntoken=SECRET"})
+	box := sandboxtest.Open(t, backend, sandbox.Spec{})
+	tree(t, home, map[string]string{"bin/saved-meanwhile": "SECRET"})
+
+	assert.Equal(t, "jarlaterzigdotnet", sandboxtest.Shell(t, box,
+		"t-native; t-zig; dotnet; t-wrapper; t-later; cd '"+home+"'; cat zig/lib/std .dotnet/sdk/9/data"))
+	assert.Equal(t, "t-later\nt-native\nt-wrapper\nt-wrapper.jar\n", sandboxtest.Shell(t, box, "find '"+home+"/bin' -type f -printf '%f\\n' | sort"))
+	assert.Empty(t, leaks(t, box, home))
+}
+
+func TestManyProgramsShareAMountOnlyWhileNothingLiesBesideThem(t *testing.T) {
+	files := map[string]string{"t-alias": "->t-0"}
+	for i := range 40 {
+		files[fmt.Sprint("t-", i)] = "#!/bin/sh\n"
+	}
+	bin := tree(t, filepath.Join(t.TempDir(), "bin"), files)
+	t.Setenv("PATH", bin+":/usr/bin")
+	backend := sandboxtest.Backend(t)
+	box := sandboxtest.Open(t, backend, sandbox.Spec{})
+	assert.Equal(t, "1\n", sandboxtest.Shell(t, box, "t-39; t-alias; grep -c '"+bin+"' /proc/self/mountinfo"))
+
+	for _, name := range []string{"notes", "old/notes"} {
+		tree(t, bin, map[string]string{name: "SECRET"})
+		box = sandboxtest.Open(t, backend, sandbox.Spec{})
+		sandboxtest.Shell(t, box, "t-39; t-alias")
+		assert.Empty(t, leaks(t, box, bin))
+		require.NoError(t, os.Remove(filepath.Join(bin, name)))
+	}
 }
 
 func TestHidden(t *testing.T) {

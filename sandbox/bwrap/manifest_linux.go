@@ -39,7 +39,7 @@ func (b *Backend) checkManifest(spec sandbox.Spec) error {
 		places = append(places, grant.GuestPath)
 	}
 	for _, place := range places {
-		for _, shown := range b.view.Shown {
+		for _, shown := range b.view.Places() {
 			if place != "" && place != sandbox.Root && (fsutil.Within(place, shown) || fsutil.Within(shown, place)) {
 				return sandbox.Errorf(sandbox.CodeInvalid, "start", "%s overlaps the toolchain %s: choose another path", place, shown)
 			}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/sandbox/internal/fsutil"
 )
 
 var (
@@ -34,6 +36,27 @@ func (f *finder) isInstallation(prefix string) bool {
 		return false
 	}
 	return isGoRoot(prefix) || exists(prefix, "lib") || exists(prefix, "lib64") || exists(prefix, "libexec")
+}
+
+// isRelease tells a program that was unpacked under /opt with its data beside it, as a browser is, from a folder of
+// somebody's scripts there.
+func isRelease(folder string) bool {
+	return fsutil.Within(folder, "/opt") && !isBin(folder) && slices.ContainsFunc(filesIn(folder), isNative)
+}
+
+// flatParts returns what the programs need of an installation that has them at its top, and no bin.
+func flatParts(folder string) []string {
+	switch {
+	case isBin(folder):
+		return nil
+	case exists(folder, "dotnet"):
+		return []string{"host", "sdk", "sdk-manifests", "shared", "packs", "templates", "metadata"}
+	case exists(folder, "pnpm"):
+		return []string{"global", "nodejs", ".tools"}
+	case slices.ContainsFunc(filesIn(folder), isNative):
+		return []string{"lib", "lib64", "libexec"} // Zig, Android's tools
+	}
+	return nil
 }
 
 func isGoRoot(prefix string) bool {

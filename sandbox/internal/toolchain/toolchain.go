@@ -1,7 +1,8 @@
 // Package toolchain works out which parts of the host a sandbox must see for the programs on a PATH to run.
 //
 // Each is shown at its own path, since shims and scripts have that written into them. Of an installation only the
-// well-known parts are shown, so that what lies beside them, such as a registry's credentials, is left out.
+// well-known parts are shown, so that what lies beside them, such as a registry's credentials, is left out. Of a folder
+// that belongs to no installation, such as ~/bin, only the programs are shown.
 package toolchain
 
 import (
@@ -30,22 +31,28 @@ type Host struct {
 	Getenv func(string) string
 	// Extra folders are shown whole, and put on the PATH (or their bin folder is) ahead of the host's.
 	Extra []string
+	// HoldsSecret, if set, keeps a script that belongs to no installation out of the view.
+	HoldsSecret func(script []byte) bool
 }
 
 // View is what a sandbox is to be given.
 type View struct {
-	// Shown has files and folders with no link in their paths. None lies in another, or in System.
-	Shown []string
-	// Links maps each link on the way to them to its target.
-	Links map[string]string
 	// Files maps a path in the sandbox to the content to put there.
 	Files map[string]string
 	Path  []string
 	Env   []string
 
+	// shown and links are the part of every [Listing] that is found once.
+	shown []string
+	links map[string]string
+	// loose are the folders on the PATH that belong to no installation, outer ones first.
+	loose []string
 	// prefixes are patterns for the folders in which credentials are looked for.
 	prefixes []string
 	blanked  []string
+	// linked are the programs that links lead to, outside any installation.
+	linked []string
+	judge  *judge
 }
 
 type finder struct {
@@ -57,8 +64,9 @@ type finder struct {
 // Find examines the host. It fails only for an Extra folder that cannot be shown.
 func Find(host Host) (*View, error) {
 	f := &finder{Host: host, scanned: map[string]bool{}}
-	f.Links, f.Files = map[string]string{}, map[string]string{}
+	f.links, f.Files = map[string]string{}, map[string]string{}
 	f.prefixes = []string{"/usr", "/usr/local", "/usr/local/*"}
+	f.judge = &judge{holdsSecret: host.HoldsSecret}
 	f.Home, _ = fsutil.Resolve(host.Home, nil)
 
 	for _, folder := range host.Extra {
@@ -84,6 +92,7 @@ func Find(host Host) (*View, error) {
 	f.addRustup()
 	f.addJavaHome()
 	f.tidy()
+	f.List() // so that no sandbox's start waits for the first reading
 	return &f.View, nil
 }
 
@@ -102,11 +111,18 @@ func (f *finder) addPrograms(folder string) bool {
 	if f.scanned[folder] {
 		return true
 	}
-	if !f.covered(folder) && !f.addManager(folder) && (f.tooBroad(folder) || isProject(folder)) {
+	switch {
+	case f.covered(folder) || f.addManager(folder):
+		f.show(folder)
+	case f.tooBroad(folder) || isProject(folder):
 		return false
+	case isBin(folder) && f.isInstallation(filepath.Dir(folder)), isRelease(folder):
+		f.show(folder)
+	default:
+		f.loose = append(f.loose, folder)
+		f.showParts(folder, flatParts(folder))
 	}
 	f.scanned[folder] = true
-	f.show(folder)
 	f.prefixes = append(f.prefixes, literal(folder))
 	if isBin(folder) {
 		f.addPrefix(filepath.Dir(folder))
@@ -140,7 +156,7 @@ func (f *finder) addLinkedProgram(link string) {
 		f.addPrograms(folder)
 	case fsutil.Within(folder, "/opt") && f.addPrograms(folder):
 	default:
-		f.show(program)
+		f.linked = append(f.linked, program)
 	}
 }
 
@@ -152,17 +168,17 @@ func (f *finder) show(path string) {
 	}
 	f.keep(links)
 	if !f.covered(real) {
-		f.Shown = append(f.Shown, real)
+		f.shown = append(f.shown, real)
 	}
 }
 
 func (f *finder) keep(links map[string]string) {
 	for link, target := range links {
-		f.Links[link] = target
+		f.links[link] = target
 	}
 }
 
-func (f *finder) covered(path string) bool { return inSystem(path) || withinAny(path, f.Shown) }
+func (f *finder) covered(path string) bool { return inSystem(path) || withinAny(path, f.shown) }
 
 func (f *finder) tooBroad(path string) bool {
 	holds := func(folder string) bool { return fsutil.Within(folder, path) }
@@ -173,17 +189,20 @@ func (f *finder) tooBroad(path string) bool {
 
 // tidy drops what a wider entry already provides.
 func (f *finder) tidy() {
-	all := f.Shown
+	all := f.shown
 	slices.Sort(all)
-	f.Shown = nil
+	f.shown = nil
 	for _, path := range all {
 		if !f.covered(path) {
-			f.Shown = append(f.Shown, path)
+			f.shown = append(f.shown, path)
 		}
 	}
-	for link := range f.Links {
+	slices.Sort(f.loose)
+	f.loose = slices.DeleteFunc(f.loose, f.covered)
+	f.linked = slices.DeleteFunc(f.linked, f.covered)
+	for link := range f.links {
 		if f.covered(link) || isReserved(link) {
-			delete(f.Links, link)
+			delete(f.links, link)
 		}
 	}
 	slices.Sort(f.prefixes)
