@@ -59,6 +59,11 @@ unencrypted. It does not hold errand.yml, the App's key and secrets, or credenti
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Restored the backup of %s to %s: %s. %s\n",
 				restored.Created.Format(time.RFC3339), cfg.DataDir, contents(restored), next)
+			if restored.Revoked > 0 {
+				fmt.Fprintf(cmd.OutOrStdout(), "Its tokens (%d) are revoked, since any may have been revoked after it was made: "+
+					"`errand token list` shows them, and `errand token create` makes new ones.\n", restored.Revoked)
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "If you have rotated the signing key or changed a named credential since then, do so again.")
 			return nil
 		},
 	})

@@ -34,6 +34,8 @@ type Summary struct {
 	Created time.Time `json:"created"`
 	Files   int       `json:"-"`
 	Bytes   int64     `json:"-"`
+	// Revoked counts the tokens that a restore revoked.
+	Revoked int64 `json:"-"`
 }
 
 // Create backs dataDir up to a new file that only its owner can read. The file appears whole or not at all.

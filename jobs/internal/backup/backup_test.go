@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -84,6 +85,39 @@ func TestABackupOfABusyServerHasTheBlobsThatItsDatabaseNames(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, saved.Thread.Conversation, string(content))
 	}
+}
+
+func TestARestoreRevivesNoTokenAndNoSession(t *testing.T) {
+	t.Parallel()
+	live, ctx := open(t, t.TempDir()), t.Context()
+	file, dir := filepath.Join(t.TempDir(), "backup"), filepath.Join(t.TempDir(), "data")
+	require.NoError(t, live.store.Do(ctx, func(tx *store.Tx) error {
+		return errors.Join(
+			tx.AddToken(store.Token{ID: "leaked", Login: "maintainer"}, "hash of leaked"),
+			tx.AddToken(store.Token{ID: "expired", Login: "maintainer", Expires: time.Now().Add(-time.Hour)}, "hash of expired"),
+			tx.AddSession(store.BrowserSession, "hash of cookie", store.Holder{Login: "maintainer"}, time.Hour),
+		)
+	}))
+	_, err := Create(ctx, live.dir, file, "test")
+	require.NoError(t, err)
+
+	summary, err := Restore(ctx, file, dir)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, summary.Revoked)
+	restored := open(t, dir).store
+	token, err := restored.TokenWithHash(ctx, "hash of leaked")
+	require.NoError(t, err)
+	assert.NotZero(t, token.Revoked)
+	_, err = restored.Session(ctx, store.BrowserSession, "hash of cookie")
+	require.ErrorIs(t, err, store.ErrNotFound)
+	events, err := restored.Events(ctx, "")
+	require.NoError(t, err)
+	require.Len(t, events, 1)
+	assert.Equal(t, "all 1, because a backup was restored", events[0].Detail)
+
+	token, err = live.store.TokenWithHash(ctx, "hash of leaked")
+	require.NoError(t, err)
+	assert.Zero(t, token.Revoked, "making a backup revokes nothing")
 }
 
 func TestAnInterruptedBackupLeavesNoFile(t *testing.T) {

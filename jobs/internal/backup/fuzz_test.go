@@ -64,7 +64,8 @@ func FuzzRestore(f *testing.F) {
 		require.NoError(t, os.WriteFile(file, damaged.Bytes(), 0o600))
 
 		want := fstest.MapFS{}
-		if _, err := Restore(t.Context(), file, filepath.Join(home, "data")); err == nil {
+		untouched := func(string) (int64, error) { return 0, nil }
+		if _, err := restore(t.Context(), file, filepath.Join(home, "data"), untouched); err == nil {
 			for name, content := range files {
 				want["data/"+name] = content
 			}

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/store"
 )
 
 const (
@@ -28,7 +29,16 @@ const (
 var errNotBackup = errors.New("it is not a file that `errand backup` wrote")
 
 // Restore unpacks a backup into dataDir, which must be empty or absent. If it fails, it leaves no file there.
+//
+// A backup cannot know which of its tokens and sessions were ended after it was made, so a restore ends them all.
 func Restore(ctx context.Context, file, dataDir string) (Summary, error) {
+	return restore(ctx, file, dataDir, func(restored string) (int64, error) {
+		return store.EndAccess(ctx, restored, "because a backup was restored")
+	})
+}
+
+// restore gives endAccess the path of the database before any server can open it.
+func restore(ctx context.Context, file, dataDir string, endAccess func(restored string) (int64, error)) (Summary, error) {
 	in, err := os.Open(file)
 	if err != nil {
 		return Summary{}, err
@@ -49,6 +59,9 @@ func Restore(ctx context.Context, file, dataDir string) (Summary, error) {
 	}
 	defer root.Close()
 	summary, err := unpack(interruptible{ctx, in}, root)
+	if err == nil {
+		summary.Revoked, err = endAccess(filepath.Join(draft, database))
+	}
 	if err != nil {
 		return summary, fmt.Errorf("nothing was restored from %s: %w", file, err)
 	}
