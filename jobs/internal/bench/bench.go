@@ -27,7 +27,7 @@ type Source struct {
 	// At is the state to start from. For a commit, use [worktree.Repo.At].
 	At     worktree.Checkpoint
 	Branch string
-	// Base is the job's base commit, from which the warm set-up is made. Without it there is none.
+	// Base is the job's base commit, the only one whose set-up and downloads other jobs may be given.
 	Base string
 }
 
@@ -39,6 +39,8 @@ type Spec struct {
 	Others []Source
 	// Shared says that other jobs, also of other repositories, have used the workspace and will again.
 	Shared bool
+	// StartNow starts the agent's sandbox without waiting for its first use.
+	StartNow bool
 	// OnStart, if set, runs when every checkout is at its checkpoint, before the services start.
 	OnStart func(context.Context, *Bench) error
 }
@@ -70,8 +72,8 @@ type Bench struct {
 	egressVerified bool
 	// emptied is set if the worktree was not there.
 	emptied bool
-	// seeded is set if the bench was given build caches that the base itself had filled.
-	seeded       bool
+	// caches are the layers of downloads and build caches that the bench was given.
+	caches       []*layer
 	stopServices context.CancelFunc
 	services     sync.WaitGroup
 }
@@ -82,6 +84,8 @@ type Checkout struct {
 	source Source
 	dir    string
 	tree   *worktree.Worktree
+	// setUpUnder is the [Checkout.circumstances] of its set-up, if the workspace was new.
+	setUpUnder string
 }
 
 // OpenAgent opens the agent's bench, keeping the workspace if it exists, and restores each checkpoint. Set-up runs on
@@ -95,9 +99,10 @@ func (f *Factory) OpenAgent(ctx context.Context, spec Spec) (*Bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	sure, err := b.vouch(ctx)
-	if err == nil && !sure {
+	if spec.StartNow {
 		err = b.Start(ctx)
+	} else {
+		err = b.startUnlessSure(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
@@ -105,8 +110,8 @@ func (f *Factory) OpenAgent(ctx context.Context, spec Spec) (*Bench, error) {
 	return b, nil
 }
 
-// OpenCheck opens a throwaway bench. It empties the workspace first. It gets the base's warm set-up if that fits the
-// commit under test, and otherwise runs its own. It fails as [Factory.OpenAgent] does.
+// OpenCheck opens a throwaway bench. It empties the workspace first. It gets what set-up makes at the very
+// commit under test. It fails as [Factory.OpenAgent] does.
 func (f *Factory) OpenCheck(ctx context.Context, spec Spec) (*Bench, error) {
 	if err := f.Remove(ctx, spec.Workspace); err != nil {
 		return nil, err

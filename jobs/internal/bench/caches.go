@@ -29,15 +29,17 @@ type Blobs interface {
 }
 
 // CachePrefix is the folder of all warm caches. Below it are the format's version, a folder for each repository, one
-// for each combination of recipe, toolchain and lock files, and there the layers, named after their commits.
+// for each combination of recipe and toolchain, and there the layers, whose names start with their commits.
 const CachePrefix = "caches"
 
-const cacheVersion = 2
+const cacheVersion = 3
 
 // The kinds of layer, as the endings of their keys.
 const (
-	setUpLayer = ".set-up" // all that set-up wrote
-	builtLayer = ".built"  // the caches that the base's checks filled
+	setUpLayer     = ".set-up"    // all that set-up wrote
+	downloadsLayer = ".downloads" // the package managers' caches, as the base's set-up left them
+	builtLayer     = ".built"     // the caches that the base's checks filled
+	startedLayer   = ".started"   // empty: it says that set-up, the tools and the services worked
 )
 
 const (
@@ -52,7 +54,7 @@ type Caches struct {
 	blobs Blobs
 
 	mu sync.Mutex
-	// making has a channel for each folder in which a job is making a warm set-up. It is closed when that ends.
+	// making has a channel for each key whose layer is being made. It is closed when that ends.
 	making     map[string]chan struct{}
 	toolchains map[string]sighting
 }
@@ -67,25 +69,34 @@ func NewCaches(blobs Blobs) *Caches {
 	return &Caches{blobs: blobs, making: map[string]chan struct{}{}, toolchains: map[string]sighting{}}
 }
 
-// A layer is stored as one line of JSON, and then a tar archive of paths from /, compressed with zstd.
+// A layer is stored as one line of JSON, and then an archive, compressed with zstd. A set-up's archive is a
+// [sandbox.Sandbox.Snapshot], and that of caches is made by tar in the home folder.
 type layer struct {
 	key string
 
 	Version int `json:"version"`
-	// Commit is the base whose code made the layer.
+	// Commit is the one whose code made the layer.
 	Commit string `json:"commit"`
 	// Hosts and Secrets are what a job must have been granted to be given the layer.
 	Hosts           []string `json:"hosts,omitempty"`
 	Secrets         []string `json:"secrets,omitempty"`
 	PrivateRegistry bool     `json:"private_registry,omitempty"`
-	// Caches are those of cacheDirs that the archive holds.
+
+	// Over has the keys of the caches on which a set-up ran. It is of no use without them.
+	Over []string `json:"over,omitempty"`
+	// Made has the paths of the checkout that a set-up added, changed or deleted. It is nil if they are not known.
+	Made []string `json:"made"`
+
+	// Caches are those of cacheDirs that the archive holds, and Files counts the downloads in them.
 	Caches []string `json:"caches,omitempty"`
-	// Scripts are the tools that set-up put into the checkout.
-	Scripts []string `json:"scripts,omitempty"`
-	Inputs  inputs   `json:"inputs,omitzero"`
+	Files  int      `json:"files,omitempty"`
+	// Since is when the oldest of the caches that went into this one started out empty.
+	Since time.Time `json:"since,omitzero"`
+	// GoIncludes is set if the commit has Go packages that may include files of which Go's build cache knows nothing.
+	GoIncludes bool `json:"go_includes,omitempty"`
 }
 
-// candidates returns the keys of a folder's layers of one kind: that of the commit first, then the newest.
+// candidates returns the keys of a folder's layers of one kind: those of the commit first, then the newest.
 func (c *Caches) candidates(ctx context.Context, folder, kind, commit string) ([]string, error) {
 	keys, err := c.blobs.List(ctx, folder)
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, kind) })
@@ -94,13 +105,20 @@ func (c *Caches) candidates(ctx context.Context, folder, kind, commit string) ([
 	}
 	written := map[string]time.Time{}
 	for _, key := range keys {
-		if written[key], _ = c.blobs.Written(ctx, key); path.Base(key) == commit+kind { // one that has gone sorts last
-			written[key] = time.Now().Add(time.Hour)
+		written[key], _ = c.blobs.Written(ctx, key) // one that has gone sorts last
+		if isOf(key, commit) {
+			written[key] = written[key].AddDate(1, 0, 0)
 		}
 	}
 	slices.SortFunc(keys, func(a, b string) int { return written[b].Compare(written[a]) })
 	return keys, err
 }
+
+func layerKey(folder, commit, variant, kind string) string {
+	return folder + "/" + commit + "-" + variant + kind
+}
+
+func isOf(key, commit string) bool { return strings.HasPrefix(path.Base(key), commit+"-") }
 
 // read returns a layer's description. If use is not nil, it is given the archive.
 func (c *Caches) read(ctx context.Context, key string, use func(archive io.Reader) error) (*layer, error) {
@@ -133,7 +151,7 @@ func (c *Caches) read(ctx context.Context, key string, use func(archive io.Reade
 	return l, cmp.Or(err, <-unpacked)
 }
 
-// write stores a layer with the archive that pack makes, and deletes the layers that it makes too many.
+// write stores a layer with the archive that pack makes.
 func (c *Caches) write(ctx context.Context, l *layer, maxBytes int64, pack func(archive io.Writer) error) error {
 	l.Version = cacheVersion
 	line, err := json.Marshal(l)
@@ -154,9 +172,11 @@ func (c *Caches) write(ctx context.Context, l *layer, maxBytes int64, pack func(
 	}()
 	err = c.blobs.Put(ctx, l.key, io.MultiReader(bytes.NewReader(append(line, '\n')), reader))
 	reader.CloseWithError(err)
-	if err = cmp.Or(<-packed, err); err != nil {
-		return err
-	}
+	return cmp.Or(<-packed, err)
+}
+
+// prune deletes the layers that a new one makes too many.
+func (c *Caches) prune(ctx context.Context, l *layer) error {
 	keys, err := c.candidates(ctx, path.Dir(l.key), path.Ext(l.key), l.Commit)
 	for _, key := range keys[min(len(keys), keptLayers):] {
 		err = errors.Join(err, c.blobs.Delete(ctx, key))
@@ -164,21 +184,21 @@ func (c *Caches) write(ctx context.Context, l *layer, maxBytes int64, pack func(
 	return err
 }
 
-// turn waits until no other job of this server is making a warm set-up in the folder.
-func (c *Caches) turn(ctx context.Context, folder string) (done func(), err error) {
+// turn waits until no other bench of this server is making the layer. Done may be called more than once.
+func (c *Caches) turn(ctx context.Context, key string) (done func(), err error) {
 	for {
 		c.mu.Lock()
-		other, busy := c.making[folder]
+		other, busy := c.making[key]
 		if !busy {
 			mine := make(chan struct{})
-			c.making[folder] = mine
+			c.making[key] = mine
 			c.mu.Unlock()
-			return func() {
+			return sync.OnceFunc(func() {
 				c.mu.Lock()
 				defer c.mu.Unlock()
-				delete(c.making, folder)
+				delete(c.making, key)
 				close(mine)
-			}, nil
+			}), nil
 		}
 		c.mu.Unlock()
 		select {

@@ -32,6 +32,17 @@ func (f *fixture) withCaches() *fixture {
 	return f
 }
 
+// job returns the factory of a new job, with caches of its own beside the fixture's.
+func (f *fixture) job() *Factory {
+	own, err := blob.OpenDisk(f.t.TempDir())
+	require.NoError(f.t, err)
+	config := f.config
+	config.OwnCaches = NewCaches(own)
+	factory, err := NewFactory(config)
+	require.NoError(f.t, err)
+	return factory
+}
+
 // layers returns the keys of the stored layers of a kind.
 func (f *fixture) layers(kind string) []string {
 	keys, err := f.store.List(f.t.Context(), CachePrefix)
@@ -104,4 +115,58 @@ func TestOnlyTheBaseExports(t *testing.T) {
 	f.spec.At = head
 	refused(f.check())
 	assert.Empty(t, f.layers(builtLayer))
+}
+
+func TestWhatTheProjectInstalledIsNoDownload(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sandboxtest.Backend(t), project+`; cat >install <<'END'
+cd
+put() { mkdir -p "$(dirname "$1")"; echo "$2" >"$1"; }
+put .m2/repository/org/lib/1/_remote.repositories 'lib-1.jar>central='
+put .m2/repository/org/app/1/_remote.repositories 'app-1.jar>='
+put .m2/repository/org/copied/1/copied-1.jar ''
+put .nuget/packages/lib/1/.nupkg.metadata '{"source": "https://packages.example.test/index.json"}'
+put .nuget/packages/app/1/.nupkg.metadata '{"source": "/workspace/feed"}'
+put .cache/pip/http-v2/lib ''
+put .cache/pip/wheels/lib/origin.json '{"url": "https://packages.example.test/lib-1.tar.gz"}'
+put .cache/pip/wheels/app/origin.json '{"url": "file:///workspace/app-1.tar.gz"}'
+put .cache/uv/sdists-v9/pypi/lib ''
+put .cache/uv/sdists-v9/path/app ''
+END`, `
+setup: {run: [sh, -e, install]}
+commands: {test: {run: [sh, -c, "cd; find .m2 .nuget .cache -type f | LC_ALL=C sort"]}}
+`).withCaches()
+	b := f.check()
+	require.NoError(t, b.ExportCaches(t.Context()))
+	require.NoError(t, b.Remove(t.Context()))
+	assert.Len(t, strings.Fields(f.test(f.check)), 10, "the base keeps all of its own")
+
+	f.spec.At = f.head("install", "")
+	assert.Equal(t, []string{
+		".cache/pip/http-v2/lib", ".cache/pip/wheels/lib/origin.json", ".cache/uv/sdists-v9/pypi/lib",
+		".m2/repository/org/lib/1/_remote.repositories", ".nuget/packages/lib/1/.nupkg.metadata",
+	}, strings.Fields(f.test(f.check)))
+}
+
+func TestGoBuildsAreNotKeptWhereTheyCouldMissAnInclude(t *testing.T) {
+	t.Parallel()
+	const building = `commands: {test: {run: [sh, -c, "mkdir -p ~/.cache/go-build; cd ~/.cache/go-build; ls; touch object"]}}`
+	const kept = "object testexpire.txt"
+	backend := sandboxtest.Backend(t)
+	for script, afterHeader := range map[string]string{
+		`echo 'import "fmt"' >a.go; echo '#include "textflag.h"' >a.s`: kept,
+		`echo 'import "C"' >a.go`:                                      "",
+		`echo '#include "../include/sizes.h"' >a.s`:                    "",
+	} {
+		f := newFixture(t, backend, script, building).withCaches()
+		b := f.check()
+		f.run(b, "test")
+		require.NoError(t, b.ExportCaches(t.Context()))
+		require.NoError(t, b.Remove(t.Context()))
+
+		f.spec.At = f.head("b.go", "package a")
+		assert.Equal(t, kept, f.test(f.check), script)
+		f.spec.At = f.head("include/sizes.h", "#define SIZE 2")
+		assert.Equal(t, afterHeader, f.test(f.check), script)
+	}
 }

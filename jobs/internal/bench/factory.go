@@ -44,11 +44,13 @@ type Config struct {
 	OnEgress func(purpose string, decision egress.Decision)
 	// Manifest is what the operator declared of every workspace.
 	Manifest Manifest
-	// Caches, if set, keeps the warm set-ups and build caches.
+	// Caches, if set, keeps what the code of a base made, for all jobs: set-ups, downloads and build caches.
 	Caches *Caches
+	// OwnCaches, if set, keeps the set-ups that no other job may be given. The caller deletes it after the job.
+	OwnCaches *Caches
 	// Spares, if set, keeps worktrees of large repositories ready.
 	Spares *Spares
-	// SetupWorkspace is where a warm set-up is made. By default it is named after the bench that needs one.
+	// SetupWorkspace is where the tools and a first set-up are tried. By default it is named after the agent's.
 	SetupWorkspace string
 	// GitName and GitEmail are the identity with which the agent commits.
 	GitName, GitEmail string
@@ -78,6 +80,8 @@ type Factory struct {
 	returnFailure error
 	// memo has what need be found out only once for a job.
 	memo sync.Map
+	// failedSetUps has the error of each set-up that has failed, by [Checkout.circumstances].
+	failedSetUps sync.Map
 }
 
 // Record is what a factory has seen of its benches.

@@ -100,7 +100,11 @@ func (f *fixture) check() *Bench {
 
 // head returns a commit that sets one file of the base.
 func (f *fixture) head(path, content string) worktree.Checkpoint {
-	edits := []worktree.Edit{{Path: path, Content: []byte(content)}}
+	return f.commit(worktree.Edit{Path: path, Content: []byte(content)})
+}
+
+// commit returns a commit that edits the base.
+func (f *fixture) commit(edits ...worktree.Edit) worktree.Checkpoint {
 	commit, err := f.spec.Repo.CommitEdits(f.t.Context(), f.spec.Base, edits, "head", worktree.Signature{})
 	require.NoError(f.t, err)
 	at, err := f.spec.Repo.At(commit)

@@ -118,7 +118,7 @@ func (c *Checkout) entriesIn(tree fs.FS) (names []string, err error) {
 
 // writeEntries writes the entries, once for a bench.
 func (c *Checkout) writeEntries(ctx context.Context) error {
-	if c != c.bench.Checkout {
+	if !c.isFirst() {
 		return nil
 	}
 	for _, dir := range []string{sandbox.Root, sandbox.Home} {
@@ -132,6 +132,9 @@ func (c *Checkout) writeEntries(ctx context.Context) error {
 	}
 	return nil
 }
+
+// unpack runs in the folder that an archive was made for. Its arguments go to tar.
+const unpack = `tar -xpf - "$@" && cat >/dev/null`
 
 // archive returns a tar archive of the entries' files under a folder, or nil if there are none.
 func (m Manifest) archive(dir string) (*bytes.Buffer, error) {

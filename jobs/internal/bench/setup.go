@@ -21,8 +21,6 @@ type installed struct {
 	Recipe     string `json:"recipe"`
 	Start      string `json:"start"`
 	Branch     string `json:"branch"`
-	// Warm is the key of the warm set-up that it came from, if it did.
-	Warm string `json:"warm,omitempty"`
 }
 
 const installedVersion = 2
@@ -30,8 +28,7 @@ const installedVersion = 2
 func (c *Checkout) prepare(ctx context.Context) error {
 	at := c.source.At
 	if !c.bench.forAgent {
-		_, err := c.install(ctx, at)
-		return err
+		return c.install(ctx, at)
 	}
 	marker := fmt.Sprintf("%s/set-up/%s", stateDir, digest(c.Dir()))
 	wanted := installed{
@@ -42,16 +39,11 @@ func (c *Checkout) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reusable := had.Version == wanted.Version && had.Recipe == wanted.Recipe
-	if wanted.Warm = had.Warm; reusable && had.Start != wanted.Start {
-		if reusable, err = c.stillFits(ctx, had.Warm); err != nil {
-			return err
-		}
-	}
+	reusable := had.Version == wanted.Version && had.Recipe == wanted.Recipe && had.Start == wanted.Start
 	if reusable {
 		err = c.resume(ctx)
 	} else {
-		wanted.Warm, err = c.reinstall(ctx, marker)
+		err = c.reinstall(ctx, marker)
 	}
 	if err != nil || (reusable && had == wanted) {
 		return err
@@ -98,65 +90,55 @@ func (c *Checkout) resume(ctx context.Context) error {
 }
 
 // reinstall sets the agent's checkout up at its start, and then brings it to its checkpoint.
-func (c *Checkout) reinstall(ctx context.Context, marker string) (warm string, err error) {
+func (c *Checkout) reinstall(ctx context.Context, marker string) error {
 	start, err := c.source.Repo.At(c.source.At.Start)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if err := c.bench.box.Remove(ctx, marker); err != nil {
-		return "", err
+		return err
 	}
-	if warm, err = c.install(ctx, start); err == nil && c.source.At != start {
-		_, err = c.tree.Restore(ctx, c.source.At)
+	if err := c.install(ctx, start); err != nil || c.source.At == start {
+		return err
 	}
-	return warm, err
+	_, err = c.tree.Restore(ctx, c.source.At)
+	return err
 }
 
-// install checks a commit out and sets it up. It returns the key of the warm set-up that spared it that, if one did.
-func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) (warm string, err error) {
-	warms := c == c.bench.Checkout && c.bench.blank
+// install checks a commit out and sets it up.
+func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) error {
 	var looking sync.WaitGroup
-	if warms {
+	if c.isFirst() && c.bench.blank {
 		// The toolchain is looked at during the checkout. The answer is remembered, and a failure is met again below.
-		looking.Go(func() { _, _ = c.bench.ownFolder(ctx) })
+		looking.Go(func() { _, _ = c.bench.cacheFolder(ctx) })
 	}
-	err = c.checkOut(ctx, at)
-	if looking.Wait(); err != nil {
-		return "", err
+	err := c.checkOut(ctx, at)
+	looking.Wait()
+	if err != nil {
+		return err
 	}
-	var layer *layer
-	if warms {
-		if layer, err = c.bench.warmUp(ctx, at); err != nil {
-			return "", err
-		}
+	var made []string
+	if c.bench.blank {
+		made, err = c.warmUp(ctx, at)
+	} else {
+		err = c.setUp(ctx)
 	}
-	if layer != nil {
-		warm = layer.key
-	} else if err := c.setUp(ctx); err != nil {
-		return "", err
+	if err != nil {
+		return err
 	}
-	if made := c.madeBy(layer); made != nil && len(made) == 0 && !c.bench.forAgent {
+	if made != nil && len(made) == 0 && !c.bench.forAgent {
 		err = c.tree.IgnoreByproducts(ctx, at)
 	} else {
 		err = c.tree.IgnoreLeftovers(ctx, at, made)
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	return warm, c.findTools(ctx, c.bench.forAgent)
+	return c.findTools(ctx, c.bench.forAgent)
 }
 
-// madeBy returns the paths that set-up has left in a new checkout, by a layer or by itself, or nil if they are not known.
-func (c *Checkout) madeBy(l *layer) []string {
-	switch {
-	case !c.bench.blank:
-	case len(c.source.Policy.Setup) == 0:
-		return []string{}
-	case l != nil && !l.Inputs.Unknown:
-		return append([]string{}, l.Inputs.Made...)
-	}
-	return nil
-}
+// isFirst reports whether this is the checkout at /workspace.
+func (c *Checkout) isFirst() bool { return c == c.bench.Checkout }
 
 // checkOut gives set-up what it starts from: a commit's files and the manifest's entries.
 func (c *Checkout) checkOut(ctx context.Context, at worktree.Checkpoint) error {

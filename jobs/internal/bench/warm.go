@@ -1,230 +1,287 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// cacheDirs are the folders under home whose content is named by hash or version, and so cannot go stale. The
-// buildCaches among them are those that commands go on filling after set-up.
-var (
-	buildCaches = []string{".cache/go-build", ".m2/repository", ".nuget/packages", ".bicep/br"}
-	cacheDirs   = append([]string{
-		"go/pkg/mod", ".npm/_cacache", ".cache/node/corepack", ".pnpm-store", ".local/share/pnpm/store", ".cache/yarn",
-		".yarn/berry/cache", ".cache/pip", ".cache/uv", ".cache/pypoetry/artifacts", ".cache/pypoetry/cache",
-		".cargo/registry", ".cargo/git",
-	}, buildCaches...)
-)
+// A set-up can list a folder, test for a file or ask git, and none of that leaves a trace. So nothing is assumed of
+// what it used: its result is reused only under the very same circumstances, and any other commit runs it again in a
+// clean checkout, with only the base's downloads in place.
 
-// On layers, these run in /. Given paths, unpack takes only those.
-const (
-	unpack      = `tar -xpf - "$@" && cat >/dev/null`
-	packFolders = `exec tar -cf - -T /dev/null "$@"`
-	listFolders = `for dir; do if [ -d "$dir" ]; then echo "$dir"; fi; done`
-	// packWritten packs what has been written since the mark, but for git's and Errand's own files.
-	packWritten = `set -e
-watch=$1 root=$2 home=$3 state=$4
-set -- "$root" "$home"
-for kept in "$root/.git/info" "$root/.git/modules"; do if [ -d "$kept" ]; then set -- "$@" "$kept"; fi; done
-find "$@" -mindepth 1 \( -path "$root/.git" -o -path "$state" \) -prune -o ! -type s -cnewer "$watch/mark" -print0 >"$watch/written"
-exec tar -cf - --no-recursion --null -T "$watch/written"`
-)
+// listRefs prints every ref but the branch that is checked out, and where a shallow history ends.
+const listRefs = `git for-each-ref --format='%(if)%(HEAD)%(then)%(else)%(refname) %(objectname)%(end)' | sed '/^$/d'
+cat .git/shallow 2>/dev/null; exit 0`
 
-// fromTop spells paths as an archive does.
-func fromTop(dir string, names ...string) []string {
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = path.Join(dir, name)[1:]
+// circumstances returns a digest of all that set-up can see of a new checkout, the repositories before it included.
+// The toolchain is not part of it, since one job has only one.
+func (c *Checkout) circumstances(ctx context.Context, at worktree.Checkpoint) (string, error) {
+	var earlier []string
+	for _, other := range c.bench.checkouts[:slices.Index(c.bench.checkouts, c)] {
+		earlier = append(earlier, other.setUpUnder)
 	}
-	return paths
+	refs, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, listRefs)
+	return digest(at.Commit, refs, c.recipe(), c.Dir(), c.bench.factory.grantedHosts(), earlier), err
 }
 
-// recipe is a digest of all that decides what set-up makes and whether that is enough, but the toolchain and the files.
-func (c *Checkout) recipe() string {
-	config, rules := c.bench.factory.config, c.source.Policy
-	return digest(c.identity(), rules.Setup, rules.Services, fmt.Sprint(c.tools()), config.Gates,
-		c.bench.factory.manifestDigest(), c.bench.Place())
-}
-
-// describeToolchain prints where each program is, with its size and date. What stands behind a version manager's
-// shim shows only when it is asked. The user goes by name, since each pod has a number of its own.
-const describeToolchain = `uname -m; cat /etc/os-release; id -un
-ask=$1; shift
-for program; do
-	shift
-	found=$(command -v -- "$program") || continue
-	set -- "$@" "$found"
-	case $found in */shims/python3 | */shims/node | */shims/ruby | */shims/java | */rustc)
-		case $ask in *" $program "* | *" any "*) "$found" --version ;; esac
-	esac
-done
-stat -L -c '%n %s %Y' -- "$@"
-exit 0`
-
-// mayStart names the toolchain that a program of set-up relies on, or "any". A shim can take a tenth of a second to answer.
-func mayStart(program string) string {
-	if behind, known := toolchains[program]; known && !slices.Contains([]string{"make", "cmake", "python", "git"}, program) {
-		return cmp.Or(behind, program)
+// warmUp sets a checkout in a new workspace up, by unpacking what an earlier set-up made if there was one. It returns
+// the paths of the checkout that set-up touched, or nil if they are not known.
+func (c *Checkout) warmUp(ctx context.Context, at worktree.Checkpoint) (made []string, err error) {
+	if len(c.source.Policy.Setup) == 0 {
+		c.setUpUnder = at.Commit
+		if damage := c.unpackCaches(ctx, at, nil); damage != nil {
+			return []string{}, c.startCold(ctx, damage, at)
+		}
+		return []string{}, nil
 	}
-	return "any"
-}
-
-// toolchain returns a digest of the programs in the bench's sandbox, which is open.
-func (b *Bench) toolchain(ctx context.Context, recipe string) (string, error) {
-	return b.factory.once("toolchain "+recipe, func() (string, error) {
-		programs := slices.AppendSeq([]string{"cc"}, maps.Keys(toolchains))
-		for _, t := range b.tools() {
-			programs = append(programs, t.program)
-		}
-		ask := " "
-		for _, step := range b.source.Policy.Setup {
-			for _, program := range step.Run[:min(1, len(step.Run))] {
-				programs, ask = append(programs, program), ask+mayStart(program)+" "
-			}
-		}
-		programs = slices.DeleteFunc(programs, func(program string) bool { return tool{program: program}.isScript() })
-		slices.Sort(programs)
-		// Neither the checkout nor what a job left in the home folder is part of the toolchain.
-		out, err := b.script(ctx, sandbox.Command{Dir: "/"}, describeToolchain, append([]string{ask}, slices.Compact(programs)...)...)
-		lines := slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
-			return slices.ContainsFunc([]string{sandbox.Root, b.Root(), sandbox.Home}, func(dir string) bool {
-				return strings.HasPrefix(line, dir+"/")
-			})
-		})
-		return digest(lines), err
-	})
-}
-
-// folder returns where the base's layers are for a toolchain.
-func (b *Bench) folder(ctx context.Context, recipe, toolchain string) (string, error) {
-	locks, err := b.locks(ctx)
-	return cacheFolder(b.identity(), digest(recipe, toolchain, locks)), err
-}
-
-// ownFolder returns where the base's layers are for the bench's own sandbox, or "" if it has none.
-func (b *Bench) ownFolder(ctx context.Context) (string, error) {
-	if b.factory.config.Caches == nil || b.source.Base == "" {
-		return "", nil
-	}
-	recipe := b.recipe()
-	toolchain, err := b.toolchain(ctx, recipe)
-	if err != nil {
-		return "", err
-	}
-	return b.folder(ctx, recipe, toolchain)
-}
-
-// find returns the best layer that the job may be given and that accept takes, or nil. It may be given one that was
-// made by its base or by a commit in the base's history, with nothing that was granted to another job alone.
-func (b *Bench) find(ctx context.Context, folder, kind string, accept func(*layer) (bool, error)) (*layer, error) {
-	f, base := b.factory, b.source.Base
-	keys, err := f.config.Caches.candidates(ctx, folder, kind, base)
-	if err != nil {
-		f.say("The warm caches could not be listed: %v", err)
-	}
-	granted := f.grantedHosts()
-	for _, key := range keys {
-		l, err := f.config.Caches.read(ctx, key, nil)
-		if err != nil || !b.source.Repo.Has(l.Commit) ||
-			slices.ContainsFunc(l.Hosts, func(host string) bool { return !has(granted, host) }) ||
-			slices.ContainsFunc(l.Secrets, func(name string) bool { return f.config.Secrets[name] == "" }) {
-			continue
-		}
-		usable := l.Commit == base
-		if !usable {
-			usable, err = b.source.Repo.IsAncestor(ctx, l.Commit, base)
-		}
-		if usable && accept != nil {
-			usable, err = accept(l)
-		}
-		if usable || err != nil {
-			return l, err
-		}
-	}
-	return nil, ctx.Err()
-}
-
-// findSetUp returns the base's warm set-up, or nil.
-func (b *Bench) findSetUp(ctx context.Context, folder string) (*layer, error) {
-	return b.find(ctx, folder, setUpLayer, func(l *layer) (bool, error) {
-		misfit, err := b.misfit(ctx, l, b.source.Base)
-		return misfit == "", err
-	})
-}
-
-// hasSetUp reports whether the policy has anything that can fail after the tools have been found.
-func hasSetUp(rules *policy.Policy) bool { return len(rules.Setup)+len(rules.Services) > 0 }
-
-// takesSecrets reports whether set-up is handed a secret. It could write that anywhere, so its result is never stored.
-func takesSecrets(rules *policy.Policy) bool {
-	return slices.ContainsFunc(rules.Setup, func(step policy.Command) bool { return len(step.Requires.Secrets) > 0 })
-}
-
-// warmUp gives a new workspace the base's layers. It returns the warm set-up, or nil if the commit that is
-// checked out still needs a set-up of its own, which then starts with the base's downloads.
-func (b *Bench) warmUp(ctx context.Context, at worktree.Checkpoint) (warm *layer, err error) {
-	f := b.factory
-	folder, err := b.ownFolder(ctx)
-	if folder == "" || err != nil {
+	if c.setUpUnder, err = c.circumstances(ctx, at); err != nil {
 		return nil, err
 	}
-	trial := b.newTrial(ctx)
-	setUp, err := b.needSetUp(ctx, folder, trial)
-	if err = errors.Join(err, trial.discard(ctx)); err != nil {
+	place, err := c.placeOfSetUp(ctx, at)
+	if err != nil {
 		return nil, err
 	}
-	var damage error
-	if setUp != nil {
-		misfit, err := b.misfit(ctx, setUp, at.Commit)
-		if err != nil {
+	stored, done, err := c.claim(ctx, place)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	if failure, failed := c.bench.factory.failedSetUps.Load(c.setUpUnder); failed && stored == nil {
+		c.bench.factory.say("Set-up has already failed on %.12s.", at.Commit)
+		return nil, failure.(error)
+	}
+	damage := c.unpackCaches(ctx, at, stored)
+	if damage == nil && stored != nil {
+		damage = c.unpackSetUp(ctx, place, stored)
+		if damage == nil {
+			return stored.Made, nil
+		}
+	}
+	if damage != nil {
+		if err := c.startCold(ctx, damage, at); err != nil {
 			return nil, err
 		}
-		if misfit == "" {
-			if len(b.source.Policy.Setup) > 0 {
-				f.say("Set-up is warm: it was made from %.12s.", setUp.Commit)
-			}
-			warm, damage = setUp, b.unpack(ctx, setUp)
-		} else if len(b.source.Policy.Setup) > 0 {
-			f.say("Set-up runs again, because %.200q is not as the base has it.", misfit)
-			damage = b.unpackCaches(ctx, setUp)
-		}
 	}
-	built, err := b.find(ctx, folder, builtLayer, nil)
-	if err != nil {
-		return nil, err
-	}
-	if built != nil && damage == nil {
-		f.say("Starting with the base's warm caches.")
-		damage = b.unpackCaches(ctx, built)
-		b.seeded = damage == nil && built.Commit == b.source.Base
-	}
-	if damage == nil {
-		return warm, nil
-	}
-	return nil, b.startCold(ctx, damage, at)
+	return c.makeSetUp(ctx, at, place)
 }
 
-// startCold takes back a layer that could not be unpacked.
-func (b *Bench) startCold(ctx context.Context, damage error, at worktree.Checkpoint) error {
-	if sandboxFailed(ctx, damage) {
-		return damage
+// place is where a set-up is kept. Without caches it is kept nowhere.
+type place struct {
+	caches *Caches
+	key    string
+	shared bool
+}
+
+// placeOfSetUp chooses between the caches of all jobs and the job's own.
+func (c *Checkout) placeOfSetUp(ctx context.Context, at worktree.Checkpoint) (place, error) {
+	config := c.bench.factory.config
+	if !c.isBase(at) || !c.bench.sharesSetUp() {
+		return place{caches: config.OwnCaches, key: layerKey(CachePrefix, at.Commit, c.setUpUnder, setUpLayer)}, nil
 	}
-	b.factory.say("Starting cold, as the warm caches could not be used: %v", damage)
-	if err := b.empty(ctx); err != nil {
+	folder, err := c.bench.cacheFolder(ctx)
+	return place{caches: config.Caches, key: layerKey(folder, at.Commit, c.setUpUnder, setUpLayer), shared: true}, err
+}
+
+// isBase reports whether a set-up at the checkpoint runs nothing but the base's code.
+func (c *Checkout) isBase(at worktree.Checkpoint) bool {
+	return c.isFirst() && at.Commit == c.source.Base
+}
+
+// sharesSetUp reports whether other jobs may be given the base's set-up. One that is handed a secret could write it
+// anywhere, and what is in a path grant can change from job to job.
+func (b *Bench) sharesSetUp() bool {
+	config := b.factory.config
+	return config.Caches != nil && len(config.Manifest.Grants) == 0 && len(setUpSecrets(b.source.Policy)) == 0
+}
+
+func setUpSecrets(rules *policy.Policy) (names []string) {
+	for _, step := range rules.Setup {
+		names = append(names, step.Requires.Secrets...)
+	}
+	return names
+}
+
+// hasWritableGrant reports whether an agent may have written what the bench's set-up can read.
+func (b *Bench) hasWritableGrant() bool {
+	return b.forAgent && slices.ContainsFunc(b.factory.config.Manifest.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly })
+}
+
+// claim returns the set-up that a place holds. If there is none, other benches wait for this one to call done.
+func (c *Checkout) claim(ctx context.Context, p place) (stored *layer, done func(), err error) {
+	if p.caches == nil {
+		return nil, func() {}, nil
+	}
+	if done, err = p.caches.turn(ctx, p.key); err != nil {
+		return nil, nil, err
+	}
+	stored, err = p.caches.read(ctx, p.key, nil)
+	if err != nil || slices.ContainsFunc(stored.Over, func(key string) bool { return c.bench.grantedLayer(ctx, key) == nil }) {
+		return nil, done, nil //nolint:nilerr // one that is missing, or cannot be read, is made again
+	}
+	done()
+	return stored, done, nil
+}
+
+// setUpScope is all that a set-up can write and that lasts. Git's index and logs describe one sandbox's files alone.
+func (c *Checkout) setUpScope() sandbox.Scope {
+	return sandbox.Scope{
+		Folders: []string{sandbox.Root, sandbox.Home}, Exclude: []string{stateDir, c.Dir() + "/.git/index", c.Dir() + "/.git/logs"},
+		Marks: stateDir + "/set-up-marks", MaxBytes: c.bench.factory.config.MaxCacheBytes,
+	}
+}
+
+// renameBranch moves HEAD from one branch to another at the same commit.
+const renameBranch = `set -e
+commit=$(git rev-parse HEAD)
+git update-ref -d "refs/heads/$1"
+git update-ref "refs/heads/$2" "$commit"
+git symbolic-ref HEAD "refs/heads/$2"`
+
+// onChecksBranch runs work while the branch has the name that it has in every check, so that set-up never sees a job's.
+func (c *Checkout) onChecksBranch(ctx context.Context, work func() error) error {
+	if c.source.Branch == "" {
+		return work()
+	}
+	rename := func(from, to string) error {
+		if _, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, renameBranch, from, to); err != nil {
+			return fmt.Errorf("rename the branch %s to %s: %w", from, to, err)
+		}
+		return nil
+	}
+	if err := rename(c.source.Branch, worktree.UnnamedBranch); err != nil {
 		return err
 	}
-	return b.checkOut(ctx, at)
+	if err := work(); err != nil {
+		return err
+	}
+	return rename(worktree.UnnamedBranch, c.source.Branch)
+}
+
+func (c *Checkout) unpackSetUp(ctx context.Context, p place, stored *layer) error {
+	b := c.bench
+	b.factory.say("Set-up is warm: it was made from %.12s.", stored.Commit)
+	return c.onChecksBranch(ctx, func() error {
+		return b.unpack(ctx, p.caches, stored, func(archive io.Reader) error { return b.box.Restore(ctx, c.setUpScope(), archive) })
+	})
+}
+
+// makeSetUp runs set-up, and stores what it wrote before any other command can add to that.
+func (c *Checkout) makeSetUp(ctx context.Context, at worktree.Checkpoint, p place) (made []string, err error) {
+	b, f := c.bench, c.bench.factory
+	if b.hasWritableGrant() {
+		return nil, c.setUp(ctx)
+	}
+	if p.shared {
+		f.say("Making the warm set-up from %.12s.", at.Commit)
+	}
+	err = c.onChecksBranch(ctx, func() error {
+		if p.caches == nil {
+			return c.setUpNotingFailure(ctx)
+		}
+		if err := b.box.Mark(ctx, c.setUpScope()); err != nil {
+			return err
+		}
+		if err := c.setUpNotingFailure(ctx); err != nil {
+			return err
+		}
+		made = c.listMade(ctx, at)
+		return f.forgive(ctx, "The set-up was not kept", c.storeSetUp(ctx, at, p, made))
+	})
+	if err != nil || !c.isBase(at) {
+		return made, err
+	}
+	return made, f.forgive(ctx, "The base's downloads were not kept", b.exportDownloads(ctx))
+}
+
+func (c *Checkout) setUpNotingFailure(ctx context.Context) error {
+	err := c.setUp(ctx)
+	_, failed := errors.AsType[*SetupError](err)
+	_, missing := errors.AsType[*MissingToolError](err)
+	if (failed || missing) && ctx.Err() == nil {
+		c.bench.factory.failedSetUps.Store(c.setUpUnder, err)
+	}
+	return err
+}
+
+// listMade returns the paths of the checkout that set-up touched, or nil if that cannot be said.
+func (c *Checkout) listMade(ctx context.Context, at worktree.Checkpoint) []string {
+	// Against the commit and not the index, to which set-up may have added.
+	const list = `git ls-files -z --others --directory && git diff-index -z --name-only "$1" --`
+	out, err := c.bench.script(ctx, sandbox.Command{Dir: c.Dir()}, list, at.Commit)
+	if err != nil || !utf8.ValidString(out) { // JSON would not keep such a name
+		return nil
+	}
+	made := []string{}
+	for name := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
+		made = append(made, path.Clean(name))
+	}
+	return made
+}
+
+func (c *Checkout) storeSetUp(ctx context.Context, at worktree.Checkpoint, p place, made []string) error {
+	b := c.bench
+	l := b.newLayer(p.key, at.Commit)
+	l.Made = made
+	for _, under := range b.caches {
+		l.Over = append(l.Over, under.key)
+	}
+	// The snapshot keeps to the limit by itself, and its names come on top.
+	err := p.caches.write(ctx, l, 2*b.factory.config.MaxCacheBytes, func(archive io.Writer) error {
+		archived, err := b.box.Snapshot(ctx, c.setUpScope(), archive)
+		if err == nil && archived.LeftOut > 0 {
+			return fmt.Errorf("%d files cannot be read or are over the limit of %d bytes", archived.LeftOut, b.factory.config.MaxCacheBytes)
+		}
+		return err
+	})
+	if err != nil || !p.shared {
+		return err
+	}
+	return p.caches.prune(ctx, l)
+}
+
+// newLayer describes a layer with what a job must be allowed in order to be given it.
+func (b *Bench) newLayer(key, commit string) *layer {
+	return &layer{
+		key: key, Commit: commit, Hosts: b.factory.grantedHosts(), Secrets: setUpSecrets(b.source.Policy),
+		PrivateRegistry: b.factory.Record().PrivateRegistry,
+	}
+}
+
+// unpack hands a layer's archive to apply. One that is damaged is deleted, so that it is made again.
+func (b *Bench) unpack(ctx context.Context, from *Caches, l *layer, apply func(archive io.Reader) error) error {
+	b.factory.note(func(r *Record) {
+		r.PrivateRegistry = r.PrivateRegistry || l.PrivateRegistry
+		r.Secrets = append(r.Secrets, l.Secrets...)
+	})
+	_, err := from.read(ctx, l.key, apply)
+	if err != nil && !sandboxFailed(ctx, err) {
+		return errors.Join(err, from.blobs.Delete(ctx, l.key))
+	}
+	return err
+}
+
+// startCold takes back a layer that could not be unpacked. For a further repository that would take the others too,
+// so the start fails, and the next one does without the layer.
+func (c *Checkout) startCold(ctx context.Context, damage error, at worktree.Checkpoint) error {
+	if sandboxFailed(ctx, damage) || !c.isFirst() {
+		return damage
+	}
+	c.bench.factory.say("Starting cold, as the warm caches could not be used: %v", damage)
+	c.bench.caches = nil
+	if err := c.bench.empty(ctx); err != nil {
+		return err
+	}
+	return c.checkOut(ctx, at)
 }
 
 // sandboxFailed tells a failure of the sandbox or the context from one of a cache, which costs only time.
@@ -232,97 +289,11 @@ func sandboxFailed(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || sandbox.CodeOf(err) != "" && isFatal(err))
 }
 
-// unpack unpacks a layer, or some paths of it. One that is damaged is deleted, so that it is made again.
-func (b *Bench) unpack(ctx context.Context, l *layer, paths ...string) error {
-	caches := b.factory.config.Caches
-	b.factory.note(func(r *Record) {
-		r.PrivateRegistry, r.Secrets = r.PrivateRegistry || l.PrivateRegistry, append(r.Secrets, l.Secrets...)
-	})
-	_, err := caches.read(ctx, l.key, func(archive io.Reader) error {
-		_, err := b.script(ctx, sandbox.Command{Dir: "/", Stdin: archive}, unpack, paths...)
-		return err
-	})
-	if err != nil && !sandboxFailed(ctx, err) {
-		return errors.Join(err, caches.blobs.Delete(ctx, l.key))
-	}
-	return err
-}
-
-func (b *Bench) unpackCaches(ctx context.Context, l *layer) error {
-	if len(l.Caches) == 0 {
-		return nil
-	}
-	return b.unpack(ctx, l, fromTop(sandbox.Home, l.Caches...)...)
-}
-
-// stillFits reports whether the warm set-up that a used workspace came from is right for the checkout's start.
-func (c *Checkout) stillFits(ctx context.Context, warm string) (bool, error) {
-	if warm == "" || c != c.bench.Checkout {
-		return false, nil
-	}
-	folder, err := c.bench.ownFolder(ctx)
-	if folder == "" || err != nil {
-		return false, err
-	}
-	l, err := c.bench.findSetUp(ctx, folder)
-	if l == nil || l.key != warm || err != nil {
-		return false, err
-	}
-	misfit, err := c.misfit(ctx, l, c.source.At.Start)
-	return misfit == "", err
-}
-
-// newLayer describes a layer of the base, with those of the folders that are in the bench's home.
-func (b *Bench) newLayer(ctx context.Context, folder, kind string, dirs []string) (*layer, error) {
-	present, err := b.script(ctx, sandbox.Command{Dir: sandbox.Home}, listFolders, dirs...)
-	l := &layer{
-		key: folder + "/" + b.source.Base + kind, Commit: b.source.Base, Hosts: b.factory.grantedHosts(),
-		PrivateRegistry: b.factory.Record().PrivateRegistry,
-	}
-	for _, dir := range dirs {
-		if slices.Contains(strings.Fields(present), dir) {
-			l.Caches = append(l.Caches, dir)
-		}
-	}
-	for _, step := range b.source.Policy.Setup {
-		l.Secrets = append(l.Secrets, step.Requires.Secrets...)
-	}
-	return l, err
-}
-
-// ExportCaches saves the caches that the base's checks have filled, so that later benches start with them. It does
-// nothing on a bench that started with those itself.
-//
-// It fails with [ErrNotBase] unless the bench is a check's, was opened at its Base alone, and has had no shell, file
-// write, switch, merge or command with a secret. Any other failure costs only time, so log it and go on.
-func (b *Bench) ExportCaches(ctx context.Context) error {
-	if !b.onlyBase.Load() {
-		return ErrNotBase
-	}
-	folder, err := b.ownFolder(ctx)
-	if folder == "" || b.seeded || err != nil {
+// forgive logs a failure of a cache, and returns any other.
+func (f *Factory) forgive(ctx context.Context, consequence string, err error) error {
+	if err == nil || sandboxFailed(ctx, err) {
 		return err
 	}
-	dirs := slices.Clone(cacheDirs)
-	if setUp, err := b.findSetUp(ctx, folder); err == nil && setUp != nil {
-		dirs = slices.DeleteFunc(dirs, func(dir string) bool {
-			return slices.Contains(setUp.Caches, dir) && !slices.Contains(buildCaches, dir)
-		})
-	}
-	l, err := b.newLayer(ctx, folder, builtLayer, dirs)
-	if len(l.Caches) == 0 || err != nil {
-		return err
-	}
-	config := b.factory.config
-	err = config.Caches.write(ctx, l, config.MaxCacheBytes, func(archive io.Writer) error {
-		_, err := b.script(ctx, sandbox.Command{Dir: "/", Stdout: archive}, packFolders, fromTop(sandbox.Home, l.Caches...)...)
-		if !b.onlyBase.Load() {
-			return ErrNotBase
-		}
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("export the caches: %w", err)
-	}
+	f.say("%s: %v", consequence, err)
 	return nil
 }

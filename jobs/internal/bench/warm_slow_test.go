@@ -25,11 +25,10 @@ commands:
 	test: {run: [deps/bin/test]}
 `
 
-func TestSetUpIsMadeOnceFromTheBase(t *testing.T) {
+func TestSetUpRunsOnceForEachCommit(t *testing.T) {
 	withAndWithoutMounts(t, func(t *testing.T, backend sandbox.Backend) {
 		f := newFixture(t, backend, project+"; echo old >notes", linking).withCaches()
 		b := f.agent()
-		f.recordsReads()
 		assert.False(t, b.Started())
 		f.shell(b, "echo poison >deps/installed; echo poison >~/.npm/_cacache/v1")
 		capture, err := b.Capture(t.Context(), f.spec.At)
@@ -38,25 +37,35 @@ func TestSetUpIsMadeOnceFromTheBase(t *testing.T) {
 		require.NoError(t, b.Remove(t.Context()))
 
 		assert.Equal(t, "v1 base v1 edited", f.test(f.agent))
-		f.spec.At = f.head("code", "head\n")
-		assert.Equal(t, "v1 head v1 edited", f.test(f.check), "the link leads to the tree under test")
-		f.moveBase("code", "later\n")
-		assert.Equal(t, "v1 later v1 edited", f.test(f.agent))
 		assert.Equal(t, 1, f.setUps())
 
+		job := f.job()
 		f.spec.At = f.head("deps.lock", "v2\n")
 		for range 2 {
-			assert.Equal(t, "v2 later v1 v2 edited", f.test(f.check), "its own set-up, over the base's downloads")
+			assert.Equal(t, "v2 base v1 v2 edited", f.test(f.checkIn(job)), "its own set-up, over the base's downloads")
 		}
-		assert.Equal(t, 3, f.setUps(), "a head's set-up is thrown away")
-		f.spec.At = f.head("notes", "the head's\n")
-		f.test(f.check)
-		assert.Equal(t, 4, f.setUps(), "set-up's edit was to another file")
+		assert.Equal(t, 2, f.setUps())
+		f.test(f.checkIn(f.job()))
+		assert.Equal(t, 3, f.setUps(), "a head's set-up is its job's alone")
 		assert.Len(t, f.layers(setUpLayer), 1)
+		f.spec.At = f.head("code", "head\n")
+		assert.Equal(t, "v1 head v1 edited", f.test(f.checkIn(job)), "what another head downloaded is not there")
+
+		f.moveBase("code", "later\n")
+		for range 2 {
+			assert.Equal(t, "v1 later v1 edited", f.test(f.agent))
+		}
+		assert.Equal(t, 5, f.setUps())
+		assert.Len(t, f.layers(downloadsLayer), 1, "nothing more was downloaded")
+		assert.False(t, f.agent().Started(), "the later base is known now")
 
 		f.moveBase("deps.lock", "v3\n")
-		assert.Equal(t, "v3 later v3 edited", f.test(f.check))
-		assert.Len(t, f.layers(setUpLayer), 2)
+		assert.Equal(t, "v3 later v1 v3 edited", f.test(f.check))
+		assert.Len(t, f.layers(downloadsLayer), 2)
+		for _, key := range f.layers(downloadsLayer) {
+			require.NoError(t, f.store.Delete(t.Context(), key))
+		}
+		assert.Equal(t, "v3 later v3 edited", f.test(f.check), "a set-up is of no use without the downloads under it")
 		left, err := backend.List(t.Context())
 		require.NoError(t, err)
 		assert.Empty(t, left)
@@ -73,15 +82,19 @@ func TestOneJobCannotShapeAnothersSetUp(t *testing.T) {
 	f.spec.Source = mainline
 	granted := f.factory()
 	require.NoError(t, granted.Grant("example.test"))
-	require.NoError(t, f.opened(granted.OpenAgent(t.Context(), f.spec)).Close())
+	require.NoError(t, f.opened(granted.OpenAgent(t.Context(), f.spec)).Remove(t.Context()))
 	assert.Equal(t, 2, f.setUps(), "the branch is not in this base's history")
 	f.test(f.agent)
 	assert.Equal(t, 3, f.setUps(), "the host was granted to another job")
 
 	f.spec.Policy.Setup[0].Requires.Secrets, f.config.Secrets = []string{"KEY"}, map[string]string{"KEY": "a-granted-value"}
 	before := f.layers(setUpLayer)
-	assert.Equal(t, "v1 base", f.test(f.agent))
-	assert.Equal(t, before, f.layers(setUpLayer), "a set-up that is handed a secret is not stored")
+	job := f.job()
+	for range 2 {
+		assert.Equal(t, "v1 base", f.test(f.checkIn(job)))
+	}
+	assert.Equal(t, 4, f.setUps())
+	assert.Equal(t, before, f.layers(setUpLayer), "a set-up that is handed a secret is its job's alone")
 }
 
 func TestJobsThatStartTogetherSetUpOnce(t *testing.T) {
@@ -167,8 +180,9 @@ func TestASharedWorkspacePassesBetweenThreadsAndRepositories(t *testing.T) {
 	assert.Equal(t, "errand/2\ntool\nbuilt", shift("git branch --show-current; cat ~/tool vendor/built; echo work >code"))
 	f.moveBase("README", "later")
 	f.spec.Branch = "errand/3"
-	assert.Equal(t, "errand/3\nbase", shift("git branch --show-current; cat code"))
 	assert.Equal(t, 1, f.setUps())
+	assert.Equal(t, "errand/3\nbase", shift("git branch --show-current; cat code"))
+	assert.Equal(t, 2, f.setUps())
 
 	f.spec.Source = newSource(t, "owner/lib", "echo v7 >deps.lock", installing)
 	assert.Equal(t, "tool\nv7", shift("test ! -e vendor/built; git fsck 2>/dev/null; cat ~/tool vendor/installed"))

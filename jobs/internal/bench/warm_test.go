@@ -3,15 +3,13 @@
 package bench
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
@@ -31,51 +29,91 @@ func (f *fixture) moveBase(path, content string) {
 	f.spec.Base = f.spec.At.Commit
 }
 
-// recordsReads skips a test that needs the file system to record reads.
-func (f *fixture) recordsReads() {
-	file := filepath.Join(f.t.TempDir(), "file")
-	require.NoError(f.t, os.WriteFile(file, []byte("x"), 0o600))
-	read, err := exec.Command("sh", "-ec", `touch -a -t 200001010000 "$0"; cat "$0" >/dev/null; find "$0" -atime -1`, file).Output()
-	require.NoError(f.t, err)
-	if len(read) == 0 {
-		f.t.Skip("the temporary folder is mounted with noatime")
+// checkIn returns what opens checks of one job.
+func (f *fixture) checkIn(job *Factory) func() *Bench {
+	return func() *Bench { return f.opened(job.OpenCheck(f.t.Context(), f.spec)) }
+}
+
+func TestAHeadIsSetUpAsAFreshCloneWouldBe(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sandboxtest.Backend(t), project+`; mkdir steps lib; touch steps/1.sql tool; ln -s code current
+		echo a >lib/a.rb; echo b >lib/b.rb; cat >look <<'END'
+ls steps
+if [ -e "$(echo feature).on" ]; then echo on; else echo off; fi
+stat -c %a tool
+readlink current
+git ls-files | wc -l
+git log -1 --format=%s
+END`, `
+setup: {run: [sh, -ec, "sh look >seen; mkdir -p ~/gems; cp lib/* ~/gems"]}
+commands: {test: {run: [sh, -c, "cat seen; ls ~/gems"]}}
+`).withCaches()
+	job := f.job()
+	assert.Equal(t, "1.sql off 644 code 8 base a.rb b.rb", f.test(f.checkIn(job)))
+	for want, edit := range map[string]worktree.Edit{
+		"1.sql 2.sql off 644 code 9 head a.rb b.rb": {Path: "steps/2.sql"},
+		"1.sql on 644 code 9 head a.rb b.rb":        {Path: "feature.on"},
+		"1.sql off 755 code 8 head a.rb b.rb":       {Path: "tool", Mode: worktree.Executable},
+		"1.sql off 644 tool 8 head a.rb b.rb":       {Path: "current", Mode: worktree.Symlink, Content: []byte("tool")},
+		"1.sql off 644 code 7 head a.rb":            {Path: "lib/b.rb", Remove: true},
+	} {
+		f.spec.At = f.commit(edit)
+		assert.Equal(t, want, f.test(f.checkIn(job)))
 	}
 }
 
-func TestSetUpThatReadsCodeFollowsIt(t *testing.T) {
+func TestAStoredSetUpIsAsItWasLeft(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, sandboxtest.Backend(t), project+"; mkdir api other; echo a >api/a.proto; touch other/x api/NOTES.md", `
-setup: {run: [sh, -c, "cat api/*.proto >generated"]}
-commands: {test: {run: [cat, generated]}}
+	f := newFixture(t, sandboxtest.Backend(t), project+`; touch unwanted
+		printf 'out: stamp\n\ttouch out\nstamp: code\n\ttouch stamp\n' >Makefile`, `
+setup: {run: [sh, -ec, "make -s out; rm unwanted; git config app.branch $(git branch --show-current); git tag installed;
+	mkdir -p ~/site-packages; touch -d @1500000000 ~/site-packages/a.py"]}
+commands:
+	test: {run: [sh, -c, "make -q out && echo current; ls unwanted 2>/dev/null; git config app.branch; git tag;
+		stat -c %Y ~/site-packages/a.py; git branch --show-current"]}
 `).withCaches()
-	assert.Equal(t, "a", f.test(f.check))
-	f.recordsReads()
-	for _, path := range []string{"code", "api/README.md", "other/c.proto"} {
-		f.spec.At = f.head(path, "unread\n")
-		assert.Equal(t, "a", f.test(f.check))
+	f.spec.At = f.head("code", "head")
+	job := f.job()
+	f.spec.Branch = "errand/7-a-title"
+	agent := func() *Bench { return f.opened(job.OpenAgent(t.Context(), f.spec)) }
+	for range 2 {
+		assert.Equal(t, "current errand/work installed 1500000000 errand/7-a-title", f.test(agent))
 	}
+	f.spec.Branch = ""
+	assert.Equal(t, "current errand/work installed 1500000000 errand/work", f.test(f.checkIn(job)))
 	assert.Equal(t, 1, f.setUps())
-	f.spec.At = f.head("api/a.proto", "changed\n")
-	assert.Equal(t, "changed", f.test(f.check))
-	f.spec.At = f.head("api/b.proto", "added\n")
-	assert.Equal(t, "a added", f.test(f.check))
-	f.moveBase("api/a.proto", "merged\n")
-	assert.Equal(t, "merged", f.test(f.agent))
-
-	l := &layer{Commit: f.spec.Base, Inputs: inputs{Unknown: true}}
-	misfit, err := f.agent().misfit(t.Context(), l, f.head("code", "x").Commit)
-	require.NoError(t, err)
-	assert.Equal(t, "code", misfit, "where reads are not recorded, every file counts")
 }
 
-func TestANewKindOfFileReachesASetUpThatCopiesItsFolder(t *testing.T) {
+func TestASetUpThatFailsRunsOnceInAJob(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, sandboxtest.Backend(t), project+"; mkdir src; echo a >src/a.py", `
-setup: {run: [cp, -r, src, installed]}
-commands: {test: {run: [ls, installed]}}
-`).withCaches()
-	f.spec.At = f.head("src/data.json", "{}\n")
-	assert.Equal(t, "a.py data.json", f.test(f.check))
+	f := newFixture(t, sandboxtest.Backend(t), project, installing).withCaches()
+	f.spec.At = f.head("deps.lock", "broken\n")
+	fails := func(job *Factory) {
+		_, err := job.OpenCheck(t.Context(), f.spec)
+		var failed *SetupError
+		require.ErrorAs(t, err, &failed)
+		assert.Equal(t, "exit code 1", failed.Reason)
+	}
+	job := f.job()
+	fails(job)
+	fails(job)
+	assert.Equal(t, 1, f.setUps())
+	require.NoError(t, job.Grant("example.test"))
+	fails(job)
+	fails(f.job())
+	assert.Equal(t, 3, f.setUps(), "another host, or another job, tries again")
+}
+
+func TestFurtherRepositoriesAreSetUpOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sandboxtest.Backend(t), project, "commands: {test: {run: [cat, /home/errand/repos/lib/copy]}}").withCaches()
+	f.spec.Others = []Source{newSource(t, "owner/lib", "touch readme", "setup: {run: [cp, /workspace/code, copy]}")}
+	job := f.job()
+	for _, code := range []string{"one", "two", "one"} {
+		f.spec.At = f.head("code", code)
+		assert.Equal(t, code, f.test(f.checkIn(job)))
+	}
+	assert.Equal(t, 2, f.setUps())
 }
 
 func TestABenchThatIsNeverUsedStartsNoSandbox(t *testing.T) {

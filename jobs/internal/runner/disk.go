@@ -74,10 +74,6 @@ func (r *Runner) walkDisk(ctx context.Context, visit func(name string, info fs.F
 		if err != nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		// A warm set-up is being made there, and would seem to have listed every folder that is walked.
-		if filepath.Dir(name) == filepath.Join(r.DataDir, "workspaces") && entry.IsDir() && strings.HasSuffix(name, setupWorkspace) {
-			return fs.SkipDir
-		}
 		if info, err := entry.Info(); err == nil {
 			visit(strings.TrimPrefix(name, top), info)
 		}

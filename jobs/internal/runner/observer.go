@@ -33,7 +33,7 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		r.Backend = r.Router.For(r.needs(first))
 		config := bench.Config{
 			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
-			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Caches: r.Caches, Spares: r.spares(),
+			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Spares: r.spares(),
 			Manifest: manifest, SetupWorkspace: r.Job.Workspace + setupWorkspace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: r.Limits.CommandTime,
 			MaxLogBytes: int(r.Limits.CommandOutput), MaxReportBytes: r.Limits.ReportBytes, MaxPackBytes: r.packBytes(),
@@ -41,8 +41,8 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		if err := r.grantSecrets(ctx, &config); err != nil {
 			return nil, err
 		}
-		if r.Backend.Traits().Isolation == sandbox.IsolationNone {
-			config.Caches = nil // they hold paths from the top of a sandbox, which would be the server's own
+		if err := r.giveCaches(&config); err != nil {
+			return nil, err
 		}
 		if r.benches, err = bench.NewFactory(config); err != nil {
 			return nil, err

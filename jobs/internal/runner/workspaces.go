@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
@@ -146,7 +147,7 @@ func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error)
 	if rest, ok := strings.CutSuffix(id, checkWorkspace); ok {
 		id, purpose = rest, "Its job's checks run in it."
 	} else if rest, ok := strings.CutSuffix(id, setupWorkspace); ok {
-		id, purpose = rest, "Its job is making a warm set-up in it."
+		id, purpose = rest, "Its job is trying its tools and its set-up in it."
 	}
 	if w.Record, err = r.Store.UsingWorkspace(ctx, id); errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -172,6 +173,20 @@ func (r *Runner) explainWorkspace(ctx context.Context, w *Workspace) (err error)
 
 var awaited = map[job.WaitFor]string{
 	job.ForAnswer: "an answer", job.ForBudget: "more budget", job.ForHost: "a host", job.ForApproval: "approval",
+}
+
+// giveCaches gives the job's benches the caches of all jobs, and their own, which go with the job's scratch folder.
+func (r *run) giveCaches(config *bench.Config) error {
+	if r.Backend.Traits().Isolation == sandbox.IsolationNone {
+		return nil // each workspace is at another path there, which a set-up writes into what it makes
+	}
+	own, err := blob.OpenDisk(filepath.Join(r.scratch, "set-ups"))
+	if err != nil {
+		return fmt.Errorf("open the folder for the job's set-ups: %w", err)
+	}
+	config.Caches = r.Caches
+	config.OwnCaches = bench.NewCaches(own)
+	return nil
 }
 
 // Sweep removes the workspaces and scratch repositories that no job explains, and caches and spares that have grown old.

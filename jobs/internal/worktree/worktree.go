@@ -35,11 +35,14 @@ type Sandbox interface {
 	Traits() sandbox.Traits
 }
 
+// UnnamedBranch is the branch of a worktree that is given no other, as a check's is.
+const UnnamedBranch = "errand/work"
+
 // Options describe a worktree.
 type Options struct {
 	// Dir is the folder in the sandbox. The default is [sandbox.Root]; see also [OtherDir].
 	Dir string
-	// Branch is the short name of the branch. The default is "errand/work".
+	// Branch is the short name of the branch. The default is [UnnamedBranch].
 	Branch string
 	// Name and Email are the identity with which the agent commits.
 	Name, Email string
@@ -79,7 +82,7 @@ type Worktree struct {
 // Worktree names a worktree in a sandbox. [Worktree.Restore] makes it.
 func (r *Repo) Worktree(box Sandbox, options Options) (*Worktree, error) {
 	options.Dir = path.Clean(cmp.Or(options.Dir, sandbox.Root))
-	options.Branch = cmp.Or(options.Branch, "errand/work")
+	options.Branch = cmp.Or(options.Branch, UnnamedBranch)
 	options.Name, options.Email = cmp.Or(options.Name, "Errand"), cmp.Or(options.Email, "errand@localhost")
 	options.MaxPackBytes = cmp.Or(options.MaxPackBytes, 100_000_000)
 	if options.Dir != sandbox.Root && path.Dir(options.Dir) != OtherDir("") {

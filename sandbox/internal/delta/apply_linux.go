@@ -28,6 +28,7 @@ func Apply(scope Scope, r io.Reader) error {
 		return fmt.Errorf("%w: it has format %.10q, and this Errand knows format %s", ErrBadArchive, version, formatVersion)
 	}
 	a := applier{Scope: scope, modes: map[string]fs.FileMode{}, times: map[string]time.Time{}}
+	defer a.leave()
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -66,14 +67,40 @@ type applier struct {
 	modes map[string]fs.FileMode
 	// times has each file that was written, with the time at which it was last modified.
 	times map[string]time.Time
+	// entered is the open folder of the last file, and enteredPath its path. Most files follow one of the same folder.
+	entered     *os.Root
+	enteredPath string
 }
 
-func (a applier) resolve(full string) (root *os.Root, name string) {
+// enter returns the folder that holds a file, which stays open until the next call.
+func (a *applier) enter(full string) (*os.Root, error) {
+	if a.entered != nil && a.enteredPath == path.Dir(full) {
+		return a.entered, nil
+	}
+	a.leave()
+	root, name := a.resolve(full)
+	dir, err := root.OpenRoot(path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	a.entered = dir
+	a.enteredPath = path.Dir(full)
+	return dir, nil
+}
+
+func (a *applier) leave() {
+	if a.entered != nil {
+		a.entered.Close()
+		a.entered = nil
+	}
+}
+
+func (a *applier) resolve(full string) (root *os.Root, name string) {
 	folder := a.locate(full)
 	return a.Folders[folder], full[len(folder)+1:]
 }
 
-func (a applier) apply(header *tar.Header, content io.Reader) error {
+func (a *applier) apply(header *tar.Header, content io.Reader) error {
 	full := "/" + strings.TrimSuffix(header.Name, "/")
 	if path.Clean(full) != full {
 		return fmt.Errorf("%w: it holds the path %.200q", ErrBadArchive, header.Name)
@@ -82,7 +109,6 @@ func (a applier) apply(header *tar.Header, content io.Reader) error {
 	if folder == "" || a.excludes(folder, full) || (header.Typeflag != tar.TypeDir && a.shelters(full)) {
 		return nil
 	}
-	root, name := a.resolve(full)
 	mode := fs.FileMode(header.Mode).Perm()
 	if err := a.makeFolder(folder, path.Dir(full)); err != nil {
 		return err
@@ -98,11 +124,15 @@ func (a applier) apply(header *tar.Header, content io.Reader) error {
 	if err := a.remove(full); err != nil || header.PAXRecords[deletedRecord] != "" {
 		return err
 	}
+	dir, err := a.enter(full)
+	if err != nil {
+		return err
+	}
 	if header.Typeflag == tar.TypeSymlink {
-		return root.Symlink(header.Linkname, name)
+		return dir.Symlink(header.Linkname, path.Base(full))
 	}
 	// A new file, so that nothing is written through a hard link.
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := dir.OpenFile(path.Base(full), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -112,7 +142,7 @@ func (a applier) apply(header *tar.Header, content io.Reader) error {
 }
 
 // makeFolder makes a path a writable folder, in place of any file or link on the way to it.
-func (a applier) makeFolder(folder, full string) error {
+func (a *applier) makeFolder(folder, full string) error {
 	if _, made := a.modes[full]; made || full == folder {
 		return nil
 	}
@@ -135,27 +165,44 @@ func (a applier) makeFolder(folder, full string) error {
 	return nil
 }
 
-func (a applier) remove(full string) error {
+func (a *applier) remove(full string) error {
 	delete(a.times, full)
 	if _, wasFolder := a.modes[full]; wasFolder {
 		maps.DeleteFunc(a.modes, func(p string, _ fs.FileMode) bool { return fsutil.Within(p, full) })
 		maps.DeleteFunc(a.times, func(p string, _ time.Time) bool { return fsutil.Within(p, full) })
 	}
-	return fsutil.RemoveAll(a.resolve(full))
+	dir, err := a.enter(full)
+	if err != nil {
+		return err
+	}
+	return fsutil.RemoveAll(dir, path.Base(full))
+}
+
+// isInstalledPython reports whether a file must keep its time, because its compiled form names that exactly.
+func isInstalledPython(full string) bool {
+	return path.Ext(full) == ".py" && strings.Contains(full, "/site-packages/")
 }
 
 // finish dates the files and locks the folders. Build tools compare times, and what was here before has just been
 // made again, so the files keep their order but are all newer than that.
-func (a applier) finish() error {
-	var failures []error
+func (a *applier) finish() error {
 	var previous time.Time
 	now := time.Now()
 	for _, full := range slices.SortedFunc(maps.Keys(a.times), func(x, y string) int { return a.times[x].Compare(a.times[y]) }) {
 		if !a.times[full].Equal(previous) {
 			previous, now = a.times[full], now.Add(time.Microsecond)
 		}
-		root, name := a.resolve(full)
-		failures = append(failures, root.Chtimes(name, now, now))
+		if !isInstalledPython(full) {
+			a.times[full] = now
+		}
+	}
+	var failures []error
+	for _, full := range slices.Sorted(maps.Keys(a.times)) {
+		dir, err := a.enter(full)
+		if err == nil {
+			err = dir.Chtimes(path.Base(full), now, a.times[full])
+		}
+		failures = append(failures, err)
 	}
 	for _, full := range slices.Backward(slices.Sorted(maps.Keys(a.modes))) {
 		root, name := a.resolve(full)
