@@ -29,6 +29,8 @@ type Figures struct {
 	Spend                  model.Money
 	// Unpriced is set when Spend leaves out calls with no known price.
 	Unpriced bool
+	// AtHighestPrice is set when Spend counts such calls at their provider's highest price.
+	AtHighestPrice bool
 
 	took []time.Duration
 }
@@ -99,6 +101,7 @@ func sumUp(jobs []store.JobFigures, pulls []store.PullFigures) Insights {
 
 func (f *Figures) addJob(one store.JobFigures) {
 	f.Spend, f.Unpriced = f.Spend+one.Cost, f.Unpriced || one.Unpriced
+	f.AtHighestPrice = f.AtHighestPrice || one.AtHighestPrice
 	switch one.State {
 	case job.Succeeded:
 		f.Succeeded++

@@ -121,7 +121,7 @@ type Limits struct {
 	MonthUSD  USD `yaml:"month_usd"`
 	// MaxBudgetUSD is the most that "/errand budget" can grant.
 	MaxBudgetUSD USD `yaml:"max_budget_usd"`
-	// UnpricedTokens stands in for JobUSD when the model's price is unknown.
+	// UnpricedTokens also limits a job when the model's price is unknown.
 	UnpricedTokens  int64 `yaml:"unpriced_tokens"`
 	AutomaticRounds int   `yaml:"automatic_rounds" zero:"ok"`
 	RepairRounds    int   `yaml:"repair_rounds" zero:"ok"`

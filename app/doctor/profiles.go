@@ -80,9 +80,12 @@ func checkModel(ctx context.Context, cfg *config.Config, m config.Model, subject
 	default:
 		report.fail(subject, err.Error(), "check "+section+".base_url, and that this machine can reach it")
 	}
-	if !gateway.Priced() {
-		report.warn(subject, "the price of "+m.Name+" is not known, so the limits in dollars do not hold",
-			fmt.Sprintf("set %s.prices.input and %[1]s.prices.output, to 0 if it is free", section))
+	setPrices := fmt.Sprintf("set %s.prices.input and %[1]s.prices.output, to 0 if it is free", section)
+	if price, assumed := gateway.AssumedPrice(); assumed {
+		report.warn(subject, fmt.Sprintf("the price of %s is not known, so it counts at the provider's highest: "+
+			"$%g for a million tokens of input, and $%g of output", m.Name, price.Input, price.Output), setPrices)
+	} else if !gateway.Priced() {
+		report.warn(subject, "the price of "+m.Name+" is not known, so the limits in dollars do not hold", setPrices)
 	}
 }
 

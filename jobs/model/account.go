@@ -41,7 +41,8 @@ type Call struct {
 	Model  string
 	Tokens Tokens
 	Cost   Money
-	// Priced is false when the model's price is unknown. Cost is then zero, which does not mean free.
+	// Priced is false when the model's price is unknown. Cost is then an estimate at the provider's highest price, or
+	// zero where there is none to go by, which does not mean free.
 	Priced bool
 	// Estimated is true when the provider gave no final count, as on a cut stream.
 	Estimated bool

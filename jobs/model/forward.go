@@ -105,9 +105,9 @@ func (g *Gateway) send(ctx context.Context, r *http.Request, call admitted, key 
 
 func (g *Gateway) bill(usage *meter) Call {
 	tokens, estimated := usage.result()
-	call := Call{Model: g.name, Tokens: tokens, Priced: g.priced, Estimated: estimated}
-	if g.priced {
-		call.Cost = g.price.cost(tokens, usage.longWrites)
+	call := Call{Model: g.name, Tokens: tokens, Cost: g.price.cost(tokens, usage.longWrites), Priced: g.priced, Estimated: estimated}
+	if g.atHighest {
+		call.Cost = max(call.Cost, 1) // zero would say that the call was left out of the spend
 	}
 	return call
 }

@@ -51,15 +51,15 @@ type Config struct {
 
 // Gateway holds the key and the price of one model. It is safe for concurrent use.
 type Gateway struct {
-	host, provider Provider
-	name           string
-	key            func(context.Context) (string, error)
-	root           *url.URL // the address to which "messages" or "responses" is added
-	price          Price
-	priced         bool
-	stall          time.Duration
-	transport      http.RoundTripper
-	log            *slog.Logger
+	host, provider    Provider
+	name              string
+	key               func(context.Context) (string, error)
+	root              *url.URL // the address to which "messages" or "responses" is added
+	price             Price
+	priced, atHighest bool
+	stall             time.Duration
+	transport         http.RoundTripper
+	log               *slog.Logger
 }
 
 // New checks the configuration. It makes no request.
@@ -84,6 +84,10 @@ func New(cfg Config) (*Gateway, error) {
 		return nil, errKeyShape
 	}
 	price, priced := lookUpPrice(cfg.Name, cfg.Prices)
+	var atHighest bool
+	if !priced {
+		price, atHighest = highestPrice(cfg.Provider, root.Hostname(), key != "" || cfg.CurrentKey != nil)
+	}
 	if !price.valid() {
 		return nil, fmt.Errorf("the price of %s is not valid: give dollars per million tokens, zero or more", cfg.Name)
 	}
@@ -102,6 +106,7 @@ func New(cfg Config) (*Gateway, error) {
 		root:      root,
 		price:     price,
 		priced:    priced,
+		atHighest: atHighest,
 		stall:     cmp.Or(cfg.StallTimeout, 5*time.Minute),
 		transport: transport,
 		log:       cmp.Or(cfg.Logger, slog.Default()),
@@ -128,8 +133,11 @@ func (g *Gateway) Provider() Provider { return g.provider }
 // Name is the configured model.
 func (g *Gateway) Name() string { return g.name }
 
-// Priced reports whether the model's price is known. If not, its calls are limited by tokens.
+// Priced reports whether the model's price is known. If not, its calls are also limited by tokens.
 func (g *Gateway) Priced() bool { return g.priced }
+
+// AssumedPrice returns the provider's highest price, if calls count at that for want of the model's own.
+func (g *Gateway) AssumedPrice() (Price, bool) { return g.price, g.atHighest }
 
 // For returns the gateway as one job sees it.
 func (g *Gateway) For(account Account) *Client {

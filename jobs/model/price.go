@@ -3,7 +3,9 @@ package model
 import (
 	"cmp"
 	"math"
+	"net/netip"
 	"regexp"
+	"strings"
 )
 
 // Price is in US dollars per million tokens.
@@ -17,7 +19,7 @@ type Price struct {
 	longAfter int64
 }
 
-// Published list prices. A model that is missing here is limited by tokens; a guess would misstate the spend.
+// Published list prices.
 var builtInPrices = map[string]Price{
 	"claude-fable-5-1":  {Input: 10, Output: 50, CacheRead: 0.25, CacheWrite: 12.5},
 	"claude-opus-5-5":   {Input: 4, Output: 20, CacheRead: 0.2, CacheWrite: 5},
@@ -39,6 +41,40 @@ func lookUpPrice(name string, configured map[string]Price) (Price, bool) {
 	}
 	price, ok := builtInPrices[snapshotDate.ReplaceAllString(name, "")]
 	return price, ok
+}
+
+// highestPrice returns, for each kind of token, the most that any known model costs at a provider that is paid for.
+// A server that imitates OpenAI's may resell anyone's models, and is taken to be paid if it is far away and has a key.
+func highestPrice(provider Provider, host string, hasKey bool) (highest Price, paid bool) {
+	var family string
+	switch {
+	case provider == Anthropic, provider == Bedrock:
+		family = "claude-"
+	case provider == OpenAI:
+		family = "gpt-"
+	case !hasKey || isNear(host):
+		return Price{}, false
+	}
+	for name, price := range builtInPrices {
+		if strings.HasPrefix(name, family) {
+			highest = Price{
+				Input: max(highest.Input, price.Input), Output: max(highest.Output, price.Output),
+				CacheRead: max(highest.CacheRead, price.CacheRead), CacheWrite: max(highest.CacheWrite, price.CacheWrite),
+				longAfter: max(highest.longAfter, price.longAfter),
+			}
+		}
+	}
+	return highest, true
+}
+
+var nearName = regexp.MustCompile(`(?i)^[^.]+$|\.(localhost|local|internal|svc|home\.arpa)\.?$`)
+
+// isNear reports whether a host is on this machine or on the operator's own network, by its name alone.
+func isNear(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback() || address.IsPrivate() || address.IsUnspecified()
+	}
+	return nearName.MatchString(host)
 }
 
 func (p Price) valid() bool {

@@ -123,6 +123,8 @@ type Model struct {
 	SpendUSD         float64 `json:"spendUSD"`
 	// Unpriced is set when some turns had no known price, so SpendUSD leaves them out.
 	Unpriced bool `json:"unpriced,omitempty"`
+	// AtHighestPrice is set when SpendUSD is an estimate: turns with no known price count at the provider's highest.
+	AtHighestPrice bool `json:"atHighestPrice,omitempty"`
 }
 
 // Engine is the agent that last worked on the job. An outside program's name and version are its own word.

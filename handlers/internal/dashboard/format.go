@@ -100,9 +100,13 @@ func count(n int64) string {
 	return digits
 }
 
-// spend never shows calls that had no price as free.
-func spend(usd float64, unpriced bool) string {
+// spend never shows calls that had no price as free, nor an estimate as a cost.
+func spend(usd float64, unpriced, atHighestPrice bool) string {
 	switch {
+	case atHighestPrice && unpriced:
+		return spend(usd, false, true) + ", and calls with no price"
+	case atHighestPrice:
+		return spend(usd, false, false) + ", estimated at the highest price"
 	case unpriced && usd == 0:
 		return "no price known"
 	case unpriced:

@@ -131,7 +131,7 @@ func timeToPull(f *jobs.Figures) string {
 
 func costPerMerge(f *jobs.Figures) string {
 	if dollars, known := f.CostPerMerge(); known {
-		return spend(dollars, f.Unpriced)
+		return spend(dollars, f.Unpriced, f.AtHighestPrice)
 	}
 	return noFigure
 }

@@ -18,7 +18,8 @@ type JobFigures struct {
 	Requester string
 	Repo      job.Repo
 	Cost      model.Money
-	Unpriced  bool
+	// Unpriced is set when Cost leaves calls out, and AtHighestPrice when it has an estimate for some.
+	Unpriced, AtHighestPrice bool
 
 	id string
 }
@@ -36,12 +37,13 @@ type PullFigures struct {
 func (s *Store) JobFigures(ctx context.Context, scope Scope, since time.Time) ([]JobFigures, error) {
 	// A repository's id is left at 0 where only the job's body can tell: for a local folder, and on a thread with several.
 	all, err := query(ctx, s.db, func(rows *sql.Rows) (one JobFigures, err error) {
-		err = rows.Scan(&one.id, &one.State, &one.Requester, &one.Repo.ID, &one.Cost, &one.Unpriced)
+		err = rows.Scan(&one.id, &one.State, &one.Requester, &one.Repo.ID, &one.Cost, &one.Unpriced, &one.AtHighestPrice)
 		return one, err
 	}, `
 		SELECT j.id, j.state, j.requester,
 			(SELECT CASE WHEN COUNT(*) = 1 THEN MIN(repo_id) ELSE 0 END FROM thread_repos WHERE thread_id = j.thread_id),
-			COALESCE(SUM(s.micro_usd), 0), COUNT(CASE WHEN NOT s.priced THEN 1 END) > 0
+			COALESCE(SUM(s.micro_usd), 0), COUNT(CASE WHEN `+unpriced+` THEN 1 END) > 0,
+			COUNT(CASE WHEN `+atHighestPrice+` THEN 1 END) > 0
 		FROM jobs j LEFT JOIN spend s ON s.job_id = j.id
 		WHERE j.created_us >= $1 AND `+scope.covers("j.thread_id")+`
 		GROUP BY j.created_us, j.id ORDER BY j.created_us, j.id`, since.UnixMicro())
@@ -113,10 +115,11 @@ func (l Ledger) JobUsage(ctx context.Context) (proof.Model, error) {
 	err := l.store.db.QueryRowContext(ctx, `
 		SELECT COUNT(*), COALESCE(SUM(input_tokens), 0), COALESCE(SUM(output_tokens), 0),
 			COALESCE(SUM(cache_read_tokens), 0), COALESCE(SUM(cache_write_tokens), 0), COALESCE(SUM(micro_usd), 0),
-			EXISTS (SELECT 1 FROM spend WHERE job_id = $1 AND NOT priced), COALESCE(MAX(model), '')
+			EXISTS (SELECT 1 FROM spend WHERE job_id = $1 AND `+unpriced+`),
+			EXISTS (SELECT 1 FROM spend WHERE job_id = $1 AND `+atHighestPrice+`), COALESCE(MAX(model), '')
 		FROM spend WHERE job_id = $1`, l.job,
 	).Scan(&usage.Turns, &usage.InputTokens, &usage.OutputTokens, &usage.CacheReadTokens, &usage.CacheWriteTokens,
-		&cost, &usage.Unpriced, &usage.Name)
+		&cost, &usage.Unpriced, &usage.AtHighestPrice, &usage.Name)
 	usage.SpendUSD = cost.Dollars()
 	return usage, err
 }

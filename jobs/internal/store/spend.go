@@ -10,6 +10,12 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
+// These conditions tell apart the two kinds of call whose price was not known.
+const (
+	unpriced       = `NOT priced AND micro_usd = 0`
+	atHighestPrice = `NOT priced AND micro_usd > 0`
+)
+
 // Ledger is one job's [model.Ledger].
 type Ledger struct {
 	store       *Store
@@ -69,11 +75,12 @@ func (l Ledger) Usage(ctx context.Context) (proof.Model, error) {
 	err := l.store.db.QueryRowContext(ctx, `
 		SELECT COUNT(*), COALESCE(SUM(input_tokens), 0), COALESCE(SUM(output_tokens), 0),
 			COALESCE(SUM(cache_read_tokens), 0), COALESCE(SUM(cache_write_tokens), 0), COALESCE(SUM(micro_usd), 0),
-			EXISTS (SELECT 1 FROM spend WHERE thread_id = $1 AND NOT priced),
+			EXISTS (SELECT 1 FROM spend WHERE thread_id = $1 AND `+unpriced+`),
+			EXISTS (SELECT 1 FROM spend WHERE thread_id = $1 AND `+atHighestPrice+`),
 			COALESCE((SELECT model FROM spend WHERE thread_id = $1 ORDER BY at DESC LIMIT 1), '')
 		FROM spend WHERE thread_id = $1`, l.thread,
 	).Scan(&usage.Turns, &usage.InputTokens, &usage.OutputTokens, &usage.CacheReadTokens, &usage.CacheWriteTokens,
-		&cost, &usage.Unpriced, &usage.Name)
+		&cost, &usage.Unpriced, &usage.AtHighestPrice, &usage.Name)
 	if err != nil {
 		return usage, fmt.Errorf("sum up the spend of job %s: %w", l.job, err)
 	}

@@ -214,7 +214,12 @@ func testSpend(t *testing.T, s *Store) {
 	usage, err := s.Ledger(second.Job).Usage(ctx)
 	require.NoError(t, err)
 	require.Equal(t, 2, usage.Turns)
-	require.True(t, usage.Unpriced)
+	require.Equal(t, []bool{false, true}, []bool{usage.Unpriced, usage.AtHighestPrice})
+
+	require.NoError(t, s.Ledger(second.Job).Record(ctx, model.Call{Model: "local"}))
+	usage, err = s.Ledger(second.Job).JobUsage(ctx)
+	require.NoError(t, err)
+	require.Equal(t, []bool{true, false}, []bool{usage.Unpriced, usage.AtHighestPrice})
 }
 
 func testCursors(t *testing.T, s *Store) {

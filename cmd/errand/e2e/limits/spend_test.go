@@ -56,3 +56,15 @@ func TestSpend(t *testing.T) {
 	waits("Foxtrot", 1, "thread has reached its spending limit of $30.00") // $999.99 in the month
 	waits("Golf", 1, "limits.month_usd")
 }
+
+func TestAModelWithNoKnownPriceIsHeldByDollars(t *testing.T) {
+	t.Parallel()
+	dear := e2e.Mend().Using(modeltest.Usage{Input: 1, Output: 200_000}) // $10 at the highest price
+	w := e2e.New(t, e2e.Options{Settings: "model: {name: claude-unheard-of}", Script: modeltest.Steps(dear, e2e.Finish())})
+	issue := w.Label()
+	w.AwaitJob(1, job.Waiting)
+	w.AwaitComment(issue, "job has reached its spending limit of $10.00")
+	issue.Comment(w.Maintainer, "/errand budget 20")
+	w.AwaitJob(1, job.Succeeded)
+	require.Contains(t, w.Pull().Snapshot().Body, "estimated at the provider's highest price")
+}
