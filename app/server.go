@@ -90,11 +90,15 @@ func (s *Server) Run(ctx context.Context) error {
 	defer s.Jobs.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	allMetrics, withoutSpend := s.metrics.Handlers(s.Jobs.Load, s.log)
 	routes := handlers.Routes{
 		Jobs: s.Jobs, Version: Version(), Log: s.log, Stopping: ctx.Done(),
 		WebhookSecret: s.webhookSecret, WebhookBytes: int64(s.cfg.Limits.WebhookSize),
 		RequestBytes: int64(s.cfg.Limits.APIRequestSize), URL: s.dashboardURL(), OAuth: s.oauth,
-		Metrics: s.metrics.Handler(s.Jobs.Load, s.log), CountWebhooks: s.metrics.CountWebhooks,
+		Metrics: allMetrics, CountWebhooks: s.metrics.CountWebhooks,
+	}
+	if s.cfg.PublicURL != "" {
+		routes.PublicMetrics = withoutSpend
 	}
 	var visits visits
 	web := &http.Server{

@@ -20,6 +20,8 @@ type Routes struct {
 	// Metrics serves /metrics, and CountWebhooks adds to them. Either may be nil.
 	Metrics       http.Handler
 	CountWebhooks func(http.Handler) http.Handler
+	// PublicMetrics, if set, is what a request with no token gets, and Metrics then needs one.
+	PublicMetrics http.Handler
 	// Stopping is closed when the server has been asked to stop.
 	Stopping <-chan struct{}
 
@@ -56,7 +58,7 @@ func (r Routes) Handler() http.Handler {
 		{"POST /webhook", signedByGitHub(webhook.Dispatcher(r.WebhookSecret, r.Jobs, r.Log))},
 		{"GET /healthz", anyone(r.probe(func(context.Context) error { return nil }))},
 		{"GET /readyz", anyone(r.unlessStopping(r.probe(r.Jobs.Ready)))},
-		{"GET /metrics", anyone(r.metrics())},
+		{"GET /metrics", anyone(r.metrics(withToken))},
 
 		{"GET /api/v1/openapi.json", anyone(v1.Handle(api.Description))},
 		{"GET /api/v1/user", withToken(v1.Handle(api.User))},

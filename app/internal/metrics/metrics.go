@@ -24,7 +24,8 @@ const scrapesAtOnce = 4
 
 // Metrics is a [jobs.Meter], and counts HTTP traffic too.
 type Metrics struct {
-	registry *prometheus.Registry
+	// spending has the figures that show what the model costs, and registry all the others.
+	registry, spending *prometheus.Registry
 
 	ended, webhooks, github, tokens *prometheus.CounterVec
 	modelCalls, spend               prometheus.Counter
@@ -40,6 +41,8 @@ func New(version string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
+	spending := prometheus.NewRegistry()
+	spent := promauto.With(spending)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
@@ -47,13 +50,16 @@ func New(version string) *Metrics {
 		Name: "errand_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
 	}).Set(1)
 	return &Metrics{
-		registry: registry, running: map[string]job.Transition{},
+		registry: registry, spending: spending, running: map[string]job.Transition{},
 		ended:      counters("errand_jobs_ended_total", "Jobs that ended, with what they produced or why they stopped.", "kind", "state", "result"),
 		webhooks:   counters("errand_webhooks_total", "Webhook deliveries, by the status of the reply.", "code"),
 		github:     counters("errand_github_requests_total", "Requests to GitHub's API. The code is 0 with no reply.", "method", "code"),
-		tokens:     counters("errand_model_tokens_total", "The model's tokens.", "type"),
+		tokens:     spent.NewCounterVec(prometheus.CounterOpts{Name: "errand_model_tokens_total", Help: "The model's tokens."}, []string{"type"}),
 		modelCalls: counters("errand_model_calls_total", "Calls to the model.").WithLabelValues(),
-		spend:      counters("errand_model_spend_dollars_total", "What the model cost, in US dollars.").WithLabelValues(),
+		spend: spent.NewCounter(prometheus.CounterOpts{
+			Name: "errand_model_spend_dollars_total",
+			Help: "What the model cost, in US dollars. With no known price, an estimate at the provider's highest.",
+		}),
 		steps: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "errand_step_duration_seconds", Help: "How long jobs ran in a step, at a stretch.",
 			Buckets: []float64{1, 5, 15, 60, 180, 600, 1800, 3600},
@@ -102,12 +108,14 @@ func (m *Metrics) CountWebhooks(next http.Handler) http.Handler {
 	return promhttp.InstrumentHandlerCounter(m.webhooks, next)
 }
 
-// Handler serves the metrics, with the service's load as it is at each scrape. Call it once.
-func (m *Metrics) Handler(load func(context.Context) (jobs.Load, error), log *slog.Logger) http.Handler {
+// Handlers serve the metrics, with the service's load as it is at each scrape: all of them, and all but the spend and
+// the tokens from which it follows. Call it once.
+func (m *Metrics) Handlers(load func(context.Context) (jobs.Load, error), log *slog.Logger) (all, withoutSpend http.Handler) {
 	m.registry.MustRegister(loadCollector(load))
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{
+	options := promhttp.HandlerOpts{
 		MaxRequestsInFlight: scrapesAtOnce,
 		// The other choice would put the database's error in the reply.
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	})
+	}
+	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, m.spending}, options), promhttp.HandlerFor(m.registry, options)
 }

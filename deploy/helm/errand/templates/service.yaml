@@ -11,7 +11,7 @@ spec:
     - {name: http, port: 8080, targetPort: http}
 {{- if .Values.ingress.host }}
 ---
-# /metrics needs no token and shows the spend, so the ingress sends it to a service with no pods.
+# /metrics is for the cluster alone, and most of it needs no token, so the ingress sends it to a service with no pods.
 apiVersion: v1
 kind: Service
 metadata:
