@@ -67,7 +67,7 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 		return nil, err
 	}
 	secrets.Store(s.Jobs)
-	if s.worker, err = s.Jobs.Claim(); err != nil {
+	if s.worker, err = s.Jobs.Claim(ctx); err != nil {
 		return nil, errors.Join(err, s.Jobs.Close())
 	}
 	s.worker.Measure(s.metrics)

@@ -34,8 +34,11 @@ type Server struct {
 	duties  map[string]func(context.Context)
 }
 
-// Claim makes this process the data folder's server. It fails if there is one already.
-func (s *Service) Claim() (*Server, error) {
+// Claim makes this process the data folder's server. It fails if there is one already, or if it could not sign.
+func (s *Service) Claim(ctx context.Context) (*Server, error) {
+	if err := s.keys.Ready(ctx); err != nil {
+		return nil, err
+	}
 	file, err := lock.Take(s.path(installation.ServerFile))
 	if errors.Is(err, lock.ErrHeld) {
 		return nil, fmt.Errorf("another Errand is serving from %s: stop it, or give this one a data_dir of its own", s.config.DataDir)

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"os"
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
@@ -21,6 +22,10 @@ func checkShared(ctx context.Context, cfg *config.Config, report Report) {
 		report.failWith("database", err, "check database")
 	} else {
 		report.pass("database", "%s", found)
+	}
+	if _, err := os.Stat(cfg.CredentialsKeyFile); err != nil {
+		report.warn("database", "there is no credentials_key_file, so the signing key is sealed with the App's private key",
+			"before you replace the App's key, make a file (openssl rand -hex 32), name it there on every server, and restart them")
 	}
 	if cfg.Storage.URL == "" {
 		report.warn("storage", "the blobs are in this server's data folder, so a second server will refuse to start",

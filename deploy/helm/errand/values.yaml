@@ -21,7 +21,7 @@ config:
     backend: kubernetes
 
 # A Secret of yours, whose keys appear as files beside errand.yml: app.pem and webhook-secret, perhaps client-secret,
-# and with config.database also credentials.key.
+# and with config.database also credentials.key, which seals the signing key and the credentials there.
 filesSecret: errand-files
 # A Secret of yours, whose keys become the server's variables, such as ANTHROPIC_API_KEY. It may be absent.
 envSecret: errand-env

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/installation"
 	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 )
 
 const copiesAtOnce = 8
@@ -40,7 +41,7 @@ func CreateShared(ctx context.Context, dataDir string, shared installation.Share
 			return err
 		}
 		defer os.RemoveAll(dir)
-		if err := gather(ctx, source, blobs, dir); err != nil {
+		if err := gather(ctx, source, blobs, dir, shared.Sealing); err != nil {
 			return err
 		}
 		return use(dir)
@@ -48,7 +49,7 @@ func CreateShared(ctx context.Context, dataDir string, shared installation.Share
 }
 
 // gather fetches most blobs first, so that deletions are held back only for the database and what has changed since.
-func gather(ctx context.Context, source store.Export, blobs blob.Inventory, dir string) error {
+func gather(ctx context.Context, source store.Export, blobs blob.Inventory, dir string, sealing vault.KeyFiles) error {
 	stored, err := source.Installation(ctx)
 	if err != nil {
 		return err
@@ -79,7 +80,7 @@ func gather(ctx context.Context, source store.Export, blobs blob.Inventory, dir 
 	if stored, err = source.Installation(ctx); err != nil {
 		return err
 	}
-	return errors.Join(keyring.Save(dir, stored), os.Remove(filepath.Join(dir, database+".lock")))
+	return errors.Join(keyring.Save(dir, stored, sealing), os.Remove(filepath.Join(dir, database+".lock")))
 }
 
 // mirror keeps a copy of the lasting blobs.

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob/bucket"
 	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -32,10 +33,14 @@ type Shared struct {
 	Database store.Postgres
 	// With no URL, blobs stay in the data folder.
 	Storage bucket.Config
+	// Sealing are the files, the same on every server, that keep the signing key from whoever can read the database.
+	Sealing vault.KeyFiles
 }
 
 // Keys are the keys that sign proofs.
 type Keys interface {
+	// Ready is for a server's start. It brings the stored key up to date, and fails if this machine cannot sign.
+	Ready(context.Context) error
 	// Signer returns the key that signs now, and Public its public half.
 	Signer() (*proof.Key, error)
 	Public() proof.PublicKey
@@ -69,8 +74,8 @@ func Open(ctx context.Context, dataDir string, shared Shared, onSecret func(...s
 	}
 	p.Blobs = guarded{blobs, p.Store}
 	var keys *keyring.Shared
-	if err = join(ctx, dataDir, p.Store, blobs); err == nil {
-		keys, err = keyring.OpenShared(p.Store, onSecret)
+	if err = join(ctx, dataDir, p.Store, blobs, shared.Sealing); err == nil {
+		keys, err = keyring.OpenShared(p.Store, shared.Sealing, onSecret)
 	}
 	if err == nil {
 		p.Keys, err = keys, keys.Covers(dataDir)

@@ -18,7 +18,7 @@ import (
 
 func TestSharedBlobsAreGuarded(t *testing.T) {
 	ctx := t.Context()
-	shared := Shared{Database: store.Postgres{URL: clustertest.Postgres(t).NewDatabase(t)}}
+	shared := Shared{Database: store.Postgres{URL: clustertest.Postgres(t).NewDatabase(t)}, Sealing: []string{keyFile(t)}}
 	p, err := Open(ctx, t.TempDir(), shared, func(...string) {})
 	require.NoError(t, err)
 	defer p.Store.Close()

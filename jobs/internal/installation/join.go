@@ -11,6 +11,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -48,10 +49,10 @@ func storageFault(err error) error {
 }
 
 // join makes sure that the blobs are those which the database's other servers see. The first server ties the two.
-func join(ctx context.Context, dataDir string, database *store.Store, blobs blob.Inventory) error {
+func join(ctx context.Context, dataDir string, database *store.Store, blobs blob.Inventory, sealing vault.KeyFiles) error {
 	stored, err := database.Installation(ctx)
 	if errors.Is(err, store.ErrNotFound) {
-		if err = found(ctx, dataDir, database, blobs); err == nil {
+		if err = found(ctx, dataDir, database, blobs, sealing); err == nil {
 			stored, err = database.Installation(ctx)
 		}
 	}
@@ -71,7 +72,7 @@ func Match(ctx context.Context, stored store.Installation, blobs blob.Inventory)
 	return err
 }
 
-func found(ctx context.Context, dataDir string, database *store.Store, blobs blob.Store) error {
+func found(ctx context.Context, dataDir string, database *store.Store, blobs blob.Store, sealing vault.KeyFiles) error {
 	first, err := database.Lock(ctx, "first start")
 	if err != nil {
 		return err
@@ -91,7 +92,7 @@ func found(ctx context.Context, dataDir string, database *store.Store, blobs blo
 	}
 	return database.ChangeInstallation(ctx, func(stored *store.Installation) error {
 		stored.ID = id
-		return keyring.Seed(dataDir, stored)
+		return keyring.Seed(dataDir, stored, sealing)
 	})
 }
 

@@ -36,7 +36,7 @@ type Moved struct {
 // Move copies what the data folder holds to the shared database and bucket, and sets the originals aside. If it fails,
 // the data folder is as it was, and it can be run again.
 func Move(ctx context.Context, dataDir string, shared Shared) (Moved, error) {
-	m := mover{dataDir: dataDir, toBucket: shared.Storage.URL != ""}
+	m := mover{dataDir: dataDir, toBucket: shared.Storage.URL != "", sealing: shared.Sealing}
 	m.Database, m.Originals = exists(m.path(sqliteFile)), m.path(movedDir)
 	if exists(m.path(vault.KeyFile)) {
 		m.CredentialsKey = m.path(vault.KeyFile)
@@ -78,6 +78,7 @@ type mover struct {
 	Moved
 	dataDir  string
 	toBucket bool
+	sealing  vault.KeyFiles
 	to       *store.Store
 	blobs    blob.Inventory
 }
@@ -113,7 +114,7 @@ func (m *mover) moveAll(ctx context.Context) error {
 	}
 	m.Jobs, err = m.to.Import(ctx, from, func(stored *store.Installation) error {
 		stored.ID = id
-		return keyring.Seed(m.dataDir, stored)
+		return keyring.Seed(m.dataDir, stored, m.sealing)
 	})
 	return err
 }

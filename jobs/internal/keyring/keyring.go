@@ -5,6 +5,7 @@ package keyring
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,6 +46,12 @@ func Open(dir string, onSecret func(...string)) (*Ring, error) {
 }
 
 func (r *Ring) path(name string) string { return filepath.Join(r.dir, name) }
+
+// Ready fails if this machine cannot sign.
+func (r *Ring) Ready(context.Context) error {
+	_, err := r.Signer()
+	return err
+}
 
 // Signer returns the key that signs now.
 func (r *Ring) Signer() (*proof.Key, error) {

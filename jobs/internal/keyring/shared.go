@@ -11,88 +11,102 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
 const readTimeout = 30 * time.Second
 
 // Shared is the keys in a PostgreSQL database. They are read at each use, so all its servers sign with the same key.
+// Only signing needs the files that seal the private one.
 type Shared struct {
 	store    *store.Store
+	sealing  vault.KeyFiles
 	onSecret func(...string)
-	last     atomic.Pointer[proof.Key]
+	last     atomic.Pointer[proof.PublicKey]
 }
 
 // OpenShared reads an installation's keys. onSecret is told of each private key before its use.
-func OpenShared(s *store.Store, onSecret func(...string)) (*Shared, error) {
-	r := &Shared{store: s, onSecret: onSecret}
-	_, err := r.Signer()
+func OpenShared(s *store.Store, sealing vault.KeyFiles, onSecret func(...string)) (*Shared, error) {
+	r := &Shared{store: s, sealing: sealing, onSecret: onSecret}
+	_, err := r.All()
 	return r, err
 }
 
-func (r *Shared) read() (*proof.Key, []proof.PublicKey, error) {
+func (r *Shared) read() (store.Installation, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	stored, err := r.store.Installation(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	key, all, err := parse(stored)
-	if err != nil {
-		return nil, nil, err
-	}
-	if last := r.last.Load(); last == nil || last.Public().ID() != key.Public().ID() {
-		r.onSecret(stored.SigningKey)
-		r.last.Store(key)
-	}
-	return key, all, nil
+	return r.store.Installation(ctx)
 }
 
-// parse returns the key that signs now, and the public half of every key, newest first.
-func parse(stored store.Installation) (*proof.Key, []proof.PublicKey, error) {
-	damaged := errors.New("the keys in the database's table installation are damaged: restore it from a backup")
-	key, ok := proof.ParseKey([]byte(stored.SigningKey))
-	if !ok {
-		return nil, nil, damaged
-	}
-	all, err := proof.ParsePublicKeys(append(key.Public().PEM(), stored.RetiredKeys...))
-	if err != nil {
-		return nil, nil, damaged
-	}
-	return key, all, nil
+// Ready seals a key that is in the clear, or under a file that is no longer the first choice, and fails if this
+// machine cannot sign. It is for a server, whose files are the ones that the other servers have.
+func (r *Shared) Ready(ctx context.Context) error {
+	return r.store.ChangeInstallation(ctx, func(stored *store.Installation) error {
+		pem, current, err := unseal(*stored, r.sealing)
+		if err != nil {
+			return err
+		}
+		r.onSecret(string(pem))
+		if current {
+			return nil
+		}
+		return seal(stored, pem, r.sealing)
+	})
 }
 
 // Signer returns the key that signs now.
 func (r *Shared) Signer() (*proof.Key, error) {
-	key, _, err := r.read()
-	return key, err
+	stored, err := r.read()
+	if err != nil {
+		return nil, err
+	}
+	pem, _, err := unseal(stored, r.sealing)
+	if err != nil {
+		return nil, err
+	}
+	r.onSecret(string(pem))
+	return parse(pem)
 }
 
 // Public returns the public half of the key that signs now, or of the last that could be read.
 func (r *Shared) Public() proof.PublicKey {
-	_, _, _ = r.read()
-	return r.last.Load().Public()
+	_, _ = r.All()
+	return *r.last.Load()
 }
 
 // All returns every key that has signed here, newest first.
 func (r *Shared) All() ([]proof.PublicKey, error) {
-	_, all, err := r.read()
+	stored, err := r.read()
+	if err != nil {
+		return nil, err
+	}
+	all, err := publicKeys(stored)
+	if err == nil {
+		r.last.Store(new(all[0]))
+	}
 	return all, err
 }
 
-// Rotate replaces the signing key with a new one, whose public half it returns. The old private key is not kept.
+// Rotate replaces the signing key with a new one, whose public half it returns. The old private key is not kept, and
+// need not be opened, so this is also the way on when the file that sealed it is lost.
 func (r *Shared) Rotate() (proof.PublicKey, error) {
-	next, err := proof.NewKeyPEM()
+	pem, err := proof.NewKeyPEM()
 	if err != nil {
 		return proof.PublicKey{}, err
 	}
-	err = r.store.ChangeInstallation(context.Background(), func(stored *store.Installation) error {
-		_, all, err := parse(*stored)
-		stored.SigningKey, stored.RetiredKeys = string(next), joinPEM(all)
-		return err
+	next, err := parse(pem)
+	if err != nil {
+		return proof.PublicKey{}, err
+	}
+	return next.Public(), r.store.ChangeInstallation(context.Background(), func(stored *store.Installation) error {
+		all, err := publicKeys(*stored)
+		if err != nil {
+			return err
+		}
+		stored.RetiredKeys = joinPEM(all)
+		return seal(stored, pem, r.sealing)
 	})
-	key, _ := proof.ParseKey(next)
-	return key.Public(), err
 }
 
 func joinPEM(keys []proof.PublicKey) string {
@@ -104,27 +118,35 @@ func joinPEM(keys []proof.PublicKey) string {
 }
 
 // Seed gives an installation the keys in dir, or a new one if there are none.
-func Seed(dir string, stored *store.Installation) error {
+func Seed(dir string, stored *store.Installation, sealing vault.KeyFiles) error {
 	if _, err := os.Stat(filepath.Join(dir, CurrentFile)); errors.Is(err, fs.ErrNotExist) {
-		key, err := proof.NewKeyPEM()
-		stored.SigningKey, stored.RetiredKeys = string(key), ""
-		return err
+		pem, err := proof.NewKeyPEM()
+		if err != nil {
+			return err
+		}
+		stored.RetiredKeys = ""
+		return seal(stored, pem, sealing)
 	}
 	ring, err := Open(dir, func(...string) {})
 	if err != nil {
 		return err
 	}
 	all, err := ring.All()
-	if err == nil {
-		stored.SigningKey, stored.RetiredKeys = string(ring.pem), joinPEM(all[1:])
+	if err != nil {
+		return err
 	}
-	return err
+	stored.RetiredKeys = joinPEM(all[1:])
+	return seal(stored, ring.pem, sealing)
 }
 
 // Save writes an installation's keys to dir, as [Open] reads them.
-func Save(dir string, stored store.Installation) error {
+func Save(dir string, stored store.Installation, sealing vault.KeyFiles) error {
+	pem, _, err := unseal(stored, sealing)
+	if err != nil {
+		return err
+	}
 	return errors.Join(
-		os.WriteFile(filepath.Join(dir, CurrentFile), []byte(stored.SigningKey), 0o600),
+		os.WriteFile(filepath.Join(dir, CurrentFile), pem, 0o600),
 		os.WriteFile(filepath.Join(dir, RetiredFile), []byte(stored.RetiredKeys), 0o600))
 }
 

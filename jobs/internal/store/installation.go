@@ -10,14 +10,16 @@ import (
 // Installation is what the servers on one PostgreSQL database have in common.
 type Installation struct {
 	ID string
-	// SigningKey is the private key that signs now, and RetiredKeys the public keys that it replaced, in PEM.
-	SigningKey, RetiredKeys string
+	// SigningKey is the private key that signs now, sealed. With no PublicKey it is still in the clear, in PEM.
+	SigningKey string
+	// PublicKey is its public half, and RetiredKeys are the public keys that it replaced, in PEM.
+	PublicKey, RetiredKeys string
 }
 
-const selectInstallation = `SELECT id, signing_key, retired_keys FROM installation`
+const selectInstallation = `SELECT id, signing_key, public_key, retired_keys FROM installation`
 
 func scanInstallation(row scanner) (i Installation, err error) {
-	if err = row.Scan(&i.ID, &i.SigningKey, &i.RetiredKeys); errors.Is(err, sql.ErrNoRows) {
+	if err = row.Scan(&i.ID, &i.SigningKey, &i.PublicKey, &i.RetiredKeys); errors.Is(err, sql.ErrNoRows) {
 		return i, ErrNotFound
 	} else if err != nil {
 		return i, fmt.Errorf("read the signing key from the database: %w", err)
@@ -48,6 +50,7 @@ func (tx *Tx) changeInstallation(change func(*Installation) error) error {
 		return err
 	}
 	return tx.exec(`
-		INSERT INTO installation (id, signing_key, retired_keys) VALUES ($1, $2, $3)
-		ON CONFLICT (id) DO UPDATE SET signing_key = $2, retired_keys = $3`, i.ID, i.SigningKey, i.RetiredKeys)
+		INSERT INTO installation (id, signing_key, public_key, retired_keys) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (id) DO UPDATE SET signing_key = $2, public_key = $3, retired_keys = $4`,
+		i.ID, i.SigningKey, i.PublicKey, i.RetiredKeys)
 }
