@@ -87,9 +87,6 @@ func readOptionalSecret(key, path string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s: %w; make it a file that Errand's user can read", key, err)
 	}
-	if strings.TrimSpace(secret) == "" {
-		return "", nil
-	}
 	return secret, nil
 }
 
@@ -142,7 +139,7 @@ func (c *Config) SecretsFor(repository string) map[string][]string {
 	return granted
 }
 
-// readSecretFile drops what editors and shells add: a byte order mark, UTF-16 and the last line break.
+// readSecretFile drops what editors and shells add: a byte order mark, UTF-16 and white space at the end.
 func readSecretFile(path string) (string, error) {
 	data, err := readCapped(path)
 	if err != nil {
@@ -155,7 +152,7 @@ func readSecretFile(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	return strings.TrimRight(text, "\n"), nil
+	return strings.TrimRightFunc(text, unicode.IsSpace), nil
 }
 
 // PrivatePaths lists what no sandbox may see: the data folder, this file, and every file that holds a secret.

@@ -39,7 +39,7 @@ func TestWebhookSecret(t *testing.T) {
 	got, err := g.WebhookSecret()
 	require.NoError(t, err)
 	assert.Empty(t, got)
-	for content, want := range map[string]string{"a b\n": "a b", "a \r\n": "a ", "": "", " \n": "", "\xff\xfea\x00\r\x00\n\x00": "a"} {
+	for content, want := range map[string]string{"a b\n": "a b", "a \r\n \r\n": "a", "": "", " \n": "", "\xff\xfea\x00\r\x00\n\x00": "a"} {
 		require.NoError(t, os.WriteFile(g.WebhookSecretFile, []byte(content), 0o600))
 		got, err := g.WebhookSecret()
 		require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -57,7 +58,7 @@ func setCredentialCommand(o *options, verb, short, done string, set func(*jobs.D
 	return command
 }
 
-// readCredential drops the last line break, which editors and shells add.
+// readCredential drops the white space at the end, which editors and shells add.
 func readCredential(cmd *cobra.Command, path string) (string, error) {
 	in := cmd.InOrStdin()
 	if path != "" && path != "-" {
@@ -79,7 +80,7 @@ func readCredential(cmd *cobra.Command, path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read the credential: %w", err)
 	}
-	return strings.TrimRight(value, "\n"), nil
+	return strings.TrimRightFunc(value, unicode.IsSpace), nil
 }
 
 // readUnseen reads a line with no echo, and leaves the terminal as it was even after Ctrl-C.
