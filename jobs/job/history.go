@@ -76,7 +76,8 @@ const (
 // Note leaves word for the agent's next turn, in whichever job that is.
 func (r *Record) Note(note Input) {
 	if note.Kind == NoteRestored {
-		r.Thread.Untold = slices.DeleteFunc(r.Thread.Untold, func(old Input) bool { return old.Kind == NoteRestored })
+		// One in other words may tell of a loss that this one does not.
+		r.Thread.Untold = slices.DeleteFunc(r.Thread.Untold, func(old Input) bool { return old.Kind == NoteRestored && old.Text == note.Text })
 	}
 	note.ID = r.Job.nextKey("note")
 	r.Thread.Untold = append(r.Thread.Untold, note)

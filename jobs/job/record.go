@@ -62,6 +62,7 @@ func (r *Record) Start(order Order) error {
 	}
 	if r.Thread.Conversation == "" {
 		r.Thread.Untold = nil
+		r.Thread.Unsaved = false
 	}
 	id := NewID()
 	r.replace(&Job{

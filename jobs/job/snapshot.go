@@ -165,6 +165,10 @@ func (r Restoration) Summary() string {
 	switch {
 	case r.Damaged:
 		return fmt.Sprintf("Snapshot %s is damaged, so the workspace was restored from the last checkpoint.", r.Snapshot)
+	case r.From == FromEarlierJob && r.Snapshot != "":
+		return fmt.Sprintf("This job started from a new checkout, with the home folder of snapshot %s.", r.Snapshot)
+	case r.From == FromEarlierJob:
+		return "This job started from a new checkout."
 	case r.From == FromCheckpoint:
 		return "The workspace was restored from the last checkpoint."
 	case r.From == FromSnapshot:
@@ -190,12 +194,27 @@ func (r *Record) Restore(from Source, damaged bool, unsaved []string) {
 		restored.Survived = []string{"files that git does not ignore", "the branch's commits"}
 		restored.Lost = append(restored.Lost, "ignored files and the home folder, but for what set-up makes", "other branches and the stash")
 	case FromSnapshot:
-		restored.Lost = slices.Concat(restored.Lost, []string{"caches, but for what set-up fills"}, unsaved)
-		if archive := last.Archive; archive.LeftOut > 0 {
-			restored.Lost = append(restored.Lost,
-				fmt.Sprintf("%d files that were too large or unreadable, such as %q", archive.LeftOut, archive.Examples))
-		}
+		restored.Lost = slices.Concat(restored.Lost, last.Archive.lacks(), unsaved)
 	}
+	r.tellRestored(restored)
+	if from != FromWorkspace {
+		r.Audit("", "restored", restored.Summary())
+	}
+	if damaged {
+		r.ShowStatus()
+	}
+}
+
+// lacks says what is not in the archive.
+func (a Archive) lacks() []string {
+	parts := []string{"caches, but for what set-up fills"}
+	if a.LeftOut > 0 {
+		parts = append(parts, fmt.Sprintf("%d files that were too large or unreadable, such as %q", a.LeftOut, a.Examples))
+	}
+	return parts
+}
+
+func (r *Record) tellRestored(restored Restoration) {
 	if r.Thread.Conversation != "" {
 		restored.Survived = append(restored.Survived, "the conversation")
 	} else if r.Job.From != "" {
@@ -204,10 +223,4 @@ func (r *Record) Restore(from Source, damaged bool, unsaved []string) {
 	r.Job.Restored = &restored
 	r.Note(Input{Kind: NoteRestored, Text: fmt.Sprintf("%s\nSurvived: %s.\nDid not survive: %s.",
 		restored.Summary(), strings.Join(restored.Survived, "; "), strings.Join(restored.Lost, "; "))})
-	if from != FromWorkspace {
-		r.Audit("", "restored", restored.Summary())
-	}
-	if damaged {
-		r.ShowStatus()
-	}
 }

@@ -75,6 +75,8 @@ type Thread struct {
 	Visits  []Visit `json:"visits,omitempty"`
 	// Retractions are the published verdicts that an undo has overtaken.
 	Retractions []Retraction `json:"retractions,omitempty"`
+	// Unsaved is set while the agent's sandbox may hold what no snapshot does.
+	Unsaved bool `json:"unsaved,omitempty"`
 	// AutoRounds counts the repairs that Errand started by itself since a person last gave an instruction.
 	AutoRounds int `json:"auto_rounds,omitempty"`
 	// Labelled is when, by GitHub's clock, the label that started work was put on. It is zero once that is removed.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -126,6 +127,15 @@ func (s Snapshots) Resume(ctx context.Context, b *Bench, archive Archive) (intac
 		}
 	}
 	return false, cmp.Or(b.box.WriteFile(ctx, stampFile, []byte(archive.Key)), damage)
+}
+
+// ResumeHome lays the home folder of another job's archive over a bench on which [Snapshots.Resume] has just run. The
+// worktrees stay as they are, since that job's started from other commits. After [ErrDamaged] the bench is fit to use.
+func (s Snapshots) ResumeHome(ctx context.Context, b *Bench, archive Archive) error {
+	scope := s.scope(b)
+	scope.Folders = []string{sandbox.Home}
+	scope.Exclude = append(scope.Exclude, worktree.OtherDir(""))
+	return s.apply(ctx, b, scope, archive)
 }
 
 func (s Snapshots) apply(ctx context.Context, b *Bench, scope sandbox.Scope, archive Archive) error {

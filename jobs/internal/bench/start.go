@@ -55,6 +55,9 @@ func (b *Bench) Start(ctx context.Context) error {
 // Started reports whether the bench's sandbox has been started.
 func (b *Bench) Started() bool { return b.started.Load() }
 
+// IsNew reports, of a bench that is starting or has started, whether nobody had worked in its workspace.
+func (b *Bench) IsNew() bool { return b.blank }
+
 // attached reports whether the workspace is the operator's own.
 func (b *Bench) attached() bool { return b.forAgent && !b.factory.config.Gates.AllowCreate }
 

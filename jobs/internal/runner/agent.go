@@ -103,6 +103,9 @@ func (r *run) beginShift(ctx context.Context) (*shift, error) {
 		return nil, err
 	}
 	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.resume}
+	if err := s.lookBack(ctx, &spec); err != nil {
+		return nil, err
+	}
 	if r.holdsShared {
 		spec.Workspace, spec.Shared = r.Job.Shared, true
 	}

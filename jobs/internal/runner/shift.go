@@ -23,6 +23,8 @@ type shift struct {
 	// sites are in the order of the job's work, as the bench's checkouts are.
 	sites []*site
 	saved time.Time
+	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
+	earlier *job.Job
 	// warned is set once the agent has been told that its work is too large to save.
 	warned bool
 }

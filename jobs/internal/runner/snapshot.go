@@ -28,8 +28,45 @@ func (s *shift) lastArchive() bench.Archive {
 	return bench.Archive{Key: cmp.Or(last.Key, s.Thread.ID), SHA256: last.SHA256}
 }
 
+// lookBack finds out whether the conversation has had a sandbox before. If so the new one starts at once, so that the
+// agent is told what it has lost before it acts.
+func (s *shift) lookBack(ctx context.Context, spec *bench.Spec) error {
+	if s.Thread.Conversation == "" {
+		return nil
+	}
+	hasSnapshot := s.Job.LastArchive().Key != ""
+	if !hasSnapshot {
+		history, err := s.Store.History(ctx, s.Thread.ID)
+		if err != nil {
+			return err
+		}
+		s.earlier = history.Predecessor()
+	}
+	spec.StartNow = hasSnapshot || s.earlier != nil || s.Thread.Unsaved
+	return nil
+}
+
 // resume brings back what the checkpoints lack, in a sandbox that has just started, and says what survived.
 func (s *shift) resume(ctx context.Context, b *bench.Bench) error {
+	tell, err := s.bringBack(ctx, b)
+	if err != nil {
+		return err
+	}
+	err = s.update(ctx, func(record *job.Record) error {
+		if tell != nil {
+			tell(record)
+		}
+		record.Thread.Unsaved = true
+		return nil
+	})
+	if err == nil && tell != nil {
+		s.logf("%s", s.Job.Restored.Summary())
+	}
+	return err
+}
+
+// bringBack returns the change that tells of what it did, or nil if there was nothing to lose.
+func (s *shift) bringBack(ctx context.Context, b *bench.Bench) (tell func(*job.Record), err error) {
 	archive := s.lastArchive()
 	intact, err := s.snapshots().Resume(ctx, b, archive)
 	damaged, from := errors.Is(err, bench.ErrDamaged), job.FromCheckpoint
@@ -37,22 +74,55 @@ func (s *shift) resume(ctx context.Context, b *bench.Bench) error {
 	case damaged:
 		s.logf("%v", err)
 	case err != nil:
-		return err
-	case intact:
+		return nil, err
+	case intact && (s.earlier == nil || s.Thread.Unsaved):
 		from = job.FromWorkspace
 	case archive.SHA256 != "":
 		from = job.FromSnapshot
-	case !slices.ContainsFunc(s.Job.Work, func(w job.Work) bool { return w.Checkpoint != nil }):
-		return nil // there was nothing to lose
+	case s.earlier != nil:
+		return s.followOn(ctx, b)
+	case !s.Thread.Unsaved && !slices.ContainsFunc(s.Job.Work, func(w job.Work) bool { return w.Checkpoint != nil }):
+		return nil, nil
 	}
-	if err := s.update(ctx, func(record *job.Record) error { record.Restore(from, damaged, s.unsaved()); return nil }); err != nil {
-		return err
-	}
-	s.logf("%s", s.Job.Restored.Summary())
-	return nil
+	return func(record *job.Record) { record.Restore(from, damaged, s.unsaved()) }, nil
 }
 
-// unsaved says what the profile keeps out of snapshots.
+// followOn gives a follow-up job the home folder of the one before, where that is safe.
+func (s *shift) followOn(ctx context.Context, b *bench.Bench) (tell func(*job.Record), err error) {
+	if (s.holdsShared || s.Job.Attached) && !b.IsNew() {
+		return (*job.Record).FollowOnInPlace, nil
+	}
+	var home *job.Job
+	if s.Job.MayInheritHome(s.earlier) && s.keepsHistoryOf(ctx, s.earlier) {
+		archive := s.earlier.LastArchive()
+		switch err := s.snapshots().ResumeHome(ctx, b, bench.Archive{Key: archive.Key, SHA256: archive.SHA256}); {
+		case err == nil:
+			home = s.earlier
+		case errors.Is(err, bench.ErrDamaged):
+			s.logf("the last job's home folder is lost: %v", err)
+		default:
+			return nil, err
+		}
+	}
+	return func(record *job.Record) { record.FollowOn(home, s.unsaved()) }, nil
+}
+
+// keepsHistoryOf reports whether the bases still have every commit that an earlier job saw of them. Its home folder
+// could hold a copy of one that has been force-pushed away.
+func (s *shift) keepsHistoryOf(ctx context.Context, earlier *job.Job) bool {
+	for _, then := range earlier.Work {
+		i := slices.IndexFunc(s.Job.Work, func(now job.Work) bool { return now.Target == then.Target })
+		if i < 0 {
+			return false
+		}
+		if kept, err := s.sites[i].git.IsAncestor(ctx, then.BaseTip, s.Job.Work[i].BaseTip); err != nil || !kept {
+			return false
+		}
+	}
+	return true
+}
+
+// unsaved says what the last snapshot lacks of the workspace that the agent knew.
 func (s *shift) unsaved() (parts []string) {
 	for _, entry := range s.profile().Workspace.Entries {
 		if entry.Ephemeral {
@@ -61,6 +131,9 @@ func (s *shift) unsaved() (parts []string) {
 	}
 	if s.holdsShared {
 		parts = append(parts, "the home folder as it was, since other jobs share it")
+	}
+	if s.Thread.Unsaved {
+		parts = append(parts, "what was written to ignored files and the home folder after that snapshot")
 	}
 	return parts
 }
@@ -85,7 +158,12 @@ func (s *shift) snapshot(ctx context.Context, reason job.SnapshotReason) func(*j
 			s.logf("the snapshot lacks %d files that are unreadable or over limits.snapshot_size, such as %q", archive.LeftOut, archive.Examples)
 		}
 	}
-	return func(record *job.Record) { record.AddSnapshot(reason, archive) }
+	// One that was asked for is taken between two turns.
+	isLast := s.bench.Started() && reason != job.OnRequest
+	return func(record *job.Record) {
+		record.AddSnapshot(reason, archive)
+		record.Thread.Unsaved = record.Thread.Unsaved && !isLast
+	}
 }
 
 // part takes a snapshot in the middle of a turn, in case another machine goes on with the job.
