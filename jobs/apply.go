@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -27,7 +28,9 @@ func (d *Door) ThreadPatch(ctx context.Context, id string, target int) (series [
 				continue
 			}
 			patch, err := blob.Read(ctx, d.service.blobs, work.Checkpoint.Patch)
-			if err != nil {
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil, refuse(NotFound, "the patch of job %s has been lost: see its pull request, if it has one", one.ID)
+			} else if err != nil {
 				return nil, err
 			}
 			series = append(series, patch...)

@@ -58,7 +58,7 @@ func (d *Door) Describe(ctx context.Context, id string) (Detail, error) {
 			detail.Question = &Question{Text: q.Text, Options: q.Options, Assumption: q.Assumption, Deadline: wait.Deadline}
 		}
 	}
-	explanation, err := d.service.Explain(record)
+	explanation, err := d.service.Explain(ctx, record)
 	detail.Explanation = markdown.Display(explanation)
 	return detail, err
 }

@@ -39,7 +39,8 @@ func (d *Door) Events(ctx context.Context, id string) ([]job.Event, error) {
 func (s *Service) Backlog(ctx context.Context) (int, error) { return s.store.Backlog(ctx) }
 
 // Explain says what a job waits for, or why it stopped, in the words that it would post.
-func (s *Service) Explain(record *job.Record) (string, error) {
+func (s *Service) Explain(ctx context.Context, record *job.Record) (string, error) {
+	record = record.Keeping(func(key string) bool { return blob.Missing(ctx, s.blobs, key) })
 	switch one := record.Job; {
 	case one.Wait != nil:
 		return message.Notice(job.Notice{Topic: job.AboutWait, Wait: one.Wait}, record)
@@ -128,7 +129,7 @@ func (d *Door) Patch(ctx context.Context, id, repository string) ([]byte, error)
 	}
 	patch, err := blob.Read(ctx, d.service.blobs, key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, refuse(NotFound, "the patch of job %s was removed when limits.keep_work ran out: see its pull request, if it has one", id)
+		return nil, refuse(NotFound, "the patch of job %s was removed when limits.keep_work ran out, or has been lost: see its pull request, if it has one", id)
 	}
 	return patch, err
 }

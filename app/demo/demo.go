@@ -103,7 +103,7 @@ func (d Demo) follow(ctx context.Context, s *stage, issue *githubtest.Issue) err
 			case one.State == job.Succeeded && slices.Contains(labels, one.State.Label()):
 				return nil
 			case one.State == job.Failed || one.State == job.Cancelled:
-				explanation, err := s.server.Jobs.Explain(record)
+				explanation, err := s.server.Jobs.Explain(ctx, record)
 				return errors.Join(fmt.Errorf("the job did not finish. %s", markdown.Display(explanation)), err)
 			case one.Wait != nil && one.Wait.Comment != 0:
 				// A reply that answers nothing leaves the same wait, with something heard.

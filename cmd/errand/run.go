@@ -152,7 +152,7 @@ func (l *localRun) attend(ctx context.Context) error {
 			return err
 		}
 		if record.Job.Wait == nil {
-			return l.report(record)
+			return l.report(ctx, record)
 		}
 		if err := l.settle(ctx, record); errors.Is(err, io.EOF) {
 			fmt.Fprintf(l.out, "\n\nThe job is waiting, with its work kept. To go on: errand run%s --resume %s\n", l.configFlag, l.id)
@@ -166,7 +166,7 @@ func (l *localRun) attend(ctx context.Context) error {
 func (l *localRun) settle(ctx context.Context, record *job.Record) error {
 	switch wait := record.Job.Wait; wait.For {
 	case job.ForAnswer:
-		question, err := l.Explain(record)
+		question, err := l.Explain(ctx, record)
 		if err != nil {
 			return err
 		}
@@ -211,9 +211,9 @@ func (l *localRun) settleBudget(ctx context.Context, wait *job.Wait) error {
 	}
 }
 
-func (l *localRun) report(record *job.Record) error {
+func (l *localRun) report(ctx context.Context, record *job.Record) error {
 	if record.Job.State != job.Succeeded {
-		explanation, err := l.Explain(record)
+		explanation, err := l.Explain(ctx, record)
 		if err != nil {
 			return err
 		}

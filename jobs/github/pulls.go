@@ -157,7 +157,7 @@ func (r *Repo) EnsurePull(ctx context.Context, spec PullSpec) (Pull, error) {
 
 func (r *Repo) createPull(ctx context.Context, spec PullSpec, noDraft bool) (Pull, error) {
 	return one(ctx, r.send, request{
-		op: "open the pull request", needs: writePulls, method: http.MethodPost, path: "/pulls",
+		op: opOpenPull, needs: writePulls, method: http.MethodPost, path: "/pulls",
 		body: gh.NewPullRequest{
 			Title: new(spec.title()), Body: new(marked(spec.Key, spec.Body("", noDraft))), Head: &spec.Head, Base: &spec.Base,
 			Draft: new(spec.Draft && !noDraft),

@@ -39,6 +39,8 @@ type Input struct {
 	Comment int64 `json:"comment,omitempty"`
 	// Taken is set once the input is part of the saved conversation.
 	Taken bool `json:"taken,omitempty"`
+	// Retold is set on one that was part of a conversation that was lost, and so is in the thread's history already.
+	Retold bool `json:"retold,omitempty"`
 }
 
 // ReviewThread is a reviewer's comment on a line.
@@ -69,8 +71,12 @@ func (r *Record) Take(ids []string) {
 		if in.Taken || !slices.Contains(ids, in.ID) {
 			continue
 		}
+		in.Taken = true
+		if in.Retold {
+			continue
+		}
 		r.logMessage(*in)
-		if in.Taken = true; in.fromPerson() {
+		if in.fromPerson() {
 			text := in.Text
 			for _, thread := range in.Threads {
 				text += fmt.Sprintf("\n%s:%d: %s", thread.Path, thread.Line, thread.Text)

@@ -159,6 +159,12 @@ type Job struct {
 	SnapshotFor    string       `json:"snapshot_for,omitempty"`
 	Restored       *Restoration `json:"restored,omitempty"`
 
+	// Recoveries counts the times that the job went back to make something again, and Losses are what it could not.
+	Recoveries int    `json:"recoveries,omitempty"`
+	Losses     []Loss `json:"losses,omitempty"`
+	// BranchesRechecked is set once the job has gone back because GitHub missed a branch of its pull request.
+	BranchesRechecked bool `json:"branches_rechecked,omitempty"`
+
 	Repairs   int           `json:"repairs,omitempty"`
 	AgentTime time.Duration `json:"agent_time,omitempty"`
 	// PushBegun binds the job to deliver its proof, whatever is asked of it afterwards.
@@ -257,7 +263,7 @@ func (j *Job) Approved() bool {
 
 // Spoke reports whether the agent has taken in any of the job's inputs.
 func (j *Job) Spoke() bool {
-	return slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Taken })
+	return slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Taken || in.Retold })
 }
 
 // Unheard returns people's instructions that the agent has not taken in.

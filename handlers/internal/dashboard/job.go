@@ -25,7 +25,7 @@ func (d *Dashboard) showJob(v *Visit, name string, tab func(*job.Record) (any, e
 	}
 	view := jobView{Record: record}
 	if !record.Live() {
-		explanation, err := d.service.Explain(record)
+		explanation, err := d.service.Explain(v.Context(), record)
 		if err != nil {
 			return err
 		}

@@ -108,6 +108,8 @@ func (e *providerError) cause() Cause {
 	case status == http.StatusPaymentRequired,
 		e.mentions("credit balance", "insufficient_quota", "billing_error", "billing_hard_limit", "api usage limits"):
 		return CauseNoCredit
+	case status == http.StatusTooManyRequests && e.mentions("request too large"):
+		return CauseContextFull // one request is over the account's limit for a minute, so no wait will do
 	case status == http.StatusTooManyRequests, e.mentions("rate_limit"):
 		return CauseRateLimit
 	case status == http.StatusRequestEntityTooLarge,
@@ -119,6 +121,10 @@ func (e *providerError) cause() Cause {
 		return CauseBadKey
 	case e.mentions("invalid_prompt", "content_filter", "_policy"):
 		return CauseRefusal
+	case status == 0 && e.mentions("authentication_error", "permission_error", "invalid_api_key"):
+		return CauseBadKey
+	case status == 0 && e.mentions("invalid_request_error"), status == http.StatusNotImplemented, status == http.StatusHTTPVersionNotSupported:
+		return CauseRejected
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
 		return CauseOutage
 	default:

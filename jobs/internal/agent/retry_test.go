@@ -44,7 +44,9 @@ func TestFailuresAreTyped(t *testing.T) {
 		{agent.CauseOutage, mt.Fail(mt.HTTPError(500, "raw detail "+key)), 5},
 		{agent.CauseOutage, mt.Fail(mt.CutStream()), 5},
 		{agent.CauseRejected, mt.Fail(mt.HTTPError(400, "raw detail")), 1},
+		{agent.CauseRejected, mt.Fail(mt.HTTPError(501, "raw detail")), 1},
 		{agent.CauseContextFull, mt.Fail(mt.PromptTooLong()), 1},
+		{agent.CauseContextFull, mt.Fail(mt.HTTPError(429, "Request too large for this model: limit 30000 tokens per min")), 1},
 		{agent.CauseRefusal, mt.Bash("ls").Stopping(mt.Refusal), 1},
 	} {
 		t.Run(string(tc.cause), func(t *testing.T) {

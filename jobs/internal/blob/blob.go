@@ -16,6 +16,9 @@ import (
 // ErrUnavailable marks a failure of storage on another machine, which may pass.
 var ErrUnavailable = errors.New("the storage failed")
 
+// ErrDamaged marks a blob that is there, but is not what was stored.
+var ErrDamaged = errors.New("the blob is damaged")
+
 // Store holds blobs under keys that look like slash-separated paths. A blob appears whole or not at all, and is
 // durable once Put has returned.
 type Store interface {
@@ -50,6 +53,12 @@ func putFrom(ctx context.Context, to Store, key string, open Opener) error {
 	}
 	defer content.Close()
 	return to.Put(ctx, key, content)
+}
+
+// Missing reports whether the store says that it has no blob under key.
+func Missing(ctx context.Context, s Store, key string) bool {
+	_, err := s.Written(ctx, key)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Write stores content under key.
@@ -91,7 +100,7 @@ func ReadJSON(ctx context.Context, s Store, key string, value any) error {
 		return err
 	}
 	if err := json.Unmarshal(content, value); err != nil {
-		return fmt.Errorf("decode %s: %w", key, err)
+		return fmt.Errorf("decode %s: %w: %w", key, ErrDamaged, err)
 	}
 	return nil
 }

@@ -146,6 +146,8 @@ var stops = []job.Stop{
 	{Reason: job.EngineFailed, Detail: "The program codex ended with exit code 1.", Advice: "Read the log.", Log: "no such flag"},
 	{Reason: job.GitHubFailed, Advice: "The App lacks the permission `checks: write`."},
 	{Reason: job.GitFailed, Detail: "the remote is unavailable"},
+	{Reason: job.GitRefused, Detail: "RPC failed; HTTP 413"},
+	{Reason: job.BranchBlocked, Items: []string{"errand"}},
 	{Reason: job.MixedVisibility},
 	{Reason: job.WorkflowFiles},
 	{Reason: job.LimitReached, Detail: "250 model turns", Items: []string{"limits.agent_turns"}},

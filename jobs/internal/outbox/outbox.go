@@ -75,7 +75,7 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 		}
 		return d.postNotice(ctx)
 	case job.PublishWork:
-		return d.publish(ctx)
+		return d.avoid(ctx, d.publish(ctx))
 	case job.MarkStale:
 		return d.markStale(ctx)
 	}
@@ -125,7 +125,11 @@ func (d *delivery) react(ctx context.Context) error {
 
 func (d *delivery) postNotice(ctx context.Context) error {
 	notice := *d.effect.Notice
-	body, err := message.Notice(notice, d.Record)
+	shown := d.Record
+	if notice.Wait != nil || notice.Stop != nil {
+		shown = d.Keeping(func(key string) bool { return blob.Missing(ctx, d.Blobs, key) })
+	}
+	body, err := message.Notice(notice, shown)
 	if err != nil {
 		return err
 	}

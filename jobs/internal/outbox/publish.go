@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
@@ -54,7 +53,7 @@ func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *gi
 	}
 	manifest, err := proof.Sources(files).Verify(keys...)
 	if err != nil {
-		return message.Proof{}, nil, fmt.Errorf("read back the proof of job %s: %w", d.Job.ID, err)
+		return message.Proof{}, nil, &unreadableProof{d.Job.ID, work.Target, err}
 	}
 	repo := d.GitHub.For(d.Thread.Targets[work.Target].Repo)
 	return message.About(manifest, d.Record, work, repo.WebURL()), repo, nil
@@ -81,10 +80,10 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	if err != nil {
 		return err
 	}
-	// The check run comes first, so that the pull request is never seen without it. If the App may not make one,
+	// The check run comes first, so that the pull request is never seen without it. If GitHub refuses it for good,
 	// the pull request still carries the proof, and the job then fails with the reason.
 	checkErr := d.postCheckRun(ctx, repo, about)
-	if checkErr != nil && !errors.Is(checkErr, github.ErrPermission) {
+	if _, passes := github.Retry(checkErr); passes || (github.MayLag(checkErr) && d.attempts < lagAttempts) {
 		return checkErr
 	}
 	target := d.Thread.Targets[work.Target]

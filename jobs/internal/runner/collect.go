@@ -23,6 +23,7 @@ func (r *run) collect(ctx context.Context) error {
 			if err := r.collectWork(ctx, &works[i]); err != nil {
 				return err
 			}
+			works[i].Changed = works[i].Changed || r.Unopened(works[i])
 		}
 	}
 	return r.advance(ctx, job.Check, func(record *job.Record) {

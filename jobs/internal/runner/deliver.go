@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -14,15 +16,22 @@ import (
 
 // deliver pushes the proofs, and leaves the rest to the outbox.
 func (r *run) deliver(ctx context.Context) error {
+	if r.Job.RetryOf != "" || r.Job.Recoveries > 0 { // the push may be long ago
+		_, deleted, err := r.followBranches(ctx)
+		if err != nil {
+			return err
+		} else if deleted != nil {
+			return r.pushAgain(ctx, deleted)
+		}
+	}
 	for i, work := range r.Job.Work {
 		// An agent's report of no change is about a commit that has a proof of its own, or needs none.
 		wanted := work.Pushed != "" || r.Job.Kind == job.CheckOnly || r.Job.NoAgent
 		if work.Proof == "" || work.ProofCommit != "" || !wanted {
 			continue
 		}
-		var rejected *worktree.RejectedError
 		commit, err := r.pushProof(ctx, work)
-		if errors.As(err, &rejected) {
+		if r.refusedForGood(err) {
 			r.logf("the proof stays on the server: %v", err)
 			continue
 		} else if err != nil {
@@ -45,6 +54,22 @@ func (r *run) deliver(ctx context.Context) error {
 	})
 }
 
+// pushAgain brings back the deleted branches of some of the job's work.
+func (r *run) pushAgain(ctx context.Context, deleted []int) error {
+	return r.update(ctx, func(record *job.Record) error {
+		for _, i := range deleted {
+			record.Job.Work[i].Pushed, record.Job.Work[i].RemoteHead = "", ""
+		}
+		return record.Recover(job.Push, "the branch was deleted before it had a pull request")
+	})
+}
+
+// refusedForGood reports whether the remote will not take a proof, which must not cost the branch its pull request.
+func (r *run) refusedForGood(err error) bool {
+	return errors.As(err, new(*worktree.RejectedError)) || errors.Is(err, worktree.ErrRefused) ||
+		(errors.Is(err, worktree.ErrAuth) && r.Job.Attempts >= surpriseAttempts)
+}
+
 // pushProof sets the head's proof ref. An earlier proof of the same head stays, as the new commit's parent.
 func (r *run) pushProof(ctx context.Context, work job.Work) (string, error) {
 	s, err := r.site(ctx, work)
@@ -54,6 +79,8 @@ func (r *run) pushProof(ctx context.Context, work job.Work) (string, error) {
 	files, err := blob.OpenFolder(ctx, r.Blobs, work.Proof)
 	if err != nil {
 		return "", err
+	} else if len(files) == 0 {
+		return "", fmt.Errorf("read back the proof %s: %w", work.Proof, fs.ErrNotExist)
 	}
 	folder := filepath.Join(r.scratch, "proof-"+job.NewID())
 	if err := proof.Sources(files).Write(folder); err != nil {

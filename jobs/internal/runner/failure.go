@@ -25,7 +25,7 @@ const (
 	stepAttempts = 10
 	// deliveryAttempts applies once a push has begun, and outlasts an outage of about a day.
 	deliveryAttempts = 300
-	// surpriseAttempts applies to an error that is neither known to pass nor known to last.
+	// surpriseAttempts applies to an error that is neither known to pass nor known to last, before a push.
 	surpriseAttempts = 3
 )
 
@@ -43,6 +43,13 @@ func (r *run) recover(ctx context.Context, cause error) (time.Time, error) {
 	}
 	if cause = r.room.blame(cause); errors.Is(cause, errDiskFull) {
 		r.makeRoom(ctx)
+	}
+	avoided, avoidErr := r.avoid(ctx, cause)
+	if avoided {
+		return time.Now(), nil
+	} else if avoidErr != nil && !errors.Is(avoidErr, job.ErrPastRecovery) {
+		r.logf("%s failed: %v", r.Job.Step, cause)
+		cause = avoidErr
 	}
 	stop, attempts := r.explain(cause)
 	var again time.Time
@@ -78,6 +85,19 @@ func (r *run) recover(ctx context.Context, cause error) (time.Time, error) {
 	return again, nil
 }
 
+// avoid removes the cause of a failure that any further attempt, and any retry, would meet again. It reports whether
+// the job can go on at once.
+func (r *run) avoid(ctx context.Context, cause error) (bool, error) {
+	if isLost(cause) {
+		return r.salvageBlobs(ctx)
+	}
+	if stop, ok := errors.AsType[*job.Stop](cause); ok && stop.Reason == job.NoBranch && r.Job.Step != job.Prepare {
+		changed, _, err := r.followBranches(ctx)
+		return changed, err
+	}
+	return false, nil
+}
+
 // explain says how an error would end the job, and how many attempts at the step it is worth before that.
 func (r *run) explain(err error) (job.Stop, int) {
 	stop, attempts := r.classify(err)
@@ -102,7 +122,9 @@ func (r *run) classify(err error) (job.Stop, int) {
 		unsupported *worktree.UnsupportedError
 	)
 	switch {
-	case errors.As(err, &stop):
+	case errors.As(err, &stop) && stop.Reason == job.NoBranch && r.Job.Step == job.Prepare:
+		return *stop, 2 // it may have been renamed between the look at its name and the fetch
+	case stop != nil:
 		return *stop, 0
 	case errors.As(err, &fromGitHub):
 		if _, passes := github.Retry(err); passes || errors.Is(err, github.ErrSuspended) {
@@ -114,6 +136,8 @@ func (r *run) classify(err error) (job.Stop, int) {
 	case errors.Is(err, worktree.ErrAuth):
 		// A token that is a moment old may not have reached all of GitHub yet.
 		return job.Stop{Reason: job.GitFailed, Detail: err.Error()}, surpriseAttempts
+	case errors.Is(err, worktree.ErrRefused):
+		return job.Stop{Reason: job.GitRefused, Detail: err.Error()}, 0
 	case errors.As(err, &rejected):
 		if rejected.Workflow {
 			return job.Stop{Reason: job.WorkflowFiles, Detail: rejected.Reason}, 0
@@ -153,7 +177,11 @@ func (r *run) classify(err error) (job.Stop, int) {
 		return job.Stop{Reason: job.Internal, Detail: "The server's disk is full."}, r.patience()
 	}
 	// The detail stays in the log: nobody has judged whether it is fit to publish.
-	return job.Stop{Reason: job.Internal, Detail: fmt.Sprintf("The step %q failed.", r.Job.Step)}, max(surpriseAttempts, r.patience()-stepAttempts)
+	surprise := job.Stop{Reason: job.Internal, Detail: fmt.Sprintf("The step %q failed.", r.Job.Step)}
+	if r.Job.PushBegun {
+		return surprise, stepAttempts
+	}
+	return surprise, surpriseAttempts
 }
 
 func (r *run) setupFailure(failed *bench.SetupError) job.Stop {

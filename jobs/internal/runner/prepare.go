@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/errand-bot/errand/jobs/github"
@@ -109,21 +106,26 @@ func (r *run) prepareTarget(ctx context.Context, target *job.Target, work *job.W
 	if err := r.authorise(ctx, s); err != nil {
 		return err
 	}
-	// Each exchange with GitHub is several round trips, so a new branch's name is sought while the mainline is fetched.
-	freeBranch := sync.OnceValues(func() (string, error) { return r.freeBranch(ctx, s, target.Closed) })
-	if target.Branch == "" && target.PullRequest == nil && r.Job.Kind.Changes() {
-		var seeking sync.WaitGroup
-		seeking.Go(func() { _, _ = freeBranch() })
-		defer seeking.Wait()
+	// Each exchange with GitHub is several round trips, so the branches are listed while the mainline is fetched.
+	branches := sync.OnceValues(func() (worktree.Branches, error) { return s.branches(ctx) })
+	if r.Job.Kind.Changes() {
+		var listing sync.WaitGroup
+		listing.Go(func() { _, _ = branches() })
+		defer listing.Wait()
 	}
 	if err := r.pinPolicy(ctx, s, mainline, work); err != nil {
 		return err
 	}
-	switch {
-	case !r.Job.Kind.Changes():
+	if !r.Job.Kind.Changes() {
 		return r.startAtPull(ctx, s, work)
-	case work.Checkpoint != nil:
-		return nil // a retry goes on from where it was
+	}
+	taken, err := branches()
+	if err != nil {
+		return err
+	}
+	if work.Checkpoint != nil { // a retry goes on from where it was
+		*target, err = r.realign(ctx, s, *target, *work, taken)
+		return err
 	}
 
 	if err := r.settleBase(ctx, s, target, mainline); err != nil {
@@ -134,13 +136,13 @@ func (r *run) prepareTarget(ctx context.Context, target *job.Target, work *job.W
 			return err
 		}
 	}
-	if target.Branch == "" {
-		target.Branch, err = freeBranch()
-	} else {
-		work.RemoteHead, err = s.fetchIfThere(ctx, target.Branch)
-	}
-	if err != nil {
+	if target.Branch, err = r.nameBranch(*target, taken); err != nil {
 		return err
+	}
+	if taken.Has(target.Branch) {
+		if work.RemoteHead, err = s.fetchIfThere(ctx, target.Branch); err != nil {
+			return err
+		}
 	}
 	work.Start = cmp.Or(work.RemoteHead, work.BaseTip)
 	if r.Job.Cause == job.ByConflict && r.Thread.TargetAt(r.Job.Place) == work.Target {
@@ -178,6 +180,11 @@ func (r *run) pinPolicy(ctx context.Context, s *site, mainline string, work *job
 	if work.PolicyCommit, err = s.fetchBranch(ctx, mainline); err != nil {
 		return err
 	}
+	return r.storePolicy(ctx, s, work)
+}
+
+// storePolicy reads the policy at the commit to which some work has pinned it.
+func (r *run) storePolicy(ctx context.Context, s *site, work *job.Work) error {
 	tree, err := s.git.ListedFS(ctx, work.PolicyCommit)
 	if err != nil {
 		return err
@@ -241,36 +248,4 @@ func (r *run) settleBase(ctx context.Context, s *site, target *job.Target, mainl
 		target.Base = pull.Head.Name
 	}
 	return nil
-}
-
-// freeBranch returns a name that no branch has, for a target of which so many pull requests have been closed.
-func (r *run) freeBranch(ctx context.Context, s *site, closed int) (string, error) {
-	name := fmt.Sprintf("errand/%d-%s", r.Thread.Origin.Number, slug(r.Thread.Request.Title))
-	if s.repo.Local() {
-		name = "errand/" + slug(r.Thread.Request.Title)
-	}
-	remote, err := s.remote(ctx, github.Read)
-	for n := closed + 1; err == nil; n++ {
-		branch := name
-		if n > 1 {
-			branch = fmt.Sprintf("%s-%d", name, n)
-		}
-		_, err = persist(ctx, func() (string, error) { return remote.Head(ctx, worktree.BranchRef(branch)) })
-		if errors.Is(err, worktree.ErrNoSuchRef) {
-			return branch, nil
-		}
-	}
-	return "", err
-}
-
-var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
-
-// slug makes a short part of a branch's name from a title.
-func slug(title string) string {
-	const longest = 40
-	words := notInSlug.ReplaceAllString(strings.ToLower(title), "-")
-	if len(words) > longest {
-		words = words[:max(strings.LastIndexByte(words[:longest+1], '-'), longest/2)]
-	}
-	return cmp.Or(strings.Trim(words, "-"), "work")
 }

@@ -18,6 +18,9 @@ func (r *run) push(ctx context.Context) error {
 	if err := r.refreshRepositories(ctx); err != nil {
 		return err
 	}
+	if _, _, err := r.followBranches(ctx); err != nil {
+		return err
+	}
 	if wait, err := r.approval(ctx); err != nil {
 		return err
 	} else if wait != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -38,7 +37,9 @@ func (r *Runner) Undo(
 		}
 		defer aside.closeAside()
 		saves, err := aside.revert(ctx, history, plan)
-		if err != nil {
+		if isLost(err) {
+			return job.UndoError("Some of the job's saved work is damaged or gone. Let it go on or retry it, which recovers what is left, and then undo.")
+		} else if err != nil {
 			return err
 		}
 		apply = func(record *job.Record) error {
@@ -170,7 +171,7 @@ func (r *run) importSteps(ctx context.Context, s *site, entries []job.HistoryEnt
 			}
 			// One that is damaged matters only if the span needs it.
 			err := r.importPack(ctx, s, after.Pack)
-			if err != nil && !errors.Is(err, worktree.ErrBadPack) && !errors.Is(err, fs.ErrNotExist) {
+			if err != nil && !isLost(err) {
 				return err
 			}
 		}

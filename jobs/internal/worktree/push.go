@@ -78,7 +78,8 @@ func rejection(ref, porcelain, stderr string) error {
 	}
 	reason := strings.Join(lines, "\n")
 	for _, trouble := range []string{"internal server error", "cannot lock ref", "failed to update ref", "failed to lock"} {
-		if strings.Contains(strings.ToLower(summary), trouble) {
+		// Git fails in the same words when another ref is in the way of this one's name.
+		if strings.Contains(strings.ToLower(summary), trouble) && !strings.Contains(reason, "exists; cannot create") {
 			return fmt.Errorf("%w: %s", ErrTemporary, reason)
 		}
 	}

@@ -99,6 +99,7 @@ func (r Remote) run(ctx context.Context, c call) (string, error) {
 var (
 	refusedAccess = regexp.MustCompile(`(?i)authentication failed|could not read (username|password)|` +
 		`(returned error:|HTTP) 40[134]|repository ('.*' )?not found`)
+	lastingRefusal = regexp.MustCompile(`(?i)(returned error:|HTTP) (40[^8]|4[13-9]\d|42[^59]|50[15])\b|exceeds maximum allowed size`)
 	passingTrouble = regexp.MustCompile(`(?i)(returned error:|HTTP) (5\d\d|408|429)|could not resolve|failed to connect|` +
 		`couldn't connect|connection (refused|reset)|timed out|too slow|early EOF|hung up unexpectedly|RPC failed|` +
 		`empty reply|unexpected disconnect|recv failure|transfer closed|internal server error|non-properly terminated`)
@@ -114,8 +115,8 @@ func classify(err error) error {
 		return ErrNoSuchRef
 	case refusedAccess.MatchString(failure.stderr):
 		return fmt.Errorf("%w: %w", ErrAuth, err)
-	case strings.Contains(failure.stderr, "HTTP 413"):
-		return err
+	case lastingRefusal.MatchString(failure.stderr):
+		return fmt.Errorf("%w: %w", ErrRefused, err)
 	case passingTrouble.MatchString(failure.stderr):
 		return fmt.Errorf("%w: %w", ErrTemporary, err)
 	}

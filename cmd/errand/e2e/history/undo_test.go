@@ -61,6 +61,12 @@ func TestUndoOnAPullRequest(t *testing.T) {
 	assert.Equal(t, "proven", string(manifest.Verdict))
 	assert.Contains(t, pull.Snapshot().Body, "undid")
 	w.AwaitComment(pull.Issue, "a new commit undoes")
+	var verdicts []string
+	for _, one := range w.Jobs() {
+		verdicts = append(verdicts, string(one.Results[0].Verdict))
+	}
+	assert.Equal(t, []string{"proven", "unverified", "unverified", "proven"}, verdicts, "the two in the middle covered what is undone")
+	assert.NotContains(t, w.AwaitComment(pull.Issue, "undid changes that this job").Body, "Proven")
 
 	// The first job's change to sum.sh cannot be told from the person's.
 	w.Must("jobs", "undo", first)

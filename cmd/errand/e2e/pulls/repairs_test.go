@@ -93,6 +93,8 @@ func TestAMaintainersPushIsCheckedAndABotsIsNot(t *testing.T) {
 		s.quiet()
 		require.Equal(t, "action_required", s.check(pull).Conclusion)
 		require.Contains(t, s.check(pull).Title, "does not cover")
+		require.Regexp(t, `^### ⚠️ Unverified: no proof covers (?s:.*)Closes #1`, pull.Snapshot().Body)
+		require.NotContains(t, pull.Snapshot().Body, "Proven")
 
 		colleague := s.GitHub.CreateUser("colleague", githubtest.RoleWrite)
 		s.push(colleague, branch, files{"sum.sh": e2e.BrokenSum})

@@ -113,7 +113,7 @@ func TestTheTemplateIsKeptAndSoArePeoplesEdits(t *testing.T) {
 	require.Contains(t, body, "no review by a person")
 
 	// GitHub's editor saves CRLF.
-	edited := strings.Replace(body, "[ ] I ran", "[x] I ran", 1) + "\n\nDeploy after Friday."
+	edited := "Hold on.\n\n" + strings.NewReplacer("[ ] I ran", "[x] I ran", "Closes #1", "Towards #1").Replace(body) + "\n\nDeploy after Friday."
 	pull.Edit(s.Maintainer, "fix: the sum", strings.ReplaceAll(edited, "\n", "\r\n"))
 	s.Repo.SetRules(githubtest.RequireReviews("main", 1))
 	s.willWrite("notes.txt", "more")
@@ -123,5 +123,8 @@ func TestTheTemplateIsKeptAndSoArePeoplesEdits(t *testing.T) {
 	require.Equal(t, "fix: the sum", now.Title)
 	require.Contains(t, now.Body, "- [ ] I read it\n- [x] I ran it")
 	require.Equal(t, 1, strings.Count(now.Body, "Deploy after Friday."))
+	require.Regexp(t, `(?s)^Hold on\.\n\n### ✅ Proven.*Towards #1`, now.Body)
+	require.Contains(t, now.Body, "**Then:** Write notes.txt")
+	require.NotContains(t, now.Body, "Closes")
 	require.NotContains(t, now.Body, "no review by a person")
 }

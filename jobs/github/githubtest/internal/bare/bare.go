@@ -97,6 +97,12 @@ func (r Repo) Resolve(name, kind string) string {
 // Branch returns the head of a branch, or "".
 func (r Repo) Branch(name string) string { return r.Resolve("refs/heads/"+name, "commit") }
 
+// SetHead makes a branch the one that HEAD names.
+func (r Repo) SetHead(branch string) error {
+	_, err := r.git("symbolic-ref", "HEAD", "refs/heads/"+branch)
+	return err
+}
+
 // Refs maps the full name of every ref to its object.
 func (r Repo) Refs() (map[string]string, error) {
 	out, err := r.git("for-each-ref", "--format=%(refname) %(objectname)")

@@ -1,0 +1,63 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/retry"
+	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// lagAttempts gives GitHub's API about 15 seconds to see a push.
+const lagAttempts = 5
+
+// unreadableProof is a stored proof that does not verify.
+type unreadableProof struct {
+	job    string
+	target int
+	err    error
+}
+
+func (e *unreadableProof) Error() string {
+	return fmt.Sprintf("read back the proof of job %s: %v", e.job, e.err)
+}
+
+func (e *unreadableProof) Unwrap() error { return e.err }
+
+// avoid hands a job back to its worker if it could not be published for want of a proof or a branch. The worker has
+// git and the signing key, and can make either again.
+func (d *delivery) avoid(ctx context.Context, cause error) error {
+	unreadable, lostProof := errors.AsType[*unreadableProof](cause)
+	var goBack func(*job.Record) error
+	switch {
+	case lostProof && !errors.Is(cause, blob.ErrUnavailable):
+		goBack = func(record *job.Record) error {
+			for i := range record.Job.Work {
+				if work := &record.Job.Work[i]; work.Target == unreadable.target {
+					work.Proof, work.ProofCommit = "", ""
+				}
+			}
+			return record.Recover(job.Sign, "lost or damaged: the proof")
+		}
+	case github.LacksBranch(cause) && !d.Job.BranchesRechecked:
+		goBack = func(record *job.Record) error {
+			record.Job.BranchesRechecked = true
+			return record.Recover(job.Deliver, "GitHub did not find a branch of the pull request")
+		}
+	case github.MayLag(cause) && d.attempts < lagAttempts:
+		return &store.Later{At: time.Now().Add(retry.Pause(d.attempts)), Err: cause}
+	default:
+		return cause
+	}
+	d.Log.Warn("a job goes back to its worker", "job", d.Job.ID, "error", cause)
+	err := d.finish(ctx, d.Job.ID, goBack)
+	if errors.Is(err, job.ErrPastRecovery) {
+		return cause
+	}
+	return err
+}
