@@ -35,6 +35,8 @@ type Input struct {
 	// Place is the pull request that a review or a CI result is about.
 	Place   *Place         `json:"place,omitempty"`
 	Threads []ReviewThread `json:"threads,omitempty"`
+	// Reasons are those of the faults that a refusal lists.
+	Reasons []Reason `json:"reasons,omitempty"`
 	// Comment is GitHub's id for the comment or the review that brought it.
 	Comment int64 `json:"comment,omitempty"`
 	// Taken is set once the input is part of the saved conversation.

@@ -115,13 +115,8 @@ func (r *Record) Retry(by, instruction string) error {
 		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
 		next.Step, next.NoAgent, next.Profile = Prepare, false, ""
 	}
-	if old.Stop.agentCanMend() {
-		next.Tell(Input{Kind: InputRefused, Text: old.Stop.describe()})
-	}
-	if old.Stop.Reason == Conflicted {
-		for i := range next.Work {
-			next.Work[i].Merge = next.Work[i].Merged // in case the agent abandoned it
-		}
+	if old.Stop.AgentCanMend() {
+		next.Tell(Refusal(*old.Stop))
 	}
 	if instruction != "" {
 		next.Tell(Input{Kind: InputInstruction, By: by, Text: instruction})

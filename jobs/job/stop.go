@@ -67,15 +67,6 @@ func (s Stop) State() State {
 	return Failed
 }
 
-// agentCanMend reports whether the fault lies in the change itself, so that a retry starts with the agent.
-func (s Stop) agentCanMend() bool {
-	switch s.Reason {
-	case ProtectedPath, WorkflowFiles, SecretFound, ChangeRefused, Conflicted:
-		return true
-	}
-	return false
-}
-
 // Error lets a step return a stop as its error.
 func (s *Stop) Error() string { return s.describe() }
 

@@ -29,8 +29,9 @@ type Work struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
-	// Squash is set when the agent's commits may hold what a person has undone, and so are not to be published.
-	Squash bool `json:"squash,omitempty"`
+	// Squash is set when the agent's commits may hold what was undone, refused or left out, and so are not to be published.
+	Squash bool   `json:"squash,omitempty"`
+	Strays Strays `json:"strays,omitzero"`
 
 	// Head is the commit that is checked and pushed, and Base is its merge base with the target branch.
 	Head string `json:"head,omitempty"`

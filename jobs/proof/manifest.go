@@ -28,6 +28,7 @@ type Manifest struct {
 	Sandbox    Sandbox    `json:"sandbox"`
 	Gates      []Gate     `json:"gates,omitempty"`
 	Context    Context    `json:"context,omitzero"`
+	LeftOut    LeftOut    `json:"leftOut,omitzero"`
 	// Visits are the times that a person had a shell in the agent's sandbox, in any job of the thread.
 	Visits []Visit `json:"visits,omitempty"`
 	// Measures are the figures that a coverage or a security job set out to move.
@@ -52,6 +53,14 @@ type Job struct {
 	// Undoes is what an undo job took back, and FromSnapshot the other job's snapshot that this one started from.
 	Undoes       string `json:"undoes,omitempty"`
 	FromSnapshot string `json:"fromSnapshot,omitempty"`
+}
+
+// LeftOut names the files that were in the agent's checkout and are not in the change. A folder ends in a slash.
+type LeftOut struct {
+	// Ignored are those that the agent wrote and git ignores.
+	Ignored []string `json:"ignored,omitempty"`
+	// Litter are those that look like what tools leave behind, and that the agent did not add on purpose.
+	Litter []string `json:"litter,omitempty"`
 }
 
 // Visit is a time that a person had a shell in a job's sandbox. What they typed is not recorded.

@@ -12,8 +12,8 @@ import (
 
 const maxBenchFailures = 3
 
-// ErrStopped, as the cause of a context's end, means that the run was stopped on purpose and keeps its files as they
-// are. After any other cause the next run makes the unfinished calls again.
+// ErrStopped, as the cause of a context's end or of a tool's error, means that the run was stopped on purpose and keeps
+// its files as they are. After any other cause the next run makes the unfinished calls again.
 var ErrStopped = errors.New("the agent was stopped")
 
 // malformedError is a call that names no tool on offer, or whose arguments do not fit.
@@ -51,8 +51,8 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 		}
 		if err != nil {
 			c.IsError = true
-			if errors.Is(context.Cause(ctx), ErrStopped) {
-				return nil, cmp.Or(r.abandonCalls(ctx, c), context.Cause(ctx))
+			if cause := cmp.Or(context.Cause(ctx), err); errors.Is(cause, ErrStopped) {
+				return nil, cmp.Or(r.abandonCalls(ctx, c), cause)
 			}
 			if result.Text, err = r.explain(ctx, err); err != nil {
 				return nil, fmt.Errorf("run the tool %s: %w", c.Name, err)

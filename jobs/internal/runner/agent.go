@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,12 +44,17 @@ func (r *run) agent(ctx context.Context) error {
 
 	agentCtx, cancel := context.WithTimeoutCause(ctx, r.Limits.AgentTime-r.Job.AgentTime, errAgentTime)
 	defer cancel()
-	outcome, err := shift.runEngine(agentCtx, session)
+	outcome, err := shift.work(agentCtx, session)
 	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errStopAsked) {
 		shift.part(ctx)
 		return err // the server is stopping: the turn is done again from its last save
 	}
 	saveErr := shift.end(ctx, snapshotReason(outcome, err))
+	if saveErr == nil {
+		if err := shift.noteStrays(ctx); err != nil {
+			r.logf("could not look for files that stay out of the change: %v", err)
+		}
+	}
 	// The job must not be seen to wait, or to have stopped, while its processes live.
 	if _, finished := outcome.(agent.Finished); saveErr == nil && !finished {
 		_ = shift.bench.Park(ctx)
@@ -63,6 +69,8 @@ func (r *run) agent(ctx context.Context) error {
 		return r.awaitHosts(ctx, setup.Blocked, "")
 	case errors.As(err, &limit):
 		return r.reachLimit(ctx, limit)
+	case filledDisk(cmp.Or(err, saveErr)):
+		return r.sendBackFullDisk(ctx)
 	case err != nil:
 		return err
 	case saveErr != nil:
@@ -102,7 +110,7 @@ func (r *run) beginShift(ctx context.Context) (*shift, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.resume}
+	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.onStart}
 	if err := s.lookBack(ctx, &spec); err != nil {
 		return nil, err
 	}
@@ -125,6 +133,13 @@ func (r *run) beginShift(ctx context.Context) (*shift, error) {
 	}
 	s.saved = time.Now()
 	return s, err
+}
+
+func (s *shift) onStart(ctx context.Context, b *bench.Bench) error {
+	if err := s.resume(ctx, b); err != nil {
+		return err
+	}
+	return s.unstageLitter(ctx, b)
 }
 
 func (r *run) branch(work job.Work) string {

@@ -45,10 +45,9 @@ func (r *run) check(ctx context.Context) error {
 			repairs = append(repairs, r.Thread.Targets[work.Target].Repo.String()+"\n"+work.Checked.Repair)
 		}
 	}
-	if len(repairs) > 0 && r.Job.Repairs < r.Limits.RepairRounds && r.Job.Undo == nil {
-		return r.advance(ctx, job.Agent, func(record *job.Record) {
-			record.Job.Repairs++
-			record.Job.Tell(job.Input{Kind: job.InputRepair, Text: strings.Join(repairs, "\n\n")})
+	if len(repairs) > 0 && r.mayRepair() {
+		return r.update(ctx, func(record *job.Record) error {
+			return record.SendBack(job.Input{Kind: job.InputRepair, Text: strings.Join(repairs, "\n\n")})
 		})
 	}
 	return r.advance(ctx, job.Push, func(record *job.Record) {

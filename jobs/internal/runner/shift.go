@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
-	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -25,8 +25,8 @@ type shift struct {
 	saved time.Time
 	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
 	earlier *job.Job
-	// warned is set once the agent has been told that its work is too large to save.
-	warned bool
+	// unsavable is why the files could not be saved at the last attempt, if the fault lay in them.
+	unsavable error
 }
 
 // save stores the conversation, and with it the files, so that the two always match after a restart.
@@ -34,19 +34,23 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTime)
 	defer cancel()
 	var (
-		saves    map[int]saved
-		warning  string
-		tooLarge *worktree.LimitError
+		saves      map[int]saved
+		captureErr error
+		warnings   []job.Stop
 	)
 	if filesMayHaveChanged {
 		defer s.sites[0].afterStart()
-		var err error
-		if saves, err = s.capture(ctx); errors.As(err, &tooLarge) || errors.Is(err, worktree.ErrBadPack) {
-			if !s.warned {
-				s.warned, warning = true, err.Error()
+		saves, captureErr = s.capture(ctx)
+		switch {
+		case captureErr == nil:
+			s.unsavable = nil
+		case cannotBeSaved(captureErr):
+			if fault, ok := s.asFault(captureErr); ok && s.unsavable == nil {
+				warnings = append(warnings, fault)
 			}
-		} else if err != nil {
-			return err
+			s.unsavable, captureErr = captureErr, nil
+		case !filledDisk(captureErr): // after a full disk the turn is saved all the same, or it would be made again
+			return captureErr
 		}
 	}
 	taken, err := engine.TakenInputs(state)
@@ -67,14 +71,14 @@ func (s *shift) save(ctx context.Context, state []byte, filesMayHaveChanged bool
 		record.Take(taken)
 		addCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
 		snapshot(record)
-		if warning != "" {
-			record.Job.Tell(job.Input{Kind: job.InputRefused, Text: warning})
+		if len(warnings) > 0 {
+			record.Job.Tell(job.Refusal(warnings...))
 		}
 	})
 	if err == nil && earlier != "" {
 		s.discard(ctx, earlier)
 	}
-	return err
+	return cmp.Or(err, captureErr)
 }
 
 // end stores the files as they are now, however the agent stopped, and a snapshot of the rest.

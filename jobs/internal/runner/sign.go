@@ -137,6 +137,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	}
 	r.addBackend(&m)
 	m.Context = observed.Context
+	m.LeftOut = r.leftOut(work)
 	if work.Pushed != "" {
 		m.Head.Branch = target.Branch
 	}

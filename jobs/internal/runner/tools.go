@@ -72,7 +72,7 @@ func (t tools) Remove(ctx context.Context, path string) error {
 
 func forAgent(result bench.Result, output string) (agent.Result, error) {
 	if result.Limit == sandbox.Disk {
-		// The disk is only polled, so every further command could overshoot it again.
+		// The disk is only polled, so every further command could overshoot it again. Each such chance is a repair round.
 		return agent.Result{}, toolError(&sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Disk})
 	}
 	note := result.Detail
@@ -93,6 +93,9 @@ var refusals = map[sandbox.Code]string{
 func toolError(err error) error {
 	if _, unready := errors.AsType[*bench.StartError](err); unready {
 		return errors.Join(agent.ErrBenchBroken, err)
+	}
+	if filledDisk(err) {
+		return errors.Join(agent.ErrStopped, agent.ErrBenchBroken, err) // so that the call is not made again
 	}
 	code := sandbox.CodeOf(err)
 	if reason, ok := refusals[code]; ok {

@@ -134,3 +134,35 @@ func (r *Repo) addition(change Change, sources []Entry) (Addition, error) {
 	addition.Content, err = r.objects.content(change.New)
 	return addition, err
 }
+
+// NewFiles returns the files of a commit that neither start nor any of the others has, and that were not just moved
+// there. Others that are empty are passed over.
+func (r *Repo) NewFiles(ctx context.Context, commit, start string, others ...string) ([]File, error) {
+	// From the commit back to start, the files that it removed are the added ones.
+	undone, err := r.Differences(ctx, commit, start)
+	if err != nil {
+		return nil, err
+	}
+	moved := map[string]bool{}
+	for _, d := range undone {
+		moved[d.ID] = moved[d.ID] || d.Added
+	}
+	earlier := slices.DeleteFunc(append([]string{start}, others...), func(id string) bool { return id == "" })
+	lackedBy := map[string]int{}
+	var files []File
+	for _, id := range earlier {
+		differences, err := r.Differences(ctx, id, commit)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range differences {
+			if d.Added && !moved[d.ID] {
+				lackedBy[d.Path]++
+			}
+			if lackedBy[d.Path] == len(earlier) {
+				files = append(files, d.File)
+			}
+		}
+	}
+	return files, nil
+}

@@ -267,7 +267,8 @@ check_out() {
 # restore BRANCH NAME EMAIL HEAD TREE [MERGING], with the name and address quoted for a config file.
 restore() {
 	branch=$1 name=$2 email=$3 head=$4 tree=$5 merging=${6-}
-	rm -f "$state/ready"
+	# A capture that was killed for filling the disk leaves half an object.
+	rm -f "$state/ready" "$state"/objects/tmp_obj_* "$state"/objects/*/tmp_*
 	files=$tree
 	if [ -s "$state/setup-edits" ]; then
 		files=$(
@@ -331,6 +332,23 @@ exclude() {
 }
 
 files() { git ls-files -z -t --cached --others --deleted --exclude-standard; }
+
+# written_since FILE: lists the files that are no older. Only GNU's tools also see a move, and a write in the same tick.
+written_since() {
+	[ -f "$1" ] || return 0
+	if touch -r "$1" -d '-0.000001 seconds' "$state/tmp/since" 2>/dev/null && find . -prune -cnewer "$1" >/dev/null 2>&1; then
+		set -- -cnewer "$state/tmp/since"
+	else
+		set -- -newer "$1"
+	fi
+	find . -name .git -prune -o ! -type d "$@" -print0 2>/dev/null || true
+}
+
+# staged [OPTION...]: lists the files in the agent's index.
+staged() { if open_agent; then agent ls-files -z --cached "$@"; fi; }
+
+# Standard input has the files to take out of the agent's index.
+unstage() { if open_agent; then agent update-index -z --force-remove --stdin; fi; }
 
 # merge COMMIT: lists the conflicts.
 merge() {
