@@ -63,7 +63,7 @@ func TestGitLFSIsAStatedLimitAndNoPointerIsDamaged(t *testing.T) {
 	w := e2e.New(t, e2e.Options{
 		Repo: githubtest.RepoOptions{Files: map[string]string{".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "data.bin": pointer}},
 		Script: modeltest.Steps(
-			e2e.Mend().And(modeltest.WriteFile("data.bin", "other bytes")), e2e.Finish(),
+			e2e.Mend().And(modeltest.WriteFile("data.bin", "other bytes")), e2e.Finish(), e2e.Finish(), e2e.Finish(),
 			modeltest.Bash("git checkout origin/main -- data.bin || git checkout HEAD -- data.bin"), e2e.Finish(),
 		),
 	})

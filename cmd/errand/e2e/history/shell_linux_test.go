@@ -128,7 +128,10 @@ func TestAWaitingJobOutlivesItsWorkspaceAndAVisit(t *testing.T) {
 
 func TestAFailedJobIsMendedByHandAndRetried(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Fix(modeltest.Bash("mkdir -p .github/workflows; echo x >.github/workflows/x.yml"))...)})
+	w := e2e.New(t, e2e.Options{
+		Settings: "limits: {repair_rounds: 0}",
+		Script:   modeltest.Steps(e2e.Fix(modeltest.Bash("mkdir -p .github/workflows; echo x >.github/workflows/x.yml"))...),
+	})
 	issue := w.Label()
 	id := w.AwaitJob(1, job.Failed).ID
 	assert.Equal(t, 7, w.Errand("jobs", "shell", id, "--", "sh", "-c", "exit 7").Code)

@@ -14,9 +14,12 @@ import (
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 )
 
-// refusedThenMended has the agent make a change that is one over a limit, and take that one back in a retry.
+// refusedThenMended has the agent make a change that is one over a limit, keep it through both repair rounds, and take
+// that one back in a retry.
 func refusedThenMended(t *testing.T, setting, over, back string, check func(w *e2e.World, id string)) *e2e.World {
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(modeltest.Bash(over), e2e.Finish(), modeltest.Bash(back), e2e.Finish())})
+	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(
+		modeltest.Bash(over), e2e.Finish(), e2e.Finish(), e2e.Finish(), modeltest.Bash(back), e2e.Finish(),
+	)})
 	issue, id := refused(w, e2e.IssueTitle, job.Failed, setting)
 	require.Empty(t, w.Repo.Pulls())
 	check(w, id)

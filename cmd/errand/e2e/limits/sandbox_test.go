@@ -3,6 +3,7 @@
 package limits
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,7 +66,7 @@ func TestASandboxsProcesses(t *testing.T) {
 func TestASandboxsDisk(t *testing.T) {
 	t.Parallel()
 	sleeper := e2e.NewSleeper()
-	w := e2e.New(t, e2e.Options{Stopped: true, Script: modeltest.Steps(
+	w := e2e.New(t, e2e.Options{Stopped: true, Settings: "limits: {repair_rounds: 0}", Script: modeltest.Steps(
 		modeltest.Bash("fallocate -l 20470M /tmp/a && sleep 0.5"),
 		e2e.Mend().And(modeltest.Bash("fallocate -l 10M /tmp/b; "+sleeper.String())),
 	)})
@@ -86,6 +87,35 @@ func TestASandboxsDisk(t *testing.T) {
 	assert.Contains(t, told(w)[0], "Exit code 0.")
 	assert.True(t, sleeper.Gone())
 	requireFixKept(w, id)
+}
+
+func TestTheAgentHearsOfAFullDisk(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		fill   string
+		rounds int
+	}{
+		"in a repair round": {"head -c 60M /dev/zero >~/big; sleep 999", 1},
+		"in a retry":        {"head -c 60M /dev/zero >~/big; sleep 999", 0},
+		"in the worktree":   {"head -c 60M /dev/urandom >big; sleep 999", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := e2e.New(t, e2e.Options{
+				Settings: fmt.Sprintf("limits: {sandbox_disk: 30MiB, repair_rounds: %d}", c.rounds),
+				Script:   modeltest.Steps(e2e.Mend(), modeltest.Bash(c.fill), modeltest.Bash("rm -f big ~/big"), e2e.Finish()),
+			})
+			issue, jobs := w.Label(), 1
+			if c.rounds == 0 {
+				w.AwaitJob(1, job.Failed)
+				issue.Comment(w.Maintainer, "/errand retry")
+				jobs++
+			}
+			w.AwaitJob(jobs, job.Succeeded)
+			assert.Contains(t, told(w)[1], "disk filled up")
+			assert.ElementsMatch(t, []string{"sum.sh", "test/sum.sh"}, w.Pull().Snapshot().Files)
+		})
+	}
 }
 
 func TestAStoppedWorkspacesTime(t *testing.T) {

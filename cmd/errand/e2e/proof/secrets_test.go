@@ -28,7 +28,7 @@ const (
 
 func TestASecretInTheChangeNeverLeaves(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, e2e.Options{})
+	s := newScene(t, e2e.Options{Settings: "limits: {repair_rounds: 0}"})
 	leak := e2e.Mend().And(modeltest.WriteFile("settings.sh", "# Settings\nTOKEN="+key+"\n"))
 
 	e := s.begin("leak", nil, leak, e2e.Finish(), modeltest.Bash("rm settings.sh"))

@@ -149,6 +149,7 @@ func TestSignedCommitsKeepModesLinksDeletionsAndMerges(t *testing.T) {
 	s.ends(job.Succeeded)
 	second := s.proved(pull, "proven").HeadSHA
 	require.True(t, s.Repo.Verified(second))
+	require.Contains(t, s.git("log", "-1", "--format=%(trailers)", second), "Errand-Job: "+s.Jobs()[0].ID)
 	require.Equal(t, theirs, s.git("rev-parse", second+"^@"))
 	require.Regexp(t, `100644 \S+ \S+\ttool.sh`, s.git("ls-tree", second))
 
@@ -164,7 +165,7 @@ func TestSignedCommitsKeepModesLinksDeletionsAndMerges(t *testing.T) {
 func TestAWorkflowFileIsCaughtBeforeThePush(t *testing.T) {
 	t.Parallel()
 	const workflow = ".github/workflows/ci.yml"
-	s := newScene(t, e2e.Options{})
+	s := newScene(t, e2e.Options{Settings: "limits: {repair_rounds: 0}"})
 	refused := func(reason string) *githubtest.Issue {
 		s.will(e2e.Fix(modeltest.WriteFile(workflow, "on: push\n"))...)
 		issue := s.Label()

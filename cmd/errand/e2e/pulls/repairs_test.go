@@ -76,12 +76,20 @@ func TestABaseInConflictIsMergedInOrReported(t *testing.T) {
 		s.git("merge-base", "--is-ancestor", base, now.HeadSHA)
 		require.ElementsMatch(t, []string{"sum.sh", "test/sum.sh"}, now.Files)
 
-		s.will(modeltest.Finish("Give up", "I cannot tell which is right."))
+		giveUp := modeltest.Finish("Give up", "I cannot tell which is right.")
+		s.will(modeltest.Bash("git merge --abort"), giveUp, giveUp, giveUp)
 		s.push(s.Maintainer, "main", files{"sum.sh": "expr $1 + $2 + 1\n"})
 		s.ends(job.Failed)
 		require.Contains(t, s.AwaitComment(pull.Issue, "conflicts with newer commits").Body, "sum.sh")
 		s.quiet()
 		require.Equal(t, now.HeadSHA, pull.Snapshot().HeadSHA)
+
+		// A retry that leaves the markers in is sent back too.
+		s.will(giveUp)
+		s.willWrite("sum.sh", bothSums)
+		pull.Comment(s.Maintainer, "/errand retry")
+		s.ends(job.Succeeded)
+		require.Equal(t, bothSums, s.file(pull.Snapshot().Head, "sum.sh"))
 	})
 }
 
