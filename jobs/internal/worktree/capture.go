@@ -30,9 +30,41 @@ func (w *Worktree) Capture(ctx context.Context, last Checkpoint) (Capture, error
 	if err := w.repo.check(last); err != nil {
 		return Capture{}, err
 	}
+	// The mirror may have taken away what the sandbox was borrowing.
+	if w.box.Traits().SharesDisk && w.edition != w.repo.mirror.showing().edition {
+		if _, err := w.send(ctx, last.Start, last.Commit); err != nil {
+			return Capture{}, err
+		}
+	}
+	now, err := w.collect(ctx, last)
+	if err != nil || !now.Changed {
+		return now, err
+	}
+	// Attributes that have just been edited can make files that nobody touched seem changed.
+	for range maxRecaptures {
+		if again, err := w.pinEdited(ctx, now.Checkpoint); err != nil || !again {
+			return now, err
+		}
+		now, err = w.collect(ctx, last)
+		if err != nil {
+			return now, err
+		}
+	}
+	return now, nil
+}
+
+// maxRecaptures is one look at the files that seemed changed, and one at those that a full reading then turned up.
+const maxRecaptures = 2
+
+// collect takes a snapshot and imports its pack.
+func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error) {
 	now, _, err := w.snapshot(ctx, last)
 	if exitedWith(err, exitNoObjects) {
-		if _, err = w.send(ctx, last.Start, last.Commit); err == nil {
+		_, err = w.send(ctx, last.Start, last.Commit)
+		if err == nil {
+			err = w.sendOverrides(ctx)
+		}
+		if err == nil {
 			now, _, err = w.snapshot(ctx, last)
 		}
 	}

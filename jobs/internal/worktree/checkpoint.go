@@ -123,7 +123,7 @@ func (r *Repo) agentCommits(ctx context.Context, head, onto string) (own []Commi
 	}
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
-	r.objects.mirror.Reindex()
+	r.objects.reindexMirror()
 	for _, commit := range commits {
 		if !r.objects.inMirror(commit.ID) {
 			own = append(own, commit)

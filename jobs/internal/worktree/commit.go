@@ -121,20 +121,30 @@ func (r *Repo) Merge(ctx context.Context, ours, theirs, message string, by Signa
 		return "", err
 	}
 	defer index.remove()
-	// merge-tree --write-tree would need git 2.38. Merge drivers and filters need config, of which there is none.
-	_, err = index.call(slices.Concat([]string{"merge-recursive"}, bases, []string{"--", ours, theirs})...).run(ctx)
-	if exitedWith(err, 1) {
-		out, err := index.call("ls-files", "-z", "--unmerged").run(ctx)
-		return "", cmp.Or(err, error(&ConflictError{Paths: unmergedPaths(out)}))
-	}
-	if err != nil {
-		return "", err
+	if unmerged, err := index.merge(ctx, bases, ours, theirs); err != nil || unmerged != "" {
+		return "", cmp.Or(err, error(&ConflictError{Paths: unmergedPaths(unmerged)}))
 	}
 	tree, err := index.call("write-tree").run(ctx)
 	if err != nil {
 		return "", err
 	}
 	return r.CommitTree(ctx, tree, []string{ours, theirs}, message, by)
+}
+
+// merge merges theirs into an index of ours, and returns git's listing of the entries that are left unmerged.
+func (i index) merge(ctx context.Context, bases []string, ours, theirs string, settings ...setting) (unmerged string, err error) {
+	// merge-tree --write-tree would need git 2.38. Merge drivers and filters need config, of which there is none.
+	c := i.call(slices.Concat([]string{"merge-recursive"}, bases, []string{"--", ours, theirs})...)
+	c.settings = settings
+	_, err = c.run(ctx)
+	if !exitedWith(err, 1) {
+		return "", err
+	}
+	unmerged, err = i.call("ls-files", "-z", "--unmerged").run(ctx)
+	if err == nil && unmerged == "" {
+		err = &ConflictError{}
+	}
+	return unmerged, err
 }
 
 func unmergedPaths(listing string) []string {

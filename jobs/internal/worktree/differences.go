@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -35,9 +34,8 @@ func (r *Repo) Differences(ctx context.Context, from, to string) ([]Difference, 
 		if len(fields) != 5 {
 			return nil, fmt.Errorf("git diff-tree printed %.100q", records[0])
 		}
-		mode, _ := strconv.ParseUint(fields[1], 8, 32)
 		found = append(found, Difference{
-			File:  File{Path: records[1], ID: fields[3], Mode: Mode(mode)},
+			File:  File{Path: records[1], ID: fields[3], Mode: parseMode(fields[1])},
 			Added: fields[4] == "A", Gitlink: fields[0] == ":160000" || fields[1] == "160000",
 		})
 	}

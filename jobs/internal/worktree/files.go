@@ -51,10 +51,14 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 func eachListed(text string, visit func(File)) {
 	for entry := range strings.SplitSeq(text, "\x00") { // mode type id, a tab, and the path
 		if about, path, ok := strings.Cut(entry, "\t"); ok {
-			mode, _ := strconv.ParseUint(about[:len("100644")], 8, 32)
-			visit(File{Path: path, ID: about[strings.LastIndexByte(about, ' ')+1:], Mode: Mode(mode)})
+			visit(File{Path: path, ID: about[strings.LastIndexByte(about, ' ')+1:], Mode: parseMode(about[:len("100644")])})
 		}
 	}
+}
+
+func parseMode(octal string) Mode {
+	mode, _ := strconv.ParseUint(octal, 8, 32)
+	return Mode(mode)
 }
 
 // list returns the listing, which it makes of the commit if there is none.

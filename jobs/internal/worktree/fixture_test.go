@@ -62,7 +62,7 @@ func (f *fixture) sh(script string) string {
 func (f *fixture) commit(script string) string {
 	f.t.Helper()
 	f.sh(script + "\ngit add -A 2>/dev/null; git commit -q --allow-empty -m change")
-	id, err := f.mirror.Fetch(f.t.Context(), f.remote(), "HEAD")
+	id, err := f.mirror.FetchMainline(f.t.Context(), f.remote(), f.sh("git symbolic-ref HEAD"))
 	require.NoError(f.t, err)
 	return id
 }

@@ -15,13 +15,18 @@ func TestCompactionKeepsWhatJobsBorrow(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo dropped >a")
 	assert.Equal(t, "dropped\n", f.files(f.base)["a"])
-	f.sh(fmt.Sprintf(`export GIT_DIR=%s; for i in $(seq %d); do
-		echo $i | git hash-object -w --stdin | git pack-objects -q $GIT_DIR/objects/pack/pack; done`, f.mirror.dir, maxPacks))
+	f.sh(fmt.Sprintf(`for i in $(seq %d); do for part in %s %s; do
+		echo $i $part | git hash-object -w --stdin | git pack-objects -q $part/pack; done; done`,
+		maxPacks+1, packFolder(f.mirror.dir), packFolder(f.mirror.shownDir())))
+	require.NoError(t, f.mirror.seal())
+	f.commit("echo next >a")
 	f.commit("git checkout -q --orphan rewritten; echo kept >a")
 
-	packs, err := filepath.Glob(f.mirror.Objects() + "/pack/*.pack")
-	require.NoError(t, err)
-	assert.Len(t, packs, 1)
+	for _, part := range []string{f.mirror.dir, f.mirror.shownDir()} {
+		packs, err := filepath.Glob(packFolder(part) + "/*.pack")
+		require.NoError(t, err)
+		assert.Len(t, packs, 1)
+	}
 	assert.Equal(t, "dropped\n", f.files(f.base)["a"])
 	f.repo = f.newRepo()
 	assert.Equal(t, "dropped\n", f.files(f.base)["a"])

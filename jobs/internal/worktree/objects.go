@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/go-git/go-billy/v5/memfs"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
@@ -20,27 +21,34 @@ const maxBlobBytes = 100 << 20
 // It looks in the mirror itself because go-git reads every index of an alternate again for each object.
 type objects struct {
 	*filesystem.Storage
-	mirror *filesystem.Storage
+	// mirror has the part that sandboxes are shown, and then the rest.
+	mirror [2]*filesystem.Storage
 	mu     sync.Mutex
 }
 
-func newObjects(dir, mirrorDir string) *objects {
+func newObjects(dir string, mirror *Mirror) *objects {
 	open := func(dir string) *filesystem.Storage {
 		return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte),
-			filesystem.Options{LargeObjectThreshold: 1 << 20})
+			filesystem.Options{LargeObjectThreshold: 1 << 20, AlternatesFS: memfs.New()})
 	}
-	return &objects{Storage: open(dir), mirror: open(mirrorDir)}
+	return &objects{Storage: open(dir), mirror: [2]*filesystem.Storage{open(mirror.shownDir()), open(mirror.dir)}}
 }
 
-// lookUp asks both stores, and on a failure asks again, since git adds and joins packs behind go-git's back.
+func (o *objects) reindexMirror() {
+	for _, store := range o.mirror {
+		store.Reindex()
+	}
+}
+
+// lookUp asks every store, and on a failure asks again, since git adds and joins packs behind go-git's back.
 func lookUp[T any](o *objects, get func(*filesystem.Storage) (T, error)) (found T, err error) {
 	for range 2 {
-		for _, store := range []*filesystem.Storage{o.mirror, o.Storage} {
+		for _, store := range []*filesystem.Storage{o.mirror[0], o.mirror[1], o.Storage} {
 			if found, err = get(store); err == nil {
 				return found, nil
 			}
 		}
-		o.mirror.Reindex()
+		o.reindexMirror()
 		o.Reindex()
 	}
 	return found, err
@@ -148,5 +156,6 @@ func (r *Repo) published(id string) bool {
 }
 
 func (o *objects) inMirror(id string) bool {
-	return o.mirror.HasEncodedObject(plumbing.NewHash(id)) == nil
+	hash := plumbing.NewHash(id)
+	return o.mirror[0].HasEncodedObject(hash) == nil || o.mirror[1].HasEncodedObject(hash) == nil
 }

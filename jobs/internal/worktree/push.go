@@ -16,7 +16,20 @@ const localReceiver = "git -c core.hooksPath=/dev/null -c receive.denyCurrentBra
 //
 // It fails with a [*MovedError], a [*RejectedError], [ErrAuth] or [ErrTemporary] when the remote is the cause.
 func (r *Repo) Push(ctx context.Context, remote Remote, ref, commit, expected string) error {
-	if err := r.checkPush(ctx, ref, commit, expected); err != nil {
+	if strings.HasPrefix(ref, BranchRef("")) && expected != "" {
+		forward, err := r.IsAncestor(ctx, expected, commit)
+		if err != nil {
+			return err
+		} else if !forward {
+			return fmt.Errorf("refusing to push to %s: %s does not descend from %s; merge them first", ref, commit, expected)
+		}
+	}
+	return r.Replace(ctx, remote, ref, commit, expected)
+}
+
+// Replace is Push for work that was carried over: the commit need not descend from the one that it replaces.
+func (r *Repo) Replace(ctx context.Context, remote Remote, ref, commit, expected string) error {
+	if err := checkPush(ref, commit, expected); err != nil {
 		return err
 	}
 	args := []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + expected}
@@ -45,25 +58,17 @@ func (r *Repo) Push(ctx context.Context, remote Remote, ref, commit, expected st
 	return classify(pushErr)
 }
 
-func (r *Repo) checkPush(ctx context.Context, ref, commit, expected string) error {
+func checkPush(ref, commit, expected string) error {
 	if err := errors.Join(checkRef(ref), checkIDs(commit)); err != nil {
 		return err
 	}
-	branch := strings.HasPrefix(ref, BranchRef("errand/"))
-	if !branch && !strings.HasPrefix(ref, ProofRef("")) {
+	if !strings.HasPrefix(ref, BranchRef("errand/")) && !strings.HasPrefix(ref, ProofRef("")) {
 		return fmt.Errorf("refusing to push to %s: only errand/… branches and proof refs are Errand's", ref)
 	}
 	if expected == "" {
 		return nil
 	}
-	if !branch {
-		return checkIDs(expected)
-	}
-	forward, err := r.IsAncestor(ctx, expected, commit)
-	if err == nil && !forward {
-		err = fmt.Errorf("refusing to push to %s: %s does not descend from %s; merge them first", ref, commit, expected)
-	}
-	return err
+	return checkIDs(expected)
 }
 
 func rejection(ref, porcelain, stderr string) error {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Repo is one job's bare repository on the server. It reads through to its mirror and writes only to itself, and is
@@ -20,6 +21,10 @@ type Repo struct {
 	listing listing
 	// compared has the small results of Differences, which a job asks for again and again.
 	compared sync.Map
+	// origin is nil until [Repo.SetOrigin] is called.
+	origin atomic.Pointer[Origin]
+	// misfitsOf has the results of misfits, by commit.
+	misfitsOf sync.Map
 }
 
 // NewRepo makes an empty Repo in a new folder under parent, which no sandbox may be able to write.
@@ -37,7 +42,7 @@ func (m *Mirror) NewRepo(ctx context.Context, parent string) (*Repo, error) {
 		return nil, fmt.Errorf("make the job's repository: %w", err)
 	}
 	r := &Repo{dir: filepath.Join(dir, "git"), mirror: m}
-	r.objects = newObjects(r.dir, m.dir)
+	r.objects = newObjects(r.dir, m)
 	if err = initBare(ctx, r.dir); err == nil {
 		err = os.WriteFile(filepath.Join(r.dir, "objects", "info", "alternates"), []byte(m.Objects()+"\n"), 0o600)
 	}

@@ -3,7 +3,7 @@ package worktree
 import (
 	"bytes"
 	"context"
-	"path"
+	"os"
 	"slices"
 )
 
@@ -33,8 +33,10 @@ func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint
 	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) <= maxPathspecs {
 		w.written, args = append([]string{}, paths...), append(append(args, "only"), paths...)
 	}
-	_, err = w.run(ctx, bytes.NewReader(spare.Index), args...)
-	return err
+	if _, err := w.run(ctx, bytes.NewReader(spare.Index), args...); err != nil {
+		return err
+	}
+	return w.runWithRefs(ctx, "follow_origin")
 }
 
 // MakeSpare checks a commit of the mirror out at the root of a new sandbox, with no .git. It returns git's index of those
@@ -43,8 +45,23 @@ func (m *Mirror) MakeSpare(ctx context.Context, box Sandbox, commit string) (ind
 	if err := checkIDs(commit); err != nil {
 		return nil, err
 	}
-	tree, err := (&Repo{mirror: m}).Worktree(box, Options{})
+	scratch, err := os.MkdirTemp("", "errand-")
 	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	repo, err := m.NewRepo(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := repo.Worktree(box, Options{})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := tree.send(ctx, commit); err != nil {
+		return nil, err
+	}
+	if err := tree.keepBytes(ctx, Checkpoint{Start: commit, Commit: commit}); err != nil {
 		return nil, err
 	}
 	out, err := tree.run(ctx, nil, "make_spare", commit)
@@ -55,6 +72,5 @@ func (m *Mirror) MakeSpare(ctx context.Context, box Sandbox, commit string) (ind
 // decide how a file is written, and git would not write the others again, so they must be the same.
 func (r *Repo) SpareFits(ctx context.Context, spare, commit string, files int) bool {
 	differences, err := r.Differences(ctx, spare, commit)
-	return err == nil && len(differences) <= files &&
-		!slices.ContainsFunc(differences, func(d Difference) bool { return path.Base(d.Path) == attributesFile })
+	return err == nil && len(differences) <= files && !editsAttributes(differences)
 }

@@ -1,15 +1,12 @@
 package worktree
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -46,6 +43,8 @@ type Options struct {
 	Branch string
 	// Name and Email are the identity with which the agent commits.
 	Name, Email string
+	// Base is the commit that origin/BASE names. The default is the [Origin]'s tip.
+	Base string
 	// MaxPackBytes bounds a capture. The default is 100 MB.
 	MaxPackBytes int64
 	// Spare is set if the folder holds one, and nothing else.
@@ -60,7 +59,7 @@ func (r *Repo) Share() sandbox.Share { return r.mirror.Share() }
 
 // Share is [Repo.Share] for every Repo of the mirror.
 func (m *Mirror) Share() sandbox.Share {
-	return sandbox.Share{HostPath: m.Objects(), GuestPath: "/mirrors/" + filepath.Base(m.dir)}
+	return sandbox.Share{HostPath: filepath.Join(m.shownDir(), "objects"), GuestPath: "/mirrors/" + filepath.Base(m.dir)}
 }
 
 // Worktree is a plain checkout in a sandbox, with a private .git. It is safe for concurrent use.
@@ -73,6 +72,12 @@ type Worktree struct {
 	mu sync.Mutex
 	// sent are commits that the sandbox probably has, so that later packs can be small.
 	sent []string
+	// given is what the last restore took from the mirror, and edition is the mirror's at the last send.
+	given   showing
+	edition string
+	// overrides has attributes by path, and overridden is the digest of those that the sandbox has: see attributes.go.
+	overrides  map[string]string
+	overridden string
 	// written, unless it is nil, has the only paths that the last restore wrote.
 	written []string
 	// captured is what the last look at the worktree found, if its .git was intact.
@@ -107,24 +112,28 @@ func (w *Worktree) Restore(ctx context.Context, to Checkpoint) (restored bool, e
 	return w.restore(ctx, to)
 }
 
-func (w *Worktree) restore(ctx context.Context, to Checkpoint) (bool, error) {
+// restore is told of any further commits whose files are about to be written.
+func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (bool, error) {
 	if err := w.repo.check(to); err != nil {
 		return false, err
 	}
+	w.given = w.repo.mirror.showing()
 	state, err := w.send(ctx, to.Start, to.Commit)
 	if err != nil {
 		return false, err
 	}
-	if slices.Contains(state, "ready") && (slices.Contains(state, parkedAt(to)) || w.isAt(ctx, to)) {
-		_, err := w.run(ctx, nil, "unlock")
+	if err := w.keepBytes(ctx, to, also...); err != nil {
 		return false, err
+	}
+	if slices.Contains(state, "ready") && (slices.Contains(state, parkedAt(to)) || w.isAt(ctx, to)) {
+		return false, w.runWithRefs(ctx, "reopen")
 	}
 	if spare := w.options.Spare; spare != nil {
 		w.options.Spare = nil
 		err = w.restoreSpare(ctx, spare, to)
 	} else {
 		w.written = nil
-		_, err = w.run(ctx, nil, append([]string{"restore"}, w.restoreArguments(to)...)...)
+		err = w.runWithRefs(ctx, "restore", w.restoreArguments(to)...)
 	}
 	return err == nil, err
 }
@@ -157,56 +166,6 @@ var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 func quoted(value string) string { return `"` + configEscapes.Replace(value) + `"` }
 
-// send makes sure that the sandbox has the commits, and returns what it said of its state.
-func (w *Worktree) send(ctx context.Context, commits ...string) (state []string, err error) {
-	shallow, err := os.ReadFile(w.repo.mirror.shallowFile())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	asked := slices.Compact(slices.Concat(w.sent, commits))
-	answer, err := w.ask(ctx, shallow, asked)
-	if err != nil {
-		return nil, err
-	}
-	present := func(id string) bool { return slices.Contains(answer, id) }
-	w.sent = commits
-	if missing := slices.DeleteFunc(slices.Clone(commits), present); len(missing) > 0 {
-		held := slices.DeleteFunc(asked, func(id string) bool { return !present(id) })
-		err = w.sendPack(ctx, missing, held)
-	}
-	return answer, err
-}
-
-// ask returns those of the commits that the sandbox has, "ready" if the worktree was ever completed, and where it
-// was parked.
-func (w *Worktree) ask(ctx context.Context, shallow []byte, commits []string) ([]string, error) {
-	if w.options.Spare != nil && len(shallow) == 0 { // it has the mirror's, and no others
-		return slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return !w.repo.published(id) }), nil
-	}
-	out, err := w.run(ctx, bytes.NewReader(shallow), append([]string{"present"}, commits...)...)
-	return strings.Fields(out), err
-}
-
-func (w *Worktree) sendPack(ctx context.Context, commits, held []string) error {
-	if w.box.Traits().SharesDisk {
-		tips, err := w.repo.mirror.tips(ctx)
-		if err != nil {
-			return err
-		}
-		held = append(held, tips...)
-	}
-	reader, writer := io.Pipe()
-	packed := make(chan error, 1)
-	go func() {
-		err := w.repo.pack(ctx, writer, commits, held)
-		writer.Close()
-		packed <- err
-	}()
-	_, err := w.run(ctx, reader, "receive")
-	reader.Close()
-	return errors.Join(err, <-packed)
-}
-
 // StartMerge restores a checkpoint and merges another commit into it without committing, and returns the paths in
 // conflict. Uncommitted work is committed first. Later captures have both parents, unless the agent abandons the merge.
 func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string) (conflicts []string, err error) {
@@ -216,7 +175,7 @@ func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string
 		return nil, err
 	}
 	from.Head, from.Merging = from.Commit, ""
-	if _, err := w.restore(ctx, from); err != nil {
+	if _, err := w.restore(ctx, from, other); err != nil {
 		return nil, err
 	}
 	if _, err := w.send(ctx, from.Commit, other); err != nil {
@@ -263,7 +222,7 @@ func (w *Worktree) environment() []string {
 	}
 	// The fixed date makes the same state give the same commit.
 	env := append(Signature{Name: w.options.Name, Email: w.options.Email}.environment(), "ERRAND_MIRROR="+mirror)
-	return slices.Concat(env, isolated, settingsEnvironment([]setting{
+	return slices.Concat(env, w.originEnvironment(), isolated, settingsEnvironment([]setting{
 		{"core.hooksPath", os.DevNull},
 		{"core.fsmonitor", ""},
 		{"core.safecrlf", "false"},

@@ -12,6 +12,8 @@ export GIT_DIR="$state" GIT_WORK_TREE="$dir" GIT_SHALLOW_FILE="$state/shallow"
 cd "$dir"
 
 no_objects=70
+# given_refs lists the refs that the agent's .git has from the remote, as packed-refs would.
+given_refs=.git/errand-refs
 
 # Writes the files that make STATE a repository, over anything that was planted there.
 open_state() {
@@ -21,6 +23,7 @@ open_state() {
 	echo 'ref: refs/heads/none' >"$state/HEAD"
 	printf '[core]\nrepositoryformatversion = 0\nfilemode = true\n' >"$state/config"
 	printf '%s\n' "$ERRAND_MIRROR" >"$state/objects/info/alternates"
+	if [ -f "$state/overrides" ]; then cp "$state/overrides" "$state/info/attributes"; fi
 	if [ -f .git/info/exclude ]; then cp .git/info/exclude "$state/tmp/exclude"; fi
 }
 
@@ -167,6 +170,8 @@ present() {
 	cat >"$state/shallow"
 	[ -s "$state/shallow" ] || rm "$state/shallow"
 	if [ -f "$state/ready" ]; then echo ready; fi
+	if { read -r given <"$state/given"; } 2>/dev/null; then echo "given:$given"; fi
+	if { read -r _ digest <"$state/overrides"; } 2>/dev/null; then echo "overrides:$digest"; fi
 	if [ -f "$state/parked" ]; then
 		if read -r boot at <"$state/parked" && [ "$boot" = "$(this_boot)" ] && [ -f .git/HEAD ]; then echo "$at"; fi
 		rm "$state/parked"
@@ -183,6 +188,22 @@ park() { if boot=$(this_boot) && [ -n "$boot" ]; then echo "$boot $1" >"$state/p
 this_boot() { { read -r id </proc/sys/kernel/random/boot_id; } 2>/dev/null && echo "$id"; }
 
 receive() { git index-pack --stdin >/dev/null; }
+
+# forget drops every commit, for a worktree whose history may hold some that it must not. The index stays, so that the
+# next restore knows which files to remove.
+forget() { rm -rf .git "$state/objects" "$state/borrowed" "$state/ready" "$state/given" "$state/indexed" "$state/copied"; }
+
+# override [reread]: standard input has attributes that outrank the repository's own, for the agent's git too.
+override() {
+	if [ -f "$state/overrides" ] && [ -f .git/info/attributes ]; then
+		grep -aFxv -f "$state/overrides" .git/info/attributes >"$state/tmp/others" || true
+		cat "$state/tmp/others" >.git/info/attributes
+	fi
+	rm -rf "$state/overrides" "$state/copied"
+	cat >"$state/overrides"
+	if [ -d .git/info ]; then add_patterns "$state/overrides" .git/info/attributes; fi
+	if [ $# -gt 0 ]; then rm -rf "$state/index" "$state/indexed"; fi
+}
 
 # snapshot START HEAD TREE [MERGING], from the last checkpoint: prints the source of HEAD, then the new checkpoint.
 snapshot() {
@@ -216,11 +237,14 @@ pack() { printf '%s\n^%s\n' "$1" "$2" | git pack-objects -q --revs --stdout --de
 pack_borrowed() {
 	rm -rf "$state/borrowed/pack"
 	open_agent || return 0
-	if beyond=$(agent rev-list --objects --all --reflog --max-count=1 "^$1") && [ -z "$beyond" ] &&
+	# What came from the remote is given again. Where a snapshot takes packed refs, it must take their list too.
+	if [ .git/packed-refs -nt "$given_refs" ]; then touch -c "$given_refs"; fi
+	sed 's/^/^/; s/ .*//' "$given_refs" >"$state/tmp/given" 2>/dev/null || true
+	if beyond=$(agent rev-list --objects --all --reflog --max-count=1 "^$1" --stdin <"$state/tmp/given") && [ -z "$beyond" ] &&
 		agent diff-index --cached --quiet "$1"; then
 		return 0
 	fi
-	printf '^%s\n^%s^{tree}\n' "$1" "$1" |
+	printf '^%s\n^%s^{tree}\n' "$1" "$1" | cat - "$state/tmp/given" |
 		agent pack-objects -q --revs --all --reflog --indexed-objects --stdout >"$state/borrowed/pack" || rm "$state/borrowed/pack"
 }
 
@@ -235,6 +259,40 @@ add_patterns() {
 }
 
 unlock() { find .git -name '*.lock' -type f -exec rm -f {} +; }
+
+# Makes the refs that came from the remote those on standard input, and leaves the agent's own alone. Thousands of tags
+# are one file in a new .git, and later only those that differ are touched.
+follow_refs() (
+	export GIT_DIR="$dir/.git"
+	cat >"$state/tmp/refs"
+	if [ ! -e "$given_refs" ] && [ ! -e .git/packed-refs ]; then
+		cp "$state/tmp/refs" .git/packed-refs
+	else
+		[ -f "$given_refs" ] || : >"$given_refs"
+		grep -aFxv -f "$state/tmp/refs" "$given_refs" | sed 's/^[^ ]* /delete /' | git update-ref --no-deref --stdin
+		grep -aFxv -f "$given_refs" "$state/tmp/refs" | sed 's/^\([^ ]*\) \(.*\)/update \2 \1/' | git update-ref --no-deref --stdin
+	fi && { cmp -s "$state/tmp/refs" "$given_refs" || cat "$state/tmp/refs" >"$given_refs"; }
+)
+
+# follow_origin gives the agent's git what a clone has: a remote, its refs and an identity. See Worktree.runWithRefs.
+follow_origin() {
+	read -r given
+	# A ref of the agent's own can be in the way of one, which is no reason to stop its work.
+	follow_refs || true
+	if [ -n "$ERRAND_BASE" ]; then
+		mkdir -p .git/refs/remotes/origin
+		echo "ref: refs/remotes/origin/$ERRAND_BASE" >.git/refs/remotes/origin/HEAD
+		grep -q '^\[remote "origin"\]' .git/config || printf '%s\n' "$ERRAND_REMOTE" >>.git/config
+	fi
+	# Test suites commit in repositories of their own.
+	own=${state%/.errand/*}/.gitconfig
+	[ -e "$own" ] || [ -L "$own" ] || printf '%s\n' "$ERRAND_USER" >"$own"
+	rm -rf "$state/given"
+	echo "$given" >"$state/given"
+}
+
+# reopen is all that a worktree needs which is at its checkpoint already.
+reopen() { unlock && follow_origin; }
 
 reset_agent() {
 	unlock && rm -rf .git/config .git/HEAD .git/index .git/shallow .git/MERGE_* .git/*_HEAD .git/rebase-* .git/sequencer
@@ -254,6 +312,7 @@ point_agent() (
 		cp -p "$state/index" .git/index &&
 		{ [ ! -f "$state/shallow" ] || cp "$state/shallow" .git/; } &&
 		{ [ ! -f "$state/info/exclude" ] || add_patterns "$state/info/exclude" .git/info/exclude; } &&
+		{ [ ! -f "$state/overrides" ] || add_patterns "$state/overrides" .git/info/attributes; } &&
 		{ [ -z "$merging" ] || { echo "$merging" >.git/MERGE_HEAD && echo "Merge $merging" >.git/MERGE_MSG; }; }
 )
 
@@ -281,6 +340,7 @@ restore() {
 	check_out "$files" 2>/dev/null || { chmod -R u+rwX . && check_out "$files"; }
 	[ "$files" = "$tree" ] || read_tree "$tree"
 	hand_over
+	follow_origin
 }
 
 hand_over() {

@@ -1,0 +1,328 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Rewrite is a base branch that may have been force-pushed.
+type Rewrite struct {
+	// Tip is where the branch is now, and Former are commits that it has had. The Repo must have all of them.
+	Tip    string
+	Former []string
+}
+
+// Carried is work that has been moved onto a rewritten base.
+type Carried struct {
+	Checkpoint
+	// Conflicts are files with conflict markers. LeftOut are those whose change could not be kept at all.
+	Conflicts, LeftOut []string
+}
+
+// BuildsOnDropped reports whether the work's history has any commit that the base has had, and has no longer.
+func (r *Repo) BuildsOnDropped(ctx context.Context, at Checkpoint, base Rewrite) (bool, error) {
+	if len(without(base.Former, []string{base.Tip})) == 0 {
+		return false, nil
+	}
+	for _, commit := range without(slices.Compact([]string{at.Start, at.Commit}), []string{base.Tip}) {
+		forks, err := r.forks(ctx, commit, base)
+		if err != nil {
+			return false, err
+		}
+		for _, fork := range forks {
+			if kept, err := r.IsAncestor(ctx, fork, base.Tip); err != nil || !kept {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// forks returns the newest commits in a commit's history that the base has, or has had.
+func (r *Repo) forks(ctx context.Context, commit string, base Rewrite) ([]string, error) {
+	ids := append([]string{commit, base.Tip}, base.Former...)
+	if err := checkIDs(ids...); err != nil {
+		return nil, err
+	}
+	out, err := r.call(append([]string{"merge-base", "--all"}, ids...)...).run(ctx)
+	if exitedWith(err, 1) {
+		return nil, nil
+	}
+	return strings.Fields(out), err
+}
+
+// CopiesDropped reports whether a commit of the work has a file whose content the base had only in dropped commits.
+func (r *Repo) CopiesDropped(ctx context.Context, at Checkpoint, base Rewrite) (bool, error) {
+	dropped, err := r.objectsBeyond(ctx, base.Former, base.Tip)
+	if err != nil {
+		return false, err
+	}
+	own, err := r.objectsBeyond(ctx, []string{at.Commit}, at.Start)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(id string) bool { return dropped[id] }), err
+}
+
+// emptyBlob says nothing, and so may come back.
+const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+// objectsBeyond returns the objects that heads reach and a commit does not.
+func (r *Repo) objectsBeyond(ctx context.Context, heads []string, commit string) (map[string]bool, error) {
+	if err := errors.Join(checkIDs(heads...), checkIDs(commit)); err != nil {
+		return nil, err
+	}
+	c := r.call("rev-list", "--objects", "--no-object-names", "--stdin")
+	c.stdin = revisions(heads, []string{commit, commit + "^{tree}"})
+	out, err := c.run(ctx)
+	objects := setOf(strings.Fields(out))
+	delete(objects, emptyBlob)
+	return objects, err
+}
+
+// CarryOver moves a checkpoint onto the base's tip, as git rebase --onto would. Nothing that only dropped commits had
+// comes with it: no commit, no file even under another name, and no line within conflict markers. The commits on
+// the first-parent line are kept, but one that conflicts becomes part of the next.
+func (r *Repo) CarryOver(ctx context.Context, at Checkpoint, base Rewrite, by Signature) (Carried, error) {
+	dropped, err := r.objectsBeyond(ctx, base.Former, base.Tip)
+	if err != nil {
+		return Carried{}, err
+	}
+	// An agent may have made its history anew. Its files still count as a change to its start.
+	if !r.Descends(ctx, at.Commit, at.Start) {
+		at.Head = at.Start
+		at.Commit, err = r.CommitTree(ctx, at.Tree, []string{at.Start, at.Commit}, "joined", Signature{})
+		if err != nil {
+			return Carried{}, err
+		}
+	}
+	line, err := r.firstParents(ctx, at.Head, base)
+	if err != nil {
+		return Carried{}, err
+	}
+	now, err := r.At(base.Tip)
+	if err != nil {
+		return Carried{}, err
+	}
+	message := ""
+	for _, commit := range line {
+		moved, err := r.move(ctx, commit.ID, base, dropped)
+		if err != nil {
+			return Carried{}, err
+		}
+		message += commit.Message + "\n"
+		if len(moved.Conflicts) > 0 {
+			continue
+		}
+		if moved.Tree != now.Tree {
+			now.Head, err = r.CommitTree(ctx, moved.Tree, []string{now.Head}, message, by)
+			if err != nil {
+				return Carried{}, err
+			}
+		}
+		now.Tree = moved.Tree
+		message = ""
+	}
+	carried, err := r.move(ctx, at.Commit, base, dropped)
+	if err == nil {
+		carried.Checkpoint, err = r.withFilesOf(ctx, now, carried.Commit)
+	}
+	return carried, err
+}
+
+// firstParents returns, oldest first, the commits on head's first-parent line that were never the base's. It returns
+// none of a line that is too long to publish.
+func (r *Repo) firstParents(ctx context.Context, head string, base Rewrite) (line []Commit, err error) {
+	commits, err := r.Commits(ctx, head, append([]string{base.Tip}, base.Former...)...)
+	if err != nil || len(commits) > maxCommits {
+		return nil, err
+	}
+	for _, commit := range slices.Backward(commits) {
+		if commit.ID == head {
+			line = append(line, commit)
+			head = append(commit.Parents, "")[0]
+		}
+	}
+	slices.Reverse(line)
+	return line, nil
+}
+
+// move returns a commit that has the files of the base's tip, with what another commit changed since it left the base.
+func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped map[string]bool) (moved Carried, err error) {
+	forks, err := r.forks(ctx, commit, base)
+	if err != nil {
+		return moved, err
+	}
+	index, err := r.newIndex(ctx, commit)
+	if err != nil {
+		return moved, err
+	}
+	defer index.remove()
+	// A new file stays where it was put, even if the base has moved its neighbours.
+	listing, err := index.merge(ctx, forks, commit, base.Tip, setting{"merge.directoryRenames", "false"})
+	if err != nil {
+		return moved, err
+	}
+	unmerged := readStages(listing)
+	var edits []Edit
+	for _, name := range slices.Sorted(maps.Keys(unmerged)) {
+		edit, marked, err := index.settle(ctx, name, unmerged[name])
+		if err != nil {
+			return moved, err
+		}
+		edits = append(edits, edit)
+		if marked {
+			moved.Conflicts = append(moved.Conflicts, name)
+		} else {
+			moved.LeftOut = append(moved.LeftOut, name)
+		}
+	}
+	remove := index.call("update-index", "--force-remove", "-z", "--stdin")
+	remove.stdin = nulList(slices.Collect(maps.Keys(unmerged)))
+	if _, err := remove.run(ctx); err != nil {
+		return moved, err
+	}
+	moved.Commit, err = index.commit(ctx, base.Tip)
+	if err != nil {
+		return moved, err
+	}
+	changes, err := r.Differences(ctx, base.Tip, moved.Commit)
+	if err != nil {
+		return moved, err
+	}
+	back, err := r.Differences(ctx, moved.Commit, base.Tip)
+	if err != nil {
+		return moved, err
+	}
+	copied := map[string]bool{}
+	for _, change := range changes {
+		copied[change.Path] = dropped[change.ID]
+	}
+	for _, d := range back {
+		if copied[d.Path] {
+			moved.LeftOut = append(moved.LeftOut, d.Path)
+			edits = append(edits, Edit{Path: d.Path, ID: d.ID, Mode: d.Mode, Remove: d.Mode == 0})
+		}
+	}
+	moved.Commit, err = r.CommitEdits(ctx, moved.Commit, edits, "moved", Signature{})
+	if err != nil {
+		return moved, err
+	}
+	moved.Tree, err = r.Tree(moved.Commit)
+	return moved, err
+}
+
+// commit makes a commit of the index that is never published.
+func (i index) commit(ctx context.Context, parent string) (string, error) {
+	tree, err := i.call("write-tree").run(ctx)
+	if err != nil {
+		return "", err
+	}
+	return i.repo.CommitTree(ctx, tree, []string{parent}, "moved", Signature{})
+}
+
+// stages are the sides of an unmerged file. One that does not exist has no ID.
+type stages struct{ old, work, base File }
+
+func readStages(listing string) map[string]stages {
+	unmerged := map[string]stages{}
+	for _, entry := range splitNUL(listing) { // mode id stage, a tab, and the path
+		about, name, _ := strings.Cut(entry, "\t")
+		fields, sides := strings.Fields(about), unmerged[name]
+		side := map[string]*File{"1": &sides.old, "2": &sides.work, "3": &sides.base}[fields[2]]
+		*side = File{Path: name, ID: fields[1], Mode: parseMode(fields[0])}
+		unmerged[name] = sides
+	}
+	return unmerged
+}
+
+// settle returns an unmerged file with conflict markers, or else as the base has it.
+func (i index) settle(ctx context.Context, name string, sides stages) (edit Edit, marked bool, err error) {
+	asInBase := Edit{Path: name, ID: sides.base.ID, Mode: sides.base.Mode, Remove: sides.base.ID == ""}
+	isFile := func(side File) bool { return side.Mode == Regular || side.Mode == Executable }
+	if !isFile(sides.work) || !isFile(sides.base) {
+		return asInBase, false, nil
+	}
+	merge := i.call("merge-file", "--stdout", "-L", "yours", "-L", "old base", "-L", "base")
+	var contents [3][]byte
+	for n, side := range []File{sides.work, sides.old, sides.base} {
+		if isFile(side) {
+			contents[n], err = i.repo.Blob(side.ID)
+			if err != nil {
+				return edit, false, err
+			}
+		}
+		file := filepath.Join(i.dir, []string{"yours", "old", "base"}[n])
+		if err := os.WriteFile(file, contents[n], 0o600); err != nil {
+			return edit, false, err
+		}
+		merge.args = append(merge.args, file)
+	}
+	var merged bytes.Buffer
+	merge.stdout = &merged
+	_, err = merge.run(ctx)
+	// Its status counts the conflicts, up to 127.
+	if failure, ok := errors.AsType[*gitError](err); ok && failure.code > 127 {
+		return asInBase, false, nil // they are not text
+	} else if err != nil && !ok {
+		return edit, false, err
+	}
+	return Edit{Path: name, Content: withoutDroppedLines(merged.Bytes(), contents[1], contents[2]), Mode: sides.work.Mode}, true, nil
+}
+
+// withoutDroppedLines takes out of a merged file the lines that the old base had and the new one lacks.
+func withoutDroppedLines(merged, old, base []byte) (kept []byte) {
+	dropped := map[string]bool{}
+	for line := range bytes.Lines(old) {
+		dropped[string(bytes.TrimSpace(line))] = true
+	}
+	for line := range bytes.Lines(base) {
+		delete(dropped, string(bytes.TrimSpace(line)))
+	}
+	delete(dropped, "")
+	delete(dropped, "=======")
+	for line := range bytes.Lines(merged) {
+		if !dropped[string(bytes.TrimSpace(line))] {
+			kept = append(kept, line...)
+		}
+	}
+	return kept
+}
+
+// patchedName finds the new name among the two that head a file's part of a patch.
+var patchedName = regexp.MustCompile(`^.* "?b/(.*?)"?$`)
+
+// CarryPatch is CarryOver for work whose history is gone, and of which only a [Repo.Patch] is left. The change to each
+// file is applied to a commit if it fits there, and left out otherwise.
+func (r *Repo) CarryPatch(ctx context.Context, patch, onto string) (carried Carried, err error) {
+	at, err := r.At(onto)
+	if err != nil {
+		return carried, err
+	}
+	index, err := r.newIndex(ctx, onto)
+	if err != nil {
+		return carried, err
+	}
+	defer index.remove()
+	const heading = "\ndiff --git "
+	for _, part := range strings.Split("\n"+patch, heading)[1:] {
+		apply := index.call("apply", "--cached", "--whitespace=nowarn")
+		apply.stdin = strings.NewReader(heading + part + "\n")
+		_, err := apply.run(ctx)
+		if _, misfit := errors.AsType[*gitError](err); misfit {
+			names, _, _ := strings.Cut(part, "\n")
+			carried.LeftOut = append(carried.LeftOut, patchedName.ReplaceAllString(names, "$1"))
+		} else if err != nil {
+			return carried, err
+		}
+	}
+	files, err := index.commit(ctx, onto)
+	if err == nil {
+		carried.Checkpoint, err = r.withFilesOf(ctx, at, files)
+	}
+	return carried, err
+}

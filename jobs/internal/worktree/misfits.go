@@ -1,0 +1,256 @@
+package worktree
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// survey is the misfits of one commit.
+type survey struct {
+	Commit string `json:"commit"`
+	// Misfits are bytes, since a path need not be UTF-8.
+	Misfits [][]byte `json:"misfits"`
+}
+
+// mayConvert finds the attributes that can make a misfit. With text=auto git leaves such a file alone by itself.
+var mayConvert = regexp.MustCompile(`\s(text(\s|$)|crlf|eol=|ident|working-tree-encoding=)`)
+
+// misfits returns the files of a commit that were committed against their own attributes, so that git would change
+// them by writing and adding them.
+//
+// Finding out can mean reading every file. So the answer for a published commit is kept beside the mirror, and for
+// other commits only the files that differ from that one are read.
+func (r *Repo) misfits(ctx context.Context, commit string) ([]string, error) {
+	if known, ok := r.misfitsOf.Load(commit); ok {
+		return known.([]string), nil
+	}
+	known, suspects, err := r.suspects(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.misfitsAmong(ctx, commit, suspects)
+	if err != nil {
+		return nil, fmt.Errorf("hold the files of %s against their attributes: %w", commit, err)
+	}
+	found = append(found, known...)
+	r.misfitsOf.Store(commit, found)
+	if len(suspects) > 0 && r.published(commit) {
+		r.mirror.keepSurvey(commit, found)
+	}
+	return found, nil
+}
+
+// suspects returns the misfits that the last survey shows a commit to have, and the files of which it says nothing.
+func (r *Repo) suspects(ctx context.Context, commit string) (known []string, suspects []File, err error) {
+	var attributes []File
+	err = r.EachFile(ctx, commit, func(file File) {
+		if path.Base(file.Path) == attributesFile && file.Mode != Gitlink {
+			attributes = append(attributes, file)
+		}
+	})
+	converts := slices.ContainsFunc(attributes, func(file File) bool {
+		content, err := r.Blob(file.ID)
+		return err != nil || mayConvert.Match(content)
+	})
+	if err != nil || !converts {
+		return nil, nil, err
+	}
+	if last := r.mirror.lastSurvey(); r.Has(last.Commit) {
+		differences, err := r.Differences(ctx, last.Commit, commit)
+		if err == nil && !editsAttributes(differences) {
+			var differing []string
+			for _, d := range differences {
+				suspects, differing = append(suspects, d.File), append(differing, d.Path)
+			}
+			for _, name := range last.Misfits {
+				known = append(known, string(name))
+			}
+			return without(known, differing), suspects, nil
+		}
+	}
+	err = r.EachFile(ctx, commit, func(file File) { suspects = append(suspects, file) })
+	return nil, suspects, err
+}
+
+func (m *Mirror) surveyFile() string { return m.dir + ".attributes" }
+
+// lastSurvey returns the zero survey if none can be read.
+func (m *Mirror) lastSurvey() (last survey) {
+	text, err := os.ReadFile(m.surveyFile())
+	if err != nil || json.Unmarshal(text, &last) != nil {
+		return survey{}
+	}
+	return last
+}
+
+// keepSurvey may fail unnoticed, which costs only time.
+func (m *Mirror) keepSurvey(commit string, misfits []string) {
+	kept := survey{Commit: commit}
+	for _, name := range misfits {
+		kept.Misfits = append(kept.Misfits, []byte(name))
+	}
+	file, err := os.CreateTemp(filepath.Dir(m.dir), "tmp_survey")
+	if err != nil {
+		return
+	}
+	if errors.Join(json.NewEncoder(file).Encode(kept), file.Close()) != nil || os.Rename(file.Name(), m.surveyFile()) != nil {
+		_ = os.Remove(file.Name())
+	}
+}
+
+func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([]string, error) {
+	files = slices.DeleteFunc(files, func(file File) bool { return file.Mode != Regular && file.Mode != Executable })
+	if len(files) == 0 {
+		return nil, nil
+	}
+	index, err := r.newIndex(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	defer index.remove()
+	conversions, err := index.conversions(ctx, pathsOf(files))
+	if err != nil {
+		return nil, err
+	}
+	var encoded []string
+	for name, c := range conversions {
+		if encoding := c["working-tree-encoding"]; encoding != "" && encoding != "unset" {
+			encoded = append(encoded, name)
+		}
+	}
+	misfits, err := index.changedByRoundTrip(ctx, commit, encoded)
+	if err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(file File) bool { return len(conversions[file.Path].undone()) == 0 })
+	err = r.eachBlob(ctx, files, func(file File, content io.Reader) error {
+		found, err := containsAny(content, conversions[file.Path].undone())
+		if found {
+			misfits = append(misfits, file.Path)
+		}
+		return err
+	})
+	return misfits, err
+}
+
+func pathsOf(files []File) []string {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return paths
+}
+
+// undone returns what git add takes out of such a file, and so must not be in its blob.
+func (c conversion) undone() (texts []string) {
+	text := cmp.Or(c["text"], c["crlf"])
+	if text == "set" || text == "input" || (text != "auto" && text != "unset" && (c["eol"] == "lf" || c["eol"] == "crlf")) {
+		texts = append(texts, "\r\n")
+	}
+	if c["ident"] == "set" {
+		texts = append(texts, "$Id:")
+	}
+	return texts
+}
+
+// containsAny reads in pieces, each of which begins with the end of the one before.
+func containsAny(content io.Reader, texts []string) (bool, error) {
+	const overlap = len("$Id:") - 1
+	piece := make([]byte, 4<<10)
+	for kept := 0; ; kept = copy(piece, piece[len(piece)-overlap:]) {
+		n, err := io.ReadFull(content, piece[kept:])
+		if slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(piece[:kept+n], []byte(text)) }) {
+			return true, nil
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+}
+
+// eachBlob streams the files' contents through one git.
+func (r *Repo) eachBlob(ctx context.Context, files []File, visit func(File, io.Reader) error) error {
+	if len(files) == 0 {
+		return nil
+	}
+	var ids strings.Builder
+	for _, file := range files {
+		ids.WriteString(file.ID + "\n")
+	}
+	reader, writer := io.Pipe()
+	c := r.call("cat-file", "--batch=%(objectsize)", "--buffer")
+	c.stdin, c.stdout = strings.NewReader(ids.String()), writer
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, err := c.run(ctx)
+		writer.CloseWithError(err)
+	}()
+	defer func() { reader.Close(); <-ended }()
+	contents := bufio.NewReaderSize(reader, 64<<10)
+	for _, file := range files {
+		var size int64
+		if _, err := fmt.Fscanln(contents, &size); err != nil {
+			return fmt.Errorf("read %q: %w", file.Path, err)
+		}
+		content := &io.LimitedReader{R: contents, N: size}
+		if err := visit(file, content); err != nil {
+			return err
+		}
+		if _, err := contents.Discard(int(content.N) + len("\n")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// changedByRoundTrip has git write files and add them again, since only it knows what an encoding makes of them.
+func (i index) changedByRoundTrip(ctx context.Context, commit string, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	refused, err := i.roundTrip(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	out, err := i.call("diff-index", "--cached", "--name-only", "-z", commit).run(ctx)
+	return append(refused, splitNUL(out)...), err
+}
+
+// roundTrip returns the files that git refuses. It gives up at the first, so they are found by halving.
+func (i index) roundTrip(ctx context.Context, paths []string) (refused []string, err error) {
+	write, add := i.call("checkout-index", "--force", "-z", "--stdin"), i.call("update-index", "-z", "--stdin")
+	write.stdin, add.stdin = nulList(paths), nulList(paths)
+	_, err = write.run(ctx)
+	if err == nil {
+		_, err = add.run(ctx)
+	}
+	if _, failed := errors.AsType[*gitError](err); !failed {
+		return nil, err
+	}
+	if len(paths) == 1 {
+		return []string{paths[0]}, nil
+	}
+	for half := range slices.Chunk(paths, (len(paths)+1)/2) {
+		found, err := i.roundTrip(ctx, half)
+		if err != nil {
+			return nil, err
+		}
+		refused = append(refused, found...)
+	}
+	return refused, nil
+}

@@ -1,0 +1,111 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+// given is a workspace's note of what its git had from the mirror at the last restore.
+type given struct{ edition, tags, base string }
+
+func (g given) String() string { return g.edition + ":" + g.tags + ":" + g.base }
+
+// noted returns what a sandbox's answer says after a label.
+func noted(answer []string, label string) string {
+	for _, word := range answer {
+		if value, ok := strings.CutPrefix(word, label+":"); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func givenIn(answer []string) (g given) {
+	var rest string
+	g.edition, rest, _ = strings.Cut(noted(answer, "given"), ":")
+	g.tags, g.base, _ = strings.Cut(rest, ":")
+	return g
+}
+
+// send makes sure that the sandbox has the commits, the base and the tags, and returns what it said of its state.
+func (w *Worktree) send(ctx context.Context, commits ...string) (state []string, err error) {
+	base, shown := w.origin().Tip, w.repo.mirror.showing()
+	if base != "" {
+		commits = append(commits, base)
+	}
+	commits = slices.Compact(commits)
+	asked := slices.Compact(slices.Concat(w.sent, commits))
+	answer, err := w.ask(ctx, asked)
+	if err != nil {
+		return nil, err
+	}
+	had := givenIn(answer)
+	w.overridden = noted(answer, "overrides")
+	if had.base != "" && base != "" && !w.repo.Descends(ctx, base, had.base) {
+		// The workspace has had commits that are not this base's, and may have been force-pushed out of it.
+		if _, err := w.run(ctx, nil, "forget"); err != nil {
+			return nil, err
+		}
+		answer, had = nil, given{}
+	}
+	held := slices.DeleteFunc(asked, func(id string) bool { return !slices.Contains(answer, id) })
+	tags := w.given.refs.under(tagRefs).ids()
+	if w.box.Traits().SharesDisk {
+		if slices.Contains(answer, "ready") && cmp.Or(w.edition, had.edition) != shown.edition {
+			held = nil // a commit may be there without its history
+		}
+		held = append(held, shown.refs.ids()...)
+	} else if had.tags == w.tagsDigest() {
+		tags = nil
+	}
+	if missing := without(slices.Concat(commits, tags), held); len(missing) > 0 {
+		if err := w.sendPack(ctx, missing, held); err != nil {
+			return nil, err
+		}
+	}
+	w.sent, w.edition = commits, shown.edition
+	return answer, nil
+}
+
+// Descends is [Repo.IsAncestor] for an ancestor that may be gone, or be a sandbox's word. In doubt it is false.
+func (r *Repo) Descends(ctx context.Context, commit, ancestor string) bool {
+	if commit == ancestor {
+		return true
+	}
+	known, err := r.IsAncestor(ctx, ancestor, commit)
+	return known && err == nil
+}
+
+// ask returns those of the commits that the sandbox has, "ready" if the worktree was ever completed, and the notes
+// that the script's present prints.
+func (w *Worktree) ask(ctx context.Context, commits []string) ([]string, error) {
+	shallow, err := os.ReadFile(w.repo.mirror.shallowFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if w.options.Spare != nil && len(shallow) == 0 {
+		return nil, nil // the workspace is new
+	}
+	out, err := w.run(ctx, bytes.NewReader(shallow), append([]string{"present"}, commits...)...)
+	return strings.Fields(out), err
+}
+
+func (w *Worktree) sendPack(ctx context.Context, commits, held []string) error {
+	reader, writer := io.Pipe()
+	packed := make(chan error, 1)
+	go func() {
+		err := w.repo.pack(ctx, writer, commits, held)
+		writer.Close()
+		packed <- err
+	}()
+	_, err := w.run(ctx, reader, "receive")
+	reader.Close()
+	return errors.Join(err, <-packed)
+}
