@@ -115,6 +115,15 @@ func (r *Repo) createTree(ctx context.Context, spec CommitSpec) (string, error) 
 // MoveBranch moves one of Errand's own branches forward from one commit to another; from is "" for a new branch.
 // It fails with ErrBranchMoved if the branch is at neither, and never forces.
 func (r *Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
+	return r.moveBranch(ctx, branch, from, to, false)
+}
+
+// ReplaceBranch is MoveBranch to a commit that need not descend from the branch's head.
+func (r *Repo) ReplaceBranch(ctx context.Context, branch, from, to string) error {
+	return r.moveBranch(ctx, branch, from, to, true)
+}
+
+func (r *Repo) moveBranch(ctx context.Context, branch, from, to string, force bool) error {
 	const op = "update the branch"
 	if !strings.HasPrefix(branch, "errand/") || strings.Contains(branch, "..") {
 		return fmt.Errorf("%s: %q is not one of Errand's own branches", op, branch)
@@ -132,7 +141,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
 	}
 	req := request{
 		op: op, needs: writeContents, method: http.MethodPatch, path: "/git/refs/" + ref,
-		body: map[string]string{"sha": to},
+		body: map[string]any{"sha": to, "force": force},
 	}
 	if from == "" {
 		req.method, req.path = http.MethodPost, "/git/refs"

@@ -18,6 +18,12 @@ type Work struct {
 	PolicyCommit string `json:"policy_commit"`
 	// BaseTip is the target branch as it was last fetched.
 	BaseTip string `json:"base_tip"`
+	// PullBase is the target branch of a pull request that the job only reads.
+	PullBase string `json:"pull_base,omitempty"`
+	// FormerBases are earlier tips of the target branch that the work may build on. Carried is set once it has been
+	// moved off one that was force-pushed away, after which its push replaces RemoteHead.
+	FormerBases []string `json:"former_bases,omitempty"`
+	Carried     bool     `json:"carried,omitempty"`
 	// Start is where the job's work begins: the base, or the branch as the remote last had it.
 	Start string `json:"start"`
 	// RemoteHead is what a push expects to find, or empty for a new branch.

@@ -109,6 +109,7 @@ func (v *Verifier) Replay(ctx context.Context, manifest *proof.Manifest, in Work
 	if err := v.fetchCode(ctx, manifest, in.Clone); err != nil {
 		return nil, err
 	}
+	v.repo.SetOrigin(worktree.Origin{URL: v.source.URL, Branch: manifest.Base.Branch, Tip: manifest.Base.Commit})
 	recorded, err := checks.RecordedPolicy(manifest)
 	if err != nil {
 		return nil, err
@@ -141,7 +142,7 @@ func (v *Verifier) fetchCode(ctx context.Context, manifest *proof.Manifest, clon
 	}
 	var failures []error
 	for _, ref := range v.refs {
-		if _, err := v.repo.Mirror().Fetch(ctx, v.source, ref); !errors.Is(err, worktree.ErrNoSuchRef) {
+		if _, err := v.repo.Mirror().FetchMainline(ctx, v.source, ref); !errors.Is(err, worktree.ErrNoSuchRef) {
 			failures = append(failures, err)
 		}
 		if v.repo.Has(manifest.Head.Commit) {

@@ -84,7 +84,7 @@ func (b *Bench) openSandbox(ctx context.Context, spare *worktree.Spare) error {
 	for _, c := range b.checkouts {
 		c.tree, err = c.source.Repo.Worktree(b.box, worktree.Options{
 			Dir: c.dir, Branch: c.source.Branch, Name: f.config.GitName, Email: f.config.GitEmail, MaxPackBytes: f.config.MaxPackBytes,
-			Spare: spare,
+			Spare: spare, Base: c.judgedAgainst(),
 		})
 		spare = nil // it is the first checkout's
 		if err != nil {

@@ -82,7 +82,7 @@ func (r *run) checkWork(ctx context.Context, index int) error {
 		if err != nil {
 			return err
 		}
-		input.Others = append(input.Others, bench.Source{Name: s.repo.String(), Repo: s.git, Policy: s.policy, At: at})
+		input.Others = append(input.Others, bench.Source{Name: s.repo.String(), Repo: s.git, Policy: s.policy, At: at, Base: work.Base})
 	}
 	result, err := checks.Run(ctx, input)
 	if err != nil {

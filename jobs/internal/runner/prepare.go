@@ -102,6 +102,7 @@ func (r *run) prepareTarget(ctx context.Context, target *job.Target, work *job.W
 	if err != nil {
 		return err
 	}
+	s.mainline = mainline
 	target.Repo = s.repo
 	if err := r.authorise(ctx, s); err != nil {
 		return err
@@ -208,6 +209,7 @@ func (r *run) startAtPull(ctx context.Context, s *site, work *job.Work) error {
 	if work.BaseTip, err = s.fetchBranch(ctx, pull.Base.Name); err != nil {
 		return err
 	}
+	work.PullBase = pull.Base.Name
 	ref := worktree.PullRef(pull.Number)
 	if !pull.Fork {
 		ref = worktree.BranchRef(pull.Head.Name) // the pull ref can lag behind it

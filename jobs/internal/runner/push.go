@@ -21,6 +21,9 @@ func (r *run) push(ctx context.Context) error {
 	if _, _, err := r.followBranches(ctx); err != nil {
 		return err
 	}
+	if moved, err := r.followBases(ctx); err != nil || moved {
+		return err
+	}
 	if wait, err := r.approval(ctx); err != nil {
 		return err
 	} else if wait != nil {
@@ -41,7 +44,7 @@ func (r *run) push(ctx context.Context) error {
 			}
 		}
 	}
-	return r.advance(ctx, job.CleanUp, nil)
+	return r.afterPush(ctx)
 }
 
 // refreshRepositories learns of renames, transfers and changes of visibility since the job began, which may be days ago.
@@ -226,12 +229,16 @@ func (s *site) rules(ctx context.Context, target job.Target) (signed, unguarded 
 }
 
 func (r *run) pushRef(ctx context.Context, s *site, ref, commit, expected string) error {
+	send := s.git.Push
+	if slices.ContainsFunc(r.Job.Work, func(w job.Work) bool { return w.Carried && w.Head == commit }) {
+		send = s.git.Replace
+	}
 	push := func(access github.Access) error {
 		remote, err := s.remote(ctx, access)
 		if err != nil {
 			return err
 		}
-		_, err = persist(ctx, func() (string, error) { return "", s.git.Push(ctx, remote, ref, commit, expected) })
+		_, err = persist(ctx, func() (string, error) { return "", send(ctx, remote, ref, commit, expected) })
 		return err
 	}
 	err := push(github.Write)

@@ -129,7 +129,7 @@ func (r *run) step(ctx context.Context) error {
 	if err := r.recheckProfile(ctx); err != nil {
 		return err
 	}
-	return steps[r.Job.Step](r, ctx)
+	return r.blameMirror(ctx, r.onPresentBase(ctx, steps[r.Job.Step]))
 }
 
 // watchForStop returns a context that ends when someone asks the job to stop.

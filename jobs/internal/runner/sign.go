@@ -128,7 +128,7 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	m := proof.Manifest{
 		Evidence: found.Evidence, Measures: found.Measures, Repository: s.repo.String(),
 		Job:    proof.Job{ID: r.Job.ID, Kind: string(r.Job.Kind), Profile: r.Job.Profile, Version: r.Version, Started: r.Job.Created, Finished: time.Now().UTC()},
-		Base:   proof.Revision{Branch: target.Base, Commit: work.Base},
+		Base:   proof.Revision{Branch: cmp.Or(work.PullBase, target.Base), Commit: work.Base},
 		Head:   proof.Revision{Commit: work.Proven()},
 		Claims: proof.Claims{Title: r.Job.Claims.Title, Summary: r.Job.Claims.Summary},
 		Policy: proof.Policy{Commit: work.PolicyCommit, Source: cmp.Or(s.policy.File, "detected")},

@@ -30,11 +30,18 @@ func (r *run) pushSigned(ctx context.Context, i int, s *site) (string, error) {
 			return "", err
 		}
 	}
-	return work.Signed, s.github.MoveBranch(ctx, r.Thread.Targets[work.Target].Branch, work.RemoteHead, work.Signed)
+	move := s.github.MoveBranch
+	if work.Carried {
+		move = s.github.ReplaceBranch
+	}
+	return work.Signed, move(ctx, r.Thread.Targets[work.Target].Branch, work.RemoteHead, work.Signed)
 }
 
 func (r *run) commitSpec(ctx context.Context, s *site, work job.Work) (spec github.CommitSpec, err error) {
 	parent := cmp.Or(work.RemoteHead, work.Start)
+	if work.Carried && !s.git.Descends(ctx, work.Head, parent) {
+		parent = work.Start
+	}
 	spec = github.CommitSpec{Message: worktree.WithTrailer(r.commitMessage(work), r.commitTrailer()), Parents: []string{parent}}
 	if has, err := s.git.IsAncestor(ctx, work.Base, parent); err != nil {
 		return spec, err

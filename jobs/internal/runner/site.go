@@ -1,11 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
@@ -21,6 +25,9 @@ type site struct {
 	github *github.Repo // nil for a local repository
 	git    *worktree.Repo
 	policy *policy.Policy
+	// mainline is the default branch, if it has been asked for, and fetched has the commit that each ref last had.
+	mainline string
+	fetched  sync.Map
 	// imported has the keys of the packs that git holds.
 	imported map[string]bool
 	// afterStart is work for the background that has been put off. It may be called more than once.
@@ -67,18 +74,19 @@ func (r *run) site(ctx context.Context, work job.Work) (*site, error) {
 		}
 		r.confine(s.policy)
 	}
-	if !s.git.Has(work.Start) || !s.git.Has(work.BaseTip) {
-		if err := r.refetch(ctx, s, r.Thread.Targets[work.Target]); err != nil {
-			return nil, err
-		}
+	if err := r.regain(ctx, s, work); err != nil {
+		return nil, err
 	}
+	s.git.SetOrigin(worktree.Origin{URL: s.address(), Branch: cmp.Or(work.PullBase, r.Thread.Targets[work.Target].Base), Tip: work.BaseTip})
 	packs := []string{work.Pack}
 	if work.Checkpoint != nil {
 		packs = []string{work.Checkpoint.Pack, work.Pack}
 	}
 	for _, key := range packs {
 		if key != "" && !s.imported[key] {
-			if err := r.importPack(ctx, s, key); err != nil {
+			if err := r.importPack(ctx, s, key); errors.Is(err, worktree.ErrBadPack) && !s.git.Has(work.BaseTip) {
+				return nil, errHistoryGone
+			} else if err != nil {
 				return nil, err
 			}
 		}
@@ -102,9 +110,50 @@ func (r *run) importPack(ctx context.Context, s *site, key string) error {
 // packBytes bounds a pack, which may also hold files that the change made and then removed.
 func (r *Runner) packBytes() int64 { return max(2*r.Limits.ChangeBytes, 100<<20) }
 
-// refetch fills a mirror that was removed while the job was stopped.
+var errHistoryGone = &job.Stop{Reason: job.GitFailed, Detail: "Neither the repository nor the server's mirror still has " +
+	"the commit on which the work was built. It was probably force-pushed away."}
+
+// regain sees that the commits which some work builds on are there, in a mirror that was removed or found damaged
+// while the job was stopped, or that is another server's.
+func (r *run) regain(ctx context.Context, s *site, work job.Work) error {
+	needed := []string{work.Start, work.BaseTip, work.PolicyCommit, work.RemoteHead}
+	if !slices.ContainsFunc(needed, s.lacks) {
+		return nil
+	}
+	if err := r.refetch(ctx, s, r.Thread.Targets[work.Target]); err != nil {
+		return err
+	}
+	remote, err := s.remote(ctx, github.Read)
+	if err != nil {
+		return err
+	}
+	for _, commit := range needed {
+		if !s.lacks(commit) {
+			continue
+		}
+		if err := s.git.Mirror().FetchCommit(ctx, remote, commit); err != nil {
+			r.logf("no branch has %.12s any longer: %v", commit, err)
+		}
+	}
+	if s.lacks(work.Start) {
+		return cmp.Or(ctx.Err(), error(errHistoryGone))
+	}
+	return nil
+}
+
+func (s *site) lacks(commit string) bool { return commit != "" && !s.git.Has(commit) }
+
+// refetch fetches every ref that the job's commits may have come from.
 func (r *run) refetch(ctx context.Context, s *site, target job.Target) error {
-	refs := []string{"HEAD", worktree.BranchRef(target.Base)}
+	mainline, err := r.mainline(ctx, s)
+	if err != nil {
+		return err
+	}
+	s.mainline = mainline
+	refs := []string{worktree.BranchRef(mainline)}
+	if target.Base != "" && target.Base != mainline {
+		refs = append(refs, worktree.BranchRef(target.Base))
+	}
 	if target.Branch != "" {
 		refs = append(refs, worktree.BranchRef(target.Branch))
 	}
@@ -136,7 +185,26 @@ func (s *site) fetch(ctx context.Context, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return persist(ctx, func() (string, error) { return s.git.Mirror().Fetch(ctx, remote, ref) })
+	mirror := s.git.Mirror()
+	fetch := mirror.Fetch
+	if branch, ok := strings.CutPrefix(ref, worktree.BranchRef("")); ok && branch == s.mainline {
+		fetch = mirror.FetchMainline
+	} else if ok && !strings.HasPrefix(branch, "errand/") {
+		fetch = mirror.FetchWithTags // it is a base
+	}
+	commit, err := persist(ctx, func() (string, error) { return fetch(ctx, remote, ref) })
+	if err == nil {
+		s.fetched.Store(ref, commit)
+	}
+	return commit, err
+}
+
+// address is what a clone of the repository would have as its origin.
+func (s *site) address() string {
+	if s.github == nil {
+		return s.repo.Folder
+	}
+	return s.github.GitURL()
 }
 
 // fetchIfThere is fetch, with "" for a branch that does not exist.

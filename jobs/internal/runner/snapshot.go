@@ -204,6 +204,7 @@ func (r *run) startFromSnapshot(ctx context.Context, works []job.Work) (func(*jo
 	for i, theirs := range snapshot.Work {
 		work := &works[i]
 		work.Start, work.Merged, work.Conflicts, work.Squash = theirs.Start, theirs.Merged, theirs.Conflicts, theirs.Squash
+		work.FormerBases = []string{theirs.BaseTip}
 		if saves[i], err = r.adopt(ctx, i, *work, theirs.Checkpoint); errors.Is(err, fs.ErrNotExist) {
 			return nil, gone
 		} else if err != nil {
