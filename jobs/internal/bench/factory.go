@@ -42,6 +42,8 @@ type Config struct {
 	// OnEgress is told of each decision of the proxy, with "agent", "setup" or a command's name. It may be called
 	// concurrently.
 	OnEgress func(purpose string, decision egress.Decision)
+	// OnNoSpace is told of a command, other than the agent's own, that failed and says that the disk was full.
+	OnNoSpace func()
 	// Manifest is what the operator declared of every workspace.
 	Manifest Manifest
 	// Caches, if set, keeps what the code of a base made, for all jobs: set-ups, downloads and build caches.

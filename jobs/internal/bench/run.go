@@ -123,6 +123,9 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 	if err != nil {
 		return Result{}, err
 	}
+	if !options.asAgent {
+		f.reportNoSpace(e.result)
+	}
 	e.result.Blocked = route.close()
 	f.say("# %s: %s (%s)", command.Name, e.result.ending(), e.result.Duration.Round(time.Millisecond))
 	if err := files.collect(ctx, &e.result); err != nil {

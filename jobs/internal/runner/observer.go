@@ -34,7 +34,7 @@ func (r *run) factory(ctx context.Context) (*bench.Factory, error) {
 		config := bench.Config{
 			Backend: r.Backend, Proxy: r.Proxy, Limits: r.Limits.Sandbox, Gates: first.policy.Gates,
 			Redactor: r.Redactor, Log: r.log, OnEgress: r.seen.decide, Spares: r.spares(),
-			Manifest: manifest, SetupWorkspace: r.Job.Workspace + setupWorkspace,
+			Manifest: manifest, SetupWorkspace: r.Job.Workspace + setupWorkspace, OnNoSpace: r.room.hearOfNoSpace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: r.Limits.CommandTime,
 			MaxLogBytes: int(r.Limits.CommandOutput), MaxReportBytes: r.Limits.ReportBytes, MaxPackBytes: r.packBytes(),
 		}

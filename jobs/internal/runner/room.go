@@ -15,6 +15,8 @@ import (
 const (
 	// reserve is the room that jobs leave on the data folder's disk, so that requests can still be stored.
 	reserve = 32 << 20
+	// nearlyFull is more than can be written between two looks at the disk.
+	nearlyFull = 1 << 30
 	// roomPoll is how often the disk is looked at while a job runs or waits for room.
 	roomPoll = 50 * time.Millisecond
 	// roomPatience is how long a job holds a worker while it waits for room. Another server may have some.
@@ -65,13 +67,13 @@ func (r *run) makeRoom(ctx context.Context) {
 // roomWatch remembers that the disk has been full. A command that ran meanwhile may have failed for that alone, and
 // its sandbox may have freed the room again, so nothing that it seemed to show may be saved.
 type roomWatch struct {
-	lacksRoom func() bool
-	wasFull   atomic.Bool
-	stop      chan struct{}
+	hasLessFree     func(bytes uint64) bool
+	wasLow, wasFull atomic.Bool
+	stop            chan struct{}
 }
 
 func (r *Runner) watchRoom() *roomWatch {
-	w := &roomWatch{lacksRoom: r.lacksRoom, stop: make(chan struct{})}
+	w := &roomWatch{hasLessFree: r.hasLessFree, stop: make(chan struct{})}
 	go func() {
 		ticker := time.NewTicker(roomPoll)
 		defer ticker.Stop()
@@ -88,11 +90,27 @@ func (r *Runner) watchRoom() *roomWatch {
 
 // check fails if the disk is full or has been. With no watch it never does.
 func (w *roomWatch) check() error {
-	if w == nil || (!w.wasFull.Load() && !w.lacksRoom()) {
+	if w == nil {
 		return nil
 	}
-	w.wasFull.Store(true)
-	return errDiskFull
+	if w.hasLessFree(nearlyFull) {
+		w.wasLow.Store(true)
+		if w.hasLessFree(reserve) {
+			w.wasFull.Store(true)
+		}
+	}
+	if w.wasFull.Load() {
+		return errDiskFull
+	}
+	return nil
+}
+
+// hearOfNoSpace takes a failed command's word that the disk was full, if it may have been so between two looks. With
+// more room than that, the words are the command's own affair, as those of a test of that very error are.
+func (w *roomWatch) hearOfNoSpace() {
+	if w != nil && w.check() == nil && w.wasLow.Load() {
+		w.wasFull.Store(true)
+	}
 }
 
 // blame lays a step's error to a full disk, if there has been one.
