@@ -12,9 +12,6 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// threadBytes bounds the comments in a request. The newest are kept.
-const threadBytes = 200_000
-
 // readRequest reads the thread as it stood when the sender approved it.
 func (c *call) readRequest(ctx context.Context, issue github.Issue, instruction string) (job.Request, error) {
 	trusted, err := c.canWrite(ctx, issue.Author.Login)
@@ -90,7 +87,10 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 	if err != nil {
 		return err
 	}
-	room := threadBytes
+	var (
+		remarks []job.Remark
+		written []github.Comment
+	)
 	for _, comment := range slices.Backward(comments) {
 		if !c.precedes(comment) || comment.Author.Bot {
 			continue
@@ -111,17 +111,22 @@ func (c *call) readComments(ctx context.Context, request *job.Request) error {
 		if text == "" {
 			continue
 		}
-		if room -= len(text); room < 0 {
-			request.Omitted++
-			c.leaveOut(job.InComment, job.UnreadOld)
-			continue
-		}
 		trusted, err := c.canWrite(ctx, comment.Author.Login)
 		if err != nil {
 			return err
 		}
-		request.Comments = append(request.Comments, job.Remark{Author: comment.Author.Login, Trusted: trusted, Text: text})
-		addImages(request, comment.ID, intake.ImageURLs(body))
+		comment.Body = body
+		written = append(written, comment)
+		remarks = append(remarks, job.Remark{Author: comment.Author.Login, Trusted: trusted, Text: text})
+	}
+	for i, fits := range fitting(remarks) {
+		if !fits {
+			request.Omitted++
+			c.leaveOut(job.InComment, job.UnreadOld)
+			continue
+		}
+		request.Comments = append(request.Comments, remarks[i])
+		addImages(request, written[i].ID, intake.ImageURLs(written[i].Body))
 	}
 	slices.Reverse(request.Comments)
 	return nil
