@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -178,7 +179,7 @@ func (d *Door) checkSnapshot(ctx context.Context, id string, kind job.Kind, repo
 	if !source.Job.Kind.Changes() {
 		return refuse(Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)
 	}
-	if kind != job.Security && !repos[0].Local() && (source.Job.Kind == job.Security || source.Thread.Kind == job.Security) {
+	if kind != job.Security && !repos[0].Local() && (source.Job.Kind == job.Security || intake.ConcernsSecurity(source.Thread)) {
 		return refuse(Invalid, "snapshot %s is of a security job, whose change another kind would publish without approval: "+
 			"make the kind security", id)
 	}

@@ -88,12 +88,19 @@ func (d *Door) Retry(ctx context.Context, id, instruction string) (string, error
 	}
 	var next string
 	err := d.update(ctx, Retry, id, func(tx *store.Tx, record *job.Record) error {
-		if later, err := tx.Successor(record); err != nil {
+		old := record.Job
+		if record.Thread.Shelves(id) {
+			newest, err := tx.Newest(record.Thread.ID)
+			if err != nil {
+				return err
+			}
+			*record = *newest
+		} else if later, err := tx.Successor(record); err != nil {
 			return err
 		} else if later != "" {
 			return refuse(Conflict, "a later job has taken over from %s: look at job %s", id, later)
 		}
-		err := record.Retry(d.actor.login, strings.TrimSpace(instruction))
+		err := record.RetryJob(old, d.actor.login, strings.TrimSpace(instruction))
 		if errors.Is(err, job.ErrWorkRemoved) {
 			return refuse(Conflict, "job %s cannot be retried: %v", id, err)
 		}

@@ -67,7 +67,7 @@ func (in Input) fromPerson() bool { return in.Kind == InputInstruction || in.Kin
 
 // Take marks the inputs that are now part of the saved conversation.
 func (r *Record) Take(ids []string) {
-	r.Thread.Untold = slices.DeleteFunc(r.Thread.Untold, func(note Input) bool { return slices.Contains(ids, note.ID) })
+	r.Thread.takeNotes(ids)
 	for i := range r.Job.Inputs {
 		in := &r.Job.Inputs[i]
 		if in.Taken || !slices.Contains(ids, in.ID) {

@@ -108,6 +108,8 @@ type Job struct {
 	// Place is the issue or pull request on which the job was asked for, and on which it reports.
 	Place   Place  `json:"place"`
 	RetryOf string `json:"retry_of,omitempty"`
+	// Abandons is the stopped job whose unpublished work was given up for this one.
+	Abandons string `json:"abandons,omitempty"`
 	// Profile names the profile that the job runs under, once it has been prepared.
 	Profile string `json:"profile,omitempty"`
 

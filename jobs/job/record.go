@@ -56,18 +56,20 @@ func (r *Record) Start(order Order) error {
 	if r.Live() {
 		return ErrLive
 	}
+	abandoned := r.makeWayFor(order)
 	if r.Job != nil && r.Job.State != Succeeded && r.Job.Spoke() {
 		// That conversation ended in the middle of work that the new job's worktree does not have.
 		r.Thread.Conversation = ""
 	}
 	if r.Thread.Conversation == "" {
-		r.Thread.Untold = nil
 		r.Thread.Unsaved = false
 	}
+	r.Thread.Untold = r.Thread.notesFor(order)
+	r.Thread.HadSecurityJob = r.Thread.HadSecurityJob || r.Thread.Kind == Security
 	id := NewID()
 	r.replace(&Job{
 		ID: id, Kind: order.Kind, Cause: order.Cause, Requester: order.Requester, Place: order.Place,
-		Step: Prepare, Workspace: "job-" + id,
+		Step: Prepare, Workspace: "job-" + id, Abandons: abandoned,
 	})
 	for _, in := range order.Inputs {
 		r.Job.Tell(in)
@@ -85,14 +87,17 @@ func (r *Record) Start(order Order) error {
 	return nil
 }
 
-// Retry queues a job that goes on from a stopped one's work, with fresh limits and, optionally, an instruction.
-func (r *Record) Retry(by, instruction string) error {
-	old := r.Job
-	if old.State != Failed && old.State != Cancelled {
+// RetryJob queues a job that goes on from a stopped one's work, with fresh limits and, optionally, an instruction.
+// That is the thread's latest job, or the one that it has shelved.
+func (r *Record) RetryJob(old *Job, by, instruction string) error {
+	if r.Live() || (old.State != Failed && old.State != Cancelled) {
 		return ErrNotStopped
 	}
 	if old.WorkRemoved {
 		return ErrWorkRemoved
+	}
+	if r.Thread.Shelves(old.ID) {
+		r.Thread.unshelve()
 	}
 	next := &Job{
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
@@ -218,6 +223,7 @@ func (r *Record) Succeed() error {
 		r.Job.Step, r.Job.PushBegun = Push, false
 		return r.End(*partial)
 	}
+	r.tellOfLateComments()
 	r.enter(Succeeded, r.Job.Requester, "succeeded", string(r.Job.Outcome))
 	if r.Job.Undo != nil {
 		r.NoteUndo(r.Job.Requester, r.Job.Undo.What)

@@ -23,6 +23,7 @@ func (r *Record) IdleSince(cutoff time.Time) bool {
 // RemoveWork gives up an ended job's packs and patches, and its thread's conversation.
 func (r *Record) RemoveWork() {
 	r.Thread.Conversation = ""
+	r.Thread.Shelved = nil
 	if !r.Job.WorkRemoved {
 		r.Job.WorkRemoved = true
 		r.Audit(Operator, "work removed", "limits.keep_work ran out, or the thread was discarded")
@@ -52,6 +53,7 @@ func (r *Record) Discard(by string) error {
 	}
 	r.Job.WorkRemoved, r.Thread.Conversation = true, ""
 	r.withdrawVerdicts()
+	r.Thread.Shelved = nil
 	r.Audit(by, "discarded", "")
 	return nil
 }

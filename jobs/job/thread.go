@@ -53,8 +53,10 @@ type Thread struct {
 	Request Request  `json:"request"`
 	Targets []Target `json:"targets"`
 	// Kind is that of the last job that a person asked to change something.
-	Kind      Kind       `json:"kind,omitempty"`
-	Questions []Question `json:"questions,omitempty"`
+	Kind Kind `json:"kind,omitempty"`
+	// HadSecurityJob outlasts a change of kind, since a later round can give the same vulnerability away.
+	HadSecurityJob bool       `json:"had_security_job,omitempty"`
+	Questions      []Question `json:"questions,omitempty"`
 	// FollowUps are the instructions and reviews that the agent took in after the request.
 	FollowUps []Remark `json:"follow_ups,omitempty"`
 	// Changes holds the agent's account of each round that was pushed, oldest first.
@@ -69,7 +71,9 @@ type Thread struct {
 	Outsiders []string `json:"outsiders,omitempty"`
 	// Conversation is the key of the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
-	// Entries counts the entries of the thread's history, and Untold is what the agent has yet to be told of its workspace.
+	// Shelved is stopped work that waits for a retry behind jobs that change nothing.
+	Shelved *Shelved `json:"shelved,omitempty"`
+	// Entries counts the entries of the thread's history, and Untold is what the agent has yet to be told.
 	Entries int     `json:"entries,omitempty"`
 	Untold  []Input `json:"untold,omitempty"`
 	Visits  []Visit `json:"visits,omitempty"`
@@ -127,6 +131,8 @@ type PullRequest struct {
 	// Draft is what the last verdict called for, and Unguarded is what the last push found of the base's rules.
 	Draft     bool `json:"draft,omitempty"`
 	Unguarded bool `json:"unguarded,omitempty"`
+	// DraftByPerson is set when the last verdict called for a draft, and a person had already made it one.
+	DraftByPerson bool `json:"draft_by_person,omitempty"`
 	// Written tells Errand's words in the description from people's.
 	Written Written `json:"written,omitzero"`
 }
@@ -208,7 +214,7 @@ type Request struct {
 	Reproduction       string   `json:"reproduction,omitempty"`
 	Images             []Image  `json:"images,omitempty"`
 
-	// Omitted counts the oldest comments of a very long thread, which were left out.
+	// Omitted counts the comments for which a very long thread left no room.
 	Omitted int `json:"omitted,omitempty"`
 	// Edited is set when text was changed after the approval, and the change was left out.
 	Edited bool `json:"edited,omitempty"`

@@ -61,6 +61,9 @@ func (w *Wait) Follows(comment int64, at time.Time) bool {
 	return comment > max(w.Comment, w.Read) && (w.Comment != 0 || !at.Before(w.Since.Truncate(time.Second)))
 }
 
+// Unseen reports whether the wait is for the answer to a question that has been neither posted nor replied to.
+func (w *Wait) Unseen() bool { return w.For == ForAnswer && w.Comment == 0 && w.Heard == nil }
+
 // WaitingFor reports whether the job waits for that.
 func (j *Job) WaitingFor(what WaitFor) bool { return j.Wait != nil && j.Wait.For == what }
 

@@ -16,6 +16,9 @@ func (r *run) takeInputs(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the job's inputs: %w", err)
 	}
+	if r.state.Outcome != nil && OnlyAsides(inputs) {
+		return nil
+	}
 	var said []string
 	var images []Image
 	var reports []int

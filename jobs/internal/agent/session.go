@@ -8,6 +8,7 @@ package agent
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/errand-bot/errand/jobs/model"
 )
@@ -44,6 +45,13 @@ type Input struct {
 	Images []Image
 	// Report is set for what a program wrote, such as a log or a diff. Only that may be shortened to make room.
 	Report bool
+	// Aside is set for words that were not addressed to the agent.
+	Aside bool
+}
+
+// OnlyAsides reports whether none of the inputs is reason for an agent that has finished or asked to go on.
+func OnlyAsides(inputs []Input) bool {
+	return !slices.ContainsFunc(inputs, func(in Input) bool { return !in.Aside })
 }
 
 // Image is a PNG, JPEG, GIF or WebP picture. The model is told when one had to be left out.

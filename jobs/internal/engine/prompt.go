@@ -34,7 +34,11 @@ func (r *run) newInputs(ctx context.Context) ([]agent.Input, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the job's inputs: %w", err)
 	}
-	return slices.DeleteFunc(slices.Clone(inputs), func(in agent.Input) bool { return slices.Contains(r.state.Taken, in.ID) }), nil
+	inputs = slices.DeleteFunc(slices.Clone(inputs), func(in agent.Input) bool { return slices.Contains(r.state.Taken, in.ID) })
+	if r.state.Outcome != nil && agent.OnlyAsides(inputs) {
+		return nil, nil
+	}
+	return inputs, nil
 }
 
 // takeInputs moves the new inputs into the state, where they wait for the next launch.

@@ -16,7 +16,7 @@ func (c *call) reply(ctx context.Context, wait *job.Wait, body string) error {
 	reply := intake.ParseReply(body, wait.Question.Options, identity.Slug)
 	switch {
 	case reply.Addressee != "":
-		return nil
+		return c.overhear(ctx, reply)
 	case reply.NoAnswer:
 		return ignoreIfResumed(c.commit(ctx, func(r *job.Record) error {
 			if err := r.Hear(c.Sender.Login, reply.Text); err != nil {
@@ -42,6 +42,7 @@ func (c *call) takeAnswer(r *job.Record, author, text string) error {
 	if author == "" {
 		c.noteImages(r, text)
 	}
+	r.Thread.ForgetOverheard(c.ID)
 	return r.Answer(c.Sender.Login, author, text)
 }
 

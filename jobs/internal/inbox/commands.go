@@ -22,13 +22,16 @@ func (c *call) commented(ctx context.Context) error {
 		c.leaveOut(job.InComment, intake.UnreadInComment(c.Text)...)
 		return c.obey(ctx, record, command)
 	}
-	if record == nil || !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(c.ID, c.At) {
+	if record == nil {
 		return nil
 	}
 	if can, err := c.canWrite(ctx, c.Sender.Login); !can {
 		return err
 	}
 	c.leaveOut(job.InComment, intake.UnreadInComment(c.Text)...)
+	if !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(c.ID, c.At) {
+		return c.overhear(ctx, intake.ParseReply(c.Text, nil))
+	}
 	return c.reply(ctx, record.Job.Wait, c.Text)
 }
 
@@ -103,8 +106,9 @@ func (c *call) retry(ctx context.Context, instruction string) error {
 		if err := c.chooseProfile(r.Thread); err != nil {
 			return err
 		}
+		err := r.Retry(c.Sender.Login, instruction)
 		c.noteImages(r, instruction)
-		return r.Retry(c.Sender.Login, instruction)
+		return err
 	})
 }
 
@@ -135,8 +139,7 @@ func (c *call) work(ctx context.Context, record *job.Record, command intake.Comm
 			return err
 		}
 	case c.Place.Pull && intake.InferKind(command.Text) == intake.Review:
-	case text != "" && record.Job.State != job.Succeeded && record.Job.Kind.Changes() && record.Job.Spoke() && !record.Job.WorkRemoved &&
-		!hasClosedPull(record.Thread):
+	case text != "" && record.Interrupted() && !hasClosedPull(record.Thread):
 		return c.retry(ctx, text)
 	}
 	return c.startHere(ctx, record, "", command)

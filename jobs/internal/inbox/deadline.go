@@ -41,8 +41,27 @@ func (in *Inbox) Expire(ctx context.Context, jobID string) (time.Time, error) {
 		}
 		activities = append(activities, slices.DeleteFunc(replies, func(a job.Activity) bool { return a.At.After(wait.Deadline) })...)
 	}
+	if wait.Unseen() {
+		return in.putOff(ctx, jobID, activities)
+	}
 	activities = append(activities, deadlineAt(record.Thread.Origin, wait.Key))
 	return time.Time{}, in.Store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(activities...) })
+}
+
+// putOff moves on the deadline of a question that is yet to be posted, and returns the new one.
+func (in *Inbox) putOff(ctx context.Context, jobID string, activities []job.Activity) (time.Time, error) {
+	var deadline time.Time
+	_, err := in.Store.Update(ctx, jobID, func(r *job.Record) error {
+		r.Activities = activities
+		if wait := r.Job.Wait; wait != nil {
+			if wait.Unseen() {
+				wait.Deadline = r.Now.Add(wait.Timeout)
+			}
+			deadline = wait.Deadline
+		}
+		return nil
+	})
+	return deadline, err
 }
 
 func deadlineAt(place job.Place, wait string) job.Activity {

@@ -87,7 +87,7 @@ func (c *call) pullChanged(ctx context.Context) error {
 			// The pull request is looked at again when the job ends.
 		case r.Job.ID != record.Job.ID || record.Live():
 			c.lookAgain(r) // what was read is out of date
-		case r.Job.State != job.Succeeded:
+		case r.Job.State != job.Succeeded, r.Thread.Shelved != nil:
 			// After a failure or a cancellation, the next move is a person's.
 		case pull.Mergeable == github.MergeConflict && now.Once("conflict "+pull.Head.SHA):
 			return c.repair(r, job.ByConflict, nil)

@@ -48,13 +48,14 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 			return job.Notice{Topic: job.AboutBusy}
 		}
 		record.Thread.NoteOutsiders(record.Thread.Steerers()...)
+		record.Shelve()
 		// The request is read afresh, and so is its choice: a label may have been taken off.
 		record.Thread.Request, record.Thread.Profile = request, ""
 		for _, repo := range others {
 			record.Thread.AddTarget(repo)
 		}
 		err := c.order(record, kind, job.Input{Kind: job.InputRequest, By: c.Sender.Login})
-		if thread := record.Thread; thread.Conversation == "" && len(thread.Changes) == 0 {
+		if thread := record.Thread; thread.Conversation == "" && len(thread.Changes) == 0 && thread.Shelved == nil {
 			thread.Questions, thread.FollowUps = nil, nil // they belong to work that was abandoned
 		}
 		return err

@@ -90,6 +90,10 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	spec := github.PullSpec{Key: d.Thread.ID, Head: target.Branch, Base: target.Base, Draft: !about.Ready}
 	// A check that finds what the last one found does not undo a person's choice between draft and ready.
 	spec.KeepDraft = target.PullRequest != nil && work.Pushed == "" && target.PullRequest.Draft == spec.Draft
+	draftByPerson, err := heedDraft(ctx, repo, target.PullRequest, &spec)
+	if err != nil {
+		return err
+	}
 	written, err := d.describe(ctx, &spec, about, target.PullRequest)
 	if err != nil {
 		return err
@@ -109,6 +113,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 		}
 		record.Thread.Targets[work.Target].PullRequest = &job.PullRequest{
 			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Unguarded: work.Unguarded, Written: *written,
+			DraftByPerson: draftByPerson,
 		}
 	})
 	if err = cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {

@@ -21,7 +21,7 @@ const (
 )
 
 // spoken are the kinds of input that hold a person's words.
-var spoken = []job.InputKind{job.InputRequest, job.InputInstruction, job.InputAnswer, job.InputReview}
+var spoken = []job.InputKind{job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview}
 
 // fetchImages stores the request's screenshots. One that cannot be had is left without a blob, and reported as unseen.
 func (r *run) fetchImages(ctx context.Context) ([]job.Image, error) {
@@ -112,6 +112,7 @@ func (r *run) inputs(ctx context.Context) ([]agent.Input, error) {
 			return nil, err
 		}
 		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(spoken, in.Kind)}
+		input.Aside = in.Kind == job.NoteOverheard
 		if isRequest(in) {
 			input.Images, err = r.images(ctx, record.Thread.Request.Images)
 		} else {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -101,7 +102,8 @@ func (r *run) needsApproval(ctx context.Context) (needed, confidential bool, _ e
 	if r.Job.Approved() {
 		return false, false, nil
 	}
-	sensitive := r.Job.Kind == job.Security || r.Job.Observed.ReadPrivate() || (r.Job.Undo != nil && r.Job.Undo.Sensitive)
+	sensitive := (r.Job.Kind.Changes() && intake.ConcernsSecurity(r.Thread)) ||
+		r.Job.Observed.ReadPrivate() || (r.Job.Undo != nil && r.Job.Undo.Sensitive)
 	for _, work := range r.Job.Work {
 		s, err := r.site(ctx, work)
 		if err != nil {
