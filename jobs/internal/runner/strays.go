@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
@@ -160,7 +161,7 @@ func (s *shift) wantedLitter(ctx context.Context, i int) (wanted []string, err e
 	return wanted, err
 }
 
-// ignoredWork returns the files that the agent wrote and that its checkpoint lacks.
+// ignoredWork returns the files that the agent wrote, or was asked for, and that its checkpoint lacks.
 func (s *shift) ignoredWork(ctx context.Context, i int) ([]string, error) {
 	site, checkout := s.sites[i], s.bench.Checkouts()[i]
 	at, err := site.checkpoint(s.Job.Work[i])
@@ -181,15 +182,16 @@ func (s *shift) ignoredWork(ctx context.Context, i int) ([]string, error) {
 		_, saved := slices.BinarySearch(work.Files, name)
 		return saved
 	})
+	locks := stray.AskedLocks(strings.Join(append(s.Thread.Instructions(), s.Thread.Request.Issue.Text), "\n"), work)
 	if err != nil || len(written) == 0 {
-		return nil, err
+		return locks, err
 	}
 	work.Patch, err = site.git.Patch(ctx, at.Start, at.Commit)
 	if err != nil {
 		return nil, err
 	}
 	work.Arguments, err = s.callArguments(ctx)
-	return stray.Authored(written, work), err
+	return slices.Compact(slices.Sorted(slices.Values(append(locks, stray.Authored(written, work)...)))), err
 }
 
 // callArguments returns those of every call in the thread's conversation, whichever engine made it.

@@ -13,7 +13,7 @@ type Work struct {
 	Dir string
 	// Arguments are those of the agent's calls of tools.
 	Arguments []Argument
-	// Patch is the change, and Files are all that the checkout's commit has.
+	// Patch is the change, and Files are all that the checkout's commit has, sorted.
 	Patch string
 	Files []string
 	Read  Read

@@ -131,6 +131,18 @@ func TestAQuestionThatCannotBePostedDoesNotTimeOut(t *testing.T) {
 	require.Contains(t, s.told(), "Nobody answered in time")
 }
 
+func TestALockFileThatIsTheTaskIsNotHidden(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, e2e.Options{Repo: githubtest.RepoOptions{Files: files{
+		"Cargo.toml": "[workspace]\n", ".github/errand.yml": e2e.Policy + "setup: {run: [sh, lock.sh]}\n",
+		"lock.sh": "mkdir -p .git/info; echo /Cargo.lock >>.git/info/exclude; echo 'version = 4' >Cargo.lock\n",
+	}}})
+	s.will(modeltest.Bash("cat Cargo.lock"), e2e.Finish(), modeltest.Bash("git add --force Cargo.lock"), e2e.Finish())
+	s.Repo.OpenIssue(s.Maintainer, "Commit a lock file", "", "errand")
+	s.ends(job.Succeeded)
+	require.Equal(t, []string{"Cargo.lock"}, s.newest().Snapshot().Files)
+}
+
 func TestASecurityFixIsHeldWhateverItsKind(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, e2e.Options{Public: true})

@@ -1,0 +1,36 @@
+package stray
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// locks maps a manifest to the lock file that set-up makes, and hides from git, in a project that has none.
+var locks = map[string]string{"Cargo.toml": "Cargo.lock", "pyproject.toml": "poetry.lock", "package.json": "yarn.lock"}
+
+var anyLock = regexp.MustCompile(`\block[ -]?files?\b`)
+
+// AskedLocks returns the lock files that the request speaks of, and that are in the checkout but not in its commit. A
+// tool wrote them, perhaps before the agent began, so only the request can show that they belong to the work.
+func AskedLocks(request string, work Work) (asked []string) {
+	request = strings.ToLower(request)
+	named := map[string]string{}
+	for manifest, lock := range locks {
+		if strings.Contains(request, strings.ToLower(lock)) || anyLock.MatchString(request) {
+			named[manifest] = lock
+		}
+	}
+	for _, file := range work.Files {
+		name, isNamed := named[path.Base(file)]
+		if !isNamed {
+			continue
+		}
+		lock := path.Join(path.Dir(file), name)
+		if _, saved := slices.BinarySearch(work.Files, lock); !saved && len(work.Read(lock)) > 0 {
+			asked = append(asked, lock)
+		}
+	}
+	return asked
+}
