@@ -170,7 +170,7 @@ func (m *Mirror) mend(ctx context.Context, lock *os.File, readAll bool) error {
 
 // showAgain makes the shown part anew, since it may lack a pack that the other part happens to make up for.
 func (m *Mirror) showAgain(ctx context.Context, lock *os.File) error {
-	refs, err := m.showable(ctx)
+	refs, err := m.showable(ctx, nil)
 	if err != nil {
 		return err
 	}

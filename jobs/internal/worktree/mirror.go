@@ -130,25 +130,27 @@ func (m *Mirror) fetch(ctx context.Context, remote Remote, want wanted) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := m.noteRewrite(ctx, lock, want.ref, before, after); err != nil {
+	rewritten, err := m.noteRewrite(ctx, lock, want.ref, before, after)
+	if err != nil {
 		return "", err
 	}
-	if err := m.show(ctx, lock, want.mainline && sealed.count("objects/pack/") == 0); err != nil {
+	if err := m.show(ctx, lock, want.mainline && sealed.count("objects/pack/") == 0, rewritten); err != nil {
 		return "", fmt.Errorf("update the part of the mirror that sandboxes see: %w", err)
 	}
 	return after, m.seal()
 }
 
 // noteRewrite remembers where a branch was, if it has moved other than forward.
-func (m *Mirror) noteRewrite(ctx context.Context, lock *os.File, ref, before, after string) error {
+func (m *Mirror) noteRewrite(ctx context.Context, lock *os.File, ref, before, after string) (rewritten bool, _ error) {
 	if before == "" || before == after || !strings.HasPrefix(ref, BranchRef("")) {
-		return nil
+		return false, nil
 	}
 	_, err := m.call(nil, "merge-base", "--is-ancestor", before, after).run(ctx)
-	if exitedWith(err, 1) {
-		_, err = m.call(lock, "update-ref", formerRefs+localName(ref)+"/"+before, before).run(ctx)
+	if !exitedWith(err, 1) {
+		return false, err
 	}
-	return err
+	_, err = m.call(lock, "update-ref", formerRefs+localName(ref)+"/"+before, before).run(ctx)
+	return true, err
 }
 
 // FormerTips returns the commits from which the mirror has seen a branch force-pushed away.

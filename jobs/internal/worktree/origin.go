@@ -19,6 +19,15 @@ type Origin struct {
 // SetOrigin says what the Repo's worktrees are clones of, from their next restore on.
 func (r *Repo) SetOrigin(origin Origin) { r.origin.Store(&origin) }
 
+// RefsDigest changes with the name of the base branch and with the tags, which commands in a worktree can read.
+func (r *Repo) RefsDigest() string {
+	names := r.mirror.showing().refs.under(tagRefs).String()
+	if origin := r.origin.Load(); origin != nil {
+		names += origin.Branch
+	}
+	return shortDigest(names)
+}
+
 // origin returns the zero Origin unless there is a base branch to name.
 func (w *Worktree) origin() Origin {
 	set := w.repo.origin.Load()

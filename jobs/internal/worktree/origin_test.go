@@ -39,7 +39,9 @@ func TestAWorktreeLooksLikeAClone(t *testing.T) {
 		j.agent("git tag own; git branch side; git pack-refs --all")
 		j.capture()
 		f.sh("git tag -f moving; git tag -d doomed; git tag doomed/below; git commit -q --allow-empty -m third")
+		digest := f.repo.RefsDigest()
 		newer := f.follow()
+		assert.NotEqual(t, digest, f.repo.RefsDigest())
 		assert.False(t, j.restore())
 		assert.Equal(t, strings.Join([]string{tip, tip, newer, j.last.Head, j.last.Head}, "\n"),
 			j.agent("git fsck --no-dangling && git rev-parse moving doomed/below origin/trunk own side"))

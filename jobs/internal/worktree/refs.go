@@ -12,6 +12,8 @@ type namedObject struct{ id, name string }
 // refList is written as git's packed-refs is: on each line an id, a space and a full name.
 type refList []namedObject
 
+const refFormat = "--format=%(objectname) %(refname)"
+
 // parseRefs passes over any line that is not a ref.
 func parseRefs(text string) (list refList) {
 	for line := range strings.SplitSeq(text, "\n") {
@@ -44,9 +46,9 @@ func (l refList) under(prefix string) refList {
 	return slices.DeleteFunc(slices.Clone(l), func(ref namedObject) bool { return !strings.HasPrefix(ref.name, prefix) })
 }
 
-// refs lists the mirror's refs, narrowed by arguments of git for-each-ref.
-func (m *Mirror) refs(ctx context.Context, narrow ...string) (refList, error) {
-	out, err := m.call(nil, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, narrow...)...).run(ctx)
+// refs lists the mirror's refs, or those below some folders of them.
+func (m *Mirror) refs(ctx context.Context, folders ...string) (refList, error) {
+	out, err := m.call(nil, append([]string{"for-each-ref", refFormat}, folders...)...).run(ctx)
 	return parseRefs(out), err
 }
 

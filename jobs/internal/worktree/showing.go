@@ -40,10 +40,15 @@ func (m *Mirror) showing() showing {
 }
 
 // show brings the shown part up to date after a fetch. Alone says that the other part holds nothing but what a fetch of
-// the mainline and the tags has just brought, which can then be shown as it is.
-func (m *Mirror) show(ctx context.Context, lock *os.File, alone bool) error {
+// the mainline and the tags has just brought, which can then be shown as it is. Rewritten says that the fetch found a
+// forced push.
+func (m *Mirror) show(ctx context.Context, lock *os.File, alone, rewritten bool) error {
 	before := m.showing()
-	refs, err := m.showable(ctx)
+	vetted := before.refs
+	if rewritten {
+		vetted = nil
+	}
+	refs, err := m.showable(ctx, vetted)
 	if err != nil {
 		return err
 	}
@@ -104,8 +109,8 @@ func (m *Mirror) announce(ctx context.Context, lock *os.File, now showing) error
 }
 
 // showable returns the mainline and the tags, but for any tag that still holds a commit which was force-pushed out of
-// a branch.
-func (m *Mirror) showable(ctx context.Context) (refList, error) {
+// a branch. Finding those walks the history, so it is not done while every tag is among the vetted refs.
+func (m *Mirror) showable(ctx context.Context, vetted refList) (refList, error) {
 	all, err := m.refs(ctx)
 	if err != nil {
 		return nil, err
@@ -115,15 +120,15 @@ func (m *Mirror) showable(ctx context.Context) (refList, error) {
 		mainline = all.under(fetchedRefs + name)
 	}
 	tags, former := all.under(tagRefs), map[string][]string{}
+	if len(without(tags, vetted)) == 0 {
+		return append(mainline, tags...), nil
+	}
 	for _, ref := range all.under(formerRefs) {
 		name := path.Base(path.Dir(ref.name))
 		former[name] = append(former[name], ref.id)
 	}
 	var holding []string
 	for name, tips := range former {
-		if len(tags) == 0 {
-			break
-		}
 		oldest, err := m.oldestBeyond(ctx, tips, append(all.under(fetchedRefs+name), mainline...).ids())
 		if err != nil {
 			return nil, err
@@ -133,11 +138,12 @@ func (m *Mirror) showable(ctx context.Context) (refList, error) {
 		}
 	}
 	if len(holding) > 0 {
-		stale, err := m.refs(ctx, append(holding, tagRefs)...)
+		// git tag walks the history once, where git for-each-ref would for each tag.
+		stale, err := m.call(nil, append([]string{"tag", refFormat}, holding...)...).run(ctx)
 		if err != nil {
 			return nil, err
 		}
-		tags = without(tags, stale)
+		tags = without(tags, parseRefs(stale))
 	}
 	return append(mainline, tags...), nil
 }
