@@ -51,7 +51,7 @@ func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench, commands []po
 	if err != nil {
 		return err
 	}
-	trees := []string{tree}
+	trees := []string{tree, c.Repo.RefsDigest()} // a command may read the tags beside the files
 	for _, other := range c.Others {
 		trees = append(trees, other.At.Tree)
 	}
