@@ -226,6 +226,13 @@ func (l *localRun) report(ctx context.Context, record *job.Record) error {
 	}
 	result := l.Summarise(record).Results[0]
 	printResult(l.out, result)
+	strays := record.Job.Work[0].Strays
+	if len(strays.Ignored) > 0 {
+		fmt.Fprintf(l.out, "Left out:      %q, which the agent wrote and git ignores\n", strays.Ignored)
+	}
+	if len(strays.Litter) > 0 {
+		fmt.Fprintf(l.out, "Left out:      %q, as litter\n", strays.Litter)
+	}
 	if result.Branch == "" {
 		fmt.Fprintln(l.out, "\nNothing was changed, so there is no branch.")
 	} else {

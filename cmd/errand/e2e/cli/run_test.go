@@ -101,7 +101,7 @@ func TestRunsExitStatusSaysHowItEnded(t *testing.T) {
 	w := e2e.New(t, e2e.Options{
 		Stopped: true, Settings: "limits: {repair_rounds: 0}", Env: []string{"OTHER_KEY=revoked-some-time-ago"},
 		Script: func(conversation modeltest.Conversation) modeltest.Reply {
-			first := modeltest.Bash("true")
+			first := modeltest.Bash("echo seen >look.log")
 			if conversation.Contains("Break it") {
 				first = modeltest.WriteFile("sum.sh", "exit 1\n")
 			}
@@ -117,7 +117,7 @@ func TestRunsExitStatusSaysHowItEnded(t *testing.T) {
 		assert.NotRegexp(t, gitHubWords, output.String())
 	}
 	expect(2, "failed", "Break it")
-	expect(0, "Nothing was changed", "Look around")
+	expect(0, "[\"look.log\"], as litter\n\nNothing was changed", "Look around")
 	expect(1, "say what you want done", " ")
 	expect(1, "use fix, enhance", "--kind", "review", "Look around")
 	expect(1, "errand run --help", "--no-such-flag")
