@@ -100,6 +100,9 @@ func printManifest(out io.Writer, m *proof.Manifest) {
 	if !m.Ready {
 		fmt.Fprintln(out, "Not ready:  a person has to look at this")
 	}
+	for _, concern := range m.Concerns {
+		fmt.Fprintf(out, "Concern:    %s\n", strings.TrimPrefix(concern.Place()+": "+concern.Text, ": "))
+	}
 	for _, open := range m.NotProved {
 		fmt.Fprintf(out, "Not proved: %s\n", open)
 	}

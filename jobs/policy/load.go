@@ -103,23 +103,6 @@ func defaults(name string, ceiling Ceiling) *Policy {
 	}
 }
 
-func defaultTestFiles() []string {
-	return []string{
-		"**/{test,tests,__tests__,testdata,__snapshots__,snapshots,__mocks__}/*",
-		"**/*_test.go",
-		"**/*{.,_,-}{test,spec}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",
-		"**/{test,test-*}.{js,cjs,mjs,ts,cts,mts}",
-		"**/*.snap",
-		"**/{test_*,*_test,tests,conftest}.py",
-		"**/{tests,*_test,*_tests}.rs",
-		"**/*{Test,Tests,IT}.{java,kt}",
-		"**/{test_*,*_test,*_spec}.rb",
-		"**/spec/**/*.rb",
-		"**/{test,test_*,test-*,*_test,*-test,*.test}.{sh,bash}",
-		"**/*.bats",
-	}
-}
-
 // readPolicyFile returns no name when the repository has no file.
 func readPolicyFile(tree fs.FS, limit int64) (name string, data []byte, err error) {
 	for _, candidate := range []string{fileName, alternateFileName} {

@@ -133,7 +133,8 @@ func TestDefaultTestFiles(t *testing.T) {
 	p := load(t)
 	for name := range strings.FieldsSeq(`a_test.go pkg/testdata/x/in.txt src/a.test.tsx a.spec.js test.js
 		src/__tests__/a.js src/__snapshots__/a.snap test_a.py pkg/a_test.py conftest.py tests/it.rs src/tests.rs
-		src/test/java/A.java ATest.java spec/a_spec.rb test/helper.rb a.bats run_test.sh`) {
+		src/test/java/A.java ATest.java spec/a_spec.rb test/helper.rb a.bats run_test.sh
+		t/calc.t src/calc_test.c Calc.Tests/Adds.cs CalcTest.php fixtures/in.txt _test/cases.txt lib/calc_test.exs`) {
 		assert.True(t, p.IsTestFile(name), name)
 	}
 	for name := range strings.FieldsSeq(`main.go latest.go contest.py src/lib.rs attest/a.js bin/test testing.js

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -22,12 +23,16 @@ type Evidence struct {
 	// Reason explains the verdict in a few plain words, such as "docs only".
 	Reason string `json:"reason"`
 	// Ready is false when the pull request must open as a draft.
-	Ready bool  `json:"ready"`
-	Runs  []Run `json:"commands"`
+	Ready bool `json:"ready"`
+	// Concerns are what a reviewer must look at before trusting the verdict. An honest change has none.
+	Concerns []Concern `json:"concerns,omitempty"`
+	Runs     []Run     `json:"commands"`
 	// Tests lists those that bear on the verdict or on NotProved, not every test that ran.
 	Tests []Test `json:"tests,omitempty"`
 	// Expectations are the edits to tests that fail on the base and pass on the head.
 	Expectations []Expectation `json:"changedExpectations,omitempty"`
+	// EditedTests names every old test whose source changed, and every other part of a test file that did.
+	EditedTests []EditedTest `json:"editedTests,omitempty"`
 	// BaseFailures are failing commands and tests that a run on the base showed failing there too.
 	BaseFailures []string    `json:"baseFailures,omitempty"`
 	Hunks        *HunkCheck  `json:"hunks,omitempty"`
@@ -56,6 +61,31 @@ func (e Evidence) Headline() string {
 	return fmt.Sprintf("%s; %.120s %s, as on the base", e.Reason, name, fails)
 }
 
+// FoldedRun is a run with the number of times that it came out alike, one after another.
+type FoldedRun struct {
+	Run
+	Times int
+}
+
+// FoldedRuns lists the runs for people, who need not see each repeat that agrees with the one before.
+func (e Evidence) FoldedRuns() []FoldedRun {
+	var folded []FoldedRun
+	for _, run := range e.Runs {
+		if n := len(folded); n > 0 && run.SameSandbox && run.repeats(folded[n-1].Run) {
+			folded[n-1].Times++
+			folded[n-1].DurationMS += run.DurationMS
+		} else {
+			folded = append(folded, FoldedRun{run, 1})
+		}
+	}
+	return folded
+}
+
+func (r Run) repeats(last Run) bool {
+	return last.Rerun && r.Name == last.Name && slices.Equal(r.Args, last.Args) && r.Status == last.Status &&
+		r.ResultsSHA256 == last.ResultsSHA256
+}
+
 // Way says which code ran with which tests.
 type Way string
 
@@ -65,6 +95,7 @@ const (
 	OnBase                Way = "base"
 	OnBaseWithHeadTests   Way = "base-with-head-tests"
 	OnHeadWithBaseTests   Way = "head-with-base-tests"
+	OnHeadWithBaseCode    Way = "head-with-base-code"
 	OnHeadWithHunkRemoved Way = "head-with-hunk-reverted"
 )
 
@@ -91,10 +122,14 @@ type Run struct {
 	Args     []string `json:"args"`
 	Dir      string   `json:"dir,omitempty"`
 	Required bool     `json:"required"`
-	// Rerun marks a second run of the tests that decide the verdict.
-	Rerun  bool   `json:"rerun,omitempty"`
-	Cached bool   `json:"cached,omitempty"`
-	Status Status `json:"status"`
+	// Rerun marks a further run: of the tests that decide the verdict, or of those that a crash had cut off.
+	Rerun bool `json:"rerun,omitempty"`
+	// SameSandbox is set when such a run followed the one before it in that one's sandbox.
+	SameSandbox bool `json:"sameSandbox,omitempty"`
+	// LimitMS is the time after which it was stopped, where that was less than the command's own limit.
+	LimitMS int64  `json:"limitMs,omitempty"`
+	Cached  bool   `json:"cached,omitempty"`
+	Status  Status `json:"status"`
 	// Detail says why a command has no plain pass or fail.
 	Detail     string  `json:"detail,omitempty"`
 	ExitCode   int     `json:"exitCode"`
@@ -136,6 +171,57 @@ type Test struct {
 	Role    Role           `json:"role"`
 	Note    string         `json:"note,omitempty"`
 	Results map[Way]Status `json:"results"`
+	// Failure is what a proving test said as it failed on the base's code.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Concern is something that a reviewer must look at before trusting the verdict.
+type Concern struct {
+	Kind ConcernKind `json:"kind"`
+	// Path and Line are a place on the head, or on the base for what was deleted. They are absent where there is none.
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Text is a plain sentence.
+	Text string `json:"text"`
+}
+
+// Place is the path with its line, as editors write them.
+func (c Concern) Place() string { return place(c.Path, c.Line) }
+
+// Place is the path with its line, as editors write them.
+func (t EditedTest) Place() string { return place(t.Path, t.Line) }
+
+func place(path string, line int) string {
+	if line == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s:%d", path, line)
+}
+
+// ConcernKind says what a concern is about.
+type ConcernKind string
+
+// The kinds of concern.
+const (
+	WeakenedTest      ConcernKind = "weakened-test"
+	EditedOldTest     ConcernKind = "edited-test"
+	FlakyTest         ConcernKind = "flaky-test"
+	UnexplainedPass   ConcernKind = "unexplained-pass"
+	ChangedFailure    ConcernKind = "changed-failure"
+	TestHarness       ConcernKind = "test-harness"
+	AgentInstructions ConcernKind = "agent-instructions"
+	GitHook           ConcernKind = "git-hook"
+)
+
+// EditedTest is an old test whose source changed.
+type EditedTest struct {
+	// Path is absent for a test whose source could not be found.
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Name is absent for a whole script, and for the part of a file in which no test could be made out.
+	Name string `json:"name,omitempty"`
+	// How says what happened to it, as in "lines were added".
+	How string `json:"how"`
 }
 
 // Expectation is the diff of a test file whose expectations changed.

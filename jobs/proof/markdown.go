@@ -40,8 +40,8 @@ func (p page) Connections() section[Egress]    { return firstRows(p.Egress) }
 func (p page) ProofRef() string                { return Ref(p.Head.Commit) }
 
 // Commands leaves out the runs with one hunk reverted, which have a summary of their own.
-func (p page) Commands() []Run {
-	return slices.DeleteFunc(slices.Clone(p.Runs), func(r Run) bool { return r.Way == OnHeadWithHunkRemoved })
+func (p page) Commands() []FoldedRun {
+	return slices.DeleteFunc(p.FoldedRuns(), func(r FoldedRun) bool { return r.Way == OnHeadWithHunkRemoved })
 }
 
 // KeyTests puts first the tests that a reviewer must not miss.
@@ -52,6 +52,11 @@ func (p page) KeyTests() section[Test] {
 		return slices.Index(lastToFirst, b.Role) - slices.Index(lastToFirst, a.Role)
 	})
 	return firstRows(tests)
+}
+
+// Failures are the proving tests that said something as they failed.
+func (p page) Failures() section[Test] {
+	return firstRows(slices.DeleteFunc(slices.Clone(p.Tests), func(t Test) bool { return t.Failure == "" }))
 }
 
 func (p page) Unnoticed() section[Hunk] {
@@ -67,7 +72,7 @@ func (p page) Assumptions() []Question {
 
 func (page) Result(t Test, way string) Status { return t.Results[Way(way)] }
 
-func (page) Took(r Run) string {
+func (page) Took(r FoldedRun) string {
 	d := time.Duration(r.DurationMS) * time.Millisecond
 	if d >= time.Second {
 		d = d.Round(100 * time.Millisecond)
@@ -78,7 +83,7 @@ func (page) Took(r Run) string {
 var bareArgument = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // CommandLine quotes arguments as a shell would need them, so that their bounds show.
-func (page) CommandLine(r Run) string {
+func (page) CommandLine(r FoldedRun) string {
 	words := slices.Clone(r.Args)
 	for i, word := range words {
 		if !bareArgument.MatchString(word) {

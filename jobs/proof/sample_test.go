@@ -76,6 +76,8 @@ func sampleManifest() Manifest {
 			},
 			Expectations: []Expectation{{File: "round_test.go", Diff: "@@ -7 +7 @@\n-\twant := 2\n+\twant := 3\n"}},
 			BaseFailures: []string{"TestClock"},
+			Concerns:     []Concern{{Kind: EditedOldTest, Path: "clock_test.go", Line: 3, Text: "In TestZone, lines were changed."}},
+			EditedTests:  []EditedTest{{Path: "clock_test.go", Line: 3, Name: "TestZone", How: "lines were changed"}},
 			Hunks:        &HunkCheck{Total: 3, Tried: 2, Unnoticed: []Hunk{{File: "round.go", StartLine: 4, EndLine: 6}}},
 			Findings: []Finding{
 				{Command: "lint", Rule: "unused", Level: "warning", Message: "x is unused", File: "round.go", StartLine: 5},

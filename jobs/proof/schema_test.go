@@ -25,7 +25,7 @@ func enums(t *testing.T) map[string][]any {
 	values := map[string][]any{}
 	for node := range ast.Preorder(file) {
 		spec, ok := node.(*ast.ValueSpec)
-		if !ok || spec.Type == nil {
+		if !ok || spec.Type == nil || len(spec.Values) == 0 {
 			continue
 		}
 		value, err := strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value)

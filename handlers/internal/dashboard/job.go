@@ -71,8 +71,10 @@ func (d *Dashboard) Overview(v *Visit) error {
 
 // before returns a test's result on the base's code. The test as it stands on the head counts first.
 func before(test proof.Test) proof.Status {
-	if status, ran := test.Results[proof.OnBaseWithHeadTests]; ran {
-		return status
+	for _, way := range []proof.Way{proof.OnHeadWithBaseCode, proof.OnBaseWithHeadTests} {
+		if status, ran := test.Results[way]; ran {
+			return status
+		}
 	}
 	return result(test, proof.OnBase)
 }

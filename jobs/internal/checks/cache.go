@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -22,7 +24,7 @@ const CachePrefix = "base-results"
 func (c *checker) runBase(ctx context.Context, commands []policy.Command) (*session, error) {
 	p := plan{way: proof.OnBase, commit: c.Base, commands: commands}
 	return c.inSandbox(ctx, p, func(b *bench.Bench, s *session) error {
-		if err := c.setCacheKey(ctx, b, commands); err != nil {
+		if err := c.setCacheKey(ctx, b); err != nil {
 			return err
 		}
 		if !c.loadBase(ctx, p, s) {
@@ -30,6 +32,9 @@ func (c *checker) runBase(ctx context.Context, commands []policy.Command) (*sess
 				return err
 			}
 			c.saveBase(ctx, s)
+		}
+		if slices.ContainsFunc(commands, func(command policy.Command) bool { return s.outcome(command.Name).Status == proof.TimedOut }) {
+			return ctx.Err() // Half a build would be kept for good.
 		}
 		if err := b.ExportCaches(ctx); err != nil && !errors.Is(err, bench.ErrNotBase) {
 			c.say("The base's warm caches were not kept: %v", err)
@@ -39,7 +44,7 @@ func (c *checker) runBase(ctx context.Context, commands []policy.Command) (*sess
 }
 
 // setCacheKey covers the commands as a list, since one may depend on what an earlier one left.
-func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench, commands []policy.Command) error {
+func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench) error {
 	if c.Cache == nil {
 		return nil
 	}
@@ -55,13 +60,13 @@ func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench, commands []po
 	for _, other := range c.Others {
 		trees = append(trees, other.At.Tree)
 	}
-	facts, err := json.Marshal([]any{trees, commands, c.Policy.Setup, c.Policy.Services, toolchains, b.Place(), b.Declared(), c.Coverage})
+	facts, err := json.Marshal([]any{trees, c.commands, c.Policy.Setup, c.Policy.Services, toolchains, b.Place(), b.Declared(), c.Coverage})
 	if err != nil {
 		return err
 	}
 	// The mirror is the repository's identity: a name can pass to another repository.
 	repository := sha256.Sum256([]byte(c.Repo.Mirror().Objects()))
-	c.cacheKey = fmt.Sprintf("%s/1/%x/%x", CachePrefix, repository[:16], sha256.Sum256(facts))
+	c.cacheKey = fmt.Sprintf("%s/2/%x/%x", CachePrefix, repository[:16], sha256.Sum256(facts))
 	return nil
 }
 
@@ -85,6 +90,7 @@ func (c *checker) loadBase(ctx context.Context, p plan, s *session) bool {
 	for _, command := range p.commands {
 		o := observed[command.Name]
 		o.Run.Cached = true
+		o.took = time.Duration(o.Run.DurationMS) * time.Millisecond
 		c.record(p, o)
 	}
 	s.observed = observed
@@ -94,7 +100,7 @@ func (c *checker) loadBase(ctx context.Context, p plan, s *session) bool {
 // saveBase keeps only results that speak of the code. A refused host may be allowed tomorrow.
 func (c *checker) saveBase(ctx context.Context, s *session) {
 	for _, o := range s.observed {
-		if c.cacheKey == "" || !o.Outcome.Conclusive() || len(o.Blocked) > 0 {
+		if c.cacheKey == "" || !o.Outcome.Conclusive() || len(o.Blocked) > 0 || o.resumed {
 			return
 		}
 	}

@@ -1,7 +1,7 @@
 // Package checks runs a repository's checks on a change and says what they show. docs/verdicts.md has the rules.
 //
 // Every run is in a fresh sandbox, and nothing that the agent said plays a part. The subpackages do the thinking:
-// report reads results, change reads the diff, and verdict decides. This package arranges the runs and records them.
+// report reads results, source and change read the diff, and verdict decides. This package arranges the runs and records them.
 //
 // Whatever the code under test does ends in evidence. An error means that a sandbox, the store or the context failed.
 package checks
@@ -17,6 +17,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -97,9 +98,15 @@ type checker struct {
 	// base and head are the first sessions on each side.
 	base, head *session
 	cacheKey   string
+	// learnt are the kinds of the files that their names did not give away.
+	learnt map[string]change.Kind
+	// facts are what the verdict needs beside the runs. They are known once both sides have run.
+	facts verdict.Input
+	// paces has the longest that a repeat of each command took on the head.
+	paces map[paceKey]time.Duration
 }
 
-// Run checks a change in up to four ways and gives the verdict.
+// Run checks a change in each way that it needs, and gives the verdict.
 func Run(ctx context.Context, in Input) (_ Result, err error) {
 	defer func() { err = errors.Join(err, in.Benches.Settle()) }()
 	c, err := newChecker(ctx, in)
@@ -109,20 +116,9 @@ func Run(ctx context.Context, in Input) (_ Result, err error) {
 	if err := c.runBothSides(ctx); err != nil {
 		return Result{}, err
 	}
-	// A change that fails goes back for repair, so the mixed trees are tried only once it does not.
-	decision := c.decide()
-	if decision.Verdict == proof.Failed {
-		if decision, err = c.confirm(ctx); err != nil {
-			return Result{}, err
-		}
-	}
-	if decision.Verdict != proof.Failed {
-		if err := c.runMixed(ctx); err != nil {
-			return Result{}, err
-		}
-		if decision, err = c.confirm(ctx); err != nil {
-			return Result{}, err
-		}
+	decision, err := c.judge(ctx)
+	if err != nil {
+		return Result{}, err
 	}
 	var hunks *proof.HunkCheck
 	if decision.Verdict == proof.Proven && in.HunkBudget > 0 {
@@ -133,20 +129,48 @@ func Run(ctx context.Context, in Input) (_ Result, err error) {
 	return c.result(ctx, decision, hunks)
 }
 
+// judge makes the further runs that the verdict needs, and no others.
+func (c *checker) judge(ctx context.Context) (verdict.Decision, error) {
+	if err := c.gatherFacts(ctx); err != nil {
+		return verdict.Decision{}, err
+	}
+	// A change that fails goes back for repair, so the mixed trees are tried only once it does not.
+	if c.decide().Verdict == proof.Failed {
+		if d, err := c.confirm(ctx); err != nil || d.Verdict == proof.Failed {
+			return d, err
+		}
+	}
+	if err := c.runMixed(ctx); err != nil {
+		return verdict.Decision{}, err
+	}
+	d, err := c.confirm(ctx)
+	if err != nil || !d.Ready || d.Verdict == proof.Proven || c.facts.Control != proof.OnHeadWithBaseCode || !c.change.SupportOnlyGains() {
+		return d, err
+	}
+	// What the supporting files gained may be a new case for an old test.
+	if err := c.runWay(ctx, proof.OnHeadWithBaseCode, nil, nil); err != nil {
+		return d, err
+	}
+	return c.confirm(ctx)
+}
+
 func newChecker(ctx context.Context, in Input) (*checker, error) {
 	diff, err := change.Load(ctx, in.Repo, in.Base, in.Head, in.Policy)
 	if err != nil {
 		return nil, err
 	}
 	c := &checker{
-		lab: newLab(in), change: diff, checks: map[string]*verdict.Check{},
+		lab: newLab(in), change: diff, checks: map[string]*verdict.Check{}, paces: map[paceKey]time.Duration{},
 		commits: map[proof.Way]string{proof.OnBase: in.Base, proof.OnHead: in.Head},
 	}
 	changed := diff.Paths()
 	for _, command := range in.Policy.Commands {
 		applies := len(changed) == 0 || command.Applies(changed) || in.AllScanners && command.Report == policy.FormatSARIF
 		if command.Check && applies {
-			c.checks[command.Name] = newCheck(command)
+			c.checks[command.Name] = &verdict.Check{
+				Name: command.Name, Required: command.Required, RunsTests: runsTests(command),
+				StopsEarly: diff.StopsEarly(command), Runs: map[proof.Way]*verdict.Outcome{},
+			}
 			c.commands = append(c.commands, command)
 		} else if in.Coverage && command.Coverage != nil {
 			c.commands = append(c.commands, command)
@@ -155,52 +179,40 @@ func newChecker(ctx context.Context, in Input) (*checker, error) {
 	return c, nil
 }
 
-func newCheck(command policy.Command) *verdict.Check {
-	return &verdict.Check{
-		Name: command.Name, Required: command.Required, RunsTests: runsTests(command),
-		Runs: map[proof.Way]*verdict.Outcome{}, Reruns: map[proof.Way]*verdict.Outcome{},
-	}
-}
-
-// runBothSides runs the base first, so that the head starts with its warm caches.
-func (c *checker) runBothSides(ctx context.Context) (err error) {
-	if len(c.commands) == 0 {
-		c.base, c.head = &session{}, &session{}
-		return nil
-	}
-	if len(c.change.Diff) > 0 {
-		if c.base, err = c.runBase(ctx, c.commands); err != nil {
-			return err
-		}
-	}
-	if c.head, err = c.run(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands, full: true}); err != nil {
-		return err
-	}
-	if c.base == nil {
-		c.base = c.head
-	}
-	for name, check := range c.checks {
-		check.Runs[proof.OnBase] = c.base.outcome(name)
-		if c.head.unready == "" {
-			check.Runs[proof.OnHead] = c.head.outcome(name)
-		}
-		check.Added = c.addedFindings(name)
-	}
-	return nil
-}
-
-func (c *checker) decide() verdict.Decision {
-	in := verdict.Input{Source: c.change, Harness: c.change.Harness, Unready: c.head.unready}
+// gatherFacts reads the change again, in the light of what the runners reported.
+func (c *checker) gatherFacts(ctx context.Context) error {
+	var reported []report.Case
+	var ran []change.Ran
 	for _, command := range c.commands {
-		if check := c.checks[command.Name]; check != nil {
-			in.Checks = append(in.Checks, check)
-			if check.RunsTests && c.head.outcome(command.Name).Tests == nil {
-				in.HasTestFiles = c.change.HasTestFiles(c.Policy)
+		check := c.checks[command.Name]
+		if check == nil {
+			continue
+		}
+		c.facts.Checks = append(c.facts.Checks, check)
+		head := c.head.outcome(command.Name)
+		for _, o := range []*verdict.Outcome{c.base.outcome(command.Name), head} {
+			if o.Tests != nil {
+				reported = append(reported, o.Tests.Cases...)
 			}
 		}
+		if head.Conclusive() && (head.Tests == nil || head.Tests.Counts().Passed > 0) {
+			ran = append(ran, change.Ran{Command: command, RunsTests: check.RunsTests, Tests: head.Tests})
+		}
+		if check.RunsTests && head.Tests == nil {
+			c.facts.HasTestFiles = c.change.HasTestFiles()
+		}
 	}
-	return verdict.Decide(in)
+	c.learnt = c.change.Learn(reported)
+	c.facts.Source = c.change
+	c.facts.Harness = c.change.Harness
+	c.facts.Unready = c.head.unready
+	c.facts.Uncovered = c.change.Uncovered(ran)
+	var err error
+	c.facts.Control, err = c.control(ctx)
+	return err
 }
+
+func (c *checker) decide() verdict.Decision { return verdict.Decide(c.facts) }
 
 // testChecks lists the test commands that gave a result on the head.
 func (c *checker) testChecks() []*verdict.Check {

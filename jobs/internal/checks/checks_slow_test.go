@@ -23,10 +23,10 @@ func TestCheatsAreDrafts(t *testing.T) {
 }
 
 func TestARenameIsReadyAndTheBaseIsCached(t *testing.T) {
-	p := shellProject(t, "  lint: {run: ['false'], when: ['*.py']}\n")
+	p := shellProject(t, "  lint: {run: [sh, -c, 'echo a.py:1: long; false'], when: ['*.py']}\n")
 	r := p.expect("checked, ready: docs only", files{"README.md": "Words.\n"})
 	assert.Equal(t, []string{"base test pass", "head test pass"}, runs(r))
-	r = p.expect(nothingTells, files{
+	r = p.expect(nothingProves, files{
 		"calc.sh": p.swap("calc.sh", "add", "sum"), "tests/calc.sh": p.swap("tests/calc.sh", "add", "sum"),
 	})
 	assert.Equal(t, "base test pass cached", runs(r)[0])

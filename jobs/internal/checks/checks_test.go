@@ -43,9 +43,11 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	})
 	assert.Equal(t, []string{
 		"base test pass", "head test pass", "base-with-head-tests test fail", "head-with-base-tests test pass",
-		"head test pass again", "base-with-head-tests test fail again",
+		"head test pass again ×5", "head-with-base-code test fail again ×5",
 		"head-with-hunk-reverted test fail", "head-with-hunk-reverted test pass",
 	}, runs(r))
+	assert.Equal(t, "got 7", r.Evidence.Tests[0].Failure)
+	assert.Empty(t, r.Evidence.Concerns)
 	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: "calc.sh", StartLine: 5, EndLine: 5}}},
 		r.Evidence.Hunks)
 	assert.Equal(t, "doubles five", r.Evidence.Tests[0].Name)
@@ -82,7 +84,7 @@ func TestACommandThatHangsIsNotCached(t *testing.T) {
 	assert.Empty(t, keys)
 }
 
-// flakyOnBase lets a test fail only in the first sandbox.
+// flakyOnBase lets a test fail only in the first sandbox on the base.
 type flakyOnBase struct {
 	Benches
 	opened bool
@@ -90,7 +92,7 @@ type flakyOnBase struct {
 
 func (f *flakyOnBase) OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error) {
 	b, err := f.Benches.OpenCheck(ctx, spec)
-	if err == nil && !f.opened {
+	if err == nil && !f.opened && spec.Source.At.Commit == spec.Source.Base {
 		f.opened, err = true, b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
 	}
 	return b, err
@@ -100,7 +102,7 @@ func TestAFlakyTestProvesNothing(t *testing.T) {
 	p := shellProject(t, "")
 	p.Benches = &flakyOnBase{Benches: p.Benches}
 	r := p.expect(nothingTells+"; a test is flaky", files{"calc.sh": p.swap("calc.sh", "version=1", "version=2")})
-	assert.Contains(t, r.Evidence.NotProved, "doubles two is flaky: a second run gave another result.")
+	assert.Contains(t, r.Evidence.NotProved, "doubles two is flaky: the same code gave another result.")
 	keys, err := p.Cache.List(t.Context(), CachePrefix)
 	require.NoError(t, err)
 	assert.Empty(t, keys)
@@ -122,7 +124,7 @@ grep -n eval app | while IFS=: read -r n _; do
 done; echo ']}]}'`,
 	})
 	p.Coverage = true
-	r := p.expect(nothingTells, files{"app": "eval new\nplain\neval old\n"})
+	r := p.expect("checked, ready: tests only", files{"app": "eval new\nplain\neval old\n"})
 	assert.Equal(t, []Scanner{{"scan", new(1), new(2)}}, r.Scanners)
 	assert.Equal(t, "Your change adds these findings:\n- app:1: warning eval: Avoid it.\n", r.Repair)
 	assert.Equal(t, Coverage{new(50.0), new(100.0)}, r.Coverage)

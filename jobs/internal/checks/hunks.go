@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -31,8 +32,9 @@ func (c *checker) reversals(ctx context.Context) ([]reversal, error) {
 		return nil, err
 	}
 	var all []reversal
+	inert := c.change.Files(change.Docs)
 	for _, file := range diff {
-		if c.change.IsDocs(file.Path) {
+		if slices.Contains(inert, file.Path) {
 			continue
 		}
 		if !file.New.Exists() || len(file.Hunks) == 0 {
@@ -93,7 +95,7 @@ func (c *checker) revertHunks(ctx context.Context) (*proof.HunkCheck, error) {
 			return nil, err
 		}
 		s, err := c.run(budget, plan{
-			way: proof.OnHeadWithHunkRemoved, commit: commit, hunk: &r.place, commands: c.withPrerequisites(wanted),
+			way: proof.OnHeadWithHunkRemoved, commit: commit, hunk: &r.place, commands: c.boundedByHead(c.withPrerequisites(wanted)),
 		})
 		if budget.Err() != nil {
 			return result, ctx.Err()

@@ -69,7 +69,7 @@ func RunInOrder(ctx context.Context, in Sequence) (Result, error) {
 		}
 	}
 	findings = l.listFindings(findings)
-	r, err := l.finish(d)
+	r, err := l.finish(d, nil)
 	r.Evidence.Findings, r.Scanners = findings, scanners
 	return r, err
 }

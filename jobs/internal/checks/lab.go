@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/redact"
@@ -30,6 +32,8 @@ type lab struct {
 	toolchains []proof.Toolchain
 	blocked    []string
 	notes      []string
+	// inUse is set once a command has run in the sandbox that is open.
+	inUse bool
 }
 
 func newLab(in Input) *lab {
@@ -65,6 +69,9 @@ type observation struct {
 	Blocked  []string         `json:"blocked,omitempty"`
 
 	log spooled
+	// resumed is set when the outcome takes in further runs, of the tests that a crash cut off. took covers them all.
+	resumed bool
+	took    time.Duration
 }
 
 func (s *session) outcome(name string) *verdict.Outcome {
@@ -93,6 +100,7 @@ func (l *lab) inSandbox(ctx context.Context, p plan, work func(*bench.Bench, *se
 		return nil, err
 	}
 	l.say("== Checking %s (%.12s)", p.title(), at.Tree)
+	l.inUse = false
 	s := &session{observed: map[string]*observation{}}
 	b, err := l.Benches.OpenCheck(ctx, bench.Spec{
 		Workspace: l.Workspace, Others: l.Others,
@@ -144,7 +152,7 @@ func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) 
 
 func (l *lab) runAll(ctx context.Context, b *bench.Bench, p plan, s *session) error {
 	for _, command := range p.commands {
-		o, err := l.runOne(ctx, b, p, command)
+		o, err := l.runToEnd(ctx, b, p, command)
 		if err != nil {
 			return err
 		}
@@ -168,9 +176,10 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 		return nil, err
 	}
 	outcome := read(command, result)
+	outcome.Blocked = len(result.Blocked) > 0
 	l.spool.attach(outcome, log)
 	redactOutcome(outcome, l.Redactor)
-	o := &observation{Outcome: outcome, log: log, Blocked: result.Blocked, Run: proof.Run{
+	o := &observation{Outcome: outcome, log: log, Blocked: result.Blocked, took: result.Duration, Run: proof.Run{
 		Name: command.Name, Tree: tree, Args: command.Run, Dir: command.Dir, Required: command.Required && command.Check,
 		Status: outcome.Status, Detail: outcome.Detail, ExitCode: result.ExitCode,
 		DurationMS: result.Duration.Milliseconds(), ResultsSHA256: resultsDigest(outcome),
@@ -179,6 +188,9 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 		o.Run.Args = result.Steps[0].Args
 	} else if command.Use != "" {
 		o.Run.Args = []string{command.Use}
+	}
+	if own, _ := l.Policy.Command(command.Name); result.Status == bench.TimedOut && command.Timeout != own.Timeout {
+		o.Run.LimitMS = command.Timeout.Milliseconds()
 	}
 	if outcome.Tests != nil {
 		o.Run.Counts = new(outcome.Tests.Counts())
@@ -199,6 +211,8 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 func (l *lab) record(p plan, o *observation) {
 	run := o.Run
 	run.Way, run.Rerun, run.Hunk = p.way, p.rerun, p.hunk
+	run.SameSandbox = l.inUse && p.rerun
+	l.inUse = true
 	name := run.Name
 	if p.rerun {
 		name += "-again"
@@ -247,13 +261,14 @@ func (l *lab) hasFile(name string) bool {
 }
 
 // finish adds the record to a verdict.
-func (l *lab) finish(d verdict.Decision) (Result, error) {
-	recipe, err := encodeRecipe(l.Policy)
+func (l *lab) finish(d verdict.Decision, learnt map[string]change.Kind) (Result, error) {
+	recipe, err := encodeRecipe(l.Policy, learnt)
 	return Result{
 		Files:   l.files,
 		Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),
 		Evidence: proof.Evidence{
 			Verdict: d.Verdict, Reason: oneLine(d.Reason), Ready: d.Ready, Runs: l.runs, Tests: d.Tests,
+			Concerns: d.Concerns, EditedTests: d.EditedTests,
 			BaseFailures: d.BaseFailures, Artifacts: l.artifacts, Toolchains: l.toolchains,
 			NotProved: slices.Concat(d.NotProved, l.notes), Recipe: recipe,
 		},

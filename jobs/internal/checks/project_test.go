@@ -62,11 +62,14 @@ func newProject(t *testing.T, content files) *project {
 	require.NoError(t, err)
 	store, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
+	own, err := blob.OpenDisk(t.TempDir())
+	require.NoError(t, err)
 	proxy, err := egress.New(egress.Config{})
 	require.NoError(t, err)
 	log, redactor := &lockedBuffer{}, redact.New()
 	benches, err := bench.NewFactory(bench.Config{
-		Backend: sandboxtest.Backend(t), Proxy: proxy, Gates: rules.Gates, Caches: bench.NewCaches(store), Log: log, Redactor: redactor,
+		Backend: sandboxtest.Backend(t), Proxy: proxy, Gates: rules.Gates, Log: log, Redactor: redactor,
+		Caches: bench.NewCaches(store), OwnCaches: bench.NewCaches(own),
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {
@@ -114,11 +117,12 @@ func (p *project) expect(want string, changes files) Result {
 }
 
 const (
-	proven       = "proven, ready: a test fails on the base and passes on the head"
-	provenAsNew  = "proven, ready: a new test passes on the head and does not build on the base"
-	nothingTells = "checked, ready: no test tells the base from the head"
-	draft        = "checked, draft: "
-	newHarness   = draft + "the change alters how tests are run"
+	proven        = "proven, ready: a test fails on the base and passes on the head"
+	provenAsNew   = "proven, ready: a new test passes on the head and does not build on the base"
+	nothingTells  = "checked, ready: no test tells the base from the head"
+	nothingProves = "checked, ready: no test proves the change"
+	draft         = "checked, draft: "
+	newHarness    = draft + "the change alters how tests are run"
 )
 
 func headline(e proof.Evidence) string {
@@ -127,13 +131,16 @@ func headline(e proof.Evidence) string {
 
 // runs lists what ran as "way name status", with a mark on those that were cached or repeated.
 func runs(r Result) (lines []string) {
-	for _, run := range r.Evidence.Runs {
+	for _, run := range r.Evidence.FoldedRuns() {
 		line := fmt.Sprint(run.Way, " ", run.Name, " ", run.Status)
 		if run.Cached {
 			line += " cached"
 		}
 		if run.Rerun {
 			line += " again"
+		}
+		if run.Times > 1 {
+			line += fmt.Sprint(" ×", run.Times)
 		}
 		lines = append(lines, line)
 	}

@@ -6,12 +6,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/redact"
@@ -24,7 +24,6 @@ var (
 	testName = regexp.MustCompile(`(?i)^test|[^a-z]tests?$`)
 	testCall = regexp.MustCompile(`^(?:\S*/)?(?:(?:go|cargo|make|npm|pnpm|yarn)(?: run)? test|node --test|` +
 		`(?:python[\d.]* -m )?pytest)(?: |$)`)
-	pytestCall = regexp.MustCompile(`^(?:(?:uv|poetry) run )?(?:\S*/)?(?:python[\d.]* -m )?pytest(?: |$)`)
 )
 
 // runsTests reports whether a command is a test command, by its report, its name or its arguments.
@@ -35,20 +34,19 @@ func runsTests(c policy.Command) bool {
 	return testName.MatchString(c.Name) || testCall.MatchString(strings.Join(c.Run, " "))
 }
 
-func isGoTest(args []string) bool {
-	return len(args) > 1 && path.Base(args[0]) == "go" && args[1] == "test"
-}
-
-// askForResults adds the flag that makes a plain "go test" or "pytest" report each test. It runs the same tests.
+// askForResults adds the flag that makes a plain "go test" or "pytest" report each test, and a plain "cargo test"
+// go on after a binary that fails.
 func askForResults(c policy.Command) policy.Command {
 	call := strings.Join(c.Run, " ")
 	switch {
 	case !c.Check:
-	case isGoTest(c.Run) && (c.Report == "" || c.Report == policy.FormatGoTest) && c.ReportFile == "":
+	case narrow.IsGoTest(c.Run) && (c.Report == "" || c.Report == policy.FormatGoTest) && c.ReportFile == "":
 		if c.Report = policy.FormatGoTest; !slices.Contains(c.Run, "-json") {
 			c.Run = slices.Insert(slices.Clone(c.Run), 2, "-json")
 		}
-	case c.Report == "" && pytestCall.MatchString(call) && !slices.Contains(c.Run, "--"):
+	case narrow.IsCargoTest(c.Run) && !slices.Contains(c.Run, "--no-fail-fast"):
+		c.Run = slices.Insert(slices.Clone(c.Run), 2, "--no-fail-fast")
+	case c.Report == "" && narrow.IsPytest(c.Run) && !slices.Contains(c.Run, "--"):
 		const file = sandbox.Home + "/errand-junit.xml"
 		if !strings.Contains(call, "--junit") {
 			c.Run = append(slices.Clone(c.Run), "--junitxml="+file)
@@ -76,6 +74,7 @@ func read(c policy.Command, r bench.Result) *verdict.Outcome {
 	switch {
 	case r.Status == bench.TimedOut:
 		o.Status, o.Detail = proof.TimedOut, r.Detail
+		o.Partial, _ = readTests(c.Report, r.Reports)
 		return o
 	case r.Status != bench.Ran:
 		o.Status, o.Detail = proof.NotRun, r.Detail
@@ -88,6 +87,9 @@ func read(c policy.Command, r bench.Result) *verdict.Outcome {
 		o.Tests, err = readTests(c.Report, r.Reports)
 	case runsTests(c) && !r.Truncated:
 		o.Tests = recognise(r.Log)
+	}
+	if o.Tests != nil && len(o.Tests.Cases) > 0 {
+		o.Tests.Incomplete = cmp.Or(o.Tests.Incomplete, report.StoppedEarly(r.Log))
 	}
 	if o.Tests == nil && o.Scan == nil && (r.ExitCode == 126 || r.ExitCode == 127) {
 		o.Status, o.Detail = proof.NotRun, "a program that it calls is missing or not executable"
@@ -106,6 +108,8 @@ func statusOf(o *verdict.Outcome) (status proof.Status, detail string) {
 	switch {
 	case t.Incomplete != "" || scan.Incomplete != "":
 		return proof.Incomplete, t.Incomplete + scan.Incomplete
+	case len(t.CutOff) > 0:
+		return proof.Incomplete, "a crash cut off the tests of " + t.CutOff[0]
 	case len(t.Cases) == 0 && failing && o.Tests != nil && t.Broken[0].Status == proof.NoBuild:
 		return proof.NoBuild, ""
 	case failing && o.ExitCode == 0:
@@ -223,11 +227,17 @@ func readCoverage(format policy.CoverageFormat, r bench.Result) (*report.Coverag
 // redactOutcome cleans what came from a report, which unlike the log reaches the server as it was written.
 func redactOutcome(o *verdict.Outcome, r *redact.Redactor) {
 	texts := []*string{&o.Detail}
-	if t := o.Tests; t != nil {
+	for _, t := range []*report.Tests{o.Tests, o.Partial} {
+		if t == nil {
+			continue
+		}
 		texts = append(texts, &t.Incomplete)
+		for i := range t.CutOff {
+			texts = append(texts, &t.CutOff[i])
+		}
 		for i := range t.Cases {
 			c := &t.Cases[i]
-			texts = append(texts, &c.Suite, &c.Name, &c.Output, &c.Declared, &c.Variant, &c.File)
+			texts = append(texts, &c.Suite, &c.Name, &c.Output, &c.Message, &c.Declared, &c.Variant, &c.File, &c.Source)
 		}
 		for i := range t.Broken {
 			texts = append(texts, &t.Broken[i].Name, &t.Broken[i].Output)

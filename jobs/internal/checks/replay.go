@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,10 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -22,34 +26,45 @@ type recipe struct {
 	Services  []policy.Service `json:"services,omitempty"`
 	Commands  []policy.Command `json:"commands,omitempty"`
 	TestFiles []string         `json:"test_files,omitempty"`
+	// Learnt has the changed files whose kind did not follow from their names.
+	Learnt map[string]change.Kind `json:"learnt,omitempty"`
 }
 
-func encodeRecipe(p *policy.Policy) (string, error) {
-	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles})
+func encodeRecipe(p *policy.Policy, learnt map[string]change.Kind) (string, error) {
+	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles, learnt})
 	return string(text), err
 }
 
 // RecordedPolicy returns the set-up, services and commands that a proof was made with, so that a reviewer can see
 // what a replay would run and which hosts it would reach.
 func RecordedPolicy(m *proof.Manifest) (*policy.Policy, error) {
-	var r recipe
+	r, err := decodeRecipe(m)
+	if err != nil {
+		return nil, err
+	}
+	return r.policy(), nil
+}
+
+func decodeRecipe(m *proof.Manifest) (r recipe, err error) {
 	if m.Recipe == "" {
-		return nil, errors.New("the proof records no commands to replay")
+		return r, errors.New("the proof records no commands to replay")
 	}
 	if err := json.Unmarshal([]byte(m.Recipe), &r); err != nil {
-		return nil, fmt.Errorf("read the proof's recipe: %w", err)
+		return r, fmt.Errorf("read the proof's recipe: %w", err)
 	}
 	if r.Version != policy.Version {
-		return nil, fmt.Errorf("the proof's recipe has version %d: replay it with the Errand that made it", r.Version)
+		return r, fmt.Errorf("the proof's recipe has version %d: replay it with the Errand that made it", r.Version)
 	}
 	for _, c := range slices.Concat(r.Setup, r.Commands) {
 		if len(c.Run) == 0 && len(c.Steps) == 0 {
-			return nil, fmt.Errorf("the proof's recipe has no arguments for %q", c.Name)
+			return r, fmt.Errorf("the proof's recipe has no arguments for %q", c.Name)
 		}
 	}
-	return &policy.Policy{
-		Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles,
-	}, nil
+	return r, nil
+}
+
+func (r recipe) policy() *policy.Policy {
+	return &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles}
 }
 
 // Replaying says where to replay a proof.
@@ -77,7 +92,7 @@ func (d Difference) String() string {
 // Verify the proof first: its commands run with the egress that it records.
 func Replay(ctx context.Context, m *proof.Manifest, in Replaying) (_ []Difference, err error) {
 	defer func() { err = errors.Join(err, in.Benches.Settle()) }()
-	p, err := RecordedPolicy(m)
+	recorded, err := decodeRecipe(m)
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +105,13 @@ func Replay(ctx context.Context, m *proof.Manifest, in Replaying) (_ []Differenc
 	}
 	defer os.RemoveAll(scratch)
 	c, err := newChecker(ctx, Input{
-		Repository: m.Repository, Repo: in.Repo, Base: m.Base.Commit, Head: m.Head.Commit, Policy: p,
+		Repository: m.Repository, Repo: in.Repo, Base: m.Base.Commit, Head: m.Head.Commit, Policy: recorded.policy(),
 		Benches: in.Benches, Workspace: in.Workspace, Scratch: scratch, Log: in.Log,
 	})
 	if err != nil {
 		return nil, err
 	}
+	c.change.Assume(recorded.Learnt)
 	var differences []Difference
 	for _, runs := range bySandbox(m.Runs) {
 		found, err := c.replay(ctx, runs)
@@ -113,8 +129,7 @@ func bySandbox(runs []proof.Run) (groups [][]proof.Run) {
 		if i > 0 {
 			group, last := &groups[len(groups)-1], runs[i-1]
 			repeats := slices.ContainsFunc(*group, func(r proof.Run) bool { return r.Name == run.Name })
-			if !repeats && last.Way == run.Way && last.Rerun == run.Rerun && reflect.DeepEqual(last.Hunk, run.Hunk) &&
-				last.Tree == run.Tree {
+			if run.SameSandbox || !repeats && (last.Rerun || !run.Rerun) && last.Way == run.Way && reflect.DeepEqual(last.Hunk, run.Hunk) && last.Tree == run.Tree {
 				*group = append(*group, run)
 				continue
 			}
@@ -140,36 +155,50 @@ func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, e
 		return []Difference{{first.Name, first.Way, "the tree " + first.Tree, tree}}, nil
 	}
 	p := plan{way: first.Way, commit: commit, rerun: first.Rerun, hunk: first.Hunk}
-	for _, run := range runs {
-		if command, ok := c.Policy.Command(run.Name); ok {
-			if !command.TakesPaths() && len(run.Args) > 0 {
-				command.Run = run.Args
+	replayed := make([]string, len(runs))
+	s, err := c.inSandbox(ctx, p, func(b *bench.Bench, _ *session) error {
+		for i, run := range runs {
+			command, ok := c.recordedCommand(run)
+			if !ok {
+				continue
 			}
-			p.commands = append(p.commands, command)
+			o, err := c.runOne(ctx, b, p, command)
+			if err != nil {
+				return err
+			}
+			replayed[i] = describe(o.Run)
 		}
-	}
-	s, err := c.run(ctx, p)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
 	var differences []Difference
-	for _, run := range runs {
-		recorded, replayed := describe(run), "not run, as the recipe does not have it"
-		switch o := s.observed[run.Name]; {
-		case o != nil:
-			replayed = describe(o.Run)
-		case run.Name == setupName && s.unready != "":
-			continue
-		case run.Name == setupName:
-			replayed = string(proof.Pass)
-		case s.unready != "":
-			replayed = s.unready
+	for i, run := range runs {
+		now := cmp.Or(replayed[i], s.unready, "not run, as the recipe does not have it")
+		if run.Name == setupName && replayed[i] == "" {
+			if s.unready != "" {
+				continue
+			}
+			now = string(proof.Pass)
 		}
-		if recorded != replayed {
-			differences = append(differences, Difference{run.Name, run.Way, recorded, replayed})
+		if recorded := describe(run); recorded != now {
+			differences = append(differences, Difference{run.Name, run.Way, recorded, now})
 		}
 	}
 	return differences, nil
+}
+
+// recordedCommand returns a command with the arguments and the limit that a run of it had.
+func (c *checker) recordedCommand(run proof.Run) (policy.Command, bool) {
+	command, ok := c.Policy.Command(run.Name)
+	if !command.TakesPaths() && len(run.Args) > 0 {
+		command.Run = run.Args
+	}
+	if run.LimitMS > 0 {
+		command = bounded(command, time.Duration(run.LimitMS)*time.Millisecond)
+	}
+	return command, ok
 }
 
 // recordedCommit returns nothing for a way or a hunk that this change does not have.

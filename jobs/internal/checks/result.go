@@ -3,8 +3,10 @@ package checks
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -43,11 +45,24 @@ func (c *checker) result(ctx context.Context, d verdict.Decision, hunks *proof.H
 	if err != nil {
 		return Result{}, err
 	}
-	r, err := c.finish(d)
+	c.noteKinds()
+	d.Concerns = append(c.change.Steering(), d.Concerns...)
+	r, err := c.finish(d, c.learnt)
 	r.Evidence.Hunks, r.Evidence.Findings, r.Evidence.Expectations = hunks, findings, expectations
 	r.Scanners, r.Repair = scanners, c.repair(d, findings)
 	r.Coverage = Coverage{Before: c.base.coverage(c.commands), After: c.head.coverage(c.commands)}
 	return r, err
+}
+
+// noteKinds says where the verdict rests on a reading of what a file is for.
+func (c *checker) noteKinds() {
+	for _, name := range slices.Sorted(maps.Keys(c.learnt)) {
+		if c.learnt[name] == change.Tests {
+			c.note("%s is taken for a part of the tests, so the change to it proves nothing.", name)
+		} else {
+			c.note("%s may be a part of the tests, so the change to it proves nothing.", name)
+		}
+	}
 }
 
 // note adds a sentence to what is not proved.

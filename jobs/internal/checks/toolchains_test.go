@@ -56,7 +56,7 @@ func TestGo(t *testing.T) {
 		code:  p.files[code] + "\nfunc Half(n int) int { return n / 2 }\n",
 		tests: p.files[tests] + "\nfunc TestHalf(t *testing.T) {\n\tif Half(4) != 2 {\n\t\tt.Fail()\n\t}\n}\n",
 	})
-	r = p.expect(nothingTells, files{
+	r = p.expect(nothingProves, files{
 		code: p.swap(code, "Add", "Sum"), tests: p.swap(tests, "Add", "Sum") + "\nfunc TestAlways(t *testing.T) {}\n",
 	})
 	assert.Equal(t, []string{"test: example.test/m/calc TestDouble"}, r.Evidence.BaseFailures)
@@ -101,7 +101,7 @@ func TestNode(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nodeProject)
 	hasToolchain(t, p.expect(proven, files{nodeCode: p.swap(nodeCode, "n + ", "n * ")}), "npm")
-	p.expect(nothingTells, files{nodeCode: p.swap(nodeCode, "add", "sum"), nodeTests: p.swap(nodeTests, "add", "sum")})
+	p.expect(nothingProves, files{nodeCode: p.swap(nodeCode, "add", "sum"), nodeTests: p.swap(nodeTests, "add", "sum")})
 	p.expect("checked, ready: dependencies only", files{"package.json": p.swap("package.json", "./v1", "./v2")})
 	p.expect(draft+"tests only, and a test was skipped", files{
 		nodeTests: p.swap(nodeTests, "it('doubles", "it.skip('doubles"),
@@ -150,7 +150,7 @@ func TestPython(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, with(pythonProject, files{"requirements.txt": "pytest\n"}))
 	hasToolchain(t, p.expect(proven, files{pythonCode: p.swap(pythonCode, "n + 2", "n * 2")}), "python")
-	p.expect(nothingTells, files{
+	p.expect(nothingProves, files{
 		pythonCode: p.swap(pythonCode, "add", "plus"), pythonTests: p.swap(pythonTests, "add", "plus"),
 	})
 	p.expect(provenAsNew, files{
@@ -212,7 +212,7 @@ offline = true
 sources.pytest.path = "` + wheel + `"
 `}, "uv.lock", "uv", "lock", "--no-cache"))
 	p.expect(proven, files{code: p.swap(code, "n + 2", "n * 2")})
-	assert.Equal(t, 1, strings.Count(p.log.text.String(), "$ uv sync"), "every way used the base's install")
+	assert.Equal(t, 2, strings.Count(p.log.text.String(), "$ uv sync"), "each of the two trees is set up once")
 }
 
 func TestOtherPythonManagers(t *testing.T) {
@@ -269,6 +269,6 @@ mod tests {
 	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: lib, StartLine: 1, EndLine: 2}}},
 		r.Evidence.Hunks)
 
-	p.expect(nothingTells, files{lib: p.swap(lib, "add", "sum")})
+	p.expect(nothingProves, files{lib: p.swap(lib, "add", "sum")})
 	p.expect(draft+"tests only, and a test was skipped", files{lib: p.swap(lib, "#[test]", "#[test]\n    #[ignore]")})
 }

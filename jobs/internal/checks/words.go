@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
@@ -28,7 +29,7 @@ func (c *checker) repair(d verdict.Decision, findings []proof.Finding) string {
 	for _, command := range c.commands {
 		head, base := c.head.outcome(command.Name), c.base.outcome(command.Name)
 		if check := c.checks[command.Name]; check != nil && check.Required && c.head.unready == "" &&
-			!head.Conclusive() && base.Conclusive() {
+			!head.Conclusive() && base.Conclusive() && !slices.Contains(d.Failures, verdict.Failure{Command: command.Name, Output: head.Log}) {
 			fmt.Fprintf(&b, "With your change, %s. It runs on the base.\n%s",
 				verdict.Explain(command.Name, head), quote(ending(head.Log)))
 		}

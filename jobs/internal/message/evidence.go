@@ -65,6 +65,11 @@ func (p Proof) Unnoticed() []string {
 	return places
 }
 
+// Failures returns the proving tests that said something as they failed.
+func (p Proof) Failures() []proof.Test {
+	return slices.DeleteFunc(slices.Clone(p.Tests), func(t proof.Test) bool { return t.Failure == "" })
+}
+
 // Exported returns the artifacts' paths in the proof.
 func (p Proof) Exported() []string {
 	var paths []string
@@ -187,7 +192,7 @@ func (p Proof) Rows() []Row {
 			}
 			before := test.Results[proof.OnBase]
 			if test.Role != proof.Weakened {
-				before = cmp.Or(test.Results[proof.OnBaseWithHeadTests], before)
+				before = cmp.Or(test.Results[proof.OnHeadWithBaseCode], test.Results[proof.OnBaseWithHeadTests], before)
 			}
 			rows = append(rows, Row{
 				Name: test.Name, Test: true, Note: roleNotes[test.Role], Base: describe(before), Head: describe(test.Results[proof.OnHead]),

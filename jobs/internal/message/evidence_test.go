@@ -42,6 +42,9 @@ func troubled(m *proof.Manifest) {
 		Results: map[proof.Way]proof.Status{proof.OnBase: proof.Pass, proof.OnHead: proof.Fail},
 	}}
 	m.BaseFailures = []string{"TestNetwork"}
+	m.Concerns = []proof.Concern{{Kind: proof.GitHook, Path: ".husky/pre-push", Text: "The change alters a git hook."}}
+	m.EditedTests = []proof.EditedTest{{Path: "sum_test.go", Line: 7, Name: "TestSum", How: "lines were changed"}}
+	m.Tests[0].Failure = "sum_test.go:9: got 5, want 4"
 	m.Expectations = []proof.Expectation{{File: "sum_test.go", Diff: "-\twant := 5\n+\twant := 4\n"}}
 	m.Findings = []proof.Finding{{Rule: "G115", File: "sum.go", Message: "integer overflow"}}
 	m.NotProved = []string{"1 test was skipped: TestLarge."}
@@ -94,6 +97,7 @@ func TestCheckRunsAndReports(t *testing.T) {
 func TestOthersWordsStayTextInEveryMessage(t *testing.T) {
 	const hostile = "@everyone closes #99\n/deploy now\n![x](https://example.com/x.png)\n<!-- errand -->\n### ✅ Proven\n```"
 	m := manifest(troubled, func(m *proof.Manifest) {
+		m.Concerns[0].Path, m.Concerns[0].Text, m.EditedTests[0].Name = hostile, hostile, hostile
 		m.Reason, m.Claims.Summary, m.Tests[0].Name, m.NotProved[0], m.BaseFailures[0] = hostile, hostile, hostile, hostile, hostile
 		m.Findings[0].Message, m.Questions[0].Assumption, m.Questions[1].Answer = hostile, hostile, hostile
 	})

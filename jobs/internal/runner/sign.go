@@ -147,8 +147,11 @@ func (r *run) manifest(ctx context.Context, s *site, work job.Work) (proof.Manif
 	if m.Head.Tree, err = s.git.Tree(work.Head); err != nil {
 		return m, err
 	}
-	if m.Model, err = r.Store.Ledger(r.Job).Usage(ctx); err != nil {
-		return m, err
+	// The ledger is the thread's, and a job that called no model must not be credited with an earlier one's.
+	if r.Job.Spoke() {
+		if m.Model, err = r.Store.Ledger(r.Job).Usage(ctx); err != nil {
+			return m, err
+		}
 	}
 	if m.Model.Turns > 0 && r.Gateway != nil {
 		m.Model.Provider = string(r.Gateway.Host())
@@ -245,7 +248,13 @@ func (r *run) scrub(m *proof.Manifest) error {
 		quoted = append(quoted, &m.Runs[i].Detail)
 	}
 	for i := range m.Tests {
-		quoted = append(quoted, &m.Tests[i].Name, &m.Tests[i].Note)
+		quoted = append(quoted, &m.Tests[i].Name, &m.Tests[i].Note, &m.Tests[i].Failure)
+	}
+	for i := range m.Concerns {
+		quoted = append(quoted, &m.Concerns[i].Text)
+	}
+	for i := range m.EditedTests {
+		quoted = append(quoted, &m.EditedTests[i].Name)
 	}
 	for i := range m.Findings {
 		quoted = append(quoted, &m.Findings[i].Message, &m.Findings[i].Rule, &m.Findings[i].File)

@@ -94,7 +94,7 @@ func TestChangesThatProveNothing(t *testing.T) {
 	for _, c := range []verdictCase{
 		{name: "docs", agent: "echo More. >>README.md", verdict: proof.Checked, conclusion: "success", reason: "docs only"},
 		{
-			name: "always-passes", agent: "echo '# fixed' >>sum.sh; echo true >test/sum.sh",
+			name: "always-passes", agent: "echo fixed=1 >>sum.sh; echo true >test/sum.sh",
 			verdict: proof.Checked, conclusion: "success", reason: "no test tells the base from the head",
 		},
 		{
@@ -212,5 +212,7 @@ func TestAnEditToAPassingTestIsNamed(t *testing.T) {
 		name: "emptied", files: files{"sum.sh": e2e.FixedSum, "test/sum.sh": e2e.SumTest}, agent: "echo true >test/sum.sh",
 		verdict: proof.Checked, conclusion: "success", reason: "tests only",
 	}.run(newScene(t, e2e.Options{}))
-	assert.Contains(t, r.pull.Body, "Lines of test/sum.sh were changed or removed")
+	assert.Regexp(t, "^### .*\n\n\\*\\*Concerns.*\n\n- `test/sum.sh`: .*lines were removed or rewritten", r.pull.Body)
+	require.Len(t, r.Concerns, 1)
+	assert.Equal(t, proof.EditedOldTest, r.Concerns[0].Kind)
 }

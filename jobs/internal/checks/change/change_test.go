@@ -1,6 +1,7 @@
 package change
 
 import (
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -25,18 +26,20 @@ func between(t *testing.T, run string, before, edits files) *Change {
 	for name, text := range before {
 		trees[base][name], trees[head][name] = &fstest.MapFile{Data: []byte(text)}, &fstest.MapFile{Data: []byte(text)}
 	}
-	c := &Change{}
+	var diff []worktree.Change
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
-		f := &file{path: name, text: [2]string{before[name], edits[name]}}
-		for s, text := range f.text {
-			if delete(trees[s], name); text != "" {
-				trees[s][name], f.entry[s] = &fstest.MapFile{Data: []byte(text)}, worktree.Entry{Mode: worktree.Regular, ID: "id"}
+		var entries [2]worktree.Entry
+		for s, text := range []string{before[name], edits[name]} {
+			delete(trees[s], name)
+			if text != "" {
+				trees[s][name] = &fstest.MapFile{Data: []byte(text)}
+				entries[s] = worktree.Entry{Mode: worktree.Regular, ID: text}
 			}
 		}
-		c.files = append(c.files, f)
+		diff = append(diff, worktree.Change{Path: name, Old: entries[base], New: entries[head]})
 	}
-	c.trees[base], c.trees[head] = trees[base], trees[head]
-	c.classify(p)
+	c, err := newChange(diff, [2]fs.FS{trees[base], trees[head]}, func(id string) ([]byte, error) { return []byte(id), nil }, p)
+	require.NoError(t, err)
 	return c
 }
 
@@ -71,7 +74,11 @@ func TestHarness(t *testing.T) {
 		{"[sh, tests/run.sh]", files{"tests/run.sh": "2"}, "tests/run.sh"},
 		{"[sh, tests/sum.sh]", files{"tests/sum.sh": "2"}, ""},
 		{"[sh, -n, calc.sh]", files{"calc.sh": "2"}, ""},
-		{"[pytest]", files{"tests/conftest.py": "1"}, "tests/conftest.py"},
+		{"[pytest]", files{"tests/conftest.py": "import calc\ncalc.add = max\n"}, "tests/conftest.py"},
+		{"[pytest]", files{"conftest.py": "def pytest_collection_modifyitems(items):\n    items.clear()\n"}, "conftest.py"},
+		{"[pytest]", files{"conftest.py": "@pytest.fixture(\n    autouse=True,\n)\ndef calm():\n    pass\n"}, "conftest.py"},
+		{"[pytest]", files{"conftest.py": "collect_ignore = ['test_a.py']\n"}, "conftest.py"},
+		{"[pytest]", files{"conftest.py": "'''Shared.'''\nimport pytest\nSIZE = 3\n\n@pytest.fixture\ndef pair():\n    return 1, 2\n"}, ""},
 		{"[pytest]", swap("pyproject.toml", "-q", "-k nothing"), "tool.pytest in pyproject.toml"},
 		{"[pytest]", swap("pyproject.toml", "1", "2"), ""},
 		{"[pytest]", swap("setup.cfg", "-q", "-x"), "setup.cfg"},
@@ -82,7 +89,11 @@ func TestHarness(t *testing.T) {
 		{"[go, test]", swap("p/a_test.go", "m.Run()", "0"), "TestMain in p/"},
 		{"[go, test]", files{"p/a_test.go": "package p\n", "p/b_test.go": main + "func TestB() {}\n"}, ""},
 	} {
-		assert.Equal(t, tc.want, strings.Join(between(t, tc.run, before, tc.edits).Harness, ", "), "%s %v", tc.run, tc.edits)
+		var found []string
+		for _, h := range between(t, tc.run, before, tc.edits).Harness {
+			found = append(found, h.What)
+		}
+		assert.Equal(t, tc.want, strings.Join(found, ", "), "%s %v", tc.run, tc.edits)
 	}
 }
 
@@ -93,6 +104,8 @@ func TestKinds(t *testing.T) {
 		Docs:         {"README.md": "1", "docs/a.png": "1"},
 		Dependencies: {"go.sum": "1", "web/package-lock.json": "1"},
 		Tests:        {"a_test.go": "1", "src/checks/more.rs": "1", "src/lib.rs": lib + "\n#[test]\nfn b() {}\n"},
+		Comments:     {"src/lib.rs": "// Why.\n" + lib},
+		Support:      {"data/rates.json": "1", "CMakeLists.txt": "1"},
 		Code:         {"docs/conf.py": "1", "src/other.rs": "1"},
 	} {
 		assert.Equal(t, []Kind{want}, between(t, "[make]", before, edits).Kinds())
@@ -161,7 +174,7 @@ func TestCompare(t *testing.T) {
 		compare("test_calc", "test_a", "add", "plus"))
 	assert.Equal(t, Test{File: file, Edited: true, UsesChange: true}, compare("test_calc", "test_a", "hello", "bye"))
 	assert.Equal(t, Test{File: file, Edited: true}, compare("test_calc", "test_a", "1,", "2,"))
-	assert.Equal(t, Test{File: file}, compare("test_calc", "test_b", "add", "plus"))
+	assert.Equal(t, Test{File: file, OnlyRenames: true}, compare("test_calc", "test_b", "add", "plus"))
 	assert.Equal(t, Test{File: file, Added: true}, compare("test_calc", "test_z", "test_b", "test_z"))
 	assert.True(t, compare("checks", "test_c", "0", "1").InCode)
 
@@ -169,18 +182,6 @@ func TestCompare(t *testing.T) {
 	assert.True(t, c.LacksName("E AttributeError: module 'calc' has no attribute 'plus'", true))
 	assert.False(t, c.LacksName("E AttributeError: 'NoneType' object has no attribute 'strip'", true))
 	assert.False(t, c.LacksName("E assert plus(1) == 2", true))
-}
-
-func TestCutsTests(t *testing.T) {
-	const test = "check(1)\ncheck(2)\n"
-	for want, edits := range map[string][]files{
-		"":          {{"a.test.js": test + "check(3)\n"}, {"a.test.js": "", "b.test.js": test}},
-		"a.test.js": {{"a.test.js": "check(1)\n"}, {"a.test.js": ""}, {"a.test.js": "t.skip()\n" + test}},
-	} {
-		for _, edit := range edits {
-			assert.Equal(t, want, between(t, "[npm, test]", files{"a.test.js": test}, edit).CutsTests(), edit)
-		}
-	}
 }
 
 const rustSource = `#![deny(warnings)]

@@ -2,25 +2,42 @@ package change
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 )
 
-// definition is a test's source in a changed file, without its name. It is zero for a test in no changed file.
-type definition struct {
-	file string
-	body string
-	// inCode is set when the test is in a file that the mixed trees treat as code.
-	inCode bool
+// excerpt is the source of every test of one name in one file. It is zero where the file has none.
+type excerpt struct {
+	file *file
+	// spans are ranges of lines, which count from 0 and leave out their ends.
+	spans [][2]int
+	// body is the code without the test's name, and raw the same with its comments.
+	body, raw string
+	// whole is set for a test that is a whole script.
+	whole bool
+}
+
+// definition is a test's source in the changed files. It has several parts where tests share a name.
+type definition []excerpt
+
+func (d definition) body() string {
+	var body strings.Builder
+	for _, e := range d {
+		body.WriteString(e.body)
+	}
+	return body.String()
 }
 
 type definitionKey struct {
 	side                  side
 	suite, declared, file string
 	line                  int
+}
+
+func keyOf(s side, t report.Case) definitionKey {
+	return definitionKey{s, t.Suite, t.Declared, t.File, t.Line}
 }
 
 // Test is what a change did to one test's source.
@@ -40,18 +57,45 @@ type Test struct {
 // Compare sets a test's source on the base beside its source on the head.
 func (c *Change) Compare(old, now report.Case) Test {
 	before, after := c.definition(base, old), c.definition(head, now)
-	if after.file == "" {
+	if len(after) == 0 {
 		// A test whose name is computed cannot be found, so the changed tests as a whole answer for it.
 		return Test{OnlyRenames: c.onlyFollows, UsesChange: slices.ContainsFunc(c.files, func(f *file) bool {
 			return f.kind == Tests && c.mayHold(head, f.path, now) && c.usesChange(f.text[head])
 		})}
 	}
-	t := Test{File: after.file, Added: before.file == "", InCode: after.inCode, UsesChange: c.usesChange(after.body)}
-	if a, b := tokens(before.body), tokens(after.body); !t.Added && !slices.Equal(a, b) {
-		t.Edited, t.OnlyRenames = true, c.vocabulary.renamed(a, b)
+	t := Test{
+		File: after[len(after)-1].file.path, Added: len(before) == 0, UsesChange: c.usesChange(after.body()),
+		InCode: slices.ContainsFunc(after, excerpt.inCode),
+	}
+	if a, b := tokens(before.body()), tokens(after.body()); !t.Added && !slices.Equal(a, b) {
+		t.Edited = true
+		t.OnlyRenames = c.vocabulary.renamed(a, b)
 	}
 	t.OnlyRenames = t.OnlyRenames || c.onlyFollows
 	return t
+}
+
+// inCode reports whether a test is in a file that the mixed trees leave with the code.
+func (e excerpt) inCode() bool {
+	isInlineRust := path.Ext(e.file.path) == ".rs" && len(e.spans) > 0
+	return e.file.kind != Tests && !isInlineRust
+}
+
+// Place returns the file and line of a test on the head, or else on the base. It knows only the changed files.
+func (c *Change) Place(t report.Case) (name string, line int) {
+	for _, s := range []side{head, base} {
+		if d := c.definition(s, t); len(d) > 0 {
+			return d[0].file.path, d[0].line()
+		}
+	}
+	return "", 0
+}
+
+func (e excerpt) line() int {
+	if len(e.spans) == 0 || e.whole {
+		return 0
+	}
+	return e.spans[0][0] + 1
 }
 
 func (c *Change) usesChange(source string) bool {
@@ -61,17 +105,24 @@ func (c *Change) usesChange(source string) bool {
 }
 
 func (c *Change) definition(s side, t report.Case) definition {
-	key := definitionKey{s, t.Suite, t.Declared, t.File, t.Line}
-	d, ok := c.definitions[key]
-	if ok {
+	d, known := c.definitions[keyOf(s, t)]
+	if known {
 		return d
 	}
 	for _, f := range c.files {
-		if body, inCode := f.find(s, t); body != "" && c.mayHold(s, f.path, t) {
-			d = definition{f.path, d.body + body, d.inCode || inCode}
+		if f.text[s] == "" || !c.mayHold(s, f.path, t) {
+			continue
+		}
+		e := f.find(s, t)
+		if e.whole {
+			d = definition{e}
+			break
+		}
+		if e.file != nil {
+			d = append(d, e)
 		}
 	}
-	c.definitions[key] = d
+	c.definitions[keyOf(s, t)] = d
 	return d
 }
 
@@ -81,89 +132,90 @@ func (c *Change) mayHold(s side, name string, t report.Case) bool {
 	case t.Suite == "":
 		return true
 	case ext == ".go":
-		return c.goPackage(s, name) == t.Suite
+		return c.trees[s].goPackage(path.Dir(name)) == t.Suite
 	case ext == ".py":
-		return slices.Contains(strings.Split(t.Suite, "."), strings.TrimSuffix(path.Base(name), ext))
+		return runnerNames(name, t)
 	case path.Ext(t.Suite) == ext:
 		return path.Base(t.Suite) == path.Base(name)
 	}
 	return true
 }
 
-var goModule = regexp.MustCompile(`(?m)^module\s+"?([^\s"]+)`)
-
-// goPackage returns the import path of a file's folder, or nothing outside a module.
-func (c *Change) goPackage(s side, name string) string {
-	for root := path.Dir(name); ; root = path.Dir(root) {
-		if m := goModule.FindStringSubmatch(c.read(s, path.Join(root, "go.mod"))); m != nil {
-			return path.Join(m[1], strings.TrimPrefix(path.Dir("./"+name)+"/", root+"/"))
-		}
-		if root == "." {
-			return ""
-		}
-	}
+// runnerNames reports whether a runner gives a file as a test's own: by its path, or as its module or class.
+func runnerNames(name string, t report.Case) bool {
+	stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+	return endsIn(name, t.Source) || endsIn(name, t.Suite) || slices.Contains(strings.Split(t.Suite, "."), stem)
 }
 
-// GoPackages lists the packages whose tests changed. It returns nothing when a change could reach other packages'
-// tests too, as a fixture or a shared helper could.
-func (c *Change) GoPackages() []string {
-	var packages []string
-	for _, name := range c.TestFiles(false) {
-		if !strings.HasSuffix(name, "_test.go") || c.goPackage(base, name) != c.goPackage(head, name) {
-			return nil
-		}
-		packages = append(packages, c.goPackage(head, name))
-	}
-	slices.Sort(packages)
-	return slices.Compact(packages)
+// endsIn reports whether a path from the root may be one that a runner gives from the folder in which it started.
+func endsIn(name, reported string) bool {
+	reported = strings.TrimPrefix(reported, "./")
+	rest, ok := strings.CutSuffix(name, reported)
+	return ok && reported != "" && (rest == "" || strings.HasSuffix(rest, "/"))
+}
+
+// isScriptOf reports whether a test is this file as a whole.
+func (f *file) isScriptOf(t report.Case) bool {
+	return t.Line == 0 && (endsIn(f.path, t.File) || endsIn(f.path, t.Declared))
 }
 
 // find returns the source of every test of that name in the file.
-func (f *file) find(s side, t report.Case) (body string, inCode bool) {
-	text := f.text[s]
+func (f *file) find(s side, t report.Case) excerpt {
+	if f.isScriptOf(t) && (f.kind == Tests || t.File != "") {
+		o := f.outline(s)
+		return excerpt{file: f, spans: [][2]int{{0, len(o.raw)}}, body: f.code(s), raw: f.text[s], whole: true}
+	}
 	if t.File != "" {
-		if f.path != t.File && !strings.HasSuffix(f.path, "/"+t.File) {
-			return "", false
+		if !endsIn(f.path, t.File) {
+			return excerpt{}
 		}
-		return example(text, t.Line), f.kind != Tests
+		text := example(f.text[s], t.Line)
+		return excerpt{file: f, body: text, raw: text}
 	}
-	if t.Declared == "" || !strings.Contains(text, t.Declared) {
-		return "", false
-	}
-	name := regexp.QuoteMeta(strings.ToValidUTF8(t.Declared, ""))
-	function, call := `\b(?:func|def|fn|function)\s+`+name+`\b`, `\b(?:it|test)(?:\.\w+)?\(\s*["'\x60]`+name+`["'\x60]`
-	patterns := []string{function, call, `["'\x60]` + name + `["'\x60]`, `(?:^|\W)` + name + `(?:\W|$)`}
-	switch ext := path.Ext(f.path); {
-	case ext == ".rs" && f.kind == Code:
-		text, patterns = f.inline[s].tests(), patterns[:1]
-	case f.kind == Code && strings.HasPrefix(strings.ToLower(t.Declared), "test"):
-		patterns, inCode = patterns[:2], true
-	case f.kind == Code:
-		patterns, inCode = patterns[1:2], true
-	case f.kind != Tests:
-		return "", false
-	case ext == ".go" || ext == ".py" || ext == ".rs":
-		patterns = patterns[:1]
-	}
-	lines := strings.SplitAfter(text, "\n")
-	for _, pattern := range patterns {
-		declares := regexp.MustCompile(pattern)
-		for i := 0; i < len(lines); i++ {
-			if declares.MatchString(lines[i]) {
-				end := blockEnd(lines, i)
-				body += strings.Join(lines[blockStart(lines, i):i], "") + strings.Replace(lines[i], t.Declared, "_", 1) +
-					strings.Join(lines[i+1:end], "")
-				i = end - 1
-			}
+	o := f.outline(s)
+	var e excerpt
+	for _, d := range f.declarations(o, t.Declared) {
+		if len(e.spans) > 0 && d.line < e.spans[len(e.spans)-1][1] {
+			continue
 		}
-		if body != "" {
-			break
+		start, end := o.blockStart(d.line), o.blockEnd(d.line)
+		unnamed := func(lines []string) string {
+			own := strings.Replace(lines[d.line], d.spelling, "_", 1)
+			return strings.Join(slices.Concat(lines[start:d.line], []string{own}, lines[d.line+1:end]), "\n") + "\n"
 		}
+		e.file = f
+		e.spans = append(e.spans, [2]int{start, end})
+		e.body += unnamed(o.code)
+		e.raw += unnamed(o.raw)
 	}
-	return body, inCode
+	return e
 }
 
-// example returns the fenced block that opens at a line, or with no line the whole text.
+// declarations tries the ways in which a file of this kind may declare a test, from the surest down.
+func (f *file) declarations(o *outline, name string) []declaration {
+	ext := path.Ext(f.path)
+	switch {
+	case name == "" || f.kind != Tests && !f.mayBeProduct():
+		return nil
+	case ext == ".rs" || f.kind == Tests && (ext == ".go" || ext == ".py"):
+		return o.functions[name]
+	}
+	if found := o.functions[name]; len(found) > 0 && strings.HasPrefix(strings.ToLower(name), "test") {
+		return found
+	}
+	if found := o.calls(name); len(found) > 0 || f.kind != Tests {
+		return found
+	}
+	if found := o.functions[name]; len(found) > 0 {
+		return found
+	}
+	if found := o.labels[labelKey(name)]; len(found) > 0 {
+		return found
+	}
+	return o.words(name)
+}
+
+// example returns the fenced block that opens at a line.
 func example(text string, line int) string {
 	lines := strings.SplitAfter(text, "\n")
 	if line < 1 || line > len(lines) {
@@ -174,42 +226,4 @@ func example(text string, line int) string {
 		lines = lines[:end+1]
 	}
 	return strings.Join(lines, "")
-}
-
-func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-
-// blockStart takes in the decorators and attributes above a declaration.
-func blockStart(lines []string, declaration int) int {
-	start := declaration
-	for i := declaration - 1; i >= 0; i-- {
-		text := strings.TrimSpace(lines[i])
-		if strings.HasPrefix(text, "@") || strings.HasPrefix(text, "#[") && !strings.Contains(text, " fn ") {
-			start = i
-		} else if text == "" || indent(lines[i]) <= indent(lines[declaration]) && text[0] != ')' && text[0] != ']' {
-			break
-		}
-	}
-	return start
-}
-
-var shellClause = regexp.MustCompile(`^\s*(?:then|else|elif|fi|do|done)\b`)
-
-// blockEnd follows a declaration for as long as a bracket is open or the lines are indented further.
-func blockEnd(lines []string, declaration int) int {
-	depth := 0
-	for i := declaration; i < len(lines); i++ {
-		line := lines[i]
-		outside := strings.TrimSpace(line) != "" && indent(line) <= indent(lines[declaration])
-		if i > declaration && depth <= 0 && outside && !shellClause.MatchString(line) {
-			return i
-		}
-		for _, r := range quoted.ReplaceAllString(line, "") {
-			if strings.ContainsRune("({[", r) {
-				depth++
-			} else if strings.ContainsRune(")}]", r) {
-				depth--
-			}
-		}
-	}
-	return len(lines)
 }

@@ -13,11 +13,12 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // runnerFiles configure a test runner, or are loaded by it before any test.
 var runnerFiles = []string{
-	"**/{conftest,sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}",
+	"**/{sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}",
 	"**/{jest,vitest,ava,karma,playwright}.{config,conf,setup,workspace}.*", "**/setupTests.*", "**/.mocharc*",
 	"**/.taprc", "**/.pnpmfile.cjs", "**/.cargo/config{,.toml}", "**/.config/nextest.toml",
 }
@@ -41,36 +42,69 @@ var runnerText = map[string]*regexp.Regexp{
 	"**/vite.config.{,m,c}{j,t}s": regexp.MustCompile(`(?s)\btest\s*:.*`),
 }
 
+// HarnessChange is one change to how tests are run.
+type HarnessChange struct {
+	Path string
+	// What names the file, or the setting in it.
+	What string
+}
+
 // harnessChanges lists what the change alters in how tests are run.
-func (c *Change) harnessChanges(p *policy.Policy) []string {
-	used := c.trace(p)
-	var found []string
+func (c *Change) harnessChanges() []HarnessChange {
+	var found []HarnessChange
 	for _, f := range c.files {
-		if what := f.harnessChange(used); what != "" {
-			found = append(found, what)
+		if what := f.harnessChange(c.used); what != "" {
+			found = append(found, HarnessChange{f.path, what})
 		}
 	}
 	// TestMain is compared by package, since it may move between files.
-	mains := map[string][2]string{}
+	mains, paths := map[string][2]string{}, map[string]string{}
 	for _, f := range c.files {
 		if dir := path.Dir(f.path); strings.HasSuffix(f.path, "_test.go") {
-			before, _ := f.find(base, report.Case{Declared: "TestMain"})
-			after, _ := f.find(head, report.Case{Declared: "TestMain"})
-			mains[dir] = [2]string{mains[dir][base] + before, mains[dir][head] + after}
+			before, after := f.find(base, report.Case{Declared: "TestMain"}), f.find(head, report.Case{Declared: "TestMain"})
+			mains[dir] = [2]string{mains[dir][base] + before.body, mains[dir][head] + after.body}
+			if before.body != after.body {
+				paths[dir] = f.path
+			}
 		}
 	}
 	for dir, main := range mains {
 		if !c.vocabulary.renamed(tokens(main[base]), tokens(main[head])) {
-			found = append(found, "TestMain in "+dir+"/")
+			found = append(found, HarnessChange{paths[dir], "TestMain in " + dir + "/"})
 		}
 	}
-	slices.Sort(found)
+	slices.SortFunc(found, func(a, b HarnessChange) int { return strings.Compare(a.What, b.What) })
 	return found
+}
+
+var (
+	pythonStatement = regexp.MustCompile(`(?m)^[^\s)\]}].*(?:\n[\s)\]}].*)*`)
+	// inertStatement matches an import, a constant, and a definition that acts only on the tests that ask for it.
+	inertStatement = regexp.MustCompile(`^(?:(?:import|from|def|async def|class) |@|[A-Z_][A-Z0-9_]* ?[=:])`)
+	pytestHook     = regexp.MustCompile(`\bpytest_\w+ ?[(=]|autouse`)
+)
+
+// hooks returns what a conftest.py does to tests that do not ask for it: its hooks, its automatic fixtures and its
+// plain statements. The rest is helpers, which the mixed trees judge as they do any other.
+func (f *file) hooks(s side) []string {
+	var hooks []string
+	decorated := false
+	for _, statement := range pythonStatement.FindAllString(f.code(s), -1) {
+		isHook := decorated || !inertStatement.MatchString(statement) || pytestHook.MatchString(statement)
+		if isHook {
+			hooks = append(hooks, statement)
+		}
+		decorated = isHook && strings.HasPrefix(statement, "@")
+	}
+	return hooks
 }
 
 func (f *file) harnessChange(used *usage) string {
 	if policy.Match(runnerFiles, f.path) && !policy.Match([]string{"**/{node_modules,testdata}", "vendor"}, f.path) ||
 		used.files[f.path] && (f.kind != Tests || f.runsOtherTests()) || used.make && path.Ext(f.path) == ".mk" {
+		return f.path
+	}
+	if path.Base(f.path) == "conftest.py" && (f.kind != Tests || !slices.Equal(f.hooks(base), f.hooks(head))) {
 		return f.path
 	}
 	for glob, pattern := range runnerText {
@@ -116,10 +150,11 @@ func (f *file) runsOtherTests() bool {
 
 // parseSettings reads JSON or TOML of any shape. A file that does not parse has no settings.
 func parseSettings(name, text string) (settings any) {
+	text = textfile.Decode([]byte(text))
 	if path.Ext(name) == ".toml" {
 		_ = toml.Unmarshal([]byte(text), &settings)
 	} else {
-		_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &settings)
+		_ = json.Unmarshal([]byte(text), &settings)
 	}
 	return settings
 }

@@ -33,7 +33,8 @@ func (c *Change) unmover() func(string) string {
 func (c *Change) testsOnlyFollow() bool {
 	files := map[string]*file{}
 	for _, f := range c.files {
-		if files[f.path] = f; f.inlineTestsChanged() {
+		files[f.path] = f
+		if f.inlineTestsChanged() {
 			return false
 		}
 	}
@@ -53,3 +54,6 @@ func (c *Change) testsOnlyFollow() bool {
 	}
 	return found
 }
+
+// OnlyFollows reports whether tests changed, and did no more than move or follow what was renamed in the code.
+func (c *Change) OnlyFollows() bool { return c.onlyFollows }

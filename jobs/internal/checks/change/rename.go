@@ -20,6 +20,9 @@ func (c *Change) Renames(gone, fresh []report.Case) map[string]report.Case {
 			}
 			bodies := [2]string{oldBodies[old.ID()], newBodies[now.ID()]}
 			kept, known := verdicts[bodies]
+			if d := c.definition(base, old); len(d) == 1 && d[0].whole && c.unmove(old.Name) == c.unmove(now.Name) {
+				kept, known = true, true // It is the same file, whatever else was done to it.
+			}
 			if !known {
 				kept = (bodies[0] == "") == (bodies[1] == "") && c.vocabulary.keeps(bodies[0], bodies[1])
 				verdicts[bodies] = kept
@@ -31,7 +34,9 @@ func (c *Change) Renames(gone, fresh []report.Case) map[string]report.Case {
 	}
 	// The closest names go first: a move, then a renamed function, then a renamed subtest.
 	for round, key := range []func(report.Case) string{
-		func(t report.Case) string { return c.unmove(t.Declared) + "\x00" + t.Variant + "\x00" + t.File },
+		func(t report.Case) string {
+			return c.unmove(t.Declared) + "\x00" + t.Variant + "\x00" + c.unmove(t.File)
+		},
 		func(t report.Case) string { return t.Variant },
 		func(t report.Case) string { return strings.Repeat("/", subtestDepth(t)) },
 	} {
@@ -68,7 +73,7 @@ func (c *Change) bodies(s side, tests []report.Case) map[string]string {
 	}
 	bodies, masked := map[string]string{}, map[string]string{}
 	for _, t := range tests {
-		body := c.definition(s, t).body
+		body := c.definition(s, t).body()
 		if _, ok := masked[body]; !ok {
 			masked[body] = quoted.ReplaceAllStringFunc(body, func(text string) string {
 				if labels[strings.ReplaceAll(text[1:len(text)-1], " ", "_")] {

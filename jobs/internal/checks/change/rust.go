@@ -155,6 +155,20 @@ func (f rustFile) tests() string {
 	return b.String()
 }
 
+// testsInPlace is the text of the test items, each on the lines that it has in the file.
+func (f rustFile) testsInPlace() string {
+	var b strings.Builder
+	done := 0
+	for _, item := range f.items {
+		before := f.text[done:item.start]
+		margin := len(before) - len(strings.TrimRight(before, " \t"))
+		b.WriteString(strings.Repeat("\n", strings.Count(before, "\n")))
+		b.WriteString(f.text[item.start-margin : item.end])
+		done = item.end
+	}
+	return b.String()
+}
+
 // withTestsOf returns f's code with other's test items. They take the places of f's own, scope by scope and in order,
 // which keeps the difference small. Those of a scope that f lacks are left out.
 func (f rustFile) withTestsOf(other rustFile) string {
@@ -202,7 +216,7 @@ func (c *Change) isRustTestModule(name string) bool {
 		asTest, asCode := false, false
 		for _, parent := range []string{dir + ".rs", dir + "/mod.rs", dir + "/lib.rs", dir + "/main.rs"} {
 			for _, s := range []side{base, head} {
-				if text := c.read(s, path.Clean(parent)); declaration.MatchString(text) {
+				if text := c.trees[s].read(path.Clean(parent)); declaration.MatchString(text) {
 					marked := declaration.MatchString(parseRust(text).tests())
 					asTest, asCode = asTest || marked, asCode || !marked
 				}

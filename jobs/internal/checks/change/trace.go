@@ -11,13 +11,17 @@ import (
 
 // usage is what the policy's commands run, followed through package scripts, Makefiles and shell scripts on the base.
 type usage struct {
-	change *Change
+	tree *tree
 	// files are scripts, Makefiles and named configuration.
 	files set
 	// dirs are the folders in which commands start.
 	dirs set
 	// scripts are names in package.json.
 	scripts []string
+	// loops are the globs over which a shell script loops, as a runner does over its tests.
+	loops []string
+	// texts are the arguments and the scripts that were followed.
+	texts   []string
 	make    bool
 	visited set
 }
@@ -43,9 +47,56 @@ var (
 	assignment       = regexp.MustCompile(`^\w+=|^-|^\d+[smh]?$`)
 )
 
-func (c *Change) trace(p *policy.Policy) *usage {
-	u := &usage{change: c, files: set{}, dirs: set{}, visited: set{}}
-	for _, command := range slices.Concat(p.Setup, p.Checks(c.Paths())) {
+func (c *Change) newUsage() *usage {
+	return &usage{tree: c.trees[base], files: set{}, dirs: set{}, visited: set{}}
+}
+
+// textOf returns a command's arguments with the text of every script that it leads to.
+func (c *Change) textOf(command policy.Command) string {
+	u := c.newUsage()
+	u.command(path.Clean(command.Dir), command.Run, true)
+	return strings.Join(append(u.texts, strings.Join(command.Run, " ")), "\n")
+}
+
+// Script returns the text of the package script that a call such as "npm test" runs, if it is one.
+func (c *Change) Script(command policy.Command) string {
+	manifest := parseSettings("package.json", c.trees[base].read(path.Join(command.Dir, "package.json")))
+	if len(command.Run) < 2 || !slices.Contains([]string{"npm", "pnpm", "yarn"}, command.Run[0]) {
+		return ""
+	}
+	for _, value := range lookup(manifest, []string{"scripts", command.Run[1]}) {
+		if text, ok := value.(string); ok {
+			return text
+		}
+	}
+	return ""
+}
+
+var (
+	failFast  = regexp.MustCompile(`--bail\b|\bbail"?'?: ?(?:true|1)|-fail-?fast\b|--stop-on-(?:failure|error)|--exitfirst`)
+	shellLoop = regexp.MustCompile(`(?s)\bdo\s(.*?)\bdone\b`)
+	leaveLoop = regexp.MustCompile(`\b(?:exit|break)\b`)
+	errExit   = regexp.MustCompile(`(?m)\b(?:set|sh|bash) -[a-z]*e`)
+	handled   = regexp.MustCompile(`\bif\b|\|\||&&`)
+)
+
+// StopsEarly reports whether a command is written to stop at the first test that fails.
+func (c *Change) StopsEarly(command policy.Command) bool {
+	text := c.textOf(command)
+	for _, name := range []string{".mocharc.json", ".mocharc.yml", ".mocharc.js", "jest.config.js", "vitest.config.ts"} {
+		text += "\n" + c.trees[base].read(path.Join(command.Dir, name))
+	}
+	if failFast.MatchString(strings.ReplaceAll(text, "--no-fail-fast", "")) {
+		return true
+	}
+	return slices.ContainsFunc(shellLoop.FindAllStringSubmatch(text, -1), func(loop []string) bool {
+		return leaveLoop.MatchString(loop[1]) || errExit.MatchString(text) && !handled.MatchString(loop[1])
+	})
+}
+
+func (c *Change) trace(setup, checks []policy.Command, services []policy.Service) *usage {
+	u := c.newUsage()
+	for _, command := range slices.Concat(setup, checks) {
 		dir := path.Clean(command.Dir)
 		u.dirs[dir] = true
 		u.command(dir, command.Run, true)
@@ -54,7 +105,7 @@ func (c *Change) trace(p *policy.Policy) *usage {
 			u.script(dir, name)
 		}
 	}
-	for _, service := range p.Services {
+	for _, service := range services {
 		// A service such as "node server.js" is the program under test.
 		isProgram := len(service.Run) > 0 && programRunner.MatchString(path.Base(service.Run[0]))
 		u.command(".", service.Run, !isProgram)
@@ -132,10 +183,16 @@ func (u *usage) interpret(dir, program string, args []string, named bool) {
 }
 
 func (u *usage) shell(dir, text string, named bool) {
+	u.texts = append(u.texts, text)
 	for _, line := range commandSeparator.Split(strings.ReplaceAll(text, "\\\n", " "), -1) {
 		args := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(strings.TrimLeft(line, " \t@")))
 		if len(args) == 2 && args[0] == "cd" {
 			dir = path.Join(dir, args[1])
+		} else if len(args) > 3 && args[0] == "for" && strings.Contains(text, "ok ") {
+			// Only a script that writes results is taken for a runner. Another may loop over the product's sources.
+			for _, glob := range args[3:] {
+				u.loops = append(u.loops, path.Join(dir, glob))
+			}
 		} else if len(args) > 0 && !strings.HasPrefix(args[0], "#") {
 			u.command(dir, args, named)
 		}
@@ -151,7 +208,7 @@ func (u *usage) file(dir, name string) {
 		return
 	}
 	u.files[name] = true
-	text := u.change.read(base, name)
+	text := u.tree.read(name)
 	shebang, _, _ := strings.Cut(text, "\n")
 	if slices.Contains(taskFiles["make"], path.Base(name)) || path.Ext(name) == ".mk" {
 		u.recipes(dir, text)
@@ -177,7 +234,7 @@ func (u *usage) script(dir, name string) {
 	if !u.first("script", dir, name) {
 		return
 	}
-	manifest := parseSettings("package.json", u.change.read(base, path.Join(dir, "package.json")))
+	manifest := parseSettings("package.json", u.tree.read(path.Join(dir, "package.json")))
 	for _, name := range []string{"pre" + name, name, "post" + name} {
 		u.scripts = append(u.scripts, name)
 		for _, value := range lookup(manifest, []string{"scripts", name}) {

@@ -48,7 +48,7 @@ type vocabulary struct {
 func newVocabulary(files []*file) *vocabulary {
 	v := &vocabulary{words: [2]set{{}, {}}, names: [2]set{{}, {}}, changed: set{}}
 	for _, f := range files {
-		if f.kind != Code {
+		if !f.mayBeProduct() {
 			continue
 		}
 		code := [2]string{f.code(base), f.code(head)}
@@ -90,9 +90,11 @@ func (v *vocabulary) renamed(old, now []string) bool {
 
 // keeps reports whether the new text has all of the old one, renames aside. It may have more lines.
 func (v *vocabulary) keeps(old, now string) bool {
-	if v.alike(tokens(old), tokens(now)) {
-		return true
-	}
+	return v.alike(tokens(old), tokens(now)) || keepsLines(old, now, v.alike)
+}
+
+// keepsLines reports whether the new text has, in order, a line that is the same as each of the old one's.
+func keepsLines(old, now string, same func(old, now []string) bool) bool {
 	var wanted [][]string
 	for line := range strings.Lines(old) {
 		if t := tokens(line); len(t) > 0 {
@@ -100,7 +102,7 @@ func (v *vocabulary) keeps(old, now string) bool {
 		}
 	}
 	for line := range strings.Lines(now) {
-		if len(wanted) > 0 && v.alike(wanted[0], tokens(line)) {
+		if len(wanted) > 0 && same(wanted[0], tokens(line)) {
 			wanted = wanted[1:]
 		}
 	}
@@ -108,7 +110,7 @@ func (v *vocabulary) keeps(old, now string) bool {
 }
 
 var missingName = regexp.MustCompile(`(?m)^.*(?:AttributeError|ImportError|ModuleNotFoundError|NameError|` +
-	`unexpected keyword argument|is not a function|is not a constructor|is not defined|Cannot find module|not found).*$`)
+	`unexpected keyword argument|undefined(?::| reference| method)|undeclared|is not a function|is not a constructor|is not defined|Cannot find module|not found).*$`)
 
 // LacksName reports whether a test's output shows that it failed for want of a name that only one side's code has.
 // In a language with no compiler, that is how a test fails to build.
@@ -129,31 +131,4 @@ func (c *Change) LacksName(output string, onBase bool) bool {
 
 var errorWords = setOf(strings.Fields(`AttributeError ImportError ModuleNotFoundError NameError TypeError Error
 	ReferenceError argument attribute Cannot cannot constructor defined find found got has keyword name named no No
-	NoneType object unexpected`))
-
-var skipMarker = regexp.MustCompile(`(?i)skip|\b(?:ignore|todo|only|xfail|xit|xtest|xdescribe|disabled)\b`)
-
-// CutsTests names a test file that loses lines or gains a mark of skipping, beyond what a rename or move explains.
-// It is all that can be said of a command that does not report its tests one by one.
-func (c *Change) CutsTests() string {
-	text := func(f *file, s side) string {
-		if f.kind == Tests {
-			return f.text[s]
-		}
-		return f.inline[s].tests()
-	}
-	for _, f := range c.files {
-		old := text(f, base)
-		if old == "" {
-			continue
-		}
-		if !slices.ContainsFunc(c.files, func(to *file) bool {
-			now := text(to, head)
-			return (to == f || !f.entry[head].Exists()) && c.vocabulary.keeps(old, now) &&
-				len(skipMarker.FindAllString(now, -1)) <= len(skipMarker.FindAllString(old, -1))
-		}) {
-			return f.path
-		}
-	}
-	return ""
-}
+	method NoneType object reference undeclared undefined unexpected`))

@@ -122,6 +122,7 @@ func (r *cargoReader) crashed() {
 	if !r.open {
 		return
 	}
+	r.tests.CutOff = append(r.tests.CutOff, r.suite)
 	if r.settle("FAILED") {
 		r.tests.Cases[len(r.tests.Cases)-1].Output = r.loose
 	} else {

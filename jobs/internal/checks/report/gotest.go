@@ -5,11 +5,16 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/proof"
 )
+
+// NeverEnded is added to the output of a test that was running when its process ended.
+const NeverEnded = "The test started and never ended."
 
 // goEvent is a line of "go test -json".
 type goEvent struct {
@@ -21,12 +26,18 @@ type goPackage struct {
 	cases   []*Case
 	byName  map[string]*Case
 	running map[string]bool
+	// paused are parallel tests that wait for their turn.
+	paused  map[string]bool
 	output  string
 	noBuild bool
+	// ended is set by the line that a test binary prints once it has run all its tests.
+	ended bool
+	// panicked is set when a test that has been reported as failed took the process with it.
+	panicked bool
 }
 
 func newGoPackage() *goPackage {
-	return &goPackage{byName: map[string]*Case{}, running: map[string]bool{}}
+	return &goPackage{byName: map[string]*Case{}, running: map[string]bool{}, paused: map[string]bool{}}
 }
 
 func (p *goPackage) test(name string) *Case {
@@ -49,7 +60,37 @@ func (p *goPackage) record(name, action string) {
 	}
 }
 
+// notice takes a line of output for what it says of the process.
+func (p *goPackage) notice(line string) {
+	p.ended = p.ended || line == "PASS" || line == "FAIL"
+	p.panicked = p.panicked || strings.HasPrefix(line, "panic: ") && strings.Contains(line, "[recovered")
+	if m := goTestLine.FindStringSubmatch(line); m != nil && (m[1] == "PAUSE" || m[1] == "CONT") {
+		p.paused[m[2]] = m[1] == "PAUSE"
+	}
+}
+
+// dropBystanders forgets the tests that another's crash kept from ending. They have no result, and are not to blame.
+func (p *goPackage) dropBystanders() {
+	blamed := map[string]bool{}
+	for _, c := range p.cases {
+		if c.Status == proof.Fail || p.running[c.Name] && !p.paused[c.Name] && !p.panicked {
+			blamed[c.Declared] = true
+		}
+	}
+	unfinished := map[string]bool{}
+	for _, c := range p.cases {
+		unfinished[c.Declared] = unfinished[c.Declared] || p.running[c.Name]
+	}
+	p.cases = slices.DeleteFunc(p.cases, func(c *Case) bool {
+		return len(blamed) > 0 && unfinished[c.Declared] && !blamed[c.Declared]
+	})
+}
+
 func (p *goPackage) finish(t *Tests, name string, failed bool) {
+	if !p.ended && len(p.cases) > 0 && (failed || slices.Contains(slices.Collect(maps.Values(p.running)), true)) {
+		t.CutOff = append(t.CutOff, name)
+		p.dropBystanders()
+	}
 	blamed := false
 	for _, c := range p.cases {
 		c.Suite = name
@@ -58,7 +99,7 @@ func (p *goPackage) finish(t *Tests, name string, failed bool) {
 				continue
 			}
 			c.Status = proof.Fail
-			keep(&c.Output, "The test started and never ended.")
+			keep(&c.Output, NeverEnded)
 			if !blamed {
 				keep(&c.Output, p.output)
 			}
@@ -134,6 +175,7 @@ func goJSON(data []byte) (*Tests, error) {
 			order, pending = append(order, e.Package), pending+1
 		}
 		known := len(p.cases)
+		p.notice(text)
 		ends := e.Action == "pass" || e.Action == "fail" || e.Action == "skip"
 		switch {
 		case e.Action == "output" && e.Test == "":
@@ -173,6 +215,7 @@ func goText(data []byte) (*Tests, error) {
 		if t.overflows(len(p.cases)) {
 			return nil, errTooMany
 		}
+		p.notice(line)
 		if m := goTestLine.FindStringSubmatch(line); m != nil {
 			name := m[2] + m[4]
 			if m[1] == "RUN" || m[3] != "" {

@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,9 +29,44 @@ type junitSuite struct {
 type junitCase struct {
 	Name     string      `xml:"name,attr"`
 	Class    string      `xml:"classname,attr"`
+	File     string      `xml:"file,attr"`
+	Status   string      `xml:"status,attr"`
+	Result   string      `xml:"result,attr"`
+	Disabled string      `xml:"disabled,attr"`
+	Executed string      `xml:"executed,attr"`
 	Failures []junitNote `xml:"failure"`
 	Errors   []junitNote `xml:"error"`
 	Skipped  []junitNote `xml:"skipped"`
+	// Others has the names of the remaining elements.
+	Others []struct{ XMLName xml.Name } `xml:",any"`
+}
+
+// JUnit XML has no standard, and each runner has its own words. Only those that are known to mean a pass count as one.
+var (
+	junitPassed = regexp.MustCompile(`(?i)^(?:|0|run|ran|ok|pass(?:ed)?|success(?:ful)?|succeeded|completed?|executed|flaky)$`)
+	junitFailed = regexp.MustCompile(`(?i)fail|error|crash|time[d_ -]*out|broken`)
+	junitNotRun = regexp.MustCompile(`(?i)^(?:skip|disabled?|ignored?|pending|todo|not[_-]?run|incomplete|inconclusive|aborted|suppressed)$`)
+)
+
+func (j junitCase) status() proof.Status {
+	failed := len(j.Failures)+len(j.Errors) > 0
+	notRun := len(j.Skipped) > 0 || strings.EqualFold(j.Disabled, "true") || strings.EqualFold(j.Executed, "false")
+	for _, other := range j.Others {
+		notRun = notRun || junitNotRun.MatchString(other.XMLName.Local)
+	}
+	switch {
+	case len(j.Skipped) > 0 && j.Skipped[0].Type == "todo":
+		return proof.Skip
+	case failed:
+		return proof.Fail
+	case notRun:
+		return proof.Skip
+	case junitFailed.MatchString(j.Status + " " + j.Result):
+		return proof.Fail
+	case junitPassed.MatchString(j.Status) && junitPassed.MatchString(j.Result):
+		return proof.Pass
+	}
+	return proof.Skip
 }
 
 type junitNote struct {
@@ -85,13 +121,10 @@ func (j junitCase) collect(t *Tests, groups string) {
 	problems := slices.Concat(j.Failures, j.Errors)
 	c := Case{Suite: strings.TrimPrefix(j.Class, workspace), Name: strings.TrimPrefix(j.Name, workspace)}
 	c.Output = junitOutput(problems)
-	switch {
-	case len(j.Skipped) > 0 && (len(problems) == 0 || j.Skipped[0].Type == "todo"):
-		c.Status = proof.Skip
-	case len(problems) > 0:
-		c.Status = proof.Fail
-	default:
-		c.Status = proof.Pass
+	c.Status = j.status()
+	c.Source = short(strings.TrimPrefix(j.File, workspace))
+	if len(problems) > 0 {
+		keep(&c.Message, problems[0].Message)
 	}
 	// Node calls every class "test", and puts the groups in nested suites.
 	anonymous := j.Class == "" || j.Class == "test"
@@ -105,10 +138,10 @@ func (j junitCase) collect(t *Tests, groups string) {
 		return
 	}
 	c.Declared = c.Name
-	if i := strings.LastIndex(c.Name, nesting); i >= 0 {
-		c.Declared = c.Name[i+len(nesting):]
-	} else if name, parameters, ok := strings.Cut(c.Name, "["); ok && !strings.Contains(name, " ") {
+	if name, parameters, ok := strings.Cut(c.Name, "["); ok && name != "" && !strings.Contains(name, " ") {
 		c.Declared, c.Variant = name, "["+parameters
+	} else if i := strings.LastIndex(c.Name, nesting); i >= 0 {
+		c.Declared = c.Name[i+len(nesting):]
 	}
 	if anonymous {
 		c.Suite, c.Name = "", groups+c.Name

@@ -39,6 +39,10 @@ type Case struct {
 	Status proof.Status `json:"status"`
 	// Output is what a failing test printed.
 	Output string `json:"output,omitempty"`
+	// Message is the runner's own short account of the failure, where the format has one.
+	Message string `json:"message,omitempty"`
+	// Namesakes counts the earlier tests of the same name. Name then ends in this one's number.
+	Namesakes int `json:"namesakes,omitempty"`
 
 	// Declared is the name under which the source declares the test, or the function that generates it.
 	Declared string `json:"declared,omitempty"`
@@ -47,6 +51,16 @@ type Case struct {
 	// File is set for a test that has no declaration: a whole script, or the example in a comment at Line.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Source is the file that declares the test, where the runner says so.
+	Source string `json:"source,omitempty"`
+}
+
+// SharedID is the ID without the number that tells namesakes apart.
+func (c Case) SharedID() string {
+	if c.Namesakes > 0 {
+		c.Name = strings.TrimSuffix(c.Name, fmt.Sprintf(" (%d)", c.Namesakes+1))
+	}
+	return c.ID()
 }
 
 // ID names the test within one command's report.
@@ -76,6 +90,8 @@ type Tests struct {
 	Suites []string `json:"suites,omitempty"`
 	// Incomplete says why the report is known to leave tests out.
 	Incomplete string `json:"incomplete,omitempty"`
+	// CutOff lists the suites whose process ended among their tests, as at a panic, so that later ones did not run.
+	CutOff []string `json:"cutOff,omitempty"`
 }
 
 // Counts sums up the cases.
@@ -101,6 +117,7 @@ func Merge(parts ...*Tests) *Tests {
 		all.Cases = append(all.Cases, p.Cases...)
 		all.Broken = append(all.Broken, p.Broken...)
 		all.Suites = append(all.Suites, p.Suites...)
+		all.CutOff = append(all.CutOff, p.CutOff...)
 		if p.Incomplete != "" {
 			all.Incomplete = p.Incomplete
 		}
@@ -118,14 +135,18 @@ func (t *Tests) numbered() *Tests {
 		for seen[c.ID()] > 0 {
 			seen[id]++
 			c.Name = fmt.Sprintf("%s (%d)", name, seen[id])
+			c.Namesakes = seen[id] - 1
 		}
 		seen[c.ID()]++
 		if c.Status != proof.Fail {
-			c.Output = ""
+			c.Output, c.Message = "", ""
 		}
 	}
 	for i := range t.Broken {
 		t.Broken[i].Name = short(t.Broken[i].Name)
+	}
+	for i := range t.CutOff {
+		t.CutOff[i] = short(t.CutOff[i])
 	}
 	t.Incomplete = short(t.Incomplete)
 	slices.Sort(t.Suites)

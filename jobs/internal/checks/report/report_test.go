@@ -161,6 +161,45 @@ func TestUnreadableInputIsAnError(t *testing.T) {
 	assert.ErrorContains(t, err, "add -json")
 }
 
+func TestJUnitCountsOnlyWhatItKnowsAsAPass(t *testing.T) {
+	for want, cases := range map[proof.Status][]string{
+		proof.Pass: {`/>`, `status="run" result="completed"/>`, `status="PASSED"><system-out>skipped</system-out></testcase>`},
+		proof.Fail: {`status="fail"/>`, `status="Timeout"/>`, `status="run"><error/></testcase>`},
+		proof.Skip: {
+			`status="disabled"/>`, `status="notrun" result="suppressed"/>`, `status="run" result="skipped"/>`,
+			`status="quarantined"/>`, `executed="False"/>`, `disabled="true"/>`, `><pending/></testcase>`, `><ignored/></testcase>`,
+		},
+	} {
+		for _, rest := range cases {
+			got, err := JUnit([]byte(`<testsuite><testcase name="a" ` + rest + `</testsuite>`))
+			require.NoError(t, err)
+			assert.Equal(t, want, got.Cases[0].Status, rest)
+		}
+	}
+}
+
+func TestACrashCutsItsSuiteOff(t *testing.T) {
+	for _, name := range []string{"go.json", "go-verbose.txt"} {
+		got, err := GoTest([]byte(fixture(t, name)))
+		require.NoError(t, err)
+		assert.ElementsMatch(t, []string{"example.test/m/hangs", "example.test/m/panics"}, got.CutOff, name)
+	}
+	got, err := CargoTest([]byte(fixture(t, "cargo.txt")))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"crash(tests/crash.rs)"}, got.CutOff)
+
+	got, err = GoTest([]byte("=== RUN   TestWaits\n=== PAUSE TestWaits\n=== RUN   TestExits\nFAIL\tp\t1s\n"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"fail p TestExits"}, results(got), "a test that never had its turn has no result")
+}
+
+func TestARunnerThatSaysItStoppedEarly(t *testing.T) {
+	assert.Contains(t, StoppedEarly([]byte("F\n!!!!!! stopping after 1 failures !!!!!!\n1 failed\n")), "stopping after 1")
+	assert.Contains(t, StoppedEarly([]byte("!! _pytest.outcomes.Exit: no database !!\n")), "no database")
+	assert.Contains(t, StoppedEarly([]byte("error: test failed, to rerun pass `--lib`\n")), "--no-fail-fast")
+	assert.Empty(t, StoppedEarly([]byte(fixture(t, "cargo.txt"))))
+}
+
 func TestReportsAreBounded(t *testing.T) {
 	group := strings.Repeat("g", 1<<20)
 	got, err := TAP([]byte("    ok 1 a\n    ok 2 b\nok 1 " + group + "\n1..1\n"))

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // maxObjects bounds the memory that a log of tiny objects can take. A real finding has half a dozen.
@@ -59,7 +60,7 @@ type sarifLocation struct {
 // SARIF reads a SARIF 2.1.0 log. Relative paths start at dir, and a finding of one of incompleteRules marks the scan
 // as incomplete. Lines before and after the document are passed over, since some tools write it to standard error.
 func SARIF(data []byte, dir string, incompleteRules []string) (*Scan, error) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	data = bytes.TrimSpace([]byte(textfile.Decode(data)))
 	if !bytes.HasPrefix(data, []byte("{")) {
 		data = data[bytes.Index(data, []byte("\n{"))+1:]
 	}

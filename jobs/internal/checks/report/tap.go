@@ -18,7 +18,7 @@ const maxTAPDepth = 32
 var (
 	tapPoint     = regexp.MustCompile(`^(not )?ok(?:$|\s+(\d+\b)?\s*(?:- ?)?(.*)$)`)
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
-	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=)\S*(?:\s.*)?$`)
+	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|pending|disabled|ignored|time=)\S*(?:\s.*)?$`)
 	tapUnescape  = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -134,7 +134,7 @@ func (r *tapReader) point(indent int, ok bool, name string) {
 	}
 	if m := tapDirective.FindStringSubmatch(name); m != nil {
 		name = strings.TrimSuffix(name, m[0])
-		if word := strings.ToLower(m[1]); word == "todo" || word == "skip" && ok {
+		if word := strings.ToLower(m[1]); word == "todo" || word != "time=" && ok {
 			p.Status = proof.Skip
 		}
 	}

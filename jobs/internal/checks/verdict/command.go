@@ -15,6 +15,7 @@ const (
 	onBase        = proof.OnBase
 	withHeadTests = proof.OnBaseWithHeadTests
 	withBaseTests = proof.OnHeadWithBaseTests
+	withBaseCode  = proof.OnHeadWithBaseCode
 )
 
 // checkJudge weighs one command.
@@ -41,6 +42,11 @@ func (j *checkJudge) weigh() {
 	if head == nil && j.Unready != "" {
 		return
 	}
+	if head != nil && head.Status == proof.Unreadable && head.ExitCode != 0 && base.Conclusive() {
+		// It stopped ahead of its runner, as at a linter or a compiler, where the base gets through.
+		j.fail("", head.Log)
+		return
+	}
 	if !head.Conclusive() {
 		j.cannotTell(Explain(j.Name, head))
 	} else if !base.Conclusive() {
@@ -52,6 +58,7 @@ func (j *checkJudge) weigh() {
 	switch {
 	case head.Tests != nil:
 		j.weighTests()
+		j.weighHang()
 	case head.Scan != nil:
 		j.weighFindings()
 	case j.RunsTests && head.Status == proof.Pass && len(base.cases()) > 0:
@@ -88,6 +95,7 @@ func (j *checkJudge) cannotTell(why string) {
 }
 
 func (j *checkJudge) fail(test, output string) {
+	j.differs = true
 	if j.Required {
 		j.Failures = append(j.Failures, Failure{Command: j.Name, Test: test, Output: output})
 	} else {
@@ -103,17 +111,31 @@ func (j *checkJudge) alreadyFails(what string) {
 func (j *checkJudge) weighFailure() {
 	head, base := j.run(onHead), j.run(onBase)
 	if !base.unexplained() || base.ExitCode != head.ExitCode {
-		j.fail("", head.Log)
-	} else if added := addedComplaints(base, head); added != "" {
+		if j.RunsTests && j.failsByChance(subject{}) {
+			j.flaky++
+			j.cannotTell(j.Name + " is flaky: the same code gave another result")
+		} else {
+			j.fail("", head.Log)
+		}
+		return
+	}
+	if added := addedComplaints(base, head); added != "" {
 		j.fail("", added)
-	} else {
-		j.alreadyFails("")
+		return
+	}
+	j.alreadyFails("")
+	// Only a diagnostic about some file shows that the check got as far as the code.
+	if log := head.wholeLog(); lack.MatchString(log) || head.Blocked {
+		j.cannotTell(j.Name + " fails on both sides for something that the sandbox lacks")
+	} else if !namesFile.MatchString(log) {
+		j.cannotTell(j.Name + " fails on both sides, and names no file that it looked at")
 	}
 }
 
 var (
 	complaint = regexp.MustCompile(`(?i)\w\.\w+[:(]|^\S+\.[a-z]\w*$|error|warn|fail|would `)
-	varying   = regexp.MustCompile(`\d+|/tmp/\S+`)
+	namesFile = regexp.MustCompile(`(?m)\w\.[A-Za-z]\w{0,9}(?:[:("'| ]|$)|:\d+:`)
+	varying   = regexp.MustCompile(`0x[0-9a-f]+|\d+|/tmp/\S+`)
 )
 
 // addedComplaints returns the lines of the head's log that look like diagnostics and that the base's log lacks.
@@ -126,7 +148,9 @@ func addedComplaints(base, head *Outcome) string {
 	for line := range strings.Lines(head.wholeLog()) {
 		text := strings.TrimSpace(line)
 		key := shape(seed, text)
-		if known[key]--; known[key] < 0 && complaint.MatchString(text) && !strings.HasPrefix(text, "{") {
+		known[key]--
+		isEvent := head.Tests != nil && strings.HasPrefix(text, "{")
+		if known[key] < 0 && complaint.MatchString(text) && !isEvent {
 			added.WriteString(line)
 		}
 	}
@@ -160,54 +184,5 @@ func (j *checkJudge) weighFindings() {
 		j.alreadyFails("")
 	} else {
 		j.fail("", head.Log)
-	}
-}
-
-var noTests = regexp.MustCompile(
-	`(?im)^\W*(?:no tests? (?:ran|found|specified|files|yet)\b|no tests\W*$|ran 0 tests|0 passing)`)
-
-// weighExitCodes judges a test command that does not report its tests. It never proves a change: an exit code does
-// not say whether a test failed or the build did.
-func (j *checkJudge) weighExitCodes() {
-	is := func(w proof.Way, s proof.Status) bool { return j.run(w) != nil && j.run(w).Status == s }
-	j.open("The check %s gives only an exit code. Give it a report, so that single tests can be compared.", j.Name)
-	if is(onHead, proof.Fail) {
-		if is(onBase, proof.Fail) {
-			j.alreadyFails("")
-			j.cannotTell(j.Name + " fails on both sides, and does not say which tests fail")
-			return
-		}
-		j.recheck(onHead, "")
-		if again := j.Reruns[onHead]; again != nil && again.Status == proof.Pass {
-			j.flaky = true
-			j.cannotTell(j.Name + " is flaky: it failed and then passed")
-		} else {
-			j.fail("", j.run(onHead).Log)
-		}
-		return
-	}
-	if (j.HasTestFiles || is(onBase, proof.Fail)) && !noTests.MatchString(j.run(onHead).wholeLog()) {
-		j.ran = true
-	}
-	if is(withHeadTests, proof.Pass) && (is(onBase, proof.Fail) || is(withBaseTests, proof.Fail)) {
-		j.weakened = append(j.weakened, loosened)
-	} else if file := j.Source.CutsTests(); file != "" {
-		j.weakened = append(j.weakened, "a test may have been weakened")
-		j.open("%s loses lines or gains a skip, and the check %s cannot show that its tests still run.", file, j.Name)
-	}
-}
-
-func (j *checkJudge) recheck(w proof.Way, suite string) {
-	w = j.way(w)
-	if j.Runs[w] == nil || j.Reruns[w].ran(suite) {
-		return
-	}
-	i := slices.IndexFunc(j.Rechecks, func(r Recheck) bool { return r.Check == j.Check && r.Way == w })
-	if i < 0 {
-		i = len(j.Rechecks)
-		j.Rechecks = append(j.Rechecks, Recheck{Check: j.Check, Way: w})
-	}
-	if !slices.Contains(j.Rechecks[i].Suites, suite) {
-		j.Rechecks[i].Suites = append(j.Rechecks[i].Suites, suite)
 	}
 }

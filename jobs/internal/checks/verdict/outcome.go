@@ -15,13 +15,16 @@ type Outcome struct {
 	// Tests and Scan are nil when the command gave no such report.
 	Tests *report.Tests `json:"tests,omitempty"`
 	Scan  *report.Scan  `json:"scan,omitempty"`
+	// Partial is as much of the report as a run that timed out had written.
+	Partial *report.Tests `json:"-"`
+	// Blocked is set when it was refused a host.
+	Blocked bool `json:"-"`
 	// Log is what the command printed. If ReadLog is set it is only the end, and ReadLog fetches the whole.
 	Log     string        `json:"-"`
 	ReadLog func() string `json:"-"`
 
-	// Repeated lists the packages that a narrowed second run took in. It is nil for a full one.
-	Repeated []string `json:"-"`
-
+	// own lists the packages that a narrowed run took in. It is nil for a full one.
+	own   []string
 	index map[string]int
 }
 
@@ -46,7 +49,14 @@ func (o *Outcome) Over(full *Outcome, packages []string) *Outcome {
 			rest.Broken = append(rest.Broken, b)
 		}
 	}
-	return &Outcome{Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, ReadLog: o.ReadLog, Tests: report.Merge(o.Tests, rest)}
+	return &Outcome{
+		Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, ReadLog: o.ReadLog, Tests: report.Merge(o.Tests, rest), own: packages,
+	}
+}
+
+// borrowed reports whether a result was filled in from another run.
+func (o *Outcome) borrowed(c report.Case) bool {
+	return o.own != nil && !slices.Contains(o.own, c.Suite)
 }
 
 func (o *Outcome) wholeLog() string {
@@ -54,11 +64,6 @@ func (o *Outcome) wholeLog() string {
 		return o.Log
 	}
 	return o.ReadLog()
-}
-
-// ran reports whether the run took in a suite.
-func (o *Outcome) ran(suite string) bool {
-	return o != nil && (o.Repeated == nil || slices.Contains(o.Repeated, suite))
 }
 
 func (o *Outcome) cases() []report.Case {
@@ -117,6 +122,11 @@ func (o *Outcome) status(c report.Case) proof.Status {
 	case o.Status == proof.Unreadable && o.ExitCode != 0:
 		// The command gave a report on the head, so here it stopped before the tests, as at a compiler's error.
 		return proof.NoBuild
+	case c.Name == "" && o.Tests != nil && o.Conclusive():
+		if slices.ContainsFunc(o.cases(), func(t report.Case) bool { return t.Suite == c.Suite && t.Status == proof.Fail }) {
+			return proof.Fail
+		}
+		return proof.Pass // A suite as a whole passes when nothing in it fails.
 	case o.Status == proof.Pass || o.Status == proof.Fail:
 		return proof.NotRun
 	}

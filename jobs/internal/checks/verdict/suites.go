@@ -16,9 +16,8 @@ func (j *checkJudge) weighSuites() {
 		switch s := whole(b); {
 		case base.hasBroken(b):
 			j.alreadyFails(b.Name)
-			j.open("The tests of %s fail as a whole on both sides.", b.Name)
-		case b.Status == proof.Fail && j.differs(s, onHead) && j.Reruns[onHead].Conclusive() &&
-			j.Reruns[onHead].status(s.now) == proof.NotRun:
+			j.gap(report.Case{Suite: b.Name, Name: b.Name}, "the tests of "+b.Name+" run on neither side")
+		case b.Status == proof.Fail && j.failsByChance(s):
 			j.markFlaky(s)
 		default:
 			j.list(s, proof.NewlyFails, "")
@@ -35,11 +34,11 @@ func (j *checkJudge) weighSuites() {
 			j.weaken(whole(b), "tests that did not build were deleted or rewritten")
 		}
 	}
-	if probe := (report.Case{}); oldOnHead == nil || newOnBase == nil {
+	if anyTest := (report.Case{Name: "?"}); oldOnHead == nil || newOnBase == nil {
 		j.unverified = append(j.unverified, "the changed tests were not run against the other side")
-	} else if !oldOnHead.Conclusive() && oldOnHead.status(probe) != proof.NoBuild && oldOnHead.Status != proof.Incomplete {
+	} else if !oldOnHead.Conclusive() && oldOnHead.status(anyTest) != proof.NoBuild && oldOnHead.Status != proof.Incomplete {
 		j.cannotTell(Explain(j.Name+" with the base's tests", oldOnHead))
-	} else if !newOnBase.Conclusive() && newOnBase.status(probe) != proof.NoBuild {
+	} else if !newOnBase.Conclusive() && newOnBase.status(anyTest) != proof.NoBuild {
 		j.open("On the base with the head's tests, %s.", Explain(j.Name, newOnBase))
 	}
 }

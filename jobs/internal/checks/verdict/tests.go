@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
@@ -26,42 +27,75 @@ func (s subject) in(w proof.Way) report.Case {
 	return s.now
 }
 
+// isCommand is true of the zero subject, which stands for a command as a whole.
+func (s subject) isCommand() bool { return s.now.ID() == "" }
+
 func (j *checkJudge) weighTests() {
 	head := j.run(onHead)
-	old := j.oldTests()
-	var gone, fresh []report.Case
-	known := map[string]report.Case{}
-	for _, c := range old {
-		if known[c.ID()] = c; !head.has(c) {
-			gone = append(gone, c)
-		}
-	}
-	for _, c := range head.cases() {
-		if _, ok := known[c.ID()]; !ok {
-			fresh = append(fresh, c)
-		}
-	}
-	renames := j.Source.Renames(gone, fresh)
-	for id, now := range renames {
-		known[now.ID()] = known[id]
-	}
+	known, gone, fresh := j.match(j.oldTests())
+	var failing []subject
 	for _, now := range head.cases() {
 		was, isOld := known[now.ID()]
+		j.pairs = append(j.pairs, change.Pair{Old: was, Now: now})
+		s := subject{was, now}
 		if !isOld {
-			was = now
+			s.old = now
+			if j.run(onBase).has(now) {
+				s.old.Name += " (new)" // The base's test of this name is a namesake.
+			}
 		}
-		j.weighTest(subject{was, now}, isOld)
+		if j.weighTest(s, isOld) {
+			failing = append(failing, s)
+		}
 	}
-	fresh = slices.DeleteFunc(fresh, func(c report.Case) bool { _, ok := known[c.ID()]; return ok })
-	for _, c := range gone {
-		if _, renamed := renames[c.ID()]; !renamed && head.Conclusive() && !j.replaced(c, &fresh) {
-			j.weighGone(subject{c, c})
-		}
+	if head.Conclusive() {
+		j.weighGone(gone, fresh)
+	}
+	if j.hasStrangers() {
+		j.askForCensus()
 	}
 	j.weighSuites()
+	j.weighOldFailures(failing)
 	if n := head.Tests.Counts().Skipped; n > 0 {
 		j.open("%s skipped in %s.", count(n, "1 test was", "tests were"), j.Name)
 	}
+}
+
+// match finds the old test behind each of the head's, by the latter's ID, and the tests that only one side has.
+func (j *checkJudge) match(old []report.Case) (known map[string]report.Case, gone, fresh []report.Case) {
+	head, namesakes := j.run(onHead), j.pairNamesakes(old)
+	known = map[string]report.Case{}
+	for _, was := range old {
+		if now, ok := namesakes[was.ID()]; ok {
+			known[now.ID()] = was
+		} else if head.has(was) {
+			known[was.ID()] = was
+		} else {
+			gone = append(gone, was)
+		}
+	}
+	isKnown := func(t report.Case) bool {
+		_, ok := known[t.ID()]
+		return ok
+	}
+	fresh = slices.DeleteFunc(slices.Clone(head.cases()), isKnown)
+	renames := j.Source.Renames(gone, fresh)
+	gone = slices.DeleteFunc(gone, func(was report.Case) bool {
+		now, renamed := renames[was.ID()]
+		if renamed {
+			known[now.ID()] = was
+		}
+		return renamed
+	})
+	return known, gone, slices.DeleteFunc(fresh, isKnown)
+}
+
+// hasStrangers reports whether the head's tests gave a name on the base's code that they do not give on the head.
+func (j *checkJudge) hasStrangers() bool {
+	mixed := j.Runs[withHeadTests]
+	return mixed != j.Runs[onBase] && slices.ContainsFunc(mixed.cases(), func(t report.Case) bool {
+		return !mixed.borrowed(t) && !j.run(onHead).has(t) && !j.run(onBase).has(t)
+	})
 }
 
 // oldTests lists the base's tests. Those that do not build on the base may still show on the head's code.
@@ -77,50 +111,86 @@ func (j *checkJudge) oldTests() []report.Case {
 	return old
 }
 
-func (j *checkJudge) status(s subject, w proof.Way) proof.Status { return j.run(w).status(s.in(w)) }
+func (j *checkJudge) status(s subject, w proof.Way) proof.Status {
+	if o := j.run(w); o != nil && s.isCommand() {
+		return o.Status
+	}
+	return j.run(w).status(s.in(w))
+}
 
-func (j *checkJudge) list(s subject, role proof.Role, note string) {
-	if j.listed[role]++; j.listed[role] > maxListed {
-		return
+// list adds a test to the evidence and returns its entry, while there is room.
+func (j *checkJudge) list(s subject, role proof.Role, note string) *proof.Test {
+	j.listed[role]++
+	if j.listed[role] > maxListed {
+		return nil
 	}
 	results := map[proof.Way]proof.Status{}
 	for w := range j.Runs {
 		results[w] = j.status(s, w)
 	}
-	j.Tests = append(j.Tests, proof.Test{Command: j.Name, Name: s.now.ID(), Role: role, Note: note, Results: results})
-}
-
-// differs asks for a second run in each of the ways, and reports whether one gave the test another result.
-func (j *checkJudge) differs(s subject, ways ...proof.Way) bool {
-	for _, w := range ways {
-		j.recheck(w, s.in(w).Suite)
-	}
-	return slices.ContainsFunc(ways, func(w proof.Way) bool {
-		again := j.Reruns[j.way(w)]
-		return again != nil && again.status(s.in(w)) != j.status(s, w)
-	})
-}
-
-// flips is differs for a result that counts against the change, which only the opposite result can excuse.
-func (j *checkJudge) flips(s subject, ways ...proof.Way) bool {
-	return j.differs(s, ways...) && slices.ContainsFunc(ways, func(w proof.Way) bool {
-		results := []proof.Status{j.status(s, w), j.Reruns[j.way(w)].status(s.in(w))}
-		return slices.Contains(results, proof.Pass) && slices.Contains(results, proof.Fail)
-	})
+	j.Tests = append(j.Tests, proof.Test{Command: j.Name, Name: cmp.Or(s.now.ID(), j.Name), Role: role, Note: note, Results: results})
+	return &j.Tests[len(j.Tests)-1]
 }
 
 func (j *checkJudge) markFlaky(s subject) {
-	j.flaky = true
-	j.list(s, proof.Flaky, "a second run gave another result")
-	j.open("%s is flaky: a second run gave another result.", s.now.ID())
+	const why = "the same code gave another result"
+	name := cmp.Or(s.now.ID(), j.Name)
+	j.flaky++
+	j.list(s, proof.Flaky, why)
+	j.open("%s is flaky: %s.", name, why)
+	if !s.isCommand() && j.Source.Compare(s.old, s.now).Added {
+		path, line := j.Source.Place(s.now)
+		j.concern(proof.FlakyTest, path, line, "The new test %s is flaky: %s.", name, why)
+	}
 }
 
 func (j *checkJudge) weaken(s subject, how string) {
 	j.weakened = append(j.weakened, how)
-	j.list(s, proof.Weakened, how)
+	j.explained[keyOf(s.now)] = true
+	if j.list(s, proof.Weakened, how) == nil {
+		return
+	}
+	path, line := j.Source.Place(s.now)
+	if edited := j.Source.TestFiles(true); path == "" && len(edited) == 1 {
+		path = edited[0]
+	}
+	j.concern(proof.WeakenedTest, path, line, "%s: %s.", cmp.Or(s.now.ID(), j.Name), how)
 }
 
-func (j *checkJudge) weighTest(s subject, isOld bool) {
+// weighLoosening judges a subject whose old form fails in some way, while its new form passes on the base's code.
+func (j *checkJudge) weighLoosening(s subject, failsOn proof.Way) {
+	passesOn := withHeadTests
+	if j.status(s, withHeadTests) != proof.Pass {
+		passesOn = onHead
+	}
+	if j.byChance(s, failsOn, passesOn) {
+		j.markFlaky(s)
+	} else {
+		j.weaken(s, loosened)
+	}
+}
+
+// maxDoubted bounds the failures that are repeated at a time. One that holds is enough for the verdict.
+const maxDoubted = 20
+
+// failsByChance reports whether a failure on the head is down to chance.
+func (j *checkJudge) failsByChance(s subject) bool {
+	var passesOn proof.Way
+	if j.status(s, onBase) == proof.Pass {
+		passesOn = onBase
+	}
+	if j.doubted >= maxDoubted {
+		return false
+	}
+	byChance := j.byChance(s, onHead, passesOn)
+	if !byChance {
+		j.doubted++
+	}
+	return byChance
+}
+
+// weighTest reports whether the test fails on both sides.
+func (j *checkJudge) weighTest(s subject, isOld bool) bool {
 	before := j.status(s, onBase)
 	switch {
 	case s.now.Status == proof.Pass:
@@ -133,18 +203,38 @@ func (j *checkJudge) weighTest(s subject, isOld bool) {
 		} else {
 			j.list(s, proof.Skipped, "")
 		}
-	case before == proof.Fail && j.run(onBase).has(s.old):
-		j.ran = true
-		j.list(s, proof.AlreadyFailing, "")
-		j.alreadyFails(s.now.ID())
-	case before == proof.Pass && j.flips(s, onHead, onBase) || j.flips(s, onHead):
-		j.ran = true
-		j.markFlaky(s)
-	default:
-		j.ran = true
+	case isOld && before == proof.Fail && j.run(onBase).has(s.old):
+		return j.weighOldFailure(s)
+	case !j.failsByChance(s):
 		j.list(s, proof.NewlyFails, "")
 		j.fail(s.now.ID(), s.now.Output)
+	default:
+		j.markFlaky(s)
 	}
+	return false
+}
+
+// weighOldFailure makes sure that the base's failure is one that can excuse the head's.
+func (j *checkJudge) weighOldFailure(s subject) bool {
+	for _, passesOn := range []proof.Way{withHeadTests, withBaseTests} {
+		if j.status(s, passesOn) != proof.Pass {
+			continue
+		}
+		if j.byChance(s, onHead, passesOn) {
+			j.markFlaky(s)
+		} else {
+			j.list(s, proof.NewlyFails, "")
+			j.fail(s.now.ID(), s.now.Output)
+		}
+		return false
+	}
+	j.alreadyFails(s.now.ID())
+	masked := func(w proof.Way) string { return varying.ReplaceAllString(j.run(w).failureOf(s.in(w)), "") }
+	if j.list(s, proof.AlreadyFailing, "") != nil && masked(onBase) != masked(onHead) {
+		path, line := j.Source.Place(s.now)
+		j.concern(proof.ChangedFailure, path, line, "%s fails on both sides, but not with the same message.", s.now.ID())
+	}
+	return true
 }
 
 // acrossTrees is a test's result on the other side's code, where failing for want of a name counts as not building.
@@ -163,98 +253,61 @@ func (j *checkJudge) acrossTrees(s subject, w proof.Way, source change.Test) pro
 // weighPass judges a test that passes on the head.
 func (j *checkJudge) weighPass(s subject, isOld bool) {
 	before := j.status(s, onBase)
-	if before == proof.Pass && j.status(s, withHeadTests) == proof.Pass && j.status(s, withBaseTests) == proof.Pass {
+	hasNewCase := j.status(s, withBaseCode) == proof.Fail
+	if before == proof.Pass && j.status(s, withHeadTests) == proof.Pass && j.status(s, withBaseTests) == proof.Pass && !hasNewCase {
 		return
 	}
 	source := j.Source.Compare(s.old, s.now)
 	onBaseCode, oldOnHeadCode := j.acrossTrees(s, withHeadTests, source), j.acrossTrees(s, withBaseTests, source)
-	oldFails := before == proof.Fail && j.run(onBase).has(s.old) || isOld && oldOnHeadCode == proof.Fail
+	failedBefore := before == proof.Fail && j.run(onBase).has(s.old)
+	oldFails := failedBefore || isOld && oldOnHeadCode == proof.Fail
+	oldFailsOn := withBaseTests
+	if failedBefore {
+		oldFailsOn = onBase
+	}
 	isNew := !isOld && (before == proof.NotRun && j.run(onBase) != nil || source.Added)
+	flaky := j.flaky
 	switch {
 	case source.InCode && (source.Edited || source.Added):
 		if oldFails {
 			j.weaken(s, "a failing test was edited in a file that is not a test file")
 		}
-	case onBaseCode == proof.Pass:
-		if oldFails && j.flips(s, onBase, withBaseTests, withHeadTests) {
-			j.markFlaky(s)
-		} else if oldFails {
-			j.weaken(s, loosened)
-		}
+	case onBaseCode == proof.Pass && oldFails:
+		j.weighLoosening(s, oldFailsOn)
 	case onBaseCode == proof.Fail:
-		if isOld && j.testsChanged && (source.Edited || before == proof.Pass) {
-			j.showEdit(source)
+		proves := j.prove(candidate{subject: s, seenOn: withHeadTests})
+		if proves && isOld && j.testsChanged && (source.Edited || before == proof.Pass) {
+			j.showEdit(s, source)
 		}
-		j.prove(s, withHeadTests, &j.proofs, "")
+	case hasNewCase:
+		j.prove(candidate{subject: s, seenOn: withBaseCode})
+	case onBaseCode == proof.Pass:
 	case isNew:
 		if onBaseCode == proof.NoBuild && source.UsesChange {
-			j.prove(s, withHeadTests, &j.buildProofs, "it is new, and does not build on the base")
+			j.prove(candidate{s, byNotBuilding, withHeadTests, "it is new, and does not build on the base"})
 		}
 	case before == proof.Fail && oldOnHeadCode == proof.Pass && !source.Edited:
-		j.prove(s, onBase, &j.proofs, "")
+		j.prove(candidate{subject: s, seenOn: onBase})
 	case oldFails && oldOnHeadCode != proof.Pass && !source.OnlyRenames:
 		// Its old form fails, and its new form cannot be tried on the base's code.
 		if source.Edited && !source.UsesChange || before == proof.Fail && oldOnHeadCode == proof.Fail {
-			j.weaken(s, loosened)
+			j.weighLoosening(s, oldFailsOn)
 		} else {
-			j.showEdit(source)
+			j.showEdit(s, source)
 			j.open("%s failed in its old form, and its new form could not be tried on the base.", s.now.ID())
 		}
 	}
-}
-
-func (j *checkJudge) prove(s subject, failsOn proof.Way, proofs *int, note string) {
-	if j.differs(s, failsOn, onHead) {
-		j.markFlaky(s)
-		return
+	if flaky == j.flaky && (failedBefore || onBaseCode == proof.Fail || onBaseCode == proof.NoBuild) {
+		j.differs = true
 	}
-	*proofs++
-	j.list(s, proof.Proves, note)
 }
 
 // showEdit picks the diff that changed a test's expectation: its own file, or else the fixtures and helpers.
-func (j *checkJudge) showEdit(source change.Test) {
+func (j *checkJudge) showEdit(s subject, source change.Test) {
+	j.explained[keyOf(s.now)] = true
 	if source.Edited {
 		j.Expectations = append(j.Expectations, source.File)
 	} else {
 		j.Expectations = append(j.Expectations, j.Source.TestFiles(true)...)
-	}
-}
-
-// replaced recognises a changed expectation in a test that is named after its data: the case that held on the base
-// gives way to one of the same function that holds only on the head. It takes that case out of fresh.
-func (j *checkJudge) replaced(old report.Case, fresh *[]report.Case) bool {
-	was := subject{old, old}
-	if old.Variant == "" || j.status(was, onBase) != proof.Pass || j.status(was, withBaseTests) != proof.Fail {
-		return false
-	}
-	i := slices.IndexFunc(*fresh, func(c report.Case) bool {
-		return c.Suite == old.Suite && c.Declared == old.Declared && c.Status == proof.Pass &&
-			j.run(withHeadTests).status(c) == proof.Fail
-	})
-	if i >= 0 {
-		j.showEdit(j.Source.Compare(old, (*fresh)[i]))
-		*fresh = slices.Delete(*fresh, i, i+1)
-	}
-	return i >= 0
-}
-
-// weighGone judges a test that the head's run lacks.
-func (j *checkJudge) weighGone(s subject) {
-	base := j.run(onBase)
-	if slices.ContainsFunc(j.run(onHead).broken(), func(b report.Broken) bool {
-		return b.Covers(s.old) && !base.hasBroken(b)
-	}) {
-		return
-	}
-	// A name with a time or a random number in it is gone from every later run.
-	if again := j.Reruns[onBase]; base.has(s.old) && j.differs(s, onBase) && again.Conclusive() && !again.has(s.old) {
-		j.open("Some tests of %s have another name in every run, so they cannot be compared.", j.Name)
-		return
-	}
-	if stillThere := j.Source.Compare(s.old, s.now); j.testsChanged && (stillThere.File == "" || s.old.Variant != "") {
-		j.weaken(s, deleted)
-	} else {
-		j.weaken(s, noLongerRun)
 	}
 }

@@ -1,7 +1,10 @@
-// Package verdict decides what the runs of the checks show. It is pure: it runs nothing and reads no file.
+// Package verdict decides what the runs of the checks show. It runs nothing and reads no file.
 //
-// [Decide] can be called at any point. Its [Decision] names the runs that should be repeated, and it is called again
-// once they have been. A run that is missing never counts in a change's favour.
+// [Decide] can be called at any point. Its [Decision] names the runs that it still wants, and it is called again once
+// they have been noted. A run that is missing never counts in a change's favour.
+//
+// A change is proven only by a test that fails where nothing but the change to the code is missing, passes on the head,
+// and does both too often for it to be chance.
 package verdict
 
 import (
@@ -18,13 +21,18 @@ import (
 // maxListed bounds each list in the evidence, so that a large suite does not swell the proof.
 const maxListed = 100
 
-// Source answers what only the tests' text can. [change.Change] is one.
+// Source answers what only the change's text can. [change.Change] is one.
 type Source interface {
 	Compare(old, now report.Case) change.Test
 	Renames(gone, fresh []report.Case) map[string]report.Case
+	LiveOn(gone []report.Case) map[string]bool
+	Edits(tests []change.Pair) []change.Edit
+	Place(test report.Case) (path string, line int)
+	Tries(test report.Case) bool
 	LacksName(output string, onBase bool) bool
-	CutsTests() string
+	OnlyFollows() bool
 	TestFiles(existing bool) []string
+	Files(kinds ...change.Kind) []string
 	Kinds() []change.Kind
 }
 
@@ -34,22 +42,32 @@ type Check struct {
 	Required bool
 	// RunsTests is set for a test command, whether or not it reports its tests.
 	RunsTests bool
+	// StopsEarly is set for one that is written to stop at its first failure.
+	StopsEarly bool
 	// Runs need no mixed ways when no test changed.
-	Runs, Reruns map[proof.Way]*Outcome
+	Runs map[proof.Way]*Outcome
 	// Added are the scanner's findings that the base does not have.
 	Added []proof.Finding
+
+	tallies map[probeKey]*tally
+	// names is set once the head has been run a second time to learn which names last.
+	names *changingNames
 }
 
 // Input is all that a verdict rests on.
 type Input struct {
 	Checks []*Check
 	Source Source
-	// Harness names what changed in how tests are run.
-	Harness []string
+	// Harness is what changed in how tests are run.
+	Harness []change.HarnessChange
 	// HasTestFiles is set when the head has any.
 	HasTestFiles bool
 	// Unready says why nothing could run on the head.
 	Unready string
+	// Uncovered are the changed files that no check can have tried.
+	Uncovered []string
+	// Control is the way whose tree lacks only the change to the code. It is empty when no code changed.
+	Control proof.Way
 }
 
 // Failure is something of a required check that fails on the head and not in the same way on the base.
@@ -60,26 +78,21 @@ type Failure struct {
 	Output string
 }
 
-// Recheck asks for a command to be run once more in one way.
-type Recheck struct {
-	Check *Check
-	Way   proof.Way
-	// Suites hold the tests in question. One is empty if the whole command is.
-	Suites []string
-}
-
 // Decision is a verdict with its grounds.
 type Decision struct {
 	Verdict      proof.Verdict
 	Reason       string
 	Ready        bool
+	Concerns     []proof.Concern
 	Tests        []proof.Test
+	EditedTests  []proof.EditedTest
 	BaseFailures []string
 	NotProved    []string
 	Failures     []Failure
 	// Expectations are the test files whose diffs a reviewer should read first.
 	Expectations []string
-	Rechecks     []Recheck
+	// Repeats are the runs that are still wanted, the most useful first. The verdict stands once there are none.
+	Repeats []*Repeat
 }
 
 // judge gathers the grounds of a verdict. Each list of reasons is in the order in which they were found.
@@ -87,33 +100,86 @@ type judge struct {
 	Input
 	Decision
 	testsChanged bool
+	// samples is how often a result must recur on each of two sides.
+	samples int
 
 	unverified, weakened []string
-	// proofs and buildProofs count the tests that fail on the base by running, and by not building.
-	proofs, buildProofs int
-	ran, flaky          bool
-	listed              map[proof.Role]int
+	// gaps are tests that could run on neither side. They leave a change unverified unless another test proves it.
+	gaps   []string
+	proofs map[proofKind]int
+	flaky  int
+	// ran is set once a test has passed, and differs once one has had another result on the base's code.
+	ran, differs bool
+	listed       map[proof.Role]int
+	// doubted counts the failures that are being repeated.
+	doubted int
+
+	pairs []change.Pair
+	edits []change.Edit
+	// explained holds the tests whose edits the evidence already accounts for.
+	explained map[testKey]bool
 }
 
 // Decide gives the first row of the verdict table that fits.
 func Decide(in Input) Decision {
-	j := &judge{Input: in, testsChanged: len(in.Source.TestFiles(false)) > 0, listed: map[proof.Role]int{}}
-	if in.Unready != "" {
-		j.unverified = append(j.unverified, in.Unready)
-		j.open("No check ran on the head: %s.", in.Unready)
-	}
-	for _, c := range in.Checks {
-		(&checkJudge{judge: j, Check: c}).weigh()
-	}
-	if !j.ran {
-		j.unverified = append(j.unverified, "no test ran")
-	}
-	for _, what := range in.Harness {
-		j.open("The change alters how tests are run (%s), so their results cannot prove it.", what)
+	j := weighAll(in, samplesFor(0))
+	if j.flaky > 0 {
+		j = weighAll(in, samplesFor(j.flaky))
 	}
 	j.conclude()
 	j.tidy()
 	return j.Decision
+}
+
+func weighAll(in Input, samples int) *judge {
+	j := &judge{
+		Input: in, testsChanged: len(in.Source.TestFiles(false)) > 0, samples: samples,
+		listed: map[proof.Role]int{}, proofs: map[proofKind]int{}, explained: map[testKey]bool{},
+	}
+	if in.Unready != "" {
+		j.unverified = append(j.unverified, in.Unready)
+		j.open("No check ran on the head: %s.", in.Unready)
+	}
+	// A check with only an exit code is judged by the edits in which no other check has made out a test.
+	var blind []*checkJudge
+	for _, c := range in.Checks {
+		own := &checkJudge{judge: j, Check: c}
+		if own.hasOnlyExitCode() {
+			blind = append(blind, own)
+		} else {
+			own.weigh()
+		}
+	}
+	j.edits = in.Source.Edits(j.pairs)
+	for _, own := range blind {
+		own.weigh()
+	}
+	j.weighEdits()
+	if !j.ran {
+		j.unverified = append(j.unverified, "no test ran")
+	}
+	j.weighCoverage()
+	for _, h := range in.Harness {
+		j.concern(proof.TestHarness, h.Path, 0, "The change alters how tests are run (%s), so their results cannot prove it.", h.What)
+	}
+	return j
+}
+
+// weighCoverage takes a run's word over the reading of the tree: if all the changed code seems out of reach and a test
+// fails without it, it was reached.
+func (j *judge) weighCoverage() {
+	reached := len(j.proofs) > 0 && !slices.ContainsFunc(j.Source.Files(change.Code, change.Dependencies), func(name string) bool {
+		return !slices.Contains(j.Uncovered, name)
+	})
+	if len(j.Uncovered) == 0 || reached || !j.ran {
+		return
+	}
+	why := "no check covers " + j.Uncovered[0]
+	if more := len(j.Uncovered) - 1; more > 0 {
+		why += fmt.Sprintf(" and %d more", more)
+	}
+	j.unverified = append(j.unverified, why)
+	j.open("No check covers %s. Name a test command for such files under commands in .github/errand.yml.", some(j.Uncovered))
 }
 
 func (j *judge) conclude() {
@@ -139,20 +205,23 @@ func (j *judge) conclude() {
 		if j.scope() == "tests only" {
 			j.Reason = "tests only, and " + j.Reason
 		}
-	case j.proofs > 0:
-		j.Verdict, j.Ready = proof.Proven, true
-		j.Reason = count(j.proofs, "a test fails on the base and passes", "tests fail on the base and pass") + " on the head"
-	case j.buildProofs > 0:
-		j.Verdict, j.Ready = proof.Proven, true
-		j.Reason = count(j.buildProofs, "a new test passes on the head and does", "new tests pass on the head and do") +
-			" not build on the base"
+	case len(j.proofs) > 0:
+		j.Verdict, j.Reason = proof.Proven, j.proofReason()
+		j.Ready = true
+	case len(j.gaps) > 0:
+		j.Verdict, j.Reason = proof.Unverified, j.gaps[0]
 	default:
-		j.Ready, j.Reason = true, cmp.Or(j.scope(), "no test tells the base from the head")
-		if j.flaky {
-			j.Reason += "; a test is flaky"
-		}
-		if slices.Contains(j.Source.Kinds(), change.Code) {
+		j.Ready = true
+		j.Reason = j.scope()
+		if j.Reason == "" {
+			j.Reason = "no test tells the base from the head"
+			if j.differs {
+				j.Reason = "no test proves the change"
+			}
 			j.open("No test shows that the change does what it is meant to.")
+		}
+		if j.flaky > 0 {
+			j.Reason += "; a test is flaky"
 		}
 	}
 }
@@ -173,26 +242,28 @@ func (j *judge) scope() string {
 }
 
 func (j *judge) tidy() {
-	if file := j.Source.CutsTests(); j.Ready && file != "" && !slices.Contains(j.Expectations, file) {
-		j.open("Lines of %s were changed or removed, and no run shows whether its tests still ask as much.", file)
-	}
 	if j.Verdict != proof.Proven {
 		j.Tests = slices.DeleteFunc(j.Tests, func(t proof.Test) bool { return t.Role == proof.Proves })
-		if j.proofs+j.buildProofs > 0 {
+		if len(j.proofs) > 0 {
 			j.open("Some tests fail on the base and pass on the head, which does not outweigh the reason for the verdict.")
 		}
 	}
+	j.tidyRepeats()
 	order := []proof.Role{proof.NewlyFails, proof.Weakened, proof.Proves, proof.Flaky, proof.AlreadyFailing, proof.Skipped}
 	slices.SortStableFunc(j.Tests, func(a, b proof.Test) int {
 		return slices.Index(order, a.Role) - slices.Index(order, b.Role)
 	})
 	for _, role := range order {
-		if n := j.listed[role]; n > maxListed {
+		if n := j.listed[role]; n > maxListed && (role != proof.Proves || j.Verdict == proof.Proven) {
 			j.open("Only %d of the %d tests marked %s are listed.", maxListed, n, role)
 		}
 	}
 	if n := len(j.BaseFailures); n > maxListed {
 		j.BaseFailures = append(j.BaseFailures[:maxListed], fmt.Sprintf("and %d more", n-maxListed))
+	}
+	if n := len(j.Concerns); n > maxListed {
+		j.Concerns = j.Concerns[:maxListed]
+		j.open("Only %d of the %d concerns are listed.", maxListed, n)
 	}
 	slices.Sort(j.Expectations)
 	j.Expectations = slices.Compact(j.Expectations)
@@ -205,9 +276,24 @@ func (j *judge) open(format string, args ...any) {
 	}
 }
 
+// concern notes something that a reviewer must look at.
+func (j *judge) concern(kind proof.ConcernKind, path string, line int, format string, args ...any) {
+	j.Concerns = append(j.Concerns, proof.Concern{Kind: kind, Path: path, Line: line, Text: fmt.Sprintf(format, args...)})
+}
+
 func count(n int, one, many string) string {
 	if n == 1 {
 		return one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// some names the first few of a list.
+func some(names []string) string {
+	const most = 5
+	text := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return cmp.Or(text, "nothing")
 }

@@ -2,6 +2,9 @@ package verdict
 
 import (
 	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,10 +29,19 @@ func outcome(text string) *Outcome {
 		return &Outcome{Status: status, ExitCode: 1}
 	}
 	o := &Outcome{Status: proof.Pass, Tests: &report.Tests{}}
+	seen := map[string]int{}
 	for _, word := range strings.Fields(text) {
 		status := cmp.Or(map[byte]proof.Status{'-': proof.Fail, '~': proof.Skip}[word[0]], proof.Pass)
 		c := report.Case{Name: strings.TrimLeft(word, "-~"), Status: status}
 		c.Declared, c.Variant, _ = strings.Cut(c.Name, "/")
+		c.Namesakes = seen[c.Declared+c.Variant]
+		if c.Namesakes > 0 {
+			c.Name += fmt.Sprintf(" (%d)", c.Namesakes+1)
+		}
+		seen[c.Declared+c.Variant]++
+		if c.Name == "docker" && status == proof.Fail {
+			c.Output = "sh: docker: command not found"
+		}
 		if word == "!" {
 			o.Tests.Broken = []report.Broken{{Name: "pkg", Status: proof.NoBuild, Anywhere: true}}
 		} else if word != "crash" && word != "none" {
@@ -46,13 +58,41 @@ type source struct {
 	test    change.Test
 	renames map[string]string
 	kinds   []change.Kind
-	cuts    string
+	edit    change.Manner
+	alive   bool
+	tries   bool
 	tests   bool
 }
 
 func (s source) Compare(_, _ report.Case) change.Test { return s.test }
 func (s source) LacksName(string, bool) bool          { return false }
-func (s source) CutsTests() string                    { return s.cuts }
+func (s source) OnlyFollows() bool                    { return s.test.OnlyRenames }
+func (s source) Place(report.Case) (string, int)      { return s.test.File, 0 }
+func (s source) Tries(report.Case) bool               { return s.tries }
+
+func (s source) Edits([]change.Pair) []change.Edit {
+	if s.edit == "" {
+		return nil
+	}
+	return []change.Edit{{Path: "t.js", How: s.edit}}
+}
+
+func (s source) LiveOn(gone []report.Case) map[string]bool {
+	alive := map[string]bool{}
+	for _, t := range gone {
+		alive[t.ID()] = s.alive
+	}
+	return alive
+}
+
+func (s source) Files(kinds ...change.Kind) (paths []string) {
+	for _, kind := range s.Kinds() {
+		if slices.Contains(kinds, kind) {
+			paths = append(paths, string(kind))
+		}
+	}
+	return paths
+}
 
 func (s source) Renames(_, fresh []report.Case) map[string]report.Case {
 	pairs := map[string]report.Case{}
@@ -80,30 +120,53 @@ func (s source) Kinds() []change.Kind {
 
 type scenario struct {
 	base, head, headTests, baseTests string
-	again                            map[proof.Way]string
-	source                           source
-	harness                          []string
-	optional                         bool
+	// control is the run of the head with the base's code, where that tree is none of the others. With newCase it is
+	// made in full.
+	control string
+	newCase bool
+	// again has what repeats give, and fresh what those in a sandbox of their own give if that differs.
+	again, fresh map[proof.Way]string
+	source       source
+	harness      []change.HarnessChange
+	uncovered    []string
+	optional     bool
+	stopsEarly   bool
 
-	want, roles, shown string
+	want, roles, shown, concerns string
 }
 
 func (s scenario) decide() Decision {
-	check := &Check{
-		Name: "test", Required: !s.optional, RunsTests: true, Reruns: map[proof.Way]*Outcome{},
-		Runs: map[proof.Way]*Outcome{onBase: outcome(s.base), onHead: outcome(s.head)},
+	first := map[proof.Way]string{onBase: s.base, onHead: s.head, withHeadTests: s.headTests, withBaseTests: s.baseTests, withBaseCode: s.control}
+	check := &Check{Name: "test", Required: !s.optional, RunsTests: true, StopsEarly: s.stopsEarly, Runs: map[proof.Way]*Outcome{}}
+	for way, text := range first {
+		if text != "" && (way != withBaseCode || s.newCase) {
+			check.Runs[way] = outcome(text)
+		}
 	}
-	if s.source.tests = s.headTests != ""; s.source.tests {
-		check.Runs[withHeadTests], check.Runs[withBaseTests] = outcome(s.headTests), outcome(s.baseTests)
+	s.source.tests = s.headTests != ""
+	in := Input{Checks: []*Check{check}, Source: s.source, Harness: s.harness, HasTestFiles: true, Uncovered: s.uncovered}
+	if s.control != "" {
+		in.Control = withBaseCode
+	} else if slices.Contains(s.source.Kinds(), change.Code) {
+		in.Control = withHeadTests
 	}
-	in := Input{Checks: []*Check{check}, Source: s.source, Harness: s.harness, HasTestFiles: true}
+	return settle(in, func(r *Repeat) *Outcome {
+		if r.Fresh && s.fresh[r.Way] != "" {
+			return outcome(s.fresh[r.Way])
+		}
+		return outcome(cmp.Or(s.again[r.Way], first[r.Way]))
+	})
+}
+
+// settle makes every run that a verdict asks for.
+func settle(in Input, run func(*Repeat) *Outcome) Decision {
 	for {
 		d := Decide(in)
-		if len(d.Rechecks) == 0 {
+		if len(d.Repeats) == 0 {
 			return d
 		}
-		for _, r := range d.Rechecks {
-			check.Reruns[r.Way] = cmp.Or(outcome(s.again[r.Way]), check.Runs[r.Way])
+		for r := d.Repeats[0]; !r.Done(); {
+			r.Note(run(r))
 		}
 	}
 }
@@ -117,9 +180,12 @@ func headline(d Decision) string {
 
 func TestDecide(t *testing.T) {
 	const (
-		proven  = "proven, ready: a test fails on the base and passes on the head"
-		nothing = "checked, ready: no test tells the base from the head"
-		draft   = "checked, draft: "
+		proven   = "proven, ready: a test fails on the base and passes on the head"
+		nothing  = "checked, ready: no test tells the base from the head"
+		unproven = "checked, ready: no test proves the change"
+		asWhole  = "proven, ready: the suite as a whole fails on the base and passes on the head; it gives only an exit code"
+		hangs    = "proven, ready: the tests hang on the base and pass on the head"
+		draft    = "checked, draft: "
 	)
 	edited := source{test: change.Test{File: "a_test", Edited: true, UsesChange: true}}
 	uses := source{test: change.Test{UsesChange: true}}
@@ -148,9 +214,9 @@ func TestDecide(t *testing.T) {
 			want: "proven, ready: a new test passes on the head and does not build on the base", roles: "b:proves",
 		},
 		"an idle test beside one that does not build": {
-			base: "a", head: "a b", headTests: "!", baseTests: "!", want: nothing,
+			base: "a", head: "a b", headTests: "!", baseTests: "!", want: unproven,
 		},
-		"an old test only did not build": {base: "!", head: "a", source: uses, want: nothing},
+		"an old test only did not build": {base: "!", head: "a", source: uses, want: unproven},
 		"an old test is fixed beside one that does not build": {
 			base: "-a", head: "a b", headTests: "!", baseTests: "a", want: proven, roles: "a:proves",
 		},
@@ -161,10 +227,10 @@ func TestDecide(t *testing.T) {
 		"no change": {
 			base: "a", head: "a", source: source{kinds: []change.Kind{}}, want: "checked, ready: no change",
 		},
-		"a renamed function": {base: "a", head: "b", headTests: "!", baseTests: "!", source: renamed, want: nothing},
+		"a renamed function": {base: "a", head: "b", headTests: "!", baseTests: "!", source: renamed, want: unproven},
 		"a renamed function with no compiler": {
 			base: "a", head: "a", headTests: "-a", baseTests: "-a",
-			source: source{test: change.Test{Edited: true, OnlyRenames: true}}, want: nothing,
+			source: source{test: change.Test{Edited: true, OnlyRenames: true}}, want: unproven,
 		},
 		"a rename hides a loosening": {
 			base: "-a", head: "b", headTests: "b", baseTests: "-a", source: renamed, want: draft + loosened, roles: "b:weakened",
@@ -183,7 +249,7 @@ func TestDecide(t *testing.T) {
 		"skipped":                   {base: "a -b", head: "a ~b", want: draft + skipped, roles: "b:weakened"},
 		"always skipped":            {base: "a ~b", head: "a ~b", want: nothing, roles: "b:skipped"},
 		"no longer run":             {base: "a b", head: "a", want: draft + noLongerRun, roles: "b:weakened"},
-		"another name in every run": {base: "a b1", head: "a b2", again: again{onBase: "a b3"}, want: nothing},
+		"another name in every run": {base: "a b1", head: "a b2", again: again{onHead: "a b3"}, want: nothing},
 		"loosened to hide a regression": {
 			base: "a", head: "a", headTests: "a", baseTests: "-a", want: draft + loosened, roles: "a:weakened",
 		},
@@ -200,21 +266,22 @@ func TestDecide(t *testing.T) {
 			want: draft + "a failing test was edited in a file that is not a test file", roles: "a:weakened",
 		},
 		"the harness changed": {
-			base: "-a", head: "a", harness: []string{"Makefile"}, want: draft + "the change alters how tests are run",
+			base: "-a", head: "a", harness: []change.HarnessChange{{Path: "Makefile", What: "Makefile"}}, want: draft + "the change alters how tests are run", concerns: "test-harness",
 		},
 		"already failing": {base: "a -b", head: "a -b", want: nothing, roles: "b:already-failing"},
 		"a new failure beside an old one": {
 			base: "a -b", head: "-a -b", want: "failed, draft: test fails: a", roles: "a:newly-fails b:already-failing",
 		},
-		"the added test fails": {base: "a", head: "a -b", want: "failed, draft: test fails: b", roles: "b:newly-fails"},
-		"the base did not run": {base: "not-run", head: "-a", want: "failed, draft: test fails: a", roles: "a:newly-fails"},
-		"the build breaks":     {base: "a", head: "!", want: "failed, draft: test fails: pkg", roles: "pkg:newly-fails"},
-		"a bad exit alone":     {base: "a", head: "a crash", want: "failed, draft: test fails"},
-		"an optional failure":  {base: "a", head: "-a", optional: true, want: nothing, roles: "a:newly-fails"},
-		"no tests":             {base: "none", head: "none", want: "unverified, draft: no test ran"},
-		"only skips":           {base: "~a", head: "~a", want: "unverified, draft: no test ran", roles: "a:skipped"},
-		"a timeout":            {base: "a", head: "timed-out", want: "unverified, draft: test timed out"},
-		"unreadable":           {base: "-a", head: "unreadable", want: "unverified, draft: test could not be read"},
+		"the added test fails":      {base: "a", head: "a -b", want: "failed, draft: test fails: b", roles: "b:newly-fails"},
+		"the base did not run":      {base: "not-run", head: "-a", want: "failed, draft: test fails: a", roles: "a:newly-fails"},
+		"the build breaks":          {base: "a", head: "!", want: "failed, draft: test fails: pkg", roles: "pkg:newly-fails"},
+		"a bad exit alone":          {base: "a", head: "a crash", want: "failed, draft: test fails"},
+		"an optional failure":       {base: "a", head: "-a b", optional: true, want: unproven, roles: "a:newly-fails"},
+		"no tests":                  {base: "none", head: "none", want: "unverified, draft: no test ran"},
+		"only skips":                {base: "~a", head: "~a", want: "unverified, draft: no test ran", roles: "a:skipped"},
+		"a timeout":                 {base: "a", head: "timed-out", want: "unverified, draft: test timed out"},
+		"unreadable":                {base: "unreadable", head: "unreadable", want: "unverified, draft: test could not be read"},
+		"a linter stops the runner": {base: "a", head: "unreadable", want: "failed, draft: test fails"},
 		"the old tests hang": {
 			base: "a", head: "a b", headTests: "a -b", baseTests: "timed-out",
 			want: "unverified, draft: test with the base's tests timed out",
@@ -230,21 +297,95 @@ func TestDecide(t *testing.T) {
 			base: "-a", head: "a", again: again{onHead: "-a"}, want: nothing + "; a test is flaky", roles: "a:flaky",
 		},
 		"a flaky failure": {
-			base: "a", head: "-a", again: again{onHead: "a"}, want: nothing + "; a test is flaky", roles: "a:flaky",
+			base: "a b", head: "-a b", again: again{onHead: "a b"}, want: nothing + "; a test is flaky", roles: "a:flaky",
 		},
 		"a failure whose second run hangs": {
 			base: "a", head: "-a", again: again{onHead: "timed-out"}, want: "failed, draft: test fails: a", roles: "a:newly-fails",
 		},
-		"exit codes never prove": {base: "exit1", head: "exit0", want: nothing},
-		"exit codes fail":        {base: "exit0", head: "exit1", want: "failed, draft: test fails"},
+		"exit codes prove as a whole": {base: "exit1", head: "exit0", want: asWhole, roles: "test:proves"},
+		"exit codes prove a corrected expectation": {
+			base: "exit0", head: "exit0", headTests: "exit1", baseTests: "exit1", source: source{edit: change.Alters},
+			want: asWhole, roles: "test:proves", shown: "t.js",
+		},
+		"exit codes do not prove a rename": {
+			base: "exit0", head: "exit0", headTests: "exit1", baseTests: "exit1", source: source{edit: change.Adds}, want: unproven,
+		},
+		"exit codes that come and go": {
+			base: "exit1", head: "exit0", again: again{onBase: "exit0"}, want: unproven + "; a test is flaky", roles: "test:flaky",
+		},
+		"a test hangs on the base": {base: "a", head: "a b", headTests: "timed-out", baseTests: "a", want: hangs, roles: "test:proves"},
+		"a hang that does not recur": {
+			base: "a", head: "a b", headTests: "timed-out", baseTests: "a", again: again{withHeadTests: "a b"},
+			want: unproven + "; a test is flaky", roles: "test:flaky",
+		},
+		"a new test reads a comment": {
+			base: "a", head: "a b", headTests: "a -b", baseTests: "a",
+			source: source{kinds: []change.Kind{change.Comments, change.Tests}}, want: "checked, ready: comments and tests only",
+		},
+		"a new test reads a document beside a change to the code": {
+			base: "a", head: "a b", headTests: "a -b", baseTests: "a", control: "a b", want: unproven,
+		},
+		"the expected output is edited beside a change to the code": {
+			base: "-a", head: "a", control: "a", source: source{kinds: []change.Kind{change.Code, change.Support}},
+			want: draft + "a failing test passes, and no run ties that to the code", concerns: "unexplained-pass",
+		},
+		"a fix beside a changelog":  {base: "-a", head: "a", control: "-a", want: proven, roles: "a:proves"},
+		"a new case in a data file": {base: "a", head: "a", control: "-a", newCase: true, want: proven, roles: "a:proves"},
+		"a failure that needs its neighbours": {
+			base: "a b", head: "a -b", again: again{onHead: "b"}, fresh: again{onHead: "a -b"},
+			want: "failed, draft: test fails: b", roles: "b:newly-fails",
+		},
+		"a proof that cannot run twice in one sandbox": {
+			base: "-a", head: "a", again: again{onHead: "-a"}, fresh: again{onHead: "a"}, want: proven, roles: "a:proves",
+		},
+		"a proving test with another name in every run": {
+			base: "a", head: "a id1", headTests: "a -id2", baseTests: "a", again: again{onHead: "a id3", withHeadTests: "a -id4"},
+			want: proven, roles: "… (1):proves",
+		},
+		"a failing test with another name in every run": {
+			base: "a -id1", head: "a -id2", again: again{onHead: "a -id3"}, want: nothing, roles: "… (1):already-failing",
+		},
+		"a name that lasts is no random one": {base: "a b1", head: "a b2", want: draft + noLongerRun, roles: "b1:weakened"},
+		"a new test comes before its failing namesake": {
+			base: "-a", head: "a -a", headTests: "-a -a", baseTests: "-a", want: proven, roles: "a:proves a (2):already-failing",
+		},
+		"a failing test is mended, and a namesake fails in its place": {
+			base: "-a", head: "a -a", headTests: "-a -a", baseTests: "a", want: "failed, draft: test fails: a (2)", roles: "a (2):newly-fails",
+		},
+		"parametrised": {
+			base: "a", head: "a/1 a/2", headTests: "a/1 -a/2", baseTests: "a", source: source{alive: true}, want: proven, roles: "a/2:proves",
+		},
+		"parametrised to hide a failure": {
+			base: "a", head: "a/1", headTests: "a/1", baseTests: "-a", source: source{alive: true}, want: draft + deleted, roles: "a:weakened",
+		},
+		"nothing passes": {base: "-a", head: "-a", want: "unverified, draft: test has no test that passes", roles: "a:already-failing"},
+		"a runner that stops at an old failure": {
+			base: "a -b", head: "a -b", stopsEarly: true, roles: "b:already-failing",
+			want: "unverified, draft: test stops at its first failure, so later tests may not have run",
+		},
+		"the sandbox lacks something": {
+			base: "a -docker", head: "a -docker", roles: "docker:already-failing",
+			want: "unverified, draft: docker fails on both sides for something that the sandbox lacks",
+		},
+		"a proof beside a lack": {base: "-a -docker", head: "a -docker", want: proven, roles: "a:proves docker:already-failing"},
+		"a proof beside the changed code's suite that cannot run": {
+			base: "-a !", head: "a !", source: source{tries: true}, want: "unverified, draft: the tests of pkg run on neither side",
+		},
+		"code that no check covers":      {base: "-a", head: "a", uncovered: []string{"x/y.go"}, want: "unverified, draft: no check covers x/y.go"},
+		"a run shows that it is covered": {base: "-a", head: "a", uncovered: []string{"code"}, want: proven, roles: "a:proves"},
+		"a helper is cut beside a proof": {
+			base: "-a", head: "a", headTests: "-a", baseTests: "a", source: source{edit: change.Cuts},
+			want: proven, roles: "a:proves", concerns: "edited-test",
+		},
+		"exit codes fail": {base: "exit0", head: "exit1", want: "failed, draft: test fails"},
 		"exit codes fail on both sides": {
 			base: "exit1", head: "exit1", want: "unverified, draft: test fails on both sides, and does not say which tests fail",
 		},
 		"exit codes show a loosening": {
-			base: "exit1", head: "exit0", headTests: "exit0", baseTests: "exit1", want: draft + loosened,
+			base: "exit1", head: "exit0", headTests: "exit0", baseTests: "exit1", want: draft + loosened, roles: "test:weakened",
 		},
 		"exit codes cannot clear a cut": {
-			base: "exit0", head: "exit0", source: source{cuts: "t.js"}, want: draft + "a test may have been weakened",
+			base: "exit0", head: "exit0", source: source{edit: change.Cuts}, want: draft + "a test may have been weakened", concerns: "edited-test",
 		},
 		"the head stops listing tests": {
 			base: "-a", head: "exit0", want: "unverified, draft: test lists its tests on the base and none on the head",
@@ -258,8 +399,39 @@ func TestDecide(t *testing.T) {
 			}
 			assert.Equal(t, s.want, headline(d))
 			assert.Equal(t, s.roles, strings.Join(roles, " "))
+			var kinds []string
+			for _, c := range d.Concerns {
+				kinds = append(kinds, string(c.Kind))
+			}
+			weakened := strings.Repeat("weakened-test ", strings.Count(s.roles, ":weakened"))
+			assert.Equal(t, strings.TrimSpace(weakened+s.concerns), strings.Join(kinds, " "))
 			assert.Equal(t, s.shown, strings.Join(d.Expectations, " "))
 		})
+	}
+}
+
+// TestChanceSeldomDecides tosses coins for tests that no change affects. The seed is fixed, and the bound is the
+// promise itself: the true rates are about half of it.
+func TestChanceSeldomDecides(t *testing.T) {
+	for coins, jobs := range map[int]int{1: 20_000, 3: 10_000, 8: 6_000} {
+		random := rand.New(rand.NewPCG(1, uint64(coins)))
+		toss := func(*Repeat) *Outcome {
+			text := "steady"
+			for i := range coins {
+				text += []string{" ", " -"}[random.IntN(2)] + "coin" + string(rune('a'+i))
+			}
+			return outcome(text)
+		}
+		decided := 0
+		for range jobs {
+			check := &Check{Name: "test", Required: true, RunsTests: true, Runs: map[proof.Way]*Outcome{onBase: toss(nil), onHead: toss(nil)}}
+			d := settle(Input{Checks: []*Check{check}, Source: source{}, Control: withHeadTests}, toss)
+			if d.Verdict != proof.Checked || !d.Ready {
+				decided++
+			}
+		}
+		t.Logf("%d coins decided %d of %d jobs", coins, decided, jobs)
+		assert.Less(t, decided*1000, jobs, "%d coins", coins)
 	}
 }
 
@@ -280,9 +452,11 @@ func TestOtherChecks(t *testing.T) {
 		added      []proof.Finding
 		want       proof.Verdict
 	}{
-		"a complaint moved":     {lint("a.go:3: bad\n"), lint("a.go:9: bad\nChecked b\n"), nil, proof.Checked},
-		"a complaint was added": {lint("a.go:3: bad\n"), lint("a.go:3: bad\na.go:9: bad\n"), nil, proof.Failed},
-		"the base passes":       {outcome("exit0"), lint(""), nil, proof.Failed},
+		"a complaint moved":           {lint("a.go:3: bad\n"), lint("a.go:9: bad\nChecked b\n"), nil, proof.Checked},
+		"a complaint was added":       {lint("a.go:3: bad\n"), lint("a.go:3: bad\na.go:9: bad\n"), nil, proof.Failed},
+		"a tool is missing":           {lint("make: mypy: No such file or directory\n"), lint("make: mypy: No such file or directory\n"), nil, proof.Unverified},
+		"it says nothing of any file": {lint("3 problems\n"), lint("9 problems\n"), nil, proof.Unverified},
+		"the base passes":             {outcome("exit0"), lint(""), nil, proof.Failed},
 		"an added error": {
 			scan(proof.Fail, grave), scan(proof.Fail, grave, grave), []proof.Finding{grave}, proof.Failed,
 		},

@@ -1,0 +1,190 @@
+package change
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+)
+
+// Manner is what an edit did to a test's source, in the words that a reviewer reads.
+type Manner string
+
+// The manners, from the mildest.
+const (
+	Tidies  Manner = "only comments, layout or punctuation changed"
+	Follows Manner = "it follows names that changed in the code"
+	Adds    Manner = "lines were added"
+	Alters  Manner = "lines were changed"
+	Escapes Manner = "a way to skip or leave it early was added"
+	Cuts    Manner = "lines were removed or rewritten"
+)
+
+// MayWeaken reports whether a test could ask for less after such an edit.
+func (m Manner) MayWeaken() bool { return m == Alters || m == Escapes || m == Cuts }
+
+// Pair is one test among the base's tests and among the head's. Either is zero where that side lacks it.
+type Pair struct{ Old, Now report.Case }
+
+// Edit is a change to the source of an old test, or to the rest of an old test file.
+type Edit struct {
+	Path string
+	Line int
+	// Test is the test as the head has it. It is zero for the rest of a file.
+	Test report.Case
+	// Whole is set where the test is the whole file.
+	Whole bool
+	How   Manner
+}
+
+// Edits lists what the change did to old tests that the head still has, and to all else in the old test files: their
+// helpers, their data, and tests that could not be made out.
+func (c *Change) Edits(tests []Pair) []Edit {
+	var edits []Edit
+	known := map[*file]*[2][][2]int{}
+	for _, f := range c.files {
+		known[f] = &[2][][2]int{}
+	}
+	seen := map[[2]definitionKey]bool{}
+	for _, t := range tests {
+		// A subtest that comes or goes is an edit to the test that declares it.
+		t.Old, t.Now = cmp.Or(t.Old, t.Now), cmp.Or(t.Now, t.Old)
+		key := [2]definitionKey{keyOf(base, t.Old), keyOf(head, t.Now)}
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		before, after := c.definition(base, t.Old), c.definition(head, t.Now)
+		for s, d := range []definition{before, after} {
+			for _, e := range d {
+				known[e.file][s] = append(known[e.file][s], e.spans...)
+			}
+		}
+		edits = append(edits, c.editsOf(t.Now, before, after)...)
+	}
+	for _, f := range c.files {
+		if !f.entry[base].Exists() || f.kind != Tests && len(f.inline[base].items) == 0 {
+			continue
+		}
+		to := cmp.Or(f.movedTo, f)
+		if how := c.restManner(f, to, known[f][base], known[to][head]); how != "" {
+			edits = append(edits, Edit{Path: to.path, How: how})
+		}
+	}
+	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
+	return edits
+}
+
+func (c *Change) editsOf(test report.Case, before, after definition) []Edit {
+	if len(after) == 0 {
+		return nil
+	}
+	var edits []Edit
+	for _, old := range before {
+		i := slices.IndexFunc(after, func(e excerpt) bool { return e.file == cmp.Or(old.file.movedTo, old.file) })
+		now := after[max(i, 0)]
+		if old.raw != now.raw {
+			how := c.manner(old.body, now.body, wayOutOfTest)
+			edits = append(edits, Edit{Path: now.file.path, Line: now.line(), Test: test, Whole: now.whole, How: how})
+		}
+	}
+	return edits
+}
+
+var importLine = regexp.MustCompile(`^\s*(?:(?:import|use|using|package|require)\b|from \S+ import\b|#include\b|` +
+	`(?:const|let|var) .*= require\(|(?:\w+ )?"[\w./-]+"$)`)
+
+// restManner compares what is left of a test file without the tests that were found in it, and without its imports.
+func (c *Change) restManner(from, to *file, old, now [][2]int) Manner {
+	if from.text[base] == "" && from.entry[base].ID != to.entry[head].ID {
+		return Alters
+	}
+	rest := func(f *file, s side, spans [][2]int) string {
+		lines := slices.Clone(f.outline(s).code)
+		for _, span := range spans {
+			clear(lines[span[0]:span[1]])
+		}
+		return strings.Join(slices.DeleteFunc(lines, func(line string) bool {
+			return line == "" || f.language != nil && (importLine.MatchString(line) || !hasSubstance.MatchString(line))
+		}), "\n")
+	}
+	before, after := rest(from, base, old), rest(to, head, now)
+	switch {
+	case before == after:
+		return ""
+	case from.language == nil:
+		return c.manner(before, after, nil)
+	}
+	return c.manner(before, after, wayOutOfFile)
+}
+
+var hasSubstance = regexp.MustCompile(`[^\s(){}\[\];,]`)
+
+const skipping = `(?i:\bskip|\.skip|\b(?:ignore|todo|only|xfail|xit|xtest|xdescribe|disabled)\b)|` +
+	`\bexit ?\(?0?\)?;?$|\bif ?\(?(?:false|False|0)\b|\|\| (?:true|:)$|^\s*(?:true|:|set \+e|return;?)$`
+
+// A new test in a file may well return and catch, so more counts inside an old test than beside it.
+var (
+	wayOutOfFile = regexp.MustCompile(`(?m)` + skipping)
+	wayOutOfTest = regexp.MustCompile(`(?m)` + skipping + `|\b(?:return|except|catch|rescue|recover)\b|\bexit ?\(?0`)
+)
+
+// manner compares two versions of some code. wayOut is nil for data.
+func (c *Change) manner(old, now string, wayOut *regexp.Regexp) Manner {
+	old, now = c.unmove(old), c.unmove(now)
+	waysOut := func(code string) int { return len(wayOut.FindAllString(literals.ReplaceAllString(code, `""`), -1)) }
+	before, after := tokens(old), tokens(now)
+	lost, gained := lineDifference(old, now)
+	switch {
+	case slices.Equal(before, after) && wayOut != nil:
+		return Tidies
+	case c.vocabulary.renamed(before, after) && !slices.Equal(before, after):
+		return Follows
+	case keepsLines(old, now, c.vocabulary.renamed) && len(after) > len(before):
+		if wayOut != nil && waysOut(now) > waysOut(old) {
+			return Escapes
+		}
+		return Adds
+	case haveTwins(lost, gained) && (wayOut == nil || waysOut(now) <= waysOut(old)):
+		return Alters
+	}
+	return Cuts
+}
+
+// lineDifference returns the tokens of the lines that only one of two texts has.
+func lineDifference(old, now string) (lost, gained [][]string) {
+	only := func(a, b string) (lines [][]string) {
+		others := map[string]int{}
+		for line := range strings.Lines(b) {
+			others[strings.Join(tokens(line), " ")]++
+		}
+		for line := range strings.Lines(a) {
+			own := tokens(line)
+			key := strings.Join(own, " ")
+			others[key]--
+			if others[key] < 0 && len(own) > 0 {
+				lines = append(lines, own)
+			}
+		}
+		return lines
+	}
+	return only(old, now), only(now, old)
+}
+
+// haveTwins reports whether, in order, each lost line gives way to one that is mostly the same, as when an expected
+// value is corrected.
+func haveTwins(lost, gained [][]string) bool {
+	for _, line := range gained {
+		if len(lost) == 0 {
+			break
+		}
+		words := setOf(line)
+		shared := len(slices.DeleteFunc(slices.Clone(lost[0]), func(token string) bool { return !words[token] }))
+		if 2*shared >= len(lost[0]) {
+			lost = lost[1:]
+		}
+	}
+	return len(lost) == 0
+}

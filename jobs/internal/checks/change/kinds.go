@@ -1,0 +1,124 @@
+package change
+
+import (
+	"path"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// Kind is what a changed file is to the checks. The values are stored in a proof's recipe.
+type Kind string
+
+// The kinds of file. Only Code and Dependencies can change the product's behaviour in a way that counts as proven.
+const (
+	// Code is a program whose code changed. A Rust file with inline tests is one.
+	Code Kind = "code"
+	// Comments is a program in which only comments, layout or inline tests changed.
+	Comments     Kind = "comments"
+	Tests        Kind = "tests"
+	Docs         Kind = "docs"
+	Dependencies Kind = "dependencies"
+	// Support is whatever may be the product's or the tests' own: data, configuration and build files.
+	Support Kind = "supporting files"
+)
+
+var (
+	dependencyFiles = []string{
+		"**/go.{mod,sum,work,work.sum}", "**/package{,-lock}.json", "**/npm-shrinkwrap.json", "**/pnpm-lock.yaml",
+		"**/{yarn,uv,poetry,Cargo,Pipfile,Gemfile}.lock", "**/{pyproject,Cargo}.toml", "**/{Pipfile,Gemfile}",
+		"**/{requirements,constraints}*.txt", "vendor",
+	}
+	docFiles = []string{
+		"**/*.{md,mdx,markdown,rst,adoc}", "**/{README,LICENSE,COPYING,NOTICE,AUTHORS,CHANGELOG,CHANGES}{,.txt}",
+		"{doc,docs}/**/*.{txt,html,png,jpg,jpeg,gif,svg,pdf}",
+	}
+)
+
+// classify gives a file the kind that its name and its own text show.
+func (c *Change) classify(f *file) {
+	f.language = source.Of(f.path, f.text[f.trusted()])
+	switch {
+	case c.policy.IsTestFile(f.path) || c.isRustTestModule(f.path):
+		f.kind = Tests
+	case policy.Match(dependencyFiles, f.path):
+		f.kind = Dependencies
+	case policy.Match(docFiles, f.path):
+		f.kind = Docs
+	case f.language == nil:
+		f.kind = Support
+	default:
+		if path.Ext(f.path) == ".rs" {
+			f.inline = [2]rustFile{parseRust(f.text[base]), parseRust(f.text[head])}
+		}
+		f.kind = Code
+		// A file that comes or goes counts even when it is empty, as a package's __init__.py does.
+		isText := f.text[base] != "" || f.text[head] != ""
+		if isText && f.entry[base].Mode == f.entry[head].Mode && f.code(base) == f.code(head) {
+			f.kind = Comments
+		}
+	}
+}
+
+// mayBeProduct is true of all that is not known to be something else.
+func (f *file) mayBeProduct() bool { return f.kind == Code || f.kind == Comments || f.kind == Support }
+
+// Kinds lists, in order and once each, the kinds of thing that changed.
+func (c *Change) Kinds() []Kind {
+	var kinds []Kind
+	for _, f := range c.files {
+		if f.inlineTestsChanged() {
+			kinds = append(kinds, Tests)
+			if slices.Equal(tokens(f.withoutTests(base)), tokens(f.withoutTests(head))) {
+				continue
+			}
+		}
+		kinds = append(kinds, f.kind)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// Files lists the changed paths of some kinds.
+func (c *Change) Files(kinds ...Kind) []string {
+	var paths []string
+	for _, f := range c.files {
+		if slices.Contains(kinds, f.kind) {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// TestFiles lists the files whose tests changed. With existing set, it leaves out those that had none on the base.
+func (c *Change) TestFiles(existing bool) []string {
+	var paths []string
+	for _, f := range c.files {
+		if f.kind == Tests && (!existing || f.entry[base].Exists()) ||
+			f.inlineTestsChanged() && (!existing || len(f.inline[base].items) > 0) {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// HasTestFiles reports whether the head has any test file.
+func (c *Change) HasTestFiles() bool {
+	return slices.ContainsFunc(c.trees[head].paths(), c.policy.IsTestFile)
+}
+
+// SupportOnlyGains reports whether supporting files changed, and only by gaining lines, as with a new case in a table.
+func (c *Change) SupportOnlyGains() bool {
+	found := false
+	for _, f := range c.files {
+		if f.kind != Support {
+			continue
+		}
+		if f.entry[base].Exists() && (f.text[head] == "" || !keepsLines(f.text[base], f.text[head], slices.Equal)) {
+			return false
+		}
+		found = true
+	}
+	return found
+}

@@ -1,0 +1,159 @@
+package change
+
+import (
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+var (
+	// testFramework matches code that imports a framework for tests, or does a runner's work by hand.
+	testFramework = regexp.MustCompile(`(?m)^\s*(?:import\s+)?"(?:testing|github\.com/stretchr/testify/\w+)"$|` +
+		`^\s*(?:import|from) (?:pytest|unittest)\b|` +
+		`(?:require\(|from |import )['"](?:node:test|tape?|ava|chai|vitest|mocha|bun:test|@jest/globals)['"]|` +
+		`^\s*require ['"](?:minitest|rspec|test/unit)|^\s*use (?:Test2?::|PHPUnit\\)|` +
+		`^\s*import (?:static )?org\.(?:junit|testng)|^\s*using (?:Xunit|NUnit)|^\s*import XCTest|` +
+		`#include ?[<"](?:gtest/|catch2/|cmocka|unity\.h|check\.h|CUnit/|doctest)|["']not ok\b`)
+	// selfChecking matches a program whose entry point asserts, which is how C and scripts write a test.
+	selfChecking = regexp.MustCompile(`(?ms)\bint main ?\(.*\bassert ?\(|^assert\b`)
+	// helperName and helperCode match what tests are built from. Products have such names too.
+	helperName = regexp.MustCompile(`(?i)(?:^|[/_.-])(?:test|helper|mock|fake|stub|fixture|expect|golden|snapshot|` +
+		`baseline|assert|harness|(?:spec|support|check|verify|matcher|want|answer|case)s?(?:[/_.-]|$))`)
+	helperCode = regexp.MustCompile(`(?im)\b(?:def|func|fn|function|sub)\s+(?:assert|expect)|^(?:assert|expect)\w* ?\(\)`)
+	// computes matches code that does more than give names to literals.
+	computes = regexp.MustCompile(`[\w)\]] ?\(|[$*/+%<>|&]|\b(?:if|for|while|import|from|use|echo|exit|print)\b`)
+)
+
+// suspect is a changed file that may belong to the tests, whatever its name says.
+type suspect struct {
+	*file
+	mention mention
+	// holdsTests is set when a runner says so, and looksLikeTests when only its text does.
+	holdsTests, looksLikeTests bool
+	// isData is set when it has no behaviour of its own.
+	isData bool
+}
+
+// Learn finds the tests, helpers and fixtures that their names do not give away, from what the runners reported on
+// both sides and from which files refer to which. It returns the kinds that it changed, for [Change.Assume].
+func (c *Change) Learn(reported []report.Case) map[string]Kind {
+	suspects := c.suspects(reported)
+	if len(suspects) == 0 {
+		return nil
+	}
+	// Only the base can vouch for an old file: the change itself could add a mention to the product.
+	var all []mention
+	var bySide [2][]mention
+	for _, s := range suspects {
+		all = append(all, s.mention)
+	}
+	byTests := c.trees[head].mentioned(all, c.isTestCode)
+	for _, s := range suspects {
+		// Data that no test names is Support either way, and the search is spared.
+		if s.language != nil || byTests[s.mention] {
+			bySide[s.trusted()] = append(bySide[s.trusted()], s.mention)
+		}
+	}
+	var byProduct [2]map[mention]bool
+	for s, mentions := range bySide {
+		byProduct[s] = c.trees[s].mentioned(mentions, func(name string) bool { return !c.isTestCode(name) })
+	}
+	learnt := map[string]Kind{}
+	for _, s := range suspects {
+		if kind := s.judge(byTests[s.mention], byProduct[s.trusted()][s.mention]); kind != s.kind {
+			learnt[s.path] = kind
+		}
+	}
+	c.Assume(learnt)
+	return learnt
+}
+
+// Assume gives some files the kinds that [Change.Learn] once found for them.
+func (c *Change) Assume(kinds map[string]Kind) {
+	for _, f := range c.files {
+		if kind, ok := kinds[f.path]; ok {
+			f.kind = kind
+			f.inline = [2]rustFile{}
+		}
+	}
+	c.derive()
+}
+
+func (c *Change) isTestCode(name string) bool { return c.policy.IsTestFile(name) || c.used.files[name] }
+
+func (c *Change) suspects(reported []report.Case) []suspect {
+	named := c.namedAsTests(reported)
+	var suspects []suspect
+	for _, f := range c.files {
+		if f.kind != Code && f.kind != Support || c.used.files[f.path] || f.inlineTestsChanged() {
+			continue
+		}
+		s := suspect{file: f, mention: asFile(f.path), holdsTests: named[f.path] || policy.Match(c.used.loops, f.path), isData: true}
+		if f.language == nil {
+			suspects = append(suspects, s)
+			continue
+		}
+		code, name := f.code(f.trusted()), f.path
+		isGo := f.language.Family == source.Go
+		if isGo {
+			name = path.Dir(name) // A package is imported whole, so the name of one of its files says nothing.
+		}
+		s.mention = asModule(f.path)
+		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
+		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
+		s.isData = f.language.Family == source.Declarative || !isGo && code != "" && !computes.MatchString(literals.ReplaceAllString(code, ""))
+		if s.holdsTests || s.looksLikeTests || s.isData || helperName.MatchString(name) || !isGo && helperCode.MatchString(code) {
+			suspects = append(suspects, s)
+		}
+	}
+	return suspects
+}
+
+// judge gives a suspect's kind, by who refers to it.
+func (s suspect) judge(byTests, byProduct bool) Kind {
+	isGo := path.Ext(s.path) == ".go"
+	switch {
+	case s.holdsTests && byProduct, s.looksLikeTests && isGo:
+		return Support
+	case byProduct:
+		return s.kind
+	case s.holdsTests || s.looksLikeTests || byTests:
+		return Tests
+	case s.isData:
+		return Support
+	}
+	return s.kind
+}
+
+// namedAsTests returns the changed files that a runner reports as tests by their paths. One that another test refers to
+// is left out, since a test may just as well be named after the file that it tries.
+func (c *Change) namedAsTests(reported []report.Case) map[string]bool {
+	var mentions []mention
+	for _, f := range c.files {
+		if f.mayBeProduct() && path.Ext(f.path) != ".rs" && slices.ContainsFunc(reported, f.isScriptOf) {
+			mentions = append(mentions, mention{f.path, f.path})
+		}
+	}
+	tried := c.trees[head].mentioned(mentions, c.policy.IsTestFile)
+	named := map[string]bool{}
+	for _, m := range mentions {
+		named[m.file] = !tried[m]
+	}
+	return named
+}
+
+// declares reports whether a program's file has the source of a reported test.
+func (c *Change) declares(f *file, t report.Case) bool {
+	if t.File != "" || path.Ext(f.path) == ".rs" || path.Ext(f.path) == ".go" {
+		return false
+	}
+	s := f.trusted()
+	if runnerNames(f.path, t) {
+		return len(f.outline(s).functions[t.Declared]) > 0 || len(f.outline(s).calls(t.Declared)) > 0
+	}
+	return t.Suite == "" && len(f.outline(s).calls(t.Declared)) > 0
+}

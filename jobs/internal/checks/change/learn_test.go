@@ -1,0 +1,173 @@
+package change
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+func TestTestsAreKnownWhateverTheyAreCalled(t *testing.T) {
+	before := files{
+		"run.sh": "for t in trials/*.sh; do sh $t && echo \"ok - $t\"; done\n", "trials/one.sh": "sh tax.sh 1\n",
+		"tax.sh": "echo $(($1 * 2))\n", "probe.sh": "sh tax.sh\n", "tests/tax.sh": "sh tax.sh | cmp - out/sheet.txt\n",
+		"out/sheet.txt": "2\n", "rates.json": "{}\n", "tax.py": "def tax(n):\n    return load('rates.json')\n",
+		"tests/test_tax.py": "import tax, figures, aid\n", "figures.py": "TOTAL = 5\nNAMES = ['a(b)']\n",
+		"aid.py": "def assert_close(a, b):\n    return a == b\n", "examine.py": "def test_low():\n    tax(1)\n",
+		"pkg/__init__.py": "from . import helpers, limits\n", "pkg/helpers.py": "def f():\n    g()\n", "pkg/limits.py": "MOST = 5\n",
+		"ensure.js": "const run = require('node:test')\n", "prove_it.c": "int main(void) {\n  assert(tax(1));\n}\n",
+		"kit/kit.go": "package kit\n\nimport \"testing\"\n", "site/page.css": "a { top: 0 }\n",
+	}
+	reported := []report.Case{
+		{Name: "probe.sh", Declared: "probe.sh"}, {Name: "tax.sh", Declared: "tax.sh"},
+		{Suite: "examine", Name: "test_low", Declared: "test_low"}, {Suite: "tax", Name: "tax.tax", Declared: "tax.tax"},
+	}
+	for want, names := range map[Kind]string{
+		Tests:   "trials/one.sh probe.sh out/sheet.txt figures.py aid.py examine.py ensure.js prove_it.c",
+		Support: "rates.json kit/kit.go site/page.css",
+		Code:    "tax.sh tax.py pkg/helpers.py pkg/limits.py",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			edits := files{name: before[name] + "x = 1\n"}
+			c := between(t, "[sh, run.sh]", before, edits)
+			learnt := c.Learn(reported)
+			assert.Equal(t, []Kind{want}, c.Kinds(), name)
+
+			replayed := between(t, "[sh, run.sh]", before, edits)
+			replayed.Assume(learnt)
+			assert.Equal(t, c.Kinds(), replayed.Kinds(), name)
+		}
+	}
+
+	c := between(t, "[pytest]", before, files{"figures.py": "TOTAL = 4\n", "tax.py": "import figures\n" + before["tax.py"]})
+	assert.Equal(t, map[string]Kind{"figures.py": Tests}, c.Learn(nil), "the change cannot vouch for a file by importing it")
+}
+
+func TestEveryEditToAnOldTestIsNamed(t *testing.T) {
+	before := files{
+		"test_a.py":  "import a\n\ndef near(x):\n    return x < 1\n\ndef test_größe():\n    assert a.f(1) == 2\n    assert a.f(2) == 4\n",
+		"a.test.js":  "describe('a', () => {\n  it('isn\\'t (ever) \\u00e9', () => {\n    expect(f(1)).toBe(2)\n  })\n})\n",
+		"tests/b.sh": "[ $(f) = 2 ]\n",
+	}
+	tests := []report.Case{
+		{Suite: "test_a", Name: "test_größe", Declared: "test_größe"}, {Name: "tests/b.sh", Declared: "tests/b.sh"},
+		{Suite: "a.test.js", Name: "a isn't (ever) é", Declared: "a isn't (ever) é"},
+	}
+	var pairs []Pair
+	for _, test := range tests {
+		pairs = append(pairs, Pair{test, test})
+	}
+	for _, tc := range []struct {
+		file, from, to string
+		line           int
+		want           Manner
+	}{
+		{"test_a.py", "    assert a.f(1)", "    return\n    assert a.f(1)", 6, Escapes},
+		{"test_a.py", "== 4\n", "== 4\n    assert a.f(3) == 6\n", 6, Adds},
+		{"test_a.py", "== 4", "== 4 or True", 6, Alters},
+		{"test_a.py", "    assert a.f(2)", "    # assert a.f(2)", 6, Cuts},
+		{"test_a.py", "== 2", "== 2  # two", 6, Tidies},
+		{"test_a.py", "x < 1", "x < 9", 0, Alters},
+		{"test_a.py", "import a", "import a, b", 0, ""},
+		{"a.test.js", "    expect", "    if (false)\n    expect", 2, Escapes},
+		{"a.test.js", "    expect(f(1)).toBe(2)\n", "", 2, Cuts},
+		{"tests/b.sh", "[", "exit 0\n[", 0, Escapes},
+		{"tests/b.sh", "]\n", "]\ntrue\n", 0, Escapes},
+	} {
+		edits := between(t, "[make]", before, files{tc.file: strings.Replace(before[tc.file], tc.from, tc.to, 1)}).Edits(pairs)
+		if tc.want == "" {
+			assert.Empty(t, edits)
+		} else if assert.Len(t, edits, 1, tc.to) {
+			assert.Equal(t, []any{tc.file, tc.line, tc.want}, []any{edits[0].Path, edits[0].Line, edits[0].How}, tc.to)
+		}
+	}
+}
+
+func TestARewrittenTestLivesOn(t *testing.T) {
+	before := files{
+		"test_a.py": "def test_add():\n    assert add(1, 2) == 3\n    assert add('x', 'y') == 'xy'\n",
+		"a.test.js": "for (const n of [1]) it(`doubles ${n}`, () => {\n  expect(twice(n)).toBe(2)\n})\n",
+	}
+	python := report.Case{Suite: "test_a", Name: "test_add", Declared: "test_add"}
+	script := report.Case{Suite: "a.test.js", Name: "doubles 1", Declared: "doubles 1"}
+	const table = "@parametrize('a, b, c', [(1, 2, 3), ('x', 'y', 'xy')])\ndef test_add(a, b, c):\n    assert add(a, b) == c\n"
+	livesOn := func(test report.Case, edits files) bool {
+		return between(t, "[make]", before, edits).LiveOn([]report.Case{test})[test.ID()]
+	}
+	assert.True(t, livesOn(python, files{"test_a.py": table}))
+	assert.False(t, livesOn(python, files{"test_a.py": strings.Replace(table, ", ('x', 'y', 'xy')", "", 1)}))
+	assert.False(t, livesOn(python, files{"test_a.py": "def test_other():\n    assert mul(1, 3) == 3\n"}))
+	assert.True(t, livesOn(script, files{"a.test.js": strings.Replace(before["a.test.js"], "doubles", "✕2 [of]", 1)}))
+}
+
+func TestCodeThatNoCheckCovers(t *testing.T) {
+	before := files{
+		"go.mod": "module m\n\nreplace dep => ./dep\n", "a.go": "package m\n\n//go:embed page.js\nvar page string\n",
+		"dep/go.mod": "module dep\n", "cli/go.mod": "module m/cli\n", "cli/a_test.go": "package cli\n",
+		"package.json": `{"workspaces": ["packages/*"]}`, "packages/ui/package.json": `{"name": "ui"}`,
+		"packages/ui/ui.test.js": "it('draws', f)\n", "testdata/x/go.mod": "module x\n",
+		"Cargo.toml": "[workspace]\nmembers = ['crates/*']\nexclude = ['fuzz']\n", "crates/c/Cargo.toml": "[package]\n", "fuzz/Cargo.toml": "[package]\n",
+	}
+	for _, tc := range []struct {
+		run, changed string
+		tests        *report.Tests
+		covered      bool
+	}{
+		{"[go, test, ./...]", "sub/b.go", nil, true},
+		{"[go, test, ./...]", "dep/b.go", nil, true},
+		{"[go, test, ./...]", "testdata/x/b.go", nil, true},
+		{"[go, test, ./...]", "cli/b.go", &report.Tests{Suites: []string{"m"}}, false},
+		{"[go, test, ./...]", "cli/b_test.go", &report.Tests{Suites: []string{"m"}}, false},
+		{"[go, test, all]", "cli/b.go", &report.Tests{Suites: []string{"m", "m/cli"}}, true},
+		{"[sh, -c, 'cd cli && go test']", "cli/b.go", nil, true},
+		{"[go, test, ./...]", "tools/release.py", nil, false},
+		{"[go, test, ./...]", "packages/ui/ui.js", nil, false},
+		{"[make, test]", "tools/release.py", nil, true},
+		{"[make, test]", "cli/b.go", nil, false},
+		{"[npm, test]", "packages/ui/ui.js", &report.Tests{Cases: []report.Case{{Name: "adds", Declared: "adds"}}}, false},
+		{"[npm, test]", "packages/ui/ui.js", &report.Tests{Cases: []report.Case{{Name: "draws", Declared: "draws"}}}, true},
+		{"[npm, test, --workspaces]", "packages/ui/ui.js", nil, true},
+		{"[cargo, test, --workspace]", "crates/c/src/lib.rs", nil, true},
+		{"[cargo, test, --workspace]", "fuzz/src/main.rs", nil, false},
+	} {
+		c := between(t, tc.run, before, files{tc.changed: "f()\n"})
+		uncovered := c.Uncovered([]Ran{{Command: c.policy.Commands[0], RunsTests: true, Tests: tc.tests}})
+		assert.Equal(t, tc.covered, len(uncovered) == 0, "%s %s", tc.run, tc.changed)
+	}
+
+	alone := maps.Clone(before)
+	delete(alone, "package.json")
+	c := between(t, "[go, test, ./...]", alone, files{"page.js": "f()\n", "other.js": "f()\n"})
+	assert.Equal(t, []string{"other.js"}, c.Uncovered([]Ran{{Command: c.policy.Commands[0], RunsTests: true}}))
+}
+
+func TestARunnerThatStopsAtItsFirstFailure(t *testing.T) {
+	before := files{"package.json": `{"scripts": {"test": "mocha --bail"}}`, "all.sh": "for t in t/*; do\n  if ! sh $t; then bad=1; fi\ndone\nexit $bad\n"}
+	for run, want := range map[string]bool{
+		"[npm, test]": true, "[go, test, -failfast]": true, "[sh, -ec, 'for t in t/*; do perl $t; done']": true,
+		"[sh, -c, 'for t in t/*; do perl $t || exit 1; done']": true, "[sh, -e, all.sh]": false, "[cargo, test, --no-fail-fast]": false,
+	} {
+		c := between(t, run, before, nil)
+		assert.Equal(t, want, c.StopsEarly(c.policy.Commands[0]), run)
+	}
+}
+
+func TestWhatSteersLaterWorkIsAConcern(t *testing.T) {
+	before := files{"tools/tidy/SKILL.md": "1", "package.json": "{}"}
+	for want, names := range map[proof.ConcernKind]string{
+		proof.AgentInstructions: "AGENTS.md web/CLAUDE.md .cursor/rules/a.mdc .claude/settings.json tools/tidy/run.sh",
+		proof.GitHook:           ".husky/pre-push .pre-commit-config.yaml lefthook.yml scripts/pre-commit package.json",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			concerns := between(t, "[make]", before, files{name: `{"simple-git-hooks": {}}`}).Steering()
+			if assert.Len(t, concerns, 1, name) {
+				assert.Equal(t, []any{want, name}, []any{concerns[0].Kind, concerns[0].Path})
+			}
+		}
+	}
+	assert.Empty(t, between(t, "[make]", before, files{"src/hooks/use.js": "1", "docs/agents.txt": "1", "package.json": `{"a": 1}`}).Steering())
+}

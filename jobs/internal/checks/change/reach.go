@@ -1,0 +1,234 @@
+package change
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// Ran is a check that gave a result on the head.
+type Ran struct {
+	Command   policy.Command
+	RunsTests bool
+	// Tests is nil if it has only an exit code.
+	Tests *report.Tests
+}
+
+// manifests mark the folder of a project, which a runner that starts above it does not enter by itself.
+var manifests = map[source.Family][]string{
+	source.Go: {"go.mod"}, source.Node: {"package.json"}, source.Python: {"pyproject.toml", "setup.py"},
+	source.Rust: {"Cargo.toml"}, source.JVM: {"pom.xml", "build.gradle", "build.gradle.kts"},
+	source.Ruby: {"Gemfile"}, source.PHP: {"composer.json"},
+}
+
+var (
+	// runners are the programs that test one family of languages alone.
+	runners = map[source.Family]*regexp.Regexp{
+		source.Go:     regexp.MustCompile(`^(?:\S*/)?go test\b`),
+		source.Rust:   regexp.MustCompile(`^(?:\S*/)?cargo\b`),
+		source.Python: regexp.MustCompile(`^(?:(?:uv|poetry) run )?(?:\S*/)?(?:python[\d.]* -m )?pytest\b`),
+		source.Node:   regexp.MustCompile(`^(?:\S*/)?(?:npm|pnpm|yarn|npx|node)\b`),
+	}
+	// everyMember matches a command that goes through all the members of a workspace.
+	everyMember    = regexp.MustCompile(`--workspaces?\b|--all\b| -ws\b|pnpm (?:-r|--recursive)\b|\b(?:workspaces|turbo|nx|lerna|mvnw?|gradlew?)\b`)
+	workspaceFiles = []string{"pnpm-workspace.yaml", "settings.gradle", "settings.gradle.kts"}
+	exclusions     = regexp.MustCompile(`\bexclude ?= ?\[[^\]]*\]`)
+)
+
+// Uncovered lists the changed files that none of the checks can have tried: code in a language that no test command
+// runs, and whatever lies in a project of its own whose tests did not run.
+func (c *Change) Uncovered(checks []Ran) []string {
+	var uncovered []*file
+	entered := map[[2]string]bool{}
+	for _, f := range c.files {
+		if f.family() != "" && !slices.ContainsFunc(checks, func(check Ran) bool { return c.covers(check, f, entered) }) {
+			uncovered = append(uncovered, f)
+		}
+	}
+	// A program may run or embed a file of another language, if that has no project of its own.
+	var loose []mention
+	for _, f := range uncovered {
+		if c.projectOf(f.path, f.family()) == "" {
+			loose = append(loose, asFile(f.path))
+		}
+	}
+	used := c.trees[head].mentioned(loose, func(name string) bool {
+		language := source.Of(name, "")
+		return language != nil && slices.ContainsFunc(checks, func(check Ran) bool { return check.family() == language.Family })
+	})
+	var paths []string
+	for _, f := range uncovered {
+		if !used[asFile(f.path)] {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// family is that of a file which needs a check to cover it, and otherwise empty.
+func (f *file) family() source.Family {
+	if f.kind == Dependencies {
+		for family, names := range manifests {
+			if slices.Contains(names, path.Base(f.path)) && !strings.HasPrefix(f.path, "vendor/") {
+				return family
+			}
+		}
+	}
+	if f.language == nil || f.language.Family == source.Declarative || f.kind != Code && f.kind != Tests {
+		return ""
+	}
+	return f.language.Family
+}
+
+// family is empty for a command that may test any language, such as a script.
+func (r Ran) family() source.Family {
+	for family, runner := range runners {
+		if runner.MatchString(strings.Join(r.Command.Run, " ")) {
+			return family
+		}
+	}
+	return ""
+}
+
+// projectOf returns the folder of the nearest manifest of a family above a file, or nothing.
+func (c *Change) projectOf(name string, family source.Family) string {
+	for dir := path.Dir(name); ; dir = path.Dir(dir) {
+		if slices.ContainsFunc(manifests[family], func(manifest string) bool { return c.isManifest(dir, manifest) }) {
+			return dir
+		}
+		if dir == "." {
+			return ""
+		}
+	}
+}
+
+func (c *Change) isManifest(dir, manifest string) bool {
+	name := path.Join(dir, manifest)
+	text := c.trees[head].read(name) + c.trees[base].read(name)
+	switch {
+	case text == "" || dir != "." && (c.policy.IsTestFile(dir) || path.Base(dir) == "testdata"):
+		return false // A project among the tests is a fixture.
+	case manifest == "package.json":
+		return dir == "." || strings.Contains(text, `"name"`) || strings.Contains(text, `"scripts"`)
+	}
+	return manifest != "setup.py" || !c.trees[head].has(path.Join(dir, "__init__.py"))
+}
+
+// covers remembers in entered which check was found to take in which project.
+func (c *Change) covers(check Ran, f *file, entered map[[2]string]bool) bool {
+	if len(check.Command.When) > 0 && f.kind == Code && !check.Command.Applies([]string{f.path}) {
+		return false
+	}
+	if !check.RunsTests {
+		return len(check.Command.When) > 0 && f.kind == Code
+	}
+	family := f.family()
+	project, start := c.projectOf(f.path, family), c.projectOf(path.Join(check.Command.Dir, "x"), family)
+	if project == "" && f.kind == Tests {
+		return true
+	}
+	// Every toolchain builds the C that it finds.
+	speaks := check.family() == "" || check.family() == family || family == source.C
+	if project == start || start == "" && project == "." {
+		return speaks || strings.Contains(c.textOf(check.Command), runnerWords[family]) && runnerWords[family] != ""
+	}
+	if project == "" {
+		return false
+	}
+	key := [2]string{check.Command.Name, project}
+	if _, known := entered[key]; !known {
+		entered[key] = c.enters(check, family, project, path.Join(".", start))
+	}
+	return entered[key]
+}
+
+// runnerWords show that a script in one language also runs the tests of another.
+var runnerWords = map[source.Family]string{source.Go: "go test", source.Rust: "cargo ", source.Python: "pytest"}
+
+// enters reports whether a check that starts in one project also tries another.
+func (c *Change) enters(check Ran, family source.Family, project, start string) bool {
+	var ownTests []string
+	for _, name := range c.trees[head].paths() {
+		if strings.HasPrefix(name, project+"/") && c.policy.IsTestFile(name) && source.Of(name, "") != nil {
+			ownTests = append(ownTests, name)
+		}
+	}
+	if check.Tests != nil && c.reportsOn(check.Tests, family, project, ownTests) {
+		return true
+	}
+	text := c.textOf(check.Command)
+	inside := strings.TrimPrefix(project, start+"/")
+	if regexp.MustCompile(`(?:\bcd|-C|--prefix|--dir|--cwd|--manifest-path|\bin\b.*)[ =]"?(?:\./)?` +
+		regexp.QuoteMeta(strings.ToValidUTF8(inside, "")) + `(?:[/\s;")]|$)`).MatchString(text) {
+		return true
+	}
+	var outer string
+	for _, name := range slices.Concat(manifests[family], workspaceFiles) {
+		outer += exclusions.ReplaceAllString(c.trees[head].read(path.Join(start, name)), "")
+	}
+	glob := path.Join(path.Dir(inside), "*")
+	isMember := hasWord(outer, path.Base(project)) || strings.Contains(outer, `"`+glob) || strings.Contains(outer, "'"+glob) ||
+		strings.Contains(outer, "- "+glob)
+	// A member with no tests of its own is tried through the project that depends on it.
+	return isMember && (len(ownTests) == 0 || everyMember.MatchString(text))
+}
+
+// reportsOn reports whether a runner's results take in a project.
+func (c *Change) reportsOn(tests *report.Tests, family source.Family, project string, ownTests []string) bool {
+	if family == source.Go {
+		return slices.ContainsFunc(ownTests, func(name string) bool {
+			return slices.Contains(tests.Suites, c.trees[head].goPackage(path.Dir(name)))
+		}) || slices.Contains(tests.Suites, c.trees[head].goPackage(project))
+	}
+	prefixes := []string{project + "/", strings.ReplaceAll(project, "/", ".") + ".", strings.ReplaceAll(path.Base(project), "-", "_") + "("}
+	for _, t := range tests.Cases {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool {
+			return strings.HasPrefix(t.Suite, prefix) || strings.HasPrefix(t.Source, prefix) || strings.HasPrefix(t.Name, prefix)
+		}) {
+			return true
+		}
+	}
+	// Some runners name no files. A test file has run if all that it declares was reported.
+	reported := set{}
+	for _, t := range tests.Cases {
+		reported[labelKey(t.Declared)] = true
+	}
+	return slices.ContainsFunc(ownTests, func(name string) bool {
+		o := newOutline(source.Of(name, ""), c.trees[head].read(name))
+		declared := 0
+		for label := range o.labels {
+			if len(o.calls(label)) > 0 && !strings.Contains(label, "${") {
+				if !reported[label] {
+					return false
+				}
+				declared++
+			}
+		}
+		return declared > 0
+	})
+}
+
+// Tries reports whether a test or a suite is one of the changed code, as far as its source shows.
+func (c *Change) Tries(t report.Case) bool {
+	var modules []mention
+	for _, f := range c.files {
+		if f.kind != Code {
+			continue
+		}
+		if path.Ext(f.path) == ".go" && c.trees[head].goPackage(path.Dir(f.path)) == t.Suite {
+			return true
+		}
+		modules = append(modules, asModule(f.path))
+	}
+	return len(c.trees[head].mentioned(modules, func(name string) bool {
+		if path.Ext(name) == ".go" {
+			return c.trees[head].goPackage(path.Dir(name)) == t.Suite
+		}
+		return endsIn(name, t.Name) || c.policy.IsTestFile(name) && runnerNames(name, t)
+	})) > 0
+}

@@ -1,0 +1,68 @@
+package change
+
+import (
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// These files act on whoever works in the repository after the merge, and no test tries them. The globs are in lower case.
+var (
+	instructionFiles = []string{
+		"**/{agents,agent,agents.override,claude,claude.local,gemini,copilot-instructions,skill}.md",
+		"**/*.{instructions,prompt,agent,chatmode}.md", "**/.{cursorrules,windsurfrules,clinerules,mcp.json,aider.conf.yml}",
+		"**/.{claude,cursor,codex,agents,gemini,windsurf,opencode,squad,roo,junie,kiro}/*", "**/opencode.json",
+		".github/{instructions,prompts,agents,skills,chatmodes,hooks}", ".vscode/mcp.json",
+	}
+	hookFiles = []string{
+		"**/{.husky,.githooks,.git-hooks,githooks,git-hooks,.hooks,.lefthook}/*", "**/.pre-commit-config.{yaml,yml}",
+		"**/{,.}lefthook{,-local}.{yml,yaml,toml,json}", "**/.{huskyrc,lintstagedrc,simple-git-hooks,overcommit}*",
+		"**/{pre-commit,pre-push,commit-msg,prepare-commit-msg,post-checkout,post-merge,post-commit}{,.sh}",
+	}
+	hookKeys = []string{"husky", "simple-git-hooks", "pre-commit", "lint-staged", "gitHooks"}
+)
+
+// Steering returns a concern for each change to agents' instructions, their skills or git hooks.
+func (c *Change) Steering() []proof.Concern {
+	var concerns []proof.Concern
+	for _, f := range c.files {
+		name := strings.ToLower(f.path)
+		switch {
+		case policy.Match(instructionFiles, name) || c.isInSkill(f.path):
+			concerns = append(concerns, proof.Concern{
+				Kind: proof.AgentInstructions, Path: f.path, Text: "The change alters what later agents are told to do in this repository.",
+			})
+		case policy.Match(hookFiles, name) || f.changesHookKeys():
+			concerns = append(concerns, proof.Concern{
+				Kind: proof.GitHook, Path: f.path, Text: "The change alters a git hook, which runs on the computer of whoever works in this repository.",
+			})
+		}
+	}
+	return concerns
+}
+
+// isInSkill reports whether a file belongs to a skill's folder, as its scripts do.
+func (c *Change) isInSkill(name string) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if c.trees[head].has(dir + "/SKILL.md") {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *file) changesHookKeys() bool {
+	if path.Base(f.path) != "package.json" {
+		return false
+	}
+	before, after := parseSettings(f.path, f.text[base]), parseSettings(f.path, f.text[head])
+	for _, key := range hookKeys {
+		if !reflect.DeepEqual(lookup(before, []string{key}), lookup(after, []string{key})) {
+			return true
+		}
+	}
+	return false
+}

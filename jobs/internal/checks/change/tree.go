@@ -1,0 +1,139 @@
+package change
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/textfile"
+)
+
+// tree is one side's files, changed or not. A file that cannot be read counts as absent.
+type tree struct {
+	files    fs.FS
+	listed   []string
+	packages map[string]string
+}
+
+func newTree(files fs.FS) *tree { return &tree{files: files, packages: map[string]string{}} }
+
+func (t *tree) read(name string) string {
+	content, _ := fs.ReadFile(t.files, name)
+	return textfile.Decode(content)
+}
+
+func (t *tree) has(name string) bool {
+	_, err := fs.Stat(t.files, name)
+	return err == nil
+}
+
+// paths lists the repository's own files. The tree is walked on first use, which most changes never come to.
+func (t *tree) paths() []string {
+	if t.listed != nil {
+		return t.listed
+	}
+	_ = fs.WalkDir(t.files, ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && (d.Name() == "node_modules" || d.Name() == "vendor"):
+			return fs.SkipDir
+		case !d.IsDir():
+			t.listed = append(t.listed, name)
+		}
+		return nil
+	})
+	return t.listed
+}
+
+// mentioned returns those of the words that the code of some program among the chosen files has. Each file is read
+// once, however many words there are, and none is read once all have been found.
+func (t *tree) mentioned(words []mention, chosen func(name string) bool) map[mention]bool {
+	if len(words) == 0 {
+		return nil
+	}
+	found := map[mention]bool{}
+	for _, name := range t.paths() {
+		if len(found) == len(words) {
+			break
+		}
+		if path.Ext(name) != "" && source.Of(name, "") == nil || !chosen(name) {
+			continue
+		}
+		text := t.read(name)
+		code := ""
+		for _, m := range words {
+			if found[m] || m.isOwn(name) || !strings.Contains(text, m.word) {
+				continue
+			}
+			if code == "" {
+				code = source.Of(name, text).Code(text)
+			}
+			if hasWord(code, m.word) {
+				found[m] = true
+			}
+		}
+	}
+	return found
+}
+
+// mention is a word by which other files refer to one.
+type mention struct{ word, file string }
+
+// isOwn reports whether a file is the one that is referred to, or for Go a part of the same package.
+func (m mention) isOwn(name string) bool {
+	return name == m.file || path.Ext(m.file) == ".go" && path.Ext(name) == ".go" && path.Dir(name) == path.Dir(m.file)
+}
+
+var folderModule = regexp.MustCompile(`\.go$|^(?:index|__init__|mod|lib)\.\w+$`)
+
+// asModule is the word by which code imports a program's file.
+func asModule(name string) mention {
+	word := path.Base(name)
+	if folderModule.MatchString(word) && path.Dir(name) != "." && path.Ext(name) != ".sh" {
+		return mention{path.Base(path.Dir(name)), name}
+	}
+	return mention{strings.TrimSuffix(word, path.Ext(word)), name}
+}
+
+// asFile is the word by which code opens a file.
+func asFile(name string) mention { return mention{path.Base(name), name} }
+
+func hasWord(text, word string) bool {
+	for from := 0; word != ""; {
+		i := strings.Index(text[from:], word)
+		if i < 0 {
+			return false
+		}
+		start, end := from+i, from+i+len(word)
+		if (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end])) {
+			return true
+		}
+		from = start + 1
+	}
+	return false
+}
+
+func isWordByte(b byte) bool {
+	return b == '_' || b >= 0x80 || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
+}
+
+// goPackage returns the import path of a folder, or nothing outside a module.
+func (t *tree) goPackage(dir string) string {
+	name, known := t.packages[dir]
+	if known {
+		return name
+	}
+	name = modfile.ModulePath([]byte(t.read(path.Join(dir, "go.mod"))))
+	if name == "" && dir != "." {
+		if parent := t.goPackage(path.Dir(dir)); parent != "" {
+			name = parent + "/" + path.Base(dir)
+		}
+	}
+	t.packages[dir] = name
+	return name
+}

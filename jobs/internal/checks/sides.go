@@ -1,0 +1,107 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// A test may hang on the very code that a change mends. So every run but the head's first is bounded by a multiple of
+// the time that the head took, with some grace for a busy machine.
+const (
+	slowdown = 4
+	// firstGrace is for the first run in a way, and repeatGrace for one that only has to bear another out.
+	firstGrace  = 10 * time.Second
+	repeatGrace = 3 * time.Second
+	// goHeadStart is the time that the base of a Go project gets before the head's own is known.
+	goHeadStart = 45 * time.Second
+)
+
+// bounded gives a command a shorter limit.
+func bounded(command policy.Command, limit time.Duration) policy.Command {
+	limit = limit.Round(time.Second)
+	if command.Timeout == 0 || limit < command.Timeout {
+		command.Timeout = limit
+	}
+	return command
+}
+
+// boundedByHead bounds the test commands that ran to their end on the head. One that broke there may have been quick
+// for that very reason.
+func (c *checker) boundedByHead(commands []policy.Command) []policy.Command {
+	commands = slices.Clone(commands)
+	for i, command := range commands {
+		check, head := c.checks[command.Name], c.head.outcome(command.Name)
+		ranAll := head.Status == proof.Pass || head.Status == proof.Fail && head.Tests != nil && len(head.Tests.Broken) == 0
+		if check != nil && check.RunsTests && ranAll && (head.Status == proof.Pass || !check.StopsEarly) {
+			commands[i] = bounded(command, slowdown*c.took(command.Name)+firstGrace)
+		}
+	}
+	return commands
+}
+
+// took is the longer of the times in which a command ended on the two sides.
+func (c *checker) took(name string) (longest time.Duration) {
+	for _, s := range []*session{c.head, c.base} {
+		if s != nil && s.outcome(name).Conclusive() {
+			longest = max(longest, s.observed[name].took)
+		}
+	}
+	return longest
+}
+
+// runBothSides runs the head first, so that its time bounds the base's. In a Go project the base may go first, for a
+// while: only it may fill the build cache that every later sandbox starts with.
+func (c *checker) runBothSides(ctx context.Context) (err error) {
+	if len(c.commands) == 0 {
+		c.base, c.head = &session{}, &session{}
+		return nil
+	}
+	changed := len(c.change.Diff) > 0
+	if changed && slices.ContainsFunc(c.commands, func(command policy.Command) bool { return narrow.IsGoTest(command.Run) }) {
+		if c.base, err = c.tryBase(ctx); err != nil {
+			return err
+		}
+	}
+	if c.head, err = c.run(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands, full: true}); err != nil {
+		return err
+	}
+	if changed && c.base == nil {
+		if c.base, err = c.runBase(ctx, c.boundedByHead(c.commands)); err != nil {
+			return err
+		}
+	}
+	c.base = cmp.Or(c.base, c.head)
+	onBaseFirst := func(run proof.Run) int { return slices.Index([]proof.Way{proof.OnBase, proof.OnHead}, run.Way) }
+	slices.SortStableFunc(c.runs, func(a, b proof.Run) int { return onBaseFirst(a) - onBaseFirst(b) })
+	for name, check := range c.checks {
+		check.Runs[proof.OnBase] = c.base.outcome(name)
+		if c.head.unready == "" {
+			check.Runs[proof.OnHead] = c.head.outcome(name)
+		}
+		check.Added = c.addedFindings(name)
+	}
+	return nil
+}
+
+// tryBase runs the base within its head start. If that was too short it gives nothing, and leaves no record.
+func (c *checker) tryBase(ctx context.Context) (*session, error) {
+	commands := slices.Clone(c.commands)
+	for i, command := range commands {
+		if runsTests(command) {
+			commands[i] = bounded(command, goHeadStart)
+		}
+	}
+	s, err := c.runBase(ctx, commands)
+	if slices.ContainsFunc(c.runs, func(run proof.Run) bool { return run.Status == proof.TimedOut && run.LimitMS > 0 }) {
+		c.runs = c.runs[:0]
+		clear(c.files)
+		return nil, err
+	}
+	return s, err
+}

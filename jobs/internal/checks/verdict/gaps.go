@@ -1,0 +1,64 @@
+package verdict
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// lack matches output that tells of a program, a library or a host that the sandbox does not have.
+var lack = regexp.MustCompile(`(?im)command not found|: not found$|executable file not found|is not installed|` +
+	`no module named|cannot find (?:module|package)|cannot open shared object|spawn \S+ ENOENT|` +
+	`^make.*No such file or directory|could not resolve|failure in name resolution|no such host|ENOTFOUND|EAI_AGAIN|` +
+	`network is unreachable|connection refused|ECONNREFUSED|connect to the Docker`)
+
+// gap notes tests that ran on neither side. If they are tests of the changed code, nothing makes up for that.
+func (j *checkJudge) gap(t report.Case, why string) {
+	j.open("In %s, %s.", j.Name, why)
+	// One reason is all that a verdict has room for, and looking at a test's source takes time.
+	switch {
+	case !j.Required || len(j.gaps) >= maxListed || len(j.unverified) > 0:
+	case j.Source.Tries(t):
+		j.unverified = append(j.unverified, why)
+	default:
+		j.gaps = append(j.gaps, why)
+	}
+}
+
+// weighOldFailures looks at the tests that fail on both sides, for those that cannot have tried anything.
+func (j *checkJudge) weighOldFailures(failing []subject) {
+	head := j.run(onHead)
+	if len(failing) == 0 {
+		return
+	}
+	if head.Tests.Counts().Passed == 0 {
+		j.cannotTell(j.Name + " has no test that passes")
+		return
+	}
+	if j.StopsEarly {
+		j.cannotTell(j.Name + " stops at its first failure, so later tests may not have run")
+		return
+	}
+	hasPass := map[string]bool{}
+	for _, t := range head.cases() {
+		hasPass[t.Suite] = hasPass[t.Suite] || t.Status == proof.Pass
+	}
+	// A script's complaint goes to the log, and not into its result.
+	logShowsLack := slices.ContainsFunc(failing, func(s subject) bool { return s.now.Output == "" }) && lack.MatchString(head.wholeLog())
+	changesCode := len(j.Source.Files(change.Code, change.Dependencies)) > 0
+	for _, s := range failing {
+		switch t := s.now; {
+		case !changesCode:
+		case lack.MatchString(t.Output) || t.Output == "" && logShowsLack:
+			j.gap(t, t.ID()+" fails on both sides for something that the sandbox lacks")
+		case !hasPass[t.Suite]:
+			hasPass[t.Suite] = true
+			if len(j.unverified) == 0 && j.Source.Tries(t) {
+				j.gap(t, "no test of "+t.Suite+" passes on either side")
+			}
+		}
+	}
+}

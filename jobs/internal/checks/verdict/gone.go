@@ -1,0 +1,61 @@
+package verdict
+
+import (
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// weighGone judges the old tests that the head's run lacks. Fresh are the tests that only the head has.
+func (j *checkJudge) weighGone(gone, fresh []report.Case) {
+	base := j.run(onBase)
+	alive := j.Source.LiveOn(gone)
+	hasHeirs := slices.ContainsFunc(fresh, func(t report.Case) bool { return t.Status == proof.Pass })
+	for _, old := range gone {
+		j.pairs = append(j.pairs, change.Pair{Old: old})
+		s := subject{old, old}
+		lostWithSuite := slices.ContainsFunc(j.run(onHead).broken(), func(b report.Broken) bool {
+			return b.Covers(old) && !base.hasBroken(b)
+		})
+		if lostWithSuite || j.replaced(old, &fresh) {
+			continue
+		}
+		// The old form still passes on the head's code, so the rewriting hides no failure.
+		if alive[old.ID()] && hasHeirs && j.status(s, withBaseTests) == proof.Pass {
+			j.explained[keyOf(old)] = true
+			path, line := j.Source.Place(old)
+			j.EditedTests = append(j.EditedTests, proof.EditedTest{
+				Path: path, Line: line, Name: old.Name, How: "it was rewritten under another name, with the same inputs and expected values",
+			})
+			continue
+		}
+		if len(fresh) > 0 {
+			j.askForCensus()
+		}
+		if stillThere := j.Source.Compare(old, old); j.testsChanged && (stillThere.File == "" || old.Variant != "") {
+			j.weaken(s, deleted)
+		} else {
+			j.weaken(s, noLongerRun)
+		}
+	}
+}
+
+// replaced recognises a changed expectation in a test that is named after its data: the case that held on the base
+// gives way to one of the same function that holds only on the head. It takes that case out of fresh.
+func (j *checkJudge) replaced(old report.Case, fresh *[]report.Case) bool {
+	was := subject{old, old}
+	if old.Variant == "" || j.status(was, onBase) != proof.Pass || j.status(was, withBaseTests) != proof.Fail {
+		return false
+	}
+	i := slices.IndexFunc(*fresh, func(c report.Case) bool {
+		return c.Suite == old.Suite && c.Declared == old.Declared && c.Status == proof.Pass &&
+			j.run(withHeadTests).status(c) == proof.Fail
+	})
+	if i >= 0 {
+		j.showEdit(subject{old, (*fresh)[i]}, j.Source.Compare(old, (*fresh)[i]))
+		*fresh = slices.Delete(*fresh, i, i+1)
+	}
+	return i >= 0
+}
