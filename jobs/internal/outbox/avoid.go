@@ -4,17 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/retry"
-	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
-
-// lagAttempts gives GitHub's API about 15 seconds to see a push.
-const lagAttempts = 5
 
 // unreadableProof is a stored proof that does not verify.
 type unreadableProof struct {
@@ -49,8 +43,6 @@ func (d *delivery) avoid(ctx context.Context, cause error) error {
 			record.Job.BranchesRechecked = true
 			return record.Recover(job.Deliver, "GitHub did not find a branch of the pull request")
 		}
-	case github.MayLag(cause) && d.attempts < lagAttempts:
-		return &store.Later{At: time.Now().Add(retry.Pause(d.attempts)), Err: cause}
 	default:
 		return cause
 	}

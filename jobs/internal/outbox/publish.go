@@ -9,6 +9,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/message"
+	"github.com/errand-bot/errand/jobs/internal/retry"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -83,7 +84,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	// The check run comes first, so that the pull request is never seen without it. If GitHub refuses it for good,
 	// the pull request still carries the proof, and the job then fails with the reason.
 	checkErr := d.postCheckRun(ctx, repo, about)
-	if _, passes := github.Retry(checkErr); passes || (github.MayLag(checkErr) && d.attempts < lagAttempts) {
+	if givenUp, _ := retry.Mail(checkErr, d.attempts); checkErr != nil && !givenUp {
 		return checkErr
 	}
 	target := d.Thread.Targets[work.Target]

@@ -14,7 +14,9 @@ const (
 	mailAttempts = 300
 	// faultAttempts gives a fault on this side about an hour to pass, before it stops holding up its lane.
 	faultAttempts = 20
-	longestPause  = 5 * time.Minute
+	// lagAttempts gives GitHub's API about 15 seconds to see a push.
+	lagAttempts  = 5
+	longestPause = 5 * time.Minute
 )
 
 // Pause is how long to wait after a number of failed attempts.
@@ -32,6 +34,8 @@ func Mail(err error, attempts int) (givenUp bool, result error) {
 		limit = mailAttempts
 	} else if !FromGitHub(err) {
 		limit = faultAttempts
+	} else if github.MayLag(err) {
+		limit = lagAttempts
 	}
 	if attempts >= limit {
 		return true, nil

@@ -36,3 +36,11 @@ func TestMailWaitsOutARateLimit(t *testing.T) {
 	require.Equal(t, reset, later.At)
 	require.True(t, later.Uncounted)
 }
+
+func TestARefusalThatMayBeLagGetsAFewAttempts(t *testing.T) {
+	lag := &github.Error{Kind: github.ErrRejected, Message: "No commit found for SHA: 1111111"}
+	for attempts, want := range map[int]bool{0: false, lagAttempts - 1: false, lagAttempts: true} {
+		givenUp, _ := Mail(lag, attempts)
+		require.Equal(t, want, givenUp, attempts)
+	}
+}
