@@ -98,7 +98,9 @@ func (r *Record) LoseCheckpoint(i int) {
 
 // LoseConversation has the agent begin a new conversation, in which it is told all that people told it in the old one.
 func (r *Record) LoseConversation() {
-	r.Thread.Conversation, r.Job.Asked = "", nil
+	r.Thread.Conversation = ""
+	r.Thread.Untold = nil
+	r.Job.Asked = nil
 	var said []string
 	for _, question := range r.Thread.Questions {
 		if question.Assumed {
@@ -117,6 +119,24 @@ func (r *Record) LoseConversation() {
 		in.Taken = false
 	}
 	r.NoteLoss(LostConversation)
+}
+
+// AnswerAgain gives an agent that has lost its conversation the answer to a question that it asks a second time, so
+// that nobody is troubled twice. It reports whether there was one. A third time, the question goes to people.
+func (r *Record) AnswerAgain(question Question) bool {
+	asked := slices.IndexFunc(r.Thread.Questions, func(q Question) bool { return q.Text == question.Text && q.Answer != "" })
+	if asked < 0 || !slices.Contains(r.Job.Losses, LostConversation) {
+		return false
+	}
+	answers := slices.DeleteFunc(slices.Clone(r.Job.Inputs), func(in Input) bool {
+		return in.Kind != InputAnswer || in.Text != r.Thread.Questions[asked].Answer
+	})
+	if len(answers) != 1 {
+		return false
+	}
+	answers[0].Retold = true
+	r.Job.Tell(answers[0])
+	return true
 }
 
 // Keeping returns the record as people may be told of it: with no patch that is gone.

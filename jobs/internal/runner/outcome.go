@@ -44,6 +44,9 @@ func (r *run) ask(ctx context.Context, asked agent.Question, again bool) error {
 	}
 	rules := r.sites[r.Job.Work[0].Target].policy
 	return r.update(ctx, func(record *job.Record) error {
+		if !again && record.AnswerAgain(question) {
+			return record.Advance(job.Agent)
+		}
 		// A reply that answered nothing is waited out, but the deadline passes only once.
 		if last := record.Job.Asked; last != nil && !record.Thread.Assumed() && (again || last.Question.Text == question.Text) {
 			return record.KeepWaiting()
