@@ -68,8 +68,17 @@ func (m Manifest) spec(ctx context.Context, forAgent bool) (sandbox.Spec, error)
 // Root returns the folder in which commands find the first repository. It is always at [sandbox.Root] too.
 func (b *Bench) Root() string { return cmp.Or(b.factory.config.Manifest.Root, sandbox.Root) }
 
-// Declared returns a digest of the manifest, on which the result of any command may depend.
-func (b *Bench) Declared() string { return b.factory.manifestDigest() }
+// Declared returns a digest of the manifest and of all that set-up could see, on which the result of any command may
+// depend.
+func (b *Bench) Declared() string {
+	parts := []string{b.factory.manifestDigest()}
+	for _, c := range b.checkouts {
+		if len(c.source.Policy.Setup) > 0 {
+			parts = append(parts, c.setUpUnder)
+		}
+	}
+	return digest(parts)
+}
 
 // Ephemeral returns the absolute paths that stay out of snapshots.
 func (b *Bench) Ephemeral() []string {

@@ -140,12 +140,14 @@ func (c *Checkout) setUpScope() sandbox.Scope {
 	}
 }
 
-// renameBranch moves HEAD from one branch to another at the same commit.
+// renameBranch moves HEAD from one branch to another at the same commit. It writes the files itself, since git would
+// refuse a name below that of the base branch.
 const renameBranch = `set -e
 commit=$(git rev-parse HEAD)
 git update-ref -d "refs/heads/$1"
-git update-ref "refs/heads/$2" "$commit"
-git symbolic-ref HEAD "refs/heads/$2"`
+mkdir -p ".git/refs/heads/$2" && rmdir ".git/refs/heads/$2"
+echo "$commit" >".git/refs/heads/$2"
+echo "ref: refs/heads/$2" >.git/HEAD`
 
 // onChecksBranch runs work while the branch has the name that it has in every check, so that set-up never sees a job's.
 func (c *Checkout) onChecksBranch(ctx context.Context, work func() error) error {
