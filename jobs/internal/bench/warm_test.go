@@ -84,6 +84,20 @@ commands:
 	assert.Equal(t, 1, f.setUps())
 }
 
+func TestASetUpFollowsTheBaseBranch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sandboxtest.Backend(t), project, `
+setup: {run: [sh, -c, "git for-each-ref --format='%(refname:short)' 'refs/remotes/origin/[a-z]*' >seen"]}
+commands: {test: {run: [cat, seen]}}
+`).withCaches()
+	f.spec.Branch = "fix-7"
+	for _, branch := range []string{"trunk", "errand"} {
+		f.spec.Repo.SetOrigin(worktree.Origin{URL: "https://example.test/app", Branch: branch, Tip: f.spec.Base})
+		assert.Equal(t, "origin/"+branch, f.test(f.agent))
+	}
+	assert.Equal(t, 2, f.setUps())
+}
+
 func TestASetUpThatFailsRunsOnceInAJob(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sandboxtest.Backend(t), project, installing).withCaches()

@@ -142,7 +142,7 @@ func (r *run) commitMessage(work job.Work) string {
 
 func (r *run) finalize(ctx context.Context, s *site, work *job.Work, c worktree.Checkpoint) (faults []job.Stop, err error) {
 	work.Head, work.Changed, err = s.git.Finalize(ctx, c, worktree.Publication{
-		By: r.signature(ctx), Message: r.commitMessage(*work), Trailer: r.commitTrailer(), Squash: work.Squash,
+		By: r.headSignature(ctx, s, *work, c.Tree), Message: r.commitMessage(*work), Trailer: r.commitTrailer(), Squash: work.Squash,
 		Filter: func(message string) string { return markdown.Plain(r.publishable(message)) },
 	})
 	if err != nil {

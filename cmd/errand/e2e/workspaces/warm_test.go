@@ -96,3 +96,21 @@ func TestASecondJobDownloadsNoDependency(t *testing.T) {
 	assert.Equal(t, 4, strings.Count(log, "$ npm ci"), "once for each side, and for each with the other's tests:\n%s", log)
 	assert.Equal(t, downloads, requests.Load())
 }
+
+func TestSetUpRunsOnceForEachTreeOverRepairRounds(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{
+		Repo: githubtest.RepoOptions{Files: map[string]string{
+			".github/errand.yml": e2e.Policy + "setup: {run: [sh, -c, 'cat migrations/* | sh -e']}\n", "migrations/1": "true\n",
+		}},
+		// The pause gives the second round another second for its commit.
+		Script: modeltest.Steps(
+			modeltest.WriteFile("migrations/2", "false\n"), e2e.Finish(), modeltest.Bash("sleep 1"), e2e.Finish(), e2e.Finish()),
+	})
+	w.Label()
+	done := w.AwaitJob(1, job.Succeeded)
+	assert.False(t, done.Results[0].Ready)
+	assert.Len(t, w.Model.Requests(), 5)
+	log := w.Must("jobs", "logs", done.ID)
+	assert.Equal(t, 2, strings.Count(log, "# setup"), "once for the base, and once for the head:\n%s", log)
+}
