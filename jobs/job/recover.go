@@ -80,6 +80,13 @@ func (r *Record) NoteLoss(loss Loss) {
 	}
 }
 
+// LoseBranch makes work unpublished again, because the branch to which it was pushed no longer has it. Its proof goes
+// too, since the next push need not be of the same commit.
+func (w *Work) LoseBranch() {
+	w.Pushed, w.RemoteHead = "", ""
+	w.Proof, w.ProofCommit = "", ""
+}
+
 // LoseCheckpoint gives up the saved files of the job's ith work, and all that was made from them.
 func (r *Record) LoseCheckpoint(i int) {
 	r.withdrawVerdicts()

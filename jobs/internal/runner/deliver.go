@@ -58,7 +58,7 @@ func (r *run) deliver(ctx context.Context) error {
 func (r *run) pushAgain(ctx context.Context, deleted []int) error {
 	return r.update(ctx, func(record *job.Record) error {
 		for _, i := range deleted {
-			record.Job.Work[i].Pushed, record.Job.Work[i].RemoteHead = "", ""
+			record.Job.Work[i].LoseBranch()
 		}
 		return record.Recover(job.Push, "the branch was deleted before it had a pull request")
 	})

@@ -119,8 +119,13 @@ func (s *salvage) packs(ctx context.Context, i int, work job.Work) error {
 	if err := s.gather(ctx, site, work, checkpoint); err != nil {
 		return err
 	}
-	if work.Pushed != "" && !site.git.Has(work.Head) {
+	switch {
+	case work.Pushed == "" || site.git.Has(work.Head):
+	case site.git.Has(work.Pushed):
 		work.Head = work.Pushed // GitHub's signed commit of the same tree
+	default:
+		work.LoseBranch()
+		s.note("the pushed branch", job.Collect, func(record *job.Record) { record.Job.Work[i].LoseBranch() })
 	}
 	if lost[checkpoint.Pack] {
 		found, err := s.checkpointPack(ctx, i, site, work)

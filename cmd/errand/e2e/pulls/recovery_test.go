@@ -109,7 +109,7 @@ func TestAPushedBranchGetsItsPullRequest(t *testing.T) {
 
 	issue, pushed := strand()
 	require.NoError(t, s.Repo.DeleteBranch(s.Maintainer, pushed))
-	s.lose("blobs/jobs/*/proof", "blobs/jobs/*/checks", "blobs/jobs/*/policy-*")
+	s.lose("blobs/jobs/*/checks", "blobs/jobs/*/policy-*", "blobs/jobs/*/packs/head-*")
 	issue.Comment(s.Maintainer, "/errand retry")
 	s.ends(job.Succeeded)
 	require.Equal(t, pushed, s.proved(s.newest(), "proven").Head)
