@@ -101,23 +101,57 @@ func (c *Change) restManner(from, to *file, old, now [][2]int) Manner {
 	if from.text[base] == "" && from.entry[base].ID != to.entry[head].ID {
 		return Alters
 	}
-	rest := func(f *file, s side, spans [][2]int) string {
-		lines := slices.Clone(f.outline(s).code)
-		for _, span := range spans {
-			clear(lines[span[0]:span[1]])
-		}
-		return strings.Join(slices.DeleteFunc(lines, func(line string) bool {
-			return line == "" || f.language != nil && (importLine.MatchString(line) || !hasSubstance.MatchString(line))
-		}), "\n")
-	}
-	before, after := rest(from, base, old), rest(to, head, now)
+	before, after := from.rest(base, old), to.rest(head, now)
+	oldText, newText := joinCode(before), joinCode(after)
 	switch {
-	case before == after:
+	case oldText == newText:
 		return ""
 	case from.language == nil:
-		return c.manner(before, after, nil)
+		return c.manner(oldText, newText, nil)
 	}
-	return c.manner(before, after, wayOutOfFile)
+	how := c.manner(oldText, newText, wayOutOfFile)
+	if how == Adds && len(old) > 0 && !addsToOldBlock(to.outline(head), after, setOf(before)) {
+		return "" // New groups and helpers come with new tests, and are no edit to an old one.
+	}
+	return how
+}
+
+// rest returns a file's code line by line, with the spans, the imports and the lone brackets blanked.
+func (f *file) rest(s side, spans [][2]int) []string {
+	lines := slices.Clone(f.outline(s).code)
+	for _, span := range spans {
+		clear(lines[span[0]:span[1]])
+	}
+	for i, line := range lines {
+		if f.language != nil && (importLine.MatchString(line) || !hasSubstance.MatchString(line)) {
+			lines[i] = ""
+		}
+	}
+	return lines
+}
+
+func joinCode(lines []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" }), "\n")
+}
+
+var groupHeader = regexp.MustCompile(`^\s*(?:\w+ )*(?:describe|context|suite|class|module|mod|namespace|RSpec)\b`)
+
+// addsToOldBlock reports whether a new line stands directly inside an old function or table.
+func addsToOldBlock(o *outline, lines []string, old set) bool {
+	var enclosing []int
+	for i, line := range lines {
+		if line == "" {
+			continue
+		}
+		for len(enclosing) > 0 && indent(o.raw[enclosing[len(enclosing)-1]]) >= indent(o.raw[i]) {
+			enclosing = enclosing[:len(enclosing)-1]
+		}
+		if n := len(enclosing); n > 0 && !old[line] && old[lines[enclosing[n-1]]] && !groupHeader.MatchString(lines[enclosing[n-1]]) {
+			return true
+		}
+		enclosing = append(enclosing, i)
+	}
+	return false
 }
 
 var hasSubstance = regexp.MustCompile(`[^\s(){}\[\];,]`)

@@ -72,6 +72,8 @@ func TestEveryEditToAnOldTestIsNamed(t *testing.T) {
 		{"test_a.py", "    assert a.f(2)", "    # assert a.f(2)", 6, Cuts},
 		{"test_a.py", "== 2", "== 2  # two", 6, Tidies},
 		{"test_a.py", "x < 1", "x < 9", 0, Alters},
+		{"test_a.py", "    return x", "    return True\n    return x", 0, Adds},
+		{"test_a.py", "def near", "class More:\n    size = 1\n\ndef near", 0, ""},
 		{"test_a.py", "import a", "import a, b", 0, ""},
 		{"a.test.js", "    expect", "    if (false)\n    expect", 2, Escapes},
 		{"a.test.js", "    expect(f(1)).toBe(2)\n", "", 2, Cuts},
