@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -36,7 +37,7 @@ func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error)
 	if reach.Mode == egress.Allowlist {
 		entries := slices.Concat(cfg.Egress.Presets, cfg.Egress.Hosts)
 		if cfg.Egress.BuiltinHosts {
-			entries = append(entries, policy.BuiltinHosts()...)
+			entries = append(entries, jobs.Ecosystems().BuiltinHosts()...)
 		}
 		var err error
 		if reach, err = egress.Allow(entries...); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -71,7 +72,7 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 	case files[0].Mode == github.ModeSymlink:
 		r.report.skip(r.String(), ".github/"+files[0].Name+" is a link", "run `errand config check` on it in a clone")
 	default:
-		rules, err := policy.Parse(".github/"+files[0].Name, content, ceiling)
+		rules, err := policy.Parse(".github/"+files[0].Name, content, ceiling, jobs.Ecosystems())
 		if err == nil {
 			r.report.pass(r.String(), "%s is valid", rules.File)
 			r.checkProfile(rules.Profile)

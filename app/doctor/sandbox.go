@@ -13,20 +13,10 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
-
-// toolchains are those of the projects that Errand detects.
-var toolchains = []struct {
-	preset  egress.Preset
-	version []string
-}{
-	{egress.Go, []string{"go", "version"}},
-	{egress.NPM, []string{"node", "--version"}},
-	{egress.PyPI, []string{"python3", "--version"}},
-	{egress.Cargo, []string{"cargo", "--version"}},
-}
 
 const installGit = "install it with `apt-get install git` or `dnf install git`"
 
@@ -159,9 +149,9 @@ func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, rep
 		report.fail(subject, "git does not run in a sandbox: "+err.Error(), fixGit)
 	}
 	var working []string
-	for _, toolchain := range toolchains {
-		program := toolchain.version[0]
-		version, err := versionInside(ctx, box, toolchain.version...)
+	for _, toolchain := range jobs.Ecosystems().Toolchains {
+		program := toolchain.Version[0]
+		version, err := versionInside(ctx, box, toolchain.Version...)
 		if err == nil {
 			working = append(working, program+" ("+version+")")
 		} else if _, absent := exec.LookPath(program); local && absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
@@ -203,15 +193,15 @@ func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, tr
 
 // checkPresets reads the package managers' settings. It does not call the registries.
 func checkPresets(ctx context.Context, cfg *config.Config, proxy *egress.Proxy, box runner, report Report) {
-	for _, toolchain := range toolchains {
+	for _, toolchain := range jobs.Ecosystems().Toolchains {
 		for _, preset := range cfg.Egress.Presets {
-			if egress.Preset(preset) != toolchain.preset {
+			if egress.Preset(preset) != toolchain.Registry {
 				continue
 			}
-			hosts, err := proxy.PresetHosts(ctx, toolchain.preset)
+			hosts, err := proxy.PresetHosts(ctx, toolchain.Registry)
 			if err == nil {
 				report.pass("egress", "the %s preset allows %s", preset, strings.Join(hosts, ", "))
-			} else if _, run := versionInside(ctx, box, toolchain.version...); !sandbox.IsCode(run, sandbox.CodeNoProgram) {
+			} else if _, run := versionInside(ctx, box, toolchain.Version...); !sandbox.IsCode(run, sandbox.CodeNoProgram) {
 				report.warn("egress", err.Error(), "set that package manager up on the server, or take "+preset+
 					" out of egress.presets")
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -64,7 +65,7 @@ func (o *options) checkFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules, err := policy.Check(path, data, ceiling(""))
+	rules, err := policy.Check(path, data, ceiling(""), jobs.Ecosystems())
 	if err != nil {
 		return nil, err
 	}

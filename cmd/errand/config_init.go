@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -34,7 +35,7 @@ func configInitCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			content, commands, err := policy.Starter(os.DirFS(root), ceiling(""))
+			content, commands, err := policy.Starter(os.DirFS(root), ceiling(""), jobs.Ecosystems())
 			if err != nil {
 				return err
 			}

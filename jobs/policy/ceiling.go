@@ -31,10 +31,10 @@ type Ceiling struct {
 	Secrets map[string][]string
 }
 
-// DefaultCeiling is the ceiling of an operator who has set nothing.
+// DefaultCeiling is the ceiling of an operator who has set nothing, but for [Ecosystems.BuiltinHosts].
 func DefaultCeiling() Ceiling {
 	return Ceiling{
-		Egress:             egress.Declaration{Mode: egress.Allowlist, Presets: egress.Presets(), Hosts: bicepHosts()},
+		Egress:             egress.Declaration{Mode: egress.Allowlist, Presets: egress.Presets()},
 		CommandTimeout:     60 * time.Minute,
 		QuestionTimeout:    24 * time.Hour,
 		MaxQuestionTimeout: 14 * 24 * time.Hour,

@@ -45,8 +45,6 @@ type Command struct {
 	ReportFile string `json:"report_file,omitempty"`
 	// IncompleteRules are SARIF rule ids that mean the tool could not do its work. Such a result is never a pass.
 	IncompleteRules []string `json:"incomplete_rules,omitempty"`
-	// PlainWhen is what the program prints if this build of it cannot write SARIF. The steps then run as Plain.
-	PlainWhen string `json:"plain_when,omitempty"`
 	// Coverage is read by coverage jobs only.
 	Coverage *Coverage `json:"coverage,omitempty"`
 }
@@ -58,8 +56,6 @@ type Step struct {
 	// Files are the globs of the files that the step applies to.
 	Files  []string `json:"files"`
 	Stream Stream   `json:"stream"`
-	// Plain does the same work as Run, and prints a line for each diagnostic on standard error.
-	Plain []string `json:"plain,omitempty"`
 }
 
 // Stream names the output of a process that holds its report.

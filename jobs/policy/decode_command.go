@@ -111,8 +111,9 @@ func (d *decoder) command(e yamlfile.Entry) Command {
 }
 
 func (d *decoder) builtIn(e yamlfile.Entry) Command {
-	c := bicepCommand()
-	c.Name, c.Timeout = e.Key, min(c.Timeout, d.ceiling.CommandTimeout)
+	c := d.chosenBuiltIn(e)
+	c.Name = e.Key
+	c.Timeout = min(c.Timeout, d.ceiling.CommandTimeout)
 	known, process := d.checkFields(&c), d.processFields(&c)
 	known["timeout"], known["requires"] = process["timeout"], process["requires"]
 	known["use"] = func(yamlfile.Entry) {}
@@ -122,14 +123,24 @@ func (d *decoder) builtIn(e yamlfile.Entry) Command {
 		}
 		c.Egress = closed()
 	}
-	for _, child := range e.Value.Entries {
-		if child.Key == "use" {
-			choice(d, child, bicepValidate)
-		}
-	}
-	d.block(e, e.Key+": {use: "+bicepValidate+"}", known)
+	d.block(e, e.Key+": {use: "+c.Use+"}", known)
 	d.checkEgress(e.Line, c.Egress)
 	return c
+}
+
+// chosenBuiltIn returns the entry that "use" names. After a mistake it returns the first, so that decoding can go on.
+func (d *decoder) chosenBuiltIn(e yamlfile.Entry) Command {
+	var names []string
+	for _, c := range d.ecosystems.Builtins {
+		names = append(names, c.Use)
+	}
+	chosen := 0
+	for _, child := range e.Value.Entries {
+		if child.Key == "use" {
+			chosen = max(0, slices.Index(names, choice(d, child, names...)))
+		}
+	}
+	return d.ecosystems.Builtins[chosen]
 }
 
 func (d *decoder) coverage(e yamlfile.Entry) *Coverage {

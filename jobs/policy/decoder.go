@@ -13,12 +13,14 @@ import (
 
 	"github.com/errand-bot/errand/jobs/spelling"
 	"github.com/errand-bot/errand/jobs/yamlfile"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // decoder turns values into settings. It keeps the first problem and carries on, so its methods return no errors.
 type decoder struct {
-	ceiling Ceiling
-	problem *Error
+	ceiling    Ceiling
+	ecosystems Ecosystems
+	problem    *Error
 }
 
 // fields says what to do with each key that a block may have.
@@ -158,12 +160,12 @@ func (d *decoder) relativePath(e yamlfile.Entry) string {
 
 // outputPath also accepts the sandbox's home folder, where a report does not litter the tree.
 func (d *decoder) outputPath(e yamlfile.Entry) string {
-	if name := path.Clean(e.Value.Text); strings.HasPrefix(name, homeDir+"/") {
+	if name := path.Clean(e.Value.Text); strings.HasPrefix(name, sandbox.Home+"/") {
 		return name
 	}
 	if path.IsAbs(e.Value.Text) {
 		problem := fmt.Sprintf("%s in %s cannot be read back", quote(e.Value.Text), e.Key)
-		d.fail(e.Line, problem, "use a path from the repository's root, or one under "+homeDir)
+		d.fail(e.Line, problem, "use a path from the repository's root, or one under "+sandbox.Home)
 	}
 	return d.relativePath(e)
 }

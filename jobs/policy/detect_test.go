@@ -1,4 +1,4 @@
-package policy
+package policy_test
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	. "github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -17,8 +18,11 @@ func downloads(p *Policy) string {
 	var lines []string
 	for _, c := range p.Setup {
 		if !c.Egress.IsClosed() {
-			line := strings.Replace(strings.Join(c.Run, " "), "sh -c "+pythonVenv+" ", "", 1)
-			lines = append(lines, c.Egress.String()+": "+line)
+			args := c.Run
+			if args[0] == "sh" {
+				args = args[3:] // A script goes by the name that follows it.
+			}
+			lines = append(lines, c.Egress.String()+": "+strings.Join(args, " "))
 		}
 	}
 	return strings.Join(lines, "; ")

@@ -23,36 +23,36 @@ const (
 
 // Load reads the policy from the tree of a commit, and detects the set-up and commands that it leaves out. A mistake
 // in the file is an *Error: a broken file is never replaced by defaults.
-func Load(tree fs.FS, ceiling Ceiling) (*Policy, error) {
+func Load(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
 	name, data, err := readPolicyFile(tree, ceiling.fileBytes())
 	if err != nil {
 		return nil, err
 	}
-	p, err := Parse(name, data, ceiling)
+	p, err := Parse(name, data, ceiling, ecosystems)
 	if err != nil {
 		return nil, err
 	}
-	return p.completeFrom(tree, ceiling)
+	return p.completeFrom(tree, ceiling, ecosystems)
 }
 
 // Check reads a repository's file from disk. If it stands in a .github folder, what it leaves out is detected from
 // the files around that, as a job would.
-func Check(path string, data []byte, ceiling Ceiling) (*Policy, error) {
-	p, err := Parse(path, data, ceiling)
+func Check(path string, data []byte, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
+	p, err := Parse(path, data, ceiling, ecosystems)
 	if err != nil {
 		return nil, err
 	}
 	if full, err := filepath.Abs(path); err == nil && filepath.Base(filepath.Dir(full)) == ".github" {
-		return p.completeFrom(os.DirFS(filepath.Dir(filepath.Dir(full))), ceiling)
+		return p.completeFrom(os.DirFS(filepath.Dir(filepath.Dir(full))), ceiling, ecosystems)
 	}
 	return p, nil
 }
 
-func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling) (*Policy, error) {
+func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
 	if p.Setup == nil || p.Commands == nil {
-		setup, commands, err := detect(tree, ceiling)
+		setup, commands, err := ecosystems.detect(tree, ceiling)
 		if err != nil {
-			return nil, fmt.Errorf("detect the repository's commands: %w", err)
+			return nil, err
 		}
 		if p.Setup == nil {
 			p.Setup = setup
@@ -68,7 +68,7 @@ func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling) (*Policy, error) {
 
 // Parse reads the content of a repository's file, which name stands for in errors. It detects nothing: Setup and
 // Commands are nil when the file leaves them out.
-func Parse(name string, data []byte, ceiling Ceiling) (*Policy, error) {
+func Parse(name string, data []byte, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
 	if limit := ceiling.fileBytes(); int64(len(data)) > limit {
 		return nil, &Error{
 			File: name, Problem: fmt.Sprintf("the file is over %d KB (limits.config_size)", limit>>10),
@@ -79,8 +79,8 @@ func Parse(name string, data []byte, ceiling Ceiling) (*Policy, error) {
 	if mistake != nil {
 		return nil, &Error{File: name, Line: mistake.Line, Problem: mistake.Problem, Fix: mistake.Fix}
 	}
-	p := defaults(name, ceiling)
-	d := decoder{ceiling: ceiling}
+	p := defaults(name, ceiling, ecosystems)
+	d := decoder{ceiling: ceiling, ecosystems: ecosystems}
 	d.policy(root, p)
 	if d.problem != nil {
 		d.problem.File = name
@@ -89,13 +89,13 @@ func Parse(name string, data []byte, ceiling Ceiling) (*Policy, error) {
 	return p, nil
 }
 
-func defaults(name string, ceiling Ceiling) *Policy {
+func defaults(name string, ceiling Ceiling, ecosystems Ecosystems) *Policy {
 	return &Policy{
 		Version:         Version,
 		File:            name,
 		QuestionTimeout: ceiling.QuestionTimeout,
 		OnTimeout:       OnTimeoutAssume,
-		TestFiles:       defaultTestFiles(),
+		TestFiles:       slices.Clone(ecosystems.TestFiles),
 		Agent:           Agent{Egress: closed(), Shell: ceiling.Shell},
 		Gates:           ceiling.Gates,
 		ProtectedPaths:  nilIfEmpty(slices.Clone(ceiling.ProtectedPaths)),

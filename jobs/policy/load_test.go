@@ -1,4 +1,4 @@
-package policy
+package policy_test
 
 import (
 	"encoding/json"
@@ -12,7 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 	textunicode "golang.org/x/text/encoding/unicode"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	. "github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+const (
+	fileName          = ".github/errand.yml"
+	alternateFileName = ".github/errand.yaml"
 )
 
 const everything = `# Every key, with a café in a comment.
@@ -55,8 +62,15 @@ publish_logs: true
 protected_paths: [deploy/]
 `
 
-func generousCeiling() Ceiling {
+// usualCeiling is that of an operator who has set nothing.
+func usualCeiling() Ceiling {
 	c := DefaultCeiling()
+	c.Egress.Hosts = known.ForPolicy().BuiltinHosts()
+	return c
+}
+
+func generousCeiling() Ceiling {
+	c := usualCeiling()
 	c.Egress.Hosts = append(c.Egress.Hosts, "*.example.com:8443")
 	c.Secrets = map[string][]string{"analyze": {"SCAN_TOKEN"}}
 	return c
@@ -64,7 +78,7 @@ func generousCeiling() Ceiling {
 
 func parse(t *testing.T, text string) *Policy {
 	t.Helper()
-	p, err := Parse(fileName, []byte(text), generousCeiling())
+	p, err := Parse(fileName, []byte(text), generousCeiling(), known.ForPolicy())
 	require.NoError(t, err)
 	return p
 }
@@ -80,7 +94,7 @@ func treeOf(pairs ...string) fstest.MapFS {
 
 func load(t *testing.T, pairs ...string) *Policy {
 	t.Helper()
-	p, err := Load(treeOf(pairs...), DefaultCeiling())
+	p, err := Load(treeOf(pairs...), usualCeiling(), known.ForPolicy())
 	require.NoError(t, err)
 	return p
 }
@@ -176,7 +190,7 @@ func TestEncodingsReadTheSame(t *testing.T) {
 	} {
 		assert.Equal(t, parse(t, everything), parse(t, text), name)
 	}
-	_, err := Parse(fileName, []byte(utf16(textunicode.LittleEndian, textunicode.IgnoreBOM)), generousCeiling())
+	_, err := Parse(fileName, []byte(utf16(textunicode.LittleEndian, textunicode.IgnoreBOM)), generousCeiling(), known.ForPolicy())
 	assert.ErrorContains(t, err, "save the file as UTF-8", "with no mark, nothing is guessed")
 }
 
@@ -270,7 +284,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{"gates:\n  require_verified_egress: false", 2, "set gates.require_verified_egress: false"},
 		{"allowed_paths: [.github/]", 1, "unknown key"},
 	} {
-		p, err := Load(treeOf(fileName, c.text, "go.mod", ""), generousCeiling())
+		p, err := Load(treeOf(fileName, c.text, "go.mod", ""), generousCeiling(), known.ForPolicy())
 
 		var mistake *Error
 		if assert.ErrorAs(t, err, &mistake, "%.80s", c.text) {
@@ -292,11 +306,11 @@ func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
 		"agent: {egress: go}":                  "set egress.max_mode: allowlist and add [go] to egress.presets",
 		"commands: {b: {use: bicep_validate}}": "aka.ms",
 	} {
-		_, err := Parse(fileName, []byte(text), ceiling)
+		_, err := Parse(fileName, []byte(text), ceiling, known.ForPolicy())
 		assert.ErrorContains(t, err, want)
 	}
 
-	p, err := Load(treeOf(fileName, "gates: {delete_after_run: true}", "go.mod", "", "a.bicep", ""), ceiling)
+	p, err := Load(treeOf(fileName, "gates: {delete_after_run: true}", "go.mod", "", "a.bicep", ""), ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	assert.Equal(t, Gates{DeleteAfterRun: true}, p.Gates)
 	assert.False(t, p.Agent.Shell)
@@ -310,7 +324,7 @@ func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
 func TestEitherExtensionButNotBoth(t *testing.T) {
 	assert.Equal(t, "dev", load(t, alternateFileName, "base: dev").Base)
 
-	_, err := Load(treeOf(fileName, "", alternateFileName, ""), DefaultCeiling())
+	_, err := Load(treeOf(fileName, "", alternateFileName, ""), DefaultCeiling(), known.ForPolicy())
 	assert.ErrorContains(t, err, "keep only one")
 }
 
@@ -329,7 +343,7 @@ func (f failingTree) Open(name string) (fs.File, error) {
 
 func TestAnUnreadableFileIsNotAMissingOne(t *testing.T) {
 	for _, name := range []string{fileName, "package.json"} {
-		_, err := Load(failingTree{treeOf(name, ""), name}, DefaultCeiling())
+		_, err := Load(failingTree{treeOf(name, ""), name}, DefaultCeiling(), known.ForPolicy())
 		assert.ErrorIs(t, err, assert.AnError)
 	}
 }
@@ -338,7 +352,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(everything))
 	f.Add([]byte("commands:\n  a: &x {run: [!!str 1]}\n  b: {<<: [*x]}\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := Parse(fileName, data, generousCeiling())
+		p, err := Parse(fileName, data, generousCeiling(), known.ForPolicy())
 		if err != nil {
 			var mistake *Error
 			require.ErrorAs(t, err, &mistake)

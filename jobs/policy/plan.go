@@ -30,8 +30,6 @@ type Invocation struct {
 	Args  []string
 	// Stream holds the report, unless a file does.
 	Stream Stream
-	// Plain replaces Args once the command's PlainWhen has been seen.
-	Plain []string
 }
 
 // Plan turns a command into the processes to start, in order, or refuses it.
@@ -65,8 +63,8 @@ func (c Command) Plan(paths []string, w Workspace) ([]Invocation, error) {
 		}
 		for _, step := range c.Steps {
 			if Match(step.Files, name) {
-				args, plain := c.substitute(step.Run, name), c.substitute(step.Plain, name)
-				plan = append(plan, Invocation{Label: step.Name + " " + name, Args: args, Stream: step.Stream, Plain: plain})
+				args := c.substitute(step.Run, name)
+				plan = append(plan, Invocation{Label: step.Name + " " + name, Args: args, Stream: step.Stream})
 			}
 		}
 	}

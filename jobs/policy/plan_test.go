@@ -1,4 +1,4 @@
-package policy
+package policy_test
 
 import (
 	"io/fs"
@@ -10,6 +10,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/bicep"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	. "github.com/errand-bot/errand/jobs/policy"
 )
 
 // workspaceOf lists its files. A name that ends in @ is a link, and one that ends in ! exists but is not listed.
@@ -111,7 +115,7 @@ func TestPlanNeedsWhatACommandReads(t *testing.T) {
 func TestPlanForBicep(t *testing.T) {
 	w := workspaceOf("main.bicep", "main.bicepparam", "bicepconfig.json")
 
-	plan, err := bicepCommand().Plan(nil, w)
+	plan, err := bicep.Ecosystem.Builtin.Command().Plan(nil, w)
 	require.NoError(t, err)
 	var steps []string
 	for _, invocation := range plan {
@@ -123,9 +127,9 @@ func TestPlanForBicep(t *testing.T) {
 	}, steps)
 	assert.Equal(t, []string{"bicep", "lint", "main.bicep", "--diagnostics-format", "sarif"}, plan[1].Args)
 
-	_, err = bicepCommand().Plan([]string{"bicepconfig.json"}, w)
+	_, err = bicep.Ecosystem.Builtin.Command().Plan([]string{"bicepconfig.json"}, w)
 	assert.ErrorContains(t, err, "does not apply")
-	_, err = bicepCommand().Plan(nil, workspaceOf("main.bicep", "hidden;.bicep"))
+	_, err = bicep.Ecosystem.Builtin.Command().Plan(nil, workspaceOf("main.bicep", "hidden;.bicep"))
 	assert.ErrorIs(t, err, ErrRefused, "a file that cannot be checked must not be passed over")
 }
 
@@ -146,7 +150,7 @@ func TestDefaultTestFiles(t *testing.T) {
 func TestProtectedPaths(t *testing.T) {
 	ceiling := DefaultCeiling()
 	ceiling.AllowedPaths = []string{".github/ISSUE_TEMPLATE/"}
-	p, err := Parse(fileName, []byte("protected_paths: [LICENSE, .github/ISSUE_TEMPLATE/security.md]"), ceiling)
+	p, err := Parse(fileName, []byte("protected_paths: [LICENSE, .github/ISSUE_TEMPLATE/security.md]"), ceiling, known.ForPolicy())
 	require.NoError(t, err)
 
 	for name, want := range map[string]bool{

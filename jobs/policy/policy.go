@@ -2,6 +2,8 @@
 //
 // A policy is loaded once for a job, from one commit of the default branch, inside the operator's Ceiling. It is plain
 // data with every default filled in, so it can be stored as JSON and used again without the repository.
+//
+// The package knows no language. What is detected, and what counts as a test file, comes from the [Ecosystems] that it is given.
 package policy
 
 import (

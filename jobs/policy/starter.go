@@ -2,7 +2,6 @@ package policy
 
 import (
 	_ "embed"
-	"fmt"
 	"io/fs"
 )
 
@@ -14,10 +13,10 @@ var Schema string
 // Starter returns a first file for a repository: the set-up and commands that are detected in its tree, whatever
 // file it has now. All else is left out, so that it follows the operator's settings. If nothing is detected, the
 // file holds only comments.
-func Starter(tree fs.FS, ceiling Ceiling) (content []byte, commands int, err error) {
-	setup, catalog, err := detect(tree, ceiling)
+func Starter(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (content []byte, commands int, err error) {
+	setup, catalog, err := ecosystems.detect(tree, ceiling)
 	if err != nil {
-		return nil, 0, fmt.Errorf("detect the repository's commands: %w", err)
+		return nil, 0, err
 	}
 	w := printer{brief: true}
 	w.line(0, "# How Errand sets this repository up and checks a change. It reads this file from the default branch.")

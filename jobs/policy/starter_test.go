@@ -1,4 +1,4 @@
-package policy
+package policy_test
 
 import (
 	"bytes"
@@ -15,6 +15,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	. "github.com/errand-bot/errand/jobs/policy"
 )
 
 func validateBySchema(t *testing.T, text []byte) error {
@@ -44,15 +47,15 @@ func TestStarterReadsBackAsWhatWasDetected(t *testing.T) {
 			for path, content := range files {
 				tree[path] = &fstest.MapFile{Data: []byte(content)}
 			}
-			detected, err := Load(tree, DefaultCeiling())
+			detected, err := Load(tree, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err)
-			content, commands, err := Starter(tree, DefaultCeiling())
+			content, commands, err := Starter(tree, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err)
 			assert.Equal(t, name == "nothing", commands == 0)
 			assert.NotContains(t, string(content), "timeout", "it would outlive a change of the operator's limit")
 
 			tree[fileName] = &fstest.MapFile{Data: content}
-			written, err := Load(tree, DefaultCeiling())
+			written, err := Load(tree, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err, "%s", content)
 			assert.Equal(t, string(detected.YAML()), string(written.YAML()))
 			assert.NoError(t, validateBySchema(t, written.YAML()))
@@ -78,7 +81,7 @@ func TestSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	require.NoError(t, json.Unmarshal(root.Properties["services"].Others, &service))
 	require.NoError(t, json.Unmarshal(root.Properties["commands"].Others, &command))
 	offered := func(form, word string) []string {
-		_, err := Parse(fileName, fmt.Appendf(nil, form, word), DefaultCeiling())
+		_, err := Parse(fileName, fmt.Appendf(nil, form, word), usualCeiling(), known.ForPolicy())
 		if _, names, found := strings.Cut(fmt.Sprint(err), "use one of "); found {
 			return strings.Split(names, ", ")
 		}
@@ -109,7 +112,7 @@ func TestSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	visit(&command, "{commands: {test: %s}}")
 
 	for _, text := range []string{"commands: {test: {run: make test}}", "question_timeout: soon", "setup: {dir: a}"} {
-		_, err := Parse(fileName, []byte(text), DefaultCeiling())
+		_, err := Parse(fileName, []byte(text), usualCeiling(), known.ForPolicy())
 		assert.Error(t, err, text)
 		assert.Error(t, validateBySchema(t, []byte(text)), text)
 	}

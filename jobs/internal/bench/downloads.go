@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -19,18 +21,9 @@ import (
 //go:embed downloads.sh
 var downloadsScript string
 
-const goBuildCache = ".cache/go-build"
-
 // cacheDirs are the only folders, all under home, that pass from one commit to another. Their content is named by hash
-// or by a published version, or else downloads.sh leaves it out. Commands go on filling the buildCaches after set-up.
-var (
-	buildCaches = []string{goBuildCache, ".m2/repository", ".nuget/packages", ".bicep/br"}
-	cacheDirs   = append([]string{
-		"go/pkg/mod", ".npm/_cacache", ".cache/node/corepack", ".pnpm-store", ".local/share/pnpm/store", ".cache/yarn",
-		".yarn/berry/cache", ".cache/pip", ".cache/uv", ".cache/pypoetry/artifacts", ".cache/pypoetry/cache",
-		".cargo/registry", ".cargo/git",
-	}, buildCaches...)
-)
+// or by a published version, or else downloads.sh leaves it out.
+var cacheDirs = slices.Concat(known.DownloadCaches, known.BuildCaches)
 
 // cacheLife is how long caches are handed on from base to base. They only grow, so then they start out empty again.
 const cacheLife = 7 * 24 * time.Hour
@@ -112,7 +105,7 @@ func (b *Bench) unpackCache(ctx context.Context, l *layer, at worktree.Checkpoin
 			return err
 		}
 		if slices.ContainsFunc(differences, func(d worktree.Difference) bool { return path.Ext(d.Path) != ".go" }) {
-			flags = append(flags, "--exclude="+goBuildCache)
+			flags = append(flags, "--exclude="+golang.BuildCache)
 		}
 	}
 	return b.unpack(ctx, b.factory.config.Caches, l, func(archive io.Reader) error {
@@ -209,7 +202,7 @@ func (b *Bench) ExportCaches(ctx context.Context) error {
 		return err
 	}
 	dirs := slices.DeleteFunc(slices.Clone(cacheDirs), func(dir string) bool {
-		return downloads != nil && slices.Contains(downloads.Caches, dir) && !slices.Contains(buildCaches, dir)
+		return downloads != nil && slices.Contains(downloads.Caches, dir) && !slices.Contains(known.BuildCaches, dir)
 	})
 	l, err := b.surveyCaches(ctx, folder, builtLayer, dirs)
 	if err == nil && len(l.Caches) > 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -70,7 +71,7 @@ func newSource(t *testing.T, name, script, policyFile string) Source {
 	ceiling.Egress = egress.Declaration{Mode: egress.Unrestricted}
 	ceiling.Secrets = map[string][]string{"deploy": {"DEPLOY_KEY"}}
 	files := fstest.MapFS{".github/errand.yml": {Data: []byte(strings.ReplaceAll(policyFile, "\t", "  "))}}
-	source.Policy, err = policy.Load(files, ceiling)
+	source.Policy, err = policy.Load(files, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	return source
 }

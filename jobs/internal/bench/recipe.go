@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -35,7 +36,7 @@ exit 0`
 
 // mayStart names the toolchain that a program of set-up relies on, or "any". A shim can take a tenth of a second to answer.
 func mayStart(program string) string {
-	if behind, known := toolchains[program]; known && !slices.Contains([]string{"make", "cmake", "python", "git"}, program) {
+	if behind, ok := known.Programs[program]; ok && !slices.Contains([]string{"make", "cmake", "python", "git"}, program) {
 		return cmp.Or(behind, program)
 	}
 	return "any"
@@ -44,7 +45,7 @@ func mayStart(program string) string {
 // toolchain returns a digest of the programs in the bench's sandbox, which is open.
 func (b *Bench) toolchain(ctx context.Context, recipe string) (string, error) {
 	return b.factory.once("toolchain "+recipe, func() (string, error) {
-		programs := slices.AppendSeq([]string{"cc"}, maps.Keys(toolchains))
+		programs := slices.AppendSeq([]string{"cc"}, maps.Keys(known.Programs))
 		for _, t := range b.tools() {
 			programs = append(programs, t.program)
 		}

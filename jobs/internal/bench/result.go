@@ -65,8 +65,6 @@ type Report struct {
 	Data   []byte
 	// Unreadable says why there is no Data. Such a report is never a pass.
 	Unreadable string
-	// Plain marks diagnostics that stand in for SARIF. Failed is then set if their step exited with a failure.
-	Plain, Failed bool
 }
 
 // Artifact is a regular file that the command wrote under its writes, with secrets redacted.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -115,7 +117,7 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 		e.env = append(e.env, b.agentSecrets()...)
 	}
 	for _, invocation := range plan {
-		if err = e.stepOrPlain(ctx, invocation); err != nil || e.result.Status != Ran {
+		if err = e.stepOrFallback(ctx, invocation); err != nil || e.result.Status != Ran {
 			break
 		}
 	}
@@ -186,7 +188,8 @@ func (c *Checkout) plan(ctx context.Context, command policy.Command, options Opt
 
 // environment returns a command's variables: the defaults, then the manifest's, then its route's, then its own.
 func (f *Factory) environment(route []string, own map[string]string) []string {
-	values := map[string]string{"CI": "true", "PYTHONDONTWRITEBYTECODE": "1", "GIT_TERMINAL_PROMPT": "0"}
+	values := map[string]string{"CI": "true", "GIT_TERMINAL_PROMPT": "0"}
+	maps.Copy(values, known.Env)
 	for _, pair := range slices.Concat(f.config.Manifest.Env, route) {
 		if name, value, _ := strings.Cut(pair, "="); name != "PATH" { // which the guest has expanded
 			values[name] = value
@@ -210,8 +213,8 @@ type execution struct {
 	files    *expectedFiles
 	log      *output
 	result   Result
-	// plain is set once the program has shown that it cannot write SARIF.
-	plain bool
+	// fallback is set once a built-in entry has asked for its steps to be run otherwise.
+	fallback *ecosystem.Fallback
 }
 
 func (e *execution) step(ctx context.Context, invocation policy.Invocation) error {

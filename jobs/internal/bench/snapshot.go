@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -46,15 +47,17 @@ func (s Snapshots) scope(b *Bench) sandbox.Scope {
 	scope := sandbox.Scope{Marks: marksFile, MaxBytes: s.MaxBytes, Exclude: append(b.Ephemeral(), stateDir)}
 	if !b.shared { // other jobs may have changed that home folder since
 		scope.Folders = []string{sandbox.Home}
-		for _, dir := range append([]string{".cache", ".npm", ".config/go/telemetry"}, cacheDirs...) {
+		for _, dir := range slices.Concat(known.Scratch, cacheDirs) {
 			scope.Exclude = append(scope.Exclude, path.Join(sandbox.Home, dir))
 		}
 	}
 	for _, c := range b.checkouts {
 		scope.Folders = append(scope.Folders, c.Dir(), c.tree.BorrowedDir())
 		if tree, err := c.source.Repo.FS(c.source.At.Start); err == nil {
-			if _, err := fs.Stat(tree, "Cargo.toml"); err == nil {
-				scope.Exclude = append(scope.Exclude, c.Dir()+"/target")
+			for manifest, folder := range known.BuildFolders {
+				if _, err := fs.Stat(tree, manifest); err == nil {
+					scope.Exclude = append(scope.Exclude, c.Dir()+"/"+folder)
+				}
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -58,7 +59,7 @@ func newProject(t *testing.T, content files) *project {
 
 	ceiling := policy.DefaultCeiling()
 	ceiling.Egress = egress.Declaration{}
-	rules, err := policy.Load(tree, ceiling)
+	rules, err := policy.Load(tree, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	store, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)

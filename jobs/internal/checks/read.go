@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -80,7 +81,7 @@ func read(c policy.Command, r bench.Result) *verdict.Outcome {
 		o.Status, o.Detail = proof.NotRun, r.Detail
 		return o
 	case c.Report == policy.FormatSARIF:
-		o.Scan, err = readScan(c, r.Reports)
+		o.Scan, err = readScan(c, r)
 	case readsLog(c):
 		o.Tests, err = readCargo(r)
 	case c.Report != "":
@@ -162,16 +163,21 @@ func readCargo(r bench.Result) (*report.Tests, error) {
 }
 
 // readScan lists a finding once when several steps give it, as Bicep's build and lint do.
-func readScan(c policy.Command, reports []bench.Report) (*report.Scan, error) {
+func readScan(c policy.Command, result bench.Result) (*report.Scan, error) {
 	all, seenIn := &report.Scan{}, map[proof.Finding]int{}
-	for i, r := range reports {
+	readStep := known.Builtin(c).ReadScan
+	steps := map[string]bench.Step{}
+	for _, step := range result.Steps {
+		steps[step.Label] = step
+	}
+	for i, r := range result.Reports {
 		data, err := content(r)
 		if err != nil {
 			return nil, err
 		}
 		var scan *report.Scan
-		if r.Plain {
-			scan, err = report.Plain(data, r.Failed, c.IncompleteRules)
+		if step := steps[r.Label]; readStep != nil {
+			scan, err = readStep(c, step.Args, step.ExitCode, data)
 		} else {
 			scan, err = report.SARIF(data, c.Dir, c.IncompleteRules)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -191,7 +192,7 @@ func (r *run) storePolicy(ctx context.Context, s *site, work *job.Work) error {
 		return err
 	}
 	var broken *policy.Error
-	if s.policy, err = policy.Load(tree, r.Ceiling(s.repo.String())); errors.As(err, &broken) {
+	if s.policy, err = policy.Load(tree, r.Ceiling(s.repo.String()), known.ForPolicy()); errors.As(err, &broken) {
 		return &job.Stop{Reason: job.BadPolicy, Detail: err.Error()}
 	} else if err != nil {
 		return err

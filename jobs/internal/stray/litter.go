@@ -11,6 +11,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 )
 
 // NewFile is a file that a change adds.
@@ -104,7 +106,7 @@ func (l layout) inToolsFolder(name string) bool {
 		inside := func(marker string) bool { return l.all[path.Join(dir, marker)] }
 		beside := func(manifest string) bool { return l.all[path.Join(path.Dir(dir), manifest)] }
 		if toolsFolder.MatchString(path.Base(dir)) || slices.ContainsFunc(folderMarkers, inside) ||
-			slices.ContainsFunc(madeBeside[path.Base(dir)], beside) {
+			slices.ContainsFunc(known.OutputFolders[path.Base(dir)], beside) {
 			return true
 		}
 	}

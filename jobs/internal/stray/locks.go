@@ -5,10 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// locks maps a manifest to the lock file that set-up makes, and hides from git, in a project that has none.
-var locks = map[string]string{"Cargo.toml": "Cargo.lock", "pyproject.toml": "poetry.lock", "package.json": "yarn.lock"}
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+)
 
 var anyLock = regexp.MustCompile(`\block[ -]?files?\b`)
 
@@ -17,7 +16,7 @@ var anyLock = regexp.MustCompile(`\block[ -]?files?\b`)
 func AskedLocks(request string, work Work) (asked []string) {
 	request = strings.ToLower(request)
 	named := map[string]string{}
-	for manifest, lock := range locks {
+	for manifest, lock := range known.GeneratedLocks {
 		if strings.Contains(request, strings.ToLower(lock)) || anyLock.MatchString(request) {
 			named[manifest] = lock
 		}

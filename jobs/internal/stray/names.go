@@ -46,16 +46,6 @@ var (
 // folderMarkers are files by which a tool marks a folder as its own, whatever that is called.
 var folderMarkers = []string{"CACHEDIR.TAG", "pyvenv.cfg", "project.assets.json", ".ninja_log", "CMakeFiles/cmake.check_cache", ".resultset.json"}
 
-// madeBeside has the folders that are a tool's only where they lie beside one of its manifests.
-var madeBeside = map[string][]string{
-	"target":   {"Cargo.toml", "pom.xml", "build.sbt", "project.clj"},
-	"build":    {"build.gradle", "build.gradle.kts", "setup.py"},
-	"coverage": {"package.json", "Gemfile"},
-	"vendor":   {"composer.json"},
-	"_build":   {"mix.exs", "rebar.config", "dune-project"},
-	"deps":     {"mix.exs"},
-}
-
 // programMagic is how compiled programs begin on Linux and macOS.
 var programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe"}
 

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 )
 
 // Capture is a worktree's state at one moment.
@@ -110,9 +112,6 @@ func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoin
 	return now, intact, nil
 }
 
-// byproducts are made by running tests rather than by set-up, and are never meant to be committed.
-var byproducts = []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "/node_modules/", "/.venv/"}
-
 // IgnoreLeftovers keeps what set-up did out of later captures. Call it after set-up, with the checkpoint on which that
 // ran. Files that it made are ignored until the agent adds them with --force, and its edits to tracked files are left
 // out until the agent edits those files further or commits them.
@@ -142,14 +141,14 @@ func (w *Worktree) leftovers(ctx context.Context, at Checkpoint, made []string) 
 // IgnoreByproducts keeps what test runners and compilers leave, and any further files, out of later captures.
 func (w *Worktree) IgnoreByproducts(ctx context.Context, at Checkpoint, names ...string) error {
 	err := w.repo.EachFile(ctx, at.Commit, func(file File) {
-		if path.Base(file.Path) == "Cargo.toml" {
-			names = append(names, path.Join(path.Dir(file.Path), "target")+"/")
+		if folder, ok := known.BuildFolders[path.Base(file.Path)]; ok {
+			names = append(names, path.Join(path.Dir(file.Path), folder)+"/")
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return w.exclude(ctx, byproducts, names)
+	return w.exclude(ctx, known.Byproducts, names)
 }
 
 // Ignore keeps files, given from the worktree's root, out of later captures unless they are tracked.

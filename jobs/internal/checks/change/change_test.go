@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -20,7 +21,7 @@ type files = map[string]string
 
 // between builds a change in memory. An empty edit deletes its file.
 func between(t *testing.T, run string, before, edits files) *Change {
-	p, err := policy.Parse("errand.yml", []byte("commands: {test: {run: "+run+"}}"), policy.DefaultCeiling())
+	p, err := policy.Parse("errand.yml", []byte("commands: {test: {run: "+run+"}}"), policy.DefaultCeiling(), known.ForPolicy())
 	require.NoError(t, err)
 	trees := [2]fstest.MapFS{{}, {}}
 	for name, text := range before {

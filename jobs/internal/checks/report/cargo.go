@@ -43,7 +43,7 @@ func CargoTest(data []byte) (*Tests, error) {
 	r := &cargoReader{current: -1}
 	for line := range lines(data) {
 		if r.read(line); r.tests.overflows(0) {
-			return nil, errTooMany
+			return nil, ErrTooMany
 		}
 	}
 	r.crashed()
@@ -68,10 +68,10 @@ func (r *cargoReader) read(line string) {
 	} else if r.open {
 		r.readInBinary(line)
 	} else if cargoNoBuild.MatchString(line) && len(r.tests.Broken) == 0 {
-		keep(&r.loose, line)
+		Keep(&r.loose, line)
 		r.tests.Broken = []Broken{{Name: "the build", Status: proof.NoBuild, Output: r.loose, Anywhere: true}}
 	} else if r.loose != "" || strings.HasPrefix(line, "error") {
-		keep(&r.loose, line)
+		Keep(&r.loose, line)
 	}
 }
 
@@ -89,12 +89,12 @@ func (r *cargoReader) readInBinary(line string) {
 			r.current = i
 		}
 	} else if r.current >= 0 {
-		keep(&r.tests.Cases[r.current].Output, line)
+		Keep(&r.tests.Cases[r.current].Output, line)
 	} else if m := cargoResult.FindStringSubmatch(line); m != nil && !r.failures {
 		r.pending = m[1]
 		r.settle(m[2])
 	} else if !r.settle(line) {
-		keep(&r.loose, line)
+		Keep(&r.loose, line)
 	}
 }
 

@@ -43,13 +43,13 @@ func requireWellFormed(t *testing.T, tests *Tests) {
 		require.Contains(t, []proof.Status{proof.Pass, proof.Fail, proof.Skip}, c.Status)
 		require.True(t, c.Status == proof.Fail || c.Output == "")
 		require.LessOrEqual(t, len(c.ID()), 3*maxName)
-		require.LessOrEqual(t, len(c.Output), maxOutput+1)
+		require.LessOrEqual(t, len(c.Output), MaxOutput+1)
 		seen[c.ID()] = true
 	}
 	for _, b := range tests.Broken {
 		require.Contains(t, []proof.Status{proof.NoBuild, proof.Fail}, b.Status)
 		require.LessOrEqual(t, len(b.Name), 2*maxName)
-		require.LessOrEqual(t, len(b.Output), maxOutput+1)
+		require.LessOrEqual(t, len(b.Output), MaxOutput+1)
 	}
 }
 
@@ -80,7 +80,7 @@ func FuzzCargoTest(f *testing.F) {
 	fuzzTests(f, CargoTest, func(printed string) string {
 		return "running 1 test\ntest a ... FAILED\n\nfailures:\n\n---- a stdout ----\n" + printed +
 			"\nfailures:\n    a\n\ntest result: FAILED. 0 passed; 1 failed; 0 ignored\n"
-	}, fixture(f, "cargo.txt"), fixture(f, "cargo-broken.txt"), "error: could not compile "+strings.Repeat("a", 2*maxOutput))
+	}, fixture(f, "cargo.txt"), fixture(f, "cargo-broken.txt"), "error: could not compile "+strings.Repeat("a", 2*MaxOutput))
 }
 
 func FuzzJUnit(f *testing.F) {
@@ -102,7 +102,7 @@ func requireSoundFindings(t *testing.T, scan *Scan) {
 		require.True(t, f.File == "" || filepath.IsLocal(f.File), f.File)
 		require.Contains(t, []string{"error", "warning", "note"}, f.Level)
 		require.True(t, 0 <= f.StartLine && f.StartLine <= f.EndLine, "lines %d to %d", f.StartLine, f.EndLine)
-		require.LessOrEqual(t, len(f.Message), maxOutput)
+		require.LessOrEqual(t, len(f.Message), MaxOutput)
 	}
 }
 
@@ -125,21 +125,6 @@ func FuzzSARIF(f *testing.F) {
 }
 
 // The output of a program that failed is never a clean scan.
-func FuzzPlain(f *testing.F) {
-	f.Add("/workspace/main.bicep(3,7) : Error BCP018: Expected a name.\n/workspace/a.bicep(1,1-4) : Warning unused: Unused.")
-	f.Add("/workspace/../etc/passwd(1,1) : Error BCP018: Outside.")
-	f.Fuzz(func(t *testing.T, text string) {
-		if scan, err := Plain([]byte(text), true, nil); err == nil {
-			requireSoundFindings(t, scan)
-			levels := map[string]bool{}
-			for _, finding := range scan.Findings {
-				levels[finding.Level] = true
-			}
-			require.True(t, levels["error"])
-		}
-	})
-}
-
 // Coverage is a share of something, and saying everything twice does not change it.
 func FuzzCoverage(f *testing.F) {
 	f.Add(fixture(f, "cover.out"))

@@ -99,9 +99,9 @@ func (p *goPackage) finish(t *Tests, name string, failed bool) {
 				continue
 			}
 			c.Status = proof.Fail
-			keep(&c.Output, NeverEnded)
+			Keep(&c.Output, NeverEnded)
 			if !blamed {
-				keep(&c.Output, p.output)
+				Keep(&c.Output, p.output)
 			}
 		}
 		blamed = blamed || c.Status == proof.Fail
@@ -150,7 +150,7 @@ func goJSON(data []byte) (*Tests, error) {
 	pending := 0 // the open packages and their tests
 	for line := range lines(data) {
 		if t.overflows(pending + len(builds)) {
-			return nil, errTooMany
+			return nil, ErrTooMany
 		}
 		var e goEvent
 		if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &e) != nil || e.Action == "" {
@@ -158,13 +158,13 @@ func goJSON(data []byte) (*Tests, error) {
 			if m := goNoBuild.FindStringSubmatch(line); m != nil {
 				(&goPackage{noBuild: true, output: stray}).finish(t, m[1], true)
 			}
-			keep(&stray, line)
+			Keep(&stray, line)
 			continue
 		}
 		text := strings.TrimSuffix(e.Output, "\n")
 		if e.Package == "" {
 			output := builds[e.ImportPath]
-			keep(&output, text)
+			Keep(&output, text)
 			builds[e.ImportPath] = output
 			continue
 		}
@@ -180,9 +180,9 @@ func goJSON(data []byte) (*Tests, error) {
 		switch {
 		case e.Action == "output" && e.Test == "":
 			p.noBuild = p.noBuild || goNoBuild.MatchString(text)
-			keep(&p.output, text)
+			Keep(&p.output, text)
 		case e.Action == "output" && !goTestLine.MatchString(text):
-			keep(&p.test(e.Test).Output, text)
+			Keep(&p.test(e.Test).Output, text)
 		case e.Test != "" && (ends || e.Action == "run"):
 			p.record(e.Test, e.Action)
 		case ends:
@@ -213,7 +213,7 @@ func goText(data []byte) (*Tests, error) {
 	output := &p.output
 	for line := range lines(data) {
 		if t.overflows(len(p.cases)) {
-			return nil, errTooMany
+			return nil, ErrTooMany
 		}
 		p.notice(line)
 		if m := goTestLine.FindStringSubmatch(line); m != nil {
@@ -226,7 +226,7 @@ func goText(data []byte) (*Tests, error) {
 		}
 		m := goPackageLine.FindStringSubmatch(line)
 		if m == nil {
-			keep(output, line)
+			Keep(output, line)
 			continue
 		}
 		ranSome := !strings.Contains(m[3], "[no tests to run]")

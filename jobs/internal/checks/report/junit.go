@@ -16,7 +16,7 @@ import (
 )
 
 // maxElements bounds the tags of an XML report. Real ones have a few for each test, or one for each line of code.
-const maxElements = 4 * maxTests
+const maxElements = 4 * MaxTests
 
 type junitSuite struct {
 	XMLName xml.Name
@@ -81,8 +81,8 @@ func JUnit(data []byte) (*Tests, error) {
 	if start < 0 {
 		return nil, errors.New("the report has no testsuite element")
 	}
-	if bytes.Count(data, []byte("<test")) > maxTests || bytes.Count(data, []byte("<")) > maxElements {
-		return nil, errTooMany
+	if bytes.Count(data, []byte("<test")) > MaxTests || bytes.Count(data, []byte("<")) > maxElements {
+		return nil, ErrTooMany
 	}
 	if declaration := bytes.LastIndex(data[:start], []byte("<?xml")); declaration >= 0 {
 		start = declaration
@@ -124,7 +124,7 @@ func (j junitCase) collect(t *Tests, groups string) {
 	c.Status = j.status()
 	c.Source = short(strings.TrimPrefix(j.File, workspace))
 	if len(problems) > 0 {
-		keep(&c.Message, problems[0].Message)
+		Keep(&c.Message, problems[0].Message)
 	}
 	// Node calls every class "test", and puts the groups in nested suites.
 	anonymous := j.Class == "" || j.Class == "test"
@@ -162,7 +162,7 @@ func (t *Tests) addScript(c Case, anonymous bool) {
 func junitOutput(notes []junitNote) string {
 	var output string
 	for _, n := range notes {
-		keep(&output, cmp.Or(strings.TrimSpace(n.Text), n.Message))
+		Keep(&output, cmp.Or(strings.TrimSpace(n.Text), n.Message))
 	}
 	return output
 }

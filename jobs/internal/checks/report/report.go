@@ -18,11 +18,11 @@ import (
 const (
 	// workspace is where every sandbox holds the repository.
 	workspace = "/workspace/"
-	// maxOutput is how much is kept of what one test printed.
-	maxOutput = 4 << 10
-	// maxName and maxTests keep a small report from taking much memory, as a long group name on many tests would.
+	// MaxOutput is how much is kept of what one test printed.
+	MaxOutput = 4 << 10
+	// maxName and MaxTests keep a small report from taking much memory, as a long group name on many tests would.
 	maxName  = 512
-	maxTests = 500_000
+	MaxTests = 500_000
 	// maxBroken is lower, since one short line can give a suite a whole output that others have too.
 	maxBroken = 10_000
 	// nesting joins the names of a test's groups and its own.
@@ -154,11 +154,12 @@ func (t *Tests) numbered() *Tests {
 	return t
 }
 
-var errTooMany = fmt.Errorf("the report has more than %d tests or findings, or %d broken suites", maxTests, maxBroken)
+// ErrTooMany is a reader's answer to a report that is over the limits.
+var ErrTooMany = fmt.Errorf("the report has more than %d tests or findings, or %d broken suites", MaxTests, maxBroken)
 
 // overflows reports whether the tests, with some that are still being read, are too many.
 func (t *Tests) overflows(pending int) bool {
-	return len(t.Cases)+len(t.Suites)+pending > maxTests || len(t.Broken) > maxBroken
+	return len(t.Cases)+len(t.Suites)+pending > MaxTests || len(t.Broken) > maxBroken
 }
 
 // short keeps both ends of a long name, since the end tells the tests of one group apart.
@@ -185,9 +186,9 @@ func lines(data []byte) iter.Seq[string] {
 	}
 }
 
-// keep adds a line to a test's output while there is room.
-func keep(output *string, line string) {
-	if room := maxOutput - len(*output); room > 0 {
+// Keep adds a line to a test's output while there is room.
+func Keep(output *string, line string) {
+	if room := MaxOutput - len(*output); room > 0 {
 		*output += strings.ToValidUTF8(line[:min(len(line), room)], "") + "\n"
 	}
 }

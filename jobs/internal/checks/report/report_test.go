@@ -207,16 +207,16 @@ func TestReportsAreBounded(t *testing.T) {
 	assert.Less(t, len(got.Cases[1].Name), 2*maxName)
 	assert.True(t, strings.HasSuffix(got.Cases[1].Name, "g > b"))
 
-	_, err = JUnit([]byte("<testsuite>" + strings.Repeat("<testcase/>", maxTests) + "</testsuite>"))
-	assert.ErrorIs(t, err, errTooMany)
+	_, err = JUnit([]byte("<testsuite>" + strings.Repeat("<testcase/>", MaxTests) + "</testsuite>"))
+	assert.ErrorIs(t, err, ErrTooMany)
 	_, err = JUnit([]byte("<testsuite><testcase>" + strings.Repeat("<error/>", maxElements) + "</testcase></testsuite>"))
-	assert.ErrorIs(t, err, errTooMany)
+	assert.ErrorIs(t, err, ErrTooMany)
 	_, err = GoTest([]byte(strings.Repeat("FAIL\tp [build failed]\n", maxBroken+2)))
-	assert.ErrorIs(t, err, errTooMany)
+	assert.ErrorIs(t, err, ErrTooMany)
 	_, err = CargoTest([]byte(strings.Repeat("running 1 test\n Doc-tests a\n", maxBroken+1)))
-	assert.ErrorIs(t, err, errTooMany)
+	assert.ErrorIs(t, err, ErrTooMany)
 	_, err = SARIF([]byte(`{"runs": [{"results": [`+strings.Repeat("{},", maxObjects)+`{}]}]}`), "", nil)
-	assert.ErrorIs(t, err, errTooMany)
+	assert.ErrorIs(t, err, ErrTooMany)
 }
 
 // This one is written from the format's description, with Bicep's habits: absolute URIs, charOffset, and no level.

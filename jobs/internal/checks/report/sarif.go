@@ -16,7 +16,7 @@ import (
 )
 
 // maxObjects bounds the memory that a log of tiny objects can take. A real finding has half a dozen.
-const maxObjects = 4 * maxTests
+const maxObjects = 4 * MaxTests
 
 // Scan is a scanner's report.
 type Scan struct {
@@ -65,7 +65,7 @@ func SARIF(data []byte, dir string, incompleteRules []string) (*Scan, error) {
 		data = data[bytes.Index(data, []byte("\n{"))+1:]
 	}
 	if bytes.Count(data, []byte("{")) > maxObjects {
-		return nil, errTooMany
+		return nil, ErrTooMany
 	}
 	var log struct{ Runs []*sarifRun }
 	if err := json.NewDecoder(bytes.NewReader(data)).Decode(&log); err != nil {
@@ -103,8 +103,8 @@ func (s *Scan) add(run *sarifRun, dir string, incompleteRules []string) error {
 		if result == nil || !result.isProblem() {
 			continue
 		}
-		if len(s.Findings) == maxTests {
-			return errTooMany
+		if len(s.Findings) == MaxTests {
+			return ErrTooMany
 		}
 		rule := result.rule(rules)
 		f := result.finding(short(rule), cmp.Or(result.Level, levels[rule]), dir)
@@ -134,7 +134,7 @@ func (r *sarifResult) rule(rules []*sarifRule) string {
 
 func (r *sarifResult) finding(rule, level, dir string) proof.Finding {
 	f := proof.Finding{Rule: rule, Level: "warning"}
-	keep(&f.Message, cmp.Or(r.Message.Text, r.Message.Markdown))
+	Keep(&f.Message, cmp.Or(r.Message.Text, r.Message.Markdown))
 	f.Message = strings.TrimSpace(f.Message)
 	switch level {
 	case "error", "note":

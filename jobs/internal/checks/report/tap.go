@@ -54,8 +54,8 @@ func TAP(data []byte) (*Tests, error) {
 	top := &tapLevel{}
 	r := &tapReader{levels: []*tapLevel{top}}
 	for line := range lines(data) {
-		if r.read(line); r.points > maxTests {
-			return nil, errTooMany
+		if r.read(line); r.points > MaxTests {
+			return nil, ErrTooMany
 		}
 	}
 	r.flush()
@@ -87,7 +87,7 @@ func (r *tapReader) read(line string) {
 	if r.inYAML && (indent >= r.yaml || text == "") {
 		if r.inYAML = text != "..." || indent != r.yaml; r.inYAML {
 			r.last.isGroup = r.last.isGroup || text == "type: 'suite'"
-			keep(&r.last.Output, text)
+			Keep(&r.last.Output, text)
 		}
 		return
 	}
@@ -105,7 +105,7 @@ func (r *tapReader) read(line string) {
 	} else if text == "---" && r.last != nil && indent > r.last.level.indent {
 		r.inYAML, r.yaml = true, indent
 	} else if strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "# Subtest") {
-		keep(&r.comments, strings.TrimSpace(text[1:]))
+		Keep(&r.comments, strings.TrimSpace(text[1:]))
 	}
 }
 

@@ -1,4 +1,4 @@
-package policy
+package python
 
 import (
 	_ "embed"
@@ -9,11 +9,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-//go:embed scripts/python-venv.sh
+//go:embed python-venv.sh
 var pythonVenv string
 
 type pyproject struct {
@@ -29,58 +30,57 @@ type pyproject struct {
 // testGroups are the usual names of the extras and groups that tests need.
 var testGroups = []string{"test", "tests", "testing", "dev"}
 
-func detectPython(f folder) *project {
-	hasManifest := f.has("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini")
-	hasLooseTests := f.dir == "." && f.holds("{test_*,*_test}.py", "{test,tests}/**/{test_*,*_test}.py")
+func detect(f ecosystem.Folder) *ecosystem.Project {
+	hasManifest := f.Has("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini")
+	hasLooseTests := f.Dir() == "." && f.Holds("{test_*,*_test}.py", "{test,tests}/**/{test_*,*_test}.py")
 	if !hasManifest && !hasLooseTests {
 		return nil
 	}
 	// A manifest that cannot be read may be the very bug to fix, so it counts as declaring nothing.
 	var manifest pyproject
-	text := f.read("pyproject.toml")
+	text := f.Read("pyproject.toml")
 	_ = toml.Unmarshal([]byte(text), &manifest)
 
-	p := &project{
-		preset:     egress.PyPI,
-		litter:     []string{".venv/", "__pycache__/", ".pytest_cache/", "*.egg-info/"},
-		incidental: !hasLooseTests && !f.holds("**/{test_*,*_test}.py"),
+	p := &ecosystem.Project{
+		Litter:     []string{".venv/", "__pycache__/", ".pytest_cache/", "*.egg-info/"},
+		Incidental: !hasLooseTests && !f.Holds("**/{test_*,*_test}.py"),
 	}
 	// A cached module is judged fresh by its size and the second of its last change, which a quick edit can keep.
 	env := map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
 	const python = ".venv/bin/python"
 	switch {
-	case f.has("uv.lock"):
-		p.download = []Command{{Run: append([]string{"uv", "sync", "--frozen"}, manifest.testFlags("--extra")...)}}
-		if !strings.Contains(f.read("uv.lock"), `name = "pytest"`) {
-			p.download = append(p.download, Command{Run: []string{"uv", "pip", "install", "pytest"}})
+	case f.Has("uv.lock"):
+		p.Download = []policy.Command{{Run: append([]string{"uv", "sync", "--frozen"}, manifest.testFlags("--extra")...)}}
+		if !strings.Contains(f.Read("uv.lock"), `name = "pytest"`) {
+			p.Download = append(p.Download, policy.Command{Run: []string{"uv", "pip", "install", "pytest"}})
 		}
-	case f.has("poetry.lock") || strings.Contains(text, "[tool.poetry"):
-		p.litter = append(p.litter, f.anchored("poetry.lock"))
-		p.download = []Command{{
+	case f.Has("poetry.lock") || strings.Contains(text, "[tool.poetry"):
+		p.Litter = append(p.Litter, f.Anchored("poetry.lock"))
+		p.Download = []policy.Command{{
 			Run: append([]string{"poetry", "install", "--no-interaction"}, manifest.testFlags("--extras")...),
 			Env: map[string]string{"POETRY_VIRTUALENVS_IN_PROJECT": "true", "POETRY_VIRTUALENVS_CREATE": "true"},
 		}}
 		if !strings.Contains(text, "pytest") {
-			p.download = append(p.download, Command{Run: []string{python, "-m", "pip", "install", "pytest"}})
+			p.Download = append(p.Download, policy.Command{Run: []string{python, "-m", "pip", "install", "pytest"}})
 		}
 	default:
-		p.download = []Command{{Run: append([]string{"sh", "-c", pythonVenv, "python-venv"}, manifest.pipArguments(f)...)}}
-		if f.hasFolder("src") { // a project with no dependencies is not installed, as building it needs the network
-			env["PYTHONPATH"] = path.Join(sandbox.Root, f.dir, "src")
+		p.Download = []policy.Command{{Run: append([]string{"sh", "-c", pythonVenv, "python-venv"}, manifest.pipArguments(f)...)}}
+		if f.HasFolder("src") { // a project with no dependencies is not installed, as building it needs the network
+			env["PYTHONPATH"] = path.Join(sandbox.Root, f.Dir(), "src")
 		}
 	}
 	pytest := []string{python, "-m", "pytest", "-p", "no:cacheprovider", "--continue-on-collection-errors"}
-	report := f.output("junit.xml")
-	p.test = &Command{
-		Run: slices.Concat(pytest, []string{"--junitxml=" + report}), Env: env, Report: FormatJUnit, ReportFile: report,
+	report := f.Output("junit.xml")
+	p.Test = &policy.Command{
+		Run: slices.Concat(pytest, []string{"--junitxml=" + report}), Env: env, Report: policy.FormatJUnit, ReportFile: report,
 	}
-	if strings.Contains(text+f.read("requirements.txt")+f.read("requirements-dev.txt"), "pytest-cov") {
-		file := f.output("coverage.xml")
-		p.litter = append(p.litter, ".coverage")
-		p.coverage = &Command{
+	if strings.Contains(text+f.Read("requirements.txt")+f.Read("requirements-dev.txt"), "pytest-cov") {
+		file := f.Output("coverage.xml")
+		p.Litter = append(p.Litter, ".coverage")
+		p.Coverage = &policy.Command{
 			Run:      slices.Concat(pytest, []string{"--cov", "--cov-report=xml:" + file}),
 			Env:      env,
-			Coverage: &Coverage{Format: CoverageCobertura, File: file},
+			Coverage: &policy.Coverage{Format: policy.CoverageCobertura, File: file},
 		}
 	}
 	return p
@@ -106,10 +106,10 @@ func (m pyproject) testFlags(flag string) []string {
 var declaresRequirements = regexp.MustCompile(`install_requires|extras_require|ext_modules`)
 
 // pipArguments install what the manifests declare. Requirement files are found when set-up runs.
-func (m pyproject) pipArguments(f folder) []string {
+func (m pyproject) pipArguments(f ecosystem.Folder) []string {
 	var args []string
 	extras := m.testExtras()
-	if declaresRequirements.MatchString(f.read("setup.py") + f.read("setup.cfg")) {
+	if declaresRequirements.MatchString(f.Read("setup.py") + f.Read("setup.cfg")) {
 		extras = testGroups // pip only warns of those that do not exist
 	}
 	if len(extras) > 0 {

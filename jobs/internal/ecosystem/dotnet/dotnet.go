@@ -1,0 +1,12 @@
+// Package dotnet is the ecosystem of .NET. Errand knows its files and its tools, and detects no commands for it.
+package dotnet
+
+import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+
+// Ecosystem is all that Errand knows of it.
+var Ecosystem = &ecosystem.Ecosystem{
+	Name: "dotnet",
+
+	Programs:    map[string]string{"dotnet": ""},
+	BuildCaches: []string{".nuget/packages"},
+}

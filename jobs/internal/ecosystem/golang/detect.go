@@ -1,0 +1,28 @@
+package golang
+
+import (
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+func detect(f ecosystem.Folder) *ecosystem.Project {
+	if !f.Has("go.mod") {
+		return nil
+	}
+	// -count=1, because a cached result is not a run.
+	test := []string{"go", "test", "-count=1"}
+	profile := f.Output("coverage.out")
+	p := &ecosystem.Project{
+		Test: &policy.Command{Run: slices.Concat(test, []string{"-json", "./..."}), Report: policy.FormatGoTest},
+		Coverage: &policy.Command{
+			Run:      slices.Concat(test, []string{"-coverprofile=" + profile, "./..."}),
+			Coverage: &policy.Coverage{Format: policy.CoverageGo, File: profile},
+		},
+	}
+	if !f.HasFolder("vendor") {
+		p.Download = []policy.Command{{Run: []string{"go", "mod", "download"}}}
+	}
+	return p
+}

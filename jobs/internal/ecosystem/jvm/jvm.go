@@ -1,0 +1,17 @@
+// Package jvm is the ecosystem of Java and the other languages that Maven, Gradle, sbt and Leiningen build. Errand knows
+// its files and its tools, and detects no commands for it.
+package jvm
+
+import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+
+// Ecosystem is all that Errand knows of it.
+var Ecosystem = &ecosystem.Ecosystem{
+	Name: "jvm",
+
+	Programs:    map[string]string{"java": "", "mvn": "java"},
+	BuildCaches: []string{".m2/repository"},
+	OutputFolders: map[string][]string{
+		"target": {"pom.xml", "build.sbt", "project.clj"},
+		"build":  {"build.gradle", "build.gradle.kts"},
+	},
+}

@@ -1,0 +1,155 @@
+package known
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/tools/txtar"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+var update = flag.Bool("update", false, "write what is detected into each case's "+wantFile)
+
+// wantFile is the file of a case that holds what "errand config init" writes for the others.
+const wantFile = "want.yml"
+
+// A testCase is a txtar archive in an ecosystem's testdata folder: a small repository, under lines of "key: words".
+// The key "ecosystem" names its owner, and each other key lists paths of one kind.
+type testCase struct {
+	path    string
+	archive *txtar.Archive
+	words   map[string][]string
+}
+
+func readCases(t *testing.T) []testCase {
+	folders, err := os.ReadDir("..")
+	require.NoError(t, err)
+	var cases []testCase
+	for _, folder := range folders {
+		if !folder.IsDir() || folder.Name() == "known" {
+			continue
+		}
+		paths, err := filepath.Glob(filepath.Join("..", folder.Name(), "testdata", "*.txtar"))
+		require.NoError(t, err)
+		require.NotEmpty(t, paths, "%s needs a case in its testdata folder", folder.Name())
+		for _, name := range paths {
+			archive, err := txtar.ParseFile(name)
+			require.NoError(t, err)
+			c := testCase{path: name, archive: archive, words: map[string][]string{}}
+			for line := range strings.Lines(string(archive.Comment)) {
+				if key, words, ok := strings.Cut(line, ": "); ok && !strings.HasPrefix(line, "#") {
+					require.Contains(t, []string{"ecosystem", "tests", "code", "dependencies", "runner"}, key, name)
+					c.words[key] = strings.Fields(words)
+				}
+			}
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func TestEveryFolderIsListedOnce(t *testing.T) {
+	owners := map[string]bool{}
+	for _, c := range readCases(t) {
+		owners[strings.Join(c.words["ecosystem"], " ")] = true
+	}
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(owners)), list(func(e *ecosystem.Ecosystem) []string { return []string{e.Name} }))
+}
+
+func TestCases(t *testing.T) {
+	ceiling := policy.DefaultCeiling()
+	ceiling.Egress.Hosts = ForPolicy().BuiltinHosts()
+	for _, c := range readCases(t) {
+		t.Run(strings.TrimPrefix(c.path, "../"), func(t *testing.T) {
+			tree := fstest.MapFS{}
+			for _, file := range c.archive.Files {
+				tree[file.Name] = &fstest.MapFile{Data: file.Data}
+			}
+			starter, _, err := policy.Starter(tree, ceiling, ForPolicy())
+			require.NoError(t, err)
+			if *update {
+				c.archive.Files = slices.DeleteFunc(c.archive.Files, func(file txtar.File) bool { return file.Name == wantFile })
+				c.archive.Files = append(c.archive.Files, txtar.File{Name: wantFile, Data: starter})
+				require.NoError(t, os.WriteFile(c.path, txtar.Format(c.archive), 0o644))
+			} else {
+				require.Contains(t, tree, wantFile, "run this test with -update")
+				assert.Equal(t, string(tree[wantFile].Data), string(starter))
+			}
+
+			detected, err := policy.Load(tree, ceiling, ForPolicy())
+			require.NoError(t, err)
+			for _, command := range detected.Commands {
+				assert.True(t, command.Use != "" || command.Egress.IsClosed(), "only set-up may download, not %s", command.Name)
+				assert.True(t, command.ReportFile == "" || strings.HasPrefix(command.ReportFile, sandbox.Home+"/"),
+					"the report of %s would become part of the change", command.Name)
+			}
+			for key, paths := range c.words {
+				for _, name := range paths {
+					if key != "ecosystem" {
+						assert.Equal(t, key == "tests", detected.IsTestFile(name), "whether %s is a test file", name)
+					}
+				}
+			}
+
+			tree[".github/errand.yml"] = &fstest.MapFile{Data: starter}
+			written, err := policy.Load(tree, ceiling, ForPolicy())
+			require.NoError(t, err, "a repository must be able to write down what was detected")
+			assert.Equal(t, string(detected.YAML()), string(written.YAML()))
+		})
+	}
+}
+
+func TestTablesAreWellFormed(t *testing.T) {
+	for _, e := range Ecosystems {
+		t.Run(e.Name, func(t *testing.T) {
+			assert.Regexp(t, `^[a-z]+$`, e.Name)
+			for _, glob := range e.TestFiles {
+				assert.True(t, doublestar.ValidatePattern(glob), glob)
+			}
+			for _, dir := range slices.Concat(e.DownloadCaches, e.BuildCaches, e.Scratch) {
+				assert.True(t, filepath.IsLocal(dir) && dir == path.Clean(dir) && dir != ".", "%s must be a folder under home", dir)
+				assert.Regexp(t, `^[\w./-]+$`, dir, "shell scripts list it among other words")
+			}
+			for program, behind := range e.Programs {
+				assert.True(t, behind == "" || slices.Contains(slices.Collect(maps.Keys(Programs)), behind), "%s, behind %s", behind, program)
+			}
+			if e.Registry != "" {
+				assert.Contains(t, egress.Presets(), e.Registry)
+				require.NotEmpty(t, e.Version, "errand doctor needs it")
+				assert.Contains(t, e.Programs, e.Version[0])
+			}
+		})
+	}
+}
+
+func TestNoTwoEcosystemsClaimOneKey(t *testing.T) {
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Programs })
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.BuildFolders })
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.GeneratedLocks })
+}
+
+func requireDistinct[K comparable, V any](t *testing.T, field func(*ecosystem.Ecosystem) map[K]V) {
+	t.Helper()
+	owners := map[K]string{}
+	for _, e := range Ecosystems {
+		for key := range field(e) {
+			require.NotContains(t, owners, key, "%s claims it too", e.Name)
+			owners[key] = e.Name
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package known
+
+import (
+	"io/fs"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// testsInAnyLanguage are the usual places of tests and their data. A file with another name may still be a test: the
+// checks also learn from what the runners report.
+var testsInAnyLanguage = []string{
+	"**/{test,tests,Test,Tests,_test,_tests,__tests__,testsuite,unittests,e2e,cypress}/*",
+	"**/*{.,_,-}{test,tests,Test,Tests,UnitTests,IntegrationTests,Specs}/*",
+	"**/src/{androidTest,integrationTest,testFixtures,commonTest,jvmTest}/*",
+	"**/{testdata,test_data,test-data,fixtures,__fixtures__,golden,__snapshots__,snapshots,__mocks__}/*",
+	"**/*.{snap,golden,expected,feature,bats,phpt,t}",
+}
+
+// ForPolicy returns what loading a repository's policy needs of the ecosystems.
+func ForPolicy() policy.Ecosystems {
+	all := policy.Ecosystems{
+		Detect: func(tree fs.FS) (setup, commands []policy.Command, err error) {
+			return ecosystem.Detect(Ecosystems, tree)
+		},
+		TestFiles: slices.Concat(testsInAnyLanguage, list(func(e *ecosystem.Ecosystem) []string { return e.TestFiles })),
+	}
+	for _, e := range Ecosystems {
+		if e.Builtin != nil {
+			all.Builtins = append(all.Builtins, e.Builtin.Command())
+		}
+		if e.Registry != "" {
+			all.Toolchains = append(all.Toolchains, policy.Toolchain{Registry: e.Registry, Version: e.Version})
+		}
+	}
+	return all
+}

@@ -1,0 +1,71 @@
+package known
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// What toolchains are made of, and what they leave behind.
+var (
+	Programs       = table(func(e *ecosystem.Ecosystem) map[string]string { return e.Programs })
+	Env            = table(func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
+	DownloadCaches = list(func(e *ecosystem.Ecosystem) []string { return e.DownloadCaches })
+	BuildCaches    = list(func(e *ecosystem.Ecosystem) []string { return e.BuildCaches })
+	Scratch        = list(func(e *ecosystem.Ecosystem) []string { return e.Scratch })
+	Byproducts     = list(func(e *ecosystem.Ecosystem) []string { return e.Byproducts })
+	BuildFolders   = table(func(e *ecosystem.Ecosystem) map[string]string { return e.BuildFolders })
+	OutputFolders  = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.OutputFolders })
+	GeneratedLocks = table(func(e *ecosystem.Ecosystem) map[string]string { return e.GeneratedLocks })
+)
+
+// VersionCall returns the arguments that make one of the Programs print its version. It may be given by a path.
+func VersionCall(program string) []string {
+	for _, e := range Ecosystems {
+		if len(e.Version) > 0 && e.Version[0] == path.Base(program) {
+			return append([]string{program}, e.Version[1:]...)
+		}
+	}
+	return []string{program, "--version"}
+}
+
+// Builtin returns the built-in entry that a command was made from. It is empty for any other command.
+func Builtin(c policy.Command) ecosystem.Builtin {
+	for _, e := range Ecosystems {
+		if c.Use != "" && e.Builtin != nil && e.Builtin.Command().Use == c.Use {
+			return *e.Builtin
+		}
+	}
+	return ecosystem.Builtin{}
+}
+
+func list[T any](field func(*ecosystem.Ecosystem) []T) []T {
+	var all []T
+	for _, e := range Ecosystems {
+		all = append(all, field(e)...)
+	}
+	return slices.Clip(all)
+}
+
+// table joins maps that have no key in common, as the conformance suite sees to.
+func table[K comparable, V any](field func(*ecosystem.Ecosystem) map[K]V) map[K]V {
+	all := map[K]V{}
+	for _, e := range Ecosystems {
+		maps.Copy(all, field(e))
+	}
+	return all
+}
+
+// lists joins the lists that the ecosystems have under each key.
+func lists(field func(*ecosystem.Ecosystem) map[string][]string) map[string][]string {
+	all := map[string][]string{}
+	for _, e := range Ecosystems {
+		for key, values := range field(e) {
+			all[key] = append(all[key], values...)
+		}
+	}
+	return all
+}

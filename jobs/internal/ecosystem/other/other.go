@@ -1,0 +1,27 @@
+// Package other holds what belongs to no one ecosystem: the names for tests that several languages share, and the
+// little that Errand knows of languages that have no folder yet.
+package other
+
+import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+
+// Ecosystem is all that Errand knows of it.
+var Ecosystem = &ecosystem.Ecosystem{
+	Name: "other",
+
+	TestFiles: []string{
+		"**/*_test.{go,py,rs,rb,exs,dart,lua,zig,clj,php}",
+		"**/test_*.{py,rb,lua,pl}",
+		"**/{test,tests,test_*,test-*,*_test,*_tests,*-test,*_unittest,*.test}.{c,cc,cpp,cxx}",
+		"**/*{Test,Tests,IT}.{java,kt,scala,groovy,cs,fs,vb,php,swift,m,cpp}",
+		"**/*Spec.{scala,groovy,hs}",
+		"**/{*_SUITE,*_tests}.erl",
+		"**/*_spec.{rb,lua,cr,sh}",
+		"**/spec/**/*.rb",
+		"**/*.Tests.ps1",
+		"**/{test,test_*,test-*,*_test,*-test,*.test}.{sh,bash}",
+	},
+
+	Programs:      map[string]string{"git": "", "make": "", "cmake": ""},
+	Scratch:       []string{".cache"},
+	OutputFolders: map[string][]string{"_build": {"mix.exs", "rebar.config", "dune-project"}, "deps": {"mix.exs"}},
+}

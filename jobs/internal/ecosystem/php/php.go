@@ -1,0 +1,12 @@
+// Package php is the ecosystem of PHP. Errand knows its files and its tools, and detects no commands for it.
+package php
+
+import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+
+// Ecosystem is all that Errand knows of it.
+var Ecosystem = &ecosystem.Ecosystem{
+	Name: "php",
+
+	Programs:      map[string]string{"php": ""},
+	OutputFolders: map[string][]string{"vendor": {"composer.json"}},
+}

@@ -1,0 +1,63 @@
+package policy
+
+import (
+	"fmt"
+	"io/fs"
+
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// Ecosystems is all that this package is told of languages. jobs.Ecosystems gives those that Errand knows.
+type Ecosystems struct {
+	// Detect infers set-up and commands from a repository's files.
+	Detect func(tree fs.FS) (setup, commands []Command, err error)
+	// TestFiles are the globs for a repository that names none.
+	TestFiles []string
+	// Builtins are the entries that "use" can name. There is at least one.
+	Builtins []Command
+	// Toolchains are those that detected projects need.
+	Toolchains []Toolchain
+}
+
+// Toolchain is what a server must have for one kind of project.
+type Toolchain struct {
+	// Registry is the preset that its downloads use.
+	Registry egress.Preset
+	// Version is a call that succeeds wherever it is installed.
+	Version []string
+}
+
+// BuiltinHosts are the hosts that are fixed in built-in entries, for an operator who grants them.
+func (e Ecosystems) BuiltinHosts() []string {
+	var hosts []string
+	for _, c := range e.Builtins {
+		hosts = append(hosts, c.Egress.Hosts...)
+	}
+	return hosts
+}
+
+// detect returns the set-up and commands that a tree's files call for, inside the ceiling.
+func (e Ecosystems) detect(tree fs.FS, ceiling Ceiling) (setup, commands []Command, err error) {
+	setup, commands, err = e.Detect(tree)
+	if err != nil {
+		return nil, nil, fmt.Errorf("detect the repository's commands: %w", err)
+	}
+	numberSetup(setup)
+	for _, list := range [][]Command{setup, commands} {
+		for i := range list {
+			fitDetected(&list[i], ceiling)
+		}
+	}
+	return setup, commands, nil
+}
+
+// fitDetected narrows a command to the ceiling. Nobody asked for more, so that is no error.
+func fitDetected(c *Command, ceiling Ceiling) {
+	c.Detected = true
+	if c.Timeout == 0 || c.Timeout > ceiling.CommandTimeout {
+		c.Timeout = ceiling.CommandTimeout
+	}
+	if c.Egress.IsClosed() || len(c.Egress.Beyond(ceiling.Egress)) > 0 {
+		c.Egress = closed()
+	}
+}
