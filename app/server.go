@@ -110,7 +110,6 @@ func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	parked := make(chan struct{})
 	group.Go(func() error { defer close(parked); return s.worker.Work(ctx, s.cfg.Workers) })
-	memory.BoundGarbage(ctx, visits.ended.Load)
 	group.Go(func() error { memory.ReleaseAtRest(ctx); return nil })
 	group.Go(func() error {
 		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {

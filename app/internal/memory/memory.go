@@ -1,4 +1,9 @@
-// Package memory keeps a server small, at work and at rest.
+// Package memory returns a server's spare heap to the system once a spell of work has ended.
+//
+// Go's runtime gives freed memory back slowly, and only down to about twice what is in use, so a server that ran jobs
+// in the morning would hold much of their memory all day. This package watches how fast the process allocates. When a
+// spell of work is followed by quiet, it asks once for a collection that returns all free pages. It does nothing while
+// the server is busy, and leaves the collector's pace to GOGC and GOMEMLIMIT.
 package memory
 
 import (
@@ -15,8 +20,7 @@ const (
 	workBytes = 16 << 20
 )
 
-// ReleaseAtRest gives memory back each time that the process comes to rest, until ctx ends. Go's runtime would keep
-// its spare heap for good, and the kernel every page of the program that has ever run.
+// ReleaseAtRest gives memory back each time that the process comes to rest, until ctx ends.
 func ReleaseAtRest(ctx context.Context) {
 	ticker := time.NewTicker(restTime)
 	defer ticker.Stop()
@@ -27,26 +31,29 @@ func ReleaseAtRest(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if w.cameToRest(read("/gc/heap/allocs:bytes")) {
+		if w.cameToRest(allocatedBytes()) {
 			debug.FreeOSMemory()
-			unmapProgram()
 		}
 	}
 }
 
-func read(metric string) uint64 {
-	sample := []metrics.Sample{{Name: metric}}
+// allocatedBytes counts all that the process has ever allocated.
+func allocatedBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }
 
-// watch has the bytes that had been allocated in all, at the last look and at the last release.
+// watch remembers what allocatedBytes was at the last look and at the last release.
 type watch struct{ looked, released uint64 }
 
+// cameToRest is true at the first quiet look after the start, and after each later spell of work.
 func (w *watch) cameToRest(allocated uint64) bool {
-	resting := allocated-w.looked < restBytes && (w.released == 0 || allocated-w.released >= workBytes)
-	if w.looked = allocated; resting {
+	quiet := allocated-w.looked < restBytes
+	worked := w.released == 0 || allocated-w.released >= workBytes
+	w.looked = allocated
+	if quiet && worked {
 		w.released = allocated
 	}
-	return resting
+	return quiet && worked
 }

@@ -24,18 +24,18 @@ func limitMemory(what string, ours megabytes, baseline string, limit megabytes) 
 	table = append(table, row{what: what, ours: ours.String(), baseline: baseline, target: fmt.Sprintf("at most %g MB", float64(limit)), missed: ours > limit})
 }
 
-// atRest returns what is resident once a server has had nothing to do for five seconds.
+// atRest returns the anonymous memory that is resident once a server has had nothing to do for five seconds.
 func atRest(t *testing.T, server process) megabytes {
 	server.awaitQuiet(t)
 	time.Sleep(5 * time.Second)
-	return server.resident()
+	return server.anonymous()
 }
 
 func TestIdleMemory(t *testing.T) {
 	const jobs = 12
 	w := e2e.New(t, e2e.Options{})
 	server := process(w.PID())
-	limitMemory("An idle server", atRest(t, server), "", 100)
+	limitMemory("An idle server", atRest(t, server), "", 60)
 	for range jobs {
 		w.Label()
 	}
@@ -43,7 +43,7 @@ func TestIdleMemory(t *testing.T) {
 		w.AwaitJob(n+1, job.Succeeded)
 	}
 	signIn(t, w).get("/")
-	limitMemory(fmt.Sprintf("An idle server, after %d jobs", jobs), atRest(t, server), "at their peak: "+server.peak().String(), 100)
+	limitMemory(fmt.Sprintf("An idle server, after %d jobs", jobs), atRest(t, server), "all that was resident at their peak: "+server.peak().String(), 60)
 }
 
 func TestWaitingJobs(t *testing.T) {
@@ -138,8 +138,8 @@ func loggedInProof(t *testing.T, w *e2e.World, text string) bool {
 	return run(t, "grep", "-rl", text, dir+"/logs") != ""
 }
 
-// watchMemory follows a server until the function that it returns is called, which gives the most that it and any one
-// guest have held. The program's own pages are left out, as they come and go with the server's rests.
+// watchMemory follows a server until the function that it returns is called, which gives the most anonymous memory
+// that it and any one guest have held.
 func watchMemory(server process) func() (own, guest megabytes) {
 	var (
 		own, guest megabytes
@@ -148,10 +148,10 @@ func watchMemory(server process) func() (own, guest megabytes) {
 	stop := make(chan struct{})
 	watcher.Go(func() {
 		for {
-			own = max(own, server.memory("RssAnon"))
+			own = max(own, server.anonymous())
 			for _, p := range server.descendants() {
 				if args := strings.Split(p.file("cmdline"), "\x00"); len(args) > 1 && args[1] == "guest" {
-					guest = max(guest, p.memory("RssAnon"))
+					guest = max(guest, p.anonymous())
 				}
 			}
 			select {

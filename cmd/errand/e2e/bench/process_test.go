@@ -35,8 +35,9 @@ func (p process) memory(field string) megabytes {
 	return megabytes(kibibytes) * 1024 / 1e6
 }
 
-// resident includes the pages of the program's own file.
-func (p process) resident() megabytes { return p.memory("VmRSS") }
+// anonymous is the resident memory that no file backs. The program's own pages are left out, since the kernel shares
+// them and takes them back when it needs to.
+func (p process) anonymous() megabytes { return p.memory("RssAnon") }
 
 // peak is the most that has been resident since the start.
 func (p process) peak() megabytes { return p.memory("VmHWM") }
