@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the race detector, which needs a C compiler.
 #
-#   .ci/race.sh short      the concurrent packages that import no large SDK
+#   .ci/race.sh short      the packages with most concurrency: sandboxes, the queue, the store and a job's stages
 #   .ci/race.sh packages   every untagged test, but for the end-to-end suites
 #   .ci/race.sh journeys   the built server and its guests, in the main job and the journeys with most concurrency
 #   .ci/race.sh            the last two
@@ -30,8 +30,10 @@ race() { CGO_ENABLED=1 go "$1" -race -tags netgo,osusergo "${@:2}"; }
 test_with_race() { race test -count=1 -vet=off -timeout 30m "$@"; }
 
 short() {
+	local stages=()
+	[ ! -d jobs/internal/stage ] || stages=(./jobs/internal/stage/...)
 	test_with_race ./sandbox ./sandbox/internal/... ./sandbox/egress ./sandbox/guest ./sandbox/bwrap ./sandbox/unconfined \
-		./jobs/internal/redact ./jobs/internal/blob
+		./jobs/internal/{redact,blob,queue,store} "${stages[@]}"
 }
 
 packages() {
