@@ -6,9 +6,10 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-# On a new machine most of the time goes to compiling dependencies. Every target, the linter and the release build use
-# the same flags and tags, so that each package is compiled once, with cgo or without. Leaving out debug information
-# saves nearly a third, and not inlining saves as much again on the API clients, which only ever wait for the network.
+# On a new machine most of the time goes to compiling dependencies. Every target and the linter use the same flags
+# and tags, so that each package is compiled once, with cgo or without. Leaving out debug information saves nearly a
+# third, and not inlining saves as much again on the API clients. A release alone is optimised throughout.
+RELEASE_GOFLAGS := $(GOFLAGS) -trimpath -gcflags=all=-dwarf=false
 API_CLIENTS := github.com/anthropics github.com/openai github.com/aws github.com/Azure github.com/AzureAD k8s.io \
 	github.com/google/go-github github.com/shurcooL github.com/coder/acp-go-sdk github.com/modelcontextprotocol \
 	github.com/chromedp github.com/getkin
@@ -109,7 +110,8 @@ lint:
 dist:
 	bash .ci/tools/goreleaser.sh
 	CC_amd64="$$(sh deploy/c-compiler.sh amd64)" CC_arm64="$$(sh deploy/c-compiler.sh arm64)" \
-		DIST_ARCH=$(DIST_ARCH) nice goreleaser release --snapshot --clean --timeout 2h --config deploy/goreleaser.yml
+		GOFLAGS="$(RELEASE_GOFLAGS)" DIST_ARCH=$(DIST_ARCH) \
+		nice goreleaser release --snapshot --clean --timeout 2h --config deploy/goreleaser.yml
 
 # Installs from the .deb and with go install, runs the demo with each, and removes both. It needs root or sudo.
 test-install: DIST_ARCH = $(shell go env GOARCH)
