@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -10,9 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/coreos/go-systemd/v22/activation"
 
 	"github.com/errand-bot/errand/app/config"
 )
@@ -27,60 +27,55 @@ const (
 // activatedListener returns the socket that systemd passed to this process, or nil. It must come before any child is
 // started, which would inherit the socket.
 func activatedListener() (net.Listener, error) {
-	const firstPassed = 3
-	pid, count := os.Getenv("LISTEN_PID"), os.Getenv("LISTEN_FDS")
-	if pid != strconv.Itoa(os.Getpid()) {
+	passed := activation.Files(true)
+	if len(passed) == 0 {
 		return nil, nil
 	}
-	if err := errors.Join(os.Unsetenv("LISTEN_PID"), os.Unsetenv("LISTEN_FDS"), os.Unsetenv("LISTEN_FDNAMES")); err != nil {
-		return nil, err
+	if len(passed) > 1 {
+		return nil, fmt.Errorf("systemd passed %d sockets: give errand.socket exactly one ListenStream", len(passed))
 	}
-	if count != "1" {
-		return nil, fmt.Errorf("systemd passed %s sockets: give errand.socket exactly one ListenStream", count)
-	}
-	file := os.NewFile(firstPassed, "systemd's socket")
-	defer file.Close()
-	listener, err := net.FileListener(file)
+	defer passed[0].Close()
+	listener, err := net.FileListener(passed[0])
 	if err != nil {
 		return nil, fmt.Errorf("use the socket that systemd passed: %w; errand.socket needs ListenStream and Accept=no", err)
 	}
 	return listener, nil
 }
 
-// visits follows the requests of people and of GitHub.
-type visits struct{ open, ended atomic.Int64 }
+// traffic counts the requests of people and of GitHub. Health checks and scrapes do not keep a server awake.
+type traffic struct{ open, ended atomic.Int64 }
 
-func (v *visits) count(next http.Handler) http.Handler {
+func (t *traffic) count(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !slices.Contains([]string{"/healthz", "/readyz", "/metrics"}, r.URL.Path) {
-			v.open.Add(1)
-			defer func() { v.ended.Add(1); v.open.Add(-1) }()
+			t.open.Add(1)
+			defer func() { t.ended.Add(1); t.open.Add(-1) }()
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// awaitIdle returns true once the server has had no work and no visit for idle_exit, and none is due within as long.
+// awaitIdle returns true once the server has had no work and no request for idle_exit, and none is due within as long.
 // It returns false when ctx ends.
-func (s *Server) awaitIdle(ctx context.Context, v *visits) bool {
-	patience := s.cfg.IdleExit
-	if patience > 0 && !s.activated {
+func (s *Server) awaitIdle(ctx context.Context, requests *traffic) bool {
+	idleExit := s.cfg.IdleExit
+	if idleExit > 0 && !s.activated {
 		s.log.Warn("idle_exit is ignored, because nothing would start the server again: run it from errand.socket")
 	}
-	if patience == 0 || !s.activated {
+	if idleExit == 0 || !s.activated {
 		<-ctx.Done()
 		return false
 	}
-	for since, ended := time.Now(), int64(0); time.Since(since) < patience; {
+	for since, ended := time.Now(), int64(0); time.Since(since) < idleExit; {
 		select {
 		case <-ctx.Done():
 			return false
 		case <-s.Jobs.Changed():
 			since = time.Now()
-		case <-time.After(min(patience/4, time.Second)):
+		case <-time.After(min(idleExit/4, time.Second)):
 		}
-		due, err := s.Jobs.Due(ctx, time.Now().Add(patience))
-		if now := v.ended.Load(); due || err != nil || v.open.Load() > 0 || now != ended {
+		due, err := s.Jobs.Due(ctx, time.Now().Add(idleExit))
+		if now := requests.ended.Load(); due || err != nil || requests.open.Load() > 0 || now != ended {
 			since, ended = time.Now(), now
 		}
 	}

@@ -46,7 +46,8 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 	if err != nil {
 		return nil, err
 	}
-	s.listener, s.activated = passed, passed != nil
+	s.listener = passed
+	s.activated = passed != nil
 	app, err := githubConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -100,9 +101,9 @@ func (s *Server) Run(ctx context.Context) error {
 	if s.cfg.PublicURL != "" {
 		routes.PublicMetrics = withoutSpend
 	}
-	var visits visits
+	var requests traffic
 	web := &http.Server{
-		Handler: visits.count(routes.Handler()), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: requests.count(routes.Handler()), ReadHeaderTimeout: drainTime, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 
@@ -119,7 +120,7 @@ func (s *Server) Run(ctx context.Context) error {
 	})
 	s.log.Info("serving", "url", s.URL(), "mode", s.cfg.GitHub.Mode, "version", Version())
 
-	idle := s.awaitIdle(ctx, &visits)
+	idle := s.awaitIdle(ctx, &requests)
 	if idle {
 		s.log.Info("exiting, as there is nothing to do: systemd's socket starts the server again")
 	} else {
