@@ -2,6 +2,12 @@
 //
 // Nothing here judges SQL by its text. The database itself is set up to refuse whatever is not a read, and each query
 // has a connection of its own, so none can prepare the way for another.
+//
+// A query is bounded in time, in rows and in bytes by its [Limits]. PostgreSQL runs it in a read-only transaction.
+// SQLite has no server, so each of its queries runs in a child process of this program: the time limit is kept by
+// ending that process, and what the query allocates is never the server's memory.
+//
+// What a query returns is private. [Seen] remembers the values, so that they can be kept out of what Errand publishes.
 package database
 
 import (

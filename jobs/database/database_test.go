@@ -1,6 +1,7 @@
 package database_test
 
 import (
+	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -124,6 +125,17 @@ func TestSQLite(t *testing.T) {
 	files, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Len(t, files, 1)
+}
+
+func TestASQLiteQueryEndsWithItsContext(t *testing.T) {
+	db := database.Database{SQLite: filepath.Join(t.TempDir(), "empty.db"), Limits: limits}
+	db.Limits.Time = time.Hour
+	require.NoError(t, os.WriteFile(db.SQLite, nil, 0o600))
+	require.NoError(t, db.Check(t.Context()))
+	ctx, cancel := context.WithTimeoutCause(t.Context(), 200*time.Millisecond, assert.AnError)
+	defer cancel()
+	_, err := db.Query(ctx, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i = 1")
+	require.ErrorIs(t, err, assert.AnError)
 }
 
 func TestSeenValuesAreKeptOutOfText(t *testing.T) {

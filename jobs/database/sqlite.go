@@ -1,23 +1,20 @@
 package database
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"modernc.org/libc"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// SQLite runs in the server's own memory, so these two bound a row.
+// These two bound the memory that a row can take.
 const (
 	sqliteValueBytes = 1 << 20
 	sqliteColumns    = 200
@@ -28,42 +25,53 @@ var readingPragmas = []string{
 	"table_list", "table_info", "table_xinfo", "index_list", "index_info", "index_xinfo", "foreign_key_list", "data_version",
 }
 
-// querySQLite opens the file read-only, and has SQLite's authorizer refuse all but reading: a read-only connection
-// could still attach another file, or copy itself to one.
-func (d Database) querySQLite(ctx context.Context, query string) (*Result, error) {
+// readSQLite runs in the child process. It opens the file read-only, and has SQLite's authorizer refuse all but
+// reading: a read-only connection could still attach another file, or copy itself to one.
+//
+// The driver cannot stop a query that has given its first row. So at the time limit readSQLite leaves the query
+// running, and nothing is closed here: the end of the process does both.
+func (d Database) readSQLite(query string) sqliteReply {
+	conn, err := d.openSQLite(context.Background())
+	if err != nil {
+		return sqliteReply{NoFile: true}
+	}
+	done := make(chan sqliteReply, 1)
+	go func() {
+		result, err := d.scan(context.Background(), conn, query)
+		if err != nil {
+			done <- sqliteReply{Objection: d.objection(err)}
+			return
+		}
+		done <- sqliteReply{Result: result}
+	}()
+	select {
+	case reply := <-done:
+		return reply
+	case <-time.After(d.Limits.Time):
+		return sqliteReply{TimedOut: true}
+	}
+}
+
+func (d Database) objection(err error) *QueryError {
+	objection := &QueryError{Message: strings.ReplaceAll(err.Error(), d.SQLite, "the database")}
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
+		objection.Code = fmt.Sprint(cause.Code())
+	}
+	return objection
+}
+
+func (d Database) openSQLite(ctx context.Context) (*sql.Conn, error) {
 	address := url.URL{Scheme: "file", Path: d.SQLite, RawQuery: "mode=ro&_defensive=1&_pragma=busy_timeout(5000)&_pragma=query_only(1)"}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
-		return nil, errNoFile
+		return nil, err
 	}
-	defer db.Close()
 	conn, err := db.Conn(ctx)
-	if err != nil {
-		return nil, errNoFile
-	}
-	defer conn.Close()
-	if confine(ctx, conn) != nil {
-		return nil, errNoFile
-	}
-	ctx, cancel := context.WithTimeout(ctx, d.Limits.Time)
-	defer cancel()
-	stop, err := interruptWhenDone(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
-	defer stop()
-	result, err := d.scan(ctx, conn, query)
-	if err != nil {
-		objection := &QueryError{Message: strings.ReplaceAll(err.Error(), d.SQLite, "the database")}
-		if cause, ok := errors.AsType[*sqlite.Error](err); ok {
-			objection.Code = fmt.Sprint(cause.Code())
-		}
-		return nil, cmp.Or[error](ctx.Err(), objection)
-	}
-	return result, nil
+	return conn, confine(ctx, conn)
 }
-
-var errNoFile = errors.New("the SQLite file could not be opened as a database; the operator should check its path, and that Errand's user can read it")
 
 func confine(ctx context.Context, conn *sql.Conn) error {
 	// The schema is read first, since a wide table would not pass the limits.
@@ -78,31 +86,6 @@ func confine(ctx context.Context, conn *sql.Conn) error {
 		}
 	}
 	return conn.Raw(func(driver any) error { return driver.(sqlite.AuthorizerRegisterer).RegisterAuthorizer(authorize) })
-}
-
-// interruptWhenDone makes up for the driver, which heeds a context only until a query's first row, and does not export
-// the handle that SQLite's interrupt takes. Call stop before the connection is closed.
-func interruptWhenDone(ctx context.Context, conn *sql.Conn) (stop func(), err error) {
-	var handle reflect.Value
-	err = conn.Raw(func(driver any) error {
-		handle = reflect.Indirect(reflect.ValueOf(driver)).FieldByName("db")
-		return nil
-	})
-	if err != nil || handle.Kind() != reflect.Uintptr {
-		return nil, errors.New("this build's SQLite driver cannot be held to a time limit; report that as a bug in Errand")
-	}
-	db, interrupted := uintptr(handle.Uint()), make(chan struct{})
-	cancel := context.AfterFunc(ctx, func() {
-		defer close(interrupted)
-		thread := libc.NewTLS()
-		defer thread.Close()
-		sqlite3.Xsqlite3_interrupt(thread, db)
-	})
-	return func() {
-		if !cancel() {
-			<-interrupted
-		}
-	}, nil
 }
 
 func authorize(action sqlite.AuthorizerActionCode, first, second, _, _ string) sqlite.AuthorizerReturnCode {
