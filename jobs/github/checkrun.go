@@ -26,7 +26,6 @@ type Conclusion string
 const (
 	Success        Conclusion = "success"
 	Failure        Conclusion = "failure"
-	Neutral        Conclusion = "neutral"
 	ActionRequired Conclusion = "action_required"
 	Cancelled      Conclusion = "cancelled"
 	TimedOut       Conclusion = "timed_out"

@@ -132,13 +132,8 @@ func (r *Repo) removeLabel(ctx context.Context, number int, label string) error 
 // Reaction is an emoji, by GitHub's name for it.
 type Reaction string
 
-// The reactions that Errand uses.
-const (
-	Eyes     Reaction = "eyes"
-	ThumbsUp Reaction = "+1"
-	Confused Reaction = "confused"
-	Rocket   Reaction = "rocket"
-)
+// Eyes shows that a request has been seen.
+const Eyes Reaction = "eyes"
 
 // ReactToIssue reacts to an issue or pull request.
 func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {

@@ -71,7 +71,7 @@ func TestLabelsAndReactionsCanBeRepeated(t *testing.T) {
 	for range 2 {
 		require.NoError(t, w.repo.SwitchLabel(ctx, 1, "errand:waiting", family))
 		require.NoError(t, w.repo.ReactToIssue(ctx, 1, github.Eyes))
-		require.NoError(t, w.repo.ReactToComment(ctx, comment.ID, github.ThumbsUp))
+		require.NoError(t, w.repo.ReactToComment(ctx, comment.ID, github.Eyes))
 	}
 	assert.ElementsMatch(t, []string{"bug", "errand:waiting"}, w.issue.Labels())
 	require.NoError(t, w.repo.SwitchLabel(ctx, 1, "", family))
@@ -79,7 +79,7 @@ func TestLabelsAndReactionsCanBeRepeated(t *testing.T) {
 	assert.Len(t, w.issue.Snapshot().Reactions, 1)
 	assert.Len(t, w.issue.Comments()[0].Reactions, 1)
 	w.issue.Lock(w.maintainer)
-	assert.Error(t, w.repo.ReactToIssue(ctx, 1, github.Rocket))
+	assert.Error(t, w.repo.ReactToIssue(ctx, 1, "rocket"))
 }
 
 func TestPollingIsConditionalAndStopsAtTheCursor(t *testing.T) {

@@ -20,12 +20,10 @@ import (
 // ReviewState is a review's outcome, spelt as in webhooks.
 type ReviewState string
 
-// The states of a submitted review.
+// The states that Errand looks for. A review may also be approved or dismissed.
 const (
-	ReviewApproved         ReviewState = "approved"
 	ReviewChangesRequested ReviewState = "changes_requested"
 	ReviewCommented        ReviewState = "commented"
-	ReviewDismissed        ReviewState = "dismissed"
 )
 
 // Review is a review of a pull request.

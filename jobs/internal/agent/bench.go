@@ -10,7 +10,6 @@ import (
 //
 // A method's error is treated by its type:
 //   - a [*RefusedError] is passed on to the model in words;
-//   - a [*PauseError] ends the run with [Paused];
 //   - one that wraps [ErrBenchBroken] ends the run with that error;
 //   - any other goes to the log, and the model gets a fixed sentence. The third in a row counts as a broken bench.
 type Bench interface {
@@ -41,8 +40,3 @@ var ErrBenchBroken = errors.New("the sandbox is broken")
 type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
-
-// PauseError stops the agent until something outside has changed.
-type PauseError struct{ Reason string }
-
-func (e *PauseError) Error() string { return e.Reason }

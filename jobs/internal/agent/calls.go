@@ -42,13 +42,6 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 		if _, malformed := errors.AsType[malformedError](err); !malformed {
 			understood, changed = true, changed || writes
 		}
-		if pause, ok := errors.AsType[*PauseError](err); ok {
-			r.logf("Paused: %s", pause.Reason)
-			if err := r.save(ctx, changed); err != nil {
-				return nil, err
-			}
-			return Paused{pause.Reason}, nil
-		}
 		if err != nil {
 			c.IsError = true
 			if cause := cmp.Or(context.Cause(ctx), err); errors.Is(cause, ErrStopped) {

@@ -150,22 +150,6 @@ func TestPendingCallsRunAgainButStoredTurnsAreNotRequestedAgain(t *testing.T) {
 	})
 }
 
-func TestAPauseKeepsEarlierResultsAndRepeatsItsCall(t *testing.T) {
-	eachProvider(t, func(t *testing.T, j *job) {
-		j.script(mt.Bash("one").And(mt.Bash("two")), finish)
-		j.bench.shell = func() (agent.Result, error) {
-			if len(j.bench.commands) == 2 {
-				return agent.Result{}, &agent.PauseError{Reason: "out of disk"}
-			}
-			return agent.Result{}, nil
-		}
-		require.Equal(t, agent.Paused{Reason: "out of disk"}, j.run())
-		assert.True(t, j.saves[len(j.saves)-1])
-		require.Equal(t, finished, j.run())
-		assert.Equal(t, []string{"one", "two", "two"}, j.bench.commands)
-	})
-}
-
 func TestSandboxFailuresReachTheModelAsAFixedSentence(t *testing.T) {
 	j := newJob(t, model.Anthropic)
 	j.bench.shell = func() (agent.Result, error) { return agent.Result{}, errors.New("mount /srv/data failed") }

@@ -33,7 +33,8 @@ type Session struct {
 	Save func(ctx context.Context, state []byte, filesMayHaveChanged bool) error
 	// Log receives a readable account of turns, tool calls and their output. It may be nil.
 	Log io.Writer
-	// Told, if set, receives in place of Log what the model is told: its inputs and the results of its calls.
+	// Told receives the part of that account which the model reads: its inputs and the results of its calls. It is
+	// separate so that a caller can filter it. If it is nil, that part goes to Log.
 	Told io.Writer
 }
 
@@ -120,7 +121,7 @@ type Command struct {
 	TakesPaths        bool
 }
 
-// Outcome is a [Question], [Finished], [KeepWaiting], [HostRequest] or [Paused]. All its text is the model's own.
+// Outcome is a [Question], [Finished], [KeepWaiting] or [HostRequest]. All its text is the model's own.
 type Outcome interface{ outcome() }
 
 // Question asks a person. The answer is the next Input.
@@ -164,11 +165,7 @@ type ThreadReply struct {
 	Body     string `json:"body"`
 }
 
-// Paused says that the bench returned a [*PauseError]. The next Run makes the same call again.
-type Paused struct{ Reason string }
-
 func (Question) outcome()    {}
 func (KeepWaiting) outcome() {}
 func (HostRequest) outcome() {}
 func (Finished) outcome()    {}
-func (Paused) outcome()      {}

@@ -69,10 +69,6 @@ func (b *Toolbox) Call(ctx context.Context, name string, args json.RawMessage) (
 	defer b.mu.Unlock()
 	b.logCall(name, string(args))
 	called, err := b.call(ctx, name, string(args))
-	if pause, ok := errors.AsType[*PauseError](err); ok {
-		called.Outcome = Paused{pause.Reason}
-		return called, nil
-	}
 	if err != nil {
 		called.IsError = true
 		if called.Text, err = b.explain(ctx, err); err != nil {
