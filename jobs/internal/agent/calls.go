@@ -66,7 +66,7 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 	case stuck:
 		return nil, &Error{Cause: CauseCircles}
 	case r.state.Outcome != nil:
-		return r.state.Outcome.value(), nil
+		return r.state.Outcome.Outcome(), nil
 	}
 	return nil, nil
 }

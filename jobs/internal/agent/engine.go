@@ -71,7 +71,7 @@ func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
 			return nil, err
 		}
 		if r.state.Outcome != nil {
-			return r.state.Outcome.value(), nil
+			return r.state.Outcome.Outcome(), nil
 		}
 		if err := r.modelTurn(ctx); err != nil {
 			return nil, err

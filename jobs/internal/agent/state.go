@@ -24,7 +24,7 @@ type state struct {
 	// Open is the latest question, until the agent goes back to work.
 	Open *Question `json:"open,omitempty"`
 	// Outcome is set while the agent waits for an input.
-	Outcome   *savedOutcome `json:"outcome,omitempty"`
+	Outcome   *SavedOutcome `json:"outcome,omitempty"`
 	Malformed int           `json:"malformed,omitempty"` // replies in a row
 	// Recent has the signatures of the turns since the last input, to notice circles by.
 	Recent []string `json:"recent,omitempty"`
@@ -71,15 +71,31 @@ func (c call) object() string {
 	return c.Args
 }
 
-// savedOutcome has exactly one field set.
-type savedOutcome struct {
+// SavedOutcome is an [Outcome] as every engine stores it in its state. It has exactly one field set.
+type SavedOutcome struct {
 	Question    *Question    `json:"question,omitempty"`
 	KeepWaiting *Question    `json:"keep_waiting,omitempty"`
 	Host        *HostRequest `json:"host,omitempty"`
 	Finished    *Finished    `json:"finished,omitempty"`
 }
 
-func (o *savedOutcome) value() Outcome {
+// SaveOutcome returns nil for a nil outcome.
+func SaveOutcome(o Outcome) *SavedOutcome {
+	switch o := o.(type) {
+	case Question:
+		return &SavedOutcome{Question: &o}
+	case KeepWaiting:
+		return &SavedOutcome{KeepWaiting: &o.Question}
+	case HostRequest:
+		return &SavedOutcome{Host: &o}
+	case Finished:
+		return &SavedOutcome{Finished: &o}
+	}
+	return nil
+}
+
+// Outcome undoes [SaveOutcome].
+func (o *SavedOutcome) Outcome() Outcome {
 	switch {
 	case o.Question != nil:
 		return *o.Question
@@ -113,7 +129,7 @@ func decodeState(saved []byte) (*state, error) {
 	if s.Version != stateVersion || s.Told == nil || s.Start < 0 || s.Start > len(s.Turns) {
 		return nil, &Error{CauseBadState, fmt.Errorf("state has format %d, not %d", s.Version, stateVersion)}
 	}
-	if s.Outcome != nil && (*s.Outcome == savedOutcome{} || len(s.pending()) != 1) {
+	if s.Outcome != nil && (*s.Outcome == SavedOutcome{} || len(s.pending()) != 1) {
 		return nil, &Error{CauseBadState, errors.New("state has an outcome but no call that waits on it")}
 	}
 	return s, nil

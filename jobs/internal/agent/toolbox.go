@@ -90,7 +90,7 @@ func (b *Toolbox) call(ctx context.Context, name, rawArgs string) (Called, error
 			return Called{}, err
 		}
 		b.open = cmp.Or(outcome.Question, outcome.KeepWaiting)
-		return Called{Outcome: outcome.value()}, nil
+		return Called{Outcome: outcome.Outcome()}, nil
 	}
 	if t.writes {
 		b.open = nil

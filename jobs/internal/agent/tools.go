@@ -12,7 +12,7 @@ type tool struct {
 	parameters        schema
 	writes            bool // it may change files
 	work              workFunc
-	stop              func(brief Brief, open *Question, args []byte) (savedOutcome, error)
+	stop              func(brief Brief, open *Question, args []byte) (SavedOutcome, error)
 }
 
 type workFunc func(ctx context.Context, bench Bench, args []byte) (Reply, error)

@@ -22,7 +22,7 @@ var askTool = tool{
 		textField("question", "What you need to know and why, for someone who has not followed your work."),
 		optional(listField("options", "Two to four possible answers, without numbers.", schema{Type: "string"})),
 		textField("assumption", "What you will do if nobody answers.")),
-	stop: func(_ Brief, _ *Question, args []byte) (savedOutcome, error) {
+	stop: func(_ Brief, _ *Question, args []byte) (SavedOutcome, error) {
 		q, err := decodeArgs[Question](args)
 		if err == nil && (isBlank(q.Text) || isBlank(q.Assumption)) {
 			err = malformedError("Both question and assumption need text.")
@@ -30,7 +30,7 @@ var askTool = tool{
 		if q.Options = slices.DeleteFunc(q.Options, isBlank); len(q.Options) == 0 {
 			q.Options = nil
 		}
-		return savedOutcome{Question: &q}, err
+		return SavedOutcome{Question: &q}, err
 	},
 }
 
@@ -39,11 +39,11 @@ var keepWaitingTool = tool{
 	description: "Only after ask_human, when the reply does not answer the question (\"I'll look tomorrow\"): wait " +
 		"for another reply without posting the question again.",
 	parameters: objectOf(),
-	stop: func(_ Brief, open *Question, _ []byte) (savedOutcome, error) {
+	stop: func(_ Brief, open *Question, _ []byte) (SavedOutcome, error) {
 		if open == nil {
-			return savedOutcome{}, refusef("No question is open. Go on with the work, or use ask_human.")
+			return SavedOutcome{}, refusef("No question is open. Go on with the work, or use ask_human.")
 		}
-		return savedOutcome{KeepWaiting: open}, nil
+		return SavedOutcome{KeepWaiting: open}, nil
 	},
 }
 
@@ -56,13 +56,13 @@ var hostTool = tool{
 	parameters: objectOf(
 		textField("host", "The host's name alone, with no scheme, path or wildcard."),
 		textField("reason", "What you need from it, in a sentence.")),
-	stop: func(_ Brief, _ *Question, args []byte) (savedOutcome, error) {
+	stop: func(_ Brief, _ *Question, args []byte) (SavedOutcome, error) {
 		h, err := decodeArgs[HostRequest](args)
 		h.Host = strings.ToLower(strings.TrimSpace(h.Host))
 		if err == nil && (!hostName.MatchString(h.Host) || isBlank(h.Reason)) {
 			err = malformedError("Give a host's name alone, such as example.com, and a reason.")
 		}
-		return savedOutcome{Host: &h}, err
+		return SavedOutcome{Host: &h}, err
 	},
 }
 
@@ -102,10 +102,10 @@ func finishTool(brief Brief) tool {
 	}
 }
 
-func finish(brief Brief, _ *Question, args []byte) (savedOutcome, error) {
+func finish(brief Brief, _ *Question, args []byte) (SavedOutcome, error) {
 	f, err := decodeArgs[Finished](args)
 	if err != nil {
-		return savedOutcome{}, err
+		return SavedOutcome{}, err
 	}
 	if brief.Kind != Review || len(f.Comments) == 0 {
 		f.Comments = nil
@@ -120,24 +120,24 @@ func finish(brief Brief, _ *Question, args []byte) (savedOutcome, error) {
 		f.Notes = nil
 	}
 	if len(f.Notes) > maxNotes || slices.ContainsFunc(f.Notes, func(n string) bool { return utf8.RuneCountInString(n) > maxNoteRunes }) {
-		return savedOutcome{}, malformedError("Give at most three notes, of at most 300 characters each.")
+		return SavedOutcome{}, malformedError("Give at most three notes, of at most 300 characters each.")
 	}
 	f.Title = oneLine(printable(f.Title))
 	if f.Title == "" || isBlank(f.Summary) || utf8.RuneCountInString(f.Title) > maxTitleRunes {
-		return savedOutcome{}, malformedError("Give a short title and a summary.")
+		return SavedOutcome{}, malformedError("Give a short title and a summary.")
 	}
 	for i, c := range f.Comments {
 		if isBlank(c.Path) || isBlank(c.Body) || c.Line < 1 || c.StartLine < 0 || c.StartLine > c.Line {
-			return savedOutcome{}, malformedError("Each comment needs a path, a body and a line, with start_line before it.")
+			return SavedOutcome{}, malformedError("Each comment needs a path, a body and a line, with start_line before it.")
 		}
 		if c.StartLine == c.Line {
 			f.Comments[i].StartLine = 0
 		}
 	}
 	if slices.ContainsFunc(f.Replies, func(t ThreadReply) bool { return isBlank(t.ThreadID) || isBlank(t.Body) }) {
-		return savedOutcome{}, malformedError("Each reply needs a thread_id and a body.")
+		return SavedOutcome{}, malformedError("Each reply needs a thread_id and a body.")
 	}
-	return savedOutcome{Finished: &f}, nil
+	return SavedOutcome{Finished: &f}, nil
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

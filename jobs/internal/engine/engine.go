@@ -124,7 +124,7 @@ func (e *Engine) Run(ctx context.Context, session agent.Session) (agent.Outcome,
 		return nil, err
 	}
 	if r.state.Outcome != nil {
-		return r.state.Outcome.value(), nil
+		return r.state.Outcome.Outcome(), nil
 	}
 	if err := r.identify(ctx); err != nil {
 		return nil, err

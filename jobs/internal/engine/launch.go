@@ -146,7 +146,8 @@ func (l *launch) store(ctx context.Context) error {
 	}
 	s := l.state
 	s.Session, s.Files, s.Told, s.Unheard = id, files, l.told, nil
-	s.Outcome, s.Working = keep(outcome), outcome == nil
+	s.Outcome = agent.SaveOutcome(outcome)
+	s.Working = outcome == nil
 	return l.save(ctx, true)
 }
 

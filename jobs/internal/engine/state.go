@@ -29,49 +29,13 @@ type state struct {
 	Working bool            `json:"working,omitempty"`
 	Open    *agent.Question `json:"open,omitempty"`
 	// Outcome is set while the agent waits for an input.
-	Outcome *outcome `json:"outcome,omitempty"`
-	Journal []entry  `json:"journal,omitempty"`
+	Outcome *agent.SavedOutcome `json:"outcome,omitempty"`
+	Journal []entry             `json:"journal,omitempty"`
 }
 
 type message struct {
 	Text   string        `json:"text"`
 	Images []agent.Image `json:"images,omitempty"`
-}
-
-// outcome has exactly one field set.
-type outcome struct {
-	Question    *agent.Question    `json:"question,omitempty"`
-	KeepWaiting *agent.Question    `json:"keep_waiting,omitempty"`
-	Host        *agent.HostRequest `json:"host,omitempty"`
-	Finished    *agent.Finished    `json:"finished,omitempty"`
-}
-
-// keep returns nil for an outcome that no input answers.
-func keep(o agent.Outcome) *outcome {
-	switch o := o.(type) {
-	case agent.Question:
-		return &outcome{Question: &o}
-	case agent.KeepWaiting:
-		return &outcome{KeepWaiting: &o.Question}
-	case agent.HostRequest:
-		return &outcome{Host: &o}
-	case agent.Finished:
-		return &outcome{Finished: &o}
-	}
-	return nil
-}
-
-func (o *outcome) value() agent.Outcome {
-	switch {
-	case o.Question != nil:
-		return *o.Question
-	case o.KeepWaiting != nil:
-		return agent.KeepWaiting{Question: *o.KeepWaiting}
-	case o.Host != nil:
-		return *o.Host
-	default:
-		return *o.Finished
-	}
 }
 
 func decodeState(saved []byte) (*state, error) {
@@ -80,7 +44,7 @@ func decodeState(saved []byte) (*state, error) {
 		return s, nil
 	}
 	s.Version = 0
-	if err := json.Unmarshal(saved, s); err != nil || s.Version != stateVersion || (s.Outcome != nil && *s.Outcome == outcome{}) {
+	if err := json.Unmarshal(saved, s); err != nil || s.Version != stateVersion || (s.Outcome != nil && *s.Outcome == agent.SavedOutcome{}) {
 		return nil, &agent.Error{Cause: agent.CauseBadState}
 	}
 	return s, nil
