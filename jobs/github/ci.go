@@ -12,6 +12,8 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // How much of a log's end is searched for the last error.
@@ -115,7 +117,7 @@ func (r *Repo) JobLog(ctx context.Context, jobID int64, maxBytes int) (string, e
 }
 
 func (r *Repo) downloadLog(ctx context.Context, op, address string, maxBytes int) (string, error) {
-	var window tailWriter
+	window := capped.Tail{Max: logWindowBytes}
 	// GitHub chooses the storage host, but may not lead us from HTTPS down to HTTP.
 	allowed := func(target *url.URL) bool { return target.Scheme == "https" || target.Scheme == r.app.api.Scheme }
 	err := r.app.download(ctx, op, address, allowed, func(body io.Reader) error {
@@ -125,7 +127,8 @@ func (r *Repo) downloadLog(ctx context.Context, op, address string, maxBytes int
 	if err != nil {
 		return "", err
 	}
-	return logTail(window.tail, maxBytes), nil
+	log, _ := window.Bytes()
+	return logTail(log, maxBytes), nil
 }
 
 func logTail(log []byte, maxBytes int) string {
@@ -142,15 +145,4 @@ func logTail(log []byte, maxBytes int) string {
 		}
 	}
 	return strings.ToValidUTF8(string(log), "")
-}
-
-// tailWriter keeps at least the last logWindowBytes.
-type tailWriter struct{ tail []byte }
-
-func (w *tailWriter) Write(p []byte) (int, error) {
-	if len(w.tail) > 2*logWindowBytes {
-		w.tail = append(w.tail[:0], w.tail[len(w.tail)-logWindowBytes:]...)
-	}
-	w.tail = append(w.tail, p...)
-	return len(p), nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/internal/launch"
+	"github.com/errand-bot/errand/sandbox/capped"
 	"github.com/errand-bot/errand/sandbox/internal/machine"
 )
 
@@ -46,7 +46,7 @@ type start struct {
 type stream struct {
 	conn   *websocket.Conn
 	unread []byte
-	stderr launch.Complaints
+	stderr capped.Head
 }
 
 func (s *stream) send(m message) error {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // The size of the window, in pixels.
@@ -77,7 +78,7 @@ func Start(ctx context.Context, box *sandbox.Sandbox, env []string) (*Browser, e
 	b := &Browser{stop: stop, activity: newActivity()}
 	b.pipe = newPipe(b.onEvent)
 	go func() {
-		var complaints tail
+		complaints := capped.Tail{Max: 600}
 		result, err := box.Run(lifetime, sandbox.Command{
 			Args: slices.Concat([]string{"sh", "-c", launch, "browser", program}, flags, proxyFlags(env)),
 			Env:  env, Stdin: b.pipe, Stdout: b.pipe, Stderr: &complaints,
@@ -87,7 +88,7 @@ func Start(ctx context.Context, box *sandbox.Sandbox, env []string) (*Browser, e
 		case result.Limit != "":
 			err = fmt.Errorf("the browser ended at the sandbox's %s limit", result.Limit)
 		default:
-			err = fmt.Errorf("the browser ended with exit code %d: %s", result.ExitCode, strings.TrimSpace(string(complaints)))
+			err = fmt.Errorf("the browser ended with exit code %d: %s", result.ExitCode, complaints.String())
 		}
 		b.pipe.end(err)
 	}()
@@ -204,16 +205,6 @@ func (b *Browser) Ended() <-chan struct{} { return b.pipe.ended }
 func (b *Browser) Close() {
 	b.stop()
 	<-b.pipe.ended
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(data []byte) (int, error) {
-	const kept = 600
-	*t = append(*t, data...)
-	*t = (*t)[max(0, len(*t)-kept):]
-	return len(data), nil
 }
 
 // clean makes one line of at most so many characters from what a page wrote.

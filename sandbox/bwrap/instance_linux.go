@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 	"github.com/errand-bot/errand/sandbox/internal/cgroup"
 )
 
@@ -36,7 +37,7 @@ type instance struct {
 	guest     *os.Process // nil if bubblewrap did not get that far
 	cgroups   *cgroup.Group
 	workspace *workspace
-	stderr    headBuffer
+	stderr    capped.Head
 	answered  atomic.Bool
 
 	closing  sync.Once
@@ -139,7 +140,7 @@ func (i *instance) explain(err error) error {
 	if err == nil || errors.Is(err, os.ErrClosed) || !i.awaitExit() {
 		return err
 	}
-	state, output := i.bwrap.ProcessState, strings.TrimSpace(string(i.stderr))
+	state, output := i.bwrap.ProcessState, i.stderr.String()
 	killed := state.ExitCode() == -1 || state.ExitCode() == 128+int(unix.SIGKILL)
 	switch {
 	case killed && i.Held().Limit(sandbox.Memory).Hits > 0:
@@ -166,13 +167,4 @@ func fix(output string) string {
 		return ". A container is masking parts of /proc: start it with --security-opt systempaths=unconfined"
 	}
 	return ""
-}
-
-// headBuffer keeps the start of what bubblewrap and the guest print. It is read only after they have ended.
-type headBuffer []byte
-
-func (b *headBuffer) Write(p []byte) (int, error) {
-	const limit = 2000
-	*b = append(*b, p[:min(len(p), limit-len(*b))]...)
-	return len(p), nil
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/internal/launch"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // exitTimeout is how long the engine gets to notice that a container has ended.
@@ -25,7 +25,7 @@ type instance struct {
 	stream    io.ReadWriteCloser
 	// left is what remains of the current frame of output.
 	left             int64
-	stderr           launch.Complaints
+	stderr           capped.Head
 	answered, closed atomic.Bool
 	explain          func() error
 	remove           func() error

@@ -15,8 +15,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 	"github.com/errand-bot/errand/sandbox/internal/image"
-	"github.com/errand-bot/errand/sandbox/internal/launch"
 )
 
 const (
@@ -33,7 +33,7 @@ type instance struct {
 	conn   *websocket.Conn
 	held   sandbox.Held
 	unread []byte
-	stderr launch.Complaints
+	stderr capped.Head
 	closed atomic.Bool
 
 	explain, remove func() error

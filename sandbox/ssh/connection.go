@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/internal/launch"
+	"github.com/errand-bot/errand/sandbox/capped"
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
 
@@ -99,7 +99,7 @@ func (b *Backend) launch(client *ssh.Client) (*yamux.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	var stderr launch.Complaints
+	var stderr capped.Head
 	session.Stderr = &stderr
 	input, inputErr := session.StdinPipe()
 	output, outputErr := session.StdoutPipe()
@@ -132,7 +132,7 @@ func (b *Backend) installAndLaunch(client *ssh.Client) (*yamux.Session, error) {
 		return nil, err
 	}
 	defer session.Close()
-	var stderr launch.Complaints
+	var stderr capped.Head
 	session.Stdin, session.Stderr = b.program.Content(), &stderr
 	dir, name := path.Split(b.programPath())
 	if err := session.Run(shellWords("sh", "-ec", copyScript, "sh", dir, name, b.program.Digest)); err != nil {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/internal/launch"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // exitTimeout is how long the guest may take to end its commands.
@@ -21,7 +21,7 @@ const exitTimeout = 2 * time.Minute
 type instance struct {
 	io.Writer
 	output io.Reader
-	stderr launch.Complaints
+	stderr capped.Head
 	close  func() error
 }
 

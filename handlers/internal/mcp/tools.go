@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 const (
@@ -131,20 +132,8 @@ type logOutput struct {
 }
 
 func (s session) log(ctx context.Context, in jobID) (logOutput, error) {
-	var end tail
+	end := capped.Tail{Max: textBytes}
 	err := s.door.CopyLog(ctx, in.ID, false, &end)
-	return logOutput{end.omitted, foreignText{Caution: caution, Text: strings.ToValidUTF8(string(end.kept), "")}}, err
-}
-
-// tail keeps the last textBytes that are written to it.
-type tail struct {
-	kept    []byte
-	omitted int
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p...)
-	over := max(0, len(t.kept)-textBytes)
-	t.kept, t.omitted = t.kept[over:], t.omitted+over
-	return len(p), nil
+	kept, omitted := end.Bytes()
+	return logOutput{int(omitted), foreignText{Caution: caution, Text: strings.ToValidUTF8(string(kept), "")}}, err
 }

@@ -165,7 +165,7 @@ func (c *Caches) write(ctx context.Context, l *layer, maxBytes int64, pack func(
 	}
 	packed := make(chan error, 1)
 	go func() {
-		err := pack(&limitedWriter{w: packer, max: maxBytes})
+		err := pack(atMost(packer, maxBytes))
 		err = cmp.Or(err, packer.Close())
 		writer.CloseWithError(err)
 		packed <- err

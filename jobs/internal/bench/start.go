@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // unfinished exists in a new workspace until its first start has succeeded.
@@ -196,7 +197,7 @@ const maxScriptOutput = 32 << 20
 func (b *Bench) script(ctx context.Context, command sandbox.Command, script string, args ...string) (string, error) {
 	var out bytes.Buffer
 	if command.Stdout == nil {
-		command.Stdout = &limitedWriter{w: &out, max: maxScriptOutput}
+		command.Stdout = atMost(&out, maxScriptOutput)
 	}
 	complaints := newOutput(io.Discard, 4<<10)
 	command.Args = append([]string{"sh", "-c", script, "errand"}, args...)
@@ -210,14 +211,7 @@ func (b *Bench) script(ctx context.Context, command sandbox.Command, script stri
 	return out.String(), err
 }
 
-type limitedWriter struct {
-	w            io.Writer
-	max, written int64
-}
-
-func (l *limitedWriter) Write(p []byte) (int, error) {
-	if l.written += int64(len(p)); l.written > l.max {
-		return 0, fmt.Errorf("it is over the limit of %d bytes", l.max)
-	}
-	return l.w.Write(p)
+// atMost fails a write that would take w past maxBytes.
+func atMost(w io.Writer, maxBytes int64) io.Writer {
+	return capped.Writer(w, maxBytes, fmt.Errorf("it is over the limit of %d bytes", maxBytes))
 }

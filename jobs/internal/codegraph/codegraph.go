@@ -6,14 +6,12 @@
 package codegraph
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // RunErrand runs Errand's own program in a sandbox, with the command's Args after its name.
@@ -42,35 +40,12 @@ func (f *failure) ending() string {
 }
 
 func (run RunErrand) verb(ctx context.Context, verb string, command sandbox.Command) error {
-	complaints := &firstBytes{room: 2 << 10}
-	command.Args, command.Stderr = []string{index.Command, verb}, complaints
+	complaints := &capped.Head{}
+	command.Args = []string{index.Command, verb}
+	command.Stderr = complaints
 	result, err := run(ctx, command)
 	if err == nil && result.ExitCode != 0 {
-		return &failure{verb, result, strings.TrimSpace(complaints.kept.String())}
+		return &failure{verb, result, complaints.String()}
 	}
 	return err
-}
-
-// firstBytes drops what it has no room for.
-type firstBytes struct {
-	kept bytes.Buffer
-	room int
-}
-
-func (f *firstBytes) Write(p []byte) (int, error) {
-	f.kept.Write(p[:min(len(p), f.room-f.kept.Len())])
-	return len(p), nil
-}
-
-// limited fails rather than take more than it has room for.
-type limited struct {
-	w    io.Writer
-	room int64
-}
-
-func (l *limited) Write(p []byte) (int, error) {
-	if l.room -= int64(len(p)); l.room < 0 {
-		return 0, fmt.Errorf("the index is over %d MiB", maxIndexBytes>>20)
-	}
-	return l.w.Write(p)
 }

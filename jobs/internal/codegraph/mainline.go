@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 const (
@@ -203,7 +205,8 @@ func (x *Indexer) store(ctx context.Context, run RunErrand, key string) error {
 	reader, writer := io.Pipe()
 	dumped := make(chan error, 1)
 	go func() {
-		err := run.verb(ctx, index.Dump, sandbox.Command{Stdout: &limited{writer, maxIndexBytes}, Timeout: copyTime})
+		dump := capped.Writer(writer, maxIndexBytes, fmt.Errorf("the index is over %d MiB", maxIndexBytes>>20))
+		err := run.verb(ctx, index.Dump, sandbox.Command{Stdout: dump, Timeout: copyTime})
 		writer.CloseWithError(err)
 		dumped <- err
 	}()

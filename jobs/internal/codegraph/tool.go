@@ -15,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/codegraph/graph"
 	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 const maxAnswerBytes = 64 << 10
@@ -82,7 +83,7 @@ func (t *Tool) ask(ctx context.Context, question graph.Question) (agent.Reply, e
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	answer := &firstBytes{room: maxAnswerBytes}
+	answer := &capped.Head{Max: maxAnswerBytes}
 	err = t.Run.verb(ctx, index.Ask, sandbox.Command{Stdin: bytes.NewReader(input), Stdout: answer, Timeout: t.Timeout})
 	if failed, ok := errors.AsType[*failure](err); ok {
 		fmt.Fprintln(t.Log, failed)
@@ -93,5 +94,5 @@ func (t *Tool) ask(ctx context.Context, question graph.Question) (agent.Reply, e
 	for _, checkout := range t.Checkouts {
 		t.settled[checkout.Key] = true
 	}
-	return agent.Data("From the code graph, with each place as file:line and its source after |", answer.kept.String()), nil
+	return agent.Data("From the code graph, with each place as file:line and its source after |", string(answer.Bytes())), nil
 }

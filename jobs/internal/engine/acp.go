@@ -51,7 +51,7 @@ func runACP(ctx context.Context, l *launch) error {
 		if exit != nil && !errors.Is(exit, context.Canceled) {
 			return exit
 		}
-		l.output.add(refused.Error())
+		l.reportFailure(refused.Error())
 		return l.failure(fmt.Sprintf("The ACP agent %s failed.", l.Program.Run[0]))
 	}
 	return err

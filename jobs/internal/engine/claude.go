@@ -117,7 +117,7 @@ func (l *launch) claudeEvent(text []byte) {
 	var line claudeLine
 	_ = json.Unmarshal(text, &line) // a field of another shape is skipped, and the rest is still read
 	if line.Type == "result" && line.IsError {
-		l.output.add(strings.Join(append(line.Errors, line.Result), "\n"))
+		l.reportFailure(strings.Join(append(line.Errors, line.Result), "\n"))
 	}
 	for _, block := range line.Message.Content {
 		switch {

@@ -87,7 +87,7 @@ func (l *launch) codexEvent(line []byte) {
 	case "thread.started ":
 		l.setSessionID(event.ThreadID)
 	case "turn.failed ":
-		l.output.add(event.Error.Message)
+		l.reportFailure(event.Error.Message)
 	case "item.completed agent_message":
 		l.journal.said(item.Text)
 	case "item.started command_execution":

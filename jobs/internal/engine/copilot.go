@@ -153,6 +153,6 @@ func (l *launch) copilotEvent(ctx context.Context, line []byte) {
 	case "tool.execution_complete":
 		l.journal.returned(data.ToolCallID, data.Result.Content+data.Error.Message, !data.Success)
 	case "session.error":
-		l.output.add(data.Message)
+		l.reportFailure(data.Message)
 	}
 }

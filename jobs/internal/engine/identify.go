@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+(?:[.+-]?\w+)*`)
@@ -28,7 +29,7 @@ func (r *run) identify(ctx context.Context) error {
 	} else if err != nil || r.Name == job.EngineACP {
 		return err
 	}
-	output := &tail{}
+	output := &capped.Tail{Max: tailBytes}
 	result, err := r.Sandbox.Run(ctx, sandbox.Command{
 		Args: slices.Concat(r.Program.Run, []string{"--version"}), Env: []string{copilotCache},
 		Stdout: output, Timeout: 2 * time.Minute, Stderr: output,
@@ -36,11 +37,11 @@ func (r *run) identify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	version := versionNumber.FindString(output.String())
+	version := versionNumber.FindString(lastWords(output))
 	if result.ExitCode != 0 || version == "" {
 		return &Error{
 			What:   fmt.Sprintf("The program %s does not run in the sandbox.", program),
-			Advice: "The operator should run `errand doctor`.", Output: output.String(),
+			Advice: "The operator should run `errand doctor`.", Output: lastWords(output),
 		}
 	}
 	return r.identified(ctx, "", version)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 // launch is one life of the program's process.
@@ -29,7 +30,7 @@ type launch struct {
 	stop  context.CancelCauseFunc
 	files *conversationFiles
 	// output is the end of what the program has said about its own troubles.
-	output tail
+	output capped.Tail
 
 	// turning lets one turn at a time be prepared. busy is held for every use of the session, which is not safe
 	// for concurrent use, and guards the state.
@@ -46,6 +47,7 @@ type launch struct {
 // calling a tool that stops it.
 func (r *run) launch(ctx context.Context, note string) (*launch, error) {
 	l := &launch{run: r, key: "errand-placeholder-" + rand.Text(), resumed: r.state.Session != "" && len(r.state.Files) > 0}
+	l.output.Max = tailBytes
 	if l.resumed {
 		l.sessionID = r.state.Session
 	}
@@ -186,7 +188,7 @@ func (l *launch) startWithEvents(ctx context.Context, command sandbox.Command, e
 }
 
 func (l *launch) failure(what string) *Error {
-	output := l.output.String()
+	output := lastWords(&l.output)
 	if output != "" {
 		l.journal.logf("%s", output)
 	}

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"sync"
+
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 const (
@@ -36,33 +37,18 @@ func (l *lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// tail keeps the end of what is written to it. It is safe for concurrent use.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-	cut  bool
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > tailBytes {
-		t.text, t.cut = bytes.Clone(t.text[len(t.text)-tailBytes:]), true
-	}
-	return len(p), nil
-}
-
-func (t *tail) add(line string) { _, _ = fmt.Fprintln(t, line) }
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	text := string(t.text)
-	if t.cut {
+// lastWords returns the end of a program's output, for an error.
+func lastWords(output *capped.Tail) string {
+	kept, omitted := output.Bytes()
+	text := string(kept)
+	if omitted > 0 {
 		text = text[max(0, strings.IndexAny(text, " \n")):] // half of a secret would pass the redactor
 	}
 	return strings.TrimSpace(printable(text))
 }
+
+// reportFailure adds an error that the program gave as an event to what it printed.
+func (l *launch) reportFailure(message string) { _, _ = fmt.Fprintln(&l.output, message) }
 
 // printable replaces what some providers and databases reject.
 func printable(text string) string {

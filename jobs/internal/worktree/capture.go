@@ -76,19 +76,19 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 	if now.Head == last.Head && now.Merging == last.Merging && now.Tree == last.Tree {
 		return Capture{Checkpoint: last}, nil
 	}
-	pack := cappedBuffer{max: w.options.MaxPackBytes, limit: "packed bytes"}
+	var pack bytes.Buffer
 	if now.Commit != now.Start {
-		if err := w.stream(ctx, nil, &pack, "pack", now.Commit, now.Start); err != nil {
+		if err := w.stream(ctx, nil, atMost(&pack, w.options.MaxPackBytes, "packed bytes"), "pack", now.Commit, now.Start); err != nil {
 			return Capture{}, err
 		}
-		if err := w.repo.Import(ctx, bytes.NewReader(pack.data), pack.max); err != nil {
+		if err := w.repo.Import(ctx, bytes.NewReader(pack.Bytes()), w.options.MaxPackBytes); err != nil {
 			return Capture{}, err
 		}
 	}
 	if err := w.repo.check(now); err != nil {
 		return Capture{}, err
 	}
-	return Capture{Checkpoint: now, Changed: true, Pack: pack.data}, nil
+	return Capture{Checkpoint: now, Changed: true, Pack: pack.Bytes()}, nil
 }
 
 // snapshot commits the worktree inside the sandbox. Intact says that the agent's .git could be read.

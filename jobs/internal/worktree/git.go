@@ -20,6 +20,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 const gitTimeout = time.Hour
@@ -81,7 +83,7 @@ func (c call) run(ctx context.Context) (string, error) {
 	defer cancel()
 
 	var stdout bytes.Buffer
-	var stderr tail
+	stderr := capped.Tail{Max: stderrBytes}
 	cmd := exec.CommandContext(ctx, "git", c.args...)
 	cmd.Dir, cmd.Env = "/", c.environment()
 	if c.workDir != "" {
@@ -178,16 +180,5 @@ func splitNUL(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
 }
 
-// tail keeps the end of a program's complaints.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 8 << 10
-	t.kept = append(t.kept, p...)
-	if extra := len(t.kept) - size; extra > 0 {
-		t.kept = t.kept[extra:]
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return strings.TrimSpace(string(t.kept)) }
+// stderrBytes is how much of the end of git's complaints goes into an error.
+const stderrBytes = 8 << 10

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -15,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/capped"
 )
 
 //go:embed worktree.sh
@@ -186,13 +188,13 @@ func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string
 }
 
 func (w *Worktree) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	out := cappedBuffer{max: maxListing, limit: "bytes in a listing of files"}
-	err := w.stream(ctx, stdin, &out, args...)
-	return string(out.data), err
+	var out bytes.Buffer
+	err := w.stream(ctx, stdin, atMost(&out, maxListing, "bytes in a listing of files"), args...)
+	return out.String(), err
 }
 
 func (w *Worktree) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	var stderr tail
+	stderr := capped.Tail{Max: stderrBytes}
 	result, err := w.box.Run(ctx, sandbox.Command{
 		Args:  append([]string{"sh", "-c", script, "errand", w.options.Dir, w.state}, args...),
 		Env:   w.environment(),
@@ -231,18 +233,7 @@ func (w *Worktree) environment() []string {
 	}))
 }
 
-// cappedBuffer fails, and so stops its writer, rather than grow past max.
-type cappedBuffer struct {
-	data  []byte
-	max   int64
-	limit string
-}
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if room := b.max - int64(len(b.data)); int64(len(p)) > room {
-		b.data = append(b.data, p[:room]...)
-		return 0, &LimitError{Limit: b.limit, Max: b.max}
-	}
-	b.data = append(b.data, p...)
-	return len(p), nil
+// atMost fails, and so stops the command that writes to it, rather than take w past maxBytes.
+func atMost(w io.Writer, maxBytes int64, limit string) io.Writer {
+	return capped.Writer(w, maxBytes, &LimitError{Limit: limit, Max: maxBytes})
 }

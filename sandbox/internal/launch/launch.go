@@ -10,8 +10,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
-	"sync"
 )
 
 // Program is a Linux build of Errand on this machine.
@@ -57,23 +55,3 @@ func (p *Program) RunsOn(architecture string) bool {
 
 // Content returns a new reader of the whole file.
 func (p *Program) Content() io.Reader { return io.NewSectionReader(p.file, 0, p.Size) }
-
-// Complaints keeps the start of what a process prints. It is safe for concurrent use.
-type Complaints struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (c *Complaints) Write(p []byte) (int, error) {
-	const limit = 2000
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.text = append(c.text, p[:min(len(p), limit-len(c.text))]...)
-	return len(p), nil
-}
-
-func (c *Complaints) String() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return strings.TrimSpace(string(c.text))
-}
