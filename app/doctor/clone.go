@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const gitTime = 5 * time.Minute
@@ -42,7 +43,7 @@ func (c *clone) run(ctx context.Context, input string, args ...string) (string, 
 	output, err := cmd.Output()
 	if err != nil {
 		said := strings.NewReplacer(basic, "[token]", c.token, "[token]").Replace(stderr.String())
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.Join(strings.Fields(said), " "))
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, plaintext.OneLine(said))
 	}
 	return strings.TrimSpace(string(output)), nil
 }

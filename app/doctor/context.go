@@ -10,6 +10,7 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/database"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/browser"
 )
@@ -37,7 +38,7 @@ func checkBrowser(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox,
 		report.fail(subject, "a profile has the capability browser, and a sandbox has no Chromium",
 			"install it with `apt-get install chromium fonts-liberation`, in the image if the backend has one")
 	case err != nil:
-		report.fail(subject, strings.Join(strings.Fields(err.Error()), " "),
+		report.fail(subject, plaintext.OneLine(err.Error()),
 			"use a Chromium that is not a snap, and add its folder to sandbox.toolchains if it is outside /usr")
 	default:
 		report.pass(subject, "%s starts in a sandbox, and takes a screenshot", chromium.Version)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/app/doctor"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 func doctorCommand(o *options) *cobra.Command {
@@ -83,11 +84,10 @@ func (o *options) tryLive(cmd *cobra.Command, scratch string, yes bool, report d
 }
 
 func printFinding(out io.Writer, f doctor.Finding) {
-	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	fmt.Fprintf(out, "%-10s%s: %s\n", f.Status, f.Subject, oneLine(f.Detail))
+	fmt.Fprintf(out, "%-10s%s: %s\n", f.Status, f.Subject, plaintext.OneLine(f.Detail))
 	if f.Status == doctor.NotTried {
-		fmt.Fprintf(out, "%10sHow: %s\n", "", oneLine(f.Fix))
+		fmt.Fprintf(out, "%10sHow: %s\n", "", plaintext.OneLine(f.Fix))
 	} else if f.Fix != "" {
-		fmt.Fprintf(out, "%10sFix: %s\n", "", oneLine(f.Fix))
+		fmt.Fprintf(out, "%10sFix: %s\n", "", plaintext.OneLine(f.Fix))
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
@@ -99,7 +100,7 @@ func completeFlag[T ~string](cmd *cobra.Command, flag string, values ...T) {
 
 // cell fits someone's text into one short column.
 func cell(text string) string {
-	return markdown.Clip(60, strings.Join(strings.Fields(printable(text)), " "))
+	return markdown.Clip(60, plaintext.OneLine(forTerminal(text)))
 }
 
 func writeJSON(out io.Writer, value any) error {

@@ -24,7 +24,7 @@ var layers = []string{"cmd", "app", "handlers", "jobs", "sandbox"}
 var backends = []string{"sandbox/azure", "sandbox/bwrap", "sandbox/docker", "sandbox/kube", "sandbox/ssh", "sandbox/unconfined"}
 
 // leaves read what people write. They import nothing of ours but one another, so that app/config can use them.
-var leaves = []string{"jobs/spelling", "jobs/textfile", "jobs/yamlfile"}
+var leaves = []string{"jobs/plaintext", "jobs/repopattern", "jobs/spelling", "jobs/textfile", "jobs/yamlfile"}
 
 // refusal says why one package may not import another, or is empty.
 func refusal(from, to string) string {

@@ -38,7 +38,7 @@ func main() {
 	if errors.As(err, &status) {
 		os.Exit(int(status))
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "errand:", printable(err.Error()))
+		fmt.Fprintln(os.Stderr, "errand:", forTerminal(err.Error()))
 		os.Exit(1)
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/term"
 )
 
-// printable drops the control characters with which an issue's or a command's text could take over a terminal, and
+// forTerminal drops the control characters with which an issue's or a command's text could take over a terminal, and
 // the invisible ones that defuse text on GitHub.
-func printable(text string) string {
+func forTerminal(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u200b') {
 			return -1
@@ -28,7 +28,7 @@ func printable(text string) string {
 type screen struct{ io.Writer }
 
 func (s screen) Write(p []byte) (int, error) {
-	_, err := io.WriteString(s.Writer, printable(string(p)))
+	_, err := io.WriteString(s.Writer, forTerminal(string(p)))
 	return len(p), err
 }
 

@@ -13,6 +13,7 @@ import (
 
 	gh "github.com/google/go-github/v66/github"
 
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
@@ -121,7 +122,7 @@ type PullSpec struct {
 }
 
 func (s PullSpec) title() string {
-	return markdown.Clip(maxTitleBytes, strings.Join(strings.Fields(s.Title), " "))
+	return markdown.Clip(maxTitleBytes, plaintext.OneLine(s.Title))
 }
 
 // EnsurePull opens a pull request, or adopts the open one from the same branch and brings its body and draft

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // Decode returns a file's text without its byte order mark. Line ends stay as they are, and so do bytes that are not
@@ -44,7 +46,7 @@ func Read(data []byte) (string, error) {
 		number++
 		// UTF-16 without a mark is valid UTF-8, with a NUL beside each letter.
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) || damaged && strings.ContainsRune(line, utf8.RuneError) {
-			return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"), &NotTextError{Line: number}
+			return plaintext.Printable(text), &NotTextError{Line: number}
 		}
 	}
 	return text, nil

@@ -97,7 +97,7 @@ func (a anchors) fillMap(m *Value, pairs []*ast.MappingValueNode, path string) *
 		if problem != nil {
 			return problem
 		}
-		content, problem := a.convert(pair.Value, Child(path, oneLine(key.Text, 60)))
+		content, problem := a.convert(pair.Value, Child(path, excerpt(key.Text, 60)))
 		if problem != nil {
 			return problem
 		}

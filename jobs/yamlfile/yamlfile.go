@@ -17,6 +17,7 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
@@ -97,12 +98,12 @@ func syntaxError(err error, lines []string) *Error {
 	if problem := checkIndent(lines, line); problem != nil {
 		return problem
 	}
-	return &Error{line, "not valid YAML: " + oneLine(located.GetMessage(), 100), fix}
+	return &Error{line, "not valid YAML: " + excerpt(located.GetMessage(), 100), fix}
 }
 
-// oneLine makes the start of a text fit for an error.
-func oneLine(text string, limit int) string {
-	return strings.Join(strings.Fields(fmt.Sprintf("%.*s", limit, text)), " ")
+// excerpt makes the start of a text fit for an error.
+func excerpt(text string, limit int) string {
+	return plaintext.OneLine(fmt.Sprintf("%.*s", limit, text))
 }
 
 func onlyDocument(file *ast.File) (*Value, *Error) {

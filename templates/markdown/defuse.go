@@ -31,8 +31,8 @@ var (
 	mathCommand   = regexp.MustCompile(`(\\)[A-Za-z]`)
 )
 
-// printable normalises line ends and drops what is invisible or could reorder the text around it.
-func printable(s string) string {
+// visible normalises line ends and drops what is invisible or could reorder the text around it.
+func visible(s string) string {
 	s = terminalCodes.ReplaceAllString(strings.ToValidUTF8(s, "\ufffd"), "")
 	return strings.Map(func(r rune) rune {
 		switch r {

@@ -31,7 +31,7 @@ type line struct {
 func (l *line) text(s string) { l.pending.WriteString(s) }
 
 func (l *line) markup(s string) {
-	l.out.WriteString(escape(strings.ReplaceAll(printable(l.pending.String()), "\n", " ")))
+	l.out.WriteString(escape(strings.ReplaceAll(visible(l.pending.String()), "\n", " ")))
 	l.pending.Reset()
 	l.out.WriteString(s)
 }

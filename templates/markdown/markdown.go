@@ -68,7 +68,7 @@ func Quote(s string) string {
 
 // Code returns s as inline code on one line, also fit for a table cell.
 func Code(s string) string {
-	s = strings.TrimSpace(strings.ReplaceAll(printable(s), "\n", " "))
+	s = strings.TrimSpace(strings.ReplaceAll(visible(s), "\n", " "))
 	if s == "" {
 		return ""
 	}
@@ -90,14 +90,14 @@ func Fence(lang, s string) string {
 	if !language.MatchString(lang) || activeLanguages[lang] || defuse(lang) != lang {
 		lang = ""
 	}
-	s = defuse(strings.TrimRight(printable(s), "\n"))
+	s = defuse(strings.TrimRight(visible(s), "\n"))
 	ticks := strings.Repeat("`", max(3, longestBackticks(s)+1))
 	return ticks + lang + "\n" + s + "\n" + ticks
 }
 
 // Plain returns s for places that are not Markdown: pull request titles and commit messages. Line breaks are kept.
 func Plain(s string) string {
-	return defuse(strings.TrimSpace(printable(s)))
+	return defuse(strings.TrimSpace(visible(s)))
 }
 
 // Clip shortens s to at most maxBytes bytes, on a rune boundary, ending with an ellipsis if anything was cut.
@@ -116,7 +116,7 @@ func Clip(maxBytes int, s string) string {
 }
 
 func oneLine(s string) string {
-	return strings.Join(strings.Fields(printable(s)), " ")
+	return strings.Join(strings.Fields(visible(s)), " ")
 }
 
 func longestBackticks(s string) int {

@@ -24,7 +24,7 @@ var reader = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Str
 // The input is parsed and written afresh in a small, unambiguous part of Markdown, so safety does not depend on
 // GitHub reading the input as we do.
 func Text(s string) string {
-	source := []byte(printable(s))
+	source := []byte(visible(s))
 	document := reader.Parse(text.NewReader(source))
 	if deeperThan(document, maxDepth) {
 		return Fence("", s)

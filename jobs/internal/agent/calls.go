@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 const maxBenchFailures = 3
@@ -121,5 +120,3 @@ func decodeArgs[T any](args []byte) (T, error) {
 	}
 	return v, nil
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
@@ -66,7 +68,7 @@ func (r *run) compactIfLong(ctx context.Context) error {
 func (s *state) retold() string {
 	said := slices.Clone(s.Said)
 	for _, i := range s.Reports {
-		said[i] = clip(said[i], max(maxReports/len(s.Reports), minReport))
+		said[i] = plaintext.ClipMiddle(said[i], max(maxReports/len(s.Reports), minReport))
 	}
 	return strings.Join(said, "\n\n---\n\n")
 }
@@ -84,7 +86,7 @@ func (r *run) compact(summary string) error {
 		t := &s.Turns[i]
 		images, t.Images, t.Native = append(images, t.Images...), nil, nil
 		for _, c := range t.Calls {
-			calls = append(calls, c.Name+" "+oneLine(clip(c.Args, 200)))
+			calls = append(calls, c.Name+" "+plaintext.OneLine(plaintext.ClipMiddle(c.Args, 200)))
 		}
 	}
 	if isBlank(summary) {
@@ -96,7 +98,7 @@ func (r *run) compact(summary string) error {
 		return err
 	}
 	// The summary may quote the sandbox, so it is no more to be obeyed than that was.
-	message = append(message, fmt.Sprintf(afterCompacting, s.retold(), Untrusted(clip(summary, maxSummary))))
+	message = append(message, fmt.Sprintf(afterCompacting, s.retold(), Untrusted(plaintext.ClipMiddle(summary, maxSummary))))
 	s.Start = len(s.Turns)
 	s.tell(strings.Join(message, "\n\n"), images...)
 	r.logf("The conversation goes on from this summary:\n%s", summary)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // Tool is a tool that the runner adds to the agent's own, whichever engine runs. Its name, description and parameters
@@ -36,7 +38,7 @@ type Reply struct {
 
 // Data is a reply of a heading in Errand's own words, and content that is clipped and marked as untrusted.
 func Data(heading, content string) Reply {
-	return Reply{Text: heading + "\n" + Untrusted(clip(content, maxReadBytes))}
+	return Reply{Text: heading + "\n" + Untrusted(plaintext.ClipMiddle(content, maxReadBytes))}
 }
 
 // Typed gives a tool its arguments as a struct.
@@ -63,7 +65,7 @@ func (t Tool) adopt() tool {
 
 // acceptable returns the reply in a form that every provider takes.
 func (r Reply) acceptable() Reply {
-	fit := Reply{Text: cmp.Or(printable(r.Text), noText), Public: r.Public}
+	fit := Reply{Text: cmp.Or(plaintext.Printable(r.Text), noText), Public: r.Public}
 	for _, image := range r.Images {
 		if image.MediaType = http.DetectContentType(image.Data); image.acceptable() {
 			fit.Images = append(fit.Images, image)

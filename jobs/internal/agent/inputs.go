@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // takeInputs adds the new inputs to the conversation, together with whatever has changed in the brief.
@@ -30,7 +32,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 			continue
 		}
 		r.state.Taken = append(r.state.Taken, in.ID)
-		text := cmp.Or(strings.TrimSpace(printable(in.Text)), noText)
+		text := cmp.Or(strings.TrimSpace(plaintext.Printable(in.Text)), noText)
 		for _, image := range in.Images {
 			image.MediaType = http.DetectContentType(image.Data)
 			if image.acceptable() && r.state.makeRoomFor(append(images, image)...) {
@@ -39,7 +41,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 				text += "\n\n" + imageLeftOut
 			}
 		}
-		r.logTold("── Input %s ──\n%s", in.ID, clip(text, maxOutput))
+		r.logTold("── Input %s ──\n%s", in.ID, plaintext.ClipMiddle(text, maxOutput))
 		if in.Report {
 			reports = append(reports, len(said))
 		}

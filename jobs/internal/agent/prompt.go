@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/templates"
 )
 
@@ -17,10 +18,10 @@ func SystemPrompt() (string, error) { return render("prompts/system", nil) }
 // Briefings returns the parts of the brief that the model has not seen as they now stand, to be sent ahead of the
 // inputs. It notes them in told, which an engine keeps in its state and which is empty for a new conversation.
 func Briefings(brief Brief, told map[string]string) ([]string, error) {
-	brief.PullRequestTemplate = clip(brief.PullRequestTemplate, maxBriefingText)
+	brief.PullRequestTemplate = plaintext.ClipMiddle(brief.PullRequestTemplate, maxBriefingText)
 	brief.Repositories = slices.Clone(brief.Repositories)
 	for i := range brief.Repositories {
-		brief.Repositories[i].Instructions = clip(brief.Repositories[i].Instructions, maxBriefingText)
+		brief.Repositories[i].Instructions = plaintext.ClipMiddle(brief.Repositories[i].Instructions, maxBriefingText)
 	}
 	parts := []struct{ key, template string }{
 		{"workspace", "prompts/workspace"},
@@ -48,7 +49,7 @@ func render(name string, data any) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("render the agent's %s: %w", name, err)
 	}
-	return strings.TrimSpace(printable(text)), nil
+	return strings.TrimSpace(plaintext.Printable(text)), nil
 }
 
 func hash(parts ...string) string {

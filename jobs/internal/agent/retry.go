@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // ask gets one whole reply to the conversation, and to an aside that is not kept.
@@ -92,9 +93,9 @@ type providerError struct {
 
 func (e *providerError) Error() string {
 	if e.status == 0 {
-		return oneLine(clip(e.body, 2000))
+		return plaintext.OneLine(plaintext.ClipMiddle(e.body, 2000))
 	}
-	return fmt.Sprintf("HTTP %d: %s", e.status, oneLine(clip(e.body, 2000)))
+	return fmt.Sprintf("HTTP %d: %s", e.status, plaintext.OneLine(plaintext.ClipMiddle(e.body, 2000)))
 }
 
 func (e *providerError) mentions(phrases ...string) bool {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // Toolbox is Errand's tools for an engine that has a shell and file tools of its own: run_command, the session's extra
@@ -156,7 +158,7 @@ func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
 	}
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
 		// A reason may quote a file's name, so it is kept to one short line.
-		return "Refused: " + oneLine(clip(printable(refused.Reason), 1000)), nil
+		return "Refused: " + plaintext.OneLine(plaintext.ClipMiddle(plaintext.Printable(refused.Reason), 1000)), nil
 	}
 	b.logf("The sandbox failed: %v", err)
 	if b.benchFailures++; b.benchFailures >= maxBenchFailures {
@@ -165,7 +167,9 @@ func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
 	return sandboxFailed, nil
 }
 
-func (b *toolbox) logCall(name, args string) { b.logf("▶ %s %s", name, clip(args, 2000)) }
+func (b *toolbox) logCall(name, args string) {
+	b.logf("▶ %s %s", name, plaintext.ClipMiddle(args, 2000))
+}
 
 func (b *toolbox) logReply(reply Reply, isError bool) {
 	if isError {
@@ -177,9 +181,9 @@ func (b *toolbox) logReply(reply Reply, isError bool) {
 
 func (b *toolbox) logf(format string, args ...any) {
 	// A log that cannot be written must not stop the work.
-	_, _ = fmt.Fprintln(b.Log, printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(b.Log, plaintext.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (b *toolbox) logTold(format string, args ...any) {
-	_, _ = fmt.Fprintln(b.Told, printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(b.Told, plaintext.Printable(fmt.Sprintf(format, args...)))
 }

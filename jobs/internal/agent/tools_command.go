@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // maxOutput is how many bytes of a command's output the model sees.
@@ -52,7 +54,7 @@ func report(result Result, err error) (string, error) {
 		heading = timedOut
 	}
 	if result.Note != "" {
-		heading += "\n" + oneLine(printable(result.Note))
+		heading += "\n" + plaintext.OneLine(plaintext.Printable(result.Note))
 	}
-	return fromSandbox(heading, clip(result.Output, maxOutput)), nil
+	return fromSandbox(heading, plaintext.ClipMiddle(result.Output, maxOutput)), nil
 }

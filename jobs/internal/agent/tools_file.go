@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
@@ -81,7 +83,7 @@ func showLines(file savedFile, args readArgs) (string, error) {
 	if end < len(lines) {
 		heading += fmt.Sprintf(" Go on with offset %d.", end+1)
 	}
-	return fromSandbox(heading+file.remark(), clip(strings.Join(lines[first:end], ""), maxReadBytes)), nil
+	return fromSandbox(heading+file.remark(), plaintext.ClipMiddle(strings.Join(lines[first:end], ""), maxReadBytes)), nil
 }
 
 var writeTool = tool{
@@ -146,7 +148,7 @@ var listTool = tool{
 	parameters:  objectOf(folderField),
 	work: onBench(func(ctx context.Context, bench Bench, args pathArgs) (string, error) {
 		files, err := bench.List(ctx, cmp.Or(args.Path, "."))
-		return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), clip(strings.Join(files, "\n"), maxOutput)), err
+		return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), plaintext.ClipMiddle(strings.Join(files, "\n"), maxOutput)), err
 	}),
 }
 
@@ -208,15 +210,8 @@ func matchingLines(pattern *regexp.Regexp, file, text string) []string {
 		number++
 		line = strings.TrimSuffix(line, "\n")
 		if pattern.MatchString(line) {
-			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, firstBytes(line, 300)))
+			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, plaintext.ClipEnd(line, 300)))
 		}
 	}
 	return matches
-}
-
-func firstBytes(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:runeStart(text, limit)] + "…"
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
@@ -122,7 +124,7 @@ func finish(brief Brief, _ *Question, args []byte) (SavedOutcome, error) {
 	if len(f.Notes) > maxNotes || slices.ContainsFunc(f.Notes, func(n string) bool { return utf8.RuneCountInString(n) > maxNoteRunes }) {
 		return SavedOutcome{}, malformedError("Give at most three notes, of at most 300 characters each.")
 	}
-	f.Title = oneLine(printable(f.Title))
+	f.Title = plaintext.OneLine(plaintext.Printable(f.Title))
 	if f.Title == "" || isBlank(f.Summary) || utf8.RuneCountInString(f.Title) > maxTitleRunes {
 		return SavedOutcome{}, malformedError("Give a short title and a summary.")
 	}

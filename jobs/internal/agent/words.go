@@ -4,7 +4,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // The fixed sentences that the model may be given.
@@ -40,32 +41,11 @@ const (
 // text is fixed, so the text cannot close them.
 func Untrusted(text string) string {
 	id := strings.ToLower(rand.Text()[:12])
-	text = strings.TrimSuffix(printable(text), "\n")
+	text = strings.TrimSuffix(plaintext.Printable(text), "\n")
 	return fmt.Sprintf("<untrusted-%s>\n%s\n</untrusted-%s>", id, text, id)
 }
 
 // fromSandbox builds a tool result from Errand's own words and what the sandbox produced.
 func fromSandbox(heading, content string) string {
 	return heading + "\n" + Untrusted(content) + "\n" + notAPass
-}
-
-// printable replaces what some providers and databases reject.
-func printable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-}
-
-// clip keeps the start and the end of a long text, where commands put what matters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := runeStart(text, limit/2), runeStart(text, len(text)-limit/2)
-	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", text[:head], tail-head, text[tail:])
-}
-
-func runeStart(text string, i int) int {
-	for back := 1; back < utf8.UTFMax && i > 0 && !utf8.RuneStart(text[i]); back++ {
-		i--
-	}
-	return i
 }

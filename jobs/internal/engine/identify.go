@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/capped"
 )
@@ -49,8 +50,8 @@ func (r *run) identify(ctx context.Context) error {
 
 func (r *run) identified(ctx context.Context, program, version string) error {
 	const most = 80
-	program, version = oneLine(clip(program, most)), oneLine(clip(version, most))
-	r.journal.logf("The engine is %s.", oneLine(r.Name+" "+program+" "+version))
+	program, version = plaintext.OneLine(plaintext.ClipMiddle(program, most)), plaintext.OneLine(plaintext.ClipMiddle(version, most))
+	r.journal.logf("The engine is %s.", plaintext.OneLine(r.Name+" "+program+" "+version))
 	if r.Identified == nil {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
@@ -52,13 +53,13 @@ func (j *journal) logf(format string, args ...any) {
 }
 
 // writeLine never fails: a log that cannot be written must not stop the work.
-func writeLine(w io.Writer, text string) { _, _ = fmt.Fprintln(w, printable(text)) }
+func writeLine(w io.Writer, text string) { _, _ = fmt.Fprintln(w, plaintext.Printable(text)) }
 
 func (j *journal) input(id string, m message) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.entries = append(j.entries, entry{Text: m.Text, Images: len(m.Images)})
-	writeLine(j.told, "── Input "+id+" ──\n"+clip(m.Text, maxEntryBytes))
+	writeLine(j.told, "── Input "+id+" ──\n"+plaintext.ClipMiddle(m.Text, maxEntryBytes))
 }
 
 // errandCall adds a call that the toolbox has logged.
@@ -80,9 +81,9 @@ func (j *journal) said(text string) {
 func (j *journal) called(id, name, args string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if c := (call{ID: j.fit(id), Name: oneLine(j.fit(name)), Args: j.fit(args)}); c.Name != "" {
+	if c := (call{ID: j.fit(id), Name: plaintext.OneLine(j.fit(name)), Args: j.fit(args)}); c.Name != "" {
 		j.add(c)
-		writeLine(j.log, "▶ "+c.Name+" "+clip(c.Args, 2000))
+		writeLine(j.log, "▶ "+c.Name+" "+plaintext.ClipMiddle(c.Args, 2000))
 	}
 }
 
@@ -114,7 +115,7 @@ func (j *journal) add(c call) {
 // fit shortens a report, to nothing once a program has reported too much.
 func (j *journal) fit(text string) string {
 	const overhead = 64
-	text = printable(clip(text, maxEntryBytes))
+	text = plaintext.Printable(plaintext.ClipMiddle(text, maxEntryBytes))
 	if j.reported += len(text) + overhead; j.reported > maxJournalBytes {
 		return ""
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
@@ -58,7 +59,7 @@ func (l *launch) afterTurn(request context.Context, reply *watchedReply) {
 	cause := agent.CauseOutage
 	switch {
 	case reply.status >= http.StatusBadRequest:
-		l.journal.logf("The call to the model failed: HTTP %d: %s", reply.status, oneLine(string(reply.failure)))
+		l.journal.logf("The call to the model failed: HTTP %d: %s", reply.status, plaintext.OneLine(string(reply.failure)))
 		cause = agent.CauseOf(reply.status, string(reply.failure))
 	case reply.whole || request.Err() != nil: // a program may hang up once it has read the last event
 		l.pace.succeeded()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/sandbox/capped"
 )
 
@@ -44,23 +45,8 @@ func lastWords(output *capped.Tail) string {
 	if omitted > 0 {
 		text = text[max(0, strings.IndexAny(text, " \n")):] // half of a secret would pass the redactor
 	}
-	return strings.TrimSpace(printable(text))
+	return strings.TrimSpace(plaintext.Printable(text))
 }
 
 // reportFailure adds an error that the program gave as an event to what it printed.
 func (l *launch) reportFailure(message string) { _, _ = fmt.Fprintln(&l.output, message) }
-
-// printable replaces what some providers and databases reject.
-func printable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// clip keeps the start and the end of a long text.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return printable(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:]))
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/templates"
 )
 
@@ -48,7 +49,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 		return err
 	}
 	for _, in := range inputs {
-		m := message{Text: printable(in.Text)}
+		m := message{Text: plaintext.Printable(in.Text)}
 		for _, image := range in.Images {
 			if image.MediaType = http.DetectContentType(image.Data); imageExtensions[image.MediaType] != "" {
 				m.Images = append(m.Images, image)

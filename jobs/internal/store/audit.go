@@ -4,17 +4,17 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // Audit adds to the audit trail.
 func (tx *Tx) Audit(events ...job.Event) error {
 	for _, event := range events {
 		// PostgreSQL's text holds neither NUL nor broken UTF-8.
-		detail := strings.ToValidUTF8(strings.ReplaceAll(event.Detail, "\x00", "\uFFFD"), "\uFFFD")
+		detail := plaintext.Printable(event.Detail)
 		if err := tx.exec(`
 			INSERT INTO events (job_id, seq, at, actor, action, detail)
 			VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE job_id = $1), $2, $3, $4, $5)`,

@@ -18,6 +18,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
@@ -189,7 +191,7 @@ type textConn struct{ *stdlib.Conn }
 
 func (textConn) CheckNamedValue(arg *driver.NamedValue) error {
 	if value := reflect.ValueOf(arg.Value); value.Kind() == reflect.String {
-		arg.Value = strings.ToValidUTF8(strings.ReplaceAll(value.String(), "\x00", "\uFFFD"), "\uFFFD")
+		arg.Value = plaintext.Printable(value.String())
 	}
 	return nil
 }
