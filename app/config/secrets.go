@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/errand-bot/errand/jobs/repopattern"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
@@ -124,13 +125,9 @@ func (s Source) Read() (string, error) {
 
 // SecretsFor maps each command of the repository "owner/name" to the names of the secrets granted to it.
 func (c *Config) SecretsFor(repository string) map[string][]string {
-	owner, _, _ := strings.Cut(repository, "/")
-	covers := func(pattern string) bool {
-		return strings.EqualFold(pattern, repository) || owner != repository && strings.EqualFold(pattern, owner+"/*")
-	}
 	granted := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
-		if secret := c.Secrets[name]; slices.ContainsFunc(secret.Repositories, covers) {
+		if secret := c.Secrets[name]; repopattern.MatchAny(secret.Repositories, repository) {
 			for _, command := range secret.Commands {
 				granted[command] = append(granted[command], name)
 			}

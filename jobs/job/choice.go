@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/repopattern"
 )
 
 const profileLabel = labelName + ":profile:"
@@ -83,7 +85,5 @@ func (s Settings) forcesProfile(repos []Repo) bool {
 }
 
 func (p *Profile) serves(repo Repo) bool {
-	return len(p.Repositories) == 0 || !repo.Local() && slices.ContainsFunc(p.Repositories, func(pattern string) bool {
-		return strings.EqualFold(pattern, repo.String()) || strings.EqualFold(pattern, repo.Owner+"/*")
-	})
+	return len(p.Repositories) == 0 || !repo.Local() && repopattern.MatchAny(p.Repositories, repo.String())
 }

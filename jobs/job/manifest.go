@@ -2,8 +2,8 @@ package job
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/errand-bot/errand/jobs/repopattern"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -35,12 +35,10 @@ type Entry struct {
 
 // Shares reports whether the shared workspace is offered to a repository.
 func (m Manifest) Shares(repo Repo) bool {
-	return slices.ContainsFunc(m.SharedWith, func(pattern string) bool {
-		if repo.Local() {
-			return pattern == repo.Folder
-		}
-		return strings.EqualFold(pattern, repo.String()) || strings.EqualFold(pattern, repo.Owner+"/*")
-	})
+	if repo.Local() {
+		return slices.Contains(m.SharedWith, repo.Folder)
+	}
+	return repopattern.MatchAny(m.SharedWith, repo.String())
 }
 
 // Mount pins the repository that the manifest shows at a path.
