@@ -102,6 +102,21 @@ func TestAReviewIsPostedOnceWithStrayCommentsInItsBody(t *testing.T) {
 	assert.Equal(t, "Inside", pull.ReviewComments()[0].Body)
 }
 
+func TestAReviewCommentKeepsItsRange(t *testing.T) {
+	w := newWorld(t, githubtest.RepoOptions{})
+	pull := w.openPull()
+	bothEnds := map[string]string{"sum.txt": "fixed\n" + strings.Repeat("line\n", 38) + "fixed\n"}
+	must(w.remote.Push(w.maintainer, githubtest.Commit{Branch: branch, Files: bothEnds}))(t)
+	must(w.repo.EnsureReview(t.Context(), pull.Number, github.ReviewSpec{Key: "r", Body: "Summary", Comments: []github.InlineComment{
+		{Path: "sum.txt", StartLine: 1, Line: 3, Body: "In one hunk"},
+		{Path: "sum.txt", StartLine: 2, Line: 40, Body: "Across two"},
+	}}))(t)
+	posted := pull.ReviewComments()
+	require.Len(t, posted, 1)
+	assert.Equal(t, []int{1, 3}, []int{posted[0].StartLine, posted[0].Line})
+	assert.Contains(t, pull.Reviews()[0].Body, "`sum.txt:2-40`\n\nAcross two")
+}
+
 func TestAReplyGoesOnceToTheTopOfItsThread(t *testing.T) {
 	w := newWorld(t, githubtest.RepoOptions{})
 	ctx, pull := t.Context(), w.openPull()

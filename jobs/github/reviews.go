@@ -137,11 +137,34 @@ type ReviewSpec struct {
 	Comments  []InlineComment
 }
 
-// InlineComment is a remark on a line of the new version of a file.
+// InlineComment is a remark on a line of the new version of a file, or on a range of lines.
 type InlineComment struct {
-	Path string
-	Line int
-	Body string
+	Path      string
+	Line      int // a range's last line
+	StartLine int // a range's first line, which is less than Line, or else zero
+	Body      string
+}
+
+func (c InlineComment) draft() *gh.DraftReviewComment {
+	draft := &gh.DraftReviewComment{
+		Path: &c.Path, Line: &c.Line, Side: new("RIGHT"), Body: new(markdown.ClipDocument(maxBodyBytes, c.Body)),
+	}
+	if c.StartLine > 0 {
+		draft.StartLine = &c.StartLine
+		draft.StartSide = draft.Side
+	}
+	return draft
+}
+
+// place says what a comment is about when it cannot be shown there.
+func (c InlineComment) place() string {
+	switch {
+	case c.StartLine > 0:
+		return fmt.Sprintf("%s:%d-%d", c.Path, c.StartLine, c.Line)
+	case c.Line > 0:
+		return fmt.Sprintf("%s:%d", c.Path, c.Line)
+	}
+	return c.Path
 }
 
 // EnsureReview posts a review that neither approves nor requests changes, unless the App has posted one with this
@@ -180,17 +203,10 @@ func (r *Repo) postReview(
 	body := spec.Body
 	for _, comment := range spec.Comments {
 		if inline(comment) {
-			review.Comments = append(review.Comments, &gh.DraftReviewComment{
-				Path: &comment.Path, Line: &comment.Line, Side: new("RIGHT"),
-				Body: new(markdown.ClipDocument(maxBodyBytes, comment.Body)),
-			})
-			continue
+			review.Comments = append(review.Comments, comment.draft())
+		} else {
+			body += "\n\n" + markdown.Code(comment.place()) + "\n\n" + comment.Body
 		}
-		place := comment.Path
-		if comment.Line > 0 {
-			place += ":" + strconv.Itoa(comment.Line)
-		}
-		body += "\n\n" + markdown.Code(place) + "\n\n" + comment.Body
 	}
 	review.Body = new(marked(spec.Key, body))
 	return one(ctx, r.send, request{
@@ -201,6 +217,7 @@ func (r *Repo) postReview(
 
 var hunkHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
 
+// inDiff reports whether one hunk shows all of a comment's lines, as GitHub demands.
 func inDiff(files []*gh.CommitFile, comment InlineComment) bool {
 	for _, file := range files {
 		if file.GetFilename() != comment.Path {
@@ -209,7 +226,7 @@ func inDiff(files []*gh.CommitFile, comment InlineComment) bool {
 		for _, hunk := range hunkHeader.FindAllStringSubmatch(file.GetPatch(), -1) {
 			start, _ := strconv.Atoi(hunk[1])
 			length, _ := strconv.Atoi(cmp.Or(hunk[2], "1"))
-			if start <= comment.Line && comment.Line < start+length {
+			if start <= cmp.Or(comment.StartLine, comment.Line) && comment.Line < start+length {
 				return true
 			}
 		}
