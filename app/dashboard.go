@@ -8,6 +8,7 @@ import (
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/handlers"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 // DashboardURL is where a browser finds the server that cfg describes.
@@ -35,6 +36,6 @@ func (s *Server) dashboardURL() *url.URL {
 // SignInLink returns a link that signs one browser in to the dashboard at serverURL as the operator, and then leads to
 // the path next, if that is set.
 func SignInLink(ctx context.Context, service *jobs.Service, serverURL, next string) (string, error) {
-	secret, err := service.As(jobs.Operator()).NewSignInLink(ctx)
+	secret, err := service.As(command.Operator()).NewSignInLink(ctx)
 	return handlers.SignInLink(serverURL, secret, next), err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/errand-bot/errand/handlers/internal/mcp"
 	"github.com/errand-bot/errand/handlers/internal/webhook"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 // Routes is what the routes need.
@@ -72,9 +73,9 @@ func (r Routes) Handler() http.Handler {
 		{"GET /api/v1/jobs/{id}/proof", withToken(v1.Handle(api.Proof))},
 		{"POST /api/v1/jobs/{id}/answer", withToken(v1.Handle(api.Answer))},
 		{"POST /api/v1/jobs/{id}/instruct", withToken(v1.Handle(api.Instruct))},
-		{"POST /api/v1/jobs/{id}/continue", withToken(v1.Handle(api.Continue))},
+		{"POST /api/v1/jobs/{id}/continue", withToken(v1.Handle(api.Plain(command.Continue{})))},
 		{"POST /api/v1/jobs/{id}/grant", withToken(v1.Handle(api.Grant))},
-		{"POST /api/v1/jobs/{id}/cancel", withToken(v1.Handle(api.Cancel))},
+		{"POST /api/v1/jobs/{id}/cancel", withToken(v1.Handle(api.Plain(command.Cancel{})))},
 		{"POST /api/v1/jobs/{id}/retry", withToken(v1.Handle(api.Retry))},
 		{"GET /api/v1/memory", withToken(v1.Handle(api.Notes))},
 		{"POST /api/v1/memory/{id}/forget", withToken(v1.Handle(api.Forget))},

@@ -8,11 +8,12 @@ import (
 
 	"github.com/errand-bot/errand/handlers/internal/mcp"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 // ServeMCP speaks MCP on standard input and output, for the operator, until the client hangs up or ctx ends.
 func ServeMCP(ctx context.Context, service *jobs.Service, version string, log *slog.Logger) error {
-	return mcp.Tools{Jobs: service, Version: version, Log: log}.Serve(ctx, jobs.Operator(), &sdk.StdioTransport{})
+	return mcp.Tools{Jobs: service, Version: version, Log: log}.Serve(ctx, command.Operator(), &sdk.StdioTransport{})
 }
 
 // RelayMCP is [ServeMCP] for the holder of a token on the server at url.

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -24,20 +25,20 @@ type Credential struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// CredentialValue returns a named credential's present value, for the server's own use. No door offers it.
+// CredentialValue returns a named credential's present value, for the server's own use. No client offers it.
 func (s *Service) CredentialValue(ctx context.Context, name string) (string, error) {
 	return s.vault.Value(ctx, name)
 }
 
 // Credentials returns the named credentials, in order.
-func (d *Door) Credentials(ctx context.Context) ([]Credential, error) {
-	if err := d.May(ctx, ManageCredentials); err != nil {
+func (c *Client) Credentials(ctx context.Context) ([]Credential, error) {
+	if err := c.May(ctx, command.ToManageCredentials); err != nil {
 		return nil, err
 	}
-	stored, err := d.service.store.Credentials(ctx)
+	stored, err := c.service.store.Credentials(ctx)
 	all := make([]Credential, len(stored))
 	for i, one := range stored {
-		if _, err := d.service.vault.Open(one); err != nil {
+		if _, err := c.service.vault.Open(one); err != nil {
 			all[i].Problem = err.Error()
 		}
 		one.Sealed = ""
@@ -47,71 +48,71 @@ func (d *Door) Credentials(ctx context.Context) ([]Credential, error) {
 }
 
 // AddCredential stores a new credential, which running servers can use at once.
-func (d *Door) AddCredential(ctx context.Context, name, value string) error {
-	existing, err := d.Credentials(ctx)
+func (c *Client) AddCredential(ctx context.Context, name, value string) error {
+	existing, err := c.Credentials(ctx)
 	if err != nil {
 		return err
 	}
 	// Adding under a second key would leave no server that can read them all.
 	for _, other := range existing {
 		if other.Problem != "" {
-			return refuse(Conflict, "nothing was added, because %s", other.Problem)
+			return command.Refuse(command.Conflict, "nothing was added, because %s", other.Problem)
 		}
 	}
-	return d.setCredential(ctx, "credential added", name, value, (*store.Tx).AddCredential)
+	return c.setCredential(ctx, "credential added", name, value, (*store.Tx).AddCredential)
 }
 
 // RotateCredential replaces a credential's value. The old one is not kept.
-func (d *Door) RotateCredential(ctx context.Context, name, value string) error {
-	return d.setCredential(ctx, "credential rotated", name, value, (*store.Tx).RotateCredential)
+func (c *Client) RotateCredential(ctx context.Context, name, value string) error {
+	return c.setCredential(ctx, "credential rotated", name, value, (*store.Tx).RotateCredential)
 }
 
 // RemoveCredential deletes a credential. A job that needs it then stops, with its work kept.
-func (d *Door) RemoveCredential(ctx context.Context, name string) error {
-	if err := d.mayChangeCredential(ctx, name); err != nil {
+func (c *Client) RemoveCredential(ctx context.Context, name string) error {
+	if err := c.mayChangeCredential(ctx, name); err != nil {
 		return err
 	}
-	return d.commitCredential(ctx, "credential removed", name, func(tx *store.Tx) error { return tx.RemoveCredential(name) })
+	return c.commitCredential(ctx, "credential removed", name, func(tx *store.Tx) error { return tx.RemoveCredential(name) })
 }
 
-func (d *Door) mayChangeCredential(ctx context.Context, name string) error {
-	if err := d.May(ctx, ManageCredentials); err != nil || credentialName.MatchString(name) {
+func (c *Client) mayChangeCredential(ctx context.Context, name string) error {
+	if err := c.May(ctx, command.ToManageCredentials); err != nil || credentialName.MatchString(name) {
 		return err
 	}
 	// The name is not repeated, in case it is the secret.
-	return refuse(Invalid, "a credential's name has at most 32 small letters, digits, - and _, such as model-key")
+	return command.Refuse(command.Invalid, "a credential's name has at most 32 small letters, digits, - and _, such as model-key")
 }
 
-func (d *Door) setCredential(ctx context.Context, action, name, value string, set func(*store.Tx, string, string) error) error {
-	switch err := d.mayChangeCredential(ctx, name); {
+func (c *Client) setCredential(ctx context.Context, action, name, value string, set func(*store.Tx, string, string) error) error {
+	switch err := c.mayChangeCredential(ctx, name); {
 	case err != nil:
 		return err
 	case strings.TrimSpace(value) == "":
-		return refuse(Invalid, "the value is empty, so nothing was stored")
+		return command.Refuse(command.Invalid, "the value is empty, so nothing was stored")
 	case len(value) > MaxCredentialBytes:
-		return refuse(Invalid, "the value is over %d KiB, so nothing was stored: check that it is the right file", MaxCredentialBytes>>10)
+		return command.Refuse(command.Invalid, "the value is over %d KiB, so nothing was stored: check that it is the right file", MaxCredentialBytes>>10)
 	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
-		return refuse(Invalid, "the value is not text, so nothing was stored: give it in UTF-8, or in base64")
+		return command.Refuse(command.Invalid, "the value is not text, so nothing was stored: give it in UTF-8, or in base64")
 	}
-	sealed, err := d.service.vault.Seal(name, value)
+	sealed, err := c.service.vault.Seal(name, value)
 	if err != nil {
 		return err
 	}
-	return d.commitCredential(ctx, action, name, func(tx *store.Tx) error { return set(tx, name, sealed) })
+	return c.commitCredential(ctx, action, name, func(tx *store.Tx) error { return set(tx, name, sealed) })
 }
 
-func (d *Door) commitCredential(ctx context.Context, action, name string, change func(*store.Tx) error) error {
-	err := d.service.store.Do(ctx, func(tx *store.Tx) error {
+func (c *Client) commitCredential(ctx context.Context, action, name string, change func(*store.Tx) error) error {
+	err := c.service.store.Do(ctx, func(tx *store.Tx) error {
 		if err := change(tx); err != nil {
 			return err
 		}
-		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: d.actor.login, Action: action, Detail: name})
+		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: c.caller.Login(), Action: action, Detail: name})
 	})
 	switch {
 	case errors.Is(err, store.ErrExists):
-		return refuse(Conflict, "the credential %s exists: `errand credentials rotate %[1]s` replaces its value", name)
+		return command.Refuse(command.Conflict, "the credential %s exists: `errand credentials rotate %[1]s` replaces its value", name)
 	case errors.Is(err, store.ErrNotFound):
-		return refuse(NotFound, "there is no credential %s: `errand credentials list` shows the names", name)
+		return command.Refuse(command.NotFound, "there is no credential %s: `errand credentials list` shows the names", name)
 	}
 	return err
 }

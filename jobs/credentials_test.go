@@ -9,25 +9,26 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 )
 
-func openWith(t *testing.T, config Config) (*Service, *Door) {
+func openWith(t *testing.T, config Config) (*Service, *Client) {
 	config.Log = slog.New(slog.DiscardHandler)
 	service, err := Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, service.Close()) })
-	return service, service.As(Operator())
+	return service, service.As(command.Operator())
 }
 
 func TestACredentialIsEncryptedSharedAndBackedUp(t *testing.T) {
 	const first, second = "the-first-value", "the-second-value"
 	ctx, dir := t.Context(), t.TempDir()
 	server, _ := openWith(t, Config{DataDir: dir})
-	_, command := openWith(t, Config{DataDir: dir})
-	require.NoError(t, command.AddCredential(ctx, "token", first))
-	require.True(t, Refused(command.AddCredential(ctx, "token", second), Conflict))
-	require.NoError(t, command.RotateCredential(ctx, "token", second))
+	_, commandLine := openWith(t, Config{DataDir: dir})
+	require.NoError(t, commandLine.AddCredential(ctx, "token", first))
+	require.True(t, command.Refused(commandLine.AddCredential(ctx, "token", second), command.Conflict))
+	require.NoError(t, commandLine.RotateCredential(ctx, "token", second))
 
 	value, err := server.CredentialValue(ctx, "token")
 	require.NoError(t, err)
@@ -52,15 +53,15 @@ func TestACredentialIsEncryptedSharedAndBackedUp(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, second, value)
 
-	require.NoError(t, command.RemoveCredential(ctx, "token"))
+	require.NoError(t, commandLine.RemoveCredential(ctx, "token"))
 	_, err = server.CredentialValue(ctx, "token")
 	require.ErrorContains(t, err, "errand credentials add token")
 }
 
 func TestACredentialOpensOnlyWithItsKeyAndName(t *testing.T) {
 	ctx, dir, otherKey := t.Context(), t.TempDir(), filepath.Join(t.TempDir(), "key")
-	service, door := openWith(t, Config{DataDir: dir})
-	require.NoError(t, door.AddCredential(ctx, "model", "a-model-key"))
+	service, client := openWith(t, Config{DataDir: dir})
+	require.NoError(t, client.AddCredential(ctx, "model", "a-model-key"))
 
 	other, otherDoor := openWith(t, Config{DataDir: dir, CredentialsKeyFile: otherKey})
 	_, err := other.CredentialValue(ctx, "model")
@@ -77,12 +78,12 @@ func TestACredentialOpensOnlyWithItsKeyAndName(t *testing.T) {
 
 func TestBadCredentialsAreRefused(t *testing.T) {
 	ctx := t.Context()
-	service, door := openWith(t, Config{DataDir: t.TempDir()})
+	service, client := openWith(t, Config{DataDir: t.TempDir()})
 	for name, value := range map[string]string{"Pasted_SECRET": "x", "a": " \n", "b": "\x00", "c": strings.Repeat("x", MaxCredentialBytes+1)} {
-		err := door.AddCredential(ctx, name, value)
-		require.True(t, Refused(err, Invalid), name)
+		err := client.AddCredential(ctx, name, value)
+		require.True(t, command.Refused(err, command.Invalid), name)
 		require.NotContains(t, err.Error(), "Pasted")
 	}
-	require.True(t, Refused(door.RotateCredential(ctx, "absent", "x"), NotFound))
-	require.True(t, Refused(service.As(User(1, "maintainer")).AddCredential(ctx, "a", "x"), Forbidden))
+	require.True(t, command.Refused(client.RotateCredential(ctx, "absent", "x"), command.NotFound))
+	require.True(t, command.Refused(service.As(command.User(1, "maintainer")).AddCredential(ctx, "a", "x"), command.Forbidden))
 }

@@ -30,10 +30,10 @@ type Question struct {
 	Deadline   time.Time `json:"deadline,omitzero"`
 }
 
-// Brief returns the summary of a job that came through this door. Only the operator is told of the server's folders.
-func (d *Door) Brief(record *job.Record) Summary {
-	summary := d.service.Summarise(record)
-	if !d.actor.isOperator() {
+// Brief returns the summary of a job that this client has read. Only the operator is told of the server's folders.
+func (c *Client) Brief(record *job.Record) Summary {
+	summary := c.service.Summarise(record)
+	if !c.caller.IsOperator() {
 		for i := range summary.Results {
 			summary.Results[i].Proof = ""
 		}
@@ -42,13 +42,13 @@ func (d *Door) Brief(record *job.Record) Summary {
 }
 
 // Describe returns a job in detail.
-func (d *Door) Describe(ctx context.Context, id string) (Detail, error) {
-	record, err := d.Job(ctx, id)
+func (c *Client) Describe(ctx context.Context, id string) (Detail, error) {
+	record, err := c.Job(ctx, id)
 	if err != nil {
 		return Detail{}, err
 	}
 	one := record.Job
-	detail := Detail{Summary: d.Brief(record), Claim: strings.TrimSpace(one.Claims.Title + "\n\n" + one.Claims.Summary)}
+	detail := Detail{Summary: c.Brief(record), Claim: strings.TrimSpace(one.Claims.Title + "\n\n" + one.Claims.Summary)}
 	for _, repo := range record.Thread.Repos() {
 		detail.Repositories = append(detail.Repositories, repo.String())
 	}
@@ -58,16 +58,16 @@ func (d *Door) Describe(ctx context.Context, id string) (Detail, error) {
 			detail.Question = &Question{Text: q.Text, Options: q.Options, Assumption: q.Assumption, Deadline: wait.Deadline}
 		}
 	}
-	explanation, err := d.service.Explain(ctx, record)
+	explanation, err := c.service.Explain(ctx, record)
 	detail.Explanation = markdown.Display(explanation)
 	return detail, err
 }
 
 // Await returns a job once it waits or has ended, or as it stands when patience runs out.
-func (d *Door) Await(ctx context.Context, id string, patience time.Duration) (Detail, error) {
+func (c *Client) Await(ctx context.Context, id string, patience time.Duration) (Detail, error) {
 	deadline := time.Now().Add(patience)
 	for {
-		detail, err := d.Describe(ctx, id)
+		detail, err := c.Describe(ctx, id)
 		if err != nil || (detail.State != job.Queued && detail.State != job.Running) || !time.Now().Before(deadline) {
 			return detail, err
 		}

@@ -2,12 +2,11 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/intake"
-	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -55,12 +54,12 @@ func describeSnapshot(s job.Snapshot) SnapshotInfo {
 }
 
 // History returns the history of a job's thread, oldest first.
-func (d *Door) History(ctx context.Context, id string) (History, error) {
-	record, err := d.Job(ctx, id)
+func (c *Client) History(ctx context.Context, id string) (History, error) {
+	record, err := c.Job(ctx, id)
 	if err != nil {
 		return History{}, err
 	}
-	stored, err := d.service.store.History(ctx, record.Thread.ID)
+	stored, err := c.service.store.History(ctx, record.Thread.ID)
 	if err != nil {
 		return History{}, err
 	}
@@ -89,102 +88,40 @@ func (d *Door) History(ctx context.Context, id string) (History, error) {
 	return history, nil
 }
 
-// Undo takes back the changes of a job, or with since all that follows that entry of its thread's history. A path
-// keeps that to one file or folder, and alone covers the whole thread. It returns the job that has the result: the
-// thread's latest if that has unpublished work, and otherwise a new one that adds a commit to the branch.
-func (d *Door) Undo(ctx context.Context, id string, since int, path string) (result string, err error) {
-	record, err := d.reach(ctx, Undo, id)
-	if err != nil {
-		return "", err
-	}
-	if err := checkText(path); err != nil {
-		return "", err
-	}
-	undo := job.Undo{Since: since, Path: path}
-	if since == 0 && path == "" {
-		undo.Job = id
-	}
-	err = d.service.runner.Undo(ctx, record.Thread.ID, undo, d.actor.login, record.Thread.Origin,
-		func(_ string, change func(*job.Record) error) error {
-			return d.updateNewest(ctx, id, func(newest *job.Record) error {
-				err := change(newest)
-				result = newest.Job.ID
-				return err
-			})
-		})
-	if refusal, ok := errors.AsType[job.UndoError](err); ok {
-		return "", refuse(Conflict, "%s", refusal)
-	}
-	return result, err
-}
-
-// updateNewest changes the newest job on a job's thread.
-func (d *Door) updateNewest(ctx context.Context, id string, change func(*job.Record) error) error {
-	return d.service.store.Do(ctx, func(tx *store.Tx) error {
-		record, err := tx.Job(id)
-		if err == nil {
-			record, err = tx.Newest(record.Thread.ID)
-		}
-		if err == nil {
-			err = change(record)
-		}
-		if err != nil {
-			return err
-		}
-		return tx.Save(record)
-	})
-}
-
 // Snapshot takes a snapshot that is kept as long as the job's work. While the agent is at work it returns nil, and
 // the snapshot is taken at the end of the turn.
-func (d *Door) Snapshot(ctx context.Context, id string) (info *SnapshotInfo, err error) {
-	err = d.change(ctx, Snapshot, id, "", func(record *job.Record) error {
-		snapshot, err := record.RequestSnapshot(d.actor.login)
-		if info = nil; snapshot != nil {
-			info = new(describeSnapshot(*snapshot))
-		}
-		return withoutFiles(err, id)
-	})
-	return info, err
-}
-
-func withoutFiles(err error, id string) error {
-	switch {
-	case errors.Is(err, job.ErrWorkRemoved):
-		return refuse(Conflict, "job %s has no files: %v", id, err)
-	case errors.Is(err, job.ErrNoWorkspace):
-		return refuse(Conflict, "job %s has no files, because no agent has been given any: its log says how far it got", id)
-	case errors.Is(err, job.ErrVisited):
-		return refuse(Conflict, "someone has a shell in job %s: try again when they have left it, "+
-			"or %s after their terminal was killed", id, job.VisitLease)
+func (c *Client) Snapshot(ctx context.Context, id string) (*SnapshotInfo, error) {
+	var snapshot command.Snapshot
+	if _, err := c.Do(ctx, id, &snapshot); err != nil || snapshot.Taken == nil {
+		return nil, err
 	}
-	return err
+	return new(describeSnapshot(*snapshot.Taken)), nil
 }
 
 // checkSnapshot refuses a snapshot, if one is named, that a new job of this kind on these repositories cannot start from.
-func (d *Door) checkSnapshot(ctx context.Context, id string, kind job.Kind, repos []job.Repo) error {
+func (c *Client) checkSnapshot(ctx context.Context, id string, kind job.Kind, repos []job.Repo) error {
 	if id == "" {
 		return nil
 	}
-	source, err := d.Job(ctx, job.SnapshotJob(id))
-	if err != nil && !Refused(err, NotFound) {
+	source, err := c.Job(ctx, job.SnapshotJob(id))
+	if err != nil && !command.Refused(err, command.NotFound) {
 		return err
 	}
 	if err != nil || source.Job.Snapshot(id) == nil || source.Job.WorkRemoved {
-		return refuse(Invalid, "there is no snapshot %.100q: a job's history lists those that it still has", id)
+		return command.Refuse(command.Invalid, "there is no snapshot %.100q: a job's history lists those that it still has", id)
 	}
 	if source.Thread.Queried {
-		return refuse(Invalid, "snapshot %s may hold rows of a database, which only its own thread is watched for: go on there instead", id)
+		return command.Refuse(command.Invalid, "snapshot %s may hold rows of a database, which only its own thread is watched for: go on there instead", id)
 	}
 	if !source.Job.Kind.Changes() {
-		return refuse(Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)
+		return command.Refuse(command.Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)
 	}
 	if kind != job.Security && !repos[0].Local() && (source.Job.Kind == job.Security || intake.ConcernsSecurity(source.Thread)) {
-		return refuse(Invalid, "snapshot %s is of a security job, whose change another kind would publish without approval: "+
+		return command.Refuse(command.Invalid, "snapshot %s is of a security job, whose change another kind would publish without approval: "+
 			"make the kind security", id)
 	}
 	if !slices.EqualFunc(source.Thread.Targets, repos, func(t job.Target, r job.Repo) bool { return t.Repo.ID == r.ID && t.Repo.Folder == r.Folder }) {
-		return refuse(Invalid, "snapshot %s is of %v: start the job on the same repositories, in that order", id, source.Thread.Repos())
+		return command.Refuse(command.Invalid, "snapshot %s is of %v: start the job on the same repositories, in that order", id, source.Thread.Repos())
 	}
 	return nil
 }

@@ -61,16 +61,16 @@ func (f *Figures) CostPerMerge() (usd float64, known bool) {
 }
 
 // Insights sums up the jobs that the actor may see and that were asked for since a time.
-func (d *Door) Insights(ctx context.Context, since time.Time) (Insights, error) {
-	scope, err := d.scope(ctx)
+func (c *Client) Insights(ctx context.Context, since time.Time) (Insights, error) {
+	scope, err := c.scope(ctx)
 	if err != nil {
 		return Insights{}, err
 	}
-	jobs, err := d.service.store.JobFigures(ctx, scope, since)
+	jobs, err := c.service.store.JobFigures(ctx, scope, since)
 	if err != nil {
 		return Insights{}, fmt.Errorf("sum up the jobs: %w", err)
 	}
-	pulls, err := d.service.store.PullFigures(ctx, scope, since)
+	pulls, err := c.service.store.PullFigures(ctx, scope, since)
 	if err != nil {
 		return Insights{}, fmt.Errorf("sum up the pull requests: %w", err)
 	}

@@ -17,20 +17,20 @@ type Message = agent.Message
 
 // Conversation returns the conversation of a job's thread as it was last saved, redacted. It is empty before the
 // agent has begun, and once the server no longer keeps it.
-func (d *Door) Conversation(ctx context.Context, id string) ([]Message, error) {
+func (c *Client) Conversation(ctx context.Context, id string) ([]Message, error) {
 	// Each save replaces the one before, which can thus go between the two reads.
 	for missing := ""; ; {
-		record, err := d.Job(ctx, id)
+		record, err := c.Job(ctx, id)
 		if err != nil || record.Thread.Conversation == "" || record.Thread.Conversation == missing {
 			return nil, err
 		}
-		saved, err := blob.Read(ctx, d.service.blobs, record.Thread.Conversation)
+		saved, err := blob.Read(ctx, c.service.blobs, record.Thread.Conversation)
 		if err == nil {
 			var rows database.Seen
-			if err := d.service.runner.SeenRows(ctx, record.Thread, &rows); err != nil {
+			if err := c.service.runner.SeenRows(ctx, record.Thread, &rows); err != nil {
 				return nil, err
 			}
-			return engine.Transcript(saved, func(text string) string { return d.service.runner.Redactor.String(rows.Mask(text)) })
+			return engine.Transcript(saved, func(text string) string { return c.service.runner.Redactor.String(rows.Mask(text)) })
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -47,8 +47,8 @@ type Checks struct {
 
 // Checks returns the results of a job's latest checks, whether or not they led to a proof. Where the server no
 // longer keeps them, only the verdict is left.
-func (d *Door) Checks(ctx context.Context, id string) ([]Checks, error) {
-	record, err := d.Job(ctx, id)
+func (c *Client) Checks(ctx context.Context, id string) ([]Checks, error) {
+	record, err := c.Job(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (d *Door) Checks(ctx context.Context, id string) ([]Checks, error) {
 		}
 		checks := Checks{Repository: record.Thread.Targets[work.Target].Repo.String()}
 		if checked.Evidence != "" {
-			err := blob.ReadJSON(ctx, d.service.blobs, checked.Evidence+".json", &checks)
+			err := blob.ReadJSON(ctx, c.service.blobs, checked.Evidence+".json", &checks)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err
 			}
@@ -75,12 +75,12 @@ func (d *Door) Checks(ctx context.Context, id string) ([]Checks, error) {
 type Spend struct{ Job, Thread proof.Model }
 
 // Spend returns what a job has cost so far.
-func (d *Door) Spend(ctx context.Context, id string) (spend Spend, err error) {
-	record, err := d.Job(ctx, id)
+func (c *Client) Spend(ctx context.Context, id string) (spend Spend, err error) {
+	record, err := c.Job(ctx, id)
 	if err != nil {
 		return spend, err
 	}
-	ledger := d.service.store.Ledger(record.Job)
+	ledger := c.service.store.Ledger(record.Job)
 	if spend.Job, err = ledger.JobUsage(ctx); err == nil {
 		spend.Thread, err = ledger.Usage(ctx)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -14,11 +15,11 @@ import (
 func (s *Service) PublicKeys() ([]proof.PublicKey, error) { return s.keys.All() }
 
 // RotateKey gives the operator a new signing key, which a running server uses for its next proof.
-func (d *Door) RotateKey(ctx context.Context) (proof.PublicKey, error) {
-	if err := d.May(ctx, RotateKey); err != nil {
+func (c *Client) RotateKey(ctx context.Context) (proof.PublicKey, error) {
+	if err := c.May(ctx, command.ToRotateKey); err != nil {
 		return proof.PublicKey{}, err
 	}
-	s := d.service
+	s := c.service
 	key, err := s.keys.Rotate()
 	if err != nil {
 		return key, fmt.Errorf("rotate the signing key: %w", err)

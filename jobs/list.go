@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -45,15 +46,15 @@ type Page struct {
 }
 
 // List returns the jobs that the actor may see, newest first.
-func (d *Door) List(ctx context.Context, filter Filter) (Page, error) {
+func (c *Client) List(ctx context.Context, filter Filter) (Page, error) {
 	listing, err := filter.listing()
 	if err != nil {
 		return Page{}, err
 	}
-	if listing.Scope, err = d.scope(ctx); err != nil {
+	if listing.Scope, err = c.scope(ctx); err != nil {
 		return Page{}, err
 	}
-	records, err := d.service.store.List(ctx, listing)
+	records, err := c.service.store.List(ctx, listing)
 	if err != nil || filter.Limit == 0 || len(records) <= filter.Limit {
 		return Page{Records: records}, err
 	}
@@ -65,17 +66,17 @@ func (f Filter) listing() (store.Listing, error) {
 	listing := store.Listing{Kind: f.Kind, Repository: f.Repository, Requester: f.Requester, Text: f.Text}
 	for _, state := range f.States {
 		if !slices.Contains(States(), state) {
-			return listing, refuse(Invalid, "there is no state %q: use one of %v", state, States())
+			return listing, command.Refuse(command.Invalid, "there is no state %q: use one of %v", state, States())
 		}
 	}
 	listing.States = slices.Compact(slices.Sorted(slices.Values(f.States)))
 	switch {
 	case f.Kind != "" && !slices.Contains(Kinds(), f.Kind):
-		return listing, refuse(Invalid, "there is no kind %q: use one of %v", f.Kind, Kinds())
+		return listing, command.Refuse(command.Invalid, "there is no kind %q: use one of %v", f.Kind, Kinds())
 	case len(f.Text) > maxSearchBytes:
-		return listing, refuse(Invalid, "the text to search for is too long: use at most %d bytes", maxSearchBytes)
+		return listing, command.Refuse(command.Invalid, "the text to search for is too long: use at most %d bytes", maxSearchBytes)
 	case f.Limit < 0:
-		return listing, refuse(Invalid, "the limit is %d: use a positive number", f.Limit)
+		return listing, command.Refuse(command.Invalid, "the limit is %d: use a positive number", f.Limit)
 	case f.Limit > 0:
 		listing.Limit = f.Limit + 1 // one more shows whether a page follows
 	}
@@ -83,7 +84,7 @@ func (f Filter) listing() (store.Listing, error) {
 		created, id, _ := strings.Cut(f.Cursor, "-")
 		micros, err := strconv.ParseInt(created, 10, 64)
 		if err != nil || id == "" {
-			return listing, refuse(Invalid, "the cursor is not one that Errand gave: pass the last page's, or none")
+			return listing, command.Refuse(command.Invalid, "the cursor is not one that Errand gave: pass the last page's, or none")
 		}
 		listing.After = store.Position{CreatedMicros: micros, ID: id}
 	}

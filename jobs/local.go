@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -19,22 +20,22 @@ import (
 
 // SubmitLocal queues a job on the git repository in a folder. The kind, the profile and the snapshot to start
 // from may be left empty.
-func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind, profile, snapshot string) (string, error) {
-	if err := d.May(ctx, RunLocally); err != nil {
+func (c *Client) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind, profile, snapshot string) (string, error) {
+	if err := c.May(ctx, command.ToRunLocally); err != nil {
 		return "", err
 	}
 	title, body, _ := strings.Cut(strings.TrimSpace(task), "\n")
 	if title == "" {
-		return "", refuse(Invalid, "the task is empty: say what you want done")
+		return "", command.Refuse(command.Invalid, "the task is empty: say what you want done")
 	}
 	if kind = cmp.Or(kind, job.Kind(intake.InferKind(title))); !kind.Changes() {
 		kind = job.Fix // there is no pull request to read
 	}
 	place := job.Place{Repo: job.Repo{Name: filepath.Base(folder), Folder: folder}}
-	if err := d.service.checkProfile([]job.Repo{place.Repo}, profile); err != nil {
+	if err := c.caller.CheckProfile([]job.Repo{place.Repo}, profile); err != nil {
 		return "", err
 	}
-	if err := d.checkSnapshot(ctx, snapshot, kind, []job.Repo{place.Repo}); err != nil {
+	if err := c.checkSnapshot(ctx, snapshot, kind, []job.Repo{place.Repo}); err != nil {
 		return "", err
 	}
 	record := job.NewThread(place, time.Now().UTC())
@@ -47,16 +48,16 @@ func (d *Door) SubmitLocal(ctx context.Context, folder, task string, kind job.Ki
 		return "", err
 	}
 	record.Job.From = snapshot
-	return record.Job.ID, d.service.store.Do(ctx, func(tx *store.Tx) error { return tx.Save(record) })
+	return record.Job.ID, c.service.store.Do(ctx, func(tx *store.Tx) error { return tx.Save(record) })
 }
 
 // Run works on a local job in this process until it waits or ends, and copies its log to progress. If ctx ends
 // first, the job is cancelled with its work kept.
-func (d *Door) Run(ctx context.Context, id string, progress io.Writer) (*job.Record, error) {
-	if _, err := d.reach(ctx, RunLocally, id); err != nil {
+func (c *Client) Run(ctx context.Context, id string, progress io.Writer) (*job.Record, error) {
+	if _, err := c.caller.Job(ctx, command.ToRunLocally, id); err != nil {
 		return nil, err
 	}
-	s := d.service
+	s := c.service
 	held, err := lock.Take(s.path("locks", id))
 	if errors.Is(err, lock.ErrHeld) {
 		return nil, fmt.Errorf("job %s is already running in another terminal", id)
@@ -67,7 +68,7 @@ func (d *Door) Run(ctx context.Context, id string, progress io.Writer) (*job.Rec
 	defer os.Remove(held.Name())
 
 	work := context.WithoutCancel(ctx)
-	defer context.AfterFunc(ctx, func() { _ = d.Cancel(work, id) })()
+	defer context.AfterFunc(ctx, func() { _, _ = c.Do(work, id, command.Cancel{}) })()
 	s.sweep(work, s.runner.Sweep)
 	s.sweep(work, s.expire)
 	defer s.capDisk(work, false)
@@ -79,7 +80,7 @@ func (d *Door) Run(ctx context.Context, id string, progress io.Writer) (*job.Rec
 			return nil, err
 		}
 		if again.IsZero() {
-			return d.Job(work, id)
+			return c.Job(work, id)
 		}
 		select {
 		case <-time.After(time.Until(again)):

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -33,8 +34,8 @@ func describeNote(n job.Note) Note {
 
 // Notes returns the notes that the actor may read, by repository and then oldest first. A repository's name, if given,
 // narrows them down.
-func (d *Door) Notes(ctx context.Context, repository string) ([]Note, error) {
-	all, err := d.service.notes(ctx)
+func (c *Client) Notes(ctx context.Context, repository string) ([]Note, error) {
+	all, err := c.service.notes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,9 +44,9 @@ func (d *Door) Notes(ctx context.Context, repository string) ([]Note, error) {
 		if repository != "" && !strings.EqualFold(repository, note.Repo.String()) {
 			continue
 		}
-		if err := d.May(ctx, ReadMemory, note.Repo); err == nil {
+		if err := c.May(ctx, command.ToReadNotes, note.Repo); err == nil {
 			notes = append(notes, describeNote(note))
-		} else if !Refused(err, Forbidden) {
+		} else if !command.Refused(err, command.Forbidden) {
 			return nil, err
 		}
 	}
@@ -54,21 +55,21 @@ func (d *Door) Notes(ctx context.Context, repository string) ([]Note, error) {
 }
 
 // Forget deletes a note, and returns it. One that the actor may not delete does not exist for them.
-func (d *Door) Forget(ctx context.Context, id string) (Note, error) {
-	all, err := d.service.notes(ctx)
+func (c *Client) Forget(ctx context.Context, id string) (Note, error) {
+	all, err := c.service.notes(ctx)
 	if err != nil {
 		return Note{}, err
 	}
 	i := slices.IndexFunc(all, func(note job.Note) bool { return note.ID == id })
 	if i >= 0 {
-		err = d.May(ctx, Forget, all[i].Repo)
+		err = c.May(ctx, command.ToForget, all[i].Repo)
 	}
-	if i < 0 || Refused(err, Forbidden) {
-		return Note{}, refuse(NotFound, "there is no note %.40q in a repository to which %s has write access: list the notes to see their ids", id, d.actor.login)
+	if i < 0 || command.Refused(err, command.Forbidden) {
+		return Note{}, command.Refuse(command.NotFound, "there is no note %.40q in a repository to which %s has write access: list the notes to see their ids", id, c.caller.Login())
 	} else if err != nil {
 		return Note{}, err
 	}
-	return describeNote(all[i]), d.service.store.Do(ctx, func(tx *store.Tx) error { return tx.Forget(all[i], d.actor.login) })
+	return describeNote(all[i]), c.service.store.Do(ctx, func(tx *store.Tx) error { return tx.Forget(all[i], c.caller.Login()) })
 }
 
 // notes returns every note, with its repository as the latest job there found it, since it may have been moved.

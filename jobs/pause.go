@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 )
 
@@ -14,9 +15,9 @@ func (s *Service) Pause(ctx context.Context) (Pause, error) { return s.store.Pau
 
 // SetPaused pauses or resumes all new work, for the operator. While paused, requests are accepted and queued, and
 // running jobs finish.
-func (d *Door) SetPaused(ctx context.Context, paused bool) error {
-	if err := d.May(ctx, PauseWork); err != nil {
+func (c *Client) SetPaused(ctx context.Context, paused bool) error {
+	if err := c.May(ctx, command.ToPauseWork); err != nil {
 		return err
 	}
-	return d.service.store.Do(ctx, func(tx *store.Tx) error { return tx.SetPaused(paused, d.actor.login) })
+	return c.service.store.Do(ctx, func(tx *store.Tx) error { return tx.SetPaused(paused, c.caller.Login()) })
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/message"
 	"github.com/errand-bot/errand/jobs/job"
@@ -23,16 +24,18 @@ const (
 )
 
 // Job returns a job with its thread.
-func (d *Door) Job(ctx context.Context, id string) (*job.Record, error) { return d.reach(ctx, See, id) }
+func (c *Client) Job(ctx context.Context, id string) (*job.Record, error) {
+	return c.caller.Job(ctx, command.ToSee, id)
+}
 
 // Events returns a job's audit trail, oldest first. The empty id gives the operator the events that concern no job.
-func (d *Door) Events(ctx context.Context, id string) ([]job.Event, error) {
-	if id != "" || d.May(ctx, ReadInstallation) != nil {
-		if _, err := d.Job(ctx, id); err != nil {
+func (c *Client) Events(ctx context.Context, id string) ([]job.Event, error) {
+	if id != "" || c.May(ctx, command.ToReadInstallation) != nil {
+		if _, err := c.Job(ctx, id); err != nil {
 			return nil, err
 		}
 	}
-	return d.service.store.Events(ctx, id)
+	return c.service.store.Events(ctx, id)
 }
 
 // Backlog counts the activities and effects that are due and have yet to be dealt with.
@@ -63,25 +66,25 @@ type LogPage struct {
 }
 
 // Log returns a job's log from an offset, which is zero or the Next of an earlier page.
-func (d *Door) Log(ctx context.Context, id string, offset int) (LogPage, error) {
+func (c *Client) Log(ctx context.Context, id string, offset int) (LogPage, error) {
 	if offset < 0 {
-		return LogPage{}, refuse(Invalid, "the offset is %d: use 0, or the one that the last page gave", offset)
+		return LogPage{}, command.Refuse(command.Invalid, "the offset is %d: use 0, or the one that the last page gave", offset)
 	}
 	// The state is read first, so that a page which is not active has all that the job wrote.
-	record, err := d.Job(ctx, id)
+	record, err := c.Job(ctx, id)
 	if err != nil {
 		return LogPage{}, err
 	}
 	if record.Job.LogRemoved && offset == 0 {
 		return LogPage{Text: logRemoved, Next: 1}, nil
 	}
-	keys, err := d.service.blobs.List(ctx, record.Job.Log())
+	keys, err := c.service.blobs.List(ctx, record.Job.Log())
 	if err != nil {
 		return LogPage{}, err
 	}
 	var text []byte
 	for ; offset < len(keys) && len(text) < logPageBytes; offset++ {
-		chunk, err := blob.Read(ctx, d.service.blobs, keys[offset])
+		chunk, err := blob.Read(ctx, c.service.blobs, keys[offset])
 		if err != nil {
 			return LogPage{}, err
 		}
@@ -92,9 +95,9 @@ func (d *Door) Log(ctx context.Context, id string, offset int) (LogPage, error) 
 }
 
 // CopyLog writes a job's log to w. With follow, it goes on for as long as the job is queued or running.
-func (d *Door) CopyLog(ctx context.Context, id string, follow bool, w io.Writer) error {
+func (c *Client) CopyLog(ctx context.Context, id string, follow bool, w io.Writer) error {
 	for offset := 0; ; {
-		page, err := d.Log(ctx, id, offset)
+		page, err := c.Log(ctx, id, offset)
 		if err != nil {
 			return err
 		}
@@ -117,8 +120,8 @@ func (d *Door) CopyLog(ctx context.Context, id string, follow bool, w io.Writer)
 
 // Patch returns a job's changes to one of its repositories, as text that git apply takes. With no name it is the
 // only one that was changed.
-func (d *Door) Patch(ctx context.Context, id, repository string) ([]byte, error) {
-	key, err := d.product(ctx, id, repository, "changed file", func(work job.Work) string {
+func (c *Client) Patch(ctx context.Context, id, repository string) ([]byte, error) {
+	key, err := c.product(ctx, id, repository, "changed file", func(work job.Work) string {
 		if work.Checkpoint == nil {
 			return ""
 		}
@@ -127,31 +130,31 @@ func (d *Door) Patch(ctx context.Context, id, repository string) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	patch, err := blob.Read(ctx, d.service.blobs, key)
+	patch, err := blob.Read(ctx, c.service.blobs, key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, refuse(NotFound, "the patch of job %s was removed when limits.keep_work ran out, or has been lost: see its pull request, if it has one", id)
+		return nil, command.Refuse(command.NotFound, "the patch of job %s was removed when limits.keep_work ran out, or has been lost: see its pull request, if it has one", id)
 	}
 	return patch, err
 }
 
 // Proof returns the files of a job's signed proof for one of its repositories, by their paths. With no name it is
 // the only one that has a proof.
-func (d *Door) Proof(ctx context.Context, id, repository string) (map[string][]byte, error) {
-	prefix, err := d.product(ctx, id, repository, "proof", func(work job.Work) string { return work.Proof })
+func (c *Client) Proof(ctx context.Context, id, repository string) (map[string][]byte, error) {
+	prefix, err := c.product(ctx, id, repository, "proof", func(work job.Work) string { return work.Proof })
 	if err != nil {
 		return nil, err
 	}
-	files, err := blob.ReadFolder(ctx, d.service.blobs, prefix)
+	files, err := blob.ReadFolder(ctx, c.service.blobs, prefix)
 	if err == nil && len(files) == 0 {
-		return nil, refuse(NotFound, "the server no longer keeps the proof of job %s: "+
+		return nil, command.Refuse(command.NotFound, "the server no longer keeps the proof of job %s: "+
 			"`errand verify` fetches it from the pull request's repository", id)
 	}
 	return files, err
 }
 
 // product returns the key of something that a job made in one of its repositories.
-func (d *Door) product(ctx context.Context, id, repository, what string, keyOf func(job.Work) string) (string, error) {
-	record, err := d.Job(ctx, id)
+func (c *Client) product(ctx context.Context, id, repository, what string, keyOf func(job.Work) string) (string, error) {
+	record, err := c.Job(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -169,9 +172,9 @@ func (d *Door) product(ctx context.Context, id, repository, what string, keyOf f
 	}
 	switch {
 	case len(names) > 0:
-		return "", refuse(Invalid, "job %s has a %s in %s: name one of these as the repository", id, what, strings.Join(names, ", "))
+		return "", command.Refuse(command.Invalid, "job %s has a %s in %s: name one of these as the repository", id, what, strings.Join(names, ", "))
 	case record.Live():
-		return "", refuse(NotFound, "job %s %s, and has no %s yet: ask again when it has ended", id, record.Job.State.Phrase(), what)
+		return "", command.Refuse(command.NotFound, "job %s %s, and has no %s yet: ask again when it has ended", id, record.Job.State.Phrase(), what)
 	}
-	return "", refuse(NotFound, "job %s has ended with no %s: its log says why", id, what)
+	return "", command.Refuse(command.NotFound, "job %s has ended with no %s: its log says why", id, what)
 }

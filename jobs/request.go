@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
@@ -21,7 +22,7 @@ const (
 var repositoryShape = regexp.MustCompile(`^\w[\w-]*/[\w.-]*[\w-][\w.-]*$`)
 
 // Request asks for a job. Its JSON is a promise, and its descriptions are what an assistant reads. The fields are
-// all optional to a decoder, so that [Door.Submit] can name everything that is missing at once.
+// all optional to a decoder, so that [Client.Submit] can name everything that is missing at once.
 type Request struct {
 	Title              string   `json:"title,omitempty" jsonschema:"Required. One line that says what is wanted. It becomes the issue's title."`
 	Description        string   `json:"description,omitempty" jsonschema:"Background in Markdown: what you know, where to look, what to leave alone. The agent has not seen your conversation or any uncommitted file."`
@@ -41,7 +42,7 @@ func (r Request) settled() (Request, error) {
 	r.Description, r.Reproduction, r.Environment = tidy(r.Description), tidy(r.Reproduction), tidy(r.Environment)
 	r.Repositories, r.AcceptanceCriteria = tidyAll(r.Repositories), tidyAll(r.AcceptanceCriteria)
 	if r.Kind != "" && !slices.Contains([]job.Kind{job.Fix, job.Enhance, job.Coverage, job.Security}, r.Kind) {
-		return r, refuse(Invalid, "the kind is %q: use fix, enhance, coverage or security "+
+		return r, command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage or security "+
 			"(a review is asked for on its pull request, with the label errand:review)", r.Kind)
 	}
 	if r.Kind = cmp.Or(r.Kind, job.Kind(intake.InferKind(r.Title))); !r.Kind.Changes() {
@@ -52,16 +53,16 @@ func (r Request) settled() (Request, error) {
 	}
 	for _, name := range r.Repositories {
 		if !repositoryShape.MatchString(name) {
-			return r, refuse(Invalid, "%q is not a repository: write it as owner/name", markdown.Clip(200, name))
+			return r, command.Refuse(command.Invalid, "%q is not a repository: write it as owner/name", markdown.Clip(200, name))
 		}
 	}
 	switch {
 	case utf8.RuneCountInString(markdown.Plain(r.Title)) > maxTitleRunes:
-		return r, refuse(Invalid, "the title is over GitHub's %d characters: move some of it to the description", maxTitleRunes)
+		return r, command.Refuse(command.Invalid, "the title is over GitHub's %d characters: move some of it to the description", maxTitleRunes)
 	case len(r.Repositories) > maxRepositories:
-		return r, refuse(Invalid, "a job can span %d repositories: split the request", maxRepositories)
+		return r, command.Refuse(command.Invalid, "a job can span %d repositories: split the request", maxRepositories)
 	case len(r.Key) > maxKeyBytes:
-		return r, refuse(Invalid, "the idempotency key is too long: use at most %d bytes", maxKeyBytes)
+		return r, command.Refuse(command.Invalid, "the idempotency key is too long: use at most %d bytes", maxKeyBytes)
 	}
 	return r, nil
 }
@@ -84,7 +85,7 @@ func (r Request) complete() error {
 	if missing == nil {
 		return nil
 	}
-	refusal := refuse(Invalid, "nothing was queued, because the request lacks: %s", strings.Join(wanted, ", "))
+	refusal := command.Refuse(command.Invalid, "nothing was queued, because the request lacks: %s", strings.Join(wanted, ", "))
 	refusal.Missing = missing
 	return refusal
 }

@@ -64,7 +64,7 @@ func (s *Server) Close() error { return s.lock.Close() }
 func (s *Server) Work(ctx context.Context, workers int) error {
 	service, log := s.service, s.service.config.Log
 	in := &inbox.Inbox{
-		Store: service.store, GitHub: service.github, WithinCeiling: service.withinCeiling, Undoer: service.runner, CheckProfile: service.config.Settings.CheckProfile,
+		Store: service.store, GitHub: service.github, Commands: service.commands,
 		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Pushed: service.Pushed, Log: log,
 	}
 	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Keys: service.PublicKeys, Log: log}

@@ -1,5 +1,6 @@
-// Package jobs is the one door to Errand's work: everything that submits, answers, cancels or looks at a job goes
-// through a [Service], as an [Actor] whom the permission table allows it.
+// Package jobs is Errand's work as the rest of the program sees it. A [Service] opens an installation. A [Client] is
+// that service as one actor may use it: it submits, lists and reads jobs, and hands what changes one to package
+// command, whose permission table it asks before anything else. A [Server] works on the jobs from GitHub.
 package jobs
 
 import (
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
@@ -48,14 +50,14 @@ type Config struct {
 
 // Service holds the jobs of one installation. It is safe for concurrent use.
 type Service struct {
-	config Config
-	store  *store.Store
-	blobs  blob.Inventory
-	keys   installation.Keys
-	github *github.App
-	vault  *vault.Vault
-	runner *runner.Runner
-	access accessCache
+	config   Config
+	store    *store.Store
+	blobs    blob.Inventory
+	keys     installation.Keys
+	github   *github.App
+	vault    *vault.Vault
+	runner   *runner.Runner
+	commands *command.Dispatcher
 }
 
 // Open opens the data folder, and makes it and the signing key if this is the first start.
@@ -98,6 +100,10 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
 	}
 	s.runner.Graphs = codegraph.NewIndexer(s.blobs, config.Log)
+	s.commands = &command.Dispatcher{
+		Store: s.store, GitHub: s.github, Settings: config.Settings, Proxy: config.Proxy,
+		Undoer: s.runner, Cancel: s.cancel, DataDir: config.DataDir, Log: config.Log,
+	}
 	return s, nil
 }
 

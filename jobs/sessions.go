@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -22,12 +23,12 @@ const (
 var ErrNoSession = errors.New("not signed in")
 
 // NewSignInLink returns a secret with which one browser can sign in as the operator.
-func (d *Door) NewSignInLink(ctx context.Context) (string, error) {
-	if err := d.May(ctx, ManageTokens); err != nil {
+func (c *Client) NewSignInLink(ctx context.Context) (string, error) {
+	if err := c.May(ctx, command.ToManageTokens); err != nil {
 		return "", err
 	}
 	secret := rand.Text()
-	return secret, d.service.store.Do(ctx, func(tx *store.Tx) error {
+	return secret, c.service.store.Do(ctx, func(tx *store.Tx) error {
 		return tx.AddSession(store.SignInLink, sessionHash(secret), store.Holder{Login: job.Operator}, LinkLifetime)
 	})
 }
@@ -51,13 +52,13 @@ func (s *Service) UseSignInLink(ctx context.Context, link string) (string, error
 }
 
 // StartSession returns the secret of a session for a person whom GitHub has vouched for.
-func (s *Service) StartSession(ctx context.Context, user Actor) (string, error) {
-	if user.id == 0 || user.login == "" {
+func (s *Service) StartSession(ctx context.Context, user command.Actor) (string, error) {
+	if user.ID() == 0 || user.Login() == "" {
 		return "", errors.New("start a session: that is not a GitHub user")
 	}
 	secret := rand.Text()
 	return secret, s.store.Do(ctx, func(tx *store.Tx) error {
-		return startSession(tx, secret, store.Holder{ID: user.id, Login: user.login}, "with GitHub")
+		return startSession(tx, secret, store.Holder{ID: user.ID(), Login: user.Login()}, "with GitHub")
 	})
 }
 
@@ -69,12 +70,12 @@ func startSession(tx *store.Tx, secret string, holder store.Holder, how string) 
 }
 
 // SessionActor returns whom a session stands for.
-func (s *Service) SessionActor(ctx context.Context, secret string) (Actor, error) {
+func (s *Service) SessionActor(ctx context.Context, secret string) (command.Actor, error) {
 	holder, err := s.store.Session(ctx, store.BrowserSession, sessionHash(secret))
 	if holder == (store.Holder{Login: job.Operator}) {
-		return Operator(), sessionError(err)
+		return command.Operator(), sessionError(err)
 	}
-	return User(holder.ID, holder.Login), sessionError(err)
+	return command.User(holder.ID, holder.Login), sessionError(err)
 }
 
 // EndSession signs a browser out.

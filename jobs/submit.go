@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/message"
@@ -31,34 +32,34 @@ const (
 	lockPoll      = 50 * time.Millisecond
 )
 
-var errNoApp = refuse(Unavailable, "this needs the GitHub App, and the settings name none: run `errand setup`, "+
+var errNoApp = command.Refuse(command.Unavailable, "this needs the GitHub App, and the settings name none: run `errand setup`, "+
 	"or choose the settings with --config")
 
 // Submit opens an issue for a request as the App, and queues its job for the actor. A repeat of a request opens and
 // queues nothing more: it returns the first one's job, with created false.
-func (d *Door) Submit(ctx context.Context, request Request) (record *job.Record, created bool, err error) {
+func (c *Client) Submit(ctx context.Context, request Request) (record *job.Record, created bool, err error) {
 	if request, err = request.settled(); err != nil {
 		return nil, false, err
 	}
-	body, err := issueBody(request, d.actor)
+	body, err := issueBody(request, c.Actor())
 	if err != nil {
 		return nil, false, err
 	}
-	repos, err := d.targets(ctx, request.Repositories)
+	repos, err := c.targets(ctx, request.Repositories)
 	if err != nil {
 		return nil, false, err
 	}
-	if err := d.service.checkProfile(repos, request.Profile); err != nil {
+	if err := c.caller.CheckProfile(repos, request.Profile); err != nil {
 		return nil, false, err
 	}
-	if err := d.checkSnapshot(ctx, request.Snapshot, request.Kind, repos); err != nil {
+	if err := c.checkSnapshot(ctx, request.Snapshot, request.Kind, repos); err != nil {
 		return nil, false, err
 	}
-	wanted, err := newSubmission(request, d.actor)
+	wanted, err := newSubmission(request, c.Actor())
 	if err != nil {
 		return nil, false, err
 	}
-	held, err := d.service.lockSubmission(ctx, wanted.Key)
+	held, err := c.service.lockSubmission(ctx, wanted.Key)
 	if err != nil {
 		return nil, false, err
 	}
@@ -66,37 +67,37 @@ func (d *Door) Submit(ctx context.Context, request Request) (record *job.Record,
 	// A client that hangs up from here on must not leave an issue with no job.
 	ctx = context.WithoutCancel(ctx)
 
-	submission, err := d.service.begin(ctx, wanted, request.Key != "")
+	submission, err := c.service.begin(ctx, wanted, request.Key != "")
 	if err != nil {
 		return nil, false, err
 	}
 	if submission.JobID != "" {
-		record, err = d.Job(ctx, submission.JobID)
+		record, err = c.Job(ctx, submission.JobID)
 		return record, false, err
 	}
 	draft := issueDraft{Submission: submission, title: markdown.Plain(request.Title), body: body, tried: submission.Marker != wanted.Marker}
-	issue, err := draft.ensure(ctx, d.service.github.For(repos[0]))
+	issue, err := draft.ensure(ctx, c.service.github.For(repos[0]))
 	if err != nil {
 		return nil, false, err
 	}
-	record, err = d.queue(ctx, submission, request, repos, issue)
+	record, err = c.queue(ctx, submission, request, repos, issue)
 	return record, true, err
 }
 
-func issueBody(request Request, by Actor) (body string, err error) {
+func issueBody(request Request, by command.Actor) (body string, err error) {
 	if len(request.text()) <= maxIssueBytes {
-		if body, err = message.Issue(request.forThread(by.login), request.Description); err != nil || len(body) <= maxIssueBytes {
+		if body, err = message.Issue(request.forThread(by.Login()), request.Description); err != nil || len(body) <= maxIssueBytes {
 			return body, err
 		}
 	}
-	return "", refuse(Invalid, "the request is over the %d bytes that an issue can hold: shorten it, "+
+	return "", command.Refuse(command.Invalid, "the request is over the %d bytes that an issue can hold: shorten it, "+
 		"and commit long logs or data to the repository instead", maxIssueBytes)
 }
 
 // targets looks up a request's repositories. The actor must be able to write to each, and all must be as public or
 // as private as the first: an agent that has read one can quote it in any.
-func (d *Door) targets(ctx context.Context, names []string) ([]job.Repo, error) {
-	app := d.service.github
+func (c *Client) targets(ctx context.Context, names []string) ([]job.Repo, error) {
+	app := c.service.github
 	if app == nil {
 		return nil, errNoApp
 	}
@@ -105,36 +106,36 @@ func (d *Door) targets(ctx context.Context, names []string) ([]job.Repo, error) 
 		owner, short, _ := strings.Cut(name, "/")
 		info, err := app.FindRepo(ctx, owner, short)
 		if err == nil {
-			err = d.May(ctx, Submit, info.Repo())
-		} else if !outOfReach(err) {
-			err = refuse(Unavailable, "nothing was queued. %s", github.Explain(err))
+			err = c.May(ctx, command.ToSubmit, info.Repo())
+		} else if !command.OutOfReach(err) {
+			err = command.Refuse(command.Unavailable, "nothing was queued. %s", github.Explain(err))
 		}
-		if outOfReach(err) || Refused(err, Forbidden) {
+		if command.OutOfReach(err) || command.Refused(err, command.Forbidden) {
 			// One answer for all three causes, so that it does not reveal a private repository.
-			return nil, refuse(Forbidden, "nothing was queued, because Errand cannot work on %s for %s: check its name, "+
-				"that the App is installed there, and that you have write access", name, d.actor.login)
+			return nil, command.Refuse(command.Forbidden, "nothing was queued, because Errand cannot work on %s for %s: check its name, "+
+				"that the App is installed there, and that you have write access", name, c.caller.Login())
 		} else if err != nil {
 			return nil, err
 		}
 		if info.Archived {
-			return nil, refuse(Invalid, "nothing was queued, because %s is archived: unarchive it, or leave it out", name)
+			return nil, command.Refuse(command.Invalid, "nothing was queued, because %s is archived: unarchive it, or leave it out", name)
 		}
 		if !slices.Contains(repos, info.Repo()) {
 			repos = append(repos, info.Repo())
 		}
 	}
 	if slices.ContainsFunc(repos, func(repo job.Repo) bool { return repo.Private != repos[0].Private }) {
-		return nil, refuse(Invalid, "one job cannot span public and private repositories, because nothing private "+
+		return nil, command.Refuse(command.Invalid, "one job cannot span public and private repositories, because nothing private "+
 			"may be published in a public one: submit a job for each")
 	}
 	return repos, nil
 }
 
-func newSubmission(request Request, by Actor) (store.Submission, error) {
+func newSubmission(request Request, by command.Actor) (store.Submission, error) {
 	content, err := json.Marshal(request)
 	asked := digest(string(content))
 	return store.Submission{
-		Key: digest(fmt.Sprint(by.id, " ", cmp.Or(request.Key, asked))), Digest: asked,
+		Key: digest(fmt.Sprint(by.ID(), " ", cmp.Or(request.Key, asked))), Digest: asked,
 		Marker: "request-" + job.NewID(), Begun: time.Now().UTC(),
 	}, err
 }
@@ -164,7 +165,7 @@ func (s *Service) begin(ctx context.Context, wanted store.Submission, keyed bool
 	case err != nil:
 		return wanted, err
 	case earlier.Digest != wanted.Digest:
-		return wanted, refuse(Conflict, "the idempotency key was used for a different request: give this one a key of its own")
+		return wanted, command.Refuse(command.Conflict, "the idempotency key was used for a different request: give this one a key of its own")
 	case keyed || earlier.JobID == "" || wanted.Begun.Sub(earlier.Begun) < repeatWindow:
 		return earlier, nil
 	}
@@ -188,13 +189,13 @@ func (d *issueDraft) ensure(ctx context.Context, repo *github.Repo) (github.Issu
 		case errors.Is(err, github.ErrTemporary) && attempt < issueAttempts:
 			time.Sleep(issueDelay) // also lets an issue that was written show up in the list
 		case passing:
-			return issue, refuse(Unavailable, "nothing was queued; send the same request again, which will not open "+
+			return issue, command.Refuse(command.Unavailable, "nothing was queued; send the same request again, which will not open "+
 				"a second issue. %s", github.Explain(err))
 		case errors.Is(err, github.ErrGone):
-			return issue, refuse(Conflict, "nothing was queued, because %s has issues turned off: turn them on, "+
+			return issue, command.Refuse(command.Conflict, "nothing was queued, because %s has issues turned off: turn them on, "+
 				"or name another repository first", repo.Ref())
 		default:
-			return issue, refuse(Conflict, "nothing was queued. %s", github.Explain(err))
+			return issue, command.Refuse(command.Conflict, "nothing was queued. %s", github.Explain(err))
 		}
 	}
 }
@@ -210,11 +211,11 @@ func (d *issueDraft) findOrOpen(ctx context.Context, repo *github.Repo) (github.
 }
 
 // queue starts the job on a submission's issue, unless someone has started one there since the issue was opened.
-func (d *Door) queue(
+func (c *Client) queue(
 	ctx context.Context, submission store.Submission, request Request, repos []job.Repo, issue github.Issue,
 ) (*job.Record, error) {
-	place, by := job.Place{Repo: repos[0], Number: issue.Number}, d.actor.login
-	err := d.service.store.Do(ctx, func(tx *store.Tx) error {
+	place, by := job.Place{Repo: repos[0], Number: issue.Number}, c.caller.Login()
+	err := c.service.store.Do(ctx, func(tx *store.Tx) error {
 		record, err := tx.At(place)
 		if errors.Is(err, store.ErrNotFound) {
 			record = job.NewThread(place, time.Now().UTC())
@@ -238,5 +239,5 @@ func (d *Door) queue(
 	if err != nil {
 		return nil, err
 	}
-	return d.Job(ctx, submission.JobID)
+	return c.Job(ctx, submission.JobID)
 }

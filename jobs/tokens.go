@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
@@ -33,14 +34,14 @@ type Token = store.Token
 
 // CreateToken makes a token for a GitHub user, and returns it with its secret, which is not kept. With a lifetime
 // of zero it lasts until it is revoked.
-func (d *Door) CreateToken(ctx context.Context, login, name string, lifetime time.Duration) (Token, string, error) {
-	if err := d.May(ctx, ManageTokens); err != nil {
+func (c *Client) CreateToken(ctx context.Context, login, name string, lifetime time.Duration) (Token, string, error) {
+	if err := c.May(ctx, command.ToManageTokens); err != nil {
 		return Token{}, "", err
 	}
 	if len(name) > maxTokenNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
-		return Token{}, "", refuse(Invalid, "the token's name must be one line of at most %d bytes", maxTokenNameBytes)
+		return Token{}, "", command.Refuse(command.Invalid, "the token's name must be one line of at most %d bytes", maxTokenNameBytes)
 	}
-	user, err := d.service.findPerson(ctx, strings.TrimPrefix(login, "@"))
+	user, err := c.service.findPerson(ctx, strings.TrimPrefix(login, "@"))
 	if err != nil {
 		return Token{}, "", err
 	}
@@ -49,14 +50,14 @@ func (d *Door) CreateToken(ctx context.Context, login, name string, lifetime tim
 		token.Expires = token.Created.Add(lifetime)
 	}
 	secret := tokenPrefix + strings.ToLower(rand.Text())
-	return token, secret, d.service.store.Do(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.AddToken(token, digest(secret)), tx.Audit(d.tokenEvent("token created", token)))
+	return token, secret, c.service.store.Do(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.AddToken(token, digest(secret)), tx.Audit(c.tokenEvent("token created", token)))
 	})
 }
 
 func (s *Service) findPerson(ctx context.Context, login string) (github.User, error) {
 	if !loginShape.MatchString(login) {
-		return github.User{}, refuse(Invalid, "%q is not a person's login on GitHub: give the name in their profile's address", login)
+		return github.User{}, command.Refuse(command.Invalid, "%q is not a person's login on GitHub: give the name in their profile's address", login)
 	}
 	if s.github == nil {
 		return github.User{}, errNoApp
@@ -64,63 +65,63 @@ func (s *Service) findPerson(ctx context.Context, login string) (github.User, er
 	user, err := s.github.FindUser(ctx, login)
 	switch {
 	case github.IsGone(err) || user.Bot:
-		return user, refuse(Invalid, "GitHub has no person with the login %q: check its spelling", login)
+		return user, command.Refuse(command.Invalid, "GitHub has no person with the login %q: check its spelling", login)
 	case err != nil:
-		return user, refuse(Unavailable, "%s", github.Explain(err))
+		return user, command.Refuse(command.Unavailable, "%s", github.Explain(err))
 	}
 	return user, nil
 }
 
 // Tokens returns every token, newest first.
-func (d *Door) Tokens(ctx context.Context) ([]Token, error) {
-	if err := d.May(ctx, ManageTokens); err != nil {
+func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
+	if err := c.May(ctx, command.ToManageTokens); err != nil {
 		return nil, err
 	}
-	return d.service.store.Tokens(ctx)
+	return c.service.store.Tokens(ctx)
 }
 
 // RevokeToken ends a token, from the next request on. Jobs that it submitted go on.
-func (d *Door) RevokeToken(ctx context.Context, id string) error {
-	tokens, err := d.Tokens(ctx)
+func (c *Client) RevokeToken(ctx context.Context, id string) error {
+	tokens, err := c.Tokens(ctx)
 	if err != nil {
 		return err
 	}
 	i := slices.IndexFunc(tokens, func(token Token) bool { return token.ID == id })
 	if i < 0 {
 		// The id is not repeated, in case it is the secret.
-		return refuse(NotFound, "no token has that id: `errand token list` shows the ids")
+		return command.Refuse(command.NotFound, "no token has that id: `errand token list` shows the ids")
 	} else if !tokens[i].Revoked.IsZero() {
 		return nil
 	}
-	return d.service.store.Do(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.RevokeToken(id), tx.Audit(d.tokenEvent("token revoked", tokens[i])))
+	return c.service.store.Do(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.RevokeToken(id), tx.Audit(c.tokenEvent("token revoked", tokens[i])))
 	})
 }
 
-func (d *Door) tokenEvent(action string, token Token) job.Event {
-	return job.Event{At: time.Now(), Actor: d.actor.login, Action: action, Detail: fmt.Sprintf("%s for %s", token.ID, token.Login)}
+func (c *Client) tokenEvent(action string, token Token) job.Event {
+	return job.Event{At: time.Now(), Actor: c.caller.Login(), Action: action, Detail: fmt.Sprintf("%s for %s", token.ID, token.Login)}
 }
 
 // Authenticate returns the user whose token has this secret. No token stands for the operator.
-func (s *Service) Authenticate(ctx context.Context, secret string) (Actor, error) {
+func (s *Service) Authenticate(ctx context.Context, secret string) (command.Actor, error) {
 	const fix = "have the operator make one with `errand token create LOGIN`"
 	token, err := s.store.TokenWithHash(ctx, digest(secret))
 	now := time.Now()
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return Actor{}, refuse(Unauthenticated, "this server knows no such token: %s", fix)
+		return command.Actor{}, command.Refuse(command.Unauthenticated, "this server knows no such token: %s", fix)
 	case err != nil:
-		return Actor{}, err
+		return command.Actor{}, err
 	case !token.Revoked.IsZero():
-		return Actor{}, refuse(Unauthenticated, "the token has been revoked: %s", fix)
+		return command.Actor{}, command.Refuse(command.Unauthenticated, "the token has been revoked: %s", fix)
 	case token.Expired(now):
-		return Actor{}, refuse(Unauthenticated, "the token expired on %s: %s", token.Expires.Format(time.DateOnly), fix)
+		return command.Actor{}, command.Refuse(command.Unauthenticated, "the token expired on %s: %s", token.Expires.Format(time.DateOnly), fix)
 	case now.Sub(token.Used) > tokenUseStep:
 		if err := s.store.Do(ctx, func(tx *store.Tx) error { return tx.UseToken(token.ID) }); err != nil {
 			s.config.Log.Warn("could not note the use of a token", "token", token.ID, "error", err)
 		}
 	}
-	return User(token.UserID, token.Login), nil
+	return command.User(token.UserID, token.Login), nil
 }
 
 func digest(text string) string {

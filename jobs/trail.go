@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -35,7 +36,7 @@ type TrailPage struct {
 
 // Trail returns the events of the jobs that the actor may see, newest first. The operator also gets those that
 // concern no job.
-func (d *Door) Trail(ctx context.Context, filter TrailFilter) (TrailPage, error) {
+func (c *Client) Trail(ctx context.Context, filter TrailFilter) (TrailPage, error) {
 	limit := trailPage
 	if filter.Limit > 0 {
 		limit = min(filter.Limit, trailPage)
@@ -46,14 +47,14 @@ func (d *Door) Trail(ctx context.Context, filter TrailFilter) (TrailPage, error)
 	if before := &query.Before; filter.Cursor != "" {
 		// The last scan finds nothing for an event that concerns no job.
 		if read, _ := fmt.Sscanf(filter.Cursor, "%d.%d.%s", &before.AtMillis, &before.Seq, &before.JobID); read < 2 {
-			return TrailPage{}, refuse(Invalid, "the cursor is not one that Errand gave: pass the last page's, or none")
+			return TrailPage{}, command.Refuse(command.Invalid, "the cursor is not one that Errand gave: pass the last page's, or none")
 		}
 	}
 	var err error
-	if query.Scope, err = d.scope(ctx); err != nil {
+	if query.Scope, err = c.scope(ctx); err != nil {
 		return TrailPage{}, err
 	}
-	rows, err := d.service.store.Trail(ctx, query)
+	rows, err := c.service.store.Trail(ctx, query)
 	if err != nil {
 		return TrailPage{}, fmt.Errorf("read the audit trail: %w", err)
 	}

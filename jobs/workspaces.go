@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
@@ -43,8 +44,8 @@ type DiskUse struct {
 }
 
 // Workspaces lists the workspaces: for the operator all, and for a user those of the jobs that they may see.
-func (d *Door) Workspaces(ctx context.Context) (Workspaces, error) {
-	s, listing := d.service, Workspaces{Workspaces: []Workspace{}}
+func (c *Client) Workspaces(ctx context.Context) (Workspaces, error) {
+	s, listing := c.service, Workspaces{Workspaces: []Workspace{}}
 	if s.runner.Router == nil {
 		return listing, nil
 	}
@@ -56,7 +57,7 @@ func (d *Door) Workspaces(ctx context.Context) (Workspaces, error) {
 	if err != nil {
 		return listing, err
 	}
-	if d.May(ctx, ManageWorkspaces) == nil {
+	if c.May(ctx, command.ToManageWorkspaces) == nil {
 		listing.Disk = &DiskUse{Total: disk.Total, Caches: disk.Caches, Cap: s.config.Settings.Limits.TotalDisk}
 		for _, bytes := range disk.Workspaces {
 			listing.Disk.Workspaces += bytes
@@ -73,17 +74,17 @@ func (d *Door) Workspaces(ctx context.Context) (Workspaces, error) {
 		if w.Shared != nil {
 			one.Name, one.Shared, one.Queue = w.Shared.Name, true, w.Shared.Queue
 		}
-		if err := d.May(ctx, See, repos...); err == nil {
+		if err := c.May(ctx, command.ToSee, repos...); err == nil {
 			listing.Workspaces = append(listing.Workspaces, one)
-		} else if !Refused(err, Forbidden) {
+		} else if !command.Refused(err, command.Forbidden) {
 			return listing, err
 		}
 	}
 	return listing, nil
 }
 
-// stopPatience is how long a stop waits for the holder to save its work.
-const stopPatience = 30 * time.Second
+// stopTimeout is how long a stop waits for the holder to save its work.
+const stopTimeout = 30 * time.Second
 
 // Stopped says what stopping a shared workspace came to.
 type Stopped struct {
@@ -95,26 +96,26 @@ type Stopped struct {
 
 // StopWorkspace ends all that runs in a shared workspace. With reset it also discards the files, and the next job
 // starts in an empty one.
-func (d *Door) StopWorkspace(ctx context.Context, name string, reset bool) (stopped Stopped, err error) {
-	if err := d.May(ctx, ManageWorkspaces); err != nil {
+func (c *Client) StopWorkspace(ctx context.Context, name string, reset bool) (stopped Stopped, err error) {
+	if err := c.May(ctx, command.ToManageWorkspaces); err != nil {
 		return stopped, err
 	}
-	s, action := d.service, "workspace stopped"
+	s, action := c.service, "workspace stopped"
 	if reset {
 		action = "workspace reset"
 	}
 	var was store.Shared
 	err = s.store.Do(ctx, func(tx *store.Tx) (err error) {
 		if was, err = tx.FreeShared(name, reset); err == nil && was.Holder != nil {
-			err = d.cancelHolder(tx, was.Holder.Job.ID)
+			err = c.cancelHolder(tx, was.Holder.Job.ID)
 		}
 		if err != nil {
 			return err
 		}
-		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: d.actor.login, Action: action, Detail: name})
+		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: c.caller.Login(), Action: action, Detail: name})
 	})
 	if errors.Is(err, store.ErrNotFound) {
-		return stopped, refuse(NotFound, "there is no shared workspace %q: `errand workspaces list` shows them, "+
+		return stopped, command.Refuse(command.NotFound, "there is no shared workspace %q: `errand workspaces list` shows them, "+
 			"and `errand jobs cancel` stops a job that has its own", name)
 	} else if err != nil {
 		return stopped, err
@@ -131,20 +132,20 @@ func (d *Door) StopWorkspace(ctx context.Context, name string, reset bool) (stop
 	return stopped, nil
 }
 
-func (d *Door) cancelHolder(tx *store.Tx, id string) error {
+func (c *Client) cancelHolder(tx *store.Tx, id string) error {
 	record, err := tx.Job(id)
 	if err != nil {
 		return err
 	}
-	if err := d.service.cancel(record, job.Stop{Reason: job.WorkspaceStopped, By: d.actor.login}); err != nil {
-		return conflict(err, Cancel, record.Job)
+	if err := c.service.cancel(record, job.Stop{Reason: job.WorkspaceStopped, By: c.caller.Login()}); err != nil {
+		return command.ExplainState(err, command.ToCancel, record.Job)
 	}
 	return tx.Save(record)
 }
 
 // awaitEnd reports whether a job ended in time.
 func (s *Service) awaitEnd(ctx context.Context, id string) bool {
-	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	for {
 		if record, err := s.store.Job(ctx, id); err != nil || !record.Live() {

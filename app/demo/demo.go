@@ -17,6 +17,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
@@ -91,7 +92,7 @@ func (d Demo) follow(ctx context.Context, s *stage, issue *githubtest.Issue) err
 	shown, answered := map[int64]string{}, ""
 	for {
 		// The job is read before the thread, so that whatever it says has been posted is then shown.
-		newest, err := s.server.Jobs.As(jobs.Operator()).List(ctx, jobs.Filter{Limit: 1})
+		newest, err := s.server.Jobs.As(command.Operator()).List(ctx, jobs.Filter{Limit: 1})
 		if err != nil {
 			return err
 		}

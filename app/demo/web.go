@@ -6,6 +6,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 )
 
@@ -15,7 +16,7 @@ func (d Demo) openDashboard(ctx context.Context, s *stage) error {
 	var err error
 	// The job is stored before its status comment is posted.
 	if waitErr := s.github.Wait(ctx, func() bool {
-		started, err = s.server.Jobs.As(jobs.Operator()).List(ctx, jobs.Filter{Limit: 1})
+		started, err = s.server.Jobs.As(command.Operator()).List(ctx, jobs.Filter{Limit: 1})
 		return err != nil || len(started.Records) > 0
 	}); waitErr != nil {
 		return waitErr

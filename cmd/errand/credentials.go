@@ -21,14 +21,14 @@ import (
 
 func credentialsCommand(o *options) *cobra.Command {
 	return group("credentials", "Manage the named credentials that profiles and secrets attach",
-		setCredentialCommand(o, "add", "Store a new credential", "added", (*jobs.Door).AddCredential),
+		setCredentialCommand(o, "add", "Store a new credential", "added", (*jobs.Client).AddCredential),
 		listCredentialsCommand(o),
-		setCredentialCommand(o, "rotate", "Replace a credential's value", "rotated", (*jobs.Door).RotateCredential),
+		setCredentialCommand(o, "rotate", "Replace a credential's value", "rotated", (*jobs.Client).RotateCredential),
 		removeCredentialCommand(o),
 	)
 }
 
-func setCredentialCommand(o *options, verb, short, done string, set func(*jobs.Door, context.Context, string, string) error) *cobra.Command {
+func setCredentialCommand(o *options, verb, short, done string, set func(*jobs.Client, context.Context, string, string) error) *cobra.Command {
 	var file string
 	command := &cobra.Command{
 		Use: verb + " NAME", Short: short, ValidArgsFunction: o.completeCredentials(),
@@ -42,12 +42,12 @@ func setCredentialCommand(o *options, verb, short, done string, set func(*jobs.D
 			}
 			return needs(1)(cmd, args)
 		},
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			value, err := readCredential(cmd, file)
 			if err != nil {
 				return err
 			}
-			if err := set(door, cmd.Context(), args[0], value); err != nil {
+			if err := set(client, cmd.Context(), args[0], value); err != nil {
 				return err
 			}
 			return o.reportCredential(cmd, args[0], done, "Running servers use this value from now on, for %s.",
@@ -121,12 +121,12 @@ func listCredentialsCommand(o *options) *cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list", Short: "List the credentials, without their values", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) error {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
 			cfg, err := o.config()
 			if err != nil {
 				return err
 			}
-			all, err := door.Credentials(cmd.Context())
+			all, err := client.Credentials(cmd.Context())
 			rows := make([]row, len(all))
 			for i, credential := range all {
 				rows[i] = row{credential, cfg.UsesOf(credential.Name)}
@@ -159,8 +159,8 @@ func listCredentialsCommand(o *options) *cobra.Command {
 func removeCredentialCommand(o *options) *cobra.Command {
 	return &cobra.Command{
 		Use: "remove NAME", Short: "Delete a credential", Args: needs(1), ValidArgsFunction: o.completeCredentials(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			if err := door.RemoveCredential(cmd.Context(), args[0]); err != nil {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			if err := client.RemoveCredential(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			return o.reportCredential(cmd, args[0], "removed",
@@ -170,8 +170,8 @@ func removeCredentialCommand(o *options) *cobra.Command {
 }
 
 func (o *options) completeCredentials() cobra.CompletionFunc {
-	return o.complete(func(ctx context.Context, door *jobs.Door, _ string) (names []string, err error) {
-		all, err := door.Credentials(ctx)
+	return o.complete(func(ctx context.Context, client *jobs.Client, _ string) (names []string, err error) {
+		all, err := client.Credentials(ctx)
 		for _, credential := range all {
 			names = append(names, credential.Name)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/templates/markdown"
@@ -52,15 +53,15 @@ func (o *options) withService(open opener, run serviceCommand) runner {
 	}
 }
 
-// asOperator gives a command the operator's door: whoever can open the data folder is the operator.
-func asOperator(run func(*cobra.Command, *jobs.Door, []string) error) serviceCommand {
+// asOperator gives a command the operator's client: whoever can open the data folder is the operator.
+func asOperator(run func(*cobra.Command, *jobs.Client, []string) error) serviceCommand {
 	return func(cmd *cobra.Command, service *jobs.Service, args []string) error {
-		return run(cmd, service.As(jobs.Operator()), args)
+		return run(cmd, service.As(command.Operator()), args)
 	}
 }
 
 // complete offers the first argument's values from the data folder, and never makes one to do so.
-func (o *options) complete(offer func(context.Context, *jobs.Door, string) ([]string, error)) cobra.CompletionFunc {
+func (o *options) complete(offer func(context.Context, *jobs.Client, string) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (choices []string, _ cobra.ShellCompDirective) {
 		cfg, err := o.config()
 		if err == nil {
@@ -68,8 +69,8 @@ func (o *options) complete(offer func(context.Context, *jobs.Door, string) ([]st
 		}
 		if err == nil && len(args) == 0 {
 			// A shell has nowhere to show an error, and the command itself will report it.
-			_ = o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) (err error) {
-				choices, err = offer(cmd.Context(), door, typed)
+			_ = o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) (err error) {
+				choices, err = offer(cmd.Context(), client, typed)
 				return err
 			}))(cmd, args)
 		}
@@ -79,8 +80,8 @@ func (o *options) complete(offer func(context.Context, *jobs.Door, string) ([]st
 
 // completeJobs offers the ids of the newest jobs in any of the states.
 func (o *options) completeJobs(states ...job.State) cobra.CompletionFunc {
-	return o.complete(func(ctx context.Context, door *jobs.Door, typed string) (choices []string, err error) {
-		page, err := door.List(ctx, jobs.Filter{States: states, Text: typed, Limit: 200})
+	return o.complete(func(ctx context.Context, client *jobs.Client, typed string) (choices []string, err error) {
+		page, err := client.List(ctx, jobs.Filter{States: states, Text: typed, Limit: 200})
 		for _, record := range page.Records {
 			if one := record.Job; strings.HasPrefix(one.ID, typed) {
 				choices = append(choices, cobra.CompletionWithDesc(one.ID, string(one.State)+": "+cell(record.Thread.Request.Title)))

@@ -77,9 +77,9 @@ one from GitHub, are applied to your files instead, and left uncommitted. If the
 	}
 	cmd.Flags().StringVarP(&folder, "repo", "C", "", "the checkout's `folder` (default: the job's, or else this one)")
 	cmd.Flags().StringVar(&name, "repository", "", "which `owner/name` of a job that has several")
-	cmd.RunE = o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+	cmd.RunE = o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 		ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
-		record, err := door.Job(ctx, args[0])
+		record, err := client.Job(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ one from GitHub, are applied to your files instead, and left uncommitted. If the
 			}
 			return err
 		}
-		patch, err := door.ThreadPatch(ctx, args[0], i)
+		patch, err := client.ThreadPatch(ctx, args[0], i)
 		if err != nil {
 			return err
 		}
@@ -120,12 +120,12 @@ func discardCommand(o *options) *cobra.Command {
 		Use: "discard ID", Short: "Throw a thread's work away", Args: needs(1), ValidArgsFunction: o.completeJobs(),
 		Long: "Delete the checkpoints, snapshots and conversation of a job's thread, and the branch that `errand run` made for it.\n" +
 			"A branch with commits of your own stays, as do the job's log and proof.",
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
-			if err := door.Discard(ctx, args[0]); err != nil {
+			if err := client.Discard(ctx, args[0]); err != nil {
 				return err
 			}
-			record, err := door.Job(ctx, args[0])
+			record, err := client.Job(ctx, args[0])
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -27,8 +28,8 @@ func historyCommand(o *options) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "history ID", Short: "List a job's messages, checkpoints and snapshots", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			history, err := door.History(cmd.Context(), args[0])
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			history, err := client.History(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -82,15 +83,15 @@ Unpublished work is wound back at once. On a branch, the undo is a new commit wi
 	cmd.Flags().IntVar(&since, "since", 0, "undo all after the message or checkpoint of this `number`")
 	cmd.Flags().StringVar(&file, "file", "", "undo only this `path`, from the top of the repository")
 	out.flags(cmd)
-	cmd.RunE = o.withApp(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+	cmd.RunE = o.withApp(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 		if (cmd.Flags().Changed("since") && since < 1) || (cmd.Flags().Changed("file") && file == "") {
 			return fmt.Errorf("--since takes an entry's number and --file a path: `errand jobs history %s` lists both", args[0])
 		}
-		id, err := door.Undo(cmd.Context(), args[0], since, file)
+		id, err := client.Do(cmd.Context(), args[0], command.Undo{Since: since, Path: file})
 		if err != nil {
 			return err
 		}
-		record, err := door.Job(cmd.Context(), id)
+		record, err := client.Job(cmd.Context(), id)
 		if err != nil {
 			return err
 		}
@@ -99,7 +100,7 @@ Unpublished work is wound back at once. On a branch, the undo is a new commit wi
 		} else if record.Job.Place.Repo.Local() {
 			return o.runUndo(cmd, id, out.asJSON)
 		}
-		return out.report(cmd, door, id)
+		return out.report(cmd, client, id)
 	}))
 	return cmd
 }
@@ -115,10 +116,10 @@ func (o *options) runUndo(cmd *cobra.Command, id string, asJSON bool) error {
 		return fmt.Errorf("%w\nThe undo is queued. To run it: errand run --resume %s", err, id)
 	}
 	defer service.Close()
-	door := service.As(jobs.Operator())
-	record, err := door.Run(cmd.Context(), id, screen{cmd.ErrOrStderr()})
+	client := service.As(command.Operator())
+	record, err := client.Run(cmd.Context(), id, screen{cmd.ErrOrStderr()})
 	if err == nil {
-		err = outcome{asJSON: asJSON}.report(cmd, door, id)
+		err = outcome{asJSON: asJSON}.report(cmd, client, id)
 	}
 	if err == nil && record.Job.State != job.Succeeded {
 		return exitStatus(1)
@@ -131,8 +132,8 @@ func snapshotCommand(o *options) *cobra.Command {
 		Use: "snapshot ID", Short: "Take a snapshot of a job's workspace, and print its id", Args: needs(1), ValidArgsFunction: o.completeJobs(),
 		Long: "Take a snapshot that is kept as long as the job's work, and print its id. While the agent is at work, it is taken\n" +
 			"at the end of the turn. --snapshot of `errand run` or `errand jobs submit` starts a new job from it.",
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			id, err := takeSnapshot(cmd.Context(), door, args[0], cmd.ErrOrStderr())
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			id, err := takeSnapshot(cmd.Context(), client, args[0], cmd.ErrOrStderr())
 			if err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), id)
 			}
@@ -141,8 +142,8 @@ func snapshotCommand(o *options) *cobra.Command {
 	}
 }
 
-func takeSnapshot(ctx context.Context, door *jobs.Door, id string, notes io.Writer) (string, error) {
-	info, err := door.Snapshot(ctx, id)
+func takeSnapshot(ctx context.Context, client *jobs.Client, id string, notes io.Writer) (string, error) {
+	info, err := client.Snapshot(ctx, id)
 	if err == nil && info == nil {
 		fmt.Fprintln(notes, "Waiting for the end of the agent's turn.")
 	}
@@ -153,7 +154,7 @@ func takeSnapshot(ctx context.Context, door *jobs.Door, id string, notes io.Writ
 		case <-time.After(snapshotPoll):
 		}
 		var record *job.Record
-		if record, err = door.Job(ctx, id); err != nil {
+		if record, err = client.Job(ctx, id); err != nil {
 			break
 		}
 		one := record.Job
@@ -163,7 +164,7 @@ func takeSnapshot(ctx context.Context, door *jobs.Door, id string, notes io.Writ
 			}
 		}
 		if one.State != job.Running || one.Step != job.Agent {
-			info, err = door.Snapshot(ctx, id)
+			info, err = client.Snapshot(ctx, id)
 		}
 	}
 	if err != nil {

@@ -14,11 +14,11 @@ func proofCommand(o *options) *cobra.Command {
 	var repository string
 	save := &cobra.Command{
 		Use: "proof ID FOLDER", Short: "Save a job's proof in a new folder, for errand verify", Args: needs(2), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			if entries, _ := os.ReadDir(args[1]); len(entries) > 0 {
 				return fmt.Errorf("%s is not empty: name a new folder", args[1])
 			}
-			files, err := door.Proof(cmd.Context(), args[0], repository)
+			files, err := client.Proof(cmd.Context(), args[0], repository)
 			if err != nil {
 				return err
 			}

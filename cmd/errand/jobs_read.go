@@ -22,17 +22,17 @@ func listCommand(o *options) *cobra.Command {
 	)
 	list := &cobra.Command{
 		Use: "list", Short: "List jobs, newest first", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) error {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
 			for _, state := range states {
 				filter.States = append(filter.States, job.State(state))
 			}
-			page, err := door.List(cmd.Context(), filter)
+			page, err := client.List(cmd.Context(), filter)
 			if err != nil {
 				return err
 			}
 			summaries := make([]jobs.Summary, len(page.Records))
 			for i, record := range page.Records {
-				summaries[i] = door.Brief(record)
+				summaries[i] = client.Brief(record)
 			}
 			switch out := cmd.OutOrStdout(); {
 			case asJSON:
@@ -73,12 +73,12 @@ func showCommand(o *options) *cobra.Command {
 	var asJSON bool
 	show := &cobra.Command{
 		Use: "show ID", Short: "Show a job with its audit trail", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			detail, err := door.Describe(cmd.Context(), args[0])
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			detail, err := client.Describe(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			events, err := door.Events(cmd.Context(), args[0])
+			events, err := client.Events(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -132,11 +132,11 @@ func logsCommand(o *options) *cobra.Command {
 	var follow, asJSON bool
 	logs := &cobra.Command{
 		Use: "logs ID", Short: "Print a job's log", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			if asJSON {
-				return door.CopyLog(cmd.Context(), args[0], follow, jsonLines{cmd.OutOrStdout()})
+				return client.CopyLog(cmd.Context(), args[0], follow, jsonLines{cmd.OutOrStdout()})
 			}
-			return door.CopyLog(cmd.Context(), args[0], follow, screen{cmd.OutOrStdout()})
+			return client.CopyLog(cmd.Context(), args[0], follow, screen{cmd.OutOrStdout()})
 		})),
 	}
 	logs.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the job waits or ends")
@@ -160,8 +160,8 @@ func patchCommand(o *options) *cobra.Command {
 	var repository string
 	patch := &cobra.Command{
 		Use: "patch ID", Short: "Print a job's changes, for git apply", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			patch, err := door.Patch(cmd.Context(), args[0], repository)
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			patch, err := client.Patch(cmd.Context(), args[0], repository)
 			if err != nil {
 				return err
 			}

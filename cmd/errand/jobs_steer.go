@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -27,9 +28,9 @@ func (out *outcome) flags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&out.wait, "wait", false, "show progress until the job waits or ends")
 }
 
-func (out outcome) report(cmd *cobra.Command, door *jobs.Door, id string) error {
+func (out outcome) report(cmd *cobra.Command, client *jobs.Client, id string) error {
 	ctx, notes := cmd.Context(), screen{cmd.ErrOrStderr()}
-	record, err := door.Job(ctx, id)
+	record, err := client.Job(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -39,13 +40,13 @@ func (out outcome) report(cmd *cobra.Command, door *jobs.Door, id string) error 
 	}
 	if out.wait {
 		fmt.Fprintf(notes, "Following job %s on %s. Ctrl-C stops following, not the job.\n", id, record.Job.Place)
-		if err := follow(ctx, door, id, notes); ctx.Err() != nil {
+		if err := follow(ctx, client, id, notes); ctx.Err() != nil {
 			return fmt.Errorf("job %s goes on: `errand jobs logs -f %[1]s` follows it again", id)
 		} else if err != nil {
 			return err
 		}
 	}
-	detail, err := door.Describe(ctx, id)
+	detail, err := client.Describe(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -60,13 +61,13 @@ func (out outcome) report(cmd *cobra.Command, door *jobs.Door, id string) error 
 	return nil
 }
 
-func follow(ctx context.Context, door *jobs.Door, id string, progress screen) error {
+func follow(ctx context.Context, client *jobs.Client, id string, progress screen) error {
 	defer time.AfterFunc(queuedNotice, func() {
-		if record, err := door.Job(ctx, id); err == nil && record.Job.State == job.Queued {
+		if record, err := client.Job(ctx, id); err == nil && record.Job.State == job.Queued {
 			fmt.Fprintln(progress, "Still queued. It starts when `errand serve` is running, is not paused, and has a free worker.")
 		}
 	}).Stop()
-	return door.CopyLog(ctx, id, true, progress)
+	return client.CopyLog(ctx, id, true, progress)
 }
 
 func statusOf(detail jobs.Detail) error {
@@ -83,17 +84,20 @@ func statusOf(detail jobs.Detail) error {
 	return nil
 }
 
-// steer completes a command that acts on the job named by its first argument, with the others as its text. Act
-// returns the id of the job to report on.
-func (o *options) steer(cmd *cobra.Command, act func(ctx context.Context, door *jobs.Door, id, text string) (string, error)) *cobra.Command {
+// steer completes a command that acts on the job named by its first argument, with the others as its text.
+func (o *options) steer(cmd *cobra.Command, with func(serviceCommand) runner, read func(id, text string) (command.Command, error)) *cobra.Command {
 	var out outcome
 	out.flags(cmd)
-	cmd.RunE = o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-		id, err := act(cmd.Context(), door, args[0], strings.Join(args[1:], " "))
+	cmd.RunE = with(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+		what, err := read(args[0], strings.Join(args[1:], " "))
 		if err != nil {
 			return err
 		}
-		err = out.report(cmd, door, id)
+		id, err := client.Do(cmd.Context(), args[0], what)
+		if err != nil {
+			return err
+		}
+		err = out.report(cmd, client, id)
 		if cmd.Name() == "cancel" && errors.Is(err, exitStatus(1)) {
 			return nil // it ended as it was asked to
 		}
@@ -110,11 +114,11 @@ func answerCommand(o *options) *cobra.Command {
 	return o.steer(&cobra.Command{
 		Use: "answer ID TEXT", Short: "Answer a job's question", Args: needsAtLeast(2), ValidArgsFunction: o.completeJobs(job.Waiting),
 		Long: "Answer a job's question. An option's number is enough. The answer is shown on the issue.\n\n" + waitHelp,
-	}, func(ctx context.Context, door *jobs.Door, id, text string) (string, error) {
+	}, o.withRecords, func(id, text string) (command.Command, error) {
 		if strings.TrimSpace(text) == "" {
-			return "", fmt.Errorf("the answer is empty: write one, or take the assumption with `errand jobs continue %s`", id)
+			return nil, fmt.Errorf("the answer is empty: write one, or take the assumption with `errand jobs continue %s`", id)
 		}
-		return id, door.Answer(ctx, id, text)
+		return command.Answer{Text: text}, nil
 	})
 }
 
@@ -131,14 +135,14 @@ asked for. --allow or --budget grants it something instead, and no ceiling binds
 	cmd.Flags().StringVar(&host, "allow", "", "allow the job this `host`")
 	cmd.Flags().Float64Var(&usd, "budget", 0, "set the job's spending limit to this many `dollars`")
 	cmd.MarkFlagsMutuallyExclusive("allow", "budget")
-	return o.steer(cmd, func(ctx context.Context, door *jobs.Door, id, _ string) (string, error) {
+	return o.steer(cmd, o.withRecords, func(_, _ string) (command.Command, error) {
 		switch {
 		case cmd.Flags().Changed("allow"):
-			return id, door.Grant(ctx, id, job.Grant{Kind: job.GrantHost, Host: host})
+			return command.Allow{Host: host}, nil
 		case cmd.Flags().Changed("budget"):
-			return id, door.Grant(ctx, id, job.Grant{Kind: job.GrantBudget, USD: usd})
+			return command.Budget{USD: usd}, nil
 		}
-		return id, door.Continue(ctx, id)
+		return command.Continue{}, nil
 	})
 }
 
@@ -147,8 +151,8 @@ func cancelCommand(o *options) *cobra.Command {
 		Use: "cancel ID", Short: "Stop a job, and keep its work", Args: needs(1),
 		Long:              "Stop a job, and keep its work. A running job saves its work first, which --wait waits for.",
 		ValidArgsFunction: o.completeJobs(job.Queued, job.Running, job.Waiting),
-	}, func(ctx context.Context, door *jobs.Door, id, _ string) (string, error) {
-		return id, door.Cancel(ctx, id)
+	}, o.withRecords, func(_, _ string) (command.Command, error) {
+		return command.Cancel{}, nil
 	})
 }
 
@@ -158,11 +162,8 @@ func retryCommand(o *options) *cobra.Command {
 		Use: "retry ID [INSTRUCTION]", Short: "Go on from a failed or cancelled job", Args: needsAtLeast(1),
 		Long:              "Queue a new job that goes on from a failed or cancelled one's work.\n\n" + waitHelp,
 		ValidArgsFunction: o.completeJobs(job.Failed, job.Cancelled),
-	}, func(ctx context.Context, door *jobs.Door, id, text string) (string, error) {
-		if err := door.ChooseProfile(ctx, id, profile); err != nil {
-			return "", err
-		}
-		return door.Retry(ctx, id, text)
+	}, o.withApp, func(_, text string) (command.Command, error) {
+		return command.Retry{Instruction: text, Profile: profile}, nil
 	})
 	retry.Flags().StringVar(&profile, "profile", "", "go on under the profile of this `name`")
 	return retry

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
@@ -34,20 +35,20 @@ func submitCommand(o *options) *cobra.Command {
 		Example: `  errand jobs submit "Sum is off by one" --repo acme/widgets \
     --reproduce "sh sum.sh 2 2 prints 5" --accept "It prints 4" --wait`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: o.withApp(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) (err error) {
+		RunE: o.withApp(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) (err error) {
 			if request.Title = strings.Join(args, " "); file != "" {
 				if request.Description, err = readDescription(file, cmd.InOrStdin()); err != nil {
 					return err
 				}
 			}
-			record, created, err := door.Submit(cmd.Context(), request)
+			record, created, err := client.Submit(cmd.Context(), request)
 			if err != nil {
 				return withFlags(err)
 			}
 			if !created {
 				fmt.Fprintln(cmd.ErrOrStderr(), "This was submitted before, so nothing new was queued. A new --key submits it again.")
 			}
-			return out.report(cmd, door, record.Job.ID)
+			return out.report(cmd, client, record.Job.ID)
 		})),
 	}
 	flags := submit.Flags()
@@ -90,7 +91,7 @@ func readDescription(path string, stdin io.Reader) (string, error) {
 }
 
 func withFlags(err error) error {
-	refusal, ok := errors.AsType[*jobs.Refusal](err)
+	refusal, ok := errors.AsType[*command.Refusal](err)
 	if !ok || refusal.Missing == nil {
 		return err
 	}

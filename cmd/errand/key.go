@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -36,7 +37,7 @@ func keyCommand(o *options) *cobra.Command {
 		Short: "Replace the signing key, and print the new public key",
 		Args:  cobra.NoArgs,
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, _ []string) error {
-			key, err := service.As(jobs.Operator()).RotateKey(cmd.Context())
+			key, err := service.As(command.Operator()).RotateKey(cmd.Context())
 			if err != nil {
 				return err
 			}

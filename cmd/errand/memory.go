@@ -14,8 +14,8 @@ func memoryCommand(o *options) *cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list [OWNER/NAME]", Short: "List the notes, of one repository or of all", Args: cobra.MaximumNArgs(1),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			notes, err := door.Notes(cmd.Context(), strings.Join(args, ""))
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			notes, err := client.Notes(cmd.Context(), strings.Join(args, ""))
 			switch {
 			case err != nil:
 				return err
@@ -36,8 +36,8 @@ func memoryCommand(o *options) *cobra.Command {
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	forget := &cobra.Command{
 		Use: "forget ID", Short: "Delete a note", Args: needs(1),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			note, err := door.Forget(cmd.Context(), args[0])
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			note, err := client.Forget(cmd.Context(), args[0])
 			if err == nil {
 				fmt.Fprintf(screen{cmd.OutOrStdout()}, "Deleted from %s: %s\n", note.Repository, note.Text)
 			}

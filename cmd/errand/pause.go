@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 func pauseCommand(o *options) *cobra.Command {
@@ -21,7 +22,7 @@ func switchCommand(o *options, paused bool, use, short, done string) *cobra.Comm
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.NoArgs,
 		RunE: o.withRecords(func(cmd *cobra.Command, service *jobs.Service, _ []string) error {
-			if err := service.As(jobs.Operator()).SetPaused(cmd.Context(), paused); err != nil {
+			if err := service.As(command.Operator()).SetPaused(cmd.Context(), paused); err != nil {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), done)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
 )
@@ -62,14 +63,12 @@ instruction.`,
 			}
 			defer service.Close()
 
-			local := localRun{Service: service, Door: service.As(jobs.Operator()), out: out, keyboard: newKeyboard(cmd.InOrStdin(), out)}
+			local := localRun{Service: service, Client: service.As(command.Operator()), out: out, keyboard: newKeyboard(cmd.InOrStdin(), out)}
 			if cfg.File != "" {
 				local.configFlag = " --config " + shellQuote(cfg.File)
 			}
 			if resume != "" {
-				if err = local.ChooseProfile(ctx, resume, profile); err == nil {
-					err = local.resume(ctx, resume, text)
-				}
+				err = local.resume(ctx, resume, text, profile)
 			} else {
 				local.id, err = local.SubmitLocal(ctx, folder, text, named, profile, snapshot)
 			}
@@ -117,30 +116,36 @@ func repositoryAt(ctx context.Context, folder string, out io.Writer) (string, er
 // localRun is a job that is attended from a terminal.
 type localRun struct {
 	*jobs.Service
-	*jobs.Door
+	*jobs.Client
 	keyboard
 	out        io.Writer
 	id         string
 	configFlag string
 }
 
-func (l *localRun) resume(ctx context.Context, id, text string) error {
+func (l *localRun) resume(ctx context.Context, id, text, profile string) error {
 	record, err := l.Job(ctx, id)
 	if err != nil {
 		return err
 	}
-	switch l.id = id; {
+	l.id = id
+	switch {
 	case !record.Job.Place.Repo.Local():
 		return fmt.Errorf("job %s belongs to %s: answer or retry it there", id, record.Job.Place)
-	case !record.Live():
-		l.id, err = l.Retry(ctx, id, text)
+	case !record.Live(), profile != "": // only a retry can change the profile
+		l.id, err = l.Do(ctx, id, command.Retry{Instruction: text, Profile: profile})
 		return err
 	case text == "":
 		return nil
 	case record.Job.WaitingFor(job.ForAnswer):
-		return l.Answer(ctx, id, text)
+		return l.steer(ctx, command.Answer{Text: text})
 	}
-	return l.Instruct(ctx, id, text)
+	return l.steer(ctx, command.Instruct{Text: text})
+}
+
+func (l *localRun) steer(ctx context.Context, what command.Command) error {
+	_, err := l.Do(ctx, l.id, what)
+	return err
 }
 
 // attend runs the job, and puts each of its waits to the person at the keyboard.
@@ -174,18 +179,18 @@ func (l *localRun) settle(ctx context.Context, record *job.Record) error {
 		if err != nil {
 			return err
 		}
-		return l.Answer(ctx, l.id, answer)
+		return l.steer(ctx, command.Answer{Text: answer})
 	case job.ForHost:
 		answer, err := l.ask(ctx, fmt.Sprintf("\nThe network policy blocks %s. %s\nAllow it for this job? [y/N] ", wait.Hosts[0], wait.Why))
 		switch {
 		case err != nil:
 			return err
 		case strings.HasPrefix(strings.ToLower(answer), "y"):
-			return l.Grant(ctx, l.id, job.Grant{Kind: job.GrantHost, Host: wait.Hosts[0]})
+			return l.steer(ctx, command.Allow{Host: wait.Hosts[0]})
 		case wait.Why == "":
 			return io.EOF // set-up cannot go on without it
 		}
-		return l.Continue(ctx, l.id)
+		return l.steer(ctx, command.Continue{})
 	default:
 		return l.settleBudget(ctx, wait)
 	}
@@ -198,7 +203,7 @@ func (l *localRun) settleBudget(ctx context.Context, wait *job.Wait) error {
 		if _, err := l.ask(ctx, "Enter tries again: "); err != nil {
 			return err
 		}
-		return l.Continue(ctx, l.id)
+		return l.steer(ctx, command.Continue{})
 	}
 	for {
 		answer, err := l.ask(ctx, "A new limit for this job, in dollars: ")
@@ -206,7 +211,7 @@ func (l *localRun) settleBudget(ctx context.Context, wait *job.Wait) error {
 			return err
 		}
 		if usd, err := strconv.ParseFloat(strings.TrimPrefix(answer, "$"), 64); err == nil && usd > 0 && usd < 1e6 {
-			return l.Grant(ctx, l.id, job.Grant{Kind: job.GrantBudget, USD: usd})
+			return l.steer(ctx, command.Budget{USD: usd})
 		}
 	}
 }

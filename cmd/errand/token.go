@@ -26,11 +26,11 @@ func createTokenCommand(o *options) *cobra.Command {
 		Use: "create LOGIN", Short: "Make a token for a GitHub user", Args: needs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		Long: `Make a token that acts as a GitHub user, in the repositories that they can write to at the time. It is printed
 once, alone on standard output, and only its hash is kept.`,
-		RunE: o.withApp(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
+		RunE: o.withApp(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			if days < 0 || days > mostDays {
 				return fmt.Errorf("--days is %d: use 1 to %d, or 0 for a token that lasts until it is revoked", days, mostDays)
 			}
-			token, secret, err := door.CreateToken(cmd.Context(), args[0], name, time.Duration(days)*24*time.Hour)
+			token, secret, err := client.CreateToken(cmd.Context(), args[0], name, time.Duration(days)*24*time.Hour)
 			if err != nil {
 				return err
 			}
@@ -56,8 +56,8 @@ func listTokensCommand(o *options) *cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list", Short: "List tokens, newest first", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) error {
-			tokens, err := door.Tokens(cmd.Context())
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
+			tokens, err := client.Tokens(cmd.Context())
 			switch {
 			case err != nil:
 				return err
@@ -82,8 +82,8 @@ func listTokensCommand(o *options) *cobra.Command {
 func revokeTokenCommand(o *options) *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke ID", Short: "End a token at once", Args: needs(1),
-		ValidArgsFunction: o.complete(func(ctx context.Context, door *jobs.Door, _ string) (choices []string, err error) {
-			tokens, err := door.Tokens(ctx)
+		ValidArgsFunction: o.complete(func(ctx context.Context, client *jobs.Client, _ string) (choices []string, err error) {
+			tokens, err := client.Tokens(ctx)
 			for _, token := range tokens {
 				if token.Revoked.IsZero() {
 					choices = append(choices, cobra.CompletionWithDesc(token.ID, cell(token.Login+" "+token.Name)))
@@ -91,8 +91,8 @@ func revokeTokenCommand(o *options) *cobra.Command {
 			}
 			return choices, err
 		}),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			if err := door.RevokeToken(cmd.Context(), args[0]); err != nil {
+		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			if err := client.RevokeToken(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Token %s is revoked. Jobs that it submitted go on.\n", args[0])

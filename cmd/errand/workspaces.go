@@ -24,8 +24,8 @@ func listWorkspacesCommand(o *options) *cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list", Short: "List every workspace, with the reason that it still exists", Args: cobra.NoArgs,
-		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, door *jobs.Door, _ []string) error {
-			listing, err := door.Workspaces(cmd.Context())
+		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
+			listing, err := client.Workspaces(cmd.Context())
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -72,8 +72,8 @@ func stopWorkspaceCommand(o *options, reset bool, use, short string) *cobra.Comm
 	return &cobra.Command{
 		Use: use, Short: short, Args: needs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		Long: short + ". The job that is working in it is cancelled, with its work saved, and the next in the queue takes its place.",
-		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, door *jobs.Door, args []string) error {
-			stopped, err := door.StopWorkspace(cmd.Context(), args[0], reset)
+		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+			stopped, err := client.StopWorkspace(cmd.Context(), args[0], reset)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/github/githubtest/conform"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
@@ -153,10 +154,10 @@ func merge(into, from yamlMap) {
 	}
 }
 
-// Records is a data folder's service, with the operator's door to it.
+// Records is a data folder's service, with the operator's client.
 type Records struct {
 	*jobs.Service
-	*jobs.Door
+	*jobs.Client
 }
 
 // Records gives the jobs in the data folder, as the command line sees them.
@@ -167,7 +168,7 @@ func (w *World) Records() Records {
 		w.records, err = jobs.Open(background, jobs.Config{DataDir: w.DataDir, Shared: w.Shared, Log: slog.New(slog.DiscardHandler)})
 		require.NoError(w.T, err)
 	}
-	return Records{w.records, w.records.As(jobs.Operator())}
+	return Records{w.records, w.records.As(command.Operator())}
 }
 
 func (w *World) end() {

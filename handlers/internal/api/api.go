@@ -1,5 +1,5 @@
 // Package api is the HTTP API. It decides nothing: each handler decodes a request, hands it to the caller's
-// [jobs.Door], and encodes what comes back. openapi.yaml describes it.
+// [jobs.Client], and encodes what comes back. openapi.yaml describes it.
 package api
 
 import (
@@ -19,6 +19,7 @@ import (
 
 	"github.com/errand-bot/errand/handlers/internal/auth"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 //go:embed openapi.yaml
@@ -36,19 +37,19 @@ type API struct {
 
 // The codes that only HTTP has.
 const (
-	tooLarge jobs.Code = "too_large"
-	internal jobs.Code = "internal"
+	tooLarge command.Code = "too_large"
+	internal command.Code = "internal"
 )
 
-var statuses = map[jobs.Code]int{
-	jobs.Invalid:         http.StatusBadRequest,
-	jobs.Unauthenticated: http.StatusUnauthorized,
-	jobs.Forbidden:       http.StatusForbidden,
-	jobs.NotFound:        http.StatusNotFound,
-	jobs.Conflict:        http.StatusConflict,
-	tooLarge:             http.StatusRequestEntityTooLarge,
-	internal:             http.StatusInternalServerError,
-	jobs.Unavailable:     http.StatusServiceUnavailable,
+var statuses = map[command.Code]int{
+	command.Invalid:         http.StatusBadRequest,
+	command.Unauthenticated: http.StatusUnauthorized,
+	command.Forbidden:       http.StatusForbidden,
+	command.NotFound:        http.StatusNotFound,
+	command.Conflict:        http.StatusConflict,
+	tooLarge:                http.StatusRequestEntityTooLarge,
+	internal:                http.StatusInternalServerError,
+	command.Unavailable:     http.StatusServiceUnavailable,
 }
 
 // WithToken is the access rule of the API and of MCP. It lets through a request that has a good token and a body
@@ -57,7 +58,7 @@ func (a API) WithToken(next http.Handler) http.Handler {
 	return auth.Bearer(a.Jobs, a.fail, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, a.RequestBytes))
 		if _, over := errors.AsType[*http.MaxBytesError](err); over {
-			a.fail(w, r, &jobs.Refusal{Code: tooLarge, Message: fmt.Sprintf(
+			a.fail(w, r, &command.Refusal{Code: tooLarge, Message: fmt.Sprintf(
 				"the request is over %d bytes: shorten it, or have the operator raise limits.api_request_size", a.RequestBytes)})
 			return
 		} else if err != nil {
@@ -69,35 +70,35 @@ func (a API) WithToken(next http.Handler) http.Handler {
 	}))
 }
 
-// Call is one request, with the door of whoever made it.
+// Call is one request, with the client of whoever made it.
 type Call struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	service *jobs.Service
-	door    *jobs.Door
+	client  *jobs.Client
 }
 
 // Handle makes a handler of an operation. Without [API.WithToken] before it, the caller is nobody.
 func (a API) Handle(operation func(Call) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := operation(Call{w: w, r: r, service: a.Jobs, door: a.Jobs.As(auth.TokenHolder(r.Context()))}); err != nil {
+		if err := operation(Call{w: w, r: r, service: a.Jobs, client: a.Jobs.As(auth.TokenHolder(r.Context()))}); err != nil {
 			a.fail(w, r, err)
 		}
 	})
 }
 
 func (a API) fail(w http.ResponseWriter, r *http.Request, err error) {
-	refusal, ok := errors.AsType[*jobs.Refusal](err)
+	refusal, ok := errors.AsType[*command.Refusal](err)
 	if !ok {
 		if r.Context().Err() == nil {
 			a.Log.Error("a request failed", "route", r.Pattern, "error", err)
 		}
-		refusal = &jobs.Refusal{Code: internal, Message: "the server failed: try again, or have the operator read its log"}
+		refusal = &command.Refusal{Code: internal, Message: "the server failed: try again, or have the operator read its log"}
 	}
 	type problem struct {
-		Code    jobs.Code `json:"code"`
-		Message string    `json:"message"`
-		Missing []string  `json:"missing,omitempty"`
+		Code    command.Code `json:"code"`
+		Message string       `json:"message"`
+		Missing []string     `json:"missing,omitempty"`
 	}
 	_ = Call{w: w}.reply(statuses[refusal.Code], struct {
 		Error problem `json:"error"`
@@ -105,7 +106,7 @@ func (a API) fail(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func invalid(format string, args ...any) error {
-	return &jobs.Refusal{Code: jobs.Invalid, Message: fmt.Sprintf(format, args...)}
+	return &command.Refusal{Code: command.Invalid, Message: fmt.Sprintf(format, args...)}
 }
 
 func (c Call) reply(status int, value any) error {
@@ -169,6 +170,6 @@ func Description(c Call) error {
 
 // Unknown answers for a route that the API does not have.
 func Unknown(c Call) error {
-	return &jobs.Refusal{Code: jobs.NotFound, Message: fmt.Sprintf(
+	return &command.Refusal{Code: command.NotFound, Message: fmt.Sprintf(
 		"the API has no route %s %.200s: %s lists them, with their methods", c.r.Method, c.r.URL.Path, descriptionPath)}
 }

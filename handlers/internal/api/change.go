@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 type words struct {
@@ -18,7 +18,7 @@ func Submit(c Call) error {
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	record, created, err := c.door.Submit(c.r.Context(), request)
+	record, created, err := c.client.Submit(c.r.Context(), request)
 	switch {
 	case err != nil:
 		return err
@@ -31,23 +31,32 @@ func Submit(c Call) error {
 // Answer replies to a job's question.
 func Answer(c Call) error {
 	var body words
-	return c.change(&body, func() error {
-		if strings.TrimSpace(body.Text) == "" {
-			return invalid("the answer is empty: put it in `text`, or take the job's assumption with /continue")
-		}
-		return c.door.Answer(c.r.Context(), c.id(), body.Text)
-	})
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if strings.TrimSpace(body.Text) == "" {
+		return invalid("the answer is empty: put it in `text`, or take the job's assumption with /continue")
+	}
+	return c.do(http.StatusOK, command.Answer{Text: body.Text})
 }
 
 // Instruct passes words to a live job.
 func Instruct(c Call) error {
 	var body words
-	return c.change(&body, func() error { return c.door.Instruct(c.r.Context(), c.id(), body.Text) })
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	return c.do(http.StatusOK, command.Instruct{Text: body.Text})
 }
 
-// Continue ends a job's wait.
-func Continue(c Call) error {
-	return c.change(&struct{}{}, func() error { return c.door.Continue(c.r.Context(), c.id()) })
+// Plain returns the operation for a command that takes no argument.
+func Plain(what command.Command) func(Call) error {
+	return func(c Call) error {
+		if err := c.decode(&struct{}{}); err != nil {
+			return err
+		}
+		return c.do(http.StatusOK, what)
+	}
 }
 
 // Grant allows a job a host or a budget.
@@ -56,20 +65,15 @@ func Grant(c Call) error {
 		Host *string  `json:"host"`
 		USD  *float64 `json:"budget_usd"`
 	}
-	return c.change(&body, func() error {
-		switch {
-		case (body.Host == nil) == (body.USD == nil):
-			return invalid("a grant is one thing: give either `host` or `budget_usd`")
-		case body.Host != nil:
-			return c.door.Grant(c.r.Context(), c.id(), job.Grant{Kind: job.GrantHost, Host: *body.Host})
-		}
-		return c.door.Grant(c.r.Context(), c.id(), job.Grant{Kind: job.GrantBudget, USD: *body.USD})
-	})
-}
-
-// Cancel stops a job.
-func Cancel(c Call) error {
-	return c.change(&struct{}{}, func() error { return c.door.Cancel(c.r.Context(), c.id()) })
+	switch err := c.decode(&body); {
+	case err != nil:
+		return err
+	case (body.Host == nil) == (body.USD == nil):
+		return invalid("a grant is one thing: give either `host` or `budget_usd`")
+	case body.Host != nil:
+		return c.do(http.StatusOK, command.Allow{Host: *body.Host})
+	}
+	return c.do(http.StatusOK, command.Budget{USD: *body.USD})
 }
 
 // Retry queues a job that goes on from a stopped one.
@@ -78,26 +82,20 @@ func Retry(c Call) error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	next, err := c.door.Retry(c.r.Context(), c.id(), body.Text)
+	return c.do(http.StatusCreated, command.Retry{Instruction: body.Text})
+}
+
+// do carries out a command on the job in the path, and replies with the job that has the result.
+func (c Call) do(status int, what command.Command) error {
+	result, err := c.client.Do(c.r.Context(), c.id(), what)
 	if err != nil {
 		return err
 	}
-	return c.show(http.StatusCreated, next)
-}
-
-// change reads the body, acts, and replies with the job as it then stands.
-func (c Call) change(body any, act func() error) error {
-	if err := c.decode(body); err != nil {
-		return err
-	}
-	if err := act(); err != nil {
-		return err
-	}
-	return c.show(http.StatusOK, c.id())
+	return c.show(status, result)
 }
 
 func (c Call) show(status int, id string) error {
-	detail, err := c.door.Describe(c.r.Context(), id)
+	detail, err := c.client.Describe(c.r.Context(), id)
 	if err != nil {
 		return err
 	}

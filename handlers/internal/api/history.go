@@ -1,10 +1,14 @@
 package api
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/errand-bot/errand/jobs/command"
+)
 
 // History lists a job's messages, checkpoints and snapshots.
 func History(c Call) error {
-	history, err := c.door.History(c.r.Context(), c.id())
+	history, err := c.client.History(c.r.Context(), c.id())
 	if err != nil {
 		return err
 	}
@@ -31,11 +35,7 @@ func Undo(c Call) error {
 			return invalid("`file` is empty: give a path, or leave it out")
 		}
 	}
-	result, err := c.door.Undo(c.r.Context(), c.id(), since, file)
-	if err != nil {
-		return err
-	}
-	return c.show(http.StatusOK, result)
+	return c.do(http.StatusOK, command.Undo{Since: since, Path: file})
 }
 
 // Snapshot takes a snapshot, or has one taken at the end of the agent's turn.
@@ -43,7 +43,7 @@ func Snapshot(c Call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	snapshot, err := c.door.Snapshot(c.r.Context(), c.id())
+	snapshot, err := c.client.Snapshot(c.r.Context(), c.id())
 	if err != nil {
 		return err
 	} else if snapshot == nil {

@@ -8,7 +8,7 @@ import (
 
 // Notes lists what Errand remembers about the caller's repositories.
 func Notes(c Call) error {
-	notes, err := c.door.Notes(c.r.Context(), c.r.URL.Query().Get("repository"))
+	notes, err := c.client.Notes(c.r.Context(), c.r.URL.Query().Get("repository"))
 	if err != nil {
 		return err
 	}
@@ -19,7 +19,7 @@ func Notes(c Call) error {
 
 // Forget deletes a note.
 func Forget(c Call) error {
-	note, err := c.door.Forget(c.r.Context(), c.r.PathValue("id"))
+	note, err := c.client.Forget(c.r.Context(), c.r.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func User(c Call) error {
 	return c.reply(http.StatusOK, struct {
 		ID    int64  `json:"id"`
 		Login string `json:"login"`
-	}{c.door.Actor().ID(), c.door.Actor().Login()})
+	}{c.client.Actor().ID(), c.client.Actor().Login()})
 }
 
 // Key serves the public keys that verify proofs. The retired ones are among them, as their proofs are still served.
@@ -64,13 +64,13 @@ func List(c Call) error {
 	for _, state := range query["state"] {
 		filter.States = append(filter.States, job.State(state))
 	}
-	page, err := c.door.List(c.r.Context(), filter)
+	page, err := c.client.List(c.r.Context(), filter)
 	if err != nil {
 		return err
 	}
 	summaries := make([]jobs.Summary, len(page.Records))
 	for i, record := range page.Records {
-		summaries[i] = c.door.Brief(record)
+		summaries[i] = c.client.Brief(record)
 	}
 	if page.Next != "" {
 		query.Set("cursor", page.Next)
@@ -88,7 +88,7 @@ func Get(c Call) error {
 	if err != nil {
 		return err
 	}
-	detail, err := c.door.Await(c.r.Context(), c.id(), time.Duration(seconds)*time.Second)
+	detail, err := c.client.Await(c.r.Context(), c.id(), time.Duration(seconds)*time.Second)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func Get(c Call) error {
 
 // Events serves a job's audit trail.
 func Events(c Call) error {
-	events, err := c.door.Events(c.r.Context(), c.id())
+	events, err := c.client.Events(c.r.Context(), c.id())
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func Log(c Call) error {
 	if err != nil {
 		return err
 	}
-	page, err := c.door.Log(c.r.Context(), c.id(), offset)
+	page, err := c.client.Log(c.r.Context(), c.id(), offset)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func Log(c Call) error {
 
 // Patch serves a job's changes.
 func Patch(c Call) error {
-	patch, err := c.door.Patch(c.r.Context(), c.id(), c.r.URL.Query().Get("repository"))
+	patch, err := c.client.Patch(c.r.Context(), c.id(), c.r.URL.Query().Get("repository"))
 	if err == nil {
 		c.send(http.StatusOK, "text/plain; charset=utf-8", patch)
 	}
@@ -130,7 +130,7 @@ func Patch(c Call) error {
 
 // Proof serves the files of a job's proof as one archive.
 func Proof(c Call) error {
-	files, err := c.door.Proof(c.r.Context(), c.id(), c.r.URL.Query().Get("repository"))
+	files, err := c.client.Proof(c.r.Context(), c.id(), c.r.URL.Query().Get("repository"))
 	if err != nil {
 		return err
 	}

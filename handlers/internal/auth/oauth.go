@@ -16,6 +16,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 const (
@@ -91,25 +92,25 @@ func (b Browsers) FinishGitHub(w http.ResponseWriter, r *http.Request, client OA
 	return attempt.Get("next"), nil
 }
 
-func tokenOwner(ctx context.Context, apiURL string, token *oauth2.Token) (jobs.Actor, error) {
+func tokenOwner(ctx context.Context, apiURL string, token *oauth2.Token) (command.Actor, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(apiURL, "/")+"/user", nil)
 	if err != nil {
-		return jobs.Actor{}, err
+		return command.Actor{}, err
 	}
 	request.Header.Set("Accept", "application/vnd.github+json")
 	token.SetAuthHeader(request)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return jobs.Actor{}, err
+		return command.Actor{}, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return jobs.Actor{}, errors.New(response.Status)
+		return command.Actor{}, errors.New(response.Status)
 	}
 	var user struct {
 		ID    int64  `json:"id"`
 		Login string `json:"login"`
 	}
 	err = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&user)
-	return jobs.User(user.ID, user.Login), err
+	return command.User(user.ID, user.Login), err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 const sessionCookie = "session"
@@ -23,7 +24,7 @@ type Browsers struct {
 
 // Session is a browser that is signed in.
 type Session struct {
-	Actor jobs.Actor
+	Actor command.Actor
 	// FormToken must come back with every form. Only a page served to its browser can know it.
 	FormToken string
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 type tokenHolderKey struct{}
@@ -15,7 +16,7 @@ type tokenHolderKey struct{}
 func Bearer(service *jobs.Service, refuse func(http.ResponseWriter, *http.Request, error), next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		holder, err := authenticate(service, r)
-		if jobs.Refused(err, jobs.Unauthenticated) {
+		if command.Refused(err, command.Unauthenticated) {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="errand"`)
 		}
 		if err != nil {
@@ -26,17 +27,17 @@ func Bearer(service *jobs.Service, refuse func(http.ResponseWriter, *http.Reques
 	})
 }
 
-func authenticate(service *jobs.Service, r *http.Request) (jobs.Actor, error) {
+func authenticate(service *jobs.Service, r *http.Request) (command.Actor, error) {
 	fields := strings.Fields(r.Header.Get("Authorization"))
 	if len(fields) != 2 || !strings.EqualFold(fields[0], "Bearer") {
-		return jobs.Actor{}, &jobs.Refusal{Code: jobs.Unauthenticated, Message: "the request has no token: send the " +
+		return command.Actor{}, &command.Refusal{Code: command.Unauthenticated, Message: "the request has no token: send the " +
 			"header `Authorization: Bearer TOKEN`, with one that the operator makes with `errand token create LOGIN`"}
 	}
 	return service.Authenticate(r.Context(), fields[1])
 }
 
 // TokenHolder returns the user whom [Bearer] let through, or nobody.
-func TokenHolder(ctx context.Context) jobs.Actor {
-	holder, _ := ctx.Value(tokenHolderKey{}).(jobs.Actor)
+func TokenHolder(ctx context.Context) command.Actor {
+	holder, _ := ctx.Value(tokenHolderKey{}).(command.Actor)
 	return holder
 }

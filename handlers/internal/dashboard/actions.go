@@ -5,20 +5,29 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 // endWait acts on the wait that the form was drawn for. Without that check, a click on an old page's "continue"
 // could approve a publication that its reader never saw.
-func endWait(v *Visit, act func(id string) error) error {
-	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+func (v *Visit) endWait(read func() (command.Command, error)) error {
+	record, err := v.client.Job(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	if wait := record.Job.Wait; wait == nil || wait.Key != v.PostFormValue("wait") {
 		return &problem{http.StatusConflict, "The job has moved on since that page was drawn, so nothing was done. Look at it again."}
 	}
-	return v.backToJob(record.Job.ID, act(record.Job.ID))
+	what, err := read()
+	if err != nil {
+		return err
+	}
+	return v.do(what)
+}
+
+// do carries out a command on the job in the path, and shows the job that has the result.
+func (v *Visit) do(what command.Command) error {
+	return v.backToJob(v.client.Do(v.Context(), v.PathValue("id"), what))
 }
 
 func (v *Visit) backToJob(id string, err error) error {
@@ -30,42 +39,42 @@ func (v *Visit) backToJob(id string, err error) error {
 
 // Answer replies to the job's question, with an option's number or with words.
 func (d *Dashboard) Answer(v *Visit) error {
-	return endWait(v, func(id string) error {
+	return v.endWait(func() (command.Command, error) {
 		text := v.written()
 		if text == "" {
-			return &problem{http.StatusBadRequest, "The answer is empty. Write one, or choose an option."}
+			return nil, &problem{http.StatusBadRequest, "The answer is empty. Write one, or choose an option."}
 		}
-		return v.door.Answer(v.Context(), id, text)
+		return command.Answer{Text: text}, nil
 	})
 }
 
 // Continue ends a wait without granting anything.
 func (d *Dashboard) Continue(v *Visit) error {
-	return endWait(v, func(id string) error { return v.door.Continue(v.Context(), id) })
+	return v.endWait(func() (command.Command, error) { return command.Continue{}, nil })
 }
 
 // Grant allows the host or the budget that the job waits for.
 func (d *Dashboard) Grant(v *Visit) error {
-	return endWait(v, func(id string) error {
+	return v.endWait(func() (command.Command, error) {
 		if host := v.PostFormValue("host"); host != "" {
-			return v.door.Grant(v.Context(), id, job.Grant{Kind: job.GrantHost, Host: host})
+			return command.Allow{Host: host}, nil
 		}
 		usd, err := strconv.ParseFloat(v.PostFormValue("usd"), 64)
 		if err != nil {
-			return &problem{http.StatusBadRequest, "The budget is not a number. Give it in dollars, such as 20."}
+			return nil, &problem{http.StatusBadRequest, "The budget is not a number. Give it in dollars, such as 20."}
 		}
-		return v.door.Grant(v.Context(), id, job.Grant{Kind: job.GrantBudget, USD: usd})
+		return command.Budget{USD: usd}, nil
 	})
 }
 
 // Cancel stops the job.
 func (d *Dashboard) Cancel(v *Visit) error {
-	return v.backToJob(v.PathValue("id"), v.door.Cancel(v.Context(), v.PathValue("id")))
+	return v.do(command.Cancel{})
 }
 
 // Retry starts a job that goes on from this one, and shows it.
 func (d *Dashboard) Retry(v *Visit) error {
-	return v.backToJob(v.door.Retry(v.Context(), v.PathValue("id"), v.written()))
+	return v.do(command.Retry{Instruction: v.written()})
 }
 
 // Pause holds all new work back.
@@ -75,7 +84,7 @@ func (d *Dashboard) Pause(v *Visit) error { return v.setPaused(true) }
 func (d *Dashboard) Resume(v *Visit) error { return v.setPaused(false) }
 
 func (v *Visit) setPaused(paused bool) error {
-	if err := v.door.SetPaused(v.Context(), paused); err != nil {
+	if err := v.client.SetPaused(v.Context(), paused); err != nil {
 		return err
 	}
 	return v.redirect("/")

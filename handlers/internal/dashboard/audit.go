@@ -26,7 +26,7 @@ func (v *Visit) trailFilter() jobs.TrailFilter {
 func (d *Dashboard) Audit(v *Visit) error {
 	filter := v.trailFilter()
 	filter.Cursor, filter.Limit = v.FormValue("cursor"), eventsPerPage
-	trail, err := v.door.Trail(v.Context(), filter)
+	trail, err := v.client.Trail(v.Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (d *Dashboard) Audit(v *Visit) error {
 		Filter: filter, Entries: trail.Entries, Pager: v.pager(trail.Next),
 		Export: "/audit.jsonl?" + url.Values{"repository": {filter.Repository}, "person": {filter.Actor}}.Encode(),
 	}
-	if view.Repositories, err = v.door.Repositories(v.Context()); err != nil {
+	if view.Repositories, err = v.client.Repositories(v.Context()); err != nil {
 		return err
 	}
 	return d.show(v, page{Name: "audit", Title: "Audit trail", Section: "audit", View: view})
@@ -43,7 +43,7 @@ func (d *Dashboard) Audit(v *Visit) error {
 // Export streams the trail as JSON Lines. It reads a page at a time, so a slow reader never holds the database.
 func (d *Dashboard) Export(v *Visit) error {
 	filter := v.trailFilter()
-	trail, err := v.door.Trail(v.Context(), filter)
+	trail, err := v.client.Trail(v.Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (d *Dashboard) Export(v *Visit) error {
 		if filter.Cursor = trail.Next; trail.Next == "" {
 			return nil
 		}
-		if trail, err = v.door.Trail(v.Context(), filter); err != nil {
+		if trail, err = v.client.Trail(v.Context(), filter); err != nil {
 			d.abort(v, err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand-bot/errand/handlers/internal/auth"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/templates/pages"
 )
 
@@ -58,7 +59,7 @@ type Visit struct {
 	*http.Request
 	w       http.ResponseWriter
 	session auth.Session
-	door    *jobs.Door
+	client  *jobs.Client
 }
 
 // Handler answers a visit. Its error is shown as a page.
@@ -99,7 +100,7 @@ func (d *Dashboard) SignedIn(handle Handler) http.Handler {
 		case posted && !v.session.Sent(v.PostFormValue("csrf")):
 			return &problem{http.StatusForbidden, "That form belongs to another session, so nothing was done. Reload its page."}
 		}
-		v.door = d.service.As(v.session.Actor)
+		v.client = d.service.As(v.session.Actor)
 		return handle(v)
 	})
 }
@@ -136,12 +137,12 @@ type page struct {
 }
 
 func (d *Dashboard) show(v *Visit, p page) error {
-	if v.door != nil {
+	if v.client != nil {
 		pause, err := d.service.Pause(v.Context())
 		if err != nil {
 			return err
 		}
-		p.Paused, p.MayPause = pause.Paused, v.door.May(v.Context(), jobs.PauseWork) == nil
+		p.Paused, p.MayPause = pause.Paused, v.client.May(v.Context(), command.ToPauseWork) == nil
 	}
 	return d.render(v, http.StatusOK, p)
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -47,8 +47,8 @@ func (d *Dashboard) Diff(v *Visit) error {
 				continue
 			}
 			diff := repositoryDiff{Repository: record.Thread.Targets[work.Target].Repo.String()}
-			patch, err := v.door.Patch(v.Context(), record.Job.ID, diff.Repository)
-			if err != nil && !jobs.Refused(err, jobs.NotFound) {
+			patch, err := v.client.Patch(v.Context(), record.Job.ID, diff.Repository)
+			if err != nil && !command.Refused(err, command.NotFound) {
 				return nil, err
 			}
 			diff.Files, diff.Cut = parseDiff(string(patch))
@@ -60,7 +60,7 @@ func (d *Dashboard) Diff(v *Visit) error {
 
 // Patch sends the changes to one repository as a file.
 func (d *Dashboard) Patch(v *Visit) error {
-	patch, err := v.door.Patch(v.Context(), v.PathValue("id"), v.FormValue("repository"))
+	patch, err := v.client.Patch(v.Context(), v.PathValue("id"), v.FormValue("repository"))
 	if err == nil {
 		v.download(v.PathValue("id")+".patch", "text/plain; charset=utf-8")
 		_, _ = v.w.Write(patch) // the browser may have gone

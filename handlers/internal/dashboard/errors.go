@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 // problem is an error whose words are meant for the visitor.
@@ -15,9 +15,9 @@ type problem struct {
 
 func (p *problem) Error() string { return p.message }
 
-var refusalStatus = map[jobs.Code]int{
-	jobs.NotFound: http.StatusNotFound, jobs.Forbidden: http.StatusForbidden, jobs.Invalid: http.StatusBadRequest,
-	jobs.Conflict: http.StatusConflict, jobs.Unavailable: http.StatusServiceUnavailable,
+var refusalStatus = map[command.Code]int{
+	command.NotFound: http.StatusNotFound, command.Forbidden: http.StatusForbidden, command.Invalid: http.StatusBadRequest,
+	command.Conflict: http.StatusConflict, command.Unavailable: http.StatusServiceUnavailable,
 }
 
 type errorView struct {
@@ -29,7 +29,7 @@ type errorView struct {
 
 func (d *Dashboard) fail(v *Visit, err error) {
 	p, known := errors.AsType[*problem](err)
-	if refusal, refused := errors.AsType[*jobs.Refusal](err); refused && refusalStatus[refusal.Code] != 0 {
+	if refusal, refused := errors.AsType[*command.Refusal](err); refused && refusalStatus[refusal.Code] != 0 {
 		p = &problem{refusalStatus[refusal.Code], refusal.Message + "."}
 	} else if !known {
 		if v.Context().Err() == nil {

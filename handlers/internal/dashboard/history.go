@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -22,7 +23,7 @@ type historyTab struct {
 // History shows the thread's messages and checkpoints, and the job's snapshots.
 func (d *Dashboard) History(v *Visit) error {
 	return d.showJob(v, "history", func(record *job.Record) (any, error) {
-		history, err := v.door.History(v.Context(), record.Job.ID)
+		history, err := v.client.History(v.Context(), record.Job.ID)
 		tab := historyTab{History: history}
 		for _, entry := range history.Entries {
 			if entry.Undoable {
@@ -43,12 +44,12 @@ func (d *Dashboard) Undo(v *Visit) error {
 	if err != nil || (v.PostForm.Has("file") && file == "") {
 		return &problem{http.StatusBadRequest, "Nothing was undone. Go back, and choose an entry or give a file's path."}
 	}
-	result, err := v.door.Undo(v.Context(), v.PathValue("id"), since, file)
+	result, err := v.client.Do(v.Context(), v.PathValue("id"), command.Undo{Since: since, Path: file})
 	return v.backToJob(result+"/history", err)
 }
 
 // Snapshot takes a snapshot.
 func (d *Dashboard) Snapshot(v *Visit) error {
-	_, err := v.door.Snapshot(v.Context(), v.PathValue("id"))
+	_, err := v.client.Snapshot(v.Context(), v.PathValue("id"))
 	return v.backToJob(v.PathValue("id")+"/history", err)
 }

@@ -55,7 +55,7 @@ func (d *Dashboard) Insights(v *Visit) error {
 	if !slices.Contains(periods, days) {
 		return &problem{http.StatusBadRequest, fmt.Sprintf("The period must be one of %v days.", periods)}
 	}
-	insights, err := v.door.Insights(v.Context(), time.Now().AddDate(0, 0, -days))
+	insights, err := v.client.Insights(v.Context(), time.Now().AddDate(0, 0, -days))
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type jobView struct {
 
 // showJob shows one of a job's pages, whose own part comes from tab.
 func (d *Dashboard) showJob(v *Visit, name string, tab func(*job.Record) (any, error)) error {
-	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+	record, err := v.client.Job(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -58,13 +58,13 @@ type overviewTab struct {
 func (d *Dashboard) Overview(v *Visit) error {
 	return d.showJob(v, "overview", func(record *job.Record) (_ any, err error) {
 		var tab overviewTab
-		if tab.Checks, err = v.door.Checks(v.Context(), record.Job.ID); err != nil {
+		if tab.Checks, err = v.client.Checks(v.Context(), record.Job.ID); err != nil {
 			return nil, err
 		}
-		if tab.Events, err = v.door.Events(v.Context(), record.Job.ID); err != nil {
+		if tab.Events, err = v.client.Events(v.Context(), record.Job.ID); err != nil {
 			return nil, err
 		}
-		tab.Spend, err = v.door.Spend(v.Context(), record.Job.ID)
+		tab.Spend, err = v.client.Spend(v.Context(), record.Job.ID)
 		return tab, err
 	})
 }
@@ -91,13 +91,13 @@ func result(test proof.Test, way proof.Way) proof.Status {
 // Conversation shows what the agent was told, and what it said and did.
 func (d *Dashboard) Conversation(v *Visit) error {
 	return d.showJob(v, "conversation", func(record *job.Record) (any, error) {
-		return v.door.Conversation(v.Context(), record.Job.ID)
+		return v.client.Conversation(v.Context(), record.Job.ID)
 	})
 }
 
 // Resources shows the network decisions, the limits with what was used, and the spend.
 func (d *Dashboard) Resources(v *Visit) error {
 	return d.showJob(v, "resources", func(record *job.Record) (any, error) {
-		return v.door.Spend(v.Context(), record.Job.ID)
+		return v.client.Spend(v.Context(), record.Job.ID)
 	})
 }

@@ -34,7 +34,7 @@ func (d *Dashboard) List(v *Visit) (err error) {
 	}
 	view := listView{Filter: filter, State: job.State(v.FormValue("state")), States: jobs.States(), Kinds: jobs.Kinds()}
 	view.Filtered = view.State != "" || filter.Kind != "" || filter.Repository+filter.Text+filter.Requester != ""
-	if view.Repositories, err = v.door.Repositories(v.Context()); err != nil {
+	if view.Repositories, err = v.client.Repositories(v.Context()); err != nil {
 		return err
 	}
 	if view.State == "" && filter.Cursor == "" {
@@ -46,7 +46,7 @@ func (d *Dashboard) List(v *Visit) (err error) {
 	if view.State == "" {
 		filter.States = slices.DeleteFunc(jobs.States(), func(state job.State) bool { return state == job.Waiting })
 	}
-	others, err := v.door.List(v.Context(), filter)
+	others, err := v.client.List(v.Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -57,14 +57,14 @@ func (d *Dashboard) List(v *Visit) (err error) {
 // addWaiting puts the visitor's own requests before those that any maintainer can answer.
 func (view *listView) addWaiting(v *Visit, filter jobs.Filter) error {
 	filter.States, filter.Limit = []job.State{job.Waiting}, jobsPerPage+1
-	newest, err := v.door.List(v.Context(), filter)
+	newest, err := v.client.List(v.Context(), filter)
 	if err != nil {
 		return err
 	}
 	own, others := jobs.Page{}, newest.Records
 	if visitor := v.session.Actor.Login(); filter.Requester == "" {
 		filter.Requester = visitor
-		own, err = v.door.List(v.Context(), filter)
+		own, err = v.client.List(v.Context(), filter)
 		others = slices.DeleteFunc(others, func(r *job.Record) bool { return strings.EqualFold(r.Job.Requester, visitor) })
 	}
 	if view.Waiting = append(own.Records, others...); len(view.Waiting) > jobsPerPage {

@@ -25,7 +25,7 @@ type logTab struct {
 func readLog(v *Visit, from int) (logTab, error) {
 	tab := logTab{Next: from}
 	for more := true; more; {
-		part, err := v.door.Log(v.Context(), v.PathValue("id"), tab.Next)
+		part, err := v.client.Log(v.Context(), v.PathValue("id"), tab.Next)
 		if err != nil {
 			return tab, err
 		}
@@ -45,12 +45,12 @@ func (d *Dashboard) Log(v *Visit) error {
 
 // WholeLog sends the log as a file.
 func (d *Dashboard) WholeLog(v *Visit) error {
-	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+	record, err := v.client.Job(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	v.download(record.Job.ID+".log", "text/plain; charset=utf-8")
-	if err := v.door.CopyLog(v.Context(), record.Job.ID, false, v.w); err != nil {
+	if err := v.client.CopyLog(v.Context(), record.Job.ID, false, v.w); err != nil {
 		d.abort(v, err)
 	}
 	return nil
@@ -59,7 +59,7 @@ func (d *Dashboard) WholeLog(v *Visit) error {
 // News tells the page's script where the job stands and, if it gives an offset, what has been logged since. Polling
 // needs nothing of a proxy, and has the visitor's access checked each time.
 func (d *Dashboard) News(v *Visit) error {
-	record, err := v.door.Job(v.Context(), v.PathValue("id"))
+	record, err := v.client.Job(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return err
 	}

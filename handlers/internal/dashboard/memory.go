@@ -2,7 +2,7 @@ package dashboard
 
 // Memory lists what Errand remembers about the visitor's repositories.
 func (d *Dashboard) Memory(v *Visit) error {
-	notes, err := v.door.Notes(v.Context(), "")
+	notes, err := v.client.Notes(v.Context(), "")
 	if err != nil {
 		return err
 	}
@@ -11,7 +11,7 @@ func (d *Dashboard) Memory(v *Visit) error {
 
 // Forget deletes a note.
 func (d *Dashboard) Forget(v *Visit) error {
-	if _, err := v.door.Forget(v.Context(), v.PathValue("id")); err != nil {
+	if _, err := v.client.Forget(v.Context(), v.PathValue("id")); err != nil {
 		return err
 	}
 	return v.redirect("/memory")

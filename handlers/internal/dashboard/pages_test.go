@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -94,7 +95,8 @@ func TestPeoplesTextStaysText(t *testing.T) {
 	const text = `"></textarea></title><script>alert(1)</script>`
 	s := newSite(t, loopback)
 	page, v := s.submit(text, "acme/widgets"), s.asMaintainer()
-	require.NoError(t, s.operator().Instruct(t.Context(), strings.TrimPrefix(page, "/jobs/"), text))
+	_, err := s.operator().Do(t.Context(), strings.TrimPrefix(page, "/jobs/"), command.Instruct{Text: text})
+	require.NoError(t, err)
 	stale := v.post(page+"/answer", "text", text, "wait", "an earlier one")
 	assert.Equal(t, http.StatusConflict, stale.Code)
 	query := url.QueryEscape(text)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand-bot/errand/handlers"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
@@ -62,7 +63,7 @@ func newSite(t *testing.T, address string) *site {
 	return s
 }
 
-func (s *site) operator() *jobs.Door { return s.service.As(jobs.Operator()) }
+func (s *site) operator() *jobs.Client { return s.service.As(command.Operator()) }
 
 // submit queues a job, and returns the path of its page.
 func (s *site) submit(title string, repositories ...string) string {

@@ -8,7 +8,7 @@ import (
 
 // Workspaces lists the workspaces, each with the reason that it still exists.
 func (d *Dashboard) Workspaces(v *Visit) error {
-	listing, err := v.door.Workspaces(v.Context())
+	listing, err := v.client.Workspaces(v.Context())
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (d *Dashboard) ResetWorkspace(v *Visit) error {
 }
 
 func (v *Visit) stopWorkspace(reset bool) error {
-	if _, err := v.door.StopWorkspace(v.Context(), v.PathValue("name"), reset); err != nil {
+	if _, err := v.client.StopWorkspace(v.Context(), v.PathValue("name"), reset); err != nil {
 		return err
 	}
 	return v.redirect("/workspaces")

@@ -22,11 +22,11 @@ func (s session) notes(ctx context.Context, in notesInput) (notesOutput, error) 
 	if in.Repository == "" {
 		return notesOutput{}, invalid("the repository is empty: give it as owner/name")
 	}
-	notes, err := s.door.Notes(ctx, in.Repository)
+	notes, err := s.client.Notes(ctx, in.Repository)
 	return notesOutput{notes}, err
 }
 
 func (s session) forget(ctx context.Context, in noteID) (noteID, error) {
-	_, err := s.door.Forget(ctx, in.ID)
+	_, err := s.client.Forget(ctx, in.ID)
 	return in, err
 }

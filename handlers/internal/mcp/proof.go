@@ -31,7 +31,7 @@ type proofFile struct {
 }
 
 func (s session) proof(ctx context.Context, in proofInput) (out proofOutput, err error) {
-	files, err := s.door.Proof(ctx, in.ID, in.Repository)
+	files, err := s.client.Proof(ctx, in.ID, in.Repository)
 	if err != nil {
 		return out, err
 	}

@@ -1,6 +1,6 @@
 // Package mcp lets an engineer's assistant delegate to Errand, by the Model Context Protocol.
 //
-// Its tools go through a [jobs.Door] like every other way in. It has none to grant a host or a budget or to approve
+// Its tools go through a [jobs.Client] like every other way in. It has none to grant a host or a budget or to approve
 // publication: those waits exist so that a person decides.
 package mcp
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand-bot/errand/handlers/internal/auth"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 )
 
 const instructions = `Errand does a coding task in a sandbox on its own server, and opens a pull request on GitHub ` +
@@ -35,7 +36,7 @@ type Tools struct {
 }
 
 // Serve speaks to one client for an actor, until the client hangs up or ctx ends.
-func (t Tools) Serve(ctx context.Context, actor jobs.Actor, transport sdk.Transport) error {
+func (t Tools) Serve(ctx context.Context, actor command.Actor, transport sdk.Transport) error {
 	return t.server(actor, nil).Run(ctx, transport)
 }
 
@@ -63,12 +64,12 @@ func newServer(version, instructions string, schemas *sdk.SchemaCache) *sdk.Serv
 // session is the tools for one actor.
 type session struct {
 	Tools
-	door   *jobs.Door
+	client *jobs.Client
 	server *sdk.Server
 }
 
-func (t Tools) server(actor jobs.Actor, schemas *sdk.SchemaCache) *sdk.Server {
-	s := session{Tools: t, door: t.Jobs.As(actor), server: newServer(t.Version, instructions, schemas)}
+func (t Tools) server(actor command.Actor, schemas *sdk.SchemaCache) *sdk.Server {
+	s := session{Tools: t, client: t.Jobs.As(actor), server: newServer(t.Version, instructions, schemas)}
 	var (
 		reads  = sdk.ToolAnnotations{ReadOnlyHint: true}
 		adds   = sdk.ToolAnnotations{DestructiveHint: new(false)}
@@ -111,7 +112,7 @@ func add[In, Out any](
 	tool := &sdk.Tool{Name: name, Title: title, Description: description, Annotations: &hints}
 	sdk.AddTool(s.server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
 		out, err := do(ctx, in)
-		if _, refused := errors.AsType[*jobs.Refusal](err); err != nil && !refused && ctx.Err() == nil {
+		if _, refused := errors.AsType[*command.Refusal](err); err != nil && !refused && ctx.Err() == nil {
 			s.Log.Error("a tool failed", "tool", name, "error", err)
 			err = errors.New("the server failed: try again, or have the operator read its log")
 		}

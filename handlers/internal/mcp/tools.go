@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox/capped"
 )
@@ -25,7 +26,7 @@ type jobID struct {
 }
 
 func invalid(format string, args ...any) error {
-	return &jobs.Refusal{Code: jobs.Invalid, Message: fmt.Sprintf(format, args...)}
+	return &command.Refusal{Code: command.Invalid, Message: fmt.Sprintf(format, args...)}
 }
 
 type submitted struct {
@@ -34,11 +35,11 @@ type submitted struct {
 }
 
 func (s session) submit(ctx context.Context, request jobs.Request) (submitted, error) {
-	record, created, err := s.door.Submit(ctx, request)
+	record, created, err := s.client.Submit(ctx, request)
 	if err != nil {
 		return submitted{}, err
 	}
-	view, err := s.show(ctx, record.Job.ID, nil)
+	view, err := s.show(ctx, record.Job.ID)
 	return submitted{view, !created}, err
 }
 
@@ -65,10 +66,10 @@ func (s session) list(ctx context.Context, in listInput) (listOutput, error) {
 	if in.State != "" {
 		filter.States = []job.State{in.State}
 	}
-	page, err := s.door.List(ctx, filter)
+	page, err := s.client.List(ctx, filter)
 	out := listOutput{Jobs: make([]jobView, len(page.Records)), Next: page.Next}
 	for i, record := range page.Records {
-		out.Jobs[i] = summaryView(s.door.Brief(record))
+		out.Jobs[i] = summaryView(s.client.Brief(record))
 	}
 	return out, err
 }
@@ -79,7 +80,7 @@ type getInput struct {
 }
 
 func (s session) get(ctx context.Context, in getInput) (jobView, error) {
-	detail, err := s.door.Await(ctx, in.ID, time.Duration(min(max(in.Wait, 0), maxWaitSeconds))*time.Second)
+	detail, err := s.client.Await(ctx, in.ID, time.Duration(min(max(in.Wait, 0), maxWaitSeconds))*time.Second)
 	return detailView(detail), err
 }
 
@@ -93,11 +94,11 @@ func (s session) answer(ctx context.Context, in answerInput) (jobView, error) {
 	if (strings.TrimSpace(in.Answer) == "") != in.Assume {
 		return jobView{}, invalid("give either an answer or use_assumption, and not both")
 	}
-	return s.show(ctx, in.ID, s.door.Answer(ctx, in.ID, in.Answer))
+	return s.do(ctx, in.ID, command.Answer{Text: in.Answer})
 }
 
 func (s session) cancel(ctx context.Context, in jobID) (jobView, error) {
-	return s.show(ctx, in.ID, s.door.Cancel(ctx, in.ID))
+	return s.do(ctx, in.ID, command.Cancel{})
 }
 
 type retryInput struct {
@@ -106,16 +107,20 @@ type retryInput struct {
 }
 
 func (s session) retry(ctx context.Context, in retryInput) (jobView, error) {
-	next, err := s.door.Retry(ctx, in.ID, in.Instruction)
-	return s.show(ctx, next, err)
+	return s.do(ctx, in.ID, command.Retry{Instruction: in.Instruction})
 }
 
-// show returns a job as it stands after a change, unless that failed.
-func (s session) show(ctx context.Context, id string, failed error) (jobView, error) {
-	if failed != nil {
-		return jobView{}, failed
+// do carries out a command, and returns the job that has the result.
+func (s session) do(ctx context.Context, id string, what command.Command) (jobView, error) {
+	result, err := s.client.Do(ctx, id, what)
+	if err != nil {
+		return jobView{}, err
 	}
-	detail, err := s.door.Describe(ctx, id)
+	return s.show(ctx, result)
+}
+
+func (s session) show(ctx context.Context, id string) (jobView, error) {
+	detail, err := s.client.Describe(ctx, id)
 	return detailView(detail), err
 }
 
@@ -133,7 +138,7 @@ type logOutput struct {
 
 func (s session) log(ctx context.Context, in jobID) (logOutput, error) {
 	end := capped.Tail{Max: textBytes}
-	err := s.door.CopyLog(ctx, in.ID, false, &end)
+	err := s.client.CopyLog(ctx, in.ID, false, &end)
 	kept, omitted := end.Bytes()
 	return logOutput{int(omitted), foreignText{Caution: caution, Text: strings.ToValidUTF8(string(kept), "")}}, err
 }

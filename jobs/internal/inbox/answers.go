@@ -5,50 +5,51 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // reply takes a maintainer's comment as the answer to the job's question, if it is one.
-func (c *call) reply(ctx context.Context, wait *job.Wait, body string) error {
+func (h *handler) reply(ctx context.Context, record *job.Record, body string) error {
+	wait := record.Job.Wait
 	// Without the App's own name, "@errand" still counts.
-	identity, _ := c.GitHub.Identity(ctx)
+	identity, _ := h.GitHub.Identity(ctx)
 	reply := intake.ParseReply(body, wait.Question.Options, identity.Slug)
 	switch {
 	case reply.Addressee != "":
-		return c.overhear(ctx, reply)
+		return h.overhear(ctx, reply)
 	case reply.NoAnswer:
-		return ignoreIfResumed(c.commit(ctx, func(r *job.Record) error {
-			if err := r.Hear(c.Sender.Login, reply.Text); err != nil {
+		return ignoreIfResumed(h.commit(ctx, func(r *job.Record) error {
+			if err := r.Hear(h.Sender.Login, reply.Text); err != nil {
 				return err
 			}
-			r.LeaveOut(c.leftOut)
+			r.LeaveOut(h.leftOut)
 			return nil
 		}))
 	}
-	return c.answer(ctx, "", wait.Question.Resolve(reply.Option, reply.Text))
+	return h.answer(ctx, record, wait.Question.Resolve(reply.Option, reply.Text))
 }
 
-func (c *call) answer(ctx context.Context, author, text string) error {
-	return ignoreIfResumed(c.accept(ctx, func(r *job.Record) error { return c.takeAnswer(r, author, text) }))
+func (h *handler) answer(ctx context.Context, record *job.Record, text string) error {
+	return ignoreIfResumed(h.doWith(ctx, record, command.Answer{Text: text, Verbatim: true}, func(r *job.Record, change command.Change) error {
+		h.markRead(r)
+		h.noteImages(r, text)
+		return change(r)
+	}))
 }
 
-func (c *call) takeAnswer(r *job.Record, author, text string) error {
-	if c.Kind == job.Commented && r.Job.Wait != nil {
-		if r.Job.Wait.Read = c.ID; author != "" {
-			r.Job.Wait.Accepted = c.ID
-		}
+// markRead keeps a comment that is taken as an answer from being read again, as an answer or as something overheard.
+func (h *handler) markRead(r *job.Record) {
+	if h.Kind == job.Commented && r.Job.Wait != nil {
+		r.Job.Wait.Read = h.ID
 	}
-	if author == "" {
-		c.noteImages(r, text)
-	}
-	r.Thread.ForgetOverheard(c.ID)
-	return r.Answer(c.Sender.Login, author, text)
+	r.Thread.ForgetOverheard(h.ID)
 }
 
 // noteImages has the screenshots in the sender's words fetched, or else reported as unseen.
-func (c *call) noteImages(r *job.Record, text string) {
-	addImages(&r.Thread.Request, c.ID, intake.ImageURLs(text))
+func (h *handler) noteImages(r *job.Record, text string) {
+	addImages(&r.Thread.Request, h.ID, intake.ImageURLs(text))
 }
 
 // ignoreIfResumed drops the error of a reply that another one has overtaken.
@@ -60,12 +61,12 @@ func ignoreIfResumed(err error) error {
 }
 
 // proceed handles "/errand continue", and whatever else the comment says.
-func (c *call) proceed(ctx context.Context, record *job.Record, command intake.Command) error {
+func (h *handler) proceed(ctx context.Context, record *job.Record, parsed intake.Command) error {
 	var options []string
 	if record.Job.WaitingFor(job.ForAnswer) {
 		options = record.Job.Wait.Question.Options
 	}
-	note := intake.ParseReply(command.Whole(), options)
+	note := intake.ParseReply(parsed.Whole(), options)
 	if note.NoAnswer {
 		note.Text = ""
 	}
@@ -73,59 +74,60 @@ func (c *call) proceed(ctx context.Context, record *job.Record, command intake.C
 		if note.Text == "" {
 			return nil
 		}
-		c.noteImages(r, note.Text)
-		return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: note.Text})
+		h.noteImages(r, note.Text)
+		return r.Instruct(job.Input{Kind: job.InputInstruction, By: h.Sender.Login, Text: note.Text})
 	}
 	if !record.Job.WaitingFor(job.ForAnswer) {
-		checked := record.Job.Wait
-		if err := c.checkRead(ctx, checked); err != nil {
+		if err := h.checkRead(ctx, record.Job.Wait); err != nil {
 			return err
 		}
-		return c.steer(ctx, command, func(r *job.Record) error {
-			if now := r.Job.Wait; now != nil && now.Hold != nil && (checked == nil || checked.Key != now.Key) {
-				return job.Notice{Topic: job.AboutUnread}
-			}
+		return h.doWith(ctx, record, command.Continue{}, func(r *job.Record, change command.Change) error {
 			// A word that goes with an approval must not send the approved work back to the agent.
 			approves := r.Job.WaitingFor(job.ForApproval)
-			if err := r.Proceed(c.Sender.Login); err != nil {
+			if err := change(r); err != nil {
 				return err
 			}
 			if !approves {
 				return addNote(r)
 			}
 			if note.Text != "" {
-				r.LeaveOut(job.Omissions{{What: job.UnreadAside, In: c.writing(), Count: 1}})
+				r.LeaveOut(job.Omissions{{What: job.UnreadAside, In: h.writing(), Count: 1}})
 			}
 			return nil
 		})
 	}
 	wait, author := record.Job.Wait, record.Thread.Request.Issue.Author
-	text, shown, err := c.replyOf(ctx, author, *wait)
+	text, shown, err := h.replyOf(ctx, author, *wait)
 	switch {
 	case err != nil:
 		return err
 	case text != "":
-		return c.steer(ctx, command, func(r *job.Record) error {
+		answer := command.Answer{Text: text, Verbatim: true, Author: author}
+		return h.doWith(ctx, record, answer, func(r *job.Record, change command.Change) error {
 			for _, image := range shown {
 				addImages(&r.Thread.Request, image.Comment, []string{image.URL})
 			}
-			if err := c.takeAnswer(r, author, text); err != nil {
+			h.markRead(r)
+			if h.Kind == job.Commented && r.Job.Wait != nil {
+				r.Job.Wait.Accepted = h.ID
+			}
+			if err := change(r); err != nil {
 				return err
 			}
 			return addNote(r)
 		})
 	case note.Text != "":
-		return c.answer(ctx, "", wait.Question.Resolve(note.Option, note.Text))
+		return h.answer(ctx, record, wait.Question.Resolve(note.Option, note.Text))
 	}
-	return c.steer(ctx, command, func(r *job.Record) error { return r.Assume(c.Sender.Login) })
+	return h.do(ctx, record, command.Continue{})
 }
 
 // replyOf returns what an author without write access wrote between the question and this comment, as it then stood.
-func (c *call) replyOf(ctx context.Context, author string, wait job.Wait) (string, []job.Image, error) {
-	if can, err := c.canWrite(ctx, author); err != nil || can {
+func (h *handler) replyOf(ctx context.Context, author string, wait job.Wait) (string, []job.Image, error) {
+	if can, err := h.canWrite(ctx, author); err != nil || can {
 		return "", nil, err // a maintainer's replies have been weighed as they came
 	}
-	comments, err := c.repo.Comments(ctx, c.Place.Number)
+	comments, err := h.repo.Comments(ctx, h.Place.Number)
 	if err != nil {
 		return "", nil, err
 	}
@@ -135,20 +137,20 @@ func (c *call) replyOf(ctx context.Context, author string, wait job.Wait) (strin
 		images []job.Image
 	)
 	for _, comment := range comments {
-		if comment.Author.Login != author || comment.Author.Bot || !c.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
+		if comment.Author.Login != author || comment.Author.Bot || !h.precedes(comment) || !wait.Follows(comment.ID, comment.CreatedAt) {
 			continue
 		}
 		if comment.Hidden {
-			c.leaveOut(job.InComment, job.UnreadCollapsed)
+			h.leaveOut(job.InComment, job.UnreadCollapsed)
 			continue
 		}
-		body, known, err := c.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
+		body, known, err := h.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
 		if err != nil {
 			return "", nil, err
 		} else if !known {
 			return "", nil, job.Notice{Topic: job.AboutEdited}
 		}
-		c.leaveOut(job.InComment, intake.UnreadInComment(body)...)
+		h.leaveOut(job.InComment, intake.UnreadInComment(body)...)
 		if reply := intake.ParseReply(body, wait.Question.Options); !reply.NoAnswer {
 			texts = append(texts, wait.Question.Resolve(reply.Option, reply.Text))
 			for _, url := range intake.ImageURLs(reply.Text) {

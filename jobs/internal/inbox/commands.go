@@ -3,150 +3,162 @@ package inbox
 import (
 	"context"
 	"errors"
-	"slices"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-func (c *call) commented(ctx context.Context) error {
-	record, err := c.thread(ctx)
+// verb says how a command in a comment is handled.
+type verb struct {
+	// action is what the sender must be allowed.
+	action command.Action
+	// needsJob has it refused where there has been no job.
+	needsJob bool
+	// startsWork has it wait for a job that is stopping.
+	startsWork bool
+	// dropsText is set if the comment's other words do not reach the agent, which the job's status then says.
+	dropsText bool
+	// handle is given the thread as last read, or nil.
+	handle func(*handler, context.Context, *job.Record, intake.Command) error
+}
+
+// verbs has a row for each verb that package intake reads. One that is missing is refused, as its action is unknown.
+var verbs = map[intake.Verb]verb{
+	intake.Work:     {action: command.ToSubmit, startsWork: true, handle: (*handler).work},
+	intake.Check:    {action: command.ToSubmit, startsWork: true, dropsText: true, handle: (*handler).check},
+	intake.Retry:    {action: command.ToRetry, needsJob: true, startsWork: true, handle: (*handler).retry},
+	intake.Undo:     {action: command.ToUndo, needsJob: true, startsWork: true, dropsText: true, handle: (*handler).undo},
+	intake.Continue: {action: command.ToContinue, needsJob: true, handle: (*handler).proceed},
+	intake.Cancel:   {action: command.ToCancel, needsJob: true, handle: (*handler).cancel},
+	intake.Allow:    {action: command.ToGrant, needsJob: true, dropsText: true, handle: (*handler).allow},
+	intake.Budget:   {action: command.ToGrant, needsJob: true, dropsText: true, handle: (*handler).budget},
+	intake.Remember: {action: command.ToRemember, handle: (*handler).memory},
+	intake.Forget:   {action: command.ToForget, handle: (*handler).memory},
+	intake.Memory:   {action: command.ToReadNotes, handle: (*handler).memory},
+	intake.Status:   {action: command.ToSee, needsJob: true, handle: says(job.AboutStatus)},
+	intake.Help:     {action: command.ToSee, handle: says(job.AboutHelp)},
+	intake.Mistyped: {action: command.ToSee, handle: says(job.AboutHint)},
+}
+
+func (h *handler) commented(ctx context.Context) error {
+	record, err := h.thread(ctx)
 	if err != nil {
 		return err
 	}
-	c.leftOut = nil // a wait that resumes takes several comments in one call
-	if command, found := intake.ParseCommand(c.Text); found {
-		if err := c.authorise(ctx); err != nil {
+	h.leftOut = nil // a wait that resumes takes several comments in one call
+	if parsed, found := intake.ParseCommand(h.Text); found {
+		if err := h.authorise(ctx, verbs[parsed.Verb].action); err != nil {
 			return err
 		}
-		c.leaveOut(job.InComment, intake.UnreadInComment(c.Text)...)
-		return c.obey(ctx, record, command)
+		h.leaveOut(job.InComment, intake.UnreadInComment(h.Text)...)
+		return h.dispatch(ctx, record, parsed)
 	}
 	if record == nil {
 		return nil
 	}
-	if can, err := c.canWrite(ctx, c.Sender.Login); !can {
+	if can, err := h.canWrite(ctx, h.Sender.Login); !can {
 		return err
 	}
-	c.leaveOut(job.InComment, intake.UnreadInComment(c.Text)...)
-	if !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(c.ID, c.At) {
-		return c.overhear(ctx, intake.ParseReply(c.Text, nil))
+	h.leaveOut(job.InComment, intake.UnreadInComment(h.Text)...)
+	if !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(h.ID, h.At) {
+		return h.overhear(ctx, intake.ParseReply(h.Text, nil))
 	}
-	return c.reply(ctx, record.Job.Wait, c.Text)
+	return h.reply(ctx, record, h.Text)
 }
 
-// obey carries out the command of an authorised sender. Record is the thread as last read, or nil.
-func (c *call) obey(ctx context.Context, record *job.Record, command intake.Command) error {
-	if asksForWork := command.Verb == intake.Work || command.Verb == intake.Retry || command.Verb == intake.Check ||
-		command.Verb == intake.Undo; asksForWork && c.stopping(record) {
+// dispatch carries out the command of an authorised sender. Record is the thread as last read, or nil.
+func (h *handler) dispatch(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	verb := verbs[parsed.Verb]
+	if verb.startsWork && h.stopping(record) {
 		return job.ErrStopping
 	}
-	c.profile = command.Profile
-	if err := c.keepsProfile(record); err != nil {
+	h.profile = parsed.Profile
+	if err := h.keepsProfile(record); err != nil {
 		return err
 	}
-	if slices.Contains([]intake.Verb{intake.Check, intake.Undo, intake.Allow, intake.Budget}, command.Verb) {
-		c.leaveOutAside(command)
+	if verb.dropsText {
+		h.leaveOutAside(parsed)
 	}
-	switch command.Verb {
-	case intake.Mistyped:
-		return job.Notice{Topic: job.AboutHint, Subject: command.Hint}
-	case intake.Remember, intake.Forget, intake.Memory:
-		return c.memory(ctx, command)
-	case intake.Help:
-		return job.Notice{Topic: job.AboutHelp}
-	case intake.Work:
-		return c.work(ctx, record, command)
-	case intake.Check:
-		return c.startHere(ctx, record, job.CheckOnly, intake.Command{})
-	}
-	if record == nil {
+	if verb.needsJob && record == nil {
 		return job.Notice{Topic: job.AboutNoJob}
 	}
-	by := c.Sender.Login
-	switch command.Verb {
-	case intake.Cancel:
-		return c.steer(ctx, command, func(r *job.Record) error { return r.Cancel(job.Stop{Reason: job.CancelAsked, By: by}) })
-	case intake.Retry:
-		return c.retry(ctx, command.Whole())
-	case intake.Undo:
-		return c.undo(ctx, record, command.Undo)
-	case intake.Continue:
-		return c.proceed(ctx, record, command)
-	case intake.Allow:
-		return c.grant(ctx, record.Job, command, job.Grant{Kind: job.GrantHost, Host: command.Host, By: by})
-	case intake.Budget:
-		return c.grant(ctx, record.Job, command, job.Grant{Kind: job.GrantBudget, USD: command.USD, By: by})
-	}
-	return job.Notice{Topic: job.AboutStatus}
+	return verb.handle(h, ctx, record, parsed)
 }
 
-// steer applies a command to the thread's job, and explains if the job's state does not allow it.
-func (c *call) steer(ctx context.Context, command intake.Command, change func(*job.Record) error) error {
-	err := c.accept(ctx, change)
-	switch {
-	case errors.Is(err, job.ErrWorkRemoved):
-		return job.Notice{Topic: job.AboutWorkRemoved}
-	case errors.Is(err, job.ErrPublishing):
-		return job.Notice{Topic: job.AboutTooLate}
-	case errors.Is(err, job.ErrEnded), errors.Is(err, job.ErrNotWaiting), errors.Is(err, job.ErrNotStopped):
-		return job.Notice{Topic: job.AboutNothingToDo, Subject: string(command.Verb)}
+// says handles a command by replying to it.
+func says(topic job.Topic) func(*handler, context.Context, *job.Record, intake.Command) error {
+	return func(_ *handler, _ context.Context, _ *job.Record, parsed intake.Command) error {
+		return job.Notice{Topic: topic, Subject: parsed.Hint}
 	}
-	return err
 }
 
-func (c *call) retry(ctx context.Context, instruction string) error {
-	issue, err := c.repo.Issue(ctx, c.Place.Number)
-	if err != nil {
-		return err
-	} else if !issue.Open {
-		return job.Notice{Topic: job.AboutClosed}
-	}
-	return c.steer(ctx, intake.Command{Verb: intake.Retry}, func(r *job.Record) error {
-		if err := c.chooseProfile(r.Thread); err != nil {
-			return err
-		}
-		err := r.Retry(c.Sender.Login, instruction)
-		c.noteImages(r, instruction)
+func (h *handler) check(ctx context.Context, record *job.Record, _ intake.Command) error {
+	return h.startHere(ctx, record, job.CheckOnly, intake.Command{})
+}
+
+func (h *handler) cancel(ctx context.Context, record *job.Record, _ intake.Command) error {
+	return h.do(ctx, record, command.Cancel{})
+}
+
+func (h *handler) allow(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	return h.do(ctx, record, command.Allow{Host: parsed.Host})
+}
+
+func (h *handler) budget(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	return h.do(ctx, record, command.Budget{USD: parsed.USD})
+}
+
+func (h *handler) retry(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	retry := command.Retry{Instruction: parsed.Whole(), Profile: h.profile}
+	return h.doWith(ctx, record, retry, func(r *job.Record, change command.Change) error {
+		err := change(r)
+		h.noteImages(r, retry.Instruction) // afterwards, because a retry may bring back a shelved request
 		return err
 	})
 }
 
-func (c *call) grant(ctx context.Context, to *job.Job, command intake.Command, grant job.Grant) error {
-	if err := c.WithinCeiling(ctx, to, grant); err != nil {
-		return err
-	}
-	return c.steer(ctx, command, func(r *job.Record) error { return r.Grant(grant) })
+func (h *handler) undo(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	h.Place.Pull = h.Place.Pull || record.Thread.TargetAt(h.Place) >= 0
+	return h.doWith(ctx, record, command.Undo(parsed.Undo), func(r *job.Record, change command.Change) error {
+		if err := change(r); err != nil || len(r.Entries) == 0 {
+			return err // an undo job reports for itself
+		}
+		done := job.Notice{Topic: job.AboutUndone, To: h.Sender.Login, Subject: r.Entries[0].Text}.Effect("reply "+h.Key, h.Place)
+		done.JobID = r.Job.ID
+		r.Effects = append(r.Effects, done)
+		return nil
+	})
 }
 
 // work handles "/errand TEXT", which answers, steers, resumes or starts a job, by what the thread is doing.
-func (c *call) work(ctx context.Context, record *job.Record, command intake.Command) error {
-	text := command.Whole()
+func (h *handler) work(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	text := parsed.Whole()
 	switch {
 	case record == nil:
 	case record.Live() && text == "":
 		return job.Notice{Topic: job.AboutStatus}
-	case record.Job.WaitingFor(job.ForAnswer) && (c.Kind != job.Commented || record.Job.Wait.Follows(c.ID, c.At)):
+	case record.Job.WaitingFor(job.ForAnswer) && (h.Kind != job.Commented || record.Job.Wait.Follows(h.ID, h.At)):
 		question := record.Job.Wait.Question
-		option := intake.ParseReply(command.Text, question.Options).Option
-		return c.answer(ctx, "", command.AfterAside(question.Resolve(option, command.Text)))
+		option := intake.ParseReply(parsed.Text, question.Options).Option
+		return h.answer(ctx, record, parsed.AfterAside(question.Resolve(option, parsed.Text)))
 	case record.Live():
-		err := c.accept(ctx, func(r *job.Record) error {
-			c.noteImages(r, text)
-			return r.Instruct(job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: text})
+		err := h.doWith(ctx, record, command.Instruct{Text: text}, func(r *job.Record, change command.Change) error {
+			h.noteImages(r, text)
+			return change(r)
 		})
 		if !errors.Is(err, job.ErrEnded) {
 			return err
 		}
-	case c.Place.Pull && intake.InferKind(command.Text) == intake.Review:
+	case h.Place.Pull && intake.InferKind(parsed.Text) == intake.Review:
 	case text != "" && record.Interrupted() && !hasClosedPull(record.Thread):
-		return c.retry(ctx, text)
+		return h.retry(ctx, record, parsed)
 	}
-	return c.startHere(ctx, record, "", command)
+	return h.startHere(ctx, record, "", parsed)
 }
 
-func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind, command intake.Command) error {
-	issue, err := c.repo.Issue(ctx, c.Place.Number)
+func (h *handler) startHere(ctx context.Context, record *job.Record, kind job.Kind, parsed intake.Command) error {
+	issue, err := h.repo.Issue(ctx, h.Place.Number)
 	if err != nil {
 		return err
 	}
@@ -156,5 +168,5 @@ func (c *call) startHere(ctx context.Context, record *job.Record, kind job.Kind,
 			kind = labelled
 		}
 	}
-	return c.start(ctx, issue, record, kind, command)
+	return h.start(ctx, issue, record, kind, parsed)
 }

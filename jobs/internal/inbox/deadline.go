@@ -82,14 +82,14 @@ func (in *Inbox) replies(ctx context.Context, place job.Place, wait *job.Wait) (
 
 // deadlinePassed resumes a job that is still in the same wait. The runner checks the requester's authority again.
 // Each of the thread's places has a lane of its own, so the deadline queues behind the replies in each in turn.
-func (c *call) deadlinePassed(ctx context.Context) error {
-	return c.commit(ctx, func(r *job.Record) error {
-		if r.Job == nil || r.Job.Wait == nil || r.Job.Wait.Key != c.Wait {
+func (h *handler) deadlinePassed(ctx context.Context) error {
+	return h.commit(ctx, func(r *job.Record) error {
+		if r.Job == nil || r.Job.Wait == nil || r.Job.Wait.Key != h.Wait {
 			return nil
 		}
 		places := r.Thread.Places()
-		if next := slices.IndexFunc(places, func(p job.Place) bool { return p.Key() == c.Place.Key() }) + 1; next < len(places) {
-			r.Activities = append(r.Activities, deadlineAt(places[next], c.Wait))
+		if next := slices.IndexFunc(places, func(p job.Place) bool { return p.Key() == h.Place.Key() }) + 1; next < len(places) {
+			r.Activities = append(r.Activities, deadlineAt(places[next], h.Wait))
 			return nil
 		}
 		if r.Job.WaitingFor(job.ForAnswer) {
@@ -101,12 +101,12 @@ func (c *call) deadlinePassed(ctx context.Context) error {
 
 // waitResumed takes the next reply that came while the agent was reading one that answered nothing. It was passed
 // over then, because the job was not waiting.
-func (c *call) waitResumed(ctx context.Context) error {
-	record, err := c.thread(ctx)
-	if record == nil || !record.Job.WaitingFor(job.ForAnswer) || record.Job.Wait.Key != c.Wait {
+func (h *handler) waitResumed(ctx context.Context) error {
+	record, err := h.thread(ctx)
+	if record == nil || !record.Job.WaitingFor(job.ForAnswer) || record.Job.Wait.Key != h.Wait {
 		return err
 	}
-	replies, err := c.replies(ctx, c.Place, record.Job.Wait)
+	replies, err := h.replies(ctx, h.Place, record.Job.Wait)
 	if err != nil {
 		return err
 	}
@@ -115,8 +115,8 @@ func (c *call) waitResumed(ctx context.Context) error {
 		if _, isCommand := intake.ParseCommand(reply.Text); isCommand {
 			continue
 		}
-		c.Activity = reply
-		if err := c.commented(ctx); err != nil {
+		h.Activity = reply
+		if err := h.commented(ctx); err != nil {
 			return err
 		}
 	}

@@ -16,24 +16,24 @@ var errUnannounced = errors.New("the held diff is still being posted")
 
 // checkRead fails unless the sender wrote after the whole diff that a wait holds had been posted. Otherwise an
 // approval that was sent twice, came late or was meant for another wait would let unread code through.
-func (c *call) checkRead(ctx context.Context, wait *job.Wait) error {
+func (h *handler) checkRead(ctx context.Context, wait *job.Wait) error {
 	switch {
 	case wait == nil || wait.Hold == nil:
 		return nil
 	case wait.Hold.Diff == "":
 		return job.Notice{Topic: job.AboutUnread, Subject: "long"}
-	case wait.Comment == 0 && c.mail.Attempts < announceLooks:
+	case wait.Comment == 0 && h.mail.Attempts < announceLooks:
 		return errUnannounced
 	case wait.Comment == 0:
 		return job.Notice{Topic: job.AboutUnread, Subject: "unposted"}
 	}
-	follows := c.ID > wait.Comment
-	if c.Kind != job.Commented { // a review's id is of another series
-		announcement, err := c.repo.Comment(ctx, wait.Comment)
+	follows := h.ID > wait.Comment
+	if h.Kind != job.Commented { // a review's id is of another series
+		announcement, err := h.repo.Comment(ctx, wait.Comment)
 		if err != nil {
 			return err
 		}
-		follows = c.At.After(announcement.CreatedAt)
+		follows = h.At.After(announcement.CreatedAt)
 	}
 	if !follows {
 		return job.Notice{Topic: job.AboutUnread}
@@ -42,13 +42,13 @@ func (c *call) checkRead(ctx context.Context, wait *job.Wait) error {
 }
 
 // outsidersIn returns those without write access whose earlier comments go to the agent with a review's threads.
-func (c *call) outsidersIn(ctx context.Context, threads []job.ReviewThread, comments []github.ReviewComment) (logins []string, _ error) {
+func (h *handler) outsidersIn(ctx context.Context, threads []job.ReviewThread, comments []github.ReviewComment) (logins []string, _ error) {
 	for _, comment := range comments {
 		quoted := slices.ContainsFunc(threads, func(t job.ReviewThread) bool { return t.ID == comment.ThreadID && t.Earlier != "" })
-		if !quoted || comment.Author.Bot || comment.UpdatedAt.After(c.At) {
+		if !quoted || comment.Author.Bot || comment.UpdatedAt.After(h.At) {
 			continue
 		}
-		if can, err := c.canWrite(ctx, comment.Author.Login); err != nil {
+		if can, err := h.canWrite(ctx, comment.Author.Login); err != nil {
 			return nil, err
 		} else if !can {
 			logins = append(logins, comment.Author.Login)

@@ -1,7 +1,17 @@
-// Package inbox acts on what happened on GitHub: it decides who may ask for what, and starts, steers or stops jobs.
+// Package inbox acts on what happened on GitHub: labels, comments, reviews, pushes and closings start, steer or stop
+// jobs.
 //
-// Activities arrive late, twice and out of order, so each is taken as a hint and the present state is read again.
-// What an activity changes is committed together with the mark that it has been dealt with.
+// Each of those is stored as a [job.Activity] in the lane of its issue or pull request, and a lane's activities are
+// handled in order. The inbox reads what a person meant, and leaves it to package command whether they may and what a
+// command does. What is its own comes from the medium: which comment answers which question, what a text said at the
+// time that a maintainer approved it, and how a refusal is posted.
+//
+// It guarantees three things:
+//
+//   - Activities arrive late, twice and out of order, so each is taken as a hint and the present state is read again.
+//   - What an activity changes is committed together with the mark that it has been dealt with, so it acts once.
+//   - A person who addresses Errand gets a reaction or a reply. It writes nothing to GitHub itself: those go through the
+//     outbox. A bot's text is never an order, and strangers are told once on each issue that they have no access.
 package inbox
 
 import (
@@ -10,6 +20,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/retry"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -18,15 +29,11 @@ import (
 
 // Inbox handles the store's inbox and deadline lanes.
 type Inbox struct {
-	Store  *store.Store
-	GitHub *github.App
-	// WithinCeiling fails with a [job.Notice] for a grant that the operator does not allow.
-	WithinCeiling func(context.Context, *job.Job, job.Grant) error
-	// CheckProfile fails with a [*job.ProfileError] for a profile that the repositories cannot ask for.
-	CheckProfile func([]job.Repo, string) error
+	Store    *store.Store
+	GitHub   *github.App
+	Commands *command.Dispatcher
 	// Pushed is told of each branch that may have moved.
 	Pushed func(repo job.Repo, branch string)
-	Undoer Undoer
 	// AutomaticRounds is how many repairs may follow one another with no instruction from a person.
 	AutomaticRounds int
 	Log             *slog.Logger
@@ -35,11 +42,13 @@ type Inbox struct {
 // Drain acts on a lane's activities in order.
 func (in *Inbox) Drain(ctx context.Context, lane string) (time.Time, error) {
 	return in.Store.DrainInbox(ctx, lane, func(mail store.Mail[job.Activity]) error {
-		c := &call{Inbox: in, Activity: mail.Content, mail: mail, repo: in.GitHub.For(mail.Content.Place.Repo)}
-		err := c.act(ctx)
-		var notice job.Notice
-		if errors.As(err, &notice) {
-			return c.decline(ctx, notice)
+		h := &handler{Inbox: in, Activity: mail.Content, mail: mail, repo: in.GitHub.For(mail.Content.Place.Repo), callers: map[string]*command.Caller{}}
+		err := h.act(ctx)
+		if refusal, ok := errors.AsType[*command.Refusal](err); ok {
+			return h.decline(ctx, refusal.Notice())
+		}
+		if notice, ok := errors.AsType[job.Notice](err); ok {
+			return h.decline(ctx, notice)
 		}
 		if errors.Is(err, job.ErrStopping) {
 			return &store.Later{At: time.Now().Add(time.Second), Err: err}
@@ -47,91 +56,66 @@ func (in *Inbox) Drain(ctx context.Context, lane string) (time.Time, error) {
 		givenUp, result := retry.Mail(err, mail.Attempts)
 		if !givenUp {
 			if result != nil && ctx.Err() == nil {
-				in.Log.Warn("an activity will be tried again", "activity", c.Key, "error", err)
+				in.Log.Warn("an activity will be tried again", "activity", h.Key, "error", err)
 			}
 			return result
 		}
-		in.Log.Warn("gave up on an activity", "activity", c.Key, "place", c.Place.String(), "error", err)
-		if !c.addressed || github.IsGone(err) || !retry.FromGitHub(err) {
+		in.Log.Warn("gave up on an activity", "activity", h.Key, "place", h.Place.String(), "error", err)
+		if !h.addressed || github.IsGone(err) || !retry.FromGitHub(err) {
 			return nil
 		}
-		return c.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: github.Explain(err)})
+		return h.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: github.Explain(err)})
 	})
 }
 
-// call is the handling of one activity.
-type call struct {
+// handler handles one activity.
+type handler struct {
 	*Inbox
 	job.Activity
 	mail store.Mail[job.Activity]
 	repo *github.Repo
 	// addressed is set once it is clear that a person is speaking to Errand, and so is owed a reply.
 	addressed bool
-	writers   map[string]bool
+	callers   map[string]*command.Caller
 	// profile is the one that the sender chose, if any.
 	profile string
 	// leftOut is what the agent does not get of the texts that the activity brings.
 	leftOut job.Omissions
 }
 
-func (c *call) act(ctx context.Context) error {
-	switch c.Kind {
+func (h *handler) act(ctx context.Context) error {
+	switch h.Kind {
 	case job.Closed:
-		return c.closed(ctx)
+		return h.closed(ctx)
 	case job.PullChanged:
-		return c.pullChanged(ctx)
+		return h.pullChanged(ctx)
 	case job.RepoChanged:
-		c.Pushed(c.Place.Repo, c.Branch)
-		return c.repoChanged(ctx)
+		h.Pushed(h.Place.Repo, h.Branch)
+		return h.repoChanged(ctx)
 	case job.DeadlinePassed:
-		return c.deadlinePassed(ctx)
+		return h.deadlinePassed(ctx)
 	case job.WaitResumed:
-		return c.waitResumed(ctx)
+		return h.waitResumed(ctx)
 	}
-	if c.Sender.Bot {
+	if h.Sender.Bot {
 		return nil
 	}
-	switch c.Kind {
+	switch h.Kind {
 	case job.Labelled:
-		return c.labelled(ctx)
+		return h.labelled(ctx)
 	case job.Unlabelled:
-		return c.unlabelled(ctx)
+		return h.unlabelled(ctx)
 	case job.Commented:
-		return c.commented(ctx)
+		return h.commented(ctx)
 	case job.ReviewWritten:
-		return c.reviewed(ctx)
+		return h.reviewed(ctx)
 	}
 	return nil
 }
 
-func (c *call) canWrite(ctx context.Context, login string) (bool, error) {
-	if can, known := c.writers[login]; known {
-		return can, nil
-	}
-	can, err := c.repo.CanWrite(ctx, login)
-	if err != nil {
-		return false, err
-	}
-	if c.writers == nil {
-		c.writers = map[string]bool{}
-	}
-	c.writers[login] = can
-	return can, nil
-}
-
-// authorise fails unless the sender has write access.
-func (c *call) authorise(ctx context.Context) error {
-	c.addressed = true
-	can, err := c.canWrite(ctx, c.Sender.Login)
-	if err == nil && !can {
-		return job.Notice{Topic: job.AboutNoAccess}
-	}
-	return err
-}
-
 // thread returns the thread at the activity's place with its latest job, or nil.
-func (c *call) thread(ctx context.Context) (*job.Record, error) {
-	record, err := c.Store.At(ctx, c.Place)
+func (h *handler) thread(ctx context.Context) (*job.Record, error) {
+	record, err := h.Store.At(ctx, h.Place)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
@@ -140,17 +124,17 @@ func (c *call) thread(ctx context.Context) (*job.Record, error) {
 
 // stopping reports whether a request for more work should wait for the thread's job to finish stopping. If it were
 // handed to that job, it would stop with it.
-func (c *call) stopping(record *job.Record) bool {
-	const patience = 600 // tries, a second apart
-	return record != nil && record.Live() && record.Job.Stop != nil && c.mail.Attempts < patience
+func (h *handler) stopping(record *job.Record) bool {
+	const maxAttempts = 600 // a second apart
+	return record != nil && record.Live() && record.Job.Stop != nil && h.mail.Attempts < maxAttempts
 }
 
 // commit changes the thread at the activity's place, which is a new one with no job if there was none.
-func (c *call) commit(ctx context.Context, change func(*job.Record) error) error {
-	return c.Store.Do(ctx, func(tx *store.Tx) error {
-		record, err := tx.At(c.Place)
+func (h *handler) commit(ctx context.Context, change func(*job.Record) error) error {
+	return h.Store.Do(ctx, func(tx *store.Tx) error {
+		record, err := tx.At(h.Place)
 		if errors.Is(err, store.ErrNotFound) {
-			record, err = job.NewThread(c.Place, time.Now().UTC()), nil
+			record, err = job.NewThread(h.Place, time.Now().UTC()), nil
 		}
 		if err != nil {
 			return err
@@ -163,19 +147,36 @@ func (c *call) commit(ctx context.Context, change func(*job.Record) error) error
 				return err
 			}
 		}
-		return c.mail.Done(tx)
+		return h.mail.Done(tx)
 	})
 }
 
-// accept is commit for a person's request, which is acknowledged with a reaction before anything else is posted.
-func (c *call) accept(ctx context.Context, change func(*job.Record) error) error {
-	if err := c.authoriseElsewhere(ctx); err != nil {
+// accept commits a change that the sender asks for, if they may do that in each of the thread's repositories.
+func (h *handler) accept(ctx context.Context, action command.Action, change command.Change) error {
+	if err := h.authoriseOnThread(ctx, action); err != nil {
 		return err
 	}
-	return c.commit(ctx, func(record *job.Record) error {
+	return h.acknowledge(ctx, change)
+}
+
+// do carries out the sender's command on the thread, as last read.
+func (h *handler) do(ctx context.Context, record *job.Record, what command.Command) error {
+	return h.doWith(ctx, record, what, func(r *job.Record, change command.Change) error { return change(r) })
+}
+
+// doWith is do for a comment that brings more than the command. Apply makes the command's change and the rest.
+func (h *handler) doWith(ctx context.Context, record *job.Record, what command.Command, apply func(*job.Record, command.Change) error) error {
+	return h.sender().DoAt(ctx, h.Place, record, what, func(change command.Change) error {
+		return h.acknowledge(ctx, func(r *job.Record) error { return apply(r, change) })
+	})
+}
+
+// acknowledge is commit for a person's request, which gets a reaction before anything else is posted.
+func (h *handler) acknowledge(ctx context.Context, change command.Change) error {
+	return h.commit(ctx, func(record *job.Record) error {
 		// A review cannot be reacted to.
-		if c.Kind != job.ReviewWritten {
-			record.Effects = append(record.Effects, job.Effect{Key: "react " + c.Key, Kind: job.React, Place: c.Place, Comment: c.ID})
+		if h.Kind != job.ReviewWritten {
+			record.Effects = append(record.Effects, job.Effect{Key: "react " + h.Key, Kind: job.React, Place: h.Place, Comment: h.ID})
 		}
 		var known []job.Input
 		if record.Job != nil {
@@ -183,28 +184,28 @@ func (c *call) accept(ctx context.Context, change func(*job.Record) error) error
 		}
 		err := change(record)
 		if err == nil && record.Job != nil {
-			record.Job.Attribute(known, c.ID)
-			record.LeaveOut(c.leftOut)
+			record.Job.Attribute(known, h.ID)
+			record.LeaveOut(h.leftOut)
 		}
 		return err
 	})
 }
 
 // decline replies with a notice, and changes nothing.
-func (c *call) decline(ctx context.Context, notice job.Notice) error {
-	effect := notice.Effect("reply "+c.Key, c.Place)
-	if c.Kind == job.Labelled {
-		effect.Key = "reply " + c.Keyed().Key // one labelling can come in two deliveries
+func (h *handler) decline(ctx context.Context, notice job.Notice) error {
+	effect := notice.Effect("reply "+h.Key, h.Place)
+	if h.Kind == job.Labelled {
+		effect.Key = "reply " + h.Keyed().Key // one labelling can come in two deliveries
 	}
-	effect.Notice.To = c.Sender.Login
+	effect.Notice.To = h.Sender.Login
 	if notice.Topic == job.AboutNoAccess {
 		// Said once on an issue, so that strangers cannot make Errand fill it.
-		effect.Key = "no access " + c.Place.Key()
+		effect.Key = "no access " + h.Place.Key()
 	}
-	return c.Store.Do(ctx, func(tx *store.Tx) error {
-		origin := c.Place
-		event := job.Event{At: time.Now(), Actor: c.Sender.Login, Action: "replied", Detail: string(notice.Topic) + " on " + c.Place.String()}
-		if record, err := tx.At(c.Place); err == nil {
+	return h.Store.Do(ctx, func(tx *store.Tx) error {
+		origin := h.Place
+		event := job.Event{At: time.Now(), Actor: h.Sender.Login, Action: "replied", Detail: string(notice.Topic) + " on " + h.Place.String()}
+		if record, err := tx.At(h.Place); err == nil {
 			origin, effect.JobID, event.JobID = record.Thread.Origin, record.Job.ID, record.Job.ID
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
@@ -215,6 +216,6 @@ func (c *call) decline(ctx context.Context, notice job.Notice) error {
 		if err := tx.Send(origin, effect); err != nil {
 			return err
 		}
-		return c.mail.Done(tx)
+		return h.mail.Done(tx)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
@@ -24,26 +25,26 @@ func askedKind(labels []string) (kind job.Kind, asked bool) {
 	return kind, asked
 }
 
-func (c *call) labelled(ctx context.Context) error {
-	record, err := c.thread(ctx)
+func (h *handler) labelled(ctx context.Context) error {
+	record, err := h.thread(ctx)
 	if err != nil {
 		return err
 	}
-	named, _ := job.ParseLabel(c.Label)
+	named, _ := job.ParseLabel(h.Label)
 	switch {
 	case record == nil:
-	case !c.At.After(record.Thread.Labelled.Add(sameLabelling)):
+	case !h.At.After(record.Thread.Labelled.Add(sameLabelling)):
 		return nil
-	case c.stopping(record):
+	case h.stopping(record):
 		return job.ErrStopping
 	case record.Live() && (named == "" || named == record.Job.Kind):
 		// The live job is what the label asks for, and a second report of this labelling must not start another.
-		return c.commit(ctx, func(r *job.Record) error { r.Thread.Labelled = c.At; return nil })
+		return h.commit(ctx, func(r *job.Record) error { r.Thread.Labelled = h.At; return nil })
 	}
-	if err := c.authorise(ctx); err != nil {
+	if err := h.authorise(ctx, command.ToSubmit); err != nil {
 		return err
 	}
-	issue, err := c.repo.Issue(ctx, c.Place.Number)
+	issue, err := h.repo.Issue(ctx, h.Place.Number)
 	if err != nil {
 		return err
 	}
@@ -51,63 +52,63 @@ func (c *call) labelled(ctx context.Context) error {
 	if !asked {
 		return nil // taken off again since
 	}
-	return c.start(ctx, issue, record, cmp.Or(named, labelled), intake.Command{})
+	return h.start(ctx, issue, record, cmp.Or(named, labelled), intake.Command{})
 }
 
-func (c *call) unlabelled(ctx context.Context) error {
-	record, err := c.thread(ctx)
+func (h *handler) unlabelled(ctx context.Context) error {
+	record, err := h.thread(ctx)
 	if record == nil {
 		return err
 	}
-	issue, err := c.repo.Issue(ctx, c.Place.Number)
+	issue, err := h.repo.Issue(ctx, h.Place.Number)
 	if err != nil {
 		return err
 	}
-	return c.commit(ctx, func(record *job.Record) error {
-		if !c.At.Before(record.Thread.Labelled) {
+	return h.commit(ctx, func(record *job.Record) error {
+		if !h.At.Before(record.Thread.Labelled) {
 			record.Thread.Labelled = time.Time{}
 		}
 		if _, asked := askedKind(issue.Labels); asked {
 			return nil
 		}
-		return c.cancel(record, job.LabelRemoved)
+		return h.stop(record, job.LabelRemoved)
 	})
 }
 
-func (c *call) closed(ctx context.Context) error {
-	if err := c.noteEnding(ctx); err != nil {
+func (h *handler) closed(ctx context.Context) error {
+	if err := h.noteEnding(ctx); err != nil {
 		return err
 	}
-	record, err := c.thread(ctx)
+	record, err := h.thread(ctx)
 	if record == nil {
 		return err
 	}
-	if issue, err := c.repo.Issue(ctx, c.Place.Number); err == nil && issue.Open {
+	if issue, err := h.repo.Issue(ctx, h.Place.Number); err == nil && issue.Open {
 		return nil // reopened since
 	} else if err != nil && !github.IsGone(err) {
 		return err
 	}
-	return c.commit(ctx, c.close)
+	return h.commit(ctx, h.close)
 }
 
 // close notes that the activity's place is closed, and stops the job that was working for it.
-func (c *call) close(record *job.Record) error {
-	i := record.Thread.TargetAt(c.Place)
-	if i < 0 && c.Place.Pull {
-		return c.cancel(record, job.PullClosed)
+func (h *handler) close(record *job.Record) error {
+	i := record.Thread.TargetAt(h.Place)
+	if i < 0 && h.Place.Pull {
+		return h.stop(record, job.PullClosed)
 	} else if i < 0 {
-		return c.cancel(record, job.IssueClosed)
+		return h.stop(record, job.IssueClosed)
 	}
 	record.Thread.Targets[i].PullRequest.Closed = true
-	if record.Job.Place.Key() != c.Place.Key() {
+	if record.Job.Place.Key() != h.Place.Key() {
 		return nil // the job finds out before it pushes there
 	}
-	return c.cancel(record, job.PullClosed)
+	return h.stop(record, job.PullClosed)
 }
 
-// cancel stops the thread's job, if it is one that can still be stopped.
-func (c *call) cancel(record *job.Record, reason job.Reason) error {
-	err := record.Cancel(job.Stop{Reason: reason, By: c.Sender.Login})
+// stop cancels the thread's job, if it is one that can still be stopped.
+func (h *handler) stop(record *job.Record, reason job.Reason) error {
+	err := record.Cancel(job.Stop{Reason: reason, By: h.Sender.Login})
 	if errors.Is(err, job.ErrEnded) || errors.Is(err, job.ErrPublishing) {
 		return nil
 	}

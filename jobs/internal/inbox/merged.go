@@ -10,23 +10,23 @@ import (
 
 // noteEnding records whether a pull request of Errand's that was closed was merged. It does not go by the thread,
 // which may already have replaced that pull request.
-func (c *call) noteEnding(ctx context.Context) error {
-	if unmerged, err := c.Store.Unmerged(ctx, c.Place); err != nil || !unmerged {
+func (h *handler) noteEnding(ctx context.Context) error {
+	if unmerged, err := h.Store.Unmerged(ctx, h.Place); err != nil || !unmerged {
 		return err
 	}
-	pull, err := c.repo.Pull(ctx, c.Place.Number)
+	pull, err := h.repo.Pull(ctx, h.Place.Number)
 	if (err != nil && !github.IsGone(err)) || pull.Open {
 		return err
 	}
-	by := cmp.Or(c.Sender.Login, "(unknown)")
-	notes, err := c.acceptedNotes(ctx, pull, by)
+	by := cmp.Or(h.Sender.Login, "(unknown)")
+	notes, err := h.acceptedNotes(ctx, pull, by)
 	if err != nil {
 		return err
 	}
-	return c.Store.Do(ctx, func(tx *store.Tx) error {
+	return h.Store.Do(ctx, func(tx *store.Tx) error {
 		if err := keepNotes(tx, notes); err != nil {
 			return err
 		}
-		return tx.EndPull(c.Place, pull.Merged, by)
+		return tx.EndPull(h.Place, pull.Merged, by)
 	})
 }

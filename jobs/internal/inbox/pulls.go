@@ -25,8 +25,8 @@ const (
 )
 
 // repoChanged passes a hint about a commit or a branch on to the pull requests that it concerns.
-func (c *call) repoChanged(ctx context.Context) error {
-	records, err := c.Store.WithOpenPulls(ctx, c.Place.Repo.ID)
+func (h *handler) repoChanged(ctx context.Context) error {
+	records, err := h.Store.WithOpenPulls(ctx, h.Place.Repo.ID)
 	if err != nil {
 		return err
 	}
@@ -34,44 +34,44 @@ func (c *call) repoChanged(ctx context.Context) error {
 	for _, record := range records {
 		for _, target := range record.Thread.Targets {
 			place, ok := target.Place()
-			if ok && target.Repo.ID == c.Place.Repo.ID && (target.Head == c.Commit || target.Base == c.Branch) {
-				looks = append(looks, job.Activity{Key: c.Key + " " + place.Key(), Kind: job.PullChanged, Place: place})
+			if ok && target.Repo.ID == h.Place.Repo.ID && (target.Head == h.Commit || target.Base == h.Branch) {
+				looks = append(looks, job.Activity{Key: h.Key + " " + place.Key(), Kind: job.PullChanged, Place: place})
 			}
 		}
 	}
-	return c.Store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(looks...) })
+	return h.Store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(looks...) })
 }
 
 // pullChanged looks at one of Errand's pull requests, and starts what its state calls for.
-func (c *call) pullChanged(ctx context.Context) error {
-	record, err := c.thread(ctx)
-	if record == nil || record.Thread.TargetAt(c.Place) < 0 {
+func (h *handler) pullChanged(ctx context.Context) error {
+	record, err := h.thread(ctx)
+	if record == nil || record.Thread.TargetAt(h.Place) < 0 {
 		return err
 	}
-	target := record.Thread.Targets[record.Thread.TargetAt(c.Place)]
-	pull, err := c.repo.Pull(ctx, c.Place.Number)
+	target := record.Thread.Targets[record.Thread.TargetAt(h.Place)]
+	pull, err := h.repo.Pull(ctx, h.Place.Number)
 	if github.IsGone(err) || (err == nil && !pull.Open) {
-		if err := c.noteEnding(ctx); err != nil {
+		if err := h.noteEnding(ctx); err != nil {
 			return err
 		}
-		return c.commit(ctx, c.close)
+		return h.commit(ctx, h.close)
 	} else if err != nil {
 		return err
 	}
 	var failures []failure
 	if pull.Head.SHA == target.Head && record.Job.State == job.Succeeded {
-		if failures, err = c.newFailures(ctx, target, pull); err != nil {
+		if failures, err = h.newFailures(ctx, target, pull); err != nil {
 			return err
 		}
 	}
 	var pushed push
 	if pull.Head.SHA != target.Head && !slices.Contains(target.Handled, "check "+pull.Head.SHA) {
-		if pushed, err = c.whoPushed(ctx, pull); err != nil {
+		if pushed, err = h.whoPushed(ctx, pull); err != nil {
 			return err
 		}
 	}
-	return c.commit(ctx, func(r *job.Record) error {
-		i := r.Thread.TargetAt(c.Place)
+	return h.commit(ctx, func(r *job.Record) error {
+		i := r.Thread.TargetAt(h.Place)
 		if i < 0 {
 			return nil
 		}
@@ -82,28 +82,28 @@ func (c *call) pullChanged(ctx context.Context) error {
 		}
 		switch {
 		case pull.Head.SHA != now.Head:
-			return c.pushedTo(r, now, pull.Head.SHA, pushed)
+			return h.pushedTo(r, now, pull.Head.SHA, pushed)
 		case r.Live():
 			// The pull request is looked at again when the job ends.
 		case r.Job.ID != record.Job.ID || record.Live():
-			c.lookAgain(r) // what was read is out of date
+			h.lookAgain(r) // what was read is out of date
 		case r.Job.State != job.Succeeded, r.Thread.Shelved != nil:
 			// After a failure or a cancellation, the next move is a person's.
 		case pull.Mergeable == github.MergeConflict && now.Once("conflict "+pull.Head.SHA):
-			return c.repair(r, job.ByConflict, nil)
+			return h.repair(r, job.ByConflict, nil)
 		case len(failures) > 0:
-			return c.repairCI(r, now, failures)
+			return h.repairCI(r, now, failures)
 		case pull.Mergeable == github.MergeUnknown:
-			c.lookAgain(r)
+			h.lookAgain(r)
 		}
 		return nil
 	})
 }
 
-func (c *call) lookAgain(r *job.Record) {
-	if c.Tries < mergeLooks {
+func (h *handler) lookAgain(r *job.Record) {
+	if h.Tries < mergeLooks {
 		r.Activities = append(r.Activities, job.Activity{
-			Key: c.Key + "+", Kind: job.PullChanged, Place: c.Place, Tries: c.Tries + 1, Due: time.Now().Add(retry.Pause(c.Tries + 1)),
+			Key: h.Key + "+", Kind: job.PullChanged, Place: h.Place, Tries: h.Tries + 1, Due: time.Now().Add(retry.Pause(h.Tries + 1)),
 		})
 	}
 }
@@ -114,10 +114,10 @@ type push struct {
 	canWrite bool
 }
 
-func (c *call) whoPushed(ctx context.Context, pull github.Pull) (push, error) {
-	sender := c.Sender
-	if c.Commit != pull.Head.SHA {
-		user, err := c.repo.Pusher(ctx, pull.Head.Name, pull.Head.SHA)
+func (h *handler) whoPushed(ctx context.Context, pull github.Pull) (push, error) {
+	sender := h.Sender
+	if h.Commit != pull.Head.SHA {
+		user, err := h.repo.Pusher(ctx, pull.Head.Name, pull.Head.SHA)
 		if _, passes := github.Retry(err); passes {
 			return push{}, err
 		}
@@ -126,39 +126,40 @@ func (c *call) whoPushed(ctx context.Context, pull github.Pull) (push, error) {
 	if sender.Bot {
 		return push{by: sender.Login}, nil
 	}
-	can, err := c.canWrite(ctx, sender.Login)
+	can, err := h.canWrite(ctx, sender.Login)
 	return push{sender.Login, can}, err
 }
 
 // pushedTo says that the proof does not cover a head that someone else pushed, and has a maintainer's push checked.
 // Where GitHub never says who pushed, the check runs on the authority of the last requester; it calls no model and
 // changes no branch.
-func (c *call) pushedTo(r *job.Record, target *job.Target, head string, pushed push) error {
+func (h *handler) pushedTo(r *job.Record, target *job.Target, head string, pushed push) error {
 	if target.Once("push " + head) {
 		r.Effects = append(r.Effects, job.Effect{
-			Key: fmt.Sprintf("stale %s %s", c.Place.Key(), head), Kind: job.MarkStale, Place: c.Place, JobID: r.Job.ID, Commit: head,
+			Key: fmt.Sprintf("stale %s %s", h.Place.Key(), head), Kind: job.MarkStale, Place: h.Place, JobID: r.Job.ID, Commit: head,
 		})
 	}
 	switch {
 	case r.Live(), slices.Contains(target.Handled, "check "+head):
 		return nil
-	case pushed.by == "" && c.Tries < pusherLooks:
-		c.lookAgain(r)
+	case pushed.by == "" && h.Tries < pusherLooks:
+		h.lookAgain(r)
 		return nil
 	}
-	if target.Once("check " + head); pushed.by != "" && !pushed.canWrite {
+	target.Once("check " + head)
+	if pushed.by != "" && !pushed.canWrite {
 		return nil
 	}
-	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: cmp.Or(pushed.by, r.Job.Requester), Place: c.Place})
+	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: cmp.Or(pushed.by, r.Job.Requester), Place: h.Place})
 }
 
 // failure is a CI result that calls for a repair.
 type failure struct{ key, report string }
 
 // newFailures returns the head's failed checks that have not been acted on, and that do not fail on the base too.
-func (c *call) newFailures(ctx context.Context, target job.Target, pull github.Pull) ([]failure, error) {
+func (h *handler) newFailures(ctx context.Context, target job.Target, pull github.Pull) ([]failure, error) {
 	key := func(result github.CIResult) string { return "ci " + pull.Head.SHA + " " + result.Name }
-	results, err := c.repo.CIResults(ctx, pull.Head.SHA)
+	results, err := h.repo.CIResults(ctx, pull.Head.SHA)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +169,7 @@ func (c *call) newFailures(ctx context.Context, target job.Target, pull github.P
 		if len(results) == 0 {
 			break
 		}
-		onBase, err := c.repo.CIResults(ctx, base)
+		onBase, err := h.repo.CIResults(ctx, base)
 		if err != nil {
 			return nil, err
 		}
@@ -180,8 +181,8 @@ func (c *call) newFailures(ctx context.Context, target job.Target, pull github.P
 	for i, result := range results {
 		report := fmt.Sprintf("%s: %s\n%s", result.Name, result.Conclusion, hidden.Strip(result.Summary))
 		if result.HasLog && i < ciLogs {
-			log, err := c.repo.JobLog(ctx, result.ID, ciLogBytes)
-			if _, passes := github.Retry(err); passes && c.mail.Attempts < mergeLooks {
+			log, err := h.repo.JobLog(ctx, result.ID, ciLogBytes)
+			if _, passes := github.Retry(err); passes && h.mail.Attempts < mergeLooks {
 				return nil, err
 			} else if err != nil {
 				log = "(its log could not be read)"
@@ -193,7 +194,7 @@ func (c *call) newFailures(ctx context.Context, target job.Target, pull github.P
 	return failures, nil
 }
 
-func (c *call) repairCI(r *job.Record, target *job.Target, failures []failure) error {
+func (h *handler) repairCI(r *job.Record, target *job.Target, failures []failure) error {
 	var reports []string
 	for _, failure := range failures {
 		if target.Once(failure.key) {
@@ -203,17 +204,17 @@ func (c *call) repairCI(r *job.Record, target *job.Target, failures []failure) e
 	if len(reports) == 0 {
 		return nil
 	}
-	return c.repair(r, job.ByCI, []job.Input{{Kind: job.InputCI, Place: &c.Place, Text: strings.Join(reports, "\n\n")}})
+	return h.repair(r, job.ByCI, []job.Input{{Kind: job.InputCI, Place: &h.Place, Text: strings.Join(reports, "\n\n")}})
 }
 
 // repair starts an automatic round for the last requester, or says that there have been enough of them.
-func (c *call) repair(r *job.Record, cause job.Cause, inputs []job.Input) error {
-	if r.Thread.AutoRounds >= c.AutomaticRounds {
+func (h *handler) repair(r *job.Record, cause job.Cause, inputs []job.Input) error {
+	if r.Thread.AutoRounds >= h.AutomaticRounds {
 		notice := job.Notice{Topic: job.AboutRoundsSpent, To: r.Job.Requester, Subject: string(cause)}
-		r.Effects = append(r.Effects, notice.Effect(fmt.Sprintf("rounds %s %s", r.Job.ID, cause), c.Place))
+		r.Effects = append(r.Effects, notice.Effect(fmt.Sprintf("rounds %s %s", r.Job.ID, cause), h.Place))
 		return nil
 	}
-	return r.Start(job.Order{Kind: r.Thread.Kind, Cause: cause, Requester: r.Job.Requester, Place: c.Place, Inputs: inputs})
+	return r.Start(job.Order{Kind: r.Thread.Kind, Cause: cause, Requester: r.Job.Requester, Place: h.Place, Inputs: inputs})
 }
 
 // hasClosedPull reports whether a stopped job's work may have nowhere to go, so that a new request must start afresh.

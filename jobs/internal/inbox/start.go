@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
@@ -14,36 +15,36 @@ import (
 
 // start begins a job for the sender, who has been authorised. Record is the thread as last read, or nil. With no
 // kind, one is inferred.
-func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record, kind job.Kind, command intake.Command) error {
-	c.Place.Pull = issue.IsPull
+func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Record, kind job.Kind, parsed intake.Command) error {
+	h.Place.Pull = issue.IsPull
 	if !issue.Open {
 		return job.Notice{Topic: job.AboutClosed}
 	}
-	if record != nil && record.Thread.TargetAt(c.Place) >= 0 {
-		return c.startOnOwnPull(ctx, kind, command)
+	if record != nil && record.Thread.TargetAt(h.Place) >= 0 {
+		return h.startOnOwnPull(ctx, kind, parsed)
 	}
-	if err := c.readProfileLabel(issue); err != nil {
+	if err := h.readProfileLabel(issue); err != nil {
 		return err
 	}
-	kind, err := c.settleKind(ctx, issue, kind, command.Text)
+	kind, err := h.settleKind(ctx, issue, kind, parsed.Text)
 	if err != nil {
 		return err
 	}
-	ofSender := slices.Clone(c.leftOut)
-	request, err := c.readRequest(ctx, issue, command.Whole())
+	ofSender := slices.Clone(h.leftOut)
+	request, err := h.readRequest(ctx, issue, parsed.Whole())
 	if err != nil {
 		return err
 	}
 	if kind == job.CheckOnly {
-		c.leftOut = ofSender // no agent reads the request
+		h.leftOut = ofSender // no agent reads the request
 	}
 	var others []job.Repo
 	if kind.Changes() {
-		if others, err = c.otherRepositories(ctx, request.Repositories); err != nil {
+		if others, err = h.otherRepositories(ctx, request.Repositories); err != nil {
 			return err
 		}
 	}
-	return c.accept(ctx, func(record *job.Record) error {
+	return h.accept(ctx, command.ToSubmit, func(record *job.Record) error {
 		if record.Live() {
 			return job.Notice{Topic: job.AboutBusy}
 		}
@@ -54,7 +55,7 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 		for _, repo := range others {
 			record.Thread.AddTarget(repo)
 		}
-		err := c.order(record, kind, job.Input{Kind: job.InputRequest, By: c.Sender.Login})
+		err := h.order(record, kind, job.Input{Kind: job.InputRequest, By: h.Sender.Login})
 		if thread := record.Thread; thread.Conversation == "" && len(thread.Changes) == 0 && thread.Shelved == nil {
 			thread.Questions, thread.FollowUps = nil, nil // they belong to work that was abandoned
 		}
@@ -63,12 +64,12 @@ func (c *call) start(ctx context.Context, issue github.Issue, record *job.Record
 }
 
 // startOnOwnPull begins a further round on one of Errand's pull requests, where the request is already known.
-func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, command intake.Command) error {
-	if kind == "" && intake.InferKind(command.Text) == intake.Review {
+func (h *handler) startOnOwnPull(ctx context.Context, kind job.Kind, parsed intake.Command) error {
+	if kind == "" && intake.InferKind(parsed.Text) == intake.Review {
 		kind = job.Review
 	}
-	instruction := command.Whole()
-	return c.accept(ctx, func(record *job.Record) error {
+	instruction := parsed.Whole()
+	return h.accept(ctx, command.ToSubmit, func(record *job.Record) error {
 		if record.Live() {
 			return job.Notice{Topic: job.AboutBusy}
 		}
@@ -76,19 +77,19 @@ func (c *call) startOnOwnPull(ctx context.Context, kind job.Kind, command intake
 		if instruction == "" && kind.Changes() {
 			return job.Notice{Topic: job.AboutHelp}
 		}
-		c.noteImages(record, instruction)
-		return c.order(record, kind, job.Input{Kind: job.InputInstruction, By: c.Sender.Login, Text: instruction})
+		h.noteImages(record, instruction)
+		return h.order(record, kind, job.Input{Kind: job.InputInstruction, By: h.Sender.Login, Text: instruction})
 	})
 }
 
-func (c *call) order(record *job.Record, kind job.Kind, input job.Input) error {
-	if err := c.chooseProfile(record.Thread); err != nil {
+func (h *handler) order(record *job.Record, kind job.Kind, input job.Input) error {
+	if err := h.sender().ChooseProfile(record.Thread, h.profile); err != nil {
 		return err
 	}
-	if c.Kind == job.Labelled {
-		record.Thread.Labelled = c.At
+	if h.Kind == job.Labelled {
+		record.Thread.Labelled = h.At
 	}
-	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: c.Sender.Login, Place: c.Place}
+	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: h.Sender.Login, Place: h.Place}
 	if kind != job.CheckOnly && (input.Kind != job.InputInstruction || input.Text != "") {
 		order.Inputs = []job.Input{input}
 	}
@@ -96,7 +97,7 @@ func (c *call) order(record *job.Record, kind job.Kind, input job.Input) error {
 }
 
 // settleKind infers the kind of job where none was named, and refuses one that cannot be done at this place.
-func (c *call) settleKind(ctx context.Context, issue github.Issue, kind job.Kind, instruction string) (job.Kind, error) {
+func (h *handler) settleKind(ctx context.Context, issue github.Issue, kind job.Kind, instruction string) (job.Kind, error) {
 	if kind == "" {
 		kind = job.Kind(intake.InferKind(instruction, issue.Title))
 		if issue.IsPull && instruction == "" {
@@ -109,7 +110,7 @@ func (c *call) settleKind(ctx context.Context, issue github.Issue, kind job.Kind
 		return "", job.Notice{Topic: job.AboutNeedsPull, Subject: string(kind)}
 	}
 	if issue.IsPull && kind.Changes() {
-		pull, err := c.repo.Pull(ctx, issue.Number)
+		pull, err := h.repo.Pull(ctx, issue.Number)
 		if err != nil {
 			return "", err
 		}
@@ -122,27 +123,27 @@ func (c *call) settleKind(ctx context.Context, issue github.Issue, kind job.Kind
 
 // otherRepositories looks up the repositories that a request names beside its own. The sender must be able to write
 // to each, and all must be as public or as private as the request: an agent that has read one can quote it in any.
-func (c *call) otherRepositories(ctx context.Context, names []string) ([]job.Repo, error) {
+func (h *handler) otherRepositories(ctx context.Context, names []string) ([]job.Repo, error) {
 	var others []job.Repo
 	for _, name := range names {
-		if strings.EqualFold(name, c.Place.Repo.String()) {
+		if strings.EqualFold(name, h.Place.Repo.String()) {
 			continue
 		}
 		owner, short, _ := strings.Cut(name, "/")
 		// One answer for all three causes, so that it does not reveal a private repository.
 		unavailable := job.Notice{Topic: job.AboutRepository, Subject: name}
-		info, err := c.GitHub.FindRepo(ctx, owner, short)
+		info, err := h.GitHub.FindRepo(ctx, owner, short)
 		if errors.Is(err, github.ErrUninstalled) || github.IsGone(err) {
 			return nil, unavailable
 		} else if err != nil {
 			return nil, err
 		}
-		if can, err := c.GitHub.Repo(info.RepoRef).CanWrite(ctx, c.Sender.Login); err != nil {
-			return nil, err
-		} else if !can {
+		if err := h.sender().May(ctx, command.ToSubmit, info.Repo()); command.Refused(err, command.Forbidden) {
 			return nil, unavailable
+		} else if err != nil {
+			return nil, err
 		}
-		if info.Private != c.Place.Repo.Private {
+		if info.Private != h.Place.Repo.Private {
 			return nil, job.Notice{Topic: job.AboutVisibility}
 		}
 		if !slices.Contains(others, info.Repo()) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/spelling"
 )
 
@@ -33,13 +34,13 @@ const (
 // Command is a request made in a comment.
 type Command struct {
 	Verb    Verb
-	Text    string  // with Work the instruction; otherwise whatever the lines below say
-	Aside   string  // what the comment says above the command, and with Remember also below the note
-	Host    string  // with Allow, in lower case
-	USD     float64 // with Budget
-	Profile string  // in lower case: the one that the command chooses, if any
-	Undo    Undone  // with Undo
-	Hint    string  // with Mistyped: a sentence of Markdown that holds none of the comment's text
+	Text    string   // with Work the instruction; otherwise whatever the lines below say
+	Aside   string   // what the comment says above the command, and with Remember also below the note
+	Host    string   // with Allow, in lower case
+	USD     float64  // with Budget
+	Profile string   // in lower case: the one that the command chooses, if any
+	Undo    job.Undo // with Undo
+	Hint    string   // with Mistyped: a sentence of Markdown that holds none of the comment's text
 }
 
 const (

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 const mailThread = "\r\n\r\nOn Mon, 5 Jan 2026 at 10:00, errand[bot] ***@***.***>\r\nwrote:\r\n\r\n" +
@@ -21,10 +23,10 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 		"/errand cancel, wrong issue":         {Verb: Cancel, Text: "wrong issue"},
 		"/errand retry - the key is paid for": {Verb: Retry, Text: "the key is paid for"},
 		"/errand retry, please":               {Verb: Retry},
-		"/errand undo src/Sum.go, please":     {Verb: Undo, Undo: Undone{Path: "src/Sum.go"}},
-		"/errand undo file Makefile since 4":  {Verb: Undo, Undo: Undone{Path: "Makefile", Since: 4}},
-		"/errand undo job abcdefghijkl":       {Verb: Undo, Undo: Undone{Job: "abcdefghijkl"}},
-		"/errand undo since https://github.com/a/b/pull/2#issuecomment-77": {Verb: Undo, Undo: Undone{SinceComment: 77}},
+		"/errand undo src/Sum.go, please":     {Verb: Undo, Undo: job.Undo{Path: "src/Sum.go"}},
+		"/errand undo file Makefile since 4":  {Verb: Undo, Undo: job.Undo{Path: "Makefile", Since: 4}},
+		"/errand undo job abcdefghijkl":       {Verb: Undo, Undo: job.Undo{Job: "abcdefghijkl"}},
+		"/errand undo since https://github.com/a/b/pull/2#issuecomment-77": {Verb: Undo, Undo: job.Undo{SinceComment: 77}},
 		"/errand undo since yesterday":                                     {Verb: Mistyped, Hint: undoHint},
 		"/errand undo the rename in sum.go":                                {Verb: Work, Text: "undo the rename in sum.go"},
 		"/errand undo" + mailThread:                                        {Verb: Undo},

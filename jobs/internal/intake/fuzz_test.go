@@ -33,7 +33,7 @@ func FuzzCommand(f *testing.F) {
 		require.Equal(t, c.Verb == Allow, c.Host != "")
 		require.Empty(t, strings.Trim(c.Host, "abcdefghijklmnopqrstuvwxyz0123456789-.*:"))
 		require.Empty(t, strings.Trim(c.Profile, "abcdefghijklmnopqrstuvwxyz0123456789-_"))
-		require.True(t, c.Verb == Undo || c.Undo == Undone{})
+		require.True(t, c.Verb == Undo || c.Undo == job.Undo{})
 		require.Equal(t, c.Verb == Mistyped, c.Hint != "")
 		require.Regexp(t, "^(|Did you mean `/errand[ a-zA-Z]*`\\?|`/errand [a-z]+` takes .*)$", c.Hint)
 		require.NotRegexp(t, `[\x{200b}\x{202a}-\x{202e}\x{2060}-\x{2069}\x{feff}]|[[:ascii:]]\p{Cf}+[[:ascii:]]`, c.Whole())

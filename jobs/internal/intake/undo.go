@@ -4,15 +4,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-)
 
-// Undone is what "/errand undo" names. With nothing set, it is the last job.
-type Undone struct {
-	Job, Path string
-	// Since is an entry of the history, and SinceComment the id in a link to a comment or a review.
-	Since        int
-	SinceComment int64
-}
+	"github.com/errand-bot/errand/jobs/job"
+)
 
 const undoHint = "`/errand undo` takes a file's path, `job ID`, or `since` and a link to a comment, such as `/errand undo src/sum.go`."
 
@@ -36,7 +30,7 @@ func undo(line string, count int) Command {
 	case parts == nil:
 		return Command{Verb: Work}
 	}
-	undone := Undone{Path: strings.Trim(parts[1]+parts[2], "`"), Job: strings.Trim(parts[3], "`")}
+	undone := job.Undo{Path: strings.Trim(parts[1]+parts[2], "`"), Job: strings.Trim(parts[3], "`")}
 	if link := commentLink.FindStringSubmatch(parts[4]); link != nil {
 		undone.SinceComment, _ = strconv.ParseInt(link[1], 10, 64)
 	} else if number, err := strconv.Atoi(parts[4]); err == nil && number > 0 {

@@ -104,16 +104,6 @@ func (s *Store) Repos(ctx context.Context) ([]job.Repo, error) {
 	}, `SELECT body FROM repos WHERE id <> 0`)
 }
 
-// Successor returns the id of the newest job on the record's thread, or "" if that is the record's own.
-func (tx *Tx) Successor(record *job.Record) (string, error) {
-	var latest string
-	err := tx.tx.QueryRowContext(tx.ctx, `SELECT job_id FROM threads WHERE id = $1`, record.Thread.ID).Scan(&latest)
-	if latest == record.Job.ID {
-		return "", err
-	}
-	return latest, err
-}
-
 // index stores what listings choose by, for a record whose jobs have been saved.
 func (tx *Tx) index(record *job.Record) error {
 	thread := record.Thread

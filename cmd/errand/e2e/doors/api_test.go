@@ -17,6 +17,7 @@ import (
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
@@ -136,7 +137,7 @@ func TestTokensAndBadRequests(t *testing.T) {
 	}})
 	require.NoError(t, err)
 	defer service.Close()
-	_, expired, err := service.As(jobs.Operator()).CreateToken(t.Context(), "maintainer", "", -time.Hour)
+	_, expired, err := service.As(command.Operator()).CreateToken(t.Context(), "maintainer", "", -time.Hour)
 	require.NoError(t, err)
 	require.Contains(t, string(api.as(expired).want(401, "GET", "/user", nil)), "expired")
 	for _, login := range []string{"nobody", "acme", w.GitHub.Bot().Login} {

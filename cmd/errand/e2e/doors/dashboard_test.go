@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
-	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 )
 
@@ -52,18 +52,18 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 	csrf := regexp.MustCompile(`name="csrf" value="([^"]+)"`).FindStringSubmatch(home)
 	require.NotNil(w.T, csrf, home)
 
-	return func(action jobs.Action, id string) bool {
+	return func(action command.Action, id string) bool {
 		switch action {
 		case list:
 			page, _, _ := load(w.URL+"/", nil)
 			return strings.Contains(page, id)
-		case jobs.ReadMemory:
+		case command.ToReadNotes:
 			page, _, _ := load(w.URL+"/memory", nil)
 			return strings.Contains(page, id)
-		case jobs.Forget:
+		case command.ToForget:
 			_, _, found := load(w.URL+"/memory/"+id+"/forget", url.Values{"csrf": {csrf[1]}})
 			return found
-		case jobs.See:
+		case command.ToSee:
 			_, _, found := load(w.URL+"/jobs/"+id, nil)
 			history, _, _ := load(w.URL+"/jobs/"+id+"/history", nil)
 			require.Equal(w.T, found, strings.Contains(history, "Undo this whole job"))
@@ -75,9 +75,9 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 		if wait := record.Job.Wait; wait != nil {
 			form["wait"], form["text"] = []string{wait.Key}, []string{"2"}
 		}
-		_, _, found := load(w.URL+"/jobs/"+id+map[jobs.Action]string{
-			jobs.Grant: "/grant", jobs.Answer: "/answer", jobs.Continue: "/continue", jobs.Cancel: "/cancel", jobs.Retry: "/retry",
-			jobs.Undo: "/undo",
+		_, _, found := load(w.URL+"/jobs/"+id+map[command.Action]string{
+			command.ToGrant: "/grant", command.ToAnswer: "/answer", command.ToContinue: "/continue", command.ToCancel: "/cancel", command.ToRetry: "/retry",
+			command.ToUndo: "/undo",
 		}[action], form)
 		return found
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
@@ -31,16 +32,16 @@ var allowed = map[string]bool{
 }
 
 // list is not in the table: it is seeing, by another route.
-const list jobs.Action = "list jobs"
+const list command.Action = "list jobs"
 
 // visit tries an action on a job, and reports whether the door said yes.
-type visit func(action jobs.Action, id string) bool
+type visit func(action command.Action, id string) bool
 
 // door is one way in. To test another, add it to doors.
 type door struct {
 	// admits are the people who have a way to use it, and lacks the actions that it does not offer.
 	admits []string
-	lacks  []jobs.Action
+	lacks  []command.Action
 	open   func(w *e2e.World, user *githubtest.User) visit
 }
 
@@ -48,7 +49,7 @@ var (
 	operator = []string{job.Operator}
 	users    = []string{"maintainer", "neighbour", "stranger", "leaver"}
 	// forPeople are kept from assistants.
-	forPeople = []jobs.Action{jobs.Grant, jobs.Continue, jobs.Undo}
+	forPeople = []command.Action{command.ToGrant, command.ToContinue, command.ToUndo}
 )
 
 var doors = map[string]door{
@@ -61,9 +62,9 @@ var doors = map[string]door{
 	"MCP relayed": {users, forPeople, func(w *e2e.World, user *githubtest.User) visit {
 		return tools(overRelay(w, tokenFor(w, user.Login)))
 	}},
-	"dashboard": {users, []jobs.Action{jobs.Submit}, dashboard},
+	"dashboard": {users, []command.Action{command.ToSubmit}, dashboard},
 	// Who can read an issue is for GitHub to decide. The commands about memory are tested with it.
-	"comments": {users, []jobs.Action{jobs.See, list, jobs.ReadMemory, jobs.Forget}, comments},
+	"comments": {users, []command.Action{command.ToSee, list, command.ToReadNotes, command.ToForget}, comments},
 }
 
 func TestEveryDoorKeepsToThePermissionTable(t *testing.T) {
@@ -92,7 +93,7 @@ func walkThrough(t *testing.T, door door) {
 	insider, id := door.admits[0], ""
 
 	// try has each outsider try an action, which must change nothing, and then the insider.
-	try := func(action jobs.Action, recordedAs string) {
+	try := func(action command.Action, recordedAs string) {
 		t.Helper()
 		if slices.Contains(door.lacks, action) {
 			return
@@ -109,25 +110,25 @@ func walkThrough(t *testing.T, door door) {
 	}
 
 	w.GitHub.CreateUser("leaver", githubtest.RoleRead)
-	if try(jobs.Submit, "requested"); len(w.Jobs()) == 0 {
-		require.True(t, comments(w, w.Maintainer)(jobs.Submit, ""))
+	if try(command.ToSubmit, "requested"); len(w.Jobs()) == 0 {
+		require.True(t, comments(w, w.Maintainer)(command.ToSubmit, ""))
 	}
 	id = w.AwaitJob(1, job.Waiting).ID
 	issues := w.Repo.Issues()
 	issue := issues[len(issues)-1]
-	try(jobs.See, "")
+	try(command.ToSee, "")
 	try(list, "")
-	try(jobs.Undo, "undone")
-	try(jobs.Grant, "granted")
-	try(jobs.Answer, "resumed")
+	try(command.ToUndo, "undone")
+	try(command.ToGrant, "granted")
+	try(command.ToAnswer, "resumed")
 	w.AwaitJob(1, job.Waiting)
 	require.Contains(t, strings.Join(edits(w), "\n"), "Decimals too", "the answer is shown on the issue")
-	try(jobs.Continue, "resumed")
+	try(command.ToContinue, "resumed")
 	w.AwaitJob(1, job.Waiting)
-	try(jobs.Cancel, "cancelled")
+	try(command.ToCancel, "cancelled")
 	w.AwaitJob(1, job.Cancelled)
 	require.Contains(t, w.AwaitComment(issue, "Cancelled by").Body, strings.Trim(insider, "()"))
-	try(jobs.Retry, "retried")
+	try(command.ToRetry, "retried")
 	require.Equal(t, insider, w.AwaitJob(2, job.Waiting).Requester)
 
 	gadgets.OpenIssue(w.Maintainer, "Style", "").Comment(w.Maintainer, "/errand remember Use tabs.")
@@ -138,9 +139,9 @@ func walkThrough(t *testing.T, door door) {
 		return all
 	}
 	id = notes()[0].ID
-	try(jobs.ReadMemory, "")
-	try(jobs.Forget, "")
-	require.Equal(t, slices.Contains(door.lacks, jobs.Forget), len(notes()) == 1)
+	try(command.ToReadNotes, "")
+	try(command.ToForget, "")
+	require.Equal(t, slices.Contains(door.lacks, command.ToForget), len(notes()) == 1)
 }
 
 // deeds returns who did what to every job, oldest first, but for Errand's replies.
@@ -168,18 +169,18 @@ func edits(w *e2e.World) (texts []string) {
 }
 
 func commandLine(w *e2e.World, _ *githubtest.User) visit {
-	return func(action jobs.Action, id string) bool {
+	return func(action command.Action, id string) bool {
 		switch action {
-		case jobs.ReadMemory:
+		case command.ToReadNotes:
 			return strings.Contains(w.Must("memory", "list", both[1]), id)
-		case jobs.Forget:
+		case command.ToForget:
 			return w.Errand("memory", "forget", id).Code == 0
 		}
-		output := w.Errand(append([]string{"jobs"}, map[jobs.Action][]string{
-			jobs.Submit: {"submit", e2e.IssueTitle, "--repo", strings.Join(both, ","), "--accept", "It prints 4", "--reproduce", e2e.IssueBody},
-			jobs.See:    {"show", id}, list: {"list"}, jobs.Grant: {"continue", id, "--budget", "12"},
-			jobs.Answer: {"answer", id, "2"}, jobs.Continue: {"continue", id}, jobs.Cancel: {"cancel", id}, jobs.Retry: {"retry", id},
-			jobs.Undo: {"undo", id},
+		output := w.Errand(append([]string{"jobs"}, map[command.Action][]string{
+			command.ToSubmit: {"submit", e2e.IssueTitle, "--repo", strings.Join(both, ","), "--accept", "It prints 4", "--reproduce", e2e.IssueBody},
+			command.ToSee:    {"show", id}, list: {"list"}, command.ToGrant: {"continue", id, "--budget", "12"},
+			command.ToAnswer: {"answer", id, "2"}, command.ToContinue: {"continue", id}, command.ToCancel: {"cancel", id}, command.ToRetry: {"retry", id},
+			command.ToUndo: {"undo", id},
 		}[action]...)...)
 		return output.Code == 0 && (action != list || strings.Contains(output.Stdout, id))
 	}
@@ -187,34 +188,34 @@ func commandLine(w *e2e.World, _ *githubtest.User) visit {
 
 func httpAPI(w *e2e.World, user *githubtest.User) visit {
 	api := newAPIClient(w, tokenFor(w, user.Login))
-	return func(action jobs.Action, id string) bool {
+	return func(action command.Action, id string) bool {
 		if action == list {
 			return strings.Contains(string(api.want(http.StatusOK, "GET", "/jobs", nil)), id)
 		}
 		path, refusal := "/jobs/"+id, http.StatusNotFound
 		var got reply
 		switch action {
-		case jobs.ReadMemory:
+		case command.ToReadNotes:
 			return strings.Contains(string(api.want(http.StatusOK, "GET", "/memory", nil)), id)
-		case jobs.Forget:
+		case command.ToForget:
 			got = api.call("POST", "/memory/"+id+"/forget", nil)
-		case jobs.Submit:
+		case command.ToSubmit:
 			got, refusal = api.call("POST", "/jobs", request(e2e.IssueTitle, both...)), http.StatusForbidden
-		case jobs.See:
+		case command.ToSee:
 			got = api.call("GET", path, nil)
 			for _, part := range []string{"/events", "/log"} {
 				api.want(got.status, "GET", path+part, nil)
 			}
-		case jobs.Grant:
+		case command.ToGrant:
 			got = api.call("POST", path+"/grant", object{"budget_usd": 12})
-		case jobs.Answer:
+		case command.ToAnswer:
 			got = api.call("POST", path+"/answer", object{"text": "2"})
-		case jobs.Undo:
+		case command.ToUndo:
 			got = api.call("POST", path+"/undo", object{})
-		case jobs.Retry:
+		case command.ToRetry:
 			got = api.call("POST", path+"/retry", object{})
 		default:
-			got = api.call("POST", path+map[jobs.Action]string{jobs.Continue: "/continue", jobs.Cancel: "/cancel"}[action], nil)
+			got = api.call("POST", path+map[command.Action]string{command.ToContinue: "/continue", command.ToCancel: "/cancel"}[action], nil)
 		}
 		require.Contains(w.T, []int{http.StatusOK, http.StatusCreated, refusal}, got.status, "%s", got.body)
 		return got.status != refusal
@@ -222,21 +223,21 @@ func httpAPI(w *e2e.World, user *githubtest.User) visit {
 }
 
 func tools(a assistant) visit {
-	return func(action jobs.Action, id string) bool {
+	return func(action command.Action, id string) bool {
 		var arguments any = object{"id": id}
 		switch action {
 		case list:
 			return strings.Contains(fmt.Sprint(use[object](a, "list_jobs", nil)), id)
-		case jobs.ReadMemory:
+		case command.ToReadNotes:
 			return strings.Contains(fmt.Sprint(use[object](a, "list_notes", object{"repository": both[1]})), id)
-		case jobs.Submit:
+		case command.ToSubmit:
 			arguments = request(e2e.IssueTitle, both...)
-		case jobs.Answer:
+		case command.ToAnswer:
 			arguments = object{"id": id, "answer": "2"}
 		}
-		text, ok := a.try(map[jobs.Action]string{
-			jobs.Submit: "submit_job", jobs.See: "get_job", jobs.Answer: "answer_job", jobs.Cancel: "cancel_job", jobs.Retry: "retry_job",
-			jobs.Forget: "forget_note",
+		text, ok := a.try(map[command.Action]string{
+			command.ToSubmit: "submit_job", command.ToSee: "get_job", command.ToAnswer: "answer_job", command.ToCancel: "cancel_job", command.ToRetry: "retry_job",
+			command.ToForget: "forget_note",
 		}[action], arguments)
 		require.True(a.t, ok || strings.Contains(text, "write access"), text)
 		return ok
@@ -246,14 +247,14 @@ func tools(a assistant) visit {
 // comments says yes by reacting to the comment.
 func comments(w *e2e.World, user *githubtest.User) visit {
 	const react = "POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions"
-	return func(action jobs.Action, _ string) bool {
-		if action == jobs.Submit {
+	return func(action command.Action, _ string) bool {
+		if action == command.ToSubmit {
 			w.Repo.OpenIssue(user, e2e.IssueTitle, "### Repositories\n\n"+strings.Join(both, "\n"))
 		}
 		issues, reactions := w.Repo.Issues(), w.Count(react)
-		issues[len(issues)-1].Comment(user, map[jobs.Action]string{
-			jobs.Submit: "/errand fix it", jobs.Grant: "/errand budget 12", jobs.Answer: "2",
-			jobs.Continue: "/errand continue", jobs.Cancel: "/errand cancel", jobs.Retry: "/errand retry", jobs.Undo: "/errand undo",
+		issues[len(issues)-1].Comment(user, map[command.Action]string{
+			command.ToSubmit: "/errand fix it", command.ToGrant: "/errand budget 12", command.ToAnswer: "2",
+			command.ToContinue: "/errand continue", command.ToCancel: "/errand cancel", command.ToRetry: "/errand retry", command.ToUndo: "/errand undo",
 		}[action])
 		w.Settle()
 		return w.Count(react) > reactions

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 )
@@ -66,7 +67,7 @@ func TestRetentionRemovesOnlyWhatNoJobNeeds(t *testing.T) {
 	assert.Subset(t, actions(w, stopped.ID), []string{"requested", "cancelled", "work removed", "log removed"})
 
 	assert.Contains(t, w.Errand("jobs", "patch", stopped.ID).Stderr, "removed when limits.keep_work ran out")
-	_, err := w.Records().Retry(t.Context(), stopped.ID, "")
+	_, err := w.Records().Do(t.Context(), stopped.ID, command.Retry{})
 	assert.ErrorContains(t, err, "removed when limits.keep_work ran out")
 	abandoned.Comment(w.Maintainer, "/errand retry")
 	w.AwaitComment(abandoned, "its saved work has been removed")

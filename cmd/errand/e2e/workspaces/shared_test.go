@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
-	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
@@ -51,11 +51,11 @@ func TestJobsTakeTurnsInASharedWorkspace(t *testing.T) {
 	label(w, unlisted, "Fourth")
 	assert.Contains(t, logOf(4), "visitors: 0", "an unlisted repository has its own workspace, and the queue holds no worker")
 
-	writer := w.Records().As(jobs.User(w.Maintainer.ID, w.Maintainer.Login))
+	writer := w.Records().As(command.User(w.Maintainer.ID, w.Maintainer.Login))
 	shared := listing(w).Workspaces[0]
 	assert.Equal(t, []any{true, true, holder, 2}, []any{shared.Shared, shared.Running, shared.Job.ID, len(shared.Queue)})
 	_, err := writer.StopWorkspace(t.Context(), shared.Name, false)
-	assert.True(t, jobs.Refused(err, jobs.Forbidden), err)
+	assert.True(t, command.Refused(err, command.Forbidden), err)
 	assert.Contains(t, w.Must("workspaces", "stop", shared.Name), "Job "+holder+" is cancelled")
 	assert.True(t, sleeper.Gone())
 	assert.Contains(t, logOf(2), "visitors: 1 on errand/2-second")

@@ -1,4 +1,4 @@
-package jobs
+package command
 
 import (
 	"log/slog"
@@ -19,23 +19,23 @@ func TestThePermissionTable(t *testing.T) {
 	maintainer, stranger := gh.CreateUser("maintainer", githubtest.RoleWrite), gh.CreateUser("stranger", githubtest.RoleTriage)
 	hosted, err := gh.CreateRepo("acme/widgets", githubtest.RepoOptions{Private: true})
 	require.NoError(t, err)
-	service, err := Open(t.Context(), Config{DataDir: t.TempDir(), Log: slog.New(slog.DiscardHandler), GitHub: &github.Config{
+	app, err := github.NewApp(github.Config{
 		AppID: gh.AppID(), PrivateKey: gh.PrivateKey(), APIURL: gh.APIURL(), WebURL: gh.WebURL(), GraphQLURL: gh.GraphQLURL(),
-	}})
+	})
 	require.NoError(t, err)
-	defer service.Close()
+	dispatcher := &Dispatcher{GitHub: app, Log: slog.New(slog.DiscardHandler)}
 	writer, repo := User(maintainer.ID, "maintainer"), job.Repo{ID: hosted.ID, Owner: "acme", Name: "widgets"}
 	may := func(actor Actor, action Action, repos ...job.Repo) bool {
-		err := service.As(actor).May(t.Context(), action, repos...)
+		err := dispatcher.As(actor).May(t.Context(), action, repos...)
 		require.True(t, err == nil || Refused(err, Forbidden), err)
 		return err == nil
 	}
 
 	for action, forWriters := range map[Action]bool{
-		See: true, Submit: true, Answer: true, Instruct: true, Continue: true, Grant: true, Cancel: true, Retry: true,
-		Undo: true, Snapshot: true, OpenShell: false, Discard: false,
-		RunLocally: false, ExceedCeiling: false, PauseWork: false, ManageTokens: false, ManageCredentials: false, ReadInstallation: false, "something new": false,
-		ManageWorkspaces: false,
+		ToSee: true, ToSubmit: true, ToAnswer: true, ToInstruct: true, ToContinue: true, ToGrant: true, ToCancel: true, ToRetry: true,
+		ToUndo: true, ToSnapshot: true, ToOpenShell: false, ToDiscard: false,
+		ToRunLocally: false, ToExceedCeiling: false, ToPauseWork: false, ToManageTokens: false, ToManageCredentials: false, ToReadInstallation: false, "something new": false,
+		ToManageWorkspaces: false,
 	} {
 		require.True(t, may(Operator(), action, repo), action)
 		require.Equal(t, forWriters, may(writer, action, repo), action)
@@ -48,9 +48,9 @@ func TestThePermissionTable(t *testing.T) {
 	}
 
 	hosted.Uninstall(maintainer)
-	require.True(t, may(writer, See, repo), "reading trusts a recent answer")
-	_, known := service.access.get(accessKey{writer, repo.ID}, time.Now().Add(accessLifetime+time.Second))
+	require.True(t, may(writer, ToSee, repo), "reading trusts a recent answer")
+	_, known := dispatcher.access.get(accessKey{writer, repo.ID}, time.Now().Add(accessLifetime+time.Second))
 	require.False(t, known, "but not for long")
-	require.False(t, may(writer, Cancel, repo))
-	require.False(t, may(writer, See, repo))
+	require.False(t, may(writer, ToCancel, repo))
+	require.False(t, may(writer, ToSee, repo))
 }

@@ -1,0 +1,65 @@
+package command
+
+import (
+	"context"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// maxBudgetUSD is more than makes sense under any ceiling.
+const maxBudgetUSD = 1e6
+
+// Allow lets a live job reach a host. The operator's ceiling binds everyone but the operator.
+type Allow struct{ Host string }
+
+// Action is [ToGrant].
+func (Allow) Action() Action { return ToGrant }
+
+func (a Allow) run(ctx context.Context, r *request) error {
+	host := strings.ToLower(strings.TrimSpace(a.Host))
+	if wanted, err := egress.Allow(host); err != nil || len(wanted.Presets) > 0 {
+		return Refuse(Invalid, "%q is not a host: give a name such as cdn.example.com", a.Host).posting(job.AboutHostCeiling, host)
+	}
+	if r.May(ctx, ToExceedCeiling) != nil && !r.ceilingCovers(ctx, host) {
+		return Refuse(Forbidden, "the operator does not allow %s: they can add it to egress.hosts", host).posting(job.AboutHostCeiling, host)
+	}
+	return r.grant(job.Grant{Kind: job.GrantHost, Host: host, By: r.login})
+}
+
+func (r *request) ceilingCovers(ctx context.Context, host string) bool {
+	ceiling := r.dispatcher.Settings.Ceiling(r.seen.Job.Place.Repo.String())
+	return r.dispatcher.Proxy.Covers(ctx, ceiling.Egress, host)
+}
+
+// Budget sets a live job's spending limit. The operator's ceiling binds everyone but the operator.
+type Budget struct{ USD float64 }
+
+// Action is [ToGrant].
+func (Budget) Action() Action { return ToGrant }
+
+func (b Budget) run(ctx context.Context, r *request) error {
+	if sensible := b.USD >= 0.01 && b.USD <= maxBudgetUSD; !sensible {
+		return Refuse(Invalid, "the budget is %v: give an amount in dollars, from 0.01 to %.0f", b.USD, maxBudgetUSD)
+	}
+	most := r.limits().MaxBudget
+	if r.May(ctx, ToExceedCeiling) != nil && b.USD > most.Dollars() {
+		return Refuse(Forbidden, "the most that a job can be given here is %s: ask for that or less, "+
+			"or have the operator raise limits.max_budget_usd", most).posting(job.AboutBudgetCeiling, most.String())
+	}
+	return r.grant(job.Grant{Kind: job.GrantBudget, USD: b.USD, By: r.login})
+}
+
+func (r *request) grant(grant job.Grant) error {
+	return r.commit(func(record *job.Record) error { return record.Grant(grant) })
+}
+
+// limits are those of the job's profile, or the operator's general ones while it has none.
+func (r *request) limits() job.Limits {
+	settings := r.dispatcher.Settings
+	if profile := settings.Profiles[r.seen.Job.Profile]; profile != nil {
+		return profile.Limits
+	}
+	return settings.Limits
+}
