@@ -77,13 +77,11 @@ type Requires struct {
 // Format is the format of a command's report.
 type Format string
 
-// The report formats.
+// The report formats that many tools write. An ecosystem may add its own.
 const (
-	FormatGoTest    Format = "go-test"
-	FormatCargoTest Format = "cargo-test"
-	FormatJUnit     Format = "junit"
-	FormatTAP       Format = "tap"
-	FormatSARIF     Format = "sarif"
+	FormatJUnit Format = "junit"
+	FormatTAP   Format = "tap"
+	FormatSARIF Format = "sarif"
 )
 
 // Coverage says where a command leaves its coverage report.
@@ -95,9 +93,8 @@ type Coverage struct {
 // CoverageFormat is the format of a coverage report.
 type CoverageFormat string
 
-// The coverage formats.
+// The coverage formats that many tools write. An ecosystem may add its own.
 const (
-	CoverageGo        CoverageFormat = "go-cover"
 	CoverageLCOV      CoverageFormat = "lcov"
 	CoverageCobertura CoverageFormat = "cobertura"
 )

@@ -91,7 +91,7 @@ func (d *decoder) command(e yamlfile.Entry) Command {
 		"use":    func(yamlfile.Entry) {}, // read by builtIn; listed so that a misspelling finds it
 		"writes": func(e yamlfile.Entry) { c.Writes = d.globs(e) },
 		"report": func(e yamlfile.Entry) {
-			c.Report = choice(d, e, FormatGoTest, FormatCargoTest, FormatJUnit, FormatTAP, FormatSARIF)
+			c.Report = choice(d, e, slices.Concat(d.ecosystems.Formats, []Format{FormatJUnit, FormatTAP, FormatSARIF})...)
 		},
 		"report_file": func(e yamlfile.Entry) { c.ReportFile = d.outputPath(e) },
 		"coverage":    func(e yamlfile.Entry) { c.Coverage = d.coverage(e) },
@@ -145,9 +145,10 @@ func (d *decoder) chosenBuiltIn(e yamlfile.Entry) Command {
 
 func (d *decoder) coverage(e yamlfile.Entry) *Coverage {
 	const example = "coverage: {format: lcov, file: coverage/lcov.info}"
+	formats := slices.Concat(d.ecosystems.CoverageFormats, []CoverageFormat{CoverageLCOV, CoverageCobertura})
 	var c Coverage
 	d.block(e, example, fields{
-		"format": func(e yamlfile.Entry) { c.Format = choice(d, e, CoverageGo, CoverageLCOV, CoverageCobertura) },
+		"format": func(e yamlfile.Entry) { c.Format = choice(d, e, formats...) },
 		"file":   func(e yamlfile.Entry) { c.File = d.outputPath(e) },
 	})
 	if c.Format == "" || c.File == "" {

@@ -13,6 +13,9 @@ type Ecosystems struct {
 	Detect func(tree fs.FS) (setup, commands []Command, err error)
 	// TestFiles are the globs for a repository that names none.
 	TestFiles []string
+	// Formats and CoverageFormats are those that a command may name, beside the ones that this package has.
+	Formats         []Format
+	CoverageFormats []CoverageFormat
 	// Builtins are the entries that "use" can name. There is at least one.
 	Builtins []Command
 	// Toolchains are those that detected projects need.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -175,7 +176,7 @@ func TestSummary(t *testing.T) {
 		{policy.FormatTAP, 127, "", "test could not run"},
 		{policy.FormatSARIF, 0, "{}", "test could not be read: the SARIF report has no runs. This is not a pass."},
 		{policy.FormatSARIF, 0, `{"runs":[{"results":[{"ruleId":"r","level":"error"}]}]}`, "Findings: 1.\n- test: error r:"},
-		{policy.FormatCargoTest, 101, "error[E1]: no\nerror: could not compile `a`",
+		{rust.TestFormat, 101, "error[E1]: no\nerror: could not compile `a`",
 			"- test: the build\n    error[E1]: no"},
 		{"", 1, "TAP version 13\nnot ok 1 a\n1..1", "- test: a\n"},
 	} {

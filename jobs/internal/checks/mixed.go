@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -94,7 +94,7 @@ func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session, 
 	for _, check := range checks {
 		command, _ := c.Policy.Command(check.Name)
 		if covers(check.Runs[proof.OnHead], packages) && covers(sameCode.outcome(check.Name), packages) {
-			command.Run, narrowed[check.Name] = narrow.GoPackages(command.Run, packages)
+			command.Run, narrowed[check.Name] = golang.OnlyPackages(command.Run, packages)
 		}
 		wanted[check.Name] = command
 	}

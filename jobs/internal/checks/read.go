@@ -11,20 +11,17 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
-	"github.com/errand-bot/errand/sandbox"
 )
 
 var (
 	testName = regexp.MustCompile(`(?i)^test|[^a-z]tests?$`)
-	testCall = regexp.MustCompile(`^(?:\S*/)?(?:(?:go|cargo|make|npm|pnpm|yarn)(?: run)? test|node --test|` +
-		`(?:python[\d.]* -m )?pytest)(?: |$)`)
+	testCall = regexp.MustCompile(`^(?:\S*/)?(?:` + strings.Join(known.TestCalls, "|") + `)(?: |$)`)
 )
 
 // runsTests reports whether a command is a test command, by its report, its name or its arguments.
@@ -35,30 +32,18 @@ func runsTests(c policy.Command) bool {
 	return testName.MatchString(c.Name) || testCall.MatchString(strings.Join(c.Run, " "))
 }
 
-// askForResults adds the flag that makes a plain "go test" or "pytest" report each test, and a plain "cargo test"
-// go on after a binary that fails.
+// askForResults makes a check that calls a known runner plainly report each test, and go on after a failure.
 func askForResults(c policy.Command) policy.Command {
-	call := strings.Join(c.Run, " ")
-	switch {
-	case !c.Check:
-	case narrow.IsGoTest(c.Run) && (c.Report == "" || c.Report == policy.FormatGoTest) && c.ReportFile == "":
-		if c.Report = policy.FormatGoTest; !slices.Contains(c.Run, "-json") {
-			c.Run = slices.Insert(slices.Clone(c.Run), 2, "-json")
-		}
-	case narrow.IsCargoTest(c.Run) && !slices.Contains(c.Run, "--no-fail-fast"):
-		c.Run = slices.Insert(slices.Clone(c.Run), 2, "--no-fail-fast")
-	case c.Report == "" && narrow.IsPytest(c.Run) && !slices.Contains(c.Run, "--"):
-		const file = sandbox.Home + "/errand-junit.xml"
-		if !strings.Contains(call, "--junit") {
-			c.Run = append(slices.Clone(c.Run), "--junitxml="+file)
-		}
-		c.Report = policy.FormatJUnit
+	if ask := known.RunnerOf(c.Run).AskForResults; c.Check && ask != nil {
+		return ask(c)
 	}
 	return c
 }
 
-// readsLog is true of cargo, which names each binary on standard error and its tests on standard output.
-func readsLog(c policy.Command) bool { return c.Report == policy.FormatCargoTest && c.ReportFile == "" }
+// readsLog reports whether a command's report is its log, with both streams in it.
+func readsLog(c policy.Command) bool {
+	return known.TestFormat(c.Report).BothStreams && c.ReportFile == ""
+}
 
 // forBench keeps the two streams in order where the log is the report: the bench parts them to collect a report.
 func forBench(c policy.Command) policy.Command {
@@ -83,14 +68,14 @@ func read(c policy.Command, r bench.Result) *verdict.Outcome {
 	case c.Report == policy.FormatSARIF:
 		o.Scan, err = readScan(c, r)
 	case readsLog(c):
-		o.Tests, err = readCargo(r)
+		o.Tests, err = readLog(c.Report, r)
 	case c.Report != "":
 		o.Tests, err = readTests(c.Report, r.Reports)
 	case runsTests(c) && !r.Truncated:
 		o.Tests = recognise(r.Log)
 	}
 	if o.Tests != nil && len(o.Tests.Cases) > 0 {
-		o.Tests.Incomplete = cmp.Or(o.Tests.Incomplete, report.StoppedEarly(r.Log))
+		o.Tests.Incomplete = cmp.Or(o.Tests.Incomplete, known.StoppedEarly(r.Log))
 	}
 	if o.Tests == nil && o.Scan == nil && (r.ExitCode == 126 || r.ExitCode == 127) {
 		o.Status, o.Detail = proof.NotRun, "a program that it calls is missing or not executable"
@@ -131,10 +116,7 @@ func content(r bench.Report) ([]byte, error) {
 }
 
 func readTests(format policy.Format, reports []bench.Report) (*report.Tests, error) {
-	reader := map[policy.Format]func([]byte) (*report.Tests, error){
-		policy.FormatGoTest: report.GoTest, policy.FormatCargoTest: report.CargoTest,
-		policy.FormatJUnit: report.JUnit, policy.FormatTAP: report.TAP,
-	}[format]
+	reader := known.TestFormat(format).Read
 	if reader == nil {
 		return nil, fmt.Errorf("this version cannot read the format %q", format)
 	}
@@ -151,15 +133,15 @@ func readTests(format policy.Format, reports []bench.Report) (*report.Tests, err
 	return report.Merge(parts...), nil
 }
 
-// readCargo reads the log, unless the streams were parted: then their order in it cannot be relied on.
-func readCargo(r bench.Result) (*report.Tests, error) {
-	if t, err := readTests(policy.FormatCargoTest, r.Reports); err == nil && len(r.Reports) > 0 {
+// readLog reads the log, unless the streams were parted: then their order in it cannot be relied on.
+func readLog(format policy.Format, r bench.Result) (*report.Tests, error) {
+	if t, err := readTests(format, r.Reports); err == nil && len(r.Reports) > 0 {
 		return t, nil
 	}
 	if r.Truncated {
 		return nil, errors.New("its output is over the limit for logs")
 	}
-	return report.CargoTest(r.Log)
+	return known.TestFormat(format).Read(r.Log)
 }
 
 // readScan lists a finding once when several steps give it, as Bicep's build and lint do.
@@ -176,7 +158,8 @@ func readScan(c policy.Command, result bench.Result) (*report.Scan, error) {
 			return nil, err
 		}
 		var scan *report.Scan
-		if step := steps[r.Label]; readStep != nil {
+		if readStep != nil {
+			step := steps[r.Label]
 			scan, err = readStep(c, step.Args, step.ExitCode, data)
 		} else {
 			scan, err = report.SARIF(data, c.Dir, c.IncompleteRules)
@@ -200,12 +183,11 @@ func readScan(c policy.Command, result bench.Result) (*report.Scan, error) {
 
 // recognise reads the log of a test command that names no format, if it is plainly in one.
 func recognise(log []byte) *report.Tests {
-	readers := []func([]byte) (*report.Tests, error){report.CargoTest, report.TAP}
-	if bytes.Contains(log, []byte("=== RUN")) {
-		readers = slices.Insert(readers, 0, report.GoTest)
-	}
-	for _, reader := range readers {
-		if t, err := reader(log); err == nil && t.Incomplete == "" {
+	for _, format := range known.TestFormats {
+		if !format.Recognisable || !bytes.Contains(log, []byte(format.Sign)) {
+			continue
+		}
+		if t, err := format.Read(log); err == nil && t.Incomplete == "" {
 			return t
 		}
 	}
@@ -213,9 +195,7 @@ func recognise(log []byte) *report.Tests {
 }
 
 func readCoverage(format policy.CoverageFormat, r bench.Result) (*report.Coverage, error) {
-	reader := map[policy.CoverageFormat]func([]byte) (report.Coverage, error){
-		policy.CoverageGo: report.GoCover, policy.CoverageLCOV: report.LCOV, policy.CoverageCobertura: report.Cobertura,
-	}[format]
+	reader := known.CoverageFormat(format).Read
 	if reader == nil || r.Status != bench.Ran || r.Coverage == nil {
 		return nil, errors.New(cmp.Or(r.Detail, "it has no report that can be read"))
 	}

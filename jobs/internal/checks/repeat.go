@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -55,7 +55,7 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 func (c *checker) sample(ctx context.Context, b *bench.Bench, p plan, r *verdict.Repeat, whole policy.Command) error {
 	command, alone := whole, false
 	if !r.Fresh {
-		command.Run, alone = narrow.Tests(whole.Run, c.change.Script(whole), r.Tests())
+		command.Run, alone = known.Narrow(whole.Run, c.change.Script(whole), r.Tests())
 	}
 	for !r.Done() {
 		pace := paceKey{whole.Name, strings.Join(command.Run, " ")}

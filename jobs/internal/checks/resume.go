@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -29,7 +29,7 @@ func (l *lab) runToEnd(ctx context.Context, b *bench.Bench, p plan, command poli
 		}
 		suite := tests.CutOff[0]
 		done := slices.DeleteFunc(slices.Clone(tests.Cases), func(t report.Case) bool { return t.Suite != suite })
-		args, resumable := narrow.GoRest(command.Run, suite, done)
+		args, resumable := known.Resume(command.Run, suite, done)
 		if !resumable {
 			break
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/narrow"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -18,8 +18,8 @@ const (
 	// firstGrace is for the first run in a way, and repeatGrace for one that only has to bear another out.
 	firstGrace  = 10 * time.Second
 	repeatGrace = 3 * time.Second
-	// goHeadStart is the time that the base of a Go project gets before the head's own is known.
-	goHeadStart = 45 * time.Second
+	// baseHeadStart is the time that a base which goes first gets before the head's own is known.
+	baseHeadStart = 45 * time.Second
 )
 
 // bounded gives a command a shorter limit.
@@ -55,7 +55,7 @@ func (c *checker) took(name string) (longest time.Duration) {
 	return longest
 }
 
-// runBothSides runs the head first, so that its time bounds the base's. In a Go project the base may go first, for a
+// runBothSides runs the head first, so that its time bounds the base's. With some runners the base goes first, for a
 // while: only it may fill the build cache that every later sandbox starts with.
 func (c *checker) runBothSides(ctx context.Context) (err error) {
 	if len(c.commands) == 0 {
@@ -63,7 +63,7 @@ func (c *checker) runBothSides(ctx context.Context) (err error) {
 		return nil
 	}
 	changed := len(c.change.Diff) > 0
-	if changed && slices.ContainsFunc(c.commands, func(command policy.Command) bool { return narrow.IsGoTest(command.Run) }) {
+	if changed && slices.ContainsFunc(c.commands, func(command policy.Command) bool { return known.RunnerOf(command.Run).BaseFirst }) {
 		if c.base, err = c.tryBase(ctx); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (c *checker) tryBase(ctx context.Context) (*session, error) {
 	commands := slices.Clone(c.commands)
 	for i, command := range commands {
 		if runsTests(command) {
-			commands[i] = bounded(command, goHeadStart)
+			commands[i] = bounded(command, baseHeadStart)
 		}
 	}
 	s, err := c.runBase(ctx, commands)

@@ -11,7 +11,10 @@
 package ecosystem
 
 import (
+	"regexp"
+
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -20,6 +23,8 @@ import (
 type Ecosystem struct {
 	// Name is part of the detected commands' names, as in "test-go", where a repository has several projects.
 	Name string
+	// Family ties it to the source files that its toolchain builds.
+	Family source.Family
 
 	// Detect returns the project in a folder, or nil if the folder holds none of this kind.
 	Detect func(Folder) *Project
@@ -30,6 +35,28 @@ type Ecosystem struct {
 
 	// TestFiles are the globs of tests and their data, for a repository that names none.
 	TestFiles []string
+	// Manifests name the files that mark a project's folder, which a runner that starts above it does not enter by itself.
+	Manifests []string
+	// WorkspaceFiles name further files that list the members of a workspace.
+	WorkspaceFiles []string
+	// DependencyFiles are the globs of manifests and lock files. A change to one is a change of dependencies.
+	DependencyFiles []string
+
+	// RunnerFiles are the globs of what configures a test runner, or is loaded by it before any test. A change to one
+	// alters how the tests are run.
+	RunnerFiles []string
+	// RunnerKeys has such settings in JSON and TOML files that hold much else, by file name. "*" is each entry of a list.
+	RunnerKeys map[string][]string
+	// RunnerText finds them in files that are not parsed, by glob.
+	RunnerText map[string]*regexp.Regexp
+
+	// Calls tell what a command line does.
+	Calls Calls
+	// Runner adjusts the calls of its test runner.
+	Runner Runner
+	// TestFormats and CoverageFormats are those that only its tools write. JUnit, TAP, lcov and Cobertura are everyone's.
+	TestFormats     []TestFormat
+	CoverageFormats []CoverageFormat
 
 	// Programs are those known to print a version and do nothing else when asked, each with the toolchain behind it
 	// or "". A proof records their versions, and a stored set-up is used only while they stay the same.
@@ -53,6 +80,42 @@ type Ecosystem struct {
 	OutputFolders map[string][]string
 	// GeneratedLocks maps a manifest's name to the lock file that set-up makes, and hides from git, in a project that has none.
 	GeneratedLocks map[string]string
+}
+
+// Calls tell what a command line does. A pattern is a regular expression over its words, joined with spaces.
+type Calls struct {
+	// Tests are patterns for the first whole words of a command that runs tests, without the program's folder.
+	Tests []string
+	// OwnTestsOnly matches a command that can test no other Family.
+	OwnTestsOnly *regexp.Regexp
+	// InScript is text by which a script of another language shows that it runs this Family's tests too.
+	InScript string
+	// EveryMember are patterns for any part of a command that goes through all the members of a workspace.
+	EveryMember []string
+	// Interpreters are patterns for the names of programs that run the source file which follows them.
+	Interpreters []string
+	// Wrappers are words that run the command which follows them.
+	Wrappers []string
+	// TaskFiles maps a task runner to the files that it reads. They are runner files once a check calls it.
+	TaskFiles map[string][]string
+}
+
+// TestFormat is a format of test results.
+type TestFormat struct {
+	Name policy.Format
+	// Read fails on what is not in the format, and never takes that for a clean run.
+	Read func([]byte) (*report.Tests, error)
+	// BothStreams is set where the report is standard output and standard error together, in the order written.
+	BothStreams bool
+	// Recognisable lets the log of a test command that names no format be tried as this one, if it contains Sign.
+	Recognisable bool
+	Sign         string
+}
+
+// CoverageFormat is a format of coverage reports.
+type CoverageFormat struct {
+	Name policy.CoverageFormat
+	Read func([]byte) (report.Coverage, error)
 }
 
 // Builtin is a catalog entry whose steps Errand supplies.

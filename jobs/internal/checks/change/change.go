@@ -14,6 +14,7 @@ import (
 	"io/fs"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -36,20 +37,20 @@ type file struct {
 	// language is nil for what is not a program.
 	language *source.Language
 	// inline holds a Rust file's test items.
-	inline   [2]rustFile
+	inline   [2]rust.Source
 	outlines [2]*outline
 	// movedTo is the other end of a rename, on the file that the base has.
 	movedTo *file
 }
 
-func (f *file) inlineTestsChanged() bool { return f.inline[base].tests() != f.inline[head].tests() }
+func (f *file) inlineTestsChanged() bool { return f.inline[base].Tests() != f.inline[head].Tests() }
 
 // withoutTests is the text without inline tests.
 func (f *file) withoutTests(s side) string {
-	if len(f.inline[s].items) == 0 {
+	if !f.inline[s].HasTests() {
 		return f.text[s]
 	}
-	return f.inline[s].withTestsOf(rustFile{})
+	return f.inline[s].WithTestsOf(rust.Source{})
 }
 
 // code is the text without inline tests and comments.

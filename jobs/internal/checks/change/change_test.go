@@ -13,6 +13,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -205,22 +206,22 @@ func TestRustTestsAreSpliced(t *testing.T) {
 	version := func(code, tests string) string {
 		return strings.NewReplacer("CODE", code, "TESTS", tests).Replace(rustSource)
 	}
-	old, now := parseRust(version("old", "old")), parseRust(version("new", "new"))
-	assert.Equal(t, version("old", "new"), old.withTestsOf(now))
-	assert.Equal(t, version("new", "old"), now.withTestsOf(old))
+	old, now := rust.Parse(version("old", "old")), rust.Parse(version("new", "new"))
+	assert.Equal(t, version("old", "new"), old.WithTestsOf(now))
+	assert.Equal(t, version("new", "old"), now.WithTestsOf(old))
 
-	bare := old.withTestsOf(rustFile{})
+	bare := old.WithTestsOf(rust.Source{})
 	assert.NotContains(t, bare, "allow(unused)")
 	assert.Contains(t, bare, "fn real")
-	assert.Equal(t, tokens(version("old", "new")), tokens(parseRust(bare).withTestsOf(now)))
+	assert.Equal(t, tokens(version("old", "new")), tokens(rust.Parse(bare).WithTestsOf(now)))
 }
 
 func FuzzRust(f *testing.F) {
 	f.Add(rustSource, "mod inner { #[test] fn")
 	f.Add("#![", "} #[test] }")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		own := parseRust(a)
-		require.Equal(t, a, own.withTestsOf(own))
-		require.GreaterOrEqual(t, len(own.withTestsOf(parseRust(b))), len(own.withTestsOf(rustFile{})))
+		own := rust.Parse(a)
+		require.Equal(t, a, own.WithTestsOf(own))
+		require.GreaterOrEqual(t, len(own.WithTestsOf(rust.Parse(b))), len(own.WithTestsOf(rust.Source{})))
 	})
 }

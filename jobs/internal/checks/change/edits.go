@@ -65,7 +65,7 @@ func (c *Change) Edits(tests []Pair) []Edit {
 		edits = append(edits, c.editsOf(t.Now, before, after)...)
 	}
 	for _, f := range c.files {
-		if !f.entry[base].Exists() || f.kind != Tests && len(f.inline[base].items) == 0 {
+		if !f.entry[base].Exists() || f.kind != Tests && !f.inline[base].HasTests() {
 			continue
 		}
 		to := cmp.Or(f.movedTo, f)

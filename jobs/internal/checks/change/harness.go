@@ -12,35 +12,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
-
-// runnerFiles configure a test runner, or are loaded by it before any test.
-var runnerFiles = []string{
-	"**/{sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}",
-	"**/{jest,vitest,ava,karma,playwright}.{config,conf,setup,workspace}.*", "**/setupTests.*", "**/.mocharc*",
-	"**/.taprc", "**/.pnpmfile.cjs", "**/.cargo/config{,.toml}", "**/.config/nextest.toml",
-}
-
-// runnerKeys are the settings that bear on tests in files that hold much else. "*" stands for each entry of a list.
-var runnerKeys = map[string][]string{
-	"package.json":   {"jest", "vitest", "mocha", "ava", "tap"},
-	"pyproject.toml": {"tool.pytest", "project.entry-points.pytest11", "tool.poetry.plugins.pytest11"},
-	"Cargo.toml": {
-		"test", "package.autotests", "profile.test", "workspace.default-members", "workspace.exclude",
-		"lib.test", "lib.doctest", "lib.harness", "bin.*.test", "bin.*.harness",
-	},
-}
-
-// runnerText finds the same in files that are not parsed.
-var runnerText = map[string]*regexp.Regexp{
-	"**/{setup.cfg,tox.ini}":      regexp.MustCompile(`(?m)^\[(?:tool:)?pytest\].*(?:\n(?:[^\[\n].*)?$)*`),
-	"**/.{npmrc,yarnrc}":          regexp.MustCompile(`(?m)^.*(?:script-shell|node-options|ignore-scripts|yarn-path).*$`),
-	"**/.yarnrc.yml":              regexp.MustCompile(`(?m)^yarnPath.*$`),
-	"**/pnpm-workspace.yaml":      regexp.MustCompile(`(?m)^(?:scriptShell|nodeOptions).*$`),
-	"**/vite.config.{,m,c}{j,t}s": regexp.MustCompile(`(?s)\btest\s*:.*`),
-}
 
 // HarnessChange is one change to how tests are run.
 type HarnessChange struct {
@@ -100,21 +75,21 @@ func (f *file) hooks(s side) []string {
 }
 
 func (f *file) harnessChange(used *usage) string {
-	if policy.Match(runnerFiles, f.path) && !policy.Match([]string{"**/{node_modules,testdata}", "vendor"}, f.path) ||
+	if policy.Match(known.RunnerFiles, f.path) && !policy.Match([]string{"**/{node_modules,testdata}", "vendor"}, f.path) ||
 		used.files[f.path] && (f.kind != Tests || f.runsOtherTests()) || used.make && path.Ext(f.path) == ".mk" {
 		return f.path
 	}
 	if path.Base(f.path) == "conftest.py" && (f.kind != Tests || !slices.Equal(f.hooks(base), f.hooks(head))) {
 		return f.path
 	}
-	for glob, pattern := range runnerText {
+	for glob, pattern := range known.RunnerText {
 		settings := func(s side) []string { return tokens(strings.Join(pattern.FindAllString(f.text[s], -1), "\n")) }
 		if policy.Match([]string{glob}, f.path) && !slices.Equal(settings(base), settings(head)) {
 			return f.path
 		}
 	}
 	var keys [][]string
-	for _, key := range runnerKeys[path.Base(f.path)] {
+	for _, key := range known.RunnerKeys[path.Base(f.path)] {
 		keys = append(keys, strings.Split(key, "."))
 	}
 	if len(keys) == 0 || f.kind == Tests || strings.HasPrefix(f.path, "vendor/") {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -24,17 +26,10 @@ const (
 	Support Kind = "supporting files"
 )
 
-var (
-	dependencyFiles = []string{
-		"**/go.{mod,sum,work,work.sum}", "**/package{,-lock}.json", "**/npm-shrinkwrap.json", "**/pnpm-lock.yaml",
-		"**/{yarn,uv,poetry,Cargo,Pipfile,Gemfile}.lock", "**/{pyproject,Cargo}.toml", "**/{Pipfile,Gemfile}",
-		"**/{requirements,constraints}*.txt", "vendor",
-	}
-	docFiles = []string{
-		"**/*.{md,mdx,markdown,rst,adoc}", "**/{README,LICENSE,COPYING,NOTICE,AUTHORS,CHANGELOG,CHANGES}{,.txt}",
-		"{doc,docs}/**/*.{txt,html,png,jpg,jpeg,gif,svg,pdf}",
-	}
-)
+var docFiles = []string{
+	"**/*.{md,mdx,markdown,rst,adoc}", "**/{README,LICENSE,COPYING,NOTICE,AUTHORS,CHANGELOG,CHANGES}{,.txt}",
+	"{doc,docs}/**/*.{txt,html,png,jpg,jpeg,gif,svg,pdf}",
+}
 
 // classify gives a file the kind that its name and its own text show.
 func (c *Change) classify(f *file) {
@@ -42,7 +37,7 @@ func (c *Change) classify(f *file) {
 	switch {
 	case c.policy.IsTestFile(f.path) || c.isRustTestModule(f.path):
 		f.kind = Tests
-	case policy.Match(dependencyFiles, f.path):
+	case policy.Match(known.DependencyFiles, f.path):
 		f.kind = Dependencies
 	case policy.Match(docFiles, f.path):
 		f.kind = Docs
@@ -50,7 +45,7 @@ func (c *Change) classify(f *file) {
 		f.kind = Support
 	default:
 		if path.Ext(f.path) == ".rs" {
-			f.inline = [2]rustFile{parseRust(f.text[base]), parseRust(f.text[head])}
+			f.inline = [2]rust.Source{rust.Parse(f.text[base]), rust.Parse(f.text[head])}
 		}
 		f.kind = Code
 		// A file that comes or goes counts even when it is empty, as a package's __init__.py does.
@@ -96,7 +91,7 @@ func (c *Change) TestFiles(existing bool) []string {
 	var paths []string
 	for _, f := range c.files {
 		if f.kind == Tests && (!existing || f.entry[base].Exists()) ||
-			f.inlineTestsChanged() && (!existing || len(f.inline[base].items) > 0) {
+			f.inlineTestsChanged() && (!existing || f.inline[base].HasTests()) {
 			paths = append(paths, f.path)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -77,7 +78,7 @@ func (c *Change) Assume(kinds map[string]Kind) {
 	for _, f := range c.files {
 		if kind, ok := kinds[f.path]; ok {
 			f.kind = kind
-			f.inline = [2]rustFile{}
+			f.inline = [2]rust.Source{}
 		}
 	}
 	c.derive()

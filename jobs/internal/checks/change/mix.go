@@ -31,7 +31,7 @@ func (f *file) spliced(code, tests side) (worktree.Edit, bool) {
 	if !f.inlineTestsChanged() || f.text[code] == "" || f.text[tests] == "" {
 		return worktree.Edit{}, false
 	}
-	content := f.inline[code].withTestsOf(f.inline[tests])
+	content := f.inline[code].WithTestsOf(f.inline[tests])
 	return worktree.Edit{Path: f.path, Content: []byte(content), Mode: f.entry[code].Mode}, true
 }
 

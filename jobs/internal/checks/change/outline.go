@@ -37,8 +37,8 @@ var (
 func (f *file) outline(s side) *outline {
 	if f.outlines[s] == nil {
 		text := f.text[s]
-		if f.inline[s].text != "" {
-			text = f.inline[s].testsInPlace()
+		if !f.inline[s].IsEmpty() {
+			text = f.inline[s].TestsInPlace()
 		}
 		f.outlines[s] = newOutline(f.language, text)
 	}

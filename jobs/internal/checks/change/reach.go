@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -19,25 +20,10 @@ type Ran struct {
 	Tests *report.Tests
 }
 
-// manifests mark the folder of a project, which a runner that starts above it does not enter by itself.
-var manifests = map[source.Family][]string{
-	source.Go: {"go.mod"}, source.Node: {"package.json"}, source.Python: {"pyproject.toml", "setup.py"},
-	source.Rust: {"Cargo.toml"}, source.JVM: {"pom.xml", "build.gradle", "build.gradle.kts"},
-	source.Ruby: {"Gemfile"}, source.PHP: {"composer.json"},
-}
-
 var (
-	// runners are the programs that test one family of languages alone.
-	runners = map[source.Family]*regexp.Regexp{
-		source.Go:     regexp.MustCompile(`^(?:\S*/)?go test\b`),
-		source.Rust:   regexp.MustCompile(`^(?:\S*/)?cargo\b`),
-		source.Python: regexp.MustCompile(`^(?:(?:uv|poetry) run )?(?:\S*/)?(?:python[\d.]* -m )?pytest\b`),
-		source.Node:   regexp.MustCompile(`^(?:\S*/)?(?:npm|pnpm|yarn|npx|node)\b`),
-	}
 	// everyMember matches a command that goes through all the members of a workspace.
-	everyMember    = regexp.MustCompile(`--workspaces?\b|--all\b| -ws\b|pnpm (?:-r|--recursive)\b|\b(?:workspaces|turbo|nx|lerna|mvnw?|gradlew?)\b`)
-	workspaceFiles = []string{"pnpm-workspace.yaml", "settings.gradle", "settings.gradle.kts"}
-	exclusions     = regexp.MustCompile(`\bexclude ?= ?\[[^\]]*\]`)
+	everyMember = regexp.MustCompile(strings.Join(known.EveryMember, "|"))
+	exclusions  = regexp.MustCompile(`\bexclude ?= ?\[[^\]]*\]`)
 )
 
 // Uncovered lists the changed files that none of the checks can have tried: code in a language that no test command
@@ -73,9 +59,9 @@ func (c *Change) Uncovered(checks []Ran) []string {
 // family is that of a file which needs a check to cover it, and otherwise empty.
 func (f *file) family() source.Family {
 	if f.kind == Dependencies {
-		for family, names := range manifests {
-			if slices.Contains(names, path.Base(f.path)) && !strings.HasPrefix(f.path, "vendor/") {
-				return family
+		for _, e := range known.Ecosystems {
+			if slices.Contains(e.Manifests, path.Base(f.path)) && !strings.HasPrefix(f.path, "vendor/") {
+				return e.Family
 			}
 		}
 	}
@@ -87,9 +73,9 @@ func (f *file) family() source.Family {
 
 // family is empty for a command that may test any language, such as a script.
 func (r Ran) family() source.Family {
-	for family, runner := range runners {
-		if runner.MatchString(strings.Join(r.Command.Run, " ")) {
-			return family
+	for _, e := range known.Ecosystems {
+		if own := e.Calls.OwnTestsOnly; own != nil && own.MatchString(strings.Join(r.Command.Run, " ")) {
+			return e.Family
 		}
 	}
 	return ""
@@ -98,7 +84,7 @@ func (r Ran) family() source.Family {
 // projectOf returns the folder of the nearest manifest of a family above a file, or nothing.
 func (c *Change) projectOf(name string, family source.Family) string {
 	for dir := path.Dir(name); ; dir = path.Dir(dir) {
-		if slices.ContainsFunc(manifests[family], func(manifest string) bool { return c.isManifest(dir, manifest) }) {
+		if slices.ContainsFunc(known.OfFamily(family).Manifests, func(manifest string) bool { return c.isManifest(dir, manifest) }) {
 			return dir
 		}
 		if dir == "." {
@@ -135,20 +121,18 @@ func (c *Change) covers(check Ran, f *file, entered map[[2]string]bool) bool {
 	// Every toolchain builds the C that it finds.
 	speaks := check.family() == "" || check.family() == family || family == source.C
 	if project == start || start == "" && project == "." {
-		return speaks || strings.Contains(c.textOf(check.Command), runnerWords[family]) && runnerWords[family] != ""
+		words := known.OfFamily(family).Calls.InScript
+		return speaks || words != "" && strings.Contains(c.textOf(check.Command), words)
 	}
 	if project == "" {
 		return false
 	}
 	key := [2]string{check.Command.Name, project}
-	if _, known := entered[key]; !known {
+	if _, asked := entered[key]; !asked {
 		entered[key] = c.enters(check, family, project, path.Join(".", start))
 	}
 	return entered[key]
 }
-
-// runnerWords show that a script in one language also runs the tests of another.
-var runnerWords = map[source.Family]string{source.Go: "go test", source.Rust: "cargo ", source.Python: "pytest"}
 
 // enters reports whether a check that starts in one project also tries another.
 func (c *Change) enters(check Ran, family source.Family, project, start string) bool {
@@ -168,7 +152,7 @@ func (c *Change) enters(check Ran, family source.Family, project, start string) 
 		return true
 	}
 	var outer string
-	for _, name := range slices.Concat(manifests[family], workspaceFiles) {
+	for _, name := range slices.Concat(known.OfFamily(family).Manifests, known.WorkspaceFiles) {
 		outer += exclusions.ReplaceAllString(c.trees[head].read(path.Join(start, name)), "")
 	}
 	glob := path.Join(path.Dir(inside), "*")

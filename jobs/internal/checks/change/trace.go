@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -29,20 +30,12 @@ type usage struct {
 var (
 	lifecycle = []string{"test", "install", "prepare", "prepublish"}
 
-	interpreter   = regexp.MustCompile(`^(?:(?:ba|da|z|k)?sh|\.|source|node|tsx|ts-node|bun|python[\d.]*|ruby|perl|php|pwsh)$`)
-	programRunner = regexp.MustCompile(`^(?:go|node|tsx|ts-node|bun|python[\d.]*|ruby|php)$`)
-	// wrappers run the command that follows them.
-	wrappers = setOf(strings.Fields(`env exec time timeout nice npx cross-env c8 nyc uv poetry pipenv run xvfb-run
-		if then else do !`))
+	interpreter   = regexp.MustCompile(`^(?:(?:ba|da|z|k)?sh|\.|source|perl|pwsh|` + strings.Join(known.Interpreters, "|") + `)$`)
+	programRunner = regexp.MustCompile(`^(?:go|` + strings.Join(known.Interpreters, "|") + `)$`)
+	wrappers      = setOf(known.Wrappers)
 	// fileFlags take a file that configures or is loaded into the runner.
 	fileFlags = setOf(strings.Fields(`-c --config --config-file -r --require --import --loader --test-reporter -f --file
 		--makefile --rcfile`))
-	// taskFiles are what each task runner reads.
-	taskFiles = map[string][]string{
-		"make": {"Makefile", "makefile", "GNUmakefile"}, "just": {"justfile", "Justfile", ".justfile"},
-		"task": {"Taskfile.yml", "Taskfile.yaml"}, "tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"},
-		"rake": {"Rakefile"},
-	}
 	commandSeparator = regexp.MustCompile("[;&|()`\n]+")
 	assignment       = regexp.MustCompile(`^\w+=|^-|^\d+[smh]?$`)
 )
@@ -153,9 +146,9 @@ func (u *usage) command(dir string, args []string, named bool) {
 		for _, arg := range rest {
 			u.script(dir, arg)
 		}
-	case taskFiles[program] != nil:
+	case known.TaskFiles[program] != nil:
 		u.make = u.make || program == "make"
-		for _, name := range taskFiles[program] {
+		for _, name := range known.TaskFiles[program] {
 			u.file(dir, name)
 		}
 	}
@@ -210,7 +203,7 @@ func (u *usage) file(dir, name string) {
 	u.files[name] = true
 	text := u.tree.read(name)
 	shebang, _, _ := strings.Cut(text, "\n")
-	if slices.Contains(taskFiles["make"], path.Base(name)) || path.Ext(name) == ".mk" {
+	if slices.Contains(known.TaskFiles["make"], path.Base(name)) || path.Ext(name) == ".mk" {
 		u.recipes(dir, text)
 	} else if path.Ext(name) == ".sh" || strings.HasPrefix(shebang, "#!") && strings.Contains(shebang, "sh") {
 		u.shell(dir, text, false)

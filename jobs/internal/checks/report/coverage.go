@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -19,10 +18,11 @@ type Coverage struct {
 // Percent is the share that was covered, from 0 to 100.
 func (c Coverage) Percent() float64 { return 100 * float64(c.Covered) / float64(max(c.Total, 1)) }
 
-// blocks merges repeated entries: a place is covered if any of them says so.
-type blocks map[string]Coverage
+// Blocks merges repeated entries: a place is covered if any of them says so.
+type Blocks map[string]Coverage
 
-func (b blocks) add(place string, size int64, hit bool) {
+// Add records a place of some size.
+func (b Blocks) Add(place string, size int64, hit bool) {
 	c := Coverage{Total: size, Covered: min(b[place].Covered, size)}
 	if hit {
 		c.Covered = size
@@ -30,7 +30,8 @@ func (b blocks) add(place string, size int64, hit bool) {
 	b[place] = c
 }
 
-func (b blocks) sum() (Coverage, error) {
+// Sum fails for a report that measures no code.
+func (b Blocks) Sum() (Coverage, error) {
 	var sum Coverage
 	for _, c := range b {
 		sum.Covered, sum.Total = sum.Covered+c.Covered, sum.Total+c.Total
@@ -41,36 +42,19 @@ func (b blocks) sum() (Coverage, error) {
 	return sum, nil
 }
 
-var (
-	goBlock  = regexp.MustCompile(`^(.+:\d+\.\d+,\d+\.\d+) (\d{1,9}) (\d+)$`)
-	lcovLine = regexp.MustCompile(`^DA:(\d+),(\d+)`)
-)
-
-// GoCover reads a profile of "go test -coverprofile".
-func GoCover(data []byte) (Coverage, error) {
-	b := blocks{}
-	for line := range lines(data) {
-		if m := goBlock.FindStringSubmatch(line); m != nil {
-			size, _ := strconv.ParseInt(m[2], 10, 64)
-			b.add(m[1], size, m[3] != "0")
-		} else if line != "" && !strings.HasPrefix(line, "mode: ") {
-			return Coverage{}, errors.New("the report is not a Go cover profile")
-		}
-	}
-	return b.sum()
-}
+var lcovLine = regexp.MustCompile(`^DA:(\d+),(\d+)`)
 
 // LCOV reads an lcov trace file.
 func LCOV(data []byte) (Coverage, error) {
-	b, file := blocks{}, ""
-	for line := range lines(data) {
+	b, file := Blocks{}, ""
+	for line := range Lines(data) {
 		if name, ok := strings.CutPrefix(line, "SF:"); ok {
 			file = name
 		} else if m := lcovLine.FindStringSubmatch(line); m != nil {
-			b.add(file+":"+m[1], 1, m[2] != "0")
+			b.Add(file+":"+m[1], 1, m[2] != "0")
 		}
 	}
-	return b.sum()
+	return b.Sum()
 }
 
 // Cobertura reads a Cobertura XML report.
@@ -91,11 +75,11 @@ func Cobertura(data []byte) (Coverage, error) {
 	if err := xml.Unmarshal(data, &doc); err != nil {
 		return Coverage{}, fmt.Errorf("the report is not Cobertura XML: %w", err)
 	}
-	b := blocks{}
+	b := Blocks{}
 	for _, class := range doc.Classes {
 		for _, line := range class.Lines {
-			b.add(class.File+":"+line.Number, 1, line.Hits > 0)
+			b.Add(class.File+":"+line.Number, 1, line.Hits > 0)
 		}
 	}
-	return b.sum()
+	return b.Sum()
 }

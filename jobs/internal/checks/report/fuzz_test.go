@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"encoding/json"
@@ -10,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	. "github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -42,13 +45,13 @@ func requireWellFormed(t *testing.T, tests *Tests) {
 		require.False(t, seen[c.ID()], "two tests are %q", c.ID())
 		require.Contains(t, []proof.Status{proof.Pass, proof.Fail, proof.Skip}, c.Status)
 		require.True(t, c.Status == proof.Fail || c.Output == "")
-		require.LessOrEqual(t, len(c.ID()), 3*maxName)
+		require.LessOrEqual(t, len(c.ID()), 3*MaxName)
 		require.LessOrEqual(t, len(c.Output), MaxOutput+1)
 		seen[c.ID()] = true
 	}
 	for _, b := range tests.Broken {
 		require.Contains(t, []proof.Status{proof.NoBuild, proof.Fail}, b.Status)
-		require.LessOrEqual(t, len(b.Name), 2*maxName)
+		require.LessOrEqual(t, len(b.Name), 2*MaxName)
 		require.LessOrEqual(t, len(b.Output), MaxOutput+1)
 	}
 }
@@ -61,7 +64,7 @@ func quoted(text string) []byte {
 }
 
 func FuzzGoJSON(f *testing.F) {
-	fuzzTests(f, GoTest, func(printed string) string {
+	fuzzTests(f, golang.ReadTests, func(printed string) string {
 		return fmt.Sprintf(`{"Action":"run","Package":"p","Test":"TestA"}
 {"Action":"output","Package":"p","Test":"TestA","Output":%s}
 {"Action":"fail","Package":"p","Test":"TestA"}
@@ -70,14 +73,14 @@ func FuzzGoJSON(f *testing.F) {
 }
 
 func FuzzGoText(f *testing.F) {
-	fuzzTests(f, GoTest, func(printed string) string {
+	fuzzTests(f, golang.ReadTests, func(printed string) string {
 		return "=== RUN   TestA\n" + printed + "\n--- FAIL: TestA (0.00s)\nFAIL\nFAIL\tp\t0.1s\n"
 	}, fixture(f, "go-verbose.txt"), fixture(f, "go-plain.txt"), "--- PASS: TestA (0.00s)\nPASS\nok  \tp\t0.1s",
 		`{"Action":"pass","Package":"p"}`)
 }
 
 func FuzzCargoTest(f *testing.F) {
-	fuzzTests(f, CargoTest, func(printed string) string {
+	fuzzTests(f, rust.ReadTests, func(printed string) string {
 		return "running 1 test\ntest a ... FAILED\n\nfailures:\n\n---- a stdout ----\n" + printed +
 			"\nfailures:\n    a\n\ntest result: FAILED. 0 passed; 1 failed; 0 ignored\n"
 	}, fixture(f, "cargo.txt"), fixture(f, "cargo-broken.txt"), "error: could not compile "+strings.Repeat("a", 2*MaxOutput))
@@ -124,14 +127,13 @@ func FuzzSARIF(f *testing.F) {
 	})
 }
 
-// The output of a program that failed is never a clean scan.
 // Coverage is a share of something, and saying everything twice does not change it.
 func FuzzCoverage(f *testing.F) {
 	f.Add(fixture(f, "cover.out"))
 	f.Add(fixture(f, "node.lcov"))
 	f.Add(`<coverage><packages><package><classes><class filename="a"><lines><line number="1" hits="2"/></lines></class></classes></package></packages></coverage>`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, read := range []func([]byte) (Coverage, error){GoCover, LCOV, Cobertura} {
+		for _, read := range []func([]byte) (Coverage, error){golang.ReadCoverage, LCOV, Cobertura} {
 			once, err := read([]byte(text))
 			if err != nil {
 				continue

@@ -99,7 +99,7 @@ func JUnit(data []byte) (*Tests, error) {
 	}
 	t := &Tests{}
 	root.collect(t, "")
-	return t.numbered(), nil
+	return t.Numbered(), nil
 }
 
 func (s junitSuite) collect(t *Tests, groups string) {

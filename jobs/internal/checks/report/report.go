@@ -1,4 +1,5 @@
-// Package report reads what test runners, scanners and coverage tools write.
+// Package report reads what test runners, scanners and coverage tools write. It has the formats that many tools share,
+// and the types and limits on which an ecosystem builds the reader of a format of its own.
 //
 // The input comes from a sandbox and is untrusted. A reader returns an error for input that is not in its format, and
 // never mistakes it for an empty, clean result. The names that it gives to tests hold no line number, hash or
@@ -28,6 +29,9 @@ const (
 	// nesting joins the names of a test's groups and its own.
 	nesting = " > "
 )
+
+// NeverEnded is added to the output of a test that was running when its process ended.
+const NeverEnded = "The test started and never ended."
 
 // Case is one test's result.
 type Case struct {
@@ -122,11 +126,12 @@ func Merge(parts ...*Tests) *Tests {
 			all.Incomplete = p.Incomplete
 		}
 	}
-	return all.numbered()
+	return all.Numbered()
 }
 
-// numbered gives tests of one name a number each, in order, so that a pass cannot stand in for its namesake.
-func (t *Tests) numbered() *Tests {
+// Numbered gives tests of one name a number each, in order, so that a pass cannot stand in for its namesake. Every
+// reader ends with it.
+func (t *Tests) Numbered() *Tests {
 	seen := make(map[string]int, len(t.Cases))
 	for i := range t.Cases {
 		c := &t.Cases[i]
@@ -157,8 +162,8 @@ func (t *Tests) numbered() *Tests {
 // ErrTooMany is a reader's answer to a report that is over the limits.
 var ErrTooMany = fmt.Errorf("the report has more than %d tests or findings, or %d broken suites", MaxTests, maxBroken)
 
-// overflows reports whether the tests, with some that are still being read, are too many.
-func (t *Tests) overflows(pending int) bool {
+// Overflows reports whether the tests, with some that are still being read, are too many.
+func (t *Tests) Overflows(pending int) bool {
 	return len(t.Cases)+len(t.Suites)+pending > MaxTests || len(t.Broken) > maxBroken
 }
 
@@ -172,8 +177,8 @@ func short(name string) string {
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 
-// lines yields lines of any length without their endings and colours.
-func lines(data []byte) iter.Seq[string] {
+// Lines yields lines of any length without their endings and colours.
+func Lines(data []byte) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for line := range strings.Lines(string(data)) {
 			if strings.Contains(line, "\x1b") {
@@ -184,6 +189,12 @@ func lines(data []byte) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// LastWords shows find the end of a log, without its colours, and returns what it says, cut to the length of a name.
+func LastWords(log []byte, find func(tail []byte) string) string {
+	const tailBytes = 16 << 10
+	return short(find(colour.ReplaceAll(log[max(0, len(log)-tailBytes):], nil)))
 }
 
 // Keep adds a line to a test's output while there is room.

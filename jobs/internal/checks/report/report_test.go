@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"os"
@@ -9,6 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	. "github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -57,22 +61,22 @@ func TestReadersOfTests(t *testing.T) {
 		want, quotes []string
 		incomplete   string
 	}{
-		"go json":    {read: GoTest, input: fixture(t, "go.json"), want: goResults, quotes: goQuotes},
-		"go verbose": {read: GoTest, input: fixture(t, "go-verbose.txt"), want: goResults, quotes: goQuotes},
+		"go json":    {read: golang.ReadTests, input: fixture(t, "go.json"), want: goResults, quotes: goQuotes},
+		"go verbose": {read: golang.ReadTests, input: fixture(t, "go-verbose.txt"), want: goResults, quotes: goQuotes},
 		"go cut short": {
-			read: GoTest, input: `{"Action":"run","Package":"p","Test":"TestA"}`,
+			read: golang.ReadTests, input: `{"Action":"run","Package":"p","Test":"TestA"}`,
 			want: []string{"fail p TestA"}, incomplete: "ends before package p",
 		},
 		"go with a count": {
-			read: GoTest, input: "--- FAIL: TestA (0s)\n=== RUN   TestA\n--- PASS: TestA (0s)\nFAIL\tp\t1s\n",
+			read: golang.ReadTests, input: "--- FAIL: TestA (0s)\n=== RUN   TestA\n--- PASS: TestA (0s)\nFAIL\tp\t1s\n",
 			want: []string{"fail p TestA"},
 		},
 		"go before 1.24": {
-			read: GoTest, input: "FAIL\tq [build failed]\n" + `{"Action":"skip","Package":"p"}`,
+			read: golang.ReadTests, input: "FAIL\tq [build failed]\n" + `{"Action":"skip","Package":"p"}`,
 			want: []string{"suite did-not-build q"},
 		},
 		"cargo": {
-			read: CargoTest, input: fixture(t, "cargo.txt"), quotes: []string{"left: 2", "SIGABRT"},
+			read: rust.ReadTests, input: fixture(t, "cargo.txt"), quotes: []string{"left: 2", "SIGABRT"},
 			want: []string{
 				"skip calc(src/lib.rs) tests::ignored", "fail calc(src/lib.rs) tests::fails",
 				"pass calc(src/lib.rs) tests::passes", "pass calc(src/lib.rs) tests::panics", "pass api(tests/api.rs) passes",
@@ -80,15 +84,15 @@ func TestReadersOfTests(t *testing.T) {
 			},
 		},
 		"cargo compile error": {
-			read: CargoTest, input: fixture(t, "cargo-broken.txt"),
+			read: rust.ReadTests, input: fixture(t, "cargo-broken.txt"),
 			want: []string{"suite did-not-build the build"}, quotes: []string{"cannot find function `gone`"},
 		},
 		"cargo on one thread": {
-			read: CargoTest, input: "running 2 tests\ntest a ... noise\nok\ntest b ... \nstack overflow\n",
+			read: rust.ReadTests, input: "running 2 tests\ntest a ... noise\nok\ntest b ... \nstack overflow\n",
 			want: []string{"pass a", "fail b"}, quotes: []string{"stack overflow"},
 		},
 		"cargo quiet": {
-			read: CargoTest, input: "running 1 test\n.\ntest result: ok. 1 passed; 0 failed; 0 ignored;", incomplete: "totals",
+			read: rust.ReadTests, input: "running 1 test\n.\ntest result: ok. 1 passed; 0 failed; 0 ignored;", incomplete: "totals",
 		},
 		"pytest": {
 			read: JUnit, input: fixture(t, "pytest.xml"), quotes: []string{"assert 1 == 2", "No module named 'gone'"},
@@ -148,7 +152,7 @@ func TestReadersOfTests(t *testing.T) {
 	}
 }
 
-var readers = []func([]byte) (*Tests, error){GoTest, CargoTest, JUnit, TAP}
+var readers = []func([]byte) (*Tests, error){golang.ReadTests, rust.ReadTests, JUnit, TAP}
 
 func TestUnreadableInputIsAnError(t *testing.T) {
 	for _, input := range []string{"", "All good!\n", "{}", `<testsuites><testcase name="a"/>`} {
@@ -157,7 +161,7 @@ func TestUnreadableInputIsAnError(t *testing.T) {
 			assert.Error(t, err, "reader %d, %q", i, input)
 		}
 	}
-	_, err := GoTest([]byte(fixture(t, "go-plain.txt") + "ok  \texample.test/m/quiet\t0.1s\n"))
+	_, err := golang.ReadTests([]byte(fixture(t, "go-plain.txt") + "ok  \texample.test/m/quiet\t0.1s\n"))
 	assert.ErrorContains(t, err, "add -json")
 }
 
@@ -180,42 +184,36 @@ func TestJUnitCountsOnlyWhatItKnowsAsAPass(t *testing.T) {
 
 func TestACrashCutsItsSuiteOff(t *testing.T) {
 	for _, name := range []string{"go.json", "go-verbose.txt"} {
-		got, err := GoTest([]byte(fixture(t, name)))
+		got, err := golang.ReadTests([]byte(fixture(t, name)))
 		require.NoError(t, err)
 		assert.ElementsMatch(t, []string{"example.test/m/hangs", "example.test/m/panics"}, got.CutOff, name)
 	}
-	got, err := CargoTest([]byte(fixture(t, "cargo.txt")))
+	got, err := rust.ReadTests([]byte(fixture(t, "cargo.txt")))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"crash(tests/crash.rs)"}, got.CutOff)
+	assert.Empty(t, known.StoppedEarly([]byte(fixture(t, "cargo.txt"))), "the other binaries ran")
 
-	got, err = GoTest([]byte("=== RUN   TestWaits\n=== PAUSE TestWaits\n=== RUN   TestExits\nFAIL\tp\t1s\n"))
+	got, err = golang.ReadTests([]byte("=== RUN   TestWaits\n=== PAUSE TestWaits\n=== RUN   TestExits\nFAIL\tp\t1s\n"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"fail p TestExits"}, results(got), "a test that never had its turn has no result")
-}
-
-func TestARunnerThatSaysItStoppedEarly(t *testing.T) {
-	assert.Contains(t, StoppedEarly([]byte("F\n!!!!!! stopping after 1 failures !!!!!!\n1 failed\n")), "stopping after 1")
-	assert.Contains(t, StoppedEarly([]byte("!! _pytest.outcomes.Exit: no database !!\n")), "no database")
-	assert.Contains(t, StoppedEarly([]byte("error: test failed, to rerun pass `--lib`\n")), "--no-fail-fast")
-	assert.Empty(t, StoppedEarly([]byte(fixture(t, "cargo.txt"))))
 }
 
 func TestReportsAreBounded(t *testing.T) {
 	group := strings.Repeat("g", 1<<20)
 	got, err := TAP([]byte("    ok 1 a\n    ok 2 b\nok 1 " + group + "\n1..1\n"))
 	require.NoError(t, err)
-	assert.Less(t, len(got.Cases[1].Name), 2*maxName)
+	assert.Less(t, len(got.Cases[1].Name), 2*MaxName)
 	assert.True(t, strings.HasSuffix(got.Cases[1].Name, "g > b"))
 
 	_, err = JUnit([]byte("<testsuite>" + strings.Repeat("<testcase/>", MaxTests) + "</testsuite>"))
 	assert.ErrorIs(t, err, ErrTooMany)
-	_, err = JUnit([]byte("<testsuite><testcase>" + strings.Repeat("<error/>", maxElements) + "</testcase></testsuite>"))
+	_, err = JUnit([]byte("<testsuite><testcase>" + strings.Repeat("<error/>", MaxElements) + "</testcase></testsuite>"))
 	assert.ErrorIs(t, err, ErrTooMany)
-	_, err = GoTest([]byte(strings.Repeat("FAIL\tp [build failed]\n", maxBroken+2)))
+	_, err = golang.ReadTests([]byte(strings.Repeat("FAIL\tp [build failed]\n", MaxBroken+2)))
 	assert.ErrorIs(t, err, ErrTooMany)
-	_, err = CargoTest([]byte(strings.Repeat("running 1 test\n Doc-tests a\n", maxBroken+1)))
+	_, err = rust.ReadTests([]byte(strings.Repeat("running 1 test\n Doc-tests a\n", MaxBroken+1)))
 	assert.ErrorIs(t, err, ErrTooMany)
-	_, err = SARIF([]byte(`{"runs": [{"results": [`+strings.Repeat("{},", maxObjects)+`{}]}]}`), "", nil)
+	_, err = SARIF([]byte(`{"runs": [{"results": [`+strings.Repeat("{},", MaxObjects)+`{}]}]}`), "", nil)
 	assert.ErrorIs(t, err, ErrTooMany)
 }
 
@@ -262,8 +260,8 @@ func TestCoverage(t *testing.T) {
 		input string
 		want  float64
 	}{
-		{GoCover, fixture(t, "cover.out"), 66.67},
-		{GoCover, "mode: count\na.go:1.1,2.2 3 7\na.go:1.1,2.2 3 0\na.go:3.1,4.2 1 0\n", 75},
+		{golang.ReadCoverage, fixture(t, "cover.out"), 66.67},
+		{golang.ReadCoverage, "mode: count\na.go:1.1,2.2 3 7\na.go:1.1,2.2 3 0\na.go:3.1,4.2 1 0\n", 75},
 		{LCOV, "SF:a\nDA:1,1\nDA:2,0\nSF:b\nDA:1,0\nSF:a\nDA:2,5\nDA:3,0\n", 50},
 		{LCOV, fixture(t, "node.lcov"), 100},
 		{Cobertura, cobertura, 50},

@@ -53,7 +53,7 @@ type tapReader struct {
 func TAP(data []byte) (*Tests, error) {
 	top := &tapLevel{}
 	r := &tapReader{levels: []*tapLevel{top}}
-	for line := range lines(data) {
+	for line := range Lines(data) {
 		if r.read(line); r.points > MaxTests {
 			return nil, ErrTooMany
 		}
@@ -70,7 +70,7 @@ func TAP(data []byte) (*Tests, error) {
 	}
 	r.checkPlan(top)
 	r.tests.Cases = append(r.tests.Cases, top.cases...)
-	return r.tests.numbered(), nil
+	return r.tests.Numbered(), nil
 }
 
 func (r *tapReader) incomplete(why string) { r.tests.Incomplete = cmp.Or(r.tests.Incomplete, why) }

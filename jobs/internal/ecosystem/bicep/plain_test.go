@@ -21,6 +21,7 @@ func TestPlainDiagnosticsDoNotHideACrash(t *testing.T) {
 	require.ErrorContains(t, err, "without a diagnostic")
 }
 
+// The output of a program that failed is never a clean scan.
 func FuzzPlain(f *testing.F) {
 	f.Add("/workspace/main.bicep(3,7) : Error BCP018: Expected a name.\n/workspace/a.bicep(1,1-4) : Warning unused: Unused.")
 	f.Add("/workspace/../etc/passwd(1,1) : Error BCP018: Outside.")

@@ -1,11 +1,15 @@
 // Package dotnet is the ecosystem of .NET. Errand knows its files and its tools, and detects no commands for it.
 package dotnet
 
-import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+import (
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+)
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name: "dotnet",
+	Name:   "dotnet",
+	Family: source.DotNet,
 
 	Programs:    map[string]string{"dotnet": ""},
 	BuildCaches: []string{".nuget/packages"},

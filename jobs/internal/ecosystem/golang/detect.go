@@ -15,10 +15,10 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 	test := []string{"go", "test", "-count=1"}
 	profile := f.Output("coverage.out")
 	p := &ecosystem.Project{
-		Test: &policy.Command{Run: slices.Concat(test, []string{"-json", "./..."}), Report: policy.FormatGoTest},
+		Test: &policy.Command{Run: slices.Concat(test, []string{"-json", "./..."}), Report: TestFormat},
 		Coverage: &policy.Command{
 			Run:      slices.Concat(test, []string{"-coverprofile=" + profile, "./..."}),
-			Coverage: &policy.Coverage{Format: policy.CoverageGo, File: profile},
+			Coverage: &policy.Coverage{Format: coverageFormat, File: profile},
 		},
 	}
 	if !f.HasFolder("vendor") {

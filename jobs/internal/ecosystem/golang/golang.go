@@ -4,15 +4,32 @@
 package golang
 
 import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "go",
+	Family:   source.Go,
 	Detect:   detect,
 	Registry: egress.Go,
+
+	Manifests:       []string{"go.mod"},
+	DependencyFiles: []string{"**/go.{mod,sum,work,work.sum}", "vendor"},
+
+	Calls: ecosystem.Calls{
+		Tests:        []string{`go(?: run)? test`},
+		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?go test\b`),
+		InScript:     "go test",
+	},
+	Runner:          ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, Resume: resume, BaseFirst: true},
+	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},
+	CoverageFormats: []ecosystem.CoverageFormat{{Name: coverageFormat, Read: ReadCoverage}},
 
 	Programs: map[string]string{"go": ""},
 	Version:  []string{"go", "version"},
@@ -21,6 +38,11 @@ var Ecosystem = &ecosystem.Ecosystem{
 	BuildCaches:    []string{BuildCache},
 	Scratch:        []string{".config/go/telemetry"},
 }
+
+// TestFormat is the output of go test, with -json or -v.
+const TestFormat policy.Format = "go-test"
+
+const coverageFormat policy.CoverageFormat = "go-cover"
 
 // BuildCache is the folder under home in which Go keeps what it has compiled.
 const BuildCache = ".cache/go-build"

@@ -2,11 +2,20 @@
 // its files and its tools, and detects no commands for it.
 package jvm
 
-import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+import (
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+)
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name: "jvm",
+	Name:   "jvm",
+	Family: source.JVM,
+
+	Manifests:      []string{"pom.xml", "build.gradle", "build.gradle.kts"},
+	WorkspaceFiles: []string{"settings.gradle", "settings.gradle.kts"},
+
+	Calls: ecosystem.Calls{EveryMember: []string{`\b(?:mvnw?|gradlew?)\b`}},
 
 	Programs:    map[string]string{"java": "", "mvn": "java"},
 	BuildCaches: []string{".m2/repository"},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -96,12 +97,18 @@ func TestCases(t *testing.T) {
 				assert.True(t, command.Use != "" || command.Egress.IsClosed(), "only set-up may download, not %s", command.Name)
 				assert.True(t, command.ReportFile == "" || strings.HasPrefix(command.ReportFile, sandbox.Home+"/"),
 					"the report of %s would become part of the change", command.Name)
+				if ask := RunnerOf(command.Run).AskForResults; command.Check && ask != nil {
+					assert.Equal(t, command, ask(command), "a detected check already gives its results")
+				}
 			}
 			for key, paths := range c.words {
 				for _, name := range paths {
-					if key != "ecosystem" {
-						assert.Equal(t, key == "tests", detected.IsTestFile(name), "whether %s is a test file", name)
+					if key == "ecosystem" {
+						continue
 					}
+					assert.Equal(t, key == "tests", detected.IsTestFile(name), "whether %s is a test file", name)
+					assert.Equal(t, key == "dependencies", policy.Match(DependencyFiles, name), "whether %s lists dependencies", name)
+					assert.Equal(t, key == "runner", policy.Match(RunnerFiles, name), "whether %s configures a runner", name)
 				}
 			}
 
@@ -117,7 +124,7 @@ func TestTablesAreWellFormed(t *testing.T) {
 	for _, e := range Ecosystems {
 		t.Run(e.Name, func(t *testing.T) {
 			assert.Regexp(t, `^[a-z]+$`, e.Name)
-			for _, glob := range e.TestFiles {
+			for _, glob := range slices.Concat(e.TestFiles, e.DependencyFiles, e.RunnerFiles, slices.Collect(maps.Keys(e.RunnerText))) {
 				assert.True(t, doublestar.ValidatePattern(glob), glob)
 			}
 			for _, dir := range slices.Concat(e.DownloadCaches, e.BuildCaches, e.Scratch) {
@@ -126,6 +133,12 @@ func TestTablesAreWellFormed(t *testing.T) {
 			}
 			for program, behind := range e.Programs {
 				assert.True(t, behind == "" || slices.Contains(slices.Collect(maps.Keys(Programs)), behind), "%s, behind %s", behind, program)
+			}
+			if len(e.Manifests) > 0 || e.Calls.OwnTestsOnly != nil || e.Family != "" {
+				assert.Same(t, e, OfFamily(e.Family), "it needs a family of its own")
+			}
+			for _, pattern := range slices.Concat(e.Calls.Tests, e.Calls.EveryMember, e.Calls.Interpreters) {
+				assert.NotRegexp(t, pattern, "", "it would match every command")
 			}
 			if e.Registry != "" {
 				assert.Contains(t, egress.Presets(), e.Registry)
@@ -141,6 +154,7 @@ func TestNoTwoEcosystemsClaimOneKey(t *testing.T) {
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.BuildFolders })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.GeneratedLocks })
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]*regexp.Regexp { return e.RunnerText })
 }
 
 func requireDistinct[K comparable, V any](t *testing.T, field func(*ecosystem.Ecosystem) map[K]V) {
@@ -151,5 +165,29 @@ func requireDistinct[K comparable, V any](t *testing.T, field func(*ecosystem.Ec
 			require.NotContains(t, owners, key, "%s claims it too", e.Name)
 			owners[key] = e.Name
 		}
+	}
+}
+
+func TestNoReaderTakesNoiseForResults(t *testing.T) {
+	for _, noise := range []string{"", "All good!\n", "{}", "<a/>", "\x00\xff"} {
+		for _, format := range TestFormats {
+			_, err := TestFormat(format.Name).Read([]byte(noise))
+			assert.Error(t, err, "%s, %q", format.Name, noise)
+		}
+		for _, format := range CoverageFormats {
+			_, err := CoverageFormat(format.Name).Read([]byte(noise))
+			assert.Error(t, err, "%s, %q", format.Name, noise)
+		}
+		assert.Empty(t, StoppedEarly([]byte(noise)))
+	}
+}
+
+func TestNoRunnerTouchesACommandThatIsNotItsOwn(t *testing.T) {
+	tests := ecosystem.Selection{{Suite: "s", Name: "adds", Declared: "adds"}}
+	for _, args := range [][]string{{"./check"}, {"sh", "run.sh"}, {"make", "test"}} {
+		assert.Nil(t, RunnerOf(args).IsCall, args)
+		narrowed, ok := Narrow(args, "", tests)
+		assert.False(t, ok, args)
+		assert.Equal(t, args, narrowed)
 	}
 }

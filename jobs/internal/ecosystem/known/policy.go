@@ -34,5 +34,11 @@ func ForPolicy() policy.Ecosystems {
 			all.Toolchains = append(all.Toolchains, policy.Toolchain{Registry: e.Registry, Version: e.Version})
 		}
 	}
+	for _, format := range ownTestFormats {
+		all.Formats = append(all.Formats, format.Name)
+	}
+	for _, format := range ownCoverageFormats {
+		all.CoverageFormats = append(all.CoverageFormats, format.Name)
+	}
 	return all
 }

@@ -3,10 +3,30 @@ package known
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// What a changed file is.
+var (
+	WorkspaceFiles  = list(func(e *ecosystem.Ecosystem) []string { return e.WorkspaceFiles })
+	DependencyFiles = list(func(e *ecosystem.Ecosystem) []string { return e.DependencyFiles })
+	RunnerFiles     = list(func(e *ecosystem.Ecosystem) []string { return e.RunnerFiles })
+	RunnerKeys      = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.RunnerKeys })
+	RunnerText      = table(func(e *ecosystem.Ecosystem) map[string]*regexp.Regexp { return e.RunnerText })
+)
+
+// What a command line does. See [ecosystem.Calls].
+var (
+	EveryMember  = list(func(e *ecosystem.Ecosystem) []string { return e.Calls.EveryMember })
+	Interpreters = list(func(e *ecosystem.Ecosystem) []string { return e.Calls.Interpreters })
+	TestCalls    = list(func(e *ecosystem.Ecosystem) []string { return e.Calls.Tests })
+	Wrappers     = list(func(e *ecosystem.Ecosystem) []string { return e.Calls.Wrappers })
+	TaskFiles    = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.Calls.TaskFiles })
 )
 
 // What toolchains are made of, and what they leave behind.
@@ -21,6 +41,16 @@ var (
 	OutputFolders  = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.OutputFolders })
 	GeneratedLocks = table(func(e *ecosystem.Ecosystem) map[string]string { return e.GeneratedLocks })
 )
+
+// OfFamily returns the ecosystem of a family of languages, or an empty one.
+func OfFamily(family source.Family) *ecosystem.Ecosystem {
+	for _, e := range Ecosystems {
+		if family != "" && e.Family == family {
+			return e
+		}
+	}
+	return &ecosystem.Ecosystem{}
+}
 
 // VersionCall returns the arguments that make one of the Programs print its version. It may be given by a path.
 func VersionCall(program string) []string {

@@ -86,11 +86,7 @@ func chooseManager(p *ecosystem.Project, f ecosystem.Folder, declared string) fu
 	}
 }
 
-var (
-	// lastRunner finds the runner only in a script's last command, which is the one that gets further arguments.
-	lastRunner = regexp.MustCompile(`(?:^|[\s/])(vitest|jest|_?mocha)(?:\.m?js)?(?:\s[^;&|<>]*)?$`)
-	nodeRunner = regexp.MustCompile(`((?:^|\s)(?:node|tsx)\s(?:[^;&|<>]*\s)?--test)((?:\s[^;&|<>]*)?)$`)
-)
+var nodeRunner = regexp.MustCompile(`((?:^|\s)(?:node|tsx)\s(?:[^;&|<>]*\s)?--test)((?:\s[^;&|<>]*)?)$`)
 
 // addReports asks a runner that it recognises for per-test results and coverage.
 func addReports(p *ecosystem.Project, f ecosystem.Folder, manifest packageFile, script string, runTests func(...string) []string) {
@@ -99,10 +95,7 @@ func addReports(p *ecosystem.Project, f ecosystem.Folder, manifest packageFile, 
 	junit := func(args ...string) *policy.Command {
 		return &policy.Command{Run: runTests(args...), Report: policy.FormatJUnit, ReportFile: report}
 	}
-	runner := ""
-	if match := lastRunner.FindStringSubmatch(script); match != nil {
-		runner = strings.TrimPrefix(match[1], "_")
-	}
+	runner := runnerOf(script)
 	switch {
 	case nodeRunner.MatchString(script) && !strings.Contains(script, "--test-reporter"):
 		// Node takes no options after the names of files, so these cannot be passed as arguments.

@@ -3,6 +3,9 @@
 package node
 
 import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -10,6 +13,7 @@ import (
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "node",
+	Family:   source.Node,
 	Detect:   detect,
 	Registry: egress.NPM,
 
@@ -17,6 +21,30 @@ var Ecosystem = &ecosystem.Ecosystem{
 		"**/*{.,_,-}{test,spec,cy,e2e}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",
 		"**/{test,test-*}.{js,cjs,mjs,ts,cts,mts}",
 	},
+	Manifests:       []string{"package.json"},
+	WorkspaceFiles:  []string{"pnpm-workspace.yaml"},
+	DependencyFiles: []string{"**/package{,-lock}.json", "**/npm-shrinkwrap.json", "**/pnpm-lock.yaml", "**/yarn.lock"},
+
+	RunnerFiles: []string{
+		"**/{jest,vitest,ava,karma,playwright}.{config,conf,setup,workspace}.*", "**/setupTests.*", "**/.mocharc*",
+		"**/.taprc", "**/.pnpmfile.cjs",
+	},
+	RunnerKeys: map[string][]string{"package.json": {"jest", "vitest", "mocha", "ava", "tap"}},
+	RunnerText: map[string]*regexp.Regexp{
+		"**/.{npmrc,yarnrc}":          regexp.MustCompile(`(?m)^.*(?:script-shell|node-options|ignore-scripts|yarn-path).*$`),
+		"**/.yarnrc.yml":              regexp.MustCompile(`(?m)^yarnPath.*$`),
+		"**/pnpm-workspace.yaml":      regexp.MustCompile(`(?m)^(?:scriptShell|nodeOptions).*$`),
+		"**/vite.config.{,m,c}{j,t}s": regexp.MustCompile(`(?s)\btest\s*:.*`),
+	},
+
+	Calls: ecosystem.Calls{
+		Tests:        []string{`(?:npm|pnpm|yarn)(?: run)? test`, `node --test`},
+		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?(?:npm|pnpm|yarn|npx|node)\b`),
+		EveryMember:  []string{`--workspaces?\b`, ` -ws\b`, `pnpm (?:-r|--recursive)\b`, `\b(?:workspaces|turbo|nx|lerna)\b`},
+		Interpreters: []string{"node", "tsx", "ts-node", "bun"},
+		Wrappers:     []string{"npx", "cross-env", "c8", "nyc"},
+	},
+	Runner: ecosystem.Runner{Narrow: narrow},
 
 	Programs: map[string]string{"node": "", "npm": "node", "npx": "node", "pnpm": "node", "yarn": "node", "deno": "", "bun": ""},
 	Version:  []string{"node", "--version"},

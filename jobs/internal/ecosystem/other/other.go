@@ -2,7 +2,11 @@
 // little that Errand knows of languages that have no folder yet.
 package other
 
-import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+import (
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+)
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
@@ -19,6 +23,16 @@ var Ecosystem = &ecosystem.Ecosystem{
 		"**/spec/**/*.rb",
 		"**/*.Tests.ps1",
 		"**/{test,test_*,test-*,*_test,*-test,*.test}.{sh,bash}",
+	},
+
+	Calls: ecosystem.Calls{
+		Tests:    []string{`make(?: run)? test`},
+		Wrappers: strings.Fields("env exec time timeout nice run xvfb-run if then else do !"),
+		TaskFiles: map[string][]string{
+			"make": {"Makefile", "makefile", "GNUmakefile"},
+			"just": {"justfile", "Justfile", ".justfile"},
+			"task": {"Taskfile.yml", "Taskfile.yaml"},
+		},
 	},
 
 	Programs:      map[string]string{"git": "", "make": "", "cmake": ""},

@@ -1,11 +1,19 @@
 // Package php is the ecosystem of PHP. Errand knows its files and its tools, and detects no commands for it.
 package php
 
-import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+import (
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+)
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name: "php",
+	Name:   "php",
+	Family: source.PHP,
+
+	Manifests: []string{"composer.json"},
+
+	Calls: ecosystem.Calls{Interpreters: []string{"php"}},
 
 	Programs:      map[string]string{"php": ""},
 	OutputFolders: map[string][]string{"vendor": {"composer.json"}},

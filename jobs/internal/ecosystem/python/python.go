@@ -2,6 +2,9 @@
 package python
 
 import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -9,10 +12,31 @@ import (
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "python",
+	Family:   source.Python,
 	Detect:   detect,
 	Registry: egress.PyPI,
 
-	TestFiles: []string{"**/{tests,conftest}.py"},
+	TestFiles:       []string{"**/{tests,conftest}.py"},
+	Manifests:       []string{"pyproject.toml", "setup.py"},
+	DependencyFiles: []string{"**/{uv,poetry,Pipfile}.lock", "**/{pyproject.toml,Pipfile}", "**/{requirements,constraints}*.txt"},
+
+	RunnerFiles: []string{"**/{sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}"},
+	RunnerKeys: map[string][]string{
+		"pyproject.toml": {"tool.pytest", "project.entry-points.pytest11", "tool.poetry.plugins.pytest11"},
+	},
+	RunnerText: map[string]*regexp.Regexp{
+		"**/{setup.cfg,tox.ini}": regexp.MustCompile(`(?m)^\[(?:tool:)?pytest\].*(?:\n(?:[^\[\n].*)?$)*`),
+	},
+
+	Calls: ecosystem.Calls{
+		Tests:        []string{`(?:python[\d.]* -m )?pytest`},
+		OwnTestsOnly: regexp.MustCompile(pytestCall + `\b`),
+		InScript:     "pytest",
+		Interpreters: []string{`python[\d.]*`},
+		Wrappers:     []string{"uv", "poetry", "pipenv"},
+		TaskFiles:    map[string][]string{"tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"}},
+	},
+	Runner: ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
 
 	Programs: map[string]string{
 		"python": "", "python3": "", "pip": "python3", "pytest": "python3", "uv": "python3", "poetry": "python3",

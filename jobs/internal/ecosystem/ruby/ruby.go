@@ -1,11 +1,20 @@
 // Package ruby is the ecosystem of Ruby. Errand knows its files and its tools, and detects no commands for it.
 package ruby
 
-import "github.com/errand-bot/errand/jobs/internal/ecosystem"
+import (
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+)
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name: "ruby",
+	Name:   "ruby",
+	Family: source.Ruby,
+
+	Manifests:       []string{"Gemfile"},
+	DependencyFiles: []string{"**/Gemfile{,.lock}"},
+
+	Calls: ecosystem.Calls{Interpreters: []string{"ruby"}, TaskFiles: map[string][]string{"rake": {"Rakefile"}}},
 
 	Programs:      map[string]string{"ruby": "", "bundle": "ruby"},
 	OutputFolders: map[string][]string{"coverage": {"Gemfile"}},

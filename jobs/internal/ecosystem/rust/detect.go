@@ -14,7 +14,7 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 		Download: []policy.Command{{Run: []string{"cargo", "fetch", "--locked"}}},
 		Test: &policy.Command{
 			Run:    []string{"cargo", "test", "--workspace", "--no-fail-fast", "--offline"},
-			Report: policy.FormatCargoTest,
+			Report: TestFormat,
 		},
 	}
 	if !f.Has("Cargo.lock") {

@@ -1,18 +1,42 @@
-// Package rust is the ecosystem of Rust: Cargo, and cargo test.
+// Package rust is the ecosystem of Rust: Cargo, and cargo test. Rust keeps tests in the files of its code, so the
+// package also finds those, as a [Source], for the checks to tell the two apart.
 package rust
 
 import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "rust",
+	Family:   source.Rust,
 	Detect:   detect,
 	Registry: egress.Cargo,
 
-	TestFiles: []string{"**/{tests,*_tests}.rs"},
+	TestFiles:       []string{"**/{tests,*_tests}.rs"},
+	Manifests:       []string{"Cargo.toml"},
+	DependencyFiles: []string{"**/Cargo.{toml,lock}"},
+
+	RunnerFiles: []string{"**/.cargo/config{,.toml}", "**/.config/nextest.toml"},
+	RunnerKeys: map[string][]string{"Cargo.toml": {
+		"test", "package.autotests", "profile.test", "workspace.default-members", "workspace.exclude",
+		"lib.test", "lib.doctest", "lib.harness", "bin.*.test", "bin.*.harness",
+	}},
+
+	Calls: ecosystem.Calls{
+		Tests:        []string{`cargo(?: run)? test`},
+		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?cargo\b`),
+		InScript:     "cargo ",
+		EveryMember:  []string{`--workspace\b`, `--all\b`},
+	},
+	Runner: ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
+	// Cargo names each binary on standard error, and its tests on standard output.
+	TestFormats: []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, BothStreams: true, Recognisable: true}},
 
 	Programs: map[string]string{"cargo": "rustc", "rustc": ""},
 	Version:  []string{"cargo", "--version"},
@@ -23,3 +47,6 @@ var Ecosystem = &ecosystem.Ecosystem{
 	OutputFolders:  map[string][]string{"target": {"Cargo.toml"}},
 	GeneratedLocks: map[string]string{"Cargo.toml": "Cargo.lock"},
 }
+
+// TestFormat is the output of cargo test.
+const TestFormat policy.Format = "cargo-test"

@@ -1,4 +1,4 @@
-package report
+package rust
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -25,7 +26,7 @@ var (
 
 // cargoReader follows the output of one test binary after another.
 type cargoReader struct {
-	tests   Tests
+	tests   report.Tests
 	suite   string
 	started bool
 
@@ -38,12 +39,12 @@ type cargoReader struct {
 	current  int // the case whose output is being read, or -1
 }
 
-// CargoTest reads the output of "cargo test", with both streams together: only standard error names the binaries.
-func CargoTest(data []byte) (*Tests, error) {
+// ReadTests reads the output of "cargo test", with both streams together: only standard error names the binaries.
+func ReadTests(data []byte) (*report.Tests, error) {
 	r := &cargoReader{current: -1}
-	for line := range lines(data) {
-		if r.read(line); r.tests.overflows(0) {
-			return nil, ErrTooMany
+	for line := range report.Lines(data) {
+		if r.read(line); r.tests.Overflows(0) {
+			return nil, report.ErrTooMany
 		}
 	}
 	r.crashed()
@@ -51,8 +52,8 @@ func CargoTest(data []byte) (*Tests, error) {
 		return nil, errors.New("the output has no results of cargo test")
 	}
 	// Examples on one item share a name and finish in any order, so they are numbered by their place in the file.
-	slices.SortStableFunc(r.tests.Cases, func(a, b Case) int { return cmp.Compare(a.Line, b.Line) })
-	return r.tests.numbered(), nil
+	slices.SortStableFunc(r.tests.Cases, func(a, b report.Case) int { return cmp.Compare(a.Line, b.Line) })
+	return r.tests.Numbered(), nil
 }
 
 func (r *cargoReader) read(line string) {
@@ -68,16 +69,16 @@ func (r *cargoReader) read(line string) {
 	} else if r.open {
 		r.readInBinary(line)
 	} else if cargoNoBuild.MatchString(line) && len(r.tests.Broken) == 0 {
-		Keep(&r.loose, line)
-		r.tests.Broken = []Broken{{Name: "the build", Status: proof.NoBuild, Output: r.loose, Anywhere: true}}
+		report.Keep(&r.loose, line)
+		r.tests.Broken = []report.Broken{{Name: "the build", Status: proof.NoBuild, Output: r.loose, Anywhere: true}}
 	} else if r.loose != "" || strings.HasPrefix(line, "error") {
-		Keep(&r.loose, line)
+		report.Keep(&r.loose, line)
 	}
 }
 
 func (r *cargoReader) readInBinary(line string) {
 	if m := cargoSummary.FindStringSubmatch(line); m != nil {
-		n := (&Tests{Cases: r.tests.Cases[r.first:]}).Counts()
+		n := (&report.Tests{Cases: r.tests.Cases[r.first:]}).Counts()
 		if fmt.Sprint(n.Passed, n.Failed, n.Skipped) != strings.Join(m[1:], " ") {
 			r.tests.Incomplete = "the tests that were listed do not add up to cargo's totals; do not use --quiet"
 		}
@@ -89,12 +90,12 @@ func (r *cargoReader) readInBinary(line string) {
 			r.current = i
 		}
 	} else if r.current >= 0 {
-		Keep(&r.tests.Cases[r.current].Output, line)
+		report.Keep(&r.tests.Cases[r.current].Output, line)
 	} else if m := cargoResult.FindStringSubmatch(line); m != nil && !r.failures {
 		r.pending = m[1]
 		r.settle(m[2])
 	} else if !r.settle(line) {
-		Keep(&r.loose, line)
+		report.Keep(&r.loose, line)
 	}
 }
 
@@ -105,7 +106,7 @@ func (r *cargoReader) settle(word string) bool {
 	if !ok || r.pending == "" {
 		return false
 	}
-	c := Case{Suite: r.suite, Name: r.pending, Status: status}
+	c := report.Case{Suite: r.suite, Name: r.pending, Status: status}
 	if m := cargoDocName.FindStringSubmatch(c.Name); m != nil {
 		c.Name, c.File = strings.TrimSpace(m[1]+" "+m[2]), m[1]
 		c.Line, _ = strconv.Atoi(m[3])
@@ -126,7 +127,7 @@ func (r *cargoReader) crashed() {
 	if r.settle("FAILED") {
 		r.tests.Cases[len(r.tests.Cases)-1].Output = r.loose
 	} else {
-		r.tests.Broken = append(r.tests.Broken, Broken{Name: r.suite, Status: proof.Fail, Output: r.loose})
+		r.tests.Broken = append(r.tests.Broken, report.Broken{Name: r.suite, Status: proof.Fail, Output: r.loose})
 	}
 	r.open, r.current, r.loose = false, -1, ""
 }

@@ -1,4 +1,4 @@
-package narrow
+package known
 
 import (
 	"strings"
@@ -9,7 +9,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 )
 
-func TestTests(t *testing.T) {
+func TestNarrow(t *testing.T) {
 	function := report.Case{Suite: "m/p", Name: "tests::adds", Declared: "adds"}
 	title := report.Case{Name: "sums a+b", Declared: "a+b"}
 	for _, tc := range []struct {
@@ -30,7 +30,7 @@ func TestTests(t *testing.T) {
 		{"pnpm test", "jest && eslint .", title, ""},
 		{"sh run.sh", "", title, ""},
 	} {
-		got, ok := Tests(strings.Fields(tc.args), tc.script, []report.Case{tc.test})
+		got, ok := Narrow(strings.Fields(tc.args), tc.script, []report.Case{tc.test})
 		if assert.Equal(t, tc.want != "", ok, tc.args) && ok {
 			assert.Equal(t, tc.want, strings.Join(got, " "))
 		} else {
@@ -39,11 +39,17 @@ func TestTests(t *testing.T) {
 	}
 }
 
-func TestGoRest(t *testing.T) {
+func TestResume(t *testing.T) {
 	done := []report.Case{{Declared: "TestA"}, {Declared: "TestA", Variant: "x"}, {Declared: "TestB"}}
-	got, ok := GoRest(strings.Fields("go test -json -tags x ./a/... m/b"), "m/p", done)
+	got, ok := Resume(strings.Fields("go test -json -tags x ./a/... m/b"), "m/p", done)
 	assert.True(t, ok)
 	assert.Equal(t, "go test -skip=^(TestA|TestB)$ -json -tags x m/p", strings.Join(got, " "))
-	_, ok = GoRest(strings.Fields("make test"), "m/p", done)
+	_, ok = Resume(strings.Fields("make test"), "m/p", done)
 	assert.False(t, ok)
+}
+
+func TestARunnerThatSaysItStoppedEarly(t *testing.T) {
+	assert.Contains(t, StoppedEarly([]byte("F\n!!!!!! stopping after 1 failures !!!!!!\n1 failed\n")), "stopping after 1")
+	assert.Contains(t, StoppedEarly([]byte("!! _pytest.outcomes.Exit: no database !!\n")), "no database")
+	assert.Contains(t, StoppedEarly([]byte("error: test failed, to rerun pass `--lib`\n")), "--no-fail-fast")
 }

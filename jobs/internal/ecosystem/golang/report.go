@@ -1,4 +1,4 @@
-package report
+package golang
 
 import (
 	"bytes"
@@ -10,11 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/proof"
 )
-
-// NeverEnded is added to the output of a test that was running when its process ended.
-const NeverEnded = "The test started and never ended."
 
 // goEvent is a line of "go test -json".
 type goEvent struct {
@@ -23,8 +21,8 @@ type goEvent struct {
 
 // goPackage gathers one package's tests until its last line.
 type goPackage struct {
-	cases   []*Case
-	byName  map[string]*Case
+	cases   []*report.Case
+	byName  map[string]*report.Case
 	running map[string]bool
 	// paused are parallel tests that wait for their turn.
 	paused  map[string]bool
@@ -37,13 +35,13 @@ type goPackage struct {
 }
 
 func newGoPackage() *goPackage {
-	return &goPackage{byName: map[string]*Case{}, running: map[string]bool{}, paused: map[string]bool{}}
+	return &goPackage{byName: map[string]*report.Case{}, running: map[string]bool{}, paused: map[string]bool{}}
 }
 
-func (p *goPackage) test(name string) *Case {
+func (p *goPackage) test(name string) *report.Case {
 	c := p.byName[name]
 	if c == nil {
-		c = &Case{Name: name}
+		c = &report.Case{Name: name}
 		c.Declared, c.Variant, _ = strings.Cut(name, "/")
 		p.byName[name] = c
 		p.cases = append(p.cases, c)
@@ -81,12 +79,12 @@ func (p *goPackage) dropBystanders() {
 	for _, c := range p.cases {
 		unfinished[c.Declared] = unfinished[c.Declared] || p.running[c.Name]
 	}
-	p.cases = slices.DeleteFunc(p.cases, func(c *Case) bool {
+	p.cases = slices.DeleteFunc(p.cases, func(c *report.Case) bool {
 		return len(blamed) > 0 && unfinished[c.Declared] && !blamed[c.Declared]
 	})
 }
 
-func (p *goPackage) finish(t *Tests, name string, failed bool) {
+func (p *goPackage) finish(t *report.Tests, name string, failed bool) {
 	if !p.ended && len(p.cases) > 0 && (failed || slices.Contains(slices.Collect(maps.Values(p.running)), true)) {
 		t.CutOff = append(t.CutOff, name)
 		p.dropBystanders()
@@ -99,9 +97,9 @@ func (p *goPackage) finish(t *Tests, name string, failed bool) {
 				continue
 			}
 			c.Status = proof.Fail
-			Keep(&c.Output, NeverEnded)
+			report.Keep(&c.Output, report.NeverEnded)
 			if !blamed {
-				Keep(&c.Output, p.output)
+				report.Keep(&c.Output, p.output)
 			}
 		}
 		blamed = blamed || c.Status == proof.Fail
@@ -110,9 +108,9 @@ func (p *goPackage) finish(t *Tests, name string, failed bool) {
 	t.Suites = append(t.Suites, name)
 	switch {
 	case p.noBuild:
-		t.Broken = append(t.Broken, Broken{Name: name, Status: proof.NoBuild, Output: p.output})
+		t.Broken = append(t.Broken, report.Broken{Name: name, Status: proof.NoBuild, Output: p.output})
 	case failed && !blamed:
-		t.Broken = append(t.Broken, Broken{Name: name, Status: proof.Fail, Output: p.output})
+		t.Broken = append(t.Broken, report.Broken{Name: name, Status: proof.Fail, Output: p.output})
 	}
 }
 
@@ -124,33 +122,33 @@ var (
 	goNoBuild     = regexp.MustCompile(`^FAIL\t(\S+) \[(?:build|setup) failed\]`)
 )
 
-// GoTest reads the output of "go test -json" or "go test -v".
-func GoTest(data []byte) (*Tests, error) {
+// ReadTests reads the output of "go test -json" or "go test -v".
+func ReadTests(data []byte) (*report.Tests, error) {
 	events, err := goJSON(data)
 	switch {
 	case err != nil:
 		return nil, err
 	case events != nil && !bytes.HasPrefix(data, []byte(goRunLine)) && !bytes.Contains(data, []byte("\n"+goRunLine)):
-		return events.numbered(), nil
+		return events.Numbered(), nil
 	}
 	// Where there are both, a test may have printed what looks like an event, and that must hide no result.
 	text, err := goText(data)
 	if err != nil {
 		return nil, err
 	}
-	return Merge(text, cmp.Or(events, &Tests{})), nil
+	return report.Merge(text, cmp.Or(events, &report.Tests{})), nil
 }
 
 // goJSON returns nil when the output has no events.
-func goJSON(data []byte) (*Tests, error) {
-	t := &Tests{}
+func goJSON(data []byte) (*report.Tests, error) {
+	t := &report.Tests{}
 	open, builds := map[string]*goPackage{}, map[string]string{}
 	var order []string
 	var stray string
 	pending := 0 // the open packages and their tests
-	for line := range lines(data) {
-		if t.overflows(pending + len(builds)) {
-			return nil, ErrTooMany
+	for line := range report.Lines(data) {
+		if t.Overflows(pending + len(builds)) {
+			return nil, report.ErrTooMany
 		}
 		var e goEvent
 		if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &e) != nil || e.Action == "" {
@@ -158,13 +156,13 @@ func goJSON(data []byte) (*Tests, error) {
 			if m := goNoBuild.FindStringSubmatch(line); m != nil {
 				(&goPackage{noBuild: true, output: stray}).finish(t, m[1], true)
 			}
-			Keep(&stray, line)
+			report.Keep(&stray, line)
 			continue
 		}
 		text := strings.TrimSuffix(e.Output, "\n")
 		if e.Package == "" {
 			output := builds[e.ImportPath]
-			Keep(&output, text)
+			report.Keep(&output, text)
 			builds[e.ImportPath] = output
 			continue
 		}
@@ -180,9 +178,9 @@ func goJSON(data []byte) (*Tests, error) {
 		switch {
 		case e.Action == "output" && e.Test == "":
 			p.noBuild = p.noBuild || goNoBuild.MatchString(text)
-			Keep(&p.output, text)
+			report.Keep(&p.output, text)
 		case e.Action == "output" && !goTestLine.MatchString(text):
-			Keep(&p.test(e.Test).Output, text)
+			report.Keep(&p.test(e.Test).Output, text)
 		case e.Test != "" && (ends || e.Action == "run"):
 			p.record(e.Test, e.Action)
 		case ends:
@@ -208,12 +206,12 @@ func goJSON(data []byte) (*Tests, error) {
 	return t, nil
 }
 
-func goText(data []byte) (*Tests, error) {
-	t, p := &Tests{}, newGoPackage()
+func goText(data []byte) (*report.Tests, error) {
+	t, p := &report.Tests{}, newGoPackage()
 	output := &p.output
-	for line := range lines(data) {
-		if t.overflows(len(p.cases)) {
-			return nil, ErrTooMany
+	for line := range report.Lines(data) {
+		if t.Overflows(len(p.cases)) {
+			return nil, report.ErrTooMany
 		}
 		p.notice(line)
 		if m := goTestLine.FindStringSubmatch(line); m != nil {
@@ -226,7 +224,7 @@ func goText(data []byte) (*Tests, error) {
 		}
 		m := goPackageLine.FindStringSubmatch(line)
 		if m == nil {
-			Keep(output, line)
+			report.Keep(output, line)
 			continue
 		}
 		ranSome := !strings.Contains(m[3], "[no tests to run]")

@@ -1,0 +1,42 @@
+package known
+
+import (
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// The formats that can be read: the ecosystems' own, and then those that many tools share.
+var (
+	TestFormats = append(ownTestFormats,
+		ecosystem.TestFormat{Name: policy.FormatJUnit, Read: report.JUnit},
+		ecosystem.TestFormat{Name: policy.FormatTAP, Read: report.TAP, Recognisable: true},
+	)
+	CoverageFormats = append(ownCoverageFormats,
+		ecosystem.CoverageFormat{Name: policy.CoverageLCOV, Read: report.LCOV},
+		ecosystem.CoverageFormat{Name: policy.CoverageCobertura, Read: report.Cobertura},
+	)
+
+	ownTestFormats     = list(func(e *ecosystem.Ecosystem) []ecosystem.TestFormat { return e.TestFormats })
+	ownCoverageFormats = list(func(e *ecosystem.Ecosystem) []ecosystem.CoverageFormat { return e.CoverageFormats })
+)
+
+// TestFormat finds a format by its name. One that is not known has no Read.
+func TestFormat(name policy.Format) ecosystem.TestFormat {
+	for _, format := range TestFormats {
+		if format.Name == name {
+			return format
+		}
+	}
+	return ecosystem.TestFormat{}
+}
+
+// CoverageFormat finds a format by its name. One that is not known has no Read.
+func CoverageFormat(name policy.CoverageFormat) ecosystem.CoverageFormat {
+	for _, format := range CoverageFormats {
+		if format.Name == name {
+			return format
+		}
+	}
+	return ecosystem.CoverageFormat{}
+}
