@@ -118,4 +118,4 @@ func (c *Client) commitCredential(ctx context.Context, action, name string, chan
 }
 
 // Conceal keeps further secrets out of every log and proof.
-func (s *Service) Conceal(secrets ...string) { s.runner.Redactor.Add(secrets...) }
+func (s *Service) Conceal(secrets ...string) { s.env.Redactor.Add(secrets...) }

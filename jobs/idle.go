@@ -9,7 +9,7 @@ import (
 // to GitHub.
 func (s *Service) Due(ctx context.Context, by time.Time) (bool, error) {
 	due, err := s.store.Due(ctx, by)
-	return due || s.runner.Graphs.Busy(), err
+	return due || s.graphs.Graphs.Busy(), err
 }
 
 // Changed returns a channel that is closed when this process next saves a job.
@@ -38,7 +38,7 @@ func (s *Service) keepUnderCap(ctx context.Context) {
 
 // capDisk reports whether the data folder is still over its cap, and warns of that unless it has been done.
 func (s *Service) capDisk(ctx context.Context, warned bool) bool {
-	over, err := s.runner.CapDisk(ctx)
+	over, err := s.janitor.CapDisk(ctx)
 	if err != nil && ctx.Err() == nil {
 		s.config.Log.Warn("could not remove all that limits.total_disk calls for", "error", err)
 	}

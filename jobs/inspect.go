@@ -9,6 +9,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
+	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -27,10 +28,10 @@ func (c *Client) Conversation(ctx context.Context, id string) ([]Message, error)
 		saved, err := blob.Read(ctx, c.service.blobs, record.Thread.Conversation)
 		if err == nil {
 			var rows database.Seen
-			if err := c.service.runner.SeenRows(ctx, record.Thread, &rows); err != nil {
+			if err := stage.SeenRows(ctx, c.service.blobs, record.Thread, &rows); err != nil {
 				return nil, err
 			}
-			return engine.Transcript(saved, func(text string) string { return c.service.runner.Redactor.String(rows.Mask(text)) })
+			return engine.Transcript(saved, func(text string) string { return c.service.env.Redactor.String(rows.Mask(text)) })
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

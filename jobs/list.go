@@ -20,9 +20,7 @@ func States() []job.State {
 }
 
 // Kinds returns every kind of job.
-func Kinds() []job.Kind {
-	return []job.Kind{job.Fix, job.Enhance, job.Coverage, job.Security, job.Review, job.CheckOnly, job.Undoing}
-}
+func Kinds() []job.Kind { return job.Kinds() }
 
 // Filter chooses jobs. A field that is left empty chooses all.
 type Filter struct {

@@ -69,13 +69,11 @@ func (c *Client) Run(ctx context.Context, id string, progress io.Writer) (*job.R
 
 	work := context.WithoutCancel(ctx)
 	defer context.AfterFunc(ctx, func() { _, _ = c.Do(work, id, command.Cancel{}) })()
-	s.sweep(work, s.runner.Sweep)
+	s.sweep(work, s.janitor.Sweep)
 	s.sweep(work, s.expire)
 	defer s.capDisk(work, false)
-	local := *s.runner
-	local.Progress = progress
 	for {
-		again, err := local.Run(work, id)
+		again, err := s.runner.Run(work, id, progress)
 		if err != nil {
 			return nil, err
 		}
@@ -122,6 +120,6 @@ func (s *Service) clearKilledRun(ctx context.Context, id string) error {
 	}
 	defer held.Close()
 	defer os.Remove(held.Name())
-	_, err = s.runner.Run(ctx, id) // which only tidies up after a job that has ended
+	_, err = s.runner.Run(ctx, id, nil) // which only tidies up after a job that has ended
 	return err
 }

@@ -26,7 +26,7 @@ type Load = store.Load
 func (s *Service) Load(ctx context.Context) (Load, error) { return s.store.Load(ctx) }
 
 // Redact takes every secret that the service knows out of text.
-func (s *Service) Redact(text string) string { return s.runner.Redactor.String(text) }
+func (s *Service) Redact(text string) string { return s.env.Redactor.String(text) }
 
 // Measure has the server's work counted. Call it before [Server.Work].
 func (s *Server) Measure(meter Meter) {

@@ -39,7 +39,7 @@ func (f *floor) run(ctx context.Context, id string) (time.Time, error) {
 	defer interrupt()
 	defer context.AfterFunc(f.open, interrupt)()
 
-	again, err := f.service.runner.Run(work, id)
+	again, err := f.service.runner.Run(work, id, nil)
 	if err == nil || f.open.Err() == nil || errors.Is(err, queue.ErrLeaseLost) {
 		return again, err
 	}

@@ -74,7 +74,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	defer sweeper.Wait()
 	defer cancel()
 	sweeper.Go(func() { service.keepUnderCap(ctx) })
-	sweeper.Go(func() { service.tidy(ctx, service.runner.Sweep) })
+	sweeper.Go(func() { service.tidy(ctx, service.janitor.Sweep) })
 	s.Lead("retention", func(ctx context.Context) { service.tidy(ctx, service.expire) })
 	duties, err := s.offerDuties(ctx)
 	if err != nil {
@@ -115,7 +115,7 @@ func (s *Service) Receive(ctx context.Context, activities ...job.Activity) error
 }
 
 // Pushed hints that a branch has moved, so that the code graph can follow it. It returns at once.
-func (s *Service) Pushed(repo job.Repo, branch string) { s.runner.Pushed(repo, branch) }
+func (s *Service) Pushed(repo job.Repo, branch string) { s.graphs.Pushed(repo, branch) }
 
 // Cursor returns how far one of GitHub's feeds has been read, or the zero time.
 func (s *Service) Cursor(ctx context.Context, feed string) (time.Time, error) {

@@ -14,13 +14,16 @@ import (
 
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/installation"
+	"github.com/errand-bot/errand/jobs/internal/janitor"
 	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/reindex"
 	"github.com/errand-bot/errand/jobs/internal/runner"
+	"github.com/errand-bot/errand/jobs/internal/shell"
+	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/undo"
 	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -50,13 +53,18 @@ type Config struct {
 
 // Service holds the jobs of one installation. It is safe for concurrent use.
 type Service struct {
-	config   Config
-	store    *store.Store
-	blobs    blob.Inventory
-	keys     installation.Keys
-	github   *github.App
-	vault    *vault.Vault
+	config Config
+	store  *store.Store
+	blobs  blob.Inventory
+	keys   installation.Keys
+	github *github.App
+	vault  *vault.Vault
+
+	env      stage.Env
 	runner   *runner.Runner
+	janitor  *janitor.Janitor
+	graphs   reindex.Follower
+	shell    shell.Shell
 	commands *command.Dispatcher
 }
 
@@ -92,17 +100,10 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	for _, path := range config.HostPaths {
 		hostPaths = append(hostPaths, redact.Replacement{Literal: path, With: "[host]"})
 	}
-	s.runner = &runner.Runner{
-		Settings: config.Settings, Store: s.store, Vault: s.vault, Blobs: s.blobs, GitHub: s.github,
-		Router: config.Router, Proxy: config.Proxy, Key: s.keys.Signer,
-		Redactor: redactor, Published: redactor.Published(hostPaths...),
-		Caches: bench.NewCaches(s.blobs), Spares: bench.NewSpares(config.Log), DataDir: config.DataDir,
-		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Log: config.Log,
-	}
-	s.runner.Graphs = codegraph.NewIndexer(s.blobs, config.Log)
+	s.wire(redactor, redactor.Published(hostPaths...))
 	s.commands = &command.Dispatcher{
 		Store: s.store, GitHub: s.github, Settings: config.Settings, Proxy: config.Proxy,
-		Undoer: s.runner, Cancel: s.cancel, DataDir: config.DataDir, Log: config.Log,
+		Undoer: undo.Planner{Env: s.env}, Cancel: s.cancel, DataDir: config.DataDir, Log: config.Log,
 	}
 	return s, nil
 }
@@ -113,8 +114,8 @@ func (s *Service) path(name ...string) string {
 
 // Close ends the work in the background, and closes the database.
 func (s *Service) Close() error {
-	s.runner.Graphs.Close()
-	s.runner.Spares.Close()
+	s.graphs.Graphs.Close()
+	s.runner.Sandboxes.Spares.Close()
 	return s.store.Close()
 }
 

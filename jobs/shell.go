@@ -6,13 +6,13 @@ import (
 	"io"
 
 	"github.com/errand-bot/errand/jobs/command"
-	"github.com/errand-bot/errand/jobs/internal/runner"
+	"github.com/errand-bot/errand/jobs/internal/shell"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // Visited is how a shell in a job's sandbox ended.
-type Visited = runner.Visited
+type Visited = shell.Result
 
 // Shell runs a command, or with no arguments a shell, in the sandbox of a job that waits or has stopped, and keeps
 // what it changes. The sandbox is started in this process. Set-up's output goes to progress, and then ready is called.
@@ -26,9 +26,7 @@ func (c *Client) Shell(ctx context.Context, id string, run sandbox.Command, prog
 	} else if !latest {
 		return Visited{}, command.Refuse(command.Conflict, "a later job has taken over from %s: `errand jobs history %[1]s` names it", id)
 	}
-	local := *c.service.runner
-	local.Progress = progress
-	visited, err := local.Visit(ctx, id, c.caller.Login(), run, ready)
+	visited, err := c.service.shell.Run(ctx, id, c.caller.Login(), run, progress, ready)
 	if errors.Is(err, job.ErrNotWaiting) {
 		return visited, command.Refuse(command.Conflict, "job %s %s: only a waiting, failed or cancelled job has a sandbox to enter", id, record.Job.State.Phrase())
 	}

@@ -46,14 +46,14 @@ type DiskUse struct {
 // Workspaces lists the workspaces: for the operator all, and for a user those of the jobs that they may see.
 func (c *Client) Workspaces(ctx context.Context) (Workspaces, error) {
 	s, listing := c.service, Workspaces{Workspaces: []Workspace{}}
-	if s.runner.Router == nil {
+	if s.config.Router == nil {
 		return listing, nil
 	}
-	all, err := s.runner.Workspaces(ctx)
+	all, err := s.janitor.Workspaces(ctx)
 	if err != nil {
 		return listing, err
 	}
-	disk, err := s.runner.MeasureDisk(ctx)
+	disk, err := s.janitor.MeasureDisk(ctx)
 	if err != nil {
 		return listing, err
 	}
@@ -125,7 +125,7 @@ func (c *Client) StopWorkspace(ctx context.Context, name string, reset bool) (st
 	}
 	if reset {
 		// What is still in use, or on another server, is left to the tidying.
-		if err := s.runner.Router.Remove(ctx, was.ID()); !sandbox.IsCode(err, sandbox.CodeBusy) {
+		if err := s.config.Router.Remove(ctx, was.ID()); !sandbox.IsCode(err, sandbox.CodeBusy) {
 			return stopped, err
 		}
 	}

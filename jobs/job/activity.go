@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -85,8 +86,7 @@ func ParseLabel(label string) (Kind, bool) {
 	if name != labelName {
 		return "", false
 	}
-	switch kind := Kind(strings.TrimSpace(kind)); kind {
-	case Fix, Coverage, Security, Enhance, Review:
+	if kind := Kind(strings.TrimSpace(kind)); slices.Contains(Kinds(), kind) && kind.HasAgent() {
 		return kind, true
 	}
 	return "", !hasKind

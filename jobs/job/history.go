@@ -94,15 +94,16 @@ func (j *Job) Attribute(known []Input, comment int64) {
 
 // Publishing reports whether the job's files are past changing: a retry would only finish delivering them.
 func (j *Job) Publishing() bool {
-	return j.PushBegun || slices.Contains([]Step{CleanUp, Sign, Deliver, Delivering}, j.Step)
+	return j.PushBegun || j.Step.Spec().Irreversible
 }
 
 // Rework has a job whose files were changed behind the agent's back collect and check them again, if it had got so far.
 func (r *Record) Rework(by string) {
-	if !r.Live() || !r.Job.Kind.Changes() || r.Job.Publishing() || (r.Job.Step != Check && r.Job.Step != Push) {
+	if !r.Live() || !r.Job.Kind.Changes() || r.Job.Publishing() || !r.Job.Step.Spec().NeedsCollected {
 		return
 	}
-	if r.Job.Step = Collect; r.Job.State == Waiting {
+	r.Job.Step = Collect
+	if r.Job.State == Waiting {
 		r.resume(by, "the files have changed")
 	}
 }

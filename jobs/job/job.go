@@ -2,6 +2,9 @@
 //
 // It does no input or output. A transition is a method of [Record]: it changes the job and its thread, and notes the
 // audit events and the effects on GitHub that go with the change, so that the store can commit them together.
+//
+// What a job does is data. One table ([KindSpec]) gives each kind its plan of steps and its traits, and another
+// ([StepSpec]) says what holds at each step. A step ends with a [Result], and only this package sets the next one.
 package job
 
 import (
@@ -38,41 +41,6 @@ func (s State) Phrase() string {
 		return "is " + string(s)
 	}
 }
-
-// Step is the part of the work that comes next. Each can be restarted.
-type Step string
-
-// The steps, in order.
-const (
-	Prepare Step = "prepare"
-	Agent   Step = "agent"
-	Revert  Step = "undo" // takes the agent's place in an undo job
-	Collect Step = "collect"
-	Check   Step = "check"
-	Push    Step = "push"
-	CleanUp Step = "clean-up"
-	Sign    Step = "sign"
-	Deliver Step = "deliver"
-	// Delivering needs no worker: the outbox ends the job once GitHub has its results.
-	Delivering Step = "delivering"
-)
-
-// Kind is the sort of work that was asked for.
-type Kind string
-
-// The kinds of job. CheckOnly proves a pull request's head and Undoing takes changes back: neither calls a model.
-const (
-	Fix       Kind = "fix"
-	Coverage  Kind = "coverage"
-	Security  Kind = "security"
-	Enhance   Kind = "enhance"
-	Review    Kind = "review"
-	CheckOnly Kind = "check"
-	Undoing   Kind = "undo"
-)
-
-// Changes reports whether a job of this kind may push a change.
-func (k Kind) Changes() bool { return k != Review && k != CheckOnly }
 
 // Cause is what set a job off.
 type Cause string

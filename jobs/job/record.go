@@ -65,7 +65,7 @@ func (r *Record) Start(order Order) error {
 		r.Thread.Unsaved = false
 	}
 	r.Thread.Untold = r.Thread.notesFor(order)
-	r.Thread.HadSecurityJob = r.Thread.HadSecurityJob || r.Thread.Kind == Security
+	r.Thread.HadSecurityJob = r.Thread.HadSecurityJob || r.Thread.Kind.Spec().Sensitive
 	id := NewID()
 	r.replace(&Job{
 		ID: id, Kind: order.Kind, Cause: order.Cause, Requester: order.Requester, Place: order.Place,
@@ -115,7 +115,7 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 	switch {
 	case old.Step == Delivering:
 		next.Step = Deliver
-	case old.PushBegun || old.Step == CleanUp || old.Step == Sign || old.Step == Deliver:
+	case old.Publishing():
 	default:
 		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
 		next.Step, next.NoAgent, next.Profile = Prepare, false, ""
@@ -163,10 +163,10 @@ func (r *Record) Advance(step Step) error {
 	}
 	r.Job.Step, r.Job.Attempts = step, 0
 	r.Audit(r.Job.Requester, "step", string(step))
-	switch step {
-	case Agent, Check:
+	if step.Spec().ShowsStatus {
 		r.ShowStatus()
-	case Delivering:
+	}
+	if step == Delivering {
 		r.effect(Effect{Kind: PublishWork})
 	}
 	return nil
@@ -244,7 +244,7 @@ func (r *Record) Instruct(in Input) error {
 	r.Job.Tell(in)
 	r.Thread.AutoRounds = 0
 	r.Audit(in.By, "instructed", in.Text)
-	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget && r.Job.Kind != CheckOnly && r.Job.Kind != Undoing {
+	if wait := r.Job.Wait; wait != nil && wait.For != ForBudget && r.Job.Kind.HasAgent() {
 		r.Job.Step = Agent
 		r.resume(in.By, "a new instruction")
 	}

@@ -36,13 +36,6 @@ const maxRecoveries = 5
 // ErrPastRecovery means that a job has gone back too often to do so again.
 var ErrPastRecovery = errors.New("the job has recovered too often")
 
-var stepOrder = []Step{Prepare, Revert, Agent, Collect, Check, Push, CleanUp, Sign, Deliver, Delivering}
-
-// Before reports whether a job comes to the step sooner than to another.
-func (s Step) Before(other Step) bool {
-	return slices.Index(stepOrder, s) < slices.Index(stepOrder, other)
-}
-
 // Recover has a running job go on from a step, or from its own if that is earlier, because of what is described.
 func (r *Record) Recover(step Step, what string) error {
 	one := r.Job

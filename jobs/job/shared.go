@@ -37,7 +37,7 @@ type Holder struct {
 // which may send it back to the agent, and gives it up when it waits.
 func (j *Job) UsesShared() bool {
 	return j.Shared != "" && j.Behind == nil && (j.State == Queued || j.State == Running) &&
-		slices.Contains([]Step{Agent, Collect, Check}, j.Step)
+		j.Step.Spec().HoldsWorkspace
 }
 
 // Hold gives the job a shared workspace. It reports whether that changes the job.

@@ -20,7 +20,7 @@ type Shelved struct {
 
 // hasUnpublishedWork reports whether the job stopped with changes that only a retry can take further.
 func (j *Job) hasUnpublishedWork() bool {
-	if j.State.Live() || j.State == Succeeded || !j.Kind.Changes() || j.Kind == Undoing || j.WorkRemoved {
+	if j.State.Live() || j.State == Succeeded || !j.Kind.Changes() || !j.Kind.HasAgent() || j.WorkRemoved {
 		return false
 	}
 	return slices.ContainsFunc(j.Work, func(w Work) bool { return w.Checkpoint != nil && w.Checkpoint.Pack != "" && w.Pushed == "" })

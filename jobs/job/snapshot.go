@@ -107,7 +107,7 @@ func (r *Record) RequestSnapshot(by string) (*Snapshot, error) {
 	switch {
 	case one.WorkRemoved:
 		return nil, ErrWorkRemoved
-	case len(one.Work) == 0 || one.Kind == CheckOnly:
+	case len(one.Work) == 0 || one.Kind.Spec().ChecksOnly:
 		return nil, ErrNoWorkspace
 	}
 	if one.SnapshotFor = by; one.State == Running && one.Step == Agent {

@@ -78,7 +78,7 @@ func (h History) liveAttempts() (attempts []string, unpublished string) {
 		}
 	}
 	latest := h.Jobs[len(h.Jobs)-1]
-	if latest.State != Succeeded && latest.Kind.Changes() && latest.Kind != Undoing && len(latest.Work) > 0 && !latest.Publishing() {
+	if latest.State != Succeeded && latest.Kind.Changes() && latest.Kind.HasAgent() && len(latest.Work) > 0 && !latest.Publishing() {
 		unpublished = h.attempt(latest.ID)
 		attempts = append(attempts, unpublished)
 	}
@@ -118,7 +118,7 @@ func (h History) Plan(undo Undo) (UndoPlan, error) {
 	}
 	plan.InPlace = plan.InPlace || latest.State.Live()
 	plan.Retracts = h.verdictsSince(plan.Entries[0])
-	plan.Sensitive = h.Thread.Queried || slices.ContainsFunc(h.Jobs, func(j *Job) bool { return j.Kind == Security || j.Observed.ReadPrivate() })
+	plan.Sensitive = h.Thread.Queried || slices.ContainsFunc(h.Jobs, func(j *Job) bool { return j.Kind.Spec().Sensitive || j.Observed.ReadPrivate() })
 	return plan, nil
 }
 

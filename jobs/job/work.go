@@ -120,6 +120,12 @@ func (j *Job) Blob(format string, args ...any) string {
 	return "jobs/" + j.ID + "/" + fmt.Sprintf(format, args...)
 }
 
+// These follow the name of a job's workspace to make those of its checks and of a warm set-up that it makes.
+const (
+	CheckSuffix = "-check"
+	SetupSuffix = "-setup"
+)
+
 // Log returns the prefix of the job's log.
 func (j *Job) Log() string { return j.Blob("log") }
 

@@ -1,0 +1,126 @@
+// Package clone holds a job's repository on the server: its git objects, its pinned policy and its forge.
+//
+// A clone is a scratch repository over the mirror that all jobs share. It has no worktree, and nothing in it has to
+// survive: the mirror and the job's blobs make it again. It fetches, and has no token that could push.
+package clone
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/errand-bot/errand/jobs/internal/forge"
+	"github.com/errand-bot/errand/jobs/internal/stray"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// Repo is one of a job's repositories, open on the server.
+type Repo struct {
+	job.Repo
+	Forge forge.Forge
+	Git   *worktree.Repo
+	// Policy is nil until it has been pinned or read back.
+	Policy *policy.Policy
+	// Mainline is the default branch, if it has been asked for.
+	Mainline string
+	// Imported has the keys of the packs that Git holds.
+	Imported map[string]bool
+	// fetched has the commit that each ref last had.
+	fetched sync.Map
+}
+
+// Open makes an empty clone under the folder scratch, over the repository's mirror in the folder mirrors.
+func Open(ctx context.Context, repo job.Repo, home forge.Forge, mirrors, scratch string) (*Repo, error) {
+	mirror, err := worktree.OpenMirror(ctx, mirrors, Key(repo))
+	if err != nil {
+		return nil, err
+	}
+	git, err := mirror.NewRepo(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	return &Repo{Repo: repo, Forge: home, Git: git, Imported: map[string]bool{}}, nil
+}
+
+// Key is a repository's identity, which unlike its name never passes to another.
+func Key(repo job.Repo) string {
+	if repo.Local() {
+		return fmt.Sprintf("local-%x", sha256.Sum256([]byte(repo.Folder)))[:22]
+	}
+	return strconv.FormatInt(repo.ID, 10)
+}
+
+// Refresh brings the repository's name and visibility up to date, and returns its default branch.
+func (r *Repo) Refresh(ctx context.Context) (string, error) {
+	now, mainline, err := r.Forge.Describe(ctx)
+	if err != nil {
+		return "", err
+	}
+	r.Repo = now
+	return mainline, nil
+}
+
+// PublishesLogs reports whether the output of commands may be shown where the repository's readers can see it.
+func (r *Repo) PublishesLogs() bool { return r.Private || r.Local() || r.Policy.PublishLogs }
+
+// Lacks reports whether a commit is named, and is not here.
+func (r *Repo) Lacks(commit string) bool { return commit != "" && !r.Git.Has(commit) }
+
+// Checkpoint returns the state in which the agent last left some work.
+func (r *Repo) Checkpoint(work job.Work) (worktree.Checkpoint, error) {
+	c := work.Checkpoint
+	if c == nil {
+		return r.Git.At(work.Start)
+	}
+	return worktree.Checkpoint{Start: c.Start, Head: c.Head, Merging: c.Merging, Commit: c.Commit, Tree: c.Tree}, nil
+}
+
+// ChangedPaths returns the paths that differ between two commits, with both names of a renamed file.
+func (r *Repo) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
+	changes, err := r.Git.Changes(ctx, from, to)
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+		if change.OldPath != "" {
+			paths = append(paths, change.OldPath)
+		}
+	}
+	return paths, err
+}
+
+// Paths returns those of all the files in a commit.
+func (r *Repo) Paths(ctx context.Context, commit string) (paths []string, err error) {
+	err = r.Git.EachFile(ctx, commit, func(file worktree.File) { paths = append(paths, file.Path) })
+	return paths, err
+}
+
+// Litter returns what tools have left among the files that some work's checkpoint adds, less the wanted.
+func (r *Repo) Litter(ctx context.Context, work job.Work, wanted []string) ([]stray.Pile, error) {
+	if work.Checkpoint == nil {
+		return nil, nil
+	}
+	added, err := r.Git.NewFiles(ctx, work.Checkpoint.Commit, work.Start, work.BaseTip, work.RemoteHead)
+	if err != nil || len(added) == 0 {
+		return nil, err
+	}
+	tracked, err := r.Paths(ctx, work.Start)
+	if err != nil {
+		return nil, err
+	}
+	var files []stray.NewFile
+	ids, isWanted := map[string]string{}, stray.Among(wanted)
+	for _, file := range added {
+		if !isWanted(file.Path) {
+			ids[file.Path] = file.ID
+			files = append(files, stray.NewFile{Path: file.Path, Executable: file.Mode == worktree.Executable})
+		}
+	}
+	return stray.Litter(files, tracked, func(name string) []byte {
+		content, _ := r.Git.Blob(ids[name]) // one that cannot be read stays in, and is refused there
+		return content
+	}), nil
+}

@@ -1,0 +1,69 @@
+// Package evidence keeps what the checks found among a job's blobs, from their run until the proof is signed.
+package evidence
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Findings is what the checks found, as it is kept until the proof is signed. The logs are beside it.
+type Findings struct {
+	Evidence proof.Evidence  `json:"evidence"`
+	Measures []proof.Measure `json:"measures,omitempty"`
+}
+
+// Folder names a new folder for the logs of checks, until they are stored.
+func Folder(r *stage.Run) string { return filepath.Join(r.Scratch, "checks-"+job.NewID()) }
+
+// Store keeps the result of checking some work's head.
+func Store(ctx context.Context, r *stage.Run, work job.Work, result checks.Result) (*job.Checked, error) {
+	checked := &job.Checked{
+		Verdict: result.Evidence.Verdict, Reason: r.Publishable(result.Evidence.Headline()), Ready: result.Evidence.Ready,
+		Repair:   result.Repair,
+		Evidence: r.OwnKey(r.Job.Blob("checks/%d-%s", work.Target, work.Head)),
+	}
+	r.Logf("%s: %s", checked.Verdict, checked.Reason)
+	if len(result.Blocked) > 0 {
+		result.Evidence.NotProved = append(result.Evidence.NotProved, "The network policy blocked "+
+			strings.Join(result.Blocked[:min(len(result.Blocked), 5)], ", ")+
+			". If a command needs it, add it to that command's egress in .github/errand.yml.")
+	}
+	if err := blob.PutFolder(ctx, r.Blobs, checked.Evidence, result.Files); err != nil {
+		return nil, err
+	}
+	return checked, blob.WriteJSON(ctx, r.Blobs, checked.Evidence+".json", Findings{result.Evidence, measures(r, result)})
+}
+
+// Read returns what [Store] kept.
+func Read(ctx context.Context, blobs blob.Store, checked *job.Checked) (Findings, error) {
+	var found Findings
+	err := blob.ReadJSON(ctx, blobs, checked.Evidence+".json", &found)
+	return found, err
+}
+
+func measures(r *stage.Run, result checks.Result) []proof.Measure {
+	var measures []proof.Measure
+	if r.Job.Kind.Spec().MeasuresCoverage {
+		measures = append(measures, proof.Measure{Name: "Coverage", Unit: "%", Before: result.Coverage.Before, After: result.Coverage.After})
+	}
+	count := func(n *int) *float64 {
+		if n == nil {
+			return nil
+		}
+		return new(float64(*n))
+	}
+	for _, scanner := range result.Scanners {
+		measures = append(measures, proof.Measure{Name: "Findings of " + scanner.Command, Before: count(scanner.Before), After: count(scanner.After)})
+	}
+	if r.Job.Kind.Spec().RunsScanners && len(result.Scanners) == 0 {
+		measures = append(measures, proof.Measure{Name: "Findings (no command reports SARIF)"})
+	}
+	return measures
+}

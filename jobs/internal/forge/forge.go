@@ -1,0 +1,147 @@
+// Package forge is where a repository lives: on GitHub, or in a folder on this machine.
+//
+// Reading and writing are apart. Every stage can have a [Forge], which only reads, and whose git token cannot push.
+// A [Writer] is made from the App itself, which the publishing stage alone is given, and [Proofs] pushes nothing but
+// proof refs.
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// Forge reads one repository.
+type Forge interface {
+	// Describe returns the repository with its present name and visibility, and its default branch.
+	Describe(ctx context.Context) (repo job.Repo, defaultBranch string, err error)
+	// Remote returns the way to fetch. Its token is new, so a job may be of any length.
+	Remote(ctx context.Context) (worktree.Remote, error)
+	// Address is what a clone would have as its origin.
+	Address() string
+	// Author returns whom Errand's commits are by.
+	Author(ctx context.Context) (name, email string)
+
+	// A folder has no accounts, issues or pull requests, and fails these with [errors.ErrUnsupported].
+	CanWrite(ctx context.Context, login string) (bool, error)
+	Issue(ctx context.Context, number int) (github.Issue, error)
+	Pull(ctx context.Context, number int) (github.Pull, error)
+	DownloadImage(ctx context.Context, ref github.ImageRef) (github.Image, error)
+}
+
+// Forges gives each repository its [Forge]. The zero value reaches only folders.
+type Forges struct{ app *github.App }
+
+// New returns the forges that an App reaches. The App is nil where there are only local jobs.
+func New(app *github.App) Forges { return Forges{app} }
+
+// For returns a repository's forge. It makes no network call.
+func (f Forges) For(repo job.Repo) Forge {
+	if repo.Local() {
+		return folder{repo}
+	}
+	return hosted{app: f.app, repo: f.app.For(repo)}
+}
+
+// ErrNoGitHub means that a repository on GitHub was named where there is no App.
+var ErrNoGitHub = errors.New("there is no GitHub App to reach the repository with")
+
+// Find looks a repository up on GitHub.
+func (f Forges) Find(ctx context.Context, owner, name string) (job.Repo, error) {
+	if f.app == nil {
+		return job.Repo{}, ErrNoGitHub
+	}
+	info, err := f.app.FindRepo(ctx, owner, name)
+	return info.Repo(), err
+}
+
+// hosted is a repository on GitHub. It embeds nothing, so that no type assertion reaches a method that writes.
+type hosted struct {
+	app  *github.App
+	repo *github.Repo
+}
+
+func (h hosted) Describe(ctx context.Context) (job.Repo, string, error) {
+	info, err := h.repo.Info(ctx)
+	return info.Repo(), info.DefaultBranch, err
+}
+
+func (h hosted) Remote(ctx context.Context) (worktree.Remote, error) {
+	return remote(ctx, h.repo, github.Read)
+}
+
+func remote(ctx context.Context, repo *github.Repo, access github.Access) (worktree.Remote, error) {
+	token, err := repo.GitToken(ctx, access)
+	if err != nil {
+		return worktree.Remote{}, err
+	}
+	return worktree.Remote{URL: repo.GitURL(), Token: func(context.Context) (string, error) { return token, nil }}, nil
+}
+
+func (h hosted) Address() string { return h.repo.GitURL() }
+
+func (h hosted) Author(ctx context.Context) (name, email string) {
+	identity, err := h.app.Identity(ctx)
+	if err != nil {
+		return plainName, plainEmail
+	}
+	return identity.BotLogin, identity.BotLogin + "@users.noreply.github.com"
+}
+
+func (h hosted) CanWrite(ctx context.Context, login string) (bool, error) {
+	return h.repo.CanWrite(ctx, login)
+}
+
+func (h hosted) Issue(ctx context.Context, number int) (github.Issue, error) {
+	return h.repo.Issue(ctx, number)
+}
+
+func (h hosted) Pull(ctx context.Context, number int) (github.Pull, error) {
+	return h.repo.Pull(ctx, number)
+}
+
+func (h hosted) DownloadImage(ctx context.Context, ref github.ImageRef) (github.Image, error) {
+	return h.repo.DownloadImage(ctx, ref)
+}
+
+// The author of commits where the App's account is not known.
+const (
+	plainName  = "Errand"
+	plainEmail = "errand@errand.invalid"
+)
+
+// errLocal answers what only GitHub can.
+var errLocal = fmt.Errorf("ask a local repository what only GitHub knows: %w", errors.ErrUnsupported)
+
+// folder is a repository on this machine.
+type folder struct{ repo job.Repo }
+
+func (f folder) Describe(ctx context.Context) (job.Repo, string, error) {
+	branch, err := worktree.Remote{URL: f.repo.Folder}.DefaultBranch(ctx)
+	if errors.Is(err, worktree.ErrNoSuchRef) {
+		err = &job.Stop{Reason: job.NoBranch, Items: []string{"HEAD"}}
+	}
+	return f.repo, branch, err
+}
+
+func (f folder) Remote(context.Context) (worktree.Remote, error) {
+	return worktree.Remote{URL: f.repo.Folder}, nil
+}
+
+func (f folder) Address() string { return f.repo.Folder }
+
+func (folder) Author(context.Context) (name, email string) { return plainName, plainEmail }
+
+func (folder) CanWrite(context.Context, string) (bool, error) { return false, errLocal }
+
+func (folder) Issue(context.Context, int) (github.Issue, error) { return github.Issue{}, errLocal }
+
+func (folder) Pull(context.Context, int) (github.Pull, error) { return github.Pull{}, errLocal }
+
+func (folder) DownloadImage(context.Context, github.ImageRef) (github.Image, error) {
+	return github.Image{}, errLocal
+}

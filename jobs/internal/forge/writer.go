@@ -1,0 +1,113 @@
+package forge
+
+import (
+	"context"
+	"errors"
+
+	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// Send is [worktree.Repo.Push] or [worktree.Repo.Replace].
+type Send func(ctx context.Context, remote worktree.Remote, ref, commit, expected string) error
+
+// Writer changes one repository.
+type Writer interface {
+	// Rules reports whether the target's branches need signed commits, and whether its base needs no review. Where
+	// GitHub will not say, the push itself finds out the first.
+	Rules(ctx context.Context, target job.Target) (signed, unguarded bool, err error)
+	// MayChangeWorkflows fails with [github.ErrPermission] if a change to a workflow file would be refused.
+	MayChangeWorkflows(ctx context.Context) error
+	// Push moves a ref from the commit that is expected there, or makes it if that is empty.
+	Push(ctx context.Context, send Send, ref, commit, expected string) error
+
+	// These publish a commit that GitHub signs. A folder fails them with [errors.ErrUnsupported].
+	CreateVerifiedCommit(ctx context.Context, spec github.CommitSpec) (string, error)
+	MoveBranch(ctx context.Context, branch, from, to string) error
+	ReplaceBranch(ctx context.Context, branch, from, to string) error
+}
+
+// WriterFor returns a repository's writer. The App may be nil for a local one.
+func WriterFor(app *github.App, repo job.Repo) Writer {
+	if repo.Local() {
+		return folderWriter{repo.Folder}
+	}
+	return hostedWriter{app.For(repo)}
+}
+
+// Proofs pushes proofs, and no other ref.
+type Proofs struct{ app *github.App }
+
+// NewProofs returns the pusher of an App's proofs. The App is nil where there are only local jobs.
+func NewProofs(app *github.App) Proofs { return Proofs{app} }
+
+// Push sets the proof ref of the proven commit to the commit that holds its proof.
+func (p Proofs) Push(ctx context.Context, repo job.Repo, git *worktree.Repo, proven, commit, expected string) error {
+	return WriterFor(p.app, repo).Push(ctx, git.Push, worktree.ProofRef(proven), commit, expected)
+}
+
+func (send Send) persist(ctx context.Context, to worktree.Remote, ref, commit, expected string) error {
+	_, err := Persist(ctx, func() (string, error) { return "", send(ctx, to, ref, commit, expected) })
+	return err
+}
+
+type hostedWriter struct{ *github.Repo }
+
+func (w hostedWriter) Rules(ctx context.Context, target job.Target) (signed, unguarded bool, err error) {
+	for _, branch := range []string{target.Base, target.Branch} {
+		rules, err := w.BranchRules(ctx, branch)
+		if _, passes := github.Retry(err); passes || errors.Is(err, github.ErrSuspended) {
+			return false, false, err
+		}
+		signed = signed || rules.SignaturesRequired
+		if branch == target.Base {
+			unguarded = err == nil && !rules.ReviewRequired && !rules.ClassicHidden
+		}
+	}
+	return signed, unguarded, nil
+}
+
+func (w hostedWriter) MayChangeWorkflows(ctx context.Context) error {
+	_, err := w.GitToken(ctx, github.WriteWorkflows)
+	return err
+}
+
+func (w hostedWriter) Push(ctx context.Context, send Send, ref, commit, expected string) error {
+	push := func(access github.Access) error {
+		to, err := remote(ctx, w.Repo, access)
+		if err != nil {
+			return err
+		}
+		return send.persist(ctx, to, ref, commit, expected)
+	}
+	err := push(github.Write)
+	var rejected *worktree.RejectedError
+	if errors.As(err, &rejected) && rejected.Workflow {
+		// The change got past the protected paths, so the operator allows it, and may have given the App the permission.
+		if wider := push(github.WriteWorkflows); !errors.Is(wider, github.ErrPermission) && !errors.Is(wider, github.ErrRejected) {
+			return wider
+		}
+	}
+	return err
+}
+
+type folderWriter struct{ folder string }
+
+func (folderWriter) Rules(context.Context, job.Target) (signed, unguarded bool, err error) {
+	return false, false, nil
+}
+
+func (folderWriter) MayChangeWorkflows(context.Context) error { return nil }
+
+func (w folderWriter) Push(ctx context.Context, send Send, ref, commit, expected string) error {
+	return send.persist(ctx, worktree.Remote{URL: w.folder}, ref, commit, expected)
+}
+
+func (folderWriter) CreateVerifiedCommit(context.Context, github.CommitSpec) (string, error) {
+	return "", errLocal
+}
+
+func (folderWriter) MoveBranch(context.Context, string, string, string) error { return errLocal }
+
+func (folderWriter) ReplaceBranch(context.Context, string, string, string) error { return errLocal }

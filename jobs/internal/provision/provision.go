@@ -1,0 +1,155 @@
+// Package provision gives a job its sandboxes, as its profile and its policy have them: the backend, the limits, the
+// workspace's entries, the caches, the shared workspace and the credentials.
+//
+// Only a stage that is given [Sandboxes] can run a command or read a credential. What the sandboxes were seen to do,
+// such as the hosts that they asked for, goes into the job's next save, and so into its proof.
+package provision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/diskguard"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/vault"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+// Provider has what the sandboxes of all jobs are made from.
+type Provider struct {
+	Router *sandbox.Router
+	Proxy  *egress.Proxy
+	Vault  *vault.Vault
+	Caches *bench.Caches
+	Spares *bench.Spares
+	Disk   diskguard.Disk
+}
+
+// spares returns nil while the disk is short of room.
+func (p Provider) spares() *bench.Spares {
+	if !p.Disk.HasRoomForSpares() {
+		return nil
+	}
+	return p.Spares
+}
+
+// Sandboxes are those of one run.
+type Sandboxes struct {
+	provider    Provider
+	run         *stage.Run
+	backend     sandbox.Backend
+	benches     *bench.Factory
+	seen        observer
+	holdsShared bool
+}
+
+// For returns a run's sandboxes, none of which is open yet, and has the run save what they do.
+func (p Provider) For(r *stage.Run) *Sandboxes {
+	s := &Sandboxes{provider: p, run: r}
+	s.Route()
+	r.Observe = func(observed *job.Observed) func() { return s.seen.addTo(observed, s.benches, s.backend) }
+	return s
+}
+
+// Route chooses the backend for the job's profile.
+func (s *Sandboxes) Route() { s.backend = s.provider.Router.For(s.run.Profile().Sandbox) }
+
+// Backend returns the one that the router gives this job.
+func (s *Sandboxes) Backend() sandbox.Backend { return s.backend }
+
+// HoldsShared reports whether the agent may use the shared workspace that the job names.
+func (s *Sandboxes) HoldsShared() bool { return s.holdsShared }
+
+// Reset has later sandboxes follow a policy that has been pinned anew.
+func (s *Sandboxes) Reset() {
+	s.benches = nil
+	s.seen.probes = 0
+}
+
+// Factory returns what opens the job's sandboxes.
+func (s *Sandboxes) Factory(ctx context.Context) (*bench.Factory, error) {
+	if s.benches == nil {
+		first, err := s.run.RepoOf(ctx, s.run.Job.Work[0])
+		if err != nil {
+			return nil, err
+		}
+		manifest, err := s.workspaceSpec(ctx)
+		if err != nil {
+			return nil, err
+		}
+		by := s.run.Signature(ctx)
+		s.backend = s.provider.Router.For(s.needs(first))
+		config := bench.Config{
+			Backend: s.backend, Proxy: s.provider.Proxy, Limits: s.run.Limits.Sandbox, Gates: first.Policy.Gates,
+			Redactor: s.run.Redactor, Log: s.run.Log, OnEgress: s.seen.decide, Spares: s.provider.spares(),
+			Manifest: manifest, SetupWorkspace: s.run.Job.Workspace + job.SetupSuffix, OnNoSpace: s.run.Disk.NoteNoSpace,
+			GitName: by.Name, GitEmail: by.Email, ShellTimeout: s.run.Limits.CommandTime,
+			MaxLogBytes: int(s.run.Limits.CommandOutput), MaxReportBytes: s.run.Limits.ReportBytes, MaxPackBytes: s.run.MaxPackBytes(),
+		}
+		if err := s.grantSecrets(ctx, &config); err != nil {
+			return nil, err
+		}
+		if err := s.giveCaches(&config); err != nil {
+			return nil, err
+		}
+		if s.benches, err = bench.NewFactory(config); err != nil {
+			return nil, err
+		}
+	}
+	return s.benches, s.benches.Grant(s.run.Job.Hosts()...)
+}
+
+// needs returns what the job asks of the router: its profile's needs, with the image that its first repository chose.
+func (s *Sandboxes) needs(first *clone.Repo) sandbox.Needs {
+	needs := s.run.Profile().Sandbox
+	needs.Image = cmp.Or(first.Policy.Image, needs.Image)
+	return needs
+}
+
+// giveCaches gives the job's benches the caches of all jobs, and their own, which go with the job's scratch folder.
+func (s *Sandboxes) giveCaches(config *bench.Config) error {
+	if s.backend.Traits().Isolation == sandbox.IsolationNone {
+		return nil // each workspace is at another path there, which a set-up writes into what it makes
+	}
+	own, err := blob.OpenDisk(filepath.Join(s.run.Scratch, "set-ups"))
+	if err != nil {
+		return fmt.Errorf("open the folder for the job's set-ups: %w", err)
+	}
+	config.Caches = s.provider.Caches
+	config.OwnCaches = bench.NewCaches(own)
+	return nil
+}
+
+// Evict ends the sandboxes that a stalled server, or a failed node, has left in the job's workspaces. The operator's
+// own workspace is not among them, since another job may have it.
+func (s *Sandboxes) Evict(ctx context.Context) {
+	ids := []string{s.run.Job.Workspace, s.run.Job.Workspace + job.CheckSuffix, s.run.Job.Workspace + job.SetupSuffix}
+	if s.holdsShared {
+		ids = append(ids, s.run.Job.Shared)
+	}
+	for _, id := range ids {
+		if err := sandbox.Evict(ctx, s.backend, id); err != nil {
+			s.run.Logf("could not end an earlier sandbox: %v", err)
+		}
+	}
+}
+
+// MakeRoom gives up the job's own workspaces while the disk is full. Its saved work rebuilds them, and a job that has
+// filled the disk itself would otherwise hold up all others for good.
+func (s *Sandboxes) MakeRoom(ctx context.Context) {
+	if !s.provider.Disk.IsFull() {
+		return
+	}
+	for _, suffix := range []string{"", job.CheckSuffix, job.SetupSuffix} {
+		if err := s.backend.Remove(ctx, s.run.Job.Workspace+suffix); err != nil {
+			s.run.Logf("could not remove a workspace: %v", err)
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/guide"
+	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/tool/skills"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
+	rules := s.Repos[0].Policy.Agent
+	reach, err := rules.Egress.With(s.run.Job.Hosts()...)
+	if err != nil {
+		return agent.Brief{}, err
+	} else if rules.EgressFixed {
+		reach = rules.Egress
+	}
+	brief := agent.Brief{
+		Kind: agent.Kind(s.run.Job.Kind), Shell: rules.Shell, Instructions: s.run.Profile().Instructions,
+		GrantHosts:    rules.Shell && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
+		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),
+	}
+	brief.WorkspaceNotes = s.workspaceNotes()
+	if !reach.IsClosed() {
+		brief.Egress = reach.String()
+	}
+	var guides []guide.Guide
+	for i, work := range s.run.Job.Work {
+		repo := s.Repos[i]
+		tree, err := repo.Git.FS(work.PolicyCommit)
+		if err != nil {
+			return agent.Brief{}, err
+		}
+		lacks, err := repo.Git.Features(ctx, work.Start)
+		if err != nil {
+			return agent.Brief{}, err
+		}
+		instructions := guide.Read(tree, job.InInstructions, "AGENTS.md")
+		guides = append(guides, instructions)
+		brief.Repositories = append(brief.Repositories, agent.Repository{
+			Name: repo.String(), Dir: s.Bench.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
+			Base: s.run.Thread.Targets[work.Target].Base, Instructions: instructions.Text,
+			LFS: lacks.LFS, Submodules: len(lacks.Submodules) > 0,
+		})
+		for _, command := range repo.Policy.Commands {
+			brief.Commands = append(brief.Commands, agent.Command{
+				Name: tool.CommandName(s.Repos, i, command), Description: strings.Join(command.Run, " "), TakesPaths: command.TakesPaths(),
+			})
+		}
+	}
+	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefMemory(ctx, &brief)); err != nil {
+		return agent.Brief{}, err
+	}
+	if s.run.Job.Kind.Changes() && len(s.run.Thread.Changes) == 0 {
+		template, err := guide.Template(s.Repos[0], s.run.Job.Work[0].PolicyCommit)
+		if err != nil {
+			return agent.Brief{}, err
+		}
+		brief.PullRequestTemplate = template.Text
+		guides = append(guides, template)
+	}
+	return brief, s.tellOfLosses(ctx, guides)
+}
+
+// briefSkills gives the agent the procedure for the job's kind, and only the descriptions of the other skills.
+func (s *Session) briefSkills(ctx context.Context, brief *agent.Brief) error {
+	all, problems, err := skills.Find(s.run, s.Bench, s.Repos)
+	if err != nil {
+		return err
+	}
+	for _, one := range all {
+		if one.Name == string(s.run.Job.Kind) {
+			brief.Procedure = one.Instructions
+		} else {
+			brief.Skills = append(brief.Skills, agent.Skill{Name: one.Name, Description: one.Description})
+		}
+	}
+	if slices.Equal(problems, s.run.Job.Observed.Context.BrokenSkills) {
+		return nil
+	}
+	for _, problem := range problems {
+		s.run.Logf("left out the skill %s", problem)
+	}
+	return s.run.Update(ctx, func(record *job.Record) error {
+		record.Job.Observed.Context.BrokenSkills = problems
+		return nil
+	})
+}
+
+// briefMemory gives the agent the notes about the job's repositories.
+func (s *Session) briefMemory(ctx context.Context, brief *agent.Brief) error {
+	brief.Memory = s.run.Profile().Capabilities.Memory && !s.run.Job.Place.Repo.Local()
+	if !brief.Memory {
+		return nil
+	}
+	var offered []string
+	for _, repo := range s.Repos {
+		notes, err := s.run.Store.Notes(ctx, repo.ID)
+		if err != nil {
+			return err
+		} else if len(notes) == 0 {
+			continue
+		}
+		// It may have been made public while the job waited.
+		now, _, err := repo.Forge.Describe(ctx)
+		if err != nil {
+			return err
+		}
+		for _, note := range notes {
+			if !note.HiddenIn(now) {
+				brief.Notes = append(brief.Notes, agent.Note{Repository: repo.String(), Text: note.Text, FromMaintainer: !note.Merged})
+				offered = append(offered, note.ID)
+			}
+		}
+	}
+	if len(offered) == 0 {
+		return nil
+	}
+	return s.run.Update(ctx, func(record *job.Record) error {
+		given := &record.Job.Observed.Context.Notes
+		*given = slices.Compact(slices.Sorted(slices.Values(append(*given, offered...))))
+		return nil
+	})
+}
+
+// workspaceNotes tell the agent what the profile has put into its workspace.
+func (s *Session) workspaceNotes() (notes []string) {
+	declared := s.run.Profile().Workspace
+	note := func(description, format string, args ...any) {
+		notes = append(notes, strings.TrimSpace(fmt.Sprintf(format, args...)+" "+description))
+	}
+	if declared.Spec.MovesRoot() {
+		note("", "Commands start in %s, which is the same folder as %s.", declared.Spec.Root, sandbox.Root)
+	}
+	for _, entry := range declared.Entries {
+		if entry.Repository != "" {
+			note(entry.Description, "%s is another repository, read-only.", entry.Path)
+		} else {
+			note(entry.Description, "%s comes from the operator, and is no part of your change.", entry.Path)
+		}
+	}
+	for _, grant := range declared.Spec.Grants {
+		if grant.ReadOnly {
+			note(declared.Described[grant.GuestPath], "Commands can read %s.", grant.GuestPath)
+		} else {
+			note(declared.Described[grant.GuestPath], "Your commands can write %s, which the checks do not have.", grant.GuestPath)
+		}
+	}
+	if s.sandboxes.HoldsShared() {
+		note("", "Other jobs use this workspace before and after you, so tools and files in the home folder carry over. "+
+			"The checks run without them.")
+	}
+	return notes
+}
+
+// tellOfLosses reports what the guides lost, once, although they are read each time that the agent starts.
+func (s *Session) tellOfLosses(ctx context.Context, guides []guide.Guide) error {
+	var untold job.Omissions
+	for _, g := range guides {
+		for _, lost := range g.Lost {
+			if !slices.Contains(s.run.Job.LeftOut, lost) && !slices.Contains(untold, lost) {
+				s.run.Logf("the agent does not get all of the %s: it must be UTF-8, and at most 64 KB (%s)", lost.In, lost.What)
+				untold.Add(lost)
+			}
+		}
+	}
+	if len(untold) == 0 {
+		return nil
+	}
+	return s.run.Update(ctx, func(record *job.Record) error {
+		record.LeaveOut(untold)
+		return nil
+	})
+}

@@ -1,0 +1,88 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/attachment"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/templates"
+)
+
+// spoken are the kinds of input that hold a person's words.
+var spoken = []job.InputKind{job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview}
+
+// imagesIn fetches the screenshots that came with an answer or an instruction.
+func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) ([]agent.Image, error) {
+	shown := func(image job.Image) bool { return strings.Contains(text, image.URL) }
+	if !slices.ContainsFunc(known, shown) {
+		return nil, nil
+	}
+	fetched, err := attachment.Fetch(ctx, s.run, known, shown)
+	if err != nil {
+		return nil, err
+	}
+	copy(known, fetched)
+	// The list only grows, so any that came in the meantime are after these.
+	err = s.run.Update(ctx, func(record *job.Record) error { copy(record.Thread.Request.Images, fetched); return nil })
+	if err != nil {
+		return nil, err
+	}
+	return attachment.Read(ctx, s.run, slices.DeleteFunc(fetched, func(image job.Image) bool { return !shown(image) }))
+}
+
+// inputs returns what the agent has not yet taken in, in the words of the prompts.
+func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
+	// People may have spoken since the last save.
+	record, err := s.run.Store.Job(ctx, s.run.Job.ID)
+	if err != nil {
+		return nil, err
+	}
+	pending := slices.DeleteFunc(record.Job.Inputs, func(in job.Input) bool { return in.Taken })
+	isRequest := func(in job.Input) bool { return in.Kind == job.InputRequest }
+	if record.Thread.Conversation == "" && !slices.ContainsFunc(pending, isRequest) {
+		pending = slices.Insert(pending, 0, job.Input{ID: record.Job.ID + "-request", Kind: job.InputRequest})
+	}
+	// An agent that has finished, or is waiting, would take a note alone for its answer.
+	if len(pending) > 0 || s.working.Load() {
+		pending = slices.Concat(record.Thread.Untold, pending)
+	}
+	var inputs []agent.Input
+	for _, in := range pending {
+		text, err := templates.Render("prompts/input.md.tmpl", inputView{in, record.Thread.Request})
+		if err != nil {
+			return nil, err
+		}
+		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(spoken, in.Kind)}
+		input.Aside = in.Kind == job.NoteOverheard
+		if isRequest(in) {
+			input.Images, err = attachment.Read(ctx, s.run, record.Thread.Request.Images)
+		} else {
+			input.Images, err = s.imagesIn(ctx, record.Thread.Request.Images, in.Text)
+		}
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs, nil
+}
+
+// inputView is the data of prompts/input.md.tmpl.
+type inputView struct {
+	job.Input
+	Request job.Request
+}
+
+// Untrusted marks text that the model must take as data.
+func (inputView) Untrusted(text string) string { return agent.Untrusted(text) }
+
+// Said gives a remark's text, marked unless its author has write access.
+func (inputView) Said(remark job.Remark, text string) string {
+	if remark.Trusted {
+		return text
+	}
+	return agent.Untrusted(text)
+}

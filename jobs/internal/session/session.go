@@ -1,0 +1,180 @@
+// Package session is the time for which a job's own sandbox is open, with the agent or a person at work in it.
+//
+// A session opens the workspace as it was last saved, and tells the agent what did not survive. It runs the
+// conversation on the profile's engine, and after each turn stores the conversation and the files in one commit, so that
+// the two match after any restart. What the job does next is not decided here, but by the stage that opened it.
+package session
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/failure"
+	"github.com/errand-bot/errand/jobs/internal/provision"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/model"
+)
+
+// SaveTime bounds a save that goes on after the job was asked to stop.
+const SaveTime = 2 * time.Minute
+
+// Session is the time for which the agent's sandbox is open. It saves the agent's work as that is done.
+type Session struct {
+	run       *stage.Run
+	sandboxes *provision.Sandboxes
+	// forPerson is set when a person is in the agent's place, and working once the agent has saved a turn.
+	forPerson bool
+	working   atomic.Bool
+
+	Bench *bench.Bench
+	// Repos are in the order of the job's work, as the bench's checkouts are.
+	Repos []*clone.Repo
+	saved time.Time
+	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
+	earlier *job.Job
+	// unsavable is why the files could not be saved at the last attempt, if the fault lay in them.
+	unsavable error
+}
+
+// Open opens the agent's sandbox, with every repository as it was last saved. The caller closes its Bench.
+func Open(ctx context.Context, r *stage.Run, sandboxes *provision.Sandboxes) (*Session, error) {
+	return (&Session{run: r, sandboxes: sandboxes}).open(ctx)
+}
+
+// OpenForPerson is [Open] for the operator's shell, which does not depend on the requester's access.
+func OpenForPerson(ctx context.Context, r *stage.Run, sandboxes *provision.Sandboxes) (*Session, error) {
+	return (&Session{run: r, sandboxes: sandboxes, forPerson: true}).open(ctx)
+}
+
+func (s *Session) open(ctx context.Context) (*Session, error) {
+	r := s.run
+	var sources []bench.Source
+	for _, work := range r.Job.Work {
+		repo, err := r.RepoOf(ctx, work)
+		if err != nil {
+			return nil, err
+		}
+		// A job can wait for days, and its requester may have left.
+		if err := r.Authorise(ctx, repo); err != nil && !s.forPerson {
+			return nil, err
+		}
+		at, err := repo.Checkpoint(work)
+		if err != nil {
+			return nil, err
+		}
+		base, err := repo.Git.MergeBase(ctx, work.BaseTip, work.Start)
+		if err != nil {
+			return nil, err
+		}
+		s.Repos = append(s.Repos, repo)
+		sources = append(sources, bench.Source{
+			Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Branch: r.BranchOf(work), Base: base,
+		})
+	}
+	benches, err := s.sandboxes.Factory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.onStart}
+	if err := s.lookBack(ctx, &spec); err != nil {
+		return nil, err
+	}
+	if s.sandboxes.HoldsShared() {
+		spec.Workspace, spec.Shared = r.Job.Shared, true
+	}
+	if r.Job.Attached {
+		spec.Workspace = r.Settings.Attach
+		if r.Settings.Attach == "" {
+			return nil, bench.ErrNoWorkspace
+		}
+	}
+	s.Bench, err = benches.OpenAgent(ctx, spec)
+	var setup *bench.SetupError
+	if errors.As(err, &setup) && r.Job.Kind.Spec().SetupOptional {
+		r.Logf("reviewing without set-up: %v", err)
+		bare := *spec.Policy
+		bare.Setup, bare.Services = nil, nil
+		spec.Policy = &bare
+		s.Bench, err = benches.OpenAgent(ctx, spec)
+	}
+	s.saved = time.Now()
+	return s, err
+}
+
+func (s *Session) onStart(ctx context.Context, b *bench.Bench) error {
+	if err := s.resume(ctx, b); err != nil {
+		return err
+	}
+	return s.unstageLitter(ctx, b)
+}
+
+// Conversation returns what an engine needs to go on with the thread's conversation: the brief, the tools, the
+// model and the saved state.
+func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
+	brief, err := s.brief(ctx)
+	if err != nil {
+		return agent.Session{}, err
+	}
+	ledger, limits := s.run.Store.Ledger(s.run.Job), s.run.Limits.Model
+	if budget := model.USD(s.run.Job.Budget()); budget > 0 {
+		spent, err := ledger.Totals(ctx)
+		if err != nil {
+			return agent.Session{}, err
+		}
+		// A budget is for this job, whatever the thread's earlier ones cost.
+		limits.Job, limits.Thread = budget, max(limits.Thread, spent.Thread-spent.Job+budget)
+	}
+	session := agent.Session{
+		Brief: brief, Inputs: s.inputs, Bench: tool.Bench(s.run, s.Bench, s.Repos), Save: s.save, Log: s.run.Log, Told: s.run.QuietLog,
+		MaxOutputTokens: s.run.Limits.ReplyTokens,
+	}
+	if s.run.Gateway != nil {
+		session.Model = s.run.Gateway.For(model.Account{Limits: limits, Ledger: ledger})
+	}
+	session.Tools, err = s.extraTools()
+	if err != nil {
+		return agent.Session{}, err
+	}
+	if s.run.Thread.Conversation != "" {
+		session.State, err = blob.Read(ctx, s.run.Blobs, s.run.Thread.Conversation)
+	}
+	return session, err
+}
+
+// Work runs the engine. Files that cannot be saved go back to the agent within the session, since the next one would
+// start without them.
+func (s *Session) Work(ctx context.Context, session agent.Session) (agent.Outcome, error) {
+	for {
+		outcome, err := s.runEngine(ctx, session)
+		fault, refused := failure.AsFault(s.run, s.unsavable)
+		if err != nil || !refused || !s.run.MayRepair() {
+			return outcome, err
+		}
+		repair, err := s.run.Repair(nil, fault)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.run.Finish(ctx, repair); err != nil {
+			return nil, err
+		}
+		session.State, err = blob.Read(ctx, s.run.Blobs, s.run.Thread.Conversation)
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// cannotBeSaved reports whether a capture failed for what the files are: too large, or unsafe for git.
+func cannotBeSaved(err error) bool {
+	_, tooLarge := errors.AsType[*worktree.LimitError](err)
+	return tooLarge || errors.Is(err, worktree.ErrBadPack)
+}

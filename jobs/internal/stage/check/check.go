@@ -1,0 +1,116 @@
+// Package check is the stage that runs the checks on each head, in sandboxes that the agent has never entered. Each
+// verdict is saved as it is reached, so a restart repeats only the checks that were under way.
+package check
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/evidence"
+	"github.com/errand-bot/errand/jobs/internal/provision"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Stage checks the collected commits.
+type Stage struct {
+	Sandboxes *provision.Sandboxes
+}
+
+// Run runs the checks on each head, and hands what fails back to the agent while repairs are left.
+func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
+	for i, work := range r.Job.Work {
+		// With no change anywhere, the first repository's checks are the evidence for the agent's report.
+		if wanted := work.Changed || (i == 0 && r.Job.Outcome != job.Changed); wanted && work.Checked == nil {
+			if wait, err := s.checkWork(ctx, r, i); err != nil {
+				return job.Result{}, err
+			} else if wait != nil {
+				return job.Await(*wait), nil
+			}
+		}
+	}
+	var repairs []string
+	for _, work := range r.Job.Work {
+		if work.Checked == nil || work.Pushed != "" {
+			continue
+		}
+		if work.Changed && work.Checked.Repair != "" {
+			repairs = append(repairs, r.Thread.Targets[work.Target].Repo.String()+"\n"+work.Checked.Repair)
+		}
+	}
+	if len(repairs) > 0 && r.MayRepair() {
+		return job.Repair(job.Input{Kind: job.InputRepair, Text: strings.Join(repairs, "\n\n")}, nil), nil
+	}
+	return job.Done(nil), nil
+}
+
+// checkWork checks one head and saves the result, unless the job must first wait for a host.
+func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wait, error) {
+	benches, err := s.Sandboxes.Factory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scratch := evidence.Folder(r)
+	defer os.RemoveAll(scratch)
+	input := checks.Input{
+		Benches: benches, Workspace: r.Job.Workspace + job.CheckSuffix, Cache: r.Blobs, Redactor: r.Redactor, Log: r.Log,
+		HunkBudget: r.Limits.RevertTime, Coverage: r.Job.Kind.Spec().MeasuresCoverage, AllScanners: r.Job.Kind.Spec().RunsScanners, Scratch: scratch,
+	}
+	for i, work := range r.Job.Work {
+		repo, err := r.RepoOf(ctx, work)
+		if err != nil {
+			return nil, err
+		}
+		if i == index {
+			input.Repository, input.Repo, input.Policy = repo.String(), repo.Git, repo.Policy
+			input.Base, input.Head = work.Base, work.Head
+			continue
+		}
+		at, err := repo.Git.At(work.Head)
+		if err != nil {
+			return nil, err
+		}
+		input.Others = append(input.Others, bench.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Base: work.Base})
+	}
+	result, err := checks.Run(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	if wait := s.setupHostWait(ctx, r, r.Job.Work[index], &result); wait != nil {
+		return wait, nil
+	}
+	checked, err := evidence.Store(ctx, r, r.Job.Work[index], result)
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.Update(ctx, func(record *job.Record) error {
+		record.Job.Work[index].Checked = checked
+		record.Job.Attempts = 0
+		record.Audit("", "checked", string(checked.Verdict)+": "+checked.Reason)
+		return nil
+	})
+}
+
+// setupHostWait returns what the job must wait for if the head's set-up failed in the checks for want of a host, which is no fault
+// for the agent to repair. Once a person has chosen to do without, the result stands.
+func (s Stage) setupHostWait(ctx context.Context, r *stage.Run, work job.Work, result *checks.Result) *job.Wait {
+	setupFailed := slices.ContainsFunc(result.Evidence.Runs, func(run proof.Run) bool {
+		return run.Name == "setup" && run.Way == proof.OnHead && run.Status == proof.Fail
+	})
+	// A check that follows a push has no comment in which to wait.
+	if !setupFailed || len(result.Blocked) == 0 || r.Job.Cause == job.ByPush {
+		return nil
+	}
+	if len(r.Job.Forgone) > 0 {
+		result.Repair = ""
+		return nil
+	}
+	wait := s.Sandboxes.HostWait(ctx, r.Repos[work.Target], result.Blocked, "")
+	wait.InChecks = true
+	return &wait
+}

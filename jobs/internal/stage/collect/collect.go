@@ -1,0 +1,206 @@
+// Package collect is the stage that turns the agent's files into the commits to publish, and vets them.
+//
+// No commit gets past it with an unresolved conflict, a protected path, a secret, or more than the limits allow. It runs
+// on the server and reads only git objects, so nothing that the agent wrote is executed.
+package collect
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/failure"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/stray"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/templates/markdown"
+)
+
+// Stage collects the work.
+type Stage struct{}
+
+// Run turns the agent's work into the commits to publish. What may not leave the server, and what would be left
+// out, goes back to the agent, all in one round.
+func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
+	works := slices.Clone(r.Job.Work)
+	var faults, untold []job.Stop
+	told := make([]job.Strays, len(works))
+	for i := range works {
+		work := &works[i]
+		told[i] = work.Strays
+		if work.Pushed != "" {
+			continue
+		}
+		found, err := collectWork(ctx, r, work)
+		if err != nil {
+			return job.Result{}, err
+		}
+		strays, after := work.Strays.Tell()
+		told[i] = after
+		faults = append(faults, placed(r, *work, found)...)
+		untold = append(untold, placed(r, *work, strays)...)
+	}
+	if len(faults) > 0 || (len(untold) > 0 && r.MayRepair()) {
+		return refuse(ctx, r, works, told, append(faults, untold...))
+	}
+	for i := range works {
+		if err := storeHead(ctx, r, &works[i]); err != nil {
+			return job.Result{}, err
+		}
+		if works[i].Pushed == "" {
+			works[i].Changed = works[i].Changed || r.Unopened(works[i])
+		}
+	}
+	return job.Done(func(record *job.Record) {
+		if !slices.EqualFunc(record.Job.Work, works, func(a, b job.Work) bool { return a.Head == b.Head }) {
+			record.Job.Unapprove()
+		}
+		record.Job.Work = works
+		record.Job.Outcome = job.Reported
+		if slices.ContainsFunc(works, func(w job.Work) bool { return w.Changed }) {
+			record.Job.Outcome = job.Changed
+		}
+	}), nil
+}
+
+// placed says which repository faults lie in, where the job has several.
+func placed(r *stage.Run, work job.Work, faults []job.Stop) []job.Stop {
+	if len(r.Job.Work) > 1 {
+		for i, fault := range faults {
+			faults[i].Detail = strings.TrimSuffix("in "+r.Thread.Targets[work.Target].Repo.String()+", "+fault.Detail, ", ")
+		}
+	}
+	return faults
+}
+
+// refuse sends faults back. First it saves what the agent's next session must know of the works, be that in a retry.
+func refuse(ctx context.Context, r *stage.Run, works []job.Work, told []job.Strays, faults []job.Stop) (job.Result, error) {
+	err := r.Update(ctx, func(record *job.Record) error {
+		for i, work := range works {
+			record.Job.Work[i].Squash = work.Squash
+			record.Job.Work[i].Merge = work.Merge
+		}
+		return nil
+	})
+	if err != nil {
+		return job.Result{}, err
+	}
+	return r.Repair(func(record *job.Record) {
+		for i, strays := range told {
+			record.Job.Work[i].Strays = strays
+		}
+	}, faults...)
+}
+
+// collectWork gives some work its head, and returns the faults that keep that from being published.
+func collectWork(ctx context.Context, r *stage.Run, work *job.Work) ([]job.Stop, error) {
+	repo, err := r.RepoOf(ctx, *work)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := repo.Checkpoint(*work)
+	if err == nil && r.Job.Undo == nil { // what an undo brings back was there before
+		checkpoint, err = sweep(ctx, repo, work, checkpoint)
+	}
+	if err != nil {
+		return nil, err
+	}
+	faults, err := finalize(ctx, r, repo, work, checkpoint)
+	if err != nil || (len(faults) == 0 && len(work.WithRows) == 0) || checkpoint.Head == checkpoint.Start || work.Squash {
+		return faults, err
+	}
+	// What the agent committed and then took back, or has yet to take back, is left behind with its history.
+	work.Squash = true
+	return finalize(ctx, r, repo, work, checkpoint)
+}
+
+// storeHead saves the commits of some work that is yet to be pushed.
+func storeHead(ctx context.Context, r *stage.Run, work *job.Work) error {
+	if !work.Changed || work.Pushed != "" {
+		return nil
+	}
+	repo := r.Repos[work.Target]
+	var pack bytes.Buffer
+	if err := repo.Git.Pack(ctx, &pack, work.Head, work.Start); err != nil {
+		return err
+	}
+	work.Pack = r.Job.Blob("packs/head-%s.pack", work.Head)
+	repo.Imported[work.Pack] = true
+	return blob.Write(ctx, r.Blobs, work.Pack, pack.Bytes())
+}
+
+func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work, c worktree.Checkpoint) (faults []job.Stop, err error) {
+	work.Head, work.Changed, err = repo.Git.Finalize(ctx, c, worktree.Publication{
+		By: headSignature(ctx, r, repo, *work, c.Tree), Message: r.CommitMessage(*work), Trailer: r.CommitTrailer(), Squash: work.Squash,
+		Filter: func(message string) string { return markdown.Plain(r.Publishable(message)) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	// All that was made from the last head goes.
+	work.Pack, work.Signed = "", ""
+	work.Checked = nil
+	work.WithRows = nil
+	work.Base, err = repo.Git.MergeBase(ctx, work.BaseTip, work.Head)
+	if err != nil {
+		return nil, err
+	}
+	rules := []rule{vetMerge}
+	if work.Changed {
+		rules = append(rules, vetFiles, vetPaths, noteRows, vetSecrets)
+	}
+	for _, vet := range rules {
+		err := vet(ctx, r, repo, work)
+		if fault, ok := failure.AsFault(r, err); ok {
+			faults = append(faults, fault)
+		} else if err != nil {
+			return nil, err
+		}
+		if _, tooLarge := errors.AsType[*worktree.LimitError](err); tooLarge {
+			break // the other rules read every file
+		}
+	}
+	return faults, nil
+}
+
+// headSignature is the signature for some work's next head. While the files are those of its last, it keeps that date,
+// so that a round which changed nothing gives the same commit, and set-up need not run for it again.
+func headSignature(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Work, tree string) worktree.Signature {
+	by := r.Signature(ctx)
+	if !work.Changed {
+		return by
+	}
+	if last, err := repo.Git.Commit(work.Head); err == nil && last.Tree == tree {
+		by.When = last.Author.When
+	}
+	return by
+}
+
+// sweep returns some work's checkpoint without its litter, which it notes in the work.
+func sweep(ctx context.Context, repo *clone.Repo, work *job.Work, at worktree.Checkpoint) (worktree.Checkpoint, error) {
+	piles, err := repo.Litter(ctx, *work, work.Strays.Wanted)
+	if err != nil {
+		return at, err
+	}
+	var files []string
+	work.Strays.Litter = nil
+	for _, pile := range piles {
+		work.Strays.Litter = append(work.Strays.Litter, pile.Name)
+		files = append(files, pile.Files...)
+	}
+	if len(files) == 0 {
+		return at, nil
+	}
+	committed, err := repo.Git.Differences(ctx, at.Start, at.Head)
+	if err != nil {
+		return at, err
+	}
+	isLitter := stray.Among(files)
+	work.Squash = work.Squash || slices.ContainsFunc(committed, func(d worktree.Difference) bool { return isLitter(d.Path) })
+	return repo.Git.Without(ctx, at, files)
+}

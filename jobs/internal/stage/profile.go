@@ -1,0 +1,31 @@
+package stage
+
+import (
+	"cmp"
+
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
+)
+
+// Profile returns the job's profile, which is never nil. It is settled once the job has been prepared.
+func (r *Run) Profile() *job.Profile {
+	return cmp.Or(r.Settings.Profiles[r.Job.Profile], r.Settings.Profiles[job.DefaultProfile], &job.Profile{Limits: r.Settings.Limits})
+}
+
+// UseProfile makes the profile's limits and model those of the run.
+func (r *Run) UseProfile() {
+	r.Limits, r.Gateway = r.Profile().Limits, r.Profile().Gateway
+
+}
+
+// Confine holds what a repository allows the agent to the profile, as the operator's file now has it.
+func (r *Run) Confine(rules *policy.Policy) {
+	profile := r.Profile()
+	rules.Agent.Shell = rules.Agent.Shell && profile.Capabilities.Shell
+	if profile.Egress != nil {
+		rules.Agent.Egress, rules.Agent.EgressFixed = *profile.Egress, true
+	}
+}
+
+// HasModel is false when the operator has closed the gate allow_agent.
+func (r *Run) HasModel() bool { return r.Gateway != nil || r.Profile().Program.Subscription != nil }

@@ -1,0 +1,76 @@
+// Package skills offers the agent the built-in procedures and those of its repositories. They are read at the pinned
+// commit, so no change of the agent's can alter them.
+package skills
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/agent"
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/skill"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+)
+
+// Find returns the built-in skills and those at each repository's pinned commit, and what is wrong with the others.
+// Those of the first repository replace built-in ones; the rest are named as their commands are.
+func Find(r *stage.Run, b *bench.Bench, repos []*clone.Repo) (all []skill.Skill, problems []string, err error) {
+	if all, err = skill.Builtin(); err != nil {
+		return nil, nil, err
+	}
+	for i, work := range r.Job.Work {
+		tree, err := repos[i].Git.FS(work.PolicyCommit)
+		if err != nil {
+			return nil, nil, err
+		}
+		var prefix string
+		if i > 0 {
+			prefix = repos[i].String() + ":"
+		}
+		found, broken := skill.Load(tree)
+		for _, one := range found {
+			one.Name = prefix + one.Name
+			one.Instructions += fmt.Sprintf("\n\nThis skill's folder is %s/%r. For a file in it that is named above, use read_skill.",
+				b.Checkouts()[i].Dir(), one.Folder)
+			all = append(slices.DeleteFunc(all, func(other skill.Skill) bool { return other.Name == one.Name }), one)
+		}
+		for _, problem := range broken {
+			problems = append(problems, prefix+problem)
+		}
+	}
+	return all, problems, nil
+}
+
+// Offer returns read_skill, which every job has.
+func Offer(r *stage.Run, b *bench.Bench, repos []*clone.Repo) ([]agent.Tool, error) {
+	skills, _, err := Find(r, b, repos)
+	read := func(_ context.Context, args struct{ Name, File string }) (agent.Reply, error) {
+		i := slices.IndexFunc(skills, func(one skill.Skill) bool { return one.Name == strings.TrimSpace(args.Name) })
+		if i < 0 {
+			return agent.Reply{}, &agent.RefusedError{Reason: "there is no skill of that name; use one that is listed under Skills"}
+		} else if args.File == "" || args.File == "SKILL.md" {
+			return agent.Reply{Text: skills[i].Instructions}, nil
+		}
+		text, err := skills[i].File(args.File)
+		if errors.Is(err, fs.ErrNotExist) {
+			return agent.Reply{}, &agent.RefusedError{Reason: "the skill's folder has no such file"}
+		} else if err != nil {
+			return agent.Reply{}, &agent.RefusedError{Reason: err.Error()}
+		}
+		return agent.Reply{Text: text}, nil
+	}
+	return []agent.Tool{{
+		Name:        "read_skill",
+		Description: "Read one of the procedures listed under Skills, or a file that comes with it, as the default branch has it.",
+		Parameters: []agent.Parameter{
+			{Name: "name", Description: "The skill's name."},
+			{Name: "file", Description: "A file that the skill refers to, relative to its folder.", Optional: true},
+		},
+		Call: agent.Typed(read),
+	}}, err
+}
