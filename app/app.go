@@ -1,4 +1,12 @@
 // Package app wires Errand together from the operator's settings, and starts and stops it.
+//
+// It is where a [config.Config] becomes live things: it reads the secrets that the settings name, picks the sandbox
+// backends, and opens a [jobs.Service]. The packages below it take plain values, and never read the settings or choose
+// a backend.
+//
+// A command opens only what it needs, so that listing jobs does not demand a model's key. [OpenRecords] opens the
+// database alone. [OpenWithApp] adds GitHub, [OpenWorkspaces] and [OpenForShell] add the backends, and [OpenLocal] runs
+// jobs on a local repository. [NewServer] opens everything, and checks all that it can before it listens.
 package app
 
 import (

@@ -82,7 +82,8 @@ func (s *Server) awaitIdle(ctx context.Context, requests *traffic) bool {
 	return true
 }
 
-// leaveIdle is the last thing that an idle server does. Its port is closed by then, and systemd's is still open.
+// leaveIdle is the last thing that an idle server does. It has closed its copy of the socket by then. systemd still
+// listens, and starts a new server for the next connection.
 func (s *Server) leaveIdle(ctx context.Context) error {
 	if err := os.WriteFile(filepath.Join(s.cfg.DataDir, idleStamp), []byte(time.Now().UTC().Format(time.RFC3339)+"\n"), 0o600); err != nil {
 		return err

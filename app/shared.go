@@ -13,7 +13,7 @@ func Shared(cfg *config.Config) (shared jobs.Shared, err error) {
 	if shared.Database.Password, err = cfg.DatabasePassword(); err != nil {
 		return shared, err
 	}
-	// Every server has the App's key, so it does where the operator has given them no other in common.
+	// The signing key is sealed with a key that all servers have: the credentials' key, or failing that the App's.
 	shared.Sealing = []string{cfg.CredentialsKeyFile, cfg.GitHub.PrivateKeyFile}
 	s := cfg.Storage
 	shared.Storage = jobs.Bucket{URL: s.URL, Endpoint: s.Endpoint, Region: s.Region, AccessKeyID: s.AccessKeyID}

@@ -1,4 +1,9 @@
-// Package templates holds every text that Errand writes for people or for a model.
+// Package templates holds the longer texts that Errand writes for people or for a model: comments, prompts, skills,
+// pages and the readable part of a proof. Short sentences, such as errors and the descriptions of tools, stay beside
+// the code that uses them.
+//
+// [Render] escapes nothing by itself. A template for GitHub must pass each value that a person or a model wrote through
+// one of the functions from package markdown, which funcs.go lists.
 package templates
 
 import (

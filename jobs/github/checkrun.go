@@ -165,7 +165,8 @@ func (a *App) madeCheckRun(run *gh.CheckRun) bool {
 	return run.App == nil || run.App.GetID() == a.config.AppID
 }
 
-// missingAnnotations is needed because an update appends.
+// missingAnnotations returns those that a check run lacks. GitHub appends the annotations of an update, so none may be
+// sent twice.
 func (r *Repo) missingAnnotations(ctx context.Context, run CheckRun, wanted []Annotation) ([]Annotation, error) {
 	sent := map[Annotation]bool{}
 	if run.ID != 0 && len(wanted) > 0 {

@@ -6,12 +6,13 @@ import (
 	"time"
 )
 
-// settleTime is how long a post, and the look for its twin, go on after their caller has gone. GitHub itself gives
-// up on a request after ten seconds.
+// settleTime is how long a post, and the search for a duplicate of it, go on after their caller has gone. GitHub itself
+// gives up on a request after ten seconds.
 const settleTime = 15 * time.Second
 
-// postOnce posts what was looked for and not found. A server can stall between the two while another takes its work
-// over and posts the same, so it then looks again: find removes all but the oldest, on which the two agree.
+// postOnce posts something that the caller has looked for and not found. A server can stall between looking and posting
+// while another takes its work over and posts the same. So postOnce calls find afterwards, which removes all copies but
+// the oldest: both servers agree on that one.
 func postOnce[T comparable](ctx context.Context, app *App, post, find func(context.Context) (T, error)) (T, error) {
 	if app.config.MayWrite == nil || ctx.Err() != nil {
 		return post(ctx)
@@ -35,7 +36,8 @@ func outlasting[T any](ctx context.Context, do func(context.Context) (T, error))
 	return do(longer)
 }
 
-// removeDuplicate is also for a worker that has lost its job. If it fails, the next look for the comment tries again.
+// removeDuplicate deletes a comment, even for a worker that has lost its job. If it fails, the next search for the
+// comment tries again.
 func (r *Repo) removeDuplicate(ctx context.Context, path string) {
 	_, _ = r.send(ctx, request{op: "remove a duplicate comment", needs: writeThreads, method: http.MethodDelete, path: path, anyWorker: true})
 }

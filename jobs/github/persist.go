@@ -9,8 +9,8 @@ import (
 // quickFailure is the longest that a call may have taken to be made again at once. A slower one has timed out.
 const quickFailure = 15 * time.Second
 
-// Persist makes a call that is safe to repeat up to four times within a second, while it fails with an error that
-// passes. A step makes a dozen calls, and would seldom get through a shaky GitHub if each failure began it anew.
+// Persist makes a call that is safe to repeat up to four times within a second, while it fails with a transient error.
+// A step makes a dozen calls, and would seldom get through a shaky GitHub if each failure began it anew.
 func Persist[T any](ctx context.Context, passes func(error) bool, call func() (T, error)) (T, error) {
 	const firstPause, lastPause = 50 * time.Millisecond, 450 * time.Millisecond
 	for pause := firstPause; ; pause *= 3 {

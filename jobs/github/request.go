@@ -38,7 +38,8 @@ type request struct {
 	polled bool
 	// repeatable is set for a request other than a GET that does no more when it is made twice.
 	repeatable bool
-	// anyWorker is set for a write that needs no leave from Config.MayWrite.
+	// anyWorker is set for a write that Config.MayWrite is not asked about, so a worker that has lost its job may make
+	// it.
 	anyWorker bool
 	// beyondRepo is set when a repository's token is used for a path that is not below that repository's.
 	beyondRepo bool
@@ -47,7 +48,7 @@ type request struct {
 // sender makes a request and returns the query of the next page, if there is one.
 type sender func(context.Context, request) (next string, err error)
 
-// exchange persists with a request that can be repeated, and makes any other once.
+// exchange sends a request. One that is safe to repeat is retried by [Persist], and any other is sent once.
 func (a *App) exchange(ctx context.Context, client *gh.Client, installation int64, req request) (string, error) {
 	once := func() (string, error) { return a.exchangeOnce(ctx, client, installation, req) }
 	if req.method != "" && req.method != http.MethodGet && !req.repeatable {

@@ -8,7 +8,7 @@ import (
 const (
 	// longestCircle is the most turns in a pattern that is looked for.
 	longestCircle = 4
-	// The model is told at every third time round, and stopped at the twelfth.
+	// The model is warned at every third repetition of a pattern, and stopped at the twelfth.
 	circlesToWarn = 3
 	circlesToStop = 12
 )

@@ -124,7 +124,8 @@ func (r *run) modelTurn(ctx context.Context) error {
 	var followUp string
 	switch {
 	case reply.stop == stopMaxTokens:
-		// Its reasoning may be unsigned, and its last call half written.
+		// Only the text of a reply that was cut off is kept: its reasoning may be unsigned, and its last call half
+		// written.
 		t, followUp = turn{FromModel: true, Text: t.Text}, cutOff
 		r.state.Malformed++
 	case len(t.Calls) > 0:

@@ -15,7 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
-// ask gets one whole reply to the conversation, and to an aside that is not kept.
+// ask gets one whole reply to the conversation. The aside is a last message for this request alone, and is not stored.
 // The SDKs' own retries are off, as they do not cover a stream that breaks.
 func (r *run) ask(ctx context.Context, aside ...turn) (reply, error) {
 	delay := r.config.FirstDelay

@@ -2,7 +2,19 @@
 // conversation at every step. The loop runs in the server; only its tools reach into the sandbox.
 //
 // Everything that people or Errand say to the agent is an [Input], and every way in which it stops on purpose is an
-// [Outcome]. Between the two, the agent is nothing but its saved state.
+// [Outcome]. Between the two, the agent is nothing but its saved state: one that waits for an answer holds no
+// goroutine, and any server can resume it.
+//
+// The state is saved after each reply of the model, and again after that reply's tools have run. After a crash the
+// pending tools run again, and no stored reply is requested twice. Turns are only ever appended, because providers
+// cache a conversation by its prefix. One that outgrows the context is summarised, and what people said stays in their
+// own words.
+//
+// What comes from the sandbox reaches the model marked as [Untrusted]. What the model writes, an outcome included, is a
+// claim that the caller must treat as such.
+//
+// Package engine runs outside agent programs behind the same [Session], and gives them Errand's tools through a
+// [Toolbox].
 package agent
 
 import (
@@ -50,7 +62,7 @@ type Input struct {
 	Aside bool
 }
 
-// OnlyAsides reports whether none of the inputs is reason for an agent that has finished or asked to go on.
+// OnlyAsides reports whether every input is an aside. Those alone do not restart an agent that has finished or asked.
 func OnlyAsides(inputs []Input) bool {
 	return !slices.ContainsFunc(inputs, func(in Input) bool { return !in.Aside })
 }

@@ -51,7 +51,7 @@ func readFile(ctx context.Context, bench Bench, raw []byte) (Reply, error) {
 		return Reply{}, err
 	}
 	file := openSaved(content)
-	// A text may begin with the letters that mark a GIF.
+	// Only a binary file counts as an image, since a text too may begin with the letters that mark a GIF.
 	if picture := (Image{http.DetectContentType(content), content}); file.binary && slices.Contains(imageTypes, picture.MediaType) {
 		if !picture.acceptable() {
 			return Reply{}, refusef("The image is larger than %d bytes or %d pixels a side. Make a smaller copy.", MaxImageBytes, maxImageSide)

@@ -28,7 +28,7 @@ func (f *failure) Error() string {
 	return fmt.Sprintf("errand %s %s %s: %s", index.Command, f.verb, f.ending(), f.complaint)
 }
 
-// ending holds none of the sandbox's own words.
+// ending says how the verb ended. It quotes nothing from the sandbox, so the model can be told it as trusted text.
 func (f *failure) ending() string {
 	switch {
 	case f.result.TimedOut:

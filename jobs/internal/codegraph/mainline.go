@@ -177,7 +177,8 @@ func (x *Indexer) index(ctx context.Context, m Mainline) (err error) {
 	return nil
 }
 
-// build has no checkout made. The sandbox asks for the files that it needs, which after a small commit are few.
+// build indexes a commit without a checkout. The sandbox asks for the files that it needs, which after a small commit
+// are few.
 func build(ctx context.Context, run RunErrand, mirror *worktree.Mirror, commit index.Commit) error {
 	listing, err := json.Marshal(commit)
 	if err != nil {

@@ -20,7 +20,7 @@ const Prefix = "graphs"
 
 const (
 	maxIndexBytes = 1 << 30
-	// keptIndexes spares the one before the newest, which a job may have just chosen.
+	// keptIndexes is how many of a repository's indexes are kept. A job may have just chosen the one before the newest.
 	keptIndexes = 2
 	indexLife   = 30 * 24 * time.Hour
 	copyTime    = 10 * time.Minute

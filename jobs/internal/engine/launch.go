@@ -22,7 +22,7 @@ type launch struct {
 	resumed bool
 	system  string
 	prompt  message
-	// told is the state's Told once the prompt has been heard.
+	// told becomes the state's Told once the model has answered the prompt.
 	told map[string]string
 	// url is Errand's address in the sandbox, and key is the placeholder that opens it for this launch.
 	url, key string
@@ -104,7 +104,8 @@ func (l *launch) beforeTurn(ctx context.Context) bool {
 	l.requested = true
 	answered, outcome := l.answered, l.outcome
 	l.mu.Unlock()
-	// A tool of Errand's may still be at work for another of the program's agents. A later turn follows it.
+	// A tool of Errand's may still be running for another of the program's agents. Nothing is saved now, in that case:
+	// that agent will ask the model again when the tool returns.
 	if !answered || ctx.Err() != nil || !l.busy.TryLock() {
 		return ctx.Err() == nil
 	}

@@ -44,7 +44,7 @@ func (l *launch) serveModel(ctx context.Context, w http.ResponseWriter, r *http.
 		return
 	}
 	reply := &watchedReply{ResponseWriter: w, began: l.heard}
-	// The gateway panics to cut a stream that was cut.
+	// Deferred, because the gateway passes a broken stream on by panicking.
 	defer func() { l.afterTurn(r.Context(), reply) }()
 	gateway.ServeHTTP(reply, r)
 	reply.whole = true
@@ -106,8 +106,8 @@ func (w *watchedReply) Write(p []byte) (int, error) {
 
 func (w *watchedReply) Flush() { _ = http.NewResponseController(w.ResponseWriter).Flush() }
 
-// pace gives every program the same patience with a provider. Left to themselves, one gives up on the first HTTP 429
-// and another goes on for minutes with a key that is refused.
+// pace gives every program the same retries and pauses when a provider fails. Left to themselves, one gives up on the
+// first HTTP 429 and another goes on for minutes with a key that is refused.
 type pace struct {
 	mu       sync.Mutex
 	failures int // in a row

@@ -50,7 +50,8 @@ func (l *launch) openPort(ctx context.Context) (func(), error) {
 	}, nil
 }
 
-// hasKey matters where a backend shares its loopback with other processes.
+// hasKey reports whether a request has this launch's placeholder key. That keeps other processes out, where a backend
+// shares its loopback with them.
 func (l *launch) hasKey(r *http.Request) bool {
 	is := func(sent string) bool { return subtle.ConstantTimeCompare([]byte(sent), []byte(l.key)) == 1 }
 	return is(r.Header.Get("X-Api-Key")) || is(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))

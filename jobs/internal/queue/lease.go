@@ -24,8 +24,8 @@ type Execer interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
 
-// Fence fails with [ErrLeaseLost] when ctx comes from a handler whose lease has lapsed. Otherwise it renews the
-// lease, which cannot lapse either before a transaction that is given as db ends.
+// Fence renews the lease of the handler that ctx comes from, or fails with [ErrLeaseLost] if that has lapsed. Outside a
+// handler it does nothing. If db is a transaction, it locks the lane's row, so the lease holds until the commit.
 func (q *Queue) Fence(ctx context.Context, db Execer) error {
 	held, ok := ctx.Value(leaseKey{}).(lease)
 	if !ok {
@@ -88,8 +88,8 @@ func (q *Queue) release(ctx context.Context, held lease, next time.Time) (time.T
 }
 
 // reap queues again the lanes that nobody is working on: those whose worker has been silent for too long, and those
-// whose ticket was fetched by a process that died before it took the lease. Of its own a server knows better than
-// their heartbeats, which stop while the database cannot be written.
+// whose ticket was fetched by a process that died before it took the lease. A server judges its own lanes by atWork and
+// not by their heartbeats, which also stop while the database cannot be written.
 func (q *Queue) reap(ctx context.Context, server string, silence time.Duration) error {
 	orphans, err := q.orphans(ctx, server, silence)
 	if err != nil {

@@ -11,9 +11,11 @@ import (
 // insertTopic is where River listens for new jobs.
 const insertTopic = "river_insert"
 
-// nudgedDriver lets this process tell its own workers of a ticket at once. On SQLite River only polls for word of one.
+// nudgedDriver lets this process tell its own workers of a new ticket at once. SQLite has no notifications, so River
+// would otherwise find it only at the next poll.
 //
-// The nudge may come before the ticket is committed: to fetch is to write, and so waits for that transaction.
+// The nudge may come before the ticket is committed. That is safe: River's fetch is a write, so it waits for that
+// commit.
 type nudgedDriver struct {
 	riverdriver.Driver[*sql.Tx]
 	nudges chan Kind

@@ -1,10 +1,21 @@
 // Package queue runs durable work on River, in lanes.
 //
-// A lane is a named piece of work, such as one job or one thread's effects. Waking it, inside the transaction that
-// gave it something to do, promises that its handler runs at least once afterwards, and never twice at a time.
+// A lane is a named piece of work, such as one job or one thread's effects. Waking it, inside the transaction that gave
+// it something to do, promises that its handler runs at least once afterwards, and never twice at a time. A wake-up
+// carries no data: the handler reads what there is to do from the database. So many wake-ups may become one run, and a
+// handler must be safe to repeat.
 //
-// River has no heartbeat, so a running lane holds a lease of our own. A lease that lapses gets a new epoch, and from
-// then on [Queue.Fence] fails every transaction of the worker that lost it.
+// Each lane that has work is a row in the table lanes, with four parts:
+//
+//   - Its ticket is the River job that brings it a worker.
+//   - Its epoch is a random token that the row and the ticket share. A ticket whose epoch no row has is void.
+//   - Its lease names the server that is running the handler, which renews it by a heartbeat. River has none of its
+//     own.
+//   - Its share is a group, such as a repository, with which it takes turns at the workers. See [Pool.Fair].
+//
+// When a lease lapses, because its server died or froze, any server gives the lane a new epoch and a new ticket. The
+// old worker may still be running. [Queue.Fence] fails every transaction that it tries from then on, so only one worker
+// can change the database for a lane. A write to anything else must be safe to repeat.
 package queue
 
 import (
@@ -42,7 +53,7 @@ type Lane struct {
 type Queue struct {
 	db     *sql.DB
 	client riverClient
-	// newClient makes the client that works.
+	// newClient makes the River client that runs workers. The one above only inserts and cancels tickets.
 	newClient func(*river.Config) (riverClient, error)
 	sql       phrases
 	nudge     func(Kind)
@@ -113,7 +124,8 @@ func migrate(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx]
 	return err
 }
 
-// ticket is the River job that stands for whichever lane has its epoch.
+// ticket is the River job that brings a worker to a lane. It names the lane by its epoch alone, so that two lanes can
+// trade tickets and a replaced ticket names none.
 type ticket struct {
 	Of    Kind   `json:"of"`
 	Epoch string `json:"epoch"`

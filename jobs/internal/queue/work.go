@@ -92,7 +92,8 @@ func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
 
-// Handle drops River's word of a ticket that was replaced. Where that means lost work, the worker says so.
+// Handle drops River's report of a cancelled ticket, which is routine whenever a lane gets a new one. If work was lost
+// with it, the worker logs that itself.
 func (h warningsOnly) Handle(ctx context.Context, line slog.Record) error {
 	if strings.HasSuffix(line.Message, "job cancelled remotely") {
 		return nil
@@ -155,7 +156,8 @@ func (w *worker) claim(ctx context.Context, t ticket) (lease, error) {
 	return w.queue.claim(ctx, w.queue.db, t, w.Server)
 }
 
-// handle runs the lane's handler, and beats for as long as that takes.
+// handle runs the lane's handler and renews the lease meanwhile. If the lease is lost, it cancels the handler's
+// context.
 func (w *worker) handle(ctx context.Context, held lease) (next time.Time, err error) {
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, leaseKey{}, held))
 	beating := make(chan struct{})

@@ -13,25 +13,25 @@ import (
 )
 
 // GitHub waits ten seconds for a reply and never tries again, so storing comes before acting. Deliveries that arrive
-// during a commit share the next one. In a burst, that commit does not even wake their lanes, which costs ten times as
-// much as storing them: it leaves a list of those for the [BurstLane].
+// during a commit share the next one. Waking their lanes costs ten times as much as storing them, so in a burst the
+// commit only stores a list of the lanes, and the [BurstLane] wakes them afterwards.
 const (
 	// burstSize deliveries in one commit begin a burst, or keep it up. It is over after burstGap with no such commit.
 	burstSize = 8
 	burstGap  = 100 * time.Millisecond
-	// burstYield is the longest that one list, or one activity, gives way to a burst.
+	// burstYield is the longest that the handling of one list of lanes, or of one activity, is put off for a burst.
 	burstYield = 500 * time.Millisecond
 )
 
-// linePatience is how long a delivery waits for the commit before its own. On PostgreSQL that may be stuck at one
-// issue's lane, which a frozen server has locked, for longer than GitHub waits.
-const linePatience = time.Second
+// batchWait is how long a delivery waits for the batch ahead of it before it is stored alone. On PostgreSQL that batch
+// may be stuck, for longer than GitHub waits, at one issue's lane that a frozen server has locked.
+const batchWait = time.Second
 
 // arrivals are the deliveries that wait for a commit.
 type arrivals struct {
 	mu      sync.Mutex
 	waiting []delivery
-	// storing is set while a goroutine is emptying the line.
+	// storing is set while a goroutine is storing the deliveries that wait.
 	storing  bool
 	burstEnd time.Time
 }
@@ -60,16 +60,16 @@ func (s *Store) Receive(ctx context.Context, activities ...job.Activity) error {
 	select {
 	case err := <-d.stored:
 		return err
-	case <-time.After(linePatience):
+	case <-time.After(batchWait):
 	}
-	// SQLite has one connection, so nothing could overtake.
+	// On SQLite a transaction of its own would only wait for the same connection.
 	if s.Shared() && s.arrivals.leave(d) {
 		return s.Do(ctx, func(tx *Tx) error { return tx.Receive(activities...) })
 	}
 	return <-d.stored
 }
 
-// leave reports whether a delivery was still in the line.
+// leave takes a delivery off the waiting list. It returns false if a batch has taken it already.
 func (a *arrivals) leave(d delivery) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -78,15 +78,18 @@ func (a *arrivals) leave(d delivery) bool {
 	return len(a.waiting) < before
 }
 
-// join reports whether the caller must start a goroutine to store the line.
+// join puts a delivery on the waiting list. It returns true if no goroutine is storing them, so the caller must start
+// one.
 func (a *arrivals) join(d delivery) (first bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	first, a.storing, a.waiting = !a.storing, true, append(a.waiting, d)
+	first = !a.storing
+	a.storing = true
+	a.waiting = append(a.waiting, d)
 	return first
 }
 
-// remain reports whether that goroutine must go on.
+// remain tells that goroutine whether more deliveries wait. If none does, it must end.
 func (a *arrivals) remain() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

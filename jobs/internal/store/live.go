@@ -10,7 +10,7 @@ import (
 
 // LiveIssues returns, in order, up to limit of a repository's issues above a number at which a job is live.
 func (s *Store) LiveIssues(ctx context.Context, repo int64, above, limit int) (numbers []int, err error) {
-	// A thread's other places come up too.
+	// The query also finds a thread's pull requests and its other issues. Only the job's own place counts.
 	type candidate struct {
 		number int
 		Place  job.Place `json:"place"`

@@ -119,7 +119,7 @@ func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, ha
 		next := func(choice string, args ...any) error {
 			return s.db.QueryRowContext(ctx, selectMail+choice, args...).Scan(&mail.key, &body, &mail.Attempts, &dueAt, &retryAt)
 		}
-		// One statement for both would sort the whole lane for each piece of mail.
+		// Two statements, because one that chose between due and later mail would sort the whole lane each time.
 		err := next(firstDue, box, lane, now)
 		if errors.Is(err, sql.ErrNoRows) {
 			err = next(soonest, box, lane)

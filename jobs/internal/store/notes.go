@@ -63,7 +63,8 @@ func (tx *Tx) Remember(note job.Note) (string, error) {
 	leaving := slices.IndexFunc(notes, func(n job.Note) bool { return n.Text == note.Text })
 	switch {
 	case leaving >= 0:
-		// It is replaced only by one that has more standing, or that more jobs may see.
+		// A note with the same text is replaced only if the new one is a maintainer's and it is the agent's, or if it
+		// is hidden because its repository has become public since.
 		if same := notes[leaving]; !same.HiddenIn(note.Repo) && (note.Merged || !same.Merged) {
 			return same.ID, nil
 		}

@@ -23,14 +23,14 @@ import (
 )
 
 const (
-	// With the one on which River listens, a process has at most 16 connections.
+	// A process has at most 16 connections, counting the one on which River listens.
 	queryConnections = 12
 	lockConnections  = 3
 
-	connectTimeout   = 10 * time.Second
-	defaultPatience  = 30 * time.Second
-	deadlockAttempts = 5
-	lockPoll         = 50 * time.Millisecond
+	connectTimeout     = 10 * time.Second
+	defaultIdleTimeout = 30 * time.Second
+	deadlockAttempts   = 5
+	lockPoll           = 50 * time.Millisecond
 	// lockKey is the advisory lock of the name in $1.
 	lockKey = `hashtextextended('errand ' || $1, 0)`
 )
@@ -58,7 +58,7 @@ type postgresPools struct {
 func (p Postgres) connect(ctx context.Context) (*postgresPools, error) {
 	config, err := pgxpool.ParseConfig(p.URL)
 	if err != nil {
-		// The library's own text quotes the address.
+		// Only the cause is passed on: the library's own text quotes the address, which may hold a password.
 		return nil, fmt.Errorf("database cannot be used: %w; correct the address", cmp.Or(errors.Unwrap(err), errors.New("it is not valid")))
 	}
 	conn := config.ConnConfig
@@ -67,7 +67,7 @@ func (p Postgres) connect(ctx context.Context) (*postgresPools, error) {
 	connector := textConnector{stdlib.GetConnector(*conn, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// The second setting ends the session, and so the locks, of a machine that has vanished.
 		_, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_in_transaction_session_timeout = %d; SET tcp_keepalives_idle = 60;
-			SET default_transaction_isolation = 'read committed'`, cmp.Or(p.Patience, defaultPatience).Milliseconds()))
+			SET default_transaction_isolation = 'read committed'`, cmp.Or(p.Patience, defaultIdleTimeout).Milliseconds()))
 		return err
 	}))}
 	config.MaxConns = 1

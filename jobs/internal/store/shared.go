@@ -11,8 +11,8 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// queuePatience is how long a shared workspace is kept free for a job that has stopped asking for it.
-const queuePatience = 30 * time.Second
+// reservationTime is how long a shared workspace is kept free for a job that has stopped asking for it.
+const reservationTime = 30 * time.Second
 
 // Shared is a shared workspace as it stands.
 type Shared struct {
@@ -46,7 +46,7 @@ func (tx *Tx) lockShared(name string) (Shared, error) {
 	shared.Queue, err = tx.jobIDs(`
 		SELECT q.job_id FROM shared_queue q JOIN jobs j ON j.id = q.job_id
 		WHERE q.name = $1 AND q.seen > $2 AND j.state IN ('queued', 'running') ORDER BY q.since, q.job_id`,
-		name, tx.now.Add(-queuePatience).UnixMicro())
+		name, tx.now.Add(-reservationTime).UnixMicro())
 	return shared, err
 }
 

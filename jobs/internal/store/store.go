@@ -1,7 +1,19 @@
 // Package store keeps threads, jobs, the audit trail, spend, the inbox and the outbox in SQL.
 //
-// A change of state is committed with its events and effects, and with the wake-up of whatever must act on it. The
-// same SQL runs on SQLite, for one server, and on PostgreSQL, for any number.
+// It holds no rule about what a job does next. A caller locks a record in a transaction, changes it with the
+// transitions of package job, and hands it to [Tx.Save]. That commits the new state together with its audit events, its
+// effects on GitHub, and the wake-up of whatever must act on it. After a crash either all of these exist or none does.
+//
+// The inbox holds what happened on GitHub, and the outbox what is to be written there. Their entries are both called
+// mail. Each has a key, and one whose key has been seen is dropped, so a repeated webhook or effect is harmless. The
+// mail of one issue or thread is handled one piece at a time, by a lane of package queue.
+//
+// A transaction that a lane's handler starts with [Store.Do] fails once that handler has lost its lease, so a server
+// that froze cannot overwrite the work of the one that took over.
+//
+// The same SQL runs on SQLite, for one server, and on PostgreSQL, for any number. SQLite has a single connection, so
+// nothing slow may happen in a transaction. On PostgreSQL a transaction locks its thread first and its lanes last,
+// which keeps deadlocks rare. A database that a newer Errand has migrated is refused.
 package store
 
 import (
@@ -128,8 +140,8 @@ func (s *Store) Close() error {
 // Shared reports whether other servers may be using the database.
 func (s *Store) Shared() bool { return s.postgres != nil }
 
-// Holds fails with [queue.ErrLeaseLost] in a lane's handler whose lease has lapsed. It guards writes that are made
-// outside the database.
+// Holds fails with [queue.ErrLeaseLost] in a lane's handler whose lease has lapsed. Call it before a write that no
+// transaction covers, such as one to GitHub.
 func (s *Store) Holds(ctx context.Context) error { return s.queue.Fence(ctx, s.db) }
 
 // WakeDuty has one server run the named duty, unless one is running it.
@@ -209,7 +221,8 @@ func (tx *Tx) exec(query string, args ...any) error {
 	return err
 }
 
-// lock makes the transactions that name the same thing take turns, as all do on SQLite. It is for what has no row yet.
+// lock makes the transactions that give the same name wait for each other, as all do on SQLite. It protects something
+// that has no row to lock yet.
 func (tx *Tx) lock(name string) error {
 	if !tx.store.Shared() {
 		return nil

@@ -116,7 +116,7 @@ func transfer(ctx context.Context, tables []table, from querier, to *sql.Tx) err
 			return fmt.Errorf("copy the table %s: %w", t.name, err)
 		}
 	}
-	// River's jobs stay behind. A server gives each lane that has none a new one.
+	// River's tickets are not copied. A server gives a new one to each lane that has none.
 	_, err := to.ExecContext(ctx, `UPDATE lanes SET owner = '', river_id = 0`)
 	return err
 }

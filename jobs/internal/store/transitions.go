@@ -12,7 +12,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// noteTransition leaves word for the server if saving the job changes its state or its step.
+// noteTransition records a change of the job's state or step, for [Store.TakeTransitions].
 func (tx *Tx) noteTransition(one *job.Job) error {
 	if one.Place.Repo.Local() {
 		return nil // no server need ever run to take it
