@@ -41,31 +41,34 @@ type Inbox struct {
 
 // Drain acts on a lane's activities in order.
 func (in *Inbox) Drain(ctx context.Context, lane string) (time.Time, error) {
-	return in.Store.DrainInbox(ctx, lane, func(mail store.Mail[job.Activity]) error {
-		h := &handler{Inbox: in, Activity: mail.Content, mail: mail, repo: in.GitHub.For(mail.Content.Place.Repo), callers: map[string]*command.Caller{}}
-		err := h.act(ctx)
-		if refusal, ok := errors.AsType[*command.Refusal](err); ok {
-			return h.decline(ctx, refusal.Notice())
+	return in.Store.DrainInbox(ctx, lane, func(mail store.Mail[job.Activity]) error { return in.handle(ctx, mail) })
+}
+
+// handle acts on one activity, and says whether it is to be tried again.
+func (in *Inbox) handle(ctx context.Context, mail store.Mail[job.Activity]) error {
+	h := &handler{Inbox: in, Activity: mail.Content, mail: mail, repo: in.GitHub.For(mail.Content.Place.Repo), callers: map[string]*command.Caller{}}
+	err := h.act(ctx)
+	if refusal, ok := errors.AsType[*command.Refusal](err); ok {
+		return h.decline(ctx, refusal.Notice())
+	}
+	if notice, ok := errors.AsType[job.Notice](err); ok {
+		return h.decline(ctx, notice)
+	}
+	if errors.Is(err, job.ErrStopping) {
+		return &store.Later{At: time.Now().Add(time.Second), Err: err}
+	}
+	givenUp, result := retry.Mail(err, mail.Attempts)
+	if !givenUp {
+		if result != nil && ctx.Err() == nil {
+			in.Log.Warn("an activity will be tried again", "activity", h.Key, "error", err)
 		}
-		if notice, ok := errors.AsType[job.Notice](err); ok {
-			return h.decline(ctx, notice)
-		}
-		if errors.Is(err, job.ErrStopping) {
-			return &store.Later{At: time.Now().Add(time.Second), Err: err}
-		}
-		givenUp, result := retry.Mail(err, mail.Attempts)
-		if !givenUp {
-			if result != nil && ctx.Err() == nil {
-				in.Log.Warn("an activity will be tried again", "activity", h.Key, "error", err)
-			}
-			return result
-		}
-		in.Log.Warn("gave up on an activity", "activity", h.Key, "place", h.Place.String(), "error", err)
-		if !h.addressed || github.IsGone(err) || !retry.FromGitHub(err) {
-			return nil
-		}
-		return h.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: github.Explain(err)})
-	})
+		return result
+	}
+	in.Log.Warn("gave up on an activity", "activity", h.Key, "place", h.Place.String(), "error", err)
+	if !h.addressed || github.IsGone(err) || !retry.FromGitHub(err) {
+		return nil
+	}
+	return h.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: github.Explain(err)})
 }
 
 // handler handles one activity.

@@ -7,9 +7,9 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// heedDraft keeps spec from marking a draft as ready unless Errand made it a draft. It reports whether the draft that
+// keepPersonsDraft keeps spec from marking a draft as ready unless Errand made it a draft. It reports whether the draft that
 // the verdict calls for is a person's, which a later verdict must then leave alone too.
-func heedDraft(ctx context.Context, repo *github.Repo, known *job.PullRequest, spec *github.PullSpec) (byPerson bool, err error) {
+func keepPersonsDraft(ctx context.Context, repo *github.Repo, known *job.PullRequest, spec *github.PullSpec) (byPerson bool, err error) {
 	if known == nil || (known.Draft && !known.DraftByPerson) {
 		return false, nil
 	}

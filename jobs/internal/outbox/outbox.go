@@ -1,5 +1,15 @@
-// Package outbox makes the writes to GitHub that changes of state have called for. A thread's are made in order,
-// and each is safe to repeat, because a crash can fall between making one and noting that it was made.
+// Package outbox makes the writes to GitHub that changes of state have called for.
+//
+// A transition stores each [job.Effect] in the transaction that changes the job, in the lane of the job's thread. The
+// outbox makes a lane's effects in order, so a reaction comes before the status, and a diff before the request to
+// approve it. It guarantees that:
+//
+//   - Each write is safe to repeat, because a crash can fall between making one and noting that it was made. Comments,
+//     reviews and pull requests carry a key, and are looked for before they are posted.
+//   - An error that may pass holds the lane up and is tried again. A write that a job can do without, such as a label,
+//     is dropped after a few tries.
+//   - Nothing is said about a proof that has not just been verified.
+//   - A job ends only when its results are on GitHub, or when it has failed with the reason that they are not.
 package outbox
 
 import (
@@ -19,8 +29,8 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// courtesyAttempts bounds how long a reaction, a label or a status edit may hold up what comes after it.
-const courtesyAttempts = 4
+// bestEffortAttempts bounds how long a reaction, a label or a status edit may hold up what comes after it.
+const bestEffortAttempts = 4
 
 // Outbox handles the store's outbox lanes.
 type Outbox struct {
@@ -34,26 +44,29 @@ type Outbox struct {
 
 // Drain makes a lane's effects in order.
 func (o *Outbox) Drain(ctx context.Context, lane string) (time.Time, error) {
-	return o.Store.DrainOutbox(ctx, lane, func(mail store.Mail[job.Effect]) error {
-		effect := mail.Content
-		err := o.apply(ctx, effect, mail.Attempts)
-		givenUp, result := retry.Mail(err, mail.Attempts)
-		if !givenUp {
-			if result != nil && ctx.Err() == nil {
-				o.Log.Warn("a write to GitHub will be tried again", "effect", effect.Key, "error", err)
-			}
-			return result
+	return o.Store.DrainOutbox(ctx, lane, func(mail store.Mail[job.Effect]) error { return o.handle(ctx, mail) })
+}
+
+// handle makes one effect, and says whether it is to be tried again.
+func (o *Outbox) handle(ctx context.Context, mail store.Mail[job.Effect]) error {
+	effect := mail.Content
+	err := o.apply(ctx, effect, mail.Attempts)
+	givenUp, result := retry.Mail(err, mail.Attempts)
+	if !givenUp {
+		if result != nil && ctx.Err() == nil {
+			o.Log.Warn("a write to GitHub will be tried again", "effect", effect.Key, "error", err)
 		}
-		o.Log.Warn("gave up on a write to GitHub", "effect", effect.Key, "place", effect.Place.String(), "error", err)
-		if effect.Kind != job.PublishWork {
-			return nil
-		}
-		stop := job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}
-		if !retry.FromGitHub(err) {
-			stop = job.Stop{Reason: job.Internal, Detail: "The results could not be posted; the server's log says why."}
-		}
-		return o.finish(ctx, effect.JobID, func(record *job.Record) error { return record.End(stop) })
-	})
+		return result
+	}
+	o.Log.Warn("gave up on a write to GitHub", "effect", effect.Key, "place", effect.Place.String(), "error", err)
+	if effect.Kind != job.PublishWork {
+		return nil
+	}
+	stop := job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}
+	if !retry.FromGitHub(err) {
+		stop = job.Stop{Reason: job.Internal, Detail: "The results could not be posted; the server's log says why."}
+	}
+	return o.finish(ctx, effect.JobID, func(record *job.Record) error { return record.End(stop) })
 }
 
 func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) error {
@@ -66,7 +79,7 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 	}
 	switch effect.Kind {
 	case job.React:
-		return d.courtesy(d.react(ctx))
+		return d.bestEffort(d.react(ctx))
 	case job.ShowStatus:
 		return d.showStatus(ctx)
 	case job.PostNotice:
@@ -75,7 +88,7 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 		}
 		return d.postNotice(ctx)
 	case job.PublishWork:
-		return d.avoid(ctx, d.publish(ctx))
+		return d.returnToWorker(ctx, d.publish(ctx))
 	case job.MarkStale:
 		return d.markStale(ctx)
 	}
@@ -101,10 +114,10 @@ type delivery struct {
 	attempts int
 }
 
-// courtesy drops the error of a write that the job can do without, unless trying again soon may help.
-func (d *delivery) courtesy(err error) error {
+// bestEffort drops the error of a write that the job can do without, unless trying again soon may help.
+func (d *delivery) bestEffort(err error) error {
 	if _, passes := github.Retry(err); err == nil || errors.Is(err, github.ErrRateLimited) ||
-		errors.Is(err, github.ErrSuspended) || (passes && d.attempts < courtesyAttempts) {
+		errors.Is(err, github.ErrSuspended) || (passes && d.attempts < bestEffortAttempts) {
 		return err
 	}
 	d.Log.Warn("went on without a write to GitHub", "effect", d.effect.Key, "error", err)
@@ -182,7 +195,10 @@ func (d *delivery) showStatus(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		err = d.update(ctx, func(record *job.Record) { record.Job.StatusComment, record.Job.StatusShown = comment.ID, digest })
+		err = d.update(ctx, func(record *job.Record) {
+			record.Job.StatusComment = comment.ID
+			record.Job.StatusShown = digest
+		})
 		if err != nil {
 			return err
 		}
@@ -207,7 +223,7 @@ func (d *delivery) showLabel(ctx context.Context) error {
 		return err
 	}
 	if err := d.GitHub.For(d.Thread.Origin.Repo).SwitchLabel(ctx, d.Thread.Origin.Number, wanted, stateLabels); err != nil {
-		return d.courtesy(err)
+		return d.bestEffort(err)
 	}
 	return note(wanted)
 }

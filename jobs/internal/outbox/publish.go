@@ -91,7 +91,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	spec := github.PullSpec{Key: d.Thread.ID, Head: target.Branch, Base: target.Base, Draft: !about.Ready}
 	// A check that finds what the last one found does not undo a person's choice between draft and ready.
 	spec.KeepDraft = target.PullRequest != nil && work.Pushed == "" && target.PullRequest.Draft == spec.Draft
-	draftByPerson, err := heedDraft(ctx, repo, target.PullRequest, &spec)
+	draftByPerson, err := keepPersonsDraft(ctx, repo, target.PullRequest, &spec)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 	if err = cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
 		return err
 	}
-	return d.courtesy(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))
+	return d.bestEffort(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))
 }
 
 var levels = map[string]github.Level{"error": github.LevelFailure, "warning": github.LevelWarning}
@@ -223,7 +223,7 @@ func (d *delivery) replyToThreads(ctx context.Context) error {
 				return err
 			}
 			_, err = d.GitHub.For(in.Place.Repo).EnsureReply(ctx, in.Place.Number, thread.ID, d.key("reply"), body)
-			if err := d.courtesy(err); err != nil {
+			if err := d.bestEffort(err); err != nil {
 				return err
 			}
 		}

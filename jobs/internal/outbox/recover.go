@@ -23,9 +23,9 @@ func (e *unreadableProof) Error() string {
 
 func (e *unreadableProof) Unwrap() error { return e.err }
 
-// avoid hands a job back to its worker if it could not be published for want of a proof or a branch. The worker has
+// returnToWorker hands a job back to its worker if it could not be published for want of a proof or a branch. The worker has
 // git and the signing key, and can make either again.
-func (d *delivery) avoid(ctx context.Context, cause error) error {
+func (d *delivery) returnToWorker(ctx context.Context, cause error) error {
 	unreadable, lostProof := errors.AsType[*unreadableProof](cause)
 	var goBack func(*job.Record) error
 	switch {
