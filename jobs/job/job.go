@@ -173,9 +173,10 @@ type Claims struct {
 
 // ReviewComment is a remark on lines of a pull request.
 type ReviewComment struct {
-	Path string `json:"path"`
-	Line int    `json:"line"`
-	Body string `json:"body"`
+	Path      string `json:"path"`
+	Line      int    `json:"line"`                 // a range's last line
+	StartLine int    `json:"start_line,omitempty"` // a range's first line, or else zero
+	Body      string `json:"body"`
 }
 
 // Reply answers a review thread, which is named by the id of its first comment.

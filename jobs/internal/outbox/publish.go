@@ -199,7 +199,8 @@ func (d *delivery) postReview(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		spec.Comments = append(spec.Comments, github.InlineComment{Path: comment.Path, Line: comment.Line, Body: body})
+		comment.Body = body
+		spec.Comments = append(spec.Comments, github.InlineComment(comment))
 	}
 	_, err = d.repo.EnsureReview(ctx, d.effect.Place.Number, spec)
 	return err

@@ -193,7 +193,7 @@ func TestAReviewOnlyComments(t *testing.T) {
 	var pull *githubtest.Pull
 	pull, s.place = s.OpenPull(s.Maintainer, "mine", "")
 	s.Start(s.place, job.Review, func(r *job.Record) error {
-		r.Job.Claims = job.Claims{Summary: "One doubt.", Comments: []job.ReviewComment{{Path: "sum.go", Line: 2, Body: "This overflows."}}}
+		r.Job.Claims = job.Claims{Summary: "One doubt.", Comments: []job.ReviewComment{{Path: "sum.go", StartLine: 1, Line: 2, Body: "This overflows."}}}
 		return nil
 	})
 	s.deliver(job.Reviewed, job.Work{Head: pull.Snapshot().HeadSHA})
@@ -203,6 +203,7 @@ func TestAReviewOnlyComments(t *testing.T) {
 	assert.Equal(t, "COMMENTED", reviews[0].State)
 	assert.Contains(t, reviews[0].Body, "One doubt.")
 	assert.Contains(t, reviews[0].Comments[0].Body, "This overflows.")
+	assert.Equal(t, 1, reviews[0].Comments[0].StartLine)
 }
 
 func TestEachReviewThreadOfARoundGetsItsReply(t *testing.T) {

@@ -79,7 +79,8 @@ func claims(r *stage.Run, finished agent.Finished) job.Claims {
 		Description: r.Publishable(finished.PullRequestBody), Notes: proposedNotes(r, finished),
 	}
 	for _, comment := range finished.Comments {
-		claims.Comments = append(claims.Comments, job.ReviewComment{Path: comment.Path, Line: comment.Line, Body: r.Publishable(comment.Body)})
+		comment.Body = r.Publishable(comment.Body)
+		claims.Comments = append(claims.Comments, job.ReviewComment(comment))
 	}
 	for _, reply := range finished.Replies {
 		if id, err := strconv.ParseInt(reply.ThreadID, 10, 64); err == nil {
