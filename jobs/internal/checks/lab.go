@@ -267,7 +267,7 @@ func (l *lab) finish(d verdict.Decision, learnt map[string]change.Kind) (Result,
 		Files:   l.files,
 		Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),
 		Evidence: proof.Evidence{
-			Verdict: d.Verdict, Reason: oneLine(d.Reason), Ready: d.Ready, Runs: l.runs, Tests: d.Tests,
+			Verdict: d.Verdict, Reason: shortLine(d.Reason), Ready: d.Ready, Runs: l.runs, Tests: d.Tests,
 			Concerns: d.Concerns, EditedTests: d.EditedTests,
 			BaseFailures: d.BaseFailures, Artifacts: l.artifacts, Toolchains: l.toolchains,
 			NotProved: slices.Concat(d.NotProved, l.notes), Recipe: recipe,

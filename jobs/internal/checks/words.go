@@ -9,6 +9,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -102,7 +103,7 @@ func writeFailures(b *strings.Builder, failures []verdict.Failure) {
 		if f.Test == "" {
 			name, excerpt = f.Command, ending(f.Output)
 		}
-		if fmt.Fprintf(b, "- %s\n", oneLine(name)); i < maxQuoted {
+		if fmt.Fprintf(b, "- %s\n", shortLine(name)); i < maxQuoted {
 			b.WriteString(quote(excerpt))
 		}
 	}
@@ -115,7 +116,7 @@ func writeFindings(b *strings.Builder, findings []proof.Finding) {
 		if f.File != "" && f.StartLine > 0 {
 			place += fmt.Sprint(":", f.StartLine)
 		}
-		fmt.Fprintf(b, "- %s\n", oneLine(fmt.Sprintf("%s: %s %s: %s", place, f.Level, f.Rule, f.Message)))
+		fmt.Fprintf(b, "- %s\n", shortLine(fmt.Sprintf("%s: %s %s: %s", place, f.Level, f.Rule, f.Message)))
 	}
 	writeRest(b, len(findings))
 }
@@ -134,10 +135,7 @@ func quote(text string) string {
 }
 
 func beginning(text string, limit int) string {
-	if len(text) > limit {
-		text = text[:limit] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
+	return strings.ToValidUTF8(plaintext.ClipEnd(text, limit), "")
 }
 
 func ending(text string) string {
@@ -147,4 +145,4 @@ func ending(text string) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-func oneLine(text string) string { return beginning(strings.Join(strings.Fields(text), " "), 400) }
+func shortLine(text string) string { return beginning(plaintext.OneLine(text), 400) }

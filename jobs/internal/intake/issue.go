@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/hidden"
 	"github.com/errand-bot/errand/jobs/internal/invisible"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // Issue is an issue's displayed text, and what its sections say.
@@ -66,7 +67,7 @@ func sections(lines []line) []section {
 // ParseIssue reads an issue, whether it was written freely, from a template or with an issue form.
 func ParseIssue(title, body string) Issue {
 	// A title is not Markdown, so it loses only its invisible characters.
-	title = invisible.Remove(oneLine(title))
+	title = invisible.Remove(titleText(title))
 	issue := Issue{Title: strings.TrimSpace(title), Body: strings.TrimSpace(hidden.Strip(body)), Images: ImageURLs(body)}
 	for _, part := range sections(splitLines(issue.Body)) {
 		content := join(part.lines)
@@ -88,9 +89,7 @@ func ParseIssue(title, body string) Issue {
 	return issue
 }
 
-func oneLine(text string) string {
-	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "\ufffd")), " ")
-}
+func titleText(title string) string { return plaintext.OneLine(strings.ToValidUTF8(title, "\ufffd")) }
 
 // appendRepositories takes only lines that hold nothing but names, so that "and/or" in a sentence is none.
 func appendRepositories(names []string, lines []line) []string {

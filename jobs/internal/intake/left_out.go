@@ -21,7 +21,7 @@ func Displayed(markdown string) (string, []job.Unread) {
 // UnreadInIssue returns what [ParseIssue] leaves out.
 func UnreadInIssue(title, body string) []job.Unread {
 	_, unread := Displayed(body)
-	title = oneLine(title)
+	title = titleText(title)
 	if invisible.Remove(title) != title && !slices.Contains(unread, job.Unread(hidden.Invisible)) {
 		unread = append(unread, job.Unread(hidden.Invisible))
 	}
