@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/forge"
@@ -58,7 +59,7 @@ func (s *Service) stages(sandboxes *provision.Sandboxes) map[job.Step]stage.Stag
 		job.Revert:  revert.Stage{},
 		job.Agent:   work.Stage{Sandboxes: sandboxes},
 		job.Collect: collect.Stage{},
-		job.Check:   check.Stage{Sandboxes: sandboxes},
+		job.Check:   check.Stage{Sandboxes: sandboxes, Checks: checks.Run},
 		job.Push:    publish.Stage{GitHub: s.github, Bases: upstream.Bases{Sandboxes: sandboxes}},
 		job.CleanUp: cleanup.Stage{Sandboxes: sandboxes},
 		job.Sign:    attest.Stage{Key: s.keys.Signer, Traits: func() sandbox.Traits { return sandboxes.Backend().Traits() }},

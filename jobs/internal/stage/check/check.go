@@ -10,8 +10,8 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
-	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -19,7 +19,12 @@ import (
 
 // Stage checks the collected commits.
 type Stage struct {
-	Sandboxes *provision.Sandboxes
+	Sandboxes interface {
+		Factory(context.Context) (*bench.Factory, error)
+		HostWait(ctx context.Context, repo *clone.Repo, hosts []string, why string) job.Wait
+	}
+	// Checks is [checks.Run].
+	Checks func(context.Context, checks.Input) (checks.Result, error)
 }
 
 // Run runs the checks on each head, and hands what fails back to the agent while repairs are left.
@@ -77,7 +82,7 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 		}
 		input.Others = append(input.Others, bench.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Base: work.Base})
 	}
-	result, err := checks.Run(ctx, input)
+	result, err := s.Checks(ctx, input)
 	if err != nil {
 		return nil, err
 	}

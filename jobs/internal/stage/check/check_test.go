@@ -1,0 +1,68 @@
+package check_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/stage/check"
+	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+type noSandboxes struct{}
+
+func (noSandboxes) Factory(context.Context) (*bench.Factory, error) { return nil, nil }
+
+func (noSandboxes) HostWait(_ context.Context, _ *clone.Repo, hosts []string, _ string) job.Wait {
+	return job.Wait{For: job.ForHost, Hosts: hosts}
+}
+
+func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
+	failing := checks.Result{Repair: "TestGreet fails"}
+	blocked := checks.Result{
+		Repair: "set-up fails", Blocked: []string{"packages.example.invalid"},
+		Evidence: proof.Evidence{Runs: []proof.Run{{Name: "setup", Way: proof.OnHead, Status: proof.Fail}}},
+	}
+	for name, c := range map[string]struct {
+		found  checks.Result
+		before func(*job.Job)
+		step   job.Step
+		waits  bool
+	}{
+		"a pass goes on":                            {step: job.Push},
+		"a failure goes back":                       {found: failing, step: job.Agent},
+		"a failure with no round left goes on":      {found: failing, before: func(j *job.Job) { j.Repairs = 1 }, step: job.Push},
+		"a blocked host waits":                      {found: blocked, step: job.Check, waits: true},
+		"a host that was forgone is not for repair": {found: blocked, before: func(j *job.Job) { j.Forgone = blocked.Blocked }, step: job.Push},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+			if c.before != nil {
+				j.Change(func(record *job.Record) { c.before(record.Job) })
+			}
+			work := j.Job.Work[0]
+			require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+				assert.Equal(t, []string{work.Base, work.Head}, []string{in.Base, in.Head})
+				assert.NotEqual(t, j.Job.Workspace, in.Workspace, "the checks never run where the agent worked")
+				return c.found, nil
+			}}))
+			assert.Equal(t, c.step, j.Job.Step)
+			assert.Equal(t, c.waits, j.Job.WaitingFor(job.ForHost))
+			assert.Equal(t, c.waits, j.Job.Work[0].Checked == nil)
+		})
+	}
+}
+
+func TestAHeadThatHasItsVerdictIsNotCheckedAgain(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	j.Change(func(record *job.Record) { record.Job.Work[0].Checked = &job.Checked{Verdict: proof.Unverified} })
+	require.NoError(t, j.Step(check.Stage{}))
+	assert.Equal(t, job.Push, j.Job.Step)
+}

@@ -1,0 +1,60 @@
+package deliver_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/failure"
+	"github.com/errand-bot/errand/jobs/internal/stage/deliver"
+	"github.com/errand-bot/errand/jobs/internal/stage/publish"
+	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/upstream"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// signed returns a job that has come to its delivery, with a proof of one file.
+func signed(t *testing.T) *stagetest.Job {
+	j := stagetest.Checked(t, stagetest.Files{"README.md": "hello, world\n"})
+	require.NoError(t, j.Step(publish.Stage{Bases: upstream.Bases{Sandboxes: j.Sandboxes}}))
+	j.Done(nil)
+	require.NoError(t, blob.Write(t.Context(), j.Blobs, j.Job.Blob("proof/manifest.json"), []byte("{}")))
+	j.Done(func(record *job.Record) { record.Job.Work[0].Proof = record.Job.Blob("proof") })
+	return j
+}
+
+func TestTheProofGoesToItsRef(t *testing.T) {
+	j := signed(t)
+	require.NoError(t, j.Step(deliver.Stage{}))
+	work := j.Job.Work[0]
+	assert.Equal(t, job.Succeeded, j.Job.State)
+	assert.Equal(t, work.ProofCommit, j.Git("rev-parse", worktree.ProofRef(work.Head)))
+	assert.Equal(t, "{}", j.Git("show", work.ProofCommit+":manifest.json"))
+}
+
+func TestAnEarlierProofOfTheSameHeadStaysAsTheParent(t *testing.T) {
+	j := signed(t)
+	ref, earlier := worktree.ProofRef(j.Job.Work[0].Head), j.Git("rev-parse", "main")
+	j.Git("update-ref", ref, earlier)
+	require.NoError(t, j.Step(deliver.Stage{}))
+	assert.Equal(t, earlier, j.Git("rev-parse", ref+"^"))
+}
+
+func TestARetryPushesADeletedBranchAgain(t *testing.T) {
+	j := signed(t)
+	j.Change(func(record *job.Record) { record.Job.RetryOf = "earlier" })
+	j.Git("branch", "--delete", "--force", stagetest.Branch)
+	require.NoError(t, j.Step(deliver.Stage{}))
+	assert.Equal(t, job.Push, j.Job.Step)
+	assert.Empty(t, j.Job.Work[0].Pushed)
+	assert.Empty(t, j.Job.Work[0].Proof)
+}
+
+func TestALostProofIsReportedAsLost(t *testing.T) {
+	j := signed(t)
+	require.NoError(t, blob.DeleteFolder(t.Context(), j.Blobs, j.Job.Work[0].Proof))
+	assert.True(t, failure.IsLost(j.Step(deliver.Stage{})))
+}
