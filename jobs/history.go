@@ -116,7 +116,7 @@ func (c *Client) checkSnapshot(ctx context.Context, id string, kind job.Kind, re
 	if !source.Job.Kind.Changes() {
 		return command.Refuse(command.Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)
 	}
-	if kind != job.Security && !repos[0].Local() && (source.Job.Kind == job.Security || intake.ConcernsSecurity(source.Thread)) {
+	if !kind.Spec().Sensitive && !repos[0].Local() && (source.Job.Kind.Spec().Sensitive || intake.ConcernsSecurity(source.Thread)) {
 		return command.Refuse(command.Invalid, "snapshot %s is of a security job, whose change another kind would publish without approval: "+
 			"make the kind security", id)
 	}

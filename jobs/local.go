@@ -28,7 +28,8 @@ func (c *Client) SubmitLocal(ctx context.Context, folder, task string, kind job.
 	if title == "" {
 		return "", command.Refuse(command.Invalid, "the task is empty: say what you want done")
 	}
-	if kind = cmp.Or(kind, job.Kind(intake.InferKind(title))); !kind.Changes() {
+	kind = cmp.Or(kind, intake.InferChange(title))
+	if !kind.Changes() {
 		kind = job.Fix // there is no pull request to read
 	}
 	place := job.Place{Repo: job.Repo{Name: filepath.Base(folder), Folder: folder}}

@@ -41,12 +41,10 @@ func (r Request) settled() (Request, error) {
 	r.Title = strings.Join(strings.Fields(r.Title), " ")
 	r.Description, r.Reproduction, r.Environment = tidy(r.Description), tidy(r.Reproduction), tidy(r.Environment)
 	r.Repositories, r.AcceptanceCriteria = tidyAll(r.Repositories), tidyAll(r.AcceptanceCriteria)
-	if r.Kind != "" && !slices.Contains([]job.Kind{job.Fix, job.Enhance, job.Coverage, job.Security}, r.Kind) {
+	r.Kind = cmp.Or(r.Kind, intake.InferChange(r.Title))
+	if !slices.Contains(job.Kinds(), r.Kind) || !r.Kind.Changes() || !r.Kind.HasAgent() {
 		return r, command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage or security "+
 			"(a review is asked for on its pull request, with the label errand:review)", r.Kind)
-	}
-	if r.Kind = cmp.Or(r.Kind, job.Kind(intake.InferKind(r.Title))); !r.Kind.Changes() {
-		r.Kind = job.Fix // there is no pull request to read
 	}
 	if err := r.complete(); err != nil {
 		return r, err
@@ -76,7 +74,7 @@ func (r Request) complete() error {
 		{"title", "one line that says what is wanted", r.Title == ""},
 		{"repositories", "each as owner/name", len(r.Repositories) == 0},
 		{"acceptance_criteria", "what must be true when it is done", len(r.AcceptanceCriteria) == 0},
-		{"reproduction", "how to see the fault; only a fix needs it, so name the kind if this is none", r.Kind == job.Fix && r.Reproduction == ""},
+		{"reproduction", "how to see the fault; only a fix needs it, so name the kind if this is none", r.Kind.Spec().NeedsReproduction && r.Reproduction == ""},
 	} {
 		if field.lacking {
 			missing, wanted = append(missing, field.name), append(wanted, field.name+" ("+field.what+")")

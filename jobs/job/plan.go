@@ -100,6 +100,8 @@ type KindSpec struct {
 	SetupOptional bool
 	// NeedsModel stops the job where the agent is not allowed. Other jobs run the catalog in its place.
 	NeedsModel bool
+	// NeedsReproduction refuses a submitted request that does not say how to see the fault.
+	NeedsReproduction bool
 	// MeasuresCoverage and RunsScanners add those measures, before and after, to the checks.
 	MeasuresCoverage, RunsScanners bool
 	// Sensitive is set if the change could give a vulnerability away.
@@ -110,7 +112,7 @@ var changeSteps = []Step{Prepare, Agent, Collect, Check, Push, CleanUp, Sign, De
 
 // kinds says what each kind of job does.
 var kinds = []KindSpec{
-	{Kind: Fix, Steps: changeSteps, Changes: true},
+	{Kind: Fix, Steps: changeSteps, Changes: true, NeedsReproduction: true},
 	{Kind: Enhance, Steps: changeSteps, Changes: true},
 	{Kind: Coverage, Steps: changeSteps, Changes: true, MeasuresCoverage: true},
 	{Kind: Security, Steps: changeSteps, Changes: true, RunsScanners: true, Sensitive: true},

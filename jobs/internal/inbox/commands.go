@@ -150,7 +150,7 @@ func (h *handler) work(ctx context.Context, record *job.Record, parsed intake.Co
 		if !errors.Is(err, job.ErrEnded) {
 			return err
 		}
-	case h.Place.Pull && intake.InferKind(parsed.Text) == intake.Review:
+	case h.Place.Pull && intake.AsksReview(parsed.Text):
 	case text != "" && record.Interrupted() && !hasClosedPull(record.Thread):
 		return h.retry(ctx, record, parsed)
 	}

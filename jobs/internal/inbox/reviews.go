@@ -53,7 +53,7 @@ func (h *handler) reviewed(ctx context.Context) error {
 		switch i := r.Thread.TargetAt(h.Place); {
 		case i < 0 || r.Thread.Targets[i].PullRequest.Closed:
 			return job.Notice{Topic: job.AboutClosed}
-		case r.Live() && r.Job.Kind == job.Review:
+		case r.Live() && r.Job.Kind.HasAgent() && !r.Job.Kind.Changes():
 			return job.Notice{Topic: job.AboutBusy} // that agent would take the review in, and can change nothing
 		case r.Live():
 			return r.Instruct(input)

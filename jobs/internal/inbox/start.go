@@ -35,7 +35,7 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 	if err != nil {
 		return err
 	}
-	if kind == job.CheckOnly {
+	if kind.Spec().ChecksOnly {
 		h.leftOut = ofSender // no agent reads the request
 	}
 	var others []job.Repo
@@ -65,7 +65,7 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 
 // startOnOwnPull begins a further round on one of Errand's pull requests, where the request is already known.
 func (h *handler) startOnOwnPull(ctx context.Context, kind job.Kind, parsed intake.Command) error {
-	if kind == "" && intake.InferKind(parsed.Text) == intake.Review {
+	if kind == "" && intake.AsksReview(parsed.Text) {
 		kind = job.Review
 	}
 	instruction := parsed.Whole()
@@ -90,7 +90,7 @@ func (h *handler) order(record *job.Record, kind job.Kind, input job.Input) erro
 		record.Thread.Labelled = h.At
 	}
 	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: h.Sender.Login, Place: h.Place}
-	if kind != job.CheckOnly && (input.Kind != job.InputInstruction || input.Text != "") {
+	if !kind.Spec().ChecksOnly && (input.Kind != job.InputInstruction || input.Text != "") {
 		order.Inputs = []job.Input{input}
 	}
 	return record.Start(order)
@@ -98,13 +98,12 @@ func (h *handler) order(record *job.Record, kind job.Kind, input job.Input) erro
 
 // settleKind infers the kind of job where none was named, and refuses one that cannot be done at this place.
 func (h *handler) settleKind(ctx context.Context, issue github.Issue, kind job.Kind, instruction string) (job.Kind, error) {
-	if kind == "" {
-		kind = job.Kind(intake.InferKind(instruction, issue.Title))
-		if issue.IsPull && instruction == "" {
-			kind = job.Review
-		} else if kind == job.Review && intake.InferKind(instruction) != intake.Review {
-			kind = job.Fix // a title is no call for a review
-		}
+	switch {
+	case kind != "":
+	case intake.AsksReview(instruction), issue.IsPull && instruction == "":
+		kind = job.Review
+	default:
+		kind = intake.InferChange(instruction, issue.Title)
 	}
 	if !issue.IsPull && !kind.Changes() {
 		return "", job.Notice{Topic: job.AboutNeedsPull, Subject: string(kind)}

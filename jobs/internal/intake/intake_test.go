@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 var options = []string{"Round up", "Round down"}
@@ -60,22 +62,22 @@ func TestParseIssueReadsAForm(t *testing.T) {
 }
 
 func TestInferKind(t *testing.T) {
-	for want, requests := range map[Kind][]string{
-		Review:   {"review", "Please review this PR.", "review the changes for races"},
-		Security: {"Fix CVE-2026-1234", "SQL injection in search", "[Security] tokens in logs"},
-		Coverage: {"Increase test coverage of the parser", "add unit tests for Clip"},
-		Enhance:  {"Add a --json flag", "feat(cli): colours", "Could you support YAML?"},
-		Fix: {
+	for want, requests := range map[job.Kind][]string{
+		job.Review:   {"review", "Please review this PR.", "review the changes for races"},
+		job.Security: {"Fix CVE-2026-1234", "SQL injection in search", "[Security] tokens in logs"},
+		job.Coverage: {"Increase test coverage of the parser", "add unit tests for Clip"},
+		job.Enhance:  {"Add a --json flag", "feat(cli): colours", "Could you support YAML?"},
+		job.Fix: {
 			"", "Review page shows no avatar", "review this for races and fix them", "Coverage report is empty",
 			"Add button crashes", "Typo in the security page", "Slow start\nAdd tests too",
 		},
 	} {
 		for _, request := range requests {
-			assert.Equal(t, want, InferKind(request), request)
+			assert.Equal(t, want, inferKind(request), request)
 		}
 	}
-	assert.Equal(t, Enhance, InferKind("go ahead", "Add a --json flag"))
-	assert.Equal(t, Coverage, InferKind("coverage", "Add a --json flag"))
+	assert.Equal(t, job.Enhance, inferKind("go ahead", "Add a --json flag"))
+	assert.Equal(t, job.Coverage, inferKind("coverage", "Add a --json flag"))
 }
 
 func TestKeepTemplate(t *testing.T) {

@@ -3,18 +3,8 @@ package intake
 import (
 	"regexp"
 	"strings"
-)
 
-// Kind is a kind of job, spelt as in the label "errand:KIND".
-type Kind string
-
-// The kinds of job.
-const (
-	Fix      Kind = "fix"
-	Coverage Kind = "coverage"
-	Security Kind = "security"
-	Enhance  Kind = "enhance"
-	Review   Kind = "review"
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 var (
@@ -35,34 +25,46 @@ var (
 		`^(?:add|implement|introduce|support) `)
 )
 
-// InferKind guesses the kind of job from the first of the requests that suggests one: an instruction, say, and then
+// AsksReview reports whether an instruction asks for a pull request to be read, and not changed.
+func AsksReview(instruction string) bool { return !inferKind(instruction).Changes() }
+
+// InferChange guesses which kind of change the requests ask for, as [inferKind] does. One that reads like a call for a
+// review, such as the title "Review this", counts as a fix.
+func InferChange(requests ...string) job.Kind {
+	if kind := inferKind(requests...); kind.Changes() {
+		return kind
+	}
+	return job.Fix
+}
+
+// inferKind guesses the kind of job from the first of the requests that suggests one: an instruction, say, and then
 // an issue's title. In doubt it is Fix.
-func InferKind(requests ...string) Kind {
+func inferKind(requests ...string) job.Kind {
 	for _, request := range requests {
 		if kind := suggestedKind(request); kind != "" {
 			return kind
 		}
 	}
-	return Fix
+	return job.Fix
 }
 
 // suggestedKind reads only the first line.
-func suggestedKind(request string) Kind {
+func suggestedKind(request string) job.Kind {
 	first, _, _ := strings.Cut(strings.TrimSpace(strings.ToLower(request)), "\n")
 	first = politeOpening.ReplaceAllString(strings.TrimSpace(first), "")
 	switch named := namesKind.FindStringSubmatch(first); {
 	case named != nil:
-		return Kind(named[1])
+		return job.Kind(named[1])
 	case asksReview.MatchString(first) && !strings.Contains(first, " fix"):
-		return Review
+		return job.Review
 	case asksSecurity.MatchString(first):
-		return Security
+		return job.Security
 	case reportsFault.MatchString(first):
-		return Fix
+		return job.Fix
 	case asksCoverage.MatchString(first):
-		return Coverage
+		return job.Coverage
 	case asksEnhancement.MatchString(first):
-		return Enhance
+		return job.Enhance
 	}
 	return ""
 }

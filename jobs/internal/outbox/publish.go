@@ -168,7 +168,7 @@ func (d *delivery) postReport(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.Job.Kind == job.CheckOnly {
+	if d.Job.Kind.Spec().ChecksOnly {
 		if i := d.Thread.TargetAt(d.Job.Place); i >= 0 {
 			// Errand's own description must not go on showing the verdict of an earlier head.
 			work := d.Job.Work[0]
