@@ -60,7 +60,7 @@ func (s *Service) Claim(ctx context.Context) (*Server, error) {
 // Close gives the data folder up.
 func (s *Server) Close() error { return s.lock.Close() }
 
-// Work runs up to the given number of jobs at a time, until ctx ends. It then parks them, to go on at the next start.
+// Work runs up to the given number of jobs at a time, until ctx ends. It then requeues them, to go on at the next start.
 func (s *Server) Work(ctx context.Context, workers int) error {
 	service, log := s.service, s.service.config.Log
 	in := &inbox.Inbox{
@@ -80,7 +80,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	if err != nil {
 		return err
 	}
-	return s.workThenPark(ctx, workers, queue.Workers{Server: s.id, Lease: service.config.TakeoverAfter, Log: log, Pools: map[queue.Kind]queue.Pool{
+	return s.workThenRequeue(ctx, workers, queue.Workers{Server: s.id, Lease: service.config.TakeoverAfter, Log: log, Pools: map[queue.Kind]queue.Pool{
 		store.DutyLane:     duties,
 		store.BurstLane:    {Workers: 1, Handle: service.store.DrainBurst},
 		store.InboxLane:    {Workers: mailWorkers, Handle: in.Drain},

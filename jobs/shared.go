@@ -46,7 +46,7 @@ func (s *Server) offerDuties(open context.Context) (queue.Pool, error) {
 			s.service.config.Log.Debug("this server takes on a duty", "duty", name)
 			duty(ctx)
 		}
-		return time.Now().Add(turnAway), nil
+		return time.Now().Add(offerAgain), nil
 	}
 	// One more than the duties, so that a lane from earlier settings can be cleared away.
 	return queue.Pool{Workers: len(s.duties) + 1, Handle: handle}, s.service.store.Do(context.WithoutCancel(open), func(tx *store.Tx) error {

@@ -11,20 +11,20 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// Visited is how a shell in a job's sandbox ended.
-type Visited = shell.Result
+// ShellResult is how a shell in a job's sandbox ended.
+type ShellResult = shell.Result
 
 // Shell runs a command, or with no arguments a shell, in the sandbox of a job that waits or has stopped, and keeps
 // what it changes. The sandbox is started in this process. Set-up's output goes to progress, and then ready is called.
-func (c *Client) Shell(ctx context.Context, id string, run sandbox.Command, progress io.Writer, ready func()) (Visited, error) {
+func (c *Client) Shell(ctx context.Context, id string, run sandbox.Command, progress io.Writer, ready func()) (ShellResult, error) {
 	record, err := c.caller.Job(ctx, command.ToOpenShell, id)
 	if err != nil {
-		return Visited{}, err
+		return ShellResult{}, err
 	}
 	if latest, err := c.service.store.Latest(ctx, record); err != nil {
-		return Visited{}, err
+		return ShellResult{}, err
 	} else if !latest {
-		return Visited{}, command.Refuse(command.Conflict, "a later job has taken over from %s: `errand jobs history %[1]s` names it", id)
+		return ShellResult{}, command.Refuse(command.Conflict, "a later job has taken over from %s: `errand jobs history %[1]s` names it", id)
 	}
 	visited, err := c.service.shell.Run(ctx, id, c.caller.Login(), run, progress, ready)
 	if errors.Is(err, job.ErrNotWaiting) {

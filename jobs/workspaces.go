@@ -151,6 +151,6 @@ func (s *Service) awaitEnd(ctx context.Context, id string) bool {
 		if record, err := s.store.Job(ctx, id); err != nil || !record.Live() {
 			return err == nil
 		}
-		time.Sleep(farewellPoll)
+		time.Sleep(stopPoll)
 	}
 }

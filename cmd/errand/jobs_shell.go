@@ -84,7 +84,7 @@ func ownTerminal(ctx context.Context) *sandbox.Terminal {
 	return &sandbox.Terminal{Window: size(), Resized: resized}
 }
 
-func reportVisit(notes io.Writer, visited jobs.Visited) {
+func reportVisit(notes io.Writer, visited jobs.ShellResult) {
 	switch one := visited.Job; {
 	case !visited.Changed:
 	case !one.Kind.Changes() || one.Publishing() || one.Undo != nil:

@@ -1,6 +1,6 @@
 // Package dashboard serves the web pages. They are rendered on the server, and work without their script.
 //
-// A handler gets a [Visit], whose door to the service is that of the person who is signed in, so no page can show or
+// A handler gets a [Request], whose client of the service is that of the person who is signed in, so no page can show or
 // do more than the permission table allows.
 package dashboard
 
@@ -54,8 +54,8 @@ func New(service *jobs.Service, address *url.URL, github auth.OAuthClient, log *
 	return d
 }
 
-// Visit is one request. Its session and door are set only behind [Dashboard.SignedIn].
-type Visit struct {
+// Request is an HTTP request with its reply. Its session and client are set only behind [Dashboard.SignedIn].
+type Request struct {
 	*http.Request
 	w       http.ResponseWriter
 	session auth.Session
@@ -63,7 +63,7 @@ type Visit struct {
 }
 
 // Handler answers a visit. Its error is shown as a page.
-type Handler func(*Visit) error
+type Handler func(*Request) error
 
 // Anyone is the access rule of the pages that need no session. It still refuses forms that other sites send.
 func (d *Dashboard) Anyone(handle Handler) http.Handler {
@@ -74,57 +74,57 @@ func (d *Dashboard) Anyone(handle Handler) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		v := &Visit{Request: r, w: w}
+		req := &Request{Request: r, w: w}
 		if d.origins.Check(r) != nil {
-			d.fail(v, &problem{http.StatusForbidden, "That form came from another site, so nothing was done."})
+			d.fail(req, &problem{http.StatusForbidden, "That form came from another site, so nothing was done."})
 		} else if r.ParseForm() != nil {
-			d.fail(v, &problem{http.StatusBadRequest, "The request is malformed or over 1 MB. Go back, and send less."})
-		} else if err := handle(v); err != nil {
-			d.fail(v, err)
+			d.fail(req, &problem{http.StatusBadRequest, "The request is malformed or over 1 MB. Go back, and send less."})
+		} else if err := handle(req); err != nil {
+			d.fail(req, err)
 		}
 	})
 }
 
 // SignedIn is the access rule of every other page. A form must also carry its session's token.
 func (d *Dashboard) SignedIn(handle Handler) http.Handler {
-	return d.Anyone(func(v *Visit) (err error) {
-		posted := v.Method == http.MethodPost
-		v.session, err = d.browsers.Session(v.Request)
+	return d.Anyone(func(req *Request) (err error) {
+		posted := req.Method == http.MethodPost
+		req.session, err = d.browsers.Session(req.Request)
 		switch {
-		case errors.Is(err, jobs.ErrNoSession) && (posted || v.Header.Get("Sec-Fetch-Dest") == "empty"):
+		case errors.Is(err, jobs.ErrNoSession) && (posted || req.Header.Get("Sec-Fetch-Dest") == "empty"):
 			return &problem{http.StatusUnauthorized, "You are no longer signed in, so nothing was done. Sign in, and try again."}
 		case errors.Is(err, jobs.ErrNoSession):
-			return v.redirect("/auth/sign-in?" + url.Values{"next": {v.URL.RequestURI()}}.Encode())
+			return req.redirect("/auth/sign-in?" + url.Values{"next": {req.URL.RequestURI()}}.Encode())
 		case err != nil:
 			return err
-		case posted && !v.session.Sent(v.PostFormValue("csrf")):
+		case posted && !req.session.Sent(req.PostFormValue("csrf")):
 			return &problem{http.StatusForbidden, "That form belongs to another session, so nothing was done. Reload its page."}
 		}
-		v.client = d.service.As(v.session.Actor)
-		return handle(v)
+		req.client = d.service.As(req.session.Actor)
+		return handle(req)
 	})
 }
 
 // Static serves the stylesheet, the script and the icon.
-func (d *Dashboard) Static(v *Visit) error {
-	name := v.PathValue("file")
+func (d *Dashboard) Static(req *Request) error {
+	name := req.PathValue("file")
 	if _, err := fs.Stat(pages.Static, name); err != nil {
 		return &problem{http.StatusNotFound, "There is no such file."}
 	}
-	v.w.Header().Set("Cache-Control", "max-age=300")
-	http.ServeFileFS(v.w, v.Request, pages.Static, name)
+	req.w.Header().Set("Cache-Control", "max-age=300")
+	http.ServeFileFS(req.w, req.Request, pages.Static, name)
 	return nil
 }
 
-func (v *Visit) redirect(to string) error {
-	http.Redirect(v.w, v.Request, to, http.StatusSeeOther)
+func (req *Request) redirect(to string) error {
+	http.Redirect(req.w, req.Request, to, http.StatusSeeOther)
 	return nil
 }
 
 // download starts a reply that the browser saves rather than shows.
-func (v *Visit) download(name, mediaType string) {
-	v.w.Header().Set("Content-Type", mediaType)
-	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+func (req *Request) download(name, mediaType string) {
+	req.w.Header().Set("Content-Type", mediaType)
+	req.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
 }
 
 // page is what the layout is given. View is for the page inside it.
@@ -136,41 +136,41 @@ type page struct {
 	Paused, MayPause bool
 }
 
-func (d *Dashboard) show(v *Visit, p page) error {
-	if v.client != nil {
-		pause, err := d.service.Pause(v.Context())
+func (d *Dashboard) show(req *Request, p page) error {
+	if req.client != nil {
+		pause, err := d.service.Pause(req.Context())
 		if err != nil {
 			return err
 		}
-		p.Paused, p.MayPause = pause.Paused, v.client.May(v.Context(), command.ToPauseWork) == nil
+		p.Paused, p.MayPause = pause.Paused, req.client.May(req.Context(), command.ToPauseWork) == nil
 	}
-	return d.render(v, http.StatusOK, p)
+	return d.render(req, http.StatusOK, p)
 }
 
-func (d *Dashboard) render(v *Visit, status int, p page) error {
-	p.User, p.CSRF = v.session.Actor.Login(), v.session.FormToken
+func (d *Dashboard) render(req *Request, status int, p page) error {
+	p.User, p.CSRF = req.session.Actor.Login(), req.session.FormToken
 	var html bytes.Buffer
 	if err := d.pages[p.Name].Execute(&html, p); err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(status)
-	_, _ = html.WriteTo(v.w) // the browser may have gone
+	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	req.w.WriteHeader(status)
+	_, _ = html.WriteTo(req.w) // the browser may have gone
 	return nil
 }
 
 // pager has the addresses of a listing's first and next pages, where they are not the present one.
 type pager struct{ First, Next string }
 
-func (v *Visit) pager(next string) (p pager) {
-	query := v.URL.Query()
+func (req *Request) pager(next string) (p pager) {
+	query := req.URL.Query()
 	if query.Get("cursor") != "" {
 		query.Del("cursor")
-		p.First = v.URL.Path + "?" + query.Encode()
+		p.First = req.URL.Path + "?" + query.Encode()
 	}
 	if next != "" {
 		query.Set("cursor", next)
-		p.Next = v.URL.Path + "?" + query.Encode()
+		p.Next = req.URL.Path + "?" + query.Encode()
 	}
 	return p
 }

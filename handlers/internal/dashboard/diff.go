@@ -39,15 +39,15 @@ type diffLine struct {
 }
 
 // Diff shows the job's changes.
-func (d *Dashboard) Diff(v *Visit) error {
-	return d.showJob(v, "diff", func(record *job.Record) (any, error) {
+func (d *Dashboard) Diff(req *Request) error {
+	return d.showJob(req, "diff", func(record *job.Record) (any, error) {
 		var diffs []repositoryDiff
 		for _, work := range record.Job.Work {
 			if work.Checkpoint == nil || work.Checkpoint.Patch == "" {
 				continue
 			}
 			diff := repositoryDiff{Repository: record.Thread.Targets[work.Target].Repo.String()}
-			patch, err := v.client.Patch(v.Context(), record.Job.ID, diff.Repository)
+			patch, err := req.client.Patch(req.Context(), record.Job.ID, diff.Repository)
 			if err != nil && !command.Refused(err, command.NotFound) {
 				return nil, err
 			}
@@ -59,11 +59,11 @@ func (d *Dashboard) Diff(v *Visit) error {
 }
 
 // Patch sends the changes to one repository as a file.
-func (d *Dashboard) Patch(v *Visit) error {
-	patch, err := v.client.Patch(v.Context(), v.PathValue("id"), v.FormValue("repository"))
+func (d *Dashboard) Patch(req *Request) error {
+	patch, err := req.client.Patch(req.Context(), req.PathValue("id"), req.FormValue("repository"))
 	if err == nil {
-		v.download(v.PathValue("id")+".patch", "text/plain; charset=utf-8")
-		_, _ = v.w.Write(patch) // the browser may have gone
+		req.download(req.PathValue("id")+".patch", "text/plain; charset=utf-8")
+		_, _ = req.w.Write(patch) // the browser may have gone
 	}
 	return err
 }

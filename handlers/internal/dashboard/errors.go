@@ -27,31 +27,31 @@ type errorView struct {
 	JobID   string
 }
 
-func (d *Dashboard) fail(v *Visit, err error) {
+func (d *Dashboard) fail(req *Request, err error) {
 	p, known := errors.AsType[*problem](err)
 	if refusal, refused := errors.AsType[*command.Refusal](err); refused && refusalStatus[refusal.Code] != 0 {
 		p = &problem{refusalStatus[refusal.Code], refusal.Message + "."}
 	} else if !known {
-		if v.Context().Err() == nil {
-			d.log.Error("a page failed", "route", v.Pattern, "error", err)
+		if req.Context().Err() == nil {
+			d.log.Error("a page failed", "route", req.Pattern, "error", err)
 		}
 		p = &problem{http.StatusInternalServerError, "Something went wrong on the server. Its log has the cause."}
 	}
-	view := errorView{Message: p.message, Written: v.PostForm.Get("text")}
-	if v.Method == http.MethodPost && p.status != http.StatusNotFound {
-		view.JobID = v.PathValue("id")
+	view := errorView{Message: p.message, Written: req.PostForm.Get("text")}
+	if req.Method == http.MethodPost && p.status != http.StatusNotFound {
+		view.JobID = req.PathValue("id")
 	}
-	v.w.Header().Del("Content-Disposition")
-	if err := d.render(v, p.status, page{Name: "error", Title: http.StatusText(p.status), View: view}); err != nil {
+	req.w.Header().Del("Content-Disposition")
+	if err := d.render(req, p.status, page{Name: "error", Title: http.StatusText(p.status), View: view}); err != nil {
 		d.log.Error("the error page failed", "error", err)
-		http.Error(v.w, p.message, p.status)
+		http.Error(req.w, p.message, p.status)
 	}
 }
 
 // abort ends a download that fails once it has begun, so that a part is never taken for the whole.
-func (d *Dashboard) abort(v *Visit, err error) {
-	if v.Context().Err() == nil {
-		d.log.Error("a download failed", "route", v.Pattern, "error", err)
+func (d *Dashboard) abort(req *Request, err error) {
+	if req.Context().Err() == nil {
+		d.log.Error("a download failed", "route", req.Pattern, "error", err)
 	}
 	panic(http.ErrAbortHandler)
 }

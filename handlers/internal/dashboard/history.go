@@ -21,9 +21,9 @@ type historyTab struct {
 }
 
 // History shows the thread's messages and checkpoints, and the job's snapshots.
-func (d *Dashboard) History(v *Visit) error {
-	return d.showJob(v, "history", func(record *job.Record) (any, error) {
-		history, err := v.client.History(v.Context(), record.Job.ID)
+func (d *Dashboard) History(req *Request) error {
+	return d.showJob(req, "history", func(record *job.Record) (any, error) {
+		history, err := req.client.History(req.Context(), record.Job.ID)
 		tab := historyTab{History: history}
 		for _, entry := range history.Entries {
 			if entry.Undoable {
@@ -38,18 +38,18 @@ func (d *Dashboard) History(v *Visit) error {
 }
 
 // Undo takes back the job, a file, or all since an entry, and shows the job that has the result.
-func (d *Dashboard) Undo(v *Visit) error {
-	since, err := strconv.Atoi(cmp.Or(v.PostFormValue("since"), "0"))
-	file := v.PostFormValue("file")
-	if err != nil || (v.PostForm.Has("file") && file == "") {
+func (d *Dashboard) Undo(req *Request) error {
+	since, err := strconv.Atoi(cmp.Or(req.PostFormValue("since"), "0"))
+	file := req.PostFormValue("file")
+	if err != nil || (req.PostForm.Has("file") && file == "") {
 		return &problem{http.StatusBadRequest, "Nothing was undone. Go back, and choose an entry or give a file's path."}
 	}
-	result, err := v.client.Do(v.Context(), v.PathValue("id"), command.Undo{Since: since, Path: file})
-	return v.backToJob(result+"/history", err)
+	result, err := req.client.Do(req.Context(), req.PathValue("id"), command.Undo{Since: since, Path: file})
+	return req.backToJob(result+"/history", err)
 }
 
 // Snapshot takes a snapshot.
-func (d *Dashboard) Snapshot(v *Visit) error {
-	_, err := v.client.Snapshot(v.Context(), v.PathValue("id"))
-	return v.backToJob(v.PathValue("id")+"/history", err)
+func (d *Dashboard) Snapshot(req *Request) error {
+	_, err := req.client.Snapshot(req.Context(), req.PathValue("id"))
+	return req.backToJob(req.PathValue("id")+"/history", err)
 }

@@ -50,23 +50,23 @@ type bar struct {
 }
 
 // Insights shows the charts and their figures.
-func (d *Dashboard) Insights(v *Visit) error {
-	days, _ := strconv.Atoi(cmp.Or(v.FormValue("days"), "30"))
+func (d *Dashboard) Insights(req *Request) error {
+	days, _ := strconv.Atoi(cmp.Or(req.FormValue("days"), "30"))
 	if !slices.Contains(periods, days) {
 		return &problem{http.StatusBadRequest, fmt.Sprintf("The period must be one of %v days.", periods)}
 	}
-	insights, err := v.client.Insights(v.Context(), time.Now().AddDate(0, 0, -days))
+	insights, err := req.client.Insights(req.Context(), time.Now().AddDate(0, 0, -days))
 	if err != nil {
 		return err
 	}
 	view := insightsView{
-		Days: days, Periods: periods, ByPerson: v.FormValue("by") == "person", Total: insights.Total, Groups: insights.ByRepository,
+		Days: days, Periods: periods, ByPerson: req.FormValue("by") == "person", Total: insights.Total, Groups: insights.ByRepository,
 	}
 	if view.ByPerson {
 		view.Groups = insights.ByPerson
 	}
 	view.Charts = charts(view.Groups[:min(len(view.Groups), chartRows)])
-	return d.show(v, page{Name: "insights", Title: "Insights", Section: "insights", View: view})
+	return d.show(req, page{Name: "insights", Title: "Insights", Section: "insights", View: view})
 }
 
 func charts(groups []*jobs.Figures) []chart {

@@ -18,14 +18,14 @@ type jobView struct {
 }
 
 // showJob shows one of a job's pages, whose own part comes from tab.
-func (d *Dashboard) showJob(v *Visit, name string, tab func(*job.Record) (any, error)) error {
-	record, err := v.client.Job(v.Context(), v.PathValue("id"))
+func (d *Dashboard) showJob(req *Request, name string, tab func(*job.Record) (any, error)) error {
+	record, err := req.client.Job(req.Context(), req.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	view := jobView{Record: record}
 	if !record.Live() {
-		explanation, err := d.service.Explain(v.Context(), record)
+		explanation, err := d.service.Explain(req.Context(), record)
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (d *Dashboard) showJob(v *Visit, name string, tab func(*job.Record) (any, e
 	if view.Tab, err = tab(record); err != nil {
 		return err
 	}
-	return d.show(v, page{Name: name, Title: title(record), Section: "jobs", View: view})
+	return d.show(req, page{Name: name, Title: title(record), Section: "jobs", View: view})
 }
 
 // stage changes whenever a job's pages have something new to show, the log apart.
@@ -55,16 +55,16 @@ type overviewTab struct {
 }
 
 // Overview shows the verdict, the tests, the request and the timeline.
-func (d *Dashboard) Overview(v *Visit) error {
-	return d.showJob(v, "overview", func(record *job.Record) (_ any, err error) {
+func (d *Dashboard) Overview(req *Request) error {
+	return d.showJob(req, "overview", func(record *job.Record) (_ any, err error) {
 		var tab overviewTab
-		if tab.Checks, err = v.client.Checks(v.Context(), record.Job.ID); err != nil {
+		if tab.Checks, err = req.client.Checks(req.Context(), record.Job.ID); err != nil {
 			return nil, err
 		}
-		if tab.Events, err = v.client.Events(v.Context(), record.Job.ID); err != nil {
+		if tab.Events, err = req.client.Events(req.Context(), record.Job.ID); err != nil {
 			return nil, err
 		}
-		tab.Spend, err = v.client.Spend(v.Context(), record.Job.ID)
+		tab.Spend, err = req.client.Spend(req.Context(), record.Job.ID)
 		return tab, err
 	})
 }
@@ -89,15 +89,15 @@ func result(test proof.Test, way proof.Way) proof.Status {
 }
 
 // Conversation shows what the agent was told, and what it said and did.
-func (d *Dashboard) Conversation(v *Visit) error {
-	return d.showJob(v, "conversation", func(record *job.Record) (any, error) {
-		return v.client.Conversation(v.Context(), record.Job.ID)
+func (d *Dashboard) Conversation(req *Request) error {
+	return d.showJob(req, "conversation", func(record *job.Record) (any, error) {
+		return req.client.Conversation(req.Context(), record.Job.ID)
 	})
 }
 
 // Resources shows the network decisions, the limits with what was used, and the spend.
-func (d *Dashboard) Resources(v *Visit) error {
-	return d.showJob(v, "resources", func(record *job.Record) (any, error) {
-		return v.client.Spend(v.Context(), record.Job.ID)
+func (d *Dashboard) Resources(req *Request) error {
+	return d.showJob(req, "resources", func(record *job.Record) (any, error) {
+		return req.client.Spend(req.Context(), record.Job.ID)
 	})
 }

@@ -27,18 +27,18 @@ type listView struct {
 }
 
 // List shows the jobs, with those that wait for a person first.
-func (d *Dashboard) List(v *Visit) (err error) {
+func (d *Dashboard) List(req *Request) (err error) {
 	filter := jobs.Filter{
-		Kind: job.Kind(v.FormValue("kind")), Repository: v.FormValue("repository"), Text: strings.TrimSpace(v.FormValue("q")),
-		Requester: login(v.FormValue("person")), Cursor: v.FormValue("cursor"), Limit: jobsPerPage,
+		Kind: job.Kind(req.FormValue("kind")), Repository: req.FormValue("repository"), Text: strings.TrimSpace(req.FormValue("q")),
+		Requester: login(req.FormValue("person")), Cursor: req.FormValue("cursor"), Limit: jobsPerPage,
 	}
-	view := listView{Filter: filter, State: job.State(v.FormValue("state")), States: jobs.States(), Kinds: jobs.Kinds()}
+	view := listView{Filter: filter, State: job.State(req.FormValue("state")), States: jobs.States(), Kinds: jobs.Kinds()}
 	view.Filtered = view.State != "" || filter.Kind != "" || filter.Repository+filter.Text+filter.Requester != ""
-	if view.Repositories, err = v.client.Repositories(v.Context()); err != nil {
+	if view.Repositories, err = req.client.Repositories(req.Context()); err != nil {
 		return err
 	}
 	if view.State == "" && filter.Cursor == "" {
-		if err := view.addWaiting(v, filter); err != nil {
+		if err := view.addWaiting(req, filter); err != nil {
 			return err
 		}
 	}
@@ -46,29 +46,29 @@ func (d *Dashboard) List(v *Visit) (err error) {
 	if view.State == "" {
 		filter.States = slices.DeleteFunc(jobs.States(), func(state job.State) bool { return state == job.Waiting })
 	}
-	others, err := v.client.List(v.Context(), filter)
+	others, err := req.client.List(req.Context(), filter)
 	if err != nil {
 		return err
 	}
-	view.Others, view.Pager = others.Records, v.pager(others.Next)
-	return d.show(v, page{Name: "jobs", Title: "Jobs", Section: "jobs", View: view})
+	view.Others, view.Pager = others.Records, req.pager(others.Next)
+	return d.show(req, page{Name: "jobs", Title: "Jobs", Section: "jobs", View: view})
 }
 
 // addWaiting puts the visitor's own requests before those that any maintainer can answer.
-func (view *listView) addWaiting(v *Visit, filter jobs.Filter) error {
+func (view *listView) addWaiting(req *Request, filter jobs.Filter) error {
 	filter.States, filter.Limit = []job.State{job.Waiting}, jobsPerPage+1
-	newest, err := v.client.List(v.Context(), filter)
+	newest, err := req.client.List(req.Context(), filter)
 	if err != nil {
 		return err
 	}
 	own, others := jobs.Page{}, newest.Records
-	if visitor := v.session.Actor.Login(); filter.Requester == "" {
+	if visitor := req.session.Actor.Login(); filter.Requester == "" {
 		filter.Requester = visitor
-		own, err = v.client.List(v.Context(), filter)
+		own, err = req.client.List(req.Context(), filter)
 		others = slices.DeleteFunc(others, func(r *job.Record) bool { return strings.EqualFold(r.Job.Requester, visitor) })
 	}
 	if view.Waiting = append(own.Records, others...); len(view.Waiting) > jobsPerPage {
-		query := v.URL.Query()
+		query := req.URL.Query()
 		query.Set("state", string(job.Waiting))
 		view.Waiting, view.MoreWaiting = view.Waiting[:jobsPerPage], "/?"+query.Encode()
 	}

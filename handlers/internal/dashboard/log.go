@@ -22,10 +22,10 @@ type logTab struct {
 }
 
 // readLog returns the end of what a job has logged from an offset on.
-func readLog(v *Visit, from int) (logTab, error) {
+func readLog(req *Request, from int) (logTab, error) {
 	tab := logTab{Next: from}
 	for more := true; more; {
-		part, err := v.client.Log(v.Context(), v.PathValue("id"), tab.Next)
+		part, err := req.client.Log(req.Context(), req.PathValue("id"), tab.Next)
 		if err != nil {
 			return tab, err
 		}
@@ -39,45 +39,45 @@ func readLog(v *Visit, from int) (logTab, error) {
 }
 
 // Log shows the end of the log.
-func (d *Dashboard) Log(v *Visit) error {
-	return d.showJob(v, "log", func(*job.Record) (any, error) { return readLog(v, 0) })
+func (d *Dashboard) Log(req *Request) error {
+	return d.showJob(req, "log", func(*job.Record) (any, error) { return readLog(req, 0) })
 }
 
 // WholeLog sends the log as a file.
-func (d *Dashboard) WholeLog(v *Visit) error {
-	record, err := v.client.Job(v.Context(), v.PathValue("id"))
+func (d *Dashboard) WholeLog(req *Request) error {
+	record, err := req.client.Job(req.Context(), req.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	v.download(record.Job.ID+".log", "text/plain; charset=utf-8")
-	if err := v.client.CopyLog(v.Context(), record.Job.ID, false, v.w); err != nil {
-		d.abort(v, err)
+	req.download(record.Job.ID+".log", "text/plain; charset=utf-8")
+	if err := req.client.CopyLog(req.Context(), record.Job.ID, false, req.w); err != nil {
+		d.abort(req, err)
 	}
 	return nil
 }
 
 // News tells the page's script where the job stands and, if it gives an offset, what has been logged since. Polling
 // needs nothing of a proxy, and has the visitor's access checked each time.
-func (d *Dashboard) News(v *Visit) error {
-	record, err := v.client.Job(v.Context(), v.PathValue("id"))
+func (d *Dashboard) News(req *Request) error {
+	record, err := req.client.Job(req.Context(), req.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	var log logTab
-	if v.Form.Has("from") {
-		from, err := strconv.Atoi(v.FormValue("from"))
+	if req.Form.Has("from") {
+		from, err := strconv.Atoi(req.FormValue("from"))
 		if err != nil {
 			return &problem{http.StatusBadRequest, "The offset is not a number. Reload the log's page."}
 		}
-		if log, err = readLog(v, from); err != nil {
+		if log, err = readLog(req, from); err != nil {
 			return err
 		}
 	}
 	if log.Cut {
 		log.Text = "\n[Some output is left out here. The download has all of it.]\n" + log.Text
 	}
-	v.w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(v.w).Encode(struct {
+	req.w.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(req.w).Encode(struct {
 		State string `json:"state"`
 		Stage string `json:"stage"`
 		Log   string `json:"log"`

@@ -1,18 +1,18 @@
 package dashboard
 
 // Memory lists what Errand remembers about the visitor's repositories.
-func (d *Dashboard) Memory(v *Visit) error {
-	notes, err := v.client.Notes(v.Context(), "")
+func (d *Dashboard) Memory(req *Request) error {
+	notes, err := req.client.Notes(req.Context(), "")
 	if err != nil {
 		return err
 	}
-	return d.show(v, page{Name: "memory", Title: "Memory", Section: "memory", View: notes})
+	return d.show(req, page{Name: "memory", Title: "Memory", Section: "memory", View: notes})
 }
 
 // Forget deletes a note.
-func (d *Dashboard) Forget(v *Visit) error {
-	if _, err := v.client.Forget(v.Context(), v.PathValue("id")); err != nil {
+func (d *Dashboard) Forget(req *Request) error {
+	if _, err := req.client.Forget(req.Context(), req.PathValue("id")); err != nil {
 		return err
 	}
-	return v.redirect("/memory")
+	return req.redirect("/memory")
 }

@@ -39,28 +39,28 @@ func Link(serverURL, secret, next string) string {
 }
 
 // SignIn shows the ways to sign in.
-func (d *Dashboard) SignIn(v *Visit) error {
+func (d *Dashboard) SignIn(req *Request) error {
 	var view struct{ GitHub string }
 	if d.github.Configured() {
 		// The attempt's cookie must be set on the host to which GitHub sends people back.
 		begin := d.browsers.URL.JoinPath("auth/github")
-		begin.RawQuery = url.Values{"next": {destination(v.FormValue("next"))}}.Encode()
+		begin.RawQuery = url.Values{"next": {destination(req.FormValue("next"))}}.Encode()
 		view.GitHub = begin.String()
 	}
-	return d.show(v, page{Name: "sign-in", Title: "Sign in", View: view})
+	return d.show(req, page{Name: "sign-in", Title: "Sign in", View: view})
 }
 
 // BeginGitHub sends the browser to GitHub.
-func (d *Dashboard) BeginGitHub(v *Visit) error {
+func (d *Dashboard) BeginGitHub(req *Request) error {
 	if !d.github.Configured() {
-		return v.redirect("/auth/sign-in")
+		return req.redirect("/auth/sign-in")
 	}
-	return v.redirect(d.browsers.BeginGitHub(v.w, d.github, destination(v.FormValue("next"))))
+	return req.redirect(d.browsers.BeginGitHub(req.w, d.github, destination(req.FormValue("next"))))
 }
 
 // FinishGitHub is where GitHub sends it back.
-func (d *Dashboard) FinishGitHub(v *Visit) error {
-	next, err := d.browsers.FinishGitHub(v.w, v.Request, d.github)
+func (d *Dashboard) FinishGitHub(req *Request) error {
+	next, err := d.browsers.FinishGitHub(req.w, req.Request, d.github)
 	switch {
 	case errors.Is(err, auth.ErrStaleAttempt), errors.Is(err, auth.ErrDeclined):
 		return &problem{http.StatusForbidden, err.Error() + ". Sign in again."}
@@ -69,37 +69,37 @@ func (d *Dashboard) FinishGitHub(v *Visit) error {
 		return &problem{http.StatusBadGateway, "GitHub did not confirm who you are. Sign in again. If it keeps failing, " +
 			"have the operator check `github.client_id` and `github.client_secret_file`; the server's log has the cause."}
 	}
-	return v.redirect(destination(next))
+	return req.redirect(destination(next))
 }
 
 // ShowLink only offers a button, so that a program which previews the link does not use it up.
-func (d *Dashboard) ShowLink(v *Visit) error {
-	view := struct{ Token, Next string }{v.FormValue("token"), destination(v.FormValue("next"))}
-	if err := d.service.CheckSignInLink(v.Context(), view.Token); errors.Is(err, jobs.ErrNoSession) {
-		if _, err := d.browsers.Session(v.Request); err == nil {
-			return v.redirect(view.Next)
+func (d *Dashboard) ShowLink(req *Request) error {
+	view := struct{ Token, Next string }{req.FormValue("token"), destination(req.FormValue("next"))}
+	if err := d.service.CheckSignInLink(req.Context(), view.Token); errors.Is(err, jobs.ErrNoSession) {
+		if _, err := d.browsers.Session(req.Request); err == nil {
+			return req.redirect(view.Next)
 		}
 		return errStaleLink
 	} else if err != nil {
 		return err
 	}
-	return d.show(v, page{Name: "link", Title: "Sign in", View: view})
+	return d.show(req, page{Name: "link", Title: "Sign in", View: view})
 }
 
 // UseLink signs the operator in.
-func (d *Dashboard) UseLink(v *Visit) error {
-	if err := d.browsers.SignInWithLink(v.Context(), v.w, v.PostFormValue("token")); errors.Is(err, jobs.ErrNoSession) {
+func (d *Dashboard) UseLink(req *Request) error {
+	if err := d.browsers.SignInWithLink(req.Context(), req.w, req.PostFormValue("token")); errors.Is(err, jobs.ErrNoSession) {
 		return errStaleLink
 	} else if err != nil {
 		return err
 	}
-	return v.redirect(destination(v.PostFormValue("next")))
+	return req.redirect(destination(req.PostFormValue("next")))
 }
 
 // SignOut ends the session.
-func (d *Dashboard) SignOut(v *Visit) error {
-	if err := d.browsers.SignOut(v.w, v.Request); err != nil && !errors.Is(err, jobs.ErrNoSession) {
+func (d *Dashboard) SignOut(req *Request) error {
+	if err := d.browsers.SignOut(req.w, req.Request); err != nil && !errors.Is(err, jobs.ErrNoSession) {
 		return err
 	}
-	return v.redirect("/auth/sign-in")
+	return req.redirect("/auth/sign-in")
 }
