@@ -11,17 +11,11 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime/debug"
-	"slices"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -38,46 +32,6 @@ func Version() string {
 		return "development"
 	}
 	return version
-}
-
-// OpenRecords opens the jobs for looking at. It needs no sandbox, model or GitHub.
-func OpenRecords(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
-	return openJobs(ctx, cfg, withRules(cfg, jobs.Config{DataDir: cfg.DataDir, Log: log}))
-}
-
-// OpenLocal opens the jobs for running on local repositories.
-func OpenLocal(ctx context.Context, cfg *config.Config, log *slog.Logger) (*jobs.Service, error) {
-	return open(ctx, cfg, jobs.Config{Log: log})
-}
-
-// open completes a service's configuration with all that running jobs needs.
-func open(ctx context.Context, cfg *config.Config, service jobs.Config) (_ *jobs.Service, err error) {
-	if _, err := exec.LookPath("git"); err != nil {
-		return nil, errors.New("git is not on the PATH: install it")
-	}
-	secrets := &secretReader{cfg: cfg}
-	if service.Settings, err = settings(cfg, secrets); err != nil {
-		return nil, err
-	}
-	if service.Settings.Profiles, err = profiles(cfg, secrets, service.Log); err != nil {
-		return nil, err
-	}
-	if service.Settings.Environments, err = environments(cfg, secrets); err != nil {
-		return nil, err
-	}
-	// The data folder is made first, so that it is private whatever is then made inside it.
-	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
-	}
-	workshop, err := OpenWorkshop(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
-	if err != nil {
-		return nil, err
-	}
-	service.DataDir, service.Router, service.Proxy = cfg.DataDir, workshop.Router, workshop.Proxy
-	service.Secrets, service.HostPaths = slices.Concat(service.Secrets, secrets.values, workshop.secrets.values), hostPaths(cfg)
-	secrets.service, err = openJobs(ctx, cfg, withRules(cfg, service))
-	workshop.secrets.service = secrets.service
-	return secrets.service, err
 }
 
 // Workshop is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.

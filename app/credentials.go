@@ -32,7 +32,8 @@ func (s *secretReader) read(source config.Source) (job.Credential, error) {
 func (s *secretReader) lookUp(ctx context.Context, name string) (_ string, err error) {
 	service := s.service
 	if service == nil {
-		if service, err = OpenRecords(ctx, s.cfg, slog.New(slog.DiscardHandler)); err != nil {
+		service, err = Open(ctx, s.cfg, slog.New(slog.DiscardHandler), Needs{})
+		if err != nil {
 			return "", err
 		}
 		defer service.Close()
@@ -66,17 +67,6 @@ func ReadSecret(ctx context.Context, cfg *config.Config, source config.Source) (
 		return (&secretReader{cfg: cfg}).lookUp(ctx, source.Credential)
 	}
 	return source.Read()
-}
-
-// withRules adds to a service's configuration what even one that runs no jobs must know: where the credentials' key
-// is, and which profiles can be asked for.
-func withRules(cfg *config.Config, service jobs.Config) jobs.Config {
-	service.CredentialsKeyFile = cfg.CredentialsKeyFile
-	service.Settings.DefaultProfile, service.Settings.PublicProfile = cfg.DefaultProfile, cfg.PublicProfile
-	if service.Settings.Profiles == nil {
-		service.Settings.Profiles = ProfileRules(cfg).Profiles
-	}
-	return service
 }
 
 // learn tells the redactor of secrets that came while the server ran.

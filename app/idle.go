@@ -105,7 +105,7 @@ func knock(ctx context.Context, network, address string) error {
 
 // Wake has systemd start the server if it has work that is due, or has been away for a day. It reports whether it did.
 func Wake(ctx context.Context, cfg *config.Config, log *slog.Logger) (bool, error) {
-	service, err := OpenRecords(ctx, cfg, log)
+	service, err := Open(ctx, cfg, log, Needs{})
 	if err != nil {
 		return false, err
 	}

@@ -63,7 +63,8 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 		return nil, err
 	}
 	s.oauth = handlers.OAuthClient{ID: cfg.GitHub.ClientID, Secret: clientSecret, WebURL: cfg.GitHub.WebURL, APIURL: cfg.GitHub.APIURL}
-	s.Jobs, err = open(ctx, cfg, jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret, clientSecret}})
+	service := jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret, clientSecret}}
+	s.Jobs, err = open(ctx, cfg, service, Needs{Agent: true})
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func dashboardCommand(o *options) *cobra.Command {
 			if address.Port() == "0" {
 				return errors.New("listen leaves the port to the system: pass the address in the server's log as --url")
 			}
-			service, err := app.OpenRecords(cmd.Context(), cfg, logger(slog.LevelWarn))
+			service, err := app.Open(cmd.Context(), cfg, logger(slog.LevelWarn), app.Needs{})
 			if err != nil {
 				return err
 			}

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/app"
-	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
@@ -29,22 +28,23 @@ func jobsCommand(o *options) *cobra.Command {
 type (
 	runner         = func(*cobra.Command, []string) error
 	serviceCommand = func(*cobra.Command, *jobs.Service, []string) error
-	opener         = func(context.Context, *config.Config, *slog.Logger) (*jobs.Service, error)
 )
 
 // withRecords gives a command the jobs in the data folder, whether or not a server is running.
-func (o *options) withRecords(run serviceCommand) runner { return o.withService(app.OpenRecords, run) }
+func (o *options) withRecords(run serviceCommand) runner { return o.withService(app.Needs{}, run) }
 
 // withApp is withRecords for a command that calls GitHub.
-func (o *options) withApp(run serviceCommand) runner { return o.withService(app.OpenWithApp, run) }
+func (o *options) withApp(run serviceCommand) runner {
+	return o.withService(app.Needs{GitHub: true}, run)
+}
 
-func (o *options) withService(open opener, run serviceCommand) runner {
+func (o *options) withService(needs app.Needs, run serviceCommand) runner {
 	return func(cmd *cobra.Command, args []string) error {
 		cfg, err := o.config()
 		if err != nil {
 			return err
 		}
-		service, err := open(cmd.Context(), cfg, logger(slog.LevelWarn))
+		service, err := app.Open(cmd.Context(), cfg, logger(slog.LevelWarn), needs)
 		if err != nil {
 			return err
 		}

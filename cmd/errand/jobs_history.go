@@ -111,7 +111,7 @@ func (o *options) runUndo(cmd *cobra.Command, id string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	service, err := app.OpenLocal(cmd.Context(), cfg, logger(slog.LevelError+1))
+	service, err := app.Open(cmd.Context(), cfg, logger(slog.LevelError+1), app.Needs{Agent: true})
 	if err != nil {
 		return fmt.Errorf("%w\nThe undo is queued. To run it: errand run --resume %s", err, id)
 	}

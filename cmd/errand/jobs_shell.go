@@ -26,7 +26,7 @@ files and network. What you change becomes part of the job's work, and the proof
 
 The job does not go on while you are inside. An answer that comes meanwhile is taken up when you leave.`,
 		ValidArgsFunction: o.completeJobs(job.Waiting, job.Failed, job.Cancelled),
-		RunE: o.withService(app.OpenForShell, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+		RunE: o.withService(app.Needs{GitHub: true, Sandboxes: true}, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			// A connection that drops must not lose what the person did.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()

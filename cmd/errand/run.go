@@ -57,7 +57,7 @@ instruction.`,
 			if err != nil {
 				return err
 			}
-			service, err := app.OpenLocal(ctx, cfg, logger(slog.LevelError+1)) // the job's own log says it all
+			service, err := app.Open(ctx, cfg, logger(slog.LevelError+1), app.Needs{Agent: true}) // the job's own log says it all
 			if err != nil {
 				return err
 			}

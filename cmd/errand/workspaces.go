@@ -24,7 +24,7 @@ func listWorkspacesCommand(o *options) *cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list", Short: "List every workspace, with the reason that it still exists", Args: cobra.NoArgs,
-		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
+		RunE: o.withService(app.Needs{Workspaces: true}, asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
 			listing, err := client.Workspaces(cmd.Context())
 			if err != nil {
 				return err
@@ -72,7 +72,7 @@ func stopWorkspaceCommand(o *options, reset bool, use, short string) *cobra.Comm
 	return &cobra.Command{
 		Use: use, Short: short, Args: needs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		Long: short + ". The job that is working in it is cancelled, with its work saved, and the next in the queue takes its place.",
-		RunE: o.withService(app.OpenWorkspaces, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+		RunE: o.withService(app.Needs{Workspaces: true}, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
 			stopped, err := client.StopWorkspace(cmd.Context(), args[0], reset)
 			if err != nil {
 				return err
