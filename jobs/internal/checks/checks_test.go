@@ -93,7 +93,7 @@ type flakyOnBase struct {
 
 func (f *flakyOnBase) OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error) {
 	b, err := f.Benches.OpenCheck(ctx, spec)
-	if err == nil && !f.opened && spec.Source.At.Commit == spec.Source.Base {
+	if err == nil && !f.opened && spec.At.Commit == spec.Base {
 		f.opened, err = true, b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
 	}
 	return b, err
