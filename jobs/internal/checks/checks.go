@@ -144,10 +144,9 @@ func (c *checker) judge(ctx context.Context) (verdict.Decision, error) {
 		return verdict.Decision{}, err
 	}
 	d, err := c.confirm(ctx)
-	if err != nil || !d.Ready || d.Verdict == proof.Proven || c.facts.Control != proof.OnHeadWithBaseCode || !c.change.SupportOnlyGains() {
+	if err != nil || !d.Ready || d.Verdict == proof.Proven || c.facts.Control != proof.OnHeadWithBaseCode || !c.change.MayAddCases() {
 		return d, err
 	}
-	// What the supporting files gained may be a new case for an old test.
 	if err := c.runWay(ctx, proof.OnHeadWithBaseCode, nil, nil); err != nil {
 		return d, err
 	}
@@ -197,6 +196,7 @@ func (c *checker) gatherFacts(ctx context.Context) error {
 		}
 		if head.Conclusive() && (head.Tests == nil || head.Tests.Counts().Passed > 0) {
 			ran = append(ran, change.Ran{Command: command, RunsTests: check.RunsTests, Tests: head.Tests})
+			check.CutShort = c.change.CutShort(ran[len(ran)-1])
 		}
 		if check.RunsTests && head.Tests == nil {
 			c.facts.HasTestFiles = c.change.HasTestFiles()

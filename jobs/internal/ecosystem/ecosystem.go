@@ -88,8 +88,8 @@ type Calls struct {
 	Tests []string
 	// OwnTestsOnly matches a command that can test no other Family.
 	OwnTestsOnly *regexp.Regexp
-	// InScript is text by which a script of another language shows that it runs this Family's tests too.
-	InScript string
+	// InScript matches the words by which a script shows that it runs this Family's tests.
+	InScript *regexp.Regexp
 	// EveryMember are patterns for any part of a command that goes through all the members of a workspace.
 	EveryMember []string
 	// Interpreters are patterns for the names of programs that run the source file which follows them.

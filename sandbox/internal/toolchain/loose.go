@@ -115,11 +115,17 @@ func (j *judge) isHarmlessProgram(path string, mode fs.FileMode) bool {
 		return false
 	case isNative(path):
 		return true
-	case mode&0o004 == 0:
-		return false // a script that its owner keeps from other users is not for a sandbox either
+	case mode&0o004 == 0 && isOpenToAll(filepath.Dir(path)):
+		// Its owner has singled it out as private. Where the whole folder is, that is only their umask.
+		return false
 	}
 	script := beginning(path, maxScriptBytes)
 	return bytes.HasPrefix(script, scriptMagic) && (j.holdsSecret == nil || !j.holdsSecret(script))
+}
+
+func isOpenToAll(folder string) bool {
+	info, err := os.Stat(folder)
+	return err != nil || info.Mode()&0o004 != 0
 }
 
 func isNative(path string) bool {

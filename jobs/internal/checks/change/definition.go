@@ -165,6 +165,9 @@ func (f *file) find(s side, t report.Case) excerpt {
 		o := f.outline(s)
 		return excerpt{file: f, spans: [][2]int{{0, len(o.raw)}}, body: f.code(s), raw: f.text[s], whole: true}
 	}
+	if f.isDoctestOf(t) {
+		return f.doctest(s, t)
+	}
 	if t.File != "" {
 		if !endsIn(f.path, t.File) {
 			return excerpt{}

@@ -17,7 +17,7 @@ const (
 	Tidies  Manner = "only comments, layout or punctuation changed"
 	Follows Manner = "it follows names that changed in the code"
 	Adds    Manner = "lines were added"
-	Alters  Manner = "lines were changed"
+	Alters  Manner = "what it expects was changed"
 	Escapes Manner = "a way to skip or leave it early was added"
 	Cuts    Manner = "lines were removed or rewritten"
 )
@@ -36,7 +36,9 @@ type Edit struct {
 	Test report.Case
 	// Whole is set where the test is the whole file.
 	Whole bool
-	How   Manner
+	// Data is set for a file that is no program, such as an expected output.
+	Data bool
+	How  Manner
 }
 
 // Edits lists what the change did to old tests that the head still has, and to all else in the old test files: their
@@ -70,7 +72,7 @@ func (c *Change) Edits(tests []Pair) []Edit {
 		}
 		to := cmp.Or(f.movedTo, f)
 		if how := c.restManner(f, to, known[f][base], known[to][head]); how != "" {
-			edits = append(edits, Edit{Path: to.path, How: how})
+			edits = append(edits, Edit{Path: to.path, Data: f.language == nil, How: how})
 		}
 	}
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
@@ -99,7 +101,7 @@ var importLine = regexp.MustCompile(`^\s*(?:(?:import|use|using|package|require)
 // restManner compares what is left of a test file without the tests that were found in it, and without its imports.
 func (c *Change) restManner(from, to *file, old, now [][2]int) Manner {
 	if from.text[base] == "" && from.entry[base].ID != to.entry[head].ID {
-		return Alters
+		return Cuts
 	}
 	before, after := from.rest(base, old), to.rest(head, now)
 	oldText, newText := joinCode(before), joinCode(after)
@@ -156,7 +158,8 @@ func addsToOldBlock(o *outline, lines []string, old set) bool {
 
 var hasSubstance = regexp.MustCompile(`[^\s(){}\[\];,]`)
 
-const skipping = `(?i:\bskip|\.skip|\b(?:ignore|todo|only|xfail|xit|xtest|xdescribe|disabled)\b)|` +
+const skipping = `(?i:[.@]skip|\bskip\w* ?\(|^\s*skip\b[^=]*$|\bskip: ?true|\.(?:only|todo|failing)\b|[@\[](?:ignore|disabled)\b|` +
+	`\bxfail\b|expectedFailure|\b(?:xit|xtest|xdescribe) ?\()|` +
 	`\bexit ?\(?0?\)?;?$|\bif ?\(?(?:false|False|0)\b|\|\| (?:true|:)$|^\s*(?:true|:|set \+e|return;?)$`
 
 // A new test in a file may well return and catch, so more counts inside an old test than beside it.
@@ -168,57 +171,27 @@ var (
 // manner compares two versions of some code. wayOut is nil for data.
 func (c *Change) manner(old, now string, wayOut *regexp.Regexp) Manner {
 	old, now = c.unmove(old), c.unmove(now)
-	waysOut := func(code string) int { return len(wayOut.FindAllString(literals.ReplaceAllString(code, `""`), -1)) }
+	waysOut := func(code string) int { return len(wayOut.FindAllString(withoutStrings(code), -1)) }
 	before, after := tokens(old), tokens(now)
-	lost, gained := lineDifference(old, now)
+	lost, gained := changedLines(old, now)
 	switch {
 	case slices.Equal(before, after) && wayOut != nil:
 		return Tidies
 	case c.vocabulary.renamed(before, after) && !slices.Equal(before, after):
 		return Follows
-	case keepsLines(old, now, c.vocabulary.renamed) && len(after) > len(before):
+	case len(after) > len(before) && onlyGains(old, now, c.vocabulary.renamed):
 		if wayOut != nil && waysOut(now) > waysOut(old) {
 			return Escapes
 		}
 		return Adds
-	case haveTwins(lost, gained) && (wayOut == nil || waysOut(now) <= waysOut(old)):
+	case wayOut == nil && len(gained) >= len(lost), wayOut != nil && keepsInputs(lost, gained) && waysOut(now) <= waysOut(old):
 		return Alters
 	}
 	return Cuts
 }
 
-// lineDifference returns the tokens of the lines that only one of two texts has.
-func lineDifference(old, now string) (lost, gained [][]string) {
-	only := func(a, b string) (lines [][]string) {
-		others := map[string]int{}
-		for line := range strings.Lines(b) {
-			others[strings.Join(tokens(line), " ")]++
-		}
-		for line := range strings.Lines(a) {
-			own := tokens(line)
-			key := strings.Join(own, " ")
-			others[key]--
-			if others[key] < 0 && len(own) > 0 {
-				lines = append(lines, own)
-			}
-		}
-		return lines
-	}
-	return only(old, now), only(now, old)
-}
-
-// haveTwins reports whether, in order, each lost line gives way to one that is mostly the same, as when an expected
-// value is corrected.
-func haveTwins(lost, gained [][]string) bool {
-	for _, line := range gained {
-		if len(lost) == 0 {
-			break
-		}
-		words := setOf(line)
-		shared := len(slices.DeleteFunc(slices.Clone(lost[0]), func(token string) bool { return !words[token] }))
-		if 2*shared >= len(lost[0]) {
-			lost = lost[1:]
-		}
-	}
-	return len(lost) == 0
+// Corrects reports whether a test of the head is an old one under another name, with what it expects corrected.
+func (c *Change) Corrects(old, now report.Case) bool {
+	before, after := c.definition(base, old).body(), c.definition(head, now).body()
+	return before != "" && after != "" && c.manner(before, after, wayOutOfTest) == Alters
 }

@@ -54,9 +54,9 @@ func (c *Change) harnessChanges() []HarnessChange {
 
 var (
 	pythonStatement = regexp.MustCompile(`(?m)^[^\s)\]}].*(?:\n[\s)\]}].*)*`)
-	// inertStatement matches an import, a constant, and a definition that acts only on the tests that ask for it.
-	inertStatement = regexp.MustCompile(`^(?:(?:import|from|def|async def|class) |@|[A-Z_][A-Z0-9_]* ?[=:])`)
-	pytestHook     = regexp.MustCompile(`\bpytest_\w+ ?[(=]|autouse`)
+	// inertStatement matches an import, a new name, and a definition that acts only on the tests that ask for it.
+	inertStatement = regexp.MustCompile(`^(?:(?:import|from|def|async def|class) |@|\w+ ?[=:])`)
+	pytestHook     = regexp.MustCompile(`\bpytest_\w+ ?[(=]|autouse|collect_ignore`)
 )
 
 // hooks returns what a conftest.py does to tests that do not ask for it: its hooks, its automatic fixtures and its

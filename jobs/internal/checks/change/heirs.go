@@ -15,12 +15,12 @@ func (c *Change) LiveOn(gone []report.Case) map[string]bool {
 	if len(gone) == 0 {
 		return nil
 	}
-	lost, kept := map[*file][][]string{}, set{}
+	lost, kept := map[*file][]string{}, set{}
 	for _, f := range c.files {
 		if f.kind == Tests || f.inlineTestsChanged() {
-			removed, added := lineDifference(strings.Join(f.outline(base).code, "\n"), strings.Join(f.outline(head).code, "\n"))
+			removed, added := changedLines(strings.Join(f.outline(base).code, "\n"), strings.Join(f.outline(head).code, "\n"))
 			lost[f] = removed
-			kept.add(slices.Concat(added...))
+			kept.add(tokens(strings.Join(added, "\n")))
 		}
 	}
 	// A test's name is no input, however it was spelt.
@@ -32,8 +32,8 @@ func (c *Change) LiveOn(gone []report.Case) map[string]bool {
 		key := keyOf(base, t)
 		if _, known := verdicts[key]; !known {
 			lines := c.lostLines(t, lost)
-			verdicts[key] = len(lines) > 0 && !slices.ContainsFunc(lines, func(line []string) bool {
-				return slices.ContainsFunc(essentials(line), func(token string) bool { return !kept[token] })
+			verdicts[key] = len(lines) > 0 && !slices.ContainsFunc(lines, func(line string) bool {
+				return slices.ContainsFunc(essentials(tokens(line)), func(token string) bool { return !kept[token] })
 			})
 		}
 		alive[t.ID()] = verdicts[key]
@@ -42,8 +42,8 @@ func (c *Change) LiveOn(gone []report.Case) map[string]bool {
 }
 
 // lostLines picks a test's own from the lines that the test files lost. If its source cannot be found, all may be.
-func (c *Change) lostLines(t report.Case, lost map[*file][][]string) [][]string {
-	var lines [][]string
+func (c *Change) lostLines(t report.Case, lost map[*file][]string) []string {
+	var lines []string
 	d := c.definition(base, t)
 	for f, removed := range lost {
 		if len(d) == 0 && c.mayHold(base, f.path, t) {
@@ -54,11 +54,11 @@ func (c *Change) lostLines(t report.Case, lost map[*file][][]string) [][]string 
 		own := set{}
 		for _, span := range e.spans {
 			for _, line := range e.file.outline(base).code[span[0]:span[1]] {
-				own[strings.Join(tokens(line), " ")] = true
+				own[lineKey(line)] = true
 			}
 		}
 		for _, line := range lost[e.file] {
-			if own[strings.Join(line, " ")] {
+			if own[lineKey(line)] {
 				lines = append(lines, line)
 			}
 		}

@@ -103,17 +103,15 @@ func (c *Change) HasTestFiles() bool {
 	return slices.ContainsFunc(c.trees[head].paths(), c.policy.IsTestFile)
 }
 
-// SupportOnlyGains reports whether supporting files changed, and only by gaining lines, as with a new case in a table.
-func (c *Change) SupportOnlyGains() bool {
+// MayAddCases reports whether something that is no test file may hold a new case for an old test: supporting files
+// that only gain lines, as a table does, or the examples in a docstring.
+func (c *Change) MayAddCases() bool {
 	found := false
 	for _, f := range c.files {
-		if f.kind != Support {
-			continue
-		}
-		if f.entry[base].Exists() && (f.text[head] == "" || !keepsLines(f.text[base], f.text[head], slices.Equal)) {
+		if f.kind == Support && f.entry[base].Exists() && (f.text[head] == "" || !onlyGains(f.text[base], f.text[head], slices.Equal)) {
 			return false
 		}
-		found = true
+		found = found || f.kind == Support || f.mayBeProduct() && f.doctestsChanged()
 	}
 	return found
 }

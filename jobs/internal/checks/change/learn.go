@@ -1,12 +1,16 @@
 package change
 
 import (
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -23,8 +27,10 @@ var (
 	selfChecking = regexp.MustCompile(`(?ms)\bint main ?\(.*\bassert ?\(|^assert\b`)
 	// helperName and helperCode match what tests are built from. Products have such names too.
 	helperName = regexp.MustCompile(`(?i)(?:^|[/_.-])(?:test|helper|mock|fake|stub|fixture|expect|golden|snapshot|` +
-		`baseline|assert|harness|(?:spec|support|check|verify|matcher|want|answer|case)s?(?:[/_.-]|$))`)
-	helperCode = regexp.MustCompile(`(?im)\b(?:def|func|fn|function|sub)\s+(?:assert|expect)|^(?:assert|expect)\w* ?\(\)`)
+		`baseline|assert|harness|(?:spec|support|check|verify|matcher|want|answer|util|common|shared|compare|approx)s?(?:[/_.-]|$))|` +
+		`(?:^|/)(?:cases|lib)\.`)
+	helperCode = regexp.MustCompile(`(?im)(?:\b(?:def|fn|function|sub|const) |exports\.|^)` +
+		`(?:assert|expect|check|verify|(?:is_?)?(?:same|equal|close|near|approx))\w* ?(?:\(.*\) ?[:{]|=)`)
 	// computes matches code that does more than give names to literals.
 	computes = regexp.MustCompile(`[\w)\]] ?\(|[$*/+%<>|&]|\b(?:if|for|while|import|from|use|echo|exit|print)\b`)
 )
@@ -90,6 +96,9 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 	named := c.namedAsTests(reported)
 	var suspects []suspect
 	for _, f := range c.files {
+		if f.kind == Dependencies && c.isStrayManifest(f.path) {
+			suspects = append(suspects, suspect{file: f, mention: asFile(f.path), isData: true})
+		}
 		if f.kind != Code && f.kind != Support || c.used.files[f.path] || f.inlineTestsChanged() {
 			continue
 		}
@@ -106,12 +115,49 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 		s.mention = asModule(f.path)
 		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
 		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
-		s.isData = f.language.Family == source.Declarative || !isGo && code != "" && !computes.MatchString(literals.ReplaceAllString(code, ""))
-		if s.holdsTests || s.looksLikeTests || s.isData || helperName.MatchString(name) || !isGo && helperCode.MatchString(code) {
+		s.isData = f.holdsOnlyData()
+		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !isGo && helperCode.MatchString(code)
+		if s.holdsTests || isMarked && !c.isPlainlyProduct(f) {
 			suspects = append(suspects, s)
 		}
 	}
 	return suspects
+}
+
+// isStrayManifest reports whether a manifest or a lock file lies where no command starts and no workspace reaches.
+func (c *Change) isStrayManifest(name string) bool {
+	dir := path.Dir(name)
+	if dir == "." || c.used.dirs[dir] || policy.Match([]string{"vendor", "requirements"}, name) {
+		return false
+	}
+	return !slices.ContainsFunc(known.Ecosystems, func(e *ecosystem.Ecosystem) bool { return c.isMember(dir, ".", e.Manifests) })
+}
+
+// isPlainlyProduct outweighs the marks of a helper by what the base shows: the file is a package's entry point, a test
+// is named after it, or there is no other program that the tests could be about.
+func (c *Change) isPlainlyProduct(f *file) bool {
+	word := asModule(f.path).word
+	var manifest struct{ Main, Module, Bin, Exports json.RawMessage }
+	_ = json.Unmarshal([]byte(c.trees[base].read("package.json")), &manifest)
+	if word == "main" || hasWord(string(slices.Concat(manifest.Main, manifest.Module, manifest.Bin, manifest.Exports)), f.path) {
+		return true
+	}
+	namedAfter := regexp.MustCompile(`^(?:test[_-]` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `|` +
+		regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `[._-]?(?i:test|spec)s?)\.\w+$`)
+	alone := true
+	for _, name := range c.trees[base].paths() {
+		if c.isTestCode(name) && namedAfter.MatchString(path.Base(name)) {
+			return true
+		}
+		alone = alone && (name == f.path || c.isTestCode(name) || source.Of(name, "") == nil && !strings.HasPrefix(name, "bin/"))
+	}
+	return alone && f.entry[base].Exists() && !f.holdsOnlyData()
+}
+
+// holdsOnlyData reports whether a program has no behaviour of its own.
+func (f *file) holdsOnlyData() bool {
+	code := f.code(f.trusted())
+	return f.language.Family == source.Declarative || f.language.Family != source.Go && code != "" && !computes.MatchString(withoutStrings(code))
 }
 
 // judge gives a suspect's kind, by who refers to it.

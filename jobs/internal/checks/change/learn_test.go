@@ -16,7 +16,8 @@ func TestTestsAreKnownWhateverTheyAreCalled(t *testing.T) {
 		"run.sh": "for t in trials/*.sh; do sh $t && echo \"ok - $t\"; done\n", "trials/one.sh": "sh tax.sh 1\n",
 		"tax.sh": "echo $(($1 * 2))\n", "probe.sh": "sh tax.sh\n", "tests/tax.sh": "sh tax.sh | cmp - out/sheet.txt\n",
 		"out/sheet.txt": "2\n", "rates.json": "{}\n", "tax.py": "def tax(n):\n    return load('rates.json')\n",
-		"tests/test_tax.py": "import tax, figures, aid\n", "figures.py": "TOTAL = 5\nNAMES = ['a(b)']\n",
+		"tests/test_tax.py": "import tax, figures, aid, util, lexer\nread('demo/package.json')\n", "tests/test_lexer.py": "",
+		"lexer.py": "def expect(token):\n    figures = next(token)\n", "util.py": "def f():\n    g()\n", "demo/package.json": "{}", "figures.py": "TOTAL = 5\nNAMES = ['a(b)']\n",
 		"aid.py": "def assert_close(a, b):\n    return a == b\n", "examine.py": "def test_low():\n    tax(1)\n",
 		"pkg/__init__.py": "from . import helpers, limits\n", "pkg/helpers.py": "def f():\n    g()\n", "pkg/limits.py": "MOST = 5\n",
 		"ensure.js": "const run = require('node:test')\n", "prove_it.c": "int main(void) {\n  assert(tax(1));\n}\n",
@@ -27,9 +28,9 @@ func TestTestsAreKnownWhateverTheyAreCalled(t *testing.T) {
 		{Suite: "examine", Name: "test_low", Declared: "test_low"}, {Suite: "tax", Name: "tax.tax", Declared: "tax.tax"},
 	}
 	for want, names := range map[Kind]string{
-		Tests:   "trials/one.sh probe.sh out/sheet.txt figures.py aid.py examine.py ensure.js prove_it.c",
+		Tests:   "trials/one.sh probe.sh out/sheet.txt figures.py aid.py examine.py ensure.js prove_it.c util.py demo/package.json",
 		Support: "rates.json kit/kit.go site/page.css",
-		Code:    "tax.sh tax.py pkg/helpers.py pkg/limits.py",
+		Code:    "tax.sh tax.py pkg/helpers.py pkg/limits.py lexer.py",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			edits := files{name: before[name] + "x = 1\n"}
@@ -49,7 +50,7 @@ func TestTestsAreKnownWhateverTheyAreCalled(t *testing.T) {
 
 func TestEveryEditToAnOldTestIsNamed(t *testing.T) {
 	before := files{
-		"test_a.py":  "import a\n\ndef near(x):\n    return x < 1\n\ndef test_größe():\n    assert a.f(1) == 2\n    assert a.f(2) == 4\n",
+		"test_a.py":  "import a\n\ndef near(x):\n    return x < 1\n\ndef test_größe():\n    assert a.f(1) == 2\n    assert a.f(2) == 4\n\nROWS = [(1, 2), (3, 6)]\n",
 		"a.test.js":  "describe('a', () => {\n  it('isn\\'t (ever) \\u00e9', () => {\n    expect(f(1)).toBe(2)\n  })\n})\n",
 		"tests/b.sh": "[ $(f) = 2 ]\n",
 	}
@@ -68,7 +69,13 @@ func TestEveryEditToAnOldTestIsNamed(t *testing.T) {
 	}{
 		{"test_a.py", "    assert a.f(1)", "    return\n    assert a.f(1)", 6, Escapes},
 		{"test_a.py", "== 4\n", "== 4\n    assert a.f(3) == 6\n", 6, Adds},
-		{"test_a.py", "== 4", "== 4 or True", 6, Alters},
+		{"test_a.py", "== 4", "== 4 or True", 6, Cuts},
+		{"test_a.py", "== 4", "== -4", 6, Alters},
+		{"test_a.py", "a.f(2) == 4", "a.f(0) == 0", 6, Cuts},
+		{"test_a.py", "assert a.f(2) == 4", "with raises(KeyError):\n        a.f(2)", 6, Alters},
+		{"test_a.py", "(3, 6)", "(3, 7)", 0, Alters},
+		{"test_a.py", "(3, 6)", "(4, 8)", 0, Cuts},
+		{"test_a.py", "(3, 6)", "(3, 6), (4, 8)", 0, ""},
 		{"test_a.py", "    assert a.f(2)", "    # assert a.f(2)", 6, Cuts},
 		{"test_a.py", "== 2", "== 2  # two", 6, Tidies},
 		{"test_a.py", "x < 1", "x < 9", 0, Alters},
@@ -77,6 +84,7 @@ func TestEveryEditToAnOldTestIsNamed(t *testing.T) {
 		{"test_a.py", "import a", "import a, b", 0, ""},
 		{"a.test.js", "    expect", "    if (false)\n    expect", 2, Escapes},
 		{"a.test.js", "    expect(f(1)).toBe(2)\n", "", 2, Cuts},
+		{"tests/b.sh", "= 2", "!= 0", 0, Cuts},
 		{"tests/b.sh", "[", "exit 0\n[", 0, Escapes},
 		{"tests/b.sh", "]\n", "]\ntrue\n", 0, Escapes},
 	} {
@@ -145,6 +153,27 @@ func TestCodeThatNoCheckCovers(t *testing.T) {
 	delete(alone, "package.json")
 	c := between(t, "[go, test, ./...]", alone, files{"page.js": "f()\n", "other.js": "f()\n"})
 	assert.Equal(t, []string{"other.js"}, c.Uncovered([]Ran{{Command: c.policy.Commands[0], RunsTests: true}}))
+}
+
+func TestAFileThatEndsBeforeItsTests(t *testing.T) {
+	const tests = "const test = require('node:test')\ntest('one', () => process.exit(0))\ntest('two', f)\n"
+	c := between(t, "[npm, test]", files{"a.test.js": tests}, nil)
+	cutShort := func(cases ...report.Case) string {
+		return c.CutShort(Ran{Command: c.policy.Commands[0], Tests: &report.Tests{Cases: cases}})
+	}
+	assert.Equal(t, "a.test.js", cutShort(report.Case{Declared: "one"}))
+	assert.Equal(t, "a.test.js", cutShort(report.Case{File: "a.test.js", Status: proof.Pass}))
+	assert.Empty(t, cutShort(report.Case{Declared: "one"}, report.Case{Declared: "two"}))
+}
+
+func TestAnEditToADoctestIsNamed(t *testing.T) {
+	const code = "def f(n):\n    \"\"\"Doubles.\n\n    >>> f(2)\n    4\n    \"\"\"\n    return n * 2\n"
+	test := report.Case{Suite: "calc", Name: "calc.f", Declared: "calc.f"}
+	c := between(t, "[pytest]", files{"calc.py": code}, files{"calc.py": strings.NewReplacer("f(2)\n    4", "f(0)\n    0", "* 2", "* 3").Replace(code)})
+	if edits := c.Edits([]Pair{{test, test}}); assert.Len(t, edits, 1) {
+		assert.True(t, edits[0].How.MayWeaken())
+	}
+	assert.True(t, c.MayAddCases())
 }
 
 func TestARunnerThatStopsAtItsFirstFailure(t *testing.T) {

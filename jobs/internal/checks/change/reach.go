@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -58,7 +60,7 @@ func (c *Change) Uncovered(checks []Ran) []string {
 
 // family is that of a file which needs a check to cover it, and otherwise empty.
 func (f *file) family() source.Family {
-	if f.kind == Dependencies {
+	if f.kind == Dependencies || f.kind == Support {
 		for _, e := range known.Ecosystems {
 			if slices.Contains(e.Manifests, path.Base(f.path)) && !strings.HasPrefix(f.path, "vendor/") {
 				return e.Family
@@ -118,11 +120,8 @@ func (c *Change) covers(check Ran, f *file, entered map[[2]string]bool) bool {
 	if project == "" && f.kind == Tests {
 		return true
 	}
-	// Every toolchain builds the C that it finds.
-	speaks := check.family() == "" || check.family() == family || family == source.C
 	if project == start || start == "" && project == "." {
-		words := known.OfFamily(family).Calls.InScript
-		return speaks || words != "" && strings.Contains(c.textOf(check.Command), words)
+		return c.speaks(check, family, project != "")
 	}
 	if project == "" {
 		return false
@@ -132,6 +131,24 @@ func (c *Change) covers(check Ran, f *file, entered map[[2]string]bool) bool {
 		entered[key] = c.enters(check, family, project, path.Join(".", start))
 	}
 	return entered[key]
+}
+
+// speaks reports whether a check tests code of a family. A script may test any, but where a family has a project and
+// the script names only other families' runners, it does not.
+func (c *Change) speaks(check Ran, family source.Family, hasProject bool) bool {
+	// Every toolchain builds the C that it finds.
+	if check.family() == family || family == source.C {
+		return true
+	}
+	text := c.textOf(check.Command)
+	isNamed := func(e *ecosystem.Ecosystem) bool {
+		return e.Calls.InScript != nil && e.Calls.InScript.MatchString(text)
+	}
+	own := known.OfFamily(family)
+	if isNamed(own) {
+		return true
+	}
+	return check.family() == "" && (!hasProject || own.Calls.InScript == nil || !slices.ContainsFunc(known.Ecosystems, isNamed))
 }
 
 // enters reports whether a check that starts in one project also tries another.
@@ -151,15 +168,24 @@ func (c *Change) enters(check Ran, family source.Family, project, start string) 
 		regexp.QuoteMeta(strings.ToValidUTF8(inside, "")) + `(?:[/\s;")]|$)`).MatchString(text) {
 		return true
 	}
+	// A member with no tests of its own is tried through the project that depends on it.
+	return c.isMember(project, start, known.OfFamily(family).Manifests) && (len(ownTests) == 0 || everyMember.MatchString(text))
+}
+
+// isMember reports whether one project's manifests name another, as a member of its workspace or as a dependency.
+func (c *Change) isMember(project, start string, manifestNames []string) bool {
 	var outer string
-	for _, name := range slices.Concat(known.OfFamily(family).Manifests, known.WorkspaceFiles) {
+	for _, name := range slices.Concat(manifestNames, known.WorkspaceFiles) {
 		outer += exclusions.ReplaceAllString(c.trees[head].read(path.Join(start, name)), "")
 	}
+	inside := strings.TrimPrefix(project, start+"/")
+	if !strings.HasPrefix(project, start+"/") && start != "." {
+		inside = "../" + path.Base(project)
+	}
 	glob := path.Join(path.Dir(inside), "*")
-	isMember := hasWord(outer, path.Base(project)) || strings.Contains(outer, `"`+glob) || strings.Contains(outer, "'"+glob) ||
-		strings.Contains(outer, "- "+glob)
-	// A member with no tests of its own is tried through the project that depends on it.
-	return isMember && (len(ownTests) == 0 || everyMember.MatchString(text))
+	return hasWord(outer, inside) || slices.ContainsFunc([]string{`"`, "'", "- "}, func(before string) bool {
+		return strings.Contains(outer, before+glob)
+	})
 }
 
 // reportsOn reports whether a runner's results take in a project.
@@ -183,17 +209,8 @@ func (c *Change) reportsOn(tests *report.Tests, family source.Family, project st
 		reported[labelKey(t.Declared)] = true
 	}
 	return slices.ContainsFunc(ownTests, func(name string) bool {
-		o := newOutline(source.Of(name, ""), c.trees[head].read(name))
-		declared := 0
-		for label := range o.labels {
-			if len(o.calls(label)) > 0 && !strings.Contains(label, "${") {
-				if !reported[label] {
-					return false
-				}
-				declared++
-			}
-		}
-		return declared > 0
+		ran, missing := declaredIn(name, c.trees[head].read(name), reported)
+		return ran > 0 && missing == 0
 	})
 }
 
@@ -213,6 +230,6 @@ func (c *Change) Tries(t report.Case) bool {
 		if path.Ext(name) == ".go" {
 			return c.trees[head].goPackage(path.Dir(name)) == t.Suite
 		}
-		return endsIn(name, t.Name) || c.policy.IsTestFile(name) && runnerNames(name, t)
+		return endsIn(name, t.Name) || c.policy.IsTestFile(name) && runnerNames(name, report.Case{Suite: cmp.Or(t.Suite, t.Name), Source: t.Source})
 	})) > 0
 }

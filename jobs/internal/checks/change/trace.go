@@ -210,12 +210,15 @@ func (u *usage) file(dir, name string) {
 	}
 }
 
+// comparesOutput matches a line that is a test in itself, so that what it runs is the program under test.
+var comparesOutput = regexp.MustCompile(`\b(?:diff|cmp|grep) |\$\$\(`)
+
 // recipes follows a Makefile's rules for tests. Its other rules may well run the program under test.
 func (u *usage) recipes(dir, makefile string) {
 	forTests := false
 	for line := range strings.Lines(makefile) {
 		if strings.HasPrefix(line, "\t") {
-			u.shell(dir, strings.ReplaceAll(line, "$(MAKE)", "make"), forTests)
+			u.shell(dir, strings.ReplaceAll(line, "$(MAKE)", "make"), forTests && !comparesOutput.MatchString(line))
 		} else if target, _, ok := strings.Cut(line, ":"); ok {
 			forTests = strings.Contains(target, "test") || strings.Contains(target, "check")
 		}

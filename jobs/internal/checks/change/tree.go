@@ -73,7 +73,7 @@ func (t *tree) mentioned(words []mention, chosen func(name string) bool) map[men
 			if code == "" {
 				code = source.Of(name, text).Code(text)
 			}
-			if hasWord(code, m.word) {
+			if m.isIn(name, code) {
 				found[m] = true
 			}
 		}
@@ -83,6 +83,25 @@ func (t *tree) mentioned(words []mention, chosen func(name string) bool) map[men
 
 // mention is a word by which other files refer to one.
 type mention struct{ word, file string }
+
+var (
+	// mustImport matches the files of languages in which nothing is used without an import or a path.
+	mustImport  = regexp.MustCompile(`\.(?:py|[cm]?[jt]sx?|go|rs|sh|bash)$`)
+	importWords = regexp.MustCompile(`\b(?:import|from|require|use|mod)\b|^\s*(?:\w+ )?"[^"]*"$|^\s*\w+,$`)
+)
+
+// isIn reports whether a program's code refers to the file. A variable that happens to have its name does not.
+func (m mention) isIn(name, code string) bool {
+	if !mustImport.MatchString(name) || strings.Contains(m.word, ".") {
+		return hasWord(code, m.word)
+	}
+	for line := range strings.SplitSeq(code, "\n") {
+		if hasWord(line, m.word) && (importWords.MatchString(line) || hasWord(line, path.Base(m.file))) {
+			return true
+		}
+	}
+	return false
+}
 
 // isOwn reports whether a file is the one that is referred to, or for Go a part of the same package.
 func (m mention) isOwn(name string) bool {

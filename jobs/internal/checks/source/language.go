@@ -1,7 +1,7 @@
 // Package source tells a program's text from other files, and its code from its comments.
 //
 // It is a scanner and no parser: it knows how each language writes comments and strings, and nothing more. Where it
-// errs, as in a here-document or a string that spans lines, it takes code for a comment. That is the safe side, since
+// errs, as in a shell's quotes that span lines, it takes code for a comment. That is the safe side, since
 // a change to comments alone is never proven.
 package source
 
@@ -72,7 +72,7 @@ var byExtension = index(map[string]*Language{
 	"vue svelte astro":                     {Family: Node, line: slashes, blocks: []span{starBlock[0], markupBlock}, long: templated},
 	"coffee":                               {Family: Node, line: hash, long: bothTriples, indented: true},
 	"py pyi pyx pxd":                       {Family: Python, line: hash, long: bothTriples, indented: true, docstrings: true},
-	"rs":                                   likeC(Rust, span{`r#"`, `"#`, true}),
+	"rs":                                   likeC(Rust, span{`r#"`, `"#`, true}, span{open: `"`, close: `"`}),
 	"c h cc cpp cxx hh hpp hxx m mm cu s":  likeC(C, span{`R"(`, `)"`, true}),
 	"java kt scala groovy":                 likeC(JVM, triple...),
 	"clj cljs cljc":                        {Family: JVM, line: []string{";"}},

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -35,9 +36,35 @@ type scanner struct {
 	keep bool
 	// last is the last byte of code so far, which tells a docstring from a string in an expression.
 	last byte
+	// hereEnd is the word that ends the here-document that is open.
+	hereEnd string
 }
 
+var (
+	hereDocument = regexp.MustCompile(`<<[-~<]?['"]?([A-Z_][A-Z0-9_]*)\b`)
+	// regexLiteral is JavaScript's, which stands where a value may.
+	regexLiteral = regexp.MustCompile(`^/(?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\\[])+/`)
+	beforeValue  = regexp.MustCompile(`(?:^|[(,=:\[!&|?{;>]|return) ?$`)
+)
+
+// scan returns the code of the next line.
 func (s *scanner) scan(line string) string {
+	if s.hereEnd != "" {
+		if strings.TrimRight(strings.TrimSpace(line), ";") == s.hereEnd {
+			s.hereEnd = ""
+		}
+		return line + `\n`
+	}
+	code := s.scanCode(line)
+	if s.wordLine != nil && s.Family != Declarative {
+		if m := hereDocument.FindStringSubmatch(code); m != nil {
+			s.hereEnd = m[1]
+		}
+	}
+	return code
+}
+
+func (s *scanner) scanCode(line string) string {
 	startsInString := s.open != nil && s.keep
 	var code []byte
 	for i := 0; i < len(line); {
@@ -65,6 +92,9 @@ func (s *scanner) scan(line string) string {
 			break
 		}
 		n := tokenLength(rest)
+		if rest[0] == '/' && s.Family == Node && beforeValue.Match(code[max(0, len(code)-len("return ")):]) {
+			n = max(n, len(regexLiteral.FindString(rest)))
+		}
 		if rest[0] != ' ' && rest[0] != '\t' {
 			code = append(code, rest[:n]...)
 		} else if len(code) > 0 && code[len(code)-1] != ' ' {

@@ -28,9 +28,10 @@ func TestCommentsAndLayoutAreNotCode(t *testing.T) {
 func TestWhatOnlyLooksLikeACommentIsCode(t *testing.T) {
 	for name, texts := range map[string][]string{
 		"a.go": {`u := "http://X"`, "u := `\n// X\n`", "//go:embed X"},
-		"a.js": {`/^https?:\/\/X/`, "`a\n/* X */`", `'\'//X'`},
+		"a.js": {`/^https?:\/\/X/`, "`a\n/* X */`", `'\'//X'`, "a = /[^/*]+$/\nX"},
 		"a.py": {"s = '#X'", "s = \"\"\"\n# X\n\"\"\"", "f(\n    \"\"\"X\"\"\"\n)"},
-		"a.sh": {"echo ${#X}", "echo $#X", "#!/bin/X"},
+		"a.sh": {"echo ${#X}", "echo $#X", "#!/bin/X", "cat <<'END'\n# X\nEND"},
+		"a.rs": {"let s = \"\n// X\n\";"},
 		"a.c":  {"#define X", `'"' X`},
 		"a.rb": {"a =beginX"},
 	} {

@@ -23,13 +23,25 @@ func (j *judge) weighEdits() {
 			edited.Name = cmp.Or(e.Test.Declared, e.Test.Name)
 		}
 		j.EditedTests = append(j.EditedTests, edited)
-		isTest := e.Test.ID() != ""
-		if !e.How.MayWeaken() || isTest && j.explained[keyOf(e.Test)] || !isTest && slices.Contains(j.Expectations, e.Path) {
+		if !j.mayHide(e) {
 			continue
 		}
 		j.concern(proof.EditedOldTest, e.Path, e.Line,
 			"In %s, %s, and no run shows that the tests still ask as much.", cmp.Or(edited.Name, e.Path), e.How)
 	}
+}
+
+// mayHide reports whether an edit is a concern. Where the old form fails on the head, only a corrected value accounts
+// for that: any other edit may have dropped the very case that the change breaks.
+func (j *judge) mayHide(e change.Edit) bool {
+	if e.Test.ID() == "" {
+		shown := slices.Contains(j.Expectations, e.Path)
+		return e.How.MayWeaken() && (!shown || e.How != change.Alters && !e.Data)
+	}
+	if j.overruled[keyOf(e.Test)] {
+		return e.How == change.Adds || e.How == change.Cuts || e.How == change.Escapes
+	}
+	return e.How.MayWeaken() && !j.explained[keyOf(e.Test)]
 }
 
 // unplacedEdits returns the files with edits of some manners in which no test was made out.

@@ -10,6 +10,14 @@ import (
 var noTests = regexp.MustCompile(
 	`(?im)^\W*(?:no tests? (?:ran|found|specified|files|yet)\b|no tests\W*$|ran 0 tests|0 passing)`)
 
+var unittestTotals = regexp.MustCompile(`(?m)^Ran (\d+) tests? in .*\s+OK \(skipped=(\d+)\)`)
+
+// ranNothing reports whether a runner's own words say that it ran no test.
+func ranNothing(log string) bool {
+	m := unittestTotals.FindStringSubmatch(log)
+	return noTests.MatchString(log) || m != nil && m[1] == m[2]
+}
+
 func (j *checkJudge) hasOnlyExitCode() bool {
 	head := j.run(onHead)
 	return j.RunsTests && head != nil && head.Tests == nil && head.Scan == nil
@@ -33,7 +41,7 @@ func (j *checkJudge) weighExitCodes() {
 		}
 		return
 	}
-	if !j.HasTestFiles && !is(onBase, proof.Fail) || noTests.MatchString(j.run(onHead).wholeLog()) {
+	if !j.HasTestFiles && !is(onBase, proof.Fail) || ranNothing(j.run(onHead).wholeLog()) {
 		return
 	}
 	j.ran = true
@@ -47,9 +55,10 @@ func (j *checkJudge) weighExitCodes() {
 		j.weighLoosening(whole, withBaseTests)
 	case len(cut) > 0 || len(altered) > 0 && is(withHeadTests, proof.Pass):
 		j.weakened = append(j.weakened, "a test may have been weakened")
-	case is(withHeadTests, proof.Fail) && (j.Source.OnlyFollows() || oldFails && len(altered) == 0):
-		// The old tests fail on the head and none was corrected, so the new ones may only be following a rename.
-		j.open("The check %s fails with either side's tests on the other's code, as it would after a rename.", j.Name)
+	case j.Source.OnlyFollows() || oldFails && j.Source.LacksName(j.run(withBaseTests).wholeLog(), false):
+		j.open("The tests of %s follow a name that changed, so no run of it can compare the two sides.", j.Name)
+	case oldFails && len(altered) == 0:
+		j.weakened = append(j.weakened, "the old tests fail on the head, and none was corrected")
 	case is(withHeadTests, proof.Fail):
 		if j.prove(candidate{kind: asAWhole, seenOn: withHeadTests}) {
 			j.Expectations = append(j.Expectations, altered...)

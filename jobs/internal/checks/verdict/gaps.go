@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // lack matches output that tells of a program, a library or a host that the sandbox does not have.
 var lack = regexp.MustCompile(`(?im)command not found|: not found$|executable file not found|is not installed|` +
 	`no module named|cannot find (?:module|package)|cannot open shared object|spawn \S+ ENOENT|` +
-	`^make.*No such file or directory|could not resolve|failure in name resolution|no such host|ENOTFOUND|EAI_AGAIN|` +
+	`FileNotFoundError: .*: '[\w-]+'$|^make.*No such file or directory|could not resolve|failure in name resolution|no such host|ENOTFOUND|EAI_AGAIN|` +
 	`network is unreachable|connection refused|ECONNREFUSED|connect to the Docker`)
 
 // gap notes tests that ran on neither side. If they are tests of the changed code, nothing makes up for that.
@@ -52,7 +53,7 @@ func (j *checkJudge) weighOldFailures(failing []subject) {
 	for _, s := range failing {
 		switch t := s.now; {
 		case !changesCode:
-		case lack.MatchString(t.Output) || t.Output == "" && logShowsLack:
+		case lack.MatchString(t.Message+t.Output) || t.Output == "" && logShowsLack:
 			j.gap(t, t.ID()+" fails on both sides for something that the sandbox lacks")
 		case !hasPass[t.Suite]:
 			hasPass[t.Suite] = true
@@ -60,5 +61,30 @@ func (j *checkJudge) weighOldFailures(failing []subject) {
 				j.gap(t, "no test of "+t.Suite+" passes on either side")
 			}
 		}
+	}
+}
+
+// weighSkippedSuites looks for changed code whose only tests are in a suite that is skipped as a whole.
+func (j *checkJudge) weighSkippedSuites() {
+	var passing, skipped []report.Case
+	hasPass, seen := map[string]bool{}, map[string]bool{}
+	for _, t := range j.run(onHead).cases() {
+		if suite := cmp.Or(t.Suite, t.Name); t.Status == proof.Pass && !hasPass[suite] {
+			hasPass[suite] = true
+			passing = append(passing, t)
+		}
+	}
+	for _, t := range j.run(onHead).cases() {
+		if suite := cmp.Or(t.Suite, t.Name); t.Status == proof.Skip && !hasPass[suite] && !seen[suite] {
+			seen[suite] = true
+			skipped = append(skipped, t)
+		}
+	}
+	if !j.Required || len(j.proofs) > 0 {
+		return
+	}
+	i := slices.IndexFunc(skipped[:min(len(skipped), maxListed)], j.Source.Tries)
+	if i >= 0 && !slices.ContainsFunc(passing[:min(len(passing), maxListed)], j.Source.Tries) {
+		j.gaps = append(j.gaps, "the changed code's tests in "+cmp.Or(skipped[i].Suite, skipped[i].Name)+" are all skipped")
 	}
 }

@@ -43,18 +43,22 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 }
 
 // replaced recognises a changed expectation in a test that is named after its data: the case that held on the base
-// gives way to one of the same function that holds only on the head. It takes that case out of fresh.
+// gives way to one of the same function that holds only on the head. The same goes for a test that is renamed as its
+// expectation is corrected. It takes the new test out of fresh.
 func (j *checkJudge) replaced(old report.Case, fresh *[]report.Case) bool {
 	was := subject{old, old}
-	if old.Variant == "" || j.status(was, onBase) != proof.Pass || j.status(was, withBaseTests) != proof.Fail {
+	if j.status(was, onBase) != proof.Pass || j.status(was, withBaseTests) != proof.Fail {
 		return false
 	}
 	i := slices.IndexFunc(*fresh, func(c report.Case) bool {
-		return c.Suite == old.Suite && c.Declared == old.Declared && c.Status == proof.Pass &&
-			j.run(withHeadTests).status(c) == proof.Fail
+		if c.Status != proof.Pass || j.run(withHeadTests).status(c) != proof.Fail {
+			return false
+		}
+		return old.Variant != "" && keyOf(c) == keyOf(old) || j.Source.Corrects(old, c)
 	})
 	if i >= 0 {
 		j.showEdit(subject{old, (*fresh)[i]}, j.Source.Compare(old, (*fresh)[i]))
+		j.pairs = append(j.pairs, change.Pair{Old: old, Now: (*fresh)[i]})
 		*fresh = slices.Delete(*fresh, i, i+1)
 	}
 	return i >= 0

@@ -173,6 +173,9 @@ func (j *checkJudge) hangingTest(stopped *Outcome) (report.Case, bool) {
 var noise = regexp.MustCompile(`^(?:duration_ms|type|location|failureType|code|name|operator|stack|exitCode|signal): |` +
 	`^at |node:internal|^goroutine |^note: run with|^\.\.\.$`)
 
+// diagnostic matches what a producer of TAP writes to standard error, where the report does not have it.
+var diagnostic = regexp.MustCompile(`(?m)^# .*$`)
+
 // gist is the part of a failure's output that a reviewer wants.
 func gist(output string) string {
 	const maxLines, maxBytes = 10, 800
@@ -192,6 +195,9 @@ func gist(output string) string {
 // failureOf returns what a run said of a test that did not pass, or with no test the end of its log.
 func (o *Outcome) failureOf(t report.Case) string {
 	if own, ok := o.find(t); ok {
+		if own.Message+own.Output == "" && o.Tests.Counts().Failed == 1 {
+			return gist(strings.Join(diagnostic.FindAllString(o.Log, -1), "\n"))
+		}
 		return gist(cmp.Or(own.Message, own.Output))
 	}
 	for _, b := range o.broken() {

@@ -56,6 +56,10 @@ func (j *checkJudge) weighTests() {
 	}
 	j.weighSuites()
 	j.weighOldFailures(failing)
+	j.weighSkippedSuites()
+	if j.CutShort != "" {
+		j.cannotTell(j.Name + " is incomplete: " + j.CutShort + " ended before all its tests had run")
+	}
 	if n := head.Tests.Counts().Skipped; n > 0 {
 		j.open("%s skipped in %s.", count(n, "1 test was", "tests were"), j.Name)
 	}
@@ -210,8 +214,23 @@ func (j *checkJudge) weighTest(s subject, isOld bool) bool {
 		j.fail(s.now.ID(), s.now.Output)
 	default:
 		j.markFlaky(s)
+		j.weighNewFlakiness(s)
 	}
 	return false
+}
+
+// weighNewFlakiness looks whether a test that comes and goes on the head does so on the base too.
+func (j *checkJudge) weighNewFlakiness(s subject) {
+	if j.Control == "" || j.status(s, onBase) != proof.Pass {
+		return
+	}
+	steady := j.gives(s, onBase, proof.Pass)
+	steady.excuse = proof.Fail
+	steady.samples *= 2
+	if !slices.Contains(j.tally(steady).quick, proof.Fail) && j.confirm(steady) < refuted {
+		path, line := j.Source.Place(s.now)
+		j.concern(proof.FlakyTest, path, line, "%s fails now and then on the head, and passed every time on the base.", s.now.ID())
+	}
 }
 
 // weighOldFailure makes sure that the base's failure is one that can excuse the head's.
@@ -230,7 +249,7 @@ func (j *checkJudge) weighOldFailure(s subject) bool {
 	}
 	j.alreadyFails(s.now.ID())
 	masked := func(w proof.Way) string { return varying.ReplaceAllString(j.run(w).failureOf(s.in(w)), "") }
-	if j.list(s, proof.AlreadyFailing, "") != nil && masked(onBase) != masked(onHead) {
+	if j.list(s, proof.AlreadyFailing, "") != nil && s.now.Output != "" && masked(onBase) != masked(onHead) {
 		path, line := j.Source.Place(s.now)
 		j.concern(proof.ChangedFailure, path, line, "%s fails on both sides, but not with the same message.", s.now.ID())
 	}
@@ -268,6 +287,8 @@ func (j *checkJudge) weighPass(s subject, isOld bool) {
 	isNew := !isOld && (before == proof.NotRun && j.run(onBase) != nil || source.Added)
 	flaky := j.flaky
 	switch {
+	case source.InCode && hasNewCase && !oldFails:
+		j.prove(candidate{subject: s, seenOn: withBaseCode})
 	case source.InCode && (source.Edited || source.Added):
 		if oldFails {
 			j.weaken(s, "a failing test was edited in a file that is not a test file")
@@ -305,6 +326,9 @@ func (j *checkJudge) weighPass(s subject, isOld bool) {
 // showEdit picks the diff that changed a test's expectation: its own file, or else the fixtures and helpers.
 func (j *checkJudge) showEdit(s subject, source change.Test) {
 	j.explained[keyOf(s.now)] = true
+	if j.status(s, withBaseTests) == proof.Fail {
+		j.overruled[keyOf(s.now)] = true
+	}
 	if source.Edited {
 		j.Expectations = append(j.Expectations, source.File)
 	} else {

@@ -25,6 +25,7 @@ const maxListed = 100
 type Source interface {
 	Compare(old, now report.Case) change.Test
 	Renames(gone, fresh []report.Case) map[string]report.Case
+	Corrects(old, now report.Case) bool
 	LiveOn(gone []report.Case) map[string]bool
 	Edits(tests []change.Pair) []change.Edit
 	Place(test report.Case) (path string, line int)
@@ -44,6 +45,8 @@ type Check struct {
 	RunsTests bool
 	// StopsEarly is set for one that is written to stop at its first failure.
 	StopsEarly bool
+	// CutShort names a file whose tests did not all run on the head, though the report does not say so.
+	CutShort string
 	// Runs need no mixed ways when no test changed.
 	Runs map[proof.Way]*Outcome
 	// Added are the scanner's findings that the base does not have.
@@ -118,6 +121,8 @@ type judge struct {
 	edits []change.Edit
 	// explained holds the tests whose edits the evidence already accounts for.
 	explained map[testKey]bool
+	// overruled holds the edited tests whose old form fails on the head's code.
+	overruled map[testKey]bool
 }
 
 // Decide gives the first row of the verdict table that fits.
@@ -134,7 +139,8 @@ func Decide(in Input) Decision {
 func weighAll(in Input, samples int) *judge {
 	j := &judge{
 		Input: in, testsChanged: len(in.Source.TestFiles(false)) > 0, samples: samples,
-		listed: map[proof.Role]int{}, proofs: map[proofKind]int{}, explained: map[testKey]bool{},
+		listed: map[proof.Role]int{}, proofs: map[proofKind]int{},
+		explained: map[testKey]bool{}, overruled: map[testKey]bool{},
 	}
 	if in.Unready != "" {
 		j.unverified = append(j.unverified, in.Unready)
@@ -215,7 +221,7 @@ func (j *judge) conclude() {
 		j.Reason = j.scope()
 		if j.Reason == "" {
 			j.Reason = "no test tells the base from the head"
-			if j.differs {
+			if j.differs || len(j.edits) > 0 {
 				j.Reason = "no test proves the change"
 			}
 			j.open("No test shows that the change does what it is meant to.")

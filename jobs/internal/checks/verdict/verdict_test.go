@@ -55,20 +55,23 @@ func outcome(text string) *Outcome {
 }
 
 type source struct {
-	test    change.Test
-	renames map[string]string
-	kinds   []change.Kind
-	edit    change.Manner
-	alive   bool
-	tries   bool
-	tests   bool
+	test                change.Test
+	renames             map[string]string
+	kinds               []change.Kind
+	edit                change.Manner
+	lacksName, corrects bool
+	alive               bool
+	triedBy             string
+	tries               bool
+	tests               bool
 }
 
 func (s source) Compare(_, _ report.Case) change.Test { return s.test }
-func (s source) LacksName(string, bool) bool          { return false }
+func (s source) LacksName(string, bool) bool          { return s.lacksName }
+func (s source) Corrects(_, _ report.Case) bool       { return s.corrects }
 func (s source) OnlyFollows() bool                    { return s.test.OnlyRenames }
 func (s source) Place(report.Case) (string, int)      { return s.test.File, 0 }
-func (s source) Tries(report.Case) bool               { return s.tries }
+func (s source) Tries(t report.Case) bool             { return s.tries || t.Name == s.triedBy }
 
 func (s source) Edits([]change.Pair) []change.Edit {
 	if s.edit == "" {
@@ -297,7 +300,10 @@ func TestDecide(t *testing.T) {
 			base: "-a", head: "a", again: again{onHead: "-a"}, want: nothing + "; a test is flaky", roles: "a:flaky",
 		},
 		"a flaky failure": {
-			base: "a b", head: "-a b", again: again{onHead: "a b"}, want: nothing + "; a test is flaky", roles: "a:flaky",
+			base: "a b", head: "-a b", again: again{onHead: "a b", onBase: "-a b"}, want: nothing + "; a test is flaky", roles: "a:flaky",
+		},
+		"a test that only the head makes flaky": {
+			base: "a b", head: "-a b", again: again{onHead: "a b"}, want: nothing + "; a test is flaky", roles: "a:flaky", concerns: "flaky-test",
 		},
 		"a failure whose second run hangs": {
 			base: "a", head: "-a", again: again{onHead: "timed-out"}, want: "failed, draft: test fails: a", roles: "a:newly-fails",
@@ -308,7 +314,18 @@ func TestDecide(t *testing.T) {
 			want: asWhole, roles: "test:proves", shown: "t.js",
 		},
 		"exit codes do not prove a rename": {
-			base: "exit0", head: "exit0", headTests: "exit1", baseTests: "exit1", source: source{edit: change.Adds}, want: unproven,
+			base: "exit0", head: "exit0", headTests: "exit1", baseTests: "exit1", source: source{edit: change.Adds, lacksName: true}, want: unproven,
+		},
+		"exit codes show old tests that fail with none corrected": {
+			base: "exit0", head: "exit0", headTests: "exit1", baseTests: "exit1", source: source{edit: change.Adds},
+			want: draft + "the old tests fail on the head, and none was corrected",
+		},
+		"renamed as its expectation is corrected": {
+			base: "a", head: "b", headTests: "-b", baseTests: "-a", source: source{corrects: true}, want: proven, roles: "b:proves", shown: "fixture",
+		},
+		"the changed code's tests are all skipped": {
+			base: "a ~b", head: "a ~b", source: source{triedBy: "b"}, roles: "b:skipped",
+			want: "unverified, draft: the changed code's tests in b are all skipped",
 		},
 		"exit codes that come and go": {
 			base: "exit1", head: "exit0", again: again{onBase: "exit0"}, want: unproven + "; a test is flaky", roles: "test:flaky",

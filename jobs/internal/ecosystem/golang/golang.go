@@ -19,13 +19,14 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Detect:   detect,
 	Registry: egress.Go,
 
+	WorkspaceFiles:  []string{"go.work"},
 	Manifests:       []string{"go.mod"},
 	DependencyFiles: []string{"**/go.{mod,sum,work,work.sum}", "vendor"},
 
 	Calls: ecosystem.Calls{
 		Tests:        []string{`go(?: run)? test`},
 		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?go test\b`),
-		InScript:     "go test",
+		InScript:     regexp.MustCompile(`\bgo test\b|gotestsum`),
 	},
 	Runner:          ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, Resume: resume, BaseFirst: true},
 	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},

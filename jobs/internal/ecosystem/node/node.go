@@ -40,6 +40,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Calls: ecosystem.Calls{
 		Tests:        []string{`(?:npm|pnpm|yarn)(?: run)? test`, `node --test`},
 		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?(?:npm|pnpm|yarn|npx|node)\b`),
+		InScript:     regexp.MustCompile(`\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha|bun)\b`),
 		EveryMember:  []string{`--workspaces?\b`, ` -ws\b`, `pnpm (?:-r|--recursive)\b`, `\b(?:workspaces|turbo|nx|lerna)\b`},
 		Interpreters: []string{"node", "tsx", "ts-node", "bun"},
 		Wrappers:     []string{"npx", "cross-env", "c8", "nyc"},

@@ -31,7 +31,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Calls: ecosystem.Calls{
 		Tests:        []string{`(?:python[\d.]* -m )?pytest`},
 		OwnTestsOnly: regexp.MustCompile(pytestCall + `\b`),
-		InScript:     "pytest",
+		InScript:     regexp.MustCompile(`\b(?:pytest|python[\d.]*|tox|nox)\b`),
 		Interpreters: []string{`python[\d.]*`},
 		Wrappers:     []string{"uv", "poetry", "pipenv"},
 		TaskFiles:    map[string][]string{"tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"}},

@@ -31,7 +31,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Calls: ecosystem.Calls{
 		Tests:        []string{`cargo(?: run)? test`},
 		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?cargo\b`),
-		InScript:     "cargo ",
+		InScript:     regexp.MustCompile(`\bcargo `),
 		EveryMember:  []string{`--workspace\b`, `--all\b`},
 	},
 	Runner: ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
