@@ -30,10 +30,8 @@ race() { CGO_ENABLED=1 go "$1" -race -tags netgo,osusergo "${@:2}"; }
 test_with_race() { race test -count=1 -vet=off -timeout 30m "$@"; }
 
 short() {
-	local stages=()
-	[ ! -d jobs/internal/stage ] || stages=(./jobs/internal/stage/...)
 	test_with_race ./sandbox ./sandbox/internal/... ./sandbox/egress ./sandbox/guest ./sandbox/bwrap ./sandbox/unconfined \
-		./jobs/internal/{redact,blob,queue,store} "${stages[@]}"
+		./jobs/internal/{redact,blob,queue,store} ./jobs/internal/stage/...
 }
 
 packages() {
