@@ -4,9 +4,8 @@
 // backends, and opens a [jobs.Service]. The packages below it take plain values, and never read the settings or choose
 // a backend.
 //
-// A command opens only what it needs, so that listing jobs does not demand a model's key. [OpenRecords] opens the
-// database alone. [OpenWithApp] adds GitHub, [OpenWorkspaces] and [OpenForShell] add the backends, and [OpenLocal] runs
-// jobs on a local repository. [NewServer] opens everything, and checks all that it can before it listens.
+// A command opens only what it needs, so that listing jobs does not demand a model's key. [Open] opens the database,
+// and adds the parts that its [Needs] name. [NewServer] opens everything, and checks all that it can before it listens.
 package app
 
 import (

@@ -1,7 +1,7 @@
 // Package dashboard serves the web pages. They are rendered on the server, and work without their script.
 //
-// A handler gets a [Request], whose client of the service is that of the person who is signed in, so no page can show or
-// do more than the permission table allows.
+// A handler gets a [Request], whose [jobs.Client] is that of the person who is signed in, so no page can show or do
+// more than the permission table allows.
 package dashboard
 
 import (
