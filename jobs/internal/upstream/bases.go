@@ -131,7 +131,7 @@ func (b Bases) carryPatch(ctx context.Context, r *stage.Run, i int) error {
 // keepCarried stores moved work as the job's ith, after a change to what it replaces.
 func (b Bases) keepCarried(ctx context.Context, r *stage.Run, i int, tip string, carried worktree.Carried, adjust func(*job.Work)) error {
 	carry := job.Carry{Start: carried.Start, Conflicts: carried.Conflicts, LeftOut: carried.LeftOut}
-	if overlap := slices.Concat(carry.Conflicts, carry.LeftOut); len(overlap) > 0 && r.Job.Undo != nil {
+	if overlap := slices.Concat(carry.Conflicts, carry.LeftOut); len(overlap) > 0 && !r.Job.Kind.HasAgent() {
 		return &job.Stop{Reason: job.Conflicted, Items: overlap} // an undo has no agent to ask
 	}
 	if work := r.Job.Work[i]; work.Checkpoint != nil || carried.Commit != carried.Start {

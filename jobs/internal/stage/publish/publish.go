@@ -207,7 +207,7 @@ func pushFailed(ctx context.Context, r *stage.Run, i int, cause error) (job.Resu
 		return job.Result{}, cause
 	}
 
-	if r.Job.Undo != nil {
+	if !r.Job.Kind.HasAgent() {
 		r.Logf("the branch has moved: undoing again")
 		return job.Back(job.Prepare, func(record *job.Record) { record.Job.PushBegun = false }), nil
 	}
