@@ -69,7 +69,7 @@ type Thread struct {
 	Queried bool `json:"queried,omitempty"`
 	// Outsiders are people without write access whose words the agent was given. Use Steerers.
 	Outsiders []string `json:"outsiders,omitempty"`
-	// Conversation is the key of the engine's saved state.
+	// Conversation is the key of the author's: the engine's saved state.
 	Conversation string `json:"conversation,omitempty"`
 	// Shelved is stopped work that waits for a retry behind jobs that change nothing.
 	Shelved *Shelved `json:"shelved,omitempty"`

@@ -267,7 +267,7 @@ func (s *salvage) conversation(ctx context.Context) error {
 	if s.run.Thread.Conversation == "" || s.from != job.Agent {
 		return nil
 	}
-	state, err := blob.Read(ctx, s.run.Blobs, s.run.Thread.Conversation)
+	state, err := s.run.ReadConversation(ctx, job.Author)
 	if err == nil {
 		_, err = engine.TakenInputs(state)
 	}

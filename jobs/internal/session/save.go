@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/stage"
@@ -42,27 +41,22 @@ func (s *Session) save(ctx context.Context, state []byte, filesMayHaveChanged bo
 	if err != nil {
 		return err
 	}
-	earlier, key := s.run.Thread.Conversation, "threads/"+s.run.Thread.ID+"/conversation-"+job.NewID()
-	if err := blob.Write(ctx, s.run.Blobs, key, state); err != nil {
-		return err
-	}
-	snapshot := func(*job.Record) {}
-	if s.run.Job.SnapshotFor != "" {
-		snapshot = s.Snapshot(ctx, job.OnRequest)
-	}
-	s.working.Store(true)
-	err = s.commit(ctx, func(record *job.Record) {
-		record.Thread.Conversation = key
-		record.Take(taken)
-		stage.AddCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
-		snapshot(record)
-		if len(warnings) > 0 {
-			record.Job.Tell(job.Refusal(warnings...))
+	err = s.run.SaveConversation(ctx, job.Author, state, func(noteConversation func(*job.Record)) error {
+		snapshot := func(*job.Record) {}
+		if s.run.Job.SnapshotFor != "" {
+			snapshot = s.Snapshot(ctx, job.OnRequest)
 		}
+		s.working.Store(true)
+		return s.commit(ctx, func(record *job.Record) {
+			noteConversation(record)
+			record.Take(taken)
+			stage.AddCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
+			snapshot(record)
+			if len(warnings) > 0 {
+				record.Job.Tell(job.Refusal(warnings...))
+			}
+		})
 	})
-	if err == nil && earlier != "" {
-		s.run.DeleteBlob(ctx, earlier)
-	}
 	return cmp.Or(err, captureErr)
 }
 

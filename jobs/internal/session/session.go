@@ -13,7 +13,6 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/provision"
@@ -144,9 +143,7 @@ func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
 	if err != nil {
 		return agent.Session{}, err
 	}
-	if s.run.Thread.Conversation != "" {
-		session.State, err = blob.Read(ctx, s.run.Blobs, s.run.Thread.Conversation)
-	}
+	session.State, err = s.run.ReadConversation(ctx, job.Author)
 	return session, err
 }
 
@@ -166,7 +163,7 @@ func (s *Session) Work(ctx context.Context, session agent.Session) (agent.Outcom
 		if err := s.run.Finish(ctx, repair); err != nil {
 			return nil, err
 		}
-		session.State, err = blob.Read(ctx, s.run.Blobs, s.run.Thread.Conversation)
+		session.State, err = s.run.ReadConversation(ctx, job.Author)
 		if err != nil {
 			return nil, err
 		}

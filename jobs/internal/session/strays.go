@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/stray"
 	"github.com/errand-bot/errand/jobs/job"
@@ -127,7 +126,7 @@ func (s *Session) callArguments(ctx context.Context) (arguments []stray.Argument
 	if s.run.Thread.Conversation == "" {
 		return nil, nil
 	}
-	state, err := blob.Read(ctx, s.run.Blobs, s.run.Thread.Conversation)
+	state, err := s.run.ReadConversation(ctx, job.Author)
 	if err != nil {
 		return nil, err
 	}
