@@ -1,5 +1,5 @@
 // Package stagetest sets a job up for the test of a stage: a real store, blobs and git repository in a temporary
-// folder, with no sandbox, model or GitHub.
+// folder, with no sandbox. The repository is a local one, or lies on the stand-in for GitHub.
 package stagetest
 
 import (
@@ -22,12 +22,14 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
+	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stage/collect"
 	"github.com/errand-bot/errand/jobs/internal/stage/prepare"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
@@ -39,14 +41,14 @@ import (
 // Files are contents by their paths.
 type Files map[string]string
 
-// Job is a local job that a test takes through its steps.
+// Job is a job that a test takes through its steps.
 type Job struct {
 	*stage.Run
 	Env       stage.Env
 	Provider  provision.Provider
 	Sandboxes *provision.Sandboxes
 	Backend   *Backend
-	// Folder is the repository, whose default branch is main.
+	// Folder is the local repository, whose default branch is main.
 	Folder string
 
 	t     *testing.T
@@ -55,12 +57,25 @@ type Job struct {
 
 // New returns a queued job in a repository that has a README and the files. It has one repair round.
 func New(t *testing.T, kind job.Kind, files Files) *Job {
-	data, ctx := t.TempDir(), t.Context()
 	j := &Job{t: t, Folder: t.TempDir(), Backend: &Backend{}, files: Files{"README.md": "hello\n"}}
 	maps.Copy(j.files, files)
 	j.Git("init", "--initial-branch=main")
 	j.Commit(j.files)
 
+	j.start(kind, job.Place{Repo: job.Repo{Name: "project", Folder: j.Folder}}, job.Operator, forge.Forges{})
+	return j
+}
+
+// OnGitHub returns a queued job of the maintainer's, at a place in the world's repository.
+func OnGitHub(w *threadtest.World, kind job.Kind, place job.Place) *Job {
+	j := &Job{t: w.T, Backend: &Backend{}, files: Files{"sum.go": "package sum\n"}}
+	j.start(kind, place, w.Maintainer.Login, forge.New(w.App))
+	return j
+}
+
+func (j *Job) start(kind job.Kind, place job.Place, requester string, forges forge.Forges) {
+	t := j.t
+	data, ctx := t.TempDir(), t.Context()
 	records, err := store.Open(ctx, filepath.Join(data, "errand.db"))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, records.Close()) })
@@ -69,7 +84,8 @@ func New(t *testing.T, kind job.Kind, files Files) *Job {
 	limits := job.Limits{RepairRounds: 1, ChangeFiles: 3, ChangeBytes: 1 << 20}
 	redactor := redact.New(Secret)
 	j.Env = stage.Env{
-		Store: records, Blobs: blobs, Redactor: redactor, Published: redactor.Published(), Logger: slog.New(slog.DiscardHandler),
+		Store: records, Blobs: blobs, Forges: forges,
+		Redactor: redactor, Published: redactor.Published(), Logger: slog.New(slog.DiscardHandler),
 		Mirrors: filepath.Join(data, "mirrors"), Scratch: filepath.Join(data, "scratch"),
 		Settings: job.Settings{
 			Limits: limits, Ceiling: func(string) policy.Ceiling { return policy.DefaultCeiling() },
@@ -80,16 +96,14 @@ func New(t *testing.T, kind job.Kind, files Files) *Job {
 	require.NoError(t, err)
 	j.Provider = provision.Provider{Router: router, Vault: &vault.Vault{Store: records}}
 
-	place := job.Place{Repo: job.Repo{Name: "project", Folder: j.Folder}}
 	record := job.NewThread(place, time.Now())
-	record.Thread.Request = job.Request{Title: "Greet the world", Requester: job.Operator}
-	require.NoError(t, record.Start(job.Order{Kind: kind, Cause: job.ByPerson, Requester: job.Operator, Place: place}))
+	record.Thread.Request = job.Request{Title: "Greet the world", Requester: requester}
+	require.NoError(t, record.Start(job.Order{Kind: kind, Cause: job.ByPerson, Requester: requester, Place: place}))
 	require.NoError(t, records.Do(ctx, func(tx *store.Tx) error { return tx.Save(record) }))
 	j.Run, err = j.Env.Open(ctx, record, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { j.Close() })
 	j.Sandboxes = j.Provider.For(j.Run)
-	return j
 }
 
 // Secret is one of the server's own, which must not leave it.
@@ -107,11 +121,15 @@ func Prepared(t *testing.T, files Files) *Job {
 
 // Collected returns a job whose agent has written the files, and that has come to the checks.
 func Collected(t *testing.T, written Files) *Job {
-	j := Prepared(t, nil)
+	return Prepared(t, nil).Collect(written)
+}
+
+// Collect takes a prepared job to the checks, as if its agent had written the files.
+func (j *Job) Collect(written Files) *Job {
 	j.Write(written)
 	j.Finished()
-	require.NoError(t, j.Step(collect.Stage{}))
-	require.Equal(t, job.Check, j.Job.Step)
+	require.NoError(j.t, j.Step(collect.Stage{}))
+	require.Equal(j.t, job.Check, j.Job.Step)
 	return j
 }
 

@@ -1,13 +1,17 @@
 package prepare_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -57,4 +61,51 @@ func TestPrepareStops(t *testing.T) {
 			assert.Equal(t, job.Prepare, j.Job.Step)
 		})
 	}
+}
+
+func TestAJobThatOnlyReadsStartsAtThePullRequestsHead(t *testing.T) {
+	for kind, next := range map[job.Kind]job.Step{job.Review: job.Agent, job.CheckOnly: job.Check} {
+		w := threadtest.New(t)
+		_, place := w.OpenPull(w.Maintainer, "theirs", "")
+		j := stagetest.OnGitHub(w, kind, place)
+		require.NoError(t, j.Step(j.Prepare()))
+		assert.Equal(t, next, j.Job.Step)
+		assert.Equal(t, w.Hosted.Resolve("theirs"), j.Job.Work[0].Head)
+		assert.Equal(t, w.Hosted.Resolve("main"), j.Job.Work[0].PolicyCommit)
+		hasDiff := slices.ContainsFunc(j.Job.Inputs, func(in job.Input) bool { return strings.Contains(in.Text, "+// theirs") })
+		assert.Equal(t, next == job.Agent, hasDiff)
+	}
+}
+
+func TestAChangeToAPersonsPullRequestIsProposedToTheirBranch(t *testing.T) {
+	w := threadtest.New(t)
+	_, place := w.OpenPull(w.Maintainer, "theirs", "")
+	j := stagetest.OnGitHub(w, job.Fix, place)
+	require.NoError(t, j.Step(j.Prepare()))
+	assert.Equal(t, "theirs", j.Thread.Targets[0].Base)
+	assert.True(t, strings.HasPrefix(j.Thread.Targets[0].Branch, "errand/"))
+}
+
+func TestARequesterWhoCannotWriteGetsNothingPrepared(t *testing.T) {
+	w := threadtest.New(t)
+	_, place := w.OpenIssue()
+	j := stagetest.OnGitHub(w, job.Fix, place)
+	w.Hosted.SetRole(w.Maintainer, githubtest.RoleRead)
+	assert.Equal(t, job.NoAuthority, stagetest.Reason(t, j.Step(j.Prepare())))
+}
+
+func TestAJobStartsFromAnothersSnapshot(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	j.Write(stagetest.Files{"README.md": "hello, world\n"})
+	tree := j.Job.Work[0].Checkpoint.Tree
+	j.Change(func(record *job.Record) {
+		snapshot := record.AddSnapshot(job.OnRequest, job.Archive{})
+		require.NoError(t, record.End(job.Stop{Reason: job.CancelAsked}))
+		require.NoError(t, record.Start(job.Order{Kind: job.Fix, Cause: job.ByPerson, Requester: job.Operator, Place: record.Job.Place}))
+		record.Job.From = snapshot.ID
+	})
+	require.NoError(t, j.Step(j.Prepare()))
+	own := j.Job.Work[0].Checkpoint
+	assert.Equal(t, tree, own.Tree)
+	assert.Contains(t, own.Pack, j.Job.ID, "it has a copy of its own")
 }

@@ -1,0 +1,64 @@
+package publish
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
+	"github.com/errand-bot/errand/jobs/internal/upstream"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// atPush returns a job on an issue that has come to the push, and the stage for it.
+func atPush(t *testing.T) (*threadtest.World, *githubtest.Issue, *stagetest.Job, Stage) {
+	w := threadtest.New(t)
+	issue, place := w.OpenIssue()
+	j := stagetest.OnGitHub(w, job.Fix, place)
+	require.NoError(t, j.Step(j.Prepare()))
+	j.Collect(greeting).Done(nil)
+	return w, issue, j, Stage{GitHub: w.App, Bases: upstream.Bases{Sandboxes: j.Sandboxes}}
+}
+
+func TestNothingIsPushedBeforeAnApprovalThatIsAskedFor(t *testing.T) {
+	w, _, j, publish := atPush(t)
+	j.Settings.AlwaysApprove = true
+	branch := j.Thread.Targets[0].Branch
+	require.NoError(t, j.Step(publish))
+	require.True(t, j.Job.WaitingFor(job.ForApproval))
+	assert.Empty(t, w.Hosted.Resolve(branch))
+
+	j.Change(func(record *job.Record) { require.NoError(t, record.Proceed(w.Maintainer.Login)) })
+	require.NoError(t, j.Step(publish))
+	assert.Equal(t, j.Job.Work[0].Head, w.Hosted.Resolve(branch))
+	assert.True(t, j.Job.Work[0].Unguarded)
+}
+
+func TestWhereCommitsMustBeSignedGitHubSignsTheCheckedTree(t *testing.T) {
+	w, _, j, publish := atPush(t)
+	w.Hosted.SetRules(githubtest.RequireSignatures("**"))
+	require.NoError(t, j.Step(publish))
+	pushed := j.Job.Work[0].Pushed
+	assert.Equal(t, pushed, w.Hosted.Resolve(j.Thread.Targets[0].Branch))
+	assert.True(t, w.Hosted.Verified(pushed))
+	content, err := w.Hosted.ReadFile(pushed, "README.md")
+	require.NoError(t, err)
+	assert.Equal(t, greeting["README.md"], content)
+}
+
+func TestWhatHappenedMeanwhileStopsThePush(t *testing.T) {
+	for want, happen := range map[job.Reason]func(*threadtest.World, *githubtest.Issue){
+		job.NoAuthority: func(w *threadtest.World, _ *githubtest.Issue) { w.Hosted.SetRole(w.Maintainer, githubtest.RoleRead) },
+		job.IssueClosed: func(w *threadtest.World, issue *githubtest.Issue) { issue.Delete(w.Maintainer) },
+	} {
+		t.Run(string(want), func(t *testing.T) {
+			w, issue, j, publish := atPush(t)
+			happen(w, issue)
+			assert.Equal(t, want, stagetest.Reason(t, j.Step(publish)))
+			assert.Empty(t, w.Hosted.Resolve(j.Thread.Targets[0].Branch))
+		})
+	}
+}
