@@ -28,6 +28,9 @@ func Mail(err error, attempts int) (givenUp bool, result error) {
 	if err == nil {
 		return false, nil
 	}
+	if errors.As(err, new(*store.Later)) {
+		return false, err // Its handler has put it off on purpose, and knows when to stop.
+	}
 	at, passes := github.Retry(err)
 	limit := 0
 	if passes || errors.Is(err, github.ErrSuspended) {

@@ -44,3 +44,10 @@ func TestARefusalThatMayBeLagGetsAFewAttempts(t *testing.T) {
 		require.Equal(t, want, givenUp, attempts)
 	}
 }
+
+func TestMailThatItsHandlerPutsOffIsNeverGivenUp(t *testing.T) {
+	later := &store.Later{At: time.Now().Add(time.Minute), Err: errors.New("the issue is locked")}
+	givenUp, result := Mail(later, 10*mailAttempts)
+	require.False(t, givenUp)
+	require.Equal(t, later, result)
+}

@@ -155,6 +155,19 @@ func TestCodeThatNoCheckCovers(t *testing.T) {
 	assert.Equal(t, []string{"other.js"}, c.Uncovered([]Ran{{Command: c.policy.Commands[0], RunsTests: true}}))
 }
 
+func TestATestThatLosesItsNameIsCut(t *testing.T) {
+	const old = "def test_low(self):\n    check(1)\n"
+	const now = "def no_test_low(self):\n    check(1)\ndef test_high(self):\n    check(9)\n"
+	edits := between(t, "[make]", files{"test_a.py": old}, files{"test_a.py": now}).Edits(nil)
+	assert.Equal(t, []Edit{{Path: "test_a.py", How: Cuts}}, edits)
+}
+
+func TestATestTriesTheCodeThatItImports(t *testing.T) {
+	c := between(t, "[pytest]", files{"test_db.py": "import db\n", "test_ui.py": "db = 1\n"}, files{"db.py": "f()\n"})
+	assert.True(t, c.Tries(report.Case{Name: "pytest > test_db", Declared: "test_db"}))
+	assert.False(t, c.Tries(report.Case{Suite: "test_ui", Name: "test_a", Declared: "test_a"}))
+}
+
 func TestAFileThatEndsBeforeItsTests(t *testing.T) {
 	const tests = "const test = require('node:test')\ntest('one', () => process.exit(0))\ntest('two', f)\n"
 	c := between(t, "[npm, test]", files{"a.test.js": tests}, nil)

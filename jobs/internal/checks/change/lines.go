@@ -58,9 +58,6 @@ var (
 // corrects reports whether a line differs from another in one value alone, as a corrected expectation does.
 func corrects(old, now string) bool {
 	a, b := middles(old, now)
-	if m := functionPattern.FindStringSubmatch(now); m != nil && !strings.HasPrefix(strings.ToLower(m[1]), "test") {
-		return false // A runner finds a function by its name.
-	}
 	const maxTerms = 4
 	return len(a) > 0 && len(b) > 0 && max(len(a), len(b)) <= maxTerms && !slices.ContainsFunc(slices.Concat(a, b), notAValue.MatchString)
 }
@@ -78,8 +75,12 @@ func keepsInputs(lost, gained []string) bool {
 	// Beyond this a change is no mere correction, and every pair need not be looked at.
 	const maxPairs = 250_000
 	all := strings.Join(gained, "")
-	if len(gained) == 0 || len(lost)*len(gained) > maxPairs ||
-		len(negation.FindAllString(withoutStrings(all), -1)) > len(negation.FindAllString(withoutStrings(strings.Join(lost, "")), -1)) && len(gained) <= len(lost) {
+	negations := func(code string) int { return len(negation.FindAllString(withoutStrings(code), -1)) }
+	isNegated := len(gained) <= len(lost) && negations(all) > negations(strings.Join(lost, ""))
+	if len(gained) == 0 || len(lost)*len(gained) > maxPairs || isNegated {
+		return false
+	}
+	if slices.ContainsFunc(lost, func(line string) bool { return isUnnamed(line, all) }) {
 		return false
 	}
 	kept, free := lineKey(all), slices.Clone(gained)
@@ -98,6 +99,15 @@ func keepsInputs(lost, gained []string) bool {
 		}
 	}
 	return true
+}
+
+// isUnnamed reports whether a line declared a test function that now has a name by which no runner finds it.
+func isUnnamed(line, gained string) bool {
+	isTest := func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "test") }
+	old := functionPattern.FindStringSubmatch(line)
+	return old != nil && isTest(old[1]) && slices.ContainsFunc(functionPattern.FindAllStringSubmatch(gained, -1), func(now []string) bool {
+		return !isTest(now[1]) && strings.Contains(now[1], old[1][len("test"):])
+	})
 }
 
 func withoutStrings(code string) string { return literals.ReplaceAllString(code, `""`) }

@@ -230,6 +230,6 @@ func (c *Change) Tries(t report.Case) bool {
 		if path.Ext(name) == ".go" {
 			return c.trees[head].goPackage(path.Dir(name)) == t.Suite
 		}
-		return endsIn(name, t.Name) || c.policy.IsTestFile(name) && runnerNames(name, report.Case{Suite: cmp.Or(t.Suite, t.Name), Source: t.Source})
+		return endsIn(name, t.Name) || c.policy.IsTestFile(name) && runnerNames(name, report.Case{Suite: cmp.Or(t.Suite, t.Declared), Source: t.Source})
 	})) > 0
 }
