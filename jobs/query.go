@@ -104,7 +104,8 @@ func (c *Client) CopyLog(ctx context.Context, id string, follow bool, w io.Write
 		if _, err := io.WriteString(w, page.Text); err != nil {
 			return err
 		}
-		if offset = page.Next; page.More {
+		offset = page.Next
+		if page.More {
 			continue
 		}
 		if !follow || !page.Active {

@@ -120,7 +120,8 @@ func tidy(text string) string {
 func tidyAll(texts []string) []string {
 	var kept []string
 	for _, text := range texts {
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			kept = append(kept, text)
 		}
 	}

@@ -74,7 +74,8 @@ func (s *Service) removeWork(ctx context.Context, id string, cutoff time.Time) (
 		if err != nil {
 			return err
 		}
-		if idle = newest.IdleSince(cutoff); !idle {
+		idle = newest.IdleSince(cutoff)
+		if !idle {
 			return nil
 		}
 		// The newest is marked with the first, since it is the one that could be retried.

@@ -50,7 +50,8 @@ func (s *Service) Summarise(record *job.Record) Summary {
 		ID: one.ID, State: one.State, Kind: one.Kind, Thread: one.ThreadID, Where: one.Place.String(),
 		Title: record.Thread.Request.Title, Requester: one.Requester, Created: one.Created, URL: record.Thread.Request.URL,
 	}
-	if summary.Profile = one.Profile; one.Profile == "" && one.State.Live() {
+	summary.Profile = one.Profile
+	if one.Profile == "" && one.State.Live() {
 		summary.Profile = record.Thread.Profile
 	}
 	if one.State != job.Succeeded {

@@ -119,7 +119,8 @@ func (s *Sandbox) list(ctx context.Context, dir string, recursive bool) ([]FileI
 			if !isBelow(name) {
 				return nil, c.broken(fmt.Errorf("the guest listed the path %q", name))
 			}
-			if size += len(name); size > maxListingBytes || len(files) == maxEntries {
+			size += len(name)
+			if size > maxListingBytes || len(files) == maxEntries {
 				return nil, Errorf(CodeTooLarge, c.op, "%s holds too many files to list", dir)
 			}
 			files = append(files, fileInfo(name, entry))

@@ -23,7 +23,8 @@ func frame(kind wire.Kind, payload string) []byte {
 func said(stream []byte) (data []byte, reply *wire.Reply) {
 	for len(stream) >= 5 {
 		kind, size := wire.Kind(stream[0]), int(binary.BigEndian.Uint32(stream[1:]))
-		if stream = stream[5:]; size > len(stream) {
+		stream = stream[5:]
+		if size > len(stream) {
 			break
 		}
 		payload := stream[:size]
@@ -31,7 +32,8 @@ func said(stream []byte) (data []byte, reply *wire.Reply) {
 		case wire.Data:
 			data = append(data, payload...)
 		case wire.Message:
-			if reply = new(wire.Reply); json.Unmarshal(payload, reply) != nil {
+			reply = new(wire.Reply)
+			if json.Unmarshal(payload, reply) != nil {
 				reply = nil
 			}
 			return data, reply

@@ -91,7 +91,8 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	result.Used = Usage{CPU: max(reply.CPU, 0), PeakMemory: max(reply.PeakKiB<<10, 0)}
 	if result.ExitCode != 0 {
-		if result.Limit = knownResource(reply.Limit); result.Limit == "" {
+		result.Limit = knownResource(reply.Limit)
+		if result.Limit == "" {
 			result.Limit = s.instance.Held().reachedSince(before)
 		}
 	}

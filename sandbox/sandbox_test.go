@@ -43,7 +43,8 @@ func (r rogue) Start(context.Context, Spec) (Instance, error) {
 			}
 			stream := &wire.Stream{Stream: accepted}
 			var request wire.Request
-			if _ = stream.ReceiveMessage(&request); request.Op == wire.OpHello {
+			_ = stream.ReceiveMessage(&request)
+			if request.Op == wire.OpHello {
 				_ = stream.SendMessage(wire.Reply{Version: r.version})
 			} else {
 				r.answer(stream)

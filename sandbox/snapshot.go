@@ -66,7 +66,8 @@ func (s *Sandbox) Snapshot(ctx context.Context, scope Scope, w io.Writer) (Archi
 			summary := reply.Archive
 			return Archived{Entries: summary.Entries, LeftOut: summary.LeftOut, Examples: summary.Examples}, cmp.Or(failed, err)
 		}
-		if room -= int64(len(payload)); room < 0 {
+		room -= int64(len(payload))
+		if room < 0 {
 			return Archived{}, c.broken(errors.New("the guest sent a snapshot that is over its limit"))
 		}
 		if failed == nil {

@@ -117,12 +117,14 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
 	p = p.withProgram(given)
 	if !given("capabilities") {
-		if p.Capabilities = []string{CapabilityMemory}; c.Shell {
+		p.Capabilities = []string{CapabilityMemory}
+		if c.Shell {
 			p.Capabilities = []string{CapabilityShell, CapabilityMemory}
 		}
 	}
 	if e := p.Egress; e != nil && e.Mode == "" {
-		if e.Mode = EgressClosed; len(e.Presets)+len(e.Hosts) > 0 {
+		e.Mode = EgressClosed
+		if len(e.Presets)+len(e.Hosts) > 0 {
 			e.Mode = EgressAllowlist
 		}
 	}

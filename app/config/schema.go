@@ -70,7 +70,8 @@ func schemaOf(v reflect.Value, key string) *schema {
 	case reflect.Slice:
 		s = &schema{Type: []string{"array"}, Items: schemaOf(reflect.Zero(t.Elem()), key+"[]")}
 	default:
-		if s = scalarSchema(v); v.IsZero() {
+		s = scalarSchema(v)
+		if v.IsZero() {
 			s.Default = nil
 		}
 	}

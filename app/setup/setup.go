@@ -197,7 +197,8 @@ func (s *Session) finish(ctx context.Context, callback url.Values) (*Result, err
 		a.app = &app
 	}
 	copies, err := store(a.answers, a.cfg, *a.app)
-	if a.copies = append(a.copies, copies...); err != nil {
+	a.copies = append(a.copies, copies...)
+	if err != nil {
 		return nil, fmt.Errorf("%w\nLeave set-up running, as it holds the only copy of what it could not write. "+
 			"Put the fault right, then reload the page or paste its address", err)
 	}

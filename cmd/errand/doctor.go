@@ -27,7 +27,8 @@ func doctorCommand(o *options) *cobra.Command {
 			findings, counts := []doctor.Finding{}, map[doctor.Status]int{}
 			report := func(f doctor.Finding) {
 				findings = append(findings, f)
-				if counts[f.Status]++; !asJSON {
+				counts[f.Status]++
+				if !asJSON {
 					printFinding(out, f)
 				}
 			}

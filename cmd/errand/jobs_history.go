@@ -50,7 +50,8 @@ func printHistory(out io.Writer, history jobs.History) error {
 		if entry.By != "" {
 			what = entry.By + ": " + what
 		}
-		if what = cell(what); entry.Changed > 1 {
+		what = cell(what)
+		if entry.Changed > 1 {
 			what += fmt.Sprintf(" (%d files)", entry.Changed)
 		}
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", entry.Number, entry.Job, entry.At.Local().Format(time.DateTime), entry.Kind, what)

@@ -45,7 +45,8 @@ The job does not go on while you are inside. An answer that comes meanwhile is t
 					restore = func() { _ = term.Restore(keyboard, before) }
 				}
 			})
-			if restore(); err != nil {
+			restore()
+			if err != nil {
 				return err
 			}
 			reportVisit(notes, visited)

@@ -36,7 +36,8 @@ func submitCommand(o *options) *cobra.Command {
     --reproduce "sh sum.sh 2 2 prints 5" --accept "It prints 4" --wait`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: o.withApp(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) (err error) {
-			if request.Title = strings.Join(args, " "); file != "" {
+			request.Title = strings.Join(args, " ")
+			if file != "" {
 				if request.Description, err = readDescription(file, cmd.InOrStdin()); err != nil {
 					return err
 				}

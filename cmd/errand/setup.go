@@ -28,7 +28,8 @@ func setupCommand(o *options) *cobra.Command {
 			"browser needs no way to this machine.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if wanted.File = o.configFile; wanted.File == "" {
+			wanted.File = o.configFile
+			if wanted.File == "" {
 				if wanted.File, err = config.Find("."); err != nil {
 					return err
 				}

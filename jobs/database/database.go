@@ -90,7 +90,8 @@ func (d Database) Check(ctx context.Context) error {
 // add takes a row, and reports whether there was room for it.
 func (r *Result) add(row []*string, limits Limits) bool {
 	for i, value := range row {
-		if r.bytes += int64(len("null, ")); value != nil {
+		r.bytes += int64(len("null, "))
+		if value != nil {
 			short := strings.ToValidUTF8((*value)[:min(len(*value), maxValueBytes)], "\uFFFD")
 			if len(*value) > maxValueBytes {
 				short += "…"
@@ -98,7 +99,8 @@ func (r *Result) add(row []*string, limits Limits) bool {
 			row[i], r.bytes = new(strings.Clone(short)), r.bytes+int64(len(short))
 		}
 	}
-	if r.More = len(r.Rows) >= limits.Rows || r.bytes > limits.Bytes; !r.More {
+	r.More = len(r.Rows) >= limits.Rows || r.bytes > limits.Bytes
+	if !r.More {
 		r.Rows = append(r.Rows, row)
 	}
 	return !r.More

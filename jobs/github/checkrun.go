@@ -183,7 +183,8 @@ func (r *Repo) missingAnnotations(ctx context.Context, run CheckRun, wanted []An
 	}
 	var missing []Annotation
 	for _, annotation := range wanted {
-		if annotation = annotation.normalised(); !sent[annotation] && annotation.Path != "" {
+		annotation = annotation.normalised()
+		if !sent[annotation] && annotation.Path != "" {
 			sent[annotation] = true
 			missing = append(missing, annotation)
 		}

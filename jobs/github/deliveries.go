@@ -58,7 +58,8 @@ func (a *App) DeliveryPayload(ctx context.Context, id int64) (event string, payl
 	if _, err := a.send(ctx, req); err != nil {
 		return "", nil, err
 	}
-	if payload = delivery.Request.Payload; len(payload) == 0 || string(payload) == "null" {
+	payload = delivery.Request.Payload
+	if len(payload) == 0 || string(payload) == "null" {
 		return "", nil, &Error{Kind: ErrGone, Op: req.op, Message: "GitHub did not keep its payload"}
 	}
 	return delivery.Event, payload, nil

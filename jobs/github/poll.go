@@ -83,7 +83,8 @@ func feed[Wire, Item any](
 		recent := false
 		for _, wire := range page {
 			item, at := convert(wire)
-			if recent = !at.Before(since); recent {
+			recent = !at.Before(since)
+			if recent {
 				items = append(items, item)
 			}
 		}

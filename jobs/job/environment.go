@@ -34,7 +34,8 @@ func (s Settings) EnvironmentFor(repos []Repo, section string) *Environment {
 			named = append(named, e)
 		}
 		if !slices.ContainsFunc(repos, e.lacks) {
-			if granted = append(granted, e); e.Default {
+			granted = append(granted, e)
+			if e.Default {
 				defaults = append(defaults, e)
 			}
 		}

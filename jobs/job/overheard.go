@@ -30,7 +30,8 @@ func (r *Record) Overhear(by string, place Place, comment int64, text string) {
 	r.Note(Input{Kind: NoteOverheard, By: by, Text: text, Place: &place, Comment: comment})
 	room := overheardBytes
 	for _, note := range slices.Backward(r.Thread.overheard()) {
-		if room -= len(note.Text); room < 0 {
+		room -= len(note.Text)
+		if room < 0 {
 			r.Thread.ForgetOverheard(note.Comment)
 			r.LeaveOut(Omissions{{What: UnreadOld, In: InComment, Count: 1}})
 		}

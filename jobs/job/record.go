@@ -106,7 +106,8 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work), Retracts: slices.Clone(old.Retracts), Offers: slices.Clone(old.Offers),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
-	if next.From, next.Undo = old.From, old.Undo; old.LastSnapshot() != nil {
+	next.From, next.Undo = old.From, old.Undo
+	if old.LastSnapshot() != nil {
 		next.Snapshots = []Snapshot{*old.LastSnapshot()}
 	}
 	if old.Stop.Reason == NoSnapshot {

@@ -89,7 +89,8 @@ func (r *Record) AddSnapshot(reason SnapshotReason, archive Archive) *Snapshot {
 	one.SnapshotFor, one.Snapshots = "", append(one.Snapshots, snapshot)
 	for i, automatic := len(one.Snapshots)-1, 0; i >= 0; i-- {
 		if one.Snapshots[i].By == "" {
-			if automatic++; automatic > recentSnapshots {
+			automatic++
+			if automatic > recentSnapshots {
 				one.Snapshots = slices.Delete(one.Snapshots, i, i+1)
 			}
 		}
@@ -110,7 +111,8 @@ func (r *Record) RequestSnapshot(by string) (*Snapshot, error) {
 	case len(one.Work) == 0 || one.Kind.Spec().ChecksOnly:
 		return nil, ErrNoWorkspace
 	}
-	if one.SnapshotFor = by; one.State == Running && one.Step == Agent {
+	one.SnapshotFor = by
+	if one.State == Running && one.Step == Agent {
 		return nil, nil
 	}
 	return r.AddSnapshot(OnRequest, one.LastArchive()), nil

@@ -167,7 +167,8 @@ func (t *Thread) AddTarget(repo Repo) {
 
 // Relocate notes the present name, installation and visibility of a target's repository.
 func (t *Thread) Relocate(target int, repo Repo) {
-	if t.Targets[target].Repo = repo; t.Origin.Repo.ID == repo.ID {
+	t.Targets[target].Repo = repo
+	if t.Origin.Repo.ID == repo.ID {
 		t.Origin.Repo = repo
 	}
 }

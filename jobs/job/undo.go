@@ -175,7 +175,8 @@ func (h History) choose(undo Undo) (wanted func(HistoryEntry) bool, what string,
 func (r *Record) StartUndo(plan UndoPlan, by string, place Place) error {
 	kind := r.Thread.Kind
 	err := r.Start(Order{Kind: Undoing, Cause: ByPerson, Requester: by, Place: cmp.Or(place, r.Job.Place)})
-	if r.Thread.Kind = kind; err == nil {
+	r.Thread.Kind = kind
+	if err == nil {
 		r.Job.Undo = &plan
 		r.Job.Retracts = plan.Retracts
 	}

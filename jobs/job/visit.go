@@ -72,7 +72,8 @@ func (r *Record) Leave(id string) error {
 		return err
 	}
 	detail := "no file of the change was altered"
-	if visit.Left = true; visit.Changed {
+	visit.Left = true
+	if visit.Changed {
 		detail = "files were changed"
 		r.Rework(visit.By)
 	}

@@ -42,7 +42,8 @@ func (g *Gateway) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if key.addTo(request.Header, g.provider); g.provider == Anthropic {
+	key.addTo(request.Header, g.provider)
+	if g.provider == Anthropic {
 		request.Header.Set("Anthropic-Version", "2023-06-01")
 	}
 	reply, err := g.transport.RoundTrip(request)

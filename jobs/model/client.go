@@ -113,7 +113,8 @@ func (c *Client) checkLimits(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrLedger, err)
 	}
-	if c.limit = c.account.Limits.reached(totals, c.gateway.priced); c.limit != nil {
+	c.limit = c.account.Limits.reached(totals, c.gateway.priced)
+	if c.limit != nil {
 		return c.limit
 	}
 	return nil

@@ -66,7 +66,8 @@ type Gateway struct {
 func New(cfg Config) (*Gateway, error) {
 	wire := cfg.Provider
 	if wire == Bedrock {
-		if wire = Anthropic; cfg.Transport == nil || cfg.BaseURL == "" {
+		wire = Anthropic
+		if cfg.Transport == nil || cfg.BaseURL == "" {
 			return nil, errors.New("a gateway to Bedrock needs its transport and its address")
 		}
 	}
@@ -118,7 +119,8 @@ var errKeyShape = errors.New("the model's API key holds a line break or control 
 // currentKey returns the key for one call.
 func (g *Gateway) currentKey(ctx context.Context) (apiKey, error) {
 	key, err := g.key(ctx)
-	if key = strings.TrimSpace(key); err == nil && strings.ContainsFunc(key, unicode.IsControl) {
+	key = strings.TrimSpace(key)
+	if err == nil && strings.ContainsFunc(key, unicode.IsControl) {
 		err = errKeyShape
 	}
 	return apiKey(key), err

@@ -36,7 +36,8 @@ func (d *decoder) setup(e yamlfile.Entry) []Command {
 
 func numberSetup(setup []Command) {
 	for i := range setup {
-		if setup[i].Name = setupName; len(setup) > 1 {
+		setup[i].Name = setupName
+		if len(setup) > 1 {
 			setup[i].Name = fmt.Sprintf("%s-%d", setupName, i+1)
 		}
 	}
@@ -236,7 +237,8 @@ func (d *decoder) checkSubstitutions(e yamlfile.Entry, args []string, takesPaths
 
 // asList rewrites a command line as the list that its writer meant.
 func asList(line string) string {
-	if line = strings.TrimSpace(line); plainWords.MatchString(line) && len(line) <= 200 {
+	line = strings.TrimSpace(line)
+	if plainWords.MatchString(line) && len(line) <= 200 {
 		return "[" + strings.Join(strings.Fields(line), ", ") + "]"
 	}
 	return "[sh, -c, " + quote(line) + "]"

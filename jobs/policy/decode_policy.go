@@ -72,7 +72,8 @@ func (d *decoder) agent(e yamlfile.Entry, agent *Agent) {
 	d.block(e, "agent: {egress: [go], shell: false}", fields{
 		"egress": func(e yamlfile.Entry) { agent.Egress = d.egress(e) },
 		"shell": func(e yamlfile.Entry) {
-			if agent.Shell = d.boolean(e); agent.Shell && !d.ceiling.Shell {
+			agent.Shell = d.boolean(e)
+			if agent.Shell && !d.ceiling.Shell {
 				d.fail(e.Line, "the operator has turned the shell off", "remove this, or "+askOperator(operatorShell, "true"))
 			}
 		},

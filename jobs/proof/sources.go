@@ -94,7 +94,8 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.content.Read(p)
-	if m.size += int64(n); m.size > MaxFileSize {
+	m.size += int64(n)
+	if m.size > MaxFileSize {
 		return 0, errTooLarge(m.name, MaxFileSize)
 	}
 	m.hash.Write(p[:n])

@@ -232,7 +232,8 @@ func list[T labelled](ctx context.Context, a *api, path string, wanted labels) (
 		if err := a.call(ctx, request{op: "list " + path[1:], method: http.MethodGet, path: path, query: query, into: &got}); err != nil {
 			return nil, err
 		}
-		if all = append(all, got...); len(got) < pageSize {
+		all = append(all, got...)
+		if len(got) < pageSize {
 			return slices.DeleteFunc(all, func(one T) bool { return !one.labelled().include(wanted) }), nil
 		}
 	}

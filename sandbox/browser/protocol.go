@@ -136,7 +136,8 @@ func (p *pipe) Write(data []byte) (int, error) {
 		if len(p.partial)+len(part) > maxMessage {
 			return 0, errTooLarge
 		}
-		if p.partial, rest = append(p.partial, part...), after; !whole {
+		p.partial, rest = append(p.partial, part...), after
+		if !whole {
 			break
 		}
 		var m message

@@ -58,7 +58,8 @@ func (b *Backend) checkGrant(grant sandbox.Grant) error {
 		return sandbox.Errorf(sandbox.CodeInvalid, "start", "the grant %s is not a file's or a folder's absolute path", grant.HostPath)
 	}
 	for _, hidden := range b.config.Hide {
-		if hidden, _ = fsutil.Resolve(hidden, nil); hidden != "" && (fsutil.Within(hidden, real) || fsutil.Within(real, hidden)) {
+		hidden, _ = fsutil.Resolve(hidden, nil)
+		if hidden != "" && (fsutil.Within(hidden, real) || fsutil.Within(real, hidden)) {
 			return sandbox.Errorf(sandbox.CodeInvalid, "start",
 				"the grant %s overlaps %s, which no sandbox may see: grant another path", grant.HostPath, hidden)
 		}

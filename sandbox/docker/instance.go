@@ -74,7 +74,8 @@ func (i *instance) attachAndStart(ctx context.Context) error {
 		return err
 	}
 	var upgraded bool
-	if i.stream, upgraded = body.(io.ReadWriteCloser); !upgraded {
+	i.stream, upgraded = body.(io.ReadWriteCloser)
+	if !upgraded {
 		body.Close()
 		return sandbox.Errorf(sandbox.CodeUnavailable, "start",
 			"the connection to the engine was not upgraded; let any proxy in between pass attach requests on")

@@ -79,7 +79,8 @@ func (b *Backend) addLayer(ctx context.Context, container, guest string, copied 
 	var failures []error
 	add := func(header tar.Header, content io.Reader) {
 		header.Name = header.Name[1:]
-		if failures = append(failures, archive.WriteHeader(&header)); content != nil {
+		failures = append(failures, archive.WriteHeader(&header))
+		if content != nil {
 			_, err := io.Copy(archive, content)
 			failures = append(failures, err)
 		}

@@ -152,7 +152,8 @@ func (u *usage) add(stat *unix.Stat_t) {
 		u.seen[id] = true
 	}
 	bytes := max(stat.Blocks, 1) * blockSize // an empty file still takes an inode
-	if u.bytes += bytes; stat.Ctim.Nano() < u.since {
+	u.bytes += bytes
+	if stat.Ctim.Nano() < u.since {
 		u.older += bytes
 	}
 }
@@ -176,7 +177,8 @@ func (u *usage) addTree(parent int, name string) {
 	if unix.Fstatfs(handle, &fs) != nil || fs.Flags&unix.ST_RDONLY != 0 { // a share or a toolchain
 		return
 	}
-	if u.add(&stat); !isDir {
+	u.add(&stat)
+	if !isDir {
 		return
 	}
 	path := "/proc/self/fd/" + strconv.Itoa(handle)

@@ -186,7 +186,8 @@ func (l *listing) addEntry(path string) error {
 	}
 	const entryOverhead = 80
 	l.batch = append(l.batch, entry(path, info))
-	if l.batchBytes += len(path) + entryOverhead; l.batchBytes > wire.Chunk {
+	l.batchBytes += len(path) + entryOverhead
+	if l.batchBytes > wire.Chunk {
 		if err := l.stream.SendMessage(wire.Reply{Entries: l.batch, More: true}); err != nil {
 			return err
 		}

@@ -110,7 +110,8 @@ func (g *guest) hello(stream *wire.Stream) error {
 	reply := wire.Reply{
 		Version: wire.Version, Seccomp: confined, NoNewPrivs: confined, OnlyLoopback: onlyLoopback(), Neighbour: g.neighbour,
 	}
-	if g.moved.request(&request); !confined {
+	g.moved.request(&request)
+	if !confined {
 		request.Limits = wire.Limits{} // holding them takes signals to every process
 	}
 	if self, err := os.Executable(); err == nil {

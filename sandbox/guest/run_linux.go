@@ -43,7 +43,8 @@ func (g *guest) run(stream *wire.Stream, request wire.Request) (wire.Reply, erro
 	select {
 	case <-command.exited:
 	case <-stop:
-		if reply.Stopped = true; request.Terminal != nil {
+		reply.Stopped = true
+		if request.Terminal != nil {
 			_ = unix.Kill(-command.pid, unix.SIGHUP) // an interactive shell ignores SIGTERM
 		}
 		terminate(command)

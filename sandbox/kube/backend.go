@@ -193,7 +193,8 @@ func (b *Backend) await(ctx context.Context, p pod, timeout time.Duration, done 
 		if now.Metadata.UID != p.Metadata.UID {
 			return p, &refusal{metav1.Status{Code: http.StatusNotFound, Message: "the pod was replaced"}}
 		}
-		if p = now; done(p) {
+		p = now
+		if done(p) {
 			return p, nil
 		}
 		if time.Now().After(deadline) {

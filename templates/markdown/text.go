@@ -99,7 +99,8 @@ func paragraph(content string) string {
 	var lines []string
 	for written := range strings.Lines(content) {
 		// Dropping empty markup can bring the halves of a trigger together.
-		if written = defuse(escapeLineStart(written)); written != "" {
+		written = defuse(escapeLineStart(written))
+		if written != "" {
 			lines = append(lines, written)
 		}
 	}

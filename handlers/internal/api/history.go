@@ -26,12 +26,14 @@ func Undo(c Call) error {
 	}
 	since, file := 0, ""
 	if body.Since != nil {
-		if since = *body.Since; since < 1 {
+		since = *body.Since
+		if since < 1 {
 			return invalid("`since` is %d: give the number of an entry of the job's history, or leave it out", since)
 		}
 	}
 	if body.File != nil {
-		if file = *body.File; file == "" {
+		file = *body.File
+		if file == "" {
 			return invalid("`file` is empty: give a path, or leave it out")
 		}
 	}

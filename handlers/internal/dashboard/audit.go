@@ -55,7 +55,8 @@ func (d *Dashboard) Export(req *Request) error {
 				d.abort(req, err)
 			}
 		}
-		if filter.Cursor = trail.Next; trail.Next == "" {
+		filter.Cursor = trail.Next
+		if trail.Next == "" {
 			return nil
 		}
 		if trail, err = req.client.Trail(req.Context(), filter); err != nil {

@@ -102,7 +102,8 @@ func parseDiff(patch string) (files []*fileDiff, cut bool) {
 			line.Old, line.New = old, new
 			old, new = old+1, new+1
 		}
-		if shown++; shown <= maxDiffLines {
+		shown++
+		if shown <= maxDiffLines {
 			file.Lines = append(file.Lines, line)
 		}
 	}

@@ -126,7 +126,8 @@ func measure(value *float64, unit string) string {
 
 func clip(runes int, text string) string {
 	for i := range text {
-		if runes--; runes < 0 {
+		runes--
+		if runes < 0 {
 			return text[:i] + "…"
 		}
 	}

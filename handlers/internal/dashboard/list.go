@@ -67,7 +67,8 @@ func (view *listView) addWaiting(req *Request, filter jobs.Filter) error {
 		own, err = req.client.List(req.Context(), filter)
 		others = slices.DeleteFunc(others, func(r *job.Record) bool { return strings.EqualFold(r.Job.Requester, visitor) })
 	}
-	if view.Waiting = append(own.Records, others...); len(view.Waiting) > jobsPerPage {
+	view.Waiting = append(own.Records, others...)
+	if len(view.Waiting) > jobsPerPage {
 		query := req.URL.Query()
 		query.Set("state", string(job.Waiting))
 		view.Waiting, view.MoreWaiting = view.Waiting[:jobsPerPage], "/?"+query.Encode()

@@ -65,7 +65,8 @@ func excerpt(content []byte, offset int) (part foreignText, next int) {
 	} else {
 		part.Base64 = base64.StdEncoding.EncodeToString(content[offset:end])
 	}
-	if part.Caution = caution; end < len(content) {
+	part.Caution = caution
+	if end < len(content) {
 		next = end
 	}
 	return part, next

@@ -187,7 +187,8 @@ func (s *Server) trip(c *call) *Fault {
 		if over || !matches {
 			continue
 		}
-		if f.seen++; f.seen <= f.match.Skip {
+		f.seen++
+		if f.seen <= f.match.Skip {
 			continue
 		}
 		striking := f

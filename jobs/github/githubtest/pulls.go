@@ -101,7 +101,8 @@ func (p *Pull) setDraft(by *User, draft bool) {
 		return
 	}
 	event, action := "ready_for_review", "ready_for_review"
-	if p.draft = draft; draft {
+	p.draft = draft
+	if draft {
 		event, action = "convert_to_draft", "converted_to_draft"
 	}
 	p.log(event, by)

@@ -48,7 +48,8 @@ func (r *Repo) push(by *User, commit Commit) (string, error) {
 	old := r.git.Branch(branch)
 	parent := old
 	if commit.Onto != "" {
-		if parent = r.git.Resolve(commit.Onto, "commit"); parent == "" {
+		parent = r.git.Resolve(commit.Onto, "commit")
+		if parent == "" {
 			return "", fmt.Errorf("no commit %q", commit.Onto)
 		}
 	} else if old == "" && branch != r.defaultBranch {

@@ -106,11 +106,13 @@ func (in InlineComment) locate(files []bare.File, commit string) (anchor, error)
 	file := files[at]
 	a := anchor{commitID: commit, path: in.Path, side: cmp.Or(in.Side, "RIGHT"), line: in.Line}
 	if in.Line == 0 && in.Position > 0 && in.Position < len(file.Lines) {
-		if a.line = file.Lines[in.Position].New; a.line == 0 {
+		a.line = file.Lines[in.Position].New
+		if a.line == 0 {
 			a.side, a.line = "LEFT", file.Lines[in.Position].Old
 		}
 	}
-	if a.position = file.Position(a.side, a.line); a.position == 0 || a.side != "LEFT" && a.side != "RIGHT" {
+	a.position = file.Position(a.side, a.line)
+	if a.position == 0 || a.side != "LEFT" && a.side != "RIGHT" {
 		return anchor{}, reviewError{"line", "Line could not be resolved"}
 	}
 	header := file.Lines[a.position].Hunk

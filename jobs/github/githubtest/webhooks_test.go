@@ -99,7 +99,8 @@ func TestWait(t *testing.T) {
 	asked := 0
 	require.NoError(t, w.Wait(w.Ctx, func() bool {
 		closed := issue.Snapshot().Closed
-		if asked++; asked == 1 {
+		asked++
+		if asked == 1 {
 			go issue.Close(w.Maintainer)
 		}
 		return closed

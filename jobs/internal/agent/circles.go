@@ -52,7 +52,8 @@ func (r *run) watchForCircles() (stuck bool) {
 	}
 	r.logf("Errand: %s", inCircles)
 	r.state.tell(inCircles)
-	if stuck = rounds >= circlesToStop; stuck {
+	stuck = rounds >= circlesToStop
+	if stuck {
 		r.state.Recent = nil // a retry starts afresh
 	}
 	return stuck

@@ -118,7 +118,8 @@ func (r *run) modelTurn(ctx context.Context) error {
 	}
 	t := reply.turn
 	t.FromModel = true
-	if t.Text = strings.TrimSpace(t.Text); t.Text != "" {
+	t.Text = strings.TrimSpace(t.Text)
+	if t.Text != "" {
 		r.logf("%s", t.Text)
 	}
 	var followUp string

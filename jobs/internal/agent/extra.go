@@ -67,7 +67,8 @@ func (t Tool) adopt() tool {
 func (r Reply) acceptable() Reply {
 	fit := Reply{Text: cmp.Or(plaintext.Printable(r.Text), noText), Public: r.Public}
 	for _, image := range r.Images {
-		if image.MediaType = http.DetectContentType(image.Data); image.acceptable() {
+		image.MediaType = http.DetectContentType(image.Data)
+		if image.acceptable() {
 			fit.Images = append(fit.Images, image)
 		} else {
 			fit.Text += "\n\n" + imageLeftOut

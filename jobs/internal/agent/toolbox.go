@@ -161,7 +161,8 @@ func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
 		return "Refused: " + plaintext.OneLine(plaintext.ClipMiddle(plaintext.Printable(refused.Reason), 1000)), nil
 	}
 	b.logf("The sandbox failed: %v", err)
-	if b.benchFailures++; b.benchFailures >= maxBenchFailures {
+	b.benchFailures++
+	if b.benchFailures >= maxBenchFailures {
 		return "", fmt.Errorf("%w: %w", ErrBenchBroken, err)
 	}
 	return sandboxFailed, nil

@@ -29,7 +29,8 @@ var askTool = tool{
 		if err == nil && (isBlank(q.Text) || isBlank(q.Assumption)) {
 			err = malformedError("Both question and assumption need text.")
 		}
-		if q.Options = slices.DeleteFunc(q.Options, isBlank); len(q.Options) == 0 {
+		q.Options = slices.DeleteFunc(q.Options, isBlank)
+		if len(q.Options) == 0 {
 			q.Options = nil
 		}
 		return SavedOutcome{Question: &q}, err

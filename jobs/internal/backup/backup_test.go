@@ -147,7 +147,8 @@ func rewrite(t *testing.T, good []byte, name string, edit func(*tar.Header, []by
 		if header.Name == name {
 			content = edit(header, content)
 		}
-		if header.Size = int64(len(content)); header.Name != "" {
+		header.Size = int64(len(content))
+		if header.Name != "" {
 			require.NoError(t, to.WriteHeader(header))
 			_, err = to.Write(content)
 			require.NoError(t, err)

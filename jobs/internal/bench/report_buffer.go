@@ -19,9 +19,13 @@ type reportBuffer struct {
 }
 
 func (r *reportBuffer) Write(p []byte) (int, error) {
-	if r.over = r.over || r.spilled+int64(len(r.data)+len(p)) > r.room; r.over {
+	r.over = r.over || r.spilled+int64(len(r.data)+len(p)) > r.room
+	if r.over {
 		r.discard()
-	} else if r.data = append(r.data, p...); len(r.data) >= spillBytes && !r.noDisk {
+		return len(p), nil
+	}
+	r.data = append(r.data, p...)
+	if len(r.data) >= spillBytes && !r.noDisk {
 		r.noDisk = r.spill() != nil
 	}
 	return len(p), nil

@@ -117,7 +117,8 @@ func (s Snapshots) Resume(ctx context.Context, b *Bench, archive Archive) (intac
 	}
 	var damage error
 	if archive.SHA256 != "" {
-		if damage = s.apply(ctx, b, scope, archive); damage != nil && !errors.Is(damage, ErrDamaged) {
+		damage = s.apply(ctx, b, scope, archive)
+		if damage != nil && !errors.Is(damage, ErrDamaged) {
 			return false, damage
 		}
 		for _, c := range b.checkouts {

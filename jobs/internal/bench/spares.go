@@ -131,7 +131,8 @@ func (b *Bench) borrowSpare(ctx context.Context) (lent *worktree.Spare, restock 
 		}
 		return nil
 	}
-	if lent = borrow(); lent == nil && !b.forAgent {
+	lent = borrow()
+	if lent == nil && !b.forAgent {
 		b.factory.returning.Wait() // which is far quicker than a checkout
 		lent = borrow()
 	}

@@ -144,7 +144,8 @@ func (b *Bench) serve(ctx context.Context) error {
 // noteBlank finds out whether anyone has worked in the workspace. One whose first start was cut short is emptied, as
 // half of a cache is worse than none.
 func (b *Bench) noteBlank(ctx context.Context) error {
-	if b.blank = !b.forAgent; b.blank || b.attached() {
+	b.blank = !b.forAgent
+	if b.blank || b.attached() {
 		return nil
 	}
 	exists := map[string]bool{}

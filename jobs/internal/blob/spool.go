@@ -47,7 +47,8 @@ func RecoverLog(ctx context.Context, s Store, prefix, spool string) error {
 		return err
 	}
 	if chunk, lines, _ := bytes.Cut(content, []byte("\n")); string(chunk) == strconv.Itoa(log.chunks) {
-		if _, _ = log.Write(lines); len(lines) > 0 && !bytes.HasSuffix(lines, []byte("\n")) {
+		_, _ = log.Write(lines)
+		if len(lines) > 0 && !bytes.HasSuffix(lines, []byte("\n")) {
 			_, _ = log.Write([]byte("\n"))
 		}
 	}

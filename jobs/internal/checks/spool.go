@@ -50,7 +50,8 @@ func (s *spool) add(content io.Reader) (spooled, error) {
 
 // attach gives an outcome its log.
 func (s *spool) attach(o *verdict.Outcome, log spooled) {
-	if o.Log = log.end; log.size <= endBytes {
+	o.Log = log.end
+	if log.size <= endBytes {
 		return
 	}
 	o.ReadLog = func() string {

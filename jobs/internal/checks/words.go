@@ -103,7 +103,8 @@ func writeFailures(b *strings.Builder, failures []verdict.Failure) {
 		if f.Test == "" {
 			name, excerpt = f.Command, ending(f.Output)
 		}
-		if fmt.Fprintf(b, "- %s\n", shortLine(name)); i < maxQuoted {
+		fmt.Fprintf(b, "- %s\n", shortLine(name))
+		if i < maxQuoted {
 			b.WriteString(quote(excerpt))
 		}
 	}
@@ -128,7 +129,8 @@ func writeRest(b *strings.Builder, total int) {
 }
 
 func quote(text string) string {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return ""
 	}
 	return "    " + strings.ReplaceAll(text, "\n", "\n    ") + "\n"

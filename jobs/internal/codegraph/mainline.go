@@ -109,7 +109,8 @@ func (x *Indexer) Has(ctx context.Context, key string) (bool, error) {
 func (x *Indexer) next() (r request, ok bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.working = len(x.waiting) > 0 && x.life.Err() == nil; x.working {
+	x.working = len(x.waiting) > 0 && x.life.Err() == nil
+	if x.working {
 		r, x.waiting = x.waiting[0], x.waiting[1:]
 	}
 	return r, x.working

@@ -112,7 +112,8 @@ func TestAccuracy(t *testing.T) {
 	root := filepath.Join(gocode.FindToolchain().Root, "src") + "/"
 	compiled, vendored := map[string]bool{}, []string{"go.mod"}
 	for name := range strings.FieldsSeq(string(output(t, root, "go", "list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`, "std"))) {
-		if name = strings.TrimPrefix(name, root); strings.HasPrefix(name, "vendor/") {
+		name = strings.TrimPrefix(name, root)
+		if strings.HasPrefix(name, "vendor/") {
 			vendored = append(vendored, name)
 		} else if name != "unsafe/unsafe.go" { // it only documents built-ins
 			compiled[name] = true
@@ -156,7 +157,8 @@ type callsByKind map[string]map[call]bool
 func newCalls() callsByKind { return callsByKind{"direct": {}, "through an interface": {}, "all": {}} }
 
 func (calls callsByKind) add(c call, dynamic bool) {
-	if calls["all"][c] = true; dynamic {
+	calls["all"][c] = true
+	if dynamic {
 		calls["through an interface"][c] = true
 	} else {
 		calls["direct"][c] = true

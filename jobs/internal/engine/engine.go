@@ -178,7 +178,8 @@ func (r *run) work(ctx context.Context) (agent.Outcome, error) {
 		case err != nil:
 			return nil, err
 		default:
-			if idle++; idle >= maxIdleEndings {
+			idle++
+			if idle >= maxIdleEndings {
 				return nil, &agent.Error{Cause: agent.CauseConfused}
 			}
 			note = nudge

@@ -90,7 +90,8 @@ func (c *conversationFiles) list(ctx context.Context) (map[string]stamp, error) 
 				continue
 			}
 			stamps[path.Join(folder, file.Path)] = stamp{file.Size, file.ModTime.UnixNano()}
-			if total += min(max(file.Size, 0), maxConversationBytes+1); total > maxConversationBytes || len(stamps) > maxConversationFiles {
+			total += min(max(file.Size, 0), maxConversationBytes+1)
+			if total > maxConversationBytes || len(stamps) > maxConversationFiles {
 				return nil, errTooLarge
 			}
 		}

@@ -72,7 +72,8 @@ func (j *journal) errandCall(name, args, result string, failed bool) {
 func (j *journal) said(text string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if text = j.fit(strings.TrimSpace(text)); text != "" {
+	text = j.fit(strings.TrimSpace(text))
+	if text != "" {
 		j.entries = append(j.entries, entry{FromAgent: true, Text: text})
 		writeLine(j.log, text)
 	}
@@ -116,7 +117,8 @@ func (j *journal) add(c call) {
 func (j *journal) fit(text string) string {
 	const overhead = 64
 	text = plaintext.Printable(plaintext.ClipMiddle(text, maxEntryBytes))
-	if j.reported += len(text) + overhead; j.reported > maxJournalBytes {
+	j.reported += len(text) + overhead
+	if j.reported > maxJournalBytes {
 		return ""
 	}
 	return text

@@ -91,7 +91,8 @@ type watchedReply struct {
 }
 
 func (w *watchedReply) WriteHeader(status int) {
-	if w.status = status; status < http.StatusBadRequest {
+	w.status = status
+	if status < http.StatusBadRequest {
 		w.began()
 	}
 	w.ResponseWriter.WriteHeader(status)

@@ -24,7 +24,8 @@ type lines struct {
 
 func (l *lines) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
-		if l.tooLong = l.tooLong || len(l.partial)+len(piece) > maxLineBytes; !l.tooLong {
+		l.tooLong = l.tooLong || len(l.partial)+len(piece) > maxLineBytes
+		if !l.tooLong {
 			l.partial = append(l.partial, piece...)
 		}
 		if piece[len(piece)-1] != '\n' {

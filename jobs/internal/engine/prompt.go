@@ -51,7 +51,8 @@ func (r *run) takeInputs(ctx context.Context) error {
 	for _, in := range inputs {
 		m := message{Text: plaintext.Printable(in.Text)}
 		for _, image := range in.Images {
-			if image.MediaType = http.DetectContentType(image.Data); imageExtensions[image.MediaType] != "" {
+			image.MediaType = http.DetectContentType(image.Data)
+			if imageExtensions[image.MediaType] != "" {
 				m.Images = append(m.Images, image)
 			} else {
 				m.Text += "\n\n" + imageLeftOut

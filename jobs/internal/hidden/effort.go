@@ -116,7 +116,8 @@ func (t boundedTables) Transform(node *ast.Paragraph, reader text.Reader, pc par
 			columns = max(columns, bytes.Count(line, []byte("|")))
 		}
 	}
-	if t.cells += columns * lines.Len(); !t.exceeded() {
+	t.cells += columns * lines.Len()
+	if !t.exceeded() {
 		t.ParagraphTransformer.Transform(node, reader, pc)
 	}
 }

@@ -53,7 +53,8 @@ func (p *page) tokens() []token {
 			return append(tokens, token{html.Token{Type: kind}, span{at, len(rendered)}})
 		}
 		place := span{at, at + len(reader.Raw())}
-		if at = place.end; kind != html.TextToken {
+		at = place.end
+		if kind != html.TextToken {
 			tokens = append(tokens, token{reader.Token(), place})
 		}
 	}

@@ -89,7 +89,8 @@ func ParseCommand(body string) (command Command, found bool) {
 		case hasPrefix && slices.Contains(verbs, Verb(joined)):
 			return didYouMean(Verb(joined)), true
 		case spelling.Distance(name, trigger) == 1 && !found: // a real command further down still wins
-			if command, found = interpret(rest), true; command.Verb != Mistyped {
+			command, found = interpret(rest), true
+			if command.Verb != Mistyped {
 				command = didYouMean(command.Verb)
 			}
 		}

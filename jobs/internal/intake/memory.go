@@ -32,7 +32,8 @@ func memoryCommand(rest string, below []line) (Command, bool) {
 			text += " " + below[0].text
 			below = below[1:]
 		}
-		if text = job.NoteText(text); text == "" || utf8.RuneCountInString(text) > job.MaxNoteLength {
+		text = job.NoteText(text)
+		if text == "" || utf8.RuneCountInString(text) > job.MaxNoteLength {
 			return Command{Verb: Mistyped, Hint: fmt.Sprintf("`/errand remember` takes a note of up to %d characters, "+
 				"such as `/errand remember Run make generate after changing a schema`.", job.MaxNoteLength)}, true
 		}

@@ -73,7 +73,8 @@ func pickedOption(said string, options []string) int {
 
 func onlyPutsOff(said string) bool {
 	for _, clause := range clauses.Split(said, -1) {
-		if clause = strings.TrimSpace(clause); clause != "" && !putsOff.MatchString(clause) {
+		clause = strings.TrimSpace(clause)
+		if clause != "" && !putsOff.MatchString(clause) {
 			return false
 		}
 	}

@@ -69,7 +69,8 @@ func emptyBoxes(lines []line) string {
 	inBox := false
 	for _, l := range lines {
 		continues := inBox && l.own() && !l.blank() && strings.HasPrefix(l.text, " ") && !strings.Contains(l.text, "```")
-		if inBox = isCheckbox(l) || continues; inBox {
+		inBox = isCheckbox(l) || continues
+		if inBox {
 			boxes = append(boxes, line{text: checkbox.ReplaceAllString(l.text, "${1}[ ] ")})
 		}
 	}

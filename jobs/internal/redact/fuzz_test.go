@@ -17,7 +17,8 @@ func FuzzSpellings(f *testing.F) {
 	f.Add("aaaa", "aaaaaaaab\ncdefghijklmnopqrstuv", "aaaa\n")
 	f.Fuzz(func(t *testing.T, before, value, after string) {
 		blank := func(r rune) bool { return r <= ' ' }
-		if value = strings.TrimFunc(value, blank); len(strings.Join(strings.FieldsFunc(value, blank), "")) < minFound {
+		value = strings.TrimFunc(value, blank)
+		if len(strings.Join(strings.FieldsFunc(value, blank), "")) < minFound {
 			t.Skip("too short to be told from other text")
 		}
 		inGo, _ := json.Marshal(value)

@@ -97,7 +97,8 @@ func (m *matcher) scan(w window, from int, found func(start int, h hit)) int {
 	}
 	var key uint32
 	for i := from; ; {
-		if i, key = m.nextKey(w.text, i, key); i < 0 {
+		i, key = m.nextKey(w.text, i, key)
+		if i < 0 {
 			break
 		}
 		if rules := m.byKey[key]; rules != nil {
@@ -122,7 +123,8 @@ func (m *matcher) nextKey(text []byte, from int, key uint32) (int, uint32) {
 		if isBlank(b) {
 			continue
 		}
-		if key = key<<8 | uint32(b); filter[slot(key)] {
+		key = key<<8 | uint32(b)
+		if filter[slot(key)] {
 			return from + i + 1, key
 		}
 	}
@@ -132,7 +134,8 @@ func (m *matcher) nextKey(text []byte, from int, key uint32) (int, uint32) {
 // stepBack returns the position of the nth byte before end that is not blank, or floor if there are fewer.
 func stepBack(text []byte, floor, end, n int) int {
 	for end > floor && n > 0 {
-		if end--; !isBlank(text[end]) {
+		end--
+		if !isBlank(text[end]) {
 			n--
 		}
 	}

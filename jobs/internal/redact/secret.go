@@ -48,7 +48,8 @@ func jsonForms(secret string) []string {
 	for _, escapeHTML := range []bool{true, false} {
 		var quoted strings.Builder
 		encoder := json.NewEncoder(&quoted)
-		if encoder.SetEscapeHTML(escapeHTML); encoder.Encode(secret) == nil {
+		encoder.SetEscapeHTML(escapeHTML)
+		if encoder.Encode(secret) == nil {
 			forms = append(forms, strings.TrimSuffix(quoted.String()[1:], "\"\n"))
 		}
 	}

@@ -88,7 +88,8 @@ func matchAzureResource(w window, _, next int) hit {
 // matchARN replaces the account in arn:PARTITION:SERVICE:REGION:ACCOUNT.
 func matchARN(w window, start, next int) hit {
 	for range 3 {
-		if next += run(w.text[next:], maxARNField, isName); next == len(w.text) {
+		next += run(w.text[next:], maxARNField, isName)
+		if next == len(w.text) {
 			return w.ranOut()
 		}
 		if w.text[next] != ':' {

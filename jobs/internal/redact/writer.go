@@ -49,7 +49,8 @@ func (w *writer) Write(p []byte) (int, error) {
 	defer w.mu.Unlock()
 	written := 0
 	for piece := range slices.Chunk(p, pieceSize) {
-		if w.feed(piece, false); w.err != nil {
+		w.feed(piece, false)
+		if w.err != nil {
 			break
 		}
 		written += len(piece)
@@ -63,7 +64,8 @@ func (w *writer) Close() error {
 	if w.err == fs.ErrClosed { //nolint:errorlint // dst's own error may wrap it
 		return nil
 	}
-	if w.feed(nil, true); w.err != nil {
+	w.feed(nil, true)
+	if w.err != nil {
 		return w.err
 	}
 	w.err = fs.ErrClosed

@@ -34,7 +34,8 @@ type masker struct {
 
 func (m *masker) Read(p []byte) (int, error) {
 	for m.out.Len() == 0 {
-		if m.fill(); m.err != nil {
+		m.fill()
+		if m.err != nil {
 			return 0, m.err
 		}
 		if m.text.Len() == 0 {
@@ -49,7 +50,8 @@ func (m *masker) fill() {
 	for m.err == nil && !m.ended && m.text.Len() < fragmentReach {
 		n, err := m.source.Read(m.piece[:])
 		_, m.err = m.redactor.Write(m.piece[:n])
-		if m.ended = errors.Is(err, io.EOF); m.ended {
+		m.ended = errors.Is(err, io.EOF)
+		if m.ended {
 			err = m.redactor.Close()
 		}
 		m.err = errors.Join(m.err, err)

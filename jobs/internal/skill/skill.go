@@ -120,7 +120,8 @@ func parse(tree fs.FS, folder string) (Skill, error) {
 
 // File returns a text file of the skill's folder, as it is in the tree that the skill came from.
 func (s Skill) File(name string) (string, error) {
-	if name = path.Clean(name); !fs.ValidPath(name) {
+	name = path.Clean(name)
+	if !fs.ValidPath(name) {
 		return "", fs.ErrNotExist
 	}
 	name = path.Join(s.Folder, name)

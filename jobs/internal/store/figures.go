@@ -68,8 +68,10 @@ func (s *Store) spellOut(ctx context.Context, all []JobFigures) error {
 			if !knowsPerson {
 				person, people[one.Requester] = own.Requester, own.Requester
 			}
-			if repo, knowsRepo = repos[own.Place.Repo.ID]; !knowsRepo {
-				if repo = own.Place.Repo; repo.ID != 0 {
+			repo, knowsRepo = repos[own.Place.Repo.ID]
+			if !knowsRepo {
+				repo = own.Place.Repo
+				if repo.ID != 0 {
 					repos[repo.ID] = repo
 				}
 			}

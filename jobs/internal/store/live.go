@@ -30,7 +30,8 @@ func (s *Store) LiveIssues(ctx context.Context, repo int64, above, limit int) (n
 			return numbers, err
 		}
 		for _, c := range page {
-			if above = c.number; c.Place.Repo.ID == repo && c.Place.Number == c.number && !c.Place.Pull {
+			above = c.number
+			if c.Place.Repo.ID == repo && c.Place.Number == c.number && !c.Place.Pull {
 				numbers = append(numbers, c.number)
 			}
 		}

@@ -69,7 +69,8 @@ func (tx *Tx) Remember(note job.Note) (string, error) {
 			return same.ID, nil
 		}
 	case len(notes) >= job.MaxNotes:
-		if leaving = slices.IndexFunc(notes, func(n job.Note) bool { return n.Merged }); leaving < 0 {
+		leaving = slices.IndexFunc(notes, func(n job.Note) bool { return n.Merged })
+		if leaving < 0 {
 			return "", ErrMemoryFull
 		}
 	}

@@ -61,7 +61,8 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t)
-			if test(t, s); !s.Shared() {
+			test(t, s)
+			if !s.Shared() {
 				checkPlans(t, s)
 			}
 		})

@@ -193,7 +193,8 @@ func (t table) copy(ctx context.Context, from querier, to *sql.Tx) error {
 		if err != nil {
 			return err
 		}
-		if batch = append(batch, row...); len(batch) >= maxArguments {
+		batch = append(batch, row...)
+		if len(batch) >= maxArguments {
 			if err := t.insert(ctx, to, batch); err != nil {
 				return err
 			}

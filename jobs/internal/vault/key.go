@@ -38,7 +38,8 @@ func readKey(path string) (key, error) {
 	if err != nil {
 		return key{}, err
 	}
-	if material = bytes.TrimSpace(material); len(material) < minKeyBytes {
+	material = bytes.TrimSpace(material)
+	if len(material) < minKeyBytes {
 		return key{}, fmt.Errorf("%s holds fewer than %d bytes: fill it from `openssl rand -hex 32`", path, minKeyBytes)
 	}
 	derived, err := hkdf.Key(sha256.New, material, nil, "errand credentials "+format, 32+4)

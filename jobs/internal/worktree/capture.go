@@ -106,7 +106,8 @@ func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoin
 	if len(fields) == 5 {
 		now.Merging = fields[4]
 	}
-	if intact = fields[0] == "agent"; intact {
+	intact = fields[0] == "agent"
+	if intact {
 		w.captured = &now
 	}
 	return now, intact, nil

@@ -176,7 +176,8 @@ func (o *objects) content(e Entry) ([]byte, error) {
 }
 
 func (o *objects) addHunks(c *Change) error {
-	if c.Binary = max(c.Old.Size, c.New.Size) > maxTextBytes; c.Binary {
+	c.Binary = max(c.Old.Size, c.New.Size) > maxTextBytes
+	if c.Binary {
 		return nil
 	}
 	before, err := o.content(c.Old)
@@ -187,7 +188,8 @@ func (o *objects) addHunks(c *Change) error {
 	if err != nil {
 		return err
 	}
-	if c.Binary = isBinary(before) || isBinary(after); !c.Binary {
+	c.Binary = isBinary(before) || isBinary(after)
+	if !c.Binary {
 		c.Hunks = hunks(string(before), string(after))
 	}
 	return nil

@@ -58,7 +58,8 @@ func (c *comparison) walk(ctx context.Context, dir string, depth int, before, af
 }
 
 func (c *comparison) differ(ctx context.Context, name string, depth int, pair object.Change) error {
-	if c.paths++; c.paths > maxComparedPaths {
+	c.paths++
+	if c.paths > maxComparedPaths {
 		return &LimitError{Limit: "paths to compare", Max: maxComparedPaths}
 	}
 	var folders [2]*object.Tree

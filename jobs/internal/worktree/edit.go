@@ -88,7 +88,8 @@ func isReserved(name string) bool {
 
 // enter opens a folder within another, making it in the place of any file.
 func (o *objects) enter(parent *folder, name string) (f *folder, err error) {
-	if f = parent.opened[name]; f != nil {
+	f = parent.opened[name]
+	if f != nil {
 		return f, nil
 	}
 	tree := &object.Tree{}
@@ -108,7 +109,8 @@ func (o *objects) writeFolder(f *folder) (plumbing.Hash, error) {
 		if err != nil {
 			return id, err
 		}
-		if f.entries[name] = (object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id}); len(inner.entries) == 0 {
+		f.entries[name] = (object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id})
+		if len(inner.entries) == 0 {
 			delete(f.entries, name)
 		}
 	}

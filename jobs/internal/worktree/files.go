@@ -35,7 +35,8 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 	}
 	differs := map[string]bool{}
 	for _, d := range differences {
-		if differs[d.Path] = true; d.Mode != 0 {
+		differs[d.Path] = true
+		if d.Mode != 0 {
 			visit(d.File)
 		}
 	}

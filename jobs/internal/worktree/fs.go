@@ -150,7 +150,8 @@ func (t *treeFS) resolve(name string, followLast bool) (none object.TreeEntry, _
 		if err != nil {
 			return none, err
 		}
-		if links++; links > 40 || path.IsAbs(string(target)) {
+		links++
+		if links > 40 || path.IsAbs(string(target)) {
 			return none, fs.ErrNotExist
 		}
 		rest = append(strings.Split(string(target), "/"), rest...)

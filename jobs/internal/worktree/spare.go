@@ -30,7 +30,8 @@ func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint
 		paths = append(paths, d.Path)
 	}
 	args := append([]string{"restore_spare"}, w.restoreArguments(to)...)
-	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) <= maxPathspecs {
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	if len(paths) <= maxPathspecs {
 		w.written, args = append([]string{}, paths...), append(append(args, "only"), paths...)
 	}
 	if _, err := w.run(ctx, bytes.NewReader(spare.Index), args...); err != nil {

@@ -68,7 +68,8 @@ func (r *Repo) withFilesOf(ctx context.Context, at Checkpoint, commit string) (C
 	if err = errors.Join(err, headErr); err != nil {
 		return at, err
 	}
-	if at.Tree, at.Commit = tree, at.Head; tree != committed || at.Merging != "" {
+	at.Tree, at.Commit = tree, at.Head
+	if tree != committed || at.Merging != "" {
 		at.Commit, err = r.CommitTree(ctx, tree, at.parents(), "Work in progress", Signature{})
 	}
 	return at, err

@@ -48,7 +48,8 @@ func translate(body io.Reader, betaHeaders []string) (invocation, error) {
 
 	var betas []string
 	for beta := range strings.SplitSeq(strings.Join(betaHeaders, ","), ",") {
-		if beta = strings.TrimSpace(beta); slices.Contains(knownBetas, beta) {
+		beta = strings.TrimSpace(beta)
+		if slices.Contains(knownBetas, beta) {
 			betas = append(betas, beta)
 		}
 	}

@@ -43,7 +43,8 @@ func (q *responsesRequest) offered() []responsesTool {
 func flatten(tools []responsesTool, namespace string) []responsesTool {
 	var flat []responsesTool
 	for _, tool := range tools {
-		if tool.namespace = namespace; tool.Type == "namespace" {
+		tool.namespace = namespace
+		if tool.Type == "namespace" {
 			flat = append(flat, flatten(tool.Tools, tool.Name)...)
 		} else {
 			flat = append(flat, tool)

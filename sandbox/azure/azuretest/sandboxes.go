@@ -167,7 +167,8 @@ func (s *Server) restore(m *machine) error {
 	if from == nil {
 		return problem{http.StatusNotFound, "SnapshotNotFound"}
 	}
-	if m.Resources = from.resources; s.quirks.BareRestore {
+	m.Resources = from.resources
+	if s.quirks.BareRestore {
 		m.Egress, m.Lifecycle = nil, nil
 	}
 	return copyDisk(from.root, m.root)

@@ -98,7 +98,8 @@ func (t taker) enter(parent int, folder *Entry, path string) {
 	}
 	defer unix.Close(dir)
 	names, err := readNames(dir)
-	if folder.Unreadable = err != nil; folder.Unreadable {
+	folder.Unreadable = err != nil
+	if folder.Unreadable {
 		return
 	}
 	folder.Children = make([]Entry, 0, len(names))

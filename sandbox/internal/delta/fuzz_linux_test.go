@@ -70,7 +70,8 @@ func (s site) archiveOf(script string, mode int64) []byte {
 		case tar.TypeReg:
 			header.Size = int64(len(words[2]))
 		case tar.TypeSymlink, tar.TypeLink:
-			if header.Linkname = filepath.Join(s.dir, filepath.Clean("/"+words[2])); words[2] == "../out" || filepath.IsLocal(words[2]) {
+			header.Linkname = filepath.Join(s.dir, filepath.Clean("/"+words[2]))
+			if words[2] == "../out" || filepath.IsLocal(words[2]) {
 				header.Linkname = words[2]
 			}
 		}

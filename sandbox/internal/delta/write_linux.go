@@ -66,7 +66,8 @@ func note(name, key, value string) *tar.Header {
 func overflow(changed []change, maxBytes int64) map[string]bool {
 	left := map[string]bool{}
 	for _, c := range slices.SortedFunc(slices.Values(changed), func(a, b change) int { return cmp.Compare(a.size(), b.size()) }) {
-		if maxBytes -= c.size(); maxBytes < 0 {
+		maxBytes -= c.size()
+		if maxBytes < 0 {
 			left[c.full] = true
 		}
 	}

@@ -28,7 +28,8 @@ func Resolve(path string, onLink func(link, target string)) (string, error) {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 		}
 		if onLink != nil {

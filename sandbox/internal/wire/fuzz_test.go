@@ -50,7 +50,8 @@ func FuzzFrames(f *testing.F) {
 				break
 			}
 			spelt = append(binary.BigEndian.AppendUint32(append(spelt, byte(kind)), uint32(len(payload))), payload...)
-			if open = open && kind == Data; open {
+			open = open && kind == Data
+			if open {
 				data = append(data, payload...)
 			}
 		}

@@ -33,7 +33,8 @@ func TestTheKindComesFromTheLabelOrTheRequest(t *testing.T) {
 			{"Shell injection in the sum", "errand", "", job.Security},
 			{"Support three numbers", "", "/errand go ahead", job.Enhance},
 		} {
-			if want[c.title] = c.kind; c.label != "" {
+			want[c.title] = c.kind
+			if c.label != "" {
 				w.Repo.OpenIssue(w.Maintainer, c.title, "", c.label)
 			} else {
 				w.Repo.OpenIssue(w.Maintainer, c.title, "").Comment(w.Maintainer, c.comment)

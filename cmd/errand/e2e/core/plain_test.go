@@ -39,7 +39,8 @@ func stoppedClock(t *testing.T, target, secret string) string {
 	require.NoError(t, err)
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			if r.SetURL(address); secret != "" {
+			r.SetURL(address)
+			if secret != "" {
 				body, mac := stop(r.In.Body), hmac.New(sha256.New, []byte(secret))
 				mac.Write(body)
 				r.Out.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))

@@ -47,7 +47,8 @@ func TestAnIdlePollAsksLittleHoweverManyJobsAreLive(t *testing.T) {
 	w.Settle()
 	inRound := 0
 	for _, request := range w.GitHub.Requests()[first:] {
-		if inRound++; request.Route == "GET /app/installations" {
+		inRound++
+		if request.Route == "GET /app/installations" {
 			inRound = 1
 		}
 		assert.LessOrEqual(t, inRound, perRound)

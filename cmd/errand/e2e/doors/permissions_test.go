@@ -110,7 +110,8 @@ func walkThrough(t *testing.T, door door) {
 	}
 
 	w.GitHub.CreateUser("leaver", githubtest.RoleRead)
-	if try(command.ToSubmit, "requested"); len(w.Jobs()) == 0 {
+	try(command.ToSubmit, "requested")
+	if len(w.Jobs()) == 0 {
 		require.True(t, comments(w, w.Maintainer)(command.ToSubmit, ""))
 	}
 	id = w.AwaitJob(1, job.Waiting).ID

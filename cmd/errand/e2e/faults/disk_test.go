@@ -169,7 +169,8 @@ func TestAWebhookThatAFullDiskCannotHoldIsNotAcknowledged(t *testing.T) {
 		}
 		s.leaveTheDatabaseRoom(false)
 		free = s.fill()
-		if delivery = label(); !delivery.OK() {
+		delivery = label()
+		if !delivery.OK() {
 			assert.Equal(t, 500, delivery.StatusCode)
 		}
 	}

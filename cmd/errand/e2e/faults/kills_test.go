@@ -65,7 +65,8 @@ func (s *scene) killAtRandom(kills, atOnce int) map[string]int {
 		} else {
 			longest = longest * 2 / 3
 		}
-		if before = now; s.dice.IntN(8) == 0 {
+		before = now
+		if s.dice.IntN(8) == 0 {
 			s.killWhileStarting()
 			s.interrupted(s.records())
 		}

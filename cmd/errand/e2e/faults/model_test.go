@@ -74,7 +74,8 @@ func (m *scriptedModel) reply(request modeltest.Conversation) modeltest.Reply {
 	case turn < c.stored:
 		m.breaches = append(m.breaches, fmt.Sprintf("%s: the stored turn %d was requested again", title, turn+1))
 	case turn < c.given:
-		if c.excuses--; c.excuses < 0 {
+		c.excuses--
+		if c.excuses < 0 {
 			m.breaches = append(m.breaches, fmt.Sprintf("%s: turn %d was requested again, with no fault to lose it", title, turn+1))
 		}
 	}
@@ -85,7 +86,8 @@ func (m *scriptedModel) reply(request modeltest.Conversation) modeltest.Reply {
 		turns = append(turns, e2e.Ask())
 	}
 	reply := modeltest.Steps(e2e.Fix(turns...)...)(request)
-	if m.requests++; m.failsOneIn > 0 && m.dice.IntN(m.failsOneIn) == 0 {
+	m.requests++
+	if m.failsOneIn > 0 && m.dice.IntN(m.failsOneIn) == 0 {
 		m.failures++
 		faults := []modeltest.Fault{
 			modeltest.HTTPError(http.StatusInternalServerError, "Internal server error"), modeltest.Overloaded(),

@@ -61,7 +61,8 @@ func (s *scene) shelfLeftovers() (left []string) {
 	stocks := map[string]int{}
 	for _, name := range ready {
 		parts := lendable.FindStringSubmatch(name)
-		if stocks[parts[1]]++; stocks[parts[1]] > s.maxSpares {
+		stocks[parts[1]]++
+		if stocks[parts[1]] > s.maxSpares {
 			left = append(left, "a spare too many "+name)
 		}
 		for _, flaw := range s.flaws(filepath.Join(s.shelf(), name), parts[2]) {

@@ -65,7 +65,8 @@ func goroutinesByConnection(w *e2e.World) map[string]int {
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Fields(line); len(fields) > 9 && fields[3] == established {
 			socket := "socket:[" + fields[9] + "]"
-			if connections[socket] = 2; strings.HasSuffix(fields[1], fmt.Sprintf(":%04X", port)) {
+			connections[socket] = 2
+			if strings.HasSuffix(fields[1], fmt.Sprintf(":%04X", port)) {
 				connections[socket] = 1
 			}
 		}

@@ -47,7 +47,8 @@ func TestASecondJobDownloadsNoDependency(t *testing.T) {
 	var requests atomic.Int32
 	adder := tarball(t)
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1); r.URL.Path != "/adder/-/adder-1.0.0.tgz" {
+		requests.Add(1)
+		if r.URL.Path != "/adder/-/adder-1.0.0.tgz" {
 			http.NotFound(w, r)
 			return
 		}

@@ -68,7 +68,8 @@ func Open(ctx context.Context, config Config) (*Bucket, error) {
 		}
 	})
 	b := &Bucket{url: strings.TrimRight(config.URL, "/"), client: client}
-	if b.name, b.prefix, _ = strings.Cut(strings.TrimPrefix(b.url, "s3://"), "/"); b.prefix != "" {
+	b.name, b.prefix, _ = strings.Cut(strings.TrimPrefix(b.url, "s3://"), "/")
+	if b.prefix != "" {
 		b.prefix += "/"
 	}
 	b.uploads = transfermanager.New(client, func(o *transfermanager.Options) {

@@ -54,7 +54,8 @@ func TAP(data []byte) (*Tests, error) {
 	top := &tapLevel{}
 	r := &tapReader{levels: []*tapLevel{top}}
 	for line := range Lines(data) {
-		if r.read(line); r.points > MaxTests {
+		r.read(line)
+		if r.points > MaxTests {
 			return nil, ErrTooMany
 		}
 	}
@@ -85,7 +86,8 @@ func (r *tapReader) read(line string) {
 	text := strings.TrimLeft(line, " \t")
 	indent := len(line) - len(text)
 	if r.inYAML && (indent >= r.yaml || text == "") {
-		if r.inYAML = text != "..." || indent != r.yaml; r.inYAML {
+		r.inYAML = text != "..." || indent != r.yaml
+		if r.inYAML {
 			r.last.isGroup = r.last.isGroup || text == "type: 'suite'"
 			Keep(&r.last.Output, text)
 		}

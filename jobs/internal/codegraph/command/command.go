@@ -141,7 +141,8 @@ func (c Command) ask(request index.Request, stdout io.Writer) error {
 			if r.files, err = unpack(r.state.Files); err != nil {
 				return err
 			}
-			if r.answer = graph.Link(r.files).Ask(request.Question); !r.answer.NeedsTypes || !r.state.Improvable {
+			r.answer = graph.Link(r.files).Ask(request.Question)
+			if !r.answer.NeedsTypes || !r.state.Improvable {
 				break
 			}
 		}

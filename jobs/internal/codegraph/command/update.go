@@ -75,7 +75,8 @@ func unpack(placed []index.Placed) ([]graph.File, error) {
 	files := make([]graph.File, len(placed))
 	return files, inParallel(len(placed), func(i int) error {
 		data, err := placed[i].Facts.Unpack()
-		if files[i].Path = placed[i].Path; err == nil {
+		files[i].Path = placed[i].Path
+		if err == nil {
 			files[i].Facts, err = graph.Decode(data)
 		}
 		return err

@@ -48,7 +48,8 @@ func (u *updater) begin(p *pkg, unit *index.Unit, wanted func(name string) bool)
 		return b
 	}
 	files, contents, err := p.read(wanted)
-	if u.err = err; err != nil {
+	u.err = err
+	if err != nil {
 		return b
 	}
 	b.sources = make([]*source, len(files))
@@ -72,7 +73,8 @@ func (b *builder) libraryFiles() []*source {
 	counts, name := map[string]int{}, ""
 	for _, s := range b.sources {
 		if s.built && s.clause != "" {
-			if counts[s.clause]++; counts[s.clause] > counts[name] {
+			counts[s.clause]++
+			if counts[s.clause] > counts[name] {
 				name = s.clause
 			}
 		}

@@ -315,7 +315,8 @@ func (r *reader) listMethods(name graph.Symbol, t types.Type) {
 		}
 		method := graph.SetMethod{Symbol: r.facts.Add(symbol), Arity: signature.Params().Len()<<8 + signature.Results().Len()}
 		var d description
-		if d.add(signature); !d.open {
+		d.add(signature)
+		if !d.open {
 			method.Signature = hash(d.String())
 		}
 		set.Methods = append(set.Methods, method)

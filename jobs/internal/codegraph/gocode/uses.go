@@ -135,7 +135,8 @@ func (b *builder) recordUses() {
 	record := func(path string, p *pkg, taken names) index.Import {
 		used.taken = append(used.taken, taken.String())
 		imported := index.Import{Path: path, API: b.apiOf(p)}
-		if imported.Missing = imported.API == 0; !imported.Missing {
+		imported.Missing = imported.API == 0
+		if !imported.Missing {
 			imported.Sum, imported.Promoted = used.sums(len(used.taken)-1, p)
 		}
 		return imported

@@ -100,7 +100,8 @@ type decoder struct {
 
 func (d *decoder) wide() int64 {
 	n, size := binary.Varint(d.data)
-	if d.failed = d.failed || size <= 0; d.failed {
+	d.failed = d.failed || size <= 0
+	if d.failed {
 		return 0
 	}
 	d.data = d.data[size:]
@@ -110,7 +111,8 @@ func (d *decoder) wide() int64 {
 func (d *decoder) number() int { return int(d.wide()) }
 
 func (d *decoder) within(n, from, end int) int {
-	if d.failed = d.failed || n < from || n >= end; d.failed {
+	d.failed = d.failed || n < from || n >= end
+	if d.failed {
 		return 0
 	}
 	return n

@@ -15,7 +15,8 @@ var spelling = strings.NewReplacer(".#", ".#", "::", ".", "#", ".", "/", ".", "(
 func (g *Graph) find(text string) []*node {
 	text = strings.TrimSpace(text)
 	file, name, inFile := strings.Cut(text, ":")
-	if inFile = inFile && LanguageOf(file) != "" && !strings.HasPrefix(name, ":"); !inFile {
+	inFile = inFile && LanguageOf(file) != "" && !strings.HasPrefix(name, ":")
+	if !inFile {
 		file, name = "", text
 	}
 	file = strings.TrimPrefix(path.Clean(file), "/workspace/")

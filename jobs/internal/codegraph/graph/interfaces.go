@@ -48,7 +48,8 @@ func (g *Graph) implement() {
 			if seen[id] {
 				continue
 			}
-			if seen[id] = true; set.Interface {
+			seen[id] = true
+			if set.Interface {
 				interfaces, wanted[id] = append(interfaces, id), methods
 				continue
 			}

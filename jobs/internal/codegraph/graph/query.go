@@ -182,7 +182,8 @@ func (n *node) describe() string {
 	for _, other := range n.standsFor {
 		places = append(places, other.place())
 	}
-	if slices.Sort(places); len(places) > most {
+	slices.Sort(places)
+	if len(places) > most {
 		places = append(places[:most], fmt.Sprintf("%d more", len(places)-most))
 	}
 	switch {

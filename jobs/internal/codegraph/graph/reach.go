@@ -105,15 +105,18 @@ func (a *Answer) tests(goal *node) []Row {
 		var between []string
 		for _, at := range route {
 			one := a.row(at.use, "", at.via)
-			if row.ByName = row.ByName || one.ByName; one.Through != "" {
+			row.ByName = row.ByName || one.ByName
+			if one.Through != "" {
 				row.Through = one.Through
 			}
 			between = append(between, at.next.String())
 		}
-		if between = between[:len(between)-1]; len(between) > 4 {
+		between = between[:len(between)-1]
+		if len(between) > 4 {
 			between = []string{between[0], between[1], fmt.Sprintf("%d more", len(between)-3), between[len(between)-1]}
 		}
-		if row.Text = n.String(); len(between) > 0 {
+		row.Text = n.String()
+		if len(between) > 0 {
 			row.Text += ", by way of " + strings.Join(between, " > ")
 		}
 		rows = append(rows, row)

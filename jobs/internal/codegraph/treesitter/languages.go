@@ -115,7 +115,8 @@ func (w *walker) scriptVariable(n *node) {
 		if arguments := children(value.ChildByFieldName("arguments")); len(arguments) > 0 {
 			module = w.scriptModule(arguments[0])
 		}
-		if w.scriptImport(name, module); kindOf(name) == "identifier" {
+		w.scriptImport(name, module)
+		if kindOf(name) == "identifier" {
 			w.modules[w.text(name)] = module
 		}
 	case kindOf(name) != "identifier":

@@ -58,7 +58,8 @@ func opaqueLength(rest string) int {
 			case "/*":
 				depth, i = depth+1, i+1
 			case "*/":
-				if depth, i = depth-1, i+1; depth == 0 {
+				depth, i = depth-1, i+1
+				if depth == 0 {
 					return i + 1
 				}
 			}
@@ -82,7 +83,8 @@ func endOfItem(blank string, from int) int {
 		case '{', '(', '[':
 			depth++
 		case '}', ')', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 			if depth == 0 && blank[i] == '}' && !strings.HasPrefix(strings.TrimLeft(blank[i+1:], " "), ";") {

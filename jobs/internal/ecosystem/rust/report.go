@@ -43,7 +43,8 @@ type cargoReader struct {
 func ReadTests(data []byte) (*report.Tests, error) {
 	r := &cargoReader{current: -1}
 	for line := range report.Lines(data) {
-		if r.read(line); r.tests.Overflows(0) {
+		r.read(line)
+		if r.tests.Overflows(0) {
 			return nil, report.ErrTooMany
 		}
 	}

@@ -129,7 +129,8 @@ func proposedNotes(r *stage.Run, finished agent.Finished) []string {
 	}
 	notes := []string{}
 	for _, note := range finished.Notes {
-		if note = r.Publishable(job.NoteText(note)); note != "" && utf8.RuneCountInString(note) <= job.MaxNoteLength {
+		note = r.Publishable(job.NoteText(note))
+		if note != "" && utf8.RuneCountInString(note) <= job.MaxNoteLength {
 			notes = append(notes, note)
 		}
 	}
