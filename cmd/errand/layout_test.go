@@ -149,7 +149,7 @@ func breaches(file *ast.File, inJob bool, place func(ast.Node) string) (found []
 		switch n := node.(type) {
 		case *ast.IfStmt:
 			// To test the error or the ok of the same call is Go's own idiom.
-			if set, ok := n.Init.(*ast.AssignStmt); ok && set.Tok != token.DEFINE && !outcome.MatchString(types.ExprString(set.Lhs[len(set.Lhs)-1])) {
+			if set, ok := n.Init.(*ast.AssignStmt); ok && set.Tok != token.DEFINE && !callResult.MatchString(types.ExprString(set.Lhs[len(set.Lhs)-1])) {
 				found = append(found, place(n)+": an assignment hides in an if")
 			}
 		case *ast.BinaryExpr:
@@ -169,7 +169,7 @@ func breaches(file *ast.File, inJob bool, place func(ast.Node) string) (found []
 	return found
 }
 
-var outcome = regexp.MustCompile(`^(?:ok|err|\w+Err)$`)
+var callResult = regexp.MustCompile(`^(?:ok|err|\w+Err)$`)
 
 func TestTheCodeKeepsItsCountableRules(t *testing.T) {
 	const bad = `package p
