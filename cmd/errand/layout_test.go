@@ -42,7 +42,7 @@ func refusal(from, to string) string {
 		return "sandbox knows nothing of what Errand says"
 	case top(to) != "templates" && slices.Index(layers, top(from)) > slices.Index(layers, top(to)):
 		return "imports run one way: " + strings.Join(layers, " → ")
-	case strings.HasPrefix(to, "jobs/internal/stage/") && from != "jobs":
+	case strings.HasPrefix(to, "jobs/internal/stage/") && from != "jobs" && from != "jobs/internal/stagetest":
 		return "only jobs puts the stages together"
 	case slices.Contains(backends, to) && top(from) != "app" && from != "sandbox/sandboxtest":
 		return "only app picks a backend"
