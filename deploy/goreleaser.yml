@@ -50,6 +50,7 @@ nfpms:
       - {src: deploy/errand.example.yml, dst: /usr/share/errand/errand.example.yml, file_info: {mode: 0644}}
       - {src: deploy/debian/bwrap.apparmor, dst: /usr/share/errand/apparmor/bwrap, file_info: {mode: 0644}}
       - {src: docs/*.md, dst: /usr/share/doc/errand/, file_info: {mode: 0644}}
+      - {src: docs/extending/*.md, dst: /usr/share/doc/errand/extending/, file_info: {mode: 0644}}
     scripts:
       postinstall: deploy/debian/postinst
       preremove: deploy/debian/prerm
