@@ -35,7 +35,7 @@ func Find(r *stage.Run, b *bench.Bench, repos []*clone.Repo) (all []skill.Skill,
 		found, broken := skill.Load(tree)
 		for _, one := range found {
 			one.Name = prefix + one.Name
-			one.Instructions += fmt.Sprintf("\n\nThis skill's folder is %s/%r. For a file in it that is named above, use read_skill.",
+			one.Instructions += fmt.Sprintf("\n\nThis skill's folder is %s/%s. For a file in it that is named above, use read_skill.",
 				b.Checkouts()[i].Dir(), one.Folder)
 			all = append(slices.DeleteFunc(all, func(other skill.Skill) bool { return other.Name == one.Name }), one)
 		}

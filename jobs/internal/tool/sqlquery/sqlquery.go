@@ -49,8 +49,8 @@ func Offer(r *stage.Run, credential Credential) []agent.Tool {
 	}
 	return []agent.Tool{{
 		Name: "sql_query", Call: agent.Typed(q.query),
-		Description: fmt.Sprintf("Run one SELECT, or EXPLAIN of one, on the %s of the environment %r. It is read-only, and "+
-			"gives at most %d rows within %r. Every query is recorded. The rows are private, and all that you write may be "+
+		Description: fmt.Sprintf("Run one SELECT, or EXPLAIN of one, on the %s of the environment %s. It is read-only, and "+
+			"gives at most %d rows within %s. Every query is recorded. The rows are private, and all that you write may be "+
 			"published: never copy a value into a file, a command, a question or your summary. Describe what you found, "+
 			"prefer counts to rows, and make up the data for tests.", dialect, environment.Name, environment.QueryRows, environment.QueryTime),
 		Parameters: []agent.Parameter{{Name: "query", Description: "The statement."}},
