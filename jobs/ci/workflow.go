@@ -63,7 +63,7 @@ func (w workflow) exposures(name string, all map[string]workflow, setting Settin
 			return []Exposure{{Source: name, Certainty: Unreadable}}
 		}
 		var possible []string
-		if ownRunner.MatchString(text) {
+		if hasOwnRunner(text) {
 			possible = append(possible, "whatever its runner holds")
 		}
 		if permissions == nil && setting.TokenMayWrite {
@@ -72,7 +72,7 @@ func (w workflow) exposures(name string, all map[string]workflow, setting Settin
 		if unseen {
 			possible = append(possible, "whatever the workflow that it calls has")
 		}
-		events := slices.DeleteFunc(w.triggers(setting.Branch, unseen || fetchesCode.MatchString(text)), func(event string) bool {
+		events := slices.DeleteFunc(w.triggers(setting.Branch, unseen || fetchesCode.MatchString(text) || usesLocalAction(text)), func(event string) bool {
 			if skipped[event] == nil {
 				skipped[event] = map[string]bool{}
 			}
@@ -125,8 +125,24 @@ var (
 	expression = regexp.MustCompile(`\$\{\{(?:'[^']*'|[^'])*?\}\}`)
 	secretUse  = regexp.MustCompile(`(?i)(?:^|[^\w.'-])secrets\b(?:\.(\w+)|\[\s*'(\w+)'\s*\])?`)
 	ownRunner  = regexp.MustCompile(`(?i)\nruns-on\.group: |: self-hosted\n`)
-	canWrite   = regexp.MustCompile(`: write(-all)?\n`)
+	runsOn     = regexp.MustCompile(`\nruns-on(?:\.labels)?: (.*)`)
+	// hostedRunner matches the labels of GitHub's own machines, and an expression, which a matrix usually fills with those.
+	hostedRunner = regexp.MustCompile(`(?i)^(?:(?:ubuntu|windows|macos)-|\$\{\{)`)
+	// localAction matches a step whose action is the repository's own, and so may check out any commit.
+	localAction = regexp.MustCompile(`\nuses: \./(.*)`)
+	canWrite    = regexp.MustCompile(`: write(-all)?\n`)
 )
+
+// usesLocalAction leaves out the repository's reusable workflows, which have been read.
+func usesLocalAction(text string) bool {
+	return slices.ContainsFunc(localAction.FindAllStringSubmatch(text, -1), func(uses []string) bool { return !IsWorkflow(uses[1]) })
+}
+
+func hasOwnRunner(text string) bool {
+	return ownRunner.MatchString(text) || slices.ContainsFunc(runsOn.FindAllStringSubmatch(text, -1), func(label []string) bool {
+		return !hostedRunner.MatchString(label[1])
+	})
+}
 
 func secretsIn(text string) []string {
 	found := map[string]bool{}

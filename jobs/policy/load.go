@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/errand-bot/errand/jobs/ci"
+
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
@@ -31,6 +33,9 @@ func Load(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
 	p, err := Parse(name, data, ceiling, ecosystems)
 	if err != nil {
 		return nil, err
+	}
+	if p.IsProtected(ci.WorkflowFolder + "/ci.yml") {
+		p.ProtectedPaths = append(p.ProtectedPaths, ci.Included(tree)...)
 	}
 	return p.completeFrom(tree, ceiling, ecosystems)
 }

@@ -148,6 +148,13 @@ func match(lines, known []string) map[int]bool {
 	for len(matched) > 0 && !telling(matched[len(matched)-1]) {
 		matched = matched[:len(matched)-1]
 	}
+	// With neither end of the block left, a few of its stock lines are more likely a person's own.
+	isEnd := func(i int) bool {
+		return bare(lines[i]) == bare(known[0]) || bare(lines[i]) == bare(known[len(known)-1])
+	}
+	if 2*len(matched) < len(known) && !slices.ContainsFunc(matched, isEnd) {
+		return nil
+	}
 	own := map[int]bool{}
 	for _, i := range matched {
 		own[i] = true

@@ -30,6 +30,7 @@ func Readable(patch string) (parts, binary []string) {
 	for patch != "" {
 		var file string
 		file, patch = cutFile(patch)
+		file = narrowed(file)
 		if len(file) > smallBytes && isBinary(file) {
 			header, _, _ := strings.Cut(file, "\n@@")
 			// The header ends with the line that gives the new name.
@@ -63,6 +64,16 @@ func cutFile(patch string) (file, rest string) {
 		return patch, ""
 	}
 	return patch[:end+1], patch[end+1:]
+}
+
+// narrowed makes the diff of a file in UTF-16 readable. In such a text about every other byte is zero.
+func narrowed(diff string) string {
+	header, hunks, _ := strings.Cut(diff, "\n@@")
+	zeros, text := strings.Count(hunks, "\x00"), strings.ReplaceAll(hunks, "\x00", "")
+	if 4*zeros < len(hunks) || 5*zeros > 3*len(hunks) || zeros == 0 || isBinary(text+"\x00") {
+		return diff
+	}
+	return header + "\n(UTF-16, shown without its zero bytes)\n@@" + text
 }
 
 func isBinary(diff string) bool {

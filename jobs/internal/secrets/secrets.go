@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // KnownRule is the rule of a finding that is one of the server's own secrets.
@@ -48,6 +49,19 @@ func (s *Scanner) Scan(path string, content []byte) []Finding {
 // ScanChange is Scan without the secrets that the file held before, such as a test's sample key. The server's own
 // secrets are reported even then.
 func (s *Scanner) ScanChange(path string, before, after []byte) []Finding {
+	findings := s.scanBytes(path, before, after)
+	// In UTF-16 no secret is there byte for byte. The bytes are scanned all the same, since any file can begin with a mark.
+	if text := textfile.Decode(after); !bytes.HasSuffix(after, []byte(text)) {
+		for _, finding := range s.scanBytes(path, []byte(textfile.Decode(before)), []byte(text)) {
+			if !slices.Contains(findings, finding) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	return findings
+}
+
+func (s *Scanner) scanBytes(path string, before, after []byte) []Finding {
 	var leaks []leak
 	start, end := editedPart(before, after)
 	for _, l := range detectLeaks(path, after[start:end], s.allowed) {

@@ -36,6 +36,8 @@ func Authored(written []string, work Work) []string {
 type evidence struct {
 	// edited has the paths that were given to a tool for writing files, and targets the names that commands wrote to.
 	edited, targets map[string]bool
+	// typed has the names of the files whose text a command spelt out.
+	typed map[string]bool
 	// mentions has the words on the lines that the change adds, and each pair of neighbours among them.
 	mentions map[string]bool
 	// stems has the names of the repository's files, without their extensions.
@@ -50,6 +52,9 @@ func (e evidence) isAuthored(file string) bool {
 	}
 	if inFolder(file, toolsFolder) || toolsFile.MatchString(name) {
 		return false
+	}
+	if e.typed[name] {
+		return true
 	}
 	isSource := sourceExtension.MatchString(extension(name))
 	// What is compiled or copied keeps the name of its source.
@@ -97,14 +102,17 @@ var (
 	fileTool = regexp.MustCompile(`(?i)write|edit|patch|create`)
 	// patchedFile matches how a patch names a file: "add PATH", or "*** Add File: PATH".
 	patchedFile = regexp.MustCompile(`(?m)^(?:\*\*\* \w+ File:|add|update) (.+)$`)
+	// typing matches a command that writes a here-document to a file.
+	typing = regexp.MustCompile(`\bcat *(?:<<\S+ *>+ *['"]?([^\s;&|'"]+)|>+ *['"]?([^\s;&|'"<]+)['"]? *<<)`)
 	// writing matches the parts of a shell command or a script that name what it writes. A here-document's text is
 	// searched too, which can only add suspicion.
-	writing = regexp.MustCompile(`(?m)>\|? *("[^"\n]*"|'[^'\n]*'|[^\s;&|]+)|\b(tee|cp|mv|ln|sed -i|apply_patch)\b[^;&|\n]*|` +
+	writing = regexp.MustCompile(`(?m)>\|? *("[^"\n]*"|'[^'\n]*'|[^\s;&|]+)|(?:\b(?:tee|cp|mv|ln|dd|sed -i|apply_patch)|(?:^|[;&] *)install)\b[^;&|\n]*|` +
 		`\b(open|write\w*|Path)\([^)\n]*|^(\+\+\+|\*\*\* \w+ File:) .*`)
 )
 
 func weigh(work Work) evidence {
 	e := evidence{
+		typed:  map[string]bool{},
 		edited: map[string]bool{}, targets: map[string]bool{}, mentions: mentionsIn(work.Patch), stems: map[string]bool{}, read: work.Read,
 	}
 	for _, file := range work.Files {
@@ -116,6 +124,9 @@ func weigh(work Work) evidence {
 				e.edited[path.Clean(strings.TrimPrefix(file, work.Dir+"/"))] = true
 			}
 			continue
+		}
+		for _, m := range typing.FindAllStringSubmatch(argument.Value, -1) {
+			e.typed[path.Base(m[1]+m[2])] = true
 		}
 		for _, command := range writing.FindAllString(argument.Value, -1) {
 			for _, part := range pathPart.FindAllString(command, -1) {

@@ -17,12 +17,12 @@ var (
 	toolsFolder = oneOf(`node_modules bower_components \.pnpm-store \.npm \.nyc_output lcov-report \.next \.nuxt \.svelte-kit \.turbo
 		\.[\w.-]*[._-]cache \.cache __pycache__ .+\.egg-info \.eggs \.hypothesis \.tox \.nox \.venv htmlcov \.ipynb_checkpoints
 		\.gradle surefire-reports CMakeFiles \.deps \.libs .+\.dSYM \.dart_tool \.terraform \.stack-work dist-newstyle \.build
-		zig-out TestResults test-results playwright-report \.vitest`)
+		zig-out TestResults test-results playwright-report \.idea \.vitest`)
 	// toolsFile matches the files that only a tool or a desktop ever writes.
 	toolsFile = oneOf(`\.coverage(\..+)? nohup\.out \.DS_Store Thumbs\.db \..+\.sw[a-p] \.#.+ #.+# \.[\w.-]*cache .+\.tsbuildinfo
-		(npm-debug|yarn-error|pnpm-debug|hs_err_pid\d+)\.log \.rspec_status \.byebug_history .+\.py[co]`)
+		(npm-debug|yarn-error|pnpm-debug|hs_err_pid\d+)\.log \.rspec_status .+\.\w+-e \.byebug_history .+\.py[co]`)
 	// reportFile matches what test runners and profilers write, which a test of a parser may also have as its input.
-	reportFile = oneOf(`coverage(-final)?\.(out|txt|xml|json|html|info) (c|cover|cpu|mem|gmon|a)\.out lcov\.info clover\.xml
+	reportFile = oneOf(`coverage(-final)?\.(out|txt|xml|json|html|info) (c|cover|cpu|mem|gmon|profile|a)\.out cover\.html lcov\.info clover\.xml
 		(junit|test-results|test-report)\.xml TEST-.+\.xml perf\.data CMakeCache\.txt`)
 	// litterExtension matches those of logs, backups, compiled code and profiles.
 	litterExtension = oneOf(`log tmp pid bak orig rej o obj lo a so dylib dll exe pdb class beam hi rlib rmeta gcda gcno gcov

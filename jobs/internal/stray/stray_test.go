@@ -65,9 +65,13 @@ func TestAuthored(t *testing.T) {
 		},
 		"a file that is only read": {calls: shell("cat conf/cache.ini >/tmp/seen"), written: "conf/cache.ini"},
 		"a redirect":               {calls: shell("cd conf && cat >local.ini <<EOF\nx\nEOF"), written: "conf/local.ini conf/other.ini", wants: "conf/local.ini"},
-		"a move":                   {calls: shell("mv util.py lib/"), written: "lib/util.py", wants: "lib/util.py"},
-		"a script":                 {calls: shell(`python3 -c "open('data/rates.csv', 'w').write('1')"`), written: "data/rates.csv", wants: "data/rates.csv"},
-		"a loop":                   {calls: shell("for n in a b; do echo 1 >lib/$n.rb; done"), written: "lib/a.rb lib/b.rb", wants: "lib/a.rb lib/b.rb"},
+		"a here-document, whatever it is called": {
+			calls:   shell("cat >t/want.out <<E\n1\nE\ncat <<'E' >dist/boot.js\nE\ninstall -m 644 x conf/a.ini; dd of=b.csv"),
+			written: "t/want.out dist/boot.js dist/app.js conf/a.ini b.csv", wants: "b.csv conf/a.ini dist/boot.js t/want.out",
+		},
+		"a move":   {calls: shell("mv util.py lib/"), written: "lib/util.py", wants: "lib/util.py"},
+		"a script": {calls: shell(`python3 -c "open('data/rates.csv', 'w').write('1')"`), written: "data/rates.csv", wants: "data/rates.csv"},
+		"a loop":   {calls: shell("for n in a b; do echo 1 >lib/$n.rb; done"), written: "lib/a.rb lib/b.rb", wants: "lib/a.rb lib/b.rb"},
 		"a package called build": {
 			calls:   shell("cat >internal/build/info.go"),
 			written: "internal/build/info.go build/m", wants: "internal/build/info.go",

@@ -3,6 +3,7 @@ package change
 import (
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/policy"
@@ -31,7 +32,7 @@ func (c *Change) Steering() []proof.Concern {
 	for _, f := range c.files {
 		name := strings.ToLower(f.path)
 		switch {
-		case policy.Match(instructionFiles, name) || c.isInSkill(f.path):
+		case policy.Match(instructionFiles, name) || c.isInSkill(f.path) || c.isTakenIn(f):
 			concerns = append(concerns, proof.Concern{
 				Kind: proof.AgentInstructions, Path: f.path, Text: "The change alters what later agents are told to do in this repository.",
 			})
@@ -42,6 +43,14 @@ func (c *Change) Steering() []proof.Concern {
 		}
 	}
 	return concerns
+}
+
+// isTakenIn reports whether the instructions at the root are a link to a file, or import it with "@".
+func (c *Change) isTakenIn(f *file) bool {
+	return f.kind == Docs && slices.ContainsFunc([]string{"AGENTS.md", "CLAUDE.md", "GEMINI.md"}, func(name string) bool {
+		text := c.trees[head].read(name)
+		return text != "" && (text == c.trees[head].read(f.path) || hasWord(text, "@"+f.path) || hasWord(text, "@./"+f.path))
+	})
 }
 
 // isInSkill reports whether a file belongs to a skill's folder, as its scripts do.
