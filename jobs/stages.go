@@ -37,7 +37,7 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 	}
 	sandboxes := provision.Provider{
 		Router: config.Router, Proxy: config.Proxy, Vault: s.vault, Disk: s.env.Disk,
-		Caches: bench.NewCaches(s.blobs), Spares: bench.NewSpares(config.Log),
+		Caches: bench.NewCaches(s.blobs), Spares: bench.NewSpares(s.env.Scratch, config.Log),
 	}
 	s.janitor = &janitor.Janitor{
 		Settings: config.Settings, Store: s.store, Blobs: s.blobs, Router: config.Router,

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -27,10 +28,12 @@ const (
 // Spares makes spare worktrees in the background, one at a time: see [sandbox.Lender]. What a stop interrupts is not
 // taken up again, since a bench that finds none does its own checkout and orders another.
 type Spares struct {
-	log  *slog.Logger
-	life context.Context
-	stop context.CancelFunc
-	turn sync.Mutex
+	// scratch gets a folder for the spare that is being made, named like its workspace.
+	scratch string
+	log     *slog.Logger
+	life    context.Context
+	stop    context.CancelFunc
+	turn    sync.Mutex
 
 	mu sync.Mutex
 	// ordered has the stocks of which one is being made, or waits to be.
@@ -39,8 +42,8 @@ type Spares struct {
 }
 
 // NewSpares returns a maker of spares, which runs nothing while it has nothing to do.
-func NewSpares(log *slog.Logger) *Spares {
-	s := &Spares{log: log, ordered: map[string]bool{}}
+func NewSpares(scratch string, log *slog.Logger) *Spares {
+	s := &Spares{scratch: scratch, log: log, ordered: map[string]bool{}}
 	s.life, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -72,7 +75,7 @@ func (s *Spares) place(o order) {
 	s.makers.Go(func() {
 		s.turn.Lock()
 		defer s.turn.Unlock()
-		if err := o.fill(s.life); err == nil {
+		if err := o.fill(s.life, s.scratch); err == nil {
 			s.log.Info("made a spare worktree", "repository", o.repository, "commit", o.label.Version)
 		} else if s.life.Err() == nil {
 			s.log.Warn("could not make a spare worktree; jobs will check out their own", "repository", o.repository, "error", err)
@@ -84,14 +87,14 @@ func (s *Spares) place(o order) {
 }
 
 // fill runs git, and nothing else, in a sandbox of its own.
-func (o order) fill(ctx context.Context) (err error) {
+func (o order) fill(ctx context.Context, scratch string) (err error) {
 	o.spec.Workspace, o.spec.Shares = SparePrefix+strings.ToLower(rand.Text()), []sandbox.Share{o.mirror.Share()}
 	defer func() { err = errors.Join(err, o.backend.Remove(context.WithoutCancel(ctx), o.spec.Workspace)) }()
 	box, err := sandbox.Open(ctx, o.backend, o.spec)
 	if err != nil {
 		return err
 	}
-	index, err := o.mirror.MakeSpare(ctx, box, o.label.Version)
+	index, err := o.mirror.MakeSpare(ctx, box, o.label.Version, filepath.Join(scratch, o.spec.Workspace))
 	if err = errors.Join(err, box.Close()); err != nil {
 		return err
 	}

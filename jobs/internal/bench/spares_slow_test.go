@@ -29,7 +29,7 @@ func withSpare(t *testing.T, policyFile string) *fixture {
 	t.Parallel()
 	sandboxtest.NeedSparesBack(t)
 	f := newFixture(t, sandboxtest.BackendWith(t, bwrap.Config{Spares: 1}), largeProject, policyFile).withCaches()
-	f.config.Spares = NewSpares(slog.New(slog.NewTextHandler(f.log, nil)))
+	f.config.Spares = NewSpares(t.TempDir(), slog.New(slog.NewTextHandler(f.log, nil)))
 	t.Cleanup(f.config.Spares.Close)
 	require.NoError(t, f.check().Remove(t.Context()))
 	f.config.Spares.makers.Wait()

@@ -202,11 +202,17 @@ func (j *Janitor) Sweep(ctx context.Context) error {
 	for _, w := range all {
 		if w.keep == unneeded {
 			j.Log.Info("removing a workspace that no job needs", "workspace", w.ID)
+			if strings.HasPrefix(w.ID, bench.SparePrefix) {
+				failures = append(failures, os.RemoveAll(filepath.Join(j.Scratch, w.ID)))
+			}
 			failures = append(failures, j.Router.Remove(ctx, w.ID))
 		}
 	}
 	scratches, _ := os.ReadDir(j.Scratch)
 	for _, scratch := range scratches {
+		if strings.HasPrefix(scratch.Name(), bench.SparePrefix) {
+			continue // It may be in use, and goes with its workspace.
+		}
 		record, err := j.Store.Job(ctx, scratch.Name())
 		if errors.Is(err, store.ErrNotFound) || (err == nil && !record.Live()) {
 			failures = append(failures, os.RemoveAll(filepath.Join(j.Scratch, scratch.Name())))

@@ -41,13 +41,10 @@ func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint
 }
 
 // MakeSpare checks a commit of the mirror out at the root of a new sandbox, with no .git. It returns git's index of those
-// files, with which a later [Worktree] in the same folder writes only what differs.
-func (m *Mirror) MakeSpare(ctx context.Context, box Sandbox, commit string) (index []byte, err error) {
+// files, with which a later [Worktree] in the same folder writes only what differs. Scratch is a new
+// folder for its own use, which it removes.
+func (m *Mirror) MakeSpare(ctx context.Context, box Sandbox, commit, scratch string) (index []byte, err error) {
 	if err := checkIDs(commit); err != nil {
-		return nil, err
-	}
-	scratch, err := os.MkdirTemp("", "errand-")
-	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
