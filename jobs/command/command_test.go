@@ -120,7 +120,7 @@ func TestACommandDoesTheSameByEitherWay(t *testing.T) {
 				s.start(threadtest.Spans(second), c.state)
 				before := s.latest().Job
 				for _, outsider := range []*githubtest.User{s.Stranger, neighbour} {
-					refusalOf(t, do(s, outsider, c.command))
+					_ = refusalOf(t, do(s, outsider, c.command))
 					require.Equal(t, before, s.latest().Job, "%s from %s", c.name, outsider.Login)
 				}
 				require.NoError(t, do(s, s.Maintainer, c.command), c.name)
