@@ -215,3 +215,23 @@ func TestWhatSteersLaterWorkIsAConcern(t *testing.T) {
 	}
 	assert.Empty(t, between(t, "[make]", before, files{"src/hooks/use.js": "1", "docs/agents.txt": "1", "package.json": `{"a": 1}`}).Steering())
 }
+
+// FuzzEdits holds that any two texts can be compared, and that a test which is left alone is never called edited.
+func FuzzEdits(f *testing.F) {
+	f.Add("def test_a():\n    '''\n    >>> f()\n    '''\n    f(1)\n", "it('test_a', () => {\n  f([1, 2])\n})\n", "test_a")
+	f.Add("#[test]\nfn a() {}\n", "@x\nfunc a() {\n/* }", "a")
+	f.Fuzz(func(t *testing.T, old, now, name string) {
+		test := report.Case{Name: name, Declared: name}
+		for _, file := range []string{"test_a.py", "a.py", "a.test.js", "src/lib.rs", "tests/a.sh", "tests/a.txt"} {
+			c := between(t, "[make]", files{file: old}, files{file: now})
+			c.Learn([]report.Case{test})
+			c.LiveOn([]report.Case{test})
+			c.Renames([]report.Case{test}, []report.Case{test})
+			c.HeadWithBaseCode()
+			c.MayAddCases()
+			if edits := c.Edits([]Pair{{test, test}}); old == now {
+				assert.Empty(t, edits, file)
+			}
+		}
+	})
+}
