@@ -43,6 +43,8 @@ func TestAnIdlePollAsksLittleHoweverManyJobsAreLive(t *testing.T) {
 	}
 	w.Await("the jobs", func() bool { return len(w.Jobs()) == live })
 	w.Settle()
+	// Errand's own comments and labels may have come after that round, and are news to the next.
+	w.Settle()
 	first := len(w.GitHub.Requests())
 	w.Settle()
 	inRound := 0
