@@ -78,7 +78,7 @@ func placed(r *stage.Run, work job.Work, faults []job.Stop) []job.Stop {
 	return faults
 }
 
-// refuse sends faults back. First it saves what the agent's next session must know of the works, be that in a retry.
+// refuse sends faults back. First it saves what the agent must know of the works when it goes on, even in a retry.
 func refuse(ctx context.Context, r *stage.Run, works []job.Work, told []job.Strays, faults []job.Stop) (job.Result, error) {
 	err := r.Update(ctx, func(record *job.Record) error {
 		for i, work := range works {
