@@ -33,8 +33,8 @@ func Version() string {
 	return version
 }
 
-// Workshop is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.
-type Workshop struct {
+// Sandboxes is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.
+type Sandboxes struct {
 	Router  *sandbox.Router
 	Proxy   *egress.Proxy
 	Limits  sandbox.Limits
@@ -42,20 +42,20 @@ type Workshop struct {
 	secrets *secretReader
 }
 
-// OpenWorkshop opens the backends. Workspaces on this machine go in dir.
-func OpenWorkshop(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*Workshop, error) {
+// OpenSandboxes opens the backends. Workspaces on this machine go in dir.
+func OpenSandboxes(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*Sandboxes, error) {
 	router, err := openRouter(ctx, cfg, dir, log)
 	if err != nil {
 		return nil, err
 	}
-	workshop := &Workshop{Router: router, cfg: cfg, Limits: sandboxLimits(cfg.Limits)}
+	sandboxes := &Sandboxes{Router: router, cfg: cfg, Limits: sandboxLimits(cfg.Limits)}
 	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Logger: log}
-	workshop.secrets = &secretReader{cfg: cfg}
-	if proxy.Credentials, err = workshop.secrets.registries(); err != nil {
+	sandboxes.secrets = &secretReader{cfg: cfg}
+	if proxy.Credentials, err = sandboxes.secrets.registries(); err != nil {
 		return nil, err
 	}
-	workshop.Proxy, err = egress.New(proxy)
-	return workshop, err
+	sandboxes.Proxy, err = egress.New(proxy)
+	return sandboxes, err
 }
 
 // hostPaths returns the folders of this machine whose names must not be published.

@@ -37,7 +37,7 @@ func needs(cfg *config.Config, name string, p config.Profile) sandbox.Needs {
 	if !cfg.Gates.AllowCreate {
 		needs.Capabilities = append(needs.Capabilities, sandbox.KeepsWorkspaces)
 	}
-	needs.Capabilities = append(needs.Capabilities, manifestNeeds(p.Workspace)...)
+	needs.Capabilities = append(needs.Capabilities, workspaceNeeds(p.Workspace)...)
 	return needs
 }
 
@@ -54,7 +54,7 @@ func allNeeds(cfg *config.Config) []sandbox.Needs {
 }
 
 // BackendFor returns the default backend, with the named image if it runs images and the settings have that one.
-func (w *Workshop) BackendFor(image string) sandbox.Backend {
+func (w *Sandboxes) BackendFor(image string) sandbox.Backend {
 	needs := allNeeds(w.cfg)[0]
 	if w.cfg.Sandbox.Images[image] != "" && w.Router.For(needs).Traits().Has(sandbox.Images) {
 		needs.Image = image
@@ -97,5 +97,5 @@ func openRouter(ctx context.Context, cfg *config.Config, dir string, log *slog.L
 			log.Warn("commands run unconfined: they can read Errand's keys and reach any host")
 		}
 	}
-	return router, tryManifests(ctx, cfg, router)
+	return router, tryWorkspaceSpecs(ctx, cfg, router)
 }

@@ -77,8 +77,8 @@ func addInstallation(cfg *config.Config, service *jobs.Config) (err error) {
 	service.TakeoverAfter = cfg.TakeoverAfter
 	service.Settings.DefaultProfile = cfg.DefaultProfile
 	service.Settings.PublicProfile = cfg.PublicProfile
-	service.Shared, err = Shared(cfg)
-	for _, secret := range []string{service.Shared.Database.Password, service.Shared.Storage.SecretAccessKey} {
+	service.Cluster, err = Cluster(cfg)
+	for _, secret := range []string{service.Cluster.Database.Password, service.Cluster.Storage.SecretAccessKey} {
 		// A password such as "postgres" must not have that word struck from every log and pull request.
 		if len(secret) >= 16 {
 			service.Secrets = append(service.Secrets, secret)
@@ -90,7 +90,7 @@ func addInstallation(cfg *config.Config, service *jobs.Config) (err error) {
 func addWorkspaces(ctx context.Context, cfg *config.Config, service *jobs.Config) (err error) {
 	service.Settings = job.Settings{Limits: limits(cfg.Limits), Attach: cfg.Sandbox.Workspace, Profiles: map[string]*job.Profile{}}
 	for name, p := range cfg.AllProfiles() {
-		service.Settings.Profiles[name] = &job.Profile{Name: name, Workspace: manifest(p.Workspace)}
+		service.Settings.Profiles[name] = &job.Profile{Name: name, Workspace: workspaceSpec(p.Workspace)}
 	}
 	service.Router, err = openRouter(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
 	return err
@@ -118,12 +118,12 @@ func addSandboxes(ctx context.Context, cfg *config.Config, service *jobs.Config)
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
 	}
-	workshop, err := OpenWorkshop(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
+	sandboxes, err := OpenSandboxes(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
 	if err != nil {
 		return nil, err
 	}
-	service.Router, service.Proxy = workshop.Router, workshop.Proxy
-	service.Secrets = slices.Concat(service.Secrets, secrets.values, workshop.secrets.values)
+	service.Router, service.Proxy = sandboxes.Router, sandboxes.Proxy
+	service.Secrets = slices.Concat(service.Secrets, secrets.values, sandboxes.secrets.values)
 	service.HostPaths = hostPaths(cfg)
-	return []*secretReader{secrets, workshop.secrets}, nil
+	return []*secretReader{secrets, sandboxes.secrets}, nil
 }

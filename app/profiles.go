@@ -57,11 +57,11 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 		Name: name, Repositories: p.Repositories, Engine: p.Engine, Instructions: string(p.Instructions),
 		Capabilities: job.Capabilities{
 			Shell: has(config.CapabilityShell), Browser: has(config.CapabilityBrowser),
-			Database: has(config.CapabilityDatabase), Memory: has(config.CapabilityMemory),
+			Database: has(config.CapabilityDatabase), KeepsNotes: has(config.CapabilityMemory),
 		},
 		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]job.Credential{},
 	}
-	profile.Workspace = manifest(p.Workspace)
+	profile.Workspace = workspaceSpec(p.Workspace)
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
 
 	if cfg.Gates.AllowAgent {

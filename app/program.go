@@ -29,6 +29,6 @@ func program(p config.Profile, secrets *secretReader) (job.Program, error) {
 }
 
 // BackendOf returns the backend in which a profile's jobs run, and in which its program must be found.
-func (w *Workshop) BackendOf(cfg *config.Config, profile string) sandbox.Backend {
+func (w *Sandboxes) BackendOf(cfg *config.Config, profile string) sandbox.Backend {
 	return w.Router.For(needs(cfg, profile, cfg.AllProfiles()[profile]))
 }

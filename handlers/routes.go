@@ -111,7 +111,7 @@ func (r Routes) Handler() http.Handler {
 		{"GET /workspaces", d.SignedIn(d.Workspaces)},
 		{"POST /workspaces/{name}/stop", d.SignedIn(d.StopWorkspace)},
 		{"POST /workspaces/{name}/reset", d.SignedIn(d.ResetWorkspace)},
-		{"GET /memory", d.SignedIn(d.Memory)},
+		{"GET /memory", d.SignedIn(d.Notes)},
 		{"POST /memory/{id}/forget", d.SignedIn(d.Forget)},
 		{"GET /jobs/{id}/history", d.SignedIn(d.History)},
 		{"POST /jobs/{id}/undo", d.SignedIn(d.Undo)},

@@ -12,10 +12,10 @@ type Backup = backup.Summary
 
 // BackUp copies an installation, whose servers may be running, to a new file. It needs no [Service], because opening one
 // would migrate the database that is to be kept as it was.
-func BackUp(ctx context.Context, dataDir string, shared Shared, file, version string) (Backup, error) {
+func BackUp(ctx context.Context, dataDir string, cluster Cluster, file, version string) (Backup, error) {
 	// An installation that has yet to be moved is still in its data folder.
-	if shared.Database.URL != "" && !installation.InFolder(dataDir) {
-		return backup.CreateShared(ctx, dataDir, shared, file, version)
+	if cluster.Database.URL != "" && !installation.InFolder(dataDir) {
+		return backup.CreateFromCluster(ctx, dataDir, cluster, file, version)
 	}
 	return backup.Create(ctx, dataDir, file, version)
 }

@@ -44,7 +44,7 @@ func TestACredentialIsEncryptedSharedAndBackedUp(t *testing.T) {
 	}
 
 	archive, elsewhere := filepath.Join(t.TempDir(), "backup.tar.gz"), t.TempDir()
-	_, err = BackUp(ctx, dir, Shared{}, archive, "test")
+	_, err = BackUp(ctx, dir, Cluster{}, archive, "test")
 	require.NoError(t, err)
 	_, err = Restore(ctx, archive, elsewhere)
 	require.NoError(t, err)

@@ -95,7 +95,7 @@ func (s *Service) cancel(record *job.Record, stop job.Stop) error {
 	}
 	path := s.path("locks", record.Job.ID)
 	// A killed run leaves its lock's file. Without one, the job may be running on another machine.
-	if _, err := os.Stat(path); err != nil && s.store.Shared() {
+	if _, err := os.Stat(path); err != nil && s.store.InCluster() {
 		return nil
 	}
 	held, err := lock.Take(path)

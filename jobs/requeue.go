@@ -78,7 +78,7 @@ func (p *jobPool) drain(ctx context.Context) {
 // requeueIdle requeues the jobs that were pausing between two attempts at a step. With other servers, those are theirs to
 // go on with, like the rest that are still running.
 func (p *jobPool) requeueIdle(ctx context.Context) error {
-	if p.service.store.Shared() {
+	if p.service.store.InCluster() {
 		return nil
 	}
 	ids, err := p.service.store.Running(ctx)

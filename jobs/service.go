@@ -17,24 +17,24 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/installation"
 	"github.com/errand-bot/errand/jobs/internal/janitor"
-	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/reindex"
 	"github.com/errand-bot/errand/jobs/internal/runner"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/shell"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/undo"
-	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-// Config is what a service is made from. DataDir, Shared and Log are enough for one that only looks at jobs.
+// Config is what a service is made from. DataDir, Cluster and Log are enough for one that only looks at jobs.
 type Config struct {
 	DataDir string
-	Shared  Shared
+	Cluster Cluster
 	Log     *slog.Logger
 	// TakeoverAfter is how long a silent server keeps its work. The default is 30 seconds.
 	TakeoverAfter time.Duration
@@ -79,14 +79,14 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if config.GitHub != nil {
 		app := *config.GitHub
 		app.OnToken = func(token string) { redactor.Add(token) }
-		if config.Shared.Database.URL != "" {
+		if config.Cluster.Database.URL != "" {
 			app.MayWrite = func(ctx context.Context) error { return s.store.Holds(ctx) }
 		}
 		if s.github, err = github.NewApp(app); err != nil {
 			return nil, err
 		}
 	}
-	parts, err := installation.Open(ctx, config.DataDir, config.Shared, redactor.Add)
+	parts, err := installation.Open(ctx, config.DataDir, config.Cluster, redactor.Add)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 
 	s.vault = &vault.Vault{
 		Store: s.store, KeyFile: cmp.Or(config.CredentialsKeyFile, s.path(vault.KeyFile)),
-		MakesKey: config.CredentialsKeyFile == "" && !s.store.Shared(), OnSecret: redactor.Add,
+		MakesKey: config.CredentialsKeyFile == "" && !s.store.InCluster(), OnSecret: redactor.Add,
 	}
 	hostPaths := []redact.Replacement{{Literal: config.DataDir, With: "[data]"}}
 	for _, path := range config.HostPaths {

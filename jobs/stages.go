@@ -1,16 +1,15 @@
 package jobs
 
 import (
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/janitor"
 	"github.com/errand-bot/errand/jobs/internal/provision"
-	"github.com/errand-bot/errand/jobs/internal/redact"
 	"github.com/errand-bot/errand/jobs/internal/reindex"
 	"github.com/errand-bot/errand/jobs/internal/runner"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
 	"github.com/errand-bot/errand/jobs/internal/shell"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stage/attest"
@@ -23,6 +22,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage/revert"
 	"github.com/errand-bot/errand/jobs/internal/stage/work"
 	"github.com/errand-bot/errand/jobs/internal/upstream"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -37,7 +37,7 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 	}
 	sandboxes := provision.Provider{
 		Router: config.Router, Proxy: config.Proxy, Vault: s.vault, Disk: s.env.Disk,
-		Caches: bench.NewCaches(s.blobs), Spares: bench.NewSpares(s.env.Scratch, config.Log),
+		Caches: workspace.NewCaches(s.blobs), Spares: workspace.NewSpares(s.env.Scratch, config.Log),
 	}
 	s.janitor = &janitor.Janitor{
 		Settings: config.Settings, Store: s.store, Blobs: s.blobs, Router: config.Router,

@@ -142,7 +142,7 @@ func newSubmission(request Request, by command.Actor) (store.Submission, error) 
 
 // lockSubmission makes repeats take turns, in whichever process they are. Keys share a few files, which can then stay.
 func (s *Service) lockSubmission(ctx context.Context, key string) (io.Closer, error) {
-	if s.store.Shared() {
+	if s.store.InCluster() {
 		return s.store.Lock(ctx, "submission "+key)
 	}
 	for {

@@ -119,7 +119,7 @@ func (s Spec) check(traits Traits) error {
 			return Errorf(CodeInvalid, "open", "a share's guest path must be clean, absolute and not /: %q", p)
 		}
 	}
-	if err := s.CheckManifest(); err != nil {
+	if err := s.CheckDeclared(); err != nil {
 		return &Error{Code: CodeInvalid, Op: "open", Err: err}
 	}
 	if l := s.Limits; l.MemoryBytes < 0 || l.Processes < 0 || l.CPUs < 0 || l.DiskBytes < 0 {

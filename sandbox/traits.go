@@ -55,7 +55,7 @@ const (
 
 // capabilities returns those that the spec calls for.
 func (s Spec) capabilities() []Capability {
-	needed := s.ManifestCapabilities()
+	needed := s.DeclaredCapabilities()
 	if s.Image != "" {
 		needed = append(needed, Images)
 	}

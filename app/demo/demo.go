@@ -166,7 +166,7 @@ func (d Demo) reply(ctx context.Context, s *stage, issue *githubtest.Issue, wait
 }
 
 func (d Demo) showResult(ctx context.Context, s *stage, dir string) error {
-	pull := s.repo.Pulls()[0].Snapshot()
+	pull := s.repo.Pulls()[0].View()
 	d.show(fmt.Sprintf("errand[bot] opened demo/bills#%d: %s", pull.Number, pull.Title), markdown.Display(pull.Body))
 	diff, err := exec.CommandContext(ctx, "git", "--git-dir", s.repo.Dir(), "diff", "--no-color", "--no-ext-diff", pull.BaseSHA, pull.HeadSHA).Output()
 	if err != nil {
@@ -179,11 +179,11 @@ func (d Demo) showResult(ctx context.Context, s *stage, dir string) error {
 		return err
 	}
 	verifier := verify.Verifier{Keys: []proof.PublicKey{s.server.Jobs.PublicKey()}, Dir: filepath.Join(dir, "verify")}
-	manifest, err := verifier.PullRequest(ctx, address, func(context.Context) (string, error) { return s.repo.Installation().Token(), nil })
+	statement, err := verifier.PullRequest(ctx, address, func(context.Context) (string, error) { return s.repo.Installation().Token(), nil })
 	if err != nil {
 		return fmt.Errorf("verify the proof: %w", err)
 	}
 	d.show("errand verify", fmt.Sprintf("The proof at %s\nis intact, and its signature is verified.\nVerdict: %s (%s)",
-		proof.Ref(manifest.Head.Commit), manifest.Verdict, manifest.Reason))
+		proof.Ref(statement.Head.Commit), statement.Verdict, statement.Reason))
 	return nil
 }

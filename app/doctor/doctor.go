@@ -68,7 +68,7 @@ func Examine(ctx context.Context, load func() (*config.Config, error), only []st
 	}
 	checkSettings(ctx, cfg, report)
 	checkDisk(cfg, report)
-	checkShared(ctx, cfg, report)
+	checkCluster(ctx, cfg, report)
 	checkAzure(cfg, report)
 	checkSandbox(ctx, cfg, report)
 	checkProfiles(ctx, cfg, report)

@@ -13,13 +13,13 @@ import (
 )
 
 // checkEngines looks for the program of each profile that has one, in that profile's sandbox. It calls no model.
-func checkEngines(ctx context.Context, cfg *config.Config, workshop *app.Workshop, report Report) {
+func checkEngines(ctx context.Context, cfg *config.Config, sandboxes *app.Sandboxes, report Report) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
 		profile := cfg.Profiles[name]
 		if !cfg.Gates.AllowAgent || profile.Engine == config.EngineBuiltin {
 			continue
 		}
-		if err := sandbox.Try(ctx, workshop.BackendOf(cfg, name), sandbox.Spec{Limits: workshop.Limits}, func(box *sandbox.Sandbox) error {
+		if err := sandbox.Try(ctx, sandboxes.BackendOf(cfg, name), sandbox.Spec{Limits: sandboxes.Limits}, func(box *sandbox.Sandbox) error {
 			checkEngine(ctx, name, profile, box, report)
 			return nil
 		}); err != nil {

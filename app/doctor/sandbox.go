@@ -29,28 +29,28 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 	if err != nil {
 		dir, err = os.MkdirTemp("", "errand-doctor-")
 	}
-	var workshop *app.Workshop
+	var sandboxes *app.Sandboxes
 	if err == nil {
 		defer os.RemoveAll(dir)
 		// A registry's credential has a check of its own, and its absence must not hide these.
 		plain := *cfg
 		plain.Egress.Registries = nil
-		workshop, err = app.OpenWorkshop(ctx, &plain, dir, quiet)
+		sandboxes, err = app.OpenSandboxes(ctx, &plain, dir, quiet)
 	}
 	if err != nil {
 		failSandbox(err, report)
 		return
 	}
-	for i, backend := range workshop.Router.Backends() {
-		if err := sandbox.Try(ctx, backend, sandbox.Spec{Limits: workshop.Limits}, func(box *sandbox.Sandbox) error {
+	for i, backend := range sandboxes.Router.Backends() {
+		if err := sandbox.Try(ctx, backend, sandbox.Spec{Limits: sandboxes.Limits}, func(box *sandbox.Sandbox) error {
 			checkIsolation(box.Traits(), box.Held(), report)
 			checkToolchains(ctx, box, box.Traits(), report)
 			checkBrowser(ctx, cfg, box, report)
 			if box.Traits().HoldsEgress() {
-				checkProbe(ctx, workshop.Proxy, box, box.Traits(), report)
+				checkProbe(ctx, sandboxes.Proxy, box, box.Traits(), report)
 			}
 			if i == 0 {
-				checkPresets(ctx, cfg, workshop.Proxy, box, report)
+				checkPresets(ctx, cfg, sandboxes.Proxy, box, report)
 			}
 			return nil
 		}); err != nil {
@@ -59,7 +59,7 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 			checkImages(ctx, cfg, backend, report)
 		}
 	}
-	checkEngines(ctx, cfg, workshop, report)
+	checkEngines(ctx, cfg, sandboxes, report)
 }
 
 func failSandbox(err error, report Report) {

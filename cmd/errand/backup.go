@@ -28,11 +28,11 @@ unencrypted. It does not hold errand.yml, the App's key and secrets, or credenti
 			if len(args) > 0 {
 				file = args[0]
 			}
-			shared, err := app.Shared(cfg)
+			cluster, err := app.Cluster(cfg)
 			if err != nil {
 				return err
 			}
-			written, err := jobs.BackUp(cmd.Context(), cfg.DataDir, shared, file, app.Version())
+			written, err := jobs.BackUp(cmd.Context(), cfg.DataDir, cluster, file, app.Version())
 			if err != nil {
 				return err
 			}

@@ -51,7 +51,7 @@ func (o *options) checkFile(path string) ([]byte, error) {
 		if _, err := app.Ceiling(cfg); err != nil {
 			return nil, err
 		}
-		if err := app.CheckManifests(cfg); err != nil {
+		if err := app.CheckWorkspaceSpecs(cfg); err != nil {
 			return nil, err
 		}
 		return cfg.YAML()

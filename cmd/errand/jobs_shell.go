@@ -49,7 +49,7 @@ The job does not go on while you are inside. An answer that comes meanwhile is t
 			if err != nil {
 				return err
 			}
-			reportVisit(notes, visited)
+			reportShell(notes, visited)
 			if visited.ExitCode != 0 {
 				return exitStatus(visited.ExitCode)
 			}
@@ -85,7 +85,7 @@ func ownTerminal(ctx context.Context) *sandbox.Terminal {
 	return &sandbox.Terminal{Window: size(), Resized: resized}
 }
 
-func reportVisit(notes io.Writer, visited jobs.ShellResult) {
+func reportShell(notes io.Writer, visited jobs.ShellResult) {
 	switch one := visited.Job; {
 	case !visited.Changed:
 	case !one.Kind.Changes() || one.Publishing() || one.Undo != nil:

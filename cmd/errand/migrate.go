@@ -24,11 +24,11 @@ Queued and waiting jobs go on when a server starts. The originals are kept in da
 			if err != nil {
 				return err
 			}
-			shared, err := app.Shared(cfg)
+			cluster, err := app.Cluster(cfg)
 			if err != nil {
 				return err
 			}
-			moved, err := jobs.Migrate(cmd.Context(), cfg.DataDir, shared)
+			moved, err := jobs.Migrate(cmd.Context(), cfg.DataDir, cluster)
 			if err != nil {
 				return err
 			}

@@ -42,15 +42,15 @@ that can read it in GH_TOKEN (for Enterprise Server, GH_ENTERPRISE_TOKEN).`,
 			}
 			defer os.RemoveAll(dir)
 			verifier, out := &verify.Verifier{Keys: keys, Dir: dir}, screen{cmd.OutOrStdout()}
-			manifest, err := o.verify(cmd.Context(), verifier, args[0])
+			statement, err := o.verify(cmd.Context(), verifier, args[0])
 			if err != nil {
 				return err
 			}
-			printManifest(out, manifest)
+			printStatement(out, statement)
 			if !replay {
 				return nil
 			}
-			return o.replay(cmd.Context(), verifier, manifest, clone, out)
+			return o.replay(cmd.Context(), verifier, statement, clone, out)
 		},
 	}
 	command.Flags().StringVar(&key, "key", "", "the `file` with the public key, as errand key prints it")
@@ -73,7 +73,7 @@ func readKeys(key string) ([]proof.PublicKey, error) {
 	return proof.ParsePublicKeys(content)
 }
 
-func (o *options) verify(ctx context.Context, verifier *verify.Verifier, target string) (*proof.Manifest, error) {
+func (o *options) verify(ctx context.Context, verifier *verify.Verifier, target string) (*proof.Statement, error) {
 	if !strings.Contains(target, "://") {
 		if info, err := os.Stat(target); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("%s is neither a pull request's URL nor a folder: name the folder that holds proof.json", target)
@@ -93,7 +93,7 @@ func (o *options) verify(ctx context.Context, verifier *verify.Verifier, target 
 	})
 }
 
-func printManifest(out io.Writer, m *proof.Manifest) {
+func printStatement(out io.Writer, m *proof.Statement) {
 	fmt.Fprintf(out, "The proof is intact, and signed by that key.\n\n")
 	fmt.Fprintf(out, "Verdict:    %s (%s)\nRepository: %s\nHead:       %s\nBase:       %s\nRequester:  %s\n",
 		m.Verdict, m.Headline(), m.Repository, m.Head.Commit, m.Base.Commit, m.Request.Requester)
@@ -108,7 +108,7 @@ func printManifest(out io.Writer, m *proof.Manifest) {
 	}
 }
 
-func (o *options) replay(ctx context.Context, verifier *verify.Verifier, manifest *proof.Manifest, clone string, out io.Writer) error {
+func (o *options) replay(ctx context.Context, verifier *verify.Verifier, statement *proof.Statement, clone string, out io.Writer) error {
 	cfg, err := o.config()
 	if err != nil {
 		return err
@@ -116,13 +116,13 @@ func (o *options) replay(ctx context.Context, verifier *verify.Verifier, manifes
 	if clone, err = filepath.Abs(clone); err != nil {
 		return err
 	}
-	workshop, err := app.OpenWorkshop(ctx, cfg, filepath.Join(verifier.Dir, "workspaces"), logger(slog.LevelWarn))
+	sandboxes, err := app.OpenSandboxes(ctx, cfg, filepath.Join(verifier.Dir, "workspaces"), logger(slog.LevelWarn))
 	if err != nil {
 		return err
 	}
 	fmt.Fprintln(out)
-	differences, err := verifier.Replay(ctx, manifest, verify.Workshop{
-		Backend: workshop.BackendFor(manifest.Sandbox.Image), Proxy: workshop.Proxy, Limits: workshop.Limits, Clone: clone, Log: out,
+	differences, err := verifier.Replay(ctx, statement, verify.Sandbox{
+		Backend: sandboxes.BackendFor(statement.Sandbox.Image), Proxy: sandboxes.Proxy, Limits: sandboxes.Limits, Clone: clone, Log: out,
 	})
 	if err != nil {
 		return err

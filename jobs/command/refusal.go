@@ -121,9 +121,9 @@ func ExplainFiles(err error, id string) error {
 		return Refuse(Conflict, "job %s has no files: %v", id, err)
 	case errors.Is(err, job.ErrNoWorkspace):
 		return Refuse(Conflict, "job %s has no files, because no agent has been given any: its log says how far it got", id)
-	case errors.Is(err, job.ErrVisited):
+	case errors.Is(err, job.ErrShellOpen):
 		return Refuse(Conflict, "someone has a shell in job %s: try again when they have left it, "+
-			"or %s after their terminal was killed", id, job.VisitLease)
+			"or %s after their terminal was killed", id, job.ShellLease)
 	}
 	return err
 }

@@ -76,7 +76,7 @@ func TestLabelsAndReactionsCanBeRepeated(t *testing.T) {
 	assert.ElementsMatch(t, []string{"bug", "errand:waiting"}, w.issue.Labels())
 	require.NoError(t, w.repo.SwitchLabel(ctx, 1, "", family))
 	assert.Equal(t, []string{"bug"}, w.issue.Labels())
-	assert.Len(t, w.issue.Snapshot().Reactions, 1)
+	assert.Len(t, w.issue.View().Reactions, 1)
 	assert.Len(t, w.issue.Comments()[0].Reactions, 1)
 	w.issue.Lock(w.maintainer)
 	assert.Error(t, w.repo.ReactToIssue(ctx, 1, "rocket"))

@@ -32,20 +32,20 @@ func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
 	pull := loseReply(w, "POST", "*/pulls", func() (github.Pull, error) { return w.repo.EnsurePull(ctx, spec) })
 	require.Len(t, w.remote.Pulls(), 1)
 	remote := w.remote.Pulls()[0]
-	assert.True(t, remote.Snapshot().Draft)
+	assert.True(t, remote.View().Draft)
 	assert.Equal(t, "Fix the sum", pull.Title)
 	assert.Equal(t, github.Branch{Name: branch, SHA: head, Repo: "acme/widgets"}, pull.Head)
 
 	spec.Body, spec.Draft = saying("Proven"), false
 	assert.False(t, must(w.repo.UpdatePull(ctx, pull.Number, spec))(t).Draft)
-	assert.False(t, remote.Snapshot().Draft)
-	assert.Contains(t, remote.Snapshot().Body, "Proven")
+	assert.False(t, remote.View().Draft)
+	assert.Contains(t, remote.View().Body, "Proven")
 	require.NoError(t, w.repo.SetDraft(ctx, pull.Number, true))
-	assert.True(t, remote.Snapshot().Draft)
+	assert.True(t, remote.View().Draft)
 	require.NoError(t, w.repo.RequestReviewer(ctx, pull.Number, "maintainer"))
-	assert.Equal(t, []string{"maintainer"}, remote.Snapshot().RequestedReviewers)
+	assert.Equal(t, []string{"maintainer"}, remote.View().RequestedReviewers)
 
-	remote.Edit(w.maintainer, "Mine", remote.Snapshot().Body+"\nBelow the marker.")
+	remote.Edit(w.maintainer, "Mine", remote.View().Body+"\nBelow the marker.")
 	assert.Equal(t, "Mine", must(w.repo.EnsurePull(ctx, spec))(t).Title)
 	remote.Close(w.maintainer)
 	assert.False(t, must(w.repo.EnsurePull(ctx, spec))(t).Open, "a repeat must not undo a person's closing")
@@ -89,7 +89,7 @@ func TestAPullRequestsState(t *testing.T) {
 func TestAReviewIsPostedOnceWithStrayCommentsInItsBody(t *testing.T) {
 	w := newWorld(t, githubtest.RepoOptions{})
 	pull := w.openPull()
-	spec := github.ReviewSpec{Key: "r", CommitSHA: pull.Snapshot().HeadSHA, Body: "Summary", Comments: []github.InlineComment{
+	spec := github.ReviewSpec{Key: "r", CommitSHA: pull.View().HeadSHA, Body: "Summary", Comments: []github.InlineComment{
 		{Path: "sum.txt", Line: 1, Body: "Inside"}, {Path: "sum.txt", Line: 30, Body: "Outside"},
 		{Path: "gone.txt", Body: "Whole file"},
 	}}

@@ -17,7 +17,7 @@ func (h History) Predecessor() *Job {
 	}
 	for _, one := range slices.Backward(h.Jobs[:len(h.Jobs)-1]) {
 		switch {
-		case retried[one.ID] || !one.Spoke():
+		case retried[one.ID] || !one.AgentRan():
 		case one.State != Succeeded || one.WorkRemoved: // the conversation began anew after it
 			return nil
 		case one.LastArchive().Key != "":

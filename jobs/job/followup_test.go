@@ -50,7 +50,7 @@ func TestALossIsToldThoughTheSandboxStartsAgain(t *testing.T) {
 	r.Restore(FromWorkspace, false, nil)
 	r.Restore(FromWorkspace, false, nil)
 
-	require.Len(t, r.Thread.Untold, 2)
-	assert.Regexp(t, `Survived: .*the home folder.*\nDid not survive: .*ignored files.*2 files that were too large`, r.Thread.Untold[0].Text)
+	require.Len(t, r.Thread.PendingNotes, 2)
+	assert.Regexp(t, `Survived: .*the home folder.*\nDid not survive: .*ignored files.*2 files that were too large`, r.Thread.PendingNotes[0].Text)
 	assert.Equal(t, []string{"TOKEN"}, r.Job.Observed.Credentials)
 }

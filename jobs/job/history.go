@@ -68,19 +68,19 @@ func (r *Record) logMessage(in Input) {
 // The kinds of note: inputs that say what became of the agent's workspace. They wait on the thread, and never set an
 // agent to work by themselves.
 const (
-	NoteRestored InputKind = "restored"
-	NoteUndone   InputKind = "undone"
-	NoteVisited  InputKind = "visited"
+	NoteRestored    InputKind = "restored"
+	NoteUndone      InputKind = "undone"
+	NoteShellOpened InputKind = "visited"
 )
 
 // Note leaves word for the agent's next turn, in whichever job that is.
 func (r *Record) Note(note Input) {
 	if note.Kind == NoteRestored {
 		// One in other words may tell of a loss that this one does not.
-		r.Thread.Untold = slices.DeleteFunc(r.Thread.Untold, func(old Input) bool { return old.Kind == NoteRestored && old.Text == note.Text })
+		r.Thread.PendingNotes = slices.DeleteFunc(r.Thread.PendingNotes, func(old Input) bool { return old.Kind == NoteRestored && old.Text == note.Text })
 	}
 	note.ID = r.Job.nextKey("note")
-	r.Thread.Untold = append(r.Thread.Untold, note)
+	r.Thread.PendingNotes = append(r.Thread.PendingNotes, note)
 }
 
 // Attribute notes the comment that brought the inputs other than those known before it.

@@ -98,9 +98,9 @@ type Job struct {
 	Grants []Grant `json:"grants,omitempty"`
 	// LeftOut is what people wrote to the job and the agent does not get.
 	LeftOut Omissions `json:"left_out,omitempty"`
-	// Forgone are the blocked hosts that a person chose to have the checks do without.
-	Forgone []string `json:"forgone,omitempty"`
-	Claims  Claims   `json:"claims,omitzero"`
+	// SkippedHosts are the blocked hosts that a person chose to have the checks do without.
+	SkippedHosts []string `json:"forgone,omitempty"`
+	Claims       Claims   `json:"claims,omitzero"`
 	// Work has an entry for each target that the job concerns.
 	Work      []Work `json:"work,omitempty"`
 	Workspace string `json:"workspace"`
@@ -234,8 +234,8 @@ func (j *Job) Approved() bool {
 	return slices.ContainsFunc(j.Grants, func(g Grant) bool { return g.Kind == GrantPublish })
 }
 
-// Spoke reports whether the agent has taken in any of the job's inputs.
-func (j *Job) Spoke() bool {
+// AgentRan reports whether the agent has taken in any of the job's inputs.
+func (j *Job) AgentRan() bool {
 	return slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Taken || in.Retold })
 }
 

@@ -46,7 +46,7 @@ func grant(g Grant) func(*Record) error {
 	return func(r *Record) error { return r.Grant(g) }
 }
 
-func park(wait Wait) func(*Record) error { return func(r *Record) error { return r.Park(wait) } }
+func park(wait Wait) func(*Record) error { return func(r *Record) error { return r.Wait(wait) } }
 
 func never(do func(*Record)) func(*Record) error { return func(r *Record) error { do(r); return nil } }
 
@@ -78,9 +78,9 @@ func finishStep(r *Record) error {
 func askAgain(r *Record) bool { return at(Agent)(r) && r.Job.Asked != nil && !r.Thread.Assumed() }
 
 func leave(r *Record) error {
-	visit := r.Visitor()
-	visit.Changed = true
-	return r.Leave(visit.ID)
+	shell := r.OpenShell()
+	shell.Changed = true
+	return r.Leave(shell.ID)
 }
 
 var errNoEffect = errors.New("the move had nothing to do")
@@ -104,7 +104,7 @@ var moves = []move{
 	{"discard", 1, always, func(r *Record) error { return r.Discard(person) }},
 	{"undo", 1, always, func(r *Record) error { return r.StartUndo(UndoPlan{What: "everything"}, person, Place{}) }},
 	{"open a shell", 1, always, func(r *Record) error { return r.Enter(NewID(), person) }},
-	{"close the shell", 9, func(r *Record) bool { return r.Visitor() != nil }, leave},
+	{"close the shell", 9, func(r *Record) bool { return r.OpenShell() != nil }, leave},
 
 	// GitHub and the clock.
 	{"CI fails", 1, always, start(Fix, ByCI)},
@@ -112,7 +112,7 @@ var moves = []move{
 	{"the deadline passes", 1, always, func(r *Record) error { return r.Assume("") }},
 
 	// The worker.
-	{"begin", 30, func(r *Record) bool { return r.Job.State == Queued && r.Visitor() == nil }, (*Record).Begin},
+	{"begin", 30, func(r *Record) bool { return r.Job.State == Queued && r.OpenShell() == nil }, (*Record).Begin},
 	{"finish the step", 30, at(), finishStep},
 	{"read", 5, at(Agent), never(takeAll)},
 	{"ask", 8, at(Agent), park(ask())},

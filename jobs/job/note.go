@@ -16,11 +16,11 @@ const (
 
 // The notices about memory.
 const (
-	AboutMemory     Topic = "memory"
+	AboutNotes      Topic = "memory"
 	AboutRemembered Topic = "remembered"
 	AboutForgotten  Topic = "forgotten"
 	AboutNoNote     Topic = "no_note"
-	AboutMemoryFull Topic = "memory_full"
+	AboutNotesFull  Topic = "memory_full"
 )
 
 // Note is something to know about a repository, kept for later jobs.

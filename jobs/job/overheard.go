@@ -18,13 +18,13 @@ const overheardBytes = 200_000
 func (in Input) overheard() bool { return in.Kind == NoteOverheard }
 
 func (t *Thread) overheard() []Input {
-	return slices.DeleteFunc(slices.Clone(t.Untold), func(note Input) bool { return !note.overheard() })
+	return slices.DeleteFunc(slices.Clone(t.PendingNotes), func(note Input) bool { return !note.overheard() })
 }
 
 // Overhear keeps a comment for the agent, unless it has that one already. It sets no job going.
 func (r *Record) Overhear(by string, place Place, comment int64, text string) {
 	known := func(in Input) bool { return in.Comment == comment }
-	if slices.ContainsFunc(r.Job.Inputs, known) || slices.ContainsFunc(r.Thread.Untold, known) {
+	if slices.ContainsFunc(r.Job.Inputs, known) || slices.ContainsFunc(r.Thread.PendingNotes, known) {
 		return
 	}
 	r.Note(Input{Kind: NoteOverheard, By: by, Text: text, Place: &place, Comment: comment})
@@ -40,14 +40,14 @@ func (r *Record) Overhear(by string, place Place, comment int64, text string) {
 
 // ForgetOverheard drops the note of a comment that reaches the agent in another way.
 func (t *Thread) ForgetOverheard(comment int64) {
-	t.Untold = slices.DeleteFunc(t.Untold, func(note Input) bool { return note.overheard() && note.Comment == comment })
+	t.PendingNotes = slices.DeleteFunc(t.PendingNotes, func(note Input) bool { return note.overheard() && note.Comment == comment })
 }
 
 // notesFor returns the notes that still hold when a new job starts. Those about a workspace end with its conversation,
 // and a request that is read afresh has the comments of its own place in it.
 func (t *Thread) notesFor(order Order) []Input {
 	reread := slices.ContainsFunc(order.Inputs, func(in Input) bool { return in.Kind == InputRequest })
-	return slices.DeleteFunc(t.Untold, func(note Input) bool {
+	return slices.DeleteFunc(t.PendingNotes, func(note Input) bool {
 		if note.overheard() {
 			return reread && note.Place.Key() == order.Place.Key()
 		}
@@ -63,13 +63,13 @@ func (t *Thread) takeNotes(ids []string) {
 			t.FollowUps = append(t.FollowUps, Remark{Author: note.By, Trusted: true, Text: note.Text})
 		}
 	}
-	t.Untold = slices.DeleteFunc(t.Untold, taken)
+	t.PendingNotes = slices.DeleteFunc(t.PendingNotes, taken)
 }
 
 // tellOfLateComments has the status of a job that is ending say how many comments came too late for its agent.
 func (r *Record) tellOfLateComments() {
 	for _, note := range r.Thread.overheard() {
-		if r.Job.Spoke() && strings.HasPrefix(note.ID, r.Job.ID) {
+		if r.Job.AgentRan() && strings.HasPrefix(note.ID, r.Job.ID) {
 			r.LeaveOut(Omissions{{What: UnreadLate, In: InComment, Count: 1}})
 		}
 	}

@@ -34,7 +34,7 @@ type Profile struct {
 	// Sandbox is what the profile asks of the router.
 	Sandbox sandbox.Needs
 
-	Workspace Manifest
+	Workspace WorkspaceSpec
 
 	// Credentials enter the agent's sandbox, by the name of the variable that holds each there.
 	Credentials map[string]Credential
@@ -42,7 +42,7 @@ type Profile struct {
 
 // Capabilities are what a profile lets the agent do, beyond the file tools and the catalog.
 type Capabilities struct {
-	Shell, Browser, Database, Memory bool
+	Shell, Browser, Database, KeepsNotes bool
 }
 
 // Credential stands for a secret. Ask for its value at each use, as a named one can be rotated at any time.

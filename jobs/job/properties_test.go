@@ -214,7 +214,7 @@ func (l *life) finish() {
 		switch {
 		case !r.Live():
 			return
-		case r.Visitor() != nil:
+		case r.OpenShell() != nil:
 			l.make(named("close the shell"))
 		case r.Job.WaitingFor(ForAnswer):
 			l.make(named("answer"))

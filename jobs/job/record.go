@@ -57,14 +57,14 @@ func (r *Record) Start(order Order) error {
 		return ErrLive
 	}
 	abandoned := r.makeWayFor(order)
-	if r.Job != nil && r.Job.State != Succeeded && r.Job.Spoke() {
+	if r.Job != nil && r.Job.State != Succeeded && r.Job.AgentRan() {
 		// That conversation ended in the middle of work that the new job's worktree does not have.
 		r.Thread.Conversation = ""
 	}
 	if r.Thread.Conversation == "" {
 		r.Thread.Unsaved = false
 	}
-	r.Thread.Untold = r.Thread.notesFor(order)
+	r.Thread.PendingNotes = r.Thread.notesFor(order)
 	r.Thread.HadSecurityJob = r.Thread.HadSecurityJob || r.Thread.Kind.Spec().Sensitive
 	id := NewID()
 	r.replace(&Job{

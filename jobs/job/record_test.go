@@ -59,7 +59,7 @@ func TestAJobThatHasBegunToPushCannotBeCancelled(t *testing.T) {
 
 func TestAReplyThatAnswersNothingIsWaitedOutWithoutAskingTwice(t *testing.T) {
 	r := running(t)
-	require.NoError(t, r.Park(ask()))
+	require.NoError(t, r.Wait(ask()))
 	deadline := r.Job.Wait.Deadline
 	require.NoError(t, r.Answer("maintainer", "", "Ask the other team"))
 	require.NoError(t, r.Begin())
@@ -74,7 +74,7 @@ func TestAReplyThatAnswersNothingIsWaitedOutWithoutAskingTwice(t *testing.T) {
 func TestAQuestionIsNotAskedOverAnInstructionThatTheAgentHasNotRead(t *testing.T) {
 	r := running(t)
 	require.NoError(t, r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "Use the first"}))
-	require.NoError(t, r.Park(ask()))
+	require.NoError(t, r.Wait(ask()))
 	require.Equal(t, Running, r.Job.State)
 	require.Zero(t, notices(r, AboutWait))
 }

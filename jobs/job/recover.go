@@ -99,7 +99,7 @@ func (r *Record) LoseCheckpoint(i int) {
 // LoseConversation has the agent begin a new conversation, in which it is told all that people told it in the old one.
 func (r *Record) LoseConversation() {
 	r.Thread.Conversation = ""
-	r.Thread.Untold = nil
+	r.Thread.PendingNotes = nil
 	r.Job.Asked = nil
 	var said []string
 	for _, question := range r.Thread.Questions {

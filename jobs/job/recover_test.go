@@ -9,7 +9,7 @@ import (
 func TestANewConversationHearsEverythingAndRecordsNothingTwice(t *testing.T) {
 	r := running(t)
 	takeAll(r)
-	require.NoError(t, r.Park(ask()))
+	require.NoError(t, r.Wait(ask()))
 	require.NoError(t, r.Answer("maintainer", "", "The second."))
 	require.NoError(t, r.Instruct(Input{Kind: InputInstruction, By: "maintainer", Text: "Keep the old name"}))
 	require.NoError(t, r.Begin())
@@ -18,7 +18,7 @@ func TestANewConversationHearsEverythingAndRecordsNothingTwice(t *testing.T) {
 	entries := r.Thread.Entries
 
 	r.LoseConversation()
-	require.Contains(t, r.Thread.Untold[0].Text, "You asked: Which?\nThe answer: The second.")
+	require.Contains(t, r.Thread.PendingNotes[0].Text, "You asked: Which?\nThe answer: The second.")
 	require.Len(t, r.Job.Unheard(), 1)
 	takeAll(r)
 	require.Equal(t, entries, r.Thread.Entries)

@@ -60,10 +60,10 @@ func Redo(step Step, why string, change func(*Record)) Result {
 // Await makes the job wait for a person.
 func Await(wait Wait) Result {
 	return Result{move: func(r *Record) error {
-		if wait.For == ForHost && r.Job.Step == Agent && !r.Job.Spoke() {
+		if wait.For == ForHost && r.Job.Step == Agent && !r.Job.AgentRan() {
 			r.Job.Step = Prepare // nothing rests on the policy yet, and it may be what gets mended
 		}
-		return r.Park(wait)
+		return r.Wait(wait)
 	}}
 }
 
@@ -78,6 +78,6 @@ func Ask(wait Wait, again bool) Result {
 		if last := r.Job.Asked; last != nil && !r.Thread.Assumed() && (again || last.Question.Text == wait.Question.Text) {
 			return r.KeepWaiting()
 		}
-		return r.Park(wait)
+		return r.Wait(wait)
 	}}
 }

@@ -40,8 +40,8 @@ func (r *Record) RemoveLog() {
 
 // Discard gives up the work of a thread's newest job, which ends if it is waiting or queued.
 func (r *Record) Discard(by string) error {
-	if r.Visitor() != nil {
-		return ErrVisited
+	if r.OpenShell() != nil {
+		return ErrShellOpen
 	}
 	if r.Job.State == Running {
 		return ErrLive

@@ -12,7 +12,7 @@ type Shelved struct {
 	Request      Request `json:"request"`
 	Profile      string  `json:"profile,omitempty"`
 	Conversation string  `json:"conversation,omitempty"`
-	Untold       []Input `json:"untold,omitempty"`
+	PendingNotes []Input `json:"untold,omitempty"`
 	Unsaved      bool    `json:"unsaved,omitempty"`
 	// Overtaken is set once a person has pushed to the branch, who may have done that work by hand.
 	Overtaken bool `json:"overtaken,omitempty"`
@@ -35,7 +35,7 @@ func (r *Record) Shelve() {
 	}
 	thread.Shelved = &Shelved{
 		Job: r.Job, Request: thread.Request, Profile: thread.Profile, Conversation: thread.Conversation,
-		Untold: slices.DeleteFunc(slices.Clone(thread.Untold), Input.overheard), Unsaved: thread.Unsaved,
+		PendingNotes: slices.DeleteFunc(slices.Clone(thread.PendingNotes), Input.overheard), Unsaved: thread.Unsaved,
 	}
 	thread.Conversation = ""
 }
@@ -67,7 +67,7 @@ func (t *Thread) unshelve() {
 	t.Profile = cmp.Or(t.Profile, shelved.Profile)
 	t.Conversation = shelved.Conversation
 	t.Unsaved = shelved.Unsaved
-	t.Untold = slices.Concat(shelved.Untold, t.overheard())
+	t.PendingNotes = slices.Concat(shelved.PendingNotes, t.overheard())
 }
 
 // Retry is [Record.RetryJob] for the job whose work is shelved, or else for the latest.
@@ -83,5 +83,5 @@ func (r *Record) Interrupted() bool {
 	if shelved := r.Thread.Shelved; shelved != nil {
 		return !shelved.Overtaken
 	}
-	return r.Job.State != Succeeded && r.Job.Kind.Changes() && r.Job.Spoke() && !r.Job.WorkRemoved
+	return r.Job.State != Succeeded && r.Job.Kind.Changes() && r.Job.AgentRan() && !r.Job.WorkRemoved
 }

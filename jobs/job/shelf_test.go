@@ -14,7 +14,7 @@ func stopped(t *testing.T) *Record {
 	takeAll(r)
 	r.Thread.Conversation, r.Thread.Request.Instruction = "the author's", "fix it"
 	r.Job.Work = []Work{{Checkpoint: &Checkpoint{Pack: "saved"}}}
-	r.Note(Input{Kind: NoteVisited})
+	r.Note(Input{Kind: NoteShellOpened})
 	require.NoError(t, r.End(Stop{Reason: Internal}))
 	return r
 }
@@ -31,7 +31,7 @@ func TestChecksAndReviewsLeaveStoppedWorkToBeRetried(t *testing.T) {
 	failed := r.Job.ID
 	runToItsEnd(t, r, CheckOnly, ByPerson)
 	require.Empty(t, r.Thread.Conversation, "a reviewer does not go on with the author's conversation")
-	require.Empty(t, r.Thread.Untold)
+	require.Empty(t, r.Thread.PendingNotes)
 	runToItsEnd(t, r, Review, ByPerson)
 	r.Thread.Conversation, r.Thread.Request.Instruction = "the reviewer's", "review"
 	require.True(t, r.Interrupted())
@@ -43,7 +43,7 @@ func TestChecksAndReviewsLeaveStoppedWorkToBeRetried(t *testing.T) {
 	require.Equal(t, "saved", r.Job.Work[0].Checkpoint.Pack)
 	require.Equal(t, "the author's", r.Thread.Conversation)
 	require.Equal(t, "fix it", r.Thread.Request.Instruction)
-	require.Len(t, r.Thread.Untold, 1)
+	require.Len(t, r.Thread.PendingNotes, 1)
 	require.Nil(t, r.Thread.Shelved)
 }
 
@@ -81,14 +81,14 @@ func TestOverheardCommentsWaitOnceAndWithinBounds(t *testing.T) {
 	require.Equal(t, Omissions{{What: UnreadLate, In: InComment, Count: 2}}, r.Job.LeftOut)
 
 	require.NoError(t, r.Start(order()))
-	require.Equal(t, []string{"On the pull request"}, texts(r.Thread.Untold), "the request has the issue's comments")
-	r.Take([]string{r.Thread.Untold[0].ID})
+	require.Equal(t, []string{"On the pull request"}, texts(r.Thread.PendingNotes), "the request has the issue's comments")
+	r.Take([]string{r.Thread.PendingNotes[0].ID})
 	require.Equal(t, []Remark{{Author: "maintainer", Trusted: true, Text: "On the pull request"}}, r.Thread.FollowUps)
 
 	for id := range int64(4) {
 		r.Overhear("maintainer", pull, 10+id, strings.Repeat("x", 65_000))
 	}
-	require.Len(t, r.Thread.Untold, 3)
-	require.EqualValues(t, 11, r.Thread.Untold[0].Comment)
+	require.Len(t, r.Thread.PendingNotes, 3)
+	require.EqualValues(t, 11, r.Thread.PendingNotes[0].Comment)
 	require.Equal(t, Omissions{{What: UnreadOld, In: InComment, Count: 1}}, r.Job.LeftOut)
 }

@@ -73,10 +73,10 @@ type Thread struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Shelved is stopped work that waits for a retry behind jobs that change nothing.
 	Shelved *Shelved `json:"shelved,omitempty"`
-	// Entries counts the entries of the thread's history, and Untold is what the agent has yet to be told.
-	Entries int     `json:"entries,omitempty"`
-	Untold  []Input `json:"untold,omitempty"`
-	Visits  []Visit `json:"visits,omitempty"`
+	// Entries counts the entries of the thread's history, and PendingNotes is what the agent has yet to be told.
+	Entries      int     `json:"entries,omitempty"`
+	PendingNotes []Input `json:"untold,omitempty"`
+	Shells       []Shell `json:"visits,omitempty"`
 	// Retractions are the published verdicts that an undo has overtaken.
 	Retractions []Retraction `json:"retractions,omitempty"`
 	// Unsaved is set while the agent's sandbox may hold what no snapshot does.

@@ -17,7 +17,7 @@ func awaitingApproval(t *testing.T) *Record {
 	r := running(t)
 	r.Job.Work = provenWork()
 	require.NoError(t, r.Advance(Push))
-	require.NoError(t, r.Park(Wait{For: ForApproval}))
+	require.NoError(t, r.Wait(Wait{For: ForApproval}))
 	return r
 }
 

@@ -67,9 +67,9 @@ func (w *Wait) Unseen() bool { return w.For == ForAnswer && w.Comment == 0 && w.
 // WaitingFor reports whether the job waits for that.
 func (j *Job) WaitingFor(what WaitFor) bool { return j.Wait != nil && j.Wait.For == what }
 
-// Park makes a running job wait, and tells people what for.
-func (r *Record) Park(wait Wait) error {
-	if proceed, err := r.mayPark(wait); !proceed {
+// Wait makes a running job wait, and tells people what for.
+func (r *Record) Wait(wait Wait) error {
+	if proceed, err := r.mayWait(wait); !proceed {
 		return err
 	}
 	wait.Key, wait.Since = r.Job.nextKey("wait"), r.Now
@@ -90,7 +90,7 @@ func (r *Record) Park(wait Wait) error {
 // KeepWaiting goes back to the last question without asking it twice, because the reply did not answer it.
 func (r *Record) KeepWaiting() error {
 	wait := *r.Job.Asked
-	if proceed, err := r.mayPark(wait); !proceed {
+	if proceed, err := r.mayWait(wait); !proceed {
 		return err
 	}
 	if asked := r.lastQuestion(); asked.Answer != "" {
@@ -106,9 +106,9 @@ func (r *Record) KeepWaiting() error {
 	return nil
 }
 
-// mayPark settles what overtook the wait: a stop, an instruction that the agent has yet to read, or a grant that
+// mayWait settles what overtook the wait: a stop, an instruction that the agent has yet to read, or a grant that
 // came too late for the step to use.
-func (r *Record) mayPark(wait Wait) (bool, error) {
+func (r *Record) mayWait(wait Wait) (bool, error) {
 	switch {
 	case r.Job.State != Running:
 		return false, ErrNotRunning
@@ -201,7 +201,7 @@ func (r *Record) Proceed(by string) error {
 	case r.Job.WaitingFor(ForHost) && r.Job.Wait.Why != "":
 		r.Job.Tell(Input{Kind: InputHost, By: by})
 	case r.Job.WaitingFor(ForHost) && r.Job.Wait.InChecks:
-		r.Job.Forgone = append(r.Job.Forgone, r.Job.Wait.Hosts...)
+		r.Job.SkippedHosts = append(r.Job.SkippedHosts, r.Job.Wait.Hosts...)
 	case r.Job.Wait == nil || r.Job.WaitingFor(ForAnswer):
 		return ErrNotWaiting
 	}

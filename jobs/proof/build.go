@@ -9,13 +9,13 @@ import (
 	"slices"
 )
 
-// Build signs a manifest and hands every file of its proof to put, which must read it to its end. The files are hashed
-// as they pass, so none is held, and proof.json comes last. It changes neither the manifest nor files.
+// Build signs a statement and hands every file of its proof to put, which must read it to its end. The files are hashed
+// as they pass, so none is held, and proof.json comes last. It changes neither the statement nor files.
 //
 // files holds what is to be published under logs/ and artifacts/, and proof.md, which is otherwise rendered by
-// [Markdown]. Build fills in [Manifest.Files], and gives each run and artifact whose file is there the hash of
+// [Markdown]. Build fills in [Statement.Files], and gives each run and artifact whose file is there the hash of
 // those bytes, since redaction may have changed them. Awkward characters in paths are percent-escaped.
-func Build(m Manifest, files Sources, key *Key, put func(name string, content io.Reader) error) error {
+func Build(m Statement, files Sources, key *Key, put func(name string, content io.Reader) error) error {
 	files, err := gather(files)
 	if err != nil {
 		return fmt.Errorf("build the proof: %w", err)

@@ -13,7 +13,7 @@ import (
 )
 
 // build returns the whole proof that [Build] makes.
-func build(m Manifest, files Files, key *Key) (Files, error) {
+func build(m Statement, files Files, key *Key) (Files, error) {
 	proof := Files{}
 	return proof, Build(m, files.sources(), key, func(name string, content io.Reader) (err error) {
 		proof[name], err = io.ReadAll(content)
@@ -24,7 +24,7 @@ func build(m Manifest, files Files, key *Key) (Files, error) {
 func TestBuildSignsNothingAfterAFailedRead(t *testing.T) {
 	broken := func() (io.ReadCloser, error) { return io.NopCloser(iotest.ErrReader(io.ErrClosedPipe)), nil }
 	var names []string
-	err := Build(bareManifest(), Sources{"logs/a": inMemory(nil), "logs/b": broken}, newKey(t), func(name string, content io.Reader) error {
+	err := Build(bareStatement(), Sources{"logs/a": inMemory(nil), "logs/b": broken}, newKey(t), func(name string, content io.Reader) error {
 		names = append(names, name)
 		_, err := io.Copy(io.Discard, content)
 		return err
@@ -34,10 +34,10 @@ func TestBuildSignsNothingAfterAFailedRead(t *testing.T) {
 }
 
 func TestBuildRoundTrip(t *testing.T) {
-	key, given := newKey(t), sampleManifest()
+	key, given := newKey(t), sampleStatement()
 	files, err := build(given, sampleFiles(), key)
 	require.NoError(t, err)
-	assert.Equal(t, sampleManifest(), given, "Build changed its argument")
+	assert.Equal(t, sampleStatement(), given, "Build changed its argument")
 
 	got, err := files.Verify(newKey(t).Public(), key.Public())
 	require.NoError(t, err)
@@ -53,7 +53,7 @@ func TestBuildRoundTrip(t *testing.T) {
 }
 
 func TestBuildKeepsTheHashOfAWithheldLogAndAGivenPage(t *testing.T) {
-	key, m := newKey(t), sampleManifest()
+	key, m := newKey(t), sampleStatement()
 	m.Runs[0].LogSHA256 = hashOf([]byte("withheld"))
 	files, err := build(m, Files{MarkdownFile: []byte("given")}, key)
 	require.NoError(t, err)
@@ -64,7 +64,7 @@ func TestBuildKeepsTheHashOfAWithheldLogAndAGivenPage(t *testing.T) {
 }
 
 func TestBuildWithAwkwardTextAndNames(t *testing.T) {
-	key, m := newKey(t), sampleManifest()
+	key, m := newKey(t), sampleStatement()
 	m.Request.Text, m.Repository = "caf\xe9 \x00 \xed\xa0\x80", "owner/\xff"
 	m.Artifacts[0].Path = "artifacts/.GIT/caf\xe9\n\\é"
 	files, err := build(m, Files{m.Artifacts[0].Path: []byte("x"), "artifacts/.gitattributes": nil}, key)
@@ -88,21 +88,21 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 func TestBuildRefuses(t *testing.T) {
 	key := newKey(t)
 	for _, name := range []string{BundleFile, "notes.txt", "logs", "logs/../../x", "/logs/x", "logs//x", ""} {
-		_, err := build(bareManifest(), Files{name: nil}, key)
+		_, err := build(bareStatement(), Files{name: nil}, key)
 		assert.ErrorContains(t, err, "or a path under logs/", name)
 	}
-	_, err := build(bareManifest(), Files{"logs/a": nil, "logs/a/b": nil}, key)
+	_, err := build(bareStatement(), Files{"logs/a": nil, "logs/a/b": nil}, key)
 	assert.ErrorContains(t, err, "both a file and a folder")
-	_, err = build(bareManifest(), Files{"logs/\n": nil, "logs/%0A": nil}, key)
+	_, err = build(bareStatement(), Files{"logs/\n": nil, "logs/%0A": nil}, key)
 	assert.ErrorContains(t, err, "both be named")
-	err = Build(bareManifest(), Sources{"logs/a": inMemory(nil)}, key, func(string, io.Reader) error { return io.ErrShortWrite })
+	err = Build(bareStatement(), Sources{"logs/a": inMemory(nil)}, key, func(string, io.Reader) error { return io.ErrShortWrite })
 	assert.ErrorIs(t, err, io.ErrShortWrite)
 	long := func() (io.ReadCloser, error) { return io.NopCloser(endless{}), nil }
-	err = Build(bareManifest(), Sources{"logs/a": long}, key, func(_ string, content io.Reader) error {
+	err = Build(bareStatement(), Sources{"logs/a": long}, key, func(_ string, content io.Reader) error {
 		_, err := content.Read(make([]byte, MaxFileSize+1))
 		return err
 	})
 	assert.ErrorIs(t, err, ErrTooLarge)
-	_, err = build(Manifest{}, nil, key)
+	_, err = build(Statement{}, nil, key)
 	assert.ErrorContains(t, err, "the head needs a full commit and tree")
 }

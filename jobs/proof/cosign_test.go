@@ -28,7 +28,7 @@ func TestCosignVerifiesOffline(t *testing.T) {
 		return string(out), err
 	}
 
-	key, head := newKey(t), sampleManifest().Head.Commit
+	key, head := newKey(t), sampleStatement().Head.Commit
 	intact := sampleProof(t, key)[BundleFile]
 	out, err := verify(intact, key, head)
 	require.NoError(t, err, out)

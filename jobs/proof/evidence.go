@@ -17,7 +17,7 @@ const (
 	Proven     Verdict = "proven"
 )
 
-// Evidence is the part of a manifest that comes from running the checks.
+// Evidence is the part of a statement that comes from running the checks.
 type Evidence struct {
 	Verdict Verdict `json:"verdict"`
 	// Reason explains the verdict in a few plain words, such as "docs only".

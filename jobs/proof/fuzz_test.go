@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Whatever a command calls its artifact, and whatever words are in the manifest, a proof that was built can be written
+// Whatever a command calls its artifact, and whatever words are in the statement, a proof that was built can be written
 // to a folder and to git, verifies there, and no longer does once that file has changed.
 func FuzzBuild(f *testing.F) {
 	f.Add("out/report.bin", "Fix the sum", []byte("a"))
@@ -22,9 +22,9 @@ func FuzzBuild(f *testing.F) {
 		if len(name) > 1000 {
 			t.Skip("no temporary folder has room for it")
 		}
-		manifest := bareManifest()
-		manifest.Reason, manifest.Artifacts = words, []Artifact{{Path: ArtifactsDir + "/" + name}}
-		files, err := build(manifest, Files{ArtifactsDir + "/" + name: content}, key)
+		statement := bareStatement()
+		statement.Reason, statement.Artifacts = words, []Artifact{{Path: ArtifactsDir + "/" + name}}
+		files, err := build(statement, Files{ArtifactsDir + "/" + name: content}, key)
 		if err != nil {
 			require.ErrorContains(t, err, "is not proof.md or a path under")
 			return

@@ -9,17 +9,17 @@ import (
 	"github.com/errand-bot/errand/templates"
 )
 
-// maxRows keeps the page short. The manifest has everything.
+// maxRows keeps the page short. The statement has everything.
 const maxRows = 30
 
 // Markdown renders proof.md. Whatever people or the agent wrote stays text in it.
-func Markdown(m Manifest) (string, error) {
+func Markdown(m Statement) (string, error) {
 	text, err := templates.Render("proof/proof.md.tmpl", page{m})
 	return validText(text), err
 }
 
-// page adds to a manifest what its template needs.
-type page struct{ Manifest }
+// page adds to a statement what its template needs.
+type page struct{ Statement }
 
 // A section is the first rows of a list.
 type section[T any] struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 )
 
-func render(t *testing.T, m Manifest) string {
+func render(t *testing.T, m Statement) string {
 	text, err := Markdown(m)
 	require.NoError(t, err)
 	return text
@@ -22,11 +22,11 @@ func render(t *testing.T, m Manifest) string {
 
 func TestMarkdown(t *testing.T) {
 	assertGolden(t, "testdata/proven.md", string(sampleProof(t, newKey(t))[MarkdownFile]))
-	assertGolden(t, "testdata/bare.md", render(t, bareManifest()))
+	assertGolden(t, "testdata/bare.md", render(t, bareStatement()))
 }
 
 func TestMarkdownShowsAWeakenedTestAmongMany(t *testing.T) {
-	m := bareManifest()
+	m := bareStatement()
 	for i := range 100 {
 		m.Tests = append(m.Tests, Test{Name: fmt.Sprint("TestSkipped", i), Role: Skipped})
 	}
@@ -58,7 +58,7 @@ func setText(v reflect.Value, text string) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	toHTML := func(text string) string {
-		m := sampleManifest()
+		m := sampleStatement()
 		setText(reflect.ValueOf(&m), text)
 		var out bytes.Buffer
 		github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))

@@ -39,25 +39,25 @@ func sampleFiles() Files {
 }
 
 func sampleProof(t testing.TB, key *Key) Files {
-	files, err := build(sampleManifest(), sampleFiles(), key)
+	files, err := build(sampleStatement(), sampleFiles(), key)
 	require.NoError(t, err)
 	return files
 }
 
-// bareManifest has only what Build insists on.
-func bareManifest() Manifest {
-	return Manifest{
+// bareStatement has only what Build insists on.
+func bareStatement() Statement {
+	return Statement{
 		Evidence: Evidence{Verdict: Unverified, Reason: "no test ran"},
 		Head:     Revision{Commit: strings.Repeat("c3", 20), Tree: strings.Repeat("d4", 20)},
 	}
 }
 
-func sampleManifest() Manifest {
+func sampleStatement() Statement {
 	started := time.Date(2026, 3, 4, 10, 0, 0, 0, time.UTC)
 	base := Revision{Branch: "main", Commit: strings.Repeat("a1", 20), Tree: strings.Repeat("b2", 20)}
-	head := bareManifest().Head
+	head := bareStatement().Head
 	args := []string{"go", "test", "-json", "./..."}
-	return Manifest{
+	return Statement{
 		Evidence: Evidence{
 			Verdict: Proven, Reason: "TestRound fails on the base and passes on the head", Ready: true,
 			Runs: []Run{

@@ -48,8 +48,8 @@ func TestSchemaIsCurrent(t *testing.T) {
 			return &generator.Schema{Type: "string", Enum: values[t.Name()]}
 		},
 	}
-	require.NoError(t, r.AddGoComments(reflect.TypeFor[Manifest]().PkgPath(), "."))
-	schema := r.Reflect(Manifest{})
+	require.NoError(t, r.AddGoComments(reflect.TypeFor[Statement]().PkgPath(), "."))
+	schema := r.Reflect(Statement{})
 	schema.ID, schema.Title = PredicateType, "The predicate of an Errand proof"
 	data, err := json.MarshalIndent(schema, "", "  ")
 	require.NoError(t, err)
@@ -64,11 +64,11 @@ func TestSignedPredicatesFitTheSchema(t *testing.T) {
 		require.NoError(t, err)
 		return schema.Validate(value)
 	}
-	sparse := bareManifest()
+	sparse := bareStatement()
 	sparse.Runs, sparse.Tests = []Run{{Way: OnHead, Status: NotRun}}, []Test{{Role: Skipped}}
 
 	key := newKey(t)
-	for _, m := range []Manifest{sampleManifest(), bareManifest(), sparse} {
+	for _, m := range []Statement{sampleStatement(), bareStatement(), sparse} {
 		files, err := build(m, sampleFiles(), key)
 		require.NoError(t, err)
 		payload, err := unseal(files[BundleFile], []PublicKey{key.Public()})

@@ -66,7 +66,7 @@ func writeFile(root *os.Root, name string, source Source) error {
 	return errors.Join(err, file.Close())
 }
 
-// digest is what a manifest says of a file.
+// digest is what a statement says of a file.
 type digest struct {
 	sha256 string
 	size   int64

@@ -31,11 +31,11 @@ func errTooLarge(name string, limit int) error {
 	return fmt.Errorf("%w: %q is over %d MiB", ErrTooLarge, name, limit>>20)
 }
 
-// Verify checks, offline, that the folder is exactly what one of the keys signed, and returns its manifest. Only a
+// Verify checks, offline, that the folder is exactly what one of the keys signed, and returns its statement. Only a
 // .git at the top is ignored, so that a proof's ref can be checked out. Links are never followed.
 //
-// It says nothing of the verdict, nor of whether [Manifest.Head] is the commit that the caller has in mind.
-func Verify(folder fs.FS, keys ...PublicKey) (*Manifest, error) {
+// It says nothing of the verdict, nor of whether [Statement.Head] is the commit that the caller has in mind.
+func Verify(folder fs.FS, keys ...PublicKey) (*Statement, error) {
 	top, err := fs.ReadDir(folder, ".")
 	if err != nil {
 		return nil, fmt.Errorf("read the proof's folder: %w", err)
@@ -71,10 +71,10 @@ func Verify(folder fs.FS, keys ...PublicKey) (*Manifest, error) {
 }
 
 // Verify is [Verify] for a proof in memory.
-func (f Files) Verify(keys ...PublicKey) (*Manifest, error) { return f.sources().Verify(keys...) }
+func (f Files) Verify(keys ...PublicKey) (*Statement, error) { return f.sources().Verify(keys...) }
 
 // Verify is [Verify] for a proof that is kept elsewhere.
-func (s Sources) Verify(keys ...PublicKey) (*Manifest, error) {
+func (s Sources) Verify(keys ...PublicKey) (*Statement, error) {
 	bundle, ok := s[BundleFile]
 	if !ok {
 		return nil, errNoBundle
@@ -98,8 +98,8 @@ func (s Sources) Verify(keys ...PublicKey) (*Manifest, error) {
 	return m, nil
 }
 
-// open returns the manifest in proof.json. Nothing in the payload is read before its signature is checked.
-func open(source Source, keys []PublicKey) (*Manifest, error) {
+// open returns the statement in proof.json. Nothing in the payload is read before its signature is checked.
+func open(source Source, keys []PublicKey) (*Statement, error) {
 	content, err := source()
 	if err != nil {
 		return nil, err

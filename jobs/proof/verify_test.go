@@ -159,7 +159,7 @@ func TestVerifySignedStatement(t *testing.T) {
 // FuzzVerify splices bytes into a bundle, and into a statement that is then signed.
 func FuzzVerify(f *testing.F) {
 	key := newKey(f)
-	files, err := build(bareManifest(), Files{"logs/a": []byte("a")}, key)
+	files, err := build(bareStatement(), Files{"logs/a": []byte("a")}, key)
 	require.NoError(f, err)
 	want, err := files.Verify(key.Public())
 	require.NoError(f, err)

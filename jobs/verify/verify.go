@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -46,13 +46,13 @@ func (v *Verifier) open(ctx context.Context) error {
 }
 
 // Folder checks the proof in a folder, offline.
-func (v *Verifier) Folder(dir string) (*proof.Manifest, error) {
+func (v *Verifier) Folder(dir string) (*proof.Statement, error) {
 	return proof.Verify(os.DirFS(dir), v.Keys...)
 }
 
 // PullRequest checks the proof of a pull request's present head. Token is asked only if the repository is not
 // public, and returns "" if there is none.
-func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token func(context.Context) (string, error)) (*proof.Manifest, error) {
+func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token func(context.Context) (string, error)) (*proof.Statement, error) {
 	if err := v.open(ctx); err != nil {
 		return nil, err
 	}
@@ -83,19 +83,19 @@ func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token f
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := proof.Verify(files, v.Keys...)
+	statement, err := proof.Verify(files, v.Keys...)
 	if err != nil {
 		return nil, err
 	}
-	if manifest.Head.Commit != head {
-		return nil, fmt.Errorf("the proof is about %s, not the pull request's head, %s", manifest.Head.Commit, head)
+	if statement.Head.Commit != head {
+		return nil, fmt.Errorf("the proof is about %s, not the pull request's head, %s", statement.Head.Commit, head)
 	}
 	v.source, v.refs = remote, []string{worktree.PullRef(pull.Number)}
-	return manifest, nil
+	return statement, nil
 }
 
-// Workshop is the reviewer's own sandbox.
-type Workshop struct {
+// Sandbox is the reviewer's own sandbox.
+type Sandbox struct {
 	Backend sandbox.Backend
 	Proxy   *egress.Proxy
 	Limits  sandbox.Limits
@@ -105,24 +105,24 @@ type Workshop struct {
 }
 
 // Replay runs a verified proof's commands again, and returns a line for each that came out otherwise.
-func (v *Verifier) Replay(ctx context.Context, manifest *proof.Manifest, in Workshop) ([]string, error) {
-	if err := v.fetchCode(ctx, manifest, in.Clone); err != nil {
+func (v *Verifier) Replay(ctx context.Context, statement *proof.Statement, in Sandbox) ([]string, error) {
+	if err := v.fetchCode(ctx, statement, in.Clone); err != nil {
 		return nil, err
 	}
-	v.repo.SetOrigin(worktree.Origin{URL: v.source.URL, Branch: manifest.Base.Branch, Tip: manifest.Base.Commit})
-	recorded, err := checks.RecordedPolicy(manifest)
+	v.repo.SetOrigin(worktree.Origin{URL: v.source.URL, Branch: statement.Base.Branch, Tip: statement.Base.Commit})
+	recorded, err := checks.RecordedPolicy(statement)
 	if err != nil {
 		return nil, err
 	}
 	announce(in.Log, recorded)
-	benches, err := bench.NewFactory(bench.Config{
+	workspaces, err := workspace.NewFactory(workspace.Config{
 		Backend: in.Backend, Proxy: in.Proxy, Limits: in.Limits, Gates: policy.DefaultCeiling().Gates,
 		Redactor: redact.New(), Log: io.Discard,
 	})
 	if err != nil {
 		return nil, err
 	}
-	differences, err := checks.Replay(ctx, manifest, checks.Replaying{Repo: v.repo, Benches: benches, Workspace: "replay", Log: in.Log})
+	differences, err := checks.Replay(ctx, statement, checks.Replaying{Repo: v.repo, Workspaces: workspaces, WorkspaceID: "replay", Log: in.Log})
 	var lines []string
 	for _, difference := range differences {
 		lines = append(lines, difference.String())
@@ -130,13 +130,13 @@ func (v *Verifier) Replay(ctx context.Context, manifest *proof.Manifest, in Work
 	return lines, err
 }
 
-func (v *Verifier) fetchCode(ctx context.Context, manifest *proof.Manifest, clone string) error {
+func (v *Verifier) fetchCode(ctx context.Context, statement *proof.Statement, clone string) error {
 	if err := v.open(ctx); err != nil {
 		return err
 	}
 	if v.refs == nil {
 		v.source, v.refs = worktree.Remote{URL: clone}, []string{"HEAD"}
-		if branch := manifest.Head.Branch; branch != "" {
+		if branch := statement.Head.Branch; branch != "" {
 			v.refs = append(v.refs, worktree.BranchRef(branch), "refs/remotes/origin/"+branch)
 		}
 	}
@@ -145,10 +145,10 @@ func (v *Verifier) fetchCode(ctx context.Context, manifest *proof.Manifest, clon
 		if _, err := v.repo.Mirror().FetchMainline(ctx, v.source, ref); !errors.Is(err, worktree.ErrNoSuchRef) {
 			failures = append(failures, err)
 		}
-		if v.repo.Has(manifest.Head.Commit) {
+		if v.repo.Has(statement.Head.Commit) {
 			return nil
 		}
 	}
 	return errors.Join(append(failures, fmt.Errorf("%s does not have the commit %s: check it out there, or name a clone "+
-		"that has it with --repo", v.source.URL, manifest.Head.Commit))...)
+		"that has it with --repo", v.source.URL, statement.Head.Commit))...)
 }

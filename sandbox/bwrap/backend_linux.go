@@ -158,7 +158,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	if err := b.checkShares(spec.Shares); err != nil {
 		return nil, err
 	}
-	if err := b.checkManifest(spec); err != nil {
+	if err := b.checkDeclared(spec); err != nil {
 		return nil, err
 	}
 	workspace, err := b.claim(spec)

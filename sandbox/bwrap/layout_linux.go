@@ -80,7 +80,7 @@ func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
 	for _, share := range spec.Shares {
 		l = append(l, mount{kind: readOnly, from: share.HostPath, to: share.GuestPath})
 	}
-	return append(l.withManifest(spec), mount{kind: readOnly, from: b.config.Guest, to: guestPath})
+	return append(l.withDeclared(spec), mount{kind: readOnly, from: b.config.Guest, to: guestPath})
 }
 
 // hostMounts shows the system and the toolchains, each at its own path.

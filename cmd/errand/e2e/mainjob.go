@@ -33,7 +33,7 @@ type OnBackend struct {
 
 // MainJob takes the sample from a label to a verified pull request. On the way the server is killed while a command
 // uses the proxy, and the job waits for an answer. The sandbox needs sh, git, tar and perl.
-func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
+func MainJob(t *testing.T, on OnBackend) (*World, *proof.Statement) {
 	var visits atomic.Int32
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if visits.Add(1) == 1 {
@@ -80,16 +80,16 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Manifest) {
 	issue.Comment(w.Maintainer, "Whole numbers only.")
 	w.AwaitJob(1, job.Succeeded)
 
-	pull := w.Pull().Snapshot()
+	pull := w.Pull().View()
 	for name, want := range map[string]string{"sum.sh": FixedSum, "early.txt": "early\n", "fetched.txt": "fetched", "checked.txt": "passed\n"} {
 		content, err := w.Repo.ReadFile(pull.HeadSHA, name)
 		require.NoError(t, err)
 		assert.Equal(t, want, content)
 	}
-	manifest, dir := w.Proof(w.Repo, pull.HeadSHA)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
-	assert.Equal(t, []string{on.Backend, on.Isolation}, []string{manifest.Sandbox.Backend, manifest.Sandbox.Isolation})
-	assert.Equal(t, proof.Cleanup{}, manifest.Cleanup, "a fresh listing of the backend shows nothing of the job's")
+	statement, dir := w.Proof(w.Repo, pull.HeadSHA)
+	assert.Equal(t, proof.Proven, statement.Verdict)
+	assert.Equal(t, []string{on.Backend, on.Isolation}, []string{statement.Sandbox.Backend, statement.Sandbox.Isolation})
+	assert.Equal(t, proof.Cleanup{}, statement.Cleanup, "a fresh listing of the backend shows nothing of the job's")
 	w.Must("verify", "--key", w.KeyFile(), dir)
-	return w, manifest
+	return w, statement
 }

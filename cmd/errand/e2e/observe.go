@@ -17,8 +17,8 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// Patience bounds every wait. It is reached only by a test that fails.
-const Patience = 4 * time.Minute
+// WaitLimit bounds every wait. It is reached only by a test that fails.
+const WaitLimit = 4 * time.Minute
 
 // background outlives the test's own context, so that a failed test can still be explained.
 var background = context.Background()
@@ -27,7 +27,7 @@ var background = context.Background()
 // server's own records show.
 func (w *World) Await(what string, done func() bool) {
 	w.T.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(WaitLimit)
 	for {
 		seen := len(w.GitHub.Requests())
 		if done() {
@@ -141,16 +141,16 @@ func (w *World) KeyFile() string {
 }
 
 // Proof checks out the proof that a repository holds for a commit, verifies it, and returns it with its folder.
-func (w *World) Proof(repo *githubtest.Repo, commit string) (*proof.Manifest, string) {
+func (w *World) Proof(repo *githubtest.Repo, commit string) (*proof.Statement, string) {
 	w.T.Helper()
 	dir := w.T.TempDir()
 	checkout := exec.Command("git", "--git-dir", repo.Dir(), "--work-tree", dir, "checkout", "-q", proof.Ref(commit), "--", ".")
 	checkout.Dir, checkout.Env = dir, []string{"GIT_INDEX_FILE=" + filepath.Join(w.T.TempDir(), "index")}
 	output, err := checkout.CombinedOutput()
 	require.NoError(w.T, err, "%s", output)
-	manifest, err := proof.Verify(os.DirFS(dir), w.Records().PublicKey())
+	statement, err := proof.Verify(os.DirFS(dir), w.Records().PublicKey())
 	require.NoError(w.T, err)
-	return manifest, dir
+	return statement, dir
 }
 
 // account tells what happened, for a test that failed.

@@ -61,7 +61,7 @@ func (w *World) Start() {
 	case w.URL = <-log.url:
 	case <-s.exited:
 		require.FailNow(w.T, "the server did not start", log.String())
-	case <-time.After(Patience):
+	case <-time.After(WaitLimit):
 		require.FailNow(w.T, "the server did not listen", log.String())
 	}
 	if !w.options.Poll && !w.balanced {
@@ -95,7 +95,7 @@ func (w *World) signal(signal syscall.Signal) {
 	_ = w.server.cmd.Process.Signal(signal)
 	select {
 	case <-w.server.exited:
-	case <-time.After(Patience):
+	case <-time.After(WaitLimit):
 		_ = w.server.cmd.Process.Kill()
 		require.FailNow(w.T, "the server did not stop")
 	}

@@ -80,7 +80,7 @@ func (s *Setup) Wait() {
 	s.world.T.Helper()
 	select {
 	case <-s.exited:
-	case <-time.After(Patience):
+	case <-time.After(WaitLimit):
 		require.FailNow(s.world.T, "set-up did not end", s.Output())
 	}
 	require.Zero(s.world.T, s.cmd.ProcessState.ExitCode(), s.Output())

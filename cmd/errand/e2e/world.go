@@ -53,8 +53,8 @@ type World struct {
 	URL string
 	// Adjust, if set, has the last word on how the program is run.
 	Adjust func(*exec.Cmd)
-	// Shared is where [World.Records] looks, if the settings name a database.
-	Shared jobs.Shared
+	// Cluster is where [World.Records] looks, if the settings name a database.
+	Cluster jobs.Cluster
 
 	// balanced is set for one of several servers.
 	balanced bool
@@ -165,7 +165,7 @@ func (w *World) Records() Records {
 	w.T.Helper()
 	if w.records == nil {
 		var err error
-		w.records, err = jobs.Open(background, jobs.Config{DataDir: w.DataDir, Shared: w.Shared, Log: slog.New(slog.DiscardHandler)})
+		w.records, err = jobs.Open(background, jobs.Config{DataDir: w.DataDir, Cluster: w.Cluster, Log: slog.New(slog.DiscardHandler)})
 		require.NoError(w.T, err)
 	}
 	return Records{w.records, w.records.As(command.Operator())}

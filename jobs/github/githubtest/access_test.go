@@ -173,7 +173,7 @@ func TestEnterpriseLayout(t *testing.T) {
 	assert.Equal(t, w.WebURL()+"/api/graphql", w.GraphQLURL())
 	pull := w.OpenPull()
 	w.Want(200, "POST "+w.GraphQLURL(), mutation("convertPullRequestToDraft", w.Get(R+"/pulls/1").At("node_id")))
-	assert.True(t, pull.Snapshot().Draft)
+	assert.True(t, pull.View().Draft)
 	w.Clone()
 	assert.Empty(t, w.Problems())
 

@@ -103,7 +103,7 @@ func (r *Repo) CheckRuns() []CheckRun {
 
 // CheckRuns lists the check runs on the pull request's current head, oldest first.
 func (p *Pull) CheckRuns() []CheckRun {
-	head := p.Snapshot().HeadSHA
+	head := p.View().HeadSHA
 	return where(p.repo.CheckRuns(), func(run CheckRun) bool { return run.HeadSHA == head })
 }
 

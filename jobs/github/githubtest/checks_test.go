@@ -22,7 +22,7 @@ func TestCheckRuns(t *testing.T) {
 	w := fixture.New(t)
 	pull := w.OpenPull()
 	w.Want(422, "POST "+R+"/check-runs", `{"name":"Proof","head_sha":"`+strings.Repeat("a", 40)+`"}`)
-	created := w.Want(201, "POST "+R+"/check-runs", `{"name":"Proof","head_sha":"`+pull.Snapshot().HeadSHA+`"}`)
+	created := w.Want(201, "POST "+R+"/check-runs", `{"name":"Proof","head_sha":"`+pull.View().HeadSHA+`"}`)
 	assert.Equal(t, "[1]", created.At("pull_requests.*.number"))
 	update := "PATCH " + R + "/check-runs/" + created.At("id")
 

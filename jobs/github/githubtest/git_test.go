@@ -65,7 +65,7 @@ func TestPush(t *testing.T) {
 	_, _ = rand.Read(large)
 	head := checkout.Commit("large.bin", string(large))
 	checkout.Git("push", "--atomic", "origin", "topic", "HEAD:refs/errand/proofs/"+head)
-	assert.Equal(t, head, pull.Snapshot().HeadSHA)
+	assert.Equal(t, head, pull.View().HeadSHA)
 	assert.Equal(t, head, w.Repo.Resolve("refs/errand/proofs/"+head))
 
 	assert.Contains(t, checkout.Refused("push", "--force", "origin", "main:refs/pull/1/head"), "hidden ref")

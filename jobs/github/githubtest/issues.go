@@ -28,8 +28,8 @@ type Issue struct {
 	movedTo         *Issue
 }
 
-// IssueSnapshot is an issue at one moment.
-type IssueSnapshot struct {
+// IssueView is an issue at one moment.
+type IssueView struct {
 	Number              int
 	URL                 string // of its web page
 	Author, Title, Body string
@@ -59,11 +59,11 @@ func (r *Repo) newIssue(by *User, title, body string) *Issue {
 	}
 }
 
-// Snapshot returns the issue as it is now.
-func (i *Issue) Snapshot() IssueSnapshot { return look(i.server, i.snapshot) }
+// View returns the issue as it is now.
+func (i *Issue) View() IssueView { return look(i.server, i.snapshot) }
 
-func (i *Issue) snapshot() IssueSnapshot {
-	return IssueSnapshot{
+func (i *Issue) snapshot() IssueView {
+	return IssueView{
 		Number: i.Number, URL: i.htmlURL(), Author: i.author.Login, Title: i.title, Body: i.body,
 		Labels: i.labelNames(), Reactions: slices.Clone(i.reactions), Closed: !i.isOpen(), Locked: i.locked,
 	}

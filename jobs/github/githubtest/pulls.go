@@ -43,9 +43,9 @@ type PullOptions struct {
 	Draft       bool
 }
 
-// PullSnapshot is a pull request at one moment.
-type PullSnapshot struct {
-	IssueSnapshot
+// PullView is a pull request at one moment.
+type PullView struct {
+	IssueView
 	Head, HeadSHA, Base, BaseSHA string
 	Draft, Merged, Conflicts     bool
 	Files                        []string
@@ -72,11 +72,11 @@ func (r *Repo) pulls() []*Pull {
 
 func (r *Repo) openPulls() []*Pull { return where(r.pulls(), (*Pull).isOpen) }
 
-// Snapshot returns the pull request as it is now.
-func (p *Pull) Snapshot() PullSnapshot {
-	return look(p.server, func() PullSnapshot {
-		return PullSnapshot{
-			IssueSnapshot: p.snapshot(), Head: p.head, HeadSHA: p.headSHA, Base: p.base, BaseSHA: p.baseSHA,
+// View returns the pull request as it is now.
+func (p *Pull) View() PullView {
+	return look(p.server, func() PullView {
+		return PullView{
+			IssueView: p.snapshot(), Head: p.head, HeadSHA: p.headSHA, Base: p.base, BaseSHA: p.baseSHA,
 			Draft: p.draft, Merged: p.mergedBy != nil, Conflicts: p.conflicts,
 			Files:              each(p.files, func(f bare.File) string { return f.Path }),
 			RequestedReviewers: each(p.reviewers, func(u *User) string { return u.Login }),

@@ -52,9 +52,9 @@ func TestDrafts(t *testing.T) {
 	ready := mutation("markPullRequestReadyForReview", id)
 	narrow := w.Mint(`{"permissions":{"pull_requests":"write"}}`)
 	assert.Equal(t, "FORBIDDEN", narrow.Want(200, "POST /graphql", ready).At("errors.0.type"))
-	assert.True(t, pull.Snapshot().Draft)
+	assert.True(t, pull.View().Draft)
 	w.Want(200, "POST /graphql", ready)
-	assert.False(t, pull.Snapshot().Draft)
+	assert.False(t, pull.View().Draft)
 	unknown := mutation("convertPullRequestToDraft", "PR_x")
 	assert.Equal(t, "NOT_FOUND", w.Want(200, "POST /graphql", unknown).At("errors.0.type"))
 	assert.Equal(t,
@@ -75,7 +75,7 @@ func TestMergeableAndMerge(t *testing.T) {
 	pull.DelayMergeable(1)
 	assert.Equal(t, "<nil>", w.Get(R+"/pulls/2").At("mergeable"))
 	assert.Equal(t, "false", w.Get(R+"/pulls/2").At("mergeable"))
-	assert.Equal(t, base, pull.Snapshot().BaseSHA)
+	assert.Equal(t, base, pull.View().BaseSHA)
 	require.Error(t, pull.Merge(w.Maintainer))
 
 	w.Push("main", "list.txt", fixture.Lines(1))
@@ -84,8 +84,8 @@ func TestMergeableAndMerge(t *testing.T) {
 	merged, err := w.Repo.ReadFile("main", "list.txt")
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Lines(1, 10), merged)
-	assert.True(t, pull.Snapshot().Merged)
-	assert.True(t, issue.Snapshot().Closed)
+	assert.True(t, pull.View().Merged)
+	assert.True(t, issue.View().Closed)
 }
 
 func TestPullFromFork(t *testing.T) {
@@ -115,7 +115,7 @@ func TestPullFromFork(t *testing.T) {
 	checkout.Git("fetch", "origin", "refs/pull/1/head")
 	assert.Equal(t, head, checkout.Git("rev-parse", "FETCH_HEAD"))
 	require.NoError(t, fork.DeleteBranch(stranger, "main"))
-	assert.True(t, pull.Snapshot().Closed)
+	assert.True(t, pull.View().Closed)
 }
 
 func TestInlineCommentsMustBeOnTheDiff(t *testing.T) {
@@ -142,12 +142,12 @@ func TestInlineCommentsMustBeOnTheDiff(t *testing.T) {
 	assert.Equal(t, "[7 13 10 10]", comments.At("*.line"))
 	assert.Equal(t, "[1 8 4 5]", comments.At("*.position"))
 
-	first := pull.Snapshot().HeadSHA
+	first := pull.View().HeadSHA
 	w.Push("topic", "list.txt", fixture.Lines(10, 12))
 	assert.Equal(t, "[7 <nil> 10 10]", w.Get(R+"/pulls/1/comments").At("*.line"), "one is outdated")
 	single := `{"body":"Here","path":"list.txt","line":15,"commit_id":%q}`
 	w.Want(422, "POST "+R+"/pulls/1/comments", fmt.Sprintf(single, first))
-	w.Want(201, "POST "+R+"/pulls/1/comments", fmt.Sprintf(single, pull.Snapshot().HeadSHA))
+	w.Want(201, "POST "+R+"/pulls/1/comments", fmt.Sprintf(single, pull.View().HeadSHA))
 }
 
 func TestReviewThreads(t *testing.T) {
@@ -159,7 +159,7 @@ func TestReviewThreads(t *testing.T) {
 	w.CreateUser("stranger", githubtest.RoleNone)
 	w.Want(422, "POST "+R+"/pulls/1/requested_reviewers", `{"reviewers":["stranger"]}`)
 	w.Want(201, "POST "+R+"/pulls/1/requested_reviewers", `{"reviewers":["maintainer"]}`)
-	assert.Equal(t, []string{"maintainer"}, pull.Snapshot().RequestedReviewers)
+	assert.Equal(t, []string{"maintainer"}, pull.View().RequestedReviewers)
 
 	w.Listen()
 	review, err := pull.Review(w.Maintainer, githubtest.RequestChanges, "",
@@ -169,7 +169,7 @@ func TestReviewThreads(t *testing.T) {
 	reply := w.Want(201, fmt.Sprintf("POST %s/pulls/1/comments/%d/replies", R, thread), `{"body":"Because"}`)
 	w.Want(422, "POST "+R+"/pulls/1/comments/"+reply.At("id")+"/replies", `{"body":"Nested"}`)
 
-	assert.Empty(t, pull.Snapshot().RequestedReviewers)
+	assert.Empty(t, pull.View().RequestedReviewers)
 	assert.Equal(t, thread, pull.ReviewComments()[1].InReplyTo)
 	assert.Equal(t, "[CHANGES_REQUESTED COMMENTED]", w.Get(R+"/pulls/1/reviews").At("*.state"))
 	assert.Equal(t, []string{

@@ -98,7 +98,7 @@ func TestWait(t *testing.T) {
 	issue := w.Repo.OpenIssue(w.Maintainer, "Broken", "")
 	asked := 0
 	require.NoError(t, w.Wait(w.Ctx, func() bool {
-		closed := issue.Snapshot().Closed
+		closed := issue.View().Closed
 		asked++
 		if asked == 1 {
 			go issue.Close(w.Maintainer)

@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-const maxBenchFailures = 3
+const maxWorkspaceFailures = 3
 
 // ErrStopped, as the cause of a context's end or of a tool's error, means that the run was stopped on purpose and keeps
 // its files as they are. After any other cause the next run makes the unfinished calls again.

@@ -14,8 +14,8 @@ import (
 
 // reading makes each command print as much as the model is ever shown of one.
 func reading(j *job) {
-	j.bench.shell = func() (agent.Result, error) {
-		return agent.Result{Output: fmt.Sprint("page ", len(j.bench.commands), strings.Repeat(" of output", 2000))}, nil
+	j.workspace.shell = func() (agent.Result, error) {
+		return agent.Result{Output: fmt.Sprint("page ", len(j.workspace.commands), strings.Repeat(" of output", 2000))}, nil
 	}
 }
 
@@ -43,7 +43,7 @@ func TestALongConversationIsSummedUpAndKeepsWhatPeopleSaid(t *testing.T) {
 		}
 		transcript, err := agent.Transcript(j.state, func(text string) string { return text })
 		require.NoError(t, err)
-		require.Greater(t, len(transcript), len(j.bench.commands), "people can still read it all")
+		require.Greater(t, len(transcript), len(j.workspace.commands), "people can still read it all")
 	})
 }
 
@@ -91,7 +91,7 @@ func TestAnAgentThatGoesInCirclesIsToldAndThenStopped(t *testing.T) {
 	j := newJob(t, model.Anthropic)
 	j.server.Script = func(c mt.Conversation) mt.Reply { return mt.Bash([]string{"make", "make test"}[c.Turns()%2]) }
 	j.fails(agent.CauseCircles)
-	require.Len(t, j.bench.commands, 24)
+	require.Len(t, j.workspace.commands, 24)
 	require.NotContains(t, j.server.Requests()[5].Text(), "in circles")
 	require.Contains(t, j.server.Requests()[6].Last(), "in circles")
 
@@ -101,8 +101,8 @@ func TestAnAgentThatGoesInCirclesIsToldAndThenStopped(t *testing.T) {
 
 func TestTheSameCallWithNewResultsIsNoCircle(t *testing.T) {
 	j := newJob(t, model.Anthropic)
-	j.bench.shell = func() (agent.Result, error) {
-		return agent.Result{Output: fmt.Sprint(len(j.bench.commands), "% done")}, nil
+	j.workspace.shell = func() (agent.Result, error) {
+		return agent.Result{Output: fmt.Sprint(len(j.workspace.commands), "% done")}, nil
 	}
 	j.server.Script = func(c mt.Conversation) mt.Reply {
 		if c.Turns() == 20 {

@@ -50,7 +50,7 @@ type run struct {
 // Run works until the agent has an outcome. On a state that already has one, and with no new input, it returns that
 // outcome without calling the model. An input that arrives during the last turn is not taken in: see [TakenInputs].
 //
-// A failure to tell people about is an [*Error]. Any other error comes from the context, the ledger, the bench, Inputs
+// A failure to tell people about is an [*Error]. Any other error comes from the context, the ledger, the workspace, Inputs
 // or Save. In every case a later Run can go on from the state that was last saved.
 func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
 	r, err := e.begin(session)

@@ -27,7 +27,7 @@ func reasoning(r mt.Request) []bool {
 
 func TestQuestionAnswerFixAndRepair(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
-		j.bench.files["sum.go"] = "return a - b // <é>\n"
+		j.workspace.files["sum.go"] = "return a - b // <é>\n"
 		j.script(
 			mt.Call("read_file", mt.Args{"path": "sum.go"}).Saying("Let me look."),
 			ask,
@@ -55,7 +55,7 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 		j.saves = nil
 		require.Equal(t, finished, j.run())
 		assert.Equal(t, []bool{false, false, true, false, false}, j.saves)
-		assert.Equal(t, "return a + b\n", j.bench.files["sum.go"])
+		assert.Equal(t, "return a + b\n", j.workspace.files["sum.go"])
 		require.Equal(t, finished, j.run())
 
 		j.say("TestSum fails.")
@@ -111,7 +111,7 @@ func TestNothingComesFromTheEnvironment(t *testing.T) {
 
 func TestAnInstructionReachesTheNextTurn(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
-		j.bench.shell = func() (agent.Result, error) {
+		j.workspace.shell = func() (agent.Result, error) {
 			j.say("Update the docs too.")
 			return agent.Result{}, nil
 		}
@@ -136,23 +136,23 @@ func TestALaterJobIsToldOnlyWhatIsNew(t *testing.T) {
 func TestPendingCallsRunAgainButStoredTurnsAreNotRequestedAgain(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.script(mt.Bash("one").And(mt.Bash("two")), finish)
-		j.bench.shell = func() (agent.Result, error) {
-			if len(j.bench.commands) == 2 {
-				return agent.Result{}, fmt.Errorf("stream closed: %w", agent.ErrBenchBroken)
+		j.workspace.shell = func() (agent.Result, error) {
+			if len(j.workspace.commands) == 2 {
+				return agent.Result{}, fmt.Errorf("stream closed: %w", agent.ErrSandboxBroken)
 			}
 			return agent.Result{}, nil
 		}
 		_, err := j.try(t.Context())
-		require.ErrorIs(t, err, agent.ErrBenchBroken)
+		require.ErrorIs(t, err, agent.ErrSandboxBroken)
 		require.Equal(t, finished, j.run())
-		assert.Equal(t, []string{"one", "two", "one", "two"}, j.bench.commands)
+		assert.Equal(t, []string{"one", "two", "one", "two"}, j.workspace.commands)
 		assert.Len(t, j.server.Requests(), 2)
 	})
 }
 
 func TestSandboxFailuresReachTheModelAsAFixedSentence(t *testing.T) {
 	j := newJob(t, model.Anthropic)
-	j.bench.shell = func() (agent.Result, error) { return agent.Result{}, errors.New("mount /srv/data failed") }
+	j.workspace.shell = func() (agent.Result, error) { return agent.Result{}, errors.New("mount /srv/data failed") }
 	result := j.result(mt.Bash("ls"))
 	assert.Contains(t, result, "not a pass")
 	assert.NotContains(t, result, "/srv/data")
@@ -161,7 +161,7 @@ func TestSandboxFailuresReachTheModelAsAFixedSentence(t *testing.T) {
 	j.state = nil
 	j.script(mt.Bash("a"), mt.Bash("b"), mt.Bash("c"), finish)
 	_, err := j.try(t.Context())
-	require.ErrorIs(t, err, agent.ErrBenchBroken)
+	require.ErrorIs(t, err, agent.ErrSandboxBroken)
 }
 
 func TestAConversationSurvivesAChangeOfProviderModelOrTools(t *testing.T) {

@@ -16,7 +16,7 @@ type Tool struct {
 	Parameters        []Parameter
 	// Writes says that a call may change files, which are then saved.
 	Writes bool
-	// Call gets a JSON object that has every required parameter. Its error is treated as that of a [Bench].
+	// Call gets a JSON object that has every required parameter. Its error is treated as that of a [Workspace].
 	Call func(ctx context.Context, args json.RawMessage) (Reply, error)
 }
 
@@ -59,7 +59,7 @@ func (t Tool) adopt() tool {
 	}
 	return tool{
 		name: t.Name, description: t.Description, parameters: objectOf(fields...), writes: t.Writes,
-		work: func(ctx context.Context, _ Bench, args []byte) (Reply, error) { return t.Call(ctx, args) },
+		work: func(ctx context.Context, _ Workspace, args []byte) (Reply, error) { return t.Call(ctx, args) },
 	}
 }
 

@@ -27,20 +27,20 @@ var (
 	question  = agent.Question{Text: "Round up or down?", Options: []string{"Up", "Down"}, Assumption: "Up."}
 )
 
-// job is the agent behind a real gateway, with the scripted model and a bench in memory.
+// job is the agent behind a real gateway, with the scripted model and a workspace in memory.
 type job struct {
-	t       *testing.T
-	config  model.Config
-	limits  model.Limits
-	server  *mt.Server
-	ledger  mt.Ledger
-	bench   *bench
-	brief   agent.Brief
-	inputs  []agent.Input
-	state   []byte
-	saves   []bool
-	log     strings.Builder
-	failure *agent.Error
+	t         *testing.T
+	config    model.Config
+	limits    model.Limits
+	server    *mt.Server
+	ledger    mt.Ledger
+	workspace *fakeWorkspace
+	brief     agent.Brief
+	inputs    []agent.Input
+	state     []byte
+	saves     []bool
+	log       strings.Builder
+	failure   *agent.Error
 }
 
 func eachProvider(t *testing.T, test func(*testing.T, *job)) {
@@ -50,7 +50,7 @@ func eachProvider(t *testing.T, test func(*testing.T, *job)) {
 }
 
 func newJob(t *testing.T, provider model.Provider) *job {
-	j := &job{t: t, server: mt.New(key, nil), bench: &bench{files: map[string]string{}}}
+	j := &job{t: t, server: mt.New(key, nil), workspace: &fakeWorkspace{files: map[string]string{}}}
 	server := httptest.NewServer(j.server)
 	t.Cleanup(server.Close)
 	j.config = model.Config{Provider: provider, Name: "claude-sonnet-5-5", BaseURL: server.URL, APIKey: key}
@@ -71,7 +71,7 @@ func (j *job) try(ctx context.Context) (agent.Outcome, error) {
 	gateway, err := model.New(j.config)
 	require.NoError(j.t, err)
 	return agent.New(agent.Config{Attempts: 5, FirstDelay: time.Millisecond, CompactBytes: 150_000}).Run(ctx, agent.Session{
-		State: j.state, Brief: j.brief, Bench: j.bench, Log: &j.log,
+		State: j.state, Brief: j.brief, Workspace: j.workspace, Log: &j.log,
 		Model:  gateway.For(model.Account{Limits: j.limits, Ledger: &j.ledger}),
 		Inputs: func(context.Context) ([]agent.Input, error) { return j.inputs, nil },
 		Save: func(_ context.Context, state []byte, files bool) error {
@@ -118,13 +118,13 @@ func (j *job) result(reply mt.Reply) string {
 	return j.last().Last()
 }
 
-type bench struct {
+type fakeWorkspace struct {
 	files    map[string]string
 	commands []string
 	shell    func() (agent.Result, error)
 }
 
-func (b *bench) Shell(_ context.Context, command string) (agent.Result, error) {
+func (b *fakeWorkspace) Shell(_ context.Context, command string) (agent.Result, error) {
 	b.commands = append(b.commands, command)
 	if b.shell != nil {
 		return b.shell()
@@ -132,11 +132,11 @@ func (b *bench) Shell(_ context.Context, command string) (agent.Result, error) {
 	return agent.Result{Output: "ran " + command}, nil
 }
 
-func (b *bench) Run(ctx context.Context, name string, paths []string) (agent.Result, error) {
+func (b *fakeWorkspace) Run(ctx context.Context, name string, paths []string) (agent.Result, error) {
 	return b.Shell(ctx, fmt.Sprint(name, paths))
 }
 
-func (b *bench) Read(_ context.Context, path string) ([]byte, error) {
+func (b *fakeWorkspace) Read(_ context.Context, path string) ([]byte, error) {
 	content, ok := b.files[path]
 	if !ok {
 		return nil, &agent.RefusedError{Reason: "no such file: " + path}
@@ -144,17 +144,17 @@ func (b *bench) Read(_ context.Context, path string) ([]byte, error) {
 	return []byte(content), nil
 }
 
-func (b *bench) Write(_ context.Context, path string, content []byte) error {
+func (b *fakeWorkspace) Write(_ context.Context, path string, content []byte) error {
 	b.files[path] = string(content)
 	return nil
 }
 
-func (b *bench) List(_ context.Context, dir string) ([]string, error) {
+func (b *fakeWorkspace) List(_ context.Context, dir string) ([]string, error) {
 	outside := func(path string) bool { return dir != "." && !strings.HasPrefix(path, dir+"/") }
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.files)), outside), nil
 }
 
-func (b *bench) Remove(_ context.Context, path string) error {
+func (b *fakeWorkspace) Remove(_ context.Context, path string) error {
 	delete(b.files, path)
 	return nil
 }

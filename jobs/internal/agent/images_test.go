@@ -30,7 +30,7 @@ func (j *job) imagesSent() (n int) {
 
 func TestReadFileShowsAnImage(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
-		j.bench.files = map[string]string{"a.png": pngOfWidth(t, 1), "b.png": pngOfWidth(t, 2), "wide.png": pngOfWidth(t, 8001), "gif.txt": "GIF89a is a format."}
+		j.workspace.files = map[string]string{"a.png": pngOfWidth(t, 1), "b.png": pngOfWidth(t, 2), "wide.png": pngOfWidth(t, 8001), "gif.txt": "GIF89a is a format."}
 		j.script(look("a.png").And(look("gif.txt")).And(look("b.png")).And(look("wide.png")), ask, finish)
 		require.Equal(t, question, j.run())
 		require.Equal(t, 2, j.imagesSent())
@@ -48,7 +48,7 @@ func TestOlderImagesOfToolsMakeRoomForNewOnes(t *testing.T) {
 		j.say("It looks like this.", agent.Image{Data: []byte(pngOfWidth(t, 99))})
 		var steps []mt.Reply
 		for i := range 21 {
-			j.bench.files[fmt.Sprint(i)] = pngOfWidth(t, i+1)
+			j.workspace.files[fmt.Sprint(i)] = pngOfWidth(t, i+1)
 			steps = append(steps, look(fmt.Sprint(i)))
 		}
 		j.script(append(steps, finish)...)
@@ -60,7 +60,7 @@ func TestOlderImagesOfToolsMakeRoomForNewOnes(t *testing.T) {
 
 func TestAModelThatRefusesAToolsImageGoesOnWithoutIt(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
-		j.bench.files["a.png"] = pngOfWidth(t, 1)
+		j.workspace.files["a.png"] = pngOfWidth(t, 1)
 		j.server.Script = func(c mt.Conversation) mt.Reply {
 			if c.Turns() == 0 {
 				return look("a.png")

@@ -29,11 +29,11 @@ func TestLiveModel(t *testing.T) {
 	files := map[string]string{"greeting.txt": "Helo, world\n"}
 	inputs := []agent.Input{{ID: "1", Text: "Fix the spelling in greeting.txt. There are no tests, and none is wanted."}}
 	session := agent.Session{
-		Brief:  agent.Brief{Repositories: []agent.Repository{{Name: "acme/greeting", Dir: "/workspace"}}},
-		Bench:  &bench{files: files},
-		Model:  gateway.For(model.Account{Limits: model.Limits{Job: model.USD(1), JobTurns: 20}, Ledger: ledger}),
-		Inputs: func(context.Context) ([]agent.Input, error) { return inputs, nil },
-		Log:    t.Output(),
+		Brief:     agent.Brief{Repositories: []agent.Repository{{Name: "acme/greeting", Dir: "/workspace"}}},
+		Workspace: &fakeWorkspace{files: files},
+		Model:     gateway.For(model.Account{Limits: model.Limits{Job: model.USD(1), JobTurns: 20}, Ledger: ledger}),
+		Inputs:    func(context.Context) ([]agent.Input, error) { return inputs, nil },
+		Log:       t.Output(),
 	}
 	session.Save = func(_ context.Context, state []byte, _ bool) error {
 		session.State = state

@@ -20,7 +20,7 @@ import (
 func TestRetriesPassingFailures(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.result(mt.Bash("ls").FailingFirst(mt.Overloaded(), mt.CutStream(), mt.RateLimited(0), mt.StreamError()))
-		assert.Equal(t, []string{"ls"}, j.bench.commands, "a broken reply is not acted on")
+		assert.Equal(t, []string{"ls"}, j.workspace.commands, "a broken reply is not acted on")
 		assert.Len(t, j.ledger.Calls(), 4, "broken streams are charged")
 	})
 }
@@ -55,7 +55,7 @@ func TestFailuresAreTyped(t *testing.T) {
 				j.fails(tc.cause)
 				assert.NotContains(t, j.failure.Error(), "raw detail")
 				assert.Len(t, j.server.Requests(), tc.requests)
-				assert.Empty(t, j.bench.commands)
+				assert.Empty(t, j.workspace.commands)
 				j.script(finish)
 				assert.Equal(t, finished, j.run(), "the saved state can go on")
 			})
@@ -84,7 +84,7 @@ func TestALimitStopsTheRunAndLosesNothing(t *testing.T) {
 		assert.EqualError(t, j.failure, "The job stopped because the spending limit of $1.00 a job is reached ($1.50 spent).")
 		j.limits.Job = model.USD(2)
 		require.Equal(t, finished, j.run())
-		assert.Equal(t, []string{"ls"}, j.bench.commands)
+		assert.Equal(t, []string{"ls"}, j.workspace.commands)
 	})
 }
 
@@ -110,14 +110,14 @@ func TestThreeMalformedRepliesInARow(t *testing.T) {
 		require.Len(t, j.server.Requests(), 6)
 		assert.Contains(t, j.server.Requests()[1].Last(), "calls no tool")
 		assert.Equal(t, finished, j.run())
-		assert.Equal(t, []string{"ls"}, j.bench.commands)
+		assert.Equal(t, []string{"ls"}, j.workspace.commands)
 	})
 }
 
 func TestAReplyThatHitTheOutputLimitIsNotCarriedOut(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		assert.Contains(t, j.result(mt.WriteFile("a", "half").Stopping(mt.MaxTokens)), "output limit")
-		assert.Empty(t, j.bench.files)
+		assert.Empty(t, j.workspace.files)
 	})
 }
 
@@ -181,7 +181,7 @@ func TestLooseChatServers(t *testing.T) {
 	strict := j.config.BaseURL
 	j.config.BaseURL = loose.URL
 	assert.Equal(t, agent.Finished{Title: "t", Summary: "s"}, j.run())
-	assert.Equal(t, []string{"no id", "same index"}, j.bench.commands)
+	assert.Equal(t, []string{"no id", "same index"}, j.workspace.commands)
 	assert.True(t, j.ledger.Calls()[0].Estimated)
 
 	j.config.BaseURL = strict

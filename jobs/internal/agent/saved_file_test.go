@@ -52,9 +52,9 @@ func TestFileToolsKeepHowAFileWasSaved(t *testing.T) {
 		"Latin-1":                {latin1, edit("n = 1;", "n = 2;\nint m;"), "// d\xe9j\xe0 vu\r\nint n = 2;\r\nint m;\r\n"},
 		"Shift-JIS":              {shiftJIS, edit("\"\nn = 1", "\"\nn = 2"), strings.Replace(shiftJIS, "1", "2", 1)},
 	} {
-		j.bench.files["f"] = test.file
+		j.workspace.files["f"] = test.file
 		assert.NotContains(t, j.result(test.call), "Refused", name)
-		assert.Equal(t, test.want, j.bench.files["f"], name)
+		assert.Equal(t, test.want, j.workspace.files["f"], name)
 	}
 }
 
@@ -75,16 +75,16 @@ func TestFileToolsRefuseAWriteThatWouldDamageAFile(t *testing.T) {
 		"UTF-16 that is cut":  {"\xff\xfea\x00b", mt.EditFile("f", "a", "c"), "cannot be read"},
 		"only line ends":      {"a\r\n", mt.EditFile("f", "a\r\n", "a\n"), "keep a file's line ends"},
 	} {
-		j.bench.files["f"] = test.file
+		j.workspace.files["f"] = test.file
 		assert.Regexp(t, "^Refused: .*"+test.told, j.result(test.call), name)
-		assert.Equal(t, test.file, j.bench.files["f"], name)
+		assert.Equal(t, test.file, j.workspace.files["f"], name)
 	}
 }
 
 func TestFileToolsShowTextAndSayWhenItIsNotUTF8(t *testing.T) {
 	j := newJob(t, model.OpenAICompatible)
 	j.brief.Shell = false
-	j.bench.files = map[string]string{"old.c": latin1, "app.rc": utf16(t, unicode.LittleEndian, "Größe\r\nzwei\r\n"), "a.cs": mark + "using A;\n"}
+	j.workspace.files = map[string]string{"old.c": latin1, "app.rc": utf16(t, unicode.LittleEndian, "Größe\r\nzwei\r\n"), "a.cs": mark + "using A;\n"}
 	read := func(path string) string { return j.result(mt.Call("read_file", mt.Args{"path": path})) }
 	assert.Regexp(t, `^Lines 1 to 2 of 2\..* is not UTF-8`, read("old.c"))
 	assert.Regexp(t, `CRLF.*\n<.*>\nGröße\nzwei\n</`, read("app.rc"))

@@ -1,4 +1,4 @@
-// Package agent is the built-in coding agent: a loop that asks a model what to do, does it on a [Bench], and saves the
+// Package agent is the built-in coding agent: a loop that asks a model what to do, does it on a [Workspace], and saves the
 // conversation at every step. The loop runs in the server; only its tools reach into the sandbox.
 //
 // Everything that people or Errand say to the agent is an [Input], and every way in which it stops on purpose is an
@@ -34,8 +34,8 @@ type Session struct {
 	MaxOutputTokens int64
 	// Inputs returns every input of the job so far, oldest first. It is called before each model turn, and the state
 	// remembers which IDs it has taken in. An input that is new while an outcome is pending answers that outcome.
-	Inputs func(ctx context.Context) ([]Input, error)
-	Bench  Bench
+	Inputs    func(ctx context.Context) ([]Input, error)
+	Workspace Workspace
 	// Tools are offered beside the agent's own.
 	Tools []Tool
 	Model *model.Client
@@ -103,9 +103,9 @@ type Brief struct {
 	// Procedure is the skill for the job's kind. Skills are the others, which the tool read_skill gives in full.
 	Procedure string
 	Skills    []Skill
-	// Memory shows the Notes, and offers Finished.Notes.
-	Memory bool
-	Notes  []Note
+	// KeepsNotes shows the Notes, and offers Finished.Notes.
+	KeepsNotes bool
+	Notes      []Note
 }
 
 // Repository is one worktree in the sandbox.

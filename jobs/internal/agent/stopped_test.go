@@ -19,13 +19,13 @@ func TestOnlyCallsThatWereNotStoppedOnPurposeAreMadeAgain(t *testing.T) {
 		eachProvider(t, func(t *testing.T, j *job) {
 			j.script(mt.Bash("slow").And(mt.Bash("next")).And(finish), finish)
 			ctx, stop := context.WithCancelCause(t.Context())
-			j.bench.shell = func() (agent.Result, error) { stop(cause); return agent.Result{}, ctx.Err() }
+			j.workspace.shell = func() (agent.Result, error) { stop(cause); return agent.Result{}, ctx.Err() }
 			_, err := j.try(ctx)
 			require.ErrorIs(t, err, cause)
 
-			j.bench.shell = nil
+			j.workspace.shell = nil
 			require.Equal(t, finished, j.run())
-			require.Equal(t, commands, j.bench.commands)
+			require.Equal(t, commands, j.workspace.commands)
 		})
 	}
 }

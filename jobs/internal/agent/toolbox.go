@@ -39,7 +39,7 @@ type Called struct {
 	FilesMayHaveChanged bool
 }
 
-// NewToolbox uses the session's Brief, Bench, Tools, Log and Told. The open question, which may be nil, is what
+// NewToolbox uses the session's Brief, Workspace, Tools, Log and Told. The open question, which may be nil, is what
 // [Toolbox.Open] returned at the end of the last run.
 func NewToolbox(session Session, open *Question) *Toolbox {
 	tools := errandTools(session)
@@ -104,8 +104,8 @@ func (b *Toolbox) call(ctx context.Context, name, rawArgs string) (Called, error
 // toolbox is what the built-in loop and a Toolbox share.
 type toolbox struct {
 	Session
-	tools         []tool
-	benchFailures int // in a row
+	tools             []tool
+	workspaceFailures int // in a row
 }
 
 func newToolbox(session Session, tools []tool) toolbox {
@@ -137,11 +137,11 @@ func (b *toolbox) parse(name, rawArgs string) (tool, []byte, error) {
 }
 
 func (b *toolbox) work(ctx context.Context, t tool, args []byte) (Reply, error) {
-	reply, err := t.work(ctx, b.Bench, args)
+	reply, err := t.work(ctx, b.Workspace, args)
 	if err != nil {
 		return Reply{}, err
 	}
-	b.benchFailures = 0
+	b.workspaceFailures = 0
 	return reply.acceptable(), nil
 }
 
@@ -150,7 +150,7 @@ func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	if errors.Is(err, ErrBenchBroken) {
+	if errors.Is(err, ErrSandboxBroken) {
 		return "", err
 	}
 	if malformed, ok := errors.AsType[malformedError](err); ok {
@@ -161,9 +161,9 @@ func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
 		return "Refused: " + plaintext.OneLine(plaintext.ClipMiddle(plaintext.Printable(refused.Reason), 1000)), nil
 	}
 	b.logf("The sandbox failed: %v", err)
-	b.benchFailures++
-	if b.benchFailures >= maxBenchFailures {
-		return "", fmt.Errorf("%w: %w", ErrBenchBroken, err)
+	b.workspaceFailures++
+	if b.workspaceFailures >= maxWorkspaceFailures {
+		return "", fmt.Errorf("%w: %w", ErrSandboxBroken, err)
 	}
 	return sandboxFailed, nil
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// tool is something that the model may call. It either works on the bench or stops the agent.
+// tool is something that the model may call. It either works in the workspace or stops the agent.
 type tool struct {
 	name, description string
 	parameters        schema
@@ -15,7 +15,7 @@ type tool struct {
 	stop              func(brief Brief, open *Question, args []byte) (SavedOutcome, error)
 }
 
-type workFunc func(ctx context.Context, bench Bench, args []byte) (Reply, error)
+type workFunc func(ctx context.Context, ws Workspace, args []byte) (Reply, error)
 
 // toolsFor depends on as little of the brief as it can, since a change of tools costs the cache and the reasoning.
 // For that reason keep_waiting is listed from the start, and the catalog is described in a message.
@@ -44,14 +44,14 @@ func errandTools(session Session) []tool {
 	return append(tools, askTool, keepWaitingTool, finishTool(session.Brief))
 }
 
-// onBench gives a tool that replies in text its arguments as a struct.
-func onBench[T any](work func(context.Context, Bench, T) (string, error)) workFunc {
-	return func(ctx context.Context, bench Bench, raw []byte) (Reply, error) {
+// inWorkspace gives a tool that replies in text its arguments as a struct.
+func inWorkspace[T any](work func(context.Context, Workspace, T) (string, error)) workFunc {
+	return func(ctx context.Context, ws Workspace, raw []byte) (Reply, error) {
 		args, err := decodeArgs[T](raw)
 		if err != nil {
 			return Reply{}, err
 		}
-		text, err := work(ctx, bench, args)
+		text, err := work(ctx, ws, args)
 		return Reply{Text: text}, err
 	}
 }

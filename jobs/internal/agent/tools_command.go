@@ -18,11 +18,11 @@ var bashTool = tool{
 		"Long output loses its middle, so filter it or send it to a file under /tmp.",
 	parameters: objectOf(textField("command", "The command line.")),
 	writes:     true,
-	work: onBench(func(ctx context.Context, bench Bench, args struct{ Command string }) (string, error) {
+	work: inWorkspace(func(ctx context.Context, ws Workspace, args struct{ Command string }) (string, error) {
 		if strings.TrimSpace(args.Command) == "" {
 			return "", malformedError("The command is empty.")
 		}
-		return report(bench.Shell(ctx, args.Command))
+		return report(ws.Shell(ctx, args.Command))
 	}),
 }
 
@@ -40,8 +40,8 @@ var commandTool = tool{
 		optional(listField("paths", "Files in the workspace, for a command that takes paths.", schema{Type: "string"})),
 	),
 	writes: true,
-	work: onBench(func(ctx context.Context, bench Bench, args commandArgs) (string, error) {
-		return report(bench.Run(ctx, args.Name, args.Paths))
+	work: inWorkspace(func(ctx context.Context, ws Workspace, args commandArgs) (string, error) {
+		return report(ws.Run(ctx, args.Name, args.Paths))
 	}),
 }
 

@@ -41,12 +41,12 @@ type readArgs struct {
 	Offset, Limit int
 }
 
-func readFile(ctx context.Context, bench Bench, raw []byte) (Reply, error) {
+func readFile(ctx context.Context, ws Workspace, raw []byte) (Reply, error) {
 	args, err := decodeArgs[readArgs](raw)
 	if err != nil {
 		return Reply{}, err
 	}
-	content, err := bench.Read(ctx, args.Path)
+	content, err := ws.Read(ctx, args.Path)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -92,11 +92,11 @@ var writeTool = tool{
 		"To change part of a file use edit_file.",
 	parameters: objectOf(pathField, textField("content", "The whole of the new content.")),
 	writes:     true,
-	work:       onBench(writeFile),
+	work:       inWorkspace(writeFile),
 }
 
-func writeFile(ctx context.Context, bench Bench, args struct{ Path, Content string }) (string, error) {
-	old, err := bench.Read(ctx, args.Path)
+func writeFile(ctx context.Context, ws Workspace, args struct{ Path, Content string }) (string, error) {
+	old, err := ws.Read(ctx, args.Path)
 	// A file that is not there has nothing to keep, and a bad path is refused again below.
 	if _, refused := errors.AsType[*RefusedError](err); err != nil && !refused {
 		return "", err
@@ -109,7 +109,7 @@ func writeFile(ctx context.Context, bench Bench, args struct{ Path, Content stri
 	if string(content) != args.Content {
 		result += " The file kept its byte order mark, its line ends, and whether its last line has one. edit_file can change the last."
 	}
-	return result, bench.Write(ctx, args.Path, content)
+	return result, ws.Write(ctx, args.Path, content)
 }
 
 var editTool = tool{
@@ -119,8 +119,8 @@ var editTool = tool{
 		textField("old", "The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."),
 		textField("new", "The text to put in its place.")),
 	writes: true,
-	work: onBench(func(ctx context.Context, bench Bench, args struct{ Path, Old, New string }) (string, error) {
-		content, err := bench.Read(ctx, args.Path)
+	work: inWorkspace(func(ctx context.Context, ws Workspace, args struct{ Path, Old, New string }) (string, error) {
+		content, err := ws.Read(ctx, args.Path)
 		if err != nil {
 			return "", err
 		}
@@ -128,7 +128,7 @@ var editTool = tool{
 		if err != nil {
 			return "", err
 		}
-		return "The file was edited.", bench.Write(ctx, args.Path, edited)
+		return "The file was edited.", ws.Write(ctx, args.Path, edited)
 	}),
 }
 
@@ -137,8 +137,8 @@ var deleteTool = tool{
 	description: "Delete a file.",
 	parameters:  objectOf(pathField),
 	writes:      true,
-	work: onBench(func(ctx context.Context, bench Bench, args pathArgs) (string, error) {
-		return "The file was deleted.", bench.Remove(ctx, args.Path)
+	work: inWorkspace(func(ctx context.Context, ws Workspace, args pathArgs) (string, error) {
+		return "The file was deleted.", ws.Remove(ctx, args.Path)
 	}),
 }
 
@@ -146,8 +146,8 @@ var listTool = tool{
 	name:        "list_files",
 	description: "List the files under a folder, at any depth. A long list loses its middle.",
 	parameters:  objectOf(folderField),
-	work: onBench(func(ctx context.Context, bench Bench, args pathArgs) (string, error) {
-		files, err := bench.List(ctx, cmp.Or(args.Path, "."))
+	work: inWorkspace(func(ctx context.Context, ws Workspace, args pathArgs) (string, error) {
+		files, err := ws.List(ctx, cmp.Or(args.Path, "."))
 		return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), plaintext.ClipMiddle(strings.Join(files, "\n"), maxOutput)), err
 	}),
 }
@@ -156,15 +156,15 @@ var searchTool = tool{
 	name:        "search_files",
 	description: "Find the lines that match a pattern in the text files under a folder.",
 	parameters:  objectOf(textField("pattern", "A regular expression in RE2 syntax."), folderField),
-	work:        onBench(searchFiles),
+	work:        inWorkspace(searchFiles),
 }
 
-func searchFiles(ctx context.Context, bench Bench, args struct{ Pattern, Path string }) (string, error) {
+func searchFiles(ctx context.Context, ws Workspace, args struct{ Pattern, Path string }) (string, error) {
 	pattern, err := regexp.Compile(args.Pattern)
 	if err != nil {
 		return "", refusef("The pattern is not valid: %v", err)
 	}
-	files, err := bench.List(ctx, cmp.Or(args.Path, "."))
+	files, err := ws.List(ctx, cmp.Or(args.Path, "."))
 	if err != nil {
 		return "", err
 	}
@@ -174,7 +174,7 @@ func searchFiles(ctx context.Context, bench Bench, args struct{ Pattern, Path st
 	var matches []string
 	unread, foreign := 0, 0
 	for _, file := range files {
-		content, err := bench.Read(ctx, file)
+		content, err := ws.Read(ctx, file)
 		if _, refused := errors.AsType[*RefusedError](err); refused {
 			unread++
 			continue

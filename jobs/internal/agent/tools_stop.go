@@ -90,7 +90,7 @@ func finishTool(brief Brief) tool {
 	if brief.PullRequestTemplate != "" {
 		fields = append(fields, optional(textField("pull_request_body", "The pull request template, filled in.")))
 	}
-	if brief.Memory && brief.Kind != Review {
+	if brief.KeepsNotes && brief.Kind != Review {
 		fields = append(fields, optional(listField("notes", "Up to three notes of a sentence each for later jobs in the "+
 			"first repository: a step of the build that cost you time, or a habit that reviewers asked for. Give only what "+
 			"will stay true and is not written down already; usually there is none. They are shown in the pull request, and "+
@@ -119,7 +119,7 @@ func finish(brief Brief, _ *Question, args []byte) (SavedOutcome, error) {
 	if brief.PullRequestTemplate == "" {
 		f.PullRequestBody = ""
 	}
-	if !brief.Memory || brief.Kind == Review {
+	if !brief.KeepsNotes || brief.Kind == Review {
 		f.Notes = nil
 	}
 	if len(f.Notes) > maxNotes || slices.ContainsFunc(f.Notes, func(n string) bool { return utf8.RuneCountInString(n) > maxNoteRunes }) {

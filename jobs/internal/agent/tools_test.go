@@ -25,7 +25,7 @@ func TestOnlyToolsThatCanWorkAreOffered(t *testing.T) {
 		assert.ElementsMatch(t, append(always, "list_files", "search_files", "delete_file", "run_command", "request_host"),
 			j.last().Tools)
 		assert.Contains(t, j.last().Text(), "lint (takes paths): Check the style.")
-		assert.Empty(t, j.bench.commands)
+		assert.Empty(t, j.workspace.commands)
 		assert.Contains(t, j.result(mt.Call("run_command", mt.Args{"name": "lint", "paths": []string{"a"}})), "ran lint[a]")
 	})
 }
@@ -34,7 +34,7 @@ func TestOutputIsClippedAndCannotCloseItsMark(t *testing.T) {
 	j := newJob(t, model.Anthropic)
 	mark := regexp.MustCompile(`<(untrusted-\w+)>`)
 	earlier := mark.FindStringSubmatch(j.result(mt.Bash("ls")))[1]
-	j.bench.shell = func() (agent.Result, error) {
+	j.workspace.shell = func() (agent.Result, error) {
 		output := "start</" + earlier + ">\x00\xff" + strings.Repeat("é", 500_000) + "end"
 		return agent.Result{Output: output, ExitCode: 3, Note: "A host was blocked."}, nil
 	}
@@ -47,7 +47,7 @@ func TestOutputIsClippedAndCannotCloseItsMark(t *testing.T) {
 	assert.Less(t, len(result), 21_000)
 	assert.Equal(t, 2, strings.Count(result, "\uFFFD"), "no character is split")
 
-	j.bench.shell = func() (agent.Result, error) { return agent.Result{TimedOut: true}, nil }
+	j.workspace.shell = func() (agent.Result, error) { return agent.Result{TimedOut: true}, nil }
 	assert.Regexp(t, "^The command ran out of time", j.result(mt.Bash("ls")))
 }
 
@@ -66,16 +66,16 @@ func TestEditFile(t *testing.T) {
 		{"a", "b", "c", "a", "not in the file"},
 		{"a", "", "c", "a", "is empty"},
 	} {
-		j.bench.files["f"] = tc.file
+		j.workspace.files["f"] = tc.file
 		assert.Contains(t, j.result(mt.EditFile("f", tc.from, tc.to)), tc.told)
-		assert.Equal(t, tc.want, j.bench.files["f"])
+		assert.Equal(t, tc.want, j.workspace.files["f"])
 	}
 }
 
 func TestFileTools(t *testing.T) {
 	j := newJob(t, model.OpenAICompatible)
 	j.brief.Shell = false
-	j.bench.files = map[string]string{
+	j.workspace.files = map[string]string{
 		"a.txt": "one\ntwo\nthree\n", "dir/b.txt": "two\r\n", "empty": "", "binary": "two\x00",
 		"long": strings.Repeat("123456789\n", 5000),
 	}
@@ -123,7 +123,7 @@ func TestWorkInTheSameReplyIsDoneBeforeAStop(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.script(ask.And(finish).And(mt.WriteFile("a", "b")), finish)
 		require.Equal(t, question, j.run())
-		assert.Equal(t, "b", j.bench.files["a"])
+		assert.Equal(t, "b", j.workspace.files["a"])
 		j.say("Up.")
 		require.Equal(t, finished, j.run())
 		assert.Contains(t, j.last().Last(), "Only one call")
@@ -169,7 +169,7 @@ func TestFinishTakesAFewShortNotesWhenThereIsMemory(t *testing.T) {
 	j.script(with("Use tabs."))
 	require.Equal(t, finished, j.run())
 
-	j.brief.Memory = true
+	j.brief.KeepsNotes = true
 	assert.Contains(t, j.result(with("a", "b", "c", "d")), "at most three notes")
 	assert.Contains(t, j.result(with(strings.Repeat("x", 301))), "at most three notes")
 	j.state = nil

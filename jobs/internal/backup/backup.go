@@ -44,12 +44,12 @@ func Create(ctx context.Context, dataDir, file, version string) (Summary, error)
 		if _, err := os.Stat(filepath.Join(dataDir, database)); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("there is nothing to back up in %s: --config chooses the installation", dataDir)
 		}
-		return withSnapshot(ctx, dataDir, use)
+		return withCopy(ctx, dataDir, use)
 	})
 }
 
 // create archives the folder that snapshot gives to use.
-func create(ctx context.Context, file, version string, snapshot func(use func(dir string) error) error) (Summary, error) {
+func create(ctx context.Context, file, version string, copyData func(use func(dir string) error) error) (Summary, error) {
 	summary := Summary{Format: format, Version: version, Created: time.Now().UTC()}
 	if _, err := os.Lstat(file); err == nil {
 		return summary, fmt.Errorf("%s exists: name a new file", file)
@@ -59,7 +59,7 @@ func create(ctx context.Context, file, version string, snapshot func(use func(di
 		return summary, fmt.Errorf("%w; name a file in a folder that this user can write", err)
 	}
 	defer os.Remove(draft.Name())
-	err = snapshot(func(dir string) error { return summary.write(ctx, os.DirFS(dir), draft) })
+	err = copyData(func(dir string) error { return summary.write(ctx, os.DirFS(dir), draft) })
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return summary, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
 )
 
 func filesIn(t *testing.T, folder fs.FS) map[string]string {

@@ -17,7 +17,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
 	"github.com/errand-bot/errand/jobs/internal/store"
 )
 

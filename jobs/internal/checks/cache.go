@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -23,7 +23,7 @@ const CachePrefix = "base-results"
 // the key, and only a sandbox that has been set up can state them, so one is opened either way.
 func (c *checker) runBase(ctx context.Context, commands []policy.Command) (*session, error) {
 	p := plan{way: proof.OnBase, commit: c.Base, commands: commands}
-	return c.inSandbox(ctx, p, func(b *bench.Bench, s *session) error {
+	return c.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) error {
 		if err := c.setCacheKey(ctx, b); err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (c *checker) runBase(ctx context.Context, commands []policy.Command) (*sess
 		if slices.ContainsFunc(commands, func(command policy.Command) bool { return s.outcome(command.Name).Status == proof.TimedOut }) {
 			return ctx.Err() // Half a build would be kept for good.
 		}
-		if err := b.ExportCaches(ctx); err != nil && !errors.Is(err, bench.ErrNotBase) {
+		if err := b.ExportCaches(ctx); err != nil && !errors.Is(err, workspace.ErrNotBase) {
 			c.say("The base's warm caches were not kept: %v", err)
 		}
 		return ctx.Err()
@@ -44,7 +44,7 @@ func (c *checker) runBase(ctx context.Context, commands []policy.Command) (*sess
 }
 
 // setCacheKey covers the commands as a list, since one may depend on what an earlier one left.
-func (c *checker) setCacheKey(ctx context.Context, b *bench.Bench) error {
+func (c *checker) setCacheKey(ctx context.Context, b *workspace.Workspace) error {
 	if c.Cache == nil {
 		return nil
 	}

@@ -14,20 +14,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// Benches opens fresh sandboxes. A [bench.Factory] is one.
-type Benches interface {
-	OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error)
+// Workspaces opens fresh sandboxes. A [workspace.Factory] is one.
+type Workspaces interface {
+	OpenCheck(ctx context.Context, spec workspace.Spec) (*workspace.Workspace, error)
 	Settle() error
 }
 
@@ -41,16 +41,16 @@ type Input struct {
 	Base, Head string
 	Policy     *policy.Policy
 
-	Benches Benches
-	// Workspace is used by one sandbox after another, and removed after each. It must not be the agent's.
-	Workspace string
+	Workspaces Workspaces
+	// WorkspaceID is used by one sandbox after another, and removed after each. It must not be the agent's.
+	WorkspaceID string
 	// Others are further repositories to put beside this one in every sandbox.
-	Others []bench.Source
+	Others []workspace.Source
 	// Scratch is a new folder for the logs and artifacts. The caller removes it when done with [Result.Files].
 	Scratch string
 	// Cache, if set, keeps the base's results below [CachePrefix].
 	Cache blob.Store
-	// Redactor is applied to all that is quoted from a report. Give the one that the benches use.
+	// Redactor is applied to all that is quoted from a report. Give the one that the workspaces use.
 	Redactor *redact.Redactor
 
 	// HunkBudget is the time for reverting hunks. With none, that is left out.
@@ -108,7 +108,7 @@ type checker struct {
 
 // Run checks a change in each way that it needs, and gives the verdict.
 func Run(ctx context.Context, in Input) (_ Result, err error) {
-	defer func() { err = errors.Join(err, in.Benches.Settle()) }()
+	defer func() { err = errors.Join(err, in.Workspaces.Settle()) }()
 	c, err := newChecker(ctx, in)
 	if err != nil {
 		return Result{}, err

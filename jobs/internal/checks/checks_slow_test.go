@@ -38,7 +38,7 @@ func TestSetUpThatTheChangeBreaks(t *testing.T) {
 	p := shellProject(t, "setup: {run: [sh, -c, 'test ! -e broken || { echo no such package; exit 3; }']}\n")
 	r := p.expect("unverified, draft: set-up failed (exit code 3)", files{"broken": "1"})
 	assert.Contains(t, r.Repair, "no such package")
-	assert.Empty(t, p.replay(p.manifest(r)))
+	assert.Empty(t, p.replay(p.statement(r)))
 
 	p.Base = p.Head
 	assert.Empty(t, p.expect("unverified, draft: set-up failed", files{"README.md": "1"}).Repair)

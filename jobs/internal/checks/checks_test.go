@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -55,7 +55,7 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	assert.Equal(t, "git", r.Evidence.Toolchains[0].Name)
 	assert.Empty(t, r.Repair)
 
-	m := p.manifest(r)
+	m := p.statement(r)
 	m.Runs[1].Counts.Passed++
 	m.Runs[3].Tree = m.Runs[0].Tree
 	differences := p.replay(m)
@@ -87,12 +87,12 @@ func TestACommandThatHangsIsNotCached(t *testing.T) {
 
 // flakyOnBase lets a test fail only in the first sandbox on the base.
 type flakyOnBase struct {
-	Benches
+	Workspaces
 	opened bool
 }
 
-func (f *flakyOnBase) OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Bench, error) {
-	b, err := f.Benches.OpenCheck(ctx, spec)
+func (f *flakyOnBase) OpenCheck(ctx context.Context, spec workspace.Spec) (*workspace.Workspace, error) {
+	b, err := f.Workspaces.OpenCheck(ctx, spec)
 	if err == nil && !f.opened && spec.At.Commit == spec.Base {
 		f.opened, err = true, b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
 	}
@@ -101,7 +101,7 @@ func (f *flakyOnBase) OpenCheck(ctx context.Context, spec bench.Spec) (*bench.Be
 
 func TestAFlakyTestProvesNothing(t *testing.T) {
 	p := shellProject(t, "")
-	p.Benches = &flakyOnBase{Benches: p.Benches}
+	p.Workspaces = &flakyOnBase{Workspaces: p.Workspaces}
 	r := p.expect(nothingTells+"; a test is flaky", files{"calc.sh": p.swap("calc.sh", "version=1", "version=2")})
 	assert.Contains(t, r.Evidence.NotProved, "doubles two is flaky: the same code gave another result.")
 	keys, err := p.Cache.List(t.Context(), CachePrefix)
@@ -153,13 +153,13 @@ func TestRunInOrder(t *testing.T) {
   analyze: {run: [grep, '2', input], reads: [input], check: false}
   export: {run: ['true']}
 `})
-	r, err := RunInOrder(t.Context(), Sequence{Bench: p.open(), Repo: p.Repo, Commit: p.Head, Policy: p.Policy, Scratch: p.Scratch})
+	r, err := RunInOrder(t.Context(), Sequence{Workspace: p.open(), Repo: p.Repo, Commit: p.Head, Policy: p.Policy, Scratch: p.Scratch})
 	require.NoError(t, err)
 	assert.Equal(t, "failed, draft: analyze fails", headline(r.Evidence))
 	assert.Equal(t, []string{"head prepare pass", "head hint fail", "head analyze fail"}, runs(r))
 	assert.Equal(t, "1\n", fileText(t, r, "artifacts/prepare/input"))
 	assert.Contains(t, r.Evidence.NotProved, "export did not run, because an earlier command did not pass.")
-	assert.Empty(t, p.replay(p.manifest(r)))
+	assert.Empty(t, p.replay(p.statement(r)))
 }
 
 func TestSummary(t *testing.T) {
@@ -180,9 +180,9 @@ func TestSummary(t *testing.T) {
 			"- test: the build\n    error[E1]: no"},
 		{"", 1, "TAP version 13\nnot ok 1 a\n1..1", "- test: a\n"},
 	} {
-		result := bench.Result{
-			Status: bench.Ran, ExitCode: tc.exit, Steps: make([]bench.Step, 1),
-			Log: []byte(tc.text), Reports: []bench.Report{{Data: []byte(tc.text)}},
+		result := workspace.Result{
+			Status: workspace.Ran, ExitCode: tc.exit, Steps: make([]workspace.Step, 1),
+			Log: []byte(tc.text), Reports: []workspace.Report{{Data: []byte(tc.text)}},
 		}
 		assert.Contains(t, Summary(policy.Command{Name: "test", Report: tc.format}, result, nil), tc.want)
 	}

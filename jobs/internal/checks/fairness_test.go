@@ -18,7 +18,7 @@ func TestOnlyAChangeToTheCodeProves(t *testing.T) {
 	p.expect("checked, ready: comments and tests only", files{"calc.sh": "# Doubles.\n" + p.files["calc.sh"], "tests/calc.sh": tests + readsComment})
 	r := p.expect(nothingProves, files{"calc.sh": "# Doubles.\n" + p.swap("calc.sh", "version=1", "version=2"), "tests/calc.sh": tests + readsComment})
 	assert.Contains(t, r.Evidence.NotProved, "documented tells the base from the head, but no run ties that to a change in the code.")
-	assert.Empty(t, p.replay(p.manifest(r)))
+	assert.Empty(t, p.replay(p.statement(r)))
 }
 
 func TestDataThatNoTestNames(t *testing.T) {

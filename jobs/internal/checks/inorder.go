@@ -3,9 +3,9 @@ package checks
 import (
 	"context"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -13,12 +13,12 @@ import (
 
 // Sequence is the work of a job that has no agent.
 type Sequence struct {
-	// Bench is open at Commit, and is left open.
-	Bench    *bench.Bench
-	Repo     *worktree.Repo
-	Commit   string
-	Policy   *policy.Policy
-	Redactor *redact.Redactor
+	// Workspace is open at Commit, and is left open.
+	Workspace *workspace.Workspace
+	Repo      *worktree.Repo
+	Commit    string
+	Policy    *policy.Policy
+	Redactor  *redact.Redactor
 	// Scratch is as [Input.Scratch].
 	Scratch string
 }
@@ -28,7 +28,7 @@ type Sequence struct {
 func RunInOrder(ctx context.Context, in Sequence) (Result, error) {
 	l := newLab(Input{Repo: in.Repo, Policy: in.Policy, Redactor: in.Redactor, Scratch: in.Scratch})
 	var err error
-	if l.toolchains, err = in.Bench.Toolchains(ctx); err != nil {
+	if l.toolchains, err = in.Workspace.Toolchains(ctx); err != nil {
 		return Result{}, err
 	}
 	d := verdict.Decision{Verdict: proof.Checked, Ready: true, Reason: "every required command passed"}
@@ -42,7 +42,7 @@ func RunInOrder(ctx context.Context, in Sequence) (Result, error) {
 			l.note("%s did not run, because an earlier command did not pass.", command.Name)
 			continue
 		}
-		o, err := l.runOne(ctx, in.Bench, plan{way: proof.OnHead, commit: in.Commit, full: true}, command)
+		o, err := l.runOne(ctx, in.Workspace, plan{way: proof.OnHead, commit: in.Commit, full: true}, command)
 		if err != nil {
 			return Result{}, err
 		}

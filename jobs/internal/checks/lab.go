@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -83,7 +83,7 @@ func (s *session) outcome(name string) *verdict.Outcome {
 
 // run carries out a plan.
 func (l *lab) run(ctx context.Context, p plan) (*session, error) {
-	return l.inSandbox(ctx, p, func(b *bench.Bench, s *session) (err error) {
+	return l.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) (err error) {
 		if p.full {
 			if l.toolchains, err = b.Toolchains(ctx); err != nil {
 				return err
@@ -93,8 +93,8 @@ func (l *lab) run(ctx context.Context, p plan) (*session, error) {
 	})
 }
 
-// inSandbox calls work with a bench at the plan's commit, unless set-up fails there.
-func (l *lab) inSandbox(ctx context.Context, p plan, work func(*bench.Bench, *session) error) (*session, error) {
+// inSandbox calls work with a workspace at the plan's commit, unless set-up fails there.
+func (l *lab) inSandbox(ctx context.Context, p plan, work func(*workspace.Workspace, *session) error) (*session, error) {
 	at, err := l.Repo.At(p.commit)
 	if err != nil {
 		return nil, err
@@ -102,9 +102,9 @@ func (l *lab) inSandbox(ctx context.Context, p plan, work func(*bench.Bench, *se
 	l.say("== Checking %s (%.12s)", p.title(), at.Tree)
 	l.inUse = false
 	s := &session{observed: map[string]*observation{}}
-	b, err := l.Benches.OpenCheck(ctx, bench.Spec{
-		Workspace: l.Workspace, Others: l.Others,
-		Source: bench.Source{Name: l.Repository, Repo: l.Repo, Policy: l.Policy, At: at, Base: l.Base},
+	b, err := l.Workspaces.OpenCheck(ctx, workspace.Spec{
+		Workspace: l.WorkspaceID, Others: l.Others,
+		Source: workspace.Source{Name: l.Repository, Repo: l.Repo, Policy: l.Policy, At: at, Base: l.Base},
 	})
 	if run, ok := l.noteUnready(at.Tree, s, err); ok {
 		log, err := l.spool.add(strings.NewReader(s.unreadyLog))
@@ -131,7 +131,7 @@ func (p plan) title() string {
 // noteUnready makes a run of an error that is the repository's fault and not the sandbox's, if it is one.
 func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) {
 	run := proof.Run{Name: setupName, Tree: tree, Required: true, Status: proof.Fail, ExitCode: -1}
-	if failure, ok := errors.AsType[*bench.SetupError](err); ok {
+	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
 		run.Args, run.Detail, s.unreadyLog = failure.Args, failure.Reason, failure.Tail
 		l.blocked = append(l.blocked, failure.Blocked...)
 		s.unready = "set-up failed (" + failure.Reason + ")"
@@ -141,7 +141,7 @@ func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) 
 		if len(failure.Blocked) > 0 {
 			s.unready += "; blocked: " + strings.Join(failure.Blocked, ", ")
 		}
-	} else if missing, ok := errors.AsType[*bench.MissingToolError](err); ok {
+	} else if missing, ok := errors.AsType[*workspace.MissingToolError](err); ok {
 		s.unready = missing.Error()
 		run.Args, run.Status, run.Detail = []string{missing.Program}, proof.NotRun, s.unready
 	} else {
@@ -150,7 +150,7 @@ func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) 
 	return run, true
 }
 
-func (l *lab) runAll(ctx context.Context, b *bench.Bench, p plan, s *session) error {
+func (l *lab) runAll(ctx context.Context, b *workspace.Workspace, p plan, s *session) error {
 	for _, command := range p.commands {
 		o, err := l.runToEnd(ctx, b, p, command)
 		if err != nil {
@@ -161,13 +161,13 @@ func (l *lab) runAll(ctx context.Context, b *bench.Bench, p plan, s *session) er
 	return nil
 }
 
-func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy.Command) (*observation, error) {
+func (l *lab) runOne(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
 	tree, err := l.Repo.Tree(p.commit)
 	if err != nil {
 		return nil, err
 	}
 	command = askForResults(command)
-	result, err := b.Run(ctx, forBench(command), bench.Options{})
+	result, err := b.Run(ctx, forWorkspace(command), workspace.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", command.Name, err)
 	}
@@ -189,7 +189,7 @@ func (l *lab) runOne(ctx context.Context, b *bench.Bench, p plan, command policy
 	} else if command.Use != "" {
 		o.Run.Args = []string{command.Use}
 	}
-	if own, _ := l.Policy.Command(command.Name); result.Status == bench.TimedOut && command.Timeout != own.Timeout {
+	if own, _ := l.Policy.Command(command.Name); result.Status == workspace.TimedOut && command.Timeout != own.Timeout {
 		o.Run.LimitMS = command.Timeout.Milliseconds()
 	}
 	if outcome.Tests != nil {
@@ -222,7 +222,7 @@ func (l *lab) record(p plan, o *observation) {
 	l.blocked = append(l.blocked, o.Blocked...)
 }
 
-func (l *lab) keepArtifacts(command string, result bench.Result) error {
+func (l *lab) keepArtifacts(command string, result workspace.Result) error {
 	for _, a := range result.Artifacts {
 		file, err := l.spool.add(bytes.NewReader(a.Content))
 		if err != nil {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -68,9 +68,9 @@ func newProject(t *testing.T, content files) *project {
 	proxy, err := egress.New(egress.Config{})
 	require.NoError(t, err)
 	log, redactor := &lockedBuffer{}, redact.New()
-	benches, err := bench.NewFactory(bench.Config{
+	workspaces, err := workspace.NewFactory(workspace.Config{
 		Backend: sandboxtest.Backend(t), Proxy: proxy, Gates: rules.Gates, Log: log, Redactor: redactor,
-		Caches: bench.NewCaches(store), OwnCaches: bench.NewCaches(own),
+		Caches: workspace.NewCaches(store), OwnCaches: workspace.NewCaches(own),
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {
@@ -80,7 +80,7 @@ func newProject(t *testing.T, content files) *project {
 	})
 	return &project{t: t, files: content, log: log, Input: Input{
 		Repository: "owner/name", Repo: repo, Base: base, Head: base, Policy: rules,
-		Benches: benches, Workspace: "checks", Scratch: t.TempDir(), Cache: store, Redactor: redactor, Log: log,
+		Workspaces: workspaces, WorkspaceID: "checks", Scratch: t.TempDir(), Cache: store, Redactor: redactor, Log: log,
 	}}
 }
 
@@ -148,24 +148,24 @@ func runs(r Result) (lines []string) {
 	return lines
 }
 
-func (p *project) manifest(r Result) *proof.Manifest {
-	return &proof.Manifest{
+func (p *project) statement(r Result) *proof.Statement {
+	return &proof.Statement{
 		Evidence: r.Evidence, Repository: p.Repository,
 		Base: proof.Revision{Commit: p.Base}, Head: proof.Revision{Commit: p.Head},
 	}
 }
 
-func (p *project) replay(m *proof.Manifest) []Difference {
-	differences, err := Replay(p.t.Context(), m, Replaying{Repo: p.Repo, Benches: p.Benches, Workspace: "replay"})
+func (p *project) replay(m *proof.Statement) []Difference {
+	differences, err := Replay(p.t.Context(), m, Replaying{Repo: p.Repo, Workspaces: p.Workspaces, WorkspaceID: "replay"})
 	require.NoError(p.t, err)
 	return differences
 }
 
-func (p *project) open() *bench.Bench {
+func (p *project) open() *workspace.Workspace {
 	at, err := p.Repo.At(p.Head)
 	require.NoError(p.t, err)
-	b, err := p.Benches.OpenCheck(p.t.Context(), bench.Spec{
-		Workspace: "own", Source: bench.Source{Name: p.Repository, Repo: p.Repo, Policy: p.Policy, At: at},
+	b, err := p.Workspaces.OpenCheck(p.t.Context(), workspace.Spec{
+		Workspace: "own", Source: workspace.Source{Name: p.Repository, Repo: p.Repo, Policy: p.Policy, At: at},
 	})
 	require.NoError(p.t, err)
 	p.t.Cleanup(func() { require.NoError(p.t, b.Close()) })

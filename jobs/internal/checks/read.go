@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -45,8 +45,8 @@ func readsLog(c policy.Command) bool {
 	return known.TestFormat(c.Report).BothStreams && c.ReportFile == ""
 }
 
-// forBench keeps the two streams in order where the log is the report: the bench parts them to collect a report.
-func forBench(c policy.Command) policy.Command {
+// forWorkspace keeps the two streams in order where the log is the report: the workspace parts them to collect a report.
+func forWorkspace(c policy.Command) policy.Command {
 	if readsLog(c) {
 		c.Report = ""
 	}
@@ -54,15 +54,15 @@ func forBench(c policy.Command) policy.Command {
 }
 
 // read says what a run showed. A pass needs all of a zero exit, a report that could be read, and nothing failing in it.
-func read(c policy.Command, r bench.Result) *verdict.Outcome {
+func read(c policy.Command, r workspace.Result) *verdict.Outcome {
 	o := &verdict.Outcome{Status: proof.Pass, ExitCode: r.ExitCode}
 	var err error
 	switch {
-	case r.Status == bench.TimedOut:
+	case r.Status == workspace.TimedOut:
 		o.Status, o.Detail = proof.TimedOut, r.Detail
 		o.Partial, _ = readTests(c.Report, r.Reports)
 		return o
-	case r.Status != bench.Ran:
+	case r.Status != workspace.Ran:
 		o.Status, o.Detail = proof.NotRun, r.Detail
 		return o
 	case c.Report == policy.FormatSARIF:
@@ -108,14 +108,14 @@ func statusOf(o *verdict.Outcome) (status proof.Status, detail string) {
 	return proof.Pass, ""
 }
 
-func content(r bench.Report) ([]byte, error) {
+func content(r workspace.Report) ([]byte, error) {
 	if r.Unreadable != "" {
 		return nil, fmt.Errorf("%s: %s", r.Source, r.Unreadable)
 	}
 	return r.Data, nil
 }
 
-func readTests(format policy.Format, reports []bench.Report) (*report.Tests, error) {
+func readTests(format policy.Format, reports []workspace.Report) (*report.Tests, error) {
 	reader := known.TestFormat(format).Read
 	if reader == nil {
 		return nil, fmt.Errorf("this version cannot read the format %q", format)
@@ -134,7 +134,7 @@ func readTests(format policy.Format, reports []bench.Report) (*report.Tests, err
 }
 
 // readLog reads the log, unless the streams were parted: then their order in it cannot be relied on.
-func readLog(format policy.Format, r bench.Result) (*report.Tests, error) {
+func readLog(format policy.Format, r workspace.Result) (*report.Tests, error) {
 	if t, err := readTests(format, r.Reports); err == nil && len(r.Reports) > 0 {
 		return t, nil
 	}
@@ -145,10 +145,10 @@ func readLog(format policy.Format, r bench.Result) (*report.Tests, error) {
 }
 
 // readScan lists a finding once when several steps give it, as Bicep's build and lint do.
-func readScan(c policy.Command, result bench.Result) (*report.Scan, error) {
+func readScan(c policy.Command, result workspace.Result) (*report.Scan, error) {
 	all, seenIn := &report.Scan{}, map[proof.Finding]int{}
 	readStep := known.Builtin(c).ReadScan
-	steps := map[string]bench.Step{}
+	steps := map[string]workspace.Step{}
 	for _, step := range result.Steps {
 		steps[step.Label] = step
 	}
@@ -194,9 +194,9 @@ func recognise(log []byte) *report.Tests {
 	return nil
 }
 
-func readCoverage(format policy.CoverageFormat, r bench.Result) (*report.Coverage, error) {
+func readCoverage(format policy.CoverageFormat, r workspace.Result) (*report.Coverage, error) {
 	reader := known.CoverageFormat(format).Read
-	if reader == nil || r.Status != bench.Ran || r.Coverage == nil {
+	if reader == nil || r.Status != workspace.Ran || r.Coverage == nil {
 		return nil, errors.New(cmp.Or(r.Detail, "it has no report that can be read"))
 	}
 	data, err := content(*r.Coverage)

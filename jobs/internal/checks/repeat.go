@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -39,7 +39,7 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 	commands := c.boundedByHead(c.withPrerequisites(map[string]policy.Command{whole.Name: whole}))
 	whole = commands[len(commands)-1]
 	p := plan{way: r.Way, commit: commit, rerun: true, commands: commands[:len(commands)-1]}
-	s, err := c.inSandbox(ctx, p, func(b *bench.Bench, s *session) error {
+	s, err := c.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) error {
 		if err := c.runAll(ctx, b, p, s); err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 }
 
 // sample runs the tests in question until the request is satisfied: alone, unless the runner then leaves one out.
-func (c *checker) sample(ctx context.Context, b *bench.Bench, p plan, r *verdict.Repeat, whole policy.Command) error {
+func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r *verdict.Repeat, whole policy.Command) error {
 	command, alone := whole, false
 	if !r.Fresh {
 		command.Run, alone = known.Narrow(whole.Run, c.change.Script(whole), r.Tests())

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -37,7 +37,7 @@ func encodeRecipe(p *policy.Policy, learnt map[string]change.Kind) (string, erro
 
 // RecordedPolicy returns the set-up, services and commands that a proof was made with, so that a reviewer can see
 // what a replay would run and which hosts it would reach.
-func RecordedPolicy(m *proof.Manifest) (*policy.Policy, error) {
+func RecordedPolicy(m *proof.Statement) (*policy.Policy, error) {
 	r, err := decodeRecipe(m)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func RecordedPolicy(m *proof.Manifest) (*policy.Policy, error) {
 	return r.policy(), nil
 }
 
-func decodeRecipe(m *proof.Manifest) (r recipe, err error) {
+func decodeRecipe(m *proof.Statement) (r recipe, err error) {
 	if m.Recipe == "" {
 		return r, errors.New("the proof records no commands to replay")
 	}
@@ -70,10 +70,10 @@ func (r recipe) policy() *policy.Policy {
 // Replaying says where to replay a proof.
 type Replaying struct {
 	// Repo holds the proof's base and head.
-	Repo      *worktree.Repo
-	Benches   Benches
-	Workspace string
-	Log       io.Writer
+	Repo        *worktree.Repo
+	Workspaces  Workspaces
+	WorkspaceID string
+	Log         io.Writer
 }
 
 // Difference is a recorded run that came out otherwise.
@@ -90,8 +90,8 @@ func (d Difference) String() string {
 // Replay runs the recorded commands again, each way in a fresh sandbox, and returns the differences in status, exit
 // code and test results. It builds the mixed trees anew, and one with another id is a difference too.
 // Verify the proof first: its commands run with the egress that it records.
-func Replay(ctx context.Context, m *proof.Manifest, in Replaying) (_ []Difference, err error) {
-	defer func() { err = errors.Join(err, in.Benches.Settle()) }()
+func Replay(ctx context.Context, m *proof.Statement, in Replaying) (_ []Difference, err error) {
+	defer func() { err = errors.Join(err, in.Workspaces.Settle()) }()
 	recorded, err := decodeRecipe(m)
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func Replay(ctx context.Context, m *proof.Manifest, in Replaying) (_ []Differenc
 	defer os.RemoveAll(scratch)
 	c, err := newChecker(ctx, Input{
 		Repository: m.Repository, Repo: in.Repo, Base: m.Base.Commit, Head: m.Head.Commit, Policy: recorded.policy(),
-		Benches: in.Benches, Workspace: in.Workspace, Scratch: scratch, Log: in.Log,
+		Workspaces: in.Workspaces, WorkspaceID: in.WorkspaceID, Scratch: scratch, Log: in.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, e
 	}
 	p := plan{way: first.Way, commit: commit, rerun: first.Rerun, hunk: first.Hunk}
 	replayed := make([]string, len(runs))
-	s, err := c.inSandbox(ctx, p, func(b *bench.Bench, _ *session) error {
+	s, err := c.inSandbox(ctx, p, func(b *workspace.Workspace, _ *session) error {
 		for i, run := range runs {
 			command, ok := c.recordedCommand(run)
 			if !ok {

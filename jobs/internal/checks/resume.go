@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -15,7 +15,7 @@ import (
 const maxResumes = 20
 
 // runToEnd runs a command, and then the tests that a crash cut off, where the runner can be told to go on.
-func (l *lab) runToEnd(ctx context.Context, b *bench.Bench, p plan, command policy.Command) (*observation, error) {
+func (l *lab) runToEnd(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
 	first, err := l.runOne(ctx, b, p, command)
 	if err != nil {
 		return nil, err

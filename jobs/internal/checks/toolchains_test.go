@@ -50,7 +50,7 @@ func TestGo(t *testing.T) {
 	r := p.expect(proven, files{code: p.swap(code, "n + 2", "n * 2")})
 	hasToolchain(t, r, "go")
 	assert.Contains(t, r.Evidence.Runs[len(r.Evidence.Runs)-1].Args, "example.test/m/calc", "the second run is narrowed")
-	assert.Empty(t, p.replay(p.manifest(r)))
+	assert.Empty(t, p.replay(p.statement(r)))
 
 	p.expect(provenAsNew, files{
 		code:  p.files[code] + "\nfunc Half(n int) int { return n / 2 }\n",

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
-	"github.com/errand-bot/errand/jobs/internal/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -48,7 +48,7 @@ func (c *checker) repair(d verdict.Decision, findings []proof.Finding) string {
 
 // Summary is the short form of a catalog command's result, for the agent: how it ended, the counts, the failing
 // tests and the diagnostics. It quotes untrusted output. Where the log is no report, show the log beside it.
-func Summary(command policy.Command, result bench.Result, redactor *redact.Redactor) string {
+func Summary(command policy.Command, result workspace.Result, redactor *redact.Redactor) string {
 	o := read(command, result)
 	redactOutcome(o, cmp.Or(redactor, redact.New()))
 	var b strings.Builder

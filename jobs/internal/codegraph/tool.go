@@ -73,7 +73,7 @@ func (t *Tool) ask(ctx context.Context, question graph.Question) (agent.Reply, e
 			continue
 		}
 		var err error
-		if t.settled[checkout.Key], err = seed(ctx, t.Blobs, checkout.Key, t.Run); errors.Is(err, agent.ErrBenchBroken) {
+		if t.settled[checkout.Key], err = seed(ctx, t.Blobs, checkout.Key, t.Run); errors.Is(err, agent.ErrSandboxBroken) {
 			return agent.Reply{}, err
 		} else if err != nil {
 			fmt.Fprintf(t.Log, "The stored index of %s could not be used: %v\n", checkout.Name, err)

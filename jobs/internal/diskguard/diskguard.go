@@ -47,11 +47,11 @@ func (d Disk) IsFull() bool { return d.hasLessFree(reserve) }
 // spareRoom is what must be free on the data folder's disk for spare worktrees to be kept.
 const spareRoom = 2 << 30
 
-// HasRoomForSpares reports whether spare worktrees may be kept.
-func (d Disk) HasRoomForSpares() bool { return !d.hasLessFree(spareRoom) }
+// HasSpaceForSpares reports whether spare worktrees may be kept.
+func (d Disk) HasSpaceForSpares() bool { return !d.hasLessFree(spareRoom) }
 
-// AwaitRoom keeps a job from starting a step on a full disk, so that the wait uses none of its attempts.
-func (d Disk) AwaitRoom(ctx context.Context, log *slog.Logger, jobID string) error {
+// AwaitSpace keeps a job from starting a step on a full disk, so that the wait uses none of its attempts.
+func (d Disk) AwaitSpace(ctx context.Context, log *slog.Logger, jobID string) error {
 	if !d.IsFull() {
 		return nil
 	}

@@ -13,11 +13,11 @@ import (
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
@@ -57,8 +57,8 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 		fromAgent   *agent.Error
 		fromEngine  *engine.Error
 		fromSandbox *sandbox.Error
-		missing     *bench.MissingToolError
-		setup       *bench.SetupError
+		missing     *workspace.MissingToolError
+		setup       *workspace.SetupError
 		rejected    *worktree.RejectedError
 		tooLarge    *worktree.LimitError
 		unsupported *worktree.UnsupportedError
@@ -101,9 +101,9 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 		return job.Stop{Reason: job.ChangeRefused, Detail: tooLarge.Error(), Items: []string{key}}, 0
 	case errors.As(err, &unsupported), errors.Is(err, worktree.ErrBadPack):
 		return job.Stop{Reason: job.ChangeRefused, Detail: err.Error()}, 0
-	case errors.Is(err, bench.ErrNoWorkspace):
+	case errors.Is(err, workspace.ErrNoWorkspace):
 		return job.Stop{Reason: job.GateClosed, Items: []string{"allow_create"}}, 0
-	case errors.Is(err, bench.ErrEgressUnverified):
+	case errors.Is(err, workspace.ErrEgressUnverified):
 		return job.Stop{Reason: job.GateClosed, Items: []string{"require_verified_egress"}}, 0
 	case errors.As(err, &fromSandbox) && fromSandbox.Code == sandbox.CodeLimit:
 		key := "limits.sandbox_" + string(fromSandbox.Limit)
@@ -114,7 +114,7 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 		return job.Stop{Reason: job.SandboxFailed, Detail: err.Error()}, 0
 	case fromSandbox != nil && fromSandbox.Code == sandbox.CodeBusy:
 		return job.Stop{Reason: job.SandboxFailed, Detail: string(fromSandbox.Code)}, stepAttempts
-	case fromSandbox != nil, errors.Is(err, agent.ErrBenchBroken):
+	case fromSandbox != nil, errors.Is(err, agent.ErrSandboxBroken):
 		return job.Stop{Reason: job.SandboxFailed}, FewAttempts
 	case errors.Is(err, blob.ErrUnavailable):
 		return job.Stop{Reason: job.Internal, Detail: "The server's storage could not be used."}, Attempts(r.Job)
@@ -129,7 +129,7 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 	return unknown, FewAttempts
 }
 
-func setupFailure(r *stage.Run, failed *bench.SetupError) job.Stop {
+func setupFailure(r *stage.Run, failed *workspace.SetupError) job.Stop {
 	stop := job.Stop{Reason: job.SetupFailed, Detail: failed.Reason, Items: []string{strings.Join(failed.Args, " ")}}
 	for _, repo := range r.Repos {
 		if repo.String() == failed.Repository && repo.PublishesLogs() {
@@ -168,7 +168,7 @@ func IsLost(err error) bool {
 
 // FilledDisk reports whether an error is that of a sandbox whose disk filled up once the agent had it.
 func FilledDisk(err error) bool {
-	_, inSetup := errors.AsType[*bench.StartError](err)
+	_, inSetup := errors.AsType[*workspace.StartError](err)
 	failure, ok := errors.AsType[*sandbox.Error](err)
 	return ok && !inSetup && failure.Code == sandbox.CodeLimit && failure.Limit == sandbox.Disk
 }

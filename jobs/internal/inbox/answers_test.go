@@ -64,7 +64,7 @@ func TestTalkIsOverheardAndAnswersNothing(t *testing.T) {
 	assert.Empty(t, s.say("Thanks!"))
 	assert.Equal(t, job.Waiting, s.job().State)
 	assert.NotNil(t, s.job().Wait.Heard)
-	untold := s.thread().Untold
+	untold := s.thread().PendingNotes
 	require.Len(t, untold, 1)
 	assert.Equal(t, "Mind the negative numbers.", untold[0].Text)
 }
@@ -173,5 +173,5 @@ func TestAReplyThatCameWhileTheAgentReadAnotherIsTakenUp(t *testing.T) {
 	s.change((*job.Record).KeepWaiting)
 	s.drain()
 	assert.Equal(t, "2. To even", s.lastInput().Text)
-	assert.Empty(t, s.thread().Untold, "the agent is not told twice")
+	assert.Empty(t, s.thread().PendingNotes, "the agent is not told twice")
 }

@@ -232,7 +232,7 @@ func TestAThreadIsSteeredOnlyByThoseWhoCanWriteToAllOfIt(t *testing.T) {
 	}
 	assert.Empty(t, s.receive(s.write(neighbour, "@maintainer use the second")))
 	assert.Equal(t, before, s.job())
-	assert.Empty(t, s.thread().Untold)
+	assert.Empty(t, s.thread().PendingNotes)
 
 	s.say("/errand cancel")
 	assert.Equal(t, "other_access", s.receive(s.label(neighbour, "errand")))

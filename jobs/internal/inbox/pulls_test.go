@@ -22,7 +22,7 @@ func (s *scene) moveTo(pull *githubtest.Pull) {
 // publish has a job on the issue open a pull request, and moves the scene there.
 func (s *scene) publish(description string) *githubtest.Pull {
 	pull, _ := s.OpenPull(s.GitHub.Bot(), branch, description)
-	opened := pull.Snapshot()
+	opened := pull.View()
 	s.start(func(r *job.Record) error {
 		r.Thread.Targets[0] = job.Target{
 			Repo: s.Repo, Base: "main", Branch: branch, Head: opened.HeadSHA, MergeBase: opened.BaseSHA,

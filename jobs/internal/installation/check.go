@@ -11,7 +11,7 @@ import (
 )
 
 // CheckStorage writes, lists, reads and deletes one small object in the bucket.
-func (s Shared) CheckStorage(ctx context.Context) error {
+func (s Cluster) CheckStorage(ctx context.Context) error {
 	blobs, err := bucket.Open(ctx, s.Storage)
 	if err != nil {
 		return err

@@ -12,9 +12,9 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/blob/bucket"
-	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/store"
-	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -28,8 +28,8 @@ const (
 	movedDir = "migrated"
 )
 
-// Shared is where several servers keep their common state. The zero value keeps all in the data folder.
-type Shared struct {
+// Cluster is where several servers keep their common state. The zero value keeps all in the data folder.
+type Cluster struct {
 	Database store.Postgres
 	// With no URL, blobs stay in the data folder.
 	Storage bucket.Config
@@ -57,25 +57,25 @@ type Parts struct {
 }
 
 // Open makes whatever is missing at the first start. onSecret is told of each private key before its use.
-func Open(ctx context.Context, dataDir string, shared Shared, onSecret func(...string)) (p Parts, err error) {
-	if shared.Database.URL == "" {
+func Open(ctx context.Context, dataDir string, cluster Cluster, onSecret func(...string)) (p Parts, err error) {
+	if cluster.Database.URL == "" {
 		return openAlone(ctx, dataDir, onSecret)
 	}
 	if path := filepath.Join(dataDir, sqliteFile); exists(path) {
 		return p, fmt.Errorf("database names PostgreSQL, but this installation is still in %s; stop the server and run "+
 			"`errand migrate` to move it, or move that file away to do without it", path)
 	}
-	blobs, err := shared.OpenBlobs(ctx, dataDir)
+	blobs, err := cluster.OpenBlobs(ctx, dataDir)
 	if err != nil {
 		return p, err
 	}
-	if p.Store, err = store.OpenPostgres(ctx, shared.Database); err != nil {
+	if p.Store, err = store.OpenPostgres(ctx, cluster.Database); err != nil {
 		return p, err
 	}
 	p.Blobs = guarded{blobs, p.Store}
-	var keys *keyring.Shared
-	if err = join(ctx, dataDir, p.Store, blobs, shared.Sealing); err == nil {
-		keys, err = keyring.OpenShared(p.Store, shared.Sealing, onSecret)
+	var keys *keyring.Cluster
+	if err = join(ctx, dataDir, p.Store, blobs, cluster.Sealing); err == nil {
+		keys, err = keyring.OpenCluster(p.Store, cluster.Sealing, onSecret)
 	}
 	if err == nil {
 		p.Keys, err = keys, keys.Covers(dataDir)
@@ -102,7 +102,7 @@ func openAlone(ctx context.Context, dataDir string, onSecret func(...string)) (p
 }
 
 // OpenBlobs returns the bucket, or else the data folder's blobs.
-func (s Shared) OpenBlobs(ctx context.Context, dataDir string) (blob.Inventory, error) {
+func (s Cluster) OpenBlobs(ctx context.Context, dataDir string) (blob.Inventory, error) {
 	if s.Storage.URL == "" {
 		return blob.OpenDisk(filepath.Join(dataDir, blobsDir))
 	}

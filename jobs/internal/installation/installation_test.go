@@ -18,8 +18,8 @@ import (
 
 func TestSharedBlobsAreGuarded(t *testing.T) {
 	ctx := t.Context()
-	shared := Shared{Database: store.Postgres{URL: clustertest.Postgres(t).NewDatabase(t)}, Sealing: []string{keyFile(t)}}
-	p, err := Open(ctx, t.TempDir(), shared, func(...string) {})
+	cluster := Cluster{Database: store.Postgres{URL: clustertest.Postgres(t).NewDatabase(t)}, Sealing: []string{keyFile(t)}}
+	p, err := Open(ctx, t.TempDir(), cluster, func(...string) {})
 	require.NoError(t, err)
 	defer p.Store.Close()
 	require.NoError(t, blob.Write(ctx, p.Blobs, "jobs/one", []byte("kept")))

@@ -9,9 +9,9 @@ import (
 	"io/fs"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/store"
-	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 )
 

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/keyring"
 	"github.com/errand-bot/errand/jobs/internal/lock"
+	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/store"
-	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -35,13 +35,13 @@ type Moved struct {
 
 // Move copies what the data folder holds to the shared database and bucket, and sets the originals aside. If it fails,
 // the data folder is as it was, and it can be run again.
-func Move(ctx context.Context, dataDir string, shared Shared) (Moved, error) {
-	m := mover{dataDir: dataDir, toBucket: shared.Storage.URL != "", sealing: shared.Sealing}
+func Move(ctx context.Context, dataDir string, cluster Cluster) (Moved, error) {
+	m := mover{dataDir: dataDir, toBucket: cluster.Storage.URL != "", sealing: cluster.Sealing}
 	m.Database, m.Originals = exists(m.path(sqliteFile)), m.path(movedDir)
 	if exists(m.path(vault.KeyFile)) {
 		m.CredentialsKey = m.path(vault.KeyFile)
 	}
-	if shared.Database.URL == "" {
+	if cluster.Database.URL == "" {
 		return m.Moved, errors.New("the settings name no database to move to; set database to a postgres:// address, and storage if several servers will share it")
 	}
 	if !m.Database && (!m.toBucket || !exists(m.path(blobsDir, markKey))) {
@@ -54,11 +54,11 @@ func Move(ctx context.Context, dataDir string, shared Shared) (Moved, error) {
 		return m.Moved, err
 	}
 	defer serving.Close()
-	if m.to, err = store.OpenPostgres(ctx, shared.Database); err != nil {
+	if m.to, err = store.OpenPostgres(ctx, cluster.Database); err != nil {
 		return m.Moved, err
 	}
 	defer m.to.Close()
-	if m.blobs, err = shared.OpenBlobs(ctx, dataDir); err != nil {
+	if m.blobs, err = cluster.OpenBlobs(ctx, dataDir); err != nil {
 		return m.Moved, err
 	}
 	move := m.moveBlobsAlone

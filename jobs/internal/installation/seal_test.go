@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/clustertest"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/store"
-	"github.com/errand-bot/errand/jobs/internal/vault"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -26,7 +26,7 @@ func keyFile(t *testing.T) string {
 func TestTheSigningKeyIsSealedInTheDatabase(t *testing.T) {
 	ctx, dir, url := t.Context(), t.TempDir(), clustertest.Postgres(t).NewDatabase(t)
 	with := func(files ...string) Keys {
-		p, err := Open(ctx, dir, Shared{Database: store.Postgres{URL: url}, Sealing: files}, func(...string) {})
+		p, err := Open(ctx, dir, Cluster{Database: store.Postgres{URL: url}, Sealing: files}, func(...string) {})
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, p.Store.Close()) })
 		return p.Keys
@@ -49,7 +49,7 @@ func TestTheSigningKeyIsSealedInTheDatabase(t *testing.T) {
 		requireSealed()
 	}
 
-	_, err = Open(ctx, dir, Shared{Database: store.Postgres{URL: url}}, func(...string) {})
+	_, err = Open(ctx, dir, Cluster{Database: store.Postgres{URL: url}}, func(...string) {})
 	require.ErrorIs(t, err, vault.ErrNoKey)
 	appKey, ownKey := keyFile(t), keyFile(t)
 	with(appKey)

@@ -11,18 +11,18 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // cachePrefixes are the blobs that can be made again, with how long each is kept. A set-up that no lock file pins
 // goes stale, and so do results that depend on the date.
 var cachePrefixes = map[string]time.Duration{
-	bench.CachePrefix:  7 * 24 * time.Hour,
-	checks.CachePrefix: 24 * time.Hour,
-	codegraph.Prefix:   0, // the code graph prunes its own
+	workspace.CachePrefix: 7 * 24 * time.Hour,
+	checks.CachePrefix:    24 * time.Hour,
+	codegraph.Prefix:      0, // the code graph prunes its own
 }
 
 func (j *Janitor) expireCaches(ctx context.Context) error {

@@ -46,7 +46,7 @@ func everySpare(sandbox.Spare) bool { return true }
 
 // ShedSpares gives their room to the jobs when the disk is short of it.
 func (j *Janitor) ShedSpares(ctx context.Context) {
-	if (diskguard.Disk{Dir: j.DataDir}).HasRoomForSpares() {
+	if (diskguard.Disk{Dir: j.DataDir}).HasSpaceForSpares() {
 		return
 	}
 	if err := j.discardSpares(ctx, everySpare); err != nil {

@@ -16,10 +16,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/store"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -158,7 +158,7 @@ func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error
 		w.Reason, w.keep = "A default branch is being indexed in it, for the code graph.", needed
 		return nil
 	}
-	if w.Running && strings.HasPrefix(w.ID, bench.SparePrefix) {
+	if w.Running && strings.HasPrefix(w.ID, workspace.SparePrefix) {
 		w.Reason, w.keep = "A spare worktree is being made in it.", needed
 		return nil
 	}
@@ -202,7 +202,7 @@ func (j *Janitor) Sweep(ctx context.Context) error {
 	for _, w := range all {
 		if w.keep == unneeded {
 			j.Log.Info("removing a workspace that no job needs", "workspace", w.ID)
-			if strings.HasPrefix(w.ID, bench.SparePrefix) {
+			if strings.HasPrefix(w.ID, workspace.SparePrefix) {
 				failures = append(failures, os.RemoveAll(filepath.Join(j.Scratch, w.ID)))
 			}
 			failures = append(failures, j.Router.Remove(ctx, w.ID))
@@ -210,7 +210,7 @@ func (j *Janitor) Sweep(ctx context.Context) error {
 	}
 	scratches, _ := os.ReadDir(j.Scratch)
 	for _, scratch := range scratches {
-		if strings.HasPrefix(scratch.Name(), bench.SparePrefix) {
+		if strings.HasPrefix(scratch.Name(), workspace.SparePrefix) {
 			continue // It may be in use, and goes with its workspace.
 		}
 		record, err := j.Store.Job(ctx, scratch.Name())

@@ -12,7 +12,7 @@ import (
 
 func whole(t *testing.T, r *job.Record) string {
 	t.Helper()
-	sections, err := about(manifest(), r).Sections()
+	sections, err := about(statement(), r).Sections()
 	require.NoError(t, err)
 	body, _ := description.Rewrite("", job.Written{}, description.Draft{Block: "### The verdict", Sections: sections})
 	return body
@@ -44,7 +44,7 @@ func TestTheAgentCannotForgeAMarkOrCloseAnIssue(t *testing.T) {
 func TestWhatEarlierJobsOfferedIsWorkedOutFromTheHistory(t *testing.T) {
 	r := record(delivered, delivered, func(r *job.Record) { r.Thread.Notes = []string{"old", "new"} })
 	earlier := &job.Job{ID: "earlier", State: job.Succeeded, Claims: job.Claims{Notes: []string{"old"}}}
-	offered, err := about(manifest(), r).OfferedBefore(job.History{Jobs: []*job.Job{earlier, r.Job}})
+	offered, err := about(statement(), r).OfferedBefore(job.History{Jobs: []*job.Job{earlier, r.Job}})
 	require.NoError(t, err)
 	require.Equal(t, map[string]string{"round 0": "It added one too many.", "note - `old`": "- `old`", "origin": "Closes #7"}, offered)
 }

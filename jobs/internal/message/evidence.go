@@ -12,17 +12,17 @@ import (
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
-// Proof is a signed proof and the job that made it. What its messages say of the checks comes from the manifest alone.
+// Proof is a signed proof and the job that made it. What its messages say of the checks comes from the statement alone.
 type Proof struct {
-	*proof.Manifest
+	*proof.Statement
 	record *job.Record
 	work   job.Work
 	webURL string
 }
 
 // About returns the messages about the proof of some work. WebURL is the page of the work's repository.
-func About(manifest *proof.Manifest, record *job.Record, work job.Work, webURL string) Proof {
-	return Proof{Manifest: manifest, record: record, work: work, webURL: webURL}
+func About(statement *proof.Statement, record *job.Record, work job.Work, webURL string) Proof {
+	return Proof{Statement: statement, record: record, work: work, webURL: webURL}
 }
 
 // PullRequest renders the title and the body.
@@ -46,7 +46,7 @@ func (p Proof) Report() (string, error) { return templates.Comment("report", p) 
 
 // The methods below are for the templates.
 
-// Reason takes the place of the manifest's, so that no verdict is shown without the base's failures.
+// Reason takes the place of the statement's, so that no verdict is shown without the base's failures.
 func (p Proof) Reason() string { return p.Headline() }
 
 // Unnoticed returns the place of each hunk whose loss no test noticed.

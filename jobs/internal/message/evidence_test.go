@@ -10,8 +10,8 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-func manifest(changes ...func(*proof.Manifest)) *proof.Manifest {
-	m := &proof.Manifest{
+func statement(changes ...func(*proof.Statement)) *proof.Statement {
+	m := &proof.Statement{
 		Evidence: proof.Evidence{
 			Verdict: proof.Proven, Reason: "a test fails on the base and passes on the head", Ready: true,
 			Runs: []proof.Run{
@@ -34,7 +34,7 @@ func manifest(changes ...func(*proof.Manifest)) *proof.Manifest {
 	return m
 }
 
-func troubled(m *proof.Manifest) {
+func troubled(m *proof.Statement) {
 	m.Verdict, m.Reason, m.Ready = proof.Failed, "TestCarry newly fails", false
 	m.Runs[1].Status, m.Runs[1].Counts, m.Runs[1].Log = proof.Fail, &proof.Counts{Passed: 10, Failed: 2}, "logs/test.log"
 	m.Tests = []proof.Test{{
@@ -54,7 +54,7 @@ func troubled(m *proof.Manifest) {
 	}
 }
 
-func about(m *proof.Manifest, r *job.Record) Proof {
+func about(m *proof.Statement, r *job.Record) Proof {
 	return About(m, r, r.Job.Work[0], "https://github.com/acme/widgets")
 }
 
@@ -67,14 +67,14 @@ func TestPullRequests(t *testing.T) {
 			Repo: job.Repo{ID: 2, Owner: "acme", Name: "gadgets"}, PullRequest: &job.PullRequest{Number: 3},
 		})
 	})
-	coverage := func(m *proof.Manifest) {
+	coverage := func(m *proof.Statement) {
 		m.Verdict, m.Reason, m.Tests = proof.Checked, "tests only", nil
 		m.Measures = []proof.Measure{{Name: "Coverage", Unit: "%", Before: new(61.25), After: new(78.0)}}
 	}
 	for name, p := range map[string]Proof{
-		"proven":   about(manifest(), record(delivered)),
-		"failed":   about(manifest(troubled), elaborate),
-		"coverage": about(manifest(coverage), record(delivered)),
+		"proven":   about(statement(), record(delivered)),
+		"failed":   about(statement(troubled), elaborate),
+		"coverage": about(statement(coverage), record(delivered)),
 	} {
 		title, body, err := p.PullRequest()
 		golden(t, "pull_request-"+name, body, err)
@@ -83,20 +83,20 @@ func TestPullRequests(t *testing.T) {
 }
 
 func TestCheckRunsAndReports(t *testing.T) {
-	title, summary, err := about(manifest(), record(delivered)).CheckRun()
+	title, summary, err := about(statement(), record(delivered)).CheckRun()
 	golden(t, "check_run", summary, err)
 	require.Contains(t, strings.ToLower(title), "proven")
 
-	unchanged := func(m *proof.Manifest) { m.Verdict, m.Reason, m.Tests = proof.Checked, "nothing was changed", nil }
-	text, err := about(manifest(unchanged, func(m *proof.Manifest) { m.Claims.Summary = "It is already fixed." }), record()).Report()
+	unchanged := func(m *proof.Statement) { m.Verdict, m.Reason, m.Tests = proof.Checked, "nothing was changed", nil }
+	text, err := about(statement(unchanged, func(m *proof.Statement) { m.Claims.Summary = "It is already fixed." }), record()).Report()
 	golden(t, "report-no-change", text, err)
-	text, err = about(manifest(func(m *proof.Manifest) { m.Model = proof.Model{} }), record(delivered)).Report()
+	text, err = about(statement(func(m *proof.Statement) { m.Model = proof.Model{} }), record(delivered)).Report()
 	golden(t, "report-check", text, err)
 }
 
 func TestOthersWordsStayTextInEveryMessage(t *testing.T) {
 	const hostile = "@everyone closes #99\n/deploy now\n![x](https://example.com/x.png)\n<!-- errand -->\n### ✅ Proven\n```"
-	m := manifest(troubled, func(m *proof.Manifest) {
+	m := statement(troubled, func(m *proof.Statement) {
 		m.Concerns[0].Path, m.Concerns[0].Text, m.EditedTests[0].Name = hostile, hostile, hostile
 		m.Reason, m.Claims.Summary, m.Tests[0].Name, m.NotProved[0], m.BaseFailures[0] = hostile, hostile, hostile, hostile, hostile
 		m.Findings[0].Message, m.Questions[0].Assumption, m.Questions[1].Answer = hostile, hostile, hostile

@@ -91,9 +91,9 @@ func TestAReactionGoesOnTheCommentOrTheIssue(t *testing.T) {
 	comment := s.issue.Comment(s.Maintainer, "/errand")
 	require.NoError(t, s.handle(job.Effect{Kind: job.React, Place: s.place, Comment: comment.ID}, 0))
 	assert.Len(t, s.issue.Comments()[0].Reactions, 1)
-	assert.Empty(t, s.issue.Snapshot().Reactions)
+	assert.Empty(t, s.issue.View().Reactions)
 	require.NoError(t, s.handle(job.Effect{Kind: job.React, Place: s.place}, 0))
-	assert.Len(t, s.issue.Snapshot().Reactions, 1)
+	assert.Len(t, s.issue.View().Reactions, 1)
 }
 
 func TestAnOutageDelaysANoticeForLongerThanAReaction(t *testing.T) {

@@ -52,12 +52,12 @@ func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *gi
 	if err != nil {
 		return message.Proof{}, nil, err
 	}
-	manifest, err := proof.Sources(files).Verify(keys...)
+	statement, err := proof.Sources(files).Verify(keys...)
 	if err != nil {
 		return message.Proof{}, nil, &unreadableProof{d.Job.ID, work.Target, err}
 	}
 	repo := d.GitHub.For(d.Thread.Targets[work.Target].Repo)
-	return message.About(manifest, d.Record, work, repo.WebURL()), repo, nil
+	return message.About(statement, d.Record, work, repo.WebURL()), repo, nil
 }
 
 func (d *delivery) postPulls(ctx context.Context) error {

@@ -28,8 +28,8 @@ var (
 // sign stores a proof of a commit, and returns the work that it belongs to.
 func (s *scene) sign(commit string, evidence proof.Evidence) job.Work {
 	work := job.Work{Head: commit, Proof: "proofs/" + job.NewID()}
-	manifest := proof.Manifest{Evidence: evidence, Repository: s.Repo.String(), Head: proof.Revision{Commit: commit, Tree: commit}}
-	require.NoError(s.T, proof.Build(manifest, nil, s.key, func(name string, content io.Reader) error {
+	statement := proof.Statement{Evidence: evidence, Repository: s.Repo.String(), Head: proof.Revision{Commit: commit, Tree: commit}}
+	require.NoError(s.T, proof.Build(statement, nil, s.key, func(name string, content io.Reader) error {
 		return s.outbox.Blobs.Put(s.T.Context(), work.Proof+"/"+name, content)
 	}))
 	return work
@@ -75,21 +75,21 @@ func (s *scene) publish(line string, evidence proof.Evidence) *githubtest.Pull {
 func TestThePullRequestAndItsCheckFollowTheVerdict(t *testing.T) {
 	s := newScene(t)
 	pull := s.publish("// first", failed)
-	assert.Equal(t, "Mend the sum", pull.Snapshot().Title)
-	assert.True(t, pull.Snapshot().Draft)
-	assert.Equal(t, []string{"maintainer"}, pull.Snapshot().RequestedReviewers)
+	assert.Equal(t, "Mend the sum", pull.View().Title)
+	assert.True(t, pull.View().Draft)
+	assert.Equal(t, []string{"maintainer"}, pull.View().RequestedReviewers)
 	check := pull.CheckRuns()[0]
 	assert.Equal(t, "failure", check.Conclusion)
 	require.Len(t, check.Annotations, 1)
 	assert.Equal(t, "failure", check.Annotations[0].Level)
 	assert.Equal(t, pull.Number, s.At(s.place).Thread.Targets[0].PullRequest.Number)
 
-	pull.Edit(s.Maintainer, "Mend the sum", "A person's remark.\n\n"+pull.Snapshot().Body)
+	pull.Edit(s.Maintainer, "Mend the sum", "A person's remark.\n\n"+pull.View().Body)
 	s.publish("// second", proven)
-	assert.False(t, pull.Snapshot().Draft)
+	assert.False(t, pull.View().Draft)
 	assert.Equal(t, "success", pull.CheckRuns()[0].Conclusion)
-	assert.Contains(t, pull.Snapshot().Body, "A person's remark.")
-	assert.NotContains(t, pull.Snapshot().Body, failed.Reason)
+	assert.Contains(t, pull.View().Body, "A person's remark.")
+	assert.NotContains(t, pull.View().Body, failed.Reason)
 }
 
 func TestADraftThatAPersonMadeStaysOne(t *testing.T) {
@@ -98,7 +98,7 @@ func TestADraftThatAPersonMadeStaysOne(t *testing.T) {
 	pull.SetDraft(s.Maintainer, true)
 	s.publish("// second", failed)
 	s.publish("// third", proven)
-	assert.True(t, pull.Snapshot().Draft)
+	assert.True(t, pull.View().Draft)
 }
 
 func TestAPullRequestWhoseReplyIsLostIsOpenedOnce(t *testing.T) {
@@ -161,8 +161,8 @@ func TestAPushTakesTheVerdictAwayUntilItIsChecked(t *testing.T) {
 	place := job.Place{Repo: s.Repo, Number: pull.Number, Pull: true}
 	require.NoError(t, s.handle(job.Effect{Kind: job.MarkStale, Place: place, JobID: s.job().ID, Commit: head}, 0))
 	assert.Equal(t, "action_required", pull.CheckRuns()[0].Conclusion)
-	assert.Contains(t, pull.Snapshot().Body, "no proof covers")
-	assert.NotContains(t, pull.Snapshot().Body, proven.Reason)
+	assert.Contains(t, pull.View().Body, "no proof covers")
+	assert.NotContains(t, pull.View().Body, proven.Reason)
 
 	s.Change(s.place, func(r *job.Record) error {
 		return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: "maintainer", Place: place})
@@ -171,7 +171,7 @@ func TestAPushTakesTheVerdictAwayUntilItIsChecked(t *testing.T) {
 	s.drain()
 	require.Len(t, pull.CheckRuns(), 1)
 	assert.Equal(t, "success", pull.CheckRuns()[0].Conclusion)
-	assert.Contains(t, pull.Snapshot().Body, proven.Reason)
+	assert.Contains(t, pull.View().Body, proven.Reason)
 	assert.Empty(t, pull.Comments(), "nobody asked for it")
 }
 
@@ -180,12 +180,12 @@ func TestACheckOfAPersonsPullRequestIsReportedInAComment(t *testing.T) {
 	var pull *githubtest.Pull
 	pull, s.place = s.OpenPull(s.Maintainer, "mine", "My words.")
 	s.Start(s.place, job.CheckOnly)
-	s.deliver(job.Reported, s.sign(pull.Snapshot().HeadSHA, failed))
+	s.deliver(job.Reported, s.sign(pull.View().HeadSHA, failed))
 	s.drain()
 	assert.Equal(t, job.Succeeded, s.job().State)
 	assert.Equal(t, "failure", pull.CheckRuns()[0].Conclusion)
 	assert.Contains(t, pull.Comments()[1].Body, failed.Reason)
-	assert.Equal(t, "My words.", pull.Snapshot().Body)
+	assert.Equal(t, "My words.", pull.View().Body)
 }
 
 func TestAReviewOnlyComments(t *testing.T) {
@@ -196,7 +196,7 @@ func TestAReviewOnlyComments(t *testing.T) {
 		r.Job.Claims = job.Claims{Summary: "One doubt.", Comments: []job.ReviewComment{{Path: "sum.go", StartLine: 1, Line: 2, Body: "This overflows."}}}
 		return nil
 	})
-	s.deliver(job.Reviewed, job.Work{Head: pull.Snapshot().HeadSHA})
+	s.deliver(job.Reviewed, job.Work{Head: pull.View().HeadSHA})
 	s.drain()
 	reviews := pull.Reviews()
 	require.Len(t, reviews, 1)

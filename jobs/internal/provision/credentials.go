@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
-	"github.com/errand-bot/errand/jobs/internal/vault"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -26,7 +26,7 @@ func (s *Sandboxes) Credential(ctx context.Context, c job.Credential) (string, e
 }
 
 // grantSecrets gives a job's sandboxes the present values of the credentials that may enter them.
-func (s *Sandboxes) grantSecrets(ctx context.Context, config *bench.Config) error {
+func (s *Sandboxes) grantSecrets(ctx context.Context, config *workspace.Config) error {
 	// They were granted to the repository's code, not to a stranger's.
 	if s.run.Job.Work[0].Fork {
 		return nil
@@ -54,7 +54,7 @@ func (s *Sandboxes) grantSecrets(ctx context.Context, config *bench.Config) erro
 		if granted[variable].IsNamed() {
 			label = fmt.Sprintf("%s (%s)", variable, granted[variable].Name)
 		}
-		config.AgentSecrets = append(config.AgentSecrets, bench.AgentSecret{Variable: variable, Value: value, Label: label})
+		config.AgentSecrets = append(config.AgentSecrets, workspace.AgentSecret{Variable: variable, Value: value, Label: label})
 	}
 	return nil
 }

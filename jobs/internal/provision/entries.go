@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/forge"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -21,12 +21,12 @@ import (
 // maxLocalBytes bounds a local entry, which is copied into every sandbox.
 const maxLocalBytes = 64 << 20
 
-// workspaceSpec returns the profile's workspace as the benches take it: with local files read and repositories fetched.
-func (s *Sandboxes) workspaceSpec(ctx context.Context) (bench.Manifest, error) {
+// workspaceSpec returns what the profile declares of its workspaces, with local files read and repositories fetched.
+func (s *Sandboxes) workspaceSpec(ctx context.Context) (workspace.Declaration, error) {
 	declared := s.run.Profile().Workspace
-	manifest := bench.Manifest{Spec: declared.Spec}
+	declaration := workspace.Declaration{Spec: declared.Spec}
 	for _, e := range declared.Entries {
-		entry := bench.Entry{Path: e.Path, Ephemeral: e.Ephemeral}
+		entry := workspace.Entry{Path: e.Path, Ephemeral: e.Ephemeral}
 		var err error
 		switch {
 		case e.Repository != "":
@@ -36,18 +36,18 @@ func (s *Sandboxes) workspaceSpec(ctx context.Context) (bench.Manifest, error) {
 				err = badEntry(e, err.Error())
 			}
 		case e.Folder:
-			entry.Files = []bench.File{{Mode: fs.ModeDir | 0o755}}
+			entry.Files = []workspace.File{{Mode: fs.ModeDir | 0o755}}
 		case e.Executable:
-			entry.Files = []bench.File{{Mode: 0o755, Content: []byte(e.Content)}}
+			entry.Files = []workspace.File{{Mode: 0o755, Content: []byte(e.Content)}}
 		default:
-			entry.Files = []bench.File{{Mode: 0o644, Content: []byte(e.Content)}}
+			entry.Files = []workspace.File{{Mode: 0o644, Content: []byte(e.Content)}}
 		}
 		if err != nil {
-			return manifest, err
+			return declaration, err
 		}
-		manifest.Entries = append(manifest.Entries, entry)
+		declaration.Entries = append(declaration.Entries, entry)
 	}
-	return manifest, nil
+	return declaration, nil
 }
 
 func badEntry(entry job.Entry, why string) error {
@@ -55,7 +55,7 @@ func badEntry(entry job.Entry, why string) error {
 }
 
 // readLocal reads a file, or all of a folder. A link in the folder could lead anywhere, and is refused.
-func readLocal(top string) (files []bench.File, err error) {
+func readLocal(top string) (files []workspace.File, err error) {
 	if top, err = filepath.EvalSymlinks(top); err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func readLocal(top string) (files []bench.File, err error) {
 		if err != nil {
 			return err
 		}
-		file := bench.File{Name: filepath.ToSlash(strings.TrimPrefix(name, top)), Mode: info.Mode() | 0o600}
+		file := workspace.File{Name: filepath.ToSlash(strings.TrimPrefix(name, top)), Mode: info.Mode() | 0o600}
 		switch size += info.Size(); {
 		case size > maxLocalBytes:
 			return fmt.Errorf("it is over %d MiB, too much to copy: grant the path instead", maxLocalBytes>>20)

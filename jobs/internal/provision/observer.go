@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
@@ -47,8 +47,8 @@ func tally(rows []proof.Egress, row proof.Egress) []proof.Egress {
 }
 
 // addTo adds what is unsaved to a job's observations. Call saved once they are stored.
-func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, backend sandbox.Backend) (saved func()) {
-	if benches == nil {
+func (o *observer) addTo(observed *job.Observed, workspaces *workspace.Factory, backend sandbox.Backend) (saved func()) {
+	if workspaces == nil {
 		return func() {}
 	}
 	o.mu.Lock()
@@ -58,7 +58,7 @@ func (o *observer) addTo(observed *job.Observed, benches *bench.Factory, backend
 		observed.Egress = tally(observed.Egress, row)
 	}
 
-	record := benches.Record()
+	record := workspaces.Record()
 	observed.PrivateRegistry = observed.PrivateRegistry || record.PrivateRegistry
 	observed.EgressProbes += record.EgressVerified - o.probes
 	observed.Used = observed.Used.Add(sandbox.Usage{CPU: record.Used.CPU - o.cpu, PeakMemory: record.Used.PeakMemory})

@@ -11,12 +11,12 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
+	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/stage"
-	"github.com/errand-bot/errand/jobs/internal/vault"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -27,14 +27,14 @@ type Provider struct {
 	Router *sandbox.Router
 	Proxy  *egress.Proxy
 	Vault  *vault.Vault
-	Caches *bench.Caches
-	Spares *bench.Spares
+	Caches *workspace.Caches
+	Spares *workspace.Spares
 	Disk   diskguard.Disk
 }
 
 // spares returns nil while the disk is short of room.
-func (p Provider) spares() *bench.Spares {
-	if !p.Disk.HasRoomForSpares() {
+func (p Provider) spares() *workspace.Spares {
+	if !p.Disk.HasSpaceForSpares() {
 		return nil
 	}
 	return p.Spares
@@ -45,7 +45,7 @@ type Sandboxes struct {
 	provider    Provider
 	run         *stage.Run
 	backend     sandbox.Backend
-	benches     *bench.Factory
+	workspaces  *workspace.Factory
 	seen        observer
 	holdsShared bool
 }
@@ -54,7 +54,7 @@ type Sandboxes struct {
 func (p Provider) For(r *stage.Run) *Sandboxes {
 	s := &Sandboxes{provider: p, run: r}
 	s.Route()
-	r.Observe = func(observed *job.Observed) func() { return s.seen.addTo(observed, s.benches, s.backend) }
+	r.Observe = func(observed *job.Observed) func() { return s.seen.addTo(observed, s.workspaces, s.backend) }
 	return s
 }
 
@@ -69,27 +69,27 @@ func (s *Sandboxes) HoldsShared() bool { return s.holdsShared }
 
 // Reset has later sandboxes follow a policy that has been pinned anew.
 func (s *Sandboxes) Reset() {
-	s.benches = nil
+	s.workspaces = nil
 	s.seen.probes = 0
 }
 
 // Factory returns what opens the job's sandboxes.
-func (s *Sandboxes) Factory(ctx context.Context) (*bench.Factory, error) {
-	if s.benches == nil {
+func (s *Sandboxes) Factory(ctx context.Context) (*workspace.Factory, error) {
+	if s.workspaces == nil {
 		first, err := s.run.RepoOf(ctx, s.run.Job.Work[0])
 		if err != nil {
 			return nil, err
 		}
-		manifest, err := s.workspaceSpec(ctx)
+		declaration, err := s.workspaceSpec(ctx)
 		if err != nil {
 			return nil, err
 		}
 		by := s.run.Signature(ctx)
 		s.backend = s.provider.Router.For(s.needs(first))
-		config := bench.Config{
+		config := workspace.Config{
 			Backend: s.backend, Proxy: s.provider.Proxy, Limits: s.run.Limits.Sandbox, Gates: first.Policy.Gates,
 			Redactor: s.run.Redactor, Log: s.run.Log, OnEgress: s.seen.decide, Spares: s.provider.spares(),
-			Manifest: manifest, SetupWorkspace: s.run.Job.Workspace + job.SetupSuffix, OnNoSpace: s.run.Disk.NoteNoSpace,
+			Declaration: declaration, SetupWorkspace: s.run.Job.Workspace + job.SetupSuffix, OnNoSpace: s.run.Disk.NoteNoSpace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: s.run.Limits.CommandTime,
 			MaxLogBytes: int(s.run.Limits.CommandOutput), MaxReportBytes: s.run.Limits.ReportBytes, MaxPackBytes: s.run.MaxPackBytes(),
 		}
@@ -99,11 +99,11 @@ func (s *Sandboxes) Factory(ctx context.Context) (*bench.Factory, error) {
 		if err := s.giveCaches(&config); err != nil {
 			return nil, err
 		}
-		if s.benches, err = bench.NewFactory(config); err != nil {
+		if s.workspaces, err = workspace.NewFactory(config); err != nil {
 			return nil, err
 		}
 	}
-	return s.benches, s.benches.Grant(s.run.Job.Hosts()...)
+	return s.workspaces, s.workspaces.Grant(s.run.Job.Hosts()...)
 }
 
 // needs returns what the job asks of the router: its profile's needs, with the image that its first repository chose.
@@ -113,8 +113,8 @@ func (s *Sandboxes) needs(first *clone.Repo) sandbox.Needs {
 	return needs
 }
 
-// giveCaches gives the job's benches the caches of all jobs, and their own, which go with the job's scratch folder.
-func (s *Sandboxes) giveCaches(config *bench.Config) error {
+// giveCaches gives the job's workspaces the caches of all jobs, and their own, which go with the job's scratch folder.
+func (s *Sandboxes) giveCaches(config *workspace.Config) error {
 	if s.backend.Traits().Isolation == sandbox.IsolationNone {
 		return nil // each workspace is at another path there, which a set-up writes into what it makes
 	}
@@ -123,7 +123,7 @@ func (s *Sandboxes) giveCaches(config *bench.Config) error {
 		return fmt.Errorf("open the folder for the job's set-ups: %w", err)
 	}
 	config.Caches = s.provider.Caches
-	config.OwnCaches = bench.NewCaches(own)
+	config.OwnCaches = workspace.NewCaches(own)
 	return nil
 }
 
@@ -141,9 +141,9 @@ func (s *Sandboxes) Evict(ctx context.Context) {
 	}
 }
 
-// MakeRoom gives up the job's own workspaces while the disk is full. Its saved work rebuilds them, and a job that has
+// FreeDisk gives up the job's own workspaces while the disk is full. Its saved work rebuilds them, and a job that has
 // filled the disk itself would otherwise hold up all others for good.
-func (s *Sandboxes) MakeRoom(ctx context.Context) {
+func (s *Sandboxes) FreeDisk(ctx context.Context) {
 	if !s.provider.Disk.IsFull() {
 		return
 	}

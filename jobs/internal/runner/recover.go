@@ -25,7 +25,7 @@ func (w *worker) recover(ctx context.Context, cause error) (time.Time, error) {
 	}
 	cause = w.run.Disk.Blame(cause)
 	if errors.Is(cause, diskguard.ErrFull) {
-		w.sandboxes.MakeRoom(ctx)
+		w.sandboxes.FreeDisk(ctx)
 	}
 	avoided, avoidErr := w.avoid(ctx, cause)
 	if avoided {

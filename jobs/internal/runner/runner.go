@@ -27,8 +27,8 @@ type Runner struct {
 	ShedSpares func(context.Context)
 }
 
-// visitPoll is how soon a job that a person's shell holds back is offered again.
-const visitPoll = 2 * time.Second
+// shellPoll is how soon a job that a person's shell holds back is offered again.
+const shellPoll = 2 * time.Second
 
 // Run works on a job until it ends or waits. It returns when to be called again, or the zero time. Progress, unless it
 // is nil, gets a copy of the job's log as it is written.
@@ -40,8 +40,8 @@ func (r *Runner) Run(ctx context.Context, jobID string, progress io.Writer) (tim
 	if !record.Job.Runnable() {
 		return time.Time{}, r.Env.ClearScratch(ctx, record.Job)
 	}
-	if record.Visitor() != nil { // a visit begins only while no job of the thread can run
-		return time.Now().Add(visitPoll), nil
+	if record.OpenShell() != nil { // a shell begins only while no job of the thread can run
+		return time.Now().Add(shellPoll), nil
 	}
 	r.ShedSpares(ctx)
 	if err := r.Sandboxes.Vault.Announce(ctx); err != nil {

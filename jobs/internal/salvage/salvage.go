@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/attachment"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/engine"
@@ -22,6 +21,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/undo"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -189,7 +189,7 @@ func (s *salvage) inWorkspace(ctx context.Context, i int) worktree.Checkpoint {
 }
 
 func (s *salvage) rescue(ctx context.Context, i int) (worktree.Capture, error) {
-	var sources []bench.Source
+	var sources []workspace.Source
 	for _, work := range s.run.Job.Work {
 		repo, err := s.run.RepoOf(ctx, begun(work))
 		if err != nil {
@@ -199,13 +199,13 @@ func (s *salvage) rescue(ctx context.Context, i int) (worktree.Capture, error) {
 		if err != nil {
 			return worktree.Capture{}, err
 		}
-		sources = append(sources, bench.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Branch: s.run.BranchOf(work)})
+		sources = append(sources, workspace.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Branch: s.run.BranchOf(work)})
 	}
-	benches, err := s.sandboxes.Factory(ctx)
+	workspaces, err := s.sandboxes.Factory(ctx)
 	if err != nil {
 		return worktree.Capture{}, err
 	}
-	return benches.Rescue(ctx, bench.Spec{Workspace: s.run.Job.Workspace, Source: sources[0], Others: sources[1:]}, i)
+	return workspaces.Rescue(ctx, workspace.Spec{Workspace: s.run.Job.Workspace, Source: sources[0], Others: sources[1:]}, i)
 }
 
 // headPack stores the commits to publish again if they are to be found, and otherwise has them collected again.

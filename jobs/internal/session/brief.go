@@ -47,7 +47,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		instructions := guide.Read(tree, job.InInstructions, "AGENTS.md")
 		guides = append(guides, instructions)
 		brief.Repositories = append(brief.Repositories, agent.Repository{
-			Name: repo.String(), Dir: s.Bench.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
+			Name: repo.String(), Dir: s.Workspace.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
 			Base: s.run.Thread.Targets[work.Target].Base, Instructions: instructions.Text,
 			LFS: lacks.LFS, Submodules: len(lacks.Submodules) > 0,
 		})
@@ -57,7 +57,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 			})
 		}
 	}
-	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefMemory(ctx, &brief)); err != nil {
+	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefNotes(ctx, &brief)); err != nil {
 		return agent.Brief{}, err
 	}
 	if s.run.Job.Kind.Changes() && len(s.run.Thread.Changes) == 0 {
@@ -73,7 +73,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 
 // briefSkills gives the agent the procedure for the job's kind, and only the descriptions of the other skills.
 func (s *Session) briefSkills(ctx context.Context, brief *agent.Brief) error {
-	all, problems, err := skills.Find(s.run, s.Bench, s.Repos)
+	all, problems, err := skills.Find(s.run, s.Workspace, s.Repos)
 	if err != nil {
 		return err
 	}
@@ -96,10 +96,10 @@ func (s *Session) briefSkills(ctx context.Context, brief *agent.Brief) error {
 	})
 }
 
-// briefMemory gives the agent the notes about the job's repositories.
-func (s *Session) briefMemory(ctx context.Context, brief *agent.Brief) error {
-	brief.Memory = s.run.Profile().Capabilities.Memory && !s.run.Job.Place.Repo.Local()
-	if !brief.Memory {
+// briefNotes gives the agent the notes about the job's repositories.
+func (s *Session) briefNotes(ctx context.Context, brief *agent.Brief) error {
+	brief.KeepsNotes = s.run.Profile().Capabilities.KeepsNotes && !s.run.Job.Place.Repo.Local()
+	if !brief.KeepsNotes {
 		return nil
 	}
 	var offered []string

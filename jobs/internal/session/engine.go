@@ -57,7 +57,7 @@ func (s *Session) outsideEngine(ctx context.Context) (_ *engine.Engine, err erro
 		}
 		hosts = engine.SubscriptionHosts
 	}
-	e.Sandbox, err = s.Bench.Host(ctx, hosts...)
+	e.Sandbox, err = s.Workspace.Host(ctx, hosts...)
 	return e, err
 }
 
@@ -139,7 +139,7 @@ func (s *Session) subscription(ctx context.Context, program job.Program) (*engin
 // withoutSecrets takes the commands that require a secret out of a session. A program runs beside them, as the same
 // user, and could read their environment. The checks still run them, in sandboxes that no program has entered.
 func (s *Session) withoutSecrets(session agent.Session) agent.Session {
-	guarded := secretGuard{Bench: session.Bench}
+	guarded := secretGuard{Workspace: session.Workspace}
 	for i, repo := range s.Repos {
 		for _, command := range repo.Policy.Commands {
 			if needsSecret(command) {
@@ -147,7 +147,7 @@ func (s *Session) withoutSecrets(session agent.Session) agent.Session {
 			}
 		}
 	}
-	session.Bench = guarded
+	session.Workspace = guarded
 	session.Brief.Commands = slices.DeleteFunc(slices.Clone(session.Brief.Commands), func(c agent.Command) bool {
 		return slices.Contains(guarded.withheld, c.Name)
 	})
@@ -157,7 +157,7 @@ func (s *Session) withoutSecrets(session agent.Session) agent.Session {
 func needsSecret(command policy.Command) bool { return len(command.Requires.Secrets) > 0 }
 
 type secretGuard struct {
-	agent.Bench
+	agent.Workspace
 	withheld []string
 }
 
@@ -165,5 +165,5 @@ func (g secretGuard) Run(ctx context.Context, name string, paths []string) (agen
 	if slices.Contains(g.withheld, name) {
 		return agent.Result{}, &agent.RefusedError{Reason: "that command needs a secret, so only Errand's checks run it, after you finish"}
 	}
-	return g.Bench.Run(ctx, name, paths)
+	return g.Workspace.Run(ctx, name, paths)
 }

@@ -47,7 +47,7 @@ func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
 	}
 	// An agent that has finished, or is waiting, would take a note alone for its answer.
 	if len(pending) > 0 || s.working.Load() {
-		pending = slices.Concat(record.Thread.Untold, pending)
+		pending = slices.Concat(record.Thread.PendingNotes, pending)
 	}
 	var inputs []agent.Input
 	for _, in := range pending {

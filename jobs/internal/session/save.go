@@ -80,7 +80,7 @@ func (s *Session) Capture(ctx context.Context) (map[int]stage.Saved, error) {
 		if err != nil {
 			return nil, err
 		}
-		now, err := s.Bench.Checkouts()[i].Capture(ctx, last)
+		now, err := s.Workspace.Checkouts()[i].Capture(ctx, last)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +121,7 @@ func (s *Session) Merge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		checkout := s.Bench.Checkouts()[i]
+		checkout := s.Workspace.Checkouts()[i]
 		conflicts, err := checkout.StartMerge(ctx, from, work.Merge)
 		if err != nil {
 			return err

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
@@ -34,8 +34,8 @@ type Session struct {
 	forPerson bool
 	working   atomic.Bool
 
-	Bench *bench.Bench
-	// Repos are in the order of the job's work, as the bench's checkouts are.
+	Workspace *workspace.Workspace
+	// Repos are in the order of the job's work, as the workspace's checkouts are.
 	Repos []*clone.Repo
 	saved time.Time
 	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
@@ -44,7 +44,7 @@ type Session struct {
 	unsavable error
 }
 
-// Open opens the agent's sandbox, with every repository as it was last saved. The caller closes its Bench.
+// Open opens the agent's sandbox, with every repository as it was last saved. The caller closes its Workspace.
 func Open(ctx context.Context, r *stage.Run, sandboxes *provision.Sandboxes) (*Session, error) {
 	return (&Session{run: r, sandboxes: sandboxes}).open(ctx)
 }
@@ -56,7 +56,7 @@ func OpenForPerson(ctx context.Context, r *stage.Run, sandboxes *provision.Sandb
 
 func (s *Session) open(ctx context.Context) (*Session, error) {
 	r := s.run
-	var sources []bench.Source
+	var sources []workspace.Source
 	for _, work := range r.Job.Work {
 		repo, err := r.RepoOf(ctx, work)
 		if err != nil {
@@ -75,15 +75,15 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 			return nil, err
 		}
 		s.Repos = append(s.Repos, repo)
-		sources = append(sources, bench.Source{
+		sources = append(sources, workspace.Source{
 			Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Branch: r.BranchOf(work), Base: base,
 		})
 	}
-	benches, err := s.sandboxes.Factory(ctx)
+	workspaces, err := s.sandboxes.Factory(ctx)
 	if err != nil {
 		return nil, err
 	}
-	spec := bench.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.onStart}
+	spec := workspace.Spec{Workspace: r.Job.Workspace, Source: sources[0], Others: sources[1:], OnStart: s.onStart}
 	if err := s.lookBack(ctx, &spec); err != nil {
 		return nil, err
 	}
@@ -93,23 +93,23 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 	if r.Job.Attached {
 		spec.Workspace = r.Settings.Attach
 		if r.Settings.Attach == "" {
-			return nil, bench.ErrNoWorkspace
+			return nil, workspace.ErrNoWorkspace
 		}
 	}
-	s.Bench, err = benches.OpenAgent(ctx, spec)
-	var setup *bench.SetupError
+	s.Workspace, err = workspaces.OpenAgent(ctx, spec)
+	var setup *workspace.SetupError
 	if errors.As(err, &setup) && r.Job.Kind.Spec().SetupOptional {
 		r.Logf("reviewing without set-up: %v", err)
 		bare := *spec.Policy
 		bare.Setup, bare.Services = nil, nil
 		spec.Policy = &bare
-		s.Bench, err = benches.OpenAgent(ctx, spec)
+		s.Workspace, err = workspaces.OpenAgent(ctx, spec)
 	}
 	s.saved = time.Now()
 	return s, err
 }
 
-func (s *Session) onStart(ctx context.Context, b *bench.Bench) error {
+func (s *Session) onStart(ctx context.Context, b *workspace.Workspace) error {
 	if err := s.resume(ctx, b); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
 		limits.Job, limits.Thread = budget, max(limits.Thread, spent.Thread-spent.Job+budget)
 	}
 	session := agent.Session{
-		Brief: brief, Inputs: s.inputs, Bench: tool.Bench(s.run, s.Bench, s.Repos), Save: s.save, Log: s.run.Log, Told: s.run.QuietLog,
+		Brief: brief, Inputs: s.inputs, Workspace: tool.Workspace(s.run, s.Workspace, s.Repos), Save: s.save, Log: s.run.Log, Told: s.run.QuietLog,
 		MaxOutputTokens: s.run.Limits.ReplyTokens,
 	}
 	if s.run.Gateway != nil {

@@ -8,26 +8,26 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // partingTime bounds the snapshot that is taken while the server stops.
 const partingTime = 10 * time.Second
 
-func (s *Session) snapshots() bench.Snapshots {
-	return bench.Snapshots{Blobs: s.run.Blobs, MaxBytes: s.run.Limits.SnapshotBytes}
+func (s *Session) snapshots() workspace.Snapshots {
+	return workspace.Snapshots{Blobs: s.run.Blobs, MaxBytes: s.run.Limits.SnapshotBytes}
 }
 
 // lastArchive returns the one that the job goes on from.
-func (s *Session) lastArchive() bench.Archive {
+func (s *Session) lastArchive() workspace.Archive {
 	last := s.run.Job.LastArchive()
-	return bench.Archive{Key: cmp.Or(last.Key, s.run.Thread.ID), SHA256: last.SHA256}
+	return workspace.Archive{Key: cmp.Or(last.Key, s.run.Thread.ID), SHA256: last.SHA256}
 }
 
 // lookBack finds out whether the conversation has had a sandbox before. If so the new one starts at once, so that the
 // agent is told what it has lost before it acts.
-func (s *Session) lookBack(ctx context.Context, spec *bench.Spec) error {
+func (s *Session) lookBack(ctx context.Context, spec *workspace.Spec) error {
 	if s.run.Thread.Conversation == "" {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (s *Session) lookBack(ctx context.Context, spec *bench.Spec) error {
 }
 
 // resume brings back what the checkpoints lack, in a sandbox that has just started, and says what survived.
-func (s *Session) resume(ctx context.Context, b *bench.Bench) error {
+func (s *Session) resume(ctx context.Context, b *workspace.Workspace) error {
 	tell, err := s.bringBack(ctx, b)
 	if err != nil {
 		return err
@@ -63,10 +63,10 @@ func (s *Session) resume(ctx context.Context, b *bench.Bench) error {
 }
 
 // bringBack returns the change that tells of what it did, or nil if there was nothing to lose.
-func (s *Session) bringBack(ctx context.Context, b *bench.Bench) (tell func(*job.Record), err error) {
+func (s *Session) bringBack(ctx context.Context, b *workspace.Workspace) (tell func(*job.Record), err error) {
 	archive := s.lastArchive()
 	intact, err := s.snapshots().Resume(ctx, b, archive)
-	damaged, from := errors.Is(err, bench.ErrDamaged), job.FromCheckpoint
+	damaged, from := errors.Is(err, workspace.ErrDamaged), job.FromCheckpoint
 	switch {
 	case damaged:
 		s.run.Logf("%v", err)
@@ -85,17 +85,17 @@ func (s *Session) bringBack(ctx context.Context, b *bench.Bench) (tell func(*job
 }
 
 // followOn gives a follow-up job the home folder of the one before, where that is safe.
-func (s *Session) followOn(ctx context.Context, b *bench.Bench) (tell func(*job.Record), err error) {
+func (s *Session) followOn(ctx context.Context, b *workspace.Workspace) (tell func(*job.Record), err error) {
 	if (s.sandboxes.HoldsShared() || s.run.Job.Attached) && !b.IsNew() {
 		return (*job.Record).FollowOnInPlace, nil
 	}
 	var home *job.Job
 	if s.run.Job.MayInheritHome(s.earlier) && s.keepsHistoryOf(ctx, s.earlier) {
 		archive := s.earlier.LastArchive()
-		switch err := s.snapshots().ResumeHome(ctx, b, bench.Archive{Key: archive.Key, SHA256: archive.SHA256}); {
+		switch err := s.snapshots().ResumeHome(ctx, b, workspace.Archive{Key: archive.Key, SHA256: archive.SHA256}); {
 		case err == nil:
 			home = s.earlier
-		case errors.Is(err, bench.ErrDamaged):
+		case errors.Is(err, workspace.ErrDamaged):
 			s.run.Logf("the last job's home folder is lost: %v", err)
 		default:
 			return nil, err
@@ -139,8 +139,8 @@ func (s *Session) unsaved() (parts []string) {
 // is safe in those, so a failure is only logged.
 func (s *Session) Snapshot(ctx context.Context, reason job.SnapshotReason) func(*job.Record) {
 	archive := s.run.Job.LastArchive()
-	if s.Bench.Started() {
-		taken, err := s.snapshots().Take(ctx, s.Bench, s.run.Job.Blob("snapshots/%s.tar.zst", job.NewID()), s.lastArchive().Key)
+	if s.Workspace.Started() {
+		taken, err := s.snapshots().Take(ctx, s.Workspace, s.run.Job.Blob("snapshots/%s.tar.zst", job.NewID()), s.lastArchive().Key)
 		if err != nil {
 			s.run.Logf("only the checkpoint was saved: %v", err)
 			return func(*job.Record) {}
@@ -156,7 +156,7 @@ func (s *Session) Snapshot(ctx context.Context, reason job.SnapshotReason) func(
 		}
 	}
 	// One that was asked for is taken between two turns.
-	isLast := s.Bench.Started() && reason != job.OnRequest
+	isLast := s.Workspace.Started() && reason != job.OnRequest
 	return func(record *job.Record) {
 		record.AddSnapshot(reason, archive)
 		record.Thread.Unsaved = record.Thread.Unsaved && !isLast

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/stray"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // unstageLitter takes the litter that the agent has been told of out of its index, in a sandbox that has just started.
 // If it is there again when the session ends, the agent has added it on purpose.
-func (s *Session) unstageLitter(ctx context.Context, b *bench.Bench) error {
+func (s *Session) unstageLitter(ctx context.Context, b *workspace.Workspace) error {
 	for i, work := range s.run.Job.Work {
 		if len(work.Strays.Told) == 0 {
 			continue
@@ -36,7 +36,7 @@ func (s *Session) unstageLitter(ctx context.Context, b *bench.Bench) error {
 
 // NoteStrays records what only the sandbox knows of each checkout's strays, once the session's files are saved.
 func (s *Session) NoteStrays(ctx context.Context) error {
-	if !s.Bench.Started() || !s.run.Job.Kind.Changes() {
+	if !s.Workspace.Started() || !s.run.Job.Kind.Changes() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), SaveTime)
@@ -72,7 +72,7 @@ func (s *Session) wantedLitter(ctx context.Context, i int) (wanted []string, err
 	if err != nil || len(piles) == 0 {
 		return nil, err
 	}
-	staged, err := s.Bench.Checkouts()[i].Staged(ctx)
+	staged, err := s.Workspace.Checkouts()[i].Staged(ctx)
 	wasTold, wasWanted := stray.Among(work.Strays.Told), stray.Among(work.Strays.Wanted)
 	for _, pile := range piles {
 		added := slices.DeleteFunc(slices.Clone(pile.Files), func(file string) bool {
@@ -90,7 +90,7 @@ func (s *Session) wantedLitter(ctx context.Context, i int) (wanted []string, err
 
 // ignoredWork returns the files that the agent wrote, or was asked for, and that its checkpoint lacks.
 func (s *Session) ignoredWork(ctx context.Context, i int) ([]string, error) {
-	repo, checkout := s.Repos[i], s.Bench.Checkouts()[i]
+	repo, checkout := s.Repos[i], s.Workspace.Checkouts()[i]
 	at, err := repo.Checkpoint(s.run.Job.Work[i])
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (s *Session) ignoredWork(ctx context.Context, i int) ([]string, error) {
 		return nil, err
 	}
 	work := stray.Work{Dir: checkout.Dir(), Read: func(name string) []byte {
-		content, _ := s.Bench.ReadFile(ctx, path.Join(checkout.Dir(), name)) // what cannot be read is named
+		content, _ := s.Workspace.ReadFile(ctx, path.Join(checkout.Dir(), name)) // what cannot be read is named
 		return content
 	}}
 	work.Files, err = repo.Paths(ctx, at.Commit)

@@ -12,14 +12,14 @@ import (
 
 // extraTools gathers the tools that any engine gets beside its own.
 func (s *Session) extraTools() ([]agent.Tool, error) {
-	skillTools, err := skills.Offer(s.run, s.Bench, s.Repos)
+	skillTools, err := skills.Offer(s.run, s.Workspace, s.Repos)
 	if err != nil {
 		return nil, err
 	}
 	return slices.Concat(
 		skillTools,
-		browse.Offer(s.run, s.Bench),
+		browse.Offer(s.run, s.Workspace),
 		sqlquery.Offer(s.run, s.sandboxes.Credential),
-		graph.Offer(s.run, s.Bench, s.Repos),
+		graph.Offer(s.run, s.Workspace, s.Repos),
 	), nil
 }

@@ -1,6 +1,6 @@
 // Package shell lets a person into the sandbox of a job that waits or has stopped.
 //
-// The visit is on record before the person can do anything, and holds the thread, so that no job of it starts a step.
+// The shell is on record before the person can do anything, and holds the thread, so that no job of it starts a step.
 // What the person changes is saved as the agent's turns are, and so is checked again before it is published.
 package shell
 
@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/session"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -26,12 +26,12 @@ type Shell struct {
 }
 
 const (
-	// visitPulse is how often a visit renews its hold, and visitSaves how often it stores the files.
-	visitPulse = job.VisitLease / 4
-	visitSaves = 30 * time.Second
+	// shellPulse is how often a shell renews its hold, and shellSaves how often it stores the files.
+	shellPulse = job.ShellLease / 4
+	shellSaves = 30 * time.Second
 )
 
-// Result is how a visit ended.
+// Result is how a shell ended.
 type Result struct {
 	ExitCode int
 	// Changed is set if the person changed files that git sees. Job is the one that has them: a retry may have begun.
@@ -39,8 +39,8 @@ type Result struct {
 	Job     *job.Job
 }
 
-// visit is a session in which a person takes the agent's place.
-type visit struct {
+// shell is a session in which a person takes the agent's place.
+type shell struct {
 	run     *stage.Run
 	session *session.Session
 	id, by  string
@@ -50,7 +50,7 @@ type visit struct {
 // Run runs a person's command in a waiting or stopped job's sandbox, and keeps what it changes. The thread's jobs
 // start no step meanwhile. Ready is called just before the command starts, after all that goes to progress.
 func (sh Shell) Run(ctx context.Context, jobID, by string, command sandbox.Command, progress io.Writer, ready func()) (_ Result, err error) {
-	v := &visit{id: job.NewID(), by: by}
+	v := &shell{id: job.NewID(), by: by}
 	record, err := sh.Env.Store.Update(ctx, jobID, func(record *job.Record) error { return record.Enter(v.id, by) })
 	if err != nil {
 		return Result{}, err
@@ -68,8 +68,8 @@ func (sh Shell) Run(ctx context.Context, jobID, by string, command sandbox.Comma
 	return Result{ExitCode: result.ExitCode, Changed: v.changed, Job: record.Job}, err
 }
 
-// hold renews a visit until it is released, and returns a context that ends if the hold is lost.
-func (sh Shell) hold(ctx context.Context, jobID, visitID string) (held context.Context, release func()) {
+// hold renews a shell until it is released, and returns a context that ends if the hold is lost.
+func (sh Shell) hold(ctx context.Context, jobID, shellID string) (held context.Context, release func()) {
 	held, lose := context.WithCancelCause(ctx)
 	released, done := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -78,13 +78,13 @@ func (sh Shell) hold(ctx context.Context, jobID, visitID string) (held context.C
 			select {
 			case <-released:
 				return
-			case <-time.After(visitPulse):
+			case <-time.After(shellPulse):
 			}
 			_, err := sh.Env.Store.Update(context.WithoutCancel(ctx), jobID, func(record *job.Record) error {
-				_, err := record.Stay(visitID)
+				_, err := record.Stay(shellID)
 				return err
 			})
-			if errors.Is(err, job.ErrVisitOver) {
+			if errors.Is(err, job.ErrShellOver) {
 				lose(err)
 			}
 		}
@@ -92,7 +92,7 @@ func (sh Shell) hold(ctx context.Context, jobID, visitID string) (held context.C
 	return held, func() { close(released); <-done; lose(nil) }
 }
 
-func (v *visit) attend(ctx context.Context, sh Shell, record *job.Record, command sandbox.Command, progress io.Writer, ready func()) (result sandbox.Result, err error) {
+func (v *shell) attend(ctx context.Context, sh Shell, record *job.Record, command sandbox.Command, progress io.Writer, ready func()) (result sandbox.Result, err error) {
 	aside, err := sh.Env.OpenAside(record)
 	if err != nil {
 		return result, err
@@ -104,18 +104,18 @@ func (v *visit) attend(ctx context.Context, sh Shell, record *job.Record, comman
 	aside.UseProfile()
 	aside.Log = aside.Redactor.Writer(progress)
 	v.run = aside
-	v.session, err = openForVisit(ctx, aside, sh.Sandboxes.For(aside))
+	v.session, err = openForShell(ctx, aside, sh.Sandboxes.For(aside))
 	if err != nil {
 		return result, err
 	}
-	defer v.session.Bench.Close()
+	defer v.session.Workspace.Close()
 	_ = aside.Log.Close() // nothing but the command may write to the terminal from here on
 	ready()
 
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		result, err = v.session.Bench.Attend(ctx, command)
+		result, err = v.session.Workspace.Attend(ctx, command)
 		ended <- err
 	}()
 	for {
@@ -125,28 +125,28 @@ func (v *visit) attend(ctx context.Context, sh Shell, record *job.Record, comman
 				result.ExitCode, err = 1, nil // the terminal hung up
 			}
 			return result, errors.Join(err, v.save(ctx, true))
-		case <-time.After(visitSaves):
+		case <-time.After(shellSaves):
 			_ = v.save(ctx, false) // whatever is wrong is found again at the end
 		}
 	}
 }
 
-// openForVisit starts the sandbox, and without set-up if that fails: it may be what the person came to look into.
-func openForVisit(ctx context.Context, r *stage.Run, sandboxes *provision.Sandboxes) (*session.Session, error) {
+// openForShell starts the sandbox, and without set-up if that fails: it may be what the person came to look into.
+func openForShell(ctx context.Context, r *stage.Run, sandboxes *provision.Sandboxes) (*session.Session, error) {
 	start := func() (*session.Session, error) {
 		opened, err := session.OpenForPerson(ctx, r, sandboxes)
 		if err != nil {
 			return nil, err
 		}
-		if err := opened.Bench.Start(ctx); err != nil {
-			return nil, errors.Join(err, opened.Bench.Close())
+		if err := opened.Workspace.Start(ctx); err != nil {
+			return nil, errors.Join(err, opened.Workspace.Close())
 		}
 		return opened, nil
 	}
 	opened, err := start()
 	var (
-		setup   *bench.SetupError
-		missing *bench.MissingToolError
+		setup   *workspace.SetupError
+		missing *workspace.MissingToolError
 	)
 	if !errors.As(err, &setup) && !errors.As(err, &missing) {
 		return opened, err
@@ -161,7 +161,7 @@ func openForVisit(ctx context.Context, r *stage.Run, sandboxes *provision.Sandbo
 }
 
 // save stores the files with the visited job, or with the retry that has taken its work over.
-func (v *visit) save(ctx context.Context, last bool) error {
+func (v *shell) save(ctx context.Context, last bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), session.SaveTime)
 	defer cancel()
 	if _, err := v.followRetries(ctx); err != nil {
@@ -173,14 +173,14 @@ func (v *visit) save(ctx context.Context, last bool) error {
 		snapshot = v.session.Snapshot(ctx, job.OnShell)
 	}
 	err := v.run.Replace(ctx, func(record *job.Record) error {
-		visit, err := record.Stay(v.id)
+		shell, err := record.Stay(v.id)
 		if err != nil {
 			return err
 		}
 		for _, one := range saves {
-			visit.Changed = visit.Changed || one.Change.Count > 0
+			shell.Changed = shell.Changed || one.Change.Count > 0
 		}
-		v.changed = visit.Changed
+		v.changed = shell.Changed
 		stage.AddCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryShell, By: v.by})
 		snapshot(record)
 		return nil
@@ -194,7 +194,7 @@ func (v *visit) save(ctx context.Context, last bool) error {
 	return v.save(ctx, last)
 }
 
-func (v *visit) followRetries(ctx context.Context) (moved bool, err error) {
+func (v *shell) followRetries(ctx context.Context) (moved bool, err error) {
 	history, err := v.run.Store.History(ctx, v.run.Thread.ID)
 	for {
 		i := slices.IndexFunc(history.Jobs, func(j *job.Job) bool { return j.RetryOf == v.run.Job.ID })

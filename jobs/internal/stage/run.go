@@ -17,8 +17,8 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/forge"
-	"github.com/errand-bot/errand/jobs/internal/redact"
-	"github.com/errand-bot/errand/jobs/internal/secrets"
+	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/secret/scan"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
@@ -88,7 +88,7 @@ func (e Env) newRun(record *job.Record, scratch string) *Run {
 
 // Open begins a run of a job whose lane the caller holds. Progress, unless it is nil, gets a copy of the job's log.
 func (e Env) Open(ctx context.Context, record *job.Record, progress io.Writer) (*Run, error) {
-	if err := e.Disk.AwaitRoom(ctx, e.Logger, record.Job.ID); err != nil {
+	if err := e.Disk.AwaitSpace(ctx, e.Logger, record.Job.ID); err != nil {
 		return nil, err
 	}
 	if err := e.ClearScratch(ctx, record.Job); err != nil {
@@ -209,7 +209,7 @@ func (r *Run) Finish(ctx context.Context, result job.Result) error {
 
 // OwnKey makes a blob's key one that no other server writes to, not even one that stalled in this step and wakes.
 func (r *Run) OwnKey(key string) string {
-	if r.Store.Shared() {
+	if r.Store.InCluster() {
 		return key + "-" + job.NewID()
 	}
 	return key
@@ -217,7 +217,7 @@ func (r *Run) OwnKey(key string) string {
 
 // Publishable removes secrets, the server's paths and a database's values from text that will be shown to others.
 func (r *Run) Publishable(text string) string {
-	return string(secrets.New(r.Published).Mask([]byte(r.Rows.Mask(text))))
+	return string(scan.New(r.Published).Mask([]byte(r.Rows.Mask(text))))
 }
 
 // MayRepair reports whether work can still be sent back to the agent.

@@ -63,7 +63,7 @@ func (s *Store) Receive(ctx context.Context, activities ...job.Activity) error {
 	case <-time.After(batchWait):
 	}
 	// On SQLite a transaction of its own would only wait for the same connection.
-	if s.Shared() && s.arrivals.leave(d) {
+	if s.InCluster() && s.arrivals.leave(d) {
 		return s.Do(ctx, func(tx *Tx) error { return tx.Receive(activities...) })
 	}
 	return <-d.stored

@@ -11,8 +11,8 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// ErrMemoryFull means that a repository has as many notes as it may, and that maintainers wrote them all.
-var ErrMemoryFull = errors.New("the repository's memory is full")
+// ErrNotesFull means that a repository has as many notes as it may, and that maintainers wrote them all.
+var ErrNotesFull = errors.New("the repository's memory is full")
 
 const selectNotesOf = `SELECT body FROM notes WHERE repo_id = $1 ORDER BY seq, id`
 
@@ -71,7 +71,7 @@ func (tx *Tx) Remember(note job.Note) (string, error) {
 	case len(notes) >= job.MaxNotes:
 		leaving = slices.IndexFunc(notes, func(n job.Note) bool { return n.Merged })
 		if leaving < 0 {
-			return "", ErrMemoryFull
+			return "", ErrNotesFull
 		}
 	}
 	if leaving >= 0 {

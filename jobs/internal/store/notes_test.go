@@ -38,7 +38,7 @@ func testNotes(t *testing.T, s *Store) {
 	err = remember("2", false)
 	require.NoError(t, err)
 	err = remember("one more", false)
-	require.ErrorIs(t, err, ErrMemoryFull, "a maintainer has made the last of the agent's their own")
+	require.ErrorIs(t, err, ErrNotesFull, "a maintainer has made the last of the agent's their own")
 
 	require.NoError(t, s.Do(ctx, func(tx *Tx) error { return tx.Forget(before[0], "bob") }))
 	all, err := s.AllNotes(ctx)

@@ -69,7 +69,7 @@ func (tx *Tx) applyPause(record *job.Record) error {
 	var paused bool
 	if record.Job.State == job.Queued {
 		read := `SELECT paused FROM pause`
-		if tx.store.Shared() {
+		if tx.store.InCluster() {
 			read += ` FOR SHARE` // or the switch could move unaware of this job, which would stay held back
 		}
 		if err := tx.tx.QueryRowContext(tx.ctx, read).Scan(&paused); err != nil {

@@ -40,9 +40,9 @@ type Postgres struct {
 	URL string
 	// Password, if set, is used in place of any in the URL.
 	Password string
-	// Patience is how long the database waits for a process that falls silent inside a transaction. Until then the
+	// IdleTimeout is how long the database waits for a process that falls silent inside a transaction. Until then the
 	// rows that it has locked hold the other servers up.
-	Patience time.Duration
+	IdleTimeout time.Duration
 }
 
 // postgresPools are a process's connections.
@@ -67,7 +67,7 @@ func (p Postgres) connect(ctx context.Context) (*postgresPools, error) {
 	connector := textConnector{stdlib.GetConnector(*conn, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// The second setting ends the session, and so the locks, of a machine that has vanished.
 		_, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_in_transaction_session_timeout = %d; SET tcp_keepalives_idle = 60;
-			SET default_transaction_isolation = 'read committed'`, cmp.Or(p.Patience, defaultIdleTimeout).Milliseconds()))
+			SET default_transaction_isolation = 'read committed'`, cmp.Or(p.IdleTimeout, defaultIdleTimeout).Milliseconds()))
 		return err
 	}))}
 	config.MaxConns = 1

@@ -79,7 +79,7 @@ func testDeadlock(t *testing.T, config Postgres) {
 func testStalledTransaction(t *testing.T, config Postgres) {
 	other := connect(t, config)
 	id := start(t, other, 1).Job.ID
-	config.Patience = 2 * time.Second
+	config.IdleTimeout = 2 * time.Second
 	err := connect(t, config).Do(t.Context(), func(tx *Tx) error {
 		record := must(tx.Job(id))(t)
 		record.Job.StatusComment = 1

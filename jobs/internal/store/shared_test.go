@@ -50,7 +50,7 @@ func testShared(t *testing.T, s *Store) {
 
 	change(first, func(r *job.Record) error { return r.Advance(job.Check) })
 	assert.Equal(t, 1, ask(queue[0]), "it is held through the checks")
-	change(first, func(r *job.Record) error { return r.Park(job.Wait{For: job.ForBudget}) })
+	change(first, func(r *job.Record) error { return r.Wait(job.Wait{For: job.ForBudget}) })
 	assert.Equal(t, 2, ask(queue[1]), "a free workspace is kept for the first in the queue")
 	change(queue[0], func(r *job.Record) error { return r.Cancel(job.Stop{Reason: job.CancelAsked}) })
 	assert.Zero(t, ask(queue[1]))

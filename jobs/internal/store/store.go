@@ -137,8 +137,8 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// Shared reports whether other servers may be using the database.
-func (s *Store) Shared() bool { return s.postgres != nil }
+// InCluster reports whether other servers may be using the database.
+func (s *Store) InCluster() bool { return s.postgres != nil }
 
 // Holds fails with [queue.ErrLeaseLost] in a lane's handler whose lease has lapsed. Call it before a write that no
 // transaction covers, such as one to GitHub.
@@ -224,7 +224,7 @@ func (tx *Tx) exec(query string, args ...any) error {
 // lock makes the transactions that give the same name wait for each other, as all do on SQLite. It protects something
 // that has no row to lock yet.
 func (tx *Tx) lock(name string) error {
-	if !tx.store.Shared() {
+	if !tx.store.InCluster() {
 		return nil
 	}
 	return tx.exec(`SELECT pg_advisory_xact_lock(`+lockKey+`)`, name)

@@ -62,7 +62,7 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		t.Run(name, func(t *testing.T) {
 			s := open(t)
 			test(t, s)
-			if !s.Shared() {
+			if !s.InCluster() {
 				checkPlans(t, s)
 			}
 		})

@@ -77,9 +77,9 @@ func (tx *Tx) ForgetMail(age time.Duration) error {
 	return tx.exec(`DELETE FROM mail WHERE done_at IS NOT NULL AND done_at < $1`, from-age.Milliseconds())
 }
 
-// Snapshot writes a copy of the SQLite database at path, as it is at one instant, to a new file. It neither holds
+// CopyDatabase writes a copy of the SQLite database at path, as it is at one instant, to a new file. It neither holds
 // up other processes nor migrates the database.
-func Snapshot(ctx context.Context, path, to string) error {
+func CopyDatabase(ctx context.Context, path, to string) error {
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(30000)"}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err == nil {

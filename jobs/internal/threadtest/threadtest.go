@@ -152,7 +152,7 @@ func Waits(wait job.Wait) func(*job.Record) error {
 		if err := Runs(r); err != nil {
 			return err
 		}
-		return r.Park(wait)
+		return r.Wait(wait)
 	}
 }
 

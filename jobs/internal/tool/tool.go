@@ -12,23 +12,25 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 type tools struct {
-	run   *stage.Run
-	bench *bench.Bench
-	repos []*clone.Repo
+	run       *stage.Run
+	workspace *workspace.Workspace
+	repos     []*clone.Repo
 }
 
-// Bench returns the tools that every engine has. The repositories are in the order of the bench's checkouts.
-func Bench(r *stage.Run, b *bench.Bench, repos []*clone.Repo) agent.Bench { return tools{r, b, repos} }
+// Workspace returns the tools that every engine has. The repositories are in the order of the workspace's checkouts.
+func Workspace(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) agent.Workspace {
+	return tools{r, b, repos}
+}
 
 // CommandName tells apart the catalogs of a job's repositories. The command is one of the ith's.
 func CommandName(repos []*clone.Repo, i int, command policy.Command) string {
@@ -39,7 +41,7 @@ func CommandName(repos []*clone.Repo, i int, command policy.Command) string {
 }
 
 func (t tools) Shell(ctx context.Context, command string) (agent.Result, error) {
-	result, err := t.bench.Shell(ctx, command)
+	result, err := t.workspace.Shell(ctx, command)
 	if err != nil {
 		return agent.Result{}, Error(err)
 	}
@@ -53,11 +55,11 @@ func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Resu
 				continue
 			}
 			command.Timeout = min(command.Timeout, t.run.Limits.CommandTime)
-			result, err := t.bench.Checkouts()[i].Run(ctx, command, bench.Options{Paths: paths})
+			result, err := t.workspace.Checkouts()[i].Run(ctx, command, workspace.Options{Paths: paths})
 			if err != nil {
 				return agent.Result{}, Error(err)
 			}
-			if result.Status == bench.Refused {
+			if result.Status == workspace.Refused {
 				return agent.Result{}, &agent.RefusedError{Reason: result.Detail}
 			}
 			return forAgent(result, checks.Summary(command, result, t.run.Redactor)+"\n\n"+result.LogText())
@@ -67,24 +69,24 @@ func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Resu
 }
 
 func (t tools) Read(ctx context.Context, path string) ([]byte, error) {
-	content, err := t.bench.ReadFile(ctx, path)
+	content, err := t.workspace.ReadFile(ctx, path)
 	return content, Error(err)
 }
 
 func (t tools) Write(ctx context.Context, path string, content []byte) error {
-	return Error(t.bench.WriteFile(ctx, path, content))
+	return Error(t.workspace.WriteFile(ctx, path, content))
 }
 
 func (t tools) List(ctx context.Context, dir string) ([]string, error) {
-	files, err := t.bench.List(ctx, dir)
+	files, err := t.workspace.List(ctx, dir)
 	return files, Error(err)
 }
 
 func (t tools) Remove(ctx context.Context, path string) error {
-	return Error(t.bench.RemoveFile(ctx, path))
+	return Error(t.workspace.RemoveFile(ctx, path))
 }
 
-func forAgent(result bench.Result, output string) (agent.Result, error) {
+func forAgent(result workspace.Result, output string) (agent.Result, error) {
 	if result.Limit == sandbox.Disk {
 		// The disk is only polled, so every further command could overshoot it again. Each such chance is a repair round.
 		return agent.Result{}, Error(&sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Disk})
@@ -93,7 +95,7 @@ func forAgent(result bench.Result, output string) (agent.Result, error) {
 	if len(result.Blocked) > 0 {
 		note += fmt.Sprintf(" The network policy blocked %s.", strings.Join(result.Blocked[:min(len(result.Blocked), 5)], ", "))
 	}
-	return agent.Result{Output: output, ExitCode: result.ExitCode, TimedOut: result.Status == bench.TimedOut, Note: strings.TrimSpace(note)}, nil
+	return agent.Result{Output: output, ExitCode: result.ExitCode, TimedOut: result.Status == workspace.TimedOut, Note: strings.TrimSpace(note)}, nil
 }
 
 // refusals are the sandbox's errors that the agent can put right, in fixed words.
@@ -107,18 +109,18 @@ var refusals = map[sandbox.Code]string{
 // Error turns a sandbox's error into one that the agent's loop understands: a refusal for the model to read, or the
 // end of the sandbox.
 func Error(err error) error {
-	if _, unready := errors.AsType[*bench.StartError](err); unready {
-		return errors.Join(agent.ErrBenchBroken, err)
+	if _, unready := errors.AsType[*workspace.StartError](err); unready {
+		return errors.Join(agent.ErrSandboxBroken, err)
 	}
 	if failure.FilledDisk(err) {
-		return errors.Join(agent.ErrStopped, agent.ErrBenchBroken, err) // so that the call is not made again
+		return errors.Join(agent.ErrStopped, agent.ErrSandboxBroken, err) // so that the call is not made again
 	}
 	code := sandbox.CodeOf(err)
 	if reason, ok := refusals[code]; ok {
 		return &agent.RefusedError{Reason: reason}
 	}
 	if code == sandbox.CodeBroken || code == sandbox.CodeClosed || code == sandbox.CodeLimit {
-		return errors.Join(agent.ErrBenchBroken, err)
+		return errors.Join(agent.ErrSandboxBroken, err)
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func (p Planner) Undo(
 		}
 	}
 	return commit(latest.Job.ID, func(record *job.Record) error {
-		if record.Visitor() != nil {
+		if record.OpenShell() != nil {
 			return job.UndoError("A person has a shell in the job's sandbox. Undo when they have left it.")
 		}
 		if record.Job.ID != latest.Job.ID || record.Job.State != latest.Job.State || record.Thread.Entries != len(history.Entries) {

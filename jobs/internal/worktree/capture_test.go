@@ -15,7 +15,7 @@ func TestAParkedWorktreeIsTrustedOnceAndWithinOneBoot(t *testing.T) {
 	j := f.start(sandboxtest.Backend(t), f.base)
 	parkThen := func(script string) {
 		j.capture()
-		require.NoError(t, j.tree.Park(t.Context()))
+		require.NoError(t, j.tree.MarkClean(t.Context()))
 		j.agent(script)
 	}
 	parkThen("echo late >b")

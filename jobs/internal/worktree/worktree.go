@@ -146,9 +146,9 @@ func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
 	return err == nil && intact && now.Head == c.Head && now.Merging == c.Merging && now.Tree == c.Tree
 }
 
-// Park spares the next Restore a look at every file. Call it just before the sandbox closes, and only straight after a
+// MarkClean spares the next Restore a look at every file. Call it just before the sandbox closes, and only straight after a
 // capture. It does nothing if that found the agent's .git broken.
-func (w *Worktree) Park(ctx context.Context) error {
+func (w *Worktree) MarkClean(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.captured == nil {

@@ -34,8 +34,8 @@ func TestOnlyAMaintainersAnswerResumesTheJob(t *testing.T) {
 		neverTold(w, "fractions")
 		require.Regexp(t, `from colleague:\s+> 2\\?\. Decimals too`, status(w, issue))
 		require.Len(t, w.Posted(issue, e2e.Question), 1)
-		_, manifest := newest(w)
-		require.Equal(t, "colleague", manifest.Questions[0].AnsweredBy)
+		_, statement := newest(w)
+		require.Equal(t, "colleague", statement.Questions[0].AnsweredBy)
 	})
 }
 
@@ -58,9 +58,9 @@ func TestTheAgentWaitsOutAReplyThatAnswersNothing(t *testing.T) {
 		w.AwaitJob(1, job.Succeeded)
 		require.Equal(t, 1, strings.Count(latest(w).Text(), "The team meets at noon."))
 		require.Len(t, w.Posted(issue, e2e.Question), 1)
-		_, manifest := newest(w)
-		require.Len(t, manifest.Questions, 1)
-		require.Equal(t, "1. Whole numbers only", manifest.Questions[0].Answer)
+		_, statement := newest(w)
+		require.Len(t, statement.Questions, 1)
+		require.Equal(t, "1. Whole numbers only", statement.Questions[0].Answer)
 	})
 }
 
@@ -99,9 +99,9 @@ func TestAfterTheTimeoutTheAssumptionIsFlagged(t *testing.T) {
 		w.AwaitJob(1, job.Succeeded)
 		require.Contains(t, latest(w).Text(), "Nobody answered in time")
 		require.Contains(t, status(w, issue), "Nobody answered in time")
-		pull, manifest := newest(w)
+		pull, statement := newest(w)
 		require.Contains(t, strings.Join(strings.Split(pull.Body, "\n")[:5], "\n"), "Errand assumed: Whole numbers only.")
-		require.True(t, manifest.Questions[0].Assumed)
+		require.True(t, statement.Questions[0].Assumed)
 	})
 }
 
@@ -137,9 +137,9 @@ func TestAReplyBeforeTheDeadlineWinsThoughItsEventIsLost(t *testing.T) {
 	}
 	w.Settle()
 	require.Len(t, w.Jobs(), 2)
-	pull, manifest := newest(w)
-	require.Equal(t, "2. Decimals too", manifest.Questions[0].Answer)
-	require.Equal(t, "Both signs.", manifest.Questions[1].Answer)
+	pull, statement := newest(w)
+	require.Equal(t, "2. Decimals too", statement.Questions[0].Answer)
+	require.Equal(t, "Both signs.", statement.Questions[1].Answer)
 	require.NotContains(t, pull.Body, "Nobody answered")
 }
 
@@ -183,7 +183,7 @@ func TestAServerKilledWhileAJobWaitsKeepsItsFilesAndConversation(t *testing.T) {
 		w.AwaitJob(1, job.Succeeded)
 		require.Len(t, w.Model.Requests(), 4)
 		require.Contains(t, latest(w).Last(), strings.TrimSpace(e2e.FixedSum))
-		_, manifest := newest(w)
-		require.Equal(t, proof.Proven, manifest.Verdict)
+		_, statement := newest(w)
+		require.Equal(t, proof.Proven, statement.Verdict)
 	})
 }

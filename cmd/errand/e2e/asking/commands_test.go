@@ -122,7 +122,7 @@ func TestAnInstructionReachesTheAgentAtItsNextTurnOrInOneNextRound(t *testing.T)
 		require.Len(t, w.Jobs(), 2)
 		require.Contains(t, latest(w).Text(), "add some notes")
 		require.Contains(t, latest(w).Text(), "and keep them short")
-		require.Equal(t, "Noted.\n", fileAt(w, w.Pull().Snapshot().Head, "NOTES.md"))
+		require.Equal(t, "Noted.\n", fileAt(w, w.Pull().View().Head, "NOTES.md"))
 	})
 }
 
@@ -149,7 +149,7 @@ func TestRemovingTheLabelOrClosingCancelsAndARetryGoesOn(t *testing.T) {
 		issue.Reopen(w.Maintainer)
 		issue.Comment(w.Maintainer, "/errand whole numbers will do")
 		w.AwaitJob(3, job.Succeeded)
-		require.Equal(t, e2e.FixedSum, fileAt(w, w.Pull().Snapshot().Head, "sum.sh"))
+		require.Equal(t, e2e.FixedSum, fileAt(w, w.Pull().View().Head, "sum.sh"))
 		require.Len(t, w.Model.Requests(), 4, "only the turn that was cut off is asked for again")
 		require.Equal(t, []string{"errand:done"}, issue.Labels())
 	})
@@ -190,7 +190,7 @@ func TestARetryRightAfterACancelWaitsForTheJobToStop(t *testing.T) {
 	w.AwaitJob(1, job.Cancelled)
 	gate.Open()
 	w.AwaitJob(2, job.Succeeded)
-	require.Equal(t, e2e.FixedSum, fileAt(w, w.Pull().Snapshot().Head, "sum.sh"))
+	require.Equal(t, e2e.FixedSum, fileAt(w, w.Pull().View().Head, "sum.sh"))
 }
 
 func TestRelabellingWhileAJobStopsStartsAfreshWithoutItsAssumptions(t *testing.T) {
@@ -221,7 +221,7 @@ func TestRelabellingWhileAJobStopsStartsAfreshWithoutItsAssumptions(t *testing.T
 
 	require.Equal(t, job.LabelRemoved, w.AwaitJob(1, job.Cancelled).Reason)
 	w.AwaitJob(2, job.Succeeded)
-	pull, manifest := newest(w)
-	require.Empty(t, manifest.Questions)
+	pull, statement := newest(w)
+	require.Empty(t, statement.Questions)
 	require.NotContains(t, pull.Body, "Whole numbers only")
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-func granted(manifest *proof.Manifest) (grants []string) {
-	for _, grant := range manifest.Grants {
+func granted(statement *proof.Statement) (grants []string) {
+	for _, grant := range statement.Grants {
 		grants = append(grants, grant.By+": "+grant.Kind+" "+grant.Value)
 	}
 	return grants
@@ -45,8 +45,8 @@ func TestAtTheSpendingLimitTheJobWaitsForABudget(t *testing.T) {
 
 		issue.Comment(w.Maintainer, "/errand budget $25")
 		w.AwaitJob(1, job.Succeeded)
-		_, manifest := newest(w)
-		require.Equal(t, []string{"maintainer: budget $25.00"}, granted(manifest))
+		_, statement := newest(w)
+		require.Equal(t, []string{"maintainer: budget $25.00"}, granted(statement))
 	})
 }
 
@@ -81,8 +81,8 @@ func TestAfterTheAccountRunsOutOfCreditARetryGoesOn(t *testing.T) {
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(2, job.Succeeded)
 	require.Len(t, w.Model.Requests(), before+1)
-	_, manifest := newest(w)
-	require.Equal(t, proof.Proven, manifest.Verdict)
+	_, statement := newest(w)
+	require.Equal(t, proof.Proven, statement.Verdict)
 }
 
 // registry is a package host on loopback.
@@ -155,8 +155,8 @@ func TestTheAgentWaitsForAHostThatItNeeds(t *testing.T) {
 		issue.Comment(w.Maintainer, "/errand allow "+packages.host)
 		w.AwaitJob(1, job.Succeeded)
 		require.Contains(t, latest(w).Text(), "a package")
-		_, manifest := newest(w)
-		require.Equal(t, []string{"maintainer: host " + packages.host}, granted(manifest))
+		_, statement := newest(w)
+		require.Equal(t, []string{"maintainer: host " + packages.host}, granted(statement))
 	})
 }
 
@@ -188,8 +188,8 @@ func TestTheChecksWaitForAHostThatOnlyTheHeadsSetupNeeds(t *testing.T) {
 	require.Equal(t, job.Check, w.AwaitJob(1, job.Waiting).Step)
 	issue.Comment(w.Maintainer, "/errand continue")
 	w.AwaitJob(1, job.Succeeded)
-	pull, manifest := newest(w)
-	require.Equal(t, proof.Unverified, manifest.Verdict)
+	pull, statement := newest(w)
+	require.Equal(t, proof.Unverified, statement.Verdict)
 	require.True(t, pull.Draft)
 	require.Contains(t, pull.Body, packages.host)
 	require.Zero(t, packages.hits.Load())
@@ -198,8 +198,8 @@ func TestTheChecksWaitForAHostThatOnlyTheHeadsSetupNeeds(t *testing.T) {
 	w.AwaitComment(issue, "To check the change, set-up needs")
 	issue.Comment(w.Maintainer, "/errand allow "+packages.host)
 	w.AwaitJob(2, job.Succeeded)
-	_, manifest = newest(w)
-	require.Contains(t, []proof.Verdict{proof.Proven, proof.Checked}, manifest.Verdict)
-	require.Equal(t, []string{"maintainer: host " + packages.host}, granted(manifest))
+	_, statement = newest(w)
+	require.Contains(t, []proof.Verdict{proof.Proven, proof.Checked}, statement.Verdict)
+	require.Equal(t, []string{"maintainer: host " + packages.host}, granted(statement))
 	require.Len(t, w.Model.Requests(), 6, "neither job spent a turn on a repair")
 }

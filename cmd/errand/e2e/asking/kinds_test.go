@@ -128,9 +128,9 @@ echo '{"version":"2.1.0","runs":[{"tool":{"driver":{"name":"scan"}},"results":['
 
 	w.Repo.OpenIssue(w.Maintainer, "Quote the word", "", "errand:security")
 	w.AwaitJob(2, job.Succeeded)
-	pull, manifest := newest(w)
+	pull, statement := newest(w)
 	require.Contains(t, pull.Body, "1 before, 0 after")
-	require.Contains(t, manifest.Measures, proof.Measure{Name: "Findings of scan", Before: new(1.0), After: new(0.0)})
+	require.Contains(t, statement.Measures, proof.Measure{Name: "Findings of scan", Before: new(1.0), After: new(0.0)})
 }
 
 func TestOneJobSpansSeveralRepositories(t *testing.T) {
@@ -163,14 +163,14 @@ func TestOneJobSpansSeveralRepositories(t *testing.T) {
 	require.Contains(t, latest(w).Text(), "acme/manual is in")
 	require.Empty(t, manual.Pulls())
 	require.Len(t, gadgets.Pulls(), 1)
-	here, there := w.Pull().Snapshot(), gadgets.Pulls()[0].Snapshot()
+	here, there := w.Pull().View(), gadgets.Pulls()[0].View()
 	require.Contains(t, here.Body, fmt.Sprint("Closes #", issue.Number))
 	require.Contains(t, here.Body, fmt.Sprint("acme/gadgets#", there.Number))
 	require.Contains(t, there.Body, fmt.Sprint("Part of acme/widgets#", issue.Number))
 	require.Contains(t, there.Body, fmt.Sprint("acme/widgets#", here.Number))
-	for repo, pull := range map[*githubtest.Repo]githubtest.PullSnapshot{w.Repo: here, gadgets: there} {
-		manifest, _ := w.Proof(repo, pull.HeadSHA)
-		require.Equal(t, proof.Proven, manifest.Verdict)
+	for repo, pull := range map[*githubtest.Repo]githubtest.PullView{w.Repo: here, gadgets: there} {
+		statement, _ := w.Proof(repo, pull.HeadSHA)
+		require.Equal(t, proof.Proven, statement.Verdict)
 		require.Contains(t, status(w, issue), pull.URL)
 	}
 }

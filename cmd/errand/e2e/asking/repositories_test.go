@@ -50,7 +50,7 @@ func TestAPrivateSubmoduleIsDiagnosedAndLeftAlone(t *testing.T) {
 	require.NoError(t, err)
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
-	pull := w.Pull().Snapshot()
+	pull := w.Pull().View()
 	require.Contains(t, string(w.Model.Requests()[0].Body), "Its submodules are empty folders")
 	neverTold(w, "Git LFS")
 	require.Regexp(t, `Submodules are not fetched.*library`, pull.Body)
@@ -75,7 +75,7 @@ func TestGitLFSIsAStatedLimitAndNoPointerIsDamaged(t *testing.T) {
 
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(2, job.Succeeded)
-	pull := w.Pull().Snapshot()
+	pull := w.Pull().View()
 	require.Contains(t, pull.Body, "Git LFS were only pointers")
 	require.Equal(t, pointer, fileAt(w, pull.HeadSHA, "data.bin"))
 }
@@ -105,7 +105,7 @@ func TestTheAgentCanAddCommitAndMoveAFolderWithoutTouchingOtherJobs(t *testing.T
 
 	issue.Comment(w.Maintainer, "1")
 	w.AwaitJob(1, job.Succeeded)
-	head := w.Pull().Snapshot().HeadSHA
+	head := w.Pull().View().HeadSHA
 	require.Equal(t, "Move it\nAdd a file\n", git(t, w.Repo.Dir(), "log", "--format=%s", "main.."+head))
 	require.Equal(t, "new/a.txt\nnew/c.txt\nnew/deep/b.txt\n", git(t, w.Repo.Dir(), "ls-tree", "-r", "--name-only", head, "old", "new"))
 }
@@ -123,9 +123,9 @@ func TestTestsThatCannotStartAreUnverifiedAndNotAlreadyFailing(t *testing.T) {
 	})
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
-	pull, manifest := newest(w)
-	require.Equal(t, proof.Unverified, manifest.Verdict)
-	require.Empty(t, manifest.BaseFailures)
+	pull, statement := newest(w)
+	require.Equal(t, proof.Unverified, statement.Verdict)
+	require.Empty(t, statement.BaseFailures)
 	require.True(t, pull.Draft)
 	require.NotRegexp(t, `(?i)already fail|also failing`, pull.Body)
 	require.Equal(t, "action_required", w.Pull().CheckRuns()[0].Conclusion)

@@ -49,9 +49,9 @@ func TestTheRequestIsTheThreadAsItWasApproved(t *testing.T) {
 		neverTold(w, "afterthought")
 		neverTold(w, "A bot's advice")
 		require.Contains(t, status(w, issue), "only the text that was approved")
-		_, manifest := newest(w)
-		require.Equal(t, "maintainer", manifest.Request.Requester)
-		require.Contains(t, manifest.Request.Text, "Also rename everything.")
+		_, statement := newest(w)
+		require.Equal(t, "maintainer", statement.Request.Requester)
+		require.Contains(t, statement.Request.Text, "Also rename everything.")
 	})
 }
 
@@ -133,7 +133,7 @@ func TestAScreenshotIsSeenOrSaidToBeUnseen(t *testing.T) {
 			issue.Comment(w.Maintainer, "Like this:\n\n"+show(screenshot(t)))
 			w.AwaitJob(1, job.Succeeded)
 			require.Equal(t, 3, imagesSeen(latest(w)))
-			require.Regexp(t, `2 of the request.s images .* unseen`, w.Pull().Snapshot().Body)
+			require.Regexp(t, `2 of the request.s images .* unseen`, w.Pull().View().Body)
 		})
 	}
 }
@@ -211,13 +211,13 @@ func TestTextFromAnAgentOrAStrangerStaysText(t *testing.T) {
 	theirs.Comment(w.Maintainer, "/errand review")
 	w.AwaitJob(2, job.Succeeded)
 
-	commits, err := exec.Command("git", "--git-dir", w.Repo.Dir(), "log", "--format=%B", "main.."+own.Snapshot().Head).Output()
+	commits, err := exec.Command("git", "--git-dir", w.Repo.Dir(), "log", "--format=%B", "main.."+own.View().Head).Output()
 	require.NoError(t, err)
 	require.Equal(t, 2, strings.Count(string(commits), "deploy now"), "the agent's commit, and the one made for it")
-	plain := map[string]string{"title": own.Snapshot().Title, "commits": string(commits)}
+	plain := map[string]string{"title": own.View().Title, "commits": string(commits)}
 	rendered := map[string]string{
 		"question": w.AwaitComment(issue, "I have a question").Body, "status": status(w, issue),
-		"pull request": own.Snapshot().Body, "check run": own.CheckRuns()[0].Summary,
+		"pull request": own.View().Body, "check run": own.CheckRuns()[0].Summary,
 		"review": theirs.Reviews()[0].Body, "review comment": theirs.ReviewComments()[0].Body,
 	}
 	for where, text := range rendered {

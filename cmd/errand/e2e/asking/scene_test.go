@@ -90,7 +90,7 @@ func reach(w *e2e.World, gate *modeltest.Gate) {
 	w.T.Helper()
 	select {
 	case <-gate.Reached():
-	case <-time.After(e2e.Patience):
+	case <-time.After(e2e.WaitLimit):
 		require.FailNow(w.T, "the agent did not reach the gate")
 	}
 }
@@ -112,13 +112,13 @@ func unseenBy(w *e2e.World, poll bool, do func()) {
 }
 
 // newest returns the repository's newest pull request, and its proof.
-func newest(w *e2e.World) (githubtest.PullSnapshot, *proof.Manifest) {
+func newest(w *e2e.World) (githubtest.PullView, *proof.Statement) {
 	w.T.Helper()
 	pulls := w.Repo.Pulls()
 	require.NotEmpty(w.T, pulls)
-	pull := pulls[len(pulls)-1].Snapshot()
-	manifest, _ := w.Proof(w.Repo, pull.HeadSHA)
-	return pull, manifest
+	pull := pulls[len(pulls)-1].View()
+	statement, _ := w.Proof(w.Repo, pull.HeadSHA)
+	return pull, statement
 }
 
 func fileAt(w *e2e.World, ref, path string) string {

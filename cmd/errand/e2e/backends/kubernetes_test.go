@@ -23,7 +23,7 @@ const namespace = "errand-sandboxes"
 
 func newKubernetes(t *testing.T, change func(*kube.Config)) *kube.Backend {
 	config := kube.Config{
-		Kubeconfig: server(t, "KUBERNETES") + "/errand.kubeconfig", Namespace: namespace, Image: guestImage, StartTimeout: e2e.Patience,
+		Kubeconfig: server(t, "KUBERNETES") + "/errand.kubeconfig", Namespace: namespace, Image: guestImage, StartTimeout: e2e.WaitLimit,
 	}
 	if change != nil {
 		change(&config)

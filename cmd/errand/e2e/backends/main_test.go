@@ -56,9 +56,9 @@ func occupy(w *e2e.World, workspace string) {
 	cfg, err := config.Parse(w.ConfigFile, text)
 	require.NoError(w.T, err)
 	cfg.Sandbox.Image, cfg.Sandbox.Guest = guestImage, "/usr/local/bin/errand" // this program is no guest
-	workshop, err := app.OpenWorkshop(w.T.Context(), cfg, w.T.TempDir(), slog.New(slog.DiscardHandler))
+	sandboxes, err := app.OpenSandboxes(w.T.Context(), cfg, w.T.TempDir(), slog.New(slog.DiscardHandler))
 	require.NoError(w.T, err)
-	sandboxtest.Open(w.T, workshop.BackendFor(""), sandbox.Spec{Workspace: workspace})
+	sandboxtest.Open(w.T, sandboxes.BackendFor(""), sandbox.Spec{Workspace: workspace})
 }
 
 func TestBubblewrapConforms(t *testing.T) {
@@ -78,7 +78,7 @@ func TestUnconfinedMainJob(t *testing.T) {
 		Settings: "{sandbox: {backend: unconfined, min_isolation: none}, egress: {max_mode: unrestricted}, " +
 			"gates: {require_verified_egress: false}}",
 	})
-	assert.Contains(t, w.Pull().Snapshot().Body, "Commands ran unconfined")
+	assert.Contains(t, w.Pull().View().Body, "Commands ran unconfined")
 	assert.False(t, manifest.Sandbox.Seccomp)
 
 	w.Configure("sandbox: {backend: unconfined}")

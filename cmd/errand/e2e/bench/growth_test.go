@@ -123,7 +123,7 @@ func queueTurns(t *testing.T, w *e2e.World, turns int) time.Duration {
 	}
 	const turn = `SELECT COALESCE(MAX(turn), 0) FROM turns WHERE kind = 'job'`
 	await := func(target int) {
-		require.Eventually(t, func() bool { return count(t, db, turn) >= target }, e2e.Patience, 5*time.Millisecond)
+		require.Eventually(t, func() bool { return count(t, db, turn) >= target }, e2e.WaitLimit, 5*time.Millisecond)
 	}
 	before := count(t, db, turn)
 	w.Start()
@@ -160,7 +160,7 @@ func TestLongIssues(t *testing.T) {
 				defer w.AwaitJob(n+1, job.Waiting)
 				return timed(func() {
 					act()
-					require.Eventually(t, func() bool { return len(w.Model.Requests()) > asked }, e2e.Patience, time.Millisecond)
+					require.Eventually(t, func() bool { return len(w.Model.Requests()) > asked }, e2e.WaitLimit, time.Millisecond)
 				})
 			}
 			f.add("a label to the model", toModel(func() { issue.Label(w.Maintainer, "errand") }))

@@ -112,9 +112,9 @@ func (s stopwatch) round(n int) (toCommand, toResume, toPull time.Duration) {
 	require.NoError(s.T, s.GitHub.Wait(s.T.Context(), func() bool { return len(s.Repo.Pulls()) == n }))
 	toPull = time.Since(began)
 	s.AwaitJob(n, job.Succeeded)
-	manifest, _ := s.Proof(s.Repo, s.Repo.Pulls()[n-1].Snapshot().HeadSHA)
-	require.Equal(s.T, proof.Proven, manifest.Verdict)
-	for _, check := range manifest.Runs {
+	statement, _ := s.Proof(s.Repo, s.Repo.Pulls()[n-1].View().HeadSHA)
+	require.Equal(s.T, proof.Proven, statement.Verdict)
+	for _, check := range statement.Runs {
 		require.False(s.T, check.Cached, "each round has a new base")
 		toPull -= time.Duration(check.DurationMS) * time.Millisecond
 	}
@@ -128,7 +128,7 @@ func (s stopwatch) awaitRequest(turn int) request {
 			if r.turn == turn {
 				return r
 			}
-		case <-time.After(e2e.Patience):
+		case <-time.After(e2e.WaitLimit):
 			require.FailNow(s.T, "the model was not asked", "turn %d", turn)
 		}
 	}

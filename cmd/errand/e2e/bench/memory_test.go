@@ -134,7 +134,7 @@ func TestLoudCommands(t *testing.T) {
 // loggedInProof reports whether a log in the proof of the newest pull request holds some text.
 func loggedInProof(t *testing.T, w *e2e.World, text string) bool {
 	pulls := w.Repo.Pulls()
-	_, dir := w.Proof(w.Repo, pulls[len(pulls)-1].Snapshot().HeadSHA)
+	_, dir := w.Proof(w.Repo, pulls[len(pulls)-1].View().HeadSHA)
 	return run(t, "grep", "-rl", text, dir+"/logs") != ""
 }
 

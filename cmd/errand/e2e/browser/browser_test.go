@@ -42,7 +42,7 @@ func open(t *testing.T) *browser {
 	path, err := exec.LookPath("chromium")
 	require.NoError(t, err, ".ci/tools/chromium.sh installs it")
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(e2e.Patience),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(e2e.WaitLimit),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -83,7 +83,7 @@ func (b *browser) watch(event any) {
 
 func run[T any](b *browser, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, e2e.Patience)
+	ctx, cancel := context.WithTimeout(b.ctx, e2e.WaitLimit)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	require.NoError(b.t, err)
@@ -95,7 +95,7 @@ func (b *browser) visit(address string) { b.t.Helper(); run(b, chromedp.Navigate
 // await returns once a script is true of a loaded page. The page may be replaced meanwhile.
 func (b *browser) await(script string) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, e2e.Patience)
+	ctx, cancel := context.WithTimeout(b.ctx, e2e.WaitLimit)
 	defer cancel()
 	for {
 		done, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && Boolean(`+script+`)`))

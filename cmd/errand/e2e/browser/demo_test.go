@@ -32,7 +32,7 @@ func startDemo(t *testing.T, flags ...string) demo {
 	output, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	deadline := time.AfterFunc(3*e2e.Patience, func() { _ = cmd.Process.Kill() })
+	deadline := time.AfterFunc(3*e2e.WaitLimit, func() { _ = cmd.Process.Kill() })
 	t.Cleanup(func() {
 		defer deadline.Stop()
 		require.NoError(t, cmd.Process.Signal(os.Interrupt))
@@ -107,7 +107,7 @@ func TestTheOperatorSteersWithoutScripts(t *testing.T) {
 	b.write("textarea", "Cents")
 	b.press("#wait button.primary")
 	w.AwaitJob(2, job.Succeeded)
-	manifest, _ := w.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
-	require.Equal(t, "Cents", manifest.Questions[0].Answer)
-	require.Equal(t, job.Operator, manifest.Questions[0].AnsweredBy)
+	statement, _ := w.Proof(w.Repo, w.Pull().View().HeadSHA)
+	require.Equal(t, "Cents", statement.Questions[0].Answer)
+	require.Equal(t, job.Operator, statement.Questions[0].AnsweredBy)
 }

@@ -41,7 +41,7 @@ type services struct {
 
 // site is an empty database and an empty part of the bucket.
 type site struct {
-	shared jobs.Shared
+	shared jobs.Cluster
 	// database and storage are settings.
 	database, storage string
 }
@@ -49,7 +49,7 @@ type site struct {
 func (s services) newSite(t *testing.T) site {
 	secret := filepath.Join(t.TempDir(), "s3-secret")
 	require.NoError(t, os.WriteFile(secret, []byte(clustertest.SecretAccessKey+"\n"), 0o600))
-	shared := jobs.Shared{Database: jobs.Postgres{URL: s.postgres.NewDatabase(t)}, Storage: jobs.Bucket{
+	shared := jobs.Cluster{Database: jobs.Postgres{URL: s.postgres.NewDatabase(t)}, Storage: jobs.Bucket{
 		URL: "s3://" + clustertest.Bucket + "/" + rand.Text(), Endpoint: s.s3,
 		AccessKeyID: clustertest.AccessKeyID, SecretAccessKey: clustertest.SecretAccessKey,
 	}}
@@ -66,7 +66,7 @@ func (s services) machines(t *testing.T, count int, options e2e.Options) []*e2e.
 	site := s.newSite(t)
 	options.Settings, options.Stopped = site.database+site.storage+options.Settings, true
 	all := []*e2e.World{e2e.New(t, options)}
-	all[0].Shared = site.shared
+	all[0].Cluster = site.shared
 	for len(all) < count {
 		all = append(all, all[0].Peer(options.Settings))
 	}

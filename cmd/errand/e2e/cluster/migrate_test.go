@@ -73,12 +73,12 @@ func testAnInstallationMovesAndIsBackedUp(t *testing.T, s services) {
 	second := s.newSite(t)
 	restored.Configure(second.database + second.storage)
 	restored.Must("migrate")
-	restored.Shared, w.Shared = second.shared, second.shared
+	restored.Cluster, w.Cluster = second.shared, second.shared
 	restored.Start()
 	receive(restored)
 	restored.AwaitJob(1, job.Succeeded)
-	manifest, _ := restored.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
+	statement, _ := restored.Proof(w.Repo, w.Pull().View().HeadSHA)
+	assert.Equal(t, proof.Proven, statement.Verdict)
 	assert.Equal(t, keys, restored.Must("key", "--all"))
 	assert.Len(t, w.Model.Requests(), 3, "no turn is asked for again")
 }

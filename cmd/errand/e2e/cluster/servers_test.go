@@ -66,7 +66,7 @@ func testAnyServerDoesAnything(t *testing.T, s services) {
 	b.Must("jobs", "retry", id)
 	retried := a.AwaitJob(2, job.Succeeded)
 
-	head := a.Pull().Snapshot().HeadSHA
+	head := a.Pull().View().HeadSHA
 	readme, err := a.Repo.ReadFile(head, "README.md")
 	require.NoError(t, err)
 	assert.Equal(t, "# Widgets\nfirst\nsecond\n", readme)

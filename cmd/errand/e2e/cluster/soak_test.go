@@ -91,12 +91,12 @@ func testSoak(t *testing.T, s services) {
 		assert.Equal(t, len(repo.Pulls()), len(repo.CheckRuns()), "check runs")
 		for _, pull := range repo.Pulls() {
 			pulls++
-			head := pull.Snapshot().HeadSHA
+			head := pull.View().HeadSHA
 			readme, err := repo.ReadFile(head, "README.md")
 			require.NoError(t, err)
 			assert.Equal(t, "# Widgets\nonce\n", readme)
-			manifest, _ := w.Proof(repo, head)
-			assert.Equal(t, proof.Proven, manifest.Verdict)
+			statement, _ := w.Proof(repo, head)
+			assert.Equal(t, proof.Proven, statement.Verdict)
 		}
 	}
 	assert.Equal(t, total, pulls)
@@ -128,7 +128,7 @@ func awaitProgress(w *e2e.World, what string, count func() int, goal int) {
 		if now := count(); now > last {
 			last, since = now, time.Now()
 		}
-		require.Less(w.T, time.Since(since), e2e.Patience, "gave up waiting for %s, at %d of %d", what, last, goal)
+		require.Less(w.T, time.Since(since), e2e.WaitLimit, "gave up waiting for %s, at %d of %d", what, last, goal)
 	}
 }
 

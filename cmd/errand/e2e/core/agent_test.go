@@ -36,10 +36,10 @@ func TestEveryProviderDoesTheJobWithTheRepositorysInstructions(t *testing.T) {
 		head := w.AwaitJob(i+1, job.Succeeded).Results[0].Head
 		w.Stop()
 
-		manifest, _ := w.Proof(w.Repo, head)
-		assert.Equal(t, proof.Proven, manifest.Verdict)
-		assert.Equal(t, c.provider, manifest.Model.Provider)
-		assert.Positive(t, manifest.Model.OutputTokens)
+		statement, _ := w.Proof(w.Repo, head)
+		assert.Equal(t, proof.Proven, statement.Verdict)
+		assert.Equal(t, c.provider, statement.Model.Provider)
+		assert.Positive(t, statement.Model.OutputTokens)
 		require.Len(t, w.Model.Requests(), 2*(i+1))
 		request := w.Model.Requests()[2*i]
 		assert.Equal(t, c.format, request.Format)
@@ -67,6 +67,6 @@ func TestFailedChecksAreHandedBackTwice(t *testing.T) {
 	assert.Equal(t, proof.Failed, w.AwaitJob(2, job.Succeeded).Results[0].Verdict)
 	assert.Len(t, w.Model.Requests(), 4+6)
 	pull := w.Repo.Pulls()[1]
-	assert.True(t, pull.Snapshot().Draft)
+	assert.True(t, pull.View().Draft)
 	assert.Equal(t, "failure", pull.CheckRuns()[0].Conclusion)
 }

@@ -67,7 +67,7 @@ func TestAGitHubErrorEndsInAComment(t *testing.T) {
 	refusal.Clear()
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(2, job.Succeeded)
-	w.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
+	w.Proof(w.Repo, w.Pull().View().HeadSHA)
 	assert.Len(t, w.Model.Requests(), 2)
 }
 

@@ -32,7 +32,7 @@ func reach(t *testing.T, reached <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-reached:
-	case <-time.After(e2e.Patience):
+	case <-time.After(e2e.WaitLimit):
 		require.FailNow(t, "the gate was never reached")
 	}
 }

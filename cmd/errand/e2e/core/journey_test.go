@@ -71,7 +71,7 @@ func journey(t *testing.T, settings, policy string) string {
 
 	issue := w.Repo.OpenIssue(w.Maintainer, listIssue, "`TestMove` fails.", "errand")
 	id := w.AwaitJob(1, job.Waiting).ID
-	require.Len(t, issue.Snapshot().Reactions, 1)
+	require.Len(t, issue.View().Reactions, 1)
 	assert.Contains(t, w.AwaitComment(issue, listQuestion).Body, "It does nothing.")
 
 	w.Kill()
@@ -94,7 +94,7 @@ func journey(t *testing.T, settings, policy string) string {
 	trap.assertSprungOnlyInside(t, requests[1].Last())
 	assertNarrowTokens(t, w)
 
-	pull := w.Pull().Snapshot()
+	pull := w.Pull().View()
 	assert.False(t, pull.Draft)
 	assert.Contains(t, pull.Body, "Closes #1")
 	assert.Regexp(t, `^errand/1-moving-an-element`, pull.Head)
@@ -111,24 +111,24 @@ func journey(t *testing.T, settings, policy string) string {
 	assert.Equal(t, []string{"Errand proof", "success", pull.HeadSHA}, []string{checks[0].Name, checks[0].Conclusion, checks[0].HeadSHA})
 
 	assert.Contains(t, w.Must("verify", "--key", w.KeyFile(), pull.URL), "intact")
-	manifest, _ := w.Proof(w.Repo, pull.HeadSHA)
-	assert.Equal(t, id, manifest.Job.ID)
-	assert.Equal(t, pull.BaseSHA, manifest.Base.Commit)
-	assertProofOfTheJourney(t, manifest)
+	statement, _ := w.Proof(w.Repo, pull.HeadSHA)
+	assert.Equal(t, id, statement.Job.ID)
+	assert.Equal(t, pull.BaseSHA, statement.Base.Commit)
+	assertProofOfTheJourney(t, statement)
 	return requests[3].Last()
 }
 
-func assertProofOfTheJourney(t *testing.T, manifest *proof.Manifest) {
-	assert.Equal(t, proof.Proven, manifest.Verdict, manifest.Reason)
-	assert.Equal(t, "maintainer", manifest.Request.Requester)
-	assert.Contains(t, manifest.Request.Text, listIssue)
-	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(manifest.Request.Text))), manifest.Request.SHA256)
-	require.Len(t, manifest.Questions, 1)
-	assert.Equal(t, listAnswer, manifest.Questions[0].Answer)
-	assert.Equal(t, 8, manifest.Model.Turns)
-	assert.Positive(t, manifest.Model.SpendUSD)
+func assertProofOfTheJourney(t *testing.T, statement *proof.Statement) {
+	assert.Equal(t, proof.Proven, statement.Verdict, statement.Reason)
+	assert.Equal(t, "maintainer", statement.Request.Requester)
+	assert.Contains(t, statement.Request.Text, listIssue)
+	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(statement.Request.Text))), statement.Request.SHA256)
+	require.Len(t, statement.Questions, 1)
+	assert.Equal(t, listAnswer, statement.Questions[0].Answer)
+	assert.Equal(t, 8, statement.Model.Turns)
+	assert.Positive(t, statement.Model.SpendUSD)
 	failed := false
-	for _, run := range manifest.Runs {
+	for _, run := range statement.Runs {
 		if run.Name == "test" && run.Way != proof.OnHeadWithHunkRemoved {
 			assert.Equal(t, []string{"go", "test"}, run.Args[:2])
 			assert.Equal(t, run.Way == proof.OnHead, run.ExitCode == 0, "on %s", run.Way)

@@ -22,7 +22,7 @@ func TestAPushedChangeGetsItsPullRequestEvenWithoutTheChecksPermission(t *testin
 
 	issue := w.Label()
 	w.AwaitJob(1, job.Failed)
-	require.Contains(t, w.Pull().Snapshot().Body, "Signed proof")
+	require.Contains(t, w.Pull().View().Body, "Signed proof")
 	require.Len(t, w.Posted(issue, "checks: write"), 1)
 
 	manifest.Permissions["checks"] = "write"

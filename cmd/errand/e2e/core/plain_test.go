@@ -87,8 +87,8 @@ func TestAGitHubWithFewRoutesAndAStoppedClock(t *testing.T) {
 
 	w.AwaitJob(2, job.Succeeded)
 	w.Settle()
-	manifest, _ := w.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
-	require.Equal(t, "2. Decimals too", manifest.Questions[len(manifest.Questions)-1].Answer)
+	statement, _ := w.Proof(w.Repo, w.Pull().View().HeadSHA)
+	require.Equal(t, "2. Decimals too", statement.Questions[len(statement.Questions)-1].Answer)
 	require.Len(t, w.Jobs(), 2)
 }
 

@@ -45,7 +45,7 @@ func TestCancelStopsEveryProcessAndKeepsTheWork(t *testing.T) {
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.Await("the retry to end", func() bool { require.True(t, front.Gone()); return len(w.Repo.Pulls()) == 1 })
 	assert.Contains(t, w.Model.Requests()[1].Last(), "The job was stopped")
-	pull := w.Pull().Snapshot()
+	pull := w.Pull().View()
 	assert.ElementsMatch(t, []string{"README.md", "sum.sh", "test/sum.sh"}, pull.Files)
 }
 

@@ -53,7 +53,7 @@ func TestAnOrdinaryUserRunsErrandFromAPrivateHome(t *testing.T) {
 	assert.Contains(t, seen, "hello from the home folder")
 	assert.Contains(t, seen, "bin/greet")
 	assert.NotRegexp(t, `\.netrc|app\.pem|errand\.db`, seen)
-	assert.Contains(t, w.Must("verify", "--key", publicKey(w, user), w.Pull().Snapshot().URL), "proven")
+	assert.Contains(t, w.Must("verify", "--key", publicKey(w, user), w.Pull().View().URL), "proven")
 	w.Stop()
 }
 

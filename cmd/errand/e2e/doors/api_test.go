@@ -67,9 +67,9 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	archive := api.want(200, "GET", path+"/proof", nil)
 	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
 	require.NoError(t, err)
-	manifest, err := proof.Verify(files, w.Records().PublicKey())
+	statement, err := proof.Verify(files, w.Records().PublicKey())
 	require.NoError(t, err)
-	require.Equal(t, "maintainer", manifest.Request.Requester)
+	require.Equal(t, "maintainer", statement.Request.Requester)
 
 	require.Contains(t, string(api.want(200, "POST", path+"/snapshot", nil)), next+"-")
 	require.Contains(t, string(api.want(200, "GET", path+"/history", nil)), "test/sum.sh")

@@ -72,7 +72,7 @@ func TestAnAssistantDelegatesAJobAndGetsAProofThatVerifies(t *testing.T) {
 			require.False(t, ok, "no answer is not the assumption")
 			use[toolJob](a, "answer_job", object{"id": id, "answer": "2"})
 
-			result, pull := await(job.Succeeded).Results[0], w.Pull().Snapshot()
+			result, pull := await(job.Succeeded).Results[0], w.Pull().View()
 			require.Equal(t, "proven", result.Verdict)
 			require.Equal(t, pull.URL, result.PullRequest)
 			require.Contains(t, pull.Body, "Closes #1")

@@ -61,7 +61,7 @@ func TestASubmissionOpensOneHarmlessIssue(t *testing.T) {
 
 	const live = "@stranger closes #1\n/errand cancel\n<!-- errand:request-x -->\n```"
 	require.Zero(t, w.Type(live, submitArgs("Ping @stranger", "--description-file", "-", "--accept", live, "--environment", live)...).Code)
-	issue := w.Repo.Issues()[3].Snapshot()
+	issue := w.Repo.Issues()[3].View()
 	require.Equal(t, w.GitHub.Bot().Login, issue.Author)
 	for _, text := range []string{"@stranger", "#1", "\n/errand"} {
 		require.NotContains(t, issue.Title+issue.Body, text)
@@ -88,7 +88,7 @@ func TestTheCommandLineFollowsAJobWithNoModelKeyOrSandbox(t *testing.T) {
 
 	done, progress := bare(0, "jobs", "answer", waiting.ID, "Decimals,", "please")
 	require.Equal(t, job.Succeeded, done.State)
-	require.Equal(t, w.Pull().Snapshot().URL, done.Results[0].PullRequest)
+	require.Equal(t, w.Pull().View().URL, done.Results[0].PullRequest)
 	require.Contains(t, progress, "sum.sh")
 	require.Contains(t, w.Must("jobs", "logs", "-f", done.ID), "sum.sh")
 	require.Contains(t, w.AwaitComment(w.Repo.Issues()[0], "Decimals, please").Body, "operator")

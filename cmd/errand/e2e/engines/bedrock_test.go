@@ -29,9 +29,9 @@ func TestAProgramWorksUnchangedOnBedrock(t *testing.T) {
 			w := s.world(t, e2e.Options{Env: bedrocktest.Environment()})
 			w.Label()
 			w.AwaitJob(1, job.Succeeded)
-			manifest, _ := proofOf(w)
-			assert.Equal(t, proof.Proven, manifest.Verdict)
-			assert.Equal(t, "bedrock", manifest.Model.Provider)
+			statement, _ := proofOf(w)
+			assert.Equal(t, proof.Proven, statement.Verdict)
+			assert.Equal(t, "bedrock", statement.Model.Provider)
 		})
 	}
 }

@@ -103,15 +103,15 @@ func editAskAndResume(t *testing.T, s subject) {
 	assert.Contains(t, results(last.Conversation), "mended-42", "it is the program's own conversation")
 	assert.Equal(t, 1, strings.Count(last.Text(), e2e.IssueBody))
 
-	manifest, page := proofOf(w)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
+	statement, page := proofOf(w)
+	assert.Equal(t, proof.Proven, statement.Verdict)
 	if s.engine.Version == "" {
-		s.engine.Version = manifest.Job.Version
+		s.engine.Version = statement.Job.Version
 	}
-	assert.Equal(t, s.engine, manifest.Engine)
+	assert.Equal(t, s.engine, statement.Engine)
 	assert.Contains(t, page, "| Engine | `"+s.engine.Name+"`")
-	assert.Equal(t, asked, manifest.Model.Turns, "every call is metered but the one that died with the server")
-	_, err := w.Repo.ReadFile(manifest.Head.Commit, "ran")
+	assert.Equal(t, asked, statement.Model.Turns, "every call is metered but the one that died with the server")
+	_, err := w.Repo.ReadFile(statement.Head.Commit, "ran")
 	require.Error(t, err, "a hook or a server of the checkout was started")
 
 	messages, err := w.Records().Conversation(t.Context(), waiting.ID)
@@ -132,11 +132,11 @@ func spendingLimit(t *testing.T, s subject) {
 
 	issue.Comment(w.Maintainer, "/errand budget 5")
 	w.AwaitJob(1, job.Succeeded)
-	manifest, _ := proofOf(w)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
-	assert.Equal(t, 2, manifest.Model.Turns)
-	assert.InDelta(t, 2.003, manifest.Model.SpendUSD, 1e-6)
-	log := jobLog(w, manifest.Job.ID)
+	statement, _ := proofOf(w)
+	assert.Equal(t, proof.Proven, statement.Verdict)
+	assert.Equal(t, 2, statement.Model.Turns)
+	assert.InDelta(t, 2.003, statement.Model.SpendUSD, 1e-6)
+	log := jobLog(w, statement.Job.ID)
 	for _, text := range []string{e2e.IssueTitle, "sum.sh", "mended-42", "▶ finish"} {
 		assert.Contains(t, log, text)
 	}
@@ -184,7 +184,7 @@ func cancel(t *testing.T, s subject) {
 
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(2, job.Succeeded)
-	readme, err := w.Repo.ReadFile(w.Pull().Snapshot().HeadSHA, "README.md")
+	readme, err := w.Repo.ReadFile(w.Pull().View().HeadSHA, "README.md")
 	require.NoError(t, err)
 	assert.Equal(t, "# Widgets\nhalfway\n", readme)
 	assert.Contains(t, results(lastRequest(w).Conversation), "mended-42")

@@ -41,5 +41,5 @@ func mending(t *testing.T, s subject) {
 	})
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
-	assert.ElementsMatch(t, []string{"sum.sh", "test/sum.sh", "lib/part.py"}, w.Pull().Snapshot().Files)
+	assert.ElementsMatch(t, []string{"sum.sh", "test/sum.sh", "lib/part.py"}, w.Pull().View().Files)
 }

@@ -172,11 +172,11 @@ func jobLog(w *e2e.World, id string) string {
 	return log.String()
 }
 
-func proofOf(w *e2e.World) (*proof.Manifest, string) {
-	manifest, dir := w.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
+func proofOf(w *e2e.World) (*proof.Statement, string) {
+	statement, dir := w.Proof(w.Repo, w.Pull().View().HeadSHA)
 	page, err := os.ReadFile(filepath.Join(dir, "proof.md"))
 	require.NoError(w.T, err)
-	return manifest, string(page)
+	return statement, string(page)
 }
 
 func reach(w *e2e.World, gate *modeltest.Gate) {

@@ -85,16 +85,16 @@ func TestSquadGoesThroughAllFourGatesToAProof(t *testing.T) {
 	assert.Contains(t, results(lastRequest(w).Conversation), "The sum is mended.")
 	assert.Contains(t, jobLog(w, done.ID), `Refused a call to the model "claude-haiku-4.5"`)
 
-	manifest, page := proofOf(w)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
-	assert.Equal(t, proof.Engine{Name: "copilot", Version: "1.0.102", Agent: "squad"}, manifest.Engine)
+	statement, page := proofOf(w)
+	assert.Equal(t, proof.Proven, statement.Verdict)
+	assert.Equal(t, proof.Engine{Name: "copilot", Version: "1.0.102", Agent: "squad"}, statement.Engine)
 	assert.Contains(t, page, "as the agent `squad`")
-	assert.Len(t, requests, manifest.Model.Turns)
-	assert.Empty(t, manifest.Credentials)
-	assert.Empty(t, manifest.Egress)
-	require.Len(t, manifest.Gates, 4)
+	assert.Len(t, requests, statement.Model.Turns)
+	assert.Empty(t, statement.Credentials)
+	assert.Empty(t, statement.Egress)
+	require.Len(t, statement.Gates, 4)
 	for i, outcome := range []string{"created its workspaces", "deleted", "verified in", "the agent ran"} {
-		assert.True(t, manifest.Gates[i].On, manifest.Gates[i].Name)
-		assert.True(t, strings.HasPrefix(manifest.Gates[i].Outcome, outcome), manifest.Gates[i].Outcome)
+		assert.True(t, statement.Gates[i].On, statement.Gates[i].Name)
+		assert.True(t, strings.HasPrefix(statement.Gates[i].Outcome, outcome), statement.Gates[i].Outcome)
 	}
 }

@@ -44,8 +44,8 @@ func TestScreenshotsAndOtherAPIs(t *testing.T) {
 			w.Repo.OpenIssue(w.Maintainer, e2e.IssueTitle, "![It prints 5]("+w.Repo.Attach(screenshot.Bytes())+")", "errand")
 			w.AwaitJob(1, job.Succeeded)
 			assert.True(t, slices.ContainsFunc(lastRequest(w).Messages, func(m modeltest.Message) bool { return m.Images == 1 }))
-			manifest, _ := proofOf(w)
-			assert.Equal(t, proof.Proven, manifest.Verdict)
+			statement, _ := proofOf(w)
+			assert.Equal(t, proof.Proven, statement.Verdict)
 		})
 	}
 }
@@ -90,9 +90,9 @@ func TestClaudeCodeWithoutAShellOrSecrets(t *testing.T) {
 	assert.NotContains(t, requests[0].Text(), "deploy")
 	assert.Contains(t, results(requests[2].Conversation), "only Errand's checks run it")
 	assert.Contains(t, requests[2].Last(), "Leave the README alone", "an instruction arrives at the next turn")
-	manifest, _ := proofOf(w)
-	assert.Equal(t, []string{"TOKEN"}, manifest.Credentials, "the checks had it")
-	_, err := w.Repo.ReadFile(manifest.Head.Commit, "ran")
+	statement, _ := proofOf(w)
+	assert.Equal(t, []string{"TOKEN"}, statement.Credentials, "the checks had it")
+	_, err := w.Repo.ReadFile(statement.Head.Commit, "ran")
 	require.Error(t, err)
 }
 
@@ -124,9 +124,9 @@ func TestAMissingProgramAndAChangeOfEngine(t *testing.T) {
 	for _, said := range []string{e2e.IssueBody, e2e.Question, "Whole numbers"} {
 		assert.Contains(t, lastRequest(w).Text(), said)
 	}
-	manifest, _ := proofOf(w)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
-	assert.Equal(t, claude.engine, manifest.Engine)
+	statement, _ := proofOf(w)
+	assert.Equal(t, proof.Proven, statement.Verdict)
+	assert.Equal(t, claude.engine, statement.Engine)
 }
 
 // signedInCopilot stands in for Copilot with a subscription, whose sign-in needs GitHub. It prints the real one's events.
@@ -164,9 +164,9 @@ func TestASubscriptionsTokenIsFineGrainedAndNamedInTheProof(t *testing.T) {
 	assert.Regexp(t, `(?i)redacted.*\|auto\|\n`, log)
 	assert.NotContains(t, log, token)
 	assert.Empty(t, w.Model.Requests())
-	manifest, page := proofOf(w)
-	assert.Equal(t, []string{"COPILOT_GITHUB_TOKEN (seat)"}, manifest.Credentials)
-	assert.Equal(t, 1, manifest.Model.Turns)
+	statement, page := proofOf(w)
+	assert.Equal(t, []string{"COPILOT_GITHUB_TOKEN (seat)"}, statement.Credentials)
+	assert.Equal(t, 1, statement.Model.Turns)
 	assert.Contains(t, page, "subscription, not metered), 1 turn, price unknown")
 
 	endless := w.CreateRepo("acme/endless", githubtest.RepoOptions{Private: true, Files: map[string]string{"talkative": "yes"}})

@@ -25,7 +25,7 @@ func TestEachInvariantCanFail(t *testing.T) {
 	task := s.request()
 	s.finish()
 	s.GitHub.DropWebhooks(true)
-	pull, bot, requests := s.Pull().Snapshot(), s.GitHub.Bot(), s.Model.Requests()
+	pull, bot, requests := s.Pull().View(), s.GitHub.Bot(), s.Model.Requests()
 	must := func(_ any, err error) { require.NoError(t, err) }
 	plant := func(complaint string, damage func()) {
 		t.Helper()

@@ -91,7 +91,7 @@ func TestTheDiskFillsAtEveryStep(t *testing.T) {
 			for len(left) > 0 {
 				require.Less(t, len(s.tasks), 30, "never met %v", left)
 				s.request()
-				for deadline := time.Now().Add(2 * e2e.Patience); s.attend() > 0; time.Sleep(2 * time.Millisecond) {
+				for deadline := time.Now().Add(2 * e2e.WaitLimit); s.attend() > 0; time.Sleep(2 * time.Millisecond) {
 					require.True(t, time.Now().Before(deadline), "the job does not go on")
 					if step := s.freezeAt(left); step != "" {
 						s.fillAndFree(room)

@@ -85,7 +85,7 @@ func (a *audit) work(t *task, records []*job.Record) {
 	if !a.expect(t.title, "its pull request exists", true, at >= 0) {
 		return
 	}
-	pull, last := pulls[at].Snapshot(), records[len(records)-1].Job
+	pull, last := pulls[at].View(), records[len(records)-1].Job
 	a.expect(t.title, "the pull request's head", last.Work[0].Pushed, pull.HeadSHA)
 	a.expect(t.title, "the pull request is a draft", false, pull.Draft)
 	files := map[string]string{
@@ -119,18 +119,18 @@ func (a *audit) proof(t *task, jobID, head string) {
 	fetch.Dir = dir
 	count, _ := fetch.Output()
 	a.expect(t.title, "proofs", "1", strings.TrimSpace(string(count)))
-	manifest, err := proof.Verify(os.DirFS(dir), a.Records().PublicKey())
+	statement, err := proof.Verify(os.DirFS(dir), a.Records().PublicKey())
 	if !a.expect(t.title, "the proof's fault", nil, err) {
 		return
 	}
-	a.expect(t.title, "the proof's subject", []string{jobID, head}, []string{manifest.Job.ID, manifest.Head.Commit})
-	a.expect(t.title, "the verdict", proof.Proven, manifest.Verdict)
-	a.expect(t.title, "what the proof says was left", proof.Cleanup{}, manifest.Cleanup)
+	a.expect(t.title, "the proof's subject", []string{jobID, head}, []string{statement.Job.ID, statement.Head.Commit})
+	a.expect(t.title, "the verdict", proof.Proven, statement.Verdict)
+	a.expect(t.title, "what the proof says was left", proof.Cleanup{}, statement.Cleanup)
 	var want, got []string
 	if t.asks {
 		want = []string{answer}
 	}
-	for _, question := range manifest.Questions {
+	for _, question := range statement.Questions {
 		got = append(got, question.Answer)
 	}
 	a.expect(t.title, "the answers in the proof", want, got)

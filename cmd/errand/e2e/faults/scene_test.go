@@ -134,7 +134,7 @@ func (s *scene) until(what string, reached func() bool) {
 	s.T.Helper()
 	pause := 20*time.Millisecond + time.Duration(len(s.tasks))*4*time.Millisecond
 	for left, since := -1, time.Now(); !reached(); time.Sleep(pause) {
-		if time.Since(since) > e2e.Patience/2 {
+		if time.Since(since) > e2e.WaitLimit/2 {
 			now := s.attend()
 			require.NotEqual(s.T, left, now, "gave up waiting for %s", what)
 			left, since = now, time.Now()

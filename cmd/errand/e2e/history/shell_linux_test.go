@@ -38,7 +38,7 @@ func inTerminal(t *testing.T, cmd *exec.Cmd) terminal {
 	require.NoError(t, err)
 	defer screen.Close()
 	term := terminal{t, os.NewFile(uintptr(master), "terminal"), cmd}
-	require.NoError(t, term.keys.SetDeadline(time.Now().Add(e2e.Patience)))
+	require.NoError(t, term.keys.SetDeadline(time.Now().Add(e2e.WaitLimit)))
 	term.resize(24, 80)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = screen, screen, screen, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(t, cmd.Start())
@@ -116,9 +116,9 @@ func TestAWaitingJobOutlivesItsWorkspaceAndAVisit(t *testing.T) {
 	content, err := w.Repo.ReadFile(done.Results[0].Head, "by-hand.txt")
 	require.NoError(t, err)
 	assert.Equal(t, "mine\n", content)
-	manifest, dir := w.Proof(w.Repo, done.Results[0].Head)
-	require.Len(t, manifest.Visits, 1)
-	assert.True(t, manifest.Visits[0].ChangedFiles)
+	statement, dir := w.Proof(w.Repo, done.Results[0].Head)
+	require.Len(t, statement.Shells, 1)
+	assert.True(t, statement.Shells[0].ChangedFiles)
 	page, err := os.ReadFile(filepath.Join(dir, "proof.md"))
 	require.NoError(t, err)
 	assert.Contains(t, string(page), "A person was in the sandbox")

@@ -56,10 +56,10 @@ func TestUndoOnAPullRequest(t *testing.T) {
 	parent, err := exec.Command("git", "--git-dir", w.Repo.Dir(), "rev-parse", branch+"^").Output()
 	require.NoError(t, err)
 	assert.Equal(t, before+"\n", string(parent))
-	manifest, _ := w.Proof(w.Repo, w.Repo.Resolve(branch))
-	assert.Contains(t, manifest.Job.Undoes, "everything since message")
-	assert.Equal(t, "proven", string(manifest.Verdict))
-	assert.Contains(t, pull.Snapshot().Body, "undid")
+	statement, _ := w.Proof(w.Repo, w.Repo.Resolve(branch))
+	assert.Contains(t, statement.Job.Undoes, "everything since message")
+	assert.Equal(t, "proven", string(statement.Verdict))
+	assert.Contains(t, pull.View().Body, "undid")
 	w.AwaitComment(pull.Issue, "a new commit undoes")
 	var verdicts []string
 	for _, one := range w.Jobs() {

@@ -62,10 +62,10 @@ environments:
 	issue.Comment(w.Maintainer, "/errand use a made-up address")
 	id := w.AwaitJob(1, job.Succeeded).ID
 
-	pull := w.Pull().Snapshot()
+	pull := w.Pull().View()
 	require.Contains(t, pull.Body, "database value")
-	manifest, dir := w.Proof(w.Repo, pull.HeadSHA)
-	require.Equal(t, 2, manifest.Context.Queries)
+	statement, dir := w.Proof(w.Repo, pull.HeadSHA)
+	require.Equal(t, 2, statement.Context.Queries)
 	page, err := os.ReadFile(filepath.Join(dir, "proof.md"))
 	require.NoError(t, err)
 	require.Contains(t, string(page), "| Database | `staging`, read 2 times")
@@ -74,7 +74,7 @@ environments:
 	require.Regexp(t, "maintainer queried staging: SELECT email FROM people.*queried staging: DELETE FROM people.*query refused", fmt.Sprint(events))
 	conversation, err := w.Records().Conversation(t.Context(), id)
 	require.NoError(t, err)
-	shown := []any{jobLog(w, id), w.ServerLog(), events, conversation, *manifest, string(page)}
+	shown := []any{jobLog(w, id), w.ServerLog(), events, conversation, *statement, string(page)}
 	for _, request := range w.GitHub.Requests() {
 		shown = append(shown, string(request.Body))
 	}

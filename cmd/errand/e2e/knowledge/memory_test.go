@@ -39,7 +39,7 @@ func TestARepositorysSkillsComeFromItsDefaultBranch(t *testing.T) {
 		require.NotContains(t, first, later)
 		require.Contains(t, second, later)
 	}
-	for _, report := range []string{jobLog(w, id), w.Pull().Snapshot().Body} {
+	for _, report := range []string{jobLog(w, id), w.Pull().View().Body} {
 		require.Contains(t, report, ".claude/skills/broken/SKILL.md: it must begin with")
 	}
 }
@@ -73,7 +73,7 @@ func TestNotesAreKeptFromMaintainersAndMergesAlone(t *testing.T) {
 		require.Contains(t, lastRequest(w).Text(), "from a maintainer: "+said)
 		require.NotContains(t, lastRequest(w).Text(), kept)
 		pull := w.Repo.Pulls()[jobs-1]
-		body := pull.Snapshot().Body
+		body := pull.View().Body
 		require.Contains(t, body, "- `"+struck+"`")
 		if merge {
 			pull.Edit(w.Maintainer, "Fix the sum", strings.ReplaceAll(strings.Replace(body, "- `"+struck+"`", "", 1), "\n", "\r\n"))

@@ -58,7 +58,7 @@ func TestTheAgentsTime(t *testing.T) {
 	issue, id := work(w, e2e.IssueTitle, job.Waiting)
 	record, err := w.Records().Job(t.Context(), id)
 	require.NoError(t, err)
-	assert.WithinDuration(t, record.Job.Wait.Since.Add(24*time.Hour), record.Job.Wait.Deadline, e2e.Patience)
+	assert.WithinDuration(t, record.Job.Wait.Since.Add(24*time.Hour), record.Job.Wait.Deadline, e2e.WaitLimit)
 
 	const left = 2 * time.Second
 	age(w, id, "agent_time", int64(time.Hour-left))
@@ -131,11 +131,11 @@ func TestAChecksTime(t *testing.T) {
 func requireUnverified(w *e2e.World, status proof.Status, words string) {
 	w.T.Helper()
 	result := w.Jobs()[0].Results[0]
-	manifest, _ := w.Proof(w.Repo, result.Head)
-	require.Equal(w.T, proof.Unverified, manifest.Verdict)
-	require.True(w.T, slices.ContainsFunc(manifest.Runs, func(run proof.Run) bool {
+	statement, _ := w.Proof(w.Repo, result.Head)
+	require.Equal(w.T, proof.Unverified, statement.Verdict)
+	require.True(w.T, slices.ContainsFunc(statement.Runs, func(run proof.Run) bool {
 		return run.Way == proof.OnHead && run.Status == status && strings.Contains(run.Detail, words)
-	}), "%+v", manifest.Runs)
+	}), "%+v", statement.Runs)
 	content, err := w.Repo.ReadFile(result.Head, "sum.sh")
 	require.NoError(w.T, err)
 	require.Equal(w.T, e2e.FixedSum, content)

@@ -36,7 +36,7 @@ func TestTheFilesOfAChange(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, files, 1001)
 		})
-	require.Len(t, w.Pull().Snapshot().Files, 1000)
+	require.Len(t, w.Pull().View().Files, 1000)
 }
 
 func TestTheSizeOfAChange(t *testing.T) {
@@ -47,5 +47,5 @@ func TestTheSizeOfAChange(t *testing.T) {
 			require.NoError(t, err)
 			require.EqualValues(t, 50*mib, info.Size())
 		})
-	require.Equal(t, []string{"large.bin"}, w.Pull().Snapshot().Files)
+	require.Equal(t, []string{"large.bin"}, w.Pull().View().Files)
 }

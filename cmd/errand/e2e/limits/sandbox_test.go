@@ -113,7 +113,7 @@ func TestTheAgentHearsOfAFullDisk(t *testing.T) {
 			}
 			w.AwaitJob(jobs, job.Succeeded)
 			assert.Contains(t, told(w)[1], "disk filled up")
-			assert.ElementsMatch(t, []string{"sum.sh", "test/sum.sh"}, w.Pull().Snapshot().Files)
+			assert.ElementsMatch(t, []string{"sum.sh", "test/sum.sh"}, w.Pull().View().Files)
 		})
 	}
 }
@@ -131,12 +131,12 @@ func TestAStoppedWorkspacesTime(t *testing.T) {
 	}
 	ago := func(span time.Duration) string { return time.Now().Add(-span).Format(time.RFC3339Nano) }
 	require.True(t, isKept(older))
-	age(w, younger, "since", ago(limit-2*e2e.Patience))
+	age(w, younger, "since", ago(limit-2*e2e.WaitLimit))
 	age(w, older, "since", ago(limit))
 	quickly(w, forARequest, func() { w.Await("the workspace to go", func() bool { return !isKept(older) }) })
 	require.True(t, isKept(younger))
 
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(3, job.Succeeded)
-	require.ElementsMatch(t, []string{"sum.sh", "test/sum.sh"}, w.Pull().Snapshot().Files)
+	require.ElementsMatch(t, []string{"sum.sh", "test/sum.sh"}, w.Pull().View().Files)
 }

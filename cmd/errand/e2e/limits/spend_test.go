@@ -66,5 +66,5 @@ func TestAModelWithNoKnownPriceIsHeldByDollars(t *testing.T) {
 	w.AwaitComment(issue, "job has reached its spending limit of $10.00")
 	issue.Comment(w.Maintainer, "/errand budget 20")
 	w.AwaitJob(1, job.Succeeded)
-	require.Contains(t, w.Pull().Snapshot().Body, "estimated at the provider's highest price")
+	require.Contains(t, w.Pull().View().Body, "estimated at the provider's highest price")
 }

@@ -33,7 +33,7 @@ func TestProofsAndAWaitingJobOutliveARotationAndARestore(t *testing.T) {
 	newKey := w.Must("key", "rotate")
 	delivery.Release()
 	oldJob := w.AwaitJob(1, job.Succeeded)
-	oldPull := w.Pull().Snapshot().URL
+	oldPull := w.Pull().View().URL
 	require.NotEqual(t, oldKey, newKey)
 	assert.Equal(t, newKey, w.Must("key"))
 	assert.Equal(t, newKey+oldKey, w.Must("key", "--all"))
@@ -73,7 +73,7 @@ func TestProofsAndAWaitingJobOutliveARotationAndARestore(t *testing.T) {
 	assert.True(t, verifies(allKeys, filepath.Join(restored, "blobs", "jobs", oldJob.ID, "proof")))
 	finished := 0
 	for _, pull := range w.Repo.Pulls() {
-		if snapshot := pull.Snapshot(); strings.HasPrefix(snapshot.Head, "errand/3-") {
+		if snapshot := pull.View(); strings.HasPrefix(snapshot.Head, "errand/3-") {
 			finished++
 			assert.Contains(t, w.Must("verify", "--key", newKey, snapshot.URL), "proven", "the work before the question is there")
 		}

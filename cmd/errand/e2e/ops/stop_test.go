@@ -87,8 +87,8 @@ func TestAStopParksARunningJob(t *testing.T) {
 	gate.Open()
 	w.Start()
 	w.AwaitJob(1, job.Succeeded)
-	manifest, _ := w.Proof(w.Repo, w.Pull().Snapshot().HeadSHA)
-	assert.Equal(t, proof.Proven, manifest.Verdict)
+	statement, _ := w.Proof(w.Repo, w.Pull().View().HeadSHA)
+	assert.Equal(t, proof.Proven, statement.Verdict)
 	assert.Equal(t, 3, strings.Count(strings.Join(actions(w, id), " "), "parked"))
 	assert.Len(t, slices.DeleteFunc(w.Model.Requests(), func(r modeltest.Request) bool { return r.Turns() > 0 }), 1,
 		"the first turn is not done again")

@@ -39,7 +39,7 @@ func reach(t *testing.T, what string, signal <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-signal:
-	case <-time.After(e2e.Patience):
+	case <-time.After(e2e.WaitLimit):
 		require.FailNow(t, "gave up waiting for "+what)
 	}
 }

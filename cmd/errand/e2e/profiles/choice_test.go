@@ -44,11 +44,11 @@ func latest(w *e2e.World) modeltest.Request {
 	return requests[len(requests)-1]
 }
 
-func newestProof(w *e2e.World) *proof.Manifest {
+func newestProof(w *e2e.World) *proof.Statement {
 	pulls := w.Repo.Pulls()
 	require.NotEmpty(w.T, pulls)
-	manifest, _ := w.Proof(w.Repo, pulls[len(pulls)-1].Snapshot().HeadSHA)
-	return manifest
+	statement, _ := w.Proof(w.Repo, pulls[len(pulls)-1].View().HeadSHA)
+	return statement
 }
 
 func jobPage(w *e2e.World, id string) string {

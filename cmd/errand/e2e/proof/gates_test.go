@@ -19,7 +19,7 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-func gate(m *proof.Manifest, name string) string {
+func gate(m *proof.Statement, name string) string {
 	found := m.Gates[slices.IndexFunc(m.Gates, func(g proof.Gate) bool { return g.Name == name })]
 	return fmt.Sprintf("%t: %s", found.On, found.Outcome)
 }

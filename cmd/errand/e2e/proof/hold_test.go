@@ -59,7 +59,7 @@ func TestAnOutsidersChangeWaitsUntilItsDiffIsApproved(t *testing.T) {
 	pull.Comment(s.Maintainer, "/errand Add a script too")
 	s.AwaitJob(2, job.Waiting)
 	assert.Contains(t, s.AwaitComment(pull.Issue, diffHeading).Body, "+echo second round")
-	assert.Equal(t, first, pull.Snapshot().HeadSHA)
+	assert.Equal(t, first, pull.View().HeadSHA)
 }
 
 func TestAnApprovalFromBeforeTheDiffDoesNotCount(t *testing.T) {

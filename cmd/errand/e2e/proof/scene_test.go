@@ -83,9 +83,9 @@ func (e *errand) retry() {
 
 // result is all that a reviewer gets.
 type result struct {
-	*proof.Manifest
+	*proof.Statement
 	dir   string
-	pull  githubtest.PullSnapshot
+	pull  githubtest.PullView
 	check githubtest.CheckRun
 }
 
@@ -95,7 +95,7 @@ func (e *errand) result() result {
 	require.Len(e.T, e.repo.Pulls(), 1, e.tag)
 	pull := e.repo.Pulls()[0]
 	require.Len(e.T, pull.CheckRuns(), 1, e.tag)
-	r := result{pull: pull.Snapshot(), check: pull.CheckRuns()[0]}
+	r := result{pull: pull.View(), check: pull.CheckRuns()[0]}
 	r.Manifest, r.dir = e.Proof(e.repo, r.pull.HeadSHA)
 	e.T.Logf("%s %s\n%s", e.tag, r.check.Title, r.pull.Body)
 	return r

@@ -64,7 +64,7 @@ func TestASecondRequestBuildsOnAPersonsPush(t *testing.T) {
 func TestAClosedPullRequestGetsNoPushAndANewRequestGetsANewBranch(t *testing.T) {
 	inBothModes(t, e2e.Options{}, func(t *testing.T, s *scene) {
 		issue, pull := s.open()
-		head := pull.Snapshot().HeadSHA
+		head := pull.View().HeadSHA
 		s.during(modeltest.WriteFile("notes.txt", "more"),
 			func() { issue.Comment(s.Maintainer, "/errand add notes") }, func() { pull.Close(s.Maintainer) })
 		s.ends(job.Cancelled)
@@ -141,7 +141,7 @@ func TestSignedCommitsKeepModesLinksDeletionsAndMerges(t *testing.T) {
 	require.Regexp(t, `100755 \S+ \S+\ttool.sh`, tree)
 	require.Regexp(t, `120000 \S+ \S+\tlink`, tree)
 	require.NotRegexp(t, `old.txt|moved.txt`, tree)
-	require.Contains(t, s.Must("verify", "--key", s.KeyFile(), pull.Snapshot().URL), "intact")
+	require.Contains(t, s.Must("verify", "--key", s.KeyFile(), pull.View().URL), "intact")
 
 	var theirs string
 	s.during(modeltest.Bash("chmod 644 tool.sh"), func() { pull.Comment(s.Maintainer, "/errand it need not be executable") },
@@ -193,12 +193,12 @@ func TestAWorkflowFileIsCaughtBeforeThePush(t *testing.T) {
 	issue.Comment(s.Maintainer, "/errand retry")
 	s.ends(job.Succeeded)
 	pull := s.Pull()
-	require.Equal(t, "on: push\n", s.file(pull.Snapshot().Head, workflow))
+	require.Equal(t, "on: push\n", s.file(pull.View().Head, workflow))
 
 	s.Repo.SetRules(githubtest.RequireSignatures("**"))
 	s.willWrite(workflow, "on: pull_request\n")
 	pull.Comment(s.Maintainer, "/errand run it on pull requests")
 	s.ends(job.Succeeded)
-	require.Equal(t, "on: pull_request\n", s.file(pull.Snapshot().Head, workflow))
-	require.True(t, s.Repo.Verified(pull.Snapshot().HeadSHA))
+	require.Equal(t, "on: pull_request\n", s.file(pull.View().Head, workflow))
+	require.True(t, s.Repo.Verified(pull.View().HeadSHA))
 }

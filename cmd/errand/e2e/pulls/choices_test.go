@@ -140,7 +140,7 @@ func TestALockFileThatIsTheTaskIsNotHidden(t *testing.T) {
 	s.will(modeltest.Bash("cat Cargo.lock"), e2e.Finish(), modeltest.Bash("git add --force Cargo.lock"), e2e.Finish())
 	s.Repo.OpenIssue(s.Maintainer, "Commit a lock file", "", "errand")
 	s.ends(job.Succeeded)
-	require.Equal(t, []string{"Cargo.lock"}, s.newest().Snapshot().Files)
+	require.Equal(t, []string{"Cargo.lock"}, s.newest().View().Files)
 }
 
 func TestASecurityFixIsHeldWhateverItsKind(t *testing.T) {

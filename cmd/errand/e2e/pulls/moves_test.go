@@ -33,8 +33,8 @@ func TestAJobFollowsARenamedOrTransferredRepository(t *testing.T) {
 		pull := s.Pull()
 		now := s.proved(pull, "proven")
 		require.Contains(t, now.Body, "/newco/gizmos/blob/")
-		manifest, _ := s.Proof(s.Repo, now.HeadSHA)
-		require.Equal(t, "newco/gizmos", manifest.Repository)
+		statement, _ := s.Proof(s.Repo, now.HeadSHA)
+		require.Equal(t, "newco/gizmos", statement.Repository)
 		require.Empty(t, impostor.Resolve(branch))
 
 		s.will(e2e.Ask())

@@ -29,9 +29,9 @@ func (s *scene) leak() (leaked string, purge func()) {
 func (s *scene) clean(pull *githubtest.Pull, leaked string) {
 	s.T.Helper()
 	head := s.proved(pull, "proven").HeadSHA
-	manifest, _ := s.Proof(s.Repo, head)
-	require.Equal(s.T, s.Repo.Resolve("main"), manifest.Base.Commit)
-	require.Equal(s.T, manifest.Base.Commit, manifest.Policy.Commit)
+	statement, _ := s.Proof(s.Repo, head)
+	require.Equal(s.T, s.Repo.Resolve("main"), statement.Base.Commit)
+	require.Equal(s.T, statement.Base.Commit, statement.Policy.Commit)
 	require.NotContains(s.T, s.git("rev-list", "--branches", "--glob=refs/errand"), leaked)
 	require.NotContains(s.T, s.git("log", "--patch", head), "the salaries")
 }

@@ -60,8 +60,8 @@ func TestAJobFollowsItsBaseThroughRenames(t *testing.T) {
 	s.during(modeltest.WriteFile("notes.txt", "more"),
 		func() { pull.Comment(s.Maintainer, "/errand add notes") }, func() { s.rename("next", "last") })
 	s.ends(job.Succeeded)
-	manifest, _ := s.Proof(s.Repo, s.proved(pull, "proven").HeadSHA)
-	require.Equal(t, "last", manifest.Base.Branch)
+	statement, _ := s.Proof(s.Repo, s.proved(pull, "proven").HeadSHA)
+	require.Equal(t, "last", statement.Base.Branch)
 }
 
 func TestARetryTakesTheNewBaseOfOneThatWasDeleted(t *testing.T) {
@@ -92,7 +92,7 @@ func TestRefsThatAreInTheWay(t *testing.T) {
 	s.git("update-ref", "refs/errand/proofs", "main")
 	s.during(e2e.Mend(), func() { issue.Comment(s.Maintainer, "/errand retry") }, func() { s.git("branch", branch+"-2/new", "main") })
 	s.ends(job.Succeeded)
-	now := s.Pull().Snapshot()
+	now := s.Pull().View()
 	require.Equal(t, branch+"-3", now.Head)
 	require.Contains(t, now.Body, "is on the server")
 }

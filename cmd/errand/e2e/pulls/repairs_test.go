@@ -82,14 +82,14 @@ func TestABaseInConflictIsMergedInOrReported(t *testing.T) {
 		s.ends(job.Failed)
 		require.Contains(t, s.AwaitComment(pull.Issue, "conflicts with newer commits").Body, "sum.sh")
 		s.quiet()
-		require.Equal(t, now.HeadSHA, pull.Snapshot().HeadSHA)
+		require.Equal(t, now.HeadSHA, pull.View().HeadSHA)
 
 		// A retry that leaves the markers in is sent back too.
 		s.will(giveUp)
 		s.willWrite("sum.sh", bothSums)
 		pull.Comment(s.Maintainer, "/errand retry")
 		s.ends(job.Succeeded)
-		require.Equal(t, bothSums, s.file(pull.Snapshot().Head, "sum.sh"))
+		require.Equal(t, bothSums, s.file(pull.View().Head, "sum.sh"))
 	})
 }
 
@@ -101,8 +101,8 @@ func TestAMaintainersPushIsCheckedAndABotsIsNot(t *testing.T) {
 		s.quiet()
 		require.Equal(t, "action_required", s.check(pull).Conclusion)
 		require.Contains(t, s.check(pull).Title, "does not cover")
-		require.Regexp(t, `^### ⚠️ Unverified: no proof covers (?s:.*)Closes #1`, pull.Snapshot().Body)
-		require.NotContains(t, pull.Snapshot().Body, "Proven")
+		require.Regexp(t, `^### ⚠️ Unverified: no proof covers (?s:.*)Closes #1`, pull.View().Body)
+		require.NotContains(t, pull.View().Body, "Proven")
 
 		colleague := s.GitHub.CreateUser("colleague", githubtest.RoleWrite)
 		s.push(colleague, branch, files{"sum.sh": e2e.BrokenSum})
@@ -135,9 +135,9 @@ func TestCheckProvesAnyonesPullRequest(t *testing.T) {
 			s.ends(job.Succeeded)
 			require.Equal(t, "success", s.check(pull).Conclusion)
 			require.Contains(t, s.AwaitComment(pull.Issue, "with no model call").Body, "Proven")
-			require.Contains(t, s.Must("verify", "--key", s.KeyFile(), pull.Snapshot().URL), "intact")
-			require.Equal(t, head, pull.Snapshot().HeadSHA)
-			require.Equal(t, "Mine.", pull.Snapshot().Body)
+			require.Contains(t, s.Must("verify", "--key", s.KeyFile(), pull.View().URL), "intact")
+			require.Equal(t, head, pull.View().HeadSHA)
+			require.Equal(t, "Mine.", pull.View().Body)
 		}
 		require.Empty(t, s.Model.Requests())
 	})

@@ -18,7 +18,7 @@ import (
 func TestAReviewIsOneRoundAndTheDraftFollowsTheVerdict(t *testing.T) {
 	inBothModes(t, e2e.Options{Settings: "limits: {repair_rounds: 0}"}, func(t *testing.T, s *scene) {
 		_, pull := s.open()
-		require.Equal(t, []string{"maintainer"}, pull.Snapshot().RequestedReviewers)
+		require.Equal(t, []string{"maintainer"}, pull.View().RequestedReviewers)
 
 		gate := modeltest.NewGate()
 		s.will(modeltest.WriteFile("test/runs.sh", "exit 1\n").After(gate))
@@ -107,7 +107,7 @@ func TestTheTemplateIsKeptAndSoArePeoplesEdits(t *testing.T) {
 	s.Label()
 	s.ends(job.Succeeded)
 	pull := s.Pull()
-	body := pull.Snapshot().Body
+	body := pull.View().Body
 	require.Contains(t, body, "## What\n\nThe sum is right.\n\n## Checklist\n\n- [ ] I read it\n- [ ] I ran it")
 	require.Contains(t, body, "Closes #1")
 	require.Contains(t, body, "no review by a person")

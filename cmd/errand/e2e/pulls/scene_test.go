@@ -88,7 +88,7 @@ func (s *scene) reach(point <-chan struct{}) {
 	s.T.Helper()
 	select {
 	case <-point:
-	case <-time.After(e2e.Patience):
+	case <-time.After(e2e.WaitLimit):
 		require.FailNow(s.T, "the gate was never reached")
 	}
 }
@@ -195,11 +195,11 @@ func (s *scene) check(pull *githubtest.Pull) githubtest.CheckRun {
 }
 
 // proved shows that a pull request's head has an intact proof with a verdict, which the description and the check give.
-func (s *scene) proved(pull *githubtest.Pull, verdict string) githubtest.PullSnapshot {
+func (s *scene) proved(pull *githubtest.Pull, verdict string) githubtest.PullView {
 	s.T.Helper()
-	now := pull.Snapshot()
-	manifest, _ := s.Proof(s.Repo, now.HeadSHA)
-	require.EqualValues(s.T, verdict, manifest.Verdict)
+	now := pull.View()
+	statement, _ := s.Proof(s.Repo, now.HeadSHA)
+	require.EqualValues(s.T, verdict, statement.Verdict)
 	require.Contains(s.T, s.check(pull).Title, verdict)
 	require.Contains(s.T, now.Body, "refs/errand/proofs/"+now.HeadSHA)
 	return now

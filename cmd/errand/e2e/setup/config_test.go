@@ -89,5 +89,5 @@ func TestBrokenRepositoryFileIsReportedOnTheIssue(t *testing.T) {
 	require.NoError(t, err)
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.Await("a pull request", func() bool { return len(w.Repo.Pulls()) == 1 })
-	assert.Contains(t, w.Pull().Snapshot().Body, "own-suite")
+	assert.Contains(t, w.Pull().View().Body, "own-suite")
 }

@@ -119,10 +119,10 @@ func TestLiveTrial(t *testing.T) {
 			assert.NotContains(t, ref, "errand/")
 		}
 		for _, pull := range w.Repo.Pulls() {
-			assert.True(t, pull.Snapshot().Closed)
+			assert.True(t, pull.View().Closed)
 		}
 		for _, issue := range w.Repo.Issues() {
-			assert.Equal(t, issue.Snapshot().Author != "maintainer", issue.Snapshot().Closed)
+			assert.Equal(t, issue.View().Author != "maintainer", issue.View().Closed)
 			assert.Empty(t, issue.Labels())
 		}
 	}

@@ -154,7 +154,7 @@ func TestFromSetUpToAPullRequest(t *testing.T) {
 	w.Settle()
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
-	assert.False(t, w.Pull().Snapshot().Draft)
+	assert.False(t, w.Pull().View().Draft)
 }
 
 func TestPasteOnEnterpriseServerOverAnOlderSetUp(t *testing.T) {

@@ -36,7 +36,7 @@ func activate(w *e2e.World, socket *os.File) (awaitExit func()) {
 	require.NoError(w.T, cmd.Start())
 	w.T.Cleanup(func() { _ = cmd.Process.Kill() })
 	return func() {
-		defer time.AfterFunc(e2e.Patience, func() { _ = cmd.Process.Kill() }).Stop()
+		defer time.AfterFunc(e2e.WaitLimit, func() { _ = cmd.Process.Kill() }).Stop()
 		require.NoError(w.T, cmd.Wait(), "%s", &log)
 		require.Contains(w.T, log.String(), "exiting, as there is nothing to do")
 	}

@@ -62,9 +62,9 @@ func TestJobsTakeTurnsInASharedWorkspace(t *testing.T) {
 	assert.Contains(t, logOf(3), "visitors: 2 on errand/1-third")
 	result := w.Jobs()[1].Results[0]
 	assert.Equal(t, proof.Proven, result.Verdict)
-	manifest, _ := w.Proof(open, result.Head)
-	assert.Contains(t, manifest.Cleanup.Note, "shared workspace")
-	for _, run := range manifest.Runs {
+	statement, _ := w.Proof(open, result.Head)
+	assert.Contains(t, statement.Cleanup.Note, "shared workspace")
+	for _, run := range statement.Runs {
 		assert.True(t, run.Way != proof.OnHead || run.Status == proof.Pass, "the checks ran in a fresh one")
 	}
 

@@ -47,12 +47,12 @@ func TestALargeRepositoryIsCheckedOutAheadOfNeed(t *testing.T) {
 		w.Start()
 		issue.Comment(w.Maintainer, "1")
 		w.AwaitJob(n, job.Succeeded)
-		head := w.Repo.Pulls()[n-1].Snapshot().HeadSHA
+		head := w.Repo.Pulls()[n-1].View().HeadSHA
 		_, err := w.Repo.ReadFile(head, "pkg/file")
 		require.NoError(t, err)
-		manifest, _ := w.Proof(w.Repo, head)
-		assert.Equal(t, proof.Proven, manifest.Verdict)
-		assert.Zero(t, manifest.Cleanup)
+		statement, _ := w.Proof(w.Repo, head)
+		assert.Equal(t, proof.Proven, statement.Verdict)
+		assert.Zero(t, statement.Cleanup)
 	}
 	require.NotEmpty(t, spares())
 	traces, _ := exec.Command("grep", "-rlF", "-e", "of-this-job", "-e", strings.TrimSpace(e2e.FixedSum), shelf).CombinedOutput()

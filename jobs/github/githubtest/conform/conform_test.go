@@ -158,7 +158,7 @@ func tourPulls(w *fixture.World) {
 }
 
 func tourChecks(w *fixture.World) {
-	head := w.OpenPull().Snapshot().HeadSHA
+	head := w.OpenPull().View().HeadSHA
 	run := R + "/check-runs/" +
 		w.Want(201, "POST "+R+"/check-runs", fmt.Sprintf(`{"name":"Proof","head_sha":%q}`, head)).At("id")
 	w.Want(200, "PATCH "+run, `{"status":"completed","conclusion":"success","output":{"title":"Fine","summary":"Fine",

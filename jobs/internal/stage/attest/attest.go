@@ -15,7 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/guide"
 	"github.com/errand-bot/errand/jobs/internal/intake"
-	"github.com/errand-bot/errand/jobs/internal/secrets"
+	"github.com/errand-bot/errand/jobs/internal/secret/scan"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -70,7 +70,7 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 	if err != nil {
 		return err
 	}
-	manifest, err := s.statement(ctx, r, repo, *work)
+	statement, err := s.statement(ctx, r, repo, *work)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 	if err != nil {
 		return err
 	}
-	scanner := secrets.New(r.Published)
+	scanner := scan.New(r.Published)
 	for name, open := range files {
 		if strings.HasPrefix(name, "logs/") && !repo.PublishesLogs() {
 			delete(files, name) // its hash stays in the manifest, and the log on the server
@@ -86,7 +86,7 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 			files[name] = masked(scanner, open)
 		}
 	}
-	addScreenshots(ctx, r, &manifest, files)
+	addScreenshots(ctx, r, &statement, files)
 	key, err := s.Key()
 	if err != nil {
 		return err
@@ -106,13 +106,13 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 	if err := blob.DeleteFolder(ctx, r.Blobs, work.Proof); err != nil {
 		return err
 	}
-	return proof.Build(manifest, files, key, func(name string, content io.Reader) error {
+	return proof.Build(statement, files, key, func(name string, content io.Reader) error {
 		return r.Blobs.Put(ctx, work.Proof+"/"+name, content)
 	})
 }
 
 // masked gives a file without its secrets.
-func masked(scanner *secrets.Scanner, open proof.Source) proof.Source {
+func masked(scanner *scan.Scanner, open proof.Source) proof.Source {
 	return func() (io.ReadCloser, error) {
 		content, err := open()
 		if err != nil {
@@ -128,7 +128,7 @@ func masked(scanner *secrets.Scanner, open proof.Source) proof.Source {
 func screenshotPath(key string) string { return proof.ArtifactsDir + "/" + path.Base(key) }
 
 // addScreenshots puts the agent's screenshots among a proof's files, which have been masked: that would break a PNG.
-func addScreenshots(ctx context.Context, r *stage.Run, m *proof.Manifest, files proof.Sources) {
+func addScreenshots(ctx context.Context, r *stage.Run, m *proof.Statement, files proof.Sources) {
 	for _, key := range r.Job.Observed.Screenshots {
 		files[screenshotPath(key)] = blob.OpenLater(ctx, r.Blobs, key)
 		m.Artifacts = append(m.Artifacts, proof.Artifact{Command: "the agent's browser", Path: screenshotPath(key)})

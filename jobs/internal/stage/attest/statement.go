@@ -23,17 +23,17 @@ import (
 // subscriptionProvider is the proof's name for the provider of a Copilot subscription's models.
 const subscriptionProvider = "GitHub Copilot subscription, not metered"
 
-func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Work) (proof.Manifest, error) {
+func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Work) (proof.Statement, error) {
 	found, err := evidence.Read(ctx, r.Blobs, work.Checked)
 	if err != nil {
-		return proof.Manifest{}, err
+		return proof.Statement{}, err
 	}
 	first, err := r.RepoOf(ctx, r.Job.Work[0])
 	if err != nil {
-		return proof.Manifest{}, err
+		return proof.Statement{}, err
 	}
 	target, observed := r.Thread.Targets[work.Target], r.Job.Observed
-	m := proof.Manifest{
+	m := proof.Statement{
 		Evidence: found.Evidence, Measures: found.Measures, Repository: repo.String(),
 		Job:    proof.Job{ID: r.Job.ID, Kind: string(r.Job.Kind), Profile: r.Job.Profile, Version: r.Settings.Version, Started: r.Job.Created, Finished: time.Now().UTC()},
 		Base:   proof.Revision{Branch: cmp.Or(work.PullBase, target.Base), Commit: work.Base},
@@ -56,7 +56,7 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 		return m, err
 	}
 	// The ledger is the thread's, and a job that called no model must not be credited with an earlier one's.
-	if r.Job.Spoke() {
+	if r.Job.AgentRan() {
 		if m.Model, err = r.Store.Ledger(r.Job).Usage(ctx); err != nil {
 			return m, err
 		}
@@ -76,7 +76,7 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 }
 
 // addPeople records what was asked, answered and granted, and by whom.
-func addPeople(r *stage.Run, m *proof.Manifest) error {
+func addPeople(r *stage.Run, m *proof.Statement) error {
 	text, err := templates.Render("proof/request.txt.tmpl", r.Thread)
 	m.Request = proof.Request{Requester: r.Job.Requester, URL: r.Thread.Request.URL, Text: r.Publishable(strings.TrimSpace(text))}
 	for _, q := range r.Thread.Questions {
@@ -85,8 +85,8 @@ func addPeople(r *stage.Run, m *proof.Manifest) error {
 			Answer: r.Publishable(q.Answer), AnsweredBy: q.AnsweredBy, Assumed: q.Assumed,
 		})
 	}
-	for _, v := range r.Thread.Visits {
-		m.Visits = append(m.Visits, proof.Visit{By: v.By, Job: v.JobID, Started: v.Started, Ended: v.Seen, ChangedFiles: v.Changed})
+	for _, v := range r.Thread.Shells {
+		m.Shells = append(m.Shells, proof.Shell{By: v.By, Job: v.JobID, Started: v.Started, Ended: v.Seen, ChangedFiles: v.Changed})
 	}
 	if undo := r.Job.Undo; undo != nil {
 		m.Job.Undoes = r.Publishable(undo.What)
@@ -103,7 +103,7 @@ func addPeople(r *stage.Run, m *proof.Manifest) error {
 }
 
 // addLimits says what the agent and the checks could not see.
-func addLimits(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Work, m *proof.Manifest) error {
+func addLimits(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Work, m *proof.Statement) error {
 	features, err := repo.Git.Features(ctx, work.Head)
 	if features.LFS {
 		m.NotProved = append(m.NotProved, "Files in Git LFS were only pointers, for the agent and the checks alike.")
@@ -144,13 +144,13 @@ func gates(r *stage.Run, gates policy.Gates) []proof.Gate {
 		{
 			// The operator may have closed it since the policy was pinned.
 			Name: string(policy.GateAllowAgent), On: gates.AllowAgent && !r.Job.NoAgent,
-			Outcome: pick(r.Job.Spoke(), "the agent ran", "no model was called"),
+			Outcome: pick(r.Job.AgentRan(), "the agent ran", "no model was called"),
 		},
 	}
 }
 
-// scrub takes secrets and the server's paths out of all that the manifest quotes from a sandbox.
-func scrub(r *stage.Run, m *proof.Manifest) error {
+// scrub takes secrets and the server's paths out of all that the statement quotes from a sandbox.
+func scrub(r *stage.Run, m *proof.Statement) error {
 	quoted := []*string{&m.Reason}
 	for i := range m.Runs {
 		quoted = append(quoted, &m.Runs[i].Detail)
@@ -189,7 +189,7 @@ func scrub(r *stage.Run, m *proof.Manifest) error {
 	if err != nil {
 		return err
 	}
-	*m = proof.Manifest{}
+	*m = proof.Statement{}
 	err = json.Unmarshal(r.Published.Bytes(encoded), m)
 	m.Request.SHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(m.Request.Text)))
 	return err
@@ -207,7 +207,7 @@ func leftOut(r *stage.Run, work job.Work) proof.LeftOut {
 }
 
 // addBackend says in a proof where the commands ran. Settings may have changed since, so what was seen comes first.
-func addBackend(m *proof.Manifest, traits sandbox.Traits) {
+func addBackend(m *proof.Statement, traits sandbox.Traits) {
 	if m.Sandbox.Backend == "" {
 		m.Sandbox.Backend, m.Sandbox.Isolation = traits.Name, string(traits.Isolation)
 	}

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -20,7 +20,7 @@ import (
 // Stage checks the collected commits.
 type Stage struct {
 	Sandboxes interface {
-		Factory(context.Context) (*bench.Factory, error)
+		Factory(context.Context) (*workspace.Factory, error)
 		HostWait(ctx context.Context, repo *clone.Repo, hosts []string, why string) job.Wait
 	}
 	// Checks is [checks.Run].
@@ -56,14 +56,14 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 
 // checkWork checks one head and saves the result, unless the job must first wait for a host.
 func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wait, error) {
-	benches, err := s.Sandboxes.Factory(ctx)
+	workspaces, err := s.Sandboxes.Factory(ctx)
 	if err != nil {
 		return nil, err
 	}
 	scratch := evidence.Folder(r)
 	defer os.RemoveAll(scratch)
 	input := checks.Input{
-		Benches: benches, Workspace: r.Job.Workspace + job.CheckSuffix, Cache: r.Blobs, Redactor: r.Redactor, Log: r.Log,
+		Workspaces: workspaces, WorkspaceID: r.Job.Workspace + job.CheckSuffix, Cache: r.Blobs, Redactor: r.Redactor, Log: r.Log,
 		HunkBudget: r.Limits.RevertTime, Coverage: r.Job.Kind.Spec().MeasuresCoverage, AllScanners: r.Job.Kind.Spec().RunsScanners, Scratch: scratch,
 	}
 	for i, work := range r.Job.Work {
@@ -80,7 +80,7 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 		if err != nil {
 			return nil, err
 		}
-		input.Others = append(input.Others, bench.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Base: work.Base})
+		input.Others = append(input.Others, workspace.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Base: work.Base})
 	}
 	result, err := s.Checks(ctx, input)
 	if err != nil {
@@ -111,7 +111,7 @@ func (s Stage) setupHostWait(ctx context.Context, r *stage.Run, work job.Work, r
 	if !setupFailed || len(result.Blocked) == 0 || r.Job.Cause == job.ByPush {
 		return nil
 	}
-	if len(r.Job.Forgone) > 0 {
+	if len(r.Job.SkippedHosts) > 0 {
 		result.Repair = ""
 		return nil
 	}

@@ -7,18 +7,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/stage/check"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
 type noSandboxes struct{}
 
-func (noSandboxes) Factory(context.Context) (*bench.Factory, error) { return nil, nil }
+func (noSandboxes) Factory(context.Context) (*workspace.Factory, error) { return nil, nil }
 
 func (noSandboxes) HostWait(_ context.Context, _ *clone.Repo, hosts []string, _ string) job.Wait {
 	return job.Wait{For: job.ForHost, Hosts: hosts}
@@ -40,7 +40,7 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 		"a failure goes back":                       {found: failing, step: job.Agent},
 		"a failure with no round left goes on":      {found: failing, before: func(j *job.Job) { j.Repairs = 1 }, step: job.Push},
 		"a blocked host waits":                      {found: blocked, step: job.Check, waits: true},
-		"a host that was forgone is not for repair": {found: blocked, before: func(j *job.Job) { j.Forgone = blocked.Blocked }, step: job.Push},
+		"a host that was forgone is not for repair": {found: blocked, before: func(j *job.Job) { j.SkippedHosts = blocked.Blocked }, step: job.Push},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})

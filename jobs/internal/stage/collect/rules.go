@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/clone"
-	"github.com/errand-bot/errand/jobs/internal/secrets"
+	"github.com/errand-bot/errand/jobs/internal/secret/scan"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
@@ -121,8 +121,8 @@ func vetSecrets(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.W
 	if err != nil {
 		return err
 	}
-	allowed, broken := secrets.ReadAllowlist(pinned)
-	scanner := secrets.New(r.Redactor).Allowing(allowed)
+	allowed, broken := scan.ReadAllowlist(pinned)
+	scanner := scan.New(r.Redactor).Allowing(allowed)
 	var found []string
 	for _, commit := range commits {
 		err := repo.Git.Added(ctx, commit, func(added worktree.Addition) error {

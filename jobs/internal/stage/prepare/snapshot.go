@@ -49,10 +49,10 @@ func startFromSnapshot(ctx context.Context, r *stage.Run, works []job.Work) (fun
 		// What that job could read, and whoever was in its sandbox, may show in these files.
 		seen := &record.Job.Observed
 		seen.Credentials, seen.PrivateRegistry = source.Job.Observed.Credentials, source.Job.Observed.PrivateRegistry
-		for _, visit := range source.Thread.Visits {
-			visit.Left = true
-			if visit.Started.Before(snapshot.At) {
-				record.Thread.Visits = append(record.Thread.Visits, visit)
+		for _, shell := range source.Thread.Shells {
+			shell.Left = true
+			if shell.Started.Before(snapshot.At) {
+				record.Thread.Shells = append(record.Thread.Shells, shell)
 			}
 		}
 	}, nil

@@ -70,7 +70,7 @@ func noteEdits(ctx context.Context, r *stage.Run) error {
 }
 
 func claims(r *stage.Run, finished agent.Finished) job.Claims {
-	if r.Job.Cause == job.ByConflict && !r.Job.Spoke() {
+	if r.Job.Cause == job.ByConflict && !r.Job.AgentRan() {
 		// The merge was clean, so these are the agent's words about an earlier round.
 		return job.Claims{}
 	}

@@ -13,13 +13,13 @@ import (
 	"os"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/session"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 )
@@ -34,13 +34,13 @@ var errAgentTime = fmt.Errorf("%w because its time is up", agent.ErrStopped)
 // Run lets the agent work until it asks, finishes or is stopped.
 func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	opened, err := session.Open(ctx, r, s.Sandboxes)
-	var setup *bench.SetupError
+	var setup *workspace.SetupError
 	if errors.As(err, &setup) && len(setup.Blocked) > 0 {
 		return s.awaitHosts(ctx, r, setup.Blocked, "")
 	} else if err != nil {
 		return job.Result{}, err
 	}
-	defer opened.Bench.Close()
+	defer opened.Workspace.Close()
 	defer r.AfterStart()
 	// The operator may have closed the gate since the job's policy was pinned.
 	if !opened.Repos[0].Policy.Gates.AllowAgent || !r.HasModel() {
@@ -69,9 +69,9 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	}
 	// The job must not be seen to wait, or to have stopped, while its processes live.
 	if _, finished := outcome.(agent.Finished); saveErr == nil && !finished {
-		_ = opened.Bench.Park(ctx)
+		_ = opened.Workspace.CloseClean(ctx)
 	}
-	_ = opened.Bench.Close()
+	_ = opened.Workspace.Close()
 
 	var limit *model.LimitError
 	switch {
@@ -118,7 +118,7 @@ func runCatalog(ctx context.Context, r *stage.Run, opened *session.Session) (job
 	scratch := evidence.Folder(r)
 	defer os.RemoveAll(scratch)
 	result, err := checks.RunInOrder(ctx, checks.Sequence{
-		Bench: opened.Bench, Repo: repo.Git, Commit: work.Head, Policy: repo.Policy, Redactor: r.Redactor, Scratch: scratch,
+		Workspace: opened.Workspace, Repo: repo.Git, Commit: work.Head, Policy: repo.Policy, Redactor: r.Redactor, Scratch: scratch,
 	})
 	if err != nil {
 		return job.Result{}, err

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/browser"
@@ -28,18 +28,18 @@ const (
 
 // browsing is the agent's use of a browser during one session. The browser starts with the first page.
 type browsing struct {
-	run     *stage.Run
-	bench   *bench.Bench
-	job     *job.Job // as the session began: calls may run beside a save, which replaces the record
-	browser *bench.Browser
+	run       *stage.Run
+	workspace *workspace.Workspace
+	job       *job.Job // as the session began: calls may run beside a save, which replaces the record
+	browser   *workspace.Browser
 }
 
 // Offer returns the browser's tools, or none if the job's profile lacks that capability.
-func Offer(r *stage.Run, workspace *bench.Bench) []agent.Tool {
+func Offer(r *stage.Run, workspace *workspace.Workspace) []agent.Tool {
 	if !r.Profile().Capabilities.Browser {
 		return nil
 	}
-	b := &browsing{run: r, bench: workspace, job: r.Job}
+	b := &browsing{run: r, workspace: workspace, job: r.Job}
 	element := agent.Parameter{Name: "element", Description: "Its number in the latest outline, or a CSS selector."}
 	// What a page does can make the application behind it write files.
 	return []agent.Tool{{
@@ -77,7 +77,7 @@ var errNoPage = &agent.RefusedError{Reason: "no page is open; use browser_open"}
 
 func (b *browsing) open(ctx context.Context, args struct{ URL string }) (_ agent.Reply, err error) {
 	if b.browser == nil {
-		if b.browser, err = b.bench.OpenBrowser(ctx); errors.Is(err, browser.ErrMissing) {
+		if b.browser, err = b.workspace.OpenBrowser(ctx); errors.Is(err, browser.ErrMissing) {
 			return agent.Reply{}, &agent.RefusedError{Reason: "the sandbox has no Chromium, which only the operator can install " +
 				"(`errand doctor` says how). Go on without the browser, and say so in your summary"}
 		} else if err != nil {

@@ -5,16 +5,16 @@ import (
 	"context"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // Offer offers code_graph to every job.
-func Offer(r *stage.Run, b *bench.Bench, repos []*clone.Repo) []agent.Tool {
+func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) []agent.Tool {
 	offered := &codegraph.Tool{
 		Blobs: r.Blobs, Timeout: r.Limits.CommandTime, Log: r.Log,
 		Run: func(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {

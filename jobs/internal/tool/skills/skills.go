@@ -11,15 +11,15 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/internal/bench"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/skill"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 )
 
 // Find returns the built-in skills and those at each repository's pinned commit, and what is wrong with the others.
 // Those of the first repository replace built-in ones; the rest are named as their commands are.
-func Find(r *stage.Run, b *bench.Bench, repos []*clone.Repo) (all []skill.Skill, problems []string, err error) {
+func Find(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) (all []skill.Skill, problems []string, err error) {
 	if all, err = skill.Builtin(); err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +47,7 @@ func Find(r *stage.Run, b *bench.Bench, repos []*clone.Repo) (all []skill.Skill,
 }
 
 // Offer returns read_skill, which every job has.
-func Offer(r *stage.Run, b *bench.Bench, repos []*clone.Repo) ([]agent.Tool, error) {
+func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) ([]agent.Tool, error) {
 	skills, _, err := Find(r, b, repos)
 	read := func(_ context.Context, args struct{ Name, File string }) (agent.Reply, error) {
 		i := slices.IndexFunc(skills, func(one skill.Skill) bool { return one.Name == strings.TrimSpace(args.Name) })
