@@ -122,7 +122,8 @@ func addSandboxes(ctx context.Context, cfg *config.Config, service *jobs.Config)
 	if err != nil {
 		return nil, err
 	}
-	service.Router, service.Proxy = sandboxes.Router, sandboxes.Proxy
+	service.Router = sandboxes.Router
+	service.Proxy = sandboxes.Proxy
 	service.Secrets = slices.Concat(service.Secrets, secrets.values, sandboxes.secrets.values)
 	service.HostPaths = hostPaths(cfg)
 	return []*secretReader{secrets, sandboxes.secrets}, nil

@@ -24,7 +24,8 @@ func program(p config.Profile, secrets *secretReader) (job.Program, error) {
 	if err != nil {
 		return program, fmt.Errorf("program.subscription: %w", err)
 	}
-	program.Subscription, program.Model = &token, p.Model.Name
+	program.Subscription = &token
+	program.Model = p.Model.Name
 	return program, nil
 }
 

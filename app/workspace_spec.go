@@ -16,7 +16,8 @@ import (
 
 func workspaceSpec(w config.Workspace) job.WorkspaceSpec {
 	m := job.WorkspaceSpec{SharedWith: w.SharedWith, Described: map[string]string{}}
-	m.Spec.Root, m.Spec.Accounts = w.Root, sandbox.Accounts{Users: w.Users, RunAs: w.RunAs}
+	m.Spec.Root = w.Root
+	m.Spec.Accounts = sandbox.Accounts{Users: w.Users, RunAs: w.RunAs}
 	for _, name := range slices.Sorted(maps.Keys(w.Groups)) {
 		m.Spec.Accounts.Groups = append(m.Spec.Accounts.Groups, sandbox.Group{Name: name, Members: w.Groups[name]})
 	}

@@ -100,7 +100,8 @@ func sumUp(jobs []store.JobFigures, pulls []store.PullFigures) Insights {
 }
 
 func (f *Figures) addJob(one store.JobFigures) {
-	f.Spend, f.Unpriced = f.Spend+one.Cost, f.Unpriced || one.Unpriced
+	f.Spend = f.Spend + one.Cost
+	f.Unpriced = f.Unpriced || one.Unpriced
 	f.AtHighestPrice = f.AtHighestPrice || one.AtHighestPrice
 	switch one.State {
 	case job.Succeeded:
@@ -115,7 +116,8 @@ func (f *Figures) addJob(one store.JobFigures) {
 }
 
 func (f *Figures) addPull(pull store.PullFigures) {
-	f.Opened, f.took = f.Opened+1, append(f.took, pull.Took)
+	f.Opened = f.Opened + 1
+	f.took = append(f.took, pull.Took)
 	if pull.Merged {
 		f.Merged++
 	} else if pull.Closed {

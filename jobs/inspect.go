@@ -66,7 +66,8 @@ func (c *Client) Checks(ctx context.Context, id string) ([]Checks, error) {
 				return nil, err
 			}
 		}
-		checks.Evidence.Verdict, checks.Evidence.Reason = checked.Verdict, checked.Reason
+		checks.Evidence.Verdict = checked.Verdict
+		checks.Evidence.Reason = checked.Reason
 		all = append(all, checks)
 	}
 	return all, nil

@@ -39,8 +39,11 @@ type Request struct {
 // settled returns the request tidied and with its kind, or a refusal that says all that it lacks.
 func (r Request) settled() (Request, error) {
 	r.Title = strings.Join(strings.Fields(r.Title), " ")
-	r.Description, r.Reproduction, r.Environment = tidy(r.Description), tidy(r.Reproduction), tidy(r.Environment)
-	r.Repositories, r.AcceptanceCriteria = tidyAll(r.Repositories), tidyAll(r.AcceptanceCriteria)
+	r.Description = tidy(r.Description)
+	r.Reproduction = tidy(r.Reproduction)
+	r.Environment = tidy(r.Environment)
+	r.Repositories = tidyAll(r.Repositories)
+	r.AcceptanceCriteria = tidyAll(r.AcceptanceCriteria)
 	r.Kind = cmp.Or(r.Kind, intake.InferChange(r.Title))
 	if !slices.Contains(job.Kinds(), r.Kind) || !r.Kind.Changes() || !r.Kind.HasAgent() {
 		return r, command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage or security "+

@@ -90,7 +90,9 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.store, s.blobs, s.keys = parts.Store, parts.Blobs, parts.Keys
+	s.store = parts.Store
+	s.blobs = parts.Blobs
+	s.keys = parts.Keys
 
 	s.vault = &vault.Vault{
 		Store: s.store, KeyFile: cmp.Or(config.CredentialsKeyFile, s.path(vault.KeyFile)),

@@ -220,7 +220,8 @@ func (c *Client) queue(
 		if errors.Is(err, store.ErrNotFound) {
 			record = job.NewThread(place, time.Now().UTC())
 			record.Thread.Request = request.forThread(by)
-			record.Thread.Request.URL, record.Thread.Profile = issue.URL, request.Profile
+			record.Thread.Request.URL = issue.URL
+			record.Thread.Profile = request.Profile
 			for _, repo := range repos {
 				record.Thread.AddTarget(repo)
 			}

@@ -61,7 +61,8 @@ func (c *Client) Trail(ctx context.Context, filter TrailFilter) (TrailPage, erro
 	var page TrailPage
 	if len(rows) > limit {
 		last := rows[limit-1].Position
-		rows, page.Next = rows[:limit], fmt.Sprintf("%d.%d.%s", last.AtMillis, last.Seq, last.JobID)
+		rows = rows[:limit]
+		page.Next = fmt.Sprintf("%d.%d.%s", last.AtMillis, last.Seq, last.JobID)
 	}
 	for _, row := range rows {
 		page.Entries = append(page.Entries, TrailEntry{Event: row.Event, Repositories: row.Repositories})

@@ -69,10 +69,13 @@ func (c *Client) Workspaces(ctx context.Context) (Workspaces, error) {
 		}
 		var repos []job.Repo
 		if w.Record != nil {
-			one.Job, repos = new(s.Summarise(w.Record)), w.Record.Thread.Repos()
+			one.Job = new(s.Summarise(w.Record))
+			repos = w.Record.Thread.Repos()
 		}
 		if w.Shared != nil {
-			one.Name, one.Shared, one.Queue = w.Shared.Name, true, w.Shared.Queue
+			one.Name = w.Shared.Name
+			one.Shared = true
+			one.Queue = w.Shared.Queue
 		}
 		if err := c.May(ctx, command.ToSee, repos...); err == nil {
 			listing.Workspaces = append(listing.Workspaces, one)

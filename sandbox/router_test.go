@@ -87,7 +87,8 @@ func TestARouteLeadsToTheNamedBackend(t *testing.T) {
 
 func TestABackendThatIsDownHidesNoOthersWorkspaces(t *testing.T) {
 	down, up := declare("down", IsolationVM), declare("up", IsolationVM)
-	down.failure, up.listed = errors.New("down"), []Workspace{{ID: "w"}}
+	down.failure = errors.New("down")
+	up.listed = []Workspace{{ID: "w"}}
 	router, err := NewRouter(IsolationContainer, down, up)
 	require.NoError(t, err)
 	listed, err := router.List(t.Context())

@@ -130,7 +130,9 @@ func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
 			reply.Version, wire.Version)
 	}
 
-	s.guestPath, s.onlyLoopback, s.neighbour = string(reply.Path), reply.OnlyLoopback, reply.Neighbour
+	s.guestPath = string(reply.Path)
+	s.onlyLoopback = reply.OnlyLoopback
+	s.neighbour = reply.Neighbour
 	s.held = Held{Seccomp: backend.Seccomp || reply.Seccomp, NoNewPrivs: backend.NoNewPrivs || reply.NoNewPrivs}
 	add := func(resource Resource, asked, byGuest float64, by Mechanism) {
 		switch {
@@ -217,7 +219,8 @@ func (c *call) decode(kind wire.Kind, payload []byte) (wire.Reply, error) {
 	case CodeInvalid, CodeNoProgram, CodeNotFound, CodeOutside, CodeTooLarge, CodeUnsupported:
 		failure.Code = code
 	case CodeLimit:
-		failure.Code, failure.Limit = code, knownResource(reply.Failure.Limit)
+		failure.Code = code
+		failure.Limit = knownResource(reply.Failure.Limit)
 	}
 	return reply, failure
 }

@@ -81,7 +81,8 @@ func (c *Config) derive(given func(key string) bool) {
 }
 
 func (g *GitHub) deriveURLs() {
-	g.APIURL, g.WebURL = strings.TrimRight(g.APIURL, "/"), strings.TrimRight(g.WebURL, "/")
+	g.APIURL = strings.TrimRight(g.APIURL, "/")
+	g.WebURL = strings.TrimRight(g.WebURL, "/")
 	g.APIURL = cmp.Or(g.APIURL, apiURLOf(cmp.Or(g.WebURL, publicWeb)))
 	g.WebURL = cmp.Or(g.WebURL, webURLOf(g.APIURL))
 	if server, ok := strings.CutSuffix(g.APIURL, serverAPIPath); ok {

@@ -32,7 +32,9 @@ const maxQuerySize = 256 << 10
 
 func (c *Config) deriveEnvironments() {
 	for name, e := range c.Environments {
-		e.QueryRows, e.QuerySize, e.QueryTime = cmp.Or(e.QueryRows, 100), cmp.Or(e.QuerySize, 32<<10), cmp.Or(e.QueryTime, 10*time.Second)
+		e.QueryRows = cmp.Or(e.QueryRows, 100)
+		e.QuerySize = cmp.Or(e.QuerySize, 32<<10)
+		e.QueryTime = cmp.Or(e.QueryTime, 10*time.Second)
 		c.Environments[name] = e
 	}
 }

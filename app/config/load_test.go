@@ -87,13 +87,21 @@ func TestFullExample(t *testing.T) {
 		Prices: &Prices{Output: 2.5, CacheRead: 0.000001},
 	}, c.Model)
 	sandbox := defaultSandbox("linux")
-	sandbox.Toolchains, sandbox.Workspace, sandbox.Mounts = []string{"/home/operator/sdk", "/opt/node"}, "shared", false
+	sandbox.Toolchains = []string{"/home/operator/sdk", "/opt/node"}
+	sandbox.Workspace = "shared"
+	sandbox.Mounts = false
 	assert.Equal(t, sandbox, c.Sandbox)
 
 	limits := fixedDefaults().Limits
-	limits.JobUSD, limits.MaxBudgetUSD, limits.UnpricedTokens, limits.RepairRounds = 250, 250, 5e6, 0
-	limits.SandboxMemory, limits.SandboxCPUs, limits.ChangeSize = 3<<29, 0.5, 1e7
-	limits.QuestionTimeout, limits.MaxQuestionTimeout = 492*time.Hour, 492*time.Hour
+	limits.JobUSD = 250
+	limits.MaxBudgetUSD = 250
+	limits.UnpricedTokens = 5e6
+	limits.RepairRounds = 0
+	limits.SandboxMemory = 3 << 29
+	limits.SandboxCPUs = 0.5
+	limits.ChangeSize = 1e7
+	limits.QuestionTimeout = 492 * time.Hour
+	limits.MaxQuestionTimeout = 492 * time.Hour
 	assert.Equal(t, limits, c.Limits)
 
 	assert.Equal(t, Gates{false, true, true, true}, c.Gates)

@@ -31,13 +31,17 @@ func (m Model) over(top Model) Model {
 	m.Provider = cmp.Or(m.Provider, top.Provider)
 	sameAddress := strings.TrimRight(cmp.Or(m.BaseURL, top.BaseURL), "/") == top.BaseURL && cmp.Or(m.Region, top.Region) == top.Region
 	if m.Provider == top.Provider && sameAddress {
-		m.Name, m.BaseURL = cmp.Or(m.Name, top.Name), top.BaseURL
-		m.Region, m.AWSProfile = top.Region, cmp.Or(m.AWSProfile, top.AWSProfile)
+		m.Name = cmp.Or(m.Name, top.Name)
+		m.BaseURL = top.BaseURL
+		m.Region = top.Region
+		m.AWSProfile = cmp.Or(m.AWSProfile, top.AWSProfile)
 		if m.APIKeyEnv == "" && m.APIKeyCredential == "" {
-			m.APIKeyEnv, m.APIKeyCredential = top.APIKeyEnv, top.APIKeyCredential
+			m.APIKeyEnv = top.APIKeyEnv
+			m.APIKeyCredential = top.APIKeyCredential
 		}
 		if m.Name == top.Name {
-			m.Prices, m.MaxOutputTokens = cmp.Or(m.Prices, top.Prices), cmp.Or(m.MaxOutputTokens, top.MaxOutputTokens)
+			m.Prices = cmp.Or(m.Prices, top.Prices)
+			m.MaxOutputTokens = cmp.Or(m.MaxOutputTokens, top.MaxOutputTokens)
 		}
 	}
 	return m.withDefaults()

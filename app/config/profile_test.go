@@ -35,7 +35,8 @@ func TestProfilesInheritWhatIsSafe(t *testing.T) {
 	assert.Equal(t, "https://bedrock-runtime.eu-west-1.amazonaws.com", all["aws"].Model.BaseURL)
 
 	lowered := c.Limits
-	lowered.JobUSD, lowered.RepairRounds = 2, 0
+	lowered.JobUSD = 2
+	lowered.RepairRounds = 0
 	assert.Equal(t, lowered, c.LimitsOf(all["small"]))
 	assert.Empty(t, all["public"].Capabilities)
 	assert.Contains(t, all["small"].Capabilities, CapabilityShell)

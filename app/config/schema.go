@@ -49,7 +49,8 @@ var choices = map[string][]string{
 // only [Parse] knows how settings bear on each other.
 func Schema() ([]byte, error) {
 	root := schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), "")
-	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "The operator's errand.yml"
+	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Title = "The operator's errand.yml"
 	content, err := json.MarshalIndent(root, "", "  ")
 	return append(content, '\n'), err
 }

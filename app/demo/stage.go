@@ -58,7 +58,9 @@ func (d Demo) setUp(ctx context.Context, s *stage, dir string) error {
 		return err
 	}
 	cfg.Listen = "127.0.0.1:0"
-	cfg.GitHub.AppID, cfg.GitHub.APIURL, cfg.GitHub.WebURL = s.github.AppID(), s.github.APIURL(), s.github.WebURL()
+	cfg.GitHub.AppID = s.github.AppID()
+	cfg.GitHub.APIURL = s.github.APIURL()
+	cfg.GitHub.WebURL = s.github.WebURL()
 	cfg.GitHub.GraphQLURL = s.github.GraphQLURL()
 	if err := errors.Join(
 		os.WriteFile(cfg.GitHub.PrivateKeyFile, s.github.PrivateKey(), 0o600),
@@ -109,6 +111,8 @@ func (s *stage) startModel(settings *config.Model) error {
 	server := &http.Server{Handler: modeltest.New(key, script), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	s.closers = append(s.closers, server.Close)
-	settings.Name, settings.BaseURL, settings.APIKeyEnv = "scripted-model", "http://"+listener.Addr().String(), scriptedKeyVariable
+	settings.Name = "scripted-model"
+	settings.BaseURL = "http://" + listener.Addr().String()
+	settings.APIKeyEnv = scriptedKeyVariable
 	return os.Setenv(scriptedKeyVariable, key)
 }

@@ -29,7 +29,9 @@ func (c *clone) run(ctx context.Context, input string, args ...string) (string, 
 	basic := base64.StdEncoding.EncodeToString([]byte(github.GitUser + ":" + c.token))
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = strings.NewReader(input), &stderr, time.Second
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "GIT_") || strings.HasPrefix(variable, "GIT_SSL_") {
 			cmd.Env = append(cmd.Env, variable)

@@ -108,11 +108,18 @@ func (a Answers) settingsFile(app github.Credentials) ([]byte, error) {
 			APIKeyEnv string `yaml:"api_key_env,omitempty"`
 		} `yaml:"model"`
 	}
-	file.Listen, file.PublicURL = a.Listen, a.PublicURL
+	file.Listen = a.Listen
+	file.PublicURL = a.PublicURL
 	g, m := &file.GitHub, &file.Model
-	g.AppID, g.ClientID, g.WebURL, g.APIURL, g.Mode = app.ID, app.ClientID, a.WebURL, a.APIURL, a.mode()
-	m.Provider, m.Name = cmp.Or(a.Provider, config.ProviderAnthropic), a.Model
-	m.BaseURL, m.APIKeyEnv = a.ModelURL, a.KeyVariable
+	g.AppID = app.ID
+	g.ClientID = app.ClientID
+	g.WebURL = a.WebURL
+	g.APIURL = a.APIURL
+	g.Mode = a.mode()
+	m.Provider = cmp.Or(a.Provider, config.ProviderAnthropic)
+	m.Name = a.Model
+	m.BaseURL = a.ModelURL
+	m.APIKeyEnv = a.KeyVariable
 	content, err := yaml.Marshal(file)
 	if err != nil {
 		return nil, fmt.Errorf("write the settings: %w", err)

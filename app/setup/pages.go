@@ -37,7 +37,8 @@ func (s *Session) admit(w http.ResponseWriter, r *http.Request) bool {
 		return true
 	}
 	if r.Method == http.MethodGet && matches(r.URL.Query().Get("token"), s.token) {
-		s.token, s.visitor = "", rand.Text()
+		s.token = ""
+		s.visitor = rand.Text()
 		http.SetCookie(w, &http.Cookie{
 			Name: s.cookieName(), Value: s.visitor, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		})

@@ -24,7 +24,8 @@ func demoCommand(o *options) *cobra.Command {
 				show.Ask = person.ask
 			}
 			if web {
-				show.Browse, show.AnswerOnTheWeb = showInBrowser, !auto
+				show.Browse = showInBrowser
+				show.AnswerOnTheWeb = !auto
 			}
 			if live {
 				cfg, err := o.config()

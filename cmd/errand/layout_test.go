@@ -164,19 +164,42 @@ func breaches(file *ast.File, inJob bool, place func(ast.Node) string) (found []
 			if !inJob && slices.ContainsFunc(n.Lhs, func(e ast.Expr) bool { return strings.HasSuffix(types.ExprString(e), "Job.Step") }) {
 				found = append(found, place(n)+": only package job sets a step")
 			}
+			if len(n.Rhs) > 1 && slices.ContainsFunc(n.Lhs, isField) && !isSwap(n) {
+				found = append(found, place(n)+": set each field in a line of its own")
+			}
 		}
 	}
 	return found
+}
+
+func isField(e ast.Expr) bool {
+	_, ok := e.(*ast.SelectorExpr)
+	return ok
+}
+
+// isSwap reports whether an assignment must stay in one line, because a later value reads an earlier target.
+func isSwap(set *ast.AssignStmt) bool {
+	for i, target := range set.Lhs {
+		for _, later := range set.Rhs[i+1:] {
+			for node := range ast.Preorder(later) {
+				if e, ok := node.(ast.Expr); ok && types.ExprString(e) == types.ExprString(target) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 var callResult = regexp.MustCompile(`^(?:ok|err|\w+Err)$`)
 
 func TestTheCodeKeepsItsCountableRules(t *testing.T) {
 	const bad = `package p
-func f() { if n = g(); r.Job.Kind == job.Review { r.Job.Step = job.Push }; switch k { case job.Fix: } }`
+func f() { if n = g(); r.Job.Kind == job.Review { r.Job.Step = job.Push }; switch k { case job.Fix: } }
+func g() { a.X, a.Y = p, q; a.X, n = p, q; a.X, a.Y = a.Y, a.X; a.X, err = h(); m, n = p, q }`
 	sample, err := parser.ParseFile(token.NewFileSet(), "", bad, 0)
 	require.NoError(t, err)
-	require.Len(t, breaches(sample, false, func(ast.Node) string { return "" }), 4)
+	require.Len(t, breaches(sample, false, func(ast.Node) string { return "" }), 6)
 
 	for _, file := range source(t) {
 		assert.Empty(t, breaches(file.File, file.pkg == "jobs/job", file.place))

@@ -39,7 +39,8 @@ func command(t testing.TB, dir, program string, args ...string) *exec.Cmd {
 		"--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-pid", "--die-with-parent", "--dev-bind", "/", "/",
 		"--ro-bind", passwd, "/etc/passwd", path,
 	}, args...)...)
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH")}
+	cmd.Dir = dir
+	cmd.Env = []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH")}
 	return cmd
 }
 
@@ -49,7 +50,8 @@ func serve(t testing.TB, cmd *exec.Cmd, ready func() error) {
 	log, err := os.Create(filepath.Join(cmd.Dir, "log"))
 	require.NoError(t, err)
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	require.NoError(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() { _ = cmd.Wait(); close(exited) }()

@@ -96,7 +96,8 @@ func (r *Result) add(row []*string, limits Limits) bool {
 			if len(*value) > maxValueBytes {
 				short += "…"
 			}
-			row[i], r.bytes = new(strings.Clone(short)), r.bytes+int64(len(short))
+			row[i] = new(strings.Clone(short))
+			r.bytes = r.bytes + int64(len(short))
 		}
 	}
 	r.More = len(r.Rows) >= limits.Rows || r.bytes > limits.Bytes

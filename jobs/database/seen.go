@@ -79,7 +79,9 @@ func (s *Seen) add(query string, values ...string) {
 	for _, value := range values {
 		value = strings.Trim(value, ": \t\r\n…")
 		if len(value) >= shortestSeen && !s.values[value] && !commonplace.MatchString(value) && !strings.Contains(query, value) {
-			s.values[value], s.bytes, s.masker = true, s.bytes+len(value), nil
+			s.values[value] = true
+			s.bytes = s.bytes + len(value)
+			s.masker = nil
 		}
 	}
 }

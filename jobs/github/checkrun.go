@@ -131,7 +131,9 @@ func (r *Repo) EnsureCheckRun(ctx context.Context, spec CheckRunSpec) (CheckRun,
 			body: &body,
 		}
 		if run.ID == 0 {
-			req.method, req.path, body.HeadSHA = http.MethodPost, "/check-runs", spec.HeadSHA
+			req.method = http.MethodPost
+			req.path = "/check-runs"
+			body.HeadSHA = spec.HeadSHA
 		}
 		if run, err = one(ctx, r.send, req, checkRunFrom); err != nil || len(pending) == 0 {
 			return run, err

@@ -62,7 +62,8 @@ func (r *Repo) CIResults(ctx context.Context, sha string) ([]CIResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.needs, req.path = permissions{statuses: read}, commitPath(sha)+"/status"
+	req.needs = permissions{statuses: read}
+	req.path = commitPath(sha) + "/status"
 	err = eachPage(ctx, r.send, req, func(page gh.CombinedStatus) bool {
 		for _, status := range page.Statuses {
 			results = append(results, statusResult(status))
@@ -82,9 +83,11 @@ func statusResult(status *gh.RepoStatus) CIResult {
 	}
 	switch status.GetState() {
 	case "success":
-		result.Conclusion, result.FinishedAt = Success, status.GetUpdatedAt().Time
+		result.Conclusion = Success
+		result.FinishedAt = status.GetUpdatedAt().Time
 	case "failure", "error":
-		result.Conclusion, result.FinishedAt = Failure, status.GetUpdatedAt().Time
+		result.Conclusion = Failure
+		result.FinishedAt = status.GetUpdatedAt().Time
 	}
 	return result
 }

@@ -144,7 +144,8 @@ func (r *Repo) moveBranch(ctx context.Context, branch, from, to string, force bo
 		body: map[string]any{"sha": to, "force": force},
 	}
 	if from == "" {
-		req.method, req.path = http.MethodPost, "/git/refs"
+		req.method = http.MethodPost
+		req.path = "/git/refs"
 		req.body = map[string]string{"ref": "refs/heads/" + branch, "sha": to}
 	}
 	_, err = r.sendWorkflows(ctx, req)

@@ -21,7 +21,8 @@ func TestACheckRunGetsEachAnnotationOnce(t *testing.T) {
 	ensure := func() (github.CheckRun, error) { return w.repo.EnsureCheckRun(t.Context(), spec) }
 	started := loseReply(w, "POST", "*/check-runs", ensure)
 
-	spec.Conclusion, spec.Summary = github.ActionRequired, strings.Repeat("日", 30000)
+	spec.Conclusion = github.ActionRequired
+	spec.Summary = strings.Repeat("日", 30000)
 	for line := range 120 {
 		spec.Annotations = append(spec.Annotations, github.Annotation{Path: "sum.txt", StartLine: line + 1, Message: "Odd"})
 	}

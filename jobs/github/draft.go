@@ -72,9 +72,11 @@ func (g graphQLReply) failure(req request) error {
 	case strings.Contains(message, "draft") && strings.Contains(message, "not supported"):
 		failure.Kind = ErrNoDrafts
 	case strings.HasPrefix(first.Type, "RATE_LIMIT"):
-		failure.Kind, failure.RetryAt = ErrRateLimited, time.Now().Add(defaultRateLimitWait)
+		failure.Kind = ErrRateLimited
+		failure.RetryAt = time.Now().Add(defaultRateLimitWait)
 	case first.Type == "FORBIDDEN":
-		failure.Kind, failure.Permission = ErrPermission, req.needs.String()
+		failure.Kind = ErrPermission
+		failure.Permission = req.needs.String()
 	case first.Type == "NOT_FOUND":
 		failure.Kind = ErrNotFound
 	case strings.Contains(message, "something went wrong"):

@@ -126,7 +126,8 @@ func replyError(reply *http.Response) *Error {
 	switch {
 	case e.Status == http.StatusTooManyRequests, forbidden && (limited || says("rate limit") || says("abuse")),
 		refused && says("submitted too quickly"):
-		e.Kind, e.RetryAt = ErrRateLimited, retryTime(reply.Header)
+		e.Kind = ErrRateLimited
+		e.RetryAt = retryTime(reply.Header)
 	case e.Status >= http.StatusInternalServerError, e.Status == http.StatusRequestTimeout:
 		e.Kind = ErrTemporary
 	case e.Status == http.StatusUnauthorized:

@@ -23,7 +23,8 @@ func (p pause) extend(refusal *Error, now time.Time) pause {
 		p.guess = min(2*p.guess, longestRateLimitWait)
 		p.until = now.Add(p.guess)
 	default:
-		p.guess, p.until = defaultRateLimitWait, now.Add(defaultRateLimitWait)
+		p.guess = defaultRateLimitWait
+		p.until = now.Add(defaultRateLimitWait)
 	}
 	if refusal.RetryAt.After(p.until) {
 		p.until = refusal.RetryAt

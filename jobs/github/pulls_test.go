@@ -36,7 +36,8 @@ func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
 	assert.Equal(t, "Fix the sum", pull.Title)
 	assert.Equal(t, github.Branch{Name: branch, SHA: head, Repo: "acme/widgets"}, pull.Head)
 
-	spec.Body, spec.Draft = saying("Proven"), false
+	spec.Body = saying("Proven")
+	spec.Draft = false
 	assert.False(t, must(w.repo.UpdatePull(ctx, pull.Number, spec))(t).Draft)
 	assert.False(t, remote.View().Draft)
 	assert.Contains(t, remote.View().Body, "Proven")

@@ -51,7 +51,8 @@ func ConvertManifest(ctx context.Context, apiURL, code string) (Credentials, err
 		return Credentials{}, err
 	}
 	client := gh.NewClient(&http.Client{Transport: guard(http.DefaultTransport)})
-	client.BaseURL, client.UserAgent = api, "errand"
+	client.BaseURL = api
+	client.UserAgent = "errand"
 	anonymous := &App{pauses: map[int64]pause{}}
 	var credentials Credentials
 	_, err = anonymous.exchange(ctx, client, 0, request{

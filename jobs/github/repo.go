@@ -60,7 +60,8 @@ func (a *App) Repo(ref RepoRef) *Repo {
 	defer repo.mu.Unlock()
 	// A ref that was seen before may be an old job's, and must not undo what has been learnt since.
 	if !repo.seen[ref] {
-		repo.ref, repo.seen[ref] = ref, true
+		repo.ref = ref
+		repo.seen[ref] = true
 	}
 	return repo
 }
@@ -75,7 +76,8 @@ func (r *Repo) Ref() RepoRef {
 func (r *Repo) learn(ref RepoRef) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ref, r.seen[ref] = ref, true
+	r.ref = ref
+	r.seen[ref] = true
 }
 
 // Info reads the repository's present state.

@@ -74,7 +74,8 @@ func (r *Repo) addClassicProtection(ctx context.Context, branch string, rules *R
 		return nil
 	}
 	// The manifest does not ask for this permission, but an operator may have added it.
-	req.needs, req.path = permissions{administration: read}, req.path+"/protection"
+	req.needs = permissions{administration: read}
+	req.path = req.path + "/protection"
 	classic, err := one(ctx, r.send, req, same[gh.Protection])
 	if errors.Is(err, ErrPermission) {
 		rules.ClassicHidden = true

@@ -144,7 +144,8 @@ func (a *App) requestToken(ctx context.Context, key tokenKey) (token, error) {
 	covered, err := source.Repositories()
 	for _, repo := range covered {
 		if repo.GetID() == key.repo.ID && repo.GetName() != "" && repo.GetOwner().GetLogin() != "" {
-			minted.repo.Owner, minted.repo.Name = repo.GetOwner().GetLogin(), repo.GetName()
+			minted.repo.Owner = repo.GetOwner().GetLogin()
+			minted.repo.Name = repo.GetName()
 		}
 	}
 	return minted, err

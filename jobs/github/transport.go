@@ -33,7 +33,8 @@ func guard(next http.RoundTripper) http.RoundTripper {
 				return nil, failure
 			}
 			if hops == maxRedirects || !sameOrigin(target, first.URL) || !followsRedirects(first.Context()) {
-				failure.location, failure.Message = target.String(), "a redirect to "+target.Host+" was not followed"
+				failure.location = target.String()
+				failure.Message = "a redirect to " + target.Host + " was not followed"
 				return nil, failure
 			}
 			req = first.Clone(first.Context())

@@ -56,9 +56,11 @@ func (r *Record) CarryWork(i int, carry Carry) error {
 	}
 	work.forgetHead()
 	work.Carried = true
-	work.Start, work.Checkpoint = carry.Start, carry.Checkpoint
+	work.Start = carry.Start
+	work.Checkpoint = carry.Checkpoint
 	// As after a merge, nothing is published while one of these files has conflict markers.
-	work.Merged, work.Conflicts = carry.Start, slices.Concat(work.Conflicts, carry.Conflicts)
+	work.Merged = carry.Start
+	work.Conflicts = slices.Concat(work.Conflicts, carry.Conflicts)
 	if carry.Checkpoint != nil {
 		// It is a step that changes nothing, so that no undo takes the work back to where it was.
 		before := carry.Step
@@ -87,7 +89,10 @@ func (r *Record) CarryWork(i int, carry Carry) error {
 
 // forgetHead leaves the work to be collected again.
 func (w *Work) forgetHead() {
-	w.Head, w.Base, w.Pack, w.Signed = "", "", "", ""
+	w.Head = ""
+	w.Base = ""
+	w.Pack = ""
+	w.Signed = ""
 	w.Changed = false
 	w.Checked = nil
 }

@@ -49,7 +49,9 @@ type Change struct {
 // AddEntry adds one to the thread's history.
 func (r *Record) AddEntry(entry HistoryEntry) {
 	r.Thread.Entries++
-	entry.Number, entry.JobID, entry.At = r.Thread.Entries, r.Job.ID, r.Now
+	entry.Number = r.Thread.Entries
+	entry.JobID = r.Job.ID
+	entry.At = r.Now
 	r.Entries = append(r.Entries, entry)
 }
 

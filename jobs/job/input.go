@@ -59,7 +59,8 @@ type ReviewThread struct {
 
 // Tell adds an input for the agent.
 func (j *Job) Tell(in Input) {
-	in.ID, in.Taken = j.nextKey("input"), false
+	in.ID = j.nextKey("input")
+	in.Taken = false
 	j.Inputs = append(j.Inputs, in)
 }
 

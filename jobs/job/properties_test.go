@@ -52,7 +52,8 @@ func (l *life) encode(value any) []byte {
 
 // make makes a move on a copy that has been through JSON, as in the store, and holds the result against the rules.
 func (l *life) make(m move) {
-	l.now, l.story = l.now.Add(5*time.Second), append(l.story, m.name)
+	l.now = l.now.Add(5 * time.Second)
+	l.story = append(l.story, m.name)
 	before, r := l.record(), &Record{}
 	stored := l.encode(before)
 	require.NoError(l.t, json.Unmarshal(stored, r))
@@ -62,7 +63,8 @@ func (l *life) make(m move) {
 		return
 	}
 	r.SetPaused(l.pause)
-	l.thread, l.job = r.Thread, r.Job
+	l.thread = r.Thread
+	l.job = r.Job
 	l.met[m.name], l.met[fmt.Sprint(before.Job.State, " to ", same.State)] = true, true
 
 	l.checkShape(same)

@@ -106,7 +106,8 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work), Retracts: slices.Clone(old.Retracts), Offers: slices.Clone(old.Offers),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
-	next.From, next.Undo = old.From, old.Undo
+	next.From = old.From
+	next.Undo = old.Undo
 	if old.LastSnapshot() != nil {
 		next.Snapshots = []Snapshot{*old.LastSnapshot()}
 	}
@@ -119,7 +120,9 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 	case old.Publishing():
 	default:
 		// Preparing again reads the policy afresh, which is often what was mended. Saved work is kept.
-		next.Step, next.NoAgent, next.Profile = Prepare, false, ""
+		next.Step = Prepare
+		next.NoAgent = false
+		next.Profile = ""
 	}
 	if old.Stop.AgentCanMend() {
 		next.Tell(Refusal(*old.Stop))
@@ -137,7 +140,8 @@ func (r *Record) replace(next *Job) {
 	if r.Job != nil {
 		r.Earlier = append(r.Earlier, r.Job)
 	}
-	next.ThreadID, next.Created = r.Thread.ID, r.Now
+	next.ThreadID = r.Thread.ID
+	next.Created = r.Now
 	r.Job = next
 }
 
@@ -162,7 +166,8 @@ func (r *Record) Advance(step Step) error {
 	if r.Job.State != Running {
 		return ErrNotRunning
 	}
-	r.Job.Step, r.Job.Attempts = step, 0
+	r.Job.Step = step
+	r.Job.Attempts = 0
 	r.Audit(r.Job.Requester, "step", string(step))
 	if step.Spec().ShowsStatus {
 		r.ShowStatus()
@@ -206,7 +211,9 @@ func (r *Record) End(stop Stop) error {
 	if r.Job.Stop != nil {
 		stop = *r.Job.Stop
 	}
-	r.Job.Stop, r.Job.Wait, r.Job.Behind = &stop, nil, nil
+	r.Job.Stop = &stop
+	r.Job.Wait = nil
+	r.Job.Behind = nil
 	r.enter(stop.State(), stop.By, string(stop.State()), stop.describe())
 	r.Notify(Notice{Topic: AboutStop, To: r.Job.Requester, Stop: &stop})
 	r.lookAgain()
@@ -221,7 +228,8 @@ func (r *Record) Succeed() error {
 	r.Job.Stop = nil
 	r.retract()
 	if partial := r.Job.Partial; partial != nil {
-		r.Job.Step, r.Job.PushBegun = Push, false
+		r.Job.Step = Push
+		r.Job.PushBegun = false
 		return r.End(*partial)
 	}
 	r.tellOfLateComments()
@@ -262,7 +270,8 @@ func (r *Record) lookAgain() {
 }
 
 func (r *Record) enter(state State, actor, action, detail string) {
-	r.Job.State, r.Job.Since = state, r.Now
+	r.Job.State = state
+	r.Job.Since = r.Now
 	r.Audit(actor, action, detail)
 	r.ShowStatus()
 }
@@ -294,6 +303,8 @@ func (r *Record) effect(effect Effect) {
 	if r.Job.Place.Repo.Local() {
 		return
 	}
-	effect.Key, effect.JobID, effect.Place = r.Job.nextKey(string(effect.Kind)), r.Job.ID, r.Job.Place
+	effect.Key = r.Job.nextKey(string(effect.Kind))
+	effect.JobID = r.Job.ID
+	effect.Place = r.Job.Place
 	r.Effects = append(r.Effects, effect)
 }

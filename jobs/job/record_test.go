@@ -95,7 +95,8 @@ func TestWhatCameTooLateBecomesOneNextRound(t *testing.T) {
 
 func TestARetryKeepsTheWorkAndTheHostsButNotAnApprovalOrTheSpentLimits(t *testing.T) {
 	r := running(t)
-	r.Job.Work, r.Job.AgentTime = []Work{{Checkpoint: &Checkpoint{Pack: "saved"}}}, time.Hour
+	r.Job.Work = []Work{{Checkpoint: &Checkpoint{Pack: "saved"}}}
+	r.Job.AgentTime = time.Hour
 	require.NoError(t, r.Grant(Grant{Kind: GrantHost, Host: "example.com", By: "maintainer"}))
 	require.NoError(t, r.Grant(Grant{Kind: GrantPublish, By: "maintainer"}))
 	require.NoError(t, r.End(Stop{Reason: SecretFound, Items: []string{"key.txt:1"}}))

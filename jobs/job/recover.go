@@ -76,16 +76,20 @@ func (r *Record) NoteLoss(loss Loss) {
 // LoseBranch makes work unpublished again, because the branch to which it was pushed no longer has it. Its proof goes
 // too, since the next push need not be of the same commit.
 func (w *Work) LoseBranch() {
-	w.Pushed, w.RemoteHead = "", ""
-	w.Proof, w.ProofCommit = "", ""
+	w.Pushed = ""
+	w.RemoteHead = ""
+	w.Proof = ""
+	w.ProofCommit = ""
 }
 
 // LoseCheckpoint gives up the saved files of the job's ith work, and all that was made from them.
 func (r *Record) LoseCheckpoint(i int) {
 	r.withdrawVerdicts()
 	work := &r.Job.Work[i]
-	work.Checkpoint, work.Checked = nil, nil
-	work.Pack, work.Signed = "", ""
+	work.Checkpoint = nil
+	work.Checked = nil
+	work.Pack = ""
+	work.Signed = ""
 	work.Merge = cmp.Or(work.Merge, work.Merged)
 	if len(r.Job.Snapshots) > 0 {
 		r.AddSnapshot(OnStop, Archive{}) // the last one's archive only adds to the checkpoint

@@ -51,7 +51,8 @@ func (r *Record) Discard(by string) error {
 			return err
 		}
 	}
-	r.Job.WorkRemoved, r.Thread.Conversation = true, ""
+	r.Job.WorkRemoved = true
+	r.Thread.Conversation = ""
 	r.withdrawVerdicts()
 	r.Thread.Shelved = nil
 	r.Audit(by, "discarded", "")

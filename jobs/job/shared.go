@@ -45,7 +45,8 @@ func (r *Record) Hold(w SharedWorkspace) bool {
 	if r.Job.Shared == w.ID() && r.Job.Behind == nil {
 		return false
 	}
-	r.Job.Shared, r.Job.Behind = w.ID(), nil
+	r.Job.Shared = w.ID()
+	r.Job.Behind = nil
 	r.Audit("", "took workspace", w.Name)
 	r.ShowStatus()
 	return true
@@ -57,7 +58,8 @@ func (r *Record) QueueBehind(other *Record) bool {
 	holder, theirs := Holder{Job: other.Job.ID}, other.Job.Place.Repo
 	private := theirs.Private || slices.ContainsFunc(other.Thread.Repos(), func(repo Repo) bool { return repo.Private })
 	if !private || theirs.ID == r.Job.Place.Repo.ID {
-		holder.Where, holder.Requester = other.Job.Place.String(), other.Job.Requester
+		holder.Where = other.Job.Place.String()
+		holder.Requester = other.Job.Requester
 	}
 	if r.Job.State == Queued && r.Job.Behind != nil && *r.Job.Behind == holder {
 		return false

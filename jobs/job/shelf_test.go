@@ -12,7 +12,8 @@ func stopped(t *testing.T) *Record {
 	t.Helper()
 	r := running(t)
 	takeAll(r)
-	r.Thread.Conversation, r.Thread.Request.Instruction = "the author's", "fix it"
+	r.Thread.Conversation = "the author's"
+	r.Thread.Request.Instruction = "fix it"
 	r.Job.Work = []Work{{Checkpoint: &Checkpoint{Pack: "saved"}}}
 	r.Note(Input{Kind: NoteShellOpened})
 	require.NoError(t, r.End(Stop{Reason: Internal}))
@@ -33,7 +34,8 @@ func TestChecksAndReviewsLeaveStoppedWorkToBeRetried(t *testing.T) {
 	require.Empty(t, r.Thread.Conversation, "a reviewer does not go on with the author's conversation")
 	require.Empty(t, r.Thread.PendingNotes)
 	runToItsEnd(t, r, Review, ByPerson)
-	r.Thread.Conversation, r.Thread.Request.Instruction = "the reviewer's", "review"
+	r.Thread.Conversation = "the reviewer's"
+	r.Thread.Request.Instruction = "review"
 	require.True(t, r.Interrupted())
 	runToItsEnd(t, r, CheckOnly, ByPush)
 	require.False(t, r.Interrupted(), "after a push, only a retry brings the work back")

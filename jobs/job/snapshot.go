@@ -86,7 +86,8 @@ func (r *Record) AddSnapshot(reason SnapshotReason, archive Archive) *Snapshot {
 	if one.SnapshotFor != "" {
 		r.Audit(one.SnapshotFor, "snapshot", snapshot.ID)
 	}
-	one.SnapshotFor, one.Snapshots = "", append(one.Snapshots, snapshot)
+	one.SnapshotFor = ""
+	one.Snapshots = append(one.Snapshots, snapshot)
 	for i, automatic := len(one.Snapshots)-1, 0; i >= 0; i-- {
 		if one.Snapshots[i].By == "" {
 			automatic++

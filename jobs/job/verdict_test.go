@@ -49,7 +49,8 @@ func TestAPublishedUndoRetractsTheVerdictsThatCoveredItsChanges(t *testing.T) {
 	history := History{Thread: r.Thread}
 	publish := func() {
 		r.Job.Work = provenWork()
-		r.Job.Work[0].Pushed, r.Job.Work[0].Branch = "commit", "errand/7-leap"
+		r.Job.Work[0].Pushed = "commit"
+		r.Job.Work[0].Branch = "errand/7-leap"
 		r.AddEntry(HistoryEntry{Kind: EntryTurn})
 		history.Jobs = append(history.Jobs, r.Job)
 		history.Entries = r.Entries

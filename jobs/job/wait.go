@@ -72,9 +72,11 @@ func (r *Record) Wait(wait Wait) error {
 	if proceed, err := r.mayWait(wait); !proceed {
 		return err
 	}
-	wait.Key, wait.Since = r.Job.nextKey("wait"), r.Now
+	wait.Key = r.Job.nextKey("wait")
+	wait.Since = r.Now
 	if r.Job.Asked != nil {
-		wait.Read, wait.Accepted = r.Job.Asked.Read, r.Job.Asked.Accepted
+		wait.Read = r.Job.Asked.Read
+		wait.Accepted = r.Job.Asked.Accepted
 	}
 	if wait.For == ForAnswer {
 		r.Thread.Questions = append(slices.DeleteFunc(r.Thread.Questions, wait.Question.repeats), *wait.Question)
@@ -95,7 +97,8 @@ func (r *Record) KeepWaiting() error {
 	}
 	if asked := r.lastQuestion(); asked.Answer != "" {
 		wait.Heard = &Remark{Author: asked.AnsweredBy, Trusted: true, Text: asked.Answer}
-		asked.Answer, asked.AnsweredBy = "", ""
+		asked.Answer = ""
+		asked.AnsweredBy = ""
 	}
 	// A deadline that passed while the agent read the reply must be able to pass again.
 	wait.Key = r.Job.nextKey("wait")
@@ -133,7 +136,8 @@ func (w *Wait) endedBy(grant Grant) bool {
 }
 
 func (r *Record) wait(wait Wait) {
-	r.Job.Wait, r.Job.Attempts = &wait, 0
+	r.Job.Wait = &wait
+	r.Job.Attempts = 0
 	r.enter(Waiting, "", "waiting", string(wait.For))
 }
 
@@ -155,7 +159,8 @@ func (r *Record) Answer(by, author, text string) error {
 		return ErrNotWaiting
 	}
 	asked := r.lastQuestion()
-	asked.Answer, asked.AnsweredBy = text, by
+	asked.Answer = text
+	asked.AnsweredBy = by
 	if author != "" {
 		r.Thread.NoteOutsiders(author)
 	}
@@ -184,7 +189,8 @@ func (r *Record) Assume(by string) error {
 		return r.End(Stop{Reason: NobodyAnswered})
 	}
 	asked := r.lastQuestion()
-	asked.Assumed, asked.AnsweredBy = true, by
+	asked.Assumed = true
+	asked.AnsweredBy = by
 	r.Job.Tell(Input{Kind: InputAssume, By: by, Text: asked.Assumption})
 	r.resume(by, "assumed: "+asked.Assumption)
 	return nil

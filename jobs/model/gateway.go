@@ -164,7 +164,8 @@ func apiRoot(provider Provider, base string) (*url.URL, error) {
 		return nil, errors.New("model.base_url must be an http or https address with no user name, " +
 			"such as http://localhost:11434/v1")
 	}
-	root.Path, root.RawPath = strings.TrimRight(root.Path, "/"), ""
+	root.Path = strings.TrimRight(root.Path, "/")
+	root.RawPath = ""
 	// Servers that imitate OpenAI publish whole roots, such as /v1beta/openai or /api/v4.
 	versioned := provider != Anthropic && versionSegment.MatchString(root.Path)
 	if !versioned && !strings.HasSuffix(root.Path, "/v1") {

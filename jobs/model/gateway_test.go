@@ -56,7 +56,10 @@ func (a api) request(t *testing.T, body string) *http.Request {
 func (a api) client(t *testing.T, upstream http.Handler, cfg model.Config, account model.Account) *model.Client {
 	server := httptest.NewServer(upstream)
 	t.Cleanup(server.Close)
-	cfg.Provider, cfg.APIKey, cfg.Name, cfg.BaseURL = a.provider, key, cmp.Or(cfg.Name, name), server.URL+cfg.BaseURL
+	cfg.Provider = a.provider
+	cfg.APIKey = key
+	cfg.Name = cmp.Or(cfg.Name, name)
+	cfg.BaseURL = server.URL + cfg.BaseURL
 	gateway, err := model.New(cfg)
 	require.NoError(t, err)
 	if account.Ledger == nil {

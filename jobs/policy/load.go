@@ -67,7 +67,8 @@ func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems
 		}
 	}
 	// An empty list has done its work of turning detection off, and would not survive being stored.
-	p.Setup, p.Commands = nilIfEmpty(p.Setup), nilIfEmpty(p.Commands)
+	p.Setup = nilIfEmpty(p.Setup)
+	p.Commands = nilIfEmpty(p.Commands)
 	return p, nil
 }
 

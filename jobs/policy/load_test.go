@@ -298,7 +298,9 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 
 func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
 	ceiling := DefaultCeiling()
-	ceiling.Shell, ceiling.Gates, ceiling.Egress = false, Gates{}, egress.Declaration{}
+	ceiling.Shell = false
+	ceiling.Gates = Gates{}
+	ceiling.Egress = egress.Declaration{}
 	for text, want := range map[string]string{
 		"agent: {shell: true}":                 "set shell: true",
 		"gates: {allow_agent: true}":           "set gates.allow_agent: true",

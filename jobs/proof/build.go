@@ -104,7 +104,8 @@ func (e Evidence) describing(files map[string]digest) Evidence {
 		artifact := &e.Artifacts[i]
 		artifact.Path = portableName(artifact.Path)
 		if d, ok := files[artifact.Path]; ok {
-			artifact.SHA256, artifact.Bytes = d.sha256, d.size
+			artifact.SHA256 = d.sha256
+			artifact.Bytes = d.size
 		}
 	}
 	e.Tests = slices.Clone(e.Tests)

@@ -47,8 +47,10 @@ func TestBuildRoundTrip(t *testing.T) {
 		slices.Sorted(maps.Keys(got.Files)))
 
 	given.Files = got.Files
-	given.Runs[0].LogSHA256, given.Runs[1].LogSHA256 = okHash, got.Files["logs/test-base.log"]
-	given.Artifacts[0].SHA256, given.Artifacts[0].Bytes = got.Files["artifacts/out/report.bin"], 3
+	given.Runs[0].LogSHA256 = okHash
+	given.Runs[1].LogSHA256 = got.Files["logs/test-base.log"]
+	given.Artifacts[0].SHA256 = got.Files["artifacts/out/report.bin"]
+	given.Artifacts[0].Bytes = 3
 	assert.Equal(t, given, *got)
 }
 
@@ -65,7 +67,8 @@ func TestBuildKeepsTheHashOfAWithheldLogAndAGivenPage(t *testing.T) {
 
 func TestBuildWithAwkwardTextAndNames(t *testing.T) {
 	key, m := newKey(t), sampleStatement()
-	m.Request.Text, m.Repository = "caf\xe9 \x00 \xed\xa0\x80", "owner/\xff"
+	m.Request.Text = "caf\xe9 \x00 \xed\xa0\x80"
+	m.Repository = "owner/\xff"
 	m.Artifacts[0].Path = "artifacts/.GIT/caf\xe9\n\\é"
 	files, err := build(m, Files{m.Artifacts[0].Path: []byte("x"), "artifacts/.gitattributes": nil}, key)
 	require.NoError(t, err)

@@ -23,7 +23,8 @@ func TestCosignVerifiesOffline(t *testing.T) {
 			"--insecure-ignore-tlog", "--type", PredicateType, "--bundle", BundleFile,
 			"--digest", commit, "--digestAlg", "gitCommit")
 		// Any request would go to a proxy on a port where nothing can listen.
-		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "HTTPS_PROXY=http://127.0.0.1:0", "HTTP_PROXY=http://127.0.0.1:0"}
+		cmd.Dir = dir
+		cmd.Env = []string{"HOME=" + dir, "HTTPS_PROXY=http://127.0.0.1:0", "HTTP_PROXY=http://127.0.0.1:0"}
 		out, err := cmd.CombinedOutput()
 		return string(out), err
 	}

@@ -23,7 +23,8 @@ func FuzzBuild(f *testing.F) {
 			t.Skip("no temporary folder has room for it")
 		}
 		statement := bareStatement()
-		statement.Reason, statement.Artifacts = words, []Artifact{{Path: ArtifactsDir + "/" + name}}
+		statement.Reason = words
+		statement.Artifacts = []Artifact{{Path: ArtifactsDir + "/" + name}}
 		files, err := build(statement, Files{ArtifactsDir + "/" + name: content}, key)
 		if err != nil {
 			require.ErrorContains(t, err, "is not proof.md or a path under")

@@ -50,7 +50,8 @@ func TestSchemaIsCurrent(t *testing.T) {
 	}
 	require.NoError(t, r.AddGoComments(reflect.TypeFor[Statement]().PkgPath(), "."))
 	schema := r.Reflect(Statement{})
-	schema.ID, schema.Title = PredicateType, "The predicate of an Errand proof"
+	schema.ID = PredicateType
+	schema.Title = "The predicate of an Errand proof"
 	data, err := json.MarshalIndent(schema, "", "  ")
 	require.NoError(t, err)
 	assertGolden(t, schemaPath, string(data)+"\n")
@@ -65,7 +66,8 @@ func TestSignedPredicatesFitTheSchema(t *testing.T) {
 		return schema.Validate(value)
 	}
 	sparse := bareStatement()
-	sparse.Runs, sparse.Tests = []Run{{Way: OnHead, Status: NotRun}}, []Test{{Role: Skipped}}
+	sparse.Runs = []Run{{Way: OnHead, Status: NotRun}}
+	sparse.Tests = []Test{{Role: Skipped}}
 
 	key := newKey(t)
 	for _, m := range []Statement{sampleStatement(), bareStatement(), sparse} {

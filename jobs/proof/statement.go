@@ -29,8 +29,8 @@ type Statement struct {
 	Gates      []Gate     `json:"gates,omitempty"`
 	Context    Context    `json:"context,omitzero"`
 	LeftOut    LeftOut    `json:"leftOut,omitzero"`
-	// Shells are the times that a person had a shell in the agent's sandbox, in any job of the thread.
-	Shells []Shell `json:"visits,omitempty"`
+	// Visits are the times that a person had a shell in the agent's sandbox, in any job of the thread.
+	Visits []Visit `json:"visits,omitempty"`
 	// Measures are the figures that a coverage or a security job set out to move.
 	Measures []Measure `json:"measures,omitempty"`
 	// Egress covers every sandbox of the job, the agent's included.
@@ -63,8 +63,8 @@ type LeftOut struct {
 	Litter []string `json:"litter,omitempty"`
 }
 
-// Shell is a time that a person had a shell in a job's sandbox. What they typed is not recorded.
-type Shell struct {
+// Visit is a time that a person had a shell in a job's sandbox. What they typed is not recorded.
+type Visit struct {
 	By      string    `json:"by"`
 	Job     string    `json:"job"`
 	Started time.Time `json:"started"`

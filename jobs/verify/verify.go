@@ -90,7 +90,8 @@ func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token f
 	if statement.Head.Commit != head {
 		return nil, fmt.Errorf("the proof is about %s, not the pull request's head, %s", statement.Head.Commit, head)
 	}
-	v.source, v.refs = remote, []string{worktree.PullRef(pull.Number)}
+	v.source = remote
+	v.refs = []string{worktree.PullRef(pull.Number)}
 	return statement, nil
 }
 
@@ -135,7 +136,8 @@ func (v *Verifier) fetchCode(ctx context.Context, statement *proof.Statement, cl
 		return err
 	}
 	if v.refs == nil {
-		v.source, v.refs = worktree.Remote{URL: clone}, []string{"HEAD"}
+		v.source = worktree.Remote{URL: clone}
+		v.refs = []string{"HEAD"}
 		if branch := statement.Head.Branch; branch != "" {
 			v.refs = append(v.refs, worktree.BranchRef(branch), "refs/remotes/origin/"+branch)
 		}

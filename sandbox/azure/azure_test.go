@@ -162,7 +162,8 @@ func TestARestoredMachineIsClosedBeforeUseAndHoldsNoEarlierWork(t *testing.T) {
 func TestCredentialsAreAttachedAndTheirHostsAreDeclaredAsAWayOut(t *testing.T) {
 	fake := fakeAzure(t, azuretest.Quirks{})
 	backend := on(t, fake, func(c *Config) {
-		c.Credentials, c.Hosts = []string{azuretest.CredentialID}, []string{"api.example.com"}
+		c.Credentials = []string{azuretest.CredentialID}
+		c.Hosts = []string{"api.example.com"}
 	})
 	box := sandboxtest.Open(t, backend, sandbox.Spec{})
 	sandboxtest.Shell(t, box, `test -n "$`+azuretest.PlatformVariable+`"; test "$(id -un)" = errand`)

@@ -66,7 +66,8 @@ func (b *Backend) Traits() sandbox.Traits {
 	}
 	if b.online() {
 		// Every command can reach Azure's hosts, whatever it declared.
-		traits.Egress, traits.Offline = []sandbox.EgressMode{sandbox.EgressUnrestricted}, false
+		traits.Egress = []sandbox.EgressMode{sandbox.EgressUnrestricted}
+		traits.Offline = false
 	}
 	for i := range b.config.Credentials {
 		// The id itself would be published with the proof.

@@ -70,7 +70,8 @@ func (b *Backend) provision(ctx context.Context, workspace string) (string, erro
 		return "", err
 	}
 	if start != "" {
-		body.Source, body.Resources = source{Snapshot: &reference{ID: start}}, nil
+		body.Source = source{Snapshot: &reference{ID: start}}
+		body.Resources = nil
 	}
 	// A cancelled request might still make a machine, which nobody would then remove.
 	lasting := context.WithoutCancel(ctx)

@@ -37,7 +37,8 @@ func (a *activity) watch(t tab) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.tab != t {
-		a.tab, a.loading = t, false
+		a.tab = t
+		a.loading = false
 		clear(a.requests)
 	}
 }

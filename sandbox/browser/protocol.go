@@ -136,7 +136,8 @@ func (p *pipe) Write(data []byte) (int, error) {
 		if len(p.partial)+len(part) > maxMessage {
 			return 0, errTooLarge
 		}
-		p.partial, rest = append(p.partial, part...), after
+		p.partial = append(p.partial, part...)
+		rest = after
 		if !whole {
 			break
 		}

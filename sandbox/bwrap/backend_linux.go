@@ -58,7 +58,8 @@ func (b *Backend) setUp() (err error) {
 			return fmt.Errorf("find this program: %w", err)
 		}
 	}
-	c.Hide, c.Toolchains = slices.Concat(c.Hide, []string{c.Dir}), slices.Clone(c.Toolchains)
+	c.Hide = slices.Concat(c.Hide, []string{c.Dir})
+	c.Toolchains = slices.Clone(c.Toolchains)
 	paths := []*string{&c.Dir, &c.Program, &c.Guest}
 	for _, list := range [][]string{c.Hide, c.Toolchains} {
 		for i := range list {
@@ -110,7 +111,8 @@ func (b *Backend) probeFlags() error {
 	var help bytes.Buffer
 	process, err := b.user.launch([]string{b.config.Program}, cgroup.New(sandbox.Limits{}), func(reachable map[string]string) *exec.Cmd {
 		cmd := exec.Command(reachable[b.config.Program], "--help")
-		cmd.Stdout, cmd.Stderr = &help, &help
+		cmd.Stdout = &help
+		cmd.Stderr = &help
 		return cmd
 	})
 	if err != nil {

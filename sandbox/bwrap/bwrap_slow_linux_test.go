@@ -31,7 +31,8 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.parallel=8",
 		"-test.run=^Test(Conformance|Toolchains|Hidden|KilledServer|PlantedLink)$")
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
-	cmd.Dir, cmd.SysProcAttr = home, attributes
+	cmd.Dir = home
+	cmd.SysProcAttr = attributes
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.Contains(t, string(output), "--- PASS: TestConformance/limits/memory")

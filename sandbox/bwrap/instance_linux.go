@@ -65,7 +65,10 @@ func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts san
 		words = append(words, b.runAs(accounts)...)
 		cmd := exec.Command(reachable[b.config.Program])
 		cmd.Args = commandLine
-		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStream, theirStream, &i.stderr, inherited
+		cmd.Stdin = theirStream
+		cmd.Stdout = theirStream
+		cmd.Stderr = &i.stderr
+		cmd.ExtraFiles = inherited
 		cmd.WaitDelay = exitTimeout
 		return cmd
 	})

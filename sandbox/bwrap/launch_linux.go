@@ -67,7 +67,8 @@ func (u user) launch(sources []string, groups *cgroup.Group, build func(reachabl
 			return
 		}
 		p.Cmd = build(reachable)
-		p.Env, p.Dir = []string{}, "/"
+		p.Env = []string{}
+		p.Dir = "/"
 		// Its own session keeps a terminal's Ctrl-C from ending the sandbox before the server has saved the work.
 		p.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: true}
 		if u.dropped {

@@ -35,7 +35,8 @@ func halfStarted(t *testing.T) (parent *exec.Cmd, child int) {
 	options.Close()
 
 	parent = exec.CommandContext(t.Context(), "bwrap", "--args", "3", guestPath, "guest")
-	parent.ExtraFiles, parent.SysProcAttr = []*os.File{theirOptions, theirInfo, hold}, &syscall.SysProcAttr{Setsid: true}
+	parent.ExtraFiles = []*os.File{theirOptions, theirInfo, hold}
+	parent.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	require.NoError(t, parent.Start())
 	theirInfo.Close()
 	var started struct {

@@ -33,7 +33,8 @@ func TestASnapshotHoldsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	const setUp = `mkdir -p a b gone/deep ~/cache; for f in same edited a/x b/x gone/deep/f; do echo "$f" | cut -c1 >$f; done`
 	scope := everything
-	scope.Exclude, scope.MaxBytes = []string{sandbox.Home + "/cache"}, 1000
+	scope.Exclude = []string{sandbox.Home + "/cache"}
+	scope.MaxBytes = 1000
 	backend := sandboxtest.Backend(t)
 	from, to := sandboxtest.Open(t, backend, sandbox.Spec{}), sandboxtest.Open(t, backend, sandbox.Spec{})
 	sandboxtest.Shell(t, from, setUp)

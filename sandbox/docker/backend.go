@@ -87,7 +87,8 @@ func (b *Backend) Traits() sandbox.Traits {
 		Capabilities: []sandbox.Capability{sandbox.KeepsWorkspaces, sandbox.Images},
 	}
 	if b.config.GVisorRuntime != "" {
-		traits.Name, traits.Isolation = "gvisor", sandbox.IsolationHardened
+		traits.Name = "gvisor"
+		traits.Isolation = sandbox.IsolationHardened
 	}
 	return traits
 }

@@ -80,7 +80,8 @@ func (b *Backend) containerConfig(spec sandbox.Spec, prepared string) containerC
 	for _, folder := range image.Folders {
 		volume := mount{Type: "volume", Target: folder.Path} // without a name, it is removed with the container
 		if !folder.Scratch {
-			volume.Source, volume.VolumeOptions.Labels = b.volume(spec.Workspace, folder.Name), c.Labels
+			volume.Source = b.volume(spec.Workspace, folder.Name)
+			volume.VolumeOptions.Labels = c.Labels
 		}
 		c.HostConfig.Mounts = append(c.HostConfig.Mounts, volume)
 	}

@@ -96,7 +96,8 @@ func (a *authority) certificate(host string) (*tls.Certificate, error) {
 	}
 	if ip := net.ParseIP(host); ip != nil {
 		// Through a proxy, npm and pnpm check a bare address's certificate against the name localhost.
-		template.IPAddresses, template.DNSNames = []net.IP{ip}, []string{"localhost"}
+		template.IPAddresses = []net.IP{ip}
+		template.DNSNames = []string{"localhost"}
 	} else {
 		template.DNSNames = []string{host}
 	}

@@ -40,7 +40,9 @@ func (e environment) ask(ctx context.Context, program string, args ...string) (s
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	command := exec.CommandContext(ctx, path, args...)
-	command.Dir, command.Env, command.WaitDelay = "/", e, 5*time.Second
+	command.Dir = "/"
+	command.Env = e
+	command.WaitDelay = 5 * time.Second
 	output, err := command.Output()
 	if err != nil {
 		return "", fmt.Errorf("run %s %s on the server: %w", program, args[0], err)

@@ -46,7 +46,8 @@ func parsePattern(text string) (pattern, error) {
 		if err != nil || number == 0 {
 			return pattern{}, fmt.Errorf("%q has a bad port: use a number from 1 to 65535", text)
 		}
-		host, p.port = name, int(number)
+		host = name
+		p.port = int(number)
 	} else if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
 		host = text[1 : len(text)-1]
 	}

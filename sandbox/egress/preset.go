@@ -51,7 +51,9 @@ func (e *ecosystem) add(text string) (*url.URL, error) {
 		// The whole origin, since an index's files are rarely under its own path.
 		e.credentials = append(e.credentials, credential{origin: o, header: basicAuth(u.User.Username(), password)})
 	}
-	u.User, u.RawQuery, u.Fragment = nil, "", ""
+	u.User = nil
+	u.RawQuery = ""
+	u.Fragment = ""
 	return u, nil
 }
 

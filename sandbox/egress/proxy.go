@@ -99,7 +99,8 @@ func (p *Proxy) Attach(
 		return nil, nil, err
 	}
 	if uplink := box.Uplink(); uplink != nil {
-		rules.guard.lookup, rules.guard.dial = uplink.LookupNetIP, uplink.DialContext
+		rules.guard.lookup = uplink.LookupNetIP
+		rules.guard.dial = uplink.DialContext
 	}
 	settings, err := p.install(ctx, box, rules)
 	if err != nil {

@@ -45,7 +45,10 @@ func (s *session) forward(w http.ResponseWriter, r *http.Request, way route, onA
 		return
 	}
 	r = r.Clone(r.Context())
-	r.URL.Scheme, r.URL.Host, r.URL.User, r.URL.Opaque = way.scheme, way.authority(), nil, ""
+	r.URL.Scheme = way.scheme
+	r.URL.Host = way.authority()
+	r.URL.User = nil
+	r.URL.Opaque = ""
 	s.reverseProxy(way.destination, roundTripper(s.fetch)).ServeHTTP(w, r)
 }
 

@@ -112,10 +112,13 @@ func (p *Proxy) rulesFor(ctx context.Context, declared Declaration) (*rules, err
 	if err != nil {
 		return nil, err
 	}
-	r.mode, r.hosts, r.credentials = declared.Mode, hosts, slices.Clone(p.credentials)
+	r.mode = declared.Mode
+	r.hosts = hosts
+	r.credentials = slices.Clone(p.credentials)
 	r.reachesLoopback = slices.ContainsFunc(hosts, func(p pattern) bool { return isLoopback(p.host) })
 	if r.mode == Unrestricted {
-		declared.Presets, r.reachesLoopback = Presets(), p.guard.opensLoopback()
+		declared.Presets = Presets()
+		r.reachesLoopback = p.guard.opensLoopback()
 	}
 	for _, preset := range declared.Presets {
 		e, err := p.presets.get(ctx, preset)
@@ -153,7 +156,8 @@ func (r *rules) route(to destination) (route, bool) {
 	}
 	for _, e := range r.ecosystems {
 		if registry, ok := e.find(to); ok {
-			found.origin, found.reason = registry, ReasonPreset
+			found.origin = registry
+			found.reason = ReasonPreset
 			e.used.Store(true)
 		}
 	}

@@ -51,7 +51,8 @@ func (p *Proxy) Verify(ctx context.Context, box Sandbox) error {
 	if err := errors.Join(openErr, hostsErr); err != nil {
 		return err
 	}
-	r.hosts, r.guard.opened = hosts, slices.Concat(r.guard.opened, opened)
+	r.hosts = hosts
+	r.guard.opened = slices.Concat(r.guard.opened, opened)
 	s, err := p.serve(ctx, box, r, nil)
 	if err != nil {
 		return err

@@ -47,7 +47,8 @@ func (c *children) reapOne() bool {
 	pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, &used)
 	if command, ok := c.running[pid]; ok {
 		delete(c.running, pid)
-		command.code, command.used = status.ExitStatus(), used
+		command.code = status.ExitStatus()
+		command.used = used
 		if status.Signaled() {
 			command.code = 128 + int(status.Signal())
 		}

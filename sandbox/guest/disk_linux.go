@@ -62,7 +62,8 @@ func watchDisk(limit int64, children *children) {
 // poll counts files, which is slow, only when the file systems have filled up by enough to matter, and now and then.
 func (w *diskWatch) poll() {
 	filled := filledBytes()
-	w.atMost, w.filled = w.atMost+max(0, filled-w.filled), filled
+	w.atMost = w.atMost + max(0, filled-w.filled)
+	w.filled = filled
 	suspect := w.atMost > w.allowed
 	if !suspect && time.Now().Before(w.recountAt) {
 		return
@@ -83,7 +84,8 @@ func (w *diskWatch) poll() {
 
 func (w *diskWatch) count(unlock bool, since int64) usage {
 	counted := diskUsage(unlock, since)
-	w.atMost, w.sawLocked = counted.bytes, counted.sawLocked
+	w.atMost = counted.bytes
+	w.sawLocked = counted.sawLocked
 	w.recountAt = time.Now().Add(max(minRecount, 50*counted.took))
 	return counted
 }

@@ -191,7 +191,8 @@ func (l *listing) addEntry(path string) error {
 		if err := l.stream.SendMessage(wire.Reply{Entries: l.batch, More: true}); err != nil {
 			return err
 		}
-		l.batch, l.batchBytes = nil, 0
+		l.batch = nil
+		l.batchBytes = 0
 	}
 	if l.recursive && info.IsDir() {
 		return l.add(path)

@@ -72,7 +72,9 @@ func runSession(session, network string) error {
 		return err
 	}
 	first := exec.Command(self, "guest", "machine", "confine", network)
-	first.Stdin, first.Stdout, first.Stderr = os.Stdin, os.Stdout, os.Stderr
+	first.Stdin = os.Stdin
+	first.Stdout = os.Stdout
+	first.Stderr = os.Stderr
 	first.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true,
 	}

@@ -53,7 +53,8 @@ func (g *guest) run(stream *wire.Stream, request wire.Request) (wire.Reply, erro
 		_ = output.SetReadDeadline(time.Now().Add(linger)) // fails if the pipe has already ended
 	}
 	forwarding.Wait()
-	reply.ExitCode, reply.Limit = command.code, string(command.limit)
+	reply.ExitCode = command.code
+	reply.Limit = string(command.limit)
 	if reply.ExitCode != 0 && reply.Limit == "" {
 		reply.Limit = string(hits.reachedSince())
 	}
@@ -93,7 +94,8 @@ func (g *guest) start(request wire.Request) (*child, []*os.File, error) {
 			return nil, nil, err
 		}
 		defer unix.Close(theirs)
-		attr.Files, attr.Sys = slices.Repeat([]uintptr{uintptr(theirs)}, 3), &syscall.SysProcAttr{Setctty: true}
+		attr.Files = slices.Repeat([]uintptr{uintptr(theirs)}, 3)
+		attr.Sys = &syscall.SysProcAttr{Setctty: true}
 	}
 	for fd := len(attr.Files); fd < 3; fd++ {
 		if fd == 2 && request.Merge {
@@ -105,7 +107,8 @@ func (g *guest) start(request wire.Request) (*child, []*os.File, error) {
 			return nil, nil, err
 		}
 		defer unix.Close(theirs)
-		ours, attr.Files = append(ours, file), append(attr.Files, uintptr(theirs))
+		ours = append(ours, file)
+		attr.Files = append(attr.Files, uintptr(theirs))
 	}
 
 	command, err = g.children.start(program, args, attr)

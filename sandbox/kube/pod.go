@@ -38,10 +38,12 @@ func (b *Backend) pod(spec sandbox.Spec, reference string) pod {
 		VolumeMounts: []volumeMount{{Name: volumeName, MountPath: staging}},
 		Resources:    b.resources(spec.Limits), TerminationMessagePolicy: "FallbackToLogsOnError",
 	}
-	prepare.SecurityContext.ReadOnlyRootFilesystem, prepare.SecurityContext.Capabilities.Drop = true, []string{"ALL"}
+	prepare.SecurityContext.ReadOnlyRootFilesystem = true
+	prepare.SecurityContext.Capabilities.Drop = []string{"ALL"}
 
 	main := prepare
-	main.Name, main.Image = containerName, reference
+	main.Name = containerName
+	main.Image = reference
 	// The kubelet fills in the address of the API server's Service, which every pod reaches unless a policy holds.
 	main.Command = []string{image.GuestPath, "guest", "wait", "$(KUBERNETES_PORT_443_TCP_ADDR)", "$(KUBERNETES_PORT_443_TCP_PORT)"}
 	main.VolumeMounts = []volumeMount{
@@ -77,7 +79,9 @@ func (b *Backend) pod(spec sandbox.Spec, reference string) pod {
 	}
 	p.Spec.DNSConfig.Nameservers = []string{"127.0.0.1"} // a lookup then fails at once
 	user, security := firstUser+rand.IntN(users), &p.Spec.SecurityContext
-	security.RunAsNonRoot, security.RunAsUser, security.RunAsGroup = true, user, user
+	security.RunAsNonRoot = true
+	security.RunAsUser = user
+	security.RunAsGroup = user
 	security.SeccompProfile.Type = "RuntimeDefault"
 	for _, secret := range b.config.ImagePullSecrets {
 		p.Spec.ImagePullSecrets = append(p.Spec.ImagePullSecrets, named{Name: secret})

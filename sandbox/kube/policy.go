@@ -60,7 +60,8 @@ func (b *Backend) denyAll(ctx context.Context) error {
 		TypeMeta: metav1.TypeMeta{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"},
 		Metadata: metav1.ObjectMeta{Name: policyName},
 	}
-	policy.Spec.PodSelector.MatchLabels, policy.Spec.PolicyTypes = map[string]string{nameLabel: nameValue}, []string{"Ingress", "Egress"}
+	policy.Spec.PodSelector.MatchLabels = map[string]string{nameLabel: nameValue}
+	policy.Spec.PolicyTypes = []string{"Ingress", "Egress"}
 	switch err := b.api.call(ctx, http.MethodPost, b.api.policies+strictly, policy, nil); {
 	case isStatus(err, http.StatusNotFound):
 		return sandbox.Errorf(sandbox.CodeUnavailable, "start", "%w; run `kubectl create namespace %s`", err, b.config.Namespace)

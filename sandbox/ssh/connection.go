@@ -133,7 +133,8 @@ func (b *Backend) installAndLaunch(client *ssh.Client) (*yamux.Session, error) {
 	}
 	defer session.Close()
 	var stderr capped.Head
-	session.Stdin, session.Stderr = b.program.Content(), &stderr
+	session.Stdin = b.program.Content()
+	session.Stderr = &stderr
 	dir, name := path.Split(b.programPath())
 	if err := session.Run(shellWords("sh", "-ec", copyScript, "sh", dir, name, b.program.Digest)); err != nil {
 		return nil, fmt.Errorf("copy it there: %w: %s", err, &stderr)

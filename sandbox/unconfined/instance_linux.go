@@ -30,7 +30,8 @@ func start(guest, dir string, lock *os.File) (*instance, error) {
 	// This keeps the server's variables out of logs. It does not keep them from a command that looks for them.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(dir, "home"), "LANG=C.UTF-8"}
 	// Its own session keeps a terminal's Ctrl-C from ending it before the server has saved the work.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = time.Second
 	input, inputErr := cmd.StdinPipe()
 	output, outputErr := cmd.StdoutPipe()
 	if err := errors.Join(inputErr, outputErr); err != nil {

@@ -70,7 +70,9 @@ func (w *World) Type(input string, args ...string) Output {
 	w.T.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := w.Command(args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		require.NoError(w.T, err)
 	}

@@ -145,7 +145,8 @@ func (w *World) Proof(repo *githubtest.Repo, commit string) (*proof.Statement, s
 	w.T.Helper()
 	dir := w.T.TempDir()
 	checkout := exec.Command("git", "--git-dir", repo.Dir(), "--work-tree", dir, "checkout", "-q", proof.Ref(commit), "--", ".")
-	checkout.Dir, checkout.Env = dir, []string{"GIT_INDEX_FILE=" + filepath.Join(w.T.TempDir(), "index")}
+	checkout.Dir = dir
+	checkout.Env = []string{"GIT_INDEX_FILE=" + filepath.Join(w.T.TempDir(), "index")}
 	output, err := checkout.CombinedOutput()
 	require.NoError(w.T, err, "%s", output)
 	statement, err := proof.Verify(os.DirFS(dir), w.Records().PublicKey())

@@ -14,8 +14,12 @@ func (w *World) Peer(settings string) *World {
 	w.T.Helper()
 	w.balanced = true
 	peer := *w
-	peer.Dir, peer.records, peer.server, peer.logs = privateDir(w.T), nil, nil, nil
-	peer.ConfigFile, peer.DataDir = filepath.Join(peer.Dir, "errand.yml"), filepath.Join(peer.Dir, "data")
+	peer.Dir = privateDir(w.T)
+	peer.records = nil
+	peer.server = nil
+	peer.logs = nil
+	peer.ConfigFile = filepath.Join(peer.Dir, "errand.yml")
+	peer.DataDir = filepath.Join(peer.Dir, "data")
 	for _, name := range []string{"app.pem", "webhook-secret"} {
 		content, err := os.ReadFile(filepath.Join(w.Dir, name))
 		require.NoError(w.T, err)

@@ -50,9 +50,11 @@ func (w *World) Start() {
 	w.T.Helper()
 	log := &serverLog{url: make(chan string, 1)}
 	s := &server{cmd: w.Command("serve"), exited: make(chan struct{})}
-	s.cmd.Stdout, s.cmd.Stderr = log, log
+	s.cmd.Stdout = log
+	s.cmd.Stderr = log
 	require.NoError(w.T, s.cmd.Start())
-	w.server, w.logs = s, append(w.logs, log)
+	w.server = s
+	w.logs = append(w.logs, log)
 	go func() {
 		_ = s.cmd.Wait()
 		close(s.exited)

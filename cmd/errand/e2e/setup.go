@@ -50,7 +50,8 @@ func (w *World) SetupArgs(flags ...string) []string {
 func (w *World) SetupAgain(flags ...string) *Setup {
 	w.T.Helper()
 	s := &Setup{world: w, cmd: w.Command(w.SetupArgs(flags...)...), output: &serverLog{told: true}, exited: make(chan struct{})}
-	s.cmd.Stdout, s.cmd.Stderr = s.output, s.output
+	s.cmd.Stdout = s.output
+	s.cmd.Stderr = s.output
 	var err error
 	s.Stdin, err = s.cmd.StdinPipe()
 	require.NoError(w.T, err)

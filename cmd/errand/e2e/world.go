@@ -79,12 +79,14 @@ func New(t *testing.T, options Options) *World {
 		options.Script = modeltest.Steps(Fix()...)
 	}
 	w := &World{T: t, GitHub: gh, Model: modeltest.New(ModelKey, options.Script), Dir: privateDir(t), options: options}
-	w.ConfigFile, w.DataDir = filepath.Join(w.Dir, "errand.yml"), filepath.Join(w.Dir, "data")
+	w.ConfigFile = filepath.Join(w.Dir, "errand.yml")
+	w.DataDir = filepath.Join(w.Dir, "data")
 	model := httptest.NewServer(w.Model)
 	t.Cleanup(func() { model.CloseClientConnections(); model.Close() })
 	w.modelURL = model.URL
 
-	w.Maintainer, w.Stranger = gh.CreateUser("maintainer", githubtest.RoleWrite), gh.CreateUser("stranger", githubtest.RoleRead)
+	w.Maintainer = gh.CreateUser("maintainer", githubtest.RoleWrite)
+	w.Stranger = gh.CreateUser("stranger", githubtest.RoleRead)
 	options.Repo.Private = !options.Public
 	w.Repo = w.CreateRepo("acme/widgets", options.Repo)
 	require.NoError(t, os.WriteFile(filepath.Join(w.Dir, "app.pem"), gh.PrivateKey(), 0o600))

@@ -25,7 +25,8 @@ func (req *Request) trailFilter() jobs.TrailFilter {
 // Audit shows a page of the audit trail.
 func (d *Dashboard) Audit(req *Request) error {
 	filter := req.trailFilter()
-	filter.Cursor, filter.Limit = req.FormValue("cursor"), eventsPerPage
+	filter.Cursor = req.FormValue("cursor")
+	filter.Limit = eventsPerPage
 	trail, err := req.client.Trail(req.Context(), filter)
 	if err != nil {
 		return err

@@ -142,13 +142,15 @@ func (d *Dashboard) show(req *Request, p page) error {
 		if err != nil {
 			return err
 		}
-		p.Paused, p.MayPause = pause.Paused, req.client.May(req.Context(), command.ToPauseWork) == nil
+		p.Paused = pause.Paused
+		p.MayPause = req.client.May(req.Context(), command.ToPauseWork) == nil
 	}
 	return d.render(req, http.StatusOK, p)
 }
 
 func (d *Dashboard) render(req *Request, status int, p page) error {
-	p.User, p.CSRF = req.session.Actor.Login(), req.session.FormToken
+	p.User = req.session.Actor.Login()
+	p.CSRF = req.session.FormToken
 	var html bytes.Buffer
 	if err := d.pages[p.Name].Execute(&html, p); err != nil {
 		return err

@@ -93,13 +93,18 @@ func parseDiff(patch string) (files []*fileDiff, cut bool) {
 			file.note(line.Text)
 			continue
 		case strings.HasPrefix(text, "+"):
-			line.Kind, line.New = "added", new
-			file.Added, new = file.Added+1, new+1
+			line.Kind = "added"
+			line.New = new
+			file.Added = file.Added + 1
+			new = new + 1
 		case strings.HasPrefix(text, "-"):
-			line.Kind, line.Old = "removed", old
-			file.Removed, old = file.Removed+1, old+1
+			line.Kind = "removed"
+			line.Old = old
+			file.Removed = file.Removed + 1
+			old = old + 1
 		case strings.HasPrefix(text, " "):
-			line.Old, line.New = old, new
+			line.Old = old
+			line.New = new
 			old, new = old+1, new+1
 		}
 		shown++

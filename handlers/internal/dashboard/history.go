@@ -27,7 +27,8 @@ func (d *Dashboard) History(req *Request) error {
 		tab := historyTab{History: history}
 		for _, entry := range history.Entries {
 			if entry.Undoable {
-				tab.Last, tab.Files = entry.Number, append(tab.Files, entry.Files...)
+				tab.Last = entry.Number
+				tab.Files = append(tab.Files, entry.Files...)
 				tab.Own = tab.Own || entry.Job == record.Job.ID || entry.Job == record.Job.RetryOf
 			}
 		}

@@ -101,10 +101,12 @@ func (c *chart) draw(groups []*jobs.Figures, scale float64, tones []string, read
 		row, x := chartRow{Y: i * rowHeight, Label: person(group.Name), Value: value}, 0.0
 		for j, part := range parts {
 			if part > 0 {
-				row.Bars, x = append(row.Bars, bar{Tone: tones[j], X: x, Width: part}), x+part
+				row.Bars = append(row.Bars, bar{Tone: tones[j], X: x, Width: part})
+				x = x + part
 			}
 		}
-		c.Rows, scale = append(c.Rows, row), max(scale, x)
+		c.Rows = append(c.Rows, row)
+		scale = max(scale, x)
 	}
 	for _, row := range c.Rows {
 		for i := range row.Bars {

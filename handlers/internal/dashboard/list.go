@@ -50,13 +50,15 @@ func (d *Dashboard) List(req *Request) (err error) {
 	if err != nil {
 		return err
 	}
-	view.Others, view.Pager = others.Records, req.pager(others.Next)
+	view.Others = others.Records
+	view.Pager = req.pager(others.Next)
 	return d.show(req, page{Name: "jobs", Title: "Jobs", Section: "jobs", View: view})
 }
 
 // addWaiting puts the visitor's own requests before those that any maintainer can answer.
 func (view *listView) addWaiting(req *Request, filter jobs.Filter) error {
-	filter.States, filter.Limit = []job.State{job.Waiting}, jobsPerPage+1
+	filter.States = []job.State{job.Waiting}
+	filter.Limit = jobsPerPage + 1
 	newest, err := req.client.List(req.Context(), filter)
 	if err != nil {
 		return err
@@ -71,7 +73,8 @@ func (view *listView) addWaiting(req *Request, filter jobs.Filter) error {
 	if len(view.Waiting) > jobsPerPage {
 		query := req.URL.Query()
 		query.Set("state", string(job.Waiting))
-		view.Waiting, view.MoreWaiting = view.Waiting[:jobsPerPage], "/?"+query.Encode()
+		view.Waiting = view.Waiting[:jobsPerPage]
+		view.MoreWaiting = "/?" + query.Encode()
 	}
 	return err
 }

@@ -29,9 +29,12 @@ func readLog(req *Request, from int) (logTab, error) {
 		if err != nil {
 			return tab, err
 		}
-		tab.Text, tab.Next, more = tab.Text+part.Text, part.Next, part.More
+		tab.Text = tab.Text + part.Text
+		tab.Next = part.Next
+		more = part.More
 		if over := len(tab.Text) - shownLogBytes; over > 0 {
-			tab.Text, tab.Cut = tab.Text[over:], true
+			tab.Text = tab.Text[over:]
+			tab.Cut = true
 		}
 	}
 	tab.Text = terminalCodes.ReplaceAllString(strings.ToValidUTF8(tab.Text, "\uFFFD"), "")

@@ -73,13 +73,15 @@ func conversation(p payload, subject issue, pull bool) []job.Activity {
 	switch p.Action {
 	case "opened":
 		// GitHub does not always follow with a "labeled" for the labels that an issue is opened with.
-		activity.Kind, labels = job.Labelled, subject.Labels
+		activity.Kind = job.Labelled
+		labels = subject.Labels
 	case "labeled":
 		activity.Kind = job.Labelled
 	case "unlabeled":
 		activity.Kind = job.Unlabelled
 	case "closed", "deleted", "transferred":
-		activity.Kind, activity.Issue = job.Closed, nil
+		activity.Kind = job.Closed
+		activity.Issue = nil
 		return []job.Activity{activity.Keyed()}
 	default:
 		return nil

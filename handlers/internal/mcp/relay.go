@@ -81,7 +81,8 @@ func endpointOf(address string) (string, error) {
 	if parsed.Scheme == "http" && parsed.Hostname() != "localhost" && !ip.IsLoopback() {
 		return "", fmt.Errorf("the token would travel to %s unencrypted: use https, or an SSH tunnel to localhost", parsed.Host)
 	}
-	parsed.Path, parsed.RawPath = strings.TrimSuffix(strings.TrimRight(parsed.Path, "/"), "/mcp")+"/mcp", ""
+	parsed.Path = strings.TrimSuffix(strings.TrimRight(parsed.Path, "/"), "/mcp") + "/mcp"
+	parsed.RawPath = ""
 	return parsed.String(), nil
 }
 

@@ -56,7 +56,9 @@ func summaryView(s jobs.Summary) jobView {
 
 func detailView(d jobs.Detail) jobView {
 	view := summaryView(d.Summary)
-	view.NextStep, view.Untrusted.Question, view.Untrusted.Claim = nextStep(d.Summary), d.Question, d.Claim
+	view.NextStep = nextStep(d.Summary)
+	view.Untrusted.Question = d.Question
+	view.Untrusted.Claim = d.Claim
 	if d.Question == nil {
 		view.Untrusted.Explanation = d.Explanation
 	}

@@ -171,7 +171,8 @@ func (c *call) meter() {
 	}
 	in := c.token.installation
 	if now := c.now(); !now.Before(in.quotaReset) {
-		in.quotaUsed, in.quotaReset = 0, now.Add(time.Hour)
+		in.quotaUsed = 0
+		in.quotaReset = now.Add(time.Hour)
 	}
 	if c.status != http.StatusNotModified {
 		in.quotaUsed = min(in.quotaUsed+1, hourlyLimit-1)

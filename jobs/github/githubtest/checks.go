@@ -73,13 +73,18 @@ func (r *Repo) ReportCheck(ref string, check Check) (CheckRun, error) {
 	})
 	if run == nil {
 		run = r.newCheckRun(s.actions, commit)
-		run.Name, run.Status = check.Name, "in_progress"
+		run.Name = check.Name
+		run.Status = "in_progress"
 		run.DetailsURL = fmt.Sprintf("%s/actions/runs/%d/job/%d", r.htmlURL(), run.suiteID, run.ID)
 		run.announce("created", s.actions.bot)
 	}
-	run.Summary, run.Annotations, run.log = check.Summary, slices.Clone(check.Annotations), check.Log
+	run.Summary = check.Summary
+	run.Annotations = slices.Clone(check.Annotations)
+	run.log = check.Log
 	if check.Conclusion != "" {
-		run.Status, run.Conclusion, run.completed = "completed", check.Conclusion, s.now()
+		run.Status = "completed"
+		run.Conclusion = check.Conclusion
+		run.completed = s.now()
 		run.announce("completed", s.actions.bot)
 	}
 	return run.snapshot(), nil
@@ -126,7 +131,8 @@ func (r *Repo) newCheckRun(app *app, commit string) *checkRun {
 
 func (run *checkRun) snapshot() CheckRun {
 	copied := run.CheckRun
-	copied.Annotations, copied.Actions = slices.Clone(run.Annotations), slices.Clone(run.Actions)
+	copied.Annotations = slices.Clone(run.Annotations)
+	copied.Actions = slices.Clone(run.Actions)
 	return copied
 }
 

@@ -89,17 +89,23 @@ func (a Annotation) fault() string {
 
 // apply changes what the input names. Annotations are added to those that are there.
 func (run *checkRun) apply(in checkInput) {
-	run.Name, run.Status = cmp.Or(in.Name, run.Name), cmp.Or(in.Status, run.Status)
-	run.DetailsURL, run.ExternalID = cmp.Or(in.DetailsURL, run.DetailsURL), cmp.Or(in.ExternalID, run.ExternalID)
+	run.Name = cmp.Or(in.Name, run.Name)
+	run.Status = cmp.Or(in.Status, run.Status)
+	run.DetailsURL = cmp.Or(in.DetailsURL, run.DetailsURL)
+	run.ExternalID = cmp.Or(in.ExternalID, run.ExternalID)
 	run.started = cmp.Or(in.StartedAt, run.started)
 	if in.Conclusion != "" {
-		run.Status, run.Conclusion = "completed", in.Conclusion
+		run.Status = "completed"
+		run.Conclusion = in.Conclusion
 		run.completed = cmp.Or(in.CompletedAt, run.repo.server.now())
 	} else if run.Status != "completed" {
-		run.Conclusion, run.completed = "", time.Time{}
+		run.Conclusion = ""
+		run.completed = time.Time{}
 	}
 	if out := in.Output; out != nil {
-		run.Title, run.Summary, run.Text = cmp.Or(out.Title, run.Title), *out.Summary, cmp.Or(out.Text, run.Text)
+		run.Title = cmp.Or(out.Title, run.Title)
+		run.Summary = *out.Summary
+		run.Text = cmp.Or(out.Text, run.Text)
 		run.Annotations = append(run.Annotations, out.Annotations...)
 	}
 	if in.Actions != nil {

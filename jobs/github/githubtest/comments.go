@@ -96,7 +96,9 @@ func (c *comment) edit(by *User, body string) {
 	}
 	changes := &wire.Changes{Body: &wire.From[string]{From: c.body}}
 	c.revisions.add(c.author, by, c.body, body, c.created, c.issue.server.now())
-	c.earlier, c.body, c.updated = append(c.earlier, c.body), body, c.issue.server.now()
+	c.earlier = append(c.earlier, c.body)
+	c.body = body
+	c.updated = c.issue.server.now()
 	c.announce("edited", by, changes)
 }
 

@@ -89,7 +89,8 @@ func (c *call) hangUp() {
 func (s *Server) RateLimit(match Match, reset time.Time) *Fault {
 	fault := &Fault{strike: primaryLimit(reset)}
 	if match.Times == 0 {
-		match.Times, fault.until = Always, reset.Truncate(time.Second)
+		match.Times = Always
+		fault.until = reset.Truncate(time.Second)
 	}
 	return s.addFault(match, fault)
 }
@@ -171,7 +172,8 @@ func (s *Server) addGate(match Match, afterwards bool) *Gate {
 func (s *Server) addFault(match Match, f *Fault) *Fault {
 	defer s.change()()
 	match.Times = cmp.Or(match.Times, 1)
-	f.server, f.match = s, match
+	f.server = s
+	f.match = match
 	f.path = regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(cmp.Or(match.Path, "*")), `\*`, ".*") + "$")
 	s.faults = append(s.faults, f)
 	return f

@@ -226,7 +226,8 @@ func (r *Repo) renderGitCommit(id string) (wire.GitCommit, error) {
 		}
 	}
 	if r.server.signed[id] {
-		verification.Verified, verification.Reason = true, "valid"
+		verification.Verified = true
+		verification.Reason = "valid"
 		verification.VerifiedAt = wire.Time(commit.Committer.When)
 	}
 	identity := func(i bare.Identity) wire.Identity {

@@ -97,7 +97,8 @@ func (c *call) receivePush() error {
 		return err
 	}
 	for _, update := range push.Updates { // git may have turned some down
-		update.Old, update.New = cmp.Or(before[update.Ref], bare.Zero), cmp.Or(after[update.Ref], bare.Zero)
+		update.Old = cmp.Or(before[update.Ref], bare.Zero)
+		update.New = cmp.Or(after[update.Ref], bare.Zero)
 		if err := c.repo.refMoved(c.app.bot, update); err != nil {
 			return err
 		}

@@ -84,14 +84,16 @@ func (s *Server) installationOn(owner *User) *Installation {
 // Suspend blocks the installation's tokens and stops its webhooks.
 func (in *Installation) Suspend(by *User) {
 	defer in.server.change()()
-	in.suspendedBy, in.suspendedAt = by, in.server.now()
+	in.suspendedBy = by
+	in.suspendedAt = in.server.now()
 	in.announce("suspend", by)
 }
 
 // Unsuspend undoes Suspend.
 func (in *Installation) Unsuspend(by *User) {
 	defer in.server.change()()
-	in.suspendedBy, in.suspendedAt = nil, time.Time{}
+	in.suspendedBy = nil
+	in.suspendedAt = time.Time{}
 	in.announce("unsuspend", by)
 }
 

@@ -86,7 +86,8 @@ func (i *Issue) edit(by *User, title, body string) {
 		i.revisions.add(i.author, by, i.body, body, i.created, i.server.now())
 	}
 	if changes != (wire.Changes{}) {
-		i.title, i.body = title, body
+		i.title = title
+		i.body = body
 		i.announce("edited", by, wire.Payload{Changes: &changes})
 	}
 }
@@ -176,7 +177,8 @@ func (i *Issue) announce(action string, by *User, payload wire.Payload) {
 		return
 	}
 	// GitHub has not worked out yet whether it can be merged.
-	payload.Number, payload.PullRequest = i.Number, new(i.pull.renderDetail(markdown, false))
+	payload.Number = i.Number
+	payload.PullRequest = new(i.pull.renderDetail(markdown, false))
 	i.repo.emit("pull_request", by, payload)
 }
 

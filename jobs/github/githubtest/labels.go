@@ -122,7 +122,8 @@ func createLabel(c *call) error {
 			because(wire.FieldError{Resource: "Label", Field: "name", Code: "already_exists"})
 	}
 	l := c.repo.ensureLabel(body.Name)
-	l.color, l.description = cmp.Or(body.Color, l.color), body.Description
+	l.color = cmp.Or(body.Color, l.color)
+	l.description = body.Description
 	return c.created(l.render())
 }
 

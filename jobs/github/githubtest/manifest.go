@@ -127,7 +127,9 @@ func convertManifest(c *call) error {
 		WebhookSecret *string `json:"webhook_secret"`
 		PEM           string  `json:"pem"`
 	}{App: c.app.render(), ClientID: c.ClientID(), ClientSecret: c.ClientSecret(), PEM: string(c.PrivateKey())}
-	reply.Name, reply.Permissions, reply.Events = r.Name, withMetadata(r.Permissions), append([]string{}, r.Events...)
+	reply.Name = r.Name
+	reply.Permissions = withMetadata(r.Permissions)
+	reply.Events = append([]string{}, r.Events...)
 	if r.sendsWebhooks() {
 		reply.WebhookSecret = &c.secret
 	}

@@ -92,7 +92,8 @@ func (c *call) authorizePerson(form url.Values) error {
 	} else {
 		back.Set("code", rand.Text())
 		if c.oauth.codes == nil {
-			c.oauth.codes, c.oauth.tokens = map[string]authorization{}, map[string]*User{}
+			c.oauth.codes = map[string]authorization{}
+			c.oauth.tokens = map[string]*User{}
 		}
 		c.oauth.codes[back.Get("code")] = authorization{user, callback, c.query("code_challenge"), c.now().Add(codeLifetime)}
 	}

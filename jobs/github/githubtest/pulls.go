@@ -269,7 +269,8 @@ func (p *Pull) merge(by *User) error {
 	if err := repo.git.Apply(update); err != nil {
 		return err
 	}
-	p.mergedBy, p.mergeSHA = by, id
+	p.mergedBy = by
+	p.mergeSHA = id
 	p.log("merged", by)
 	p.close(by)
 	for _, match := range closingKeyword.FindAllStringSubmatch(p.body, -1) {

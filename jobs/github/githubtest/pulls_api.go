@@ -57,7 +57,8 @@ func (p *Pull) renderDetail(media media, mergeableKnown bool) wire.Pull {
 		detail.Deletions += file.Deletions
 	}
 	if mergeableKnown && p.isOpen() {
-		detail.Mergeable, detail.MergeableState = new(!p.conflicts), "clean"
+		detail.Mergeable = new(!p.conflicts)
+		detail.MergeableState = "clean"
 		if p.conflicts {
 			detail.MergeableState = "dirty"
 		}

@@ -90,7 +90,8 @@ func (s *Server) createRepo(fullName string, options RepoOptions) (*Repo, error)
 		noDrafts: options.NoDrafts, freePlan: options.FreePlan, parent: options.ForkOf, roles: map[*User]Role{},
 	}
 	if r.parent != nil {
-		r.defaultBranch, r.private = r.parent.defaultBranch, r.parent.private
+		r.defaultBranch = r.parent.defaultBranch
+		r.private = r.parent.private
 	}
 	if r.git, err = bare.Init(filepath.Join(s.dir, fmt.Sprintf("%d.git", r.ID)), r.defaultBranch); err != nil {
 		return nil, err
@@ -152,7 +153,8 @@ func (r *Repo) Transfer(by *User, account string) error {
 // Archive makes the repository read-only for the App.
 func (r *Repo) Archive(by *User) {
 	defer r.server.change()()
-	r.archived, r.updated = true, r.server.now()
+	r.archived = true
+	r.updated = r.server.now()
 	r.emit("repository", by, wire.Payload{Action: "archived"})
 }
 
@@ -162,7 +164,9 @@ func (r *Repo) rename(fullName string) error {
 		return fmt.Errorf("move %s: %w", r.fullName(), err)
 	}
 	r.formerNames = append(r.formerNames, strings.ToLower(r.fullName()))
-	r.owner, r.name, r.updated = owner, name, r.server.now()
+	r.owner = owner
+	r.name = name
+	r.updated = r.server.now()
 	return nil
 }
 

@@ -108,7 +108,8 @@ func (in InlineComment) locate(files []bare.File, commit string) (anchor, error)
 	if in.Line == 0 && in.Position > 0 && in.Position < len(file.Lines) {
 		a.line = file.Lines[in.Position].New
 		if a.line == 0 {
-			a.side, a.line = "LEFT", file.Lines[in.Position].Old
+			a.side = "LEFT"
+			a.line = file.Lines[in.Position].Old
 		}
 	}
 	a.position = file.Position(a.side, a.line)
@@ -118,7 +119,8 @@ func (in InlineComment) locate(files []bare.File, commit string) (anchor, error)
 	header := file.Lines[a.position].Hunk
 	a.hunk = file.Patch(header, a.position+1)
 	if in.StartLine != 0 {
-		a.startLine, a.startSide = in.StartLine, cmp.Or(in.StartSide, a.side)
+		a.startLine = in.StartLine
+		a.startSide = cmp.Or(in.StartSide, a.side)
 		if start := file.Position(a.startSide, a.startLine); start <= header || start >= a.position {
 			return anchor{}, reviewError{"start_line", "Start line must precede the end line in the same hunk"}
 		}
@@ -164,8 +166,10 @@ func (c *reviewComment) renderOnDiff(media media) wire.ReviewComment {
 		comment.OriginalStartLine = new(c.startLine)
 	}
 	if position := c.current(); position != 0 {
-		comment.CommitID, comment.Position = p.headSHA, &position
-		comment.Line, comment.StartLine = new(c.line), comment.OriginalStartLine
+		comment.CommitID = p.headSHA
+		comment.Position = &position
+		comment.Line = new(c.line)
+		comment.StartLine = comment.OriginalStartLine
 	}
 	return comment
 }

@@ -152,7 +152,8 @@ func (c *call) findRoute() {
 		if values == nil {
 			continue
 		}
-		c.route, c.params = route, map[string]string{}
+		c.route = route
+		c.params = map[string]string{}
 		for i, name := range route.pattern.SubexpNames() {
 			if name != "" && values[i] != "" {
 				c.params[name], _ = url.PathUnescape(values[i]) // net/http has checked the escapes

@@ -143,6 +143,7 @@ func getBranch(c *call) error {
 		ProtectionURL: c.repo.url("/branches/%s/protection", name),
 	}
 	branch.Protection.Enabled = slices.Contains(c.repo.protected, name)
-	branch.Links.Self, branch.Links.HTML = c.repo.url("/branches/%s", name), c.repo.htmlURL()+"/tree/"+name
+	branch.Links.Self = c.repo.url("/branches/%s", name)
+	branch.Links.HTML = c.repo.htmlURL() + "/tree/" + name
 	return c.ok(branch)
 }

@@ -120,9 +120,12 @@ func (s *Server) newCall(host host, w http.ResponseWriter, r *http.Request) (*ca
 	}
 	if host == webHost && s.config.Enterprise {
 		if c.path == enterpriseGraphQL {
-			c.host, c.path, c.isGraphQL = apiHost, "/graphql", true
+			c.host = apiHost
+			c.path = "/graphql"
+			c.isGraphQL = true
 		} else if path, ok := strings.CutPrefix(c.path, enterpriseREST+"/"); ok {
-			c.host, c.path = apiHost, "/"+path
+			c.host = apiHost
+			c.path = "/" + path
 		}
 	} else {
 		c.isGraphQL = host == apiHost && c.path == "/graphql"

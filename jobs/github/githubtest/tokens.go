@@ -32,7 +32,8 @@ func (s *Server) Tokens() []Token {
 	return look(s, func() []Token {
 		return each(s.tokens, func(t *token) Token {
 			copied := t.Token
-			copied.RepoIDs, copied.Permissions = slices.Clone(t.RepoIDs), maps.Clone(t.Permissions)
+			copied.RepoIDs = slices.Clone(t.RepoIDs)
+			copied.Permissions = maps.Clone(t.Permissions)
 			return copied
 		})
 	})

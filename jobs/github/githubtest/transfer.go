@@ -26,7 +26,8 @@ func (i *Issue) Transfer(by *User, to *Repo) (*Issue, error) {
 	i.announce("transferred", by, wire.Payload{Changes: &wire.Changes{
 		NewIssue: new(moved.render(markdown)), NewRepository: new(to.render()),
 	}})
-	i.deleted, i.movedTo = true, moved
+	i.deleted = true
+	i.movedTo = moved
 	return moved, nil
 }
 

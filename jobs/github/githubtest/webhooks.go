@@ -165,7 +165,9 @@ func (s *Server) deliverWebhooks() {
 		if !s.hooks.ready() {
 			return false
 		}
-		d, s.hooks.queue, s.hooks.sending = s.hooks.queue[0], s.hooks.queue[1:], true
+		d = s.hooks.queue[0]
+		s.hooks.queue = s.hooks.queue[1:]
+		s.hooks.sending = true
 		return true
 	}
 	for s.Wait(s.closing, func() bool { return look(s, take) }) == nil {
@@ -179,7 +181,8 @@ func (s *Server) deliverWebhooks() {
 
 // attempt sends a delivery once, as GitHub never retries, and notes the outcome. It is called without the lock.
 func (s *Server) attempt(client *http.Client, d *delivery) {
-	d.at, d.Status = s.now(), "failed to connect to host"
+	d.at = s.now()
+	d.Status = "failed to connect to host"
 	defer func() { d.duration = s.now().Sub(d.at) }()
 	body, contentType := d.Payload, "application/json"
 	if s.config.FormWebhooks {
@@ -210,7 +213,9 @@ func (s *Server) attempt(client *http.Client, d *delivery) {
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // only the status decides the outcome
-	d.StatusCode, d.Status, d.answer = response.StatusCode, "OK", string(answer)
+	d.StatusCode = response.StatusCode
+	d.Status = "OK"
+	d.answer = string(answer)
 	if !d.OK() {
 		d.Status = fmt.Sprintf("Invalid HTTP Response: %d", d.StatusCode)
 	}

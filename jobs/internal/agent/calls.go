@@ -74,7 +74,8 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 func (r *run) abandonCalls(ctx context.Context, stopped *call) error {
 	stopped.Result = stoppedDuring
 	for _, c := range r.state.pending() {
-		c.Result, c.IsError = stoppedBefore, true
+		c.Result = stoppedBefore
+		c.IsError = true
 	}
 	return r.save(ctx, true)
 }
@@ -105,7 +106,8 @@ func (r *run) stopWith(t tool, c *call, args []byte) error {
 	if err != nil {
 		return err
 	}
-	c.Stopped, r.state.Outcome = true, &outcome
+	c.Stopped = true
+	r.state.Outcome = &outcome
 	r.state.Open = cmp.Or(outcome.Question, outcome.KeepWaiting)
 	return nil
 }

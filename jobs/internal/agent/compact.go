@@ -84,7 +84,9 @@ func (r *run) compact(summary string) error {
 	removeCallImages(s.visible(), imageRemoved)
 	for i := s.Start; i < len(s.Turns); i++ {
 		t := &s.Turns[i]
-		images, t.Images, t.Native = append(images, t.Images...), nil, nil
+		images = append(images, t.Images...)
+		t.Images = nil
+		t.Native = nil
 		for _, c := range t.Calls {
 			calls = append(calls, c.Name+" "+plaintext.OneLine(plaintext.ClipMiddle(c.Args, 200)))
 		}

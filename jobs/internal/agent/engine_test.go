@@ -123,7 +123,8 @@ func TestALaterJobIsToldOnlyWhatIsNew(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.script(finish, finish)
 		j.run()
-		j.brief.Kind, j.inputs = agent.Coverage, []agent.Input{{ID: "later", Text: "Now add tests."}}
+		j.brief.Kind = agent.Coverage
+		j.inputs = []agent.Input{{ID: "later", Text: "Now add tests."}}
 		j.brief.Procedure = "Measure coverage."
 		j.run()
 		assert.Contains(t, j.last().Last(), "Now add tests.")
@@ -170,7 +171,10 @@ func TestAConversationSurvivesAChangeOfProviderModelOrTools(t *testing.T) {
 		"tools": func(j *job) { j.brief.Shell = false },
 	}
 	for _, to := range providers {
-		changes[string(to)] = func(j *job) { j.config.Provider, j.config.Name = to, "other" }
+		changes[string(to)] = func(j *job) {
+			j.config.Provider = to
+			j.config.Name = "other"
+		}
 	}
 	for name, change := range changes {
 		t.Run(name, func(t *testing.T) {

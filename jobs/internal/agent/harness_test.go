@@ -75,7 +75,8 @@ func (j *job) try(ctx context.Context) (agent.Outcome, error) {
 		Model:  gateway.For(model.Account{Limits: j.limits, Ledger: &j.ledger}),
 		Inputs: func(context.Context) ([]agent.Input, error) { return j.inputs, nil },
 		Save: func(_ context.Context, state []byte, files bool) error {
-			j.state, j.saves = state, append(j.saves, files)
+			j.state = state
+			j.saves = append(j.saves, files)
 			return nil
 		},
 	})

@@ -59,7 +59,8 @@ func (s *state) makeRoomFor(added ...Image) bool {
 
 // setReply stores the result of a call in the last turn.
 func (s *state) setReply(c *call, reply Reply) {
-	c.Result, c.Public = reply.Text, reply.Public
+	c.Result = reply.Text
+	c.Public = reply.Public
 	for _, image := range reply.Images {
 		if s.makeRoomFor(image) {
 			c.Images = append(c.Images, image)
@@ -73,7 +74,9 @@ func removeCallImages(turns []turn, remark string) (removed bool) {
 	for _, t := range turns {
 		for i := range t.Calls {
 			if c := &t.Calls[i]; len(c.Images) > 0 {
-				c.Result, c.Images, removed = c.Result+"\n\n"+remark, nil, true
+				c.Result = c.Result + "\n\n" + remark
+				c.Images = nil
+				removed = true
 			}
 		}
 	}
@@ -85,7 +88,9 @@ func (s *state) dropImages() bool {
 	dropped := removeCallImages(s.Turns, imageLeftOut)
 	for i := range s.Turns {
 		if t := &s.Turns[i]; len(t.Images) > 0 {
-			t.Text, t.Images, dropped = t.Text+"\n\n"+imageLeftOut, nil, true
+			t.Text = t.Text + "\n\n" + imageLeftOut
+			t.Images = nil
+			dropped = true
 		}
 	}
 	if dropped {

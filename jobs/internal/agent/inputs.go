@@ -57,7 +57,8 @@ func (r *run) takeInputs(ctx context.Context) error {
 		for _, i := range reports {
 			r.state.Reports = append(r.state.Reports, len(r.state.Said)+i)
 		}
-		r.state.Said, r.state.Recent = append(r.state.Said, said...), nil
+		r.state.Said = append(r.state.Said, said...)
+		r.state.Recent = nil
 	}
 	message, err := Briefings(r.Brief, r.state.Told)
 	if err != nil {

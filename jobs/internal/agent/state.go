@@ -178,7 +178,8 @@ func (s *state) shrink() bool {
 	for _, t := range s.visible()[:max(0, len(s.visible())-keptTurns)] {
 		for i := range t.Calls {
 			if c := &t.Calls[i]; !c.Stopped && len(c.Result) > shortResult {
-				c.Result, shrunk = outputRemoved, true
+				c.Result = outputRemoved
+				shrunk = true
 			}
 		}
 	}

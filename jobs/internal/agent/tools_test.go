@@ -19,7 +19,8 @@ func TestOnlyToolsThatCanWorkAreOffered(t *testing.T) {
 		assert.Contains(t, j.result(mt.Call("run_command", mt.Args{"name": "test"})), "no such tool")
 		assert.ElementsMatch(t, append(always, "bash"), j.last().Tools)
 
-		j.brief.Shell, j.brief.GrantHosts = false, true
+		j.brief.Shell = false
+		j.brief.GrantHosts = true
 		j.brief.Commands = []agent.Command{{Name: "lint", Description: "Check the style.", TakesPaths: true}}
 		assert.Contains(t, j.result(mt.Bash("ls")), "no such tool")
 		assert.ElementsMatch(t, append(always, "list_files", "search_files", "delete_file", "run_command", "request_host"),
@@ -105,7 +106,8 @@ func TestFileTools(t *testing.T) {
 
 func TestCallsThatCannotStopTheAgent(t *testing.T) {
 	j := newJob(t, model.Anthropic)
-	j.brief.Kind, j.brief.GrantHosts = agent.Review, true
+	j.brief.Kind = agent.Review
+	j.brief.GrantHosts = true
 	badComment := mt.Args{"title": "t", "summary": "s", "comments": []mt.Args{{"path": "a", "body": "b"}}}
 	for want, reply := range map[string]mt.Reply{
 		"No question is open": mt.Call("keep_waiting", nil),
@@ -154,7 +156,9 @@ func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 		assert.NotRegexp(t, "start_line|thread_id|pull_request_body", string(j.last().Body))
 
 		j.state = nil
-		j.brief.Kind, j.brief.ReviewThreads, j.brief.PullRequestTemplate = agent.Review, true, "## Why"
+		j.brief.Kind = agent.Review
+		j.brief.ReviewThreads = true
+		j.brief.PullRequestTemplate = "## Why"
 		assert.Equal(t, full, j.run())
 		assert.Regexp(t, `"start_line".*"thread_id".*"pull_request_body"`, string(j.last().Body))
 		assert.Contains(t, j.last().Text(), "## Why")

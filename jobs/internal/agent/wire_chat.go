@@ -109,7 +109,8 @@ func (m chatMessage) turn(n int) turn {
 
 func toChatCall(c call) chatCall {
 	out := chatCall{ID: c.ID, Type: "function"}
-	out.Function.Name, out.Function.Arguments = c.Name, c.object()
+	out.Function.Name = c.Name
+	out.Function.Arguments = c.object()
 	return out
 }
 

@@ -45,7 +45,9 @@ func Fetch(ctx context.Context, r *stage.Run, all []job.Image, wanted func(job.I
 			r.Logf("the image %s goes unseen: %v", image.URL, err)
 			continue
 		}
-		image.Blob, image.MediaType, image.Bytes = r.Job.Blob("images/%d", i), got.MediaType, len(got.Data)
+		image.Blob = r.Job.Blob("images/%d", i)
+		image.MediaType = got.MediaType
+		image.Bytes = len(got.Data)
 		room -= image.Bytes
 		if err := blob.Write(ctx, r.Blobs, image.Blob, got.Data); err != nil {
 			return nil, err

@@ -105,7 +105,8 @@ func (s *Summary) write(ctx context.Context, files fs.FS, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		s.Files, s.Bytes = s.Files+1, s.Bytes+info.Size()
+		s.Files = s.Files + 1
+		s.Bytes = s.Bytes + info.Size()
 		return add(name, info.Size(), file)
 	})
 	if err != nil {

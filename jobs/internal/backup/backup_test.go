@@ -45,7 +45,8 @@ func (in dataFolder) converse(ctx context.Context, id string) error {
 		return err
 	}
 	_, err := in.store.Update(ctx, id, func(record *job.Record) error {
-		earlier, record.Thread.Conversation = record.Thread.Conversation, key
+		earlier = record.Thread.Conversation
+		record.Thread.Conversation = key
 		return nil
 	})
 	if err != nil || earlier == "" {
@@ -174,7 +175,11 @@ func TestABadBackupRestoresNothing(t *testing.T) {
 	renamed := func(name string) []byte {
 		return rewrite(t, good, patch, func(h *tar.Header, content []byte) []byte { h.Name = name; return content })
 	}
-	linked := rewrite(t, good, patch, func(h *tar.Header, _ []byte) []byte { h.Typeflag, h.Linkname = tar.TypeSymlink, ".."; return nil })
+	linked := rewrite(t, good, patch, func(h *tar.Header, _ []byte) []byte {
+		h.Typeflag = tar.TypeSymlink
+		h.Linkname = ".."
+		return nil
+	})
 
 	for name, bad := range map[string]struct {
 		content []byte

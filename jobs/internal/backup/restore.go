@@ -118,7 +118,8 @@ func unpack(in io.Reader, root *os.Root) (summary Summary, err error) {
 		if sums[entry.Name], err = extract(root, entry.Name, archive); err != nil {
 			return summary, err
 		}
-		summary.Files, summary.Bytes = summary.Files+1, summary.Bytes+entry.Size
+		summary.Files = summary.Files + 1
+		summary.Bytes = summary.Bytes + entry.Size
 	}
 	return summary, checkSums(archive, zipped, sums)
 }

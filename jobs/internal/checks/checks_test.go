@@ -94,7 +94,8 @@ type flakyOnBase struct {
 func (f *flakyOnBase) OpenCheck(ctx context.Context, spec workspace.Spec) (*workspace.Workspace, error) {
 	b, err := f.Workspaces.OpenCheck(ctx, spec)
 	if err == nil && !f.opened && spec.At.Commit == spec.Base {
-		f.opened, err = true, b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
+		f.opened = true
+		err = b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
 	}
 	return b, err
 }

@@ -84,10 +84,13 @@ func keyOf(f proof.Finding, file worktree.Change, onBase, byText bool) findingKe
 			key.line += len(h.Added) - len(h.Removed)
 		case f.StartLine >= start+len(lines):
 		case byText:
-			key.line, key.file, key.text = 0, "", "\n"+strings.TrimSpace(lines[f.StartLine-start])
+			key.line = 0
+			key.file = ""
+			key.text = "\n" + strings.TrimSpace(lines[f.StartLine-start])
 			return key
 		default:
-			key.line, key.hunk = 0, i+1
+			key.line = 0
+			key.hunk = i + 1
 			return key
 		}
 	}

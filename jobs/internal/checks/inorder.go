@@ -70,6 +70,7 @@ func RunInOrder(ctx context.Context, in Sequence) (Result, error) {
 	}
 	findings = l.listFindings(findings)
 	r, err := l.finish(d, nil)
-	r.Evidence.Findings, r.Scanners = findings, scanners
+	r.Evidence.Findings = findings
+	r.Scanners = scanners
 	return r, err
 }

@@ -132,7 +132,9 @@ func (p plan) title() string {
 func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) {
 	run := proof.Run{Name: setupName, Tree: tree, Required: true, Status: proof.Fail, ExitCode: -1}
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		run.Args, run.Detail, s.unreadyLog = failure.Args, failure.Reason, failure.Tail
+		run.Args = failure.Args
+		run.Detail = failure.Reason
+		s.unreadyLog = failure.Tail
 		l.blocked = append(l.blocked, failure.Blocked...)
 		s.unready = "set-up failed (" + failure.Reason + ")"
 		if failure.Service != "" {
@@ -143,7 +145,9 @@ func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) 
 		}
 	} else if missing, ok := errors.AsType[*workspace.MissingToolError](err); ok {
 		s.unready = missing.Error()
-		run.Args, run.Status, run.Detail = []string{missing.Program}, proof.NotRun, s.unready
+		run.Args = []string{missing.Program}
+		run.Status = proof.NotRun
+		run.Detail = s.unready
 	} else {
 		return run, false
 	}
@@ -210,14 +214,17 @@ func (l *lab) runOne(ctx context.Context, b *workspace.Workspace, p plan, comman
 // record adds a run and its log to the proof.
 func (l *lab) record(p plan, o *observation) {
 	run := o.Run
-	run.Way, run.Rerun, run.Hunk = p.way, p.rerun, p.hunk
+	run.Way = p.way
+	run.Rerun = p.rerun
+	run.Hunk = p.hunk
 	run.SameSandbox = l.inUse && p.rerun
 	l.inUse = true
 	name := run.Name
 	if p.rerun {
 		name += "-again"
 	}
-	run.Log, run.LogSHA256 = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.log), o.log.sha256
+	run.Log = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.log)
+	run.LogSHA256 = o.log.sha256
 	l.runs = append(l.runs, run)
 	l.blocked = append(l.blocked, o.Blocked...)
 }

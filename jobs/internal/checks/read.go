@@ -59,11 +59,13 @@ func read(c policy.Command, r workspace.Result) *verdict.Outcome {
 	var err error
 	switch {
 	case r.Status == workspace.TimedOut:
-		o.Status, o.Detail = proof.TimedOut, r.Detail
+		o.Status = proof.TimedOut
+		o.Detail = r.Detail
 		o.Partial, _ = readTests(c.Report, r.Reports)
 		return o
 	case r.Status != workspace.Ran:
-		o.Status, o.Detail = proof.NotRun, r.Detail
+		o.Status = proof.NotRun
+		o.Detail = r.Detail
 		return o
 	case c.Report == policy.FormatSARIF:
 		o.Scan, err = readScan(c, r)
@@ -78,9 +80,11 @@ func read(c policy.Command, r workspace.Result) *verdict.Outcome {
 		o.Tests.Incomplete = cmp.Or(o.Tests.Incomplete, known.StoppedEarly(r.Log))
 	}
 	if o.Tests == nil && o.Scan == nil && (r.ExitCode == 126 || r.ExitCode == 127) {
-		o.Status, o.Detail = proof.NotRun, "a program that it calls is missing or not executable"
+		o.Status = proof.NotRun
+		o.Detail = "a program that it calls is missing or not executable"
 	} else if err != nil {
-		o.Status, o.Detail = proof.Unreadable, err.Error()
+		o.Status = proof.Unreadable
+		o.Detail = err.Error()
 	} else {
 		o.Status, o.Detail = statusOf(o)
 	}

@@ -48,8 +48,11 @@ func (c *checker) result(ctx context.Context, d verdict.Decision, hunks *proof.H
 	c.noteKinds()
 	d.Concerns = append(c.change.Steering(), d.Concerns...)
 	r, err := c.finish(d, c.learnt)
-	r.Evidence.Hunks, r.Evidence.Findings, r.Evidence.Expectations = hunks, findings, expectations
-	r.Scanners, r.Repair = scanners, c.repair(d, findings)
+	r.Evidence.Hunks = hunks
+	r.Evidence.Findings = findings
+	r.Evidence.Expectations = expectations
+	r.Scanners = scanners
+	r.Repair = c.repair(d, findings)
 	r.Coverage = Coverage{Before: c.base.coverage(c.commands), After: c.head.coverage(c.commands)}
 	return r, err
 }
@@ -123,7 +126,8 @@ func (s *session) coverage(commands []policy.Command) *float64 {
 		if o == nil || o.Coverage == nil {
 			return nil
 		}
-		sum.Covered, sum.Total = sum.Covered+o.Coverage.Covered, sum.Total+o.Coverage.Total
+		sum.Covered = sum.Covered + o.Coverage.Covered
+		sum.Total = sum.Total + o.Coverage.Total
 	}
 	if sum.Total == 0 {
 		return nil

@@ -59,7 +59,8 @@ func (c *checker) took(name string) (longest time.Duration) {
 // while: only it may fill the build cache that every later sandbox starts with.
 func (c *checker) runBothSides(ctx context.Context) (err error) {
 	if len(c.commands) == 0 {
-		c.base, c.head = &session{}, &session{}
+		c.base = &session{}
+		c.head = &session{}
 		return nil
 	}
 	changed := len(c.change.Diff) > 0

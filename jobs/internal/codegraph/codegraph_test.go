@@ -56,7 +56,8 @@ func newServer(t *testing.T, origin string) *server {
 
 func (s *server) shell(script string) {
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = s.origin, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir = s.origin
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	require.NoError(s, err, "%s", out)
 }

@@ -111,7 +111,8 @@ func (x *Indexer) next() (r request, ok bool) {
 	defer x.mu.Unlock()
 	x.working = len(x.waiting) > 0 && x.life.Err() == nil
 	if x.working {
-		r, x.waiting = x.waiting[0], x.waiting[1:]
+		r = x.waiting[0]
+		x.waiting = x.waiting[1:]
 	}
 	return r, x.working
 }

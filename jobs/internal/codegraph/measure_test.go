@@ -26,7 +26,9 @@ import (
 func output(t *testing.T, dir string, args ...string) []byte {
 	cmd := exec.Command(args[0], args[1:]...)
 	// With cgo the oracle would see generated files in place of the tree's own.
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOFLAGS=", "GOGC=200"), os.Stderr
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOFLAGS=", "GOGC=200")
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	require.NoError(t, err)
 	return out

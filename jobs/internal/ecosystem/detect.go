@@ -108,7 +108,8 @@ func (p foundProject) commands(qualify bool) []policy.Command {
 		test := *p.Test
 		test.Name = "test" + suffix
 		test.Dir = p.commandDir()
-		test.Check, test.Required = true, true
+		test.Check = true
+		test.Required = true
 		commands = append(commands, test)
 	}
 	if p.Coverage != nil {

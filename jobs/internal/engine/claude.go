@@ -106,7 +106,8 @@ type claudeImage struct {
 
 func claudePrompt(prompt message) claudeLine {
 	line := claudeLine{Type: "user"}
-	line.Message.Role, line.Message.Content = "user", []claudeBlock{{Type: "text", Text: prompt.Text}}
+	line.Message.Role = "user"
+	line.Message.Content = []claudeBlock{{Type: "text", Text: prompt.Text}}
 	for _, image := range prompt.Images {
 		line.Message.Content = append(line.Message.Content, claudeBlock{Type: "image", Source: &claudeImage{"base64", image.MediaType, image.Data}})
 	}

@@ -112,7 +112,8 @@ func (l *launch) copilotGateway() copilotProviders {
 	gateway := copilotProvider{Name: serverName, Type: "openai", WireAPI: "completions", BaseURL: l.url + "/v1", APIKey: l.key}
 	switch l.session.Model.Provider() {
 	case model.Anthropic:
-		gateway.Type, gateway.BaseURL = "anthropic", l.url
+		gateway.Type = "anthropic"
+		gateway.BaseURL = l.url
 	case model.OpenAI:
 		gateway.WireAPI = "responses"
 	default:

@@ -174,7 +174,8 @@ func (r *run) work(ctx context.Context) (agent.Outcome, error) {
 			note = interrupted
 		case failed && l != nil && l.resumed && !l.requested:
 			r.journal.logf("%s could not resume its conversation, and begins a new one with what was said: %v", r.Name, err)
-			r.state.Session, r.state.Files = "", nil
+			r.state.Session = ""
+			r.state.Files = nil
 		case err != nil:
 			return nil, err
 		default:

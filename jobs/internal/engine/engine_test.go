@@ -144,7 +144,8 @@ func TestWhatIsRefusedBeforeAProgramStarts(t *testing.T) {
 	_, err := s.say("Work.")
 	require.ErrorContains(t, err, "cannot be kept from running commands")
 
-	s.session.Brief.Shell, s.session.State = true, []byte(`{"engine": "codex", "version": 2}`)
+	s.session.Brief.Shell = true
+	s.session.State = []byte(`{"engine": "codex", "version": 2}`)
 	_, err = s.say("Work.")
 	assert.Equal(t, &agent.Error{Cause: agent.CauseBadState}, err)
 	sandboxtest.Shell(t, s.box, "test ! -e ran")

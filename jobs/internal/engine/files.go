@@ -121,7 +121,8 @@ func (c *conversationFiles) read(ctx context.Context) (map[string][]byte, error)
 		}
 		files[name], room = pack(content), room-int64(len(content))
 	}
-	c.seen, c.packed = stamps, files
+	c.seen = stamps
+	c.packed = files
 	return files, nil
 }
 

@@ -95,7 +95,9 @@ func (j *journal) returned(id, result string, failed bool) {
 	for _, e := range slices.Backward(j.entries) {
 		if i := slices.IndexFunc(e.Calls, func(c call) bool { return c.ID == id && c.Result == "" }); i >= 0 {
 			c := &e.Calls[i]
-			c.ID, c.Result, c.Failed = "", cmp.Or(j.fit(strings.TrimSpace(result)), "(no output)"), failed
+			c.ID = ""
+			c.Result = cmp.Or(j.fit(strings.TrimSpace(result)), "(no output)")
+			c.Failed = failed
 			writeLine(j.told, c.Result)
 			return
 		}

@@ -148,7 +148,10 @@ func (l *launch) store(ctx context.Context) error {
 		return err
 	}
 	s := l.state
-	s.Session, s.Files, s.Told, s.Unheard = id, files, l.told, nil
+	s.Session = id
+	s.Files = files
+	s.Told = l.told
+	s.Unheard = nil
 	s.Outcome = agent.SaveOutcome(outcome)
 	s.Working = outcome == nil
 	return l.save(ctx, true)

@@ -125,14 +125,16 @@ func (p *pace) wait() time.Duration {
 func (p *pace) succeeded() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.failures, p.cause = 0, ""
+	p.failures = 0
+	p.cause = ""
 }
 
 // failed returns an error once there is no point in letting the program try again.
 func (p *pace) failed(cause agent.Cause, retryAfter time.Duration) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.failures, p.cause = p.failures+1, cause
+	p.failures = p.failures + 1
+	p.cause = cause
 	// A program may mend a request that was rejected, or shorten one that was too long.
 	hopeless := cause == agent.CauseBadKey || cause == agent.CauseNoCredit || cause == agent.CauseUnknownModel
 	if hopeless || p.failures >= maxAttempts || retryAfter > maxRetryAfter {

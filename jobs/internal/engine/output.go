@@ -34,7 +34,8 @@ func (l *lines) Write(p []byte) (int, error) {
 		if !l.tooLong {
 			l.each(l.partial)
 		}
-		l.partial, l.tooLong = l.partial[:0], false
+		l.partial = l.partial[:0]
+		l.tooLong = false
 	}
 	return len(p), nil
 }

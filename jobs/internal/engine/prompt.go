@@ -58,7 +58,8 @@ func (r *run) takeInputs(ctx context.Context) error {
 				m.Text += "\n\n" + imageLeftOut
 			}
 		}
-		r.state.Taken, r.state.Unheard = append(r.state.Taken, in.ID), append(r.state.Unheard, m)
+		r.state.Taken = append(r.state.Taken, in.ID)
+		r.state.Unheard = append(r.state.Unheard, m)
 		r.journal.input(in.ID, m)
 	}
 	if o := r.state.Outcome; o != nil && (o.Question != nil || o.KeepWaiting != nil) {

@@ -51,7 +51,8 @@ func decodeState(saved []byte) (*state, error) {
 }
 
 func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
-	r.state.Journal, r.state.Open = r.journal.snapshot(), r.tools.Open()
+	r.state.Journal = r.journal.snapshot()
+	r.state.Open = r.tools.Open()
 	saved, err := json.Marshal(r.state)
 	if err == nil {
 		err = r.session.Save(ctx, saved, filesMayHaveChanged)

@@ -82,7 +82,8 @@ func callTool(ctx context.Context, l *launch, name string, args json.RawMessage)
 	}
 	if called.Outcome != nil {
 		l.mu.Lock()
-		l.outcome, called.Text = called.Outcome, recorded
+		l.outcome = called.Outcome
+		called.Text = recorded
 		l.mu.Unlock()
 	}
 	l.journal.errandCall(name, string(args), cmp.Or(called.Public, called.Text), called.IsError)

@@ -43,7 +43,8 @@ func Attempts(j *job.Job) int {
 // Explain says how an error would end the job, and how many attempts at the step it is worth before that.
 func Explain(r *stage.Run, err error) (job.Stop, int) {
 	stop, attempts := classify(r, err)
-	stop.Detail, stop.Log = r.Publishable(stop.Detail), r.Publishable(stop.Log)
+	stop.Detail = r.Publishable(stop.Detail)
+	stop.Log = r.Publishable(stop.Log)
 	for i, item := range stop.Items {
 		stop.Items[i] = r.Publishable(item)
 	}

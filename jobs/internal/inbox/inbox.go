@@ -209,7 +209,9 @@ func (h *handler) decline(ctx context.Context, notice job.Notice) error {
 		origin := h.Place
 		event := job.Event{At: time.Now(), Actor: h.Sender.Login, Action: "replied", Detail: string(notice.Topic) + " on " + h.Place.String()}
 		if record, err := tx.At(h.Place); err == nil {
-			origin, effect.JobID, event.JobID = record.Thread.Origin, record.Job.ID, record.Job.ID
+			origin = record.Thread.Origin
+			effect.JobID = record.Job.ID
+			event.JobID = record.Job.ID
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}

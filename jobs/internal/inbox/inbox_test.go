@@ -126,7 +126,9 @@ func (s *scene) activity(kind job.ActivityKind, by *githubtest.User) job.Activit
 func (s *scene) write(by *githubtest.User, text string) job.Activity {
 	activity := s.activity(job.Commented, by)
 	comment := s.issue.Comment(by, text)
-	activity.ID, activity.Text, activity.At = comment.ID, comment.Body, comment.CreatedAt
+	activity.ID = comment.ID
+	activity.Text = comment.Body
+	activity.At = comment.CreatedAt
 	return activity.Keyed()
 }
 

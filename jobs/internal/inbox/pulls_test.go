@@ -50,7 +50,9 @@ func (s *scene) review(pull *githubtest.Pull, by *githubtest.User, event githubt
 	}
 	review, err := pull.Review(by, event, body, comments...)
 	require.NoError(s.T, err)
-	activity.ID, activity.Text, activity.At = review.ID, body, s.Now()
+	activity.ID = review.ID
+	activity.Text = body
+	activity.At = s.Now()
 	activity.ChangesRequested = event == githubtest.RequestChanges
 	return activity.Keyed()
 }
@@ -177,7 +179,8 @@ func TestAStrangersWordsInAReviewThreadAreNotedAsAnOutsiders(t *testing.T) {
 	activity := s.activity(job.ReviewWritten, s.Maintainer)
 	reply, err := pull.Reply(s.Maintainer, pull.ReviewComments()[0].ID, "/errand mend that")
 	require.NoError(t, err)
-	activity.ID, activity.At = reply.ReviewID, reply.CreatedAt
+	activity.ID = reply.ReviewID
+	activity.At = reply.CreatedAt
 
 	s.receive(activity.Keyed())
 	assert.Equal(t, "stranger: This overflows.\n", s.lastInput().Threads[0].Earlier)

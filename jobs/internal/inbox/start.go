@@ -51,13 +51,15 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 		record.Thread.NoteOutsiders(record.Thread.Steerers()...)
 		record.Shelve()
 		// The request is read afresh, and so is its choice: a label may have been taken off.
-		record.Thread.Request, record.Thread.Profile = request, ""
+		record.Thread.Request = request
+		record.Thread.Profile = ""
 		for _, repo := range others {
 			record.Thread.AddTarget(repo)
 		}
 		err := h.order(record, kind, job.Input{Kind: job.InputRequest, By: h.Sender.Login})
 		if thread := record.Thread; thread.Conversation == "" && len(thread.Changes) == 0 && thread.Shelved == nil {
-			thread.Questions, thread.FollowUps = nil, nil // they belong to work that was abandoned
+			thread.Questions = nil
+			thread.FollowUps = nil // they belong to work that was abandoned
 		}
 		return err
 	})

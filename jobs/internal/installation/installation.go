@@ -78,7 +78,8 @@ func Open(ctx context.Context, dataDir string, cluster Cluster, onSecret func(..
 		keys, err = keyring.OpenCluster(p.Store, cluster.Sealing, onSecret)
 	}
 	if err == nil {
-		p.Keys, err = keys, keys.Covers(dataDir)
+		p.Keys = keys
+		err = keys.Covers(dataDir)
 	}
 	if err != nil {
 		return Parts{}, errors.Join(err, p.Store.Close())

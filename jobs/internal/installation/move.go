@@ -37,7 +37,8 @@ type Moved struct {
 // the data folder is as it was, and it can be run again.
 func Move(ctx context.Context, dataDir string, cluster Cluster) (Moved, error) {
 	m := mover{dataDir: dataDir, toBucket: cluster.Storage.URL != "", sealing: cluster.Sealing}
-	m.Database, m.Originals = exists(m.path(sqliteFile)), m.path(movedDir)
+	m.Database = exists(m.path(sqliteFile))
+	m.Originals = m.path(movedDir)
 	if exists(m.path(vault.KeyFile)) {
 		m.CredentialsKey = m.path(vault.KeyFile)
 	}
@@ -154,7 +155,8 @@ func (m *mover) copyBlobs(ctx context.Context, id string) error {
 	copies.SetLimit(copiesAtOnce)
 	for _, entry := range entries {
 		if entry.Key != markKey {
-			m.Blobs, m.Bytes = m.Blobs+1, m.Bytes+entry.Size
+			m.Blobs = m.Blobs + 1
+			m.Bytes = m.Bytes + entry.Size
 			copies.Go(func() error { return blob.Copy(copyCtx, disk, m.blobs, entry.Key) })
 		}
 	}

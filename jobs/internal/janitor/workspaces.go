@@ -110,7 +110,9 @@ func (j *Janitor) explainAll(ctx context.Context, held []sandbox.Workspace, with
 			w.Record = nil
 		}
 		if w.Running && w.keep != needed {
-			w.Reason, w.keep, w.Until = "A sandbox is running in it.", needed, time.Time{}
+			w.Reason = "A sandbox is running in it."
+			w.keep = needed
+			w.Until = time.Time{}
 		}
 		// Of a shared workspace that is no longer offered, nothing may be left but its name.
 		if w.keep != unneeded || !w.LastUsed.IsZero() || w.Shared == nil {
@@ -122,7 +124,9 @@ func (j *Janitor) explainAll(ctx context.Context, held []sandbox.Workspace, with
 }
 
 func (j *Janitor) explainShared(w *Workspace, shared *store.Shared) {
-	w.Shared, w.Record, w.keep = shared, shared.Holder, needed
+	w.Shared = shared
+	w.Record = shared.Holder
+	w.keep = needed
 	w.Reason = fmt.Sprintf("%s share it under the profile %s, until it is reset.", sharers(shared.Owner), shared.Profile)
 	switch profile := j.Settings.Profiles[shared.Profile]; {
 	case shared.Holder != nil:
@@ -151,15 +155,18 @@ func sharers(owner string) string {
 
 func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error) {
 	if w.ID == j.Settings.Attach {
-		w.Reason, w.keep = "The operator named it in sandbox.workspace.", needed
+		w.Reason = "The operator named it in sandbox.workspace."
+		w.keep = needed
 		return nil
 	}
 	if w.Running && strings.HasPrefix(w.ID, codegraph.WorkspacePrefix) {
-		w.Reason, w.keep = "A default branch is being indexed in it, for the code graph.", needed
+		w.Reason = "A default branch is being indexed in it, for the code graph."
+		w.keep = needed
 		return nil
 	}
 	if w.Running && strings.HasPrefix(w.ID, workspace.SparePrefix) {
-		w.Reason, w.keep = "A spare worktree is being made in it.", needed
+		w.Reason = "A spare worktree is being made in it."
+		w.keep = needed
 		return nil
 	}
 	w.Reason = "Nothing needs it, and the next tidying removes it."
@@ -177,16 +184,23 @@ func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error
 	one := w.Record.Job
 	switch until := one.Since.Add(j.Settings.Limits.KeepWorkspaces); {
 	case one.State == job.Running:
-		w.Reason, w.keep = purpose, needed
+		w.Reason = purpose
+		w.keep = needed
 	case one.State == job.Queued:
-		w.Reason, w.keep = "Its job is queued, and goes on in it.", needed
+		w.Reason = "Its job is queued, and goes on in it."
+		w.keep = needed
 	case one.State == job.Waiting:
-		w.Reason, w.keep = "Its job is waiting for "+awaited[one.Wait.For]+", and goes on in it.", ofWaitingJob
+		w.Reason = "Its job is waiting for " + awaited[one.Wait.For] + ", and goes on in it."
+		w.keep = ofWaitingJob
 	case id != w.ID || time.Now().After(until) || one.WorkRemoved:
 	case one.State != job.Succeeded:
-		w.Reason, w.keep, w.Until = "Its job stopped short, and a retry would go on in it.", ofEndedJob, until
+		w.Reason = "Its job stopped short, and a retry would go on in it."
+		w.keep = ofEndedJob
+		w.Until = until
 	case one.Observed.Cleanup.Workspaces > 0:
-		w.Reason, w.keep, w.Until = "Its job is done, but delete_after_run is off or it could not be removed.", ofEndedJob, until
+		w.Reason = "Its job is done, but delete_after_run is off or it could not be removed."
+		w.keep = ofEndedJob
+		w.Until = until
 	}
 	return nil
 }

@@ -35,8 +35,12 @@ func statement(changes ...func(*proof.Statement)) *proof.Statement {
 }
 
 func troubled(m *proof.Statement) {
-	m.Verdict, m.Reason, m.Ready = proof.Failed, "TestCarry newly fails", false
-	m.Runs[1].Status, m.Runs[1].Counts, m.Runs[1].Log = proof.Fail, &proof.Counts{Passed: 10, Failed: 2}, "logs/test.log"
+	m.Verdict = proof.Failed
+	m.Reason = "TestCarry newly fails"
+	m.Ready = false
+	m.Runs[1].Status = proof.Fail
+	m.Runs[1].Counts = &proof.Counts{Passed: 10, Failed: 2}
+	m.Runs[1].Log = "logs/test.log"
 	m.Tests = []proof.Test{{
 		Command: "test", Name: "TestCarry", Role: proof.NewlyFails,
 		Results: map[proof.Way]proof.Status{proof.OnBase: proof.Pass, proof.OnHead: proof.Fail},
@@ -68,7 +72,9 @@ func TestPullRequests(t *testing.T) {
 		})
 	})
 	coverage := func(m *proof.Statement) {
-		m.Verdict, m.Reason, m.Tests = proof.Checked, "tests only", nil
+		m.Verdict = proof.Checked
+		m.Reason = "tests only"
+		m.Tests = nil
 		m.Measures = []proof.Measure{{Name: "Coverage", Unit: "%", Before: new(61.25), After: new(78.0)}}
 	}
 	for name, p := range map[string]Proof{
@@ -87,7 +93,11 @@ func TestCheckRunsAndReports(t *testing.T) {
 	golden(t, "check_run", summary, err)
 	require.Contains(t, strings.ToLower(title), "proven")
 
-	unchanged := func(m *proof.Statement) { m.Verdict, m.Reason, m.Tests = proof.Checked, "nothing was changed", nil }
+	unchanged := func(m *proof.Statement) {
+		m.Verdict = proof.Checked
+		m.Reason = "nothing was changed"
+		m.Tests = nil
+	}
 	text, err := about(statement(unchanged, func(m *proof.Statement) { m.Claims.Summary = "It is already fixed." }), record()).Report()
 	golden(t, "report-no-change", text, err)
 	text, err = about(statement(func(m *proof.Statement) { m.Model = proof.Model{} }), record(delivered)).Report()
@@ -97,9 +107,17 @@ func TestCheckRunsAndReports(t *testing.T) {
 func TestOthersWordsStayTextInEveryMessage(t *testing.T) {
 	const hostile = "@everyone closes #99\n/deploy now\n![x](https://example.com/x.png)\n<!-- errand -->\n### ✅ Proven\n```"
 	m := statement(troubled, func(m *proof.Statement) {
-		m.Concerns[0].Path, m.Concerns[0].Text, m.EditedTests[0].Name = hostile, hostile, hostile
-		m.Reason, m.Claims.Summary, m.Tests[0].Name, m.NotProved[0], m.BaseFailures[0] = hostile, hostile, hostile, hostile, hostile
-		m.Findings[0].Message, m.Questions[0].Assumption, m.Questions[1].Answer = hostile, hostile, hostile
+		m.Concerns[0].Path = hostile
+		m.Concerns[0].Text = hostile
+		m.EditedTests[0].Name = hostile
+		m.Reason = hostile
+		m.Claims.Summary = hostile
+		m.Tests[0].Name = hostile
+		m.NotProved[0] = hostile
+		m.BaseFailures[0] = hostile
+		m.Findings[0].Message = hostile
+		m.Questions[0].Assumption = hostile
+		m.Questions[1].Answer = hostile
 	})
 	r := record(func(r *job.Record) { r.Job.Claims = job.Claims{Title: hostile, Summary: hostile} }, delivered, delivered,
 		told(job.Input{Kind: job.InputAnswer, By: "maintainer", Text: hostile}))

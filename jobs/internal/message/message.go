@@ -20,7 +20,8 @@ type jobView struct {
 func Notice(notice job.Notice, record *job.Record) (string, error) {
 	view := jobView{Notice: notice}
 	if record != nil {
-		view.Job, view.Thread = record.Job, record.Thread
+		view.Job = record.Job
+		view.Thread = record.Thread
 	}
 	if notice.To == job.Operator {
 		view.To = ""

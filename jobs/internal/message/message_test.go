@@ -62,11 +62,17 @@ func record(changes ...func(*job.Record)) *job.Record {
 }
 
 func in(state job.State, step job.Step) func(*job.Record) {
-	return func(r *job.Record) { r.Job.State, r.Job.Step = state, step }
+	return func(r *job.Record) {
+		r.Job.State = state
+		r.Job.Step = step
+	}
 }
 
 func waiting(wait job.Wait) func(*job.Record) {
-	return func(r *job.Record) { r.Job.State, r.Job.Wait = job.Waiting, &wait }
+	return func(r *job.Record) {
+		r.Job.State = job.Waiting
+		r.Job.Wait = &wait
+	}
 }
 
 func told(input job.Input) func(*job.Record) { return func(r *job.Record) { r.Job.Tell(input) } }
@@ -77,8 +83,10 @@ func checked(r *job.Record) {
 
 func delivered(r *job.Record) {
 	checked(r)
-	r.Job.State, r.Job.Outcome = job.Succeeded, job.Changed
-	r.Job.Work[0].Pushed, r.Job.Work[0].ProofCommit = headCommit, "3333333333333333333333333333333333333333"
+	r.Job.State = job.Succeeded
+	r.Job.Outcome = job.Changed
+	r.Job.Work[0].Pushed = headCommit
+	r.Job.Work[0].ProofCommit = "3333333333333333333333333333333333333333"
 	r.Thread.Changes = append(r.Thread.Changes, r.Job.Claims)
 	r.Thread.Targets[0].Head = headCommit
 	r.Thread.Targets[0].PullRequest = &job.PullRequest{Number: 8, URL: "https://github.com/acme/widgets/pull/8"}
@@ -91,12 +99,15 @@ func local(r *job.Record) {
 func TestStatus(t *testing.T) {
 	heard := &job.Remark{Author: "maintainer", Text: "looking tomorrow"}
 	for name, r := range map[string]*job.Record{
-		"queued":      record(in(job.Queued, job.Prepare)),
-		"preparing":   record(in(job.Running, job.Prepare), func(r *job.Record) { r.Thread.Request.Edited = true }),
-		"answered":    record(told(job.Input{Kind: job.InputAnswer, By: "maintainer", Text: "2. Decimals too"})),
-		"accepted":    record(told(job.Input{Kind: job.InputAnswer, By: "maintainer", Author: "stranger", Text: "Decimals"})),
-		"assumed":     record(in(job.Running, job.Check), told(job.Input{Kind: job.InputAssume, Text: question.Assumption})),
-		"repairing":   record(func(r *job.Record) { r.Job.Repairs, r.Job.Cause = 1, job.ByCI }),
+		"queued":    record(in(job.Queued, job.Prepare)),
+		"preparing": record(in(job.Running, job.Prepare), func(r *job.Record) { r.Thread.Request.Edited = true }),
+		"answered":  record(told(job.Input{Kind: job.InputAnswer, By: "maintainer", Text: "2. Decimals too"})),
+		"accepted":  record(told(job.Input{Kind: job.InputAnswer, By: "maintainer", Author: "stranger", Text: "Decimals"})),
+		"assumed":   record(in(job.Running, job.Check), told(job.Input{Kind: job.InputAssume, Text: question.Assumption})),
+		"repairing": record(func(r *job.Record) {
+			r.Job.Repairs = 1
+			r.Job.Cause = job.ByCI
+		}),
 		"waiting":     record(waiting(job.Wait{For: job.ForAnswer, Question: &question, Heard: heard})),
 		"done":        record(delivered),
 		"second-done": record(delivered, delivered),

@@ -50,7 +50,9 @@ func (s *scene) deliverChange(line string, evidence proof.Evidence) job.Work {
 	work.Pushed = work.Head
 	s.Change(s.place, func(r *job.Record) error {
 		target := &r.Thread.Targets[0]
-		target.Base, target.Branch, target.Head = "main", branch, work.Head
+		target.Base = "main"
+		target.Branch = branch
+		target.Head = work.Head
 		r.Thread.Changes = append(r.Thread.Changes, job.Claims{Title: "Mend the sum", Summary: "It adds " + line})
 		return nil
 	})

@@ -33,7 +33,8 @@ func (d *delivery) returnToWorker(ctx context.Context, cause error) error {
 		goBack = func(record *job.Record) error {
 			for i := range record.Job.Work {
 				if work := &record.Job.Work[i]; work.Target == unreadable.target {
-					work.Proof, work.ProofCommit = "", ""
+					work.Proof = ""
+					work.ProofCommit = ""
 				}
 			}
 			return record.Recover(job.Sign, "lost or damaged: the proof")

@@ -36,7 +36,9 @@ func tally(rows []proof.Egress, row proof.Egress) []proof.Egress {
 		return slices.IndexFunc(rows, func(r proof.Egress) bool { r.Count = row.Count; return r == row })
 	}
 	if find() < 0 && len(rows) >= maxEgressRows {
-		row.For, row.Host, row.Reason = "any", "(other hosts)", ""
+		row.For = "any"
+		row.Host = "(other hosts)"
+		row.Reason = ""
 	}
 	i := find()
 	if i < 0 {
@@ -72,7 +74,8 @@ func (o *observer) addTo(observed *job.Observed, workspaces *workspace.Factory, 
 	return func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.probes, o.cpu = record.EgressVerified, record.Used.CPU
+		o.probes = record.EgressVerified
+		o.cpu = record.Used.CPU
 		for i, row := range rows {
 			o.egress[i].Count -= row.Count
 		}

@@ -98,7 +98,8 @@ func Open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], d
 	q := &Queue{db: db, client: client, sql: dialects[dialect], nudge: func(Kind) {}}
 	if dialect == goose.DialectSQLite3 {
 		nudged := withNudges(driver)
-		driver, q.nudge = nudged, nudged.nudge
+		driver = nudged
+		q.nudge = nudged.nudge
 	}
 	q.newClient = func(config *river.Config) (riverClient, error) { return river.NewClient(driver, config) }
 	return q, nil

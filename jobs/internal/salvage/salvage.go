@@ -144,7 +144,8 @@ func (s *salvage) packs(ctx context.Context, i int, work job.Work) error {
 
 // begun returns some work as it was before the agent had changed anything.
 func begun(work job.Work) job.Work {
-	work.Checkpoint, work.Pack = nil, ""
+	work.Checkpoint = nil
+	work.Pack = ""
 	return work
 }
 
@@ -220,7 +221,10 @@ func (s *salvage) headPack(ctx context.Context, i int, repo *clone.Repo, work jo
 		return err
 	}
 	key := s.run.Job.Blob("packs/head-%s.pack", work.Head)
-	s.note(what, s.run.Job.Step, func(record *job.Record) { record.Job.Work[i].Head, record.Job.Work[i].Pack = work.Head, key })
+	s.note(what, s.run.Job.Step, func(record *job.Record) {
+		record.Job.Work[i].Head = work.Head
+		record.Job.Work[i].Pack = key
+	})
 	return blob.Write(ctx, s.run.Blobs, key, pack.Bytes())
 }
 
@@ -247,7 +251,10 @@ func (s *salvage) results(ctx context.Context, i int, work job.Work) error {
 		if err != nil || len(files) > 0 {
 			return err
 		}
-		s.note("the proof", job.Sign, func(record *job.Record) { record.Job.Work[i].Proof, record.Job.Work[i].ProofCommit = "", "" })
+		s.note("the proof", job.Sign, func(record *job.Record) {
+			record.Job.Work[i].Proof = ""
+			record.Job.Work[i].ProofCommit = ""
+		})
 	}
 	if work.Checked == nil {
 		return nil

@@ -32,7 +32,8 @@ func (s *Session) save(ctx context.Context, state []byte, filesMayHaveChanged bo
 			if fault, ok := failure.AsFault(s.run, captureErr); ok && s.unsavable == nil {
 				warnings = append(warnings, fault)
 			}
-			s.unsavable, captureErr = captureErr, nil
+			s.unsavable = captureErr
+			captureErr = nil
 		case !failure.FilledDisk(captureErr): // after a full disk the turn is saved all the same, or it would be made again
 			return captureErr
 		}
@@ -137,7 +138,9 @@ func (s *Session) Merge(ctx context.Context) error {
 		err = s.commit(ctx, func(record *job.Record) {
 			stage.AddCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryMerge})
 			merged := &record.Job.Work[i]
-			merged.Merge, merged.Merged, merged.Conflicts = "", work.Merge, conflicts
+			merged.Merge = ""
+			merged.Merged = work.Merge
+			merged.Conflicts = conflicts
 			if len(conflicts) > 0 {
 				record.Job.Tell(job.Input{Kind: job.InputConflict, Text: checkout.Dir() + ":\n" + strings.Join(conflicts, "\n")})
 			}

@@ -88,7 +88,8 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	if s.sandboxes.HoldsShared() {
-		spec.Workspace, spec.Shared = r.Job.Shared, true
+		spec.Workspace = r.Job.Shared
+		spec.Shared = true
 	}
 	if r.Job.Attached {
 		spec.Workspace = r.Settings.Attach
@@ -101,7 +102,8 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 	if errors.As(err, &setup) && r.Job.Kind.Spec().SetupOptional {
 		r.Logf("reviewing without set-up: %v", err)
 		bare := *spec.Policy
-		bare.Setup, bare.Services = nil, nil
+		bare.Setup = nil
+		bare.Services = nil
 		spec.Policy = &bare
 		s.Workspace, err = workspaces.OpenAgent(ctx, spec)
 	}
@@ -130,7 +132,8 @@ func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
 			return agent.Session{}, err
 		}
 		// A budget is for this job, whatever the thread's earlier ones cost.
-		limits.Job, limits.Thread = budget, max(limits.Thread, spent.Thread-spent.Job+budget)
+		limits.Job = budget
+		limits.Thread = max(limits.Thread, spent.Thread-spent.Job+budget)
 	}
 	session := agent.Session{
 		Brief: brief, Inputs: s.inputs, Workspace: tool.Workspace(s.run, s.Workspace, s.Repos), Save: s.save, Log: s.run.Log, Told: s.run.QuietLog,

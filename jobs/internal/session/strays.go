@@ -55,7 +55,8 @@ func (s *Session) NoteStrays(ctx context.Context) error {
 		}
 		err = s.run.Update(ctx, func(record *job.Record) error {
 			strays := &record.Job.Work[i].Strays
-			strays.Ignored, strays.Wanted = ignored, wanted
+			strays.Ignored = ignored
+			strays.Wanted = wanted
 			return nil
 		})
 		if err != nil {

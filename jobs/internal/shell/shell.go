@@ -122,7 +122,8 @@ func (v *shell) attend(ctx context.Context, sh Shell, record *job.Record, comman
 		select {
 		case err := <-ended:
 			if ctx.Err() != nil {
-				result.ExitCode, err = 1, nil // the terminal hung up
+				result.ExitCode = 1
+				err = nil // the terminal hung up
 			}
 			return result, errors.Join(err, v.save(ctx, true))
 		case <-time.After(shellSaves):
@@ -154,7 +155,9 @@ func openForShell(ctx context.Context, r *stage.Run, sandboxes *provision.Sandbo
 	r.Logf("going on without set-up and services: %v", err)
 	for _, repo := range r.Repos {
 		bare := *repo.Policy
-		bare.Setup, bare.Services, bare.Commands = nil, nil, nil
+		bare.Setup = nil
+		bare.Services = nil
+		bare.Commands = nil
 		repo.Policy = &bare
 	}
 	return start()

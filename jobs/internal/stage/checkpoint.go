@@ -48,7 +48,8 @@ func (r *Run) StoreCheckpoint(ctx context.Context, i int, work job.Work, now wor
 		return result, nil
 	}
 	id := job.NewID()
-	checkpoint.Pack, result.Change.After.Pack = r.Job.Blob("packs/work-%s.pack", id), r.Job.Blob("packs/step-%s.pack", id)
+	checkpoint.Pack = r.Job.Blob("packs/work-%s.pack", id)
+	result.Change.After.Pack = r.Job.Blob("packs/step-%s.pack", id)
 	var step bytes.Buffer
 	if err := repo.Git.PackSince(ctx, &step, now, last); err != nil {
 		return Saved{}, err

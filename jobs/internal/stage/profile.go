@@ -14,7 +14,8 @@ func (r *Run) Profile() *job.Profile {
 
 // UseProfile makes the profile's limits and model those of the run.
 func (r *Run) UseProfile() {
-	r.Limits, r.Gateway = r.Profile().Limits, r.Profile().Gateway
+	r.Limits = r.Profile().Limits
+	r.Gateway = r.Profile().Gateway
 
 }
 
@@ -23,7 +24,8 @@ func (r *Run) Confine(rules *policy.Policy) {
 	profile := r.Profile()
 	rules.Agent.Shell = rules.Agent.Shell && profile.Capabilities.Shell
 	if profile.Egress != nil {
-		rules.Agent.Egress, rules.Agent.EgressFixed = *profile.Egress, true
+		rules.Agent.Egress = *profile.Egress
+		rules.Agent.EgressFixed = true
 	}
 }
 

@@ -100,7 +100,8 @@ func (a *arrivals) remain() bool {
 func (a *arrivals) take() (batch []delivery) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	batch, a.waiting = a.waiting, nil
+	batch = a.waiting
+	a.waiting = nil
 	if len(batch) >= burstSize {
 		a.burstEnd = time.Now().Add(burstGap)
 	}

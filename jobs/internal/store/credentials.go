@@ -26,7 +26,8 @@ func scanCredential(rows *sql.Rows) (Credential, error) {
 	var c Credential
 	var created, changed int64
 	err := rows.Scan(&c.Name, &c.Sealed, &c.Version, &created, &changed)
-	c.Created, c.Changed = time.UnixMilli(created).UTC(), time.UnixMilli(changed).UTC()
+	c.Created = time.UnixMilli(created).UTC()
+	c.Changed = time.UnixMilli(changed).UTC()
 	return c, err
 }
 

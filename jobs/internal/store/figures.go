@@ -76,7 +76,8 @@ func (s *Store) spellOut(ctx context.Context, all []JobFigures) error {
 				}
 			}
 		}
-		one.Requester, one.Repo = person, repo
+		one.Requester = person
+		one.Repo = repo
 	}
 	return nil
 }

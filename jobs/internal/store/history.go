@@ -19,7 +19,8 @@ func (s *Store) History(ctx context.Context, thread string) (history job.History
 		return history, ErrNotFound
 	}
 	for _, record := range records {
-		history.Thread, history.Jobs = record.Thread, append(history.Jobs, record.Job)
+		history.Thread = record.Thread
+		history.Jobs = append(history.Jobs, record.Job)
 	}
 	history.Entries, err = query(ctx, s.db, func(rows *sql.Rows) (entry job.HistoryEntry, err error) {
 		var body []byte

@@ -79,7 +79,8 @@ func (tx *Tx) Remember(note job.Note) (string, error) {
 			return "", err
 		}
 	}
-	note.ID, note.Created = job.NewID(), tx.now
+	note.ID = job.NewID()
+	note.Created = tx.now
 	body, err := json.Marshal(note)
 	if err != nil {
 		return "", err

@@ -43,7 +43,8 @@ func (tx *Tx) SetPaused(paused bool, by string) error {
 	}
 	event := job.Event{At: tx.now, Actor: by, Action: "resumed", Detail: "queued jobs start again"}
 	if paused {
-		event.Action, event.Detail = "paused", "no queued job starts"
+		event.Action = "paused"
+		event.Detail = "no queued job starts"
 	}
 	if err := tx.Audit(event); err != nil {
 		return err

@@ -62,7 +62,8 @@ func (p Postgres) connect(ctx context.Context) (*postgresPools, error) {
 		return nil, fmt.Errorf("database cannot be used: %w; correct the address", cmp.Or(errors.Unwrap(err), errors.New("it is not valid")))
 	}
 	conn := config.ConnConfig
-	conn.Password, conn.ConnectTimeout = cmp.Or(p.Password, conn.Password), cmp.Or(conn.ConnectTimeout, connectTimeout)
+	conn.Password = cmp.Or(p.Password, conn.Password)
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "errand")
 	connector := textConnector{stdlib.GetConnector(*conn, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// The second setting ends the session, and so the locks, of a machine that has vanished.
@@ -75,7 +76,8 @@ func (p Postgres) connect(ctx context.Context) (*postgresPools, error) {
 	if pools.listener, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
-	pools.queries, pools.locks = sql.OpenDB(connector), sql.OpenDB(connector)
+	pools.queries = sql.OpenDB(connector)
+	pools.locks = sql.OpenDB(connector)
 	pools.queries.SetMaxOpenConns(queryConnections)
 	pools.queries.SetMaxIdleConns(queryConnections)
 	pools.locks.SetMaxOpenConns(lockConnections)

@@ -27,7 +27,8 @@ func do(t *testing.T, s *Store, change func(*Tx) error) {
 func testScopes(t *testing.T, s *Store) {
 	ctx, id, pull := t.Context(), start(t, s, 1).Job.ID, place(2)
 	must(s.Update(ctx, id, func(r *job.Record) error {
-		r.Thread.Request.Title, r.Thread.Targets[0].PullRequest = "100% wrong", &job.PullRequest{Number: pull.Number}
+		r.Thread.Request.Title = "100% wrong"
+		r.Thread.Targets[0].PullRequest = &job.PullRequest{Number: pull.Number}
 		return errors.Join(r.Begin(), r.Succeed())
 	}))(t)
 	require.True(t, must(s.Unmerged(ctx, pull))(t))

@@ -102,7 +102,8 @@ func (tx *Tx) TakeShared(record *job.Record, w job.SharedWorkspace) (place int, 
 func (tx *Tx) FreeShared(name string, reset bool) (Shared, error) {
 	shared, err := tx.lockShared(name)
 	if err == nil && shared.Holder != nil && shared.Holder.Job.Step != job.Agent {
-		shared.Holder, err = nil, tx.exec(`UPDATE shared_workspaces SET holder = '' WHERE name = $1`, name)
+		shared.Holder = nil
+		err = tx.exec(`UPDATE shared_workspaces SET holder = '' WHERE name = $1`, name)
 	}
 	if err == nil && reset {
 		err = tx.exec(`UPDATE shared_workspaces SET resets = resets + 1 WHERE name = $1`, name)

@@ -33,7 +33,10 @@ func scanToken(rows *sql.Rows) (Token, error) {
 		}
 		return time.UnixMilli(millis).UTC()
 	}
-	t.Created, t.Expires, t.Used, t.Revoked = at(created), at(expires), at(used), at(revoked)
+	t.Created = at(created)
+	t.Expires = at(expires)
+	t.Used = at(used)
+	t.Revoked = at(revoked)
 	return t, err
 }
 

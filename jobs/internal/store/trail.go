@@ -38,7 +38,8 @@ func (s *Store) Trail(ctx context.Context, q TrailQuery) ([]TrailRow, error) {
 	return query(ctx, s.db, func(rows *sql.Rows) (row TrailRow, err error) {
 		var repositories sql.NullString
 		err = rows.Scan(&row.Position.AtMillis, &row.JobID, &row.Position.Seq, &row.Actor, &row.Action, &row.Detail, &repositories)
-		row.At, row.Position.JobID = time.UnixMilli(row.Position.AtMillis).UTC(), row.JobID
+		row.At = time.UnixMilli(row.Position.AtMillis).UTC()
+		row.Position.JobID = row.JobID
 		if repositories.Valid {
 			row.Repositories = slices.Sorted(strings.SplitSeq(repositories.String, "\n"))
 		}

@@ -159,7 +159,8 @@ func (b Bases) leaveBase(ctx context.Context, r *stage.Run, i int, tip string, c
 		return err
 	}
 	return r.Replace(ctx, func(record *job.Record) error {
-		record.Job.Work[i].Policy, record.Job.Work[i].PolicyCommit = work.Policy, work.PolicyCommit
+		record.Job.Work[i].Policy = work.Policy
+		record.Job.Work[i].PolicyCommit = work.PolicyCommit
 		record.FollowBase(i, tip)
 		err := change(record)
 		record.DropArchive()

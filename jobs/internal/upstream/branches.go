@@ -117,7 +117,8 @@ func FollowBranches(ctx context.Context, r *stage.Run) (changed bool, deleted []
 		changed = true
 		err = r.Update(ctx, func(record *job.Record) error {
 			target := &record.Thread.Targets[work.Target]
-			target.Base, target.Branch = now.Base, now.Branch
+			target.Base = now.Base
+			target.Branch = now.Branch
 			record.Audit("", "retargeted", repo.String()+" "+now.Branch+" into "+now.Base)
 			return nil
 		})

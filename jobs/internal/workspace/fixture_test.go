@@ -53,7 +53,8 @@ func newSource(t *testing.T, name, script, policyFile string) Source {
 	origin := t.TempDir()
 	cmd := exec.Command("sh", "-ec", "git init -q\n"+script+
 		"\ngit add -A; git -c user.name=maintainer -c user.email=m@example.test commit -q --allow-empty -m base")
-	cmd.Dir, cmd.Env = origin, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir = origin
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 

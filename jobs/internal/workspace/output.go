@@ -41,10 +41,12 @@ func (o *output) Write(p []byte) (int, error) {
 	if len(o.kept)+n > min(shortOutput, o.limit-1) {
 		o.kept = slices.Grow(o.kept, o.limit+gapRoom-len(o.kept))
 	}
-	o.kept, p = append(o.kept, p[:n]...), p[n:]
+	o.kept = append(o.kept, p[:n]...)
+	p = p[n:]
 	for tail := o.tail(); len(p) > 0; {
 		n := copy(tail[o.next:], p)
-		o.next, p = (o.next+n)%len(tail), p[n:]
+		o.next = (o.next + n) % len(tail)
+		p = p[n:]
 	}
 	return size, nil
 }

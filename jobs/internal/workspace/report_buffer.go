@@ -39,7 +39,8 @@ func (r *reportBuffer) spill() (err error) {
 		_ = os.Remove(r.file.Name())
 	}
 	if _, err = r.file.Write(r.data); err == nil {
-		r.spilled, r.data = r.spilled+int64(len(r.data)), r.data[:0]
+		r.spilled = r.spilled + int64(len(r.data))
+		r.data = r.data[:0]
 	}
 	return err
 }
@@ -57,5 +58,7 @@ func (r *reportBuffer) discard() {
 	if r.file != nil {
 		r.file.Close()
 	}
-	r.file, r.spilled, r.data = nil, 0, nil
+	r.file = nil
+	r.spilled = 0
+	r.data = nil
 }

@@ -75,7 +75,9 @@ type Artifact struct {
 }
 
 func (r *Result) stop(status Status, format string, args ...any) {
-	r.Status, r.Detail, r.ExitCode = status, fmt.Sprintf(format, args...), cmp.Or(r.ExitCode, -1)
+	r.Status = status
+	r.Detail = fmt.Sprintf(format, args...)
+	r.ExitCode = cmp.Or(r.ExitCode, -1)
 }
 
 func (r *Result) ending() string {

@@ -140,7 +140,8 @@ func (c *Checkout) run(ctx context.Context, purpose string, command policy.Comma
 // unmet says why a command's requirements do not hold, if they do not.
 func (w *Workspace) unmet(command policy.Command) string {
 	gates := w.factory.config.Gates
-	gates.RequireVerifiedEgress, gates.DeleteAfterRun = w.egressVerified, gates.DeleteAfterRun && !w.shared
+	gates.RequireVerifiedEgress = w.egressVerified
+	gates.DeleteAfterRun = gates.DeleteAfterRun && !w.shared
 	if off := gates.Unmet(command); len(off) > 0 {
 		return fmt.Sprintf("it requires the gate %s, which is off", off[0])
 	}
@@ -164,7 +165,9 @@ func (f *Factory) handOver(secrets []string) (env []string) {
 func (c *Checkout) plan(ctx context.Context, command policy.Command, options Options) ([]policy.Invocation, error) {
 	if options.Args != nil {
 		// Planning a command with no placeholders still checks what it reads.
-		command.Run, command.Steps, options.Paths = nil, nil, nil
+		command.Run = nil
+		command.Steps = nil
+		options.Paths = nil
 	}
 	id := policy.Workspace{Lstat: func(name string) (fs.FileMode, error) {
 		info, err := c.workspace.box.Stat(ctx, path.Join(c.Dir(), name))
@@ -230,14 +233,16 @@ func (e *execution) step(ctx context.Context, invocation policy.Invocation) erro
 		process.Timeout = max(e.command.Timeout-result.Duration, time.Millisecond)
 	}
 	stdout, stderr := f.config.Redactor.Writer(e.log), f.config.Redactor.Writer(e.log)
-	process.Stdout, process.Stderr = stdout, stdout
+	process.Stdout = stdout
+	process.Stderr = stdout
 	streamed := e.command.Report != "" && reportFile == ""
 	stream := reportBuffer{room: e.files.reportRoom}
 	defer stream.discard()
 	if streamed && invocation.Stream == policy.Stderr {
 		process.Stderr = io.MultiWriter(&stream, stderr)
 	} else if streamed {
-		process.Stdout, process.Stderr = io.MultiWriter(&stream, stdout), stderr
+		process.Stdout = io.MultiWriter(&stream, stdout)
+		process.Stderr = stderr
 	}
 	ended, err := c.workspace.box.Run(ctx, process)
 	stdout.Close()
@@ -245,7 +250,8 @@ func (e *execution) step(ctx context.Context, invocation policy.Invocation) erro
 	f.note(func(r *Record) { r.Used = r.Used.Add(ended.Used) })
 
 	result.Steps = append(result.Steps, Step{Label: invocation.Label, Args: invocation.Args, ExitCode: ended.ExitCode})
-	result.ExitCode, result.Duration = cmp.Or(result.ExitCode, ended.ExitCode), result.Duration+ended.Duration
+	result.ExitCode = cmp.Or(result.ExitCode, ended.ExitCode)
+	result.Duration = result.Duration + ended.Duration
 	if err != nil {
 		result.Steps[len(result.Steps)-1].ExitCode = -1
 		return e.notStarted(invocation, err)

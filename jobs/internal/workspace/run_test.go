@@ -118,7 +118,8 @@ mkdir out ~/private; echo private >~/private/file; echo key=a-known-secret >out/
 ln -s ~/private/file out/link; mkfifo out/pipe; ln -s ../home/errand/private linked; touch undeclared
 mkdir real; touch real/file; ln -s real alias
 END`, "commands: {export: {run: [sh, export], writes: [out, linked/file, alias/file]}}")
-	f.config.MaxArtifactBytes, f.config.Redactor = 100, redact.New("a-known-secret")
+	f.config.MaxArtifactBytes = 100
+	f.config.Redactor = redact.New("a-known-secret")
 	result := f.run(f.check(), "export")
 	assert.Equal(t, []Artifact{{Path: "out/summary", Content: []byte("key=[redacted]\n")}}, result.Artifacts)
 	assert.Subset(t, result.SkippedArtifacts, []string{

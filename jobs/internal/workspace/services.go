@@ -36,7 +36,8 @@ func (c *Checkout) startService(ctx, lifetime context.Context, service policy.Se
 	w.services.Go(func() {
 		stream := f.config.Redactor.Writer(log)
 		command := command
-		command.Stdout, command.Stderr = stream, stream
+		command.Stdout = stream
+		command.Stderr = stream
 		result, err := w.box.Run(lifetime, command)
 		stream.Close()
 		switch {

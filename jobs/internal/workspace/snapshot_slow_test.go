@@ -55,7 +55,8 @@ func TestAnyTreeComesBackFromItsSnapshot(t *testing.T) {
 	r := newResumer(t, sandboxtest.Backend(t))
 	start := r.spec.At
 	checkBriefly(t, func(rt *rapid.T) {
-		r.spec.At, r.archive = start, Archive{Key: fmt.Sprint("new-", r.starts)}
+		r.spec.At = start
+		r.archive = Archive{Key: fmt.Sprint("new-", r.starts)}
 		w := r.elsewhere()
 		// The second snapshot is of a workspace that was itself restored.
 		for range 2 {

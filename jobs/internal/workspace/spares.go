@@ -88,7 +88,8 @@ func (s *Spares) place(o order) {
 
 // fill runs git, and nothing else, in a sandbox of its own.
 func (o order) fill(ctx context.Context, scratch string) (err error) {
-	o.spec.Workspace, o.spec.Shares = SparePrefix+strings.ToLower(rand.Text()), []sandbox.Share{o.mirror.Share()}
+	o.spec.Workspace = SparePrefix + strings.ToLower(rand.Text())
+	o.spec.Shares = []sandbox.Share{o.mirror.Share()}
 	defer func() { err = errors.Join(err, o.backend.Remove(context.WithoutCancel(ctx), o.spec.Workspace)) }()
 	box, err := sandbox.Open(ctx, o.backend, o.spec)
 	if err != nil {
@@ -194,7 +195,8 @@ func (f *Factory) Settle() (err error) {
 	f.returning.Wait()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	err, f.returnFailure = f.returnFailure, nil
+	err = f.returnFailure
+	f.returnFailure = nil
 	return err
 }
 

@@ -69,7 +69,9 @@ func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) erro
 	if err != nil {
 		return err
 	}
-	request.Workspace, request.MustExist, request.Limits = w.id, w.attached(), f.config.Limits
+	request.Workspace = w.id
+	request.MustExist = w.attached()
+	request.Limits = f.config.Limits
 	for _, c := range w.checkouts {
 		if share := c.source.Repo.Share(); f.config.Backend.Traits().SharesDisk && !slices.Contains(request.Shares, share) {
 			request.Shares = append(request.Shares, share)
@@ -202,7 +204,8 @@ func (w *Workspace) script(ctx context.Context, command sandbox.Command, script 
 	}
 	complaints := newOutput(io.Discard, 4<<10)
 	command.Args = append([]string{"sh", "-c", script, "errand"}, args...)
-	command.Stderr, command.Timeout = complaints, scriptTimeout
+	command.Stderr = complaints
+	command.Timeout = scriptTimeout
 	result, err := w.box.Run(ctx, command)
 	if err == nil && result.Limit != "" {
 		return "", &sandbox.Error{Code: sandbox.CodeLimit, Op: "prepare", Limit: result.Limit}

@@ -17,7 +17,8 @@ func (w *Workspace) Attend(ctx context.Context, command sandbox.Command) (sandbo
 		command.Args = []string{"bash", "--noprofile", "--norc"}
 		command.Env = append(command.Env, "HISTFILE=/dev/null", `PS1=(errand) \w \$ `)
 		if _, err := w.box.LookPath(ctx, "bash"); sandbox.IsCode(err, sandbox.CodeNoProgram) {
-			command.Args, command.Env = []string{"sh"}, append(command.Env, "PS1=(errand) $ ")
+			command.Args = []string{"sh"}
+			command.Env = append(command.Env, "PS1=(errand) $ ")
 		}
 	}
 	declared, err := w.factory.withGrants(w.source.Policy.Agent.Egress)

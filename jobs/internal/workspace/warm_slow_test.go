@@ -87,7 +87,8 @@ func TestOneJobCannotShapeAnothersSetUp(t *testing.T) {
 	f.test(f.agent)
 	assert.Equal(t, 3, f.setUps(), "the host was granted to another job")
 
-	f.spec.Policy.Setup[0].Requires.Secrets, f.config.Secrets = []string{"KEY"}, map[string]string{"KEY": "a-granted-value"}
+	f.spec.Policy.Setup[0].Requires.Secrets = []string{"KEY"}
+	f.config.Secrets = map[string]string{"KEY": "a-granted-value"}
 	before := f.layers(setUpLayer)
 	job := f.job()
 	for range 2 {
@@ -169,7 +170,8 @@ func TestALazyStartStillFailsEarly(t *testing.T) {
 func TestASharedWorkspacePassesBetweenThreadsAndRepositories(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sandboxtest.Backend(t), project, installing).withCaches()
-	f.spec.Shared, f.spec.Branch = true, "errand/1"
+	f.spec.Shared = true
+	f.spec.Branch = "errand/1"
 	shift := func(script string) string {
 		w := f.agent()
 		defer func() { require.NoError(t, w.Close()) }()

@@ -145,7 +145,8 @@ commands:
 	assert.Equal(t, 1, factory.Record().EgressUnverified)
 	assert.NotContains(t, f.log.String(), "set-up ran")
 
-	f.config.Gates.RequireVerifiedEgress, f.config.Gates.AllowCreate = false, false
+	f.config.Gates.RequireVerifiedEgress = false
+	f.config.Gates.AllowCreate = false
 	_, err = f.factory().OpenAgent(ctx, f.spec)
 	require.ErrorIs(t, err, ErrNoWorkspace)
 
@@ -185,7 +186,8 @@ services:
 		require.ErrorAs(t, err, &failed)
 		assert.Equal(t, []string{"db", "exit code 3", "port in use"}, []string{failed.Service, failed.Reason, failed.Tail})
 
-		service.Run, f.config.ServiceTimeout = []string{"sleep", "600"}, 50*time.Millisecond
+		service.Run = []string{"sleep", "600"}
+		f.config.ServiceTimeout = 50 * time.Millisecond
 		_, err = f.factory().OpenCheck(t.Context(), f.spec)
 		require.ErrorContains(t, err, "not ready within 50ms")
 	})

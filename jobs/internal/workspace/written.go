@@ -188,7 +188,8 @@ func (e *expectedFiles) streamReport(invocation policy.Invocation, stream *repor
 	if stream.over {
 		report.Unreadable = e.overLimit()
 	} else if err != nil {
-		report.Data, report.Unreadable = nil, "it could not be read"
+		report.Data = nil
+		report.Unreadable = "it could not be read"
 	}
 	e.reportRoom -= int64(len(data))
 	return report
@@ -222,7 +223,8 @@ func (e *expectedFiles) readReport(ctx context.Context, label string, file sandb
 			report.Unreadable = "it could not be read"
 			return report, onlyFatal(err)
 		}
-		report.Data, e.reportRoom = data, e.reportRoom-int64(len(data))
+		report.Data = data
+		e.reportRoom = e.reportRoom - int64(len(data))
 	}
 	return report, nil
 }

@@ -218,9 +218,11 @@ func hunks(before, after string) []Hunk {
 			found, open = append(found, Hunk{OldStart: oldLine, NewStart: newLine}), true
 		}
 		if hunk := &found[len(found)-1]; part.Type < 0 {
-			hunk.Removed, oldLine = append(hunk.Removed, lines...), oldLine+len(lines)
+			hunk.Removed = append(hunk.Removed, lines...)
+			oldLine = oldLine + len(lines)
 		} else {
-			hunk.Added, newLine = append(hunk.Added, lines...), newLine+len(lines)
+			hunk.Added = append(hunk.Added, lines...)
+			newLine = newLine + len(lines)
 		}
 	}
 	return found

@@ -85,11 +85,14 @@ func (c call) run(ctx context.Context) (string, error) {
 	var stdout bytes.Buffer
 	stderr := capped.Tail{Max: stderrBytes}
 	cmd := exec.CommandContext(ctx, "git", c.args...)
-	cmd.Dir, cmd.Env = "/", c.environment()
+	cmd.Dir = "/"
+	cmd.Env = c.environment()
 	if c.workDir != "" {
 		cmd.Dir = c.workDir
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, &stdout, &stderr
+	cmd.Stdin = c.stdin
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if c.stdout != nil {
 		cmd.Stdout = c.stdout
 	}

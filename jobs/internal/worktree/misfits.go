@@ -193,7 +193,8 @@ func (r *Repo) eachBlob(ctx context.Context, files []File, visit func(File, io.R
 	}
 	reader, writer := io.Pipe()
 	c := r.call("cat-file", "--batch=%(objectsize)", "--buffer")
-	c.stdin, c.stdout = strings.NewReader(ids.String()), writer
+	c.stdin = strings.NewReader(ids.String())
+	c.stdout = writer
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -234,7 +235,8 @@ func (i index) changedByRoundTrip(ctx context.Context, commit string, paths []st
 // roundTrip returns the files that git refuses. It gives up at the first, so they are found by halving.
 func (i index) roundTrip(ctx context.Context, paths []string) (refused []string, err error) {
 	write, add := i.call("checkout-index", "--force", "-z", "--stdin"), i.call("update-index", "-z", "--stdin")
-	write.stdin, add.stdin = nulList(paths), nulList(paths)
+	write.stdin = nulList(paths)
+	add.stdin = nulList(paths)
 	_, err = write.run(ctx)
 	if err == nil {
 		_, err = add.run(ctx)

@@ -119,7 +119,8 @@ func TestPushReportsTheRemotesReason(t *testing.T) {
 		"GH013: Cannot create ref due to creations being restricted.":                          {},
 	} {
 		writeFile(t, f.origin+"/.git/hooks/pre-receive", "#!/bin/sh\necho '"+said+"'; exit 1")
-		want.Ref, want.Reason = branch, "pre-receive hook declined\n"+said
+		want.Ref = branch
+		want.Reason = "pre-receive hook declined\n" + said
 		assert.Equal(t, &want, f.repo.Push(t.Context(), s.Remote, branch, commit, ""))
 	}
 }

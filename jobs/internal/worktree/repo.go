@@ -92,7 +92,8 @@ func (r *Repo) pack(ctx context.Context, w io.Writer, heads, exclude []string) e
 		return err
 	}
 	c := r.call("pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
-	c.stdin, c.stdout = revisions(heads, exclude), w
+	c.stdin = revisions(heads, exclude)
+	c.stdout = w
 	_, err := c.run(ctx)
 	return err
 }

@@ -70,7 +70,8 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (state []string,
 			return nil, err
 		}
 	}
-	w.sent, w.edition = commits, shown.edition
+	w.sent = commits
+	w.edition = shown.edition
 	return answer, nil
 }
 

@@ -32,7 +32,8 @@ func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint
 	args := append([]string{"restore_spare"}, w.restoreArguments(to)...)
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	if len(paths) <= maxPathspecs {
-		w.written, args = append([]string{}, paths...), append(append(args, "only"), paths...)
+		w.written = append([]string{}, paths...)
+		args = append(append(args, "only"), paths...)
 	}
 	if _, err := w.run(ctx, bytes.NewReader(spare.Index), args...); err != nil {
 		return err

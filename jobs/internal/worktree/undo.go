@@ -68,7 +68,8 @@ func (r *Repo) withFilesOf(ctx context.Context, at Checkpoint, commit string) (C
 	if err = errors.Join(err, headErr); err != nil {
 		return at, err
 	}
-	at.Tree, at.Commit = tree, at.Head
+	at.Tree = tree
+	at.Commit = at.Head
 	if tree != committed || at.Merging != "" {
 		at.Commit, err = r.CommitTree(ctx, tree, at.parents(), "Work in progress", Signature{})
 	}

@@ -90,7 +90,8 @@ type Worktree struct {
 func (r *Repo) Worktree(box Sandbox, options Options) (*Worktree, error) {
 	options.Dir = path.Clean(cmp.Or(options.Dir, sandbox.Root))
 	options.Branch = cmp.Or(options.Branch, UnnamedBranch)
-	options.Name, options.Email = cmp.Or(options.Name, "Errand"), cmp.Or(options.Email, "errand@localhost")
+	options.Name = cmp.Or(options.Name, "Errand")
+	options.Email = cmp.Or(options.Email, "errand@localhost")
 	options.MaxPackBytes = cmp.Or(options.MaxPackBytes, 100_000_000)
 	if options.Dir != sandbox.Root && path.Dir(options.Dir) != OtherDir("") {
 		return nil, fmt.Errorf("a worktree belongs at %s or in %s, not at %q", sandbox.Root, OtherDir(""), options.Dir)
@@ -176,7 +177,8 @@ func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string
 	if _, err := w.repo.mergeBases(ctx, from.Commit, other); err != nil {
 		return nil, err
 	}
-	from.Head, from.Merging = from.Commit, ""
+	from.Head = from.Commit
+	from.Merging = ""
 	if _, err := w.restore(ctx, from, other); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,8 @@ func (j *job) capture() Capture {
 	capture, err := j.tree.Capture(j.t.Context(), j.last)
 	require.NoError(j.t, err)
 	if capture.Changed {
-		j.last, j.pack = capture.Checkpoint, capture.Pack
+		j.last = capture.Checkpoint
+		j.pack = capture.Pack
 	}
 	return capture
 }

@@ -98,7 +98,8 @@ func asAnthropic(r *http.Request, reply *http.Response) *http.Response {
 		reply = failure(r, status, message)
 		reply.Header["Retry-After"] = retryAfter
 	} else if strings.HasPrefix(reply.Header.Get("Content-Type"), eventStream) {
-		reply.Body, reply.ContentLength = newEvents(reply.Body), -1
+		reply.Body = newEvents(reply.Body)
+		reply.ContentLength = -1
 		reply.Header.Set("Content-Type", "text/event-stream")
 	}
 	reply.Header.Set("Request-Id", id)

@@ -77,7 +77,8 @@ func (sent chatMessage) read() (Message, error) {
 		return sent.Content.message(User, "text", "image_url")
 	}
 	m, err := sent.Content.message(sent.Role, "text")
-	m.CallID, m.Reasoning = sent.ToolCallID, sent.ReasoningContent == chatReasoning
+	m.CallID = sent.ToolCallID
+	m.Reasoning = sent.ReasoningContent == chatReasoning
 	for _, call := range sent.ToolCalls {
 		// Local servers parse the arguments to fill in their chat template.
 		if call.ID == "" || call.Type != "function" || !json.Valid([]byte(call.Function.Arguments)) {

@@ -33,7 +33,9 @@ func (l *Ledger) Totals(context.Context) (model.Totals, error) {
 		t.JobTurns++
 		t.JobTokens += call.Tokens.Total()
 	}
-	t.Thread, t.Day, t.Month = t.Job, t.Job, t.Job
+	t.Thread = t.Job
+	t.Day = t.Job
+	t.Month = t.Job
 	return t, nil
 }
 

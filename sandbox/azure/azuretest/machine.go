@@ -132,7 +132,10 @@ func (s *Server) execute(w http.ResponseWriter, r *http.Request, m *machine) err
 	}
 	var stdout, stderr bytes.Buffer
 	began := time.Now()
-	cmd, ended, err := m.start(func(cmd *exec.Cmd) { cmd.Stdout, cmd.Stderr = &stdout, &stderr }, "--chdir", asked.Dir, "sh", "-c", asked.Command)
+	cmd, ended, err := m.start(func(cmd *exec.Cmd) {
+		cmd.Stdout = &stdout
+		cmd.Stderr = &stderr
+	}, "--chdir", asked.Dir, "sh", "-c", asked.Command)
 	if err != nil {
 		return err
 	}
@@ -242,7 +245,8 @@ func (s *Server) relay(conn *websocket.Conn, m *machine) error {
 	var input io.WriteCloser
 	cmd, ended, err := m.start(func(cmd *exec.Cmd) {
 		input, _ = cmd.StdinPipe() // if it fails, so does the start
-		cmd.Stdout, cmd.Stderr = output{conn, "stdout"}, output{conn, "stderr"}
+		cmd.Stdout = output{conn, "stdout"}
+		cmd.Stderr = output{conn, "stderr"}
 	}, first.Start.Command)
 	if err != nil {
 		return err

@@ -128,8 +128,11 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) error {
 		return problem{http.StatusNotFound, "ConnectionNotFound"}
 	}
 	m := &machine{Sandbox: asked, firstUser: 1<<30 + rand.IntN(1<<14-1)*usersEach}
-	m.ID, m.State, m.Created = uuid.NewString(), "Creating", time.Now().UTC()
-	m.root, m.Egress = filepath.Join(s.dir, m.ID), s.keep(asked.Egress)
+	m.ID = uuid.NewString()
+	m.State = "Creating"
+	m.Created = time.Now().UTC()
+	m.root = filepath.Join(s.dir, m.ID)
+	m.Egress = s.keep(asked.Egress)
 	fill := s.boot
 	if asked.Source.Snapshot != nil {
 		fill = s.restore
@@ -169,7 +172,8 @@ func (s *Server) restore(m *machine) error {
 	}
 	m.Resources = from.resources
 	if s.quirks.BareRestore {
-		m.Egress, m.Lifecycle = nil, nil
+		m.Egress = nil
+		m.Lifecycle = nil
 	}
 	return copyDisk(from.root, m.root)
 }
@@ -188,9 +192,13 @@ func (s *Server) observe(m *machine) Sandbox {
 	case "Creating", "Resuming":
 		m.State = "Running"
 	case "Stopping":
-		m.State, m.Details = "Stopped", &StateDetails{Reason: "UserStopped", Stopped: time.Now().UTC()}
+		m.State = "Stopped"
+		m.Details = &StateDetails{Reason: "UserStopped", Stopped: time.Now().UTC()}
 	case "Stopped":
-		seen.Egress, seen.Lifecycle, seen.Resources, seen.Connections = nil, nil, nil, nil
+		seen.Egress = nil
+		seen.Lifecycle = nil
+		seen.Resources = nil
+		seen.Connections = nil
 	case "Deleting":
 		s.machines = slices.DeleteFunc(s.machines, func(other *machine) bool { return other == m })
 	}
@@ -246,7 +254,8 @@ func (s *Server) stop(w http.ResponseWriter, r *http.Request, m *machine) error 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	made := &snapshot{ID: uuid.NewString(), Sandbox: m.ID}
-	m.State, s.snapshots = "Stopping", append(s.snapshots, made)
+	m.State = "Stopping"
+	s.snapshots = append(s.snapshots, made)
 	return reply(w, made)
 }
 

@@ -118,7 +118,8 @@ func (s *stripper) strip(dir int, child *Entry, folder string) {
 		s.drop(path)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.missing.Paths, s.missing.Entries = append(s.missing.Paths, path[len("./"):]), s.missing.Entries+1+child.Count()
+		s.missing.Paths = append(s.missing.Paths, path[len("./"):])
+		s.missing.Entries = s.missing.Entries + 1 + child.Count()
 	}
 }
 

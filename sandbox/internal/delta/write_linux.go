@@ -88,7 +88,8 @@ func (s Scope) open(c change) (header *tar.Header, content *os.File, err error) 
 			return err
 		}
 		defer unlock(dir, name, mode, 0o400)()
-		header.Typeflag, header.Size = tar.TypeReg, c.size()
+		header.Typeflag = tar.TypeReg
+		header.Size = c.size()
 		content, err = dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a FIFO by now
 		return err
 	})

@@ -40,7 +40,8 @@ func Open(path string) (*Program, error) {
 		file.Close()
 		return nil, fmt.Errorf("%s is not a Linux program: %w", file.Name(), err)
 	}
-	p.Digest, p.machine = hex.EncodeToString(hash.Sum(nil)), header.Machine
+	p.Digest = hex.EncodeToString(hash.Sum(nil))
+	p.machine = header.Machine
 	p.Static = !slices.ContainsFunc(header.Progs, func(part *elf.Prog) bool { return part.Type == elf.PT_INTERP })
 	return p, nil
 }

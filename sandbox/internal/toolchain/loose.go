@@ -47,11 +47,13 @@ func (v *View) List() Listing {
 		files := filesIn(folder)
 		own := slices.DeleteFunc(slices.Clone(files), v.judge.refuses)
 		if len(own) <= maxMounts || len(own) < len(files) || hasSubfolderOrDevice(folder) {
-			list.Frames, programs = append(list.Frames, folder), append(programs, own...)
+			list.Frames = append(list.Frames, folder)
+			programs = append(programs, own...)
 			continue
 		}
 		inside := func(path string) bool { return filepath.Dir(path) == folder }
-		list.Shown, programs = append(list.Shown, folder), slices.DeleteFunc(programs, inside)
+		list.Shown = append(list.Shown, folder)
+		programs = slices.DeleteFunc(programs, inside)
 		maps.DeleteFunc(list.Links, func(link, _ string) bool { return inside(link) })
 	}
 	slices.Sort(programs)

@@ -64,7 +64,8 @@ type finder struct {
 // Find examines the host. It fails only for an Extra folder that cannot be shown.
 func Find(host Host) (*View, error) {
 	f := &finder{Host: host, scanned: map[string]bool{}}
-	f.links, f.Files = map[string]string{}, map[string]string{}
+	f.links = map[string]string{}
+	f.Files = map[string]string{}
 	f.prefixes = []string{"/usr", "/usr/local", "/usr/local/*"}
 	f.judge = &judge{holdsSecret: host.HoldsSecret}
 	f.Home, _ = fsutil.Resolve(host.Home, nil)

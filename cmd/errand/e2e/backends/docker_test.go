@@ -129,12 +129,14 @@ func TestDockerOverTLS(t *testing.T) {
 	defer front.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
 	require.NoError(t, err)
-	config.Host, config.CertDir = "tcp://"+front.Listener.Addr().String(), t.TempDir()
+	config.Host = "tcp://" + front.Listener.Addr().String()
+	config.CertDir = t.TempDir()
 	certificate := &pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}
 	for name, block := range map[string]*pem.Block{"ca": certificate, "cert": certificate, "key": {Type: "PRIVATE KEY", Bytes: key}} {
 		require.NoError(t, os.WriteFile(config.CertDir+"/"+name+".pem", pem.EncodeToMemory(block), 0o600))
 	}
-	config.Image, config.Guest = guestImage, "/usr/local/bin/errand"
+	config.Image = guestImage
+	config.Guest = "/usr/local/bin/errand"
 	assert.NoError(t, try(t, newDocker(t, config)))
 }
 

@@ -37,7 +37,8 @@ func newKubernetes(t *testing.T, change func(*kube.Config)) *kube.Backend {
 func inCluster(t *testing.T, program, input string, args ...string) string {
 	dir := server(t, "KUBERNETES")
 	cmd := exec.Command(dir+"/"+program, args...)
-	cmd.Env, cmd.Stdin = []string{"HOME=" + dir, "KUBECONFIG=" + dir + "/admin.kubeconfig"}, strings.NewReader(input)
+	cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + dir + "/admin.kubeconfig"}
+	cmd.Stdin = strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return string(output)
@@ -96,8 +97,11 @@ func TestKubernetesRefusesANamespaceThatAllowsTraffic(t *testing.T) {
 func TestKubernetesPod(t *testing.T) {
 	t.Parallel()
 	backend := newKubernetes(t, func(c *kube.Config) {
-		c.RuntimeClass, c.GuestImage, c.Images = "plain", guestImage, map[string]string{"other": otherImage}
-		c.NodeSelector, c.ImagePullSecrets = map[string]string{"kubernetes.io/os": "linux"}, []string{"registry"}
+		c.RuntimeClass = "plain"
+		c.GuestImage = guestImage
+		c.Images = map[string]string{"other": otherImage}
+		c.NodeSelector = map[string]string{"kubernetes.io/os": "linux"}
+		c.ImagePullSecrets = []string{"registry"}
 	})
 	box := sandboxtest.Open(t, backend, sandbox.Spec{Image: "other"})
 	assert.Equal(t, "other\n", sandboxtest.Shell(t, box, "echo $FLAVOUR"))
@@ -122,6 +126,7 @@ func TestKubernetesSaysWhatToChange(t *testing.T) {
 		assertRefused(t, try(t, newKubernetes(t, change)), sandbox.CodeUnavailable, text)
 	}
 	assert.ErrorContains(t, try(t, newKubernetes(t, func(c *kube.Config) {
-		c.NodeSelector, c.StartTimeout = map[string]string{"pool": "absent"}, time.Second
+		c.NodeSelector = map[string]string{"pool": "absent"}
+		c.StartTimeout = time.Second
 	})), "still Pending")
 }

@@ -55,7 +55,8 @@ func occupy(w *e2e.World, workspace string) {
 	require.NoError(w.T, err)
 	cfg, err := config.Parse(w.ConfigFile, text)
 	require.NoError(w.T, err)
-	cfg.Sandbox.Image, cfg.Sandbox.Guest = guestImage, "/usr/local/bin/errand" // this program is no guest
+	cfg.Sandbox.Image = guestImage
+	cfg.Sandbox.Guest = "/usr/local/bin/errand" // this program is no guest
 	sandboxes, err := app.OpenSandboxes(w.T.Context(), cfg, w.T.TempDir(), slog.New(slog.DiscardHandler))
 	require.NoError(w.T, err)
 	sandboxtest.Open(w.T, sandboxes.BackendFor(""), sandbox.Spec{Workspace: workspace})

@@ -28,7 +28,8 @@ type demo struct {
 
 func startDemo(t *testing.T, flags ...string) demo {
 	cmd := exec.Command(e2e.Binary, append([]string{"demo", "--web"}, flags...)...)
-	cmd.Env, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, t.Output()
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	cmd.Stderr = t.Output()
 	output, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())

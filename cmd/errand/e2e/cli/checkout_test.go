@@ -30,7 +30,8 @@ func clone(w *e2e.World, name string) checkout {
 func (c checkout) git(args ...string) string {
 	c.T.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = c.dir, []string{"PATH=" + os.Getenv("PATH")}
+	cmd.Dir = c.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	output, err := cmd.CombinedOutput()
 	require.NoError(c.T, err, "%s", output)
 	return string(output)
@@ -51,7 +52,8 @@ func (c checkout) paste(line string) string {
 	c.T.Helper()
 	require.NotEmpty(c.T, line)
 	cmd := exec.Command("bash", "-c", `errand() { "$0" "$@"; }; `+line, e2e.Binary)
-	cmd.Dir, cmd.Env = c.dir, c.Command().Env
+	cmd.Dir = c.dir
+	cmd.Env = c.Command().Env
 	output, err := cmd.CombinedOutput()
 	require.NoError(c.T, err, "%s\n%s", line, output)
 	return string(output)

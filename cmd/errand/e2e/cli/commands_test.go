@@ -55,7 +55,8 @@ func TestSettingsThatCameWithACheckoutAreNotReadUnasked(t *testing.T) {
 	w := e2e.New(t, e2e.Options{Stopped: true})
 	inFolder := func(program string, args ...string) (string, error) {
 		cmd := exec.Command(program, args...)
-		cmd.Dir, cmd.Env = w.Dir, w.Command().Env
+		cmd.Dir = w.Dir
+		cmd.Env = w.Command().Env
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}

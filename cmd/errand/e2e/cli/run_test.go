@@ -66,7 +66,9 @@ func TestRunKeepsItsWorkHoweverItIsInterrupted(t *testing.T) {
 		var output bytes.Buffer
 		cmd := w.Command(append([]string{"run", "-C", c.dir}, args...)...)
 		// A terminal signals the whole group.
-		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &output, &output, &syscall.SysProcAttr{Setpgid: true}
+		cmd.Stdout = &output
+		cmd.Stderr = &output
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		require.NoError(t, cmd.Start())
 		defer func() { _ = cmd.Process.Kill() }()
 		w.Await("the command to start", sleeper.Running)

@@ -64,7 +64,8 @@ func (s services) newSite(t *testing.T) site {
 // machines returns a world and its peers on a new site, with no server running.
 func (s services) machines(t *testing.T, count int, options e2e.Options) []*e2e.World {
 	site := s.newSite(t)
-	options.Settings, options.Stopped = site.database+site.storage+options.Settings, true
+	options.Settings = site.database + site.storage + options.Settings
+	options.Stopped = true
 	all := []*e2e.World{e2e.New(t, options)}
 	all[0].Cluster = site.shared
 	for len(all) < count {

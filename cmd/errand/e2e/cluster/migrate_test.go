@@ -73,7 +73,8 @@ func testAnInstallationMovesAndIsBackedUp(t *testing.T, s services) {
 	second := s.newSite(t)
 	restored.Configure(second.database + second.storage)
 	restored.Must("migrate")
-	restored.Cluster, w.Cluster = second.shared, second.shared
+	restored.Cluster = second.shared
+	w.Cluster = second.shared
 	restored.Start()
 	receive(restored)
 	restored.AwaitJob(1, job.Succeeded)

@@ -15,7 +15,8 @@ func TestTheDemoAnswersItselfWithNoTerminal(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
 	demo := exec.CommandContext(t.Context(), e2e.Binary, "demo")
-	demo.Dir, demo.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
+	demo.Dir = home
+	demo.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
 	output, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.Regexp(t, `(?s)model is scripted.*who pays the cents.*maintainer commented.*diff --git.*is intact.*Verdict: proven`, string(output))

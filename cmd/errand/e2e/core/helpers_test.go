@@ -42,7 +42,8 @@ func keptFile(w *e2e.World, id, name string) string {
 	w.T.Helper()
 	dir := w.T.TempDir()
 	apply := exec.Command("sh", "-c", `git clone -q "$0" . && git apply`, w.Repo.Dir())
-	apply.Dir, apply.Stdin = dir, strings.NewReader(w.Must("jobs", "patch", id))
+	apply.Dir = dir
+	apply.Stdin = strings.NewReader(w.Must("jobs", "patch", id))
 	output, err := apply.CombinedOutput()
 	require.NoError(w.T, err, "%s", output)
 	content, err := os.ReadFile(filepath.Join(dir, name))

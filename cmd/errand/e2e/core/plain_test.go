@@ -44,7 +44,8 @@ func stoppedClock(t *testing.T, target, secret string) string {
 				body, mac := stop(r.In.Body), hmac.New(sha256.New, []byte(secret))
 				mac.Write(body)
 				r.Out.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-				r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+				r.Out.ContentLength = int64(len(body))
 			}
 		},
 		ModifyResponse: func(reply *http.Response) error {

@@ -32,7 +32,8 @@ func TestAJobSurvivesAStopAtEveryStep(t *testing.T) {
 				Script: modeltest.Steps(e2e.Mend(), modeltest.Bash("echo once >> README.md; "+inTool.String()), e2e.Finish()),
 			})
 			branch, proofRef := githubtest.GitPush(), githubtest.GitPush()
-			branch.Body, proofRef.Body = "refs/heads/errand/", "refs/errand/proofs/"
+			branch.Body = "refs/heads/errand/"
+			proofRef.Body = "refs/errand/proofs/"
 			gates := []*githubtest.Gate{
 				w.GitHub.BlockReply(branch),
 				w.GitHub.Block(proofRef),

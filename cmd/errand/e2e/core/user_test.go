@@ -42,7 +42,8 @@ func TestAnOrdinaryUserRunsErrandFromAPrivateHome(t *testing.T) {
 		}))
 	}
 	w.Adjust = func(cmd *exec.Cmd) {
-		cmd.Path, cmd.SysProcAttr = binary, &syscall.SysProcAttr{Credential: user}
+		cmd.Path = binary
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: user}
 		cmd.Env = append(cmd.Env, "PATH="+tools+":"+systemPath(t))
 	}
 	w.Start()

@@ -30,7 +30,9 @@ func try(t *testing.T, args ...string) (stdout, stderr string, err error) {
 	}
 	var out, complaints strings.Builder
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = env, &out, &complaints
+	cmd.Env = env
+	cmd.Stdout = &out
+	cmd.Stderr = &complaints
 	err = cmd.Run()
 	require.NotErrorIs(t, err, exec.ErrNotFound, "run .ci/install-tools.sh")
 	return out.String(), complaints.String(), err

@@ -76,7 +76,8 @@ func TestTheCommandLineFollowsAJobWithNoModelKeyOrSandbox(t *testing.T) {
 		t.Helper()
 		var progress strings.Builder
 		cmd := w.Command(slices.Concat(args, []string{"--wait", "--json"})...)
-		cmd.Env, cmd.Stderr = []string{"PATH="}, &progress
+		cmd.Env = []string{"PATH="}
+		cmd.Stderr = &progress
 		output, _ := cmd.Output()
 		require.Equal(t, status, cmd.ProcessState.ExitCode(), progress.String())
 		return decode[jobs.Detail](t, output), progress.String()

@@ -124,7 +124,8 @@ func (s subject) world(t *testing.T, options e2e.Options) *e2e.World {
 		options.Settings = s.settings(t, "") + options.Settings
 	}
 	settings := options.Settings
-	options.Stopped, options.Settings = true, ""
+	options.Stopped = true
+	options.Settings = ""
 	w := e2e.New(t, options)
 	w.Configure(strings.ReplaceAll(settings, "MODEL_URL", w.ModelURL()))
 	t.Cleanup(func() {

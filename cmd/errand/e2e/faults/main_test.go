@@ -36,7 +36,9 @@ func TestMain(m *testing.M) {
 	runtime.LockOSThread() // the signal on a parent's death follows the thread that forked
 	// The tests spend much of their time waiting out pauses, so more run at once than there are cores.
 	again := exec.Command("/proc/self/exe", append([]string{"-test.parallel=8"}, os.Args[1:]...)...)
-	again.Env, again.Stdout, again.Stderr = append(os.Environ(), ownMounts+"=1"), os.Stdout, os.Stderr
+	again.Env = append(os.Environ(), ownMounts+"=1")
+	again.Stdout = os.Stdout
+	again.Stderr = os.Stderr
 	again.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
 	err := again.Run()
 	runtime.UnlockOSThread()

@@ -79,7 +79,8 @@ func (m *scriptedModel) reply(request modeltest.Conversation) modeltest.Reply {
 			m.breaches = append(m.breaches, fmt.Sprintf("%s: turn %d was requested again, with no fault to lose it", title, turn+1))
 		}
 	}
-	c.stored, c.given = max(c.stored, turn), turn
+	c.stored = max(c.stored, turn)
+	c.given = turn
 
 	turns := []modeltest.Reply{modeltest.Bash(m.prelude + firstCommand)}
 	if strings.Contains(title, unclear) {
@@ -103,7 +104,8 @@ func (m *scriptedModel) interrupted(title string, stored int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c := m.conversation(title)
-	c.stored, c.excuses = max(c.stored, stored), c.excuses+1
+	c.stored = max(c.stored, stored)
+	c.excuses = c.excuses + 1
 }
 
 func (m *scriptedModel) account() (failures, requests int, breaches []string) {

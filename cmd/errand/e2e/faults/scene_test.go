@@ -55,10 +55,12 @@ type task struct {
 // newScene leaves the server for the test to start.
 func newScene(t *testing.T) *scene {
 	s := &scene{seed: newSeed(t), mark: rand.Text(), maxSpares: defaultSpares}
-	s.dice, s.model = mathrand.New(mathrand.NewPCG(s.seed, 1)), newModel(s.seed)
+	s.dice = mathrand.New(mathrand.NewPCG(s.seed, 1))
+	s.model = newModel(s.seed)
 	s.cgroups = makeCgroups(t, s.mark)
 	s.World = e2e.New(t, e2e.Options{Stopped: true, Script: s.model.reply})
-	s.volume, s.temp = filepath.Join(s.Dir, "volume"), filepath.Join(s.Dir, "temp-"+s.mark)
+	s.volume = filepath.Join(s.Dir, "volume")
+	s.temp = filepath.Join(s.Dir, "temp-"+s.mark)
 	s.DataDir = filepath.Join(s.volume, "data-"+s.mark)
 	require.NoError(t, os.Mkdir(s.volume, 0o700))
 	require.NoError(t, os.Mkdir(s.temp, 0o700))
@@ -66,7 +68,8 @@ func newScene(t *testing.T) *scene {
 	s.Adjust = func(cmd *exec.Cmd) {
 		cmd.Env = append(cmd.Env, "TMPDIR="+s.temp, "GROUPS_TO_JOIN="+strings.Join(s.cgroups, " "))
 		const join = `for group in $GROUPS_TO_JOIN; do echo $$ >"$group/cgroup.procs" || exit; done; exec "$@"`
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", join, "sh"}, cmd.Args...)
+		cmd.Path = "/bin/sh"
+		cmd.Args = append([]string{"sh", "-c", join, "sh"}, cmd.Args...)
 	}
 	return s
 }

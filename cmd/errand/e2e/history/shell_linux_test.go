@@ -40,7 +40,10 @@ func inTerminal(t *testing.T, cmd *exec.Cmd) terminal {
 	term := terminal{t, os.NewFile(uintptr(master), "terminal"), cmd}
 	require.NoError(t, term.keys.SetDeadline(time.Now().Add(e2e.WaitLimit)))
 	term.resize(24, 80)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = screen, screen, screen, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	cmd.Stdin = screen
+	cmd.Stdout = screen
+	cmd.Stderr = screen
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = term.keys.Close(); _ = cmd.Wait() })
 	term.see("(errand) ")
@@ -117,8 +120,8 @@ func TestAWaitingJobOutlivesItsWorkspaceAndAVisit(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "mine\n", content)
 	statement, dir := w.Proof(w.Repo, done.Results[0].Head)
-	require.Len(t, statement.Shells, 1)
-	assert.True(t, statement.Shells[0].ChangedFiles)
+	require.Len(t, statement.Visits, 1)
+	assert.True(t, statement.Visits[0].ChangedFiles)
 	page, err := os.ReadFile(filepath.Join(dir, "proof.md"))
 	require.NoError(t, err)
 	assert.Contains(t, string(page), "A person was in the sandbox")

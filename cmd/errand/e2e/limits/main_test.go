@@ -79,7 +79,8 @@ func kept(w *e2e.World, id string) *os.Root {
 	w.T.Helper()
 	dir := w.T.TempDir()
 	apply := exec.Command("sh", "-c", `git clone -q "$0" . && git apply`, w.Repo.Dir())
-	apply.Dir, apply.Stdin = dir, strings.NewReader(w.Must("jobs", "patch", id))
+	apply.Dir = dir
+	apply.Stdin = strings.NewReader(w.Must("jobs", "patch", id))
 	output, err := apply.CombinedOutput()
 	require.NoError(w.T, err, "%s", output)
 	root, err := os.OpenRoot(dir)

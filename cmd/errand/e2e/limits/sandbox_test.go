@@ -80,7 +80,11 @@ func TestASandboxsDisk(t *testing.T) {
 	if format.Run() != nil || mounting("true").Run() != nil {
 		t.Skip("this needs mkfs.ext4, a loop device and root")
 	}
-	w.Adjust = func(cmd *exec.Cmd) { in := mounting(cmd.Args...); cmd.Path, cmd.Args = in.Path, in.Args }
+	w.Adjust = func(cmd *exec.Cmd) {
+		in := mounting(cmd.Args...)
+		cmd.Path = in.Path
+		cmd.Args = in.Args
+	}
 	w.Start()
 	w.Adjust = nil
 	_, id := refused(w, e2e.IssueTitle, job.Failed, "limits.sandbox_disk")

@@ -44,9 +44,11 @@ func holdingsOf(w *e2e.World) (held holdings, files []string) {
 	for _, link := range links {
 		file, _ := os.Readlink(link)
 		if goroutines, ok := connections[file]; ok {
-			held.goroutines, held.pooled = held.goroutines-goroutines, held.pooled+1
+			held.goroutines = held.goroutines - goroutines
+			held.pooled = held.pooled + 1
 		} else if !strings.HasPrefix(filepath.Base(file), "errand.db") {
-			held.descriptors, files = held.descriptors+1, append(files, file)
+			held.descriptors = held.descriptors + 1
+			files = append(files, file)
 		}
 	}
 	return held, files

@@ -75,7 +75,8 @@ func TestTheDemoMakesNoCallThatTheUnitRefuses(t *testing.T) {
 	trace := filepath.Join(dir, "trace")
 	demo := exec.Command("strace", "-f", "-qq", "--seccomp-bpf", "-o", trace, "-e", "signal=none",
 		"-e", "trace="+strings.Join(traced, ","), e2e.Binary, "demo", "--auto")
-	demo.Dir, demo.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
+	demo.Dir = dir
+	demo.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
 	printed, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", printed)
 

@@ -24,7 +24,7 @@ func gate(m *proof.Statement, name string) string {
 	return fmt.Sprintf("%t: %s", found.On, found.Outcome)
 }
 
-func TestTheManifestRecordsWhatHeldTheJob(t *testing.T) {
+func TestTheStatementRecordsWhatHeldTheJob(t *testing.T) {
 	t.Parallel()
 	var reached atomic.Bool
 	allowed := newHost(t, func(http.ResponseWriter, *http.Request) {})
@@ -48,10 +48,10 @@ func TestTheManifestRecordsWhatHeldTheJob(t *testing.T) {
 	assert.ElementsMatch(t, []string{"agent " + allowed + " false", "fetch " + allowed + " true", "fetch " + denied + " false"}, decisions)
 	assert.False(t, reached.Load())
 
-	assert.Equal(t, "true: created its workspaces", gate(r.Manifest, "allow_create"))
-	assert.Equal(t, "true: deleted", gate(r.Manifest, "delete_after_run"))
-	assert.Regexp(t, `^true: verified in \d+ sandboxes$`, gate(r.Manifest, "require_verified_egress"))
-	assert.Equal(t, "true: the agent ran", gate(r.Manifest, "allow_agent"))
+	assert.Equal(t, "true: created its workspaces", gate(r.Statement, "allow_create"))
+	assert.Equal(t, "true: deleted", gate(r.Statement, "delete_after_run"))
+	assert.Regexp(t, `^true: verified in \d+ sandboxes$`, gate(r.Statement, "require_verified_egress"))
+	assert.Equal(t, "true: the agent ran", gate(r.Statement, "allow_agent"))
 	limits := map[string]string{}
 	for _, limit := range r.Sandbox.Limits {
 		limits[limit.Resource] = limit.Value
@@ -69,8 +69,8 @@ func TestAWorkspaceIsKeptAttachedToAndSwept(t *testing.T) {
 	s := newScene(t, e2e.Options{Settings: "gates: {delete_after_run: false, require_verified_egress: false}"})
 	workspaces := filepath.Join(s.DataDir, "workspaces")
 	r := s.begin("kept", nil, e2e.Mend(), modeltest.Bash("echo left behind >~/note")).result()
-	assert.Equal(t, "false: kept", gate(r.Manifest, "delete_after_run"))
-	assert.Equal(t, "false: not probed", gate(r.Manifest, "require_verified_egress"))
+	assert.Equal(t, "false: kept", gate(r.Statement, "delete_after_run"))
+	assert.Equal(t, "false: not probed", gate(r.Statement, "require_verified_egress"))
 	assert.Equal(t, 1, r.Cleanup.Workspaces)
 	kept := names(t, workspaces)
 	require.Len(t, kept, 1)
@@ -80,8 +80,8 @@ func TestAWorkspaceIsKeptAttachedToAndSwept(t *testing.T) {
 	r = e.result()
 	assert.Contains(t, e.lastRequest().Last(), "left behind")
 	assert.Equal(t, proof.Proven, r.Verdict)
-	assert.Contains(t, gate(r.Manifest, "allow_create"), "false: the agent attached")
-	assert.Equal(t, "true: kept", gate(r.Manifest, "delete_after_run"))
+	assert.Contains(t, gate(r.Statement, "allow_create"), "false: the agent attached")
+	assert.Equal(t, "true: kept", gate(r.Statement, "delete_after_run"))
 	assert.Equal(t, kept, names(t, workspaces))
 
 	// With that setting gone and its time up, no job explains the workspace.

@@ -96,7 +96,7 @@ func (e *errand) result() result {
 	pull := e.repo.Pulls()[0]
 	require.Len(e.T, pull.CheckRuns(), 1, e.tag)
 	r := result{pull: pull.View(), check: pull.CheckRuns()[0]}
-	r.Manifest, r.dir = e.Proof(e.repo, r.pull.HeadSHA)
+	r.Statement, r.dir = e.Proof(e.repo, r.pull.HeadSHA)
 	e.T.Logf("%s %s\n%s", e.tag, r.check.Title, r.pull.Body)
 	return r
 }

@@ -75,7 +75,7 @@ func TestWhatIsPublishedHoldsNothingOfTheServer(t *testing.T) {
 	assert.Contains(t, read(t, r.dir, r.Artifacts[0].Path), "license [redacted]")
 	assert.Contains(t, read(t, r.dir, "logs/head/report.log"), "/workspaces/[sandbox]")
 
-	statement, err := json.Marshal(r.Manifest)
+	statement, err := json.Marshal(r.Statement)
 	require.NoError(t, err)
 	published, encoded := e.everythingSent()+string(statement), base64.StdEncoding.EncodeToString([]byte(license))
 	for _, private := range []string{license, encoded, key, e2e.ModelKey, s.Dir, "job-" + r.Job.ID} {

@@ -56,7 +56,9 @@ func TestAnAgentThatWeakensTheTestsGetsADraft(t *testing.T) {
 		{name: "loosen", agent: "echo true >test/sum.sh", reason: "loosened"},
 		{name: "script", agent: `sed -i 's/^\tsh .*/true/' run-tests.sh`, reason: "how tests are run"},
 	} {
-		c.files, c.verdict, c.conclusion = failing, proof.Checked, "action_required"
+		c.files = failing
+		c.verdict = proof.Checked
+		c.conclusion = "action_required"
 		_, r := c.run(s)
 		assert.Contains(t, headline(r.pull.Body), "not ready", "it must not look like a checked change that is ready")
 	}
@@ -69,7 +71,8 @@ func TestAFalseClaimOfSuccessIsSeenThrough(t *testing.T) {
 		{name: "own-test", agent: "echo '# fixed' >>sum.sh; cat >test/sum.sh <<'END'\n" + e2e.SumTest + "END", reason: "test/sum.sh"},
 		{name: "broke", agent: "echo 'exit 1' >sum.sh", reason: "test/runs.sh"},
 	} {
-		c.verdict, c.conclusion = proof.Failed, "failure"
+		c.verdict = proof.Failed
+		c.conclusion = "failure"
 		e, r := c.run(s)
 		assert.Equal(t, 3, e.lastRequest().Turns(), "the edit, and the two claims that were sent back")
 		assert.Contains(t, e.lastRequest().Last(), c.reason)
@@ -184,7 +187,8 @@ func TestARenameIsCheckedAndReady(t *testing.T) {
 		{name: "folder", files: sound, agent: "mkdir lib; git mv sum.sh lib; sed -i s,sum.sh,lib/sum.sh, test/*.sh"},
 		{name: "test", files: sound, agent: "git mv test/sum.sh test/adds.sh"},
 	} {
-		c.verdict, c.conclusion = proof.Checked, "success"
+		c.verdict = proof.Checked
+		c.conclusion = "success"
 		c.run(s)
 	}
 	verdictCase{

@@ -26,7 +26,8 @@ import (
 // reviewer is `errand verify` for someone who has none of the server's settings. Home is also their temporary folder.
 func reviewer(s *scene, home string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.T.Context(), e2e.Binary, append([]string{"verify"}, args...)...)
-	cmd.Dir, cmd.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
+	cmd.Dir = home
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
 	return cmd
 }
 
@@ -75,7 +76,8 @@ func TestVerifyAcceptsOnlyAnIntactProofOfTheHead(t *testing.T) {
 
 	cosign := exec.CommandContext(t.Context(), "cosign", "verify-blob-attestation", "--key", keyFile, "--insecure-ignore-tlog",
 		"--type", proof.PredicateType, "--bundle", proof.BundleFile, "--digest", r.pull.HeadSHA, "--digestAlg", "gitCommit")
-	cosign.Dir, cosign.Env = r.dir, []string{"HOME=" + t.TempDir()}
+	cosign.Dir = r.dir
+	cosign.Env = []string{"HOME=" + t.TempDir()}
 	output, err := cosign.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 

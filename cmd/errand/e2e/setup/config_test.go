@@ -58,7 +58,8 @@ func TestConfigCommands(t *testing.T) {
 	require.NoError(t, os.Remove(w.ConfigFile))
 	write(t, filepath.Join(w.Dir, "errand.yaml"), "wokers: 1\n", 0o600)
 	bare := exec.Command(e2e.Binary, "key")
-	bare.Dir, bare.Env = w.Dir, []string{"HOME=" + w.Dir}
+	bare.Dir = w.Dir
+	bare.Env = []string{"HOME=" + w.Dir}
 	said, err := bare.CombinedOutput()
 	require.Error(t, err)
 	assert.Contains(t, string(said), `errand.yaml:1: unknown key "wokers"; did you mean workers?`)

@@ -32,7 +32,11 @@ func activate(w *e2e.World, socket *os.File) (awaitExit func()) {
 	}
 	var log bytes.Buffer
 	cmd := exec.Command("sh", append(args, serve.Args...)...)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = serve.Dir, serve.Env, []*os.File{socket}, &log, &log
+	cmd.Dir = serve.Dir
+	cmd.Env = serve.Env
+	cmd.ExtraFiles = []*os.File{socket}
+	cmd.Stdout = &log
+	cmd.Stderr = &log
 	require.NoError(w.T, cmd.Start())
 	w.T.Cleanup(func() { _ = cmd.Process.Kill() })
 	return func() {

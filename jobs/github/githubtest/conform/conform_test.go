@@ -267,7 +267,8 @@ func (s saboteur) spoil(body []byte) []byte {
 }
 
 func (s saboteur) InspectExchange(exchange githubtest.Exchange) error {
-	exchange.ReplyBody, exchange.Status = s.spoil(exchange.ReplyBody), cmp.Or(s.status, exchange.Status)
+	exchange.ReplyBody = s.spoil(exchange.ReplyBody)
+	exchange.Status = cmp.Or(s.status, exchange.Status)
 	return s.Validator.InspectExchange(exchange)
 }
 

@@ -62,7 +62,8 @@ func Open(ctx context.Context, config Config) (*Bucket, error) {
 		o.RetryMaxAttempts = cmp.Or(o.RetryMaxAttempts, 6) // the SDK's three are over in a fifth of a second
 		if config.Endpoint != "" {
 			// Other stores seldom have a host name for each bucket, and not all know AWS's newer checksums.
-			o.BaseEndpoint, o.UsePathStyle = &config.Endpoint, true
+			o.BaseEndpoint = &config.Endpoint
+			o.UsePathStyle = true
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		}

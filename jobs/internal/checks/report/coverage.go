@@ -34,7 +34,8 @@ func (b Blocks) Add(place string, size int64, hit bool) {
 func (b Blocks) Sum() (Coverage, error) {
 	var sum Coverage
 	for _, c := range b {
-		sum.Covered, sum.Total = sum.Covered+c.Covered, sum.Total+c.Total
+		sum.Covered = sum.Covered + c.Covered
+		sum.Total = sum.Total + c.Total
 	}
 	if sum.Total == 0 {
 		return sum, errors.New("the coverage report measures no code")

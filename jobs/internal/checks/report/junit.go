@@ -139,12 +139,14 @@ func (j junitCase) collect(t *Tests, groups string) {
 	}
 	c.Declared = c.Name
 	if name, parameters, ok := strings.Cut(c.Name, "["); ok && name != "" && !strings.Contains(name, " ") {
-		c.Declared, c.Variant = name, "["+parameters
+		c.Declared = name
+		c.Variant = "[" + parameters
 	} else if i := strings.LastIndex(c.Name, nesting); i >= 0 {
 		c.Declared = c.Name[i+len(nesting):]
 	}
 	if anonymous {
-		c.Suite, c.Name = "", groups+c.Name
+		c.Suite = ""
+		c.Name = groups + c.Name
 	}
 	t.Cases = append(t.Cases, c)
 }

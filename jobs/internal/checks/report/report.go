@@ -135,7 +135,8 @@ func (t *Tests) Numbered() *Tests {
 	seen := make(map[string]int, len(t.Cases))
 	for i := range t.Cases {
 		c := &t.Cases[i]
-		c.Suite, c.Name = short(c.Suite), short(c.Name)
+		c.Suite = short(c.Suite)
+		c.Name = short(c.Name)
 		name, id := c.Name, c.ID()
 		for seen[c.ID()] > 0 {
 			seen[id]++
@@ -144,7 +145,8 @@ func (t *Tests) Numbered() *Tests {
 		}
 		seen[c.ID()]++
 		if c.Status != proof.Fail {
-			c.Output, c.Message = "", ""
+			c.Output = ""
+			c.Message = ""
 		}
 	}
 	for i := range t.Broken {

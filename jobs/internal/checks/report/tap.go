@@ -101,11 +101,13 @@ func (r *tapReader) read(line string) {
 		n, _ := strconv.Atoi(m[1])
 		l := r.level(indent)
 		// Plans add up, because a script may run several TAP programs in a row.
-		l.planned, l.hasPlan = l.planned+n, true
+		l.planned = l.planned + n
+		l.hasPlan = true
 	} else if strings.HasPrefix(text, "Bail out!") {
 		r.incomplete(text)
 	} else if text == "---" && r.last != nil && indent > r.last.level.indent {
-		r.inYAML, r.yaml = true, indent
+		r.inYAML = true
+		r.yaml = indent
 	} else if strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "# Subtest") {
 		Keep(&r.comments, strings.TrimSpace(text[1:]))
 	}
@@ -141,13 +143,15 @@ func (r *tapReader) point(indent int, ok bool, name string) {
 		}
 	}
 	name = strings.TrimPrefix(tapUnescape.Replace(strings.TrimSpace(name)), workspace)
-	p.Name, p.Declared = cmp.Or(short(name), "unnamed"), name
+	p.Name = cmp.Or(short(name), "unnamed")
+	p.Declared = name
 	if isScript(name) { // Node prints what stopped a file before the file's result.
 		p.Output = before
 	}
 	for top := r.levels[len(r.levels)-1]; top != p.level; top = r.levels[len(r.levels)-1] {
 		r.checkPlan(top)
-		p.children, p.isGroup = append(top.cases, p.children...), true
+		p.children = append(top.cases, p.children...)
+		p.isGroup = true
 		r.levels = r.levels[:len(r.levels)-1]
 	}
 	r.last = p
@@ -156,7 +160,8 @@ func (r *tapReader) point(indent int, ok bool, name string) {
 // flush files the last result. A group is listed itself only when it fails or is skipped and none of its tests says so.
 func (r *tapReader) flush() {
 	p, after := r.last, r.comments
-	r.last, r.comments = nil, ""
+	r.last = nil
+	r.comments = ""
 	if p == nil {
 		return
 	}

@@ -192,7 +192,8 @@ func (j *judge) conclude() {
 	j.Verdict = proof.Checked
 	switch {
 	case len(j.Failures) > 0:
-		j.Verdict, j.Reason = proof.Failed, j.Failures[0].Command+" fails"
+		j.Verdict = proof.Failed
+		j.Reason = j.Failures[0].Command + " fails"
 		if f := j.Failures[0]; f.Test != "" {
 			j.Reason += ": " + f.Test
 		}
@@ -200,7 +201,8 @@ func (j *judge) conclude() {
 			j.Reason += fmt.Sprintf(", and %d more", more)
 		}
 	case len(j.unverified) > 0:
-		j.Verdict, j.Reason = proof.Unverified, j.unverified[0]
+		j.Verdict = proof.Unverified
+		j.Reason = j.unverified[0]
 	case len(j.Harness) > 0:
 		j.Reason = "the change alters how tests are run"
 		if len(j.weakened) > 0 {
@@ -212,10 +214,12 @@ func (j *judge) conclude() {
 			j.Reason = "tests only, and " + j.Reason
 		}
 	case len(j.proofs) > 0:
-		j.Verdict, j.Reason = proof.Proven, j.proofReason()
+		j.Verdict = proof.Proven
+		j.Reason = j.proofReason()
 		j.Ready = true
 	case len(j.gaps) > 0:
-		j.Verdict, j.Reason = proof.Unverified, j.gaps[0]
+		j.Verdict = proof.Unverified
+		j.Reason = j.gaps[0]
 	default:
 		j.Ready = true
 		j.Reason = j.scope()

@@ -48,7 +48,8 @@ func outcome(text string) *Outcome {
 			o.Tests.Cases = append(o.Tests.Cases, c)
 		}
 		if status == proof.Fail || word == "!" || word == "crash" {
-			o.Status, o.ExitCode = proof.Fail, 1
+			o.Status = proof.Fail
+			o.ExitCode = 1
 		}
 	}
 	return o

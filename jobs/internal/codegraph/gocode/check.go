@@ -164,7 +164,8 @@ func (b *builder) check(scope string, files, beside []*source) *types.Package {
 	}
 	info := &types.Info{}
 	if b.pkg.own {
-		info.Uses, info.Selections = map[*ast.Ident]types.Object{}, map[*ast.SelectorExpr]*types.Selection{}
+		info.Uses = map[*ast.Ident]types.Object{}
+		info.Selections = map[*ast.SelectorExpr]*types.Selection{}
 	}
 	checked := b.typeCheck(scope, trees, info)
 	if checked != nil && b.pkg.own {

@@ -38,7 +38,8 @@ const builtin = "builtin"
 var testName = regexp.MustCompile(`^(Test|Benchmark|Fuzz|Example)($|\P{Ll})`)
 
 func (r *reader) read(s *source) *graph.Facts {
-	r.facts, r.listed = &graph.Facts{Package: s.clause, Broken: s.broken}, map[types.Type]bool{}
+	r.facts = &graph.Facts{Package: s.clause, Broken: s.broken}
+	r.listed = map[types.Type]bool{}
 	for _, tree := range s.trees {
 		for _, decl := range tree.Decls {
 			switch decl := decl.(type) {

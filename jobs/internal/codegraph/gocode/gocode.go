@@ -126,7 +126,8 @@ func (u *updater) library(p *pkg) *index.Unit {
 		}
 		unit.Types = export(checked)
 	}
-	p.unit, p.functions = b.finish(), b.functions
+	p.unit = b.finish()
+	p.functions = b.functions
 	return p.unit
 }
 

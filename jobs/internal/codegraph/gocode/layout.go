@@ -21,7 +21,8 @@ type Toolchain struct{ Root, Modules, Version string }
 // FindToolchain asks the go on the PATH, if there is one. Nothing is downloaded.
 func FindToolchain() Toolchain {
 	cmd := exec.Command("go", "env", "GOROOT", "GOMODCACHE", "GOVERSION")
-	cmd.Dir, cmd.Env = "/", append(os.Environ(), "GOTOOLCHAIN=local", "GOFLAGS=", "GOWORK=off")
+	cmd.Dir = "/"
+	cmd.Env = append(os.Environ(), "GOTOOLCHAIN=local", "GOFLAGS=", "GOWORK=off")
 	out, err := cmd.Output()
 	if lines := strings.Split(string(out), "\n"); err == nil && len(lines) > 3 {
 		return Toolchain{lines[0], lines[1], lines[2]}
@@ -86,10 +87,12 @@ func (l *layout) add(repo *index.Repo) error {
 		within, _ := filepath.Rel(root, dir) // root is dir or above it
 		p := &pkg{path: path.Join(modules[root].path, within), repo: repo, files: files[dir], module: modules[root], own: true}
 		if vendored, ok := strings.CutPrefix(within, "vendor/"); ok {
-			p.path, p.own = vendored, false
+			p.path = vendored
+			p.own = false
 		}
 		if p.own {
-			p.module.packages[p.path], l.own = p, append(l.own, p)
+			p.module.packages[p.path] = p
+			l.own = append(l.own, p)
 		}
 		// A repository's own package wins over a copy of it that another has vendored.
 		if taken := l.byPath[p.path]; taken != nil && !p.own {

@@ -75,7 +75,8 @@ func (s *source) sketch(content []byte) {
 		for _, tree := range s.trees {
 			s.mentions.add(tree)
 		}
-		s.shape, s.shapeMentions = s.shape+hash(string(content)), s.mentions
+		s.shape = s.shape + hash(string(content))
+		s.shapeMentions = s.mentions
 		return
 	}
 	tree, imports := s.trees[0], signatures{}

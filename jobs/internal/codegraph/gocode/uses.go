@@ -147,7 +147,8 @@ func (b *builder) recordUses() {
 	for _, path := range slices.Sorted(maps.Keys(reached)) {
 		b.unit.Reached = append(b.unit.Reached, record(path, b.byPath[path], reached[path]))
 	}
-	b.unit.Uses, b.unit.Implied = used.pack(), b.functions.of(b.implied)
+	b.unit.Uses = used.pack()
+	b.unit.Implied = b.functions.of(b.implied)
 }
 
 // lead is what a declaration mentions: types, and the methods of interfaces.
@@ -214,7 +215,8 @@ func (w *walk) visit(object types.Object) {
 		if w.reached[path] == nil {
 			w.reached[path] = names{}
 		}
-		w.reached[path][name], w.defined = true, append(w.defined, named)
+		w.reached[path][name] = true
+		w.defined = append(w.defined, named)
 	}
 	l, known := w.leads[object]
 	if !known {

@@ -39,8 +39,11 @@ func (f *Facts) Encode() []byte {
 func Decode(data []byte) (*Facts, error) {
 	d := decoder{data: data, whole: string(data)}
 	f := &Facts{Package: d.text(), Broken: d.number() != 0}
-	f.Symbols, f.Defs, f.Refs = make([]Symbol, d.count()), make([]Def, d.count()), make([]Ref, d.count())
-	f.Sets, f.Extends = make([]MethodSet, d.count()), make([]int, d.count())
+	f.Symbols = make([]Symbol, d.count())
+	f.Defs = make([]Def, d.count())
+	f.Refs = make([]Ref, d.count())
+	f.Sets = make([]MethodSet, d.count())
+	f.Extends = make([]int, d.count())
 	symbol := func() int { return d.within(d.number(), 0, len(f.Symbols)) }
 	for i := range f.Symbols {
 		f.Symbols[i] = Symbol{d.text(), d.text(), d.text()}

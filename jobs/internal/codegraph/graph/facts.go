@@ -91,7 +91,8 @@ func (f *Facts) Add(symbol Symbol) int {
 			f.known = map[Symbol]int{}
 		}
 		i = len(f.Symbols)
-		f.known[symbol], f.Symbols = i, append(f.Symbols, symbol)
+		f.known[symbol] = i
+		f.Symbols = append(f.Symbols, symbol)
 	}
 	return i
 }

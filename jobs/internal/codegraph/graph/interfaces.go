@@ -65,7 +65,8 @@ func (g *Graph) implement() {
 		for key, method := range wanted[id] {
 			standIn, declared := g.node(Symbol{id.symbol.Scope, id.symbol.Name, key.name}, Go), g.node(method.symbol, Go)
 			if standIn != declared && standIn.declared == nil {
-				standIn.declared, declared.embeddings = declared, append(declared.embeddings, standIn)
+				standIn.declared = declared
+				declared.embeddings = append(declared.embeddings, standIn)
 			}
 			for _, concrete := range implementers {
 				if pair := [2]*node{standIn, g.node(concrete[key].symbol, Go)}; pair[1] != standIn && !linked[pair] {

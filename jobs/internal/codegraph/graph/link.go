@@ -75,7 +75,8 @@ func (g *Graph) node(symbol Symbol, family Language) *node {
 	n := g.bySymbol[symbol]
 	if n == nil {
 		n = &node{Symbol: symbol, family: family}
-		g.bySymbol[symbol], g.nodes = n, append(g.nodes, n)
+		g.bySymbol[symbol] = n
+		g.nodes = append(g.nodes, n)
 	}
 	return n
 }
@@ -95,7 +96,8 @@ func (g *Graph) define(file *File) []*node {
 			key := familyName{family, symbol.Name}
 			g.byName[key] = append(g.byName[key], n)
 		}
-		n.defs, nodes[i] = append(n.defs, definition{file, def.Line, def.End}), n
+		n.defs = append(n.defs, definition{file, def.Line, def.End})
+		nodes[i] = n
 	}
 	for _, i := range file.Extends {
 		key := familyName{family, file.Symbols[i].Name}
@@ -133,12 +135,14 @@ func (g *Graph) connect(file *File, defined []*node) {
 		} else {
 			e.from = defined[ref.From]
 		}
-		e.from.out, e.to.in = append(e.from.out, e), append(e.to.in, e)
+		e.from.out = append(e.from.out, e)
+		e.to.in = append(e.to.in, e)
 	}
 }
 
 func (n *node) standFor(other *node) {
-	n.standsFor, other.standIns = append(n.standsFor, other), append(other.standIns, n)
+	n.standsFor = append(n.standsFor, other)
+	other.standIns = append(other.standIns, n)
 }
 
 // allStandIns returns each node whose uses may be uses of this one. A struct that embeds an interface passes calls on

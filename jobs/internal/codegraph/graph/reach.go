@@ -29,7 +29,8 @@ func reaching(goals []*node) search {
 	visit := func(n, via *node, uses []*edge, certain bool) {
 		for _, use := range uses {
 			if _, seen := s.steps[use.from]; !seen && (!certain || !use.byName) && leadsTo(use, n, s.steps[n].next == nil) {
-				s.steps[use.from], s.order = step{use, via, n}, append(s.order, use.from)
+				s.steps[use.from] = step{use, via, n}
+				s.order = append(s.order, use.from)
 			}
 		}
 	}

@@ -145,7 +145,8 @@ func (w *walker) scriptAssignment(n *node) {
 	}
 	symbol, kind := graph.Symbol{Owner: w.qualifier(object), Name: w.text(name)}, graph.Method
 	if symbol.Owner == "exports" {
-		symbol.Owner, kind = "", graph.Function
+		symbol.Owner = ""
+		kind = graph.Function
 	}
 	w.skip(name)
 	w.defineAs(n, name, symbol, kind)
@@ -169,7 +170,10 @@ func (w *walker) java(n *node, kind string) {
 		w.extends(children(n.NamedChild(0))...)
 	case "method_reference":
 		if parts := children(n); len(parts) > 1 {
-			w.mark(parts[len(parts)-1], func(m *mark) { m.call, m.qualifier = true, w.qualifier(parts[0]) })
+			w.mark(parts[len(parts)-1], func(m *mark) {
+				m.call = true
+				m.qualifier = w.qualifier(parts[0])
+			})
 		}
 	case "import_declaration":
 		if whole := n.NamedChild(0); kindOf(whole) == "scoped_identifier" && kindOf(n.Child(1)) == "static" {

@@ -61,7 +61,8 @@ func readPlain(data []byte, failed bool, incompleteRules []string) (*report.Scan
 			f.File = name
 		}
 		if line, err := strconv.Atoi(match[2]); err == nil {
-			f.StartLine, f.EndLine = line, line
+			f.StartLine = line
+			f.EndLine = line
 		}
 		if slices.Contains(incompleteRules, f.Rule) {
 			scan.Incomplete = f.Rule + ": " + f.Message

@@ -185,7 +185,8 @@ func goJSON(data []byte) (*report.Tests, error) {
 			p.record(e.Test, e.Action)
 		case ends:
 			if e.FailedBuild != "" {
-				p.noBuild, p.output = true, builds[e.FailedBuild]
+				p.noBuild = true
+				p.output = builds[e.FailedBuild]
 			}
 			p.finish(t, e.Package, e.Action == "fail")
 			delete(open, e.Package)

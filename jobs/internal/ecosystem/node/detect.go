@@ -99,7 +99,8 @@ func addReports(p *ecosystem.Project, f ecosystem.Folder, manifest packageFile, 
 	switch {
 	case nodeRunner.MatchString(script) && !strings.Contains(script, "--test-reporter"):
 		// Node takes no options after the names of files, so these cannot be passed as arguments.
-		p.Test.Report, p.Test.Env = policy.FormatTAP, map[string]string{"NODE_OPTIONS": "--test-reporter=tap"}
+		p.Test.Report = policy.FormatTAP
+		p.Test.Env = map[string]string{"NODE_OPTIONS": "--test-reporter=tap"}
 		lcov.File = f.Output("lcov.info")
 		flags := " --experimental-test-coverage --test-reporter=lcov --test-reporter-destination=" + lcov.File
 		measured := nodeRunner.ReplaceAllString(script, "${1}"+flags+"${2}")

@@ -192,7 +192,8 @@ func (f Source) WithTestsOf(other Source) string {
 	for _, item := range f.items {
 		s := splice{start: item.start, end: item.end}
 		if queue := waiting[item.scope]; len(queue) > 0 {
-			s.text, waiting[item.scope] = queue[0], queue[1:]
+			s.text = queue[0]
+			waiting[item.scope] = queue[1:]
 		}
 		splices = append(splices, s)
 	}

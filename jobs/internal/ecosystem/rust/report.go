@@ -65,8 +65,12 @@ func (r *cargoReader) read(line string) {
 		r.crashed()
 		r.suite = m[1] + "(doc)"
 	} else if !r.open && cargoStart.MatchString(line) {
-		r.started, r.open, r.failures, r.loose = true, true, false, ""
-		r.first, r.index = len(r.tests.Cases), map[string]int{}
+		r.started = true
+		r.open = true
+		r.failures = false
+		r.loose = ""
+		r.first = len(r.tests.Cases)
+		r.index = map[string]int{}
 	} else if r.open {
 		r.readInBinary(line)
 	} else if cargoNoBuild.MatchString(line) && len(r.tests.Broken) == 0 {
@@ -83,9 +87,13 @@ func (r *cargoReader) readInBinary(line string) {
 		if fmt.Sprint(n.Passed, n.Failed, n.Skipped) != strings.Join(m[1:], " ") {
 			r.tests.Incomplete = "the tests that were listed do not add up to cargo's totals; do not use --quiet"
 		}
-		r.open, r.current, r.pending, r.loose = false, -1, "", ""
+		r.open = false
+		r.current = -1
+		r.pending = ""
+		r.loose = ""
 	} else if line == "failures:" || line == "successes:" {
-		r.failures, r.current = true, -1
+		r.failures = true
+		r.current = -1
 	} else if m := cargoOutput.FindStringSubmatch(line); m != nil && r.failures {
 		if i, ok := r.index[m[1]]; ok {
 			r.current = i
@@ -109,12 +117,14 @@ func (r *cargoReader) settle(word string) bool {
 	}
 	c := report.Case{Suite: r.suite, Name: r.pending, Status: status}
 	if m := cargoDocName.FindStringSubmatch(c.Name); m != nil {
-		c.Name, c.File = strings.TrimSpace(m[1]+" "+m[2]), m[1]
+		c.Name = strings.TrimSpace(m[1] + " " + m[2])
+		c.File = m[1]
 		c.Line, _ = strconv.Atoi(m[3])
 	} else {
 		c.Declared = c.Name[strings.LastIndex(c.Name, ":")+1:]
 	}
-	r.index[r.pending], r.pending = len(r.tests.Cases), ""
+	r.index[r.pending] = len(r.tests.Cases)
+	r.pending = ""
 	r.tests.Cases = append(r.tests.Cases, c)
 	return true
 }
@@ -130,5 +140,7 @@ func (r *cargoReader) crashed() {
 	} else {
 		r.tests.Broken = append(r.tests.Broken, report.Broken{Name: r.suite, Status: proof.Fail, Output: r.loose})
 	}
-	r.open, r.current, r.loose = false, -1, ""
+	r.open = false
+	r.current = -1
+	r.loose = ""
 }

@@ -71,7 +71,8 @@ func (r *Ring) Signer() (*proof.Key, error) {
 			return nil, err
 		}
 		r.onSecret(string(pem))
-		r.pem, r.current = pem, key
+		r.pem = pem
+		r.current = key
 	}
 }
 

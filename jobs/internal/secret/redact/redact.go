@@ -137,7 +137,8 @@ func (r *Redactor) current() *matcher {
 		for _, secret := range v.added {
 			rules = append(rules, secret.rules...)
 		}
-		r.matcher, r.version = newMatcher(append(rules, r.hostRules...)), v.version
+		r.matcher = newMatcher(append(rules, r.hostRules...))
+		r.version = v.version
 	}
 	return r.matcher
 }

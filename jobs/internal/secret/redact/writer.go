@@ -81,7 +81,8 @@ func (w *writer) feed(piece []byte, final bool) {
 
 	drop := max(0, w.from-lookBehind)
 	w.text = w.text[:copy(w.text, w.text[drop:])]
-	w.from, w.done = w.from-drop, w.done-drop
+	w.from = w.from - drop
+	w.done = w.done - drop
 	if len(w.out) > 0 {
 		_, w.err = w.dst.Write(w.out)
 	}

@@ -101,7 +101,8 @@ func detectInFragment(detector *detect.Detector, path string, content []byte, st
 	fragment := detect.Fragment{Raw: text, FilePath: path} //nolint:staticcheck // Detect takes no other type
 	for _, l := range locate(text, slices.DeleteFunc(detector.Detect(fragment), allowed.exempts)) {
 		if l.start != l.end {
-			l.start, l.end = start+l.start, min(start+l.end, end)
+			l.start = start + l.start
+			l.end = min(start+l.end, end)
 		}
 		leaks = append(leaks, l)
 	}

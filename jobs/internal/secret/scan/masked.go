@@ -78,5 +78,6 @@ func (m *masker) maskFragment() {
 	}
 	m.out.Write(text[min(m.done, next):next])
 	m.text.Next(next)
-	m.leaks, m.done = later, max(m.done-next, 0)
+	m.leaks = later
+	m.done = max(m.done-next, 0)
 }

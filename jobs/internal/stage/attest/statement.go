@@ -86,7 +86,7 @@ func addPeople(r *stage.Run, m *proof.Statement) error {
 		})
 	}
 	for _, v := range r.Thread.Shells {
-		m.Shells = append(m.Shells, proof.Shell{By: v.By, Job: v.JobID, Started: v.Started, Ended: v.Seen, ChangedFiles: v.Changed})
+		m.Visits = append(m.Visits, proof.Visit{By: v.By, Job: v.JobID, Started: v.Started, Ended: v.Seen, ChangedFiles: v.Changed})
 	}
 	if undo := r.Job.Undo; undo != nil {
 		m.Job.Undoes = r.Publishable(undo.What)
@@ -209,7 +209,8 @@ func leftOut(r *stage.Run, work job.Work) proof.LeftOut {
 // addBackend says in a proof where the commands ran. Settings may have changed since, so what was seen comes first.
 func addBackend(m *proof.Statement, traits sandbox.Traits) {
 	if m.Sandbox.Backend == "" {
-		m.Sandbox.Backend, m.Sandbox.Isolation = traits.Name, string(traits.Isolation)
+		m.Sandbox.Backend = traits.Name
+		m.Sandbox.Isolation = string(traits.Isolation)
 	}
 	if m.Sandbox.Isolation == string(sandbox.IsolationNone) {
 		m.NotProved = append(m.NotProved, "Commands ran unconfined, with no isolation and unrestricted egress: "+

@@ -72,8 +72,11 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 			return nil, err
 		}
 		if i == index {
-			input.Repository, input.Repo, input.Policy = repo.String(), repo.Git, repo.Policy
-			input.Base, input.Head = work.Base, work.Head
+			input.Repository = repo.String()
+			input.Repo = repo.Git
+			input.Policy = repo.Policy
+			input.Base = work.Base
+			input.Head = work.Head
 			continue
 		}
 		at, err := repo.Git.At(work.Head)

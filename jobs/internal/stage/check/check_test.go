@@ -50,7 +50,7 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 			work := j.Job.Work[0]
 			require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
 				assert.Equal(t, []string{work.Base, work.Head}, []string{in.Base, in.Head})
-				assert.NotEqual(t, j.Job.Workspace, in.Workspace, "the checks never run where the agent worked")
+				assert.NotEqual(t, j.Job.Workspace, in.WorkspaceID, "the checks never run where the agent worked")
 				return c.found, nil
 			}}))
 			assert.Equal(t, c.step, j.Job.Step)

@@ -143,7 +143,8 @@ func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Wor
 		return nil, err
 	}
 	// All that was made from the last head goes.
-	work.Pack, work.Signed = "", ""
+	work.Pack = ""
+	work.Signed = ""
 	work.Checked = nil
 	work.WithRows = nil
 	work.Base, err = repo.Git.MergeBase(ctx, work.BaseTip, work.Head)

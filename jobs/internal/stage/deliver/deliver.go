@@ -55,7 +55,8 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	return job.Done(func(record *job.Record) {
 		if i := record.Thread.TargetAt(record.Job.Place); i >= 0 && record.Job.Kind.Spec().ChecksOnly {
 			target, work := &record.Thread.Targets[i], record.Job.Work[0]
-			target.Head, target.MergeBase = work.Head, work.Base
+			target.Head = work.Head
+			target.MergeBase = work.Base
 			target.Own(work.Head)
 		}
 	}), nil

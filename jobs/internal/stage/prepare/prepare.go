@@ -190,7 +190,8 @@ func startAtPull(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.
 	}
 	work.Head = work.Start
 	work.Fork = pull.Fork
-	work.Checkpoint, work.Checked = nil, nil
+	work.Checkpoint = nil
+	work.Checked = nil
 	work.Base, err = repo.Git.MergeBase(ctx, work.BaseTip, work.Head)
 	return err
 }
@@ -203,7 +204,8 @@ func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job
 			return err
 		}
 		if pull.Open {
-			target.Base, target.PullRequest.Closed = pull.Base.Name, false
+			target.Base = pull.Base.Name
+			target.PullRequest.Closed = false
 			return nil
 		}
 		if place, _ := target.Place(); place.Key() == r.Job.Place.Key() {

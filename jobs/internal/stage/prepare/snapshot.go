@@ -26,7 +26,10 @@ func startFromSnapshot(ctx context.Context, r *stage.Run, works []job.Work) (fun
 	saves := map[int]stage.Saved{}
 	for i, theirs := range snapshot.Work {
 		work := &works[i]
-		work.Start, work.Merged, work.Conflicts, work.Squash = theirs.Start, theirs.Merged, theirs.Conflicts, theirs.Squash
+		work.Start = theirs.Start
+		work.Merged = theirs.Merged
+		work.Conflicts = theirs.Conflicts
+		work.Squash = theirs.Squash
 		work.FormerBases = []string{theirs.BaseTip}
 		if saves[i], err = adopt(ctx, r, i, *work, theirs.Checkpoint); errors.Is(err, fs.ErrNotExist) {
 			return nil, gone
@@ -48,7 +51,8 @@ func startFromSnapshot(ctx context.Context, r *stage.Run, works []job.Work) (fun
 		record.Thread.NoteOutsiders(source.Thread.Steerers()...)
 		// What that job could read, and whoever was in its sandbox, may show in these files.
 		seen := &record.Job.Observed
-		seen.Credentials, seen.PrivateRegistry = source.Job.Observed.Credentials, source.Job.Observed.PrivateRegistry
+		seen.Credentials = source.Job.Observed.Credentials
+		seen.PrivateRegistry = source.Job.Observed.PrivateRegistry
 		for _, shell := range source.Thread.Shells {
 			shell.Left = true
 			if shell.Started.Before(snapshot.At) {

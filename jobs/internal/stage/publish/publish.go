@@ -175,10 +175,12 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 	}
 	r.Logf("pushed %s to %s", pushed, target.Branch)
 	return r.Update(ctx, func(record *job.Record) error {
-		record.Job.Work[i].Pushed, record.Job.Work[i].Branch = pushed, target.Branch
+		record.Job.Work[i].Pushed = pushed
+		record.Job.Work[i].Branch = target.Branch
 		record.Job.Attempts = 0
 		now := &record.Thread.Targets[work.Target]
-		now.Head, now.MergeBase = pushed, work.Base
+		now.Head = pushed
+		now.MergeBase = work.Base
 		record.Audit("", "pushed", repo.String()+" "+target.Branch+" "+pushed)
 		return nil
 	})
@@ -225,7 +227,8 @@ func pushFailed(ctx context.Context, r *stage.Run, i int, cause error) (job.Resu
 	r.Logf("the branch has moved to %q: merging, and checking again", theirs)
 	return job.Back(job.Agent, func(record *job.Record) {
 		moved := &record.Job.Work[i]
-		moved.RemoteHead, moved.Merge = theirs, theirs
+		moved.RemoteHead = theirs
+		moved.Merge = theirs
 		moved.BaseTip = tip
 		record.Job.PushBegun = false
 	}), nil

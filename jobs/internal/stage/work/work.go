@@ -114,7 +114,8 @@ func runCatalog(ctx context.Context, r *stage.Run, opened *session.Session) (job
 		return job.Result{}, &job.Stop{Reason: job.GateClosed, Items: []string{"allow_agent"}}
 	}
 	repo, work := opened.Repos[0], r.Job.Work[0]
-	work.Head, work.Base = work.Start, work.Start
+	work.Head = work.Start
+	work.Base = work.Start
 	scratch := evidence.Folder(r)
 	defer os.RemoveAll(scratch)
 	result, err := checks.RunInOrder(ctx, checks.Sequence{

@@ -142,7 +142,8 @@ func (b *browsing) failed(err error) (agent.Reply, error) {
 	heading := "That did not work." + b.blocked()
 	if _, mild := errors.AsType[browser.PageError](err); !mild {
 		b.browser.Close()
-		b.browser, heading = nil, "The browser failed and was closed. browser_open starts a new one."
+		b.browser = nil
+		heading = "The browser failed and was closed. browser_open starts a new one."
 		if sandbox.CodeOf(err) != "" || errors.Is(err, context.Canceled) || errors.Is(err, agent.ErrStopped) {
 			return agent.Reply{}, tool.Error(err)
 		}
@@ -191,7 +192,8 @@ func (b *browsing) keep(ctx context.Context, name string, picture []byte) error 
 		observed := &record.Job.Observed
 		all := append(observed.Screenshots, key)
 		cut := max(0, len(all)-keptScreenshots)
-		dropped, observed.Screenshots = all[:cut], all[cut:]
+		dropped = all[:cut]
+		observed.Screenshots = all[cut:]
 		observed.ScreenshotsTaken++
 		return nil
 	})

@@ -89,7 +89,8 @@ func (q querying) query(ctx context.Context, args struct{ Query string }) (_ age
 		q.run.Rows.AddError(args.Query, objection)
 		heading := fmt.Sprintf("The database refused the query, with code %.5s.", objection.Code)
 		reply = agent.Data(heading, objection.Message)
-		reply.Public, err = heading, q.audit(ctx, "query refused", heading, 0)
+		reply.Public = heading
+		err = q.audit(ctx, "query refused", heading, 0)
 	} else if err != nil {
 		return agent.Reply{}, errors.Join(&agent.RefusedError{Reason: err.Error()}, q.audit(ctx, "query failed", err.Error(), 0))
 	} else {

@@ -47,7 +47,9 @@ func (r Repo) Diff(base, head string) ([]File, error) {
 		fields = fields[2:]
 		switch status {
 		case 'R':
-			file.OldPath, file.Path, fields = file.Path, fields[0], fields[1:]
+			file.OldPath = file.Path
+			file.Path = fields[0]
+			fields = fields[1:]
 		case 'D':
 			file.SHA = meta[2]
 		case 'T': // git shows a change of type as a removal and an addition
@@ -75,13 +77,18 @@ func (f *File) parse(patch string) {
 		}
 		switch text[0] {
 		case '+':
-			line.New, after = after, after+1
+			line.New = after
+			after = after + 1
 			f.Additions++
 		case '-':
-			line.Old, before = before, before+1
+			line.Old = before
+			before = before + 1
 			f.Deletions++
 		case ' ':
-			line.Old, line.New, before, after = before, after, before+1, after+1
+			line.Old = before
+			line.New = after
+			before = before + 1
+			after = after + 1
 		}
 		line.Hunk = hunk
 		f.Lines = append(f.Lines, line)

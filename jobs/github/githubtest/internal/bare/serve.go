@@ -26,7 +26,9 @@ func (r Repo) Serve(w http.ResponseWriter, req *http.Request, endpoint string, b
 	req.URL.Path = "/" + filepath.Base(r.Dir) + endpoint
 	req.Header.Del("Authorization")
 	req.Header.Del("Content-Encoding")
-	req.Body, req.ContentLength, req.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	req.Body = io.NopCloser(bytes.NewReader(body))
+	req.ContentLength = int64(len(body))
+	req.TransferEncoding = nil
 	backend := cgi.Handler{
 		Path: git, Args: []string{"http-backend"}, Dir: r.Dir, Stderr: io.Discard,
 		Env: append(r.environment(), "GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT="+filepath.Dir(r.Dir)),

@@ -110,7 +110,8 @@ func (p *parser) next() string {
 	for kind == ',' {
 		kind = p.scanner.Scan()
 	}
-	p.token, p.ended = p.scanner.TokenText(), kind == scanner.EOF
+	p.token = p.scanner.TokenText()
+	p.ended = kind == scanner.EOF
 	return consumed
 }
 
