@@ -97,6 +97,7 @@ const (
 	OnHeadWithBaseTests   Way = "head-with-base-tests"
 	OnHeadWithBaseCode    Way = "head-with-base-code"
 	OnHeadWithHunkRemoved Way = "head-with-hunk-reverted"
+	OnHeadWithFileSpoilt  Way = "head-with-file-spoilt"
 )
 
 // Status is how a command or a test ended.
@@ -137,7 +138,7 @@ type Run struct {
 	Counts     *Counts `json:"tests,omitempty"`
 	// ResultsSHA256 is a digest of every test's name and status, or of a scanner's findings, for a replay to compare.
 	ResultsSHA256 string `json:"resultsSha256,omitempty"`
-	// Hunk is the one that was reverted, when Way is OnHeadWithHunkRemoved.
+	// Hunk is the one that was reverted, or names the file that was spoilt.
 	Hunk *Hunk `json:"hunk,omitempty"`
 	// Log is the log's path in the proof. The file is absent when only its hash is published.
 	Log       string `json:"log,omitempty"`

@@ -39,9 +39,9 @@ func (p page) Exported() section[Artifact]     { return firstRows(p.Artifacts) }
 func (p page) Connections() section[Egress]    { return firstRows(p.Egress) }
 func (p page) ProofRef() string                { return Ref(p.Head.Commit) }
 
-// Commands leaves out the runs with one hunk reverted, which have a summary of their own.
+// Commands leaves out the runs with one hunk reverted or one file spoilt, whose findings are told elsewhere.
 func (p page) Commands() []FoldedRun {
-	return slices.DeleteFunc(p.FoldedRuns(), func(r FoldedRun) bool { return r.Way == OnHeadWithHunkRemoved })
+	return slices.DeleteFunc(p.FoldedRuns(), func(r FoldedRun) bool { return r.Way == OnHeadWithHunkRemoved || r.Way == OnHeadWithFileSpoilt })
 }
 
 // KeyTests puts first the tests that a reviewer must not miss.

@@ -88,7 +88,7 @@ type Scanner struct {
 
 // checker is one call of Run.
 type checker struct {
-	*lab
+	*recorder
 	change *change.Change
 	// commands are in the policy's order. Those that only measure coverage have no entry in checks.
 	commands []policy.Command
@@ -119,6 +119,12 @@ func Run(ctx context.Context, in Input) (_ Result, err error) {
 	decision, err := c.judge(ctx)
 	if err != nil {
 		return Result{}, err
+	}
+	if decision.Verdict == proof.Checked && decision.Ready {
+		if c.facts.Uncovered, err = c.findUncovered(ctx); err != nil {
+			return Result{}, err
+		}
+		decision = c.decide()
 	}
 	var hunks *proof.HunkCheck
 	if decision.Verdict == proof.Proven && in.HunkBudget > 0 {
@@ -159,7 +165,7 @@ func newChecker(ctx context.Context, in Input) (*checker, error) {
 		return nil, err
 	}
 	c := &checker{
-		lab: newLab(in), change: diff, checks: map[string]*verdict.Check{}, paces: map[paceKey]time.Duration{},
+		recorder: newRecorder(in), change: diff, checks: map[string]*verdict.Check{}, paces: map[paceKey]time.Duration{},
 		commits: map[proof.Way]string{proof.OnBase: in.Base, proof.OnHead: in.Head},
 	}
 	changed := diff.Paths()
@@ -240,7 +246,7 @@ func (c *checker) withPrerequisites(wanted map[string]policy.Command) []policy.C
 	return commands
 }
 
-func (l *lab) say(format string, args ...any) {
+func (l *recorder) say(format string, args ...any) {
 	if l.Log != nil {
 		fmt.Fprintf(l.Log, format+"\n", args...)
 	}

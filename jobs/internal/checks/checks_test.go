@@ -64,6 +64,19 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	assert.Contains(t, differences[1].String(), "test (head-with-base-tests): recorded the tree")
 }
 
+func TestCodeThatNoCheckReadsIsUnverified(t *testing.T) {
+	p := shellProject(t, "")
+	r := p.expect("unverified, draft: no check covers island.sh", files{"island.sh": "echo $((1 + 1))\n"})
+	assert.Contains(t, runs(r), "head-with-file-spoilt test pass")
+	assert.Empty(t, p.replay(p.statement(r)))
+}
+
+func TestCodeThatALinterReadsIsChecked(t *testing.T) {
+	p := shellProject(t, "  lint: {run: [sh, -c, 'for f in *.sh; do sh -n $f || exit 1; done']}\n")
+	r := p.expect("checked, ready", files{"island.sh": "echo $((1 + 1))\n"})
+	assert.Contains(t, runs(r), "head-with-file-spoilt lint fail")
+}
+
 func TestAFailureGoesBackForRepair(t *testing.T) {
 	p := shellProject(t, "")
 	p.Redactor.Add("a-secret-value")

@@ -103,11 +103,16 @@ func (c *checker) revertHunks(ctx context.Context) (*proof.HunkCheck, error) {
 			return nil, err
 		}
 		result.Tried++
-		if s.unready == "" && !slices.ContainsFunc(c.testChecks(), func(check *verdict.Check) bool {
-			return s.outcome(check.Name).Notices(check.Runs[proof.OnHead])
-		}) {
+		if !s.notices(c.testChecks()) {
 			result.Unnoticed = append(result.Unnoticed, r.place)
 		}
 	}
 	return result, nil
+}
+
+// notices reports whether set-up, or something that passed on the head, fails in a session.
+func (s *session) notices(checks []*verdict.Check) bool {
+	return s.unready != "" || slices.ContainsFunc(checks, func(check *verdict.Check) bool {
+		return s.outcome(check.Name).Notices(check.Runs[proof.OnHead])
+	})
 }

@@ -26,7 +26,7 @@ type Sequence struct {
 // RunInOrder runs the catalog's commands one after another in one sandbox, and stops at the first required one that
 // does not pass. There is no change to prove, so the best verdict is Checked, and the findings are all that were found.
 func RunInOrder(ctx context.Context, in Sequence) (Result, error) {
-	l := newLab(Input{Repo: in.Repo, Policy: in.Policy, Redactor: in.Redactor, Scratch: in.Scratch})
+	l := newRecorder(Input{Repo: in.Repo, Policy: in.Policy, Redactor: in.Redactor, Scratch: in.Scratch})
 	var err error
 	if l.toolchains, err = in.Workspace.Toolchains(ctx); err != nil {
 		return Result{}, err

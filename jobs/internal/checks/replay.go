@@ -206,6 +206,9 @@ func (c *checker) recordedCommit(ctx context.Context, run proof.Run) (string, er
 	if slices.Contains(ways, run.Way) {
 		return c.commit(ctx, run.Way)
 	}
+	if run.Way == proof.OnHeadWithFileSpoilt && run.Hunk != nil {
+		return c.commitSpoilt(ctx, run.Hunk.File)
+	}
 	all, err := c.reversals(ctx)
 	for _, r := range all {
 		if run.Hunk != nil && r.place == *run.Hunk {

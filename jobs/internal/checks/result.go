@@ -69,12 +69,12 @@ func (c *checker) noteKinds() {
 }
 
 // note adds a sentence to what is not proved.
-func (l *lab) note(format string, args ...any) {
+func (l *recorder) note(format string, args ...any) {
 	l.notes = append(l.notes, fmt.Sprintf(format, args...))
 }
 
 // listFindings puts the gravest first, and keeps as many as a proof should hold.
-func (l *lab) listFindings(findings []proof.Finding) []proof.Finding {
+func (l *recorder) listFindings(findings []proof.Finding) []proof.Finding {
 	levels := []string{"error", "warning", "note"}
 	slices.SortStableFunc(findings, func(a, b proof.Finding) int {
 		return slices.Index(levels, a.Level) - slices.Index(levels, b.Level)

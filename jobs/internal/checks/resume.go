@@ -15,7 +15,7 @@ import (
 const maxResumes = 20
 
 // runToEnd runs a command, and then the tests that a crash cut off, where the runner can be told to go on.
-func (l *lab) runToEnd(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
+func (l *recorder) runToEnd(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
 	first, err := l.runOne(ctx, b, p, command)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ func fileText(t *testing.T, r Result, name string) string {
 func TestLongLogsComeBackFromTheCache(t *testing.T) {
 	store, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
-	c := &checker{lab: newLab(Input{Scratch: t.TempDir(), Cache: store, Policy: &policy.Policy{}}), cacheKey: "key"}
+	c := &checker{recorder: newRecorder(Input{Scratch: t.TempDir(), Cache: store, Policy: &policy.Policy{}}), cacheKey: "key"}
 	logs := map[string]string{"long": "\n {first\xff" + strings.Repeat("line\n", endBytes), "short": " ]\n", "silent": ""}
 	observed := map[string]*observation{}
 	for name, text := range logs {

@@ -1,7 +1,7 @@
 // Package change reads a diff for what it means to the checks. It runs nothing.
 //
 // It answers four questions. Which changed files are the product's code, and which are tests, comments or data
-// (kinds.go, learn.go)? Does the change alter how tests are run (harness.go)? What became of each old test's source
+// (kinds.go, learn.go, uses.go)? Does the change alter how tests are run (harness.go)? What became of each old test's source
 // (definition.go, edits.go)? And does any check reach what changed (reach.go)?
 //
 // All of it comes from names and text, so it can be wrong. Each rule therefore leans one way: a name or a pattern may
@@ -76,6 +76,7 @@ type Change struct {
 	files       []*file
 	used        *usage
 	vocabulary  *vocabulary
+	signs       *signs
 	definitions map[definitionKey]definition
 	unmove      func(string) string
 	onlyFollows bool

@@ -1,11 +1,9 @@
 package change
 
 import (
-	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
@@ -49,9 +47,6 @@ type suspect struct {
 // both sides and from which files refer to which. It returns the kinds that it changed, for [Change.Assume].
 func (c *Change) Learn(reported []report.Case) map[string]Kind {
 	suspects := c.suspects(reported)
-	if len(suspects) == 0 {
-		return nil
-	}
 	// Only the base can vouch for an old file: the change itself could add a mention to the product.
 	var all []mention
 	var bySide [2][]mention
@@ -74,6 +69,14 @@ func (c *Change) Learn(reported []report.Case) map[string]Kind {
 		if kind := s.judge(byTests[s.mention], byProduct[s.trusted()][s.mention]); kind != s.kind {
 			learnt[s.path] = kind
 		}
+	}
+	for _, f := range c.files {
+		if f.kind == Code && learnt[f.path] == "" && !f.inlineTestsChanged() && !c.used.files[f.path] && c.mayBeHelper(f) {
+			learnt[f.path] = Support
+		}
+	}
+	if len(learnt) == 0 {
+		return nil
 	}
 	c.Assume(learnt)
 	return learnt
@@ -115,9 +118,9 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 		s.mention = asModule(f.path)
 		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
 		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
-		s.isData = f.holdsOnlyData()
+		s.isData = holdsOnlyData(f.language, code)
 		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !isGo && helperCode.MatchString(code)
-		if s.holdsTests || isMarked && !c.isPlainlyProduct(f) {
+		if s.holdsTests || isMarked && !c.isPlainlyProduct(f.path) {
 			suspects = append(suspects, s)
 		}
 	}
@@ -133,31 +136,10 @@ func (c *Change) isStrayManifest(name string) bool {
 	return !slices.ContainsFunc(known.Ecosystems, func(e *ecosystem.Ecosystem) bool { return c.isMember(dir, ".", e.Manifests) })
 }
 
-// isPlainlyProduct outweighs the marks of a helper by what the base shows: the file is a package's entry point, a test
-// is named after it, or there is no other program that the tests could be about.
-func (c *Change) isPlainlyProduct(f *file) bool {
-	word := asModule(f.path).word
-	var manifest struct{ Main, Module, Bin, Exports json.RawMessage }
-	_ = json.Unmarshal([]byte(c.trees[base].read("package.json")), &manifest)
-	if word == "main" || hasWord(string(slices.Concat(manifest.Main, manifest.Module, manifest.Bin, manifest.Exports)), f.path) {
-		return true
-	}
-	namedAfter := regexp.MustCompile(`^(?:test[_-]` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `|` +
-		regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `[._-]?(?i:test|spec)s?)\.\w+$`)
-	alone := true
-	for _, name := range c.trees[base].paths() {
-		if c.isTestCode(name) && namedAfter.MatchString(path.Base(name)) {
-			return true
-		}
-		alone = alone && (name == f.path || c.isTestCode(name) || source.Of(name, "") == nil && !strings.HasPrefix(name, "bin/"))
-	}
-	return alone && f.entry[base].Exists() && !f.holdsOnlyData()
-}
-
 // holdsOnlyData reports whether a program has no behaviour of its own.
-func (f *file) holdsOnlyData() bool {
-	code := f.code(f.trusted())
-	return f.language.Family == source.Declarative || f.language.Family != source.Go && code != "" && !computes.MatchString(withoutStrings(code))
+func holdsOnlyData(language *source.Language, code string) bool {
+	return language != nil &&
+		(language.Family == source.Declarative || language.Family != source.Go && code != "" && !computes.MatchString(withoutStrings(code)))
 }
 
 // judge gives a suspect's kind, by who refers to it.

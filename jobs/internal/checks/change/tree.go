@@ -17,6 +17,7 @@ type tree struct {
 	files    fs.FS
 	listed   []string
 	packages map[string]string
+	indexed  map[string][]string
 }
 
 func newTree(files fs.FS) *tree { return &tree{files: files, packages: map[string]string{}} }
@@ -61,7 +62,7 @@ func (t *tree) mentioned(words []mention, chosen func(name string) bool) map[men
 		if len(found) == len(words) {
 			break
 		}
-		if path.Ext(name) != "" && source.Of(name, "") == nil || !chosen(name) {
+		if !isProgram(name) || !chosen(name) {
 			continue
 		}
 		text := t.read(name)

@@ -22,8 +22,8 @@ import (
 // setupName stands for set-up and services in the record, where they fail.
 const setupName = "setup"
 
-// lab runs commands in fresh sandboxes, and keeps the record of all that ran.
-type lab struct {
+// recorder runs commands in fresh sandboxes, and keeps the record of all that ran.
+type recorder struct {
 	Input
 	runs       []proof.Run
 	spool      spool
@@ -36,11 +36,11 @@ type lab struct {
 	inUse bool
 }
 
-func newLab(in Input) *lab {
+func newRecorder(in Input) *recorder {
 	if in.Redactor == nil {
 		in.Redactor = redact.New()
 	}
-	return &lab{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}}
+	return &recorder{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}}
 }
 
 // plan is the work of one sandbox.
@@ -82,7 +82,7 @@ func (s *session) outcome(name string) *verdict.Outcome {
 }
 
 // run carries out a plan.
-func (l *lab) run(ctx context.Context, p plan) (*session, error) {
+func (l *recorder) run(ctx context.Context, p plan) (*session, error) {
 	return l.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) (err error) {
 		if p.full {
 			if l.toolchains, err = b.Toolchains(ctx); err != nil {
@@ -94,7 +94,7 @@ func (l *lab) run(ctx context.Context, p plan) (*session, error) {
 }
 
 // inSandbox calls work with a workspace at the plan's commit, unless set-up fails there.
-func (l *lab) inSandbox(ctx context.Context, p plan, work func(*workspace.Workspace, *session) error) (*session, error) {
+func (l *recorder) inSandbox(ctx context.Context, p plan, work func(*workspace.Workspace, *session) error) (*session, error) {
 	at, err := l.Repo.At(p.commit)
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (p plan) title() string {
 }
 
 // noteUnready makes a run of an error that is the repository's fault and not the sandbox's, if it is one.
-func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) {
+func (l *recorder) noteUnready(tree string, s *session, err error) (proof.Run, bool) {
 	run := proof.Run{Name: setupName, Tree: tree, Required: true, Status: proof.Fail, ExitCode: -1}
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
 		run.Args = failure.Args
@@ -154,7 +154,7 @@ func (l *lab) noteUnready(tree string, s *session, err error) (proof.Run, bool) 
 	return run, true
 }
 
-func (l *lab) runAll(ctx context.Context, b *workspace.Workspace, p plan, s *session) error {
+func (l *recorder) runAll(ctx context.Context, b *workspace.Workspace, p plan, s *session) error {
 	for _, command := range p.commands {
 		o, err := l.runToEnd(ctx, b, p, command)
 		if err != nil {
@@ -165,7 +165,7 @@ func (l *lab) runAll(ctx context.Context, b *workspace.Workspace, p plan, s *ses
 	return nil
 }
 
-func (l *lab) runOne(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
+func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
 	tree, err := l.Repo.Tree(p.commit)
 	if err != nil {
 		return nil, err
@@ -212,7 +212,7 @@ func (l *lab) runOne(ctx context.Context, b *workspace.Workspace, p plan, comman
 }
 
 // record adds a run and its log to the proof.
-func (l *lab) record(p plan, o *observation) {
+func (l *recorder) record(p plan, o *observation) {
 	run := o.Run
 	run.Way = p.way
 	run.Rerun = p.rerun
@@ -229,7 +229,7 @@ func (l *lab) record(p plan, o *observation) {
 	l.blocked = append(l.blocked, o.Blocked...)
 }
 
-func (l *lab) keepArtifacts(command string, result workspace.Result) error {
+func (l *recorder) keepArtifacts(command string, result workspace.Result) error {
 	for _, a := range result.Artifacts {
 		file, err := l.spool.add(bytes.NewReader(a.Content))
 		if err != nil {
@@ -248,7 +248,7 @@ func (l *lab) keepArtifacts(command string, result workspace.Result) error {
 var unportable = regexp.MustCompile(`[^A-Za-z0-9._/-]|\B\.|\.\B`)
 
 // keep lists a file under a portable name that no other has, even where letter case is ignored.
-func (l *lab) keep(stem, extension string, file spooled) string {
+func (l *recorder) keep(stem, extension string, file spooled) string {
 	stem = unportable.ReplaceAllString(stem, "_")
 	name := stem + extension
 	for n := 2; l.hasFile(name); n++ {
@@ -258,7 +258,7 @@ func (l *lab) keep(stem, extension string, file spooled) string {
 	return name
 }
 
-func (l *lab) hasFile(name string) bool {
+func (l *recorder) hasFile(name string) bool {
 	for taken := range l.files {
 		if strings.EqualFold(taken, name) {
 			return true
@@ -268,7 +268,7 @@ func (l *lab) hasFile(name string) bool {
 }
 
 // finish adds the record to a verdict.
-func (l *lab) finish(d verdict.Decision, learnt map[string]change.Kind) (Result, error) {
+func (l *recorder) finish(d verdict.Decision, learnt map[string]change.Kind) (Result, error) {
 	recipe, err := encodeRecipe(l.Policy, learnt)
 	return Result{
 		Files:   l.files,

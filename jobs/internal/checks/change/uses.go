@@ -1,0 +1,189 @@
+package change
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"iter"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+)
+
+// isProgram goes by the name alone. A file with no extension may be a script.
+func isProgram(name string) bool { return path.Ext(name) == "" || source.Of(name, "") != nil }
+
+func (t *tree) code(name string) string {
+	text := t.read(name)
+	return source.Of(name, text).Code(text)
+}
+
+func identifiers(text string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })
+}
+
+// indexKey is the first identifier of a word, which any text that has the word has too.
+func indexKey(word string) string {
+	for key := range identifiers(word) {
+		return key
+	}
+	return ""
+}
+
+// users yields the programs that refer to one. The first call reads every program once, to index them.
+func (t *tree) users(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		m := asModule(name)
+		candidates, refers := t.index()[indexKey(m.word)], m.isIn
+		if private := t.privateGoNames(name); len(private) > 0 {
+			candidates = t.goFiles(path.Dir(name))
+			refers = func(_, code string) bool { return hasAnyWord(code, private) }
+		} else {
+			candidates = slices.DeleteFunc(slices.Clone(candidates), m.isOwn)
+		}
+		for _, user := range candidates {
+			if user != name && refers(user, t.code(user)) && !yield(user) {
+				return
+			}
+		}
+	}
+}
+
+// index lists, for the name of each program, the programs whose text has that name.
+func (t *tree) index() map[string][]string {
+	if t.indexed != nil {
+		return t.indexed
+	}
+	t.indexed = map[string][]string{}
+	programs := slices.DeleteFunc(slices.Clone(t.paths()), func(name string) bool { return !isProgram(name) })
+	for _, name := range programs {
+		t.indexed[indexKey(asModule(name).word)] = nil
+	}
+	for _, name := range programs {
+		for word := range identifiers(t.read(name)) {
+			if found, ok := t.indexed[word]; ok && (len(found) == 0 || found[len(found)-1] != name) {
+				t.indexed[strings.Clone(word)] = append(found, name)
+			}
+		}
+	}
+	return t.indexed
+}
+
+func (t *tree) goFiles(dir string) []string {
+	return slices.DeleteFunc(slices.Clone(t.paths()), func(name string) bool { return path.Ext(name) != ".go" || path.Dir(name) != dir })
+}
+
+// privateGoNames lists what a Go file declares, if only its own package can reach any of it.
+func (t *tree) privateGoNames(name string) []string {
+	if path.Ext(name) != ".go" {
+		return nil
+	}
+	parsed, err := parser.ParseFile(token.NewFileSet(), name, t.read(name), parser.SkipObjectResolution)
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for node := range ast.Preorder(parsed) {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			names = append(names, node.Name.Name)
+		case *ast.TypeSpec:
+			names = append(names, node.Name.Name)
+		case *ast.ValueSpec:
+			for _, id := range node.Names {
+				names = append(names, id.Name)
+			}
+		}
+	}
+	if slices.ContainsFunc(names, func(n string) bool { return ast.IsExported(n) || n == "init" || n == "main" || n == "_" }) {
+		return nil
+	}
+	return names
+}
+
+func hasAnyWord(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return hasWord(text, word) })
+}
+
+// servesOnlyTests reports whether a program is used, and all its uses lead to tests that are about something else.
+// Nothing then shows that it belongs to the product, whatever it is called.
+func (c *Change) servesOnlyTests(t *tree, name string, seen set) bool {
+	if seen[name] {
+		return true
+	}
+	seen[name] = true
+	if c.isPlainlyProduct(name) || c.isTestedGoAPI(t, name) {
+		return false
+	}
+	used := false
+	for user := range t.users(name) {
+		used = true
+		if c.isTestCode(user) && c.isAbout(t, user, name) || !c.isTestCode(user) && !c.servesOnlyTests(t, user, seen) {
+			return false
+		}
+	}
+	return used
+}
+
+// isTestedGoAPI reports whether a file exports something from a package that has tests of its own.
+func (c *Change) isTestedGoAPI(t *tree, name string) bool {
+	return path.Ext(name) == ".go" && len(t.privateGoNames(name)) == 0 &&
+		(path.Dir(name) == "." || slices.ContainsFunc(t.goFiles(path.Dir(name)), c.isTestCode))
+}
+
+// mayBeHelper asks the base, unless nothing there uses the file: the change itself could add a use to the product.
+func (c *Change) mayBeHelper(f *file) bool {
+	if c.isPlainlyProduct(f.path) || c.isTestedGoAPI(c.trees[f.trusted()], f.path) {
+		return false
+	}
+	if f.entry[base].Exists() {
+		for range c.trees[base].users(f.path) {
+			return c.servesOnlyTests(c.trees[base], f.path, set{})
+		}
+	}
+	return c.servesOnlyTests(c.trees[head], f.path, set{})
+}
+
+// Unreached lists the changed programs to which no test leads, as far as the text shows. Only a run can tell whether a
+// check loads or reads them all the same. Examples are documentation, and most compilers take in all of a project.
+func (c *Change) Unreached() []string {
+	var names []string
+	for _, f := range c.files {
+		if f.kind != Code || !f.entry[head].Exists() || f.language == nil || isExample.MatchString(f.path) {
+			continue
+		}
+		isBuiltWhole := isCompiled(f.language) && f.language.Family != source.C
+		if !isBuiltWhole && !c.isPlainlyTested(f.path) && !c.isReached(f.path, set{}) {
+			names = append(names, f.path)
+		}
+	}
+	return names
+}
+
+// isPlainlyTested spares most changes the index.
+func (c *Change) isPlainlyTested(name string) bool {
+	m := asModule(name)
+	isNamedAfter := func(test string) bool { return c.isTestCode(test) && subjectOf(test) == m.word }
+	return c.trees[head].mentioned([]mention{m}, isNamedAfter)[m]
+}
+
+var isExample = regexp.MustCompile(`^(?:docs?|examples?)/`)
+
+func (c *Change) isReached(name string, seen set) bool {
+	if seen[name] {
+		return false
+	}
+	seen[name] = true
+	if c.isTestCode(name) {
+		return true
+	}
+	for user := range c.trees[head].users(name) {
+		if c.isReached(user, seen) {
+			return true
+		}
+	}
+	return false
+}

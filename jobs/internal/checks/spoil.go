@@ -1,0 +1,48 @@
+package checks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const (
+	// spoilt is a syntax error in every language.
+	spoilt = "<?php )(\n"
+	// maxSpoilt bounds the further runs of the checks.
+	maxSpoilt = 3
+)
+
+func (c *checker) commitSpoilt(ctx context.Context, file string) (string, error) {
+	edit := worktree.Edit{Path: file, Content: []byte(spoilt), Mode: worktree.Executable}
+	return c.Repo.CommitEdits(ctx, c.Head, []worktree.Edit{edit}, string(proof.OnHeadWithFileSpoilt), worktree.Signature{})
+}
+
+// findUncovered looks for a changed program that no check loads, compiles or lints. Where no test seems to lead to one,
+// it is replaced with a syntax error, and the checks run again. It returns the first such file that none of them notices.
+func (c *checker) findUncovered(ctx context.Context) ([]string, error) {
+	unreached := c.change.Unreached()
+	commands := slices.DeleteFunc(slices.Clone(c.commands), func(command policy.Command) bool { return c.checks[command.Name] == nil })
+	for i, file := range unreached {
+		if i == maxSpoilt {
+			c.note("No test refers to %s or %d more of the changed files, and no run showed whether a check reads them.", file, len(unreached)-i-1)
+			break
+		}
+		commit, err := c.commitSpoilt(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		place := &proof.Hunk{File: file, StartLine: 1, EndLine: 1}
+		s, err := c.run(ctx, plan{way: proof.OnHeadWithFileSpoilt, commit: commit, hunk: place, commands: c.boundedByHead(commands)})
+		if err != nil {
+			return nil, err
+		}
+		if !s.notices(c.facts.Checks) {
+			return []string{file}, nil
+		}
+	}
+	return nil, nil
+}
