@@ -7,7 +7,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -20,13 +20,13 @@ type secretReader struct {
 	service *jobs.Service
 }
 
-func (s *secretReader) read(source config.Source) (job.Credential, error) {
+func (s *secretReader) read(source config.Source) (settings.Credential, error) {
 	if source.Credential != "" {
-		return job.Credential{Name: source.Credential}, nil
+		return settings.Credential{Name: source.Credential}, nil
 	}
 	value, err := source.Read()
 	s.values = append(s.values, value)
-	return job.Credential{Value: value}, err
+	return settings.Credential{Value: value}, err
 }
 
 func (s *secretReader) lookUp(ctx context.Context, name string) (_ string, err error) {

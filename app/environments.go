@@ -4,13 +4,13 @@ import (
 	"fmt"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // environments returns the databases that the agent may read.
-func environments(cfg *config.Config, secrets *secretReader) (all []job.Environment, _ error) {
+func environments(cfg *config.Config, secrets *secretReader) (all []settings.Environment, _ error) {
 	for name, e := range cfg.Environments {
-		environment := job.Environment{
+		environment := settings.Environment{
 			Name: name, Repositories: e.Repositories, Default: e.Default, SQLite: e.SQLite,
 			QueryRows: e.QueryRows, QueryBytes: int64(e.QuerySize), QueryTime: e.QueryTime,
 		}

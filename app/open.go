@@ -12,7 +12,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // Needs says what a command needs beside the jobs' records. Each part costs a key or a working backend, which a
@@ -88,9 +88,9 @@ func addInstallation(cfg *config.Config, service *jobs.Config) (err error) {
 }
 
 func addWorkspaces(ctx context.Context, cfg *config.Config, service *jobs.Config) (err error) {
-	service.Settings = job.Settings{Limits: limits(cfg.Limits), Attach: cfg.Sandbox.Workspace, Profiles: map[string]*job.Profile{}}
+	service.Settings = settings.Settings{Limits: limits(cfg.Limits), Attach: cfg.Sandbox.Workspace, Profiles: map[string]*settings.Profile{}}
 	for name, p := range cfg.AllProfiles() {
-		service.Settings.Profiles[name] = &job.Profile{Name: name, Workspace: workspaceSpec(p.Workspace)}
+		service.Settings.Profiles[name] = &settings.Profile{Name: name, Workspace: workspaceSpec(p.Workspace)}
 	}
 	service.Router, err = openRouter(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
 	return err
@@ -102,7 +102,7 @@ func addSandboxes(ctx context.Context, cfg *config.Config, service *jobs.Config)
 		return nil, errors.New("git is not on the PATH: install it")
 	}
 	secrets := &secretReader{cfg: cfg}
-	service.Settings, err = settings(cfg, secrets)
+	service.Settings, err = jobSettings(cfg, secrets)
 	if err != nil {
 		return nil, err
 	}

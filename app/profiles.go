@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // profiles returns the operator's profiles.
-func profiles(cfg *config.Config, secrets *secretReader, log *slog.Logger) (map[string]*job.Profile, error) {
-	all, defined := map[string]*job.Profile{}, cfg.AllProfiles()
+func profiles(cfg *config.Config, secrets *secretReader, log *slog.Logger) (map[string]*settings.Profile, error) {
+	all, defined := map[string]*settings.Profile{}, cfg.AllProfiles()
 	for _, name := range slices.Sorted(maps.Keys(defined)) {
 		var err error
 		if all[name], err = profile(cfg, name, defined[name], secrets, log); err != nil {
@@ -28,10 +28,10 @@ func profiles(cfg *config.Config, secrets *secretReader, log *slog.Logger) (map[
 }
 
 // ProfileRules returns just enough of the settings to say who may use which profile. It reads no secret.
-func ProfileRules(cfg *config.Config) job.Settings {
-	rules := job.Settings{DefaultProfile: cfg.DefaultProfile, PublicProfile: cfg.PublicProfile, Profiles: map[string]*job.Profile{}}
+func ProfileRules(cfg *config.Config) settings.Settings {
+	rules := settings.Settings{DefaultProfile: cfg.DefaultProfile, PublicProfile: cfg.PublicProfile, Profiles: map[string]*settings.Profile{}}
 	for name, p := range cfg.AllProfiles() {
-		rules.Profiles[name] = &job.Profile{Name: name, Repositories: p.Repositories}
+		rules.Profiles[name] = &settings.Profile{Name: name, Repositories: p.Repositories}
 	}
 	return rules
 }
@@ -51,15 +51,15 @@ func checkProfileEgress(cfg *config.Config, ceiling egress.Declaration) error {
 	return nil
 }
 
-func profile(cfg *config.Config, name string, p config.Profile, secrets *secretReader, log *slog.Logger) (_ *job.Profile, err error) {
+func profile(cfg *config.Config, name string, p config.Profile, secrets *secretReader, log *slog.Logger) (_ *settings.Profile, err error) {
 	has := func(capability string) bool { return slices.Contains(p.Capabilities, capability) }
-	profile := &job.Profile{
+	profile := &settings.Profile{
 		Name: name, Repositories: p.Repositories, Engine: p.Engine, Instructions: string(p.Instructions),
-		Capabilities: job.Capabilities{
+		Capabilities: settings.Capabilities{
 			Shell: has(config.CapabilityShell), Browser: has(config.CapabilityBrowser),
 			Database: has(config.CapabilityDatabase), KeepsNotes: has(config.CapabilityMemory),
 		},
-		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]job.Credential{},
+		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]settings.Credential{},
 	}
 	profile.Workspace = workspaceSpec(p.Workspace)
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)

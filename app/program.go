@@ -4,13 +4,13 @@ import (
 	"fmt"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // program returns what a profile's engine runs in the sandbox.
-func program(p config.Profile, secrets *secretReader) (job.Program, error) {
-	program := job.Program{
+func program(p config.Profile, secrets *secretReader) (settings.Program, error) {
+	program := settings.Program{
 		Run: p.Program.Run, Install: p.InstallCommand(), Env: p.Program.Env,
 		State: p.Program.State, Mode: p.Program.Mode, Agent: p.Program.Agent,
 	}
@@ -19,7 +19,7 @@ func program(p config.Profile, secrets *secretReader) (job.Program, error) {
 	}
 	token, err := secrets.read(*p.Program.Subscription)
 	if err == nil && token.Value != "" {
-		err = job.CheckSubscription(token.Value)
+		err = settings.CheckSubscription(token.Value)
 	}
 	if err != nil {
 		return program, fmt.Errorf("program.subscription: %w", err)

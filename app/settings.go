@@ -7,21 +7,21 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
-	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-func settings(cfg *config.Config, secrets *secretReader) (job.Settings, error) {
+func jobSettings(cfg *config.Config, secrets *secretReader) (settings.Settings, error) {
 	ceiling, err := Ceiling(cfg)
 	if err != nil {
-		return job.Settings{}, err
+		return settings.Settings{}, err
 	}
-	s := job.Settings{
+	s := settings.Settings{
 		Version: Version(), Ceiling: ceiling, Limits: limits(cfg.Limits), AlwaysApprove: cfg.Publish == config.PublishApprove,
-		Attach: cfg.Sandbox.Workspace, Secrets: map[string]job.Credential{},
+		Attach: cfg.Sandbox.Workspace, Secrets: map[string]settings.Credential{},
 	}
 	for name, secret := range cfg.Secrets {
 		if s.Secrets[name], err = secrets.read(secret.Source); err != nil {
@@ -58,9 +58,9 @@ func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error)
 	}, nil
 }
 
-func limits(l config.Limits) job.Limits {
+func limits(l config.Limits) settings.Limits {
 	usd := func(amount config.USD) model.Money { return model.USD(float64(amount)) }
-	return job.Limits{
+	return settings.Limits{
 		Model: model.Limits{
 			Job: usd(l.JobUSD), Thread: usd(l.ThreadUSD), Day: usd(l.DayUSD), Month: usd(l.MonthUSD),
 			JobTurns: int64(l.AgentTurns), JobTokens: l.UnpricedTokens,

@@ -14,7 +14,7 @@ import (
 func TestTheSlowestDefaultsReachTheJobs(t *testing.T) {
 	cfg, err := config.Default(t.TempDir())
 	require.NoError(t, err)
-	s, err := settings(cfg, nil)
+	s, err := jobSettings(cfg, nil)
 	require.NoError(t, err)
 	require.Len(t, cfg.AllProfiles(), 1)
 	for _, p := range cfg.AllProfiles() {

@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
-func workspaceSpec(w config.Workspace) job.WorkspaceSpec {
-	m := job.WorkspaceSpec{SharedWith: w.SharedWith, Described: map[string]string{}}
+func workspaceSpec(w config.Workspace) settings.WorkspaceSpec {
+	m := settings.WorkspaceSpec{SharedWith: w.SharedWith, Described: map[string]string{}}
 	m.Spec.Root = w.Root
 	m.Spec.Accounts = sandbox.Accounts{Users: w.Users, RunAs: w.RunAs}
 	for _, name := range slices.Sorted(maps.Keys(w.Groups)) {
@@ -30,7 +30,7 @@ func workspaceSpec(w config.Workspace) job.WorkspaceSpec {
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Entries)) {
 		e := w.Entries[name]
-		entry := job.Entry{
+		entry := settings.Entry{
 			Path: path.Join(sandbox.Root, name), Description: e.Description, Ephemeral: e.Ephemeral,
 			Executable: e.Executable, Folder: e.Folder, Local: e.Local, Repository: e.Repository, Ref: e.Ref,
 		}
@@ -49,7 +49,7 @@ func workspaceSpec(w config.Workspace) job.WorkspaceSpec {
 func workspaceNeeds(w config.Workspace) []sandbox.Capability {
 	m := workspaceSpec(w)
 	needed := m.Spec.DeclaredCapabilities()
-	if slices.ContainsFunc(m.Entries, func(e job.Entry) bool { return e.Repository != "" }) {
+	if slices.ContainsFunc(m.Entries, func(e settings.Entry) bool { return e.Repository != "" }) {
 		needed = append(needed, sandbox.ShowsRepositories)
 	}
 	if w.Lifetime == config.LifetimeShared {
@@ -60,12 +60,12 @@ func workspaceNeeds(w config.Workspace) []sandbox.Capability {
 
 // CheckWorkspaceSpecs returns what is wrong with a profile's workspace on any backend.
 func CheckWorkspaceSpecs(cfg *config.Config) error {
-	return eachWorkspaceSpec(cfg, func(_ string, m job.WorkspaceSpec) error { return m.Spec.CheckDeclared() })
+	return eachWorkspaceSpec(cfg, func(_ string, m settings.WorkspaceSpec) error { return m.Spec.CheckDeclared() })
 }
 
 // tryWorkspaceSpecs sees that the files which the workspaces copy exist, and that each backend takes the rest.
 func tryWorkspaceSpecs(ctx context.Context, cfg *config.Config, router *sandbox.Router) error {
-	return eachWorkspaceSpec(cfg, func(name string, m job.WorkspaceSpec) error {
+	return eachWorkspaceSpec(cfg, func(name string, m settings.WorkspaceSpec) error {
 		for _, entry := range m.Entries {
 			if _, err := os.Stat(entry.Local); entry.Local != "" && err != nil {
 				return fmt.Errorf("%w; make it, or remove the entry", err)
@@ -78,7 +78,7 @@ func tryWorkspaceSpecs(ctx context.Context, cfg *config.Config, router *sandbox.
 	})
 }
 
-func eachWorkspaceSpec(cfg *config.Config, check func(profile string, m job.WorkspaceSpec) error) error {
+func eachWorkspaceSpec(cfg *config.Config, check func(profile string, m settings.WorkspaceSpec) error) error {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
 		if err := check(name, workspaceSpec(cfg.Profiles[name].Workspace)); err != nil {
 			return fmt.Errorf("profiles.%s.workspace: %w", name, err)

@@ -25,8 +25,8 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/undo"
-	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -39,7 +39,7 @@ type Config struct {
 	// TakeoverAfter is how long a silent server keeps its work. The default is 30 seconds.
 	TakeoverAfter time.Duration
 
-	Settings job.Settings
+	Settings settings.Settings
 	Router   *sandbox.Router
 	Proxy    *egress.Proxy
 	// GitHub is nil for a service that runs only local jobs.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -58,7 +58,7 @@ func checkSubscription(ctx context.Context, cfg *config.Config, source config.So
 	if err != nil {
 		return // the check of the settings has reported it
 	}
-	if err := job.CheckSubscription(token); err != nil {
+	if err := settings.CheckSubscription(token); err != nil {
 		report.failWith(subject, err, "replace the token")
 		return
 	}

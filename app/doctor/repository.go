@@ -12,8 +12,8 @@ import (
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // sampleBranch stands for the branches that jobs push.
@@ -50,7 +50,7 @@ type repository struct {
 	client *github.Repo
 	github.RepoInfo
 	report   Report
-	profiles job.Settings
+	profiles settings.Settings
 }
 
 // checkPolicy returns the base branch that the repository's file names, if any.

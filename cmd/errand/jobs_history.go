@@ -96,7 +96,7 @@ Unpublished work is wound back at once. On a branch, the undo is a new commit wi
 		if err != nil {
 			return err
 		}
-		if record.Job.Undo == nil {
+		if !record.Job.Kind.Reverts() {
 			fmt.Fprintf(cmd.ErrOrStderr(), "Undone in the unpublished work of job %s. The agent is told when it goes on.\n", id)
 		} else if record.Job.Place.Repo.Local() {
 			return o.runUndo(cmd, id, out.asJSON)

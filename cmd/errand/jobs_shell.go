@@ -88,7 +88,7 @@ func ownTerminal(ctx context.Context) *sandbox.Terminal {
 func reportShell(notes io.Writer, visited jobs.ShellResult) {
 	switch one := visited.Job; {
 	case !visited.Changed:
-	case !one.Kind.Changes() || one.Publishing() || one.Undo != nil:
+	case !one.Kind.Changes() || one.Publishing() || one.Kind.Reverts():
 		fmt.Fprintf(notes, "Your changes are saved, but job %s will not publish them. `errand jobs patch %[1]s` prints them.\n", one.ID)
 	case one.State.Live():
 		fmt.Fprintf(notes, "Your changes are saved. Job %s is %s, and goes on from them.\n", one.ID, one.State)

@@ -22,6 +22,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -47,7 +48,7 @@ type Dispatcher struct {
 	Store *store.Store
 	// GitHub is nil if the settings name no App. Only the operator may then do anything.
 	GitHub   *github.App
-	Settings job.Settings
+	Settings settings.Settings
 	Proxy    *egress.Proxy
 	Undoer   Undoer
 	// Cancel is [job.Record.Cancel], or something that also ends a job which has no worker to hear of the stop.

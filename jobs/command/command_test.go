@@ -18,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -36,10 +37,10 @@ func newScene(t *testing.T) *scene {
 	require.NoError(t, err)
 	s.Dispatcher = &Dispatcher{
 		Store: s.World.Store, GitHub: s.App, Cancel: (*job.Record).Cancel, DataDir: "/data", Log: slog.New(slog.DiscardHandler),
-		Settings: job.Settings{
+		Settings: settings.Settings{
 			Ceiling:  func(string) policy.Ceiling { return policy.Ceiling{Egress: hosts} },
-			Limits:   job.Limits{MaxBudget: model.USD(50)},
-			Profiles: map[string]*job.Profile{"fast": {Limits: job.Limits{MaxBudget: model.USD(5)}}},
+			Limits:   settings.Limits{MaxBudget: model.USD(50)},
+			Profiles: map[string]*settings.Profile{"fast": {Limits: settings.Limits{MaxBudget: model.USD(5)}}},
 		},
 	}
 	return s
@@ -239,7 +240,7 @@ func TestADiffThatWasHeldMeanwhileIsNotApproved(t *testing.T) {
 func TestTheOperatorIsBoundByNoCeilingAndNeedsNoSettings(t *testing.T) {
 	s := newScene(t)
 	id := s.start()
-	s.Settings = job.Settings{}
+	s.Settings = settings.Settings{}
 	for _, command := range []Command{Budget{USD: 500}, Allow{Host: "other.example.com"}} {
 		_, err := s.As(Operator()).Do(t.Context(), id, command)
 		require.NoError(t, err)

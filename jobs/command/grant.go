@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -56,10 +57,9 @@ func (r *request) grant(grant job.Grant) error {
 }
 
 // limits are those of the job's profile, or the operator's general ones while it has none.
-func (r *request) limits() job.Limits {
-	settings := r.dispatcher.Settings
-	if profile := settings.Profiles[r.seen.Job.Profile]; profile != nil {
+func (r *request) limits() settings.Limits {
+	if profile := r.dispatcher.Settings.Profiles[r.seen.Job.Profile]; profile != nil {
 		return profile.Limits
 	}
-	return settings.Limits
+	return r.dispatcher.Settings.Limits
 }

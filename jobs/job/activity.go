@@ -92,6 +92,19 @@ func ParseLabel(label string) (Kind, bool) {
 	return "", !hasKind
 }
 
+const profileLabel = labelName + ":profile:"
+
+// ProfileLabels returns the profiles that labels such as errand:profile:fast name. Those ask for no work themselves.
+func ProfileLabels(labels []string) []string {
+	var names []string
+	for _, label := range labels {
+		if name, ok := strings.CutPrefix(strings.ToLower(label), profileLabel); ok {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
+}
+
 // Label returns the label that shows a state, or "" for a state that has none. None of them asks for work.
 func (s State) Label() string {
 	switch s {

@@ -119,8 +119,8 @@ type Job struct {
 	Observed Observed `json:"observed,omitzero"`
 
 	// From is the snapshot that the job starts from, and Undo is what an undo job takes back.
-	From string    `json:"from,omitempty"`
-	Undo *UndoPlan `json:"undo,omitempty"`
+	From string   `json:"from,omitempty"`
+	Undo UndoPlan `json:"undo,omitzero"`
 	// Retracts are the earlier jobs whose verdicts stop holding once this one has published an undo.
 	Retracts []Ref `json:"retracts,omitempty"`
 	// Offers are the comments that asked for approval, for as long as the verdict in them holds.

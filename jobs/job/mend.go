@@ -46,7 +46,7 @@ func Refusal(faults ...Stop) Input {
 }
 
 // MayRepair reports whether the job has an agent, and one of the given rounds left in which to send work back to it.
-func (j *Job) MayRepair(rounds int) bool { return j.Repairs < rounds && j.Undo == nil }
+func (j *Job) MayRepair(rounds int) bool { return j.Repairs < rounds && j.Kind.HasAgent() }
 
 // SendBack spends a repair round on having the agent mend what the input says.
 func (r *Record) SendBack(in Input) error {

@@ -15,7 +15,7 @@ func TestWorkGoesBackOnlyWhileRoundsAreLeft(t *testing.T) {
 	require.Equal(t, []Reason{SecretFound, Litter}, told.Reasons)
 	require.Equal(t, Agent, r.Job.Step)
 	require.False(t, r.Job.MayRepair(1))
-	require.False(t, (&Job{Undo: &UndoPlan{}}).MayRepair(1))
+	require.False(t, (&Job{Kind: Undoing}).MayRepair(1))
 }
 
 func TestARetryHearsOfAFullDiskButOfNoOtherLimit(t *testing.T) {

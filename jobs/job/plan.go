@@ -150,6 +150,9 @@ func (k Kind) Changes() bool { return k.Spec().Changes }
 // HasAgent reports whether a job of this kind has an agent, which can be instructed and asked to mend its work.
 func (k Kind) HasAgent() bool { return slices.Contains(k.Spec().Steps, Agent) }
 
+// Reverts reports whether a job of this kind takes changes back, as its [Job.Undo] says.
+func (k Kind) Reverts() bool { return slices.Contains(k.Spec().Steps, Revert) }
+
 // next returns the step of the job's plan that follows the present one.
 func (j *Job) next() Step {
 	done := j.Step

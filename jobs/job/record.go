@@ -234,7 +234,7 @@ func (r *Record) Succeed() error {
 	}
 	r.tellOfLateComments()
 	r.enter(Succeeded, r.Job.Requester, "succeeded", string(r.Job.Outcome))
-	if r.Job.Undo != nil {
+	if r.Job.Kind.Reverts() {
 		r.NoteUndo(r.Job.Requester, r.Job.Undo.What)
 	}
 	if unheard := r.Job.Unheard(); len(unheard) > 0 && !r.Job.NoAgent {

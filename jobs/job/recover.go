@@ -45,7 +45,7 @@ func (r *Record) Recover(step Step, what string) error {
 	case one.Recoveries >= maxRecoveries:
 		return ErrPastRecovery
 	}
-	if last := len(r.Thread.Changes) - 1; one.Undo != nil && Sign.Before(one.Step) && !Sign.Before(step) && last >= 0 {
+	if last := len(r.Thread.Changes) - 1; one.Kind.Reverts() && Sign.Before(one.Step) && !Sign.Before(step) && last >= 0 {
 		r.Thread.Changes = r.Thread.Changes[:last] // signing tells of the undo again
 	}
 	if step.Before(Push) && !slices.ContainsFunc(one.Work, func(w Work) bool { return w.Pushed != "" }) {
@@ -94,7 +94,7 @@ func (r *Record) LoseCheckpoint(i int) {
 	if len(r.Job.Snapshots) > 0 {
 		r.AddSnapshot(OnStop, Archive{}) // the last one's archive only adds to the checkpoint
 	}
-	if r.Job.Undo == nil {
+	if r.Job.Kind.HasAgent() {
 		r.Job.Tell(Input{Kind: InputFilesLost, Text: r.Thread.Targets[work.Target].Repo.String()})
 		r.NoteLoss(LostFiles)
 	}

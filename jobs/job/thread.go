@@ -21,6 +21,9 @@ type Repo struct {
 // Local reports whether the repository is a folder rather than one on GitHub.
 func (r Repo) Local() bool { return r.Folder != "" }
 
+// Public reports whether anyone can read the repository. A folder is the operator's alone.
+func (r Repo) Public() bool { return !r.Private && !r.Local() }
+
 func (r Repo) String() string {
 	if r.Local() {
 		return r.Name

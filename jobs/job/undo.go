@@ -177,7 +177,7 @@ func (r *Record) StartUndo(plan UndoPlan, by string, place Place) error {
 	err := r.Start(Order{Kind: Undoing, Cause: ByPerson, Requester: by, Place: cmp.Or(place, r.Job.Place)})
 	r.Thread.Kind = kind
 	if err == nil {
-		r.Job.Undo = &plan
+		r.Job.Undo = plan
 		r.Job.Retracts = plan.Retracts
 	}
 	return err

@@ -139,3 +139,12 @@ func (j *Job) Patches() []string {
 	}
 	return keys
 }
+
+// Mount pins the repository that the job's profile shows at a path.
+func (r *Record) Mount(path, commit string) {
+	if r.Job.Mounted == nil {
+		r.Job.Mounted = map[string]string{}
+	}
+	r.Job.Mounted[path] = commit
+	r.Audit("", "mounted", path+" at "+commit)
+}

@@ -123,7 +123,7 @@ func TestALaterJobIsToldOnlyWhatIsNew(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.script(finish, finish)
 		j.run()
-		j.brief.Kind = agent.Coverage
+		j.brief.Kind = "coverage"
 		j.inputs = []agent.Input{{ID: "later", Text: "Now add tests."}}
 		j.brief.Procedure = "Measure coverage."
 		j.run()

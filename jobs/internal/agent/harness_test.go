@@ -54,7 +54,7 @@ func newJob(t *testing.T, provider model.Provider) *job {
 	server := httptest.NewServer(j.server)
 	t.Cleanup(server.Close)
 	j.config = model.Config{Provider: provider, Name: "claude-sonnet-5-5", BaseURL: server.URL, APIKey: key}
-	j.brief = agent.Brief{Kind: agent.Fix, Procedure: "Reproduce it first.", Shell: true, Repositories: []agent.Repository{
+	j.brief = agent.Brief{Kind: "fix", Procedure: "Reproduce it first.", Shell: true, Repositories: []agent.Repository{
 		{Name: "acme/calc", Dir: "/workspace", Branch: "errand/1-sum", Base: "main", Instructions: "Use tabs."},
 	}}
 	j.say("The sum is wrong.")

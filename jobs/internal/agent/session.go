@@ -73,21 +73,11 @@ type Image struct {
 	Data      []byte `json:"data"`
 }
 
-// Kind is a kind of job. Each has a procedure in templates/skills.
-type Kind string
-
-// The kinds of job.
-const (
-	Fix      Kind = "fix"
-	Coverage Kind = "coverage"
-	Security Kind = "security"
-	Enhance  Kind = "enhance"
-	Review   Kind = "review" // finish also takes Finished.Comments
-)
-
 // Brief describes the job and its workspace. It may differ from one Run to the next; the model is told what is new.
 type Brief struct {
-	Kind         Kind
+	// Kind heads the Procedure. Reviews is set if the result is a review, and offers Finished.Comments.
+	Kind         string
+	Reviews      bool
 	Instructions string // the operator's, from the profile
 	Repositories []Repository
 	// WorkspaceNotes say what the operator has put into the workspace.

@@ -75,7 +75,7 @@ func finishTool(brief Brief) tool {
 		textField("summary", "For the reviewer, in Markdown: what you found, what you changed and why, what you "+
 			"assumed, and what you could not check."),
 	}
-	if brief.Kind == Review {
+	if brief.Reviews {
 		fields = append(fields, optional(listField("comments", "Comments on lines that the diff shows.", objectOf(
 			textField("path", "The file, relative to the repository's root."),
 			numberField("line", "The line in the new version of the file; for a range, its last line."),
@@ -90,7 +90,7 @@ func finishTool(brief Brief) tool {
 	if brief.PullRequestTemplate != "" {
 		fields = append(fields, optional(textField("pull_request_body", "The pull request template, filled in.")))
 	}
-	if brief.KeepsNotes && brief.Kind != Review {
+	if brief.KeepsNotes && !brief.Reviews {
 		fields = append(fields, optional(listField("notes", "Up to three notes of a sentence each for later jobs in the "+
 			"first repository: a step of the build that cost you time, or a habit that reviewers asked for. Give only what "+
 			"will stay true and is not written down already; usually there is none. They are shown in the pull request, and "+
@@ -110,7 +110,7 @@ func finish(brief Brief, _ *Question, args []byte) (SavedOutcome, error) {
 	if err != nil {
 		return SavedOutcome{}, err
 	}
-	if brief.Kind != Review || len(f.Comments) == 0 {
+	if !brief.Reviews || len(f.Comments) == 0 {
 		f.Comments = nil
 	}
 	if !brief.ReviewThreads || len(f.Replies) == 0 {
@@ -119,7 +119,7 @@ func finish(brief Brief, _ *Question, args []byte) (SavedOutcome, error) {
 	if brief.PullRequestTemplate == "" {
 		f.PullRequestBody = ""
 	}
-	if !brief.KeepsNotes || brief.Kind == Review {
+	if !brief.KeepsNotes || brief.Reviews {
 		f.Notes = nil
 	}
 	if len(f.Notes) > maxNotes || slices.ContainsFunc(f.Notes, func(n string) bool { return utf8.RuneCountInString(n) > maxNoteRunes }) {

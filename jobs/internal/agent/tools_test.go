@@ -106,7 +106,7 @@ func TestFileTools(t *testing.T) {
 
 func TestCallsThatCannotStopTheAgent(t *testing.T) {
 	j := newJob(t, model.Anthropic)
-	j.brief.Kind = agent.Review
+	j.brief.Reviews = true
 	j.brief.GrantHosts = true
 	badComment := mt.Args{"title": "t", "summary": "s", "comments": []mt.Args{{"path": "a", "body": "b"}}}
 	for want, reply := range map[string]mt.Reply{
@@ -156,7 +156,7 @@ func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 		assert.NotRegexp(t, "start_line|thread_id|pull_request_body", string(j.last().Body))
 
 		j.state = nil
-		j.brief.Kind = agent.Review
+		j.brief.Reviews = true
 		j.brief.ReviewThreads = true
 		j.brief.PullRequestTemplate = "## Why"
 		assert.Equal(t, full, j.run())

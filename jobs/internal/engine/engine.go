@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -42,9 +42,9 @@ type Sandbox interface {
 
 // Engine is one program in one sandbox.
 type Engine struct {
-	// Name is the engine's, such as [job.EngineCodex].
+	// Name is the engine's, such as [settings.EngineCodex].
 	Name    string
-	Program job.Program
+	Program settings.Program
 	Sandbox Sandbox
 	// AgentFile is the definition of Program.Agent, from the pinned commit.
 	AgentFile []byte
@@ -90,13 +90,13 @@ type adapter struct {
 
 func (e *Engine) adapter() (adapter, error) {
 	switch e.Name {
-	case job.EngineClaude:
+	case settings.EngineClaude:
 		return claude, nil
-	case job.EngineCodex:
+	case settings.EngineCodex:
 		return codex, nil
-	case job.EngineCopilot:
+	case settings.EngineCopilot:
 		return copilot, nil
-	case job.EngineACP:
+	case settings.EngineACP:
 		return adapter{run: runACP, folders: e.Program.State, toolPrefix: "errand_"}, nil
 	}
 	return adapter{}, fmt.Errorf("there is no engine %q", e.Name)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/engine"
-	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
@@ -56,7 +56,7 @@ func (l *sharedLog) String() string {
 	return l.text.String()
 }
 
-func newScene(t *testing.T, name string, program job.Program) *scene {
+func newScene(t *testing.T, name string, program settings.Program) *scene {
 	s := &scene{t: t, box: sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{})}
 	if program.Run == nil {
 		program.Run = []string{s.box.GuestPath(), "acp"}
@@ -79,7 +79,7 @@ func (s *scene) say(text string) (agent.Outcome, error) {
 
 func TestThePlainestACPAgent(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, job.EngineACP, job.Program{Mode: "bold", State: []string{"kept"}})
+	s := newScene(t, settings.EngineACP, settings.Program{Mode: "bold", State: []string{"kept"}})
 	s.session.Tools = []agent.Tool{{Name: "sql_query", Description: "Query.", Call: func(context.Context, json.RawMessage) (agent.Reply, error) {
 		return agent.Reply{Text: "a private row", Public: "1 row"}, nil
 	}}}
@@ -109,7 +109,7 @@ func TestThePlainestACPAgent(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"0", "1"}, taken)
 
-	handed, err := engine.HandOver(s.session, job.EngineBuiltin)
+	handed, err := engine.HandOver(s.session, settings.EngineBuiltin)
 	require.NoError(t, err)
 	inputs, err := handed.Inputs(t.Context())
 	require.NoError(t, err)
@@ -119,7 +119,7 @@ func TestThePlainestACPAgent(t *testing.T) {
 
 func TestAnAgentThatNeverFinishesIsGivenUp(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, job.EngineACP, job.Program{})
+	s := newScene(t, settings.EngineACP, settings.Program{})
 	_, err := s.say("Say nothing.")
 	assert.Equal(t, &agent.Error{Cause: agent.CauseConfused}, err)
 	assert.Equal(t, 3, strings.Count(s.log.String(), "permission yes"))
@@ -128,8 +128,8 @@ func TestAnAgentThatNeverFinishesIsGivenUp(t *testing.T) {
 func TestAProgramThatFailsSaysWhy(t *testing.T) {
 	t.Parallel()
 	const script = `if [ "$1" = --version ]; then echo 1.2.3; else echo "no such flag" >&2; exit 2; fi`
-	for _, name := range []string{job.EngineClaude, job.EngineCodex, job.EngineCopilot, job.EngineACP} {
-		_, err := newScene(t, name, job.Program{Run: []string{"sh", "-c", script, "sh"}}).say("Work.")
+	for _, name := range []string{settings.EngineClaude, settings.EngineCodex, settings.EngineCopilot, settings.EngineACP} {
+		_, err := newScene(t, name, settings.Program{Run: []string{"sh", "-c", script, "sh"}}).say("Work.")
 		var failed *engine.Error
 		require.ErrorAs(t, err, &failed, name)
 		assert.Contains(t, failed.What, "exit code 2", name)
@@ -139,7 +139,7 @@ func TestAProgramThatFailsSaysWhy(t *testing.T) {
 
 func TestWhatIsRefusedBeforeAProgramStarts(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, job.EngineCodex, job.Program{Run: []string{"touch", "ran"}})
+	s := newScene(t, settings.EngineCodex, settings.Program{Run: []string{"touch", "ran"}})
 	s.session.Brief.Shell = false
 	_, err := s.say("Work.")
 	require.ErrorContains(t, err, "cannot be kept from running commands")
@@ -160,7 +160,7 @@ for key in wrong "$ERRAND_GATEWAY_KEY"; do
 	head -n 1 <&3 >&2
 done
 exit 1`
-	_, err := newScene(t, job.EngineClaude, job.Program{Run: []string{"bash", "-c", script, "bash"}}).say("Work.")
+	_, err := newScene(t, settings.EngineClaude, settings.Program{Run: []string{"bash", "-c", script, "bash"}}).say("Work.")
 	var failed *engine.Error
 	require.ErrorAs(t, err, &failed)
 	assert.Regexp(t, `(?s)401.*404`, failed.Output)

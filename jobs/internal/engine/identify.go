@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/plaintext"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/capped"
 )
@@ -27,7 +27,7 @@ func (r *run) identify(ctx context.Context) error {
 			What:   fmt.Sprintf("The engine %s needs the program %s, which is not in the sandbox.", r.Name, program),
 			Advice: install + " on Errand's PATH, in a folder of `sandbox.toolchains` or in the sandbox's image, and restart Errand.",
 		}
-	} else if err != nil || r.Name == job.EngineACP {
+	} else if err != nil || r.Name == settings.EngineACP {
 		return err
 	}
 	output := &capped.Tail{Max: tailBytes}

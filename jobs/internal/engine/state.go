@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 const stateVersion = 1
@@ -67,14 +67,14 @@ func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
 func author(saved []byte) string {
 	var head struct{ Engine string }
 	if json.Unmarshal(saved, &head) != nil || head.Engine == "" {
-		return job.EngineBuiltin
+		return settings.EngineBuiltin
 	}
 	return head.Engine
 }
 
 // TakenInputs is [agent.TakenInputs] for the state of any engine.
 func TakenInputs(saved []byte) ([]string, error) {
-	if author(saved) == job.EngineBuiltin {
+	if author(saved) == settings.EngineBuiltin {
 		return agent.TakenInputs(saved)
 	}
 	s, err := decodeState(saved)
@@ -86,7 +86,7 @@ func TakenInputs(saved []byte) ([]string, error) {
 
 // Transcript is [agent.Transcript] for the state of any engine.
 func Transcript(saved []byte, redact func(string) string) ([]agent.Message, error) {
-	if author(saved) == job.EngineBuiltin {
+	if author(saved) == settings.EngineBuiltin {
 		return agent.Transcript(saved, redact)
 	}
 	s, err := decodeState(saved)

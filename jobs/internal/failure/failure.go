@@ -20,6 +20,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -176,7 +177,7 @@ func FilledDisk(err error) bool {
 
 // OfProfile turns the refusal of a profile into a stop, and returns any other error as it is.
 func OfProfile(err error) error {
-	if refused, ok := errors.AsType[*job.ProfileError](err); ok {
+	if refused, ok := errors.AsType[*settings.ProfileError](err); ok {
 		return &job.Stop{Reason: job.NoProfile, Detail: refused.Error()}
 	}
 	return err

@@ -17,6 +17,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -39,10 +40,10 @@ func newScene(t *testing.T) *scene {
 	s.inbox = &Inbox{
 		Store: s.Store, GitHub: s.App, AutomaticRounds: 1, Log: log,
 		Pushed: func(_ job.Repo, branch string) { s.pushed = append(s.pushed, branch) },
-		Commands: &command.Dispatcher{Store: s.Store, GitHub: s.App, Cancel: (*job.Record).Cancel, Log: log, Settings: job.Settings{
+		Commands: &command.Dispatcher{Store: s.Store, GitHub: s.App, Cancel: (*job.Record).Cancel, Log: log, Settings: settings.Settings{
 			Ceiling:  func(string) policy.Ceiling { return policy.Ceiling{Egress: hosts} },
-			Limits:   job.Limits{MaxBudget: model.USD(50)},
-			Profiles: map[string]*job.Profile{"fast": {}, "careful": {}},
+			Limits:   settings.Limits{MaxBudget: model.USD(50)},
+			Profiles: map[string]*settings.Profile{"fast": {}, "careful": {}},
 		}},
 	}
 	s.open(s.Maintainer, "The sum is wrong", "It is off by one.")

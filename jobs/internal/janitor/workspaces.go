@@ -21,12 +21,13 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // Janitor tidies up after the jobs of one server.
 type Janitor struct {
-	Settings job.Settings
+	Settings settings.Settings
 	Store    *store.Store
 	Blobs    blob.Store
 	Router   *sandbox.Router

@@ -62,7 +62,7 @@ func (p Proof) OfferedBefore(history job.History) (map[string]string, error) {
 			thread.Notes = append(thread.Notes, earlier.Claims.Notes...)
 		}
 	}
-	if last := len(thread.Changes) - 1; last > 0 && p.work.Pushed != "" && (one.Undo != nil || thread.Changes[last].Summary == one.Claims.Summary) {
+	if last := len(thread.Changes) - 1; last > 0 && p.work.Pushed != "" && (one.Kind.Reverts() || thread.Changes[last].Summary == one.Claims.Summary) {
 		thread.Changes = thread.Changes[:last]
 	}
 	p.record = &job.Record{Thread: &thread, Job: one}

@@ -10,10 +10,11 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // Credential returns a credential's present value, which the redactor then knows. One that cannot be had is a stop.
-func (s *Sandboxes) Credential(ctx context.Context, c job.Credential) (string, error) {
+func (s *Sandboxes) Credential(ctx context.Context, c settings.Credential) (string, error) {
 	if !c.IsNamed() {
 		s.run.Redactor.Add(c.Value)
 		return c.Value, nil

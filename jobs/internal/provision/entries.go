@@ -16,6 +16,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // maxLocalBytes bounds a local entry, which is copied into every sandbox.
@@ -50,7 +51,7 @@ func (s *Sandboxes) workspaceSpec(ctx context.Context) (workspace.Declaration, e
 	return declaration, nil
 }
 
-func badEntry(entry job.Entry, why string) error {
+func badEntry(entry settings.Entry, why string) error {
 	return &job.Stop{Reason: job.BadWorkspace, Items: []string{entry.Path}, Detail: why}
 }
 
@@ -84,7 +85,7 @@ func readLocal(top string) (files []workspace.File, err error) {
 }
 
 // repositoryEntry pins a repository to one commit for the job. Its files are written out when a sandbox first starts.
-func (s *Sandboxes) repositoryEntry(ctx context.Context, entry job.Entry) (string, func(context.Context) (string, error), error) {
+func (s *Sandboxes) repositoryEntry(ctx context.Context, entry settings.Entry) (string, func(context.Context) (string, error), error) {
 	repo, err := s.openEntry(ctx, entry)
 	if err != nil {
 		return "", nil, err
@@ -118,7 +119,7 @@ func (s *Sandboxes) repositoryEntry(ctx context.Context, entry job.Entry) (strin
 }
 
 // openEntry opens the repository that an entry shows.
-func (s *Sandboxes) openEntry(ctx context.Context, entry job.Entry) (*clone.Repo, error) {
+func (s *Sandboxes) openEntry(ctx context.Context, entry settings.Entry) (*clone.Repo, error) {
 	r := s.run
 	repo := job.Repo{Folder: entry.Repository}
 	if owner, name, _ := strings.Cut(entry.Repository, "/"); owner != "" {

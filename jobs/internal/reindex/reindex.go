@@ -11,12 +11,13 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // Follower indexes the default branches that people push to.
 type Follower struct {
-	Settings job.Settings
+	Settings settings.Settings
 	Store    *store.Store
 	Forges   forge.Forges
 	Router   *sandbox.Router

@@ -163,7 +163,7 @@ func (s *salvage) checkpointPack(ctx context.Context, i int, repo *clone.Repo, w
 		}
 		if head.Tree == "" || (head.Tree != state.Tree && work.Pushed == "") {
 			from := job.Agent
-			if s.run.Job.Undo != nil {
+			if !s.run.Job.Kind.HasAgent() {
 				from = job.Prepare
 			}
 			s.note("the checkpoint", from, func(record *job.Record) { record.LoseCheckpoint(i) })

@@ -25,7 +25,8 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		reach = rules.Egress
 	}
 	brief := agent.Brief{
-		Kind: agent.Kind(s.run.Job.Kind), Shell: rules.Shell, Instructions: s.run.Profile().Instructions,
+		Kind: string(s.run.Job.Kind), Reviews: s.run.Job.Kind.Spec().Outcome == job.Reviewed,
+		Shell: rules.Shell, Instructions: s.run.Profile().Instructions,
 		GrantHosts:    rules.Shell && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
 		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),
 	}

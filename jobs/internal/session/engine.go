@@ -15,10 +15,11 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
-func (s *Session) engineName() string { return cmp.Or(s.run.Profile().Engine, job.EngineBuiltin) }
+func (s *Session) engineName() string { return cmp.Or(s.run.Profile().Engine, settings.EngineBuiltin) }
 
 // runEngine gives a session to the profile's engine.
 func (s *Session) runEngine(ctx context.Context, session agent.Session) (agent.Outcome, error) {
@@ -26,7 +27,7 @@ func (s *Session) runEngine(ctx context.Context, session agent.Session) (agent.O
 	if err != nil {
 		return nil, err
 	}
-	if s.engineName() == job.EngineBuiltin {
+	if s.engineName() == settings.EngineBuiltin {
 		if err := s.noteEngine(ctx, "", s.run.Settings.Version); err != nil {
 			return nil, err
 		}
@@ -92,7 +93,7 @@ func (s *Session) agentFile(name string) ([]byte, error) {
 }
 
 // subscription releases the token, which enters the sandbox, only to a workspace that is fenced in and will be deleted.
-func (s *Session) subscription(ctx context.Context, program job.Program) (*engine.Subscription, error) {
+func (s *Session) subscription(ctx context.Context, program settings.Program) (*engine.Subscription, error) {
 	if s.run.Job.Work[0].Fork {
 		return nil, &engine.Error{
 			What:   "A Copilot subscription's token enters the sandbox, so it is not used on the code of a fork.",
@@ -110,7 +111,7 @@ func (s *Session) subscription(ctx context.Context, program job.Program) (*engin
 	if err != nil {
 		return nil, err
 	}
-	if err := job.CheckSubscription(token); err != nil {
+	if err := settings.CheckSubscription(token); err != nil {
 		return nil, &engine.Error{What: "Copilot cannot sign in, because " + err.Error() + ".", Advice: "The operator should replace the credential."}
 	}
 	name := engine.TokenVariable

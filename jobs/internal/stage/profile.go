@@ -3,13 +3,13 @@ package stage
 import (
 	"cmp"
 
-	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // Profile returns the job's profile, which is never nil. It is settled once the job has been prepared.
-func (r *Run) Profile() *job.Profile {
-	return cmp.Or(r.Settings.Profiles[r.Job.Profile], r.Settings.Profiles[job.DefaultProfile], &job.Profile{Limits: r.Settings.Limits})
+func (r *Run) Profile() *settings.Profile {
+	return cmp.Or(r.Settings.Profiles[r.Job.Profile], r.Settings.Profiles[settings.DefaultProfile], &settings.Profile{Limits: r.Settings.Limits})
 }
 
 // UseProfile makes the profile's limits and model those of the run.

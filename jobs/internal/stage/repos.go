@@ -188,8 +188,8 @@ func (r *Run) CommitTrailer() string { return "Errand-Job: " + r.Job.ID }
 
 // CommitMessage returns that of the commit which Errand makes of some work.
 func (r *Run) CommitMessage(work job.Work) string {
-	if undo := r.Job.Undo; undo != nil {
-		return markdown.Plain("Undo " + undo.What + "\n\nAsked for by " + r.Job.Requester + ".")
+	if r.Job.Kind.Reverts() {
+		return markdown.Plain("Undo " + r.Job.Undo.What + "\n\nAsked for by " + r.Job.Requester + ".")
 	}
 	claims := r.Job.Claims
 	if claims.Title == "" {

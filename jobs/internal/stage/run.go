@@ -22,11 +22,12 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // Env is what all the runs of one server share.
 type Env struct {
-	Settings job.Settings
+	Settings settings.Settings
 	Store    *store.Store
 	Blobs    blob.Store
 	Forges   forge.Forges
@@ -43,8 +44,8 @@ type Run struct {
 	// Record is the job as last saved. Changes go through [Run.Update], which replaces it.
 	*job.Record
 	// Settings are the operator's for all jobs. Limits and Gateway are those of this job's profile.
-	Settings job.Settings
-	Limits   job.Limits
+	Settings settings.Settings
+	Limits   settings.Limits
 	Gateway  *model.Gateway
 
 	Store *store.Store

@@ -35,6 +35,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -81,15 +82,15 @@ func (j *Job) start(kind job.Kind, place job.Place, requester string, forges for
 	t.Cleanup(func() { require.NoError(t, records.Close()) })
 	blobs, err := blob.OpenDisk(filepath.Join(data, "blobs"))
 	require.NoError(t, err)
-	limits := job.Limits{RepairRounds: 1, ChangeFiles: 3, ChangeBytes: 1 << 20}
+	limits := settings.Limits{RepairRounds: 1, ChangeFiles: 3, ChangeBytes: 1 << 20}
 	redactor := redact.New(Secret)
 	j.Env = stage.Env{
 		Store: records, Blobs: blobs, Forges: forges,
 		Redactor: redactor, Published: redactor.Published(), Logger: slog.New(slog.DiscardHandler),
 		Mirrors: filepath.Join(data, "mirrors"), Scratch: filepath.Join(data, "scratch"),
-		Settings: job.Settings{
+		Settings: settings.Settings{
 			Limits: limits, Ceiling: func(string) policy.Ceiling { return policy.DefaultCeiling() },
-			Profiles: map[string]*job.Profile{job.DefaultProfile: {Name: job.DefaultProfile, Limits: limits}},
+			Profiles: map[string]*settings.Profile{settings.DefaultProfile: {Name: settings.DefaultProfile, Limits: limits}},
 		},
 	}
 	router, err := sandbox.NewRouter(sandbox.IsolationNone, j.Backend)

@@ -59,8 +59,8 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		if record.Job.Outcome == job.Changed && claims.Title != "" && (len(told) == 0 || told[len(told)-1].Summary != claims.Summary) {
 			record.Thread.Changes = append(told, job.Claims{Title: claims.Title, Summary: claims.Summary})
 		}
-		if undo := record.Job.Undo; undo != nil {
-			record.Thread.Changes = append(told, job.Claims{Title: undo.What, UndoneBy: record.Job.Requester})
+		if record.Job.Kind.Reverts() {
+			record.Thread.Changes = append(told, job.Claims{Title: record.Job.Undo.What, UndoneBy: record.Job.Requester})
 		}
 	}), nil
 }

@@ -88,9 +88,7 @@ func addPeople(r *stage.Run, m *proof.Statement) error {
 	for _, v := range r.Thread.Shells {
 		m.Visits = append(m.Visits, proof.Visit{By: v.By, Job: v.JobID, Started: v.Started, Ended: v.Seen, ChangedFiles: v.Changed})
 	}
-	if undo := r.Job.Undo; undo != nil {
-		m.Job.Undoes = r.Publishable(undo.What)
-	}
+	m.Job.Undoes = r.Publishable(r.Job.Undo.What)
 	m.Job.FromSnapshot = r.Job.From
 	for _, g := range r.Job.Grants {
 		grant := proof.Grant{Kind: string(g.Kind), Value: g.Host, By: g.By, At: g.At}

@@ -104,7 +104,7 @@ func collectWork(ctx context.Context, r *stage.Run, work *job.Work) ([]job.Stop,
 		return nil, err
 	}
 	checkpoint, err := repo.Checkpoint(*work)
-	if err == nil && r.Job.Undo == nil { // what an undo brings back was there before
+	if err == nil && r.Job.Kind.HasAgent() { // what an undo brings back was there before
 		checkpoint, err = sweep(ctx, repo, work, checkpoint)
 	}
 	if err != nil {

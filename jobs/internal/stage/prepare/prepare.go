@@ -40,7 +40,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	var works []job.Work
 	for _, i := range concerned(r) {
 		work := job.Work{Target: i}
-		if kept := slices.IndexFunc(r.Job.Work, func(w job.Work) bool { return w.Target == i && w.Checkpoint != nil }); kept >= 0 && r.Job.Undo == nil {
+		if kept := slices.IndexFunc(r.Job.Work, func(w job.Work) bool { return w.Target == i && w.Checkpoint != nil }); kept >= 0 && r.Job.Kind.HasAgent() {
 			work = r.Job.Work[kept]
 		}
 		if err := prepareTarget(ctx, r, &targets[i], &work); err != nil {

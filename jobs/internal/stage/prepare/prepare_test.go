@@ -13,13 +13,14 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 func TestPreparePinsThePolicyAndStartsAtTheBase(t *testing.T) {
 	j := stagetest.Prepared(t, nil)
 	tip, work, target := j.Git("rev-parse", "main"), j.Job.Work[0], j.Thread.Targets[0]
 	assert.Equal(t, job.Agent, j.Job.Step)
-	assert.Equal(t, job.DefaultProfile, j.Job.Profile)
+	assert.Equal(t, settings.DefaultProfile, j.Job.Profile)
 	assert.Equal(t, []string{tip, tip, tip}, []string{work.PolicyCommit, work.BaseTip, work.Start})
 	assert.Equal(t, "main", target.Base)
 	assert.Equal(t, stagetest.Branch, target.Branch)

@@ -42,7 +42,7 @@ func needsApproval(ctx context.Context, r *stage.Run) (needed, confidential bool
 		return false, false, nil
 	}
 	sensitive := (r.Job.Kind.Changes() && intake.ConcernsSecurity(r.Thread)) ||
-		r.Job.Observed.ReadPrivate() || (r.Job.Undo != nil && r.Job.Undo.Sensitive)
+		r.Job.Observed.ReadPrivate() || r.Job.Undo.Sensitive
 	for _, work := range r.Job.Work {
 		repo, err := r.RepoOf(ctx, work)
 		if err != nil {

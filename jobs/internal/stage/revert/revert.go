@@ -19,7 +19,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	if err != nil {
 		return job.Result{}, err
 	}
-	saves, err := undo.Revert(ctx, r, history, *r.Job.Undo)
+	saves, err := undo.Revert(ctx, r, history, r.Job.Undo)
 	if refusal, ok := errors.AsType[job.UndoError](err); ok {
 		return job.Result{}, &job.Stop{Reason: job.CannotUndo, Detail: string(refusal)}
 	} else if err != nil {

@@ -15,17 +15,18 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 // Credential returns the present value of a credential.
-type Credential func(context.Context, job.Credential) (string, error)
+type Credential func(context.Context, settings.Credential) (string, error)
 
 // querying is the agent's use of an environment's database during one session.
 type querying struct {
 	run             *stage.Run
 	credential      Credential
 	jobID, threadID string // calls may run beside a save, which replaces the record
-	environment     *job.Environment
+	environment     *settings.Environment
 }
 
 // Offer returns sql_query, or nothing to a job that may not read a database.

@@ -1,8 +1,9 @@
-package job
+package settings
 
 import (
 	"slices"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/repopattern"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -34,18 +35,9 @@ type Entry struct {
 }
 
 // Shares reports whether the shared workspace is offered to a repository.
-func (m WorkspaceSpec) Shares(repo Repo) bool {
+func (m WorkspaceSpec) Shares(repo job.Repo) bool {
 	if repo.Local() {
 		return slices.Contains(m.SharedWith, repo.Folder)
 	}
 	return repopattern.MatchAny(m.SharedWith, repo.String())
-}
-
-// Mount pins the repository that the manifest shows at a path.
-func (r *Record) Mount(path, commit string) {
-	if r.Job.Mounted == nil {
-		r.Job.Mounted = map[string]string{}
-	}
-	r.Job.Mounted[path] = commit
-	r.Audit("", "mounted", path+" at "+commit)
 }

@@ -1,4 +1,4 @@
-package job
+package settings
 
 import (
 	"github.com/errand-bot/errand/jobs/model"

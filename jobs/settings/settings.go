@@ -1,4 +1,8 @@
-package job
+// Package settings holds what the operator has decided for all jobs: limits, profiles, environments and credentials.
+//
+// It is the operator's file as a running server has it, with live gateways and the values of secrets, so none of it is
+// ever stored with a job. A job keeps only its profile's name, and is held to the settings as they are at each step.
+package settings
 
 import (
 	"time"

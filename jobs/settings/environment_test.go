@@ -1,4 +1,4 @@
-package job_test
+package settings
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestAJobsEnvironment(t *testing.T) {
-	settings := job.Settings{Environments: []job.Environment{
+	s := Settings{Environments: []Environment{
 		{Name: "production", Repositories: []string{"acme/shop", "acme/Blog", "acme/wiki"}},
 		{Name: "staging", Repositories: []string{"acme/shop", "acme/app"}, Default: true},
 		{Name: "archive", Repositories: []string{"acme/wiki"}},
@@ -19,7 +19,7 @@ func TestAJobsEnvironment(t *testing.T) {
 		for _, name := range names {
 			repos = append(repos, job.Repo{Owner: "acme", Name: name})
 		}
-		if e := settings.EnvironmentFor(repos, section); e != nil {
+		if e := s.EnvironmentFor(repos, section); e != nil {
 			return e.Name
 		}
 		return ""
@@ -32,5 +32,5 @@ func TestAJobsEnvironment(t *testing.T) {
 	require.Empty(t, choose("production\nstaging", "shop"))
 	require.Empty(t, choose("production", "app"), "not granted, and not exchanged")
 	require.Empty(t, choose("staging", "shop", "other"))
-	require.Nil(t, settings.EnvironmentFor([]job.Repo{{Name: "acme/shop", Folder: "/shop"}}, ""))
+	require.Nil(t, s.EnvironmentFor([]job.Repo{{Name: "acme/shop", Folder: "/shop"}}, ""))
 }

@@ -1,4 +1,4 @@
-package job
+package settings
 
 import (
 	"cmp"
@@ -7,21 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/repopattern"
 )
-
-const profileLabel = labelName + ":profile:"
-
-// ProfileLabels returns the profiles that labels such as errand:profile:fast name. Those ask for no work themselves.
-func ProfileLabels(labels []string) []string {
-	var names []string
-	for _, label := range labels {
-		if name, ok := strings.CutPrefix(strings.ToLower(label), profileLabel); ok {
-			names = append(names, strings.TrimSpace(name))
-		}
-	}
-	return names
-}
 
 // ProfileError says that a profile cannot be used. It does not tell one that is reserved for other repositories from
 // one that does not exist, since the answer may be public.
@@ -45,7 +33,7 @@ func (e *ProfileError) Error() string {
 
 // ChooseProfile settles the profile of a job on some repositories. The one for public repositories wins over all;
 // then what the job asked for, then what the repository's file names, then the operator's default.
-func (s Settings) ChooseProfile(repos []Repo, asked, inFile string) (string, error) {
+func (s Settings) ChooseProfile(repos []job.Repo, asked, inFile string) (string, error) {
 	if s.forcesProfile(repos) {
 		return s.PublicProfile, nil
 	}
@@ -54,13 +42,13 @@ func (s Settings) ChooseProfile(repos []Repo, asked, inFile string) (string, err
 }
 
 // CheckProfile returns a [*ProfileError] unless a job on the repositories may ask for the profile.
-func (s Settings) CheckProfile(repos []Repo, name string) error {
+func (s Settings) CheckProfile(repos []job.Repo, name string) error {
 	return s.checkProfile(repos, name, true)
 }
 
 // checkProfile takes ownChoice for a choice that no repository's file made. On a local folder that is the operator's,
 // who may use any profile; the file may be anyone's.
-func (s Settings) checkProfile(repos []Repo, name string, ownChoice bool) error {
+func (s Settings) checkProfile(repos []job.Repo, name string, ownChoice bool) error {
 	if s.forcesProfile(repos) {
 		if name == s.PublicProfile {
 			return nil
@@ -69,7 +57,7 @@ func (s Settings) checkProfile(repos []Repo, name string, ownChoice bool) error 
 	}
 	var offered []string
 	for _, candidate := range slices.Sorted(maps.Keys(s.Profiles)) {
-		barred := func(repo Repo) bool { return !s.Profiles[candidate].serves(repo) && (!repo.Local() || !ownChoice) }
+		barred := func(repo job.Repo) bool { return !s.Profiles[candidate].serves(repo) && (!repo.Local() || !ownChoice) }
 		if !slices.ContainsFunc(repos, barred) {
 			offered = append(offered, candidate)
 		}
@@ -80,10 +68,10 @@ func (s Settings) checkProfile(repos []Repo, name string, ownChoice bool) error 
 	return &ProfileError{Name: name, Offered: offered}
 }
 
-func (s Settings) forcesProfile(repos []Repo) bool {
-	return s.PublicProfile != "" && slices.ContainsFunc(repos, func(repo Repo) bool { return !repo.Private && !repo.Local() })
+func (s Settings) forcesProfile(repos []job.Repo) bool {
+	return s.PublicProfile != "" && slices.ContainsFunc(repos, job.Repo.Public)
 }
 
-func (p *Profile) serves(repo Repo) bool {
+func (p *Profile) serves(repo job.Repo) bool {
 	return len(p.Repositories) == 0 || !repo.Local() && repopattern.MatchAny(p.Repositories, repo.String())
 }

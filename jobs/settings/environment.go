@@ -1,9 +1,11 @@
-package job
+package settings
 
 import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 // Environment is a deployment, such as staging, whose database the agent may read.
@@ -26,7 +28,7 @@ type Environment struct {
 // EnvironmentFor returns the environment of a job in some repositories, or nil. It is the one that a line of the
 // request's Environment section names; with none named, the default or else the only one. It is never one that
 // lacks a grant for any of the repositories, and one that is named is never exchanged for another.
-func (s Settings) EnvironmentFor(repos []Repo, section string) *Environment {
+func (s Settings) EnvironmentFor(repos []job.Repo, section string) *Environment {
 	var named, defaults, granted []*Environment
 	for i := range s.Environments {
 		e := &s.Environments[i]
@@ -50,7 +52,7 @@ func (s Settings) EnvironmentFor(repos []Repo, section string) *Environment {
 	return nil
 }
 
-func (e *Environment) lacks(repo Repo) bool {
+func (e *Environment) lacks(repo job.Repo) bool {
 	return repo.Local() || !slices.ContainsFunc(e.Repositories, func(name string) bool { return strings.EqualFold(name, repo.String()) })
 }
 
