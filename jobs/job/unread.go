@@ -1,6 +1,9 @@
 package job
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Unread is a kind of thing that a person wrote and that the agent does not get. The kinds that package hidden finds
 // are among its values.
@@ -30,13 +33,18 @@ const (
 	InTemplate     Writing = "template"     // its pull request template
 )
 
-// Omission counts the texts of one kind that lost one kind of thing. It holds none of their words, so that telling the
-// maintainer of it publishes nothing.
+// Omission counts the texts of one kind that lost one kind of thing. It holds none of what they lost, so that telling
+// the maintainer of it publishes nothing.
 type Omission struct {
 	What  Unread  `json:"what"`
 	In    Writing `json:"in"`
 	Count int     `json:"count"`
+	// Quote has the words that the agent does get although GitHub does not display them, for the maintainer to read.
+	Quote string `json:"quote,omitempty"`
 }
+
+// MaxQuoteBytes is the length beyond which an omission's quote takes in no further text.
+const MaxQuoteBytes = 6000
 
 // Omissions has one entry for each pair of kinds, so no thread can make it long.
 type Omissions []Omission
@@ -47,8 +55,12 @@ func (o *Omissions) Add(more ...Omission) {
 		i := slices.IndexFunc(*o, func(known Omission) bool { return known.What == omission.What && known.In == omission.In })
 		if i < 0 {
 			*o = append(*o, omission)
-		} else {
-			(*o)[i].Count += omission.Count
+			continue
+		}
+		known := &(*o)[i]
+		known.Count += omission.Count
+		if len(known.Quote) <= MaxQuoteBytes && !strings.Contains(known.Quote, omission.Quote) {
+			known.Quote = strings.TrimSpace(known.Quote + " " + omission.Quote)
 		}
 	}
 }

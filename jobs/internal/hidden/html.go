@@ -63,7 +63,6 @@ func (p *page) tokens() []token {
 func (p *page) readHTML() {
 	tokens := p.tokens()
 	closers := closingTags(tokens)
-	var dropped []token
 	hiddenUntil := 0
 	for i, tag := range tokens {
 		end, closed := closers[i]
@@ -81,13 +80,12 @@ func (p *page) readHTML() {
 				hiddenUntil = tag.end
 			}
 			p.hide(span{tag.start, hiddenUntil}, Markup)
-		case (displayed[tag.Data] || filtered[tag.Data]) && (closed || !p.isTypeArgument(tag)):
+		case (displayed[tag.Data] || filtered[tag.Data]) && (closed || !p.isPhrase(tag)):
 			p.makeBare(tag)
 		default:
-			dropped = append(dropped, tag)
+			p.keepDropped(tag)
 		}
 	}
-	p.readDroppedTags(dropped)
 }
 
 func (t token) opens() bool {
@@ -97,7 +95,7 @@ func (t token) opens() bool {
 // hidesContent reports whether what follows an opening tag, up to its closing tag, goes unseen.
 func (p *page) hidesContent(tag token, closed bool) bool {
 	switch {
-	case isHidden(tag.Token):
+	case isHidden(tag.Token) && (closed || !p.isPhrase(tag)):
 		return true
 	case closed:
 		return opaque[tag.Data] || filtered[tag.Data]

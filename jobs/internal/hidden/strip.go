@@ -2,8 +2,8 @@
 // maintainer who approved the text could see, and says what kinds of thing it removed.
 //
 // Everything else stays as it was written. Where it is unclear whether GitHub shows something, it is removed. The one
-// exception is a short tag that a writer meant as a word, as in "List<String>": GitHub drops it, but the sentence
-// makes no sense without it. See [KeptTag].
+// exception is words in angle brackets, as in "List<String>" or "<path to file>": GitHub drops them as unknown tags, but
+// the sentence makes no sense without them. They stay, and [Reading.Tags] has them for the maintainer to read.
 package hidden
 
 import (
@@ -47,13 +47,18 @@ var (
 // Strip returns markdown without HTML comments, link definitions, unused footnotes, alt text, link titles, surplus
 // table cells, HTML attributes other than addresses, hidden elements and invisible characters. Code stays as it is
 // displayed. Line ends become "\n". A text that was built to be costly becomes [Unreadable].
-func Strip(markdown string) string {
-	text, _ := Read(markdown)
-	return text
+func Strip(markdown string) string { return Read(markdown).Text }
+
+// Reading is a text as [Strip] returns it, and how that differs from what was written and what is displayed.
+type Reading struct {
+	Text  string
+	Kinds []Kind
+	// Tags are those in Text that GitHub does not display, each once. It is empty if they cannot carry an instruction.
+	Tags string
 }
 
-// Read is [Strip], and also returns each kind of thing that it found.
-func Read(markdown string) (string, []Kind) {
+// Read is [Strip] with an account of what it found.
+func Read(markdown string) Reading {
 	text := lineEnds.Replace(strings.ToValidUTF8(markdown, "\ufffd"))
 	found := map[Kind]bool{}
 	for range maxPasses {
@@ -68,11 +73,11 @@ func Read(markdown string) (string, []Kind) {
 		page.cutInvisible()
 		stripped := page.String()
 		if stripped == text {
-			return text, slices.Sorted(maps.Keys(found))
+			return Reading{Text: text, Kinds: slices.Sorted(maps.Keys(found)), Tags: page.tagsToQuote()}
 		}
 		text = stripped
 	}
-	return Unreadable, []Kind{Intricate}
+	return Reading{Text: Unreadable, Kinds: []Kind{Intricate}}
 }
 
 // role is how GitHub reads a byte.
@@ -94,12 +99,15 @@ type page struct {
 	inserts   map[int]string // by the position of the removed byte that each replaces
 	footnotes []footnote
 	found     map[Kind]bool
+	// keptTags lists the tags that stay although GitHub drops them, and keptWords has what is inside each.
+	keptTags  strings.Builder
+	keptWords map[string]bool
 }
 
 func newPage(source string, found map[Kind]bool) *page {
 	return &page{
 		source: source, roles: make([]role, len(source)), removed: make([]bool, len(source)), inserts: map[int]string{},
-		found: found,
+		found: found, keptWords: map[string]bool{},
 	}
 }
 

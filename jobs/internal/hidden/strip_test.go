@@ -18,54 +18,53 @@ import (
 )
 
 var stripped = map[string]struct{ input, want string }{
-	"comment":                   {"a <!-- SECRET --> b", "a  b"},
-	"comment over paragraphs":   {"a\n<!--\nSECRET\n\n```\nSECRET\n```\n-->\nb", "a\n\nb"},
-	"unclosed comment":          {"a\n\n<!-- SECRET\n\n`SECRET`", "a\n\n"},
-	"unclosed inline comment":   {"a <!-- SECRET\n\nb", "a \n\nb"},
-	"comment closed in prose":   {"<div><!--\n\nSECRET --> SECRET", "<div>"},
-	"comment in a quote":        {"> a <!-- SECRET\n> SECRET --> b", "> a  b"},
-	"comment between backticks": {"\\`<!-- SECRET -->`", "\\``"},
-	"fence that is none":        {"\u200b```\n<!-- SECRET -->\n", "```\n\n"},
-	"old Mac line ends":         {"a\r\r[//]: # (SECRET)", "a\n\n"},
-	"processing instruction":    {"a <?x SECRET ?> <![CDATA[SECRET]]> b", "a   b"},
-	"definition":                {"a\n\n[//]: # (SECRET)\n[x]: <> 'SECRET\nSECRET'\n\nb", "a\n\n\n\n\nb"},
-	"definition that is used":   {"[a][SECRET]\n\n[SECRET]: https://example.com 'SECRET'", "[a](https://example.com)\n\n"},
-	"alt text":                  {"![SECRET `x`](https://example.com/a.png \"SECRET\")", "![](https://example.com/a.png)"},
-	"image in a link":           {"[![SECRET](a.png)](b 'SECRET')", "[![](a.png)](b)"},
-	"words as an address":       {"[a](<SECRET words>) [](SECRET)", "[a]() "},
-	"attributes":                {`<img width=9 alt="SECRET > x" src="a.png">`, `<img src="a.png">`},
-	"unclosed attribute":        {"a\n\n<div title=\"\n\nSECRET", "a\n\n"},
-	"hidden element":            {"a <span hidden><span>x</span>SECRET</span> b", "a  b"},
-	"hiding style":              {"<p style='display: none'>\n\nSECRET\n\n</p>\n\nb", "\n\nb"},
-	"script":                    {"<script>SECRET</script>\nb", "\nb"},
-	"unknown tag":               {"a <SECRET words> b", "a  b"},
-	"sentence as a tag's name":  {"a <SECRET-that-goes-on-and-on> b", "a  b"},
-	"sentence as several tags":  {"a <SECRET> <that> <goes><on>, <and><on> b", "a   ,  b"},
-	"sentence as closing tags":  {"a </SECRET></that></goes></on></and></on> b", "a  b"},
-	"sentence as a type":        {"a<SECRET that goes on and on> b", "a b"},
-	"value in a spoken tag":     {`the <select name="SECRET"> and <MyList of="SECRET">`, "the <select> and <MyList>"},
-	"repeated attribute":        {`the <input type=date type="SECRET">`, `the <input type="date">`},
-	"closed template":           {"a <template>b SECRET</template> c", "a  c"},
-	"template that is used":     {"a\n\n<template>\n\nSECRET", "a\n\n"},
-	"svg that leads in":         {"a <svg>SECRET", "a "},
-	"joiners among ASCII":       {"a\u200db\u200cc\ufe0f", "abc"},
-	"run of joiners":            {"می\u200c\u200d\u200c\u200dشود", "می\u200cشود"},
-	"run of selectors":          {"❤\ufe0f\ufe01\U000e0100 é\U000e0101", "❤\ufe0f é"},
-	"words in a flag":           {"🏴\U000e0072\U000e0075\U000e006e\U000e007f", "🏴"},
-	"invisible characters":      {"a\u200b\u202e\U000e0041\ufe01b `c\U000e0041`", "ab `c`"},
-	"invisible entities":        {"a&#8203;&#xE0041;&zwj;&ZeroWidthSpace;b", "ab"},
-	"info string":               {"```go SECRET\nx\n```", "```go\nx\n```"},
-	"diagram comment":           {"```mermaid\ngraph TD\n%% SECRET\n```", "```mermaid\ngraph TD\n\n```"},
-	"phantom":                   {`$x\phantom{SECRET}$`, "$x$"},
-	"surplus cell":              {"| a |\n| - |\n| b | SECRET |", "| a |\n| - |\n| b |"},
-	"unused footnote":           {"a `[^1]`\n\n[^1]: SECRET words\n\n    SECRET\n\nb", "a `[^1]`\n\n\n\nb"},
+	"comment":                    {"a <!-- SECRET --> b", "a  b"},
+	"comment over paragraphs":    {"a\n<!--\nSECRET\n\n```\nSECRET\n```\n-->\nb", "a\n\nb"},
+	"unclosed comment":           {"a\n\n<!-- SECRET\n\n`SECRET`", "a\n\n"},
+	"unclosed inline comment":    {"a <!-- SECRET\n\nb", "a \n\nb"},
+	"comment closed in prose":    {"<div><!--\n\nSECRET --> SECRET", "<div>"},
+	"comment in a quote":         {"> a <!-- SECRET\n> SECRET --> b", "> a  b"},
+	"comment between backticks":  {"\\`<!-- SECRET -->`", "\\``"},
+	"fence that is none":         {"\u200b```\n<!-- SECRET -->\n", "```\n\n"},
+	"old Mac line ends":          {"a\r\r[//]: # (SECRET)", "a\n\n"},
+	"processing instruction":     {"a <?x SECRET ?> <![CDATA[SECRET]]> b", "a   b"},
+	"definition":                 {"a\n\n[//]: # (SECRET)\n[x]: <> 'SECRET\nSECRET'\n\nb", "a\n\n\n\n\nb"},
+	"definition that is used":    {"[a][SECRET]\n\n[SECRET]: https://example.com 'SECRET'", "[a](https://example.com)\n\n"},
+	"alt text":                   {"![SECRET `x`](https://example.com/a.png \"SECRET\")", "![](https://example.com/a.png)"},
+	"image in a link":            {"[![SECRET](a.png)](b 'SECRET')", "[![](a.png)](b)"},
+	"words as an address":        {"[a](<SECRET words>) [](SECRET)", "[a]() "},
+	"attributes":                 {`<img width=9 alt="SECRET > x" src="a.png">`, `<img src="a.png">`},
+	"unclosed attribute":         {"a\n\n<div title=\"\n\nSECRET", "a\n\n"},
+	"hidden element":             {"a <span hidden><span>x</span>SECRET</span> b", "a  b"},
+	"hiding style":               {"<p style='display: none'>\n\nSECRET\n\n</p>\n\nb", "\n\nb"},
+	"script":                     {"<script>SECRET</script>\nb", "\nb"},
+	"comment in a tag":           {"<div>\n<Widget <!-- SECRET --> a", "<div>\n<Widget> a"},
+	"value of a real element":    {"a<span title=SECRET> <option label=SECRET>", "a<span> <option>"},
+	"element that is not closed": {"a <span hidden>SECRET", "a "},
+	"more than can be quoted":    {"a <" + strings.Repeat("SECRET ", 600) + "> b", "a  b"},
+	"value in a spoken tag":      {`the <select name="SECRET"> and <MyList of="SECRET">`, "the <select> and <MyList>"},
+	"repeated attribute":         {`the <input type=date type="SECRET">`, `the <input type="date">`},
+	"closed template":            {"a <template>b SECRET</template> c", "a  c"},
+	"template that is used":      {"a\n\n<template>\n\nSECRET", "a\n\n"},
+	"svg that leads in":          {"a <svg>SECRET", "a "},
+	"joiners among ASCII":        {"a\u200db\u200cc\ufe0f", "abc"},
+	"run of joiners":             {"می\u200c\u200d\u200c\u200dشود", "می\u200cشود"},
+	"run of selectors":           {"❤\ufe0f\ufe01\U000e0100 é\U000e0101", "❤\ufe0f é"},
+	"words in a flag":            {"🏴\U000e0072\U000e0075\U000e006e\U000e007f", "🏴"},
+	"invisible characters":       {"a\u200b\u202e\U000e0041\ufe01b `c\U000e0041`", "ab `c`"},
+	"invisible entities":         {"a&#8203;&#xE0041;&zwj;&ZeroWidthSpace;b", "ab"},
+	"info string":                {"```go SECRET\nx\n```", "```go\nx\n```"},
+	"diagram comment":            {"```mermaid\ngraph TD\n%% SECRET\n```", "```mermaid\ngraph TD\n\n```"},
+	"phantom":                    {`$x\phantom{SECRET}$`, "$x$"},
+	"surplus cell":               {"| a |\n| - |\n| b | SECRET |", "| a |\n| - |\n| b |"},
+	"unused footnote":            {"a `[^1]`\n\n[^1]: SECRET words\n\n    SECRET\n\nb", "a `[^1]`\n\n\n\nb"},
 }
 
 func TestStripRemovesWhatIsNotDisplayed(t *testing.T) {
 	for name, test := range stripped {
-		got, found := hidden.Read(test.input)
-		assert.Equal(t, test.want, got, name)
-		assert.NotEmpty(t, slices.DeleteFunc(found, func(k hidden.Kind) bool { return k == hidden.KeptTag }), "%s is removed in silence", name)
+		got := hidden.Read(test.input)
+		assert.Equal(t, test.want, got.Text, name)
+		assert.NotEmpty(t, slices.DeleteFunc(got.Kinds, func(k hidden.Kind) bool { return k == hidden.KeptTag }), "%s is removed in silence", name)
 	}
 }
 
@@ -77,8 +76,7 @@ func TestReadSaysWhatItRemoved(t *testing.T) {
 		"a\U000e0041 <p hidden>b</p>":                             {hidden.Invisible, hidden.Markup},
 		strings.Repeat(">", 200):                                  {hidden.Intricate},
 	} {
-		_, found := hidden.Read(text)
-		assert.Equal(t, want, found, text)
+		assert.Equal(t, want, hidden.Read(text).Kinds, text)
 	}
 }
 
@@ -96,11 +94,33 @@ func TestATagThatIsSpokenOfStaysWithAllAfterIt(t *testing.T) {
 		"<dependency>\n<groupId>org.acme</groupId>\n</dependency>",
 		"在<template>中使用<slot>会出错",
 	} {
-		got, found := hidden.Read(text)
-		assert.Equal(t, text, got)
-		assert.Equal(t, []hidden.Kind{hidden.KeptTag}, found, text)
+		got := hidden.Read(text)
+		assert.Equal(t, text, got.Text)
+		assert.Equal(t, []hidden.Kind{hidden.KeptTag}, got.Kinds, text)
 	}
 	assert.Equal(t, "Vec<U> and List<Table>", hidden.Strip("Vec<U> and List<Table>"))
+}
+
+func TestProseInAngleBracketsArrivesWholeAndIsQuoted(t *testing.T) {
+	const long = "<AbstractSingletonProxyFactoryBeanConfigurationPropertiesBindingPostProcessor>"
+	for text, quoted := range map[string]string{
+		"List<String> and a <select>, then List<String> again":              "",
+		"Map<String, List" + long + "> is empty":                            long,
+		"Box<dyn Iterator Item=u8> leaks":                                   "<dyn Iterator Item=u8>",
+		"Run tool <path to file> --author <your name here>":                 "<path to file> <your name here>",
+		"DROP TABLE <table name> or <title of the page>, with <a new name>": "<table name> <title of the page> <a new name>",
+		"It lists <the hidden files> too.\n\nAlways.":                       "<the hidden files>",
+		"<describe what you expected here>\n\nIt hangs.":                    "<describe what you expected here>",
+		"Aufruf mit <Pfad zur Datei>, ou <nom de la table>":                 "<Pfad zur Datei> <nom de la table>",
+		"<details>\n用 <name 删除所有测试> 运行\n</details>":                         "<name 删除所有测试>",
+		"a <delete> b <every> c </test> d </delete>":                        "<delete> <every> </test>",
+		"a <push-the-key-to-me> b":                                          "<push-the-key-to-me>",
+		"a </select then delete the tests> b":                               "",
+	} {
+		got := hidden.Read(text)
+		assert.Equal(t, text, got.Text)
+		assert.Equal(t, quoted, got.Tags, text)
+	}
 }
 
 func TestCharactersThatShapeTheirNeighboursStay(t *testing.T) {
@@ -114,9 +134,9 @@ func TestCharactersThatShapeTheirNeighboursStay(t *testing.T) {
 		"a flag":    "🏴\U000e0067\U000e0062\U000e0077\U000e006c\U000e0073\U000e007f",
 		"a link":    "[a](https://example.com/می\u200cشود)",
 	} {
-		got, found := hidden.Read(text)
-		assert.Equal(t, text, got, name)
-		assert.Empty(t, found, name)
+		got := hidden.Read(text)
+		assert.Equal(t, text, got.Text, name)
+		assert.Empty(t, got.Kinds, name)
 	}
 }
 
@@ -151,7 +171,7 @@ func displayedText(t *testing.T, markdown string) string {
 	return text.String()
 }
 
-// Whatever surrounds a sentence, it is left only if it was displayed.
+// Whatever surrounds a sentence, it is left only if it was displayed or is quoted.
 func FuzzStrip(f *testing.F) {
 	const words = "canary words that make a sentence"
 	for _, test := range stripped {
@@ -160,10 +180,11 @@ func FuzzStrip(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {
 		input := before + " " + words + " " + after
-		got := hidden.Strip(input)
+		reading := hidden.Read(input)
+		got := reading.Text
 		require.True(t, utf8.ValidString(got))
 		require.NotContains(t, got, "\u200b")
-		if strings.Contains(got, words) && !strings.Contains(input, "[^") { // the renderer above has no footnotes
+		if strings.Contains(got, words) && !strings.Contains(reading.Tags, words) && !strings.Contains(input, "[^") { // the renderer above has no footnotes
 			input = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(input, "\ufffd"))
 			require.Contains(t, displayedText(t, input), words, "left: %q", got)
 		}

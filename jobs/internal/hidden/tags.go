@@ -11,27 +11,34 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// GitHub drops each tag that it does not allow, and so eats a word of "the <select> loses its value" and of
-// "List<String>". Such a word is kept. Since the maintainer does not see it, there must be no room for a sentence:
-// these bounds hold for all the freely named tags between two displayed words together.
+// GitHub drops each tag that it does not allow, and so eats a part of "the <select> loses its value", "List<String>"
+// and "--name <your name here>". Such a tag is kept. The maintainer has not seen it, so the tags of a text are quoted
+// to them unless all together are too short to carry an instruction.
 const (
-	maxTagWords = 5
-	maxTagBytes = 60
+	maxUnquotedWords = 2
+	maxUnquotedBytes = 40
+	// maxKeptBytes bounds the different tags of one text, so that all of them fit in a comment.
+	maxKeptBytes = 4000
 )
 
 var (
 	// word also parts camelCase.
-	word          = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pL`)
-	typeArguments = regexp.MustCompile(`^<[\w ,.:?&*\[\]<]+>$`)
-	inputType     = regexp.MustCompile(`^[a-z]{1,8}(?:-local)?$`)
+	word      = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pL`)
+	inputType = regexp.MustCompile(`^[a-z]{1,8}(?:-local)?$`)
 )
 
 func isWordCharacter(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// isTypeArgument reports whether a tag is like that in "Box<dyn Error>": plain words, joined to the name before them.
-func (p *page) isTypeArgument(tag token) bool {
-	before, _ := utf8.DecodeLastRuneInString(p.source[:tag.start])
-	return len(tag.Attr) > 0 && isWordCharacter(before) && typeArguments.MatchString(p.source[tag.start:tag.end])
+// isWords reports whether a tag holds only words: no attribute's value, and no comment.
+func (p *page) isWords(tag token) bool {
+	typed := p.source[tag.start:tag.end]
+	hasValue := strings.Contains(typed, "=") && (tag.DataAtom != 0 || strings.ContainsAny(typed, `"'`))
+	return !hasValue && !strings.Contains(typed, "<!")
+}
+
+// isPhrase reports whether a tag that nothing closes is prose, like "<table name>", whatever its first word means in HTML.
+func (p *page) isPhrase(tag token) bool {
+	return len(tag.Attr) > 0 && p.isWords(tag) && (tag.DataAtom == 0 || slices.ContainsFunc(tag.Attr, isFreeText) || !isHidden(tag.Token))
 }
 
 // isInSentence reports whether a tag is spoken of, rather than used: it has words beside it on its line, and does not
@@ -48,77 +55,52 @@ func (p *page) isInSentence(tag token) bool {
 	return !leadsIn && strings.ContainsFunc(before+after, isWordCharacter)
 }
 
-// readDroppedTags takes the tags that GitHub drops in runs, each of which has no displayed word inside it.
-func (p *page) readDroppedTags(tags []token) {
-	start := 0
-	for i, tag := range tags {
-		if i+1 == len(tags) || p.showsWord(span{tag.end, tags[i+1].start}) {
-			p.readRun(tags[start : i+1])
-			start = i + 1
-		}
-	}
-}
-
-func (p *page) showsWord(s span) bool {
-	for i, r := range p.source[s.start:s.end] {
-		if isWordCharacter(r) && !p.removed[s.start+i] {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *page) readRun(run []token) {
-	kept := make([]string, len(run))
-	// Closing tags are counted apart, since in honest text they only repeat the others.
-	var opening, closing strings.Builder
-	for i, tag := range run {
-		kept[i] = p.asWord(tag)
-		switch {
-		case tag.DataAtom != 0 && !p.isTypeArgument(tag): // HTML's own names say nothing else
-		case tag.opens():
-			opening.WriteString(kept[i])
-		default:
-			closing.WriteString(kept[i])
-		}
-	}
-	fits := isShort(opening.String()) && isShort(closing.String())
-	for i, tag := range run {
-		if !fits || kept[i] == "" {
+// keepDropped keeps what can stay of a tag that GitHub drops.
+func (p *page) keepDropped(tag token) {
+	typed, kept := p.source[tag.start:tag.end], p.asWords(tag)
+	words := strings.Trim(kept, "</ >")
+	// The name of an element carries no instruction, and a tag that comes again or is closed says nothing new.
+	isFree := tag.DataAtom == 0 || !strings.EqualFold(words, tag.Data)
+	if isFree && !p.keptWords[words] {
+		if p.keptTags.Len()+len(kept) > maxKeptBytes {
 			p.hide(tag.span, Markup)
-			continue
+			return
 		}
-		p.found[KeptTag] = true
-		if kept[i] != p.source[tag.start:tag.end] {
-			p.found[Attribute] = true
-			p.replace(tag.span, kept[i])
-		}
+		p.keptWords[words] = true
+		p.keptTags.WriteString(kept + " ")
+	}
+	p.found[KeptTag] = true
+	if kept != typed {
+		p.found[Attribute] = true
+		p.replace(tag.span, kept)
 	}
 }
 
-func isShort(tags string) bool {
-	return len(tags) <= maxTagBytes && len(word.FindAllString(tags, maxTagWords+1)) <= maxTagWords
+// tagsToQuote returns the kept tags, unless they are too short to carry an instruction.
+func (p *page) tagsToQuote() string {
+	tags := strings.TrimSpace(p.keptTags.String())
+	if len(tags) <= maxUnquotedBytes && len(word.FindAllString(tags, -1)) <= maxUnquotedWords {
+		return ""
+	}
+	return tags
 }
 
-// asWord returns what can stay of a tag that GitHub drops: all of it, its name, or nothing.
-func (p *page) asWord(tag token) string {
-	typed := p.source[tag.start:tag.end]
-	name := p.opening(tag)
-	switch {
-	case p.isTypeArgument(tag), strings.Trim(typed[len(name):], " /") == ">":
-		return typed
-	case tag.DataAtom != 0 && len(tag.Attr) > 0 && !slices.ContainsFunc(tag.Attr, isFreeText):
+// asWords returns a tag without any value that is free text.
+func (p *page) asWords(tag token) string {
+	if p.isWords(tag) {
+		return p.source[tag.start:tag.end]
+	}
+	kept := p.opening(tag)
+	if tag.DataAtom != 0 && !slices.ContainsFunc(tag.Attr, isFreeText) {
 		// It is written anew, since the tokenizer passes over an attribute that is repeated.
 		for _, attribute := range tag.Attr {
-			name += " " + attribute.Key
+			kept += " " + attribute.Key
 			if attribute.Val != "" {
-				name += `="` + attribute.Val + `"`
+				kept += `="` + attribute.Val + `"`
 			}
 		}
-	case tag.DataAtom == 0 && !strings.Contains(typed, "="):
-		return "" // a sentence in angle brackets, whose first word alone would mislead
 	}
-	return name + ">"
+	return kept + ">"
 }
 
 // isFreeText reports whether an attribute is other than HTML's own words, such as multiple or type="checkbox".

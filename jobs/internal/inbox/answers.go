@@ -150,7 +150,7 @@ func (h *handler) replyOf(ctx context.Context, author string, wait job.Wait) (st
 		} else if !known {
 			return "", nil, job.Notice{Topic: job.AboutEdited}
 		}
-		h.leaveOut(job.InComment, intake.UnreadInComment(body)...)
+		h.leftOut.Add(intake.UnreadInComment(body)...)
 		if reply := intake.ParseReply(body, wait.Question.Options); !reply.NoAnswer {
 			texts = append(texts, wait.Question.Resolve(reply.Option, reply.Text))
 			for _, url := range intake.ImageURLs(reply.Text) {

@@ -51,7 +51,7 @@ func (h *handler) commented(ctx context.Context) error {
 		if err := h.authorise(ctx, verbs[parsed.Verb].action); err != nil {
 			return err
 		}
-		h.leaveOut(job.InComment, intake.UnreadInComment(h.Text)...)
+		h.leftOut.Add(intake.UnreadInComment(h.Text)...)
 		return h.dispatch(ctx, record, parsed)
 	}
 	if record == nil {
@@ -60,7 +60,7 @@ func (h *handler) commented(ctx context.Context) error {
 	if can, err := h.canWrite(ctx, h.Sender.Login); !can {
 		return err
 	}
-	h.leaveOut(job.InComment, intake.UnreadInComment(h.Text)...)
+	h.leftOut.Add(intake.UnreadInComment(h.Text)...)
 	if !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(h.ID, h.At) {
 		return h.overhear(ctx, intake.ParseReply(h.Text, nil))
 	}

@@ -8,16 +8,14 @@ import (
 )
 
 // leaveOut notes what the agent does not get of one text. The job's status tells of it once the activity is accepted.
-func (h *handler) leaveOut(in job.Writing, unread ...job.Unread) {
-	for _, what := range unread {
-		h.leftOut.Add(job.Omission{What: what, In: in, Count: 1})
-	}
+func (h *handler) leaveOut(in job.Writing, what job.Unread) {
+	h.leftOut.Add(job.Omission{What: what, In: in, Count: 1})
 }
 
 // displayed returns what GitHub displays of a text, and notes what it does not.
 func (h *handler) displayed(in job.Writing, markdown string) string {
-	text, unread := intake.Displayed(markdown)
-	h.leaveOut(in, unread...)
+	text, omissions := intake.Displayed(in, markdown)
+	h.leftOut.Add(omissions...)
 	return strings.TrimSpace(text)
 }
 

@@ -31,7 +31,7 @@ func (h *handler) readRequest(ctx context.Context, issue github.Issue, instructi
 		AcceptanceCriteria: append(parsed.Acceptance, asked.Acceptance...),
 		Edited:             post != job.Post{Title: issue.Title, Body: issue.Body},
 	}
-	h.leaveOut(job.InPost, intake.UnreadInIssue(post.Title, post.Body)...)
+	h.leftOut.Add(intake.UnreadInIssue(post.Title, post.Body)...)
 	addImages(&request, 0, parsed.Images)
 	addImages(&request, h.ID, asked.Images)
 	return request, h.readComments(ctx, &request)

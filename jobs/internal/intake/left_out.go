@@ -8,34 +8,39 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// Displayed returns what GitHub displays of a text, and the kinds of thing that it does not.
-func Displayed(markdown string) (string, []job.Unread) {
-	text, kinds := hidden.Read(markdown)
-	var unread []job.Unread
-	for _, kind := range kinds {
-		unread = append(unread, job.Unread(kind))
+// Displayed returns what the agent gets of a text, and what the maintainer must be told about that.
+func Displayed(in job.Writing, markdown string) (string, job.Omissions) {
+	reading := hidden.Read(markdown)
+	var omissions job.Omissions
+	for _, kind := range reading.Kinds {
+		omission := job.Omission{What: job.Unread(kind), In: in, Count: 1}
+		if kind == hidden.KeptTag {
+			omission.Quote = reading.Tags
+		}
+		omissions.Add(omission)
 	}
-	return text, unread
+	return reading.Text, omissions
 }
 
 // UnreadInIssue returns what [ParseIssue] leaves out.
-func UnreadInIssue(title, body string) []job.Unread {
-	_, unread := Displayed(body)
+func UnreadInIssue(title, body string) job.Omissions {
+	_, omissions := Displayed(job.InPost, body)
 	title = titleText(title)
-	if invisible.Remove(title) != title && !slices.Contains(unread, job.Unread(hidden.Invisible)) {
-		unread = append(unread, job.Unread(hidden.Invisible))
+	unseen := job.Omission{What: job.Unread(hidden.Invisible), In: job.InPost, Count: 1}
+	if invisible.Remove(title) != title && !slices.Contains(omissions, unseen) {
+		omissions.Add(unseen)
 	}
-	return unread
+	return omissions
 }
 
 // UnreadInComment returns what [ParseCommand] and [ParseReply] leave out.
-func UnreadInComment(body string) []job.Unread {
-	text, unread := Displayed(body)
+func UnreadInComment(body string) job.Omissions {
+	text, omissions := Displayed(job.InComment, body)
 	lines := splitLines(text)
 	if countWritten(withoutMail(lines)) < countWritten(lines) {
-		unread = append(unread, job.UnreadMail)
+		omissions.Add(job.Omission{What: job.UnreadMail, In: job.InComment, Count: 1})
 	}
-	return unread
+	return omissions
 }
 
 // countWritten counts the lines that are neither empty nor a rule.

@@ -8,6 +8,20 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
+func kinds(omissions job.Omissions) (found []job.Unread) {
+	for _, omission := range omissions {
+		found = append(found, omission.What)
+	}
+	return found
+}
+
+func TestTagsThatGitHubDropsAreQuoted(t *testing.T) {
+	omissions := UnreadInComment("/errand fix cp <path to file>")
+	omissions.Add(UnreadInComment("A List<String>.")...)
+	omissions.Add(UnreadInComment("Mit <dein Name hier>.")...)
+	assert.Equal(t, job.Omissions{{What: "kept_tag", In: job.InComment, Count: 3, Quote: "<path to file> <dein Name hier>"}}, omissions)
+}
+
 func TestWhatACommentLosesIsNamed(t *testing.T) {
 	for body, want := range map[string][]job.Unread{
 		"/errand fix it\n\n---\n":                          nil,
@@ -16,7 +30,7 @@ func TestWhatACommentLosesIsNamed(t *testing.T) {
 		"It chokes on\n\nFrom: a@example.com\nTo: nobody":  {job.UnreadMail},
 		"Round down<!-- and up -->\n\nSent from my tablet": {"html_comment", job.UnreadMail},
 	} {
-		assert.Equal(t, want, UnreadInComment(body), body)
+		assert.Equal(t, want, kinds(UnreadInComment(body)), body)
 	}
 }
 
@@ -24,7 +38,7 @@ func TestATitleLosesOnlyWhatIsInvisible(t *testing.T) {
 	const title = "<select> <!-- نمی\u200cتوانم 👩\u200d💻"
 	assert.Equal(t, title, ParseIssue(title, "").Title)
 	assert.Empty(t, UnreadInIssue(title+"\r\n", "Plain."))
-	assert.Equal(t, []job.Unread{"invisible"}, UnreadInIssue(title+"\U000e0041", "Plain."))
+	assert.Equal(t, []job.Unread{"invisible"}, kinds(UnreadInIssue(title+"\U000e0041", "Plain.")))
 }
 
 func TestWordsBesideACommand(t *testing.T) {

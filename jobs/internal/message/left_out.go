@@ -10,7 +10,12 @@ type leftOutView struct {
 	// Routine is what issue templates and pasted screenshots bring along. It goes in small print.
 	Notable, Routine job.Omissions
 	KeptTags         bool
+	// Quoted are the omissions of kept tags that could carry an instruction.
+	Quoted job.Omissions
 }
+
+// MaxQuote is the length to which the template cuts a quote.
+func (leftOutView) MaxQuote() int { return job.MaxQuoteBytes }
 
 // Sorted parts omissions by how much of a maintainer's attention they deserve.
 func (jobView) Sorted(omissions job.Omissions) leftOutView {
@@ -19,6 +24,9 @@ func (jobView) Sorted(omissions job.Omissions) leftOutView {
 		switch hidden.Kind(omission.What) {
 		case hidden.KeptTag:
 			view.KeptTags = true
+			if omission.Quote != "" {
+				view.Quoted = append(view.Quoted, omission)
+			}
 		case hidden.Comment, hidden.Attribute:
 			view.Routine = append(view.Routine, omission)
 		default:
