@@ -64,9 +64,11 @@ type Strays struct {
 	// Ignored are those that the agent wrote and git ignores, and Litter those that tools left and git does not.
 	Ignored []string `json:"ignored,omitempty"`
 	Litter  []string `json:"litter,omitempty"`
-	// Told are all that have been named to the agent, and Wanted is the litter that it has added on purpose.
+	// Told are all that have been named to the agent, and Wanted is the litter that it has typed, or added on purpose.
 	Told   []string `json:"told,omitempty"`
 	Wanted []string `json:"wanted,omitempty"`
+	// Captured has the names into which its commands sent a run's messages.
+	Captured []string `json:"captured,omitempty"`
 }
 
 // Tell returns the faults that the agent has yet to hear of, and the strays as they are once it has.

@@ -8,6 +8,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -111,16 +113,18 @@ func (r *Repo) Litter(ctx context.Context, work job.Work, wanted []string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	var files []stray.NewFile
-	ids, isWanted := map[string]string{}, stray.Among(wanted)
-	for _, file := range added {
-		if !isWanted(file.Path) {
-			ids[file.Path] = file.ID
-			files = append(files, stray.NewFile{Path: file.Path, Executable: file.Mode == worktree.Executable})
-		}
+	tree, err := r.Git.FS(work.Checkpoint.Commit)
+	if err != nil {
+		return nil, err
 	}
-	return stray.Litter(files, tracked, func(name string) []byte {
-		content, _ := r.Git.Blob(ids[name]) // one that cannot be read stays in, and is refused there
+	read := func(name string) []byte {
+		if info, err := fs.Lstat(tree, name); err != nil || !info.Mode().IsRegular() {
+			return nil
+		}
+		content, _ := fs.ReadFile(tree, name) // one that cannot be read stays in, and is refused there
 		return content
+	}
+	return stray.Litter(stray.Change{
+		Added: slices.DeleteFunc(added, stray.Among(wanted)), Tracked: tracked, Captured: work.Strays.Captured, Policy: r.Policy, Read: read,
 	}), nil
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -41,22 +42,26 @@ func (s *Session) NoteStrays(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), SaveTime)
 	defer cancel()
+	arguments, err := s.callArguments(ctx)
+	if err != nil {
+		return err
+	}
 	for i, work := range s.run.Job.Work {
-		ignored, err := s.ignoredWork(ctx, i)
+		before := work.Strays
+		work.Strays.Captured = stray.Captured(s.Workspace.Checkouts()[i].Dir(), arguments)
+		work.Strays.Ignored, err = s.ignoredWork(ctx, i, arguments)
 		if err != nil {
 			return err
 		}
-		wanted, err := s.wantedLitter(ctx, i)
+		work.Strays.Wanted, err = s.wantedLitter(ctx, i, work, arguments)
 		if err != nil {
 			return err
 		}
-		if slices.Equal(ignored, work.Strays.Ignored) && slices.Equal(wanted, work.Strays.Wanted) {
+		if reflect.DeepEqual(work.Strays, before) {
 			continue
 		}
 		err = s.run.Update(ctx, func(record *job.Record) error {
-			strays := &record.Job.Work[i].Strays
-			strays.Ignored = ignored
-			strays.Wanted = wanted
+			record.Job.Work[i].Strays = work.Strays
 			return nil
 		})
 		if err != nil {
@@ -66,20 +71,21 @@ func (s *Session) NoteStrays(ctx context.Context) error {
 	return nil
 }
 
-// wantedLitter returns the litter that the agent has added to its index by force, or since it was told of it.
-func (s *Session) wantedLitter(ctx context.Context, i int) (wanted []string, err error) {
-	work := s.run.Job.Work[i]
+// wantedLitter returns the litter that the agent typed, or has added to its index by force or since it was told.
+func (s *Session) wantedLitter(ctx context.Context, i int, work job.Work, arguments []stray.Argument) (wanted []string, err error) {
 	piles, err := s.Repos[i].Litter(ctx, work, nil)
 	if err != nil || len(piles) == 0 {
 		return nil, err
 	}
-	staged, err := s.Workspace.Checkouts()[i].Staged(ctx)
+	checkout := s.Workspace.Checkouts()[i]
+	staged, err := checkout.Staged(ctx)
+	wasTyped := stray.Typed(checkout.Dir(), arguments)
 	wasTold, wasWanted := stray.Among(work.Strays.Told), stray.Among(work.Strays.Wanted)
 	for _, pile := range piles {
 		added := slices.DeleteFunc(slices.Clone(pile.Files), func(file string) bool {
 			forced, isStaged := staged[file]
 			onPurpose := forced || wasTold(file) || wasWanted(file)
-			return !isStaged || !onPurpose
+			return !wasTyped(file) && (!isStaged || !onPurpose)
 		})
 		if len(added) == len(pile.Files) {
 			added = []string{pile.Name}
@@ -90,7 +96,7 @@ func (s *Session) wantedLitter(ctx context.Context, i int) (wanted []string, err
 }
 
 // ignoredWork returns the files that the agent wrote, or was asked for, and that its checkpoint lacks.
-func (s *Session) ignoredWork(ctx context.Context, i int) ([]string, error) {
+func (s *Session) ignoredWork(ctx context.Context, i int, arguments []stray.Argument) ([]string, error) {
 	repo, checkout := s.Repos[i], s.Workspace.Checkouts()[i]
 	at, err := repo.Checkpoint(s.run.Job.Work[i])
 	if err != nil {
@@ -100,7 +106,7 @@ func (s *Session) ignoredWork(ctx context.Context, i int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	work := stray.Work{Dir: checkout.Dir(), Read: func(name string) []byte {
+	work := stray.Work{Dir: checkout.Dir(), Arguments: arguments, Read: func(name string) []byte {
 		content, _ := s.Workspace.ReadFile(ctx, path.Join(checkout.Dir(), name)) // what cannot be read is named
 		return content
 	}}
@@ -118,8 +124,7 @@ func (s *Session) ignoredWork(ctx context.Context, i int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	work.Arguments, err = s.callArguments(ctx)
-	return slices.Compact(slices.Sorted(slices.Values(append(locks, stray.Authored(written, work)...)))), err
+	return slices.Compact(slices.Sorted(slices.Values(append(locks, stray.Authored(written, work)...)))), nil
 }
 
 // callArguments returns those of every call in the thread's conversation, whichever engine made it.

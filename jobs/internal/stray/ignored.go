@@ -63,7 +63,7 @@ func (e evidence) isAuthored(file string) bool {
 	isTarget := e.isTarget(name) || (isSource && folder != "." && e.isTarget(folder))
 	isNeeded := e.isMentioned(name) || (isSource && e.isMentioned(folder+"/"+stem(name)))
 	switch {
-	case litterKind(file) != "" || builtFile.MatchString(name):
+	case isLitterName(file) || builtFile.MatchString(name):
 		return isTarget && isNeeded && !inFolder(file, outputFolder)
 	case inFolder(file, vendorFolder), inFolder(file, outputFolder) && !isOriginal:
 		return isTarget && isNeeded

@@ -22,13 +22,15 @@ var (
 	toolsFile = oneOf(`\.coverage(\..+)? nohup\.out \.DS_Store Thumbs\.db \..+\.sw[a-p] \.#.+ #.+# \.[\w.-]*cache .+\.tsbuildinfo
 		(npm-debug|yarn-error|pnpm-debug|hs_err_pid\d+)\.log \.rspec_status .+\.\w+-e \.byebug_history .+\.py[co]`)
 	// reportFile matches what test runners and profilers write, which a test of a parser may also have as its input.
-	reportFile = oneOf(`coverage(-final)?\.(out|txt|xml|json|html|info) (c|cover|cpu|mem|gmon|profile|a)\.out cover\.html lcov\.info clover\.xml
+	reportFile = oneOf(`coverage(-final)?\.(out|txt|xml|json|html|info) (cover|cpu|mem|gmon|profile)\.out cover\.html lcov\.info clover\.xml
 		(junit|test-results|test-report)\.xml TEST-.+\.xml perf\.data CMakeCache\.txt`)
 	// litterExtension matches those of logs, backups, compiled code and profiles.
 	litterExtension = oneOf(`log tmp pid bak orig rej o obj lo a so dylib dll exe pdb class beam hi rlib rmeta gcda gcno gcov
 		prof pprof profraw profdata coverprofile lcov stackdump`)
 
-	fixturesFolder = oneOf(`testdata test[_-]?data test[_-]?files fixtures? __fixtures__ golden expected samples? corpus`)
+	fixturesFolder   = oneOf(`testdata test[_-]?data test[_-]?files fixtures? __fixtures__ golden expected samples? corpus snapshots __snapshots__`)
+	fixtureExtension = oneOf(`golden snap expected`)
+	proseExtension   = oneOf(`md mdx rst adoc`)
 	// outputFolder matches the usual names for what a build makes. Source is sometimes kept under them too.
 	outputFolder = oneOf(`_?build[\w.-]* cmake-build-.+ dist out output target bin obj _site public coverage reports? artifacts? gen
 		generated env tmp temp \.tmp cache logs?`)
@@ -46,20 +48,15 @@ var (
 // folderMarkers are files by which a tool marks a folder as its own, whatever that is called.
 var folderMarkers = []string{"CACHEDIR.TAG", "pyvenv.cfg", "project.assets.json", ".ninja_log", "CMakeFiles/cmake.check_cache", ".resultset.json"}
 
-// programMagic is how compiled programs begin on Linux and macOS.
-var programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe"}
+// isLitterName reports whether a file is called what tools call the things that they leave.
+func isLitterName(file string) bool {
+	name := path.Base(file)
+	return strings.HasSuffix(name, "~") || litterExtension.MatchString(extension(name)) || toolsFile.MatchString(name) || reportFile.MatchString(name)
+}
 
-// litterKind returns what a file has in common with others of its sort, or "" if its name is not that of litter.
-func litterKind(file string) string {
-	switch name := path.Base(file); {
-	case strings.HasSuffix(name, "~"):
-		return "~"
-	case litterExtension.MatchString(extension(name)):
-		return extension(name)
-	case toolsFile.MatchString(name), reportFile.MatchString(name):
-		return path.Ext(name)
-	}
-	return ""
+// isHandWritten reports whether a file is source or prose, which may quote any report. A page may be a report itself.
+func isHandWritten(file string) bool {
+	return extension(file) != "html" && (sourceExtension.MatchString(extension(file)) || proseExtension.MatchString(extension(file)))
 }
 
 func extension(file string) string { return strings.TrimPrefix(path.Ext(file), ".") }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/policy"
 )
 
 func TestLitter(t *testing.T) {
@@ -15,22 +17,17 @@ func TestLitter(t *testing.T) {
 			"pyproject.toml shop/cart.py", "shop/tax.py .coverage.host.1 shop/__pycache__/cart.pyc shop.egg-info/SOURCES.txt sandbox/pyvenv.cfg sandbox/lib/six.py",
 			".coverage.host.1 sandbox/ shop.egg-info/ shop/__pycache__/",
 		},
-		"go":                                  {"go.mod cmd/main.go", "cmd/flags.go go.sum cover.out server* cmd/main.go.orig release.sh* core.81", "cmd/main.go.orig core.81 cover.out server"},
+		"go":                                  {"go.mod cmd/main.go", "cmd/flags.go go.sum cover.out server cmd/main.go.orig release.sh core.81", "cmd/main.go.orig core.81 cover.out server"},
 		"node":                                {"ui/package.json", "ui/package-lock.json ui/node_modules/a/index.js ui/coverage/index.html ui/.eslintcache", "ui/.eslintcache ui/coverage/ ui/node_modules/"},
 		"java":                                {"pom.xml src/App.java", "src/App.class target/classes/app.properties src/target/Aim.java", "src/App.class target/"},
 		"a new folder with source and litter": {"Makefile", "codec/zip.c codec/zip.o codec/zip.c~", "codec/zip.c~ codec/zip.o"},
-		"fixtures":                            {"parse.go", "testdata/crash.log testdata/junit.xml testdata/hello* testdata/.DS_Store", "testdata/.DS_Store"},
+		"fixtures":                            {"parse.go", "testdata/crash.log testdata/junit.xml testdata/hello testdata/.DS_Store", "testdata/.DS_Store"},
 		"the base keeps such files there": {
 			"cases/one/run.log action/node_modules/a/i.js", "cases/two/run.log action/node_modules/b/i.js run.log cases/two/run.bak",
 			"cases/two/run.bak run.log",
 		},
 		"ordinary names": {"README.md", "build/release.py dist/index.js coverage.py core.rs .coveragerc log.go docs/cache.md t/sum.out", ""},
 	} {
-		var added []NewFile
-		for _, file := range strings.Fields(c.added) {
-			file, executable := strings.CutSuffix(file, "*")
-			added = append(added, NewFile{Path: file, Executable: executable})
-		}
 		read := func(file string) []byte {
 			if slices.Contains([]string{"server", "core.81", "testdata/hello"}, file) {
 				return []byte("\x7fELF\x02")
@@ -38,7 +35,7 @@ func TestLitter(t *testing.T) {
 			return []byte("#!/bin/sh\n")
 		}
 		var names []string
-		for _, pile := range Litter(added, strings.Fields(c.tracked), read) {
+		for _, pile := range Litter(Change{Added: strings.Fields(c.added), Tracked: strings.Fields(c.tracked), Policy: &policy.Policy{}, Read: read}) {
 			names = append(names, pile.Name)
 			assert.NotEmpty(t, pile.Files, name)
 		}

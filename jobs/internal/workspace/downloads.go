@@ -104,7 +104,7 @@ func (w *Workspace) unpackCache(ctx context.Context, l *layer, at worktree.Check
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(differences, func(d worktree.Difference) bool { return path.Ext(d.Path) != ".go" }) {
+		if slices.ContainsFunc(differences, func(d worktree.Change) bool { return path.Ext(d.Path) != ".go" }) {
 			flags = append(flags, "--exclude="+golang.BuildCache)
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Addition is a file that a commit adds or changes.
@@ -50,43 +48,27 @@ func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition) er
 // Touched returns the paths that a commit itself adds, changes or removes, with both ends of a rename.
 func (r *Repo) Touched(ctx context.Context, commit Commit) ([]string, error) {
 	changes, err := r.ownChanges(ctx, commit)
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-		if change.OldPath != "" {
-			paths = append(paths, change.OldPath)
-		}
-	}
-	return paths, err
+	return pathsOf(changes), err
 }
 
-var (
-	exactRenames  = &object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true}
-	editedRenames = &object.DiffTreeOptions{DetectRenames: true, RenameScore: 60, RenameLimit: maxRenames}
-)
-
+// ownChanges returns the changes by which a commit differs from every parent.
 func (r *Repo) ownChanges(ctx context.Context, commit Commit) ([]Change, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
 	switch len(commit.Parents) {
 	case 0:
-		return r.objects.changes(ctx, "", commit.ID, nil)
+		return r.changes(ctx, "", commit.ID, nil)
 	case 1:
-		return r.objects.changes(ctx, commit.Parents[0], commit.ID, exactRenames)
+		return r.changes(ctx, commit.Parents[0], commit.ID, exactRenames)
 	}
-	own, err := r.objects.changes(ctx, commit.Parents[0], commit.ID, nil)
+	own, err := r.changes(ctx, commit.Parents[0], commit.ID, nil)
 	if err != nil {
 		return nil, err
 	}
 	for _, parent := range commit.Parents[1:] {
-		other, err := r.objects.changes(ctx, parent, commit.ID, nil)
+		other, err := r.Differences(ctx, parent, commit.ID)
 		if err != nil {
 			return nil, err
 		}
-		differs := map[string]bool{}
-		for _, change := range other {
-			differs[change.Path] = true
-		}
+		differs := setOf(pathsOf(other))
 		own = slices.DeleteFunc(own, func(c Change) bool { return !differs[c.Path] })
 	}
 	return own, nil
@@ -97,12 +79,10 @@ const maxRemovedBytes = 1 << 20
 
 // formerFiles returns the parents' versions of the files that a commit changes, by path, and the files that it removes.
 func (r *Repo) formerFiles(ctx context.Context, commit Commit) (earlier map[string][]Entry, removed []Entry, err error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
 	earlier = map[string][]Entry{}
 	room := int64(maxRemovedBytes)
 	for _, parent := range commit.Parents {
-		changes, err := r.objects.changes(ctx, parent, commit.ID, exactRenames)
+		changes, err := r.changes(ctx, parent, commit.ID, exactRenames)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -120,49 +100,49 @@ func (r *Repo) formerFiles(ctx context.Context, commit Commit) (earlier map[stri
 }
 
 func (r *Repo) addition(change Change, sources []Entry) (Addition, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
 	addition := Addition{Path: change.Path}
 	for _, source := range sources {
-		content, err := r.objects.content(source)
+		content, err := r.content(source)
 		if err != nil {
 			return addition, err
 		}
 		addition.Before = append(addition.Before, content...)
 	}
 	var err error
-	addition.Content, err = r.objects.content(change.New)
+	addition.Content, err = r.content(change.New)
 	return addition, err
 }
 
-// NewFiles returns the files of a commit that neither start nor any of the others has, and that were not just moved
-// there. Others that are empty are passed over.
-func (r *Repo) NewFiles(ctx context.Context, commit, start string, others ...string) ([]File, error) {
-	// From the commit back to start, the files that it removed are the added ones.
-	undone, err := r.Differences(ctx, commit, start)
+// NewFiles returns the paths that a commit has and neither start nor any of the others, less those that a file was just
+// moved to. Others that are empty are passed over.
+func (r *Repo) NewFiles(ctx context.Context, commit, start string, others ...string) ([]string, error) {
+	changes, err := r.Differences(ctx, start, commit)
 	if err != nil {
 		return nil, err
 	}
 	moved := map[string]bool{}
-	for _, d := range undone {
-		moved[d.ID] = moved[d.ID] || d.Added
+	for _, c := range changes {
+		moved[c.Old.ID] = moved[c.Old.ID] || !c.New.Exists()
 	}
-	earlier := slices.DeleteFunc(append([]string{start}, others...), func(id string) bool { return id == "" })
-	lackedBy := map[string]int{}
-	var files []File
-	for _, id := range earlier {
-		differences, err := r.Differences(ctx, id, commit)
+	added := pathsOf(slices.DeleteFunc(changes, func(c Change) bool { return c.Old.Exists() || moved[c.New.ID] }))
+	for _, other := range without(others, []string{"", start}) {
+		changes, err := r.Differences(ctx, other, commit)
 		if err != nil {
 			return nil, err
 		}
-		for _, d := range differences {
-			if d.Added && !moved[d.ID] {
-				lackedBy[d.Path]++
-			}
-			if lackedBy[d.Path] == len(earlier) {
-				files = append(files, d.File)
-			}
+		lacks := setOf(pathsOf(slices.DeleteFunc(changes, func(c Change) bool { return c.Old.Exists() })))
+		added = slices.DeleteFunc(added, func(name string) bool { return !lacks[name] })
+	}
+	return added, nil
+}
+
+// pathsOf returns the paths of some changes, with both ends of a rename.
+func pathsOf(changes []Change) (paths []string) {
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+		if change.OldPath != "" {
+			paths = append(paths, change.OldPath)
 		}
 	}
-	return files, nil
+	return paths
 }

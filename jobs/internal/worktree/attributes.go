@@ -42,11 +42,9 @@ func (c conversion) String() string {
 	return strings.Join(words, " ")
 }
 
-// conversions returns those of the paths that the index's attributes say anything about.
-func (i index) conversions(ctx context.Context, paths []string) (map[string]conversion, error) {
-	check := i.call(append([]string{"check-attr", "--cached", "-z", "--stdin"}, converting...)...)
-	check.stdin = nulList(paths)
-	out, err := check.run(ctx)
+// attributes returns the states of the named attributes for those of the paths that have any.
+func (i index) attributes(ctx context.Context, paths []string, names ...string) (map[string]conversion, error) {
+	out, err := i.call(append([]string{"check-attr", "--cached", "-z", "--stdin"}, names...)...).reading(nulList(paths)).run(ctx)
 	found := map[string]conversion{}
 	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) { // path, attribute, state
 		if len(fields) < 3 || fields[2] == "unspecified" {
@@ -68,17 +66,17 @@ func nulList(paths []string) *strings.Reader {
 	return strings.NewReader(list.String())
 }
 
-func (r *Repo) conversions(ctx context.Context, commit string, paths []string) (map[string]conversion, error) {
+func (r *Repo) attributes(ctx context.Context, commit string, paths []string, names ...string) (map[string]conversion, error) {
 	index, err := r.newIndex(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
 	defer index.remove()
-	return index.conversions(ctx, paths)
+	return index.attributes(ctx, paths, names...)
 }
 
-func editsAttributes(differences []Difference) bool {
-	return slices.ContainsFunc(differences, func(d Difference) bool { return path.Base(d.Path) == attributesFile })
+func editsAttributes(differences []Change) bool {
+	return slices.ContainsFunc(differences, func(d Change) bool { return path.Base(d.Path) == attributesFile })
 }
 
 // pins returns, for each changed file whose conversion the work has altered, the one under which it was written.
@@ -91,17 +89,12 @@ func (r *Repo) pins(ctx context.Context, at Checkpoint) (map[string]string, erro
 	if _, merged, err := r.agentCommits(ctx, at.Commit, at.Start); err != nil || len(merged) > 0 {
 		return nil, err
 	}
-	var edited []string
-	for _, d := range differences {
-		if !d.Added && d.Mode != 0 {
-			edited = append(edited, d.Path)
-		}
-	}
-	before, err := r.conversions(ctx, at.Start, edited)
+	edited := pathsOf(slices.DeleteFunc(differences, func(d Change) bool { return !d.Old.Exists() || !d.New.Exists() }))
+	before, err := r.attributes(ctx, at.Start, edited, converting...)
 	if err != nil {
 		return nil, err
 	}
-	after, err := r.conversions(ctx, at.Commit, edited)
+	after, err := r.attributes(ctx, at.Commit, edited, converting...)
 	pins := map[string]string{}
 	for _, name := range edited {
 		if !maps.Equal(before[name], after[name]) {

@@ -61,7 +61,11 @@ func TestALaterCommitIsSurveyedByWhatDiffers(t *testing.T) {
 	next := f.edit(f.base, "Program.cs", "mended\n", "Late.cs", strings.Repeat("x", 4095)+"\r\n")
 	_, suspects, err := f.repo.suspects(ctx, next)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"Late.cs", "Program.cs"}, pathsOf(suspects))
+	var paths []string
+	for _, file := range suspects {
+		paths = append(paths, file.Path)
+	}
+	assert.Equal(t, []string{"Late.cs", "Program.cs"}, paths)
 	second, err := f.repo.misfits(ctx, next)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, append(without(first, []string{"Program.cs"}), "Late.cs"), second)

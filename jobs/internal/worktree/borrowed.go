@@ -9,16 +9,12 @@ func (w *Worktree) BorrowedDir() string { return w.state + "/borrowed" }
 
 // PackBorrowed packs what the agent's branches, stash and index hold beyond a commit.
 func (w *Worktree) PackBorrowed(ctx context.Context, start string) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, err := w.run(ctx, nil, "pack_borrowed", start)
+	_, err := w.runAlone(ctx, nil, "pack_borrowed", start)
 	return err
 }
 
 // UnpackBorrowed takes such a pack in, once it has been brought from another sandbox.
 func (w *Worktree) UnpackBorrowed(ctx context.Context) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, err := w.run(ctx, nil, "unpack_borrowed")
+	_, err := w.runAlone(ctx, nil, "unpack_borrowed")
 	return err
 }

@@ -2,30 +2,21 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 )
-
-// ErrRefused means that the remote turned an exchange down for a reason that will not pass, such as its size.
-var ErrRefused = errors.New("the remote refused the request")
 
 // Branches are the names of a remote's branches.
 type Branches []string
 
 // Branches lists the remote's.
 func (r Remote) Branches(ctx context.Context) (Branches, error) {
-	out, err := r.run(ctx, call{args: []string{"ls-remote", "--heads", "--", r.URL}})
-	if err != nil {
-		return nil, classify(err)
-	}
+	refs, err := r.list(ctx, "--heads", "--", r.URL)
 	var names Branches
-	for line := range strings.SplitSeq(out, "\n") {
-		if _, name, found := strings.Cut(line, "\t"+BranchRef("")); found {
-			names = append(names, name)
-		}
+	for _, ref := range refs.under(BranchRef("")) {
+		names = append(names, strings.TrimPrefix(ref.name, BranchRef("")))
 	}
-	return names, nil
+	return names, err
 }
 
 // Has reports whether there is a branch of that name.

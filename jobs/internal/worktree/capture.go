@@ -73,7 +73,7 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 	if err != nil {
 		return Capture{}, err
 	}
-	if now.Head == last.Head && now.Merging == last.Merging && now.Tree == last.Tree {
+	if now.sameState(last) {
 		return Capture{Checkpoint: last}, nil
 	}
 	var pack bytes.Buffer
@@ -165,9 +165,7 @@ func (w *Worktree) exclude(ctx context.Context, patterns, names []string) error 
 	for _, name := range names {
 		patterns = append(patterns, literalPattern(name))
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, err := w.run(ctx, strings.NewReader(strings.Join(patterns, "\n")+"\n"), "exclude")
+	_, err := w.runAlone(ctx, strings.NewReader(strings.Join(patterns, "\n")+"\n"), "exclude")
 	return err
 }
 

@@ -76,9 +76,7 @@ func (r *Repo) objectsBeyond(ctx context.Context, heads []string, commit string)
 	if err := errors.Join(checkIDs(heads...), checkIDs(commit)); err != nil {
 		return nil, err
 	}
-	c := r.call("rev-list", "--objects", "--no-object-names", "--stdin")
-	c.stdin = revisions(heads, []string{commit, commit + "^{tree}"})
-	out, err := c.run(ctx)
+	out, err := r.call("rev-list", "--objects", "--no-object-names", "--stdin").reading(revisions(heads, []string{commit, commit + "^{tree}"})).run(ctx)
 	objects := setOf(strings.Fields(out))
 	delete(objects, emptyBlob)
 	return objects, err
@@ -181,9 +179,7 @@ func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped ma
 			moved.LeftOut = append(moved.LeftOut, name)
 		}
 	}
-	remove := index.call("update-index", "--force-remove", "-z", "--stdin")
-	remove.stdin = nulList(slices.Collect(maps.Keys(unmerged)))
-	if _, err := remove.run(ctx); err != nil {
+	if _, err := index.call("update-index", "--force-remove", "-z", "--stdin").reading(nulList(slices.Collect(maps.Keys(unmerged)))).run(ctx); err != nil {
 		return moved, err
 	}
 	moved.Commit, err = index.commit(ctx, base.Tip)
@@ -194,18 +190,10 @@ func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped ma
 	if err != nil {
 		return moved, err
 	}
-	back, err := r.Differences(ctx, moved.Commit, base.Tip)
-	if err != nil {
-		return moved, err
-	}
-	copied := map[string]bool{}
 	for _, change := range changes {
-		copied[change.Path] = dropped[change.ID]
-	}
-	for _, d := range back {
-		if copied[d.Path] {
-			moved.LeftOut = append(moved.LeftOut, d.Path)
-			edits = append(edits, Edit{Path: d.Path, ID: d.ID, Mode: d.Mode, Remove: d.Mode == 0})
+		if dropped[change.New.ID] {
+			moved.LeftOut = append(moved.LeftOut, change.Path)
+			edits = append(edits, Put(change.Path, change.Old))
 		}
 	}
 	moved.Commit, err = r.CommitEdits(ctx, moved.Commit, edits, "moved", Signature{})
@@ -226,15 +214,15 @@ func (i index) commit(ctx context.Context, parent string) (string, error) {
 }
 
 // stages are the sides of an unmerged file. One that does not exist has no ID.
-type stages struct{ old, work, base File }
+type stages struct{ old, work, base Entry }
 
 func readStages(listing string) map[string]stages {
 	unmerged := map[string]stages{}
 	for _, entry := range splitNUL(listing) { // mode id stage, a tab, and the path
 		about, name, _ := strings.Cut(entry, "\t")
 		fields, sides := strings.Fields(about), unmerged[name]
-		side := map[string]*File{"1": &sides.old, "2": &sides.work, "3": &sides.base}[fields[2]]
-		*side = File{Path: name, ID: fields[1], Mode: parseMode(fields[0])}
+		side := map[string]*Entry{"1": &sides.old, "2": &sides.work, "3": &sides.base}[fields[2]]
+		*side = Entry{ID: fields[1], Mode: parseMode(fields[0])}
 		unmerged[name] = sides
 	}
 	return unmerged
@@ -242,15 +230,14 @@ func readStages(listing string) map[string]stages {
 
 // settle returns an unmerged file with conflict markers, or else as the base has it.
 func (i index) settle(ctx context.Context, name string, sides stages) (edit Edit, marked bool, err error) {
-	asInBase := Edit{Path: name, ID: sides.base.ID, Mode: sides.base.Mode, Remove: sides.base.ID == ""}
-	isFile := func(side File) bool { return side.Mode == Regular || side.Mode == Executable }
-	if !isFile(sides.work) || !isFile(sides.base) {
+	asInBase := Put(name, sides.base)
+	if !sides.work.Mode.isFile() || !sides.base.Mode.isFile() {
 		return asInBase, false, nil
 	}
 	merge := i.call("merge-file", "--stdout", "-L", "yours", "-L", "old base", "-L", "base")
 	var contents [3][]byte
-	for n, side := range []File{sides.work, sides.old, sides.base} {
-		if isFile(side) {
+	for n, side := range []Entry{sides.work, sides.old, sides.base} {
+		if side.Mode.isFile() {
 			contents[n], err = i.repo.Blob(side.ID)
 			if err != nil {
 				return edit, false, err
@@ -310,9 +297,7 @@ func (r *Repo) CarryPatch(ctx context.Context, patch, onto string) (carried Carr
 	defer index.remove()
 	const heading = "\ndiff --git "
 	for _, part := range strings.Split("\n"+patch, heading)[1:] {
-		apply := index.call("apply", "--cached", "--whitespace=nowarn")
-		apply.stdin = strings.NewReader(heading + part + "\n")
-		_, err := apply.run(ctx)
+		_, err := index.call("apply", "--cached", "--whitespace=nowarn").reading(strings.NewReader(heading + part + "\n")).run(ctx)
 		if _, misfit := errors.AsType[*gitError](err); misfit {
 			names, _, _ := strings.Cut(part, "\n")
 			carried.LeftOut = append(carried.LeftOut, patchedName.ReplaceAllString(names, "$1"))

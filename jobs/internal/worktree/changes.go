@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/utils/diff"
 )
 
@@ -24,6 +22,8 @@ const (
 	Symlink    Mode = 0o120000
 	Gitlink    Mode = 0o160000
 )
+
+func (m Mode) isFile() bool { return m == Regular || m == Executable }
 
 // Entry is one side of a change. It is zero where the file does not exist.
 type Entry struct {
@@ -67,132 +67,40 @@ func (h Hunk) Revert(content []byte) ([]byte, error) {
 	return []byte(strings.Join(slices.Replace(lines, start, end, h.Removed...), "")), nil
 }
 
-const (
-	maxTextBytes = 8 << 20
-	// maxRenames bounds the search for edited renames, which compares every pair.
-	maxRenames = 200
-)
+const maxTextBytes = 8 << 20
 
 // Changes returns the differences between two commits, sorted by path. It reads every changed file, so call
 // [Repo.Validate] first on a commit that came from a sandbox.
 func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	changes, err := r.objects.changes(ctx, from, to, editedRenames)
+	changes, err := r.changes(ctx, from, to, editedRenames)
 	if err != nil {
 		return nil, err
 	}
 	for i := range changes {
-		if err := cmp.Or(ctx.Err(), r.objects.addHunks(&changes[i])); err != nil {
+		if err := cmp.Or(ctx.Err(), r.addHunks(&changes[i])); err != nil {
 			return nil, fmt.Errorf("compare %q: %w", changes[i].Path, err)
 		}
 	}
 	return changes, nil
 }
 
-// changes lists changed files without their hunks. An empty from stands for no files.
-func (o *objects) changes(ctx context.Context, from, to string, options *object.DiffTreeOptions) ([]Change, error) {
-	after, err := o.tree(to)
-	if err != nil {
-		return nil, err
-	}
-	var before *object.Tree
-	if from != "" {
-		if before, err = o.tree(from); err != nil {
-			return nil, err
-		}
-	}
-	compared := comparison{objects: o}
-	if err := compared.walk(ctx, "", 0, before, after); err != nil {
-		return nil, err
-	}
-	found := compared.changes
-	if options != nil {
-		if found, err = findRenames(found, options); err != nil {
-			return nil, fmt.Errorf("compare %s with %s: %w", from, to, err)
-		}
-	}
-	changes := make([]Change, len(found))
-	for i, f := range found {
-		c := &changes[i]
-		c.Path = cmp.Or(f.To.Name, f.From.Name)
-		if f.From.Name != c.Path {
-			c.OldPath = f.From.Name
-		}
-		if c.Old, err = o.entry(f.From); err != nil {
-			return nil, err
-		}
-		if c.New, err = o.entry(f.To); err != nil {
-			return nil, err
-		}
-	}
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, nil
-}
-
-// findRenames pairs removed files with added ones. Only the pairs are taken from go-git, so that no change can go
-// missing when several files have the same content.
-func findRenames(changes object.Changes, options *object.DiffTreeOptions) (object.Changes, error) {
-	paired, err := object.DetectRenames(slices.Clone(changes), options)
-	if err != nil {
-		// go-git will not read a file with an odd name, such as one with a line break, to see how alike it is.
-		paired, err = object.DetectRenames(slices.Clone(changes), exactRenames)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var result object.Changes
-	removed, added := map[string]bool{}, map[string]bool{}
-	for _, c := range paired {
-		if from, to := c.From.Name, c.To.Name; from != "" && to != "" && from != to && !removed[from] && !added[to] {
-			removed[from], added[to] = true, true
-			result = append(result, c)
-		}
-	}
-	for _, c := range changes {
-		if !removed[c.From.Name] && !added[c.To.Name] {
-			result = append(result, c)
-		}
-	}
-	return result, nil
-}
-
-func (o *objects) entry(side object.ChangeEntry) (entry Entry, err error) {
-	if side.Name == "" {
-		return Entry{}, nil
-	}
-	entry = Entry{Mode: Mode(side.TreeEntry.Mode), ID: side.TreeEntry.Hash.String()}
-	if entry.isBlob() {
-		entry.Size, err = o.size(side.TreeEntry.Hash)
-	}
-	return entry, err
-}
-
-func (o *objects) content(e Entry) ([]byte, error) {
-	if !e.isBlob() {
-		return nil, nil
-	}
-	return o.readAll(plumbing.NewHash(e.ID))
-}
-
-func (o *objects) addHunks(c *Change) error {
+func (r *Repo) addHunks(c *Change) error {
 	c.Binary = max(c.Old.Size, c.New.Size) > maxTextBytes
 	if c.Binary {
 		return nil
 	}
-	before, err := o.content(c.Old)
-	if err != nil {
-		return err
-	}
-	after, err := o.content(c.New)
-	if err != nil {
-		return err
-	}
+	before, after, err := r.contents(*c)
 	c.Binary = isBinary(before) || isBinary(after)
-	if !c.Binary {
+	if err == nil && !c.Binary {
 		c.Hunks = hunks(string(before), string(after))
 	}
-	return nil
+	return err
+}
+
+func (r *Repo) contents(c Change) (before, after []byte, err error) {
+	before, beforeErr := r.content(c.Old)
+	after, afterErr := r.content(c.New)
+	return before, after, cmp.Or(beforeErr, afterErr)
 }
 
 // isBinary applies git's own test.

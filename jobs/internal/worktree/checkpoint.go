@@ -32,6 +32,11 @@ func (r *Repo) At(commit string) (Checkpoint, error) {
 	return Checkpoint{Start: commit, Head: commit, Commit: commit, Tree: tree}, nil
 }
 
+// sameState reports whether a worktree at either checkpoint is at the other too.
+func (c Checkpoint) sameState(other Checkpoint) bool {
+	return c.Head == other.Head && c.Merging == other.Merging && c.Tree == other.Tree
+}
+
 func (c Checkpoint) parents() []string {
 	if c.Merging == "" {
 		return []string{c.Head}
@@ -122,10 +127,10 @@ func (r *Repo) agentCommits(ctx context.Context, head, onto string) (own []Commi
 		return nil, nil, err
 	}
 	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
 	r.objects.reindexMirror()
+	r.objects.mu.Unlock()
 	for _, commit := range commits {
-		if !r.objects.inMirror(commit.ID) {
+		if !r.published(commit.ID) {
 			own = append(own, commit)
 			continue
 		}

@@ -165,7 +165,7 @@ type index struct {
 func (r *Repo) newIndex(ctx context.Context, from string) (index, error) {
 	dir, err := os.MkdirTemp(filepath.Dir(r.dir), "index-")
 	if err != nil {
-		return index{}, err
+		return index{}, fmt.Errorf("make a temporary git index: %w", err)
 	}
 	i := index{repo: r, dir: dir}
 	if err = os.Mkdir(filepath.Join(dir, "work"), 0o700); err == nil {

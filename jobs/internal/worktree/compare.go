@@ -1,9 +1,14 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path"
+	"slices"
+	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
@@ -14,70 +19,162 @@ const (
 	maxComparedDepth = 512
 )
 
-// comparison walks two trees side by side. go-git's own walk has no bound, and ends early without an error when it
-// cannot read a subtree, which would hide files from the secret scan.
+// The ways to look for renames. The search for edited ones compares every pair, and so is bounded.
+var (
+	exactRenames  = &object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true}
+	editedRenames = &object.DiffTreeOptions{DetectRenames: true, RenameScore: 60, RenameLimit: 200}
+)
+
+// Differences is [Repo.Changes] by ids alone, for commits or trees. It is quick, and has no renames, sizes or hunks.
+func (r *Repo) Differences(ctx context.Context, from, to string) ([]Change, error) {
+	if err := checkIDs(from, to); err != nil || from == to {
+		return nil, err
+	}
+	compared, err := r.compare(ctx, from, to)
+	return compared.list(), err
+}
+
+// changes is [Repo.Changes] without hunks. An empty from stands for no files, and nil for no search for renames.
+func (r *Repo) changes(ctx context.Context, from, to string, renames *object.DiffTreeOptions) ([]Change, error) {
+	compared, err := r.compare(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return compared.measure(renames)
+}
+
+// comparison walks two trees side by side. Neither git's walk nor go-git's has a bound, and the latter ends early without
+// an error when it cannot read a subtree, which would hide files from the secret scan.
 type comparison struct {
 	objects *objects
 	paths   int
-	changes object.Changes
+	files   object.Changes
+	folders []changedFolder
 }
 
-// walk compares two folders, either of which may be nil.
-func (c *comparison) walk(ctx context.Context, dir string, depth int, before, after *object.Tree) error {
+// changedFolder is both sides of a folder that differs. One that does not exist is empty.
+type changedFolder struct {
+	path          string
+	before, after *object.Tree
+}
+
+func (r *Repo) compare(ctx context.Context, from, to string) (comparison, error) {
+	before, beforeErr := r.objects.root(from)
+	after, afterErr := r.objects.root(to)
+	if err := cmp.Or(afterErr, beforeErr); err != nil {
+		return comparison{}, err
+	}
+	compared := comparison{objects: r.objects}
+	if err := compared.walk(ctx, changedFolder{"", before, after}, 0); err != nil {
+		return comparison{}, err
+	}
+	return compared, nil
+}
+
+func (c *comparison) walk(ctx context.Context, folder changedFolder, depth int) error {
 	if depth > maxComparedDepth {
 		return &LimitError{Limit: "nested folders", Max: maxComparedDepth}
 	}
-	pairs := map[string]object.Change{}
-	var names []string
-	for i, tree := range []*object.Tree{before, after} {
-		if tree == nil {
+	c.folders = append(c.folders, folder)
+	before, after := entriesOf(folder.before), entriesOf(folder.after)
+	for _, entry := range slices.Concat(folder.before.Entries, folder.after.Entries) {
+		from, to := before[entry.Name], after[entry.Name]
+		if from == to {
 			continue
 		}
-		for _, entry := range tree.Entries {
-			pair, seen := pairs[entry.Name]
-			if !seen {
-				names = append(names, entry.Name)
-			}
-			side := object.ChangeEntry{Name: path.Join(dir, entry.Name), Tree: tree, TreeEntry: entry}
-			if i == 0 {
-				pair.From = side
-			} else {
-				pair.To = side
-			}
-			pairs[entry.Name] = pair
+		after[entry.Name] = from // a name that both sides have comes twice
+		c.paths++
+		if c.paths > maxComparedPaths {
+			return &LimitError{Limit: "paths to compare", Max: maxComparedPaths}
 		}
-	}
-	for _, name := range names {
-		if pair := pairs[name]; pair.From.TreeEntry != pair.To.TreeEntry {
-			if err := c.differ(ctx, path.Join(dir, name), depth, pair); err != nil {
-				return err
-			}
+		name := path.Join(folder.path, entry.Name)
+		file := object.Change{From: sideOf(name, folder.before, from), To: sideOf(name, folder.after, to)}
+		if file.From.Name != "" || file.To.Name != "" {
+			c.files = append(c.files, &file)
+		}
+		if from.Mode != filemode.Dir && to.Mode != filemode.Dir {
+			continue
+		}
+		fromTree, fromErr := c.objects.subtree(from)
+		toTree, toErr := c.objects.subtree(to)
+		if err := cmp.Or(fromErr, toErr); err != nil {
+			return err
+		}
+		if err := c.walk(ctx, changedFolder{name, fromTree, toTree}, depth+1); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
 }
 
-func (c *comparison) differ(ctx context.Context, name string, depth int, pair object.Change) error {
-	c.paths++
-	if c.paths > maxComparedPaths {
-		return &LimitError{Limit: "paths to compare", Max: maxComparedPaths}
+// sideOf is zero unless the entry is a file.
+func sideOf(name string, folder *object.Tree, entry object.TreeEntry) object.ChangeEntry {
+	if entry.Name == "" || entry.Mode == filemode.Dir {
+		return object.ChangeEntry{}
 	}
-	var folders [2]*object.Tree
-	for i, side := range []*object.ChangeEntry{&pair.From, &pair.To} {
-		if side.TreeEntry.Mode != filemode.Dir {
-			continue
+	return object.ChangeEntry{Name: name, Tree: folder, TreeEntry: entry}
+}
+
+// list returns the files that differ, sorted by path.
+func (c comparison) list() (changes []Change) {
+	entry := func(side object.ChangeEntry) Entry {
+		if side.Name == "" {
+			return Entry{}
 		}
-		tree, err := object.GetTree(c.objects, side.TreeEntry.Hash)
+		return Entry{Mode: Mode(side.TreeEntry.Mode), ID: side.TreeEntry.Hash.String()}
+	}
+	for _, file := range c.files {
+		change := Change{Path: cmp.Or(file.To.Name, file.From.Name), Old: entry(file.From), New: entry(file.To)}
+		if file.From.Name != change.Path {
+			change.OldPath = file.From.Name
+		}
+		changes = append(changes, change)
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes
+}
+
+// measure is list with sizes, and with renames unless their options are nil.
+func (c comparison) measure(renames *object.DiffTreeOptions) (_ []Change, err error) {
+	if renames != nil {
+		c.files, err = c.withRenames(renames)
 		if err != nil {
-			return describe(side.TreeEntry.Hash, err)
+			return nil, fmt.Errorf("look for renamed files: %w", err)
 		}
-		folders[i], *side = tree, object.ChangeEntry{}
 	}
-	if pair.From.Name != "" || pair.To.Name != "" {
-		c.changes = append(c.changes, &pair)
+	changes := c.list()
+	for i := range changes {
+		for _, side := range []*Entry{&changes[i].Old, &changes[i].New} {
+			if side.isBlob() && err == nil {
+				side.Size, err = c.objects.size(plumbing.NewHash(side.ID))
+			}
+		}
 	}
-	if folders[0] == nil && folders[1] == nil {
-		return nil
+	return changes, err
+}
+
+// withRenames pairs removed files with added ones. Only the pairs are taken from go-git, so that no change can go
+// missing when several files have the same content.
+func (c comparison) withRenames(options *object.DiffTreeOptions) (result object.Changes, _ error) {
+	c.objects.mu.Lock()
+	defer c.objects.mu.Unlock()
+	paired, err := object.DetectRenames(slices.Clone(c.files), options)
+	if err != nil {
+		// go-git will not read a file with an odd name, such as one with a line break, to see how alike it is.
+		paired, err = object.DetectRenames(slices.Clone(c.files), exactRenames)
 	}
-	return c.walk(ctx, name, depth+1, folders[0], folders[1])
+	removed, added := map[string]bool{}, map[string]bool{}
+	for _, pair := range paired {
+		if from, to := pair.From.Name, pair.To.Name; from != "" && to != "" && from != to && !removed[from] && !added[to] {
+			removed[from] = true
+			added[to] = true
+			result = append(result, pair)
+		}
+	}
+	for _, file := range c.files {
+		if !removed[file.From.Name] && !added[file.To.Name] {
+			result = append(result, file)
+		}
+	}
+	return result, err
 }

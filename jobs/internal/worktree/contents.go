@@ -12,7 +12,7 @@ func (m *Mirror) EachFile(ctx context.Context, commit string, visit func(path, i
 	if err := checkIDs(commit); err != nil {
 		return err
 	}
-	listing, err := call{gitDir: m.dir, args: []string{"ls-tree", "-r", "-z", commit}}.run(ctx)
+	listing, err := m.call(nil, "ls-tree", "-r", "-z", commit).run(ctx)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -24,14 +25,9 @@ type folder struct {
 // editTree returns the tree of a commit, or with no commit an empty one, after the edits.
 func (r *Repo) editTree(commit string, edits []Edit) (string, error) {
 	o := r.objects
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	top := &object.Tree{}
-	if commit != "" {
-		var err error
-		if top, err = o.tree(commit); err != nil {
-			return "", err
-		}
+	top, err := o.root(commit)
+	if err != nil {
+		return "", err
 	}
 	root := newFolder(top)
 	for _, edit := range edits {
@@ -44,11 +40,7 @@ func (r *Repo) editTree(commit string, edits []Edit) (string, error) {
 }
 
 func newFolder(tree *object.Tree) *folder {
-	f := &folder{entries: map[string]object.TreeEntry{}, opened: map[string]*folder{}}
-	for _, entry := range tree.Entries {
-		f.entries[entry.Name] = entry
-	}
-	return f
+	return &folder{entries: entriesOf(tree), opened: map[string]*folder{}}
 }
 
 func (o *objects) apply(f *folder, edit Edit) (err error) {
@@ -87,18 +79,15 @@ func isReserved(name string) bool {
 }
 
 // enter opens a folder within another, making it in the place of any file.
-func (o *objects) enter(parent *folder, name string) (f *folder, err error) {
-	f = parent.opened[name]
-	if f != nil {
-		return f, nil
-	}
-	tree := &object.Tree{}
-	if entry := parent.entries[name]; entry.Mode == filemode.Dir {
-		if tree, err = object.GetTree(o, entry.Hash); err != nil {
-			return nil, describe(entry.Hash, err)
+func (o *objects) enter(parent *folder, name string) (*folder, error) {
+	if parent.opened[name] == nil {
+		tree, err := o.subtree(parent.entries[name])
+		if err != nil {
+			return nil, err
 		}
+		parent.entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir}
+		parent.opened[name] = newFolder(tree)
 	}
-	parent.entries[name], parent.opened[name] = object.TreeEntry{Name: name, Mode: filemode.Dir}, newFolder(tree)
 	return parent.opened[name], nil
 }
 
@@ -109,20 +98,15 @@ func (o *objects) writeFolder(f *folder) (plumbing.Hash, error) {
 		if err != nil {
 			return id, err
 		}
-		f.entries[name] = (object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id})
+		f.entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id}
 		if len(inner.entries) == 0 {
 			delete(f.entries, name)
 		}
 	}
-	// Git sorts a folder as if its name ended in a slash.
-	key := func(entry object.TreeEntry) string {
-		if entry.Mode == filemode.Dir {
-			return entry.Name + "/"
-		}
-		return entry.Name
-	}
+	entries := slices.Collect(maps.Values(f.entries))
+	sort.Sort(object.TreeEntrySorter(entries))
 	var content []byte
-	for _, entry := range slices.SortedFunc(maps.Values(f.entries), func(a, b object.TreeEntry) int { return strings.Compare(key(a), key(b)) }) {
+	for _, entry := range entries {
 		content = append(fmt.Appendf(content, "%o %s\x00", uint32(entry.Mode), entry.Name), entry.Hash[:]...)
 	}
 	return o.write(plumbing.TreeObject, content)
@@ -134,6 +118,8 @@ func (o *objects) write(kind plumbing.ObjectType, content []byte) (plumbing.Hash
 	if _, err := encoded.Write(content); err != nil {
 		return plumbing.ZeroHash, err
 	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	return o.SetEncodedObject(encoded)
 }
 

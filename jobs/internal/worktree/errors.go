@@ -16,6 +16,8 @@ var (
 	ErrBadPack = errors.New("the pack was refused")
 	// ErrAuth means that the remote refused the token, or does not show the repository to it.
 	ErrAuth = errors.New("the remote refused access")
+	// ErrRefused means that the remote turned an exchange down for a reason that will not pass, such as its size.
+	ErrRefused = errors.New("the remote refused the request")
 	// ErrTemporary means that the remote could not be reached or had trouble of its own. Try again later.
 	ErrTemporary = errors.New("the remote is unavailable")
 )

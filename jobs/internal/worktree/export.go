@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +16,7 @@ func (r *Repo) Export(ctx context.Context, commit, dir string) error {
 	}
 	defer index.remove()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+		return fmt.Errorf("make the folder for a commit's files: %w", err)
 	}
 	if _, err := index.call("checkout-index", "--all", "--force", "--prefix="+dir+"/").run(ctx); err != nil {
 		return err

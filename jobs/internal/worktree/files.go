@@ -36,8 +36,8 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 	differs := map[string]bool{}
 	for _, d := range differences {
 		differs[d.Path] = true
-		if d.Mode != 0 {
-			visit(d.File)
+		if d.New.Exists() {
+			visit(File{Path: d.Path, ID: d.New.ID, Mode: d.New.Mode})
 		}
 	}
 	eachListed(text, func(file File) {
@@ -67,10 +67,12 @@ func (r *Repo) list(ctx context.Context, commit string) (listed, text string, er
 	l := &r.listing
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err = checkIDs(commit); err == nil && l.commit == "" {
-		if l.text, err = r.call("ls-tree", "-r", "-z", commit).run(ctx); err == nil {
-			l.commit = commit
-		}
+	if err := checkIDs(commit); err != nil || l.commit != "" {
+		return l.commit, l.text, err
+	}
+	l.text, err = r.call("ls-tree", "-r", "-z", commit).run(ctx)
+	if err == nil {
+		l.commit = commit
 	}
 	return l.commit, l.text, err
 }

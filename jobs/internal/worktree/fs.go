@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,12 +10,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
+
+// The bounds on symbolic links are those of Linux.
+const maxLinks, maxLinkBytes = 40, 4096
 
 // FS returns the files of a commit. Symbolic links are followed while they stay inside the tree, and a submodule is
 // an empty folder, as in a checkout.
@@ -27,13 +32,14 @@ func (r *Repo) FS(commit string) (fs.FS, error) {
 }
 
 func (r *Repo) treeFS(commit string) (*treeFS, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	root, err := r.objects.tree(commit)
+	if err := checkIDs(commit); err != nil {
+		return nil, err
+	}
+	root, err := r.objects.root(commit)
 	if err != nil {
 		return nil, err
 	}
-	return &treeFS{objects: r.objects, root: root.Hash, folders: map[plumbing.Hash][]object.TreeEntry{}}, nil
+	return &treeFS{objects: r.objects, root: root.Hash}, nil
 }
 
 // ListedFS is [Repo.FS] with a method Paths, which names every file far more quickly than a walk finds them.
@@ -61,62 +67,51 @@ func (l listedFS) Paths() []string { return l.paths }
 type treeFS struct {
 	objects *objects
 	root    plumbing.Hash
-	// folders are those that have been read, since every path is followed from the root.
-	folders map[plumbing.Hash][]object.TreeEntry
+	// folders has the entries of those that have been read, since every path is followed from the root.
+	folders sync.Map
 }
 
 func (t *treeFS) Open(name string) (fs.File, error) {
-	return withEntry(t, "open", name, true, func(info *entryInfo) (fs.File, error) {
-		if !info.IsDir() {
-			data, err := t.objects.readAll(info.entry.Hash)
-			return &treeFile{Reader: bytes.NewReader(data), info: info}, err
-		}
-		entries, err := t.children(info.entry)
-		dir := &treeDir{info: info}
-		for _, entry := range entries {
-			dir.unread = append(dir.unread, &dirEntry{tree: t, entry: entry})
-		}
-		slices.SortFunc(dir.unread, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-		return dir, err
-	})
+	found, err := t.find("open", name, true)
+	if err != nil {
+		return nil, err
+	}
+	if !found.IsDir() {
+		data, err := t.objects.read(found.entry.Hash, maxBlobBytes)
+		return &treeFile{bytes.NewReader(data), found}, pathError("open", name, err)
+	}
+	entries, err := t.children(found.entry)
+	dir := &treeDir{info: found}
+	for _, entry := range entries {
+		dir.unread = append(dir.unread, fs.FileInfoToDirEntry(entryInfo{t.objects, entry}))
+	}
+	slices.SortFunc(dir.unread, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return dir, pathError("open", name, err)
 }
 
-func (t *treeFS) Stat(name string) (fs.FileInfo, error) {
-	return withEntry(t, "stat", name, true, func(info *entryInfo) (fs.FileInfo, error) { return info, nil })
-}
-
-func (t *treeFS) Lstat(name string) (fs.FileInfo, error) {
-	return withEntry(t, "lstat", name, false, func(info *entryInfo) (fs.FileInfo, error) { return info, nil })
-}
+func (t *treeFS) Stat(name string) (fs.FileInfo, error)  { return t.find("stat", name, true) }
+func (t *treeFS) Lstat(name string) (fs.FileInfo, error) { return t.find("lstat", name, false) }
 
 func (t *treeFS) ReadLink(name string) (string, error) {
-	return withEntry(t, "readlink", name, false, func(info *entryInfo) (string, error) {
-		if info.entry.Mode != filemode.Symlink {
-			return "", fs.ErrInvalid
-		}
-		target, err := t.objects.readAll(info.entry.Hash)
-		return string(target), err
-	})
+	found, err := t.find("readlink", name, false)
+	if err != nil || found.entry.Mode != filemode.Symlink {
+		return "", cmp.Or(err, pathError("readlink", name, fs.ErrInvalid))
+	}
+	target, err := t.objects.read(found.entry.Hash, maxBlobBytes)
+	return string(target), pathError("readlink", name, err)
 }
 
-func withEntry[T any](t *treeFS, op, name string, follow bool, use func(*entryInfo) (T, error)) (T, error) {
-	t.objects.mu.Lock()
-	defer t.objects.mu.Unlock()
-	var none T
-	entry, err := t.resolve(name, follow)
-	if err != nil {
-		return none, &fs.PathError{Op: op, Path: name, Err: err}
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
 	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}
+
+func (t *treeFS) find(op, name string, followLast bool) (entryInfo, error) {
+	entry, err := t.resolve(name, followLast)
 	entry.Name = path.Base(name)
-	info, err := t.info(entry)
-	if err != nil {
-		return none, &fs.PathError{Op: op, Path: name, Err: err}
-	}
-	result, err := use(info)
-	if err != nil {
-		return none, &fs.PathError{Op: op, Path: name, Err: err}
-	}
-	return result, nil
+	return entryInfo{t.objects, entry}, pathError(op, name, err)
 }
 
 func (t *treeFS) resolve(name string, followLast bool) (none object.TreeEntry, _ error) {
@@ -146,13 +141,12 @@ func (t *treeFS) resolve(name string, followLast bool) (none object.TreeEntry, _
 			trail = append(trail, entries[i])
 			continue
 		}
-		target, err := t.objects.read(entries[i].Hash, 4096)
-		if err != nil {
-			return none, err
-		}
+		target, err := t.objects.read(entries[i].Hash, maxLinkBytes)
 		links++
-		if links > 40 || path.IsAbs(string(target)) {
+		if _, tooLong := errors.AsType[*LimitError](err); tooLong || links > maxLinks || path.IsAbs(string(target)) {
 			return none, fs.ErrNotExist
+		} else if err != nil {
+			return none, err
 		}
 		rest = append(strings.Split(string(target), "/"), rest...)
 	}
@@ -160,30 +154,37 @@ func (t *treeFS) resolve(name string, followLast bool) (none object.TreeEntry, _
 }
 
 func (t *treeFS) children(entry object.TreeEntry) ([]object.TreeEntry, error) {
-	if entry.Mode != filemode.Dir {
-		return nil, nil
+	if entries, read := t.folders.Load(entry.Hash); read {
+		return entries.([]object.TreeEntry), nil
 	}
-	if entries, read := t.folders[entry.Hash]; read {
-		return entries, nil
-	}
-	tree, err := object.GetTree(t.objects, entry.Hash)
+	tree, err := t.objects.subtree(entry)
 	if err != nil {
-		return nil, describe(entry.Hash, err)
+		return nil, err
 	}
-	t.folders[entry.Hash] = tree.Entries
+	t.folders.Store(entry.Hash, tree.Entries)
 	return tree.Entries, nil
 }
 
-func (t *treeFS) info(entry object.TreeEntry) (info *entryInfo, err error) {
-	info = &entryInfo{entry: entry}
-	if !info.IsDir() {
-		info.size, err = t.objects.size(entry.Hash)
-	}
-	return info, err
+type entryInfo struct {
+	objects *objects
+	entry   object.TreeEntry
 }
 
-func fileMode(mode filemode.FileMode) fs.FileMode {
-	switch mode {
+func (i entryInfo) Name() string       { return i.entry.Name }
+func (i entryInfo) ModTime() time.Time { return time.Time{} }
+func (i entryInfo) IsDir() bool        { return i.Mode().IsDir() }
+func (i entryInfo) Sys() any           { return nil }
+
+// Size is looked up only when asked for, since a walk seldom needs it. It is 0 for a file that cannot be opened.
+func (i entryInfo) Size() (size int64) {
+	if !i.IsDir() {
+		size, _ = i.objects.size(i.entry.Hash)
+	}
+	return size
+}
+
+func (i entryInfo) Mode() fs.FileMode {
+	switch i.entry.Mode {
 	case filemode.Dir, filemode.Submodule:
 		return fs.ModeDir | 0o755
 	case filemode.Symlink:
@@ -194,50 +195,23 @@ func fileMode(mode filemode.FileMode) fs.FileMode {
 	return 0o644
 }
 
-type entryInfo struct {
-	entry object.TreeEntry
-	size  int64
-}
-
-func (i *entryInfo) Name() string       { return i.entry.Name }
-func (i *entryInfo) Size() int64        { return i.size }
-func (i *entryInfo) Mode() fs.FileMode  { return fileMode(i.entry.Mode) }
-func (i *entryInfo) ModTime() time.Time { return time.Time{} }
-func (i *entryInfo) IsDir() bool        { return i.Mode().IsDir() }
-func (i *entryInfo) Sys() any           { return nil }
-
-// dirEntry puts off finding a file's size, which a walk seldom needs.
-type dirEntry struct {
-	tree  *treeFS
-	entry object.TreeEntry
-}
-
-func (d *dirEntry) Name() string      { return d.entry.Name }
-func (d *dirEntry) IsDir() bool       { return d.Type().IsDir() }
-func (d *dirEntry) Type() fs.FileMode { return fileMode(d.entry.Mode).Type() }
-func (d *dirEntry) Info() (fs.FileInfo, error) {
-	d.tree.objects.mu.Lock()
-	defer d.tree.objects.mu.Unlock()
-	return d.tree.info(d.entry)
-}
-
 type treeFile struct {
 	*bytes.Reader
-	info *entryInfo
+	info entryInfo
 }
 
 func (f *treeFile) Stat() (fs.FileInfo, error) { return f.info, nil }
 func (f *treeFile) Close() error               { return nil }
 
 type treeDir struct {
-	info   *entryInfo
+	info   entryInfo
 	unread []fs.DirEntry
 }
 
 func (d *treeDir) Stat() (fs.FileInfo, error) { return d.info, nil }
 func (d *treeDir) Close() error               { return nil }
 func (d *treeDir) Read([]byte) (int, error) {
-	return 0, &fs.PathError{Op: "read", Path: d.info.Name(), Err: errors.New("is a directory")}
+	return 0, pathError("read", d.info.Name(), errors.New("is a directory"))
 }
 
 func (d *treeDir) ReadDir(n int) ([]fs.DirEntry, error) {

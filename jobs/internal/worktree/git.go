@@ -1,10 +1,23 @@
-// Package worktree is all of Errand's git.
+// Package worktree is all of Errand's git: what a remote has published, what a job adds to it, and a sandbox's checkout.
 //
-// A [Mirror] holds what a remote has published and is shared by jobs. A [Repo] is one job's disposable bare
-// repository over a mirror. A [Worktree] is a checkout inside a sandbox, reached only through the guest.
+//	remote ──fetch──► Mirror ◄──reads── Repo ──restore──► Worktree
+//	   ▲                                 │ ▲                 │
+//	   └──────────────push───────────────┘ └─────capture─────┘
 //
-// The server's git never opens a folder that a sandbox could write: work comes back as a pack, which is checked
-// strictly. Commits, trees and blobs are named by their full SHA-1 in hex.
+// A [Mirror] is a cache of one remote that jobs share. A [Repo] is one job's disposable bare repository over a mirror.
+// A [Worktree] is a checkout inside a sandbox, reached only through the guest. Its state at one moment is a
+// [Checkpoint], which with its pack is all that a job must store. [Repo.Finalize] turns a checkpoint into commits.
+//
+// It guarantees that:
+//
+//   - The server's git never opens a folder that a sandbox could write, and runs no hook, filter or merge driver. Work
+//     comes back as a pack, which is checked strictly.
+//   - A sandbox is shown no other job's branch, and no commit that was force-pushed away.
+//   - A file that nobody touched never enters a change, whatever the repository's attributes say.
+//   - Only errand/… branches and proof refs are pushed, and only from the commit at which the caller expects them.
+//
+// Objects are read and compared in this process, with go-git. History, merges, packs and remotes are left to git itself.
+// Commits, trees and blobs are named by their full SHA-1 in hex.
 package worktree
 
 import (
@@ -59,6 +72,12 @@ type call struct {
 	lock *os.File
 	// secrets are removed from any error.
 	secrets []string
+}
+
+// reading returns the call with a standard input.
+func (c call) reading(stdin io.Reader) call {
+	c.stdin = stdin
+	return c
 }
 
 // gitError is a run of git that ended with a status other than 0.

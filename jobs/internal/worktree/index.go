@@ -9,9 +9,7 @@ import (
 // WrittenSince lists the files, ignored or not, that were written or moved since the file at marker was. Without that
 // file it lists none.
 func (w *Worktree) WrittenSince(ctx context.Context, marker string) ([]string, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	out, err := w.run(ctx, nil, "written_since", marker)
+	out, err := w.runAlone(ctx, nil, "written_since", marker)
 	var files []string
 	for _, found := range splitNUL(out) {
 		if name := strings.TrimPrefix(found, "./"); fs.ValidPath(name) {
@@ -46,9 +44,7 @@ func (w *Worktree) Unstage(ctx context.Context, files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, err := w.run(ctx, strings.NewReader(strings.Join(files, "\x00")+"\x00"), "unstage")
+	_, err := w.runAlone(ctx, nulList(files), "unstage")
 	return err
 }
 

@@ -45,6 +45,5 @@ func TestNewFilesAreNeitherMovedNorMergedIn(t *testing.T) {
 	work := f.commit("mv pkg/a moved; echo edited >b; echo new >new")
 	files, err := f.repo.NewFiles(t.Context(), work, f.base, "", theirs)
 	require.NoError(t, err)
-	require.Len(t, files, 1)
-	assert.Equal(t, "new", files[0].Path)
+	assert.Equal(t, []string{"new"}, files)
 }

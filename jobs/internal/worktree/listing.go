@@ -9,9 +9,7 @@ import (
 
 // Files lists the tracked files that exist and the untracked ones that are not ignored, sorted.
 func (w *Worktree) Files(ctx context.Context) ([]string, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	out, err := w.run(ctx, nil, "files")
+	out, err := w.runAlone(ctx, nil, "files")
 	if err != nil {
 		return nil, err
 	}

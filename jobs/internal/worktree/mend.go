@@ -38,18 +38,10 @@ var (
 // inventory has the size, mode and time of each file of a mirror, by its path there.
 type inventory map[string]string
 
-func (i inventory) count(prefix string) (n int) {
+// count returns how many names have both a prefix and a suffix.
+func (i inventory) count(prefix, suffix string) (n int) {
 	for name := range i {
-		if strings.HasPrefix(name, prefix) {
-			n++
-		}
-	}
-	return n
-}
-
-func (i inventory) packs(prefix string) (n int) {
-	for name := range i {
-		if strings.HasPrefix(name, prefix) && path.Ext(name) == ".pack" {
+		if strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix) {
 			n++
 		}
 	}
@@ -115,7 +107,7 @@ func (m *Mirror) Verify(ctx context.Context) (emptied bool, err error) {
 // lockMended takes the lock under which the mirror is written, and sees that it is sound.
 func (m *Mirror) lockMended(ctx context.Context, readAll bool) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(m.dir), 0o755); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the folder for mirrors: %w", err)
 	}
 	lock, err := waitForLock(ctx, m.dir+".write")
 	if err != nil || (!readAll && m.untouched()) {

@@ -31,10 +31,7 @@ var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 func OpenMirror(ctx context.Context, root, key string) (*Mirror, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(root, 0o755); err != nil {
-		return nil, fmt.Errorf("make the folder for mirrors: %w", err)
+		return nil, fmt.Errorf("find the folder for mirrors: %w", err)
 	}
 	readable := strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(key), "-"), "-")
 	sum := sha256.Sum256([]byte(key))
@@ -134,7 +131,7 @@ func (m *Mirror) fetch(ctx context.Context, remote Remote, want wanted) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := m.show(ctx, lock, want.mainline && sealed.count("objects/pack/") == 0, rewritten); err != nil {
+	if err := m.show(ctx, lock, want.mainline && sealed.count("objects/pack/", "") == 0, rewritten); err != nil {
 		return "", fmt.Errorf("update the part of the mirror that sandboxes see: %w", err)
 	}
 	return after, m.seal()
@@ -174,7 +171,7 @@ func (m *Mirror) read(name string) string {
 func (m *Mirror) write(name, content string) error {
 	fresh := filepath.Join(m.dir, "tmp_note")
 	if err := os.WriteFile(fresh, []byte(content), 0o644); err != nil {
-		return err
+		return fmt.Errorf("write the mirror's %s: %w", name, err)
 	}
 	return os.Rename(fresh, filepath.Join(m.dir, name))
 }

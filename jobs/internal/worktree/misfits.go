@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,13 +16,6 @@ import (
 	"slices"
 	"strings"
 )
-
-// survey is the misfits of one commit.
-type survey struct {
-	Commit string `json:"commit"`
-	// Misfits are bytes, since a path need not be UTF-8.
-	Misfits [][]byte `json:"misfits"`
-}
 
 // mayConvert finds the attributes that can make a misfit. With text=auto git leaves such a file alone by itself.
 var mayConvert = regexp.MustCompile(`\s(text(\s|$)|crlf|eol=|ident|working-tree-encoding=)`)
@@ -67,51 +60,41 @@ func (r *Repo) suspects(ctx context.Context, commit string) (known []string, sus
 	if err != nil || !converts {
 		return nil, nil, err
 	}
-	if last := r.mirror.lastSurvey(); r.Has(last.Commit) {
-		differences, err := r.Differences(ctx, last.Commit, commit)
+	if surveyed, misfits := r.mirror.lastSurvey(); r.Has(surveyed) {
+		differences, err := r.Differences(ctx, surveyed, commit)
 		if err == nil && !editsAttributes(differences) {
-			var differing []string
 			for _, d := range differences {
-				suspects, differing = append(suspects, d.File), append(differing, d.Path)
+				suspects = append(suspects, File{Path: d.Path, ID: d.New.ID, Mode: d.New.Mode})
 			}
-			for _, name := range last.Misfits {
-				known = append(known, string(name))
-			}
-			return without(known, differing), suspects, nil
+			return without(misfits, pathsOf(differences)), suspects, nil
 		}
 	}
 	err = r.EachFile(ctx, commit, func(file File) { suspects = append(suspects, file) })
 	return nil, suspects, err
 }
 
+// surveyFile has the misfits of the last published commit that was searched and then its id, with NUL between them.
 func (m *Mirror) surveyFile() string { return m.dir + ".attributes" }
 
-// lastSurvey returns the zero survey if none can be read.
-func (m *Mirror) lastSurvey() (last survey) {
-	text, err := os.ReadFile(m.surveyFile())
-	if err != nil || json.Unmarshal(text, &last) != nil {
-		return survey{}
-	}
-	return last
+// lastSurvey returns no commit if there is none to be read.
+func (m *Mirror) lastSurvey() (commit string, misfits []string) {
+	text, _ := os.ReadFile(m.surveyFile())
+	// The commit comes last, so that a file which was cut short names none.
+	fields := strings.Split(string(text), "\x00")
+	return fields[len(fields)-1], fields[:len(fields)-1]
 }
 
 // keepSurvey may fail unnoticed, which costs only time.
 func (m *Mirror) keepSurvey(commit string, misfits []string) {
-	kept := survey{Commit: commit}
-	for _, name := range misfits {
-		kept.Misfits = append(kept.Misfits, []byte(name))
-	}
-	file, err := os.CreateTemp(filepath.Dir(m.dir), "tmp_survey")
-	if err != nil {
-		return
-	}
-	if errors.Join(json.NewEncoder(file).Encode(kept), file.Close()) != nil || os.Rename(file.Name(), m.surveyFile()) != nil {
-		_ = os.Remove(file.Name())
+	fresh := filepath.Join(filepath.Dir(m.dir), "tmp_survey"+rand.Text())
+	text := strings.Join(slices.Concat(misfits, []string{commit}), "\x00")
+	if os.WriteFile(fresh, []byte(text), 0o600) != nil || os.Rename(fresh, m.surveyFile()) != nil {
+		_ = os.Remove(fresh)
 	}
 }
 
 func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([]string, error) {
-	files = slices.DeleteFunc(files, func(file File) bool { return file.Mode != Regular && file.Mode != Executable })
+	files = slices.DeleteFunc(files, func(file File) bool { return !file.Mode.isFile() })
 	if len(files) == 0 {
 		return nil, nil
 	}
@@ -120,7 +103,11 @@ func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([
 		return nil, err
 	}
 	defer index.remove()
-	conversions, err := index.conversions(ctx, pathsOf(files))
+	var paths []string
+	for _, file := range files {
+		paths = append(paths, file.Path)
+	}
+	conversions, err := index.attributes(ctx, paths, converting...)
 	if err != nil {
 		return nil, err
 	}
@@ -143,14 +130,6 @@ func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([
 		return err
 	})
 	return misfits, err
-}
-
-func pathsOf(files []File) []string {
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = file.Path
-	}
-	return paths
 }
 
 // undone returns what git add takes out of such a file, and so must not be in its blob.
@@ -234,12 +213,9 @@ func (i index) changedByRoundTrip(ctx context.Context, commit string, paths []st
 
 // roundTrip returns the files that git refuses. It gives up at the first, so they are found by halving.
 func (i index) roundTrip(ctx context.Context, paths []string) (refused []string, err error) {
-	write, add := i.call("checkout-index", "--force", "-z", "--stdin"), i.call("update-index", "-z", "--stdin")
-	write.stdin = nulList(paths)
-	add.stdin = nulList(paths)
-	_, err = write.run(ctx)
+	_, err = i.call("checkout-index", "--force", "-z", "--stdin").reading(nulList(paths)).run(ctx)
 	if err == nil {
-		_, err = add.run(ctx)
+		_, err = i.call("update-index", "-z", "--stdin").reading(nulList(paths)).run(ctx)
 	}
 	if _, failed := errors.AsType[*gitError](err); !failed {
 		return nil, err

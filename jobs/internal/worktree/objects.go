@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
@@ -17,13 +19,14 @@ import (
 // maxBlobBytes is the largest file that is read into memory. It is also the largest that GitHub accepts.
 const maxBlobBytes = 100 << 20
 
-// objects is go-git's view of a Repo and its mirror. go-git is not safe for concurrent use, so each use holds mu.
+// objects reads and writes the objects of a Repo within this process, which is far quicker than starting git for each.
 // It looks in the mirror itself because go-git reads every index of an alternate again for each object.
 type objects struct {
 	*filesystem.Storage
 	// mirror has the part that sandboxes are shown, and then the rest.
 	mirror [2]*filesystem.Storage
-	mu     sync.Mutex
+	// mu is held during every call into go-git, which is not safe for concurrent use.
+	mu sync.Mutex
 }
 
 func newObjects(dir string, mirror *Mirror) *objects {
@@ -34,6 +37,7 @@ func newObjects(dir string, mirror *Mirror) *objects {
 	return &objects{Storage: open(dir), mirror: [2]*filesystem.Storage{open(mirror.shownDir()), open(mirror.dir)}}
 }
 
+// reindexMirror has go-git look for the mirror's packs again. The caller holds mu.
 func (o *objects) reindexMirror() {
 	for _, store := range o.mirror {
 		store.Reindex()
@@ -54,6 +58,7 @@ func lookUp[T any](o *objects, get func(*filesystem.Storage) (T, error)) (found 
 	return found, err
 }
 
+// EncodedObject is how go-git itself reads an object.
 func (o *objects) EncodedObject(kind plumbing.ObjectType, id plumbing.Hash) (plumbing.EncodedObject, error) {
 	return lookUp(o, func(s *filesystem.Storage) (plumbing.EncodedObject, error) {
 		return s.EncodedObject(kind, id)
@@ -61,29 +66,63 @@ func (o *objects) EncodedObject(kind plumbing.ObjectType, id plumbing.Hash) (plu
 }
 
 func (o *objects) size(id plumbing.Hash) (int64, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	size, err := lookUp(o, func(s *filesystem.Storage) (int64, error) { return s.EncodedObjectSize(id) })
 	return size, describe(id, err)
 }
 
-func (o *objects) commit(id string) (*object.Commit, error) {
+// root returns the tree of a commit, or the tree with that id. For "" it is empty.
+func (o *objects) root(id string) (*object.Tree, error) {
+	if id == "" {
+		return &object.Tree{}, nil
+	}
 	if err := checkIDs(id); err != nil {
 		return nil, err
 	}
-	commit, err := object.GetCommit(o, plumbing.NewHash(id))
-	return commit, describe(plumbing.NewHash(id), err)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	found, err := object.GetObject(o, plumbing.NewHash(id))
+	switch found := found.(type) {
+	case *object.Commit:
+		tree, err := found.Tree()
+		return tree, describe(found.TreeHash, err)
+	case *object.Tree:
+		return found, describe(found.Hash, err)
+	}
+	return nil, describe(plumbing.NewHash(id), cmp.Or(err, ErrNoSuchObject))
 }
 
-func (o *objects) tree(commit string) (*object.Tree, error) {
-	c, err := o.commit(commit)
+// subtree returns the tree of an entry, which is empty unless that is a folder.
+func (o *objects) subtree(entry object.TreeEntry) (*object.Tree, error) {
+	if entry.Mode != filemode.Dir {
+		return &object.Tree{}, nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	tree, err := object.GetTree(o, entry.Hash)
+	return tree, describe(entry.Hash, err)
+}
+
+func entriesOf(tree *object.Tree) map[string]object.TreeEntry {
+	entries := make(map[string]object.TreeEntry, len(tree.Entries))
+	for _, entry := range tree.Entries {
+		entries[entry.Name] = entry
+	}
+	return entries
+}
+
+// read returns a blob, or a [*LimitError] if it is longer than limit.
+func (o *objects) read(id plumbing.Hash, limit int64) ([]byte, error) {
+	size, err := o.size(id)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := c.Tree()
-	return tree, describe(c.TreeHash, err)
-}
-
-// read returns at most the first limit bytes of a blob.
-func (o *objects) read(id plumbing.Hash, limit int64) ([]byte, error) {
+	if size > limit {
+		return nil, &LimitError{Limit: "bytes in one file", Max: limit, Actual: size}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	data, err := lookUp(o, func(s *filesystem.Storage) ([]byte, error) {
 		blob, err := s.EncodedObject(plumbing.BlobObject, id)
 		if err != nil {
@@ -94,20 +133,9 @@ func (o *objects) read(id plumbing.Hash, limit int64) ([]byte, error) {
 			return nil, err
 		}
 		defer content.Close()
-		return io.ReadAll(io.LimitReader(content, limit))
+		return io.ReadAll(io.LimitReader(content, size))
 	})
 	return data, describe(id, err)
-}
-
-func (o *objects) readAll(id plumbing.Hash) ([]byte, error) {
-	size, err := o.size(id)
-	if err != nil {
-		return nil, err
-	}
-	if size > maxBlobBytes {
-		return nil, &LimitError{Limit: "bytes in one file", Max: maxBlobBytes, Actual: size}
-	}
-	return o.read(id, size)
 }
 
 func describe(id plumbing.Hash, err error) error {
@@ -125,23 +153,29 @@ func (r *Repo) Blob(id string) ([]byte, error) {
 	if err := checkIDs(id); err != nil {
 		return nil, err
 	}
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	return r.objects.readAll(plumbing.NewHash(id))
+	return r.objects.read(plumbing.NewHash(id), maxBlobBytes)
+}
+
+// content returns nil for a side that has no blob.
+func (r *Repo) content(e Entry) ([]byte, error) {
+	if !e.isBlob() {
+		return nil, nil
+	}
+	return r.Blob(e.ID)
 }
 
 // Commit reads one commit, or fails with [ErrNoSuchObject].
 func (r *Repo) Commit(id string) (Commit, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	c, err := r.objects.commit(id)
-	if err != nil {
+	if err := checkIDs(id); err != nil {
 		return Commit{}, err
 	}
-	commit := Commit{
-		ID: id, Tree: c.TreeHash.String(), Message: c.Message,
-		Author: Signature{Name: c.Author.Name, Email: c.Author.Email, When: c.Author.When},
+	r.objects.mu.Lock()
+	defer r.objects.mu.Unlock()
+	c, err := object.GetCommit(r.objects, plumbing.NewHash(id))
+	if err != nil {
+		return Commit{}, describe(plumbing.NewHash(id), err)
 	}
+	commit := Commit{ID: id, Tree: c.TreeHash.String(), Message: c.Message, Author: Signature(c.Author)}
 	for _, parent := range c.ParentHashes {
 		commit.Parents = append(commit.Parents, parent.String())
 	}
@@ -152,10 +186,6 @@ func (r *Repo) Commit(id string) (Commit, error) {
 func (r *Repo) published(id string) bool {
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
-	return r.objects.inMirror(id)
-}
-
-func (o *objects) inMirror(id string) bool {
-	hash := plumbing.NewHash(id)
-	return o.mirror[0].HasEncodedObject(hash) == nil || o.mirror[1].HasEncodedObject(hash) == nil
+	hash, mirror := plumbing.NewHash(id), r.objects.mirror
+	return mirror[0].HasEncodedObject(hash) == nil || mirror[1].HasEncodedObject(hash) == nil
 }

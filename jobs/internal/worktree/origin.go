@@ -49,8 +49,8 @@ func (w *Worktree) runWithRefs(ctx context.Context, operation string, args ...st
 			refs = append(refs, namedObject{origin.Tip, BranchRef(origin.Branch)})
 		}
 	}
-	note := given{edition: w.edition, tags: w.tagsDigest(), base: w.origin().Tip}
-	_, err := w.run(ctx, strings.NewReader(note.String()+"\n"+refs.String()), append([]string{operation}, args...)...)
+	note := w.edition + ":" + w.tagsDigest() + ":" + w.origin().Tip
+	_, err := w.run(ctx, strings.NewReader(note+"\n"+refs.String()), append([]string{operation}, args...)...)
 	return err
 }
 

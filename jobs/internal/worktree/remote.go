@@ -42,13 +42,13 @@ func (r Remote) Head(ctx context.Context, ref string) (string, error) {
 	if err := checkRef(ref); err != nil {
 		return "", err
 	}
-	out, err := r.run(ctx, call{args: []string{"ls-remote", "--", r.URL, ref}})
+	refs, err := r.list(ctx, "--", r.URL, ref)
 	if err != nil {
-		return "", classify(err)
+		return "", err
 	}
-	for line := range strings.SplitSeq(out, "\n") {
-		if id, name, _ := strings.Cut(line, "\t"); name == ref {
-			return id, nil
+	for _, found := range refs {
+		if found.name == ref {
+			return found.id, nil
 		}
 	}
 	return "", fmt.Errorf("%s: %w", ref, ErrNoSuchRef)
@@ -57,17 +57,29 @@ func (r Remote) Head(ctx context.Context, ref string) (string, error) {
 // DefaultBranch returns the branch that the remote's HEAD names: for a local repository, the one checked out.
 // An empty repository and a detached HEAD give [ErrNoSuchRef].
 func (r Remote) DefaultBranch(ctx context.Context) (string, error) {
-	out, err := r.run(ctx, call{args: []string{"ls-remote", "--symref", "--", r.URL, "HEAD"}})
+	refs, err := r.list(ctx, "--symref", "--", r.URL, "HEAD")
 	if err != nil {
-		return "", classify(err)
+		return "", err
 	}
-	for line := range strings.SplitSeq(out, "\n") {
-		target, name, _ := strings.Cut(line, "\t")
-		if branch, ok := strings.CutPrefix(target, "ref: refs/heads/"); ok && name == "HEAD" {
+	for _, found := range refs {
+		if branch, ok := strings.CutPrefix(found.id, "ref: refs/heads/"); ok && found.name == "HEAD" {
 			return branch, nil
 		}
 	}
 	return "", fmt.Errorf("HEAD is not on a branch with a commit: %w", ErrNoSuchRef)
+}
+
+// list runs git ls-remote.
+func (r Remote) list(ctx context.Context, args ...string) (refs refList, _ error) {
+	out, err := r.run(ctx, call{args: append([]string{"ls-remote"}, args...)})
+	if err != nil {
+		return nil, classify(err)
+	}
+	for line := range strings.SplitSeq(out, "\n") {
+		id, name, _ := strings.Cut(line, "\t")
+		refs = append(refs, namedObject{id, name})
+	}
+	return refs, nil
 }
 
 func (r Remote) local() bool { return filepath.IsAbs(r.URL) }

@@ -1,12 +1,14 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,8 +21,6 @@ type Repo struct {
 	mirror  *Mirror
 	objects *objects
 	listing listing
-	// compared has the small results of Differences, which a job asks for again and again.
-	compared sync.Map
 	// origin is nil until [Repo.SetOrigin] is called.
 	origin atomic.Pointer[Origin]
 	// misfitsOf has the results of misfits, by commit.
@@ -31,10 +31,7 @@ type Repo struct {
 // Close removes the folder; after a crash the caller removes parent.
 func (m *Mirror) NewRepo(ctx context.Context, parent string) (*Repo, error) {
 	parent, err := filepath.Abs(parent)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+	if err := cmp.Or(err, os.MkdirAll(parent, 0o700)); err != nil {
 		return nil, fmt.Errorf("make the job's repository: %w", err)
 	}
 	dir, err := os.MkdirTemp(parent, "repo-")
@@ -161,9 +158,7 @@ func (r *Repo) Commits(ctx context.Context, head string, exclude ...string) ([]C
 	if err := errors.Join(checkIDs(head), checkIDs(exclude...)); err != nil {
 		return nil, err
 	}
-	c := r.call("rev-list", "--topo-order", "--reverse", "--stdin")
-	c.stdin = revisions([]string{head}, exclude)
-	out, err := c.run(ctx)
+	out, err := r.call("rev-list", "--topo-order", "--reverse", "--stdin").reading(revisions([]string{head}, exclude)).run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -181,11 +176,21 @@ func (r *Repo) Commits(ctx context.Context, head string, exclude ...string) ([]C
 // Patch returns the change between two commits as text that git apply takes, binary files included.
 // Paths, if given, narrow it.
 func (r *Repo) Patch(ctx context.Context, from, to string, paths ...string) (string, error) {
+	return r.patch(ctx, from, to, []string{"--binary"}, paths)
+}
+
+// TextPatch returns the change between two commits for a person to read. Unlike Patch it shows every file as text,
+// since a script with one odd byte still runs, and it leaves out what a deleted file held.
+func (r *Repo) TextPatch(ctx context.Context, from, to string) (string, error) {
+	return r.patch(ctx, from, to, []string{"--text", "--irreversible-delete"}, nil)
+}
+
+func (r *Repo) patch(ctx context.Context, from, to string, options, paths []string) (string, error) {
 	if err := checkIDs(from, to); err != nil {
 		return "", err
 	}
 	var patch strings.Builder
-	c := r.call(append([]string{"diff-tree", "-r", "--patch", "--binary", "--find-renames", from, to, "--"}, paths...)...)
+	c := r.call(slices.Concat([]string{"diff-tree", "-r", "--patch", "--find-renames"}, options, []string{from, to, "--"}, paths)...)
 	c.stdout = &patch
 	_, err := c.run(ctx)
 	return patch.String(), err

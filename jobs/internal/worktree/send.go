@@ -5,17 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
 )
-
-// given is a workspace's note of what its git had from the mirror at the last restore.
-type given struct{ edition, tags, base string }
-
-func (g given) String() string { return g.edition + ":" + g.tags + ":" + g.base }
 
 // noted returns what a sandbox's answer says after a label.
 func noted(answer []string, label string) string {
@@ -25,13 +21,6 @@ func noted(answer []string, label string) string {
 		}
 	}
 	return ""
-}
-
-func givenIn(answer []string) (g given) {
-	var rest string
-	g.edition, rest, _ = strings.Cut(noted(answer, "given"), ":")
-	g.tags, g.base, _ = strings.Cut(rest, ":")
-	return g
 }
 
 // send makes sure that the sandbox has the commits, the base and the tags, and returns what it said of its state.
@@ -46,23 +35,25 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (state []string,
 	if err != nil {
 		return nil, err
 	}
-	had := givenIn(answer)
+	// The last restore noted what the workspace had from the mirror: see runWithRefs.
+	hadEdition, rest, _ := strings.Cut(noted(answer, "given"), ":")
+	hadTags, hadBase, _ := strings.Cut(rest, ":")
 	w.overridden = noted(answer, "overrides")
-	if had.base != "" && base != "" && !w.repo.Descends(ctx, base, had.base) {
+	if hadBase != "" && base != "" && !w.repo.Descends(ctx, base, hadBase) {
 		// The workspace has had commits that are not this base's, and may have been force-pushed out of it.
 		if _, err := w.run(ctx, nil, "forget"); err != nil {
 			return nil, err
 		}
-		answer, had = nil, given{}
+		answer, hadEdition, hadTags = nil, "", ""
 	}
 	held := slices.DeleteFunc(asked, func(id string) bool { return !slices.Contains(answer, id) })
 	tags := w.given.refs.under(tagRefs).ids()
 	if w.box.Traits().SharesDisk {
-		if slices.Contains(answer, "ready") && cmp.Or(w.edition, had.edition) != shown.edition {
+		if slices.Contains(answer, "ready") && cmp.Or(w.edition, hadEdition) != shown.edition {
 			held = nil // a commit may be there without its history
 		}
 		held = append(held, shown.refs.ids()...)
-	} else if had.tags == w.tagsDigest() {
+	} else if hadTags == w.tagsDigest() {
 		tags = nil
 	}
 	if missing := without(slices.Concat(commits, tags), held); len(missing) > 0 {
@@ -89,7 +80,7 @@ func (r *Repo) Descends(ctx context.Context, commit, ancestor string) bool {
 func (w *Worktree) ask(ctx context.Context, commits []string) ([]string, error) {
 	shallow, err := os.ReadFile(w.repo.mirror.shallowFile())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("read where the mirror's history ends: %w", err)
 	}
 	if w.options.Spare != nil && len(shallow) == 0 {
 		return nil, nil // the workspace is new

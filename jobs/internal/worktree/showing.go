@@ -67,7 +67,7 @@ func (m *Mirror) show(ctx context.Context, lock *os.File, alone, rewritten bool)
 	switch {
 	case alone && !lost:
 		err = m.movePacks(m.dir, m.shownDir(), "")
-	case now.edition != before.edition || files.packs(shownFolder+"/objects/") > maxPacks:
+	case now.edition != before.edition || files.count(shownFolder+"/objects/", ".pack") > maxPacks:
 		return m.showAnew(ctx, lock, now)
 	default:
 		_, err = m.packShown(ctx, lock, without(refs.ids(), before.refs.ids()), before.refs.ids())
@@ -75,7 +75,7 @@ func (m *Mirror) show(ctx context.Context, lock *os.File, alone, rewritten bool)
 	if err == nil {
 		err = m.announce(ctx, lock, now)
 	}
-	if err == nil && files.packs("objects/") > maxPacks {
+	if err == nil && files.count("objects/", ".pack") > maxPacks {
 		err = m.repack(ctx, lock)
 	}
 	return err
@@ -99,7 +99,7 @@ func (m *Mirror) showAnew(ctx context.Context, lock *os.File, now showing) error
 
 func (m *Mirror) announce(ctx context.Context, lock *os.File, now showing) error {
 	files, err := m.takeInventory()
-	if err == nil && files.count("refs/") > maxLooseRefs {
+	if err == nil && files.count("refs/", "") > maxLooseRefs {
 		_, err = m.call(lock, "pack-refs", "--all").run(ctx)
 	}
 	if err != nil {
@@ -150,9 +150,7 @@ func (m *Mirror) showable(ctx context.Context, vetted refList) (refList, error) 
 
 // oldestBeyond returns the first commits of what heads reach and the excluded do not.
 func (m *Mirror) oldestBeyond(ctx context.Context, heads, exclude []string) (oldest []string, err error) {
-	c := m.call(nil, "rev-list", "--topo-order", "--reverse", "--parents", "--stdin")
-	c.stdin = revisions(heads, exclude)
-	out, err := c.run(ctx)
+	out, err := m.call(nil, "rev-list", "--topo-order", "--reverse", "--parents", "--stdin").reading(revisions(heads, exclude)).run(ctx)
 	beyond := map[string]bool{}
 	for line := range strings.Lines(out) {
 		ids := strings.Fields(line)
@@ -170,9 +168,7 @@ func (m *Mirror) reachesBeyond(ctx context.Context, heads, exclude []string) (bo
 	if len(heads) == 0 {
 		return false, nil
 	}
-	c := m.call(nil, "rev-list", "--objects", "--max-count=1", "--stdin")
-	c.stdin = revisions(heads, exclude)
-	out, err := c.run(ctx)
+	out, err := m.call(nil, "rev-list", "--objects", "--max-count=1", "--stdin").reading(revisions(heads, exclude)).run(ctx)
 	return out != "", err
 }
 

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -42,19 +43,14 @@ func (r *Repo) checkSize(ctx context.Context, from, to string, changes []Change,
 
 // addedBytes measures what each file holds that it did not before, also under another name.
 func (r *Repo) addedBytes(ctx context.Context, from, to string) (weights, error) {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	changes, err := r.objects.changes(ctx, from, to, editedRenames)
+	changes, err := r.changes(ctx, from, to, editedRenames)
 	if err != nil {
 		return nil, err
 	}
 	added := weights{}
 	for _, c := range changes {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		size, err := r.objects.addedTo(c)
-		if err != nil {
+		size, err := r.addedTo(c)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, fmt.Errorf("measure the change to %q: %w", c.Path, err)
 		}
 		added.add(c.Path, size)
@@ -62,18 +58,14 @@ func (r *Repo) addedBytes(ctx context.Context, from, to string) (weights, error)
 	return added, nil
 }
 
-func (o *objects) addedTo(c Change) (int64, error) {
+func (r *Repo) addedTo(c Change) (int64, error) {
 	switch {
 	case c.New.ID == c.Old.ID || !c.New.isBlob():
 		return 0, nil
 	case !c.Old.isBlob() || c.Old.Size > maxBlobBytes:
 		return c.New.Size, nil
 	}
-	before, err := o.content(c.Old)
-	if err != nil {
-		return 0, err
-	}
-	after, err := o.content(c.New)
+	before, after, err := r.contents(c)
 	return newBytes(before, after), err
 }
 

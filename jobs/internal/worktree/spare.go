@@ -25,12 +25,8 @@ func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint
 	if err != nil {
 		return err
 	}
-	paths := slices.Clone(spare.Missing)
-	for _, d := range differences {
-		paths = append(paths, d.Path)
-	}
 	args := append([]string{"restore_spare"}, w.restoreArguments(to)...)
-	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	paths := slices.Compact(slices.Sorted(slices.Values(append(pathsOf(differences), spare.Missing...))))
 	if len(paths) <= maxPathspecs {
 		w.written = append([]string{}, paths...)
 		args = append(append(args, "only"), paths...)

@@ -37,7 +37,7 @@ func (r *Repo) Revert(ctx context.Context, at Checkpoint, span Span, path string
 	var chosen []Edit
 	for _, d := range differences {
 		if path == "" || d.Path == path || strings.HasPrefix(d.Path, path+"/") {
-			chosen = append(chosen, Edit{Path: d.Path, ID: d.ID, Mode: d.Mode, Remove: d.Mode == 0})
+			chosen = append(chosen, Put(d.Path, d.New))
 		}
 	}
 	if len(chosen) == 0 {

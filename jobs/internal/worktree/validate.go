@@ -8,7 +8,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // Limits bound a change. Zero means no limit.
@@ -24,9 +23,11 @@ const maxFaults = 20
 // Validate checks that the change between two commits can be delivered. It fails with a [*LimitError], or with an
 // [*UnsupportedError] for each path at fault. Their text tells the agent what to undo.
 func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) error {
-	r.objects.mu.Lock()
-	changes, err := r.objects.changes(ctx, from, to, exactRenames)
-	r.objects.mu.Unlock()
+	compared, err := r.compare(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	changes, err := compared.measure(exactRenames)
 	if err != nil {
 		return err
 	}
@@ -37,11 +38,7 @@ func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) err
 	if err != nil {
 		return err
 	}
-	clashes, err := r.caseClashes(from, to)
-	if err != nil {
-		return err
-	}
-	faults := slices.Concat(gitlinkFaults(changes), inLFS, clashes)
+	faults := slices.Concat(gitlinkFaults(changes), inLFS, compared.caseClashes())
 	return errors.Join(faults[:min(len(faults), maxFaults)]...)
 }
 
@@ -102,17 +99,10 @@ func (r *Repo) lfsFaults(ctx context.Context, head string, changes []Change) (fa
 	if features, err := r.Features(ctx, head); err != nil || !features.LFS {
 		return faults, err
 	}
-	index, err := r.newIndex(ctx, head)
-	if err != nil {
-		return faults, err
-	}
-	defer index.remove()
-	check := index.call("check-attr", "--cached", "-z", "--stdin", "filter")
-	check.stdin = strings.NewReader(strings.Join(raw, "\x00") + "\x00")
-	out, err := check.run(ctx)
-	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
-		if len(fields) == 3 && fields[2] == "lfs" {
-			faults = append(faults, &UnsupportedError{Path: fields[0], Reason: "matches a Git LFS pattern in .gitattributes, " +
+	attributes, err := r.attributes(ctx, head, raw, "filter")
+	for _, name := range raw {
+		if attributes[name]["filter"] == "lfs" {
+			faults = append(faults, &UnsupportedError{Path: name, Reason: "matches a Git LFS pattern in .gitattributes, " +
 				"and Errand cannot write to LFS; remove it"})
 		}
 	}
@@ -157,25 +147,23 @@ var conflictMarkers = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
 
 // Unresolved returns those of a merge's conflicting paths that still hold conflict markers in commit.
 func (r *Repo) Unresolved(ctx context.Context, commit string, paths []string) ([]string, error) {
-	if err := checkIDs(commit); err != nil || len(paths) == 0 {
-		return nil, err
-	}
-	out, err := r.call(append([]string{"ls-tree", "-z", commit, "--"}, paths...)...).run(ctx)
-	if err != nil {
-		return nil, err
-	}
+	conflicted := setOf(paths)
+	var files []File
+	err := r.EachFile(ctx, commit, func(file File) {
+		if conflicted[file.Path] && file.Mode != Gitlink {
+			files = append(files, file)
+		}
+	})
 	var unresolved []string
-	for _, line := range splitNUL(out) {
-		entry, name, _ := strings.Cut(line, "\t")
-		if _, id, isBlob := strings.Cut(entry, " blob "); isBlob {
-			content, err := r.Blob(id)
-			if err != nil {
-				return nil, fmt.Errorf("read %q: %w", name, err)
-			}
-			if conflictMarkers.Match(content) {
-				unresolved = append(unresolved, name)
-			}
+	for _, file := range files {
+		content, err := r.Blob(file.ID)
+		if err != nil {
+			return nil, fmt.Errorf("look for conflict markers in %q: %w", file.Path, err)
+		}
+		if conflictMarkers.Match(content) {
+			unresolved = append(unresolved, file.Path)
 		}
 	}
-	return unresolved, nil
+	slices.Sort(unresolved)
+	return unresolved, err
 }

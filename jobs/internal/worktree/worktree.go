@@ -144,7 +144,7 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (
 // isAt looks at every file. A worktree too damaged to capture is simply not there yet.
 func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
 	now, intact, err := w.snapshot(ctx, c)
-	return err == nil && intact && now.Head == c.Head && now.Merging == c.Merging && now.Tree == c.Tree
+	return err == nil && intact && now.sameState(c)
 }
 
 // MarkClean spares the next Restore a look at every file. Call it just before the sandbox closes, and only straight after a
@@ -189,6 +189,14 @@ func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string
 	return unmergedPaths(out), err
 }
 
+// runAlone is run for a caller that does not hold mu.
+func (w *Worktree) runAlone(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.run(ctx, stdin, args...)
+}
+
+// run runs an operation of worktree.sh in the sandbox, and returns its output.
 func (w *Worktree) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	var out bytes.Buffer
 	err := w.stream(ctx, stdin, atMost(&out, maxListing, "bytes in a listing of files"), args...)

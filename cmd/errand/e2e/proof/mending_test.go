@@ -72,3 +72,16 @@ func TestNoFileIsLeftOutInSilence(t *testing.T) {
 	assert.Zero(t, r.LeftOut)
 	assert.Equal(t, 2, r.Model.Turns)
 }
+
+func TestLitterIsWhatARunLeftWhateverItsName(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, e2e.Options{})
+	const report = `<testsuite name="sum"><testcase classname="sum" name="adds"/></testsuite>`
+
+	e := s.begin("reports", files{"report.sh": "echo '" + report + "' >results.xml; echo Done\n"},
+		e2e.Mend().And(modeltest.WriteFile("docs/sample.xml", report)),
+		modeltest.Bash("sh report.sh >said.txt 2>&1; echo 5 >test/a.out"), e2e.Finish())
+	r := e.result()
+	assert.Equal(t, proof.LeftOut{Litter: []string{"results.xml", "said.txt"}}, r.LeftOut)
+	assert.ElementsMatch(t, append([]string{"docs/sample.xml", "test/a.out"}, mended...), r.pull.Files)
+}

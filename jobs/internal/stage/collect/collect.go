@@ -202,6 +202,6 @@ func sweep(ctx context.Context, repo *clone.Repo, work *job.Work, at worktree.Ch
 		return at, err
 	}
 	isLitter := stray.Among(files)
-	work.Squash = work.Squash || slices.ContainsFunc(committed, func(d worktree.Difference) bool { return isLitter(d.Path) })
+	work.Squash = work.Squash || slices.ContainsFunc(committed, func(d worktree.Change) bool { return isLitter(d.Path) })
 	return repo.Git.Without(ctx, at, files)
 }
