@@ -95,18 +95,11 @@ func (c *call) findRepo() error {
 	if c.params["repo"] == "" || strings.EqualFold(name, c.repo.fullName()) {
 		return nil
 	}
-	// GitHub sends writes on with 307, which keeps their method and body.
-	status := http.StatusTemporaryRedirect
-	if c.request.Method == http.MethodGet {
-		status = http.StatusMovedPermanently
-	}
-	moved := refuse(status, "Moved Permanently")
-	moved.body.URL = fmt.Sprintf("%s/repositories/%d%s", c.apiURL, c.repo.ID, repoPrefix.ReplaceAllString(c.path, ""))
+	address := fmt.Sprintf("%s/repositories/%d%s", c.apiURL, c.repo.ID, repoPrefix.ReplaceAllString(c.path, ""))
 	if query := c.request.URL.RawQuery; query != "" {
-		moved.body.URL += "?" + query
+		address += "?" + query
 	}
-	c.header.Set("Location", moved.body.URL)
-	return moved
+	return c.redirect(address)
 }
 
 func (c *call) checkJWT() error {
@@ -141,7 +134,7 @@ func (c *call) checkJWT() error {
 func (s *Server) liveToken(value string) (*token, error) {
 	t := find(s.tokens, func(t *token) bool { return t.Value == value })
 	switch {
-	case t == nil, t.Revoked, t.installation.removed, !s.now().Before(t.ExpiresAt):
+	case t == nil, t.installation.removed, !s.now().Before(t.ExpiresAt):
 		return nil, errBadCredentials
 	case t.installation.suspendedBy != nil:
 		return nil, errSuspended

@@ -63,19 +63,19 @@ func TestTokenScope(t *testing.T) {
 	assert.Regexp(t, `^ghs_1234_[\w-]+\.[\w-]{300,}\.[\w-]+$`, narrow.Token)
 	assert.Equal(t, []int64{w.Repo.ID}, w.Tokens()[1].RepoIDs)
 	assert.Equal(t, "[widgets]", narrow.Get("/installation/repositories").At("repositories.*.name"))
-	narrow.Want(201, "POST "+R+"/labels", `{"name":"bug"}`)
+	narrow.Want(201, "POST "+R+"/issues", `{"title":"bug"}`)
 	denied := narrow.Want(403, "POST "+R+"/check-runs", `{}`)
 	assert.Equal(t, "checks=write", denied.Header.Get("X-Accepted-GitHub-Permissions"))
 	narrow.Want(404, "GET /repos/acme/secret", "")
 	narrow.Get("/repos/acme/open/issues")
-	narrow.Want(403, "POST /repos/acme/open/labels", `{"name":"bug"}`)
+	narrow.Want(403, "POST /repos/acme/open/issues", `{"title":"bug"}`)
 
 	w.As("").Get("/repos/acme/open/issues")
 	w.As("").Want(404, "GET "+R, "")
-	w.As("").Want(401, "POST /repos/acme/open/labels", `{"name":"bug"}`)
+	w.As("").Want(401, "POST /repos/acme/open/issues", `{"title":"bug"}`)
 
 	w.Repo.Installation().SetPermissions(w.Maintainer, map[string]string{"issues": "read"})
-	narrow.Want(403, "POST "+R+"/labels", `{"name":"other"}`)
+	narrow.Want(403, "POST "+R+"/issues", `{"title":"other"}`)
 }
 
 func TestTokensEnd(t *testing.T) {
@@ -88,10 +88,6 @@ func TestTokensEnd(t *testing.T) {
 	younger.Get(R)
 	w.ExpireTokens()
 	younger.Want(401, "GET "+R, "")
-
-	revoked := w.Mint("")
-	revoked.Want(204, "DELETE /installation/token", "")
-	revoked.Want(401, "GET "+R, "")
 }
 
 func TestSuspendedAndRemovedInstallation(t *testing.T) {
@@ -157,12 +153,12 @@ func TestMovedRepository(t *testing.T) {
 	require.NoError(t, w.Repo.Transfer(w.Maintainer, "elsewhere"))
 	w.Want(404, "GET "+byID, "")
 	assert.Equal(t, "elsewhere/gadgets", w.As(elsewhere.Token()).Get("%s", byID).At("full_name"))
-	assert.Subset(t, w.Heard(), []string{"repository renamed maintainer", "repository transferred maintainer"})
+	assert.Subset(t, w.Heard(), []string{"installation_repositories removed maintainer", "installation_repositories added maintainer"})
 
 	successor := w.NewRepo("acme/widgets", githubtest.RepoOptions{})
 	assert.Equal(t, fmt.Sprint(successor.ID), w.Get(R).At("id"))
 	successor.Archive(w.Maintainer)
-	assert.Contains(t, w.Want(403, "POST "+R+"/labels", `{"name":"bug"}`).At("message"), "archived")
+	assert.Contains(t, w.Want(403, "POST "+R+"/issues", `{"title":"bug"}`).At("message"), "archived")
 }
 
 func TestEnterpriseLayout(t *testing.T) {
@@ -188,13 +184,14 @@ func TestWhatGitHubWouldIgnoreIsAProblem(t *testing.T) {
 	w.Get(R + "/issues?label=bug")
 	w.Get(R + "/issues?per_page=500")
 	w.Get(R + "/pulls?head=topic")
-	w.Want(201, "POST "+R+"/labels", `{"name":"bug","shade":"ff0000"}`)
+	w.Want(201, "POST "+R+"/issues", `{"title":"bug","shade":"ff0000"}`)
 	w.Want(200, "POST /graphql", `{"query":"{ viewer { login } }"}`)
+	w.Want(200, "GET "+R+"/issues", "", "Accept", "application/vnd.github.html+json")
 	w.Want(403, "GET "+R, "", "User-Agent", "")
 	w.Want(400, "GET "+R, "", "X-GitHub-Api-Version", "2001-01-01")
-	w.Want(400, "POST "+R+"/labels", `{"name"`)
+	w.Want(400, "POST "+R+"/issues", `{"title"`)
 
-	wants := []string{"unknown route", `"label"`, "per_page=500", "OWNER:BRANCH", `"shade"`, `expected "mutation"`}
+	wants := []string{"unknown route", `"label"`, "per_page=500", "OWNER:BRANCH", `"shade"`, `expected "mutation"`, "media type"}
 	require.Len(t, w.Problems(), len(wants))
 	for i, want := range wants {
 		assert.Contains(t, w.Problems()[i], want)

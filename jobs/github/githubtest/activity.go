@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // refChange is an entry of a repository's activity.
@@ -16,16 +15,16 @@ type refChange struct {
 	at    time.Time
 }
 
-func (r refChange) render() wire.Activity {
+func (r refChange) render() object {
 	kind := "push"
 	if r.Old == bare.Zero {
 		kind = "branch_creation"
 	} else if r.New == bare.Zero {
 		kind = "branch_deletion"
 	}
-	return wire.Activity{
-		ID: r.id, NodeID: nodeID("PSH", r.id), Before: r.Old, After: r.New, Ref: r.Ref, Timestamp: wire.Time(r.at),
-		Type: kind, Actor: r.actor.renderOptional(),
+	return object{
+		"id": r.id, "node_id": nodeID("PSH", r.id), "before": r.Old, "after": r.New, "ref": r.Ref, "timestamp": stamp(r.at),
+		"activity_type": kind, "actor": r.actor.render(),
 	}
 }
 

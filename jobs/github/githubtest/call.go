@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const (
@@ -124,7 +122,10 @@ func (c *call) decode(into any) error {
 	return nil
 }
 
-func (c *call) created(body any) error { return c.send(http.StatusCreated, body) }
+func (c *call) created(body any) error {
+	c.addHTML(body)
+	return c.send(http.StatusCreated, body)
+}
 
 func (c *call) noContent() error {
 	c.status = http.StatusNoContent
@@ -133,6 +134,7 @@ func (c *call) noContent() error {
 
 // ok answers 200, or 304 to a GET whose ETag still holds. An ETag holds only for the credentials that got it.
 func (c *call) ok(body any) error {
+	c.addHTML(body)
 	if err := c.send(http.StatusOK, body); err != nil || c.request.Method != http.MethodGet {
 		return err
 	}
@@ -156,27 +158,47 @@ func (c *call) send(status int, body any) error {
 
 // refusal is an error that GitHub would give too.
 type refusal struct {
-	status int
-	body   wire.Error
+	status  int
+	message string
+	details []any // objects, or plain strings on the routes that send those
+	docsURL string
+	movedTo string // with a redirect
 }
 
 func (r *refusal) Error() string {
-	if len(r.body.Errors) == 0 {
-		return r.body.Message
+	if len(r.details) == 0 {
+		return r.message
 	}
-	return fmt.Sprintf("%s: %v", r.body.Message, r.body.Errors)
+	return fmt.Sprintf("%s: %v", r.message, r.details)
+}
+
+func (r *refusal) render() object {
+	body := merge(object{"message": r.message, "documentation_url": r.docsURL, "status": strconv.Itoa(r.status)}, unlessZero("url", r.movedTo))
+	if len(r.details) > 0 {
+		body["errors"] = r.details
+	}
+	return body
 }
 
 var errNotFound = refuse(http.StatusNotFound, "Not Found")
 
 func refuse(status int, format string, args ...any) *refusal {
-	return &refusal{status: status, body: wire.Error{
-		Message: fmt.Sprintf(format, args...), DocumentationURL: docsURL, Status: strconv.Itoa(status),
-	}}
+	return &refusal{status: status, message: fmt.Sprintf(format, args...), docsURL: docsURL}
+}
+
+// redirect sends a request on to another address. A write gets 307, which keeps its method and body.
+func (c *call) redirect(address string) *refusal {
+	moved := refuse(http.StatusTemporaryRedirect, "Moved Permanently")
+	if c.request.Method == http.MethodGet {
+		moved.status = http.StatusMovedPermanently
+	}
+	moved.movedTo = address
+	c.header.Set("Location", address)
+	return moved
 }
 
 func (r *refusal) because(detail any) *refusal {
-	r.body.Errors = append(r.body.Errors, detail)
+	r.details = append(r.details, detail)
 	return r
 }
 
@@ -186,9 +208,9 @@ func unprocessable(format string, args ...any) *refusal {
 
 // invalid is GitHub's "Validation Failed". With a message its code is "custom", and "invalid" without.
 func invalid(resource, field, message string) *refusal {
-	detail := wire.FieldError{Resource: resource, Field: field, Code: "custom", Message: message}
+	detail := merge(object{"resource": resource, "code": "custom"}, unlessZero("field", field), unlessZero("message", message))
 	if message == "" {
-		detail.Code = "invalid"
+		detail["code"] = "invalid"
 	}
 	return unprocessable("Validation Failed").because(detail)
 }
@@ -201,9 +223,9 @@ func (c *call) sendError(err error) {
 		refused = refuse(http.StatusInternalServerError, "Server Error")
 	}
 	if c.host == apiHost {
-		_ = c.send(refused.status, refused.body) // plain strings always encode
+		_ = c.send(refused.status, refused.render()) // plain strings always encode
 		return
 	}
 	c.content.Reset()
-	http.Error(&c.reply, refused.body.Message, refused.status)
+	http.Error(&c.reply, refused.message, refused.status)
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // CheckRun is a check run at one moment.
@@ -18,36 +16,23 @@ type CheckRun struct {
 	Title, Summary, Text   string
 	ExternalID, DetailsURL string
 	Annotations            []Annotation
-	Actions                []CheckAction
 }
 
 // Annotation is a check run's note on some lines of a file.
 type Annotation struct {
-	Path        string `json:"path"`
-	StartLine   int    `json:"start_line"`
-	EndLine     int    `json:"end_line"`
-	StartColumn *int   `json:"start_column"`
-	EndColumn   *int   `json:"end_column"`
-	Level       string `json:"annotation_level"` // notice, warning or failure
-	Title       string `json:"title"`
-	Message     string `json:"message"`
-	RawDetails  string `json:"raw_details"`
-}
-
-// CheckAction is a button on a check run.
-type CheckAction struct {
-	Label       string `json:"label"`
-	Description string `json:"description"`
-	Identifier  string `json:"identifier"`
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line"`
+	EndLine   int    `json:"end_line"`
+	Level     string `json:"annotation_level"` // notice, warning or failure
+	Title     string `json:"title"`
+	Message   string `json:"message"`
 }
 
 // Check is a result that CI reports.
 type Check struct {
-	Name        string
-	Conclusion  string // such as success, failure or cancelled; "" while it runs
-	Summary     string
-	Annotations []Annotation
-	Log         string // served as the log of the Actions job that has the check run's id
+	Name       string
+	Conclusion string // such as success, failure or cancelled; "" while it runs
+	Log        string // served as the log of the Actions job that has the check run's id
 }
 
 type checkRun struct {
@@ -78,8 +63,6 @@ func (r *Repo) ReportCheck(ref string, check Check) (CheckRun, error) {
 		run.DetailsURL = fmt.Sprintf("%s/actions/runs/%d/job/%d", r.htmlURL(), run.suiteID, run.ID)
 		run.announce("created", s.actions.bot)
 	}
-	run.Summary = check.Summary
-	run.Annotations = slices.Clone(check.Annotations)
 	run.log = check.Log
 	if check.Conclusion != "" {
 		run.Status = "completed"
@@ -87,23 +70,12 @@ func (r *Repo) ReportCheck(ref string, check Check) (CheckRun, error) {
 		run.completed = s.now()
 		run.announce("completed", s.actions.bot)
 	}
-	return run.snapshot(), nil
-}
-
-// RerunCheck clicks "Re-run" on one of the App's check runs.
-func (r *Repo) RerunCheck(by *User, id int64) error {
-	defer r.server.change()()
-	run := r.checkRun(id)
-	if run == nil || run.app != r.server.app {
-		return fmt.Errorf("the App has no check run %d in %s", id, r.fullName())
-	}
-	run.announce("rerequested", by)
-	return nil
+	return run.view(), nil
 }
 
 // CheckRuns lists the check runs of every App on every commit, oldest first.
 func (r *Repo) CheckRuns() []CheckRun {
-	return look(r.server, func() []CheckRun { return each(r.checkRuns, (*checkRun).snapshot) })
+	return look(r.server, func() []CheckRun { return each(r.checkRuns, (*checkRun).view) })
 }
 
 // CheckRuns lists the check runs on the pull request's current head, oldest first.
@@ -129,38 +101,37 @@ func (r *Repo) newCheckRun(app *app, commit string) *checkRun {
 	return run
 }
 
-func (run *checkRun) snapshot() CheckRun {
+func (run *checkRun) view() CheckRun {
 	copied := run.CheckRun
 	copied.Annotations = slices.Clone(run.Annotations)
-	copied.Actions = slices.Clone(run.Actions)
 	return copied
 }
 
 func (run *checkRun) announce(action string, by *User) {
-	run.repo.emit("check_run", by, wire.Payload{Action: action, CheckRun: new(run.render())})
+	run.repo.emit("check_run", by, object{"action": action, "check_run": run.render()})
 }
 
-func (run *checkRun) render() wire.CheckRun {
+func (run *checkRun) render() object {
 	r := run.repo
 	url, page := r.url("/check-runs/%d", run.ID), fmt.Sprintf("%s/runs/%d", r.htmlURL(), run.ID)
-	short := wire.CheckPullRepo{ID: r.ID, URL: r.url(""), Name: r.name}
+	short := object{"id": r.ID, "url": r.url(""), "name": r.name}
 	// GitHub leaves out pull requests from forks.
 	pulls := where(r.openPulls(), func(p *Pull) bool { return p.headRepo == r && p.headSHA == run.HeadSHA })
-	return wire.CheckRun{
-		ID: run.ID, NodeID: nodeID("CR", run.ID), Name: run.Name, HeadSHA: run.HeadSHA, ExternalID: run.ExternalID,
-		URL: url, HTMLURL: page, DetailsURL: cmp.Or(run.DetailsURL, page),
-		Status: run.Status, Conclusion: wire.Text(run.Conclusion),
-		StartedAt: wire.Time(run.started), CompletedAt: wire.Time(run.completed),
-		Output: wire.CheckOutput{
-			Title: wire.Text(run.Title), Summary: wire.Text(run.Summary), Text: wire.Text(run.Text),
-			AnnotationsCount: len(run.Annotations), AnnotationsURL: url + "/annotations",
+	return object{
+		"id": run.ID, "node_id": nodeID("CR", run.ID), "name": run.Name, "head_sha": run.HeadSHA, "external_id": run.ExternalID,
+		"url": url, "html_url": page, "details_url": cmp.Or(run.DetailsURL, page),
+		"status": run.Status, "conclusion": orNull(run.Conclusion),
+		"started_at": stamp(run.started), "completed_at": stamp(run.completed),
+		"output": object{
+			"title": orNull(run.Title), "summary": orNull(run.Summary), "text": orNull(run.Text),
+			"annotations_count": len(run.Annotations), "annotations_url": url + "/annotations",
 		},
-		CheckSuite: wire.CheckSuite{ID: run.suiteID}, App: run.app.render(),
-		PullRequests: each(pulls, func(p *Pull) wire.CheckPull {
-			return wire.CheckPull{
-				ID: p.pullID, Number: p.Number, URL: p.pullURL(),
-				Head: wire.CheckPullEnd{Ref: p.head, SHA: p.headSHA, Repo: short},
-				Base: wire.CheckPullEnd{Ref: p.base, SHA: p.baseSHA, Repo: short},
+		"check_suite": object{"id": run.suiteID}, "app": run.app.render(),
+		"pull_requests": each(pulls, func(p *Pull) object {
+			return object{
+				"id": p.pullID, "number": p.Number, "url": p.pullURL(),
+				"head": object{"ref": p.head, "sha": p.headSHA, "repo": short},
+				"base": object{"ref": p.base, "sha": p.baseSHA, "repo": short},
 			}
 		}),
 	}

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const (
@@ -16,7 +13,6 @@ const (
 	maxAnnotations          = 50 // in one request
 	maxAnnotationBytes      = 64 << 10
 	maxAnnotationTitleBytes = 255
-	maxCheckActions         = 3
 )
 
 var (
@@ -27,36 +23,28 @@ var (
 
 // checkInput is what creating and updating a check run share.
 type checkInput struct {
-	Name        string    `json:"name"`
-	DetailsURL  string    `json:"details_url"`
-	ExternalID  string    `json:"external_id"`
-	Status      string    `json:"status"`
-	Conclusion  string    `json:"conclusion"`
-	StartedAt   time.Time `json:"started_at"`
-	CompletedAt time.Time `json:"completed_at"`
-	Output      *struct {
+	Name       string `json:"name"`
+	DetailsURL string `json:"details_url"`
+	ExternalID string `json:"external_id"`
+	Status     string `json:"status"`
+	Conclusion string `json:"conclusion"`
+	Output     *struct {
 		Title       string       `json:"title"`
 		Summary     *string      `json:"summary"`
 		Text        string       `json:"text"`
 		Annotations []Annotation `json:"annotations"`
 	} `json:"output"`
-	Actions []CheckAction `json:"actions"`
 }
 
 // fault says what is wrong with the input, or returns "".
 func (in checkInput) fault() string {
-	badAction := func(a CheckAction) bool {
-		return len(a.Label) > 20 || len(a.Identifier) > 20 || len(a.Description) > 40
-	}
 	switch out := in.Output; {
 	case !slices.Contains(checkStatuses, in.Status):
 		return fmt.Sprintf("%q is not a status that an App can set.", in.Status)
 	case !slices.Contains(checkConclusions, in.Conclusion):
 		return fmt.Sprintf("%q is not a conclusion that an App can set.", in.Conclusion)
-	case in.Conclusion == "" && (in.Status == "completed" || !in.CompletedAt.IsZero()):
+	case in.Conclusion == "" && in.Status == "completed":
 		return `"conclusion" wasn't supplied.`
-	case len(in.Actions) > maxCheckActions || slices.ContainsFunc(in.Actions, badAction):
-		return "No more than 3 actions are allowed, with a label and identifier of 20 characters and a description of 40."
 	case out == nil:
 		return ""
 	case out.Summary == nil:
@@ -77,10 +65,8 @@ func (a Annotation) fault() string {
 		return "An annotation needs a path, a message and a level."
 	case a.StartLine < 1 || a.EndLine < a.StartLine:
 		return "An annotation's lines start at 1, and end_line must not precede start_line."
-	case a.StartLine != a.EndLine && (a.StartColumn != nil || a.EndColumn != nil):
-		return "Annotations only support start_column and end_column on the same line."
-	case len(a.Message) > maxAnnotationBytes || len(a.RawDetails) > maxAnnotationBytes:
-		return "An annotation's message and raw_details may have 64 KB each."
+	case len(a.Message) > maxAnnotationBytes:
+		return "An annotation's message may have 64 KB."
 	case len(a.Title) > maxAnnotationTitleBytes:
 		return "An annotation's title may have 255 characters."
 	}
@@ -93,11 +79,10 @@ func (run *checkRun) apply(in checkInput) {
 	run.Status = cmp.Or(in.Status, run.Status)
 	run.DetailsURL = cmp.Or(in.DetailsURL, run.DetailsURL)
 	run.ExternalID = cmp.Or(in.ExternalID, run.ExternalID)
-	run.started = cmp.Or(in.StartedAt, run.started)
 	if in.Conclusion != "" {
 		run.Status = "completed"
 		run.Conclusion = in.Conclusion
-		run.completed = cmp.Or(in.CompletedAt, run.repo.server.now())
+		run.completed = run.repo.server.now()
 	} else if run.Status != "completed" {
 		run.Conclusion = ""
 		run.completed = time.Time{}
@@ -107,9 +92,6 @@ func (run *checkRun) apply(in checkInput) {
 		run.Summary = *out.Summary
 		run.Text = cmp.Or(out.Text, run.Text)
 		run.Annotations = append(run.Annotations, out.Annotations...)
-	}
-	if in.Actions != nil {
-		run.Actions = in.Actions
 	}
 }
 
@@ -161,24 +143,16 @@ func updateCheckRun(c *call) error {
 	return c.ok(run.render())
 }
 
-func getCheckRun(c *call) error {
-	run := c.repo.checkRun(c.id("check_run_id"))
-	if run == nil {
-		return errNotFound
-	}
-	return c.ok(run.render())
-}
-
 func listAnnotations(c *call) error {
 	run := c.repo.checkRun(c.id("check_run_id"))
 	if run == nil {
 		return errNotFound
 	}
-	return sendPage(c, run.Annotations, func(a Annotation) wire.Annotation {
-		return wire.Annotation{
-			Path: a.Path, StartLine: a.StartLine, EndLine: a.EndLine, StartColumn: a.StartColumn, EndColumn: a.EndColumn,
-			Level: a.Level, Title: wire.Text(a.Title), Message: a.Message, RawDetails: wire.Text(a.RawDetails),
-			BlobHref: c.repo.htmlURL() + "/blob/" + run.HeadSHA + "/" + a.Path,
+	return sendPage(c, run.Annotations, func(a Annotation) object {
+		return object{
+			"path": a.Path, "start_line": a.StartLine, "end_line": a.EndLine, "start_column": nil, "end_column": nil,
+			"annotation_level": a.Level, "title": orNull(a.Title), "message": a.Message, "raw_details": nil,
+			"blob_href": c.repo.htmlURL() + "/blob/" + run.HeadSHA + "/" + a.Path,
 		}
 	})
 }
@@ -189,7 +163,6 @@ func listCheckRuns(c *call) error {
 		return unprocessable("No commit found for SHA: %s", c.params["ref"])
 	}
 	all := c.choice("filter", "latest", "all") == "all"
-	matches := func(name, value string) bool { return c.query(name) == "" || c.query(name) == value }
 	seen := map[[2]string]bool{}
 	var runs []*checkRun
 	for _, run := range reversed(c.repo.checkRuns) {
@@ -198,12 +171,11 @@ func listCheckRuns(c *call) error {
 			continue
 		}
 		seen[key] = true
-		if matches("check_name", run.Name) && matches("status", run.Status) &&
-			matches("app_id", strconv.FormatInt(run.app.id, 10)) {
+		if name := c.query("check_name"); name == "" || name == run.Name {
 			runs = append(runs, run)
 		}
 	}
-	return c.ok(wire.CheckRuns{TotalCount: len(runs), CheckRuns: each(pageOf(c, runs), (*checkRun).render)})
+	return c.ok(object{"total_count": len(runs), "check_runs": each(pageOf(c, runs), (*checkRun).render)})
 }
 
 func getJobLog(c *call) error {

@@ -29,11 +29,9 @@ func TestCheckRuns(t *testing.T) {
 	for message, body := range map[string]string{
 		"conclusion":       `{"status":"completed"}`,
 		"maximum bytesize": `{"output":{"summary":"` + strings.Repeat("é", 65536/2) + `"}}`,
-		"same line":        strings.Replace(annotated(1), `"end_line":1`, `"end_line":2,"start_column":1`, 1),
 		"start at 1":       strings.Replace(annotated(1), `"start_line":1`, `"start_line":0`, 1),
 		"64 KB":            strings.Replace(annotated(1), `"Note"`, `"`+strings.Repeat("x", 64<<10+1)+`"`, 1),
 		"51 were supplied": annotated(51),
-		"actions":          `{"actions":[{"label":"` + strings.Repeat("x", 21) + `","description":"x","identifier":"x"}]}`,
 	} {
 		assert.Contains(t, w.Want(422, update, body).At("message"), message)
 	}
@@ -82,5 +80,4 @@ func TestStatuses(t *testing.T) {
 		require.NoError(t, w.Repo.ReportStatus(w.CreateBot("ci"), "main", status))
 		assert.Equal(t, step.combined, w.Get(R+"/commits/main/status").At("state"))
 	}
-	assert.Len(t, w.Repo.Statuses("main"), 4)
 }

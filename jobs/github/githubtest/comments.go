@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // maxBodyBytes is the limit on a comment, a review or a pull request. GitHub words it in characters.
@@ -31,13 +29,13 @@ type comment struct {
 	earlier   []string
 	revisions revisions
 	reactions reactions
-	minimized *wire.Minimized
+	hidden    bool
 }
 
 // Comment adds a comment to the conversation.
 func (i *Issue) Comment(by *User, body string) Comment {
 	defer i.server.change()()
-	return i.addComment(by, body).snapshot()
+	return i.addComment(by, body).view()
 }
 
 // EditComment replaces a comment's text. An unknown id is listed in Problems.
@@ -47,7 +45,7 @@ func (i *Issue) EditComment(by *User, id int64, body string) {
 
 // HideComment collapses a comment as spam. An unknown id is listed in Problems.
 func (i *Issue) HideComment(id int64) {
-	i.withComment(id, func(c *comment) { c.minimized = &wire.Minimized{Reason: "spam"} })
+	i.withComment(id, func(c *comment) { c.hidden = true })
 }
 
 // DeleteComment removes a comment. An unknown id is listed in Problems.
@@ -67,7 +65,7 @@ func (i *Issue) withComment(id int64, act func(*comment)) {
 
 // Comments lists the conversation, oldest first.
 func (i *Issue) Comments() []Comment {
-	return look(i.server, func() []Comment { return each(i.comments(), (*comment).snapshot) })
+	return look(i.server, func() []Comment { return each(i.comments(), (*comment).view) })
 }
 
 // CommentsBy lists one user's comments, oldest first.
@@ -86,7 +84,7 @@ func (i *Issue) newComment(by *User, body string) comment {
 func (i *Issue) addComment(by *User, body string) *comment {
 	c := new(i.newComment(by, body))
 	i.repo.comments = append(i.repo.comments, c)
-	c.announce("created", by, nil)
+	c.announce("created", by)
 	return c
 }
 
@@ -94,28 +92,26 @@ func (c *comment) edit(by *User, body string) {
 	if body == c.body {
 		return
 	}
-	changes := &wire.Changes{Body: &wire.From[string]{From: c.body}}
+	changes := object{"body": object{"from": c.body}}
 	c.revisions.add(c.author, by, c.body, body, c.created, c.issue.server.now())
 	c.earlier = append(c.earlier, c.body)
 	c.body = body
 	c.updated = c.issue.server.now()
-	c.announce("edited", by, changes)
+	c.announce("edited", by, object{"changes": changes})
 }
 
 func (c *comment) remove(by *User) {
 	repo := c.issue.repo
 	repo.comments = where(repo.comments, func(other *comment) bool { return other != c })
-	c.announce("deleted", by, nil)
+	c.announce("deleted", by)
 }
 
-func (c *comment) announce(action string, by *User, changes *wire.Changes) {
+func (c *comment) announce(action string, by *User, details ...object) {
 	c.issue.touch()
-	c.issue.repo.emit("issue_comment", by, wire.Payload{
-		Action: action, Changes: changes, Issue: new(c.issue.render(markdown)), Comment: c.render(markdown),
-	})
+	c.issue.repo.emit("issue_comment", by, merge(object{"action": action, "issue": c.issue.render(), "comment": c.render()}, details...))
 }
 
-func (c *comment) snapshot() Comment {
+func (c *comment) view() Comment {
 	return Comment{
 		ID: c.id, Author: c.author.Login, Body: c.body, Earlier: slices.Clone(c.earlier),
 		Reactions: slices.Clone(c.reactions), CreatedAt: c.created, UpdatedAt: c.updated,
@@ -123,22 +119,24 @@ func (c *comment) snapshot() Comment {
 }
 
 // renderRemark renders a comment that the API keeps in the collection and the web page shows at the anchor.
-func (c *comment) renderRemark(media media, collection, anchor string) wire.Remark {
+func (c *comment) renderRemark(collection, anchor string) object {
 	repo := c.issue.repo
 	url := repo.url("/%s/comments/%d", collection, c.id)
-	return wire.Remark{
-		ID: c.id, NodeID: nodeID("IC", c.id), URL: url, HTMLURL: fmt.Sprintf("%s#%s%d", c.issue.htmlURL(), anchor, c.id),
-		User: c.author.render(), AuthorAssociation: repo.association(c.author),
-		Body: repo.server.renderBody(c.body, media), Reactions: c.reactions.render(url),
-		CreatedAt: wire.Time(c.created), UpdatedAt: wire.Time(c.updated),
+	return object{
+		"id": c.id, "node_id": nodeID("IC", c.id), "url": url, "html_url": fmt.Sprintf("%s#%s%d", c.issue.htmlURL(), anchor, c.id),
+		"user": c.author.render(), "author_association": repo.association(c.author),
+		"body": orNull(c.body), "reactions": c.reactions.render(url), "created_at": stamp(c.created), "updated_at": stamp(c.updated),
 	}
 }
 
-func (c *comment) render(media media) wire.Comment {
-	return wire.Comment{
-		Remark: c.renderRemark(media, "issues", "issuecomment-"), IssueURL: c.issue.issueURL(),
-		ViaApp: c.issue.server.via(c.author), Minimized: c.minimized,
+func (c *comment) render() object {
+	comment := merge(c.renderRemark("issues", "issuecomment-"), object{
+		"issue_url": c.issue.issueURL(), "performed_via_github_app": c.issue.server.via(c.author),
+	})
+	if c.hidden {
+		comment["minimized"] = object{"reason": "spam"}
 	}
+	return comment
 }
 
 func checkLength(resource, body string) error {
@@ -146,13 +144,6 @@ func checkLength(resource, body string) error {
 		return invalid(resource, "body", "Body is too long (maximum is 65536 characters)")
 	}
 	return nil
-}
-
-func checkComment(resource, body string) error {
-	if strings.TrimSpace(body) == "" {
-		return invalid(resource, "body", "Body cannot be blank")
-	}
-	return checkLength(resource, body)
 }
 
 // commentText reads a request whose only field is a comment's body.
@@ -163,7 +154,10 @@ func (c *call) commentText(resource string) (string, error) {
 	if err := c.decode(&input); err != nil {
 		return "", err
 	}
-	return input.Body, checkComment(resource, input.Body)
+	if strings.TrimSpace(input.Body) == "" {
+		return "", invalid(resource, "body", "Body cannot be blank")
+	}
+	return input.Body, checkLength(resource, input.Body)
 }
 
 func (r *Repo) liveComments() []*comment {
@@ -178,21 +172,13 @@ func (c *call) comment() (*comment, error) {
 	return found, nil
 }
 
-func (c *call) sendComments(comments []*comment) error {
-	comments, err := byDate(c, comments, "asc")
-	if err != nil {
-		return err
-	}
-	return sendPage(c, comments, func(m *comment) wire.Comment { return m.render(c.media()) })
-}
-
-func listComments(c *call) error { return c.sendComments(c.issue.comments()) }
+func listComments(c *call) error { return sendPage(c, c.issue.comments(), (*comment).render) }
 
 func listRepoComments(c *call) error {
 	if c.query("direction") != "" && c.query("sort") == "" {
 		c.complain("GitHub ignores direction without sort")
 	}
-	return c.sendComments(c.repo.liveComments())
+	return sendPage(c, byDate(c, c.repo.liveComments(), "asc"), (*comment).render)
 }
 
 var errLocked = refuse(http.StatusForbidden, "Unable to create comment because issue is locked.")
@@ -205,7 +191,7 @@ func createComment(c *call) error {
 	if c.issue.locked {
 		return errLocked
 	}
-	return c.created(c.issue.addComment(c.app.bot, body).render(c.media()))
+	return c.created(c.issue.addComment(c.app.bot, body).render())
 }
 
 func getComment(c *call) error {
@@ -213,7 +199,7 @@ func getComment(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.ok(comment.render(c.media()))
+	return c.ok(comment.render())
 }
 
 func updateComment(c *call) error {
@@ -226,7 +212,7 @@ func updateComment(c *call) error {
 		return err
 	}
 	comment.edit(c.app.bot, body)
-	return c.ok(comment.render(c.media()))
+	return c.ok(comment.render())
 }
 
 func deleteComment(c *call) error {

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // firstDeliveryID has 19 digits like a real one, so that a client that decodes ids as floats gets them wrong.
@@ -31,7 +29,7 @@ func (d Delivery) OK() bool { return d.StatusCode/100 == 2 }
 type delivery struct {
 	Delivery
 	installationID int64
-	repoID         *int64
+	repoID         int64 // 0 for an event about the installation
 	url            string
 	dropped        bool
 
@@ -49,23 +47,9 @@ func (s *Server) Deliveries() []Delivery {
 // Redeliver sends a logged delivery again, to the present webhook URL.
 func (s *Server) Redeliver(id int64) error {
 	defer s.change()()
-	if err := s.requeue(id); err != nil {
-		return fmt.Errorf("redeliver %d: %w", id, err)
-	}
-	return nil
-}
-
-func (s *Server) delivery(id int64) *delivery {
-	return find(s.hooks.log, func(d *delivery) bool { return d.ID == id })
-}
-
-func (s *Server) requeue(id int64) error {
 	d := s.delivery(id)
-	if d == nil {
-		return errNotFound
-	}
-	if s.hooks.url == "" {
-		return unprocessable("The App's webhook is not active")
+	if d == nil || s.hooks.url == "" {
+		return fmt.Errorf("redeliver %d: there is no such delivery, or webhooks are off", id)
 	}
 	s.hooks.queue = append(s.hooks.queue, &delivery{
 		Delivery:       Delivery{GUID: d.GUID, Event: d.Event, Action: d.Action, Payload: d.Payload, Redelivery: true},
@@ -74,16 +58,20 @@ func (s *Server) requeue(id int64) error {
 	return nil
 }
 
+func (s *Server) delivery(id int64) *delivery {
+	return find(s.hooks.log, func(d *delivery) bool { return d.ID == id })
+}
+
 func (s *Server) logDelivery(d *delivery) {
 	d.ID = firstDeliveryID + int64(len(s.hooks.log))
 	s.hooks.log = append(s.hooks.log, d)
 }
 
-func (d *delivery) render() wire.Delivery {
-	return wire.Delivery{
-		ID: d.ID, GUID: d.GUID, DeliveredAt: wire.Time(d.at), Redelivery: d.Redelivery, Duration: d.duration.Seconds(),
-		Status: d.Status, StatusCode: d.StatusCode, Event: d.Event, Action: wire.Text(d.Action),
-		InstallationID: d.installationID, RepositoryID: d.repoID,
+func (d *delivery) render() object {
+	return object{
+		"id": d.ID, "guid": d.GUID, "delivered_at": stamp(d.at), "redelivery": d.Redelivery, "duration": d.duration.Seconds(),
+		"status": d.Status, "status_code": d.StatusCode, "event": d.Event, "action": orNull(d.Action),
+		"installation_id": d.installationID, "repository_id": orNull(d.repoID),
 	}
 }
 
@@ -116,15 +104,8 @@ func getDelivery(c *call) error {
 	if d == nil {
 		return errNotFound
 	}
-	detail := d.render()
-	detail.Request = &wire.DeliveryMessage[json.RawMessage]{Headers: d.header, Payload: d.Payload}
-	detail.Response = &wire.DeliveryMessage[wire.Text]{Payload: wire.Text(d.answer)}
-	return c.ok(detail)
-}
-
-func redeliver(c *call) error {
-	if err := c.requeue(c.id("delivery_id")); err != nil {
-		return err
-	}
-	return c.send(http.StatusAccepted, struct{}{})
+	return c.ok(merge(d.render(), object{
+		"request":  object{"headers": d.header, "payload": json.RawMessage(d.Payload)},
+		"response": object{"headers": nil, "payload": orNull(d.answer)},
+	}))
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/graphql"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // revisions is the edit history of a text, oldest first. As on GitHub it is empty until the first edit, and then
@@ -43,12 +42,12 @@ func (i *Issue) DeleteCommentRevisions(id int64) {
 	})
 }
 
-func (r revisions) render(body string, created time.Time) graphql.Object {
+func (r revisions) render(body string, created time.Time) object {
 	var last time.Time
-	nodes := []graphql.Object{}
+	nodes := []object{}
 	for _, one := range reversed(r) {
-		node := graphql.Object{"editedAt": wire.Time(one.edited), "deletedAt": wire.Time(one.deleted), "diff": one.text}
-		node["editor"] = graphql.Object{"__typename": one.editor.kind, "login": strings.TrimSuffix(one.editor.Login, "[bot]")}
+		node := object{"editedAt": stamp(one.edited), "deletedAt": stamp(one.deleted), "diff": one.text}
+		node["editor"] = object{"__typename": one.editor.kind, "login": strings.TrimSuffix(one.editor.Login, "[bot]")}
 		if !one.deleted.IsZero() {
 			node["diff"] = nil
 		}
@@ -57,14 +56,14 @@ func (r revisions) render(body string, created time.Time) graphql.Object {
 	if len(r) > 0 {
 		last = r[len(r)-1].edited
 	}
-	return graphql.Object{
-		"body": body, "createdAt": wire.Time(created), "lastEditedAt": wire.Time(last),
-		"userContentEdits": graphql.Object{"totalCount": len(r), "nodes": nodes[:min(len(nodes), 100)]},
+	return object{
+		"body": body, "createdAt": stamp(created), "lastEditedAt": stamp(last),
+		"userContentEdits": object{"totalCount": len(r), "nodes": nodes[:min(len(nodes), 100)]},
 	}
 }
 
 // lookUp answers a query for the node of an issue, a pull request or a comment on one.
-func (c *call) lookUp(query string, variables graphql.Object) (graphQLReply, error) {
+func (c *call) lookUp(query string, variables object) (graphQLReply, error) {
 	field, err := graphql.ParseQuery(query, variables)
 	if err != nil {
 		return graphQLReply{}, err
@@ -77,13 +76,13 @@ func (c *call) lookUp(query string, variables graphql.Object) (graphQLReply, err
 	if node == nil {
 		message := "Could not resolve to a node with the global id of '" + id + "'"
 		failure := graphQLError{Type: "NOT_FOUND", Path: []string{field.Alias}, Message: message}
-		return graphQLReply{Data: graphql.Object{field.Alias: nil}, Errors: []graphQLError{failure}}, nil
+		return graphQLReply{Data: object{field.Alias: nil}, Errors: []graphQLError{failure}}, nil
 	}
 	result, err := field.Selection[0].Select(node)
-	return graphQLReply{Data: graphql.Object{field.Alias: result}}, err
+	return graphQLReply{Data: object{field.Alias: result}}, err
 }
 
-func (c *call) editable(id string) graphql.Object {
+func (c *call) editable(id string) object {
 	for _, repo := range where(c.repos, c.token.covers) {
 		if !c.token.may(reads("issues", "pull_requests")) {
 			break

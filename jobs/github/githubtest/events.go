@@ -1,20 +1,15 @@
 package githubtest
 
-import (
-	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
-)
+import "time"
 
 // issueEvent is an entry of an issue's history.
 type issueEvent struct {
-	id     int64
-	issue  *Issue
-	kind   string
-	actor  *User
-	at     time.Time
-	label  *wire.EventLabel
-	rename *wire.Rename
+	id      int64
+	issue   *Issue
+	kind    string
+	actor   *User
+	at      time.Time
+	details object // the fields that only this kind has
 }
 
 func (i *Issue) log(kind string, by *User) *issueEvent {
@@ -23,12 +18,12 @@ func (i *Issue) log(kind string, by *User) *issueEvent {
 	return event
 }
 
-func (e *issueEvent) render() wire.IssueEvent {
-	return wire.IssueEvent{
-		ID: e.id, NodeID: nodeID("E", e.id), URL: e.issue.repo.url("/issues/events/%d", e.id),
-		Event: e.kind, Actor: e.actor.render(), ViaApp: e.issue.server.via(e.actor), CreatedAt: wire.Time(e.at),
-		Label: e.label, Rename: e.rename,
-	}
+func (e *issueEvent) render() object {
+	return merge(object{
+		"id": e.id, "node_id": nodeID("E", e.id), "url": e.issue.repo.url("/issues/events/%d", e.id), "event": e.kind,
+		"actor": e.actor.render(), "performed_via_github_app": e.issue.server.via(e.actor), "created_at": stamp(e.at),
+		"commit_id": nil, "commit_url": nil, "lock_reason": nil,
+	}, e.details)
 }
 
 // listIssueEvents gives the oldest first.
@@ -39,9 +34,9 @@ func listIssueEvents(c *call) error {
 // listRepoEvents gives the newest first, each with its issue as that is now.
 func listRepoEvents(c *call) error {
 	events := where(c.repo.events, func(e *issueEvent) bool { return !e.issue.deleted })
-	return sendPage(c, reversed(events), func(e *issueEvent) wire.IssueEvent {
-		event := e.render()
-		event.Issue = new(e.issue.render(c.media()))
-		return event
+	return sendPage(c, reversed(events), func(e *issueEvent) object {
+		issue := e.issue.render()
+		c.addHTML(issue)
+		return merge(e.render(), object{"issue": issue})
 	})
 }

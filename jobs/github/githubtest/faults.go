@@ -115,7 +115,7 @@ func secondaryLimit(status int, retryAfter time.Duration) func(*call) {
 		}
 		limited := refuse(status,
 			"You have exceeded a secondary rate limit. Please wait a few minutes before you try again.")
-		limited.body.DocumentationURL += "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
+		limited.docsURL += "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
 		c.sendError(limited)
 	}
 }

@@ -133,15 +133,15 @@ func TestGitData(t *testing.T) {
 		post(422, "trees", `{"base_tree":%q,"tree":[{"mode":"100644",%s}]}`, base, entry)
 	}
 
-	const commit = `{"message":"Add a script","tree":%q,"parents":[%q]%s}`
-	custom := post(201, "commits", commit, tree, base, `,"author":{"name":"author","email":"author@example.com"}`)
-	assert.Equal(t, "false", custom.At("verification.verified"))
-	signed := post(201, "commits", commit, tree, base, "")
+	signed := post(201, "commits", `{"message":"Add a script","tree":%q,"parents":[%q]}`, tree, base)
 	assert.Equal(t, "true", signed.At("verification.verified"))
 	assert.True(t, w.Repo.Verified(signed.At("sha")))
 
 	const ref = `{"ref":"refs/heads/errand/1","sha":%q}`
-	assert.Contains(t, post(422, "refs", ref, custom.At("sha")).At("message"), "verified signatures")
+	local := w.Clone()
+	unsigned := local.Commit("list.txt", "unsigned")
+	local.Git("push", "origin", "HEAD:refs/errand/unsigned")
+	assert.Contains(t, post(422, "refs", ref, unsigned).At("message"), "verified signatures")
 	post(201, "refs", ref, signed.At("sha"))
 	assert.Equal(t, "Reference already exists", post(422, "refs", ref, base).At("message"))
 	checkout := w.Clone()

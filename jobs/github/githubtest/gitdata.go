@@ -1,16 +1,13 @@
 package githubtest
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const maxBlobBytes = 40 << 20
@@ -51,7 +48,7 @@ func createBlob(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.created(wire.Object{SHA: id, URL: c.repo.url("/git/blobs/%s", id)})
+	return c.created(object{"sha": id, "url": c.repo.url("/git/blobs/%s", id)})
 }
 
 type treeEntryInput struct {
@@ -116,41 +113,15 @@ func createTree(c *call) error {
 	if err != nil {
 		return unprocessable("GitRPC::BadObjectState: %v", err)
 	}
-	entries, err := c.repo.git.ListTree(id, false)
-	if err != nil {
-		return err
-	}
-	return c.created(wire.Tree{
-		SHA: id, URL: c.repo.url("/git/trees/%s", id),
-		Tree: each(entries, func(e bare.Entry) wire.TreeEntry {
-			return wire.TreeEntry{Path: e.Path, Mode: e.Mode, Type: e.Type, SHA: e.SHA}
-		}),
-	})
+	return c.sendTree(id, c.created)
 }
 
-type identityInput struct {
-	Name  string    `json:"name"`
-	Email string    `json:"email"`
-	Date  time.Time `json:"date"`
-}
-
-func (i *identityInput) or(fallback bare.Identity) bare.Identity {
-	if i == nil {
-		return fallback
-	}
-	return bare.Identity{
-		Name: cmp.Or(i.Name, fallback.Name), Email: cmp.Or(i.Email, fallback.Email), When: cmp.Or(i.Date, fallback.When),
-	}
-}
-
+// createCommit takes no author, committer or signature: with any of those, GitHub would not sign.
 func createCommit(c *call) error {
 	var body struct {
-		Message   string         `json:"message"`
-		Tree      string         `json:"tree"`
-		Parents   []string       `json:"parents"`
-		Author    *identityInput `json:"author"`
-		Committer *identityInput `json:"committer"`
-		Signature string         `json:"signature"`
+		Message string   `json:"message"`
+		Tree    string   `json:"tree"`
+		Parents []string `json:"parents"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
@@ -163,14 +134,7 @@ func createCommit(c *call) error {
 	case slices.ContainsFunc(body.Parents, func(id string) bool { return !c.repo.has("commit", id) }):
 		return unprocessable("Parent SHA does not exist or is not a commit object")
 	}
-	commit := bare.Commit{Tree: body.Tree, Parents: body.Parents, Message: body.Message, Signature: body.Signature}
-	commit.Author = body.Author.or(c.app.bot.identity())
-	commit.Committer = body.Committer.or(commit.Author)
-	write := c.repo.git.WriteCommit
-	if body.Author == nil && body.Committer == nil && body.Signature == "" {
-		write = c.repo.writeSigned
-	}
-	id, err := write(commit)
+	id, err := c.repo.writeSigned(bare.Commit{Tree: body.Tree, Parents: body.Parents, Message: body.Message, Author: c.app.bot.identity()})
 	if err != nil {
 		return err
 	}
@@ -200,58 +164,51 @@ func (r *Repo) Verified(commit string) bool {
 	return look(r.server, func() bool { return r.server.signed[commit] })
 }
 
-func getCommit(c *call) error {
-	id := c.params["commit_sha"]
-	if !c.repo.has("commit", id) {
-		return errNotFound
-	}
-	commit, err := c.repo.renderGitCommit(id)
-	if err != nil {
-		return err
-	}
-	return c.ok(commit)
+func renderIdentity(i bare.Identity) object {
+	return object{"name": i.Name, "email": i.Email, "date": stamp(i.When)}
 }
 
-func (r *Repo) renderGitCommit(id string) (wire.GitCommit, error) {
+// renderCommitLink points at a commit.
+func (r *Repo) renderCommitLink(id string) object {
+	return object{"sha": id, "url": r.url("/git/commits/%s", id), "html_url": r.htmlURL() + "/commit/" + id}
+}
+
+// renderGitCommit gives a commit as the routes below /git have it.
+func (r *Repo) renderGitCommit(id string) (object, error) {
 	commit, err := r.git.ReadCommit(id)
 	if err != nil {
-		return wire.GitCommit{}, err
+		return nil, err
 	}
-	verification := wire.Verification{Reason: "unsigned"}
+	verification := object{"verified": false, "reason": "unsigned", "signature": nil, "payload": nil, "verified_at": nil}
 	if commit.Signature != "" {
 		payload := commit
 		payload.Signature = ""
-		verification = wire.Verification{
-			Reason: "unknown_key", Signature: wire.Text(commit.Signature), Payload: wire.Text(payload.Encode()),
-		}
+		merge(verification, object{"reason": "unknown_key", "signature": commit.Signature, "payload": string(payload.Encode())})
 	}
 	if r.server.signed[id] {
-		verification.Verified = true
-		verification.Reason = "valid"
-		verification.VerifiedAt = wire.Time(commit.Committer.When)
+		merge(verification, object{"verified": true, "reason": "valid", "verified_at": stamp(commit.Committer.When)})
 	}
-	identity := func(i bare.Identity) wire.Identity {
-		return wire.Identity{Name: i.Name, Email: i.Email, Date: wire.Time(i.When)}
-	}
-	object := func(id string) wire.Object {
-		return wire.Object{SHA: id, URL: r.url("/git/commits/%s", id), HTMLURL: r.htmlURL() + "/commit/" + id}
-	}
-	return wire.GitCommit{
-		SHA: id, NodeID: nodeID("C", id), HTMLURL: object(id).HTMLURL, Parents: each(commit.Parents, object),
-		CommitContent: wire.CommitContent{
-			URL: object(id).URL, Author: identity(commit.Author), Committer: identity(commit.Committer),
-			Message: strings.TrimRight(commit.Message, "\n"), Verification: verification,
-			Tree: wire.Object{SHA: commit.Tree, URL: r.url("/git/trees/%s", commit.Tree)},
-		},
-	}, nil
+	return merge(r.renderCommitLink(id), object{
+		"node_id": nodeID("C", id), "parents": each(commit.Parents, r.renderCommitLink),
+		"author": renderIdentity(commit.Author), "committer": renderIdentity(commit.Committer),
+		"message": strings.TrimRight(commit.Message, "\n"), "verification": verification,
+		"tree": object{"sha": commit.Tree, "url": r.url("/git/trees/%s", commit.Tree)},
+	}), nil
 }
 
-func (r *Repo) renderCommit(id string) (wire.Commit, error) {
+// renderCommit gives a commit as all other routes have it, with what git itself stores one level down.
+func (r *Repo) renderCommit(id string) (object, error) {
 	inner, err := r.renderGitCommit(id)
-	commit := wire.Commit{
-		SHA: id, NodeID: inner.NodeID, HTMLURL: inner.HTMLURL, Parents: inner.Parents,
-		URL: r.url("/commits/%s", id), CommentsURL: r.url("/commits/%s/comments", id),
+	if err != nil {
+		return nil, err
 	}
-	commit.Commit.CommitContent = inner.CommitContent
-	return commit, err
+	outer := object{
+		"url": r.url("/commits/%s", id), "comments_url": r.url("/commits/%s/comments", id), "author": nil, "committer": nil,
+		"commit": merge(inner, object{"comment_count": 0}),
+	}
+	for _, name := range []string{"sha", "node_id", "html_url", "parents"} {
+		outer[name] = inner[name]
+		delete(inner, name)
+	}
+	return outer, nil
 }

@@ -1,32 +1,29 @@
 package githubtest
 
-import "encoding/base64"
+import (
+	"encoding/base64"
+
+	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
+)
 
 func getTree(c *call) error {
 	id := c.repo.git.Resolve(c.params["tree_sha"], "tree")
 	if id == "" {
 		return errNotFound
 	}
+	return c.sendTree(id, c.ok)
+}
+
+// sendTree answers with the top level of a tree.
+func (c *call) sendTree(id string, send func(any) error) error {
 	entries, err := c.repo.git.ListTree(id, false)
 	if err != nil {
 		return err
 	}
-	type entry struct {
-		Path string `json:"path"`
-		Mode string `json:"mode"`
-		Type string `json:"type"`
-		SHA  string `json:"sha"`
-	}
-	listed := []entry{}
-	for _, e := range entries {
-		listed = append(listed, entry{e.Path, e.Mode, e.Type, e.SHA})
-	}
-	return c.ok(struct {
-		SHA       string  `json:"sha"`
-		URL       string  `json:"url"`
-		Truncated bool    `json:"truncated"`
-		Tree      []entry `json:"tree"`
-	}{id, c.repo.url("/git/trees/%s", id), false, listed})
+	return send(object{
+		"sha": id, "url": c.repo.url("/git/trees/%s", id), "truncated": false,
+		"tree": each(entries, func(e bare.Entry) object { return object{"path": e.Path, "mode": e.Mode, "type": e.Type, "sha": e.SHA} }),
+	})
 }
 
 func getBlob(c *call) error {
@@ -38,15 +35,8 @@ func getBlob(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.ok(struct {
-		SHA      string `json:"sha"`
-		NodeID   string `json:"node_id"`
-		URL      string `json:"url"`
-		Size     int    `json:"size"`
-		Encoding string `json:"encoding"`
-		Content  string `json:"content"`
-	}{
-		id, nodeID("B", id), c.repo.url("/git/blobs/%s", id), len(content),
-		"base64", base64.StdEncoding.EncodeToString([]byte(content)) + "\n",
+	return c.ok(object{
+		"sha": id, "node_id": nodeID("B", id), "url": c.repo.url("/git/blobs/%s", id), "size": len(content),
+		"encoding": "base64", "content": base64.StdEncoding.EncodeToString([]byte(content)) + "\n",
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 var errNoRef = unprocessable("Reference does not exist")
@@ -15,10 +14,10 @@ func (c *call) ref() (name, commit string) {
 	return name, c.repo.git.Resolve(name, "commit")
 }
 
-func (r *Repo) renderRef(name, commit string) wire.Ref {
-	return wire.Ref{
-		Ref: name, NodeID: nodeID("REF", name), URL: r.url("/git/%s", name),
-		Object: wire.Object{Type: "commit", SHA: commit, URL: r.url("/git/commits/%s", commit)},
+func (r *Repo) renderRef(name, commit string) object {
+	return object{
+		"ref": name, "node_id": nodeID("REF", name), "url": r.url("/git/%s", name),
+		"object": object{"type": "commit", "sha": commit, "url": r.url("/git/commits/%s", commit)},
 	}
 }
 
@@ -78,20 +77,6 @@ func updateRef(c *call) error {
 		return err
 	}
 	return c.ok(c.repo.renderRef(name, body.SHA))
-}
-
-func deleteRef(c *call) error {
-	name, old := c.ref()
-	if old == "" {
-		return errNoRef
-	}
-	if name == "refs/heads/"+c.repo.defaultBranch {
-		return unprocessable("Cannot delete the default branch")
-	}
-	if err := c.applyRef(bare.Update{Ref: name, Old: old, New: bare.Zero}); err != nil {
-		return err
-	}
-	return c.noContent()
 }
 
 // applyRef holds a change made through the API to the same rules as a push.

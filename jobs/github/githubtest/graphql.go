@@ -18,7 +18,7 @@ type graphQLError struct {
 
 // graphQLReply comes with status 200, whether or not it has errors.
 type graphQLReply struct {
-	Data   graphql.Object `json:"data,omitempty"`
+	Data   object         `json:"data,omitempty"`
 	Errors []graphQLError `json:"errors,omitempty"`
 }
 
@@ -27,9 +27,9 @@ func (c *call) serveGraphQL() (err error) {
 		return err
 	}
 	var body struct {
-		Query         string         `json:"query"`
-		Variables     graphql.Object `json:"variables"`
-		OperationName string         `json:"operationName"`
+		Query         string `json:"query"`
+		Variables     object `json:"variables"`
+		OperationName string `json:"operationName"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
@@ -47,7 +47,7 @@ func (c *call) serveGraphQL() (err error) {
 }
 
 // mutate returns an error for a query that is malformed or beyond the stand-in.
-func (c *call) mutate(query string, variables graphql.Object) (graphQLReply, error) {
+func (c *call) mutate(query string, variables object) (graphQLReply, error) {
 	field, err := graphql.ParseMutation(query, variables)
 	if err != nil {
 		return graphQLReply{}, err
@@ -56,7 +56,7 @@ func (c *call) mutate(query string, variables graphql.Object) (graphQLReply, err
 	if !known {
 		return graphQLReply{}, fmt.Errorf("unknown mutation %q", field.Name)
 	}
-	input, _ := field.Arguments["input"].(graphql.Object)
+	input, _ := field.Arguments["input"].(object)
 	id, ok := input["pullRequestId"].(string)
 	if !ok {
 		return graphQLReply{}, fmt.Errorf("%s needs input.pullRequestId", field.Name)
@@ -65,11 +65,11 @@ func (c *call) mutate(query string, variables graphql.Object) (graphQLReply, err
 	p, failure := c.pullToMutate(id, draft)
 	if p == nil {
 		failure.Path = []string{field.Alias}
-		return graphQLReply{Data: graphql.Object{field.Alias: nil}, Errors: []graphQLError{failure}}, nil
+		return graphQLReply{Data: object{field.Alias: nil}, Errors: []graphQLError{failure}}, nil
 	}
-	result, err := field.Select(graphql.Object{
+	result, err := field.Select(object{
 		"clientMutationId": input["clientMutationId"],
-		"pullRequest": graphql.Object{
+		"pullRequest": object{
 			"id": id, "number": p.Number, "url": p.htmlURL(), "state": strings.ToUpper(p.state()), "isDraft": draft,
 		},
 	})
@@ -77,7 +77,7 @@ func (c *call) mutate(query string, variables graphql.Object) (graphQLReply, err
 		return graphQLReply{}, err
 	}
 	p.setDraft(c.app.bot, draft)
-	return graphQLReply{Data: graphql.Object{field.Alias: result}}, nil
+	return graphQLReply{Data: object{field.Alias: result}}, nil
 }
 
 // pullToMutate returns the pull request, or nil and the reason.

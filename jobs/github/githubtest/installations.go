@@ -3,8 +3,6 @@ package githubtest
 import (
 	"fmt"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // app is the App under test, or GitHub Actions.
@@ -23,18 +21,18 @@ func (s *Server) newApp(id int64, slug string, permissions map[string]string, ev
 	}
 }
 
-func (a *app) render() *wire.App {
+func (a *app) render() object {
 	s := a.bot.server
 	page := s.webURL + "/apps/" + a.slug
-	return &wire.App{
-		ID: a.id, NodeID: nodeID("A", a.id), Slug: a.slug, Name: a.slug, Owner: a.owner.render(),
-		ExternalURL: page, HTMLURL: page, CreatedAt: wire.Time(s.started), UpdatedAt: wire.Time(s.started),
-		Permissions: a.permissions, Events: a.events,
+	return object{
+		"id": a.id, "node_id": nodeID("A", a.id), "slug": a.slug, "name": a.slug, "description": nil, "owner": a.owner.render(),
+		"external_url": page, "html_url": page, "created_at": stamp(s.started), "updated_at": stamp(s.started),
+		"permissions": a.permissions, "events": a.events,
 	}
 }
 
 // via returns the App if user is its bot.
-func (s *Server) via(user *User) *wire.App {
+func (s *Server) via(user *User) object {
 	if user != s.app.bot {
 		return nil
 	}
@@ -129,14 +127,14 @@ func (r *Repo) Uninstall(by *User) {
 
 // moveTo puts the repository in an installation, or in none.
 func (r *Repo) moveTo(in *Installation, by *User) {
-	none, this := []wire.RepositoryName{}, []wire.RepositoryName{r.renderName()}
-	tell := func(in *Installation, action string, added, removed []wire.RepositoryName) {
+	none, this := []object{}, []object{r.renderName()}
+	tell := func(in *Installation, action string, added, removed []object) {
 		if in == nil {
 			return
 		}
-		in.emit("installation_repositories", by, wire.Payload{
-			Action: action, Installation: in.render(),
-			RepositoriesChange: &wire.RepositoriesChange{Selection: "selected", Added: added, Removed: removed},
+		in.emit("installation_repositories", by, object{
+			"action": action, "installation": in.render(), "requester": nil,
+			"repository_selection": "selected", "repositories_added": added, "repositories_removed": removed,
 		})
 	}
 	tell(r.installation, "removed", none, this)
@@ -150,43 +148,37 @@ func (in *Installation) repos() []*Repo {
 
 func (in *Installation) announce(action string, by *User) {
 	in.updated = in.server.now()
-	in.emit("installation", by, wire.Payload{
-		Action: action, Installation: in.render(), Repositories: each(in.repos(), (*Repo).renderName),
+	in.emit("installation", by, object{
+		"action": action, "installation": in.render(), "repositories": each(in.repos(), (*Repo).renderName),
 	})
 }
 
-func (in *Installation) render() wire.Installation {
+func (in *Installation) render() object {
 	s, account := in.server, in.account
-	return wire.Installation{
-		ID: in.ID, AppID: s.app.id, AppSlug: s.app.slug, TargetID: account.ID, TargetType: account.kind,
-		Account:             wire.Account{User: account.render(), Name: account.Login, Slug: account.Login},
-		RepositorySelection: "selected",
-		AccessTokensURL:     fmt.Sprintf("%s/app/installations/%d/access_tokens", s.apiURL, in.ID),
-		RepositoriesURL:     s.apiURL + "/installation/repositories",
-		HTMLURL:             fmt.Sprintf("%s/settings/installations/%d", s.webURL, in.ID),
-		Permissions:         in.permissions, Events: s.app.events,
-		CreatedAt: wire.Time(in.created), UpdatedAt: wire.Time(in.updated),
-		SuspendedBy: in.suspendedBy.renderOptional(), SuspendedAt: wire.Time(in.suspendedAt),
+	// The description requires the account to be a user and an enterprise at once.
+	asEnterprise := object{"name": account.Login, "slug": account.Login, "created_at": nil, "updated_at": nil}
+	return object{
+		"id": in.ID, "app_id": s.app.id, "app_slug": s.app.slug, "target_id": account.ID, "target_type": account.kind,
+		"account": merge(account.render(), asEnterprise), "repository_selection": "selected", "single_file_name": nil,
+		"access_tokens_url": fmt.Sprintf("%s/app/installations/%d/access_tokens", s.apiURL, in.ID),
+		"repositories_url":  s.apiURL + "/installation/repositories",
+		"html_url":          fmt.Sprintf("%s/settings/installations/%d", s.webURL, in.ID),
+		"permissions":       in.permissions, "events": s.app.events, "created_at": stamp(in.created), "updated_at": stamp(in.updated),
+		"suspended_by": in.suspendedBy.render(), "suspended_at": stamp(in.suspendedAt),
 	}
 }
 
-func (c *call) installation() *Installation {
-	return find(c.installations, func(in *Installation) bool { return in.ID == c.id("installation_id") })
-}
+func getApp(c *call) error            { return c.ok(c.app.render()) }
+func listInstallations(c *call) error { return sendPage(c, c.installations, (*Installation).render) }
 
-func (c *call) sendInstallation(in *Installation) error {
-	if in == nil {
+func getRepoInstallation(c *call) error {
+	if c.repo.installation == nil {
 		return errNotFound
 	}
-	return c.ok(in.render())
+	return c.ok(c.repo.installation.render())
 }
-
-func getApp(c *call) error              { return c.ok(c.app.render()) }
-func listInstallations(c *call) error   { return sendPage(c, c.installations, (*Installation).render) }
-func getInstallation(c *call) error     { return c.sendInstallation(c.installation()) }
-func getRepoInstallation(c *call) error { return c.sendInstallation(c.repo.installation) }
 
 func listInstallationRepos(c *call) error {
 	repos := where(c.repos, c.token.covers)
-	return c.ok(wire.Repositories{TotalCount: len(repos), Repositories: each(pageOf(c, repos), (*Repo).render)})
+	return c.ok(object{"total_count": len(repos), "repositories": each(pageOf(c, repos), (*Repo).render)})
 }

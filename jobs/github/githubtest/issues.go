@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
+	"unicode/utf8"
 )
 
 // Issue is an issue, or the conversation of a pull request.
@@ -44,11 +43,18 @@ func (r *Repo) OpenIssue(by *User, title, body string, labels ...string) *Issue 
 	i := r.newIssue(by, title, body)
 	r.issues = append(r.issues, i)
 	i.labels = each(labels, r.ensureLabel)
-	i.announce("opened", by, wire.Payload{})
+	i.announce("opened", by)
 	for _, label := range i.labels {
 		i.announceLabel("labeled", by, label)
 	}
 	return i
+}
+
+// Issues returns the repository's issues, oldest first, without its pull requests.
+func (r *Repo) Issues() []*Issue {
+	return look(r.server, func() []*Issue {
+		return where(r.issues, func(i *Issue) bool { return !i.deleted && i.pull == nil })
+	})
 }
 
 func (r *Repo) newIssue(by *User, title, body string) *Issue {
@@ -60,9 +66,9 @@ func (r *Repo) newIssue(by *User, title, body string) *Issue {
 }
 
 // View returns the issue as it is now.
-func (i *Issue) View() IssueView { return look(i.server, i.snapshot) }
+func (i *Issue) View() IssueView { return look(i.server, i.view) }
 
-func (i *Issue) snapshot() IssueView {
+func (i *Issue) view() IssueView {
 	return IssueView{
 		Number: i.Number, URL: i.htmlURL(), Author: i.author.Login, Title: i.title, Body: i.body,
 		Labels: i.labelNames(), Reactions: slices.Clone(i.reactions), Closed: !i.isOpen(), Locked: i.locked,
@@ -76,19 +82,18 @@ func (i *Issue) Edit(by *User, title, body string) {
 }
 
 func (i *Issue) edit(by *User, title, body string) {
-	var changes wire.Changes
+	changes := object{}
 	if title != i.title {
-		changes.Title = &wire.From[string]{From: i.title}
-		i.log("renamed", by).rename = &wire.Rename{From: i.title, To: title}
+		changes["title"] = object{"from": i.title}
+		i.log("renamed", by).details = object{"rename": object{"from": i.title, "to": title}}
 	}
 	if body != i.body {
-		changes.Body = &wire.From[string]{From: i.body}
+		changes["body"] = object{"from": i.body}
 		i.revisions.add(i.author, by, i.body, body, i.created, i.server.now())
 	}
-	if changes != (wire.Changes{}) {
-		i.title = title
-		i.body = body
-		i.announce("edited", by, wire.Payload{Changes: &changes})
+	if len(changes) > 0 {
+		i.title, i.body = title, body
+		i.announce("edited", by, object{"changes": changes})
 	}
 }
 
@@ -102,31 +107,25 @@ func (i *Issue) close(by *User) {
 	if i.isOpen() {
 		i.closed = i.server.now()
 		i.log("closed", by)
-		i.announce("closed", by, wire.Payload{})
+		i.announce("closed", by)
 	}
 }
 
 // Reopen undoes Close. Reopening a pull request that GitHub would not reopen is listed in Problems.
 func (i *Issue) Reopen(by *User) {
 	defer i.server.change()()
-	if err := i.reopen(by); err != nil {
-		i.server.problem("reopen #%d: %v", i.Number, err)
-	}
-}
-
-func (i *Issue) reopen(by *User) error {
 	if i.isOpen() {
-		return nil
+		return
 	}
 	if i.pull != nil {
 		if err := i.pull.revive(); err != nil {
-			return err
+			i.server.problem("reopen #%d: %v", i.Number, err)
+			return
 		}
 	}
 	i.closed = time.Time{}
 	i.log("reopened", by)
-	i.announce("reopened", by, wire.Payload{})
-	return nil
+	i.announce("reopened", by)
 }
 
 // Lock keeps the App from commenting and reacting.
@@ -141,7 +140,7 @@ func (i *Issue) setLocked(by *User, locked bool, action string) {
 	if i.locked != locked {
 		i.locked = locked
 		i.log(action, by)
-		i.announce(action, by, wire.Payload{})
+		i.announce(action, by)
 	}
 }
 
@@ -152,7 +151,7 @@ func (i *Issue) Delete(by *User) {
 		i.server.problem("delete #%d: it is a pull request", i.Number)
 		return
 	}
-	i.announce("deleted", by, wire.Payload{})
+	i.announce("deleted", by)
 	i.deleted = true
 }
 
@@ -167,19 +166,16 @@ func (i *Issue) state() string {
 
 func (i *Issue) touch() { i.updated = i.server.now() }
 
-// announce marks the issue as updated and fires issues or pull_request.
-func (i *Issue) announce(action string, by *User, payload wire.Payload) {
+// announce marks the issue as updated and fires issues or pull_request. Details are further fields of the payload.
+func (i *Issue) announce(action string, by *User, details ...object) {
 	i.touch()
-	payload.Action = action
+	payload := merge(object{"action": action}, details...)
 	if i.pull == nil {
-		payload.Issue = new(i.render(markdown))
-		i.repo.emit("issues", by, payload)
+		i.repo.emit("issues", by, merge(payload, object{"issue": i.render()}))
 		return
 	}
 	// GitHub has not worked out yet whether it can be merged.
-	payload.Number = i.Number
-	payload.PullRequest = new(i.pull.renderDetail(markdown, false))
-	i.repo.emit("pull_request", by, payload)
+	i.repo.emit("pull_request", by, merge(payload, object{"number": i.Number, "pull_request": i.pull.renderDetail(false)}))
 }
 
 func (i *Issue) htmlURL() string {
@@ -198,42 +194,74 @@ func (i *Issue) nodeID() string {
 	return nodeID("I", i.id)
 }
 
-func (i *Issue) renderTopic(media media) wire.Topic {
-	return wire.Topic{
-		ID: i.id, NodeID: i.nodeID(), Number: i.Number, HTMLURL: i.htmlURL(), State: i.state(), Locked: i.locked,
-		Title: i.title, Body: i.server.renderBody(i.body, media), Labels: each(i.labels, (*label).render),
-		User: i.author.render(), AuthorAssociation: i.repo.association(i.author),
-		CreatedAt: wire.Time(i.created), UpdatedAt: wire.Time(i.updated), ClosedAt: wire.Time(i.closed),
+// renderTopic gives what issues and pull requests share.
+func (i *Issue) renderTopic() object {
+	return object{
+		"id": i.id, "node_id": i.nodeID(), "number": i.Number, "html_url": i.htmlURL(), "state": i.state(), "locked": i.locked,
+		"title": i.title, "body": orNull(i.body), "labels": each(i.labels, (*label).render),
+		"user": i.author.render(), "author_association": i.repo.association(i.author),
+		"created_at": stamp(i.created), "updated_at": stamp(i.updated), "closed_at": stamp(i.closed),
+		"active_lock_reason": nil, "assignee": nil, "assignees": []object{}, "milestone": nil,
 	}
 }
 
-func (i *Issue) render(media media) wire.Issue {
-	issue := wire.Issue{
-		Topic: i.renderTopic(media), IssueLinks: wire.Links[wire.IssueLinks](i.issueURL()),
-		RepositoryURL: i.repo.url(""), Comments: len(i.comments()), Reactions: i.reactions.render(i.issueURL()),
-	}
+func (i *Issue) render() object {
+	self, page := i.issueURL(), i.htmlURL()
+	issue := merge(i.renderTopic(), object{
+		"url": self, "labels_url": self + "/labels{/name}", "comments_url": self + "/comments", "events_url": self + "/events",
+		"repository_url": i.repo.url(""), "comments": len(i.comments()), "reactions": i.reactions.render(self),
+	})
 	if p := i.pull; p != nil {
-		page := i.htmlURL()
-		issue.Draft = new(p.draft)
-		issue.PullRequest = &wire.IssuePull{
-			URL: p.pullURL(), HTMLURL: page, DiffURL: page + ".diff", PatchURL: page + ".patch", MergedAt: p.mergedAt(),
+		issue["draft"] = p.draft
+		issue["pull_request"] = object{
+			"url": p.pullURL(), "html_url": page, "diff_url": page + ".diff", "patch_url": page + ".patch", "merged_at": p.mergedAt(),
 		}
 	}
 	return issue
 }
 
-func getIssue(c *call) error { return c.ok(c.issue.render(c.media())) }
+func getIssue(c *call) error { return c.ok(c.issue.render()) }
 
 func listIssues(c *call) error {
-	state, creator := c.choice("state", "open", "closed", "all"), c.query("creator")
-	labels := strings.FieldsFunc(c.query("labels"), func(r rune) bool { return r == ',' })
-	issues, err := byDate(c, where(c.repo.issues, func(i *Issue) bool {
-		lacksLabel := slices.ContainsFunc(labels, func(name string) bool { return labelNamed(i.labels, name) == nil })
-		return !i.deleted && !lacksLabel && (state == "all" || state == i.state()) &&
-			(creator == "" || strings.EqualFold(creator, i.author.Login))
-	}), "desc")
-	if err != nil {
+	state := c.choice("state", "open", "closed", "all")
+	issues := where(c.repo.issues, func(i *Issue) bool { return !i.deleted && (state == "all" || state == i.state()) })
+	return sendPage(c, byDate(c, issues, "desc"), (*Issue).render)
+}
+
+func createIssue(c *call) error {
+	var input struct {
+		Title  string   `json:"title"`
+		Body   string   `json:"body"`
+		Labels []string `json:"labels"`
+	}
+	switch err := c.decode(&input); {
+	case err != nil:
+		return err
+	case strings.TrimSpace(input.Title) == "":
+		return invalid("Issue", "title", "title can't be blank")
+	case utf8.RuneCountInString(input.Title) > 256:
+		return invalid("Issue", "title", "title is too long (maximum is 256 characters)")
+	case utf8.RuneCountInString(input.Body) > 65536:
+		return invalid("Issue", "body", "body is too long (maximum is 65536 characters)")
+	}
+	issue := c.repo.newIssue(c.app.bot, input.Title, input.Body)
+	c.repo.issues = append(c.repo.issues, issue)
+	issue.announce("opened", c.app.bot)
+	issue.addLabels(c.app.bot, input.Labels)
+	return c.created(issue.render())
+}
+
+// updateIssue can only close.
+func updateIssue(c *call) error {
+	var input struct {
+		State string `json:"state"`
+	}
+	if err := c.decode(&input); err != nil {
 		return err
 	}
-	return sendPage(c, issues, func(i *Issue) wire.Issue { return i.render(c.media()) })
+	if input.State != "closed" {
+		return fmt.Errorf("state %q is not implemented", input.State)
+	}
+	c.issue.close(c.app.bot)
+	return c.ok(c.issue.render())
 }

@@ -41,10 +41,9 @@ func TestIssueConversation(t *testing.T) {
 	w.Want(200, "PATCH "+comment, `{"body":"Done"}`)
 	w.Want(201, "POST "+comment+"/reactions", `{"content":"eyes"}`)
 	w.Want(200, "POST "+comment+"/reactions", `{"content":"eyes"}`)
-	w.Want(200, "POST "+R+"/issues/1/labels", `["errand:waiting","BUG"]`)
+	w.Want(200, "POST "+R+"/issues/1/labels", `{"labels":["errand:waiting","BUG"]}`)
 	w.Want(200, "DELETE "+R+"/issues/1/labels/errand", "")
 	w.Want(404, "DELETE "+R+"/issues/1/labels/errand", "")
-	w.Want(422, "POST "+R+"/labels", `{"name":"Bug"}`)
 	issue.DeleteComment(w.Maintainer, issue.Comment(w.Maintainer, "Oops").ID)
 
 	comments := issue.CommentsBy(w.Bot())
@@ -127,16 +126,14 @@ func TestSortingAndFiltering(t *testing.T) {
 
 	for query, want := range map[string]string{
 		"": "[c b]", "sort=updated": "[b c]", "sort=created&direction=desc": "[b c]",
-		"since=2030-01-01T00:01:00Z": "[c b]", "since=2030-01-01T00:01:01Z": "[c]",
 	} {
 		assert.Equal(t, want, w.Get(R+"/issues/comments?%s", query).At("*.body"), query)
 	}
 	for query, want := range map[string]string{
-		"": "[1]", "state=all": "[2 1]", "state=all&sort=updated": "[1 2]", "state=all&labels=bug": "[1]",
+		"": "[1]", "state=all": "[2 1]", "state=all&sort=updated": "[1 2]",
 	} {
 		assert.Equal(t, want, w.Get(R+"/issues?%s", query).At("*.number"), query)
 	}
-	w.Want(422, "GET "+R+"/issues?since=yesterday", "")
 	assert.Empty(t, w.Problems())
 }
 

@@ -1,28 +1,22 @@
 package githubtest
 
 import (
-	"bytes"
-	"cmp"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const (
-	maxLabelBytes            = 50
-	maxLabelDescriptionBytes = 100
+	maxLabelBytes = 50
+	// labelColor is the one that GitHub gives a label that it creates unasked.
+	labelColor = "ededed"
 )
 
-var labelColor = regexp.MustCompile(`^([0-9a-fA-F]{6})?$`)
-
 type label struct {
-	id                       int64
-	repo                     *Repo
-	name, color, description string
+	id   int64
+	repo *Repo
+	name string
 }
 
 // Label adds labels, and creates those that the repository lacks.
@@ -49,7 +43,7 @@ func labelNamed(labels []*label, name string) *label {
 func (r *Repo) ensureLabel(name string) *label {
 	l := labelNamed(r.labels, name)
 	if l == nil {
-		l = &label{id: r.server.newID(), repo: r, name: name, color: "ededed"}
+		l = &label{id: r.server.newID(), repo: r, name: name}
 		r.labels = append(r.labels, l)
 	}
 	return l
@@ -75,14 +69,14 @@ func (i *Issue) removeLabel(by *User, name string) bool {
 }
 
 func (i *Issue) announceLabel(action string, by *User, l *label) {
-	i.log(action, by).label = &wire.EventLabel{Name: l.name, Color: l.color}
-	i.announce(action, by, wire.Payload{Label: new(l.render())})
+	i.log(action, by).details = object{"label": object{"name": l.name, "color": labelColor}}
+	i.announce(action, by, object{"label": l.render()})
 }
 
-func (l *label) render() wire.Label {
-	return wire.Label{
-		ID: l.id, NodeID: nodeID("LA", l.id), URL: l.repo.url("/labels/%s", url.PathEscape(l.name)),
-		Name: l.name, Color: l.color, Description: l.description,
+func (l *label) render() object {
+	return object{
+		"id": l.id, "node_id": nodeID("LA", l.id), "url": l.repo.url("/labels/%s", url.PathEscape(l.name)), "name": l.name,
+		"color": labelColor, "description": "", "default": false, "archived_at": nil, "archived_by": nil,
 	}
 }
 
@@ -90,52 +84,11 @@ func badLabelName(name string) bool {
 	return strings.TrimSpace(name) == "" || len(name) > maxLabelBytes
 }
 
-func listRepoLabels(c *call) error  { return sendPage(c, c.repo.labels, (*label).render) }
-func listIssueLabels(c *call) error { return sendPage(c, c.issue.labels, (*label).render) }
-
-func getLabel(c *call) error {
-	l := labelNamed(c.repo.labels, c.params["name"])
-	if l == nil {
-		return errNotFound
-	}
-	return c.ok(l.render())
-}
-
-func createLabel(c *call) error {
-	var body struct {
-		Name        string `json:"name"`
-		Color       string `json:"color"`
-		Description string `json:"description"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	switch {
-	case badLabelName(body.Name):
-		return invalid("Label", "name", "")
-	case !labelColor.MatchString(body.Color):
-		return invalid("Label", "color", "")
-	case len(body.Description) > maxLabelDescriptionBytes:
-		return invalid("Label", "description", "description is too long (maximum is 100 characters)")
-	case labelNamed(c.repo.labels, body.Name) != nil:
-		return unprocessable("Validation Failed").
-			because(wire.FieldError{Resource: "Label", Field: "name", Code: "already_exists"})
-	}
-	l := c.repo.ensureLabel(body.Name)
-	l.color = cmp.Or(body.Color, l.color)
-	l.description = body.Description
-	return c.created(l.render())
-}
-
 func addLabels(c *call) error {
 	var body struct {
 		Labels []string `json:"labels"`
 	}
-	var into any = &body
-	if bytes.HasPrefix(bytes.TrimSpace(c.body), []byte("[")) { // GitHub takes the bare list as well
-		into = &body.Labels
-	}
-	if err := c.decode(into); err != nil {
+	if err := c.decode(&body); err != nil {
 		return err
 	}
 	if len(body.Labels) == 0 || slices.ContainsFunc(body.Labels, badLabelName) {
@@ -150,4 +103,17 @@ func removeLabel(c *call) error {
 		return refuse(http.StatusNotFound, "Label does not exist")
 	}
 	return c.ok(each(c.issue.labels, (*label).render))
+}
+
+func deleteLabel(c *call) error {
+	doomed := labelNamed(c.repo.labels, c.params["name"])
+	if doomed == nil {
+		return errNotFound
+	}
+	isOther := func(l *label) bool { return l != doomed }
+	c.repo.labels = where(c.repo.labels, isOther)
+	for _, issue := range c.repo.issues {
+		issue.labels = where(issue.labels, isOther)
+	}
+	return c.noContent()
 }

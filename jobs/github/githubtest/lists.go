@@ -118,21 +118,14 @@ func (s *Server) newDates() dates {
 	return dates{created: now, updated: now}
 }
 
-// byDate applies the parameters since, sort and direction to items that are in order of creation.
-func byDate[T interface{ dated() dates }](c *call, items []T, defaultDirection string) ([]T, error) {
-	var since time.Time
-	if text := c.query("since"); text != "" {
-		var err error
-		if since, err = time.Parse(time.RFC3339, text); err != nil {
-			return nil, unprocessable("The since parameter needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ")
-		}
-	}
-	items = where(items, func(item T) bool { return !item.dated().updated.Truncate(time.Second).Before(since) })
+// byDate applies the parameters sort and direction to items that are in order of creation.
+func byDate[T interface{ dated() dates }](c *call, items []T, defaultDirection string) []T {
+	items = slices.Clone(items)
 	if c.choice("sort", "created", "updated") == "updated" {
 		slices.SortStableFunc(items, func(a, b T) int { return a.dated().updated.Compare(b.dated().updated) })
 	}
 	if c.choice("direction", defaultDirection, "asc", "desc") == "desc" {
 		slices.Reverse(items)
 	}
-	return items, nil
+	return items
 }

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Registration is an App that was made from a manifest. The stand-in has only one App, so a registration hands out
@@ -120,18 +118,12 @@ func convertManifest(c *call) error {
 		return errNotFound
 	}
 	r.converted = true
-	reply := struct {
-		*wire.App
-		ClientID      string  `json:"client_id"`
-		ClientSecret  string  `json:"client_secret"`
-		WebhookSecret *string `json:"webhook_secret"`
-		PEM           string  `json:"pem"`
-	}{App: c.app.render(), ClientID: c.ClientID(), ClientSecret: c.ClientSecret(), PEM: string(c.PrivateKey())}
-	reply.Name = r.Name
-	reply.Permissions = withMetadata(r.Permissions)
-	reply.Events = append([]string{}, r.Events...)
+	reply := merge(c.app.render(), object{
+		"name": r.Name, "permissions": withMetadata(r.Permissions), "events": append([]string{}, r.Events...),
+		"client_id": c.ClientID(), "client_secret": c.ClientSecret(), "webhook_secret": nil, "pem": string(c.PrivateKey()),
+	})
 	if r.sendsWebhooks() {
-		reply.WebhookSecret = &c.secret
+		reply["webhook_secret"] = c.secret
 	}
 	return c.created(reply)
 }
@@ -149,9 +141,5 @@ func getHookConfig(c *call) error {
 	if address == "" {
 		return errNotFound
 	}
-	config := map[string]string{"url": address, "content_type": "json", "insecure_ssl": "0", "secret": "********"}
-	if c.config.FormWebhooks {
-		config["content_type"] = "form"
-	}
-	return c.ok(config)
+	return c.ok(object{"url": address, "content_type": "json", "insecure_ssl": "0", "secret": "********"})
 }

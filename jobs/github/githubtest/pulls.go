@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Pull is a pull request. It is commented on, labelled, edited and closed as the Issue that it also is.
@@ -76,7 +75,7 @@ func (r *Repo) openPulls() []*Pull { return where(r.pulls(), (*Pull).isOpen) }
 func (p *Pull) View() PullView {
 	return look(p.server, func() PullView {
 		return PullView{
-			IssueView: p.snapshot(), Head: p.head, HeadSHA: p.headSHA, Base: p.base, BaseSHA: p.baseSHA,
+			IssueView: p.view(), Head: p.head, HeadSHA: p.headSHA, Base: p.base, BaseSHA: p.baseSHA,
 			Draft: p.draft, Merged: p.mergedBy != nil, Conflicts: p.conflicts,
 			Files:              each(p.files, func(f bare.File) string { return f.Path }),
 			RequestedReviewers: each(p.reviewers, func(u *User) string { return u.Login }),
@@ -106,27 +105,21 @@ func (p *Pull) setDraft(by *User, draft bool) {
 		event, action = "convert_to_draft", "converted_to_draft"
 	}
 	p.log(event, by)
-	p.announce(action, by, wire.Payload{})
+	p.announce(action, by)
 }
 
 const noDraftsMessage = "Draft pull requests are not supported in this repository."
 
-func checkPullText(title, body string) error {
-	const maxTitleBytes = 256
-	switch {
-	case title == "":
-		return invalid("PullRequest", "title", "")
-	case len(title) > maxTitleBytes:
-		return invalid("Issue", "title", "title is too long (maximum is 256 characters)")
-	}
-	return checkLength("Issue", body)
-}
-
 func (r *Repo) openPull(by *User, options PullOptions) (*Pull, error) {
-	if err := checkPullText(options.Title, options.Body); err != nil {
+	const maxTitleBytes = 256
+	switch err := checkLength("Issue", options.Body); {
+	case options.Title == "":
+		return nil, invalid("PullRequest", "title", "")
+	case len(options.Title) > maxTitleBytes:
+		return nil, invalid("Issue", "title", "title is too long (maximum is 256 characters)")
+	case err != nil:
 		return nil, err
-	}
-	if options.Draft && r.noDrafts {
+	case options.Draft && r.noDrafts:
 		return nil, invalid("PullRequest", "", noDraftsMessage)
 	}
 	p := &Pull{
@@ -138,7 +131,7 @@ func (r *Repo) openPull(by *User, options PullOptions) (*Pull, error) {
 	}
 	p.pull = p
 	r.issues = append(r.issues, p.Issue)
-	p.announce("opened", by, wire.Payload{})
+	p.announce("opened", by)
 	return p, nil
 }
 
@@ -225,7 +218,7 @@ func (p *Pull) follow(by *User, repo *Repo, branch, commit string) error {
 		return err
 	}
 	if headSHA != before { // a base that moves fires nothing
-		p.announce("synchronize", by, wire.Payload{Before: before, After: headSHA})
+		p.announce("synchronize", by, object{"before": before, "after": headSHA})
 	}
 	return nil
 }

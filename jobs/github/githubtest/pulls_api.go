@@ -1,81 +1,78 @@
 package githubtest
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const maxListedFiles = 3000
 
 func (p *Pull) pullURL() string { return p.repo.url("/pulls/%d", p.Number) }
 
-func (p *Pull) mergedAt() wire.Time {
+func (p *Pull) mergedAt() any {
 	if p.mergedBy == nil {
-		return wire.Time{}
+		return nil
 	}
-	return wire.Time(p.closed)
+	return stamp(p.closed)
 }
 
-func (r *Repo) renderPullEnd(branch, commit string) wire.PullEnd {
-	return wire.PullEnd{
-		Label: r.owner.Login + ":" + branch, Ref: branch, SHA: commit, User: r.owner.render(), Repo: r.render(),
-	}
+func (r *Repo) renderPullEnd(branch, commit string) object {
+	return object{"label": r.owner.Login + ":" + branch, "ref": branch, "sha": commit, "user": r.owner.render(), "repo": r.render()}
 }
 
-func (p *Pull) renderPull(media media) wire.Pull {
+// renderPull gives a pull request as lists have it.
+func (p *Pull) renderPull() object {
 	self, page := p.pullURL(), p.htmlURL()
-	pull := wire.Pull{
-		Topic: p.renderTopic(media), URL: self, DiffURL: page + ".diff", PatchURL: page + ".patch",
-		IssueURL: p.issueURL(), CommentsURL: p.issueURL() + "/comments", CommitsURL: self + "/commits",
-		ReviewCommentsURL: self + "/comments", ReviewCommentURL: p.repo.url("/pulls/comments{/number}"),
-		StatusesURL: p.repo.url("/statuses/%s", p.headSHA),
-		Head:        p.headRepo.renderPullEnd(p.head, p.headSHA), Base: p.repo.renderPullEnd(p.base, p.baseSHA),
-		Draft: p.draft, MergedAt: p.mergedAt(), MergeCommitSHA: wire.Text(p.mergeSHA),
-		RequestedReviewers: each(p.reviewers, (*User).render),
+	pull := merge(p.renderTopic(), object{
+		"id": p.pullID, "url": self, "diff_url": page + ".diff", "patch_url": page + ".patch",
+		"head": p.headRepo.renderPullEnd(p.head, p.headSHA), "base": p.repo.renderPullEnd(p.base, p.baseSHA),
+		"draft": p.draft, "merged_at": p.mergedAt(), "merge_commit_sha": orNull(p.mergeSHA), "auto_merge": nil,
+		"requested_reviewers": each(p.reviewers, (*User).render), "requested_teams": []object{},
+	})
+	repeated := object{"self": href(self), "html": href(page)}
+	for name, address := range map[string]string{
+		"issue": p.issueURL(), "comments": p.issueURL() + "/comments", "commits": self + "/commits",
+		"review_comments": self + "/comments", "review_comment": p.repo.url("/pulls/comments{/number}"),
+		"statuses": p.repo.url("/statuses/%s", p.headSHA),
+	} {
+		pull[name+"_url"] = address
+		repeated[name] = href(address)
 	}
-	pull.ID = p.pullID
-	pull.Links = wire.PullLinks{
-		Self: wire.Link{Href: self}, HTML: wire.Link{Href: page}, Issue: wire.Link{Href: pull.IssueURL},
-		Comments: wire.Link{Href: pull.CommentsURL}, ReviewComments: wire.Link{Href: pull.ReviewCommentsURL},
-		ReviewComment: wire.Link{Href: pull.ReviewCommentURL}, Commits: wire.Link{Href: pull.CommitsURL},
-		Statuses: wire.Link{Href: pull.StatusesURL},
-	}
+	pull["_links"] = repeated
 	return pull
 }
 
-func (p *Pull) renderDetail(media media, mergeableKnown bool) wire.Pull {
-	detail := &wire.PullDetail{
-		Merged: p.mergedBy != nil, MergedBy: p.mergedBy.renderOptional(), MergeableState: "unknown",
-		Comments: len(p.comments()), ReviewComments: len(p.reviewComments()),
-		Commits: p.commits, ChangedFiles: len(p.files),
-	}
+// renderDetail adds what GitHub gives only for a single pull request.
+func (p *Pull) renderDetail(mergeableKnown bool) object {
+	var additions, deletions int
 	for _, file := range p.files {
-		detail.Additions += file.Additions
-		detail.Deletions += file.Deletions
+		additions += file.Additions
+		deletions += file.Deletions
 	}
-	if mergeableKnown && p.isOpen() {
-		detail.Mergeable = new(!p.conflicts)
-		detail.MergeableState = "clean"
-		if p.conflicts {
-			detail.MergeableState = "dirty"
-		}
+	mergeable := object{"mergeable": true, "mergeable_state": "clean"}
+	if !mergeableKnown || !p.isOpen() {
+		mergeable = object{"mergeable": nil, "mergeable_state": "unknown"}
+	} else if p.conflicts {
+		mergeable = object{"mergeable": false, "mergeable_state": "dirty"}
 	}
-	pull := p.renderPull(media)
-	pull.PullDetail = detail
-	return pull
+	return merge(p.renderPull(), mergeable, object{
+		"merged": p.mergedBy != nil, "merged_by": p.mergedBy.render(), "maintainer_can_modify": false,
+		"comments": len(p.comments()), "review_comments": len(p.reviewComments()),
+		"commits": p.commits, "changed_files": len(p.files), "additions": additions, "deletions": deletions,
+	})
 }
 
 func getPull(c *call) error {
 	known := c.pull.unknownReads <= 0
 	c.pull.unknownReads--
-	return c.ok(c.pull.renderDetail(c.media(), known))
+	return c.ok(c.pull.renderDetail(known))
 }
 
 func listPulls(c *call) error {
-	state, base := c.choice("state", "open", "closed", "all"), c.query("base")
+	state := c.choice("state", "open", "closed", "all")
 	owner, head, byHead := strings.Cut(c.query("head"), ":")
 	if owner != "" && !byHead {
 		c.complain("GitHub ignores head=%q: it must be OWNER:BRANCH", owner)
@@ -84,24 +81,19 @@ func listPulls(c *call) error {
 	if c.query("sort") == "updated" {
 		direction = "asc"
 	}
-	pulls, err := byDate(c, where(c.repo.pulls(), func(p *Pull) bool {
-		return (state == "all" || state == p.state()) && (base == "" || base == p.base) &&
-			(!byHead || head == p.head && strings.EqualFold(owner, p.headRepo.owner.Login))
-	}), direction)
-	if err != nil {
-		return err
-	}
-	return sendPage(c, pulls, func(p *Pull) wire.Pull { return p.renderPull(c.media()) })
+	pulls := where(c.repo.pulls(), func(p *Pull) bool {
+		return (state == "all" || state == p.state()) && (!byHead || head == p.head && strings.EqualFold(owner, p.headRepo.owner.Login))
+	})
+	return sendPage(c, byDate(c, pulls, direction), (*Pull).renderPull)
 }
 
 func createPull(c *call) error {
 	var body struct {
-		Title               string `json:"title"`
-		Body                string `json:"body"`
-		Head                string `json:"head"`
-		Base                string `json:"base"`
-		Draft               bool   `json:"draft"`
-		MaintainerCanModify bool   `json:"maintainer_can_modify"` // means nothing within one repository
+		Title string `json:"title"`
+		Body  string `json:"body"`
+		Head  string `json:"head"`
+		Base  string `json:"base"`
+		Draft bool   `json:"draft"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
@@ -118,71 +110,43 @@ func createPull(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.created(p.renderDetail(c.media(), false))
+	return c.created(p.renderDetail(false))
 }
 
+// updatePull can change the description, and close.
 func updatePull(c *call) error {
-	p, bot := c.pull, c.app.bot
-	body := struct {
-		Title               string `json:"title"`
-		Body                string `json:"body"`
-		State               string `json:"state"`
-		Base                string `json:"base"`
-		MaintainerCanModify bool   `json:"maintainer_can_modify"`
-	}{Title: p.title, Body: p.body, State: p.state(), Base: p.base}
-	if err := c.decode(&body); err != nil {
+	p := c.pull
+	input := struct {
+		Body  string `json:"body"`
+		State string `json:"state"`
+	}{Body: p.body}
+	if err := c.decode(&input); err != nil {
 		return err
 	}
-	if err := checkPullText(body.Title, body.Body); err != nil {
+	if input.State != "" && input.State != "closed" {
+		return fmt.Errorf("state %q is not implemented", input.State)
+	}
+	if err := checkLength("Issue", input.Body); err != nil {
 		return err
 	}
-	if body.State != "open" && body.State != "closed" {
-		return invalid("PullRequest", "state", "")
+	p.edit(c.app.bot, p.title, input.Body)
+	if input.State == "closed" {
+		p.close(c.app.bot)
 	}
-	if body.State == "open" {
-		if err := p.reopen(bot); err != nil {
-			return err
-		}
-	}
-	if body.Base != p.base {
-		if err := p.retarget(bot, body.Base); err != nil {
-			return err
-		}
-	}
-	p.edit(bot, body.Title, body.Body)
-	if body.State == "closed" {
-		p.close(bot)
-	}
-	return c.ok(p.renderDetail(c.media(), true))
-}
-
-func (p *Pull) retarget(by *User, base string) error {
-	if !p.isOpen() {
-		return invalid("PullRequest", "base", "Cannot change the base branch of a closed pull request.")
-	}
-	before := &wire.BaseChange{Ref: wire.From[string]{From: p.base}, SHA: wire.From[string]{From: p.baseSHA}}
-	if err := p.aim(base); err != nil {
-		return err
-	}
-	p.announce("edited", by, wire.Payload{Changes: &wire.Changes{Base: before}})
-	return nil
+	return c.ok(p.renderDetail(true))
 }
 
 func listPullFiles(c *call) error {
 	p := c.pull
-	return sendPage(c, p.files[:min(len(p.files), maxListedFiles)], func(f bare.File) wire.PullFile {
+	return sendPage(c, p.files[:min(len(p.files), maxListedFiles)], func(f bare.File) object {
 		at := p.headSHA + "/" + f.Path
-		return wire.PullFile{
-			SHA: f.SHA, Filename: f.Path, PreviousFilename: f.OldPath, Status: f.Status, Patch: f.Patch(0, len(f.Lines)),
-			Additions: f.Additions, Deletions: f.Deletions, Changes: f.Additions + f.Deletions,
-			BlobURL: p.repo.htmlURL() + "/blob/" + at, RawURL: p.repo.htmlURL() + "/raw/" + at,
-			ContentsURL: p.repo.url("/contents/%s?ref=%s", f.Path, p.headSHA),
-		}
+		return merge(object{
+			"sha": f.SHA, "filename": f.Path, "status": f.Status,
+			"additions": f.Additions, "deletions": f.Deletions, "changes": f.Additions + f.Deletions,
+			"blob_url": p.repo.htmlURL() + "/blob/" + at, "raw_url": p.repo.htmlURL() + "/raw/" + at,
+			"contents_url": p.repo.url("/contents/%s?ref=%s", f.Path, p.headSHA),
+		}, unlessZero("previous_filename", f.OldPath), unlessZero("patch", f.Patch(0, len(f.Lines))))
 	})
-}
-
-func listRequestedReviewers(c *call) error {
-	return c.ok(wire.ReviewRequests{Users: each(c.pull.reviewers, (*User).render)})
 }
 
 func requestReviewers(c *call) error {
@@ -205,8 +169,8 @@ func requestReviewers(c *call) error {
 		if !slices.Contains(p.reviewers, user) {
 			p.reviewers = append(p.reviewers, user)
 			p.log("review_requested", c.app.bot)
-			p.announce("review_requested", c.app.bot, wire.Payload{RequestedReviewer: user.renderOptional()})
+			p.announce("review_requested", c.app.bot, object{"requested_reviewer": user.render()})
 		}
 	}
-	return c.created(p.renderPull(c.media()))
+	return c.created(p.renderPull())
 }

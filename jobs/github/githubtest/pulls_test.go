@@ -38,7 +38,6 @@ func TestCreatePull(t *testing.T) {
 	w.Push("topic", "more.txt", "more")
 	assert.Equal(t, head, w.Get(R+"/pulls/1").At("head.sha"), "a closed pull request does not follow its branch")
 	create(201, "topic", "main")
-	w.Want(422, "PATCH "+R+"/pulls/1", `{"state":"open"}`)
 }
 
 func TestDrafts(t *testing.T) {
@@ -127,7 +126,7 @@ func TestInlineCommentsMustBeOnTheDiff(t *testing.T) {
 	}
 	for _, place := range []string{
 		`"line":6`, `"line":14`, `"line":10,"path":"other.txt"`, `"start_line":2,"line":10`, `"start_line":10,"line":10`,
-		`"position":9`, `"line":10,"side":"MIDDLE"`,
+		`"line":10,"side":"MIDDLE"`,
 	} {
 		review(422, place)
 	}
@@ -135,7 +134,7 @@ func TestInlineCommentsMustBeOnTheDiff(t *testing.T) {
 		githubtest.InlineComment{Path: "list.txt", Line: 1, Body: "Here"})
 	assert.ErrorContains(t, err, "Line could not be resolved")
 	assert.Empty(t, pull.Reviews())
-	for _, place := range []string{`"line":7`, `"start_line":8,"line":13`, `"line":10,"side":"LEFT"`, `"position":5`} {
+	for _, place := range []string{`"line":7`, `"start_line":8,"line":13`, `"line":10,"side":"LEFT"`, `"line":10`} {
 		review(200, place)
 	}
 	comments := w.Get(R + "/pulls/1/comments")
@@ -145,9 +144,9 @@ func TestInlineCommentsMustBeOnTheDiff(t *testing.T) {
 	first := pull.View().HeadSHA
 	w.Push("topic", "list.txt", fixture.Lines(10, 12))
 	assert.Equal(t, "[7 <nil> 10 10]", w.Get(R+"/pulls/1/comments").At("*.line"), "one is outdated")
-	single := `{"body":"Here","path":"list.txt","line":15,"commit_id":%q}`
-	w.Want(422, "POST "+R+"/pulls/1/comments", fmt.Sprintf(single, first))
-	w.Want(201, "POST "+R+"/pulls/1/comments", fmt.Sprintf(single, pull.View().HeadSHA))
+	single := `{"event":"COMMENT","body":"Notes","commit_id":%q,"comments":[{"body":"Here","path":"list.txt","line":15}]}`
+	w.Want(422, "POST "+R+"/pulls/1/reviews", fmt.Sprintf(single, first))
+	w.Want(200, "POST "+R+"/pulls/1/reviews", fmt.Sprintf(single, pull.View().HeadSHA))
 }
 
 func TestReviewThreads(t *testing.T) {
@@ -172,10 +171,7 @@ func TestReviewThreads(t *testing.T) {
 	assert.Empty(t, pull.View().RequestedReviewers)
 	assert.Equal(t, thread, pull.ReviewComments()[1].InReplyTo)
 	assert.Equal(t, "[CHANGES_REQUESTED COMMENTED]", w.Get(R+"/pulls/1/reviews").At("*.state"))
-	assert.Equal(t, []string{
-		"pull_request_review submitted maintainer", "pull_request_review_comment created maintainer",
-		"pull_request_review submitted errand[bot]", "pull_request_review_comment created errand[bot]",
-	}, w.Heard())
+	assert.Equal(t, []string{"pull_request_review submitted maintainer", "pull_request_review submitted errand[bot]"}, w.Heard())
 	payload := fixture.JSON(w.Deliveries()[0].Payload)
 	assert.Equal(t, "changes_requested", payload.At("review.state"))
 	assert.Equal(t, "<nil>", payload.At("review.body"))

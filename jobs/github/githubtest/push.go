@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Commit is a commit that a person pushes. It changes only the paths that it names.
@@ -18,7 +17,6 @@ type Commit struct {
 	Message    string            // default "Change files"
 	Folder     string            // add this folder's files
 	Files      map[string]string // add these, by path
-	Executable []string          // the paths among Files that get mode 0755
 	Submodules map[string]string // add gitlinks: a commit id by path
 	Delete     []string
 }
@@ -80,11 +78,7 @@ func (c Commit) entries(git bare.Repo) ([]bare.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		mode := "100644"
-		if slices.Contains(c.Executable, path) {
-			mode = "100755"
-		}
-		entries = append(entries, bare.Entry{Mode: mode, Type: "blob", SHA: id, Path: path})
+		entries = append(entries, bare.Entry{Mode: "100644", Type: "blob", SHA: id, Path: path})
 	}
 	for path, id := range c.Submodules {
 		entries = append(entries, bare.Entry{Mode: "160000", Type: "commit", SHA: id, Path: path})
@@ -112,7 +106,7 @@ func (r *Repo) refMoved(by *User, update bare.Update) error {
 		if err != nil {
 			return err
 		}
-		r.emit("push", by, wire.Payload{Before: update.Old, After: update.New, Push: push})
+		r.emit("push", by, push)
 	}
 	for _, target := range r.server.repos {
 		for _, pull := range target.openPulls() {
@@ -124,36 +118,41 @@ func (r *Repo) refMoved(by *User, update bare.Update) error {
 	return nil
 }
 
-func (r *Repo) renderPush(by *User, update bare.Update) (*wire.Push, error) {
-	push := &wire.Push{
-		Ref: update.Ref, Created: update.Old == bare.Zero, Deleted: update.New == bare.Zero,
-		Compare: fmt.Sprintf("%s/compare/%s...%s", r.htmlURL(), update.Old, update.New),
-		Pusher:  wire.Identity{Name: by.Login, Email: by.identity().Email}, Commits: []wire.PushCommit{},
+func (r *Repo) renderPush(by *User, update bare.Update) (object, error) {
+	created, deleted := update.Old == bare.Zero, update.New == bare.Zero
+	push := object{
+		"ref": update.Ref, "base_ref": nil, "before": update.Old, "after": update.New,
+		"created": created, "deleted": deleted, "forced": false, "commits": []object{}, "head_commit": nil,
+		"compare": fmt.Sprintf("%s/compare/%s...%s", r.htmlURL(), update.Old, update.New),
+		"pusher":  object{"name": by.Login, "email": by.identity().Email},
 	}
-	if push.Deleted {
+	if deleted {
 		return push, nil
 	}
 	ids := []string{update.New}
-	if !push.Created {
+	if !created {
 		base, err := r.git.MergeBase(update.Old, update.New)
 		if err != nil {
 			return nil, err
 		}
-		push.Forced = base != update.Old
+		push["forced"] = base != update.Old
 		if ids, err = r.git.Commits(update.Old, update.New); err != nil {
 			return nil, err
 		}
 	}
-	for _, id := range ids {
-		commit, err := r.renderGitCommit(id)
+	commits := make([]object, len(ids))
+	for i, id := range ids {
+		commit, err := r.git.ReadCommit(id)
 		if err != nil {
 			return nil, err
 		}
-		push.HeadCommit = &wire.PushCommit{
-			ID: id, TreeID: commit.Tree.SHA, Distinct: true, Message: commit.Message, URL: commit.HTMLURL,
-			Timestamp: commit.Committer.Date, Author: commit.Author, Committer: commit.Committer,
+		commits[i] = object{
+			"id": id, "tree_id": commit.Tree, "distinct": true, "message": strings.TrimRight(commit.Message, "\n"),
+			"url": r.htmlURL() + "/commit/" + id, "timestamp": stamp(commit.Committer.When),
+			"author": renderIdentity(commit.Author), "committer": renderIdentity(commit.Committer),
 		}
-		push.Commits = append(push.Commits, *push.HeadCommit)
+		push["head_commit"] = commits[i]
 	}
+	push["commits"] = commits
 	return push, nil
 }

@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Reaction is one user's reaction, such as "eyes".
@@ -19,16 +17,12 @@ type reactions []Reaction
 
 var reactionKinds = []string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}
 
-func (list reactions) render(subjectURL string) wire.Reactions {
-	count := map[string]int{}
-	for _, reaction := range list {
-		count[reaction.Content]++
+func (list reactions) render(subjectURL string) object {
+	counts := object{"url": subjectURL + "/reactions", "total_count": len(list)}
+	for _, kind := range reactionKinds {
+		counts[kind] = len(where(list, func(r Reaction) bool { return r.Content == kind }))
 	}
-	return wire.Reactions{
-		URL: subjectURL + "/reactions", Total: len(list), Up: count["+1"], Down: count["-1"], Laugh: count["laugh"],
-		Confused: count["confused"], Heart: count["heart"], Hooray: count["hooray"], Rocket: count["rocket"],
-		Eyes: count["eyes"],
-	}
+	return counts
 }
 
 // react adds the App's reaction. A repeat gets 200 instead of 201, and there is no webhook.
@@ -52,8 +46,8 @@ func (c *call) react(issue *Issue, list *reactions) error {
 		*list = append(*list, Reaction{ID: c.newID(), User: bot.Login, Content: body.Content, CreatedAt: c.now()})
 	}
 	r := (*list)[at]
-	return c.send(status, wire.Reaction{
-		ID: r.ID, NodeID: nodeID("REA", r.ID), User: bot.render(), Content: r.Content, CreatedAt: wire.Time(r.CreatedAt),
+	return c.send(status, object{
+		"id": r.ID, "node_id": nodeID("REA", r.ID), "user": bot.render(), "content": r.Content, "created_at": stamp(r.CreatedAt),
 	})
 }
 
@@ -61,14 +55,6 @@ func reactToIssue(c *call) error { return c.react(c.issue, &c.issue.reactions) }
 
 func reactToComment(c *call) error {
 	comment, err := c.comment()
-	if err != nil {
-		return err
-	}
-	return c.react(comment.issue, &comment.reactions)
-}
-
-func reactToReviewComment(c *call) error {
-	comment, err := c.reviewComment()
 	if err != nil {
 		return err
 	}

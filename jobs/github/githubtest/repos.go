@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // RepoOptions describes a new repository. With no Folder, Files or ForkOf it has no commits.
@@ -127,35 +126,27 @@ func (s *Server) repoNamed(fullName string) *Repo {
 }
 
 // Rename changes the repository's name. The old one redirects until another repository takes it.
-func (r *Repo) Rename(by *User, name string) error {
+func (r *Repo) Rename(_ *User, name string) error {
 	defer r.server.change()()
-	changes := &wire.Changes{Repository: &wire.NameChange{Name: wire.From[string]{From: r.name}}}
-	if err := r.rename(r.owner.Login + "/" + name); err != nil {
-		return err
-	}
-	r.emit("repository", by, wire.Payload{Action: "renamed", Changes: changes})
-	return nil
+	return r.rename(r.owner.Login + "/" + name)
 }
 
 // Transfer gives the repository to another account, and the old name redirects. The App keeps access only if it is
 // installed there (see Install), and then through that installation.
 func (r *Repo) Transfer(by *User, account string) error {
 	defer r.server.change()()
-	changes := &wire.Changes{Owner: &wire.From[wire.OwnerBefore]{From: wire.OwnerBefore{User: r.owner.renderOptional()}}}
 	if err := r.rename(account + "/" + r.name); err != nil {
 		return err
 	}
 	r.moveTo(r.server.installationOn(r.owner), by)
-	r.emit("repository", by, wire.Payload{Action: "transferred", Changes: changes})
 	return nil
 }
 
 // Archive makes the repository read-only for the App.
-func (r *Repo) Archive(by *User) {
+func (r *Repo) Archive(_ *User) {
 	defer r.server.change()()
 	r.archived = true
 	r.updated = r.server.now()
-	r.emit("repository", by, wire.Payload{Action: "archived"})
 }
 
 func (r *Repo) rename(fullName string) error {
@@ -198,25 +189,49 @@ func (r *Repo) url(format string, args ...any) string {
 	return r.server.apiURL + "/repos/" + r.fullName() + fmt.Sprintf(format, args...)
 }
 
-func (r *Repo) renderName() wire.RepositoryName {
-	return wire.RepositoryName{
-		ID: r.ID, NodeID: nodeID("R", r.ID), Name: r.name, FullName: r.fullName(), Private: r.private,
-	}
+// renderName gives the short form that installations' webhooks have.
+func (r *Repo) renderName() object {
+	return object{"id": r.ID, "node_id": nodeID("R", r.ID), "name": r.name, "full_name": r.fullName(), "private": r.private}
 }
 
-func (r *Repo) render() wire.Repository {
+var repositoryLinks = map[string]string{
+	"url": "", "archive_url": "/{archive_format}{/ref}", "assignees_url": "/assignees{/user}",
+	"blobs_url": "/git/blobs{/sha}", "branches_url": "/branches{/branch}",
+	"collaborators_url": "/collaborators{/collaborator}", "comments_url": "/comments{/number}",
+	"commits_url": "/commits{/sha}", "compare_url": "/compare/{base}...{head}",
+	"contents_url": "/contents/{+path}", "contributors_url": "/contributors", "deployments_url": "/deployments",
+	"downloads_url": "/downloads", "events_url": "/events", "forks_url": "/forks",
+	"git_commits_url": "/git/commits{/sha}", "git_refs_url": "/git/refs{/sha}",
+	"git_tags_url": "/git/tags{/sha}", "hooks_url": "/hooks", "issue_comment_url": "/issues/comments{/number}",
+	"issue_events_url": "/issues/events{/number}", "issues_url": "/issues{/number}",
+	"keys_url": "/keys{/key_id}", "labels_url": "/labels{/name}", "languages_url": "/languages",
+	"merges_url": "/merges", "milestones_url": "/milestones{/number}",
+	"notifications_url": "/notifications{?since,all,participating}", "pulls_url": "/pulls{/number}",
+	"releases_url": "/releases{/id}", "stargazers_url": "/stargazers", "statuses_url": "/statuses/{sha}",
+	"subscribers_url": "/subscribers", "subscription_url": "/subscription", "tags_url": "/tags",
+	"teams_url": "/teams", "trees_url": "/git/trees{/sha}",
+}
+
+var unusedRepositoryFields = merge(
+	object{"topics": []string{}, "has_issues": true},
+	fields(nil, "description", "homepage", "language", "license", "mirror_url"),
+	fields(false, "has_discussions", "has_downloads", "has_pages", "has_projects", "has_wiki", "disabled"),
+	fields(0, "size", "forks", "forks_count", "network_count", "open_issues", "open_issues_count", "stargazers_count",
+		"subscribers_count", "watchers", "watchers_count"),
+)
+
+// render satisfies each of the description's several schemas for a repository.
+func (r *Repo) render() object {
 	visibility := "public"
 	if r.private {
 		visibility = "private"
 	}
-	return wire.Repository{
-		RepositoryName: r.renderName(), RepositoryLinks: wire.Links[wire.RepositoryLinks](r.url("")),
-		Owner: r.owner.render(), Fork: r.parent != nil, DefaultBranch: r.defaultBranch, Visibility: visibility,
-		HTMLURL: r.htmlURL(), SVNURL: r.htmlURL(), CloneURL: r.htmlURL() + ".git", HasIssues: true,
-		Archived: r.archived,
-		GitURL:   "git://127.0.0.1/" + r.fullName() + ".git", SSHURL: "git@127.0.0.1:" + r.fullName() + ".git",
-		CreatedAt: wire.Time(r.created), UpdatedAt: wire.Time(r.updated), PushedAt: wire.Time(r.pushed),
-	}
+	return merge(links(r.url(""), repositoryLinks), r.renderName(), unusedRepositoryFields, object{
+		"owner": r.owner.render(), "fork": r.parent != nil, "default_branch": r.defaultBranch, "visibility": visibility,
+		"html_url": r.htmlURL(), "svn_url": r.htmlURL(), "clone_url": r.htmlURL() + ".git",
+		"git_url": "git://127.0.0.1/" + r.fullName() + ".git", "ssh_url": "git@127.0.0.1:" + r.fullName() + ".git",
+		"created_at": stamp(r.created), "updated_at": stamp(r.updated), "pushed_at": stamp(r.pushed), "archived": r.archived,
+	})
 }
 
 func getRepo(c *call) error { return c.ok(c.repo.render()) }

@@ -2,13 +2,11 @@ package githubtest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // InlineComment is a comment to place on a pull request's diff. Path, Line and Body are enough.
@@ -19,7 +17,6 @@ type InlineComment struct {
 	Side      string `json:"side"`       // LEFT for a line of the old version; default RIGHT
 	StartLine int    `json:"start_line"` // for a range that ends at Line
 	StartSide string `json:"start_side"`
-	Position  int    `json:"position"` // instead of Line: how far below the file's first hunk header
 }
 
 // ReviewComment is a comment on a diff at one moment.
@@ -52,12 +49,12 @@ func (p *Pull) Reply(by *User, commentID int64, body string) (ReviewComment, err
 	if err != nil {
 		return ReviewComment{}, fmt.Errorf("reply to comment %d of #%d: %w", commentID, p.Number, err)
 	}
-	return c.snapshotOnDiff(), nil
+	return c.viewOnDiff(), nil
 }
 
 // ReviewComments lists the comments on the diff, replies included, oldest first.
 func (p *Pull) ReviewComments() []ReviewComment {
-	return look(p.server, func() []ReviewComment { return each(p.reviewComments(), (*reviewComment).snapshotOnDiff) })
+	return look(p.server, func() []ReviewComment { return each(p.reviewComments(), (*reviewComment).viewOnDiff) })
 }
 
 func (p *Pull) reviewComments() []*reviewComment {
@@ -89,7 +86,7 @@ func (p *Pull) filesAt(commit string) ([]bare.File, error) {
 		return nil, err
 	}
 	if !slices.Contains(commits, commit) {
-		return nil, reviewError{"commit_id", "The commitOID is not part of the pull request"}
+		return nil, badReview("The commitOID is not part of the pull request")
 	}
 	then, err := p.compare(p.baseSHA, commit)
 	return then.files, err
@@ -97,24 +94,17 @@ func (p *Pull) filesAt(commit string) ([]bare.File, error) {
 
 func (in InlineComment) locate(files []bare.File, commit string) (anchor, error) {
 	if strings.TrimSpace(in.Body) == "" || len(in.Body) > maxBodyBytes {
-		return anchor{}, reviewError{"body", "Body is blank or too long (maximum is 65536 characters)"}
+		return anchor{}, badReview("Body is blank or too long (maximum is 65536 characters)")
 	}
 	at := slices.IndexFunc(files, func(f bare.File) bool { return f.Path == in.Path })
 	if at < 0 {
-		return anchor{}, reviewError{"path", "Path could not be resolved"}
+		return anchor{}, badReview("Path could not be resolved")
 	}
 	file := files[at]
 	a := anchor{commitID: commit, path: in.Path, side: cmp.Or(in.Side, "RIGHT"), line: in.Line}
-	if in.Line == 0 && in.Position > 0 && in.Position < len(file.Lines) {
-		a.line = file.Lines[in.Position].New
-		if a.line == 0 {
-			a.side = "LEFT"
-			a.line = file.Lines[in.Position].Old
-		}
-	}
 	a.position = file.Position(a.side, a.line)
 	if a.position == 0 || a.side != "LEFT" && a.side != "RIGHT" {
-		return anchor{}, reviewError{"line", "Line could not be resolved"}
+		return anchor{}, badReview("Line could not be resolved")
 	}
 	header := file.Lines[a.position].Hunk
 	a.hunk = file.Patch(header, a.position+1)
@@ -122,7 +112,7 @@ func (in InlineComment) locate(files []bare.File, commit string) (anchor, error)
 		a.startLine = in.StartLine
 		a.startSide = cmp.Or(in.StartSide, a.side)
 		if start := file.Position(a.startSide, a.startLine); start <= header || start >= a.position {
-			return anchor{}, reviewError{"start_line", "Start line must precede the end line in the same hunk"}
+			return anchor{}, badReview("Start line must precede the end line in the same hunk")
 		}
 	}
 	return a, nil
@@ -142,102 +132,40 @@ func (c *reviewComment) current() int {
 	return 0
 }
 
-func (c *reviewComment) snapshotOnDiff() ReviewComment {
+func (c *reviewComment) viewOnDiff() ReviewComment {
 	return ReviewComment{
-		Comment: c.snapshot(), ReviewID: c.review.id, InReplyTo: c.inReplyTo,
+		Comment: c.view(), ReviewID: c.review.id, InReplyTo: c.inReplyTo,
 		Path: c.path, Side: c.side, Line: c.line, StartLine: c.startLine,
 	}
 }
 
-func (c *reviewComment) renderOnDiff(media media) wire.ReviewComment {
-	p, remark := c.issue.pull, c.renderRemark(media, "pulls", "discussion_r")
-	comment := wire.ReviewComment{
-		DiffComment: wire.DiffComment{
-			Remark: remark, ReviewID: c.review.id, InReplyTo: c.inReplyTo, Path: c.path, DiffHunk: c.hunk,
-			CommitID: c.commitID, OriginalCommitID: c.commitID, OriginalPosition: c.position, PullRequestURL: p.pullURL(),
-			Links: wire.ReviewLinks{
-				Self: wire.Link{Href: remark.URL}, HTML: wire.Link{Href: remark.HTMLURL},
-				PullRequest: wire.Link{Href: p.pullURL()},
-			},
-		},
-		Side: c.side, StartSide: wire.Text(c.startSide), OriginalLine: c.line, SubjectType: "line",
-	}
-	if c.startLine != 0 {
-		comment.OriginalStartLine = new(c.startLine)
-	}
+func (c *reviewComment) renderOnDiff() object {
+	p, remark := c.issue.pull, c.renderRemark("pulls", "discussion_r")
+	comment := merge(remark, unlessZero("in_reply_to_id", c.inReplyTo), object{
+		"pull_request_review_id": c.review.id, "pull_request_url": p.pullURL(), "path": c.path, "diff_hunk": c.hunk,
+		"subject_type": "line", "side": c.side, "start_side": orNull(c.startSide), "commit_id": c.commitID, "start_line": nil,
+		"original_commit_id": c.commitID, "original_position": c.position,
+		"original_line": c.line, "original_start_line": orNull(c.startLine),
+		"_links": object{"self": href(remark["url"]), "html": href(remark["html_url"]), "pull_request": href(p.pullURL())},
+	})
+	// An outdated comment has only its original place.
 	if position := c.current(); position != 0 {
-		comment.CommitID = p.headSHA
-		comment.Position = &position
-		comment.Line = new(c.line)
-		comment.StartLine = comment.OriginalStartLine
+		merge(comment, object{"commit_id": p.headSHA, "position": position, "line": c.line, "start_line": orNull(c.startLine)})
 	}
 	return comment
 }
 
-func (c *call) reviewComment() (*reviewComment, error) {
-	found := find(c.repo.reviewComments, func(m *reviewComment) bool { return m.id == c.id("comment_id") })
-	if found == nil {
-		return nil, errNotFound
-	}
-	return found, nil
-}
-
-func getReviewComment(c *call) error {
-	comment, err := c.reviewComment()
-	if err != nil {
-		return err
-	}
-	return c.ok(comment.renderOnDiff(c.media()))
-}
-
 func deleteReviewComment(c *call) error {
-	comment, err := c.reviewComment()
-	if err != nil {
-		return err
+	kept := where(c.repo.reviewComments, func(m *reviewComment) bool { return m.id != c.id("comment_id") })
+	if len(kept) == len(c.repo.reviewComments) {
+		return errNotFound
 	}
-	c.repo.reviewComments = where(c.repo.reviewComments, func(other *reviewComment) bool { return other != comment })
+	c.repo.reviewComments = kept
 	return c.noContent()
 }
 
-// listReviewComments lists those of one pull request, or of the whole repository.
 func listReviewComments(c *call) error {
-	comments := c.repo.reviewComments
-	if c.pull != nil {
-		comments = c.pull.reviewComments()
-	}
-	comments, err := byDate(c, comments, "asc")
-	if err != nil {
-		return err
-	}
-	return sendPage(c, comments, func(m *reviewComment) wire.ReviewComment { return m.renderOnDiff(c.media()) })
-}
-
-func createReviewComment(c *call) error {
-	var body struct {
-		InlineComment
-		CommitID  string `json:"commit_id"`
-		InReplyTo int64  `json:"in_reply_to"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	switch {
-	case body.InReplyTo != 0:
-		return c.sendReply(body.InReplyTo, body.Body)
-	case c.pull.locked:
-		return errLocked
-	case body.CommitID == "":
-		return invalid("PullRequestReviewComment", "commit_id", "")
-	}
-	r, err := c.pull.submitReview(c.app.bot, reviewInput{
-		CommitID: body.CommitID, Event: CommentOnly, Comments: []InlineComment{body.InlineComment},
-	})
-	if fault, ok := errors.AsType[reviewError](err); ok {
-		return invalid("PullRequestReviewComment", "pull_request_review_thread."+fault.field, fault.message)
-	} else if err != nil {
-		return err
-	}
-	return c.created(r.comments[0].renderOnDiff(c.media()))
+	return sendPage(c, c.pull.reviewComments(), (*reviewComment).renderOnDiff)
 }
 
 func createReply(c *call) error {
@@ -245,19 +173,12 @@ func createReply(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendReply(c.id("comment_id"), body)
-}
-
-func (c *call) sendReply(commentID int64, body string) error {
-	if err := checkComment("PullRequestReviewComment", body); err != nil {
-		return err
-	}
 	if c.pull.locked {
 		return errLocked
 	}
-	comment, err := c.pull.addReply(c.app.bot, commentID, body)
+	reply, err := c.pull.addReply(c.app.bot, c.id("comment_id"), body)
 	if err != nil {
 		return err
 	}
-	return c.created(comment.renderOnDiff(c.media()))
+	return c.created(reply.renderOnDiff())
 }

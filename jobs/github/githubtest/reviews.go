@@ -2,12 +2,9 @@ package githubtest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // ReviewEvent is what a reviewer decides.
@@ -49,12 +46,12 @@ func (p *Pull) Review(by *User, event ReviewEvent, body string, comments ...Inli
 	if err != nil {
 		return Review{}, fmt.Errorf("review #%d: %w", p.Number, err)
 	}
-	return r.snapshot(), nil
+	return r.view(), nil
 }
 
 // Reviews lists the reviews, oldest first. As on GitHub, each reply in a thread is a review with no body.
 func (p *Pull) Reviews() []Review {
-	return look(p.server, func() []Review { return each(p.reviews, (*review).snapshot) })
+	return look(p.server, func() []Review { return each(p.reviews, (*review).view) })
 }
 
 type reviewInput struct {
@@ -64,21 +61,19 @@ type reviewInput struct {
 	Comments []InlineComment `json:"comments"`
 }
 
-// reviewError is a fault in a review. The routes for reviews and for single comments word it differently.
-type reviewError struct{ field, message string }
-
-func (e reviewError) Error() string { return e.message }
+// badReview is GitHub's refusal of a whole review, which does not say which comment is at fault.
+func badReview(reason string) *refusal { return unprocessable("Unprocessable Entity").because(reason) }
 
 func (p *Pull) submitReview(by *User, input reviewInput) (*review, error) {
 	switch {
 	case reviewStates[input.Event] == "":
-		return nil, reviewError{"event", fmt.Sprintf("%q is not a review event", input.Event)}
+		return nil, badReview(fmt.Sprintf("%q is not a review event", input.Event))
 	case by == p.author && input.Event == Approve:
-		return nil, reviewError{"event", "Can not approve your own pull request"}
+		return nil, badReview("Can not approve your own pull request")
 	case by == p.author && input.Event == RequestChanges:
-		return nil, reviewError{"event", "Can not request changes on your own pull request"}
+		return nil, badReview("Can not request changes on your own pull request")
 	case len(input.Body) > maxBodyBytes:
-		return nil, reviewError{"body", "Body is too long (maximum is 65536 characters)"}
+		return nil, badReview("Body is too long (maximum is 65536 characters)")
 	}
 	r := p.newReview(by, input.Event, input.Body)
 	r.commitID = cmp.Or(input.CommitID, p.headSHA)
@@ -111,37 +106,25 @@ func (r *review) publish() {
 	p.reviewers = where(p.reviewers, func(u *User) bool { return u != r.author })
 	p.touch()
 
-	pull, review := p.renderPull(markdown), r.render(markdown)
-	review.State = strings.ToLower(r.state)
-	if r.body == "" {
-		review.Body = nil
-	}
-	p.repo.emit("pull_request_review", r.author, wire.Payload{Action: "submitted", PullRequest: &pull, Review: &review})
-	for _, c := range r.comments {
-		comment := c.renderOnDiff(markdown)
-		p.repo.emit("pull_request_review_comment", r.author, wire.Payload{
-			Action: "created", PullRequest: &pull,
-			Comment: wire.WebhookReviewComment{ReviewComment: comment, Position: comment.Position, Line: comment.Line},
-		})
-	}
+	// A webhook spells the state in lower case, and has null for an empty body.
+	review := merge(r.render(), object{"state": strings.ToLower(r.state), "body": orNull(r.body)})
+	p.repo.emit("pull_request_review", r.author, object{"action": "submitted", "pull_request": p.renderPull(), "review": review})
 }
 
-func (r *review) snapshot() Review {
+func (r *review) view() Review {
 	return Review{
 		ID: r.id, Author: r.author.Login, Body: r.body, State: r.state, CommitID: r.commitID,
-		Comments: each(r.comments, (*reviewComment).snapshotOnDiff),
+		Comments: each(r.comments, (*reviewComment).viewOnDiff),
 	}
 }
 
-func (r *review) render(media media) wire.Review {
+func (r *review) render() object {
 	p := r.pull
 	page := fmt.Sprintf("%s#pullrequestreview-%d", p.htmlURL(), r.id)
-	return wire.Review{
-		ID: r.id, NodeID: nodeID("PRR", r.id), User: r.author.render(), AuthorAssociation: p.repo.association(r.author),
-		Body: new(r.body), BodyHTML: p.server.renderBody(r.body, media).HTML,
-		State: r.state, CommitID: r.commitID, SubmittedAt: wire.Time(r.submitted),
-		HTMLURL: page, PullRequestURL: p.pullURL(),
-		Links: wire.ReviewLinks{HTML: wire.Link{Href: page}, PullRequest: wire.Link{Href: p.pullURL()}},
+	return object{
+		"id": r.id, "node_id": nodeID("PRR", r.id), "user": r.author.render(), "author_association": p.repo.association(r.author),
+		"body": r.body, "state": r.state, "commit_id": r.commitID, "submitted_at": stamp(r.submitted),
+		"html_url": page, "pull_request_url": p.pullURL(), "_links": object{"html": href(page), "pull_request": href(p.pullURL())},
 	}
 }
 
@@ -150,47 +133,19 @@ func createReview(c *call) error {
 	if err := c.decode(&input); err != nil {
 		return err
 	}
-	reject := func(message string) error { return unprocessable("Unprocessable Entity").because(message) }
 	switch {
 	case input.Event == "":
 		c.complain("a review with no event stays pending, which the stand-in does not implement")
 	case input.Body == "" && input.Event != Approve:
-		return reject("Body is required for this event")
+		return badReview("Body is required for this event")
 	case c.pull.locked:
-		return reject("Lock prevents review")
+		return badReview("Lock prevents review")
 	}
 	r, err := c.pull.submitReview(c.app.bot, input)
-	if fault, ok := errors.AsType[reviewError](err); ok {
-		return reject(fault.message)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	return c.ok(r.render(c.media()))
+	return c.ok(r.render())
 }
 
-func listReviews(c *call) error {
-	return sendPage(c, c.pull.reviews, func(r *review) wire.Review { return r.render(c.media()) })
-}
-
-func (c *call) review() *review {
-	return find(c.pull.reviews, func(r *review) bool { return r.id == c.id("review_id") })
-}
-
-func getReview(c *call) error {
-	r := c.review()
-	if r == nil {
-		return errNotFound
-	}
-	return c.ok(r.render(c.media()))
-}
-
-func listCommentsOfReview(c *call) error {
-	r := c.review()
-	if r == nil {
-		return errNotFound
-	}
-	return sendPage(c, r.comments, func(m *reviewComment) wire.PositionComment {
-		comment := m.renderOnDiff(c.media())
-		return wire.PositionComment{DiffComment: comment.DiffComment, Position: comment.Position}
-	})
-}
+func listReviews(c *call) error { return sendPage(c, c.pull.reviews, (*review).render) }

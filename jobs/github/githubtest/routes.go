@@ -12,7 +12,8 @@ const (
 	sorted = "sort direction " + paged
 )
 
-// routes is the REST API. Paths are spelt as in GitHub's description, with R for /repos/{owner}/{repo}.
+// routes is the part of the REST API that Errand calls, each with the query parameters that it may have.
+// Paths are spelt as in GitHub's description, with R for /repos/{owner}/{repo}.
 var routes = sync.OnceValue(func() []*route {
 	var (
 		readTopics  = reads("issues", "pull_requests")
@@ -23,16 +24,13 @@ var routes = sync.OnceValue(func() []*route {
 	return []*route{
 		on("GET /app", asApp, getApp),
 		on("GET /app/installations", asApp, listInstallations, paged),
-		on("GET /app/installations/{installation_id}", asApp, getInstallation),
 		on("POST /app/installations/{installation_id}/access_tokens", asApp, createToken),
 		on("POST /app-manifests/{code}/conversions", access{}, convertManifest),
 		on("GET /app/hook/config", asApp, getHookConfig),
 		on("GET /app/hook/deliveries", asApp, listDeliveries, "cursor per_page status"),
 		on("GET /app/hook/deliveries/{delivery_id}", asApp, getDelivery),
-		on("POST /app/hook/deliveries/{delivery_id}/attempts", asApp, redeliver),
 		on("GET R/installation", asApp, getRepoInstallation),
 		on("GET /installation/repositories", reads("metadata").withToken(), listInstallationRepos, paged),
-		on("DELETE /installation/token", reads("metadata").withToken(), revokeToken),
 		on("GET /user", access{person: true}, getSignedInUser),
 		on("GET /users/{username}", reads("metadata"), getUser),
 
@@ -42,59 +40,45 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/branches/{branch}", reads("contents"), getBranch),
 		on("GET R/rules/branches/{branch}", reads("metadata"), listRules, paged),
 
-		on("GET R/issues", reads("issues"), listIssues, "state labels creator since", sorted),
+		on("GET R/issues", reads("issues"), listIssues, "state", sorted),
 		on("POST R/issues", writes("issues"), createIssue),
 		on("GET R/issues/{issue_number}", reads("issues"), getIssue),
 		on("PATCH R/issues/{issue_number}", writeTopics, updateIssue),
 		on("GET R/issues/events", reads("issues"), listRepoEvents, paged),
 		on("GET R/issues/{issue_number}/events", readTopics, listIssueEvents, paged),
 
-		on("GET R/issues/comments", readTopics, listRepoComments, "since", sorted),
-		on("GET R/issues/{issue_number}/comments", readTopics, listComments, "since", paged),
+		on("GET R/issues/comments", readTopics, listRepoComments, sorted),
+		on("GET R/issues/{issue_number}/comments", readTopics, listComments, paged),
 		on("POST R/issues/{issue_number}/comments", writeTopics, createComment),
 		on("GET R/issues/comments/{comment_id}", readTopics, getComment),
 		on("PATCH R/issues/comments/{comment_id}", writeTopics, updateComment),
 		on("DELETE R/issues/comments/{comment_id}", writeTopics, deleteComment),
 
-		on("GET R/labels", readTopics, listRepoLabels, paged),
-		on("POST R/labels", writeTopics, createLabel),
-		on("GET R/labels/{name}", readTopics, getLabel),
 		on("DELETE R/labels/{name}", writeTopics, deleteLabel),
-		on("GET R/issues/{issue_number}/labels", readTopics, listIssueLabels, paged),
 		on("POST R/issues/{issue_number}/labels", writeTopics, addLabels),
 		on("DELETE R/issues/{issue_number}/labels/{name}", writeTopics, removeLabel),
 
 		on("POST R/issues/{issue_number}/reactions", writes("issues"), reactToIssue),
 		on("POST R/issues/comments/{comment_id}/reactions", writes("issues"), reactToComment),
-		on("POST R/pulls/comments/{comment_id}/reactions", writePulls, reactToReviewComment),
 
-		on("GET R/pulls", readPulls, listPulls, "state head base", sorted),
+		on("GET R/pulls", readPulls, listPulls, "state head", sorted),
 		on("POST R/pulls", writePulls, createPull),
 		on("GET R/pulls/{pull_number}", readPulls, getPull),
 		on("PATCH R/pulls/{pull_number}", writePulls, updatePull),
 		on("GET R/pulls/{pull_number}/files", readPulls, listPullFiles, paged),
-		on("GET R/pulls/{pull_number}/requested_reviewers", readPulls, listRequestedReviewers),
 		on("POST R/pulls/{pull_number}/requested_reviewers", writePulls, requestReviewers),
 
 		on("GET R/pulls/{pull_number}/reviews", readPulls, listReviews, paged),
 		on("POST R/pulls/{pull_number}/reviews", writePulls, createReview),
-		on("GET R/pulls/{pull_number}/reviews/{review_id}", readPulls, getReview),
-		on("GET R/pulls/{pull_number}/reviews/{review_id}/comments", readPulls, listCommentsOfReview, paged),
-		on("GET R/pulls/comments", readPulls, listReviewComments, "since", sorted),
-		on("GET R/pulls/comments/{comment_id}", readPulls, getReviewComment),
 		on("DELETE R/pulls/comments/{comment_id}", writePulls, deleteReviewComment),
-		on("GET R/pulls/{pull_number}/comments", readPulls, listReviewComments, "since", sorted),
-		on("POST R/pulls/{pull_number}/comments", writePulls, createReviewComment),
+		on("GET R/pulls/{pull_number}/comments", readPulls, listReviewComments, paged),
 		on("POST R/pulls/{pull_number}/comments/{comment_id}/replies", writePulls, createReply),
 
 		on("POST R/check-runs", writes("checks"), createCheckRun),
-		on("GET R/check-runs/{check_run_id}", reads("checks"), getCheckRun),
 		on("PATCH R/check-runs/{check_run_id}", writes("checks"), updateCheckRun),
 		on("GET R/check-runs/{check_run_id}/annotations", reads("checks"), listAnnotations, paged),
-		on("GET R/commits/{ref}/check-runs", reads("checks"), listCheckRuns, "check_name status filter app_id", paged),
+		on("GET R/commits/{ref}/check-runs", reads("checks"), listCheckRuns, "check_name filter", paged),
 		on("GET R/commits/{ref}/status", reads("statuses"), getCombinedStatus, paged),
-		on("GET R/commits/{ref}/statuses", reads("statuses"), listStatuses, paged),
-		on("POST R/statuses/{sha}", writes("statuses"), createStatus),
 		on("GET R/actions/jobs/{job_id}/logs", reads("actions").withToken(), getJobLog),
 
 		on("POST R/git/blobs", writes("contents"), createBlob),
@@ -102,11 +86,9 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/git/trees/{tree_sha}", reads("contents"), getTree),
 		on("POST R/git/trees", writes("contents"), createTree),
 		on("POST R/git/commits", writes("contents"), createCommit),
-		on("GET R/git/commits/{commit_sha}", reads("contents"), getCommit),
 		on("POST R/git/refs", writes("contents"), createRef),
 		on("GET R/git/ref/{ref}", reads("contents"), getRef),
 		on("PATCH R/git/refs/{ref}", writes("contents"), updateRef),
-		on("DELETE R/git/refs/{ref}", writes("contents"), deleteRef),
 	}
 })
 

@@ -9,7 +9,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const (
@@ -31,7 +30,11 @@ func RequireSignatures(branches string) Rule {
 
 // RequireReviews lets the branches change only through pull requests with that many approvals.
 func RequireReviews(branches string, approvals int) Rule {
-	return Rule{Branches: branches, Type: "pull_request", Parameters: wire.ReviewRule{Approvals: approvals}}
+	return Rule{Branches: branches, Type: "pull_request", Parameters: merge(
+		object{"required_approving_review_count": approvals},
+		fields(false, "dismiss_stale_reviews_on_push", "require_code_owner_review", "require_last_push_approval",
+			"required_review_thread_resolution"),
+	)}
 }
 
 // UnfamiliarRule is a rule that GitHub has, of a type that is newer than common client libraries.
@@ -121,10 +124,11 @@ func listRules(c *call) error {
 	if c.repo.freePlan && c.repo.private {
 		return refuse(http.StatusForbidden, "Upgrade to GitHub Pro or make this repository public to enable this feature.")
 	}
-	return sendPage(c, c.repo.rulesFor(c.params["branch"]), func(rule Rule) wire.Rule {
-		return wire.Rule{
-			Type: rule.Type, Parameters: rule.Parameters, SourceType: "Repository", Source: c.repo.fullName(), RulesetID: 1,
-		}
+	return sendPage(c, c.repo.rulesFor(c.params["branch"]), func(rule Rule) object {
+		return merge(
+			object{"type": rule.Type, "ruleset_source_type": "Repository", "ruleset_source": c.repo.fullName(), "ruleset_id": 1},
+			unlessZero("parameters", rule.Parameters),
+		)
 	})
 }
 
@@ -138,12 +142,10 @@ func getBranch(c *call) error {
 	if err != nil {
 		return err
 	}
-	branch := wire.Branch{
-		Name: name, Commit: commit, Protected: c.repo.isProtected(name),
-		ProtectionURL: c.repo.url("/branches/%s/protection", name),
-	}
-	branch.Protection.Enabled = slices.Contains(c.repo.protected, name)
-	branch.Links.Self = c.repo.url("/branches/%s", name)
-	branch.Links.HTML = c.repo.htmlURL() + "/tree/" + name
-	return c.ok(branch)
+	return c.ok(object{
+		"name": name, "commit": commit, "protected": c.repo.isProtected(name),
+		"protection":     object{"enabled": slices.Contains(c.repo.protected, name)},
+		"protection_url": c.repo.url("/branches/%s/protection", name),
+		"_links":         object{"self": c.repo.url("/branches/%s", name), "html": c.repo.htmlURL() + "/tree/" + name},
+	})
 }

@@ -13,8 +13,9 @@
 // for concurrent use, and what it returns is a handle or a copy.
 //
 // Where GitHub is lenient or its behaviour is unconfirmed, the stand-in is strict. Text limits count bytes. A token
-// needs a route's permission even on a public repository. Whatever GitHub would silently ignore, and whatever the
-// stand-in does not implement, is listed by Problems, which a test should assert to be empty.
+// needs a route's permission even on a public repository. It has only the routes, parameters and fields that
+// Errand uses. Any other, and whatever GitHub would silently ignore, is listed by Problems, which a test should assert
+// to be empty.
 package githubtest
 
 import (
@@ -41,10 +42,8 @@ type Config struct {
 	Permissions map[string]string
 	Events      []string
 
-	Slug          string           // the App's name in URLs and in its bot's login; default "errand"
 	Enterprise    bool             // serve Enterprise Server's layout: one host, /api/v3 and /api/graphql
 	WebhookURL    string           // "" turns webhooks off; see SetWebhookURL
-	FormWebhooks  bool             // send webhooks as forms instead of JSON
 	TokenLifetime time.Duration    // default one hour
 	Now           func() time.Time // default time.Now
 }
@@ -90,10 +89,14 @@ var appKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.Genera
 
 // Start serves an empty GitHub on loopback until Close.
 func Start(config Config) (*Server, error) {
-	config.Slug = cmp.Or(config.Slug, "errand")
 	config.TokenLifetime = cmp.Or(config.TokenLifetime, time.Hour)
 	if config.Now == nil {
 		config.Now = time.Now
+	}
+	for _, event := range config.Events {
+		if Webhooks()[event] == nil {
+			return nil, fmt.Errorf("subscribe to %q: the stand-in does not fire that event", event)
+		}
 	}
 	key, err := appKey()
 	if err != nil {
@@ -110,7 +113,7 @@ func Start(config Config) (*Server, error) {
 		hooks: hooks{url: config.WebhookURL},
 	}
 	s.closing, s.stop = context.WithCancel(context.Background())
-	s.app = s.newApp(1234, config.Slug, withMetadata(config.Permissions), config.Events)
+	s.app = s.newApp(1234, "errand", withMetadata(config.Permissions), config.Events)
 	s.actions = s.newApp(15368, "github-actions", withMetadata(nil), nil)
 	if err := s.listenAll(); err != nil {
 		return nil, errors.Join(err, s.Close())

@@ -16,8 +16,6 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	goldmarkhtml "github.com/yuin/goldmark/renderer/html"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 const attachmentsPath = "/user-attachments/assets/"
@@ -97,23 +95,25 @@ func (c *call) serveStorage() error {
 	return err
 }
 
-// media is the form in which a request wants bodies.
-type media int
-
-const (
-	markdown media = iota
-	htmlOnly
-	full
-)
-
-func (c *call) media() media {
-	switch accept := c.request.Header.Get("Accept"); {
-	case strings.Contains(accept, ".full"):
-		return full
-	case strings.Contains(accept, ".html"):
-		return htmlOnly
+// addHTML gives body_html to each object of a reply that has a body, if the request asks for GitHub's "full" media type.
+func (c *call) addHTML(reply any) {
+	accept := c.request.Header.Get("Accept")
+	if strings.Contains(accept, ".html") || strings.Contains(accept, ".text") {
+		c.complain("the media type %s is not implemented", accept)
 	}
-	return markdown
+	if !strings.Contains(accept, ".full") {
+		return
+	}
+	items, _ := reply.([]object)
+	if one, ok := reply.(object); ok {
+		items = []object{one}
+	}
+	for _, item := range items {
+		if body, ok := item["body"]; ok {
+			text, _ := body.(string) // an empty body is null
+			item["body_html"] = c.renderHTML(text)
+		}
+	}
 }
 
 var (
@@ -123,26 +123,19 @@ var (
 	attachmentURL = regexp.MustCompile(`http://[\d.:]+` + attachmentsPath + `([0-9a-f-]{36})`)
 )
 
-// renderBody comes near to GitHub's HTML: comments are dropped and attachments get signed addresses, but other HTML
+// renderHTML comes near to GitHub's HTML: comments are dropped and attachments get signed addresses, but other HTML
 // is not sanitized.
-func (s *Server) renderBody(text string, media media) wire.Body {
-	if media == markdown {
-		return wire.Body{Body: wire.Text(text)}
-	}
+func (s *Server) renderHTML(text string) string {
 	var rendered strings.Builder
 	if err := markdownRenderer.Convert([]byte(text), &rendered); err != nil {
 		s.problem("render Markdown: %v", err)
 	}
 	page := htmlComment.ReplaceAllString(rendered.String(), "")
-	page = attachmentURL.ReplaceAllStringFunc(page, func(url string) string {
+	return attachmentURL.ReplaceAllStringFunc(page, func(url string) string {
 		path := imagePath(attachmentURL.FindStringSubmatch(url)[1])
 		if _, ok := s.stored[path]; !ok {
 			return url
 		}
 		return html.EscapeString(s.signedURL(path, 5*time.Minute))
 	})
-	if media == htmlOnly {
-		text = ""
-	}
-	return wire.Body{Body: wire.Text(text), HTML: &page}
 }

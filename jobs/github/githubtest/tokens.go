@@ -8,18 +8,14 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Token is an installation token that the App was given.
 type Token struct {
-	Value          string
-	InstallationID int64
-	RepoIDs        []int64 // nil for all of the installation's repositories
-	Permissions    map[string]string
-	ExpiresAt      time.Time
-	Revoked        bool
+	Value       string
+	RepoIDs     []int64 // nil for all of the installation's repositories
+	Permissions map[string]string
+	ExpiresAt   time.Time
 }
 
 type token struct {
@@ -66,8 +62,8 @@ func (in *Installation) issueToken(repoIDs []int64, permissions map[string]strin
 	}
 	header := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"ES256","typ":"JWT"}`))
 	t := &token{installation: in, Token: Token{
-		Value:          fmt.Sprintf("ghs_%d_%s.%s.%s", s.app.id, header, part(290), part(64)),
-		InstallationID: in.ID, RepoIDs: repoIDs, Permissions: withMetadata(permissions),
+		Value:   fmt.Sprintf("ghs_%d_%s.%s.%s", s.app.id, header, part(290), part(64)),
+		RepoIDs: repoIDs, Permissions: withMetadata(permissions),
 		ExpiresAt: s.now().Add(s.config.TokenLifetime),
 	}}
 	s.tokens = append(s.tokens, t)
@@ -83,7 +79,7 @@ func createToken(c *call) error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	in := c.installation()
+	in := find(c.installations, func(in *Installation) bool { return in.ID == c.id("installation_id") })
 	if in == nil {
 		return errNotFound
 	}
@@ -115,13 +111,9 @@ func createToken(c *call) error {
 		repoIDs = append(repoIDs, repo.ID)
 	}
 	t := in.issueToken(repoIDs, body.Permissions)
-	return c.created(wire.Token{
-		Token: t.Value, ExpiresAt: wire.Time(t.ExpiresAt), Permissions: t.Permissions,
-		RepositorySelection: "selected", Repositories: each(repos, (*Repo).render),
-	})
-}
-
-func revokeToken(c *call) error {
-	c.token.Revoked = true
-	return c.noContent()
+	reply := object{"token": t.Value, "expires_at": stamp(t.ExpiresAt), "permissions": t.Permissions, "repository_selection": "selected"}
+	if len(repos) > 0 {
+		reply["repositories"] = each(repos, (*Repo).render)
+	}
+	return c.created(reply)
 }

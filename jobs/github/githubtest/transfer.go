@@ -2,10 +2,7 @@ package githubtest
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Transfer moves an issue, with its comments but not its labels, to another repository of the same owner, and returns
@@ -23,9 +20,7 @@ func (i *Issue) Transfer(by *User, to *Repo) (*Issue, error) {
 		to.comments = append(to.comments, &carried)
 	}
 	moved.log("transferred", by)
-	i.announce("transferred", by, wire.Payload{Changes: &wire.Changes{
-		NewIssue: new(moved.render(markdown)), NewRepository: new(to.render()),
-	}})
+	i.announce("transferred", by, object{"changes": object{"new_issue": moved.render(), "new_repository": to.render()}})
 	i.deleted = true
 	i.movedTo = moved
 	return moved, nil
@@ -37,13 +32,6 @@ func (c *call) followTransfer() error {
 	if moved.repo.private && !c.token.covers(moved.repo) {
 		return errNotFound
 	}
-	status := http.StatusTemporaryRedirect
-	if c.request.Method == http.MethodGet {
-		status = http.StatusMovedPermanently
-	}
 	_, rest, _ := strings.Cut(c.path, fmt.Sprintf("/issues/%d", c.issue.Number))
-	redirect := refuse(status, "Moved Permanently")
-	redirect.body.URL = moved.issueURL() + rest
-	c.header.Set("Location", redirect.body.URL)
-	return redirect
+	return c.redirect(moved.issueURL() + rest)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Role is what a user may do in a repository.
@@ -95,20 +94,23 @@ func nodeID(prefix string, id any) string {
 	return prefix + "_" + base64.RawURLEncoding.EncodeToString(fmt.Append(nil, id))
 }
 
-func (u *User) render() wire.User {
-	s, login := u.server, url.PathEscape(u.Login)
-	return wire.User{
-		Login: u.Login, ID: u.ID, NodeID: nodeID("U", u.ID), Type: u.kind,
-		AvatarURL: fmt.Sprintf("%s/u/%d", s.storageURL, u.ID), HTMLURL: s.webURL + "/" + login,
-		UserLinks: wire.Links[wire.UserLinks](s.apiURL + "/users/" + login),
-	}
+var userLinks = map[string]string{
+	"url": "", "followers_url": "/followers", "following_url": "/following{/other_user}",
+	"gists_url": "/gists{/gist_id}", "starred_url": "/starred{/owner}{/repo}",
+	"subscriptions_url": "/subscriptions", "organizations_url": "/orgs", "repos_url": "/repos",
+	"events_url": "/events{/privacy}", "received_events_url": "/received_events",
 }
 
-func (u *User) renderOptional() *wire.User {
+// render gives null for a nil user.
+func (u *User) render() object {
 	if u == nil {
 		return nil
 	}
-	return new(u.render())
+	s, login := u.server, url.PathEscape(u.Login)
+	return merge(links(s.apiURL+"/users/"+login, userLinks), object{
+		"login": u.Login, "id": u.ID, "node_id": nodeID("U", u.ID), "type": u.kind, "site_admin": false,
+		"avatar_url": fmt.Sprintf("%s/u/%d", s.storageURL, u.ID), "gravatar_id": "", "html_url": s.webURL + "/" + login,
+	})
 }
 
 func getUser(c *call) error {
@@ -116,9 +118,11 @@ func getUser(c *call) error {
 	if user == nil {
 		return errNotFound
 	}
-	return c.ok(wire.Profile{
-		User: user.render(), ViewType: "public", CreatedAt: wire.Time(c.started), UpdatedAt: wire.Time(c.started),
-	})
+	return c.ok(merge(user.render(),
+		object{"user_view_type": "public", "created_at": stamp(c.started), "updated_at": stamp(c.started)},
+		fields(nil, "name", "company", "blog", "location", "email", "hireable", "bio"),
+		fields(0, "public_repos", "public_gists", "followers", "following"),
+	))
 }
 
 func getPermission(c *call) error {
@@ -139,7 +143,5 @@ func getPermission(c *call) error {
 	case RoleNone:
 		name = ""
 	}
-	return c.ok(wire.Permission{
-		Permission: string(permission), RoleName: name, User: wire.Collaborator{User: user.render(), RoleName: name},
-	})
+	return c.ok(object{"permission": permission, "role_name": name, "user": merge(user.render(), object{"role_name": name})})
 }

@@ -9,13 +9,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/github/githubtest/internal/wire"
 )
 
 // Webhooks maps each event that the stand-in can fire to its actions. An event without actions has "".
@@ -24,16 +21,14 @@ func Webhooks() map[string][]string {
 	return map[string][]string{
 		"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
 		"installation_repositories": {"added", "removed"},
-		"repository":                {"renamed", "transferred", "archived"},
 		"issues":                    slices.Concat(topic, []string{"deleted", "transferred"}),
 		"issue_comment":             {"created", "edited", "deleted"},
 		"pull_request": slices.Concat(topic,
 			[]string{"synchronize", "ready_for_review", "converted_to_draft", "review_requested"}),
-		"pull_request_review":         {"submitted"},
-		"pull_request_review_comment": {"created"},
-		"check_run":                   {"created", "completed", "rerequested"},
-		"status":                      {""},
-		"push":                        {""},
+		"pull_request_review": {"submitted"},
+		"check_run":           {"created", "completed"},
+		"status":              {""},
+		"push":                {""},
 	}
 }
 
@@ -90,33 +85,34 @@ func (in *Installation) hears(event string) bool {
 	return slices.Contains(in.server.app.events, event)
 }
 
-func (r *Repo) emit(event string, by *User, payload wire.Payload) {
-	if in := r.installation; in != nil {
-		payload.Repository = new(r.render())
-		payload.Installation = wire.InstallationID{ID: in.ID, NodeID: nodeID("II", in.ID)}
+func (r *Repo) emit(event string, by *User, payload object) {
+	if in := r.installation; in.hears(event) {
+		payload["repository"] = r.render()
+		payload["installation"] = object{"id": in.ID, "node_id": nodeID("II", in.ID)}
 		in.emit(event, by, payload)
 	}
 }
 
-func (in *Installation) emit(event string, by *User, payload wire.Payload) {
+func (in *Installation) emit(event string, by *User, payload object) {
 	if !in.hears(event) {
 		return
 	}
 	s := in.server
-	payload.Sender = by.render()
+	payload["sender"] = by.render()
+	action, _ := payload["action"].(string)
 	body, err := json.Marshal(payload)
 	if err == nil && s.inspector != nil {
-		err = s.inspector.InspectWebhook(event, payload.Action, body)
+		err = s.inspector.InspectWebhook(event, action, body)
 	}
 	if err != nil {
-		s.problem("webhook %s %s: %v", event, payload.Action, err)
+		s.problem("webhook %s %s: %v", event, action, err)
 	}
 	d := &delivery{
-		Delivery:       Delivery{GUID: newGUID(), Event: event, Action: payload.Action, Payload: body},
+		Delivery:       Delivery{GUID: newGUID(), Event: event, Action: action, Payload: body},
 		installationID: in.ID, url: s.hooks.url, dropped: s.hooks.dropping,
 	}
-	if payload.Repository != nil {
-		d.repoID = &payload.Repository.ID
+	if repository, ok := payload["repository"].(object); ok {
+		d.repoID = repository["id"].(int64)
 	}
 	s.hooks.queue = append(s.hooks.queue, d)
 }
@@ -184,20 +180,16 @@ func (s *Server) attempt(client *http.Client, d *delivery) {
 	d.at = s.now()
 	d.Status = "failed to connect to host"
 	defer func() { d.duration = s.now().Sub(d.at) }()
-	body, contentType := d.Payload, "application/json"
-	if s.config.FormWebhooks {
-		body, contentType = []byte("payload="+url.QueryEscape(string(body))), "application/x-www-form-urlencoded"
-	}
 	mac := hmac.New(sha256.New, []byte(s.secret))
-	mac.Write(body)
+	mac.Write(d.Payload)
 	d.header = map[string]string{
-		"Accept": "*/*", "Content-Type": contentType, "User-Agent": "GitHub-Hookshot/standin",
+		"Accept": "*/*", "Content-Type": "application/json", "User-Agent": "GitHub-Hookshot/standin",
 		"X-GitHub-Event": d.Event, "X-GitHub-Delivery": d.GUID, "X-GitHub-Hook-ID": "1",
 		"X-GitHub-Hook-Installation-Target-Type": "integration",
 		"X-GitHub-Hook-Installation-Target-ID":   strconv.FormatInt(s.app.id, 10),
 		"X-Hub-Signature-256":                    fmt.Sprintf("sha256=%x", mac.Sum(nil)),
 	}
-	request, err := http.NewRequestWithContext(s.closing, http.MethodPost, d.url, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(s.closing, http.MethodPost, d.url, bytes.NewReader(d.Payload))
 	if err != nil || d.dropped {
 		return
 	}

@@ -16,27 +16,23 @@ import (
 )
 
 func TestAnotherLibraryAcceptsTheWebhooks(t *testing.T) {
-	for _, form := range []bool{false, true} {
-		config := fixture.Config()
-		config.FormWebhooks = form
-		w := fixture.Start(t, config).Populate()
-		events := make(chan any, 1)
-		receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			payload, err := github.ValidatePayload(r, []byte(w.WebhookSecret()))
-			assert.NoError(t, err)
-			event, err := github.ParseWebHook(github.WebHookType(r), payload)
-			assert.NoError(t, err)
-			events <- event
-		}))
-		t.Cleanup(receiver.Close)
-		w.SetWebhookURL(receiver.URL)
+	w := fixture.New(t)
+	events := make(chan any, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		payload, err := github.ValidatePayload(r, []byte(w.WebhookSecret()))
+		assert.NoError(t, err)
+		event, err := github.ParseWebHook(github.WebHookType(r), payload)
+		assert.NoError(t, err)
+		events <- event
+	}))
+	t.Cleanup(receiver.Close)
+	w.SetWebhookURL(receiver.URL)
 
-		w.Repo.OpenIssue(w.Maintainer, "1 + 1 & more", "")
-		event, ok := (<-events).(*github.IssuesEvent)
-		require.True(t, ok)
-		assert.Equal(t, "1 + 1 & more", event.GetIssue().GetTitle())
-		assert.Equal(t, w.Repo.Installation().ID, event.GetInstallation().GetID())
-	}
+	w.Repo.OpenIssue(w.Maintainer, "1 + 1 & more", "")
+	event, ok := (<-events).(*github.IssuesEvent)
+	require.True(t, ok)
+	assert.Equal(t, "1 + 1 & more", event.GetIssue().GetTitle())
+	assert.Equal(t, w.Repo.Installation().ID, event.GetInstallation().GetID())
 }
 
 func TestOnlySubscribedAndAutomaticEventsAreSent(t *testing.T) {
@@ -84,7 +80,7 @@ func TestHeldDroppedAndFailedDeliveries(t *testing.T) {
 	assert.Len(t, fmt.Sprint(dropped.ID), 19)
 	assert.Equal(t, "dropped", app.Get("/app/hook/deliveries/%d", dropped.ID).At("request.payload.comment.body"))
 	w.Listen()
-	app.Want(202, fmt.Sprintf("POST /app/hook/deliveries/%d/attempts", dropped.ID), "")
+	require.NoError(t, w.Redeliver(dropped.ID))
 	require.NoError(t, w.Redeliver(dropped.ID))
 	require.Len(t, w.Heard(), 6)
 	for _, again := range w.Deliveries()[4:] {
@@ -110,4 +106,9 @@ func TestWait(t *testing.T) {
 	ctx, cancel := context.WithCancel(w.Ctx)
 	cancel()
 	assert.ErrorIs(t, w.Wait(ctx, func() bool { return false }), context.Canceled)
+}
+
+func TestAnEventThatIsNeverFiredCannotBeSubscribedTo(t *testing.T) {
+	_, err := githubtest.Start(githubtest.Config{Events: []string{"issues", "star"}})
+	assert.ErrorContains(t, err, `"star"`)
 }

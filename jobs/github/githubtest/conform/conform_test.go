@@ -91,7 +91,6 @@ func tourTopic(w *fixture.World, issue *githubtest.Issue) {
 	issue.EditComment(by, issue.Comment(by, "First").ID, "Second")
 
 	w.Want(200, "POST "+path+"/labels", `{"labels":["one","a/b"]}`)
-	w.Want(200, "POST "+path+"/labels", `["two"]`)
 	w.Want(200, "DELETE "+path+"/labels/a%2Fb", "")
 	w.Want(201, "POST "+path+"/reactions", `{"content":"eyes"}`)
 	w.Want(200, "POST "+path+"/reactions", `{"content":"eyes"}`)
@@ -99,16 +98,14 @@ func tourTopic(w *fixture.World, issue *githubtest.Issue) {
 	w.Want(200, "PATCH "+comment, `{"body":"Done"}`)
 	w.Want(201, "POST "+comment+"/reactions", `{"content":"+1"}`)
 	getAll(w, comment, "")
-	getAll(w, path, "", "/events", "/comments", "/labels")
+	getAll(w, path, "", "/events", "/comments")
 	getAll(w, R, "/issues?state=all&sort=updated", "/issues/events", "/issues/comments?sort=updated&direction=desc")
 	w.Want(204, "DELETE "+comment, "")
 }
 
 func tourIssues(w *fixture.World) {
 	w.Want(201, "POST "+R+"/issues", `{"title":"Asked for","body":"By another door"}`)
-	w.Want(201, "POST "+R+"/labels", `{"name":"bug","color":"ff0000","description":"Broken"}`)
 	tourTopic(w, w.Repo.OpenIssue(w.Maintainer, "Broken", "", "bug"))
-	getAll(w, R, "/labels", "/labels/bug")
 	elsewhere := w.NewRepo("acme/elsewhere", githubtest.RepoOptions{Private: true})
 	_, err := w.Repo.OpenIssue(w.Maintainer, "Misplaced", "").Transfer(w.Maintainer, elsewhere)
 	require.NoError(w.T, err)
@@ -116,7 +113,7 @@ func tourIssues(w *fixture.World) {
 
 func tourPulls(w *fixture.World) {
 	t, by := w.T, w.Maintainer
-	head := w.Push("errand/1-fix", "list.txt", fixture.Lines(10))
+	w.Push("errand/1-fix", "list.txt", fixture.Lines(10))
 	path := R + "/pulls/" +
 		w.Want(201, "POST "+R+"/pulls", `{"title":"Fix","head":"errand/1-fix","base":"main","draft":true}`).At("number")
 	pull := w.Repo.Pulls()[0]
@@ -124,26 +121,22 @@ func tourPulls(w *fixture.World) {
 	pull.SetDraft(by, false)
 	pull.SetDraft(by, true)
 	pull.SetDraft(by, false)
-	w.Push("dev", "other.txt", "other")
-	w.Want(200, "PATCH "+path, `{"body":"Closes #1","base":"dev"}`)
+	w.Want(200, "PATCH "+path, `{"body":"Closes #1"}`)
 
-	own := w.Want(200, "POST "+path+"/reviews",
-		`{"event":"COMMENT","body":"Notes","comments":[{"path":"list.txt","start_line":8,"line":10,"body":"Range"}]}`)
-	w.Want(201, "POST "+path+"/comments",
-		fmt.Sprintf(`{"path":"list.txt","line":10,"side":"LEFT","body":"Old","commit_id":%q}`, head))
+	w.Want(200, "POST "+path+"/reviews",
+		`{"event":"COMMENT","body":"Notes","comments":[{"path":"list.txt","start_line":8,"line":10,"body":"Range"},
+		{"path":"list.txt","line":10,"side":"LEFT","body":"Old"}]}`)
 	review, err := pull.Review(by, githubtest.RequestChanges, "",
 		githubtest.InlineComment{Path: "list.txt", Line: 10, Body: "Why?"})
 	require.NoError(t, err)
 	thread := fmt.Sprint("/comments/", review.Comments[0].ID)
 	w.Want(201, "POST "+path+"/requested_reviewers", `{"reviewers":["maintainer"]}`)
-	w.Want(201, "POST "+R+"/pulls"+thread+"/reactions", `{"content":"eyes"}`)
 	repeated := w.Want(201, "POST "+path+thread+"/replies", `{"body":"Said twice"}`)
 	w.Want(204, "DELETE "+R+"/pulls/comments/"+repeated.At("id"), "")
 	for range 2 { // the second time, the comments are outdated
 		w.Want(201, "POST "+path+thread+"/replies", `{"body":"Because"}`)
-		getAll(w, path, "", "/files", "/requested_reviewers", "/comments", "/reviews")
-		getAll(w, path+"/reviews/"+own.At("id"), "", "/comments")
-		getAll(w, R+"/pulls", "", "/comments", thread)
+		getAll(w, path, "", "/files", "/comments", "/reviews")
+		getAll(w, R+"/pulls", "")
 		w.Push("errand/1-fix", "list.txt", fixture.Lines(1))
 	}
 	require.NoError(t, pull.Merge(by))
@@ -163,13 +156,12 @@ func tourChecks(w *fixture.World) {
 		w.Want(201, "POST "+R+"/check-runs", fmt.Sprintf(`{"name":"Proof","head_sha":%q}`, head)).At("id")
 	w.Want(200, "PATCH "+run, `{"status":"completed","conclusion":"success","output":{"title":"Fine","summary":"Fine",
 		"annotations":[{"path":"list.txt","start_line":1,"end_line":1,"annotation_level":"notice","message":"Note"}]}}`)
-	require.NoError(w.T, w.Repo.RerunCheck(w.Maintainer, w.Repo.CheckRuns()[0].ID))
 	job, err := w.Repo.ReportCheck(head, githubtest.Check{Name: "test", Conclusion: "failure", Log: "FAIL"})
 	require.NoError(w.T, err)
 	w.Want(302, fmt.Sprintf("GET %s/actions/jobs/%d/logs", R, job.ID), "")
-	w.Want(201, "POST "+R+"/statuses/"+head, `{"state":"failure","context":"ci"}`)
-	getAll(w, run, "", "/annotations")
-	getAll(w, R+"/commits/heads/topic", "/check-runs", "/status", "/statuses")
+	require.NoError(w.T, w.Repo.ReportStatus(w.Maintainer, head, githubtest.Status{State: "failure", Context: "ci"}))
+	getAll(w, run, "/annotations")
+	getAll(w, R+"/commits/heads/topic", "/check-runs", "/status")
 	getAll(w, R+"/commits/main", "/check-runs", "/status")
 }
 
@@ -185,8 +177,8 @@ func tourGitData(w *fixture.World) {
 	w.Want(200, "PATCH "+R+"/git/refs/heads/errand/data", fmt.Sprintf(`{"sha":%q}`, commit))
 	w.Repo.SetRules(
 		githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"))
-	getAll(w, R, "/git/commits/"+commit, "/git/ref/heads/errand/data", "/branches/errand/data", "/rules/branches/main")
-	w.Want(204, "DELETE "+R+"/git/refs/heads/errand/data", "")
+	getAll(w, R, "/git/ref/heads/errand/data", "/branches/errand/data", "/rules/branches/main")
+	require.NoError(w.T, w.Repo.DeleteBranch(w.Maintainer, "errand/data"))
 	getAll(w, R, "/activity?ref=errand/data")
 }
 
@@ -194,9 +186,7 @@ func tourRefusals(w *fixture.World) {
 	w.Want(422, "POST "+R+"/pulls", `{"title":"Again","head":"topic","base":"main"}`)
 	pull := fmt.Sprint(R, "/pulls/", w.Repo.Pulls()[2].Number)
 	w.Want(422, "POST "+pull+"/reviews",
-		`{"event":"COMMENT","body":"x","comments":[{"path":"list.txt","line":1,"body":"x"}]}`)
-	w.Want(422, "POST "+pull+"/comments",
-		fmt.Sprintf(`{"path":"list.txt","line":1,"body":"x","commit_id":%q}`, w.Repo.Resolve("topic")))
+		`{"event":"COMMENT","body":"x","comments":[{"path":"list.txt","line":20,"body":"x"}]}`)
 	w.Want(422, "POST "+R+"/issues/1/comments", `{"body":" "}`)
 	w.Want(404, "GET "+R+"/issues/99", "")
 	w.Mint(`{"permissions":{"issues":"read"}}`).Want(403, "POST "+R+"/issues/1/comments", `{"body":"x"}`)
@@ -214,15 +204,14 @@ func tourRefusals(w *fixture.World) {
 func tourApp(w *fixture.World) {
 	t, by, app, installation := w.T, w.Maintainer, w.As(w.JWT()), w.Repo.Installation()
 	getAll(w, "", R, R+"/collaborators/maintainer/permission", "/users/errand%5Bbot%5D", "/installation/repositories")
-	getAll(app, "", "/app", "/app/installations", fmt.Sprint("/app/installations/", installation.ID), R+"/installation")
+	getAll(app, "", "/app", "/app/installations", R+"/installation")
 	w.Mint("").Get(R)
 	require.Equal(t, by.Login, w.SignIn().Get("/user").At("login"))
-	w.Mint(`{"repositories":["widgets"],"permissions":{"contents":"read"}}`).Want(204, "DELETE /installation/token", "")
+	w.Mint(`{"repositories":["widgets"],"permissions":{"contents":"read"}}`).Get(R)
 
 	require.NoError(t, w.FlushWebhooks(w.Ctx))
 	first := fmt.Sprint("/app/hook/deliveries/", w.Deliveries()[0].ID)
 	getAll(app, "", "/app/hook/deliveries?per_page=100", first)
-	app.Want(202, "POST "+first+"/attempts", "")
 
 	require.NoError(t, w.Repo.Rename(by, "gadgets"))
 	w.Get("%s", w.Want(301, "GET "+R+"/issues/1", "").Header.Get("Location"))
@@ -321,7 +310,7 @@ func TestWatchValidatesOnlyWithTheVariable(t *testing.T) {
 		t.Setenv(conform.DirVariable, dir)
 		w, test := fixture.Start(t, fixture.Config()).Populate(), &recorder{TB: t}
 		conform.Watch(test, w.Server)
-		w.Want(422, "POST "+R+"/labels", `{}`)
+		w.Want(422, "POST "+R+"/issues", `{}`)
 		test.cleanup()
 		assert.Len(t, test.errors, want)
 	}

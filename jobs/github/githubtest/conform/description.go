@@ -53,7 +53,7 @@ func load(dir string) (*Validator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load %s: %w", descriptionFile, err)
 	}
-	amend(spec)
+	closeRequests(spec)
 	return &Validator{spec: spec}, nil
 }
 
@@ -106,9 +106,9 @@ func (d description) copyReferenced(from json.RawMessage, into sections) {
 	}
 }
 
-// amend makes two changes to the schemas of requests. Those of replies and webhooks stay as published.
-func amend(spec *openapi3.T) {
-	// A misspelt field passes unless objects are closed.
+// closeRequests makes an unknown field in a request an error, or a misspelt one would pass. The schemas of replies and
+// webhooks stay as published.
+func closeRequests(spec *openapi3.T) {
 	for path, item := range spec.Paths.Map() {
 		for _, operation := range item.Operations() {
 			if operation.RequestBody != nil && !strings.HasPrefix(path, webhookPrefix) {
@@ -116,9 +116,6 @@ func amend(spec *openapi3.T) {
 			}
 		}
 	}
-	// The prose allows a bare list of labels, and the schema forgot it.
-	labels := bodySchema(spec.Paths.Value("/repos/{owner}/{repo}/issues/{issue_number}/labels").Post)
-	labels.OneOf = append(labels.OneOf, labels.OneOf[0].Value.Properties["labels"])
 }
 
 func bodySchema(operation *openapi3.Operation) *openapi3.Schema {

@@ -78,17 +78,17 @@ func (f *File) parse(patch string) {
 		switch text[0] {
 		case '+':
 			line.New = after
-			after = after + 1
+			after++
 			f.Additions++
 		case '-':
 			line.Old = before
-			before = before + 1
+			before++
 			f.Deletions++
 		case ' ':
 			line.Old = before
 			line.New = after
-			before = before + 1
-			after = after + 1
+			before++
+			after++
 		}
 		line.Hunk = hunk
 		f.Lines = append(f.Lines, line)
