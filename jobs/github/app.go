@@ -3,9 +3,14 @@
 // An [App] makes the calls that concern the App itself, and hands out a [Repo] for each repository. Every call of a
 // Repo uses a token that is good for that repository and that call's permissions alone.
 //
-// Every write is safe to repeat: one whose reply was lost finds its own earlier result. Writes with the same key must
-// not run at the same time. Only a request that creates nothing new is repeated here, by [Persist]. A failure is an
-// [*Error], and [Retry] says whether and when to call again.
+// A repository is known by its id, so calls follow it when it is renamed, transferred or installed anew.
+//
+// A write is safe to repeat unless its comment says otherwise. What the App posts ends in a hidden marker with the
+// caller's key, by which a write whose reply was lost finds its own earlier result. Writes with the same key must not
+// run at the same time.
+//
+// A failure is an [*Error], and [Retry] says whether and when to call again. Only a request that creates nothing new is
+// repeated here, by [Persist]. After a rate limit, the installation's calls fail without being sent until it has passed.
 //
 // Text is posted as given, apart from clipping. Pass untrusted text through templates/markdown first.
 package github
@@ -13,16 +18,15 @@ package github
 import (
 	"cmp"
 	"context"
+	"crypto/rsa"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
-	gh "github.com/google/go-github/v66/github"
+	"github.com/golang-jwt/jwt/v4"
 	"github.com/palantir/go-githubapp/githubapp"
 )
 
@@ -46,6 +50,7 @@ type Config struct {
 // App is a GitHub App. It is safe for concurrent use.
 type App struct {
 	config  Config
+	key     *rsa.PrivateKey
 	api     *url.URL
 	web     *url.URL
 	clients githubapp.ClientCreator
@@ -53,7 +58,7 @@ type App struct {
 
 	mu       sync.Mutex
 	identity Identity
-	own      token
+	own      token // the JWT with which the App acts as itself
 	repos    map[int64]*Repo
 	tokens   map[tokenKey]token
 	pauses   map[int64]pause // by installation; 0 is the App itself
@@ -61,10 +66,8 @@ type App struct {
 
 // Identity is how the App appears on GitHub.
 type Identity struct {
-	Name     string
 	Slug     string
 	BotLogin string // the author of what the App posts, such as "errand[bot]"
-	URL      string
 }
 
 // NewApp checks the configuration. It makes no network call.
@@ -72,7 +75,8 @@ func NewApp(config Config) (*App, error) {
 	if config.AppID <= 0 {
 		return nil, errors.New("the GitHub App's id is missing: copy it from the App's settings page")
 	}
-	if _, err := ghinstallation.NewAppsTransport(http.DefaultTransport, config.AppID, config.PrivateKey); err != nil {
+	key, err := jwt.ParseRSAPrivateKeyFromPEM(config.PrivateKey)
+	if err != nil {
 		return nil, fmt.Errorf("the GitHub App's key must be the .pem file from the App's settings page: %w", err)
 	}
 	config.APIURL = strings.TrimRight(cmp.Or(config.APIURL, "https://api.github.com"), "/")
@@ -86,7 +90,7 @@ func NewApp(config Config) (*App, error) {
 		return nil, err
 	}
 	app := &App{
-		config: config, api: api, web: web,
+		config: config, key: key, api: api, web: web,
 		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pauses: map[int64]pause{},
 	}
 	app.clients = githubapp.NewClientCreator(config.APIURL, config.GraphQLURL, config.AppID, config.PrivateKey,
@@ -112,11 +116,11 @@ func (a *App) Identity(ctx context.Context) (Identity, error) {
 	if known.Slug != "" {
 		return known, nil
 	}
-	var app gh.App
-	if _, err := a.send(ctx, request{op: "read the App's name", path: "app", into: &app}); err != nil {
+	app, err := one(ctx, a.send, request{op: "read the App's name", path: "app"}, same[Registration])
+	if err != nil {
 		return Identity{}, err
 	}
-	known = Identity{Name: app.GetName(), Slug: app.GetSlug(), BotLogin: app.GetSlug() + "[bot]", URL: app.GetHTMLURL()}
+	known = Identity{Slug: app.Slug, BotLogin: app.Slug + "[bot]"}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.identity = known
@@ -125,14 +129,9 @@ func (a *App) Identity(ctx context.Context) (Identity, error) {
 
 // send makes a call as the App itself.
 func (a *App) send(ctx context.Context, req request) (next string, err error) {
-	credential, err := a.ownToken()
+	bearer, err := a.ownToken()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", req.op, err)
 	}
-	// A client of its own for each call: go-github's memory of rate limits would fail calls with errors of its own.
-	client, err := a.clients.NewTokenClient(credential)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", req.op, err)
-	}
-	return a.exchange(ctx, client, 0, req)
+	return a.sendWith(ctx, bearer, req)
 }

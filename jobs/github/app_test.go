@@ -134,6 +134,7 @@ func TestFailuresAreTypedAndExplained(t *testing.T) {
 		"outage":     {func(w *world) { w.server.Fail(comments, 503) }, github.ErrTemporary, "few minutes", 0},
 		"lost reply": {func(w *world) { w.server.LoseReply(comments) }, github.ErrTemporary, "few minutes", 0},
 		"locked":     {func(w *world) { w.issue.Lock(w.maintainer) }, github.ErrLocked, "Unlock", 0},
+		"archived":   {func(w *world) { w.remote.Archive(w.maintainer) }, github.ErrArchived, "Unarchive", 0},
 		"deleted":    {func(w *world) { w.issue.Delete(w.maintainer) }, github.ErrGone, "deleted", 0},
 		"suspended": {func(w *world) { w.remote.Installation().Suspend(w.maintainer) },
 			github.ErrSuspended, "unsuspend", 0},

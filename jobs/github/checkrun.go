@@ -27,7 +27,6 @@ const (
 	Success        Conclusion = "success"
 	Failure        Conclusion = "failure"
 	ActionRequired Conclusion = "action_required"
-	Cancelled      Conclusion = "cancelled"
 	TimedOut       Conclusion = "timed_out"
 )
 

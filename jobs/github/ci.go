@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	gh "github.com/google/go-github/v66/github"
 
@@ -25,12 +24,9 @@ var logNoise = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b
 type CIResult struct {
 	ID         int64
 	Name       string
-	IsStatus   bool       // a commit status rather than a check run
 	Conclusion Conclusion // empty while it runs
 	Summary    string
-	URL        string
 	HasLog     bool // a job of GitHub Actions: pass its ID to JobLog
-	FinishedAt time.Time
 }
 
 // Failed reports whether the result is a failure, as opposed to a success, a cancellation or no result yet.
@@ -53,8 +49,7 @@ func (r *Repo) CIResults(ctx context.Context, sha string) ([]CIResult, error) {
 			results = append(results, CIResult{
 				ID: run.GetID(), Name: run.GetName(), Conclusion: Conclusion(run.GetConclusion()),
 				Summary: strings.TrimSpace(output.GetTitle() + "\n\n" + output.GetSummary() + "\n\n" + output.GetText()),
-				URL:     run.GetHTMLURL(), HasLog: run.GetApp().GetSlug() == "github-actions",
-				FinishedAt: run.GetCompletedAt().Time,
+				HasLog:  run.GetApp().GetSlug() == "github-actions",
 			})
 		}
 		return true
@@ -77,17 +72,12 @@ func (r *Repo) CIResults(ctx context.Context, sha string) ([]CIResult, error) {
 }
 
 func statusResult(status *gh.RepoStatus) CIResult {
-	result := CIResult{
-		ID: status.GetID(), Name: status.GetContext(), IsStatus: true, Summary: status.GetDescription(),
-		URL: status.GetTargetURL(),
-	}
+	result := CIResult{ID: status.GetID(), Name: status.GetContext(), Summary: status.GetDescription()}
 	switch status.GetState() {
 	case "success":
 		result.Conclusion = Success
-		result.FinishedAt = status.GetUpdatedAt().Time
 	case "failure", "error":
 		result.Conclusion = Failure
-		result.FinishedAt = status.GetUpdatedAt().Time
 	}
 	return result
 }

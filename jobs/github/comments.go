@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -69,7 +68,7 @@ func (r *Repo) EnsureComment(ctx context.Context, issue int, key, body string) (
 func (r *Repo) UpsertComment(ctx context.Context, issue int, key, body string, knownID int64) (Comment, error) {
 	body = marked(key, body)
 	if knownID != 0 {
-		if edited, err := r.editComment(ctx, knownID, body); !isMissing(err) {
+		if edited, err := r.editComment(ctx, knownID, body); !IsGone(err) {
 			return edited, err
 		}
 	}
@@ -78,7 +77,7 @@ func (r *Repo) UpsertComment(ctx context.Context, issue int, key, body string, k
 		return existing, err
 	}
 	if existing.ID != 0 {
-		if edited, err := r.editComment(ctx, existing.ID, body); !isMissing(err) {
+		if edited, err := r.editComment(ctx, existing.ID, body); !IsGone(err) {
 			return edited, err
 		}
 	}
@@ -88,8 +87,6 @@ func (r *Repo) UpsertComment(ctx context.Context, issue int, key, body string, k
 	}
 	return r.editComment(ctx, posted.ID, body) // another server's came first
 }
-
-func isMissing(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrGone) }
 
 // findComment returns the oldest with the key, or the zero Comment if there is none.
 func (r *Repo) findComment(ctx context.Context, issue int, key string) (Comment, error) {

@@ -149,8 +149,7 @@ func (r *Repo) moveBranch(ctx context.Context, branch, from, to string, force bo
 		req.body = map[string]string{"ref": "refs/heads/" + branch, "sha": to}
 	}
 	_, err = r.sendWorkflows(ctx, req)
-	if e, ok := errors.AsType[*Error](err); ok &&
-		(strings.Contains(e.Message, "fast forward") || strings.Contains(e.Message, "already exists")) {
+	if e, ok := errors.AsType[*Error](err); ok && e.says("fast forward", "already exists") {
 		e.Kind = ErrBranchMoved
 	}
 	return err
@@ -160,7 +159,7 @@ func (r *Repo) moveBranch(ctx context.Context, branch, from, to string, force bo
 // have, so it is asked for only after a refusal.
 func (r *Repo) sendWorkflows(ctx context.Context, req request) (string, error) {
 	next, err := r.send(ctx, req)
-	if _, passes := Retry(err); err == nil || passes {
+	if _, transient := Retry(err); err == nil || transient {
 		return next, err
 	}
 	req.needs.workflows = write

@@ -15,7 +15,6 @@ type Delivery struct {
 	GUID      string // the X-GitHub-Delivery header
 	ID        int64  // of the latest attempt, for DeliveryPayload
 	Event     string
-	Action    string
 	At        time.Time // of the earliest attempt
 	Delivered bool      // an attempt was answered with a success
 }
@@ -26,7 +25,7 @@ func (a *App) Deliveries(ctx context.Context, since time.Time) ([]Delivery, erro
 	req := request{op: "read the webhook log", path: "app/hook/deliveries"}
 	attempts, err := feed(ctx, a.send, req, since, func(wire *gh.HookDelivery) (Delivery, time.Time) {
 		attempt := Delivery{
-			GUID: wire.GetGUID(), ID: wire.GetID(), Event: wire.GetEvent(), Action: wire.GetAction(),
+			GUID: wire.GetGUID(), ID: wire.GetID(), Event: wire.GetEvent(),
 			At: wire.GetDeliveredAt().Time, Delivered: wire.GetStatusCode()/100 == 2,
 		}
 		return attempt, attempt.At

@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 var errLost = errors.New("the job was lost")
@@ -50,7 +51,7 @@ func TestTheReplyOfAServerThatWakesTooLateIsRemoved(t *testing.T) {
 	w := newWorld(t, githubtest.RepoOptions{})
 	pull := w.openPull()
 	must(w.repo.EnsureReview(t.Context(), pull.Number, github.ReviewSpec{
-		Key: "review", Body: "One remark.", Comments: []github.InlineComment{{Path: "sum.txt", Line: 1, Body: "Why?"}},
+		Key: "review", Body: "One remark.", Comments: []job.ReviewComment{{Path: "sum.txt", Line: 1, Body: "Why?"}},
 	}))(t)
 	thread := must(w.repo.ReviewComments(t.Context(), pull.Number))(t)[0].ID
 	kept := w.overtake("*/replies", func(ctx context.Context, repo *github.Repo) (int64, error) {

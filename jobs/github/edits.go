@@ -3,8 +3,6 @@ package github
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -22,47 +20,44 @@ const editsQuery = `query($id: ID!) { node(id: $id) { ... on Comment {
   body createdAt lastEditedAt userContentEdits(first: 100) { totalCount nodes { editedAt deletedAt diff } }
 } } }`
 
-type editsReply struct {
-	graphQLReply
-	Data struct {
-		Node *history `json:"node"`
-	} `json:"data"`
-}
-
+// history is what GitHub keeps of a text's edits. Each query fills in the fields that it names.
 type history struct {
-	Body         string    `json:"body"`
-	CreatedAt    time.Time `json:"createdAt"`
-	LastEditedAt time.Time `json:"lastEditedAt"`
-	Edits        struct {
+	Body                    string
+	CreatedAt, LastEditedAt time.Time
+	Edits                   struct {
 		Count     int        `json:"totalCount"`
 		Revisions []revision `json:"nodes"` // newest first
 	} `json:"userContentEdits"`
 }
 
 type revision struct {
-	EditedAt  time.Time `json:"editedAt"`
-	DeletedAt time.Time `json:"deletedAt"`
-	Text      *string   `json:"diff"`
+	EditedAt, DeletedAt time.Time
+	Text                *string `json:"diff"`
+	Editor              struct {
+		Kind  string `json:"__typename"`
+		Login string
+	}
+}
+
+const historyOp = "read the edit history"
+
+// history returns nil if GitHub gives no such node.
+func (r *Repo) history(ctx context.Context, query, nodeID string) (*history, error) {
+	data, err := graphQL[struct{ Node *history }](ctx, r, request{op: historyOp, needs: readThreads, repeatable: true}, query, nodeID)
+	return data.Node, err
 }
 
 // BodyAt returns the text of an issue, a pull request or a comment as it stood at a time. GitHub's times are whole
 // seconds, and an edit in that very second counts as later, since nobody can have read it.
 func (r *Repo) BodyAt(ctx context.Context, nodeID string, at time.Time) (string, error) {
-	req := request{
-		op: "read the edit history", needs: readThreads, method: http.MethodPost, path: r.app.config.GraphQLURL,
-		body: graphQLRequest{Query: editsQuery, Variables: map[string]string{"id": nodeID}}, repeatable: true,
-	}
-	answer, err := one(ctx, r.send, req, same[editsReply])
+	found, err := r.history(ctx, editsQuery, nodeID)
 	if err != nil {
 		return "", err
 	}
-	if err := answer.failure(req); err != nil {
-		return "", err
+	if found == nil {
+		return "", &Error{Kind: ErrNotFound, Op: historyOp}
 	}
-	if answer.Data.Node == nil {
-		return "", &Error{Kind: ErrNotFound, Op: req.op}
-	}
-	return answer.Data.Node.bodyAt(at.Truncate(time.Second))
+	return found.bodyAt(at.Truncate(time.Second))
 }
 
 // bodyAt relies on each "diff" being a whole revision, the oldest of them the original. The schema promises only a
@@ -87,16 +82,22 @@ func (h *history) bodyAt(at time.Time) (string, error) {
 	return *all[i].Text, nil
 }
 
+// renames lists the changes to the title of an issue or a pull request, oldest first.
+func (r *Repo) renames(ctx context.Context, issue int) ([]gh.IssueEvent, error) {
+	req := request{op: "read the issue's events", needs: readThreads, path: issuePath(issue) + "/events"}
+	events, err := list(ctx, r.send, req, same[gh.IssueEvent])
+	return slices.DeleteFunc(events, func(event gh.IssueEvent) bool { return event.GetEvent() != "renamed" }), err
+}
+
 // TitleAt is BodyAt for the title of an issue that has just been read.
 func (r *Repo) TitleAt(ctx context.Context, issue Issue, at time.Time) (string, error) {
-	req := request{op: "read the issue's events", needs: readThreads, path: fmt.Sprintf("/issues/%d/events", issue.Number)}
-	events, err := list(ctx, r.send, req, same[gh.IssueEvent])
+	renames, err := r.renames(ctx, issue.Number)
 	if err != nil {
 		return "", err
 	}
-	for _, event := range events {
-		if event.GetEvent() == "renamed" && !event.GetCreatedAt().Before(at.Truncate(time.Second)) {
-			return event.GetRename().GetFrom(), nil
+	for _, rename := range renames {
+		if !rename.GetCreatedAt().Before(at.Truncate(time.Second)) {
+			return rename.GetRename().GetFrom(), nil
 		}
 	}
 	return issue.Title, nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -68,6 +69,14 @@ func (e *Error) Error() string {
 // Unwrap returns the kind.
 func (e *Error) Unwrap() error { return e.Kind }
 
+// says reports whether the message has any of the phrases, which are in lower case.
+func (e *Error) says(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(e.Message), phrase) })
+}
+
+// IsGone reports whether what was asked for has been deleted, or moved out of reach.
+func IsGone(err error) bool { return errors.Is(err, ErrGone) || errors.Is(err, ErrNotFound) }
+
 // Retry reports whether the failed call may succeed later, and the earliest time to try, which is zero if any will do.
 func Retry(err error) (notBefore time.Time, ok bool) {
 	if e, found := errors.AsType[*Error](err); found {
@@ -119,13 +128,12 @@ func Explain(err error) string {
 // replyError reads a reply that is not a success.
 func replyError(reply *http.Response) *Error {
 	e := &Error{Status: reply.StatusCode, Message: readMessage(reply.Body)}
-	says := func(words string) bool { return strings.Contains(strings.ToLower(e.Message), words) }
 	forbidden := e.Status == http.StatusForbidden
 	refused := forbidden || e.Status == http.StatusUnprocessableEntity
 	limited := reply.Header.Get("Retry-After") != "" || reply.Header.Get("X-RateLimit-Remaining") == "0"
 	switch {
-	case e.Status == http.StatusTooManyRequests, forbidden && (limited || says("rate limit") || says("abuse")),
-		refused && says("submitted too quickly"):
+	case e.Status == http.StatusTooManyRequests, forbidden && (limited || e.says("rate limit", "abuse")),
+		refused && e.says("submitted too quickly"):
 		e.Kind = ErrRateLimited
 		e.RetryAt = retryTime(reply.Header)
 	case e.Status >= http.StatusInternalServerError, e.Status == http.StatusRequestTimeout:
@@ -136,17 +144,17 @@ func replyError(reply *http.Response) *Error {
 		e.Kind = ErrNotFound
 	case e.Status == http.StatusGone:
 		e.Kind = ErrGone
-	case forbidden && says("suspended"):
+	case forbidden && e.says("suspended"):
 		e.Kind = ErrSuspended
-	case refused && says("was archived"), refused && says("is archived"):
+	case refused && e.says("was archived", "is archived"):
 		e.Kind = ErrArchived
-	case refused && (says(" locked") || says("lock prevents")):
+	case refused && e.says(" locked", "lock prevents"):
 		e.Kind = ErrLocked
-	case forbidden && says("upgrade to github"):
+	case forbidden && e.says("upgrade to github"):
 		e.Kind = ErrPlan
-	case says("draft pull requests are not supported"):
+	case e.says("draft pull requests are not supported"):
 		e.Kind = ErrNoDrafts
-	case refused && (says("not accessible by integration") || says("permissions requested")):
+	case refused && e.says("not accessible by integration", "permissions requested"):
 		e.Kind = ErrPermission
 		e.Permission = strings.NewReplacer("=", ": ", ",", " and ", ";", " or ").
 			Replace(strings.ReplaceAll(reply.Header.Get("X-Accepted-GitHub-Permissions"), " ", ""))

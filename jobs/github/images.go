@@ -54,7 +54,7 @@ func (r *Repo) DownloadImage(ctx context.Context, ref ImageRef) (Image, error) {
 	}
 	// No token opens a private attachment, but the rendered text has a signed address that works for a few minutes.
 	req := request{
-		op: imageOp, needs: readThreads, path: fmt.Sprintf("/issues/%d", ref.Issue),
+		op: imageOp, needs: readThreads, path: issuePath(ref.Issue),
 		accept: "application/vnd.github.full+json",
 	}
 	if ref.CommentID != 0 {

@@ -39,10 +39,10 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 	return list(ctx, a.send, req, installationFrom)
 }
 
-// Repositories lists the repositories that an installation covers.
-func (a *App) Repositories(ctx context.Context, installationID int64) ([]RepoInfo, error) {
-	key := tokenKey{repo: RepoRef{InstallationID: installationID}}
-	send := func(ctx context.Context, req request) (string, error) {
+// asInstallation makes calls with a token that can read the metadata of all that an installation covers.
+func (a *App) asInstallation(id int64) sender {
+	key := tokenKey{repo: RepoRef{InstallationID: id}}
+	return func(ctx context.Context, req request) (string, error) {
 		if bearer, ok := a.cachedToken(key); ok {
 			if next, err := a.sendWith(ctx, bearer, req); !errors.Is(err, ErrCredentials) {
 				return next, err
@@ -54,9 +54,13 @@ func (a *App) Repositories(ctx context.Context, installationID int64) ([]RepoInf
 		}
 		return a.sendWith(ctx, bearer, req)
 	}
+}
+
+// Repositories lists the repositories that an installation covers.
+func (a *App) Repositories(ctx context.Context, installationID int64) ([]RepoInfo, error) {
 	var repos []RepoInfo
 	req := request{op: "list the App's repositories", path: "installation/repositories", polled: true}
-	err := eachPage(ctx, send, req, func(page gh.ListRepositories) bool {
+	err := eachPage(ctx, a.asInstallation(installationID), req, func(page gh.ListRepositories) bool {
 		for _, repo := range page.Repositories {
 			repos = append(repos, repoInfo(repo, installationID))
 		}

@@ -38,7 +38,6 @@ type Issue struct {
 	Author    User
 	Labels    []string
 	Open      bool
-	Locked    bool
 	IsPull    bool
 	URL       string
 	CreatedAt time.Time
@@ -51,7 +50,7 @@ func issueFrom(issue *gh.Issue) Issue {
 	}
 	return Issue{
 		Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(), Author: userFrom(issue.User),
-		Labels: labelNames(issue.Labels), Open: issue.GetState() != "closed", Locked: issue.GetLocked(),
+		Labels: labelNames(issue.Labels), Open: issue.GetState() != "closed",
 		IsPull: issue.IsPullRequest(), URL: issue.GetHTMLURL(),
 		CreatedAt: issue.GetCreatedAt().Time, UpdatedAt: issue.GetUpdatedAt().Time, NodeID: issue.GetNodeID(),
 	}
@@ -71,9 +70,11 @@ func numberIn(address string) int {
 	return number
 }
 
+func issuePath(number int) string { return fmt.Sprintf("/issues/%d", number) }
+
 // Issue reads an issue. One that was deleted, or transferred to another repository, gives ErrGone or ErrNotFound.
 func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
-	req := request{op: "read the issue", needs: readThreads, path: fmt.Sprintf("/issues/%d", number), polled: true}
+	req := request{op: "read the issue", needs: readThreads, path: issuePath(number), polled: true}
 	found, err := one(ctx, r.send, req, same[*gh.Issue])
 	if err != nil {
 		return Issue{}, err
@@ -112,7 +113,7 @@ func (r *Repo) labelsWith(ctx context.Context, number int, label string) ([]stri
 		return issue.Labels, err
 	}
 	return one(ctx, r.send, request{
-		op: "add a label", needs: writeThreads, method: http.MethodPost, path: fmt.Sprintf("/issues/%d/labels", number),
+		op: "add a label", needs: writeThreads, method: http.MethodPost, path: issuePath(number) + "/labels",
 		body: map[string][]string{"labels": {label}}, repeatable: true,
 	}, labelNames)
 }
@@ -121,7 +122,7 @@ func (r *Repo) labelsWith(ctx context.Context, number int, label string) ([]stri
 func (r *Repo) removeLabel(ctx context.Context, number int, label string) error {
 	err := r.do(ctx, request{
 		op: "remove a label", needs: writeThreads, method: http.MethodDelete, repeatable: true,
-		path: fmt.Sprintf("/issues/%d/labels/%s", number, url.PathEscape(label)),
+		path: issuePath(number) + "/labels/" + url.PathEscape(label),
 	})
 	if errors.Is(err, ErrNotFound) {
 		return nil
@@ -137,7 +138,7 @@ const Eyes Reaction = "eyes"
 
 // ReactToIssue reacts to an issue or pull request.
 func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {
-	return r.react(ctx, fmt.Sprintf("/issues/%d", number), reaction)
+	return r.react(ctx, issuePath(number), reaction)
 }
 
 // ReactToComment reacts to a comment.

@@ -1,10 +1,6 @@
 package github
 
-import (
-	"errors"
-
-	"github.com/errand-bot/errand/jobs/job"
-)
+import "github.com/errand-bot/errand/jobs/job"
 
 // For returns the repository that a job names.
 func (a *App) For(repo job.Repo) *Repo {
@@ -25,6 +21,3 @@ func (c Comment) Activity(place job.Place) job.Activity {
 		Kind: job.Commented, Place: place, Sender: c.Author.Sender(), At: c.CreatedAt, ID: c.ID, Text: c.Body,
 	}.Keyed()
 }
-
-// IsGone reports whether what was asked for has been deleted, or moved out of reach.
-func IsGone(err error) bool { return errors.Is(err, ErrGone) || errors.Is(err, ErrNotFound) }

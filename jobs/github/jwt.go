@@ -17,24 +17,20 @@ const (
 )
 
 // ownToken returns the credential with which the App acts as itself.
-func (a *App) ownToken() (string, error) {
+func (a *App) ownToken() (token, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := time.Now().Round(0) // the wall clock, which also counts the time that a machine sleeps
 	if now.Before(a.own.expires) {
-		return a.own.value, nil
-	}
-	key, err := jwt.ParseRSAPrivateKeyFromPEM(a.config.PrivateKey)
-	if err != nil {
-		return "", fmt.Errorf("read the App's key: %w", err)
+		return a.own, nil
 	}
 	signed, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
 		Issuer:   strconv.FormatInt(a.config.AppID, 10),
 		IssuedAt: jwt.NewNumericDate(now.Add(-jwtSkew)), ExpiresAt: jwt.NewNumericDate(now.Add(jwtLifetime)),
-	}).SignedString(key)
+	}).SignedString(a.key)
 	if err != nil {
-		return "", fmt.Errorf("sign as the App: %w", err)
+		return token{}, fmt.Errorf("sign as the App: %w", err)
 	}
 	a.own = token{value: signed, expires: now.Add(jwtUse)}
-	return signed, nil
+	return a.own, nil
 }

@@ -1,16 +1,8 @@
 package github
 
-import (
-	"errors"
-	"slices"
-	"strings"
-)
+import "errors"
 
 const opOpenPull = "open the pull request"
-
-func (e *Error) says(phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(e.Message), phrase) })
-}
 
 // MayLag reports whether a refusal is one that GitHub also gives for some seconds after a push, until its API has seen it.
 func MayLag(err error) bool {

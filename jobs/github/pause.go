@@ -11,8 +11,8 @@ type pause struct {
 	guess time.Duration
 }
 
-// extend returns the pause after a refusal, and gives the error its end. Where GitHub names no time it asks for a wait
-// that grows, so one that strikes again soon after the last is doubled.
+// extend returns the pause that follows a refusal, and sets the refusal's RetryAt to its end. Where GitHub names no time
+// it asks clients to back off exponentially, so the wait doubles if the limit is hit again soon after the last.
 func (p pause) extend(refusal *Error, now time.Time) pause {
 	switch {
 	case now.Before(p.until):

@@ -11,7 +11,6 @@ const newestFirst = "sort=updated&direction=desc"
 
 // IssueEvent is something that happened to an issue or pull request.
 type IssueEvent struct {
-	ID        int64
 	Event     string // such as "labeled", "unlabeled", "closed" or "merged"
 	Actor     User
 	Label     string
@@ -22,12 +21,12 @@ type IssueEvent struct {
 // IssueEventsSince lists the repository's issue events at or after since, newest first.
 //
 // Like the other Since calls it costs no quota while nothing changes, and keeps no position: the same since gives the
-// same items again. GitHub's times are whole seconds, so let calls overlap and tell repeats apart by id.
+// same items again. GitHub's times are whole seconds, so let calls overlap and expect repeats.
 func (r *Repo) IssueEventsSince(ctx context.Context, since time.Time) ([]IssueEvent, error) {
 	req := request{op: "poll for issue events", needs: readThreads, path: "/issues/events"}
 	return feed(ctx, r.send, req, since, func(wire gh.IssueEvent) (IssueEvent, time.Time) {
 		event := IssueEvent{
-			ID: wire.GetID(), Event: wire.GetEvent(), Actor: userFrom(wire.Actor), Label: wire.GetLabel().GetName(),
+			Event: wire.GetEvent(), Actor: userFrom(wire.Actor), Label: wire.GetLabel().GetName(),
 			Issue: issueFrom(wire.Issue), CreatedAt: wire.GetCreatedAt().Time,
 		}
 		return event, event.CreatedAt

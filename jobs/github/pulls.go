@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	gh "github.com/google/go-github/v66/github"
 
@@ -31,7 +30,6 @@ const (
 type Branch struct {
 	Name string
 	SHA  string
-	Repo string // "owner/name"; empty if the fork was deleted
 }
 
 // Pull is a pull request.
@@ -41,7 +39,6 @@ type Pull struct {
 	Title     string
 	Body      string
 	Author    User
-	Labels    []string
 	Open      bool
 	Merged    bool
 	Draft     bool
@@ -50,21 +47,16 @@ type Pull struct {
 	Fork      bool // the head is in another repository
 	Mergeable Mergeability
 	URL       string
-	CreatedAt time.Time
-	UpdatedAt time.Time
 }
 
 func pullFrom(wire gh.PullRequest) Pull {
-	branch := func(end *gh.PullRequestBranch) Branch {
-		return Branch{Name: end.GetRef(), SHA: end.GetSHA(), Repo: end.GetRepo().GetFullName()}
-	}
+	branch := func(end *gh.PullRequestBranch) Branch { return Branch{Name: end.GetRef(), SHA: end.GetSHA()} }
 	pull := Pull{
 		Number: wire.GetNumber(), NodeID: wire.GetNodeID(), Title: wire.GetTitle(), Body: wire.GetBody(),
-		Author: userFrom(wire.User), Labels: labelNames(wire.Labels), Open: wire.GetState() != "closed",
+		Author: userFrom(wire.User), Open: wire.GetState() != "closed",
 		Merged: wire.GetMerged() || wire.MergedAt != nil, Draft: wire.GetDraft(),
-		Head: branch(wire.Head), Base: branch(wire.Base),
+		Head: branch(wire.Head), Base: branch(wire.Base), URL: wire.GetHTMLURL(),
 		Fork: wire.GetHead().GetRepo().GetID() != wire.GetBase().GetRepo().GetID(),
-		URL:  wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
 	}
 	if wire.GetMergeable() {
 		pull.Mergeable = MergeClean
@@ -144,7 +136,7 @@ func (r *Repo) EnsurePull(ctx context.Context, spec PullSpec) (Pull, error) {
 	if errors.Is(err, ErrNoDrafts) {
 		created, err = r.createPull(ctx, spec, true)
 	}
-	if e, ok := errors.AsType[*Error](err); ok && strings.Contains(e.Message, "already exists") {
+	if e, ok := errors.AsType[*Error](err); ok && e.says("already exists") {
 		e.Kind = ErrTemporary // lists can lag behind, and the next try will find it
 		if _, err := r.Info(ctx); err != nil {
 			return Pull{}, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 var draft = github.PullSpec{
@@ -34,7 +35,7 @@ func TestAPullRequestIsOpenedOnceAndKeptInLine(t *testing.T) {
 	remote := w.remote.Pulls()[0]
 	assert.True(t, remote.View().Draft)
 	assert.Equal(t, "Fix the sum", pull.Title)
-	assert.Equal(t, github.Branch{Name: branch, SHA: head, Repo: "acme/widgets"}, pull.Head)
+	assert.Equal(t, github.Branch{Name: branch, SHA: head}, pull.Head)
 
 	spec.Body = saying("Proven")
 	spec.Draft = false
@@ -90,7 +91,7 @@ func TestAPullRequestsState(t *testing.T) {
 func TestAReviewIsPostedOnceWithStrayCommentsInItsBody(t *testing.T) {
 	w := newWorld(t, githubtest.RepoOptions{})
 	pull := w.openPull()
-	spec := github.ReviewSpec{Key: "r", CommitSHA: pull.View().HeadSHA, Body: "Summary", Comments: []github.InlineComment{
+	spec := github.ReviewSpec{Key: "r", CommitSHA: pull.View().HeadSHA, Body: "Summary", Comments: []job.ReviewComment{
 		{Path: "sum.txt", Line: 1, Body: "Inside"}, {Path: "sum.txt", Line: 30, Body: "Outside"},
 		{Path: "gone.txt", Body: "Whole file"},
 	}}
@@ -108,7 +109,7 @@ func TestAReviewCommentKeepsItsRange(t *testing.T) {
 	pull := w.openPull()
 	bothEnds := map[string]string{"sum.txt": "fixed\n" + strings.Repeat("line\n", 38) + "fixed\n"}
 	must(w.remote.Push(w.maintainer, githubtest.Commit{Branch: branch, Files: bothEnds}))(t)
-	must(w.repo.EnsureReview(t.Context(), pull.Number, github.ReviewSpec{Key: "r", Body: "Summary", Comments: []github.InlineComment{
+	must(w.repo.EnsureReview(t.Context(), pull.Number, github.ReviewSpec{Key: "r", Body: "Summary", Comments: []job.ReviewComment{
 		{Path: "sum.txt", StartLine: 1, Line: 3, Body: "In one hunk"},
 		{Path: "sum.txt", StartLine: 2, Line: 40, Body: "Across two"},
 	}}))(t)
@@ -129,7 +130,6 @@ func TestAReplyGoesOnceToTheTopOfItsThread(t *testing.T) {
 		return w.repo.EnsureReply(ctx, pull.Number, second.ID, "round/1", "Done")
 	})
 	assert.Equal(t, top.ID, reply.ThreadID)
-	assert.Equal(t, pull.Number, reply.Pull)
 	assert.Len(t, pull.ReviewComments(), 3)
 	assert.Equal(t, github.ReviewChangesRequested, must(w.repo.Reviews(ctx, pull.Number))(t)[0].State)
 }

@@ -58,7 +58,7 @@ func (a *App) Repo(ref RepoRef) *Repo {
 	}
 	repo.mu.Lock()
 	defer repo.mu.Unlock()
-	// A ref that was seen before may be an old job's, and must not undo what has been learnt since.
+	// A new ref is believed. One that was seen before may be an old job's, and must not undo a rename since.
 	if !repo.seen[ref] {
 		repo.ref = ref
 		repo.seen[ref] = true
@@ -110,19 +110,6 @@ func repoInfo(repo *gh.Repository, installation int64) RepoInfo {
 		DefaultBranch: repo.GetDefaultBranch(), Private: repo.GetPrivate(), Archived: repo.GetArchived(),
 		URL: repo.GetHTMLURL(), PushedAt: repo.GetPushedAt().Time,
 	}
-}
-
-// CanWrite reports whether a person has write access now. A bot never has.
-func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
-	if login == "" || strings.HasSuffix(login, "[bot]") {
-		return false, nil
-	}
-	req := request{op: "check who has write access", path: "/collaborators/" + url.PathEscape(login) + "/permission"}
-	level, err := one(ctx, r.send, req, (*gh.RepositoryPermissionLevel).GetPermission)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return level == "admin" || level == "maintain" || level == write, err
 }
 
 // WebURL is the repository's page.

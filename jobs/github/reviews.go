@@ -14,6 +14,7 @@ import (
 
 	gh "github.com/google/go-github/v66/github"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
@@ -32,23 +33,19 @@ type Review struct {
 	Author      User
 	State       ReviewState
 	Body        string
-	CommitSHA   string
-	URL         string
 	SubmittedAt time.Time
 }
 
 func reviewFrom(wire gh.PullRequestReview) Review {
 	return Review{
 		ID: wire.GetID(), Author: userFrom(wire.User), State: ReviewState(strings.ToLower(wire.GetState())),
-		Body: wire.GetBody(), CommitSHA: wire.GetCommitID(), URL: wire.GetHTMLURL(),
-		SubmittedAt: wire.GetSubmittedAt().Time,
+		Body: wire.GetBody(), SubmittedAt: wire.GetSubmittedAt().Time,
 	}
 }
 
 // ReviewComment is an inline comment.
 type ReviewComment struct {
 	ID        int64
-	Pull      int
 	ReviewID  int64
 	ThreadID  int64 // the id of the thread's first comment, which may be this one
 	Author    User
@@ -56,17 +53,16 @@ type ReviewComment struct {
 	Path      string
 	Line      int // 0 for a comment on a whole file
 	DiffHunk  string
-	URL       string
 	CreatedAt time.Time
 	UpdatedAt time.Time
 }
 
 func reviewCommentFrom(wire gh.PullRequestComment) ReviewComment {
 	return ReviewComment{
-		ID: wire.GetID(), Pull: numberIn(wire.GetPullRequestURL()), ReviewID: wire.GetPullRequestReviewID(),
+		ID: wire.GetID(), ReviewID: wire.GetPullRequestReviewID(),
 		ThreadID: cmp.Or(wire.GetInReplyTo(), wire.GetID()), Author: userFrom(wire.User), Body: wire.GetBody(),
 		Path: wire.GetPath(), Line: cmp.Or(wire.GetLine(), wire.GetOriginalLine()), DiffHunk: wire.GetDiffHunk(),
-		URL: wire.GetHTMLURL(), CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
+		CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
 	}
 }
 
@@ -134,18 +130,10 @@ type ReviewSpec struct {
 	Key       string
 	CommitSHA string // the commit that was reviewed
 	Body      string
-	Comments  []InlineComment
+	Comments  []job.ReviewComment
 }
 
-// InlineComment is a remark on a line of the new version of a file, or on a range of lines.
-type InlineComment struct {
-	Path      string
-	Line      int // a range's last line
-	StartLine int // a range's first line, which is less than Line, or else zero
-	Body      string
-}
-
-func (c InlineComment) draft() *gh.DraftReviewComment {
+func draftComment(c job.ReviewComment) *gh.DraftReviewComment {
 	draft := &gh.DraftReviewComment{
 		Path: &c.Path, Line: &c.Line, Side: new("RIGHT"), Body: new(markdown.ClipDocument(maxBodyBytes, c.Body)),
 	}
@@ -156,8 +144,8 @@ func (c InlineComment) draft() *gh.DraftReviewComment {
 	return draft
 }
 
-// place says what a comment is about when it cannot be shown there.
-func (c InlineComment) place() string {
+// placeOf says what a comment is about when it cannot be shown there.
+func placeOf(c job.ReviewComment) string {
 	switch {
 	case c.StartLine > 0:
 		return fmt.Sprintf("%s:%d-%d", c.Path, c.StartLine, c.Line)
@@ -179,7 +167,7 @@ func (r *Repo) EnsureReview(ctx context.Context, number int, spec ReviewSpec) (R
 			return review, err
 		}
 	}
-	review, err := r.postReview(ctx, number, spec, func(comment InlineComment) bool { return comment.Line > 0 })
+	review, err := r.postReview(ctx, number, spec, func(comment job.ReviewComment) bool { return comment.Line > 0 })
 	if !errors.Is(err, ErrRejected) || len(spec.Comments) == 0 {
 		return review, err
 	}
@@ -189,23 +177,26 @@ func (r *Repo) EnsureReview(ctx context.Context, number int, spec ReviewSpec) (R
 	if _, retry := Retry(err); retry {
 		return Review{}, err
 	}
-	review, err = r.postReview(ctx, number, spec, func(comment InlineComment) bool { return inDiff(files, comment) })
+	review, err = r.postReview(ctx, number, spec, func(comment job.ReviewComment) bool { return inDiff(files, comment) })
 	if !errors.Is(err, ErrRejected) {
 		return review, err
 	}
-	return r.postReview(ctx, number, spec, func(InlineComment) bool { return false })
+	return r.postReview(ctx, number, spec, func(job.ReviewComment) bool { return false })
 }
 
 func (r *Repo) postReview(
-	ctx context.Context, number int, spec ReviewSpec, inline func(InlineComment) bool,
+	ctx context.Context, number int, spec ReviewSpec, inline func(job.ReviewComment) bool,
 ) (Review, error) {
-	review := gh.PullRequestReviewRequest{CommitID: unlessZero(spec.CommitSHA), Event: new("COMMENT")}
+	review := gh.PullRequestReviewRequest{Event: new("COMMENT")}
+	if spec.CommitSHA != "" {
+		review.CommitID = &spec.CommitSHA
+	}
 	body := spec.Body
 	for _, comment := range spec.Comments {
 		if inline(comment) {
-			review.Comments = append(review.Comments, comment.draft())
+			review.Comments = append(review.Comments, draftComment(comment))
 		} else {
-			body += "\n\n" + markdown.Code(comment.place()) + "\n\n" + comment.Body
+			body += "\n\n" + markdown.Code(placeOf(comment)) + "\n\n" + comment.Body
 		}
 	}
 	review.Body = new(marked(spec.Key, body))
@@ -218,7 +209,7 @@ func (r *Repo) postReview(
 var hunkHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
 
 // inDiff reports whether one hunk shows all of a comment's lines, as GitHub demands.
-func inDiff(files []*gh.CommitFile, comment InlineComment) bool {
+func inDiff(files []*gh.CommitFile, comment job.ReviewComment) bool {
 	for _, file := range files {
 		if file.GetFilename() != comment.Path {
 			continue

@@ -75,7 +75,7 @@ func (r *Repo) addClassicProtection(ctx context.Context, branch string, rules *R
 	}
 	// The manifest does not ask for this permission, but an operator may have added it.
 	req.needs = permissions{administration: read}
-	req.path = req.path + "/protection"
+	req.path += "/protection"
 	classic, err := one(ctx, r.send, req, same[gh.Protection])
 	if errors.Is(err, ErrPermission) {
 		rules.ClassicHidden = true

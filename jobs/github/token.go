@@ -1,15 +1,16 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v66/github"
 )
 
@@ -35,42 +36,47 @@ var (
 	writePulls = permissions{pulls: write, contents: read}
 )
 
-func (p permissions) wire() *gh.InstallationPermissions {
-	return &gh.InstallationPermissions{
-		Metadata: new(read), Actions: unlessZero(p.actions), Administration: unlessZero(p.administration),
-		Checks: unlessZero(p.checks), Contents: unlessZero(p.contents), Issues: unlessZero(p.issues),
-		PullRequests: unlessZero(p.pulls), Statuses: unlessZero(p.statuses), Workflows: unlessZero(p.workflows),
+// byName returns the levels that are set, under GitHub's names.
+func (p permissions) byName() map[string]string {
+	levels := map[string]string{
+		"actions": p.actions, "administration": p.administration, "checks": p.checks, "contents": p.contents,
+		"issues": p.issues, "pull_requests": p.pulls, "statuses": p.statuses, "workflows": p.workflows,
 	}
+	maps.DeleteFunc(levels, func(_, level string) bool { return level == "" })
+	return levels
 }
 
 func (p permissions) String() string {
 	var names []string
-	for _, named := range [][2]string{
-		{"actions", p.actions}, {"administration", p.administration}, {"checks", p.checks}, {"contents", p.contents},
-		{"issues", p.issues}, {"pull_requests", p.pulls}, {"statuses", p.statuses}, {"workflows", p.workflows},
-	} {
-		if named[1] != "" {
-			names = append(names, named[0]+": "+named[1])
-		}
+	for name, level := range p.byName() {
+		names = append(names, name+": "+level)
 	}
-	if len(names) == 0 {
-		return "metadata: read"
-	}
-	return strings.Join(names, " and ")
-}
-
-func unlessZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
+	slices.Sort(names)
+	return cmp.Or(strings.Join(names, " and "), "metadata: read")
 }
 
 // tokenKey is a token's scope. With neither the id nor the name of a repository, it is the whole installation.
 type tokenKey struct {
 	repo  RepoRef
 	needs permissions
+}
+
+// tokenRequest asks GitHub for a token.
+type tokenRequest struct {
+	Permissions map[string]string `json:"permissions"`
+	IDs         []int64           `json:"repository_ids,omitempty"`
+	Names       []string          `json:"repositories,omitempty"`
+}
+
+func (k tokenKey) request() tokenRequest {
+	scope := tokenRequest{Permissions: k.needs.byName()}
+	scope.Permissions["metadata"] = read
+	if k.repo.ID != 0 {
+		scope.IDs = []int64{k.repo.ID}
+	} else if k.repo.Name != "" {
+		scope.Names = []string{k.repo.Name}
+	}
+	return scope
 }
 
 type token struct {
@@ -86,17 +92,12 @@ func (a *App) cachedToken(key tokenKey) (token, bool) {
 	return cached, time.Until(cached.expires) > tokenMargin
 }
 
+// mint has GitHub make a token, and keeps it for later calls. Its errors name op, the call that needs the token.
 func (a *App) mint(ctx context.Context, op string, key tokenKey) (token, error) {
-	minted, err := Persist(ctx, isTemporary, func() (token, error) {
-		if err := a.paused(0, op); err != nil {
-			return token{}, err
-		}
-		minted, err := a.requestToken(ctx, key)
-		if err != nil {
-			return token{}, a.failed(ctx, 0, request{op: op, needs: key.needs}, err)
-		}
-		return minted, nil
-	})
+	granted, err := one(ctx, a.send, request{
+		op: op, needs: key.needs, method: http.MethodPost, body: key.request(), repeatable: true,
+		path: fmt.Sprintf("app/installations/%d/access_tokens", key.repo.InstallationID),
+	}, same[gh.InstallationToken])
 	if err != nil {
 		// 422 means that the installation does not cover the repository.
 		if e, ok := errors.AsType[*Error](err); ok && !errors.Is(e, ErrPermission) &&
@@ -104,6 +105,13 @@ func (a *App) mint(ctx context.Context, op string, key tokenKey) (token, error) 
 			e.Kind = ErrUninstalled
 		}
 		return token{}, err
+	}
+	minted := token{value: granted.GetToken(), expires: granted.GetExpiresAt().Time, repo: key.repo}
+	for _, repo := range granted.Repositories {
+		if repo.GetID() == key.repo.ID && repo.GetName() != "" && repo.GetOwner().GetLogin() != "" {
+			minted.repo.Owner = repo.GetOwner().GetLogin()
+			minted.repo.Name = repo.GetName()
+		}
 	}
 	if a.config.OnToken != nil {
 		a.config.OnToken(minted.value)
@@ -115,44 +123,9 @@ func (a *App) mint(ctx context.Context, op string, key tokenKey) (token, error) 
 	return minted, nil
 }
 
-func (a *App) requestToken(ctx context.Context, key tokenKey) (token, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	transport := guard(roundTripper(func(req *http.Request) (*http.Response, error) {
-		req.Header.Set("User-Agent", a.userAgent())
-		req.Header.Set("X-GitHub-Api-Version", "2022-11-28")
-		return http.DefaultTransport.RoundTrip(req)
-	}))
-	source, err := ghinstallation.New(transport, a.config.AppID, key.repo.InstallationID, a.config.PrivateKey)
-	if err != nil {
-		return token{}, err
-	}
-	source.BaseURL = a.config.APIURL
-	source.InstallationTokenOptions = &gh.InstallationTokenOptions{Permissions: key.needs.wire()}
-	if key.repo.ID != 0 {
-		source.InstallationTokenOptions.RepositoryIDs = []int64{key.repo.ID}
-	} else if key.repo.Name != "" {
-		source.InstallationTokenOptions.Repositories = []string{key.repo.Name}
-	}
-	minted := token{repo: key.repo}
-	if minted.value, err = source.Token(ctx); err != nil {
-		return token{}, err
-	}
-	if minted.expires, _, err = source.Expiry(); err != nil {
-		return token{}, err
-	}
-	covered, err := source.Repositories()
-	for _, repo := range covered {
-		if repo.GetID() == key.repo.ID && repo.GetName() != "" && repo.GetOwner().GetLogin() != "" {
-			minted.repo.Owner = repo.GetOwner().GetLogin()
-			minted.repo.Name = repo.GetName()
-		}
-	}
-	return minted, err
-}
-
-// sendWith makes a call with an installation token.
+// sendWith makes a call with a token of an installation's, or with the App's own.
 func (a *App) sendWith(ctx context.Context, bearer token, req request) (next string, err error) {
+	// A client of its own for each call: go-github's memory of rate limits would fail calls with errors of its own.
 	client, err := a.clients.NewTokenClient(bearer.value)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", req.op, err)

@@ -1,7 +1,6 @@
 package github
 
 import (
-	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,7 +31,7 @@ func guard(next http.RoundTripper) http.RoundTripper {
 			if err != nil || reply.StatusCode >= http.StatusBadRequest {
 				return nil, failure
 			}
-			if hops == maxRedirects || !sameOrigin(target, first.URL) || !followsRedirects(first.Context()) {
+			if hops == maxRedirects || !sameOrigin(target, first.URL) || first.Context().Value(stopAtRedirect{}) != nil {
 				failure.location = target.String()
 				failure.Message = "a redirect to " + target.Host + " was not followed"
 				return nil, failure
@@ -47,7 +46,5 @@ func guard(next http.RoundTripper) http.RoundTripper {
 		}
 	})
 }
-
-func followsRedirects(ctx context.Context) bool { return ctx.Value(stopAtRedirect{}) == nil }
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }

@@ -2,12 +2,13 @@ package github
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 
 	gh "github.com/google/go-github/v66/github"
 )
+
+// The calls in this file are for `errand doctor`, which tries the App out in a repository and tidies up after itself.
 
 // OpenLabelledIssue opens an issue that has a label from the start. It is not safe to repeat.
 func (r *Repo) OpenLabelledIssue(ctx context.Context, title, body, label string) (Issue, error) {
@@ -20,7 +21,7 @@ func (r *Repo) OpenLabelledIssue(ctx context.Context, title, body, label string)
 // CloseIssue closes an issue.
 func (r *Repo) CloseIssue(ctx context.Context, number int) error {
 	return r.do(ctx, request{
-		op: "close the issue", needs: writeThreads, method: http.MethodPatch, path: fmt.Sprint("/issues/", number),
+		op: "close the issue", needs: writeThreads, method: http.MethodPatch, path: issuePath(number),
 		body: gh.IssueRequest{State: new("closed")},
 	})
 }

@@ -5,21 +5,34 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strings"
 
 	gh "github.com/google/go-github/v66/github"
 )
 
+// CanWrite reports whether a person has write access now. A bot never has.
+func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
+	if login == "" || strings.HasSuffix(login, "[bot]") {
+		return false, nil
+	}
+	_, can, err := r.access(ctx, login)
+	return can, err
+}
+
 // UserCanWrite is [Repo.CanWrite] for a person known by id too. Whoever has since taken the login is someone else.
 func (r *Repo) UserCanWrite(ctx context.Context, id int64, login string) (bool, error) {
+	user, can, err := r.access(ctx, login)
+	return can && user.ID == id && !user.Bot, err
+}
+
+// access returns who has a login now, and whether they may write.
+func (r *Repo) access(ctx context.Context, login string) (user User, canWrite bool, err error) {
 	req := request{op: "check who has write access", path: "/collaborators/" + url.PathEscape(login) + "/permission"}
-	found, err := one(ctx, r.send, req, same[*gh.RepositoryPermissionLevel])
+	found, err := one(ctx, r.send, req, same[gh.RepositoryPermissionLevel])
 	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+		return User{}, false, nil
 	}
-	user, level := userFrom(found.GetUser()), found.GetPermission()
-	return user.ID == id && !user.Bot && (level == "admin" || level == "maintain" || level == write), nil
+	return userFrom(found.User), slices.Contains([]string{"admin", "maintain", write}, found.GetPermission()), err
 }
 
 // FindUser looks an account up by its login. It fails with ErrUninstalled if the App is installed nowhere, since
@@ -34,12 +47,7 @@ func (a *App) FindUser(ctx context.Context, login string) (User, error) {
 	if i < 0 {
 		return User{}, &Error{Kind: ErrUninstalled, Op: req.op}
 	}
-	bearer, err := a.mint(ctx, req.op, tokenKey{repo: RepoRef{InstallationID: installations[i].ID}})
-	if err != nil {
-		return User{}, err
-	}
-	send := func(ctx context.Context, req request) (string, error) { return a.sendWith(ctx, bearer, req) }
-	found, err := one(ctx, send, req, same[*gh.User])
+	found, err := one(ctx, a.asInstallation(installations[i].ID), req, same[*gh.User])
 	if err == nil && found.GetType() == "Organization" {
 		return User{}, &Error{Kind: ErrNotFound, Op: req.op, Message: "that is an organization"}
 	}

@@ -8,7 +8,8 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// readOnlyTokensSince is when new organizations and people's new repositories stopped getting tokens that can write.
+// readOnlyTokensSince is when GitHub began to give read-only tokens to the workflows of new organizations, and of
+// new repositories that a person owns.
 var readOnlyTokensSince = time.Date(2023, time.February, 3, 0, 0, 0, 0, time.UTC)
 
 // WorkflowTokenMayWrite reports whether a workflow that names no permissions began with a token that can write. The

@@ -200,7 +200,7 @@ func (d *delivery) postReview(ctx context.Context) (err error) {
 			return err
 		}
 		comment.Body = body
-		spec.Comments = append(spec.Comments, github.InlineComment(comment))
+		spec.Comments = append(spec.Comments, comment)
 	}
 	_, err = d.repo.EnsureReview(ctx, d.effect.Place.Number, spec)
 	return err
