@@ -28,7 +28,7 @@ const (
 	maxRowBytes = 4 << 20
 )
 
-// Database is a way in. It has either a PostgreSQL connection string or the path of a SQLite file.
+// Database says where a database is. It has either a PostgreSQL connection string or the path of a SQLite file.
 type Database struct {
 	Postgres, SQLite string
 	Limits           Limits
@@ -97,7 +97,7 @@ func (r *Result) add(row []*string, limits Limits) bool {
 				short += "…"
 			}
 			row[i] = new(strings.Clone(short))
-			r.bytes = r.bytes + int64(len(short))
+			r.bytes += int64(len(short))
 		}
 	}
 	r.More = len(r.Rows) >= limits.Rows || r.bytes > limits.Bytes

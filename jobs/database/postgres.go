@@ -82,7 +82,7 @@ func (d Database) connect(ctx context.Context) (*pgconn.PgConn, error) {
 	return conn, nil
 }
 
-// vetRole begins the transaction, and fails if the role can do more than a read-only one holds back.
+// vetRole begins the transaction, and fails if the role has a power that a read-only transaction does not restrain.
 func vetRole(ctx context.Context, conn *pgconn.PgConn, begin string) error {
 	power, err := firstValue(ctx, conn, begin+";"+powers)
 	if err == nil && power != "" {

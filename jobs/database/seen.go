@@ -80,7 +80,7 @@ func (s *Seen) add(query string, values ...string) {
 		value = strings.Trim(value, ": \t\r\n…")
 		if len(value) >= shortestSeen && !s.values[value] && !commonplace.MatchString(value) && !strings.Contains(query, value) {
 			s.values[value] = true
-			s.bytes = s.bytes + len(value)
+			s.bytes += len(value)
 			s.masker = nil
 		}
 	}
@@ -147,7 +147,7 @@ func (s *Seen) MarshalJSON() ([]byte, error) {
 func (s *Seen) UnmarshalJSON(data []byte) error {
 	var saved savedSeen
 	if err := json.Unmarshal(data, &saved); err != nil {
-		return err
+		return fmt.Errorf("read the list of database values: %w", err)
 	} else if saved.Version != seenVersion {
 		return fmt.Errorf("the list of database values has format %d, not %d: run the newer Errand", saved.Version, seenVersion)
 	}

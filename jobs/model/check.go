@@ -25,12 +25,13 @@ func (g *Gateway) Check(ctx context.Context) error {
 	defer cancel()
 	key, err := g.currentKey(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the model's key: %w", err)
 	}
 	method, target, content := http.MethodGet, *g.root, ""
 	switch {
 	case g.host == Bedrock:
-		// It has no list that a role for calls may read. A call with no messages is refused last of all, and for free.
+		// It has no list that a role for calls may read. A call with no messages costs nothing, and is refused
+		// for that only once the credentials and the model have passed.
 		method, content = http.MethodPost, fmt.Sprintf(`{"model":%q,"max_tokens":1,"messages":[]}`, g.name)
 		target.Path += "/" + string(messages)
 	case g.provider == OpenAICompatible:
@@ -40,7 +41,7 @@ func (g *Gateway) Check(ctx context.Context) error {
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(content))
 	if err != nil {
-		return err
+		return fmt.Errorf("ask about the model %s: %w", g.name, err)
 	}
 	key.addTo(request.Header, g.provider)
 	if g.provider == Anthropic {

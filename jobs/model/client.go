@@ -120,7 +120,7 @@ func (c *Client) checkLimits(ctx context.Context) error {
 	return nil
 }
 
-// record never spoils a reply that is paid for: a call that cannot be written down blocks the next one instead.
+// record does not fail a reply that is already paid for. If the ledger fails, the next call is refused instead.
 func (c *Client) record(ctx context.Context, call Call) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

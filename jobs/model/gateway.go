@@ -3,6 +3,10 @@
 //
 // A [Gateway] is made once. [Gateway.For] gives one job's [Client], which serves agents in a sandbox as an
 // [http.Handler] and the built-in agent as an [http.RoundTripper].
+//
+// A request is refused if it would have the provider reach the web, since that would bypass the sandbox's egress rules.
+// Every call that the provider may bill for goes into the [Ledger], by an estimate if its stream was cut. While a call
+// cannot be recorded, no further one is made. The key is removed from the provider's errors.
 package model
 
 import (
@@ -51,15 +55,17 @@ type Config struct {
 
 // Gateway holds the key and the price of one model. It is safe for concurrent use.
 type Gateway struct {
-	host, provider    Provider
-	name              string
-	key               func(context.Context) (string, error)
-	root              *url.URL // the address to which "messages" or "responses" is added
-	price             Price
-	priced, atHighest bool
-	stall             time.Duration
-	transport         http.RoundTripper
-	log               *slog.Logger
+	host      Provider // as configured
+	provider  Provider // whose API it speaks: Anthropic for Bedrock
+	name      string
+	key       func(context.Context) (string, error)
+	root      *url.URL // the address to which "messages" or "responses" is added
+	price     Price
+	priced    bool // the model's own price is known
+	atHighest bool // it is not, and price is the provider's highest
+	stall     time.Duration
+	transport http.RoundTripper
+	log       *slog.Logger
 }
 
 // New checks the configuration. It makes no request.
@@ -128,12 +134,6 @@ func (g *Gateway) currentKey(ctx context.Context) (apiKey, error) {
 
 // Host is the provider as the operator configured it.
 func (g *Gateway) Host() Provider { return g.host }
-
-// Provider is the one whose API the gateway speaks: Anthropic for Bedrock.
-func (g *Gateway) Provider() Provider { return g.provider }
-
-// Name is the configured model.
-func (g *Gateway) Name() string { return g.name }
 
 // Priced reports whether the model's price is known. If not, its calls are also limited by tokens.
 func (g *Gateway) Priced() bool { return g.priced }

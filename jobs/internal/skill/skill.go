@@ -1,5 +1,9 @@
 // Package skill reads procedures in the Agent Skills format: a folder with a SKILL.md, which has a name and a
 // description in YAML and then instructions in Markdown.
+//
+// Errand has a skill for each kind of job, and a repository may bring its own. Those are read from the tree that the
+// caller passes, which is that of the pinned commit, so the agent cannot rewrite its own instructions. A skill that is
+// malformed or too large is left out and reported, and never fails the others.
 package skill
 
 import (
@@ -46,7 +50,7 @@ type Skill struct {
 func Builtin() ([]Skill, error) {
 	skills, problems := read(templates.Skills, ".")
 	if len(problems) > 0 {
-		return nil, errors.New(problems[0])
+		return nil, fmt.Errorf("read the built-in skills: %s", problems[0])
 	}
 	return skills, nil
 }
