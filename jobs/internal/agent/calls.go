@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,7 +26,7 @@ func refusef(format string, args ...any) error { return &RefusedError{fmt.Sprint
 func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 	var working, stopping []*call
 	for _, c := range r.state.pending() {
-		if r.tool(c.Name).stop != nil {
+		if r.tool(c.Name).stops {
 			stopping = append(stopping, c)
 		} else {
 			working = append(working, c)
@@ -37,7 +36,7 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 	for _, c := range append(working, stopping...) {
 		r.logCall(c.Name, c.Args)
 		writes := r.tool(c.Name).writes
-		result, err := r.runCall(ctx, c)
+		result, err := r.call(ctx, c.Name, c.Args, r.cannotStop())
 		if _, malformed := errors.AsType[malformedError](err); !malformed {
 			understood, changed = true, changed || writes
 		}
@@ -49,6 +48,10 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 			if result.Text, err = r.explain(ctx, err); err != nil {
 				return nil, fmt.Errorf("run the tool %s: %w", c.Name, err)
 			}
+		}
+		if result.Outcome != nil {
+			c.Stopped = true
+			r.state.Outcome = SaveOutcome(result.Outcome)
 		}
 		r.state.setReply(c, result)
 		r.logReply(result, c.IsError)
@@ -80,45 +83,13 @@ func (r *run) abandonCalls(ctx context.Context, stopped *call) error {
 	return r.save(ctx, true)
 }
 
-// runCall returns the call's result, which is empty if the call became the outcome.
-func (r *run) runCall(ctx context.Context, c *call) (Reply, error) {
-	t, args, err := r.parse(c.Name, c.Args)
-	if err != nil {
-		return Reply{}, err
-	}
-	if t.stop != nil {
-		return Reply{}, r.stopWith(t, c, args)
-	}
-	if t.writes {
-		r.state.Open = nil
-	}
-	return r.work(ctx, t, args)
-}
-
-func (r *run) stopWith(t tool, c *call, args []byte) error {
+// cannotStop says why no further call of the last reply may stop the agent, if none may.
+func (r *run) cannotStop() error {
 	if r.state.Outcome != nil {
 		return refusef("Only one call in a reply can stop your work, and an earlier one has.")
 	}
 	if slices.ContainsFunc(r.state.Turns[len(r.state.Turns)-1].Calls, func(c call) bool { return c.IsError }) {
 		return refusef("Another call in the same reply failed. Read its result first.")
 	}
-	outcome, err := t.stop(r.Brief, r.state.Open, args)
-	if err != nil {
-		return err
-	}
-	c.Stopped = true
-	r.state.Outcome = &outcome
-	r.state.Open = cmp.Or(outcome.Question, outcome.KeepWaiting)
 	return nil
-}
-
-func decodeArgs[T any](args []byte) (T, error) {
-	var v T
-	err := json.Unmarshal(args, &v)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return v, malformedError(fmt.Sprintf("The argument %s has the wrong type. Follow the tool's schema.", mismatch.Field))
-	} else if err != nil {
-		return v, malformedError("The arguments do not follow the tool's schema.")
-	}
-	return v, nil
 }

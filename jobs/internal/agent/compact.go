@@ -95,7 +95,7 @@ func (r *run) compact(summary string) error {
 		summary = "Your latest calls were:\n" + strings.Join(calls[max(0, len(calls)-recentCalls):], "\n")
 	}
 	clear(s.Told)
-	message, err := Briefings(r.Brief, s.Told)
+	message, err := Briefings(r.session.Brief, s.Told)
 	if err != nil {
 		return err
 	}

@@ -13,15 +13,11 @@ import (
 
 const maxMalformed = 3
 
-// Config sets how patient the agent is with a provider. The zero value has the defaults.
+// Config overrides the agent's limits. The zero value has the defaults.
 type Config struct {
-	Attempts   int           // at one model turn; 8
-	FirstDelay time.Duration // before the first retry, and doubled for each further one; 2 seconds
-	MaxDelay   time.Duration // the most that doubling reaches; 1 minute
-	// MaxRetryAfter is the longest wait that a provider may ask for. Beyond it the run fails at once; 5 minutes.
-	MaxRetryAfter time.Duration
-	// CompactBytes is the length at which a conversation is summed up; 600,000.
-	CompactBytes int
+	Attempts     int           // at one model turn; MaxAttempts
+	FirstDelay   time.Duration // before the first retry; FirstDelay
+	CompactBytes int           // the length at which a conversation is summed up; 600,000
 }
 
 // Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use.
@@ -30,20 +26,17 @@ type Engine struct{ config Config }
 // New returns an engine.
 func New(config Config) *Engine {
 	return &Engine{Config{
-		Attempts:      cmp.Or(config.Attempts, 8),
-		FirstDelay:    cmp.Or(config.FirstDelay, 2*time.Second),
-		MaxDelay:      cmp.Or(config.MaxDelay, time.Minute),
-		MaxRetryAfter: cmp.Or(config.MaxRetryAfter, 5*time.Minute),
-		CompactBytes:  cmp.Or(config.CompactBytes, defaultCompactBytes),
+		Attempts:     cmp.Or(config.Attempts, MaxAttempts),
+		FirstDelay:   cmp.Or(config.FirstDelay, FirstDelay),
+		CompactBytes: cmp.Or(config.CompactBytes, defaultCompactBytes),
 	}}
 }
 
 // run is one call of Run.
 type run struct {
-	toolbox
+	*Toolbox
 	config Config
 	state  *state
-	wire   wire
 	system string
 }
 
@@ -80,19 +73,20 @@ func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
 }
 
 func (e *Engine) begin(session Session) (*run, error) {
-	r := &run{toolbox: newToolbox(session, toolsFor(session)), config: e.config, wire: newWire(session.Model)}
+	r := &run{Toolbox: newToolbox(session, nil, basicTools(session)), config: e.config}
 	var err error
 	if r.state, err = decodeState(session.State); err != nil {
 		r.logf("The saved conversation cannot be read: %v", errors.Unwrap(err))
 		return nil, err
 	}
+	r.open = r.state.Open
 	if r.system, err = SystemPrompt(); err != nil {
 		return nil, err
 	}
 	r.state.CacheKey = cmp.Or(r.state.CacheKey, rand.Text())
-	prefix := []string{string(r.Model.Provider()), r.Model.Name(), r.system}
-	for _, t := range r.tools {
-		prefix = append(prefix, t.name, t.description, string(t.parameters.json()))
+	prefix := []string{string(r.session.Model.Provider()), r.session.Model.Name(), r.system}
+	for _, t := range r.specs {
+		prefix = append(prefix, t.Name, t.Description, string(t.Schema))
 	}
 	if binding := hash(prefix...); binding != r.state.Binding {
 		r.state.Binding = binding
@@ -158,9 +152,10 @@ func (r *run) turnNumber() int {
 }
 
 func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
+	r.state.Open = r.open
 	saved, err := json.Marshal(r.state)
 	if err == nil {
-		err = r.Save(ctx, saved, filesMayHaveChanged)
+		err = r.session.Save(ctx, saved, filesMayHaveChanged)
 	}
 	if err != nil {
 		return fmt.Errorf("save the conversation: %w", err)

@@ -19,6 +19,9 @@ const (
 	CauseBadState     Cause = "bad_state"
 )
 
+// Transient reports whether the same request may succeed after a wait.
+func (c Cause) Transient() bool { return c == CauseRateLimit || c == CauseOutage }
+
 var explanations = map[Cause]struct{ what, advice string }{
 	CauseLimit: {"A limit was reached.", "Raise the limit to go on."},
 	CauseBadKey: {"The model provider did not accept the API key.",

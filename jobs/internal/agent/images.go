@@ -45,9 +45,9 @@ func fitTogether(images []Image) bool {
 	return len(images) <= maxImages && size <= MaxAllImagesBytes
 }
 
-// makeRoomFor reports whether further images fit. If need be it removes those that tools returned in earlier turns,
+// fitImages reports whether further images fit. If need be it removes those that tools returned in earlier turns,
 // all at once, since each change to the past costs the cache.
-func (s *state) makeRoomFor(added ...Image) bool {
+func (s *state) fitImages(added ...Image) bool {
 	if fitTogether(append(s.images(), added...)) {
 		return true
 	}
@@ -62,7 +62,7 @@ func (s *state) setReply(c *call, reply Reply) {
 	c.Result = reply.Text
 	c.Public = reply.Public
 	for _, image := range reply.Images {
-		if s.makeRoomFor(image) {
+		if s.fitImages(image) {
 			c.Images = append(c.Images, image)
 		} else {
 			c.Result += "\n\n" + imageLeftOut
@@ -74,7 +74,7 @@ func removeCallImages(turns []turn, remark string) (removed bool) {
 	for _, t := range turns {
 		for i := range t.Calls {
 			if c := &t.Calls[i]; len(c.Images) > 0 {
-				c.Result = c.Result + "\n\n" + remark
+				c.Result += "\n\n" + remark
 				c.Images = nil
 				removed = true
 			}
@@ -88,7 +88,7 @@ func (s *state) dropImages() bool {
 	dropped := removeCallImages(s.Turns, imageLeftOut)
 	for i := range s.Turns {
 		if t := &s.Turns[i]; len(t.Images) > 0 {
-			t.Text = t.Text + "\n\n" + imageLeftOut
+			t.Text += "\n\n" + imageLeftOut
 			t.Images = nil
 			dropped = true
 		}

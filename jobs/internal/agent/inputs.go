@@ -14,7 +14,7 @@ import (
 
 // takeInputs adds the new inputs to the conversation, together with whatever has changed in the brief.
 func (r *run) takeInputs(ctx context.Context) error {
-	inputs, err := r.Inputs(ctx)
+	inputs, err := r.session.Inputs(ctx)
 	if err != nil {
 		return fmt.Errorf("read the job's inputs: %w", err)
 	}
@@ -35,7 +35,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 		text := cmp.Or(strings.TrimSpace(plaintext.Printable(in.Text)), noText)
 		for _, image := range in.Images {
 			image.MediaType = http.DetectContentType(image.Data)
-			if image.acceptable() && r.state.makeRoomFor(append(images, image)...) {
+			if image.acceptable() && r.state.fitImages(append(images, image)...) {
 				images = append(images, image)
 			} else {
 				text += "\n\n" + imageLeftOut
@@ -60,7 +60,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 		r.state.Said = append(r.state.Said, said...)
 		r.state.Recent = nil
 	}
-	message, err := Briefings(r.Brief, r.state.Told)
+	message, err := Briefings(r.session.Brief, r.state.Told)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 
 // answer makes inputs the result of the call that stopped the agent.
 func (s *state) answer(said []string) {
-	if s.Outcome.Question != nil || s.Outcome.KeepWaiting != nil {
+	if s.Outcome.Awaited() != nil {
 		said = append(said, afterQuestion)
 	}
 	s.pending()[0].Result = strings.Join(said, "\n\n")

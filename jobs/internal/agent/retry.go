@@ -15,13 +15,24 @@ import (
 	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
-// ask gets one whole reply to the conversation. The aside is a last message for this request alone, and is not stored.
+// How a turn is retried while its failure is transient, whichever engine runs.
+const (
+	MaxAttempts = 8
+	// FirstDelay comes before the first retry, and is doubled for each further one, up to MaxDelay.
+	FirstDelay = 2 * time.Second
+	MaxDelay   = time.Minute
+	// MaxRetryAfter is the longest wait that a provider may ask for. Beyond it the run fails at once.
+	MaxRetryAfter = 5 * time.Minute
+)
+
+// ask gets one whole reply to the conversation. The extra turn is a last message for this request alone, and is not stored.
 // The SDKs' own retries are off, as they do not cover a stream that breaks.
-func (r *run) ask(ctx context.Context, aside ...turn) (reply, error) {
+func (r *run) ask(ctx context.Context, extra ...turn) (reply, error) {
+	gateway := r.session.Model
 	delay := r.config.FirstDelay
 	for attempt := 1; ; {
-		turns := slices.Concat(r.state.visible(), aside)
-		got, err := r.wire.complete(ctx, prompt{r.Model.Name(), r.system, r.state.CacheKey, r.tools, turns, r.MaxOutputTokens})
+		turns := slices.Concat(r.state.visible(), extra)
+		got, err := complete(ctx, gateway, prompt{gateway.Name(), r.system, r.state.CacheKey, r.specs, turns, r.session.MaxOutputTokens})
 		switch {
 		case err == nil && got.stop == stopRefusal:
 			// The reply is not stored: providers go on refusing a conversation that holds one.
@@ -50,8 +61,7 @@ func (r *run) ask(ctx context.Context, aside ...turn) (reply, error) {
 		if r.mend(cause, failure) {
 			continue
 		}
-		transient := cause == CauseRateLimit || cause == CauseOutage
-		if !transient || attempt >= r.config.Attempts || failure.retryAfter > r.config.MaxRetryAfter {
+		if !cause.Transient() || attempt >= r.config.Attempts || failure.retryAfter > MaxRetryAfter {
 			return reply{}, &Error{cause, failure}
 		}
 		wait := max(failure.retryAfter, delay-rand.N(delay/4+1))
@@ -61,7 +71,7 @@ func (r *run) ask(ctx context.Context, aside ...turn) (reply, error) {
 		case <-ctx.Done():
 			return reply{}, context.Cause(ctx)
 		}
-		attempt, delay = attempt+1, min(2*delay, r.config.MaxDelay)
+		attempt, delay = attempt+1, min(2*delay, MaxDelay)
 	}
 }
 
@@ -133,7 +143,13 @@ func (e *providerError) cause() Cause {
 	}
 }
 
-func retryAfter(header http.Header) time.Duration {
+// CauseOf reads a provider's error, for an engine that only watches the calls of its program.
+func CauseOf(status int, body string) Cause {
+	return (&providerError{status: status, body: body}).cause()
+}
+
+// RetryAfter returns how long a provider's reply asks its client to wait, or zero.
+func RetryAfter(header http.Header) time.Duration {
 	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
 		return time.Duration(ms * float64(time.Millisecond))
 	}

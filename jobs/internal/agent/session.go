@@ -123,48 +123,50 @@ type Command struct {
 	TakesPaths        bool
 }
 
-// Outcome is a [Question], [Finished], [KeepWaiting] or [HostRequest]. All its text is the model's own.
+// Outcome is a [Question], [Finished], [KeepWaiting] or [HostRequest]. All its text is the model's own: each is
+// the arguments of a tool, which the jsonschema tags describe to the model.
 type Outcome interface{ outcome() }
 
 // Question asks a person. The answer is the next Input.
 type Question struct {
-	Text       string   `json:"question"`
-	Options    []string `json:"options,omitempty"`
-	Assumption string   `json:"assumption"`
+	Text       string   `json:"question" jsonschema:"What you need to know and why, for someone who has not followed your work."`
+	Options    []string `json:"options,omitempty" jsonschema:"Two to four possible answers, without numbers."`
+	Assumption string   `json:"assumption" jsonschema:"What you will do if nobody answers."`
 }
 
 // KeepWaiting says that the latest input did not answer the question, which need not be posted again.
 type KeepWaiting struct{ Question Question }
 
-// HostRequest asks for a blocked host to be allowed. The decision is the next Input.
+// HostRequest asks for a blocked host to be allowed. Host is in lower case, and may have a port. The decision is the
+// next Input.
 type HostRequest struct {
-	Host   string `json:"host"` // a lower-case host name, perhaps with a port
-	Reason string `json:"reason"`
+	Host   string `json:"host" jsonschema:"The host's name alone, with no scheme, path or wildcard."`
+	Reason string `json:"reason" jsonschema:"What you need from it, in a sentence."`
 }
 
 // Finished says that the agent is done. A further Input, such as a report of failed checks, sets it to work again.
 type Finished struct {
-	Title           string          `json:"title"` // one line
+	Title           string          `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects."`
 	Summary         string          `json:"summary"`
-	Comments        []ReviewComment `json:"comments,omitempty"`
-	Replies         []ThreadReply   `json:"replies,omitempty"`
-	PullRequestBody string          `json:"pull_request_body,omitempty"`
+	Comments        []ReviewComment `json:"comments,omitempty" jsonschema:"Comments on lines that the diff shows."`
+	Replies         []ThreadReply   `json:"replies,omitempty" jsonschema:"One reply to each review thread."`
+	PullRequestBody string          `json:"pull_request_body,omitempty" jsonschema:"The pull request template, filled in."`
 	// Notes are proposed for later jobs. Nil keeps an earlier proposal, and an empty list withdraws it.
 	Notes []string `json:"notes,omitzero"`
 }
 
-// ReviewComment is about lines of the new version of a file.
+// ReviewComment is about lines of the new version of a file. StartLine is zero, or less than Line.
 type ReviewComment struct {
-	Path      string `json:"path"`
-	Line      int    `json:"line"`
-	StartLine int    `json:"start_line,omitempty"` // zero, or less than Line
-	Body      string `json:"body"`
+	Path      string `json:"path" jsonschema:"The file, relative to the repository's root."`
+	Line      int    `json:"line" jsonschema:"The line in the new version of the file; for a range, its last line."`
+	StartLine int    `json:"start_line,omitempty" jsonschema:"The first line of a range."`
+	Body      string `json:"body" jsonschema:"The comment, in Markdown."`
 }
 
 // ThreadReply answers a review thread.
 type ThreadReply struct {
-	ThreadID string `json:"thread_id"`
-	Body     string `json:"body"`
+	ThreadID string `json:"thread_id" jsonschema:"The thread's ID, as you were given it."`
+	Body     string `json:"body" jsonschema:"What you changed for it, or why you did not."`
 }
 
 func (Question) outcome()    {}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ type state struct {
 	// Outcome is set while the agent waits for an input.
 	Outcome   *SavedOutcome `json:"outcome,omitempty"`
 	Malformed int           `json:"malformed,omitempty"` // replies in a row
-	// Recent has the signatures of the turns since the last input, to notice circles by.
+	// Recent has the signatures of the turns since the last input, by which a model that repeats itself is noticed.
 	Recent []string `json:"recent,omitempty"`
 	// Said has every input and question in its own words, which no summary replaces.
 	Said []string `json:"said,omitempty"`
@@ -107,6 +108,9 @@ func (o *SavedOutcome) Outcome() Outcome {
 		return *o.Finished
 	}
 }
+
+// Awaited returns the question whose answer the outcome waits for, or nil.
+func (o *SavedOutcome) Awaited() *Question { return cmp.Or(o.Question, o.KeepWaiting) }
 
 // TakenInputs returns the IDs of the inputs that a saved state has taken in, oldest first. A nil state has none.
 func TakenInputs(saved []byte) ([]string, error) {

@@ -14,12 +14,16 @@ import (
 	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
-// Toolbox is Errand's tools for an engine that has a shell and file tools of its own: run_command, the session's extra
-// tools, and those that stop the agent. It is safe for concurrent use, and carries out one call at a time.
+// Toolbox holds the tools of one run, and carries out calls of them. Its exported methods are safe for concurrent use,
+// and make one call at a time.
 type Toolbox struct {
-	mu sync.Mutex
-	toolbox
-	open *Question
+	session Session
+	tools   []Tool
+	specs   []ToolSpec
+
+	mu                sync.Mutex
+	open              *Question // the latest question, until the agent goes back to work
+	workspaceFailures int       // in a row
 }
 
 // ToolSpec describes a tool to a model.
@@ -28,35 +32,47 @@ type ToolSpec struct {
 	Schema            json.RawMessage // a JSON Schema of type object
 }
 
-// Called is how a call ended.
-type Called struct {
-	Reply
-	// IsError marks a Reply that tells the model why its call failed.
-	IsError bool
-	// Outcome is set, and Reply is empty, if the call stops the agent.
-	Outcome Outcome
-	// FilesMayHaveChanged is what [Session.Save] wants to know.
-	FilesMayHaveChanged bool
+// NewToolbox returns Errand's tools for an outside program. That has a shell and file tools of its own, unless the brief
+// takes the shell away. The open question, which may be nil, is what [Toolbox.Open] returned at the end of the last run.
+func NewToolbox(session Session, open *Question) *Toolbox {
+	if session.Brief.Shell {
+		return newToolbox(session, open, nil)
+	}
+	return newToolbox(session, open, basicTools(session))
 }
 
-// NewToolbox uses the session's Brief, Workspace, Tools, Log and Told. The open question, which may be nil, is what
-// [Toolbox.Open] returned at the end of the last run.
-func NewToolbox(session Session, open *Question) *Toolbox {
-	tools := errandTools(session)
-	if !session.Brief.Shell {
-		tools = toolsFor(session) // an engine that has given up its shell has given up its file tools too
+// basicTools are those of which other agent programs have their own.
+func basicTools(session Session) []Tool {
+	s := sandboxTools{session.Workspace}
+	if session.Brief.Shell {
+		return append(s.fileTools(), s.bashTool())
 	}
-	return &Toolbox{toolbox: newToolbox(session, tools), open: open}
+	return append(s.fileTools(), s.toolsWithoutShell()...)
+}
+
+// newToolbox adds Errand's tools to the basic ones. They depend on as little of the brief as they can, since a change of
+// tools costs the cache and the reasoning. So keep_waiting is listed from the start, and the catalog is in a message.
+func newToolbox(session Session, open *Question, basic []Tool) *Toolbox {
+	session.Log = cmp.Or(session.Log, io.Discard)
+	session.Told = cmp.Or(session.Told, session.Log)
+	b := &Toolbox{session: session, tools: basic, open: open}
+	if len(session.Brief.Commands) > 0 {
+		b.tools = append(b.tools, sandboxTools{session.Workspace}.commandTool())
+	}
+	b.tools = append(b.tools, session.Tools...)
+	if session.Brief.GrantHosts {
+		b.tools = append(b.tools, hostTool())
+	}
+	b.tools = append(b.tools, askTool(), b.keepWaitingTool(), finishTool(session.Brief))
+	for _, t := range b.tools {
+		schema, _ := json.Marshal(t.Schema) // a derived schema always encodes
+		b.specs = append(b.specs, ToolSpec{t.Name, t.Description, schema})
+	}
+	return b
 }
 
 // Specs lists the tools.
-func (b *Toolbox) Specs() []ToolSpec {
-	var specs []ToolSpec
-	for _, t := range b.tools {
-		specs = append(specs, ToolSpec{t.name, t.description, t.parameters.json()})
-	}
-	return specs
-}
+func (b *Toolbox) Specs() []ToolSpec { return b.specs }
 
 // Open returns the question for which keep_waiting would wait, or nil. An engine keeps it in its state.
 func (b *Toolbox) Open() *Question {
@@ -65,88 +81,61 @@ func (b *Toolbox) Open() *Question {
 	return b.open
 }
 
-// Call carries out a call, and logs it. An error means that the run cannot go on.
-func (b *Toolbox) Call(ctx context.Context, name string, args json.RawMessage) (Called, error) {
+// Call carries out a call, and logs it. If it failed, the reply tells the model why. An error means that the run cannot
+// go on.
+func (b *Toolbox) Call(ctx context.Context, name string, args json.RawMessage) (reply Reply, failed bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.logCall(name, string(args))
-	called, err := b.call(ctx, name, string(args))
-	if err != nil {
-		called.IsError = true
-		if called.Text, err = b.explain(ctx, err); err != nil {
-			return Called{}, fmt.Errorf("run the tool %s: %w", name, err)
+	reply, err = b.call(ctx, name, string(args), nil)
+	failed = err != nil
+	if failed {
+		if reply.Text, err = b.explain(ctx, err); err != nil {
+			return Reply{}, true, fmt.Errorf("run the tool %s: %w", name, err)
 		}
 	}
-	b.logReply(called.Reply, called.IsError)
-	return called, nil
+	b.logReply(reply, failed)
+	return reply, failed, nil
 }
 
-func (b *Toolbox) call(ctx context.Context, name, rawArgs string) (Called, error) {
-	t, args, err := b.parse(name, rawArgs)
-	if err != nil {
-		return Called{}, err
+// call checks a call and carries it out. If cannotStop is set, a call that would stop the agent is refused with it.
+func (b *Toolbox) call(ctx context.Context, name, rawArgs string, cannotStop error) (Reply, error) {
+	t := b.tool(name)
+	if t.Name == "" {
+		return Reply{}, malformedError("There is no such tool in this job. Use the tools that are listed.")
 	}
-	if t.stop != nil {
-		outcome, err := t.stop(b.Brief, b.open, args)
-		if err != nil {
-			return Called{}, err
-		}
-		b.open = cmp.Or(outcome.Question, outcome.KeepWaiting)
-		return Called{Outcome: outcome.Outcome()}, nil
+	args := []byte(cmp.Or(strings.TrimSpace(rawArgs), "{}"))
+	if err := t.check(args); err != nil {
+		return Reply{}, err
+	}
+	if t.stops && cannotStop != nil {
+		return Reply{}, cannotStop
 	}
 	if t.writes {
 		b.open = nil
 	}
-	reply, err := b.work(ctx, t, args)
-	return Called{Reply: reply, FilesMayHaveChanged: t.writes}, err
-}
-
-// toolbox is what the built-in loop and a Toolbox share.
-type toolbox struct {
-	Session
-	tools             []tool
-	workspaceFailures int // in a row
-}
-
-func newToolbox(session Session, tools []tool) toolbox {
-	if session.Log == nil {
-		session.Log = io.Discard
-	}
-	if session.Told == nil {
-		session.Told = session.Log
-	}
-	return toolbox{Session: session, tools: tools}
-}
-
-// tool returns the zero tool for a name that is not on offer.
-func (b *toolbox) tool(name string) tool {
-	if i := slices.IndexFunc(b.tools, func(t tool) bool { return t.name == name }); i >= 0 {
-		return b.tools[i]
-	}
-	return tool{}
-}
-
-// parse finds the tool of a call, and checks its arguments.
-func (b *toolbox) parse(name, rawArgs string) (tool, []byte, error) {
-	t := b.tool(name)
-	if t.name == "" {
-		return t, nil, malformedError("There is no such tool in this job. Use the tools that are listed.")
-	}
-	args := []byte(cmp.Or(strings.TrimSpace(rawArgs), "{}"))
-	return t, args, t.parameters.check(args)
-}
-
-func (b *toolbox) work(ctx context.Context, t tool, args []byte) (Reply, error) {
-	reply, err := t.work(ctx, b.Workspace, args)
+	reply, err := t.Call(ctx, args)
 	if err != nil {
 		return Reply{}, err
+	}
+	if t.stops {
+		b.open = SaveOutcome(reply.Outcome).Awaited()
+		return reply, nil
 	}
 	b.workspaceFailures = 0
 	return reply.acceptable(), nil
 }
 
+// tool returns the zero Tool for a name that is not on offer.
+func (b *Toolbox) tool(name string) Tool {
+	if i := slices.IndexFunc(b.tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return b.tools[i]
+	}
+	return Tool{}
+}
+
 // explain turns a tool's error into words for the model, or returns it if the run cannot go on.
-func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
+func (b *Toolbox) explain(ctx context.Context, err error) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
@@ -168,11 +157,11 @@ func (b *toolbox) explain(ctx context.Context, err error) (string, error) {
 	return sandboxFailed, nil
 }
 
-func (b *toolbox) logCall(name, args string) {
+func (b *Toolbox) logCall(name, args string) {
 	b.logf("▶ %s %s", name, plaintext.ClipMiddle(args, 2000))
 }
 
-func (b *toolbox) logReply(reply Reply, isError bool) {
+func (b *Toolbox) logReply(reply Reply, isError bool) {
 	if isError {
 		b.logf("%s", reply.Text)
 	} else if reply.Text != "" {
@@ -180,11 +169,11 @@ func (b *toolbox) logReply(reply Reply, isError bool) {
 	}
 }
 
-func (b *toolbox) logf(format string, args ...any) {
+func (b *Toolbox) logf(format string, args ...any) {
 	// A log that cannot be written must not stop the work.
-	_, _ = fmt.Fprintln(b.Log, plaintext.Printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(b.session.Log, plaintext.Printable(fmt.Sprintf(format, args...)))
 }
 
-func (b *toolbox) logTold(format string, args ...any) {
-	_, _ = fmt.Fprintln(b.Told, plaintext.Printable(fmt.Sprintf(format, args...)))
+func (b *Toolbox) logTold(format string, args ...any) {
+	_, _ = fmt.Fprintln(b.session.Told, plaintext.Printable(fmt.Sprintf(format, args...)))
 }

@@ -1,133 +1,117 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
-// tool is something that the model may call. It either works in the workspace or stops the agent.
-type tool struct {
-	name, description string
-	parameters        schema
-	writes            bool // it may change files
-	work              workFunc
-	stop              func(brief Brief, open *Question, args []byte) (SavedOutcome, error)
+// Tool is something that the model may call, whichever engine runs. Make one with [NewTool]. Its name, description and
+// schema should not vary between the jobs of a thread: a change costs the provider's cache and the model's reasoning.
+type Tool struct {
+	Name, Description string
+	// Schema describes the arguments. It may be refined, for example with the values that one of them can have.
+	Schema *jsonschema.Schema
+	// Call gets a JSON object that has every required argument. Its error is treated as that of a [Workspace].
+	Call func(ctx context.Context, args json.RawMessage) (Reply, error)
+
+	writes bool // a call may change files
+	stops  bool // a call that succeeds is an outcome
 }
 
-type workFunc func(ctx context.Context, ws Workspace, args []byte) (Reply, error)
-
-// toolsFor depends on as little of the brief as it can, since a change of tools costs the cache and the reasoning.
-// For that reason keep_waiting is listed from the start, and the catalog is described in a message.
-func toolsFor(session Session) []tool {
-	tools := []tool{readTool, writeTool, editTool}
-	if session.Brief.Shell {
-		tools = append(tools, bashTool)
-	} else {
-		tools = append(tools, listTool, searchTool, deleteTool)
+// NewTool derives a tool's schema from the struct that holds its arguments. A field's json tag names the argument, and
+// with omitempty makes it optional; its jsonschema tag describes it. Models write arguments in the order of the fields,
+// so a path should come before a long content. NewTool panics if Args has a field that JSON cannot hold.
+func NewTool[Args any](name, description string, call func(context.Context, Args) (Reply, error)) Tool {
+	schema, err := jsonschema.For[Args](nil)
+	if err != nil {
+		panic(fmt.Sprintf("derive the schema of the tool %s: %v", name, err))
 	}
-	return append(tools, errandTools(session)...)
-}
-
-// errandTools are those that no other agent program brings along.
-func errandTools(session Session) []tool {
-	var tools []tool
-	if len(session.Brief.Commands) > 0 {
-		tools = append(tools, commandTool)
-	}
-	for _, extra := range session.Tools {
-		tools = append(tools, extra.adopt())
-	}
-	if session.Brief.GrantHosts {
-		tools = append(tools, hostTool)
-	}
-	return append(tools, askTool, keepWaitingTool, finishTool(session.Brief))
-}
-
-// inWorkspace gives a tool that replies in text its arguments as a struct.
-func inWorkspace[T any](work func(context.Context, Workspace, T) (string, error)) workFunc {
-	return func(ctx context.Context, ws Workspace, raw []byte) (Reply, error) {
-		args, err := decodeArgs[T](raw)
-		if err != nil {
-			return Reply{}, err
+	simplify(schema)
+	return Tool{Name: name, Description: description, Schema: schema, Call: func(ctx context.Context, raw json.RawMessage) (Reply, error) {
+		var args Args
+		err := json.Unmarshal(raw, &args)
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return Reply{}, malformedError(fmt.Sprintf("The argument %s has the wrong type. Follow the tool's schema.", mismatch.Field))
+		} else if err != nil {
+			return Reply{}, malformedError("The arguments do not follow the tool's schema.")
 		}
-		text, err := work(ctx, ws, args)
-		return Reply{Text: text}, err
+		return call(ctx, args)
+	}}
+}
+
+// simplify keeps a schema to the plain form that every provider and local server takes: one type for each value, and
+// a list of properties on every object. Unknown arguments are ignored, so the schema does not forbid them.
+func simplify(schema *jsonschema.Schema) {
+	schema.AdditionalProperties = nil
+	if schema.Items != nil {
+		schema.Types = nil // a slice is derived as null or an array
+		schema.Type = "array"
+		simplify(schema.Items)
+	}
+	if schema.Type == "object" && schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	for _, property := range schema.Properties {
+		simplify(property)
 	}
 }
 
-// schema is the part of JSON Schema that the tools need.
-type schema struct {
-	Type        string     `json:"type"`
-	Description string     `json:"description,omitempty"`
-	Enum        []string   `json:"enum,omitempty"`
-	Properties  properties `json:"properties,omitzero"`
-	Required    []string   `json:"required,omitempty"`
-	Items       *schema    `json:"items,omitempty"`
-}
-
-// properties keep their order, which models follow: a path should come before a long content.
-type properties []property
-
-type property struct {
-	name     string
-	schema   schema
-	optional bool
-}
-
-func (p properties) MarshalJSON() ([]byte, error) {
-	out := []byte("{")
-	for i, field := range p {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = fmt.Appendf(out, "%q:%s", field.name, field.schema.json())
-	}
-	return append(out, '}'), nil
-}
-
-func objectOf(fields ...property) schema {
-	s := schema{Type: "object", Properties: append(properties{}, fields...)}
-	for _, field := range fields {
-		if !field.optional {
-			s.Required = append(s.Required, field.name)
-		}
-	}
-	return s
-}
-
-func textField(name, description string) property {
-	return property{name: name, schema: schema{Type: "string", Description: description}}
-}
-
-func numberField(name, description string) property {
-	return property{name: name, schema: schema{Type: "integer", Description: description}}
-}
-
-func listField(name, description string, item schema) property {
-	return property{name: name, schema: schema{Type: "array", Description: description, Items: &item}}
-}
-
-func optional(p property) property {
-	p.optional = true
-	return p
-}
-
-func (s schema) json() json.RawMessage {
-	out, _ := json.Marshal(s) // strings and slices always encode
-	return out
+// Writing marks a tool whose calls may change files, which are then saved.
+func (t Tool) Writing() Tool {
+	t.writes = true
+	return t
 }
 
 // check makes sure that no required argument is missing. A missing content must not read as an empty file.
-func (s schema) check(args []byte) error {
+func (t Tool) check(args []byte) error {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(args, &fields) != nil {
 		return malformedError("The arguments are not a JSON object.")
 	}
-	for _, name := range s.Required {
+	for _, name := range t.Schema.Required {
 		if value := string(fields[name]); value == "" || value == "null" {
 			return malformedError(fmt.Sprintf("The argument %s is missing.", name))
 		}
 	}
 	return nil
 }
+
+// Reply is the result of a call. Text reaches the model as it is: see [Data].
+type Reply struct {
+	Text   string
+	Images []Image
+	// Public, if set, is what the log and the transcript show in place of Text, which is then for the model alone.
+	Public string
+	// Outcome is set, and nothing else, by the agent's own tools that stop it.
+	Outcome Outcome
+}
+
+// Data is a reply of a heading in Errand's own words, and content that is clipped and marked as untrusted.
+func Data(heading, content string) Reply {
+	return Reply{Text: heading + "\n" + Untrusted(plaintext.ClipMiddle(content, maxReadBytes))}
+}
+
+// acceptable returns the reply in a form that every provider takes.
+func (r Reply) acceptable() Reply {
+	fit := Reply{Text: cmp.Or(plaintext.Printable(r.Text), noText), Public: r.Public}
+	for _, image := range r.Images {
+		image.MediaType = http.DetectContentType(image.Data)
+		if image.acceptable() {
+			fit.Images = append(fit.Images, image)
+		} else {
+			fit.Text += "\n\n" + imageLeftOut
+		}
+	}
+	return fit
+}
+
+// logged is what people may read of the reply.
+func (r Reply) logged() string { return cmp.Or(r.Public, r.Text) }

@@ -20,33 +20,41 @@ const (
 	maxSearchedFiles = 5000
 )
 
-var (
-	pathField   = textField("path", "The file, relative to /workspace.")
-	folderField = optional(textField("path", "The folder, relative to /workspace. By default, all of it."))
-)
+func (s sandboxTools) fileTools() []Tool {
+	return []Tool{
+		NewTool("read_file", "Read a text file, or look at a PNG, JPEG, GIF or WebP image. A long file comes in parts; "+
+			"the result says where to go on.", s.read),
+		NewTool("write_file", "Create a file, with any missing folders, or replace all of one, which keeps its encoding and "+
+			"line ends. To change part of a file use edit_file.", s.write).Writing(),
+		NewTool("edit_file", "Replace one passage of a file. The file's encoding and line ends are kept.", s.edit).Writing(),
+	}
+}
 
-type pathArgs struct{ Path string }
+// toolsWithoutShell do what an agent with a shell would use commands for.
+func (s sandboxTools) toolsWithoutShell() []Tool {
+	return []Tool{
+		NewTool("list_files", "List the files under a folder, at any depth. A long list loses its middle.", s.list),
+		NewTool("search_files", "Find the lines that match a pattern in the text files under a folder.", s.search),
+		NewTool("delete_file", "Delete a file.", s.delete).Writing(),
+	}
+}
 
-var readTool = tool{
-	name:        "read_file",
-	description: "Read a text file, or look at a PNG, JPEG, GIF or WebP image. A long file comes in parts; the result says where to go on.",
-	parameters: objectOf(pathField,
-		optional(numberField("offset", "The first line to show, counting from 1.")),
-		optional(numberField("limit", "How many lines to show."))),
-	work: readFile,
+type fileArgs struct {
+	Path string `json:"path" jsonschema:"The file, relative to /workspace."`
+}
+
+type folderArgs struct {
+	Path string `json:"path,omitempty" jsonschema:"The folder, relative to /workspace. By default, all of it."`
 }
 
 type readArgs struct {
-	Path          string
-	Offset, Limit int
+	fileArgs
+	Offset int `json:"offset,omitempty" jsonschema:"The first line to show, counting from 1."`
+	Limit  int `json:"limit,omitempty" jsonschema:"How many lines to show."`
 }
 
-func readFile(ctx context.Context, ws Workspace, raw []byte) (Reply, error) {
-	args, err := decodeArgs[readArgs](raw)
-	if err != nil {
-		return Reply{}, err
-	}
-	content, err := ws.Read(ctx, args.Path)
+func (s sandboxTools) read(ctx context.Context, args readArgs) (Reply, error) {
+	content, err := s.ws.Read(ctx, args.Path)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -58,21 +66,20 @@ func readFile(ctx context.Context, ws Workspace, raw []byte) (Reply, error) {
 		}
 		return Reply{Text: "The file is this image. " + imageIsData, Images: []Image{picture}}, nil
 	}
-	text, err := showLines(file, args)
-	return Reply{Text: text}, err
+	return showLines(file, args)
 }
 
-func showLines(file savedFile, args readArgs) (string, error) {
+func showLines(file savedFile, args readArgs) (Reply, error) {
 	switch {
 	case file.binary:
-		return "", refusef("%s It cannot be shown.", notText)
+		return Reply{}, refusef("%s It cannot be shown.", notText)
 	case file.text == "":
-		return "The file is empty.", nil
+		return Reply{Text: "The file is empty."}, nil
 	}
 	lines := slices.Collect(strings.Lines(file.text))
 	first := max(args.Offset, 1) - 1
 	if first >= len(lines) {
-		return "", refusef("The file has only %d lines.", len(lines))
+		return Reply{}, refusef("The file has only %d lines.", len(lines))
 	}
 	end, size := first+1, len(lines[first])
 	for end < len(lines) && size+len(lines[end]) <= maxReadBytes && (args.Limit <= 0 || end-first < args.Limit) {
@@ -86,100 +93,81 @@ func showLines(file savedFile, args readArgs) (string, error) {
 	return fromSandbox(heading+file.remark(), plaintext.ClipMiddle(strings.Join(lines[first:end], ""), maxReadBytes)), nil
 }
 
-var writeTool = tool{
-	name: "write_file",
-	description: "Create a file, with any missing folders, or replace all of one, which keeps its encoding and line ends. " +
-		"To change part of a file use edit_file.",
-	parameters: objectOf(pathField, textField("content", "The whole of the new content.")),
-	writes:     true,
-	work:       inWorkspace(writeFile),
+type writeArgs struct {
+	fileArgs
+	Content string `json:"content" jsonschema:"The whole of the new content."`
 }
 
-func writeFile(ctx context.Context, ws Workspace, args struct{ Path, Content string }) (string, error) {
-	old, err := ws.Read(ctx, args.Path)
+func (s sandboxTools) write(ctx context.Context, args writeArgs) (Reply, error) {
+	old, err := s.ws.Read(ctx, args.Path)
 	// A file that is not there has nothing to keep, and a bad path is refused again below.
 	if _, refused := errors.AsType[*RefusedError](err); err != nil && !refused {
-		return "", err
+		return Reply{}, err
 	}
 	content, err := openSaved(old).replaceAll(args.Content)
 	if err != nil {
-		return "", err
+		return Reply{}, err
 	}
 	result := fmt.Sprintf("Wrote %d bytes.", len(content))
 	if string(content) != args.Content {
 		result += " The file kept its byte order mark, its line ends, and whether its last line has one. edit_file can change the last."
 	}
-	return result, ws.Write(ctx, args.Path, content)
+	return Reply{Text: result}, s.ws.Write(ctx, args.Path, content)
 }
 
-var editTool = tool{
-	name:        "edit_file",
-	description: "Replace one passage of a file. The file's encoding and line ends are kept.",
-	parameters: objectOf(pathField,
-		textField("old", "The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."),
-		textField("new", "The text to put in its place.")),
-	writes: true,
-	work: inWorkspace(func(ctx context.Context, ws Workspace, args struct{ Path, Old, New string }) (string, error) {
-		content, err := ws.Read(ctx, args.Path)
-		if err != nil {
-			return "", err
-		}
-		edited, err := openSaved(content).replaceOnce(args.Old, args.New)
-		if err != nil {
-			return "", err
-		}
-		return "The file was edited.", ws.Write(ctx, args.Path, edited)
-	}),
+type editArgs struct {
+	fileArgs
+	Old string `json:"old" jsonschema:"The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."`
+	New string `json:"new" jsonschema:"The text to put in its place."`
 }
 
-var deleteTool = tool{
-	name:        "delete_file",
-	description: "Delete a file.",
-	parameters:  objectOf(pathField),
-	writes:      true,
-	work: inWorkspace(func(ctx context.Context, ws Workspace, args pathArgs) (string, error) {
-		return "The file was deleted.", ws.Remove(ctx, args.Path)
-	}),
+func (s sandboxTools) edit(ctx context.Context, args editArgs) (Reply, error) {
+	content, err := s.ws.Read(ctx, args.Path)
+	if err != nil {
+		return Reply{}, err
+	}
+	edited, err := openSaved(content).replaceOnce(args.Old, args.New)
+	if err != nil {
+		return Reply{}, err
+	}
+	return Reply{Text: "The file was edited."}, s.ws.Write(ctx, args.Path, edited)
 }
 
-var listTool = tool{
-	name:        "list_files",
-	description: "List the files under a folder, at any depth. A long list loses its middle.",
-	parameters:  objectOf(folderField),
-	work: inWorkspace(func(ctx context.Context, ws Workspace, args pathArgs) (string, error) {
-		files, err := ws.List(ctx, cmp.Or(args.Path, "."))
-		return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), plaintext.ClipMiddle(strings.Join(files, "\n"), maxOutput)), err
-	}),
+func (s sandboxTools) delete(ctx context.Context, args fileArgs) (Reply, error) {
+	return Reply{Text: "The file was deleted."}, s.ws.Remove(ctx, args.Path)
 }
 
-var searchTool = tool{
-	name:        "search_files",
-	description: "Find the lines that match a pattern in the text files under a folder.",
-	parameters:  objectOf(textField("pattern", "A regular expression in RE2 syntax."), folderField),
-	work:        inWorkspace(searchFiles),
+func (s sandboxTools) list(ctx context.Context, args folderArgs) (Reply, error) {
+	files, err := s.ws.List(ctx, cmp.Or(args.Path, "."))
+	return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), plaintext.ClipMiddle(strings.Join(files, "\n"), maxOutput)), err
 }
 
-func searchFiles(ctx context.Context, ws Workspace, args struct{ Pattern, Path string }) (string, error) {
+type searchArgs struct {
+	Pattern string `json:"pattern" jsonschema:"A regular expression in RE2 syntax."`
+	folderArgs
+}
+
+func (s sandboxTools) search(ctx context.Context, args searchArgs) (Reply, error) {
 	pattern, err := regexp.Compile(args.Pattern)
 	if err != nil {
-		return "", refusef("The pattern is not valid: %v", err)
+		return Reply{}, refusef("The pattern is not valid: %v", err)
 	}
-	files, err := ws.List(ctx, cmp.Or(args.Path, "."))
+	files, err := s.ws.List(ctx, cmp.Or(args.Path, "."))
 	if err != nil {
-		return "", err
+		return Reply{}, err
 	}
 	if len(files) > maxSearchedFiles {
-		return "", refusef("The folder has %d files. Search one with at most %d.", len(files), maxSearchedFiles)
+		return Reply{}, refusef("The folder has %d files. Search one with at most %d.", len(files), maxSearchedFiles)
 	}
 	var matches []string
 	unread, foreign := 0, 0
 	for _, file := range files {
-		content, err := ws.Read(ctx, file)
+		content, err := s.ws.Read(ctx, file)
 		if _, refused := errors.AsType[*RefusedError](err); refused {
 			unread++
 			continue
 		} else if err != nil {
-			return "", err
+			return Reply{}, err
 		}
 		text := openSaved(content).text
 		if !utf8.ValidString(text) {

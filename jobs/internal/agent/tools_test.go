@@ -1,6 +1,8 @@
 package agent_test
 
 import (
+	"context"
+	"encoding/json"
 	"regexp"
 	"strings"
 	"testing"
@@ -180,4 +182,23 @@ func TestFinishTakesAFewShortNotesWhenThereIsMemory(t *testing.T) {
 	j.script(with())
 	j.run()
 	require.Equal(t, []string{}, j.run().(agent.Finished).Notes, "a withdrawal survives in the saved state")
+}
+
+func TestASchemaIsDerivedInThePlainestForm(t *testing.T) {
+	type item struct {
+		Line int `json:"line"`
+	}
+	type args struct {
+		Path  string   `json:"path" jsonschema:"The file."`
+		Items []item   `json:"items,omitempty"`
+		Empty struct{} `json:"empty"`
+	}
+	tool := agent.NewTool("sample", "A sample.", func(context.Context, args) (agent.Reply, error) { return agent.Reply{}, nil })
+	schema, err := json.Marshal(tool.Schema)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"type": "object", "required": ["path", "empty"], "properties": {
+		"path": {"type": "string", "description": "The file."},
+		"items": {"type": "array", "items": {"type": "object", "required": ["line"], "properties": {"line": {"type": "integer"}}}},
+		"empty": {"type": "object", "properties": {}}}}`, string(schema))
+	assert.Regexp(t, `"path":.*"items":.*"empty":`, string(schema), "models write arguments in the schema's order")
 }

@@ -26,8 +26,7 @@ type ToolCall struct {
 // Argument is a tool's parameter. The value is JSON, unless it was a string.
 type Argument struct{ Name, Value string }
 
-// Transcript reads a saved state. Every text goes through redact once it is decoded, since JSON's escapes would hide
-// a secret from it.
+// Transcript reads a saved state. Every text goes through redact.
 func Transcript(saved []byte, redact func(string) string) ([]Message, error) {
 	s, err := decodeState(saved)
 	if err != nil {
@@ -38,17 +37,19 @@ func Transcript(saved []byte, redact func(string) string) ([]Message, error) {
 		messages[i] = Message{FromAgent: t.FromModel, Text: redact(t.Text), Images: len(t.Images)}
 		for _, c := range t.Calls {
 			messages[i].Calls = append(messages[i].Calls, ToolCall{
-				Name: redact(c.Name), Arguments: readArguments(c.Args, redact), Result: redact(cmp.Or(c.Public, c.Result)), Failed: c.IsError,
+				Name: redact(c.Name), Arguments: ReadArguments(c.Args, "malformed", redact), Result: redact(cmp.Or(c.Public, c.Result)), Failed: c.IsError,
 			})
 		}
 	}
 	return messages, nil
 }
 
-func readArguments(encoded string, redact func(string) string) []Argument {
+// ReadArguments redacts each of a call's arguments once it is decoded, since JSON's escapes would hide a secret. What is
+// not a JSON object becomes one argument with the fallback name.
+func ReadArguments(encoded, fallback string, redact func(string) string) []Argument {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal([]byte(encoded), &fields) != nil {
-		return []Argument{{Name: "malformed", Value: redact(encoded)}}
+	if encoded != "" && json.Unmarshal([]byte(encoded), &fields) != nil {
+		return []Argument{{Name: fallback, Value: redact(encoded)}}
 	}
 	var arguments []Argument
 	for _, name := range slices.Sorted(maps.Keys(fields)) {

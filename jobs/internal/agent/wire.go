@@ -10,15 +10,9 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 )
 
-// wire speaks one provider's API. Each builds its SDK's service directly, because the SDKs' top-level clients take
-// keys, addresses and headers from the environment.
-type wire interface {
-	complete(ctx context.Context, p prompt) (reply, error)
-}
-
 type prompt struct {
 	model, system, cacheKey string
-	tools                   []tool
+	tools                   []ToolSpec
 	turns                   []turn
 	maxTokens               int64
 }
@@ -43,15 +37,17 @@ const placeholderKey = "held-by-the-gateway"
 
 var errCutStream = errors.New("the stream ended before the reply was complete")
 
-func newWire(gateway *model.Client) wire {
+// complete sends one request, in the API that the gateway speaks. The function for each API builds its SDK's service
+// directly, because the SDKs' top-level clients take keys, addresses and headers from the environment.
+func complete(ctx context.Context, gateway *model.Client, p prompt) (reply, error) {
 	client := &http.Client{Transport: failOnStatus{gateway}}
 	switch gateway.Provider() {
 	case model.Anthropic:
-		return newMessagesWire(client)
+		return completeMessages(ctx, client, p)
 	case model.OpenAI:
-		return newResponsesWire(client)
+		return completeResponses(ctx, client, p)
 	default:
-		return newChatWire(client)
+		return completeChat(ctx, client, p)
 	}
 }
 
@@ -65,7 +61,7 @@ func (f failOnStatus) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(resp.Body) // the gateway holds it in memory
-	return nil, &providerError{status: resp.StatusCode, body: string(body), retryAfter: retryAfter(resp.Header)}
+	return nil, &providerError{status: resp.StatusCode, body: string(body), retryAfter: RetryAfter(resp.Header)}
 }
 
 func (i Image) base64() string { return base64.StdEncoding.EncodeToString(i.Data) }

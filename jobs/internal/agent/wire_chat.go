@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -11,13 +12,6 @@ import (
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/shared"
 )
-
-// chatWire speaks Chat Completions, in the plain form that compatible servers share.
-type chatWire struct{ service openai.ChatCompletionService }
-
-func newChatWire(client *http.Client) *chatWire {
-	return &chatWire{openai.NewChatCompletionService(openAIOptions(client)...)}
-}
 
 // chatMessage is an assistant message or a piece of one. It has the fields that servers add for reasoning and expect
 // back, which the SDK's accumulator would drop.
@@ -40,8 +34,10 @@ type chatCall struct {
 	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
 }
 
-func (w *chatWire) complete(ctx context.Context, p prompt) (reply, error) {
-	stream := w.service.NewStreaming(ctx, chatParams(p))
+// completeChat speaks Chat Completions, in the plain form that compatible servers share.
+func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, error) {
+	service := openai.NewChatCompletionService(openAIOptions(client)...)
+	stream := service.NewStreaming(ctx, chatParams(p))
 	defer stream.Close()
 	var message chatMessage
 	var finish, refusal string
@@ -49,7 +45,7 @@ func (w *chatWire) complete(ctx context.Context, p prompt) (reply, error) {
 		for _, choice := range stream.Current().Choices {
 			var piece chatMessage
 			if err := json.Unmarshal([]byte(cmp.Or(choice.Delta.RawJSON(), "{}")), &piece); err != nil {
-				return reply{}, err
+				return reply{}, fmt.Errorf("read a piece of the reply: %w", err)
 			}
 			message.add(piece)
 			finish, refusal = cmp.Or(choice.FinishReason, finish), refusal+choice.Delta.Refusal
@@ -129,8 +125,8 @@ func chatParams(p prompt) openai.ChatCompletionNewParams {
 		params.MaxTokens = openai.Int(p.maxTokens) // the name that local servers know
 	}
 	for _, t := range p.tools {
-		function := shared.FunctionDefinitionParam{Name: t.name, Description: openai.String(t.description)}
-		function.SetExtraFields(map[string]any{"parameters": t.parameters.json()})
+		function := shared.FunctionDefinitionParam{Name: t.Name, Description: openai.String(t.Description)}
+		function.SetExtraFields(map[string]any{"parameters": t.Schema})
 		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
 	}
 	for _, t := range p.turns {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -28,22 +29,17 @@ var messagesStops = map[anthropic.StopReason]stopReason{
 	anthropic.StopReasonModelContextWindowExceeded: stopContextFull,
 }
 
-// messagesWire speaks Anthropic's Messages API.
-type messagesWire struct{ service anthropic.MessageService }
-
-func newMessagesWire(client *http.Client) *messagesWire {
-	return &messagesWire{anthropic.NewMessageService(option.WithHTTPClient(client), option.WithBaseURL(model.ClientURL),
-		option.WithAPIKey(placeholderKey), option.WithMaxRetries(0))}
-}
-
-func (w *messagesWire) complete(ctx context.Context, p prompt) (reply, error) {
-	stream := w.service.NewStreaming(ctx, messagesParams(p))
+// completeMessages speaks Anthropic's Messages API.
+func completeMessages(ctx context.Context, client *http.Client, p prompt) (reply, error) {
+	service := anthropic.NewMessageService(option.WithHTTPClient(client), option.WithBaseURL(model.ClientURL),
+		option.WithAPIKey(placeholderKey), option.WithMaxRetries(0))
+	stream := service.NewStreaming(ctx, messagesParams(p))
 	defer stream.Close()
 	var message anthropic.Message
 	for stream.Next() {
 		event := stream.Current()
 		if err := message.Accumulate(event); err != nil {
-			return reply{}, err
+			return reply{}, fmt.Errorf("read a piece of the reply: %w", err)
 		}
 		if event.Type == "message_stop" {
 			return messagesReply(message), nil
@@ -85,9 +81,9 @@ func messagesParams(p prompt) anthropic.MessageNewParams {
 	}
 	for _, t := range p.tools {
 		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
-			Name:        t.name,
-			Description: anthropic.String(t.description),
-			InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.parameters.json()),
+			Name:        t.Name,
+			Description: anthropic.String(t.Description),
+			InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.Schema),
 		}})
 	}
 	// The API joins messages of one role that follow each other.

@@ -16,20 +16,15 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 )
 
-// responsesWire speaks OpenAI's Responses API. Nothing is stored at the provider: reasoning travels encrypted.
-type responsesWire struct{ service responses.ResponseService }
-
-func newResponsesWire(client *http.Client) *responsesWire {
-	return &responsesWire{responses.NewResponseService(openAIOptions(client)...)}
-}
-
 func openAIOptions(client *http.Client) []option.RequestOption {
 	return []option.RequestOption{option.WithHTTPClient(client), option.WithBaseURL(model.ClientURL + "/v1"),
 		option.WithAPIKey(placeholderKey), option.WithMaxRetries(0)}
 }
 
-func (w *responsesWire) complete(ctx context.Context, p prompt) (reply, error) {
-	stream := w.service.NewStreaming(ctx, responsesParams(p))
+// completeResponses speaks OpenAI's Responses API. Nothing is stored at the provider: reasoning travels encrypted.
+func completeResponses(ctx context.Context, client *http.Client, p prompt) (reply, error) {
+	service := responses.NewResponseService(openAIOptions(client)...)
+	stream := service.NewStreaming(ctx, responsesParams(p))
 	defer stream.Close()
 	var streamed []responses.ResponseOutputItemUnion
 	for stream.Next() {
@@ -91,9 +86,9 @@ func responsesParams(p prompt) responses.ResponseNewParams {
 	}
 	for _, t := range p.tools {
 		function := &responses.FunctionToolParam{
-			Name: t.name, Description: openai.String(t.description), Strict: openai.Bool(false),
+			Name: t.Name, Description: openai.String(t.Description), Strict: openai.Bool(false),
 		}
-		function.SetExtraFields(map[string]any{"parameters": t.parameters.json()})
+		function.SetExtraFields(map[string]any{"parameters": t.Schema})
 		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: function})
 	}
 	for _, t := range p.turns {

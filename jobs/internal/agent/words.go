@@ -46,6 +46,6 @@ func Untrusted(text string) string {
 }
 
 // fromSandbox builds a tool result from Errand's own words and what the sandbox produced.
-func fromSandbox(heading, content string) string {
-	return heading + "\n" + Untrusted(content) + "\n" + notAPass
+func fromSandbox(heading, content string) Reply {
+	return Reply{Text: heading + "\n" + Untrusted(content) + "\n" + notAPass}
 }

@@ -40,20 +40,16 @@ type Tool struct {
 
 // Offer returns the tool as an engine takes it.
 func (t *Tool) Offer() agent.Tool {
-	return agent.Tool{
-		Name: "code_graph",
-		Description: "Look up a symbol in an index of all the job's repositories, as their files are now. " +
-			"Use it to find where something is defined, what a change to it affects and which tests to run. " +
-			"Go is resolved by its types. Python, JavaScript, TypeScript, Java and Rust are matched by name.",
-		Parameters: []agent.Parameter{
-			{Name: "query", Choices: graph.Queries, Description: "callees lists what the symbol calls; " +
-				"path finds a chain of calls from symbol to the symbol in to; tests lists the tests that reach it."},
-			{Name: "symbol", Description: "Name, Type.Name, package.Type.Name, file:Name or file:line."},
-			{Name: "to", Optional: true, Description: "For path: the symbol to reach."},
-			{Name: "offset", Optional: true, Type: "integer", Description: "How many lines of a long answer to skip."},
-		},
-		Call: agent.Typed(t.ask),
+	offered := agent.NewTool("code_graph", "Look up a symbol in an index of all the job's repositories, as their files are now. "+
+		"Use it to find where something is defined, what a change to it affects and which tests to run. "+
+		"Go is resolved by its types. Python, JavaScript, TypeScript, Java and Rust are matched by name.", t.ask)
+	query := offered.Schema.Properties["query"]
+	query.Description = "callees lists what the symbol calls; path finds a chain of calls from symbol to the symbol in to; " +
+		"tests lists the tests that reach it."
+	for _, name := range graph.Queries {
+		query.Enum = append(query.Enum, name)
 	}
+	return offered
 }
 
 func (t *Tool) ask(ctx context.Context, question graph.Question) (agent.Reply, error) {

@@ -4,7 +4,11 @@
 // A program reaches the model and Errand's tools through one port on the sandbox's loopback. Each of its requests to
 // the model is a moment at which no tool of that conversation runs, so that is when its work is saved, and when it is
 // stopped if it has asked, finished or been sent a message. A later launch resumes its own conversation, whose files
-// are part of the saved state.
+// are part of the saved state. If it cannot, or if the thread has changed engines, a new conversation begins with a recap
+// of what people and the agent said.
+//
+// The program never holds the provider's key, only a placeholder that opens the port for one launch. The one exception
+// is a [Subscription]. What differs between programs is an adapter, each in a file of its own.
 package engine
 
 import (
@@ -61,7 +65,7 @@ type Engine struct {
 	Identified func(ctx context.Context, program, version string) error
 }
 
-// Subscription lets Copilot use GitHub's models. No call passes the gateway, so turns are counted on its own word.
+// Subscription lets Copilot use GitHub's models. No call passes the gateway, so turns are counted as it reports them.
 type Subscription struct {
 	Token string
 	// CountTurn records a turn, or returns a *model.LimitError.

@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -35,22 +34,22 @@ type scene struct {
 	engine  *engine.Engine
 	session agent.Session
 	inputs  []agent.Input
-	log     sharedLog
+	log     lockedLog
 }
 
-// sharedLog takes writes from several goroutines, as a job's log does.
-type sharedLog struct {
+// lockedLog takes writes from several goroutines, as a job's log does.
+type lockedLog struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (l *sharedLog) Write(p []byte) (int, error) {
+func (l *lockedLog) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.Write(p)
 }
 
-func (l *sharedLog) String() string {
+func (l *lockedLog) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
@@ -80,9 +79,9 @@ func (s *scene) say(text string) (agent.Outcome, error) {
 func TestThePlainestACPAgent(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, settings.EngineACP, settings.Program{Mode: "bold", State: []string{"kept"}})
-	s.session.Tools = []agent.Tool{{Name: "sql_query", Description: "Query.", Call: func(context.Context, json.RawMessage) (agent.Reply, error) {
+	s.session.Tools = []agent.Tool{agent.NewTool("sql_query", "Query.", func(context.Context, struct{}) (agent.Reply, error) {
 		return agent.Reply{Text: "a private row", Public: "1 row"}, nil
-	}}}
+	})}
 	outcome, err := s.say(`The request. CALL sql_query {}; ask_human {"question": "Which?", "assumption": "Both."}; finish {"title": "a", "summary": "b"}`)
 	require.NoError(t, err, s.log.String())
 	require.Equal(t, agent.Question{Text: "Which?", Assumption: "Both."}, outcome, "the first call that stops it counts")

@@ -2,10 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +35,7 @@ type call struct {
 }
 
 // journal is the conversation for people to read, in the job's log and in the dashboard. Apart from the inputs and
-// Errand's own tools, it is the program's word.
+// Errand's own tools, it holds what the program reported, which nothing confirms.
 type journal struct {
 	log, told io.Writer
 
@@ -126,7 +124,7 @@ func (j *journal) fit(text string) string {
 	return text
 }
 
-func (j *journal) snapshot() []entry {
+func (j *journal) copy() []entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	entries := slices.Clone(j.entries)
@@ -141,27 +139,11 @@ func transcript(entries []entry, redact func(string) string) []agent.Message {
 	for i, e := range entries {
 		messages[i] = agent.Message{FromAgent: e.FromAgent, Text: redact(e.Text), Images: e.Images}
 		for _, c := range e.Calls {
+			arguments := agent.ReadArguments(c.Args, "input", redact) // some programs' tools take plain text
 			messages[i].Calls = append(messages[i].Calls, agent.ToolCall{
-				Name: redact(c.Name), Arguments: arguments(c.Args, redact), Result: redact(c.Result), Failed: c.Failed,
+				Name: redact(c.Name), Arguments: arguments, Result: redact(c.Result), Failed: c.Failed,
 			})
 		}
 	}
 	return messages
-}
-
-// arguments redacts each value once it is decoded, since JSON's escapes would hide a secret. Some tools take plain text.
-func arguments(encoded string, redact func(string) string) []agent.Argument {
-	var fields map[string]json.RawMessage
-	if encoded != "" && json.Unmarshal([]byte(encoded), &fields) != nil {
-		return []agent.Argument{{Name: "input", Value: redact(encoded)}}
-	}
-	var list []agent.Argument
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		var value string
-		if json.Unmarshal(fields[name], &value) != nil {
-			value = string(fields[name])
-		}
-		list = append(list, agent.Argument{Name: redact(name), Value: redact(value)})
-	}
-	return list
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/errand-bot/errand/sandbox/capped"
 )
 
-// launch is one life of the program's process.
+// launch is one start-to-exit run of the program's process.
 type launch struct {
 	*run
 	resumed bool
@@ -32,8 +32,8 @@ type launch struct {
 	// output is the end of what the program has said about its own troubles.
 	output capped.Tail
 
-	// turning lets one turn at a time be prepared. busy is held for every use of the session, which is not safe
-	// for concurrent use, and guards the state.
+	// turning is held during beforeTurn, since a program's sub-agents may ask the model at once. busy is held for every
+	// use of the session, which is not safe for concurrent use, and guards the state.
 	turning, busy sync.Mutex
 
 	mu        sync.Mutex
@@ -56,7 +56,7 @@ func (r *run) launch(ctx context.Context, note string) (*launch, error) {
 		return nil, err
 	}
 	if err := l.files.restore(ctx, r.state.Files); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("restore the conversation of %s: %w", r.Name, err)
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -91,8 +91,8 @@ func (r *run) launch(ctx context.Context, note string) (*launch, error) {
 	if _, own := errors.AsType[*Error](ended); ended != nil && !own {
 		return l, ended
 	}
-	// Some programs end in good order after the model has failed them, so the gateway's word comes first.
-	return l, cmp.Or(r.pace.verdict(), ended)
+	// Some programs end in good order after the model has failed them, so what the gateway saw comes first.
+	return l, cmp.Or(r.pace.lastFailure(), ended)
 }
 
 // beforeTurn is called when the program is about to ask the model. It saves the work so far. If it returns false, the
@@ -145,7 +145,7 @@ func (l *launch) store(ctx context.Context) error {
 	if errors.Is(err, errTooLarge) {
 		l.journal.logf("The conversation of %s is too large to keep. A later launch will be told what was said.", l.Name)
 	} else if err != nil {
-		return err
+		return fmt.Errorf("read the conversation of %s: %w", l.Name, err)
 	}
 	s := l.state
 	s.Session = id

@@ -15,11 +15,6 @@ import (
 )
 
 const (
-	// maxAttempts at one turn, and the pauses between them, are those of the built-in loop.
-	maxAttempts   = 8
-	firstDelay    = 2 * time.Second
-	maxDelay      = time.Minute
-	maxRetryAfter = 5 * time.Minute
 	maxPeekBytes  = 32 << 20
 	maxErrorBytes = 4 << 10
 )
@@ -107,8 +102,8 @@ func (w *watchedReply) Write(p []byte) (int, error) {
 
 func (w *watchedReply) Flush() { _ = http.NewResponseController(w.ResponseWriter).Flush() }
 
-// pace gives every program the same retries and pauses when a provider fails. Left to themselves, one gives up on the
-// first HTTP 429 and another goes on for minutes with a key that is refused.
+// pace gives every program the built-in loop's retries and pauses when a provider fails. Left to themselves, one gives
+// up on the first HTTP 429 and another goes on for minutes with a key that is refused.
 type pace struct {
 	mu       sync.Mutex
 	failures int // in a row
@@ -133,21 +128,21 @@ func (p *pace) succeeded() {
 func (p *pace) failed(cause agent.Cause, retryAfter time.Duration) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.failures = p.failures + 1
+	p.failures++
 	p.cause = cause
 	// A program may mend a request that was rejected, or shorten one that was too long.
 	hopeless := cause == agent.CauseBadKey || cause == agent.CauseNoCredit || cause == agent.CauseUnknownModel
-	if hopeless || p.failures >= maxAttempts || retryAfter > maxRetryAfter {
+	if hopeless || p.failures >= agent.MaxAttempts || retryAfter > agent.MaxRetryAfter {
 		return &agent.Error{Cause: cause}
 	}
-	if mayPass(cause) {
-		p.next = time.Now().Add(max(retryAfter, min(firstDelay<<(p.failures-1), maxDelay)))
+	if cause.Transient() {
+		p.next = time.Now().Add(max(retryAfter, min(agent.FirstDelay<<(p.failures-1), agent.MaxDelay)))
 	}
 	return nil
 }
 
-// verdict explains the end of a program whose last call failed. It is nil if that call succeeded.
-func (p *pace) verdict() error {
+// lastFailure explains the end of a program whose last call failed. It is nil if that call succeeded.
+func (p *pace) lastFailure() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	cause := p.cause
@@ -155,12 +150,8 @@ func (p *pace) verdict() error {
 	switch {
 	case cause == "":
 		return nil
-	case mayPass(cause):
+	case cause.Transient():
 		return errTryAgain
 	}
 	return &agent.Error{Cause: cause}
-}
-
-func mayPass(cause agent.Cause) bool {
-	return cause == agent.CauseRateLimit || cause == agent.CauseOutage
 }

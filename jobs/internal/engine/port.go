@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/subtle"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -19,7 +20,7 @@ const keyVariable = "ERRAND_GATEWAY_KEY"
 func (l *launch) openPort(ctx context.Context) (func(), error) {
 	listener, err := l.Sandbox.Listen(ctx, "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the gateway's port in the sandbox: %w", err)
 	}
 	l.url = "http://" + listener.Addr().String()
 	routes := http.NewServeMux()

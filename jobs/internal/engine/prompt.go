@@ -62,7 +62,7 @@ func (r *run) takeInputs(ctx context.Context) error {
 		r.state.Unheard = append(r.state.Unheard, m)
 		r.journal.input(in.ID, m)
 	}
-	if o := r.state.Outcome; o != nil && (o.Question != nil || o.KeepWaiting != nil) {
+	if o := r.state.Outcome; o != nil && o.Awaited() != nil {
 		r.state.Unheard = append(r.state.Unheard, message{Text: afterQuestion})
 	}
 	r.state.Outcome = nil
@@ -87,7 +87,7 @@ func (l *launch) compose(note string) (err error) {
 	}
 	parts = append(parts, briefings...)
 
-	earlier := transcript(l.journal.snapshot(), verbatim)
+	earlier := transcript(l.journal.copy(), verbatim)
 	lost := !l.resumed && slices.ContainsFunc(earlier, func(m agent.Message) bool { return m.FromAgent })
 	if lost {
 		parts = append(parts, recap(earlier), goOn) // the unheard inputs are in it

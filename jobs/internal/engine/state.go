@@ -51,7 +51,7 @@ func decodeState(saved []byte) (*state, error) {
 }
 
 func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
-	r.state.Journal = r.journal.snapshot()
+	r.state.Journal = r.journal.copy()
 	r.state.Open = r.tools.Open()
 	saved, err := json.Marshal(r.state)
 	if err == nil {

@@ -75,19 +75,19 @@ func callTool(ctx context.Context, l *launch, name string, args json.RawMessage)
 		return toolResult(agent.Reply{Text: tooLate}, true), nil
 	}
 	l.heard()
-	called, err := l.tools.Call(ctx, name, args)
+	reply, failed, err := l.tools.Call(ctx, name, args)
 	if err != nil {
 		l.stop(err)
 		return toolResult(agent.Reply{Text: tooLate}, true), nil //nolint:nilerr // it ends the launch, and is not for the model
 	}
-	if called.Outcome != nil {
+	if reply.Outcome != nil {
 		l.mu.Lock()
-		l.outcome = called.Outcome
-		called.Text = recorded
+		l.outcome = reply.Outcome
 		l.mu.Unlock()
+		reply.Text = recorded
 	}
-	l.journal.errandCall(name, string(args), cmp.Or(called.Public, called.Text), called.IsError)
-	return toolResult(called.Reply, called.IsError), nil
+	l.journal.errandCall(name, string(args), cmp.Or(reply.Public, reply.Text), failed)
+	return toolResult(reply, failed), nil
 }
 
 func toolResult(reply agent.Reply, isError bool) *mcp.CallToolResult {

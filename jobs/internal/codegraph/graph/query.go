@@ -14,11 +14,9 @@ var Queries = []string{"definitions", "references", "callers", "callees", "path"
 // Question is a query about a symbol.
 type Question struct {
 	Query  string `json:"query"`
-	Symbol string `json:"symbol"`
-	// To is where a path ends.
-	To string `json:"to,omitempty"`
-	// Offset is how many lines of a long answer to leave out.
-	Offset int `json:"offset,omitempty"`
+	Symbol string `json:"symbol" jsonschema:"Name, Type.Name, package.Type.Name, file:Name or file:line."`
+	To     string `json:"to,omitempty" jsonschema:"For path: the symbol to reach."`
+	Offset int    `json:"offset,omitempty" jsonschema:"How many lines of a long answer to skip."`
 }
 
 // Check says what is wrong with a question, and how to ask it.

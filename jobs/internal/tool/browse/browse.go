@@ -40,42 +40,28 @@ func Offer(r *stage.Run, workspace *workspace.Workspace) []agent.Tool {
 		return nil
 	}
 	b := &browsing{run: r, workspace: workspace, job: r.Job}
-	element := agent.Parameter{Name: "element", Description: "Its number in the latest outline, or a CSS selector."}
 	// What a page does can make the application behind it write files.
-	return []agent.Tool{{
-		Name: "browser_open", Writes: true, Call: agent.Typed(b.open),
-		Description: "Open a page in Chromium, which runs in the sandbox and has the sandbox's network. Returns an outline " +
-			"of the page's text and numbered controls, with console messages and errors. Start your own server first, in " +
-			"the background with its output in a file. The server and the page last until you stop or ask a question.",
-		Parameters: []agent.Parameter{{Name: "url", Description: "Such as http://localhost:3000/ or file:///workspace/index.html."}},
-	}, {
-		Name: "browser_click", Writes: true, Call: agent.Typed(b.click), Parameters: []agent.Parameter{element},
-		Description: "Click an element of the open page, and return the outline afterwards. Dialogs are accepted, and a new tab is followed.",
-	}, {
-		Name: "browser_type", Writes: true, Call: agent.Typed(b.write),
-		Description: "Replace the text of a field, or choose the option of a drop-down list, and return the outline afterwards.",
-		Parameters: []agent.Parameter{
-			element, {Name: "text", Description: "The text, or the option's label."},
-			{Name: "enter", Type: "boolean", Description: "Then press Enter.", Optional: true},
-		},
-	}, {
-		Name: "browser_read", Call: agent.Typed(b.read),
-		Description: "Return the outline of the open page as it now is. A long one comes in parts.",
-		Parameters:  []agent.Parameter{{Name: "offset", Type: "integer", Description: "The first line to show, counting from 1.", Optional: true}},
-	}, {
-		Name: "browser_screenshot", Call: agent.Typed(b.screenshot),
-		Description: "Look at the open page. The picture is also published with the proof, so take those that a reviewer " +
-			"would want, such as before and after your change, and none that shows a secret.",
-		Parameters: []agent.Parameter{
-			{Name: "name", Description: "A few words on what it shows.", Optional: true},
-			{Name: "whole_page", Type: "boolean", Description: "Show the page from its top, not only the window.", Optional: true},
-		},
-	}}
+	return []agent.Tool{
+		agent.NewTool("browser_open", "Open a page in Chromium, which runs in the sandbox and has the sandbox's network. Returns an "+
+			"outline of the page's text and numbered controls, with console messages and errors. Start your own server first, in "+
+			"the background with its output in a file. The server and the page last until you stop or ask a question.", b.open).Writing(),
+		agent.NewTool("browser_click", "Click an element of the open page, and return the outline afterwards. Dialogs are "+
+			"accepted, and a new tab is followed.", b.click).Writing(),
+		agent.NewTool("browser_type", "Replace the text of a field, or choose the option of a drop-down list, and return the "+
+			"outline afterwards.", b.write).Writing(),
+		agent.NewTool("browser_read", "Return the outline of the open page as it now is. A long one comes in parts.", b.read),
+		agent.NewTool("browser_screenshot", "Look at the open page. The picture is also published with the proof, so take those "+
+			"that a reviewer would want, such as before and after your change, and none that shows a secret.", b.screenshot),
+	}
 }
 
 var errNoPage = &agent.RefusedError{Reason: "no page is open; use browser_open"}
 
-func (b *browsing) open(ctx context.Context, args struct{ URL string }) (_ agent.Reply, err error) {
+type openArgs struct {
+	URL string `json:"url" jsonschema:"Such as http://localhost:3000/ or file:///workspace/index.html."`
+}
+
+func (b *browsing) open(ctx context.Context, args openArgs) (_ agent.Reply, err error) {
 	if b.browser == nil {
 		if b.browser, err = b.workspace.OpenBrowser(ctx); errors.Is(err, browser.ErrMissing) {
 			return agent.Reply{}, &agent.RefusedError{Reason: "the sandbox has no Chromium, which only the operator can install " +
@@ -87,20 +73,29 @@ func (b *browsing) open(ctx context.Context, args struct{ URL string }) (_ agent
 	return b.show(1, func() (browser.Page, error) { return b.browser.Open(ctx, args.URL) })
 }
 
-func (b *browsing) click(ctx context.Context, args struct{ Element string }) (agent.Reply, error) {
+type elementArgs struct {
+	Element string `json:"element" jsonschema:"Its number in the latest outline, or a CSS selector."`
+}
+
+func (b *browsing) click(ctx context.Context, args elementArgs) (agent.Reply, error) {
 	return b.show(1, func() (browser.Page, error) { return b.browser.Click(ctx, args.Element) })
 }
 
 type typeArgs struct {
-	Element, Text string
-	Enter         bool
+	elementArgs
+	Text  string `json:"text" jsonschema:"The text, or the option's label."`
+	Enter bool   `json:"enter,omitempty" jsonschema:"Then press Enter."`
 }
 
 func (b *browsing) write(ctx context.Context, args typeArgs) (agent.Reply, error) {
 	return b.show(1, func() (browser.Page, error) { return b.browser.Type(ctx, args.Element, args.Text, args.Enter) })
 }
 
-func (b *browsing) read(ctx context.Context, args struct{ Offset int }) (agent.Reply, error) {
+type readArgs struct {
+	Offset int `json:"offset,omitempty" jsonschema:"The first line to show, counting from 1."`
+}
+
+func (b *browsing) read(ctx context.Context, args readArgs) (agent.Reply, error) {
 	return b.show(args.Offset, func() (browser.Page, error) { return b.browser.Read(ctx) })
 }
 
@@ -152,8 +147,8 @@ func (b *browsing) failed(err error) (agent.Reply, error) {
 }
 
 type screenshotArgs struct {
-	Name      string
-	WholePage bool `json:"whole_page"`
+	Name      string `json:"name,omitempty" jsonschema:"A few words on what it shows."`
+	WholePage bool   `json:"whole_page,omitempty" jsonschema:"Show the page from its top, not only the window."`
 }
 
 func (b *browsing) screenshot(ctx context.Context, args screenshotArgs) (agent.Reply, error) {

@@ -46,10 +46,15 @@ func Find(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) (all []skil
 	return all, problems, nil
 }
 
+type readArgs struct {
+	Name string `json:"name" jsonschema:"The skill's name."`
+	File string `json:"file,omitempty" jsonschema:"A file that the skill refers to, relative to its folder."`
+}
+
 // Offer returns read_skill, which every job has.
 func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) ([]agent.Tool, error) {
 	skills, _, err := Find(r, b, repos)
-	read := func(_ context.Context, args struct{ Name, File string }) (agent.Reply, error) {
+	read := func(_ context.Context, args readArgs) (agent.Reply, error) {
 		i := slices.IndexFunc(skills, func(one skill.Skill) bool { return one.Name == strings.TrimSpace(args.Name) })
 		if i < 0 {
 			return agent.Reply{}, &agent.RefusedError{Reason: "there is no skill of that name; use one that is listed under Skills"}
@@ -64,13 +69,6 @@ func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) ([]agent.T
 		}
 		return agent.Reply{Text: text}, nil
 	}
-	return []agent.Tool{{
-		Name:        "read_skill",
-		Description: "Read one of the procedures listed under Skills, or a file that comes with it, as the default branch has it.",
-		Parameters: []agent.Parameter{
-			{Name: "name", Description: "The skill's name."},
-			{Name: "file", Description: "A file that the skill refers to, relative to its folder.", Optional: true},
-		},
-		Call: agent.Typed(read),
-	}}, err
+	const description = "Read one of the procedures listed under Skills, or a file that comes with it, as the default branch has it."
+	return []agent.Tool{agent.NewTool("read_skill", description, read)}, err
 }

@@ -48,14 +48,11 @@ func Offer(r *stage.Run, credential Credential) []agent.Tool {
 	if environment.Postgres == nil {
 		dialect = "SQLite database (see sqlite_schema)"
 	}
-	return []agent.Tool{{
-		Name: "sql_query", Call: agent.Typed(q.query),
-		Description: fmt.Sprintf("Run one SELECT, or EXPLAIN of one, on the %s of the environment %s. It is read-only, and "+
-			"gives at most %d rows within %s. Every query is recorded. The rows are private, and all that you write may be "+
-			"published: never copy a value into a file, a command, a question or your summary. Describe what you found, "+
-			"prefer counts to rows, and make up the data for tests.", dialect, environment.Name, environment.QueryRows, environment.QueryTime),
-		Parameters: []agent.Parameter{{Name: "query", Description: "The statement."}},
-	}}
+	description := fmt.Sprintf("Run one SELECT, or EXPLAIN of one, on the %s of the environment %s. It is read-only, and "+
+		"gives at most %d rows within %s. Every query is recorded. The rows are private, and all that you write may be "+
+		"published: never copy a value into a file, a command, a question or your summary. Describe what you found, "+
+		"prefer counts to rows, and make up the data for tests.", dialect, environment.Name, environment.QueryRows, environment.QueryTime)
+	return []agent.Tool{agent.NewTool("sql_query", description, q.query)}
 }
 
 // LongestReply is the size of the longest reply of sql_query, with room for JSON's escapes. It is zero with no database.
@@ -67,7 +64,11 @@ func LongestReply(r *stage.Run) int64 {
 	return 2 * environment.QueryBytes
 }
 
-func (q querying) query(ctx context.Context, args struct{ Query string }) (_ agent.Reply, err error) {
+type queryArgs struct {
+	Query string `json:"query" jsonschema:"The statement."`
+}
+
+func (q querying) query(ctx context.Context, args queryArgs) (_ agent.Reply, err error) {
 	if q.run.Rows.Full() {
 		return agent.Reply{}, &agent.RefusedError{Reason: "this conversation has read as much of the database as one may"}
 	}
