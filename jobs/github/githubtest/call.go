@@ -153,7 +153,9 @@ func (c *call) send(status int, body any) error {
 	c.status = status
 	c.header.Set("Content-Type", "application/json; charset=utf-8")
 	c.content.Reset()
-	return json.NewEncoder(&c.content).Encode(body)
+	encoded, err := encode(body)
+	c.content.Write(append(encoded, '\n'))
+	return err
 }
 
 // refusal is an error that GitHub would give too.

@@ -3,12 +3,17 @@ package githubtest
 import (
 	"maps"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // object is a JSON object in a reply or a webhook. The render methods write each as GitHub's description shows it: with
 // every field that it requires, and the optional ones that an App may want. Package conform holds them to that.
 // go-github's types cannot serve, since they leave out what GitHub sends as null.
 type object = map[string]any
+
+// encode sorts keys, so that equal replies have equal ETags. It writes maps several times as fast as encoding/json.
+func encode(value any) ([]byte, error) { return json.Marshal(value) }
 
 // merge adds the fields of the others to an object, and returns it.
 func merge(into object, others ...object) object {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -100,7 +99,7 @@ func (in *Installation) emit(event string, by *User, payload object) {
 	s := in.server
 	payload["sender"] = by.render()
 	action, _ := payload["action"].(string)
-	body, err := json.Marshal(payload)
+	body, err := encode(payload)
 	if err == nil && s.inspector != nil {
 		err = s.inspector.InspectWebhook(event, action, body)
 	}
