@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -49,7 +50,7 @@ func OpenSandboxes(ctx context.Context, cfg *config.Config, dir string, log *slo
 		return nil, err
 	}
 	sandboxes := &Sandboxes{Router: router, cfg: cfg, Limits: sandboxLimits(cfg.Limits)}
-	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Logger: log}
+	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Registries: jobs.Registries(), Logger: log}
 	sandboxes.secrets = &secretReader{cfg: cfg}
 	if proxy.Credentials, err = sandboxes.secrets.registries(); err != nil {
 		return nil, err

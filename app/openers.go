@@ -33,6 +33,7 @@ func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backe
 	return bwrap.New(bwrap.Config{
 		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
 		Spares: cfg.Sandbox.SpareWorktrees, HoldsSecret: jobs.HoldsSecret,
+		Layouts: jobs.ToolchainLayouts(),
 	})
 }
 
@@ -94,6 +95,7 @@ func ServeSSHHost() int {
 	err := ssh.Serve(os.Stdin, os.Stdout, func(machine ssh.Machine) (sandbox.Backend, error) {
 		return bwrap.New(bwrap.Config{
 			Dir: filepath.Join(machine.Dir, "workspaces", machine.Owner), Toolchains: machine.Toolchains, HoldsSecret: jobs.HoldsSecret,
+			Layouts: jobs.ToolchainLayouts(),
 		})
 	})
 	if err != nil {

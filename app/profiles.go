@@ -95,6 +95,6 @@ func profileEgress(e *config.ProfileEgress) (*egress.Declaration, error) {
 	case e.Mode != config.EgressAllowlist:
 		return &egress.Declaration{Mode: egress.Mode(e.Mode)}, nil
 	}
-	reach, err := egress.Allow(slices.Concat(e.Presets, e.Hosts)...)
-	return &reach, err
+	reach, err := egress.Allow(e.Hosts...)
+	return new(reach.WithPresets(e.Presets...)), err
 }

@@ -35,14 +35,15 @@ func jobSettings(cfg *config.Config, secrets *secretReader) (settings.Settings, 
 func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error) {
 	reach := egress.Declaration{Mode: egress.Mode(cfg.Egress.MaxMode)}
 	if reach.Mode == egress.Allowlist {
-		entries := slices.Concat(cfg.Egress.Presets, cfg.Egress.Hosts)
+		hosts := cfg.Egress.Hosts
 		if cfg.Egress.BuiltinHosts {
-			entries = append(entries, jobs.Ecosystems().BuiltinHosts()...)
+			hosts = slices.Concat(hosts, jobs.Ecosystems().BuiltinHosts())
 		}
 		var err error
-		if reach, err = egress.Allow(entries...); err != nil {
+		if reach, err = egress.Allow(hosts...); err != nil {
 			return nil, fmt.Errorf("%s: egress: %w", cfg.File, err)
 		}
+		reach = reach.WithPresets(cfg.Egress.Presets...)
 	}
 	if err := checkProfileEgress(cfg, reach); err != nil {
 		return nil, err

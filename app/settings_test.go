@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 )
 
 // These take too long to reach. The end-to-end tests show, at lower settings, that the same fields are enforced.
 func TestTheSlowestDefaultsReachTheJobs(t *testing.T) {
-	cfg, err := config.Default(t.TempDir())
+	cfg, err := config.Default(t.TempDir(), jobs.Presets()...)
 	require.NoError(t, err)
 	s, err := jobSettings(cfg, nil)
 	require.NoError(t, err)

@@ -14,8 +14,6 @@ const (
 	serverAPIPath = "/api/v3"
 )
 
-var presets = []string{"go", "npm", "pypi", "cargo"}
-
 // providerDefaults has no entry for a compatible server: nothing is known of it, and OpenAI's key must not go to it.
 var providerDefaults = map[string]Model{
 	ProviderAnthropic: {Name: "claude-sonnet-5-5", BaseURL: "https://api.anthropic.com", APIKeyEnv: "ANTHROPIC_API_KEY"},
@@ -56,7 +54,7 @@ func fixedDefaults() *Config {
 }
 
 // derive fills in the defaults that follow other settings. given reports whether the file set a key.
-func (c *Config) derive(given func(key string) bool) {
+func (c *Config) derive(given func(key string) bool, presets []string) {
 	c.GitHub.deriveURLs()
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
 

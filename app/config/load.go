@@ -19,19 +19,19 @@ import (
 const MaxFileSize = 256 << 10
 
 // Load reads the file at path. If there is none, the error is [fs.ErrNotExist].
-func Load(path string) (*Config, error) {
+func Load(path string, presets ...string) (*Config, error) {
 	data, err := readCapped(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; create the file, or name another with --config", err)
 	} else if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return Parse(path, data, presets...)
 }
 
 // Default returns the settings of an empty file in the folder dir.
-func Default(dir string) (*Config, error) {
-	c, err := Parse(filepath.Join(dir, "errand.yml"), nil)
+func Default(dir string, presets ...string) (*Config, error) {
+	c, err := Parse(filepath.Join(dir, "errand.yml"), nil, presets...)
 	if err != nil {
 		return nil, err
 	}
@@ -40,16 +40,18 @@ func Default(dir string) (*Config, error) {
 }
 
 // Parse reads data as the file at path. It reports all that is wrong at once, each an [*Error] on a line of its own.
-func Parse(path string, data []byte) (*Config, error) {
+//
+// Presets are the egress presets that there are. The file may name those, and has them all unless it does.
+func Parse(path string, data []byte, presets ...string) (*Config, error) {
 	file, err := filepath.Abs(path)
 	if err != nil {
 		return nil, fmt.Errorf("find the folder of %s: %w", path, err)
 	}
-	r := &report{file: path, lines: map[string]int{}}
+	r := &report{file: path, lines: map[string]int{}, presets: presets}
 	c := fixedDefaults()
 	decoder{r}.decode(parseYAML(data, r), reflect.ValueOf(c).Elem(), "")
 	c.File = file
-	c.derive(r.given)
+	c.derive(r.given, presets)
 	c.deriveProfiles(r.given)
 	c.deriveEnvironments()
 	c.resolvePaths(filepath.Dir(file), r)

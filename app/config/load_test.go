@@ -57,13 +57,13 @@ publish: approve
 
 func parse(t *testing.T, text string) *Config {
 	t.Helper()
-	c, err := Parse(testFile, []byte(text))
+	c, err := Parse(testFile, []byte(text), presets...)
 	require.NoError(t, err)
 	return c
 }
 
 func TestEmptyMeansDefault(t *testing.T) {
-	want, err := Default("/etc/errand")
+	want, err := Default("/etc/errand", presets...)
 	require.NoError(t, err)
 	assert.Empty(t, want.File)
 	assert.Equal(t, "/etc/errand/data", want.DataDir)
@@ -137,7 +137,7 @@ func TestEncodingsReadTheSame(t *testing.T) {
 		require.NoError(t, err)
 		texts = append(texts, text)
 
-		_, err = Parse(testFile, []byte(text[2:]))
+		_, err = Parse(testFile, []byte(text[2:]), presets...)
 		assert.ErrorContains(t, err, "save the file as UTF-8", "with no mark, nothing is guessed")
 	}
 	for _, text := range texts {
@@ -235,3 +235,5 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+var presets = []string{"go", "npm", "pypi", "cargo"}

@@ -70,7 +70,7 @@ func TestMistakesInProfiles(t *testing.T) {
 		"model: {api_key_credential: k}\nprofiles: {b: {credentials: {K: {credential: k}}}}":                                  "Errand's own keys",
 		"model: {provider: bedrock, name: x, region: us-east-1}\nprofiles: {b: {credentials: {K: {env: AWS_SESSION_TOKEN}}}}": "Errand's own keys",
 	} {
-		_, err := Parse(testFile, []byte(text))
+		_, err := Parse(testFile, []byte(text), presets...)
 		assert.ErrorContains(t, err, want, text)
 	}
 }

@@ -26,9 +26,10 @@ func (e *Error) Error() string {
 
 // A report collects errors, and knows the line of each key, such as "github.mode" or "egress.hosts[0]".
 type report struct {
-	file   string
-	lines  map[string]int
-	errors []*Error
+	file    string
+	lines   map[string]int
+	presets []string
+	errors  []*Error
 	// faulted holds the keys that have an error, since a second one would only follow from the first.
 	faulted []string
 }

@@ -76,7 +76,7 @@ func TestErrorNamesFileLineAndFix(t *testing.T) {
 		"egress:\n  hosts:\n    - *.example":    "3: egress.hosts[0] starts with * but names no anchor; put the value in quotes",
 		"listen: " + strings.Repeat("[", 9_000): "1: lists or sections are nested too deeply",
 	} {
-		_, err := Parse("errand.yml", []byte(text))
+		_, err := Parse("errand.yml", []byte(text), presets...)
 		if assert.ErrorContains(t, err, "errand.yml:"+want, "%.80q", text) {
 			assert.NotContains(t, err.Error(), "\n", "one mistake gives one error")
 			assert.NotContains(t, err.Error(), "hush-now")
@@ -85,7 +85,7 @@ func TestErrorNamesFileLineAndFix(t *testing.T) {
 }
 
 func TestAllErrorsComeAtOnceInOrder(t *testing.T) {
-	_, err := Parse("errand.yml", []byte("publish: maybe\r\n\r\n# note\r\nshel: true\r\nworkers: x\r\n"))
+	_, err := Parse("errand.yml", []byte("publish: maybe\r\n\r\n# note\r\nshel: true\r\nworkers: x\r\n"), presets...)
 	require.Error(t, err)
 	assert.Regexp(t, `^errand.yml:1: publish .*\nerrand.yml:4: unknown .*\nerrand.yml:5: workers .*$`, err.Error())
 }

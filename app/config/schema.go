@@ -22,33 +22,37 @@ type schema struct {
 	Others     any                `json:"additionalProperties,omitempty"` // false, or a schema
 }
 
-// choices are by key, with [] for the items of a list.
-var choices = map[string][]string{
-	"profiles.*.workspace.lifetime": {LifetimeFresh, LifetimeShared},
+// enums are the values that settings can have, by key, with [] for the items of a list.
+type enums map[string][]string
 
-	"publish":                      {PublishAuto, PublishApprove},
-	"github.mode":                  {ModeWebhook, ModePoll},
-	"model.provider":               providers,
-	"egress.max_mode":              {EgressClosed, EgressAllowlist, EgressUnrestricted},
-	"sandbox.backend":              backends,
-	"sandbox.min_isolation":        isolations,
-	"sandbox.kubernetes.isolation": isolations[1:],
-	"sandbox.ssh.egress":           {EgressFromServer, EgressFromMachine},
-	"log.format":                   {"text", "json"},
-	"log.level":                    {"debug", "info", "warn", "error"},
-	"egress.presets[]":             presets,
+func choices(presets []string) enums {
+	return enums{
+		"profiles.*.workspace.lifetime": {LifetimeFresh, LifetimeShared},
 
-	"profiles.*.engine":           engines,
-	"profiles.*.model.provider":   providers,
-	"profiles.*.capabilities[]":   capabilities,
-	"profiles.*.egress.mode":      {EgressClosed, EgressAllowlist, EgressUnrestricted},
-	"profiles.*.egress.presets[]": presets,
+		"publish":                      {PublishAuto, PublishApprove},
+		"github.mode":                  {ModeWebhook, ModePoll},
+		"model.provider":               providers,
+		"egress.max_mode":              {EgressClosed, EgressAllowlist, EgressUnrestricted},
+		"sandbox.backend":              backends,
+		"sandbox.min_isolation":        isolations,
+		"sandbox.kubernetes.isolation": isolations[1:],
+		"sandbox.ssh.egress":           {EgressFromServer, EgressFromMachine},
+		"log.format":                   {"text", "json"},
+		"log.level":                    {"debug", "info", "warn", "error"},
+		"egress.presets[]":             presets,
+
+		"profiles.*.engine":           engines,
+		"profiles.*.model.provider":   providers,
+		"profiles.*.capabilities[]":   capabilities,
+		"profiles.*.egress.mode":      {EgressClosed, EgressAllowlist, EgressUnrestricted},
+		"profiles.*.egress.presets[]": presets,
+	}
 }
 
 // Schema returns a JSON Schema of the operator's file, for editors. It knows the keys, their types and the choices;
 // only [Parse] knows how settings bear on each other.
-func Schema() ([]byte, error) {
-	root := schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), "")
+func Schema(presets ...string) ([]byte, error) {
+	root := choices(presets).schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), "")
 	root.Dialect = "http://json-schema.org/draft-07/schema#"
 	root.Title = "The operator's errand.yml"
 	content, err := json.MarshalIndent(root, "", "  ")
@@ -56,20 +60,20 @@ func Schema() ([]byte, error) {
 }
 
 // schemaOf describes the setting whose default is v.
-func schemaOf(v reflect.Value, key string) *schema {
+func (e enums) schemaOf(v reflect.Value, key string) *schema {
 	var s *schema
 	switch t := v.Type(); t.Kind() {
 	case reflect.Pointer:
-		return schemaOf(reflect.Zero(t.Elem()), key)
+		return e.schemaOf(reflect.Zero(t.Elem()), key)
 	case reflect.Struct:
 		s = &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: false}
 		for _, field := range settingsOf(t) {
-			s.Properties[field.name] = schemaOf(v.FieldByIndex(field.Index), yamlfile.Child(key, field.name))
+			s.Properties[field.name] = e.schemaOf(v.FieldByIndex(field.Index), yamlfile.Child(key, field.name))
 		}
 	case reflect.Map:
-		s = &schema{Type: []string{"object"}, Others: schemaOf(reflect.Zero(t.Elem()), key+".*")}
+		s = &schema{Type: []string{"object"}, Others: e.schemaOf(reflect.Zero(t.Elem()), key+".*")}
 	case reflect.Slice:
-		s = &schema{Type: []string{"array"}, Items: schemaOf(reflect.Zero(t.Elem()), key+"[]")}
+		s = &schema{Type: []string{"array"}, Items: e.schemaOf(reflect.Zero(t.Elem()), key+"[]")}
 	default:
 		s = scalarSchema(v)
 		if v.IsZero() {
@@ -78,7 +82,7 @@ func schemaOf(v reflect.Value, key string) *schema {
 	}
 	// A key with no value takes its default.
 	s.Type = append(s.Type, "null")
-	if names := choices[key]; names != nil {
+	if names := e[key]; names != nil {
 		for _, name := range names {
 			s.Enum = append(s.Enum, name)
 		}

@@ -2,9 +2,7 @@ package config
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
-	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -17,29 +15,15 @@ import (
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
-var update = flag.Bool("update", false, "write the schema in docs/ again")
-
-func TestSchemaInTheDocsIsCurrent(t *testing.T) {
-	const path = "../../docs/operator.schema.json"
-	want, err := Schema()
-	require.NoError(t, err)
-	if *update {
-		require.NoError(t, os.WriteFile(path, want, 0o644))
-	}
-	got, err := os.ReadFile(path)
-	require.NoError(t, err)
-	assert.True(t, bytes.Equal(want, got), "run: go test ./app/config -update")
-}
-
 func TestSchemaAgreesWithTheParser(t *testing.T) {
-	content, err := Schema()
+	content, err := Schema(presets...)
 	require.NoError(t, err)
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(content))
 	require.NoError(t, err)
 	compiler := jsonschema.NewCompiler()
 	require.NoError(t, compiler.AddResource("urn:schema", document))
 	compiled := compiler.MustCompile("urn:schema")
-	defaults, err := Default(t.TempDir())
+	defaults, err := Default(t.TempDir(), presets...)
 	require.NoError(t, err)
 	everyKey, err := defaults.YAML()
 	require.NoError(t, err)
@@ -53,7 +37,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		"workers: many": false, "github: {ap_id: 1}": false, "limits: {agent_time: soon}": false, "shell: [a]": false,
 		"limits: {sandbox_disk: 4}": false, "egress: {presets: [gem]}": false, "secrets: {A: {value: b}}": false,
 	} {
-		_, err := Parse("errand.yml", []byte(text))
+		_, err := Parse("errand.yml", []byte(text), presets...)
 		assert.Equal(t, valid, err == nil, "the parser on %s: %v", text, err)
 		asJSON, err := yaml.YAMLToJSON([]byte(text))
 		require.NoError(t, err)
@@ -73,10 +57,10 @@ func TestSchemaHasTheParsersChoices(t *testing.T) {
 		if s.Items != nil {
 			visit(s.Items, key+"[]", fmt.Sprintf(form, "[%s]"))
 		}
-		_, err := Parse("errand.yml", fmt.Appendf(nil, form, "nonsense"))
+		_, err := Parse("errand.yml", fmt.Appendf(nil, form, "nonsense"), presets...)
 		_, offered, _ := strings.Cut(fmt.Sprint(err), "use one of ")
 		offered, _, _ = strings.Cut(offered, "\n")
-		assert.Equal(t, offered, strings.Join(choices[key], ", "), "the choices of %s in schema.go", key)
+		assert.Equal(t, offered, strings.Join(choices(presets)[key], ", "), "the choices of %s in schema.go", key)
 	}
-	visit(schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), ""), "", "%s")
+	visit(choices(presets).schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), ""), "", "%s")
 }

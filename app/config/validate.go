@@ -161,10 +161,10 @@ func (r *report) address(key, address string) {
 
 func (r *report) destinations(section string, presetNames, hosts []string) {
 	for i, preset := range presetNames {
-		r.choice(yamlfile.Item(section+".presets", i), preset, presets...)
+		r.choice(yamlfile.Item(section+".presets", i), preset, r.presets...)
 	}
 	for i, host := range hosts {
-		if slices.Contains(presets, host) {
+		if slices.Contains(r.presets, host) {
 			r.at(yamlfile.Item(section+".hosts", i), "is a preset; move it to %s.presets", section)
 		} else if !isHostPattern(host) {
 			r.at(yamlfile.Item(section+".hosts", i), `must be a host, such as example.com, "*.example.com" or example.com:8443`)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 	"github.com/errand-bot/errand/templates"
@@ -53,7 +54,7 @@ func (d Demo) setUp(ctx context.Context, s *stage, dir string) error {
 		return err
 	}
 
-	cfg, err := config.Default(dir)
+	cfg, err := config.Default(dir, jobs.Presets()...)
 	if err != nil {
 		return err
 	}

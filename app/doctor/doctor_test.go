@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/github/githubtest/conform"
@@ -35,7 +36,7 @@ func findings(t *testing.T, check func(Report)) string {
 }
 
 func settings(t *testing.T, dir, format string, args ...any) *config.Config {
-	cfg, err := config.Parse(filepath.Join(dir, "errand.yml"), fmt.Appendf(nil, format, args...))
+	cfg, err := config.Parse(filepath.Join(dir, "errand.yml"), fmt.Appendf(nil, format, args...), jobs.Presets()...)
 	require.NoError(t, err)
 	return cfg
 }
@@ -141,7 +142,7 @@ func (leakyBox) Run(_ context.Context, c sandbox.Command) (sandbox.Result, error
 }
 
 func TestMachine(t *testing.T) {
-	proxy, err := egress.New(egress.Config{Environ: []string{"PATH=", "GOPROXY=off"}})
+	proxy, err := egress.New(egress.Config{Registries: jobs.Registries(), Environ: []string{"PATH=", "GOPROXY=off"}})
 	require.NoError(t, err)
 	cfg := settings(t, t.TempDir(), "egress: {presets: [go], registries: [{url: 'https://example.com', file: absent}]}")
 	cfg.File = ""

@@ -149,9 +149,10 @@ func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, rep
 		report.fail(subject, "git does not run in a sandbox: "+err.Error(), fixGit)
 	}
 	var working []string
-	for _, toolchain := range jobs.Ecosystems().Toolchains {
-		program := toolchain.Version[0]
-		version, err := versionInside(ctx, box, toolchain.Version...)
+	for _, preset := range jobs.Presets() {
+		call := jobs.VersionCall(preset)
+		program := call[0]
+		version, err := versionInside(ctx, box, call...)
 		if err == nil {
 			working = append(working, program+" ("+version+")")
 		} else if _, absent := exec.LookPath(program); local && absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
@@ -193,18 +194,12 @@ func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, tr
 
 // checkPresets reads the package managers' settings. It does not call the registries.
 func checkPresets(ctx context.Context, cfg *config.Config, proxy *egress.Proxy, box runner, report Report) {
-	for _, toolchain := range jobs.Ecosystems().Toolchains {
-		for _, preset := range cfg.Egress.Presets {
-			if egress.Preset(preset) != toolchain.Registry {
-				continue
-			}
-			hosts, err := proxy.PresetHosts(ctx, toolchain.Registry)
-			if err == nil {
-				report.pass("egress", "the %s preset allows %s", preset, strings.Join(hosts, ", "))
-			} else if _, run := versionInside(ctx, box, toolchain.Version...); !sandbox.IsCode(run, sandbox.CodeNoProgram) {
-				report.warn("egress", err.Error(), "set that package manager up on the server, or take "+preset+
-					" out of egress.presets")
-			}
+	for _, preset := range cfg.Egress.Presets {
+		hosts, err := proxy.PresetHosts(ctx, preset)
+		if err == nil {
+			report.pass("egress", "the %s preset allows %s", preset, strings.Join(hosts, ", "))
+		} else if _, run := versionInside(ctx, box, jobs.VersionCall(preset)...); !sandbox.IsCode(run, sandbox.CodeNoProgram) {
+			report.warn("egress", err.Error(), "set that package manager up on the server, or take "+preset+" out of egress.presets")
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 )
 
@@ -60,7 +61,7 @@ func (a Answers) check(file string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := config.Parse(file, content)
+	cfg, err := config.Parse(file, content, jobs.Presets()...)
 	if all, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, fault := range all.Unwrap() {
 			// The file does not exist yet, so its lines would mean nothing.

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	pages "github.com/errand-bot/errand/templates/setup"
 )
@@ -105,7 +106,7 @@ func Start(options Options) (*Session, error) {
 
 // CheckFolder reports why a set-up cannot be written at file. It makes the file's folder.
 func CheckFolder(file string, replace bool) error {
-	cfg, err := config.Parse(file, nil)
+	cfg, err := config.Parse(file, nil, jobs.Presets()...)
 	if err != nil {
 		return err
 	}

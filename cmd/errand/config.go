@@ -44,7 +44,7 @@ func (o *options) checkFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%w: name a file", err)
 	}
 	if config.IsOperatorFile(path, data) {
-		cfg, err := config.Parse(path, data)
+		cfg, err := config.Parse(path, data, jobs.Presets()...)
 		if err != nil {
 			return nil, err
 		}

@@ -118,7 +118,7 @@ func configSchemaCommand() *cobra.Command {
 				_, err := io.WriteString(cmd.OutOrStdout(), policy.Schema)
 				return err
 			}
-			schema, err := config.Schema()
+			schema, err := config.Schema(jobs.Presets()...)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(schema)
 			}

@@ -19,6 +19,7 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	_ "github.com/errand-bot/errand/cmd/errand/internal/asguest" // `errand guest` never reaches main
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/indexer"
 )
 
@@ -86,7 +87,7 @@ func rootCommand() *cobra.Command {
 // repository the command was run from.
 func (o *options) config() (*config.Config, error) {
 	if o.configFile != "" {
-		return config.Load(o.configFile)
+		return config.Load(o.configFile, jobs.Presets()...)
 	}
 	file, err := config.Find(".")
 	if err != nil {
@@ -97,7 +98,7 @@ func (o *options) config() (*config.Config, error) {
 		return nil, fmt.Errorf("%s is part of this git repository, so it is not read unasked: if you trust it, add --config %[1]s; "+
 			"otherwise name your own file", file)
 	}
-	if cfg, err := config.Load(file); !errors.Is(err, fs.ErrNotExist) {
+	if cfg, err := config.Load(file, jobs.Presets()...); !errors.Is(err, fs.ErrNotExist) {
 		return cfg, err
 	}
 	state := os.Getenv("XDG_STATE_HOME")
@@ -108,7 +109,7 @@ func (o *options) config() (*config.Config, error) {
 		}
 		state = filepath.Join(home, ".local", "state")
 	}
-	return config.Default(filepath.Join(state, "errand"))
+	return config.Default(filepath.Join(state, "errand"), jobs.Presets()...)
 }
 
 func logger(level slog.Level) *slog.Logger {

@@ -2,8 +2,10 @@ package command
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -20,7 +22,7 @@ func (Allow) Action() Action { return ToGrant }
 
 func (a Allow) run(ctx context.Context, r *request) error {
 	host := strings.ToLower(strings.TrimSpace(a.Host))
-	if wanted, err := egress.Allow(host); err != nil || len(wanted.Presets) > 0 {
+	if _, err := egress.Allow(host); err != nil || slices.Contains(known.Presets, host) {
 		return Refuse(Invalid, "%q is not a host: give a name such as cdn.example.com", a.Host).posting(job.AboutHostCeiling, host)
 	}
 	if r.May(ctx, ToExceedCeiling) != nil && !r.ceilingCovers(ctx, host) {

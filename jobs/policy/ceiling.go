@@ -31,10 +31,11 @@ type Ceiling struct {
 	Secrets map[string][]string
 }
 
-// DefaultCeiling is the ceiling of an operator who has set nothing, but for [Ecosystems.BuiltinHosts].
-func DefaultCeiling() Ceiling {
+// DefaultCeiling is the ceiling of an operator who has set nothing, but for [Ecosystems.BuiltinHosts]. Its egress
+// has the given presets.
+func DefaultCeiling(presets ...string) Ceiling {
 	return Ceiling{
-		Egress:             egress.Declaration{Mode: egress.Allowlist, Presets: egress.Presets()},
+		Egress:             egress.Declaration{Mode: egress.Allowlist, Presets: presets},
 		CommandTimeout:     60 * time.Minute,
 		QuestionTimeout:    24 * time.Hour,
 		MaxQuestionTimeout: 14 * 24 * time.Hour,

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -127,6 +128,9 @@ func (d *decoder) egressEntry(item yamlfile.Entry, declared egress.Declaration) 
 		return declared
 	}
 	text := item.Value.Text
+	if slices.Contains(d.ecosystems.Presets, text) {
+		return declared.WithPresets(text)
+	}
 	wider, err := declared.With(text)
 	if err != nil {
 		problem, fix, _ := strings.Cut(err.Error(), ": ")
@@ -135,8 +139,7 @@ func (d *decoder) egressEntry(item yamlfile.Entry, declared egress.Declaration) 
 	}
 	// A bare word is far more often a misspelt preset than a host.
 	if len(wider.Hosts) > len(declared.Hosts) && !strings.ContainsAny(text, ".:") {
-		fix := suggest(text, egress.Declaration{Presets: egress.Presets()}.Entries())
-		d.fail(item.Line, quote(text)+" is no preset, and a host needs a dot or a port", fix)
+		d.fail(item.Line, quote(text)+" is no preset, and a host needs a dot or a port", suggest(text, d.ecosystems.Presets))
 	}
 	return wider
 }

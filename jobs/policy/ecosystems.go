@@ -3,8 +3,6 @@ package policy
 import (
 	"fmt"
 	"io/fs"
-
-	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // Ecosystems is all that this package is told of languages. jobs.Ecosystems gives those that Errand knows.
@@ -18,16 +16,8 @@ type Ecosystems struct {
 	CoverageFormats []CoverageFormat
 	// Builtins are the entries that "use" can name. There is at least one.
 	Builtins []Command
-	// Toolchains are those that detected projects need.
-	Toolchains []Toolchain
-}
-
-// Toolchain is what a server must have for one kind of project.
-type Toolchain struct {
-	// Registry is the preset that its downloads use.
-	Registry egress.Preset
-	// Version is a call that succeeds wherever it is installed.
-	Version []string
+	// Presets are the names of the registries that egress can list.
+	Presets []string
 }
 
 // BuiltinHosts are the hosts that are fixed in built-in entries, for an operator who grants them.

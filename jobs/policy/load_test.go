@@ -64,7 +64,7 @@ protected_paths: [deploy/]
 
 // usualCeiling is that of an operator who has set nothing.
 func usualCeiling() Ceiling {
-	c := DefaultCeiling()
+	c := DefaultCeiling(known.Presets...)
 	c.Egress.Hosts = known.ForPolicy().BuiltinHosts()
 	return c
 }
@@ -110,7 +110,7 @@ func names(commands []Command) []string {
 func TestEveryKeyIsRead(t *testing.T) {
 	p := parse(t, everything)
 
-	onlyGo := egress.Declaration{Mode: egress.Allowlist, Presets: []egress.Preset{egress.Go}}
+	onlyGo := egress.Declaration{Mode: egress.Allowlist, Presets: []string{"go"}}
 	assert.Equal(t, "dev", p.Base)
 	assert.Equal(t, 72*time.Hour, p.QuestionTimeout)
 	assert.Equal(t, OnTimeoutStop, p.OnTimeout)
@@ -127,7 +127,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Name: "analyze", Run: []string{"sh", "-c", "echo \"one\"\necho two\n"}, Dir: "tools",
 		Env: map[string]string{"LEVEL": "1.10", "EMPTY": ""}, Timeout: 90 * time.Second,
 		Egress: egress.Declaration{
-			Mode: egress.Allowlist, Presets: []egress.Preset{egress.NPM}, Hosts: []string{"*.example.com:8443"},
+			Mode: egress.Allowlist, Presets: []string{"npm"}, Hosts: []string{"*.example.com:8443"},
 		},
 		Reads: []string{"go.mod"}, Writes: []string{"out/*.sarif"},
 		Requires: Requires{Gates: []Gate{GateRequireVerifiedEgress}, Secrets: []string{"SCAN_TOKEN"}},
@@ -297,7 +297,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 }
 
 func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
-	ceiling := DefaultCeiling()
+	ceiling := DefaultCeiling(known.Presets...)
 	ceiling.Shell = false
 	ceiling.Gates = Gates{}
 	ceiling.Egress = egress.Declaration{}
@@ -326,7 +326,7 @@ func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
 func TestEitherExtensionButNotBoth(t *testing.T) {
 	assert.Equal(t, "dev", load(t, alternateFileName, "base: dev").Base)
 
-	_, err := Load(treeOf(fileName, "", alternateFileName, ""), DefaultCeiling(), known.ForPolicy())
+	_, err := Load(treeOf(fileName, "", alternateFileName, ""), DefaultCeiling(known.Presets...), known.ForPolicy())
 	assert.ErrorContains(t, err, "keep only one")
 }
 
@@ -345,7 +345,7 @@ func (f failingTree) Open(name string) (fs.File, error) {
 
 func TestAnUnreadableFileIsNotAMissingOne(t *testing.T) {
 	for _, name := range []string{fileName, "package.json"} {
-		_, err := Load(failingTree{treeOf(name, ""), name}, DefaultCeiling(), known.ForPolicy())
+		_, err := Load(failingTree{treeOf(name, ""), name}, DefaultCeiling(known.Presets...), known.ForPolicy())
 		assert.ErrorIs(t, err, assert.AnError)
 	}
 }

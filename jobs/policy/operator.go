@@ -43,7 +43,7 @@ func (c Ceiling) egressFix(declared egress.Declaration) string {
 		steps = append(steps, "set "+operatorEgressMode+": "+string(egress.Allowlist))
 	}
 	for _, entry := range excess {
-		if slices.Contains(declared.Presets, egress.Preset(entry)) {
+		if slices.Contains(declared.Presets, entry) {
 			presets = append(presets, entry)
 		} else {
 			hosts = append(hosts, entry)

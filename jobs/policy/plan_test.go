@@ -148,7 +148,7 @@ func TestDefaultTestFiles(t *testing.T) {
 }
 
 func TestProtectedPaths(t *testing.T) {
-	ceiling := DefaultCeiling()
+	ceiling := DefaultCeiling(known.Presets...)
 	ceiling.AllowedPaths = []string{".github/ISSUE_TEMPLATE/"}
 	p, err := Parse(fileName, []byte("protected_paths: [LICENSE, .github/ISSUE_TEMPLATE/security.md]"), ceiling, known.ForPolicy())
 	require.NoError(t, err)

@@ -78,7 +78,7 @@ func (b *Backend) setUp() (err error) {
 		return fmt.Errorf("prepare the guest: %w", err)
 	}
 	home, _ := os.UserHomeDir() // a service may have none
-	host := toolchain.Host{Home: cmp.Or(home, "/root"), Getenv: os.Getenv, Extra: c.Toolchains, HoldsSecret: c.HoldsSecret}
+	host := toolchain.Host{Home: cmp.Or(home, "/root"), Getenv: os.Getenv, Extra: c.Toolchains, Layouts: c.Layouts, HoldsSecret: c.HoldsSecret}
 	if b.view, err = toolchain.Find(host); err != nil {
 		return err
 	}

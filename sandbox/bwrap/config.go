@@ -4,6 +4,8 @@
 // bubblewrap is never started as root and never gets the server's environment.
 package bwrap
 
+import "github.com/errand-bot/errand/sandbox"
+
 // defaultID is the user and group that sandboxes run as when the server is root. No account should have it: unlike
 // "nobody" it is shared with no daemon that could reach into a sandbox.
 const defaultID = 65123
@@ -18,6 +20,8 @@ type Config struct {
 	Program string
 	// Toolchains are folders to show read-only, beside the installations found on the server's PATH.
 	Toolchains []string
+	// Layouts say what to show and what to hide of each language's installations, such as a registry's credentials.
+	Layouts []sandbox.ToolchainLayout
 	// HoldsSecret, if set, keeps out a script on the PATH that belongs to no installation.
 	HoldsSecret func(script []byte) bool
 	// Hide lists files and folders that stay invisible even inside a folder that is shown, such as Errand's data

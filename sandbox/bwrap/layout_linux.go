@@ -23,14 +23,13 @@ const (
 // hostEtc are the parts of the host's /etc that toolchains need and that hold no secret.
 var hostEtc = []string{
 	"alternatives", "fonts", "ssl/certs", "ssl/cert.pem", "ca-certificates/extracted",
-	"pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/ca-trust", "pki/java", "crypto-policies",
-	"java", "java-*",
+	"pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/ca-trust", "crypto-policies",
 }
 
 // copiedEtc are more of those, which are small files and quicker to copy than to mount.
 var copiedEtc = []string{
 	"ld.so.cache", "os-release", "debian_version", "protocols", "services", "mime.types", "ssl/openssl.cnf",
-	"python3*/*", "maven/m2.conf", "maven/logging/*", "postgresql-common/user_clusters",
+	"postgresql-common/user_clusters",
 }
 
 type mountKind int
@@ -98,7 +97,7 @@ func (b *Backend) hostMounts() layout {
 			show(folder)
 		}
 	}
-	for _, path := range inEtc(hostEtc) {
+	for _, path := range inEtc(slices.Concat(hostEtc, b.view.EtcFolders)) {
 		show(path)
 	}
 	// Nothing of the host may turn up in the worktree, and no workspace in another's sandbox.
@@ -173,7 +172,7 @@ func (b *Backend) etcFiles(accounts sandbox.Accounts) map[string]string {
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n",
 		"/etc/resolv.conf":   "",
 	}
-	for _, path := range inEtc(copiedEtc) {
+	for _, path := range inEtc(slices.Concat(copiedEtc, b.view.EtcFiles)) {
 		if info, err := os.Stat(path); err == nil && b.user.may(info, read) && b.reaches("/etc", path) && !b.hides(path) {
 			if content, err := os.ReadFile(path); err == nil {
 				files[path] = string(content)

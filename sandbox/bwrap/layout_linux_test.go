@@ -22,86 +22,6 @@ func leaks(t *testing.T, box *sandbox.Sandbox, dir string) string {
 	return output
 }
 
-func TestToolchains(t *testing.T) {
-	// Each program prints a file of its installation, found from its own real place.
-	program := func(data string) string {
-		return "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/" + data + "\""
-	}
-	home := tree(t, t.TempDir(), map[string]string{
-		".nvm/.git/config":                                 "SECRET",
-		".nvm/versions/node/v1/bin/t-node":                 program("../lib/data"),
-		".nvm/versions/node/v1/bin/t-first":                program("../lib/data"),
-		".nvm/versions/node/v1/lib/data":                   "node",
-		".nvm/versions/node/v1/etc/npmrc":                  "SECRET",
-		".nvm/versions/node/v1/lib/node_modules/npm/npmrc": "SECRET",
-
-		".pyenv/.git/config":         "SECRET",
-		".pyenv/shims/t-python":      "#!/bin/sh\ncat $PYENV_ROOT/versions/$(cat $PYENV_ROOT/version)/lib/data",
-		".pyenv/version":             "3",
-		".pyenv/versions/3/lib/data": "python",
-		".pyenv/versions/3/pip.conf": "SECRET",
-
-		".cargo/bin/rustup":              "#!/bin/sh\ncat $RUSTUP_HOME/toolchains/stable/data",
-		".cargo/bin/t-cargo":             "->rustup",
-		".cargo/credentials.toml":        "SECRET",
-		".rustup/toolchains/stable/data": "rust",
-
-		"go/bin/t-go":             "#!/bin/sh\nprintf go",
-		"go/bin/t-first":          "#!/bin/sh\nprintf shadowed",
-		"go/pkg/mod/private/a.go": "SECRET",
-
-		".local/bin/t-pipx":                     "->../share/pipx/venvs/tool/bin/tool",
-		".local/share/pipx/venvs/tool/bin/tool": program("../lib/data"),
-		".local/share/pipx/venvs/tool/lib/data": "pipx",
-		".local/share/keyrings/login":           "SECRET",
-		".local/bin/t-script":                   "->../../project/script",
-		".local/bin/keys":                       "->../../.ssh",
-		".ssh/id":                               "SECRET",
-		"project/script":                        "#!/bin/sh\nprintf script",
-		"project/.git/HEAD":                     "SECRET",
-		"project/lib/source":                    "SECRET",
-		"project/bin/t-project":                 "#!/bin/sh\nprintf project",
-
-		"conda/bin/t-conda":        program("../share/data"),
-		"conda/lib/lib.so":         "",
-		"conda/share/data":         "conda",
-		"conda/.condarc":           "SECRET",
-		"conda/conda-meta/history": "SECRET",
-
-		".sdkman/candidates/java/current":              "->21",
-		".sdkman/candidates/java/21/bin/t-java":        program("../lib/data"),
-		".sdkman/candidates/java/21/lib/data":          "java",
-		".sdkman/candidates/java/21/conf/settings.xml": "SECRET",
-
-		".local/share/mise/shims/t-mise":      "#!/bin/sh\ncat $MISE_DATA_DIR/installs/x/1/data",
-		".local/share/mise/installs/x/1/data": "mise",
-		".config/mise/config.toml":            "[tools]\nx = 1\n[env]\nTOKEN = 'SECRET'\n",
-
-		".npmrc": "SECRET",
-	})
-	var path []string
-	for _, dir := range []string{
-		".nvm/versions/node/v1/bin", ".pyenv/shims", ".cargo/bin", "go/bin", ".local/bin", "project/bin", "conda/bin",
-		".sdkman/candidates/java/current/bin", ".local/share/mise/shims",
-	} {
-		path = append(path, filepath.Join(home, dir))
-	}
-	wanted := strings.Join(path, ":") + ":/usr/bin"
-	t.Setenv("HOME", home)
-	t.Setenv("RUSTUP_HOME", "")
-	t.Setenv("PATH", strings.Join([]string{home, home + "/project", "/", ".", home + "/missing", wanted}, ":"))
-	require.NoError(t, os.Chmod(home, 0o700))
-	box := sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{})
-
-	assert.Equal(t, "node node python rust go pipx script project conda java mise ", sandboxtest.Shell(t, box,
-		`for name in first node python cargo go pipx script project conda java mise; do t-$name; printf ' '; done`))
-	assert.Equal(t, wanted+":/usr/local/bin:/bin", sandboxtest.Shell(t, box, `printf %s "$PATH"`))
-	assert.Equal(t, "[tools]\nx = 1\n", sandboxtest.Shell(t, box, "cat /etc/mise/config.toml"))
-	assert.Empty(t, leaks(t, box, home))
-	_, output := sandboxtest.Try(t, box, "touch '"+home+"/go/bin/new'")
-	assert.Contains(t, output, "Read-only file system")
-}
-
 func TestOfAFolderThatIsNoInstallationOnlyTheProgramsAreShown(t *testing.T) {
 	native, err := os.ReadFile("/usr/bin/true")
 	require.NoError(t, err)
@@ -134,6 +54,7 @@ func TestOfAFolderThatIsNoInstallationOnlyTheProgramsAreShown(t *testing.T) {
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", strings.Join([]string{home + "/bin", home + "/zig", home + "/.dotnet", "/usr/bin"}, ":"))
 	backend := sandboxtest.BackendWith(t, bwrap.Config{
+		Layouts:     []sandbox.ToolchainLayout{{Flat: sandbox.Installation{Marks: []string{"dotnet"}, Parts: []string{"sdk"}}}},
 		HoldsSecret: func(script []byte) bool { return strings.Contains(string(script), "token") },
 	})
 	tree(t, home, map[string]string{"bin/t-later": "#!/bin/sh\nprintf later", "bin/t-edited": "#!/bin/sh\ntoken=SECRET"})
@@ -175,7 +96,7 @@ func TestHidden(t *testing.T) {
 	require.NoError(t, os.Chmod(tools+"/closed", 0o700))
 	alias := tree(t, t.TempDir(), map[string]string{"key": "->" + tools + "/app.pem"})
 	backend := sandboxtest.BackendWith(t, bwrap.Config{
-		Dir: tools + "/workspaces", Toolchains: []string{tools},
+		Dir: tools + "/workspaces", Toolchains: []string{tools}, Layouts: []sandbox.ToolchainLayout{{Hidden: []string{".npmrc"}}},
 		Hide: []string{tools + "/data", tools + "/data/signing-key", alias + "/key", tools + "/closed/key", tools + "/missing"},
 	})
 	tree(t, tools, map[string]string{".npmrc": "SECRET, from a later login", "workspaces/.other/file": "SECRET"})

@@ -108,14 +108,3 @@ func (a *authority) certificate(host string) (*tls.Certificate, error) {
 	a.issued[host] = &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
 	return a.issued[host], nil
 }
-
-func certificateVariables() []string {
-	var env []string
-	for _, name := range []string{
-		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT",
-		"CARGO_HTTP_CAINFO",
-	} {
-		env = append(env, name+"="+bundlePath)
-	}
-	return env
-}

@@ -1,12 +1,17 @@
 // Package egress decides what a sandbox may reach, and carries the traffic that it allows.
 //
 // A sandbox has no network. For each command the server opens a listener on the sandbox's loopback and serves an HTTP
-// proxy on it, so names are resolved, addresses checked and credentials added outside the sandbox.
+// proxy on it, so names are resolved, addresses checked and credentials added outside the sandbox. A [Declaration] says
+// what the command may reach, and each connection gets a [Decision]. Whatever is declared, an address that is not on
+// the public internet is refused unless the operator has opened it.
+//
+// A declaration lists hosts and presets. A preset, such as "npm", stands for whichever registries that package manager
+// uses on this server, and allows downloads alone. The package knows no package manager: each preset is a [Registry] in
+// the proxy's [Config]. Traffic passes through unread, except to a registry, where the proxy ends TLS so that it can
+// add credentials, which never enter the sandbox.
 package egress
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -21,68 +26,56 @@ const (
 	Unrestricted Mode = "unrestricted"
 )
 
-// Preset names the hosts that one ecosystem's package manager uses on this server.
-type Preset string
-
-// The presets.
-const (
-	Go    Preset = "go"
-	NPM   Preset = "npm"
-	PyPI  Preset = "pypi"
-	Cargo Preset = "cargo"
-)
-
-// Presets lists every preset.
-func Presets() []Preset { return []Preset{Go, NPM, PyPI, Cargo} }
-
 // Declaration is what a command, or the agent, may reach. The zero value is closed.
 type Declaration struct {
 	Mode Mode `json:"mode,omitempty"`
 	// Hosts are patterns: "example.com", "*.example.com" (any subdomain) or an IP address, each with an optional port.
 	// Without one, a pattern covers ports 80 and 443.
-	Hosts   []string `json:"hosts,omitempty"`
-	Presets []Preset `json:"presets,omitempty"`
+	Hosts []string `json:"hosts,omitempty"`
+	// Presets are the names of registries: see [Registry].
+	Presets []string `json:"presets,omitempty"`
 }
 
-// Allow builds an allowlist from preset names and host patterns. With no entries it is closed.
-func Allow(entries ...string) (Declaration, error) {
-	return Declaration{Mode: Closed}.With(entries...)
+// Allow builds an allowlist from host patterns. With none it is closed.
+func Allow(hosts ...string) (Declaration, error) {
+	return Declaration{Mode: Closed}.With(hosts...)
 }
 
-// With returns a copy of d that also allows the given preset names and host patterns.
-func (d Declaration) With(entries ...string) (Declaration, error) {
-	out := Declaration{Mode: d.Mode, Hosts: slices.Clone(d.Hosts), Presets: slices.Clone(d.Presets)}
-	for _, entry := range entries {
-		if preset := Preset(entry); slices.Contains(Presets(), preset) {
-			out.Presets = appendNew(out.Presets, preset)
-			continue
-		}
-		p, err := parsePattern(entry)
-		if err != nil {
-			return Declaration{}, err
-		}
-		out.Hosts = appendNew(out.Hosts, p.String())
+// With returns a copy of d that also allows the given host patterns.
+func (d Declaration) With(hosts ...string) (Declaration, error) {
+	patterns, err := parsePatterns(hosts)
+	if err != nil {
+		return Declaration{}, err
 	}
 	if d.Mode == Unrestricted {
-		return Declaration{Mode: Unrestricted}, nil
+		return d, nil
 	}
-	if len(entries) > 0 {
-		out.Mode = Allowlist
+	d.Hosts = slices.Clone(d.Hosts)
+	for _, p := range patterns {
+		d.Mode = Allowlist
+		d.Hosts = appendNew(d.Hosts, p.String())
 	}
-	return out, nil
+	return d, nil
+}
+
+// WithPresets returns a copy of d that also allows the given presets.
+func (d Declaration) WithPresets(presets ...string) Declaration {
+	if d.Mode == Unrestricted {
+		return d
+	}
+	d.Presets = slices.Clone(d.Presets)
+	for _, preset := range presets {
+		d.Mode = Allowlist
+		d.Presets = appendNew(d.Presets, preset)
+	}
+	return d
 }
 
 // IsClosed reports whether d allows nothing.
 func (d Declaration) IsClosed() bool { return d.Mode != Allowlist && d.Mode != Unrestricted }
 
 // Entries lists an allowlist's presets, then its hosts.
-func (d Declaration) Entries() []string {
-	var entries []string
-	for _, preset := range d.Presets {
-		entries = append(entries, string(preset))
-	}
-	return append(entries, d.Hosts...)
-}
+func (d Declaration) Entries() []string { return slices.Concat(d.Presets, d.Hosts) }
 
 // String is "closed", "unrestricted" or the allowlist's entries.
 func (d Declaration) String() string {
@@ -108,7 +101,7 @@ func (d Declaration) Beyond(ceiling Declaration) []string {
 	var excess []string
 	for _, preset := range d.Presets {
 		if !slices.Contains(ceiling.Presets, preset) {
-			excess = append(excess, string(preset))
+			excess = append(excess, preset)
 		}
 	}
 	for _, host := range d.Hosts {
@@ -117,23 +110,6 @@ func (d Declaration) Beyond(ceiling Declaration) []string {
 		}
 	}
 	return excess
-}
-
-// Validate reports a declaration that cannot be enforced as written.
-func (d Declaration) Validate() error {
-	if !slices.Contains([]Mode{"", Closed, Allowlist, Unrestricted}, d.Mode) {
-		return fmt.Errorf("unknown egress mode %q: use closed, allowlist or unrestricted", d.Mode)
-	}
-	if d.IsClosed() && len(d.Entries()) > 0 {
-		return errors.New("closed egress cannot list hosts or presets: use the mode allowlist")
-	}
-	for _, preset := range d.Presets {
-		if !slices.Contains(Presets(), preset) {
-			return fmt.Errorf("unknown egress preset %q: use go, npm, pypi or cargo", preset)
-		}
-	}
-	_, err := parsePatterns(d.Hosts)
-	return err
 }
 
 func appendNew[T comparable](list []T, item T) []T {

@@ -36,26 +36,27 @@ func TestBadPatternsAreRefused(t *testing.T) {
 		_, err := Allow(text)
 		assert.Error(t, err, text)
 	}
-	assert.Error(t, Declaration{Mode: "open"}.Validate())
-	assert.Error(t, Declaration{Hosts: []string{"example.com"}}.Validate())
-	assert.Error(t, Declaration{Mode: Allowlist, Presets: []Preset{"gem"}}.Validate())
+	for _, declared := range []Declaration{{Mode: "open"}, {Hosts: []string{"example.com"}}, {Mode: Allowlist, Presets: []string{"gem"}}} {
+		_, err := newProxy(t, Config{}).rulesFor(t.Context(), declared)
+		assert.Error(t, err, declared)
+	}
 }
 
 func TestBeyondACeiling(t *testing.T) {
-	ceiling, everything := allow(t, "go", "*.example.com", "exact.test"), Declaration{Mode: Unrestricted}
+	ceiling, everything := allow(t, "*.example.com", "exact.test").WithPresets("go"), Declaration{Mode: Unrestricted}
 
-	assert.Empty(t, allow(t, "go", "a.example.com:443", "*.a.example.com", "*.example.com").Beyond(ceiling))
+	assert.Empty(t, allow(t, "a.example.com:443", "*.a.example.com", "*.example.com").WithPresets("go").Beyond(ceiling))
 	assert.Empty(t, Declaration{}.Beyond(Declaration{}))
 	assert.Empty(t, everything.Beyond(everything))
 	excess := []string{"npm", "example.com", "a.example.com:22", "*.exact.test"}
-	assert.Equal(t, excess, allow(t, excess...).Beyond(ceiling))
+	assert.Equal(t, excess, allow(t, excess[1:]...).WithPresets("npm").Beyond(ceiling))
 	assert.Equal(t, []string{"unrestricted"}, everything.Beyond(ceiling))
-	assert.Equal(t, []string{"go"}, allow(t, "go").Beyond(Declaration{}))
+	assert.Equal(t, []string{"go"}, allow(t).WithPresets("go").Beyond(Declaration{}))
 }
 
 func TestWithWidensACopy(t *testing.T) {
 	original := allow(t, "a.test")
-	wider, err := original.With("go", "A.test", "b.test")
+	wider, err := original.WithPresets("go").With("A.test", "b.test")
 
 	require.NoError(t, err)
 	assert.Equal(t, "go, a.test, b.test", wider.String())

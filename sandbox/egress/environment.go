@@ -11,13 +11,14 @@ import (
 	"time"
 )
 
-// environment is the server's variables, as NAME=value.
-type environment []string
+// Environment is the server's variables, as NAME=value.
+type Environment []string
 
-var errNotInstalled = errors.New("is not on the server's PATH")
+// ErrNotInstalled marks a program that could not be asked because the server lacks it.
+var ErrNotInstalled = errors.New("is not on the server's PATH")
 
-// get gives the value of the first of the names that is set.
-func (e environment) get(names ...string) string {
+// Get gives the value of the first of the names that is set.
+func (e Environment) Get(names ...string) string {
 	for _, name := range names {
 		for _, pair := range slices.Backward(e) {
 			if value, ok := strings.CutPrefix(pair, name+"="); ok && value != "" {
@@ -28,11 +29,12 @@ func (e environment) get(names ...string) string {
 	return ""
 }
 
-func (e environment) with(pairs ...string) environment { return slices.Concat(e, pairs) }
+// With returns a copy with further variables, which win.
+func (e Environment) With(pairs ...string) Environment { return slices.Concat(e, pairs) }
 
-// ask runs a package manager on the server, away from any project whose settings it might pick up. Its error output
+// Ask runs a package manager on the server, away from any project whose settings it might pick up. Its error output
 // is dropped, as it can quote a password.
-func (e environment) ask(ctx context.Context, program string, args ...string) (string, error) {
+func (e Environment) Ask(ctx context.Context, program string, args ...string) (string, error) {
 	path, err := e.lookPath(program)
 	if err != nil {
 		return "", err
@@ -50,11 +52,11 @@ func (e environment) ask(ctx context.Context, program string, args ...string) (s
 	return strings.TrimSpace(string(output)), nil
 }
 
-func (e environment) lookPath(program string) (string, error) {
-	for _, dir := range filepath.SplitList(e.get("PATH")) {
+func (e Environment) lookPath(program string) (string, error) {
+	for _, dir := range filepath.SplitList(e.Get("PATH")) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(dir) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%s %w", program, errNotInstalled)
+	return "", fmt.Errorf("%s %w", program, ErrNotInstalled)
 }

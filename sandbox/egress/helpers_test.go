@@ -41,7 +41,7 @@ func openSandbox(t *testing.T) *sandbox.Sandbox {
 	return box
 }
 
-// newProxy keeps this machine's package managers out of a test, unless the test gives an environment with a PATH.
+// newProxy keeps this machine's settings out of a test.
 func newProxy(t *testing.T, config Config) *Proxy {
 	t.Helper()
 	config.Environ = append([]string{"HOME=" + t.TempDir()}, config.Environ...)
@@ -51,9 +51,9 @@ func newProxy(t *testing.T, config Config) *Proxy {
 	return p
 }
 
-func allow(t *testing.T, entries ...string) Declaration {
+func allow(t *testing.T, hosts ...string) Declaration {
 	t.Helper()
-	declared, err := Allow(entries...)
+	declared, err := Allow(hosts...)
 	require.NoError(t, err)
 	return declared
 }
@@ -109,7 +109,7 @@ func (s *site) roots() *x509.CertPool {
 type attached struct {
 	t      *testing.T
 	box    *sandbox.Sandbox
-	env    environment
+	env    Environment
 	detach func()
 	// roots are what the client trusts. They start as the sandbox's bundle.
 	roots *x509.CertPool
@@ -129,7 +129,7 @@ func attach(t *testing.T, p *Proxy, box *sandbox.Sandbox, declared Declaration) 
 	})
 	require.NoError(t, err)
 	t.Cleanup(a.detach)
-	if name := a.env.get("SSL_CERT_FILE"); name != "" {
+	if name := a.env.Get("SSL_CERT_FILE"); name != "" {
 		a.roots.AppendCertsFromPEM([]byte(a.read(name)))
 	}
 	return a
@@ -141,7 +141,7 @@ func (a *attached) read(name string) string {
 	return string(content)
 }
 
-func (a *attached) address() string { return strings.TrimPrefix(a.env.get("https_proxy"), "http://") }
+func (a *attached) address() string { return strings.TrimPrefix(a.env.Get("https_proxy"), "http://") }
 
 func (a *attached) reasons() []Reason {
 	a.mu.Lock()

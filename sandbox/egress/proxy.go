@@ -21,6 +21,8 @@ type Config struct {
 	// a range ("10.0.0.0/8"), or an address or host pattern with an optional port. Opening one does not allow it.
 	OpenAddresses []string
 	Credentials   []Credential
+	// Registries are the presets that a declaration can name.
+	Registries []Registry
 	// CanaryHost is an address of the server on which Verify listens. The default is loopback. A backend that gives
 	// sandboxes an interface should name the address that such a sandbox would reach the server on.
 	CanaryHost string
@@ -47,7 +49,8 @@ type Proxy struct {
 	canaryHost  string
 	rootCAs     *x509.CertPool
 	log         *slog.Logger
-	presets     *presetCache
+	server      Environment
+	presets     []*preset
 	authority   func() (*authority, error)
 }
 
@@ -74,15 +77,20 @@ func New(config Config) (*Proxy, error) {
 		return nil, err
 	}
 	dialer := &net.Dialer{Timeout: 15 * time.Second}
-	server := environment(config.Environ)
+	server := Environment(config.Environ)
+	var presets []*preset
+	for _, registry := range config.Registries {
+		presets = append(presets, &preset{Registry: registry})
+	}
 	return &Proxy{
 		guard:       guard{opened: opened, lookup: net.DefaultResolver.LookupNetIP, dial: dialer.DialContext},
 		credentials: credentials,
 		canaryHost:  config.CanaryHost,
 		rootCAs:     config.RootCAs,
 		log:         config.Logger,
-		presets:     newPresetCache(server),
-		authority:   sync.OnceValues(func() (*authority, error) { return newAuthority(server.get("SSL_CERT_FILE")) }),
+		server:      server,
+		presets:     presets,
+		authority:   sync.OnceValues(func() (*authority, error) { return newAuthority(server.Get("SSL_CERT_FILE")) }),
 	}, nil
 }
 
@@ -110,7 +118,7 @@ func (p *Proxy) Attach(
 	if err != nil {
 		return nil, nil, err
 	}
-	return append(proxyVariables(s.address, rules.reachesLoopback), settings...), s.close, nil
+	return append(p.proxyVariables(s.address, rules.reachesLoopback), settings...), s.close, nil
 }
 
 // install gives the sandbox the certificates and package manager settings that go with the rules.
@@ -125,40 +133,53 @@ func (p *Proxy) install(ctx context.Context, box Sandbox, r *rules) (env []strin
 	if err := box.WriteFile(ctx, bundlePath, ca.bundle); err != nil {
 		return nil, fmt.Errorf("give the sandbox its certificates: %w", err)
 	}
-	env = certificateVariables()
-	for _, e := range r.ecosystems {
-		env = append(env, e.env...)
-		for name, content := range e.files {
+	names := []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"}
+	for _, preset := range p.presets {
+		names = append(names, preset.CertificateVariables...)
+	}
+	for _, name := range names {
+		env = append(env, name+"="+bundlePath)
+	}
+	for _, sources := range r.presets {
+		env = append(env, sources.Env...)
+		for name, content := range sources.Files {
 			if err := box.WriteFile(ctx, name, []byte(content)); err != nil {
-				return nil, fmt.Errorf("give the sandbox its %s settings: %w", e.preset, err)
+				return nil, fmt.Errorf("give the sandbox its %s settings: %w", sources.of.Preset, err)
 			}
 		}
 	}
 	return env, nil
 }
 
-func proxyVariables(address string, reachesLoopback bool) []string {
+func (p *Proxy) proxyVariables(address string, reachesLoopback bool) []string {
 	bypass := "localhost,127.0.0.1,::1"
 	if reachesLoopback {
 		bypass = "" // the proxy tells the server's loopback from the sandbox's
 	}
 	env := []string{"no_proxy=" + bypass, "NO_PROXY=" + bypass}
-	for _, name := range []string{
-		"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
-	} {
+	for _, name := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
 		env = append(env, name+"=http://"+address)
+	}
+	for _, preset := range p.presets {
+		if preset.ProxyEnv != nil {
+			env = append(env, preset.ProxyEnv(address)...)
+		}
 	}
 	return env
 }
 
 // PresetHosts lists the hosts that a preset stands for on this server, or says why it stands for none.
-func (p *Proxy) PresetHosts(ctx context.Context, preset Preset) ([]string, error) {
-	e, err := p.presets.get(ctx, preset)
+func (p *Proxy) PresetHosts(ctx context.Context, name string) ([]string, error) {
+	preset, err := p.preset(name)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := preset.find(ctx, p.server)
 	if err != nil {
 		return nil, err
 	}
 	var hosts []string
-	for _, registry := range e.registries {
+	for _, registry := range sources.registries {
 		hosts = appendNew(hosts, registry.pattern())
 	}
 	return hosts, nil
@@ -171,7 +192,7 @@ func (p *Proxy) Covers(ctx context.Context, ceiling Declaration, host string) bo
 	if err != nil {
 		return false
 	}
-	return len(wanted.Beyond(ceiling)) == 0 || slices.ContainsFunc(ceiling.Presets, func(preset Preset) bool {
+	return len(wanted.Beyond(ceiling)) == 0 || slices.ContainsFunc(ceiling.Presets, func(preset string) bool {
 		hosts, _ := p.PresetHosts(ctx, preset) // one that stands for none covers nothing
 		own, err := Allow(hosts...)
 		return err == nil && len(wanted.Beyond(own)) == 0

@@ -57,7 +57,7 @@ func TestEachCommandHasItsOwnRules(t *testing.T) {
 
 	assert.Equal(t, "hello", open.get(target.URL))
 	assert.Equal(t, "Errand blocked "+target.address+": egress is closed\n", shut.get(target.URL))
-	assert.Contains(t, shut.env.get("no_proxy"), "localhost")
+	assert.Contains(t, shut.env.Get("no_proxy"), "localhost")
 }
 
 // send writes to the proxy, and reads its answer up to the body.
@@ -142,7 +142,7 @@ func TestTheSandboxKeepsItsOwnLoopback(t *testing.T) {
 	go func() { _ = service.Serve(listener) }()
 	a := attach(t, newProxy(t, Config{OpenAddresses: []string{mirror.address}}), box, allow(t, mirror.address))
 
-	assert.Empty(t, a.env.get("no_proxy", "NO_PROXY"))
+	assert.Empty(t, a.env.Get("no_proxy", "NO_PROXY"))
 	assert.Equal(t, "service", a.get("http://"+listener.Addr().String()))
 	assert.Equal(t, "mirror", a.get(mirror.URL))
 	assert.Equal(t, []Reason{ReasonListed}, a.reasons())

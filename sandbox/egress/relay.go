@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"strings"
 )
 
@@ -35,7 +36,7 @@ func (s *session) intercept(w http.ResponseWriter, asked destination, way route)
 
 // forward makes a request for the client. It goes to the route's destination, whatever its own headers say.
 func (s *session) forward(w http.ResponseWriter, r *http.Request, way route, onAllowed func()) {
-	if way.reason == ReasonPreset && !isDownload(r) {
+	if way.reason == ReasonPreset && !s.proxy.isDownload(r) {
 		s.fail(w, way.destination, refusedError{way.decision(false, ReasonReadOnly)})
 		return
 	}
@@ -64,14 +65,16 @@ func (s *session) reverseProxy(to destination, transport http.RoundTripper) *htt
 	}
 }
 
-// isDownload is false for anything that could publish. A git fetch and npm's audit only read, though they POST.
-func isDownload(r *http.Request) bool {
-	if r.Method == http.MethodPost {
-		return !hasDotSegments(r.URL) && (strings.HasSuffix(r.URL.Path, "/git-upload-pack") ||
-			strings.HasSuffix(r.URL.Path, "/-/npm/v1/security/advisories/bulk") ||
-			strings.HasSuffix(r.URL.Path, "/-/npm/v1/security/audits/quick"))
+// isDownload is false for anything that could publish. A git fetch only reads, though it POSTs.
+func (p *Proxy) isDownload(r *http.Request) bool {
+	if r.Method != http.MethodPost {
+		return r.Method == http.MethodGet || r.Method == http.MethodHead
 	}
-	return r.Method == http.MethodGet || r.Method == http.MethodHead
+	reading := []string{"/git-upload-pack"}
+	for _, preset := range p.presets {
+		reading = append(reading, preset.ReadingPosts...)
+	}
+	return !hasDotSegments(r.URL) && slices.ContainsFunc(reading, func(ending string) bool { return strings.HasSuffix(r.URL.Path, ending) })
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -89,7 +92,7 @@ func (s *session) fetch(r *http.Request) (*http.Response, error) {
 // sendWithCredential runs for each hop of a redirect, so a credential is never carried along to the next.
 func (s *session) sendWithCredential(r *http.Request) (*http.Response, error) {
 	c, ok := credentialFor(s.rules.credentials, r.URL)
-	if _, allowed := s.rules.route(c.destination); !ok || !allowed || !isDownload(r) {
+	if _, allowed := s.rules.route(c.destination); !ok || !allowed || !s.proxy.isDownload(r) {
 		return s.transport.RoundTrip(r)
 	}
 	header, err := c.authorization(r.Context())
@@ -117,11 +120,11 @@ func (s *session) checkRedirect(next *http.Request, via []*http.Request) error {
 		return err
 	}
 	isRegistry := false
-	for _, e := range s.rules.ecosystems {
-		_, found := e.find(from)
+	for _, sources := range s.rules.presets {
+		_, found := sources.find(from)
 		isRegistry = isRegistry || found
 	}
-	// The client needs to see a move within the registry to resolve relative links; Go could not follow one on loopback.
+	// The client needs to see a move within the registry to resolve relative links; some could not follow one on loopback.
 	movedWithin := to == from && len(via) == 1 && !isLoopback(to.host)
 	if !isRegistry || movedWithin || next.Method != http.MethodGet && next.Method != http.MethodHead {
 		return http.ErrUseLastResponse

@@ -75,8 +75,12 @@ func TestAPresetFollowsRedirectsAndOnlyDownloads(t *testing.T) {
 	a := attach(t, newProxy(t, Config{
 		OpenAddresses: []string{registry.address, storage.address},
 		Credentials:   []Credential{{URL: storage.URL, Token: "for commands that are allowed this host"}},
-		Environ:       []string{"NPM_CONFIG_REGISTRY=http://user:hunter2@" + registry.address},
-	}), openSandbox(t), allow(t, "npm"))
+		Registries: []Registry{{Preset: "ours", ReadingPosts: []string{"/audit"}, Find: func(_ context.Context, _ Environment, found *Sources) error {
+			given, err := found.Add("http://user:hunter2@" + registry.address)
+			found.Files["/home/errand/.ours"] = given.String()
+			return err
+		}}},
+	}), openSandbox(t), Declaration{}.WithPresets("ours"))
 
 	assert.Equal(t, "archive", a.get(registry.URL+"?to="+storage.URL))
 	assert.Contains(t, a.get(storage.URL), "not on the allowlist")
@@ -90,7 +94,12 @@ func TestAPresetFollowsRedirectsAndOnlyDownloads(t *testing.T) {
 	assert.Equal(t, []string{basicAuth("user", "hunter2"), basicAuth("user", "hunter2")}, registry.seen())
 	assert.Equal(t, []string{""}, storage.seen())
 	assert.Empty(t, unopened.seen())
-	assert.NotContains(t, strings.Join(a.env, " ")+a.read("/home/errand/.npmrc"), "hunter2")
+	assert.NotContains(t, strings.Join(a.env, " ")+a.read("/home/errand/.ours"), "hunter2")
+
+	for path, want := range map[string]int{"/audit": http.StatusOK, "/publish": http.StatusForbidden} {
+		status, _ = a.do(http.MethodPost, registry.URL+path+"?to="+storage.URL)
+		assert.Equal(t, want, status, path)
+	}
 }
 
 func TestACredentialCanChangeBetweenDownloads(t *testing.T) {

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -93,7 +94,7 @@ func isLoopback(host string) bool {
 type rules struct {
 	mode        Mode
 	hosts       []pattern
-	ecosystems  []*ecosystem
+	presets     []*Sources
 	credentials []credential
 	guard       guard
 	// reachesLoopback says that some destination is on the server's loopback, so clients must not bypass the proxy.
@@ -101,8 +102,11 @@ type rules struct {
 }
 
 func (p *Proxy) rulesFor(ctx context.Context, declared Declaration) (*rules, error) {
-	if err := declared.Validate(); err != nil {
-		return nil, err
+	if !slices.Contains([]Mode{"", Closed, Allowlist, Unrestricted}, declared.Mode) {
+		return nil, fmt.Errorf("unknown egress mode %q: use closed, allowlist or unrestricted", declared.Mode)
+	}
+	if declared.IsClosed() && len(declared.Entries()) > 0 {
+		return nil, errors.New("closed egress cannot list hosts or presets: use the mode allowlist")
 	}
 	r := &rules{mode: Closed, guard: p.guard}
 	if declared.IsClosed() {
@@ -117,24 +121,28 @@ func (p *Proxy) rulesFor(ctx context.Context, declared Declaration) (*rules, err
 	r.credentials = slices.Clone(p.credentials)
 	r.reachesLoopback = slices.ContainsFunc(hosts, func(p pattern) bool { return isLoopback(p.host) })
 	if r.mode == Unrestricted {
-		declared.Presets = Presets()
+		declared.Presets = p.presetNames()
 		r.reachesLoopback = p.guard.opensLoopback()
 	}
-	for _, preset := range declared.Presets {
-		e, err := p.presets.get(ctx, preset)
+	for _, name := range declared.Presets {
+		preset, err := p.preset(name)
+		if err != nil {
+			return nil, err
+		}
+		sources, err := preset.find(ctx, p.server)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		if err != nil {
 			// The command may well need no download, so it runs, and is refused by name if it does.
 			if r.mode == Allowlist {
-				p.log.WarnContext(ctx, "an egress preset allows no host", "preset", preset, "error", err)
+				p.log.WarnContext(ctx, "an egress preset allows no host", "preset", name, "error", err)
 			}
 			continue
 		}
-		r.ecosystems = append(r.ecosystems, e)
-		r.credentials = append(r.credentials, e.credentials...)
-		r.reachesLoopback = r.reachesLoopback || e.reachesLoopback()
+		r.presets = append(r.presets, sources)
+		r.credentials = append(r.credentials, sources.credentials...)
+		r.reachesLoopback = r.reachesLoopback || sources.reachesLoopback()
 	}
 	return r, nil
 }
@@ -154,11 +162,11 @@ func (r *rules) route(to destination) (route, bool) {
 			break
 		}
 	}
-	for _, e := range r.ecosystems {
-		if registry, ok := e.find(to); ok {
+	for _, sources := range r.presets {
+		if registry, ok := sources.find(to); ok {
 			found.origin = registry
 			found.reason = ReasonPreset
-			e.used.Store(true)
+			sources.used.Store(true)
 		}
 	}
 	switch {

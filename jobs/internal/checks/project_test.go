@@ -17,6 +17,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/egress"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
@@ -69,7 +70,7 @@ func newProject(t *testing.T, content files) *project {
 	require.NoError(t, err)
 	log, redactor := &lockedBuffer{}, redact.New()
 	workspaces, err := workspace.NewFactory(workspace.Config{
-		Backend: sandboxtest.Backend(t), Proxy: proxy, Gates: rules.Gates, Log: log, Redactor: redactor,
+		Backend: sandboxtest.BackendWith(t, bwrap.Config{Layouts: known.Layouts}), Proxy: proxy, Gates: rules.Gates, Log: log, Redactor: redactor,
 		Caches: workspace.NewCaches(store), OwnCaches: workspace.NewCaches(own),
 	})
 	require.NoError(t, err)

@@ -20,8 +20,10 @@ import (
 	"github.com/errand-bot/errand/jobs/indexer"
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
@@ -47,7 +49,7 @@ func newServer(t *testing.T, origin string) *server {
 	var err error
 	s.blobs, err = blob.OpenDisk(s.blobDir)
 	require.NoError(t, err)
-	s.mainline = Mainline{Key: "7", Name: "acme/shop", Backend: sandboxtest.BackendWithoutMounts(t)}
+	s.mainline = Mainline{Key: "7", Name: "acme/shop", Backend: sandboxtest.BackendWith(t, bwrap.Config{NoMounts: true, Layouts: known.Layouts})}
 	s.mainline.Mirror, err = worktree.OpenMirror(t.Context(), t.TempDir(), "7")
 	require.NoError(t, err)
 	s.shell("git init -q")

@@ -88,7 +88,7 @@ func (p foundProject) setup() []policy.Command {
 	}
 	steps = append(steps, p.Prepare...)
 	for _, c := range p.Download {
-		c.Egress = egress.Declaration{Mode: egress.Allowlist, Presets: []egress.Preset{p.ecosystem.Registry}}
+		c.Egress = egress.Declaration{}.WithPresets(p.ecosystem.Registry.Preset)
 		steps = append(steps, c)
 	}
 	for i := range steps {

@@ -16,6 +16,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -28,8 +29,8 @@ type Ecosystem struct {
 
 	// Detect returns the project in a folder, or nil if the folder holds none of this kind.
 	Detect func(Folder) *Project
-	// Registry is the egress preset that a project's downloads get.
-	Registry egress.Preset
+	// Registry is where its packages come from. A detected project's downloads get its preset, and nothing else.
+	Registry *egress.Registry
 	// Builtin is a catalog entry that a repository can name with "use".
 	Builtin *Builtin
 
@@ -58,6 +59,8 @@ type Ecosystem struct {
 	TestFormats     []TestFormat
 	CoverageFormats []CoverageFormat
 
+	// Layout is how its tools lie on a host, for the backends that show a sandbox the host's own.
+	Layout sandbox.ToolchainLayout
 	// Programs are those known to print a version and do nothing else when asked, each with the toolchain behind it
 	// or "". A proof records their versions, and a stored set-up is used only while they stay the same.
 	Programs map[string]string

@@ -21,6 +21,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/provision"
@@ -89,7 +90,7 @@ func (j *Job) start(kind job.Kind, place job.Place, requester string, forges for
 		Redactor: redactor, Published: redactor.Published(), Logger: slog.New(slog.DiscardHandler),
 		Mirrors: filepath.Join(data, "mirrors"), Scratch: filepath.Join(data, "scratch"),
 		Settings: settings.Settings{
-			Limits: limits, Ceiling: func(string) policy.Ceiling { return policy.DefaultCeiling() },
+			Limits: limits, Ceiling: func(string) policy.Ceiling { return policy.DefaultCeiling(known.Presets...) },
 			Profiles: map[string]*settings.Profile{settings.DefaultProfile: {Name: settings.DefaultProfile, Limits: limits}},
 		},
 	}

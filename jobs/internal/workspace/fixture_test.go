@@ -40,7 +40,7 @@ type fixture struct {
 // newFixture makes a repository from what the script leaves, with the given policy file.
 func newFixture(t *testing.T, backend sandbox.Backend, script, policyFile string) *fixture {
 	t.Helper()
-	proxy, err := egress.New(egress.Config{OpenAddresses: []string{"127.0.0.1"}})
+	proxy, err := egress.New(egress.Config{Registries: known.Registries, OpenAddresses: []string{"127.0.0.1"}})
 	require.NoError(t, err)
 	f := &fixture{t: t, log: &jobLog{}}
 	f.config = Config{Backend: backend, Proxy: proxy, Gates: policy.DefaultCeiling().Gates, Log: f.log}

@@ -10,8 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
@@ -37,7 +39,7 @@ commands:
 }
 
 func TestGoTestsRunAgainOnAWarmCache(t *testing.T) {
-	f := newFixture(t, sandboxtest.Backend(t), `printf 'module m\ngo 1.22\n' >go.mod
+	f := newFixture(t, sandboxtest.BackendWith(t, bwrap.Config{Layouts: known.Layouts}), `printf 'module m\ngo 1.22\n' >go.mod
 		printf 'package m\nimport "testing"\nfunc TestA(*testing.T) {}\n' >a_test.go`,
 		"commands: {test: {run: [go, test, -x, ./...]}}")
 	f.withCaches()

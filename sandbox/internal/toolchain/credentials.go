@@ -3,43 +3,37 @@ package toolchain
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// credentialNames are where package managers keep tokens and passwords, relative to an installation.
+// credentialNames are where tools of no one language keep tokens and passwords, relative to an installation.
 var credentialNames = []string{
-	"npmrc", ".npmrc", "etc/npmrc", "lib/node_modules/npm/npmrc", "lib/node_modules/npm/.npmrc",
-	".yarnrc", ".yarnrc.yml", "etc/yarnrc",
-	"pip.conf", "etc/pip.conf", ".pypirc", "uv.toml", ".condarc", "condarc", "condarc.d", ".mambarc",
-	"credentials", "credentials.toml", ".cargo/credentials", ".cargo/credentials.toml",
-	"conf/settings.xml", "conf/settings-security.xml", "gradle.properties", "etc/gemrc", "auth.json",
-	".netrc", ".git-credentials", ".git/config", ".env", ".ssh", ".aws", ".docker",
+	".condarc", "condarc", "condarc.d", ".mambarc", "credentials", ".netrc", ".git-credentials", ".git/config", ".env", ".ssh",
+	".aws", ".docker",
 }
 
 // Masked returns the paths that must be covered up wherever they would be visible. It looks at the host anew each
 // time, because an operator may log in to a registry while the server runs.
-func (v *View) Masked() []string {
-	masked := slices.Clone(v.blanked)
+func (v *View) Masked() (masked []string) {
 	for _, pattern := range v.prefixes {
 		prefixes, _ := filepath.Glob(pattern)
 		for _, prefix := range prefixes {
-			masked = append(masked, credentialsIn(prefix)...)
+			masked = append(masked, v.hiddenIn(prefix)...)
 		}
 	}
 	return masked
 }
 
-// credentialsIn asks from an open folder, since nearly every name is absent and each start asks about a thousand.
-func credentialsIn(prefix string) (found []string) {
+// hiddenIn asks from an open folder, since nearly every name is absent and each start asks about a thousand.
+func (v *View) hiddenIn(prefix string) (found []string) {
 	dir, openErr := unix.Open(prefix, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if openErr == nil {
 		defer unix.Close(dir)
 	}
 	var stat unix.Stat_t
-	for _, name := range credentialNames {
+	for _, name := range v.hidden {
 		if openErr == nil && unix.Fstatat(dir, name, &stat, 0) != nil {
 			continue
 		}

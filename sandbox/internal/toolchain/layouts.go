@@ -2,11 +2,13 @@ package toolchain
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
 )
 
@@ -14,28 +16,25 @@ var (
 	// prefixParts are the parts of an installation that its programs need. Its etc and var are not among them.
 	prefixParts = []string{
 		"bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share",
-		"pyvenv.cfg",                // a Python environment
 		"ssl", "*-conda*-linux-gnu", // conda
-		"conf", "jmods", "release", "boot", // a JDK, Maven
-		"package.json", "preinstall.js", // Yarn
 		"Cellar", "opt", // Homebrew
 	}
-	goParts = []string{"pkg", "src", "api", "misc", "VERSION", "go.env"}
 	// managerParts are those of pyenv, rbenv, nodenv, goenv, asdf and mise.
 	managerParts = []string{"bin", "lib", "libexec", "plugins", "shims", "versions", "version", "installs", "*env.d"}
-	projectMarks = []string{".git", ".hg", ".jj", "go.mod", "Cargo.toml", "pyproject.toml", "Gemfile"}
+	projectMarks = []string{".git", ".hg", ".jj"}
 )
 
-func isProject(folder string) bool {
-	return slices.ContainsFunc(projectMarks, func(mark string) bool { return exists(folder, mark) })
+func (f *finder) isProject(folder string) bool {
+	return slices.ContainsFunc(f.projectMarks, func(mark string) bool { return exists(folder, mark) })
 }
 
 // isInstallation tells a prefix from a folder that merely has a bin, such as ~/go, ~/.cargo or ~/.local.
 func (f *finder) isInstallation(prefix string) bool {
-	if f.tooBroad(prefix) || isProject(prefix) {
+	if f.tooBroad(prefix) || f.isProject(prefix) {
 		return false
 	}
-	return isGoRoot(prefix) || exists(prefix, "lib") || exists(prefix, "lib64") || exists(prefix, "libexec")
+	return exists(prefix, "lib") || exists(prefix, "lib64") || exists(prefix, "libexec") ||
+		slices.ContainsFunc(f.Layouts, func(l sandbox.ToolchainLayout) bool { return isA(l.Prefix, prefix) })
 }
 
 // isRelease tells a program that was unpacked under /opt with its data beside it, as a browser is, from a folder of
@@ -45,22 +44,23 @@ func isRelease(folder string) bool {
 }
 
 // flatParts returns what the programs need of an installation that has them at its top, and no bin.
-func flatParts(folder string) []string {
-	switch {
-	case isBin(folder):
+func (f *finder) flatParts(folder string) []string {
+	if isBin(folder) {
 		return nil
-	case exists(folder, "dotnet"):
-		return []string{"host", "sdk", "sdk-manifests", "shared", "packs", "templates", "metadata"}
-	case exists(folder, "pnpm"):
-		return []string{"global", "nodejs", ".tools"}
-	case slices.ContainsFunc(filesIn(folder), isNative):
+	}
+	for _, layout := range f.Layouts {
+		if isA(layout.Flat, folder) {
+			return layout.Flat.Parts
+		}
+	}
+	if slices.ContainsFunc(filesIn(folder), isNative) {
 		return []string{"lib", "lib64", "libexec"} // Zig, Android's tools
 	}
 	return nil
 }
 
-func isGoRoot(prefix string) bool {
-	return exists(prefix, "src", "runtime") && exists(prefix, "pkg", "tool")
+func isA(kind sandbox.Installation, folder string) bool {
+	return len(kind.Marks) > 0 && !slices.ContainsFunc(kind.Marks, func(mark string) bool { return !exists(folder, mark) })
 }
 
 func (f *finder) addPrefix(prefix string) {
@@ -68,9 +68,11 @@ func (f *finder) addPrefix(prefix string) {
 	if f.covered(prefix) || !f.isInstallation(prefix) {
 		return
 	}
-	f.showParts(prefix, prefixParts)
-	if isGoRoot(prefix) {
-		f.showParts(prefix, goParts)
+	f.showParts(prefix, f.prefixParts)
+	for _, layout := range f.Layouts {
+		if isA(layout.Prefix, prefix) {
+			f.showParts(prefix, layout.Prefix.Parts)
+		}
 	}
 }
 
@@ -91,13 +93,11 @@ func (f *finder) addManager(folder string) bool {
 			continue
 		}
 		f.showParts(root, managerParts)
-		f.prefixes = append(f.prefixes, literal(root)+"/versions/*", literal(root)+"/installs/*/*")
+		f.prefixes = append(f.prefixes, literal(root), literal(root)+"/versions/*", literal(root)+"/installs/*/*")
 		name := strings.ToUpper(strings.TrimPrefix(filepath.Base(root), "."))
 		if versions {
 			f.setEnv(name+"_ROOT", root)
 			f.setEnv(name+"_VERSION", f.Getenv(name+"_VERSION"))
-			// After every install, this hook of pyenv's would fail on the read-only shims.
-			f.blanked = append(f.blanked, filepath.Join(root, "pyenv.d/exec/pip-rehash.bash"))
 		} else {
 			f.setEnv(name+"_DATA_DIR", root)
 			f.addDefaultVersions()
@@ -129,24 +129,29 @@ func (f *finder) addDefaultVersions() {
 	f.Files["/etc/mise/config.toml"] = tools
 }
 
-// addRustup shows the compilers behind rustup's proxies. CARGO_HOME stays in the sandbox's own, writable home.
-func (f *finder) addRustup() {
-	home := cmp.Or(f.Getenv("RUSTUP_HOME"), filepath.Join(f.Home, ".rustup"))
-	onPath := slices.ContainsFunc(f.Path, func(folder string) bool { return exists(folder, "rustup") })
-	if !onPath || !filepath.IsAbs(home) || !exists(home, "toolchains") {
+// addOwnManager shows the toolchains behind the proxies of a manager that belongs to one language.
+func (f *finder) addOwnManager(m *sandbox.ToolchainManager) {
+	if m == nil || !slices.ContainsFunc(f.Path, func(folder string) bool { return exists(folder, m.Program) }) {
 		return
 	}
-	f.showParts(home, []string{"toolchains", "settings.toml", "update-hashes"})
-	f.setEnv("RUSTUP_HOME", home)
-	f.setEnv("RUSTUP_TOOLCHAIN", f.Getenv("RUSTUP_TOOLCHAIN"))
+	home := cmp.Or(f.Getenv(m.Variable), filepath.Join(f.Home, m.Default))
+	if !filepath.IsAbs(home) || !isA(m.Installation, home) {
+		return
+	}
+	f.showParts(home, m.Parts)
+	f.setEnv(m.Variable, home)
+	for _, name := range m.PassOn {
+		f.setEnv(name, f.Getenv(name))
+	}
 }
 
-func (f *finder) addJavaHome() {
-	home := f.Getenv("JAVA_HOME")
+// addHome shows the installation that a variable names, if it has the program.
+func (f *finder) addHome(variable, program string) {
+	home := f.Getenv(variable)
 	real, links := resolve(filepath.Join(home, "bin"))
-	if filepath.IsAbs(home) && exists(real, "java") && f.addPrograms(real) {
-		f.keep(links)
-		f.setEnv("JAVA_HOME", home)
+	if filepath.IsAbs(home) && exists(real, program) && f.addPrograms(real) {
+		maps.Copy(f.links, links)
+		f.setEnv(variable, home)
 	}
 }
 

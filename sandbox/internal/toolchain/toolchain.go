@@ -3,14 +3,19 @@
 // Each is shown at its own path, since shims and scripts have that written into them. Of an installation only the
 // well-known parts are shown, so that what lies beside them, such as a registry's credentials, is left out. Of a folder
 // that belongs to no installation, such as ~/bin, only the programs are shown.
+//
+// The package knows the usual prefix, and what serves many languages: conda, Homebrew, asdf, mise and managers like
+// pyenv. What is particular to one language comes from the [Host]'s Layouts.
 package toolchain
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
 )
 
@@ -22,7 +27,7 @@ var (
 	reserved = []string{"/proc", "/sys", "/dev", "/etc", "/boot"}
 	// crowded folders hold much that is no toolchain, so they are shown only in part.
 	crowded     = []string{"/home", "/root", "/tmp", "/var/tmp", "/var/lib", "/run", "/opt", "/srv", "/mnt", "/media"}
-	crowdedHome = []string{".local/share", ".local/state", ".config", ".cache", ".cargo", ".ssh", ".m2", ".gradle"}
+	crowdedHome = []string{".local/share", ".local/state", ".config", ".cache", ".ssh"}
 )
 
 // Host is what the search starts from.
@@ -30,7 +35,8 @@ type Host struct {
 	Home   string
 	Getenv func(string) string
 	// Extra folders are shown whole, and put on the PATH (or their bin folder is) ahead of the host's.
-	Extra []string
+	Extra   []string
+	Layouts []sandbox.ToolchainLayout
 	// HoldsSecret, if set, keeps a script that belongs to no installation out of the view.
 	HoldsSecret func(script []byte) bool
 }
@@ -41,15 +47,16 @@ type View struct {
 	Files map[string]string
 	Path  []string
 	Env   []string
+	// EtcFolders and EtcFiles are those of all the layouts.
+	EtcFolders, EtcFiles []string
 
 	// shown and links are the part of every [Listing] that is found once.
 	shown []string
 	links map[string]string
 	// loose are the folders on the PATH that belong to no installation, outer ones first.
 	loose []string
-	// prefixes are patterns for the folders in which credentials are looked for.
-	prefixes []string
-	blanked  []string
+	// prefixes are patterns for the folders in which the hidden names are looked for.
+	prefixes, hidden []string
 	// linked are the programs that links lead to, outside any installation.
 	linked []string
 	judge  *judge
@@ -59,15 +66,25 @@ type finder struct {
 	Host
 	View
 	scanned map[string]bool
+	// These are the package's own lists, with those of all the layouts.
+	prefixParts, projectMarks, crowdedHome []string
 }
 
 // Find examines the host. It fails only for an Extra folder that cannot be shown.
 func Find(host Host) (*View, error) {
-	f := &finder{Host: host, scanned: map[string]bool{}}
-	f.links = map[string]string{}
-	f.Files = map[string]string{}
-	f.prefixes = []string{"/usr", "/usr/local", "/usr/local/*"}
-	f.judge = &judge{holdsSecret: host.HoldsSecret}
+	f := &finder{Host: host, scanned: map[string]bool{}, prefixParts: prefixParts, projectMarks: projectMarks, crowdedHome: crowdedHome}
+	f.View = View{
+		Files: map[string]string{}, links: map[string]string{}, judge: &judge{holdsSecret: host.HoldsSecret},
+		prefixes: []string{"/usr", "/usr/local", "/usr/local/*"}, hidden: credentialNames,
+	}
+	for _, layout := range host.Layouts {
+		f.prefixParts = slices.Concat(f.prefixParts, layout.PrefixParts)
+		f.projectMarks = slices.Concat(f.projectMarks, layout.ProjectMarks)
+		f.crowdedHome = slices.Concat(f.crowdedHome, layout.PrivateFolders)
+		f.hidden = slices.Concat(f.hidden, layout.Hidden)
+		f.EtcFolders = append(f.EtcFolders, layout.EtcFolders...)
+		f.EtcFiles = append(f.EtcFiles, layout.EtcFiles...)
+	}
 	f.Home, _ = fsutil.Resolve(host.Home, nil)
 
 	for _, folder := range host.Extra {
@@ -78,7 +95,7 @@ func Find(host Host) (*View, error) {
 		if !inSystem(real) && f.tooBroad(real) {
 			return nil, fmt.Errorf("the toolchain %s would show too much of the host: name the installation itself", folder)
 		}
-		f.keep(links)
+		maps.Copy(f.links, links)
 		f.show(real)
 		f.prefixes = append(f.prefixes, literal(real), literal(real)+"/*")
 		if isDir(filepath.Join(folder, "bin")) {
@@ -90,8 +107,12 @@ func Find(host Host) (*View, error) {
 	for _, folder := range append(filepath.SplitList(f.Getenv("PATH")), "/usr/local/bin", "/usr/bin", "/bin") {
 		f.addToPath(folder)
 	}
-	f.addRustup()
-	f.addJavaHome()
+	for _, layout := range host.Layouts {
+		f.addOwnManager(layout.Manager)
+		for variable, program := range layout.HomeVariables {
+			f.addHome(variable, program)
+		}
+	}
 	f.tidy()
 	f.List() // so that no sandbox's start waits for the first reading
 	return &f.View, nil
@@ -103,7 +124,7 @@ func (f *finder) addToPath(folder string) {
 	if !filepath.IsAbs(folder) || !isDir(real) || slices.Contains(f.Path, folder) || !f.addPrograms(real) {
 		return
 	}
-	f.keep(links)
+	maps.Copy(f.links, links)
 	f.Path = append(f.Path, folder)
 }
 
@@ -115,13 +136,13 @@ func (f *finder) addPrograms(folder string) bool {
 	switch {
 	case f.covered(folder) || f.addManager(folder):
 		f.show(folder)
-	case f.tooBroad(folder) || isProject(folder):
+	case f.tooBroad(folder) || f.isProject(folder):
 		return false
 	case isBin(folder) && f.isInstallation(filepath.Dir(folder)), isRelease(folder):
 		f.show(folder)
 	default:
 		f.loose = append(f.loose, folder)
-		f.showParts(folder, flatParts(folder))
+		f.showParts(folder, f.flatParts(folder))
 	}
 	f.scanned[folder] = true
 	f.prefixes = append(f.prefixes, literal(folder))
@@ -144,15 +165,15 @@ func (f *finder) addLinkedProgram(link string) {
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || isReserved(program) {
 		return
 	}
-	f.keep(links)
+	maps.Copy(f.links, links)
 	if f.covered(program) {
 		return
 	}
 	folder := filepath.Dir(program)
-	switch modules := outermost(program, "node_modules"); {
-	case modules != "":
-		f.show(modules)
-		f.prefixes = append(f.prefixes, literal(modules)+"/*")
+	switch packages := f.packageFolder(program); {
+	case packages != "":
+		f.show(packages)
+		f.prefixes = append(f.prefixes, literal(packages)+"/*")
 	case isBin(folder) && f.isInstallation(filepath.Dir(folder)):
 		f.addPrograms(folder)
 	case fsutil.Within(folder, "/opt") && f.addPrograms(folder):
@@ -167,15 +188,9 @@ func (f *finder) show(path string) {
 	if !exists(real) || f.tooBroad(real) && !inSystem(real) {
 		return
 	}
-	f.keep(links)
+	maps.Copy(f.links, links)
 	if !f.covered(real) {
 		f.shown = append(f.shown, real)
-	}
-}
-
-func (f *finder) keep(links map[string]string) {
-	for link, target := range links {
-		f.links[link] = target
 	}
 }
 
@@ -185,7 +200,7 @@ func (f *finder) tooBroad(path string) bool {
 	holds := func(folder string) bool { return fsutil.Within(folder, path) }
 	holdsInHome := func(name string) bool { return holds(filepath.Join(f.Home, name)) }
 	return isReserved(path) || filepath.Dir(path) == "/home" ||
-		slices.ContainsFunc(crowded, holds) || slices.ContainsFunc(crowdedHome, holdsInHome)
+		slices.ContainsFunc(crowded, holds) || slices.ContainsFunc(f.crowdedHome, holdsInHome)
 }
 
 // tidy drops what a wider entry already provides.
@@ -201,11 +216,7 @@ func (f *finder) tidy() {
 	slices.Sort(f.loose)
 	f.loose = slices.DeleteFunc(f.loose, f.covered)
 	f.linked = slices.DeleteFunc(f.linked, f.covered)
-	for link := range f.links {
-		if f.covered(link) || isReserved(link) {
-			delete(f.links, link)
-		}
-	}
+	maps.DeleteFunc(f.links, func(link, _ string) bool { return f.covered(link) || isReserved(link) })
 	slices.Sort(f.prefixes)
 	f.prefixes = slices.Compact(f.prefixes)
 }
@@ -217,10 +228,10 @@ func resolve(path string) (real string, links map[string]string) {
 	return real, links
 }
 
-// outermost returns the highest folder of the given name above a path, or "".
-func outermost(path, name string) (found string) {
+// packageFolder returns the highest folder of packages above a path, or "".
+func (f *finder) packageFolder(path string) (found string) {
 	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-		if filepath.Base(dir) == name {
+		if slices.ContainsFunc(f.Layouts, func(l sandbox.ToolchainLayout) bool { return l.PackageFolder == filepath.Base(dir) }) {
 			found = dir
 		}
 	}

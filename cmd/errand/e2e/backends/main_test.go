@@ -15,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
@@ -53,7 +54,7 @@ func try(t *testing.T, backend sandbox.Backend) error {
 func occupy(w *e2e.World, workspace string) {
 	text, err := os.ReadFile(w.ConfigFile)
 	require.NoError(w.T, err)
-	cfg, err := config.Parse(w.ConfigFile, text)
+	cfg, err := config.Parse(w.ConfigFile, text, jobs.Presets()...)
 	require.NoError(w.T, err)
 	cfg.Sandbox.Image = guestImage
 	cfg.Sandbox.Guest = "/usr/local/bin/errand" // this program is no guest

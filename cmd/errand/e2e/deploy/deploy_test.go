@@ -16,6 +16,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs"
 )
 
 const folder = "../../../../deploy/"
@@ -57,7 +58,7 @@ func write(t *testing.T, name, content string) string {
 func checked(t *testing.T, text string) *config.Config {
 	t.Helper()
 	must(t, e2e.Binary, "config", "check", write(t, "errand.yml", text))
-	cfg, err := config.Parse("/etc/errand/errand.yml", []byte(text))
+	cfg, err := config.Parse("/etc/errand/errand.yml", []byte(text), jobs.Presets()...)
 	require.NoError(t, err)
 	return cfg
 }

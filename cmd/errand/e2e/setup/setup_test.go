@@ -20,6 +20,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/cmd/errand/e2e"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -184,7 +185,7 @@ func TestPasteOnEnterpriseServerOverAnOlderSetUp(t *testing.T) {
 	app := w.GitHub.Registrations()[0]
 	assert.Equal(t, []string{"", `A "<name>"`, "https://errand.example.com/webhook"}, []string{app.Organization, app.Name, app.Hook.URL})
 	assert.Equal(t, []string{"https://errand.example.com/auth/callback"}, app.CallbackURLs)
-	cfg, err := config.Load(w.ConfigFile)
+	cfg, err := config.Load(w.ConfigFile, jobs.Presets()...)
 	require.NoError(t, err)
 	assert.Equal(t, []string{config.ModeWebhook, w.GitHub.APIURL(), w.GitHub.ClientID(), "1.10"},
 		[]string{cfg.GitHub.Mode, cfg.GitHub.APIURL, cfg.GitHub.ClientID, cfg.Model.Name})

@@ -4,12 +4,17 @@ package dotnet
 import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:   "dotnet",
 	Family: source.DotNet,
+
+	Layout: sandbox.ToolchainLayout{Flat: sandbox.Installation{
+		Marks: []string{"dotnet"}, Parts: []string{"host", "sdk", "sdk-manifests", "shared", "packs", "templates", "metadata"},
+	}},
 
 	Programs:    map[string]string{"dotnet": ""},
 	BuildCaches: []string{".nuget/packages"},

@@ -9,7 +9,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
-	"github.com/errand-bot/errand/sandbox/egress"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -17,7 +17,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "go",
 	Family:   source.Go,
 	Detect:   detect,
-	Registry: egress.Go,
+	Registry: registry,
 
 	WorkspaceFiles:  []string{"go.work"},
 	Manifests:       []string{"go.mod"},
@@ -31,6 +31,13 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Runner:          ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, Resume: resume, BaseFirst: true},
 	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},
 	CoverageFormats: []ecosystem.CoverageFormat{{Name: coverageFormat, Read: ReadCoverage}},
+
+	Layout: sandbox.ToolchainLayout{
+		Prefix: sandbox.Installation{
+			Marks: []string{"src/runtime", "pkg/tool"}, Parts: []string{"pkg", "src", "api", "misc", "VERSION", "go.env"},
+		},
+		ProjectMarks: []string{"go.mod"},
+	},
 
 	Programs: map[string]string{"go": ""},
 	Version:  []string{"go", "version"},

@@ -5,6 +5,7 @@ package jvm
 import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -16,6 +17,15 @@ var Ecosystem = &ecosystem.Ecosystem{
 	WorkspaceFiles: []string{"settings.gradle", "settings.gradle.kts"},
 
 	Calls: ecosystem.Calls{EveryMember: []string{`\b(?:mvnw?|gradlew?)\b`}},
+
+	Layout: sandbox.ToolchainLayout{
+		PrefixParts:    []string{"conf", "jmods", "release", "boot"},
+		HomeVariables:  map[string]string{"JAVA_HOME": "java"},
+		EtcFolders:     []string{"java", "java-*", "pki/java"},
+		EtcFiles:       []string{"maven/m2.conf", "maven/logging/*"},
+		Hidden:         []string{"conf/settings.xml", "conf/settings-security.xml", "gradle.properties"},
+		PrivateFolders: []string{".m2", ".gradle"},
+	},
 
 	Programs:    map[string]string{"java": "", "mvn": "java"},
 	BuildCaches: []string{".m2/repository"},

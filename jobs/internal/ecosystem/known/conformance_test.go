@@ -20,7 +20,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
-	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 var update = flag.Bool("update", false, "write what is detected into each case's "+wantFile)
@@ -72,7 +71,7 @@ func TestEveryFolderIsListedOnce(t *testing.T) {
 }
 
 func TestCases(t *testing.T) {
-	ceiling := policy.DefaultCeiling()
+	ceiling := policy.DefaultCeiling(Presets...)
 	ceiling.Egress.Hosts = ForPolicy().BuiltinHosts()
 	for _, c := range readCases(t) {
 		t.Run(strings.TrimPrefix(c.path, "../"), func(t *testing.T) {
@@ -140,8 +139,12 @@ func TestTablesAreWellFormed(t *testing.T) {
 			for _, pattern := range slices.Concat(e.Calls.Tests, e.Calls.EveryMember, e.Calls.Interpreters) {
 				assert.NotRegexp(t, pattern, "", "it would match every command")
 			}
-			if e.Registry != "" {
-				assert.Contains(t, egress.Presets(), e.Registry)
+			if e.Registry != nil {
+				assert.Regexp(t, `^[a-z]+$`, e.Registry.Preset, "a preset must not look like a host")
+				assert.NotNil(t, e.Registry.Find)
+				for _, ending := range e.Registry.ReadingPosts {
+					assert.Regexp(t, `^(/[^/]+)+$`, ending, "it would let a command publish")
+				}
 				require.NotEmpty(t, e.Version, "errand doctor needs it")
 				assert.Contains(t, e.Programs, e.Version[0])
 			}
@@ -150,6 +153,7 @@ func TestTablesAreWellFormed(t *testing.T) {
 }
 
 func TestNoTwoEcosystemsClaimOneKey(t *testing.T) {
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(Presets))), len(Presets))
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Programs })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.BuildFolders })

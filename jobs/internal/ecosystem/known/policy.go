@@ -24,14 +24,12 @@ func ForPolicy() policy.Ecosystems {
 		Detect: func(tree fs.FS) (setup, commands []policy.Command, err error) {
 			return ecosystem.Detect(Ecosystems, tree)
 		},
+		Presets:   Presets,
 		TestFiles: slices.Concat(testsInAnyLanguage, list(func(e *ecosystem.Ecosystem) []string { return e.TestFiles })),
 	}
 	for _, e := range Ecosystems {
 		if e.Builtin != nil {
 			all.Builtins = append(all.Builtins, e.Builtin.Command())
-		}
-		if e.Registry != "" {
-			all.Toolchains = append(all.Toolchains, policy.Toolchain{Registry: e.Registry, Version: e.Version})
 		}
 	}
 	for _, format := range ownTestFormats {

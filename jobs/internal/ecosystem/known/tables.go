@@ -9,6 +9,8 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // What a changed file is.
@@ -31,6 +33,7 @@ var (
 
 // What toolchains are made of, and what they leave behind.
 var (
+	Layouts        = list(func(e *ecosystem.Ecosystem) []sandbox.ToolchainLayout { return []sandbox.ToolchainLayout{e.Layout} })
 	Programs       = table(func(e *ecosystem.Ecosystem) map[string]string { return e.Programs })
 	Env            = table(func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
 	DownloadCaches = list(func(e *ecosystem.Ecosystem) []string { return e.DownloadCaches })
@@ -41,6 +44,19 @@ var (
 	OutputFolders  = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.OutputFolders })
 	GeneratedLocks = table(func(e *ecosystem.Ecosystem) map[string]string { return e.GeneratedLocks })
 )
+
+// Registries are those of the ecosystems that have one, and Presets their names.
+var Registries, Presets = registries()
+
+func registries() (all []egress.Registry, presets []string) {
+	for _, e := range Ecosystems {
+		if e.Registry != nil {
+			all = append(all, *e.Registry)
+			presets = append(presets, e.Registry.Preset)
+		}
+	}
+	return slices.Clip(all), slices.Clip(presets)
+}
 
 // OfFamily returns the ecosystem of a family of languages, or an empty one.
 func OfFamily(family source.Family) *ecosystem.Ecosystem {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
-	"github.com/errand-bot/errand/sandbox/egress"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -15,7 +15,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "node",
 	Family:   source.Node,
 	Detect:   detect,
-	Registry: egress.NPM,
+	Registry: registry,
 
 	TestFiles: []string{
 		"**/*{.,_,-}{test,spec,cy,e2e}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",
@@ -46,6 +46,16 @@ var Ecosystem = &ecosystem.Ecosystem{
 		Wrappers:     []string{"npx", "cross-env", "c8", "nyc"},
 	},
 	Runner: ecosystem.Runner{Narrow: narrow},
+
+	Layout: sandbox.ToolchainLayout{
+		PrefixParts:   []string{"package.json", "preinstall.js"}, // Yarn's
+		Flat:          sandbox.Installation{Marks: []string{"pnpm"}, Parts: []string{"global", "nodejs", ".tools"}},
+		PackageFolder: "node_modules",
+		Hidden: []string{
+			"npmrc", ".npmrc", "etc/npmrc", "lib/node_modules/npm/npmrc", "lib/node_modules/npm/.npmrc",
+			".yarnrc", ".yarnrc.yml", "etc/yarnrc",
+		},
+	},
 
 	Programs: map[string]string{"node": "", "npm": "node", "npx": "node", "pnpm": "node", "yarn": "node", "deno": "", "bun": ""},
 	Version:  []string{"node", "--version"},

@@ -4,6 +4,7 @@ package php
 import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -14,6 +15,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Manifests: []string{"composer.json"},
 
 	Calls: ecosystem.Calls{Interpreters: []string{"php"}},
+
+	Layout: sandbox.ToolchainLayout{Hidden: []string{"auth.json"}},
 
 	Programs:      map[string]string{"php": ""},
 	OutputFolders: map[string][]string{"vendor": {"composer.json"}},

@@ -6,7 +6,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
-	"github.com/errand-bot/errand/sandbox/egress"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -14,7 +14,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "python",
 	Family:   source.Python,
 	Detect:   detect,
-	Registry: egress.PyPI,
+	Registry: registry,
 
 	TestFiles:       []string{"**/{tests,conftest}.py"},
 	Manifests:       []string{"pyproject.toml", "setup.py"},
@@ -37,6 +37,14 @@ var Ecosystem = &ecosystem.Ecosystem{
 		TaskFiles:    map[string][]string{"tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"}},
 	},
 	Runner: ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
+
+	Layout: sandbox.ToolchainLayout{
+		PrefixParts: []string{"pyvenv.cfg"},
+		EtcFiles:    []string{"python3*/*"},
+		// After every install, the hook of pyenv's would fail on the read-only shims.
+		Hidden:       []string{"pip.conf", "etc/pip.conf", ".pypirc", "uv.toml", "pyenv.d/exec/pip-rehash.bash"},
+		ProjectMarks: []string{"pyproject.toml"},
+	},
 
 	Programs: map[string]string{
 		"python": "", "python3": "", "pip": "python3", "pytest": "python3", "uv": "python3", "poetry": "python3",

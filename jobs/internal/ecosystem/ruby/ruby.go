@@ -4,6 +4,7 @@ package ruby
 import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -15,6 +16,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	DependencyFiles: []string{"**/Gemfile{,.lock}"},
 
 	Calls: ecosystem.Calls{Interpreters: []string{"ruby"}, TaskFiles: map[string][]string{"rake": {"Rakefile"}}},
+
+	Layout: sandbox.ToolchainLayout{Hidden: []string{"etc/gemrc"}, ProjectMarks: []string{"Gemfile"}},
 
 	Programs:      map[string]string{"ruby": "", "bundle": "ruby"},
 	OutputFolders: map[string][]string{"coverage": {"Gemfile"}},

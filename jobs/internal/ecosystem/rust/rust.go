@@ -8,7 +8,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
-	"github.com/errand-bot/errand/sandbox/egress"
+	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
@@ -16,7 +16,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "rust",
 	Family:   source.Rust,
 	Detect:   detect,
-	Registry: egress.Cargo,
+	Registry: registry,
 
 	TestFiles:       []string{"**/{tests,*_tests}.rs"},
 	Manifests:       []string{"Cargo.toml"},
@@ -37,6 +37,17 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Runner: ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
 	// Cargo names each binary on standard error, and its tests on standard output.
 	TestFormats: []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, BothStreams: true, Recognisable: true}},
+
+	Layout: sandbox.ToolchainLayout{
+		// CARGO_HOME stays in the sandbox's own, writable home.
+		Manager: &sandbox.ToolchainManager{
+			Program: "rustup", Variable: "RUSTUP_HOME", Default: ".rustup", PassOn: []string{"RUSTUP_TOOLCHAIN"},
+			Installation: sandbox.Installation{Marks: []string{"toolchains"}, Parts: []string{"toolchains", "settings.toml", "update-hashes"}},
+		},
+		Hidden:         []string{"credentials.toml", ".cargo/credentials", ".cargo/credentials.toml"},
+		PrivateFolders: []string{".cargo"},
+		ProjectMarks:   []string{"Cargo.toml"},
+	},
 
 	Programs: map[string]string{"cargo": "rustc", "rustc": ""},
 	Version:  []string{"cargo", "--version"},

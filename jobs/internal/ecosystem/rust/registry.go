@@ -1,4 +1,4 @@
-package egress
+package rust
 
 import (
 	"cmp"
@@ -19,7 +19,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
 )
+
+var registry = &egress.Registry{Preset: "cargo", Find: findSources, CertificateVariables: []string{"CARGO_HTTP_CAINFO"}}
 
 // cargoSettings are the parts of Cargo's config.toml that say where crates come from.
 type cargoSettings struct {
@@ -38,21 +41,21 @@ type cargoRegistry struct {
 
 const defaultCargoSource = "crates-io"
 
-// readCargo writes a config.toml, since no variable can replace a source. It stays in the home folder, where later
+// findSources writes a config.toml, since no variable can replace a source. It stays in the home folder, where later
 // commands need it to find what was downloaded.
-func readCargo(ctx context.Context, server environment, e *ecosystem) error {
+func findSources(ctx context.Context, server egress.Environment, found *egress.Sources) error {
 	configured, err := readCargoSettings(server)
 	if err != nil {
 		return err
 	}
 	inside := cargoSettings{Registries: map[string]cargoRegistry{}}
 	for _, name := range slices.Sorted(maps.Keys(configured.Registries)) {
-		if address, err := e.addForCargo(configured.Registries[name].Index); err == nil { // else no web address
+		if address, err := addSource(found, configured.Registries[name].Index); err == nil { // else no web address
 			inside.Registries[name] = cargoRegistry{Index: address}
 		}
 	}
 	if mirror := configured.mirror(); mirror != "" {
-		address, err := e.addForCargo(mirror)
+		address, err := addSource(found, mirror)
 		if err != nil {
 			return fmt.Errorf("the replacement for Cargo's default source: %w", err)
 		}
@@ -64,18 +67,18 @@ func readCargo(ctx context.Context, server environment, e *ecosystem) error {
 		if err != nil {
 			return fmt.Errorf("%w: install Cargo, or replace its default source in its config.toml", err)
 		}
-		if _, err := e.addForCargo(address); err != nil {
+		if _, err := addSource(found, address); err != nil {
 			return fmt.Errorf("the default index of Cargo: %w", err)
 		}
 	}
 	content, err := toml.Marshal(inside)
-	e.files[sandbox.Home+"/.cargo/config.toml"] = string(content)
+	found.Files[sandbox.Home+"/.cargo/config.toml"] = string(content)
 	return err
 }
 
-func readCargoSettings(server environment) (cargoSettings, error) {
+func readCargoSettings(server egress.Environment) (cargoSettings, error) {
 	settings := cargoSettings{Registries: map[string]cargoRegistry{}}
-	home := cmp.Or(server.get("CARGO_HOME"), filepath.Join("/", server.get("HOME"), ".cargo"))
+	home := cmp.Or(server.Get("CARGO_HOME"), filepath.Join("/", server.Get("HOME"), ".cargo"))
 	for _, name := range []string{"config", "config.toml"} { // Cargo prefers the older name
 		data, err := os.ReadFile(filepath.Join(home, name))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -110,16 +113,16 @@ func (s cargoSettings) mirror() string {
 	return cmp.Or(s.Source[name].Registry, s.Registries[name].Index)
 }
 
-func (e *ecosystem) addForCargo(address string) (string, error) {
+func addSource(found *egress.Sources, address string) (string, error) {
 	address, sparse := strings.CutPrefix(address, "sparse+")
-	u, err := e.add(address)
+	u, err := found.Add(address)
 	if err != nil {
 		return "", err
 	}
 	if !sparse {
 		return u.String(), nil
 	}
-	e.indexes = append(e.indexes, index{url: under(u, "config.json"), links: crateLinks})
+	found.AddIndex(u, "config.json", crateLinks)
 	return "sparse+" + u.String(), nil
 }
 
@@ -135,7 +138,7 @@ func crateLinks(page []byte) []string {
 
 // defaultCargoIndex sees which host Cargo asks a proxy for, since it has no command that prints it. The proxy is a
 // listener here that refuses, so nothing leaves the machine.
-func defaultCargoIndex(ctx context.Context, server environment) (string, error) {
+func defaultCargoIndex(ctx context.Context, server egress.Environment) (string, error) {
 	home, err := os.MkdirTemp("", "errand-cargo-")
 	if err != nil {
 		return "", err
@@ -157,11 +160,11 @@ func defaultCargoIndex(ctx context.Context, server environment) (string, error) 
 	defer observer.Close()
 	go func() { _ = observer.Serve(listener) }() // ends with Close
 
-	_, err = server.with(
+	_, err = server.With(
 		"CARGO_HOME="+home, "CARGO_HTTP_PROXY=http://"+listener.Addr().String(), "no_proxy=", "NO_PROXY=",
 		"CARGO_NET_RETRY=0", "CARGO_NET_OFFLINE=false", "CARGO_REGISTRIES_CRATES_IO_PROTOCOL=sparse",
 		"RUSTUP_AUTO_INSTALL=0",
-	).ask(ctx, "cargo", "search", "--registry", defaultCargoSource, "errand")
+	).Ask(ctx, "cargo", "search", "--registry", defaultCargoSource, "errand")
 	select {
 	case host := <-asked:
 		return "sparse+https://" + host + "/", nil

@@ -1,4 +1,4 @@
-package egress
+package node
 
 import (
 	"context"
@@ -10,18 +10,29 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-// readNPM writes a user's .npmrc, which npm, pnpm and Yarn 1 all read, and which a project's own file overrides.
-func readNPM(ctx context.Context, server environment, e *ecosystem) error {
-	server = server.with("npm_config_update_notifier=false", "COREPACK_ENABLE_NETWORK=0")
+var registry = &egress.Registry{
+	Preset: "npm",
+	Find:   findSources,
+	ProxyEnv: func(address string) []string {
+		return []string{"YARN_HTTP_PROXY=http://" + address, "YARN_HTTPS_PROXY=http://" + address}
+	},
+	CertificateVariables: []string{"NODE_EXTRA_CA_CERTS"},
+	ReadingPosts:         []string{"/-/npm/v1/security/advisories/bulk", "/-/npm/v1/security/audits/quick"},
+}
+
+// findSources writes a user's .npmrc, which npm, pnpm and Yarn 1 all read, and which a project's own file overrides.
+func findSources(ctx context.Context, server egress.Environment, found *egress.Sources) error {
+	server = server.With("npm_config_update_notifier=false", "COREPACK_ENABLE_NETWORK=0")
 	registries, err := askNPM(ctx, server)
 	if err != nil {
 		return err
 	}
 	var npmrc strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(registries)) {
-		u, err := e.add(registries[key])
+		u, err := found.Add(registries[key])
 		if err != nil {
 			return fmt.Errorf("npm's %s: %w", key, err)
 		}
@@ -30,17 +41,17 @@ func readNPM(ctx context.Context, server environment, e *ecosystem) error {
 			continue
 		}
 		address := strings.TrimRight(u.String(), "/")
-		e.env = []string{"YARN_NPM_REGISTRY_SERVER=" + address, "COREPACK_NPM_REGISTRY=" + address}
+		found.Env = []string{"YARN_NPM_REGISTRY_SERVER=" + address, "COREPACK_NPM_REGISTRY=" + address}
 		if u.Scheme == "http" {
-			e.env = append(e.env, "YARN_UNSAFE_HTTP_WHITELIST="+u.Hostname())
+			found.Env = append(found.Env, "YARN_UNSAFE_HTTP_WHITELIST="+u.Hostname())
 		}
 	}
-	e.files[sandbox.Home+"/.npmrc"] = npmrc.String() + "update-notifier=false\n"
+	found.Files[sandbox.Home+"/.npmrc"] = npmrc.String() + "update-notifier=false\n"
 
 	// Yarn has a registry of its own, which its lock files name. The key differs between its versions.
 	for _, key := range []string{"registry", "npmRegistryServer"} {
-		if address, err := server.ask(ctx, "yarn", "config", "get", key); err == nil {
-			if _, err := e.add(address); err == nil {
+		if address, err := server.Ask(ctx, "yarn", "config", "get", key); err == nil {
+			if _, err := found.Add(address); err == nil {
 				break
 			}
 		}
@@ -49,11 +60,11 @@ func readNPM(ctx context.Context, server environment, e *ecosystem) error {
 }
 
 // askNPM maps "registry" and each "@scope:registry" to its address.
-func askNPM(ctx context.Context, server environment) (map[string]string, error) {
+func askNPM(ctx context.Context, server egress.Environment) (map[string]string, error) {
 	// Read directly, as npm would hide a password in it.
-	fromVariable := server.get("npm_config_registry", "NPM_CONFIG_REGISTRY")
-	output, err := server.ask(ctx, "npm", "config", "list", "--json")
-	if errors.Is(err, errNotInstalled) && fromVariable != "" {
+	fromVariable := server.Get("npm_config_registry", "NPM_CONFIG_REGISTRY")
+	output, err := server.Ask(ctx, "npm", "config", "list", "--json")
+	if errors.Is(err, egress.ErrNotInstalled) && fromVariable != "" {
 		return map[string]string{"registry": fromVariable}, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: install npm, or set NPM_CONFIG_REGISTRY", err)

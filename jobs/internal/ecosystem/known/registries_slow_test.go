@@ -1,6 +1,6 @@
 //go:build slow
 
-package egress
+package known
 
 import (
 	"archive/tar"
@@ -19,6 +19,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // toolsOnly lets the package managers run, with none of this machine's settings for them.
@@ -75,12 +77,12 @@ func TestNodeInstallsThroughTheAllowlist(t *testing.T) {
 	}
 	for _, manager := range []string{"npm", "pnpm", "yarn"} {
 		t.Run(manager, func(t *testing.T) {
-			eachKindOfRegistry(t, packages, func(t *testing.T, url string, config Config) {
+			eachKindOfRegistry(t, packages, func(t *testing.T, url string, config egress.Config) {
 				home := folderWith(t, ".npmrc", "registry="+url+"/npm/\n")
 				rc := "registry \"" + url + "/npm/\"\n"
 				require.NoError(t, os.WriteFile(filepath.Join(home, ".yarnrc"), []byte(rc), 0o644))
 				config.Environ = toolsOnly(t, "HOME="+home)
-				a := attach(t, newProxy(t, config), openSandbox(t), allow(t, "npm"))
+				a := attach(t, newProxy(t, config), openSandbox(t), presets("npm"))
 
 				a.mustRun(`echo '{"dependencies": {"greet": "1.0.0"}}' >package.json
 					npm_config_fetch_retries=0 ` + manager + ` install`)
@@ -114,10 +116,10 @@ func TestPythonInstallsThroughTheAllowlist(t *testing.T) {
 	}
 	for name, installer := range map[string]string{"pip": "python3 -m pip", "uv": "uv pip"} {
 		t.Run(name, func(t *testing.T) {
-			eachKindOfRegistry(t, packages, func(t *testing.T, url string, config Config) {
+			eachKindOfRegistry(t, packages, func(t *testing.T, url string, config egress.Config) {
 				settings := folderWith(t, "pip.conf", "[global]\nindex-url = "+url+"/simple/\n")
 				config.Environ = toolsOnly(t, "PIP_CONFIG_FILE="+filepath.Join(settings, "pip.conf"))
-				a := attach(t, newProxy(t, config), openSandbox(t), allow(t, "pypi"))
+				a := attach(t, newProxy(t, config), openSandbox(t), presets("pypi"))
 
 				a.mustRun(installer + " install --target lib greet")
 
@@ -144,30 +146,30 @@ func TestCargoFetchesThroughTheAllowlistAndThenWorksClosed(t *testing.T) {
 			http.NotFound(w, r)
 		}
 	}
-	eachKindOfRegistry(t, crates, func(t *testing.T, url string, config Config) {
+	eachKindOfRegistry(t, crates, func(t *testing.T, url string, config egress.Config) {
 		config.Environ = toolsOnly(t, "CARGO_HOME="+folderWith(t, "config.toml",
 			"[source.crates-io]\nreplace-with = 'ours'\n[source.ours]\nregistry = 'sparse+"+url+"/index/'\n"))
 		p, box := newProxy(t, config), openSandbox(t)
-		a := attach(t, p, box, allow(t, "cargo"))
+		a := attach(t, p, box, presets("cargo"))
 
 		a.mustRun(`mkdir src; touch src/lib.rs
 			printf '[package]\nname = "app"\nversion = "0.1.0"\n[dependencies]\ngreet = "1"\n' >Cargo.toml; cargo fetch`)
 		a.assertHoldsNoCredential()
 		a.detach()
 
-		assert.Contains(t, attach(t, p, box, Declaration{}).mustRun("cargo tree --offline"), "greet v1.0.0")
+		assert.Contains(t, attach(t, p, box, egress.Declaration{}).mustRun("cargo tree --offline"), "greet v1.0.0")
 	})
 }
 
 // The expected hosts are not written down, so this compares with another way of asking each tool.
 func TestUnconfiguredToolsGiveTheirOwnDefaults(t *testing.T) {
 	env := toolsOnly(t, "HOME="+t.TempDir(), "COLUMNS=500")
-	p := newProxy(t, Config{Environ: env})
-	for preset, args := range map[Preset][]string{
-		Go:    {"go", "env", "GOPROXY"},
-		NPM:   {"npm", "config", "get", "registry"},
-		PyPI:  {"python3", "-m", "pip", "install", "--help"},
-		Cargo: {"cargo", "search", "--help"},
+	p := newProxy(t, egress.Config{Environ: env})
+	for preset, args := range map[string][]string{
+		"go":    {"go", "env", "GOPROXY"},
+		"npm":   {"npm", "config", "get", "registry"},
+		"pypi":  {"python3", "-m", "pip", "install", "--help"},
+		"cargo": {"cargo", "search", "--help"},
 	} {
 		hosts, err := p.PresetHosts(t.Context(), preset)
 		require.NoError(t, err)

@@ -1,7 +1,8 @@
-package egress
+package known
 
 import (
 	"archive/zip"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 func folderWith(t *testing.T, name, content string) string {
@@ -25,28 +27,29 @@ func folderWith(t *testing.T, name, content string) string {
 func TestGoSettingsComeFromGoItself(t *testing.T) {
 	settings := folderWith(t, "env", "GOPROXY=https://user:hunter2@a.test/go|b.test:8443,file:///cache,direct\n"+
 		"GOSUMDB=sums.test+abc+key\nGOPRIVATE=corp.test\n")
-	p := newProxy(t, Config{Environ: []string{"PATH=" + os.Getenv("PATH"), "GOENV=" + filepath.Join(settings, "env")}})
+	p := newProxy(t, egress.Config{Environ: []string{"PATH=" + os.Getenv("PATH"), "GOENV=" + filepath.Join(settings, "env")}})
 
-	hosts, err := p.PresetHosts(t.Context(), Go)
+	hosts, err := p.PresetHosts(t.Context(), "go")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a.test", "b.test:8443", "sums.test"}, hosts)
 
 	require.NoError(t, os.RemoveAll(settings)) // the answer is cached
-	a := attach(t, p, openSandbox(t), allow(t, "go"))
-	assert.Equal(t, "https://a.test/go|https://b.test:8443,direct", a.env.get("GOPROXY"))
-	assert.Equal(t, "corp.test", a.env.get("GONOSUMDB"))
+	a := attach(t, p, openSandbox(t), presets("go"))
+	assert.Equal(t, "https://a.test/go|https://b.test:8443,direct", a.env.Get("GOPROXY"))
+	assert.Equal(t, "corp.test", a.env.Get("GONOSUMDB"))
 }
 
 func TestAPresetWithoutItsToolAllowsNothingAndSaysWhy(t *testing.T) {
-	p := newProxy(t, Config{})
-	for preset, want := range map[Preset]string{
-		Go: "set GOPROXY", NPM: "set NPM_CONFIG_REGISTRY", PyPI: "set PIP_INDEX_URL", Cargo: "install Cargo",
-	} {
+	p := newProxy(t, egress.Config{})
+	fixes := map[string]string{
+		"go": "set GOPROXY", "npm": "set NPM_CONFIG_REGISTRY", "pypi": "set PIP_INDEX_URL", "cargo": "install Cargo",
+	}
+	for _, preset := range Presets {
 		_, err := p.PresetHosts(t.Context(), preset)
-		assert.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, cmp.Or(fixes[preset], "install "))
 	}
 	target := newSite(t, false, says("hello"))
-	assert.Contains(t, attach(t, p, openSandbox(t), allow(t, "go", "npm")).get(target.URL), "not on the allowlist")
+	assert.Contains(t, attach(t, p, openSandbox(t), presets("go", "npm")).get(target.URL), "not on the allowlist")
 }
 
 func TestAnIndexNamesItsDownloadHost(t *testing.T) {
@@ -61,13 +64,13 @@ func TestAnIndexNamesItsDownloadHost(t *testing.T) {
 	})
 	cargoHome := folderWith(t, "config.toml", "[source.crates-io]\nreplace-with = 'ours'\n"+
 		"[registries.ours]\nindex = 'sparse+"+index.URL+"/index/'\ntoken = 'hunter2'\n")
-	p, box := newProxy(t, Config{
-		OpenAddresses: openLoopback,
+	p, box := newProxy(t, egress.Config{
+		OpenAddresses: []string{"127.0.0.1"},
 		Environ:       []string{"PIP_INDEX_URL=" + index.URL + "/simple/", "CARGO_HOME=" + cargoHome},
 	}), openSandbox(t)
 
 	for _, preset := range []string{"pypi", "cargo"} {
-		a, before := attach(t, p, box, allow(t, preset)), len(index.seen())
+		a, before := attach(t, p, box, presets(preset)), len(index.seen())
 		assert.Contains(t, a.get(stranger.URL), "not on the allowlist")
 		assert.Len(t, index.seen(), before, "an unused registry is not asked")
 
@@ -75,16 +78,16 @@ func TestAnIndexNamesItsDownloadHost(t *testing.T) {
 		assert.Equal(t, "file", a.get(files.URL), preset)
 		assert.Contains(t, a.get(stranger.URL), "not on the allowlist")
 	}
-	inside := attach(t, p, box, Declaration{}).read(sandbox.Home + "/.cargo/config.toml")
+	inside := attach(t, p, box, egress.Declaration{}).read(sandbox.Home + "/.cargo/config.toml")
 	assert.Contains(t, inside, "sparse+"+index.URL+"/index/")
 	assert.NotContains(t, inside, "hunter2")
 }
 
 // eachKindOfRegistry runs a test against an open registry over HTTP, and one that wants a token over TLS.
-func eachKindOfRegistry(t *testing.T, handler http.HandlerFunc, test func(t *testing.T, url string, config Config)) {
+func eachKindOfRegistry(t *testing.T, handler http.HandlerFunc, test func(t *testing.T, url string, config egress.Config)) {
 	t.Run("open", func(t *testing.T) {
 		registry := newSite(t, false, handler)
-		test(t, registry.URL, Config{OpenAddresses: []string{registry.address}})
+		test(t, registry.URL, egress.Config{OpenAddresses: []string{registry.address}})
 		assert.NotEmpty(t, registry.seen())
 	})
 	t.Run("private", func(t *testing.T) {
@@ -95,9 +98,9 @@ func eachKindOfRegistry(t *testing.T, handler http.HandlerFunc, test func(t *tes
 			}
 			handler(w, r)
 		})
-		test(t, registry.URL, Config{
+		test(t, registry.URL, egress.Config{
 			OpenAddresses: []string{registry.address}, RootCAs: registry.roots(),
-			Credentials: []Credential{{URL: registry.URL, Token: "hunter2"}},
+			Credentials: []egress.Credential{{URL: registry.URL, Token: "hunter2"}},
 		})
 		assert.NotEmpty(t, registry.seen())
 	})
@@ -138,21 +141,37 @@ func TestGoModDownloadThroughTheAllowlist(t *testing.T) {
 			http.NotFound(w, r)
 		}
 	}
-	eachKindOfRegistry(t, modules, func(t *testing.T, url string, config Config) {
+	eachKindOfRegistry(t, modules, func(t *testing.T, url string, config egress.Config) {
 		config.Environ = []string{"PATH=" + os.Getenv("PATH"), "GOPROXY=" + url, "GOSUMDB=off"}
 		const script = `printf 'module app\ngo 1.21\nrequire example.test/greet v1.0.0\n' >go.mod; go mod download`
 		box := openSandbox(t)
 
 		unopened := config
 		unopened.OpenAddresses = nil
-		refused := attach(t, newProxy(t, unopened), box, allow(t, "go"))
+		refused := attach(t, newProxy(t, unopened), box, presets("go"))
 		succeeded, output := refused.run(script)
 		assert.False(t, succeeded, output)
-		assert.Contains(t, refused.reasons(), ReasonPrivate)
+		assert.Contains(t, refused.reasons(), egress.ReasonPrivate)
 
-		a := attach(t, newProxy(t, config), box, allow(t, "go"))
+		a := attach(t, newProxy(t, config), box, presets("go"))
 		a.mustRun(script)
 		assert.Equal(t, goMod, a.mustRun(`cat "$(go env GOMODCACHE)/example.test/greet@v1.0.0/go.mod"`))
 		a.assertHoldsNoCredential()
 	})
+}
+
+func TestNoPasswordOfARegistryEntersTheSandbox(t *testing.T) {
+	registry := newSite(t, false, says("package"))
+	address := "http://user:hunter2@" + registry.address
+	p := newProxy(t, egress.Config{OpenAddresses: []string{registry.address}, Environ: []string{
+		"GOPROXY=" + address, "NPM_CONFIG_REGISTRY=" + address, "PIP_INDEX_URL=" + address,
+		"CARGO_HOME=" + folderWith(t, "config.toml", "[source.crates-io]\nreplace-with = 'a'\n[source.a]\nregistry = '"+address+"'\n"),
+	}})
+	box := openSandbox(t)
+	for _, preset := range Presets {
+		a := attach(t, p, box, presets(preset))
+		assert.Equal(t, "package", a.get(registry.URL), "this test must point %s at its registry", preset)
+		a.assertHoldsNoCredential()
+	}
+	assert.NotContains(t, registry.seen(), "")
 }
