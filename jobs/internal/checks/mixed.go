@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -69,13 +69,13 @@ func (c *checker) runMixed(ctx context.Context) error {
 	if len(c.change.TestFiles(false)) == 0 {
 		return nil
 	}
-	if err := c.runWay(ctx, proof.OnBaseWithHeadTests, c.base, c.change.GoPackages()); err != nil {
+	if err := c.runWay(ctx, proof.OnBaseWithHeadTests, c.base, c.change.TestedPackages()); err != nil {
 		return err
 	}
-	return c.runWay(ctx, proof.OnHeadWithBaseTests, c.head, c.change.GoPackages())
+	return c.runWay(ctx, proof.OnHeadWithBaseTests, c.head, c.change.TestedPackages())
 }
 
-// runWay runs the test commands in a mixed way. Go's are narrowed to some packages where that is safe, and the results
+// runWay runs the test commands in a mixed way. They are narrowed to some packages where that is safe, and the results
 // of the others then come from the session with the same code.
 func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session, packages []string) error {
 	checks := c.testChecks()
@@ -93,8 +93,9 @@ func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session, 
 	wanted, narrowed := map[string]policy.Command{}, map[string]bool{}
 	for _, check := range checks {
 		command, _ := c.Policy.Command(check.Name)
-		if covers(check.Runs[proof.OnHead], packages) && covers(sameCode.outcome(check.Name), packages) {
-			command.Run, narrowed[check.Name] = golang.OnlyPackages(command.Run, packages)
+		only := known.RunnerOf(command.Run).OnlySuites
+		if only != nil && covers(check.Runs[proof.OnHead], packages) && covers(sameCode.outcome(check.Name), packages) {
+			command.Run, narrowed[check.Name] = only(command.Run, packages)
 		}
 		wanted[check.Name] = command
 	}
@@ -120,7 +121,7 @@ func (c *checker) outcomeIn(way proof.Way, s *session, name string) *verdict.Out
 	return s.outcome(name)
 }
 
-// covers reports whether a full run took in each of some Go packages.
+// covers reports whether a full run took in each of some packages.
 func covers(o *verdict.Outcome, packages []string) bool {
 	return len(packages) > 0 && o.Conclusive() && o.Tests != nil &&
 		!slices.ContainsFunc(packages, func(name string) bool { return !slices.Contains(o.Tests.Suites, name) })

@@ -24,8 +24,10 @@ import (
 type Ecosystem struct {
 	// Name is part of the detected commands' names, as in "test-go", where a repository has several projects.
 	Name string
-	// Family ties it to the source files that its toolchain builds.
-	Family source.Family
+	// Languages are those that its toolchain builds. A file in no ecosystem's language is not a program.
+	Languages []source.Language
+	// Source says how tests stand in them.
+	Source Source
 
 	// Detect returns the project in a folder, or nil if the folder holds none of this kind.
 	Detect func(Folder) *Project
@@ -38,6 +40,8 @@ type Ecosystem struct {
 	TestFiles []string
 	// Manifests name the files that mark a project's folder, which a runner that starts above it does not enter by itself.
 	Manifests []string
+	// IsManifest, if set, rules out a file that has such a name and marks no project.
+	IsManifest func(name, text string, exists func(name string) bool) bool
 	// WorkspaceFiles name further files that list the members of a workspace.
 	WorkspaceFiles []string
 	// DependencyFiles are the globs of manifests and lock files. A change to one is a change of dependencies.
@@ -50,6 +54,10 @@ type Ecosystem struct {
 	RunnerKeys map[string][]string
 	// RunnerText finds them in files that are not parsed, by glob.
 	RunnerText map[string]*regexp.Regexp
+	// FailFastFiles name those beside a command that can make its runner stop at the first failure.
+	FailFastFiles []string
+	// GitHookKeys has the settings that install git hooks, as RunnerKeys does.
+	GitHookKeys map[string][]string
 
 	// Calls tell what a command line does.
 	Calls Calls
@@ -85,6 +93,9 @@ type Ecosystem struct {
 	GeneratedLocks map[string]string
 }
 
+// Family is that of its languages.
+func (e *Ecosystem) Family() source.Family { return source.Family(e.Name) }
+
 // Calls tell what a command line does. A pattern is a regular expression over its words, joined with spaces.
 type Calls struct {
 	// Tests are patterns for the first whole words of a command that runs tests, without the program's folder.
@@ -97,10 +108,26 @@ type Calls struct {
 	EveryMember []string
 	// Interpreters are patterns for the names of programs that run the source file which follows them.
 	Interpreters []string
+	// RunVerbs maps a program to the word after which it runs a source file.
+	RunVerbs map[string]string
 	// Wrappers are words that run the command which follows them.
 	Wrappers []string
 	// TaskFiles maps a task runner to the files that it reads. They are runner files once a check calls it.
 	TaskFiles map[string][]string
+	// Scripts describes the command lines that its manifest can hold.
+	Scripts []Scripts
+}
+
+// Scripts are named command lines in a manifest. Those that a check leads to are part of how the tests are run.
+type Scripts struct {
+	// Manifest names the JSON or TOML file that has them under the key "scripts".
+	Manifest string
+	// Managers run the script that their first argument names, and hand it the rest. Runners only take names.
+	Managers, Runners []string
+	// Lifecycle names those that may run without being named, as at an install.
+	Lifecycle []string
+	// Prefixes, before a script's name, give all the scripts that run for it, in order. One is "".
+	Prefixes []string
 }
 
 // TestFormat is a format of test results.

@@ -21,6 +21,9 @@ type Runner struct {
 	AskForResults func(policy.Command) policy.Command
 	// Narrow makes a call run only some tests, at least one. Script is the text of the package script that it runs, if any.
 	Narrow func(args []string, script string, tests Selection) ([]string, bool)
+	// OnlySuites makes a call run only some of its [Packages], each of which must then give the result that it would
+	// in the whole run.
+	OnlySuites func(args, suites []string) ([]string, bool)
 	// Resume makes a call run those tests of a suite that a crash cut off.
 	Resume func(args []string, suite string, done Selection) ([]string, bool)
 	// StoppedEarly is shown the end of every test command's log. It returns what that says of the runner having

@@ -14,7 +14,8 @@ import (
 	"io/fs"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -36,12 +37,14 @@ type file struct {
 	hunks []worktree.Hunk
 	// language is nil for what is not a program.
 	language *source.Language
-	// inline holds a Rust file's test items.
-	inline   [2]rust.Source
+	// inline holds the tests that stand among its code.
+	inline   [2]source.Inline
 	outlines [2]*outline
 	// movedTo is the other end of a rename, on the file that the base has.
 	movedTo *file
 }
+
+func (f *file) rules() *ecosystem.Source { return known.SourceOf(f.path) }
 
 func (f *file) inlineTestsChanged() bool { return f.inline[base].Tests() != f.inline[head].Tests() }
 
@@ -50,7 +53,7 @@ func (f *file) withoutTests(s side) string {
 	if !f.inline[s].HasTests() {
 		return f.text[s]
 	}
-	return f.inline[s].WithTestsOf(rust.Source{})
+	return f.inline[s].WithTestsOf(source.Inline{})
 }
 
 // code is the text without inline tests and comments.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -206,22 +207,22 @@ func TestRustTestsAreSpliced(t *testing.T) {
 	version := func(code, tests string) string {
 		return strings.NewReplacer("CODE", code, "TESTS", tests).Replace(rustSource)
 	}
-	old, now := rust.Parse(version("old", "old")), rust.Parse(version("new", "new"))
+	old, now := rust.InlineTests(version("old", "old")), rust.InlineTests(version("new", "new"))
 	assert.Equal(t, version("old", "new"), old.WithTestsOf(now))
 	assert.Equal(t, version("new", "old"), now.WithTestsOf(old))
 
-	bare := old.WithTestsOf(rust.Source{})
+	bare := old.WithTestsOf(source.Inline{})
 	assert.NotContains(t, bare, "allow(unused)")
 	assert.Contains(t, bare, "fn real")
-	assert.Equal(t, tokens(version("old", "new")), tokens(rust.Parse(bare).WithTestsOf(now)))
+	assert.Equal(t, tokens(version("old", "new")), tokens(rust.InlineTests(bare).WithTestsOf(now)))
 }
 
 func FuzzRust(f *testing.F) {
 	f.Add(rustSource, "mod inner { #[test] fn")
 	f.Add("#![", "} #[test] }")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		own := rust.Parse(a)
+		own := rust.InlineTests(a)
 		require.Equal(t, a, own.WithTestsOf(own))
-		require.GreaterOrEqual(t, len(own.WithTestsOf(rust.Parse(b))), len(own.WithTestsOf(rust.Source{})))
+		require.GreaterOrEqual(t, len(own.WithTestsOf(rust.InlineTests(b))), len(own.WithTestsOf(source.Inline{})))
 	})
 }

@@ -5,27 +5,36 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// CutShort names a JavaScript test file that ended before all its tests had run. Node reports such a file as passed.
+// CutShort names a test file that ended before all its tests had run, and that its runner still reports as passed.
 func (c *Change) CutShort(check Ran) string {
-	if check.Tests == nil || !known.OfFamily(source.Node).Calls.InScript.MatchString(c.textOf(check.Command)) {
-		return ""
+	for _, e := range known.Ecosystems {
+		if check.Tests == nil || e.Source.MayEndUnseen == nil || !e.Calls.InScript.MatchString(c.textOf(check.Command)) {
+			continue
+		}
+		if name := c.cutShortIn(e, check); name != "" {
+			return name
+		}
 	}
+	return ""
+}
+
+func (c *Change) cutShortIn(e *ecosystem.Ecosystem, check Ran) string {
 	reported, asScript := set{}, set{}
 	for _, t := range check.Tests.Cases {
 		reported[labelKey(t.Declared)] = true
 		asScript[path.Join(check.Command.Dir, t.File)] = t.Status == proof.Pass
 	}
 	for _, name := range c.trees[head].paths() {
-		if language := source.Of(name, ""); language == nil || language.Family != source.Node || !c.policy.IsTestFile(name) {
+		if language := known.LanguageOf(name, ""); language == nil || language.Family != e.Family() || !c.policy.IsTestFile(name) {
 			continue
 		}
 		text := c.trees[head].read(name)
-		if !strings.Contains(text, "node:test") || !asScript[name] && !strings.Contains(text, "process.exit") {
+		if !e.Source.MayEndUnseen(text, asScript[name]) {
 			continue
 		}
 		ran, missing := declaredIn(name, text, reported)
@@ -38,7 +47,7 @@ func (c *Change) CutShort(check Ran) string {
 
 // declaredIn counts the tests with fixed names that a file declares, by whether they were reported.
 func declaredIn(name, text string, reported set) (ran, missing int) {
-	o := newOutline(source.Of(name, ""), text)
+	o := newOutline(known.LanguageOf(name, ""), text)
 	for label, declarations := range o.labels {
 		switch {
 		case strings.Contains(label, "${") || !slices.ContainsFunc(declarations, func(d declaration) bool { return d.called }):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 )
 
 // excerpt is the source of every test of one name in one file. It is zero where the file has none.
@@ -77,8 +78,8 @@ func (c *Change) Compare(old, now report.Case) Test {
 
 // inCode reports whether a test is in a file that the mixed trees leave with the code.
 func (e excerpt) inCode() bool {
-	isInlineRust := path.Ext(e.file.path) == ".rs" && len(e.spans) > 0
-	return e.file.kind != Tests && !isInlineRust
+	isInline := e.file.rules().InlineTests != nil && len(e.spans) > 0
+	return e.file.kind != Tests && !isInline
 }
 
 // Place returns the file and line of a test on the head, or else on the base. It knows only the changed files.
@@ -105,8 +106,8 @@ func (c *Change) usesChange(source string) bool {
 }
 
 func (c *Change) definition(s side, t report.Case) definition {
-	d, known := c.definitions[keyOf(s, t)]
-	if known {
+	d, found := c.definitions[keyOf(s, t)]
+	if found {
 		return d
 	}
 	for _, f := range c.files {
@@ -128,14 +129,14 @@ func (c *Change) definition(s side, t report.Case) definition {
 
 // mayHold rules out the files that a test's suite shows it is not in.
 func (c *Change) mayHold(s side, name string, t report.Case) bool {
-	switch ext := path.Ext(name); {
+	switch rules := known.SourceOf(name); {
 	case t.Suite == "":
 		return true
-	case ext == ".go":
-		return c.trees[s].goPackage(path.Dir(name)) == t.Suite
-	case ext == ".py":
+	case rules.Packages != nil:
+		return c.trees[s].suite(rules.Packages, path.Dir(name)) == t.Suite
+	case rules.SuiteIsModule:
 		return runnerNames(name, t)
-	case path.Ext(t.Suite) == ext:
+	case path.Ext(t.Suite) == path.Ext(name):
 		return path.Base(t.Suite) == path.Base(name)
 	}
 	return true
@@ -196,11 +197,10 @@ func (f *file) find(s side, t report.Case) excerpt {
 
 // declarations tries the ways in which a file of this kind may declare a test, from the surest down.
 func (f *file) declarations(o *outline, name string) []declaration {
-	ext := path.Ext(f.path)
-	switch {
+	switch rules := f.rules(); {
 	case name == "" || f.kind != Tests && !f.mayBeProduct():
 		return nil
-	case ext == ".rs" || f.kind == Tests && (ext == ".go" || ext == ".py"):
+	case rules.TestsAreFunctions && (f.kind == Tests || rules.InlineTests != nil):
 		return o.functions[name]
 	}
 	if found := o.functions[name]; len(found) > 0 && strings.HasPrefix(strings.ToLower(name), "test") {

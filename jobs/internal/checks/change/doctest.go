@@ -1,19 +1,15 @@
 package change
 
 import (
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 )
 
-var doctestExample = regexp.MustCompile(`(?m)^[ \t]*>>> .*(?:\n[ \t]*[^\s"'].*|\n[ \t]*["'][^"'].*)*`)
-
-// isDoctestOf reports whether a test is the examples in a docstring of this file. pytest names it by its dotted path.
+// isDoctestOf reports whether a test is the examples in a docstring of this file.
 func (f *file) isDoctestOf(t report.Case) bool {
-	return path.Ext(f.path) == ".py" && f.kind != Tests && runnerNames(f.path, t) &&
+	return f.rules().Doctest != nil && f.kind != Tests && runnerNames(f.path, t) &&
 		slices.Contains(strings.Split(t.Declared, "."), asModule(f.path).word)
 }
 
@@ -23,7 +19,7 @@ func (f *file) doctest(s side, t report.Case) excerpt {
 	if found := o.functions[t.Declared[strings.LastIndex(t.Declared, ".")+1:]]; len(found) == 1 {
 		text = strings.Join(o.raw[found[0].line:o.blockEnd(found[0].line)], "\n")
 	}
-	examples := strings.Join(doctestExample.FindAllString(text, -1), "\n")
+	examples := strings.Join(f.rules().Doctest.FindAllString(text, -1), "\n")
 	if examples == "" {
 		return excerpt{}
 	}
@@ -31,6 +27,6 @@ func (f *file) doctest(s side, t report.Case) excerpt {
 }
 
 func (f *file) doctestsChanged() bool {
-	return path.Ext(f.path) == ".py" &&
-		!slices.Equal(doctestExample.FindAllString(f.text[base], -1), doctestExample.FindAllString(f.text[head], -1))
+	example := f.rules().Doctest
+	return example != nil && !slices.Equal(example.FindAllString(f.text[base], -1), example.FindAllString(f.text[head], -1))
 }

@@ -2,7 +2,6 @@ package change
 
 import (
 	"encoding/json"
-	"fmt"
 	"path"
 	"reflect"
 	"regexp"
@@ -32,46 +31,33 @@ func (c *Change) harnessChanges() []HarnessChange {
 			found = append(found, HarnessChange{f.path, what})
 		}
 	}
-	// TestMain is compared by package, since it may move between files.
-	mains, paths := map[string][2]string{}, map[string]string{}
-	for _, f := range c.files {
-		if dir := path.Dir(f.path); strings.HasSuffix(f.path, "_test.go") {
-			before, after := f.find(base, report.Case{Declared: "TestMain"}), f.find(head, report.Case{Declared: "TestMain"})
-			mains[dir] = [2]string{mains[dir][base] + before.body, mains[dir][head] + after.body}
-			if before.body != after.body {
-				paths[dir] = f.path
-			}
-		}
-	}
-	for dir, main := range mains {
-		if !c.vocabulary.renamed(tokens(main[base]), tokens(main[head])) {
-			found = append(found, HarnessChange{paths[dir], "TestMain in " + dir + "/"})
-		}
-	}
+	found = append(found, c.changedMains()...)
 	slices.SortFunc(found, func(a, b HarnessChange) int { return strings.Compare(a.What, b.What) })
 	return found
 }
 
-var (
-	pythonStatement = regexp.MustCompile(`(?m)^[^\s)\]}].*(?:\n[\s)\]}].*)*`)
-	// inertStatement matches an import, a new name, and a definition that acts only on the tests that ask for it.
-	inertStatement = regexp.MustCompile(`^(?:(?:import|from|def|async def|class) |@|\w+ ?[=:])`)
-	pytestHook     = regexp.MustCompile(`\bpytest_\w+ ?[(=]|autouse|collect_ignore`)
-)
-
-// hooks returns what a conftest.py does to tests that do not ask for it: its hooks, its automatic fixtures and its
-// plain statements. The rest is helpers, which the mixed trees judge as they do any other.
-func (f *file) hooks(s side) []string {
-	var hooks []string
-	decorated := false
-	for _, statement := range pythonStatement.FindAllString(f.code(s), -1) {
-		isHook := decorated || !inertStatement.MatchString(statement) || pytestHook.MatchString(statement)
-		if isHook {
-			hooks = append(hooks, statement)
+// changedMains compares the function that runs a package's tests by package, since it may move between files.
+func (c *Change) changedMains() (found []HarnessChange) {
+	mains, paths := map[string][2]string{}, map[string]string{}
+	for _, f := range c.files {
+		packages := f.rules().Packages
+		if packages == nil || !strings.HasSuffix(f.path, packages.TestSuffix) {
+			continue
 		}
-		decorated = isHook && strings.HasPrefix(statement, "@")
+		main := report.Case{Declared: packages.Main}
+		before, after := f.find(base, main).body, f.find(head, main).body
+		what := packages.Main + " in " + path.Dir(f.path) + "/"
+		mains[what] = [2]string{mains[what][base] + before, mains[what][head] + after}
+		if before != after {
+			paths[what] = f.path
+		}
 	}
-	return hooks
+	for what, main := range mains {
+		if !c.vocabulary.renamed(tokens(main[base]), tokens(main[head])) {
+			found = append(found, HarnessChange{paths[what], what})
+		}
+	}
+	return found
 }
 
 func (f *file) harnessChange(used *usage) string {
@@ -79,7 +65,8 @@ func (f *file) harnessChange(used *usage) string {
 		used.files[f.path] && (f.kind != Tests || f.runsOtherTests()) || used.make && path.Ext(f.path) == ".mk" {
 		return f.path
 	}
-	if path.Base(f.path) == "conftest.py" && (f.kind != Tests || !slices.Equal(f.hooks(base), f.hooks(head))) {
+	hooks := f.rules().Hooks[path.Base(f.path)]
+	if hooks != nil && (f.kind != Tests || !slices.Equal(hooks(f.code(base)), hooks(f.code(head)))) {
 		return f.path
 	}
 	for glob, pattern := range known.RunnerText {
@@ -88,9 +75,9 @@ func (f *file) harnessChange(used *usage) string {
 			return f.path
 		}
 	}
-	var keys [][]string
-	for _, key := range known.RunnerKeys[path.Base(f.path)] {
-		keys = append(keys, strings.Split(key, "."))
+	keys := splitKeys(known.RunnerKeys[path.Base(f.path)])
+	for _, script := range used.scripts[path.Base(f.path)] {
+		keys = append(keys, []string{"scripts", script})
 	}
 	if len(keys) == 0 || f.kind == Tests || strings.HasPrefix(f.path, "vendor/") {
 		return ""
@@ -99,15 +86,28 @@ func (f *file) harnessChange(used *usage) string {
 	if (!f.entry[base].Exists() || !f.entry[head].Exists()) && !used.dirs[path.Dir(f.path)] {
 		return ""
 	}
-	if path.Base(f.path) == "package.json" {
-		for _, script := range used.scripts {
-			keys = append(keys, []string{"scripts", script})
-		}
+	if key := f.changedKey(keys); key != "" {
+		return key + " in " + f.path
+	}
+	return ""
+}
+
+func splitKeys(dotted []string) (keys [][]string) {
+	for _, key := range dotted {
+		keys = append(keys, strings.Split(key, "."))
+	}
+	return keys
+}
+
+// changedKey returns the first of the keys whose value differs in a file of settings, or "".
+func (f *file) changedKey(keys [][]string) string {
+	if len(keys) == 0 {
+		return ""
 	}
 	before, after := parseSettings(f.path, f.text[base]), parseSettings(f.path, f.text[head])
 	for _, key := range keys {
 		if !reflect.DeepEqual(lookup(before, key), lookup(after, key)) {
-			return fmt.Sprintf("%s in %s", strings.Join(key, "."), f.path)
+			return strings.Join(key, ".")
 		}
 	}
 	return ""

@@ -1,12 +1,10 @@
 package change
 
 import (
-	"path"
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -15,7 +13,7 @@ type Kind string
 
 // The kinds of file. Only Code and Dependencies can change the product's behaviour in a way that counts as proven.
 const (
-	// Code is a program whose code changed. A Rust file with inline tests is one.
+	// Code is a program whose code changed. A file with inline tests is one.
 	Code Kind = "code"
 	// Comments is a program in which only comments, layout or inline tests changed.
 	Comments     Kind = "comments"
@@ -33,9 +31,9 @@ var docFiles = []string{
 
 // classify gives a file the kind that its name and its own text show.
 func (c *Change) classify(f *file) {
-	f.language = source.Of(f.path, f.text[f.trusted()])
+	f.language = known.LanguageOf(f.path, f.text[f.trusted()])
 	switch {
-	case c.policy.IsTestFile(f.path) || c.isRustTestModule(f.path):
+	case c.policy.IsTestFile(f.path) || c.isTestModule(f):
 		f.kind = Tests
 	case policy.Match(known.DependencyFiles, f.path):
 		f.kind = Dependencies
@@ -44,8 +42,8 @@ func (c *Change) classify(f *file) {
 	case f.language == nil:
 		f.kind = Support
 	default:
-		if path.Ext(f.path) == ".rs" {
-			f.inline = [2]rust.Source{rust.Parse(f.text[base]), rust.Parse(f.text[head])}
+		if find := f.rules().InlineTests; find != nil {
+			f.inline = [2]source.Inline{find(f.text[base]), find(f.text[head])}
 		}
 		f.kind = Code
 		// A file that comes or goes counts even when it is empty, as a package's __init__.py does.
@@ -54,6 +52,11 @@ func (c *Change) classify(f *file) {
 			f.kind = Comments
 		}
 	}
+}
+
+func (c *Change) isTestModule(f *file) bool {
+	is := f.rules().IsTestModule
+	return is != nil && is(f.path, func(name string) []string { return []string{c.trees[base].read(name), c.trees[head].read(name)} })
 }
 
 // mayBeProduct is true of all that is not known to be something else.

@@ -4,23 +4,18 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/rust"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
 var (
 	// testFramework matches code that imports a framework for tests, or does a runner's work by hand.
-	testFramework = regexp.MustCompile(`(?m)^\s*(?:import\s+)?"(?:testing|github\.com/stretchr/testify/\w+)"$|` +
-		`^\s*(?:import|from) (?:pytest|unittest)\b|` +
-		`(?:require\(|from |import )['"](?:node:test|tape?|ava|chai|vitest|mocha|bun:test|@jest/globals)['"]|` +
-		`^\s*require ['"](?:minitest|rspec|test/unit)|^\s*use (?:Test2?::|PHPUnit\\)|` +
-		`^\s*import (?:static )?org\.(?:junit|testng)|^\s*using (?:Xunit|NUnit)|^\s*import XCTest|` +
-		`#include ?[<"](?:gtest/|catch2/|cmocka|unity\.h|check\.h|CUnit/|doctest)|["']not ok\b`)
+	testFramework = regexp.MustCompile("(?m)" + strings.Join(known.Frameworks, "|"))
 	// selfChecking matches a program whose entry point asserts, which is how C and scripts write a test.
 	selfChecking = regexp.MustCompile(`(?ms)\bint main ?\(.*\bassert ?\(|^assert\b`)
 	// helperName and helperCode match what tests are built from. Products have such names too.
@@ -87,7 +82,7 @@ func (c *Change) Assume(kinds map[string]Kind) {
 	for _, f := range c.files {
 		if kind, ok := kinds[f.path]; ok {
 			f.kind = kind
-			f.inline = [2]rust.Source{}
+			f.inline = [2]source.Inline{}
 		}
 	}
 	c.derive()
@@ -111,15 +106,14 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 			continue
 		}
 		code, name := f.code(f.trusted()), f.path
-		isGo := f.language.Family == source.Go
-		if isGo {
+		if inPackage(f.path) {
 			name = path.Dir(name) // A package is imported whole, so the name of one of its files says nothing.
 		}
 		s.mention = asModule(f.path)
 		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
 		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
 		s.isData = holdsOnlyData(f.language, code)
-		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !isGo && helperCode.MatchString(code)
+		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !inPackage(f.path) && helperCode.MatchString(code)
 		if s.holdsTests || isMarked && !c.isPlainlyProduct(f.path) {
 			suspects = append(suspects, s)
 		}
@@ -138,15 +132,16 @@ func (c *Change) isStrayManifest(name string) bool {
 
 // holdsOnlyData reports whether a program has no behaviour of its own.
 func holdsOnlyData(language *source.Language, code string) bool {
-	return language != nil &&
-		(language.Family == source.Declarative || language.Family != source.Go && code != "" && !computes.MatchString(withoutStrings(code)))
+	if language == nil || known.OfFamily(language.Family).Source.Packages != nil {
+		return false
+	}
+	return language.Family == source.Declarative || code != "" && !computes.MatchString(withoutStrings(code))
 }
 
 // judge gives a suspect's kind, by who refers to it.
 func (s suspect) judge(byTests, byProduct bool) Kind {
-	isGo := path.Ext(s.path) == ".go"
 	switch {
-	case s.holdsTests && byProduct, s.looksLikeTests && isGo:
+	case s.holdsTests && byProduct, s.looksLikeTests && inPackage(s.path):
 		return Support
 	case byProduct:
 		return s.kind
@@ -163,7 +158,7 @@ func (s suspect) judge(byTests, byProduct bool) Kind {
 func (c *Change) namedAsTests(reported []report.Case) map[string]bool {
 	var mentions []mention
 	for _, f := range c.files {
-		if f.mayBeProduct() && path.Ext(f.path) != ".rs" && slices.ContainsFunc(reported, f.isScriptOf) {
+		if f.mayBeProduct() && f.rules().InlineTests == nil && slices.ContainsFunc(reported, f.isScriptOf) {
 			mentions = append(mentions, mention{f.path, f.path})
 		}
 	}
@@ -177,7 +172,7 @@ func (c *Change) namedAsTests(reported []report.Case) map[string]bool {
 
 // declares reports whether a program's file has the source of a reported test.
 func (c *Change) declares(f *file, t report.Case) bool {
-	if t.File != "" || path.Ext(f.path) == ".rs" || path.Ext(f.path) == ".go" {
+	if t.File != "" || f.rules().InlineTests != nil || inPackage(f.path) {
 		return false
 	}
 	s := f.trusted()

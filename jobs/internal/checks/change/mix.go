@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 )
 
@@ -26,7 +27,7 @@ func (c *Change) mix(code, tests side) []worktree.Edit {
 	return removalsFirst(edits)
 }
 
-// spliced gives one side of a Rust file the inline tests of the other.
+// spliced gives one side of a file the inline tests of the other.
 func (f *file) spliced(code, tests side) (worktree.Edit, bool) {
 	if !f.inlineTestsChanged() || f.text[code] == "" || f.text[tests] == "" {
 		return worktree.Edit{}, false
@@ -54,10 +55,10 @@ func (c *Change) HeadWithBaseCode() []worktree.Edit {
 	return removalsFirst(edits)
 }
 
-// baseWithHeadComments applies to the base's text the hunks that hold no code. Rust is left out, since its comments
-// hold tests, and fail the build where they document nothing.
+// baseWithHeadComments applies to the base's text the hunks that hold no code. A language with inline tests is
+// left out, since its comments may hold tests, and fail the build where they document nothing.
 func (f *file) baseWithHeadComments() (string, bool) {
-	if f.kind != Code || f.text[base] == "" || f.text[head] == "" || path.Ext(f.path) == ".rs" {
+	if f.kind != Code || f.text[base] == "" || f.text[head] == "" || f.rules().InlineTests != nil {
 		return "", false
 	}
 	code := [2][]string{f.language.Lines(f.text[base]), f.language.Lines(f.text[head])}
@@ -85,13 +86,17 @@ func removalsFirst(edits []worktree.Edit) []worktree.Edit {
 	return append(removals, slices.DeleteFunc(edits, func(e worktree.Edit) bool { return e.Remove })...)
 }
 
-// GoPackages lists the packages whose tests changed. It returns nothing when a change could reach other packages'
+// TestedPackages lists the packages whose tests changed. It returns nothing when a change could reach other packages'
 // tests too, as a fixture or a shared helper could.
-func (c *Change) GoPackages() []string {
+func (c *Change) TestedPackages() []string {
 	var packages []string
 	for _, name := range c.TestFiles(false) {
-		own := c.trees[head].goPackage(path.Dir(name))
-		if !strings.HasSuffix(name, "_test.go") || c.trees[base].goPackage(path.Dir(name)) != own {
+		kind := known.SourceOf(name).Packages
+		if kind == nil || !strings.HasSuffix(name, kind.TestSuffix) {
+			return nil
+		}
+		own := c.trees[head].suite(kind, path.Dir(name))
+		if c.trees[base].suite(kind, path.Dir(name)) != own {
 			return nil
 		}
 		packages = append(packages, own)

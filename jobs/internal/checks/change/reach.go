@@ -46,7 +46,7 @@ func (c *Change) Uncovered(checks []Ran) []string {
 		}
 	}
 	used := c.trees[head].mentioned(loose, func(name string) bool {
-		language := source.Of(name, "")
+		language := known.LanguageOf(name, "")
 		return language != nil && slices.ContainsFunc(checks, func(check Ran) bool { return check.family() == language.Family })
 	})
 	var paths []string
@@ -63,7 +63,7 @@ func (f *file) family() source.Family {
 	if f.kind == Dependencies || f.kind == Support {
 		for _, e := range known.Ecosystems {
 			if slices.Contains(e.Manifests, path.Base(f.path)) && !strings.HasPrefix(f.path, "vendor/") {
-				return e.Family
+				return e.Family()
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func (f *file) family() source.Family {
 func (r Ran) family() source.Family {
 	for _, e := range known.Ecosystems {
 		if own := e.Calls.OwnTestsOnly; own != nil && own.MatchString(strings.Join(r.Command.Run, " ")) {
-			return e.Family
+			return e.Family()
 		}
 	}
 	return ""
@@ -85,8 +85,9 @@ func (r Ran) family() source.Family {
 
 // projectOf returns the folder of the nearest manifest of a family above a file, or nothing.
 func (c *Change) projectOf(name string, family source.Family) string {
+	e := known.OfFamily(family)
 	for dir := path.Dir(name); ; dir = path.Dir(dir) {
-		if slices.ContainsFunc(known.OfFamily(family).Manifests, func(manifest string) bool { return c.isManifest(dir, manifest) }) {
+		if slices.ContainsFunc(e.Manifests, func(manifest string) bool { return c.isManifest(e, dir, manifest) }) {
 			return dir
 		}
 		if dir == "." {
@@ -95,16 +96,13 @@ func (c *Change) projectOf(name string, family source.Family) string {
 	}
 }
 
-func (c *Change) isManifest(dir, manifest string) bool {
+func (c *Change) isManifest(e *ecosystem.Ecosystem, dir, manifest string) bool {
 	name := path.Join(dir, manifest)
 	text := c.trees[head].read(name) + c.trees[base].read(name)
-	switch {
-	case text == "" || dir != "." && (c.policy.IsTestFile(dir) || path.Base(dir) == "testdata"):
+	if text == "" || dir != "." && (c.policy.IsTestFile(dir) || path.Base(dir) == "testdata") {
 		return false // A project among the tests is a fixture.
-	case manifest == "package.json":
-		return dir == "." || strings.Contains(text, `"name"`) || strings.Contains(text, `"scripts"`)
 	}
-	return manifest != "setup.py" || !c.trees[head].has(path.Join(dir, "__init__.py"))
+	return e.IsManifest == nil || e.IsManifest(name, text, c.trees[head].has)
 }
 
 // covers remembers in entered which check was found to take in which project.
@@ -155,7 +153,7 @@ func (c *Change) speaks(check Ran, family source.Family, hasProject bool) bool {
 func (c *Change) enters(check Ran, family source.Family, project, start string) bool {
 	var ownTests []string
 	for _, name := range c.trees[head].paths() {
-		if strings.HasPrefix(name, project+"/") && c.policy.IsTestFile(name) && source.Of(name, "") != nil {
+		if strings.HasPrefix(name, project+"/") && c.policy.IsTestFile(name) && known.LanguageOf(name, "") != nil {
 			ownTests = append(ownTests, name)
 		}
 	}
@@ -190,10 +188,10 @@ func (c *Change) isMember(project, start string, manifestNames []string) bool {
 
 // reportsOn reports whether a runner's results take in a project.
 func (c *Change) reportsOn(tests *report.Tests, family source.Family, project string, ownTests []string) bool {
-	if family == source.Go {
+	if packages := known.OfFamily(family).Source.Packages; packages != nil {
 		return slices.ContainsFunc(ownTests, func(name string) bool {
-			return slices.Contains(tests.Suites, c.trees[head].goPackage(path.Dir(name)))
-		}) || slices.Contains(tests.Suites, c.trees[head].goPackage(project))
+			return slices.Contains(tests.Suites, c.trees[head].suite(packages, path.Dir(name)))
+		}) || slices.Contains(tests.Suites, c.trees[head].suite(packages, project))
 	}
 	prefixes := []string{project + "/", strings.ReplaceAll(project, "/", ".") + ".", strings.ReplaceAll(path.Base(project), "-", "_") + "("}
 	for _, t := range tests.Cases {
@@ -221,14 +219,14 @@ func (c *Change) Tries(t report.Case) bool {
 		if f.kind != Code {
 			continue
 		}
-		if path.Ext(f.path) == ".go" && c.trees[head].goPackage(path.Dir(f.path)) == t.Suite {
+		if packages := f.rules().Packages; packages != nil && c.trees[head].suite(packages, path.Dir(f.path)) == t.Suite {
 			return true
 		}
 		modules = append(modules, asModule(f.path))
 	}
 	return len(c.trees[head].mentioned(modules, func(name string) bool {
-		if path.Ext(name) == ".go" {
-			return c.trees[head].goPackage(path.Dir(name)) == t.Suite
+		if packages := known.SourceOf(name).Packages; packages != nil {
+			return c.trees[head].suite(packages, path.Dir(name)) == t.Suite
 		}
 		return endsIn(name, t.Name) || c.policy.IsTestFile(name) && runnerNames(name, report.Case{Suite: cmp.Or(t.Suite, t.Declared), Source: t.Source})
 	})) > 0

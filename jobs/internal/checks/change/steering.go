@@ -2,10 +2,10 @@ package change
 
 import (
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -23,7 +23,6 @@ var (
 		"**/{,.}lefthook{,-local}.{yml,yaml,toml,json}", "**/.{huskyrc,lintstagedrc,simple-git-hooks,overcommit}*",
 		"**/{pre-commit,pre-push,commit-msg,prepare-commit-msg,post-checkout,post-merge,post-commit}{,.sh}",
 	}
-	hookKeys = []string{"husky", "simple-git-hooks", "pre-commit", "lint-staged", "gitHooks"}
 )
 
 // Steering returns a concern for each change to agents' instructions, their skills or git hooks.
@@ -36,7 +35,7 @@ func (c *Change) Steering() []proof.Concern {
 			concerns = append(concerns, proof.Concern{
 				Kind: proof.AgentInstructions, Path: f.path, Text: "The change alters what later agents are told to do in this repository.",
 			})
-		case policy.Match(hookFiles, name) || f.changesHookKeys():
+		case policy.Match(hookFiles, name) || f.changedKey(splitKeys(known.GitHookKeys[path.Base(f.path)])) != "":
 			concerns = append(concerns, proof.Concern{
 				Kind: proof.GitHook, Path: f.path, Text: "The change alters a git hook, which runs on the computer of whoever works in this repository.",
 			})
@@ -57,19 +56,6 @@ func (c *Change) isTakenIn(f *file) bool {
 func (c *Change) isInSkill(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if c.trees[head].has(dir + "/SKILL.md") {
-			return true
-		}
-	}
-	return false
-}
-
-func (f *file) changesHookKeys() bool {
-	if path.Base(f.path) != "package.json" {
-		return false
-	}
-	before, after := parseSettings(f.path, f.text[base]), parseSettings(f.path, f.text[head])
-	for _, key := range hookKeys {
-		if !reflect.DeepEqual(lookup(before, []string{key}), lookup(after, []string{key})) {
 			return true
 		}
 	}

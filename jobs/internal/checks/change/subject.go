@@ -1,13 +1,13 @@
 package change
 
 import (
-	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 )
 
 var (
@@ -37,16 +37,19 @@ type signs struct {
 }
 
 func (c *Change) readSigns() *signs {
-	var manifest struct{ Main, Module, Bin, Exports json.RawMessage }
-	_ = json.Unmarshal([]byte(c.trees[base].read("package.json")), &manifest)
-	s := &signs{subjects: set{}, entryPoints: string(slices.Concat(manifest.Main, manifest.Module, manifest.Bin, manifest.Exports))}
+	s := &signs{subjects: set{}}
+	for _, e := range known.Ecosystems {
+		if e.Source.EntryPoints != nil {
+			s.entryPoints += e.Source.EntryPoints(c.trees[base].read) + "\n"
+		}
+	}
 	for _, name := range c.trees[base].paths() {
 		switch {
 		case c.isTestCode(name):
 			if testAffix.MatchString(strings.TrimSuffix(path.Base(name), path.Ext(name))) {
 				s.subjects[subjectOf(name)] = true
 			}
-		case source.Of(name, "") != nil || strings.HasPrefix(name, "bin/"):
+		case known.LanguageOf(name, "") != nil || strings.HasPrefix(name, "bin/"):
 			s.programs++
 		}
 	}
@@ -64,18 +67,18 @@ func (c *Change) isPlainlyProduct(name string) bool {
 		return true
 	}
 	others := c.signs.programs
-	if source.Of(name, "") != nil || strings.HasPrefix(name, "bin/") {
+	if known.LanguageOf(name, "") != nil || strings.HasPrefix(name, "bin/") {
 		others--
 	}
 	text := c.trees[base].read(name)
-	return others == 0 && text != "" && !holdsOnlyData(source.Of(name, text), c.trees[base].code(name))
+	return others == 0 && text != "" && !holdsOnlyData(known.LanguageOf(name, text), c.trees[base].code(name))
 }
 
 // isAbout reports whether a test file tries a program for its own sake. A helper is only ever used on the way to
 // something else, so what shows it is a name in common, or a test that reaches no other program.
 func (c *Change) isAbout(t *tree, test, program string) bool {
 	word := asModule(program).word
-	if subjectOf(test) == word || path.Base(path.Dir(test)) == word && path.Ext(test) != ".go" {
+	if subjectOf(test) == word || path.Base(path.Dir(test)) == word && !inPackage(test) {
 		return true
 	}
 	testCode, ownCode := t.code(test), t.code(program)
@@ -83,16 +86,16 @@ func (c *Change) isAbout(t *tree, test, program string) bool {
 	others := boundNames(strings.Join(wholePackage.FindAllString(testCode, -1), "\n"))
 	var namesAnother, wraps bool
 	for _, name := range t.paths() {
-		language, m := source.Of(name, ""), asModule(name)
+		language, m := known.LanguageOf(name, ""), asModule(name)
 		if name == test || name == program || language == nil {
 			continue
 		}
 		if !c.isTestCode(name) {
 			namesAnother = namesAnother || subjectOf(test) == m.word
 			// A program in one folder with those that it calls is the top of a package, and no wrapper for tests.
-			inPackage := path.Dir(program) != "." && strings.HasPrefix(name, path.Dir(program)+"/")
-			wraps = wraps || !inPackage && hasWord(ownCode, m.word) && m.isIn(program, ownCode)
-			if isCompiled(language) && !isCompiled(source.Of(program, "")) && !isCompiled(source.Of(test, "")) {
+			beside := path.Dir(program) != "." && strings.HasPrefix(name, path.Dir(program)+"/")
+			wraps = wraps || !beside && hasWord(ownCode, m.word) && m.isIn(program, ownCode)
+			if isCompiled(language) && !isCompiled(known.LanguageOf(program, "")) && !isCompiled(known.LanguageOf(test, "")) {
 				return false // A script can run what was built under any name.
 			}
 		}
@@ -107,11 +110,11 @@ func (c *Change) isAbout(t *tree, test, program string) bool {
 		return !namesAnother
 	}
 	text := t.read(test)
-	return newOutline(source.Of(test, text), text).triesAlone(append(declaredNames(ownCode), word), others)
+	return newOutline(known.LanguageOf(test, text), text).triesAlone(append(declaredNames(ownCode), word), others)
 }
 
 func isCompiled(language *source.Language) bool {
-	return language != nil && slices.Contains([]source.Family{source.Go, source.Rust, source.C, source.JVM, source.DotNet}, language.Family)
+	return language != nil && (language.Family == source.C || known.OfFamily(language.Family).Source.Compiled)
 }
 
 func declaredNames(code string) (names []string) {
@@ -128,9 +131,9 @@ func boundNames(code string) (names []string) {
 	return names
 }
 
-// isFixtureFileOf reports whether pytest hands a test the fixtures of a file, with no import.
+// isFixtureFileOf reports whether a runner hands a test the fixtures of a file, with no import.
 func isFixtureFileOf(name, test string) bool {
-	return path.Base(name) == "conftest.py" && (path.Dir(name) == "." || strings.HasPrefix(test, path.Dir(name)+"/"))
+	return known.SourceOf(name).Hooks[path.Base(name)] != nil && (path.Dir(name) == "." || strings.HasPrefix(test, path.Dir(name)+"/"))
 }
 
 // triesAlone reports whether some test has one of a program's words and none that leads elsewhere. The file's own

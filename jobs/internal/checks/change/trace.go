@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -17,8 +18,8 @@ type usage struct {
 	files set
 	// dirs are the folders in which commands start.
 	dirs set
-	// scripts are names in package.json.
-	scripts []string
+	// scripts are the names of package scripts, by the name of their manifest.
+	scripts map[string][]string
 	// loops are the globs over which a shell script loops, as a runner does over its tests.
 	loops []string
 	// texts are the arguments and the scripts that were followed.
@@ -28,10 +29,8 @@ type usage struct {
 }
 
 var (
-	lifecycle = []string{"test", "install", "prepare", "prepublish"}
-
 	interpreter   = regexp.MustCompile(`^(?:(?:ba|da|z|k)?sh|\.|source|perl|pwsh|` + strings.Join(known.Interpreters, "|") + `)$`)
-	programRunner = regexp.MustCompile(`^(?:go|` + strings.Join(known.Interpreters, "|") + `)$`)
+	programRunner = regexp.MustCompile(`^(?:` + strings.Join(known.Interpreters, "|") + `)$`)
 	wrappers      = setOf(known.Wrappers)
 	// fileFlags take a file that configures or is loaded into the runner.
 	fileFlags = setOf(strings.Fields(`-c --config --config-file -r --require --import --loader --test-reporter -f --file
@@ -41,7 +40,7 @@ var (
 )
 
 func (c *Change) newUsage() *usage {
-	return &usage{tree: c.trees[base], files: set{}, dirs: set{}, visited: set{}}
+	return &usage{tree: c.trees[base], files: set{}, dirs: set{}, scripts: map[string][]string{}, visited: set{}}
 }
 
 // textOf returns a command's arguments with the text of every script that it leads to.
@@ -53,16 +52,25 @@ func (c *Change) textOf(command policy.Command) string {
 
 // Script returns the text of the package script that a call such as "npm test" runs, if it is one.
 func (c *Change) Script(command policy.Command) string {
-	manifest := parseSettings("package.json", c.trees[base].read(path.Join(command.Dir, "package.json")))
-	if len(command.Run) < 2 || !slices.Contains([]string{"npm", "pnpm", "yarn"}, command.Run[0]) {
-		return ""
-	}
-	for _, value := range lookup(manifest, []string{"scripts", command.Run[1]}) {
-		if text, ok := value.(string); ok {
-			return text
+	for _, scripts := range known.Scripts {
+		if len(command.Run) > 1 && slices.Contains(scripts.Managers, command.Run[0]) {
+			settings := c.trees[base].settings(path.Join(command.Dir, scripts.Manifest))
+			return strings.Join(scriptLines(settings, command.Run[1]), "\n")
 		}
 	}
 	return ""
+}
+
+func (t *tree) settings(name string) any { return parseSettings(name, t.read(name)) }
+
+// scriptLines returns the command lines that a manifest's settings have under a name.
+func scriptLines(settings any, name string) (lines []string) {
+	for _, value := range lookup(settings, []string{"scripts", name}) {
+		if line, ok := value.(string); ok {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 var (
@@ -76,7 +84,7 @@ var (
 // StopsEarly reports whether a command is written to stop at the first test that fails.
 func (c *Change) StopsEarly(command policy.Command) bool {
 	text := c.textOf(command)
-	for _, name := range []string{".mocharc.json", ".mocharc.yml", ".mocharc.js", "jest.config.js", "vitest.config.ts"} {
+	for _, name := range known.FailFastFiles {
 		text += "\n" + c.trees[base].read(path.Join(command.Dir, name))
 	}
 	if failFast.MatchString(strings.ReplaceAll(text, "--no-fail-fast", "")) {
@@ -94,17 +102,21 @@ func (c *Change) trace(setup, checks []policy.Command, services []policy.Service
 		u.dirs[dir] = true
 		u.command(dir, command.Run, true)
 		// Detection may have turned scripts.test into a direct call, and set-up runs the lifecycle scripts.
-		for _, name := range lifecycle {
-			u.script(dir, name)
+		for _, scripts := range known.Scripts {
+			u.runScripts(scripts, dir, scripts.Lifecycle)
 		}
 	}
 	for _, service := range services {
 		// A service such as "node server.js" is the program under test.
-		isProgram := len(service.Run) > 0 && programRunner.MatchString(path.Base(service.Run[0]))
+		isProgram := len(service.Run) > 0 && runsSource(path.Base(service.Run[0]))
 		u.command(".", service.Run, !isProgram)
 		u.command(".", service.Ready, true)
 	}
 	return u
+}
+
+func runsSource(program string) bool {
+	return programRunner.MatchString(program) || known.RunVerbs[program] != ""
 }
 
 func (u *usage) first(key ...string) bool {
@@ -140,16 +152,17 @@ func (u *usage) command(dir string, args []string, named bool) {
 	switch {
 	case interpreter.MatchString(program):
 		u.interpret(dir, program, rest, named)
-	case program == "go" && len(rest) > 1 && rest[0] == "run" && named:
+	case named && len(rest) > 1 && rest[0] != "" && rest[0] == known.RunVerbs[program]:
 		u.file(dir, rest[1])
-	case slices.Contains([]string{"npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all"}, program):
-		for _, arg := range rest {
-			u.script(dir, arg)
-		}
 	case known.TaskFiles[program] != nil:
 		u.make = u.make || program == "make"
 		for _, name := range known.TaskFiles[program] {
 			u.file(dir, name)
+		}
+	}
+	for _, scripts := range known.Scripts {
+		if slices.Contains(scripts.Managers, program) || slices.Contains(scripts.Runners, program) {
+			u.runScripts(scripts, dir, rest)
 		}
 	}
 }
@@ -225,17 +238,18 @@ func (u *usage) recipes(dir, makefile string) {
 	}
 }
 
-// script follows a package script with its pre and post hooks.
-func (u *usage) script(dir, name string) {
-	if !u.first("script", dir, name) {
-		return
-	}
-	manifest := parseSettings("package.json", u.tree.read(path.Join(dir, "package.json")))
-	for _, name := range []string{"pre" + name, name, "post" + name} {
-		u.scripts = append(u.scripts, name)
-		for _, value := range lookup(manifest, []string{"scripts", name}) {
-			if text, ok := value.(string); ok {
-				u.shell(dir, text, true)
+// runScripts follows package scripts, with those that run before and after each.
+func (u *usage) runScripts(scripts ecosystem.Scripts, dir string, names []string) {
+	manifest := path.Join(dir, scripts.Manifest)
+	for _, name := range names {
+		if !u.first("script", manifest, name) {
+			continue
+		}
+		settings := u.tree.settings(manifest)
+		for _, prefix := range scripts.Prefixes {
+			u.scripts[scripts.Manifest] = append(u.scripts[scripts.Manifest], prefix+name)
+			for _, line := range scriptLines(settings, prefix+name) {
+				u.shell(dir, line, true)
 			}
 		}
 	}

@@ -4,23 +4,23 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
-	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // tree is one side's files, changed or not. A file that cannot be read counts as absent.
 type tree struct {
-	files    fs.FS
-	listed   []string
-	packages map[string]string
-	indexed  map[string][]string
+	files   fs.FS
+	listed  []string
+	suites  map[[2]string]string
+	indexed map[string][]string
 }
 
-func newTree(files fs.FS) *tree { return &tree{files: files, packages: map[string]string{}} }
+func newTree(files fs.FS) *tree { return &tree{files: files, suites: map[[2]string]string{}} }
 
 func (t *tree) read(name string) string {
 	content, _ := fs.ReadFile(t.files, name)
@@ -72,7 +72,7 @@ func (t *tree) mentioned(words []mention, chosen func(name string) bool) map[men
 				continue
 			}
 			if code == "" {
-				code = source.Of(name, text).Code(text)
+				code = known.LanguageOf(name, text).Code(text)
 			}
 			if m.isIn(name, code) {
 				found[m] = true
@@ -85,15 +85,11 @@ func (t *tree) mentioned(words []mention, chosen func(name string) bool) map[men
 // mention is a word by which other files refer to one.
 type mention struct{ word, file string }
 
-var (
-	// mustImport matches the files of languages in which nothing is used without an import or a path.
-	mustImport  = regexp.MustCompile(`\.(?:py|[cm]?[jt]sx?|go|rs|sh|bash)$`)
-	importWords = regexp.MustCompile(`\b(?:import|from|require|use|mod)\b|^\s*(?:\w+ )?"[^"]*"$|^\s*\w+,$`)
-)
+var importWords = regexp.MustCompile(`\b(?:import|from|require|use|mod)\b|^\s*(?:\w+ )?"[^"]*"$|^\s*\w+,$`)
 
 // isIn reports whether a program's code refers to the file. A variable that happens to have its name does not.
 func (m mention) isIn(name, code string) bool {
-	if !mustImport.MatchString(name) || strings.Contains(m.word, ".") {
+	if !slices.Contains(known.MustImport, path.Ext(name)) || strings.Contains(m.word, ".") {
 		return hasWord(code, m.word)
 	}
 	for line := range strings.SplitSeq(code, "\n") {
@@ -104,20 +100,22 @@ func (m mention) isIn(name, code string) bool {
 	return false
 }
 
-// isOwn reports whether a file is the one that is referred to, or for Go a part of the same package.
+// isOwn reports whether a file is the one that is referred to, or a part of the same package.
 func (m mention) isOwn(name string) bool {
-	return name == m.file || path.Ext(m.file) == ".go" && path.Ext(name) == ".go" && path.Dir(name) == path.Dir(m.file)
+	return name == m.file || path.Ext(name) == path.Ext(m.file) && inPackage(name) && path.Dir(name) == path.Dir(m.file)
 }
 
-var folderModule = regexp.MustCompile(`\.go$|^(?:index|__init__|mod|lib)\.\w+$`)
+// inPackage reports whether a file is built and imported with the rest of its folder.
+func inPackage(name string) bool { return known.SourceOf(name).Packages != nil }
 
 // asModule is the word by which code imports a program's file.
 func asModule(name string) mention {
-	word := path.Base(name)
-	if folderModule.MatchString(word) && path.Dir(name) != "." && path.Ext(name) != ".sh" {
+	word := strings.TrimSuffix(path.Base(name), path.Ext(name))
+	byFolder := inPackage(name) || path.Ext(name) != "" && slices.Contains(known.FolderModules, word)
+	if byFolder && path.Dir(name) != "." && path.Ext(name) != ".sh" {
 		return mention{path.Base(path.Dir(name)), name}
 	}
-	return mention{strings.TrimSuffix(word, path.Ext(word)), name}
+	return mention{word, name}
 }
 
 // asFile is the word by which code opens a file.
@@ -142,18 +140,11 @@ func isWordByte(b byte) bool {
 	return b == '_' || b >= 0x80 || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
 }
 
-// goPackage returns the import path of a folder, or nothing outside a module.
-func (t *tree) goPackage(dir string) string {
-	name, known := t.packages[dir]
-	if known {
-		return name
+// suite returns the runner's name for a folder, or nothing outside a project.
+func (t *tree) suite(packages *ecosystem.Packages, dir string) string {
+	key := [2]string{packages.TestSuffix, dir}
+	if _, asked := t.suites[key]; !asked {
+		t.suites[key] = packages.Suite(dir, t.read)
 	}
-	name = modfile.ModulePath([]byte(t.read(path.Join(dir, "go.mod"))))
-	if name == "" && dir != "." {
-		if parent := t.goPackage(path.Dir(dir)); parent != "" {
-			name = parent + "/" + path.Base(dir)
-		}
-	}
-	t.packages[dir] = name
-	return name
+	return t.suites[key]
 }

@@ -1,9 +1,6 @@
 package change
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"iter"
 	"path"
 	"regexp"
@@ -11,14 +8,15 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 )
 
 // isProgram goes by the name alone. A file with no extension may be a script.
-func isProgram(name string) bool { return path.Ext(name) == "" || source.Of(name, "") != nil }
+func isProgram(name string) bool { return path.Ext(name) == "" || known.LanguageOf(name, "") != nil }
 
 func (t *tree) code(name string) string {
 	text := t.read(name)
-	return source.Of(name, text).Code(text)
+	return known.LanguageOf(name, text).Code(text)
 }
 
 func identifiers(text string) iter.Seq[string] {
@@ -38,8 +36,8 @@ func (t *tree) users(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		m := asModule(name)
 		candidates, refers := t.index()[indexKey(m.word)], m.isIn
-		if private := t.privateGoNames(name); len(private) > 0 {
-			candidates = t.goFiles(path.Dir(name))
+		if private := t.privateNames(name); len(private) > 0 {
+			candidates = t.packageOf(name)
 			refers = func(_, code string) bool { return hasAnyWord(code, private) }
 		} else {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), m.isOwn)
@@ -72,36 +70,17 @@ func (t *tree) index() map[string][]string {
 	return t.indexed
 }
 
-func (t *tree) goFiles(dir string) []string {
-	return slices.DeleteFunc(slices.Clone(t.paths()), func(name string) bool { return path.Ext(name) != ".go" || path.Dir(name) != dir })
+// packageOf lists the files of the package that one is in.
+func (t *tree) packageOf(name string) []string {
+	return slices.DeleteFunc(slices.Clone(t.paths()), func(other string) bool { return !mention{file: name}.isOwn(other) })
 }
 
-// privateGoNames lists what a Go file declares, if only its own package can reach any of it.
-func (t *tree) privateGoNames(name string) []string {
-	if path.Ext(name) != ".go" {
+// privateNames lists what a file of a package declares, if only that package can reach any of it.
+func (t *tree) privateNames(name string) []string {
+	if !inPackage(name) {
 		return nil
 	}
-	parsed, err := parser.ParseFile(token.NewFileSet(), name, t.read(name), parser.SkipObjectResolution)
-	if err != nil {
-		return nil
-	}
-	var names []string
-	for node := range ast.Preorder(parsed) {
-		switch node := node.(type) {
-		case *ast.FuncDecl:
-			names = append(names, node.Name.Name)
-		case *ast.TypeSpec:
-			names = append(names, node.Name.Name)
-		case *ast.ValueSpec:
-			for _, id := range node.Names {
-				names = append(names, id.Name)
-			}
-		}
-	}
-	if slices.ContainsFunc(names, func(n string) bool { return ast.IsExported(n) || n == "init" || n == "main" || n == "_" }) {
-		return nil
-	}
-	return names
+	return known.SourceOf(name).Packages.PrivateNames(t.read(name))
 }
 
 func hasAnyWord(text string, words []string) bool {
@@ -115,7 +94,7 @@ func (c *Change) servesOnlyTests(t *tree, name string, seen set) bool {
 		return true
 	}
 	seen[name] = true
-	if c.isPlainlyProduct(name) || c.isTestedGoAPI(t, name) {
+	if c.isPlainlyProduct(name) || c.isTestedAPI(t, name) {
 		return false
 	}
 	used := false
@@ -128,15 +107,15 @@ func (c *Change) servesOnlyTests(t *tree, name string, seen set) bool {
 	return used
 }
 
-// isTestedGoAPI reports whether a file exports something from a package that has tests of its own.
-func (c *Change) isTestedGoAPI(t *tree, name string) bool {
-	return path.Ext(name) == ".go" && len(t.privateGoNames(name)) == 0 &&
-		(path.Dir(name) == "." || slices.ContainsFunc(t.goFiles(path.Dir(name)), c.isTestCode))
+// isTestedAPI reports whether a file exports something from a package that has tests of its own.
+func (c *Change) isTestedAPI(t *tree, name string) bool {
+	return inPackage(name) && len(t.privateNames(name)) == 0 &&
+		(path.Dir(name) == "." || slices.ContainsFunc(t.packageOf(name), c.isTestCode))
 }
 
 // mayBeHelper asks the base, unless nothing there uses the file: the change itself could add a use to the product.
 func (c *Change) mayBeHelper(f *file) bool {
-	if c.isPlainlyProduct(f.path) || c.isTestedGoAPI(c.trees[f.trusted()], f.path) {
+	if c.isPlainlyProduct(f.path) || c.isTestedAPI(c.trees[f.trusted()], f.path) {
 		return false
 	}
 	if f.entry[base].Exists() {

@@ -90,7 +90,7 @@ func (b Broken) Covers(c Case) bool {
 type Tests struct {
 	Cases  []Case   `json:"cases,omitempty"`
 	Broken []Broken `json:"broken,omitempty"`
-	// Suites lists the Go packages that the run covered, those without tests included.
+	// Suites lists the packages that the run covered, those without tests included, where the format says.
 	Suites []string `json:"suites,omitempty"`
 	// Incomplete says why the report is known to leave tests out.
 	Incomplete string `json:"incomplete,omitempty"`

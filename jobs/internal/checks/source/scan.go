@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// directives look like comments, and are read by the kernel or the compiler.
-var directives = []string{"#!/", "//go:"}
-
 // Code returns a text without its comments, its blank lines and the layout that means nothing. Two texts with the same
 // code behave alike.
 func (l *Language) Code(text string) string {
@@ -31,7 +28,7 @@ func (l *Language) Lines(text string) []string {
 // scanner carries over, from line to line, the comment or string that is open.
 type scanner struct {
 	*Language
-	open *span
+	open *Span
 	// keep is set when what is open is a string, and so is code.
 	keep bool
 	// last is the last byte of code so far, which tells a docstring from a string in an expression.
@@ -42,7 +39,7 @@ type scanner struct {
 
 var (
 	hereDocument = regexp.MustCompile(`<<[-~<]?['"]?([A-Z_][A-Z0-9_]*)\b`)
-	// regexLiteral is JavaScript's, which stands where a value may.
+	// regexLiteral stands where a value may.
 	regexLiteral = regexp.MustCompile(`^/(?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\\[])+/`)
 	beforeValue  = regexp.MustCompile(`(?:^|[(,=:\[!&|?{;>]|return) ?$`)
 )
@@ -56,7 +53,7 @@ func (s *scanner) scan(line string) string {
 		return line + `\n`
 	}
 	code := s.scanCode(line)
-	if s.wordLine != nil && s.Family != Declarative {
+	if s.WordLine != nil && s.Family != Declarative {
 		if m := hereDocument.FindStringSubmatch(code); m != nil {
 			s.hereEnd = m[1]
 		}
@@ -77,7 +74,7 @@ func (s *scanner) scanCode(line string) string {
 			i += n
 			continue
 		}
-		if len(code) == 0 && startsWithAny(rest, directives) {
+		if len(code) == 0 && (strings.HasPrefix(rest, "#!/") || startsWithAny(rest, s.Directives)) {
 			return strings.TrimSpace(rest)
 		}
 		if n := s.opens(rest, len(code) == 0); n > 0 {
@@ -88,11 +85,11 @@ func (s *scanner) scanCode(line string) string {
 			continue
 		}
 		startsWord := i == 0 || strings.IndexByte(" \t;", line[i-1]) >= 0
-		if startsWithAny(rest, s.line) || startsWord && startsWithAny(rest, s.wordLine) {
+		if startsWithAny(rest, s.Line) || startsWord && startsWithAny(rest, s.WordLine) {
 			break
 		}
 		n := tokenLength(rest)
-		if rest[0] == '/' && s.Family == Node && beforeValue.Match(code[max(0, len(code)-len("return ")):]) {
+		if rest[0] == '/' && s.RegexLiterals && beforeValue.Match(code[max(0, len(code)-len("return ")):]) {
 			n = max(n, len(regexLiteral.FindString(rest)))
 		}
 		if rest[0] != ' ' && rest[0] != '\t' {
@@ -114,7 +111,7 @@ func (s *scanner) finish(line, code string, startsInString bool) string {
 		return ""
 	}
 	s.last = code[len(code)-1]
-	if s.indented && !startsInString {
+	if s.Indented && !startsInString {
 		return line[:len(line)-len(strings.TrimLeft(line, " \t"))] + code
 	}
 	return code
@@ -122,24 +119,24 @@ func (s *scanner) finish(line, code string, startsInString bool) string {
 
 // opens starts a block comment or a long string, if one begins here, and returns the length of its delimiter.
 func (s *scanner) opens(rest string, startsLine bool) int {
-	for i, block := range s.blocks {
+	for i, block := range s.Blocks {
 		// The blocks of Ruby and Perl open with "=", and only at the start of a line.
-		if strings.HasPrefix(rest, block.open) && (startsLine || block.open[0] != '=') {
-			s.open = &s.blocks[i]
+		if strings.HasPrefix(rest, block.Open) && (startsLine || block.Open[0] != '=') {
+			s.open = &s.Blocks[i]
 			s.keep = false
-			return len(block.open)
+			return len(block.Open)
 		}
 	}
-	mayBeDocstring := s.docstrings && startsLine && strings.IndexByte(`([{,=+%\`, s.last) < 0
+	mayBeDocstring := s.Docstrings && startsLine && strings.IndexByte(`([{,=+%\`, s.last) < 0
 	prefix := 0
 	if mayBeDocstring && rest[0] == 'r' {
 		prefix = 1
 	}
-	for i, long := range s.long {
-		if strings.HasPrefix(rest[prefix:], long.open) {
-			s.open = &s.long[i]
+	for i, long := range s.Long {
+		if strings.HasPrefix(rest[prefix:], long.Open) {
+			s.open = &s.Long[i]
 			s.keep = !mayBeDocstring
-			return prefix + len(long.open)
+			return prefix + len(long.Open)
 		}
 	}
 	return 0
@@ -148,12 +145,12 @@ func (s *scanner) opens(rest string, startsLine bool) int {
 // through returns how much of a line belongs to what is open, and closes that if it ends there.
 func (s *scanner) through(rest string) int {
 	for i := 0; i < len(rest); i++ {
-		if strings.HasPrefix(rest[i:], s.open.close) {
-			n := i + len(s.open.close)
+		if strings.HasPrefix(rest[i:], s.open.Close) {
+			n := i + len(s.open.Close)
 			s.open = nil
 			return n
 		}
-		if rest[i] == '\\' && !s.open.raw {
+		if rest[i] == '\\' && s.open.Escapes {
 			i++
 		}
 	}

@@ -5,6 +5,7 @@ package bicep
 import (
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -14,6 +15,10 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:    "bicep",
 	Builtin: &ecosystem.Builtin{Command: validate, DetectedBy: templates, Fallback: plainFallback, ReadScan: readScan},
+
+	Languages: []source.Language{
+		{Extensions: "bicep bicepparam", Family: source.Declarative, WordLine: source.Slashes, Blocks: []source.Span{source.StarBlock}},
+	},
 
 	Programs:    map[string]string{"bicep": ""},
 	BuildCaches: []string{".bicep/br"},

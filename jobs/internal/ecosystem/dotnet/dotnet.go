@@ -9,8 +9,14 @@ import (
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:   "dotnet",
-	Family: source.DotNet,
+	Name: "dotnet",
+
+	Languages: []source.Language{
+		source.LikeC("cs", source.TripleQuotes...),
+		{Extensions: "fs fsx", Line: source.Slashes, Blocks: []source.Span{{Open: "(*", Close: "*)"}}, Long: source.TripleQuotes, Indented: true},
+		{Extensions: "vb", Line: []string{"'"}},
+	},
+	Source: ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*using (?:Xunit|NUnit)`}},
 
 	Layout: sandbox.ToolchainLayout{Flat: sandbox.Installation{
 		Marks: []string{"dotnet"}, Parts: []string{"host", "sdk", "sdk-manifests", "shared", "packs", "templates", "metadata"},

@@ -6,7 +6,6 @@ package golang
 import (
 	"regexp"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -14,10 +13,11 @@ import (
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:     "go",
-	Family:   source.Go,
-	Detect:   detect,
-	Registry: registry,
+	Name:      "go",
+	Languages: languages,
+	Source:    sourceRules,
+	Detect:    detect,
+	Registry:  registry,
 
 	WorkspaceFiles:  []string{"go.work"},
 	Manifests:       []string{"go.mod"},
@@ -27,8 +27,11 @@ var Ecosystem = &ecosystem.Ecosystem{
 		Tests:        []string{`go(?: run)? test`},
 		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?go test\b`),
 		InScript:     regexp.MustCompile(`\bgo test\b|gotestsum`),
+		RunVerbs:     map[string]string{"go": "run"},
 	},
-	Runner:          ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, Resume: resume, BaseFirst: true},
+	Runner: ecosystem.Runner{
+		IsCall: isTest, AskForResults: askForResults, Narrow: narrow, OnlySuites: onlyPackages, Resume: resume, BaseFirst: true,
+	},
 	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},
 	CoverageFormats: []ecosystem.CoverageFormat{{Name: coverageFormat, Read: ReadCoverage}},
 

@@ -25,16 +25,16 @@ func askForResults(c policy.Command) policy.Command {
 }
 
 func narrow(args []string, _ string, tests ecosystem.Selection) ([]string, bool) {
-	narrowed, ok := OnlyPackages(args, tests.Suites())
+	narrowed, ok := onlyPackages(args, tests.Suites())
 	if slices.Contains(tests.Declared(), "") || ecosystem.HasFlag(args, "-run", "-args") {
 		return narrowed, ok
 	}
 	return slices.Insert(slices.Clone(narrowed), 2, "-run=^"+tests.Pattern()+"$"), true
 }
 
-// OnlyPackages puts packages in the place of "./..." in a call of go test. Each package is a process of its own, so
+// onlyPackages puts packages in the place of "./..." in a call of go test. Each package is a process of its own, so
 // leaving others out changes nothing.
-func OnlyPackages(args, packages []string) ([]string, bool) {
+func onlyPackages(args, packages []string) ([]string, bool) {
 	last := len(args) - 1
 	if !isTest(args) || args[last] != "./..." || !strings.HasPrefix(args[last-1], "-") && last != 2 ||
 		args[last-1] == "-coverpkg" || slices.Contains(args, "-args") ||

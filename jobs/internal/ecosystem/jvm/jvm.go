@@ -10,8 +10,13 @@ import (
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:   "jvm",
-	Family: source.JVM,
+	Name: "jvm",
+
+	Languages: []source.Language{
+		source.LikeC("java kt scala groovy", source.TripleQuotes...),
+		{Extensions: "clj cljs cljc", Line: []string{";"}},
+	},
+	Source: ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*import (?:static )?org\.(?:junit|testng)`}},
 
 	Manifests:      []string{"pom.xml", "build.gradle", "build.gradle.kts"},
 	WorkspaceFiles: []string{"settings.gradle", "settings.gradle.kts"},

@@ -1,6 +1,7 @@
 package known
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/tools/txtar"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -133,11 +135,9 @@ func TestTablesAreWellFormed(t *testing.T) {
 			for program, behind := range e.Programs {
 				assert.True(t, behind == "" || slices.Contains(slices.Collect(maps.Keys(Programs)), behind), "%s, behind %s", behind, program)
 			}
-			if len(e.Manifests) > 0 || e.Calls.OwnTestsOnly != nil || e.Family != "" {
-				assert.Same(t, e, OfFamily(e.Family), "it needs a family of its own")
-			}
-			for _, pattern := range slices.Concat(e.Calls.Tests, e.Calls.EveryMember, e.Calls.Interpreters) {
-				assert.NotRegexp(t, pattern, "", "it would match every command")
+			assert.Same(t, e, OfFamily(e.Family()), "its name is taken")
+			for _, pattern := range slices.Concat(e.Calls.Tests, e.Calls.EveryMember, e.Calls.Interpreters, e.Source.Frameworks) {
+				assert.NotRegexp(t, pattern, "", "it would match everything")
 			}
 			if e.Registry != nil {
 				assert.Regexp(t, `^[a-z]+$`, e.Registry.Preset, "a preset must not look like a host")
@@ -154,6 +154,7 @@ func TestTablesAreWellFormed(t *testing.T) {
 
 func TestNoTwoEcosystemsClaimOneKey(t *testing.T) {
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(Presets))), len(Presets))
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Calls.RunVerbs })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Programs })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.BuildFolders })
@@ -193,5 +194,70 @@ func TestNoRunnerTouchesACommandThatIsNotItsOwn(t *testing.T) {
 		narrowed, ok := Narrow(args, "", tests)
 		assert.False(t, ok, args)
 		assert.Equal(t, args, narrowed)
+	}
+}
+
+// A change to comments alone is never proven, so each language must tell them from code, and find code after them.
+func TestEveryLanguageTellsCodeFromComments(t *testing.T) {
+	for _, e := range Ecosystems {
+		for _, declared := range e.Languages {
+			require.Regexp(t, `^[a-z0-9]+( [a-z0-9]+)*$`, declared.Extensions, e.Name)
+			var comments []string
+			for _, start := range slices.Concat(declared.Line, declared.WordLine) {
+				comments = append(comments, start+" note")
+			}
+			for _, block := range declared.Blocks {
+				comments = append(comments, block.Open+"\nnote\n"+block.Close)
+			}
+			require.NotEmpty(t, comments, declared.Extensions)
+			for _, comment := range comments {
+				assert.Equal(t, "before\nafter", declared.Code("before\n"+comment+"\nafter\n"), "%s: %s", declared.Extensions, comment)
+			}
+			family := cmp.Or(declared.Family, e.Family())
+			for extension := range strings.FieldsSeq(declared.Extensions) {
+				assert.True(t, e.Name == "other" || LanguageOf("a."+extension, "").Family == family, "%s is taken", extension)
+			}
+			for program := range strings.FieldsSeq(declared.Interpreters) {
+				assert.True(t, e.Name == "other" || LanguageOf("a", "#!/usr/bin/env "+program).Family == family, "%s is taken", program)
+			}
+		}
+	}
+}
+
+func TestSourceRulesAreWholeAndFindNothingInNoise(t *testing.T) {
+	for _, e := range Ecosystems {
+		t.Run(e.Name, func(t *testing.T) {
+			rules, name := &e.Source, "src/a"+e.Source.Extension
+			nothing := func(string) string { return "" }
+			if rules.Extension != "" {
+				require.Same(t, rules, SourceOf(name), "its extension is taken")
+				require.Equal(t, e.Family(), LanguageOf(name, "").Family)
+			} else {
+				assert.Zero(t, ecosystem.Source{
+					TestsAreFunctions: rules.TestsAreFunctions, SuiteIsModule: rules.SuiteIsModule, Packages: rules.Packages,
+					Hooks: rules.Hooks, Doctest: rules.Doctest, InlineTests: rules.InlineTests, IsTestModule: rules.IsTestModule,
+				}, "these hold for no file without an Extension")
+			}
+			if rules.MayEndUnseen != nil {
+				assert.NotNil(t, e.Calls.InScript, "nothing would show that its runner was called")
+			}
+			if packages := rules.Packages; packages != nil {
+				assert.Empty(t, packages.PrivateNames("noise"))
+				assert.Empty(t, packages.Suite("src", nothing))
+				assert.True(t, policy.Match(ForPolicy().TestFiles, "src/a"+packages.TestSuffix))
+			}
+			if rules.IsTestModule != nil {
+				assert.False(t, rules.IsTestModule(name, func(string) []string { return []string{"", "noise"} }))
+			}
+			for _, noise := range []string{"", "noise", "}{", "\x00\xff"} {
+				if rules.InlineTests != nil {
+					assert.Equal(t, noise, rules.InlineTests(noise).WithTestsOf(source.Inline{}), "all of it is code")
+				}
+			}
+			for _, scripts := range e.Calls.Scripts {
+				assert.Contains(t, e.Manifests, scripts.Manifest)
+				assert.Contains(t, scripts.Prefixes, "", "the script itself would not be followed")
+			}
+		})
 	}
 }

@@ -7,12 +7,7 @@ import (
 
 // RunnerOf returns the runner that a command calls itself, or an empty one.
 func RunnerOf(args []string) ecosystem.Runner {
-	for _, e := range Ecosystems {
-		if e.Runner.IsCall != nil && e.Runner.IsCall(args) {
-			return e.Runner
-		}
-	}
-	return ecosystem.Runner{}
+	return find(func(e *ecosystem.Ecosystem) bool { return e.Runner.IsCall != nil && e.Runner.IsCall(args) }).Runner
 }
 
 // maxNames keeps a filter well under the limit for one argument. More tests than this are hardly a narrow run.

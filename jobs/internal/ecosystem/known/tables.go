@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -20,6 +19,8 @@ var (
 	RunnerFiles     = list(func(e *ecosystem.Ecosystem) []string { return e.RunnerFiles })
 	RunnerKeys      = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.RunnerKeys })
 	RunnerText      = table(func(e *ecosystem.Ecosystem) map[string]*regexp.Regexp { return e.RunnerText })
+	FailFastFiles   = list(func(e *ecosystem.Ecosystem) []string { return e.FailFastFiles })
+	GitHookKeys     = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.GitHookKeys })
 )
 
 // What a command line does. See [ecosystem.Calls].
@@ -29,6 +30,8 @@ var (
 	TestCalls    = list(func(e *ecosystem.Ecosystem) []string { return e.Calls.Tests })
 	Wrappers     = list(func(e *ecosystem.Ecosystem) []string { return e.Calls.Wrappers })
 	TaskFiles    = lists(func(e *ecosystem.Ecosystem) map[string][]string { return e.Calls.TaskFiles })
+	RunVerbs     = table(func(e *ecosystem.Ecosystem) map[string]string { return e.Calls.RunVerbs })
+	Scripts      = list(func(e *ecosystem.Ecosystem) []ecosystem.Scripts { return e.Calls.Scripts })
 )
 
 // What toolchains are made of, and what they leave behind.
@@ -58,16 +61,6 @@ func registries() (all []egress.Registry, presets []string) {
 	return slices.Clip(all), slices.Clip(presets)
 }
 
-// OfFamily returns the ecosystem of a family of languages, or an empty one.
-func OfFamily(family source.Family) *ecosystem.Ecosystem {
-	for _, e := range Ecosystems {
-		if family != "" && e.Family == family {
-			return e
-		}
-	}
-	return &ecosystem.Ecosystem{}
-}
-
 // VersionCall returns the arguments that make one of the Programs print its version. It may be given by a path.
 func VersionCall(program string) []string {
 	for _, e := range Ecosystems {
@@ -86,6 +79,16 @@ func Builtin(c policy.Command) ecosystem.Builtin {
 		}
 	}
 	return ecosystem.Builtin{}
+}
+
+// none stands for an ecosystem that was not found.
+var none ecosystem.Ecosystem
+
+func find(matches func(*ecosystem.Ecosystem) bool) *ecosystem.Ecosystem {
+	if i := slices.IndexFunc(Ecosystems, matches); i >= 0 {
+		return Ecosystems[i]
+	}
+	return &none
 }
 
 func list[T any](field func(*ecosystem.Ecosystem) []T) []T {

@@ -5,23 +5,24 @@ package node
 import (
 	"regexp"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:     "node",
-	Family:   source.Node,
-	Detect:   detect,
-	Registry: registry,
+	Name:      "node",
+	Languages: languages,
+	Source:    sourceRules,
+	Detect:    detect,
+	Registry:  registry,
 
 	TestFiles: []string{
 		"**/*{.,_,-}{test,spec,cy,e2e}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",
 		"**/{test,test-*}.{js,cjs,mjs,ts,cts,mts}",
 	},
 	Manifests:       []string{"package.json"},
+	IsManifest:      isManifest,
 	WorkspaceFiles:  []string{"pnpm-workspace.yaml"},
 	DependencyFiles: []string{"**/package{,-lock}.json", "**/npm-shrinkwrap.json", "**/pnpm-lock.yaml", "**/yarn.lock"},
 
@@ -36,6 +37,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 		"**/pnpm-workspace.yaml":      regexp.MustCompile(`(?m)^(?:scriptShell|nodeOptions).*$`),
 		"**/vite.config.{,m,c}{j,t}s": regexp.MustCompile(`(?s)\btest\s*:.*`),
 	},
+	FailFastFiles: []string{".mocharc.json", ".mocharc.yml", ".mocharc.js", "jest.config.js", "vitest.config.ts"},
+	GitHookKeys:   map[string][]string{"package.json": {"husky", "simple-git-hooks", "pre-commit", "lint-staged", "gitHooks"}},
 
 	Calls: ecosystem.Calls{
 		Tests:        []string{`(?:npm|pnpm|yarn)(?: run)? test`, `node --test`},
@@ -44,6 +47,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 		EveryMember:  []string{`--workspaces?\b`, ` -ws\b`, `pnpm (?:-r|--recursive)\b`, `\b(?:workspaces|turbo|nx|lerna)\b`},
 		Interpreters: []string{"node", "tsx", "ts-node", "bun"},
 		Wrappers:     []string{"npx", "cross-env", "c8", "nyc"},
+		Scripts: []ecosystem.Scripts{{
+			Manifest: "package.json", Managers: []string{"npm", "pnpm", "yarn"}, Runners: []string{"run-s", "run-p", "npm-run-all"},
+			Lifecycle: []string{"test", "install", "prepare", "prepublish"}, Prefixes: []string{"pre", "", "post"},
+		}},
 	},
 	Runner: ecosystem.Runner{Narrow: narrow},
 

@@ -12,6 +12,15 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name: "other",
 
+	Languages: languages,
+	Source: ecosystem.Source{
+		Frameworks: []string{
+			`^\s*use Test2?::`, `^\s*import XCTest`, `#include ?[<"](?:gtest/|catch2/|cmocka|unity\.h|check\.h|CUnit/|doctest)`,
+			`["']not ok\b`, // TAP, written by hand
+		},
+		MustImport: []string{".sh", ".bash"},
+	},
+
 	TestFiles: []string{
 		"**/*_test.{go,py,rs,rb,exs,dart,lua,zig,clj,php}",
 		"**/test_*.{py,rb,lua,pl}",

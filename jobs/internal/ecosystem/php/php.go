@@ -9,8 +9,12 @@ import (
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:   "php",
-	Family: source.PHP,
+	Name: "php",
+
+	Languages: []source.Language{
+		{Extensions: "php", Interpreters: "php", Line: source.Slashes, WordLine: []string{"# "}, Blocks: []source.Span{source.StarBlock}},
+	},
+	Source: ecosystem.Source{Frameworks: []string{`^\s*use PHPUnit\\`}},
 
 	Manifests: []string{"composer.json"},
 

@@ -4,20 +4,21 @@ package python
 import (
 	"regexp"
 
-	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/sandbox"
 )
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:     "python",
-	Family:   source.Python,
-	Detect:   detect,
-	Registry: registry,
+	Name:      "python",
+	Languages: languages,
+	Source:    sourceRules,
+	Detect:    detect,
+	Registry:  registry,
 
 	TestFiles:       []string{"**/{tests,conftest}.py"},
 	Manifests:       []string{"pyproject.toml", "setup.py"},
+	IsManifest:      isManifest,
 	DependencyFiles: []string{"**/{uv,poetry,Pipfile}.lock", "**/{pyproject.toml,Pipfile}", "**/{requirements,constraints}*.txt"},
 
 	RunnerFiles: []string{"**/{sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}"},

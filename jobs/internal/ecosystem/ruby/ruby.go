@@ -9,8 +9,12 @@ import (
 
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
-	Name:   "ruby",
-	Family: source.Ruby,
+	Name: "ruby",
+
+	Languages: []source.Language{
+		{Extensions: "rb rake", Interpreters: "ruby", WordLine: source.Hash, Blocks: []source.Span{{Open: "=begin", Close: "=end"}}},
+	},
+	Source: ecosystem.Source{Frameworks: []string{`^\s*require ['"](?:minitest|rspec|test/unit)`}},
 
 	Manifests:       []string{"Gemfile"},
 	DependencyFiles: []string{"**/Gemfile{,.lock}"},

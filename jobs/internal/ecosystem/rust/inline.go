@@ -1,26 +1,12 @@
 package rust
 
 import (
-	"cmp"
+	"path"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 )
-
-// testItem is an item under #[cfg(test)] or #[test], with its attributes and doc comments.
-type testItem struct {
-	start, end int
-	// scope names the modules and impl blocks around it.
-	scope string
-}
-
-// Source is a file whose inline tests have been found.
-type Source struct {
-	text  string
-	items []testItem
-	// ends maps each scope to the offset at which it closes.
-	ends map[string]int
-}
 
 var (
 	testAttribute = regexp.MustCompile(`^#\s*\[\s*(cfg\s*\(\s*(all\s*\(\s*)?test\s*[,)]|(\w+::)*(test|rstest)\s*[\](])`)
@@ -99,9 +85,10 @@ func endOfItem(blank string, from int) int {
 	return len(blank)
 }
 
-// Parse finds the inline tests in the text of a file. It counts brackets, and is no parser of the language.
-func Parse(text string) Source {
-	f := Source{text: text, ends: map[string]int{"": len(text)}}
+// InlineTests finds the items under #[cfg(test)] or #[test], with their attributes and doc comments. It counts brackets,
+// and is no parser of the language.
+func InlineTests(text string) source.Inline {
+	f := source.Inline{Text: text, ScopeEnds: map[string]int{"": len(text)}}
 	blank, scopes := blankOut(text), []string{""}
 	itemStart := 0 // just after the previous item
 	for i := 0; i < len(blank); i++ {
@@ -110,7 +97,7 @@ func Parse(text string) Source {
 		case '#':
 			if testAttribute.MatchString(blank[i:]) {
 				end := endOfItem(blank, i)
-				f.items = append(f.items, testItem{startOfItem(text, blank, itemStart), end, scope})
+				f.Items = append(f.Items, source.TestItem{Start: startOfItem(text, blank, itemStart), End: end, Scope: scope})
 				i, itemStart = end-1, end
 			} else if strings.HasPrefix(blank[i:], "#![") { // An inner attribute belongs to the scope, not the next item.
 				i += max(strings.IndexByte(blank[i:], ']'), 0)
@@ -125,7 +112,8 @@ func Parse(text string) Source {
 			itemStart = i + 1
 		case '}':
 			if len(scopes) > 1 {
-				f.ends[scope], scopes = i, scopes[:len(scopes)-1]
+				f.ScopeEnds[scope] = i
+				scopes = scopes[:len(scopes)-1]
 			}
 			itemStart = i + 1
 		case ';':
@@ -148,66 +136,24 @@ func startOfItem(text, blank string, previous int) int {
 	}
 }
 
-// IsEmpty reports whether no text was parsed.
-func (f Source) IsEmpty() bool { return f.text == "" }
-
-// HasTests reports whether the file has any test item.
-func (f Source) HasTests() bool { return len(f.items) > 0 }
-
-// Tests is the text of the test items alone.
-func (f Source) Tests() string {
-	var b strings.Builder
-	for _, item := range f.items {
-		b.WriteString(f.text[item.start:item.end] + "\n")
-	}
-	return b.String()
-}
-
-// TestsInPlace is the text of the test items, each on the lines that it has in the file.
-func (f Source) TestsInPlace() string {
-	var b strings.Builder
-	done := 0
-	for _, item := range f.items {
-		before := f.text[done:item.start]
-		margin := len(before) - len(strings.TrimRight(before, " \t"))
-		b.WriteString(strings.Repeat("\n", strings.Count(before, "\n")))
-		b.WriteString(f.text[item.start-margin : item.end])
-		done = item.end
-	}
-	return b.String()
-}
-
-// WithTestsOf returns f's code with other's test items. They take the places of f's own, scope by scope and in order,
-// which keeps the difference small. Those of a scope that f lacks are left out.
-func (f Source) WithTestsOf(other Source) string {
-	type splice struct {
-		start, end int
-		text       string
-	}
-	waiting := map[string][]string{}
-	for _, item := range other.items {
-		waiting[item.scope] = append(waiting[item.scope], other.text[item.start:item.end])
-	}
-	var splices []splice
-	for _, item := range f.items {
-		s := splice{start: item.start, end: item.end}
-		if queue := waiting[item.scope]; len(queue) > 0 {
-			s.text = queue[0]
-			waiting[item.scope] = queue[1:]
+// isTestModule reports whether a file is, or is inside, a module declared as "#[cfg(test)] mod name;". Every version
+// that declares the module must mark it, so that code cannot be passed off as tests.
+func isTestModule(name string, versions func(name string) []string) bool {
+	for module := strings.TrimSuffix(strings.TrimSuffix(name, ".rs"), "/mod"); module != "."; module = path.Dir(module) {
+		declaration := regexp.MustCompile(`\bmod\s+` + regexp.QuoteMeta(path.Base(module)) + `\s*;`)
+		dir := path.Dir(module)
+		asTest, asCode := false, false
+		for _, parent := range []string{dir + ".rs", dir + "/mod.rs", dir + "/lib.rs", dir + "/main.rs"} {
+			for _, text := range versions(path.Clean(parent)) {
+				if declaration.MatchString(text) {
+					marked := declaration.MatchString(InlineTests(text).Tests())
+					asTest, asCode = asTest || marked, asCode || !marked
+				}
+			}
 		}
-		splices = append(splices, s)
-	}
-	for scope, queue := range waiting {
-		if end, ok := f.ends[scope]; ok && len(queue) > 0 {
-			splices = append(splices, splice{end, end, "\n" + strings.Join(queue, "\n\n") + "\n"})
+		if asTest && !asCode {
+			return true
 		}
 	}
-	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
-	var b strings.Builder
-	done := 0
-	for _, s := range splices {
-		b.WriteString(f.text[done:s.start] + s.text)
-		done = s.end
-	}
-	return b.String() + f.text[done:]
+	return false
 }

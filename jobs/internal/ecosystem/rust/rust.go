@@ -1,5 +1,5 @@
 // Package rust is the ecosystem of Rust: Cargo, and cargo test. Rust keeps tests in the files of its code, so the
-// package also finds those, as a [Source], for the checks to tell the two apart.
+// package also finds those, for the checks to tell the two apart.
 package rust
 
 import (
@@ -14,9 +14,16 @@ import (
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "rust",
-	Family:   source.Rust,
 	Detect:   detect,
 	Registry: registry,
+
+	Languages: []source.Language{
+		source.LikeC("rs", source.Span{Open: `r#"`, Close: `"#`}, source.Span{Open: `"`, Close: `"`, Escapes: true}),
+	},
+	Source: ecosystem.Source{
+		Compiled: true, MustImport: []string{".rs"}, FolderModules: []string{"mod", "lib"},
+		Extension: ".rs", TestsAreFunctions: true, InlineTests: InlineTests, IsTestModule: isTestModule,
+	},
 
 	TestFiles:       []string{"**/{tests,*_tests}.rs"},
 	Manifests:       []string{"Cargo.toml"},

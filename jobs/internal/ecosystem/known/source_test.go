@@ -1,4 +1,4 @@
-package source
+package known
 
 import (
 	"strings"
@@ -19,7 +19,7 @@ func TestCommentsAndLayoutAreNotCode(t *testing.T) {
 		{"a.sql", "select 1\n", "-- One.\nselect 1\n"},
 		{"tool", "#!/usr/bin/env python3\nf()\n", "#!/usr/bin/env python3\n# Calls.\nf()\n"},
 	} {
-		language := Of(tc[0], tc[1])
+		language := LanguageOf(tc[0], tc[1])
 		require.NotNil(t, language, tc[0])
 		assert.Equal(t, language.Code(tc[1]), language.Code(tc[2]), tc[0])
 	}
@@ -36,18 +36,18 @@ func TestWhatOnlyLooksLikeACommentIsCode(t *testing.T) {
 		"a.rb": {"a =beginX"},
 	} {
 		for _, text := range texts {
-			language := Of(name, "")
+			language := LanguageOf(name, "")
 			assert.NotEqual(t, language.Code(text), language.Code(strings.ReplaceAll(text, "X", "Y")), text)
 		}
 	}
-	python := Of("a.py", "")
+	python := LanguageOf("a.py", "")
 	assert.NotEqual(t, python.Code("if a:\n  b\n  c"), python.Code("if a:\n  b\nc"))
 	assert.NotEqual(t, python.Code("s = '''\n\n'''"), python.Code("s = '''\n'''"))
 }
 
 func TestDataIsNoProgram(t *testing.T) {
 	for _, name := range []string{"a.txt", "a.json", "Makefile", "a.html", "a.golden"} {
-		assert.Nil(t, Of(name, "# text\n"), name)
+		assert.Nil(t, LanguageOf(name, "# text\n"), name)
 	}
 }
 
@@ -55,7 +55,7 @@ func FuzzLines(f *testing.F) {
 	f.Add("a = '''b\\\n''' # c\n/* d */ `e\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{"a.py", "a.js", "a.rb", "a.tmpl"} {
-			require.Len(t, Of(name, "").Lines(text), strings.Count(text, "\n")+1)
+			require.Len(t, LanguageOf(name, "").Lines(text), strings.Count(text, "\n")+1)
 		}
 	})
 }
