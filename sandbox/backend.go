@@ -49,11 +49,13 @@ func Evict(ctx context.Context, backend Backend, workspaceID string) error {
 
 // Instance is a started guest: the byte stream to it, and what the backend does to contain it.
 type Instance interface {
-	// Close kills every process of the sandbox and waits for them. It may be called more than once. A Read that
-	// fails because the guest died should say why.
+	// Close kills every process of the sandbox and waits for them. It is called once.
 	io.ReadWriteCloser
-	// Held reports the limits that the backend itself enforces. The guest is asked to hold the others.
+	// Held reports the limits that the backend itself enforces. The guest is asked to enforce the others.
 	Held() Held
+	// Explain says why the stream has failed with cause, and may wait for the platform to tell. It is called at most
+	// once. A guest that has not answered with a single byte has probably never run.
+	Explain(cause error, answered bool) error
 }
 
 // Workspace is an entry of a backend's listing.

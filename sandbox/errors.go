@@ -78,6 +78,21 @@ func Unreachable(op, format string, args ...any) *Error {
 	return failure
 }
 
+// Busy is the error for a workspace that another sandbox is using.
+func Busy(workspace string) error {
+	return Errorf(CodeBusy, "lock", "a sandbox is using the workspace %s", workspace)
+}
+
+// NoWorkspace is the error for a workspace that does not meet Spec.MustExist.
+func NoWorkspace(workspace string) error {
+	return Errorf(CodeNoWorkspace, "start", "%s does not exist, and may not be created", workspace)
+}
+
+// OutOfMemory is the error for a sandbox that was ended as a whole at its limit on memory.
+func OutOfMemory() error {
+	return &Error{Code: CodeLimit, Op: "run", Limit: Memory, Err: errors.New("the sandbox ran out of memory and was ended")}
+}
+
 // CodeOf returns the code of the Error in err's chain, or "" if there is none.
 func CodeOf(err error) Code {
 	if e, ok := errors.AsType[*Error](err); ok {

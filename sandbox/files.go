@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
@@ -32,45 +33,23 @@ type FileInfo struct {
 // In every file call a path is relative to Root, or absolute under Root or Home. One that leads elsewhere, by itself
 // or through a link, is CodeOutside.
 func (s *Sandbox) ReadFile(ctx context.Context, name string, maxBytes int64) ([]byte, error) {
-	c, err := s.begin(ctx, wire.Request{Op: wire.OpRead, Path: []byte(name), Max: maxBytes})
+	content := []byte{}
+	_, err := s.download(ctx, wire.Request{Op: wire.OpRead, Path: []byte(name), Max: maxBytes}, func(c *call, data []byte) error {
+		if int64(len(content)+len(data)) > maxBytes {
+			return Errorf(CodeTooLarge, c.op, "%s has more than %d bytes", name, maxBytes)
+		}
+		content = append(content, data...)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer c.end()
-	content := []byte{}
-	for {
-		kind, payload, err := c.Receive()
-		if err != nil {
-			return nil, c.broken(err)
-		}
-		if kind != wire.Data {
-			if _, err := c.decode(kind, payload); err != nil {
-				return nil, err
-			}
-			return content, nil
-		}
-		if int64(len(content)+len(payload)) > maxBytes {
-			return nil, Errorf(CodeTooLarge, c.op, "%s has more than %d bytes", name, maxBytes)
-		}
-		content = append(content, payload...)
-	}
+	return content, nil
 }
 
 // WriteFile replaces a file in one step, making its parents. An existing file keeps its mode; a new one gets 0644.
 func (s *Sandbox) WriteFile(ctx context.Context, name string, content []byte) error {
-	c, err := s.begin(ctx, wire.Request{Op: wire.OpWrite, Path: []byte(name)})
-	if err != nil {
-		return err
-	}
-	defer c.end()
-	if _, err := c.SendData(content); err != nil {
-		return c.broken(err)
-	}
-	if err := c.Send(wire.EOF, nil); err != nil {
-		return c.broken(err)
-	}
-	_, err = c.reply()
-	return err
+	return s.upload(ctx, wire.Request{Op: wire.OpWrite, Path: []byte(name)}, bytes.NewReader(content))
 }
 
 // Stat describes a file, without following a link at the end of the path.

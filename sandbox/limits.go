@@ -8,6 +8,17 @@ type Limits struct {
 	DiskBytes   int64
 }
 
+// HeldBy describes each of the limits that is set, as enforced by one mechanism.
+func (l Limits) HeldBy(by Mechanism) (held []HeldLimit) {
+	values := []float64{float64(l.MemoryBytes), float64(l.Processes), l.CPUs, float64(l.DiskBytes)}
+	for i, resource := range []Resource{Memory, Processes, CPU, Disk} {
+		if values[i] > 0 {
+			held = append(held, HeldLimit{Resource: resource, Value: values[i], By: by})
+		}
+	}
+	return held
+}
+
 // Resource names something that is limited.
 type Resource string
 
@@ -22,7 +33,7 @@ const (
 // Mechanism says how a limit is enforced.
 type Mechanism string
 
-// The ways to hold a limit.
+// The ways to enforce a limit.
 const (
 	ByCgroup  Mechanism = "cgroup"
 	ByRlimit  Mechanism = "rlimit"

@@ -46,7 +46,7 @@ func Open(ctx context.Context, backend Backend, spec Spec) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{instance: &watchedInstance{Instance: instance}, traits: backend.Traits()}
+	s := &Sandbox{instance: &watchedInstance{Instance: instance, close: sync.OnceValue(instance.Close)}, traits: backend.Traits()}
 	var stream io.ReadWriteCloser = s.instance
 	if s.traits.Has(Images) { // and so a runtime of the operator's choice
 		stream = wire.Protect(stream)
@@ -97,11 +97,11 @@ func (s *Sandbox) refuseStreams() {
 
 // abandon ends a sandbox whose guest can no longer be relied on.
 func (s *Sandbox) abandon(cause error) {
-	s.instance.record(cause)
+	s.instance.cause.CompareAndSwap(nil, &cause)
 	_ = s.session.Close()
 }
 
-// greet checks the guest's version and asks it to hold the limits that the backend does not.
+// greet checks the guest's version and asks it to enforce the limits that the backend does not.
 func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
 	backend := s.instance.Held()
 	left := func(resource Resource) bool { return backend.Limit(resource).By == NotHeld }
@@ -134,21 +134,18 @@ func (s *Sandbox) greet(ctx context.Context, spec Spec) error {
 	s.onlyLoopback = reply.OnlyLoopback
 	s.neighbour = reply.Neighbour
 	s.held = Held{Seccomp: backend.Seccomp || reply.Seccomp, NoNewPrivs: backend.NoNewPrivs || reply.NoNewPrivs}
-	add := func(resource Resource, asked, byGuest float64, by Mechanism) {
-		switch {
-		case asked == 0:
-		case !left(resource):
-			s.held.Limits = append(s.held.Limits, backend.Limit(resource))
-		case byGuest > 0:
-			s.held.Limits = append(s.held.Limits, HeldLimit{Resource: resource, Value: byGuest, By: by})
-		default:
-			s.held.Limits = append(s.held.Limits, HeldLimit{Resource: resource, Value: asked, By: NotHeld})
+	byGuest := Held{Limits: slices.Concat(
+		Limits{MemoryBytes: reply.Limits.MemoryBytes, Processes: reply.Limits.Processes}.HeldBy(ByRlimit),
+		Limits{CPUs: reply.Limits.CPUs, DiskBytes: reply.Limits.DiskBytes}.HeldBy(ByPolling),
+	)}
+	s.held.Limits = spec.Limits.HeldBy(NotHeld)
+	for i, asked := range s.held.Limits {
+		if !left(asked.Resource) {
+			s.held.Limits[i] = backend.Limit(asked.Resource)
+		} else if limit := byGuest.Limit(asked.Resource); limit.By != NotHeld {
+			s.held.Limits[i] = limit
 		}
 	}
-	add(Memory, float64(spec.Limits.MemoryBytes), float64(reply.Limits.MemoryBytes), ByRlimit)
-	add(Processes, float64(spec.Limits.Processes), float64(reply.Limits.Processes), ByRlimit)
-	add(CPU, spec.Limits.CPUs, reply.Limits.CPUs, ByPolling)
-	add(Disk, float64(spec.Limits.DiskBytes), float64(reply.Limits.DiskBytes), ByPolling)
 	return nil
 }
 
@@ -191,6 +188,52 @@ func (s *Sandbox) ask(ctx context.Context, request wire.Request) (wire.Reply, er
 	}
 	defer c.end()
 	return c.reply()
+}
+
+// download makes a call whose reply follows some data. An error from take ends the call.
+func (s *Sandbox) download(ctx context.Context, request wire.Request, take func(c *call, data []byte) error) (wire.Reply, error) {
+	c, err := s.begin(ctx, request)
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	defer c.end()
+	for {
+		kind, payload, err := c.Receive()
+		if err != nil {
+			return wire.Reply{}, c.broken(err)
+		}
+		if kind != wire.Data {
+			return c.decode(kind, payload)
+		}
+		if err := take(c, payload); err != nil {
+			return wire.Reply{}, err
+		}
+	}
+}
+
+// upload makes a call whose request is followed by data.
+func (s *Sandbox) upload(ctx context.Context, request wire.Request, data io.Reader) error {
+	c, err := s.begin(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer c.end()
+	var failed error
+	for buffer := make([]byte, wire.Chunk); failed == nil; {
+		var n int
+		n, failed = data.Read(buffer)
+		if _, err := c.SendData(buffer[:n]); err != nil {
+			return c.broken(err)
+		}
+	}
+	if err := c.Send(wire.EOF, nil); err != nil {
+		return c.broken(err)
+	}
+	_, err = c.reply()
+	if !errors.Is(failed, io.EOF) {
+		return fmt.Errorf("read what to %s: %w", c.op, failed)
+	}
+	return err
 }
 
 func (c *call) end() {
@@ -242,7 +285,7 @@ func (c *call) broken(err error) error {
 		return &Error{Code: CodeClosed, Op: c.op}
 	}
 	s.abandon(err)
-	cause := s.instance.cause()
+	cause := *s.instance.cause.Load()
 	if failure, ok := errors.AsType[*Error](cause); ok {
 		return failure
 	}
@@ -250,35 +293,40 @@ func (c *call) broken(err error) error {
 	return &Error{Code: CodeBroken, Op: c.op, Retryable: true, Err: fmt.Errorf("%.*s", maxFailureText, cause.Error())}
 }
 
-// watchedInstance remembers why the stream ended, which yamux does not pass on.
+// watchedInstance remembers why the stream ended, which yamux does not pass on. It also sees to it that the backend
+// is asked only once to explain that, and to close.
 type watchedInstance struct {
 	Instance
-	mu    sync.Mutex
-	first error
+	close            func() error
+	closed, answered atomic.Bool
+	explaining       sync.Once
+	// cause is the first reason that was found.
+	cause atomic.Pointer[error]
 }
 
 func (w *watchedInstance) Read(p []byte) (int, error) {
 	n, err := w.Instance.Read(p)
-	w.record(err)
+	if n > 0 {
+		w.answered.Store(true)
+	}
+	w.findCause(err)
 	return n, err
 }
 
 func (w *watchedInstance) Write(p []byte) (int, error) {
 	n, err := w.Instance.Write(p)
-	w.record(err)
+	w.findCause(err)
 	return n, err
 }
 
-func (w *watchedInstance) record(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.first == nil {
-		w.first = err
+// findCause holds a failure back from yamux, and so from the calls, until its cause is known.
+func (w *watchedInstance) findCause(err error) {
+	if err != nil && !w.closed.Load() {
+		w.explaining.Do(func() { w.cause.CompareAndSwap(nil, new(w.Explain(err, w.answered.Load()))) })
 	}
 }
 
-func (w *watchedInstance) cause() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.first
+func (w *watchedInstance) Close() error {
+	w.closed.Store(true)
+	return w.close()
 }

@@ -28,7 +28,8 @@ type rogue struct {
 
 type pipeInstance struct{ net.Conn }
 
-func (pipeInstance) Held() Held { return Held{} }
+func (pipeInstance) Held() Held                        { return Held{} }
+func (pipeInstance) Explain(cause error, _ bool) error { return cause }
 
 func (rogue) Traits() Traits { return Traits{Name: "rogue", SharesDisk: true} }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 
@@ -49,54 +48,24 @@ func (s *Sandbox) Mark(ctx context.Context, scope Scope) error {
 // folders, symbolic links and deletions.
 func (s *Sandbox) Snapshot(ctx context.Context, scope Scope, w io.Writer) (Archived, error) {
 	request := scope.request(wire.OpSnapshot)
-	c, err := s.begin(ctx, request)
-	if err != nil {
-		return Archived{}, err
-	}
-	defer c.end()
+	room := request.Max + maxArchiveOverhead
 	// Once a write has failed the rest is still read, so that the guest is not left blocked.
 	var failed error
-	for room := request.Max + maxArchiveOverhead; ; {
-		kind, payload, err := c.Receive()
-		if err != nil {
-			return Archived{}, c.broken(err)
-		}
-		if kind != wire.Data {
-			reply, err := c.decode(kind, payload)
-			summary := reply.Archive
-			return Archived{Entries: summary.Entries, LeftOut: summary.LeftOut, Examples: summary.Examples}, cmp.Or(failed, err)
-		}
-		room -= int64(len(payload))
+	reply, err := s.download(ctx, request, func(c *call, data []byte) error {
+		room -= int64(len(data))
 		if room < 0 {
-			return Archived{}, c.broken(errors.New("the guest sent a snapshot that is over its limit"))
+			return c.broken(errors.New("the guest sent a snapshot that is over its limit"))
 		}
 		if failed == nil {
-			_, failed = w.Write(payload)
+			_, failed = w.Write(data)
 		}
-	}
+		return nil
+	})
+	return Archived(reply.Archive), cmp.Or(failed, err)
 }
 
 // Restore applies a snapshot to files that are as they were at its mark. Whatever the archive holds, it follows no
 // link and writes nothing outside the scope. One that is malformed is CodeInvalid, and may have been applied in part.
 func (s *Sandbox) Restore(ctx context.Context, scope Scope, archive io.Reader) error {
-	c, err := s.begin(ctx, scope.request(wire.OpRestore))
-	if err != nil {
-		return err
-	}
-	defer c.end()
-	var failed error
-	for buffer := make([]byte, wire.Chunk); failed == nil; {
-		var n int
-		n, failed = archive.Read(buffer)
-		if _, err := c.SendData(buffer[:n]); err != nil {
-			return c.broken(err)
-		}
-	}
-	if err := c.Send(wire.EOF, nil); err != nil {
-		return c.broken(err)
-	}
-	if _, err = c.reply(); !errors.Is(failed, io.EOF) {
-		return fmt.Errorf("read the snapshot: %w", failed)
-	}
-	return err
+	return s.upload(ctx, scope.request(wire.OpRestore), archive)
 }

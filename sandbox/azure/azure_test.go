@@ -13,6 +13,7 @@ import (
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/azure/azuretest"
+	"github.com/errand-bot/errand/sandbox/internal/launch"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
@@ -116,7 +117,7 @@ func TestAServerThatHasLostAMachineLeavesItsSuccessorAlone(t *testing.T) {
 
 	// As if its session had gone untouched for too long.
 	id := fake.Sandboxes()[0].ID
-	_, err = successor.exec(t.Context(), "end the session", id, quote(successor.guest)+" guest machine end $(ls /var/lib/errand-machine/sessions)")
+	_, err = successor.exec(t.Context(), "end the session", id, launch.Quote(successor.guest)+" guest machine end $(ls /var/lib/errand-machine/sessions)")
 	require.NoError(t, err)
 	box := sandboxtest.Open(t, successor, spec)
 	require.NoError(t, old.Close())

@@ -78,14 +78,10 @@ func (b *Backend) Traits() sandbox.Traits {
 
 func (b *Backend) online() bool { return len(b.config.Hosts) > 0 }
 
-func busy(workspace string) error {
-	return sandbox.Errorf(sandbox.CodeBusy, "lock", "a sandbox is using the workspace %s", workspace)
-}
-
 // Start implements sandbox.Backend.
 func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
 	if _, taken := b.changing.LoadOrStore(spec.Workspace, true); taken {
-		return nil, busy(spec.Workspace)
+		return nil, sandbox.Busy(spec.Workspace)
 	}
 	defer b.changing.Delete(spec.Workspace)
 	found, err := b.find(ctx, spec.Workspace)
@@ -100,7 +96,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 			err = b.install(ctx, id)
 		}
 	case spec.MustExist:
-		err = sandbox.Errorf(sandbox.CodeNoWorkspace, "start", "%s does not exist, and may not be created", spec.Workspace)
+		err = sandbox.NoWorkspace(spec.Workspace)
 	default:
 		id, err = b.provision(ctx, spec.Workspace)
 	}
@@ -140,7 +136,7 @@ func (b *Backend) Remove(ctx context.Context, workspace string) error {
 		return err
 	}
 	if _, taken := b.changing.LoadOrStore(workspace, true); taken {
-		return busy(workspace)
+		return sandbox.Busy(workspace)
 	}
 	defer b.changing.Delete(workspace)
 	found, err := b.find(ctx, workspace)
@@ -149,7 +145,7 @@ func (b *Backend) Remove(ctx context.Context, workspace string) error {
 		if m.running() {
 			// A machine on which the guest cannot even be run has no session either.
 			if used, err := b.endSession(ctx, m.ID, "none"); used {
-				return busy(workspace)
+				return sandbox.Busy(workspace)
 			} else if inDoubt(err) {
 				return err
 			}

@@ -13,19 +13,18 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/launch"
 	"github.com/errand-bot/errand/sandbox/internal/machine"
 )
 
 // partBytes keeps an upload small, since Azure does not say what its limit is.
 const partBytes = 8 << 20
 
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-
 // install puts the guest on a machine, unless it is there.
 func (b *Backend) install(ctx context.Context, id string) error {
 	const op = "install the guest"
 	found, err := b.exec(ctx, op, id, fmt.Sprintf(
-		"mkdir -p %[1]s %[2]s && chmod 755 %[1]s && chmod 700 %[2]s && if test -x %[3]s; then echo found; fi", machine.Dir, machine.Sessions, quote(b.guest)))
+		"mkdir -p %[1]s %[2]s && chmod 755 %[1]s && chmod 700 %[2]s && if test -x %[3]s; then echo found; fi", machine.Dir, machine.Sessions, launch.Quote(b.guest)))
 	switch {
 	case err != nil || strings.HasPrefix(found, "found"):
 		return err
@@ -45,7 +44,7 @@ func (b *Backend) install(ctx context.Context, id string) error {
 		}
 	}
 	_, err = b.exec(ctx, op, id, fmt.Sprintf(`test -x %[2]s || { cd %[1]s && cat 0* >whole && echo '%[3]s  whole' | sha256sum -c >&2 && `+
-		`chmod 755 whole && mv whole %[2]s; } && rm -rf %[1]s`, parts, quote(b.guest), b.program.Digest))
+		`chmod 755 whole && mv whole %[2]s; } && rm -rf %[1]s`, parts, launch.Quote(b.guest), b.program.Digest))
 	return err
 }
 

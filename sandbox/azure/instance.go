@@ -12,13 +12,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/capped"
+	"github.com/errand-bot/errand/sandbox/internal/launch"
 	"github.com/errand-bot/errand/sandbox/internal/machine"
 )
 
@@ -107,8 +107,9 @@ type instance struct {
 	close func() error
 }
 
-func (i *instance) Held() sandbox.Held { return i.held }
-func (i *instance) Close() error       { return i.close() }
+func (i *instance) Held() sandbox.Held              { return i.held }
+func (i *instance) Close() error                    { return i.close() }
+func (*instance) Explain(cause error, _ bool) error { return cause }
 
 func (b *Backend) connect(ctx context.Context, id string, spec sandbox.Spec) (sandbox.Instance, error) {
 	session, lasting := rand.Text(), context.WithoutCancel(ctx)
@@ -120,11 +121,11 @@ func (b *Backend) connect(ctx context.Context, id string, spec sandbox.Spec) (sa
 	beating, stopBeating := context.WithCancel(lasting)
 	go b.beat(beating, id, session)
 	output := bufio.NewReader(s)
-	i := &instance{Reader: output, Writer: s, held: b.held(spec.Limits), close: sync.OnceValue(func() error {
+	i := &instance{Reader: output, Writer: s, held: b.held(spec.Limits), close: func() error {
 		stopBeating()
 		_ = s.conn.CloseNow() // fails if it is closed already
 		return b.release(lasting, id, session)
-	})}
+	}}
 
 	greeting, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -138,7 +139,7 @@ func (b *Backend) connect(ctx context.Context, id string, spec sandbox.Spec) (sa
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case line == machine.Busy:
-		return nil, busy(spec.Workspace)
+		return nil, sandbox.Busy(spec.Workspace)
 	case s.stderr.String() != "":
 		return nil, sandbox.Errorf(sandbox.CodeUnavailable, "start", "the guest does not run: %s; use a disk that runs as root, with a "+
 			"kernel that has namespaces, and check sandbox.guest if it is set", &s.stderr)
@@ -175,7 +176,7 @@ func (b *Backend) begin(s *stream, output *bufio.Reader, session string) (string
 	if b.online() {
 		network = machine.Online
 	}
-	if _, err := fmt.Fprintf(s, "exec %s guest machine run %s %s\n", quote(b.guest), session, network); err != nil {
+	if _, err := fmt.Fprintf(s, "exec %s guest machine run %s %s\n", launch.Quote(b.guest), session, network); err != nil {
 		return "", err
 	}
 	line, err := output.ReadSlice('\n')
@@ -193,7 +194,7 @@ func (b *Backend) beat(ctx context.Context, id, session string) {
 
 // endSession kills a session's processes, and reports whether another session has the machine.
 func (b *Backend) endSession(ctx context.Context, id, session string) (used bool, err error) {
-	output, err := b.exec(ctx, "end a sandbox's processes", id, fmt.Sprintf("%s guest machine end %s", quote(b.guest), session))
+	output, err := b.exec(ctx, "end a sandbox's processes", id, fmt.Sprintf("%s guest machine end %s", launch.Quote(b.guest), session))
 	return strings.Contains(output, machine.Busy), err
 }
 
@@ -210,7 +211,7 @@ func (b *Backend) release(ctx context.Context, id, session string) error {
 	return err
 }
 
-// held reports the limits that the machine's size keeps to. The guest is asked to hold the lower ones.
+// held reports the limits that the machine's size enforces. The guest is asked to enforce the lower ones.
 func (b *Backend) held(limits sandbox.Limits) (held sandbox.Held) {
 	if size := b.config.MemoryBytes; limits.MemoryBytes >= size {
 		held.Limits = append(held.Limits, sandbox.HeldLimit{Resource: sandbox.Memory, Value: float64(size), By: sandbox.ByMachine})

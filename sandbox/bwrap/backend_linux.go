@@ -30,7 +30,7 @@ type Backend struct {
 }
 
 // New finds bubblewrap and the toolchains, and clears what killed servers have left behind. Whether the system lets
-// bubblewrap work shows only when a sandbox is opened; see Check.
+// bubblewrap work shows only when a sandbox is opened; see [sandbox.Try].
 func New(config Config) (*Backend, error) {
 	b := &Backend{config: config, user: user{uid: os.Geteuid(), gid: os.Getegid()}}
 	if b.user.uid == 0 {
@@ -142,16 +142,6 @@ func (b *Backend) Traits() sandbox.Traits {
 	return traits
 }
 
-// Check opens a sandbox and removes it again. Its error says what to change on this machine.
-func (b *Backend) Check(ctx context.Context) error {
-	id := "check-" + rand.Text()
-	box, err := sandbox.Open(ctx, b, sandbox.Spec{Workspace: id})
-	if err == nil {
-		err = box.Close()
-	}
-	return errors.Join(err, b.Remove(context.WithoutCancel(ctx), id))
-}
-
 // Start implements sandbox.Backend.
 func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
 	if err := ctx.Err(); err != nil {
@@ -165,7 +155,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	}
 	workspace, err := b.claim(spec)
 	if err != nil {
-		return nil, typed("start", err)
+		return nil, sandbox.Typed("start", err)
 	}
 	made := make(chan *cgroup.Group, 1)
 	go func() { // while the host is searched for what to hide
@@ -180,7 +170,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	}
 	if err != nil {
 		_ = started.release() // the failed start is the cause worth reporting
-		return nil, cmp.Or(ctx.Err(), typed("start", err))
+		return nil, cmp.Or(ctx.Err(), sandbox.Typed("start", err))
 	}
 	return started, nil
 }
@@ -202,12 +192,4 @@ func (b *Backend) checkShares(shares []sandbox.Share) error {
 		}
 	}
 	return nil
-}
-
-// typed gives a code to an error that has none.
-func typed(op string, err error) error {
-	if err == nil || sandbox.CodeOf(err) != "" {
-		return err
-	}
-	return &sandbox.Error{Code: sandbox.CodeFailed, Op: op, Err: err}
 }

@@ -71,7 +71,7 @@ func TestPrivateGuestAndData(t *testing.T) {
 	home, program := privateHome(t, os.Geteuid())
 	defer syscall.Umask(syscall.Umask(0o077))
 	backend := sandboxtest.BackendWith(t, bwrap.Config{Dir: filepath.Join(home, "data/workspaces"), Guest: program})
-	require.NoError(t, backend.Check(t.Context()))
+	require.NoError(t, sandbox.Try(t.Context(), backend, sandbox.Spec{}, nil))
 	left, err := backend.List(t.Context())
 	require.NoError(t, err)
 	assert.Empty(t, left)
@@ -201,7 +201,7 @@ func TestForbiddenUserNamespaces(t *testing.T) {
 		assert.Contains(t, sandboxtest.Shell(t, box, guestPath+" -test.v -test.run=^TestForbiddenUser"), "--- PASS")
 		return
 	}
-	err := sandboxtest.Backend(t).Check(t.Context())
+	err := sandbox.Try(t.Context(), sandboxtest.Backend(t), sandbox.Spec{}, nil)
 	assert.Equal(t, sandbox.CodeUnavailable, sandbox.CodeOf(err))
 	assert.ErrorContains(t, err, "user.max_user_namespaces")
 }
@@ -210,7 +210,7 @@ func TestAppArmorRefusal(t *testing.T) {
 	dir := tree(t, t.TempDir(), map[string]string{"bwrap": `#!/bin/sh
 		test "$1" = --help && echo --as-pid-1 && exit
 		echo "bwrap: setting up uid map: Permission denied" >&2; exit 1`})
-	err := sandboxtest.BackendWith(t, bwrap.Config{Program: filepath.Join(dir, "bwrap")}).Check(t.Context())
+	err := sandbox.Try(t.Context(), sandboxtest.BackendWith(t, bwrap.Config{Program: filepath.Join(dir, "bwrap")}), sandbox.Spec{}, nil)
 	assert.Equal(t, sandbox.CodeUnavailable, sandbox.CodeOf(err))
 	assert.ErrorContains(t, err, "apparmor_parser")
 }

@@ -10,8 +10,6 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,16 +30,12 @@ const (
 const exitTimeout = time.Minute
 
 type instance struct {
-	stream    *os.File
+	io.ReadWriteCloser
 	bwrap     *process
 	guest     *os.Process // nil if bubblewrap did not get that far
 	cgroups   *cgroup.Group
 	workspace *workspace
 	stderr    capped.Head
-	answered  atomic.Bool
-
-	closing  sync.Once
-	closeErr error
 }
 
 func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts sandbox.Accounts) error {
@@ -75,13 +69,13 @@ func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts san
 	if err != nil {
 		return err
 	}
-	i.stream = channels.keep(stream)
+	i.ReadWriteCloser = channels.keep(stream)
 	theirOptions.Close()
 	theirInfo.Close()
 
 	// bubblewrap forks nothing until it has its options, so all of the sandbox starts inside the cgroups.
 	defer context.AfterFunc(ctx, i.bwrap.kill)()
-	_, _ = io.WriteString(options, strings.Join(words, "\x00")+"\x00") // if bubblewrap fails, Read says why
+	_, _ = io.WriteString(options, strings.Join(words, "\x00")+"\x00") // if bubblewrap fails, Explain says why
 	options.Close()
 	var started struct {
 		PID int `json:"child-pid"`
@@ -92,38 +86,22 @@ func (b *Backend) start(ctx context.Context, i *instance, l layout, accounts san
 	return nil
 }
 
-func (i *instance) Read(p []byte) (int, error) {
-	n, err := i.stream.Read(p)
-	if n > 0 {
-		i.answered.Store(true)
-	}
-	return n, i.explain(err)
-}
-
-func (i *instance) Write(p []byte) (int, error) {
-	n, err := i.stream.Write(p)
-	return n, i.explain(err)
-}
-
 func (i *instance) Held() sandbox.Held {
 	return sandbox.Held{NoNewPrivs: true, Limits: i.cgroups.Held()}
 }
 
 // Close kills process 1, which takes its namespace along. bubblewrap exits only when that is empty.
 func (i *instance) Close() error {
-	i.closing.Do(func() {
-		i.stream.Close()
-		if i.guest != nil {
-			_ = i.guest.Kill() // it may have ended already
-			defer func() { _ = i.guest.Release() }()
-		}
-		if i.guest == nil || !i.awaitExit() {
-			i.bwrap.kill()
-			<-i.bwrap.exited
-		}
-		i.closeErr = typed("close", i.release())
-	})
-	return i.closeErr
+	i.ReadWriteCloser.Close()
+	if i.guest != nil {
+		_ = i.guest.Kill() // it may have ended already
+		defer func() { _ = i.guest.Release() }()
+	}
+	if i.guest == nil || !i.awaitExit() {
+		i.bwrap.kill()
+		<-i.bwrap.exited
+	}
+	return sandbox.Typed("close", i.release())
 }
 
 // release gives up what the sandbox held, once it has no process.
@@ -138,18 +116,16 @@ func (i *instance) awaitExit() bool {
 	}
 }
 
-// explain replaces the error of a stream that ended by itself with the reason.
-func (i *instance) explain(err error) error {
-	if err == nil || errors.Is(err, os.ErrClosed) || !i.awaitExit() {
-		return err
+func (i *instance) Explain(cause error, answered bool) error {
+	if !i.awaitExit() {
+		return cause
 	}
 	state, output := i.bwrap.ProcessState, i.stderr.String()
 	killed := state.ExitCode() == -1 || state.ExitCode() == 128+int(unix.SIGKILL)
 	switch {
 	case killed && i.Held().Limit(sandbox.Memory).Hits > 0:
-		return &sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Memory,
-			Err: errors.New("the sandbox ran out of memory and was ended")}
-	case !killed && !i.answered.Load():
+		return sandbox.OutOfMemory()
+	case !killed && !answered:
 		return sandbox.Errorf(sandbox.CodeUnavailable, "start", "bubblewrap failed (%s): %s%s", state, output, fix(output))
 	}
 	return fmt.Errorf("the sandbox ended (%s): %s", state, output)

@@ -10,15 +10,12 @@ import (
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
+	"github.com/errand-bot/errand/sandbox/internal/image"
 	"github.com/errand-bot/errand/sandbox/internal/toolchain"
 )
 
-const (
-	guestPath = "/run/errand/guest"
-	shmBytes  = 1 << 30
-	// tmpfsMargin lets the guest's polling, which can name the limit, come before a bare "no space left".
-	tmpfsMargin = 1 << 30
-)
+// tmpfsMargin lets the guest's polling, which can name the limit, come before a bare "no space left".
+const tmpfsMargin = 1 << 30
 
 // hostEtc are the parts of the host's /etc that toolchains need and that hold no secret.
 var hostEtc = []string{
@@ -60,14 +57,14 @@ func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
 	if spec.Limits.DiskBytes > 0 {
 		size = spec.Limits.DiskBytes + tmpfsMargin
 	}
-	for _, folder := range workspaceFolders {
+	for _, folder := range image.Folders {
 		if b.config.NoMounts {
-			l = append(l, mount{kind: memory, to: folder.inside, size: size})
+			l = append(l, mount{kind: memory, to: folder.Path, size: size})
 		} else {
-			l = append(l, mount{kind: writable, from: filepath.Join(workspace.dir, folder.name), to: folder.inside})
+			l = append(l, mount{kind: writable, from: filepath.Join(workspace.Dir, folder.Name), to: folder.Path})
 		}
 	}
-	l = append(l, mount{kind: memory, to: "/dev/shm", size: shmBytes})
+	l = append(l, mount{kind: memory, to: "/dev/shm", size: image.ShmBytes})
 
 	host := b.hostMounts()
 	l = append(append(l, host...), b.masks(host)...)
@@ -79,7 +76,7 @@ func (b *Backend) layout(spec sandbox.Spec, workspace *workspace) layout {
 	for _, share := range spec.Shares {
 		l = append(l, mount{kind: readOnly, from: share.HostPath, to: share.GuestPath})
 	}
-	return append(l.withDeclared(spec), mount{kind: readOnly, from: b.config.Guest, to: guestPath})
+	return append(l.withDeclared(spec), mount{kind: readOnly, from: b.config.Guest, to: image.GuestPath})
 }
 
 // hostMounts shows the system and the toolchains, each at its own path.
@@ -227,10 +224,7 @@ func (b *Backend) options(l layout, reachable map[string]string, nextFD int) []s
 	if b.knows("--disable-userns") { // the guest's seccomp filter does the same for older releases
 		add("--disable-userns")
 	}
-	env := []string{
-		"PATH=" + strings.Join(b.view.Path, ":"), "HOME=" + sandbox.Home, "USER=errand", "LOGNAME=errand", "LANG=C.UTF-8",
-	}
-	for _, pair := range append(env, b.view.Env...) {
+	for _, pair := range slices.Concat([]string{"PATH=" + strings.Join(b.view.Path, ":")}, image.Env(), b.view.Env) {
 		name, value, _ := strings.Cut(pair, "=")
 		add("--setenv", name, value)
 	}

@@ -7,13 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/errand-bot/errand/sandbox/internal/image"
 )
 
 // bubblewrap forks the sandbox's first process, and then tells it to go on. If bubblewrap is killed in between, as it is
 // with its server, that process waits for ever: it asks to die with its parent only later.
 
 // commandLine is that of every bubblewrap that Errand starts, since the options come through a descriptor.
-var commandLine = []string{"bwrap", "--args", strconv.Itoa(optionsFD), guestPath, "guest"}
+var commandLine = []string{"bwrap", "--args", strconv.Itoa(optionsFD), image.GuestPath, "guest"}
 
 // kill ends bubblewrap with its process group, which that first process has yet to leave.
 func (p *process) kill() {

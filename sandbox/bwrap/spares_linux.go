@@ -18,6 +18,8 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/census"
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
+	"github.com/errand-bot/errand/sandbox/internal/image"
+	"github.com/errand-bot/errand/sandbox/internal/workdir"
 )
 
 // A spare is a workspace's folder that has been moved into the spares' folder, with a few more files beside its lock. It is fit
@@ -75,7 +77,7 @@ func (b *Backend) MaxSpares() int {
 func (b *Backend) Spares(context.Context) ([]sandbox.Spare, error) {
 	entries, err := os.ReadDir(b.sparePath(""))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, typed("list spares", err)
+		return nil, sandbox.Typed("list spares", err)
 	}
 	var spares []sandbox.Spare
 	for _, entry := range entries {
@@ -95,15 +97,14 @@ func (b *Backend) Seal(ctx context.Context, id string, label sandbox.Label, note
 	} else if b.labelOf(name).Stock == "" {
 		return sandbox.Errorf(sandbox.CodeInvalid, "seal", "spares are off, or %q is no label for one", label)
 	}
-	held, err := lock(filepath.Join(b.config.Dir, id))
-	if err != nil {
-		return typed("seal", err)
+	held, err := workdir.LockFolder(filepath.Join(b.config.Dir, id))
+	if err == nil {
+		err = b.setAside(held)
 	}
-	unready, err := b.setAside(held)
 	if err != nil {
-		return typed("seal", err)
+		return sandbox.Typed("seal", err)
 	}
-	return typed("seal", b.shelve(ctx, held, unready, func(dir *os.Root) (string, error) {
+	return sandbox.Typed("seal", b.shelve(ctx, held, func(dir *os.Root) (string, error) {
 		err := errors.Join(dir.WriteFile(noteName, note, 0o600), dir.WriteFile(missingName, nil, 0o600))
 		if err != nil || !census.Reliable(dir.Name()) {
 			return name, err
@@ -138,22 +139,20 @@ func isSealed(dir string) bool {
 	return err == nil
 }
 
-// Return implements sandbox.Lender.
+// Return implements sandbox.Lender. A spare's files are left to finish, which keeps those that are untouched. Any others
+// are deleted at once.
 func (b *Backend) Return(ctx context.Context, id string) (finish func() error, err error) {
-	if err := sandbox.CheckWorkspaceID(id); err != nil {
-		return nil, err
+	finish = func() error { return nil }
+	held, err := workdir.LockForRemoval(b.config.Dir, id)
+	switch {
+	case held == nil:
+	case isSealed(held.Dir):
+		err = b.setAside(held)
+		finish = func() error { return sandbox.Typed("remove", b.shelve(ctx, held, b.pristineName)) }
+	default:
+		err = held.Delete()
 	}
-	rest, err := b.beginRemoval(ctx, id)
-	if err != nil {
-		return nil, typed("remove", err)
-	}
-	return func() error { return typed("remove", rest()) }, nil
-}
-
-// takeBack removes a workspace, whose lock it takes over, and keeps what is untouched of its spare.
-func (b *Backend) takeBack(ctx context.Context, held *os.File) (finish func() error, err error) {
-	unready, err := b.setAside(held)
-	return func() error { return b.shelve(ctx, held, unready, b.pristineName) }, err
+	return finish, sandbox.Typed("remove", err)
 }
 
 // pristineName strips a spare and returns its name, or none for one that is not to be trusted.
@@ -188,26 +187,26 @@ func (s seal) strip(dir *os.Root) bool {
 }
 
 // setAside moves a locked folder among the spares, under a name by which none is lent. If it fails, it ends the lock.
-func (b *Backend) setAside(held *os.File) (unready string, err error) {
-	unready = rand.Text()
-	if err = os.MkdirAll(b.sparePath(""), 0o700); err == nil {
-		err = os.Rename(filepath.Dir(held.Name()), b.sparePath(unready))
+func (b *Backend) setAside(held *workdir.Lock) error {
+	err := os.MkdirAll(b.sparePath(""), 0o700)
+	if err == nil {
+		err = held.Move(b.sparePath(rand.Text()))
 	}
 	if err != nil {
-		return "", errors.Join(err, unlock(held))
+		return errors.Join(err, held.Unlock())
 	}
-	return unready, nil
+	return nil
 }
 
 // shelve drops all but the Root of a folder that was set aside, and gives it the name that ready returns. With no name
 // it deletes the folder. It ends the lock.
-func (b *Backend) shelve(ctx context.Context, held *os.File, unready string, ready func(*os.Root) (name string, err error)) error {
-	name, err := makeReady(b.sparePath(unready), ready)
+func (b *Backend) shelve(ctx context.Context, held *workdir.Lock, ready func(*os.Root) (name string, err error)) error {
+	name, err := makeReady(held.Dir, ready)
 	if err == nil && name != "" {
-		err = os.Rename(b.sparePath(unready), b.sparePath(name))
+		err = os.Rename(held.Dir, b.sparePath(name))
 	}
-	if err = errors.Join(err, unlock(held)); err != nil || name == "" {
-		return errors.Join(err, b.Discard(ctx, unready))
+	if err = errors.Join(err, held.Unlock()); err != nil || name == "" {
+		return errors.Join(err, b.Discard(ctx, filepath.Base(held.Dir)))
 	}
 	return b.trim(ctx, b.labelOf(name).Stock)
 }
@@ -218,9 +217,9 @@ func makeReady(path string, ready func(*os.Root) (string, error)) (string, error
 		return "", err
 	}
 	defer dir.Close()
-	for _, folder := range workspaceFolders {
-		if folder.name != rootFolder {
-			if err := fsutil.RemoveAll(dir, folder.name); err != nil {
+	for _, folder := range image.Folders {
+		if folder.Name != rootFolder {
+			if err := fsutil.RemoveAll(dir, folder.Name); err != nil {
 				return "", err
 			}
 		}
@@ -251,17 +250,17 @@ func (b *Backend) Lend(_ context.Context, spareID, id string) (loan sandbox.Loan
 	} else if b.labelOf(spareID).Stock == "" {
 		return loan, gone
 	}
-	held, err := lock(b.sparePath(spareID))
+	held, err := workdir.LockFolder(b.sparePath(spareID))
 	if err != nil {
 		return loan, gone
 	}
 	if loan, err = readLoan(b.sparePath(spareID)); err == nil {
 		err = os.Rename(b.sparePath(spareID), dir)
 	}
-	if err = errors.Join(err, unlock(held)); errors.Is(err, fs.ErrExist) {
+	if err = errors.Join(err, held.Unlock()); errors.Is(err, fs.ErrExist) {
 		return loan, exists
 	}
-	return loan, typed("lend", err)
+	return loan, sandbox.Typed("lend", err)
 }
 
 func readLoan(dir string) (sandbox.Loan, error) {
@@ -278,19 +277,14 @@ func (b *Backend) Discard(_ context.Context, spareID string) error {
 	if err := sandbox.CheckWorkspaceID(spareID); err != nil {
 		return err
 	}
-	held, err := lock(b.sparePath(spareID))
+	held, err := workdir.LockFolder(b.sparePath(spareID))
 	if errors.Is(err, fs.ErrNotExist) || sandbox.IsCode(err, sandbox.CodeBusy) { // it is being lent, or taken back
 		return nil
 	} else if err != nil {
-		return typed("discard", err)
+		return sandbox.Typed("discard", err)
 	}
-	shelf, err := os.OpenRoot(b.sparePath(""))
-	if err == nil {
-		defer shelf.Close()
-		unready := rand.Text()
-		if err = shelf.Rename(spareID, unready); err == nil {
-			err = fsutil.RemoveAll(shelf, unready)
-		}
+	if err = held.Move(b.sparePath(rand.Text())); err == nil { // so that no crash leaves half of one to lend
+		err = fsutil.RemovePath(held.Dir)
 	}
-	return typed("discard", errors.Join(err, unlock(held)))
+	return sandbox.Typed("discard", errors.Join(err, held.Unlock()))
 }

@@ -1,7 +1,6 @@
 package bwrap
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,113 +9,51 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/fsutil"
+	"github.com/errand-bot/errand/sandbox/internal/image"
+	"github.com/errand-bot/errand/sandbox/internal/workdir"
 )
 
-const (
-	// lockName is locked while the workspace is in use. Its time is that of the last use.
-	lockName = "lock"
-	// removing marks a workspace whose removal has begun, so that a half-deleted one is never opened.
-	removing   = ".removing-"
-	rootFolder = "workspace"
-)
-
-// workspaceFolders are the writable folders of a sandbox, as they lie in its workspace's folder on the host.
-var workspaceFolders = []struct {
-	name, inside string
-	scratch      bool
-}{
-	{rootFolder, sandbox.Root, false},
-	{"home", sandbox.Home, false},
-	{"tmp", "/tmp", true},
-	{"var-tmp", "/var/tmp", true},
-}
+// rootFolder is the name of [sandbox.Root] among [image.Folders], which all lie in a workspace's folder.
+const rootFolder = "workspace"
 
 // workspace is one that this process has locked.
 type workspace struct {
-	dir      string
-	lock     *os.File
+	*workdir.Lock
 	user     user
 	noMounts bool
 }
 
 func (b *Backend) claim(spec sandbox.Spec) (*workspace, error) {
-	if err := sandbox.CheckWorkspaceID(spec.Workspace); err != nil {
-		return nil, err
+	if spec.MustExist && b.config.NoMounts {
+		return nil, sandbox.NoWorkspace(spec.Workspace)
 	}
-	w := &workspace{dir: filepath.Join(b.config.Dir, spec.Workspace), user: b.user, noMounts: b.config.NoMounts}
-	missing := sandbox.Errorf(sandbox.CodeNoWorkspace, "start", "%s does not exist, and may not be created", spec.Workspace)
-	if spec.MustExist && w.noMounts {
-		return nil, missing
-	}
-	for {
-		if !spec.MustExist {
-			if err := os.MkdirAll(w.dir, 0o700); err != nil {
-				return nil, err
-			}
-		}
-		var err error
-		w.lock, err = lock(w.dir)
-		switch {
-		case err == nil:
-			return w, nil
-		case !errors.Is(err, fs.ErrNotExist):
-			return nil, err
-		case spec.MustExist:
-			return nil, missing
-		}
-	}
-}
-
-// lock takes a workspace's lock, which ends with the process. It is fs.ErrNotExist if the workspace has gone.
-func lock(dir string) (*os.File, error) {
-	path := filepath.Join(dir, lockName)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := workdir.Claim(b.config.Dir, spec)
 	if err != nil {
 		return nil, err
 	}
-	err = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
-		err = sandbox.Errorf(sandbox.CodeBusy, "lock", "a sandbox is using the workspace %s", filepath.Base(dir))
-	}
-	if err == nil {
-		locked, _ := file.Stat()
-		if current, _ := os.Stat(path); !os.SameFile(locked, current) {
-			err = fs.ErrNotExist
-		}
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
-// unlock does not rely on closing: a child being forked just now has a copy of the descriptor.
-func unlock(file *os.File) error {
-	return errors.Join(unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}), file.Close())
+	return &workspace{Lock: lock, user: b.user, noMounts: b.config.NoMounts}, nil
 }
 
 // unsealFor keeps a spare from being taken back once a sandbox could have passed a descriptor of its files to another,
 // which takes a socket in a folder that both can write.
 func (w *workspace) unsealFor(spec sandbox.Spec) error {
-	if !isSealed(w.dir) || !slices.ContainsFunc(spec.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly }) {
+	if !isSealed(w.Dir) || !slices.ContainsFunc(spec.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly }) {
 		return nil
 	}
-	return os.Remove(filepath.Join(w.dir, sealName))
+	return os.Remove(filepath.Join(w.Dir, sealName))
 }
 
 // prepare makes the workspace's folders ready for a layout.
 func (w *workspace) prepare(l layout) error {
-	if err := w.touch(); err != nil || w.noMounts {
-		return err
+	if w.noMounts {
+		return nil
 	}
-	root, err := os.OpenRoot(w.dir)
+	root, err := os.OpenRoot(w.Dir)
 	if err != nil {
 		return err
 	}
@@ -124,13 +61,13 @@ func (w *workspace) prepare(l layout) error {
 	if err := clearScratch(root); err != nil {
 		return err
 	}
-	for _, folder := range workspaceFolders {
-		if err := w.makeFolder(root, folder.name); err != nil {
+	for _, folder := range image.Folders {
+		if err := w.makeFolder(root, folder.Name); err != nil {
 			return err
 		}
 		for _, m := range l {
-			if rest, ok := strings.CutPrefix(m.to, folder.inside+"/"); ok && m.kind != emptyDir && m.kind != emptyFile {
-				if err := w.clearWay(root, folder.name, rest); err != nil {
+			if rest, ok := strings.CutPrefix(m.to, folder.Path+"/"); ok && m.kind != emptyDir && m.kind != emptyFile {
+				if err := w.clearWay(root, folder.Name, rest); err != nil {
 					return fmt.Errorf("make room for %s: %w", m.to, err)
 				}
 			}
@@ -175,9 +112,9 @@ func (w *workspace) makeFolder(root *os.Root, path string) error {
 }
 
 func clearScratch(root *os.Root) error {
-	for _, folder := range workspaceFolders {
-		if folder.scratch {
-			if err := fsutil.RemoveAll(root, folder.name); err != nil {
+	for _, folder := range image.Folders {
+		if folder.Scratch {
+			if err := fsutil.RemoveAll(root, folder.Name); err != nil {
 				return err
 			}
 		}
@@ -185,56 +122,18 @@ func clearScratch(root *os.Root) error {
 	return nil
 }
 
-func (w *workspace) touch() error { return os.Chtimes(w.lock.Name(), time.Time{}, time.Now()) }
-
 // release gives the workspace up, once its sandbox has no process left.
 func (w *workspace) release() error {
-	root, err := os.OpenRoot(w.dir)
+	root, err := os.OpenRoot(w.Dir)
 	if err == nil {
-		err = errors.Join(clearScratch(root), w.touch(), root.Close())
+		err = errors.Join(clearScratch(root), w.Touch(), root.Close())
 	}
-	if entries, _ := os.ReadDir(w.dir); len(entries) == 1 { // only the lock: there is nothing to keep
-		err = errors.Join(err, os.Remove(w.lock.Name()))
-		_ = os.Remove(w.dir) // unless the next sandbox has already moved in
-	}
-	return errors.Join(err, unlock(w.lock))
+	return errors.Join(err, w.DropIfEmpty(), w.Unlock())
 }
 
-// List implements sandbox.Backend. It includes a workspace whose removal was interrupted.
+// List implements sandbox.Backend.
 func (b *Backend) List(context.Context) ([]sandbox.Workspace, error) {
-	dir, err := os.Open(b.config.Dir)
-	if err != nil {
-		return nil, typed("list", err)
-	}
-	defer dir.Close()
-	// Names alone, since there is one for each waiting job.
-	names, err := dir.Readdirnames(0)
-	if err != nil {
-		return nil, typed("list", err)
-	}
-	// A workspace comes before what is left of an earlier one of its name.
-	slices.SortFunc(names, func(a, b string) int {
-		return cmp.Or(strings.Compare(strings.TrimPrefix(a, removing), strings.TrimPrefix(b, removing)), len(a)-len(b))
-	})
-	found := make([]sandbox.Workspace, 0, len(names))
-	for _, name := range names {
-		id := strings.TrimPrefix(name, removing)
-		info, err := os.Lstat(filepath.Join(b.config.Dir, name))
-		if err != nil || !info.IsDir() || sandbox.CheckWorkspaceID(id) != nil {
-			continue
-		}
-		listed := sandbox.Workspace{ID: id, LastUsed: info.ModTime()}
-		if file, err := os.Open(filepath.Join(b.config.Dir, name, lockName)); err == nil {
-			holder := unix.Flock_t{Type: unix.F_WRLCK}
-			listed.Running = unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &holder) == nil && holder.Type != unix.F_UNLCK
-			if info, err := file.Stat(); err == nil {
-				listed.LastUsed = info.ModTime()
-			}
-			file.Close()
-		}
-		found = append(found, listed)
-	}
-	return slices.CompactFunc(found, func(a, b sandbox.Workspace) bool { return a.ID == b.ID }), nil
+	return workdir.List(b.config.Dir)
 }
 
 // Remove implements sandbox.Backend.
@@ -244,31 +143,4 @@ func (b *Backend) Remove(ctx context.Context, id string) error {
 		return err
 	}
 	return finish()
-}
-
-// beginRemoval frees a workspace's id. A spare's files are left to finish, and any others are deleted at once.
-func (b *Backend) beginRemoval(ctx context.Context, id string) (finish func() error, err error) {
-	done := func() error { return nil }
-	root, err := os.OpenRoot(b.config.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	if err := fsutil.RemoveAll(root, removing+id); err != nil {
-		return nil, err
-	}
-	file, err := lock(filepath.Join(b.config.Dir, id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return done, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if isSealed(filepath.Join(b.config.Dir, id)) {
-		return b.takeBack(ctx, file)
-	}
-	if err := errors.Join(root.Rename(id, removing+id), unlock(file)); err != nil {
-		return nil, err
-	}
-	return done, fsutil.RemoveAll(root, removing+id)
 }

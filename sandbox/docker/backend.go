@@ -102,7 +102,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	if spec.MustExist {
 		err := b.engine.call(ctx, http.MethodGet, "/volumes/"+b.volume(spec.Workspace, "workspace"), nil, nil)
 		if isStatus(err, http.StatusNotFound) {
-			err = sandbox.Errorf(sandbox.CodeNoWorkspace, "start", "%s does not exist, and may not be created", spec.Workspace)
+			err = sandbox.NoWorkspace(spec.Workspace)
 		}
 		if err != nil {
 			return nil, sandbox.Typed("start", err)

@@ -90,14 +90,6 @@ func (b *Backend) containerConfig(spec sandbox.Spec, prepared string) containerC
 
 // held reads the limits back, since an engine drops those that its kernel cannot hold.
 func (h hostConfig) held() sandbox.Held {
-	held := sandbox.Held{NoNewPrivs: true}
-	add := func(resource sandbox.Resource, value float64) {
-		if value > 0 {
-			held.Limits = append(held.Limits, sandbox.HeldLimit{Resource: resource, Value: value, By: sandbox.ByCgroup})
-		}
-	}
-	add(sandbox.Memory, float64(h.Memory))
-	add(sandbox.Processes, float64(h.PidsLimit-wire.GuestThreads))
-	add(sandbox.CPU, float64(h.NanoCpus)/1e9)
-	return held
+	limits := sandbox.Limits{MemoryBytes: h.Memory, Processes: int(h.PidsLimit) - wire.GuestThreads, CPUs: float64(h.NanoCpus) / 1e9}
+	return sandbox.Held{NoNewPrivs: true, Limits: limits.HeldBy(sandbox.ByCgroup)}
 }

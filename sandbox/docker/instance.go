@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/errand-bot/errand/sandbox"
@@ -18,17 +16,17 @@ import (
 // exitTimeout is how long the engine gets to notice that a container has ended.
 const exitTimeout = 30 * time.Second
 
+// instance is a container to whose standard streams the server is attached.
 type instance struct {
-	backend   *Backend
+	io.ReadWriteCloser
+	backend *Backend
+	// lasting is the context of the start, without its end.
+	lasting   context.Context
 	id, image string
 	held      sandbox.Held
-	stream    io.ReadWriteCloser
 	// left is what remains of the current frame of output.
-	left             int64
-	stderr           capped.Head
-	answered, closed atomic.Bool
-	explain          func() error
-	remove           func() error
+	left   int64
+	stderr capped.Head
 }
 
 func (b *Backend) start(ctx context.Context, spec sandbox.Spec, prepared string) (*instance, error) {
@@ -41,13 +39,11 @@ func (b *Backend) start(ctx context.Context, spec sandbox.Spec, prepared string)
 	err := b.engine.call(lasting, http.MethodPost, "/containers/create?name="+b.name(spec.Workspace),
 		b.containerConfig(spec, prepared), &created)
 	if isStatus(err, http.StatusConflict) {
-		return nil, busy(spec.Workspace)
+		return nil, sandbox.Busy(spec.Workspace)
 	} else if err != nil {
 		return nil, refusedStart(err)
 	}
-	i := &instance{backend: b, id: created.ID}
-	i.remove = sync.OnceValue(func() error { return sandbox.Typed("close", b.removeContainer(lasting, i.id)) })
-	i.explain = sync.OnceValue(func() error { return i.whyEnded(lasting) })
+	i := &instance{backend: b, lasting: lasting, id: created.ID}
 	if err := i.attachAndStart(ctx); err != nil {
 		_ = i.Close() // the failed start is the cause worth reporting
 		return nil, refusedStart(err)
@@ -74,7 +70,7 @@ func (i *instance) attachAndStart(ctx context.Context) error {
 		return err
 	}
 	var upgraded bool
-	i.stream, upgraded = body.(io.ReadWriteCloser)
+	i.ReadWriteCloser, upgraded = body.(io.ReadWriteCloser)
 	if !upgraded {
 		body.Close()
 		return sandbox.Errorf(sandbox.CodeUnavailable, "start",
@@ -86,37 +82,25 @@ func (i *instance) attachAndStart(ctx context.Context) error {
 // Read takes standard output from the engine's frames: a byte for the stream, three spare, a length, and the content.
 func (i *instance) Read(p []byte) (int, error) {
 	const stdout = 1
+	frames := i.ReadWriteCloser
 	for i.left == 0 {
 		var header [8]byte
-		if _, err := io.ReadFull(i.stream, header[:]); err != nil {
-			return 0, i.explained(err)
+		if _, err := io.ReadFull(frames, header[:]); err != nil {
+			return 0, err
 		}
 		if size := int64(binary.BigEndian.Uint32(header[4:])); header[0] == stdout {
 			i.left = size
-			i.answered.Store(true)
-		} else if _, err := io.CopyN(&i.stderr, i.stream, size); err != nil {
-			return 0, i.explained(err)
+		} else if _, err := io.CopyN(&i.stderr, frames, size); err != nil {
+			return 0, err
 		}
 	}
-	n, err := i.stream.Read(p[:min(int64(len(p)), i.left)])
+	n, err := frames.Read(p[:min(int64(len(p)), i.left)])
 	i.left -= int64(n)
-	return n, i.explained(err)
+	return n, err
 }
 
-func (i *instance) Write(p []byte) (int, error) {
-	n, err := i.stream.Write(p)
-	return n, i.explained(err)
-}
-
-func (i *instance) explained(err error) error {
-	if err == nil || i.closed.Load() {
-		return err
-	}
-	return i.explain()
-}
-
-func (i *instance) whyEnded(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, exitTimeout)
+func (i *instance) Explain(_ error, answered bool) error {
+	ctx, cancel := context.WithTimeout(i.lasting, exitTimeout)
 	defer cancel()
 	err := i.backend.engine.call(ctx, http.MethodPost, "/containers/"+i.id+"/wait", nil, &struct{}{})
 	found, inspectErr := i.backend.inspect(ctx, i.id)
@@ -125,9 +109,8 @@ func (i *instance) whyEnded(ctx context.Context) error {
 	case err != nil || inspectErr != nil:
 		return fmt.Errorf("the stream to the container ended: %s", errors.Join(err, inspectErr).Error())
 	case found.State.OOMKilled:
-		return &sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Memory,
-			Err: errors.New("the sandbox ran out of memory and was ended")}
-	case !i.answered.Load() && found.State.ExitCode != killed:
+		return sandbox.OutOfMemory()
+	case !answered && found.State.ExitCode != killed:
 		return sandbox.Errorf(sandbox.CodeUnavailable, "start", "the guest does not run in %s (exit code %d: %s); "+
 			"check that it is a Linux build of this version of Errand, for the image's architecture",
 			i.image, found.State.ExitCode, &i.stderr)
@@ -138,8 +121,8 @@ func (i *instance) whyEnded(ctx context.Context) error {
 func (i *instance) Held() sandbox.Held { return i.held }
 
 func (i *instance) Close() error {
-	if !i.closed.Swap(true) && i.stream != nil {
-		i.stream.Close()
+	if i.ReadWriteCloser != nil {
+		i.ReadWriteCloser.Close()
 	}
-	return i.remove()
+	return sandbox.Typed("close", i.backend.removeContainer(i.lasting, i.id))
 }

@@ -33,10 +33,6 @@ func inUse(status string, created time.Time) bool {
 	return status != "exited" && status != "dead" && (status != "created" || time.Since(created) < startGrace)
 }
 
-func busy(workspace string) error {
-	return sandbox.Errorf(sandbox.CodeBusy, "lock", "a sandbox is using the workspace %s", workspace)
-}
-
 func (b *Backend) inspect(ctx context.Context, name string) (container, error) {
 	var found container
 	err := b.engine.call(ctx, http.MethodGet, "/containers/"+name+"/json", nil, &found)
@@ -52,7 +48,7 @@ func (b *Backend) vacate(ctx context.Context, workspace string) error {
 	case err != nil:
 		return err
 	case inUse(found.State.Status, found.Created):
-		return busy(workspace)
+		return sandbox.Busy(workspace)
 	}
 	return b.removeContainer(ctx, found.ID)
 }
@@ -120,7 +116,7 @@ func (b *Backend) Remove(ctx context.Context, workspace string) error {
 		}
 	}
 	if isStatus(err, http.StatusConflict) {
-		return busy(workspace)
+		return sandbox.Busy(workspace)
 	}
 	return sandbox.Typed("remove", err)
 }

@@ -15,12 +15,18 @@ import (
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
 
-func (g *guest) file(stream *wire.Stream, request wire.Request) (wire.Reply, error) {
+// onFiles serves a request about files, with the content that follows it, if it is of a kind that has any.
+func (g *guest) onFiles(stream *wire.Stream, request wire.Request) (wire.Reply, error) {
 	g.fileSlots <- struct{}{}
 	defer func() { <-g.fileSlots }()
-	content := &upload{stream: stream, done: request.Op != wire.OpWrite}
-	defer content.discard()
-
+	content := &upload{stream: stream}
+	if request.Op == wire.OpWrite || request.Op == wire.OpRestore {
+		// The server sends all before it reads, so a refusal reaches it only after the rest has been taken.
+		defer func() { _, _ = io.Copy(io.Discard, content) }()
+	}
+	if request.Op == wire.OpMark || request.Op == wire.OpSnapshot || request.Op == wire.OpRestore {
+		return g.snapshot(stream, request, content)
+	}
 	followLast := request.Op != wire.OpStat && request.Op != wire.OpRemove
 	root, name, err := g.locate(string(request.Path), followLast)
 	if err != nil {
@@ -100,7 +106,7 @@ func readFile(stream *wire.Stream, root *os.Root, name string, maxBytes int64) e
 }
 
 // writeFile goes through a temporary file, so that a full disk or a cancelled call leaves the old content.
-func writeFile(root *os.Root, name string, content *upload) error {
+func writeFile(root *os.Root, name string, content io.Reader) error {
 	mode := fs.FileMode(0o644)
 	switch info, err := root.Lstat(name); {
 	case err == nil && !info.Mode().IsRegular():
@@ -118,7 +124,8 @@ func writeFile(root *os.Root, name string, content *upload) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(content.copyTo(file), file.Chmod(mode), file.Close()); err == nil {
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
 		err = root.Rename(temporary, name)
 	}
 	if err != nil {
@@ -127,28 +134,28 @@ func writeFile(root *os.Root, name string, content *upload) error {
 	return err
 }
 
-// upload is the content that follows a write request.
+// upload reads the content that follows a request. Only an EOF frame ends it: a stream that just ends was cut short.
 type upload struct {
 	stream *wire.Stream
-	done   bool
+	unread []byte
+	err    error
 }
 
-func (u *upload) copyTo(w io.Writer) error {
-	for !u.done {
-		kind, payload, err := u.stream.Receive()
-		u.done = err != nil || kind == wire.EOF
-		if err != nil {
-			return err
-		}
-		if _, err := w.Write(payload); err != nil {
-			return err
+func (u *upload) Read(p []byte) (int, error) {
+	for len(u.unread) == 0 && u.err == nil {
+		switch kind, payload, err := u.stream.Receive(); {
+		case err != nil:
+			u.err = io.ErrUnexpectedEOF
+		case kind == wire.EOF:
+			u.err = io.EOF
+		default:
+			u.unread = payload
 		}
 	}
-	return nil
+	n := copy(p, u.unread)
+	u.unread = u.unread[n:]
+	return n, u.err
 }
-
-// discard lets the server, which sends all before it reads, get as far as the refusal.
-func (u *upload) discard() { _ = u.copyTo(io.Discard) }
 
 type listing struct {
 	stream     *wire.Stream

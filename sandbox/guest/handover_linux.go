@@ -66,15 +66,7 @@ func awaitStream() (io.ReadWriteCloser, error) {
 		return nil, errors.New("what connected did not hand over a stream")
 	}
 	connector.Store(pid)
-	if err := errors.Join(unix.SetNonblock(fds[0], true), unix.SetNonblock(fds[1], true)); err != nil {
-		return nil, err
-	}
-	return duplex{os.NewFile(uintptr(fds[0]), "stream"), os.NewFile(uintptr(fds[1]), "stream")}, nil
-}
-
-type duplex struct {
-	io.ReadCloser
-	io.Writer
+	return streamOf(fds[0], fds[1])
 }
 
 func connect() error {

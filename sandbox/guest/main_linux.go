@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/internal/delta"
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
 
@@ -81,23 +83,23 @@ func serve(o options) error {
 	return nil
 }
 
-// takeStdio makes the stream pollable, so that it ties up no thread.
+// takeStdio moves the stream off the standard descriptors, where a stray print would corrupt it.
 func takeStdio() (io.ReadWriteCloser, error) {
-	var files [2]*os.File
-	for fd := range files {
-		private, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
-		if err == nil {
-			err = unix.SetNonblock(private, true)
-		}
-		if err == nil {
-			err = unix.Dup3(2, fd, 0) // a stray print must not corrupt the stream
-		}
-		if err != nil {
-			return nil, fmt.Errorf("take over descriptor %d: %w", fd, err)
-		}
-		files[fd] = os.NewFile(uintptr(private), "stream")
+	in, inErr := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 3)
+	out, outErr := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
+	if err := errors.Join(inErr, outErr, unix.Dup3(2, 0, 0), unix.Dup3(2, 1, 0)); err != nil {
+		return nil, fmt.Errorf("take over standard input and output: %w", err)
 	}
-	return duplex{files[0], files[1]}, nil
+	return streamOf(in, out)
+}
+
+// streamOf makes two descriptors pollable, so that the stream on them ties up no thread.
+func streamOf(in, out int) (io.ReadWriteCloser, error) {
+	if err := errors.Join(unix.SetNonblock(in, true), unix.SetNonblock(out, true)); err != nil {
+		return nil, fmt.Errorf("make the stream pollable: %w", err)
+	}
+	input := os.NewFile(uintptr(in), "stream")
+	return wire.Duplex{Reader: input, Writer: os.NewFile(uintptr(out), "stream"), Closer: input}, nil
 }
 
 func (g *guest) hello(stream *wire.Stream) error {
@@ -148,10 +150,8 @@ func (g *guest) handle(stream *wire.Stream) {
 		var path string
 		path, err = lookPath(string(request.Path), sandbox.Root, g.env)
 		reply.Path = []byte(path)
-	case wire.OpRead, wire.OpWrite, wire.OpStat, wire.OpList, wire.OpRemove:
-		reply, err = g.file(stream, request)
-	case wire.OpMark, wire.OpSnapshot, wire.OpRestore:
-		reply, err = g.snapshot(stream, request)
+	case wire.OpRead, wire.OpWrite, wire.OpStat, wire.OpList, wire.OpRemove, wire.OpMark, wire.OpSnapshot, wire.OpRestore:
+		reply, err = g.onFiles(stream, request)
 	case wire.OpListen, wire.OpAccept, wire.OpDial:
 		if err = g.network(stream, request); err == nil {
 			return // it has replied, and carried the stream to its end
@@ -175,6 +175,8 @@ func failure(err error) *wire.Failure {
 	}
 	code, limit := sandbox.CodeFailed, sandbox.Resource("")
 	switch {
+	case errors.Is(err, delta.ErrBadArchive):
+		code = sandbox.CodeInvalid
 	case errors.Is(err, fs.ErrNotExist):
 		code = sandbox.CodeNotFound
 	case isAny(err, syscall.ENOSPC, syscall.EDQUOT):
@@ -186,10 +188,5 @@ func failure(err error) *wire.Failure {
 }
 
 func isAny(err error, targets ...error) bool {
-	for _, target := range targets {
-		if errors.Is(err, target) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }

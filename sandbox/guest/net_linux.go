@@ -30,7 +30,10 @@ func (g *guest) network(stream *wire.Stream, request wire.Request) error {
 	if err != nil {
 		return err
 	}
-	relay(stream, conn.(*net.TCPConn))
+	defer conn.Close()
+	if stream.SendMessage(wire.Reply{Local: conn.LocalAddr().String(), Remote: conn.RemoteAddr().String()}) == nil {
+		wire.Relay(stream, conn.(*net.TCPConn))
+	}
 	return nil
 }
 
@@ -64,29 +67,4 @@ func (g *guest) accept(id uint32) (net.Conn, error) {
 		}
 		time.Sleep(100 * time.Millisecond) // a flood of connections must not end the listener
 	}
-}
-
-// relay copies both ways, passing half-closes on, until the server closes its end.
-func relay(stream *wire.Stream, local *net.TCPConn) {
-	defer local.Close()
-	if stream.SendMessage(wire.Reply{Local: local.LocalAddr().String(), Remote: local.RemoteAddr().String()}) != nil {
-		return
-	}
-	server := wire.NewConn(stream, nil, nil)
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		_, _ = io.Copy(server, local)
-		_ = server.CloseWrite()
-	}()
-	if _, err := io.Copy(local, server); err != nil {
-		// The command has gone. The server gets what it sent first, and then failing writes.
-		go func() {
-			<-sent
-			stream.Close()
-		}()
-		_, _ = io.Copy(io.Discard, server)
-	}
-	_ = local.CloseWrite()
-	server.AwaitClose()
 }

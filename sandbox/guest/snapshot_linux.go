@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/internal/delta"
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
@@ -15,12 +14,7 @@ import (
 // maxLeftOut bounds the paths that a reply names.
 const maxLeftOut = 20
 
-func (g *guest) snapshot(stream *wire.Stream, request wire.Request) (wire.Reply, error) {
-	g.fileSlots <- struct{}{}
-	defer func() { <-g.fileSlots }()
-	content := &upload{stream: stream, done: request.Op != wire.OpRestore}
-	defer content.discard()
-
+func (g *guest) snapshot(stream *wire.Stream, request wire.Request, content io.Reader) (wire.Reply, error) {
 	scope := delta.Scope{Folders: map[string]*os.Root{}, Exclude: append(request.Exclude, string(request.Path))}
 	for _, folder := range request.Folders {
 		root, name, err := g.locate(g.moved.text(folder), true)
@@ -36,7 +30,7 @@ func (g *guest) snapshot(stream *wire.Stream, request wire.Request) (wire.Reply,
 		scope.Folders[folder] = root
 	}
 	if request.Op == wire.OpRestore {
-		return wire.Reply{}, restore(scope, content)
+		return wire.Reply{}, delta.Apply(scope, content)
 	}
 	root, marks, err := g.locate(string(request.Path), false)
 	if err != nil {
@@ -55,19 +49,3 @@ func (g *guest) snapshot(stream *wire.Stream, request wire.Request) (wire.Reply,
 type dataWriter struct{ *wire.Stream }
 
 func (w dataWriter) Write(p []byte) (int, error) { return w.SendData(p) }
-
-func restore(scope delta.Scope, content *upload) error {
-	reader, writer := io.Pipe()
-	received := make(chan struct{})
-	go func() {
-		defer close(received)
-		writer.CloseWithError(content.copyTo(writer))
-	}()
-	err := delta.Apply(scope, reader)
-	reader.Close()
-	<-received
-	if errors.Is(err, delta.ErrBadArchive) {
-		return refuse(sandbox.CodeInvalid, "%w", err)
-	}
-	return err
-}

@@ -70,14 +70,10 @@ func podName(workspace string) string {
 	return fmt.Sprintf("errand-%.12x", sha256.Sum256([]byte(workspace)))
 }
 
-func busy(workspace string) error {
-	return sandbox.Errorf(sandbox.CodeBusy, "lock", "a sandbox is using the workspace %s", workspace)
-}
-
 // Start implements sandbox.Backend.
 func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
 	if spec.MustExist {
-		return nil, sandbox.Errorf(sandbox.CodeNoWorkspace, "start", "%s does not exist, and may not be created", spec.Workspace)
+		return nil, sandbox.NoWorkspace(spec.Workspace)
 	}
 	reference, err := image.Choose(spec.Image, b.config.Image, b.config.Images)
 	if err != nil {
@@ -94,7 +90,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 	var created pod
 	err = b.api.call(lasting, http.MethodPost, b.api.pods+strictly, b.pod(spec, reference), &created)
 	if isStatus(err, http.StatusConflict) {
-		return nil, busy(spec.Workspace)
+		return nil, sandbox.Busy(spec.Workspace)
 	} else if err != nil {
 		return nil, sandbox.Typed("start", err)
 	}
@@ -117,13 +113,10 @@ func (b *Backend) get(ctx context.Context, name string) (pod, error) {
 
 // inUse is false for a pod that a killed server left: its guest ends by itself, unless it never starts.
 func (b *Backend) inUse(p pod) bool {
-	switch p.Status.Phase {
-	case "Succeeded", "Failed":
-		return false
-	case "Pending":
+	if p.Status.Phase == "Pending" {
 		return time.Since(p.Metadata.CreationTimestamp.Time) < b.config.StartTimeout+time.Minute
 	}
-	return true
+	return !p.Status.ended()
 }
 
 // List implements sandbox.Backend.
@@ -152,7 +145,7 @@ func (b *Backend) Remove(ctx context.Context, workspace string) error {
 	case isStatus(err, http.StatusNotFound):
 		return nil
 	case err == nil && b.inUse(found):
-		return busy(workspace)
+		return sandbox.Busy(workspace)
 	case err == nil:
 		err = b.delete(ctx, found)
 	}

@@ -2,14 +2,11 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptrace"
 	"net/netip"
 	"net/url"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -30,14 +27,14 @@ const (
 
 // instance is the stream of an exec. That of an attach would be copied into the node's logs, source code and all.
 type instance struct {
-	conn   *websocket.Conn
-	held   sandbox.Held
-	unread []byte
-	stderr capped.Head
-	closed atomic.Bool
-
-	explain, remove func() error
-	landmark        func(context.Context) (netip.AddrPort, error)
+	backend *Backend
+	// lasting is the context of the start, without its end.
+	lasting context.Context
+	pod     pod
+	limits  sandbox.Limits
+	conn    *websocket.Conn
+	unread  []byte
+	stderr  capped.Head
 }
 
 func (b *Backend) connect(ctx context.Context, p pod, limits sandbox.Limits) (*instance, error) {
@@ -58,18 +55,7 @@ func (b *Backend) connect(ctx context.Context, p pod, limits sandbox.Limits) (*i
 		return nil, sandbox.Unreachable("connect to a pod", "%w", err)
 	}
 	conn.SetReadLimit(maxMessage)
-	i, lasting := &instance{conn: conn, held: held(limits)}, context.WithoutCancel(ctx)
-	i.remove = sync.OnceValue(func() error { return sandbox.Typed("close", b.delete(lasting, p)) })
-	i.landmark = func(ctx context.Context) (netip.AddrPort, error) { return b.locateAPI(ctx, p) }
-	i.explain = sync.OnceValue(func() error {
-		last, _ := b.await(lasting, p, exitTimeout, func(p pod) bool { return p.Status.ended() }) // it may live on, or be gone
-		if last.Status.has("OOMKilled") {
-			return &sandbox.Error{Code: sandbox.CodeLimit, Op: "run", Limit: sandbox.Memory,
-				Err: errors.New("the sandbox ran out of memory and was ended")}
-		}
-		return fmt.Errorf("the stream to the pod ended (%s): %s", last.Status.describe(), &i.stderr)
-	})
-	return i, nil
+	return &instance{backend: b, lasting: context.WithoutCancel(ctx), pod: p, limits: limits, conn: conn}, nil
 }
 
 func (b *Backend) awaitRunning(ctx context.Context, p pod) error {
@@ -99,7 +85,7 @@ func (i *instance) Read(p []byte) (int, error) {
 		_, message, err := i.conn.Read(context.Background())
 		switch {
 		case err != nil:
-			return 0, i.explained(err)
+			return 0, err
 		case len(message) == 0:
 		case message[0] == stdout:
 			i.unread = message[1:]
@@ -114,36 +100,36 @@ func (i *instance) Read(p []byte) (int, error) {
 
 func (i *instance) Write(p []byte) (int, error) {
 	if err := i.conn.Write(context.Background(), websocket.MessageBinary, append([]byte{stdin}, p...)); err != nil {
-		return 0, i.explained(err)
+		return 0, err
 	}
 	return len(p), nil
 }
 
-func (i *instance) explained(err error) error {
-	if i.closed.Load() {
-		return err
+func (i *instance) Explain(error, bool) error {
+	last, _ := i.backend.await(i.lasting, i.pod, exitTimeout, func(p pod) bool { return p.Status.ended() }) // it may live on, or be gone
+	if last.Status.has("OOMKilled") {
+		return sandbox.OutOfMemory()
 	}
-	return i.explain()
+	return fmt.Errorf("the stream to the pod ended (%s): %s", last.Status.describe(), &i.stderr)
 }
 
-// Landmark implements sandbox.Firewalled.
-func (i *instance) Landmark(ctx context.Context) (netip.AddrPort, error) { return i.landmark(ctx) }
-
-// locateAPI asks the API server for a pod, and returns the address that answered.
-func (b *Backend) locateAPI(ctx context.Context, p pod) (netip.AddrPort, error) {
+// Landmark implements sandbox.Firewalled. It asks the API server for the pod, and returns the address that answered.
+func (i *instance) Landmark(ctx context.Context) (netip.AddrPort, error) {
 	var remote string
 	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { remote = got.Conn.RemoteAddr().String() }}
-	if _, err := b.get(httptrace.WithClientTrace(ctx, trace), p.Metadata.Name); err != nil {
+	if _, err := i.backend.get(httptrace.WithClientTrace(ctx, trace), i.pod.Metadata.Name); err != nil {
 		return netip.AddrPort{}, sandbox.Typed("probe", err)
 	}
 	address, err := netip.ParseAddrPort(remote)
 	return address, sandbox.Typed("probe", err)
 }
 
-func (i *instance) Held() sandbox.Held { return i.held }
+func (i *instance) Held() sandbox.Held {
+	ofPod := sandbox.Limits{MemoryBytes: i.limits.MemoryBytes, CPUs: i.limits.CPUs}
+	return sandbox.Held{NoNewPrivs: true, Limits: ofPod.HeldBy(sandbox.ByCgroup)}
+}
 
 func (i *instance) Close() error {
-	i.closed.Store(true)
 	_ = i.conn.CloseNow() // fails if it is closed already
-	return i.remove()
+	return sandbox.Typed("close", i.backend.delete(i.lasting, i.pod))
 }

@@ -101,13 +101,3 @@ func (b *Backend) resources(limits sandbox.Limits) resources {
 	}
 	return r
 }
-
-func held(limits sandbox.Limits) sandbox.Held {
-	held := sandbox.Held{NoNewPrivs: true}
-	for resource, value := range map[sandbox.Resource]float64{sandbox.Memory: float64(limits.MemoryBytes), sandbox.CPU: limits.CPUs} {
-		if value > 0 {
-			held.Limits = append(held.Limits, sandbox.HeldLimit{Resource: resource, Value: value, By: sandbox.ByCgroup})
-		}
-	}
-	return held
-}

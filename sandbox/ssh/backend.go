@@ -122,7 +122,7 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instanc
 		c.close()
 		return nil, cmp.Or(ctx.Err(), sandbox.Typed("start", err))
 	}
-	started := newInstance(c, stream, answer.Held)
+	started := &instance{ReadWriter: stream, connection: c, held: answer.Held}
 	if b.config.EgressFromMachine {
 		return uplinked{started}, nil
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/capped"
+	"github.com/errand-bot/errand/sandbox/internal/launch"
 	"github.com/errand-bot/errand/sandbox/internal/wire"
 )
 
@@ -103,7 +104,7 @@ func (b *Backend) launch(client *ssh.Client) (*yamux.Session, error) {
 	session.Stderr = &stderr
 	input, inputErr := session.StdinPipe()
 	output, outputErr := session.StdoutPipe()
-	if err := cmp.Or(inputErr, outputErr, session.Start("exec "+shellWords(b.programPath(), HostCommand))); err != nil {
+	if err := cmp.Or(inputErr, outputErr, session.Start("exec "+launch.Quote(b.programPath(), HostCommand))); err != nil {
 		return nil, err
 	}
 	reader := bufio.NewReader(output)
@@ -116,7 +117,7 @@ func (b *Backend) launch(client *ssh.Client) (*yamux.Session, error) {
 		if theirs, ok := strings.CutPrefix(line, greeting); ok && theirs != version+"\n" {
 			return nil, sandbox.Errorf(sandbox.CodeUnavailable, "connect", "the SSH machine has another version of Errand; %s", installYourself)
 		} else if ok {
-			return yamux.Client(duplex{reader, input, client}, sessionConfig())
+			return yamux.Client(wire.Duplex{Reader: reader, Writer: input, Closer: client}, sessionConfig())
 		}
 	}
 }
@@ -136,18 +137,10 @@ func (b *Backend) installAndLaunch(client *ssh.Client) (*yamux.Session, error) {
 	session.Stdin = b.program.Content()
 	session.Stderr = &stderr
 	dir, name := path.Split(b.programPath())
-	if err := session.Run(shellWords("sh", "-ec", copyScript, "sh", dir, name, b.program.Digest)); err != nil {
+	if err := session.Run(launch.Quote("sh", "-ec", copyScript, "sh", dir, name, b.program.Digest)); err != nil {
 		return nil, fmt.Errorf("copy it there: %w: %s", err, &stderr)
 	}
 	return b.launch(client)
-}
-
-// shellWords quotes a command for the account's shell, which is the only way that SSH takes one.
-func shellWords(words ...string) string {
-	for i, word := range words {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(words, " ")
 }
 
 // open makes a request whose stream goes on after the reply.

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ const dialTimeout = 15 * time.Second
 // host is the machine's side of one connection, which has at most one sandbox.
 type host struct {
 	open func(Machine) (sandbox.Backend, error)
+	// close ends the sandbox, once.
+	close func() error
 
 	mu       sync.Mutex
 	instance sandbox.Instance
@@ -41,22 +44,25 @@ func Serve(in io.Reader, out io.Writer, open func(Machine) (sandbox.Backend, err
 		_, err := io.Copy(feed, in)
 		feed.CloseWithError(err)
 	}()
-	session, err := yamux.Server(duplex{input, out, input}, sessionConfig())
+	session, err := yamux.Server(wire.Duplex{Reader: input, Writer: out, Closer: input}, sessionConfig())
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	h := &host{open: open}
+	h.close = sync.OnceValue(func() error {
+		if instance, _ := h.state(); instance != nil {
+			return instance.Close()
+		}
+		return nil
+	})
 	for !session.IsClosed() {
 		if stream, err := session.AcceptStream(); err == nil {
 			go h.handle(ctx, &wire.Stream{Stream: stream})
 		}
 	}
 	cancel()
-	if instance, _ := h.state(); instance != nil {
-		return instance.Close()
-	}
-	return nil
+	return h.close()
 }
 
 func (h *host) state() (instance sandbox.Instance, ended error) {
@@ -80,7 +86,7 @@ func (h *host) handle(ctx context.Context, stream *wire.Stream) {
 	case asked.Op == opDial:
 		var conn net.Conn
 		if conn, err = (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", asked.Name); err == nil {
-			carry = func() { relay(wire.NewConn(stream, nil, nil), conn.(*net.TCPConn)) }
+			carry = func() { wire.Relay(stream, conn.(*net.TCPConn)) }
 		}
 	case instance == nil:
 		if answer, err = h.useBackend(ctx, asked); asked.Op == opStart && err == nil {
@@ -91,7 +97,7 @@ func (h *host) handle(ctx context.Context, stream *wire.Stream) {
 	case asked.Op == opWhy:
 		err = ended
 	case asked.Op == opClose:
-		err = instance.Close()
+		err = h.close()
 	default:
 		err = fmt.Errorf("%q is not a request about a sandbox", asked.Op)
 	}
@@ -126,21 +132,9 @@ func (h *host) useBackend(ctx context.Context, asked request) (answer reply, err
 func (h *host) carry(stream *wire.Stream) {
 	instance, _ := h.state()
 	go func() { _, _ = io.Copy(instance, stream.Stream) }() // the other direction has the reason
-	_, err := io.Copy(stream.Stream, instance)
+	copied, err := io.Copy(stream.Stream, instance)
+	err = instance.Explain(cmp.Or(err, io.EOF), copied > 0)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.ended = err
-}
-
-// relay copies both ways, passing half-closes on.
-func relay(server *wire.Conn, remote *net.TCPConn) {
-	defer remote.Close()
-	go func() {
-		_, _ = io.Copy(server, remote)
-		_ = server.CloseWrite()
-	}()
-	if _, err := io.Copy(remote, server); err == nil {
-		_ = remote.CloseWrite()
-		server.AwaitClose()
-	}
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/errand-bot/errand/sandbox"
@@ -18,25 +17,9 @@ import (
 const answerTimeout = 2 * time.Minute
 
 type instance struct {
+	io.ReadWriter
 	connection *connection
-	stream     *wire.Stream
 	held       sandbox.Held
-	closed     atomic.Bool
-	close      func() error
-}
-
-func newInstance(c *connection, stream *wire.Stream, held sandbox.Held) *instance {
-	i := &instance{connection: c, stream: stream, held: held}
-	i.close = sync.OnceValue(func() error {
-		defer c.close()
-		i.closed.Store(true)
-		// Without its connection the machine ends the sandbox by itself.
-		if _, err := i.ask(opClose); !sandbox.IsCode(err, sandbox.CodeBroken) {
-			return sandbox.Typed("close", err)
-		}
-		return nil
-	})
-	return i
 }
 
 func (i *instance) ask(op operation) (reply, error) {
@@ -45,16 +28,10 @@ func (i *instance) ask(op operation) (reply, error) {
 	return i.connection.ask(ctx, request{Op: op})
 }
 
-func (i *instance) Read(p []byte) (int, error) {
-	n, err := i.stream.Read(p)
-	if err != nil && !i.closed.Load() {
-		_, why := i.ask(opWhy)
-		err = cmp.Or(why, errors.New("the sandbox on the SSH machine ended"))
-	}
-	return n, err
+func (i *instance) Explain(error, bool) error {
+	_, why := i.ask(opWhy)
+	return cmp.Or(why, errors.New("the sandbox on the SSH machine ended"))
 }
-
-func (i *instance) Write(p []byte) (int, error) { return i.stream.Write(p) }
 
 // Held asks the machine only if it has cgroups, whose counts can change.
 func (i *instance) Held() sandbox.Held {
@@ -66,7 +43,14 @@ func (i *instance) Held() sandbox.Held {
 	return i.held
 }
 
-func (i *instance) Close() error { return i.close() }
+func (i *instance) Close() error {
+	defer i.connection.close()
+	// Without its connection the machine ends the sandbox by itself.
+	if _, err := i.ask(opClose); !sandbox.IsCode(err, sandbox.CodeBroken) {
+		return sandbox.Typed("close", err)
+	}
+	return nil
+}
 
 // uplinked is an instance that is also a sandbox.Uplink.
 type uplinked struct{ *instance }

@@ -3,7 +3,6 @@ package ssh
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
 
 	"github.com/hashicorp/yamux"
@@ -82,10 +81,4 @@ func sessionConfig() *yamux.Config {
 	config := wire.Config()
 	config.MaxStreamWindowSize = 4 << 20 // all of a guest's streams share one of these
 	return config
-}
-
-type duplex struct {
-	io.Reader
-	io.Writer
-	io.Closer
 }

@@ -52,21 +52,17 @@ type setting struct {
 // New makes the groups for as many of the limits as cgroups can hold here.
 func New(limits sandbox.Limits) *Group {
 	g := &Group{dirs: map[string]*os.File{}}
-	values := []float64{float64(limits.MemoryBytes), float64(limits.Processes), limits.CPUs}
-	for i, resource := range []sandbox.Resource{sandbox.Memory, sandbox.Processes, sandbox.CPU} {
-		if values[i] == 0 {
-			continue
-		}
-		if parent, ok := parents()[resource]; ok {
-			if err := g.hold(parent, resource, values[i]); err != nil {
-				slog.Debug("a cgroup cannot hold this limit", "resource", resource, "error", err)
+	for _, asked := range limits.HeldBy(sandbox.ByCgroup) {
+		if parent, ok := parents()[asked.Resource]; ok {
+			if err := g.enforce(parent, asked); err != nil {
+				slog.Debug("a cgroup cannot hold this limit", "resource", asked.Resource, "error", err)
 			}
 		}
 	}
 	return g
 }
 
-func (g *Group) hold(parent parent, resource sandbox.Resource, value float64) error {
+func (g *Group) enforce(parent parent, asked sandbox.HeldLimit) error {
 	if g.dirs[parent.dir] == nil {
 		dir, err := create(parent.dir)
 		if err != nil {
@@ -75,14 +71,13 @@ func (g *Group) hold(parent parent, resource sandbox.Resource, value float64) er
 		g.dirs[parent.dir] = dir
 	}
 	dir := g.dirs[parent.dir].Name()
-	settings, counterFile, counter := plan(resource, value, parent.unified)
+	settings, counterFile, counter := plan(asked.Resource, asked.Value, parent.unified)
 	for _, s := range settings {
 		if err := write(dir, s.file, s.value); err != nil && !s.optional {
 			return err
 		}
 	}
-	held := sandbox.HeldLimit{Resource: resource, Value: value, By: sandbox.ByCgroup}
-	g.limits = append(g.limits, limit{held, parent, filepath.Join(dir, counterFile), counter})
+	g.limits = append(g.limits, limit{asked, parent, filepath.Join(dir, counterFile), counter})
 	return nil
 }
 

@@ -53,6 +53,16 @@ func RemoveAll(root *os.Root, name string) error {
 	return root.RemoveAll(name)
 }
 
+// RemovePath is RemoveAll for a path whose parent folder no sandbox can write.
+func RemovePath(path string) error {
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return RemoveAll(parent, filepath.Base(path))
+}
+
 // makeWritable ignores errors, because whatever it misses is reported by the removal that follows.
 func makeWritable(parent *os.Root, name string) {
 	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {

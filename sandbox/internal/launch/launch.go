@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 )
 
 // Program is a Linux build of Errand on this machine.
@@ -56,3 +57,11 @@ func (p *Program) RunsOn(architecture string) bool {
 
 // Content returns a new reader of the whole file.
 func (p *Program) Content() io.Reader { return io.NewSectionReader(p.file, 0, p.Size) }
+
+// Quote makes a command for the other machine's shell, which then takes each word as it is.
+func Quote(words ...string) string {
+	for i, word := range words {
+		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(words, " ")
+}

@@ -88,13 +88,6 @@ func (c *Conn) watchPeer() {
 	}
 }
 
-// AwaitClose waits for the peer's full close. Call it after Read has reached the end.
-func (c *Conn) AwaitClose() {
-	if c.sawEOF.Load() {
-		<-c.peerClosed
-	}
-}
-
 func (c *Conn) Write(p []byte) (int, error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
@@ -154,3 +147,28 @@ func (c *Conn) SetReadDeadline(t time.Time) error {
 }
 
 func (c *Conn) SetWriteDeadline(t time.Time) error { return c.stream.SetWriteDeadline(t) }
+
+// Relay joins a stream, whose other end is the server's Conn, to a TCP connection. It copies both ways and passes
+// half-closes on, until the server closes its end. Then it closes the connection.
+func Relay(stream *Stream, peer *net.TCPConn) {
+	defer peer.Close()
+	server := NewConn(stream, nil, nil)
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		_, _ = io.Copy(server, peer)
+		_ = server.CloseWrite()
+	}()
+	if _, err := io.Copy(peer, server); err != nil {
+		// The peer has gone. The server gets what it sent first, and then failing writes.
+		go func() {
+			<-sent
+			stream.Close()
+		}()
+		_, _ = io.Copy(io.Discard, server)
+	}
+	_ = peer.CloseWrite()
+	if server.sawEOF.Load() {
+		<-server.peerClosed
+	}
+}

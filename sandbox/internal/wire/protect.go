@@ -18,7 +18,7 @@ import (
 func Protect(stream io.ReadWriteCloser) io.ReadWriteCloser {
 	config := &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS13} //nolint:gosec // see above
 	conn := tls.Client(bare{reader: stream, writer: stream}, config)
-	return joined{conn, conn, stream}
+	return Duplex{conn, conn, stream}
 }
 
 // Accept returns the guest's end of a stream, with TLS if the server starts it.
@@ -26,7 +26,7 @@ func Accept(stream io.ReadWriteCloser) (io.ReadWriteCloser, error) {
 	const handshakeRecord = 22 // yamux starts with 0
 	reader := bufio.NewReader(stream)
 	if first, err := reader.Peek(1); err != nil || first[0] != handshakeRecord {
-		return joined{reader, stream, stream}, err
+		return Duplex{reader, stream, stream}, err
 	}
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
@@ -40,10 +40,11 @@ func Accept(stream io.ReadWriteCloser) (io.ReadWriteCloser, error) {
 		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
 		MinVersion:   tls.VersionTLS13, SessionTicketsDisabled: true,
 	})
-	return joined{conn, conn, stream}, nil
+	return Duplex{conn, conn, stream}, nil
 }
 
-type joined struct {
+// Duplex makes one stream of separate halves.
+type Duplex struct {
 	io.Reader
 	io.Writer
 	io.Closer
