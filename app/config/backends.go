@@ -23,14 +23,14 @@ var (
 type Docker struct {
 	// Host is empty for DOCKER_HOST, or else the usual socket.
 	Host          string `yaml:"host"`
-	CertDir       string `yaml:"cert_dir"`
+	CertDir       string `yaml:"cert_dir" path:"host"`
 	GVisorRuntime string `yaml:"gvisor_runtime"`
 }
 
 // Kubernetes is the cluster of that backend.
 type Kubernetes struct {
 	// Kubeconfig is empty for the service account of the server's own pod.
-	Kubeconfig   string `yaml:"kubeconfig"`
+	Kubeconfig   string `yaml:"kubeconfig" path:"host"`
 	Context      string `yaml:"context"`
 	Namespace    string `yaml:"namespace"`
 	RuntimeClass string `yaml:"runtime_class"`
@@ -48,7 +48,7 @@ type Kubernetes struct {
 type SSH struct {
 	Host       string   `yaml:"host"`
 	User       string   `yaml:"user"`
-	KeyFile    string   `yaml:"key_file"`
+	KeyFile    string   `yaml:"key_file" path:"host"`
 	HostKey    string   `yaml:"host_key"`
 	Egress     string   `yaml:"egress"`
 	Program    string   `yaml:"program"`

@@ -2,6 +2,12 @@
 //
 // A [Config] has every default filled in, every path absolute and every value checked. It holds no secret, only the
 // names of the files and variables that do, so it is safe to print.
+//
+// [Parse] lays the file over the fixed defaults, derives the defaults that follow from other settings, and validates the
+// result. It reports every mistake at once, each with its line and its fix, and quotes no value that could be a secret.
+//
+// To add a setting, add a field. Its yaml tag is the key for the parser, the printer, the schema and the advice on a
+// misspelt key. The tag path:"host" makes a path of this machine absolute, and zero:"ok" lets a limit be zero.
 package config
 
 import "time"
@@ -11,13 +17,13 @@ type Config struct {
 	// File is where the settings were read from, or empty for [Default].
 	File string `yaml:"-"`
 
-	// PublicURL is where people and GitHub reach the server, or empty. See [Config.URL].
+	// PublicURL is where people and GitHub reach the server, or empty.
 	PublicURL string `yaml:"public_url"`
 
 	// IdleExit is how long a server that systemd's socket started stays without work. Zero is for ever.
 	IdleExit time.Duration `yaml:"idle_exit"`
 
-	DataDir string  `yaml:"data_dir"`
+	DataDir string  `yaml:"data_dir" path:"host"`
 	Listen  string  `yaml:"listen"`
 	Workers int     `yaml:"workers"`
 	Log     Log     `yaml:"log"`
@@ -29,7 +35,7 @@ type Config struct {
 
 	// Database is empty for SQLite in DataDir.
 	Database             DatabaseURL `yaml:"database"`
-	DatabasePasswordFile string      `yaml:"database_password_file"`
+	DatabasePasswordFile string      `yaml:"database_password_file" path:"host"`
 	Storage              Storage     `yaml:"storage"`
 	// TakeoverAfter is how long a server that has fallen silent keeps its jobs.
 	TakeoverAfter time.Duration `yaml:"takeover_after"`
@@ -53,7 +59,7 @@ type Config struct {
 	DefaultProfile string `yaml:"default_profile"`
 	PublicProfile  string `yaml:"public_profile"`
 	// CredentialsKeyFile encrypts the named credentials. If it is empty, Errand makes a key in DataDir.
-	CredentialsKeyFile string `yaml:"credentials_key_file"`
+	CredentialsKeyFile string `yaml:"credentials_key_file" path:"host"`
 }
 
 // The values of the settings that are a choice.
@@ -77,10 +83,10 @@ const (
 // GitHub says which App Errand is, and where. The addresses have no trailing slash.
 type GitHub struct {
 	AppID             int64         `yaml:"app_id"`
-	PrivateKeyFile    string        `yaml:"private_key_file"`
-	WebhookSecretFile string        `yaml:"webhook_secret_file"`
+	PrivateKeyFile    string        `yaml:"private_key_file" path:"host"`
+	WebhookSecretFile string        `yaml:"webhook_secret_file" path:"host"`
 	ClientID          string        `yaml:"client_id"`
-	ClientSecretFile  string        `yaml:"client_secret_file"`
+	ClientSecretFile  string        `yaml:"client_secret_file" path:"host"`
 	APIURL            string        `yaml:"api_url"`
 	WebURL            string        `yaml:"web_url"`
 	GraphQLURL        string        `yaml:"graphql_url"`
@@ -115,37 +121,19 @@ type Prices struct {
 
 // Limits bound what jobs may use. All are above zero, except that the rounds and RevertTime may be zero for none.
 type Limits struct {
-	JobUSD    USD `yaml:"job_usd"`
-	ThreadUSD USD `yaml:"thread_usd"`
-	DayUSD    USD `yaml:"day_usd"`
-	MonthUSD  USD `yaml:"month_usd"`
-	// MaxBudgetUSD is the most that "/errand budget" can grant.
-	MaxBudgetUSD USD `yaml:"max_budget_usd"`
-	// UnpricedTokens also limits a job when the model's price is unknown.
-	UnpricedTokens  int64 `yaml:"unpriced_tokens"`
-	AutomaticRounds int   `yaml:"automatic_rounds" zero:"ok"`
-	RepairRounds    int   `yaml:"repair_rounds" zero:"ok"`
+	JobLimits `yaml:",inline"`
 
-	AgentTurns    int           `yaml:"agent_turns"`
-	AgentTime     time.Duration `yaml:"agent_time"`
-	CommandTime   time.Duration `yaml:"command_time"`
+	DayUSD          USD `yaml:"day_usd"`
+	MonthUSD        USD `yaml:"month_usd"`
+	AutomaticRounds int `yaml:"automatic_rounds" zero:"ok"`
+
 	CommandOutput Size          `yaml:"command_output"`
-
-	CheckTime time.Duration `yaml:"check_time"`
+	CheckTime     time.Duration `yaml:"check_time"`
 	// RevertTime is the budget for reverting a proven change's hunks in turn.
 	RevertTime time.Duration `yaml:"revert_time" zero:"ok"`
 
-	SandboxMemory    Size    `yaml:"sandbox_memory"`
-	SandboxProcesses int     `yaml:"sandbox_processes"`
-	SandboxCPUs      float64 `yaml:"sandbox_cpus"`
-	SandboxDisk      Size    `yaml:"sandbox_disk"`
-
 	// TotalDisk caps the data folder.
-	TotalDisk Size `yaml:"total_disk"`
-
-	ChangeFiles int  `yaml:"change_files"`
-	ChangeSize  Size `yaml:"change_size"`
-
+	TotalDisk    Size `yaml:"total_disk"`
 	SnapshotSize Size `yaml:"snapshot_size"`
 
 	WebhookSize    Size `yaml:"webhook_size"`
@@ -161,6 +149,29 @@ type Limits struct {
 	KeepWork           time.Duration `yaml:"keep_work"`
 	KeepLogs           time.Duration `yaml:"keep_logs"`
 	KeepEventKeys      time.Duration `yaml:"keep_event_keys"`
+}
+
+// JobLimits are those of [Limits] that concern one job. A profile can only lower them.
+type JobLimits struct {
+	JobUSD    USD `yaml:"job_usd"`
+	ThreadUSD USD `yaml:"thread_usd"`
+	// MaxBudgetUSD is the most that "/errand budget" can grant.
+	MaxBudgetUSD USD `yaml:"max_budget_usd"`
+	// UnpricedTokens also limits a job when the model's price is unknown.
+	UnpricedTokens int64 `yaml:"unpriced_tokens"`
+	RepairRounds   int   `yaml:"repair_rounds" zero:"ok"`
+
+	AgentTurns  int           `yaml:"agent_turns"`
+	AgentTime   time.Duration `yaml:"agent_time"`
+	CommandTime time.Duration `yaml:"command_time"`
+
+	SandboxMemory    Size    `yaml:"sandbox_memory"`
+	SandboxProcesses int     `yaml:"sandbox_processes"`
+	SandboxCPUs      float64 `yaml:"sandbox_cpus"`
+	SandboxDisk      Size    `yaml:"sandbox_disk"`
+
+	ChangeFiles int  `yaml:"change_files"`
+	ChangeSize  Size `yaml:"change_size"`
 }
 
 // Gates are the switches of every job.
@@ -205,7 +216,7 @@ type Secret struct {
 // Source says where a credential is kept. Exactly one field is set.
 type Source struct {
 	Env  string `yaml:"env,omitempty"`
-	File string `yaml:"file,omitempty"`
+	File string `yaml:"file,omitempty" path:"host"`
 	// Credential is a name that `errand credentials` keeps.
 	Credential string `yaml:"credential,omitempty"`
 }

@@ -12,7 +12,11 @@ import (
 )
 
 // A decoder fills a Config from a file's values. Errors never quote a value, which could be a misplaced secret.
-type decoder struct{ *report }
+type decoder struct {
+	*report
+	// dir is the file's folder, from which relative paths start.
+	dir string
+}
 
 // decode leaves v as it is for an empty value, which thus means the default.
 func (d decoder) decode(value *yamlfile.Value, v reflect.Value, key string) {
@@ -66,7 +70,11 @@ func (d decoder) decodeSection(entries []yamlfile.Entry, v reflect.Value, sectio
 		}
 		fields := settingsOf(v.Type())
 		if i := slices.IndexFunc(fields, func(s setting) bool { return s.name == entry.Key }); i >= 0 {
-			d.decode(entry.Value, v.FieldByIndex(fields[i].Index), key)
+			field := v.FieldByIndex(fields[i].Index)
+			d.decode(entry.Value, field, key)
+			if fields[i].Tag.Get("path") == "host" {
+				d.resolve(field, key)
+			}
 		} else if len(d.errors) < maxErrors {
 			d.atLine(entry.Line, "unknown key %.60q; %s", key, adviseOnKey(section, entry.Key, v.Type()))
 		}

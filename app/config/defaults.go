@@ -34,12 +34,13 @@ func fixedDefaults() *Config {
 		Model:   Model{Provider: ProviderAnthropic},
 		Sandbox: defaultSandbox(runtime.GOOS),
 		Limits: Limits{
-			JobUSD: 10, ThreadUSD: 30, DayUSD: 100, MonthUSD: 1000, MaxBudgetUSD: 100, UnpricedTokens: 20_000_000,
-			AutomaticRounds: 2, RepairRounds: 2,
-			AgentTurns: 250, AgentTime: time.Hour, CommandTime: 10 * time.Minute, CommandOutput: 10 * mib,
-			CheckTime: time.Hour, RevertTime: 10 * time.Minute,
-			SandboxMemory: 4 * gib, SandboxProcesses: 1024, SandboxCPUs: 4, SandboxDisk: 20 * gib, TotalDisk: 100 * gib,
-			ChangeFiles: 1000, ChangeSize: 50 * mib, SnapshotSize: 512 * mib,
+			JobLimits: JobLimits{
+				JobUSD: 10, ThreadUSD: 30, MaxBudgetUSD: 100, UnpricedTokens: 20_000_000, RepairRounds: 2,
+				AgentTurns: 250, AgentTime: time.Hour, CommandTime: 10 * time.Minute, ChangeFiles: 1000, ChangeSize: 50 * mib,
+				SandboxMemory: 4 * gib, SandboxProcesses: 1024, SandboxCPUs: 4, SandboxDisk: 20 * gib,
+			},
+			DayUSD: 100, MonthUSD: 1000, AutomaticRounds: 2, CommandOutput: 10 * mib,
+			CheckTime: time.Hour, RevertTime: 10 * time.Minute, TotalDisk: 100 * gib, SnapshotSize: 512 * mib,
 			WebhookSize: 25 * mib, APIRequestSize: mib, ConfigSize: MaxFileSize, ReportSize: 50 * mib,
 			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
 			KeepWork: 30 * day, KeepLogs: 90 * day, KeepEventKeys: 30 * day,
@@ -75,6 +76,16 @@ func (c *Config) derive(given func(key string) bool, presets []string) {
 		if !given("egress.presets") {
 			e.Presets = append(e.Presets, presets...)
 		}
+	}
+
+	for name, p := range c.Profiles {
+		c.Profiles[name] = c.inherit(p, func(key string) bool { return given("profiles." + name + "." + key) })
+	}
+	for name, e := range c.Environments {
+		e.QueryRows = cmp.Or(e.QueryRows, 100)
+		e.QuerySize = cmp.Or(e.QuerySize, 32*kib)
+		e.QueryTime = cmp.Or(e.QueryTime, 10*time.Second)
+		c.Environments[name] = e
 	}
 }
 

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -20,7 +19,7 @@ type Environment struct {
 
 	// Postgres holds a connection string, and SQLite is a file's path. An environment has one of the two.
 	Postgres *Source `yaml:"postgres,omitempty"`
-	SQLite   string  `yaml:"sqlite,omitempty"`
+	SQLite   string  `yaml:"sqlite,omitempty" path:"host"`
 
 	QueryRows int           `yaml:"query_rows"`
 	QuerySize Size          `yaml:"query_size"`
@@ -29,37 +28,6 @@ type Environment struct {
 
 // maxQuerySize leaves room in a model's context.
 const maxQuerySize = 256 << 10
-
-func (c *Config) deriveEnvironments() {
-	for name, e := range c.Environments {
-		e.QueryRows = cmp.Or(e.QueryRows, 100)
-		e.QuerySize = cmp.Or(e.QuerySize, 32<<10)
-		e.QueryTime = cmp.Or(e.QueryTime, 10*time.Second)
-		c.Environments[name] = e
-	}
-}
-
-func (c *Config) resolveEnvironments(resolve func(key string, path *string)) {
-	for name, e := range c.Environments {
-		resolve("environments."+name+".sqlite", &e.SQLite)
-		if e.Postgres != nil {
-			resolve("environments."+name+".postgres.file", &e.Postgres.File)
-		}
-		c.Environments[name] = e
-	}
-}
-
-// environmentFiles are the databases and their connection strings.
-func (c *Config) environmentFiles() (paths []string) {
-	for _, e := range c.Environments {
-		if e.Postgres != nil {
-			paths = append(paths, e.Postgres.File)
-		} else if e.SQLite != "" {
-			paths = append(paths, e.SQLite, e.SQLite+"-wal")
-		}
-	}
-	return paths
-}
 
 func (c *Config) validateEnvironments(r *report) {
 	defaults := map[string]string{}

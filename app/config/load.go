@@ -49,12 +49,13 @@ func Parse(path string, data []byte, presets ...string) (*Config, error) {
 	}
 	r := &report{file: path, lines: map[string]int{}, presets: presets}
 	c := fixedDefaults()
-	decoder{r}.decode(parseYAML(data, r), reflect.ValueOf(c).Elem(), "")
+	dir := filepath.Dir(file)
+	for _, beside := range []*string{&c.DataDir, &c.GitHub.PrivateKeyFile, &c.GitHub.WebhookSecretFile, &c.GitHub.ClientSecretFile} {
+		*beside = filepath.Join(dir, *beside)
+	}
+	decoder{r, dir}.decode(parseYAML(data, r), reflect.ValueOf(c).Elem(), "")
 	c.File = file
 	c.derive(r.given, presets)
-	c.deriveProfiles(r.given)
-	c.deriveEnvironments()
-	c.resolvePaths(filepath.Dir(file), r)
 	c.validate(r)
 	if err := r.err(); err != nil {
 		return nil, err

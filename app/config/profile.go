@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
@@ -47,7 +46,7 @@ type Profile struct {
 
 	// Egress is nil when the repository's file decides what the agent reaches.
 	Egress *ProfileEgress `yaml:"egress,omitempty"`
-	Limits ProfileLimits  `yaml:"limits"`
+	Limits JobLimits      `yaml:"limits"`
 
 	Sandbox ProfileSandbox `yaml:"sandbox"`
 
@@ -67,27 +66,6 @@ type ProfileEgress struct {
 	Hosts   []string `yaml:"hosts,omitempty"`
 }
 
-// ProfileLimits are those of [Limits] that concern one job. A profile can only lower them.
-type ProfileLimits struct {
-	JobUSD         USD   `yaml:"job_usd"`
-	ThreadUSD      USD   `yaml:"thread_usd"`
-	MaxBudgetUSD   USD   `yaml:"max_budget_usd"`
-	UnpricedTokens int64 `yaml:"unpriced_tokens"`
-	RepairRounds   int   `yaml:"repair_rounds" zero:"ok"`
-
-	AgentTurns  int           `yaml:"agent_turns"`
-	AgentTime   time.Duration `yaml:"agent_time"`
-	CommandTime time.Duration `yaml:"command_time"`
-
-	SandboxMemory    Size    `yaml:"sandbox_memory"`
-	SandboxProcesses int     `yaml:"sandbox_processes"`
-	SandboxCPUs      float64 `yaml:"sandbox_cpus"`
-	SandboxDisk      Size    `yaml:"sandbox_disk"`
-
-	ChangeFiles int  `yaml:"change_files"`
-	ChangeSize  Size `yaml:"change_size"`
-}
-
 // AllProfiles returns the profiles by name, with [DefaultProfile] among them.
 func (c *Config) AllProfiles() map[string]Profile {
 	all := map[string]Profile{DefaultProfile: c.inherit(Profile{}, func(string) bool { return false })}
@@ -97,17 +75,9 @@ func (c *Config) AllProfiles() map[string]Profile {
 
 // LimitsOf returns the limits of a profile's jobs.
 func (c *Config) LimitsOf(p Profile) Limits {
-	limits, own := c.Limits, reflect.ValueOf(p.Limits)
-	for _, s := range settingsOf(own.Type()) {
-		reflect.ValueOf(&limits).Elem().FieldByName(s.Name).Set(own.FieldByIndex(s.Index))
-	}
+	limits := c.Limits
+	limits.JobLimits = p.Limits
 	return limits
-}
-
-func (c *Config) deriveProfiles(given func(key string) bool) {
-	for name, p := range c.Profiles {
-		c.Profiles[name] = c.inherit(p, func(key string) bool { return given("profiles." + name + "." + key) })
-	}
 }
 
 // inherit fills in what a profile leaves out. given takes keys from within the profile.
@@ -115,6 +85,9 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	p.Engine = cmp.Or(p.Engine, EngineBuiltin)
 	p.Model = p.Model.over(c.Model)
 	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
+	for i, grant := range p.Workspace.Grants {
+		p.Workspace.Grants[i].HostPath = cmp.Or(grant.HostPath, grant.Path)
+	}
 	p = p.withProgram(given)
 	if !given("capabilities") {
 		p.Capabilities = []string{CapabilityMemory}
@@ -131,7 +104,7 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	own := reflect.ValueOf(&p.Limits).Elem()
 	for _, s := range settingsOf(own.Type()) {
 		if !given("limits." + s.name) {
-			own.FieldByIndex(s.Index).Set(reflect.ValueOf(c.Limits).FieldByName(s.Name))
+			own.FieldByIndex(s.Index).Set(reflect.ValueOf(c.Limits.JobLimits).FieldByIndex(s.Index))
 		}
 	}
 	if !given("limits.job_usd") {
@@ -181,16 +154,14 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 	if p.Egress != nil {
 		p.Egress.validate(r, key+".egress")
 	}
-	p.Limits.validate(r, key+".limits", c.Limits)
+	p.Limits.validateBelow(r, key+".limits", c.Limits.JobLimits)
 	c.validateWorkspace(r, key+".workspace", p.Workspace)
 
 	p.Sandbox.validate(r, key+".sandbox", c.Sandbox)
 
 	for _, name := range slices.Sorted(maps.Keys(p.Credentials)) {
 		at := key + ".credentials." + name
-		if !variableName.MatchString(name) {
-			r.at(at, "must be named like a variable, such as DEPLOY_TOKEN")
-		}
+		r.variableKey(at, name, "DEPLOY_TOKEN")
 		c.validateGrant(r, at, p.Credentials[name])
 	}
 }
@@ -203,10 +174,11 @@ func (e ProfileEgress) validate(r *report, key string) {
 	r.destinations(key, e.Presets, e.Hosts)
 }
 
-func (l ProfileLimits) validate(r *report, section string, ceiling Limits) {
+func (l JobLimits) validateBelow(r *report, section string, ceiling JobLimits) {
 	own := reflect.ValueOf(l)
 	for _, s := range settingsOf(own.Type()) {
-		key, value, most := yamlfile.Child(section, s.name), own.FieldByIndex(s.Index), reflect.ValueOf(ceiling).FieldByName(s.Name)
+		key := yamlfile.Child(section, s.name)
+		value, most := own.FieldByIndex(s.Index), reflect.ValueOf(ceiling).FieldByIndex(s.Index)
 		switch {
 		case !r.given(key):
 		case value.IsZero() && s.Tag.Get("zero") != "ok":

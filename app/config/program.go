@@ -109,9 +109,7 @@ func (p Program) validate(r *report, key string) {
 		r.at(key+".run", "must start with the program's name")
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		if !variableName.MatchString(name) {
-			r.at(key+".env."+name, "must be named like a variable, such as LOG_LEVEL")
-		}
+		r.variableKey(key+".env."+name, name, "LOG_LEVEL")
 	}
 	for i, folder := range p.State {
 		if !filepath.IsLocal(folder) || filepath.Clean(folder) == "." || strings.HasPrefix(folder, "~") {

@@ -29,7 +29,7 @@ type Sandbox struct {
 	Backend string `yaml:"backend"`
 	// MinIsolation is the floor for every backend, which a profile can only raise.
 	MinIsolation string   `yaml:"min_isolation"`
-	Toolchains   []string `yaml:"toolchains"`
+	Toolchains   []string `yaml:"toolchains" path:"host"`
 	// Mounts is false to mount nothing of a workspace or mirror from the host.
 	Mounts bool `yaml:"mounts"`
 	// SpareWorktrees is how many prepared worktrees of a large repository are kept. Zero keeps none.

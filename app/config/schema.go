@@ -5,22 +5,10 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
-
-// schema is as much of JSON Schema as the settings need.
-type schema struct {
-	Dialect    string             `json:"$schema,omitempty"`
-	Title      string             `json:"title,omitempty"`
-	Type       []string           `json:"type"`
-	Enum       []any              `json:"enum,omitempty"`
-	Pattern    string             `json:"pattern,omitempty"`
-	Minimum    *int               `json:"minimum,omitempty"`
-	Default    any                `json:"default,omitempty"`
-	Items      *schema            `json:"items,omitempty"`
-	Properties map[string]*schema `json:"properties,omitempty"`
-	Others     any                `json:"additionalProperties,omitempty"` // false, or a schema
-}
 
 // enums are the values that settings can have, by key, with [] for the items of a list.
 type enums map[string][]string
@@ -53,35 +41,33 @@ func choices(presets []string) enums {
 // only [Parse] knows how settings bear on each other.
 func Schema(presets ...string) ([]byte, error) {
 	root := choices(presets).schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), "")
-	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Schema = "http://json-schema.org/draft-07/schema#"
 	root.Title = "The operator's errand.yml"
 	content, err := json.MarshalIndent(root, "", "  ")
 	return append(content, '\n'), err
 }
 
 // schemaOf describes the setting whose default is v.
-func (e enums) schemaOf(v reflect.Value, key string) *schema {
-	var s *schema
+func (e enums) schemaOf(v reflect.Value, key string) *jsonschema.Schema {
+	var s *jsonschema.Schema
 	switch t := v.Type(); t.Kind() {
 	case reflect.Pointer:
 		return e.schemaOf(reflect.Zero(t.Elem()), key)
 	case reflect.Struct:
-		s = &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: false}
+		s = &jsonschema.Schema{Types: []string{"object"}, Properties: map[string]*jsonschema.Schema{}}
+		s.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}} // which is written as false
 		for _, field := range settingsOf(t) {
 			s.Properties[field.name] = e.schemaOf(v.FieldByIndex(field.Index), yamlfile.Child(key, field.name))
 		}
 	case reflect.Map:
-		s = &schema{Type: []string{"object"}, Others: e.schemaOf(reflect.Zero(t.Elem()), key+".*")}
+		s = &jsonschema.Schema{Types: []string{"object"}, AdditionalProperties: e.schemaOf(reflect.Zero(t.Elem()), key+".*")}
 	case reflect.Slice:
-		s = &schema{Type: []string{"array"}, Items: e.schemaOf(reflect.Zero(t.Elem()), key+"[]")}
+		s = &jsonschema.Schema{Types: []string{"array"}, Items: e.schemaOf(reflect.Zero(t.Elem()), key+"[]")}
 	default:
 		s = scalarSchema(v)
-		if v.IsZero() {
-			s.Default = nil
-		}
 	}
 	// A key with no value takes its default.
-	s.Type = append(s.Type, "null")
+	s.Types = append(s.Types, "null")
 	if names := e[key]; names != nil {
 		for _, name := range names {
 			s.Enum = append(s.Enum, name)
@@ -91,21 +77,26 @@ func (e enums) schemaOf(v reflect.Value, key string) *schema {
 	return s
 }
 
-func scalarSchema(v reflect.Value) *schema {
-	switch value := v.Interface().(type) {
+func scalarSchema(v reflect.Value) *jsonschema.Schema {
+	s, written := &jsonschema.Schema{Types: []string{"string", "number"}}, v.Interface()
+	switch value := written.(type) {
 	case time.Duration:
-		const pattern = `^(0|([0-9.]+ *(d|h|m|s|ms|us|µs|ns) *)+)$`
-		return &schema{Type: []string{"string", "integer"}, Pattern: pattern, Default: formatDuration(value)}
+		s = &jsonschema.Schema{Types: []string{"string", "integer"}, Pattern: `^(0|([0-9.]+ *(d|h|m|s|ms|us|µs|ns) *)+)$`}
+		written = formatDuration(value)
 	case Size:
-		return &schema{Type: []string{"string"}, Pattern: `^[0-9.]+ *[A-Za-z]+$`, Default: value.String()}
+		s = &jsonschema.Schema{Types: []string{"string"}, Pattern: `^[0-9.]+ *[A-Za-z]+$`}
+		written = value.String()
 	case USD:
-		return &schema{Type: []string{"number", "string"}, Pattern: `^\$?[0-9.]+$`, Minimum: new(0), Default: value}
+		s = &jsonschema.Schema{Types: []string{"number", "string"}, Pattern: `^\$?[0-9.]+$`, Minimum: new(0.0)}
 	case float64:
-		return &schema{Type: []string{"number"}, Minimum: new(0), Default: value}
+		s = &jsonschema.Schema{Types: []string{"number"}, Minimum: new(0.0)}
 	case int, int64:
-		return &schema{Type: []string{"integer"}, Minimum: new(0), Default: value}
+		s = &jsonschema.Schema{Types: []string{"integer"}, Minimum: new(0.0)}
 	case bool:
-		return &schema{Type: []string{"boolean"}, Default: value}
+		s = &jsonschema.Schema{Types: []string{"boolean"}}
 	}
-	return &schema{Type: []string{"string", "number"}, Default: v.String()}
+	if !v.IsZero() {
+		s.Default, _ = json.Marshal(written) // a string, a number or true
+	}
+	return s
 }

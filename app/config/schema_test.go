@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/goccy/go-yaml"
+	described "github.com/google/jsonschema-go/jsonschema"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,8 +50,8 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 }
 
 func TestSchemaHasTheParsersChoices(t *testing.T) {
-	var visit func(s *schema, key, form string)
-	visit = func(s *schema, key, form string) {
+	var visit func(s *described.Schema, key, form string)
+	visit = func(s *described.Schema, key, form string) {
 		for name, property := range s.Properties {
 			visit(property, yamlfile.Child(key, name), fmt.Sprintf(form, "{"+name+": %s}"))
 		}

@@ -2,9 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,27 +11,26 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/golang-jwt/jwt/v4"
+
 	"github.com/errand-bot/errand/jobs/repopattern"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
 // CheckServe reports all that `errand serve` needs of GitHub's settings and lacks. No other command needs them.
 func (c *Config) CheckServe() error {
-	var missing []error
+	var idErr error
 	if c.GitHub.AppID == 0 {
-		missing = append(missing, errors.New("github.app_id is missing; copy the App ID from the App's settings page"))
+		idErr = errors.New("github.app_id is missing; copy the App ID from the App's settings page")
 	}
-	if _, err := c.GitHub.PrivateKey(); err != nil {
-		missing = append(missing, err)
-	}
-	if _, err := c.GitHub.WebhookSecret(); err != nil {
-		missing = append(missing, err)
-	}
-	if _, err := c.GitHub.ClientSecret(); err != nil {
-		missing = append(missing, err)
-	}
+	_, keyErr := c.GitHub.PrivateKey()
+	_, webhookErr := c.GitHub.WebhookSecret()
+	_, clientErr := c.GitHub.ClientSecret()
+	missing := []error{idErr, keyErr, webhookErr, clientErr}
 	for i, err := range missing {
-		missing[i] = fmt.Errorf("%s: %w", cmp.Or(c.File, "no errand.yml"), err)
+		if err != nil {
+			missing[i] = fmt.Errorf("%s: %w", cmp.Or(c.File, "no errand.yml"), err)
+		}
 	}
 	return errors.Join(missing...)
 }
@@ -50,23 +46,10 @@ func (g GitHub) PrivateKey() ([]byte, error) {
 		return nil, fmt.Errorf("github.private_key_file: %w; %s", err, fix)
 	}
 	key := []byte(text + "\n")
-	if !isRSAKey(key) {
+	if _, err := jwt.ParseRSAPrivateKeyFromPEM(key); err != nil {
 		return nil, fmt.Errorf("github.private_key_file: %s is not an RSA private key in PEM; %s", g.PrivateKeyFile, fix)
 	}
 	return key, nil
-}
-
-func isRSAKey(data []byte) bool {
-	block, _ := pem.Decode(data)
-	if block == nil {
-		return false
-	}
-	if key, err := x509.ParsePKCS8PrivateKey(block.Bytes); err == nil {
-		_, ok := key.(*rsa.PrivateKey)
-		return ok
-	}
-	_, err := x509.ParsePKCS1PrivateKey(block.Bytes)
-	return err == nil
 }
 
 // WebhookSecret returns "" if the file is absent or blank. The webhook route must then be closed.
@@ -77,10 +60,6 @@ func (g GitHub) WebhookSecret() (string, error) {
 // ClientSecret returns "" if the file is absent or blank. Nobody can then sign in with GitHub.
 func (g GitHub) ClientSecret() (string, error) {
 	return readOptionalSecret("github.client_secret_file", g.ClientSecretFile)
-}
-
-func (g GitHub) secretFiles() []string {
-	return []string{g.PrivateKeyFile, g.WebhookSecretFile, g.ClientSecretFile}
 }
 
 func readOptionalSecret(key, path string) (string, error) {
@@ -159,7 +138,11 @@ func (c *Config) PrivatePaths() []string {
 	for _, source := range c.Sources() {
 		paths = append(paths, source.File)
 	}
-	paths = append(paths, c.environmentFiles()...)
+	for _, e := range c.Environments {
+		if e.SQLite != "" {
+			paths = append(paths, e.SQLite, e.SQLite+"-wal")
+		}
+	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
 }

@@ -24,7 +24,7 @@ type Storage struct {
 	Region   string `yaml:"region"`
 	// With neither of these, credentials are looked for as AWS's own tools do.
 	AccessKeyID         string `yaml:"access_key_id"`
-	SecretAccessKeyFile string `yaml:"secret_access_key_file"`
+	SecretAccessKeyFile string `yaml:"secret_access_key_file" path:"host"`
 }
 
 // DatabaseURL is a postgres:// address. It may hold a password, which is left out when it is printed.
@@ -105,5 +105,8 @@ func readNamed(key, file string) (string, error) {
 
 // ownSecretFiles hold the server's own keys.
 func (c *Config) ownSecretFiles() []string {
-	return append(c.GitHub.secretFiles(), c.DatabasePasswordFile, c.Storage.SecretAccessKeyFile, c.CredentialsKeyFile)
+	g := c.GitHub
+	return []string{
+		g.PrivateKeyFile, g.WebhookSecretFile, g.ClientSecretFile, c.DatabasePasswordFile, c.Storage.SecretAccessKeyFile, c.CredentialsKeyFile,
+	}
 }

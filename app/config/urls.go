@@ -2,11 +2,10 @@ package config
 
 import "cmp"
 
-// URL is the dashboard's address, with no trailing slash.
-func (c *Config) URL() string { return cmp.Or(c.PublicURL, "http://"+c.Listen) }
-
 // CallbackURL is where GitHub sends a person who has signed in.
-func (c *Config) CallbackURL() string { return c.URL() + "/auth/callback" }
+func (c *Config) CallbackURL() string {
+	return cmp.Or(c.PublicURL, "http://"+c.Listen) + "/auth/callback"
+}
 
 // WebhookURL is where GitHub delivers events, or "" if the server has no public address.
 func (c *Config) WebhookURL() string {

@@ -121,9 +121,7 @@ func (c *Config) validateCredentials(r *report) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
 		key, secret := "secrets."+name, c.Secrets[name]
-		if !variableName.MatchString(name) {
-			r.at(key, "must be named like a variable, such as DEPLOY_TOKEN")
-		}
+		r.variableKey(key, name, "DEPLOY_TOKEN")
 		c.validateGrant(r, key, secret.Source)
 		if len(secret.Repositories) == 0 {
 			r.at(key+".repositories", "is missing; list who may use the secret, such as [owner/name]")
@@ -200,4 +198,11 @@ func isHostPattern(pattern string) bool {
 	}
 	_, err := netip.ParseAddr(strings.Trim(pattern, "[]"))
 	return err == nil || hostName.MatchString(pattern)
+}
+
+// variableKey checks a key that names an environment variable.
+func (r *report) variableKey(key, name, example string) {
+	if !variableName.MatchString(name) {
+		r.at(key, "must be named like a variable, such as %s", example)
+	}
 }

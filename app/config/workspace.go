@@ -39,7 +39,7 @@ type Entry struct {
 	Executable bool     `yaml:"executable,omitempty"`
 	Folder     bool     `yaml:"folder,omitempty"`
 	// Local is a file or a folder of the server, which is copied.
-	Local string `yaml:"local,omitempty"`
+	Local string `yaml:"local,omitempty" path:"host"`
 	// Repository is "owner/name", or the absolute path of a repository on the server. Ref is a branch or a tag.
 	Repository string `yaml:"repository,omitempty"`
 	Ref        string `yaml:"ref,omitempty"`
@@ -55,24 +55,9 @@ type Content string
 type Grant struct {
 	Path string `yaml:"path"`
 	// HostPath defaults to Path.
-	HostPath    string `yaml:"host_path"`
+	HostPath    string `yaml:"host_path" path:"host"`
 	Writable    bool   `yaml:"writable,omitempty"`
 	Description string `yaml:"description,omitempty"`
-}
-
-// resolve fills in the paths on the host.
-func (w Workspace) resolve(key string, resolve func(key string, path *string)) {
-	for name, entry := range w.Entries {
-		resolve(key+".entries."+name+".local", &entry.Local)
-		w.Entries[name] = entry
-	}
-	for i := range w.Grants {
-		if grant := &w.Grants[i]; grant.HostPath == "" {
-			grant.HostPath = grant.Path
-		} else {
-			resolve(yamlfile.Item(key+".grants", i)+".host_path", &grant.HostPath)
-		}
-	}
 }
 
 // validateWorkspace leaves to the sandbox what only that can judge: which paths and accounts are free.
@@ -101,9 +86,8 @@ func (c *Config) validateWorkspace(r *report, key string, w Workspace) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		if upper := strings.ToUpper(name); !variableName.MatchString(name) {
-			r.at(key+".env."+name, "must be named like a variable, such as NODE_ENV")
-		} else if name == "HOME" || slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, upper) {
+		r.variableKey(key+".env."+name, name, "NODE_ENV")
+		if name == "HOME" || slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, strings.ToUpper(name)) {
 			r.at(key+".env."+name, "is set by Errand itself; remove it")
 		}
 	}
