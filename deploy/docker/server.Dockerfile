@@ -6,7 +6,8 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=development
-RUN make build VERSION="$VERSION"
+# These flags replace the Makefile's, which give up some optimisation for a quicker build.
+RUN make build VERSION="$VERSION" GOFLAGS=-trimpath
 
 # The egress presets ask go, npm and pip, on the server, which registries to use.
 FROM node:22-bookworm-slim
