@@ -9,6 +9,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -26,21 +27,18 @@ var version string
 
 // Version returns Errand's own version.
 func Version() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	} else if version == "" {
-		return "development"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return cmp.Or(version, info.Main.Version, "development")
 	}
-	return version
+	return cmp.Or(version, "development")
 }
 
 // Sandboxes is the sandbox backends, which have been seen to work, and the proxy for their sandboxes.
 type Sandboxes struct {
-	Router  *sandbox.Router
-	Proxy   *egress.Proxy
-	Limits  sandbox.Limits
-	cfg     *config.Config
-	secrets *secretReader
+	Router *sandbox.Router
+	Proxy  *egress.Proxy
+	Limits sandbox.Limits
+	cfg    *config.Config
 }
 
 // OpenSandboxes opens the backends. Workspaces on this machine go in dir.
@@ -49,14 +47,18 @@ func OpenSandboxes(ctx context.Context, cfg *config.Config, dir string, log *slo
 	if err != nil {
 		return nil, err
 	}
-	sandboxes := &Sandboxes{Router: router, cfg: cfg, Limits: sandboxLimits(cfg.Limits)}
-	proxy := egress.Config{OpenAddresses: cfg.Egress.PrivateAddresses, Registries: jobs.Registries(), Logger: log}
-	sandboxes.secrets = &secretReader{cfg: cfg}
-	if proxy.Credentials, err = sandboxes.secrets.registries(); err != nil {
+	proxy, err := openProxy(cfg, &secretReader{cfg: cfg}, log)
+	return &Sandboxes{Router: router, Proxy: proxy, Limits: sandboxLimits(cfg.Limits), cfg: cfg}, err
+}
+
+func openProxy(cfg *config.Config, secrets *secretReader, log *slog.Logger) (*egress.Proxy, error) {
+	credentials, err := secrets.registries()
+	if err != nil {
 		return nil, err
 	}
-	sandboxes.Proxy, err = egress.New(proxy)
-	return sandboxes, err
+	return egress.New(egress.Config{
+		OpenAddresses: cfg.Egress.PrivateAddresses, Registries: jobs.Registries(), Credentials: credentials, Logger: log,
+	})
 }
 
 // hostPaths returns the folders of this machine whose names must not be published.
@@ -68,13 +70,6 @@ func hostPaths(cfg *config.Config) []string {
 	return paths
 }
 
-func githubConfig(cfg *config.Config) (*github.Config, error) {
-	if err := cfg.CheckServe(); err != nil {
-		return nil, err
-	}
-	return appConfig(cfg)
-}
-
 func appConfig(cfg *config.Config) (*github.Config, error) {
 	key, err := cfg.GitHub.PrivateKey()
 	return &github.Config{
@@ -83,15 +78,24 @@ func appConfig(cfg *config.Config) (*github.Config, error) {
 	}, err
 }
 
-// ReadToken returns a token that can fetch a pull request's repository: the App's, where the settings have one for
-// that host, or else the user's own. It returns "" if there is none.
+// OpenApp returns the client of the App that the settings name. It makes no request.
+func OpenApp(cfg *config.Config) (*github.App, error) {
+	settings, err := appConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return github.NewApp(*settings)
+}
+
+// ReadToken returns a token that can fetch a pull request's repository: the user's own, or else the App's where the
+// settings have one for that host. It returns "" if there is none.
 func ReadToken(ctx context.Context, cfg *config.Config, pull github.PullURL) (string, error) {
 	names := []string{"GH_ENTERPRISE_TOKEN"}
-	if pull.WebURL == "https://github.com" || pull.WebURL == cfg.GitHub.WebURL {
+	switch pull.WebURL {
+	case "https://github.com":
+		names = []string{"GH_TOKEN", "GITHUB_TOKEN"}
+	case cfg.GitHub.WebURL:
 		names = append(names, "GH_TOKEN", "GITHUB_TOKEN")
-		if pull.WebURL == "https://github.com" {
-			names = names[1:]
-		}
 	}
 	for _, name := range names {
 		if token := os.Getenv(name); token != "" {
@@ -101,11 +105,7 @@ func ReadToken(ctx context.Context, cfg *config.Config, pull github.PullURL) (st
 	if cfg.GitHub.AppID == 0 || pull.WebURL != cfg.GitHub.WebURL {
 		return "", nil
 	}
-	settings, err := githubConfig(cfg)
-	if err != nil {
-		return "", err
-	}
-	app, err := github.NewApp(*settings)
+	app, err := OpenApp(cfg)
 	if err != nil {
 		return "", err
 	}

@@ -11,17 +11,6 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// openers make each backend from the settings. One that keeps workspaces on this machine keeps them in dir.
-var openers = map[string]func(ctx context.Context, cfg *config.Config, dir string) (sandbox.Backend, error){
-	config.BackendBwrap:      openBwrap,
-	config.BackendAzure:      openAzure,
-	config.BackendDocker:     openDocker,
-	config.BackendGVisor:     openGVisor,
-	config.BackendKubernetes: openKubernetes,
-	config.BackendSSH:        openSSH,
-	config.BackendUnconfined: openUnconfined,
-}
-
 // needs returns what a profile asks of a backend.
 func needs(cfg *config.Config, name string, p config.Profile) sandbox.Needs {
 	needs := sandbox.Needs{
@@ -54,27 +43,32 @@ func allNeeds(cfg *config.Config) []sandbox.Needs {
 }
 
 // BackendFor returns the default backend, with the named image if it runs images and the settings have that one.
-func (w *Sandboxes) BackendFor(image string) sandbox.Backend {
-	needs := allNeeds(w.cfg)[0]
-	if w.cfg.Sandbox.Images[image] != "" && w.Router.For(needs).Traits().Has(sandbox.Images) {
+func (s *Sandboxes) BackendFor(image string) sandbox.Backend {
+	needs := allNeeds(s.cfg)[0]
+	if s.cfg.Sandbox.Images[image] != "" && s.Router.For(needs).Traits().Has(sandbox.Images) {
 		needs.Image = image
 	}
-	return w.Router.For(needs)
+	return s.Router.For(needs)
+}
+
+// BackendOf returns the backend in which a profile's jobs run, and in which its program must be found.
+func (s *Sandboxes) BackendOf(profile string) sandbox.Backend {
+	return s.Router.For(needs(s.cfg, profile, s.cfg.AllProfiles()[profile]))
 }
 
 // openRouter opens the backends that the profiles use, and refuses settings that they cannot honour.
 func openRouter(ctx context.Context, cfg *config.Config, dir string, log *slog.Logger) (*sandbox.Router, error) {
 	var backends []sandbox.Backend
-	all, opened := allNeeds(cfg), map[string]bool{}
+	all := allNeeds(cfg)
 	for _, needs := range all {
-		if opened[needs.Backend] {
+		if slices.ContainsFunc(backends, func(b sandbox.Backend) bool { return b.Traits().Name == needs.Backend }) {
 			continue
 		}
-		backend, err := openers[needs.Backend](ctx, cfg, dir)
+		backend, err := openBackend(ctx, cfg, needs.Backend, dir)
 		if err != nil {
 			return nil, err
 		}
-		backends, opened[needs.Backend] = append(backends, backend), true
+		backends = append(backends, backend)
 	}
 	router, err := sandbox.NewRouter(sandbox.Isolation(cfg.Sandbox.MinIsolation), backends...)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
@@ -17,7 +18,7 @@ type secretReader struct {
 	cfg    *config.Config
 	values []string
 	// service is set once it is open. Without one, as in `errand doctor`, each look-up opens the records.
-	service *jobs.Service
+	service atomic.Pointer[jobs.Service]
 }
 
 func (s *secretReader) read(source config.Source) (settings.Credential, error) {
@@ -30,7 +31,7 @@ func (s *secretReader) read(source config.Source) (settings.Credential, error) {
 }
 
 func (s *secretReader) lookUp(ctx context.Context, name string) (_ string, err error) {
-	service := s.service
+	service := s.service.Load()
 	if service == nil {
 		service, err = Open(ctx, s.cfg, slog.New(slog.DiscardHandler), Needs{})
 		if err != nil {
@@ -61,6 +62,16 @@ func (s *secretReader) registries() ([]egress.Credential, error) {
 	return all, nil
 }
 
+func credential(registry config.Registry, secret string) egress.Credential {
+	switch {
+	case registry.Raw:
+		return egress.Credential{URL: registry.URL, Header: secret}
+	case registry.Username != "":
+		return egress.Credential{URL: registry.URL, Username: registry.Username, Password: secret}
+	}
+	return egress.Credential{URL: registry.URL, Token: secret}
+}
+
 // ReadSecret returns the present value of a credential, wherever it is kept.
 func ReadSecret(ctx context.Context, cfg *config.Config, source config.Source) (string, error) {
 	if source.Credential != "" {
@@ -71,7 +82,15 @@ func ReadSecret(ctx context.Context, cfg *config.Config, source config.Source) (
 
 // learn tells the redactor of secrets that came while the server ran.
 func (s *secretReader) learn(secrets ...string) {
-	if s.service != nil {
-		s.service.Conceal(secrets...)
+	if service := s.service.Load(); service != nil {
+		service.Conceal(secrets...)
 	}
+}
+
+// redact masks nothing until the service is open, which needs a log for that.
+func (s *secretReader) redact(text string) string {
+	if service := s.service.Load(); service != nil {
+		return service.Redact(text)
+	}
+	return text
 }

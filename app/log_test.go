@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,15 +16,11 @@ import (
 
 func TestTheLogKeepsToItsLevelAndHoldsNoSecret(t *testing.T) {
 	const secret = "a-secret-that-an-error-quotes"
-	var (
-		out     bytes.Buffer
-		service atomic.Pointer[jobs.Service]
-	)
-	log := slog.New(redacting{NewLogger(config.Log{Format: config.LogText, Level: "warn"}, &out).Handler(), &service})
-	opened, err := jobs.Open(t.Context(), jobs.Config{DataDir: t.TempDir(), Log: log, Secrets: []string{secret}})
+	opened, err := jobs.Open(t.Context(), jobs.Config{DataDir: t.TempDir(), Log: slog.New(slog.DiscardHandler), Secrets: []string{secret}})
 	require.NoError(t, err)
 	defer opened.Close()
-	service.Store(opened)
+	var out bytes.Buffer
+	log := newLogger(config.Log{Format: config.LogText, Level: "warn"}, &out, opened.Redact)
 
 	log.Info("routine")
 	log.With("header", secret).Warn("refused "+secret, "error", errors.New("bad key "+secret), slog.Group("reply", "body", secret), "status", 401)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
@@ -37,19 +36,18 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger, needs Needs
 			return nil, err
 		}
 	}
-	return open(ctx, cfg, service, needs)
+	return open(ctx, cfg, service, needs, &secretReader{cfg: cfg})
 }
 
 // open is [Open] for a service whose log and App are settled.
-func open(ctx context.Context, cfg *config.Config, service jobs.Config, needs Needs) (_ *jobs.Service, err error) {
-	var readers []*secretReader
+func open(ctx context.Context, cfg *config.Config, service jobs.Config, needs Needs, secrets *secretReader) (_ *jobs.Service, err error) {
 	switch {
 	case needs.Agent:
-		readers, err = addSandboxes(ctx, cfg, &service)
+		err = addSandboxes(ctx, cfg, &service, secrets)
 	case needs.Sandboxes:
 		noAgent := *cfg
 		noAgent.Gates.AllowAgent = false
-		readers, err = addSandboxes(ctx, &noAgent, &service)
+		err = addSandboxes(ctx, &noAgent, &service, secrets)
 	case needs.Workspaces:
 		err = addWorkspaces(ctx, cfg, &service)
 	default:
@@ -62,10 +60,7 @@ func open(ctx context.Context, cfg *config.Config, service jobs.Config, needs Ne
 		return nil, err
 	}
 	opened, err := jobs.Open(ctx, service)
-	// Named credentials are in the database, so they can be read only from here on.
-	for _, reader := range readers {
-		reader.service = opened
-	}
+	secrets.service.Store(opened) // named credentials are in the database, so they can be read only from here on
 	return opened, err
 }
 
@@ -96,35 +91,32 @@ func addWorkspaces(ctx context.Context, cfg *config.Config, service *jobs.Config
 	return err
 }
 
-// addSandboxes returns the readers of the credentials that it has added.
-func addSandboxes(ctx context.Context, cfg *config.Config, service *jobs.Config) (_ []*secretReader, err error) {
+func addSandboxes(ctx context.Context, cfg *config.Config, service *jobs.Config, secrets *secretReader) (err error) {
 	if _, err := exec.LookPath("git"); err != nil {
-		return nil, errors.New("git is not on the PATH: install it")
+		return errors.New("git is not on the PATH: install it")
 	}
-	secrets := &secretReader{cfg: cfg}
 	service.Settings, err = jobSettings(cfg, secrets)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	service.Settings.Profiles, err = profiles(cfg, secrets, service.Log)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	service.Settings.Environments, err = environments(cfg, secrets)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// The data folder is made first, so that it is private whatever is then made inside it.
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
+		return fmt.Errorf("create the data folder: %w; set data_dir to one that this user can write", err)
 	}
-	sandboxes, err := OpenSandboxes(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
+	service.Router, err = openRouter(ctx, cfg, filepath.Join(cfg.DataDir, "workspaces"), service.Log)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	service.Router = sandboxes.Router
-	service.Proxy = sandboxes.Proxy
-	service.Secrets = slices.Concat(service.Secrets, secrets.values, sandboxes.secrets.values)
+	service.Proxy, err = openProxy(cfg, secrets, service.Log)
+	service.Secrets = append(service.Secrets, secrets.values...)
 	service.HostPaths = hostPaths(cfg)
-	return []*secretReader{secrets, sandboxes.secrets}, nil
+	return err
 }

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/sandbox"
+	"github.com/errand-bot/errand/sandbox/azure"
 	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/docker"
 	"github.com/errand-bot/errand/sandbox/kube"
@@ -25,27 +27,54 @@ func owner(cfg *config.Config) string {
 	return fmt.Sprintf("%.5x", sha256.Sum256(fmt.Appendln(nil, cfg.GitHub.AppID, cfg.DataDir)))
 }
 
-func openBwrap(_ context.Context, cfg *config.Config, dir string) (sandbox.Backend, error) {
-	uid, gid, err := cfg.Sandbox.IDs()
+// openBackend makes a backend from the settings. One that keeps workspaces on this machine keeps them in dir.
+func openBackend(ctx context.Context, cfg *config.Config, name, dir string) (sandbox.Backend, error) {
+	s := cfg.Sandbox
+	switch name {
+	case config.BackendDocker:
+		return openDocker(ctx, cfg, "")
+	case config.BackendGVisor:
+		return openDocker(ctx, cfg, s.Docker.GVisorRuntime)
+	case config.BackendKubernetes:
+		k := s.Kubernetes
+		return kube.New(kube.Config{
+			Kubeconfig: k.Kubeconfig, Context: k.Context, Namespace: k.Namespace,
+			Image: s.Image, Images: s.Images, Guest: s.Guest, GuestImage: k.GuestImage,
+			RuntimeClass: k.RuntimeClass, Isolation: sandbox.Isolation(k.Isolation),
+			NodeSelector: k.NodeSelector, ImagePullSecrets: k.ImagePullSecrets, StartTimeout: k.StartTimeout,
+			Requests: sandbox.Limits{CPUs: k.CPURequest, MemoryBytes: int64(k.MemoryRequest)},
+		})
+	case config.BackendSSH:
+		return ssh.New(ssh.Config{
+			Host: s.SSH.Host, HostKey: s.SSH.HostKey, User: s.SSH.User, KeyFile: s.SSH.KeyFile, Installed: s.SSH.Program,
+			Machine:           ssh.Machine{Dir: s.SSH.Dir, Owner: owner(cfg), Toolchains: s.SSH.Toolchains},
+			EgressFromMachine: s.SSH.Egress == config.EgressFromMachine,
+		})
+	case config.BackendAzure:
+		a := s.Azure
+		return azure.New(azure.Config{
+			Subscription: a.Subscription, ResourceGroup: a.ResourceGroup, Group: a.Group, Region: a.Region,
+			Endpoint: strings.TrimRight(a.Endpoint, "/"), Scope: a.TokenScope,
+			Disk: a.Disk, DiskID: a.DiskID, Guest: s.Guest, Snapshots: a.Snapshots,
+			CPUs: a.CPUs, MemoryBytes: int64(a.Memory), DiskBytes: int64(a.DiskSize),
+			Credentials: a.Credentials, Hosts: a.Hosts,
+			// Errors send the reader to the log for Azure's reason, also where the caller keeps none, as the doctor does.
+			Log: newLogger(cfg.Log, os.Stderr, func(text string) string { return text }).With("backend", azure.Name),
+		})
+	case config.BackendUnconfined:
+		return unconfined.New(unconfined.Config{Dir: filepath.Join(dir, ".unconfined")})
+	}
+	uid, gid, err := s.IDs()
 	if err != nil {
 		return nil, err
 	}
 	return bwrap.New(bwrap.Config{
-		Dir: dir, Toolchains: cfg.Sandbox.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !cfg.Sandbox.Mounts, UID: uid, GID: gid,
-		Spares: cfg.Sandbox.SpareWorktrees, HoldsSecret: jobs.HoldsSecret,
-		Layouts: jobs.ToolchainLayouts(),
+		Dir: dir, Toolchains: s.Toolchains, Hide: cfg.PrivatePaths(), NoMounts: !s.Mounts, UID: uid, GID: gid,
+		Spares: s.SpareWorktrees, HoldsSecret: jobs.HoldsSecret, Layouts: jobs.ToolchainLayouts(),
 	})
 }
 
-func openDocker(ctx context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
-	return openEngine(ctx, cfg, "")
-}
-
-func openGVisor(ctx context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
-	return openEngine(ctx, cfg, cfg.Sandbox.Docker.GVisorRuntime)
-}
-
-func openEngine(ctx context.Context, cfg *config.Config, gVisor string) (sandbox.Backend, error) {
+func openDocker(ctx context.Context, cfg *config.Config, gVisor string) (sandbox.Backend, error) {
 	s := cfg.Sandbox
 	if s.Image == "" { // where Docker is the default, settings without an image still serve the other commands
 		return nil, errors.New("commands run in Docker here, and no image is named; build deploy/docker/sandbox.Dockerfile, " +
@@ -61,30 +90,6 @@ func openEngine(ctx context.Context, cfg *config.Config, gVisor string) (sandbox
 		Host: cmp.Or(s.Docker.Host, os.Getenv("DOCKER_HOST"), "unix://"+socket), CertDir: s.Docker.CertDir, Owner: owner(cfg),
 		Image: s.Image, Images: s.Images, Guest: s.Guest, GVisorRuntime: gVisor,
 	})
-}
-
-func openKubernetes(_ context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
-	s, k := cfg.Sandbox, cfg.Sandbox.Kubernetes
-	return kube.New(kube.Config{
-		Kubeconfig: k.Kubeconfig, Context: k.Context, Namespace: k.Namespace,
-		Image: s.Image, Images: s.Images, Guest: s.Guest, GuestImage: k.GuestImage,
-		RuntimeClass: k.RuntimeClass, Isolation: sandbox.Isolation(k.Isolation),
-		NodeSelector: k.NodeSelector, ImagePullSecrets: k.ImagePullSecrets, StartTimeout: k.StartTimeout,
-		Requests: sandbox.Limits{CPUs: k.CPURequest, MemoryBytes: int64(k.MemoryRequest)},
-	})
-}
-
-func openSSH(_ context.Context, cfg *config.Config, _ string) (sandbox.Backend, error) {
-	s := cfg.Sandbox.SSH
-	return ssh.New(ssh.Config{
-		Host: s.Host, HostKey: s.HostKey, User: s.User, KeyFile: s.KeyFile, Installed: s.Program,
-		Machine:           ssh.Machine{Dir: s.Dir, Owner: owner(cfg), Toolchains: s.Toolchains},
-		EgressFromMachine: s.Egress == config.EgressFromMachine,
-	})
-}
-
-func openUnconfined(_ context.Context, _ *config.Config, dir string) (sandbox.Backend, error) {
-	return unconfined.New(unconfined.Config{Dir: filepath.Join(dir, ".unconfined")})
 }
 
 // SSHHostCommand is the one argument with which the SSH backend runs this program on its machine.

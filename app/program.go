@@ -5,7 +5,6 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/settings"
-	"github.com/errand-bot/errand/sandbox"
 )
 
 // program returns what a profile's engine runs in the sandbox.
@@ -27,9 +26,4 @@ func program(p config.Profile, secrets *secretReader) (settings.Program, error) 
 	program.Subscription = &token
 	program.Model = p.Model.Name
 	return program, nil
-}
-
-// BackendOf returns the backend in which a profile's jobs run, and in which its program must be found.
-func (w *Sandboxes) BackendOf(cfg *config.Config, profile string) sandbox.Backend {
-	return w.Router.For(needs(cfg, profile, cfg.AllProfiles()[profile]))
 }

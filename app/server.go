@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,9 +38,9 @@ type Server struct {
 }
 
 // NewServer checks all that it can of the settings and the machine, and opens the port.
-func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Server, error) {
-	var secrets atomic.Pointer[jobs.Service]
-	log = slog.New(redacting{log.Handler(), &secrets})
+func NewServer(ctx context.Context, cfg *config.Config, logOutput io.Writer) (*Server, error) {
+	secrets := &secretReader{cfg: cfg}
+	log := newLogger(cfg.Log, logOutput, secrets.redact)
 	s := &Server{cfg: cfg, log: log, metrics: metrics.New(Version())}
 	passed, err := activatedListener()
 	if err != nil {
@@ -48,7 +48,10 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 	}
 	s.listener = passed
 	s.activated = passed != nil
-	app, err := githubConfig(cfg)
+	if err := cfg.CheckServe(); err != nil {
+		return nil, err
+	}
+	app, err := appConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +67,10 @@ func NewServer(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Serv
 	}
 	s.oauth = handlers.OAuthClient{ID: cfg.GitHub.ClientID, Secret: clientSecret, WebURL: cfg.GitHub.WebURL, APIURL: cfg.GitHub.APIURL}
 	service := jobs.Config{Log: log, GitHub: app, Secrets: []string{string(app.PrivateKey), s.webhookSecret, clientSecret}}
-	s.Jobs, err = open(ctx, cfg, service, Needs{Agent: true})
+	s.Jobs, err = open(ctx, cfg, service, Needs{Agent: true}, secrets)
 	if err != nil {
 		return nil, err
 	}
-	secrets.Store(s.Jobs)
 	if s.worker, err = s.Jobs.Claim(ctx); err != nil {
 		return nil, errors.Join(err, s.Jobs.Close())
 	}

@@ -80,13 +80,3 @@ func sandboxLimits(l config.Limits) sandbox.Limits {
 		MemoryBytes: int64(l.SandboxMemory), Processes: l.SandboxProcesses, CPUs: l.SandboxCPUs, DiskBytes: int64(l.SandboxDisk),
 	}
 }
-
-func credential(registry config.Registry, secret string) egress.Credential {
-	switch {
-	case registry.Raw:
-		return egress.Credential{URL: registry.URL, Header: secret}
-	case registry.Username != "":
-		return egress.Credential{URL: registry.URL, Username: registry.Username, Password: secret}
-	}
-	return egress.Credential{URL: registry.URL, Token: secret}
-}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +31,8 @@ const refresh = 50 * time.Millisecond
 // Demo says how to run the demonstration.
 type Demo struct {
 	Out io.Writer
-	Log *slog.Logger
+	// Log gets the server's warnings.
+	Log io.Writer
 	// Ask gets a line from the person watching. Without it, the demo answers by itself.
 	Ask func(ctx context.Context, prompt string) (string, error)
 	// Live is the model to use in place of the scripted one.
@@ -50,9 +50,9 @@ func (d Demo) Run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	s := &stage{}
-	defer s.close()
-	if err := d.setUp(ctx, s, dir); err != nil {
+	w := &world{}
+	defer w.close()
+	if err := d.setUp(ctx, w, dir); err != nil {
 		return err
 	}
 
@@ -62,22 +62,22 @@ func (d Demo) Run(ctx context.Context) error {
 	}
 	fmt.Fprintf(d.Out, "GitHub is a stand-in on this machine.\n%s\nThe server, the sandbox, git, the checks and the signature are real.\n", model)
 
-	issue := s.repo.OpenIssue(s.maintainer, issueTitle, issueBody, "errand")
+	issue := w.repo.OpenIssue(w.maintainer, issueTitle, issueBody, "errand")
 	d.show("maintainer opened demo/bills#1 and labelled it errand", issueTitle+"\n\n"+issueBody)
 	if d.Browse != nil {
-		return d.playOnTheWeb(ctx, s, issue, dir)
+		return d.playOnTheWeb(ctx, w, issue, dir)
 	}
-	return d.play(ctx, s, issue, dir)
+	return d.play(ctx, w, issue, dir)
 }
 
-func (d Demo) play(ctx context.Context, s *stage, issue *githubtest.Issue, dir string) error {
-	if err := d.follow(ctx, s, issue); err != nil {
+func (d Demo) play(ctx context.Context, w *world, issue *githubtest.Issue, dir string) error {
+	if err := d.follow(ctx, w, issue); err != nil {
 		return err
 	}
-	if len(s.repo.Pulls()) == 0 {
+	if len(w.repo.Pulls()) == 0 {
 		return errors.New("the job ended with no pull request")
 	}
-	return d.showResult(ctx, s, dir)
+	return d.showResult(ctx, w, dir)
 }
 
 func (d Demo) show(heading, body string) {
@@ -88,29 +88,29 @@ func (d Demo) show(heading, body string) {
 }
 
 // follow prints the thread as it unfolds, and answers the questions, until the job has ended.
-func (d Demo) follow(ctx context.Context, s *stage, issue *githubtest.Issue) error {
+func (d Demo) follow(ctx context.Context, w *world, issue *githubtest.Issue) error {
 	shown, answered := map[int64]string{}, ""
 	for {
 		// The job is read before the thread, so that whatever it says has been posted is then shown.
-		newest, err := s.server.Jobs.As(command.Operator()).List(ctx, jobs.Filter{Limit: 1})
+		newest, err := w.server.Jobs.As(command.Operator()).List(ctx, jobs.Filter{Limit: 1})
 		if err != nil {
 			return err
 		}
 		labels := issue.Labels()
-		d.showNews(issue.CommentsBy(s.github.Bot()), shown)
+		d.showNews(issue.CommentsBy(w.github.Bot()), shown)
 
 		for _, record := range newest.Records {
 			switch one := record.Job; {
 			case one.State == job.Succeeded && slices.Contains(labels, one.State.Label()):
 				return nil
 			case one.State == job.Failed || one.State == job.Cancelled:
-				explanation, err := s.server.Jobs.Explain(ctx, record)
+				explanation, err := w.server.Jobs.Explain(ctx, record)
 				return errors.Join(fmt.Errorf("the job did not finish. %s", markdown.Display(explanation)), err)
 			case one.Wait != nil && one.Wait.Comment != 0:
 				// A reply that answers nothing leaves the same wait, with something heard.
 				if state := fmt.Sprint(one.Wait.Key, one.Wait.Heard); state != answered {
 					answered = state
-					if err := d.reply(ctx, s, issue, one.Wait); err != nil {
+					if err := d.reply(ctx, w, issue, one.Wait); err != nil {
 						return err
 					}
 				}
@@ -139,7 +139,7 @@ func (d Demo) showNews(comments []githubtest.Comment, shown map[int64]string) {
 	}
 }
 
-func (d Demo) reply(ctx context.Context, s *stage, issue *githubtest.Issue, wait *job.Wait) error {
+func (d Demo) reply(ctx context.Context, w *world, issue *githubtest.Issue, wait *job.Wait) error {
 	if d.AnswerOnTheWeb {
 		fmt.Fprintln(d.Out, "\nYou are the maintainer. Answer on the dashboard.")
 		return nil
@@ -160,15 +160,15 @@ func (d Demo) reply(ctx context.Context, s *stage, issue *githubtest.Issue, wait
 			answer = typed
 		}
 	}
-	issue.Comment(s.maintainer, answer)
+	issue.Comment(w.maintainer, answer)
 	d.show("maintainer commented", answer)
 	return nil
 }
 
-func (d Demo) showResult(ctx context.Context, s *stage, dir string) error {
-	pull := s.repo.Pulls()[0].View()
+func (d Demo) showResult(ctx context.Context, w *world, dir string) error {
+	pull := w.repo.Pulls()[0].View()
 	d.show(fmt.Sprintf("errand[bot] opened demo/bills#%d: %s", pull.Number, pull.Title), markdown.Display(pull.Body))
-	diff, err := exec.CommandContext(ctx, "git", "--git-dir", s.repo.Dir(), "diff", "--no-color", "--no-ext-diff", pull.BaseSHA, pull.HeadSHA).Output()
+	diff, err := exec.CommandContext(ctx, "git", "--git-dir", w.repo.Dir(), "diff", "--no-color", "--no-ext-diff", pull.BaseSHA, pull.HeadSHA).Output()
 	if err != nil {
 		return fmt.Errorf("read the change: %w", err)
 	}
@@ -178,8 +178,8 @@ func (d Demo) showResult(ctx context.Context, s *stage, dir string) error {
 	if err != nil {
 		return err
 	}
-	verifier := verify.Verifier{Keys: []proof.PublicKey{s.server.Jobs.PublicKey()}, Dir: filepath.Join(dir, "verify")}
-	statement, err := verifier.PullRequest(ctx, address, func(context.Context) (string, error) { return s.repo.Installation().Token(), nil })
+	verifier := verify.Verifier{Keys: []proof.PublicKey{w.server.Jobs.PublicKey()}, Dir: filepath.Join(dir, "verify")}
+	statement, err := verifier.PullRequest(ctx, address, func(context.Context) (string, error) { return w.repo.Installation().Token(), nil })
 	if err != nil {
 		return fmt.Errorf("verify the proof: %w", err)
 	}

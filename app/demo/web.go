@@ -11,19 +11,19 @@ import (
 )
 
 // openDashboard prints and opens a link to the page of the demo's job.
-func (d Demo) openDashboard(ctx context.Context, s *stage) error {
+func (d Demo) openDashboard(ctx context.Context, w *world) error {
 	var started jobs.Page
 	var err error
 	// The job is stored before its status comment is posted.
-	if waitErr := s.github.Wait(ctx, func() bool {
-		started, err = s.server.Jobs.As(command.Operator()).List(ctx, jobs.Filter{Limit: 1})
+	if waitErr := w.github.Wait(ctx, func() bool {
+		started, err = w.server.Jobs.As(command.Operator()).List(ctx, jobs.Filter{Limit: 1})
 		return err != nil || len(started.Records) > 0
 	}); waitErr != nil {
 		return waitErr
 	} else if err != nil {
 		return err
 	}
-	link, err := app.SignInLink(ctx, s.server.Jobs, s.server.URL(), "/jobs/"+started.Records[0].Job.ID)
+	link, err := app.SignInLink(ctx, w.server.Jobs, w.server.URL(), "/jobs/"+started.Records[0].Job.ID)
 	if err != nil {
 		return err
 	}
@@ -34,10 +34,10 @@ func (d Demo) openDashboard(ctx context.Context, s *stage) error {
 
 // playOnTheWeb tells the story while the dashboard is open, and keeps that open afterwards. There, a job that stops
 // is no failure of the demo's: it may have been cancelled, and can be retried.
-func (d Demo) playOnTheWeb(ctx context.Context, s *stage, issue *githubtest.Issue, dir string) error {
-	err := d.openDashboard(ctx, s)
+func (d Demo) playOnTheWeb(ctx context.Context, w *world, issue *githubtest.Issue, dir string) error {
+	err := d.openDashboard(ctx, w)
 	if err == nil {
-		err = d.play(ctx, s, issue, dir)
+		err = d.play(ctx, w, issue, dir)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -47,7 +47,7 @@ func (d Demo) playOnTheWeb(ctx context.Context, s *stage, issue *githubtest.Issu
 	case err != nil:
 		d.show("The job stopped", err.Error())
 	}
-	fmt.Fprintf(d.Out, "\nThe dashboard stays at %s until you press Ctrl-C.\n", s.server.URL())
+	fmt.Fprintf(d.Out, "\nThe dashboard stays at %s until you press Ctrl-C.\n", w.server.URL())
 	<-ctx.Done()
 	return nil
 }

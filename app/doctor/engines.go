@@ -19,7 +19,7 @@ func checkEngines(ctx context.Context, cfg *config.Config, sandboxes *app.Sandbo
 		if !cfg.Gates.AllowAgent || profile.Engine == config.EngineBuiltin {
 			continue
 		}
-		if err := sandbox.Try(ctx, sandboxes.BackendOf(cfg, name), sandbox.Spec{Limits: sandboxes.Limits}, func(box *sandbox.Sandbox) error {
+		if err := sandbox.Try(ctx, sandboxes.BackendOf(name), sandbox.Spec{Limits: sandboxes.Limits}, func(box *sandbox.Sandbox) error {
 			checkEngine(ctx, name, profile, box, report)
 			return nil
 		}); err != nil {

@@ -17,19 +17,11 @@ import (
 
 // connect returns nil, having said why, if the settings name no App.
 func connect(cfg *config.Config, report Report) *github.App {
-	g := cfg.GitHub
-	if g.AppID == 0 {
+	if cfg.GitHub.AppID == 0 {
 		report.fail("app", "github.app_id is missing", "run `errand setup`, or copy the App ID from the App's settings page")
 		return nil
 	}
-	key, err := g.PrivateKey()
-	var client *github.App
-	if err == nil {
-		client, err = github.NewApp(github.Config{
-			AppID: g.AppID, PrivateKey: key, APIURL: g.APIURL, WebURL: g.WebURL, GraphQLURL: g.GraphQLURL,
-			Version: app.Version(),
-		})
-	}
+	client, err := app.OpenApp(cfg)
 	if err != nil {
 		report.failWith("app", err, "correct the github section")
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func demoCommand(o *options) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			out := screen{cmd.OutOrStdout()}
-			show := demo.Demo{Out: out, Log: logger(slog.LevelWarn)}
+			show := demo.Demo{Out: out, Log: os.Stderr}
 			if !auto && term.IsTerminal(int(os.Stdin.Fd())) {
 				person := newKeyboard(os.Stdin, out)
 				show.Ask = person.ask

@@ -16,7 +16,7 @@ func serveCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			server, err := app.NewServer(cmd.Context(), cfg, app.NewLogger(cfg.Log, cmd.ErrOrStderr()))
+			server, err := app.NewServer(cmd.Context(), cfg, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}

@@ -26,8 +26,8 @@ var sample embed.FS
 
 const scriptedKeyVariable = "ERRAND_DEMO_MODEL_KEY"
 
-// stage is a real server, set up as an operator would, between the two stand-ins.
-type stage struct {
+// world is a real server, set up as an operator would, between the two stand-ins.
+type world struct {
 	github     *githubtest.Server
 	repo       *githubtest.Repo
 	maintainer *githubtest.User
@@ -35,22 +35,22 @@ type stage struct {
 	closers    []func() error
 }
 
-func (s *stage) close() {
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		_ = s.closers[i]()
+func (w *world) close() {
+	for i := len(w.closers) - 1; i >= 0; i-- {
+		_ = w.closers[i]()
 	}
 }
 
-func (d Demo) setUp(ctx context.Context, s *stage, dir string) error {
+func (d Demo) setUp(ctx context.Context, w *world, dir string) error {
 	manifest, err := templates.AppManifest()
 	if err != nil {
 		return err
 	}
-	if s.github, err = githubtest.Start(githubtest.Config{Permissions: manifest.Permissions, Events: manifest.Events}); err != nil {
+	if w.github, err = githubtest.Start(githubtest.Config{Permissions: manifest.Permissions, Events: manifest.Events}); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.github.Close)
-	if err := s.createRepository(dir); err != nil {
+	w.closers = append(w.closers, w.github.Close)
+	if err := w.createRepository(dir); err != nil {
 		return err
 	}
 
@@ -59,34 +59,35 @@ func (d Demo) setUp(ctx context.Context, s *stage, dir string) error {
 		return err
 	}
 	cfg.Listen = "127.0.0.1:0"
-	cfg.GitHub.AppID = s.github.AppID()
-	cfg.GitHub.APIURL = s.github.APIURL()
-	cfg.GitHub.WebURL = s.github.WebURL()
-	cfg.GitHub.GraphQLURL = s.github.GraphQLURL()
+	cfg.Log.Level = "warn"
+	cfg.GitHub.AppID = w.github.AppID()
+	cfg.GitHub.APIURL = w.github.APIURL()
+	cfg.GitHub.WebURL = w.github.WebURL()
+	cfg.GitHub.GraphQLURL = w.github.GraphQLURL()
 	if err := errors.Join(
-		os.WriteFile(cfg.GitHub.PrivateKeyFile, s.github.PrivateKey(), 0o600),
-		os.WriteFile(cfg.GitHub.WebhookSecretFile, []byte(s.github.WebhookSecret()), 0o600),
+		os.WriteFile(cfg.GitHub.PrivateKeyFile, w.github.PrivateKey(), 0o600),
+		os.WriteFile(cfg.GitHub.WebhookSecretFile, []byte(w.github.WebhookSecret()), 0o600),
 	); err != nil {
 		return err
 	}
 	if d.Live != nil {
 		cfg.Model = *d.Live
-	} else if err := s.startModel(&cfg.Model); err != nil {
+	} else if err := w.startModel(&cfg.Model); err != nil {
 		return err
 	}
 
-	if s.server, err = app.NewServer(ctx, cfg, d.Log); err != nil {
+	if w.server, err = app.NewServer(ctx, cfg, d.Log); err != nil {
 		return err
 	}
-	s.github.SetWebhookURL(s.server.URL() + "/webhook")
+	w.github.SetWebhookURL(w.server.URL() + "/webhook")
 	running, stop := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
-	go func() { stopped <- s.server.Run(running) }()
-	s.closers = append(s.closers, func() error { stop(); return <-stopped })
+	go func() { stopped <- w.server.Run(running) }()
+	w.closers = append(w.closers, func() error { stop(); return <-stopped })
 	return nil
 }
 
-func (s *stage) createRepository(dir string) error {
+func (w *world) createRepository(dir string) error {
 	files, err := fs.Sub(sample, "sample")
 	if err != nil {
 		return err
@@ -95,15 +96,15 @@ func (s *stage) createRepository(dir string) error {
 	if err := os.CopyFS(folder, files); err != nil {
 		return err
 	}
-	s.maintainer = s.github.CreateUser("maintainer", githubtest.RoleWrite)
-	if s.repo, err = s.github.CreateRepo("demo/bills", githubtest.RepoOptions{Folder: folder, Private: true}); err != nil {
+	w.maintainer = w.github.CreateUser("maintainer", githubtest.RoleWrite)
+	if w.repo, err = w.github.CreateRepo("demo/bills", githubtest.RepoOptions{Folder: folder, Private: true}); err != nil {
 		return err
 	}
-	s.repo.SetRules(githubtest.RequireReviews("main", 1))
+	w.repo.SetRules(githubtest.RequireReviews("main", 1))
 	return nil
 }
 
-func (s *stage) startModel(settings *config.Model) error {
+func (w *world) startModel(settings *config.Model) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("start the scripted model: %w", err)
@@ -111,7 +112,7 @@ func (s *stage) startModel(settings *config.Model) error {
 	key := rand.Text()
 	server := &http.Server{Handler: modeltest.New(key, script), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
-	s.closers = append(s.closers, server.Close)
+	w.closers = append(w.closers, server.Close)
 	settings.Name = "scripted-model"
 	settings.BaseURL = "http://" + listener.Addr().String()
 	settings.APIKeyEnv = scriptedKeyVariable
