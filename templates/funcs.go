@@ -17,7 +17,6 @@ var funcs = template.FuncMap{
 	"quote":  markdown.Quote,
 	"code":   markdown.Code,
 	"fence":  markdown.Fence,
-	"plain":  markdown.Plain,
 	"clip":   markdown.Clip,
 
 	"join":     func(separator string, items []string) string { return strings.Join(items, separator) },

@@ -33,7 +33,7 @@ func (e *effort) exceeded() bool {
 }
 
 // newParser returns a parser for one text. It knows no emphasis, which hides nothing.
-func (e *effort) newParser(links parser.InlineParser, extraBlocks ...util.PrioritizedValue) parser.Parser {
+func (e *effort) newParser(links linkParser, extraBlocks ...util.PrioritizedValue) parser.Parser {
 	blocks := append(parser.DefaultBlockParsers(), extraBlocks...)
 	for i, block := range blocks {
 		if inner, ok := block.Value.(parser.BlockParser); ok {
@@ -53,7 +53,7 @@ func (e *effort) newParser(links parser.InlineParser, extraBlocks ...util.Priori
 // Parse reads what [Strip] returned as CommonMark without emphasis, at a cost that no text can make large.
 func Parse(source []byte) ast.Node {
 	spent := &effort{addresses: -len(source)}
-	return spent.newParser(parser.NewLinkParser()).Parse(text.NewReader(source))
+	return spent.newParser(parser.NewLinkParser().(linkParser)).Parse(text.NewReader(source))
 }
 
 type boundedBlocks struct {
@@ -74,8 +74,14 @@ func (b boundedBlocks) Open(parent ast.Node, reader text.Reader, pc parser.Conte
 	return b.BlockParser.Open(parent, reader, pc)
 }
 
-type boundedLinks struct {
+// linkParser is goldmark's, which must also hear of the end of each block.
+type linkParser interface {
 	parser.InlineParser
+	parser.CloseBlocker
+}
+
+type boundedLinks struct {
+	linkParser
 	*effort
 }
 
@@ -84,7 +90,7 @@ func (l boundedLinks) Parse(parent ast.Node, block text.Reader, pc parser.Contex
 		return nil
 	}
 	line, _ := block.PeekLine()
-	node := l.InlineParser.Parse(parent, block, pc)
+	node := l.linkParser.Parse(parent, block, pc)
 	switch node := node.(type) {
 	case *ast.Link:
 		l.addresses += len(node.Destination)
@@ -96,12 +102,6 @@ func (l boundedLinks) Parse(parent ast.Node, block text.Reader, pc parser.Contex
 		l.search += len(line)
 	}
 	return node
-}
-
-func (l boundedLinks) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
-	if closer, ok := l.InlineParser.(parser.CloseBlocker); ok {
-		closer.CloseBlock(parent, block, pc)
-	}
 }
 
 type boundedTables struct {

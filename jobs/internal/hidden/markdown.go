@@ -19,7 +19,7 @@ var (
 
 // linkPlaces adds to goldmark's link parser what it does not keep: where a link starts, and where its label ends.
 type linkPlaces struct {
-	parser.InlineParser
+	linkParser
 	found map[ast.Node]linkPlace
 }
 
@@ -27,18 +27,12 @@ type linkPlace struct{ start, labelEnd, end int }
 
 func (l linkPlaces) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	_, before := block.Position()
-	node := l.InlineParser.Parse(parent, block, pc)
+	node := l.linkParser.Parse(parent, block, pc)
 	if node != nil && (node.Kind() == ast.KindLink || node.Kind() == ast.KindImage) {
 		_, after := block.Position()
 		l.found[node] = linkPlace{node.Pos(), before.Start, after.Start}
 	}
 	return node
-}
-
-func (l linkPlaces) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
-	if closer, ok := l.InlineParser.(parser.CloseBlocker); ok {
-		closer.CloseBlock(parent, block, pc)
-	}
 }
 
 // footnotesInPlace keeps each footnote where it was written.
@@ -48,7 +42,7 @@ func (footnotesInPlace) Close(ast.Node, text.Reader, parser.Context) {}
 
 // parse returns no document for a text that would cost too much.
 func parse(source string) (ast.Node, map[ast.Node]linkPlace) {
-	spent, links := &effort{addresses: -len(source)}, linkPlaces{parser.NewLinkParser(), map[ast.Node]linkPlace{}}
+	spent, links := &effort{addresses: -len(source)}, linkPlaces{parser.NewLinkParser().(linkParser), map[ast.Node]linkPlace{}}
 	reader := spent.newParser(links, util.Prioritized(footnotesInPlace{extension.NewFootnoteBlockParser()}, 999))
 	reader.AddOptions(parser.WithParagraphTransformers(
 		util.Prioritized(boundedTables{extension.NewTableParagraphTransformer(), spent}, 200)))

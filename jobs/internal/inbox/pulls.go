@@ -60,13 +60,15 @@ func (h *handler) pullChanged(ctx context.Context) error {
 	}
 	var failures []failure
 	if pull.Head.SHA == target.Head && record.Job.State == job.Succeeded {
-		if failures, err = h.newFailures(ctx, target, pull); err != nil {
+		failures, err = h.newFailures(ctx, target, pull)
+		if err != nil {
 			return err
 		}
 	}
 	var pushed push
 	if pull.Head.SHA != target.Head && !slices.Contains(target.Handled, "check "+pull.Head.SHA) {
-		if pushed, err = h.whoPushed(ctx, pull); err != nil {
+		pushed, err = h.whoPushed(ctx, pull)
+		if err != nil {
 			return err
 		}
 	}

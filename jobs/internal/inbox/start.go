@@ -40,7 +40,8 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 	}
 	var others []job.Repo
 	if kind.Changes() {
-		if others, err = h.otherRepositories(ctx, request.Repositories); err != nil {
+		others, err = h.otherRepositories(ctx, request.Repositories)
+		if err != nil {
 			return err
 		}
 	}

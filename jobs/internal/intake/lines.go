@@ -1,9 +1,8 @@
 // Package intake reads what people write: commands, replies, issues and pull request templates.
 //
 // It says what a text means, and leaves it to the inbox whether its author may ask for that. Its functions are pure,
-// and none of them sees text that GitHub does not display, so a maintainer approves nothing that they could not read.
-// A near miss of a command gets a hint and starts nothing, while a sentence that only begins like one is work for the
-// agent.
+// and read a text only as package hidden leaves it, so the agent gets nothing that a maintainer has not been shown. A near
+// miss of a command gets a hint and starts nothing, while a sentence that only begins like one is work for the agent.
 package intake
 
 import (

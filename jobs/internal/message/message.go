@@ -1,4 +1,8 @@
-// Package message puts jobs into words: it gives each template the data that it needs.
+// Package message puts jobs into words: it gives each template in templates/comments the data that it needs.
+//
+// Its functions are pure, so the same record always gives the same text, and the outbox can tell that a comment needs
+// no edit. What a message says of the checks comes from the signed proof alone. A template passes all that a person or a
+// model wrote through package markdown, so those words stay text.
 package message
 
 import (
@@ -64,7 +68,8 @@ func ThreadReply(claims job.Claims, thread int64, commit string) (string, error)
 
 // Stale renders the title and the summary of the check on a head that no proof covers.
 func Stale(commit string) (title, summary string, err error) {
-	if title, err = templates.Comment("stale_title", nil); err != nil {
+	title, err = templates.Comment("stale_title", nil)
+	if err != nil {
 		return "", "", err
 	}
 	summary, err = templates.Comment("stale", commit)

@@ -73,7 +73,8 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 	d := &delivery{Outbox: o, effect: effect, repo: o.GitHub.For(effect.Place.Repo), attempts: attempts}
 	if effect.JobID != "" {
 		var err error
-		if d.Record, err = o.Store.Job(ctx, effect.JobID); err != nil {
+		d.Record, err = o.Store.Job(ctx, effect.JobID)
+		if err != nil {
 			return err
 		}
 	}

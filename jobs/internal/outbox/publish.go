@@ -117,7 +117,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 			DraftByPerson: draftByPerson,
 		}
 	})
-	if err = cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
+	if err := cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
 		return err
 	}
 	return d.bestEffort(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))
@@ -133,7 +133,8 @@ func (d *delivery) postCheckRun(ctx context.Context, repo *github.Repo, about me
 		spec.Conclusion = github.Success
 	}
 	spec.DetailsURL = about.ProofURL()
-	if spec.Title, spec.Summary, err = about.CheckRun(); err != nil {
+	spec.Title, spec.Summary, err = about.CheckRun()
+	if err != nil {
 		return err
 	}
 	for _, finding := range about.Findings {
@@ -156,7 +157,8 @@ func checkRun(commit string) github.CheckRunSpec {
 
 func (d *delivery) markStale(ctx context.Context) (err error) {
 	spec := checkRun(d.effect.Commit)
-	if spec.Title, spec.Summary, err = message.Stale(d.effect.Commit); err != nil {
+	spec.Title, spec.Summary, err = message.Stale(d.effect.Commit)
+	if err != nil {
 		return err
 	}
 	_, err = d.repo.EnsureCheckRun(ctx, spec)
@@ -191,7 +193,8 @@ func (d *delivery) postReport(ctx context.Context) error {
 
 func (d *delivery) postReview(ctx context.Context) (err error) {
 	spec := github.ReviewSpec{Key: d.key("review"), CommitSHA: d.Job.Work[0].Head}
-	if spec.Body, err = message.Review(d.Record); err != nil {
+	spec.Body, err = message.Review(d.Record)
+	if err != nil {
 		return err
 	}
 	for _, comment := range d.Job.Claims.Comments {

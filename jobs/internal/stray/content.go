@@ -24,8 +24,8 @@ const (
 
 const (
 	// headBytes is how much of a file is searched for a signature.
-	headBytes = 8 << 10
-	// maxParsed keeps the readers of reports from spending long on a large file of data.
+	headBytes = 4 << 10
+	// maxParsed is how much of one change the readers of reports are tried on, so that a change full of data is quick.
 	maxParsed = 4 << 20
 )
 
@@ -45,7 +45,7 @@ var (
 )
 
 // recognise says whether some bytes are what a run leaves behind.
-func recognise(data []byte) content {
+func (s *sorter) recognise(data []byte) content {
 	head := data[:min(len(data), headBytes)]
 	switch {
 	case slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }):
@@ -58,9 +58,10 @@ func recognise(data []byte) content {
 		return testReport
 	case 2*len(logLine.ReplaceAll(head, nil)) < len(head):
 		return runLog
-	case len(data) > maxParsed:
+	case s.parsed+len(data) > maxParsed:
 		return ordinary
 	}
+	s.parsed += len(data)
 	return parse(data)
 }
 

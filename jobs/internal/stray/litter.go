@@ -71,7 +71,7 @@ func Litter(change Change) []Pile {
 	return found
 }
 
-// sorter tells litter from work. It reads each file at most once for each question, however many files ask it.
+// sorter tells litter from work. It keeps its answers, so that many new files do not make it read one again and again.
 type sorter struct {
 	Change
 	// all has the files before and after the change, and oldFolders the folders before it.
@@ -82,6 +82,8 @@ type sorter struct {
 	namesakes     map[string][]string
 	isCheckOutput func(file string) bool
 
+	// parsed counts the bytes that the readers of reports have been given.
+	parsed       int
 	contents     map[string]content
 	toolsFolders map[string]bool
 	testWords    map[string]map[string]bool
@@ -149,7 +151,7 @@ func (s *sorter) isLitter(file string) bool {
 func (s *sorter) contentOf(file string) content {
 	found, isKnown := s.contents[file]
 	if !isKnown {
-		found = recognise(s.Read(file))
+		found = s.recognise(s.Read(file))
 		s.contents[file] = found
 	}
 	return found

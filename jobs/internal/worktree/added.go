@@ -35,7 +35,7 @@ func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition) er
 			sources = []Entry{change.Old}
 		}
 		addition, err := r.addition(change, sources)
-		if err = cmp.Or(ctx.Err(), err); err != nil {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return fmt.Errorf("read %q in %s: %w", change.Path, commit.ID, err)
 		}
 		if err := visit(addition); err != nil {

@@ -12,7 +12,7 @@ import (
 
 // Git converts a file as it writes it, and converts it back as it adds it. Where the two do not cancel out, a file that
 // nobody touched seems changed in every line. That happens in two ways: the file was committed against its own
-// attributes (see [Repo.misfits]), or the attributes have been edited since the file was written. Each such file gets a
+// attributes (see [Repo.unnormalized]), or the attributes have been edited since the file was written. Each such file gets a
 // line in info/attributes, which outranks the repository's own, both for Errand's git and for the agent's.
 
 // converting are the attributes by which git itself converts a file. A filter needs config, and Errand's git has none.
@@ -113,11 +113,11 @@ func (w *Worktree) keepBytes(ctx context.Context, at Checkpoint, also ...string)
 	w.overrides = map[string]string{}
 	maps.Copy(w.overrides, overrides)
 	for _, commit := range slices.Compact(append([]string{at.Start, at.Commit}, also...)) {
-		misfits, err := w.repo.misfits(ctx, commit)
+		unnormalized, err := w.repo.unnormalized(ctx, commit)
 		if err != nil {
 			return err
 		}
-		for _, name := range misfits {
+		for _, name := range unnormalized {
 			w.overrides[name] = unconverted
 		}
 	}

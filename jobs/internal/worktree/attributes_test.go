@@ -53,7 +53,7 @@ func TestEditingTheAttributesChangesNoOtherFile(t *testing.T) {
 func TestALaterCommitIsSurveyedByWhatDiffers(t *testing.T) {
 	t.Parallel()
 	f, ctx := newFixture(t, againstAttributes), t.Context()
-	first, err := f.repo.misfits(ctx, f.base)
+	first, err := f.repo.unnormalized(ctx, f.base)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{"Program.cs", "mixed [1] é*.cmd", "icon.gif", "version.c", "raw.ps1", "old.f"}, first)
 
@@ -66,7 +66,7 @@ func TestALaterCommitIsSurveyedByWhatDiffers(t *testing.T) {
 		paths = append(paths, file.Path)
 	}
 	assert.Equal(t, []string{"Late.cs", "Program.cs"}, paths)
-	second, err := f.repo.misfits(ctx, next)
+	second, err := f.repo.unnormalized(ctx, next)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, append(without(first, []string{"Program.cs"}), "Late.cs"), second)
 }

@@ -55,7 +55,7 @@ func (w *Worktree) Capture(ctx context.Context, last Checkpoint) (Capture, error
 	return now, nil
 }
 
-// maxRecaptures is one look at the files that seemed changed, and one at those that a full reading then turned up.
+// maxRecaptures allows one capture for the files that seemed changed, and one for those that rereading all files found.
 const maxRecaptures = 2
 
 // collect takes a snapshot and imports its pack.

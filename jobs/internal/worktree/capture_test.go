@@ -9,28 +9,28 @@ import (
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
-func TestAParkedWorktreeIsTrustedOnceAndWithinOneBoot(t *testing.T) {
+func TestACleanWorktreeIsTrustedOnceAndWithinOneBoot(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, project)
 	j := f.start(sandboxtest.Backend(t), f.base)
-	parkThen := func(script string) {
+	markThen := func(script string) {
 		j.capture()
 		require.NoError(t, j.tree.MarkClean(t.Context()))
 		j.agent(script)
 	}
-	parkThen("echo late >b")
+	markThen("echo late >b")
 	assert.False(t, j.restore())
 	assert.True(t, j.restore(), "as after a crash in the turn that followed")
 
-	parkThen(": >b; sed -i 's/^/another-/' ~/.errand/git/*/parked")
+	markThen(": >b; sed -i 's/^/another-/' ~/.errand/git/*/clean")
 	assert.True(t, j.restore())
 	assert.Equal(t, "b", j.agent("cat b"))
 
 	earlier := j.last
 	j.agent("echo work >b")
-	parkThen("true")
+	markThen("true")
 	j.last = earlier
-	assert.True(t, j.restore(), "it was parked at another checkpoint")
+	assert.True(t, j.restore(), "it was marked clean at another checkpoint")
 }
 
 // A capture keeps its indexes for the next one, which must not show.

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -142,7 +143,7 @@ func (r *Repo) firstParents(ctx context.Context, head string, base Rewrite) (lin
 	for _, commit := range slices.Backward(commits) {
 		if commit.ID == head {
 			line = append(line, commit)
-			head = append(commit.Parents, "")[0]
+			head = cmp.Or(commit.Parents...) // the first, if it has any
 		}
 	}
 	slices.Reverse(line)
@@ -298,7 +299,7 @@ func (r *Repo) CarryPatch(ctx context.Context, patch, onto string) (carried Carr
 	const heading = "\ndiff --git "
 	for _, part := range strings.Split("\n"+patch, heading)[1:] {
 		_, err := index.call("apply", "--cached", "--whitespace=nowarn").reading(strings.NewReader(heading + part + "\n")).run(ctx)
-		if _, misfit := errors.AsType[*gitError](err); misfit {
+		if _, refused := errors.AsType[*gitError](err); refused {
 			names, _, _ := strings.Cut(part, "\n")
 			carried.LeftOut = append(carried.LeftOut, patchedName.ReplaceAllString(names, "$1"))
 		} else if err != nil {

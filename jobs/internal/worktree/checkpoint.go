@@ -44,10 +44,10 @@ func (c Checkpoint) parents() []string {
 	return []string{c.Head, c.Merging}
 }
 
-// check holds a checkpoint, which is a sandbox's word, against the objects that the server has.
+// check verifies a checkpoint, which an untrusted sandbox reported, against the objects that the server has.
 func (r *Repo) check(c Checkpoint) error {
 	commit, err := r.Commit(c.Commit)
-	if err = cmp.Or(err, checkIDs(c.Start)); err != nil {
+	if err := cmp.Or(err, checkIDs(c.Start)); err != nil {
 		return fmt.Errorf("read the checkpoint: %w", err)
 	}
 	clean := c.Commit == c.Head && c.Merging == ""
@@ -59,8 +59,6 @@ func (r *Repo) check(c Checkpoint) error {
 
 // Publication says how a checkpoint becomes the commits of a branch.
 type Publication struct {
-	// Onto is the commit to build on. The default is the checkpoint's Start.
-	Onto string
 	// By is the author and committer of every commit made.
 	By Signature
 	// Message is for what the agent left uncommitted.
@@ -76,29 +74,28 @@ type Publication struct {
 // maxCommits is the longest history that is kept. It is also the longest that a pull request shows.
 const maxCommits = 250
 
-// Finalize returns the head to publish for a checkpoint. Its tree is the checkpoint's, and it descends from Onto.
-// The agent's commits are kept if they descend from Onto too, and squashed otherwise. Commits that the mirror has are
-// never rewritten. When the files are as they were and nothing was merged, it returns Onto with changed false.
+// Finalize returns the head to publish for a checkpoint. Its tree is the checkpoint's, and it descends from Start.
+// The agent's commits are kept if they descend from Start too, and squashed otherwise. Commits that the mirror has are
+// never rewritten. When the files are as they were and nothing was merged, it returns Start with changed false.
 func (r *Repo) Finalize(ctx context.Context, c Checkpoint, p Publication) (head string, changed bool, err error) {
-	onto := cmp.Or(p.Onto, c.Start)
-	ontoTree, err := r.Tree(onto)
-	if err = errors.Join(err, r.check(c)); err != nil {
+	startTree, err := r.Tree(c.Start)
+	if err := errors.Join(err, r.check(c)); err != nil {
 		return "", false, err
 	}
-	own, merged, err := r.agentCommits(ctx, c.Commit, onto)
+	own, merged, err := r.agentCommits(ctx, c.Commit, c.Start)
 	if err != nil {
 		return "", false, err
 	}
-	if c.Tree == ontoTree && len(merged) == 0 {
-		return onto, false, nil
+	if c.Tree == startTree && len(merged) == 0 {
+		return c.Start, false, nil
 	}
-	descends, err := r.IsAncestor(ctx, onto, c.Commit)
+	descends, err := r.IsAncestor(ctx, c.Start, c.Commit)
 	if err != nil {
 		return "", false, err
 	}
 	// With no commit of its own, the work would have a head that is already another's.
 	if p.Squash || !descends || len(own) == 0 || len(own) > maxCommits {
-		head, err = r.CommitTree(ctx, c.Tree, append([]string{onto}, merged...), WithTrailer(p.Message, p.Trailer), p.By)
+		head, err = r.CommitTree(ctx, c.Tree, append([]string{c.Start}, merged...), WithTrailer(p.Message, p.Trailer), p.By)
 		return head, err == nil, err
 	}
 	rewritten := map[string]string{}
@@ -112,7 +109,8 @@ func (r *Repo) Finalize(ctx context.Context, c Checkpoint, p Publication) (head 
 		for i, parent := range commit.Parents {
 			commit.Parents[i] = cmp.Or(rewritten[parent], parent)
 		}
-		if rewritten[commit.ID], err = r.CommitTree(ctx, commit.Tree, commit.Parents, WithTrailer(message, p.Trailer), p.By); err != nil {
+		rewritten[commit.ID], err = r.CommitTree(ctx, commit.Tree, commit.Parents, WithTrailer(message, p.Trailer), p.By)
+		if err != nil {
 			return "", false, err
 		}
 	}

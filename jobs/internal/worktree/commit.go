@@ -168,7 +168,8 @@ func (r *Repo) newIndex(ctx context.Context, from string) (index, error) {
 		return index{}, fmt.Errorf("make a temporary git index: %w", err)
 	}
 	i := index{repo: r, dir: dir}
-	if err = os.Mkdir(filepath.Join(dir, "work"), 0o700); err == nil {
+	err = os.Mkdir(filepath.Join(dir, "work"), 0o700)
+	if err == nil {
 		_, err = i.call("read-tree", from).run(ctx)
 	}
 	if err != nil {

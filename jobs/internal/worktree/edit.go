@@ -53,7 +53,8 @@ func (o *objects) apply(f *folder, edit Edit) (err error) {
 		if edit.Remove && f.entries[part].Mode != filemode.Dir {
 			return nil
 		}
-		if f, err = o.enter(f, part); err != nil {
+		f, err = o.enter(f, part)
+		if err != nil {
 			return err
 		}
 	}
@@ -141,7 +142,8 @@ func (o *objects) writeFile(files fs.FS, name string) (id plumbing.Hash, err err
 		return id, err
 	}
 	hasher := plumbing.NewHasher(plumbing.BlobObject, info.Size())
-	if err = writeHeader(plumbing.BlobObject, info.Size()); err == nil {
+	err = writeHeader(plumbing.BlobObject, info.Size())
+	if err == nil {
 		_, err = io.CopyN(io.MultiWriter(stored, hasher), file, info.Size())
 	}
 	return hasher.Sum(), errors.Join(err, stored.Close())

@@ -21,7 +21,7 @@ import (
 const (
 	// sealFile has the inventory that was taken when the mirror was last known to be sound.
 	sealFile = "seal"
-	// lifeFile has a name that is new each time the mirror is emptied.
+	// lifeFile has a random word that is new each time the mirror is emptied, by which an open Mirror learns of that.
 	lifeFile = "life"
 )
 
@@ -120,8 +120,8 @@ func (m *Mirror) lockMended(ctx context.Context, readAll bool) (*os.File, error)
 	return lock, nil
 }
 
-// mend puts right what a killed git, a lost write or a stray hand has left. What can be written again is, and any doubt
-// about an object or a ref empties the mirror, for the next fetch to fill.
+// mend repairs the mirror after a killed git, a lost write or an edit from outside. It writes the fixed files again. Any
+// doubt about an object or a ref empties the mirror, for the next fetch to fill.
 func (m *Mirror) mend(ctx context.Context, lock *os.File, readAll bool) error {
 	if err := errors.Join(m.layOut(), m.clearLeftovers()); err != nil {
 		return err

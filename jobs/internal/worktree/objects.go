@@ -48,7 +48,8 @@ func (o *objects) reindexMirror() {
 func lookUp[T any](o *objects, get func(*filesystem.Storage) (T, error)) (found T, err error) {
 	for range 2 {
 		for _, store := range []*filesystem.Storage{o.mirror[0], o.mirror[1], o.Storage} {
-			if found, err = get(store); err == nil {
+			found, err = get(store)
+			if err == nil {
 				return found, nil
 			}
 		}

@@ -23,8 +23,8 @@ type Repo struct {
 	listing listing
 	// origin is nil until [Repo.SetOrigin] is called.
 	origin atomic.Pointer[Origin]
-	// misfitsOf has the results of misfits, by commit.
-	misfitsOf sync.Map
+	// unnormalizedOf has the results of unnormalized, by commit.
+	unnormalizedOf sync.Map
 }
 
 // NewRepo makes an empty Repo in a new folder under parent, which no sandbox may be able to write.
@@ -40,7 +40,8 @@ func (m *Mirror) NewRepo(ctx context.Context, parent string) (*Repo, error) {
 	}
 	r := &Repo{dir: filepath.Join(dir, "git"), mirror: m}
 	r.objects = newObjects(r.dir, m)
-	if err = initBare(ctx, r.dir); err == nil {
+	err = initBare(ctx, r.dir)
+	if err == nil {
 		err = os.WriteFile(filepath.Join(r.dir, "objects", "info", "alternates"), []byte(m.Objects()+"\n"), 0o600)
 	}
 	if err != nil {

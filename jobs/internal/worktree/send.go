@@ -66,7 +66,7 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (state []string,
 	return answer, nil
 }
 
-// Descends is [Repo.IsAncestor] for an ancestor that may be gone, or be a sandbox's word. In doubt it is false.
+// Descends is [Repo.IsAncestor] for an ancestor that may be gone, or that a sandbox named. In doubt it is false.
 func (r *Repo) Descends(ctx context.Context, commit, ancestor string) bool {
 	if commit == ancestor {
 		return true

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// shownFolder has an objects folder of its own, from which the mirror's borrows.
+	// shownFolder has an objects folder of its own, which sandboxes mount and the rest of the mirror uses as an alternate.
 	shownFolder = "shown"
 	// showingFile describes what is in it, and mainlineFile has the local name of the default branch.
 	showingFile  = "showing"

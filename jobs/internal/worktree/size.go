@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// checkSize holds a change against the limits, and says where most of one that is over them lies.
+// checkSize fails if a change is over a limit, and names the file or folder that holds most of it.
 func (r *Repo) checkSize(ctx context.Context, from, to string, changes []Change, limits Limits) error {
 	if limits.Files > 0 && len(changes) > limits.Files {
 		files := weights{}

@@ -26,7 +26,8 @@ type Span struct {
 func (r *Repo) Revert(ctx context.Context, at Checkpoint, span Span, path string) (_ Checkpoint, err error) {
 	wanted := span.From
 	for _, merged := range span.Merged {
-		if wanted, err = r.Merge(ctx, wanted, merged, "merge", Signature{}); err != nil {
+		wanted, err = r.Merge(ctx, wanted, merged, "merge", Signature{})
+		if err != nil {
 			return at, err
 		}
 	}
@@ -65,7 +66,7 @@ func (r *Repo) Revert(ctx context.Context, at Checkpoint, span Span, path string
 func (r *Repo) withFilesOf(ctx context.Context, at Checkpoint, commit string) (Checkpoint, error) {
 	tree, err := r.Tree(commit)
 	committed, headErr := r.Tree(at.Head)
-	if err = errors.Join(err, headErr); err != nil {
+	if err := errors.Join(err, headErr); err != nil {
 		return at, err
 	}
 	at.Tree = tree

@@ -115,7 +115,7 @@ func (w *Worktree) Restore(ctx context.Context, to Checkpoint) (restored bool, e
 	return w.restore(ctx, to)
 }
 
-// restore is told of any further commits whose files are about to be written.
+// restore does the work of Restore. Also names further commits whose files are about to be written, as by a merge.
 func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (bool, error) {
 	if err := w.repo.check(to); err != nil {
 		return false, err
@@ -128,7 +128,7 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (
 	if err := w.keepBytes(ctx, to, also...); err != nil {
 		return false, err
 	}
-	if slices.Contains(state, "ready") && (slices.Contains(state, parkedAt(to)) || w.isAt(ctx, to)) {
+	if slices.Contains(state, "ready") && (slices.Contains(state, cleanMark(to)) || w.isAt(ctx, to)) {
 		return false, w.runWithRefs(ctx, "reopen")
 	}
 	if spare := w.options.Spare; spare != nil {
@@ -141,7 +141,7 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (
 	return err == nil, err
 }
 
-// isAt looks at every file. A worktree too damaged to capture is simply not there yet.
+// isAt reports whether the worktree is at a checkpoint, by looking at every file. One too damaged to capture is not.
 func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
 	now, intact, err := w.snapshot(ctx, c)
 	return err == nil && intact && now.sameState(c)
@@ -155,11 +155,11 @@ func (w *Worktree) MarkClean(ctx context.Context) error {
 	if w.captured == nil {
 		return nil
 	}
-	_, err := w.run(ctx, nil, "park", parkedAt(*w.captured))
+	_, err := w.run(ctx, nil, "mark_clean", cleanMark(*w.captured))
 	return err
 }
 
-func parkedAt(c Checkpoint) string { return "parked:" + c.Head + ":" + c.Merging + ":" + c.Tree }
+func cleanMark(c Checkpoint) string { return "clean:" + c.Head + ":" + c.Merging + ":" + c.Tree }
 
 func (w *Worktree) restoreArguments(to Checkpoint) []string {
 	return []string{w.options.Branch, quoted(w.options.Name), quoted(w.options.Email), to.Head, to.Tree, to.Merging}

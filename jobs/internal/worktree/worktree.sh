@@ -172,18 +172,18 @@ present() {
 	if [ -f "$state/ready" ]; then echo ready; fi
 	if { read -r given <"$state/given"; } 2>/dev/null; then echo "given:$given"; fi
 	if { read -r _ digest <"$state/overrides"; } 2>/dev/null; then echo "overrides:$digest"; fi
-	if [ -f "$state/parked" ]; then
-		if read -r boot at <"$state/parked" && [ "$boot" = "$(this_boot)" ] && [ -f .git/HEAD ]; then echo "$at"; fi
-		rm "$state/parked"
+	if [ -f "$state/clean" ]; then
+		if read -r boot at <"$state/clean" && [ "$boot" = "$(this_boot)" ] && [ -f .git/HEAD ]; then echo "$at"; fi
+		rm "$state/clean"
 	fi
 	for id; do
 		if has "$id"; then echo "$id"; fi
 	done
 }
 
-# park NAME notes that the worktree is left as it was just captured, for the next "present" alone to print. A loss of
+# mark_clean NAME notes that the worktree is left as it was just captured, for the next "present" alone to print. A loss of
 # power could empty its files, so the note ends with the boot.
-park() { if boot=$(this_boot) && [ -n "$boot" ]; then echo "$boot $1" >"$state/parked"; fi; }
+mark_clean() { if boot=$(this_boot) && [ -n "$boot" ]; then echo "$boot $1" >"$state/clean"; fi; }
 
 this_boot() { { read -r id </proc/sys/kernel/random/boot_id; } 2>/dev/null && echo "$id"; }
 

@@ -131,9 +131,9 @@ func (m *matcher) nextKey(text []byte, from int, key uint32) (int, uint32) {
 	return -1, key
 }
 
-// stepBack returns the position of the nth byte before end that is not blank, or floor if there are fewer.
-func stepBack(text []byte, floor, end, n int) int {
-	for end > floor && n > 0 {
+// stepBack returns the position of the nth byte before end that is not blank, or start if there are fewer.
+func stepBack(text []byte, start, end, n int) int {
+	for end > start && n > 0 {
 		end--
 		if !isBlank(text[end]) {
 			n--

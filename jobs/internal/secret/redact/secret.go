@@ -60,9 +60,9 @@ func jsonForms(secret string) []string {
 func base64Forms(secret string) []string {
 	var forms []string
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-		for shift := range 3 {
-			encoded := encoding.EncodeToString(append(make([]byte, shift), secret...))
-			forms = append(forms, encoded[(shift*8+5)/6:(shift+len(secret))*8/6])
+		for offset := range 3 {
+			encoded := encoding.EncodeToString(append(make([]byte, offset), secret...))
+			forms = append(forms, encoded[(offset*8+5)/6:(offset+len(secret))*8/6])
 		}
 	}
 	return forms

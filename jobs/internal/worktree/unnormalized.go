@@ -17,35 +17,35 @@ import (
 	"strings"
 )
 
-// mayConvert finds the attributes that can make a misfit. With text=auto git leaves such a file alone by itself.
+// mayConvert finds the attributes that can leave a file unnormalized. With text=auto git leaves such a file alone by itself.
 var mayConvert = regexp.MustCompile(`\s(text(\s|$)|crlf|eol=|ident|working-tree-encoding=)`)
 
-// misfits returns the files of a commit that were committed against their own attributes, so that git would change
+// unnormalized returns the files of a commit that were committed against their own attributes, so that git would change
 // them by writing and adding them.
 //
 // Finding out can mean reading every file. So the answer for a published commit is kept beside the mirror, and for
 // other commits only the files that differ from that one are read.
-func (r *Repo) misfits(ctx context.Context, commit string) ([]string, error) {
-	if known, ok := r.misfitsOf.Load(commit); ok {
+func (r *Repo) unnormalized(ctx context.Context, commit string) ([]string, error) {
+	if known, ok := r.unnormalizedOf.Load(commit); ok {
 		return known.([]string), nil
 	}
 	known, suspects, err := r.suspects(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	found, err := r.misfitsAmong(ctx, commit, suspects)
+	found, err := r.unnormalizedAmong(ctx, commit, suspects)
 	if err != nil {
-		return nil, fmt.Errorf("hold the files of %s against their attributes: %w", commit, err)
+		return nil, fmt.Errorf("compare the files of %s with their attributes: %w", commit, err)
 	}
 	found = append(found, known...)
-	r.misfitsOf.Store(commit, found)
+	r.unnormalizedOf.Store(commit, found)
 	if len(suspects) > 0 && r.published(commit) {
 		r.mirror.keepSurvey(commit, found)
 	}
 	return found, nil
 }
 
-// suspects returns the misfits that the last survey shows a commit to have, and the files of which it says nothing.
+// suspects returns the files of a commit that the last survey shows to be unnormalized, and those of which it says nothing.
 func (r *Repo) suspects(ctx context.Context, commit string) (known []string, suspects []File, err error) {
 	var attributes []File
 	err = r.EachFile(ctx, commit, func(file File) {
@@ -60,24 +60,24 @@ func (r *Repo) suspects(ctx context.Context, commit string) (known []string, sus
 	if err != nil || !converts {
 		return nil, nil, err
 	}
-	if surveyed, misfits := r.mirror.lastSurvey(); r.Has(surveyed) {
+	if surveyed, unnormalized := r.mirror.lastSurvey(); r.Has(surveyed) {
 		differences, err := r.Differences(ctx, surveyed, commit)
 		if err == nil && !editsAttributes(differences) {
 			for _, d := range differences {
 				suspects = append(suspects, File{Path: d.Path, ID: d.New.ID, Mode: d.New.Mode})
 			}
-			return without(misfits, pathsOf(differences)), suspects, nil
+			return without(unnormalized, pathsOf(differences)), suspects, nil
 		}
 	}
 	err = r.EachFile(ctx, commit, func(file File) { suspects = append(suspects, file) })
 	return nil, suspects, err
 }
 
-// surveyFile has the misfits of the last published commit that was searched and then its id, with NUL between them.
+// surveyFile has the unnormalized files of the last published commit that was searched, and then its id, parted by NUL.
 func (m *Mirror) surveyFile() string { return m.dir + ".attributes" }
 
 // lastSurvey returns no commit if there is none to be read.
-func (m *Mirror) lastSurvey() (commit string, misfits []string) {
+func (m *Mirror) lastSurvey() (commit string, unnormalized []string) {
 	text, _ := os.ReadFile(m.surveyFile())
 	// The commit comes last, so that a file which was cut short names none.
 	fields := strings.Split(string(text), "\x00")
@@ -85,15 +85,15 @@ func (m *Mirror) lastSurvey() (commit string, misfits []string) {
 }
 
 // keepSurvey may fail unnoticed, which costs only time.
-func (m *Mirror) keepSurvey(commit string, misfits []string) {
+func (m *Mirror) keepSurvey(commit string, unnormalized []string) {
 	fresh := filepath.Join(filepath.Dir(m.dir), "tmp_survey"+rand.Text())
-	text := strings.Join(slices.Concat(misfits, []string{commit}), "\x00")
+	text := strings.Join(slices.Concat(unnormalized, []string{commit}), "\x00")
 	if os.WriteFile(fresh, []byte(text), 0o600) != nil || os.Rename(fresh, m.surveyFile()) != nil {
 		_ = os.Remove(fresh)
 	}
 }
 
-func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([]string, error) {
+func (r *Repo) unnormalizedAmong(ctx context.Context, commit string, files []File) ([]string, error) {
 	files = slices.DeleteFunc(files, func(file File) bool { return !file.Mode.isFile() })
 	if len(files) == 0 {
 		return nil, nil
@@ -117,7 +117,7 @@ func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([
 			encoded = append(encoded, name)
 		}
 	}
-	misfits, err := index.changedByRoundTrip(ctx, commit, encoded)
+	unnormalized, err := index.changedByRoundTrip(ctx, commit, encoded)
 	if err != nil {
 		return nil, err
 	}
@@ -125,11 +125,11 @@ func (r *Repo) misfitsAmong(ctx context.Context, commit string, files []File) ([
 	err = r.eachBlob(ctx, files, func(file File, content io.Reader) error {
 		found, err := containsAny(content, conversions[file.Path].undone())
 		if found {
-			misfits = append(misfits, file.Path)
+			unnormalized = append(unnormalized, file.Path)
 		}
 		return err
 	})
-	return misfits, err
+	return unnormalized, err
 }
 
 // undone returns what git add takes out of such a file, and so must not be in its blob.
