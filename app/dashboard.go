@@ -24,7 +24,7 @@ func DashboardURL(cfg *config.Config) *url.URL {
 	return &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
 }
 
-// dashboardURL also knows the port that the system chose.
+// dashboardURL is [DashboardURL] with the real port, if listen left the choice to the system.
 func (s *Server) dashboardURL() *url.URL {
 	address := DashboardURL(s.cfg)
 	if address.Port() == "0" {

@@ -86,16 +86,17 @@ func (s *Server) awaitIdle(ctx context.Context, requests *traffic) bool {
 // listens, and starts a new server for the next connection.
 func (s *Server) leaveIdle(ctx context.Context) error {
 	if err := os.WriteFile(filepath.Join(s.cfg.DataDir, idleStamp), []byte(time.Now().UTC().Format(time.RFC3339)+"\n"), 0o600); err != nil {
-		return err
+		return fmt.Errorf("note the time of the idle exit: %w", err)
 	}
 	// A webhook may have come in the last moment. A connection that is left waiting starts the next server.
 	if due, err := s.Jobs.Due(ctx, time.Now()); err != nil || !due {
 		return err
 	}
-	return knock(ctx, s.listener.Addr().Network(), s.listener.Addr().String())
+	return triggerSocket(ctx, s.listener.Addr().Network(), s.listener.Addr().String())
 }
 
-func knock(ctx context.Context, network, address string) error {
+// triggerSocket connects to the socket that systemd holds, which then starts a server.
+func triggerSocket(ctx context.Context, network, address string) error {
 	conn, err := (&net.Dialer{Timeout: drainTime}).DialContext(ctx, network, address)
 	if err != nil {
 		return fmt.Errorf("wake the server: %w; errand.socket must be running, with the address that listen has", err)
@@ -117,5 +118,5 @@ func Wake(ctx context.Context, cfg *config.Config, log *slog.Logger) (bool, erro
 	if stamp, err := os.Stat(filepath.Join(cfg.DataDir, idleStamp)); !due && (err != nil || time.Since(stamp.ModTime()) < longestSleep) {
 		return false, nil
 	}
-	return true, knock(ctx, "tcp", cfg.Listen)
+	return true, triggerSocket(ctx, "tcp", cfg.Listen)
 }

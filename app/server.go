@@ -112,12 +112,12 @@ func (s *Server) Run(ctx context.Context) error {
 
 	s.watch()
 	group, ctx := errgroup.WithContext(ctx)
-	parked := make(chan struct{})
-	group.Go(func() error { defer close(parked); return s.worker.Work(ctx, s.cfg.Workers) })
+	requeued := make(chan struct{})
+	group.Go(func() error { defer close(requeued); return s.worker.Work(ctx, s.cfg.Workers) })
 	group.Go(func() error { memory.ReleaseAtRest(ctx); return nil })
 	group.Go(func() error {
 		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
+			return fmt.Errorf("serve HTTP: %w", err)
 		}
 		return nil
 	})
@@ -129,7 +129,7 @@ func (s *Server) Run(ctx context.Context) error {
 	} else {
 		s.log.Info("stopping: running jobs are being parked, and go on at the next start or on another server")
 		// The port stays open meanwhile, for webhooks and for /readyz.
-		<-parked
+		<-requeued
 	}
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()

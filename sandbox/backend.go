@@ -1,8 +1,15 @@
 // Package sandbox runs untrusted commands away from the server.
 //
-// A Backend starts the guest (package guest) somewhere isolated and hands back a byte stream to it. Open speaks the
-// guest's protocol on that stream, so commands, files and connections work alike on every backend and none needs a
-// network or a shared disk. Everything that the guest sends is treated as hostile.
+// A [Backend] does one thing: it starts the guest (package guest) somewhere isolated, and hands back a byte stream to
+// it. [Open] speaks the guest's protocol on that stream, so commands, files and connections work alike on every backend
+// and none needs a network or a shared disk. A workspace is the two folders [Root] and [Home]. It may outlive a sandbox,
+// and only one sandbox has it at a time.
+//
+// A backend declares what it can enforce in its [Traits]. The [Router] refuses work that needs more, and never falls
+// back to another backend. Package sandboxtest has the suite that each backend must pass.
+//
+// Everything that the guest sends is treated as hostile. Sizes are bounded, paths and error codes are checked, and a
+// stream that breaks is never taken for a success.
 package sandbox
 
 import (

@@ -15,7 +15,7 @@ const (
 	CodeClosed      Code = "closed"               // the sandbox was closed
 	CodeUnavailable Code = "unavailable"          // the backend cannot start sandboxes; the message has the fix
 	CodeUnsupported Code = "unsupported"          // the backend cannot do or enforce what was asked
-	CodeIsolation   Code = "too little isolation" // the backend is below the floor
+	CodeIsolation   Code = "too little isolation" // the backend is below min_isolation
 	CodeEgress      Code = "egress not enforced"  // the backend does not enforce the mode
 	CodeInvalid     Code = "invalid"              // a bad argument, or the wrong kind of file
 	CodeBusy        Code = "busy"                 // another sandbox has the workspace

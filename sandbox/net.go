@@ -17,7 +17,7 @@ const maxConns = 512
 // its commands make to the caller. The context bounds only this call. The listener's address is a *net.TCPAddr, and
 // its connections have a CloseWrite method. Once it or the sandbox is closed, Accept returns net.ErrClosed.
 func (s *Sandbox) Listen(ctx context.Context, addr string) (net.Listener, error) {
-	c, reply, err := s.hold(ctx, wire.Request{Op: wire.OpListen, Addr: addr})
+	c, reply, err := s.openStream(ctx, wire.Request{Op: wire.OpListen, Addr: addr})
 	if err != nil {
 		return nil, err
 	}
@@ -38,15 +38,15 @@ func (s *Sandbox) Dial(ctx context.Context, addr string) (net.Conn, error) {
 }
 
 func (s *Sandbox) connect(ctx context.Context, request wire.Request) (*wire.Conn, error) {
-	c, reply, err := s.hold(ctx, request)
+	c, reply, err := s.openStream(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return wire.NewConn(c.Stream, tcpAddr(reply.Local), tcpAddr(reply.Remote)), nil
 }
 
-// hold makes a call whose stream outlives the context.
-func (s *Sandbox) hold(ctx context.Context, request wire.Request) (*call, wire.Reply, error) {
+// openStream makes a call whose stream outlives the context.
+func (s *Sandbox) openStream(ctx context.Context, request wire.Request) (*call, wire.Reply, error) {
 	c, err := s.begin(ctx, request)
 	if err != nil {
 		return nil, wire.Reply{}, err

@@ -15,7 +15,7 @@ type Needs struct {
 	Profile string
 	// Backend is a backend's name, or empty for the default.
 	Backend string
-	// MinIsolation counts only where it is above the router's floor.
+	// MinIsolation counts only where it is above the router's minimum.
 	MinIsolation Isolation
 	Capabilities []Capability
 	// Egress is the most that the work may be allowed.
@@ -29,16 +29,16 @@ type Needs struct {
 // Router hands work to the backend that it names, if that backend can give what the work needs. It never falls back
 // to another.
 type Router struct {
-	floor    Isolation
+	minimum  Isolation
 	backends []Backend
 }
 
 // NewRouter returns a router whose default is the first backend.
-func NewRouter(floor Isolation, backends ...Backend) (*Router, error) {
-	if floor.rank() < 0 || len(backends) == 0 {
-		return nil, Errorf(CodeInvalid, "route", "a router needs a backend and a known floor, not %q", floor)
+func NewRouter(minimum Isolation, backends ...Backend) (*Router, error) {
+	if minimum.rank() < 0 || len(backends) == 0 {
+		return nil, Errorf(CodeInvalid, "route", "a router needs a backend and a known level of isolation, not %q", minimum)
 	}
-	return &Router{floor: floor, backends: backends}, nil
+	return &Router{minimum: minimum, backends: backends}, nil
 }
 
 // Backends returns every backend, the default first.
@@ -94,17 +94,17 @@ func (r *Router) find(needs Needs) Backend {
 }
 
 func (r *Router) checkIsolation(traits Traits, needs Needs) error {
-	floor, setting := r.floor, "sandbox.min_isolation"
+	minimum, setting := r.minimum, "sandbox.min_isolation"
 	if own := needs.MinIsolation; own != "" && own.rank() < 0 {
 		return Errorf(CodeInvalid, "route", "%s is %q, which is no level of isolation", needs.key(setting), own)
-	} else if own.rank() > floor.rank() {
-		floor, setting = own, needs.key(setting)
+	} else if own.rank() > minimum.rank() {
+		minimum, setting = own, needs.key(setting)
 	}
-	if traits.Isolation.rank() >= floor.rank() {
+	if traits.Isolation.rank() >= minimum.rank() {
 		return nil
 	}
 	return Errorf(CodeIsolation, "route", "the %s backend's isolation is %s, below the floor %s; "+
-		"set %s to a stronger backend, or lower %s", traits.Name, cmp.Or(traits.Isolation, "undeclared"), floor,
+		"set %s to a stronger backend, or lower %s", traits.Name, cmp.Or(traits.Isolation, "undeclared"), minimum,
 		needs.key("sandbox.backend"), setting)
 }
 

@@ -222,7 +222,7 @@ func (s *Sandbox) upload(ctx context.Context, request wire.Request, data io.Read
 	for buffer := make([]byte, wire.Chunk); failed == nil; {
 		var n int
 		n, failed = data.Read(buffer)
-		if _, err := c.SendData(buffer[:n]); err != nil {
+		if _, err := c.SendData(wire.Data, buffer[:n]); err != nil {
 			return c.broken(err)
 		}
 	}

@@ -34,7 +34,7 @@ type Kubernetes struct {
 	Context      string `yaml:"context"`
 	Namespace    string `yaml:"namespace"`
 	RuntimeClass string `yaml:"runtime_class"`
-	// Isolation is the operator's word for what RuntimeClass gives.
+	// Isolation is what RuntimeClass gives. Errand takes the operator's word for it.
 	Isolation        string            `yaml:"isolation"`
 	GuestImage       string            `yaml:"guest_image"`
 	NodeSelector     map[string]string `yaml:"node_selector"`

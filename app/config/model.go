@@ -25,9 +25,9 @@ func (m Model) withDefaults() Model {
 	return m
 }
 
-// over completes a profile's model from the top-level one. Another provider or address inherits nothing, so that a
+// inherit completes a profile's model from the top-level one. Another provider or address inherits nothing, so that a
 // key is not sent where it was not meant for; another model does not inherit the prices.
-func (m Model) over(top Model) Model {
+func (m Model) inherit(top Model) Model {
 	m.Provider = cmp.Or(m.Provider, top.Provider)
 	sameAddress := strings.TrimRight(cmp.Or(m.BaseURL, top.BaseURL), "/") == top.BaseURL && cmp.Or(m.Region, top.Region) == top.Region
 	if m.Provider == top.Provider && sameAddress {

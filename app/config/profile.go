@@ -83,7 +83,7 @@ func (c *Config) LimitsOf(p Profile) Limits {
 // inherit fills in what a profile leaves out. given takes keys from within the profile.
 func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	p.Engine = cmp.Or(p.Engine, EngineBuiltin)
-	p.Model = p.Model.over(c.Model)
+	p.Model = p.Model.inherit(c.Model)
 	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
 	for i, grant := range p.Workspace.Grants {
 		p.Workspace.Grants[i].HostPath = cmp.Or(grant.HostPath, grant.Path)

@@ -27,7 +27,7 @@ var (
 // Sandbox says where commands run.
 type Sandbox struct {
 	Backend string `yaml:"backend"`
-	// MinIsolation is the floor for every backend, which a profile can only raise.
+	// MinIsolation is the least that every backend must give. A profile can only raise it.
 	MinIsolation string   `yaml:"min_isolation"`
 	Toolchains   []string `yaml:"toolchains" path:"host"`
 	// Mounts is false to mount nothing of a workspace or mirror from the host.
@@ -71,7 +71,7 @@ func defaultSandbox(system string) Sandbox {
 // ProfileSandbox says where a profile's jobs run.
 type ProfileSandbox struct {
 	Backend string `yaml:"backend"`
-	// MinIsolation is empty to keep the operator's floor.
+	// MinIsolation is empty to keep that of [Sandbox].
 	MinIsolation string `yaml:"min_isolation,omitempty"`
 	// Image is a name from Sandbox.Images, for repositories that choose none.
 	Image string `yaml:"image,omitempty"`

@@ -1,5 +1,7 @@
 // Package demo shows one job from start to end on a small sample repository. GitHub is a stand-in, and so is the
 // model unless the user brings their own. The server, the sandbox, git, the checks and the signature are real.
+//
+// It uses the server only as an operator and a maintainer could, and keeps everything in a temporary folder.
 package demo
 
 import (
@@ -53,7 +55,7 @@ func (d Demo) Run(ctx context.Context) error {
 	w := &world{}
 	defer w.close()
 	if err := d.setUp(ctx, w, dir); err != nil {
-		return err
+		return fmt.Errorf("set up the demo: %w", err)
 	}
 
 	model := "The model is scripted: it plays back fixed steps, and no AI is involved. --live uses your own."

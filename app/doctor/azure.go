@@ -6,7 +6,7 @@ import (
 	"github.com/errand-bot/errand/app/config"
 )
 
-// checkAzure speaks whether or not a sandbox then starts, since a failure may be Errand's own.
+// checkAzure warns before any sandbox is tried, since a failure there may be the fault of this untried backend.
 func checkAzure(cfg *config.Config, report Report) {
 	used := false
 	for _, profile := range cfg.AllProfiles() {

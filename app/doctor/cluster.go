@@ -8,7 +8,7 @@ import (
 	"github.com/errand-bot/errand/app/config"
 )
 
-// checkCluster says nothing of an installation on SQLite.
+// checkCluster checks the database and the bucket of several servers. SQLite needs no check.
 func checkCluster(ctx context.Context, cfg *config.Config, report Report) {
 	if cfg.Database == "" {
 		return

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -92,35 +93,27 @@ const fileHeading = "# Errand's settings. `errand config check` on this file pri
 
 // settingsFile holds only what was chosen, so that the rest follows the defaults of later versions.
 func (a Answers) settingsFile(app github.Credentials) ([]byte, error) {
-	var file struct {
-		Listen    string `yaml:"listen,omitempty"`
-		PublicURL string `yaml:"public_url,omitempty"`
-		GitHub    struct {
-			AppID    int64  `yaml:"app_id"`
-			ClientID string `yaml:"client_id,omitempty"`
-			WebURL   string `yaml:"web_url,omitempty"`
-			APIURL   string `yaml:"api_url,omitempty"`
-			Mode     string `yaml:"mode"`
-		} `yaml:"github"`
-		Model struct {
-			Provider  string `yaml:"provider"`
-			Name      string `yaml:"name,omitempty"`
-			BaseURL   string `yaml:"base_url,omitempty"`
-			APIKeyEnv string `yaml:"api_key_env,omitempty"`
-		} `yaml:"model"`
+	type item = yaml.MapItem
+	chosen := func(items ...item) yaml.MapSlice {
+		return slices.DeleteFunc(items, func(i item) bool { return i.Value == "" })
 	}
-	file.Listen = a.Listen
-	file.PublicURL = a.PublicURL
-	g, m := &file.GitHub, &file.Model
-	g.AppID = app.ID
-	g.ClientID = app.ClientID
-	g.WebURL = a.WebURL
-	g.APIURL = a.APIURL
-	g.Mode = a.mode()
-	m.Provider = cmp.Or(a.Provider, config.ProviderAnthropic)
-	m.Name = a.Model
-	m.BaseURL = a.ModelURL
-	m.APIKeyEnv = a.KeyVariable
+	file := chosen(
+		item{Key: "listen", Value: a.Listen},
+		item{Key: "public_url", Value: a.PublicURL},
+		item{Key: "github", Value: chosen(
+			item{Key: "app_id", Value: app.ID},
+			item{Key: "client_id", Value: app.ClientID},
+			item{Key: "web_url", Value: a.WebURL},
+			item{Key: "api_url", Value: a.APIURL},
+			item{Key: "mode", Value: a.mode()},
+		)},
+		item{Key: "model", Value: chosen(
+			item{Key: "provider", Value: cmp.Or(a.Provider, config.ProviderAnthropic)},
+			item{Key: "name", Value: a.Model},
+			item{Key: "base_url", Value: a.ModelURL},
+			item{Key: "api_key_env", Value: a.KeyVariable},
+		)},
+	)
 	content, err := yaml.Marshal(file)
 	if err != nil {
 		return nil, fmt.Errorf("write the settings: %w", err)

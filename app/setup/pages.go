@@ -33,14 +33,14 @@ func (s *Session) cookieName() string { return fmt.Sprint("errand_setup_", s.por
 func (s *Session) admit(w http.ResponseWriter, r *http.Request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cookie, err := r.Cookie(s.cookieName()); err == nil && matches(cookie.Value, s.visitor) {
+	if cookie, err := r.Cookie(s.cookieName()); err == nil && matches(cookie.Value, s.cookie) {
 		return true
 	}
 	if r.Method == http.MethodGet && matches(r.URL.Query().Get("token"), s.token) {
 		s.token = ""
-		s.visitor = rand.Text()
+		s.cookie = rand.Text()
 		http.SetCookie(w, &http.Cookie{
-			Name: s.cookieName(), Value: s.visitor, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+			Name: s.cookieName(), Value: s.cookie, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		})
 		return true
 	}

@@ -2,6 +2,9 @@
 //
 // A browser posts the manifest to GitHub, which sends it back with a code that is good for the App's credentials,
 // once. The code arrives at the pages that a [Session] serves, or is pasted into the terminal.
+//
+// All that can fail is tried before the App exists. Afterwards nothing is lost: the credentials are held until they
+// are written, and a file that is replaced is copied first.
 package setup
 
 import (
@@ -68,9 +71,9 @@ type Session struct {
 	port    int
 	done    chan struct{}
 
-	mu      sync.Mutex
-	token   string // opens the pages once, and is then empty
-	visitor string // the cookie of the browser that used the token
+	mu     sync.Mutex
+	token  string // opens the pages once, and is then empty
+	cookie string // of the browser that used the token
 	// attempts are kept because a person may go back, change an answer, and still confirm the older page.
 	attempts []*attempt
 	result   *Result

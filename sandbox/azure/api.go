@@ -220,7 +220,7 @@ func (p *page[T]) UnmarshalJSON(data []byte) error {
 // labelled is what lists return.
 type labelled interface{ labelled() labels }
 
-// list returns all that has the labels. What is deleted goes by this, so it does not leave the choice to Azure alone.
+// list returns all that has the labels. It checks Azure's filtering, because callers delete what it returns.
 func list[T labelled](ctx context.Context, a *api, path string, wanted labels) ([]T, error) {
 	var all []T
 	for number := 1; ; number++ {

@@ -74,7 +74,7 @@ func TestAWorkspaceIsCreatedClosedThenStoppedResumedAndDeleted(t *testing.T) {
 	fake.Add(map[string]string{"team": "another"})
 	for i := range pageSize {
 		labels := ofWorkspace(fmt.Sprint("other-", i))
-		labels.spell(fmt.Sprint("other-", i))
+		labels.setWorkspace(fmt.Sprint("other-", i))
 		fake.Add(labels)
 	}
 	listed, err := backend.List(t.Context())

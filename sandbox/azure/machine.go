@@ -64,7 +64,7 @@ func (b *Backend) creation() creation {
 func (b *Backend) provision(ctx context.Context, workspace string) (string, error) {
 	body := b.creation()
 	body.Labels = ofWorkspace(workspace)
-	body.Labels.spell(workspace)
+	body.Labels.setWorkspace(workspace)
 	start, err := b.startingPoint(ctx)
 	if err != nil {
 		return "", err

@@ -12,7 +12,7 @@ import (
 // The labels of what Errand makes.
 const (
 	ownerLabel, owner = "managed-by", "errand"
-	// keyLabel finds a workspace. Its ID is spelt out over the labels that begin with idLabel.
+	// keyLabel finds a workspace. Its ID is split over the labels that begin with idLabel.
 	keyLabel, idLabel = "errand-key", "errand-id-"
 	// requestLabel finds what a request made, when its reply was lost.
 	requestLabel = "errand-request"
@@ -28,14 +28,15 @@ func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]by
 
 func ofWorkspace(id string) labels { return labels{ownerLabel: owner, keyLabel: digest(id)} }
 
-func (l labels) spell(id string) {
+// setWorkspace splits an ID over several labels, as it may be too long for one.
+func (l labels) setWorkspace(id string) {
 	for i := 0; id != ""; i++ {
 		cut := min(len(id), maxLabelBytes)
 		l[fmt.Sprint(idLabel, i)], id = id[:cut], id[cut:]
 	}
 }
 
-// workspace returns the ID that is spelt out, or "".
+// workspace returns the ID that setWorkspace gave, or "".
 func (l labels) workspace() (id string) {
 	for i := 0; l[fmt.Sprint(idLabel, i)] != ""; i++ {
 		id += l[fmt.Sprint(idLabel, i)]

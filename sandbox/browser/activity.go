@@ -31,8 +31,6 @@ type activity struct {
 	messages []string
 }
 
-func newActivity() *activity { return &activity{requests: map[string]bool{}} }
-
 func (a *activity) watch(t tab) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

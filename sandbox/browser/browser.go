@@ -75,7 +75,7 @@ func Start(ctx context.Context, box *sandbox.Sandbox, env []string) (*Browser, e
 		return nil, err
 	}
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
-	b := &Browser{stop: stop, activity: newActivity()}
+	b := &Browser{stop: stop, activity: &activity{requests: map[string]bool{}}}
 	b.pipe = newPipe(b.onEvent)
 	go func() {
 		complaints := capped.Tail{Max: 600}

@@ -26,7 +26,7 @@ type Backend struct {
 	user   user
 	view   *toolchain.View
 	flags  []string // those that this bubblewrap knows
-	era    string   // of the spares
+	era    string   // see findEra
 }
 
 // New finds bubblewrap and the toolchains, and clears what killed servers have left behind. Whether the system lets

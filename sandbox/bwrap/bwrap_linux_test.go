@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	patience = 2 * time.Minute
+	waitLimit = 2 * time.Minute
 	// roleVariable tells a copy of the test binary which part it plays in a test.
 	roleVariable = "BWRAP_TEST_ROLE"
 	guestPath    = "/run/errand/guest"
@@ -181,7 +181,7 @@ func TestKilledServer(t *testing.T) {
 
 	require.NoError(t, server.Process.Kill())
 	require.Error(t, server.Wait())
-	require.Eventually(t, func() bool { return len(inNamespace(namespace)) == 0 }, patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return len(inNamespace(namespace)) == 0 }, waitLimit, 10*time.Millisecond)
 	spec.MustExist = true
 	sandboxtest.Shell(t, sandboxtest.Open(t, backend, spec), "test -e work")
 }

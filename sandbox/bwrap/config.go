@@ -1,7 +1,12 @@
 // Package bwrap is the sandbox backend that uses bubblewrap: new user, mount, process and network namespaces on the
 // server's own machine, with the system and the server's toolchains read-only.
 //
-// bubblewrap is never started as root and never gets the server's environment.
+// A start locks the workspace's folder, works out a list of mounts, makes cgroups where it may, and launches bubblewrap
+// with the guest as process 1. Only what is on that list can be seen, and the server's keys are masked even inside a
+// folder that is shown. bubblewrap is never started as root and never gets the server's environment. A sandbox dies
+// with the server.
+//
+// This is the only backend that keeps spares: see [sandbox.Lender].
 package bwrap
 
 import "github.com/errand-bot/errand/sandbox"

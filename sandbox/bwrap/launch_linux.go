@@ -17,7 +17,7 @@ import (
 	"github.com/errand-bot/errand/sandbox/internal/cgroup"
 )
 
-// staging is covered, for bubblewrap alone, by a folder of mounts that its user can reach.
+// staging is where [user.stage] mounts the sources. Only bubblewrap sees those mounts.
 const staging = "/tmp"
 
 // Permission bits, as for "others".
@@ -30,7 +30,7 @@ const (
 // user is who bubblewrap runs as.
 type user struct {
 	uid, gid int
-	dropped  bool // the server is root, and this is someone else
+	dropped  bool // the server is root, and drops to this user
 }
 
 // may reports whether the user has permissions on a file that the server could reach.
@@ -52,8 +52,8 @@ type process struct {
 	exited chan struct{}
 }
 
-// launch starts a command as the user, in the groups and with an empty environment. The command is built from the paths at which that
-// user can reach the sources.
+// launch starts a command as the user, in the cgroups and with an empty environment. build is given the path at which
+// that user can reach each source.
 //
 // It gets a thread of its own until it ends: the signal on a parent's death follows the thread that forked, and so
 // does the mount namespace made for staging.

@@ -156,7 +156,7 @@ func TestFullWorkspaceCanBeReopened(t *testing.T) {
 	spec.Limits.DiskBytes = 1 << 20
 	box = sandboxtest.Open(t, backend, spec)
 	sandboxtest.Shell(t, box, "head -c 1M big >saved; sleep 0.5")
-	result, err := box.Run(t.Context(), sandbox.Command{Timeout: patience, Args: []string{
+	result, err := box.Run(t.Context(), sandbox.Command{Timeout: waitLimit, Args: []string{
 		"sh", "-ec", "mkdir hidden; exec >hidden/file; chmod 0 hidden; head -c 32M /dev/zero; sleep 999",
 	}})
 	require.NoError(t, err)
@@ -173,7 +173,7 @@ func TestAProgramShownBelowTmpIsNotTheSandboxsDiskUse(t *testing.T) {
 	t.Setenv("PATH", dir+"/bin:"+os.Getenv("PATH"))
 
 	box := sandboxtest.Open(t, sandboxtest.Backend(t), sandbox.Spec{Limits: sandbox.Limits{DiskBytes: 4 << 20}})
-	result, err := box.Run(t.Context(), sandbox.Command{Timeout: patience, Args: []string{
+	result, err := box.Run(t.Context(), sandbox.Command{Timeout: waitLimit, Args: []string{
 		"sh", "-ec", "large; head -c 8M /dev/zero >big; sleep 999",
 	}})
 	require.NoError(t, err)

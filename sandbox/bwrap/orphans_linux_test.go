@@ -60,7 +60,7 @@ func TestTheNextServerEndsWhatAHalfStartedBubblewrapLeft(t *testing.T) {
 	require.Error(t, killed.Wait())
 
 	sandboxtest.Backend(t)
-	require.Eventually(t, func() bool { return !alive(orphan) }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return !alive(orphan) }, waitLimit, time.Millisecond)
 	assert.True(t, alive(starting), "another server's sandbox is left to start")
 }
 
@@ -82,7 +82,7 @@ func TestACancelledStartLeavesNoProcess(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
-		assert.Eventually(t, forked, patience, time.Millisecond)
+		assert.Eventually(t, forked, waitLimit, time.Millisecond)
 	}()
 	_, err := sandbox.Open(ctx, backend, sandbox.Spec{Workspace: "job"})
 	require.ErrorIs(t, err, context.Canceled)

@@ -30,22 +30,22 @@ const (
 	// sealName is absent from a spare that is not to be taken back.
 	sealName    = "seal"
 	spareFormat = 1
-	// worn is the share of its files that a spare may lack before a new one is the better deal.
-	worn = 0.05
+	// maxMissing is the share of its files that a spare may lack. Beyond that, making a new one is cheaper.
+	maxMissing = 0.05
 )
 
 var spareName = regexp.MustCompile(`^([0-9a-f]+)\.([a-z0-9]+)\.([a-z0-9]+)\.[A-Z0-9]+$`)
 
-// seal is what a spare is held against when it comes back.
+// seal records a new spare's files, for comparing them when it comes back.
 type seal struct {
 	Name  string
 	Files census.Entry
-	// Plain is the attributes of its folders.
+	// Plain is what [census.Attributes] said of its top folder. A folder that differs from that is dropped.
 	Plain string
 }
 
-// findEra names the conditions under which spares hold good, or returns "" if there are to be none. A loss of power can
-// empty a file and leave its times alone, so they end with the boot.
+// findEra returns a digest of the boot, the format and the user, or "" if spares are off. Only spares with this digest
+// are lent. The boot counts because a loss of power can empty a file and leave its times alone.
 func (b *Backend) findEra() string {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil || b.config.NoMounts || b.config.Spares <= 0 {
@@ -120,7 +120,7 @@ func writeSeal(dir *os.Root, name string) error {
 	}
 	defer files.Close()
 	s := seal{Name: name}
-	if s.Plain, err = census.Attributes(files); err != nil {
+	if s.Plain, err = census.Attributes(int(files.Fd())); err != nil {
 		return err
 	}
 	if s.Files, err = census.Take(files, nil); err != nil {
@@ -155,7 +155,8 @@ func (b *Backend) Return(ctx context.Context, id string) (finish func() error, e
 	return finish, sandbox.Typed("remove", err)
 }
 
-// pristineName strips a spare and returns its name, or none for one that is not to be trusted.
+// pristineName deletes the files that a sandbox has touched, and returns the name under which the spare can be lent
+// again, or "" if it must be deleted.
 func (b *Backend) pristineName(dir *os.Root) (string, error) {
 	if s, err := readSeal(dir); err == nil && b.labelOf(s.Name).Stock != "" && s.strip(dir) {
 		return s.Name, nil
@@ -180,7 +181,7 @@ func (s seal) strip(dir *os.Root) bool {
 	}
 	defer files.Close()
 	missing, err := census.Strip(files, &s.Files, s.Plain)
-	if err != nil || float64(missing.Entries) > worn*float64(s.Files.Count()) {
+	if err != nil || float64(missing.Entries) > maxMissing*float64(s.Files.Count()) {
 		return false
 	}
 	return fsutil.RemoveAll(dir, missingName) == nil && dir.WriteFile(missingName, []byte(strings.Join(missing.Paths, "\x00")), 0o600) == nil

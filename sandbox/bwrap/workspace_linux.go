@@ -39,8 +39,8 @@ func (b *Backend) claim(spec sandbox.Spec) (*workspace, error) {
 	return &workspace{Lock: lock, user: b.user, noMounts: b.config.NoMounts}, nil
 }
 
-// unsealFor keeps a spare from being taken back once a sandbox could have passed a descriptor of its files to another,
-// which takes a socket in a folder that both can write.
+// unsealFor keeps a spare from being taken back if the sandbox has a writable grant. Through a socket there it could
+// pass an open file to another sandbox, which could then change the spare after it had been checked.
 func (w *workspace) unsealFor(spec sandbox.Spec) error {
 	if !isSealed(w.Dir) || !slices.ContainsFunc(spec.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly }) {
 		return nil

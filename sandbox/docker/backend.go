@@ -1,5 +1,8 @@
 // Package docker is the sandbox backend that runs a container for each sandbox, through the Engine API, with runc or
 // gVisor. Workspaces are volumes and nothing of the server is mounted, so the engine may be on another machine.
+//
+// The operator's image gets one more layer, with the guest and its account. A container has no network, no capabilities
+// and a read-only root, and ends when the server's connection does. Its name is the lock on its workspace.
 package docker
 
 import (

@@ -108,7 +108,10 @@ func (e *engine) call(ctx context.Context, method, path string, in, out any) err
 	if out == nil {
 		return nil
 	}
-	return json.NewDecoder(answer).Decode(out)
+	if err := json.NewDecoder(answer).Decode(out); err != nil {
+		return fmt.Errorf("read the Docker engine's answer to %s %s: %w", method, path, err)
+	}
+	return nil
 }
 
 // open returns the answer's body, which after an upgrade can also be written to and outlives the context.

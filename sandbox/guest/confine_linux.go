@@ -48,7 +48,7 @@ func confine(online bool) error {
 	if _, err := fmt.Print(machine.Ready); err != nil {
 		return err
 	}
-	return unix.Exec(self, []string{self, "guest"}, mergeEnv(env, image.Env()))
+	return fmt.Errorf("start the guest: %w", unix.Exec(self, []string{self, "guest"}, mergeEnv(env, image.Env())))
 }
 
 func mountAll(online bool) error {

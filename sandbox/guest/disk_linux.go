@@ -13,7 +13,8 @@ import (
 
 const (
 	diskInterval = 200 * time.Millisecond
-	// minRecount paces the counts that catch growth hidden by others freeing space on the same disk.
+	// minRecount is the least time between routine counts. Those are needed because the file system does not show a
+	// sandbox's growth while others free as much.
 	minRecount = 2 * time.Second
 	// diskSlack lets a full workspace still be committed and tidied.
 	diskSlack = 16 << 20

@@ -39,8 +39,8 @@ func serveWhenConnected(args []string) error {
 	return serve(o)
 }
 
-// held stays open, as the connector lives until it closes.
-var held *net.UnixConn
+// toConnector is global so that the garbage collector never closes it, which would end the connector and the stream.
+var toConnector *net.UnixConn
 
 func awaitStream() (io.ReadWriteCloser, error) {
 	listener, err := net.ListenUnix("unix", handoverAddress)
@@ -49,11 +49,11 @@ func awaitStream() (io.ReadWriteCloser, error) {
 	}
 	defer listener.Close()
 	_ = listener.SetDeadline(time.Now().Add(handoverTimeout)) // fails only once it is closed
-	if held, err = listener.AcceptUnix(); err != nil {
+	if toConnector, err = listener.AcceptUnix(); err != nil {
 		return nil, fmt.Errorf("wait for the server: %w", err)
 	}
 	text, control := make([]byte, 32), make([]byte, unix.CmsgSpace(2*4))
-	n, controlSize, _, _, err := held.ReadMsgUnix(text, control)
+	n, controlSize, _, _, err := toConnector.ReadMsgUnix(text, control)
 	if err != nil {
 		return nil, fmt.Errorf("receive the stream: %w", err)
 	}

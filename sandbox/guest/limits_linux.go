@@ -20,13 +20,13 @@ const (
 	clockTick     = 10 * time.Millisecond // the unit of times in /proc
 )
 
-// hold enforces the limits that the backend does not, and returns those in force. Commands inherit the rlimits.
-func (g *guest) hold(limits wire.Limits) (wire.Limits, error) {
+// enforce applies the limits that the backend does not, and returns those in force. Commands inherit the rlimits.
+func (g *guest) enforce(limits wire.Limits) (wire.Limits, error) {
 	if limits.MemoryBytes > 0 {
 		// RLIMIT_AS would stop Go and Node at start, since they reserve far more than they use.
 		own, err := ownDataSize()
 		if err != nil {
-			return limits, err
+			return limits, fmt.Errorf("measure the guest's own memory: %w", err)
 		}
 		if limits.MemoryBytes, err = lower(unix.RLIMIT_DATA, max(limits.MemoryBytes, own+guestHeadroom)); err != nil {
 			return limits, fmt.Errorf("limit memory: %w", err)

@@ -49,7 +49,7 @@ func lockMachine() (*os.File, error) {
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		err = nil
 	}
-	return nil, errors.Join(err, lock.Close())
+	return nil, errors.Join(os.NewSyscallError("lock the machine", err), lock.Close())
 }
 
 func runSession(session, network string) error {

@@ -23,7 +23,8 @@ const fileSlots = 4
 
 // options are what differs between the ways in which a backend starts the guest.
 type options struct {
-	stream    func() (io.ReadWriteCloser, error)
+	stream func() (io.ReadWriteCloser, error)
+	// neighbour is an address that answers unless a firewall is in the way. See [sandbox.Sandbox.CheckSealed].
 	neighbour string
 	// moved is set for an unconfined guest alone.
 	moved *relocation
@@ -59,7 +60,7 @@ func serve(o options) error {
 		conn, err = wire.Accept(conn)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("open the stream to the server: %w", err)
 	}
 	config := wire.Config()
 	config.EnableKeepAlive = false // a paused server has not gone; the end of the stream says when it has
@@ -114,7 +115,7 @@ func (g *guest) hello(stream *wire.Stream) error {
 	}
 	g.moved.request(&request)
 	if !confined {
-		request.Limits = wire.Limits{} // holding them takes signals to every process
+		request.Limits = wire.Limits{} // they are enforced by signalling every process, which needs a namespace
 	}
 	if self, err := os.Executable(); err == nil {
 		reply.Path = []byte(self)
@@ -127,7 +128,7 @@ func (g *guest) hello(stream *wire.Stream) error {
 				return err
 			}
 		}
-		if reply.Limits, err = g.hold(request.Limits); err != nil {
+		if reply.Limits, err = g.enforce(request.Limits); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package guest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -125,7 +126,7 @@ func (g *guest) start(request wire.Request) (*child, []*os.File, error) {
 func pipe(guestWrites bool) (*os.File, int, error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return nil, 0, err
+		return nil, 0, fmt.Errorf("make a pipe for the command: %w", err)
 	}
 	if guestWrites {
 		slices.Reverse(ends[:])
@@ -190,7 +191,7 @@ type frameWriter struct {
 	kind   wire.Kind
 }
 
-func (w frameWriter) Write(p []byte) (int, error) { return len(p), w.stream.Send(w.kind, p) }
+func (w frameWriter) Write(p []byte) (int, error) { return w.stream.SendData(w.kind, p) }
 
 // terminate ends a command's process group in stages.
 func terminate(command *child) {

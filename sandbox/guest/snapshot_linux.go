@@ -39,13 +39,9 @@ func (g *guest) snapshot(stream *wire.Stream, request wire.Request, content io.R
 	if request.Op == wire.OpMark {
 		return wire.Reply{}, delta.Mark(scope, root, marks)
 	}
-	out := bufio.NewWriterSize(dataWriter{stream}, wire.Chunk)
+	out := bufio.NewWriterSize(frameWriter{stream, wire.Data}, wire.Chunk)
 	written, err := delta.Write(scope, root, marks, request.Max, out)
 	summary := wire.Archive{Entries: written.Entries, LeftOut: len(written.LeftOut)}
 	summary.Examples = written.LeftOut[:min(len(written.LeftOut), maxLeftOut)]
 	return wire.Reply{Archive: summary}, errors.Join(err, out.Flush())
 }
-
-type dataWriter struct{ *wire.Stream }
-
-func (w dataWriter) Write(p []byte) (int, error) { return w.SendData(p) }

@@ -101,7 +101,10 @@ func (a *api) call(ctx context.Context, method, address string, in, out any) err
 	if out == nil {
 		return nil
 	}
-	return json.NewDecoder(response.Body).Decode(out)
+	if err := json.NewDecoder(response.Body).Decode(out); err != nil {
+		return fmt.Errorf("read the cluster's answer to %s %s: %w", method, request.URL.Path, err)
+	}
+	return nil
 }
 
 func refusalOf(response *http.Response) error {

@@ -1,4 +1,8 @@
-// Package kube is the sandbox backend that runs a pod for each sandbox. A workspace lasts only as long as its pod.
+// Package kube is the sandbox backend that runs a pod for each sandbox. A workspace lasts only as long as its pod, whose
+// name is the lock on it.
+//
+// A pod always has a network interface, so before each start the backend makes sure that the namespace's policies deny
+// it all traffic. A cluster may accept a policy and not enforce it, which [sandbox.Sandbox.CheckSealed] finds out.
 package kube
 
 import (
@@ -31,7 +35,7 @@ type Config struct {
 	Images map[string]string
 	// Guest is the path of the guest in GuestImage, which is by default the sandbox's own image.
 	Guest, GuestImage string
-	// Isolation is the operator's word for what RuntimeClass gives. The default is a container's.
+	// Isolation is what the operator says that RuntimeClass gives. The default is a container's.
 	RuntimeClass     string
 	Isolation        sandbox.Isolation
 	NodeSelector     map[string]string

@@ -25,7 +25,8 @@ const (
 	exitTimeout = 10 * time.Second
 )
 
-// instance is the stream of an exec. That of an attach would be copied into the node's logs, source code and all.
+// instance is a pod with an exec session. An attach would be simpler, but the node copies its stream into the logs,
+// source code and all.
 type instance struct {
 	backend *Backend
 	// lasting is the context of the start, without its end.

@@ -14,8 +14,8 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// patience bounds a wait for something that must happen. It is long because test machines are busy.
-const patience = 2 * time.Minute
+// waitLimit bounds a wait for something that must happen. It is long because test machines are busy.
+const waitLimit = 2 * time.Minute
 
 // Conformance checks the promises of package sandbox on a backend. The sandbox needs sh, coreutils and perl.
 func Conformance(t *testing.T, backend sandbox.Backend) {
@@ -89,7 +89,7 @@ func testWorkspaces(t *testing.T, s suite) {
 		assertCode(t, sandbox.CodeBusy, s.backend.Remove(ctx, spec.Workspace))
 		workspace, _ := listed(spec.Workspace)
 		assert.True(t, workspace.Running)
-		assert.WithinDuration(t, time.Now(), workspace.LastUsed, patience)
+		assert.WithinDuration(t, time.Now(), workspace.LastUsed, waitLimit)
 
 		require.NoError(t, box.Close())
 		workspace, found := listed(spec.Workspace)

@@ -137,7 +137,7 @@ func testCommands(t *testing.T, s suite) {
 // awaitShell repeats a script until it succeeds.
 func awaitShell(t *testing.T, box *sandbox.Sandbox, script string) {
 	t.Helper()
-	command := sandbox.Command{Args: sh("until " + script + "; do sleep 0.02; done"), Timeout: patience}
+	command := sandbox.Command{Args: sh("until " + script + "; do sleep 0.02; done"), Timeout: waitLimit}
 	result, err := box.Run(t.Context(), command)
 	require.NoError(t, err)
 	require.Zero(t, result.ExitCode, script)

@@ -156,7 +156,7 @@ func testLimits(t *testing.T, s suite) {
 	t.Run("disk", func(t *testing.T) {
 		box, _ := open(t, sandbox.Disk, sandbox.Limits{DiskBytes: 4 << 20})
 		run := func(script string) sandbox.Result {
-			result, err := box.Run(t.Context(), sandbox.Command{Args: sh(script), Timeout: patience})
+			result, err := box.Run(t.Context(), sandbox.Command{Args: sh(script), Timeout: waitLimit})
 			require.NoError(t, err)
 			return result
 		}

@@ -77,9 +77,9 @@ func testNetwork(t *testing.T, s suite) {
 		client, server := pair(t)
 		require.NoError(t, client.Close())
 		require.NoError(t, second(io.ReadAll(server)))
-		require.NoError(t, server.SetWriteDeadline(time.Now().Add(patience)))
+		require.NoError(t, server.SetWriteDeadline(time.Now().Add(waitLimit)))
 		var err error
-		for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(waitLimit); err == nil && time.Now().Before(deadline); {
 			_, err = server.Write(make([]byte, 1<<16))
 		}
 		require.Error(t, err)

@@ -1,5 +1,8 @@
 // Package ssh is the sandbox backend that uses another Linux machine. It copies Errand there and runs it over SSH as
-// the host program, which starts the guest under bubblewrap.
+// the host program ([Serve]), which passes each request on to a bubblewrap backend of its own.
+//
+// The machine must show the one host key that the operator pinned. Each sandbox has a connection of its own, and ends
+// when that does.
 package ssh
 
 import (

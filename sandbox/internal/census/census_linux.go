@@ -52,18 +52,18 @@ func (e *Entry) lastChange() int64 {
 	return last
 }
 
-// crew shares a walk among a few threads, since nearly all of its time goes to system calls.
-type crew chan struct{}
+// workers share a walk among a few threads, since nearly all of its time goes to system calls.
+type workers chan struct{}
 
-func newCrew() crew { return make(crew, 3) }
+func newWorkers() workers { return make(workers, 3) }
 
 // do runs work on another thread if one is free, and otherwise at once.
-func (c crew) do(group *sync.WaitGroup, work func()) {
+func (w workers) do(group *sync.WaitGroup, work func()) {
 	select {
-	case c <- struct{}{}:
+	case w <- struct{}{}:
 		group.Go(func() {
 			work()
-			<-c
+			<-w
 		})
 	default:
 		work()
@@ -77,12 +77,12 @@ func Take(dir *os.File, skip func(path string) bool) (Entry, error) {
 		return Entry{}, err
 	}
 	top := entryOf(".", &stat)
-	taker{newCrew(), skip}.enter(int(dir.Fd()), &top, "")
+	taker{newWorkers(), skip}.enter(int(dir.Fd()), &top, "")
 	return top, nil
 }
 
 type taker struct {
-	crew
+	workers
 	skip func(string) bool
 }
 

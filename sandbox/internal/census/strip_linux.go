@@ -25,9 +25,7 @@ func Reliable(dir string) bool {
 
 // Attributes describes what a folder has beyond its mode, and would hand down to new files: its owner, its flags and its
 // extended attributes, access lists among them.
-func Attributes(dir *os.File) (string, error) { return attributes(int(dir.Fd())) }
-
-func attributes(dir int) (string, error) {
+func Attributes(dir int) (string, error) {
 	const indexedFlag = 0x1000 // which ext4 sets as a folder grows
 	var stat unix.Stat_t
 	flags, err := unix.IoctlGetUint32(dir, unix.FS_IOC_GETFLAGS)
@@ -57,7 +55,7 @@ func Strip(root *os.Root, was *Entry, plain string) (Missing, error) {
 		return Missing{}, err
 	}
 	defer dir.Close()
-	s := &stripper{crew: newCrew(), root: root, plain: plain}
+	s := &stripper{workers: newWorkers(), root: root, plain: plain}
 	if !s.keeps(int(dir.Fd()), was, ".") {
 		return Missing{}, errors.New("the folder itself has been altered")
 	}
@@ -72,7 +70,7 @@ type Missing struct {
 }
 
 type stripper struct {
-	crew
+	workers
 	root  *os.Root
 	plain string
 
@@ -97,7 +95,7 @@ func (s *stripper) keeps(parent int, was *Entry, path string) bool {
 	}
 	defer unix.Close(dir)
 	touched := !was.Same(&now)
-	if touched && !s.dropStrangers(dir, was, path) {
+	if touched && !s.dropAdded(dir, was, path) {
 		return false
 	}
 	var group sync.WaitGroup
@@ -123,9 +121,9 @@ func (s *stripper) strip(dir int, child *Entry, folder string) {
 	}
 }
 
-// dropStrangers deletes the names that a folder has gained. It reports false if the folder has changed in another way.
-func (s *stripper) dropStrangers(dir int, was *Entry, path string) bool {
-	if now, err := attributes(dir); err != nil || now != s.plain {
+// dropAdded deletes the names that a folder has gained. It reports false if the folder has changed in another way.
+func (s *stripper) dropAdded(dir int, was *Entry, path string) bool {
+	if now, err := Attributes(dir); err != nil || now != s.plain {
 		return false
 	}
 	names, err := readNames(dir)

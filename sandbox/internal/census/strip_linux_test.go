@@ -53,7 +53,7 @@ func tamper(t *testing.T, alter func(*testing.T, string)) (left []string, missin
 	clock, err := os.Create(filepath.Join(t.TempDir(), "clock"))
 	require.NoError(t, err)
 	defer clock.Close()
-	plain, err := Attributes(top)
+	plain, err := Attributes(int(top.Fd()))
 	require.NoError(t, err)
 	was, err := Take(top, nil)
 	require.NoError(t, err)

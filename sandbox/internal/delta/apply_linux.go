@@ -19,7 +19,7 @@ import (
 // Apply makes an archive's changes. It follows no link, and writes only below the scope's folders: an entry for
 // anywhere else is passed over, since the scope may have been wider where the archive was made.
 func Apply(scope Scope, r io.Reader) error {
-	archive := tar.NewReader(neverEnding{r})
+	archive := tar.NewReader(noEOF{r})
 	header, err := archive.Next()
 	if err != nil || header.Name != formatEntry {
 		return fmt.Errorf("%w: it is not a snapshot", ErrBadArchive)
@@ -47,11 +47,11 @@ func Apply(scope Scope, r io.Reader) error {
 	}
 }
 
-// neverEnding makes an error of the stream's end. A tar reader stops at the archive's own end before that, but would
+// noEOF makes an error of the stream's end. A tar reader stops at the archive's own end before that, but would
 // also take a stream that was cut between two entries for a whole one.
-type neverEnding struct{ io.Reader }
+type noEOF struct{ io.Reader }
 
-func (r neverEnding) Read(p []byte) (int, error) {
+func (r noEOF) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	if errors.Is(err, io.EOF) {
 		if err = nil; n == 0 {
@@ -106,7 +106,7 @@ func (a *applier) apply(header *tar.Header, content io.Reader) error {
 		return fmt.Errorf("%w: it holds the path %.200q", ErrBadArchive, header.Name)
 	}
 	folder := a.locate(full)
-	if folder == "" || a.excludes(folder, full) || (header.Typeflag != tar.TypeDir && a.shelters(full)) {
+	if folder == "" || a.excludes(folder, full) || (header.Typeflag != tar.TypeDir && a.holdsExcluded(full)) {
 		return nil
 	}
 	mode := fs.FileMode(header.Mode).Perm()

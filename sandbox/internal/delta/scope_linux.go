@@ -44,8 +44,8 @@ func (s Scope) excludes(folder, full string) bool {
 	return slices.ContainsFunc(s.Exclude, func(p string) bool { return len(p) > len(folder) && fsutil.Within(full, p) })
 }
 
-// shelters reports whether deleting a path would take something excluded with it.
-func (s Scope) shelters(full string) bool {
+// holdsExcluded reports whether deleting a path would take something excluded with it.
+func (s Scope) holdsExcluded(full string) bool {
 	return slices.ContainsFunc(s.Exclude, func(p string) bool { return fsutil.Within(p, full) })
 }
 

@@ -25,8 +25,8 @@ const (
 	grace = 3 * time.Second
 	// dropOut is more than the 53 s for which Linux may go on sending to a gateway's old hardware address.
 	dropOut = time.Minute
-	// maxSpoilt is how many rounds may fail their control before the probe gives up.
-	maxSpoilt = 3
+	// maxFailedControls is how many rounds may fail their control before the probe gives up.
+	maxFailedControls = 3
 )
 
 // OpenError says that the firewall let a connection through.
@@ -54,7 +54,7 @@ type Probe struct {
 func (p Probe) Run(ctx context.Context) error {
 	began := time.Now()
 	var trustedFrom time.Time
-	for spoilt := 0; ; {
+	for failedControls := 0; ; {
 		round := time.Now()
 		reached, controlled, err := p.round(ctx)
 		switch {
@@ -65,8 +65,8 @@ func (p Probe) Run(ctx context.Context) error {
 		case reached != "":
 			trustedFrom = time.Now().Add(dropOut)
 		case !controlled:
-			spoilt++
-			if spoilt == maxSpoilt {
+			failedControls++
+			if failedControls == maxFailedControls {
 				return errNoControl
 			}
 		case !round.Before(trustedFrom):

@@ -1,4 +1,5 @@
-// Package image holds what the backends that run container images have in common.
+// Package image describes what commands find in a sandbox on any backend: the writable folders, the guest's path, the
+// account and its variables. It also picks among the operator's container images.
 package image
 
 import (

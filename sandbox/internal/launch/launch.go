@@ -1,4 +1,5 @@
-// Package launch helps a backend to get the guest to another machine, and to say why it ended there.
+// Package launch helps a backend to get the guest running on another machine: it tells whether this build of Errand can
+// run there, reads it for copying, and quotes commands for that machine's shell.
 package launch
 
 import (

@@ -94,7 +94,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 	if c.writeErr != nil {
 		return 0, c.writeErr
 	}
-	n, err := c.stream.SendData(p)
+	n, err := c.stream.SendData(Data, p)
 	c.writeErr = c.translate(err)
 	return n, c.writeErr
 }

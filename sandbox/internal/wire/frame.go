@@ -66,10 +66,10 @@ func (s *Stream) Send(kind Kind, payload []byte) error {
 	return err
 }
 
-// SendData writes data of any length as Data frames, and returns how much went out.
-func (s *Stream) SendData(data []byte) (int, error) {
+// SendData writes data of any length as frames of one kind, and returns how much went out.
+func (s *Stream) SendData(kind Kind, data []byte) (int, error) {
 	for sent := 0; sent < len(data); sent += Chunk {
-		if err := s.Send(Data, data[sent:min(sent+Chunk, len(data))]); err != nil {
+		if err := s.Send(kind, data[sent:min(sent+Chunk, len(data))]); err != nil {
 			return sent, err
 		}
 	}
