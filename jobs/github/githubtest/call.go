@@ -175,7 +175,10 @@ func (r *refusal) Error() string {
 }
 
 func (r *refusal) render() object {
-	body := merge(object{"message": r.message, "documentation_url": r.docsURL, "status": strconv.Itoa(r.status)}, unlessZero("url", r.movedTo))
+	body := object{"message": r.message, "documentation_url": r.docsURL, "status": strconv.Itoa(r.status)}
+	if r.movedTo != "" {
+		body["url"] = r.movedTo
+	}
 	if len(r.details) > 0 {
 		body["errors"] = r.details
 	}

@@ -92,7 +92,8 @@ func (i *Issue) edit(by *User, title, body string) {
 		i.revisions.add(i.author, by, i.body, body, i.created, i.server.now())
 	}
 	if len(changes) > 0 {
-		i.title, i.body = title, body
+		i.title = title
+		i.body = body
 		i.announce("edited", by, object{"changes": changes})
 	}
 }

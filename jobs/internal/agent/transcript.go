@@ -37,7 +37,8 @@ func Transcript(saved []byte, redact func(string) string) ([]Message, error) {
 		messages[i] = Message{FromAgent: t.FromModel, Text: redact(t.Text), Images: len(t.Images)}
 		for _, c := range t.Calls {
 			messages[i].Calls = append(messages[i].Calls, ToolCall{
-				Name: redact(c.Name), Arguments: ReadArguments(c.Args, "malformed", redact), Result: redact(cmp.Or(c.Public, c.Result)), Failed: c.IsError,
+				Name: redact(c.Name), Arguments: ReadArguments(c.Args, "malformed", redact),
+				Result: redact(cmp.Or(c.Public, c.Result)), Failed: c.IsError,
 			})
 		}
 	}
