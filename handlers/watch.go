@@ -20,5 +20,5 @@ func Poll(ctx context.Context, app *github.App, service *jobs.Service, interval 
 
 // CatchUp fetches the webhook deliveries that did not arrive, at once and then now and again, until ctx ends.
 func CatchUp(ctx context.Context, app *github.App, service *jobs.Service, log *slog.Logger) {
-	poll.Every(ctx, catchUpInterval, log, (&poll.Deliveries{App: app, Inbox: service, Log: log}).Read)
+	poll.Every(ctx, catchUpInterval, log, (&poll.Deliveries{App: app, Jobs: service, Log: log}).Read)
 }

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"regexp"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
-	"github.com/errand-bot/errand/jobs/job"
 )
 
 // MaxCredentialBytes is the size of the largest value.
@@ -106,7 +104,7 @@ func (c *Client) commitCredential(ctx context.Context, action, name string, chan
 		if err := change(tx); err != nil {
 			return err
 		}
-		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: c.caller.Login(), Action: action, Detail: name})
+		return tx.AuditAction(c.caller.Login(), action, name)
 	})
 	switch {
 	case errors.Is(err, store.ErrExists):

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
 )
@@ -30,8 +31,8 @@ type Question struct {
 	Deadline   time.Time `json:"deadline,omitzero"`
 }
 
-// Brief returns the summary of a job that this client has read. Only the operator is told of the server's folders.
-func (c *Client) Brief(record *job.Record) Summary {
+// summarise returns the summary of a job that this client has read. Only the operator is told of the server's folders.
+func (c *Client) summarise(record *job.Record) Summary {
 	summary := c.service.Summarise(record)
 	if !c.caller.IsOperator() {
 		for i := range summary.Results {
@@ -48,7 +49,7 @@ func (c *Client) Describe(ctx context.Context, id string) (Detail, error) {
 		return Detail{}, err
 	}
 	one := record.Job
-	detail := Detail{Summary: c.Brief(record), Claim: strings.TrimSpace(one.Claims.Title + "\n\n" + one.Claims.Summary)}
+	detail := Detail{Summary: c.summarise(record), Claim: strings.TrimSpace(one.Claims.Title + "\n\n" + one.Claims.Summary)}
 	for _, repo := range record.Thread.Repos() {
 		detail.Repositories = append(detail.Repositories, repo.String())
 	}
@@ -63,9 +64,18 @@ func (c *Client) Describe(ctx context.Context, id string) (Detail, error) {
 	return detail, err
 }
 
-// Await returns a job once it waits or has ended, or as it stands when patience runs out.
-func (c *Client) Await(ctx context.Context, id string, patience time.Duration) (Detail, error) {
-	deadline := time.Now().Add(patience)
+// Steer is [Client.Do], and returns the job that has the result.
+func (c *Client) Steer(ctx context.Context, id string, what command.Command) (Detail, error) {
+	result, err := c.Do(ctx, id, what)
+	if err != nil {
+		return Detail{}, err
+	}
+	return c.Describe(ctx, result)
+}
+
+// Await returns a job once it waits or has ended, or as it stands after limit.
+func (c *Client) Await(ctx context.Context, id string, limit time.Duration) (Detail, error) {
+	deadline := time.Now().Add(limit)
 	for {
 		detail, err := c.Describe(ctx, id)
 		if err != nil || (detail.State != job.Queued && detail.State != job.Running) || !time.Now().Before(deadline) {

@@ -100,7 +100,7 @@ func sumUp(jobs []store.JobFigures, pulls []store.PullFigures) Insights {
 }
 
 func (f *Figures) addJob(one store.JobFigures) {
-	f.Spend = f.Spend + one.Cost
+	f.Spend += one.Cost
 	f.Unpriced = f.Unpriced || one.Unpriced
 	f.AtHighestPrice = f.AtHighestPrice || one.AtHighestPrice
 	switch one.State {
@@ -116,7 +116,7 @@ func (f *Figures) addJob(one store.JobFigures) {
 }
 
 func (f *Figures) addPull(pull store.PullFigures) {
-	f.Opened = f.Opened + 1
+	f.Opened++
 	f.took = append(f.took, pull.Took)
 	if pull.Merged {
 		f.Merged++

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -24,8 +23,10 @@ func (c *Client) RotateKey(ctx context.Context) (proof.PublicKey, error) {
 	if err != nil {
 		return key, fmt.Errorf("rotate the signing key: %w", err)
 	}
-	event := job.Event{At: time.Now().UTC(), Actor: job.Operator, Action: "key rotated", Detail: "the new key is " + key.ID()}
-	if err := s.store.Do(context.WithoutCancel(ctx), func(tx *store.Tx) error { return tx.Audit(event) }); err != nil {
+	audit := func(tx *store.Tx) error {
+		return tx.AuditAction(job.Operator, "key rotated", "the new key is "+key.ID())
+	}
+	if err := s.store.Do(context.WithoutCancel(ctx), audit); err != nil {
 		return key, fmt.Errorf("the key was rotated, but the audit trail does not say so: %w", err)
 	}
 	return key, nil

@@ -7,11 +7,8 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 )
 
-// Pause is the switch that holds back new work, with who last moved it and when.
-type Pause = store.Pause
-
-// Pause returns the switch. Anyone who can see jobs may know why they do not start.
-func (s *Service) Pause(ctx context.Context) (Pause, error) { return s.store.Pause(ctx) }
+// Paused reports whether new work is held back. Anyone who can see jobs may know why they do not start.
+func (s *Service) Paused(ctx context.Context) (bool, error) { return s.store.Paused(ctx) }
 
 // SetPaused pauses or resumes all new work, for the operator. While paused, requests are accepted and queued, and
 // running jobs finish.

@@ -101,7 +101,7 @@ func (s *Service) removeWork(ctx context.Context, id string, cutoff time.Time) (
 			keys = append(keys, key)
 		}
 	}
-	return true, s.deleteBlobs(ctx, keys)
+	return true, blob.DeleteAll(ctx, s.blobs, keys)
 }
 
 func sameJob(a, b *job.Record) bool { return a.Job.ID == b.Job.ID }
@@ -124,14 +124,5 @@ func (s *Service) removeLogs(ctx context.Context, id string, cutoff time.Time) (
 	if err != nil {
 		return false, err
 	}
-	return true, s.deleteBlobs(ctx, slices.DeleteFunc(keys, func(key string) bool { return !strings.Contains(key, "/logs/") }))
-}
-
-func (s *Service) deleteBlobs(ctx context.Context, keys []string) error {
-	for _, key := range keys {
-		if err := s.blobs.Delete(ctx, key); err != nil {
-			return err
-		}
-	}
-	return nil
+	return true, blob.DeleteAll(ctx, s.blobs, slices.DeleteFunc(keys, func(key string) bool { return !strings.Contains(key, "/logs/") }))
 }

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -29,13 +28,13 @@ func (c *Client) NewSignInLink(ctx context.Context) (string, error) {
 	}
 	secret := rand.Text()
 	return secret, c.service.store.Do(ctx, func(tx *store.Tx) error {
-		return tx.AddSession(store.SignInLink, sessionHash(secret), store.Holder{Login: job.Operator}, LinkLifetime)
+		return tx.AddSession(store.SignInLink, digest(secret), store.Holder{Login: job.Operator}, LinkLifetime)
 	})
 }
 
 // CheckSignInLink fails unless a link can still be used. It does not use it up.
 func (s *Service) CheckSignInLink(ctx context.Context, link string) error {
-	_, err := s.store.Session(ctx, store.SignInLink, sessionHash(link))
+	_, err := s.store.Session(ctx, store.SignInLink, digest(link))
 	return sessionError(err)
 }
 
@@ -43,7 +42,7 @@ func (s *Service) CheckSignInLink(ctx context.Context, link string) error {
 func (s *Service) UseSignInLink(ctx context.Context, link string) (string, error) {
 	secret := rand.Text()
 	return secret, s.store.Do(ctx, func(tx *store.Tx) error {
-		holder, err := tx.TakeSession(store.SignInLink, sessionHash(link))
+		holder, err := tx.TakeSession(store.SignInLink, digest(link))
 		if err != nil {
 			return sessionError(err)
 		}
@@ -51,7 +50,7 @@ func (s *Service) UseSignInLink(ctx context.Context, link string) (string, error
 	})
 }
 
-// StartSession returns the secret of a session for a person whom GitHub has vouched for.
+// StartSession returns the secret of a session for a person whom GitHub has identified.
 func (s *Service) StartSession(ctx context.Context, user command.Actor) (string, error) {
 	if user.ID() == 0 || user.Login() == "" {
 		return "", errors.New("start a session: that is not a GitHub user")
@@ -63,15 +62,15 @@ func (s *Service) StartSession(ctx context.Context, user command.Actor) (string,
 }
 
 func startSession(tx *store.Tx, secret string, holder store.Holder, how string) error {
-	if err := tx.AddSession(store.BrowserSession, sessionHash(secret), holder, SessionLifetime); err != nil {
+	if err := tx.AddSession(store.BrowserSession, digest(secret), holder, SessionLifetime); err != nil {
 		return fmt.Errorf("start a session: %w", err)
 	}
-	return tx.Audit(job.Event{At: time.Now(), Actor: holder.Login, Action: "signed in", Detail: how})
+	return tx.AuditAction(holder.Login, "signed in", how)
 }
 
 // SessionActor returns whom a session stands for.
 func (s *Service) SessionActor(ctx context.Context, secret string) (command.Actor, error) {
-	holder, err := s.store.Session(ctx, store.BrowserSession, sessionHash(secret))
+	holder, err := s.store.Session(ctx, store.BrowserSession, digest(secret))
 	if holder == (store.Holder{Login: job.Operator}) {
 		return command.Operator(), sessionError(err)
 	}
@@ -81,12 +80,10 @@ func (s *Service) SessionActor(ctx context.Context, secret string) (command.Acto
 // EndSession signs a browser out.
 func (s *Service) EndSession(ctx context.Context, secret string) error {
 	return s.store.Do(ctx, func(tx *store.Tx) error {
-		_, err := tx.TakeSession(store.BrowserSession, sessionHash(secret))
+		_, err := tx.TakeSession(store.BrowserSession, digest(secret))
 		return sessionError(err)
 	})
 }
-
-func sessionHash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
 
 func sessionError(err error) error {
 	if errors.Is(err, store.ErrNotFound) {

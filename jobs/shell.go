@@ -26,9 +26,9 @@ func (c *Client) Shell(ctx context.Context, id string, run sandbox.Command, prog
 	} else if !latest {
 		return ShellResult{}, command.Refuse(command.Conflict, "a later job has taken over from %s: `errand jobs history %[1]s` names it", id)
 	}
-	visited, err := c.service.shell.Run(ctx, id, c.caller.Login(), run, progress, ready)
+	result, err := c.service.shell.Run(ctx, id, c.caller.Login(), run, progress, ready)
 	if errors.Is(err, job.ErrNotWaiting) {
-		return visited, command.Refuse(command.Conflict, "job %s %s: only a waiting, failed or cancelled job has a sandbox to enter", id, record.Job.State.Phrase())
+		return result, command.Refuse(command.Conflict, "job %s %s: only a waiting, failed or cancelled job has a sandbox to enter", id, record.Job.State.Phrase())
 	}
-	return visited, command.ExplainFiles(err, id)
+	return result, command.ExplainFiles(err, id)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
@@ -51,7 +50,7 @@ func (c *Client) CreateToken(ctx context.Context, login, name string, lifetime t
 	}
 	secret := tokenPrefix + strings.ToLower(rand.Text())
 	return token, secret, c.service.store.Do(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.AddToken(token, digest(secret)), tx.Audit(c.tokenEvent("token created", token)))
+		return errors.Join(tx.AddToken(token, digest(secret)), c.auditToken(tx, "token created", token))
 	})
 }
 
@@ -94,12 +93,12 @@ func (c *Client) RevokeToken(ctx context.Context, id string) error {
 		return nil
 	}
 	return c.service.store.Do(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.RevokeToken(id), tx.Audit(c.tokenEvent("token revoked", tokens[i])))
+		return errors.Join(tx.RevokeToken(id), c.auditToken(tx, "token revoked", tokens[i]))
 	})
 }
 
-func (c *Client) tokenEvent(action string, token Token) job.Event {
-	return job.Event{At: time.Now(), Actor: c.caller.Login(), Action: action, Detail: fmt.Sprintf("%s for %s", token.ID, token.Login)}
+func (c *Client) auditToken(tx *store.Tx, action string, token Token) error {
+	return tx.AuditAction(c.caller.Login(), action, token.ID+" for "+token.Login)
 }
 
 // Authenticate returns the user whose token has this secret. No token stands for the operator.
@@ -124,7 +123,4 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (command.Acto
 	return command.User(token.UserID, token.Login), nil
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
-}
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

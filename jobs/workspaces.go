@@ -115,7 +115,7 @@ func (c *Client) StopWorkspace(ctx context.Context, name string, reset bool) (st
 		if err != nil {
 			return err
 		}
-		return tx.Audit(job.Event{At: time.Now().UTC(), Actor: c.caller.Login(), Action: action, Detail: name})
+		return tx.AuditAction(c.caller.Login(), action, name)
 	})
 	if errors.Is(err, store.ErrNotFound) {
 		return stopped, command.Refuse(command.NotFound, "there is no shared workspace %q: `errand workspaces list` shows them, "+

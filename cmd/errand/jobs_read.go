@@ -26,13 +26,9 @@ func listCommand(o *options) *cobra.Command {
 			for _, state := range states {
 				filter.States = append(filter.States, job.State(state))
 			}
-			page, err := client.List(cmd.Context(), filter)
+			summaries, _, err := client.Summaries(cmd.Context(), filter)
 			if err != nil {
 				return err
-			}
-			summaries := make([]jobs.Summary, len(page.Records))
-			for i, record := range page.Records {
-				summaries[i] = client.Brief(record)
 			}
 			switch out := cmd.OutOrStdout(); {
 			case asJSON:
@@ -56,7 +52,7 @@ func listCommand(o *options) *cobra.Command {
 	flags.StringVar(&filter.Requester, "requester", "", "only jobs that this `login` asked for")
 	flags.StringVar(&filter.Text, "search", "", "only jobs with these `words` in their title, id or place")
 	completeFlag(list, "state", jobs.States()...)
-	completeFlag(list, "kind", jobs.Kinds()...)
+	completeFlag(list, "kind", job.Kinds()...)
 	return list
 }
 

@@ -58,8 +58,8 @@ func (a API) WithToken(next http.Handler) http.Handler {
 	return auth.Bearer(a.Jobs, a.fail, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, a.RequestBytes))
 		if _, over := errors.AsType[*http.MaxBytesError](err); over {
-			a.fail(w, r, &command.Refusal{Code: tooLarge, Message: fmt.Sprintf(
-				"the request is over %d bytes: shorten it, or have the operator raise limits.api_request_size", a.RequestBytes)})
+			a.fail(w, r, command.Refuse(tooLarge,
+				"the request is over %d bytes: shorten it, or have the operator raise limits.api_request_size", a.RequestBytes))
 			return
 		} else if err != nil {
 			a.fail(w, r, invalid("the request's body was cut short: send it again"))
@@ -72,16 +72,39 @@ func (a API) WithToken(next http.Handler) http.Handler {
 
 // Call is one request, with the client of whoever made it.
 type Call struct {
-	w       http.ResponseWriter
-	r       *http.Request
-	service *jobs.Service
-	client  *jobs.Client
+	*http.Request
+	replyHeader http.Header
+	service     *jobs.Service
+	client      *jobs.Client
 }
 
+func (c Call) id() string { return c.PathValue("id") }
+
+// An Operation returns its reply: a [file], a [reply], or else a value that is sent as JSON with status 200.
+type Operation func(Call) (any, error)
+
+// reply is a value with another status.
+type reply struct {
+	status int
+	value  any
+}
+
+// file is content that is sent as it is.
+type file struct {
+	mediaType string
+	content   []byte
+}
+
+const plainText = "text/plain; charset=utf-8"
+
 // Handle makes a handler of an operation. Without [API.WithToken] before it, the caller is nobody.
-func (a API) Handle(operation func(Call) error) http.Handler {
+func (a API) Handle(operation Operation) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := operation(Call{w: w, r: r, service: a.Jobs, client: a.Jobs.As(auth.TokenHolder(r.Context()))}); err != nil {
+		result, err := operation(Call{r, w.Header(), a.Jobs, a.Jobs.As(auth.TokenHolder(r.Context()))})
+		if err == nil {
+			err = send(w, http.StatusOK, result)
+		}
+		if err != nil {
 			a.fail(w, r, err)
 		}
 	})
@@ -93,41 +116,43 @@ func (a API) fail(w http.ResponseWriter, r *http.Request, err error) {
 		if r.Context().Err() == nil {
 			a.Log.Error("a request failed", "route", r.Pattern, "error", err)
 		}
-		refusal = &command.Refusal{Code: internal, Message: "the server failed: try again, or have the operator read its log"}
+		refusal = command.Refuse(internal, "the server failed: try again, or have the operator read its log")
 	}
 	type problem struct {
 		Code    command.Code `json:"code"`
 		Message string       `json:"message"`
 		Missing []string     `json:"missing,omitempty"`
 	}
-	_ = Call{w: w}.reply(statuses[refusal.Code], struct {
-		Error problem `json:"error"`
-	}{problem{refusal.Code, refusal.Message, refusal.Missing}})
+	_ = send(w, statuses[refusal.Code], map[string]problem{"error": {refusal.Code, refusal.Message, refusal.Missing}})
 }
 
 func invalid(format string, args ...any) error {
-	return &command.Refusal{Code: command.Invalid, Message: fmt.Sprintf(format, args...)}
+	return command.Refuse(command.Invalid, format, args...)
 }
 
-func (c Call) reply(status int, value any) error {
-	body, err := json.Marshal(value)
-	if err == nil {
-		c.send(status, "application/json", append(body, '\n'))
+func send(w http.ResponseWriter, status int, result any) error {
+	if r, ok := result.(reply); ok {
+		status, result = r.status, r.value
 	}
-	return err
-}
-
-func (c Call) send(status int, mediaType string, body []byte) {
-	c.w.Header().Set("Content-Type", mediaType)
-	c.w.Header().Set("X-Content-Type-Options", "nosniff")
-	c.w.Header().Set("Cache-Control", "no-store")
-	c.w.WriteHeader(status)
-	_, _ = c.w.Write(body) // a client that has gone cannot be told
+	body, isFile := result.(file)
+	if !isFile {
+		content, err := json.Marshal(result)
+		if err != nil {
+			return fmt.Errorf("encode the reply: %w", err)
+		}
+		body = file{"application/json", append(content, '\n')}
+	}
+	w.Header().Set("Content-Type", body.mediaType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write(body.content) // a client that has gone cannot be told
+	return nil
 }
 
 // decode reads the body strictly, so that a misspelt field is not taken for a missing one. No body is an empty object.
 func (c Call) decode(into any) error {
-	decoder := json.NewDecoder(c.r.Body)
+	decoder := json.NewDecoder(c.Body)
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
@@ -146,7 +171,7 @@ func (c Call) decode(into any) error {
 
 // number reads a whole number from the query.
 func (c Call) number(name string, fallback, least, most int) (int, error) {
-	text := c.r.URL.Query().Get(name)
+	text := c.URL.Query().Get(name)
 	if text == "" {
 		return fallback, nil
 	}
@@ -160,16 +185,13 @@ func (c Call) number(name string, fallback, least, most int) (int, error) {
 const descriptionPath = "/api/v1/openapi.json"
 
 // Description serves the OpenAPI description.
-func Description(c Call) error {
+func Description(Call) (any, error) {
 	body, err := description()
-	if err == nil {
-		c.send(http.StatusOK, "application/json", body)
-	}
-	return err
+	return file{"application/json", body}, err
 }
 
 // Unknown answers for a route that the API does not have.
-func Unknown(c Call) error {
-	return &command.Refusal{Code: command.NotFound, Message: fmt.Sprintf(
-		"the API has no route %s %.200s: %s lists them, with their methods", c.r.Method, c.r.URL.Path, descriptionPath)}
+func Unknown(c Call) (any, error) {
+	return nil, command.Refuse(command.NotFound, "the API has no route %s %.200s: %s lists them, with their methods",
+		c.Method, c.URL.Path, descriptionPath)
 }

@@ -13,94 +13,88 @@ type words struct {
 }
 
 // Submit opens an issue and queues its job.
-func Submit(c Call) error {
+func Submit(c Call) (any, error) {
 	var request jobs.Request
 	if err := c.decode(&request); err != nil {
-		return err
+		return nil, err
 	}
-	record, created, err := c.client.Submit(c.r.Context(), request)
-	switch {
-	case err != nil:
-		return err
-	case created:
-		return c.show(http.StatusCreated, record.Job.ID)
+	record, created, err := c.client.Submit(c.Context(), request)
+	if err != nil {
+		return nil, err
 	}
-	return c.show(http.StatusOK, record.Job.ID)
+	detail, err := c.client.Describe(c.Context(), record.Job.ID)
+	if !created {
+		return detail, err
+	}
+	return c.created(detail, err)
 }
 
 // Answer replies to a job's question.
-func Answer(c Call) error {
+func Answer(c Call) (any, error) {
 	var body words
 	if err := c.decode(&body); err != nil {
-		return err
+		return nil, err
 	}
 	if strings.TrimSpace(body.Text) == "" {
-		return invalid("the answer is empty: put it in `text`, or take the job's assumption with /continue")
+		return nil, invalid("the answer is empty: put it in `text`, or take the job's assumption with /continue")
 	}
-	return c.do(http.StatusOK, command.Answer{Text: body.Text})
+	return c.do(command.Answer{Text: body.Text})
 }
 
 // Instruct passes words to a live job.
-func Instruct(c Call) error {
+func Instruct(c Call) (any, error) {
 	var body words
 	if err := c.decode(&body); err != nil {
-		return err
+		return nil, err
 	}
-	return c.do(http.StatusOK, command.Instruct{Text: body.Text})
+	return c.do(command.Instruct{Text: body.Text})
 }
 
 // Plain returns the operation for a command that takes no argument.
-func Plain(what command.Command) func(Call) error {
-	return func(c Call) error {
+func Plain(what command.Command) Operation {
+	return func(c Call) (any, error) {
 		if err := c.decode(&struct{}{}); err != nil {
-			return err
+			return nil, err
 		}
-		return c.do(http.StatusOK, what)
+		return c.do(what)
 	}
 }
 
 // Grant allows a job a host or a budget.
-func Grant(c Call) error {
+func Grant(c Call) (any, error) {
 	var body struct {
 		Host *string  `json:"host"`
 		USD  *float64 `json:"budget_usd"`
 	}
 	switch err := c.decode(&body); {
 	case err != nil:
-		return err
+		return nil, err
 	case (body.Host == nil) == (body.USD == nil):
-		return invalid("a grant is one thing: give either `host` or `budget_usd`")
+		return nil, invalid("a grant is one thing: give either `host` or `budget_usd`")
 	case body.Host != nil:
-		return c.do(http.StatusOK, command.Allow{Host: *body.Host})
+		return c.do(command.Allow{Host: *body.Host})
 	}
-	return c.do(http.StatusOK, command.Budget{USD: *body.USD})
+	return c.do(command.Budget{USD: *body.USD})
 }
 
 // Retry queues a job that goes on from a stopped one.
-func Retry(c Call) error {
+func Retry(c Call) (any, error) {
 	var body words
 	if err := c.decode(&body); err != nil {
-		return err
+		return nil, err
 	}
-	return c.do(http.StatusCreated, command.Retry{Instruction: body.Text})
+	return c.created(c.do(command.Retry{Instruction: body.Text}))
 }
 
-// do carries out a command on the job in the path, and replies with the job that has the result.
-func (c Call) do(status int, what command.Command) error {
-	result, err := c.client.Do(c.r.Context(), c.id(), what)
-	if err != nil {
-		return err
-	}
-	return c.show(status, result)
+// do carries out a command on the job in the path, and returns the job that has the result.
+func (c Call) do(what command.Command) (jobs.Detail, error) {
+	return c.client.Steer(c.Context(), c.id(), what)
 }
 
-func (c Call) show(status int, id string) error {
-	detail, err := c.client.Describe(c.r.Context(), id)
-	if err != nil {
-		return err
+// created is the reply for a new job.
+func (c Call) created(detail jobs.Detail, err error) (any, error) {
+	if err == nil {
+		c.replyHeader.Set("Location", "/api/v1/jobs/"+detail.ID)
 	}
-	if status == http.StatusCreated {
-		c.w.Header().Set("Location", "/api/v1/jobs/"+id)
-	}
-	return c.reply(status, detail)
+	return reply{http.StatusCreated, detail}, err
 }

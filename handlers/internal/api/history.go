@@ -7,49 +7,44 @@ import (
 )
 
 // History lists a job's messages, checkpoints and snapshots.
-func History(c Call) error {
-	history, err := c.client.History(c.r.Context(), c.id())
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, history)
+func History(c Call) (any, error) {
+	return c.client.History(c.Context(), c.id())
 }
 
 // Undo takes changes back, and replies with the job that has the result.
-func Undo(c Call) error {
+func Undo(c Call) (any, error) {
 	var body struct {
 		Since *int    `json:"since"`
 		File  *string `json:"file"`
 	}
 	if err := c.decode(&body); err != nil {
-		return err
+		return nil, err
 	}
-	since, file := 0, ""
+	var undo command.Undo
 	if body.Since != nil {
-		since = *body.Since
-		if since < 1 {
-			return invalid("`since` is %d: give the number of an entry of the job's history, or leave it out", since)
+		undo.Since = *body.Since
+		if undo.Since < 1 {
+			return nil, invalid("`since` is %d: give the number of an entry of the job's history, or leave it out", undo.Since)
 		}
 	}
 	if body.File != nil {
-		file = *body.File
-		if file == "" {
-			return invalid("`file` is empty: give a path, or leave it out")
+		undo.Path = *body.File
+		if undo.Path == "" {
+			return nil, invalid("`file` is empty: give a path, or leave it out")
 		}
 	}
-	return c.do(http.StatusOK, command.Undo{Since: since, Path: file})
+	return c.do(undo)
 }
 
 // Snapshot takes a snapshot, or has one taken at the end of the agent's turn.
-func Snapshot(c Call) error {
+func Snapshot(c Call) (any, error) {
 	if err := c.decode(&struct{}{}); err != nil {
-		return err
+		return nil, err
 	}
-	snapshot, err := c.client.Snapshot(c.r.Context(), c.id())
-	if err != nil {
-		return err
-	} else if snapshot == nil {
-		return c.show(http.StatusAccepted, c.id())
+	snapshot, err := c.client.Snapshot(c.Context(), c.id())
+	if err != nil || snapshot != nil {
+		return snapshot, err
 	}
-	return c.reply(http.StatusOK, snapshot)
+	detail, err := c.client.Describe(c.Context(), c.id())
+	return reply{http.StatusAccepted, detail}, err
 }

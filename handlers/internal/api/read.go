@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -23,39 +22,32 @@ const (
 var listParameters = []string{"state", "kind", "repository", "requester", "q", "cursor", "limit"}
 
 // User says whose the token is.
-func User(c Call) error {
-	return c.reply(http.StatusOK, struct {
-		ID    int64  `json:"id"`
-		Login string `json:"login"`
-	}{c.client.Actor().ID(), c.client.Actor().Login()})
+func User(c Call) (any, error) {
+	return map[string]any{"id": c.client.Actor().ID(), "login": c.client.Actor().Login()}, nil
 }
 
 // Key serves the public keys that verify proofs. The retired ones are among them, as their proofs are still served.
-func Key(c Call) error {
+func Key(c Call) (any, error) {
 	keys, err := c.service.PublicKeys()
-	if err != nil {
-		return err
-	}
 	var pem []byte
 	for _, key := range keys {
 		pem = append(pem, key.PEM()...)
 	}
-	c.send(http.StatusOK, "text/plain; charset=utf-8", pem)
-	return nil
+	return file{plainText, pem}, err
 }
 
 // List serves a page of jobs.
-func List(c Call) error {
-	query := c.r.URL.Query()
+func List(c Call) (any, error) {
+	query := c.URL.Query()
 	for name := range query {
 		// A misspelt filter would otherwise choose every job.
 		if !slices.Contains(listParameters, name) {
-			return invalid("there is no parameter %.40q: use %v", name, listParameters)
+			return nil, invalid("there is no parameter %.40q: use %v", name, listParameters)
 		}
 	}
 	limit, err := c.number("limit", defaultPage, 1, maxPage)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	filter := jobs.Filter{
 		Kind: job.Kind(query.Get("kind")), Repository: query.Get("repository"), Requester: query.Get("requester"),
@@ -64,93 +56,66 @@ func List(c Call) error {
 	for _, state := range query["state"] {
 		filter.States = append(filter.States, job.State(state))
 	}
-	page, err := c.client.List(c.r.Context(), filter)
-	if err != nil {
-		return err
+	summaries, next, err := c.client.Summaries(c.Context(), filter)
+	page := map[string]any{"jobs": summaries}
+	if next != "" {
+		page["next_cursor"] = next
+		query.Set("cursor", next)
+		c.replyHeader.Set("Link", fmt.Sprintf(`<?%s>; rel="next"`, query.Encode()))
 	}
-	summaries := make([]jobs.Summary, len(page.Records))
-	for i, record := range page.Records {
-		summaries[i] = c.client.Brief(record)
-	}
-	if page.Next != "" {
-		query.Set("cursor", page.Next)
-		c.w.Header().Set("Link", fmt.Sprintf(`<?%s>; rel="next"`, query.Encode()))
-	}
-	return c.reply(http.StatusOK, struct {
-		Jobs []jobs.Summary `json:"jobs"`
-		Next string         `json:"next_cursor,omitempty"`
-	}{summaries, page.Next})
+	return page, err
 }
 
 // Get serves a job, if asked to only once it waits or has ended.
-func Get(c Call) error {
+func Get(c Call) (any, error) {
 	seconds, err := c.number("wait", 0, 0, maxWaitSeconds)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	detail, err := c.client.Await(c.r.Context(), c.id(), time.Duration(seconds)*time.Second)
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, detail)
+	return c.client.Await(c.Context(), c.id(), time.Duration(seconds)*time.Second)
 }
 
 // Events serves a job's audit trail.
-func Events(c Call) error {
-	events, err := c.client.Events(c.r.Context(), c.id())
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, struct {
-		Events []job.Event `json:"events"`
-	}{append([]job.Event{}, events...)})
+func Events(c Call) (any, error) {
+	events, err := c.client.Events(c.Context(), c.id())
+	return map[string]any{"events": append([]job.Event{}, events...)}, err
 }
 
 // Log serves a page of a job's log.
-func Log(c Call) error {
+func Log(c Call) (any, error) {
 	offset, err := c.number("offset", 0, 0, math.MaxInt32)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	page, err := c.client.Log(c.r.Context(), c.id(), offset)
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, page)
+	return c.client.Log(c.Context(), c.id(), offset)
 }
 
 // Patch serves a job's changes.
-func Patch(c Call) error {
-	patch, err := c.client.Patch(c.r.Context(), c.id(), c.r.URL.Query().Get("repository"))
-	if err == nil {
-		c.send(http.StatusOK, "text/plain; charset=utf-8", patch)
-	}
-	return err
+func Patch(c Call) (any, error) {
+	patch, err := c.client.Patch(c.Context(), c.id(), c.URL.Query().Get("repository"))
+	return file{plainText, patch}, err
 }
 
 // Proof serves the files of a job's proof as one archive.
-func Proof(c Call) error {
-	files, err := c.client.Proof(c.r.Context(), c.id(), c.r.URL.Query().Get("repository"))
+func Proof(c Call) (any, error) {
+	files, err := c.client.Proof(c.Context(), c.id(), c.URL.Query().Get("repository"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var content bytes.Buffer
 	archive := zip.NewWriter(&content)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		file, err := archive.Create(name)
+		entry, err := archive.Create(name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if _, err := file.Write(files[name]); err != nil {
-			return err
+		if _, err := entry.Write(files[name]); err != nil {
+			return nil, err
 		}
 	}
 	if err := archive.Close(); err != nil {
-		return err
+		return nil, err
 	}
-	c.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="proof-%s.zip"`, c.id()))
-	c.send(http.StatusOK, "application/zip", content.Bytes())
-	return nil
+	c.replyHeader.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="proof-%s.zip"`, c.id()))
+	return file{"application/zip", content.Bytes()}, nil
 }
-
-func (c Call) id() string { return c.r.PathValue("id") }

@@ -50,7 +50,7 @@ func (b Browsers) flow(client OAuthClient) *oauth2.Config {
 	}
 }
 
-// BeginGitHub returns the address on GitHub to send a browser to. The attempt is kept in a cookie, so a visitor who
+// BeginGitHub returns the address on GitHub to send a browser to. The attempt is kept in a cookie, so someone who
 // is not signed in costs the server nothing.
 func (b Browsers) BeginGitHub(w http.ResponseWriter, client OAuthClient, next string) string {
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()

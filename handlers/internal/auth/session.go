@@ -1,3 +1,6 @@
+// Package auth finds out who is asking: a program by its bearer token, and a person by a session's cookie, which
+// comes from GitHub's sign-in or from one of the operator's links. It only names the actor. What that actor may do
+// is for the permission table of package command.
 package auth
 
 import (

@@ -30,8 +30,8 @@ func Bearer(service *jobs.Service, refuse func(http.ResponseWriter, *http.Reques
 func authenticate(service *jobs.Service, r *http.Request) (command.Actor, error) {
 	fields := strings.Fields(r.Header.Get("Authorization"))
 	if len(fields) != 2 || !strings.EqualFold(fields[0], "Bearer") {
-		return command.Actor{}, &command.Refusal{Code: command.Unauthenticated, Message: "the request has no token: send the " +
-			"header `Authorization: Bearer TOKEN`, with one that the operator makes with `errand token create LOGIN`"}
+		return command.Actor{}, command.Refuse(command.Unauthenticated, "the request has no token: send the "+
+			"header `Authorization: Bearer TOKEN`, with one that the operator makes with `errand token create LOGIN`")
 	}
 	return service.Authenticate(r.Context(), fields[1])
 }

@@ -13,9 +13,9 @@ const eventsPerPage = 50
 type auditView struct {
 	Filter       jobs.TrailFilter
 	Repositories []job.Repo
-	Entries      []jobs.TrailEntry
-	Export       string
-	Pager        pager
+	jobs.TrailPage
+	Export string
+	Pager  pager
 }
 
 func (req *Request) trailFilter() jobs.TrailFilter {
@@ -32,7 +32,7 @@ func (d *Dashboard) Audit(req *Request) error {
 		return err
 	}
 	view := auditView{
-		Filter: filter, Entries: trail.Entries, Pager: req.pager(trail.Next),
+		Filter: filter, TrailPage: trail, Pager: req.pager(trail.Next),
 		Export: "/audit.jsonl?" + url.Values{"repository": {filter.Repository}, "person": {filter.Actor}}.Encode(),
 	}
 	if view.Repositories, err = req.client.Repositories(req.Context()); err != nil {

@@ -62,7 +62,7 @@ type Request struct {
 	client  *jobs.Client
 }
 
-// Handler answers a visit. Its error is shown as a page.
+// Handler answers a request. Its error is shown as a page.
 type Handler func(*Request) error
 
 // Anyone is the access rule of the pages that need no session. It still refuses forms that other sites send.
@@ -138,11 +138,11 @@ type page struct {
 
 func (d *Dashboard) show(req *Request, p page) error {
 	if req.client != nil {
-		pause, err := d.service.Pause(req.Context())
+		paused, err := d.service.Paused(req.Context())
 		if err != nil {
 			return err
 		}
-		p.Paused = pause.Paused
+		p.Paused = paused
 		p.MayPause = req.client.May(req.Context(), command.ToPauseWork) == nil
 	}
 	return d.render(req, http.StatusOK, p)

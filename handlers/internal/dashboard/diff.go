@@ -95,13 +95,13 @@ func parseDiff(patch string) (files []*fileDiff, cut bool) {
 		case strings.HasPrefix(text, "+"):
 			line.Kind = "added"
 			line.New = new
-			file.Added = file.Added + 1
-			new = new + 1
+			file.Added++
+			new++
 		case strings.HasPrefix(text, "-"):
 			line.Kind = "removed"
 			line.Old = old
-			file.Removed = file.Removed + 1
-			old = old + 1
+			file.Removed++
+			old++
 		case strings.HasPrefix(text, " "):
 			line.Old = old
 			line.New = new

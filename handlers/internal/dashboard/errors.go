@@ -7,7 +7,7 @@ import (
 	"github.com/errand-bot/errand/jobs/command"
 )
 
-// problem is an error whose words are meant for the visitor.
+// problem is an error whose words are meant for the user.
 type problem struct {
 	status  int
 	message string
@@ -22,7 +22,7 @@ var refusalStatus = map[command.Code]int{
 
 type errorView struct {
 	Message string
-	// Written is what the visitor typed into the form that failed, so that it is not lost.
+	// Written is what the user typed into the form that failed, so that it is not lost.
 	Written string
 	JobID   string
 }

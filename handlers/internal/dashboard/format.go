@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"html/template"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -36,13 +37,13 @@ func (d *Dashboard) funcs() template.FuncMap {
 		"date":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 		"clock": func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 		"add":   func(a, b int) int { return a + b },
-		"mib":   func(bytes int64) string { return count(bytes>>20) + " MiB" },
+		"mib":   func(bytes int64) string { return humanize.Comma(bytes>>20) + " MiB" },
 		"ms":    func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
 		"place": d.placeURL,
 		"brief": brief,
 		"size":  size,
 
-		"ago": ago, "duration": duration, "count": count, "spend": spend, "measure": measure, "clip": clip,
+		"ago": ago, "duration": duration, "count": humanize.Comma, "spend": spend, "measure": measure, "clip": clip,
 		"capital": capital, "spans": spans, "person": person, "title": title, "stage": stage, "standing": standing,
 		"before": before, "after": after, "mergeRate": mergeRate, "timeToPull": timeToPull, "costPerMerge": costPerMerge,
 	}
@@ -89,15 +90,6 @@ func duration(d time.Duration) string {
 		return fmt.Sprintf("%d min %d s", int(d.Minutes()), int(d.Seconds())%60)
 	}
 	return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
-}
-
-// count groups a number's digits in threes.
-func count(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
 }
 
 // spend never shows calls that had no price as free, nor an estimate as a cost.

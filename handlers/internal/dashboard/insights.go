@@ -102,7 +102,7 @@ func (c *chart) draw(groups []*jobs.Figures, scale float64, tones []string, read
 		for j, part := range parts {
 			if part > 0 {
 				row.Bars = append(row.Bars, bar{Tone: tones[j], X: x, Width: part})
-				x = x + part
+				x += part
 			}
 		}
 		c.Rows = append(c.Rows, row)

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/errand-bot/errand/jobs"
@@ -71,22 +72,11 @@ func (d *Dashboard) Overview(req *Request) error {
 
 // before returns a test's result on the base's code. The test as it stands on the head counts first.
 func before(test proof.Test) proof.Status {
-	for _, way := range []proof.Way{proof.OnHeadWithBaseCode, proof.OnBaseWithHeadTests} {
-		if status, ran := test.Results[way]; ran {
-			return status
-		}
-	}
-	return result(test, proof.OnBase)
+	on := test.Results
+	return cmp.Or(on[proof.OnHeadWithBaseCode], on[proof.OnBaseWithHeadTests], on[proof.OnBase], proof.NotRun)
 }
 
-func after(test proof.Test) proof.Status { return result(test, proof.OnHead) }
-
-func result(test proof.Test, way proof.Way) proof.Status {
-	if status, ran := test.Results[way]; ran {
-		return status
-	}
-	return proof.NotRun
-}
+func after(test proof.Test) proof.Status { return cmp.Or(test.Results[proof.OnHead], proof.NotRun) }
 
 // Conversation shows what the agent was told, and what it said and did.
 func (d *Dashboard) Conversation(req *Request) error {

@@ -32,7 +32,7 @@ func (d *Dashboard) List(req *Request) (err error) {
 		Kind: job.Kind(req.FormValue("kind")), Repository: req.FormValue("repository"), Text: strings.TrimSpace(req.FormValue("q")),
 		Requester: login(req.FormValue("person")), Cursor: req.FormValue("cursor"), Limit: jobsPerPage,
 	}
-	view := listView{Filter: filter, State: job.State(req.FormValue("state")), States: jobs.States(), Kinds: jobs.Kinds()}
+	view := listView{Filter: filter, State: job.State(req.FormValue("state")), States: jobs.States(), Kinds: job.Kinds()}
 	view.Filtered = view.State != "" || filter.Kind != "" || filter.Repository+filter.Text+filter.Requester != ""
 	if view.Repositories, err = req.client.Repositories(req.Context()); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (d *Dashboard) List(req *Request) (err error) {
 	return d.show(req, page{Name: "jobs", Title: "Jobs", Section: "jobs", View: view})
 }
 
-// addWaiting puts the visitor's own requests before those that any maintainer can answer.
+// addWaiting puts the user's own requests before those that any maintainer can answer.
 func (view *listView) addWaiting(req *Request, filter jobs.Filter) error {
 	filter.States = []job.State{job.Waiting}
 	filter.Limit = jobsPerPage + 1
@@ -64,10 +64,10 @@ func (view *listView) addWaiting(req *Request, filter jobs.Filter) error {
 		return err
 	}
 	own, others := jobs.Page{}, newest.Records
-	if visitor := req.session.Actor.Login(); filter.Requester == "" {
-		filter.Requester = visitor
+	if user := req.session.Actor.Login(); filter.Requester == "" {
+		filter.Requester = user
 		own, err = req.client.List(req.Context(), filter)
-		others = slices.DeleteFunc(others, func(r *job.Record) bool { return strings.EqualFold(r.Job.Requester, visitor) })
+		others = slices.DeleteFunc(others, func(r *job.Record) bool { return strings.EqualFold(r.Job.Requester, user) })
 	}
 	view.Waiting = append(own.Records, others...)
 	if len(view.Waiting) > jobsPerPage {

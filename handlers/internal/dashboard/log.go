@@ -29,7 +29,7 @@ func readLog(req *Request, from int) (logTab, error) {
 		if err != nil {
 			return tab, err
 		}
-		tab.Text = tab.Text + part.Text
+		tab.Text += part.Text
 		tab.Next = part.Next
 		more = part.More
 		if over := len(tab.Text) - shownLogBytes; over > 0 {
@@ -60,7 +60,7 @@ func (d *Dashboard) WholeLog(req *Request) error {
 }
 
 // News tells the page's script where the job stands and, if it gives an offset, what has been logged since. Polling
-// needs nothing of a proxy, and has the visitor's access checked each time.
+// needs nothing of a proxy, and has the user's access checked each time.
 func (d *Dashboard) News(req *Request) error {
 	record, err := req.client.Job(req.Context(), req.PathValue("id"))
 	if err != nil {

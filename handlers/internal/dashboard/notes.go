@@ -1,6 +1,6 @@
 package dashboard
 
-// Notes lists what Errand remembers about the visitor's repositories.
+// Notes lists what Errand remembers about the user's repositories.
 func (d *Dashboard) Notes(req *Request) error {
 	notes, err := req.client.Notes(req.Context(), "")
 	if err != nil {

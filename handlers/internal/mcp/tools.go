@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -26,7 +25,7 @@ type jobID struct {
 }
 
 func invalid(format string, args ...any) error {
-	return &command.Refusal{Code: command.Invalid, Message: fmt.Sprintf(format, args...)}
+	return command.Refuse(command.Invalid, format, args...)
 }
 
 type submitted struct {
@@ -39,7 +38,7 @@ func (s session) submit(ctx context.Context, request jobs.Request) (submitted, e
 	if err != nil {
 		return submitted{}, err
 	}
-	view, err := s.show(ctx, record.Job.ID)
+	view, err := detailView(s.client.Describe(ctx, record.Job.ID))
 	return submitted{view, !created}, err
 }
 
@@ -66,10 +65,10 @@ func (s session) list(ctx context.Context, in listInput) (listOutput, error) {
 	if in.State != "" {
 		filter.States = []job.State{in.State}
 	}
-	page, err := s.client.List(ctx, filter)
-	out := listOutput{Jobs: make([]jobView, len(page.Records)), Next: page.Next}
-	for i, record := range page.Records {
-		out.Jobs[i] = summaryView(s.client.Brief(record))
+	summaries, next, err := s.client.Summaries(ctx, filter)
+	out := listOutput{Jobs: make([]jobView, len(summaries)), Next: next}
+	for i, summary := range summaries {
+		out.Jobs[i] = summaryView(summary)
 	}
 	return out, err
 }
@@ -80,8 +79,7 @@ type getInput struct {
 }
 
 func (s session) get(ctx context.Context, in getInput) (jobView, error) {
-	detail, err := s.client.Await(ctx, in.ID, time.Duration(min(max(in.Wait, 0), maxWaitSeconds))*time.Second)
-	return detailView(detail), err
+	return detailView(s.client.Await(ctx, in.ID, time.Duration(min(max(in.Wait, 0), maxWaitSeconds))*time.Second))
 }
 
 type answerInput struct {
@@ -94,11 +92,11 @@ func (s session) answer(ctx context.Context, in answerInput) (jobView, error) {
 	if (strings.TrimSpace(in.Answer) == "") != in.Assume {
 		return jobView{}, invalid("give either an answer or use_assumption, and not both")
 	}
-	return s.do(ctx, in.ID, command.Answer{Text: in.Answer})
+	return detailView(s.client.Steer(ctx, in.ID, command.Answer{Text: in.Answer}))
 }
 
 func (s session) cancel(ctx context.Context, in jobID) (jobView, error) {
-	return s.do(ctx, in.ID, command.Cancel{})
+	return detailView(s.client.Steer(ctx, in.ID, command.Cancel{}))
 }
 
 type retryInput struct {
@@ -107,21 +105,7 @@ type retryInput struct {
 }
 
 func (s session) retry(ctx context.Context, in retryInput) (jobView, error) {
-	return s.do(ctx, in.ID, command.Retry{Instruction: in.Instruction})
-}
-
-// do carries out a command, and returns the job that has the result.
-func (s session) do(ctx context.Context, id string, what command.Command) (jobView, error) {
-	result, err := s.client.Do(ctx, id, what)
-	if err != nil {
-		return jobView{}, err
-	}
-	return s.show(ctx, result)
-}
-
-func (s session) show(ctx context.Context, id string) (jobView, error) {
-	detail, err := s.client.Describe(ctx, id)
-	return detailView(detail), err
+	return detailView(s.client.Steer(ctx, in.ID, command.Retry{Instruction: in.Instruction}))
 }
 
 // foreignText is text that Errand did not write.

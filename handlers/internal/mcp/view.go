@@ -54,7 +54,7 @@ func summaryView(s jobs.Summary) jobView {
 	return view
 }
 
-func detailView(d jobs.Detail) jobView {
+func detailView(d jobs.Detail, err error) (jobView, error) {
 	view := summaryView(d.Summary)
 	view.NextStep = nextStep(d.Summary)
 	view.Untrusted.Question = d.Question
@@ -62,7 +62,7 @@ func detailView(d jobs.Detail) jobView {
 	if d.Question == nil {
 		view.Untrusted.Explanation = d.Explanation
 	}
-	return view
+	return view, err
 }
 
 func nextStep(s jobs.Summary) string {

@@ -7,15 +7,16 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/handlers/internal/events"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // Deliveries reads GitHub's log of webhook deliveries, since GitHub does not try a failed one again.
 type Deliveries struct {
-	App   *github.App
-	Inbox Inbox
-	Log   *slog.Logger
+	App  *github.App
+	Jobs *jobs.Service
+	Log  *slog.Logger
 
 	// stored has the missed deliveries of the last reading that need not be fetched again.
 	stored map[string]bool
@@ -24,7 +25,7 @@ type Deliveries struct {
 // Read stores the activities of the deliveries that failed since the last reading. If it fails, those before the
 // failure are kept, and the next reading goes on from there.
 func (d *Deliveries) Read(ctx context.Context) error {
-	return follow(ctx, d.Inbox, "deliveries", time.Now(), func(since time.Time) ([]job.Activity, error) {
+	return follow(ctx, d.Jobs, "deliveries", time.Now(), func(since time.Time) ([]job.Activity, error) {
 		deliveries, err := d.App.Deliveries(ctx, since)
 		if err != nil {
 			return nil, err
@@ -61,5 +62,5 @@ func (d *Deliveries) store(ctx context.Context, delivery github.Delivery) error 
 	if err != nil {
 		d.Log.Warn("skipped a missed delivery", "delivery", delivery.GUID, "error", err)
 	}
-	return d.Inbox.Receive(ctx, activities...)
+	return d.Jobs.Receive(ctx, activities...)
 }

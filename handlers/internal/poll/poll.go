@@ -8,20 +8,13 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // overlap is how far behind its cursor a feed is read, to allow for clocks that differ and for GitHub's own delay.
 const overlap = 2 * time.Minute
-
-// Inbox stores activities, and how far each feed has been read.
-type Inbox interface {
-	Receive(ctx context.Context, activities ...job.Activity) error
-	// Cursor returns the zero time for a feed that has never been read.
-	Cursor(ctx context.Context, feed string) (time.Time, error)
-	SetCursor(ctx context.Context, feed string, at time.Time) error
-}
 
 // longestRetry is the longest pause after a reading that failed.
 const longestRetry = 30 * time.Second
@@ -62,17 +55,17 @@ func retryPause(err error, interval time.Duration) time.Duration {
 }
 
 // cursorOr returns a feed's cursor. A feed that has none is given first.
-func cursorOr(ctx context.Context, inbox Inbox, feed string, first time.Time) (time.Time, error) {
-	at, err := inbox.Cursor(ctx, feed)
+func cursorOr(ctx context.Context, service *jobs.Service, feed string, first time.Time) (time.Time, error) {
+	at, err := service.Cursor(ctx, feed)
 	if err != nil || !at.IsZero() {
 		return at, err
 	}
-	return first, inbox.SetCursor(ctx, feed, first)
+	return first, service.SetCursor(ctx, feed, first)
 }
 
 // follow reads a feed from a little before its cursor, and moves the cursor once what it found is stored.
-func follow(ctx context.Context, inbox Inbox, feed string, first time.Time, read func(since time.Time) ([]job.Activity, error)) error {
-	since, err := cursorOr(ctx, inbox, feed, first)
+func follow(ctx context.Context, service *jobs.Service, feed string, first time.Time, read func(since time.Time) ([]job.Activity, error)) error {
+	since, err := cursorOr(ctx, service, feed, first)
 	if err != nil {
 		return err
 	}
@@ -81,8 +74,8 @@ func follow(ctx context.Context, inbox Inbox, feed string, first time.Time, read
 	if err != nil {
 		return err
 	}
-	if err := inbox.Receive(ctx, activities...); err != nil {
+	if err := service.Receive(ctx, activities...); err != nil {
 		return err
 	}
-	return inbox.SetCursor(ctx, feed, began)
+	return service.SetCursor(ctx, feed, began)
 }

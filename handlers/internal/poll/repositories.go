@@ -9,20 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/job"
 )
-
-// Jobs is the inbox, and what Errand knows of its own work.
-type Jobs interface {
-	Inbox
-	// OpenPulls returns Errand's open pull requests in a repository.
-	OpenPulls(ctx context.Context, repo int64) ([]int, error)
-	// LiveIssues returns, in order, the first issues above a number that have a live job.
-	LiveIssues(ctx context.Context, repo int64, above, limit int) ([]int, error)
-	// Pushed is told of each branch that may have moved.
-	Pushed(repo job.Repo, branch string)
-}
 
 // The cursors that are not a repository's.
 const (
@@ -39,7 +29,7 @@ var processStart = time.Now()
 // nothing happens costs no quota.
 type Repositories struct {
 	app  *github.App
-	jobs Jobs
+	jobs *jobs.Service
 	// first and listed are the cursors of the same names.
 	first, listed time.Time
 	// pushed is when each repository was last pushed to, as of the round before.
@@ -49,8 +39,8 @@ type Repositories struct {
 }
 
 // NewRepositories returns a poller that goes on from where the last one stopped.
-func NewRepositories(app *github.App, jobs Jobs) *Repositories {
-	return &Repositories{app: app, jobs: jobs, pushed: map[int64]time.Time{}, looked: map[int64]int{}}
+func NewRepositories(app *github.App, service *jobs.Service) *Repositories {
+	return &Repositories{app: app, jobs: service, pushed: map[int64]time.Time{}, looked: map[int64]int{}}
 }
 
 // Read makes one round. A repository that fails does not hold up the others.
@@ -111,7 +101,7 @@ func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
 
 // round is one reading of one repository.
 type round struct {
-	jobs   Jobs
+	jobs   *jobs.Service
 	repo   job.Repo
 	client *github.Repo
 	looked map[int64]int

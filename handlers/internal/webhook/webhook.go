@@ -10,13 +10,8 @@ import (
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"github.com/errand-bot/errand/handlers/internal/events"
-	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs"
 )
-
-// Inbox stores activities durably, and drops those that it has seen.
-type Inbox interface {
-	Receive(ctx context.Context, activities ...job.Activity) error
-}
 
 // Guard refuses what the dispatcher would let through: any request when there is no secret, a signature that is
 // only SHA-1, and a body of any size.
@@ -44,7 +39,7 @@ func refuseSize(w http.ResponseWriter) {
 }
 
 // Dispatcher checks a delivery's signature and stores its activities. It must stand behind [Guard].
-func Dispatcher(secret string, inbox Inbox, log *slog.Logger) http.Handler {
+func Dispatcher(secret string, service *jobs.Service, log *slog.Logger) http.Handler {
 	refuse := func(w http.ResponseWriter, r *http.Request, err error) {
 		var (
 			invalid  githubapp.ValidationError
@@ -67,10 +62,10 @@ func Dispatcher(secret string, inbox Inbox, log *slog.Logger) http.Handler {
 		}
 	}
 	// The default scheduler is synchronous, which is what makes the reply mean "stored".
-	return githubapp.NewEventDispatcher([]githubapp.EventHandler{receiver{inbox}}, secret, githubapp.WithErrorCallback(refuse))
+	return githubapp.NewEventDispatcher([]githubapp.EventHandler{receiver{service}}, secret, githubapp.WithErrorCallback(refuse))
 }
 
-type receiver struct{ inbox Inbox }
+type receiver struct{ service *jobs.Service }
 
 func (receiver) Handles() []string { return events.Names() }
 
@@ -79,5 +74,5 @@ func (r receiver) Handle(ctx context.Context, event, delivery string, payload []
 	if err != nil {
 		return err
 	}
-	return r.inbox.Receive(ctx, activities...)
+	return r.service.Receive(ctx, activities...)
 }

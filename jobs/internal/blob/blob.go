@@ -1,4 +1,8 @@
 // Package blob keeps what must last and is too large for the database: packs, conversations, logs and proofs.
+//
+// A [Store] is a folder ([Disk]) or a bucket. A blob appears whole or not at all. Callers store one before the
+// database names it, and delete it only after the database has let it go, so a crash may leave a spare blob but never
+// a name without one. What grows, such as a job's output, is a [Log]: a folder of numbered blobs.
 package blob
 
 import (
@@ -160,6 +164,11 @@ func DeleteFolder(ctx context.Context, s Store, prefix string) error {
 	if err != nil {
 		return err
 	}
+	return DeleteAll(ctx, s, keys)
+}
+
+// DeleteAll deletes the blobs under keys, up to the first that fails.
+func DeleteAll(ctx context.Context, s Store, keys []string) error {
 	for _, key := range keys {
 		if err := s.Delete(ctx, key); err != nil {
 			return err

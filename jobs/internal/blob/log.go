@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -86,23 +85,4 @@ func (l *Log) flush() {
 		l.chunks++
 	}
 	l.pending = l.pending[:0]
-}
-
-// CopyLog writes the log below prefix to w, leaving out its first skip chunks. It returns the number of chunks,
-// which is the skip for a call that follows the log.
-func CopyLog(ctx context.Context, s Store, prefix string, skip int, w io.Writer) (int, error) {
-	keys, err := s.List(ctx, prefix)
-	if err != nil {
-		return skip, err
-	}
-	for ; skip < len(keys); skip++ {
-		chunk, err := Read(ctx, s, keys[skip])
-		if err != nil {
-			return skip, err
-		}
-		if _, err := w.Write(chunk); err != nil {
-			return skip, err
-		}
-	}
-	return skip, nil
 }

@@ -2,7 +2,8 @@ package blob
 
 import (
 	"io"
-	"strings"
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,6 +18,15 @@ func newDisk(t *testing.T) *Disk {
 	return disk
 }
 
+func storedLog(t *testing.T, disk *Disk) (text string) {
+	chunks, err := ReadFolder(t.Context(), disk, "log")
+	require.NoError(t, err)
+	for _, name := range slices.Sorted(maps.Keys(chunks)) {
+		text += string(chunks[name])
+	}
+	return text
+}
+
 func TestALogIsReadableWhileItIsWrittenAndGoesOnAfterARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk, ctx := newDisk(t), t.Context()
@@ -26,18 +36,13 @@ func TestALogIsReadableWhileItIsWrittenAndGoesOnAfterARestart(t *testing.T) {
 		time.Sleep(logFlushDelay)
 		synctest.Wait()
 
-		var seen strings.Builder
-		chunks, err := CopyLog(ctx, disk, "log", 0, &seen)
-		require.NoError(t, err)
-		require.Equal(t, "first\n", seen.String())
+		require.Equal(t, "first\n", storedLog(t, disk))
 
 		log, err = AppendLog(ctx, disk, "log")
 		require.NoError(t, err)
 		_, _ = io.WriteString(log, "second\n")
 		require.NoError(t, log.Close())
 
-		_, err = CopyLog(ctx, disk, "log", chunks, &seen)
-		require.NoError(t, err)
-		require.Equal(t, "first\nsecond\n", seen.String())
+		require.Equal(t, "first\nsecond\n", storedLog(t, disk))
 	})
 }

@@ -3,7 +3,6 @@ package blob
 import (
 	"io"
 	"path/filepath"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,10 +15,7 @@ func TestTheLinesOfALogWhoseWriterDiedAreStoredOnce(t *testing.T) {
 		disk, ctx, spool := newDisk(t), t.Context(), filepath.Join(t.TempDir(), "job", "log")
 		recovered := func() string {
 			require.NoError(t, RecoverLog(ctx, disk, "log", spool))
-			var seen strings.Builder
-			_, err := CopyLog(ctx, disk, "log", 0, &seen)
-			require.NoError(t, err)
-			return seen.String()
+			return storedLog(t, disk)
 		}
 		require.Empty(t, recovered())
 

@@ -47,12 +47,12 @@ func (f Follower) mainline(ctx context.Context, repo job.Repo, branch string) (*
 		return nil, err
 	}
 	name := now.String()
-	last, err := f.Store.List(ctx, store.Listing{Scope: store.Scope{All: true}, Repository: name, Limit: 1})
-	if err != nil || len(last) == 0 {
+	last, err := f.Store.List(ctx, store.Scope{All: true}, store.Filter{Repository: name, Limit: 1})
+	if err != nil || len(last.Records) == 0 {
 		return nil, err
 	}
-	profile, gates := f.Settings.Profiles[last[0].Job.Profile], f.Settings.Ceiling(name).Gates
-	if profile == nil || last[0].Job.Attached || !gates.AllowCreate || !gates.AllowAgent {
+	profile, gates := f.Settings.Profiles[last.Records[0].Job.Profile], f.Settings.Ceiling(name).Gates
+	if profile == nil || last.Records[0].Job.Attached || !gates.AllowCreate || !gates.AllowAgent {
 		return nil, nil
 	}
 	mainline := &codegraph.Mainline{Key: clone.Key(repo), Name: name, Backend: f.Router.For(profile.Sandbox), Limits: profile.Limits.Sandbox}

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/plaintext"
@@ -25,13 +23,13 @@ func (tx *Tx) Audit(events ...job.Event) error {
 	return nil
 }
 
+// AuditAction adds an event that happens now and concerns no job.
+func (tx *Tx) AuditAction(actor, action, detail string) error {
+	return tx.Audit(job.Event{At: tx.now, Actor: actor, Action: action, Detail: detail})
+}
+
 // Events returns a job's audit trail, oldest first. The empty id gives the events that concern no job.
 func (s *Store) Events(ctx context.Context, jobID string) ([]job.Event, error) {
-	return query(ctx, s.db, func(rows *sql.Rows) (job.Event, error) {
-		event := job.Event{JobID: jobID}
-		var at int64
-		err := rows.Scan(&at, &event.Actor, &event.Action, &event.Detail)
-		event.At = time.UnixMilli(at).UTC()
-		return event, err
-	}, `SELECT at, actor, action, detail FROM events WHERE job_id = $1 ORDER BY seq`, jobID)
+	return query(ctx, s.db, func(e *job.Event) []any { return []any{&e.JobID, millis{&e.At}, &e.Actor, &e.Action, &e.Detail} },
+		`SELECT job_id, at, actor, action, detail FROM events WHERE job_id = $1 ORDER BY seq`, jobID)
 }

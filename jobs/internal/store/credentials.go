@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"time"
 )
@@ -22,29 +21,18 @@ type Credential struct {
 
 const selectCredential = `SELECT name, sealed, version, created_at, changed_at FROM credentials `
 
-func scanCredential(rows *sql.Rows) (Credential, error) {
-	var c Credential
-	var created, changed int64
-	err := rows.Scan(&c.Name, &c.Sealed, &c.Version, &created, &changed)
-	c.Created = time.UnixMilli(created).UTC()
-	c.Changed = time.UnixMilli(changed).UTC()
-	return c, err
+func credentialFields(c *Credential) []any {
+	return []any{&c.Name, &c.Sealed, &c.Version, millis{&c.Created}, millis{&c.Changed}}
 }
 
 // Credentials returns every credential, by name.
 func (s *Store) Credentials(ctx context.Context) ([]Credential, error) {
-	return query(ctx, s.db, scanCredential, selectCredential+`ORDER BY name`)
+	return query(ctx, s.db, credentialFields, selectCredential+`ORDER BY name`)
 }
 
 // Credential returns one credential, or [ErrNotFound].
 func (s *Store) Credential(ctx context.Context, name string) (Credential, error) {
-	found, err := query(ctx, s.db, scanCredential, selectCredential+`WHERE name = $1`, name)
-	if err != nil {
-		return Credential{}, err
-	} else if len(found) == 0 {
-		return Credential{}, ErrNotFound
-	}
-	return found[0], nil
+	return queryOne(ctx, s.db, credentialFields, selectCredential+`WHERE name = $1`, name)
 }
 
 // AddCredential stores a new credential, or fails with [ErrExists].
@@ -66,11 +54,7 @@ func (tx *Tx) RemoveCredential(name string) error {
 }
 
 func (tx *Tx) changeCredential(ifNone error, statement string, args ...any) error {
-	result, err := tx.tx.ExecContext(tx.ctx, statement, args...)
-	if err != nil {
-		return err
-	}
-	if changed, err := result.RowsAffected(); err != nil || changed > 0 {
+	if changed, err := tx.change(statement, args...); err != nil || changed > 0 {
 		return err
 	}
 	return ifNone

@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
-	"fmt"
 )
 
 // Installation is what the servers on one PostgreSQL database have in common.
@@ -18,18 +15,13 @@ type Installation struct {
 
 const selectInstallation = `SELECT id, signing_key, public_key, retired_keys FROM installation`
 
-func scanInstallation(row scanner) (i Installation, err error) {
-	if err = row.Scan(&i.ID, &i.SigningKey, &i.PublicKey, &i.RetiredKeys); errors.Is(err, sql.ErrNoRows) {
-		return i, ErrNotFound
-	} else if err != nil {
-		return i, fmt.Errorf("read the signing key from the database: %w", err)
-	}
-	return i, nil
+func installationFields(i *Installation) []any {
+	return []any{&i.ID, &i.SigningKey, &i.PublicKey, &i.RetiredKeys}
 }
 
 // Installation fails with [ErrNotFound] on a database that no server has used.
 func (s *Store) Installation(ctx context.Context) (Installation, error) {
-	return scanInstallation(s.db.QueryRowContext(ctx, selectInstallation))
+	return queryOne(ctx, s.db, installationFields, selectInstallation)
 }
 
 // ChangeInstallation replaces the installation with what change makes of it. On a new database, change is given
@@ -42,8 +34,8 @@ func (tx *Tx) changeInstallation(change func(*Installation) error) error {
 	if err := tx.lock("installation"); err != nil {
 		return err
 	}
-	i, err := scanInstallation(tx.tx.QueryRowContext(tx.ctx, selectInstallation))
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	i, err := orZero(queryOne(tx.ctx, tx.tx, installationFields, selectInstallation))
+	if err != nil {
 		return err
 	}
 	if err := change(&i); err != nil {

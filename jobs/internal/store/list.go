@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,88 +35,96 @@ func (s Scope) covers(column string) string {
 		` AND hidden.repo_id NOT IN (` + strings.Join(ids, ",") + `))`
 }
 
-// Listing chooses jobs. A field that is left empty chooses all.
-type Listing struct {
-	Scope                       Scope
-	States                      []job.State
-	Kind                        job.Kind
-	Repository, Requester, Text string
-	// After is the last job of the page before.
-	After Position
-	Limit int
+// Filter chooses jobs. A field that is left empty chooses all.
+type Filter struct {
+	States []job.State
+	Kind   job.Kind
+	// Repository is "owner/name", and may be any of a job's.
+	Repository string
+	Requester  string
+	// Text is words that must all be in the job's title, id or place.
+	Text string
+	// Cursor is the Next of the page before.
+	Cursor string
+	Limit  int
 }
 
-// Position is a job's place in the order of a listing.
-type Position struct {
-	CreatedMicros int64
-	ID            string
+// Page is a part of a listing. Jobs that start meanwhile do not shift the pages after it.
+type Page struct {
+	Records []*job.Record
+	// Next is the cursor of the following page, or empty on the last.
+	Next string
 }
+
+// ErrCursor means that a cursor is not the Next of any page.
+var ErrCursor = errors.New("the cursor is not one that Errand gave: pass the last page's, or none")
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // List returns jobs with their threads, newest first.
-func (s *Store) List(ctx context.Context, l Listing) ([]*job.Record, error) {
+func (s *Store) List(ctx context.Context, scope Scope, f Filter) (Page, error) {
 	var args []any
 	arg := func(value any) string {
 		args = append(args, value)
 		return "$" + strconv.Itoa(len(args))
 	}
-	where := []string{l.Scope.covers("j.thread_id")}
-	if len(l.States) > 0 {
-		states := make([]string, len(l.States))
-		for i, state := range l.States {
-			states[i] = arg(state)
+	where := []string{scope.covers("j.thread_id")}
+	if len(f.States) > 0 {
+		var states []string
+		for _, state := range slices.Compact(slices.Sorted(slices.Values(f.States))) {
+			states = append(states, arg(state))
 		}
 		where = append(where, `j.state IN (`+strings.Join(states, ",")+`)`)
 	}
-	if l.Kind != "" {
-		where = append(where, `j.kind = `+arg(l.Kind))
+	if f.Kind != "" {
+		where = append(where, `j.kind = `+arg(f.Kind))
 	}
-	if l.Requester != "" {
-		where = append(where, `j.requester = `+arg(folded(l.Requester)))
+	if f.Requester != "" {
+		where = append(where, `j.requester = `+arg(folded(f.Requester)))
 	}
-	if l.Repository != "" {
-		where = append(where, `j.thread_id IN (SELECT thread_id FROM thread_repos WHERE name = `+arg(folded(l.Repository))+`)`)
+	if f.Repository != "" {
+		where = append(where, `j.thread_id IN (SELECT thread_id FROM thread_repos WHERE name = `+arg(folded(f.Repository))+`)`)
 	}
-	for word := range strings.FieldsSeq(folded(l.Text)) {
+	for word := range strings.FieldsSeq(folded(f.Text)) {
 		where = append(where, `j.search LIKE `+arg("%"+likeEscaper.Replace(word)+"%")+` ESCAPE '\'`)
 	}
-	if l.After.ID != "" {
-		where = append(where, `(j.created_us, j.id) < (`+arg(l.After.CreatedMicros)+`, `+arg(l.After.ID)+`)`)
+	if f.Cursor != "" {
+		created, id, _ := strings.Cut(f.Cursor, "-")
+		micros, err := strconv.ParseInt(created, 10, 64)
+		if err != nil || id == "" {
+			return Page{}, ErrCursor
+		}
+		where = append(where, `(j.created_us, j.id) < (`+arg(micros)+`, `+arg(id)+`)`)
 	}
 	const newestFirst = ` ORDER BY j.created_us DESC, j.id DESC`
 	chosen := strings.Join(where, " AND ")
-	if l.Limit > 0 {
-		// The page is chosen first, or the bodies of all that match would be read only to be sorted.
-		chosen = `j.id IN (SELECT j.id FROM jobs j WHERE ` + chosen + newestFirst + ` LIMIT ` + arg(l.Limit) + `)`
+	if f.Limit > 0 {
+		// The page is chosen first, or the bodies of all that match would be read only to be sorted. One more
+		// than the limit shows whether a page follows.
+		chosen = `j.id IN (SELECT j.id FROM jobs j WHERE ` + chosen + newestFirst + ` LIMIT ` + arg(f.Limit+1) + `)`
 	}
-	return query(ctx, s.db, scanRecords, selectRecord+`WHERE `+chosen+newestFirst, args...)
+	records, err := query(ctx, s.db, recordFields, selectRecord+`WHERE `+chosen+newestFirst, args...)
+	if f.Limit == 0 || len(records) <= f.Limit {
+		return Page{Records: records}, err
+	}
+	last := records[f.Limit-1].Job
+	return Page{Records: records[:f.Limit], Next: fmt.Sprintf("%d-%s", last.Created.UnixMicro(), last.ID)}, nil
 }
 
 // Repos returns the repositories on GitHub that have had a job.
 func (s *Store) Repos(ctx context.Context) ([]job.Repo, error) {
-	return query(ctx, s.db, func(rows *sql.Rows) (repo job.Repo, err error) {
-		var body []byte
-		if err := rows.Scan(&body); err != nil {
-			return repo, err
-		}
-		return repo, json.Unmarshal(body, &repo)
-	}, `SELECT body FROM repos WHERE id <> 0`)
+	return query(ctx, s.db, decoded[job.Repo], `SELECT body FROM repos WHERE id <> 0`)
 }
 
 // index stores what listings choose by, for a record whose jobs have been saved.
 func (tx *Tx) index(record *job.Record) error {
 	thread := record.Thread
 	for _, repo := range thread.Repos() {
-		body, err := json.Marshal(repo)
-		if err != nil {
-			return err
-		}
 		// An upsert would lock the row even to leave it alone, and so make all of a repository's jobs take turns.
-		if err := tx.exec(`INSERT INTO repos (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repo.ID, string(body)); err != nil {
+		if err := tx.exec(`INSERT INTO repos (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repo.ID, document{repo}); err != nil {
 			return err
 		}
-		if err := tx.exec(`UPDATE repos SET body = $2 WHERE id = $1 AND body <> $2`, repo.ID, string(body)); err != nil {
+		if err := tx.exec(`UPDATE repos SET body = $2 WHERE id = $1 AND body <> $2`, repo.ID, document{repo}); err != nil {
 			return err
 		}
 		if err := tx.exec(`INSERT INTO thread_repos (thread_id, repo_id, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -16,14 +14,8 @@ func (s *Store) LiveIssues(ctx context.Context, repo int64, above, limit int) (n
 		Place  job.Place `json:"place"`
 	}
 	for len(numbers) < limit {
-		page, err := query(ctx, s.db, func(rows *sql.Rows) (c candidate, err error) {
-			var body []byte
-			if err := rows.Scan(&c.number, &body); err != nil {
-				return c, err
-			}
-			err = json.Unmarshal(body, &c)
-			return c, err
-		}, `SELECT p.number, j.body FROM places p JOIN jobs j ON j.thread_id = p.thread_id
+		page, err := query(ctx, s.db, func(c *candidate) []any { return []any{&c.number, document{c}} }, `
+			SELECT p.number, j.body FROM places p JOIN jobs j ON j.thread_id = p.thread_id
 			WHERE p.repo_id = $1 AND p.number > $2 AND j.state IN ('queued', 'running', 'waiting') ORDER BY p.number LIMIT $3`,
 			repo, above, limit-len(numbers))
 		if err != nil || len(page) == 0 {

@@ -45,18 +45,10 @@ func (tx *Tx) post(box queue.Kind, lane, key string, due time.Time, content any)
 
 // addMail leaves it to the caller to wake the lane. It reports whether the key is new.
 func (tx *Tx) addMail(box queue.Kind, lane, key string, due time.Time, content any) (bool, error) {
-	body, err := json.Marshal(content)
-	if err != nil {
-		return false, err
-	}
-	result, err := tx.tx.ExecContext(tx.ctx, `
+	added, err := tx.change(`
 		INSERT INTO mail (box, key, lane, seq, due_at, body) VALUES ($1, $2, $3,
 			(SELECT COALESCE(MAX(seq), 0) + 1 FROM mail WHERE box = $1 AND lane = $3 AND done_at IS NULL), $4, $5)
-		ON CONFLICT (box, key) DO NOTHING`, box, key, lane, due.UnixMilli(), string(body))
-	if err != nil {
-		return false, err
-	}
-	added, err := result.RowsAffected()
+		ON CONFLICT (box, key) DO NOTHING`, box, key, lane, due.UnixMilli(), document{content})
 	return added > 0, err
 }
 
@@ -158,20 +150,12 @@ func drain[T any](ctx context.Context, s *Store, box queue.Kind, lane string, ha
 
 // Backlog counts the mail that is due and has yet to be dealt with.
 func (s *Store) Backlog(ctx context.Context) (int, error) {
-	var count int
-	err := s.db.QueryRowContext(ctx, `SELECT COUNT(*) FROM mail WHERE done_at IS NULL AND due_at <= $1`,
-		time.Now().UnixMilli()).Scan(&count)
-	return count, err
+	return queryOne(ctx, s.db, scalar[int], `SELECT COUNT(*) FROM mail WHERE done_at IS NULL AND due_at <= $1`, time.Now().UnixMilli())
 }
 
 // Cursor returns how far the named feed has been read, or the zero time.
 func (s *Store) Cursor(ctx context.Context, name string) (time.Time, error) {
-	var at int64
-	err := s.db.QueryRowContext(ctx, `SELECT at FROM cursors WHERE name = $1`, name).Scan(&at)
-	if errors.Is(err, sql.ErrNoRows) {
-		return time.Time{}, nil
-	}
-	return time.UnixMilli(at).UTC(), err
+	return orZero(queryOne(ctx, s.db, func(at *time.Time) []any { return []any{millis{at}} }, `SELECT at FROM cursors WHERE name = $1`, name))
 }
 
 // SetCursor notes how far the named feed has been read.

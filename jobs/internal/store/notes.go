@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,38 +14,14 @@ var ErrNotesFull = errors.New("the repository's memory is full")
 
 const selectNotesOf = `SELECT body FROM notes WHERE repo_id = $1 ORDER BY seq, id`
 
-func scanNote(rows *sql.Rows) (note job.Note, err error) {
-	var body []byte
-	if err = rows.Scan(&body); err == nil {
-		err = json.Unmarshal(body, &note)
-	}
-	return note, err
-}
-
 // Notes returns a repository's notes, oldest first.
 func (s *Store) Notes(ctx context.Context, repoID int64) ([]job.Note, error) {
-	return query(ctx, s.db, scanNote, selectNotesOf, repoID)
+	return query(ctx, s.db, decoded[job.Note], selectNotesOf, repoID)
 }
 
 // AllNotes returns the notes of every repository.
 func (s *Store) AllNotes(ctx context.Context) ([]job.Note, error) {
-	return query(ctx, s.db, scanNote, `SELECT body FROM notes ORDER BY repo_id, seq, id`)
-}
-
-func (tx *Tx) notes(repoID int64) (notes []job.Note, err error) {
-	rows, err := tx.tx.QueryContext(tx.ctx, selectNotesOf, repoID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		note, err := scanNote(rows)
-		if err != nil {
-			return nil, err
-		}
-		notes = append(notes, note)
-	}
-	return notes, rows.Err()
+	return query(ctx, s.db, decoded[job.Note], `SELECT body FROM notes ORDER BY repo_id, seq, id`)
 }
 
 // Remember keeps a note and returns its id, or that of one which says the same. To make room it deletes the oldest
@@ -56,7 +30,7 @@ func (tx *Tx) Remember(note job.Note) (string, error) {
 	if err := tx.lock(fmt.Sprint("notes ", note.Repo.ID)); err != nil {
 		return "", err
 	}
-	notes, err := tx.notes(note.Repo.ID)
+	notes, err := query(tx.ctx, tx.tx, decoded[job.Note], selectNotesOf, note.Repo.ID)
 	if err != nil {
 		return "", err
 	}
@@ -81,13 +55,9 @@ func (tx *Tx) Remember(note job.Note) (string, error) {
 	}
 	note.ID = job.NewID()
 	note.Created = tx.now
-	body, err := json.Marshal(note)
-	if err != nil {
-		return "", err
-	}
 	err = tx.exec(`
 		INSERT INTO notes (id, repo_id, seq, body)
-		VALUES ($1, $2, (SELECT COALESCE(MAX(seq), 0) + 1 FROM notes WHERE repo_id = $2), $3)`, note.ID, note.Repo.ID, string(body))
+		VALUES ($1, $2, (SELECT COALESCE(MAX(seq), 0) + 1 FROM notes WHERE repo_id = $2), $3)`, note.ID, note.Repo.ID, document{note})
 	if err != nil {
 		return "", err
 	}
@@ -104,5 +74,5 @@ func (tx *Tx) Forget(note job.Note, by string) error {
 
 // auditNote leaves out the text, so that a note which is deleted is gone.
 func (tx *Tx) auditNote(action string, note job.Note, by string) error {
-	return tx.Audit(job.Event{At: tx.now, Actor: by, Action: action, Detail: fmt.Sprintf("note %s from %s#%d", note.ID, note.Repo, note.Number)})
+	return tx.AuditAction(by, action, fmt.Sprintf("note %s from %s#%d", note.ID, note.Repo, note.Number))
 }

@@ -2,54 +2,30 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// Pause is the switch that holds queued jobs back, with who last moved it and when.
-type Pause struct {
-	Paused bool
-	By     string
-	Since  time.Time
-}
-
-// Pause returns the switch.
-func (s *Store) Pause(ctx context.Context) (Pause, error) {
-	var (
-		pause Pause
-		at    int64
-	)
-	if err := s.db.QueryRowContext(ctx, `SELECT paused, actor, at FROM pause`).Scan(&pause.Paused, &pause.By, &at); err != nil {
-		return pause, fmt.Errorf("read the pause switch: %w", err)
-	}
-	if at != 0 {
-		pause.Since = time.UnixMilli(at).UTC()
-	}
-	return pause, nil
+// Paused reports whether the switch that holds queued jobs back is on.
+func (s *Store) Paused(ctx context.Context) (bool, error) {
+	return queryOne(ctx, s.db, scalar[bool], `SELECT paused FROM pause`)
 }
 
 // SetPaused moves the switch, and holds back or wakes every queued job. It does nothing if the switch is there already.
 func (tx *Tx) SetPaused(paused bool, by string) error {
-	result, err := tx.tx.ExecContext(tx.ctx, `UPDATE pause SET paused = $1, actor = $2, at = $3 WHERE paused <> $1`,
-		paused, by, tx.now.UnixMilli())
-	if err != nil {
-		return fmt.Errorf("move the pause switch: %w", err)
-	}
-	if moved, err := result.RowsAffected(); err != nil || moved == 0 {
+	moved, err := tx.change(`UPDATE pause SET paused = $1, actor = $2, at = $3 WHERE paused <> $1`, paused, by, tx.now.UnixMilli())
+	if moved == 0 {
 		return err
 	}
-	event := job.Event{At: tx.now, Actor: by, Action: "resumed", Detail: "queued jobs start again"}
+	action, detail := "resumed", "queued jobs start again"
 	if paused {
-		event.Action = "paused"
-		event.Detail = "no queued job starts"
+		action, detail = "paused", "no queued job starts"
 	}
-	if err := tx.Audit(event); err != nil {
+	if err := tx.AuditAction(by, action, detail); err != nil {
 		return err
 	}
-	queued, err := tx.jobIDs(`SELECT id FROM jobs WHERE state = 'queued' ORDER BY created_us`)
+	queued, err := query(tx.ctx, tx.tx, scalar[string], `SELECT id FROM jobs WHERE state = 'queued' ORDER BY created_us`)
 	if err != nil {
 		return err
 	}
@@ -79,26 +55,4 @@ func (tx *Tx) applyPause(record *job.Record) error {
 	}
 	record.SetPaused(paused)
 	return nil
-}
-
-func (tx *Tx) jobIDs(statement string, args ...any) ([]string, error) {
-	rows, err := tx.tx.QueryContext(tx.ctx, statement, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var ids []string
-	for rows.Next() {
-		id, err := scanText(rows)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, id)
-	}
-	return ids, rows.Err()
-}
-
-func scanText(rows *sql.Rows) (text string, err error) {
-	err = rows.Scan(&text)
-	return text, err
 }

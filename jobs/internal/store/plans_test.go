@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"maps"
 	"regexp"
 	"slices"
@@ -42,10 +41,8 @@ func checkPlans(t *testing.T, s *Store) {
 			strings.Contains(statement, "--") || strings.Contains(statement, "river_") && !strings.Contains(statement, "lanes") || mayReadAll.MatchString(statement) {
 			continue
 		}
-		plan := must(query(ctx, conn, func(rows *sql.Rows) (step string, err error) {
-			err = rows.Scan(new(int), new(int), new(int), &step)
-			return step, err
-		}, `EXPLAIN QUERY PLAN `+statement, make([]any, 20)...))(t)
+		plan := must(query(ctx, conn, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+			`EXPLAIN QUERY PLAN `+statement, make([]any, 20)...))(t)
 		assert.NotRegexp(t, readsAll, strings.Join(plan, "\n"), statement)
 	}
 }

@@ -160,8 +160,7 @@ func (p *postgresPools) lock(ctx context.Context, name string) (io.Closer, error
 // AwaitUnlocked returns once nobody has the named [Store.Lock]. It polls, so as to keep no connection from others.
 func (s *Store) AwaitUnlocked(ctx context.Context, name string) error {
 	for {
-		var free bool
-		if err := s.db.QueryRowContext(ctx, `SELECT pg_try_advisory_xact_lock_shared(`+lockKey+`)`, name).Scan(&free); err != nil || free {
+		if free, err := queryOne(ctx, s.db, scalar[bool], `SELECT pg_try_advisory_xact_lock_shared(`+lockKey+`)`, name); err != nil || free {
 			return err
 		}
 		select {
@@ -191,9 +190,12 @@ func (c textConnector) Connect(ctx context.Context) (driver.Conn, error) {
 
 type textConn struct{ *stdlib.Conn }
 
-func (textConn) CheckNamedValue(arg *driver.NamedValue) error {
+func (textConn) CheckNamedValue(arg *driver.NamedValue) (err error) {
+	if body, ok := arg.Value.(document); ok {
+		arg.Value, err = body.Value()
+	}
 	if value := reflect.ValueOf(arg.Value); value.Kind() == reflect.String {
 		arg.Value = plaintext.Printable(value.String())
 	}
-	return nil
+	return err
 }

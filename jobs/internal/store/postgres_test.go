@@ -134,7 +134,7 @@ func testWrongPassword(t *testing.T, config Postgres) {
 // testTransfer takes its tables from PostgreSQL's catalog, and the code under test takes them from SQLite's.
 func testTransfer(t *testing.T, config Postgres) {
 	ctx, from, to := t.Context(), openSQLite(t), connect(t, config)
-	names := must(query(ctx, to.db, scanText, `
+	names := must(query(ctx, to.db, scalar[string], `
 		SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename NOT LIKE 'river\_%'
 		AND tablename NOT IN ('goose_db_version', 'lanes_version', 'installation')`))(t)
 	require.Subset(t, names, []string{"jobs", "lanes", "pause"})
@@ -165,22 +165,26 @@ func testTransfer(t *testing.T, config Postgres) {
 
 // fill adds a row to any table. All columns of a type get the same value, so that references hold.
 func fill(t *testing.T, s *Store, table string) {
-	values := must(query(t.Context(), s.db, scanText, `
+	values := must(query(t.Context(), s.db, scalar[string], `
 		SELECT CASE upper(type) WHEN 'TEXT' THEN quote('a "text", ü') WHEN 'BOOLEAN' THEN 'TRUE' ELSE '1099511627776' END
 		FROM pragma_table_info($1)`, table))(t)
 	must(s.db.Exec(`INSERT INTO ` + table + ` VALUES (` + strings.Join(values, ", ") + `)`))(t)
 }
 
 func dump(t *testing.T, s *Store, table string) []string {
-	rows := must(query(t.Context(), s.db, func(rows *sql.Rows) (string, error) {
-		texts := make([]sql.NullString, len(must(rows.Columns())(t)))
+	found := must(s.db.QueryContext(t.Context(), `SELECT * FROM `+table))(t)
+	defer found.Close()
+	var rows []string
+	for found.Next() {
+		texts := make([]sql.NullString, len(must(found.Columns())(t)))
 		into := make([]any, len(texts))
 		for i := range texts {
 			into[i] = &texts[i]
 		}
-		err := rows.Scan(into...)
-		return strings.NewReplacer("{true ", "{1 ", "{false ", "{0 ").Replace(fmt.Sprint(texts)), err
-	}, `SELECT * FROM `+table))(t)
+		require.NoError(t, found.Scan(into...))
+		rows = append(rows, strings.NewReplacer("{true ", "{1 ", "{false ", "{0 ").Replace(fmt.Sprint(texts)))
+	}
+	require.NoError(t, found.Err())
 	slices.Sort(rows)
 	return rows
 }

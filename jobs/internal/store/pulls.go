@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -25,22 +23,17 @@ func (tx *Tx) savePulls(record *job.Record) error {
 
 // Unmerged reports whether a place is a pull request of Errand's that is not known to have been merged.
 func (s *Store) Unmerged(ctx context.Context, place job.Place) (bool, error) {
-	var unmerged bool
-	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM pulls WHERE repo_id = $1 AND number = $2 AND NOT merged)`,
-		place.Repo.ID, place.Number).Scan(&unmerged)
-	return unmerged, err
+	return queryOne(ctx, s.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM pulls WHERE repo_id = $1 AND number = $2 AND NOT merged)`,
+		place.Repo.ID, place.Number)
 }
 
 // EndPull notes how one of Errand's pull requests ended, even if its thread has gone on to another.
 func (tx *Tx) EndPull(place job.Place, merged bool, by string) error {
-	event := job.Event{At: tx.now, Actor: by, Action: "merged", Detail: place.String()}
-	err := tx.tx.QueryRowContext(tx.ctx, `
+	id, err := orZero(queryOne(tx.ctx, tx.tx, scalar[string], `
 		UPDATE pulls SET closed = TRUE, merged = $3 WHERE repo_id = $1 AND number = $2 AND NOT merged RETURNING job_id`,
-		place.Repo.ID, place.Number, merged).Scan(&event.JobID)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
-	} else if err != nil || !merged {
+		place.Repo.ID, place.Number, merged))
+	if id == "" || !merged {
 		return err
 	}
-	return tx.Audit(event)
+	return tx.Audit(job.Event{JobID: id, At: tx.now, Actor: by, Action: "merged", Detail: place.String()})
 }

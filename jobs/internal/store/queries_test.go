@@ -36,15 +36,15 @@ func testScopes(t *testing.T, s *Store) {
 	require.False(t, must(s.Unmerged(ctx, pull))(t))
 
 	for want, scope := range []Scope{{Repos: []int64{5}}, {Repos: []int64{5, pull.Repo.ID}}} {
-		listing := Listing{
-			Scope: scope, States: []job.State{job.Succeeded}, Kind: job.Fix, Repository: "acme/widgets",
+		listing := Filter{
+			States: []job.State{job.Succeeded}, Kind: job.Fix, Repository: "acme/widgets",
 			Requester: "maintainer", Text: "0% WRONG", Limit: 10,
 		}
-		require.Len(t, must(s.List(ctx, listing))(t), want)
+		require.Len(t, must(s.List(ctx, scope, listing))(t).Records, want)
 		require.Len(t, must(s.JobFigures(ctx, scope, time.Unix(0, 0)))(t), want)
 		require.Len(t, must(s.PullFigures(ctx, scope, time.Unix(0, 0)))(t), want)
-		trail := TrailQuery{Scope: scope, Repository: "acme/widgets", Actor: "maintainer", Before: TrailPosition{AtMillis: 1 << 50}, Limit: 1}
-		require.Len(t, must(s.Trail(ctx, trail))(t), want)
+		trail := TrailFilter{Repository: "acme/widgets", Actor: "maintainer", Limit: 1}
+		require.Len(t, must(s.Trail(ctx, scope, trail))(t).Entries, want)
 	}
 	require.Len(t, must(s.Repos(ctx))(t), 1)
 	require.Empty(t, must(s.LiveIssues(ctx, pull.Repo.ID, 0, 10))(t))

@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -19,60 +16,37 @@ const (
 	whereLatest  = `WHERE j.id = t.job_id AND t.id = (SELECT thread_id FROM places WHERE repo_id = $1 AND number = $2)`
 )
 
-type scanner interface{ Scan(dest ...any) error }
-
-func scanRecord(row scanner) (*job.Record, error) {
-	var thread, one []byte
-	if err := row.Scan(&thread, &one); errors.Is(err, sql.ErrNoRows) {
-		return nil, ErrNotFound
-	} else if err != nil {
-		return nil, fmt.Errorf("read a job: %w", err)
-	}
+func recordFields(into **job.Record) []any {
 	record := &job.Record{Now: time.Now().UTC()}
-	if err := errors.Join(json.Unmarshal(thread, &record.Thread), json.Unmarshal(one, &record.Job)); err != nil {
-		return nil, fmt.Errorf("decode a job: %w", err)
-	}
-	return record, nil
+	*into = record
+	return []any{document{&record.Thread}, document{&record.Job}}
 }
-
-func scanRecords(rows *sql.Rows) (*job.Record, error) { return scanRecord(rows) }
 
 // Job returns a job with its thread.
 func (s *Store) Job(ctx context.Context, id string) (*job.Record, error) {
-	return scanRecord(s.db.QueryRowContext(ctx, selectRecord+whereJob, id))
+	return queryOne(ctx, s.db, recordFields, selectRecord+whereJob, id)
 }
 
 // At returns the thread at a place, with its latest job.
 func (s *Store) At(ctx context.Context, place job.Place) (*job.Record, error) {
-	return scanRecord(s.db.QueryRowContext(ctx, selectRecord+whereLatest, place.Repo.ID, place.Number))
-}
-
-// Jobs returns up to limit jobs, newest first.
-func (s *Store) Jobs(ctx context.Context, limit int) ([]*job.Record, error) {
-	return query(ctx, s.db, scanRecords, selectRecord+`ORDER BY j.created_us DESC, j.id LIMIT $1`, limit)
+	return queryOne(ctx, s.db, recordFields, selectRecord+whereLatest, place.Repo.ID, place.Number)
 }
 
 // WithOpenPulls returns the threads that have an open pull request in a repository, with their latest jobs.
 func (s *Store) WithOpenPulls(ctx context.Context, repo int64) ([]*job.Record, error) {
-	return query(ctx, s.db, scanRecords, selectRecord+`
+	return query(ctx, s.db, recordFields, selectRecord+`
 		WHERE j.id = t.job_id AND t.id IN (SELECT thread_id FROM places WHERE repo_id = $1 AND open_pull)`, repo)
 }
 
 // UsingWorkspace returns the newest job that has used a workspace.
 func (s *Store) UsingWorkspace(ctx context.Context, workspace string) (*job.Record, error) {
-	return scanRecord(s.db.QueryRowContext(ctx,
-		selectRecord+`WHERE j.workspace = $1 ORDER BY j.created_us DESC LIMIT 1`, workspace))
+	return queryOne(ctx, s.db, recordFields, selectRecord+`WHERE j.workspace = $1 ORDER BY j.created_us DESC LIMIT 1`, workspace)
 }
 
 // HasLiveJob reports whether the job that [Store.UsingWorkspace] would return is live, without decoding it.
-func (s *Store) HasLiveJob(ctx context.Context, workspace string) (live bool, err error) {
-	err = s.db.QueryRowContext(ctx, `
-		SELECT state IN ('queued', 'running', 'waiting') FROM jobs WHERE workspace = $1 ORDER BY created_us DESC LIMIT 1`,
-		workspace).Scan(&live)
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	}
-	return live, err
+func (s *Store) HasLiveJob(ctx context.Context, workspace string) (bool, error) {
+	return orZero(queryOne(ctx, s.db, scalar[bool], `
+		SELECT state IN ('queued', 'running', 'waiting') FROM jobs WHERE workspace = $1 ORDER BY created_us DESC LIMIT 1`, workspace))
 }
 
 // Update changes a job and its thread in one transaction, and returns them as they were saved.
@@ -95,7 +69,7 @@ func (tx *Tx) Job(id string) (*job.Record, error) {
 	if err := tx.exec(`UPDATE threads SET id = id WHERE id = (SELECT thread_id FROM jobs WHERE id = $1)`, id); err != nil {
 		return nil, fmt.Errorf("lock job %s: %w", id, err)
 	}
-	return scanRecord(tx.tx.QueryRowContext(tx.ctx, selectRecord+whereJob, id))
+	return queryOne(tx.ctx, tx.tx, recordFields, selectRecord+whereJob, id)
 }
 
 // At locks and returns the thread at a place, with its latest job.
@@ -108,13 +82,12 @@ func (tx *Tx) At(place job.Place) (*job.Record, error) {
 		place.Repo.ID, place.Number); err != nil {
 		return nil, fmt.Errorf("lock the thread at %s: %w", place, err)
 	}
-	return scanRecord(tx.tx.QueryRowContext(tx.ctx, selectRecord+whereLatest, place.Repo.ID, place.Number))
+	return queryOne(tx.ctx, tx.tx, recordFields, selectRecord+whereLatest, place.Repo.ID, place.Number)
 }
 
 // Latest reports whether the record's job is the newest on its thread.
 func (s *Store) Latest(ctx context.Context, record *job.Record) (bool, error) {
-	var latest string
-	err := s.db.QueryRowContext(ctx, `SELECT job_id FROM threads WHERE id = $1`, record.Thread.ID).Scan(&latest)
+	latest, err := queryOne(ctx, s.db, scalar[string], `SELECT job_id FROM threads WHERE id = $1`, record.Thread.ID)
 	return latest == record.Job.ID, err
 }
 
@@ -162,15 +135,11 @@ func (tx *Tx) save(record *job.Record) error {
 
 func (tx *Tx) saveThread(record *job.Record) error {
 	thread := record.Thread
-	body, err := json.Marshal(thread)
-	if err != nil {
-		return err
-	}
 	if err := tx.exec(`
 		INSERT INTO threads (id, job_id, body) VALUES ($1, $2, $3)
 		ON CONFLICT (id) DO UPDATE SET body = excluded.body,
 			job_id = CASE WHEN EXISTS (SELECT 1 FROM jobs WHERE id = $2) THEN threads.job_id ELSE $2 END`,
-		thread.ID, record.Job.ID, string(body)); err != nil {
+		thread.ID, record.Job.ID, document{thread}); err != nil {
 		return err
 	}
 	if err := tx.exec(`DELETE FROM places WHERE thread_id = $1`, thread.ID); err != nil {
@@ -192,14 +161,10 @@ func (tx *Tx) saveJob(one *job.Job) error {
 	if err := tx.noteTransition(one); err != nil {
 		return err
 	}
-	body, err := json.Marshal(one)
-	if err != nil {
-		return err
-	}
 	return tx.exec(`
 		INSERT INTO jobs (id, thread_id, state, workspace, created_us, body) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (id) DO UPDATE SET state = excluded.state, workspace = excluded.workspace, body = excluded.body`,
-		one.ID, one.ThreadID, one.State, one.Workspace, one.Created.UnixMicro(), string(body))
+		one.ID, one.ThreadID, one.State, one.Workspace, one.Created.UnixMicro(), document{one})
 }
 
 // schedule wakes the lanes that a job's state calls for. A local job is run by the command that started it.

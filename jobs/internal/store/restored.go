@@ -33,14 +33,9 @@ func endAccess(ctx context.Context, db *sql.DB, why string) (int64, error) {
 	}
 	defer func() { _ = begun.Rollback() }()
 	tx := &Tx{ctx: ctx, tx: begun, now: time.Now()}
-	result, err := begun.ExecContext(ctx,
-		`UPDATE tokens SET revoked_at = $1 WHERE revoked_at = 0 AND (expires_at = 0 OR expires_at > $1)`, tx.now.UnixMilli())
-	if err != nil {
-		return 0, err
-	}
-	tokens, err := result.RowsAffected()
+	tokens, err := tx.change(`UPDATE tokens SET revoked_at = $1 WHERE revoked_at = 0 AND (expires_at = 0 OR expires_at > $1)`, tx.now.UnixMilli())
 	if err == nil && tokens > 0 {
-		err = tx.Audit(job.Event{At: tx.now, Actor: job.Operator, Action: "token revoked", Detail: fmt.Sprintf("all %d, %s", tokens, why)})
+		err = tx.AuditAction(job.Operator, "token revoked", fmt.Sprintf("all %d, %s", tokens, why))
 	}
 	if err := errors.Join(err, tx.exec(`DELETE FROM sessions`)); err != nil {
 		return 0, err

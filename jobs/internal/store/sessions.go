@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -33,21 +31,16 @@ func (tx *Tx) AddSession(kind SessionKind, hash string, holder Holder, lifetime 
 
 // TakeSession removes a live session and returns its holder, or fails with [ErrNotFound].
 func (tx *Tx) TakeSession(kind SessionKind, hash string) (Holder, error) {
-	return scanHolder(tx.tx.QueryRowContext(tx.ctx,
+	return queryOne(tx.ctx, tx.tx, holderFields,
 		`DELETE FROM sessions WHERE hash = $1 AND kind = $2 AND expires_at > $3 RETURNING user_id, login`,
-		hash, kind, tx.now.UnixMilli()))
+		hash, kind, tx.now.UnixMilli())
 }
 
 // Session returns the holder of a live session, or fails with [ErrNotFound].
 func (s *Store) Session(ctx context.Context, kind SessionKind, hash string) (Holder, error) {
-	return scanHolder(s.db.QueryRowContext(ctx,
+	return queryOne(ctx, s.db, holderFields,
 		`SELECT user_id, login FROM sessions WHERE hash = $1 AND kind = $2 AND expires_at > $3`,
-		hash, kind, time.Now().UnixMilli()))
+		hash, kind, time.Now().UnixMilli())
 }
 
-func scanHolder(row scanner) (holder Holder, err error) {
-	if err = row.Scan(&holder.ID, &holder.Login); errors.Is(err, sql.ErrNoRows) {
-		err = ErrNotFound
-	}
-	return holder, err
-}
+func holderFields(h *Holder) []any { return []any{&h.ID, &h.Login} }

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -19,7 +17,7 @@ type Shared struct {
 	job.SharedWorkspace
 	// Holder is nil while it is free.
 	Holder *job.Record
-	// Queue has the ids of the jobs that wait for it, the first first.
+	// Queue has the ids of the jobs that wait for it, in the order of their turns.
 	Queue []string
 }
 
@@ -32,10 +30,8 @@ func (tx *Tx) lockShared(name string) (Shared, error) {
 	err := tx.tx.QueryRowContext(tx.ctx, `
 		UPDATE shared_workspaces SET name = name WHERE name = $1 RETURNING profile, owner, resets, holder`,
 		name).Scan(&shared.Profile, &shared.Owner, &shared.Resets, &holder)
-	if errors.Is(err, sql.ErrNoRows) {
-		return shared, ErrNotFound
-	} else if err != nil {
-		return shared, fmt.Errorf("lock the workspace %s: %w", name, err)
+	if err != nil {
+		return shared, readError(err)
 	}
 	// A job that has ended, or whose server died, gives the workspace up with no further write.
 	if record, err := tx.peek(holder); err == nil && record.Job.UsesShared() {
@@ -43,7 +39,7 @@ func (tx *Tx) lockShared(name string) (Shared, error) {
 	} else if err != nil && !errors.Is(err, ErrNotFound) {
 		return shared, err
 	}
-	shared.Queue, err = tx.jobIDs(`
+	shared.Queue, err = query(tx.ctx, tx.tx, scalar[string], `
 		SELECT q.job_id FROM shared_queue q JOIN jobs j ON j.id = q.job_id
 		WHERE q.name = $1 AND q.seen > $2 AND j.state IN ('queued', 'running') ORDER BY q.since, q.job_id`,
 		name, tx.now.Add(-reservationTime).UnixMicro())
@@ -52,7 +48,7 @@ func (tx *Tx) lockShared(name string) (Shared, error) {
 
 // peek returns a job without locking it.
 func (tx *Tx) peek(id string) (*job.Record, error) {
-	return scanRecord(tx.tx.QueryRowContext(tx.ctx, selectRecord+whereJob, id))
+	return queryOne(tx.ctx, tx.tx, recordFields, selectRecord+whereJob, id)
 }
 
 // TakeShared gives a job, which tx has locked, the shared workspace, or else queues it. It returns the job's place in
@@ -113,7 +109,7 @@ func (tx *Tx) FreeShared(name string, reset bool) (Shared, error) {
 
 // SharedWorkspaces returns every shared workspace that a job has asked for, by name.
 func (s *Store) SharedWorkspaces(ctx context.Context) (all []Shared, err error) {
-	names, err := query(ctx, s.db, scanText, `SELECT name FROM shared_workspaces ORDER BY name`)
+	names, err := query(ctx, s.db, scalar[string], `SELECT name FROM shared_workspaces ORDER BY name`)
 	all = make([]Shared, len(names))
 	for i, name := range names {
 		err = errors.Join(err, s.Do(ctx, func(tx *Tx) (err error) {

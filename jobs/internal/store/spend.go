@@ -68,6 +68,15 @@ func dayOf(at time.Time) int64 { return at.Unix() / (24 * 60 * 60) }
 
 // Usage sums up the model calls of the job's whole thread, since they all went into its change.
 func (l Ledger) Usage(ctx context.Context) (proof.Model, error) {
+	return l.usage(ctx, `thread_id = $1`, l.thread)
+}
+
+// JobUsage sums up the model calls of the job alone.
+func (l Ledger) JobUsage(ctx context.Context) (proof.Model, error) {
+	return l.usage(ctx, `job_id = $1`, l.job)
+}
+
+func (l Ledger) usage(ctx context.Context, where, id string) (proof.Model, error) {
 	var (
 		usage proof.Model
 		cost  model.Money
@@ -75,10 +84,9 @@ func (l Ledger) Usage(ctx context.Context) (proof.Model, error) {
 	err := l.store.db.QueryRowContext(ctx, `
 		SELECT COUNT(*), COALESCE(SUM(input_tokens), 0), COALESCE(SUM(output_tokens), 0),
 			COALESCE(SUM(cache_read_tokens), 0), COALESCE(SUM(cache_write_tokens), 0), COALESCE(SUM(micro_usd), 0),
-			EXISTS (SELECT 1 FROM spend WHERE thread_id = $1 AND `+unpriced+`),
-			EXISTS (SELECT 1 FROM spend WHERE thread_id = $1 AND `+atHighestPrice+`),
-			COALESCE((SELECT model FROM spend WHERE thread_id = $1 ORDER BY at DESC LIMIT 1), '')
-		FROM spend WHERE thread_id = $1`, l.thread,
+			COUNT(CASE WHEN `+unpriced+` THEN 1 END) > 0, COUNT(CASE WHEN `+atHighestPrice+` THEN 1 END) > 0,
+			COALESCE((SELECT model FROM spend WHERE `+where+` ORDER BY at DESC LIMIT 1), '')
+		FROM spend WHERE `+where, id,
 	).Scan(&usage.Turns, &usage.InputTokens, &usage.OutputTokens, &usage.CacheReadTokens, &usage.CacheWriteTokens,
 		&cost, &usage.Unpriced, &usage.AtHighestPrice, &usage.Name)
 	if err != nil {

@@ -39,7 +39,7 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// ErrNotFound means that there is no such job or thread.
+// ErrNotFound means that there is no such job, thread or other row.
 var ErrNotFound = errors.New("not found")
 
 // The kinds of lane that the store wakes.
@@ -97,35 +97,27 @@ func open(ctx context.Context, db *sql.DB, driver riverdriver.Driver[*sql.Tx], d
 	return s, err
 }
 
-func newMigrator(db *sql.DB, dialect goose.Dialect) (*goose.Provider, error) {
+// versions returns the format of a database, the newest that this Errand knows, and what leads from one to the other.
+func versions(ctx context.Context, db *sql.DB, dialect goose.Dialect) (stored, known int64, migrator *goose.Provider, err error) {
 	folder, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return nil, err
+	if err == nil {
+		migrator, err = goose.NewProvider(dialect, db, folder)
 	}
-	return goose.NewProvider(dialect, db, folder)
-}
-
-// versions returns the format of a database, and the newest that this Errand knows.
-func versions(ctx context.Context, db *sql.DB, dialect goose.Dialect) (stored, known int64, err error) {
-	provider, err := newMigrator(db, dialect)
-	if err != nil {
-		return 0, 0, err
+	if err == nil {
+		stored, known, err = migrator.GetVersions(ctx)
 	}
-	return provider.GetVersions(ctx)
+	return stored, known, migrator, err
 }
 
 func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
-	stored, known, err := versions(ctx, db, dialect)
+	stored, known, migrator, err := versions(ctx, db, dialect)
 	if err != nil {
 		return err
 	}
 	if stored > known {
 		return fmt.Errorf("it has format %d, and this Errand knows formats up to %d: run the newer Errand", stored, known)
 	}
-	provider, err := newMigrator(db, dialect)
-	if err == nil {
-		_, err = provider.Up(ctx)
-	}
+	_, err = migrator.Up(ctx)
 	return err
 }
 
@@ -216,11 +208,6 @@ func (s *Store) attempt(ctx context.Context, do func(*Tx) error) error {
 	return nil
 }
 
-func (tx *Tx) exec(query string, args ...any) error {
-	_, err := tx.tx.ExecContext(tx.ctx, query, args...)
-	return err
-}
-
 // lock makes the transactions that give the same name wait for each other, as all do on SQLite. It protects something
 // that has no row to lock yet.
 func (tx *Tx) lock(name string) error {
@@ -232,27 +219,4 @@ func (tx *Tx) lock(name string) error {
 
 func (tx *Tx) wake(kind queue.Kind, name string, at time.Time) error {
 	return tx.store.queue.Wake(tx.ctx, tx.tx, queue.Lane{Kind: kind, Name: name}, at)
-}
-
-// querier is a database or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// query runs a statement and scans each of its rows.
-func query[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, error), statement string, args ...any) ([]T, error) {
-	rows, err := db.QueryContext(ctx, statement, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		one, err := scan(rows)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, one)
-	}
-	return all, rows.Err()
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -20,15 +18,8 @@ type Submission struct {
 
 // Submission returns the submission with a key.
 func (s *Store) Submission(ctx context.Context, key string) (Submission, error) {
-	found := Submission{Key: key}
-	var begun int64
-	err := s.db.QueryRowContext(ctx, `SELECT digest, marker, begun_at, job_id FROM submissions WHERE key = $1`, key).
-		Scan(&found.Digest, &found.Marker, &begun, &found.JobID)
-	if errors.Is(err, sql.ErrNoRows) {
-		return Submission{}, ErrNotFound
-	}
-	found.Begun = time.UnixMilli(begun).UTC()
-	return found, err
+	return queryOne(ctx, s.db, func(s *Submission) []any { return []any{&s.Key, &s.Digest, &s.Marker, millis{&s.Begun}, &s.JobID} },
+		`SELECT key, digest, marker, begun_at, job_id FROM submissions WHERE key = $1`, key)
 }
 
 // SaveSubmission stores a submission, in the place of any with its key.

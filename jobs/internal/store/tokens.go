@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 )
 
@@ -23,37 +22,18 @@ func (t Token) Expired(now time.Time) bool { return !t.Expires.IsZero() && !now.
 
 const selectToken = `SELECT id, name, user_id, login, created_at, expires_at, used_at, revoked_at FROM tokens `
 
-func scanToken(rows *sql.Rows) (Token, error) {
-	var t Token
-	var created, expires, used, revoked int64
-	err := rows.Scan(&t.ID, &t.Name, &t.UserID, &t.Login, &created, &expires, &used, &revoked)
-	at := func(millis int64) time.Time {
-		if millis == 0 {
-			return time.Time{}
-		}
-		return time.UnixMilli(millis).UTC()
-	}
-	t.Created = at(created)
-	t.Expires = at(expires)
-	t.Used = at(used)
-	t.Revoked = at(revoked)
-	return t, err
+func tokenFields(t *Token) []any {
+	return []any{&t.ID, &t.Name, &t.UserID, &t.Login, millis{&t.Created}, millis{&t.Expires}, millis{&t.Used}, millis{&t.Revoked}}
 }
 
 // Tokens returns every token, newest first.
 func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
-	return query(ctx, s.db, scanToken, selectToken+`ORDER BY created_at DESC, id`)
+	return query(ctx, s.db, tokenFields, selectToken+`ORDER BY created_at DESC, id`)
 }
 
 // TokenWithHash returns the token whose secret has a hash, even if it is no longer good.
 func (s *Store) TokenWithHash(ctx context.Context, hash string) (Token, error) {
-	found, err := query(ctx, s.db, scanToken, selectToken+`WHERE hash = $1`, hash)
-	if err != nil {
-		return Token{}, err
-	} else if len(found) == 0 {
-		return Token{}, ErrNotFound
-	}
-	return found[0], nil
+	return queryOne(ctx, s.db, tokenFields, selectToken+`WHERE hash = $1`, hash)
 }
 
 // AddToken stores a new token.

@@ -47,7 +47,7 @@ func (s *Store) Import(ctx context.Context, from *Store, settle func(*Installati
 func (s *Store) Unused(ctx context.Context) error { return unused(ctx, s.db) }
 
 func unused(ctx context.Context, db querier) error {
-	reasons, err := query(ctx, db, scanText, `
+	reasons, err := query(ctx, db, scalar[string], `
 		SELECT 'it has jobs' WHERE EXISTS (SELECT 1 FROM jobs)
 		UNION ALL SELECT 'a server is working on it' WHERE EXISTS (
 			SELECT 1 FROM lanes WHERE owner <> '' AND heartbeat > extract(epoch FROM now() - interval '1 minute') * 1000)`)
@@ -66,7 +66,7 @@ func OpenExport(ctx context.Context, config Postgres) (Export, error) {
 	if err != nil {
 		return Export{}, err
 	}
-	stored, known, err := versions(ctx, pools.queries, goose.DialectPostgres)
+	stored, known, _, err := versions(ctx, pools.queries, goose.DialectPostgres)
 	if err == nil && stored == 0 {
 		err = errors.New("it is empty: --config chooses the installation")
 	} else if err == nil && stored != known {
@@ -141,21 +141,19 @@ func belongsToDatabase(name string) bool {
 
 // tablesOf reads the schema of an SQLite database. A table comes after those that it refers to.
 func tablesOf(ctx context.Context, sqlite *sql.DB) ([]table, error) {
-	names, err := query(ctx, sqlite, scanText, `SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)
+	names, err := query(ctx, sqlite, scalar[string], `SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)
 	if err != nil {
 		return nil, err
 	}
 	var pending, ordered []table
 	for _, name := range slices.DeleteFunc(names, belongsToDatabase) {
 		t := table{name: name}
-		t.columns, err = query(ctx, sqlite, func(rows *sql.Rows) (c column, err error) {
-			err = rows.Scan(&c.name, &c.boolean)
-			return c, err
-		}, `SELECT name, upper(type) = 'BOOLEAN' FROM pragma_table_info($1)`, name)
+		t.columns, err = query(ctx, sqlite, func(c *column) []any { return []any{&c.name, &c.boolean} },
+			`SELECT name, upper(type) = 'BOOLEAN' FROM pragma_table_info($1)`, name)
 		if err != nil {
 			return nil, err
 		}
-		if t.parents, err = query(ctx, sqlite, scanText, `SELECT "table" FROM pragma_foreign_key_list($1) WHERE "table" <> $1`, name); err != nil {
+		if t.parents, err = query(ctx, sqlite, scalar[string], `SELECT "table" FROM pragma_foreign_key_list($1) WHERE "table" <> $1`, name); err != nil {
 			return nil, err
 		}
 		pending = append(pending, t)

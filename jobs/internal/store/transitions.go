@@ -3,9 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,30 +14,18 @@ func (tx *Tx) noteTransition(one *job.Job) error {
 	if one.Place.Repo.Local() {
 		return nil // no server need ever run to take it
 	}
-	var (
-		body   []byte
-		before struct {
-			State job.State `json:"state"`
-			Step  job.Step  `json:"step"`
-		}
-	)
-	err := tx.tx.QueryRowContext(tx.ctx, `SELECT body FROM jobs WHERE id = $1`, one.ID).Scan(&body)
-	if err == nil {
-		err = json.Unmarshal(body, &before)
+	type progress struct {
+		State job.State `json:"state"`
+		Step  job.Step  `json:"step"`
 	}
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return err
-	}
-	if before.State == one.State && before.Step == one.Step {
-		return nil
-	}
-	if body, err = json.Marshal(one.TransitionFrom(before.State, tx.now)); err != nil {
+	before, err := orZero(queryOne(tx.ctx, tx.tx, decoded[progress], `SELECT body FROM jobs WHERE id = $1`, one.ID))
+	if err != nil || before == (progress{one.State, one.Step}) {
 		return err
 	}
 	return tx.exec(`
 		INSERT INTO transitions (job_id, seq, at_us, body)
 		VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM transitions WHERE job_id = $1), $2, $3)`,
-		one.ID, tx.now.UnixMicro(), string(body))
+		one.ID, tx.now.UnixMicro(), document{one.TransitionFrom(before.State, tx.now)})
 }
 
 // TakeTransitions returns the changes that any process has made to jobs, oldest first. Each goes to one caller alone.
@@ -49,22 +34,11 @@ func (s *Store) TakeTransitions(ctx context.Context) ([]job.Transition, error) {
 		job.Transition
 		seq int64
 	}
-	var (
-		waiting bool
-		rows    []row
-	)
 	// Most calls find nothing, and need not wait for SQLite's one writer to say so.
-	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM transitions)`).Scan(&waiting)
-	if err == nil && waiting {
-		rows, err = query(ctx, s.db, func(rows *sql.Rows) (r row, err error) {
-			var body []byte
-			if err := rows.Scan(&r.seq, &body); err != nil {
-				return r, err
-			}
-			err = json.Unmarshal(body, &r.Transition)
-			return r, err
-		}, `DELETE FROM transitions RETURNING seq, body`)
+	if waiting, err := queryOne(ctx, s.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM transitions)`); !waiting {
+		return nil, err
 	}
+	rows, err := query(ctx, s.db, func(r *row) []any { return []any{&r.seq, document{&r.Transition}} }, `DELETE FROM transitions RETURNING seq, body`)
 	if err != nil {
 		return nil, fmt.Errorf("read the changes to jobs: %w", err)
 	}

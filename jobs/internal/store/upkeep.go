@@ -13,7 +13,7 @@ import (
 
 // Running returns the ids of the jobs that are running.
 func (s *Store) Running(ctx context.Context) ([]string, error) {
-	return query(ctx, s.db, scanText, `SELECT id FROM jobs WHERE state = 'running' ORDER BY created_us`)
+	return query(ctx, s.db, scalar[string], `SELECT id FROM jobs WHERE state = 'running' ORDER BY created_us`)
 }
 
 // Load is how much there is, and how much is yet to do.
@@ -27,12 +27,14 @@ type Load struct {
 // Load counts the jobs and the mail.
 func (s *Store) Load(ctx context.Context) (Load, error) {
 	load := Load{Jobs: map[job.State]int{}}
-	_, err := query(ctx, s.db, func(rows *sql.Rows) (state job.State, err error) {
-		var count int
-		err = rows.Scan(&state, &count)
-		load.Jobs[state] = count
-		return state, err
-	}, `SELECT state, COUNT(*) FROM jobs GROUP BY state`)
+	type tally struct {
+		state job.State
+		jobs  int
+	}
+	tallies, err := query(ctx, s.db, func(t *tally) []any { return []any{&t.state, &t.jobs} }, `SELECT state, COUNT(*) FROM jobs GROUP BY state`)
+	for _, t := range tallies {
+		load.Jobs[t.state] = t.jobs
+	}
 	if err == nil {
 		err = s.db.QueryRowContext(ctx, `
 			SELECT COUNT(CASE WHEN box = $1 THEN 1 END), COUNT(CASE WHEN box = $2 THEN 1 END), (SELECT paused FROM pause)
@@ -47,7 +49,7 @@ func (s *Store) Load(ctx context.Context) (Load, error) {
 
 // Unremoved returns the ids of the ended jobs, made before a time, that still have some part.
 func (s *Store) Unremoved(ctx context.Context, part string, before time.Time) ([]string, error) {
-	return query(ctx, s.db, scanText, `
+	return query(ctx, s.db, scalar[string], `
 		SELECT id FROM jobs WHERE state IN ('succeeded', 'failed', 'cancelled') AND created_us < $2
 			AND NOT EXISTS (SELECT 1 FROM removals WHERE job_id = jobs.id AND part = $1)
 		ORDER BY created_us`, part, before.UnixMicro())
@@ -60,7 +62,7 @@ func (tx *Tx) NoteRemoved(id, part string) error {
 
 // Newest returns the newest job of a thread that tx has locked.
 func (tx *Tx) Newest(thread string) (*job.Record, error) {
-	return scanRecord(tx.tx.QueryRowContext(tx.ctx, selectRecord+`WHERE t.id = $1 AND j.id = t.job_id`, thread))
+	return queryOne(tx.ctx, tx.tx, recordFields, selectRecord+`WHERE t.id = $1 AND j.id = t.job_id`, thread)
 }
 
 // ForgetMail drops the keys of mail that was dealt with longer ago than age. Age is counted from when GitHub was last

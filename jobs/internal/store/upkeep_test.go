@@ -26,7 +26,7 @@ func TestOnlyOldKeysOfMailThatIsDoneAreForgotten(t *testing.T) {
 	keptWhenRead := func(ago time.Duration) []string {
 		require.NoError(t, s.Do(t.Context(), func(tx *Tx) error { return tx.SetCursor("feed", time.Now().Add(-ago)) }))
 		require.NoError(t, s.Do(t.Context(), func(tx *Tx) error { return tx.ForgetMail(30 * day) }))
-		keys, err := query(t.Context(), s.db, scanText, `SELECT key FROM mail ORDER BY key`)
+		keys, err := query(t.Context(), s.db, scalar[string], `SELECT key FROM mail ORDER BY key`)
 		require.NoError(t, err)
 		return keys
 	}
