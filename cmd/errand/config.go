@@ -16,23 +16,23 @@ import (
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
-func configCommand(o *options) *cobra.Command {
-	return group("config", "Work with settings files", configInitCommand(o), configSchemaCommand(), &cobra.Command{
+func configCommand() *cobra.Command {
+	return group("config", "Work with settings files", configInitCommand(), configSchemaCommand(), &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check the operator's or a repository's file, and print the settings that result",
 		Args:  needs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := o.checkFile(args[0])
+		RunE: bare(func(c *call) error {
+			settings, err := c.checkFile(c.args[0])
 			if err != nil {
 				return err
 			}
-			_, err = screen{cmd.OutOrStdout()}.Write(settings)
+			_, err = c.out.Write(settings)
 			return err
-		},
+		}),
 	})
 }
 
-func (o *options) checkFile(path string) ([]byte, error) {
+func (c *call) checkFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (o *options) checkFile(path string) ([]byte, error) {
 		return cfg.YAML()
 	}
 
-	cfg, err := o.config()
+	cfg, err := c.readConfig()
 	if err != nil {
 		return nil, err
 	}

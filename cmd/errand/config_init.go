@@ -16,18 +16,18 @@ import (
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
-func configInitCommand(o *options) *cobra.Command {
+func configInitCommand() *cobra.Command {
 	var replace, onlyPrint bool
 	cmd := &cobra.Command{
 		Use:   "init [FOLDER]",
 		Short: "Write a repository's .github/errand.yml from what is detected in it",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			root, err := repositoryRoot(filepath.Join(args...))
+		RunE: bare(func(c *call) error {
+			root, err := repositoryRoot(filepath.Join(c.args...))
 			if err != nil {
 				return err
 			}
-			cfg, err := o.config()
+			cfg, err := c.readConfig()
 			if err != nil {
 				return err
 			}
@@ -39,19 +39,18 @@ func configInitCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			out := screen{cmd.OutOrStdout()}
 			if onlyPrint {
-				_, err = out.Write(content)
+				_, err = c.out.Write(content)
 				return err
 			}
 			path, err := writeRepositoryFile(root, content, replace)
 			if err == nil && commands == 0 {
-				fmt.Fprintf(out, "Wrote %s. No tests were detected: name them there, or no change can be proven.\n", path)
+				fmt.Fprintf(c.out, "Wrote %s. No tests were detected: name them there, or no change can be proven.\n", path)
 			} else if err == nil {
-				fmt.Fprintf(out, "Wrote %s. Read it, and commit it to the default branch.\n", path)
+				fmt.Fprintf(c.out, "Wrote %s. Read it, and commit it to the default branch.\n", path)
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&replace, "replace", false, "write over the file that the repository has")
 	cmd.Flags().BoolVar(&onlyPrint, "print", false, "print the file instead of writing it")
@@ -113,16 +112,16 @@ func configSchemaCommand() *cobra.Command {
 		Short:     "Print the JSON Schema of the operator's or a repository's file, for an editor",
 		ValidArgs: []string{"operator", "repository"},
 		Args:      cobra.MatchAll(needs(1), cobra.OnlyValidArgs),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if args[0] == "repository" {
-				_, err := io.WriteString(cmd.OutOrStdout(), policy.Schema)
+		RunE: bare(func(c *call) error {
+			if c.args[0] == "repository" {
+				_, err := io.WriteString(c.OutOrStdout(), policy.Schema)
 				return err
 			}
 			schema, err := config.Schema(jobs.Presets()...)
 			if err == nil {
-				_, err = cmd.OutOrStdout().Write(schema)
+				_, err = c.OutOrStdout().Write(schema)
 			}
 			return err
-		},
+		}),
 	}
 }

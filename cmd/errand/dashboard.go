@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/url"
 	"os"
 	"os/exec"
@@ -15,19 +14,16 @@ import (
 	"github.com/errand-bot/errand/jobs"
 )
 
-func dashboardCommand(o *options) *cobra.Command {
+func dashboardCommand() *cobra.Command {
 	var at string
 	command := &cobra.Command{
 		Use:   "dashboard",
 		Short: "Print a one-time link that signs you in to the dashboard as the operator",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := o.config()
-			if err != nil {
-				return err
-			}
-			address := app.DashboardURL(cfg)
+		RunE: withConfig(func(c *call) error {
+			address := app.DashboardURL(c.cfg)
 			if at != "" {
+				var err error
 				address, err = url.Parse(at)
 				if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
 					return fmt.Errorf("--url is %q: give an address such as http://localhost:8080", at)
@@ -36,19 +32,17 @@ func dashboardCommand(o *options) *cobra.Command {
 			if address.Port() == "0" {
 				return errors.New("listen leaves the port to the system: pass the address in the server's log as --url")
 			}
-			service, err := app.Open(cmd.Context(), cfg, logger(slog.LevelWarn), app.Needs{})
+			if err := c.open(app.Needs{}); err != nil {
+				return err
+			}
+			link, err := app.SignInLink(c.ctx, c.service, address.Scheme+"://"+address.Host, "")
 			if err != nil {
 				return err
 			}
-			defer service.Close()
-			link, err := app.SignInLink(cmd.Context(), service, address.Scheme+"://"+address.Host, "")
-			if err != nil {
-				return err
-			}
-			fmt.Fprintln(cmd.OutOrStdout(), link)
-			fmt.Fprintf(cmd.ErrOrStderr(), "The link works once, within %.0f minutes, while `errand serve` runs.\n", jobs.LinkLifetime.Minutes())
+			fmt.Fprintln(c.out, link)
+			fmt.Fprintf(c.notes, "The link works once, within %.0f minutes, while `errand serve` runs.\n", jobs.LinkLifetime.Minutes())
 			return nil
-		},
+		}),
 	}
 	command.Flags().StringVar(&at, "url", "", "the server's `address` as your browser sees it, such as through an SSH tunnel")
 	return command

@@ -14,7 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
-func doctorCommand(o *options) *cobra.Command {
+func doctorCommand() *cobra.Command {
 	var scratch string
 	var yes, strict, asJSON bool
 	cmd := &cobra.Command{
@@ -22,38 +22,37 @@ func doctorCommand(o *options) *cobra.Command {
 		Short: "Check the settings, the machine, the model, the App and its repositories",
 		Long: "Check the settings, the machine, the model, the App and its repositories, or only those named.\n" +
 			"Run it as the server's user, in the server's environment. It exits 1 if a check fails.",
-		RunE: func(cmd *cobra.Command, only []string) error {
-			out := screen{cmd.OutOrStdout()}
+		RunE: bare(func(c *call) error {
 			findings, counts := []doctor.Finding{}, map[doctor.Status]int{}
 			report := func(f doctor.Finding) {
 				findings = append(findings, f)
 				counts[f.Status]++
 				if !asJSON {
-					printFinding(out, f)
+					printFinding(c.out, f)
 				}
 			}
-			if !cmd.Flags().Changed("live") {
-				doctor.Examine(cmd.Context(), o.config, only, report)
-			} else if len(only) > 0 {
+			if !c.Flags().Changed("live") {
+				doctor.Examine(c.ctx, c.readConfig, c.args, report)
+			} else if len(c.args) > 0 {
 				return errors.New("--live takes one repository; remove the others")
-			} else if err := o.tryLive(cmd, scratch, yes, report); err != nil {
+			} else if err := c.tryLive(scratch, yes, report); err != nil {
 				return err
 			}
 			if asJSON {
-				if err := json.NewEncoder(out).Encode(findings); err != nil {
+				if err := json.NewEncoder(c.out).Encode(findings); err != nil {
 					return err
 				}
 			} else {
-				fmt.Fprintf(out, "\nPassed: %d. Failed: %d. Warnings: %d. Not tried: %d.\n",
+				fmt.Fprintf(c.out, "\nPassed: %d. Failed: %d. Warnings: %d. Not tried: %d.\n",
 					counts[doctor.Passed], counts[doctor.Failed], counts[doctor.Warning], counts[doctor.NotTried])
 			}
-			if cmd.Context().Err() != nil {
+			if c.ctx.Err() != nil {
 				return errors.New("stopped before every check had run")
 			} else if counts[doctor.Failed] > 0 || strict && counts[doctor.Warning] > 0 {
 				return exitStatus(1)
 			}
 			return nil
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&scratch, "live", "", "instead, try what only GitHub can confirm, in the scratch repository `OWNER/REPO`")
@@ -63,24 +62,24 @@ func doctorCommand(o *options) *cobra.Command {
 	return cmd
 }
 
-func (o *options) tryLive(cmd *cobra.Command, scratch string, yes bool, report doctor.Report) error {
+func (c *call) tryLive(scratch string, yes bool, report doctor.Report) error {
 	owner, name, _ := strings.Cut(scratch, "/")
 	if owner == "" || name == "" || strings.Contains(name, "/") {
 		return errors.New("--live needs a scratch repository, written as OWNER/REPO")
 	}
-	cfg, err := o.config()
+	cfg, err := c.readConfig()
 	if err != nil {
 		return err
 	}
 	if !yes {
-		keys := keyboard{in: bufio.NewReader(cmd.InOrStdin()), out: screen{cmd.ErrOrStderr()}}
-		answer, _ := keys.ask(cmd.Context(), fmt.Sprintf("This opens an issue and a pull request in %s/%s, and pushes "+
+		keys := keyboard{in: bufio.NewReader(c.InOrStdin()), out: c.notes}
+		answer, _ := keys.ask(c.ctx, fmt.Sprintf("This opens an issue and a pull request in %s/%s, and pushes "+
 			"a branch and a ref.\nThe first two stay, closed. Go on? [y/N] ", cfg.GitHub.WebURL, scratch))
 		if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 			return errors.New("nothing was tried; answer y, or pass --yes")
 		}
 	}
-	doctor.Live(cmd.Context(), cfg, owner, name, report)
+	doctor.Live(c.ctx, cfg, owner, name, report)
 	return nil
 }
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -42,7 +41,7 @@ func (c checkout) merge(ctx context.Context, branch string) (string, error) {
 	if c.head(ctx, "MERGE_HEAD") != "" {
 		return "", fmt.Errorf("%s is in the middle of a merge: finish that first", c)
 	}
-	if err := c.hasRoomFor(ctx, branch); err != nil {
+	if err := c.checkUntracked(ctx, branch); err != nil {
 		return "", err
 	}
 	output, err := c.git(ctx, nil, "merge", "--no-edit", "refs/heads/"+branch)
@@ -53,9 +52,9 @@ func (c checkout) merge(ctx context.Context, branch string) (string, error) {
 	return output, nil
 }
 
-// hasRoomFor refuses a branch that adds a file where the person has one that git ignores. A merge would replace that
+// checkUntracked refuses a branch that adds a file where the person has one that git ignores. A merge would replace that
 // without a word, even with --no-overwrite-ignore.
-func (c checkout) hasRoomFor(ctx context.Context, branch string) error {
+func (c checkout) checkUntracked(ctx context.Context, branch string) error {
 	added, err := c.git(ctx, nil, "diff", "--name-only", "-z", "--no-renames", "--diff-filter=A", "HEAD...refs/heads/"+branch, "--")
 	if err != nil || added == "" {
 		return err
@@ -68,18 +67,17 @@ func (c checkout) hasRoomFor(ctx context.Context, branch string) error {
 	return err
 }
 
-func applyCommand(o *options) *cobra.Command {
+func applyCommand() *cobra.Command {
 	var folder, name string
 	cmd := &cobra.Command{
-		Use: "apply ID", Short: "Bring a thread's changes into your checkout", Args: needs(1), ValidArgsFunction: o.completeJobs(),
+		Use: "apply ID", Short: "Bring a thread's changes into your checkout", Args: needs(1), ValidArgsFunction: completeJobs(),
 		Long: `Merge the branch that ` + "`errand run`" + ` made into the one that you have checked out. The changes of an unfinished job, or of
 one from GitHub, are applied to your files instead, and left uncommitted. If they do not fit, nothing is changed.`,
 	}
 	cmd.Flags().StringVarP(&folder, "repo", "C", "", "the checkout's `folder` (default: the job's, or else this one)")
 	cmd.Flags().StringVar(&name, "repository", "", "which `owner/name` of a job that has several")
-	cmd.RunE = o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-		ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
-		record, err := client.Job(ctx, args[0])
+	cmd.RunE = withRecords(func(c *call) error {
+		record, err := c.client.Job(c.ctx, c.args[0])
 		if err != nil {
 			return err
 		}
@@ -91,62 +89,61 @@ one from GitHub, are applied to your files instead, and left uncommitted. If the
 			return fmt.Errorf("name one of %v with --repository", record.Thread.Repos())
 		}
 		target := targets[i]
-		top, err := checkout(cmp.Or(folder, target.Repo.Folder, ".")).git(ctx, nil, "rev-parse", "--show-toplevel")
+		top, err := checkout(cmp.Or(folder, target.Repo.Folder, ".")).git(c.ctx, nil, "rev-parse", "--show-toplevel")
 		if err != nil {
 			return fmt.Errorf("%w; name a checkout of %s with --repo", err, target.Repo)
 		}
-		if mine := checkout(top); target.Repo.Local() && target.Head != "" && mine.head(ctx, "refs/heads/"+target.Branch) != "" {
-			output, err := mine.merge(ctx, target.Branch)
+		if mine := checkout(top); target.Repo.Local() && target.Head != "" && mine.head(c.ctx, "refs/heads/"+target.Branch) != "" {
+			output, err := mine.merge(c.ctx, target.Branch)
 			if err == nil {
-				fmt.Fprintf(out, "%s\nMerged %s.\n", output, target.Branch)
+				fmt.Fprintf(c.out, "%s\nMerged %s.\n", output, target.Branch)
 			}
 			return err
 		}
-		patch, err := client.ThreadPatch(ctx, args[0], i)
+		patch, err := c.client.ThreadPatch(c.ctx, c.args[0], i)
 		if err != nil {
 			return err
 		}
-		if _, err := checkout(top).git(ctx, bytes.NewReader(patch), "apply", "--whitespace=nowarn"); err != nil {
+		if _, err := checkout(top).git(c.ctx, bytes.NewReader(patch), "apply", "--whitespace=nowarn"); err != nil {
 			return fmt.Errorf("nothing was applied, because the changes do not fit your files: start from %s, or commit what is in their way\n%w", target.Base, err)
 		}
-		fmt.Fprintf(out, "Applied to the files in %s, and not committed.\n", top)
+		fmt.Fprintf(c.out, "Applied to the files in %s, and not committed.\n", top)
 		return nil
-	}))
+	})
 	return cmd
 }
 
-func discardCommand(o *options) *cobra.Command {
+func discardCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "discard ID", Short: "Throw a thread's work away", Args: needs(1), ValidArgsFunction: o.completeJobs(),
+		Use: "discard ID", Short: "Throw a thread's work away", Args: needs(1), ValidArgsFunction: completeJobs(),
 		Long: "Delete the checkpoints, snapshots and conversation of a job's thread, and the branch that `errand run` made for it.\n" +
 			"A branch with commits of your own stays, as do the job's log and proof.",
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
-			if err := client.Discard(ctx, args[0]); err != nil {
+		RunE: withRecords(func(c *call) error {
+			if err := c.client.Discard(c.ctx, c.args[0]); err != nil {
 				return err
 			}
-			record, err := client.Job(ctx, args[0])
+			record, err := c.client.Job(c.ctx, c.args[0])
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(out, "Discarded the work of job %s.\n", args[0])
+			fmt.Fprintf(c.out, "Discarded the work of job %s.\n", c.args[0])
 			target := record.Thread.Targets[0]
 			if !target.Repo.Local() || target.Head == "" {
 				return nil
 			}
 			mine := checkout(target.Repo.Folder)
-			switch mine.head(ctx, "refs/heads/"+target.Branch) {
+			switch mine.head(c.ctx, "refs/heads/"+target.Branch) {
 			case "":
 			case target.Head:
-				output, err := mine.git(ctx, nil, "branch", "-D", target.Branch)
+				output, err := mine.git(c.ctx, nil, "branch", "-D", target.Branch)
 				if err != nil {
 					return fmt.Errorf("%w\nSwitch to another branch, and discard again", err)
 				}
-				fmt.Fprintln(out, output)
+				fmt.Fprintln(c.out, output)
 			default:
-				fmt.Fprintf(out, "The branch %s stays, because it has been changed since.\n", target.Branch)
+				fmt.Fprintf(c.out, "The branch %s stays, because it has been changed since.\n", target.Branch)
 			}
 			return nil
-		})),
+		}),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -24,26 +23,22 @@ const (
 	snapshotPoll = 250 * time.Millisecond
 )
 
-func historyCommand(o *options) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use: "history ID", Short: "List a job's messages, checkpoints and snapshots", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			history, err := client.History(cmd.Context(), args[0])
+func historyCommand() *cobra.Command {
+	return offerJSON(&cobra.Command{
+		Use: "history ID", Short: "List a job's messages, checkpoints and snapshots", Args: needs(1), ValidArgsFunction: completeJobs(),
+		RunE: withRecords(func(c *call) error {
+			history, err := c.client.History(c.ctx, c.args[0])
 			if err != nil {
 				return err
-			} else if asJSON {
-				return writeJSON(cmd.OutOrStdout(), history)
+			} else if c.wantsJSON() {
+				return c.printJSON(history)
 			}
-			return printHistory(screen{cmd.OutOrStdout()}, history)
-		})),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print it as JSON")
-	return cmd
+			return printHistory(c.table(), history)
+		}),
+	})
 }
 
-func printHistory(out io.Writer, history jobs.History) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+func printHistory(table *tabwriter.Writer, history jobs.History) error {
 	fmt.Fprintln(table, "ENTRY\tJOB\tWHEN\tKIND\tWHAT")
 	for _, entry := range history.Entries {
 		what := cmp.Or(entry.Text, strings.Join(entry.Files, ", "), "only git's HEAD")
@@ -54,13 +49,13 @@ func printHistory(out io.Writer, history jobs.History) error {
 		if entry.Changed > 1 {
 			what += fmt.Sprintf(" (%d files)", entry.Changed)
 		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", entry.Number, entry.Job, entry.At.Local().Format(time.DateTime), entry.Kind, what)
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", entry.Number, entry.Job, localTime(entry.At), entry.Kind, what)
 	}
 	if len(history.Snapshots) > 0 {
 		fmt.Fprintln(table, "\nSNAPSHOT\tWHEN\tREASON\tENTRIES\tBYTES")
 	}
 	for _, s := range history.Snapshots {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\n", s.ID, s.At.Local().Format(time.DateTime), s.Reason, s.Entries, s.Bytes)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\n", s.ID, localTime(s.At), s.Reason, s.Entries, s.Bytes)
 	}
 	if r := history.Restored; r != nil {
 		fmt.Fprintf(table, "\n%s\nSurvived: %s.\nDid not survive: %s.\n", r.Summary(), strings.Join(r.Survived, "; "), strings.Join(r.Lost, "; "))
@@ -68,59 +63,47 @@ func printHistory(out io.Writer, history jobs.History) error {
 	return table.Flush()
 }
 
-func undoCommand(o *options) *cobra.Command {
-	var (
-		since int
-		file  string
-		out   outcome
-	)
+func undoCommand() *cobra.Command {
+	var undo command.Undo
 	cmd := &cobra.Command{
-		Use: "undo ID", Short: "Take back a job's changes, one file, or all since a message", Args: needs(1), ValidArgsFunction: o.completeJobs(),
+		Use: "undo ID", Short: "Take back a job's changes, one file, or all since a message", Args: needs(1), ValidArgsFunction: completeJobs(),
 		Long: `Take back all that a job changed. --since takes back all that its thread did after an entry of ` + "`errand jobs history`" + `
 instead, and --file keeps to one file or folder.
 
 Unpublished work is wound back at once. On a branch, the undo is a new commit with a new proof, and calls no model.` + "\n\n" + waitHelp,
 	}
-	cmd.Flags().IntVar(&since, "since", 0, "undo all after the message or checkpoint of this `number`")
-	cmd.Flags().StringVar(&file, "file", "", "undo only this `path`, from the top of the repository")
-	out.flags(cmd)
-	cmd.RunE = o.withApp(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-		if (cmd.Flags().Changed("since") && since < 1) || (cmd.Flags().Changed("file") && file == "") {
-			return fmt.Errorf("--since takes an entry's number and --file a path: `errand jobs history %s` lists both", args[0])
+	cmd.Flags().IntVar(&undo.Since, "since", 0, "undo all after the message or checkpoint of this `number`")
+	cmd.Flags().StringVar(&undo.Path, "file", "", "undo only this `path`, from the top of the repository")
+	cmd.RunE = withApp(func(c *call) error {
+		if (c.Flags().Changed("since") && undo.Since < 1) || (c.Flags().Changed("file") && undo.Path == "") {
+			return fmt.Errorf("--since takes an entry's number and --file a path: `errand jobs history %s` lists both", c.args[0])
 		}
-		id, err := client.Do(cmd.Context(), args[0], command.Undo{Since: since, Path: file})
+		id, err := c.client.Do(c.ctx, c.args[0], undo)
 		if err != nil {
 			return err
 		}
-		record, err := client.Job(cmd.Context(), id)
+		record, err := c.client.Job(c.ctx, id)
 		if err != nil {
 			return err
 		}
 		if !record.Job.Kind.Reverts() {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Undone in the unpublished work of job %s. The agent is told when it goes on.\n", id)
+			fmt.Fprintf(c.notes, "Undone in the unpublished work of job %s. The agent is told when it goes on.\n", id)
 		} else if record.Job.Place.Repo.Local() {
-			return o.runUndo(cmd, id, out.asJSON)
+			return c.runUndo(id)
 		}
-		return out.report(cmd, client, id)
-	}))
-	return cmd
+		return c.report(id, c.wantsToWait())
+	})
+	return offerReport(cmd)
 }
 
 // runUndo runs a local undo job here, as no server does.
-func (o *options) runUndo(cmd *cobra.Command, id string, asJSON bool) error {
-	cfg, err := o.config()
-	if err != nil {
-		return err
-	}
-	service, err := app.Open(cmd.Context(), cfg, logger(slog.LevelError+1), app.Needs{Agent: true})
-	if err != nil {
+func (c *call) runUndo(id string) error {
+	if err := c.open(app.Needs{Agent: true}); err != nil {
 		return fmt.Errorf("%w\nThe undo is queued. To run it: errand run --resume %s", err, id)
 	}
-	defer service.Close()
-	client := service.As(command.Operator())
-	record, err := client.Run(cmd.Context(), id, screen{cmd.ErrOrStderr()})
+	record, err := c.client.Run(c.ctx, id, c.notes)
 	if err == nil {
-		err = outcome{asJSON: asJSON}.report(cmd, client, id)
+		err = c.report(id, false)
 	}
 	if err == nil && record.Job.State != job.Succeeded {
 		return exitStatus(1)
@@ -128,18 +111,18 @@ func (o *options) runUndo(cmd *cobra.Command, id string, asJSON bool) error {
 	return err
 }
 
-func snapshotCommand(o *options) *cobra.Command {
+func snapshotCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "snapshot ID", Short: "Take a snapshot of a job's workspace, and print its id", Args: needs(1), ValidArgsFunction: o.completeJobs(),
+		Use: "snapshot ID", Short: "Take a snapshot of a job's workspace, and print its id", Args: needs(1), ValidArgsFunction: completeJobs(),
 		Long: "Take a snapshot that is kept as long as the job's work, and print its id. While the agent is at work, it is taken\n" +
 			"at the end of the turn. --snapshot of `errand run` or `errand jobs submit` starts a new job from it.",
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			id, err := takeSnapshot(cmd.Context(), client, args[0], cmd.ErrOrStderr())
+		RunE: withRecords(func(c *call) error {
+			id, err := takeSnapshot(c.ctx, c.client, c.args[0], c.notes)
 			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), id)
+				fmt.Fprintln(c.out, id)
 			}
 			return err
-		})),
+		}),
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,37 +12,31 @@ import (
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
-func listCommand(o *options) *cobra.Command {
+func listCommand() *cobra.Command {
 	var (
-		asJSON bool
 		filter jobs.Filter
 		states []string
 	)
 	list := &cobra.Command{
 		Use: "list", Short: "List jobs, newest first", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
+		RunE: withRecords(func(c *call) error {
 			for _, state := range states {
 				filter.States = append(filter.States, job.State(state))
 			}
-			summaries, _, err := client.Summaries(cmd.Context(), filter)
+			summaries, _, err := c.client.Summaries(c.ctx, filter)
 			if err != nil {
 				return err
 			}
-			switch out := cmd.OutOrStdout(); {
-			case asJSON:
-				return writeJSON(out, summaries)
-			case len(summaries) > 0:
-				return printList(screen{out}, summaries)
-			case len(states) > 0 || filter.Repository+filter.Requester+filter.Text+string(filter.Kind) != "":
-				fmt.Fprintln(out, "No job matches.")
-			default:
-				fmt.Fprintln(out, "No jobs yet. Label an issue `errand`, or try `errand run \"TASK\"`.")
+			none := "No jobs yet. Label an issue `errand`, or try `errand run \"TASK\"`."
+			if len(states) > 0 || filter.Repository+filter.Requester+filter.Text+string(filter.Kind) != "" {
+				none = "No job matches."
 			}
-			return nil
-		})),
+			return printList(c, summaries, none, "ID\tSTATE\tKIND\tWHERE\tCREATED\tTITLE", func(s jobs.Summary) []string {
+				return []string{s.ID, string(s.State), string(s.Kind), s.Where, localTime(s.Created), cell(s.Title)}
+			})
+		}),
 	}
 	flags := list.Flags()
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.IntVar(&filter.Limit, "limit", 0, "list at most this many (default: all)")
 	flags.StringSliceVar(&states, "state", nil, "only jobs in these `states`")
 	flags.StringVar((*string)(&filter.Kind), "kind", "", "only jobs of this `kind`")
@@ -53,50 +45,37 @@ func listCommand(o *options) *cobra.Command {
 	flags.StringVar(&filter.Text, "search", "", "only jobs with these `words` in their title, id or place")
 	completeFlag(list, "state", jobs.States()...)
 	completeFlag(list, "kind", job.Kinds()...)
-	return list
+	return offerJSON(list)
 }
 
-func printList(out io.Writer, summaries []jobs.Summary) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATE\tKIND\tWHERE\tCREATED\tTITLE")
-	for _, s := range summaries {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", s.ID, s.State, s.Kind, s.Where, s.Created.Local().Format(time.DateTime), cell(s.Title))
-	}
-	return table.Flush()
-}
-
-func showCommand(o *options) *cobra.Command {
-	var asJSON bool
-	show := &cobra.Command{
-		Use: "show ID", Short: "Show a job with its audit trail", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			detail, err := client.Describe(cmd.Context(), args[0])
+func showCommand() *cobra.Command {
+	return offerJSON(&cobra.Command{
+		Use: "show ID", Short: "Show a job with its audit trail", Args: needs(1), ValidArgsFunction: completeJobs(),
+		RunE: withRecords(func(c *call) error {
+			detail, err := c.client.Describe(c.ctx, c.args[0])
 			if err != nil {
 				return err
 			}
-			events, err := client.Events(cmd.Context(), args[0])
+			events, err := c.client.Events(c.ctx, c.args[0])
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), struct {
+			if c.wantsJSON() {
+				return c.printJSON(struct {
 					jobs.Detail
 					Events []job.Event `json:"events"`
 				}{detail, events})
 			}
-			out := screen{cmd.OutOrStdout()}
-			printDetail(out, detail)
-			fmt.Fprintln(out)
-			table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+			printDetail(c.out, detail)
+			fmt.Fprintln(c.out)
+			table := c.table()
 			for _, event := range events {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%q\n",
-					event.At.Local().Format(time.DateTime), event.Actor, event.Action, markdown.Clip(200, event.Detail))
+					localTime(event.At), event.Actor, event.Action, markdown.Clip(200, event.Detail))
 			}
 			return table.Flush()
-		})),
-	}
-	show.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return show
+		}),
+	})
 }
 
 func printDetail(out io.Writer, d jobs.Detail) {
@@ -124,16 +103,16 @@ func printResult(out io.Writer, result jobs.Result) {
 	}
 }
 
-func logsCommand(o *options) *cobra.Command {
+func logsCommand() *cobra.Command {
 	var follow, asJSON bool
 	logs := &cobra.Command{
-		Use: "logs ID", Short: "Print a job's log", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			if asJSON {
-				return client.CopyLog(cmd.Context(), args[0], follow, jsonLines{cmd.OutOrStdout()})
+		Use: "logs ID", Short: "Print a job's log", Args: needs(1), ValidArgsFunction: completeJobs(),
+		RunE: withRecords(func(c *call) error {
+			if c.wantsJSON() {
+				return c.client.CopyLog(c.ctx, c.args[0], follow, jsonLines{c.OutOrStdout()})
 			}
-			return client.CopyLog(cmd.Context(), args[0], follow, screen{cmd.OutOrStdout()})
-		})),
+			return c.client.CopyLog(c.ctx, c.args[0], follow, c.out)
+		}),
 	}
 	logs.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the job waits or ends")
 	logs.Flags().BoolVar(&asJSON, "json", false, `print a line of JSON, {"text": …}, for each piece`)
@@ -152,18 +131,18 @@ func (j jsonLines) Write(p []byte) (int, error) {
 	}{string(p)})
 }
 
-func patchCommand(o *options) *cobra.Command {
+func patchCommand() *cobra.Command {
 	var repository string
 	patch := &cobra.Command{
-		Use: "patch ID", Short: "Print a job's changes, for git apply", Args: needs(1), ValidArgsFunction: o.completeJobs(),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			patch, err := client.Patch(cmd.Context(), args[0], repository)
+		Use: "patch ID", Short: "Print a job's changes, for git apply", Args: needs(1), ValidArgsFunction: completeJobs(),
+		RunE: withRecords(func(c *call) error {
+			patch, err := c.client.Patch(c.ctx, c.args[0], repository)
 			if err != nil {
 				return err
 			}
-			_, err = cmd.OutOrStdout().Write(patch)
+			_, err = c.OutOrStdout().Write(patch)
 			return err
-		})),
+		}),
 	}
 	patch.Flags().StringVar(&repository, "repo", "", "which `owner/name`, for a job that changed several")
 	return patch

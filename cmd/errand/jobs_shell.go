@@ -18,28 +18,28 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-func shellCommand(o *options) *cobra.Command {
+func shellCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "shell ID [-- COMMAND...]", Short: "Open a terminal in a waiting or failed job's sandbox", Args: needsAtLeast(1),
 		Long: `Open a terminal, or run a command, in the sandbox of a job that is waiting, failed or cancelled. It has the agent's
 files and network. What you change becomes part of the job's work, and the proof records that a person was in it.
 
 The job does not go on while you are inside. An answer that comes meanwhile is taken up when you leave.`,
-		ValidArgsFunction: o.completeJobs(job.Waiting, job.Failed, job.Cancelled),
-		RunE: o.withService(app.Needs{GitHub: true, Sandboxes: true}, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
+		ValidArgsFunction: completeJobs(job.Waiting, job.Failed, job.Cancelled),
+		RunE: withJobs(app.Needs{GitHub: true, Sandboxes: true}, func(c *call) error {
 			// A connection that drops must not lose what the person did.
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+			ctx, stop := signal.NotifyContext(c.ctx, syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
-			notes, restore := screen{cmd.ErrOrStderr()}, func() {}
-			command := sandbox.Command{Args: args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Terminal: ownTerminal(ctx)}
+			restore := func() {}
+			command := sandbox.Command{Args: c.args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Terminal: ownTerminal(ctx)}
 			if command.Terminal != nil {
 				command.Env = []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "xterm")}
 			}
-			visited, err := client.Shell(ctx, args[0], command, notes, func() {
+			result, err := c.client.Shell(ctx, c.args[0], command, c.notes, func() {
 				if command.Terminal == nil {
 					return
 				}
-				fmt.Fprintf(notes, "You are in the sandbox of job %s. What you change is kept, and the proof will say that you were here.\n", args[0])
+				fmt.Fprintf(c.notes, "You are in the sandbox of job %s. What you change is kept, and the proof will say that you were here.\n", c.args[0])
 				keyboard := int(os.Stdin.Fd())
 				if before, err := term.MakeRaw(keyboard); err == nil {
 					restore = func() { _ = term.Restore(keyboard, before) }
@@ -49,12 +49,12 @@ The job does not go on while you are inside. An answer that comes meanwhile is t
 			if err != nil {
 				return err
 			}
-			reportShell(notes, visited)
-			if visited.ExitCode != 0 {
-				return exitStatus(visited.ExitCode)
+			reportShell(c.notes, result)
+			if result.ExitCode != 0 {
+				return exitStatus(result.ExitCode)
 			}
 			return nil
-		})),
+		}),
 	}
 }
 
@@ -85,9 +85,9 @@ func ownTerminal(ctx context.Context) *sandbox.Terminal {
 	return &sandbox.Terminal{Window: size(), Resized: resized}
 }
 
-func reportShell(notes io.Writer, visited jobs.ShellResult) {
-	switch one := visited.Job; {
-	case !visited.Changed:
+func reportShell(notes io.Writer, result jobs.ShellResult) {
+	switch one := result.Job; {
+	case !result.Changed:
 	case !one.Kind.Changes() || one.Publishing() || one.Kind.Reverts():
 		fmt.Fprintf(notes, "Your changes are saved, but job %s will not publish them. `errand jobs patch %[1]s` prints them.\n", one.ID)
 	case one.State.Live():

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,54 +19,55 @@ when its pull request is a draft, 3 when it is waiting, and 1 when it failed or 
 // queuedNotice is how long --wait sees a job queued before it says what that may mean.
 const queuedNotice = 10 * time.Second
 
-// outcome is how a command that changed a job reports on it.
-type outcome struct{ asJSON, wait bool }
-
-func (out *outcome) flags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&out.asJSON, "json", false, "print the job as JSON")
-	cmd.Flags().BoolVar(&out.wait, "wait", false, "show progress until the job waits or ends")
+// offerReport gives a command that changes a job the flags of [call.report].
+func offerReport(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("json", false, "print the job as JSON")
+	cmd.Flags().Bool("wait", false, "show progress until the job waits or ends")
+	return cmd
 }
 
-func (out outcome) report(cmd *cobra.Command, client *jobs.Client, id string) error {
-	ctx, notes := cmd.Context(), screen{cmd.ErrOrStderr()}
-	record, err := client.Job(ctx, id)
+func (c *call) wantsToWait() bool { return c.Flag("wait").Value.String() == "true" }
+
+// report prints a job that a command has changed. With wait it first follows the job until that waits or ends.
+func (c *call) report(id string, wait bool) error {
+	record, err := c.client.Job(c.ctx, id)
 	if err != nil {
 		return err
 	}
 	if record.Job.Place.Repo.Local() && record.Job.State == job.Queued {
-		fmt.Fprintf(notes, "No server runs a local job. To run it: errand run --resume %s\n", id)
-		out.wait = false
+		fmt.Fprintf(c.notes, "No server runs a local job. To run it: errand run --resume %s\n", id)
+		wait = false
 	}
-	if out.wait {
-		fmt.Fprintf(notes, "Following job %s on %s. Ctrl-C stops following, not the job.\n", id, record.Job.Place)
-		if err := follow(ctx, client, id, notes); ctx.Err() != nil {
+	if wait {
+		fmt.Fprintf(c.notes, "Following job %s on %s. Ctrl-C stops following, not the job.\n", id, record.Job.Place)
+		if err := c.follow(id); c.ctx.Err() != nil {
 			return fmt.Errorf("job %s goes on: `errand jobs logs -f %[1]s` follows it again", id)
 		} else if err != nil {
 			return err
 		}
 	}
-	detail, err := client.Describe(ctx, id)
+	detail, err := c.client.Describe(c.ctx, id)
 	if err != nil {
 		return err
 	}
-	if !out.asJSON {
-		printDetail(screen{cmd.OutOrStdout()}, detail)
-	} else if err := writeJSON(cmd.OutOrStdout(), detail); err != nil {
+	if !c.wantsJSON() {
+		printDetail(c.out, detail)
+	} else if err := c.printJSON(detail); err != nil {
 		return err
 	}
-	if out.wait {
+	if wait {
 		return statusOf(detail)
 	}
 	return nil
 }
 
-func follow(ctx context.Context, client *jobs.Client, id string, progress screen) error {
+func (c *call) follow(id string) error {
 	defer time.AfterFunc(queuedNotice, func() {
-		if record, err := client.Job(ctx, id); err == nil && record.Job.State == job.Queued {
-			fmt.Fprintln(progress, "Still queued. It starts when `errand serve` is running, is not paused, and has a free worker.")
+		if record, err := c.client.Job(c.ctx, id); err == nil && record.Job.State == job.Queued {
+			fmt.Fprintln(c.notes, "Still queued. It starts when `errand serve` is running, is not paused, and has a free worker.")
 		}
 	}).Stop()
-	return client.CopyLog(ctx, id, true, progress)
+	return c.client.CopyLog(c.ctx, id, true, c.notes)
 }
 
 func statusOf(detail jobs.Detail) error {
@@ -85,36 +85,34 @@ func statusOf(detail jobs.Detail) error {
 }
 
 // steer completes a command that acts on the job named by its first argument, with the others as its text.
-func (o *options) steer(cmd *cobra.Command, with func(serviceCommand) runner, read func(id, text string) (command.Command, error)) *cobra.Command {
-	var out outcome
-	out.flags(cmd)
-	cmd.RunE = with(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-		what, err := read(args[0], strings.Join(args[1:], " "))
+func steer(cmd *cobra.Command, with func(action) runE, read func(id, text string) (command.Command, error)) *cobra.Command {
+	cmd.RunE = with(func(c *call) error {
+		what, err := read(c.args[0], strings.Join(c.args[1:], " "))
 		if err != nil {
 			return err
 		}
-		id, err := client.Do(cmd.Context(), args[0], what)
+		id, err := c.client.Do(c.ctx, c.args[0], what)
 		if err != nil {
 			return err
 		}
-		err = out.report(cmd, client, id)
-		if cmd.Name() == "cancel" && errors.Is(err, exitStatus(1)) {
+		err = c.report(id, c.wantsToWait())
+		if c.Name() == "cancel" && errors.Is(err, exitStatus(1)) {
 			return nil // it ended as it was asked to
 		}
 		return err
-	}))
-	return cmd
+	})
+	return offerReport(cmd)
 }
 
 func needsAtLeast(count int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error { return needs(max(count, len(args)))(cmd, args) }
 }
 
-func answerCommand(o *options) *cobra.Command {
-	return o.steer(&cobra.Command{
-		Use: "answer ID TEXT", Short: "Answer a job's question", Args: needsAtLeast(2), ValidArgsFunction: o.completeJobs(job.Waiting),
+func answerCommand() *cobra.Command {
+	return steer(&cobra.Command{
+		Use: "answer ID TEXT", Short: "Answer a job's question", Args: needsAtLeast(2), ValidArgsFunction: completeJobs(job.Waiting),
 		Long: "Answer a job's question. An option's number is enough. The answer is shown on the issue.\n\n" + waitHelp,
-	}, o.withRecords, func(id, text string) (command.Command, error) {
+	}, withRecords, func(id, text string) (command.Command, error) {
 		if strings.TrimSpace(text) == "" {
 			return nil, fmt.Errorf("the answer is empty: write one, or take the assumption with `errand jobs continue %s`", id)
 		}
@@ -122,20 +120,20 @@ func answerCommand(o *options) *cobra.Command {
 	})
 }
 
-func continueCommand(o *options) *cobra.Command {
+func continueCommand() *cobra.Command {
 	var (
 		host string
 		usd  float64
 	)
 	cmd := &cobra.Command{
-		Use: "continue ID", Short: "Let a waiting job go on", Args: needs(1), ValidArgsFunction: o.completeJobs(job.Waiting),
+		Use: "continue ID", Short: "Let a waiting job go on", Args: needs(1), ValidArgsFunction: completeJobs(job.Waiting),
 		Long: `Let a waiting job go on: with its assumption, to publish what waits for approval, or without the host that it
 asked for. --allow or --budget grants it something instead, and no ceiling binds the operator.` + "\n\n" + waitHelp,
 	}
 	cmd.Flags().StringVar(&host, "allow", "", "allow the job this `host`")
 	cmd.Flags().Float64Var(&usd, "budget", 0, "set the job's spending limit to this many `dollars`")
 	cmd.MarkFlagsMutuallyExclusive("allow", "budget")
-	return o.steer(cmd, o.withRecords, func(_, _ string) (command.Command, error) {
+	return steer(cmd, withRecords, func(_, _ string) (command.Command, error) {
 		switch {
 		case cmd.Flags().Changed("allow"):
 			return command.Allow{Host: host}, nil
@@ -146,23 +144,23 @@ asked for. --allow or --budget grants it something instead, and no ceiling binds
 	})
 }
 
-func cancelCommand(o *options) *cobra.Command {
-	return o.steer(&cobra.Command{
+func cancelCommand() *cobra.Command {
+	return steer(&cobra.Command{
 		Use: "cancel ID", Short: "Stop a job, and keep its work", Args: needs(1),
 		Long:              "Stop a job, and keep its work. A running job saves its work first, which --wait waits for.",
-		ValidArgsFunction: o.completeJobs(job.Queued, job.Running, job.Waiting),
-	}, o.withRecords, func(_, _ string) (command.Command, error) {
+		ValidArgsFunction: completeJobs(job.Queued, job.Running, job.Waiting),
+	}, withRecords, func(_, _ string) (command.Command, error) {
 		return command.Cancel{}, nil
 	})
 }
 
-func retryCommand(o *options) *cobra.Command {
+func retryCommand() *cobra.Command {
 	var profile string
-	retry := o.steer(&cobra.Command{
+	retry := steer(&cobra.Command{
 		Use: "retry ID [INSTRUCTION]", Short: "Go on from a failed or cancelled job", Args: needsAtLeast(1),
 		Long:              "Queue a new job that goes on from a failed or cancelled one's work.\n\n" + waitHelp,
-		ValidArgsFunction: o.completeJobs(job.Failed, job.Cancelled),
-	}, o.withApp, func(_, text string) (command.Command, error) {
+		ValidArgsFunction: completeJobs(job.Failed, job.Cancelled),
+	}, withApp, func(_, text string) (command.Command, error) {
 		return command.Retry{Instruction: text, Profile: profile}, nil
 	})
 	retry.Flags().StringVar(&profile, "profile", "", "go on under the profile of this `name`")

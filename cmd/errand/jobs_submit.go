@@ -22,11 +22,10 @@ var requestFlags = map[string]string{
 	"title": `"TITLE"`, "repositories": "--repo", "acceptance_criteria": "--accept", "reproduction": "--reproduce",
 }
 
-func submitCommand(o *options) *cobra.Command {
+func submitCommand() *cobra.Command {
 	var (
 		request jobs.Request
 		file    string
-		out     outcome
 	)
 	submit := &cobra.Command{
 		Use: `submit "TITLE" --repo OWNER/NAME --accept CRITERION`, Short: "Open an issue, and queue a job for it",
@@ -35,22 +34,22 @@ func submitCommand(o *options) *cobra.Command {
 		Example: `  errand jobs submit "Sum is off by one" --repo acme/widgets \
     --reproduce "sh sum.sh 2 2 prints 5" --accept "It prints 4" --wait`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: o.withApp(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) (err error) {
-			request.Title = strings.Join(args, " ")
+		RunE: withApp(func(c *call) (err error) {
+			request.Title = strings.Join(c.args, " ")
 			if file != "" {
-				if request.Description, err = readDescription(file, cmd.InOrStdin()); err != nil {
+				if request.Description, err = readDescription(file, c.InOrStdin()); err != nil {
 					return err
 				}
 			}
-			record, created, err := client.Submit(cmd.Context(), request)
+			record, created, err := c.client.Submit(c.ctx, request)
 			if err != nil {
 				return withFlags(err)
 			}
 			if !created {
-				fmt.Fprintln(cmd.ErrOrStderr(), "This was submitted before, so nothing new was queued. A new --key submits it again.")
+				fmt.Fprintln(c.notes, "This was submitted before, so nothing new was queued. A new --key submits it again.")
 			}
-			return out.report(cmd, client, record.Job.ID)
-		})),
+			return c.report(record.Job.ID, c.wantsToWait())
+		}),
 	}
 	flags := submit.Flags()
 	flags.StringSliceVar(&request.Repositories, "repo", nil, "an `owner/name` to change; the issue is opened in the first")
@@ -65,8 +64,7 @@ func submitCommand(o *options) *cobra.Command {
 	flags.StringVar(&request.Key, "key", "", "any `text` that marks a repeat of this request")
 	submit.MarkFlagsMutuallyExclusive("description", "description-file")
 	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security)
-	out.flags(submit)
-	return submit
+	return offerReport(submit)
 }
 
 func readDescription(path string, stdin io.Reader) (string, error) {

@@ -3,46 +3,35 @@ package main
 import (
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/jobs"
 )
 
-func memoryCommand(o *options) *cobra.Command {
-	var asJSON bool
+func memoryCommand() *cobra.Command {
 	list := &cobra.Command{
 		Use: "list [OWNER/NAME]", Short: "List the notes, of one repository or of all", Args: cobra.MaximumNArgs(1),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			notes, err := client.Notes(cmd.Context(), strings.Join(args, ""))
-			switch {
-			case err != nil:
+		RunE: withRecords(func(c *call) error {
+			notes, err := c.client.Notes(c.ctx, strings.Join(c.args, ""))
+			if err != nil {
 				return err
-			case asJSON:
-				return writeJSON(cmd.OutOrStdout(), notes)
-			case len(notes) == 0:
-				fmt.Fprintln(cmd.OutOrStdout(), "No notes. A maintainer adds one by commenting `/errand remember TEXT`.")
-				return nil
 			}
-			table := tabwriter.NewWriter(screen{cmd.OutOrStdout()}, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tFROM\tSOURCE\tBY\tNOTE")
-			for _, n := range notes {
-				fmt.Fprintf(table, "%s\t%s#%d\t%s\t%s\t%s\n", n.ID, n.Repository, n.Number, n.Source, n.By, n.Text)
-			}
-			return table.Flush()
-		})),
+			const none = "No notes. A maintainer adds one by commenting `/errand remember TEXT`."
+			return printList(c, notes, none, "ID\tFROM\tSOURCE\tBY\tNOTE", func(n jobs.Note) []string {
+				return []string{n.ID, fmt.Sprintf("%s#%d", n.Repository, n.Number), n.Source, n.By, n.Text}
+			})
+		}),
 	}
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	forget := &cobra.Command{
 		Use: "forget ID", Short: "Delete a note", Args: needs(1),
-		RunE: o.withRecords(asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			note, err := client.Forget(cmd.Context(), args[0])
+		RunE: withRecords(func(c *call) error {
+			note, err := c.client.Forget(c.ctx, c.args[0])
 			if err == nil {
-				fmt.Fprintf(screen{cmd.OutOrStdout()}, "Deleted from %s: %s\n", note.Repository, note.Text)
+				fmt.Fprintf(c.out, "Deleted from %s: %s\n", note.Repository, note.Text)
 			}
 			return err
-		})),
+		}),
 	}
-	return group("memory", "Read and delete what Errand remembers about repositories", list, forget)
+	return group("memory", "Read and delete what Errand remembers about repositories", offerJSON(list), forget)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/exec"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/app"
-	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
@@ -26,7 +24,7 @@ const (
 	exitWaiting  exitStatus = 3
 )
 
-func runCommand(o *options) *cobra.Command {
+func runCommand() *cobra.Command {
 	var folder, resume, kind, profile, snapshot string
 	run := &cobra.Command{
 		Use:   `run "TASK"`,
@@ -37,8 +35,8 @@ out, asks here if it must, and leaves a branch and a proof. Your working tree is
 It exits 0 when it is done, 2 when the checks would make the change a draft, 3 when it is left waiting, and 1 when it
 failed or was cancelled. --resume goes on with a waiting, failed or cancelled job; TASK is then an answer or an
 instruction.`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			text := strings.Join(args, " ")
+		RunE: bare(func(c *call) error {
+			text := strings.Join(c.args, " ")
 			if strings.TrimSpace(text) == "" && resume == "" {
 				return errors.New(`say what you want done: errand run "TASK"`)
 			}
@@ -46,37 +44,29 @@ instruction.`,
 			if kind != "" && (!known || !named.Changes()) {
 				return fmt.Errorf("--kind is %q: use fix, enhance, coverage or security", kind)
 			}
-			ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
+			var err error
 			if resume == "" {
-				var err error
-				if folder, err = repositoryAt(ctx, folder, out); err != nil {
+				if folder, err = repositoryAt(c.ctx, folder, c.out); err != nil {
 					return err
 				}
 			}
-			cfg, err := o.config()
-			if err != nil {
+			if err := c.open(app.Needs{Agent: true}); err != nil {
 				return err
 			}
-			service, err := app.Open(ctx, cfg, logger(slog.LevelError+1), app.Needs{Agent: true}) // the job's own log says it all
-			if err != nil {
-				return err
-			}
-			defer service.Close()
-
-			local := localRun{Service: service, Client: service.As(command.Operator()), out: out, keyboard: newKeyboard(cmd.InOrStdin(), out)}
-			if cfg.File != "" {
-				local.configFlag = " --config " + shellQuote(cfg.File)
+			local := localRun{call: c, keys: newKeyboard(c.InOrStdin(), c.out)}
+			if c.cfg.File != "" {
+				local.configFlag = " --config " + shellQuote(c.cfg.File)
 			}
 			if resume != "" {
-				err = local.resume(ctx, resume, text, profile)
+				err = local.resume(resume, text, profile)
 			} else {
-				local.id, err = local.SubmitLocal(ctx, folder, text, named, profile, snapshot)
+				local.id, err = c.client.SubmitLocal(c.ctx, folder, text, named, profile, snapshot)
 			}
 			if err != nil {
 				return err
 			}
-			return local.attend(ctx)
-		},
+			return local.attend()
+		}),
 	}
 	run.Flags().StringVarP(&folder, "repo", "C", ".", "the repository's `folder`")
 	run.Flags().StringVar(&resume, "resume", "", "go on with the job of this `id`")
@@ -115,16 +105,14 @@ func repositoryAt(ctx context.Context, folder string, out io.Writer) (string, er
 
 // localRun is a job that is attended from a terminal.
 type localRun struct {
-	*jobs.Service
-	*jobs.Client
-	keyboard
-	out        io.Writer
+	*call
+	keys       keyboard
 	id         string
 	configFlag string
 }
 
-func (l *localRun) resume(ctx context.Context, id, text, profile string) error {
-	record, err := l.Job(ctx, id)
+func (l *localRun) resume(id, text, profile string) error {
+	record, err := l.client.Job(l.ctx, id)
 	if err != nil {
 		return err
 	}
@@ -133,33 +121,33 @@ func (l *localRun) resume(ctx context.Context, id, text, profile string) error {
 	case !record.Job.Place.Repo.Local():
 		return fmt.Errorf("job %s belongs to %s: answer or retry it there", id, record.Job.Place)
 	case !record.Live(), profile != "": // only a retry can change the profile
-		l.id, err = l.Do(ctx, id, command.Retry{Instruction: text, Profile: profile})
+		l.id, err = l.client.Do(l.ctx, id, command.Retry{Instruction: text, Profile: profile})
 		return err
 	case text == "":
 		return nil
 	case record.Job.WaitingFor(job.ForAnswer):
-		return l.steer(ctx, command.Answer{Text: text})
+		return l.steer(command.Answer{Text: text})
 	}
-	return l.steer(ctx, command.Instruct{Text: text})
+	return l.steer(command.Instruct{Text: text})
 }
 
-func (l *localRun) steer(ctx context.Context, what command.Command) error {
-	_, err := l.Do(ctx, l.id, what)
+func (l *localRun) steer(what command.Command) error {
+	_, err := l.client.Do(l.ctx, l.id, what)
 	return err
 }
 
 // attend runs the job, and puts each of its waits to the person at the keyboard.
-func (l *localRun) attend(ctx context.Context) error {
+func (l *localRun) attend() error {
 	fmt.Fprintf(l.out, "Job %s\n", l.id)
 	for {
-		record, err := l.Run(ctx, l.id, l.out)
+		record, err := l.client.Run(l.ctx, l.id, l.out)
 		if err != nil {
 			return err
 		}
 		if record.Job.Wait == nil {
-			return l.report(ctx, record)
+			return l.printOutcome(record)
 		}
-		if err := l.settle(ctx, record); errors.Is(err, io.EOF) {
+		if err := l.settle(record); errors.Is(err, io.EOF) {
 			fmt.Fprintf(l.out, "\n\nThe job is waiting, with its work kept. To go on: errand run%s --resume %s\n", l.configFlag, l.id)
 			return exitWaiting
 		} else if err != nil {
@@ -168,57 +156,57 @@ func (l *localRun) attend(ctx context.Context) error {
 	}
 }
 
-func (l *localRun) settle(ctx context.Context, record *job.Record) error {
+func (l *localRun) settle(record *job.Record) error {
 	switch wait := record.Job.Wait; wait.For {
 	case job.ForAnswer:
-		question, err := l.Explain(ctx, record)
+		question, err := l.service.Explain(l.ctx, record)
 		if err != nil {
 			return err
 		}
-		answer, err := l.ask(ctx, "\n"+markdown.Display(question)+"\n\nYour answer (Enter takes the assumption): ")
+		answer, err := l.keys.ask(l.ctx, "\n"+markdown.Display(question)+"\n\nYour answer (Enter takes the assumption): ")
 		if err != nil {
 			return err
 		}
-		return l.steer(ctx, command.Answer{Text: answer})
+		return l.steer(command.Answer{Text: answer})
 	case job.ForHost:
-		answer, err := l.ask(ctx, fmt.Sprintf("\nThe network policy blocks %s. %s\nAllow it for this job? [y/N] ", wait.Hosts[0], wait.Why))
+		answer, err := l.keys.ask(l.ctx, fmt.Sprintf("\nThe network policy blocks %s. %s\nAllow it for this job? [y/N] ", wait.Hosts[0], wait.Why))
 		switch {
 		case err != nil:
 			return err
 		case strings.HasPrefix(strings.ToLower(answer), "y"):
-			return l.steer(ctx, command.Allow{Host: wait.Hosts[0]})
+			return l.steer(command.Allow{Host: wait.Hosts[0]})
 		case wait.Why == "":
 			return io.EOF // set-up cannot go on without it
 		}
-		return l.steer(ctx, command.Continue{})
+		return l.steer(command.Continue{})
 	default:
-		return l.settleBudget(ctx, wait)
+		return l.settleBudget(wait)
 	}
 }
 
-func (l *localRun) settleBudget(ctx context.Context, wait *job.Wait) error {
+func (l *localRun) settleBudget(wait *job.Wait) error {
 	fmt.Fprintf(l.out, "\nThe spending limit of $%.2f for the %s has been reached (limits.%[2]s_usd).\n", wait.LimitUSD, wait.Limit)
 	if !wait.Deadline.IsZero() {
 		// A job's budget does not lift the installation's limits.
-		if _, err := l.ask(ctx, "Enter tries again: "); err != nil {
+		if _, err := l.keys.ask(l.ctx, "Enter tries again: "); err != nil {
 			return err
 		}
-		return l.steer(ctx, command.Continue{})
+		return l.steer(command.Continue{})
 	}
 	for {
-		answer, err := l.ask(ctx, "A new limit for this job, in dollars: ")
+		answer, err := l.keys.ask(l.ctx, "A new limit for this job, in dollars: ")
 		if err != nil {
 			return err
 		}
 		if usd, err := strconv.ParseFloat(strings.TrimPrefix(answer, "$"), 64); err == nil && usd > 0 && usd < 1e6 {
-			return l.steer(ctx, command.Budget{USD: usd})
+			return l.steer(command.Budget{USD: usd})
 		}
 	}
 }
 
-func (l *localRun) report(ctx context.Context, record *job.Record) error {
+func (l *localRun) printOutcome(record *job.Record) error {
 	if record.Job.State != job.Succeeded {
-		explanation, err := l.Explain(ctx, record)
+		explanation, err := l.service.Explain(l.ctx, record)
 		if err != nil {
 			return err
 		}
@@ -229,7 +217,7 @@ func (l *localRun) report(ctx context.Context, record *job.Record) error {
 	if claims := record.Job.Claims; claims.Title != "" {
 		fmt.Fprintf(l.out, "\nThe agent says: %s\n%s\n", claims.Title, claims.Summary)
 	}
-	result := l.Summarise(record).Results[0]
+	result := l.service.Summarise(record).Results[0]
 	printResult(l.out, result)
 	strays := record.Job.Work[0].Strays
 	if len(strays.Ignored) > 0 {

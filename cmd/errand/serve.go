@@ -6,21 +6,17 @@ import (
 	"github.com/errand-bot/errand/app"
 )
 
-func serveCommand(o *options) *cobra.Command {
+func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
 		Short: "Run the GitHub App",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := o.config()
+		RunE: withConfig(func(c *call) error {
+			server, err := app.NewServer(c.ctx, c.cfg, c.ErrOrStderr())
 			if err != nil {
 				return err
 			}
-			server, err := app.NewServer(cmd.Context(), cfg, cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			return server.Run(cmd.Context())
-		},
+			return server.Run(c.ctx)
+		}),
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/errand-bot/errand/app/setup"
 )
 
-func setupCommand(o *options) *cobra.Command {
+func setupCommand() *cobra.Command {
 	var wanted setup.Options
 	var paste bool
 	cmd := &cobra.Command{
@@ -27,15 +27,15 @@ func setupCommand(o *options) *cobra.Command {
 			"Set-up prints an address to open in a browser, and the flags fill in the form there. With --paste the\n" +
 			"browser needs no way to this machine.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			wanted.File = o.configFile
+		RunE: bare(func(c *call) (err error) {
+			wanted.File = c.configFile()
 			if wanted.File == "" {
 				if wanted.File, err = config.Find("."); err != nil {
 					return err
 				}
 			}
-			return runSetup(cmd, wanted, paste)
-		},
+			return c.runSetup(wanted, paste)
+		}),
 	}
 	flags, a := cmd.Flags(), &wanted.Answers
 	flags.StringVar(&a.Name, "name", "", "the App's `name`, which must be free on GitHub (default: errand- and six characters)")
@@ -54,31 +54,30 @@ func setupCommand(o *options) *cobra.Command {
 	return cmd
 }
 
-func runSetup(cmd *cobra.Command, wanted setup.Options, paste bool) error {
-	ctx, out := cmd.Context(), screen{cmd.OutOrStdout()}
-	keys := keyboard{in: bufio.NewReader(cmd.InOrStdin()), out: out}
+func (c *call) runSetup(wanted setup.Options, paste bool) error {
+	keys := keyboard{in: bufio.NewReader(c.InOrStdin()), out: c.out}
 	if err := setup.CheckFolder(wanted.File, wanted.Replace); err != nil {
 		return err
 	}
 	if paste && term.IsTerminal(int(os.Stdin.Fd())) {
-		if err := askForAnswers(ctx, keys, &wanted.Answers); err != nil {
+		if err := askForAnswers(c.ctx, keys, &wanted.Answers); err != nil {
 			return errors.New("set-up was stopped, and nothing was changed")
 		}
 	}
-	wanted.Report = func(err error) { fmt.Fprintln(screen{cmd.ErrOrStderr()}, "errand:", err) }
+	wanted.Report = func(err error) { fmt.Fprintln(c.notes, "errand:", err) }
 	session, err := setup.Start(wanted)
 	if err != nil {
 		return err
 	}
-	if err = printWayIn(out, session, paste); err == nil {
-		awaitSetup(ctx, session, keys, wanted.Report, paste)
+	if err = printWayIn(c.out, session, paste); err == nil {
+		awaitSetup(c.ctx, session, keys, wanted.Report, paste)
 	}
 	result := session.Close()
 	if result == nil {
 		return cmp.Or(err, errors.New("set-up ended before it was finished. If GitHub has created the App, "+
 			"delete it in GitHub's developer settings before you start again"))
 	}
-	printNextSteps(out, result)
+	printNextSteps(c.out, result)
 	return nil
 }
 

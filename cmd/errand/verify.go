@@ -18,7 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/verify"
 )
 
-func verifyCommand(o *options) *cobra.Command {
+func verifyCommand() *cobra.Command {
 	var (
 		key, clone string
 		replay     bool
@@ -31,7 +31,7 @@ func verifyCommand(o *options) *cobra.Command {
 It exits 0 only for an intact proof signed by the key, whatever its verdict. For a private repository, put a token
 that can read it in GH_TOKEN (for Enterprise Server, GH_ENTERPRISE_TOKEN).`,
 		Args: needs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: bare(func(c *call) error {
 			keys, err := readKeys(key)
 			if err != nil {
 				return err
@@ -41,17 +41,17 @@ that can read it in GH_TOKEN (for Enterprise Server, GH_ENTERPRISE_TOKEN).`,
 				return err
 			}
 			defer os.RemoveAll(dir)
-			verifier, out := &verify.Verifier{Keys: keys, Dir: dir}, screen{cmd.OutOrStdout()}
-			statement, err := o.verify(cmd.Context(), verifier, args[0])
+			verifier := &verify.Verifier{Keys: keys, Dir: dir}
+			statement, err := c.verify(verifier, c.args[0])
 			if err != nil {
 				return err
 			}
-			printStatement(out, statement)
+			printStatement(c.out, statement)
 			if !replay {
 				return nil
 			}
-			return o.replay(cmd.Context(), verifier, statement, clone, out)
-		},
+			return c.replay(verifier, statement, clone)
+		}),
 	}
 	command.Flags().StringVar(&key, "key", "", "the `file` with the public key, as errand key prints it")
 	command.Flags().BoolVar(&replay, "replay", false, "also run the recorded commands again, in a sandbox here, and compare")
@@ -73,7 +73,7 @@ func readKeys(key string) ([]proof.PublicKey, error) {
 	return proof.ParsePublicKeys(content)
 }
 
-func (o *options) verify(ctx context.Context, verifier *verify.Verifier, target string) (*proof.Statement, error) {
+func (c *call) verify(verifier *verify.Verifier, target string) (*proof.Statement, error) {
 	if !strings.Contains(target, "://") {
 		if info, err := os.Stat(target); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("%s is neither a pull request's URL nor a folder: name the folder that holds proof.json", target)
@@ -84,8 +84,8 @@ func (o *options) verify(ctx context.Context, verifier *verify.Verifier, target 
 	if err != nil {
 		return nil, err
 	}
-	return verifier.PullRequest(ctx, pull, func(ctx context.Context) (string, error) {
-		cfg, err := o.config()
+	return verifier.PullRequest(c.ctx, pull, func(ctx context.Context) (string, error) {
+		cfg, err := c.readConfig()
 		if err != nil {
 			return "", err
 		}
@@ -108,21 +108,21 @@ func printStatement(out io.Writer, m *proof.Statement) {
 	}
 }
 
-func (o *options) replay(ctx context.Context, verifier *verify.Verifier, statement *proof.Statement, clone string, out io.Writer) error {
-	cfg, err := o.config()
+func (c *call) replay(verifier *verify.Verifier, statement *proof.Statement, clone string) error {
+	cfg, err := c.readConfig()
 	if err != nil {
 		return err
 	}
 	if clone, err = filepath.Abs(clone); err != nil {
 		return err
 	}
-	sandboxes, err := app.OpenSandboxes(ctx, cfg, filepath.Join(verifier.Dir, "workspaces"), logger(slog.LevelWarn))
+	sandboxes, err := app.OpenSandboxes(c.ctx, cfg, filepath.Join(verifier.Dir, "workspaces"), logger(slog.LevelWarn))
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(out)
-	differences, err := verifier.Replay(ctx, statement, verify.Sandbox{
-		Backend: sandboxes.BackendFor(statement.Sandbox.Image), Proxy: sandboxes.Proxy, Limits: sandboxes.Limits, Clone: clone, Log: out,
+	fmt.Fprintln(c.out)
+	differences, err := verifier.Replay(c.ctx, statement, verify.Sandbox{
+		Backend: sandboxes.BackendFor(statement.Sandbox.Image), Proxy: sandboxes.Proxy, Limits: sandboxes.Limits, Clone: clone, Log: c.out,
 	})
 	if err != nil {
 		return err
@@ -130,6 +130,6 @@ func (o *options) replay(ctx context.Context, verifier *verify.Verifier, stateme
 	if len(differences) > 0 {
 		return fmt.Errorf("the replay differs from the proof:\n%s", strings.Join(differences, "\n"))
 	}
-	fmt.Fprintln(out, "\nThe replay agrees with the proof.")
+	fmt.Fprintln(c.out, "\nThe replay agrees with the proof.")
 	return nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"log/slog"
 	"text/tabwriter"
 
@@ -14,33 +13,29 @@ import (
 	"github.com/errand-bot/errand/jobs"
 )
 
-func workspacesCommand(o *options) *cobra.Command {
-	return group("workspaces", "List workspaces, and stop or reset a shared one", listWorkspacesCommand(o),
-		stopWorkspaceCommand(o, false, "stop NAME", "End all that runs in a shared workspace, and keep its files"),
-		stopWorkspaceCommand(o, true, "reset NAME", "Stop a shared workspace, and discard its files"))
+func workspacesCommand() *cobra.Command {
+	return group("workspaces", "List workspaces, and stop or reset a shared one", listWorkspacesCommand(),
+		stopWorkspaceCommand(false, "stop NAME", "End all that runs in a shared workspace, and keep its files"),
+		stopWorkspaceCommand(true, "reset NAME", "Stop a shared workspace, and discard its files"))
 }
 
-func listWorkspacesCommand(o *options) *cobra.Command {
-	var asJSON bool
-	list := &cobra.Command{
+func listWorkspacesCommand() *cobra.Command {
+	return offerJSON(&cobra.Command{
 		Use: "list", Short: "List every workspace, with the reason that it still exists", Args: cobra.NoArgs,
-		RunE: o.withService(app.Needs{Workspaces: true}, asOperator(func(cmd *cobra.Command, client *jobs.Client, _ []string) error {
-			listing, err := client.Workspaces(cmd.Context())
+		RunE: withJobs(app.Needs{Workspaces: true}, func(c *call) error {
+			listing, err := c.client.Workspaces(c.ctx)
 			if err != nil {
 				return err
-			} else if asJSON {
-				return writeJSON(cmd.OutOrStdout(), listing)
+			} else if c.wantsJSON() {
+				return c.printJSON(listing)
 			}
-			return printWorkspaces(screen{cmd.OutOrStdout()}, listing)
-		})),
-	}
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return list
+			return printWorkspaces(c.table(), listing)
+		}),
+	})
 }
 
-func printWorkspaces(out io.Writer, listing jobs.Workspaces) error {
+func printWorkspaces(table *tabwriter.Writer, listing jobs.Workspaces) error {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if len(listing.Workspaces) == 0 {
 		fmt.Fprintln(table, "There is no workspace.")
 	} else {
@@ -68,47 +63,42 @@ func printWorkspaces(out io.Writer, listing jobs.Workspaces) error {
 	return table.Flush()
 }
 
-func stopWorkspaceCommand(o *options, reset bool, use, short string) *cobra.Command {
+func stopWorkspaceCommand(reset bool, use, short string) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: needs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		Long: short + ". The job that is working in it is cancelled, with its work saved, and the next in the queue takes its place.",
-		RunE: o.withService(app.Needs{Workspaces: true}, asOperator(func(cmd *cobra.Command, client *jobs.Client, args []string) error {
-			stopped, err := client.StopWorkspace(cmd.Context(), args[0], reset)
+		RunE: withJobs(app.Needs{Workspaces: true}, func(c *call) error {
+			stopped, err := c.client.StopWorkspace(c.ctx, c.args[0], reset)
 			if err != nil {
 				return err
 			}
-			out := cmd.OutOrStdout()
 			switch {
 			case stopped.Pending:
-				fmt.Fprintf(out, "Job %s has been asked to stop, and will once its server has saved its work.\n", stopped.Job)
+				fmt.Fprintf(c.out, "Job %s has been asked to stop, and will once its server has saved its work.\n", stopped.Job)
 			case stopped.Job != "":
-				fmt.Fprintf(out, "Job %s is cancelled. `errand jobs retry %[1]s` goes on from its work.\n", stopped.Job)
+				fmt.Fprintf(c.out, "Job %s is cancelled. `errand jobs retry %[1]s` goes on from its work.\n", stopped.Job)
 			default:
-				fmt.Fprintln(out, "No job was working in it.")
+				fmt.Fprintln(c.out, "No job was working in it.")
 			}
 			if reset {
-				fmt.Fprintf(out, "%s is reset: the next job starts in an empty one.\n", args[0])
+				fmt.Fprintf(c.out, "%s is reset: the next job starts in an empty one.\n", c.args[0])
 			}
 			return nil
-		})),
+		}),
 	}
 }
 
-func wakeCommand(o *options) *cobra.Command {
+func wakeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "wake", Short: "Start a server that exited when idle, if it has work that is due", Args: cobra.NoArgs,
 		Long: `Connect to the server's address if a deadline has passed or a job is queued, so that systemd starts the server.
 errand-wake.timer runs this every minute. It prints nothing when there is nothing to do.`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := o.config()
-			if err != nil {
-				return err
-			}
-			woke, err := app.Wake(cmd.Context(), cfg, logger(slog.LevelWarn))
+		RunE: withConfig(func(c *call) error {
+			woke, err := app.Wake(c.ctx, c.cfg, logger(slog.LevelWarn))
 			if woke && err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "The server has work, and has been called at %s.\n", cfg.Listen)
+				fmt.Fprintf(c.out, "The server has work, and has been called at %s.\n", c.cfg.Listen)
 			}
 			return err
-		},
+		}),
 	}
 }

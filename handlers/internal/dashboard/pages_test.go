@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/job"
@@ -143,7 +142,10 @@ func TestPagesAndTheExportLoseNothing(t *testing.T) {
 	}
 	actions, lines := map[string]int{}, 0
 	for line := range strings.Lines(v.get("/audit.jsonl").text) {
-		var entry jobs.TrailEntry
+		var entry struct {
+			Action       string   `json:"action"`
+			Repositories []string `json:"repositories"`
+		}
 		require.NoError(t, json.Unmarshal([]byte(line), &entry))
 		actions[fmt.Sprint(entry.Action, entry.Repositories)]++
 		lines++

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"strings"
+	"maps"
+	"slices"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -128,8 +129,7 @@ func testLog(t *testing.T, s blob.Inventory) {
 	_, _ = io.WriteString(stalled, "stalled\n")
 	require.NoError(t, stalled.Close())
 
-	var seen strings.Builder
-	_, err = blob.CopyLog(t.Context(), s, "log", 0, &seen)
+	chunks, err := blob.ReadFolder(t.Context(), s, "log")
 	require.NoError(t, err)
-	require.ElementsMatch(t, []string{"successor", "stalled"}, strings.Fields(seen.String()))
+	require.ElementsMatch(t, [][]byte{[]byte("successor\n"), []byte("stalled\n")}, slices.Collect(maps.Values(chunks)))
 }
