@@ -8,10 +8,10 @@ import (
 )
 
 func TestPredecessor(t *testing.T) {
-	spoke := []Input{{Taken: true}}
+	agentRan := []Input{{Taken: true}}
 	archived := []Snapshot{{Archive: Archive{Key: "archive"}}}
-	worked := &Job{ID: "worked", State: Succeeded, Inputs: spoke, Snapshots: archived}
-	failed := &Job{ID: "failed", State: Failed, Inputs: spoke, Snapshots: archived}
+	worked := &Job{ID: "worked", State: Succeeded, Inputs: agentRan, Snapshots: archived}
+	failed := &Job{ID: "failed", State: Failed, Inputs: agentRan, Snapshots: archived}
 	for name, test := range map[string]struct {
 		jobs []*Job
 		want *Job
@@ -19,10 +19,10 @@ func TestPredecessor(t *testing.T) {
 		"a first job":              {[]*Job{worked}, nil},
 		"the job before":           {[]*Job{worked, {ID: "new"}}, worked},
 		"past a check":             {[]*Job{worked, {ID: "check", State: Failed}, {ID: "new"}}, worked},
-		"past one with no sandbox": {[]*Job{worked, {ID: "talk", State: Succeeded, Inputs: spoke}, {ID: "new"}}, worked},
+		"past one with no sandbox": {[]*Job{worked, {ID: "talk", State: Succeeded, Inputs: agentRan}, {ID: "new"}}, worked},
 		"past the job it retries":  {[]*Job{worked, failed, {ID: "new", RetryOf: "failed"}}, worked},
 		"another conversation":     {[]*Job{worked, failed, {ID: "new"}}, nil},
-		"removed work":             {[]*Job{{ID: "old", State: Succeeded, Inputs: spoke, Snapshots: archived, WorkRemoved: true}, {ID: "new"}}, nil},
+		"removed work":             {[]*Job{{ID: "old", State: Succeeded, Inputs: agentRan, Snapshots: archived, WorkRemoved: true}, {ID: "new"}}, nil},
 	} {
 		assert.Same(t, test.want, History{Thread: &Thread{Conversation: "key"}, Jobs: test.jobs}.Predecessor(), name)
 		assert.Nil(t, History{Thread: &Thread{}, Jobs: test.jobs}.Predecessor(), name)

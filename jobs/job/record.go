@@ -103,11 +103,10 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
 		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent, Shared: old.Shared,
+		From: old.From, Undo: old.Undo,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work), Retracts: slices.Clone(old.Retracts), Offers: slices.Clone(old.Offers),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
 	}
-	next.From = old.From
-	next.Undo = old.Undo
 	if old.LastSnapshot() != nil {
 		next.Snapshots = []Snapshot{*old.LastSnapshot()}
 	}
@@ -278,10 +277,7 @@ func (r *Record) enter(state State, actor, action, detail string) {
 
 // Audit adds to the audit trail. With no actor, the job acts for its requester.
 func (r *Record) Audit(actor, action, detail string) {
-	if actor == "" {
-		actor = r.Job.Requester
-	}
-	r.Events = append(r.Events, Event{At: r.Now, JobID: r.Job.ID, Actor: actor, Action: action, Detail: detail})
+	r.Events = append(r.Events, Event{At: r.Now, JobID: r.Job.ID, Actor: cmp.Or(actor, r.Job.Requester), Action: action, Detail: detail})
 }
 
 // ShowStatus has the status comment brought up to date.

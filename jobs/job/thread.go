@@ -1,8 +1,10 @@
 package job
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -23,6 +25,14 @@ func (r Repo) Local() bool { return r.Folder != "" }
 
 // Public reports whether anyone can read the repository. A folder is the operator's alone.
 func (r Repo) Public() bool { return !r.Private && !r.Local() }
+
+// Key is the repository's identity, which unlike its name never passes to another.
+func (r Repo) Key() string {
+	if r.Local() {
+		return fmt.Sprintf("local-%x", sha256.Sum256([]byte(r.Folder)))[:22]
+	}
+	return strconv.FormatInt(r.ID, 10)
+}
 
 func (r Repo) String() string {
 	if r.Local() {
@@ -184,6 +194,26 @@ func (t *Thread) TargetAt(place Place) int {
 		}
 	}
 	return -1
+}
+
+// Instructions returns the request's title and all that maintainers have told the agent since.
+func (t *Thread) Instructions() []string {
+	said := []string{t.Request.Title, t.Request.Instruction}
+	for _, followUp := range t.FollowUps {
+		said = append(said, followUp.Text)
+	}
+	return said
+}
+
+// Repos returns every repository that the thread concerns. Whoever sees or steers it must be able to write to all.
+func (t *Thread) Repos() []Repo {
+	repos := []Repo{t.Origin.Repo}
+	for _, target := range t.Targets {
+		if target.Repo.ID != t.Origin.Repo.ID {
+			repos = append(repos, target.Repo)
+		}
+	}
+	return repos
 }
 
 // Places returns every issue and pull request on which people can speak to the thread.

@@ -31,7 +31,7 @@ func Fetch(ctx context.Context, r *stage.Run, all []job.Image, wanted func(job.I
 	origin := r.Thread.Origin
 	for i := range images {
 		image := &images[i]
-		if image.Blob != "" || !wanted(*image) || tries >= maxImages || origin.Repo.Local() || r.Job.Kind.Spec().ChecksOnly {
+		if image.Blob != "" || !wanted(*image) || tries >= maxImages || origin.Number == 0 || r.Job.Kind.Spec().ChecksOnly {
 			continue
 		}
 		tries++

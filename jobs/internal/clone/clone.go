@@ -6,11 +6,8 @@ package clone
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/errand-bot/errand/jobs/internal/forge"
@@ -27,7 +24,7 @@ type Repo struct {
 	Git   *worktree.Repo
 	// Policy is nil until it has been pinned or read back.
 	Policy *policy.Policy
-	// Mainline is the default branch, if it has been asked for.
+	// Mainline is the default branch, once the clone has been refreshed.
 	Mainline string
 	// Imported has the keys of the packs that Git holds.
 	Imported map[string]bool
@@ -37,7 +34,7 @@ type Repo struct {
 
 // Open makes an empty clone under the folder scratch, over the repository's mirror in the folder mirrors.
 func Open(ctx context.Context, repo job.Repo, home forge.Forge, mirrors, scratch string) (*Repo, error) {
-	mirror, err := worktree.OpenMirror(ctx, mirrors, Key(repo))
+	mirror, err := worktree.OpenMirror(ctx, mirrors, repo.Key())
 	if err != nil {
 		return nil, err
 	}
@@ -48,26 +45,19 @@ func Open(ctx context.Context, repo job.Repo, home forge.Forge, mirrors, scratch
 	return &Repo{Repo: repo, Forge: home, Git: git, Imported: map[string]bool{}}, nil
 }
 
-// Key is a repository's identity, which unlike its name never passes to another.
-func Key(repo job.Repo) string {
-	if repo.Local() {
-		return fmt.Sprintf("local-%x", sha256.Sum256([]byte(repo.Folder)))[:22]
-	}
-	return strconv.FormatInt(repo.ID, 10)
-}
-
-// Refresh brings the repository's name and visibility up to date, and returns its default branch.
-func (r *Repo) Refresh(ctx context.Context) (string, error) {
+// Refresh brings the repository's name, visibility and default branch up to date.
+func (r *Repo) Refresh(ctx context.Context) error {
 	now, mainline, err := r.Forge.Describe(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	r.Repo = now
-	return mainline, nil
+	r.Mainline = mainline
+	return nil
 }
 
 // PublishesLogs reports whether the output of commands may be shown where the repository's readers can see it.
-func (r *Repo) PublishesLogs() bool { return r.Private || r.Local() || r.Policy.PublishLogs }
+func (r *Repo) PublishesLogs() bool { return !r.Public() || r.Policy.PublishLogs }
 
 // Lacks reports whether a commit is named, and is not here.
 func (r *Repo) Lacks(commit string) bool { return commit != "" && !r.Git.Has(commit) }

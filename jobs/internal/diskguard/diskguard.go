@@ -44,11 +44,11 @@ func (d Disk) hasLessFree(bytes uint64) bool {
 // IsFull reports whether less than the reserve is free.
 func (d Disk) IsFull() bool { return d.hasLessFree(reserve) }
 
-// spareRoom is what must be free on the data folder's disk for spare worktrees to be kept.
-const spareRoom = 2 << 30
+// spaceForSpares is what must be free on the data folder's disk for spare worktrees to be kept.
+const spaceForSpares = 2 << 30
 
 // HasSpaceForSpares reports whether spare worktrees may be kept.
-func (d Disk) HasSpaceForSpares() bool { return !d.hasLessFree(spareRoom) }
+func (d Disk) HasSpaceForSpares() bool { return !d.hasLessFree(spaceForSpares) }
 
 // AwaitSpace keeps a job from starting a step on a full disk, so that the wait uses none of its attempts.
 func (d Disk) AwaitSpace(ctx context.Context, log *slog.Logger, jobID string) error {

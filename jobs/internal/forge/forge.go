@@ -25,8 +25,15 @@ type Forge interface {
 	Address() string
 	// Author returns whom Errand's commits are by.
 	Author(ctx context.Context) (name, email string)
+	// HasPullRequests reports whether work is proposed to people there. If not, it is the operator's alone: nobody
+	// approves it, no template describes it, and no note is kept of it.
+	HasPullRequests() bool
+	discussions
+}
 
-	// A folder has no accounts, issues or pull requests, and fails these with [errors.ErrUnsupported].
+// discussions is what only GitHub knows. A folder has no accounts, issues or pull requests, and fails these with
+// [errors.ErrUnsupported].
+type discussions interface {
 	CanWrite(ctx context.Context, login string) (bool, error)
 	Issue(ctx context.Context, number int) (github.Issue, error)
 	Pull(ctx context.Context, number int) (github.Pull, error)
@@ -44,7 +51,8 @@ func (f Forges) For(repo job.Repo) Forge {
 	if repo.Local() {
 		return folder{repo}
 	}
-	return hosted{app: f.app, repo: f.app.For(repo)}
+	client := f.app.For(repo)
+	return hosted{discussions: client, app: f.app, repo: client}
 }
 
 // ErrNoGitHub means that a repository on GitHub was named where there is no App.
@@ -59,8 +67,9 @@ func (f Forges) Find(ctx context.Context, owner, name string) (job.Repo, error) 
 	return info.Repo(), err
 }
 
-// hosted is a repository on GitHub. It embeds nothing, so that no type assertion reaches a method that writes.
+// hosted is a repository on GitHub. It embeds only an interface, so that no type assertion reaches a method that writes.
 type hosted struct {
+	discussions
 	app  *github.App
 	repo *github.Repo
 }
@@ -92,21 +101,7 @@ func (h hosted) Author(ctx context.Context) (name, email string) {
 	return identity.BotLogin, identity.BotLogin + "@users.noreply.github.com"
 }
 
-func (h hosted) CanWrite(ctx context.Context, login string) (bool, error) {
-	return h.repo.CanWrite(ctx, login)
-}
-
-func (h hosted) Issue(ctx context.Context, number int) (github.Issue, error) {
-	return h.repo.Issue(ctx, number)
-}
-
-func (h hosted) Pull(ctx context.Context, number int) (github.Pull, error) {
-	return h.repo.Pull(ctx, number)
-}
-
-func (h hosted) DownloadImage(ctx context.Context, ref github.ImageRef) (github.Image, error) {
-	return h.repo.DownloadImage(ctx, ref)
-}
+func (hosted) HasPullRequests() bool { return true }
 
 // The author of commits where the App's account is not known.
 const (
@@ -135,6 +130,8 @@ func (f folder) Remote(context.Context) (worktree.Remote, error) {
 func (f folder) Address() string { return f.repo.Folder }
 
 func (folder) Author(context.Context) (name, email string) { return plainName, plainEmail }
+
+func (folder) HasPullRequests() bool { return false }
 
 func (folder) CanWrite(context.Context, string) (bool, error) { return false, errLocal }
 

@@ -82,8 +82,7 @@ func (w hostedWriter) Push(ctx context.Context, send Send, ref, commit, expected
 		return send.persist(ctx, to, ref, commit, expected)
 	}
 	err := push(github.Write)
-	var rejected *worktree.RejectedError
-	if errors.As(err, &rejected) && rejected.Workflow {
+	if rejected, ok := errors.AsType[*worktree.RejectedError](err); ok && rejected.Workflow {
 		// The change got past the protected paths, so the operator allows it, and may have given the App the permission.
 		if wider := push(github.WriteWorkflows); !errors.Is(wider, github.ErrPermission) && !errors.Is(wider, github.ErrRejected) {
 			return wider

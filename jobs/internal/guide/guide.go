@@ -52,7 +52,7 @@ func decodeGuide(content []byte, as job.Writing) Guide {
 // Template returns the repository's pull request template, from wherever GitHub looks for it.
 func Template(repo *clone.Repo, commit string) (Guide, error) {
 	tree, err := repo.Git.FS(commit)
-	if err != nil || repo.Local() {
+	if err != nil || !repo.Forge.HasPullRequests() {
 		return Guide{}, err
 	}
 	const name = "pull_request_template.md"

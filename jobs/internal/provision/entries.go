@@ -97,7 +97,7 @@ func (s *Sandboxes) repositoryEntry(ctx context.Context, entry settings.Entry) (
 		} else if err != nil {
 			return "", nil, err
 		}
-		err = s.run.Update(ctx, func(record *job.Record) error { record.Mount(entry.Path, commit); return nil })
+		err = s.run.Save(ctx, func(record *job.Record) { record.Mount(entry.Path, commit) })
 		if err != nil {
 			return "", nil, err
 		}
@@ -132,7 +132,7 @@ func (s *Sandboxes) openEntry(ctx context.Context, entry settings.Entry) (*clone
 		repo = found
 	}
 	// What the agent reads can end up in what it publishes.
-	if own := r.Thread.Targets[r.Job.Work[0].Target].Repo; repo.Private && !own.Private && !own.Local() {
+	if repo.Private && r.Thread.Targets[r.Job.Work[0].Target].Repo.Public() {
 		return nil, badEntry(entry, "its repository is private and this one is public: use a profile without it")
 	}
 	return r.Clone(ctx, repo)

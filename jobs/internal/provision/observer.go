@@ -66,11 +66,9 @@ func (o *observer) addTo(observed *job.Observed, workspaces *workspace.Factory, 
 	observed.Used = observed.Used.Add(sandbox.Usage{CPU: record.Used.CPU - o.cpu, PeakMemory: record.Used.PeakMemory})
 	if len(record.Held.Limits) > 0 || record.Held.Seccomp {
 		observed.Credentials = append(observed.Credentials, backend.Traits().Credentials...)
-	}
-	observed.Credentials = slices.Compact(slices.Sorted(slices.Values(append(observed.Credentials, record.Secrets...))))
-	if len(record.Held.Limits) > 0 || record.Held.Seccomp {
 		observed.Sandbox = describeSandbox(backend.Traits(), record.Held)
 	}
+	observed.Credentials = slices.Compact(slices.Sorted(slices.Values(append(observed.Credentials, record.Secrets...))))
 	return func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()

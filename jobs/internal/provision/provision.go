@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
-	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/stage"
@@ -30,14 +29,6 @@ type Provider struct {
 	Caches *workspace.Caches
 	Spares *workspace.Spares
 	Disk   diskguard.Disk
-}
-
-// spares returns nil while the disk is short of room.
-func (p Provider) spares() *workspace.Spares {
-	if !p.Disk.HasSpaceForSpares() {
-		return nil
-	}
-	return p.Spares
 }
 
 // Sandboxes are those of one run.
@@ -85,13 +76,18 @@ func (s *Sandboxes) Factory(ctx context.Context) (*workspace.Factory, error) {
 			return nil, err
 		}
 		by := s.run.Signature(ctx)
-		s.backend = s.provider.Router.For(s.needs(first))
+		needs := s.run.Profile().Sandbox
+		needs.Image = cmp.Or(first.Policy.Image, needs.Image)
+		s.backend = s.provider.Router.For(needs)
 		config := workspace.Config{
 			Backend: s.backend, Proxy: s.provider.Proxy, Limits: s.run.Limits.Sandbox, Gates: first.Policy.Gates,
-			Redactor: s.run.Redactor, Log: s.run.Log, OnEgress: s.seen.decide, Spares: s.provider.spares(),
+			Redactor: s.run.Redactor, Log: s.run.Log, OnEgress: s.seen.decide,
 			Declaration: declaration, SetupWorkspace: s.run.Job.Workspace + job.SetupSuffix, OnNoSpace: s.run.Disk.NoteNoSpace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: s.run.Limits.CommandTime,
 			MaxLogBytes: int(s.run.Limits.CommandOutput), MaxReportBytes: s.run.Limits.ReportBytes, MaxPackBytes: s.run.MaxPackBytes(),
+		}
+		if s.provider.Disk.HasSpaceForSpares() {
+			config.Spares = s.provider.Spares
 		}
 		if err := s.grantSecrets(ctx, &config); err != nil {
 			return nil, err
@@ -104,13 +100,6 @@ func (s *Sandboxes) Factory(ctx context.Context) (*workspace.Factory, error) {
 		}
 	}
 	return s.workspaces, s.workspaces.Grant(s.run.Job.Hosts()...)
-}
-
-// needs returns what the job asks of the router: its profile's needs, with the image that its first repository chose.
-func (s *Sandboxes) needs(first *clone.Repo) sandbox.Needs {
-	needs := s.run.Profile().Sandbox
-	needs.Image = cmp.Or(first.Policy.Image, needs.Image)
-	return needs
 }
 
 // giveCaches gives the job's workspaces the caches of all jobs, and their own, which go with the job's scratch folder.

@@ -36,7 +36,7 @@ func (s *Sandboxes) AwaitShared(ctx context.Context) (again time.Time, err error
 	}
 	workspace, offered := s.sharedWorkspace()
 	if !offered {
-		return again, s.forgoShared(ctx)
+		return again, s.leaveSharedQueue(ctx)
 	}
 	var (
 		record *job.Record
@@ -63,13 +63,13 @@ func (s *Sandboxes) AwaitShared(ctx context.Context) (again time.Time, err error
 	return again, nil
 }
 
-// forgoShared lets a job work in a workspace of its own. The operator may have changed the profile while it was queued.
-func (s *Sandboxes) forgoShared(ctx context.Context) error {
+// leaveSharedQueue lets a job work in a workspace of its own. The operator may have changed the profile while it was queued.
+func (s *Sandboxes) leaveSharedQueue(ctx context.Context) error {
 	if len(s.run.Profile().Workspace.SharedWith) > 0 && !s.run.Job.Attached {
 		s.run.Logf("the profile's shared workspace is not offered to this job, which gets a fresh one")
 	}
 	if s.run.Job.Behind == nil {
 		return nil
 	}
-	return s.run.Update(ctx, func(record *job.Record) error { record.Job.Behind = nil; return nil })
+	return s.run.Save(ctx, func(record *job.Record) { record.Job.Behind = nil })
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -31,8 +30,8 @@ func (f Follower) Pushed(repo job.Repo, branch string) {
 	if branch == "" || strings.HasPrefix(branch, "errand/") {
 		return
 	}
-	f.Graphs.Schedule(clone.Key(repo)+" "+branch, func(ctx context.Context) (*codegraph.Mainline, error) {
-		if has, err := f.Graphs.Has(ctx, clone.Key(repo)); err != nil || !has {
+	f.Graphs.Schedule(repo.Key()+" "+branch, func(ctx context.Context) (*codegraph.Mainline, error) {
+		if has, err := f.Graphs.Has(ctx, repo.Key()); err != nil || !has {
 			return nil, err
 		}
 		return f.mainline(ctx, repo, branch)
@@ -55,7 +54,7 @@ func (f Follower) mainline(ctx context.Context, repo job.Repo, branch string) (*
 	if profile == nil || last.Records[0].Job.Attached || !gates.AllowCreate || !gates.AllowAgent {
 		return nil, nil
 	}
-	mainline := &codegraph.Mainline{Key: clone.Key(repo), Name: name, Backend: f.Router.For(profile.Sandbox), Limits: profile.Limits.Sandbox}
+	mainline := &codegraph.Mainline{Key: repo.Key(), Name: name, Backend: f.Router.For(profile.Sandbox), Limits: profile.Limits.Sandbox}
 	mainline.Mirror, err = worktree.OpenMirror(ctx, f.Mirrors, mainline.Key)
 	if err != nil {
 		return nil, err

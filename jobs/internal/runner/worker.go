@@ -58,32 +58,25 @@ func (w *worker) onPresentBase(ctx context.Context) error {
 // recheckProfile stops a job whose profile has been removed or withheld since it was prepared. Going on under
 // another, unasked, could send the code to another provider. A push that has begun is always finished.
 func (w *worker) recheckProfile(ctx context.Context) error {
-	if w.run.Job.Profile == "" || w.run.Job.PushBegun || !w.run.Job.Step.Spec().NeedsProfile {
+	r, step := w.run, w.run.Job.Step.Spec()
+	if r.Job.Profile == "" || r.Job.PushBegun || !step.NeedsProfile {
 		return nil
 	}
-	if w.run.Job.Step.Spec().UsesModel {
-		if err := w.checkModelKey(ctx); err != nil {
+	// No sandbox is made for a job whose model's key has been removed, or was never added.
+	if key := r.Profile().ModelKey; step.UsesModel && r.Gateway != nil && key.IsNamed() {
+		if _, err := w.sandboxes.Credential(ctx, key); err != nil {
 			return err
 		}
 	}
-	repos := w.run.Thread.Repos()
+	repos := r.Thread.Repos()
 	for i, repo := range repos {
-		if w.run.Job.Step.Spec().UsesModel && repo.Private && w.run.Settings.PublicProfile != "" && w.run.Settings.PublicProfile != w.run.Job.Profile {
-			now, _, err := w.run.Forges.For(repo).Describe(ctx)
+		if step.UsesModel && repo.Private && r.Settings.PublicProfile != "" && r.Settings.PublicProfile != r.Job.Profile {
+			now, _, err := r.Forges.For(repo).Describe(ctx)
 			if err != nil {
 				return err
 			}
 			repos[i] = now // it may have been made public while the job waited
 		}
 	}
-	return failure.OfProfile(w.run.Settings.CheckProfile(repos, w.run.Job.Profile))
-}
-
-// checkModelKey stops a job, before a sandbox is made for it, whose model's key has been removed or never added.
-func (w *worker) checkModelKey(ctx context.Context) error {
-	if w.run.Gateway == nil || !w.run.Profile().ModelKey.IsNamed() {
-		return nil
-	}
-	_, err := w.sandboxes.Credential(ctx, w.run.Profile().ModelKey)
-	return err
+	return failure.OfProfile(r.Settings.CheckProfile(repos, r.Job.Profile))
 }

@@ -5,7 +5,6 @@
 package salvage
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -216,16 +215,11 @@ func (s *salvage) headPack(ctx context.Context, i int, repo *clone.Repo, work jo
 		s.note(what, job.Collect, func(record *job.Record) { record.Job.Work[i].Pack = "" })
 		return nil
 	}
-	var pack bytes.Buffer
-	if err := repo.Git.Pack(ctx, &pack, work.Head, work.Start); err != nil {
-		return err
-	}
-	key := s.run.Job.Blob("packs/head-%s.pack", work.Head)
 	s.note(what, s.run.Job.Step, func(record *job.Record) {
 		record.Job.Work[i].Head = work.Head
-		record.Job.Work[i].Pack = key
+		record.Job.Work[i].Pack = work.Pack
 	})
-	return blob.Write(ctx, s.run.Blobs, key, pack.Bytes())
+	return s.run.StoreHead(ctx, &work)
 }
 
 // gather brings in the copies of some work that the steps of the history and the pushed branch may have.

@@ -34,7 +34,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 	if !reach.IsClosed() {
 		brief.Egress = reach.String()
 	}
-	var guides []guide.Guide
+	var lost job.Omissions
 	for i, work := range s.run.Job.Work {
 		repo := s.Repos[i]
 		tree, err := repo.Git.FS(work.PolicyCommit)
@@ -46,7 +46,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 			return agent.Brief{}, err
 		}
 		instructions := guide.Read(tree, job.InInstructions, "AGENTS.md")
-		guides = append(guides, instructions)
+		lost = append(lost, instructions.Lost...)
 		brief.Repositories = append(brief.Repositories, agent.Repository{
 			Name: repo.String(), Dir: s.Workspace.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
 			Base: s.run.Thread.Targets[work.Target].Base, Instructions: instructions.Text,
@@ -67,9 +67,9 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 			return agent.Brief{}, err
 		}
 		brief.PullRequestTemplate = template.Text
-		guides = append(guides, template)
+		lost = append(lost, template.Lost...)
 	}
-	return brief, s.tellOfLosses(ctx, guides)
+	return brief, s.tellOfLosses(ctx, lost)
 }
 
 // briefSkills gives the agent the procedure for the job's kind, and only the descriptions of the other skills.
@@ -91,15 +91,12 @@ func (s *Session) briefSkills(ctx context.Context, brief *agent.Brief) error {
 	for _, problem := range problems {
 		s.run.Logf("left out the skill %s", problem)
 	}
-	return s.run.Update(ctx, func(record *job.Record) error {
-		record.Job.Observed.Context.BrokenSkills = problems
-		return nil
-	})
+	return s.run.Save(ctx, func(record *job.Record) { record.Job.Observed.Context.BrokenSkills = problems })
 }
 
 // briefNotes gives the agent the notes about the job's repositories.
 func (s *Session) briefNotes(ctx context.Context, brief *agent.Brief) error {
-	brief.KeepsNotes = s.run.Profile().Capabilities.KeepsNotes && !s.run.Job.Place.Repo.Local()
+	brief.KeepsNotes = s.run.Profile().Capabilities.KeepsNotes && s.Repos[0].Forge.HasPullRequests()
 	if !brief.KeepsNotes {
 		return nil
 	}
@@ -126,10 +123,9 @@ func (s *Session) briefNotes(ctx context.Context, brief *agent.Brief) error {
 	if len(offered) == 0 {
 		return nil
 	}
-	return s.run.Update(ctx, func(record *job.Record) error {
+	return s.run.Save(ctx, func(record *job.Record) {
 		given := &record.Job.Observed.Context.Notes
 		*given = slices.Compact(slices.Sorted(slices.Values(append(*given, offered...))))
-		return nil
 	})
 }
 
@@ -164,21 +160,16 @@ func (s *Session) workspaceNotes() (notes []string) {
 }
 
 // tellOfLosses reports what the guides lost, once, although they are read each time that the agent starts.
-func (s *Session) tellOfLosses(ctx context.Context, guides []guide.Guide) error {
-	var untold job.Omissions
-	for _, g := range guides {
-		for _, lost := range g.Lost {
-			if !slices.Contains(s.run.Job.LeftOut, lost) && !slices.Contains(untold, lost) {
-				s.run.Logf("the agent does not get all of the %s: it must be UTF-8, and at most 64 KB (%s)", lost.In, lost.What)
-				untold.Add(lost)
-			}
+func (s *Session) tellOfLosses(ctx context.Context, losses job.Omissions) error {
+	var unreported job.Omissions
+	for _, lost := range losses {
+		if !slices.Contains(s.run.Job.LeftOut, lost) && !slices.Contains(unreported, lost) {
+			s.run.Logf("the agent does not get all of the %s: it must be UTF-8, and at most 64 KB (%s)", lost.In, lost.What)
+			unreported.Add(lost)
 		}
 	}
-	if len(untold) == 0 {
+	if len(unreported) == 0 {
 		return nil
 	}
-	return s.run.Update(ctx, func(record *job.Record) error {
-		record.LeaveOut(untold)
-		return nil
-	})
+	return s.run.Save(ctx, func(record *job.Record) { record.LeaveOut(unreported) })
 }

@@ -21,8 +21,8 @@ import (
 
 func (s *Session) engineName() string { return cmp.Or(s.run.Profile().Engine, settings.EngineBuiltin) }
 
-// runEngine gives a session to the profile's engine.
-func (s *Session) runEngine(ctx context.Context, session agent.Session) (agent.Outcome, error) {
+// Run gives a conversation to the profile's engine, until that finishes, asks or is stopped.
+func (s *Session) Run(ctx context.Context, session agent.Session) (agent.Outcome, error) {
 	session, err := engine.HandOver(session, s.engineName())
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (s *Session) noteEngine(ctx context.Context, program, version string) error
 	if s.run.Job.Observed.Engine == seen {
 		return nil
 	}
-	return s.run.Update(ctx, func(record *job.Record) error { record.Job.Observed.Engine = seen; return nil })
+	return s.run.Save(ctx, func(record *job.Record) { record.Job.Observed.Engine = seen })
 }
 
 // agentFile reads a custom agent from the pinned commit: its definition can name programs to start.
@@ -118,11 +118,10 @@ func (s *Session) subscription(ctx context.Context, program settings.Program) (*
 	if program.Subscription.IsNamed() {
 		name += " (" + program.Subscription.Name + ")"
 	}
-	err = s.run.Update(ctx, func(record *job.Record) error {
+	err = s.run.Save(ctx, func(record *job.Record) {
 		if observed := &record.Job.Observed; !slices.Contains(observed.Credentials, name) {
 			observed.Credentials = append(observed.Credentials, name)
 		}
-		return nil
 	})
 	ledger, most := s.run.Store.Ledger(s.run.Job), s.run.Limits.Model.JobTurns
 	return &engine.Subscription{Token: token, CountTurn: func(ctx context.Context) error {

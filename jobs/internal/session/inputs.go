@@ -11,8 +11,8 @@ import (
 	"github.com/errand-bot/errand/templates"
 )
 
-// spoken are the kinds of input that hold a person's words.
-var spoken = []job.InputKind{job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview}
+// fromPeople are the kinds of input that hold a person's words.
+var fromPeople = []job.InputKind{job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview}
 
 // imagesIn fetches the screenshots that came with an answer or an instruction.
 func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) ([]agent.Image, error) {
@@ -26,7 +26,7 @@ func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) 
 	}
 	copy(known, fetched)
 	// The list only grows, so any that came in the meantime are after these.
-	err = s.run.Update(ctx, func(record *job.Record) error { copy(record.Thread.Request.Images, fetched); return nil })
+	err = s.run.Save(ctx, func(record *job.Record) { copy(record.Thread.Request.Images, fetched) })
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) 
 
 // inputs returns what the agent has not yet taken in, in the words of the prompts.
 func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
-	// People may have spoken since the last save.
+	// People may have fromPeople since the last save.
 	record, err := s.run.Store.Job(ctx, s.run.Job.ID)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
 		if err != nil {
 			return nil, err
 		}
-		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(spoken, in.Kind)}
+		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(fromPeople, in.Kind)}
 		input.Aside = in.Kind == job.NoteOverheard
 		if isRequest(in) {
 			input.Images, err = attachment.Read(ctx, s.run, record.Thread.Request.Images)

@@ -7,14 +7,35 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// save stores the conversation, and with it the files, so that the two always match after a restart.
-func (s *Session) save(ctx context.Context, state []byte, filesMayHaveChanged bool) error {
+// SaveTurn stores a new state of a role's conversation, in one commit with a change to the job that must match it.
+// The earlier state is deleted only after that.
+func (s *Session) SaveTurn(ctx context.Context, role job.Role, state []byte, change func(*job.Record)) error {
+	earlier := s.run.Conversation(role)
+	key := "threads/" + s.run.Thread.ID + "/conversation-" + job.NewID()
+	if err := blob.Write(ctx, s.run.Blobs, key, state); err != nil {
+		return err
+	}
+	err := s.commit(ctx, func(record *job.Record) {
+		record.SetConversation(role, key)
+		record.Job.Attempts = 0
+		change(record)
+	})
+	if err == nil && earlier != "" {
+		s.run.DeleteBlob(ctx, earlier)
+	}
+	return err
+}
+
+// saveWork stores the author's conversation, and with it the files, so that the two always match after a restart.
+func (s *Session) saveWork(ctx context.Context, state []byte, filesMayHaveChanged bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), SaveTime)
 	defer cancel()
 	var (
@@ -25,10 +46,11 @@ func (s *Session) save(ctx context.Context, state []byte, filesMayHaveChanged bo
 	if filesMayHaveChanged {
 		defer s.run.AfterStart()
 		saves, captureErr = s.Capture(ctx)
+		_, tooLarge := errors.AsType[*worktree.LimitError](captureErr)
 		switch {
 		case captureErr == nil:
 			s.unsavable = nil
-		case cannotBeSaved(captureErr):
+		case tooLarge || errors.Is(captureErr, worktree.ErrBadPack): // the fault lies in the files
 			if fault, ok := failure.AsFault(s.run, captureErr); ok && s.unsavable == nil {
 				warnings = append(warnings, fault)
 			}
@@ -42,21 +64,18 @@ func (s *Session) save(ctx context.Context, state []byte, filesMayHaveChanged bo
 	if err != nil {
 		return err
 	}
-	err = s.run.SaveConversation(ctx, job.Author, state, func(noteConversation func(*job.Record)) error {
-		snapshot := func(*job.Record) {}
-		if s.run.Job.SnapshotFor != "" {
-			snapshot = s.Snapshot(ctx, job.OnRequest)
+	snapshot := func(*job.Record) {}
+	if s.run.Job.SnapshotFor != "" {
+		snapshot = s.Snapshot(ctx, job.OnRequest)
+	}
+	s.working.Store(true)
+	err = s.SaveTurn(ctx, job.Author, state, func(record *job.Record) {
+		record.Take(taken)
+		stage.AddCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
+		snapshot(record)
+		if len(warnings) > 0 {
+			record.Job.Tell(job.Refusal(warnings...))
 		}
-		s.working.Store(true)
-		return s.commit(ctx, func(record *job.Record) {
-			noteConversation(record)
-			record.Take(taken)
-			stage.AddCheckpoints(record, saves, job.HistoryEntry{Kind: job.EntryTurn})
-			snapshot(record)
-			if len(warnings) > 0 {
-				record.Job.Tell(job.Refusal(warnings...))
-			}
-		})
 	})
 	return cmp.Or(err, captureErr)
 }
@@ -99,11 +118,7 @@ func (s *Session) commit(ctx context.Context, change func(*job.Record)) error {
 	now := time.Now()
 	err := s.run.Replace(ctx, func(record *job.Record) error {
 		record.Job.AgentTime += now.Sub(s.saved)
-		conversation := record.Thread.Conversation
 		change(record)
-		if record.Thread.Conversation != conversation {
-			record.Job.Attempts = 0
-		}
 		return nil
 	})
 	if err == nil {

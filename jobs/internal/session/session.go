@@ -1,8 +1,9 @@
 // Package session is the time for which a job's own sandbox is open, with the agent or a person at work in it.
 //
 // A session opens the workspace as it was last saved, and tells the agent what did not survive. It runs the
-// conversation on the profile's engine, and after each turn stores the conversation and the files in one commit, so that
-// the two match after any restart. What the job does next is not decided here, but by the stage that opened it.
+// conversation of any [job.Role] on the profile's engine, and each role sees only its own. After each of the author's
+// turns it stores the conversation and the files in one commit, so that the two match after any restart. What the job
+// does next is not decided here, but by the stage that opened it.
 package session
 
 import (
@@ -18,7 +19,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
-	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 )
@@ -98,8 +98,7 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 		}
 	}
 	s.Workspace, err = workspaces.OpenAgent(ctx, spec)
-	var setup *workspace.SetupError
-	if errors.As(err, &setup) && r.Job.Kind.Spec().SetupOptional {
+	if _, failed := errors.AsType[*workspace.SetupError](err); failed && r.Job.Kind.Spec().SetupOptional {
 		r.Logf("reviewing without set-up: %v", err)
 		bare := *spec.Policy
 		bare.Setup = nil
@@ -118,13 +117,9 @@ func (s *Session) onStart(ctx context.Context, b *workspace.Workspace) error {
 	return s.unstageLitter(ctx, b)
 }
 
-// Conversation returns what an engine needs to go on with the thread's conversation: the brief, the tools, the
-// model and the saved state.
-func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
-	brief, err := s.brief(ctx)
-	if err != nil {
-		return agent.Session{}, err
-	}
+// Conversation makes a role's conversation ready for [Session.Run], with the tools, the model and its saved state. The
+// caller fills in what sets the role apart: the Brief, the Inputs, and a Save that calls [Session.SaveTurn].
+func (s *Session) Conversation(ctx context.Context, role job.Role, session agent.Session) (_ agent.Session, err error) {
 	ledger, limits := s.run.Store.Ledger(s.run.Job), s.run.Limits.Model
 	if budget := model.USD(s.run.Job.Budget()); budget > 0 {
 		spent, err := ledger.Totals(ctx)
@@ -135,10 +130,10 @@ func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
 		limits.Job = budget
 		limits.Thread = max(limits.Thread, spent.Thread-spent.Job+budget)
 	}
-	session := agent.Session{
-		Brief: brief, Inputs: s.inputs, Workspace: tool.Workspace(s.run, s.Workspace, s.Repos), Save: s.save, Log: s.run.Log, Told: s.run.QuietLog,
-		MaxOutputTokens: s.run.Limits.ReplyTokens,
-	}
+	session.Workspace = tool.Workspace(s.run, s.Workspace, s.Repos)
+	session.Log = s.run.Log
+	session.Told = s.run.QuietLog
+	session.MaxOutputTokens = s.run.Limits.ReplyTokens
 	if s.run.Gateway != nil {
 		session.Model = s.run.Gateway.For(model.Account{Limits: limits, Ledger: ledger})
 	}
@@ -146,15 +141,24 @@ func (s *Session) Conversation(ctx context.Context) (agent.Session, error) {
 	if err != nil {
 		return agent.Session{}, err
 	}
-	session.State, err = s.run.ReadConversation(ctx, job.Author)
+	session.State, err = s.run.ReadConversation(ctx, role)
 	return session, err
 }
 
-// Work runs the engine. Files that cannot be saved go back to the agent within the session, since the next one would
-// start without them.
+// Author returns the author's conversation, for [Session.Work].
+func (s *Session) Author(ctx context.Context) (agent.Session, error) {
+	brief, err := s.brief(ctx)
+	if err != nil {
+		return agent.Session{}, err
+	}
+	return s.Conversation(ctx, job.Author, agent.Session{Brief: brief, Inputs: s.inputs, Save: s.saveWork})
+}
+
+// Work is [Session.Run] for the author. Files that cannot be saved go back to it within the session, since the next
+// one would start without them.
 func (s *Session) Work(ctx context.Context, session agent.Session) (agent.Outcome, error) {
 	for {
-		outcome, err := s.runEngine(ctx, session)
+		outcome, err := s.Run(ctx, session)
 		fault, refused := failure.AsFault(s.run, s.unsavable)
 		if err != nil || !refused || !s.run.MayRepair() {
 			return outcome, err
@@ -171,10 +175,4 @@ func (s *Session) Work(ctx context.Context, session agent.Session) (agent.Outcom
 			return nil, err
 		}
 	}
-}
-
-// cannotBeSaved reports whether a capture failed for what the files are: too large, or unsafe for git.
-func cannotBeSaved(err error) bool {
-	_, tooLarge := errors.AsType[*worktree.LimitError](err)
-	return tooLarge || errors.Is(err, worktree.ErrBadPack)
 }

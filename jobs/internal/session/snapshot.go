@@ -49,12 +49,11 @@ func (s *Session) resume(ctx context.Context, b *workspace.Workspace) error {
 	if err != nil {
 		return err
 	}
-	err = s.run.Update(ctx, func(record *job.Record) error {
+	err = s.run.Save(ctx, func(record *job.Record) {
 		if tell != nil {
 			tell(record)
 		}
 		record.Thread.Unsaved = true
-		return nil
 	})
 	if err == nil && tell != nil {
 		s.run.Logf("%s", s.run.Job.Restored.Summary())

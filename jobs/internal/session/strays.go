@@ -60,10 +60,7 @@ func (s *Session) NoteStrays(ctx context.Context) error {
 		if reflect.DeepEqual(work.Strays, before) {
 			continue
 		}
-		err = s.run.Update(ctx, func(record *job.Record) error {
-			record.Job.Work[i].Strays = work.Strays
-			return nil
-		})
+		err = s.run.Save(ctx, func(record *job.Record) { record.Job.Work[i].Strays = work.Strays })
 		if err != nil {
 			return err
 		}
@@ -129,11 +126,8 @@ func (s *Session) ignoredWork(ctx context.Context, i int, arguments []stray.Argu
 
 // callArguments returns those of every call in the thread's conversation, whichever engine made it.
 func (s *Session) callArguments(ctx context.Context) (arguments []stray.Argument, err error) {
-	if s.run.Thread.Conversation == "" {
-		return nil, nil
-	}
 	state, err := s.run.ReadConversation(ctx, job.Author)
-	if err != nil {
+	if err != nil || state == nil {
 		return nil, err
 	}
 	messages, err := engine.Transcript(state, func(text string) string { return text })

@@ -145,11 +145,7 @@ func openForShell(ctx context.Context, r *stage.Run, sandboxes *provision.Sandbo
 		return opened, nil
 	}
 	opened, err := start()
-	var (
-		setup   *workspace.SetupError
-		missing *workspace.MissingToolError
-	)
-	if !errors.As(err, &setup) && !errors.As(err, &missing) {
+	if !errors.As(err, new(*workspace.SetupError)) && !errors.As(err, new(*workspace.MissingToolError)) {
 		return opened, err
 	}
 	r.Logf("going on without set-up and services: %v", err)

@@ -82,6 +82,18 @@ func (r *Run) PackAndStore(ctx context.Context, i int, work job.Work, now worktr
 	return r.StoreCheckpoint(ctx, i, work, now, pack.Bytes())
 }
 
+// StoreHead stores the commits that some work is to publish, and notes their key in it.
+func (r *Run) StoreHead(ctx context.Context, work *job.Work) error {
+	repo := r.Repos[work.Target]
+	var pack bytes.Buffer
+	if err := repo.Git.Pack(ctx, &pack, work.Head, work.Start); err != nil {
+		return err
+	}
+	work.Pack = r.Job.Blob("packs/head-%s.pack", work.Head)
+	repo.Imported[work.Pack] = true
+	return blob.Write(ctx, r.Blobs, work.Pack, pack.Bytes())
+}
+
 // AddCheckpoints makes checkpoints, by the index of their work, the job's, and adds them to the history as one entry.
 func AddCheckpoints(record *job.Record, saves map[int]Saved, entry job.HistoryEntry) {
 	for _, i := range slices.Sorted(maps.Keys(saves)) {

@@ -16,7 +16,6 @@ func (r *Run) Profile() *settings.Profile {
 func (r *Run) UseProfile() {
 	r.Limits = r.Profile().Limits
 	r.Gateway = r.Profile().Gateway
-
 }
 
 // Confine holds what a repository allows the agent to the profile, as the operator's file now has it.

@@ -11,11 +11,15 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/templates/markdown"
 )
+
+// Forge returns the forge of the repository in which the job was asked for.
+func (r *Run) Forge() forge.Forge { return r.Forges.For(r.Job.Place.Repo) }
 
 // Clone opens any repository in the run's scratch folder.
 func (r *Run) Clone(ctx context.Context, repo job.Repo) (*clone.Repo, error) {
@@ -115,17 +119,14 @@ func (r *Run) regain(ctx context.Context, repo *clone.Repo, work job.Work) error
 
 // Refetch fetches every ref that the job's commits may have come from.
 func (r *Run) Refetch(ctx context.Context, repo *clone.Repo, target job.Target) error {
-	mainline, err := repo.Refresh(ctx)
-	if err != nil {
+	if err := repo.Refresh(ctx); err != nil {
 		return err
 	}
-	repo.Mainline = mainline
-	refs := []string{worktree.BranchRef(mainline)}
-	if target.Base != "" && target.Base != mainline {
-		refs = append(refs, worktree.BranchRef(target.Base))
-	}
-	if target.Branch != "" {
-		refs = append(refs, worktree.BranchRef(target.Branch))
+	var refs []string
+	for _, branch := range slices.Compact([]string{repo.Mainline, target.Base, target.Branch}) {
+		if branch != "" {
+			refs = append(refs, worktree.BranchRef(branch))
+		}
 	}
 	if r.Job.Place.Pull && r.Job.Place.Repo.ID == repo.ID {
 		refs = append(refs, worktree.PullRef(r.Job.Place.Number))
@@ -150,22 +151,14 @@ func (r *Run) Authorise(ctx context.Context, repo *clone.Repo) error {
 	return err
 }
 
-// PinPolicy pins some work's policy to the present tip of the default branch.
-func (r *Run) PinPolicy(ctx context.Context, repo *clone.Repo, mainline string, work *job.Work) (err error) {
-	if work.PolicyCommit, err = repo.FetchBranch(ctx, mainline); err != nil {
-		return err
-	}
-	return r.StorePolicy(ctx, repo, work)
-}
-
 // StorePolicy reads the policy at the commit to which some work has pinned it.
 func (r *Run) StorePolicy(ctx context.Context, repo *clone.Repo, work *job.Work) error {
 	tree, err := repo.Git.ListedFS(ctx, work.PolicyCommit)
 	if err != nil {
 		return err
 	}
-	var broken *policy.Error
-	if repo.Policy, err = policy.Load(tree, r.Settings.Ceiling(repo.String()), known.ForPolicy()); errors.As(err, &broken) {
+	repo.Policy, err = policy.Load(tree, r.Settings.Ceiling(repo.String()), known.ForPolicy())
+	if _, broken := errors.AsType[*policy.Error](err); broken {
 		return &job.Stop{Reason: job.BadPolicy, Detail: err.Error()}
 	} else if err != nil {
 		return err
@@ -204,6 +197,6 @@ func (r *Run) MaxPackBytes() int64 { return max(2*r.Settings.Limits.ChangeBytes,
 // Signature is the author of Errand's commits.
 func (r *Run) Signature(ctx context.Context) worktree.Signature {
 	by := worktree.Signature{When: time.Now()}
-	by.Name, by.Email = r.Forges.For(r.Job.Place.Repo).Author(ctx)
+	by.Name, by.Email = r.Forge().Author(ctx)
 	return by
 }

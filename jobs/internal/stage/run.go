@@ -185,6 +185,11 @@ func (r *Run) Update(ctx context.Context, change func(*job.Record) error) error 
 	return r.UpdateAnyway(ctx, change)
 }
 
+// Save is [Run.Update] for a change that cannot fail.
+func (r *Run) Save(ctx context.Context, change func(*job.Record)) error {
+	return r.Update(ctx, func(record *job.Record) error { change(record); return nil })
+}
+
 // UpdateAnyway is [Run.Update] even if the disk has been full, for a change that rests on nothing that a command showed.
 func (r *Run) UpdateAnyway(ctx context.Context, change func(*job.Record) error) error {
 	saved := func() {}

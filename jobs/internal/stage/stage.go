@@ -19,7 +19,7 @@ import (
 
 // Stage does one step of a job.
 type Stage interface {
-	// Run may save its progress through [Run.Update]. An error that is a [*job.Stop] ends the job; package failure
+	// Run may save its progress through [Run.Save]. An error that is a [*job.Stop] ends the job; package failure
 	// says what becomes of any other.
 	Run(ctx context.Context, r *Run) (job.Result, error)
 }

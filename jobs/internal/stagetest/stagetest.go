@@ -178,7 +178,7 @@ func (j *Job) Finished() {
 
 // Change saves a change to the job.
 func (j *Job) Change(change func(*job.Record)) {
-	require.NoError(j.t, j.Update(j.t.Context(), func(record *job.Record) error { change(record); return nil }))
+	require.NoError(j.t, j.Save(j.t.Context(), change))
 }
 
 // Write saves files as a turn of the agent's would.

@@ -170,16 +170,15 @@ func (b Bases) leaveBase(ctx context.Context, r *stage.Run, i int, tip string, c
 
 // repin pins the policy anew if its commit is no longer in the default branch. Guides and skills are read from there.
 func (b Bases) repin(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work) error {
-	mainline, err := repo.Refresh(ctx)
-	if err != nil {
+	if err := repo.Refresh(ctx); err != nil {
 		return err
 	}
-	repo.Mainline = mainline
-	tip, err := repo.FetchBranch(ctx, mainline)
+	tip, err := repo.FetchBranch(ctx, repo.Mainline)
 	if err != nil || repo.Git.Descends(ctx, tip, work.PolicyCommit) {
 		return err
 	}
-	if err := r.PinPolicy(ctx, repo, mainline, work); err != nil {
+	work.PolicyCommit = tip
+	if err := r.StorePolicy(ctx, repo, work); err != nil {
 		return err
 	}
 	r.Confine(repo.Policy)

@@ -16,7 +16,7 @@ import (
 // NameBranch returns the target's branch if the repository has it or has room for it, and otherwise a new name.
 func NameBranch(r *stage.Run, target job.Target, taken worktree.Branches) (string, error) {
 	stem := fmt.Sprintf("errand/%d-%s", r.Thread.Origin.Number, job.Slug(r.Thread.Request.Title))
-	if target.Repo.Local() {
+	if r.Thread.Origin.Number == 0 {
 		stem = "errand/" + job.Slug(r.Thread.Request.Title)
 	}
 	// No name outside errand/ will do: repositories keep their secrets from Errand's code by that prefix.
@@ -65,12 +65,11 @@ func successor(ctx context.Context, r *stage.Run, repo *clone.Repo, target job.T
 		}
 		return cmp.Or(pull.Base.Name, target.Base), nil
 	}
-	mainline, err := repo.Refresh(ctx)
-	if err != nil {
+	if err := repo.Refresh(ctx); err != nil {
 		return "", err
 	}
-	configured := cmp.Or(repo.Policy.Base, mainline)
-	for _, name := range slices.Compact([]string{configured, mainline}) {
+	configured := cmp.Or(repo.Policy.Base, repo.Mainline)
+	for _, name := range slices.Compact([]string{configured, repo.Mainline}) {
 		tip, err := repo.FetchIfThere(ctx, name)
 		if err != nil {
 			return "", err
@@ -115,12 +114,11 @@ func FollowBranches(ctx context.Context, r *stage.Run) (changed bool, deleted []
 			continue
 		}
 		changed = true
-		err = r.Update(ctx, func(record *job.Record) error {
+		err = r.Save(ctx, func(record *job.Record) {
 			target := &record.Thread.Targets[work.Target]
 			target.Base = now.Base
 			target.Branch = now.Branch
 			record.Audit("", "retargeted", repo.String()+" "+now.Branch+" into "+now.Base)
-			return nil
 		})
 		if err != nil {
 			return false, nil, err

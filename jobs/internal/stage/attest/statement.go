@@ -40,12 +40,11 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 		Head:   proof.Revision{Commit: work.Proven()},
 		Claims: proof.Claims{Title: r.Job.Claims.Title, Summary: r.Job.Claims.Summary},
 		Policy: proof.Policy{Commit: work.PolicyCommit, Source: cmp.Or(repo.Policy.File, "detected")},
-		Gates:  gates(r, first.Policy.Gates), Engine: observed.Engine,
+		Gates:  gates(r, first.Policy.Gates), Engine: observed.Engine, Context: observed.Context,
 		Egress: slices.Clone(observed.Egress), Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
 	}
 	addBackend(&m, s.Traits())
-	m.Context = observed.Context
-	m.LeftOut = leftOut(r, work)
+	m.LeftOut = proof.LeftOut{Ignored: slices.Clone(work.Strays.Ignored), Litter: slices.Clone(work.Strays.Litter)}
 	if work.Pushed != "" {
 		m.Head.Branch = target.Branch
 	}
@@ -174,7 +173,7 @@ func scrub(r *stage.Run, m *proof.Statement) error {
 	for i := range m.Expectations {
 		quoted = append(quoted, &m.Expectations[i].Diff)
 	}
-	for _, list := range [][]string{m.NotProved, m.BaseFailures} {
+	for _, list := range [][]string{m.NotProved, m.BaseFailures, m.LeftOut.Ignored, m.LeftOut.Litter} {
 		for i := range list {
 			quoted = append(quoted, &list[i])
 		}
@@ -191,17 +190,6 @@ func scrub(r *stage.Run, m *proof.Statement) error {
 	err = json.Unmarshal(r.Published.Bytes(encoded), m)
 	m.Request.SHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(m.Request.Text)))
 	return err
-}
-
-// leftOut names some work's strays for its proof.
-func leftOut(r *stage.Run, work job.Work) proof.LeftOut {
-	publishable := func(names []string) (shown []string) {
-		for _, name := range names {
-			shown = append(shown, r.Publishable(name))
-		}
-		return shown
-	}
-	return proof.LeftOut{Ignored: publishable(work.Strays.Ignored), Litter: publishable(work.Strays.Litter)}
 }
 
 // addBackend says in a proof where the commands ran. Settings may have changed since, so what was seen comes first.

@@ -96,11 +96,10 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Update(ctx, func(record *job.Record) error {
+	return nil, r.Save(ctx, func(record *job.Record) {
 		record.Job.Work[index].Checked = checked
 		record.Job.Attempts = 0
 		record.Audit("", "checked", string(checked.Verdict)+": "+checked.Reason)
-		return nil
 	})
 }
 

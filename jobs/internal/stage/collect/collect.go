@@ -5,15 +5,11 @@
 package collect
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
-	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stray"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -28,7 +24,7 @@ type Stage struct{}
 // out, goes back to the agent, all in one round.
 func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	works := slices.Clone(r.Job.Work)
-	var faults, untold []job.Stop
+	var faults, strayFaults []job.Stop
 	told := make([]job.Strays, len(works))
 	for i := range works {
 		work := &works[i]
@@ -43,18 +39,22 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		strays, after := work.Strays.Tell()
 		told[i] = after
 		faults = append(faults, placed(r, *work, found)...)
-		untold = append(untold, placed(r, *work, strays)...)
+		strayFaults = append(strayFaults, placed(r, *work, strays)...)
 	}
-	if len(faults) > 0 || (len(untold) > 0 && r.MayRepair()) {
-		return refuse(ctx, r, works, told, append(faults, untold...))
+	if len(faults) > 0 || (len(strayFaults) > 0 && r.MayRepair()) {
+		return refuse(ctx, r, works, told, append(faults, strayFaults...))
 	}
 	for i := range works {
-		if err := storeHead(ctx, r, &works[i]); err != nil {
-			return job.Result{}, err
+		work := &works[i]
+		if work.Pushed != "" {
+			continue
 		}
-		if works[i].Pushed == "" {
-			works[i].Changed = works[i].Changed || r.Unopened(works[i])
+		if work.Changed {
+			if err := r.StoreHead(ctx, work); err != nil {
+				return job.Result{}, err
+			}
 		}
+		work.Changed = work.Changed || r.Unopened(*work)
 	}
 	return job.Done(func(record *job.Record) {
 		if !slices.EqualFunc(record.Job.Work, works, func(a, b job.Work) bool { return a.Head == b.Head }) {
@@ -80,12 +80,11 @@ func placed(r *stage.Run, work job.Work, faults []job.Stop) []job.Stop {
 
 // refuse sends faults back. First it saves what the agent must know of the works when it goes on, even in a retry.
 func refuse(ctx context.Context, r *stage.Run, works []job.Work, told []job.Strays, faults []job.Stop) (job.Result, error) {
-	err := r.Update(ctx, func(record *job.Record) error {
+	err := r.Save(ctx, func(record *job.Record) {
 		for i, work := range works {
 			record.Job.Work[i].Squash = work.Squash
 			record.Job.Work[i].Merge = work.Merge
 		}
-		return nil
 	})
 	if err != nil {
 		return job.Result{}, err
@@ -119,22 +118,8 @@ func collectWork(ctx context.Context, r *stage.Run, work *job.Work) ([]job.Stop,
 	return finalize(ctx, r, repo, work, checkpoint)
 }
 
-// storeHead saves the commits of some work that is yet to be pushed.
-func storeHead(ctx context.Context, r *stage.Run, work *job.Work) error {
-	if !work.Changed || work.Pushed != "" {
-		return nil
-	}
-	repo := r.Repos[work.Target]
-	var pack bytes.Buffer
-	if err := repo.Git.Pack(ctx, &pack, work.Head, work.Start); err != nil {
-		return err
-	}
-	work.Pack = r.Job.Blob("packs/head-%s.pack", work.Head)
-	repo.Imported[work.Pack] = true
-	return blob.Write(ctx, r.Blobs, work.Pack, pack.Bytes())
-}
-
-func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work, c worktree.Checkpoint) (faults []job.Stop, err error) {
+// finalize makes the commit to publish from a checkpoint, and returns its faults.
+func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work, c worktree.Checkpoint) (_ []job.Stop, err error) {
 	work.Head, work.Changed, err = repo.Git.Finalize(ctx, c, worktree.Publication{
 		By: headSignature(ctx, r, repo, *work, c.Tree), Message: r.CommitMessage(*work), Trailer: r.CommitTrailer(), Squash: work.Squash,
 		Filter: func(message string) string { return markdown.Plain(r.Publishable(message)) },
@@ -151,22 +136,7 @@ func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Wor
 	if err != nil {
 		return nil, err
 	}
-	rules := []rule{vetMerge}
-	if work.Changed {
-		rules = append(rules, vetFiles, vetPaths, noteRows, vetSecrets)
-	}
-	for _, vet := range rules {
-		err := vet(ctx, r, repo, work)
-		if fault, ok := failure.AsFault(r, err); ok {
-			faults = append(faults, fault)
-		} else if err != nil {
-			return nil, err
-		}
-		if _, tooLarge := errors.AsType[*worktree.LimitError](err); tooLarge {
-			break // the other rules read every file
-		}
-	}
-	return faults, nil
+	return head{run: r, repo: repo, work: work}.vet(ctx)
 }
 
 // headSignature is the signature for some work's next head. While the files are those of its last, it keeps that date,

@@ -32,7 +32,11 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		if err != nil {
 			return job.Result{}, err
 		} else if deleted != nil {
-			return pushAgain(deleted), nil
+			return job.Redo(job.Push, "the branch was deleted before it had a pull request", func(record *job.Record) {
+				for _, i := range deleted {
+					record.Job.Work[i].LoseBranch()
+				}
+			}), nil
 		}
 	}
 	for i, work := range r.Job.Work {
@@ -48,7 +52,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		} else if err != nil {
 			return job.Result{}, err
 		}
-		if err := r.Update(ctx, func(record *job.Record) error { record.Job.Work[i].ProofCommit = commit; return nil }); err != nil {
+		if err := r.Save(ctx, func(record *job.Record) { record.Job.Work[i].ProofCommit = commit }); err != nil {
 			return job.Result{}, err
 		}
 	}
@@ -60,15 +64,6 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 			target.Own(work.Head)
 		}
 	}), nil
-}
-
-// pushAgain brings back the deleted branches of some of the job's work.
-func pushAgain(deleted []int) job.Result {
-	return job.Redo(job.Push, "the branch was deleted before it had a pull request", func(record *job.Record) {
-		for _, i := range deleted {
-			record.Job.Work[i].LoseBranch()
-		}
-	})
 }
 
 // refusedForGood reports whether the remote will not take a proof, which must not cost the branch its pull request.
@@ -98,8 +93,7 @@ func (s Stage) pushProof(ctx context.Context, r *stage.Run, work job.Work) (stri
 	if err != nil {
 		return "", err
 	}
-	var moved *worktree.MovedError
-	if err := s.Proofs.Push(ctx, repo.Repo, repo.Git, work.Proven(), commit, ""); !errors.As(err, &moved) {
+	if err := s.Proofs.Push(ctx, repo.Repo, repo.Git, work.Proven(), commit, ""); !errors.As(err, new(*worktree.MovedError)) {
 		return commit, err
 	}
 

@@ -114,11 +114,9 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 	if err != nil {
 		return err
 	}
-	mainline, err := repo.Refresh(ctx)
-	if err != nil {
+	if err := repo.Refresh(ctx); err != nil {
 		return err
 	}
-	repo.Mainline = mainline
 	target.Repo = repo.Repo
 	if err := r.Authorise(ctx, repo); err != nil {
 		return err
@@ -130,7 +128,10 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 		listing.Go(func() { _, _ = branches() })
 		defer listing.Wait()
 	}
-	if err := r.PinPolicy(ctx, repo, mainline, work); err != nil {
+	if work.PolicyCommit, err = repo.FetchBranch(ctx, repo.Mainline); err != nil {
+		return err
+	}
+	if err := r.StorePolicy(ctx, repo, work); err != nil {
 		return err
 	}
 	if !r.Job.Kind.Changes() {
@@ -145,11 +146,11 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 		return err
 	}
 
-	if err := settleBase(ctx, r, repo, target, mainline); err != nil {
+	if err := settleBase(ctx, r, repo, target); err != nil {
 		return err
 	}
 	work.BaseTip = work.PolicyCommit
-	if target.Base != mainline {
+	if target.Base != repo.Mainline {
 		if work.BaseTip, err = repo.FetchBranch(ctx, target.Base); err != nil {
 			return err
 		}
@@ -197,7 +198,7 @@ func startAtPull(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.
 }
 
 // settleBase chooses the branch that the pull request targets. One that is open keeps its own.
-func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job.Target, mainline string) error {
+func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job.Target) error {
 	if target.PullRequest != nil {
 		pull, err := repo.Forge.Pull(ctx, target.PullRequest.Number)
 		if err != nil && !github.IsGone(err) {
@@ -213,7 +214,7 @@ func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job
 		}
 		*target = job.Target{Repo: target.Repo, Closed: target.Closed + 1}
 	}
-	target.Base = cmp.Or(repo.Policy.Base, mainline)
+	target.Base = cmp.Or(repo.Policy.Base, repo.Mainline)
 	if origin := r.Thread.Origin; origin.Pull && origin.Repo.ID == repo.ID {
 		// Errand pushes only to branches of its own, so a change to a person's pull request is proposed to their branch.
 		pull, err := repo.Forge.Pull(ctx, origin.Number)
@@ -239,10 +240,7 @@ func (s Stage) settleProfile(ctx context.Context, r *stage.Run, targets []job.Ta
 	if wanted := cmp.Or(r.Thread.Profile, inFile, name); wanted != name {
 		r.Logf("the profile is %s, not %s, because the repository is public", name, wanted)
 	}
-	err = r.Update(ctx, func(record *job.Record) error {
-		record.Job.Profile = name
-		return nil
-	})
+	err = r.Save(ctx, func(record *job.Record) { record.Job.Profile = name })
 	r.UseProfile()
 	s.Sandboxes.Route()
 	for _, work := range works {
@@ -271,7 +269,7 @@ func (s Stage) indexMainlines(r *stage.Run, works []job.Work) {
 	for _, work := range works {
 		repo := r.Repos[work.Target]
 		mainline := &codegraph.Mainline{
-			Key: clone.Key(repo.Repo), Name: repo.String(), Mirror: repo.Git.Mirror(), Commit: work.PolicyCommit,
+			Key: repo.Key(), Name: repo.String(), Mirror: repo.Git.Mirror(), Commit: work.PolicyCommit,
 			Backend: s.Sandboxes.Backend(), Limits: r.Limits.Sandbox,
 		}
 		s.Graphs.Schedule(mainline.Key, func(context.Context) (*codegraph.Mainline, error) { return mainline, nil })

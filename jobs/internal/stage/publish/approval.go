@@ -15,7 +15,7 @@ import (
 
 // approval returns the wait for a person that must come before the push, or nil.
 func (s Stage) approval(ctx context.Context, r *stage.Run) (*job.Wait, error) {
-	if r.Job.PushBegun || r.Job.Place.Repo.Local() || r.Job.DiffApproved() {
+	if r.Job.PushBegun || !r.Forge().HasPullRequests() || r.Job.DiffApproved() {
 		return nil, nil
 	}
 	needed, confidential, err := needsApproval(ctx, r)
@@ -106,12 +106,11 @@ func (s Stage) holdForCI(ctx context.Context, r *stage.Run) (*job.Hold, error) {
 
 // tips fetches the default branch and a base. One that is gone has no CI to run.
 func tips(ctx context.Context, repo *clone.Repo, base string) ([]string, error) {
-	mainline, err := repo.Refresh(ctx)
-	if err != nil {
+	if err := repo.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	var tips []string
-	for _, branch := range slices.Compact([]string{mainline, base}) {
+	for _, branch := range slices.Compact([]string{repo.Mainline, base}) {
 		if tip, err := repo.FetchIfThere(ctx, branch); err != nil {
 			return nil, err
 		} else if tip != "" {

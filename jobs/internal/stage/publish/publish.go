@@ -65,7 +65,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 
 // refreshRepositories learns of renames, transfers and changes of visibility since the job began, which may be days ago.
 func refreshRepositories(ctx context.Context, r *stage.Run) error {
-	if r.Job.PushBegun || r.Job.Place.Repo.Local() {
+	if r.Job.PushBegun || !r.Forge().HasPullRequests() {
 		return nil
 	}
 	var repos []*clone.Repo
@@ -74,7 +74,7 @@ func refreshRepositories(ctx context.Context, r *stage.Run) error {
 		if err != nil {
 			return err
 		}
-		if _, err := repo.Refresh(ctx); err != nil {
+		if err := repo.Refresh(ctx); err != nil {
 			return err
 		}
 		repos = append(repos, repo)
@@ -82,11 +82,10 @@ func refreshRepositories(ctx context.Context, r *stage.Run) error {
 			return &job.Stop{Reason: job.MixedVisibility}
 		}
 	}
-	return r.Update(ctx, func(record *job.Record) error {
+	return r.Save(ctx, func(record *job.Record) {
 		for i, work := range record.Job.Work {
 			record.Thread.Relocate(work.Target, repos[i].Repo)
 		}
-		return nil
 	})
 }
 
@@ -108,7 +107,7 @@ func (s Stage) lookBeforePush(ctx context.Context, r *stage.Run, i int, repo *cl
 		}
 	}
 	if place := r.Job.Place; !place.Pull && place.Number != 0 && !r.Job.PushBegun {
-		if _, err := r.Forges.For(place.Repo).Issue(ctx, place.Number); github.IsGone(err) {
+		if _, err := r.Forge().Issue(ctx, place.Number); github.IsGone(err) {
 			return &job.Stop{Reason: job.IssueClosed}
 		} else if err != nil {
 			return err
@@ -164,8 +163,8 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 			send = repo.Git.Replace
 		}
 		err = remote.Push(ctx, send, worktree.BranchRef(target.Branch), work.Head, work.RemoteHead)
-		var rejected *worktree.RejectedError
-		signed = errors.As(err, &rejected) && rejected.Unsigned
+		rejected, ok := errors.AsType[*worktree.RejectedError](err)
+		signed = ok && rejected.Unsigned
 	}
 	if signed || work.Signed != "" {
 		pushed, err = pushSigned(ctx, r, i, repo, remote)
@@ -174,7 +173,7 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 		return err
 	}
 	r.Logf("pushed %s to %s", pushed, target.Branch)
-	return r.Update(ctx, func(record *job.Record) error {
+	return r.Save(ctx, func(record *job.Record) {
 		record.Job.Work[i].Pushed = pushed
 		record.Job.Work[i].Branch = target.Branch
 		record.Job.Attempts = 0
@@ -182,15 +181,13 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 		now.Head = pushed
 		now.MergeBase = work.Base
 		record.Audit("", "pushed", repo.String()+" "+target.Branch+" "+pushed)
-		return nil
 	})
 }
 
 // pushFailed turns a branch that has moved into a merge. Once any repository has been pushed, a failure in
 // another waits until that one's proof is delivered.
 func pushFailed(ctx context.Context, r *stage.Run, i int, cause error) (job.Result, error) {
-	var moved *worktree.MovedError
-	wasMoved := errors.As(cause, &moved) || errors.Is(cause, github.ErrBranchMoved)
+	wasMoved := errors.As(cause, new(*worktree.MovedError)) || errors.Is(cause, github.ErrBranchMoved)
 	if slices.ContainsFunc(r.Job.Work, func(w job.Work) bool { return w.Pushed != "" }) && r.Job.PushBegun {
 		stop, attempts := failure.Explain(r, cause)
 		if wasMoved {
@@ -204,7 +201,7 @@ func pushFailed(ctx context.Context, r *stage.Run, i int, cause error) (job.Resu
 	if !wasMoved {
 		if _, attempts := failure.Explain(r, cause); attempts == 0 {
 			// Nothing reached the branch, so a retry is free to start with the agent.
-			return job.Result{}, errors.Join(cause, r.Update(ctx, func(record *job.Record) error { record.Job.PushBegun = false; return nil }))
+			return job.Result{}, errors.Join(cause, r.Save(ctx, func(record *job.Record) { record.Job.PushBegun = false }))
 		}
 		return job.Result{}, cause
 	}

@@ -24,10 +24,9 @@ func pushSigned(ctx context.Context, r *stage.Run, i int, repo *clone.Repo, remo
 			return "", err
 		}
 		// Saved first, so that a restart knows the commit when it finds it on the branch.
-		err = r.Update(ctx, func(record *job.Record) error {
+		err = r.Save(ctx, func(record *job.Record) {
 			record.Job.Work[i].Signed = work.Signed
 			record.Thread.Targets[work.Target].Own(work.Signed)
-			return nil
 		})
 		if err != nil {
 			return "", err

@@ -55,7 +55,7 @@ func ask(r *stage.Run, asked agent.Question, again bool) job.Result {
 // depend on that, so a failure to look is only logged.
 func noteEdits(ctx context.Context, r *stage.Run) error {
 	origin, approved := r.Thread.Origin, r.Thread.Request
-	if origin.Repo.Local() || approved.Edited {
+	if origin.Number == 0 || approved.Edited {
 		return nil
 	}
 	issue, err := r.Forges.For(origin.Repo).Issue(ctx, origin.Number)
@@ -66,7 +66,7 @@ func noteEdits(ctx context.Context, r *stage.Run) error {
 	if now := intake.ParseIssue(issue.Title, issue.Body); now.Title == approved.Title && now.Body == approved.Issue.Text {
 		return nil
 	}
-	return r.Update(ctx, func(record *job.Record) error { record.Thread.Request.Edited = true; return nil })
+	return r.Save(ctx, func(record *job.Record) { record.Thread.Request.Edited = true })
 }
 
 func claims(r *stage.Run, finished agent.Finished) job.Claims {

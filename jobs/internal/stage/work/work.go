@@ -49,7 +49,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	if err := opened.Merge(ctx); err != nil {
 		return job.Result{}, err
 	}
-	conversation, err := opened.Conversation(ctx)
+	conversation, err := opened.Author(ctx)
 	if err != nil {
 		return job.Result{}, err
 	}
@@ -82,11 +82,10 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	case errors.As(err, &limit):
 		return reachLimit(limit)
 	case failure.FilledDisk(cmp.Or(err, saveErr)):
-		return sendBackFullDisk(r)
-	case err != nil:
-		return job.Result{}, err
-	case saveErr != nil:
-		return job.Result{}, saveErr
+		// That has killed every process, so the services too need a new session.
+		return r.Repair(nil, job.Stop{Reason: job.LimitReached, Detail: "the sandbox's disk", Items: []string{job.SandboxDiskLimit}})
+	case err != nil || saveErr != nil:
+		return job.Result{}, cmp.Or(err, saveErr)
 	}
 	return s.conclude(ctx, r, outcome)
 }
@@ -100,12 +99,6 @@ func snapshotReason(outcome agent.Outcome, err error) job.SnapshotReason {
 		return job.OnWait
 	}
 	return job.OnStop
-}
-
-// sendBackFullDisk ends a session in which the disk filled up. That has killed every process, so the services too need
-// a new session.
-func sendBackFullDisk(r *stage.Run) (job.Result, error) {
-	return r.Repair(nil, job.Stop{Reason: job.LimitReached, Detail: "the sandbox's disk", Items: []string{job.SandboxDiskLimit}})
 }
 
 // runCatalog is the whole work of a job whose agent is not allowed: the catalog's commands, in order.

@@ -23,7 +23,7 @@ func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) []agent.To
 		},
 	}
 	for i, checkout := range b.Checkouts() {
-		offered.Checkouts = append(offered.Checkouts, codegraph.Checkout{Key: clone.Key(repos[i].Repo), Name: checkout.Name(), Dir: checkout.Dir()})
+		offered.Checkouts = append(offered.Checkouts, codegraph.Checkout{Key: repos[i].Key(), Name: checkout.Name(), Dir: checkout.Dir()})
 	}
 	return []agent.Tool{offered.Offer()}
 }
