@@ -47,7 +47,7 @@ demo: bubblewrap build
 # vet has a target of its own, and would take this one a minute longer on a new machine.
 test: C_COMPILER =
 test: bubblewrap build
-	ERRAND_BINARY=$(CURDIR)/bin/errand $(GO_TEST) -tags $(TAGS) ./...
+	ERRAND_BINARY=$(CURDIR)/bin/errand TAGS=$(TAGS) bash .ci/test.sh $(GO_TEST)
 
 # The tests behind the build tag "slow": other toolchains, real servers, and most journeys.
 test-slow: bubblewrap build

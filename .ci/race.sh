@@ -31,7 +31,7 @@ test_with_race() { race test -count=1 -vet=off -timeout 30m "$@"; }
 
 short() {
 	test_with_race ./sandbox ./sandbox/internal/... ./sandbox/egress ./sandbox/guest ./sandbox/bwrap ./sandbox/unconfined \
-		./jobs/internal/{secret/redact,blob,queue,store} ./jobs/internal/stage/...
+		./jobs/internal/{secret/redact,blob,queue,store} ./jobs/internal/runner ./jobs/internal/stage/...
 }
 
 packages() {

@@ -53,9 +53,9 @@ func refusal(from, to string) string {
 // sourceFile is a Go file of the program, which leaves out tests.
 type sourceFile struct {
 	*ast.File
-	pkg   string
-	place func(ast.Node) string
-	lines int
+	name, pkg string
+	place     func(ast.Node) string
+	lines     int
 }
 
 var sourceFiles = sync.OnceValues(func() (files []sourceFile, err error) {
@@ -73,7 +73,7 @@ var sourceFiles = sync.OnceValues(func() (files []sourceFile, err error) {
 		}
 		file, err := parser.ParseFile(positions, "../../"+name, nil, parser.SkipObjectResolution)
 		if err == nil {
-			files = append(files, sourceFile{file, path.Dir(name), place, positions.File(file.Pos()).LineCount()})
+			files = append(files, sourceFile{file, name, path.Dir(name), place, positions.File(file.Pos()).LineCount()})
 		}
 		return err
 	})
@@ -203,5 +203,71 @@ func g() { a.X, a.Y = p, q; a.X, n = p, q; a.X, a.Y = a.Y, a.X; a.X, err = h(); 
 
 	for _, file := range source(t) {
 		assert.Empty(t, breaches(file.File, file.pkg == "jobs/job", file.place))
+	}
+}
+
+// powers are the names by which code pushes a branch or signs a proof, each with the only places that may use it:
+// where it is implemented, the table that hands it to its stage, and that stage. The doctor's live trial is no job.
+var powers = []struct {
+	name   *regexp.Regexp
+	places []string
+}{
+	{regexp.MustCompile(`^forge\.Writer(For)?$|\.Git\.(Push|Replace)$`), []string{"jobs/internal/stage/publish"}},
+	{regexp.MustCompile(`^github\.Write(Workflows)?$`), []string{"jobs/internal/forge", "app/doctor"}},
+	{regexp.MustCompile(`\.(CreateVerifiedCommit|MoveBranch|ReplaceBranch)$`), []string{"jobs/github", "jobs/internal/stage/publish", "app/doctor"}},
+	{regexp.MustCompile(`^forge\.(Proofs|NewProofs)$`), []string{"jobs/stages.go", "jobs/internal/stage/deliver"}},
+	{regexp.MustCompile(`^proof\.Build$`), []string{"jobs/internal/stage/attest"}},
+	{regexp.MustCompile(`^proof\.(Key|LoadOrCreateKey|ParseKey)$`), []string{"jobs/internal/secret/keyring", "jobs/internal/installation", "jobs/internal/stage/attest"}},
+	{regexp.MustCompile(`[^4]\.Signer$`), []string{"jobs/internal/secret/keyring", "jobs/stages.go"}},
+}
+
+// overreach lists the powers that a file uses and may not.
+func overreach(file *ast.File, name string) (found []string) {
+	for node := range ast.Preorder(file) {
+		selector, ok := node.(*ast.SelectorExpr)
+		if !ok {
+			continue
+		}
+		for _, power := range powers {
+			used := types.ExprString(selector)
+			if power.name.MatchString(used) && !slices.Contains(power.places, name) && !slices.Contains(power.places, path.Dir(name)) {
+				found = append(found, name+" uses "+used)
+			}
+		}
+	}
+	return found
+}
+
+func TestOnlyOneStageCanPushAndOnlyOneCanSign(t *testing.T) {
+	const bad = `package p
+func f() { forge.WriterFor(app, repo); repo.Git.Push(); app.GitToken(github.Write); app.MoveBranch(); proof.Build(s.keys.Signer()) }`
+	sample, err := parser.ParseFile(token.NewFileSet(), "", bad, 0)
+	require.NoError(t, err)
+	require.Len(t, overreach(sample, "jobs/internal/stage/check/check.go"), 6)
+
+	for _, file := range source(t) {
+		assert.Empty(t, overreach(file.File, file.name))
+		if path.Dir(file.pkg) != "jobs/internal/stage" && file.pkg != "jobs/internal/stage" {
+			continue
+		}
+		// The App makes any token, so no other stage may hold it, nor the run that all of them get.
+		for node := range ast.Preorder(file.File) {
+			if selector, ok := node.(*ast.SelectorExpr); ok && slices.Contains([]string{"github.App", "github.Repo"}, types.ExprString(selector)) {
+				assert.Equal(t, "jobs/internal/stage/publish", file.pkg, file.place(node))
+			}
+		}
+	}
+}
+
+// runsJobs matches the packages that take a job through its steps.
+var runsJobs = regexp.MustCompile(`^jobs/internal/(runner|stage|session|provision|clone|upstream|salvage|undo|shell|tool|guide|attachment)(/|$)`)
+
+func TestWhatRunsAJobAsksTheForge(t *testing.T) {
+	for _, file := range source(t) {
+		for node := range ast.Preorder(file.File) {
+			if call, ok := node.(*ast.CallExpr); ok && runsJobs.MatchString(file.pkg) {
+				assert.False(t, strings.HasSuffix(types.ExprString(call.Fun), ".Local"), "%s asks where a repository lives", file.place(call))
+			}
+		}
 	}
 }

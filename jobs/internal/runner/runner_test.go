@@ -22,24 +22,36 @@ type stageFunc func(context.Context, *stage.Run) (job.Result, error)
 
 func (f stageFunc) Run(ctx context.Context, r *stage.Run) (job.Result, error) { return f(ctx, r) }
 
-// run gives a new job to a runner whose every stage is each. It returns the job, and when to run it again.
-func run(t *testing.T, kind job.Kind, each stageFunc) (*job.Job, time.Time) {
-	j := stagetest.New(t, kind, nil)
+// loop returns a runner for a job, whose every stage is each.
+func loop(t *testing.T, j *stagetest.Job, each stageFunc) *runner.Runner {
 	stages := map[job.Step]stage.Stage{}
-	for _, step := range kind.Spec().Steps {
+	for _, step := range j.Job.Kind.Spec().Steps {
 		stages[step] = each
 	}
 	env := j.Env
 	env.Scratch = t.TempDir()
-	loop := runner.Runner{
+	return &runner.Runner{
 		Env: env, Sandboxes: j.Provider, ShedSpares: func(context.Context) {},
 		Stages: func(*provision.Sandboxes) map[job.Step]stage.Stage { return stages },
 	}
-	again, err := loop.Run(t.Context(), j.Job.ID, nil)
-	require.NoError(t, err)
+}
+
+func stored(t *testing.T, j *stagetest.Job) *job.Job {
 	record, err := j.Store.Job(t.Context(), j.Job.ID)
 	require.NoError(t, err)
-	return record.Job, again
+	return record.Job
+}
+
+// resume gives a job to such a runner. It returns the job as that leaves it, and when to run it again.
+func resume(t *testing.T, j *stagetest.Job, each stageFunc) (*job.Job, time.Time) {
+	again, err := loop(t, j, each).Run(t.Context(), j.Job.ID, nil)
+	require.NoError(t, err)
+	return stored(t, j), again
+}
+
+// run is resume for a new job.
+func run(t *testing.T, kind job.Kind, each stageFunc) (*job.Job, time.Time) {
+	return resume(t, stagetest.New(t, kind, nil), each)
 }
 
 func TestEachKindPassesItsSteps(t *testing.T) {

@@ -3,7 +3,6 @@
 package ops
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/jobs/model/modeltest"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/bwrap"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
@@ -24,12 +22,11 @@ import (
 // stored has a backup for each release that changed a format. None is ever made again. Their keys have signed nothing else.
 const stored = "testdata/stored"
 
-var record = flag.String("record", "", "add a backup of this name to "+stored)
-
 func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 	t.Parallel()
 	if *record != "" {
-		recordBackup(t, filepath.Join(stored, *record+".tar.gz"))
+		recordInstallation(t, *record)
+		return
 	}
 	backups, _ := filepath.Glob(stored + "/*.tar.gz")
 	require.NotEmpty(t, backups)
@@ -59,20 +56,6 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 			assert.Equal(t, "kept\n", sandboxtest.Shell(t, restored(t, snapshots[0]), "cat ~/notes"))
 		})
 	}
-}
-
-// recordBackup saves an installation with one job that has succeeded, and one that waits with a snapshot.
-func recordBackup(t *testing.T, file string) {
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(modeltest.Bash("echo kept >~/notes"), e2e.Mend(), e2e.Ask(), e2e.Finish())})
-	first := w.Label()
-	w.AwaitJob(1, job.Waiting)
-	first.Comment(w.Maintainer, "1")
-	w.AwaitJob(1, job.Succeeded)
-	w.Label()
-	w.AwaitJob(2, job.Waiting)
-	w.Settle()
-	w.Stop()
-	w.Must("backup", absolute(t, file))
 }
 
 func restored(t *testing.T, snapshot string) *sandbox.Sandbox {

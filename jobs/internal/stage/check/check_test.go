@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/stage/check"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -65,4 +67,29 @@ func TestAHeadThatHasItsVerdictIsNotCheckedAgain(t *testing.T) {
 	j.Change(func(record *job.Record) { record.Job.Work[0].Checked = &job.Checked{Verdict: proof.Unverified} })
 	require.NoError(t, j.Step(check.Stage{}))
 	assert.Equal(t, job.Push, j.Job.Step)
+}
+
+func TestEachRepositoryIsCheckedBesideTheOthers(t *testing.T) {
+	w := threadtest.New(t)
+	_, place := w.OpenIssue()
+	_, other := w.AddRepo("gadgets", true)
+	j := stagetest.OnGitHub(w, job.Fix, place)
+	j.Change(func(record *job.Record) { record.Thread.AddTarget(other) })
+	require.NoError(t, j.Step(j.Prepare()))
+	j.Collect(stagetest.Files{"README.md": "hello, world\n"})
+	var checked []string
+	require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+		require.Len(t, in.Others, 1)
+		checked = append(checked, in.Repository+" beside "+in.Others[0].Name)
+		return checks.Result{}, nil
+	}}))
+	assert.Equal(t, []string{"acme/widgets beside acme/gadgets"}, checked, "the other has no change")
+}
+
+func TestChecksThatCouldNotRunGiveNoVerdict(t *testing.T) {
+	j, broken := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"}), errors.New("the sandbox broke")
+	require.ErrorIs(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(context.Context, checks.Input) (checks.Result, error) {
+		return checks.Result{}, broken
+	}}), broken)
+	assert.Nil(t, j.Job.Work[0].Checked)
 }

@@ -36,3 +36,13 @@ func TestWhatIsLeftIsOnRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestASharedWorkspaceStaysAndIsCounted(t *testing.T) {
+	j := stagetest.Checked(t, stagetest.Files{"README.md": "hello, world\n"})
+	j.Done(func(record *job.Record) { record.Job.Shared = "shared.0" })
+	j.Backend.Workspaces = []string{"shared.0", j.Job.Workspace + job.CheckSuffix}
+	require.NoError(t, j.Step(cleanup.Stage{Sandboxes: j.Sandboxes}))
+	assert.Equal(t, []string{"shared.0"}, j.Backend.Workspaces)
+	assert.Equal(t, 1, j.Job.Observed.Cleanup.Workspaces)
+	assert.Contains(t, j.Job.Observed.Cleanup.Note, "shared workspace")
+}

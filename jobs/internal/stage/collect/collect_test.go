@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/database"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/stage/collect"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
@@ -76,4 +77,52 @@ func TestANewHeadWithdrawsAnApproval(t *testing.T) {
 	j.Finished()
 	require.NoError(t, j.Step(collect.Stage{}))
 	assert.False(t, j.Job.Approved())
+}
+
+func TestAMergeThatIsNotFinishedGoesBack(t *testing.T) {
+	const markers = "<<<<<<< ours\nhello\n=======\ngoodbye\n>>>>>>> theirs\n"
+	j := stagetest.Prepared(t, nil)
+	j.Write(stagetest.Files{"README.md": markers})
+	j.Change(func(record *job.Record) {
+		work := &record.Job.Work[0]
+		work.Merged = work.BaseTip
+		work.Conflicts = []string{"README.md"}
+	})
+	j.Finished()
+	require.NoError(t, j.Step(collect.Stage{}))
+	assert.Equal(t, "conflict: README.md", j.Job.Inputs[0].Text)
+
+	j.Collect(stagetest.Files{"README.md": "hello and goodbye\n"})
+}
+
+func TestAMergeThatWasAbandonedIsBegunAgain(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	j.Commit(stagetest.Files{"theirs.txt": "theirs\n"})
+	theirs, err := j.Repos[0].FetchBranch(t.Context(), "main")
+	require.NoError(t, err)
+	j.Change(func(record *job.Record) { record.Job.Work[0].Merged = theirs })
+	j.Finished()
+	require.NoError(t, j.Step(collect.Stage{}))
+	assert.Equal(t, job.Agent, j.Job.Step)
+	assert.Equal(t, theirs, j.Job.Work[0].Merge)
+}
+
+func TestFilesWithRowsOfADatabaseAreNamedAndNotRefused(t *testing.T) {
+	const row = "someone@example.invalid"
+	j := stagetest.Prepared(t, nil)
+	j.Rows.AddRows("SELECT email FROM users", &database.Result{Columns: []string{"email"}, Rows: [][]*string{{new(row)}}})
+	j.Change(func(record *job.Record) { record.Thread.Queried = true })
+	j.Collect(stagetest.Files{"fixture.sql": row + "\n", "README.md": "hello, world\n"})
+	assert.Equal(t, []string{"fixture.sql"}, j.Job.Work[0].WithRows)
+}
+
+func TestARoundThatChangesNothingGivesTheSameHead(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	head := j.Job.Work[0].Head
+	require.NoError(t, j.Finish(t.Context(), job.Back(job.Collect, func(record *job.Record) {
+		record.Job.Grants = []job.Grant{{Kind: job.GrantPublish}}
+	})))
+	require.NoError(t, j.Step(collect.Stage{}))
+	assert.Equal(t, head, j.Job.Work[0].Head)
+	assert.True(t, j.Job.Approved())
 }

@@ -110,3 +110,65 @@ func TestAJobStartsFromAnothersSnapshot(t *testing.T) {
 	assert.Equal(t, tree, own.Tree)
 	assert.Contains(t, own.Pack, j.Job.ID, "it has a copy of its own")
 }
+
+// withPull returns a queued job on an issue whose thread has a pull request.
+func withPull(t *testing.T) (*threadtest.World, *githubtest.Pull, *stagetest.Job) {
+	w := threadtest.New(t)
+	_, place := w.OpenIssue()
+	const branch = "errand/1-greet-the-world"
+	pull, _ := w.OpenPull(w.Maintainer, branch, "")
+	j := stagetest.OnGitHub(w, job.Fix, place)
+	j.Change(func(record *job.Record) {
+		record.Thread.Changes = []job.Claims{{Title: "The first round"}}
+		record.Thread.Targets[0] = job.Target{
+			Repo: w.Repo, Branch: branch, Head: w.Hosted.Resolve(branch), PullRequest: &job.PullRequest{Number: pull.Number},
+		}
+	})
+	return w, pull, j
+}
+
+func TestARoundBuildsOnItsOpenPullRequest(t *testing.T) {
+	_, pull, j := withPull(t)
+	require.NoError(t, j.Step(j.Prepare()))
+	work, head := j.Job.Work[0], pull.View().HeadSHA
+	assert.Equal(t, []string{head, head}, []string{work.Start, work.RemoteHead})
+	assert.Len(t, j.Thread.Changes, 1)
+}
+
+func TestAClosedPullRequestsBranchIsNotUsedAgain(t *testing.T) {
+	w, pull, j := withPull(t)
+	pull.Close(w.Maintainer)
+	require.NoError(t, j.Step(j.Prepare()))
+	assert.Equal(t, "errand/1-greet-the-world-2", j.Thread.Targets[0].Branch)
+	assert.Equal(t, w.Hosted.Resolve("main"), j.Job.Work[0].Start)
+	assert.Empty(t, j.Thread.Changes)
+}
+
+func TestAJobCannotSpanPublicAndPrivate(t *testing.T) {
+	w := threadtest.New(t)
+	_, place := w.OpenIssue()
+	_, public := w.AddRepo("site", false)
+	j := stagetest.OnGitHub(w, job.Fix, place)
+	j.Change(func(record *job.Record) { record.Thread.AddTarget(public) })
+	assert.Equal(t, job.MixedVisibility, stagetest.Reason(t, j.Step(j.Prepare())))
+}
+
+func TestARetryKeepsItsWorkAndPinsThePolicyAfresh(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	j.Write(stagetest.Files{"README.md": "hello, world\n"})
+	before, mended := j.Job.Work[0], j.Commit(stagetest.Files{".github/errand.yml": "question_timeout: 1h\n"})
+	j.Change(func(record *job.Record) {
+		require.NoError(t, record.End(job.Stop{Reason: job.SetupFailed}))
+		require.NoError(t, record.Retry(job.Operator, ""))
+	})
+	require.NoError(t, j.Step(j.Prepare()))
+	assert.Equal(t, before.Checkpoint, j.Job.Work[0].Checkpoint)
+	assert.Equal(t, before.Start, j.Job.Work[0].Start)
+	assert.Equal(t, mended, j.Job.Work[0].PolicyCommit)
+}
+
+func TestAJobWhoseSnapshotIsGoneStops(t *testing.T) {
+	j := stagetest.New(t, job.Fix, nil)
+	j.Change(func(record *job.Record) { record.Job.From = record.Job.ID + "-1" })
+	assert.Equal(t, job.NoSnapshot, stagetest.Reason(t, j.Step(j.Prepare())))
+}

@@ -97,3 +97,24 @@ func TestWhatNeedsApproval(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUndoWhoseBranchHasMovedBeginsAgain(t *testing.T) {
+	j := stagetest.Checked(t, greeting)
+	j.Change(func(record *job.Record) { record.Job.Kind = job.Undoing })
+	j.Git("branch", stagetest.Branch)
+	require.NoError(t, j.Step(stageFor(j)))
+	assert.Equal(t, job.Prepare, j.Job.Step)
+}
+
+func TestABaseThatIsForcePushedDuringThePushHasTheBranchReplaced(t *testing.T) {
+	j := stagetest.Checked(t, greeting)
+	require.NoError(t, j.Step(stageFor(j)))
+	pushed := j.Job.Work[0].Pushed
+	j.Git("commit", "--amend", "--message=Rewrite the history")
+	result, err := afterPush(t.Context(), j.Run)
+	require.NoError(t, err)
+	require.NoError(t, j.Finish(t.Context(), result))
+	assert.Equal(t, job.Collect, j.Job.Step)
+	assert.Equal(t, pushed, j.Job.Work[0].RemoteHead)
+	assert.Empty(t, j.Job.Work[0].Pushed)
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/stage/publish"
 	"github.com/errand-bot/errand/jobs/internal/stage/revert"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
@@ -44,4 +45,11 @@ func TestAnUndoTakesBackWhatItNames(t *testing.T) {
 func TestAnUndoOfNothingStops(t *testing.T) {
 	j := undoing(t, job.Undo{Path: "README.md"})
 	assert.Equal(t, job.CannotUndo, stagetest.Reason(t, j.Step(revert.Stage{})))
+}
+
+func TestALostBlobIsNoRefusal(t *testing.T) {
+	j := undoing(t, job.Undo{})
+	require.NoError(t, j.Blobs.Delete(t.Context(), j.Job.Work[0].Policy))
+	clear(j.Repos)
+	assert.True(t, failure.IsLost(j.Step(revert.Stage{})), "the runner can make it again")
 }

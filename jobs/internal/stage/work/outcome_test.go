@@ -51,3 +51,24 @@ func TestOnlyALimitOnSpendingWaits(t *testing.T) {
 		assert.False(t, j.Job.Wait.Deadline.IsZero(), "it ends by itself with the %s", limit)
 	}
 }
+
+func TestARequestForAHostWaitsWithTheAgentsReason(t *testing.T) {
+	j := stagetest.New(t, job.Fix, nil)
+	work, _ := atWork(t, j)
+	result, err := work.conclude(t.Context(), j.Run, agent.HostRequest{Host: "127.0.0.1:9", Reason: "It has " + stagetest.Secret})
+	require.NoError(t, err)
+	j.Change(func(record *job.Record) { require.NoError(t, record.Apply(result)) })
+	require.True(t, j.Job.WaitingFor(job.ForHost))
+	assert.Equal(t, []string{"127.0.0.1:9"}, j.Job.Wait.Hosts)
+	assert.Contains(t, j.Job.Wait.Why, "It has")
+	assert.NotContains(t, j.Job.Wait.Why, stagetest.Secret)
+}
+
+func TestFinishingAgainKeepsTheRepliesThatAreNotRepeated(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	j.Job.Claims = job.Claims{Replies: []job.Reply{{Thread: 1, Body: "Old."}, {Thread: 2, Body: "Kept."}}, Notes: []string{"Use make."}}
+	again := claims(j.Run, agent.Finished{Replies: []agent.ThreadReply{{ThreadID: "1", Body: "New."}, {ThreadID: "no number", Body: "Lost."}}})
+	assert.Equal(t, []job.Reply{{Thread: 1, Body: "New."}, {Thread: 2, Body: "Kept."}}, again.Replies)
+	assert.Equal(t, []string{"Use make."}, again.Notes)
+	assert.Equal(t, []string{"One line."}, claims(j.Run, agent.Finished{Notes: []string{"One\nline.", " "}}).Notes)
+}

@@ -1,0 +1,145 @@
+package stage_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/database"
+	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
+	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/sandbox/egress"
+)
+
+var greeting = stagetest.Files{"README.md": "hello, world\n"}
+
+// elsewhere opens the job as a server would that has never fetched its repository.
+func elsewhere(t *testing.T, j *stagetest.Job) *stage.Run {
+	env := j.Env
+	env.Mirrors = t.TempDir()
+	r, err := env.OpenAside(j.Record)
+	require.NoError(t, err)
+	t.Cleanup(r.Close)
+	return r
+}
+
+func TestAnotherServerHasAllTheWork(t *testing.T) {
+	j := stagetest.Collected(t, greeting)
+	work := j.Job.Work[0]
+	repo, err := elsewhere(t, j).RepoOf(t.Context(), work)
+	require.NoError(t, err)
+	assert.NotNil(t, repo.Policy)
+	for _, commit := range []string{work.Start, work.Checkpoint.Commit, work.Head} {
+		assert.True(t, repo.Git.Has(commit))
+	}
+}
+
+func TestWorkOnACommitThatNobodyHasStops(t *testing.T) {
+	j := stagetest.Collected(t, greeting)
+	j.Git("commit", "--amend", "--message=Rewrite the history")
+	j.Git("reflog", "expire", "--expire=now", "--all")
+	j.Git("gc", "--prune=now")
+	_, err := elsewhere(t, j).RepoOf(t.Context(), j.Job.Work[0])
+	assert.ErrorIs(t, err, stage.ErrHistoryGone)
+}
+
+func TestACheckpointThatIsReplacedIsDeletedAndItsStepStays(t *testing.T) {
+	j, ctx := stagetest.Prepared(t, nil), t.Context()
+	j.Write(greeting)
+	pack := j.Job.Work[0].Checkpoint.Pack
+	require.NoError(t, j.Replace(ctx, func(record *job.Record) error { record.Job.Work[0].Checkpoint = nil; return nil }))
+	assert.True(t, blob.Missing(ctx, j.Blobs, pack))
+	history, err := j.Store.History(ctx, j.Thread.ID)
+	require.NoError(t, err)
+	step := history.Entries[0].Changes[0]
+	assert.Equal(t, []string{"README.md"}, step.Files)
+	assert.False(t, blob.Missing(ctx, j.Blobs, step.After.Pack))
+}
+
+func TestALaterRunKeepsRowsAndSecretsOutOfItsLog(t *testing.T) {
+	const row = "someone@example.invalid"
+	j, ctx := stagetest.New(t, job.Fix, nil), t.Context()
+	j.Rows.AddRows("SELECT email FROM users", &database.Result{Columns: []string{"email"}, Rows: [][]*string{{new(row)}}})
+	require.NoError(t, blob.WriteJSON(ctx, j.Blobs, stage.RowsKey(j.Thread.ID), &j.Rows))
+	j.Change(func(record *job.Record) { record.Thread.Queried = true })
+
+	var progress strings.Builder
+	env := j.Env
+	env.Scratch = t.TempDir()
+	later, err := env.Open(ctx, j.Record, &progress)
+	require.NoError(t, err)
+	later.Logf("found %s with %s", row, stagetest.Secret)
+	shown := later.Publishable("found " + row + " with " + stagetest.Secret + " in " + j.Job.Workspace)
+	later.Close()
+	for _, text := range []string{progress.String(), shown} {
+		assert.Contains(t, text, "found")
+		assert.NotContains(t, text, row)
+		assert.NotContains(t, text, stagetest.Secret)
+	}
+	assert.Contains(t, shown, "in [sandbox]")
+	_, err = os.Stat(later.Scratch)
+	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestAFaultSpendsARepairRoundOrEndsTheJob(t *testing.T) {
+	j, fault := stagetest.Collected(t, greeting), job.Stop{Reason: job.ChangeRefused, Detail: "it holds " + stagetest.Secret}
+	result, err := j.Repair(nil, fault)
+	require.NoError(t, err)
+	require.NoError(t, j.Finish(t.Context(), result))
+	assert.Equal(t, job.Agent, j.Job.Step)
+	assert.NotContains(t, j.Job.Inputs[0].Text, stagetest.Secret)
+	_, err = j.Repair(nil, fault)
+	assert.Equal(t, job.ChangeRefused, stagetest.Reason(t, err))
+}
+
+func TestTheRequestersAccessIsThatOfNow(t *testing.T) {
+	w := threadtest.New(t)
+	_, place := w.OpenPull(w.Maintainer, "theirs", "")
+	j := stagetest.OnGitHub(w, job.Review, place)
+	require.NoError(t, j.Step(j.Prepare()))
+	assert.Equal(t, "pull-1", j.BranchOf(j.Job.Work[0]))
+	repo, err := elsewhere(t, j).RepoOf(t.Context(), j.Job.Work[0])
+	require.NoError(t, err)
+	require.NoError(t, j.Authorise(t.Context(), repo))
+	w.Hosted.SetRole(w.Maintainer, githubtest.RoleRead)
+	assert.Equal(t, job.NoAuthority, stagetest.Reason(t, j.Authorise(t.Context(), repo)))
+}
+
+func TestACommitSaysWhatItsJobDid(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	work := j.Job.Work[0]
+	assert.Equal(t, "Merge main", j.CommitMessage(work))
+	j.Finished()
+	assert.Equal(t, "Greet\n\nIt greets now.", j.CommitMessage(work))
+	j.Job.Kind = job.Undoing
+	j.Job.Undo.What = "everything"
+	assert.Equal(t, "Undo everything\n\nAsked for by (operator).", j.CommitMessage(work))
+}
+
+func TestAPinnedPolicyIsHeldToTheProfileAsItIsNow(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	assert.False(t, j.HasModel())
+	j.Profile().Egress = &egress.Declaration{}
+	repo, err := elsewhere(t, j).RepoOf(t.Context(), j.Job.Work[0])
+	require.NoError(t, err)
+	assert.True(t, repo.Policy.Agent.EgressFixed)
+	assert.True(t, repo.Policy.Agent.Egress.IsClosed())
+	assert.False(t, repo.Policy.Agent.Shell)
+}
+
+func TestAConversationIsReadOnceItHasBegun(t *testing.T) {
+	j, ctx := stagetest.New(t, job.Fix, nil), t.Context()
+	state, err := j.ReadConversation(ctx, job.Author)
+	require.NoError(t, err)
+	assert.Nil(t, state)
+	j.Change(func(record *job.Record) { record.SetConversation(job.Author, j.Job.Blob("lost")) })
+	_, err = j.ReadConversation(ctx, job.Author)
+	assert.ErrorIs(t, err, os.ErrNotExist, "one that is lost is not taken for a new one")
+}
