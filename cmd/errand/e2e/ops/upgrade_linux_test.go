@@ -97,7 +97,7 @@ func restoreInstallation(t *testing.T, name string) (*e2e.World, *githubtest.Pul
 	w := e2e.New(t, e2e.Options{Script: storedScript, Stopped: true})
 	w.GitHub.DropWebhooks(true)
 	w.Must("backup", "restore", name+".tar.gz")
-	gitIn(w, "fetch", "--update-head-ok", name+".bundle", "+refs/*:refs/*")
+	gitIn(w, "fetch", "--update-head-ok", name+".bundle", "+refs/*:refs/*", "^refs/pull/*")
 	jobs := w.Jobs()
 	waits, err := w.Records().Job(t.Context(), jobs[0].ID)
 	require.NoError(t, err)

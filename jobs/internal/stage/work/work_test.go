@@ -48,6 +48,7 @@ func atWork(t *testing.T, j *stagetest.Job, replies ...modeltest.Reply) (Stage, 
 
 	profile, scripted := j.Profile(), modeltest.New("key", modeltest.Steps(replies...))
 	profile.Capabilities.Shell = true
+	profile.Sandbox.Egress = sandbox.EgressUnrestricted
 	profile.Limits.AgentTime = time.Hour
 	profile.Limits.SnapshotBytes = 1 << 20
 	if len(replies) > 0 {
