@@ -9,5 +9,6 @@ type Backend struct{ sandbox.Backend }
 
 // New fails: bubblewrap needs Linux.
 func New(Config) (*Backend, error) {
-	return nil, sandbox.Errorf(sandbox.CodeUnavailable, "start", "bubblewrap needs Linux: run Errand on a Linux machine or in a Linux virtual machine")
+	return nil, sandbox.Errorf(sandbox.CodeUnavailable, "start",
+		"bubblewrap needs Linux: run Errand on a Linux machine or in a Linux virtual machine")
 }
