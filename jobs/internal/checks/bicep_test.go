@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/errand-bot/errand/jobs/internal/workspace"
 )
 
 func TestBicep(t *testing.T) {
@@ -32,7 +30,7 @@ func TestBicep(t *testing.T) {
 		"wrong.bicep":      "failed: exit code 1.\nFindings: 1.\n- wrong.bicep:1: error BCP0",
 		"module.bicep":     "is incomplete: BCP192",
 	} {
-		result, err := b.Run(t.Context(), command, workspace.Options{Paths: []string{file}})
+		result, err := b.Run(t.Context(), command, file)
 		require.NoError(t, err)
 		assert.Contains(t, Summary(command, result, nil), "bicep_validate "+want)
 		assert.Equal(t, file == "module.bicep", slices.Contains(result.Blocked, "registry.invalid"), result.Blocked)

@@ -108,7 +108,7 @@ func (f *flakyOnBase) OpenCheck(ctx context.Context, spec workspace.Spec) (*work
 	b, err := f.Workspaces.OpenCheck(ctx, spec)
 	if err == nil && !f.opened && spec.At.Commit == spec.Base {
 		f.opened = true
-		err = b.WriteFile(ctx, "calc.sh", []byte("add() { echo 3; }; double() { :; }"))
+		_, err = b.Run(ctx, policy.Command{Run: []string{"sh", "-c", "echo 'add() { echo 3; }; double() { :; }' >calc.sh"}})
 	}
 	return b, err
 }

@@ -171,7 +171,7 @@ func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, c
 		return nil, err
 	}
 	command = askForResults(command)
-	result, err := b.Run(ctx, forWorkspace(command), workspace.Options{})
+	result, err := b.Run(ctx, forWorkspace(command))
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", command.Name, err)
 	}

@@ -2,7 +2,6 @@ package codegraph
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -205,15 +204,8 @@ func build(ctx context.Context, run RunErrand, mirror *worktree.Mirror, commit i
 }
 
 func (x *Indexer) store(ctx context.Context, run RunErrand, key string) error {
-	reader, writer := io.Pipe()
-	dumped := make(chan error, 1)
-	go func() {
-		dump := capped.Writer(writer, maxIndexBytes, fmt.Errorf("the index is over %d MiB", maxIndexBytes>>20))
-		err := run.verb(ctx, index.Dump, sandbox.Command{Stdout: dump, Timeout: copyTime})
-		writer.CloseWithError(err)
-		dumped <- err
-	}()
-	err := x.blobs.Put(ctx, key, reader)
-	reader.CloseWithError(err)
-	return cmp.Or(<-dumped, err)
+	return blob.WriteFrom(ctx, x.blobs, key, func(stored io.Writer) error {
+		dump := capped.Writer(stored, maxIndexBytes, fmt.Errorf("the index is over %d MiB", maxIndexBytes>>20))
+		return run.verb(ctx, index.Dump, sandbox.Command{Stdout: dump, Timeout: copyTime})
+	})
 }

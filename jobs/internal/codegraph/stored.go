@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,15 +30,8 @@ var versionFolder = fmt.Sprintf("%s/%d/", Prefix, index.Version)
 // stored returns the keys of a repository's indexes, the newest first.
 func stored(ctx context.Context, blobs blob.Store, repo string) ([]string, error) {
 	keys, err := blobs.List(ctx, versionFolder+repo)
-	if err != nil {
-		return nil, err
-	}
-	written := map[string]time.Time{}
-	for _, key := range keys {
-		written[key], _ = blobs.Written(ctx, key) // one that has just gone sorts last
-	}
-	slices.SortFunc(keys, func(a, b string) int { return written[b].Compare(written[a]) })
-	return keys, nil
+	blob.SortNewestFirst(ctx, blobs, keys)
+	return keys, err
 }
 
 // seed gives a sandbox a repository's newest index, and reports whether there was one.

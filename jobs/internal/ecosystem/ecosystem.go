@@ -72,14 +72,26 @@ type Ecosystem struct {
 	// Programs are those known to print a version and do nothing else when asked, each with the toolchain behind it
 	// or "". A proof records their versions, and a stored set-up is used only while they stay the same.
 	Programs map[string]string
+	// Launchers are those of the Programs that may start any toolchain.
+	Launchers []string
+	// Shims are shell patterns for the paths of programs that stay the same when the toolchain behind them changes.
+	// Each is asked for its version before a stored set-up is used.
+	Shims []string
 	// Version is the call that shows whether the toolchain works. Other Programs are asked with --version.
 	Version []string
 	// Env is set for every command, below the command's own.
 	Env map[string]string
+	// Flags are put before whatever else a variable holds, for every command.
+	Flags map[string]string
 
 	// DownloadCaches are folders under home that set-up fills, and BuildCaches those that commands go on filling. They
 	// pass from one commit to another, so their content must be named by hash or by a published version.
 	DownloadCaches, BuildCaches []string
+	// CacheFilters has a shell script for each of those folders that may hold something else, such as what was built
+	// from the project under a name that outlasts its sources. It runs in home, and prints what of "$1" may pass on.
+	CacheFilters map[string]string
+	// CompilerCaches describes those of the BuildCaches that hold compiled code, and no downloads.
+	CompilerCaches map[string]CompilerCache
 	// Scratch are further folders under home that are not worth keeping while a job waits.
 	Scratch []string
 
@@ -130,11 +142,28 @@ type Scripts struct {
 	Prefixes []string
 }
 
+// CompilerCache is a cache that notices any change to a source file, but perhaps not one to a file that those include.
+type CompilerCache struct {
+	// Extension is that of the source files.
+	Extension string
+	// SeesAllFiles is a shell script that succeeds in a checkout where the cache can miss nothing. For any other, the
+	// cache goes only to commits that differ in source files alone.
+	SeesAllFiles string
+}
+
+// ReportFile tells a report among the files that a command names or writes.
+type ReportFile struct {
+	Extensions []string
+	Content    *regexp.Regexp
+}
+
 // TestFormat is a format of test results.
 type TestFormat struct {
 	Name policy.Format
 	// Read fails on what is not in the format, and never takes that for a clean run.
 	Read func([]byte) (*report.Tests, error)
+	// File is set for a format that tools write to files.
+	File ReportFile
 	// BothStreams is set where the report is standard output and standard error together, in the order written.
 	BothStreams bool
 	// Recognisable lets the log of a test command that names no format be tried as this one, if it contains Sign.

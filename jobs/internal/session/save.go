@@ -137,8 +137,7 @@ func (s *Session) Merge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		checkout := s.Workspace.Checkouts()[i]
-		conflicts, err := checkout.StartMerge(ctx, from, work.Merge)
+		conflicts, err := s.Workspace.StartMerge(ctx, i, from, work.Merge)
 		if err != nil {
 			return err
 		}
@@ -157,7 +156,7 @@ func (s *Session) Merge(ctx context.Context) error {
 			merged.Merged = work.Merge
 			merged.Conflicts = conflicts
 			if len(conflicts) > 0 {
-				record.Job.Tell(job.Input{Kind: job.InputConflict, Text: checkout.Dir() + ":\n" + strings.Join(conflicts, "\n")})
+				record.Job.Tell(job.Input{Kind: job.InputConflict, Text: s.Workspace.Checkouts()[i].Dir() + ":\n" + strings.Join(conflicts, "\n")})
 			}
 		})
 		if err != nil {

@@ -34,7 +34,7 @@ type Session struct {
 	forPerson bool
 	working   atomic.Bool
 
-	Workspace *workspace.Workspace
+	Workspace *workspace.Agent
 	// Repos are in the order of the job's work, as the workspace's checkouts are.
 	Repos []*clone.Repo
 	saved time.Time
@@ -110,7 +110,7 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 	return s, err
 }
 
-func (s *Session) onStart(ctx context.Context, b *workspace.Workspace) error {
+func (s *Session) onStart(ctx context.Context, b *workspace.Agent) error {
 	if err := s.resume(ctx, b); err != nil {
 		return err
 	}

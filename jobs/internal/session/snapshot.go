@@ -44,7 +44,7 @@ func (s *Session) lookBack(ctx context.Context, spec *workspace.Spec) error {
 }
 
 // resume brings back what the checkpoints lack, in a sandbox that has just started, and says what survived.
-func (s *Session) resume(ctx context.Context, b *workspace.Workspace) error {
+func (s *Session) resume(ctx context.Context, b *workspace.Agent) error {
 	tell, err := s.bringBack(ctx, b)
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (s *Session) resume(ctx context.Context, b *workspace.Workspace) error {
 }
 
 // bringBack returns the change that tells of what it did, or nil if there was nothing to lose.
-func (s *Session) bringBack(ctx context.Context, b *workspace.Workspace) (tell func(*job.Record), err error) {
+func (s *Session) bringBack(ctx context.Context, b *workspace.Agent) (tell func(*job.Record), err error) {
 	archive := s.lastArchive()
 	intact, err := s.snapshots().Resume(ctx, b, archive)
 	damaged, from := errors.Is(err, workspace.ErrDamaged), job.FromCheckpoint
@@ -84,7 +84,7 @@ func (s *Session) bringBack(ctx context.Context, b *workspace.Workspace) (tell f
 }
 
 // followOn gives a follow-up job the home folder of the one before, where that is safe.
-func (s *Session) followOn(ctx context.Context, b *workspace.Workspace) (tell func(*job.Record), err error) {
+func (s *Session) followOn(ctx context.Context, b *workspace.Agent) (tell func(*job.Record), err error) {
 	if (s.sandboxes.HoldsShared() || s.run.Job.Attached) && !b.IsNew() {
 		return (*job.Record).FollowOnInPlace, nil
 	}

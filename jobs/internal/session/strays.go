@@ -15,7 +15,7 @@ import (
 
 // unstageLitter takes the litter that the agent has been told of out of its index, in a sandbox that has just started.
 // If it is there again when the session ends, the agent has added it on purpose.
-func (s *Session) unstageLitter(ctx context.Context, b *workspace.Workspace) error {
+func (s *Session) unstageLitter(ctx context.Context, b *workspace.Agent) error {
 	for i, work := range s.run.Job.Work {
 		if len(work.Strays.Told) == 0 {
 			continue

@@ -23,12 +23,12 @@ import (
 
 type tools struct {
 	run       *stage.Run
-	workspace *workspace.Workspace
+	workspace *workspace.Agent
 	repos     []*clone.Repo
 }
 
 // Workspace returns the tools that every engine has. The repositories are in the order of the workspace's checkouts.
-func Workspace(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) agent.Workspace {
+func Workspace(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) agent.Workspace {
 	return tools{r, b, repos}
 }
 
@@ -55,7 +55,7 @@ func (t tools) Run(ctx context.Context, name string, paths []string) (agent.Resu
 				continue
 			}
 			command.Timeout = min(command.Timeout, t.run.Limits.CommandTime)
-			result, err := t.workspace.Checkouts()[i].Run(ctx, command, workspace.Options{Paths: paths})
+			result, err := t.workspace.Checkouts()[i].Run(ctx, command, paths...)
 			if err != nil {
 				return agent.Result{}, Error(err)
 			}

@@ -10,10 +10,10 @@ type AgentSecret struct {
 }
 
 // agentEgress is what the agent may reach now.
-func (w *Workspace) agentEgress() (egress.Declaration, error) {
+func (w *Workspace) agentEgress() egress.Declaration {
 	rules := w.source.Policy.Agent
 	if rules.EgressFixed {
-		return rules.Egress, nil
+		return rules.Egress
 	}
 	return w.factory.withGrants(rules.Egress)
 }

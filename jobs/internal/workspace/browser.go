@@ -13,26 +13,21 @@ type Browser struct {
 }
 
 // OpenBrowser starts a browser that reaches what the agent's shell does. It ends with the workspace, if not before.
-func (w *Workspace) OpenBrowser(ctx context.Context) (*Browser, error) {
-	if err := w.Start(ctx); err != nil {
+func (a *Agent) OpenBrowser(ctx context.Context) (*Browser, error) {
+	if err := a.Start(ctx); err != nil {
 		return nil, err
 	}
-	w.onlyBase.Store(false)
-	declared, err := w.agentEgress()
+	route, err := a.openRoute(context.WithoutCancel(ctx), "browser", a.agentEgress())
 	if err != nil {
 		return nil, err
 	}
-	route, err := w.openRoute(context.WithoutCancel(ctx), "browser", declared)
-	if err != nil {
-		return nil, err
-	}
-	started, err := browser.Start(ctx, w.box, route.env)
+	started, err := browser.Start(ctx, a.box, route.env)
 	if err != nil {
 		route.close()
 		return nil, err
 	}
-	w.factory.say("Started the browser: %s", started.Version)
-	w.services.Go(func() {
+	a.factory.say("Started the browser: %s", started.Version)
+	a.services.Go(func() {
 		<-started.Ended()
 		route.close()
 	})

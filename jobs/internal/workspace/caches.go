@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,23 +15,16 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
-)
 
-// Blobs stores the caches under keys that start with [CachePrefix]. Any of them may be deleted at any time.
-type Blobs interface {
-	// Put stores all of the content or, if reading it fails, nothing.
-	Put(ctx context.Context, key string, content io.Reader) error
-	Open(ctx context.Context, key string) (io.ReadCloser, error)
-	List(ctx context.Context, prefix string) ([]string, error)
-	Written(ctx context.Context, key string) (time.Time, error)
-	Delete(ctx context.Context, key string) error
-}
+	"github.com/errand-bot/errand/jobs/internal/blob"
+)
 
 // CachePrefix is the folder of all warm caches. Below it are the format's version, a folder for each repository, one
 // for each combination of recipe and toolchain, and there the layers, whose names start with their commits.
+// Any of them may be deleted at any time.
 const CachePrefix = "caches"
 
-const cacheVersion = 3
+const cacheVersion = 4
 
 // The kinds of layer, as the endings of their keys.
 const (
@@ -51,7 +43,7 @@ const (
 
 // Caches keeps the warm set-ups and build caches of all jobs. It is safe for concurrent use.
 type Caches struct {
-	blobs Blobs
+	blobs blob.Store
 
 	mu sync.Mutex
 	// making has a channel for each key whose layer is being made. It is closed when that ends.
@@ -65,7 +57,7 @@ type sighting struct {
 }
 
 // NewCaches returns the caches that are kept in blobs.
-func NewCaches(blobs Blobs) *Caches {
+func NewCaches(blobs blob.Store) *Caches {
 	return &Caches{blobs: blobs, making: map[string]chan struct{}{}, toolchains: map[string]sighting{}}
 }
 
@@ -92,26 +84,17 @@ type layer struct {
 	Files  int      `json:"files,omitempty"`
 	// Since is when the oldest of the caches that went into this one started out empty.
 	Since time.Time `json:"since,omitzero"`
-	// GoIncludes is set if the commit has Go packages that may include files of which Go's build cache knows nothing.
-	GoIncludes bool `json:"go_includes,omitempty"`
+	// MayMissFiles are the compilers' caches whose builds may have used files that those do not keep track of.
+	MayMissFiles []string `json:"may_miss_files,omitempty"`
 }
 
 // candidates returns the keys of a folder's layers of one kind: those of the commit first, then the newest.
 func (c *Caches) candidates(ctx context.Context, folder, kind, commit string) ([]string, error) {
 	keys, err := c.blobs.List(ctx, folder)
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, kind) })
-	if len(keys) < 2 {
-		return keys, err
-	}
-	written := map[string]time.Time{}
-	for _, key := range keys {
-		written[key], _ = c.blobs.Written(ctx, key) // one that has gone sorts last
-		if isOf(key, commit) {
-			written[key] = written[key].AddDate(1, 0, 0)
-		}
-	}
-	slices.SortFunc(keys, func(a, b string) int { return written[b].Compare(written[a]) })
-	return keys, err
+	blob.SortNewestFirst(ctx, c.blobs, keys)
+	own := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !isOf(key, commit) })
+	return append(own, slices.DeleteFunc(keys, func(key string) bool { return isOf(key, commit) })...), err
 }
 
 func layerKey(folder, commit, variant, kind string) string {
@@ -122,12 +105,12 @@ func isOf(key, commit string) bool { return strings.HasPrefix(path.Base(key), co
 
 // read returns a layer's description. If use is not nil, it is given the archive.
 func (c *Caches) read(ctx context.Context, key string, use func(archive io.Reader) error) (*layer, error) {
-	blob, err := c.blobs.Open(ctx, key)
+	stored, err := c.blobs.Open(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	defer blob.Close()
-	content := bufio.NewReader(blob)
+	defer stored.Close()
+	content := bufio.NewReader(stored)
 	line, err := content.ReadBytes('\n')
 	l := &layer{key: key}
 	if err = cmp.Or(err, json.Unmarshal(line, l)); err != nil || use == nil {
@@ -154,25 +137,20 @@ func (c *Caches) read(ctx context.Context, key string, use func(archive io.Reade
 // write stores a layer with the archive that pack makes.
 func (c *Caches) write(ctx context.Context, l *layer, maxBytes int64, pack func(archive io.Writer) error) error {
 	l.Version = cacheVersion
-	line, err := json.Marshal(l)
+	return blob.WriteFrom(ctx, c.blobs, l.key, func(stored io.Writer) error {
+		if err := json.NewEncoder(stored).Encode(l); err != nil {
+			return err
+		}
+		return compress(stored, func(archive io.Writer) error { return pack(atMost(archive, maxBytes)) })
+	})
+}
+
+func compress(to io.Writer, write func(io.Writer) error) error {
+	packer, err := zstd.NewWriter(to, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
 	if err != nil {
 		return err
 	}
-	reader, writer := io.Pipe()
-	packer, err := zstd.NewWriter(writer, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
-	if err != nil {
-		return err
-	}
-	packed := make(chan error, 1)
-	go func() {
-		err := pack(atMost(packer, maxBytes))
-		err = cmp.Or(err, packer.Close())
-		writer.CloseWithError(err)
-		packed <- err
-	}()
-	err = c.blobs.Put(ctx, l.key, io.MultiReader(bytes.NewReader(append(line, '\n')), reader))
-	reader.CloseWithError(err)
-	return cmp.Or(<-packed, err)
+	return cmp.Or(write(packer), packer.Close())
 }
 
 // prune deletes the layers that a new one makes too many.

@@ -61,11 +61,11 @@ func (f *fixture) truncate(kind string) {
 func TestLaterWorkspacesStartWarm(t *testing.T) {
 	withAndWithoutMounts(t, func(t *testing.T, backend sandbox.Backend) {
 		f := newFixture(t, backend, project, caching).withCaches()
-		once := func(open func() *Workspace) string {
+		once := func(open func() *Agent) string {
 			b := open()
 			defer func() { require.NoError(t, b.Remove(t.Context())) }()
 			log := f.run(b, "test").Log
-			if b.onlyBase.Load() {
+			if !b.holdsWork && f.spec.At.Commit == f.spec.Base {
 				require.NoError(t, b.ExportCaches(t.Context()))
 			}
 			return string(log)
@@ -89,22 +89,16 @@ func TestOnlyTheBaseExports(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sandboxtest.Backend(t), project, caching).withCaches()
 	ctx, head := t.Context(), f.head("code", "head")
-	refused := func(w *Workspace) {
+	refused := func(w *Agent) {
 		t.Helper()
 		require.ErrorIs(t, w.ExportCaches(ctx), ErrNotBase)
 		require.NoError(t, w.Remove(ctx))
 	}
 	f.config.Secrets = map[string]string{"DEPLOY_KEY": "a-granted-value"}
 	refused(f.agent())
-	for _, taint := range []func(*Workspace){
-		func(w *Workspace) { f.shell(w, "true") },
-		func(w *Workspace) { assert.Equal(t, Ran, f.run(w, "deploy").Status) },
-		func(w *Workspace) { require.NoError(t, w.WriteFile(ctx, "code", nil)) },
-	} {
-		w := f.check()
-		taint(w)
-		refused(w)
-	}
+	withSecret := f.check()
+	assert.Equal(t, Ran, f.run(withSecret, "deploy").Status)
+	refused(withSecret)
 
 	f.config.MaxCacheBytes = 100
 	w := f.check()

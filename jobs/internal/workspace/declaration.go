@@ -46,12 +46,12 @@ func (m Declaration) digest() string {
 	return digest(m.Root, m.Env, m.Accounts, m.Grants, m.Entries)
 }
 
-// spec returns the manifest's part of a sandbox. Only the agent's has the grants that can be written, since through
+// spec returns the declaration's part of a sandbox. Only the agent's has the grants that can be written, since through
 // them a job could alter what a check is given.
-func (m Declaration) spec(ctx context.Context, forAgent bool) (sandbox.Spec, error) {
+func (m Declaration) spec(ctx context.Context, holdsWork bool) (sandbox.Spec, error) {
 	spec := m.Spec
 	spec.Env = slices.Clone(spec.Env)
-	spec.Grants = slices.DeleteFunc(slices.Clone(spec.Grants), func(g sandbox.Grant) bool { return !g.ReadOnly && !forAgent })
+	spec.Grants = slices.DeleteFunc(slices.Clone(spec.Grants), func(g sandbox.Grant) bool { return !g.ReadOnly && !holdsWork })
 	for _, entry := range m.Entries {
 		if entry.Commit == "" {
 			continue
@@ -68,7 +68,7 @@ func (m Declaration) spec(ctx context.Context, forAgent bool) (sandbox.Spec, err
 // Root returns the folder in which commands find the first repository. It is always at [sandbox.Root] too.
 func (w *Workspace) Root() string { return cmp.Or(w.factory.config.Declaration.Root, sandbox.Root) }
 
-// Declared returns a digest of the manifest and of all that set-up could see, on which the result of any command may
+// Declared returns a digest of the declaration and of all that set-up could see, on which the result of any command may
 // depend.
 func (w *Workspace) Declared() string {
 	parts := []string{w.factory.declaredDigest()}
@@ -176,8 +176,8 @@ func (m Declaration) archive(dir string) (*bytes.Buffer, error) {
 	return &archive, w.Close()
 }
 
-// unmovePaths spells the paths in reports as their readers know them, whatever the root.
-func (w *Workspace) unmovePaths(result *Result) {
+// restoreRootInReports puts [sandbox.Root], which their readers know, in place of the root that the operator chose.
+func (w *Workspace) restoreRootInReports(result *Result) {
 	if w.Root() == sandbox.Root {
 		return
 	}

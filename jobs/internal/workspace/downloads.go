@@ -1,28 +1,24 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
 )
 
-//go:embed downloads.sh
-var downloadsScript string
-
 // cacheDirs are the only folders, all under home, that pass from one commit to another. Their content is named by hash
-// or by a published version, or else downloads.sh leaves it out.
+// or by a published version, or else their ecosystem's filter leaves it out.
 var cacheDirs = slices.Concat(known.DownloadCaches, known.BuildCaches)
 
 // cacheLife is how long caches are handed on from base to base. They only grow, so then they start out empty again.
@@ -99,13 +95,13 @@ func (c *Checkout) unpackCaches(ctx context.Context, at worktree.Checkpoint, sto
 
 func (w *Workspace) unpackCache(ctx context.Context, l *layer, at worktree.Checkpoint) error {
 	var flags []string
-	if l.GoIncludes {
+	for _, dir := range l.MayMissFiles {
 		differences, err := w.source.Repo.Differences(ctx, l.Commit, at.Commit)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(differences, func(d worktree.Change) bool { return path.Ext(d.Path) != ".go" }) {
-			flags = append(flags, "--exclude="+golang.BuildCache)
+		if slices.ContainsFunc(differences, func(d worktree.Change) bool { return path.Ext(d.Path) != known.CompilerCaches[dir].Extension }) {
+			flags = append(flags, "--exclude="+dir)
 		}
 	}
 	return w.unpack(ctx, w.factory.config.Caches, l, func(archive io.Reader) error {
@@ -122,36 +118,57 @@ func (w *Workspace) given(kind string) *layer {
 	return nil
 }
 
+// countFiles prints each of the folders that exists, with the number of its files, or with 0 if the first argument lists it.
+const countFiles = `uncounted=" $1 "; shift
+for dir; do
+	[ -d "$dir" ] || continue
+	case $uncounted in *" $dir "*) echo "$dir 0" ;; *) echo "$dir" $(find "$dir" -type f | wc -l) ;; esac
+done`
+
 // surveyCaches describes a new layer with those of the folders that are in the workspace's home.
 func (w *Workspace) surveyCaches(ctx context.Context, folder, kind string, dirs []string) (*layer, error) {
-	out, err := w.script(ctx, sandbox.Command{Dir: sandbox.Home}, downloadsScript, append([]string{"survey", sandbox.Root}, dirs...)...)
+	compiled := strings.Join(slices.Collect(maps.Keys(known.CompilerCaches)), " ")
+	out, err := w.script(ctx, sandbox.Command{Dir: sandbox.Home}, countFiles, append([]string{compiled}, dirs...)...)
 	if err != nil {
-		return nil, err
-	}
-	words := strings.Fields(out)
-	if len(words) < 2 {
-		return nil, fmt.Errorf("survey the caches: the sandbox printed %.100q", out)
+		return nil, fmt.Errorf("count the cached files: %w", err)
 	}
 	// A set-up names the layers on which it ran, so no key is ever given other content.
 	l := w.newLayer(layerKey(folder, w.source.Base, strings.ToLower(rand.Text()), kind), w.source.Base)
-	l.GoIncludes = words[1] != "plain"
-	l.Caches = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !slices.Contains(words[2:], dir) })
 	l.Since = time.Now()
 	for _, under := range w.caches {
 		if under.Since.Before(l.Since) {
 			l.Since = under.Since
 		}
 	}
-	l.Files, err = strconv.Atoi(words[0])
-	return l, err
+	for line := range strings.Lines(out) {
+		dir, files := "", 0
+		if _, err := fmt.Sscan(line, &dir, &files); err != nil || !slices.Contains(dirs, dir) {
+			return nil, fmt.Errorf("count the cached files: the sandbox printed %.100q", line)
+		}
+		l.Caches = append(l.Caches, dir)
+		l.Files += files
+		if cache, ok := known.CompilerCaches[dir]; ok {
+			// A script that could not run says nothing, so it counts as one that found something.
+			if _, err := w.script(ctx, sandbox.Command{Dir: sandbox.Root}, cache.SeesAllFiles); err != nil {
+				l.MayMissFiles = append(l.MayMissFiles, dir)
+			}
+		}
+	}
+	return l, nil
 }
+
+// packCaches prints an archive. Its arguments are pairs of a folder and the script that prints what of it to take.
+const packCaches = `while [ $# -gt 0 ]; do sh -c "$2" errand "$1"; shift 2; done | tar -cf - -T -`
 
 // storeCaches packs a layer's folders, and keeps it unless objection, which is asked afterwards, has one.
 func (w *Workspace) storeCaches(ctx context.Context, l *layer, objection func() error) error {
 	config := w.factory.config
+	var filters []string
+	for _, dir := range l.Caches {
+		filters = append(filters, dir, cmp.Or(known.CacheFilters[dir], `echo "$1"`))
+	}
 	err := config.Caches.write(ctx, l, config.MaxCacheBytes, func(archive io.Writer) error {
-		command := sandbox.Command{Dir: sandbox.Home, Stdout: archive}
-		if _, err := w.script(ctx, command, downloadsScript, append([]string{"pack"}, l.Caches...)...); err != nil {
+		if _, err := w.script(ctx, sandbox.Command{Dir: sandbox.Home, Stdout: archive}, packCaches, filters...); err != nil {
 			return err
 		}
 		return objection()
@@ -181,11 +198,11 @@ func (w *Workspace) exportDownloads(ctx context.Context) error {
 // ExportCaches saves the caches that the base's checks have filled, so that later workspaces start with them. It does
 // nothing in a workspace that started with those itself.
 //
-// It fails with [ErrNotBase] unless the workspace is a check's, was opened at its Base alone, and has had no shell, file
-// write, switch, merge or command with a secret. Any other failure costs only time, so log it and go on.
+// It fails with [ErrNotBase] unless the workspace is a check's, was opened at its Base alone, and has run no command with
+// a secret. Any other failure costs only time, so log it and go on.
 func (w *Workspace) ExportCaches(ctx context.Context) error {
 	tainted := func() error {
-		if !w.onlyBase.Load() {
+		if w.holdsWork || len(w.checkouts) > 1 || !w.isBase(w.source.At) || w.usedSecret.Load() {
 			return ErrNotBase
 		}
 		return nil

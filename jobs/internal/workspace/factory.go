@@ -1,5 +1,13 @@
-// Package workspace makes a sandbox ready for a repository: its worktree, set-up, services and egress. The agent's tools
-// and every check run on a [Workspace].
+// Package workspace makes a sandbox ready for a repository: its worktree, set-up, services and egress.
+//
+// A job has one [Factory], which opens workspaces of two kinds. A check gets a [Workspace]: always new, set up at the
+// very commit under test, and able to run nothing but the policy's commands. The agent gets an [Agent], which adds the
+// shell, the file tools and a browser. Its files outlast the sandbox, and it starts on first use if that is known to work.
+//
+// Three things make a start quick, and none may change a result. [Caches] keep what set-up wrote, which is reused only
+// for the same commit, recipe and toolchain, and the package managers' downloads, which pass to later commits. Other
+// jobs are given only what the base's own code made. [Spares] keep worktrees of large repositories checked out.
+// [Snapshots] bring back what a checkpoint does not hold. Trouble with a cache or a spare costs only time.
 //
 // What a command does, however bad, is a [Result]. An error means that the context ended or the sandbox itself failed.
 package workspace
@@ -77,9 +85,7 @@ type Factory struct {
 	record  Record
 
 	declaredDigest func() string
-	// returning counts the spares on their way back, and returnFailure, under mu, has what went wrong with them.
-	returning     sync.WaitGroup
-	returnFailure error
+	spares         spareSource
 	// memo has what need be found out only once for a job.
 	memo sync.Map
 	// failedSetUps has the error of each set-up that has failed, by [Checkout.circumstances].
@@ -118,7 +124,12 @@ func NewFactory(config Config) (*Factory, error) {
 		config.Log = io.Discard
 	}
 	config.Redactor.Add(slices.Collect(maps.Values(config.Secrets))...)
-	return &Factory{config: config, log: &serialWriter{w: config.Log}, declaredDigest: sync.OnceValue(config.Declaration.digest)}, nil
+	f := &Factory{config: config, log: &serialWriter{w: config.Log}, declaredDigest: sync.OnceValue(config.Declaration.digest)}
+	f.spares = noSpares{config.Backend}
+	if lender := sandbox.LenderOf(config.Backend); lender != nil {
+		f.spares = &lending{lender: lender}
+	}
+	return f, nil
 }
 
 // Grant adds hosts to the egress of the agent's shell and of set-up, in open workspaces too. The caller has held them
@@ -133,10 +144,11 @@ func (f *Factory) Grant(hosts ...string) error {
 	return nil
 }
 
-func (f *Factory) withGrants(declared egress.Declaration) (egress.Declaration, error) {
+func (f *Factory) withGrants(declared egress.Declaration) egress.Declaration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return declared.With(f.granted...)
+	wider, _ := declared.With(f.granted...) // Grant has refused what is no host
+	return wider
 }
 
 // once returns what find gave the first time that it succeeded under the key.
@@ -176,6 +188,9 @@ func (f *Factory) note(change func(*Record)) {
 func (f *Factory) Remove(ctx context.Context, id string) error {
 	return f.config.Backend.Remove(ctx, id)
 }
+
+// Settle returns once nothing is left of the workspaces that were released.
+func (f *Factory) Settle() error { return f.spares.settle() }
 
 // say writes a line of Errand's own to the job log.
 func (f *Factory) say(format string, args ...any) {

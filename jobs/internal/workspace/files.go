@@ -16,58 +16,57 @@ const maxFileBytes = 10 << 20
 //
 // In every file call a path is relative to /workspace, or absolute under it or the home folder. A bad one fails with
 // a [*sandbox.Error] whose code says why.
-func (w *Workspace) ReadFile(ctx context.Context, name string) ([]byte, error) {
-	if err := w.Start(ctx); err != nil {
+func (a *Agent) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	if err := a.Start(ctx); err != nil {
 		return nil, err
 	}
-	return w.box.ReadFile(ctx, name, maxFileBytes)
+	return a.box.ReadFile(ctx, name, maxFileBytes)
 }
 
 // WriteFile replaces a file, keeping its mode, or makes it and its folders.
-func (w *Workspace) WriteFile(ctx context.Context, name string, content []byte) error {
-	if err := w.checkWritable("write", name); err != nil {
+func (a *Agent) WriteFile(ctx context.Context, name string, content []byte) error {
+	if err := a.checkWritable("write", name); err != nil {
 		return err
 	}
-	if err := w.Start(ctx); err != nil {
+	if err := a.Start(ctx); err != nil {
 		return err
 	}
-	return w.box.WriteFile(ctx, name, content)
+	return a.box.WriteFile(ctx, name, content)
 }
 
 // RemoveFile deletes a file, or a folder with its content.
-func (w *Workspace) RemoveFile(ctx context.Context, name string) error {
-	if err := w.checkWritable("remove", name); err != nil {
+func (a *Agent) RemoveFile(ctx context.Context, name string) error {
+	if err := a.checkWritable("remove", name); err != nil {
 		return err
 	}
-	if err := w.Start(ctx); err != nil {
+	if err := a.Start(ctx); err != nil {
 		return err
 	}
-	if _, err := w.box.Stat(ctx, name); err != nil {
+	if _, err := a.box.Stat(ctx, name); err != nil {
 		return err
 	}
-	return w.box.Remove(ctx, name)
+	return a.box.Remove(ctx, name)
 }
 
 // checkWritable keeps the file tools to the work itself. With the shell off, a write to git's or a toolchain's
 // settings would otherwise be a way to run any program.
-func (w *Workspace) checkWritable(op, name string) error {
-	w.onlyBase.Store(false)
-	c, rest := w.locate(name)
-	if !w.source.Policy.Agent.Shell && (c == nil || slices.Contains(strings.Split(rest, "/"), ".git")) {
+func (a *Agent) checkWritable(op, name string) error {
+	c, rest := a.locate(name)
+	if !a.source.Policy.Agent.Shell && (c == nil || slices.Contains(strings.Split(rest, "/"), ".git")) {
 		return sandbox.Errorf(sandbox.CodeOutside, op, "%q is not a file of the repository", name)
 	}
 	return nil
 }
 
 // locate returns the checkout that holds a path, if any, and the path from its root.
-func (w *Workspace) locate(name string) (*Checkout, string) {
+func (a *Agent) locate(name string) (*Checkout, string) {
 	if !path.IsAbs(name) {
 		name = path.Join(sandbox.Root, name)
 	}
-	if rest, ok := strings.CutPrefix(path.Clean(name)+"/", w.Root()+"/"); ok {
+	if rest, ok := strings.CutPrefix(path.Clean(name)+"/", a.Root()+"/"); ok {
 		name = path.Join(sandbox.Root, rest)
 	}
-	for _, c := range w.checkouts {
+	for _, c := range a.checkouts {
 		if rest, ok := strings.CutPrefix(path.Clean(name)+"/", c.Dir()+"/"); ok {
 			return c, path.Clean(rest)
 		}
@@ -82,12 +81,12 @@ func (c *Checkout) toolPath(name string) string {
 
 // List returns the files at any depth under a folder, as paths that the other file calls take. Ignored files are left
 // out, unless the folder has no others.
-func (w *Workspace) List(ctx context.Context, dir string) ([]string, error) {
-	if err := w.Start(ctx); err != nil {
+func (a *Agent) List(ctx context.Context, dir string) ([]string, error) {
+	if err := a.Start(ctx); err != nil {
 		return nil, err
 	}
 	var files []string
-	c, rest := w.locate(dir)
+	c, rest := a.locate(dir)
 	if c != nil {
 		all, err := c.tree.Files(ctx)
 		if err != nil {
@@ -102,7 +101,7 @@ func (w *Workspace) List(ctx context.Context, dir string) ([]string, error) {
 			return files, nil
 		}
 	}
-	entries, err := w.box.Walk(ctx, dir)
+	entries, err := a.box.Walk(ctx, dir)
 	for _, entry := range entries {
 		if !entry.Mode.IsDir() {
 			files = append(files, path.Join(dir, entry.Path))

@@ -83,21 +83,27 @@ func (f *fixture) factory() *Factory {
 	return factory
 }
 
-func (f *fixture) opened(w *Workspace, err error) *Workspace {
+func (f *fixture) opened(w *Agent, err error) *Agent {
 	f.t.Helper()
 	require.NoError(f.t, err, f.log.String())
 	f.t.Cleanup(func() { require.NoError(f.t, w.Close()) })
 	return w
 }
 
-func (f *fixture) agent() *Workspace {
+// openedCheck lends a check's workspace the agent's tools, so that a test can look around in it.
+func (f *fixture) openedCheck(w *Workspace, err error) *Agent {
+	f.t.Helper()
+	return f.opened(&Agent{Workspace: w}, err)
+}
+
+func (f *fixture) agent() *Agent {
 	f.t.Helper()
 	return f.opened(f.factory().OpenAgent(f.t.Context(), f.spec))
 }
 
-func (f *fixture) check() *Workspace {
+func (f *fixture) check() *Agent {
 	f.t.Helper()
-	return f.opened(f.factory().OpenCheck(f.t.Context(), f.spec))
+	return f.openedCheck(f.factory().OpenCheck(f.t.Context(), f.spec))
 }
 
 // head returns a commit that sets one file of the base.
@@ -114,17 +120,17 @@ func (f *fixture) commit(edits ...worktree.Edit) worktree.Checkpoint {
 	return at
 }
 
-func (f *fixture) run(w *Workspace, name string, paths ...string) Result {
+func (f *fixture) run(w *Agent, name string, paths ...string) Result {
 	f.t.Helper()
 	command, ok := f.spec.Policy.Command(name)
 	require.True(f.t, ok, name)
-	result, err := w.Run(f.t.Context(), command, Options{Paths: paths})
+	result, err := w.Run(f.t.Context(), command, paths...)
 	require.NoError(f.t, err)
 	return result
 }
 
 // shell runs a script that must succeed, and returns its output.
-func (f *fixture) shell(w *Workspace, script string) string {
+func (f *fixture) shell(w *Agent, script string) string {
 	f.t.Helper()
 	result, err := w.Shell(f.t.Context(), "set -e; "+script)
 	require.NoError(f.t, err)

@@ -64,7 +64,6 @@ func (w *Workspace) verifyEgress(ctx context.Context) error {
 	}
 	switch err := f.config.Proxy.Verify(ctx, w.box); {
 	case err == nil:
-		w.egressVerified = true
 		f.note(func(r *Record) { r.EgressVerified++ })
 		return nil
 	case ctx.Err() != nil:

@@ -22,7 +22,7 @@ func TestACommandThatFailsForLackOfSpaceIsReported(t *testing.T) {
 		"cat absent":                               0,
 	} {
 		reports = 0
-		_, err := w.Run(t.Context(), policy.Command{Run: []string{"sh", "-c", script}}, Options{})
+		_, err := w.Run(t.Context(), policy.Command{Run: []string{"sh", "-c", script}})
 		require.NoError(t, err)
 		assert.Equal(t, want, reports, script)
 	}

@@ -23,8 +23,8 @@ type output struct {
 
 const (
 	// Output longer than shortOutput gets all its room at once. Growing to it would leave five times as much behind.
-	shortOutput = 256 << 10
-	gapRoom     = 128
+	shortOutput  = 256 << 10
+	gapNoteBytes = 128
 )
 
 func newOutput(live io.Writer, limit int) *output { return &output{live: live, limit: max(limit, 2)} }
@@ -39,7 +39,7 @@ func (o *output) Write(p []byte) (int, error) {
 	o.total += int64(size)
 	n := min(len(p), o.limit-len(o.kept))
 	if len(o.kept)+n > min(shortOutput, o.limit-1) {
-		o.kept = slices.Grow(o.kept, o.limit+gapRoom-len(o.kept))
+		o.kept = slices.Grow(o.kept, o.limit+gapNoteBytes-len(o.kept))
 	}
 	o.kept = append(o.kept, p[:n]...)
 	p = p[n:]

@@ -21,13 +21,13 @@ func (c *Checkout) recipe() string {
 
 // describeToolchain prints where each program is, with its size and date. What stands behind a version manager's
 // shim shows only when it is asked. The user goes by name, since each pod has a number of its own.
-const describeToolchain = `uname -m; cat /etc/os-release; id -un
+var describeToolchain = `uname -m; cat /etc/os-release; id -un
 ask=$1; shift
 for program; do
 	shift
 	found=$(command -v -- "$program") || continue
 	set -- "$@" "$found"
-	case $found in */shims/python3 | */shims/node | */shims/ruby | */shims/java | */rustc)
+	case $found in ` + strings.Join(known.Shims, " | ") + `)
 		case $ask in *" $program "* | *" any "*) "$found" --version ;; esac
 	esac
 done
@@ -36,7 +36,7 @@ exit 0`
 
 // mayStart names the toolchain that a program of set-up relies on, or "any". A shim can take a tenth of a second to answer.
 func mayStart(program string) string {
-	if behind, ok := known.Programs[program]; ok && !slices.Contains([]string{"make", "cmake", "python", "git"}, program) {
+	if behind, ok := known.Programs[program]; ok && !slices.Contains(known.Launchers, program) {
 		return cmp.Or(behind, program)
 	}
 	return "any"
@@ -52,7 +52,8 @@ func (w *Workspace) toolchain(ctx context.Context, recipe string) (string, error
 		ask := " "
 		for _, step := range w.source.Policy.Setup {
 			for _, program := range step.Run[:min(1, len(step.Run))] {
-				programs, ask = append(programs, program), ask+mayStart(program)+" "
+				programs = append(programs, program)
+				ask += mayStart(program) + " "
 			}
 		}
 		programs = slices.DeleteFunc(programs, func(program string) bool { return tool{program: program}.isScript() })

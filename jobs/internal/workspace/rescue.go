@@ -10,16 +10,16 @@ import (
 // Rescue captures one of the checkouts in an agent's workspace as it was left, with nothing restored or set up first.
 // The checkout's source is at the commit where its work began. The capture is unchanged if there is no such worktree.
 func (f *Factory) Rescue(ctx context.Context, spec Spec, checkout int) (_ worktree.Capture, err error) {
-	w, err := f.newWorkspace(ctx, spec, true)
+	a, err := f.newAgent(ctx, spec)
 	if err != nil {
 		return worktree.Capture{}, err
 	}
-	defer func() { err = errors.Join(err, w.Close()) }()
-	if err := w.openSandbox(ctx, nil); err != nil {
+	defer func() { err = errors.Join(err, a.Close()) }()
+	if err := a.openSandbox(ctx, nil); err != nil {
 		return worktree.Capture{}, err
 	}
-	c := w.checkouts[checkout]
-	_, err = w.box.Stat(ctx, c.dir+"/.git")
+	c := a.checkouts[checkout]
+	_, err = a.box.Stat(ctx, c.dir+"/.git")
 	switch {
 	case err == nil:
 		return c.tree.Capture(ctx, c.source.At)

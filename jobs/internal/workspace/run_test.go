@@ -47,7 +47,7 @@ commands:
 		require.NoError(t, err)
 		assert.Equal(t, "{path} $HOME\n", string(result.Log))
 
-		result, err = w.Run(ctx, policy.Command{Run: []string{"sleep", "600"}, Timeout: time.Millisecond}, Options{})
+		result, err = w.Run(ctx, policy.Command{Run: []string{"sleep", "600"}, Timeout: time.Millisecond})
 		require.NoError(t, err)
 		assert.Equal(t, TimedOut, result.Status)
 		assert.Equal(t, "long", f.shell(w, "#"+strings.Repeat("x", 300_000)+"\necho long"))
@@ -61,7 +61,7 @@ func TestStepsReportOnTheirOwnStreams(t *testing.T) {
 	result, err := f.check().Run(t.Context(), policy.Command{Report: policy.FormatSARIF, Steps: []policy.Step{
 		{Name: "build", Run: both, Files: []string{"*.x"}, Stream: policy.Stderr},
 		{Name: "lint", Run: both, Files: []string{"*.x"}, Stream: policy.Stdout},
-	}}, Options{})
+	}})
 	require.NoError(t, err)
 	assert.Equal(t, []Report{
 		{Label: "build main.x", Source: "stderr", Data: []byte("err\n")},
@@ -86,7 +86,7 @@ commands:
 	withAndWithoutMounts(t, func(t *testing.T, backend sandbox.Backend) {
 		f := newFixture(t, backend, committed, policyFile)
 		f.config.MaxReportBytes = 100
-		for _, open := range []func() *Workspace{f.check, f.agent} {
+		for _, open := range []func() *Agent{f.check, f.agent} {
 			b := open()
 			assert.NotEmpty(t, f.run(b, "home").Reports[0].Data)
 			for name, why := range map[string]string{
@@ -105,7 +105,7 @@ commands:
 			f.shell(b, "test -f config.xml; rm once")
 			capture, err := b.Capture(t.Context(), f.spec.At)
 			require.NoError(t, err)
-			assert.Equal(t, !b.forAgent, capture.Changed, "commands neither remove the agent's files nor add to its change")
+			assert.Equal(t, !b.holdsWork, capture.Changed, "commands neither remove the agent's files nor add to its change")
 			require.NoError(t, b.Remove(t.Context()))
 		}
 	})

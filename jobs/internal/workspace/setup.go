@@ -14,133 +14,26 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// installed is a workspace's note of the set-up that one of its checkouts has had.
-type installed struct {
-	Version    int    `json:"version"`
-	Repository string `json:"repository"`
-	Recipe     string `json:"recipe"`
-	Start      string `json:"start"`
-	Branch     string `json:"branch"`
-}
-
-const installedVersion = 2
-
-func (c *Checkout) prepare(ctx context.Context) error {
-	at := c.source.At
-	if !c.workspace.forAgent {
-		return c.install(ctx, at)
-	}
-	marker := fmt.Sprintf("%s/set-up/%s", stateDir, digest(c.Dir()))
-	wanted := installed{
-		Version: installedVersion, Repository: c.identity(), Start: at.Start, Branch: c.source.Branch,
-		Recipe: digest(c.source.Policy.Setup, c.workspace.factory.declaredDigest()),
-	}
-	had, err := c.lastInstalled(ctx, marker, wanted.Repository)
-	if err != nil {
-		return err
-	}
-	reusable := had.Version == wanted.Version && had.Recipe == wanted.Recipe && had.Start == wanted.Start
-	if reusable {
-		err = c.resume(ctx)
-	} else {
-		err = c.reinstall(ctx, marker)
-	}
-	if err != nil || (reusable && had == wanted) {
-		return err
-	}
-	if c.workspace.shared && c.source.Branch != "" {
-		// Restoring leaves a worktree alone that has the right files, even on the branch of another thread.
-		if _, err := c.workspace.script(ctx, sandbox.Command{Dir: c.Dir()}, switchBranch, c.source.Branch); err != nil {
-			return err
-		}
-	}
-	note, err := json.Marshal(wanted)
-	if err != nil {
-		return err
-	}
-	return c.workspace.box.WriteFile(ctx, marker, note)
-}
-
-const switchBranch = `git update-ref "refs/heads/$1" HEAD && git symbolic-ref HEAD "refs/heads/$1"`
-
-// lastInstalled reads the marker, and returns nothing where the files that it speaks of are gone. It clears away
-// another repository's files.
-func (c *Checkout) lastInstalled(ctx context.Context, marker, repository string) (had installed, err error) {
-	note, err := c.workspace.box.ReadFile(ctx, marker, 4096)
-	if err != nil || json.Unmarshal(note, &had) != nil {
-		return installed{}, onlyFatal(err)
-	}
-	if had.Repository != repository && c.workspace.shared {
-		_, err := c.workspace.script(ctx, sandbox.Command{}, emptyFolders, c.Dir(), stateDir+"/git")
-		return installed{}, err
-	}
-	entries, err := c.workspace.box.List(ctx, c.Dir())
-	if len(entries) == 0 {
-		return installed{}, onlyFatal(err)
-	}
-	return had, nil
-}
-
-// resume brings a checkout that has been set up to its checkpoint.
-func (c *Checkout) resume(ctx context.Context) error {
-	if _, err := c.tree.Restore(ctx, c.source.At); err != nil {
-		return err
-	}
-	return c.findTools(ctx, false)
-}
-
-// reinstall sets the agent's checkout up at its start, and then brings it to its checkpoint.
-func (c *Checkout) reinstall(ctx context.Context, marker string) error {
-	start, err := c.source.Repo.At(c.source.At.Start)
-	if err != nil {
-		return err
-	}
-	if err := c.workspace.box.Remove(ctx, marker); err != nil {
-		return err
-	}
-	if err := c.install(ctx, start); err != nil || c.source.At == start {
-		return err
-	}
-	_, err = c.tree.Restore(ctx, c.source.At)
-	return err
-}
-
-// install checks a commit out and sets it up.
-func (c *Checkout) install(ctx context.Context, at worktree.Checkpoint) error {
+// installNew checks a commit out in a new workspace and sets it up, from the caches where it can. It returns the paths
+// of the checkout that set-up touched, or nil if they are not known.
+func (c *Checkout) installNew(ctx context.Context, at worktree.Checkpoint) (made []string, err error) {
 	var looking sync.WaitGroup
-	if c.isFirst() && c.workspace.blank {
+	if c.isFirst() {
 		// The toolchain is looked at during the checkout. The answer is remembered, and a failure is met again below.
 		looking.Go(func() { _, _ = c.workspace.cacheFolder(ctx) })
 	}
-	err := c.checkOut(ctx, at)
+	err = c.checkOut(ctx, at)
 	looking.Wait()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var made []string
-	if c.workspace.blank {
-		made, err = c.warmUp(ctx, at)
-	} else {
-		err = c.setUp(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if made != nil && len(made) == 0 && !c.workspace.forAgent {
-		err = c.tree.IgnoreByproducts(ctx, at)
-	} else {
-		err = c.tree.IgnoreLeftovers(ctx, at, made)
-	}
-	if err != nil {
-		return err
-	}
-	return c.findTools(ctx, c.workspace.forAgent)
+	return c.warmUp(ctx, at)
 }
 
 // isFirst reports whether this is the checkout at /workspace.
 func (c *Checkout) isFirst() bool { return c == c.workspace.Checkout }
 
-// checkOut gives set-up what it starts from: a commit's files and the manifest's entries.
+// checkOut gives set-up what it starts from: a commit's files and the declaration's entries.
 func (c *Checkout) checkOut(ctx context.Context, at worktree.Checkpoint) error {
 	if err := c.hideEntries(ctx, at); err != nil {
 		return err
@@ -156,11 +49,8 @@ func (c *Checkout) identity() string { return digest(c.source.Repo.Share().Guest
 
 func (c *Checkout) setUp(ctx context.Context) error {
 	for _, step := range c.source.Policy.Setup {
-		var err error
-		if step.Egress, err = c.workspace.factory.withGrants(step.Egress); err != nil {
-			return err
-		}
-		result, err := c.run(ctx, "setup", step, Options{})
+		step.Egress = c.workspace.factory.withGrants(step.Egress)
+		result, err := c.run(ctx, "setup", step, nil)
 		switch {
 		case err != nil:
 			return err

@@ -30,7 +30,7 @@ services:
 commands:
 	test: {run: [psql, -h, localhost, -U, postgres, -qAt, -c, "create table t as select 6 * 7", -c, "table t"]}
 `)
-		for _, open := range []func() *Workspace{f.check, f.agent, f.agent} {
+		for _, open := range []func() *Agent{f.check, f.agent, f.agent} {
 			b := open()
 			assert.Equal(t, "42\n", string(f.run(b, "test").Log))
 			require.NoError(t, b.Close())

@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/sandbox"
@@ -39,19 +40,19 @@ type Archive struct {
 // Snapshots saves and restores what checkpoints do not see: ignored files, modes, empty folders, the agent's own git
 // state and its home folder.
 type Snapshots struct {
-	Blobs    Blobs
+	Blobs    blob.Store
 	MaxBytes int64
 }
 
-func (s Snapshots) scope(w *Workspace) sandbox.Scope {
-	scope := sandbox.Scope{Marks: marksFile, MaxBytes: s.MaxBytes, Exclude: append(w.Ephemeral(), stateDir)}
-	if !w.shared { // other jobs may have changed that home folder since
+func (s Snapshots) scope(a *Agent) sandbox.Scope {
+	scope := sandbox.Scope{Marks: marksFile, MaxBytes: s.MaxBytes, Exclude: append(a.Ephemeral(), stateDir)}
+	if !a.shared { // other jobs may have changed that home folder since
 		scope.Folders = []string{sandbox.Home}
 		for _, dir := range slices.Concat(known.Scratch, cacheDirs) {
 			scope.Exclude = append(scope.Exclude, path.Join(sandbox.Home, dir))
 		}
 	}
-	for _, c := range w.checkouts {
+	for _, c := range a.checkouts {
 		scope.Folders = append(scope.Folders, c.Dir(), c.tree.BorrowedDir())
 		if tree, err := c.source.Repo.FS(c.source.At.Start); err == nil {
 			for manifest, folder := range known.BuildFolders {
@@ -65,33 +66,25 @@ func (s Snapshots) scope(w *Workspace) sandbox.Scope {
 }
 
 // Take stores an archive under key. Last is the key of the one that it follows.
-func (s Snapshots) Take(ctx context.Context, w *Workspace, key, last string) (Archive, error) {
-	for _, c := range w.checkouts {
+func (s Snapshots) Take(ctx context.Context, a *Agent, key, last string) (Archive, error) {
+	for _, c := range a.checkouts {
 		if err := c.tree.PackBorrowed(ctx, c.source.At.Start); err != nil {
 			return Archive{}, err
 		}
 	}
 	archive, sum := Archive{Key: key}, sha256.New()
-	reader, writer := io.Pipe()
-	packed := make(chan error, 1)
-	go func() {
-		packer, err := zstd.NewWriter(io.MultiWriter(writer, sum, counter{&archive.Bytes}),
-			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
-		if err == nil {
-			archive.Archived, err = w.box.Snapshot(ctx, s.scope(w), packer)
-			err = cmp.Or(err, packer.Close())
-		}
-		writer.CloseWithError(err)
-		packed <- err
-	}()
-	err := s.Blobs.Put(ctx, key, reader)
-	reader.CloseWithError(err)
-	if err = cmp.Or(<-packed, err); err != nil {
+	err := blob.WriteFrom(ctx, s.Blobs, key, func(stored io.Writer) error {
+		return compress(io.MultiWriter(stored, sum, counter{&archive.Bytes}), func(plain io.Writer) (err error) {
+			archive.Archived, err = a.box.Snapshot(ctx, s.scope(a), plain)
+			return err
+		})
+	})
+	if err != nil {
 		return Archive{}, fmt.Errorf("take a snapshot: %w", err)
 	}
 	archive.SHA256 = fmt.Sprintf("%x", sum.Sum(nil))
 	// A workspace with no stamp is only restored when it need not be.
-	return archive, onlyFatal(w.box.WriteFile(ctx, stampFile, []byte(last+"\n"+key)))
+	return archive, onlyFatal(a.box.WriteFile(ctx, stampFile, []byte(last+"\n"+key)))
 }
 
 type counter struct{ bytes *int64 }
@@ -103,25 +96,25 @@ func (c counter) Write(p []byte) (int, error) {
 
 // Resume lays an archive over a workspace that has just been set up, unless it is intact and has it all already.
 // The checkpoints have the last word on the files that git sees, so after [ErrDamaged] the workspace is fit to use.
-func (s Snapshots) Resume(ctx context.Context, w *Workspace, archive Archive) (intact bool, err error) {
-	stamp, err := w.box.ReadFile(ctx, stampFile, 4096)
+func (s Snapshots) Resume(ctx context.Context, a *Agent, archive Archive) (intact bool, err error) {
+	stamp, err := a.box.ReadFile(ctx, stampFile, 4096)
 	if isFatal(err) {
 		return false, err
 	}
-	if !w.emptied && slices.Contains(strings.Split(string(stamp), "\n"), archive.Key) {
+	if a.hadWorktree && slices.Contains(strings.Split(string(stamp), "\n"), archive.Key) {
 		return true, nil
 	}
-	scope := s.scope(w)
-	if err := cmp.Or(w.box.Remove(ctx, stampFile), w.box.Mark(ctx, scope)); err != nil {
+	scope := s.scope(a)
+	if err := cmp.Or(a.box.Remove(ctx, stampFile), a.box.Mark(ctx, scope)); err != nil {
 		return false, err
 	}
 	var damage error
 	if archive.SHA256 != "" {
-		damage = s.apply(ctx, w, scope, archive)
+		damage = s.apply(ctx, a, scope, archive)
 		if damage != nil && !errors.Is(damage, ErrDamaged) {
 			return false, damage
 		}
-		for _, c := range w.checkouts {
+		for _, c := range a.checkouts {
 			if err := c.tree.UnpackBorrowed(ctx); err != nil {
 				return false, err
 			}
@@ -130,19 +123,19 @@ func (s Snapshots) Resume(ctx context.Context, w *Workspace, archive Archive) (i
 			}
 		}
 	}
-	return false, cmp.Or(w.box.WriteFile(ctx, stampFile, []byte(archive.Key)), damage)
+	return false, cmp.Or(a.box.WriteFile(ctx, stampFile, []byte(archive.Key)), damage)
 }
 
 // ResumeHome lays the home folder of another job's archive over a workspace on which [Snapshots.Resume] has just run. The
 // worktrees stay as they are, since that job's started from other commits. After [ErrDamaged] the workspace is fit to use.
-func (s Snapshots) ResumeHome(ctx context.Context, w *Workspace, archive Archive) error {
-	scope := s.scope(w)
+func (s Snapshots) ResumeHome(ctx context.Context, a *Agent, archive Archive) error {
+	scope := s.scope(a)
 	scope.Folders = []string{sandbox.Home}
 	scope.Exclude = append(scope.Exclude, worktree.OtherDir(""))
-	return s.apply(ctx, w, scope, archive)
+	return s.apply(ctx, a, scope, archive)
 }
 
-func (s Snapshots) apply(ctx context.Context, w *Workspace, scope sandbox.Scope, archive Archive) error {
+func (s Snapshots) apply(ctx context.Context, a *Agent, scope sandbox.Scope, archive Archive) error {
 	if err := s.verify(ctx, archive); err != nil {
 		return err
 	}
@@ -156,7 +149,7 @@ func (s Snapshots) apply(ctx context.Context, w *Workspace, scope sandbox.Scope,
 		return err
 	}
 	defer unpacker.Close()
-	if err = w.box.Restore(ctx, scope, unpacker); err != nil && !isFatal(err) {
+	if err = a.box.Restore(ctx, scope, unpacker); err != nil && !isFatal(err) {
 		return fmt.Errorf("%w: %v", ErrDamaged, err) //nolint:errorlint // the sandbox itself is sound
 	}
 	return err

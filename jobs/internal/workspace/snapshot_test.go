@@ -44,7 +44,7 @@ func newResumer(t *testing.T, backend sandbox.Backend) *resumer {
 	blobs, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
 	r := &resumer{fixture: newFixture(t, backend, historyBase, historyPolicy), Snapshots: Snapshots{Blobs: blobs}, archive: Archive{Key: "new"}}
-	r.spec.OnStart = func(ctx context.Context, w *Workspace) error {
+	r.spec.OnStart = func(ctx context.Context, w *Agent) error {
 		r.intact, r.damage = r.Resume(ctx, w, r.archive)
 		return nil
 	}
@@ -52,7 +52,7 @@ func newResumer(t *testing.T, backend sandbox.Backend) *resumer {
 }
 
 // elsewhere starts a workspace that nothing has used.
-func (r *resumer) elsewhere() *Workspace {
+func (r *resumer) elsewhere() *Agent {
 	r.starts++
 	r.spec.Workspace = fmt.Sprint("job-", r.starts)
 	w := r.agent()
@@ -60,14 +60,14 @@ func (r *resumer) elsewhere() *Workspace {
 	return w
 }
 
-func (r *resumer) checkpoint(w *Workspace) worktree.Checkpoint {
+func (r *resumer) checkpoint(w *Agent) worktree.Checkpoint {
 	now, err := w.Capture(r.t.Context(), r.spec.At)
 	require.NoError(r.t, err)
 	r.spec.At = now.Checkpoint
 	return now.Checkpoint
 }
 
-func (r *resumer) stop(w *Workspace) {
+func (r *resumer) stop(w *Agent) {
 	r.checkpoint(w)
 	var err error
 	r.archive, err = r.Take(r.t.Context(), w, r.archive.Key+"+", r.archive.Key)

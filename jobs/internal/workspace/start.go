@@ -14,18 +14,12 @@ import (
 	"github.com/errand-bot/errand/sandbox/capped"
 )
 
-// unfinished exists in a new workspace until its first start has succeeded.
-const unfinished = stateDir + "/unfinished"
-
 // scriptTimeout bounds Errand's own work in a sandbox, of which the longest is to pack or unpack a set-up.
 const scriptTimeout = 10 * time.Minute
 
-// beingStarted is the key under which a context names the workspace whose start it belongs to.
-type beingStarted struct{}
-
 // Start starts the workspace's sandbox and makes it ready, unless that has been done. It fails with a [*StartError].
 func (w *Workspace) Start(ctx context.Context) error {
-	if w.Started() || ctx.Value(beingStarted{}) == w {
+	if w.Started() {
 		return nil
 	}
 	w.starting.Lock()
@@ -36,17 +30,10 @@ func (w *Workspace) Start(ctx context.Context) error {
 	if w.lifetime.Err() != nil {
 		return &sandbox.Error{Code: sandbox.CodeClosed, Op: "start"}
 	}
-	ctx, cancel := context.WithCancel(context.WithValue(ctx, beingStarted{}, w))
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(w.lifetime, cancel)()
-
-	spare, restock := w.borrowSpare(ctx)
-	defer restock()
-	err := w.openSandbox(ctx, spare)
-	if err == nil {
-		err = w.prepare(ctx, spare != nil)
-	}
-	if err != nil {
+	if err := w.makeReady(ctx); err != nil {
 		return &StartError{errors.Join(err, w.closeSandbox())}
 	}
 	w.started.Store(true)
@@ -56,16 +43,13 @@ func (w *Workspace) Start(ctx context.Context) error {
 // Started reports whether the workspace's sandbox has been started.
 func (w *Workspace) Started() bool { return w.started.Load() }
 
-// IsNew reports, of a workspace that is starting or has started, whether nobody had worked in it.
-func (w *Workspace) IsNew() bool { return w.blank }
-
 // attached reports whether the workspace is the operator's own.
-func (w *Workspace) attached() bool { return w.forAgent && !w.factory.config.Gates.AllowCreate }
+func (w *Workspace) attached() bool { return w.holdsWork && !w.gates.AllowCreate }
 
 // openSandbox starts a sandbox, and sees that it has what any worktree needs and that its egress holds.
 func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) error {
 	f := w.factory
-	request, err := f.config.Declaration.spec(ctx, w.forAgent)
+	request, err := f.config.Declaration.spec(ctx, w.holdsWork)
 	if err != nil {
 		return err
 	}
@@ -85,12 +69,17 @@ func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) erro
 	f.note(func(r *Record) { r.Held = w.box.Held() })
 
 	for _, c := range w.checkouts {
-		c.tree, err = c.source.Repo.Worktree(w.box, worktree.Options{
+		options := worktree.Options{
 			Dir: c.dir, Branch: c.source.Branch, Name: f.config.GitName, Email: f.config.GitEmail, MaxPackBytes: f.config.MaxPackBytes,
-			Spare: spare, Base: c.judgedAgainst(),
-		})
-		spare = nil // it is the first checkout's
-		if err != nil {
+		}
+		if c.isFirst() {
+			options.Spare = spare
+		}
+		if !w.holdsWork {
+			// origin/BASE then names the base, so a check that compares with that branch sees the change and nothing else.
+			options.Base = c.source.Base
+		}
+		if c.tree, err = c.source.Repo.Worktree(w.box, options); err != nil {
 			return err
 		}
 	}
@@ -104,33 +93,6 @@ func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) erro
 	return w.verifyEgress(ctx)
 }
 
-func (w *Workspace) prepare(ctx context.Context, lent bool) error {
-	if err := w.noteBlank(ctx); err != nil {
-		return err
-	}
-	if err := w.dropStrandedSpare(ctx, lent); err != nil {
-		return err
-	}
-	_, missing := w.box.Stat(ctx, sandbox.Root+"/.git")
-	w.emptied = missing != nil
-	for _, c := range w.checkouts {
-		if err := c.prepare(ctx); err != nil {
-			return err
-		}
-	}
-	if w.blank && w.forAgent {
-		if err := w.box.Remove(ctx, unfinished); err != nil {
-			return err
-		}
-	}
-	if w.onStart != nil {
-		if err := w.onStart(ctx, w); err != nil {
-			return err
-		}
-	}
-	return w.serve(ctx)
-}
-
 // serve starts the services, which last as long as the sandbox.
 func (w *Workspace) serve(ctx context.Context) error {
 	var lifetime context.Context
@@ -141,32 +103,6 @@ func (w *Workspace) serve(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// noteBlank finds out whether anyone has worked in the workspace. One whose first start was cut short is emptied, as
-// half of a cache is worse than none.
-func (w *Workspace) noteBlank(ctx context.Context) error {
-	w.blank = !w.forAgent
-	if w.blank || w.attached() {
-		return nil
-	}
-	exists := map[string]bool{}
-	for _, name := range []string{unfinished, stateDir, sandbox.Root + "/.git"} {
-		_, err := w.box.Stat(ctx, name)
-		if isFatal(err) {
-			return err
-		}
-		exists[name] = err == nil
-	}
-	switch {
-	case exists[unfinished]:
-		w.blank = true
-		return w.empty(ctx)
-	case exists[stateDir], exists[sandbox.Root+"/.git"]:
-		return nil
-	}
-	w.blank = true
-	return w.box.WriteFile(ctx, unfinished, nil)
 }
 
 // emptyFolders removes all that it can. What is mounted read-only stays.

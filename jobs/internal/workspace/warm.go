@@ -34,8 +34,7 @@ func (c *Checkout) circumstances(ctx context.Context, at worktree.Checkpoint) (s
 	return digest(at.Commit, refs, c.recipe(), c.Dir(), c.workspace.factory.grantedHosts(), earlier), err
 }
 
-// warmUp sets a checkout in a new workspace up, by unpacking what an earlier set-up made if there was one. It returns
-// the paths of the checkout that set-up touched, or nil if they are not known.
+// warmUp sets a checkout in a new workspace up, by unpacking what an earlier set-up made if there was one.
 func (c *Checkout) warmUp(ctx context.Context, at worktree.Checkpoint) (made []string, err error) {
 	if len(c.source.Policy.Setup) == 0 {
 		c.setUpUnder = at.Commit
@@ -113,7 +112,7 @@ func setUpSecrets(rules *policy.Policy) (names []string) {
 
 // hasWritableGrant reports whether an agent may have written what the workspace's set-up can read.
 func (w *Workspace) hasWritableGrant() bool {
-	return w.forAgent && slices.ContainsFunc(w.factory.config.Declaration.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly })
+	return w.holdsWork && slices.ContainsFunc(w.factory.config.Declaration.Grants, func(g sandbox.Grant) bool { return !g.ReadOnly })
 }
 
 // claim returns the set-up that a place holds. If there is none, other workspaces wait for this one to call done.

@@ -172,20 +172,20 @@ func TestASharedWorkspacePassesBetweenThreadsAndRepositories(t *testing.T) {
 	f := newFixture(t, sandboxtest.Backend(t), project, installing).withCaches()
 	f.spec.Shared = true
 	f.spec.Branch = "errand/1"
-	shift := func(script string) string {
+	nextJob := func(script string) string {
 		w := f.agent()
 		defer func() { require.NoError(t, w.Close()) }()
 		return f.shell(w, script)
 	}
-	shift("echo tool >~/tool; echo built >vendor/built")
+	nextJob("echo tool >~/tool; echo built >vendor/built")
 	f.spec.Branch = "errand/2"
-	assert.Equal(t, "errand/2\ntool\nbuilt", shift("git branch --show-current; cat ~/tool vendor/built; echo work >code"))
+	assert.Equal(t, "errand/2\ntool\nbuilt", nextJob("git branch --show-current; cat ~/tool vendor/built; echo work >code"))
 	f.moveBase("README", "later")
 	f.spec.Branch = "errand/3"
 	assert.Equal(t, 1, f.setUps())
-	assert.Equal(t, "errand/3\nbase", shift("git branch --show-current; cat code"))
+	assert.Equal(t, "errand/3\nbase", nextJob("git branch --show-current; cat code"))
 	assert.Equal(t, 2, f.setUps())
 
 	f.spec.Source = newSource(t, "owner/lib", "echo v7 >deps.lock", installing)
-	assert.Equal(t, "tool\nv7", shift("test ! -e vendor/built; git fsck 2>/dev/null; cat ~/tool vendor/installed"))
+	assert.Equal(t, "tool\nv7", nextJob("test ! -e vendor/built; git fsck 2>/dev/null; cat ~/tool vendor/installed"))
 }

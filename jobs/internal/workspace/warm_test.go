@@ -16,7 +16,7 @@ import (
 func (f *fixture) setUps() int { return strings.Count(f.log.String(), "# setup") }
 
 // test runs the command test in a new workspace, and removes that.
-func (f *fixture) test(open func() *Workspace) string {
+func (f *fixture) test(open func() *Agent) string {
 	f.t.Helper()
 	b := open()
 	defer func() { require.NoError(f.t, b.Remove(f.t.Context())) }()
@@ -30,8 +30,8 @@ func (f *fixture) moveBase(path, content string) {
 }
 
 // checkIn returns what opens checks of one job.
-func (f *fixture) checkIn(job *Factory) func() *Workspace {
-	return func() *Workspace { return f.opened(job.OpenCheck(f.t.Context(), f.spec)) }
+func (f *fixture) checkIn(job *Factory) func() *Agent {
+	return func() *Agent { return f.openedCheck(job.OpenCheck(f.t.Context(), f.spec)) }
 }
 
 func TestAHeadIsSetUpAsAFreshCloneWouldBe(t *testing.T) {
@@ -75,7 +75,7 @@ commands:
 	f.spec.At = f.head("code", "head")
 	job := f.job()
 	f.spec.Branch = "errand/7-a-title"
-	agent := func() *Workspace { return f.opened(job.OpenAgent(t.Context(), f.spec)) }
+	agent := func() *Agent { return f.opened(job.OpenAgent(t.Context(), f.spec)) }
 	for range 2 {
 		assert.Equal(t, "current errand/work installed 1500000000 errand/7-a-title", f.test(agent))
 	}

@@ -37,12 +37,16 @@ type Spec struct {
 	// Source is the repository at /workspace.
 	Source
 	Others []Source
+
+	// The rest is for an [Agent] alone.
+
 	// Shared says that other jobs, also of other repositories, have used the workspace and will again.
 	Shared bool
-	// StartNow starts the agent's sandbox without waiting for its first use.
+	// StartNow starts the sandbox without waiting for its first use.
 	StartNow bool
-	// OnStart, if set, runs when every checkout is at its checkpoint, before the services start.
-	OnStart func(context.Context, *Workspace) error
+	// OnStart, if set, runs when every checkout is at its checkpoint, before the services start. It is part of the
+	// start, so it must call nothing that waits for that: no command, no file tool and no merge.
+	OnStart func(context.Context, *Agent) error
 }
 
 // Workspace is a sandbox with its repositories. It embeds the one at /workspace. A method that needs the sandbox begins
@@ -53,12 +57,14 @@ type Workspace struct {
 	factory   *Factory
 	id        string
 	checkouts []*Checkout
-	// forAgent is set when the files are someone's work, and not a throwaway copy.
-	forAgent bool
-	shared   bool
-	onStart  func(context.Context, *Workspace) error
-	// onlyBase holds until anything that is not the base's code could have run.
-	onlyBase atomic.Bool
+	// holdsWork is set in an [Agent], whose files are no throwaway copy.
+	holdsWork bool
+	// gates are those that hold for its commands.
+	gates policy.Gates
+	// makeReady opens the sandbox and prepares it, in the way of a check or of the agent.
+	makeReady func(context.Context) error
+	// usedSecret is set once a command of the catalog has been handed one.
+	usedSecret atomic.Bool
 
 	// lifetime ends when the workspace is closed.
 	lifetime context.Context
@@ -67,11 +73,6 @@ type Workspace struct {
 	starting sync.Mutex
 	started  atomic.Bool
 	box      *sandbox.Sandbox
-	// blank is set if the workspace was new.
-	blank          bool
-	egressVerified bool
-	// emptied is set if the worktree was not there.
-	emptied bool
 	// caches are the layers of downloads and build caches that the workspace was given.
 	caches       []*layer
 	stopServices context.CancelFunc
@@ -88,54 +89,15 @@ type Checkout struct {
 	setUpUnder string
 }
 
-// OpenAgent opens the agent's workspace, keeping its files if it exists, and restores each checkpoint. Set-up runs on
-// the checkpoint's Start, so that unfinished work cannot make it fail, and is skipped where it has succeeded before.
-//
-// The sandbox starts on first use if set-up and the tools are known to work, and otherwise at once.
-//
-// It fails with [ErrNoWorkspace], [ErrEgressUnverified], a [*MissingToolError], a [*SetupError] or a [*sandbox.Error].
-func (f *Factory) OpenAgent(ctx context.Context, spec Spec) (*Workspace, error) {
-	w, err := f.newWorkspace(ctx, spec, true)
-	if err != nil {
-		return nil, err
-	}
-	if spec.StartNow {
-		err = w.Start(ctx)
-	} else {
-		err = w.startUnlessSure(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, w.Close())
-	}
-	return w, nil
-}
-
-// OpenCheck opens a throwaway workspace. It empties it first. It gets what set-up makes at the very
-// commit under test. It fails as [Factory.OpenAgent] does.
-func (f *Factory) OpenCheck(ctx context.Context, spec Spec) (*Workspace, error) {
-	if err := f.Remove(ctx, spec.Workspace); err != nil {
-		return nil, err
-	}
-	w, err := f.newWorkspace(ctx, spec, false)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.Start(ctx); err != nil {
-		return nil, errors.Join(err, w.Remove(ctx))
-	}
-	return w, nil
-}
-
 // newWorkspace returns a workspace whose sandbox has yet to start.
-func (f *Factory) newWorkspace(ctx context.Context, spec Spec, forAgent bool) (*Workspace, error) {
-	w := &Workspace{factory: f, id: spec.Workspace, forAgent: forAgent, shared: spec.Shared, onStart: spec.OnStart}
+func (f *Factory) newWorkspace(ctx context.Context, spec Spec) (*Workspace, error) {
+	w := &Workspace{factory: f, id: spec.Workspace, gates: f.config.Gates}
 	for _, source := range append([]Source{spec.Source}, spec.Others...) {
 		if err := w.addCheckout(source); err != nil {
 			return nil, err
 		}
 	}
 	w.Checkout = w.checkouts[0]
-	w.onlyBase.Store(!forAgent && len(spec.Others) == 0 && spec.Base != "" && spec.At.Commit == spec.Base)
 	w.lifetime, w.end = context.WithCancel(context.WithoutCancel(ctx))
 	return w, nil
 }
@@ -170,18 +132,6 @@ func (w *Workspace) Close() error {
 	return w.closeSandbox()
 }
 
-// CloseClean closes a workspace whose checkouts have just been captured, so that it opens sooner the next time.
-func (w *Workspace) CloseClean(ctx context.Context) error {
-	var failures []error
-	for _, c := range w.checkouts {
-		// What a process wrote after the capture must not pass to another job.
-		if w.Started() && !w.shared && !w.attached() {
-			failures = append(failures, c.tree.MarkClean(ctx))
-		}
-	}
-	return errors.Join(append(failures, w.Close())...)
-}
-
 // Remove closes the workspace and deletes its files, even if the context has ended.
 func (w *Workspace) Remove(ctx context.Context) error {
 	return errors.Join(w.Close(), w.factory.Remove(context.WithoutCancel(ctx), w.id))
@@ -199,13 +149,4 @@ func (c *Checkout) Capture(ctx context.Context, last worktree.Checkpoint) (workt
 		return worktree.Capture{Checkpoint: last}, nil
 	}
 	return c.tree.Capture(ctx, last)
-}
-
-// StartMerge leaves a merge for the agent to finish: see [worktree.Worktree.StartMerge].
-func (c *Checkout) StartMerge(ctx context.Context, from worktree.Checkpoint, other string) ([]string, error) {
-	if err := c.workspace.Start(ctx); err != nil {
-		return nil, err
-	}
-	c.workspace.onlyBase.Store(false)
-	return c.tree.StartMerge(ctx, from, other)
 }

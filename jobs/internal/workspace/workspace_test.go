@@ -203,7 +203,7 @@ func TestSeveralRepositories(t *testing.T) {
 		assert.Equal(t, "/home/errand/repos/other-lib", checkouts[2].Dir())
 
 		require.NoError(t, w.WriteFile(ctx, "/home/errand/repos/lib/code", []byte("edited")))
-		result, err := checkouts[1].Run(ctx, lib.Policy.Commands[0], Options{})
+		result, err := checkouts[1].Run(ctx, lib.Policy.Commands[0])
 		require.NoError(t, err)
 		assert.Equal(t, "v7\nedited", string(result.Log))
 		for i, source := range []Source{f.spec.Source, lib} {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -26,17 +27,17 @@ type expectedFiles struct {
 	// stale are the files from before the run that are still there.
 	stale map[string]sandbox.FileInfo
 	// work lists the files that are part of the agent's change or its base, and so must not be removed.
-	work       []string
-	written    []string
-	reportRoom int64
+	work            []string
+	written         []string
+	reportBytesLeft int64
 }
 
 func (c *Checkout) expectFiles(ctx context.Context, command policy.Command) (*expectedFiles, error) {
 	e := &expectedFiles{
 		checkout: c, command: command, stale: map[string]sandbox.FileInfo{},
-		reportRoom: c.workspace.factory.config.MaxReportBytes,
+		reportBytesLeft: c.workspace.factory.config.MaxReportBytes,
 	}
-	if c.workspace.forAgent && (len(command.Writes) > 0 || command.Report != "" || command.Coverage != nil) {
+	if c.workspace.holdsWork && (len(command.Writes) > 0 || command.Report != "" || command.Coverage != nil) {
 		var err error
 		if e.work, err = c.tree.Files(ctx); err != nil {
 			return nil, err
@@ -145,15 +146,6 @@ func (e *expectedFiles) fresh(ctx context.Context, glob string) ([]sandbox.FileI
 var (
 	outputFlag = regexp.MustCompile(`(?i)^-(o|.*(junit|sarif|output|report|destination|result).*|.*out(-?file)?)$`)
 	inputFlag  = regexp.MustCompile(`(?i)config|baseline|cov|input`)
-
-	reportExtensions = map[policy.Format][]string{
-		policy.FormatJUnit: {".xml"}, policy.FormatTAP: {".tap"}, policy.FormatSARIF: {".sarif", ".json"},
-	}
-	reportContent = map[policy.Format]*regexp.Regexp{
-		policy.FormatJUnit: regexp.MustCompile(`<testsuite`),
-		policy.FormatTAP:   regexp.MustCompile(`(?m)^(TAP version|1\.\.\d|(not )?ok\b)`),
-		policy.FormatSARIF: regexp.MustCompile(`"runs"\s*:`),
-	}
 )
 
 // reportFile returns the file in which a process leaves its report, if the command or its arguments name one.
@@ -167,7 +159,7 @@ func (e *expectedFiles) reportFile(args []string) string {
 			value = args[i+1]
 		}
 		if !outputFlag.MatchString(flag) || inputFlag.MatchString(flag) || strings.HasPrefix(value, "-") ||
-			!slices.Contains(reportExtensions[e.command.Report], path.Ext(value)) {
+			!slices.Contains(known.ReportFiles[e.command.Report].Extensions, path.Ext(value)) {
 			continue
 		}
 		if path.IsAbs(value) {
@@ -191,7 +183,7 @@ func (e *expectedFiles) streamReport(invocation policy.Invocation, stream *repor
 		report.Data = nil
 		report.Unreadable = "it could not be read"
 	}
-	e.reportRoom -= int64(len(data))
+	e.reportBytesLeft -= int64(len(data))
 	return report
 }
 
@@ -215,16 +207,16 @@ func (e *expectedFiles) readReport(ctx context.Context, label string, file sandb
 	switch {
 	case !file.Mode.IsRegular():
 		report.Unreadable = "it is not a regular file"
-	case file.Size > e.reportRoom:
+	case file.Size > e.reportBytesLeft:
 		report.Unreadable = e.overLimit()
 	default:
-		data, err := e.checkout.workspace.box.ReadFile(ctx, e.absolute(file.Path), max(e.reportRoom, 1))
+		data, err := e.checkout.workspace.box.ReadFile(ctx, e.absolute(file.Path), max(e.reportBytesLeft, 1))
 		if err != nil {
 			report.Unreadable = "it could not be read"
 			return report, onlyFatal(err)
 		}
 		report.Data = data
-		e.reportRoom = e.reportRoom - int64(len(data))
+		e.reportBytesLeft = e.reportBytesLeft - int64(len(data))
 	}
 	return report, nil
 }
@@ -248,14 +240,14 @@ func (e *expectedFiles) collect(ctx context.Context, result *Result) error {
 		return err
 	}
 	if e.command.Coverage != nil {
-		e.reportRoom = e.checkout.workspace.factory.config.MaxReportBytes
+		e.reportBytesLeft = e.checkout.workspace.factory.config.MaxReportBytes
 		reports, err := e.readReports(ctx, "", e.command.Coverage.File)
 		if err != nil {
 			return err
 		}
 		result.Coverage = &reports[0]
 	}
-	if !e.checkout.workspace.forAgent {
+	if !e.checkout.workspace.holdsWork {
 		return nil
 	}
 	return e.checkout.tree.Ignore(ctx, e.written...)
@@ -263,15 +255,15 @@ func (e *expectedFiles) collect(ctx context.Context, result *Result) error {
 
 // findReportsAmong prefers reports among the writes to what the command printed.
 func (e *expectedFiles) findReportsAmong(ctx context.Context, files []sandbox.FileInfo, result *Result) error {
-	looksRight := reportContent[e.command.Report]
+	looksRight := known.ReportFiles[e.command.Report].Content
 	if looksRight == nil || len(e.command.Steps) > 0 || len(result.Steps) == 0 || e.reportFile(result.Steps[0].Args) != "" {
 		return nil
 	}
-	e.reportRoom = e.checkout.workspace.factory.config.MaxReportBytes
+	e.reportBytesLeft = e.checkout.workspace.factory.config.MaxReportBytes
 	var reports []Report
 	for _, file := range files {
 		// A file with a report's extension that cannot be read is not passed over: it may hold the failures.
-		named := slices.Contains(reportExtensions[e.command.Report], path.Ext(file.Path))
+		named := slices.Contains(known.ReportFiles[e.command.Report].Extensions, path.Ext(file.Path))
 		report, err := e.readReport(ctx, "", file)
 		if err != nil {
 			return err
@@ -279,7 +271,7 @@ func (e *expectedFiles) findReportsAmong(ctx context.Context, files []sandbox.Fi
 		if looksRight.Match(report.Data) || (named && len(report.Data) == 0) {
 			reports = append(reports, report)
 		} else {
-			e.reportRoom += int64(len(report.Data))
+			e.reportBytesLeft += int64(len(report.Data))
 		}
 	}
 	if len(reports) > 0 {

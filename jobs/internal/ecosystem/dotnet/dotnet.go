@@ -22,6 +22,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 		Marks: []string{"dotnet"}, Parts: []string{"host", "sdk", "sdk-manifests", "shared", "packs", "templates", "metadata"},
 	}},
 
-	Programs:    map[string]string{"dotnet": ""},
-	BuildCaches: []string{".nuget/packages"},
+	Programs:     map[string]string{"dotnet": ""},
+	BuildCaches:  []string{".nuget/packages"},
+	CacheFilters: map[string]string{".nuget/packages": fetchedByNuGet},
 }
+
+// fetchedByNuGet leaves out the packages of a feed that is a folder, which the project may have filled.
+const fetchedByNuGet = `find "$1" -name .nupkg.metadata -exec grep -l '"source": *"http' {} + | sed 's|/[^/]*$||'`

@@ -44,9 +44,13 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Programs: map[string]string{"go": ""},
 	Version:  []string{"go", "version"},
+	// Without a count, go test may answer from its cache. The repository's own flags come later and win.
+	Flags: map[string]string{"GOFLAGS": "-count=1"},
 
 	DownloadCaches: []string{"go/pkg/mod"},
-	BuildCaches:    []string{BuildCache},
+	BuildCaches:    []string{buildCache},
+	CacheFilters:   map[string]string{buildCache: expireTestResults},
+	CompilerCaches: map[string]ecosystem.CompilerCache{buildCache: {Extension: ".go", SeesAllFiles: includesNothing}},
 	Scratch:        []string{".config/go/telemetry"},
 }
 
@@ -55,5 +59,14 @@ const TestFormat policy.Format = "go-test"
 
 const coverageFormat policy.CoverageFormat = "go-cover"
 
-// BuildCache is the folder under home in which Go keeps what it has compiled.
-const BuildCache = ".cache/go-build"
+const (
+	buildCache = ".cache/go-build"
+	// expireTestResults does what go clean -testcache does. Where it cannot, the cache is left out.
+	expireTestResults = `echo "$(date +%s)999999999" >"$1/testexpire.txt" && echo "$1"`
+	// includesNothing fails if there is cgo, SWIG or assembly that may use files outside its package's folder, of which
+	// the build cache knows nothing.
+	includesNothing = `git grep -qE '^[[:space:]]*(import[[:space:](]*)?"C"' -- '*.go'
+[ $? = 1 ] || exit 1
+git grep -qE '^[[:space:]]*(#[[:space:]]*include.*"[^"]*/|%module)' -- '*.s' '*.swig' '*.swigcxx'
+[ $? = 1 ]`
+)

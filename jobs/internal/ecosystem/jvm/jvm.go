@@ -32,10 +32,16 @@ var Ecosystem = &ecosystem.Ecosystem{
 		PrivateFolders: []string{".m2", ".gradle"},
 	},
 
-	Programs:    map[string]string{"java": "", "mvn": "java"},
-	BuildCaches: []string{".m2/repository"},
+	Programs:     map[string]string{"java": "", "mvn": "java"},
+	Shims:        []string{"*/shims/java"},
+	BuildCaches:  []string{".m2/repository"},
+	CacheFilters: map[string]string{".m2/repository": fetchedByMaven},
 	OutputFolders: map[string][]string{
 		"target": {"pom.xml", "build.sbt", "project.clj"},
 		"build":  {"build.gradle", "build.gradle.kts"},
 	},
 }
+
+// fetchedByMaven leaves out what was installed from the project, whose note names no repository.
+const fetchedByMaven = `find "$1" -name _remote.repositories -exec grep -L '>=$' {} + | sed 's|/[^/]*$||'
+find "$1" -name 'maven-metadata-*.xml' ! -name maven-metadata-local.xml`

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -154,6 +155,8 @@ func TestTablesAreWellFormed(t *testing.T) {
 
 func TestNoTwoEcosystemsClaimOneKey(t *testing.T) {
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(Presets))), len(Presets))
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Flags })
+	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.CacheFilters })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Calls.RunVerbs })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Programs })
 	requireDistinct(t, func(e *ecosystem.Ecosystem) map[string]string { return e.Env })
@@ -259,5 +262,38 @@ func TestSourceRulesAreWholeAndFindNothingInNoise(t *testing.T) {
 				assert.Contains(t, scripts.Prefixes, "", "the script itself would not be followed")
 			}
 		})
+	}
+}
+
+func TestCacheScriptsKeepToTheirFolders(t *testing.T) {
+	run := func(home, script string, args ...string) (string, error) {
+		command := exec.CommandContext(t.Context(), "sh", append([]string{"-c", script, "errand"}, args...)...)
+		command.Dir = home
+		command.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home)}
+		out, err := command.CombinedOutput()
+		return string(out), err
+	}
+	for _, e := range Ecosystems {
+		for dir, filter := range e.CacheFilters {
+			require.Contains(t, slices.Concat(e.DownloadCaches, e.BuildCaches), dir)
+			home := t.TempDir()
+			require.NoError(t, os.CopyFS(home, fstest.MapFS{dir + "/a/b": {}, dir + "/c": {}, "other": {}}))
+			out, err := run(home, filter, dir)
+			require.NoError(t, err, out)
+			for name := range strings.Lines(out) {
+				assert.True(t, strings.HasPrefix(strings.TrimSpace(name)+"/", dir+"/"), "the filter of %s printed %q", dir, name)
+			}
+		}
+		for dir, cache := range e.CompilerCaches {
+			assert.Contains(t, e.BuildCaches, dir)
+			assert.Equal(t, e.Family(), LanguageOf("a"+cache.Extension, "").Family)
+			_, err := run(t.TempDir(), cache.SeesAllFiles)
+			assert.Error(t, err, "where there is no checkout to look at, nothing is sure")
+		}
+		assert.Subset(t, slices.Collect(maps.Keys(e.Programs)), e.Launchers)
+		for _, shim := range e.Shims {
+			assert.Regexp(t, `^[\w*/.-]+$`, shim, "it stands in a shell's case")
+			assert.Contains(t, e.Programs, path.Base(shim))
+		}
 	}
 }

@@ -66,6 +66,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Programs: map[string]string{"node": "", "npm": "node", "npx": "node", "pnpm": "node", "yarn": "node", "deno": "", "bun": ""},
 	Version:  []string{"node", "--version"},
+	Shims:    []string{"*/shims/node"},
 
 	DownloadCaches: []string{
 		".npm/_cacache", ".cache/node/corepack", ".pnpm-store", ".local/share/pnpm/store", ".cache/yarn", ".yarn/berry/cache",

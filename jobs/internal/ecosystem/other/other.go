@@ -45,6 +45,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 
 	Programs:      map[string]string{"git": "", "make": "", "cmake": ""},
+	Launchers:     []string{"git", "make", "cmake"},
 	Scratch:       []string{".cache"},
 	OutputFolders: map[string][]string{"_build": {"mix.exs", "rebar.config", "dune-project"}, "deps": {"mix.exs"}},
 }

@@ -50,12 +50,23 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Programs: map[string]string{
 		"python": "", "python3": "", "pip": "python3", "pytest": "python3", "uv": "python3", "poetry": "python3",
 	},
-	Version: []string{"python3", "--version"},
-	Env:     map[string]string{"PYTHONDONTWRITEBYTECODE": "1"},
+	Version:   []string{"python3", "--version"},
+	Launchers: []string{"python"}, // whichever one its shim chooses
+	Shims:     []string{"*/shims/python3"},
+	Env:       map[string]string{"PYTHONDONTWRITEBYTECODE": "1"},
 
 	DownloadCaches: []string{".cache/pip", ".cache/uv", ".cache/pypoetry/artifacts", ".cache/pypoetry/cache"},
+	CacheFilters:   map[string]string{".cache/pip": fetchedByPip, ".cache/uv": fetchedByUV},
 
 	Byproducts:     []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "/.venv/"},
 	OutputFolders:  map[string][]string{"build": {"setup.py"}},
 	GeneratedLocks: map[string]string{"pyproject.toml": "poetry.lock"},
 }
+
+// These leave out the wheels that were built from the project's own files.
+const (
+	fetchedByPip = `find "$1" -mindepth 1 -maxdepth 1 ! -name wheels
+[ ! -d "$1/wheels" ] || find "$1/wheels" -name origin.json -exec grep -l '"url": *"http' {} + | sed 's|/[^/]*$||'`
+	fetchedByUV = `find "$1" -mindepth 1 -maxdepth 1 ! -type d
+find "$1" -mindepth 2 -maxdepth 2 ! -name path ! -name editable`
+)

@@ -24,5 +24,6 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Layout: sandbox.ToolchainLayout{Hidden: []string{"etc/gemrc"}, ProjectMarks: []string{"Gemfile"}},
 
 	Programs:      map[string]string{"ruby": "", "bundle": "ruby"},
+	Shims:         []string{"*/shims/ruby"},
 	OutputFolders: map[string][]string{"coverage": {"Gemfile"}},
 }

@@ -58,6 +58,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Programs: map[string]string{"cargo": "rustc", "rustc": ""},
 	Version:  []string{"cargo", "--version"},
+	Shims:    []string{"*/rustc"},
 
 	DownloadCaches: []string{".cargo/registry", ".cargo/git"},
 

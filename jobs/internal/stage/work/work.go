@@ -112,7 +112,7 @@ func runCatalog(ctx context.Context, r *stage.Run, opened *session.Session) (job
 	scratch := evidence.Folder(r)
 	defer os.RemoveAll(scratch)
 	result, err := checks.RunInOrder(ctx, checks.Sequence{
-		Workspace: opened.Workspace, Repo: repo.Git, Commit: work.Head, Policy: repo.Policy, Redactor: r.Redactor, Scratch: scratch,
+		Workspace: opened.Workspace.Workspace, Repo: repo.Git, Commit: work.Head, Policy: repo.Policy, Redactor: r.Redactor, Scratch: scratch,
 	})
 	if err != nil {
 		return job.Result{}, err

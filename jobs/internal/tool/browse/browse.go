@@ -29,13 +29,13 @@ const (
 // browsing is the agent's use of a browser during one session. The browser starts with the first page.
 type browsing struct {
 	run       *stage.Run
-	workspace *workspace.Workspace
+	workspace *workspace.Agent
 	job       *job.Job // as the session began: calls may run beside a save, which replaces the record
 	browser   *workspace.Browser
 }
 
 // Offer returns the browser's tools, or none if the job's profile lacks that capability.
-func Offer(r *stage.Run, workspace *workspace.Workspace) []agent.Tool {
+func Offer(r *stage.Run, workspace *workspace.Agent) []agent.Tool {
 	if !r.Profile().Capabilities.Browser {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // Offer offers code_graph to every job.
-func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) []agent.Tool {
+func Offer(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) []agent.Tool {
 	offered := &codegraph.Tool{
 		Blobs: r.Blobs, Timeout: r.Limits.CommandTime, Log: r.Log,
 		Run: func(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {

@@ -19,7 +19,7 @@ import (
 
 // Find returns the built-in skills and those at each repository's pinned commit, and what is wrong with the others.
 // Those of the first repository replace built-in ones; the rest are named as their commands are.
-func Find(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) (all []skill.Skill, problems []string, err error) {
+func Find(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) (all []skill.Skill, problems []string, err error) {
 	if all, err = skill.Builtin(); err != nil {
 		return nil, nil, err
 	}
@@ -52,7 +52,7 @@ type readArgs struct {
 }
 
 // Offer returns read_skill, which every job has.
-func Offer(r *stage.Run, b *workspace.Workspace, repos []*clone.Repo) ([]agent.Tool, error) {
+func Offer(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) ([]agent.Tool, error) {
 	skills, _, err := Find(r, b, repos)
 	read := func(_ context.Context, args readArgs) (agent.Reply, error) {
 		i := slices.IndexFunc(skills, func(one skill.Skill) bool { return one.Name == strings.TrimSpace(args.Name) })

@@ -17,36 +17,37 @@ func hasSetUp(rules *policy.Policy) bool { return len(rules.Setup)+len(rules.Ser
 
 // startUnlessSure starts the agent's sandbox, unless it is known to start and so can wait for its first use. Either
 // way a missing tool or a failed set-up is found before any model is called.
-func (w *Workspace) startUnlessSure(ctx context.Context) error {
-	if w.factory.config.Caches == nil || w.source.Base == "" || w.attached() || len(w.checkouts) > 1 {
-		return w.Start(ctx)
+func (a *Agent) startUnlessSure(ctx context.Context) error {
+	if a.factory.config.Caches == nil || a.source.Base == "" || a.attached() || len(a.checkouts) > 1 {
+		return a.Start(ctx)
 	}
-	if !hasSetUp(w.source.Policy) {
-		if sure, err := w.hasTools(ctx); sure || err != nil {
+	if !hasSetUp(a.source.Policy) {
+		if sure, err := a.hasTools(ctx); sure || err != nil {
 			return err
 		}
-		return w.Start(ctx)
+		return a.Start(ctx)
 	}
-	if w.source.At.Start != w.source.Base || !w.sharesSetUp() {
-		return w.Start(ctx)
+	if a.source.At.Start != a.source.Base || !a.sharesSetUp() {
+		return a.Start(ctx)
 	}
-	if sure, err := w.vouch(ctx); sure || err != nil {
+	if sure, err := a.isKnownToStart(ctx); sure || err != nil {
 		return err
 	}
-	if err := w.Start(ctx); err != nil || !w.blank || w.source.At.Commit != w.source.Base {
+	if err := a.Start(ctx); err != nil || !a.isNew || a.source.At.Commit != a.source.Base {
 		return err
 	}
-	return w.noteStarted(ctx)
+	return a.noteStarted(ctx)
 }
 
-// vouch reports whether set-up, the tools and the services have been seen to work on the base, with this toolchain.
-func (w *Workspace) vouch(ctx context.Context) (sure bool, err error) {
+// isKnownToStart reports whether set-up, the tools and the services have been seen to work on the base, with this
+// toolchain. A recipe that has never been seen to work is tried now.
+func (w *Workspace) isKnownToStart(ctx context.Context) (sure bool, err error) {
 	starts, err := w.factory.config.Caches.candidates(ctx, w.startsFolder(), startedLayer, w.source.Base)
 	switch {
 	case err != nil:
 		return false, w.factory.forgive(ctx, "The warm caches could not be listed", err)
 	case len(starts) == 0:
-		return true, w.rehearse(ctx)
+		return true, w.trySetUp(ctx)
 	case !isOf(starts[0], w.source.Base):
 		// The base has moved, so set-up must run, and that is quickest in the sandbox that needs it.
 		return false, nil
@@ -82,9 +83,9 @@ func (w *Workspace) trialSpec() (spec Spec, err error) {
 	return spec, err
 }
 
-// rehearse tries a recipe that has never worked. It is the likeliest to fail or to wait for a host, and then leaves no
-// workspace behind.
-func (w *Workspace) rehearse(ctx context.Context) error {
+// trySetUp starts the base in a throwaway workspace. A recipe that has never worked is the likeliest to fail or to wait
+// for a host, and so leaves nothing behind.
+func (w *Workspace) trySetUp(ctx context.Context) error {
 	spec, err := w.trialSpec()
 	if err != nil {
 		return err
@@ -111,7 +112,7 @@ func (w *Workspace) probe(ctx context.Context) (toolchain string, err error) {
 	if err != nil {
 		return "", err
 	}
-	trial, err := w.factory.newWorkspace(ctx, spec, false)
+	trial, err := w.factory.newWorkspace(ctx, spec)
 	if err != nil {
 		return "", err
 	}
