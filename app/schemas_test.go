@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/policy"
 )
 
 var update = flag.Bool("update", false, "write the schemas in docs/ again")
@@ -18,7 +19,9 @@ var update = flag.Bool("update", false, "write the schemas in docs/ again")
 func TestSchemasInTheDocsAreCurrent(t *testing.T) {
 	operator, err := config.Schema(jobs.Presets()...)
 	require.NoError(t, err)
-	for path, want := range map[string][]byte{"../docs/operator.schema.json": operator} {
+	repository, err := policy.Schema(jobs.Ecosystems())
+	require.NoError(t, err)
+	for path, want := range map[string][]byte{"../docs/operator.schema.json": operator, "../docs/repository.schema.json": repository} {
 		if *update {
 			require.NoError(t, os.WriteFile(path, want, 0o644))
 		}

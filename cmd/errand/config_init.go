@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -113,11 +112,10 @@ func configSchemaCommand() *cobra.Command {
 		ValidArgs: []string{"operator", "repository"},
 		Args:      cobra.MatchAll(needs(1), cobra.OnlyValidArgs),
 		RunE: bare(func(c *call) error {
-			if c.args[0] == "repository" {
-				_, err := io.WriteString(c.OutOrStdout(), policy.Schema)
-				return err
-			}
 			schema, err := config.Schema(jobs.Presets()...)
+			if c.args[0] == "repository" {
+				schema, err = policy.Schema(jobs.Ecosystems())
+			}
 			if err == nil {
 				_, err = c.OutOrStdout().Write(schema)
 			}

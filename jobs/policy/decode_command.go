@@ -22,9 +22,7 @@ func (d *decoder) setup(e yamlfile.Entry) []Command {
 	setup := []Command{}
 	for _, step := range steps {
 		c := Command{Name: setupName, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Required: true}
-		known := d.processFields(&c)
-		known["run"] = func(e yamlfile.Entry) { c.Run = d.arguments(e, false) }
-		d.block(yamlfile.Entry{Key: setupName, Line: step.Line, Value: step}, "setup: {run: [npm, ci], egress: [npm]}", known)
+		d.block(yamlfile.Entry{Key: setupName, Line: step.Line, Value: step}, "setup: {run: [npm, ci], egress: [npm]}", d.stepFields(&c))
 		if c.Run == nil {
 			d.fail(step.Line, "setup has nothing to run", "add run: [program, argument], or write setup: [] for none")
 		}
@@ -51,8 +49,8 @@ func (d *decoder) commands(e yamlfile.Entry) []Command {
 		if reservedName.MatchString(child.Key) {
 			d.fail(child.Line, child.Key+" cannot name a command", "move it to the top level as setup, or rename it")
 		}
-		if slices.ContainsFunc(child.Value.Entries, func(e yamlfile.Entry) bool { return e.Key == "use" }) {
-			commands = append(commands, d.builtIn(child))
+		if i := slices.IndexFunc(child.Value.Entries, func(e yamlfile.Entry) bool { return e.Key == "use" }); i >= 0 {
+			commands = append(commands, d.builtIn(child, child.Value.Entries[i]))
 		} else {
 			commands = append(commands, d.command(child))
 		}
@@ -60,46 +58,54 @@ func (d *decoder) commands(e yamlfile.Entry) []Command {
 	return commands
 }
 
-// processFields are the keys that set-up and catalog commands share.
-func (d *decoder) processFields(c *Command) fields {
+func (d *decoder) runField(target *[]string, takesPaths bool) field {
+	return field{argumentsShape, "The program and its arguments. No shell reads them", func(e yamlfile.Entry) {
+		*target = d.arguments(e, takesPaths)
+	}}
+}
+
+// stepFields are the keys of a step of set-up.
+func (d *decoder) stepFields(c *Command) fields {
 	return fields{
-		"dir": func(e yamlfile.Entry) {
+		"run": d.runField(&c.Run, false),
+		"dir": {textShape, "The folder to start in", func(e yamlfile.Entry) {
 			if dir := d.relativePath(e); dir != "." {
 				c.Dir = dir
 			}
-		},
-		"env":      func(e yamlfile.Entry) { c.Env = d.env(e) },
-		"timeout":  func(e yamlfile.Entry) { c.Timeout = d.duration(e, d.ceiling.CommandTimeout, operatorCommandTimeout) },
-		"egress":   func(e yamlfile.Entry) { c.Egress = d.egress(e) },
-		"reads":    func(e yamlfile.Entry) { c.Reads = d.globs(e) },
-		"requires": func(e yamlfile.Entry) { c.Requires = d.requires(e, c.Name) },
+		}},
+		"env": {envShape, "Variables", into(&c.Env, d.env)},
+		"timeout": {durationShape, "How long it may run, such as 90s or 30m", func(e yamlfile.Entry) {
+			c.Timeout = d.duration(e, d.ceiling.CommandTimeout, operatorCommandTimeout)
+		}},
+		"egress": d.egressField(&c.Egress),
+		"reads":  {textsShape, "Paths or globs that must exist", into(&c.Reads, d.globs)},
+		"requires": {textsShape, "Gates that must be on, and secrets that the operator has granted", func(e yamlfile.Entry) {
+			c.Requires = d.requires(e, c.Name)
+		}},
 	}
 }
 
-// checkFields are the keys that say when, and whether, a command counts as a check.
-func (d *decoder) checkFields(c *Command) fields {
-	return fields{
-		"when":     func(e yamlfile.Entry) { c.When = d.globs(e) },
-		"check":    func(e yamlfile.Entry) { c.Check = d.boolean(e) },
-		"required": func(e yamlfile.Entry) { c.Required = d.boolean(e) },
-	}
+// commandFields are the keys of an entry of the catalog, which has all those of a step.
+func (d *decoder) commandFields(c *Command) fields {
+	formats := slices.Concat(d.ecosystems.Formats, []Format{FormatJUnit, FormatTAP, FormatSARIF})
+	known := d.stepFields(c)
+	maps.Copy(known, fields{
+		"run":         d.runField(&c.Run, true),
+		"use":         oneOf(d, &c.Use, "A built-in entry, in place of run", d.ecosystems.builtinNames()...),
+		"when":        {textsShape, "It is a check only for a change that touches one of these globs", into(&c.When, d.globs)},
+		"check":       {switchShape, "With false, it takes no part in the verdict", into(&c.Check, d.boolean)},
+		"required":    {switchShape, "With false, its failure does not fail the job", into(&c.Required, d.boolean)},
+		"writes":      {textsShape, "Artifacts to export into the proof", into(&c.Writes, d.globs)},
+		"report":      oneOf(d, &c.Report, "The format of its results", formats...),
+		"report_file": {textShape, "The file that holds the report", into(&c.ReportFile, d.outputPath)},
+		"coverage":    {blockOf(d.coverageFields(&Coverage{}), "format", "file"), "Read by coverage jobs", into(&c.Coverage, d.coverage)},
+	})
+	return known
 }
 
 func (d *decoder) command(e yamlfile.Entry) Command {
 	c := Command{Name: e.Key, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Check: true, Required: true}
-	known := fields{
-		"run":    func(e yamlfile.Entry) { c.Run = d.arguments(e, true) },
-		"use":    func(yamlfile.Entry) {}, // read by builtIn; listed so that a misspelling finds it
-		"writes": func(e yamlfile.Entry) { c.Writes = d.globs(e) },
-		"report": func(e yamlfile.Entry) {
-			c.Report = choice(d, e, slices.Concat(d.ecosystems.Formats, []Format{FormatJUnit, FormatTAP, FormatSARIF})...)
-		},
-		"report_file": func(e yamlfile.Entry) { c.ReportFile = d.outputPath(e) },
-		"coverage":    func(e yamlfile.Entry) { c.Coverage = d.coverage(e) },
-	}
-	maps.Copy(known, d.processFields(&c))
-	maps.Copy(known, d.checkFields(&c))
-	d.block(e, e.Key+": {run: [make, test]}", known)
+	d.block(e, e.Key+": {run: [make, test]}", d.commandFields(&c))
 	switch {
 	case c.Run == nil:
 		d.fail(e.Line, c.Name+" has nothing to run", "add run: [program, argument]")
@@ -111,47 +117,39 @@ func (d *decoder) command(e yamlfile.Entry) Command {
 	return c
 }
 
-func (d *decoder) builtIn(e yamlfile.Entry) Command {
-	c := d.chosenBuiltIn(e)
+// builtIn reads an entry that has "use". After a mistake there it takes the first, so that decoding can go on.
+func (d *decoder) builtIn(e, use yamlfile.Entry) Command {
+	names := d.ecosystems.builtinNames()
+	c := d.ecosystems.Builtins[max(0, slices.Index(names, choice(d, use, names...)))]
 	c.Name = e.Key
 	c.Timeout = min(c.Timeout, d.ceiling.CommandTimeout)
-	known, process := d.checkFields(&c), d.processFields(&c)
-	known["timeout"], known["requires"] = process["timeout"], process["requires"]
-	known["use"] = func(yamlfile.Entry) {}
-	known["egress"] = func(e yamlfile.Entry) {
+	known := d.commandFields(&c)
+	maps.DeleteFunc(known, func(key string, _ field) bool {
+		return !slices.Contains([]string{"use", "when", "check", "required", "timeout", "requires"}, key)
+	})
+	known["egress"] = field{read: func(e yamlfile.Entry) {
 		if e.Value.Text != closed().String() {
 			d.fail(e.Line, "the hosts of a built-in entry are fixed", "remove egress, or write egress: closed")
 		}
 		c.Egress = closed()
-	}
+	}}
 	d.block(e, e.Key+": {use: "+c.Use+"}", known)
 	d.checkEgress(e.Line, c.Egress)
 	return c
 }
 
-// chosenBuiltIn returns the entry that "use" names. After a mistake it returns the first, so that decoding can go on.
-func (d *decoder) chosenBuiltIn(e yamlfile.Entry) Command {
-	var names []string
-	for _, c := range d.ecosystems.Builtins {
-		names = append(names, c.Use)
+func (d *decoder) coverageFields(c *Coverage) fields {
+	formats := slices.Concat(d.ecosystems.CoverageFormats, []CoverageFormat{CoverageLCOV, CoverageCobertura})
+	return fields{
+		"format": oneOf(d, &c.Format, "The format of the report", formats...),
+		"file":   {textShape, "The file that holds it", into(&c.File, d.outputPath)},
 	}
-	chosen := 0
-	for _, child := range e.Value.Entries {
-		if child.Key == "use" {
-			chosen = max(0, slices.Index(names, choice(d, child, names...)))
-		}
-	}
-	return d.ecosystems.Builtins[chosen]
 }
 
 func (d *decoder) coverage(e yamlfile.Entry) *Coverage {
 	const example = "coverage: {format: lcov, file: coverage/lcov.info}"
-	formats := slices.Concat(d.ecosystems.CoverageFormats, []CoverageFormat{CoverageLCOV, CoverageCobertura})
 	var c Coverage
-	d.block(e, example, fields{
-		"format": func(e yamlfile.Entry) { c.Format = choice(d, e, formats...) },
-		"file":   func(e yamlfile.Entry) { c.File = d.outputPath(e) },
-	})
+	d.block(e, example, d.coverageFields(&c))
 	if c.Format == "" || c.File == "" {
 		d.fail(e.Line, "coverage needs a format and a file", "write it like "+example)
 	}

@@ -15,24 +15,34 @@ func (d *decoder) policy(root *yamlfile.Value, p *Policy) {
 	if root.Kind == yamlfile.Empty {
 		return
 	}
-	d.block(yamlfile.Entry{Key: "the file", Line: root.Line, Value: root}, "commands: {test: {run: [make, test]}}", fields{
-		"base": func(e yamlfile.Entry) { p.Base = d.branch(e) },
-		"question_timeout": func(e yamlfile.Entry) {
+	d.block(yamlfile.Entry{Key: "the file", Line: root.Line, Value: root}, "commands: {test: {run: [make, test]}}", d.policyFields(p))
+}
+
+func (d *decoder) policyFields(p *Policy) fields {
+	step := blockOf(d.stepFields(&Command{}), "run")
+	setup := shape{"anyOf": []shape{step, ofType("array").with("items", step)}}
+	services := mapOf(entryName, blockOf(d.serviceFields(&Service{}), "run"))
+	commands := mapOf(entryName, blockOf(d.commandFields(&Command{})).with("oneOf", []shape{
+		{"required": []string{"run"}}, {"required": []string{"use"}},
+	}))
+	return fields{
+		"base":    {textShape, "The branch that pull requests target", into(&p.Base, d.branch)},
+		"profile": {textShape, "One of the operator's profiles", func(e yamlfile.Entry) { p.Profile = d.text(e, "fast") }},
+		"image":   {textShape, "The name of one of the operator's sandbox.images", into(&p.Image, d.image)},
+		"question_timeout": {durationShape, "How long a question waits, such as 30m, 24h or 3d", func(e yamlfile.Entry) {
 			p.QuestionTimeout = d.duration(e, d.ceiling.MaxQuestionTimeout, operatorQuestionTimeout)
-		},
-		"profile":         func(e yamlfile.Entry) { p.Profile = d.text(e, "fast") },
-		"on_timeout":      func(e yamlfile.Entry) { p.OnTimeout = choice(d, e, OnTimeoutAssume, OnTimeoutStop) },
-		"image":           func(e yamlfile.Entry) { p.Image = d.image(e) },
-		"setup":           func(e yamlfile.Entry) { p.Setup = d.setup(e) },
-		"services":        func(e yamlfile.Entry) { p.Services = d.services(e) },
-		"commands":        func(e yamlfile.Entry) { p.Commands = d.commands(e) },
-		"test_files":      func(e yamlfile.Entry) { p.TestFiles = d.globs(e) },
-		"agent":           func(e yamlfile.Entry) { d.agent(e, &p.Agent) },
-		"gates":           func(e yamlfile.Entry) { d.gates(e, &p.Gates) },
-		"publish":         func(e yamlfile.Entry) { p.Publish = choice(d, e, PublishAuto, PublishApprove) },
-		"publish_logs":    func(e yamlfile.Entry) { p.PublishLogs = d.boolean(e) },
-		"protected_paths": func(e yamlfile.Entry) { p.AddedProtectedPaths = d.globs(e) },
-	})
+		}},
+		"on_timeout":      oneOf(d, &p.OnTimeout, "What a job does when nobody answers", OnTimeoutAssume, OnTimeoutStop),
+		"setup":           {setup, "Run in every fresh sandbox. Detected if left out", into(&p.Setup, d.setup)},
+		"services":        {services, "Servers started afresh on each sandbox's loopback", into(&p.Services, d.services)},
+		"commands":        {commands, "The catalog, in order. Detected if left out", into(&p.Commands, d.commands)},
+		"test_files":      {textsShape, "Globs of tests and their data", into(&p.TestFiles, d.globs)},
+		"agent":           d.inner("What the agent may do", "agent: {egress: [go], shell: false}", d.agentFields(&p.Agent)),
+		"gates":           d.inner("Switches that commands can require", "gates: {allow_agent: false}", d.gateFields(&p.Gates)),
+		"publish":         oneOf(d, &p.Publish, "approve waits for /errand continue before a push", PublishAuto, PublishApprove),
+		"publish_logs":    {switchShape, "Publish logs in full where they would be published as hashes", into(&p.PublishLogs, d.boolean)},
+		"protected_paths": {textsShape, "Globs that a change may not touch", into(&p.AddedProtectedPaths, d.globs)},
+	}
 }
 
 func (d *decoder) branch(e yamlfile.Entry) string {
@@ -56,11 +66,7 @@ func (d *decoder) services(e yamlfile.Entry) []Service {
 	var services []Service
 	for _, child := range d.named(e, "services: {db: "+example+"}") {
 		s := Service{Name: child.Key}
-		d.block(child, child.Key+": "+example, fields{
-			"run":   func(e yamlfile.Entry) { s.Run = d.arguments(e, false) },
-			"ready": func(e yamlfile.Entry) { s.Ready = d.arguments(e, false) },
-			"env":   func(e yamlfile.Entry) { s.Env = d.env(e) },
-		})
+		d.block(child, child.Key+": "+example, d.serviceFields(&s))
 		if s.Run == nil {
 			d.fail(child.Line, "the service "+s.Name+" has nothing to run", "add run: [program, argument]")
 		}
@@ -69,39 +75,52 @@ func (d *decoder) services(e yamlfile.Entry) []Service {
 	return services
 }
 
-func (d *decoder) agent(e yamlfile.Entry, agent *Agent) {
-	d.block(e, "agent: {egress: [go], shell: false}", fields{
-		"egress": func(e yamlfile.Entry) { agent.Egress = d.egress(e) },
-		"shell": func(e yamlfile.Entry) {
+func (d *decoder) serviceFields(s *Service) fields {
+	return fields{
+		"run":   d.runField(&s.Run, false),
+		"ready": {argumentsShape, "Repeated until it exits 0", d.runField(&s.Ready, false).read},
+		"env":   {envShape, "Variables", into(&s.Env, d.env)},
+	}
+}
+
+func (d *decoder) agentFields(agent *Agent) fields {
+	return fields{
+		"egress": d.egressField(&agent.Egress),
+		"shell": {switchShape, "With false, the agent has only the catalog and the file tools", func(e yamlfile.Entry) {
 			agent.Shell = d.boolean(e)
 			if agent.Shell && !d.ceiling.Shell {
 				d.fail(e.Line, "the operator has turned the shell off", "remove this, or "+askOperator(operatorShell, "true"))
 			}
-		},
-	})
+		}},
+	}
 }
 
 func allGates() []Gate {
 	return []Gate{GateAllowCreate, GateDeleteAfterRun, GateRequireVerifiedEgress, GateAllowAgent}
 }
 
-func (d *decoder) gates(e yamlfile.Entry, gates *Gates) {
+func (d *decoder) gateFields(gates *Gates) fields {
 	known := fields{}
 	for _, gate := range allGates() {
 		safer := gate == GateDeleteAfterRun || gate == GateRequireVerifiedEgress
-		known[string(gate)] = func(e yamlfile.Entry) {
+		known[string(gate)] = field{switchShape, fmt.Sprintf("A repository may only set it to %t", safer), func(e yamlfile.Entry) {
 			asked, current := d.boolean(e), gates.field(gate)
 			if asked != *current && asked != safer {
 				problem := fmt.Sprintf("only the operator can set %s to %t", gate, asked)
 				d.fail(e.Line, problem, "remove this, or "+askOperator(operatorGates+"."+e.Key, fmt.Sprint(asked)))
 			}
 			*current = asked
-		}
+		}}
 	}
-	d.block(e, "gates: {allow_agent: false}", known)
+	return known
 }
 
 func closed() egress.Declaration { return egress.Declaration{Mode: egress.Closed} }
+
+func (d *decoder) egressField(target *egress.Declaration) field {
+	about := "closed, unrestricted, or a list of presets (" + strings.Join(d.ecosystems.Presets, ", ") + ") and hosts"
+	return field{textsShape, about, into(target, d.egress)}
+}
 
 // egress reads "closed", "unrestricted" or a list of presets and hosts.
 func (d *decoder) egress(e yamlfile.Entry) egress.Declaration {

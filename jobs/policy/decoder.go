@@ -23,8 +23,20 @@ type decoder struct {
 	problem    *Error
 }
 
-// fields says what to do with each key that a block may have.
-type fields map[string]func(yamlfile.Entry)
+// fields are the keys that a block may have.
+type fields map[string]field
+
+// field is how one key is read, with what the [Schema] says of it.
+type field struct {
+	shape shape
+	about string
+	read  func(yamlfile.Entry)
+}
+
+// into stores what a method of the decoder reads.
+func into[T any](target *T, read func(yamlfile.Entry) T) func(yamlfile.Entry) {
+	return func(e yamlfile.Entry) { *target = read(e) }
+}
 
 func (d *decoder) fail(line int, problem, fix string) {
 	if d.problem == nil {
@@ -47,14 +59,19 @@ func (d *decoder) block(e yamlfile.Entry, example string, known fields) {
 		return
 	}
 	for _, child := range e.Value.Entries {
-		read, ok := known[child.Key]
+		f, ok := known[child.Key]
 		if !ok {
 			names := slices.Sorted(maps.Keys(known))
 			d.fail(child.Line, fmt.Sprintf("unknown key %s in %s", quote(child.Key), e.Key), suggest(child.Key, names))
 		} else if child.Value.Kind != yamlfile.Empty {
-			read(child)
+			f.read(child)
 		}
 	}
+}
+
+// inner is a field that is a block itself.
+func (d *decoder) inner(about, example string, known fields) field {
+	return field{blockOf(known), about, func(e yamlfile.Entry) { d.block(e, example, known) }}
 }
 
 func suggest(word string, names []string) string {

@@ -29,6 +29,13 @@ func (e Ecosystems) BuiltinHosts() []string {
 	return hosts
 }
 
+func (e Ecosystems) builtinNames() (names []string) {
+	for _, c := range e.Builtins {
+		names = append(names, c.Use)
+	}
+	return names
+}
+
 // detect returns the set-up and commands that a tree's files call for, inside the ceiling.
 func (e Ecosystems) detect(tree fs.FS, ceiling Ceiling) (setup, commands []Command, err error) {
 	setup, commands, err = e.Detect(tree)

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/ci"
-
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 

@@ -22,11 +22,7 @@ func (p *Policy) YAML() []byte {
 	w.text(0, "profile", p.Profile)
 	w.text(0, "question_timeout", yamlfile.FormatDuration(p.QuestionTimeout))
 	w.text(0, "on_timeout", string(p.OnTimeout))
-	w.heading("setup", "[]", len(p.Setup), p.Setup == nil)
-	for _, c := range p.Setup {
-		w.line(1, "- run: "+flowList(c.Run))
-		w.process(c)
-	}
+	w.setup(p.Setup)
 	w.heading("services", "{}", len(p.Services), false)
 	for _, s := range p.Services {
 		w.line(1, scalar(s.Name)+":")
@@ -113,6 +109,14 @@ func (w *printer) egress(depth int, d egress.Declaration) {
 	}
 }
 
+func (w *printer) setup(steps []Command) {
+	w.heading("setup", "[]", len(steps), steps == nil)
+	for _, c := range steps {
+		w.line(1, "- run: "+flowList(c.Run))
+		w.process(c)
+	}
+}
+
 func (w *printer) command(c Command) {
 	w.line(1, scalar(c.Name)+":")
 	w.list(2, "run", c.Run)
@@ -170,5 +174,3 @@ func flowList(items []string) string {
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
-
-// yamlfile.FormatDuration leaves out the zero minutes and seconds of "24h0m0s".

@@ -1,14 +1,6 @@
 package policy
 
-import (
-	_ "embed"
-	"io/fs"
-)
-
-// Schema is a JSON Schema of a repository's file, for editors. It is a copy of the one in docs/.
-//
-//go:embed schema.json
-var Schema string
+import "io/fs"
 
 // Starter returns a first file for a repository: the set-up and commands that are detected in its tree, whatever
 // file it has now. All else is left out, so that it follows the operator's settings. If nothing is detected, the
@@ -21,11 +13,7 @@ func Starter(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (content []byte
 	w := printer{brief: true}
 	w.line(0, "# How Errand sets this repository up and checks a change. It reads this file from the default branch.")
 	w.line(0, "# `errand config check` on this file prints every setting, defaults included.")
-	w.heading("setup", "[]", len(setup), len(setup) == 0)
-	for _, c := range setup {
-		w.line(1, "- run: "+flowList(c.Run))
-		w.process(c)
-	}
+	w.setup(nilIfEmpty(setup))
 	if len(catalog) == 0 {
 		w.line(0, "# No tests were detected. Name them like this:\n# commands:\n#   test: {run: [make, test]}")
 	} else {

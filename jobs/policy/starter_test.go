@@ -2,12 +2,6 @@ package policy_test
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -21,7 +15,9 @@ import (
 )
 
 func validateBySchema(t *testing.T, text []byte) error {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(Schema))
+	schema, err := Schema(known.ForPolicy())
+	require.NoError(t, err)
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
 	require.NoError(t, err)
 	compiler := jsonschema.NewCompiler()
 	require.NoError(t, compiler.AddResource("urn:schema", document))
@@ -63,57 +59,20 @@ func TestStarterReadsBackAsWhatWasDetected(t *testing.T) {
 	}
 }
 
-func TestSchemaInTheDocsIsTheSame(t *testing.T) {
-	published, err := os.ReadFile("../../docs/repository.schema.json")
-	require.NoError(t, err)
-	assert.Equal(t, Schema, string(published))
-}
+func TestTheSchemaAndTheParserAgree(t *testing.T) {
+	for text, valid := range map[string]bool{
+		"": true, "base:\nagent: {shell: no}\ngates:": true, "setup: {run: [a], egress: npm}": true, "setup: [{run: [a, 1]}]": true,
+		"commands: {a: {use: bicep_validate, check: off}}": true, "services: {db: {run: [a], env: {A: 1}}}": true,
+		"commands: {a: {run: [a], report: cargo-test, coverage: {format: go-cover, file: c}}}": true,
 
-// The parser lists its keys and choices when it meets a word that is like none of them.
-func TestSchemaHasTheParsersKeysAndChoices(t *testing.T) {
-	type node struct {
-		Properties, Definitions map[string]*node
-		Others                  json.RawMessage `json:"additionalProperties"`
-		Enum                    []any
-	}
-	var root, service, command node
-	require.NoError(t, json.Unmarshal([]byte(Schema), &root))
-	require.NoError(t, json.Unmarshal(root.Properties["services"].Others, &service))
-	require.NoError(t, json.Unmarshal(root.Properties["commands"].Others, &command))
-	offered := func(form, word string) []string {
-		_, err := Parse(fileName, fmt.Appendf(nil, form, word), usualCeiling(), known.ForPolicy())
-		if _, names, found := strings.Cut(fmt.Sprint(err), "use one of "); found {
-			return strings.Split(names, ", ")
-		}
-		return nil
-	}
-	var visit func(n *node, form string)
-	visit = func(n *node, form string) {
-		if n.Properties != nil {
-			assert.Equal(t, offered(form, "{qqqqqqqq: 1}"), slices.Sorted(maps.Keys(n.Properties)), form)
-		}
-		for key, property := range n.Properties {
-			inner := fmt.Sprintf(form, "{"+key+": %s}")
-			var choices []string
-			for _, choice := range property.Enum {
-				if choice != nil {
-					choices = append(choices, fmt.Sprint(choice))
-				}
-			}
-			if key != "egress" { // which also takes any host
-				assert.Equal(t, offered(inner, "qqqqqqqq"), choices, inner)
-			}
-			visit(property, inner)
-		}
-	}
-	visit(&root, "%s")
-	visit(root.Definitions["step"], "{setup: %s}")
-	visit(&service, "{services: {db: %s}}")
-	visit(&command, "{commands: {test: %s}}")
-
-	for _, text := range []string{"commands: {test: {run: make test}}", "question_timeout: soon", "setup: {dir: a}"} {
+		"commands: {test: {run: make test}}": false, "question_timeout: soon": false, "setup: {dir: a}": false, "bsae: dev": false,
+		"commands: {a: {run: [a], use: bicep_validate}}": false, "commands: {a: {run: [a], report: xml}}": false,
+		"commands: {a: {run: [a], coverage: {format: lcov}}}": false, "services: {-db: {run: [a]}}": false, "gates: {open: true}": false,
+		"setup: {run: [a], when: b}": false, "setup: {run: [a], env: {1A: b}}": false, "publish: never": false,
+	} {
 		_, err := Parse(fileName, []byte(text), usualCeiling(), known.ForPolicy())
-		assert.Error(t, err, text)
-		assert.Error(t, validateBySchema(t, []byte(text)), text)
+		assert.Equal(t, valid, err == nil, "the parser on %s: %v", text, err)
+		err = validateBySchema(t, []byte(text))
+		assert.Equal(t, valid, err == nil, "the schema on %s: %v", text, err)
 	}
 }
