@@ -58,8 +58,8 @@ func allow(t *testing.T, hosts ...string) Declaration {
 	return declared
 }
 
-// site is a server on loopback that remembers what reached it.
-type site struct {
+// testHost is a server on loopback that remembers what reached it.
+type testHost struct {
 	*httptest.Server
 	address string
 
@@ -67,8 +67,8 @@ type site struct {
 	authorizations []string
 }
 
-func newSite(t *testing.T, secure bool, handler http.HandlerFunc) *site {
-	s := &site{}
+func newHost(t *testing.T, secure bool, handler http.HandlerFunc) *testHost {
+	s := &testHost{}
 	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.authorizations = append(s.authorizations, r.Header.Get("Authorization"))
@@ -91,13 +91,13 @@ func says(text string) http.HandlerFunc {
 }
 
 // seen gives the Authorization header of each request so far.
-func (s *site) seen() []string {
+func (s *testHost) seen() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.authorizations)
 }
 
-func (s *site) roots() *x509.CertPool {
+func (s *testHost) roots() *x509.CertPool {
 	pool := x509.NewCertPool()
 	if s.TLS != nil {
 		pool.AddCert(s.Certificate())

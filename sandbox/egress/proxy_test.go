@@ -31,7 +31,7 @@ func TestDeclarationsAreEnforced(t *testing.T) {
 			{Unrestricted, false, openLoopback, ReasonUnrestricted},
 			{Unrestricted, false, nil, ReasonPrivate},
 		} {
-			target, declared := newSite(t, secure, says("hello")), Declaration{Mode: c.mode}
+			target, declared := newHost(t, secure, says("hello")), Declaration{Mode: c.mode}
 			if c.listed {
 				declared.Hosts = []string{target.address}
 			}
@@ -51,7 +51,7 @@ func TestDeclarationsAreEnforced(t *testing.T) {
 }
 
 func TestEachCommandHasItsOwnRules(t *testing.T) {
-	target, box := newSite(t, false, says("hello")), openSandbox(t)
+	target, box := newHost(t, false, says("hello")), openSandbox(t)
 	p := newProxy(t, Config{OpenAddresses: openLoopback})
 	open, shut := attach(t, p, box, allow(t, target.address)), attach(t, p, box, Declaration{})
 
@@ -101,7 +101,7 @@ func TestATunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
 }
 
 func TestDetachClosesTheListenerAndItsTunnels(t *testing.T) {
-	target := newSite(t, false, says("hello"))
+	target := newHost(t, false, says("hello"))
 	a := attach(t, newProxy(t, Config{OpenAddresses: openLoopback}), openSandbox(t), allow(t, target.address))
 	_, reader, head := a.send("CONNECT " + target.address + " HTTP/1.1\r\n\r\n")
 	require.Contains(t, head, " 200 ")
@@ -125,7 +125,7 @@ func TestMalformedRequestsAreNotDecisions(t *testing.T) {
 }
 
 func TestTheHostHeaderCannotChooseAnotherSite(t *testing.T) {
-	target := newSite(t, false, func(w http.ResponseWriter, r *http.Request) { w.Header().Set("Seen-Host", r.Host) })
+	target := newHost(t, false, func(w http.ResponseWriter, r *http.Request) { w.Header().Set("Seen-Host", r.Host) })
 	a := attach(t, newProxy(t, Config{OpenAddresses: openLoopback}), openSandbox(t), allow(t, target.address))
 
 	_, _, head := a.send("GET " + target.URL + " HTTP/1.1\r\nHost: other.test\r\n\r\n")
@@ -134,7 +134,7 @@ func TestTheHostHeaderCannotChooseAnotherSite(t *testing.T) {
 }
 
 func TestTheSandboxKeepsItsOwnLoopback(t *testing.T) {
-	mirror, box := newSite(t, false, says("mirror")), openSandbox(t)
+	mirror, box := newHost(t, false, says("mirror")), openSandbox(t)
 	listener, err := box.Listen(t.Context(), "127.0.0.1:0")
 	require.NoError(t, err)
 	service := &http.Server{Handler: says("service")}

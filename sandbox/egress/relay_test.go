@@ -11,7 +11,7 @@ import (
 )
 
 func TestACredentialGoesOnlyWithDownloadsFromItsRegistry(t *testing.T) {
-	registry, other := newSite(t, true, says("package")), newSite(t, false, says("other"))
+	registry, other := newHost(t, true, says("package")), newHost(t, false, says("other"))
 	a := attach(t, newProxy(t, Config{
 		OpenAddresses: openLoopback, RootCAs: registry.roots(),
 		Credentials: []Credential{
@@ -44,7 +44,7 @@ func TestACredentialGoesOnlyWithDownloadsFromItsRegistry(t *testing.T) {
 }
 
 func TestACredentialNeedsAnAllowedHostAndATrustedCertificate(t *testing.T) {
-	registry, box := newSite(t, true, says("package")), openSandbox(t)
+	registry, box := newHost(t, true, says("package")), openSandbox(t)
 	p := newProxy(t, Config{OpenAddresses: openLoopback, Credentials: []Credential{{URL: registry.URL, Token: "token"}}})
 
 	assert.Contains(t, attach(t, p, box, allow(t, "other.test")).get(registry.URL), "Forbidden")
@@ -68,8 +68,8 @@ func TestBadCredentialsAreRefusedWithoutBeingShown(t *testing.T) {
 }
 
 func TestAPresetFollowsRedirectsAndOnlyDownloads(t *testing.T) {
-	storage, unopened := newSite(t, false, says("archive")), newSite(t, false, says("internal"))
-	registry := newSite(t, false, func(w http.ResponseWriter, r *http.Request) {
+	storage, unopened := newHost(t, false, says("archive")), newHost(t, false, says("internal"))
+	registry := newHost(t, false, func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, r.URL.Query().Get("to"), http.StatusFound)
 	})
 	a := attach(t, newProxy(t, Config{
@@ -103,7 +103,7 @@ func TestAPresetFollowsRedirectsAndOnlyDownloads(t *testing.T) {
 }
 
 func TestACredentialCanChangeBetweenDownloads(t *testing.T) {
-	registry, tokens := newSite(t, true, says("package")), make(chan string, 3)
+	registry, tokens := newHost(t, true, says("package")), make(chan string, 3)
 	a := attach(t, newProxy(t, Config{
 		OpenAddresses: openLoopback, RootCAs: registry.roots(),
 		Credentials: []Credential{{URL: registry.URL, Current: func(context.Context) (Credential, error) {

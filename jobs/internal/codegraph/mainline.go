@@ -148,7 +148,7 @@ func (x *Indexer) index(ctx context.Context, m Mainline) (err error) {
 	defer func() { err = errors.Join(err, m.Backend.Remove(context.WithoutCancel(ctx), workspace)) }()
 	box, err := sandbox.Open(ctx, m.Backend, sandbox.Spec{Workspace: workspace, Limits: m.Limits})
 	if err != nil {
-		return err
+		return fmt.Errorf("open a sandbox for the index: %w", err)
 	}
 	defer box.Close()
 	var cpu time.Duration
@@ -166,7 +166,7 @@ func (x *Indexer) index(ctx context.Context, m Mainline) (err error) {
 		return err
 	}
 	if err := x.store(ctx, run, key); err != nil {
-		return err
+		return fmt.Errorf("store the index: %w", err)
 	}
 	x.log.Info("indexed a default branch", "repository", m.Name, "commit", m.Commit, "files", len(commit.Files),
 		"incremental", seeded, "took", time.Since(began).Round(time.Millisecond), "cpu", cpu.Round(time.Millisecond))

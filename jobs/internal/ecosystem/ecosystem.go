@@ -4,7 +4,11 @@
 // function only where it must. Package known lists them and joins their tables, and the rest of Errand asks it. Every
 // field but Name may be left empty, so a language can be known by its files alone.
 //
-// An ecosystem runs nothing and keeps no state: it reads the files of a commit, and says what to run. What it detects
+// The packages below jobs cannot import this one, so they are handed their parts as data: the egress proxy its
+// registries, and a backend the layouts of toolchains.
+//
+// An ecosystem keeps no state, and runs nothing of a repository's: it reads the files of a commit, and says what to
+// run. Only its registry runs anything, to ask the server's own package manager for its settings. What it detects
 // is narrowed to the operator's ceiling afterwards. Its names and patterns may add suspicion to a change, but only a
 // run can prove one. The conformance suite in package known holds every ecosystem to the rules on this page, with the
 // cases in its testdata folder. docs/extending/ecosystem.md is the recipe for a new one.

@@ -42,10 +42,9 @@ commands:
 		assert.Equal(t, Refused, f.run(w, "needs").Status)
 		assert.Equal(t, CouldNotStart, f.run(w, "elsewhere").Status)
 
-		show, _ := f.spec.Policy.Command("show")
-		result, err := w.Run(ctx, show, Options{Args: []string{"echo", "{path}"}, ExtraArgs: []string{"$HOME"}})
+		result, err := w.Shell(ctx, "{path}")
 		require.NoError(t, err)
-		assert.Equal(t, "{path} $HOME\n", string(result.Log))
+		assert.Equal(t, 127, result.ExitCode, "a script is run as it is written")
 
 		result, err = w.Run(ctx, policy.Command{Run: []string{"sleep", "600"}, Timeout: time.Millisecond})
 		require.NoError(t, err)

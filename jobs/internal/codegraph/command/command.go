@@ -1,4 +1,7 @@
 // Package command is the code graph's side inside a sandbox, where all parsing happens. See [index.Command].
+//
+// Each run is a process of its own, which loads the saved index, brings it up to date by the hashes of the files, and
+// replaces it whole. A damaged index is made again, so the worst that the agent can do to it is to mislead itself.
 package command
 
 import (

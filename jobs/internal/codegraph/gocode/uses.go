@@ -10,8 +10,8 @@ import (
 )
 
 // A unit depends on the declarations that it names in other packages, and on the types that those lead to. Of such a
-// type's methods it depends on the ones that its code selects, on the ones that an interface may ask for, and on all
-// of them if it embeds the type. Both of the former go by name alone.
+// type's methods it depends on all, if it embeds the type. Otherwise it depends on those whose names its code selects
+// or an interface asks for.
 
 // everything stands for all of a package's names, as a dot import uses them.
 const everything = "."
@@ -79,7 +79,7 @@ func (u *updater) apiOf(p *pkg) uint64 {
 	return hash(p.path) + p.unit.API
 }
 
-// drift is how far other packages have moved under a unit.
+// drift is how much of a unit is out of date because other packages have changed.
 type drift int
 
 const (

@@ -1,4 +1,9 @@
 // Package graph links what the parsers found in each file, and answers questions about it.
+//
+// A parser gives [Facts] for one file, which do not depend on where the file is and so can be stored by its content.
+// [Link] joins those of all files anew for each question, and [Graph.Ask] answers it. A use in Go names its symbol
+// exactly. In other languages it is matched by name, and stands for every definition that fits. An answer puts what is
+// certain first, and marks each row that rests on a name or on an interface.
 package graph
 
 import (

@@ -129,7 +129,7 @@ func (x *Index) Load(r io.Reader) error {
 		if err := decoder.Decode(unit); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return fmt.Errorf("read the index: %w", err)
 		}
 		if len(unit.Names) != len(unit.Sums) {
 			return graph.ErrDamaged

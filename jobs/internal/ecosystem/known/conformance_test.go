@@ -31,7 +31,8 @@ var update = flag.Bool("update", false, "write what is detected into each case's
 const wantFile = "want.yml"
 
 // A testCase is a txtar archive in an ecosystem's testdata folder: a small repository, under lines of "key: words".
-// The key "ecosystem" names its owner, and each other key lists paths of one kind.
+// The key "ecosystem" names its owner, "server" has variables that point its package manager at the registry $URL, with
+// the case's files in $DIR, and each other key lists paths of one kind.
 type testCase struct {
 	path    string
 	archive *txtar.Archive
@@ -55,7 +56,7 @@ func readCases(t *testing.T) []testCase {
 			c := testCase{path: name, archive: archive, words: map[string][]string{}}
 			for line := range strings.Lines(string(archive.Comment)) {
 				if key, words, ok := strings.Cut(line, ": "); ok && !strings.HasPrefix(line, "#") {
-					require.Contains(t, []string{"ecosystem", "tests", "code", "dependencies", "runner"}, key, name)
+					require.Contains(t, []string{"ecosystem", "server", "tests", "code", "dependencies", "runner"}, key, name)
 					c.words[key] = strings.Fields(words)
 				}
 			}
@@ -105,7 +106,7 @@ func TestCases(t *testing.T) {
 			}
 			for key, paths := range c.words {
 				for _, name := range paths {
-					if key == "ecosystem" {
+					if key == "ecosystem" || key == "server" {
 						continue
 					}
 					assert.Equal(t, key == "tests", detected.IsTestFile(name), "whether %s is a test file", name)

@@ -1,7 +1,7 @@
 // Package known lists the ecosystems, and joins their tables for the packages that need one over all languages.
 //
 // The tables are made once and shared, so nobody may change them. Each is described at the field of
-// [ecosystem.Ecosystem] that has its name.
+// [ecosystem.Ecosystem] that has its name. The tests here are the conformance suite, which every ecosystem must pass.
 package known
 
 import (

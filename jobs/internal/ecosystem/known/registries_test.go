@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -48,13 +50,13 @@ func TestAPresetWithoutItsToolAllowsNothingAndSaysWhy(t *testing.T) {
 		_, err := p.PresetHosts(t.Context(), preset)
 		assert.ErrorContains(t, err, cmp.Or(fixes[preset], "install "))
 	}
-	target := newSite(t, false, says("hello"))
+	target := newHost(t, false, says("hello"))
 	assert.Contains(t, attach(t, p, openSandbox(t), presets("go", "npm")).get(target.URL), "not on the allowlist")
 }
 
 func TestAnIndexNamesItsDownloadHost(t *testing.T) {
-	files, stranger := newSite(t, false, says("file")), newSite(t, false, says("stranger"))
-	index := newSite(t, false, func(w http.ResponseWriter, r *http.Request) {
+	files, stranger := newHost(t, false, says("file")), newHost(t, false, says("stranger"))
+	index := newHost(t, false, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/simple/pip/":
 			fmt.Fprintf(w, `<a href="%s/pip-1.0.tar.gz#sha256=0">pip</a> <a href="%s">about</a>`, files.URL, stranger.URL)
@@ -86,12 +88,12 @@ func TestAnIndexNamesItsDownloadHost(t *testing.T) {
 // eachKindOfRegistry runs a test against an open registry over HTTP, and one that wants a token over TLS.
 func eachKindOfRegistry(t *testing.T, handler http.HandlerFunc, test func(t *testing.T, url string, config egress.Config)) {
 	t.Run("open", func(t *testing.T) {
-		registry := newSite(t, false, handler)
+		registry := newHost(t, false, handler)
 		test(t, registry.URL, egress.Config{OpenAddresses: []string{registry.address}})
 		assert.NotEmpty(t, registry.seen())
 	})
 	t.Run("private", func(t *testing.T) {
-		registry := newSite(t, true, func(w http.ResponseWriter, r *http.Request) {
+		registry := newHost(t, true, func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") != "Bearer hunter2" {
 				w.WriteHeader(http.StatusUnauthorized)
 				return
@@ -160,18 +162,30 @@ func TestGoModDownloadThroughTheAllowlist(t *testing.T) {
 	})
 }
 
-func TestNoPasswordOfARegistryEntersTheSandbox(t *testing.T) {
-	registry := newSite(t, false, says("package"))
-	address := "http://user:hunter2@" + registry.address
-	p := newProxy(t, egress.Config{OpenAddresses: []string{registry.address}, Environ: []string{
-		"GOPROXY=" + address, "NPM_CONFIG_REGISTRY=" + address, "PIP_INDEX_URL=" + address,
-		"CARGO_HOME=" + folderWith(t, "config.toml", "[source.crates-io]\nreplace-with = 'a'\n[source.a]\nregistry = '"+address+"'\n"),
-	}})
+func TestEveryRegistryIsReachedWithAPasswordThatTheSandboxLacks(t *testing.T) {
 	box := openSandbox(t)
-	for _, preset := range Presets {
-		a := attach(t, p, box, presets(preset))
-		assert.Equal(t, "package", a.get(registry.URL), "this test must point %s at its registry", preset)
+	var tried []string
+	for _, c := range readCases(t) {
+		if c.words["server"] == nil {
+			continue
+		}
+		registry, dir := newHost(t, false, says("package")), t.TempDir()
+		fill := strings.NewReplacer("$URL", "http://user:hunter2@"+registry.address, "$DIR", dir).Replace
+		files := fstest.MapFS{}
+		for _, file := range c.archive.Files {
+			files[file.Name] = &fstest.MapFile{Data: []byte(fill(string(file.Data)))}
+		}
+		require.NoError(t, os.CopyFS(dir, files))
+		environ := strings.Fields(fill(strings.Join(c.words["server"], " ")))
+		preset := OfFamily(source.Family(c.words["ecosystem"][0])).Registry.Preset
+		a := attach(t, newProxy(t, egress.Config{OpenAddresses: []string{registry.address}, Environ: environ}), box, presets(preset))
+
+		assert.Equal(t, "package", a.get(registry.URL), c.path)
+		assert.NotContains(t, registry.seen(), "", "the proxy must add the password")
+		status, _ := a.do(http.MethodPut, registry.URL)
+		assert.Equal(t, http.StatusForbidden, status, c.path)
 		a.assertHoldsNoCredential()
+		tried = append(tried, preset)
 	}
-	assert.NotContains(t, registry.seen(), "")
+	assert.Subset(t, tried, Presets, `each ecosystem with a registry needs a case with the key "server"`)
 }

@@ -141,12 +141,12 @@ func crateLinks(page []byte) []string {
 func defaultCargoIndex(ctx context.Context, server egress.Environment) (string, error) {
 	home, err := os.MkdirTemp("", "errand-cargo-")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("make an empty home for cargo: %w", err)
 	}
 	defer os.RemoveAll(home)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("listen for cargo: %w", err)
 	}
 	asked := make(chan string, 1)
 	refuse := func(w http.ResponseWriter, r *http.Request) {
