@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -23,9 +22,6 @@ type Config struct {
 	Credentials   []Credential
 	// Registries are the presets that a declaration can name.
 	Registries []Registry
-	// CanaryHost is an address of the server on which Verify listens. The default is loopback. A backend that gives
-	// sandboxes an interface should name the address that such a sandbox would reach the server on.
-	CanaryHost string
 	// Environ is the environment in which the package managers are asked for their settings. Nil means the server's.
 	Environ []string
 	// RootCAs verify registries. Nil means the system's.
@@ -46,7 +42,6 @@ type Sandbox interface {
 type Proxy struct {
 	guard       guard
 	credentials []credential
-	canaryHost  string
 	rootCAs     *x509.CertPool
 	log         *slog.Logger
 	server      Environment
@@ -61,12 +56,6 @@ func New(config Config) (*Proxy, error) {
 	}
 	if config.Logger == nil {
 		config.Logger = slog.Default()
-	}
-	if config.CanaryHost == "" {
-		config.CanaryHost = "127.0.0.1"
-	}
-	if _, err := netip.ParseAddr(config.CanaryHost); err != nil {
-		return nil, fmt.Errorf("the canary host must be an IP address of this server: %w", err)
 	}
 	opened, err := parseOpenings(config.OpenAddresses)
 	if err != nil {
@@ -85,7 +74,6 @@ func New(config Config) (*Proxy, error) {
 	return &Proxy{
 		guard:       guard{opened: opened, lookup: net.DefaultResolver.LookupNetIP, dial: dialer.DialContext},
 		credentials: credentials,
-		canaryHost:  config.CanaryHost,
 		rootCAs:     config.RootCAs,
 		log:         config.Logger,
 		server:      server,

@@ -33,12 +33,12 @@ const (
 func (p *Proxy) Verify(ctx context.Context, box Sandbox) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	allowed, err := openCanary(p.canaryHost)
+	allowed, err := openCanary()
 	if err != nil {
 		return err
 	}
 	defer allowed.server.Close()
-	denied, err := openCanary(p.canaryHost)
+	denied, err := openCanary()
 	if err != nil {
 		return err
 	}
@@ -128,8 +128,8 @@ type canary struct {
 	server  *http.Server
 }
 
-func openCanary(host string) (*canary, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
+func openCanary() (*canary, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("open a canary: %w", err)
 	}
