@@ -50,7 +50,7 @@ journeys() {
 	journey core 'ThroughACrash|WorkersAreBounded|CancelStops|NothingMounted'
 	journey ops 'LeaveNoGoroutine|AStopParks'
 	journey workspaces TakeTurns
-	journey doors AnAssistantDelegates
+	journey interfaces AnAssistantDelegates
 	journey faults 'WebhooksComeLate|ABurst'
 }
 

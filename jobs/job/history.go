@@ -85,7 +85,7 @@ func (r *Record) Note(note Input) {
 	r.Thread.PendingNotes = append(r.Thread.PendingNotes, note)
 }
 
-// Attribute notes the comment that brought the inputs other than those known before it.
+// Attribute notes which comment on GitHub brought the job's new inputs. Known are the inputs that it had before.
 func (j *Job) Attribute(known []Input, comment int64) {
 	for i, in := range j.Inputs {
 		if !slices.ContainsFunc(known, func(old Input) bool { return old.ID == in.ID }) && in.Comment == 0 {

@@ -106,8 +106,8 @@ type Job struct {
 	Workspace string `json:"workspace"`
 	// Attached is set when the agent works in the operator's workspace rather than its own.
 	Attached bool `json:"attached,omitempty"`
-	// Shared is the id of the shared workspace that the agent last worked in, if it did. Behind is set while the job is
-	// queued for one.
+	// Shared is the id of the shared workspace that the agent last worked in, if it did. While the job is queued for
+	// that workspace, Behind names the job that has it.
 	Shared string  `json:"shared,omitempty"`
 	Behind *Holder `json:"behind,omitempty"`
 	// Mounted has the commits of the repositories that the workspace shows read-only, by their paths there.

@@ -46,7 +46,7 @@ func grant(g Grant) func(*Record) error {
 	return func(r *Record) error { return r.Grant(g) }
 }
 
-func park(wait Wait) func(*Record) error { return func(r *Record) error { return r.Wait(wait) } }
+func waits(wait Wait) func(*Record) error { return func(r *Record) error { return r.Wait(wait) } }
 
 func never(do func(*Record)) func(*Record) error { return func(r *Record) error { do(r); return nil } }
 
@@ -115,14 +115,14 @@ var moves = []move{
 	{"begin", 30, func(r *Record) bool { return r.Job.State == Queued && r.OpenShell() == nil }, (*Record).Begin},
 	{"finish the step", 30, at(), finishStep},
 	{"read", 5, at(Agent), never(takeAll)},
-	{"ask", 8, at(Agent), park(ask())},
-	{"ask, and stop if nobody answers", 4, at(Agent), park(Wait{For: ForAnswer, StopAtDeadline: true, Question: &Question{Text: "Why?"}})},
+	{"ask", 8, at(Agent), waits(ask())},
+	{"ask, and stop if nobody answers", 4, at(Agent), waits(Wait{For: ForAnswer, StopAtDeadline: true, Question: &Question{Text: "Why?"}})},
 	{"ask again", 9, askAgain, (*Record).KeepWaiting},
-	{"run out of money", 4, at(Agent), park(Wait{For: ForBudget})},
-	{"ask for a host", 4, at(Agent), park(Wait{For: ForHost, Hosts: []string{host}, Why: "It has a package."})},
-	{"miss a host in the checks", 4, at(Check), park(Wait{For: ForHost, Hosts: []string{host}, InChecks: true})},
+	{"run out of money", 4, at(Agent), waits(Wait{For: ForBudget})},
+	{"ask for a host", 4, at(Agent), waits(Wait{For: ForHost, Hosts: []string{host}, Why: "It has a package."})},
+	{"miss a host in the checks", 4, at(Check), waits(Wait{For: ForHost, Hosts: []string{host}, InChecks: true})},
 	{"repair", 5, at(Check), func(r *Record) error { return r.Advance(Agent) }},
-	{"wait for approval", 9, func(r *Record) bool { return at(Push)(r) && !r.Job.PushBegun }, park(Wait{For: ForApproval})},
+	{"wait for approval", 9, func(r *Record) bool { return at(Push)(r) && !r.Job.PushBegun }, waits(Wait{For: ForApproval})},
 	{"begin to push", 30, at(Push), (*Record).BeginPush},
 	{"push only some", 5, func(r *Record) bool { return at(Push)(r) && r.Job.PushBegun }, func(r *Record) error {
 		r.Job.Partial = &Stop{Reason: PushRejected}

@@ -88,7 +88,7 @@ func (r *Record) Start(order Order) error {
 }
 
 // RetryJob queues a job that goes on from a stopped one's work, with fresh limits and, optionally, an instruction.
-// That is the thread's latest job, or the one that it has shelved.
+// Old is the thread's latest job, or the one that it has shelved.
 func (r *Record) RetryJob(old *Job, by, instruction string) error {
 	if r.Live() || (old.State != Failed && old.State != Cancelled) {
 		return ErrNotStopped

@@ -143,7 +143,8 @@ func (r *Record) AnswerAgain(question Question) bool {
 	return true
 }
 
-// Keeping returns the record as people may be told of it: with no patch that is gone.
+// Keeping returns a copy of the record that names only the patches that are still stored, so that no comment offers
+// one that is gone.
 func (r *Record) Keeping(gone func(key string) bool) *Record {
 	one := *r.Job
 	one.Work = slices.Clone(one.Work)

@@ -126,7 +126,7 @@ func (t *Target) Own(commit string) {
 	t.Once("check " + commit)
 }
 
-// Once reports whether what has not been handled before, and marks it as handled.
+// Once marks an event on the pull request as handled, and reports whether this is the first time.
 func (t *Target) Once(what string) bool {
 	const remembered = 50
 	if slices.Contains(t.Handled, what) {

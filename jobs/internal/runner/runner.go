@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/provision"
@@ -88,9 +89,8 @@ const stopPoll = time.Second
 // watchForStop returns a context that ends when someone asks the job to stop.
 func (r *Runner) watchForStop(parent context.Context, jobID string) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	var watching sync.WaitGroup
+	watching.Go(func() {
 		for ctx.Err() == nil {
 			changed := r.Env.Store.Changed()
 			record, err := r.Env.Store.Job(context.WithoutCancel(ctx), jobID)
@@ -103,6 +103,6 @@ func (r *Runner) watchForStop(parent context.Context, jobID string) (context.Con
 			case <-time.After(stopPoll):
 			}
 		}
-	}()
-	return ctx, func() { cancel(nil); <-done }
+	})
+	return ctx, func() { cancel(nil); watching.Wait() }
 }

@@ -213,7 +213,8 @@ func (r *Run) Finish(ctx context.Context, result job.Result) error {
 	return r.Update(ctx, func(record *job.Record) error { return record.Apply(result) })
 }
 
-// OwnKey makes a blob's key one that no other server writes to, not even one that stalled in this step and wakes.
+// OwnKey makes a blob's key unique where several servers share the blobs. Otherwise one that stalled in this step could
+// wake, and overwrite what another has stored since.
 func (r *Run) OwnKey(key string) string {
 	if r.Store.InCluster() {
 		return key + "-" + job.NewID()

@@ -68,19 +68,19 @@ func TestABurstOfLabelsIsAcknowledgedFinishedAndSharedFairly(t *testing.T) {
 	s.finish()
 
 	// Each other repository may have one turn first. Workers that start together may be seen to in any order.
-	overtaken := mostOvertaken(s.shifts())
+	overtaken := mostOvertaken(s.jobTimes())
 	assert.LessOrEqual(t, overtaken, len(repos)-1+workers)
 	t.Logf("%d labels in %d repositories: acknowledged in %s (median) and %s (slowest), finished in %s; a repository waited for at most %d other jobs to start",
 		labels, len(repos), answered[labels/2].Round(time.Millisecond), answered[labels-1].Round(time.Millisecond), took.Round(time.Second), overtaken)
 }
 
-// shift is when a job was queued, got a worker, and gave it up.
-type shift struct {
+// jobTime is when a job was queued, got a worker, and gave it up.
+type jobTime struct {
 	repo                 int64
 	queued, began, ended time.Time
 }
 
-func (s *scene) shifts() (all []shift) {
+func (s *scene) jobTimes() (all []jobTime) {
 	for _, record := range s.records() {
 		events, err := s.Records().Events(s.T.Context(), record.Job.ID)
 		require.NoError(s.T, err)
@@ -89,21 +89,21 @@ func (s *scene) shifts() (all []shift) {
 			require.GreaterOrEqual(s.T, i, 0, "%s %s", action, step)
 			return events[i].At
 		}
-		all = append(all, shift{record.Job.Place.Repo.ID, record.Job.Created, when("running", job.Prepare), when("step", job.Delivering)})
+		all = append(all, jobTime{record.Job.Place.Repo.ID, record.Job.Created, when("running", job.Prepare), when("step", job.Delivering)})
 	}
 	return all
 }
 
 // mostOvertaken measures starvation: the most jobs that started while one repository had a job queued and none running.
-func mostOvertaken(shifts []shift) (most int) {
-	for _, waiting := range shifts {
+func mostOvertaken(jobTimes []jobTime) (most int) {
+	for _, waiting := range jobTimes {
 		since, overtaken := waiting.queued, 0
-		for _, own := range shifts {
+		for _, own := range jobTimes {
 			if own.repo == waiting.repo && own.began.Before(waiting.began) && own.ended.After(since) {
 				since = own.ended
 			}
 		}
-		for _, other := range shifts {
+		for _, other := range jobTimes {
 			if other.began.After(since) && other.began.Before(waiting.began) {
 				overtaken++
 			}
@@ -114,11 +114,11 @@ func mostOvertaken(shifts []shift) (most int) {
 }
 
 func TestAQueueInOrderOfArrivalWouldStarveARepository(t *testing.T) {
-	inOrder := func(repos ...int64) (shifts []shift) {
+	inOrder := func(repos ...int64) (jobTimes []jobTime) {
 		for i, repo := range repos {
-			shifts = append(shifts, shift{repo, time.Unix(0, 0), time.Unix(int64(2*i+1), 0), time.Unix(int64(2*i+2), 0)})
+			jobTimes = append(jobTimes, jobTime{repo, time.Unix(0, 0), time.Unix(int64(2*i+1), 0), time.Unix(int64(2*i+2), 0)})
 		}
-		return shifts
+		return jobTimes
 	}
 	assert.Equal(t, 5, mostOvertaken(inOrder(1, 1, 1, 1, 1, 2, 2)))
 	assert.Equal(t, 1, mostOvertaken(inOrder(1, 2, 1, 2, 1, 1, 1)))

@@ -20,7 +20,7 @@ import (
 // tight enough to catch work that grows too fast. The wall clock is for a refusal that waits.
 const (
 	longest = 2 * time.Minute
-	// forARequest is the CPU time of a refusal at the door, and forAJob that of one for which a job must run.
+	// forARequest is the CPU time of refusing a request outright, and forAJob that of one for which a job must run.
 	forARequest = 2 * time.Second
 	forAJob     = 10 * time.Second
 )

@@ -1,6 +1,6 @@
 //go:build slow
 
-package doors
+package interfaces
 
 import (
 	"archive/zip"

@@ -1,6 +1,6 @@
 //go:build slow
 
-package doors
+package interfaces
 
 import (
 	"archive/zip"
@@ -15,7 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-func TestAfterARotationTheDoorsGiveTheKeyOfAnOlderProof(t *testing.T) {
+func TestAfterARotationTheInterfacesGiveTheKeyOfAnOlderProof(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, e2e.Options{})
 	w.Label()

@@ -1,6 +1,6 @@
 //go:build slow
 
-package doors
+package interfaces
 
 import (
 	"fmt"
@@ -34,11 +34,11 @@ var allowed = map[string]bool{
 // list is not in the table: it is seeing, by another route.
 const list command.Action = "list jobs"
 
-// visit tries an action on a job, and reports whether the door said yes.
+// visit tries an action on a job, and reports whether the entry point said yes.
 type visit func(action command.Action, id string) bool
 
-// door is one way in. To test another, add it to doors.
-type door struct {
+// entryPoint is one way in. To test another, add it to entryPoints.
+type entryPoint struct {
 	// admits are the people who have a way to use it, and lacks the actions that it does not offer.
 	admits []string
 	lacks  []command.Action
@@ -52,7 +52,7 @@ var (
 	forPeople = []command.Action{command.ToGrant, command.ToContinue, command.ToUndo}
 )
 
-var doors = map[string]door{
+var entryPoints = map[string]entryPoint{
 	"command line": {operator, nil, commandLine},
 	"HTTP API":     {users, nil, httpAPI},
 	"MCP on stdio": {operator, forPeople, func(w *e2e.World, _ *githubtest.User) visit { return tools(overStdio(w)) }},
@@ -67,17 +67,17 @@ var doors = map[string]door{
 	"comments": {users, []command.Action{command.ToSee, list, command.ToReadNotes, command.ToForget}, comments},
 }
 
-func TestEveryDoorKeepsToThePermissionTable(t *testing.T) {
+func TestEveryInterfaceKeepsToThePermissionTable(t *testing.T) {
 	t.Parallel()
-	for name, door := range doors {
+	for name, entryPoint := range entryPoints {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			walkThrough(t, door)
+			walkThrough(t, entryPoint)
 		})
 	}
 }
 
-func walkThrough(t *testing.T, door door) {
+func walkThrough(t *testing.T, entryPoint entryPoint) {
 	w := e2e.New(t, e2e.Options{Stopped: true, Script: func(modeltest.Conversation) modeltest.Reply { return e2e.Mend().And(e2e.Ask()) }})
 	startWithSignIn(w)
 	gadgets := w.CreateRepo("acme/gadgets", githubtest.RepoOptions{Private: true})
@@ -87,19 +87,19 @@ func walkThrough(t *testing.T, door door) {
 	}
 	gadgets.SetRole(people["neighbour"], githubtest.RoleRead)
 	visits := map[string]visit{}
-	for _, login := range door.admits {
-		visits[login] = door.open(w, people[login])
+	for _, login := range entryPoint.admits {
+		visits[login] = entryPoint.open(w, people[login])
 	}
-	insider, id := door.admits[0], ""
+	insider, id := entryPoint.admits[0], ""
 
 	// try has each outsider try an action, which must change nothing, and then the insider.
 	try := func(action command.Action, recordedAs string) {
 		t.Helper()
-		if slices.Contains(door.lacks, action) {
+		if slices.Contains(entryPoint.lacks, action) {
 			return
 		}
 		before := deeds(w)
-		for _, login := range door.admits[1:] {
+		for _, login := range entryPoint.admits[1:] {
 			require.Equal(t, allowed[login], visits[login](action, id), "may %s %s?", login, action)
 			require.Equal(t, before, deeds(w), "%s tried to %s", login, action)
 		}
@@ -142,7 +142,7 @@ func walkThrough(t *testing.T, door door) {
 	id = notes()[0].ID
 	try(command.ToReadNotes, "")
 	try(command.ToForget, "")
-	require.Equal(t, slices.Contains(door.lacks, command.ToForget), len(notes()) == 1)
+	require.Equal(t, slices.Contains(entryPoint.lacks, command.ToForget), len(notes()) == 1)
 }
 
 // deeds returns who did what to every job, oldest first, but for Errand's replies.

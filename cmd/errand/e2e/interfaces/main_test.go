@@ -1,7 +1,7 @@
 //go:build slow
 
-// Package doors tests the ways into Errand: the command line, the HTTP API, MCP and comments on GitHub.
-package doors
+// Package interfaces tests the ways into Errand: the command line, the HTTP API, MCP and comments on GitHub.
+package interfaces
 
 import (
 	"testing"
