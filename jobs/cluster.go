@@ -32,24 +32,24 @@ func Migrate(ctx context.Context, dataDir string, to Cluster) (Moved, error) {
 // falls silent, another takes over. Call it before [Server.Work].
 func (s *Server) Lead(name string, duty func(context.Context)) { s.duties[name] = duty }
 
-// offerDuties returns the workers for the duties, which end when open does.
-func (s *Server) offerDuties(open context.Context) (queue.Pool, error) {
+// offerDuties wakes a lane for each duty, and returns the workers that run them until serving ends.
+func (s *Server) offerDuties(serving context.Context) (queue.Pool, error) {
 	handle := func(ctx context.Context, name string) (time.Time, error) {
 		duty := s.duties[name]
 		if duty == nil {
 			return time.Time{}, nil // from earlier settings
 		}
-		if open.Err() == nil {
+		if serving.Err() == nil {
 			ctx, stop := context.WithCancel(ctx)
 			defer stop()
-			defer context.AfterFunc(open, stop)()
+			defer context.AfterFunc(serving, stop)()
 			s.service.config.Log.Debug("this server takes on a duty", "duty", name)
 			duty(ctx)
 		}
 		return time.Now().Add(offerAgain), nil
 	}
 	// One more than the duties, so that a lane from earlier settings can be cleared away.
-	return queue.Pool{Workers: len(s.duties) + 1, Handle: handle}, s.service.store.Do(context.WithoutCancel(open), func(tx *store.Tx) error {
+	return queue.Pool{Workers: len(s.duties) + 1, Handle: handle}, s.service.store.Do(context.WithoutCancel(serving), func(tx *store.Tx) error {
 		for _, name := range slices.Sorted(maps.Keys(s.duties)) {
 			if err := tx.WakeDuty(name); err != nil {
 				return err

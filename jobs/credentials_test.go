@@ -63,11 +63,11 @@ func TestACredentialOpensOnlyWithItsKeyAndName(t *testing.T) {
 	service, client := openWith(t, Config{DataDir: dir})
 	require.NoError(t, client.AddCredential(ctx, "model", "a-model-key"))
 
-	other, otherDoor := openWith(t, Config{DataDir: dir, CredentialsKeyFile: otherKey})
+	other, otherClient := openWith(t, Config{DataDir: dir, CredentialsKeyFile: otherKey})
 	_, err := other.CredentialValue(ctx, "model")
 	require.ErrorContains(t, err, "a key that this server lacks")
 	require.NoError(t, os.WriteFile(otherKey, []byte(strings.Repeat("ab", 32)), 0o600))
-	require.ErrorContains(t, otherDoor.AddCredential(ctx, "second", "value"), "another key than this server's")
+	require.ErrorContains(t, otherClient.AddCredential(ctx, "second", "value"), "another key than this server's")
 
 	sealed, err := service.store.Credential(ctx, "model")
 	require.NoError(t, err)

@@ -81,10 +81,8 @@ func (c *Client) Await(ctx context.Context, id string, limit time.Duration) (Det
 		if err != nil || (detail.State != job.Queued && detail.State != job.Running) || !time.Now().Before(deadline) {
 			return detail, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, logPoll) {
 			return detail, ctx.Err()
-		case <-time.After(logPoll):
 		}
 	}
 }

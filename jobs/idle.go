@@ -29,14 +29,11 @@ func (s *Service) keepUnderCap(ctx context.Context) {
 		case <-ctx.Done():
 		case <-changed:
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		sleep(ctx, pause)
 	}
 }
 
-// capDisk reports whether the data folder is still over its cap, and warns of that unless it has been done.
+// capDisk reports whether the data folder is still over its cap, and logs that unless warned says that it has been logged.
 func (s *Service) capDisk(ctx context.Context, warned bool) bool {
 	over, err := s.janitor.CapDisk(ctx)
 	if err != nil && ctx.Err() == nil {
@@ -47,4 +44,14 @@ func (s *Service) capDisk(ctx context.Context, warned bool) bool {
 			"reset a shared workspace, or lower limits.keep_work and limits.keep_logs", "bytes_over", over)
 	}
 	return over > 0
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

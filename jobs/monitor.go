@@ -37,11 +37,7 @@ func (s *Server) Measure(meter Meter) {
 // report logs and counts the changes to jobs, until ctx ends and once more.
 func (s *Server) report(ctx context.Context) {
 	for last := false; !last; {
-		select {
-		case <-ctx.Done():
-			last = true
-		case <-time.After(reportInterval):
-		}
+		last = !sleep(ctx, reportInterval)
 		log := s.service.config.Log
 		transitions, err := s.service.store.TakeTransitions(context.WithoutCancel(ctx))
 		if err != nil {

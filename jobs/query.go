@@ -111,10 +111,8 @@ func (c *Client) CopyLog(ctx context.Context, id string, follow bool, w io.Write
 		if !follow || !page.Active {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, logPoll) {
 			return ctx.Err()
-		case <-time.After(logPoll):
 		}
 	}
 }
@@ -122,7 +120,7 @@ func (c *Client) CopyLog(ctx context.Context, id string, follow bool, w io.Write
 // Patch returns a job's changes to one of its repositories, as text that git apply takes. With no name it is the
 // only one that was changed.
 func (c *Client) Patch(ctx context.Context, id, repository string) ([]byte, error) {
-	key, err := c.product(ctx, id, repository, "changed file", func(work job.Work) string {
+	key, err := c.outputKey(ctx, id, repository, "changed file", func(work job.Work) string {
 		if work.Checkpoint == nil {
 			return ""
 		}
@@ -141,7 +139,7 @@ func (c *Client) Patch(ctx context.Context, id, repository string) ([]byte, erro
 // Proof returns the files of a job's signed proof for one of its repositories, by their paths. With no name it is
 // the only one that has a proof.
 func (c *Client) Proof(ctx context.Context, id, repository string) (map[string][]byte, error) {
-	prefix, err := c.product(ctx, id, repository, "proof", func(work job.Work) string { return work.Proof })
+	prefix, err := c.outputKey(ctx, id, repository, "proof", func(work job.Work) string { return work.Proof })
 	if err != nil {
 		return nil, err
 	}
@@ -153,8 +151,8 @@ func (c *Client) Proof(ctx context.Context, id, repository string) (map[string][
 	return files, err
 }
 
-// product returns the key of something that a job made in one of its repositories.
-func (c *Client) product(ctx context.Context, id, repository, what string, keyOf func(job.Work) string) (string, error) {
+// outputKey returns the blob key of something that a job made in one of its repositories. What names it in a refusal.
+func (c *Client) outputKey(ctx context.Context, id, repository, what string, keyOf func(job.Work) string) (string, error) {
 	record, err := c.Job(ctx, id)
 	if err != nil {
 		return "", err

@@ -36,8 +36,8 @@ type Request struct {
 	Key                string   `json:"idempotency_key,omitempty" jsonschema:"Any text that is unique to this request. Sending it again returns the same job. If left out, an identical request within a day counts as a repeat."`
 }
 
-// settled returns the request tidied and with its kind, or a refusal that says all that it lacks.
-func (r Request) settled() (Request, error) {
+// validated returns the request tidied and with its kind, or a refusal that says all that it lacks.
+func (r Request) validated() (Request, error) {
 	r.Title = strings.Join(strings.Fields(r.Title), " ")
 	r.Description = tidy(r.Description)
 	r.Reproduction = tidy(r.Reproduction)

@@ -52,7 +52,7 @@ func (s *Service) Claim(ctx context.Context) (*Server, error) {
 		_, err = file.Write(id)
 	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, errors.Join(fmt.Errorf("keep the server's id: %w", err), file.Close())
 	}
 	return &Server{service: s, id: string(id), lock: file, duties: map[string]func(context.Context){}}, nil
 }
@@ -93,10 +93,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 func (s *Service) tidy(ctx context.Context, remove func(context.Context) error) {
 	for ctx.Err() == nil {
 		s.sweep(ctx, remove)
-		select {
-		case <-ctx.Done():
-		case <-time.After(sweepInterval):
-		}
+		sleep(ctx, sweepInterval)
 	}
 }
 

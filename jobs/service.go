@@ -31,7 +31,8 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-// Config is what a service is made from. DataDir, Cluster and Log are enough for one that only looks at jobs.
+// Config is what a service is made from. DataDir, Cluster and Log are enough to read jobs and steer them. Listing or
+// resetting workspaces also takes Router, and running a job or a shell takes Proxy and the profiles in Settings as well.
 type Config struct {
 	DataDir string
 	Cluster Cluster

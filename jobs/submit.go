@@ -38,7 +38,7 @@ var errNoApp = command.Refuse(command.Unavailable, "this needs the GitHub App, a
 // Submit opens an issue for a request as the App, and queues its job for the actor. A repeat of a request opens and
 // queues nothing more: it returns the first one's job, with created false.
 func (c *Client) Submit(ctx context.Context, request Request) (record *job.Record, created bool, err error) {
-	if request, err = request.settled(); err != nil {
+	if request, err = request.validated(); err != nil {
 		return nil, false, err
 	}
 	body, err := issueBody(request, c.Actor())
@@ -140,7 +140,8 @@ func newSubmission(request Request, by command.Actor) (store.Submission, error) 
 	}, err
 }
 
-// lockSubmission makes repeats take turns, in whichever process they are. Keys share a few files, which can then stay.
+// lockSubmission makes repeats take turns, in whichever process they are. On SQLite a key's first digit chooses one of
+// sixteen lock files, so that none ever has to be removed.
 func (s *Service) lockSubmission(ctx context.Context, key string) (io.Closer, error) {
 	if s.store.InCluster() {
 		return s.store.Lock(ctx, "submission "+key)
@@ -150,10 +151,8 @@ func (s *Service) lockSubmission(ctx context.Context, key string) (io.Closer, er
 		if !errors.Is(err, lock.ErrHeld) {
 			return held, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, lockPoll) {
 			return nil, ctx.Err()
-		case <-time.After(lockPoll):
 		}
 	}
 }

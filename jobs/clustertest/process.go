@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const patience = 3 * time.Minute
+const waitLimit = 3 * time.Minute
 
 // freePorts returns ports that differ, and that were free a moment ago.
 func freePorts(t testing.TB, count int) []string {
@@ -62,9 +62,9 @@ func serve(t testing.TB, cmd *exec.Cmd, ready func() error) {
 			t.Logf("the end of the log of %s:\n%s", filepath.Base(cmd.Path), output[max(0, len(output)-8<<10):])
 		}
 		// Its children end a moment after it, and may write until then.
-		require.Eventually(t, func() bool { return os.RemoveAll(cmd.Dir) == nil }, patience, 20*time.Millisecond)
+		require.Eventually(t, func() bool { return os.RemoveAll(cmd.Dir) == nil }, waitLimit, 20*time.Millisecond)
 	})
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(waitLimit); ; {
 		if err = ready(); err == nil {
 			return
 		}

@@ -38,10 +38,10 @@ func (d *Dashboard) showJob(req *Request, name string, tab func(*job.Record) (an
 	return d.show(req, page{Name: name, Title: title(record), Section: "jobs", View: view})
 }
 
-// stage changes whenever a job's pages have something new to show, the log apart.
+// stage is a text that changes whenever a job's pages have something new to show, the log apart. Their script polls for it.
 func stage(one *job.Job) string { return fmt.Sprint(standing(one), " ", one.Step) }
 
-// standing changes whenever the head of those pages does.
+// standing is the same for the head that those pages share.
 func standing(one *job.Job) string {
 	if one.Wait != nil {
 		return one.Wait.Key

@@ -26,10 +26,10 @@ var (
 )
 
 func TestPeopleSeeOnlyWhatTheyCanWriteTo(t *testing.T) {
-	s := newSite(t, loopback)
+	s := newTestServer(t, loopback)
 	own := s.submit("Open work", "acme/widgets")
 	hidden := []string{s.submit("Hidden work", "acme/vault"), s.submit("Hidden in part", "acme/widgets", "acme/vault")}
-	nobody, maintainer, operator := s.visitor(), s.asMaintainer(), s.asOperator()
+	nobody, maintainer, operator := s.browser(), s.asMaintainer(), s.asOperator()
 
 	for _, path := range listings {
 		assert.Equal(t, http.StatusSeeOther, nobody.get(path).Code, path)
@@ -64,7 +64,7 @@ func TestPeopleSeeOnlyWhatTheyCanWriteTo(t *testing.T) {
 }
 
 func TestFormsFromElsewhereDoNothing(t *testing.T) {
-	s := newSite(t, loopback)
+	s := newTestServer(t, loopback)
 	page, v := s.submit("Open work", "acme/widgets"), s.asOperator()
 	valid := url.Values{"csrf": {v.token()}}
 	paths := []string{"/pause", "/resume", "/auth/sign-out"}
@@ -92,7 +92,7 @@ func TestFormsFromElsewhereDoNothing(t *testing.T) {
 
 func TestPeoplesTextStaysText(t *testing.T) {
 	const text = `"></textarea></title><script>alert(1)</script>`
-	s := newSite(t, loopback)
+	s := newTestServer(t, loopback)
 	page, v := s.submit(text, "acme/widgets"), s.asMaintainer()
 	_, err := s.operator().Do(t.Context(), strings.TrimPrefix(page, "/jobs/"), command.Instruct{Text: text})
 	require.NoError(t, err)
@@ -113,7 +113,7 @@ func TestPeoplesTextStaysText(t *testing.T) {
 }
 
 func TestPagesAndTheExportLoseNothing(t *testing.T) {
-	s := newSite(t, loopback)
+	s := newTestServer(t, loopback)
 	v, page := s.asOperator(), s.submit("Open work", "acme/widgets")
 	const retries = 26
 	for range retries {

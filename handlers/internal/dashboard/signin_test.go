@@ -18,22 +18,22 @@ import (
 const loopback = "http://127.0.0.1:8080"
 
 func TestALinkSurvivesAPreviewAndWorksOnce(t *testing.T) {
-	s := newSite(t, loopback)
+	s := newTestServer(t, loopback)
 	secret := s.link()
 	link, form := handlers.SignInLink(loopback, secret, "/audit"), url.Values{"token": {secret}, "next": {"/audit"}}
-	preview := s.visitor()
+	preview := s.browser()
 	require.Equal(t, http.StatusOK, preview.get(link).Code)
 	require.Equal(t, "/auth/sign-in?next=%2F", preview.get("/").location)
 	preview.jar.SetCookies(s.url, []*http.Cookie{{Name: "errand-session8080", Value: secret}})
 	require.Equal(t, http.StatusSeeOther, preview.get("/").Code, "a link is not a session")
 
-	v := s.visitor()
+	v := s.browser()
 	require.Equal(t, http.StatusForbidden, v.send("POST", "/auth/link", form, "Sec-Fetch-Site", "cross-site").Code)
 	signedIn := v.send("POST", "/auth/link", form)
 	require.Equal(t, "/audit", signedIn.location)
 	assert.Regexp(t, `^errand-session8080=\w+; Path=/; Max-Age=86400; HttpOnly; SameSite=Lax$`, signedIn.Header().Get("Set-Cookie"))
 	assert.Contains(t, v.get("/").text, "the operator")
-	assert.Contains(t, s.visitor().send("POST", "/auth/link", form).text, "has been used")
+	assert.Contains(t, s.browser().send("POST", "/auth/link", form).text, "has been used")
 
 	cookies := v.jar.Cookies(s.url)
 	files, err := filepath.Glob(filepath.Join(s.dataDir, "errand.db*"))
@@ -53,7 +53,7 @@ func TestALinkSurvivesAPreviewAndWorksOnce(t *testing.T) {
 }
 
 func TestLinksAndSessionsExpire(t *testing.T) {
-	s := newSite(t, loopback)
+	s := newTestServer(t, loopback)
 	db, err := sql.Open("sqlite", filepath.Join(s.dataDir, "errand.db"))
 	require.NoError(t, err)
 	defer db.Close()
@@ -61,15 +61,15 @@ func TestLinksAndSessionsExpire(t *testing.T) {
 		_, err := db.ExecContext(t.Context(), `UPDATE sessions SET expires_at = expires_at - $1`, span.Milliseconds())
 		require.NoError(t, err)
 	}
-	page, signedIn := s.submit("Open work", "acme/widgets"), []visitor{s.asOperator(), s.asMaintainer()}
+	page, signedIn := s.submit("Open work", "acme/widgets"), []browser{s.asOperator(), s.asMaintainer()}
 	secret, form := s.link(), url.Values{"csrf": {signedIn[0].token()}}
 	link := handlers.SignInLink(loopback, secret, "")
 
 	pass(8 * time.Minute)
-	require.Equal(t, http.StatusOK, s.visitor().get(link).Code)
+	require.Equal(t, http.StatusOK, s.browser().get(link).Code)
 	pass(2 * time.Minute)
-	assert.Contains(t, s.visitor().get(link).text, "has expired")
-	assert.Equal(t, http.StatusForbidden, s.visitor().send("POST", "/auth/link", url.Values{"token": {secret}}).Code)
+	assert.Contains(t, s.browser().get(link).text, "has expired")
+	assert.Equal(t, http.StatusForbidden, s.browser().send("POST", "/auth/link", url.Values{"token": {secret}}).Code)
 
 	pass(23 * time.Hour)
 	for _, v := range signedIn {
@@ -83,8 +83,8 @@ func TestLinksAndSessionsExpire(t *testing.T) {
 }
 
 func TestSigningInWithGitHubBehindAProxy(t *testing.T) {
-	s := newSite(t, "https://errand.test")
-	v, other := s.visitor(), s.visitor()
+	s := newTestServer(t, "https://errand.test")
+	v, other := s.browser(), s.browser()
 	begun, err := url.Parse(v.get("/auth/github").location)
 	require.NoError(t, err)
 	assert.Equal(t, "S256", begun.Query().Get("code_challenge_method"))

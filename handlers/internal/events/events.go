@@ -1,4 +1,5 @@
-// Package events turns webhook payloads into activities.
+// Package events turns webhook payloads into activities. It reads only the fields that Errand acts on, and gives each
+// activity the key under which the inbox drops a repeat of it. It trusts its caller to have checked where a payload came from.
 package events
 
 import (

@@ -22,7 +22,7 @@ const (
 	listed = "repositories"
 )
 
-// processStart is earlier than the moment at which the server says that it is serving.
+// processStart is where the first poll begins, so that it misses nothing done once the server says that it is serving.
 var processStart = time.Now()
 
 // Repositories polls every repository on which the App is installed. The requests are conditional, so one in which

@@ -41,15 +41,13 @@ func refuseSize(w http.ResponseWriter) {
 // Dispatcher checks a delivery's signature and stores its activities. It must stand behind [Guard].
 func Dispatcher(secret string, service *jobs.Service, log *slog.Logger) http.Handler {
 	refuse := func(w http.ResponseWriter, r *http.Request, err error) {
-		var (
-			invalid  githubapp.ValidationError
-			tooLarge *http.MaxBytesError
-		)
+		invalid, isInvalid := errors.AsType[githubapp.ValidationError](err)
+		_, tooLarge := errors.AsType[*http.MaxBytesError](invalid.Cause)
 		log := log.With("delivery", r.Header.Get("X-GitHub-Delivery"), "error", err)
 		switch {
-		case errors.As(err, &invalid) && errors.As(invalid.Cause, &tooLarge):
+		case tooLarge:
 			refuseSize(w)
-		case errors.As(err, &invalid):
+		case isInvalid:
 			log.Warn("refused a webhook; if it came from GitHub, the App's secret and the server's differ")
 			http.Error(w, "the signature or the headers are wrong: check that the App's webhook secret is the one in "+
 				"github.webhook_secret_file", http.StatusBadRequest)

@@ -18,6 +18,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/durable"
 )
 
 const (
@@ -48,7 +50,7 @@ func Create(ctx context.Context, dataDir, file, version string) (Summary, error)
 	})
 }
 
-// create archives the folder that snapshot gives to use.
+// create archives the folder that copyData gives to use.
 func create(ctx context.Context, file, version string, copyData func(use func(dir string) error) error) (Summary, error) {
 	summary := Summary{Format: format, Version: version, Created: time.Now().UTC()}
 	if _, err := os.Lstat(file); err == nil {
@@ -66,7 +68,7 @@ func create(ctx context.Context, file, version string, copyData func(use func(di
 	if err := os.Rename(draft.Name(), file); err != nil {
 		return summary, err
 	}
-	return summary, syncPath(filepath.Dir(file))
+	return summary, durable.SyncFolder(filepath.Dir(file))
 }
 
 func (s *Summary) write(ctx context.Context, files fs.FS, out io.Writer) error {
@@ -105,8 +107,8 @@ func (s *Summary) write(ctx context.Context, files fs.FS, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		s.Files = s.Files + 1
-		s.Bytes = s.Bytes + info.Size()
+		s.Files++
+		s.Bytes += info.Size()
 		return add(name, info.Size(), file)
 	})
 	if err != nil {
@@ -126,12 +128,4 @@ func (r interruptible) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return r.reader.Read(p)
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/installation"
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
 	"github.com/errand-bot/errand/jobs/internal/secret/vault"
@@ -18,7 +19,7 @@ import (
 
 var (
 	// smallFiles lie beside the database. The current key comes before the retired ones, which a rotation writes first.
-	smallFiles = []string{keyring.CurrentFile, keyring.RetiredFile, vault.KeyFile, "server-id"}
+	smallFiles = []string{keyring.CurrentFile, keyring.RetiredFile, vault.KeyFile, installation.ServerFile}
 	// lastingBlobs are the prefixes of the blobs that are not caches.
 	lastingBlobs = []string{"jobs", "threads"}
 )
@@ -49,7 +50,8 @@ func withCopy(ctx context.Context, dataDir string, use func(dir string) error) e
 	return use(dir)
 }
 
-// snapshot holds deletions back only while it links, which is quick. No blob is ever changed in place.
+// copyData links the blobs into dir, which is as good as a copy because no blob is ever changed in place. It is also
+// quick, so deletions are held back only for a moment.
 func copyData(ctx context.Context, dataDir string, blobs *blob.Disk, dir string) error {
 	hold, err := blobs.Hold(ctx)
 	if err != nil {

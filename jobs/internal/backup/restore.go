@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/durable"
 	"github.com/errand-bot/errand/jobs/internal/secret/keyring"
 	"github.com/errand-bot/errand/jobs/internal/store"
 )
@@ -41,7 +42,7 @@ func Restore(ctx context.Context, file, dataDir string) (Summary, error) {
 func restore(ctx context.Context, file, dataDir string, endAccess func(restored string) (int64, error)) (Summary, error) {
 	in, err := os.Open(file)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("read the backup: %w", err)
 	}
 	defer in.Close()
 	if err := claimEmpty(dataDir); err != nil {
@@ -118,8 +119,8 @@ func unpack(in io.Reader, root *os.Root) (summary Summary, err error) {
 		if sums[entry.Name], err = extract(root, entry.Name, archive); err != nil {
 			return summary, err
 		}
-		summary.Files = summary.Files + 1
-		summary.Bytes = summary.Bytes + entry.Size
+		summary.Files++
+		summary.Bytes += entry.Size
 	}
 	return summary, checkSums(archive, zipped, sums)
 }
@@ -176,7 +177,7 @@ func moveIn(draft, dataDir string) error {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
-		return syncPath(dir)
+		return durable.SyncFolder(dir)
 	})
 	if err != nil {
 		return err
@@ -186,5 +187,5 @@ func moveIn(draft, dataDir string) error {
 			return err
 		}
 	}
-	return syncPath(dataDir)
+	return durable.SyncFolder(dataDir)
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/durable"
 )
 
 // Partial is the folder in which a blob is written before it gets its name.
@@ -59,8 +61,7 @@ func (d *Disk) write(path string, content io.Reader) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = io.Copy(file, content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := durable.Fill(file, content); err != nil {
 		return err
 	}
 	if err := makeFolder(filepath.Dir(path)); err != nil {
@@ -69,7 +70,7 @@ func (d *Disk) write(path string, content io.Reader) error {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return durable.SyncFolder(filepath.Dir(path))
 }
 
 // makeFolder is os.MkdirAll, with each new folder's name made durable.
@@ -83,15 +84,7 @@ func makeFolder(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(filepath.Dir(dir))
-}
-
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.SyncFolder(filepath.Dir(dir))
 }
 
 // Open implements [Store].

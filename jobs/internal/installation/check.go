@@ -11,8 +11,8 @@ import (
 )
 
 // CheckStorage writes, lists, reads and deletes one small object in the bucket.
-func (s Cluster) CheckStorage(ctx context.Context) error {
-	blobs, err := bucket.Open(ctx, s.Storage)
+func (c Cluster) CheckStorage(ctx context.Context) error {
+	blobs, err := bucket.Open(ctx, c.Storage)
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (s Cluster) CheckStorage(ctx context.Context) error {
 	}
 	files, err := blob.ReadFolder(ctx, blobs, prefix)
 	if err == nil && string(files["trial"]) != prefix {
-		err = fmt.Errorf("%s does not list an object that was just written; use a store with strong consistency", s.Storage.URL)
+		err = fmt.Errorf("%s does not list an object that was just written; use a store with strong consistency", c.Storage.URL)
 	}
 	return storageFault(errors.Join(err, blobs.Delete(ctx, prefix+"/trial")))
 }

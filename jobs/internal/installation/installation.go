@@ -103,11 +103,11 @@ func openAlone(ctx context.Context, dataDir string, onSecret func(...string)) (p
 }
 
 // OpenBlobs returns the bucket, or else the data folder's blobs.
-func (s Cluster) OpenBlobs(ctx context.Context, dataDir string) (blob.Inventory, error) {
-	if s.Storage.URL == "" {
+func (c Cluster) OpenBlobs(ctx context.Context, dataDir string) (blob.Inventory, error) {
+	if c.Storage.URL == "" {
 		return blob.OpenDisk(filepath.Join(dataDir, blobsDir))
 	}
-	return bucket.Open(ctx, s.Storage)
+	return bucket.Open(ctx, c.Storage)
 }
 
 // InFolder reports whether the data folder has an SQLite database.

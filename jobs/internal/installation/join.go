@@ -52,7 +52,7 @@ func storageFault(err error) error {
 func join(ctx context.Context, dataDir string, database *store.Store, blobs blob.Inventory, sealing vault.KeyFiles) error {
 	stored, err := database.Installation(ctx)
 	if errors.Is(err, store.ErrNotFound) {
-		if err = found(ctx, dataDir, database, blobs, sealing); err == nil {
+		if err = initialise(ctx, dataDir, database, blobs, sealing); err == nil {
 			stored, err = database.Installation(ctx)
 		}
 	}
@@ -72,7 +72,8 @@ func Match(ctx context.Context, stored store.Installation, blobs blob.Inventory)
 	return err
 }
 
-func found(ctx context.Context, dataDir string, database *store.Store, blobs blob.Store, sealing vault.KeyFiles) error {
+// initialise gives a new database its id and its signing key, and marks the blobs as its own.
+func initialise(ctx context.Context, dataDir string, database *store.Store, blobs blob.Store, sealing vault.KeyFiles) error {
 	first, err := database.Lock(ctx, "first start")
 	if err != nil {
 		return err

@@ -155,8 +155,8 @@ func (m *mover) copyBlobs(ctx context.Context, id string) error {
 	copies.SetLimit(copiesAtOnce)
 	for _, entry := range entries {
 		if entry.Key != markKey {
-			m.Blobs = m.Blobs + 1
-			m.Bytes = m.Bytes + entry.Size
+			m.Blobs++
+			m.Bytes += entry.Size
 			copies.Go(func() error { return blob.Copy(copyCtx, disk, m.blobs, entry.Key) })
 		}
 	}

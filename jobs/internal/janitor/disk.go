@@ -104,10 +104,10 @@ func (d *Disk) add(name string, info fs.FileInfo) {
 		d.Workspaces[owner] += bytes
 	case area == "workspaces" && owner == sandbox.SparesFolder && inner != "":
 		spare, _, _ := strings.Cut(inner, "/")
-		d.Caches = d.Caches + bytes
-		d.spares[spare] = d.spares[spare] + bytes
+		d.Caches += bytes
+		d.spares[spare] += bytes
 	case area == "blobs" && isCache && !info.IsDir():
-		d.Caches = d.Caches + bytes
+		d.Caches += bytes
 		d.cached = append(d.cached, cachedBlob{rest, bytes, info.ModTime()})
 	}
 }

@@ -17,7 +17,7 @@ func isSpent(spare sandbox.Spare) bool {
 	return spare.Stock == "" || time.Since(spare.LastUsed) > spareLife
 }
 
-// discardSpares asks about each spare worktree, the least recently used first. Those over a backend's number go in any
+// discardSpares discards the unwanted spare worktrees, the least recently used first. Those over a backend's number go in any
 // case: a crash or a lower setting leaves them.
 func (j *Janitor) discardSpares(ctx context.Context, unwanted func(sandbox.Spare) bool) error {
 	var failures []error
@@ -44,7 +44,7 @@ func (j *Janitor) discardSpares(ctx context.Context, unwanted func(sandbox.Spare
 
 func everySpare(sandbox.Spare) bool { return true }
 
-// ShedSpares gives their room to the jobs when the disk is short of it.
+// ShedSpares discards every spare worktree when the disk is short of space for the jobs.
 func (j *Janitor) ShedSpares(ctx context.Context) {
 	if (diskguard.Disk{Dir: j.DataDir}).HasSpaceForSpares() {
 		return

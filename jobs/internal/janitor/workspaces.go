@@ -61,12 +61,17 @@ const (
 	needed
 )
 
+func (w *Workspace) keepAs(rank keep, reason string) {
+	w.keep = rank
+	w.Reason = reason
+}
+
 // Workspaces returns what the backends hold, and the shared workspaces, each with the reason that it exists.
 func (j *Janitor) Workspaces(ctx context.Context) ([]Workspace, error) {
 	return j.workspaces(ctx, true)
 }
 
-// workspaces can leave out the records, which for thousands of waiting jobs are more than the rest of the server.
+// workspaces can leave out the records, which for thousands of waiting jobs take more memory than the rest of the server.
 func (j *Janitor) workspaces(ctx context.Context, withRecords bool) ([]Workspace, error) {
 	held, listErr := j.Router.List(ctx)
 	all, err := j.explainAll(ctx, held, withRecords)
@@ -111,8 +116,7 @@ func (j *Janitor) explainAll(ctx context.Context, held []sandbox.Workspace, with
 			w.Record = nil
 		}
 		if w.Running && w.keep != needed {
-			w.Reason = "A sandbox is running in it."
-			w.keep = needed
+			w.keepAs(needed, "A sandbox is running in it.")
 			w.Until = time.Time{}
 		}
 		// Of a shared workspace that is no longer offered, nothing may be left but its name.
@@ -127,14 +131,12 @@ func (j *Janitor) explainAll(ctx context.Context, held []sandbox.Workspace, with
 func (j *Janitor) explainShared(w *Workspace, shared *store.Shared) {
 	w.Shared = shared
 	w.Record = shared.Holder
-	w.keep = needed
-	w.Reason = fmt.Sprintf("%s share it under the profile %s, until it is reset.", sharers(shared.Owner), shared.Profile)
+	w.keepAs(needed, fmt.Sprintf("%s share it under the profile %s, until it is reset.", sharers(shared.Owner), shared.Profile))
 	switch profile := j.Settings.Profiles[shared.Profile]; {
 	case shared.Holder != nil:
 		w.Reason += " A job holds it."
 	case profile == nil || len(profile.Workspace.SharedWith) == 0:
-		w.Reason = fmt.Sprintf("The profile %s shared it, and no longer does.", shared.Profile)
-		w.keep = ofEndedJob
+		w.keepAs(ofEndedJob, fmt.Sprintf("The profile %s shared it, and no longer does.", shared.Profile))
 		w.Until = w.LastUsed.Add(j.Settings.Limits.KeepWorkspaces)
 		if time.Now().After(w.Until) {
 			w.keep = unneeded
@@ -156,18 +158,15 @@ func sharers(owner string) string {
 
 func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error) {
 	if w.ID == j.Settings.Attach {
-		w.Reason = "The operator named it in sandbox.workspace."
-		w.keep = needed
+		w.keepAs(needed, "The operator named it in sandbox.workspace.")
 		return nil
 	}
 	if w.Running && strings.HasPrefix(w.ID, codegraph.WorkspacePrefix) {
-		w.Reason = "A default branch is being indexed in it, for the code graph."
-		w.keep = needed
+		w.keepAs(needed, "A default branch is being indexed in it, for the code graph.")
 		return nil
 	}
 	if w.Running && strings.HasPrefix(w.ID, workspace.SparePrefix) {
-		w.Reason = "A spare worktree is being made in it."
-		w.keep = needed
+		w.keepAs(needed, "A spare worktree is being made in it.")
 		return nil
 	}
 	w.Reason = "Nothing needs it, and the next tidying removes it."
@@ -185,22 +184,17 @@ func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error
 	one := w.Record.Job
 	switch until := one.Since.Add(j.Settings.Limits.KeepWorkspaces); {
 	case one.State == job.Running:
-		w.Reason = purpose
-		w.keep = needed
+		w.keepAs(needed, purpose)
 	case one.State == job.Queued:
-		w.Reason = "Its job is queued, and goes on in it."
-		w.keep = needed
+		w.keepAs(needed, "Its job is queued, and goes on in it.")
 	case one.State == job.Waiting:
-		w.Reason = "Its job is waiting for " + awaited[one.Wait.For] + ", and goes on in it."
-		w.keep = ofWaitingJob
+		w.keepAs(ofWaitingJob, "Its job is waiting for "+awaited[one.Wait.For]+", and goes on in it.")
 	case id != w.ID || time.Now().After(until) || one.WorkRemoved:
 	case one.State != job.Succeeded:
-		w.Reason = "Its job stopped short, and a retry would go on in it."
-		w.keep = ofEndedJob
+		w.keepAs(ofEndedJob, "Its job stopped short, and a retry would go on in it.")
 		w.Until = until
 	case one.Observed.Cleanup.Workspaces > 0:
-		w.Reason = "Its job is done, but delete_after_run is off or it could not be removed."
-		w.keep = ofEndedJob
+		w.keepAs(ofEndedJob, "Its job is done, but delete_after_run is off or it could not be removed.")
 		w.Until = until
 	}
 	return nil

@@ -19,14 +19,14 @@ type lease struct {
 
 type leaseKey struct{}
 
-// Execer is a database or a transaction.
-type Execer interface {
+// execer is a database or a transaction.
+type execer interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
 
 // Fence renews the lease of the handler that ctx comes from, or fails with [ErrLeaseLost] if that has lapsed. Outside a
 // handler it does nothing. If db is a transaction, it locks the lane's row, so the lease holds until the commit.
-func (q *Queue) Fence(ctx context.Context, db Execer) error {
+func (q *Queue) Fence(ctx context.Context, db execer) error {
 	held, ok := ctx.Value(leaseKey{}).(lease)
 	if !ok {
 		return nil

@@ -124,9 +124,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[ticket]) error {
 	log := w.Log.With("lane", held.Lane.Kind, "name", held.Lane.Name)
 	next, err := w.handle(ctx, held)
 	switch {
-	case errors.Is(err, ErrLeaseLost):
-		next = time.Now()
-	case ctx.Err() != nil:
+	case errors.Is(err, ErrLeaseLost), ctx.Err() != nil:
 		next = time.Now()
 	case err != nil:
 		log.Error("work failed and will be tried again", "error", err)

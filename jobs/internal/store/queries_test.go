@@ -46,6 +46,15 @@ func testScopes(t *testing.T, s *Store) {
 		trail := TrailFilter{Repository: "acme/widgets", Actor: "maintainer", Limit: 1}
 		require.Len(t, must(s.Trail(ctx, scope, trail))(t).Entries, want)
 	}
+	_, err := s.List(ctx, Scope{All: true}, Filter{Cursor: "last"})
+	require.ErrorIs(t, err, ErrCursor)
+	_, err = s.Trail(ctx, Scope{All: true}, TrailFilter{Cursor: "last"})
+	require.ErrorIs(t, err, ErrCursor)
+	whole := must(s.Trail(ctx, Scope{All: true}, TrailFilter{}))(t)
+	first := must(s.Trail(ctx, Scope{All: true}, TrailFilter{Limit: 1}))(t)
+	rest := must(s.Trail(ctx, Scope{All: true}, TrailFilter{Cursor: first.Next}))(t)
+	require.Equal(t, whole.Entries, append(first.Entries, rest.Entries...))
+	require.Empty(t, rest.Next)
 	require.Len(t, must(s.Repos(ctx))(t), 1)
 	require.Empty(t, must(s.LiveIssues(ctx, pull.Repo.ID, 0, 10))(t))
 	require.Equal(t, 1, must(s.Load(ctx))(t).Jobs[job.Succeeded])

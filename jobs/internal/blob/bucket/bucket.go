@@ -1,4 +1,6 @@
-// Package bucket keeps blobs in S3-compatible storage, which several servers can share.
+// Package bucket keeps blobs in S3-compatible storage, which several servers can share. It needs a store that lists
+// an object as soon as it is written. A missing object is fs.ErrNotExist, and any other failure of the storage is
+// [blob.ErrUnavailable], which may pass.
 package bucket
 
 import (

@@ -1,6 +1,8 @@
 // Package keyring keeps the key that signs proofs, and the public halves of those that it replaced.
 //
-// The files are read at each use, so a running server signs with a new key as soon as another process has made it.
+// A single server keeps them in its data folder ([Ring]), and several keep them in their database, sealed ([Cluster]).
+// Both read the keys at each use, so a running server signs with a new key as soon as another process has made it.
+// A rotation keeps every public key, so no proof stops verifying.
 package keyring
 
 import (
@@ -12,9 +14,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
+	"github.com/errand-bot/errand/jobs/internal/durable"
 	"github.com/errand-bot/errand/jobs/internal/lock"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -140,8 +144,7 @@ func (r *Ring) retire() error {
 	if err != nil {
 		return err
 	}
-	_, err = draft.WriteString(joinPEM(keys))
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := durable.Fill(draft, strings.NewReader(joinPEM(keys))); err != nil {
 		return err
 	}
 	return r.install(draft.Name(), RetiredFile)
@@ -155,11 +158,7 @@ func (r *Ring) install(draft, name string) error {
 	if err := os.Rename(draft, r.path(name)); err != nil {
 		return err
 	}
-	folder, err := os.Open(r.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.SyncFolder(r.dir)
 }
 
 func ownLike(path, model string) error {

@@ -78,7 +78,7 @@ func (v *Vault) Seal(name, value string) (string, error) {
 			"give every server that same file, and name it in credentials_key_file")
 	}
 	if err != nil {
-		return "", fmt.Errorf("the key of the credentials: %w", err)
+		return "", fmt.Errorf("load the key of the credentials: %w", err)
 	}
 	return key.seal(name, value), nil
 }

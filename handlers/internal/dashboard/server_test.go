@@ -21,9 +21,9 @@ import (
 	"github.com/errand-bot/errand/templates"
 )
 
-// site is the real routes and service with no workers, so its jobs stay queued. Requests reach it in memory.
+// testServer is the real routes and service with no workers, so its jobs stay queued. Requests reach it in memory.
 // The maintainer can write to acme/widgets, and only read acme/vault.
-type site struct {
+type testServer struct {
 	t       *testing.T
 	url     *url.URL
 	dataDir string
@@ -33,7 +33,7 @@ type site struct {
 	handler http.Handler
 }
 
-func newSite(t *testing.T, address string) *site {
+func newTestServer(t *testing.T, address string) *testServer {
 	t.Parallel()
 	manifest, err := templates.AppManifest()
 	require.NoError(t, err)
@@ -41,7 +41,7 @@ func newSite(t *testing.T, address string) *site {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.Empty(t, gh.Problems()); require.NoError(t, gh.Close()) })
 	gh.SetCallbackURLs(address + "/auth/callback")
-	s := &site{t: t, github: gh, dataDir: t.TempDir()}
+	s := &testServer{t: t, github: gh, dataDir: t.TempDir()}
 	options := githubtest.RepoOptions{Private: true, Files: map[string]string{"README.md": "Hello\n"}}
 	_, err = gh.CreateRepo("acme/vault", options)
 	require.NoError(t, err)
@@ -63,10 +63,10 @@ func newSite(t *testing.T, address string) *site {
 	return s
 }
 
-func (s *site) operator() *jobs.Client { return s.service.As(command.Operator()) }
+func (s *testServer) operator() *jobs.Client { return s.service.As(command.Operator()) }
 
 // submit queues a job, and returns the path of its page.
-func (s *site) submit(title string, repositories ...string) string {
+func (s *testServer) submit(title string, repositories ...string) string {
 	record, _, err := s.operator().Submit(s.t.Context(), jobs.Request{
 		Title: title, Description: title, Repositories: repositories, Kind: job.Enhance, AcceptanceCriteria: []string{"It works."},
 	})
@@ -74,14 +74,14 @@ func (s *site) submit(title string, repositories ...string) string {
 	return "/jobs/" + record.Job.ID
 }
 
-func (s *site) state(page string) job.State {
+func (s *testServer) state(page string) job.State {
 	record, err := s.operator().Job(s.t.Context(), strings.TrimPrefix(page, "/jobs/"))
 	require.NoError(s.t, err)
 	return record.Job.State
 }
 
-type visitor struct {
-	*site
+type browser struct {
+	*testServer
 	jar *cookiejar.Jar
 }
 
@@ -90,14 +90,14 @@ type reply struct {
 	text, location string
 }
 
-func (s *site) visitor() visitor {
+func (s *testServer) browser() browser {
 	jar, err := cookiejar.New(nil)
 	require.NoError(s.t, err)
-	return visitor{s, jar}
+	return browser{s, jar}
 }
 
 // send takes headers as names and values in turn.
-func (v visitor) send(method, path string, form url.Values, headers ...string) reply {
+func (v browser) send(method, path string, form url.Values, headers ...string) reply {
 	request := httptest.NewRequest(method, path, strings.NewReader(form.Encode()))
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
@@ -114,14 +114,14 @@ func (v visitor) send(method, path string, form url.Values, headers ...string) r
 	return reply{recorder, recorder.Body.String(), recorder.Header().Get("Location")}
 }
 
-func (v visitor) get(path string) reply { return v.send(http.MethodGet, path, nil) }
+func (v browser) get(path string) reply { return v.send(http.MethodGet, path, nil) }
 
 var formToken = regexp.MustCompile(`name="csrf" value="([^"]+)"`)
 
-func (v visitor) token() string { return formToken.FindStringSubmatch(v.get("/").text)[1] }
+func (v browser) token() string { return formToken.FindStringSubmatch(v.get("/").text)[1] }
 
-// post sends a form as one of the visitor's own pages would, with fields as names and values in turn.
-func (v visitor) post(path string, fields ...string) reply {
+// post sends a form as one of the browser's own pages would, with fields as names and values in turn.
+func (v browser) post(path string, fields ...string) reply {
 	form := url.Values{"csrf": {v.token()}}
 	for i := 0; i < len(fields); i += 2 {
 		form.Set(fields[i], fields[i+1])
@@ -130,7 +130,7 @@ func (v visitor) post(path string, fields ...string) reply {
 }
 
 // authorize goes to GitHub as login, and returns the address to which that sends the browser back.
-func (v visitor) authorize(login, next string) *url.URL {
+func (v browser) authorize(login, next string) *url.URL {
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.PostForm(v.get("/auth/github?next="+url.QueryEscape(next)).location, url.Values{"login": {login}})
 	require.NoError(v.t, err)
@@ -140,20 +140,20 @@ func (v visitor) authorize(login, next string) *url.URL {
 	return back
 }
 
-func (s *site) asMaintainer() visitor {
-	v := s.visitor()
+func (s *testServer) asMaintainer() browser {
+	v := s.browser()
 	require.Equal(s.t, "/", v.get(v.authorize("maintainer", "/").RequestURI()).location)
 	return v
 }
 
-func (s *site) link() string {
+func (s *testServer) link() string {
 	secret, err := s.operator().NewSignInLink(s.t.Context())
 	require.NoError(s.t, err)
 	return secret
 }
 
-func (s *site) asOperator() visitor {
-	v := s.visitor()
+func (s *testServer) asOperator() browser {
+	v := s.browser()
 	require.Equal(s.t, "/", v.send(http.MethodPost, "/auth/link", url.Values{"token": {s.link()}}).location)
 	return v
 }
