@@ -3,15 +3,10 @@ package config
 import (
 	"net/netip"
 	"net/url"
-	"regexp"
-
-	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // BackendAzure is Azure Container Apps Sandboxes.
 const BackendAzure = "azure"
-
-var azureRegion = regexp.MustCompile(`^[a-z0-9]*$`)
 
 // Azure names a sandbox group, and says what its sandboxes are like.
 type Azure struct {
@@ -49,9 +44,6 @@ func (a Azure) require(need func(setting, value, what string)) {
 
 func (a Azure) validate(r *report) {
 	const section = "sandbox.azure."
-	if !azureRegion.MatchString(a.Region) {
-		r.at(section+"region", "must be a region's short name, such as westus2")
-	}
 	if a.Endpoint != "" {
 		r.address(section+"endpoint", a.Endpoint)
 		if u, err := url.Parse(a.Endpoint); err == nil && u.Scheme == "http" {
@@ -66,11 +58,6 @@ func (a Azure) validate(r *report) {
 	for key, size := range map[string]float64{"cpus": a.CPUs, "memory": float64(a.Memory >> 20), "disk_size": float64(a.DiskSize >> 20)} {
 		if size <= 0 {
 			r.at(section+key, "is too small; remove the line for the default")
-		}
-	}
-	for i, host := range a.Hosts {
-		if !hostName.MatchString(host) {
-			r.at(yamlfile.Item(section+"hosts", i), `must be a host, such as api.example.com or "*.example.com"`)
 		}
 	}
 	if len(a.Credentials) > 0 && len(a.Hosts) == 0 {

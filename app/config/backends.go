@@ -1,9 +1,7 @@
 package config
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -79,41 +77,13 @@ func (s Sandbox) validateBackend(r *report, key, backend string) {
 	}
 }
 
-func (s Sandbox) validateImages(r *report) {
-	r.image("sandbox.image", s.Image)
-	for _, name := range slices.Sorted(maps.Keys(s.Images)) {
-		if key := "sandbox.images." + name; !plainName.MatchString(name) || s.Images[name] == "" {
-			r.at(key, "must be a name of small letters, digits, - and _, with an image, such as node: node:24")
-		} else {
-			r.image(key, s.Images[name])
-		}
-	}
-	if s.Guest != "" && !strings.HasPrefix(s.Guest, "/") {
-		r.at("sandbox.guest", "must be an absolute path inside the image, such as /usr/local/bin/errand")
-	}
-}
-
-func (r *report) image(key, reference string) {
-	if reference != "" && (!imageReference.MatchString(reference) || strings.Contains(reference, "..")) {
-		r.at(key, "must name an image, such as golang:1.26 or registry.example.com/team/sandbox:3")
-	}
-}
-
-func (d Docker) validate(r *report) {
-	if d.Host != "" && !strings.HasPrefix(d.Host, "unix:///") && !strings.HasPrefix(d.Host, "tcp://") {
-		r.at("sandbox.docker.host", "must be like unix:///var/run/docker.sock or tcp://engine.example.com:2376")
-	}
-	if d.GVisorRuntime == "" {
-		r.at("sandbox.docker.gvisor_runtime", "is empty; remove the line for runsc")
-	}
+func isImage(reference string) bool {
+	return reference == "" || imageReference.MatchString(reference) && !strings.Contains(reference, "..")
 }
 
 func (k Kubernetes) validate(r *report) {
 	const section = "sandbox.kubernetes."
-	if !kubernetesName.MatchString(k.Namespace) {
-		r.at(section+"namespace", "must be a namespace's name, such as errand-sandboxes")
-	}
-	if r.choice(section+"isolation", k.Isolation, isolations[1:]...) && k.Isolation != isolations[1] && k.RuntimeClass == "" {
+	if k.Isolation != isolations[1] && k.RuntimeClass == "" {
 		r.at(section+"isolation", "is more than an ordinary pod has; name the runtime_class that gives it, or remove the line")
 	}
 	if k.Context != "" && k.Kubeconfig == "" {
@@ -121,18 +91,5 @@ func (k Kubernetes) validate(r *report) {
 	}
 	if k.StartTimeout <= 0 {
 		r.at(section+"start_timeout", "must be above zero, such as 10m")
-	}
-	r.image(section+"guest_image", k.GuestImage)
-}
-
-func (s SSH) validate(r *report) {
-	r.choice("sandbox.ssh.egress", s.Egress, EgressFromServer, EgressFromMachine)
-	if s.Dir == "" {
-		r.at("sandbox.ssh.dir", "is empty; remove the line for the default")
-	}
-	for key, path := range map[string]string{"sandbox.ssh.dir": s.Dir, "sandbox.ssh.program": s.Program} {
-		if strings.IndexAny(path, "~-") == 0 {
-			r.at(key, "must be a path on the machine, absolute or from the account's home, without ~")
-		}
 	}
 }

@@ -8,6 +8,7 @@
 //
 // To add a setting, add a field. Its yaml tag is the key for the parser, the printer, the schema and the advice on a
 // misspelt key. The tag path:"host" makes a path of this machine absolute, and zero:"ok" lets a limit be zero.
+// The values that it may have go in a table of rules.go.
 package config
 
 import "time"
@@ -78,7 +79,16 @@ const (
 
 	PublishAuto    = "auto"
 	PublishApprove = "approve"
+
+	LogText = "text"
+	LogJSON = "json"
 )
+
+// Log says how the server writes its log.
+type Log struct {
+	Format string `yaml:"format"`
+	Level  string `yaml:"level"`
+}
 
 // GitHub says which App Errand is, and where. The addresses have no trailing slash.
 type GitHub struct {

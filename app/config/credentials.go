@@ -4,8 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-
-	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // awsVariables are where the AWS SDK finds the server's own credentials.
@@ -15,31 +13,11 @@ var awsVariables = []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 // keys are among them if they are named credentials.
 func (c *Config) Sources() map[string]Source {
 	found := map[string]Source{}
-	var visit func(v reflect.Value, key string)
-	visit = func(v reflect.Value, key string) {
-		switch v.Kind() {
-		case reflect.Pointer:
-			if !v.IsNil() {
-				visit(v.Elem(), key)
-			}
-		case reflect.Slice:
-			for i := range v.Len() {
-				visit(v.Index(i), yamlfile.Item(key, i))
-			}
-		case reflect.Map:
-			for name, value := range v.Seq2() {
-				visit(value, yamlfile.Child(key, name.String()))
-			}
-		case reflect.Struct:
-			if holder, ok := v.Interface().(interface{ source() Source }); ok && holder.source() != (Source{}) {
-				found[key] = holder.source()
-			}
-			for _, s := range settingsOf(v.Type()) {
-				visit(v.FieldByIndex(s.Index), yamlfile.Child(key, s.name))
-			}
+	walk(reflect.ValueOf(c), "", "", func(v reflect.Value, key, _ string) {
+		if holder, ok := v.Interface().(interface{ source() Source }); ok && holder.source() != (Source{}) {
+			found[key] = holder.source()
 		}
-	}
-	visit(reflect.ValueOf(c), "")
+	})
 	return found
 }
 

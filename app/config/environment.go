@@ -33,9 +33,6 @@ func (c *Config) validateEnvironments(r *report) {
 	defaults := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.Environments)) {
 		key, e := "environments."+name, c.Environments[name]
-		if !plainName.MatchString(name) {
-			r.at(key, "must be named with at most 32 small letters, digits, - and _, such as staging")
-		}
 		if len(e.Repositories) == 0 {
 			r.at(key, "is granted to nobody; list who may query it under repositories, as owner/name")
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -48,7 +49,7 @@ func (m Model) inherit(top Model) Model {
 }
 
 func (m Model) validate(r *report, key string) {
-	if !r.choice(key+".provider", m.Provider, providers...) {
+	if !slices.Contains(providers, m.Provider) {
 		return
 	}
 	m.validateAccess(r, key)

@@ -116,11 +116,7 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 
 func (c *Config) validateProfiles(r *report) {
 	for _, name := range slices.Sorted(maps.Keys(c.Profiles)) {
-		key := "profiles." + name
-		if !plainName.MatchString(name) {
-			r.at(key, "must be named with at most 32 small letters, digits, - and _, such as fast")
-		}
-		c.validateProfile(r, key, c.Profiles[name])
+		c.validateProfile(r, "profiles."+name, c.Profiles[name])
 	}
 	names := slices.Sorted(maps.Keys(c.AllProfiles()))
 	for key, name := range map[string]string{"default_profile": c.DefaultProfile, "public_profile": c.PublicProfile} {
@@ -134,23 +130,17 @@ func (c *Config) validateProfiles(r *report) {
 }
 
 func (c *Config) validateProfile(r *report, key string, p Profile) {
-	r.repositories(key+".repositories", p.Repositories)
 	if r.given(key+".repositories") && len(p.Repositories) == 0 {
 		r.at(key+".repositories", "is empty; list who may use the profile, or remove the line to let all")
 	}
 
-	r.choice(key+".engine", p.Engine, engines...)
 	c.validateProgram(r, key, p)
 	if r.given(key + ".model") {
 		p.Model.validate(r, key+".model")
 	}
-	for i, capability := range p.Capabilities {
-		at := yamlfile.Item(key+".capabilities", i)
-		if r.choice(at, capability, capabilities...) && capability == CapabilityShell && !c.Shell {
-			r.at(at, "is shell, which the top-level shell: false forbids; remove the one or the other")
-		}
+	if i := slices.Index(p.Capabilities, CapabilityShell); i >= 0 && !c.Shell {
+		r.at(yamlfile.Item(key+".capabilities", i), "is shell, which the top-level shell: false forbids; remove the one or the other")
 	}
-
 	if p.Egress != nil {
 		p.Egress.validate(r, key+".egress")
 	}
@@ -160,18 +150,16 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 	p.Sandbox.validate(r, key+".sandbox", c.Sandbox)
 
 	for _, name := range slices.Sorted(maps.Keys(p.Credentials)) {
-		at := key + ".credentials." + name
-		r.variableKey(at, name, "DEPLOY_TOKEN")
-		c.validateGrant(r, at, p.Credentials[name])
+		c.validateGrant(r, key+".credentials."+name, p.Credentials[name])
 	}
 }
 
 func (e ProfileEgress) validate(r *report, key string) {
 	listed := len(e.Presets)+len(e.Hosts) > 0
-	if r.choice(key+".mode", e.Mode, EgressClosed, EgressAllowlist, EgressUnrestricted) && listed != (e.Mode == EgressAllowlist) {
+	if listed != (e.Mode == EgressAllowlist) {
 		r.at(key+".mode", "is %s; presets and hosts go with %s, and it needs at least one", e.Mode, EgressAllowlist)
 	}
-	r.destinations(key, e.Presets, e.Hosts)
+	r.hosts(key, e.Hosts)
 }
 
 func (l JobLimits) validateBelow(r *report, section string, ceiling JobLimits) {

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,8 +22,6 @@ var nativePrograms = map[string]struct{ command, npmPackage string }{
 	EngineCodex:   {"codex", "@openai/codex@0.177.3"},
 	EngineCopilot: {"copilot", "@github/copilot@1.0.102"},
 }
-
-var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // Program says how an outside engine's program is run in the sandbox.
 type Program struct {
@@ -108,15 +104,9 @@ func (p Program) validate(r *report, key string) {
 	if len(p.Run) > 0 && p.Run[0] == "" {
 		r.at(key+".run", "must start with the program's name")
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		r.variableKey(key+".env."+name, name, "LOG_LEVEL")
-	}
 	for i, folder := range p.State {
 		if !filepath.IsLocal(folder) || filepath.Clean(folder) == "." || strings.HasPrefix(folder, "~") {
 			r.at(yamlfile.Item(key+".state", i), "must be a folder below the sandbox's home, written from there, such as .local/share/opencode")
 		}
-	}
-	if p.Agent != "" && !agentName.MatchString(p.Agent) {
-		r.at(key+".agent", "must be the name of a file in .github/agents without .agent.md, such as squad")
 	}
 }

@@ -1,11 +1,9 @@
 package config
 
 import (
+	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
 // The backends.
@@ -90,22 +88,14 @@ func (p ProfileSandbox) validate(r *report, key string, top Sandbox) {
 
 func (s Sandbox) validate(r *report) {
 	s.validateBackend(r, "sandbox.backend", s.Backend)
-	s.validateImages(r)
-	s.Docker.validate(r)
-	s.Kubernetes.validate(r)
-	s.SSH.validate(r)
-	s.Azure.validate(r)
-	r.choice("sandbox.min_isolation", s.MinIsolation, isolations...)
-	for i, folder := range s.Toolchains {
-		if folder == "" || folder == "/" {
-			r.at(yamlfile.Item("sandbox.toolchains", i), "must be a toolchain's own folder, such as /opt/node")
+	for _, name := range slices.Sorted(maps.Keys(s.Images)) {
+		if !plainName.MatchString(name) || s.Images[name] == "" {
+			r.at("sandbox.images."+name, "must be a name of small letters, digits, - and _, with an image, such as node: node:24")
 		}
 	}
-	if s.SpareWorktrees < 0 {
-		r.at("sandbox.spare_worktrees", "must be 0, to keep none, or more")
+	if s.SSH.Dir == "" {
+		r.at("sandbox.ssh.dir", "is empty; remove the line for the default")
 	}
-	name, _, _ := strings.Cut(s.User, ":")
-	if s.User != "" && (!userName.MatchString(s.User) || name == "root" || strings.Trim(name, "0") == "") {
-		r.at("sandbox.user", "must be the name, UID or UID:GID of a user other than root, such as nobody")
-	}
+	s.Kubernetes.validate(r)
+	s.Azure.validate(r)
 }

@@ -10,33 +10,6 @@ import (
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
-// enums are the values that settings can have, by key, with [] for the items of a list.
-type enums map[string][]string
-
-func choices(presets []string) enums {
-	return enums{
-		"profiles.*.workspace.lifetime": {LifetimeFresh, LifetimeShared},
-
-		"publish":                      {PublishAuto, PublishApprove},
-		"github.mode":                  {ModeWebhook, ModePoll},
-		"model.provider":               providers,
-		"egress.max_mode":              {EgressClosed, EgressAllowlist, EgressUnrestricted},
-		"sandbox.backend":              backends,
-		"sandbox.min_isolation":        isolations,
-		"sandbox.kubernetes.isolation": isolations[1:],
-		"sandbox.ssh.egress":           {EgressFromServer, EgressFromMachine},
-		"log.format":                   {"text", "json"},
-		"log.level":                    {"debug", "info", "warn", "error"},
-		"egress.presets[]":             presets,
-
-		"profiles.*.engine":           engines,
-		"profiles.*.model.provider":   providers,
-		"profiles.*.capabilities[]":   capabilities,
-		"profiles.*.egress.mode":      {EgressClosed, EgressAllowlist, EgressUnrestricted},
-		"profiles.*.egress.presets[]": presets,
-	}
-}
-
 // Schema returns a JSON Schema of the operator's file, for editors. It knows the keys, their types and the choices;
 // only [Parse] knows how settings bear on each other.
 func Schema(presets ...string) ([]byte, error) {

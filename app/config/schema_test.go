@@ -61,7 +61,7 @@ func TestSchemaHasTheParsersChoices(t *testing.T) {
 		_, err := Parse("errand.yml", fmt.Appendf(nil, form, "nonsense"), presets...)
 		_, offered, _ := strings.Cut(fmt.Sprint(err), "use one of ")
 		offered, _, _ = strings.Cut(offered, "\n")
-		assert.Equal(t, offered, strings.Join(choices(presets)[key], ", "), "the choices of %s in schema.go", key)
+		assert.Equal(t, offered, strings.Join(choices(presets)[key], ", "), "the choices of %s in rules.go", key)
 	}
 	visit(choices(presets).schemaOf(reflect.ValueOf(fixedDefaults()).Elem(), ""), "", "%s")
 }

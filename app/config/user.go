@@ -8,6 +8,11 @@ import (
 	"strings"
 )
 
+func isOrdinaryUser(text string) bool {
+	name, _, _ := strings.Cut(text, ":")
+	return text == "" || userName.MatchString(text) && name != "root" && strings.Trim(name, "0") != ""
+}
+
 // IDs looks up User on this machine. Both are zero if it is empty. A lone UID is also the GID.
 func (s Sandbox) IDs() (uid, gid int, err error) {
 	if s.User == "" {

@@ -25,13 +25,8 @@ var (
 	hostName       = regexp.MustCompile(`^(\*\.)?\w([\w-]*\w)?(\.\w([\w-]*\w)?)*\.?$`)
 )
 
-func (c *Config) validate(r *report) {
-	if c.DataDir == "" {
-		r.at("data_dir", "is empty; name a folder, such as ./data")
-	}
-	if _, port, err := net.SplitHostPort(c.Listen); err != nil || !isPort(port) && port != "0" {
-		r.at("listen", "must be an address and a port, such as 127.0.0.1:8080")
-	}
+// validateTogether checks what the tables in rules.go cannot, above all how settings bear on each other.
+func (c *Config) validateTogether(r *report) {
 	if c.PublicURL != "" {
 		r.address("public_url", c.PublicURL)
 	}
@@ -42,11 +37,6 @@ func (c *Config) validate(r *report) {
 	if c.IdleExit > 0 && c.GitHub.Mode == ModePoll {
 		r.at("idle_exit", "needs github.mode: webhook, as a server that has exited cannot poll; change one of them")
 	}
-	r.choice("publish", c.Publish, PublishAuto, PublishApprove)
-	r.globs("protected_paths", c.ProtectedPaths)
-	r.globs("allowed_paths", c.AllowedPaths)
-
-	c.Log.validate(r)
 	c.GitHub.validate(r)
 	c.Model.validate(r, "model")
 	c.Sandbox.validate(r)
@@ -72,7 +62,6 @@ func (g GitHub) validate(r *report) {
 	if strings.EqualFold(g.APIURL, publicWeb) {
 		r.at("github.api_url", "is the web site's address; write %s", apiURLOf(publicWeb))
 	}
-	r.choice("github.mode", g.Mode, ModeWebhook, ModePoll)
 	if g.PollInterval <= 0 {
 		r.at("github.poll_interval", "must be above zero, such as 30s")
 	}
@@ -97,17 +86,11 @@ func (l Limits) validate(r *report) {
 }
 
 func (e Egress) validate(r *report) {
-	known := r.choice("egress.max_mode", e.MaxMode, EgressClosed, EgressAllowlist, EgressUnrestricted)
-	if known && e.MaxMode != EgressAllowlist && (len(e.Presets)+len(e.Hosts) > 0 || e.BuiltinHosts) {
+	if e.MaxMode != EgressAllowlist && (len(e.Presets)+len(e.Hosts) > 0 || e.BuiltinHosts) {
 		r.at("egress.max_mode", "is %s, so presets, hosts and builtin_hosts mean nothing; remove them or use %s",
 			e.MaxMode, EgressAllowlist)
 	}
-	r.destinations("egress", e.Presets, e.Hosts)
-	for i, address := range e.PrivateAddresses {
-		if _, err := netip.ParsePrefix(address); err != nil && !isHostPattern(address) {
-			r.at(yamlfile.Item("egress.private_addresses", i), "must be a host or a range, such as 10.0.0.5:8443 or 10.0.0.0/24")
-		}
-	}
+	r.hosts("egress", e.Hosts)
 }
 
 func (c *Config) validateCredentials(r *report) {
@@ -121,12 +104,10 @@ func (c *Config) validateCredentials(r *report) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
 		key, secret := "secrets."+name, c.Secrets[name]
-		r.variableKey(key, name, "DEPLOY_TOKEN")
 		c.validateGrant(r, key, secret.Source)
 		if len(secret.Repositories) == 0 {
 			r.at(key+".repositories", "is missing; list who may use the secret, such as [owner/name]")
 		}
-		r.repositories(key+".repositories", secret.Repositories)
 		if len(secret.Commands) == 0 || slices.Contains(secret.Commands, "") {
 			r.at(key+".commands", "must name the catalog commands that may use the secret, such as [setup, test]")
 		}
@@ -157,10 +138,7 @@ func (r *report) address(key, address string) {
 	}
 }
 
-func (r *report) destinations(section string, presetNames, hosts []string) {
-	for i, preset := range presetNames {
-		r.choice(yamlfile.Item(section+".presets", i), preset, r.presets...)
-	}
+func (r *report) hosts(section string, hosts []string) {
 	for i, host := range hosts {
 		if slices.Contains(r.presets, host) {
 			r.at(yamlfile.Item(section+".hosts", i), "is a preset; move it to %s.presets", section)
@@ -170,21 +148,14 @@ func (r *report) destinations(section string, presetNames, hosts []string) {
 	}
 }
 
-func (r *report) repositories(key string, patterns []string) {
-	for i, pattern := range patterns {
-		if !repositoryName.MatchString(pattern) {
-			r.at(yamlfile.Item(key, i), "must be owner/name or owner/*")
-		}
-	}
+func isGlob(glob string) bool {
+	return glob != "" && glob[0] != '/' && !strings.HasPrefix(glob, "./") &&
+		!slices.Contains(strings.Split(glob, "/"), "..") && doublestar.ValidatePattern(glob)
 }
 
-func (r *report) globs(key string, globs []string) {
-	for i, glob := range globs {
-		if glob == "" || glob[0] == '/' || slices.Contains(strings.Split(glob, "/"), "..") ||
-			strings.HasPrefix(glob, "./") || !doublestar.ValidatePattern(glob) {
-			r.at(yamlfile.Item(key, i), `must be a glob from the repository's root, such as deploy/ or "**/*.tf"`)
-		}
-	}
+func isListenAddress(address string) bool {
+	_, port, err := net.SplitHostPort(address)
+	return err == nil && (isPort(port) || port == "0")
 }
 
 func isPort(text string) bool {
@@ -200,9 +171,7 @@ func isHostPattern(pattern string) bool {
 	return err == nil || hostName.MatchString(pattern)
 }
 
-// variableKey checks a key that names an environment variable.
-func (r *report) variableKey(key, name, example string) {
-	if !variableName.MatchString(name) {
-		r.at(key, "must be named like a variable, such as %s", example)
-	}
+func isHostOrRange(address string) bool {
+	_, err := netip.ParsePrefix(address)
+	return err == nil || isHostPattern(address)
 }

@@ -63,18 +63,13 @@ type Grant struct {
 // validateWorkspace leaves to the sandbox what only that can judge: which paths and accounts are free.
 func (c *Config) validateWorkspace(r *report, key string, w Workspace) {
 	shared := w.Lifetime == LifetimeShared
-	switch known := r.choice(key+".lifetime", w.Lifetime, LifetimeFresh, LifetimeShared); {
+	switch {
 	case shared && len(w.SharedWith) == 0:
 		r.at(key+".lifetime", "is shared, so list in shared_with the repositories that may share it, such as [owner/name]")
 	case shared && !c.Gates.AllowCreate:
 		r.at(key+".lifetime", "is shared, but with gates.allow_create off every job uses sandbox.workspace; change one of them")
-	case known && !shared && len(w.SharedWith) > 0:
+	case w.Lifetime == LifetimeFresh && len(w.SharedWith) > 0:
 		r.at(key+".shared_with", "means nothing unless lifetime is shared; set that, or remove this")
-	}
-	for i, repository := range w.SharedWith {
-		if !repositoryName.MatchString(repository) && !filepath.IsAbs(repository) {
-			r.at(yamlfile.Item(key+".shared_with", i), "must be owner/name, owner/*, or the absolute path of a folder for errand run")
-		}
 	}
 	names := slices.Sorted(maps.Keys(w.Entries))
 	for _, name := range names {
@@ -86,7 +81,6 @@ func (c *Config) validateWorkspace(r *report, key string, w Workspace) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		r.variableKey(key+".env."+name, name, "NODE_ENV")
 		if name == "HOME" || slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, strings.ToUpper(name)) {
 			r.at(key+".env."+name, "is set by Errand itself; remove it")
 		}
