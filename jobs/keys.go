@@ -10,7 +10,7 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// PublicKeys returns every key that has signed this service's proofs, newest first.
+// PublicKeys returns every key that has signed this service's proofs, newest first. The first signs now.
 func (s *Service) PublicKeys() ([]proof.PublicKey, error) { return s.keys.All() }
 
 // RotateKey gives the operator a new signing key, which a running server uses for its next proof.

@@ -25,7 +25,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/undo"
-	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
@@ -124,9 +123,6 @@ func (s *Service) Close() error {
 
 // Ready reports whether the service can store work.
 func (s *Service) Ready(ctx context.Context) error { return s.store.Ping(ctx) }
-
-// PublicKey returns the key that verifies this service's new proofs. [Service.PublicKeys] also has the older ones.
-func (s *Service) PublicKey() proof.PublicKey { return s.keys.Public() }
 
 // GitHub returns the App as which the service acts, or nil.
 func (s *Service) GitHub() *github.App { return s.github }

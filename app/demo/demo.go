@@ -180,7 +180,11 @@ func (d Demo) showResult(ctx context.Context, w *world, dir string) error {
 	if err != nil {
 		return err
 	}
-	verifier := verify.Verifier{Keys: []proof.PublicKey{w.server.Jobs.PublicKey()}, Dir: filepath.Join(dir, "verify")}
+	keys, err := w.server.Jobs.PublicKeys()
+	if err != nil {
+		return err
+	}
+	verifier := verify.Verifier{Keys: keys, Dir: filepath.Join(dir, "verify")}
 	statement, err := verifier.PullRequest(ctx, address, func(context.Context) (string, error) { return w.repo.Installation().Token(), nil })
 	if err != nil {
 		return fmt.Errorf("verify the proof: %w", err)

@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"github.com/errand-bot/errand/jobs/proof"
 )
 
 func keyCommand() *cobra.Command {
@@ -14,12 +12,13 @@ func keyCommand() *cobra.Command {
 		Use:   "key",
 		Short: "Print the public key that verifies this installation's proofs",
 		Args:  cobra.NoArgs,
-		RunE: withRecords(func(c *call) (err error) {
-			keys := []proof.PublicKey{c.service.PublicKey()}
-			if all {
-				if keys, err = c.service.PublicKeys(); err != nil {
-					return err
-				}
+		RunE: withRecords(func(c *call) error {
+			keys, err := c.service.PublicKeys()
+			if err != nil {
+				return err
+			}
+			if !all {
+				keys = keys[:1]
 			}
 			for _, key := range keys {
 				if _, err := c.OutOrStdout().Write(key.PEM()); err != nil {

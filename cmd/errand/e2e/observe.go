@@ -149,7 +149,7 @@ func (w *World) Proof(repo *githubtest.Repo, commit string) (*proof.Statement, s
 	checkout.Env = []string{"GIT_INDEX_FILE=" + filepath.Join(w.T.TempDir(), "index")}
 	output, err := checkout.CombinedOutput()
 	require.NoError(w.T, err, "%s", output)
-	statement, err := proof.Verify(os.DirFS(dir), w.Records().PublicKey())
+	statement, err := proof.Verify(os.DirFS(dir), w.PublicKey())
 	require.NoError(w.T, err)
 	return statement, dir
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/github/githubtest/conform"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
+	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/templates"
 )
 
@@ -171,6 +172,14 @@ func (w *World) Records() Records {
 		require.NoError(w.T, err)
 	}
 	return Records{w.records, w.records.As(command.Operator())}
+}
+
+// PublicKey returns the key that signs the installation's proofs now.
+func (w *World) PublicKey() proof.PublicKey {
+	w.T.Helper()
+	keys, err := w.Records().PublicKeys()
+	require.NoError(w.T, err)
+	return keys[0]
 }
 
 func (w *World) end() {

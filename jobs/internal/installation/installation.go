@@ -41,9 +41,8 @@ type Cluster struct {
 type Keys interface {
 	// Ready is for a server's start. It brings the stored key up to date, and fails if this machine cannot sign.
 	Ready(context.Context) error
-	// Signer returns the key that signs now, and Public its public half.
+	// Signer returns the key that signs now.
 	Signer() (*proof.Key, error)
-	Public() proof.PublicKey
 	// All returns every key that has signed here, newest first.
 	All() ([]proof.PublicKey, error)
 	Rotate() (proof.PublicKey, error)

@@ -40,6 +40,11 @@ func TestTheSigningKeyIsSealedInTheDatabase(t *testing.T) {
 		require.NoError(t, conn.QueryRow(ctx, `SELECT i::text FROM installation i`).Scan(&row))
 		require.NotContains(t, row, "PRIVATE KEY")
 	}
+	newest := func(keys Keys) proof.PublicKey {
+		all, err := keys.All()
+		require.NoError(t, err)
+		return all[0]
+	}
 	requireSigns := func(keys Keys, want proof.PublicKey) {
 		t.Helper()
 		require.NoError(t, keys.Ready(ctx))
@@ -63,7 +68,7 @@ func TestTheSigningKeyIsSealedInTheDatabase(t *testing.T) {
 	require.NoError(t, err)
 	_, err = conn.Exec(ctx, `ALTER TABLE installation DROP COLUMN public_key; DELETE FROM goose_db_version WHERE version_id = 10`)
 	require.NoError(t, err)
-	require.Equal(t, old.Public().ID(), with().Public().ID())
+	require.Equal(t, old.Public().ID(), newest(with()).ID())
 	requireSigns(with(filepath.Join(dir, "absent"), appKey), old.Public())
 
 	// A file of the operator's own takes over from the App's key.
@@ -71,7 +76,7 @@ func TestTheSigningKeyIsSealedInTheDatabase(t *testing.T) {
 	requireSigns(with(ownKey), old.Public())
 	lacking := with(appKey)
 	require.ErrorIs(t, lacking.Ready(ctx), vault.ErrOtherKey)
-	require.Equal(t, old.Public().ID(), lacking.Public().ID())
+	require.Equal(t, old.Public().ID(), newest(lacking).ID())
 
 	next, err := lacking.Rotate()
 	require.NoError(t, err)

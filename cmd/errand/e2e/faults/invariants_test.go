@@ -119,7 +119,7 @@ func (a *audit) proof(t *task, jobID, head string) {
 	fetch.Dir = dir
 	count, _ := fetch.Output()
 	a.expect(t.title, "proofs", "1", strings.TrimSpace(string(count)))
-	statement, err := proof.Verify(os.DirFS(dir), a.Records().PublicKey())
+	statement, err := proof.Verify(os.DirFS(dir), a.PublicKey())
 	if !a.expect(t.title, "the proof's fault", nil, err) {
 		return
 	}

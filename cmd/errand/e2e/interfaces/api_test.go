@@ -67,7 +67,7 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	archive := api.want(200, "GET", path+"/proof", nil)
 	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
 	require.NoError(t, err)
-	statement, err := proof.Verify(files, w.Records().PublicKey())
+	statement, err := proof.Verify(files, w.PublicKey())
 	require.NoError(t, err)
 	require.Equal(t, "maintainer", statement.Request.Requester)
 

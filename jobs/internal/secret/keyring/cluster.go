@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/secret/vault"
@@ -23,7 +22,6 @@ type Cluster struct {
 	store    *store.Store
 	sealing  vault.KeyFiles
 	onSecret func(...string)
-	last     atomic.Pointer[proof.PublicKey]
 }
 
 // OpenCluster reads an installation's keys. onSecret is told of each private key before its use.
@@ -69,23 +67,13 @@ func (r *Cluster) Signer() (*proof.Key, error) {
 	return parse(pem)
 }
 
-// Public returns the public half of the key that signs now, or of the last that could be read.
-func (r *Cluster) Public() proof.PublicKey {
-	_, _ = r.All()
-	return *r.last.Load()
-}
-
 // All returns every key that has signed here, newest first.
 func (r *Cluster) All() ([]proof.PublicKey, error) {
 	stored, err := r.read()
 	if err != nil {
 		return nil, err
 	}
-	all, err := publicKeys(stored)
-	if err == nil {
-		r.last.Store(new(all[0]))
-	}
-	return all, err
+	return publicKeys(stored)
 }
 
 // Rotate replaces the signing key with a new one, whose public half it returns. The old private key is not kept, and
@@ -119,24 +107,23 @@ func joinPEM(keys []proof.PublicKey) string {
 
 // Seed gives an installation the keys in dir, or a new one if there are none.
 func Seed(dir string, stored *store.Installation, sealing vault.KeyFiles) error {
-	if _, err := os.Stat(filepath.Join(dir, CurrentFile)); errors.Is(err, fs.ErrNotExist) {
-		pem, err := proof.NewKeyPEM()
-		if err != nil {
+	pem, err := os.ReadFile(filepath.Join(dir, CurrentFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if pem, err = proof.NewKeyPEM(); err != nil {
 			return err
 		}
 		stored.RetiredKeys = ""
 		return seal(stored, pem, sealing)
+	} else if err != nil {
+		return fmt.Errorf("read the signing key: %w", err)
 	}
-	ring, err := Open(dir, func(...string) {})
-	if err != nil {
-		return err
-	}
+	ring := Ring{dir: dir, onSecret: func(...string) {}}
 	all, err := ring.All()
 	if err != nil {
 		return err
 	}
 	stored.RetiredKeys = joinPEM(all[1:])
-	return seal(stored, ring.pem, sealing)
+	return seal(stored, pem, sealing)
 }
 
 // Save writes an installation's keys to dir, as [Open] reads them.

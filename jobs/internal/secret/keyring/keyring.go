@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/errand-bot/errand/jobs/internal/durable"
@@ -33,10 +32,6 @@ const (
 type Ring struct {
 	dir      string
 	onSecret func(...string)
-
-	mu      sync.Mutex
-	pem     []byte
-	current *proof.Key
 }
 
 // Open reads the keys in dir, and makes one if there is none. onSecret is told of each private key before its use.
@@ -59,33 +54,16 @@ func (r *Ring) Ready(context.Context) error {
 
 // Signer returns the key that signs now.
 func (r *Ring) Signer() (*proof.Key, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for {
-		pem, err := os.ReadFile(r.path(CurrentFile))
-		if err != nil {
-			return nil, fmt.Errorf("read the signing key: %w", err)
-		}
-		if r.current != nil && bytes.Equal(pem, r.pem) {
-			return r.current, nil
-		}
-		// The next turn of the loop sees whether the file changed between these two readings.
-		key, err := proof.LoadOrCreateKey(r.path(CurrentFile))
-		if err != nil {
-			return nil, err
-		}
-		r.onSecret(string(pem))
-		r.pem = pem
-		r.current = key
+	pem, err := os.ReadFile(r.path(CurrentFile))
+	if err != nil {
+		return nil, fmt.Errorf("read the signing key: %w", err)
 	}
-}
-
-// Public returns the public half of the key that signs now, or of the last that could be read.
-func (r *Ring) Public() proof.PublicKey {
-	_, _ = r.Signer()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.current.Public()
+	r.onSecret(string(pem))
+	key, ok := proof.ParseKey(pem)
+	if !ok {
+		return nil, fmt.Errorf("the signing key %s is not a P-256 private key in PKCS #8 PEM: restore it from a backup", r.path(CurrentFile))
+	}
+	return key, nil
 }
 
 // All returns every key that has signed here, newest first.
