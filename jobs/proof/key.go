@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/errand-bot/errand/jobs/internal/durable"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
@@ -73,19 +75,14 @@ func createKey(path string) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(private)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := durable.Fill(draft, bytes.NewReader(private)); err != nil {
 		return err
 	}
 	// Unlike a rename, a link never replaces a key that another process has just made.
 	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.SyncFolder(dir)
 }
 
 // ParseKey reads a P-256 private key in PKCS #8 PEM, and reports whether it is one.

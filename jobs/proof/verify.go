@@ -44,30 +44,19 @@ func Verify(folder fs.FS, keys ...PublicKey) (*Statement, error) {
 	if i < 0 {
 		return nil, errNoBundle
 	}
-	m, err := open(regular(folder, BundleFile, top[i], MaxBundleSize), keys)
-	if err != nil {
-		return nil, err
-	}
-
-	unseen := checklist(maps.Clone(m.Files))
-	err = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("read the proof's folder: %w", err)
-		case name == ".git" && entry.IsDir():
-			return fs.SkipDir
-		case name == ".git" || name == BundleFile || entry.IsDir() && utf8.ValidString(name):
-			return nil
-		}
-		return unseen.tick(name, regular(folder, name, entry, MaxFileSize))
+	return verify(regular(folder, BundleFile, top[i], MaxBundleSize), keys, func(unseen checklist) error {
+		return fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return fmt.Errorf("read the proof's folder: %w", err)
+			case name == ".git" && entry.IsDir():
+				return fs.SkipDir
+			case name == ".git" || name == BundleFile || entry.IsDir() && utf8.ValidString(name):
+				return nil
+			}
+			return unseen.tick(name, regular(folder, name, entry, MaxFileSize))
+		})
 	})
-	if err == nil {
-		err = unseen.done()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
 }
 
 // Verify is [Verify] for a proof in memory.
@@ -79,27 +68,22 @@ func (s Sources) Verify(keys ...PublicKey) (*Statement, error) {
 	if !ok {
 		return nil, errNoBundle
 	}
-	m, err := open(bundle, keys)
-	if err != nil {
-		return nil, err
-	}
-	unseen := checklist(maps.Clone(m.Files))
-	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if name == BundleFile {
-			continue
+	return verify(bundle, keys, func(unseen checklist) error {
+		for _, name := range slices.Sorted(maps.Keys(s)) {
+			if name == BundleFile {
+				continue
+			}
+			if err := unseen.tick(name, s[name]); err != nil {
+				return err
+			}
 		}
-		if err := unseen.tick(name, s[name]); err != nil {
-			return nil, err
-		}
-	}
-	if err := unseen.done(); err != nil {
-		return nil, err
-	}
-	return m, nil
+		return nil
+	})
 }
 
-// open returns the statement in proof.json. Nothing in the payload is read before its signature is checked.
-func open(source Source, keys []PublicKey) (*Statement, error) {
+// verify returns the statement in proof.json, once tickAll has ticked off every other file that is there. Nothing in
+// the payload is read before its signature is checked.
+func verify(source Source, keys []PublicKey, tickAll func(checklist) error) (*Statement, error) {
 	content, err := source()
 	if err != nil {
 		return nil, err
@@ -114,10 +98,20 @@ func open(source Source, keys []PublicKey) (*Statement, error) {
 		return nil, err
 	}
 	m, err := parseStatement(statement)
-	if err == nil && len(m.Files) > MaxFiles {
+	if err != nil {
+		return nil, err
+	}
+	if len(m.Files) > MaxFiles {
 		return nil, errTooManyFiles
 	}
-	return m, err
+	unseen := checklist(maps.Clone(m.Files))
+	if err := tickAll(unseen); err != nil {
+		return nil, err
+	}
+	if len(unseen) > 0 {
+		return nil, fmt.Errorf("%w: %q", ErrFileMissing, slices.Min(slices.Collect(maps.Keys(unseen))))
+	}
+	return m, nil
 }
 
 // A checklist holds the hashes of the files that have not been seen yet.
@@ -139,13 +133,6 @@ func (c checklist) tick(name string, source Source) error {
 		return fmt.Errorf("%w: %q", ErrFileChanged, name)
 	}
 	delete(c, name)
-	return nil
-}
-
-func (c checklist) done() error {
-	if len(c) > 0 {
-		return fmt.Errorf("%w: %q", ErrFileMissing, slices.Min(slices.Collect(maps.Keys(c))))
-	}
 	return nil
 }
 
