@@ -37,6 +37,14 @@ func ClipEnd(text string, limit int) string {
 	return text[:runeStart(text, limit)] + "…"
 }
 
+// Some lists the first names, up to a limit, and says how many more there are.
+func Some(names []string, limit int) string {
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+	}
+	return strings.Join(names, ", ")
+}
+
 // runeStart moves an offset back to the start of the character that it falls in.
 func runeStart(text string, i int) int {
 	for back := 1; back < utf8.UTFMax && i > 0 && i < len(text) && !utf8.RuneStart(text[i]); back++ {

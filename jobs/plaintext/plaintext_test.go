@@ -24,3 +24,8 @@ func TestNoCutSplitsACharacter(t *testing.T) {
 		assert.True(t, utf8.ValidString(ClipEnd(text, limit)), limit)
 	}
 }
+
+func TestSome(t *testing.T) {
+	assert.Equal(t, "a, b", Some([]string{"a", "b"}, 2))
+	assert.Equal(t, "a, b and 1 more", Some([]string{"a", "b", "c"}, 2))
+}

@@ -24,7 +24,7 @@ import (
 // Verifier checks proofs against trusted keys.
 type Verifier struct {
 	Keys []proof.PublicKey
-	// Dir is an empty folder for the code that is fetched. The caller removes it.
+	// Dir is an empty folder for the code that is fetched, and a replay's logs. The caller removes it.
 	Dir string
 
 	repo *worktree.Repo
@@ -111,11 +111,6 @@ func (v *Verifier) Replay(ctx context.Context, statement *proof.Statement, in Sa
 		return nil, err
 	}
 	v.repo.SetOrigin(worktree.Origin{URL: v.source.URL, Branch: statement.Base.Branch, Tip: statement.Base.Commit})
-	recorded, err := checks.RecordedPolicy(statement)
-	if err != nil {
-		return nil, err
-	}
-	announce(in.Log, recorded)
 	workspaces, err := workspace.NewFactory(workspace.Config{
 		Backend: in.Backend, Proxy: in.Proxy, Limits: in.Limits, Gates: policy.DefaultCeiling().Gates,
 		Redactor: redact.New(), Log: io.Discard,
@@ -123,12 +118,9 @@ func (v *Verifier) Replay(ctx context.Context, statement *proof.Statement, in Sa
 	if err != nil {
 		return nil, err
 	}
-	differences, err := checks.Replay(ctx, statement, checks.Replaying{Repo: v.repo, Workspaces: workspaces, WorkspaceID: "replay", Log: in.Log})
-	var lines []string
-	for _, difference := range differences {
-		lines = append(lines, difference.String())
-	}
-	return lines, err
+	return checks.Replay(ctx, statement, checks.Input{
+		Repo: v.repo, Workspaces: workspaces, WorkspaceID: "replay", Scratch: filepath.Join(v.Dir, "logs"), Log: in.Log,
+	})
 }
 
 func (v *Verifier) fetchCode(ctx context.Context, statement *proof.Statement, clone string) error {

@@ -81,10 +81,8 @@ func (c *checker) loadBase(ctx context.Context, p plan, s *session) bool {
 		}
 		return false
 	}
-	for _, command := range p.commands {
-		if o := observed[command.Name]; o == nil {
-			return false
-		}
+	if slices.ContainsFunc(p.commands, func(command policy.Command) bool { return observed[command.Name] == nil }) {
+		return false
 	}
 	c.say("The base's results are cached.")
 	for _, command := range p.commands {

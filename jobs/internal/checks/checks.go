@@ -9,7 +9,6 @@ package checks
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -100,7 +99,7 @@ type checker struct {
 	cacheKey   string
 	// learnt are the kinds of the files that their names did not give away.
 	learnt map[string]change.Kind
-	// facts are what the verdict needs beside the runs. They are known once both sides have run.
+	// facts are what the verdict rests on. All but the checks are known only once both sides have run.
 	facts verdict.Input
 	// paces has the longest that a repeat of each command took on the head.
 	paces map[paceKey]time.Duration
@@ -126,13 +125,12 @@ func Run(ctx context.Context, in Input) (_ Result, err error) {
 		}
 		decision = c.decide()
 	}
-	var hunks *proof.HunkCheck
 	if decision.Verdict == proof.Proven && in.HunkBudget > 0 {
-		if hunks, err = c.revertHunks(ctx); err != nil {
+		if decision.Hunks, err = c.revertHunks(ctx); err != nil {
 			return Result{}, err
 		}
 	}
-	return c.result(ctx, decision, hunks)
+	return c.result(ctx, decision)
 }
 
 // judge makes the further runs that the verdict needs, and no others.
@@ -176,6 +174,7 @@ func newChecker(ctx context.Context, in Input) (*checker, error) {
 				Name: command.Name, Required: command.Required, RunsTests: runsTests(command),
 				StopsEarly: diff.StopsEarly(command), Runs: map[proof.Way]*verdict.Outcome{},
 			}
+			c.facts.Checks = append(c.facts.Checks, c.checks[command.Name])
 			c.commands = append(c.commands, command)
 		} else if in.Coverage && command.Coverage != nil {
 			c.commands = append(c.commands, command)
@@ -188,12 +187,8 @@ func newChecker(ctx context.Context, in Input) (*checker, error) {
 func (c *checker) gatherFacts(ctx context.Context) error {
 	var reported []report.Case
 	var ran []change.Ran
-	for _, command := range c.commands {
-		check := c.checks[command.Name]
-		if check == nil {
-			continue
-		}
-		c.facts.Checks = append(c.facts.Checks, check)
+	for _, check := range c.facts.Checks {
+		command, _ := c.Policy.Command(check.Name)
 		head := c.head.outcome(command.Name)
 		for _, o := range []*verdict.Outcome{c.base.outcome(command.Name), head} {
 			if o.Tests != nil {
@@ -222,16 +217,13 @@ func (c *checker) decide() verdict.Decision { return verdict.Decide(c.facts) }
 
 // testChecks lists the test commands that gave a result on the head.
 func (c *checker) testChecks() []*verdict.Check {
-	var checks []*verdict.Check
-	for _, command := range c.commands {
-		if check := c.checks[command.Name]; check != nil && check.RunsTests && check.Runs[proof.OnHead].Conclusive() {
-			checks = append(checks, check)
-		}
-	}
-	return checks
+	return slices.DeleteFunc(slices.Clone(c.facts.Checks), func(check *verdict.Check) bool {
+		return !check.RunsTests || !check.Runs[proof.OnHead].Conclusive()
+	})
 }
 
-// withPrerequisites adds to the wanted commands those before them that may build what they need.
+// withPrerequisites adds to the wanted commands those before them that may build what they need, and
+// bounds them all by the head's time.
 func (c *checker) withPrerequisites(wanted map[string]policy.Command) []policy.Command {
 	var commands []policy.Command
 	for _, command := range slices.Backward(c.commands) {
@@ -243,11 +235,5 @@ func (c *checker) withPrerequisites(wanted map[string]policy.Command) []policy.C
 		}
 	}
 	slices.Reverse(commands)
-	return commands
-}
-
-func (l *recorder) say(format string, args ...any) {
-	if l.Log != nil {
-		fmt.Fprintf(l.Log, format+"\n", args...)
-	}
+	return c.boundedByHead(commands)
 }

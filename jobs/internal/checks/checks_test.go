@@ -60,8 +60,8 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	m.Runs[3].Tree = m.Runs[0].Tree
 	differences := p.replay(m)
 	require.Len(t, differences, 2, "only the two records that were altered differ")
-	assert.Contains(t, differences[0].String(), "test (head): recorded pass with exit code 0 (4 passed")
-	assert.Contains(t, differences[1].String(), "test (head-with-base-tests): recorded the tree")
+	assert.Contains(t, differences[0], "test (head): recorded pass with exit code 0 (4 passed")
+	assert.Contains(t, differences[1], "test (head-with-base-tests): recorded the tree")
 }
 
 func TestCodeThatNoCheckReadsIsUnverified(t *testing.T) {
@@ -167,7 +167,7 @@ func TestRunInOrder(t *testing.T) {
   analyze: {run: [grep, '2', input], reads: [input], check: false}
   export: {run: ['true']}
 `})
-	r, err := RunInOrder(t.Context(), Sequence{Workspace: p.open(), Repo: p.Repo, Commit: p.Head, Policy: p.Policy, Scratch: p.Scratch})
+	r, err := RunInOrder(t.Context(), p.open(), Input{Repo: p.Repo, Head: p.Head, Policy: p.Policy, Scratch: p.Scratch})
 	require.NoError(t, err)
 	assert.Equal(t, "failed, draft: analyze fails", headline(r.Evidence))
 	assert.Equal(t, []string{"head prepare pass", "head hint fail", "head analyze fail"}, runs(r))

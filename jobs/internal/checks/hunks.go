@@ -94,9 +94,7 @@ func (c *checker) revertHunks(ctx context.Context) (*proof.HunkCheck, error) {
 		if err != nil {
 			return nil, err
 		}
-		s, err := c.run(budget, plan{
-			way: proof.OnHeadWithHunkRemoved, commit: commit, hunk: &r.place, commands: c.boundedByHead(c.withPrerequisites(wanted)),
-		})
+		s, err := c.run(budget, plan{way: proof.OnHeadWithHunkRemoved, commit: commit, hunk: &r.place, commands: c.withPrerequisites(wanted)})
 		if budget.Err() != nil {
 			return result, ctx.Err()
 		} else if err != nil {

@@ -99,7 +99,7 @@ func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session, 
 		}
 		wanted[check.Name] = command
 	}
-	s, err := c.run(ctx, plan{way: way, commit: c.commits[way], commands: c.boundedByHead(c.withPrerequisites(wanted))})
+	s, err := c.run(ctx, plan{way: way, commit: c.commits[way], commands: c.withPrerequisites(wanted)})
 	if err != nil {
 		return err
 	}

@@ -156,8 +156,8 @@ func (p *project) statement(r Result) *proof.Statement {
 	}
 }
 
-func (p *project) replay(m *proof.Statement) []Difference {
-	differences, err := Replay(p.t.Context(), m, Replaying{Repo: p.Repo, Workspaces: p.Workspaces, WorkspaceID: "replay"})
+func (p *project) replay(m *proof.Statement) []string {
+	differences, err := Replay(p.t.Context(), m, Input{Repo: p.Repo, Workspaces: p.Workspaces, WorkspaceID: "replay", Scratch: p.t.TempDir()})
 	require.NoError(p.t, err)
 	return differences
 }

@@ -2,9 +2,11 @@ package checks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,6 +32,7 @@ type recorder struct {
 	files      proof.Sources
 	artifacts  []proof.Artifact
 	toolchains []proof.Toolchain
+	scanners   []Scanner
 	blocked    []string
 	notes      []string
 	// inUse is set once a command has run in the sandbox that is open.
@@ -37,11 +40,12 @@ type recorder struct {
 }
 
 func newRecorder(in Input) *recorder {
-	if in.Redactor == nil {
-		in.Redactor = redact.New()
-	}
+	in.Redactor = cmp.Or(in.Redactor, redact.New())
+	in.Log = cmp.Or(in.Log, io.Discard)
 	return &recorder{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}}
 }
+
+func (l *recorder) say(format string, args ...any) { fmt.Fprintf(l.Log, format+"\n", args...) }
 
 // plan is the work of one sandbox.
 type plan struct {
@@ -268,16 +272,14 @@ func (l *recorder) hasFile(name string) bool {
 }
 
 // finish adds the record to a verdict.
-func (l *recorder) finish(d verdict.Decision, learnt map[string]change.Kind) (Result, error) {
-	recipe, err := encodeRecipe(l.Policy, learnt)
-	return Result{
-		Files:   l.files,
-		Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),
-		Evidence: proof.Evidence{
-			Verdict: d.Verdict, Reason: shortLine(d.Reason), Ready: d.Ready, Runs: l.runs, Tests: d.Tests,
-			Concerns: d.Concerns, EditedTests: d.EditedTests,
-			BaseFailures: d.BaseFailures, Artifacts: l.artifacts, Toolchains: l.toolchains,
-			NotProved: slices.Concat(d.NotProved, l.notes), Recipe: recipe,
-		},
-	}, errors.Join(err, l.spool.err)
+func (l *recorder) finish(e proof.Evidence, learnt map[string]change.Kind) (Result, error) {
+	var err error
+	e.Recipe, err = encodeRecipe(l.Policy, learnt)
+	e.Reason = shortLine(e.Reason)
+	e.Runs = l.runs
+	e.Artifacts = l.artifacts
+	e.Toolchains = l.toolchains
+	e.NotProved = slices.Concat(e.NotProved, l.notes)
+	blocked := slices.Compact(slices.Sorted(slices.Values(l.blocked)))
+	return Result{Evidence: e, Files: l.files, Blocked: blocked, Scanners: l.scanners}, errors.Join(err, l.spool.err)
 }

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,7 +37,7 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 		return err
 	}
 	whole, _ := c.Policy.Command(r.Check.Name)
-	commands := c.boundedByHead(c.withPrerequisites(map[string]policy.Command{whole.Name: whole}))
+	commands := c.withPrerequisites(map[string]policy.Command{whole.Name: whole})
 	whole = commands[len(commands)-1]
 	p := plan{way: r.Way, commit: commit, rerun: true, commands: commands[:len(commands)-1]}
 	s, err := c.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) error {
@@ -57,10 +58,12 @@ func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r 
 	if !r.Fresh {
 		command.Run, alone = known.Narrow(whole.Run, c.change.Script(whole), r.Tests())
 	}
+	// If a first run was stopped, its repeats are expected to be too.
+	hangs := slices.ContainsFunc(slices.Collect(maps.Values(r.Check.Runs)), func(o *verdict.Outcome) bool { return o.Status == proof.TimedOut })
 	for !r.Done() {
 		pace := paceKey{whole.Name, strings.Join(command.Run, " ")}
 		limited := command
-		if took, known := c.paces[pace]; known && r.Way != proof.OnHead && c.hangs(r.Check) {
+		if took, known := c.paces[pace]; known && r.Way != proof.OnHead && hangs {
 			limited = bounded(command, slowdown*took+repeatGrace)
 		}
 		o, err := c.runToEnd(ctx, b, p, limited)
@@ -81,13 +84,3 @@ func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r 
 
 // paceKey is a command with the arguments that it was repeated with.
 type paceKey struct{ name, args string }
-
-// hangs reports whether a first run of a check was stopped, so that its repeats are expected to be too.
-func (c *checker) hangs(check *verdict.Check) bool {
-	for _, o := range check.Runs {
-		if o.Status == proof.TimedOut {
-			return true
-		}
-	}
-	return false
-}

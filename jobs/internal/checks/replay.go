@@ -6,15 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
-	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -35,18 +34,8 @@ func encodeRecipe(p *policy.Policy, learnt map[string]change.Kind) (string, erro
 	return string(text), err
 }
 
-// RecordedPolicy returns the set-up, services and commands that a proof was made with, so that a reviewer can see
-// what a replay would run and which hosts it would reach.
-func RecordedPolicy(m *proof.Statement) (*policy.Policy, error) {
-	r, err := decodeRecipe(m)
-	if err != nil {
-		return nil, err
-	}
-	return r.policy(), nil
-}
-
 func decodeRecipe(m *proof.Statement) (r recipe, err error) {
-	if m.Recipe == "" {
+	if m.Recipe == "" || len(m.Runs) == 0 {
 		return r, errors.New("the proof records no commands to replay")
 	}
 	if err := json.Unmarshal([]byte(m.Recipe), &r); err != nil {
@@ -63,56 +52,27 @@ func decodeRecipe(m *proof.Statement) (r recipe, err error) {
 	return r, nil
 }
 
-func (r recipe) policy() *policy.Policy {
-	return &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles}
-}
-
-// Replaying says where to replay a proof.
-type Replaying struct {
-	// Repo holds the proof's base and head.
-	Repo        *worktree.Repo
-	Workspaces  Workspaces
-	WorkspaceID string
-	Log         io.Writer
-}
-
-// Difference is a recorded run that came out otherwise.
-type Difference struct {
-	Command            string
-	Way                proof.Way
-	Recorded, Replayed string
-}
-
-func (d Difference) String() string {
-	return fmt.Sprintf("%s (%s): recorded %s, now %s", d.Command, d.Way, d.Recorded, d.Replayed)
-}
-
-// Replay runs the recorded commands again, each way in a fresh sandbox, and returns the differences in status, exit
-// code and test results. It builds the mixed trees anew, and one with another id is a difference too.
-// Verify the proof first: its commands run with the egress that it records.
-func Replay(ctx context.Context, m *proof.Statement, in Replaying) (_ []Difference, err error) {
+// Replay runs the recorded commands again, each way in a fresh sandbox, and returns a line for each difference in status,
+// exit code or test results. It builds the mixed trees anew, and one with another id is a difference too.
+// Verify the proof first: its commands run with the egress that it records, which Replay begins by writing to the log.
+//
+// The input says where to run. Its Repository, Base, Head and Policy are taken from the proof.
+func Replay(ctx context.Context, m *proof.Statement, in Input) (differences []string, err error) {
 	defer func() { err = errors.Join(err, in.Workspaces.Settle()) }()
-	recorded, err := decodeRecipe(m)
+	r, err := decodeRecipe(m)
 	if err != nil {
 		return nil, err
 	}
-	if len(m.Runs) == 0 {
-		return nil, errors.New("the proof records no commands to replay")
-	}
-	scratch, err := os.MkdirTemp("", "errand-replay-")
+	in.Repository = m.Repository
+	in.Base = m.Base.Commit
+	in.Head = m.Head.Commit
+	in.Policy = &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles}
+	c, err := newChecker(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
-	c, err := newChecker(ctx, Input{
-		Repository: m.Repository, Repo: in.Repo, Base: m.Base.Commit, Head: m.Head.Commit, Policy: recorded.policy(),
-		Workspaces: in.Workspaces, WorkspaceID: in.WorkspaceID, Scratch: scratch, Log: in.Log,
-	})
-	if err != nil {
-		return nil, err
-	}
-	c.change.Assume(recorded.Learnt)
-	var differences []Difference
+	c.announce()
+	c.change.Assume(r.Learnt)
 	for _, runs := range bySandbox(m.Runs) {
 		found, err := c.replay(ctx, runs)
 		if err != nil {
@@ -121,6 +81,32 @@ func Replay(ctx context.Context, m *proof.Statement, in Replaying) (_ []Differen
 		differences = append(differences, found...)
 	}
 	return differences, nil
+}
+
+// announce tells the reviewer what a replay will run on their machine, and what it may reach from there.
+func (c *checker) announce() {
+	c.say("The replay runs the repository's code, in a sandbox on this machine:")
+	for _, command := range c.Policy.Setup {
+		c.announceCommand("set-up", command)
+	}
+	for _, service := range c.Policy.Services {
+		c.say("  service %s: %s (network: closed)", service.Name, strings.Join(service.Run, " "))
+	}
+	for _, command := range c.Policy.Commands {
+		c.announceCommand(command.Name, command)
+	}
+	c.say("")
+}
+
+func (c *checker) announceCommand(name string, command policy.Command) {
+	call := plaintext.OneLine(strings.Join(command.Run, " "))
+	if command.Use != "" {
+		call = "the built-in " + command.Use
+	}
+	c.say("  %s: %.200s (network: %s)", name, call, command.Egress)
+	if secrets := command.Requires.Secrets; len(secrets) > 0 {
+		c.say("    It needs %s. A replay is given no secrets, so this will be refused, and differ.", strings.Join(secrets, ", "))
+	}
 }
 
 // bySandbox groups the runs that shared one.
@@ -139,7 +125,7 @@ func bySandbox(runs []proof.Run) (groups [][]proof.Run) {
 	return groups
 }
 
-func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, error) {
+func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]string, error) {
 	first := runs[0]
 	commit, err := c.recordedCommit(ctx, first)
 	if err != nil {
@@ -152,7 +138,7 @@ func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, e
 		}
 	}
 	if tree != first.Tree {
-		return []Difference{{first.Name, first.Way, "the tree " + first.Tree, tree}}, nil
+		return []string{difference(first, "the tree "+first.Tree, tree)}, nil
 	}
 	p := plan{way: first.Way, commit: commit, rerun: first.Rerun, hunk: first.Hunk}
 	replayed := make([]string, len(runs))
@@ -173,7 +159,7 @@ func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, e
 	if err != nil {
 		return nil, err
 	}
-	var differences []Difference
+	var differences []string
 	for i, run := range runs {
 		now := cmp.Or(replayed[i], s.unready, "not run, as the recipe does not have it")
 		if run.Name == setupName && replayed[i] == "" {
@@ -183,7 +169,7 @@ func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]Difference, e
 			now = string(proof.Pass)
 		}
 		if recorded := describe(run); recorded != now {
-			differences = append(differences, Difference{run.Name, run.Way, recorded, now})
+			differences = append(differences, difference(run, recorded, now))
 		}
 	}
 	return differences, nil
@@ -216,6 +202,10 @@ func (c *checker) recordedCommit(ctx context.Context, run proof.Run) (string, er
 		}
 	}
 	return "", err
+}
+
+func difference(run proof.Run, recorded, now string) string {
+	return fmt.Sprintf("%s (%s): recorded %s, now %s", run.Name, run.Way, recorded, now)
 }
 
 func describe(run proof.Run) string {

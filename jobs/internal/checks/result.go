@@ -19,19 +19,19 @@ const (
 	maxDiffBytes    = 16 << 10
 )
 
-func (c *checker) result(ctx context.Context, d verdict.Decision, hunks *proof.HunkCheck) (Result, error) {
-	var findings []proof.Finding
-	var scanners []Scanner
+func (c *checker) result(ctx context.Context, d verdict.Decision) (Result, error) {
 	for _, command := range c.commands {
 		if check := c.checks[command.Name]; check != nil && command.Report == policy.FormatSARIF {
-			s := Scanner{command.Name, c.base.countFindings(command.Name), c.head.countFindings(command.Name)}
+			s := Scanner{command.Name, countFindings(c.base.outcome(command.Name)), countFindings(c.head.outcome(command.Name))}
 			if s.Before == nil && len(check.Added) > 0 {
 				c.note("All findings of %s count as added, since the base could not be scanned in full.", command.Name)
 			}
-			scanners, findings = append(scanners, s), append(findings, check.Added...)
+			c.scanners = append(c.scanners, s)
+			d.Findings = append(d.Findings, check.Added...)
 		}
 	}
-	findings = c.listFindings(findings)
+	d.Findings = c.listFindings(d.Findings)
+	hunks := d.Hunks
 	if hunks != nil && hunks.Tried < hunks.Total {
 		c.note("Time ran out after %d of the %d hunks had been reverted.", hunks.Tried, hunks.Total)
 	}
@@ -41,18 +41,14 @@ func (c *checker) result(ctx context.Context, d verdict.Decision, hunks *proof.H
 	if len(c.commands) == 0 {
 		c.note("No check applies to this change. Name a test command under commands in .github/errand.yml.")
 	}
-	expectations, err := c.expectations(ctx, d.Expectations)
-	if err != nil {
+	var err error
+	if d.Expectations, err = c.expectations(ctx, d.ReadFirst); err != nil {
 		return Result{}, err
 	}
 	c.noteKinds()
 	d.Concerns = append(c.change.Steering(), d.Concerns...)
-	r, err := c.finish(d, c.learnt)
-	r.Evidence.Hunks = hunks
-	r.Evidence.Findings = findings
-	r.Evidence.Expectations = expectations
-	r.Scanners = scanners
-	r.Repair = c.repair(d, findings)
+	r, err := c.finish(d.Evidence, c.learnt)
+	r.Repair = c.repair(d)
 	r.Coverage = Coverage{Before: c.base.coverage(c.commands), After: c.head.coverage(c.commands)}
 	return r, err
 }
@@ -108,8 +104,8 @@ func (c *checker) expectations(ctx context.Context, files []string) ([]proof.Exp
 	return all, nil
 }
 
-func (s *session) countFindings(command string) *int {
-	if o := s.outcome(command); o.Conclusive() && o.Scan != nil {
+func countFindings(o *verdict.Outcome) *int {
+	if o.Conclusive() && o.Scan != nil {
 		return new(len(o.Scan.Findings))
 	}
 	return nil
@@ -126,8 +122,8 @@ func (s *session) coverage(commands []policy.Command) *float64 {
 		if o == nil || o.Coverage == nil {
 			return nil
 		}
-		sum.Covered = sum.Covered + o.Coverage.Covered
-		sum.Total = sum.Total + o.Coverage.Total
+		sum.Covered += o.Coverage.Covered
+		sum.Total += o.Coverage.Total
 	}
 	if sum.Total == 0 {
 		return nil

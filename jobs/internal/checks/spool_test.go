@@ -57,6 +57,6 @@ func TestLongLogsComeBackFromTheCache(t *testing.T) {
 
 	require.NoError(t, os.Remove(long.log.path))
 	long.Outcome.ReadLog()
-	_, err = c.finish(verdict.Decision{}, nil)
+	_, err = c.finish(proof.Evidence{}, nil)
 	require.ErrorIs(t, err, os.ErrNotExist, "a verdict must not rest on a log that was lost")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -22,26 +23,25 @@ const (
 )
 
 // repair says what the change broke. What is wrong on the base as well is not the agent's to mend.
-func (c *checker) repair(d verdict.Decision, findings []proof.Finding) string {
+func (c *checker) repair(d verdict.Decision) string {
 	var b strings.Builder
 	if c.head.unready != "" && c.base.unready == "" {
 		fmt.Fprintf(&b, "With your change, %s. It works on the base.\n%s", c.head.unready, quote(ending(c.head.unreadyLog)))
 	}
-	for _, command := range c.commands {
-		head, base := c.head.outcome(command.Name), c.base.outcome(command.Name)
-		if check := c.checks[command.Name]; check != nil && check.Required && c.head.unready == "" &&
-			!head.Conclusive() && base.Conclusive() && !slices.Contains(d.Failures, verdict.Failure{Command: command.Name, Output: head.Log}) {
-			fmt.Fprintf(&b, "With your change, %s. It runs on the base.\n%s",
-				verdict.Explain(command.Name, head), quote(ending(head.Log)))
+	for _, check := range c.facts.Checks {
+		head, base := c.head.outcome(check.Name), c.base.outcome(check.Name)
+		listed := slices.Contains(d.Failures, verdict.Failure{Command: check.Name, Output: head.Log})
+		if check.Required && c.head.unready == "" && !head.Conclusive() && base.Conclusive() && !listed {
+			fmt.Fprintf(&b, "With your change, %s. It runs on the base.\n%s", verdict.Explain(check.Name, head), quote(ending(head.Log)))
 		}
 	}
 	if len(d.Failures) > 0 {
 		b.WriteString("These fail with your change, and not in the same way on the base:\n")
 		writeFailures(&b, d.Failures)
 	}
-	if len(findings) > 0 {
+	if len(d.Findings) > 0 {
 		b.WriteString("Your change adds these findings:\n")
-		writeFindings(&b, findings)
+		writeFindings(&b, d.Findings)
 	}
 	return b.String()
 }
@@ -68,7 +68,7 @@ func Summary(command policy.Command, result workspace.Result, redactor *redact.R
 		if n.Passed+n.Failed == 0 {
 			b.WriteString("No test ran.\n")
 		}
-		writeFailures(&b, failuresOf(command.Name, o))
+		writeFailures(&b, failuresOf(command.Name, o.Tests))
 	}
 	if o.Scan != nil {
 		fmt.Fprintf(&b, "Findings: %d.\n", len(o.Scan.Findings))
@@ -80,15 +80,12 @@ func Summary(command policy.Command, result workspace.Result, redactor *redact.R
 	return b.String()
 }
 
-func failuresOf(command string, o *verdict.Outcome) []verdict.Failure {
-	if o.Tests == nil {
-		return nil
-	}
+func failuresOf(command string, tests *report.Tests) []verdict.Failure {
 	var failures []verdict.Failure
-	for _, suite := range o.Tests.Broken {
+	for _, suite := range tests.Broken {
 		failures = append(failures, verdict.Failure{Command: command, Test: suite.Name, Output: suite.Output})
 	}
-	for _, c := range o.Tests.Cases {
+	for _, c := range tests.Cases {
 		if c.Status == proof.Fail {
 			failures = append(failures, verdict.Failure{Command: command, Test: c.ID(), Output: c.Output})
 		}

@@ -107,16 +107,21 @@ func (j *checkJudge) alreadyFails(what string) {
 	j.BaseFailures = append(j.BaseFailures, strings.TrimSuffix(j.Name+": "+what, ": "))
 }
 
+// weighNewFailure judges a command that fails as a whole, and not as on the base. Only tests may do so by chance.
+func (j *checkJudge) weighNewFailure() {
+	if j.RunsTests && j.failsByChance(subject{}) {
+		j.flaky++
+		j.cannotTell(j.Name + " is flaky: the same code gave another result")
+	} else {
+		j.fail("", j.run(onHead).Log)
+	}
+}
+
 // weighFailure judges a failure that has only an exit code and a log.
 func (j *checkJudge) weighFailure() {
 	head, base := j.run(onHead), j.run(onBase)
 	if !base.unexplained() || base.ExitCode != head.ExitCode {
-		if j.RunsTests && j.failsByChance(subject{}) {
-			j.flaky++
-			j.cannotTell(j.Name + " is flaky: the same code gave another result")
-		} else {
-			j.fail("", head.Log)
-		}
+		j.weighNewFailure()
 		return
 	}
 	if added := addedComplaints(base, head); added != "" {

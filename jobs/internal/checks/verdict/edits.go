@@ -35,7 +35,7 @@ func (j *judge) weighEdits() {
 // for that: any other edit may have dropped the very case that the change breaks.
 func (j *judge) mayHide(e change.Edit) bool {
 	if e.Test.ID() == "" {
-		shown := slices.Contains(j.Expectations, e.Path)
+		shown := slices.Contains(j.ReadFirst, e.Path)
 		return e.How.MayWeaken() && (!shown || e.How != change.Alters && !e.Data)
 	}
 	if j.overruled[keyOf(e.Test)] {

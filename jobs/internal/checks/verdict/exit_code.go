@@ -29,15 +29,11 @@ func (j *checkJudge) weighExitCodes() {
 	j.open("The check %s gives only an exit code. Give it a report, so that single tests can be compared.", j.Name)
 	var whole subject
 	if is(onHead, proof.Fail) {
-		switch {
-		case is(onBase, proof.Fail):
+		if is(onBase, proof.Fail) {
 			j.alreadyFails("")
 			j.cannotTell(j.Name + " fails on both sides, and does not say which tests fail")
-		case j.failsByChance(whole):
-			j.flaky++
-			j.cannotTell(j.Name + " is flaky: the same code gave another result")
-		default:
-			j.fail("", j.run(onHead).Log)
+		} else {
+			j.weighNewFailure()
 		}
 		return
 	}
@@ -61,7 +57,7 @@ func (j *checkJudge) weighExitCodes() {
 		j.weakened = append(j.weakened, "the old tests fail on the head, and none was corrected")
 	case is(withHeadTests, proof.Fail):
 		if j.prove(candidate{kind: asAWhole, seenOn: withHeadTests}) {
-			j.Expectations = append(j.Expectations, altered...)
+			j.ReadFirst = append(j.ReadFirst, altered...)
 		}
 	case is(withBaseCode, proof.Fail):
 		j.prove(candidate{kind: asAWhole, seenOn: withBaseCode})

@@ -66,25 +66,24 @@ func (j *checkJudge) weighOldFailures(failing []subject) {
 
 // weighSkippedSuites looks for changed code whose only tests are in a suite that is skipped as a whole.
 func (j *checkJudge) weighSkippedSuites() {
-	var passing, skipped []report.Case
-	hasPass, seen := map[string]bool{}, map[string]bool{}
-	for _, t := range j.run(onHead).cases() {
-		if suite := cmp.Or(t.Suite, t.Name); t.Status == proof.Pass && !hasPass[suite] {
-			hasPass[suite] = true
-			passing = append(passing, t)
-		}
-	}
-	for _, t := range j.run(onHead).cases() {
-		if suite := cmp.Or(t.Suite, t.Name); t.Status == proof.Skip && !hasPass[suite] && !seen[suite] {
-			seen[suite] = true
-			skipped = append(skipped, t)
-		}
-	}
 	if !j.Required || len(j.proofs) > 0 {
 		return
 	}
-	i := slices.IndexFunc(skipped[:min(len(skipped), maxListed)], j.Source.Tries)
-	if i >= 0 && !slices.ContainsFunc(passing[:min(len(passing), maxListed)], j.Source.Tries) {
+	// A suite is stood for by its first test that passes or, if none does, by its first that is skipped.
+	seen := map[string]bool{}
+	firstOfEachSuite := func(status proof.Status) (tests []report.Case) {
+		for _, t := range j.run(onHead).cases() {
+			if suite := cmp.Or(t.Suite, t.Name); t.Status == status && !seen[suite] {
+				seen[suite] = true
+				tests = append(tests, t)
+			}
+		}
+		return tests[:min(len(tests), maxListed)]
+	}
+	passing := firstOfEachSuite(proof.Pass)
+	skipped := firstOfEachSuite(proof.Skip)
+	i := slices.IndexFunc(skipped, j.Source.Tries)
+	if i >= 0 && !slices.ContainsFunc(passing, j.Source.Tries) {
 		j.gaps = append(j.gaps, "the changed code's tests in "+cmp.Or(skipped[i].Suite, skipped[i].Name)+" are all skipped")
 	}
 }

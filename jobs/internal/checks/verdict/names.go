@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -43,7 +44,7 @@ func (c *Check) learnNames(again *Outcome) {
 		return
 	}
 	seenIn := map[string]*Outcome{}
-	for _, o := range append(c.outcomes(), again) {
+	for _, o := range append(slices.Collect(maps.Values(c.Runs)), again) {
 		for _, t := range o.cases() {
 			if o.borrowed(t) {
 				continue
@@ -59,17 +60,9 @@ func (c *Check) learnNames(again *Outcome) {
 			c.names.noteStem(t)
 		}
 	}
-	for _, o := range c.outcomes() {
+	for _, o := range c.Runs {
 		c.names.settle(o)
 	}
-}
-
-func (c *Check) outcomes() []*Outcome {
-	var all []*Outcome
-	for _, o := range c.Runs {
-		all = append(all, o)
-	}
-	return all
 }
 
 // noteStem cuts a group's stem down to the words, before any digit, that it shares with one more name.

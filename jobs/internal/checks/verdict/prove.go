@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -103,23 +104,23 @@ func (j *checkJudge) prove(c candidate) bool {
 // pass may well be its expected output.
 func (j *checkJudge) untied(c candidate) {
 	name := cmp.Or(c.now.ID(), j.Name)
-	failedBefore := j.status(c.subject, onBase) == proof.Fail
-	if failedBefore && j.byChance(c.subject, onBase, onHead) {
+	if j.status(c.subject, onBase) != proof.Fail {
+		j.open("%s tells the base from the head, but no run ties that to a change in the code.", name)
+		return
+	}
+	if j.byChance(c.subject, onBase, onHead) {
 		j.markFlaky(c.subject)
 		return
 	}
 	others := j.Source.Files(change.Support, change.Docs, change.Comments)
-	if !failedBefore {
-		j.open("%s tells the base from the head, but no run ties that to a change in the code.", name)
-		return
-	}
 	j.weakened = append(j.weakened, "a failing test passes, and no run ties that to the code")
 	if len(others) == 0 {
 		j.concern(proof.UnexplainedPass, "", 0, "%s failed on the base, and no run ties its pass to a change in the code.", name)
 		return
 	}
 	j.concern(proof.UnexplainedPass, others[0], 0,
-		"%s failed on the base, and no run ties its pass to a change in the code. See whether what it expects changed in %s.", name, some(others))
+		"%s failed on the base, and no run ties its pass to a change in the code. See whether what it expects changed in %s.",
+		name, plaintext.Some(others, maxNamed))
 }
 
 // weighHang judges a run of the head's tests that never ended on the base's code.

@@ -8,10 +8,7 @@ import (
 // weighSuites judges the suites that did not build or crashed, and the mixed runs as a whole.
 func (j *checkJudge) weighSuites() {
 	head, base := j.run(onHead), j.run(onBase)
-	whole := func(b report.Broken) subject {
-		c := report.Case{Suite: b.Name}
-		return subject{c, c}
-	}
+	whole := func(b report.Broken) subject { return subject{report.Case{Suite: b.Name}, report.Case{Suite: b.Name}} }
 	for _, b := range head.broken() {
 		switch s := whole(b); {
 		case base.hasBroken(b):

@@ -330,8 +330,8 @@ func (j *checkJudge) showEdit(s subject, source change.Test) {
 		j.overruled[keyOf(s.now)] = true
 	}
 	if source.Edited {
-		j.Expectations = append(j.Expectations, source.File)
+		j.ReadFirst = append(j.ReadFirst, source.File)
 	} else {
-		j.Expectations = append(j.Expectations, j.Source.TestFiles(true)...)
+		j.ReadFirst = append(j.ReadFirst, j.Source.TestFiles(true)...)
 	}
 }

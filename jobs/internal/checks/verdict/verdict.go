@@ -8,18 +8,21 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // maxListed bounds each list in the evidence, so that a large suite does not swell the proof.
 const maxListed = 100
+
+// maxNamed bounds the files that one sentence names.
+const maxNamed = 5
 
 // Source answers what only the change's text can. [change.Change] is one.
 type Source interface {
@@ -83,17 +86,11 @@ type Failure struct {
 
 // Decision is a verdict with its grounds.
 type Decision struct {
-	Verdict      proof.Verdict
-	Reason       string
-	Ready        bool
-	Concerns     []proof.Concern
-	Tests        []proof.Test
-	EditedTests  []proof.EditedTest
-	BaseFailures []string
-	NotProved    []string
-	Failures     []Failure
-	// Expectations are the test files whose diffs a reviewer should read first.
-	Expectations []string
+	// Evidence has all that follows from weighing the runs. The record of the runs is for the caller to add.
+	proof.Evidence
+	Failures []Failure
+	// ReadFirst are the test files whose diffs show a changed expectation.
+	ReadFirst []string
 	// Repeats are the runs that are still wanted, the most useful first. The verdict stands once there are none.
 	Repeats []*Repeat
 }
@@ -180,12 +177,8 @@ func (j *judge) weighCoverage() {
 	if len(j.Uncovered) == 0 || reached || !j.ran {
 		return
 	}
-	why := "no check covers " + j.Uncovered[0]
-	if more := len(j.Uncovered) - 1; more > 0 {
-		why += fmt.Sprintf(" and %d more", more)
-	}
-	j.unverified = append(j.unverified, why)
-	j.open("No check covers %s. Name a test command for such files under commands in .github/errand.yml.", some(j.Uncovered))
+	j.unverified = append(j.unverified, "no check covers "+plaintext.Some(j.Uncovered, 1))
+	j.open("No check covers %s. Name a test command for such files under commands in .github/errand.yml.", plaintext.Some(j.Uncovered, maxNamed))
 }
 
 func (j *judge) conclude() {
@@ -275,8 +268,8 @@ func (j *judge) tidy() {
 		j.Concerns = j.Concerns[:maxListed]
 		j.open("Only %d of the %d concerns are listed.", maxListed, n)
 	}
-	slices.Sort(j.Expectations)
-	j.Expectations = slices.Compact(j.Expectations)
+	slices.Sort(j.ReadFirst)
+	j.ReadFirst = slices.Compact(j.ReadFirst)
 }
 
 // open notes something that the checks leave open.
@@ -296,14 +289,4 @@ func count(n int, one, many string) string {
 		return one
 	}
 	return fmt.Sprintf("%d %s", n, many)
-}
-
-// some names the first few of a list.
-func some(names []string) string {
-	const most = 5
-	text := strings.Join(names[:min(len(names), most)], ", ")
-	if len(names) > most {
-		text += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return cmp.Or(text, "nothing")
 }

@@ -423,7 +423,7 @@ func TestDecide(t *testing.T) {
 			}
 			weakened := strings.Repeat("weakened-test ", strings.Count(s.roles, ":weakened"))
 			assert.Equal(t, strings.TrimSpace(weakened+s.concerns), strings.Join(kinds, " "))
-			assert.Equal(t, s.shown, strings.Join(d.Expectations, " "))
+			assert.Equal(t, s.shown, strings.Join(d.ReadFirst, " "))
 		})
 	}
 }

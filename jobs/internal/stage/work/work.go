@@ -111,8 +111,8 @@ func runCatalog(ctx context.Context, r *stage.Run, opened *session.Session) (job
 	work.Base = work.Start
 	scratch := evidence.Folder(r)
 	defer os.RemoveAll(scratch)
-	result, err := checks.RunInOrder(ctx, checks.Sequence{
-		Workspace: opened.Workspace.Workspace, Repo: repo.Git, Commit: work.Head, Policy: repo.Policy, Redactor: r.Redactor, Scratch: scratch,
+	result, err := checks.RunInOrder(ctx, opened.Workspace.Workspace, checks.Input{
+		Repo: repo.Git, Head: work.Head, Policy: repo.Policy, Redactor: r.Redactor, Scratch: scratch,
 	})
 	if err != nil {
 		return job.Result{}, err
