@@ -134,7 +134,7 @@ func (x *Indexer) index(ctx context.Context, m Mainline) (err error) {
 	if err != nil || slices.Contains(earlier, key) {
 		return err
 	}
-	commit := index.Commit{Name: m.Name}
+	commit := index.Repo{Name: m.Name}
 	err = m.Mirror.EachFile(ctx, m.Commit, func(path, id string) {
 		if index.IsSource(path) {
 			commit.Files = append(commit.Files, index.File{Path: path, ID: id})
@@ -180,7 +180,7 @@ func (x *Indexer) index(ctx context.Context, m Mainline) (err error) {
 
 // build indexes a commit without a checkout. The sandbox asks for the files that it needs, which after a small commit
 // are few.
-func build(ctx context.Context, run RunErrand, mirror *worktree.Mirror, commit index.Commit) error {
+func build(ctx context.Context, run RunErrand, mirror *worktree.Mirror, commit index.Repo) error {
 	listing, err := json.Marshal(commit)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func TestUpdates(t *testing.T) {
 		return err
 	}))
 	update := func(x *index.Index) map[string]string {
-		result, err := gocode.Update(x, []*index.Repo{repo}, gocode.Options{Toolchain: gocode.FindToolchain})
+		result, err := gocode.Update(x, []*index.Repo{repo}, gocode.FindToolchain, false)
 		require.NoError(t, err)
 		facts := map[string]string{}
 		for _, placed := range result.Files {
@@ -173,7 +173,7 @@ func ourCalls(t *testing.T, root string, names []string) (calls callsByKind, fun
 	for _, name := range names {
 		repo.Files = append(repo.Files, index.File{Path: name, ID: name})
 	}
-	result, err := gocode.Update(index.New(), []*index.Repo{repo}, gocode.Options{Toolchain: gocode.FindToolchain})
+	result, err := gocode.Update(index.New(), []*index.Repo{repo}, gocode.FindToolchain, false)
 	require.NoError(t, err)
 	var files []graph.File
 	for _, placed := range result.Files {

@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/codegraph/graph"
+	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 const (
 	pageRows = 100
+	maxNamed = 3
 	// pageBytes leaves room for the notes within what a tool may return.
 	pageBytes = 24 << 10
 )
@@ -58,10 +60,10 @@ func (r *reply) write(w io.Writer) error {
 		}
 	}
 	if len(broken) > 0 {
-		note("uses may be missing from files that have syntax errors or are too large: %s.", some(broken))
+		note("uses may be missing from files that have syntax errors or are too large: %s.", plaintext.Some(broken, maxNamed))
 	}
 	if len(r.state.Missing) > 0 {
-		note("these Go packages are not in the sandbox, so members of their values are matched by name: %s.", some(r.state.Missing))
+		note("these Go packages are not in the sandbox, so members of their values are matched by name: %s.", plaintext.Some(r.state.Missing, maxNamed))
 	}
 	if r.goAlone {
 		note("this build of Errand has no cgo, so it indexes Go alone.")
@@ -71,14 +73,6 @@ func (r *reply) write(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, strings.TrimSpace(out.String())+"\n")
 	return err
-}
-
-func some(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }
 
 func (r *reply) row(out *strings.Builder, row graph.Row) {

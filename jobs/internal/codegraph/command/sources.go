@@ -25,7 +25,7 @@ func tooLarge(name string, size int64) bool {
 
 // servedRepo returns a commit whose files the server sends when they are asked for.
 func servedRepo(server *bufio.Reader, requests io.Writer) (*index.Repo, error) {
-	var commit index.Commit
+	var commit index.Repo
 	line, err := server.ReadBytes('\n')
 	if err == nil {
 		err = json.Unmarshal(line, &commit)
@@ -33,7 +33,7 @@ func servedRepo(server *bufio.Reader, requests io.Writer) (*index.Repo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the list of files: %w", err)
 	}
-	read := func(files []index.File) (contents [][]byte, err error) {
+	commit.Read = func(files []index.File) (contents [][]byte, err error) {
 		// A request must fit into the pipes on its way: while the server waits to pass on more of one, it sends nothing.
 		for some := range slices.Chunk(files, batch) {
 			var ids strings.Builder
@@ -54,7 +54,7 @@ func servedRepo(server *bufio.Reader, requests io.Writer) (*index.Repo, error) {
 		return contents, nil
 	}
 	slices.SortFunc(commit.Files, func(a, b index.File) int { return strings.Compare(a.Path, b.Path) })
-	return &index.Repo{Name: commit.Name, Files: commit.Files, Read: read}, nil
+	return &commit, nil
 }
 
 func receive(server *bufio.Reader, file index.File) (content []byte, err error) {

@@ -22,7 +22,7 @@ type state struct {
 }
 
 func (c Command) update(x *index.Index, repos []*index.Repo, thorough bool) (s state, err error) {
-	if s.Result, err = gocode.Update(x, repos, gocode.Options{Toolchain: c.Toolchain, Thorough: thorough}); err != nil {
+	if s.Result, err = gocode.Update(x, repos, c.Toolchain, thorough); err != nil {
 		return s, err
 	}
 	for _, repo := range repos {

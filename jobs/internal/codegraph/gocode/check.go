@@ -141,42 +141,35 @@ func (b *builder) checkRest(inLibrary func(name string) bool) {
 // the declarations. It returns nil if there are no files, or the type checker gives up.
 func (b *builder) check(scope string, files, beside []*source) *types.Package {
 	var trees []*ast.File
-	for _, s := range files {
-		bare := s.declarations()
-		switch {
-		case !b.pkg.own:
-			b.noteImports(bare)
-		case b.kept[s.name] != nil:
+	for i, s := range slices.Concat(files, beside) {
+		indexed := b.pkg.own && i < len(files)
+		shown := s.declarations()
+		if indexed {
 			b.noteImports(s.trees)
-		default:
-			b.noteImports(s.trees)
-			bare = s.trees
+		} else {
+			b.noteImports(shown)
 		}
-		trees = append(trees, bare...)
-	}
-	for _, s := range beside {
-		bare := s.declarations()
-		b.noteImports(bare)
-		trees = append(trees, bare...)
+		if indexed && b.kept[s.name] == nil {
+			shown = s.trees
+		}
+		trees = append(trees, shown...)
 	}
 	for _, importPath := range slices.Sorted(maps.Keys(b.names)) {
 		b.apiOf(b.resolve(b.pkg, importPath)) // so that checks are never nested
 	}
-	info := &types.Info{}
-	if b.pkg.own {
-		info.Uses = map[*ast.Ident]types.Object{}
-		info.Selections = map[*ast.SelectorExpr]*types.Selection{}
+	if !b.pkg.own {
+		return b.typeCheck(scope, trees, nil)
 	}
+	info := &types.Info{Uses: map[*ast.Ident]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{}}
 	checked := b.typeCheck(scope, trees, info)
-	if checked != nil && b.pkg.own {
+	if checked != nil {
 		b.noteEmbedded(checked)
 	}
-
-	reader := newReader(scope, checked, info, b.fileSet)
+	reader := &reader{
+		Info: info, scope: scope, checked: checked, fileSet: b.fileSet,
+		owners: map[*types.Package]map[*types.Var]*types.TypeName{}, asked: map[*types.Package]map[string]bool{},
+	}
 	for _, s := range files {
-		if !b.pkg.own {
-			break
-		}
 		facts := b.kept[s.name]
 		if facts == nil {
 			facts = index.Pack(reader.read(s).Encode())
@@ -221,11 +214,7 @@ func (b *builder) noteImports(trees []*ast.File) {
 		})
 		var doubtful []string
 		for _, spec := range tree.Imports {
-			importPath, _ := strconv.Unquote(spec.Path.Value)
-			name := graph.PackageName(importPath)
-			if spec.Name != nil {
-				name = spec.Name.Name
-			}
+			importPath, name := importOf(spec)
 			switch {
 			case importPath == "C" || importPath == "unsafe" || name == "_":
 			case name == everything:
@@ -248,6 +237,15 @@ func (b *builder) noteImports(trees []*ast.File) {
 			}
 		}
 	}
+}
+
+// importOf returns an import's path, and the name that it seems to go by.
+func importOf(spec *ast.ImportSpec) (importPath, name string) {
+	importPath, _ = strconv.Unquote(spec.Path.Value)
+	if spec.Name != nil {
+		return importPath, spec.Name.Name
+	}
+	return importPath, graph.PackageName(importPath)
 }
 
 func (b *builder) note(importPath string, taken []string) {

@@ -12,24 +12,16 @@ import (
 
 // reader takes the facts out of the files of a checked package.
 type reader struct {
-	scope      string
-	checked    *types.Package // nil if the checker gave up
-	uses       map[*ast.Ident]types.Object
-	selections map[*ast.SelectorExpr]*types.Selection
-	fileSet    *token.FileSet
-	owners     map[*types.Package]map[*types.Var]*types.TypeName
-	asked      map[*types.Package]map[string]bool
+	*types.Info
+	scope   string
+	checked *types.Package // nil if the checker gave up
+	fileSet *token.FileSet
+	owners  map[*types.Package]map[*types.Var]*types.TypeName
+	asked   map[*types.Package]map[string]bool
 
 	facts *graph.Facts
 	// listed has the interfaces whose methods are among the facts.
 	listed map[types.Type]bool
-}
-
-func newReader(scope string, checked *types.Package, info *types.Info, fileSet *token.FileSet) *reader {
-	return &reader{
-		scope: scope, checked: checked, uses: info.Uses, selections: info.Selections, fileSet: fileSet,
-		owners: map[*types.Package]map[*types.Var]*types.TypeName{}, asked: map[*types.Package]map[string]bool{},
-	}
 }
 
 // builtin is the scope of the error interface.
@@ -139,19 +131,19 @@ func (r *reader) walk(root ast.Node, from int) {
 			case *ast.Ident, *ast.SelectorExpr:
 				called[baseName(callee)] = true
 			case *ast.IndexExpr, *ast.IndexListExpr:
-				_, isElement := r.uses[baseName(callee)].(*types.Var)
+				_, isElement := r.Uses[baseName(callee)].(*types.Var)
 				called[baseName(callee)] = !isElement
 			}
 		case *ast.SelectorExpr:
 			selectors[n.Sel] = n
 		case *ast.Ident:
-			object := r.uses[n]
+			object := r.Uses[n]
 			symbol, ok := r.symbol(object)
 			if object == nil {
 				symbol, ok = r.unresolved(n, selectors[n], called[n])
 			}
 			if ok {
-				symbol = r.dispatched(symbol, r.selections[selectors[n]])
+				symbol = r.dispatched(symbol, r.Selections[selectors[n]])
 				_, converts := object.(*types.TypeName)
 				r.facts.Refs = append(r.facts.Refs, graph.Ref{Symbol: r.facts.Add(symbol), From: from, Line: r.line(n.Pos()), Call: called[n] && !converts})
 			}
@@ -167,7 +159,7 @@ func (r *reader) unresolved(name *ast.Ident, selector *ast.SelectorExpr, called 
 		return graph.Symbol{Scope: r.scope, Name: name.Name}, called && types.Universe.Lookup(name.Name) == nil
 	}
 	if x, ok := selector.X.(*ast.Ident); ok {
-		if imported, ok := r.uses[x].(*types.PkgName); ok {
+		if imported, ok := r.Uses[x].(*types.PkgName); ok {
 			return graph.Symbol{Scope: imported.Imported().Path(), Name: name.Name}, true
 		}
 	}

@@ -22,14 +22,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/codegraph/index"
 )
 
-// Options say how to update an index.
-type Options struct {
-	Toolchain func() Toolchain
-	// Thorough also redoes what was made without a dependency that is here now. A stored index is made with no
-	// downloads, so for a job that is most of it, and few answers gain by it.
-	Thorough bool
-}
-
 // Result is the state of the Go code.
 type Result struct {
 	Files []index.Placed
@@ -54,10 +46,13 @@ type updater struct {
 }
 
 // Update brings the index up to date with the repositories' Go files.
-func Update(x *index.Index, repos []*index.Repo, options Options) (Result, error) {
+//
+// A thorough update also redoes what was made without a dependency that is here now. A stored index is made with no
+// downloads, so for a job that is most of it, and few answers gain by it.
+func Update(x *index.Index, repos []*index.Repo, toolchain func() Toolchain, thorough bool) (Result, error) {
 	u := &updater{
-		layout:   layout{toolchain: sync.OnceValue(options.Toolchain), byPath: map[string]*pkg{}, required: map[string][]module.Version{}},
-		thorough: options.Thorough, index: x, universe: map[string]*types.Package{}, positions: token.NewFileSet(),
+		layout:   layout{toolchain: sync.OnceValue(toolchain), byPath: map[string]*pkg{}, required: map[string][]module.Version{}},
+		thorough: thorough, index: x, universe: map[string]*types.Package{}, positions: token.NewFileSet(),
 		leads: map[types.Object]lead{},
 	}
 	for _, repo := range repos {

@@ -75,18 +75,14 @@ func (s *source) sketch(content []byte) {
 		for _, tree := range s.trees {
 			s.mentions.add(tree)
 		}
-		s.shape = s.shape + hash(string(content))
+		s.shape += hash(string(content))
 		s.shapeMentions = s.mentions
 		return
 	}
 	tree, imports := s.trees[0], signatures{}
 	for _, spec := range tree.Imports {
-		importPath, _ := strconv.Unquote(spec.Path.Value)
-		if spec.Name != nil {
-			imports[spec.Name.Name] += hash(importPath)
-		} else {
-			imports[graph.PackageName(importPath)] += hash(importPath)
-		}
+		importPath, name := importOf(spec)
+		imports[name] += hash(importPath)
 	}
 	for i, decl := range s.declarations()[0].Decls {
 		if group, ok := decl.(*ast.GenDecl); ok && group.Tok == token.IMPORT {
@@ -105,9 +101,7 @@ func (s *source) sketch(content []byte) {
 			continue
 		}
 		s.shape += sum
-		for name := range mentioned {
-			s.shapeMentions[name] = true
-		}
+		maps.Copy(s.shapeMentions, mentioned)
 	}
 	// An import that goes by another name than it seems to may be behind any declaration.
 	for name, sum := range imports {
@@ -164,15 +158,7 @@ func combine(files []*source) (shape uint64, functions signatures) {
 	}
 	promoted := signatures{}
 	for name := range promotions {
-		sources := names{name: true}
-		for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
-			for _, other := range promotions[queue[0]] {
-				if !sources[other] {
-					sources[other], queue = true, append(queue, other)
-				}
-			}
-		}
-		promoted[name] = functions.of(sources)
+		promoted[name] = functions.of(graph.Reachable(name, func(from string) []string { return promotions[from] }))
 	}
 	maps.Copy(functions, promoted)
 	for _, s := range files {

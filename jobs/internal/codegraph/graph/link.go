@@ -2,6 +2,7 @@ package graph
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -200,12 +201,5 @@ func (n *node) packageName() string {
 }
 
 func dotted(parts ...string) string {
-	var name string
-	for _, part := range parts {
-		if name != "" && part != "" {
-			name += "."
-		}
-		name += part
-	}
-	return name
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
 }

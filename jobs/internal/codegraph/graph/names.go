@@ -60,7 +60,8 @@ func (g *Graph) narrow(use guess, named []*node) (fits []*node, narrowed bool) {
 	case use.family == Go:
 		pick(member)
 	case use.Owner != "":
-		owners := g.withSubtypes(use.family, use.Owner)
+		// A subtype may override the method.
+		owners := Reachable(use.Owner, func(name string) []string { return g.subtypes[familyName{use.family, name}] })
 		ownHere := slices.ContainsFunc(named, func(n *node) bool { return n.Scope == use.file && n.Owner == use.Owner })
 		narrowed = pick(func(n *node) bool {
 			return owners[n.Owner] && (!ownHere || n.Owner != use.Owner || n.Scope == use.file)
@@ -78,13 +79,14 @@ func (g *Graph) narrow(use guess, named []*node) (fits []*node, narrowed bool) {
 	return fits, narrowed
 }
 
-// withSubtypes returns a type's name and those of the types that may override its methods.
-func (g *Graph) withSubtypes(family Language, name string) map[string]bool {
+// Reachable returns a name and all those that it leads to, in any number of steps.
+func Reachable(name string, leadsTo func(string) []string) map[string]bool {
 	all := map[string]bool{name: true}
 	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
-		for _, sub := range g.subtypes[familyName{family, queue[0]}] {
-			if !all[sub] {
-				all[sub], queue = true, append(queue, sub)
+		for _, next := range leadsTo(queue[0]) {
+			if !all[next] {
+				all[next] = true
+				queue = append(queue, next)
 			}
 		}
 	}

@@ -26,11 +26,11 @@ var header = fmt.Sprintf("errand code graph %d\n", Version)
 type Repo struct {
 	Name string
 	// Prefix makes a file's path the one by which the agent opens it.
-	Prefix string
+	Prefix string `json:"-"`
 	// Files are sorted by path.
 	Files []File
 	// Read returns each file's content, or nil for one that is gone or too large.
-	Read func([]File) ([][]byte, error)
+	Read func([]File) ([][]byte, error) `json:"-"`
 }
 
 // File is a path from a repository's root, and git's name for its content.

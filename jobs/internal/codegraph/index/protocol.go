@@ -13,7 +13,7 @@ const Command = "code-graph"
 const (
 	// Seed adds the saved index on standard input to the sandbox's own.
 	Seed = "seed"
-	// Build indexes a commit that is not in the sandbox. It reads a [Commit] as one line of JSON. Then it writes ids,
+	// Build indexes a commit that is not in the sandbox. It reads a [Repo] as one line of JSON. Then it writes ids,
 	// one on a line, and reads those files as `git cat-file --batch` gives them.
 	Build = "build"
 	// Dump writes the sandbox's index.
@@ -21,12 +21,6 @@ const (
 	// Ask reads a [Request] as JSON, brings the index up to date with the checkouts, and writes the answer.
 	Ask = "ask"
 )
-
-// Commit lists the source files of a repository.
-type Commit struct {
-	Name  string
-	Files []File
-}
 
 // Request is a question about some checkouts. Paths in the first are given without its folder.
 type Request struct {
