@@ -71,19 +71,6 @@ func (r *Repo) Checkpoint(work job.Work) (worktree.Checkpoint, error) {
 	return worktree.Checkpoint{Start: c.Start, Head: c.Head, Merging: c.Merging, Commit: c.Commit, Tree: c.Tree}, nil
 }
 
-// ChangedPaths returns the paths that differ between two commits, with both names of a renamed file.
-func (r *Repo) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
-	changes, err := r.Git.Changes(ctx, from, to)
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-		if change.OldPath != "" {
-			paths = append(paths, change.OldPath)
-		}
-	}
-	return paths, err
-}
-
 // Paths returns those of all the files in a commit.
 func (r *Repo) Paths(ctx context.Context, commit string) (paths []string, err error) {
 	err = r.Git.EachFile(ctx, commit, func(file worktree.File) { paths = append(paths, file.Path) })

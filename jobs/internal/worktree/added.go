@@ -17,7 +17,7 @@ type Addition struct {
 
 // Added calls visit with every file that a commit writes, for secret scanning. For a merge, those are the files which
 // differ from every parent.
-func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition) error) error {
+func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition)) error {
 	changes, err := r.ownChanges(ctx, commit)
 	if err != nil {
 		return err
@@ -34,13 +34,17 @@ func (r *Repo) Added(ctx context.Context, commit Commit, visit func(Addition) er
 		if change.New.ID == change.Old.ID {
 			sources = []Entry{change.Old}
 		}
-		addition, err := r.addition(change, sources)
+		var before []byte
+		content, err := r.Blob(change.New.ID)
+		for _, source := range sources {
+			old, oldErr := r.content(source)
+			before = append(before, old...)
+			err = cmp.Or(err, oldErr)
+		}
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return fmt.Errorf("read %q in %s: %w", change.Path, commit.ID, err)
 		}
-		if err := visit(addition); err != nil {
-			return err
-		}
+		visit(Addition{Path: change.Path, Content: content, Before: before})
 	}
 	return nil
 }
@@ -53,25 +57,28 @@ func (r *Repo) Touched(ctx context.Context, commit Commit) ([]string, error) {
 
 // ownChanges returns the changes by which a commit differs from every parent.
 func (r *Repo) ownChanges(ctx context.Context, commit Commit) ([]Change, error) {
-	switch len(commit.Parents) {
-	case 0:
-		return r.changes(ctx, "", commit.ID, nil)
-	case 1:
-		return r.changes(ctx, commit.Parents[0], commit.ID, exactRenames)
+	if len(commit.Parents) < 2 {
+		changes, _, err := r.compare(ctx, cmp.Or(commit.Parents...), commit.ID, exactRenames)
+		return changes, err
 	}
-	own, err := r.changes(ctx, commit.Parents[0], commit.ID, nil)
+	changes, err := r.Differences(ctx, commit.Parents[0], commit.ID)
 	if err != nil {
 		return nil, err
 	}
-	for _, parent := range commit.Parents[1:] {
-		other, err := r.Differences(ctx, parent, commit.ID)
+	return r.alsoSince(ctx, commit.Parents[1:], commit.ID, changes, func(Change) bool { return true })
+}
+
+// alsoSince narrows a commit's changes to the paths that have a change which counts since each of the others too.
+func (r *Repo) alsoSince(ctx context.Context, others []string, commit string, changes []Change, counts func(Change) bool) ([]Change, error) {
+	for _, other := range others {
+		since, err := r.Differences(ctx, other, commit)
 		if err != nil {
 			return nil, err
 		}
-		differs := setOf(pathsOf(other))
-		own = slices.DeleteFunc(own, func(c Change) bool { return !differs[c.Path] })
+		counted := setOf(pathsOf(slices.DeleteFunc(since, func(c Change) bool { return !counts(c) })))
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return !counted[c.Path] })
 	}
-	return own, nil
+	return changes, nil
 }
 
 // maxRemovedBytes bounds how much of the removed files is read again for each file that is written.
@@ -99,20 +106,6 @@ func (r *Repo) formerFiles(ctx context.Context, commit Commit) (earlier map[stri
 	return earlier, removed, nil
 }
 
-func (r *Repo) addition(change Change, sources []Entry) (Addition, error) {
-	addition := Addition{Path: change.Path}
-	for _, source := range sources {
-		content, err := r.content(source)
-		if err != nil {
-			return addition, err
-		}
-		addition.Before = append(addition.Before, content...)
-	}
-	var err error
-	addition.Content, err = r.content(change.New)
-	return addition, err
-}
-
 // NewFiles returns the paths that a commit has and neither start nor any of the others, less those that a file was just
 // moved to. Others that are empty are passed over.
 func (r *Repo) NewFiles(ctx context.Context, commit, start string, others ...string) ([]string, error) {
@@ -124,16 +117,9 @@ func (r *Repo) NewFiles(ctx context.Context, commit, start string, others ...str
 	for _, c := range changes {
 		moved[c.Old.ID] = moved[c.Old.ID] || !c.New.Exists()
 	}
-	added := pathsOf(slices.DeleteFunc(changes, func(c Change) bool { return c.Old.Exists() || moved[c.New.ID] }))
-	for _, other := range without(others, []string{"", start}) {
-		changes, err := r.Differences(ctx, other, commit)
-		if err != nil {
-			return nil, err
-		}
-		lacks := setOf(pathsOf(slices.DeleteFunc(changes, func(c Change) bool { return c.Old.Exists() })))
-		added = slices.DeleteFunc(added, func(name string) bool { return !lacks[name] })
-	}
-	return added, nil
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Old.Exists() || moved[c.New.ID] })
+	changes, err = r.alsoSince(ctx, without(others, []string{"", start}), commit, changes, func(c Change) bool { return !c.Old.Exists() })
+	return pathsOf(changes), err
 }
 
 // pathsOf returns the paths of some changes, with both ends of a rename.

@@ -58,14 +58,6 @@ func (i index) attributes(ctx context.Context, paths []string, names ...string) 
 	return found, err
 }
 
-func nulList(paths []string) *strings.Reader {
-	var list strings.Builder
-	for _, name := range paths {
-		list.WriteString(name + "\x00")
-	}
-	return strings.NewReader(list.String())
-}
-
 func (r *Repo) attributes(ctx context.Context, commit string, paths []string, names ...string) (map[string]conversion, error) {
 	index, err := r.newIndex(ctx, commit)
 	if err != nil {

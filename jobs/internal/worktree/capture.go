@@ -60,14 +60,14 @@ const maxRecaptures = 2
 
 // collect takes a snapshot and imports its pack.
 func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error) {
-	now, _, err := w.snapshot(ctx, last)
+	now, err := w.snapshot(ctx, last)
 	if exitedWith(err, exitNoObjects) {
 		_, err = w.send(ctx, last.Start, last.Commit)
 		if err == nil {
 			err = w.sendOverrides(ctx)
 		}
 		if err == nil {
-			now, _, err = w.snapshot(ctx, last)
+			now, err = w.snapshot(ctx, last)
 		}
 	}
 	if err != nil {
@@ -91,26 +91,25 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 	return Capture{Checkpoint: now, Changed: true, Pack: pack.Bytes()}, nil
 }
 
-// snapshot commits the worktree inside the sandbox. Intact says that the agent's .git could be read.
-func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoint, intact bool, err error) {
+// snapshot commits the worktree inside the sandbox. It sets captured, unless the agent's .git could not be read.
+func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoint, err error) {
 	w.captured = nil
 	out, err := w.run(ctx, nil, "snapshot", last.Start, last.Head, last.Tree, last.Merging)
 	if err != nil {
-		return now, false, err
+		return now, err
 	}
 	fields := strings.Fields(out)
 	if len(fields) < 4 || len(fields) > 5 || checkIDs(fields[1:]...) != nil {
-		return now, false, fmt.Errorf("worktree %s: the sandbox answered a capture with %.200q", w.options.Dir, out)
+		return now, fmt.Errorf("worktree %s: the sandbox answered a capture with %.200q", w.options.Dir, out)
 	}
 	now = Checkpoint{Start: last.Start, Head: fields[1], Commit: fields[2], Tree: fields[3]}
 	if len(fields) == 5 {
 		now.Merging = fields[4]
 	}
-	intact = fields[0] == "agent"
-	if intact {
+	if fields[0] == "agent" {
 		w.captured = &now
 	}
-	return now, intact, nil
+	return now, nil
 }
 
 // IgnoreLeftovers keeps what set-up did out of later captures. Call it after set-up, with the checkpoint on which that
@@ -165,7 +164,7 @@ func (w *Worktree) exclude(ctx context.Context, patterns, names []string) error 
 	for _, name := range names {
 		patterns = append(patterns, literalPattern(name))
 	}
-	_, err := w.runAlone(ctx, strings.NewReader(strings.Join(patterns, "\n")+"\n"), "exclude")
+	_, err := w.runAlone(ctx, terminated(patterns, "\n"), "exclude")
 	return err
 }
 

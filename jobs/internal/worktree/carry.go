@@ -20,6 +20,8 @@ type Rewrite struct {
 	Former []string
 }
 
+func (w Rewrite) tips() []string { return append([]string{w.Tip}, w.Former...) }
+
 // Carried is work that has been moved onto a rewritten base.
 type Carried struct {
 	Checkpoint
@@ -33,7 +35,7 @@ func (r *Repo) BuildsOnDropped(ctx context.Context, at Checkpoint, base Rewrite)
 		return false, nil
 	}
 	for _, commit := range without(slices.Compact([]string{at.Start, at.Commit}), []string{base.Tip}) {
-		forks, err := r.forks(ctx, commit, base)
+		forks, err := r.forks(ctx, commit, base.tips()...)
 		if err != nil {
 			return false, err
 		}
@@ -44,19 +46,6 @@ func (r *Repo) BuildsOnDropped(ctx context.Context, at Checkpoint, base Rewrite)
 		}
 	}
 	return false, nil
-}
-
-// forks returns the newest commits in a commit's history that the base has, or has had.
-func (r *Repo) forks(ctx context.Context, commit string, base Rewrite) ([]string, error) {
-	ids := append([]string{commit, base.Tip}, base.Former...)
-	if err := checkIDs(ids...); err != nil {
-		return nil, err
-	}
-	out, err := r.call(append([]string{"merge-base", "--all"}, ids...)...).run(ctx)
-	if exitedWith(err, 1) {
-		return nil, nil
-	}
-	return strings.Fields(out), err
 }
 
 // CopiesDropped reports whether a commit of the work has a file whose content the base had only in dropped commits.
@@ -74,10 +63,11 @@ const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 // objectsBeyond returns the objects that heads reach and a commit does not.
 func (r *Repo) objectsBeyond(ctx context.Context, heads []string, commit string) (map[string]bool, error) {
-	if err := errors.Join(checkIDs(heads...), checkIDs(commit)); err != nil {
+	tree, err := r.Tree(commit)
+	if err != nil {
 		return nil, err
 	}
-	out, err := r.call("rev-list", "--objects", "--no-object-names", "--stdin").reading(revisions(heads, []string{commit, commit + "^{tree}"})).run(ctx)
+	out, err := r.call("rev-list", "--objects", "--no-object-names", "--stdin").walking(heads, []string{commit, tree}).run(ctx)
 	objects := setOf(strings.Fields(out))
 	delete(objects, emptyBlob)
 	return objects, err
@@ -136,7 +126,7 @@ func (r *Repo) CarryOver(ctx context.Context, at Checkpoint, base Rewrite, by Si
 // firstParents returns, oldest first, the commits on head's first-parent line that were never the base's. It returns
 // none of a line that is too long to publish.
 func (r *Repo) firstParents(ctx context.Context, head string, base Rewrite) (line []Commit, err error) {
-	commits, err := r.Commits(ctx, head, append([]string{base.Tip}, base.Former...)...)
+	commits, err := r.Commits(ctx, head, base.tips()...)
 	if err != nil || len(commits) > maxCommits {
 		return nil, err
 	}
@@ -152,7 +142,7 @@ func (r *Repo) firstParents(ctx context.Context, head string, base Rewrite) (lin
 
 // move returns a commit that has the files of the base's tip, with what another commit changed since it left the base.
 func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped map[string]bool) (moved Carried, err error) {
-	forks, err := r.forks(ctx, commit, base)
+	forks, err := r.forks(ctx, commit, base.tips()...)
 	if err != nil {
 		return moved, err
 	}
@@ -162,13 +152,13 @@ func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped ma
 	}
 	defer index.remove()
 	// A new file stays where it was put, even if the base has moved its neighbours.
-	listing, err := index.merge(ctx, forks, commit, base.Tip, setting{"merge.directoryRenames", "false"})
+	unmerged, err := index.merge(ctx, forks, commit, base.Tip, setting{"merge.directoryRenames", "false"})
 	if err != nil {
 		return moved, err
 	}
-	unmerged := readStages(listing)
 	var edits []Edit
-	for _, name := range slices.Sorted(maps.Keys(unmerged)) {
+	names := slices.Sorted(maps.Keys(unmerged))
+	for _, name := range names {
 		edit, marked, err := index.settle(ctx, name, unmerged[name])
 		if err != nil {
 			return moved, err
@@ -180,10 +170,10 @@ func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped ma
 			moved.LeftOut = append(moved.LeftOut, name)
 		}
 	}
-	if _, err := index.call("update-index", "--force-remove", "-z", "--stdin").reading(nulList(slices.Collect(maps.Keys(unmerged)))).run(ctx); err != nil {
+	if _, err := index.call("update-index", "--force-remove", "-z", "--stdin").reading(nulList(names)).run(ctx); err != nil {
 		return moved, err
 	}
-	moved.Commit, err = index.commit(ctx, base.Tip)
+	moved.Commit, err = index.commit(ctx, "moved", Signature{}, base.Tip)
 	if err != nil {
 		return moved, err
 	}
@@ -203,15 +193,6 @@ func (r *Repo) move(ctx context.Context, commit string, base Rewrite, dropped ma
 	}
 	moved.Tree, err = r.Tree(moved.Commit)
 	return moved, err
-}
-
-// commit makes a commit of the index that is never published.
-func (i index) commit(ctx context.Context, parent string) (string, error) {
-	tree, err := i.call("write-tree").run(ctx)
-	if err != nil {
-		return "", err
-	}
-	return i.repo.CommitTree(ctx, tree, []string{parent}, "moved", Signature{})
 }
 
 // stages are the sides of an unmerged file. One that does not exist has no ID.
@@ -306,7 +287,7 @@ func (r *Repo) CarryPatch(ctx context.Context, patch, onto string) (carried Carr
 			return carried, err
 		}
 	}
-	files, err := index.commit(ctx, onto)
+	files, err := index.commit(ctx, "moved", Signature{}, onto)
 	if err == nil {
 		carried.Checkpoint, err = r.withFilesOf(ctx, at, files)
 	}

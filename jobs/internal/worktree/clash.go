@@ -11,8 +11,8 @@ import (
 
 // caseClashes returns an [*UnsupportedError] for each name that a change adds, and that the file systems of macOS or
 // Windows cannot tell from another in its folder. A checkout there would hold only one of the two.
-func (c comparison) caseClashes() (clashes []error) {
-	for _, folder := range c.folders {
+func caseClashes(folders []changedFolder) (clashes []error) {
+	for _, folder := range folders {
 		// A folder that has such names already is one whose maintainers want them.
 		if len(sameButForCase(folder.before, nil)) > 0 {
 			continue

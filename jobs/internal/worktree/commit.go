@@ -3,9 +3,11 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,12 +41,10 @@ func (s Signature) environment() []string {
 
 // CommitTree makes a commit of a tree.
 func (r *Repo) CommitTree(ctx context.Context, tree string, parents []string, message string, by Signature) (string, error) {
-	if err := errors.Join(checkIDs(tree), checkIDs(parents...)); err != nil {
-		return "", err
-	}
-	c := r.call("commit-tree", tree)
+	c := r.call("commit-tree").naming(tree)
 	for _, parent := range parents {
-		c.args = append(c.args, "-p", parent)
+		c.args = append(c.args, "-p")
+		c = c.naming(parent)
 	}
 	c.env = append(c.env, by.environment()...)
 	c.stdin = strings.NewReader(strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n")
@@ -70,9 +70,6 @@ func Put(path string, entry Entry) Edit {
 // CommitEdits makes a child of parent with the edits applied in order. A file displaces a folder of the same name,
 // and the other way round.
 func (r *Repo) CommitEdits(ctx context.Context, parent string, edits []Edit, message string, by Signature) (string, error) {
-	if err := checkIDs(parent); err != nil {
-		return "", err
-	}
 	tree, err := r.editTree(parent, edits)
 	if err != nil {
 		return "", err
@@ -121,39 +118,33 @@ func (r *Repo) Merge(ctx context.Context, ours, theirs, message string, by Signa
 		return "", err
 	}
 	defer index.remove()
-	if unmerged, err := index.merge(ctx, bases, ours, theirs); err != nil || unmerged != "" {
-		return "", cmp.Or(err, error(&ConflictError{Paths: unmergedPaths(unmerged)}))
+	if unmerged, err := index.merge(ctx, bases, ours, theirs); err != nil || len(unmerged) > 0 {
+		return "", cmp.Or(err, error(&ConflictError{Paths: slices.Sorted(maps.Keys(unmerged))}))
 	}
-	tree, err := index.call("write-tree").run(ctx)
+	return index.commit(ctx, message, by, ours, theirs)
+}
+
+func (i index) commit(ctx context.Context, message string, by Signature, parents ...string) (string, error) {
+	tree, err := i.call("write-tree").run(ctx)
 	if err != nil {
 		return "", err
 	}
-	return r.CommitTree(ctx, tree, []string{ours, theirs}, message, by)
+	return i.repo.CommitTree(ctx, tree, parents, message, by)
 }
 
-// merge merges theirs into an index of ours, and returns git's listing of the entries that are left unmerged.
-func (i index) merge(ctx context.Context, bases []string, ours, theirs string, settings ...setting) (unmerged string, err error) {
+// merge merges theirs into an index of ours, and returns the files that are left unmerged.
+func (i index) merge(ctx context.Context, bases []string, ours, theirs string, settings ...setting) (map[string]stages, error) {
 	// merge-tree --write-tree would need git 2.38. Merge drivers and filters need config, of which there is none.
 	c := i.call(slices.Concat([]string{"merge-recursive"}, bases, []string{"--", ours, theirs})...)
 	c.settings = settings
-	_, err = c.run(ctx)
-	if !exitedWith(err, 1) {
-		return "", err
+	if _, err := c.run(ctx); !exitedWith(err, 1) {
+		return nil, err
 	}
-	unmerged, err = i.call("ls-files", "-z", "--unmerged").run(ctx)
-	if err == nil && unmerged == "" {
-		err = &ConflictError{}
+	listing, err := i.call("ls-files", "-z", "--unmerged").run(ctx)
+	if err != nil || listing == "" {
+		return nil, cmp.Or(err, error(&ConflictError{}))
 	}
-	return unmerged, err
-}
-
-func unmergedPaths(listing string) []string {
-	var paths []string
-	for _, entry := range splitNUL(listing) {
-		_, path, _ := strings.Cut(entry, "\t")
-		paths = append(paths, path)
-	}
-	return slices.Compact(paths)
+	return readStages(listing), nil
 }
 
 // index is a throwaway index with an empty working folder.
@@ -163,15 +154,11 @@ type index struct {
 }
 
 func (r *Repo) newIndex(ctx context.Context, from string) (index, error) {
-	dir, err := os.MkdirTemp(filepath.Dir(r.dir), "index-")
-	if err != nil {
-		return index{}, fmt.Errorf("make a temporary git index: %w", err)
+	i := index{repo: r, dir: filepath.Join(filepath.Dir(r.dir), "index-"+rand.Text())}
+	if err := errors.Join(os.Mkdir(i.dir, 0o700), os.Mkdir(filepath.Join(i.dir, "work"), 0o700)); err != nil {
+		return i, fmt.Errorf("make a temporary git index: %w", err)
 	}
-	i := index{repo: r, dir: dir}
-	err = os.Mkdir(filepath.Join(dir, "work"), 0o700)
-	if err == nil {
-		_, err = i.call("read-tree", from).run(ctx)
-	}
+	_, err := i.call("read-tree").naming(from).run(ctx)
 	if err != nil {
 		i.remove()
 	}

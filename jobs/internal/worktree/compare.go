@@ -30,17 +30,20 @@ func (r *Repo) Differences(ctx context.Context, from, to string) ([]Change, erro
 	if err := checkIDs(from, to); err != nil || from == to {
 		return nil, err
 	}
-	compared, err := r.compare(ctx, from, to)
-	return compared.list(), err
+	changes, _, err := r.compare(ctx, from, to, nil)
+	return changes, err
 }
 
-// changes is [Repo.Changes] without hunks. An empty from stands for no files, and nil for no search for renames.
+// ChangedPaths returns the paths of the [Repo.Differences], sorted. A renamed file has both of its names there.
+func (r *Repo) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
+	differences, err := r.Differences(ctx, from, to)
+	return pathsOf(differences), err
+}
+
+// changes is [Repo.Changes] without hunks.
 func (r *Repo) changes(ctx context.Context, from, to string, renames *object.DiffTreeOptions) ([]Change, error) {
-	compared, err := r.compare(ctx, from, to)
-	if err != nil {
-		return nil, err
-	}
-	return compared.measure(renames)
+	changes, _, err := r.compare(ctx, from, to, renames)
+	return changes, cmp.Or(err, r.addSizes(changes))
 }
 
 // comparison walks two trees side by side. Neither git's walk nor go-git's has a bound, and the latter ends early without
@@ -58,17 +61,23 @@ type changedFolder struct {
 	before, after *object.Tree
 }
 
-func (r *Repo) compare(ctx context.Context, from, to string) (comparison, error) {
+// compare returns the files that differ, sorted by path, and the folders that do. It reads no file but to find edited
+// renames. An empty from stands for no files, and nil for no search for renames.
+func (r *Repo) compare(ctx context.Context, from, to string, renames *object.DiffTreeOptions) ([]Change, []changedFolder, error) {
 	before, beforeErr := r.objects.root(from)
 	after, afterErr := r.objects.root(to)
 	if err := cmp.Or(afterErr, beforeErr); err != nil {
-		return comparison{}, err
+		return nil, nil, err
 	}
-	compared := comparison{objects: r.objects}
-	if err := compared.walk(ctx, changedFolder{"", before, after}, 0); err != nil {
-		return comparison{}, err
+	c := comparison{objects: r.objects}
+	err := c.walk(ctx, changedFolder{"", before, after}, 0)
+	if err == nil && renames != nil {
+		err = c.pairRenames(renames)
 	}
-	return compared, nil
+	if err != nil {
+		return nil, nil, err
+	}
+	return c.list(), c.folders, nil
 }
 
 func (c *comparison) walk(ctx context.Context, folder changedFolder, depth int) error {
@@ -116,13 +125,14 @@ func sideOf(name string, folder *object.Tree, entry object.TreeEntry) object.Cha
 }
 
 // list returns the files that differ, sorted by path.
-func (c comparison) list() (changes []Change) {
+func (c *comparison) list() []Change {
 	entry := func(side object.ChangeEntry) Entry {
 		if side.Name == "" {
 			return Entry{}
 		}
 		return Entry{Mode: Mode(side.TreeEntry.Mode), ID: side.TreeEntry.Hash.String()}
 	}
+	changes := slices.Grow([]Change(nil), len(c.files))
 	for _, file := range c.files {
 		change := Change{Path: cmp.Or(file.To.Name, file.From.Name), Old: entry(file.From), New: entry(file.To)}
 		if file.From.Name != change.Path {
@@ -134,28 +144,21 @@ func (c comparison) list() (changes []Change) {
 	return changes
 }
 
-// measure is list with sizes, and with renames unless their options are nil.
-func (c comparison) measure(renames *object.DiffTreeOptions) (_ []Change, err error) {
-	if renames != nil {
-		c.files, err = c.withRenames(renames)
-		if err != nil {
-			return nil, fmt.Errorf("look for renamed files: %w", err)
-		}
-	}
-	changes := c.list()
+// addSizes looks up each file, which takes far longer than the comparison.
+func (r *Repo) addSizes(changes []Change) (err error) {
 	for i := range changes {
 		for _, side := range []*Entry{&changes[i].Old, &changes[i].New} {
 			if side.isBlob() && err == nil {
-				side.Size, err = c.objects.size(plumbing.NewHash(side.ID))
+				side.Size, err = r.objects.size(plumbing.NewHash(side.ID))
 			}
 		}
 	}
-	return changes, err
+	return err
 }
 
-// withRenames pairs removed files with added ones. Only the pairs are taken from go-git, so that no change can go
+// pairRenames pairs removed files with added ones. Only the pairs are taken from go-git, so that no change can go
 // missing when several files have the same content.
-func (c comparison) withRenames(options *object.DiffTreeOptions) (result object.Changes, _ error) {
+func (c *comparison) pairRenames(options *object.DiffTreeOptions) error {
 	c.objects.mu.Lock()
 	defer c.objects.mu.Unlock()
 	paired, err := object.DetectRenames(slices.Clone(c.files), options)
@@ -163,18 +166,19 @@ func (c comparison) withRenames(options *object.DiffTreeOptions) (result object.
 		// go-git will not read a file with an odd name, such as one with a line break, to see how alike it is.
 		paired, err = object.DetectRenames(slices.Clone(c.files), exactRenames)
 	}
+	if err != nil {
+		return fmt.Errorf("look for renamed files: %w", err)
+	}
+	var renames object.Changes
 	removed, added := map[string]bool{}, map[string]bool{}
 	for _, pair := range paired {
 		if from, to := pair.From.Name, pair.To.Name; from != "" && to != "" && from != to && !removed[from] && !added[to] {
 			removed[from] = true
 			added[to] = true
-			result = append(result, pair)
+			renames = append(renames, pair)
 		}
 	}
-	for _, file := range c.files {
-		if !removed[file.From.Name] && !added[file.To.Name] {
-			result = append(result, file)
-		}
-	}
-	return result, err
+	others := slices.DeleteFunc(c.files, func(file *object.Change) bool { return removed[file.From.Name] || added[file.To.Name] })
+	c.files = append(renames, others...)
+	return nil
 }

@@ -9,10 +9,7 @@ import (
 
 // EachFile calls visit with the path and the blob's id of each regular file in a commit.
 func (m *Mirror) EachFile(ctx context.Context, commit string, visit func(path, id string)) error {
-	if err := checkIDs(commit); err != nil {
-		return err
-	}
-	listing, err := m.call(nil, "ls-tree", "-r", "-z", commit).run(ctx)
+	listing, err := m.call(nil, "ls-tree", "-r", "-z").naming(commit).run(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (o *objects) apply(f *folder, edit Edit) (err error) {
 	if edit.ID != "" {
 		err = checkIDs(edit.ID)
 	} else {
-		entry.Hash, err = o.write(plumbing.BlobObject, edit.Content)
+		entry.Hash, err = o.write(plumbing.BlobObject, bytes.NewReader(edit.Content), int64(len(edit.Content)))
 	}
 	delete(f.opened, name)
 	f.entries[name] = entry
@@ -110,18 +111,7 @@ func (o *objects) writeFolder(f *folder) (plumbing.Hash, error) {
 	for _, entry := range entries {
 		content = append(fmt.Appendf(content, "%o %s\x00", uint32(entry.Mode), entry.Name), entry.Hash[:]...)
 	}
-	return o.write(plumbing.TreeObject, content)
-}
-
-func (o *objects) write(kind plumbing.ObjectType, content []byte) (plumbing.Hash, error) {
-	encoded := &plumbing.MemoryObject{}
-	encoded.SetType(kind)
-	if _, err := encoded.Write(content); err != nil {
-		return plumbing.ZeroHash, err
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.SetEncodedObject(encoded)
+	return o.write(plumbing.TreeObject, bytes.NewReader(content), int64(len(content)))
 }
 
 // writeFile stores a file as a blob, without holding it in memory.
@@ -135,16 +125,20 @@ func (o *objects) writeFile(files fs.FS, name string) (id plumbing.Hash, err err
 	if err != nil {
 		return id, err
 	}
+	return o.write(plumbing.BlobObject, file, info.Size())
+}
+
+func (o *objects) write(kind plumbing.ObjectType, content io.Reader, size int64) (plumbing.Hash, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	stored, writeHeader, err := o.LazyWriter()
 	if err != nil {
-		return id, err
+		return plumbing.ZeroHash, err
 	}
-	hasher := plumbing.NewHasher(plumbing.BlobObject, info.Size())
-	err = writeHeader(plumbing.BlobObject, info.Size())
+	hasher := plumbing.NewHasher(kind, size)
+	err = writeHeader(kind, size)
 	if err == nil {
-		_, err = io.CopyN(io.MultiWriter(stored, hasher), file, info.Size())
+		_, err = io.CopyN(io.MultiWriter(stored, hasher), content, size)
 	}
 	return hasher.Sum(), errors.Join(err, stored.Close())
 }

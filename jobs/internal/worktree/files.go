@@ -1,7 +1,12 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,9 +17,8 @@ const attributesFile = ".gitattributes"
 // File is an entry of a commit's tree.
 type File struct {
 	Path string
-	// ID is the blob, or a gitlink's commit.
-	ID   string
-	Mode Mode
+	// Entry has no size.
+	Entry
 }
 
 // listing is what git ls-tree printed of one commit. A job's commits are much alike, so it serves for all of them.
@@ -37,7 +41,7 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 	for _, d := range differences {
 		differs[d.Path] = true
 		if d.New.Exists() {
-			visit(File{Path: d.Path, ID: d.New.ID, Mode: d.New.Mode})
+			visit(File{d.Path, d.New})
 		}
 	}
 	eachListed(text, func(file File) {
@@ -48,11 +52,30 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 	return nil
 }
 
+// search returns, sorted, the paths of those of a commit's chosen files whose content matches a pattern.
+func (r *Repo) search(ctx context.Context, commit string, pattern *regexp.Regexp, chosen func(File) bool) (paths []string, _ error) {
+	var unread error
+	err := r.EachFile(ctx, commit, func(file File) {
+		if !chosen(file) {
+			return
+		}
+		if content, err := r.content(file.Entry); err != nil {
+			unread = fmt.Errorf("read %q: %w", file.Path, err)
+		} else if pattern.Match(content) {
+			paths = append(paths, file.Path)
+		}
+	})
+	slices.Sort(paths)
+	return paths, cmp.Or(err, unread)
+}
+
+func isAttributes(file File) bool { return path.Base(file.Path) == attributesFile }
+
 // eachListed visits the entries that git ls-tree -z printed.
 func eachListed(text string, visit func(File)) {
 	for entry := range strings.SplitSeq(text, "\x00") { // mode type id, a tab, and the path
 		if about, path, ok := strings.Cut(entry, "\t"); ok {
-			visit(File{Path: path, ID: about[strings.LastIndexByte(about, ' ')+1:], Mode: parseMode(about[:len("100644")])})
+			visit(File{path, Entry{ID: about[strings.LastIndexByte(about, ' ')+1:], Mode: parseMode(about[:len("100644")])}})
 		}
 	}
 }

@@ -24,14 +24,6 @@ const maxLinks, maxLinkBytes = 40, 4096
 // FS returns the files of a commit. Symbolic links are followed while they stay inside the tree, and a submodule is
 // an empty folder, as in a checkout.
 func (r *Repo) FS(commit string) (fs.FS, error) {
-	tree, err := r.treeFS(commit)
-	if err != nil {
-		return nil, err
-	}
-	return tree, nil
-}
-
-func (r *Repo) treeFS(commit string) (*treeFS, error) {
 	if err := checkIDs(commit); err != nil {
 		return nil, err
 	}
@@ -44,11 +36,11 @@ func (r *Repo) treeFS(commit string) (*treeFS, error) {
 
 // ListedFS is [Repo.FS] with a method Paths, which names every file far more quickly than a walk finds them.
 func (r *Repo) ListedFS(ctx context.Context, commit string) (fs.FS, error) {
-	tree, err := r.treeFS(commit)
+	tree, err := r.FS(commit)
 	if err != nil {
 		return nil, err
 	}
-	listed := listedFS{treeFS: tree}
+	listed := listedFS{treeFS: tree.(*treeFS)}
 	err = r.EachFile(ctx, commit, func(file File) {
 		if file.Mode != Gitlink {
 			listed.paths = append(listed.paths, file.Path)
@@ -133,15 +125,15 @@ func (t *treeFS) resolve(name string, followLast bool) (none object.TreeEntry, _
 		if err != nil {
 			return none, err
 		}
-		i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == part })
-		if i < 0 {
+		entry, exists := entries[part]
+		if !exists {
 			return none, fs.ErrNotExist
 		}
-		if entries[i].Mode != filemode.Symlink || (len(rest) == 0 && !followLast) {
-			trail = append(trail, entries[i])
+		if entry.Mode != filemode.Symlink || (len(rest) == 0 && !followLast) {
+			trail = append(trail, entry)
 			continue
 		}
-		target, err := t.objects.read(entries[i].Hash, maxLinkBytes)
+		target, err := t.objects.read(entry.Hash, maxLinkBytes)
 		links++
 		if _, tooLong := errors.AsType[*LimitError](err); tooLong || links > maxLinks || path.IsAbs(string(target)) {
 			return none, fs.ErrNotExist
@@ -153,16 +145,17 @@ func (t *treeFS) resolve(name string, followLast bool) (none object.TreeEntry, _
 	return trail[len(trail)-1], nil
 }
 
-func (t *treeFS) children(entry object.TreeEntry) ([]object.TreeEntry, error) {
+func (t *treeFS) children(entry object.TreeEntry) (map[string]object.TreeEntry, error) {
 	if entries, read := t.folders.Load(entry.Hash); read {
-		return entries.([]object.TreeEntry), nil
+		return entries.(map[string]object.TreeEntry), nil
 	}
 	tree, err := t.objects.subtree(entry)
 	if err != nil {
 		return nil, err
 	}
-	t.folders.Store(entry.Hash, tree.Entries)
-	return tree.Entries, nil
+	entries := entriesOf(tree)
+	t.folders.Store(entry.Hash, entries)
+	return entries, nil
 }
 
 type entryInfo struct {

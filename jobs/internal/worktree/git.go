@@ -22,6 +22,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,12 +73,31 @@ type call struct {
 	lock *os.File
 	// secrets are removed from any error.
 	secrets []string
+	// invalid is why the call must not run.
+	invalid error
 }
 
 // reading returns the call with a standard input.
 func (c call) reading(stdin io.Reader) call {
 	c.stdin = stdin
 	return c
+}
+
+// naming returns the call with object ids as its next arguments. It will not run if they are anything else.
+func (c call) naming(ids ...string) call {
+	c.args = append(c.args, ids...)
+	c.invalid = cmp.Or(c.invalid, checkIDs(ids...))
+	return c
+}
+
+// walking returns the call with an input that names all that heads reach and the excluded do not.
+func (c call) walking(heads, exclude []string) call {
+	lines := slices.Clone(heads)
+	for _, id := range exclude {
+		lines = append(lines, "^"+id)
+	}
+	c.invalid = cmp.Or(c.invalid, checkIDs(heads...), checkIDs(exclude...))
+	return c.reading(terminated(lines, "\n"))
 }
 
 // gitError is a run of git that ended with a status other than 0.
@@ -98,17 +118,17 @@ func exitedWith(err error, code int) bool {
 
 // run returns git's output without its last newline, also when git fails.
 func (c call) run(ctx context.Context) (string, error) {
+	if c.invalid != nil {
+		return "", c.invalid
+	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 
 	var stdout bytes.Buffer
 	stderr := capped.Tail{Max: stderrBytes}
 	cmd := exec.CommandContext(ctx, "git", c.args...)
-	cmd.Dir = "/"
+	cmd.Dir = cmp.Or(c.workDir, "/")
 	cmd.Env = c.environment()
-	if c.workDir != "" {
-		cmd.Dir = c.workDir
-	}
 	cmd.Stdin = c.stdin
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
@@ -138,6 +158,21 @@ func (c call) run(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("install git 2.34 or later on the server: %w", err)
 	}
 	return "", fmt.Errorf("git %s: %w", c.args[0], err)
+}
+
+// pipe runs the call while read takes its output.
+func (c call) pipe(ctx context.Context, read func(io.Reader) error) error {
+	reader, writer := io.Pipe()
+	c.stdout = writer
+	ended := make(chan error, 1)
+	go func() {
+		_, err := c.run(ctx)
+		writer.Close()
+		ended <- err
+	}()
+	err := read(reader)
+	reader.Close()
+	return errors.Join(err, <-ended)
 }
 
 func (c call) scrub(text string) string {
@@ -178,14 +213,6 @@ func settingsEnvironment(settings []setting) []string {
 	return env
 }
 
-// initBare makes a repository whose objects a sandbox's user can read, whatever the server's umask.
-func initBare(ctx context.Context, dir string) error {
-	_, err := call{
-		args: []string{"init", "--quiet", "--bare", "--template=", "--shared=0644", "--object-format=sha1", dir},
-	}.run(ctx)
-	return err
-}
-
 var objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // checkIDs keeps options and revision expressions out of git's arguments.
@@ -197,6 +224,13 @@ func checkIDs(ids ...string) error {
 	}
 	return nil
 }
+
+// terminated is a list as git reads it, with an ending after each item.
+func terminated(items []string, ending string) io.Reader {
+	return strings.NewReader(strings.Join(slices.Concat(items, []string{""}), ending))
+}
+
+func nulList(paths []string) io.Reader { return terminated(paths, "\x00") }
 
 func splitNUL(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })

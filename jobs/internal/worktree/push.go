@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,11 @@ func (r *Repo) Push(ctx context.Context, remote Remote, ref, commit, expected st
 
 // Replace is Push for work that was carried over: the commit need not descend from the one that it replaces.
 func (r *Repo) Replace(ctx context.Context, remote Remote, ref, commit, expected string) error {
-	if err := checkPush(ref, commit, expected); err != nil {
+	if err := errors.Join(checkRef(ref), checkIDs(commit, cmp.Or(expected, commit))); err != nil {
 		return err
+	}
+	if !strings.HasPrefix(ref, BranchRef("errand/")) && !strings.HasPrefix(ref, ProofRef("")) {
+		return fmt.Errorf("refusing to push to %s: only errand/… branches and proof refs are Errand's", ref)
 	}
 	args := []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + expected}
 	if remote.local() {
@@ -56,19 +60,6 @@ func (r *Repo) Replace(ctx context.Context, remote Remote, ref, commit, expected
 		return err
 	}
 	return classify(pushErr)
-}
-
-func checkPush(ref, commit, expected string) error {
-	if err := errors.Join(checkRef(ref), checkIDs(commit)); err != nil {
-		return err
-	}
-	if !strings.HasPrefix(ref, BranchRef("errand/")) && !strings.HasPrefix(ref, ProofRef("")) {
-		return fmt.Errorf("refusing to push to %s: only errand/… branches and proof refs are Errand's", ref)
-	}
-	if expected == "" {
-		return nil
-	}
-	return checkIDs(expected)
 }
 
 func rejection(ref, porcelain, stderr string) error {

@@ -3,12 +3,12 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,19 +30,14 @@ type Repo struct {
 // NewRepo makes an empty Repo in a new folder under parent, which no sandbox may be able to write.
 // Close removes the folder; after a crash the caller removes parent.
 func (m *Mirror) NewRepo(ctx context.Context, parent string) (*Repo, error) {
-	parent, err := filepath.Abs(parent)
-	if err := cmp.Or(err, os.MkdirAll(parent, 0o700)); err != nil {
+	dir, err := filepath.Abs(filepath.Join(parent, "repo-"+rand.Text(), "git"))
+	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
 		return nil, fmt.Errorf("make the job's repository: %w", err)
 	}
-	dir, err := os.MkdirTemp(parent, "repo-")
-	if err != nil {
-		return nil, fmt.Errorf("make the job's repository: %w", err)
-	}
-	r := &Repo{dir: filepath.Join(dir, "git"), mirror: m}
-	r.objects = newObjects(r.dir, m)
-	err = initBare(ctx, r.dir)
+	r := &Repo{dir: dir, mirror: m, objects: newObjects(dir, m)}
+	_, err = call{args: []string{"init", "--quiet", "--bare", "--template=", "--shared=0644", "--object-format=sha1", dir}}.run(ctx)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(r.dir, "objects", "info", "alternates"), []byte(m.Objects()+"\n"), 0o600)
+		err = os.WriteFile(filepath.Join(dir, "objects", "info", "alternates"), []byte(m.Objects()+"\n"), 0o600)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("make the job's repository: %w", err), r.Close())
@@ -66,8 +61,7 @@ func (r *Repo) Import(ctx context.Context, pack io.Reader, maxBytes int64) error
 	if maxBytes <= 0 {
 		return errors.New("importing a pack needs a limit on its size")
 	}
-	c := r.call("index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", maxBytes))
-	c.stdin = pack
+	c := r.call("index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", maxBytes)).reading(pack)
 	// A small pack can describe a huge object.
 	c.env = append(c.env, "GIT_ALLOC_LIMIT=1g")
 	_, err := c.run(ctx)
@@ -82,29 +76,14 @@ func (r *Repo) Import(ctx context.Context, pack io.Reader, maxBytes int64) error
 
 // Pack writes a pack of head and its history, less all that the excluded commits reach.
 func (r *Repo) Pack(ctx context.Context, w io.Writer, head string, exclude ...string) error {
-	return r.pack(ctx, w, []string{head}, exclude)
-}
-
-func (r *Repo) pack(ctx context.Context, w io.Writer, heads, exclude []string) error {
-	if err := errors.Join(checkIDs(heads...), checkIDs(exclude...)); err != nil {
-		return err
-	}
-	c := r.call("pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
-	c.stdin = revisions(heads, exclude)
+	c := r.packing([]string{head}, exclude)
 	c.stdout = w
 	_, err := c.run(ctx)
 	return err
 }
 
-func revisions(heads, exclude []string) io.Reader {
-	var list strings.Builder
-	for _, id := range heads {
-		list.WriteString(id + "\n")
-	}
-	for _, id := range exclude {
-		list.WriteString("^" + id + "\n")
-	}
-	return strings.NewReader(list.String())
+func (r *Repo) packing(heads, exclude []string) call {
+	return r.call("pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset").walking(heads, exclude)
 }
 
 // Has reports whether the commit is present.
@@ -129,25 +108,28 @@ func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
 }
 
 func (r *Repo) mergeBases(ctx context.Context, a, b string) ([]string, error) {
-	if err := checkIDs(a, b); err != nil {
-		return nil, err
-	}
 	if a == b && r.Has(a) {
 		return []string{a}, nil
 	}
-	out, err := r.call("merge-base", "--all", a, b).run(ctx)
+	bases, err := r.forks(ctx, a, b)
+	if err == nil && len(bases) == 0 {
+		err = fmt.Errorf("%s and %s: %w", a, b, ErrNoMergeBase)
+	}
+	return bases, err
+}
+
+// forks returns the newest commits in a commit's history that any of the others has too.
+func (r *Repo) forks(ctx context.Context, commit string, others ...string) ([]string, error) {
+	out, err := r.call("merge-base", "--all").naming(commit).naming(others...).run(ctx)
 	if exitedWith(err, 1) {
-		return nil, fmt.Errorf("%s and %s: %w", a, b, ErrNoMergeBase)
+		return nil, nil
 	}
 	return strings.Fields(out), err
 }
 
 // IsAncestor reports whether ancestor is commit itself or in its history.
 func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit string) (bool, error) {
-	if err := checkIDs(ancestor, commit); err != nil {
-		return false, err
-	}
-	_, err := r.call("merge-base", "--is-ancestor", ancestor, commit).run(ctx)
+	_, err := r.call("merge-base", "--is-ancestor").naming(ancestor, commit).run(ctx)
 	if exitedWith(err, 1) {
 		return false, nil
 	}
@@ -156,10 +138,7 @@ func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit string) (bool, e
 
 // Commits returns the commits that head reaches and none of the excluded ones do, parents first.
 func (r *Repo) Commits(ctx context.Context, head string, exclude ...string) ([]Commit, error) {
-	if err := errors.Join(checkIDs(head), checkIDs(exclude...)); err != nil {
-		return nil, err
-	}
-	out, err := r.call("rev-list", "--topo-order", "--reverse", "--stdin").reading(revisions([]string{head}, exclude)).run(ctx)
+	out, err := r.call("rev-list", "--topo-order", "--reverse", "--stdin").walking([]string{head}, exclude).run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -177,21 +156,19 @@ func (r *Repo) Commits(ctx context.Context, head string, exclude ...string) ([]C
 // Patch returns the change between two commits as text that git apply takes, binary files included.
 // Paths, if given, narrow it.
 func (r *Repo) Patch(ctx context.Context, from, to string, paths ...string) (string, error) {
-	return r.patch(ctx, from, to, []string{"--binary"}, paths)
+	return r.patch(ctx, from, to, append([]string{"--binary", "--"}, paths...)...)
 }
 
 // TextPatch returns the change between two commits for a person to read. Unlike Patch it shows every file as text,
 // since a script with one odd byte still runs, and it leaves out what a deleted file held.
 func (r *Repo) TextPatch(ctx context.Context, from, to string) (string, error) {
-	return r.patch(ctx, from, to, []string{"--text", "--irreversible-delete"}, nil)
+	return r.patch(ctx, from, to, "--text", "--irreversible-delete", "--")
 }
 
-func (r *Repo) patch(ctx context.Context, from, to string, options, paths []string) (string, error) {
-	if err := checkIDs(from, to); err != nil {
-		return "", err
-	}
+func (r *Repo) patch(ctx context.Context, from, to string, args ...string) (string, error) {
 	var patch strings.Builder
-	c := r.call(slices.Concat([]string{"diff-tree", "-r", "--patch", "--find-renames"}, options, []string{from, to, "--"}, paths)...)
+	c := r.call("diff-tree", "-r", "--patch", "--find-renames").naming(from, to)
+	c.args = append(c.args, args...)
 	c.stdout = &patch
 	_, err := c.run(ctx)
 	return patch.String(), err

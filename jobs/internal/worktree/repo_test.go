@@ -90,7 +90,7 @@ func TestAddedSeesWhatALaterCommitRemoves(t *testing.T) {
 	require.Len(t, commits, 3)
 	var found []Addition
 	for _, commit := range commits {
-		require.NoError(t, f.repo.Added(ctx, commit, func(a Addition) error { found = append(found, a); return nil }))
+		require.NoError(t, f.repo.Added(ctx, commit, func(a Addition) { found = append(found, a) }))
 	}
 	assert.Equal(t, []Addition{
 		{"a", []byte("old\nsecret\n"), []byte("old\n")}, {"bin", []byte("\x00key"), nil},

@@ -57,7 +57,11 @@ func (w *Worktree) send(ctx context.Context, commits ...string) (state []string,
 		tags = nil
 	}
 	if missing := without(slices.Concat(commits, tags), held); len(missing) > 0 {
-		if err := w.sendPack(ctx, missing, held); err != nil {
+		err := w.repo.packing(missing, held).pipe(ctx, func(pack io.Reader) error {
+			_, err := w.run(ctx, pack, "receive")
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -87,17 +91,4 @@ func (w *Worktree) ask(ctx context.Context, commits []string) ([]string, error) 
 	}
 	out, err := w.run(ctx, bytes.NewReader(shallow), append([]string{"present"}, commits...)...)
 	return strings.Fields(out), err
-}
-
-func (w *Worktree) sendPack(ctx context.Context, commits, held []string) error {
-	reader, writer := io.Pipe()
-	packed := make(chan error, 1)
-	go func() {
-		err := w.repo.pack(ctx, writer, commits, held)
-		writer.Close()
-		packed <- err
-	}()
-	_, err := w.run(ctx, reader, "receive")
-	reader.Close()
-	return errors.Join(err, <-packed)
 }

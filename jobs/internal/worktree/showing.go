@@ -150,7 +150,7 @@ func (m *Mirror) showable(ctx context.Context, vetted refList) (refList, error) 
 
 // oldestBeyond returns the first commits of what heads reach and the excluded do not.
 func (m *Mirror) oldestBeyond(ctx context.Context, heads, exclude []string) (oldest []string, err error) {
-	out, err := m.call(nil, "rev-list", "--topo-order", "--reverse", "--parents", "--stdin").reading(revisions(heads, exclude)).run(ctx)
+	out, err := m.call(nil, "rev-list", "--topo-order", "--reverse", "--parents", "--stdin").walking(heads, exclude).run(ctx)
 	beyond := map[string]bool{}
 	for line := range strings.Lines(out) {
 		ids := strings.Fields(line)
@@ -168,7 +168,7 @@ func (m *Mirror) reachesBeyond(ctx context.Context, heads, exclude []string) (bo
 	if len(heads) == 0 {
 		return false, nil
 	}
-	out, err := m.call(nil, "rev-list", "--objects", "--max-count=1", "--stdin").reading(revisions(heads, exclude)).run(ctx)
+	out, err := m.call(nil, "rev-list", "--objects", "--max-count=1", "--stdin").walking(heads, exclude).run(ctx)
 	return out != "", err
 }
 
@@ -178,8 +178,7 @@ func (m *Mirror) packShown(ctx context.Context, lock *os.File, heads, exclude []
 		return "", nil
 	}
 	c := m.call(lock, "pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset", filepath.Join(packFolder(m.shownDir()), "pack"))
-	c.stdin = revisions(heads, exclude)
-	return c.run(ctx)
+	return c.walking(heads, exclude).run(ctx)
 }
 
 func packFolder(gitDir string) string { return filepath.Join(gitDir, "objects", "pack") }

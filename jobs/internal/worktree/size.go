@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-// checkSize fails if a change is over a limit, and names the file or folder that holds most of it.
+// checkSize fails if a change is over a limit, and names the file or folder that holds most of it. It gives the
+// changes their sizes, but only once their number has passed, so that a flood of files is refused quickly.
 func (r *Repo) checkSize(ctx context.Context, from, to string, changes []Change, limits Limits) error {
 	if limits.Files > 0 && len(changes) > limits.Files {
 		files := weights{}
@@ -19,6 +20,9 @@ func (r *Repo) checkSize(ctx context.Context, from, to string, changes []Change,
 			files.add(c.Path, 1)
 		}
 		return files.over("files", int64(limits.Files))
+	}
+	if err := r.addSizes(changes); err != nil {
+		return err
 	}
 	whole := weights{}
 	for _, c := range changes {
@@ -34,30 +38,22 @@ func (r *Repo) checkSize(ctx context.Context, from, to string, changes []Change,
 	if limits.Bytes == 0 || whole.total() <= limits.Bytes {
 		return nil
 	}
-	added, err := r.addedBytes(ctx, from, to)
+	changes, err := r.changes(ctx, from, to, editedRenames)
+	added := weights{}
+	for _, c := range changes {
+		size, err := r.addedTo(c)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return fmt.Errorf("measure the change to %q: %w", c.Path, err)
+		}
+		added.add(c.Path, size)
+	}
 	if err != nil || added.total() <= limits.Bytes {
 		return err
 	}
 	return added.over("bytes", limits.Bytes)
 }
 
-// addedBytes measures what each file holds that it did not before, also under another name.
-func (r *Repo) addedBytes(ctx context.Context, from, to string) (weights, error) {
-	changes, err := r.changes(ctx, from, to, editedRenames)
-	if err != nil {
-		return nil, err
-	}
-	added := weights{}
-	for _, c := range changes {
-		size, err := r.addedTo(c)
-		if err := cmp.Or(ctx.Err(), err); err != nil {
-			return nil, fmt.Errorf("measure the change to %q: %w", c.Path, err)
-		}
-		added.add(c.Path, size)
-	}
-	return added, nil
-}
-
+// addedTo measures what a file holds that it did not before, also under another name.
 func (r *Repo) addedTo(c Change) (int64, error) {
 	switch {
 	case c.New.ID == c.Old.ID || !c.New.isBlob():

@@ -21,12 +21,12 @@ type Spare struct {
 
 // restoreSpare is the first restore of a worktree that starts with a spare.
 func (w *Worktree) restoreSpare(ctx context.Context, spare *Spare, to Checkpoint) error {
-	differences, err := w.repo.Differences(ctx, spare.Commit, to.Commit)
+	paths, err := w.repo.ChangedPaths(ctx, spare.Commit, to.Commit)
 	if err != nil {
 		return err
 	}
 	args := append([]string{"restore_spare"}, w.restoreArguments(to)...)
-	paths := slices.Compact(slices.Sorted(slices.Values(append(pathsOf(differences), spare.Missing...))))
+	paths = slices.Compact(slices.Sorted(slices.Values(append(paths, spare.Missing...))))
 	if len(paths) <= maxPathspecs {
 		w.written = append([]string{}, paths...)
 		args = append(append(args, "only"), paths...)

@@ -10,7 +10,7 @@ import (
 // PackSince writes a pack of what a checkpoint adds to the one before it.
 func (r *Repo) PackSince(ctx context.Context, w io.Writer, now, last Checkpoint) error {
 	// The tree is named too, since git looks only into those of commits that the new one descends from.
-	return r.pack(ctx, w, []string{now.Commit}, []string{now.Start, last.Commit, last.Tree})
+	return r.Pack(ctx, w, now.Commit, now.Start, last.Commit, last.Tree)
 }
 
 // Span is a stretch of work between two commits.

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,24 +46,15 @@ func (r *Repo) unnormalized(ctx context.Context, commit string) ([]string, error
 
 // suspects returns the files of a commit that the last survey shows to be unnormalized, and those of which it says nothing.
 func (r *Repo) suspects(ctx context.Context, commit string) (known []string, suspects []File, err error) {
-	var attributes []File
-	err = r.EachFile(ctx, commit, func(file File) {
-		if path.Base(file.Path) == attributesFile && file.Mode != Gitlink {
-			attributes = append(attributes, file)
-		}
-	})
-	converts := slices.ContainsFunc(attributes, func(file File) bool {
-		content, err := r.Blob(file.ID)
-		return err != nil || mayConvert.Match(content)
-	})
-	if err != nil || !converts {
-		return nil, nil, err
+	// Attributes that cannot be read may convert.
+	if found, err := r.search(ctx, commit, mayConvert, isAttributes); err == nil && len(found) == 0 {
+		return nil, nil, nil
 	}
 	if surveyed, unnormalized := r.mirror.lastSurvey(); r.Has(surveyed) {
 		differences, err := r.Differences(ctx, surveyed, commit)
 		if err == nil && !editsAttributes(differences) {
 			for _, d := range differences {
-				suspects = append(suspects, File{Path: d.Path, ID: d.New.ID, Mode: d.New.Mode})
+				suspects = append(suspects, File{d.Path, d.New})
 			}
 			return without(unnormalized, pathsOf(differences)), suspects, nil
 		}
@@ -121,15 +111,8 @@ func (r *Repo) unnormalizedAmong(ctx context.Context, commit string, files []Fil
 	if err != nil {
 		return nil, err
 	}
-	files = slices.DeleteFunc(files, func(file File) bool { return len(conversions[file.Path].undone()) == 0 })
-	err = r.eachBlob(ctx, files, func(file File, content io.Reader) error {
-		found, err := containsAny(content, conversions[file.Path].undone())
-		if found {
-			unnormalized = append(unnormalized, file.Path)
-		}
-		return err
-	})
-	return unnormalized, err
+	found, err := r.containing(ctx, files, func(file File) []string { return conversions[file.Path].undone() })
+	return append(unnormalized, found...), err
 }
 
 // undone returns what git add takes out of such a file, and so must not be in its blob.
@@ -145,57 +128,46 @@ func (c conversion) undone() (texts []string) {
 }
 
 // containsAny reads in pieces, each of which begins with the end of the one before.
-func containsAny(content io.Reader, texts []string) (bool, error) {
+func containsAny(content io.Reader, texts []string) bool {
 	const overlap = len("$Id:") - 1
 	piece := make([]byte, 4<<10)
 	for kept := 0; ; kept = copy(piece, piece[len(piece)-overlap:]) {
 		n, err := io.ReadFull(content, piece[kept:])
-		if slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(piece[:kept+n], []byte(text)) }) {
-			return true, nil
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return false, nil
-		} else if err != nil {
-			return false, err
+		found := slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(piece[:kept+n], []byte(text)) })
+		if found || err != nil {
+			return found
 		}
 	}
 }
 
-// eachBlob streams the files' contents through one git.
-func (r *Repo) eachBlob(ctx context.Context, files []File, visit func(File, io.Reader) error) error {
+// containing returns the paths of the files that hold any of their texts. It streams them all through one git.
+func (r *Repo) containing(ctx context.Context, files []File, texts func(File) []string) (paths []string, err error) {
+	files = slices.DeleteFunc(files, func(file File) bool { return len(texts(file)) == 0 })
 	if len(files) == 0 {
+		return nil, nil
+	}
+	var ids []string
+	for _, file := range files {
+		ids = append(ids, file.ID)
+	}
+	err = r.call("cat-file", "--batch=%(objectsize)", "--buffer").reading(terminated(ids, "\n")).pipe(ctx, func(out io.Reader) error {
+		contents := bufio.NewReaderSize(out, 64<<10)
+		for _, file := range files {
+			content := &io.LimitedReader{R: contents}
+			if _, err := fmt.Fscanln(contents, &content.N); err != nil {
+				return fmt.Errorf("read %q: %w", file.Path, err)
+			}
+			if containsAny(content, texts(file)) {
+				paths = append(paths, file.Path)
+			}
+			// This also finds content that was cut short.
+			if _, err := contents.Discard(int(content.N) + len("\n")); err != nil {
+				return err
+			}
+		}
 		return nil
-	}
-	var ids strings.Builder
-	for _, file := range files {
-		ids.WriteString(file.ID + "\n")
-	}
-	reader, writer := io.Pipe()
-	c := r.call("cat-file", "--batch=%(objectsize)", "--buffer")
-	c.stdin = strings.NewReader(ids.String())
-	c.stdout = writer
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_, err := c.run(ctx)
-		writer.CloseWithError(err)
-	}()
-	defer func() { reader.Close(); <-ended }()
-	contents := bufio.NewReaderSize(reader, 64<<10)
-	for _, file := range files {
-		var size int64
-		if _, err := fmt.Fscanln(contents, &size); err != nil {
-			return fmt.Errorf("read %q: %w", file.Path, err)
-		}
-		content := &io.LimitedReader{R: contents, N: size}
-		if err := visit(file, content); err != nil {
-			return err
-		}
-		if _, err := contents.Discard(int(content.N) + len("\n")); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
+	return paths, err
 }
 
 // changedByRoundTrip has git write files and add them again, since only it knows what an encoding makes of them.

@@ -2,10 +2,9 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path"
 	"regexp"
 	"slices"
 )
@@ -23,11 +22,7 @@ const maxFaults = 20
 // Validate checks that the change between two commits can be delivered. It fails with a [*LimitError], or with an
 // [*UnsupportedError] for each path at fault. Their text tells the agent what to undo.
 func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) error {
-	compared, err := r.compare(ctx, from, to)
-	if err != nil {
-		return err
-	}
-	changes, err := compared.measure(exactRenames)
+	changes, folders, err := r.compare(ctx, from, to, exactRenames)
 	if err != nil {
 		return err
 	}
@@ -38,7 +33,7 @@ func (r *Repo) Validate(ctx context.Context, from, to string, limits Limits) err
 	if err != nil {
 		return err
 	}
-	faults := slices.Concat(gitlinkFaults(changes), inLFS, compared.caseClashes())
+	faults := slices.Concat(gitlinkFaults(changes), inLFS, caseClashes(folders))
 	return errors.Join(faults[:min(len(faults), maxFaults)]...)
 }
 
@@ -79,12 +74,9 @@ func (r *Repo) lfsFaults(ctx context.Context, head string, changes []Change) (fa
 		if !c.New.isBlob() {
 			continue
 		}
-		before, err := r.pointer(c.Old)
-		if err != nil {
-			return faults, err
-		}
-		after, err := r.pointer(c.New)
-		switch {
+		before, beforeErr := r.pointer(c.Old)
+		after, afterErr := r.pointer(c.New)
+		switch err := cmp.Or(beforeErr, afterErr); {
 		case err != nil:
 			return faults, err
 		case before != nil && !bytes.Equal(before, after):
@@ -120,27 +112,15 @@ var lfsAttribute = regexp.MustCompile(`(?m)^[ \t]*[^#\s].*[ \t]filter=lfs(\s|$)`
 
 // Features reports whether a commit uses Git LFS or submodules.
 func (r *Repo) Features(ctx context.Context, commit string) (Features, error) {
-	var features Features
-	var attributes []File
-	err := r.EachFile(ctx, commit, func(file File) {
+	var submodules []string
+	withLFS, err := r.search(ctx, commit, lfsAttribute, func(file File) bool {
 		if file.Mode == Gitlink {
-			features.Submodules = append(features.Submodules, file.Path)
-		} else if path.Base(file.Path) == attributesFile {
-			attributes = append(attributes, file)
+			submodules = append(submodules, file.Path)
 		}
+		return isAttributes(file)
 	})
-	if err != nil {
-		return Features{}, err
-	}
-	slices.Sort(features.Submodules)
-	for _, file := range attributes {
-		content, err := r.Blob(file.ID)
-		if err != nil {
-			return Features{}, fmt.Errorf("read %q: %w", file.Path, err)
-		}
-		features.LFS = features.LFS || lfsAttribute.Match(content)
-	}
-	return features, nil
+	slices.Sort(submodules)
+	return Features{LFS: len(withLFS) > 0, Submodules: submodules}, err
 }
 
 var conflictMarkers = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
@@ -148,22 +128,5 @@ var conflictMarkers = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
 // Unresolved returns those of a merge's conflicting paths that still hold conflict markers in commit.
 func (r *Repo) Unresolved(ctx context.Context, commit string, paths []string) ([]string, error) {
 	conflicted := setOf(paths)
-	var files []File
-	err := r.EachFile(ctx, commit, func(file File) {
-		if conflicted[file.Path] && file.Mode != Gitlink {
-			files = append(files, file)
-		}
-	})
-	var unresolved []string
-	for _, file := range files {
-		content, err := r.Blob(file.ID)
-		if err != nil {
-			return nil, fmt.Errorf("look for conflict markers in %q: %w", file.Path, err)
-		}
-		if conflictMarkers.Match(content) {
-			unresolved = append(unresolved, file.Path)
-		}
-	}
-	slices.Sort(unresolved)
-	return unresolved, err
+	return r.search(ctx, commit, conflictMarkers, func(file File) bool { return conflicted[file.Path] })
 }

@@ -143,8 +143,8 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (
 
 // isAt reports whether the worktree is at a checkpoint, by looking at every file. One too damaged to capture is not.
 func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
-	now, intact, err := w.snapshot(ctx, c)
-	return err == nil && intact && now.sameState(c)
+	now, err := w.snapshot(ctx, c)
+	return err == nil && w.captured != nil && now.sameState(c)
 }
 
 // MarkClean spares the next Restore a look at every file. Call it just before the sandbox closes, and only straight after a
@@ -186,7 +186,11 @@ func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string
 		return nil, err
 	}
 	out, err := w.run(ctx, nil, "merge", other)
-	return unmergedPaths(out), err
+	for _, entry := range splitNUL(out) {
+		_, name, _ := strings.Cut(entry, "\t")
+		conflicts = append(conflicts, name)
+	}
+	return slices.Compact(conflicts), err
 }
 
 // runAlone is run for a caller that does not hold mu.

@@ -51,7 +51,7 @@ func (h head) vet(ctx context.Context) (faults []job.Stop, err error) {
 // eachAdded shows each file to which one of the commits adds something.
 func (h head) eachAdded(ctx context.Context, look func(worktree.Addition)) error {
 	for _, commit := range h.commits {
-		if err := h.repo.Git.Added(ctx, commit, func(added worktree.Addition) error { look(added); return nil }); err != nil {
+		if err := h.repo.Git.Added(ctx, commit, look); err != nil {
 			return err
 		}
 	}
@@ -106,12 +106,12 @@ func (h head) noteRows(ctx context.Context) error {
 
 // vetPaths refuses a change to a protected path, made in any of the commits or hidden in a merge.
 func (h head) vetPaths(ctx context.Context) error {
-	paths, err := h.repo.ChangedPaths(ctx, h.work.Base, h.work.Head)
+	paths, err := h.repo.Git.ChangedPaths(ctx, h.work.Base, h.work.Head)
 	if err != nil {
 		return err
 	}
 	if h.work.RemoteHead != "" {
-		sinceRemote, err := h.repo.ChangedPaths(ctx, h.work.RemoteHead, h.work.Head)
+		sinceRemote, err := h.repo.Git.ChangedPaths(ctx, h.work.RemoteHead, h.work.Head)
 		if err != nil {
 			return err
 		}

@@ -121,11 +121,11 @@ func (s Stage) lookBeforePush(ctx context.Context, r *stage.Run, i int, repo *cl
 
 // vetWorkflows refuses a change to a workflow file that the App has no permission to push.
 func vetWorkflows(ctx context.Context, repo *clone.Repo, remote forge.Writer, work job.Work) error {
-	paths, err := repo.ChangedPaths(ctx, work.Base, work.Head)
+	paths, err := repo.Git.ChangedPaths(ctx, work.Base, work.Head)
 	if err != nil {
 		return err
 	}
-	unpushed, err := repo.ChangedPaths(ctx, cmp.Or(work.RemoteHead, work.Base), work.Head)
+	unpushed, err := repo.Git.ChangedPaths(ctx, cmp.Or(work.RemoteHead, work.Base), work.Head)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		return !strings.HasPrefix(path, ".github/workflows/") || !slices.Contains(unpushed, path)
 	})
