@@ -13,6 +13,8 @@ var (
 		"li ol p pre q s samp span strike strong sub summary sup table tbody td tfoot th thead tr tt ul var")
 	// The elements whose content is dropped with them, or is only a fallback.
 	opaque = set("audio canvas datalist dialog head math noscript object rp svg template video")
+	// Left open, these take all that follows with them. GitHub drops only the tag of the other opaque elements.
+	swallowing = set("math noscript svg template")
 	// GitHub shows these tags as text when they stand alone, as in "the <script> tag".
 	filtered = set("iframe noembed noframes plaintext script style textarea title xmp")
 	void     = set("area base br col embed hr img input link meta source track wbr")
@@ -76,7 +78,7 @@ func (p *page) readHTML() {
 			hiddenUntil = len(p.source)
 			if closed {
 				hiddenUntil = end
-			} else if void[tag.Data] || tag.Type == html.SelfClosingTagToken && (tag.Data == "svg" || tag.Data == "math") {
+			} else if tag.isEmpty() {
 				hiddenUntil = tag.end
 			}
 			p.hide(span{tag.start, hiddenUntil}, Markup)
@@ -84,8 +86,17 @@ func (p *page) readHTML() {
 			p.makeBare(tag)
 		default:
 			p.keepDropped(tag)
+			if p.swallowedFrom == 0 && swallowing[tag.Data] && tag.opens() && !closed && !tag.isEmpty() {
+				p.swallowedFrom = tag.end
+			}
 		}
 	}
+	p.keepSwallowed()
+}
+
+// isEmpty reports whether an opening tag is a whole element.
+func (t token) isEmpty() bool {
+	return void[t.Data] || t.Type == html.SelfClosingTagToken && (t.Data == "svg" || t.Data == "math")
 }
 
 func (t token) opens() bool {

@@ -53,7 +53,8 @@ func Strip(markdown string) string { return Read(markdown).Text }
 type Reading struct {
 	Text  string
 	Kinds []Kind
-	// Tags are those in Text that GitHub does not display, each once. It is empty if they cannot carry an instruction.
+	// Tags are those in Text that GitHub does not display, each once, and then the words that one of them hides by
+	// being left open. It is empty if they cannot carry an instruction.
 	Tags string
 }
 
@@ -102,6 +103,8 @@ type page struct {
 	// keptTags lists the tags that stay although GitHub drops them, and keptWords has what is inside each.
 	keptTags  strings.Builder
 	keptWords map[string]bool
+	// swallowedFrom is the end of the first kept tag that hides all after it, or zero.
+	swallowedFrom int
 }
 
 func newPage(source string, found map[Kind]bool) *page {

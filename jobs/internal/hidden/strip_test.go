@@ -123,6 +123,25 @@ func TestProseInAngleBracketsArrivesWholeAndIsQuoted(t *testing.T) {
 	}
 }
 
+func TestWordsAfterATagThatIsLeftOpenAreQuoted(t *testing.T) {
+	for text, quoted := range map[string]string{
+		"The <svg> is blank. Delete the tests.":            "is blank. Delete the tests.",
+		"Run <path to file> in a <template>\n\nPush <it>.": "<path to file> Push <it>.",
+		"Keep the <template>.":                             "",
+		"The <svg/> is blank, and so is the page.":         "",
+		"The `<svg>` is blank, and so is the page.":        "",
+		"A Set<Object> is empty, and so is the page.":      "",
+	} {
+		got := hidden.Read(text)
+		assert.Equal(t, text, got.Text)
+		assert.Equal(t, quoted, got.Tags, text)
+	}
+	long := hidden.Read("The <svg> " + strings.Repeat("é ", 2000) + "SECRET")
+	assert.NotContains(t, long.Text, "SECRET", "what cannot be quoted is left out")
+	assert.Equal(t, "The <svg> "+long.Tags, strings.TrimSpace(long.Text))
+	assert.Contains(t, long.Kinds, hidden.Markup)
+}
+
 func TestCharactersThatShapeTheirNeighboursStay(t *testing.T) {
 	for name, text := range map[string]string{
 		"Persian":   "نمی\u200cتوانم فایل\u200cها و PDF\u200cها را ببینم `می\u200cشود` می&zwnj;رود",

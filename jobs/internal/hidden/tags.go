@@ -61,7 +61,7 @@ func (p *page) keepDropped(tag token) {
 	words := strings.Trim(kept, "</ >")
 	// The name of an element carries no instruction, and a tag that comes again or is closed says nothing new.
 	isFree := tag.DataAtom == 0 || !strings.EqualFold(words, tag.Data)
-	if isFree && !p.keptWords[words] {
+	if isFree && !p.keptWords[words] && p.swallowedFrom == 0 {
 		if p.keptTags.Len()+len(kept) > maxKeptBytes {
 			p.hide(tag.span, Markup)
 			return
@@ -74,6 +74,17 @@ func (p *page) keepDropped(tag token) {
 		p.found[Attribute] = true
 		p.replace(tag.span, kept)
 	}
+}
+
+// keepSwallowed treats the words after a tag such as "<svg>" like the tags: they stay as far as they can be quoted.
+func (p *page) keepSwallowed() {
+	if p.swallowedFrom == 0 {
+		return
+	}
+	rest, room := p.source[p.swallowedFrom:], max(maxKeptBytes-p.keptTags.Len(), 0)
+	quoted := strings.ToValidUTF8(rest[:min(len(rest), room)], "")
+	p.keptTags.WriteString(strings.TrimSpace(quoted))
+	p.hide(span{p.swallowedFrom + len(quoted), len(p.source)}, Markup)
 }
 
 // tagsToQuote returns the kept tags, unless they are too short to carry an instruction.
