@@ -36,39 +36,31 @@ func commitPath(sha string) string { return "/commits/" + url.PathEscape(sha) }
 
 // CIResults lists the check runs and statuses of a commit, without the App's own.
 func (r *Repo) CIResults(ctx context.Context, sha string) ([]CIResult, error) {
-	var results []CIResult
-	req := request{
-		op: "read the CI results", needs: permissions{checks: read}, path: commitPath(sha) + "/check-runs", polled: true,
+	runs, err := list(ctx, r.send, request{
+		op: "read the CI results", needs: permissions{checks: read}, path: commitPath(sha) + "/check-runs",
+		field: "check_runs", polled: true,
+	}, same[*gh.CheckRun])
+	if err != nil {
+		return nil, err
 	}
-	err := eachPage(ctx, r.send, req, func(page gh.ListCheckRunsResults) bool {
-		for _, run := range page.CheckRuns {
-			if run.GetApp().GetID() == r.app.config.AppID {
-				continue
-			}
-			output := run.GetOutput()
+	statuses, err := list(ctx, r.send, request{
+		op: "read the CI results", needs: permissions{statuses: read}, path: commitPath(sha) + "/status",
+		field: "statuses", polled: true,
+	}, statusResult)
+	if err != nil {
+		return nil, err
+	}
+	var results []CIResult
+	for _, run := range runs {
+		if output := run.GetOutput(); run.GetApp().GetID() != r.app.config.AppID {
 			results = append(results, CIResult{
 				ID: run.GetID(), Name: run.GetName(), Conclusion: Conclusion(run.GetConclusion()),
 				Summary: strings.TrimSpace(output.GetTitle() + "\n\n" + output.GetSummary() + "\n\n" + output.GetText()),
 				HasLog:  run.GetApp().GetSlug() == "github-actions",
 			})
 		}
-		return true
-	})
-	if err != nil {
-		return nil, err
 	}
-	req.needs = permissions{statuses: read}
-	req.path = commitPath(sha) + "/status"
-	err = eachPage(ctx, r.send, req, func(page gh.CombinedStatus) bool {
-		for _, status := range page.Statuses {
-			results = append(results, statusResult(status))
-		}
-		return true
-	})
-	if err != nil {
-		return nil, err
-	}
-	return results, nil
+	return append(results, statuses...), nil
 }
 
 func statusResult(status *gh.RepoStatus) CIResult {

@@ -60,7 +60,7 @@ func (r *Repo) EnsureComment(ctx context.Context, issue int, key, body string) (
 	if err != nil || existing.ID != 0 {
 		return existing, err
 	}
-	return r.postOnce(ctx, issue, key, marked(key, body))
+	return r.postComment(ctx, issue, key, marked(key, body))
 }
 
 // UpsertComment makes the App's comment with this key say body, posting it anew if it is missing or was deleted.
@@ -81,7 +81,7 @@ func (r *Repo) UpsertComment(ctx context.Context, issue int, key, body string, k
 			return edited, err
 		}
 	}
-	posted, err := r.postOnce(ctx, issue, key, body)
+	posted, err := r.postComment(ctx, issue, key, body)
 	if err != nil || posted.Body == body || r.app.config.MayWrite == nil {
 		return posted, err
 	}
@@ -106,17 +106,11 @@ func (r *Repo) findComment(ctx context.Context, issue int, key string) (Comment,
 	return first, err
 }
 
-func (r *Repo) postOnce(ctx context.Context, issue int, key, body string) (Comment, error) {
-	return postOnce(ctx, r.app,
-		func(ctx context.Context) (Comment, error) { return r.postComment(ctx, issue, body) },
-		func(ctx context.Context) (Comment, error) { return r.findComment(ctx, issue, key) })
-}
-
-func (r *Repo) postComment(ctx context.Context, issue int, body string) (Comment, error) {
-	return one(ctx, r.send, request{
+func (r *Repo) postComment(ctx context.Context, issue int, key, body string) (Comment, error) {
+	return postOnce(ctx, r, request{
 		op: "post a comment", needs: writeThreads, method: http.MethodPost, path: commentsPath(issue),
 		body: gh.IssueComment{Body: &body},
-	}, commentFrom)
+	}, commentFrom, func(ctx context.Context) (Comment, error) { return r.findComment(ctx, issue, key) })
 }
 
 func (r *Repo) editComment(ctx context.Context, id int64, body string) (Comment, error) {

@@ -13,8 +13,11 @@ const settleTime = 15 * time.Second
 // postOnce posts something that the caller has looked for and not found. A server can stall between looking and posting
 // while another takes its work over and posts the same. So postOnce calls find afterwards, which removes all copies but
 // the oldest: both servers agree on that one.
-func postOnce[T comparable](ctx context.Context, app *App, post, find func(context.Context) (T, error)) (T, error) {
-	if app.config.MayWrite == nil || ctx.Err() != nil {
+func postOnce[Wire any, T comparable](
+	ctx context.Context, r *Repo, req request, convert func(Wire) T, find func(context.Context) (T, error),
+) (T, error) {
+	post := func(ctx context.Context) (T, error) { return one(ctx, r.send, req, convert) }
+	if r.app.config.MayWrite == nil || ctx.Err() != nil {
 		return post(ctx)
 	}
 	posted, err := outlasting(ctx, post)

@@ -36,18 +36,12 @@ func (r *Repo) Folder(ctx context.Context, branch, folder string) ([]File, error
 }
 
 func (r *Repo) tree(ctx context.Context, name string) ([]File, error) {
-	type tree struct {
-		Files []File `json:"tree"`
-	}
-	req := request{op: "list files", needs: permissions{contents: read}, path: "/git/trees/" + url.PathEscape(name)}
-	return one(ctx, r.send, req, func(t tree) []File { return t.Files })
+	req := request{op: "list files", needs: permissions{contents: read}, path: "/git/trees/" + url.PathEscape(name), field: "tree"}
+	return one(ctx, r.send, req, same[[]File])
 }
 
 // ReadFile returns the content of a file from Folder.
 func (r *Repo) ReadFile(ctx context.Context, file File) ([]byte, error) {
-	type blob struct {
-		Content []byte `json:"content"`
-	}
-	req := request{op: "read a file", needs: permissions{contents: read}, path: "/git/blobs/" + url.PathEscape(file.SHA)}
-	return one(ctx, r.send, req, func(b blob) []byte { return b.Content })
+	req := request{op: "read a file", needs: permissions{contents: read}, path: "/git/blobs/" + url.PathEscape(file.SHA), field: "content"}
+	return one(ctx, r.send, req, same[[]byte])
 }

@@ -55,20 +55,17 @@ func (r *Repo) DownloadImage(ctx context.Context, ref ImageRef) (Image, error) {
 	// No token opens a private attachment, but the rendered text has a signed address that works for a few minutes.
 	req := request{
 		op: imageOp, needs: readThreads, path: issuePath(ref.Issue),
-		accept: "application/vnd.github.full+json",
+		accept: "application/vnd.github.full+json", field: "body_html",
 	}
 	if ref.CommentID != 0 {
 		req.path = commentPath(ref.CommentID)
 	}
-	var rendered struct {
-		HTML string `json:"body_html"`
-	}
-	req.into = &rendered
-	if err := r.do(ctx, req); err != nil {
-		return Image{}, err
+	rendered, renderErr := one(ctx, r.send, req, same[string])
+	if renderErr != nil {
+		return Image{}, renderErr
 	}
 	asset := strings.TrimSuffix(path.Base(address.Path), path.Ext(address.Path))
-	for _, tag := range imageSource.FindAllStringSubmatch(rendered.HTML, -1) {
+	for _, tag := range imageSource.FindAllStringSubmatch(rendered, -1) {
 		signed := html.UnescapeString(tag[1])
 		if file, _, _ := strings.Cut(signed, "?"); signed != ref.URL && strings.Contains(path.Base(file), asset) {
 			return r.app.downloadImage(ctx, signed)

@@ -9,28 +9,24 @@ import (
 
 // Installation is the App's presence on one account.
 type Installation struct {
-	ID          int64
-	Account     string
-	Suspended   bool
-	Permissions map[string]string // as granted, such as "issues": "write"
-	Events      []string
-	URL         string // where the account's owner changes it
+	ID          int64             `json:"id"`
+	Account     string            `json:"-"`
+	Suspended   bool              `json:"-"`
+	Permissions map[string]string `json:"permissions"` // as granted, such as "issues": "write"
+	Events      []string          `json:"events"`
+	URL         string            `json:"html_url"` // where the account's owner changes it
 }
 
 type wireInstallation struct {
-	ID          int64             `json:"id"`
-	Account     *gh.User          `json:"account"`
-	SuspendedAt *gh.Timestamp     `json:"suspended_at"`
-	Permissions map[string]string `json:"permissions"`
-	Events      []string          `json:"events"`
-	URL         string            `json:"html_url"`
+	Installation
+	Owner       *gh.User      `json:"account"`
+	SuspendedAt *gh.Timestamp `json:"suspended_at"`
 }
 
 func installationFrom(wire wireInstallation) Installation {
-	return Installation{
-		ID: wire.ID, Account: wire.Account.GetLogin(), Suspended: wire.SuspendedAt != nil, Permissions: wire.Permissions,
-		Events: wire.Events, URL: wire.URL,
-	}
+	wire.Account = wire.Owner.GetLogin()
+	wire.Suspended = wire.SuspendedAt != nil
+	return wire.Installation
 }
 
 // Installations lists the accounts that have the App.
@@ -58,18 +54,8 @@ func (a *App) asInstallation(id int64) sender {
 
 // Repositories lists the repositories that an installation covers.
 func (a *App) Repositories(ctx context.Context, installationID int64) ([]RepoInfo, error) {
-	var repos []RepoInfo
-	req := request{op: "list the App's repositories", path: "installation/repositories", polled: true}
-	err := eachPage(ctx, a.asInstallation(installationID), req, func(page gh.ListRepositories) bool {
-		for _, repo := range page.Repositories {
-			repos = append(repos, repoInfo(repo, installationID))
-		}
-		return true
-	})
-	if err != nil {
-		return nil, err
-	}
-	return repos, nil
+	req := request{op: "list the App's repositories", path: "installation/repositories", field: "repositories", polled: true}
+	return list(ctx, a.asInstallation(installationID), req, func(repo *gh.Repository) RepoInfo { return repoInfo(repo, installationID) })
 }
 
 // FindRepo looks a repository and its installation up by name. It fails with ErrUninstalled if the App is not there.

@@ -130,25 +130,14 @@ func (r *Repo) removeLabel(ctx context.Context, number int, label string) error 
 	return err
 }
 
-// Reaction is an emoji, by GitHub's name for it.
-type Reaction string
-
-// Eyes shows that a request has been seen.
-const Eyes Reaction = "eyes"
-
-// ReactToIssue reacts to an issue or pull request.
-func (r *Repo) ReactToIssue(ctx context.Context, number int, reaction Reaction) error {
-	return r.react(ctx, issuePath(number), reaction)
-}
-
-// ReactToComment reacts to a comment.
-func (r *Repo) ReactToComment(ctx context.Context, id int64, reaction Reaction) error {
-	return r.react(ctx, commentPath(id), reaction)
-}
-
-func (r *Repo) react(ctx context.Context, subject string, reaction Reaction) error {
+// React shows with a pair of eyes that a request has been seen: in a comment, or with 0 in the issue or pull request.
+func (r *Repo) React(ctx context.Context, issue int, comment int64) error {
+	subject := issuePath(issue)
+	if comment != 0 {
+		subject = commentPath(comment)
+	}
 	return r.do(ctx, request{
 		op: "add a reaction", needs: writeThreads, method: http.MethodPost, path: subject + "/reactions",
-		body: map[string]Reaction{"content": reaction}, repeatable: true,
+		body: map[string]string{"content": "eyes"}, repeatable: true,
 	})
 }

@@ -70,8 +70,8 @@ func TestLabelsAndReactionsCanBeRepeated(t *testing.T) {
 	family := []string{"errand:waiting", "area/a b?"}
 	for range 2 {
 		require.NoError(t, w.repo.SwitchLabel(ctx, 1, "errand:waiting", family))
-		require.NoError(t, w.repo.ReactToIssue(ctx, 1, github.Eyes))
-		require.NoError(t, w.repo.ReactToComment(ctx, comment.ID, github.Eyes))
+		require.NoError(t, w.repo.React(ctx, 1, 0))
+		require.NoError(t, w.repo.React(ctx, 1, comment.ID))
 	}
 	assert.ElementsMatch(t, []string{"bug", "errand:waiting"}, w.issue.Labels())
 	require.NoError(t, w.repo.SwitchLabel(ctx, 1, "", family))
@@ -79,7 +79,7 @@ func TestLabelsAndReactionsCanBeRepeated(t *testing.T) {
 	assert.Len(t, w.issue.View().Reactions, 1)
 	assert.Len(t, w.issue.Comments()[0].Reactions, 1)
 	w.issue.Lock(w.maintainer)
-	assert.Error(t, w.repo.ReactToIssue(ctx, 1, "rocket"))
+	assert.Error(t, w.repo.React(ctx, 1, 0))
 }
 
 func TestPollingIsConditionalAndStopsAtTheCursor(t *testing.T) {

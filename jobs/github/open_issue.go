@@ -11,10 +11,11 @@ import (
 // OpenIssue opens an issue as the App, marked with a key. It is not safe to repeat: after any failure, ask
 // [Repo.FindIssue] first.
 func (r *Repo) OpenIssue(ctx context.Context, key, title, body string) (Issue, error) {
-	return one(ctx, r.send, request{
-		op: "open an issue", needs: writeThreads, method: http.MethodPost, path: "/issues",
-		body: gh.IssueRequest{Title: &title, Body: new(marked(key, body))},
-	}, issueFrom)
+	return r.openIssue(ctx, gh.IssueRequest{Title: &title, Body: new(marked(key, body))})
+}
+
+func (r *Repo) openIssue(ctx context.Context, issue gh.IssueRequest) (Issue, error) {
+	return one(ctx, r.send, request{op: "open an issue", needs: writeThreads, method: http.MethodPost, path: "/issues", body: issue}, issueFrom)
 }
 
 // FindIssue returns the issue that the App has opened with a key at or after since, or the zero Issue.

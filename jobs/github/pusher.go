@@ -7,18 +7,17 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-type wireActivity struct {
-	After string   `json:"after"`
-	Actor *gh.User `json:"actor"`
-}
-
 // Pusher returns who lately moved a branch to a commit, or the zero User if GitHub does not say.
 func (r *Repo) Pusher(ctx context.Context, branch, commit string) (User, error) {
+	type activity struct {
+		After string
+		Actor *gh.User
+	}
 	req := request{
 		op: "read who pushed", needs: permissions{contents: read}, path: "/activity",
 		query: url.Values{"ref": {"refs/heads/" + branch}}.Encode(),
 	}
-	changes, err := one(ctx, r.send, req, same[[]wireActivity])
+	changes, err := one(ctx, r.send, req, same[[]activity])
 	for _, change := range changes {
 		if change.After == commit {
 			return userFrom(change.Actor), nil

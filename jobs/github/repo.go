@@ -136,26 +136,21 @@ const (
 
 // GitToken returns a new token, good for an hour, for git's use on this repository alone.
 func (r *Repo) GitToken(ctx context.Context, access Access) (string, error) {
-	req := request{op: "get access to the code", needs: permissions{contents: read}}
-	if access != Read {
-		req.needs.contents = write
+	needs := map[Access]permissions{
+		Read: {contents: read}, Write: {contents: write}, WriteWorkflows: {contents: write, workflows: write},
 	}
-	if access == WriteWorkflows {
-		req.needs.workflows = write
-	}
-	minted, err := r.mint(ctx, req)
+	minted, err := r.mint(ctx, request{op: "get access to the code", needs: needs[access]})
 	return minted.value, err
 }
 
 // mint makes a token for req. If the App was installed anew or the repository moved, it finds the new installation.
 func (r *Repo) mint(ctx context.Context, req request) (token, error) {
 	ref := r.Ref()
-	var minted token
-	var err error
+	minted, err := token{}, ErrUninstalled
 	if ref.InstallationID != 0 {
 		minted, err = r.app.mint(ctx, req.op, tokenKey{ref, req.needs})
 	}
-	if ref.InstallationID == 0 || errors.Is(err, ErrUninstalled) {
+	if errors.Is(err, ErrUninstalled) {
 		if ref.InstallationID, err = r.app.installationOf(ctx, req.op, ref); err != nil {
 			return token{}, err
 		}

@@ -34,6 +34,8 @@ type request struct {
 	accept string
 	body   any
 	into   any
+	// field, if set, is the one field of the reply that is read.
+	field string
 	// polled makes the request conditional, which costs no quota while the answer stays the same.
 	polled bool
 	// repeatable is set for a request other than a GET that does no more when it is made twice.
@@ -43,6 +45,17 @@ type request struct {
 	anyWorker bool
 	// beyondRepo is set when a repository's token is used for a path that is not below that repository's.
 	beyondRepo bool
+}
+
+func (req request) decode(body []byte) error {
+	if req.field != "" {
+		var fields map[string]json.RawMessage
+		if err := json.Unmarshal(body, &fields); err != nil || fields[req.field] == nil {
+			return err
+		}
+		body = fields[req.field]
+	}
+	return json.Unmarshal(body, req.into)
 }
 
 // sender makes a request and returns the query of the next page, if there is one.
@@ -59,8 +72,11 @@ func (a *App) exchange(ctx context.Context, client *gh.Client, installation int6
 
 // exchangeOnce makes one request, unless the installation is waiting out a rate limit: carrying on risks a ban.
 func (a *App) exchangeOnce(ctx context.Context, client *gh.Client, installation int64, req request) (string, error) {
-	if err := a.paused(installation, req.op); err != nil {
-		return "", err
+	a.mu.Lock()
+	pausedUntil := a.pauses[installation].until
+	a.mu.Unlock()
+	if time.Now().Before(pausedUntil) {
+		return "", &Error{Kind: ErrRateLimited, Op: req.op, RetryAt: pausedUntil}
 	}
 	address := req.path
 	if req.query != "" {
@@ -78,7 +94,7 @@ func (a *App) exchangeOnce(ctx context.Context, client *gh.Client, installation 
 	}
 	got, err := fetch(ctx, client, outgoing, known)
 	if err == nil && req.into != nil {
-		err = json.Unmarshal(got.body, req.into)
+		err = req.decode(got.body)
 	}
 	if err != nil {
 		return "", a.failed(ctx, installation, req, err)
@@ -148,15 +164,6 @@ func (a *App) failed(ctx context.Context, installation int64, req request, err e
 		a.pauses[installation] = a.pauses[installation].extend(e, time.Now())
 	}
 	return e
-}
-
-func (a *App) paused(installation int64, op string) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if until := a.pauses[installation].until; time.Now().Before(until) {
-		return &Error{Kind: ErrRateLimited, Op: op, RetryAt: until}
-	}
-	return nil
 }
 
 // eachPage hands visit one page after another, until it returns false.

@@ -92,13 +92,11 @@ func (r *Repo) EnsureReply(ctx context.Context, number int, commentID int64, key
 	if existing, err := r.firstReply(ctx, comments, thread, key); err != nil || existing.ID != 0 {
 		return existing, err
 	}
-	return postOnce(ctx, r.app, func(ctx context.Context) (ReviewComment, error) {
-		return one(ctx, r.send, request{
-			op: "reply to a review comment", needs: writePulls, method: http.MethodPost,
-			path: fmt.Sprintf("%s/comments/%d/replies", pullPath(number), thread),
-			body: map[string]string{"body": marked(key, body)},
-		}, reviewCommentFrom)
-	}, func(ctx context.Context) (ReviewComment, error) {
+	return postOnce(ctx, r, request{
+		op: "reply to a review comment", needs: writePulls, method: http.MethodPost,
+		path: fmt.Sprintf("%s/comments/%d/replies", pullPath(number), thread),
+		body: map[string]string{"body": marked(key, body)},
+	}, reviewCommentFrom, func(ctx context.Context) (ReviewComment, error) {
 		comments, err := r.ReviewComments(ctx, number)
 		if err != nil {
 			return ReviewComment{}, err

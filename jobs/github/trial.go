@@ -12,10 +12,7 @@ import (
 
 // OpenLabelledIssue opens an issue that has a label from the start. It is not safe to repeat.
 func (r *Repo) OpenLabelledIssue(ctx context.Context, title, body, label string) (Issue, error) {
-	return one(ctx, r.send, request{
-		op: "open an issue", needs: writeThreads, method: http.MethodPost, path: "/issues",
-		body: gh.IssueRequest{Title: &title, Body: &body, Labels: &[]string{label}},
-	}, issueFrom)
+	return r.openIssue(ctx, gh.IssueRequest{Title: &title, Body: &body, Labels: &[]string{label}})
 }
 
 // CloseIssue closes an issue.

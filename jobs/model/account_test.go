@@ -21,7 +21,7 @@ import (
 const streamed = `,"stream":true`
 
 func fetch(c *model.Client, r *http.Request) error {
-	resp, err := c.HTTP().Do(r)
+	resp, err := (&http.Client{Transport: c}).Do(r)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func TestChargesForACancelledStream(t *testing.T) {
 	ledger := &modeltest.Ledger{}
 	c := chat.client(t, saying(modeltest.Fail(modeltest.StallStream())), model.Config{}, model.Account{Ledger: ledger})
 	ctx, cancel := context.WithCancel(t.Context())
-	resp, err := c.HTTP().Do(chat.request(t, chat.body(streamed)).WithContext(ctx))
+	resp, err := (&http.Client{Transport: c}).Do(chat.request(t, chat.body(streamed)).WithContext(ctx))
 	cancel()
 	require.NoError(t, err)
 	require.NoError(t, resp.Body.Close())

@@ -85,8 +85,8 @@ func (g *Gateway) admit(r *http.Request) (admitted, *refusal) {
 	if refused != nil {
 		return admitted{}, refused
 	}
-	if request.text("model") != g.name {
-		return admitted{}, refuse(http.StatusBadRequest, "only the model %s may be used", g.name)
+	if request.text("model") != g.config.Name {
+		return admitted{}, refuse(http.StatusBadRequest, "only the model %s may be used", g.config.Name)
 	}
 	for _, field := range refusedFields {
 		if request.isSet(field) {

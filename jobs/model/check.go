@@ -29,25 +29,25 @@ func (g *Gateway) Check(ctx context.Context) error {
 	}
 	method, target, content := http.MethodGet, *g.root, ""
 	switch {
-	case g.host == Bedrock:
+	case g.config.Provider == Bedrock:
 		// It has no list that a role for calls may read. A call with no messages costs nothing, and is refused
 		// for that only once the credentials and the model have passed.
-		method, content = http.MethodPost, fmt.Sprintf(`{"model":%q,"max_tokens":1,"messages":[]}`, g.name)
+		method, content = http.MethodPost, fmt.Sprintf(`{"model":%q,"max_tokens":1,"messages":[]}`, g.config.Name)
 		target.Path += "/" + string(messages)
 	case g.provider == OpenAICompatible:
 		target.Path += "/models" // these have the list more often than the single entry
 	default:
-		target.Path += "/models/" + g.name
+		target.Path += "/models/" + g.config.Name
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(content))
 	if err != nil {
-		return fmt.Errorf("ask about the model %s: %w", g.name, err)
+		return fmt.Errorf("ask about the model %s: %w", g.config.Name, err)
 	}
 	key.addTo(request.Header, g.provider)
 	if g.provider == Anthropic {
 		request.Header.Set("Anthropic-Version", "2023-06-01")
 	}
-	reply, err := g.transport.RoundTrip(request)
+	reply, err := g.config.Transport.RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("reach %s: %w", target.Host, err)
 	}
@@ -69,14 +69,14 @@ func (g *Gateway) judgeCatalog(status int, body []byte, key apiKey) error {
 	_ = json.Unmarshal(body, &answer) // a proxy may answer in HTML
 	said := fmt.Sprintf("HTTP %d %.200q", status, key.scrub([]byte(answer.Error.Message)))
 	switch {
-	case status == http.StatusUnauthorized, g.host == Bedrock && status == http.StatusForbidden:
+	case status == http.StatusUnauthorized, g.config.Provider == Bedrock && status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s", ErrKeyRefused, said)
-	case g.host == Bedrock && status == http.StatusBadRequest && strings.Contains(answer.Error.Message, "messages"):
+	case g.config.Provider == Bedrock && status == http.StatusBadRequest && strings.Contains(answer.Error.Message, "messages"):
 		return nil
-	case g.host == Bedrock && status == http.StatusNotFound:
-		return fmt.Errorf("%w %s: %s", ErrUnknownModel, g.name, said)
-	case status == http.StatusNotFound && strings.Contains(answer.Error.Message, g.name):
-		return fmt.Errorf("%w %s", ErrUnknownModel, g.name)
+	case g.config.Provider == Bedrock && status == http.StatusNotFound:
+		return fmt.Errorf("%w %s: %s", ErrUnknownModel, g.config.Name, said)
+	case status == http.StatusNotFound && strings.Contains(answer.Error.Message, g.config.Name):
+		return fmt.Errorf("%w %s", ErrUnknownModel, g.config.Name)
 	// A restricted key may be good for calls and still not for the list.
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s", ErrNoCatalog, said)
@@ -84,8 +84,8 @@ func (g *Gateway) judgeCatalog(status int, body []byte, key apiKey) error {
 		return fmt.Errorf("%s answered %s", g.root.Host, said)
 	case answer.ID == "" && answer.Data == nil:
 		return fmt.Errorf("%s answered, but not as a model's API does", g.root.Host)
-	case answer.ID == "" && !slices.Contains(answer.Data, entry{g.name}):
-		return fmt.Errorf("%w %s", ErrUnknownModel, g.name)
+	case answer.ID == "" && !slices.Contains(answer.Data, entry{g.config.Name}):
+		return fmt.Errorf("%w %s", ErrUnknownModel, g.config.Name)
 	}
 	return nil
 }

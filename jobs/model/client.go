@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// ClientURL is the base address for requests sent through [Client.HTTP]. It is never resolved.
+// ClientURL is the base address for requests sent through [Client.RoundTrip]. It is never resolved.
 const ClientURL = "http://gateway.invalid"
 
 // ErrLedger marks a call that was refused because the spend could not be read or written.
@@ -38,10 +38,7 @@ type Client struct {
 func (c *Client) Provider() Provider { return c.gateway.provider }
 
 // Name is the configured model.
-func (c *Client) Name() string { return c.gateway.name }
-
-// HTTP returns a client that calls the gateway in this process.
-func (c *Client) HTTP() *http.Client { return &http.Client{Transport: c} }
+func (c *Client) Name() string { return c.gateway.config.Name }
 
 // Limit returns the limit that refused the latest call, or nil. It tells why an agent in a sandbox gave up.
 func (c *Client) Limit() *LimitError {
@@ -80,7 +77,7 @@ func (c *Client) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if limit, ok := errors.AsType[*LimitError](err); ok {
 		resp = errorResponse(r, http.StatusBadRequest, "Errand refused this call: "+limit.Error())
 	} else if err != nil {
-		c.gateway.log.Warn("model call failed", "error", err)
+		c.gateway.config.Logger.Warn("model call failed", "error", err)
 		resp = errorResponse(r, http.StatusBadGateway, "Errand could not complete the call to the model")
 	}
 	defer resp.Body.Close()
@@ -126,7 +123,7 @@ func (c *Client) record(ctx context.Context, call Call) {
 	defer c.mu.Unlock()
 	c.unrecorded = append(c.unrecorded, call)
 	if err := c.flush(ctx); err != nil {
-		c.gateway.log.Error("model call not recorded", "cost", call.Cost, "tokens", call.Tokens.Total(), "error", err)
+		c.gateway.config.Logger.Error("model call not recorded", "cost", call.Cost, "tokens", call.Tokens.Total(), "error", err)
 	}
 }
 

@@ -34,11 +34,11 @@ var (
 func (g *Gateway) forward(r *http.Request, call admitted, record func(Call)) (*http.Response, error) {
 	key, err := g.currentKey(r.Context())
 	if err != nil {
-		g.log.Error("the model's key cannot be read", "model", g.name, "error", err)
+		g.config.Logger.Error("the model's key cannot be read", "model", g.config.Name, "error", err)
 		return errorResponse(r, http.StatusUnauthorized, "Errand has no usable key for the model"), nil
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
-	watchdog := time.AfterFunc(g.stall, func() { cancel(ErrStalled) })
+	watchdog := time.AfterFunc(g.config.StallTimeout, func() { cancel(ErrStalled) })
 	release := func() { watchdog.Stop(); cancel(nil) }
 	usage := &meter{endpoint: call.endpoint, request: call.body}
 	charge := func() { record(g.bill(usage)) }
@@ -53,9 +53,9 @@ func (g *Gateway) forward(r *http.Request, call admitted, record func(Call)) (*h
 		}
 		return nil, fmt.Errorf("call the model provider: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	watchdog.Reset(g.stall)
+	watchdog.Reset(g.config.StallTimeout)
 	header := pick(upstream.Header, replyHeaders)
-	body := &watchedReader{ctx: ctx, body: upstream.Body, alive: func() { watchdog.Reset(g.stall) }}
+	body := &watchedReader{ctx: ctx, body: upstream.Body, alive: func() { watchdog.Reset(g.config.StallTimeout) }}
 	done := func() { release(); upstream.Body.Close() }
 
 	switch status := upstream.StatusCode; {
@@ -100,12 +100,12 @@ func (g *Gateway) send(ctx context.Context, r *http.Request, call admitted, key 
 	out.Header = pick(r.Header, requestHeaders)
 	out.Header.Set("Content-Type", "application/json")
 	key.addTo(out.Header, g.provider)
-	return g.transport.RoundTrip(out)
+	return g.config.Transport.RoundTrip(out)
 }
 
 func (g *Gateway) bill(usage *meter) Call {
 	tokens, estimated := usage.result()
-	call := Call{Model: g.name, Tokens: tokens, Cost: g.price.cost(tokens, usage.longWrites), Priced: g.priced, Estimated: estimated}
+	call := Call{Model: g.config.Name, Tokens: tokens, Cost: g.price.cost(tokens, usage.longWrites), Priced: g.priced, Estimated: estimated}
 	if g.atHighest {
 		call.Cost = max(call.Cost, 1) // zero would say that the call was left out of the spend
 	}

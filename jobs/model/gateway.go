@@ -55,17 +55,12 @@ type Config struct {
 
 // Gateway holds the key and the price of one model. It is safe for concurrent use.
 type Gateway struct {
-	host      Provider // as configured
+	config    Config   // with its defaults, and the key only behind CurrentKey
 	provider  Provider // whose API it speaks: Anthropic for Bedrock
-	name      string
-	key       func(context.Context) (string, error)
 	root      *url.URL // the address to which "messages" or "responses" is added
 	price     Price
 	priced    bool // the model's own price is known
 	atHighest bool // it is not, and price is the provider's highest
-	stall     time.Duration
-	transport http.RoundTripper
-	log       *slog.Logger
 }
 
 // New checks the configuration. It makes no request.
@@ -98,33 +93,23 @@ func New(cfg Config) (*Gateway, error) {
 	if !price.valid() {
 		return nil, fmt.Errorf("the price of %s is not valid: give dollars per million tokens, zero or more", cfg.Name)
 	}
-	transport := cfg.Transport
-	if transport == nil {
-		transport = http.DefaultTransport
-	}
 	if cfg.CurrentKey == nil {
 		cfg.CurrentKey = func(context.Context) (string, error) { return key, nil }
 	}
-	return &Gateway{
-		host:      cfg.Provider,
-		provider:  wire,
-		name:      cfg.Name,
-		key:       cfg.CurrentKey,
-		root:      root,
-		price:     price,
-		priced:    priced,
-		atHighest: atHighest,
-		stall:     cmp.Or(cfg.StallTimeout, 5*time.Minute),
-		transport: transport,
-		log:       cmp.Or(cfg.Logger, slog.Default()),
-	}, nil
+	cfg.APIKey = ""
+	cfg.StallTimeout = cmp.Or(cfg.StallTimeout, 5*time.Minute)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	if cfg.Transport == nil {
+		cfg.Transport = http.DefaultTransport
+	}
+	return &Gateway{config: cfg, provider: wire, root: root, price: price, priced: priced, atHighest: atHighest}, nil
 }
 
 var errKeyShape = errors.New("the model's API key holds a line break or control character: copy it again")
 
 // currentKey returns the key for one call.
 func (g *Gateway) currentKey(ctx context.Context) (apiKey, error) {
-	key, err := g.key(ctx)
+	key, err := g.config.CurrentKey(ctx)
 	key = strings.TrimSpace(key)
 	if err == nil && strings.ContainsFunc(key, unicode.IsControl) {
 		err = errKeyShape
@@ -133,7 +118,7 @@ func (g *Gateway) currentKey(ctx context.Context) (apiKey, error) {
 }
 
 // Host is the provider as the operator configured it.
-func (g *Gateway) Host() Provider { return g.host }
+func (g *Gateway) Host() Provider { return g.config.Provider }
 
 // Priced reports whether the model's price is known. If not, its calls are also limited by tokens.
 func (g *Gateway) Priced() bool { return g.priced }

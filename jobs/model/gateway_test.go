@@ -158,7 +158,7 @@ func TestDoesNotFollowRedirects(t *testing.T) {
 	defer server.Close()
 	redirect := http.RedirectHandler(server.URL+string(chat.path), http.StatusTemporaryRedirect)
 	c := chat.client(t, redirect, model.Config{}, model.Account{})
-	resp, err := c.HTTP().Do(chat.request(t, chat.body("")))
+	resp, err := (&http.Client{Transport: c}).Do(chat.request(t, chat.body("")))
 	require.NoError(t, err)
 	defer resp.Body.Close()
 	assert.Equal(t, http.StatusMisdirectedRequest, resp.StatusCode)

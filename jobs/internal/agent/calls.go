@@ -23,7 +23,7 @@ func refusef(format string, args ...any) error { return &RefusedError{fmt.Sprint
 
 // runCalls carries out the pending calls of the last reply and saves their results. Calls that stop the agent go last,
 // so that the files are complete by then.
-func (r *run) runCalls(ctx context.Context) (Outcome, error) {
+func (r *run) runCalls(ctx context.Context) (*Outcome, error) {
 	var working, stopping []*call
 	for _, c := range r.state.pending() {
 		if r.tool(c.Name).stops {
@@ -51,7 +51,7 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 		}
 		if result.Outcome != nil {
 			c.Stopped = true
-			r.state.Outcome = SaveOutcome(result.Outcome)
+			r.state.Outcome = result.Outcome
 		}
 		r.state.setReply(c, result)
 		r.logReply(result, c.IsError)
@@ -67,10 +67,8 @@ func (r *run) runCalls(ctx context.Context) (Outcome, error) {
 		return nil, err
 	case stuck:
 		return nil, &Error{Cause: CauseCircles}
-	case r.state.Outcome != nil:
-		return r.state.Outcome.Outcome(), nil
 	}
-	return nil, nil
+	return r.state.Outcome, nil
 }
 
 // abandonCalls answers the call that was stopped and those after it, so that a later run does not repeat them.

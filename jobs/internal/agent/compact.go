@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,13 +41,15 @@ func (s *state) size() int {
 }
 
 // canCompact reports whether compacting would leave anything out.
-func (s *state) canCompact() bool {
-	return len(slices.DeleteFunc(slices.Clone(s.visible()), func(t turn) bool { return !t.FromModel })) > 1
+func (s *state) canCompact() bool { return countReplies(s.visible()) > 1 }
+
+func countReplies(turns []turn) int {
+	return len(slices.DeleteFunc(slices.Clone(turns), func(t turn) bool { return !t.FromModel }))
 }
 
 // compactIfLong has the model sum up a conversation that is close to filling its context, and goes on from that.
 func (r *run) compactIfLong(ctx context.Context) error {
-	if r.state.size() < r.config.CompactBytes || !r.state.canCompact() {
+	if r.state.size() < cmp.Or(r.engine.CompactBytes, defaultCompactBytes) || !r.state.canCompact() {
 		return nil
 	}
 	r.logf("── The conversation is long: summing it up ──")

@@ -13,29 +13,18 @@ import (
 
 const maxMalformed = 3
 
-// Config overrides the agent's limits. The zero value has the defaults.
-type Config struct {
+// Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use. The zero value has the
+// default limits.
+type Engine struct {
 	Attempts     int           // at one model turn; MaxAttempts
 	FirstDelay   time.Duration // before the first retry; FirstDelay
 	CompactBytes int           // the length at which a conversation is summed up; 600,000
 }
 
-// Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use.
-type Engine struct{ config Config }
-
-// New returns an engine.
-func New(config Config) *Engine {
-	return &Engine{Config{
-		Attempts:     cmp.Or(config.Attempts, MaxAttempts),
-		FirstDelay:   cmp.Or(config.FirstDelay, FirstDelay),
-		CompactBytes: cmp.Or(config.CompactBytes, defaultCompactBytes),
-	}}
-}
-
 // run is one call of Run.
 type run struct {
 	*Toolbox
-	config Config
+	engine Engine
 	state  *state
 	system string
 }
@@ -45,7 +34,7 @@ type run struct {
 //
 // A failure to tell people about is an [*Error]. Any other error comes from the context, the ledger, the workspace, Inputs
 // or Save. In every case a later Run can go on from the state that was last saved.
-func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
+func (e Engine) Run(ctx context.Context, session Session) (*Outcome, error) {
 	r, err := e.begin(session)
 	if err != nil {
 		return nil, err
@@ -64,7 +53,7 @@ func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
 			return nil, err
 		}
 		if r.state.Outcome != nil {
-			return r.state.Outcome.Outcome(), nil
+			return r.state.Outcome, nil
 		}
 		if err := r.modelTurn(ctx); err != nil {
 			return nil, err
@@ -72,8 +61,8 @@ func (e *Engine) Run(ctx context.Context, session Session) (Outcome, error) {
 	}
 }
 
-func (e *Engine) begin(session Session) (*run, error) {
-	r := &run{Toolbox: newToolbox(session, nil, basicTools(session)), config: e.config}
+func (e Engine) begin(session Session) (*run, error) {
+	r := &run{Toolbox: newToolbox(session, nil, basicTools(session)), engine: e}
 	var err error
 	if r.state, err = decodeState(session.State); err != nil {
 		r.logf("The saved conversation cannot be read: %v", errors.Unwrap(err))
@@ -105,7 +94,7 @@ func (r *run) modelTurn(ctx context.Context) error {
 	if err := r.compactIfLong(ctx); err != nil {
 		return err
 	}
-	r.logf("── Turn %d ──", r.turnNumber())
+	r.logf("── Turn %d ──", countReplies(r.state.Turns)+1)
 	reply, err := r.ask(ctx)
 	if err != nil {
 		return err
@@ -141,21 +130,16 @@ func (r *run) modelTurn(ctx context.Context) error {
 	return r.save(ctx, false)
 }
 
-func (r *run) turnNumber() int {
-	n := 1
-	for _, t := range r.state.Turns {
-		if t.FromModel {
-			n++
-		}
-	}
-	return n
-}
-
 func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
 	r.state.Open = r.open
-	saved, err := json.Marshal(r.state)
+	return r.session.Store(ctx, r.state, filesMayHaveChanged)
+}
+
+// Store encodes an engine's state and hands it to Save.
+func (s Session) Store(ctx context.Context, state any, filesMayHaveChanged bool) error {
+	saved, err := json.Marshal(state)
 	if err == nil {
-		err = r.session.Save(ctx, saved, filesMayHaveChanged)
+		err = s.Save(ctx, saved, filesMayHaveChanged)
 	}
 	if err != nil {
 		return fmt.Errorf("save the conversation: %w", err)

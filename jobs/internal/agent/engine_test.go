@@ -45,11 +45,11 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 		assert.Len(t, j.server.Requests(), 2, "with no new input the model is not asked")
 
 		j.say("Looking tomorrow.")
-		require.Equal(t, agent.KeepWaiting{Question: question}, j.run())
+		require.Equal(t, &agent.Outcome{KeepWaiting: question.Question}, j.run())
 		answer := j.last().Messages[len(j.last().Messages)-1]
 		assert.Equal(t, mt.Tool, answer.Role)
 		assert.Contains(t, answer.Text, "Looking tomorrow.")
-		require.Equal(t, agent.KeepWaiting{Question: question}, j.run())
+		require.Equal(t, &agent.Outcome{KeepWaiting: question.Question}, j.run())
 
 		j.say("Down.")
 		j.saves = nil
@@ -59,7 +59,7 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 		require.Equal(t, finished, j.run())
 
 		j.say("TestSum fails.")
-		require.Equal(t, agent.Finished{Title: "Fix the sum again", Summary: "Repaired."}, j.run())
+		require.Equal(t, &agent.Outcome{Finished: &agent.Finished{Title: "Fix the sum again", Summary: "Repaired."}}, j.run())
 		assert.Equal(t, "TestSum fails.", j.last().Last())
 		assert.Equal(t, []bool{true, true, true, true, true}, reasoning(j.last()))
 		assert.Len(t, j.ledger.Calls(), 6)

@@ -22,9 +22,9 @@ const key = "provider-key-for-tests"
 var (
 	providers = []model.Provider{model.Anthropic, model.OpenAI, model.OpenAICompatible}
 	finish    = mt.Finish("Fix the sum", "It subtracted.")
-	finished  = agent.Finished{Title: "Fix the sum", Summary: "It subtracted."}
+	finished  = &agent.Outcome{Finished: &agent.Finished{Title: "Fix the sum", Summary: "It subtracted."}}
 	ask       = mt.Ask("Round up or down?", "Up.", "Up", "Down")
-	question  = agent.Question{Text: "Round up or down?", Options: []string{"Up", "Down"}, Assumption: "Up."}
+	question  = &agent.Outcome{Question: &agent.Question{Text: "Round up or down?", Options: []string{"Up", "Down"}, Assumption: "Up."}}
 )
 
 // job is the agent behind a real gateway, with the scripted model and a workspace in memory.
@@ -67,10 +67,10 @@ func (j *job) say(text string, images ...agent.Image) {
 	j.inputs = append(j.inputs, agent.Input{ID: fmt.Sprint(len(j.inputs) + 1), Text: text, Images: images})
 }
 
-func (j *job) try(ctx context.Context) (agent.Outcome, error) {
+func (j *job) try(ctx context.Context) (*agent.Outcome, error) {
 	gateway, err := model.New(j.config)
 	require.NoError(j.t, err)
-	return agent.New(agent.Config{Attempts: 5, FirstDelay: time.Millisecond, CompactBytes: 150_000}).Run(ctx, agent.Session{
+	return agent.Engine{Attempts: 5, FirstDelay: time.Millisecond, CompactBytes: 150_000}.Run(ctx, agent.Session{
 		State: j.state, Brief: j.brief, Workspace: j.workspace, Log: &j.log,
 		Model:  gateway.For(model.Account{Limits: j.limits, Ledger: &j.ledger}),
 		Inputs: func(context.Context) ([]agent.Input, error) { return j.inputs, nil },
@@ -83,7 +83,7 @@ func (j *job) try(ctx context.Context) (agent.Outcome, error) {
 }
 
 // run expects an outcome, reached with valid requests only.
-func (j *job) run() agent.Outcome {
+func (j *job) run() *agent.Outcome {
 	j.t.Helper()
 	outcome, err := j.try(j.t.Context())
 	require.NoError(j.t, err, j.log.String())

@@ -40,9 +40,9 @@ func TestLiveModel(t *testing.T) {
 		return nil
 	}
 	run := func(want string) {
-		outcome, err := agent.New(agent.Config{}).Run(t.Context(), session)
+		outcome, err := agent.Engine{}.Run(t.Context(), session)
 		require.NoError(t, err)
-		require.IsType(t, agent.Finished{}, outcome)
+		require.NotNil(t, outcome.Finished)
 		assert.Equal(t, want, strings.TrimSpace(files["greeting.txt"]))
 	}
 	run("Hello, world")

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ const (
 // The SDKs' own retries are off, as they do not cover a stream that breaks.
 func (r *run) ask(ctx context.Context, extra ...turn) (reply, error) {
 	gateway := r.session.Model
-	delay := r.config.FirstDelay
+	delay := cmp.Or(r.engine.FirstDelay, FirstDelay)
 	for attempt := 1; ; {
 		turns := slices.Concat(r.state.visible(), extra)
 		got, err := complete(ctx, gateway, prompt{gateway.Name(), r.system, r.state.CacheKey, r.specs, turns, r.session.MaxOutputTokens})
@@ -61,17 +62,25 @@ func (r *run) ask(ctx context.Context, extra ...turn) (reply, error) {
 		if r.mend(cause, failure) {
 			continue
 		}
-		if !cause.Transient() || attempt >= r.config.Attempts || failure.retryAfter > MaxRetryAfter {
+		if !cause.Transient() || attempt >= cmp.Or(r.engine.Attempts, MaxAttempts) || failure.retryAfter > MaxRetryAfter {
 			return reply{}, &Error{cause, failure}
 		}
 		wait := max(failure.retryAfter, delay-rand.N(delay/4+1))
 		r.logf("Trying again in %s.", wait.Round(time.Millisecond))
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return reply{}, context.Cause(ctx)
+		if err := Pause(ctx, wait); err != nil {
+			return reply{}, err
 		}
 		attempt, delay = attempt+1, min(2*delay, MaxDelay)
+	}
+}
+
+// Pause waits, or returns why the context ended first.
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

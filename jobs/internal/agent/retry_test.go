@@ -180,7 +180,7 @@ func TestLooseChatServers(t *testing.T) {
 	defer loose.Close()
 	strict := j.config.BaseURL
 	j.config.BaseURL = loose.URL
-	assert.Equal(t, agent.Finished{Title: "t", Summary: "s"}, j.run())
+	assert.Equal(t, &agent.Outcome{Finished: &agent.Finished{Title: "t", Summary: "s"}}, j.run())
 	assert.Equal(t, []string{"no id", "same index"}, j.workspace.commands)
 	assert.True(t, j.ledger.Calls()[0].Estimated)
 

@@ -18,6 +18,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -123,9 +124,18 @@ type Command struct {
 	TakesPaths        bool
 }
 
-// Outcome is a [Question], [Finished], [KeepWaiting] or [HostRequest]. All its text is the model's own: each is
-// the arguments of a tool, which the jsonschema tags describe to the model.
-type Outcome interface{ outcome() }
+// Outcome is why the agent stopped, as every engine also stores it. It has exactly one field set. All its text is the
+// model's own: each is the arguments of a tool, which the jsonschema tags describe to the model.
+type Outcome struct {
+	Question *Question `json:"question,omitempty"`
+	// KeepWaiting is a question that the latest input did not answer, and that need not be posted again.
+	KeepWaiting *Question    `json:"keep_waiting,omitempty"`
+	Host        *HostRequest `json:"host,omitempty"`
+	Finished    *Finished    `json:"finished,omitempty"`
+}
+
+// Awaited returns the question whose answer the outcome waits for, or nil.
+func (o *Outcome) Awaited() *Question { return cmp.Or(o.Question, o.KeepWaiting) }
 
 // Question asks a person. The answer is the next Input.
 type Question struct {
@@ -133,9 +143,6 @@ type Question struct {
 	Options    []string `json:"options,omitempty" jsonschema:"Two to four possible answers, without numbers."`
 	Assumption string   `json:"assumption" jsonschema:"What you will do if nobody answers."`
 }
-
-// KeepWaiting says that the latest input did not answer the question, which need not be posted again.
-type KeepWaiting struct{ Question Question }
 
 // HostRequest asks for a blocked host to be allowed. Host is in lower case, and may have a port. The decision is the
 // next Input.
@@ -168,8 +175,3 @@ type ThreadReply struct {
 	ThreadID string `json:"thread_id" jsonschema:"The thread's ID, as you were given it."`
 	Body     string `json:"body" jsonschema:"What you changed for it, or why you did not."`
 }
-
-func (Question) outcome()    {}
-func (KeepWaiting) outcome() {}
-func (HostRequest) outcome() {}
-func (Finished) outcome()    {}

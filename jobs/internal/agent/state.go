@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,8 +24,8 @@ type state struct {
 	// Open is the latest question, until the agent goes back to work.
 	Open *Question `json:"open,omitempty"`
 	// Outcome is set while the agent waits for an input.
-	Outcome   *SavedOutcome `json:"outcome,omitempty"`
-	Malformed int           `json:"malformed,omitempty"` // replies in a row
+	Outcome   *Outcome `json:"outcome,omitempty"`
+	Malformed int      `json:"malformed,omitempty"` // replies in a row
 	// Recent has the signatures of the turns since the last input, by which a model that repeats itself is noticed.
 	Recent []string `json:"recent,omitempty"`
 	// Said has every input and question in its own words, which no summary replaces.
@@ -72,46 +71,6 @@ func (c call) object() string {
 	return c.Args
 }
 
-// SavedOutcome is an [Outcome] as every engine stores it in its state. It has exactly one field set.
-type SavedOutcome struct {
-	Question    *Question    `json:"question,omitempty"`
-	KeepWaiting *Question    `json:"keep_waiting,omitempty"`
-	Host        *HostRequest `json:"host,omitempty"`
-	Finished    *Finished    `json:"finished,omitempty"`
-}
-
-// SaveOutcome returns nil for a nil outcome.
-func SaveOutcome(o Outcome) *SavedOutcome {
-	switch o := o.(type) {
-	case Question:
-		return &SavedOutcome{Question: &o}
-	case KeepWaiting:
-		return &SavedOutcome{KeepWaiting: &o.Question}
-	case HostRequest:
-		return &SavedOutcome{Host: &o}
-	case Finished:
-		return &SavedOutcome{Finished: &o}
-	}
-	return nil
-}
-
-// Outcome undoes [SaveOutcome].
-func (o *SavedOutcome) Outcome() Outcome {
-	switch {
-	case o.Question != nil:
-		return *o.Question
-	case o.KeepWaiting != nil:
-		return KeepWaiting{*o.KeepWaiting}
-	case o.Host != nil:
-		return *o.Host
-	default:
-		return *o.Finished
-	}
-}
-
-// Awaited returns the question whose answer the outcome waits for, or nil.
-func (o *SavedOutcome) Awaited() *Question { return cmp.Or(o.Question, o.KeepWaiting) }
-
 // TakenInputs returns the IDs of the inputs that a saved state has taken in, oldest first. A nil state has none.
 func TakenInputs(saved []byte) ([]string, error) {
 	s, err := decodeState(saved)
@@ -133,7 +92,7 @@ func decodeState(saved []byte) (*state, error) {
 	if s.Version != stateVersion || s.Told == nil || s.Start < 0 || s.Start > len(s.Turns) {
 		return nil, &Error{CauseBadState, fmt.Errorf("state has format %d, not %d", s.Version, stateVersion)}
 	}
-	if s.Outcome != nil && (*s.Outcome == SavedOutcome{} || len(s.pending()) != 1) {
+	if s.Outcome != nil && (*s.Outcome == Outcome{} || len(s.pending()) != 1) {
 		return nil, &Error{CauseBadState, errors.New("state has an outcome but no call that waits on it")}
 	}
 	return s, nil

@@ -119,7 +119,7 @@ func (b *Toolbox) call(ctx context.Context, name, rawArgs string, cannotStop err
 		return Reply{}, err
 	}
 	if t.stops {
-		b.open = SaveOutcome(reply.Outcome).Awaited()
+		b.open = reply.Outcome.Awaited()
 		return reply, nil
 	}
 	b.workspaceFailures = 0

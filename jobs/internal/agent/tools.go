@@ -91,7 +91,7 @@ type Reply struct {
 	// Public, if set, is what the log and the transcript show in place of Text, which is then for the model alone.
 	Public string
 	// Outcome is set, and nothing else, by the agent's own tools that stop it.
-	Outcome Outcome
+	Outcome *Outcome
 }
 
 // Data is a reply of a heading in Errand's own words, and content that is clipped and marked as untrusted.

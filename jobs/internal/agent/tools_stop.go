@@ -17,7 +17,7 @@ const (
 )
 
 // stopTool makes a tool whose call, if it is in order, stops the agent.
-func stopTool[Args any](name, description string, stop func(Args) (Outcome, error)) Tool {
+func stopTool[Args any](name, description string, stop func(Args) (*Outcome, error)) Tool {
 	t := NewTool(name, description, func(_ context.Context, args Args) (Reply, error) {
 		outcome, err := stop(args)
 		return Reply{Outcome: outcome}, err
@@ -30,7 +30,7 @@ func askTool() Tool {
 	const description = "Ask the maintainers, and stop until they answer, which may take a day. Use it only when the request " +
 		"has readings that lead to different changes and the repository cannot settle it. Put all that you need to " +
 		"know in one question. The answer is this call's result."
-	return stopTool("ask_human", description, func(q Question) (Outcome, error) {
+	return stopTool("ask_human", description, func(q Question) (*Outcome, error) {
 		if isBlank(q.Text) || isBlank(q.Assumption) {
 			return nil, malformedError("Both question and assumption need text.")
 		}
@@ -38,18 +38,18 @@ func askTool() Tool {
 		if len(q.Options) == 0 {
 			q.Options = nil
 		}
-		return q, nil
+		return &Outcome{Question: &q}, nil
 	})
 }
 
 func (b *Toolbox) keepWaitingTool() Tool {
 	const description = "Only after ask_human, when the reply does not answer the question (\"I'll look tomorrow\"): wait " +
 		"for another reply without posting the question again."
-	return stopTool("keep_waiting", description, func(struct{}) (Outcome, error) {
+	return stopTool("keep_waiting", description, func(struct{}) (*Outcome, error) {
 		if b.open == nil {
 			return nil, refusef("No question is open. Go on with the work, or use ask_human.")
 		}
-		return KeepWaiting{*b.open}, nil
+		return &Outcome{KeepWaiting: b.open}, nil
 	})
 }
 
@@ -58,12 +58,12 @@ var hostName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?(:\d{1,5
 func hostTool() Tool {
 	const description = "Ask the maintainers to allow a network host that was blocked, and stop until they decide. Use it " +
 		"only when the work cannot be done without that host. The decision is this call's result."
-	return stopTool("request_host", description, func(h HostRequest) (Outcome, error) {
+	return stopTool("request_host", description, func(h HostRequest) (*Outcome, error) {
 		h.Host = strings.ToLower(strings.TrimSpace(h.Host))
 		if !hostName.MatchString(h.Host) || isBlank(h.Reason) {
 			return nil, malformedError("Give a host's name alone, such as example.com, and a reason.")
 		}
-		return h, nil
+		return &Outcome{Host: &h}, nil
 	})
 }
 
@@ -71,7 +71,7 @@ func hostTool() Tool {
 func finishTool(brief Brief) Tool {
 	const description = "End your work and hand the workspace to Errand, which commits it and runs the checks. Call it " +
 		"by itself, after you have read your last results. If more is needed, that comes as this call's result."
-	t := stopTool("finish", description, func(f Finished) (Outcome, error) { return finish(brief, f) })
+	t := stopTool("finish", description, func(f Finished) (*Outcome, error) { return finish(brief, f) })
 	arguments := t.Schema.Properties
 	arguments["summary"].Description = "For the reviewer, in Markdown: what you found, what you changed and why, what you " +
 		"assumed, and what you could not check."
@@ -93,7 +93,7 @@ func finishTool(brief Brief) Tool {
 }
 
 // finish drops what was not offered, and checks the rest.
-func finish(brief Brief, f Finished) (Outcome, error) {
+func finish(brief Brief, f Finished) (*Outcome, error) {
 	if !brief.Reviews || len(f.Comments) == 0 {
 		f.Comments = nil
 	}
@@ -124,7 +124,7 @@ func finish(brief Brief, f Finished) (Outcome, error) {
 	if slices.ContainsFunc(f.Replies, func(t ThreadReply) bool { return isBlank(t.ThreadID) || isBlank(t.Body) }) {
 		return nil, malformedError("Each reply needs a thread_id and a body.")
 	}
-	return f, nil
+	return &Outcome{Finished: &f}, nil
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

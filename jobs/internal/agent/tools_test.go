@@ -138,7 +138,7 @@ func TestRequestHost(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		j.brief.GrantHosts = true
 		j.script(mt.Call("request_host", mt.Args{"host": "Docs.invalid", "reason": "The schema."}), finish)
-		require.Equal(t, agent.HostRequest{Host: "docs.invalid", Reason: "The schema."}, j.run())
+		require.Equal(t, &agent.Outcome{Host: &agent.HostRequest{Host: "docs.invalid", Reason: "The schema."}}, j.run())
 		j.brief.Egress = "only docs.invalid."
 		j.say("Allowed.")
 		require.Equal(t, finished, j.run())
@@ -149,7 +149,7 @@ func TestRequestHost(t *testing.T) {
 
 func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
-		full := finished
+		full := *finished.Finished
 		full.Comments = []agent.ReviewComment{{Path: "a.go", StartLine: 2, Line: 4, Body: "Off by one."}}
 		full.Replies = []agent.ThreadReply{{ThreadID: "T1", Body: "Renamed."}}
 		full.PullRequestBody = "## Why\nIt was wrong."
@@ -161,7 +161,7 @@ func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 		j.brief.Reviews = true
 		j.brief.ReviewThreads = true
 		j.brief.PullRequestTemplate = "## Why"
-		assert.Equal(t, full, j.run())
+		assert.Equal(t, &agent.Outcome{Finished: &full}, j.run())
 		assert.Regexp(t, `"start_line".*"thread_id".*"pull_request_body"`, string(j.last().Body))
 		assert.Contains(t, j.last().Text(), "## Why")
 	})
@@ -170,7 +170,7 @@ func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 func TestFinishTakesAFewShortNotesWhenThereIsMemory(t *testing.T) {
 	j := newJob(t, model.Anthropic)
 	with := func(notes ...string) mt.Reply {
-		return mt.Call("finish", mt.Args{"title": finished.Title, "summary": finished.Summary, "notes": append([]string{}, notes...)})
+		return mt.Call("finish", mt.Args{"title": finished.Finished.Title, "summary": finished.Finished.Summary, "notes": append([]string{}, notes...)})
 	}
 	j.script(with("Use tabs."))
 	require.Equal(t, finished, j.run())
@@ -181,7 +181,7 @@ func TestFinishTakesAFewShortNotesWhenThereIsMemory(t *testing.T) {
 	j.state = nil
 	j.script(with())
 	j.run()
-	require.Equal(t, []string{}, j.run().(agent.Finished).Notes, "a withdrawal survives in the saved state")
+	require.Equal(t, []string{}, j.run().Finished.Notes, "a withdrawal survives in the saved state")
 }
 
 func TestASchemaIsDerivedInThePlainestForm(t *testing.T) {

@@ -93,7 +93,7 @@ func converse(ctx context.Context, l *launch, conn *acp.ClientSideConnection, cl
 	if err != nil {
 		return err
 	}
-	l.setSessionID(string(id))
+	l.sessionID.Store(new(string(id)))
 	if mode := l.Program.Mode; mode != "" {
 		if _, err := conn.SetSessionMode(ctx, acp.SetSessionModeRequest{SessionId: id, ModeId: acp.SessionModeId(mode)}); err != nil {
 			return err

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -43,16 +41,15 @@ func runClaude(ctx context.Context, l *launch) error {
 	if l.resumed {
 		args = append(args, "--resume="+l.state.Session)
 	} else {
-		id := uuid.NewString()
-		l.setSessionID(id)
-		args = append(args, "--session-id="+id)
+		args = append(args, "--session-id="+l.chooseSessionID())
 	}
 	prompt, err := json.Marshal(claudePrompt(l.prompt))
 	if err != nil {
 		return err
 	}
-	command := sandbox.Command{Args: args, Env: l.claudeEnv(), Stdin: bytes.NewReader(append(prompt, '\n'))}
-	return l.startWithEvents(ctx, command, l.claudeEvent)
+	return l.start(ctx, sandbox.Command{
+		Args: args, Env: l.claudeEnv(), Stdin: bytes.NewReader(append(prompt, '\n')), Stdout: &lines{each: l.claudeEvent},
+	})
 }
 
 func (l *launch) claudeEnv() []string {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -21,40 +22,17 @@ check_for_update_on_startup = false
 analytics.enabled = false
 skills.include_instructions = false
 features = {plugins = false, apps = false, hooks = false, image_generation = false}
+model_providers.errand = {name = "Errand", base_url = %[1]q, env_key = %[2]q, wire_api = "responses"}
+mcp_servers.errand = {url = %[3]q, bearer_token_env_var = %[2]q, required = true, tool_timeout_sec = %[4]d}
 `
 
-// codexConfig is the rest of config.toml.
-type codexConfig struct {
-	Model        string                   `toml:"model"`
-	Instructions string                   `toml:"developer_instructions"`
-	Providers    map[string]codexProvider `toml:"model_providers"`
-	Servers      map[string]codexServer   `toml:"mcp_servers"`
-}
-
-type codexProvider struct {
-	Name    string `toml:"name"`
-	BaseURL string `toml:"base_url"`
-	EnvKey  string `toml:"env_key"`
-	WireAPI string `toml:"wire_api"`
-}
-
-type codexServer struct {
-	URL      string `toml:"url"`
-	EnvKey   string `toml:"bearer_token_env_var"`
-	Required bool   `toml:"required"`
-	Timeout  int64  `toml:"tool_timeout_sec"`
-}
-
 func runCodex(ctx context.Context, l *launch) error {
-	config, err := toml.Marshal(codexConfig{
-		Model: l.modelName(), Instructions: l.system,
-		Providers: map[string]codexProvider{"errand": {"Errand", l.url + "/v1", keyVariable, "responses"}},
-		Servers:   map[string]codexServer{serverName: {l.url + toolsPath, keyVariable, true, int64(l.toolTime().Seconds())}},
-	})
+	settings := fmt.Appendf(nil, codexSettings, l.url+"/v1", keyVariable, l.url+toolsPath, int64(l.toolTime().Seconds()))
+	texts, err := toml.Marshal(map[string]string{"model": l.modelName(), "developer_instructions": l.system})
 	if err != nil {
 		return err
 	}
-	if err := l.Sandbox.WriteFile(ctx, home+"/config.toml", append([]byte(codexSettings), config...)); err != nil {
+	if err := l.Sandbox.WriteFile(ctx, home+"/config.toml", append(settings, texts...)); err != nil {
 		return err
 	}
 	images, err := l.imageFlags(ctx, "--image")
@@ -65,10 +43,10 @@ func runCodex(ctx context.Context, l *launch) error {
 	if l.resumed {
 		args = append(args, "resume", l.state.Session)
 	}
-	command := sandbox.Command{
+	return l.start(ctx, sandbox.Command{
 		Args: append(append(args, images...), "--", "-"), Env: []string{"CODEX_HOME=" + home}, Stdin: strings.NewReader(l.prompt.Text),
-	}
-	return l.startWithEvents(ctx, command, l.codexEvent)
+		Stdout: &lines{each: l.codexEvent},
+	})
 }
 
 func (l *launch) codexEvent(line []byte) {
@@ -85,7 +63,7 @@ func (l *launch) codexEvent(line []byte) {
 	_ = json.Unmarshal(line, &event) // a field of another shape is skipped, and the rest is still read
 	switch item := event.Item; event.Type + " " + item.Type {
 	case "thread.started ":
-		l.setSessionID(event.ThreadID)
+		l.sessionID.Store(&event.ThreadID)
 	case "turn.failed ":
 		l.reportFailure(event.Error.Message)
 	case "item.completed agent_message":

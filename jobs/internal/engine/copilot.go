@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/sandbox"
@@ -24,15 +22,10 @@ const copilotCache = "COPILOT_PKG_CACHE_HOME=/var/tmp/errand-copilot"
 func runCopilot(ctx context.Context, l *launch) error {
 	const toolsFile = home + "/errand-mcp.json"
 	servers := l.mcpConfig()
-	id := l.state.Session
-	if !l.resumed {
-		id = uuid.NewString()
-		l.setSessionID(id)
-	}
 	// With the folder not trusted, the checkout's hooks and MCP servers are left alone. COPILOT_ALLOW_ALL would trust it.
 	args := []string{
 		"--output-format=json", "--allow-all", "--no-ask-user", "--no-auto-update", "--no-custom-instructions",
-		"--disable-builtin-mcps", "--no-remote-export", "--excluded-tools=skill", "--session-id=" + id,
+		"--disable-builtin-mcps", "--no-remote-export", "--excluded-tools=skill", "--session-id=" + l.chooseSessionID(),
 		"--additional-mcp-config=@" + toolsFile,
 	}
 	if name := l.Program.Agent; name != "" {
@@ -53,8 +46,8 @@ func runCopilot(ctx context.Context, l *launch) error {
 	if err != nil {
 		return err
 	}
-	command := sandbox.Command{Args: append(args, images...), Env: l.copilotEnv(), Stdin: strings.NewReader(l.prompt.Text)}
-	return l.startWithEvents(ctx, command, func(line []byte) { l.copilotEvent(ctx, line) })
+	events := &lines{each: func(line []byte) { l.copilotEvent(ctx, line) }}
+	return l.start(ctx, sandbox.Command{Args: append(args, images...), Env: l.copilotEnv(), Stdin: strings.NewReader(l.prompt.Text), Stdout: events})
 }
 
 // addCopilotAgent installs the pinned definition as the user's own, which wins over the checkout's.

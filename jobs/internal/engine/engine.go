@@ -119,7 +119,7 @@ type run struct {
 
 // Run works until the program has an outcome, as the built-in loop's Run does. A failure to tell people about is an
 // [*Error], an [*agent.Error] or a *model.LimitError.
-func (e *Engine) Run(ctx context.Context, session agent.Session) (agent.Outcome, error) {
+func (e *Engine) Run(ctx context.Context, session agent.Session) (*agent.Outcome, error) {
 	r, err := e.begin(session)
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func (e *Engine) Run(ctx context.Context, session agent.Session) (agent.Outcome,
 		return nil, err
 	}
 	if r.state.Outcome != nil {
-		return r.state.Outcome.Outcome(), nil
+		return r.state.Outcome, nil
 	}
 	if err := r.identify(ctx); err != nil {
 		return nil, err
@@ -161,7 +161,7 @@ func (e *Engine) begin(session agent.Session) (*run, error) {
 }
 
 // work launches the program until it has an outcome or has failed.
-func (r *run) work(ctx context.Context) (agent.Outcome, error) {
+func (r *run) work(ctx context.Context) (*agent.Outcome, error) {
 	note, idle := "", 0
 	if r.state.Working {
 		note = interrupted
@@ -176,7 +176,7 @@ func (r *run) work(ctx context.Context) (agent.Outcome, error) {
 			note, idle = interrupted, 0
 		case errors.Is(err, errTryAgain):
 			note = interrupted
-		case failed && l != nil && l.resumed && !l.requested:
+		case failed && l != nil && l.resumed && !l.requested.Load():
 			r.journal.logf("%s could not resume its conversation, and begins a new one with what was said: %v", r.Name, err)
 			r.state.Session = ""
 			r.state.Files = nil

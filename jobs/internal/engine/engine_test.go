@@ -71,7 +71,7 @@ func newScene(t *testing.T, name string, program settings.Program) *scene {
 	return s
 }
 
-func (s *scene) say(text string) (agent.Outcome, error) {
+func (s *scene) say(text string) (*agent.Outcome, error) {
 	s.inputs = append(s.inputs, agent.Input{ID: fmt.Sprint(len(s.inputs)), Text: text})
 	return s.engine.Run(s.t.Context(), s.session)
 }
@@ -84,7 +84,7 @@ func TestThePlainestACPAgent(t *testing.T) {
 	})}
 	outcome, err := s.say(`The request. CALL sql_query {}; ask_human {"question": "Which?", "assumption": "Both."}; finish {"title": "a", "summary": "b"}`)
 	require.NoError(t, err, s.log.String())
-	require.Equal(t, agent.Question{Text: "Which?", Assumption: "Both."}, outcome, "the first call that stops it counts")
+	require.Equal(t, &agent.Outcome{Question: &agent.Question{Text: "Which?", Assumption: "Both."}}, outcome, "the first call that stops it counts")
 
 	sandboxtest.Shell(t, s.box, "rm prompt")
 	again, err := s.engine.Run(t.Context(), s.session)
@@ -94,7 +94,7 @@ func TestThePlainestACPAgent(t *testing.T) {
 
 	outcome, err = s.say(`The answer. CALL finish {"title": "Done", "summary": "It is."}`)
 	require.NoError(t, err, s.log.String())
-	assert.Equal(t, agent.Finished{Title: "Done", Summary: "It is."}, outcome)
+	assert.Equal(t, &agent.Outcome{Finished: &agent.Finished{Title: "Done", Summary: "It is."}}, outcome)
 	assert.Regexp(t, `(?s)You are Errand.*The request\..*You called ask_human.*Which\?.*The answer\.`, sandboxtest.Shell(t, s.box, "cat prompt"))
 
 	messages, err := engine.Transcript(s.session.State, strings.ToUpper)

@@ -69,7 +69,7 @@ func (c *conversationFiles) settle(ctx context.Context) error {
 			return err
 		}
 		before = now
-		if err := pause(ctx, settleInterval); err != nil {
+		if err := agent.Pause(ctx, settleInterval); err != nil {
 			return err
 		}
 	}
@@ -145,13 +145,4 @@ func unpack(packed []byte) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(r)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/google/uuid"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/sandbox"
@@ -33,14 +36,13 @@ type launch struct {
 	output capped.Tail
 
 	// turning is held during beforeTurn, since a program's sub-agents may ask the model at once. busy is held for every
-	// use of the session, which is not safe for concurrent use, and guards the state.
+	// use of the session, which is not safe for concurrent use, and guards the state and the outcome.
 	turning, busy sync.Mutex
+	outcome       *agent.Outcome
 
-	mu        sync.Mutex
-	sessionID string
-	outcome   agent.Outcome
+	sessionID atomic.Pointer[string]
 	// requested is set once the program has asked the model, and answered once the model has replied.
-	requested, answered bool
+	requested, answered atomic.Bool
 }
 
 // launch runs the program once, and saves what it did. With no outcome and no error, it ended in good order without
@@ -48,8 +50,9 @@ type launch struct {
 func (r *run) launch(ctx context.Context, note string) (*launch, error) {
 	l := &launch{run: r, key: "errand-placeholder-" + rand.Text(), resumed: r.state.Session != "" && len(r.state.Files) > 0}
 	l.output.Max = tailBytes
+	l.sessionID.Store(new(""))
 	if l.resumed {
-		l.sessionID = r.state.Session
+		l.sessionID.Store(new(r.state.Session))
 	}
 	l.files = &conversationFiles{sandbox: r.Sandbox, folders: r.folders}
 	if err := l.compose(note); err != nil {
@@ -100,28 +103,25 @@ func (r *run) launch(ctx context.Context, note string) (*launch, error) {
 func (l *launch) beforeTurn(ctx context.Context) bool {
 	l.turning.Lock()
 	defer l.turning.Unlock()
-	l.mu.Lock()
-	l.requested = true
-	answered, outcome := l.answered, l.outcome
-	l.mu.Unlock()
+	l.requested.Store(true)
 	// A tool of Errand's may still be running for another of the program's agents. Nothing is saved now, in that case:
 	// that agent will ask the model again when the tool returns.
-	if !answered || ctx.Err() != nil || !l.busy.TryLock() {
+	if !l.answered.Load() || ctx.Err() != nil || !l.busy.TryLock() {
 		return ctx.Err() == nil
 	}
 	defer l.busy.Unlock()
-	if err := l.checkpoint(ctx, outcome); err != nil {
+	if err := l.checkpoint(ctx); err != nil {
 		l.stop(err)
 	}
 	return ctx.Err() == nil
 }
 
 // checkpoint returns why the program must stop, if it must.
-func (l *launch) checkpoint(ctx context.Context, outcome agent.Outcome) error {
+func (l *launch) checkpoint(ctx context.Context) error {
 	if err := l.files.settle(ctx); err != nil {
 		return err
 	}
-	if outcome != nil {
+	if l.outcome != nil {
 		return errOutcome
 	}
 	if inputs, err := l.newInputs(ctx); err != nil {
@@ -135,10 +135,7 @@ func (l *launch) checkpoint(ctx context.Context, outcome agent.Outcome) error {
 // store saves the program's conversation together with the files. Until the model has answered there is nothing to
 // keep: the next launch starts from the same conversation, with the same prompt.
 func (l *launch) store(ctx context.Context) error {
-	l.mu.Lock()
-	id, outcome, answered := l.sessionID, l.outcome, l.answered
-	l.mu.Unlock()
-	if !answered {
+	if !l.answered.Load() {
 		return nil
 	}
 	files, err := l.files.read(ctx)
@@ -148,26 +145,24 @@ func (l *launch) store(ctx context.Context) error {
 		return fmt.Errorf("read the conversation of %s: %w", l.Name, err)
 	}
 	s := l.state
-	s.Session = id
+	s.Session = *l.sessionID.Load()
 	s.Files = files
 	s.Told = l.told
 	s.Unheard = nil
-	s.Outcome = agent.SaveOutcome(outcome)
-	s.Working = outcome == nil
+	s.Outcome = l.outcome
+	s.Working = l.outcome == nil
 	return l.save(ctx, true)
 }
 
 // heard notes that the model has answered, so the prompt is part of the program's conversation.
-func (l *launch) heard() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.answered = true
-}
+func (l *launch) heard() { l.answered.Store(true) }
 
-func (l *launch) setSessionID(id string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sessionID = id
+// chooseSessionID is for a program that lets Errand name a new conversation.
+func (l *launch) chooseSessionID() string {
+	if !l.resumed {
+		l.sessionID.Store(new(uuid.NewString()))
+	}
+	return *l.sessionID.Load()
 }
 
 // start runs the program with further arguments, and with its adapter's variables over the operator's.
@@ -183,12 +178,6 @@ func (l *launch) start(ctx context.Context, command sandbox.Command) error {
 		return &sandbox.Error{Code: sandbox.CodeLimit, Op: "run " + l.Name, Limit: result.Limit}
 	}
 	return l.failure(fmt.Sprintf("The program %s ended with exit code %d.", l.Program.Run[0], result.ExitCode))
-}
-
-// startWithEvents is start for a program that prints one JSON event on each line.
-func (l *launch) startWithEvents(ctx context.Context, command sandbox.Command, event func(line []byte)) error {
-	command.Stdout = &lines{each: event}
-	return l.start(ctx, command)
 }
 
 func (l *launch) failure(what string) *Error {

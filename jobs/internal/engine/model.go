@@ -34,7 +34,7 @@ func (l *launch) serveModel(ctx context.Context, w http.ResponseWriter, r *http.
 		gateway.ServeHTTP(w, r)
 		return
 	}
-	if !l.beforeTurn(ctx) || pause(ctx, l.pace.wait()) != nil {
+	if !l.beforeTurn(ctx) || agent.Pause(ctx, l.pace.wait()) != nil {
 		<-r.Context().Done() // any reply would become part of the conversation
 		return
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/settings"
@@ -29,8 +28,8 @@ type state struct {
 	Working bool            `json:"working,omitempty"`
 	Open    *agent.Question `json:"open,omitempty"`
 	// Outcome is set while the agent waits for an input.
-	Outcome *agent.SavedOutcome `json:"outcome,omitempty"`
-	Journal []entry             `json:"journal,omitempty"`
+	Outcome *agent.Outcome `json:"outcome,omitempty"`
+	Journal []entry        `json:"journal,omitempty"`
 }
 
 type message struct {
@@ -39,12 +38,11 @@ type message struct {
 }
 
 func decodeState(saved []byte) (*state, error) {
-	s := &state{Version: stateVersion}
 	if len(saved) == 0 {
-		return s, nil
+		return &state{Version: stateVersion}, nil
 	}
-	s.Version = 0
-	if err := json.Unmarshal(saved, s); err != nil || s.Version != stateVersion || (s.Outcome != nil && *s.Outcome == agent.SavedOutcome{}) {
+	s := &state{}
+	if err := json.Unmarshal(saved, s); err != nil || s.Version != stateVersion || (s.Outcome != nil && *s.Outcome == agent.Outcome{}) {
 		return nil, &agent.Error{Cause: agent.CauseBadState}
 	}
 	return s, nil
@@ -53,14 +51,7 @@ func decodeState(saved []byte) (*state, error) {
 func (r *run) save(ctx context.Context, filesMayHaveChanged bool) error {
 	r.state.Journal = r.journal.copy()
 	r.state.Open = r.tools.Open()
-	saved, err := json.Marshal(r.state)
-	if err == nil {
-		err = r.session.Save(ctx, saved, filesMayHaveChanged)
-	}
-	if err != nil {
-		return fmt.Errorf("save the conversation: %w", err)
-	}
-	return nil
+	return r.session.Store(ctx, r.state, filesMayHaveChanged)
 }
 
 // author returns the engine that saved a state. What cannot be read is left for the built-in loop to refuse.

@@ -57,7 +57,7 @@ func keepAlive(ctx context.Context, request *mcp.CallToolRequest) (stop func()) 
 	ctx, stop = context.WithCancel(ctx)
 	if token := request.Params.GetProgressToken(); token != nil {
 		go func() {
-			for n := 1.0; pause(ctx, progressInterval) == nil; n++ {
+			for n := 1.0; agent.Pause(ctx, progressInterval) == nil; n++ {
 				_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: n})
 			}
 		}()
@@ -68,10 +68,7 @@ func keepAlive(ctx context.Context, request *mcp.CallToolRequest) (stop func()) 
 func callTool(ctx context.Context, l *launch, name string, args json.RawMessage) (*mcp.CallToolResult, error) {
 	l.busy.Lock()
 	defer l.busy.Unlock()
-	l.mu.Lock()
-	stopping := l.outcome != nil
-	l.mu.Unlock()
-	if stopping || ctx.Err() != nil {
+	if l.outcome != nil || ctx.Err() != nil {
 		return toolResult(agent.Reply{Text: tooLate}, true), nil
 	}
 	l.heard()
@@ -81,9 +78,7 @@ func callTool(ctx context.Context, l *launch, name string, args json.RawMessage)
 		return toolResult(agent.Reply{Text: tooLate}, true), nil //nolint:nilerr // it ends the launch, and is not for the model
 	}
 	if reply.Outcome != nil {
-		l.mu.Lock()
 		l.outcome = reply.Outcome
-		l.mu.Unlock()
 		reply.Text = recorded
 	}
 	l.journal.errandCall(name, string(args), cmp.Or(reply.Public, reply.Text), failed)

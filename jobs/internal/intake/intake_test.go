@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -73,11 +74,11 @@ func TestInferKind(t *testing.T) {
 		},
 	} {
 		for _, request := range requests {
-			assert.Equal(t, want, inferKind(request), request)
+			assert.Equal(t, want, cmp.Or(suggestedKind(request), job.Fix), request)
 		}
 	}
-	assert.Equal(t, job.Enhance, inferKind("go ahead", "Add a --json flag"))
-	assert.Equal(t, job.Coverage, inferKind("coverage", "Add a --json flag"))
+	assert.Equal(t, job.Enhance, InferChange("go ahead", "Add a --json flag"))
+	assert.Equal(t, job.Coverage, InferChange("coverage", "Add a --json flag"))
 }
 
 func TestKeepTemplate(t *testing.T) {

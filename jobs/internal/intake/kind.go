@@ -26,22 +26,15 @@ var (
 )
 
 // AsksReview reports whether an instruction asks for a pull request to be read, and not changed.
-func AsksReview(instruction string) bool { return !inferKind(instruction).Changes() }
+func AsksReview(instruction string) bool { return suggestedKind(instruction) == job.Review }
 
-// InferChange guesses which kind of change the requests ask for, as [inferKind] does. One that reads like a call for a
-// review, such as the title "Review this", counts as a fix.
+// InferChange guesses the kind of change from the first of the requests that suggests a kind: an instruction, say, and
+// then an issue's title. In doubt it is a fix, as is one that reads like a call for a review, such as "Review this".
 func InferChange(requests ...string) job.Kind {
-	if kind := inferKind(requests...); kind.Changes() {
-		return kind
-	}
-	return job.Fix
-}
-
-// inferKind guesses the kind of job from the first of the requests that suggests one: an instruction, say, and then
-// an issue's title. In doubt it is Fix.
-func inferKind(requests ...string) job.Kind {
 	for _, request := range requests {
-		if kind := suggestedKind(request); kind != "" {
+		if kind := suggestedKind(request); kind == job.Review {
+			break
+		} else if kind != "" {
 			return kind
 		}
 	}

@@ -131,10 +131,7 @@ func (d *delivery) update(ctx context.Context, change func(*job.Record)) (err er
 }
 
 func (d *delivery) react(ctx context.Context) error {
-	if d.effect.Comment == 0 {
-		return d.repo.ReactToIssue(ctx, d.effect.Place.Number, github.Eyes)
-	}
-	return d.repo.ReactToComment(ctx, d.effect.Comment, github.Eyes)
+	return d.repo.React(ctx, d.effect.Place.Number, d.effect.Comment)
 }
 
 func (d *delivery) postNotice(ctx context.Context) error {

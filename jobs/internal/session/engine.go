@@ -22,7 +22,7 @@ import (
 func (s *Session) engineName() string { return cmp.Or(s.run.Profile().Engine, settings.EngineBuiltin) }
 
 // Run gives a conversation to the profile's engine, until that finishes, asks or is stopped.
-func (s *Session) Run(ctx context.Context, session agent.Session) (agent.Outcome, error) {
+func (s *Session) Run(ctx context.Context, session agent.Session) (*agent.Outcome, error) {
 	session, err := engine.HandOver(session, s.engineName())
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *Session) Run(ctx context.Context, session agent.Session) (agent.Outcome
 		if err := s.noteEngine(ctx, "", s.run.Settings.Version); err != nil {
 			return nil, err
 		}
-		return agent.New(agent.Config{}).Run(ctx, session)
+		return agent.Engine{}.Run(ctx, session)
 	}
 	outside, err := s.outsideEngine(ctx)
 	if err != nil {

@@ -156,7 +156,7 @@ func (s *Session) Author(ctx context.Context) (agent.Session, error) {
 
 // Work is [Session.Run] for the author. Files that cannot be saved go back to it within the session, since the next
 // one would start without them.
-func (s *Session) Work(ctx context.Context, session agent.Session) (agent.Outcome, error) {
+func (s *Session) Work(ctx context.Context, session agent.Session) (*agent.Outcome, error) {
 	for {
 		outcome, err := s.Run(ctx, session)
 		fault, refused := failure.AsFault(s.run, s.unsavable)

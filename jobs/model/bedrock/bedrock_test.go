@@ -54,7 +54,7 @@ func (s *scene) call(extra string) (status int, body string, err error) {
 	require.NoError(s, err)
 	request.Header.Set("X-Api-Key", "placeholder")
 	request.Header.Set("Anthropic-Beta", "prompt-caching-scope-2026-01-05, interleaved-thinking-2025-05-14")
-	reply, err := s.gateway.For(model.Account{Ledger: &s.ledger}).HTTP().Do(request)
+	reply, err := (&http.Client{Transport: s.gateway.For(model.Account{Ledger: &s.ledger})}).Do(request)
 	require.NoError(s, err)
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)

@@ -18,25 +18,21 @@ import (
 )
 
 // conclude moves the job on from the way in which the agent stopped.
-func (s Stage) conclude(ctx context.Context, r *stage.Run, outcome agent.Outcome) (job.Result, error) {
+func (s Stage) conclude(ctx context.Context, r *stage.Run, outcome *agent.Outcome) (job.Result, error) {
 	if err := noteEdits(ctx, r); err != nil {
 		return job.Result{}, err
 	}
-	switch outcome := outcome.(type) {
-	case agent.Question:
-		return ask(r, outcome, false), nil
-	case agent.KeepWaiting:
-		return ask(r, outcome.Question, true), nil
-	case agent.HostRequest:
-		return s.awaitHosts(ctx, r, []string{outcome.Host}, cmp.Or(r.Publishable(outcome.Reason), "It gave no reason."))
-	case agent.Finished:
-		claims := claims(r, outcome)
-		return job.Done(func(record *job.Record) {
-			record.Job.Claims = claims
-			record.Job.NoAgent = false // the gate may have been opened since the catalog ran
-		}), nil
+	switch {
+	case outcome.Awaited() != nil:
+		return ask(r, *outcome.Awaited(), outcome.KeepWaiting != nil), nil
+	case outcome.Host != nil:
+		return s.awaitHosts(ctx, r, []string{outcome.Host.Host}, cmp.Or(r.Publishable(outcome.Host.Reason), "It gave no reason."))
 	}
-	return job.Result{}, fmt.Errorf("the agent stopped with %+v", outcome)
+	claims := claims(r, *outcome.Finished)
+	return job.Done(func(record *job.Record) {
+		record.Job.Claims = claims
+		record.Job.NoAgent = false // the gate may have been opened since the catalog ran
+	}), nil
 }
 
 func ask(r *stage.Run, asked agent.Question, again bool) job.Result {

@@ -14,7 +14,7 @@ import (
 )
 
 // concluded returns a job whose agent has stopped in some way.
-func concluded(t *testing.T, outcome agent.Outcome) *stagetest.Job {
+func concluded(t *testing.T, outcome *agent.Outcome) *stagetest.Job {
 	j := stagetest.Prepared(t, nil)
 	result, err := Stage{Sandboxes: j.Sandboxes}.conclude(t.Context(), j.Run, outcome)
 	require.NoError(t, err)
@@ -23,7 +23,7 @@ func concluded(t *testing.T, outcome agent.Outcome) *stagetest.Job {
 }
 
 func TestTheAgentsLastWordsBecomeClaimsWithNoSecret(t *testing.T) {
-	j := concluded(t, agent.Finished{Title: "Greet", Summary: "I used " + stagetest.Secret})
+	j := concluded(t, &agent.Outcome{Finished: &agent.Finished{Title: "Greet", Summary: "I used " + stagetest.Secret}})
 	assert.Equal(t, job.Collect, j.Job.Step)
 	assert.Equal(t, "Greet", j.Job.Claims.Title)
 	assert.Contains(t, j.Job.Claims.Summary, "I used")
@@ -31,7 +31,7 @@ func TestTheAgentsLastWordsBecomeClaimsWithNoSecret(t *testing.T) {
 }
 
 func TestAQuestionWaitsForAsLongAsThePolicySays(t *testing.T) {
-	j := concluded(t, agent.Question{Text: "Which world?", Options: []string{stagetest.Secret}})
+	j := concluded(t, &agent.Outcome{Question: &agent.Question{Text: "Which world?", Options: []string{stagetest.Secret}}})
 	require.True(t, j.Job.WaitingFor(job.ForAnswer))
 	assert.Equal(t, "Which world?", j.Job.Wait.Question.Text)
 	assert.NotContains(t, j.Job.Wait.Question.Options, stagetest.Secret)
@@ -55,7 +55,7 @@ func TestOnlyALimitOnSpendingWaits(t *testing.T) {
 func TestARequestForAHostWaitsWithTheAgentsReason(t *testing.T) {
 	j := stagetest.New(t, job.Fix, nil)
 	work, _ := atWork(t, j)
-	result, err := work.conclude(t.Context(), j.Run, agent.HostRequest{Host: "127.0.0.1:9", Reason: "It has " + stagetest.Secret})
+	result, err := work.conclude(t.Context(), j.Run, &agent.Outcome{Host: &agent.HostRequest{Host: "127.0.0.1:9", Reason: "It has " + stagetest.Secret}})
 	require.NoError(t, err)
 	j.Change(func(record *job.Record) { require.NoError(t, record.Apply(result)) })
 	require.True(t, j.Job.WaitingFor(job.ForHost))

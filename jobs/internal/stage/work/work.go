@@ -68,7 +68,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		}
 	}
 	// The job must not be seen to wait, or to have stopped, while its processes live.
-	if _, finished := outcome.(agent.Finished); saveErr == nil && !finished {
+	if saveErr == nil && (outcome == nil || outcome.Finished == nil) {
 		_ = opened.Workspace.CloseClean(ctx)
 	}
 	_ = opened.Workspace.Close()
@@ -91,8 +91,8 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 }
 
 // snapshotReason tells from the way in which the agent stopped what the job will do next.
-func snapshotReason(outcome agent.Outcome, err error) job.SnapshotReason {
-	if _, finished := outcome.(agent.Finished); finished {
+func snapshotReason(outcome *agent.Outcome, err error) job.SnapshotReason {
+	if outcome != nil && outcome.Finished != nil {
 		return job.OnIdle
 	}
 	if limit, ok := errors.AsType[*model.LimitError](err); err == nil || (ok && limit.Limit != model.LimitTurns && limit.Limit != model.LimitTokens) {

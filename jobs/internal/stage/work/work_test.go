@@ -207,7 +207,7 @@ func TestEachRoleKeepsItsOwnConversation(t *testing.T) {
 	require.NoError(t, err)
 	outcome, err := opened.Run(ctx, conversation)
 	require.NoError(t, err)
-	assert.IsType(t, agent.Finished{}, outcome)
+	assert.NotNil(t, outcome.Finished)
 	assert.NotContains(t, scripted.Requests()[0].Text(), j.Thread.Request.Title)
 	assert.Contains(t, read(reviewer), "Find faults.")
 	assert.Nil(t, j.Job.Work[0].Checkpoint, "what it wrote is no part of the change")
