@@ -9,9 +9,6 @@ import (
 	"github.com/errand-bot/errand/templates"
 )
 
-// maxRows keeps the page short. The statement has everything.
-const maxRows = 30
-
 // Markdown renders proof.md. Whatever people or the agent wrote stays text in it.
 func Markdown(m Statement) (string, error) {
 	text, err := templates.Render("proof/proof.md.tmpl", page{m})
@@ -21,23 +18,7 @@ func Markdown(m Statement) (string, error) {
 // page adds to a statement what its template needs.
 type page struct{ Statement }
 
-// A section is the first rows of a list.
-type section[T any] struct {
-	Rows []T
-	More int
-}
-
-func firstRows[T any](rows []T) section[T] {
-	n := min(len(rows), maxRows)
-	return section[T]{rows[:n], len(rows) - n}
-}
-
-func (p page) Changed() section[Expectation]   { return firstRows(p.Expectations) }
-func (p page) AlreadyFailing() section[string] { return firstRows(p.BaseFailures) }
-func (p page) NewFindings() section[Finding]   { return firstRows(p.Findings) }
-func (p page) Exported() section[Artifact]     { return firstRows(p.Artifacts) }
-func (p page) Connections() section[Egress]    { return firstRows(p.Egress) }
-func (p page) ProofRef() string                { return Ref(p.Head.Commit) }
+func (p page) ProofRef() string { return Ref(p.Head.Commit) }
 
 // Commands leaves out the runs with one hunk reverted or one file spoilt, whose findings are told elsewhere.
 func (p page) Commands() []FoldedRun {
@@ -45,25 +26,18 @@ func (p page) Commands() []FoldedRun {
 }
 
 // KeyTests puts first the tests that a reviewer must not miss.
-func (p page) KeyTests() section[Test] {
+func (p page) KeyTests() []Test {
 	lastToFirst := []Role{Proves, Flaky, Weakened, NewlyFails}
 	tests := slices.Clone(p.Tests)
 	slices.SortStableFunc(tests, func(a, b Test) int {
 		return slices.Index(lastToFirst, b.Role) - slices.Index(lastToFirst, a.Role)
 	})
-	return firstRows(tests)
+	return tests
 }
 
 // Failures are the proving tests that said something as they failed.
-func (p page) Failures() section[Test] {
-	return firstRows(slices.DeleteFunc(slices.Clone(p.Tests), func(t Test) bool { return t.Failure == "" }))
-}
-
-func (p page) Unnoticed() section[Hunk] {
-	if p.Hunks == nil {
-		return section[Hunk]{}
-	}
-	return firstRows(p.Hunks.Unnoticed)
+func (p page) Failures() []Test {
+	return slices.DeleteFunc(slices.Clone(p.Tests), func(t Test) bool { return t.Failure == "" })
 }
 
 func (p page) Assumptions() []Question {
