@@ -67,22 +67,14 @@ type Result struct {
 	Evidence proof.Evidence
 	// Files has the logs and artifacts by their paths in the proof.
 	Files proof.Sources
-	// Coverage has percentages. A side is nil when it was not measured.
-	Coverage Coverage
-	Scanners []Scanner
+	// Coverage is the share of the code that tests ran, and Scanners count each one's findings. A side is nil where it
+	// was not measured in full.
+	Coverage proof.Measure
+	Scanners []proof.Measure
 	// Blocked lists the hosts that set-up or a command was refused.
 	Blocked []string
 	// Repair tells the agent what to mend. It is empty when there is nothing, and quotes untrusted output.
 	Repair string
-}
-
-// Coverage is the share of the code that tests ran, from 0 to 100.
-type Coverage struct{ Before, After *float64 }
-
-// Scanner counts one command's findings. A side is nil when the scan was not complete there.
-type Scanner struct {
-	Command       string
-	Before, After *int
 }
 
 // checker is one call of Run.

@@ -140,9 +140,9 @@ done; echo ']}]}'`,
 	})
 	p.Coverage = true
 	r := p.expect("checked, ready: tests only", files{"app": "eval new\nplain\neval old\n"})
-	assert.Equal(t, []Scanner{{"scan", new(1), new(2)}}, r.Scanners)
+	assert.Equal(t, []proof.Measure{{Name: "Findings of scan", Before: new(1.0), After: new(2.0)}}, r.Scanners)
 	assert.Equal(t, "Your change adds these findings:\n- app:1: warning eval: Avoid it.\n", r.Repair)
-	assert.Equal(t, Coverage{new(50.0), new(100.0)}, r.Coverage)
+	assert.Equal(t, proof.Measure{Name: "Coverage", Unit: "%", Before: new(50.0), After: new(100.0)}, r.Coverage)
 	require.Len(t, r.Evidence.Artifacts, 1)
 	assert.Equal(t, "eval new\nplain\neval old\n", fileText(t, r, r.Evidence.Artifacts[0].Path))
 }

@@ -35,7 +35,7 @@ func RunInOrder(ctx context.Context, b *workspace.Workspace, in Input) (Result, 
 		l.runs[len(l.runs)-1].Required = command.Required
 		if scan := o.Outcome.Scan; scan != nil {
 			findings = append(findings, scan.Findings...)
-			l.scanners = append(l.scanners, Scanner{Command: command.Name, After: countFindings(o.Outcome)})
+			l.scanners = append(l.scanners, measureFindings(command.Name, nil, o.Outcome))
 		}
 		if n := o.Run.Counts; n != nil && n.Skipped > 0 {
 			l.note("Tests skipped in %s: %d.", command.Name, n.Skipped)

@@ -32,7 +32,7 @@ type recorder struct {
 	files      proof.Sources
 	artifacts  []proof.Artifact
 	toolchains []proof.Toolchain
-	scanners   []Scanner
+	scanners   []proof.Measure
 	blocked    []string
 	notes      []string
 	// inUse is set once a command has run in the sandbox that is open.
@@ -280,6 +280,8 @@ func (l *recorder) finish(e proof.Evidence, learnt map[string]change.Kind) (Resu
 	e.Artifacts = l.artifacts
 	e.Toolchains = l.toolchains
 	e.NotProved = slices.Concat(e.NotProved, l.notes)
-	blocked := slices.Compact(slices.Sorted(slices.Values(l.blocked)))
-	return Result{Evidence: e, Files: l.files, Blocked: blocked, Scanners: l.scanners}, errors.Join(err, l.spool.err)
+	return Result{
+		Evidence: e, Files: l.files, Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),
+		Coverage: proof.Measure{Name: "Coverage", Unit: "%"}, Scanners: l.scanners,
+	}, errors.Join(err, l.spool.err)
 }

@@ -22,7 +22,7 @@ const (
 func (c *checker) result(ctx context.Context, d verdict.Decision) (Result, error) {
 	for _, command := range c.commands {
 		if check := c.checks[command.Name]; check != nil && command.Report == policy.FormatSARIF {
-			s := Scanner{command.Name, countFindings(c.base.outcome(command.Name)), countFindings(c.head.outcome(command.Name))}
+			s := measureFindings(command.Name, c.base.outcome(command.Name), c.head.outcome(command.Name))
 			if s.Before == nil && len(check.Added) > 0 {
 				c.note("All findings of %s count as added, since the base could not be scanned in full.", command.Name)
 			}
@@ -49,7 +49,8 @@ func (c *checker) result(ctx context.Context, d verdict.Decision) (Result, error
 	d.Concerns = append(c.change.Steering(), d.Concerns...)
 	r, err := c.finish(d.Evidence, c.learnt)
 	r.Repair = c.repair(d)
-	r.Coverage = Coverage{Before: c.base.coverage(c.commands), After: c.head.coverage(c.commands)}
+	r.Coverage.Before = c.base.coverage(c.commands)
+	r.Coverage.After = c.head.coverage(c.commands)
 	return r, err
 }
 
@@ -104,11 +105,14 @@ func (c *checker) expectations(ctx context.Context, files []string) ([]proof.Exp
 	return all, nil
 }
 
-func countFindings(o *verdict.Outcome) *int {
-	if o.Conclusive() && o.Scan != nil {
-		return new(len(o.Scan.Findings))
+func measureFindings(command string, base, head *verdict.Outcome) proof.Measure {
+	count := func(o *verdict.Outcome) *float64 {
+		if o.Conclusive() && o.Scan != nil {
+			return new(float64(len(o.Scan.Findings)))
+		}
+		return nil
 	}
-	return nil
+	return proof.Measure{Name: "Findings of " + command, Before: count(base), After: count(head)}
 }
 
 // coverage is nil unless every command that measures it did, since a part cannot be compared with the whole.

@@ -72,7 +72,7 @@ func TestGo(t *testing.T) {
 
 	p.Coverage = true
 	r = p.expect(nothingTells, files{code: p.files[code] + "\nfunc Idle() { Idle(); Idle() }\n"})
-	assert.Equal(t, Coverage{new(100.0), new(50.0)}, r.Coverage)
+	assert.Equal(t, proof.Measure{Name: "Coverage", Unit: "%", Before: new(100.0), After: new(50.0)}, r.Coverage)
 }
 
 const nodeCode, nodeTests = "calc.js", "test/calc.test.js"

@@ -51,17 +51,9 @@ func Read(ctx context.Context, blobs blob.Store, checked *job.Checked) (Findings
 func measures(r *stage.Run, result checks.Result) []proof.Measure {
 	var measures []proof.Measure
 	if r.Job.Kind.Spec().MeasuresCoverage {
-		measures = append(measures, proof.Measure{Name: "Coverage", Unit: "%", Before: result.Coverage.Before, After: result.Coverage.After})
+		measures = append(measures, result.Coverage)
 	}
-	count := func(n *int) *float64 {
-		if n == nil {
-			return nil
-		}
-		return new(float64(*n))
-	}
-	for _, scanner := range result.Scanners {
-		measures = append(measures, proof.Measure{Name: "Findings of " + scanner.Command, Before: count(scanner.Before), After: count(scanner.After)})
-	}
+	measures = append(measures, result.Scanners...)
 	if r.Job.Kind.Spec().RunsScanners && len(result.Scanners) == 0 {
 		measures = append(measures, proof.Measure{Name: "Findings (no command reports SARIF)"})
 	}
