@@ -84,7 +84,7 @@ type layer struct {
 	Files  int      `json:"files,omitempty"`
 	// Since is when the oldest of the caches that went into this one started out empty.
 	Since time.Time `json:"since,omitzero"`
-	// MayMissFiles are the compilers' caches whose builds may have used files that those do not keep track of.
+	// MayMissFiles lists the compilers' caches that may not notice a change to a file which the sources include.
 	MayMissFiles []string `json:"may_miss_files,omitempty"`
 }
 

@@ -80,17 +80,6 @@ func (w *Workspace) Declared() string {
 	return digest(parts)
 }
 
-// Ephemeral returns the absolute paths that stay out of snapshots.
-func (w *Workspace) Ephemeral() []string {
-	var paths []string
-	for _, entry := range w.factory.config.Declaration.Entries {
-		if entry.Ephemeral || entry.Commit != "" {
-			paths = append(paths, entry.Path)
-		}
-	}
-	return paths
-}
-
 // hideEntries keeps the entries that lie in the checkout out of the change.
 func (c *Checkout) hideEntries(ctx context.Context, at worktree.Checkpoint) error {
 	tree, err := c.source.Repo.FS(at.Commit)

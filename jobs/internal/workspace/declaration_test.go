@@ -60,7 +60,7 @@ commands:
 	capture, err := w.Capture(ctx, f.spec.At)
 	require.NoError(t, err)
 	assert.False(t, capture.Changed, "entries are no part of the change")
-	assert.Equal(t, []string{"/workspace/scratch", "/workspace/ref/docs"}, w.Ephemeral())
+	assert.Equal(t, []string{stateDir, "/workspace/scratch", "/workspace/ref/docs"}, Snapshots{}.scope(w).Exclude[:3])
 	require.NoError(t, w.Close())
 	w = f.agent()
 	assert.Equal(t, "changed", f.shell(w, "cat config/dev.env"))

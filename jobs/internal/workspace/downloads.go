@@ -118,7 +118,8 @@ func (w *Workspace) given(kind string) *layer {
 	return nil
 }
 
-// countFiles prints each of the folders that exists, with the number of its files, or with 0 if the first argument lists it.
+// countFiles prints each of the folders that exists with the number of its files.
+// That is 0 for those in the first argument.
 const countFiles = `uncounted=" $1 "; shift
 for dir; do
 	[ -d "$dir" ] || continue
@@ -132,7 +133,7 @@ func (w *Workspace) surveyCaches(ctx context.Context, folder, kind string, dirs 
 	if err != nil {
 		return nil, fmt.Errorf("count the cached files: %w", err)
 	}
-	// A set-up names the layers on which it ran, so no key is ever given other content.
+	// The key is new each time, since a stored set-up refers to the layers on which it ran by their keys.
 	l := w.newLayer(layerKey(folder, w.source.Base, strings.ToLower(rand.Text()), kind), w.source.Base)
 	l.Since = time.Now()
 	for _, under := range w.caches {
@@ -160,8 +161,8 @@ func (w *Workspace) surveyCaches(ctx context.Context, folder, kind string, dirs 
 // packCaches prints an archive. Its arguments are pairs of a folder and the script that prints what of it to take.
 const packCaches = `while [ $# -gt 0 ]; do sh -c "$2" errand "$1"; shift 2; done | tar -cf - -T -`
 
-// storeCaches packs a layer's folders, and keeps it unless objection, which is asked afterwards, has one.
-func (w *Workspace) storeCaches(ctx context.Context, l *layer, objection func() error) error {
+// storeCaches packs a layer's folders. It asks stillValid afterwards, and keeps nothing if that fails.
+func (w *Workspace) storeCaches(ctx context.Context, l *layer, stillValid func() error) error {
 	config := w.factory.config
 	var filters []string
 	for _, dir := range l.Caches {
@@ -171,7 +172,7 @@ func (w *Workspace) storeCaches(ctx context.Context, l *layer, objection func() 
 		if _, err := w.script(ctx, sandbox.Command{Dir: sandbox.Home, Stdout: archive}, packCaches, filters...); err != nil {
 			return err
 		}
-		return objection()
+		return stillValid()
 	})
 	if err != nil {
 		return err

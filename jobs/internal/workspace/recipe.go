@@ -20,7 +20,7 @@ func (c *Checkout) recipe() string {
 }
 
 // describeToolchain prints where each program is, with its size and date. What stands behind a version manager's
-// shim shows only when it is asked. The user goes by name, since each pod has a number of its own.
+// shim shows only when it is asked. It prints the user's name and not the uid, which differs from pod to pod.
 var describeToolchain = `uname -m; cat /etc/os-release; id -un
 ask=$1; shift
 for program; do

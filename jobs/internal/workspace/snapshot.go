@@ -22,7 +22,8 @@ import (
 
 const (
 	marksFile = stateDir + "/snapshot/marks"
-	// stampFile names the archives that the workspace is at least as new as. It has two while one replaces the other.
+	// stampFile lists the archives whose content the workspace already has. It keeps the one before the newest, in
+	// case the server stops before the job has recorded the newest.
 	stampFile = stateDir + "/snapshot/stamp"
 )
 
@@ -31,7 +32,7 @@ var ErrDamaged = errors.New("the snapshot is damaged")
 
 // Archive is a stored set of the files that differ from what set-up and a checkpoint make.
 type Archive struct {
-	// Key is the blob's. Without a checksum there is no blob yet, and Key only tells this work from any other.
+	// Key is the blob's. Before the first snapshot there is no SHA256, and Key is only a name for the stamp.
 	Key, SHA256 string
 	Bytes       int64
 	sandbox.Archived
@@ -45,7 +46,12 @@ type Snapshots struct {
 }
 
 func (s Snapshots) scope(a *Agent) sandbox.Scope {
-	scope := sandbox.Scope{Marks: marksFile, MaxBytes: s.MaxBytes, Exclude: append(a.Ephemeral(), stateDir)}
+	scope := sandbox.Scope{Marks: marksFile, MaxBytes: s.MaxBytes, Exclude: []string{stateDir}}
+	for _, entry := range a.factory.config.Declaration.Entries {
+		if entry.Ephemeral || entry.Commit != "" {
+			scope.Exclude = append(scope.Exclude, entry.Path)
+		}
+	}
 	if !a.shared { // other jobs may have changed that home folder since
 		scope.Folders = []string{sandbox.Home}
 		for _, dir := range slices.Concat(known.Scratch, cacheDirs) {
@@ -83,7 +89,7 @@ func (s Snapshots) Take(ctx context.Context, a *Agent, key, last string) (Archiv
 		return Archive{}, fmt.Errorf("take a snapshot: %w", err)
 	}
 	archive.SHA256 = fmt.Sprintf("%x", sum.Sum(nil))
-	// A workspace with no stamp is only restored when it need not be.
+	// If the stamp cannot be written, the only cost is a needless restore.
 	return archive, onlyFatal(a.box.WriteFile(ctx, stampFile, []byte(last+"\n"+key)))
 }
 

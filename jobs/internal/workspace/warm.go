@@ -236,7 +236,7 @@ func (c *Checkout) storeSetUp(ctx context.Context, at worktree.Checkpoint, p pla
 	for _, under := range w.caches {
 		l.Over = append(l.Over, under.key)
 	}
-	// The snapshot keeps to the limit by itself, and its names come on top.
+	// The scope already limits the files' content. Twice that leaves room for the archive's own headers.
 	err := p.caches.write(ctx, l, 2*w.factory.config.MaxCacheBytes, func(archive io.Writer) error {
 		archived, err := w.box.Snapshot(ctx, c.setUpScope(), archive)
 		if err == nil && archived.LeftOut > 0 {
@@ -271,8 +271,8 @@ func (w *Workspace) unpack(ctx context.Context, from *Caches, l *layer, apply fu
 	return err
 }
 
-// startCold takes back a layer that could not be unpacked. For a further repository that would take the others too,
-// so the start fails, and the next one does without the layer.
+// startCold empties the workspace after a layer could not be unpacked, and checks the commit out again. For a further
+// repository that would wipe the earlier ones, so the start fails, and the next one does without the layer.
 func (c *Checkout) startCold(ctx context.Context, damage error, at worktree.Checkpoint) error {
 	if sandboxFailed(ctx, damage) || !c.isFirst() {
 		return damage
