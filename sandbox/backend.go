@@ -13,6 +13,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -128,13 +129,10 @@ func (s Spec) check(traits Traits) error {
 			return Errorf(CodeInvalid, "open", "a share's guest path must be clean, absolute and not /: %q", p)
 		}
 	}
-	if err := s.CheckDeclared(); err != nil {
-		return &Error{Code: CodeInvalid, Op: "open", Err: err}
-	}
 	if l := s.Limits; l.MemoryBytes < 0 || l.Processes < 0 || l.CPUs < 0 || l.DiskBytes < 0 {
 		return Errorf(CodeInvalid, "open", "a limit is negative: %+v", l)
 	}
-	if err := checkEnv(s.Env); err != nil {
+	if err := cmp.Or(s.CheckDeclared(), checkEnv(s.Env)); err != nil {
 		return &Error{Code: CodeInvalid, Op: "open", Err: err}
 	}
 	return nil

@@ -47,8 +47,8 @@ func (r *Router) Backends() []Backend { return slices.Clone(r.backends) }
 // Check returns an *Error for each need that the backend does not meet, joined.
 func (r *Router) Check(needs Needs) error {
 	backend := r.find(needs)
-	if backend == nil {
-		return unknownBackend(needs)
+	if missing, ok := backend.(absent); ok {
+		return missing.err()
 	}
 	traits := backend.Traits()
 	return errors.Join(r.checkIsolation(traits, needs), checkCapabilities(traits, needs), checkEgress(traits, needs),
@@ -56,7 +56,7 @@ func (r *Router) Check(needs Needs) error {
 }
 
 // For returns the backend for some work. Each Start checks the needs again.
-func (r *Router) For(needs Needs) Backend { return route{r, needs} }
+func (r *Router) For(needs Needs) Backend { return route{r.find(needs), r, needs} }
 
 // List returns the workspaces of all backends. With an error, it still returns those of the backends that answered.
 func (r *Router) List(ctx context.Context) ([]Workspace, error) {
@@ -90,7 +90,7 @@ func (r *Router) find(needs Needs) Backend {
 			return backend
 		}
 	}
-	return nil
+	return absent(needs)
 }
 
 func (r *Router) checkIsolation(traits Traits, needs Needs) error {
@@ -136,11 +136,6 @@ func checkProbed(traits Traits, needs Needs) error {
 		"or turn gates.require_verified_egress off", traits.Name, needs.key("sandbox.backend"))
 }
 
-func unknownBackend(needs Needs) error {
-	return Errorf(CodeUnavailable, "route", "this server has no backend %q; set that one up, or change %s",
-		needs.Backend, needs.key("sandbox.backend"))
-}
-
 // key returns the full name of one of the asker's settings.
 func (n Needs) key(name string) string {
 	if n.Profile == "" {
@@ -149,18 +144,17 @@ func (n Needs) key(name string) string {
 	return "profiles." + n.Profile + "." + name
 }
 
+// route is a backend as one kind of work has it.
 type route struct {
+	Backend
 	router *Router
 	needs  Needs
 }
 
 func (r route) Traits() Traits {
-	if backend := r.router.find(r.needs); backend != nil {
-		traits := backend.Traits()
-		traits.Image = r.needs.Image
-		return traits
-	}
-	return Traits{Name: r.needs.Backend}
+	traits := r.Backend.Traits()
+	traits.Image = r.needs.Image
+	return traits
 }
 
 func (r route) Start(ctx context.Context, spec Spec) (Instance, error) {
@@ -168,23 +162,20 @@ func (r route) Start(ctx context.Context, spec Spec) (Instance, error) {
 		return nil, err
 	}
 	spec.Image = cmp.Or(spec.Image, r.needs.Image)
-	return r.router.find(r.needs).Start(ctx, spec)
+	return r.Backend.Start(ctx, spec)
 }
 
-func (r route) List(ctx context.Context) ([]Workspace, error) {
-	if backend := r.router.find(r.needs); backend != nil {
-		return backend.List(ctx)
-	}
-	return nil, unknownBackend(r.needs)
-}
+func (r route) Evict(ctx context.Context, id string) error { return Evict(ctx, r.Backend, id) }
 
-func (r route) Remove(ctx context.Context, workspaceID string) error {
-	if backend := r.router.find(r.needs); backend != nil {
-		return backend.Remove(ctx, workspaceID)
-	}
-	return unknownBackend(r.needs)
-}
+// absent stands in for a backend that some work names, and that this server lacks.
+type absent Needs
 
-func (r route) Evict(ctx context.Context, workspaceID string) error {
-	return Evict(ctx, r.router.find(r.needs), workspaceID)
+func (a absent) Traits() Traits                                { return Traits{Name: a.Backend} }
+func (a absent) Start(context.Context, Spec) (Instance, error) { return nil, a.err() }
+func (a absent) List(context.Context) ([]Workspace, error)     { return nil, a.err() }
+func (a absent) Remove(context.Context, string) error          { return a.err() }
+
+func (a absent) err() error {
+	return Errorf(CodeUnavailable, "route", "this server has no backend %q; set that one up, or change %s",
+		a.Backend, Needs(a).key("sandbox.backend"))
 }

@@ -71,15 +71,8 @@ func (s *Sandbox) Traits() Traits { return s.traits }
 // GuestPath returns where commands find the guest's own program.
 func (s *Sandbox) GuestPath() string { return s.guestPath }
 
-// Held reports how the sandbox is contained.
-func (s *Sandbox) Held() Held {
-	held, now := s.held, s.instance.Held()
-	held.Limits = slices.Clone(held.Limits)
-	for i, limit := range held.Limits {
-		held.Limits[i].Hits = now.Limit(limit.Resource).Hits
-	}
-	return held
-}
+// Held reports how the sandbox is contained, as of its start.
+func (s *Sandbox) Held() Held { return s.held }
 
 // Close kills every process in the sandbox and waits for them. The workspace stays.
 func (s *Sandbox) Close() error {

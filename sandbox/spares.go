@@ -53,7 +53,7 @@ type Spare struct {
 // LenderOf returns the backend's spares, or nil.
 func LenderOf(backend Backend) Lender {
 	if r, routed := backend.(route); routed {
-		backend = r.router.find(r.needs)
+		backend = r.Backend
 	}
 	lender, _ := backend.(Lender)
 	return lender

@@ -130,11 +130,12 @@ func diskUsage(unlock bool, since int64) usage {
 	for _, folder := range writableFolders {
 		u.addTree(unix.AT_FDCWD, folder)
 	}
-	for _, process := range processes() {
-		descriptors, _ := os.ReadDir(process + "/fd")
+	for _, pid := range processes() {
+		folder := "/proc/" + strconv.Itoa(pid) + "/fd/"
+		descriptors, _ := os.ReadDir(folder)
 		for _, descriptor := range descriptors {
 			var stat unix.Stat_t
-			path := process + "/fd/" + descriptor.Name()
+			path := folder + descriptor.Name()
 			target, _ := os.Readlink(path) // gVisor goes on counting a deleted file's link
 			if unix.Stat(path, &stat) == nil && (stat.Nlink == 0 || strings.HasSuffix(target, " (deleted)")) {
 				stat.Nlink = 0

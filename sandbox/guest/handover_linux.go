@@ -107,15 +107,10 @@ func killCommands() {
 		return
 	}
 	signalAll(unix.SIGSTOP) // so that none forks while they are listed
-	for _, process := range processes() {
-		if pid := pidOf(process); pid != 1 && pid != spared {
+	for _, pid := range processes() {
+		if pid != 1 && pid != spared {
 			_ = unix.Kill(pid, unix.SIGKILL) // it may have ended
 		}
 	}
 	signalAll(unix.SIGCONT)
-}
-
-func pidOf(process string) int {
-	pid, _ := strconv.Atoi(process[len("/proc/"):]) // processes lists only numbers
-	return pid
 }

@@ -92,10 +92,8 @@ func (g *guest) throttle(cores float64) {
 // cpuTime sums what the sandbox's processes have used, with the children that they have reaped.
 func cpuTime() time.Duration {
 	var ticks int64
-	for _, process := range processes() {
-		stat, _ := os.ReadFile(process + "/stat") // empty if it has just ended
-		// The fields after the name, which may hold anything: utime, stime, cutime and cstime are the 12th to 15th.
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) >= 15 {
+	for _, pid := range processes() {
+		if fields := status(pid); len(fields) >= 15 { // utime, stime, cutime and cstime are the 12th to 15th
 			for _, field := range fields[11:15] {
 				n, _ := strconv.ParseInt(field, 10, 64)
 				ticks += n
@@ -105,14 +103,19 @@ func cpuTime() time.Duration {
 	return time.Duration(ticks) * clockTick
 }
 
-// processes returns the /proc folder of each process in the sandbox.
-func processes() []string {
+// processes returns the ID of each process in the sandbox.
+func processes() (pids []int) {
 	entries, _ := os.ReadDir("/proc")
-	var folders []string
 	for _, entry := range entries {
-		if _, err := strconv.Atoi(entry.Name()); err == nil {
-			folders = append(folders, "/proc/"+entry.Name())
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
 		}
 	}
-	return folders
+	return pids
+}
+
+// status returns the fields of a process's stat file after its name, which may hold anything. One that has ended has none.
+func status(pid int) []string {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 }

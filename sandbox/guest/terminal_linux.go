@@ -11,14 +11,11 @@ import (
 )
 
 // openTerminal returns the guest's end of a new pseudo-terminal, once for writing and once for reading, and the
-// command's end.
+// command's end. The caller closes the guest's ends, also after an error.
 func openTerminal(window wire.Window) (ours []*os.File, theirs int, err error) {
 	defer func() {
 		if err != nil {
-			for _, file := range ours {
-				file.Close()
-			}
-			ours, err = nil, refuse(sandbox.CodeUnsupported, "this sandbox has no terminals: %w", err)
+			err = refuse(sandbox.CodeUnsupported, "this sandbox has no terminals: %w", err)
 		}
 	}()
 	master, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)

@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,10 +75,9 @@ func (c *children) killOwn() (found bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	self := strconv.Itoa(os.Getpid())
-	for _, process := range processes() {
-		stat, _ := os.ReadFile(process + "/stat") // empty if it has just ended
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == self {
-			_ = unix.Kill(pidOf(process), unix.SIGKILL) // it may have ended
+	for _, pid := range processes() {
+		if fields := status(pid); len(fields) > 1 && fields[1] == self {
+			_ = unix.Kill(pid, unix.SIGKILL) // it may have ended
 			found = true
 		}
 	}
