@@ -52,16 +52,15 @@ func checkProfileEgress(cfg *config.Config, ceiling egress.Declaration) error {
 }
 
 func profile(cfg *config.Config, name string, p config.Profile, secrets *secretReader, log *slog.Logger) (_ *settings.Profile, err error) {
-	has := func(capability string) bool { return slices.Contains(p.Capabilities, capability) }
 	profile := &settings.Profile{
 		Name: name, Repositories: p.Repositories, Engine: p.Engine, Instructions: string(p.Instructions),
 		Capabilities: settings.Capabilities{
-			Shell: has(config.CapabilityShell), Browser: has(config.CapabilityBrowser),
-			Database: has(config.CapabilityDatabase), KeepsNotes: has(config.CapabilityMemory),
+			Shell: p.Can(config.CapabilityShell), Browser: p.Can(config.CapabilityBrowser),
+			Database: p.Can(config.CapabilityDatabase), KeepsNotes: p.Can(config.CapabilityMemory),
 		},
 		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]settings.Credential{},
+		Workspace: workspaceSpec(p.Workspace),
 	}
-	profile.Workspace = workspaceSpec(p.Workspace)
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
 
 	if cfg.Gates.AllowAgent {

@@ -56,6 +56,9 @@ type Profile struct {
 	Credentials map[string]Source `yaml:"credentials,omitempty"`
 }
 
+// Can reports whether the profile has a capability.
+func (p Profile) Can(capability string) bool { return slices.Contains(p.Capabilities, capability) }
+
 // Text may have several lines.
 type Text string
 

@@ -94,7 +94,7 @@ func (p Profile) validateEngine(r *report, key string) {
 		r.at(key, "is %s, which speaks only Anthropic's API; set the profile's model.provider to %s", p.Engine, ProviderAnthropic)
 	case p.Engine == EngineCodex && p.Model.Provider != ProviderOpenAI:
 		r.at(key, "is %s, which speaks only OpenAI's Responses API; set the profile's model.provider to %s", p.Engine, ProviderOpenAI)
-	case p.Engine != EngineClaude && !slices.Contains(p.Capabilities, CapabilityShell):
+	case p.Engine != EngineClaude && !p.Can(CapabilityShell):
 		r.at(key, "is %s, which cannot be kept from running commands; give the profile the capability shell, or use %s or %s",
 			p.Engine, EngineBuiltin, EngineClaude)
 	}

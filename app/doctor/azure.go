@@ -8,11 +8,7 @@ import (
 
 // checkAzure warns before any sandbox is tried, since a failure there may be the fault of this untried backend.
 func checkAzure(cfg *config.Config, report Report) {
-	used := false
-	for _, profile := range cfg.AllProfiles() {
-		used = used || profile.Sandbox.Backend == config.BackendAzure
-	}
-	if !used {
+	if !anyProfile(cfg, func(p config.Profile) bool { return p.Sandbox.Backend == config.BackendAzure }) {
 		return
 	}
 	report.warn("azure", "this backend has not been run on Azure by Errand's developers, only against a fake of its preview API",

@@ -18,11 +18,8 @@ func checkCluster(ctx context.Context, cfg *config.Config, report Report) {
 		report.failWith("database", err, "correct the settings")
 		return
 	}
-	if found, err := cluster.Database.Check(ctx); err != nil {
-		report.failWith("database", err, "check database")
-	} else {
-		report.pass("database", "%s", found)
-	}
+	found, err := cluster.Database.Check(ctx)
+	report.outcome("database", err, "check database", found)
 	if _, err := os.Stat(cfg.CredentialsKeyFile); err != nil {
 		report.warn("database", "there is no credentials_key_file, so the signing key is sealed with the App's private key",
 			"before you replace the App's key, make a file (openssl rand -hex 32), name it there on every server, and restart them")
@@ -30,9 +27,8 @@ func checkCluster(ctx context.Context, cfg *config.Config, report Report) {
 	if cfg.Storage.URL == "" {
 		report.warn("storage", "the blobs are in this server's data folder, so a second server will refuse to start",
 			"set storage.url, and run `errand migrate`")
-	} else if err := cluster.CheckStorage(ctx); err != nil {
-		report.failWith("storage", err, "check the settings under storage")
-	} else {
-		report.pass("storage", "an object in %s was written, listed, read and deleted", cfg.Storage.URL)
+		return
 	}
+	report.outcome("storage", cluster.CheckStorage(ctx), "check the settings under storage",
+		"an object in "+cfg.Storage.URL+" was written, listed, read and deleted")
 }

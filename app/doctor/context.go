@@ -15,17 +15,16 @@ import (
 	"github.com/errand-bot/errand/sandbox/browser"
 )
 
-// profilesWith returns those that have a capability.
-func profilesWith(cfg *config.Config, capability string) []config.Profile {
-	return slices.DeleteFunc(slices.Collect(maps.Values(cfg.AllProfiles())), func(p config.Profile) bool {
-		return !slices.Contains(p.Capabilities, capability)
-	})
+func anyProfile(cfg *config.Config, matches func(config.Profile) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(cfg.AllProfiles())), matches)
 }
 
 func checkBrowser(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox, report Report) {
 	const subject = "browser"
-	runsHere := func(p config.Profile) bool { return p.Sandbox.Backend == box.Traits().Name }
-	if !slices.ContainsFunc(profilesWith(cfg, config.CapabilityBrowser), runsHere) {
+	browsesHere := func(p config.Profile) bool {
+		return p.Can(config.CapabilityBrowser) && p.Sandbox.Backend == box.Traits().Name
+	}
+	if !anyProfile(cfg, browsesHere) {
 		return
 	}
 	chromium, err := browser.Start(ctx, box, nil)
@@ -46,7 +45,7 @@ func checkBrowser(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox,
 }
 
 func checkEnvironments(ctx context.Context, cfg *config.Config, report Report) {
-	switch capable := len(profilesWith(cfg, config.CapabilityDatabase)) > 0; {
+	switch capable := anyProfile(cfg, func(p config.Profile) bool { return p.Can(config.CapabilityDatabase) }); {
 	case capable && len(cfg.Environments) == 0:
 		report.warn("environments", "a profile has the capability database, and there is none to query", "add one under environments")
 	case !capable && len(cfg.Environments) > 0:
@@ -62,10 +61,7 @@ func checkEnvironments(ctx context.Context, cfg *config.Config, report Report) {
 		if err == nil {
 			err = db.Check(ctx)
 		}
-		if err != nil {
-			report.failWith("environment "+name, err, "check its settings")
-		} else {
-			report.pass("environment "+name, "its database answers a read-only query, for %s", strings.Join(e.Repositories, ", "))
-		}
+		report.outcome("environment "+name, err, "check its settings",
+			"its database answers a read-only query, for "+strings.Join(e.Repositories, ", "))
 	}
 }

@@ -55,6 +55,15 @@ func (r Report) failWith(subject string, err error, otherwise string) {
 	}
 }
 
+// outcome reports a check that gave only an error: see failWith. Without one, passed is the detail.
+func (r Report) outcome(subject string, err error, otherwise, passed string) {
+	if err != nil {
+		r.failWith(subject, err, otherwise)
+	} else {
+		r.pass(subject, "%s", passed)
+	}
+}
+
 var quiet = slog.New(slog.DiscardHandler)
 
 // Examine checks the settings that load gives, the machine, the model, the App, and the repositories that it is

@@ -35,7 +35,7 @@ func checkProfiles(ctx context.Context, cfg *config.Config, report Report) {
 		} else {
 			checkModel(ctx, cfg, p.Model, subject, section, report)
 		}
-		exposed := slices.Contains(p.Capabilities, config.CapabilityDatabase) || len(p.Credentials) > 0
+		exposed := p.Can(config.CapabilityDatabase) || len(p.Credentials) > 0
 		if name == cfg.PublicProfile && exposed {
 			report.warn(subject, "it serves public repositories, whose issues anyone can write, and has credentials or a database",
 				"move those to another profile")

@@ -82,15 +82,11 @@ func checkIsolation(traits sandbox.Traits, held sandbox.Held, report Report) {
 
 func checkImages(ctx context.Context, cfg *config.Config, backend sandbox.Backend, report Report) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Sandbox.Images)) {
-		subject := "image " + name
-		if err := sandbox.Try(ctx, backend, sandbox.Spec{Image: name}, func(box *sandbox.Sandbox) error {
+		err := sandbox.Try(ctx, backend, sandbox.Spec{Image: name}, func(box *sandbox.Sandbox) error {
 			_, err := versionInside(ctx, box, "git", "--version")
 			return err
-		}); err != nil {
-			report.failWith(subject, err, "install sh, git and tar in the image")
-		} else {
-			report.pass(subject, "%s runs git on %s", cfg.Sandbox.Images[name], backend.Traits().Name)
-		}
+		})
+		report.outcome("image "+name, err, "install sh, git and tar in the image", cfg.Sandbox.Images[name]+" runs git on "+backend.Traits().Name)
 	}
 }
 

@@ -10,11 +10,16 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 )
 
-// prepareFolder finds out before an App exists whether its key could be stored.
-func prepareFolder(cfg *config.Config, replace bool) error {
+// CheckFolder finds out before an App exists whether a set-up could be written at file. It makes the file's folder.
+func CheckFolder(file string, replace bool) error {
+	cfg, err := config.Parse(file, nil, jobs.Presets()...)
+	if err != nil {
+		return err
+	}
 	g := cfg.GitHub
 	for _, path := range []string{cfg.File, g.PrivateKeyFile, g.WebhookSecretFile, g.ClientSecretFile} {
 		info, err := os.Lstat(path)
@@ -28,7 +33,7 @@ func prepareFolder(cfg *config.Config, replace bool) error {
 		}
 	}
 	dir := filepath.Dir(cfg.File)
-	err := os.MkdirAll(dir, 0o700)
+	err = os.MkdirAll(dir, 0o700)
 	if err == nil {
 		var trial string
 		if trial, err = writeTemporary(dir, []byte("\n")); err == nil {

@@ -25,7 +25,6 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/app/config"
-	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
 	pages "github.com/errand-bot/errand/templates/setup"
 )
@@ -105,15 +104,6 @@ func Start(options Options) (*Session, error) {
 	s.web = &http.Server{Handler: s.routes(), ReadTimeout: requestTime}
 	go func() { _ = s.web.Serve(listener) }() // ends with Close
 	return s, nil
-}
-
-// CheckFolder reports why a set-up cannot be written at file. It makes the file's folder.
-func CheckFolder(file string, replace bool) error {
-	cfg, err := config.Parse(file, nil, jobs.Presets()...)
-	if err != nil {
-		return err
-	}
-	return prepareFolder(cfg, replace)
 }
 
 // Port is that of the pages.
