@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/app/config"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -33,9 +34,9 @@ func needs(cfg *config.Config, name string, p config.Profile) sandbox.Needs {
 // allNeeds returns those of every profile, the default one first.
 func allNeeds(cfg *config.Config) []sandbox.Needs {
 	profiles := cfg.AllProfiles()
-	all := []sandbox.Needs{needs(cfg, config.DefaultProfile, profiles[config.DefaultProfile])}
+	all := []sandbox.Needs{needs(cfg, settings.DefaultProfile, profiles[settings.DefaultProfile])}
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
-		if name != config.DefaultProfile {
+		if name != settings.DefaultProfile {
 			all = append(all, needs(cfg, name, profiles[name]))
 		}
 	}

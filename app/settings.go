@@ -52,7 +52,7 @@ func Ceiling(cfg *config.Config) (func(repository string) policy.Ceiling, error)
 		return policy.Ceiling{
 			Egress: reach, CommandTimeout: cfg.Limits.CheckTime, FileBytes: int64(cfg.Limits.ConfigSize),
 			QuestionTimeout: cfg.Limits.QuestionTimeout, MaxQuestionTimeout: cfg.Limits.MaxQuestionTimeout,
-			Gates: policy.Gates(cfg.Gates), Shell: cfg.Shell, Secrets: cfg.SecretsFor(repository),
+			Gates: cfg.Gates, Shell: cfg.Shell, Secrets: cfg.SecretsFor(repository),
 			ProtectedPaths: cfg.ProtectedPaths, AllowedPaths: cfg.AllowedPaths,
 			Images: slices.Sorted(maps.Keys(cfg.Sandbox.Images)),
 		}

@@ -29,16 +29,10 @@ func workspaceSpec(w config.Workspace) settings.WorkspaceSpec {
 		m.Described[grant.Path] = grant.Description
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Entries)) {
-		e := w.Entries[name]
-		entry := settings.Entry{
-			Path: path.Join(sandbox.Root, name), Description: e.Description, Ephemeral: e.Ephemeral,
-			Executable: e.Executable, Folder: e.Folder, Local: e.Local, Repository: e.Repository, Ref: e.Ref,
-		}
+		entry := w.Entries[name]
+		entry.Path = path.Join(sandbox.Root, name)
 		if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
 			entry.Path = path.Join(sandbox.Home, rest)
-		}
-		if e.Content != nil {
-			entry.Content = string(*e.Content)
 		}
 		m.Entries = append(m.Entries, entry)
 	}

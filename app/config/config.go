@@ -11,7 +11,11 @@
 // The values that it may have go in a table of rules.go.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/errand-bot/errand/jobs/policy"
+)
 
 // Config is the operator's settings. docs/configuration.md describes each one.
 type Config struct {
@@ -24,15 +28,15 @@ type Config struct {
 	// IdleExit is how long a server that systemd's socket started stays without work. Zero is for ever.
 	IdleExit time.Duration `yaml:"idle_exit"`
 
-	DataDir string  `yaml:"data_dir" path:"host"`
-	Listen  string  `yaml:"listen"`
-	Workers int     `yaml:"workers"`
-	Log     Log     `yaml:"log"`
-	GitHub  GitHub  `yaml:"github"`
-	Model   Model   `yaml:"model"`
-	Sandbox Sandbox `yaml:"sandbox"`
-	Limits  Limits  `yaml:"limits"`
-	Gates   Gates   `yaml:"gates"`
+	DataDir string       `yaml:"data_dir" path:"host"`
+	Listen  string       `yaml:"listen"`
+	Workers int          `yaml:"workers"`
+	Log     Log          `yaml:"log"`
+	GitHub  GitHub       `yaml:"github"`
+	Model   Model        `yaml:"model"`
+	Sandbox Sandbox      `yaml:"sandbox"`
+	Limits  Limits       `yaml:"limits"`
+	Gates   policy.Gates `yaml:"gates"`
 
 	// Database is empty for SQLite in DataDir.
 	Database             DatabaseURL `yaml:"database"`
@@ -182,14 +186,6 @@ type JobLimits struct {
 
 	ChangeFiles int  `yaml:"change_files"`
 	ChangeSize  Size `yaml:"change_size"`
-}
-
-// Gates are the switches of every job.
-type Gates struct {
-	AllowCreate           bool `yaml:"allow_create"`
-	DeleteAfterRun        bool `yaml:"delete_after_run"`
-	RequireVerifiedEgress bool `yaml:"require_verified_egress"`
-	AllowAgent            bool `yaml:"allow_agent"`
 }
 
 // Egress is the most that a repository may ask for or a maintainer may grant.

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
@@ -44,7 +45,7 @@ func (d decoder) decode(value *yamlfile.Value, v reflect.Value, key string) {
 		}
 	default:
 		text := value.Text
-		if value.Block && v.Type() != reflect.TypeFor[Content]() {
+		if value.Block && v.Type() != reflect.TypeFor[settings.Content]() {
 			text = strings.TrimSpace(text)
 		}
 		if want, ok := setScalar(v, text); !ok || value.Kind != yamlfile.Text {
@@ -113,8 +114,8 @@ func setScalar(v reflect.Value, text string) (want string, ok bool) {
 	case *Text:
 		*p = Text(strings.TrimSpace(text))
 		return "text", true
-	case *Content:
-		*p = Content(text)
+	case *settings.Content:
+		*p = settings.Content(text)
 		return "text", true
 	case *bool:
 		*p = strings.EqualFold(text, "true")
@@ -131,11 +132,11 @@ type setting struct {
 }
 
 func settingsOf(section reflect.Type) []setting {
-	var settings []setting
+	var found []setting
 	for _, field := range reflect.VisibleFields(section) {
 		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
-			settings = append(settings, setting{field, name})
+			found = append(found, setting{field, name})
 		}
 	}
-	return settings
+	return found
 }

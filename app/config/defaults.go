@@ -6,6 +6,9 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 const (
@@ -45,12 +48,12 @@ func fixedDefaults() *Config {
 			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
 			KeepWork: 30 * day, KeepLogs: 90 * day, KeepEventKeys: 30 * day,
 		},
-		Gates:          Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true},
+		Gates:          policy.Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true},
 		Shell:          true,
 		Egress:         Egress{MaxMode: EgressAllowlist},
 		ProtectedPaths: []string{".github/"},
 		Publish:        PublishAuto,
-		DefaultProfile: DefaultProfile,
+		DefaultProfile: settings.DefaultProfile,
 	}
 }
 

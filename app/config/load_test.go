@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/errand-bot/errand/jobs/policy"
 )
 
 const testFile = "/etc/errand/errand.yml"
@@ -67,7 +69,7 @@ func TestEmptyMeansDefault(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, want.File)
 	assert.Equal(t, "/etc/errand/data", want.DataDir)
-	assert.Equal(t, Gates{true, true, true, true}, want.Gates)
+	assert.Equal(t, policy.Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true}, want.Gates)
 	want.File = testFile
 	for _, text := range []string{
 		"", "# nothing\n", "---\n", "{}", "%YAML 1.2\n---\nworkers: 4\n", "github:\nworkers:\negress:\n  presets:\n",
@@ -104,7 +106,7 @@ func TestFullExample(t *testing.T) {
 	limits.MaxQuestionTimeout = 492 * time.Hour
 	assert.Equal(t, limits, c.Limits)
 
-	assert.Equal(t, Gates{false, true, true, true}, c.Gates)
+	assert.Equal(t, policy.Gates{DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true}, c.Gates)
 	assert.Empty(t, c.Egress.Presets)
 	assert.False(t, c.Egress.BuiltinHosts)
 	assert.Empty(t, c.ProtectedPaths)

@@ -8,14 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
-
-// DefaultProfile is the profile that exists without being written: the top-level settings.
-const DefaultProfile = "default"
-
-// EngineBuiltin is Errand's own agent.
-const EngineBuiltin = "builtin"
 
 // What a profile can let the agent do.
 const (
@@ -26,7 +21,7 @@ const (
 )
 
 var (
-	engines      = []string{EngineBuiltin, EngineClaude, EngineCodex, EngineCopilot, EngineACP}
+	engines      = []string{settings.EngineBuiltin, settings.EngineClaude, settings.EngineCodex, settings.EngineCopilot, settings.EngineACP}
 	capabilities = []string{CapabilityShell, CapabilityBrowser, CapabilityDatabase, CapabilityMemory}
 	// plainName can be typed in a label, a comment and a shell as it is.
 	plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
@@ -69,9 +64,9 @@ type ProfileEgress struct {
 	Hosts   []string `yaml:"hosts,omitempty"`
 }
 
-// AllProfiles returns the profiles by name, with [DefaultProfile] among them.
+// AllProfiles returns the profiles by name, with [settings.DefaultProfile] among them.
 func (c *Config) AllProfiles() map[string]Profile {
-	all := map[string]Profile{DefaultProfile: c.inherit(Profile{}, func(string) bool { return false })}
+	all := map[string]Profile{settings.DefaultProfile: c.inherit(Profile{}, func(string) bool { return false })}
 	maps.Copy(all, c.Profiles)
 	return all
 }
@@ -85,7 +80,7 @@ func (c *Config) LimitsOf(p Profile) Limits {
 
 // inherit fills in what a profile leaves out. given takes keys from within the profile.
 func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
-	p.Engine = cmp.Or(p.Engine, EngineBuiltin)
+	p.Engine = cmp.Or(p.Engine, settings.EngineBuiltin)
 	p.Model = p.Model.inherit(c.Model)
 	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
 	for i, grant := range p.Workspace.Grants {
@@ -176,7 +171,7 @@ func (l JobLimits) validateBelow(r *report, section string, ceiling JobLimits) {
 			r.at(key, "must be above zero; remove the line for the value of limits.%s", s.name)
 		case value.CanInt() && value.Int() > most.Int(), value.CanFloat() && value.Float() > most.Float():
 			r.at(key, "is above limits.%s, which is the ceiling for every profile; raise that, and lower it again "+
-				"in profiles.%s.limits if need be", s.name, DefaultProfile)
+				"in profiles.%s.limits if need be", s.name, settings.DefaultProfile)
 		}
 	}
 	if r.given(section+".job_usd") && l.JobUSD > l.MaxBudgetUSD {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/settings"
 )
 
 const withProfiles = `
@@ -28,8 +30,8 @@ profiles:
 func TestProfilesInheritWhatIsSafe(t *testing.T) {
 	c := parse(t, withProfiles)
 	all := c.AllProfiles()
-	assert.Equal(t, c.Model, all[DefaultProfile].Model)
-	assert.Equal(t, c.Limits, c.LimitsOf(all[DefaultProfile]))
+	assert.Equal(t, c.Model, all[settings.DefaultProfile].Model)
+	assert.Equal(t, c.Limits, c.LimitsOf(all[settings.DefaultProfile]))
 	assert.Equal(t, Model{Provider: ProviderAnthropic, Name: "smaller", BaseURL: c.Model.BaseURL, APIKeyCredential: "main"}, all["small"].Model)
 	assert.Equal(t, Model{Provider: ProviderCompatible, Name: "local", BaseURL: "http://127.0.0.1:8000/v1"}, all["elsewhere"].Model)
 	assert.Equal(t, "https://bedrock-runtime.eu-west-1.amazonaws.com", all["aws"].Model.BaseURL)

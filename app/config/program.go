@@ -5,22 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/jobs/yamlfile"
-)
-
-// The engines that are outside programs.
-const (
-	EngineClaude  = "claude-code"
-	EngineCodex   = "codex"
-	EngineCopilot = "copilot"
-	EngineACP     = "acp"
 )
 
 // nativePrograms have an adapter of their own. Each package is the release that the adapter is tested with.
 var nativePrograms = map[string]struct{ command, npmPackage string }{
-	EngineClaude:  {"claude", "@anthropic-ai/claude-code@2.1.358"},
-	EngineCodex:   {"codex", "@openai/codex@0.177.3"},
-	EngineCopilot: {"copilot", "@github/copilot@1.0.102"},
+	settings.EngineClaude:  {"claude", "@anthropic-ai/claude-code@2.1.358"},
+	settings.EngineCodex:   {"codex", "@openai/codex@0.177.3"},
+	settings.EngineCopilot: {"copilot", "@github/copilot@1.0.102"},
 }
 
 // Program says how an outside engine's program is run in the sandbox.
@@ -60,13 +53,13 @@ func (p Profile) withProgram(given func(key string) bool) Profile {
 
 func (c *Config) validateProgram(r *report, profile string, p Profile) {
 	key := profile + ".program"
-	if p.Engine == EngineBuiltin {
+	if p.Engine == settings.EngineBuiltin {
 		if r.given(key) {
 			r.at(key, "is for an outside program; set engine, or remove the section")
 		}
 		return
 	}
-	for _, only := range [][2]string{{"state", EngineACP}, {"mode", EngineACP}, {"agent", EngineCopilot}, {"subscription", EngineCopilot}} {
+	for _, only := range [][2]string{{"state", settings.EngineACP}, {"mode", settings.EngineACP}, {"agent", settings.EngineCopilot}, {"subscription", settings.EngineCopilot}} {
 		if at := key + "." + only[0]; r.given(at) && p.Engine != only[1] {
 			r.at(at, "is only for the engine %s; remove the line", only[1])
 		}
@@ -88,15 +81,15 @@ func (c *Config) validateProgram(r *report, profile string, p Profile) {
 func (p Profile) validateEngine(r *report, key string) {
 	switch {
 	case !slices.Contains(engines, p.Engine):
-	case p.Engine == EngineACP && len(p.Program.Run) == 0:
+	case p.Engine == settings.EngineACP && len(p.Program.Run) == 0:
 		r.at(key, "is acp, which needs program.run; give the agent's command, such as [opencode, acp]")
-	case p.Engine == EngineClaude && (p.Model.Provider == ProviderOpenAI || p.Model.Provider == ProviderCompatible):
+	case p.Engine == settings.EngineClaude && (p.Model.Provider == ProviderOpenAI || p.Model.Provider == ProviderCompatible):
 		r.at(key, "is %s, which speaks only Anthropic's API; set the profile's model.provider to %s", p.Engine, ProviderAnthropic)
-	case p.Engine == EngineCodex && p.Model.Provider != ProviderOpenAI:
+	case p.Engine == settings.EngineCodex && p.Model.Provider != ProviderOpenAI:
 		r.at(key, "is %s, which speaks only OpenAI's Responses API; set the profile's model.provider to %s", p.Engine, ProviderOpenAI)
-	case p.Engine != EngineClaude && !p.Can(CapabilityShell):
+	case p.Engine != settings.EngineClaude && !p.Can(CapabilityShell):
 		r.at(key, "is %s, which cannot be kept from running commands; give the profile the capability shell, or use %s or %s",
-			p.Engine, EngineBuiltin, EngineClaude)
+			p.Engine, settings.EngineBuiltin, settings.EngineClaude)
 	}
 }
 

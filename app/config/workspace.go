@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
@@ -25,31 +26,13 @@ type Workspace struct {
 
 	Root string `yaml:"root,omitempty"`
 	// Entries are keyed by their path from the root, or from the home folder if it starts with ~/.
-	Entries map[string]Entry    `yaml:"entries,omitempty"`
-	Env     map[string]string   `yaml:"env,omitempty"`
-	Users   []string            `yaml:"users,omitempty"`
-	Groups  map[string][]string `yaml:"groups,omitempty"`
-	RunAs   string              `yaml:"run_as,omitempty"`
-	Grants  []Grant             `yaml:"grants,omitempty"`
+	Entries map[string]settings.Entry `yaml:"entries,omitempty"`
+	Env     map[string]string         `yaml:"env,omitempty"`
+	Users   []string                  `yaml:"users,omitempty"`
+	Groups  map[string][]string       `yaml:"groups,omitempty"`
+	RunAs   string                    `yaml:"run_as,omitempty"`
+	Grants  []Grant                   `yaml:"grants,omitempty"`
 }
-
-// Entry is something that a workspace starts with. Exactly one of Content, Folder, Local and Repository is set.
-type Entry struct {
-	Content    *Content `yaml:"content,omitempty"`
-	Executable bool     `yaml:"executable,omitempty"`
-	Folder     bool     `yaml:"folder,omitempty"`
-	// Local is a file or a folder of the server, which is copied.
-	Local string `yaml:"local,omitempty" path:"host"`
-	// Repository is "owner/name", or the absolute path of a repository on the server. Ref is a branch or a tag.
-	Repository string `yaml:"repository,omitempty"`
-	Ref        string `yaml:"ref,omitempty"`
-
-	Ephemeral   bool   `yaml:"ephemeral,omitempty"`
-	Description string `yaml:"description,omitempty"`
-}
-
-// Content is a file's text, with all its white space.
-type Content string
 
 // Grant shows a path of the backend's machine in the sandbox.
 type Grant struct {
@@ -121,7 +104,7 @@ func (c *Config) keepApart(r *report, key string, grant Grant) {
 	}
 }
 
-func (c *Config) validateEntry(r *report, key, name string, e Entry) {
+func (c *Config) validateEntry(r *report, key, name string, e settings.Entry) {
 	rest := strings.TrimPrefix(name, "~/")
 	if parts := strings.Split(rest, "/"); !fs.ValidPath(rest) || rest == "." || rest == "~" {
 		r.at(key, "must be named by a path from the root, such as config/dev.yml, or from the home folder, such as ~/.npmrc")

@@ -16,7 +16,7 @@ import (
 func checkEngines(ctx context.Context, cfg *config.Config, sandboxes *app.Sandboxes, report Report) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
 		profile := cfg.Profiles[name]
-		if !cfg.Gates.AllowAgent || profile.Engine == config.EngineBuiltin {
+		if !cfg.Gates.AllowAgent || profile.Engine == settings.EngineBuiltin {
 			continue
 		}
 		if err := sandbox.Try(ctx, sandboxes.BackendOf(name), sandbox.Spec{Limits: sandboxes.Limits}, func(box *sandbox.Sandbox) error {
@@ -39,7 +39,7 @@ func checkEngine(ctx context.Context, name string, profile config.Profile, box *
 		report.fail(subject, fmt.Sprintf("the profile %s needs %s, which is not in a sandbox", name, run[0]), install+where)
 		return
 	}
-	if profile.Engine == config.EngineACP {
+	if profile.Engine == settings.EngineACP {
 		// ACP has no flag that every agent takes.
 		report.pass(subject, "the profile %s has %s", name, found)
 		return

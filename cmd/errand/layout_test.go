@@ -27,14 +27,16 @@ var layers = []string{"cmd", "app", "handlers", "jobs", "sandbox"}
 // backends are the packages of sandbox that start one.
 var backends = []string{"sandbox/azure", "sandbox/bwrap", "sandbox/docker", "sandbox/kube", "sandbox/ssh", "sandbox/unconfined"}
 
-// leaves read what people write. They import nothing of ours but one another, so that app/config can use them.
+// leaves read what people write. They import nothing of ours but one another.
 var leaves = []string{"jobs/plaintext", "jobs/repopattern", "jobs/spelling", "jobs/textfile", "jobs/yamlfile"}
 
 // refusal says why one package may not import another, or is empty.
 func refusal(from, to string) string {
 	top := func(pkg string) string { first, _, _ := strings.Cut(pkg, "/"); return first }
 	switch {
-	case (from == "app/config" || slices.Contains(leaves, from)) && !slices.Contains(leaves, to):
+	case from == "app/config" && !slices.Contains(leaves, to) && to != "jobs/settings" && to != "jobs/policy":
+		return "app/config imports only the text packages, and the types that it fills: jobs/settings and jobs/policy"
+	case slices.Contains(leaves, from) && !slices.Contains(leaves, to):
 		return from + " imports nothing of ours but " + strings.Join(leaves, ", ")
 	case top(from) == "templates" && top(to) != "templates":
 		return "templates imports nothing of ours"
@@ -101,7 +103,7 @@ func imports(t *testing.T) map[string][]string {
 func TestImportsRunOneWay(t *testing.T) {
 	require.NotEmpty(t, refusal("sandbox/guest", "jobs/job"))
 	require.NotEmpty(t, refusal("jobs/internal/runner", "sandbox/bwrap"))
-	require.NotEmpty(t, refusal("app/config", "jobs/policy"))
+	require.NotEmpty(t, refusal("app/config", "jobs/github"))
 	require.NotEmpty(t, refusal("jobs/internal/stage/check", "jobs/internal/stage/publish"))
 	all := imports(t)
 	require.Contains(t, all["app"], module+"jobs")

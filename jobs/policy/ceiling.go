@@ -58,10 +58,10 @@ const (
 
 // Gates are the switches of a job. Off is the safer side of the two that allow, and on of the other two.
 type Gates struct {
-	AllowCreate           bool `json:"allow_create"`
-	DeleteAfterRun        bool `json:"delete_after_run"`
-	RequireVerifiedEgress bool `json:"require_verified_egress"`
-	AllowAgent            bool `json:"allow_agent"`
+	AllowCreate           bool `json:"allow_create" yaml:"allow_create"`
+	DeleteAfterRun        bool `json:"delete_after_run" yaml:"delete_after_run"`
+	RequireVerifiedEgress bool `json:"require_verified_egress" yaml:"require_verified_egress"`
+	AllowAgent            bool `json:"allow_agent" yaml:"allow_agent"`
 }
 
 // Unmet lists the gates that a command requires and that are off. Such a command must be refused.

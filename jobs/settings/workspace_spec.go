@@ -19,20 +19,26 @@ type WorkspaceSpec struct {
 	SharedWith []string
 }
 
-// Entry is a file with Content, an empty Folder, a copy of the server's Local file or folder, or a Repository.
+// Entry is something that a workspace starts with. Exactly one of Content, Folder, Local and Repository is set.
 type Entry struct {
-	// Path is absolute, under [sandbox.Root] or [sandbox.Home].
-	Path        string
-	Description string
-	Ephemeral   bool
+	// Path is absolute, under [sandbox.Root] or [sandbox.Home]. It follows from the entry's key in the operator's file.
+	Path string `yaml:"-"`
 
-	Content    string
-	Executable bool
-	Folder     bool
-	Local      string
-	// Repository is "owner/name" or a folder. Ref is a branch or a tag, or empty for the default branch.
-	Repository, Ref string
+	Content    *Content `yaml:"content,omitempty"`
+	Executable bool     `yaml:"executable,omitempty"`
+	Folder     bool     `yaml:"folder,omitempty"`
+	// Local is a file or a folder of the server, which is copied.
+	Local string `yaml:"local,omitempty" path:"host"`
+	// Repository is "owner/name", or the absolute path of a repository on the server. Ref is a branch or a tag.
+	Repository string `yaml:"repository,omitempty"`
+	Ref        string `yaml:"ref,omitempty"`
+
+	Ephemeral   bool   `yaml:"ephemeral,omitempty"`
+	Description string `yaml:"description,omitempty"`
 }
+
+// Content is a file's text, with all its white space.
+type Content string
 
 // Shares reports whether the shared workspace is offered to a repository.
 func (m WorkspaceSpec) Shares(repo job.Repo) bool {

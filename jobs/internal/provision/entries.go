@@ -39,9 +39,9 @@ func (s *Sandboxes) workspaceSpec(ctx context.Context) (workspace.Declaration, e
 		case e.Folder:
 			entry.Files = []workspace.File{{Mode: fs.ModeDir | 0o755}}
 		case e.Executable:
-			entry.Files = []workspace.File{{Mode: 0o755, Content: []byte(e.Content)}}
+			entry.Files = []workspace.File{{Mode: 0o755, Content: []byte(*e.Content)}}
 		default:
-			entry.Files = []workspace.File{{Mode: 0o644, Content: []byte(e.Content)}}
+			entry.Files = []workspace.File{{Mode: 0o644, Content: []byte(*e.Content)}}
 		}
 		if err != nil {
 			return declaration, err
