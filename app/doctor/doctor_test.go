@@ -35,14 +35,14 @@ func findings(t *testing.T, check func(Report)) string {
 	return all.String()
 }
 
-func settings(t *testing.T, dir, format string, args ...any) *config.Config {
+func loadSettings(t *testing.T, dir, format string, args ...any) *config.Config {
 	cfg, err := config.Parse(filepath.Join(dir, "errand.yml"), fmt.Appendf(nil, format, args...), jobs.Presets()...)
 	require.NoError(t, err)
 	return cfg
 }
 
 func TestARepositoryThatIsNotFound(t *testing.T) {
-	cfg := settings(t, t.TempDir(), "egress: {presets: []}")
+	cfg := loadSettings(t, t.TempDir(), "egress: {presets: []}")
 	found := findings(t, func(r Report) { checkRepositories(t.Context(), cfg, nil, nil, []string{"widgets", "acme/typo"}, r) })
 	assert.Contains(t, found, "FAIL widgets: this is not a repository's full name -> write it as OWNER/REPO\n")
 	assert.Contains(t, found, "FAIL acme/typo: the App is not installed on it -> check the spelling")
@@ -69,7 +69,7 @@ func TestModel(t *testing.T) {
 		{"anthropic", answering(503), "known", "right-key", "^FAIL model: .*HTTP 503"},
 	} {
 		t.Setenv("TRIAL_KEY", c.key)
-		cfg := settings(t, t.TempDir(), "model: {provider: %s, base_url: %q, name: %s, api_key_env: TRIAL_KEY}", c.provider, c.url, c.name)
+		cfg := loadSettings(t, t.TempDir(), "model: {provider: %s, base_url: %q, name: %s, api_key_env: TRIAL_KEY}", c.provider, c.url, c.name)
 		found := findings(t, func(r Report) { checkProfiles(t.Context(), cfg, r) })
 		assert.Regexp(t, c.want, found)
 		assert.NotContains(t, found, "wrong-key")
@@ -88,7 +88,7 @@ func TestAppThatWasRegisteredByHand(t *testing.T) {
 	conform.Watch(t, gh)
 	dir := t.TempDir()
 	examine := func(more string) string {
-		cfg := settings(t, dir, "github: {app_id: %d, api_url: %q, web_url: %q}\n%s", gh.AppID(), gh.APIURL(), gh.WebURL(), more)
+		cfg := loadSettings(t, dir, "github: {app_id: %d, api_url: %q, web_url: %q}\n%s", gh.AppID(), gh.APIURL(), gh.WebURL(), more)
 		return findings(t, func(r Report) { checkGitHub(t.Context(), cfg, nil, r) })
 	}
 	assert.Regexp(t, "^FAIL app: github.private_key_file.*\nnot tried", examine(""))
@@ -144,7 +144,7 @@ func (leakyBox) Run(_ context.Context, c sandbox.Command) (sandbox.Result, error
 func TestMachine(t *testing.T) {
 	proxy, err := egress.New(egress.Config{Registries: jobs.Registries(), Environ: []string{"PATH=", "GOPROXY=off"}})
 	require.NoError(t, err)
-	cfg := settings(t, t.TempDir(), "egress: {presets: [go], registries: [{url: 'https://example.com', file: absent}]}")
+	cfg := loadSettings(t, t.TempDir(), "egress: {presets: [go], registries: [{url: 'https://example.com', file: absent}]}")
 	cfg.File = ""
 	found := findings(t, func(r Report) {
 		checkSettings(t.Context(), cfg, r)
@@ -179,7 +179,7 @@ func TestEachProfileIsChecked(t *testing.T) {
 	scripted := httptest.NewServer(&modeltest.Server{Key: "right-key", Model: "known"})
 	defer scripted.Close()
 	t.Setenv("TRIAL_KEY", "right-key")
-	cfg := settings(t, t.TempDir(), `
+	cfg := loadSettings(t, t.TempDir(), `
 model: {base_url: %q, name: known, api_key_env: TRIAL_KEY}
 profiles: {typo: {model: {name: knwon}}, keyless: {model: {api_key_credential: absent}}, open: {credentials: {A: {env: PATH}}}}`, scripted.URL)
 	found := findings(t, func(r Report) { checkSettings(t.Context(), cfg, r); checkProfiles(t.Context(), cfg, r) })
