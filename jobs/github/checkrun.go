@@ -150,7 +150,8 @@ func (r *Repo) findCheckRun(ctx context.Context, spec CheckRunSpec) (CheckRun, e
 		query: url.Values{"check_name": {spec.Name}, "filter": {"all"}}.Encode(),
 	}, func(page gh.ListCheckRunsResults) bool {
 		for _, run := range page.CheckRuns {
-			if run.GetName() == spec.Name && run.GetExternalID() == spec.ExternalID && r.app.madeCheckRun(run) {
+			ours := run.App == nil || run.App.GetID() == r.app.config.AppID
+			if ours && run.GetName() == spec.Name && run.GetExternalID() == spec.ExternalID {
 				found = checkRunFrom(run)
 			}
 		}
@@ -160,10 +161,6 @@ func (r *Repo) findCheckRun(ctx context.Context, spec CheckRunSpec) (CheckRun, e
 		return found, nil // if the commit itself is missing, creating the run will say so
 	}
 	return found, err
-}
-
-func (a *App) madeCheckRun(run *gh.CheckRun) bool {
-	return run.App == nil || run.App.GetID() == a.config.AppID
 }
 
 // missingAnnotations returns those that a check run lacks. GitHub appends the annotations of an update, so none may be

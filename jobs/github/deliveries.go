@@ -48,10 +48,8 @@ func (a *App) Deliveries(ctx context.Context, since time.Time) ([]Delivery, erro
 // DeliveryPayload returns a delivery's event name and JSON payload.
 func (a *App) DeliveryPayload(ctx context.Context, id int64) (event string, payload []byte, err error) {
 	var delivery struct {
-		Event   string `json:"event"`
-		Request struct {
-			Payload json.RawMessage `json:"payload"` // kept raw: its ids do not fit a float64
-		} `json:"request"`
+		Event   string
+		Request struct{ Payload json.RawMessage } // kept raw: its ids do not fit a float64
 	}
 	req := request{op: "read a missed webhook", path: fmt.Sprintf("app/hook/deliveries/%d", id), into: &delivery}
 	if _, err := a.send(ctx, req); err != nil {

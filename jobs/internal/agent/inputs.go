@@ -23,7 +23,6 @@ func (r *run) takeInputs(ctx context.Context) error {
 	}
 	var said []string
 	var images []Image
-	var reports []int
 	for _, in := range inputs {
 		if in.ID == "" {
 			return errors.New("an input has no ID")
@@ -42,23 +41,18 @@ func (r *run) takeInputs(ctx context.Context) error {
 			}
 		}
 		r.logTold("── Input %s ──\n%s", in.ID, plaintext.ClipMiddle(text, maxOutput))
-		if in.Report {
-			reports = append(reports, len(said))
+		if len(said) == 0 && r.state.Outcome != nil && r.state.Outcome.Question != nil {
+			r.state.Said = append(r.state.Said, "You asked:\n"+Untrusted(r.state.Outcome.Question.Text))
 		}
+		if in.Report {
+			r.state.Reports = append(r.state.Reports, len(r.state.Said))
+		}
+		r.state.Said = append(r.state.Said, text)
+		r.state.Recent = nil
 		said = append(said, text)
 	}
 	if len(said) == 0 && (r.state.Outcome != nil || len(r.state.Turns) == 0) {
 		return nil
-	}
-	if len(said) > 0 {
-		if outcome := r.state.Outcome; outcome != nil && outcome.Question != nil {
-			r.state.Said = append(r.state.Said, "You asked:\n"+Untrusted(outcome.Question.Text))
-		}
-		for _, i := range reports {
-			r.state.Reports = append(r.state.Reports, len(r.state.Said)+i)
-		}
-		r.state.Said = append(r.state.Said, said...)
-		r.state.Recent = nil
 	}
 	message, err := Briefings(r.session.Brief, r.state.Told)
 	if err != nil {

@@ -92,20 +92,6 @@ type adapter struct {
 	takesNoShell bool
 }
 
-func (e *Engine) adapter() (adapter, error) {
-	switch e.Name {
-	case settings.EngineClaude:
-		return claude, nil
-	case settings.EngineCodex:
-		return codex, nil
-	case settings.EngineCopilot:
-		return copilot, nil
-	case settings.EngineACP:
-		return adapter{run: runACP, folders: e.Program.State, toolPrefix: "errand_"}, nil
-	}
-	return adapter{}, fmt.Errorf("there is no engine %q", e.Name)
-}
-
 // run is one call of Run.
 type run struct {
 	*Engine
@@ -138,9 +124,12 @@ func (e *Engine) Run(ctx context.Context, session agent.Session) (*agent.Outcome
 }
 
 func (e *Engine) begin(session agent.Session) (*run, error) {
-	adapter, err := e.adapter()
-	if err != nil {
-		return nil, err
+	adapter, known := map[string]adapter{
+		settings.EngineClaude: claude, settings.EngineCodex: codex, settings.EngineCopilot: copilot,
+		settings.EngineACP: {run: runACP, folders: e.Program.State, toolPrefix: "errand_"},
+	}[e.Name]
+	if !known {
+		return nil, fmt.Errorf("there is no engine %q", e.Name)
 	}
 	if !session.Brief.Shell && !adapter.takesNoShell {
 		return nil, &Error{
@@ -151,6 +140,7 @@ func (e *Engine) begin(session agent.Session) (*run, error) {
 	session.Log = cmp.Or(session.Log, io.Discard)
 	session.Told = cmp.Or(session.Told, session.Log)
 	r := &run{Engine: e, adapter: adapter, session: session}
+	var err error
 	if r.state, err = decodeState(session.State); err != nil {
 		return nil, err
 	}

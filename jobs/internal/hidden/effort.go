@@ -91,12 +91,7 @@ func (l boundedLinks) Parse(parent ast.Node, block text.Reader, pc parser.Contex
 	}
 	line, _ := block.PeekLine()
 	node := l.linkParser.Parse(parent, block, pc)
-	switch node := node.(type) {
-	case *ast.Link:
-		l.addresses += len(node.Destination)
-	case *ast.Image:
-		l.addresses += len(node.Destination)
-	}
+	l.addresses += len(destination(node))
 	// Parentheses that are still unread after it were no address, though the label may name a definition.
 	if rest, _ := block.PeekLine(); bytes.HasPrefix(line, []byte("](")) && (node == nil || len(rest) == len(line)-1) {
 		l.search += len(line)

@@ -55,7 +55,10 @@ func parse(source string) (ast.Node, map[ast.Node]linkPlace) {
 
 // readMarkdown notes what is code and what is HTML, and cuts what Markdown itself hides.
 func (p *page) readMarkdown(document ast.Node, links map[ast.Node]linkPlace) {
-	linked := destinations(links)
+	linked := map[string]bool{}
+	for node := range links {
+		linked[string(destination(node))] = true
+	}
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
@@ -142,18 +145,15 @@ func (p *page) readFence(node *ast.FencedCodeBlock) {
 	}
 }
 
-// destinations returns the addresses that the links and images lead to.
-func destinations(links map[ast.Node]linkPlace) map[string]bool {
-	linked := map[string]bool{}
-	for node := range links {
-		switch node := node.(type) {
-		case *ast.Link:
-			linked[string(node.Destination)] = true
-		case *ast.Image:
-			linked[string(node.Destination)] = true
-		}
+// destination returns the address of a link or an image, and nothing for any other node.
+func destination(node ast.Node) []byte {
+	switch node := node.(type) {
+	case *ast.Link:
+		return node.Destination
+	case *ast.Image:
+		return node.Destination
 	}
-	return linked
+	return nil
 }
 
 // readDefinition cuts a link's definition. Nothing is lost with one that is used, since the link gets its address.

@@ -44,12 +44,4 @@ func UnreadInComment(body string) job.Omissions {
 }
 
 // countWritten counts the lines that are neither empty nor a rule.
-func countWritten(lines []line) int {
-	count := 0
-	for _, l := range lines {
-		if !l.isRule() {
-			count++
-		}
-	}
-	return count
-}
+func countWritten(lines []line) int { return len(slices.DeleteFunc(slices.Clone(lines), line.isRule)) }

@@ -72,11 +72,8 @@ func pickedOption(said string, options []string) int {
 }
 
 func onlyPutsOff(said string) bool {
-	for _, clause := range clauses.Split(said, -1) {
+	return !slices.ContainsFunc(clauses.Split(said, -1), func(clause string) bool {
 		clause = strings.TrimSpace(clause)
-		if clause != "" && !putsOff.MatchString(clause) {
-			return false
-		}
-	}
-	return true
+		return clause != "" && !putsOff.MatchString(clause)
+	})
 }
