@@ -19,15 +19,23 @@ func Included(tree fs.FS) []string {
 	files := []string{".gitlab-ci.yml", "azure-pipelines.yml"}
 	roots := len(files)
 	for i := 0; i < len(files) && i < maxIncluded; i++ {
-		if info, err := fs.Stat(tree, files[i]); err != nil || info.Size() > MaxWorkflowBytes {
-			continue
-		}
-		content, _ := fs.ReadFile(tree, files[i]) // One that cannot be read takes in nothing.
-		for _, m := range include.FindAllStringSubmatch(textfile.Decode(content), maxIncluded) {
+		for _, m := range include.FindAllStringSubmatch(textfile.Decode(Read(tree, files[i])), maxIncluded) {
 			if !slices.Contains(files, m[1]) {
 				files = append(files, m[1])
 			}
 		}
 	}
 	return files[roots:]
+}
+
+// Read returns a file of settings, or nil for one that cannot be had or is too large.
+func Read(tree fs.FS, name string) []byte {
+	if info, err := fs.Stat(tree, name); err != nil || info.Size() > maxWorkflowBytes {
+		return nil
+	}
+	content, err := fs.ReadFile(tree, name)
+	if err != nil {
+		return nil
+	}
+	return append([]byte{}, content...)
 }

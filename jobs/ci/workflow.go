@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxWorkflowBytes is the most that a workflow which can be read holds.
-	MaxWorkflowBytes = 512 << 10
+	// maxWorkflowBytes is the most that a workflow which can be read holds.
+	maxWorkflowBytes = 512 << 10
 	// maxWorkflowValues stops aliases from multiplying a small file into a huge one.
 	maxWorkflowValues = 100_000
 )
@@ -35,7 +35,7 @@ func Workflows(files map[string][]byte, setting Setting) []Exposure {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		var w workflow
 		content := files[name]
-		if content == nil || len(content) > MaxWorkflowBytes || yaml.Unmarshal([]byte(textfile.Decode(content)), &w) != nil {
+		if content == nil || len(content) > maxWorkflowBytes || yaml.Unmarshal([]byte(textfile.Decode(content)), &w) != nil {
 			exposures = append(exposures, Exposure{Source: name, Certainty: Unreadable})
 		} else {
 			parsed[name] = w

@@ -10,7 +10,7 @@ import (
 )
 
 func provenWork() []Work {
-	return []Work{{Checkpoint: &Checkpoint{Tree: "checked"}, Checked: &Checked{Verdict: proof.Proven, Ready: true}}}
+	return []Work{{Checkpoint: &Checkpoint{GitState: GitState{Tree: "checked"}}, Checked: &Checked{Verdict: proof.Proven, Ready: true}}}
 }
 
 func awaitingApproval(t *testing.T) *Record {
@@ -22,7 +22,7 @@ func awaitingApproval(t *testing.T) *Record {
 }
 
 func TestAVerdictGoesWithTheFilesThatItWasAbout(t *testing.T) {
-	change := func(r *Record) { r.SetCheckpoint(0, &Checkpoint{Tree: "other"}, "maintainer") }
+	change := func(r *Record) { r.SetCheckpoint(0, &Checkpoint{GitState: GitState{Tree: "other"}}, "maintainer") }
 	for name, do := range map[string]func(*Record){
 		"changed while waiting": change,
 		"changed once cancelled": func(r *Record) {
@@ -33,7 +33,7 @@ func TestAVerdictGoesWithTheFilesThatItWasAbout(t *testing.T) {
 	} {
 		r := awaitingApproval(t)
 		asked := r.Effects[len(r.Effects)-1]
-		r.SetCheckpoint(0, &Checkpoint{Tree: "checked", Commit: "committed since"}, "maintainer")
+		r.SetCheckpoint(0, &Checkpoint{GitState: GitState{Tree: "checked", Commit: "committed since"}}, "maintainer")
 		require.Len(t, r.Verdicts(), 1, name)
 
 		do(r)

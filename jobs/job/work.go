@@ -70,13 +70,23 @@ type Work struct {
 // Proven returns the commit that the proof is about.
 func (w Work) Proven() string { return cmp.Or(w.Pushed, w.Head) }
 
+// GitState names the commits that make up the state of a worktree.
+type GitState struct {
+	// Start is the commit at which the work began. The pack leaves out all that Start reaches.
+	Start string `json:"start"`
+	// Head is the agent's HEAD.
+	Head string `json:"head"`
+	// Merging is the other side of a merge that is not committed yet.
+	Merging string `json:"merging,omitempty"`
+	// Commit is Head when nothing is uncommitted, and otherwise a child of Head and Merging that holds the rest.
+	Commit string `json:"commit"`
+	// Tree is Commit's tree.
+	Tree string `json:"tree"`
+}
+
 // Checkpoint is a worktree's state, enough to bring it back on any machine.
 type Checkpoint struct {
-	Start   string `json:"start"`
-	Head    string `json:"head"`
-	Merging string `json:"merging,omitempty"`
-	Commit  string `json:"commit"`
-	Tree    string `json:"tree"`
+	GitState
 	// Pack is the key of its objects, and Patch that of the same change as text. Both are empty with no change.
 	Pack  string `json:"pack,omitempty"`
 	Patch string `json:"patch,omitempty"`

@@ -73,7 +73,7 @@ func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token f
 		return nil, err
 	}
 
-	commit, err := mirror.Fetch(ctx, remote, worktree.ProofRef(head))
+	commit, err := mirror.Fetch(ctx, remote, proof.Ref(head))
 	if errors.Is(err, worktree.ErrNoSuchRef) {
 		return nil, fmt.Errorf("no proof covers the pull request's head, %s: comment `/errand check` there to have one made", head)
 	} else if err != nil {

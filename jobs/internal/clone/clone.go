@@ -64,11 +64,10 @@ func (r *Repo) Lacks(commit string) bool { return commit != "" && !r.Git.Has(com
 
 // Checkpoint returns the state in which the agent last left some work.
 func (r *Repo) Checkpoint(work job.Work) (worktree.Checkpoint, error) {
-	c := work.Checkpoint
-	if c == nil {
+	if work.Checkpoint == nil {
 		return r.Git.At(work.Start)
 	}
-	return worktree.Checkpoint{Start: c.Start, Head: c.Head, Merging: c.Merging, Commit: c.Commit, Tree: c.Tree}, nil
+	return work.Checkpoint.GitState, nil
 }
 
 // Paths returns those of all the files in a commit.

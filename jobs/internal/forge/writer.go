@@ -7,6 +7,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // Send is [worktree.Repo.Push] or [worktree.Repo.Replace].
@@ -44,7 +45,7 @@ func NewProofs(app *github.App) Proofs { return Proofs{app} }
 
 // Push sets the proof ref of the proven commit to the commit that holds its proof.
 func (p Proofs) Push(ctx context.Context, repo job.Repo, git *worktree.Repo, proven, commit, expected string) error {
-	return WriterFor(p.app, repo).Push(ctx, git.Push, worktree.ProofRef(proven), commit, expected)
+	return WriterFor(p.app, repo).Push(ctx, git.Push, proof.Ref(proven), commit, expected)
 }
 
 func (send Send) persist(ctx context.Context, to worktree.Remote, ref, commit, expected string) error {

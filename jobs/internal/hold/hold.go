@@ -7,7 +7,6 @@ package hold
 
 import (
 	"context"
-	"io/fs"
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/ci"
@@ -77,10 +76,10 @@ func (p Push) exposures(ctx context.Context) ([]ci.Exposure, error) {
 	return p.inResults(ctx, append(tips, p.Work.Base, p.Work.RemoteHead))
 }
 
-func (p Push) ciFiles(ctx context.Context, commit string) (files []worktree.File, err error) {
+func (p Push) ciFiles(ctx context.Context, commit string) (files []string, err error) {
 	err = p.Git.EachFile(ctx, commit, func(file worktree.File) {
 		if ci.IsWorkflow(file.Path) || ci.IsOtherSystem(file.Path) {
-			files = append(files, file)
+			files = append(files, file.Path)
 		}
 	})
 	return files, err
@@ -98,25 +97,13 @@ func (p Push) inFiles(ctx context.Context, commit string, setting ci.Setting) ([
 	var others []ci.Exposure
 	workflows := map[string][]byte{}
 	for _, file := range files {
-		if ci.IsWorkflow(file.Path) {
-			workflows[file.Path] = readWorkflow(tree, file.Path)
+		if ci.IsWorkflow(file) {
+			workflows[file] = ci.Read(tree, file)
 		} else {
-			others = append(others, ci.Exposure{Source: file.Path, Certainty: ci.OtherSystem})
+			others = append(others, ci.Exposure{Source: file, Certainty: ci.OtherSystem})
 		}
 	}
 	return append(ci.Workflows(workflows, setting), others...), nil
-}
-
-// readWorkflow returns nil for a file that cannot be had, which counts as an exposure.
-func readWorkflow(tree fs.FS, name string) []byte {
-	if info, err := fs.Stat(tree, name); err != nil || info.Size() > ci.MaxWorkflowBytes {
-		return nil
-	}
-	content, err := fs.ReadFile(tree, name)
-	if err != nil {
-		return nil
-	}
-	return append([]byte{}, content...)
 }
 
 // inResults finds the other systems that have reported on any of the commits.

@@ -77,8 +77,8 @@ func (h *handler) dispatch(ctx context.Context, record *job.Record, parsed intak
 	if err := h.keepsProfile(record); err != nil {
 		return err
 	}
-	if verb.dropsText {
-		h.leaveOutAside(parsed)
+	if verb.dropsText && parsed.SaysMore() {
+		h.leaveOut(h.writing(), job.UnreadAside)
 	}
 	if verb.needsJob && record == nil {
 		return job.Notice{Topic: job.AboutNoJob}

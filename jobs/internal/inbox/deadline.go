@@ -30,8 +30,8 @@ func (in *Inbox) Expire(ctx context.Context, jobID string) (time.Time, error) {
 	var activities []job.Activity
 	for _, place := range record.Thread.Places() {
 		replies, err := in.replies(ctx, place, wait)
-		var later *store.Later
-		if _, result := retry.Mail(err, 8); errors.As(result, &later) {
+		_, result := retry.Mail(err, 8)
+		if later, ok := errors.AsType[*store.Later](result); ok {
 			return later.At, nil
 		} else if result != nil {
 			return time.Time{}, result

@@ -26,10 +26,3 @@ func (h *handler) writing() job.Writing {
 	}
 	return job.InComment
 }
-
-// leaveOutAside notes the words beside a command that passes none to the agent.
-func (h *handler) leaveOutAside(parsed intake.Command) {
-	if parsed.SaysMore() {
-		h.leaveOut(h.writing(), job.UnreadAside)
-	}
-}

@@ -3,6 +3,7 @@ package inbox
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -24,8 +25,10 @@ func (h *handler) noteEnding(ctx context.Context) error {
 		return err
 	}
 	return h.Store.Do(ctx, func(tx *store.Tx) error {
-		if err := keepNotes(tx, notes); err != nil {
-			return err
+		for _, note := range notes {
+			if _, err := tx.Remember(note); err != nil && !errors.Is(err, store.ErrNotesFull) {
+				return err
+			}
 		}
 		return tx.EndPull(h.Place, pull.Merged, by)
 	})

@@ -87,12 +87,3 @@ func (h *handler) acceptedNotes(ctx context.Context, pull github.Pull, by string
 	}
 	return notes, nil
 }
-
-func keepNotes(tx *store.Tx, notes []job.Note) error {
-	for _, note := range notes {
-		if _, err := tx.Remember(note); err != nil && !errors.Is(err, store.ErrNotesFull) {
-			return err
-		}
-	}
-	return nil
-}

@@ -38,12 +38,9 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 	if kind.Spec().ChecksOnly {
 		h.leftOut = ofSender // no agent reads the request
 	}
-	var others []job.Repo
-	if kind.Changes() {
-		others, err = h.otherRepositories(ctx, request.Repositories)
-		if err != nil {
-			return err
-		}
+	others, err := h.otherRepositories(ctx, kind, request.Repositories)
+	if err != nil {
+		return err
 	}
 	return h.accept(ctx, command.ToSubmit, func(record *job.Record) error {
 		if record.Live() {
@@ -123,12 +120,12 @@ func (h *handler) settleKind(ctx context.Context, issue github.Issue, kind job.K
 	return kind, nil
 }
 
-// otherRepositories looks up the repositories that a request names beside its own. The sender must be able to write
-// to each, and all must be as public or as private as the request: an agent that has read one can quote it in any.
-func (h *handler) otherRepositories(ctx context.Context, names []string) ([]job.Repo, error) {
-	var others []job.Repo
+// otherRepositories looks up the repositories that a request for a change names beside its own. The sender must be able
+// to write to each, and all must be as public or as private as the request: an agent that has read one can
+// quote it in any.
+func (h *handler) otherRepositories(ctx context.Context, kind job.Kind, names []string) (others []job.Repo, _ error) {
 	for _, name := range names {
-		if strings.EqualFold(name, h.Place.Repo.String()) {
+		if !kind.Changes() || strings.EqualFold(name, h.Place.Repo.String()) {
 			continue
 		}
 		owner, short, _ := strings.Cut(name, "/")

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
@@ -54,19 +56,14 @@ func (d *delivery) proof(ctx context.Context, work job.Work) (message.Proof, *gi
 	}
 	statement, err := proof.Sources(files).Verify(keys...)
 	if err != nil {
-		return message.Proof{}, nil, &unreadableProof{d.Job.ID, work.Target, err}
+		return message.Proof{}, nil, &unreadableProof{fmt.Errorf("read back the proof of job %s: %w", d.Job.ID, err), work.Target}
 	}
 	repo := d.GitHub.For(d.Thread.Targets[work.Target].Repo)
 	return message.About(statement, d.Record, work, repo.WebURL()), repo, nil
 }
 
 func (d *delivery) postPulls(ctx context.Context) error {
-	var pushed []job.Work
-	for _, work := range d.Job.Work {
-		if work.Pushed != "" {
-			pushed = append(pushed, work)
-		}
-	}
+	pushed := slices.DeleteFunc(slices.Clone(d.Job.Work), func(work job.Work) bool { return work.Pushed == "" })
 	// All but the last are written a second time, when they can link to those opened after them.
 	for _, work := range append(pushed, pushed[:len(pushed)-1]...) {
 		if err := d.postPull(ctx, work); err != nil {
@@ -198,11 +195,10 @@ func (d *delivery) postReview(ctx context.Context) (err error) {
 		return err
 	}
 	for _, comment := range d.Job.Claims.Comments {
-		body, err := message.ReviewComment(comment)
+		comment.Body, err = message.ReviewComment(comment)
 		if err != nil {
 			return err
 		}
-		comment.Body = body
 		spec.Comments = append(spec.Comments, comment)
 	}
 	_, err = d.repo.EnsureReview(ctx, d.effect.Place.Number, spec)

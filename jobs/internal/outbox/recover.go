@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
@@ -12,16 +11,11 @@ import (
 
 // unreadableProof is a stored proof that does not verify.
 type unreadableProof struct {
-	job    string
+	error
 	target int
-	err    error
 }
 
-func (e *unreadableProof) Error() string {
-	return fmt.Sprintf("read back the proof of job %s: %v", e.job, e.err)
-}
-
-func (e *unreadableProof) Unwrap() error { return e.err }
+func (e *unreadableProof) Unwrap() error { return e.error }
 
 // returnToWorker hands a job back to its worker if it could not be published for want of a proof or a branch. The worker has
 // git and the signing key, and can make either again.

@@ -21,10 +21,6 @@ type Saved struct {
 	Change     job.Change
 }
 
-func describeCheckpoint(c worktree.Checkpoint) job.Checkpoint {
-	return job.Checkpoint{Start: c.Start, Head: c.Head, Merging: c.Merging, Commit: c.Commit, Tree: c.Tree}
-}
-
 // StoreCheckpoint stores the state that follows some work's checkpoint: as a whole, so that a job resumes from one
 // pack, and as a step, so that the history grows by only what each turn did. The work is the job's ith.
 func (r *Run) StoreCheckpoint(ctx context.Context, i int, work job.Work, now worktree.Checkpoint, pack []byte) (Saved, error) {
@@ -37,9 +33,9 @@ func (r *Run) StoreCheckpoint(ctx context.Context, i int, work job.Work, now wor
 	if err != nil {
 		return Saved{}, err
 	}
-	checkpoint := new(describeCheckpoint(now))
+	checkpoint := &job.Checkpoint{GitState: now}
 	result := Saved{checkpoint, job.Change{
-		Target: work.Target, Before: describeCheckpoint(last), After: *checkpoint, Count: len(differences),
+		Target: work.Target, Before: job.Checkpoint{GitState: last}, After: *checkpoint, Count: len(differences),
 	}}
 	for _, d := range differences[:min(len(differences), namedFiles)] {
 		result.Change.Files = append(result.Change.Files, d.Path)

@@ -27,6 +27,9 @@ const (
 	headBytes = 4 << 10
 	// maxParsed is how much of one change the readers of reports are tried on, so that a change full of data is quick.
 	maxParsed = 4 << 20
+	// maxOrdinary is how many files may turn out to be ordinary before no more are read. That is far more than a change
+	// may usually have, and one with a flood of files is then refused quickly.
+	maxOrdinary = 5000
 )
 
 var (

@@ -83,10 +83,12 @@ type sorter struct {
 	isCheckOutput func(file string) bool
 
 	// parsed counts the bytes that the readers of reports have been given.
-	parsed       int
-	contents     map[string]content
-	toolsFolders map[string]bool
-	testWords    map[string]map[string]bool
+	parsed int
+	// ordinaryFiles counts those that were read and showed no sign.
+	ordinaryFiles int
+	contents      map[string]content
+	toolsFolders  map[string]bool
+	testWords     map[string]map[string]bool
 }
 
 func newSorter(change Change) *sorter {
@@ -150,11 +152,14 @@ func (s *sorter) isLitter(file string) bool {
 
 func (s *sorter) contentOf(file string) content {
 	found, isKnown := s.contents[file]
-	if !isKnown {
-		found = s.recognise(s.Read(file))
-		s.contents[file] = found
+	if isKnown || s.ordinaryFiles == maxOrdinary {
+		return found
 	}
-	return found
+	s.contents[file] = s.recognise(s.Read(file))
+	if s.contents[file] == ordinary {
+		s.ordinaryFiles++
+	}
+	return s.contents[file]
 }
 
 // inToolsFolder reports whether a file lies in a new folder that a tool made for itself.

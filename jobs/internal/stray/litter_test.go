@@ -3,6 +3,7 @@ package stray
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -110,4 +111,15 @@ func TestWhatTheAgentTypedIsMeant(t *testing.T) {
 	for file, want := range map[string]bool{"docs/boot.log": true, "junit.xml": true, "run.log": false, "node_modules/a/index.js": false} {
 		assert.Equal(t, want, isTyped(file), file)
 	}
+}
+
+func TestAFloodOfFilesIsNotReadWhole(t *testing.T) {
+	reads := 0
+	change := Change{Policy: &policy.Policy{}, Read: func(string) []byte { reads++; return nil }}
+	for i := range 2 * maxOrdinary {
+		change.Added = append(change.Added, strconv.Itoa(i)+".txt")
+	}
+	change.Added = append(change.Added, "run.log")
+	assert.Equal(t, []Pile{{Name: "run.log", Files: []string{"run.log"}}}, Litter(change))
+	assert.Equal(t, maxOrdinary, reads)
 }

@@ -45,7 +45,7 @@ func (c *Checkout) checkOut(ctx context.Context, at worktree.Checkpoint) error {
 }
 
 // identity names the mirror, whose key is the repository's id: a name can pass to another repository.
-func (c *Checkout) identity() string { return digest(c.source.Repo.Share().GuestPath) }
+func (c *Checkout) identity() string { return digest(c.source.Repo.Mirror().Share().GuestPath) }
 
 func (c *Checkout) setUp(ctx context.Context) error {
 	for _, step := range c.source.Policy.Setup {

@@ -57,7 +57,7 @@ func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) erro
 	request.MustExist = w.attached()
 	request.Limits = f.config.Limits
 	for _, c := range w.checkouts {
-		if share := c.source.Repo.Share(); f.config.Backend.Traits().SharesDisk && !slices.Contains(request.Shares, share) {
+		if share := c.source.Repo.Mirror().Share(); f.config.Backend.Traits().SharesDisk && !slices.Contains(request.Shares, share) {
 			request.Shares = append(request.Shares, share)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 func TestARefInTheWayIsFoundAndIsNoOutage(t *testing.T) {
@@ -20,7 +22,7 @@ func TestARefInTheWayIsFoundAndIsNoOutage(t *testing.T) {
 	assert.False(t, taken.HasBelow("team/x/y"))
 
 	commit := f.edit(f.base, "a", "1")
-	for _, ref := range []string{branch, ProofRef(commit)} {
+	for _, ref := range []string{branch, proof.Ref(commit)} {
 		assert.ErrorAs(t, f.repo.Push(ctx, f.remote(), ref, commit, ""), new(*RejectedError), ref)
 	}
 }

@@ -73,7 +73,7 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 	if err != nil {
 		return Capture{}, err
 	}
-	if now.sameState(last) {
+	if sameState(now, last) {
 		return Capture{Checkpoint: last}, nil
 	}
 	var pack bytes.Buffer

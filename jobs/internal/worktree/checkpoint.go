@@ -7,21 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 // Checkpoint is the state of a worktree. Stored with its pack, it is enough to bring the worktree back.
-type Checkpoint struct {
-	// Start is the commit at which the work began. The pack leaves out all that Start reaches.
-	Start string `json:"start"`
-	// Head is the agent's HEAD.
-	Head string `json:"head"`
-	// Merging is the other side of a merge that is not committed yet.
-	Merging string `json:"merging,omitempty"`
-	// Commit is Head when nothing is uncommitted, and otherwise a child of Head and Merging that holds the rest.
-	Commit string `json:"commit"`
-	// Tree is Commit's tree.
-	Tree string `json:"tree"`
-}
+type Checkpoint = job.GitState
 
 // At returns the checkpoint of a clean worktree at a commit.
 func (r *Repo) At(commit string) (Checkpoint, error) {
@@ -33,11 +24,12 @@ func (r *Repo) At(commit string) (Checkpoint, error) {
 }
 
 // sameState reports whether a worktree at either checkpoint is at the other too.
-func (c Checkpoint) sameState(other Checkpoint) bool {
+func sameState(c, other Checkpoint) bool {
 	return c.Head == other.Head && c.Merging == other.Merging && c.Tree == other.Tree
 }
 
-func (c Checkpoint) parents() []string {
+// parentsOf returns those of the commit that holds what is uncommitted.
+func parentsOf(c Checkpoint) []string {
 	if c.Merging == "" {
 		return []string{c.Head}
 	}
@@ -51,7 +43,7 @@ func (r *Repo) check(c Checkpoint) error {
 		return fmt.Errorf("read the checkpoint: %w", err)
 	}
 	clean := c.Commit == c.Head && c.Merging == ""
-	if commit.Tree != c.Tree || (!clean && !slices.Equal(commit.Parents, c.parents())) {
+	if commit.Tree != c.Tree || (!clean && !slices.Equal(commit.Parents, parentsOf(c))) {
 		return fmt.Errorf("%w: the checkpoint does not describe commit %s", ErrBadPack, c.Commit)
 	}
 	return nil

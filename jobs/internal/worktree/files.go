@@ -37,9 +37,8 @@ func (r *Repo) EachFile(ctx context.Context, commit string, visit func(File)) er
 	if err != nil {
 		return err
 	}
-	differs := map[string]bool{}
+	differs := setOf(pathsOf(differences))
 	for _, d := range differences {
-		differs[d.Path] = true
 		if d.New.Exists() {
 			visit(File{d.Path, d.New})
 		}
@@ -90,10 +89,10 @@ func (r *Repo) list(ctx context.Context, commit string) (listed, text string, er
 	l := &r.listing
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := checkIDs(commit); err != nil || l.commit != "" {
-		return l.commit, l.text, err
+	if l.commit != "" {
+		return l.commit, l.text, nil
 	}
-	l.text, err = r.call("ls-tree", "-r", "-z", commit).run(ctx)
+	l.text, err = r.call("ls-tree", "-r", "-z").naming(commit).run(ctx)
 	if err == nil {
 		l.commit = commit
 	}

@@ -62,6 +62,6 @@ func (r *Repo) Without(ctx context.Context, c Checkpoint, files []string) (Check
 		return Checkpoint{}, err
 	}
 	c.Tree = tree
-	c.Commit, err = r.CommitTree(ctx, tree, c.parents(), "Work in progress", Signature{})
+	c.Commit, err = r.CommitTree(ctx, tree, parentsOf(c), "Work in progress", Signature{})
 	return c, err
 }

@@ -10,8 +10,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/errand-bot/errand/jobs/internal/lock"
 )
 
 // Mirror is the server's bare copy of one repository, safe for concurrent jobs and processes.
@@ -181,24 +182,14 @@ func (m *Mirror) shallowFile() string { return filepath.Join(m.dir, "shallow") }
 
 // waitForLock takes a lock that ends with its holders, however they end.
 func waitForLock(ctx context.Context, path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("lock the mirror: %w", err)
-	}
 	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return file, nil
+		if file, err := lock.Take(path); !errors.Is(err, lock.ErrHeld) {
+			return file, err
 		}
-		if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, syscall.EINTR) {
-			select {
-			case <-time.After(20 * time.Millisecond):
-				continue
-			case <-ctx.Done():
-				err = ctx.Err()
-			}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("lock the mirror: %w", ctx.Err())
 		}
-		file.Close()
-		return nil, fmt.Errorf("lock the mirror: %w", err)
 	}
 }

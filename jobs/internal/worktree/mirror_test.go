@@ -9,13 +9,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 func TestFetchNamedRefs(t *testing.T) {
 	t.Parallel()
 	f, ctx := newFixture(t, "echo a >a"), t.Context()
-	f.sh("git update-ref refs/pull/7/head HEAD; git branch topic; git update-ref " + ProofRef(f.base) + " HEAD")
-	for _, ref := range []string{BranchRef("topic"), PullRef(7), ProofRef(f.base)} {
+	f.sh("git update-ref refs/pull/7/head HEAD; git branch topic; git update-ref " + proof.Ref(f.base) + " HEAD")
+	for _, ref := range []string{BranchRef("topic"), PullRef(7), proof.Ref(f.base)} {
 		id, err := f.mirror.Fetch(ctx, f.remote(), ref)
 		require.NoError(t, err)
 		assert.Equal(t, f.base, id)

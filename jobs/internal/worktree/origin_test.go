@@ -73,7 +73,7 @@ func TestNoLaterSandboxFindsWhatWasForcePushedAway(t *testing.T) {
 		reused.last, err = f.repo.At(tip)
 		require.NoError(t, err)
 		reused.restore()
-		for _, later := range []*job{f.start(backend, tip), reused} {
+		for _, later := range []*testJob{f.start(backend, tip), reused} {
 			objects := later.agent("git fsck --lost-found && test ! -e .env && git cat-file --batch-all-objects --batch-check")
 			assert.NotContains(t, objects, purged)
 			assert.NotContains(t, objects, secret)

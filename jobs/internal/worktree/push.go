@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // localReceiver keeps a local repository's hooks from running and its checkout from being updated.
@@ -33,7 +35,7 @@ func (r *Repo) Replace(ctx context.Context, remote Remote, ref, commit, expected
 	if err := errors.Join(checkRef(ref), checkIDs(commit, cmp.Or(expected, commit))); err != nil {
 		return err
 	}
-	if !strings.HasPrefix(ref, BranchRef("errand/")) && !strings.HasPrefix(ref, ProofRef("")) {
+	if !strings.HasPrefix(ref, BranchRef("errand/")) && !strings.HasPrefix(ref, proof.Ref("")) {
 		return fmt.Errorf("refusing to push to %s: only errand/… branches and proof refs are Errand's", ref)
 	}
 	args := []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + expected}

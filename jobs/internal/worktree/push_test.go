@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 const (
@@ -28,8 +30,8 @@ func TestLocalPushLeavesTheCheckoutAlone(t *testing.T) {
 	f.sh("echo unsaved >a; git config receive.denyCurrentBranch updateInstead")
 
 	require.NoError(t, f.repo.Push(ctx, f.remote(), branch, commit, ""))
-	require.NoError(t, f.repo.Push(ctx, f.remote(), ProofRef(commit), commit, ""))
-	require.NoError(t, f.repo.Push(ctx, f.remote(), ProofRef(commit), f.base, commit), "a proof may be replaced")
+	require.NoError(t, f.repo.Push(ctx, f.remote(), proof.Ref(commit), commit, ""))
+	require.NoError(t, f.repo.Push(ctx, f.remote(), proof.Ref(commit), f.base, commit), "a proof may be replaced")
 	assert.Equal(t, "## trunk\n M a\nunsaved", f.sh("git status -sb; cat a"))
 
 	f.sh("git checkout -qf errand/1-fix")

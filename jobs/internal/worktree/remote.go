@@ -27,9 +27,6 @@ func BranchRef(branch string) string { return "refs/heads/" + branch }
 // PullRef returns the ref at which GitHub shows a pull request's head, also one from a fork.
 func PullRef(number int) string { return fmt.Sprintf("refs/pull/%d/head", number) }
 
-// ProofRef returns the ref of a head's proof.
-func ProofRef(head string) string { return "refs/errand/proofs/" + head }
-
 func checkRef(ref string) error {
 	if ref != "HEAD" && (!strings.HasPrefix(ref, "refs/") || plumbing.ReferenceName(ref).Validate() != nil) {
 		return fmt.Errorf("%q is not a valid full name of a git ref", ref)

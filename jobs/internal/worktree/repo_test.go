@@ -191,6 +191,8 @@ func TestValidate(t *testing.T) {
 		{[]Edit{{Path: "assets/logo.psd", Remove: true}, file("assets/moved.psd", pointer)}, ""},
 		{[]Edit{{Path: "lib", Remove: true}, file(".gitmodules", "")}, ""},
 		{[]Edit{file("a", ""), file("b", ""), file("c", "")}, "has 3 files, over the limit of 2 files"},
+		// The files are counted before any is looked up, and this one could not be.
+		{[]Edit{file("a", ""), file("b", ""), {Path: "c", ID: strings.Repeat("1", 40)}}, "has 3 files"},
 		{[]Edit{file("a", "12345678901")}, "has 11 bytes, over the limit of 10 bytes"},
 		{[]Edit{link("nested")}, `"nested" is a new or changed submodule`},
 		{[]Edit{link("lib")}, `"lib" is a new or changed submodule`},

@@ -103,11 +103,6 @@ func (w weights) total() (sum int64) {
 }
 
 func (w weights) over(what string, limit int64) error {
-	var heaviest string
-	for _, name := range slices.Sorted(maps.Keys(w)) {
-		if w[name] > w[heaviest] {
-			heaviest = name
-		}
-	}
+	heaviest := slices.MaxFunc(slices.Sorted(maps.Keys(w)), func(a, b string) int { return cmp.Compare(w[a], w[b]) })
 	return fmt.Errorf("%w, with %d in %q", &LimitError{Limit: what, Max: limit, Actual: w.total()}, w[heaviest], heaviest)
 }

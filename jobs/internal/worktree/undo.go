@@ -72,7 +72,7 @@ func (r *Repo) withFilesOf(ctx context.Context, at Checkpoint, commit string) (C
 	at.Tree = tree
 	at.Commit = at.Head
 	if tree != committed || at.Merging != "" {
-		at.Commit, err = r.CommitTree(ctx, tree, at.parents(), "Work in progress", Signature{})
+		at.Commit, err = r.CommitTree(ctx, tree, parentsOf(at), "Work in progress", Signature{})
 	}
 	return at, err
 }

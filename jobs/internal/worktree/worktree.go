@@ -57,9 +57,6 @@ type Options struct {
 func OtherDir(name string) string { return path.Join(sandbox.Home, "repos", name) }
 
 // Share returns what a sandbox whose backend shares a disk must be opened with to hold worktrees of this repository.
-func (r *Repo) Share() sandbox.Share { return r.mirror.Share() }
-
-// Share is [Repo.Share] for every Repo of the mirror.
 func (m *Mirror) Share() sandbox.Share {
 	return sandbox.Share{HostPath: filepath.Join(m.shownDir(), "objects"), GuestPath: "/mirrors/" + filepath.Base(m.dir)}
 }
@@ -144,7 +141,7 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (
 // isAt reports whether the worktree is at a checkpoint, by looking at every file. One too damaged to capture is not.
 func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
 	now, err := w.snapshot(ctx, c)
-	return err == nil && w.captured != nil && now.sameState(c)
+	return err == nil && w.captured != nil && sameState(now, c)
 }
 
 // MarkClean spares the next Restore a look at every file. Call it just before the sandbox closes, and only straight after a
@@ -234,7 +231,7 @@ func (w *Worktree) stream(ctx context.Context, stdin io.Reader, stdout io.Writer
 func (w *Worktree) environment() []string {
 	mirror := ""
 	if w.box.Traits().SharesDisk {
-		mirror = w.repo.Share().GuestPath
+		mirror = w.repo.mirror.Share().GuestPath
 	}
 	// The fixed date makes the same state give the same commit.
 	env := append(Signature{Name: w.options.Name, Email: w.options.Email}.environment(), "ERRAND_MIRROR="+mirror)

@@ -15,8 +15,8 @@ import (
 
 const project = `mkdir pkg; echo a >pkg/a; echo b >b; echo '*.log' >.gitignore`
 
-// job is a worktree in a real sandbox.
-type job struct {
+// testJob is a worktree in a real sandbox.
+type testJob struct {
 	*fixture
 	box  *sandbox.Sandbox
 	tree *Worktree
@@ -30,19 +30,19 @@ func withAndWithoutMounts(t *testing.T, test func(*testing.T, sandbox.Backend)) 
 	t.Run("no mounts", func(t *testing.T) { t.Parallel(); test(t, sandboxtest.BackendWithoutMounts(t)) })
 }
 
-func (f *fixture) start(backend sandbox.Backend, commit string) *job {
+func (f *fixture) start(backend sandbox.Backend, commit string) *testJob {
 	at, err := f.repo.At(commit)
 	require.NoError(f.t, err)
 	return f.resume(backend, at)
 }
 
-func (f *fixture) resume(backend sandbox.Backend, at Checkpoint) *job {
+func (f *fixture) resume(backend sandbox.Backend, at Checkpoint) *testJob {
 	f.t.Helper()
 	var spec sandbox.Spec
 	if backend.Traits().SharesDisk {
-		spec.Shares = []sandbox.Share{f.repo.Share()}
+		spec.Shares = []sandbox.Share{f.repo.mirror.Share()}
 	}
-	j := &job{fixture: f, box: sandboxtest.Open(f.t, backend, spec), last: at}
+	j := &testJob{fixture: f, box: sandboxtest.Open(f.t, backend, spec), last: at}
 	var err error
 	j.tree, err = f.repo.Worktree(j.box, Options{Branch: "errand/1-fix", Name: bot.Name, Email: bot.Email})
 	require.NoError(f.t, err)
@@ -50,19 +50,19 @@ func (f *fixture) resume(backend sandbox.Backend, at Checkpoint) *job {
 	return j
 }
 
-func (j *job) agent(script string) string {
+func (j *testJob) agent(script string) string {
 	j.t.Helper()
 	return strings.TrimSpace(sandboxtest.Shell(j.t, j.box, script))
 }
 
-func (j *job) restore() bool {
+func (j *testJob) restore() bool {
 	j.t.Helper()
 	restored, err := j.tree.Restore(j.t.Context(), j.last)
 	require.NoError(j.t, err)
 	return restored
 }
 
-func (j *job) capture() Capture {
+func (j *testJob) capture() Capture {
 	j.t.Helper()
 	capture, err := j.tree.Capture(j.t.Context(), j.last)
 	require.NoError(j.t, err)
@@ -73,7 +73,7 @@ func (j *job) capture() Capture {
 	return capture
 }
 
-func (j *job) changed() []string {
+func (j *testJob) changed() []string {
 	j.t.Helper()
 	changes, err := j.repo.Changes(j.t.Context(), j.last.Start, j.capture().Commit)
 	require.NoError(j.t, err)

@@ -97,7 +97,7 @@ func (s Stage) pushProof(ctx context.Context, r *stage.Run, work job.Work) (stri
 		return commit, err
 	}
 
-	earlier, err := repo.Fetch(ctx, worktree.ProofRef(work.Proven()))
+	earlier, err := repo.Fetch(ctx, proof.Ref(work.Proven()))
 	if err != nil {
 		return "", err
 	}

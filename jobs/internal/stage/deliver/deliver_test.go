@@ -14,8 +14,8 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/internal/upstream"
-	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // signed returns a job that has come to its delivery, with a proof of one file.
@@ -33,13 +33,13 @@ func TestTheProofGoesToItsRef(t *testing.T) {
 	require.NoError(t, j.Step(deliver.Stage{}))
 	work := j.Job.Work[0]
 	assert.Equal(t, job.Succeeded, j.Job.State)
-	assert.Equal(t, work.ProofCommit, j.Git("rev-parse", worktree.ProofRef(work.Head)))
+	assert.Equal(t, work.ProofCommit, j.Git("rev-parse", proof.Ref(work.Head)))
 	assert.Equal(t, "{}", j.Git("show", work.ProofCommit+":manifest.json"))
 }
 
 func TestAnEarlierProofOfTheSameHeadStaysAsTheParent(t *testing.T) {
 	j := signed(t)
-	ref, earlier := worktree.ProofRef(j.Job.Work[0].Head), j.Git("rev-parse", "main")
+	ref, earlier := proof.Ref(j.Job.Work[0].Head), j.Git("rev-parse", "main")
 	j.Git("update-ref", ref, earlier)
 	require.NoError(t, j.Step(deliver.Stage{}))
 	assert.Equal(t, earlier, j.Git("rev-parse", ref+"^"))
@@ -88,12 +88,12 @@ func TestACheckOfErrandsOwnPullRequestMovesItsProvenHead(t *testing.T) {
 	head := w.Hosted.Resolve("errand/sum")
 	assert.Equal(t, job.Delivering, j.Job.Step)
 	assert.Equal(t, head, j.Thread.Targets[0].Head)
-	assert.Equal(t, j.Job.Work[0].ProofCommit, w.Hosted.Resolve(worktree.ProofRef(head)))
+	assert.Equal(t, j.Job.Work[0].ProofCommit, w.Hosted.Resolve(proof.Ref(head)))
 }
 
 func TestAProofThatTheRemoteRefusesStaysOnTheServer(t *testing.T) {
 	j := signed(t)
-	j.Git("config", "receive.hideRefs", worktree.ProofRef(j.Job.Work[0].Head))
+	j.Git("config", "receive.hideRefs", proof.Ref(j.Job.Work[0].Head))
 	require.NoError(t, j.Step(deliver.Stage{}))
 	assert.Equal(t, job.Succeeded, j.Job.State)
 	assert.Empty(t, j.Job.Work[0].ProofCommit)
@@ -104,7 +104,7 @@ func TestTheProofOfAReportIsNotPushed(t *testing.T) {
 	j := signed(t)
 	j.Change(func(record *job.Record) { record.Job.Work[0].Pushed = "" })
 	require.NoError(t, j.Step(deliver.Stage{}))
-	assert.Empty(t, j.Git("for-each-ref", worktree.ProofRef(j.Job.Work[0].Head)))
+	assert.Empty(t, j.Git("for-each-ref", proof.Ref(j.Job.Work[0].Head)))
 }
 
 func TestALostPackIsReportedAsLost(t *testing.T) {
