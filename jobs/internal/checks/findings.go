@@ -2,6 +2,7 @@ package checks
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,29 +40,22 @@ func newFindings(base, head []proof.Finding, diff []worktree.Change) []proof.Fin
 	for _, file := range diff {
 		byOld[cmp.Or(file.OldPath, file.Path)], byNew[file.Path] = file, file
 	}
-	base, head = slices.Clone(base), slices.Clone(head)
+	head = slices.Clone(head)
 	for _, byText := range []bool{true, false} {
-		waiting := map[findingKey][]int{}
-		for i, f := range base {
+		unmatched := map[findingKey][]proof.Finding{}
+		for _, f := range base {
 			key := keyOf(f, byOld[f.File], true, byText)
-			waiting[key] = append(waiting[key], i)
+			unmatched[key] = append(unmatched[key], f)
 		}
-		matched := map[int]bool{}
 		head = slices.DeleteFunc(head, func(f proof.Finding) bool {
 			key := keyOf(f, byNew[f.File], false, byText)
-			queue := waiting[key]
+			queue := unmatched[key]
 			if len(queue) > 0 {
-				matched[queue[0]], waiting[key] = true, queue[1:]
+				unmatched[key] = queue[1:]
 			}
 			return len(queue) > 0
 		})
-		var unmatched []proof.Finding
-		for i, f := range base {
-			if !matched[i] {
-				unmatched = append(unmatched, f)
-			}
-		}
-		base = unmatched
+		base = slices.Concat(slices.Collect(maps.Values(unmatched))...) // The last round only counts them, so any order will do.
 	}
 	return head
 }

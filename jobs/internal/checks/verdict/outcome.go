@@ -38,16 +38,10 @@ func (o *Outcome) Over(full *Outcome, packages []string) *Outcome {
 	if !o.Conclusive() || o.Tests == nil || full == nil || full.Tests == nil {
 		return o
 	}
-	rest := &report.Tests{Suites: full.Tests.Suites}
-	for _, c := range full.Tests.Cases {
-		if !slices.Contains(packages, c.Suite) {
-			rest.Cases = append(rest.Cases, c)
-		}
-	}
-	for _, b := range full.Tests.Broken {
-		if !slices.Contains(packages, b.Name) {
-			rest.Broken = append(rest.Broken, b)
-		}
+	rest := &report.Tests{
+		Suites: full.Tests.Suites,
+		Cases:  slices.DeleteFunc(slices.Clone(full.Tests.Cases), func(c report.Case) bool { return slices.Contains(packages, c.Suite) }),
+		Broken: slices.DeleteFunc(slices.Clone(full.Tests.Broken), func(b report.Broken) bool { return slices.Contains(packages, b.Name) }),
 	}
 	return &Outcome{
 		Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, ReadLog: o.ReadLog, Tests: report.Merge(o.Tests, rest), own: packages,
