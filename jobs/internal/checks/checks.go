@@ -111,11 +111,15 @@ func Run(ctx context.Context, in Input) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if decision.Verdict == proof.Checked && decision.Ready {
-		if c.facts.Uncovered, err = c.findUncovered(ctx); err != nil {
+	if decision.Ready {
+		uncovered, err := c.findUncovered(ctx, decision.Verdict == proof.Proven)
+		if err != nil {
 			return Result{}, err
 		}
-		decision = c.decide()
+		if len(uncovered) > 0 {
+			c.facts.Uncovered = uncovered
+			decision = c.decide()
+		}
 	}
 	if decision.Verdict == proof.Proven && in.HunkBudget > 0 {
 		if decision.Hunks, err = c.revertHunks(ctx); err != nil {

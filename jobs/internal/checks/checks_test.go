@@ -71,6 +71,15 @@ func TestCodeThatNoCheckReadsIsUnverified(t *testing.T) {
 	assert.Empty(t, p.replay(p.statement(r)))
 }
 
+func TestAProofDoesNotCoverAnEditThatNoCheckReads(t *testing.T) {
+	p := shellProject(t, "")
+	p.commit(files{"ship.sh": "echo shipping\n"})
+	p.Base = p.Head
+	p.expect("unverified, draft: no check covers ship.sh", files{
+		"calc.sh": p.swap("calc.sh", "$1 + 2)", "$1 * 2)"), "tests/calc.sh": p.files["tests/calc.sh"] + doublesFive, "ship.sh": "if echo\n",
+	})
+}
+
 func TestCodeThatALinterReadsIsChecked(t *testing.T) {
 	p := shellProject(t, "  lint: {run: [sh, -c, 'for f in *.sh; do sh -n $f || exit 1; done']}\n")
 	r := p.expect("checked, ready", files{"island.sh": "echo $((1 + 1))\n"})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -23,8 +24,18 @@ func (c *checker) commitSpoilt(ctx context.Context, file string) (string, error)
 
 // findUncovered looks for a changed program that no check loads, compiles or lints. Where no test seems to lead to one,
 // it is replaced with a syntax error, and the checks run again. It returns the first such file that none of them notices.
-func (c *checker) findUncovered(ctx context.Context) ([]string, error) {
-	unreached := c.change.Unreached()
+// Beside a proof only old files are tried, since a new one that nothing uses can break nothing.
+func (c *checker) findUncovered(ctx context.Context, proven bool) ([]string, error) {
+	if proven && len(c.change.Files(change.Code)) == 1 {
+		return nil, nil
+	}
+	unreached := slices.DeleteFunc(c.change.Unreached(), func(file string) bool {
+		if proven && c.change.IsNew(file) {
+			c.note("No test refers to the new file %s.", file)
+			return true
+		}
+		return false
+	})
 	commands := slices.DeleteFunc(slices.Clone(c.commands), func(command policy.Command) bool { return c.checks[command.Name] == nil })
 	for i, file := range unreached {
 		if i == maxSpoilt {

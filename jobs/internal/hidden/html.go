@@ -72,6 +72,8 @@ func (p *page) readHTML() {
 		case tag.end <= hiddenUntil:
 		case tag.Type == html.CommentToken && strings.HasPrefix(p.source[tag.start:], "<!--"):
 			p.hide(tag.span, Comment)
+		case p.isWildcardOrProlog(tag):
+			p.keepDropped(tag)
 		case !tag.opens() && tag.Type != html.EndTagToken:
 			p.hide(tag.span, Markup)
 		case tag.opens() && p.hidesContent(tag, closed):
@@ -109,9 +111,9 @@ func (p *page) hidesContent(tag token, closed bool) bool {
 	case isHidden(tag.Token) && (closed || !p.isPhrase(tag)):
 		return true
 	case closed:
-		return opaque[tag.Data] || filtered[tag.Data]
+		return opaque[tag.Data] || filtered[tag.Data] && !p.isInSentence(tag)
 	}
-	return opaque[tag.Data] && !p.isInSentence(tag)
+	return swallowing[tag.Data] && !p.isInSentence(tag)
 }
 
 // closingTags maps the index of each opening tag to the end of the tag that closes it.

@@ -209,3 +209,12 @@ func FuzzStrip(f *testing.F) {
 		}
 	})
 }
+
+func TestProseThatLooksLikeMarkupArrivesWhole(t *testing.T) {
+	for _, text := range []string{
+		"List<? extends Shape> and Class<?> do not compile", "Steps:\n- <dialog>\n- <video>\n\nBoth lose the focus.",
+		"The <script> tag and the closing </script> are escaped twice", `It drops <?xml version="1.0"?> and <!DOCTYPE html> alike`,
+	} {
+		assert.Equal(t, text, hidden.Read(text).Text)
+	}
+}

@@ -24,16 +24,24 @@ const (
 var (
 	// word also parts camelCase.
 	word      = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pL`)
+	prolog    = regexp.MustCompile(`(?i)^<(?:!doctype html|\?xml(?: (?:version="1\.0"|encoding="utf-8"))*\?)>$`)
 	inputType = regexp.MustCompile(`^[a-z]{1,8}(?:-local)?$`)
 )
 
 func isWordCharacter(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
+// isWildcardOrProlog reports whether what HTML takes for a comment is Java's "List<? extends T>", or a file's first line.
+func (p *page) isWildcardOrProlog(tag token) bool {
+	typed := p.source[tag.start:tag.end]
+	before, _ := utf8.DecodeLastRuneInString(p.source[:tag.start])
+	return prolog.MatchString(typed) || strings.HasPrefix(typed, "<?") && isWordCharacter(before) && p.isWords(tag)
+}
+
 // isWords reports whether a tag holds only words: no attribute's value, and no comment.
 func (p *page) isWords(tag token) bool {
 	typed := p.source[tag.start:tag.end]
 	hasValue := strings.Contains(typed, "=") && (tag.DataAtom != 0 || strings.ContainsAny(typed, `"'`))
-	return !hasValue && !strings.Contains(typed, "<!")
+	return !hasValue && !strings.Contains(typed, "<!") || prolog.MatchString(typed)
 }
 
 // isPhrase reports whether a tag that nothing closes is prose, like "<table name>", whatever its first word means in HTML.

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -12,15 +13,18 @@ import (
 
 var (
 	// testAffix matches what a test's file name adds to the name of the program that it tries.
-	testAffix  = regexp.MustCompile(`^test[_-]|[._-]?(?i:test|spec)s?$`)
-	entryPoint = regexp.MustCompile(`__main__|\bargv\b|\bARGV\b|\$\{?[1@]|\bmain ?\(`)
+	testAffix = regexp.MustCompile(`^test[_-]|[._-]?(?i:test|spec)s?$`)
 	// declaring matches a function, a class, or a name that is bound at the start of a line.
-	declaring = regexp.MustCompile(`(?m)(?:\b(?:func|def|fn|function|sub|fun|class|struct|module) +|\bexports\.|` +
-		`^(?:export +)?(?:const|let|var) +)(\w+)|^(\w+) *(?:=[^=]|\(\) *\{)`)
+	declaring = regexp.MustCompile(`(?m)(?:\b(?:func|def|fn|function|sub|fun|class|struct|type|module) +|\bexports\.|` +
+		`^(?:export +)?(?:const|let|var) +)(\w+)|^(\w+) *=[^=]|(\w+) ?\([^()]*\) ?\{`)
 	// binding matches the names that a line gives a value.
-	binding = regexp.MustCompile(`(\w+|\{[\w, ]+\}) *(?:=[^=>]|from ['"])|\bas (\w+)`)
+	binding = regexp.MustCompile(`(\w+|\{[\w, ]+\}) *(?::?=[^=>]|from ['"])|\bas (\w+)`)
 	// wholePackage matches the import of a package by its folder, which names none of its files.
-	wholePackage = regexp.MustCompile(`(?m)^.*['"](?:\.\.?/)*\.\.?/?['"].*$`)
+	wholePackage = regexp.MustCompile(`['"](?:\.\.?/)*\.\.?/?['"]`)
+	spawns       = regexp.MustCompile(`subprocess|child_process|popen|exec\.Command`)
+	// asserting matches the words of test frameworks, and member what follows a dot, unless the test itself holds it.
+	asserting = regexp.MustCompile(`(?i)^(?:assert|expect|should|test)|^(?:it|describe|ok|pytest|\d.*)$|equals?$`)
+	member    = regexp.MustCompile(`\b(?:self|this)(\.\w+)|\.\w+`)
 )
 
 // subjectOf is the name of the program that a test is named after, if there is one.
@@ -49,7 +53,7 @@ func (c *Change) readSigns() *signs {
 			if testAffix.MatchString(strings.TrimSuffix(path.Base(name), path.Ext(name))) {
 				s.subjects[subjectOf(name)] = true
 			}
-		case known.LanguageOf(name, "") != nil || strings.HasPrefix(name, "bin/"):
+		case c.trees[base].language(name) != nil:
 			s.programs++
 		}
 	}
@@ -66,51 +70,69 @@ func (c *Change) isPlainlyProduct(name string) bool {
 	if word == "main" || hasWord(c.signs.entryPoints, name) || c.signs.subjects[word] {
 		return true
 	}
-	others := c.signs.programs
-	if known.LanguageOf(name, "") != nil || strings.HasPrefix(name, "bin/") {
-		others--
-	}
-	text := c.trees[base].read(name)
-	return others == 0 && text != "" && !holdsOnlyData(known.LanguageOf(name, text), c.trees[base].code(name))
+	language := c.trees[base].language(name)
+	return c.signs.programs == 1 && language != nil && c.trees[base].has(name) && !holdsOnlyData(language, c.trees[base].code(name))
 }
 
-// isAbout reports whether a test file tries a program for its own sake. A helper is only ever used on the way to
-// something else, so what shows it is a name in common, or a test that reaches no other program.
-func (c *Change) isAbout(t *tree, test, program string) bool {
+// interest weighs what a test file wants of a program. A helper is only ever used on the way to something else, so each
+// test that tries the program alone counts for it, and each that also reaches further counts against.
+func (c *Change) interest(t *tree, test, program string) int {
+	const plain = 1 << 20
 	word := asModule(program).word
 	if subjectOf(test) == word || path.Base(path.Dir(test)) == word && !inPackage(test) {
-		return true
+		return plain
 	}
 	testCode, ownCode := t.code(test), t.code(program)
-	// others are the words by which the test file can reach anything but the program.
-	others := boundNames(strings.Join(wholePackage.FindAllString(testCode, -1), "\n"))
-	var namesAnother, wraps bool
+	// foreign are the words that lead to other programs, and folder holds those of the product together with this one.
+	var foreign []string
+	var reachesMore, namesAnother, wraps, hasBuilt bool
+	folder := path.Dir(program)
 	for _, name := range t.paths() {
-		language, m := known.LanguageOf(name, ""), asModule(name)
-		if name == test || name == program || language == nil {
+		m := asModule(name)
+		if name == test || name == program || t.language(name) == nil || c.isTestCode(name) {
 			continue
 		}
-		if !c.isTestCode(name) {
-			namesAnother = namesAnother || subjectOf(test) == m.word
-			// A program in one folder with those that it calls is the top of a package, and no wrapper for tests.
-			beside := path.Dir(program) != "." && strings.HasPrefix(name, path.Dir(program)+"/")
-			wraps = wraps || !beside && hasWord(ownCode, m.word) && m.isIn(program, ownCode)
-			if isCompiled(language) && !isCompiled(known.LanguageOf(program, "")) && !isCompiled(known.LanguageOf(test, "")) {
-				return false // A script can run what was built under any name.
+		isItsPackage := m.word == path.Base(path.Dir(name)) && isBelow(program, path.Dir(name))
+		namesAnother = namesAnother || subjectOf(test) == m.word && !isItsPackage
+		wraps = wraps || hasWord(ownCode, m.word) && (subjectOf(test) == m.word && !isItsPackage || spawns.MatchString(ownCode))
+		hasBuilt = hasBuilt || isCompiled(t.language(name))
+		if m.word != word && hasWord(testCode, m.word) || m.isOwn(test) {
+			reachesMore = true
+			foreign = append(append(foreign, m.word), declaredNames(t.code(name))...)
+			for !isBelow(name, folder) {
+				folder = path.Dir(folder)
 			}
 		}
-		if m.word != word && hasWord(testCode, m.word) || m.isOwn(test) || isFixtureFileOf(name, test) {
-			others = append(append(others, m.word), declaredNames(t.code(name))...)
+	}
+	// What is shipped in one folder with the rest of the product, away from the tests, is a part of it.
+	if reachesMore && !namesAnother && !isBelow(test, folder) && !inPackage(program) && !wholePackage.MatchString(testCode) {
+		return plain
+	}
+	// A wrapper starts another program, or calls the one that the test is named after.
+	if wraps {
+		return -1
+	}
+	o := newOutline(t.language(test), t.read(test))
+	if tests := o.tests(); len(tests) > 0 {
+		return o.interest(tests, word, declaredNames(ownCode), foreign)
+	}
+	// A script with no tests to tell apart is one itself, unless it is there for others. It can run what was built under any name.
+	if reachesMore || namesAnother || hasBuilt && !isCompiled(t.language(program)) || c.servesTests(t, test) {
+		return -1
+	}
+	return 1
+}
+
+func isBelow(name, folder string) bool { return folder == "." || strings.HasPrefix(name, folder+"/") }
+
+// servesTests reports whether other tests import a file, or their runner hands them its fixtures.
+func (c *Change) servesTests(t *tree, name string) bool {
+	for user := range t.users(name) {
+		if c.policy.IsTestFile(user) {
+			return true
 		}
 	}
-	if wraps && (namesAnother || !entryPoint.MatchString(ownCode)) {
-		return false
-	}
-	if !hasAnyWord(testCode, others) {
-		return !namesAnother
-	}
-	text := t.read(test)
-	return newOutline(known.LanguageOf(test, text), text).triesAlone(append(declaredNames(ownCode), word), others)
+	return known.SourceOf(name).Hooks[path.Base(name)] != nil
 }
 
 func isCompiled(language *source.Language) bool {
@@ -119,7 +141,7 @@ func isCompiled(language *source.Language) bool {
 
 func declaredNames(code string) (names []string) {
 	for _, m := range declaring.FindAllStringSubmatch(code, -1) {
-		names = append(names, m[1]+m[2])
+		names = append(names, m[1]+m[2]+m[3])
 	}
 	return names
 }
@@ -131,39 +153,56 @@ func boundNames(code string) (names []string) {
 	return names
 }
 
-// isFixtureFileOf reports whether a runner hands a test the fixtures of a file, with no import.
-func isFixtureFileOf(name, test string) bool {
-	return known.SourceOf(name).Hooks[path.Base(name)] != nil && (path.Dir(name) == "." || strings.HasPrefix(test, path.Dir(name)+"/"))
-}
-
-// triesAlone reports whether some test has one of a program's words and none that leads elsewhere. The file's own
-// functions may lead elsewhere too, and so does whatever it binds to such a word. In a script each assertion is a test.
-func (o *outline) triesAlone(own, others []string) bool {
-	var starts []declaration
+// tests finds where a file's tests begin. In a script each assertion is one.
+func (o *outline) tests() (starts []declaration) {
 	for name, declared := range o.functions {
 		if strings.HasPrefix(strings.ToLower(name), "test") {
 			starts = append(starts, declared...)
-		} else {
-			others = append(others, name)
 		}
 	}
 	for _, declared := range o.labels {
 		starts = append(starts, slices.DeleteFunc(slices.Clone(declared), func(d declaration) bool { return !d.called })...)
 	}
-	if len(starts) == 0 {
-		starts = slices.DeleteFunc(o.words("assert"), func(d declaration) bool { return importWords.MatchString(o.code[d.line]) })
+	if len(starts) > 0 {
+		return starts
 	}
+	return slices.DeleteFunc(o.words("assert"), func(d declaration) bool { return importWords.MatchString(o.code[d.line]) })
+}
+
+// interest counts the tests that use a module alone, less those that use it beside anything else: a foreign word, a
+// fixture, or whatever else the file imports or sets up outside its tests.
+func (o *outline) interest(tests []declaration, module string, declared, foreign []string) (sum int) {
 	outside := slices.Clone(o.code)
-	var tests []string
-	for _, d := range starts {
-		start, end := o.blockStart(d.line), o.blockEnd(d.line)
-		tests = append(tests, strings.Replace(strings.Join(o.code[start:end], "\n"), d.spelling, "", 1))
-		clear(outside[start:end])
+	for _, d := range tests {
+		clear(outside[o.blockStart(d.line):o.blockEnd(d.line)])
 	}
+	own, other := setOf(append(declared, module)), setOf(foreign)
 	for _, line := range outside {
-		if hasAnyWord(line, others) {
-			others = append(others, boundNames(line)...)
+		maps.Copy(other, setOf(slices.Collect(identifiers(withoutStrings(line)))))
+		if hasWord(line, module) && importWords.MatchString(line) {
+			maps.Copy(own, setOf(boundNames(line)))
 		}
 	}
-	return slices.ContainsFunc(tests, func(test string) bool { return hasAnyWord(test, own) && !hasAnyWord(test, others) })
+	for _, d := range tests {
+		above := strings.Join(o.code[o.blockStart(d.line):d.line], "\n")
+		text := above + "\n" + strings.Replace(strings.Join(o.code[d.line:o.blockEnd(d.line)], "\n"), d.spelling, "", 1)
+		bound := setOf(boundNames(text))
+		usesOwn, usesOther := hasWord(text, module), hasAnyWord(strings.Join(literals.FindAllString(text, -1), " "), foreign)
+		for word := range identifiers(member.ReplaceAllString(withoutStrings(text), "$1")) {
+			isFixture := len(o.functions[d.spelling]) > 0 && hasWord(o.code[d.line], word) && !hasWord(above, word) && word != "T"
+			switch {
+			case bound[word] || commonWords[word] || asserting.MatchString(word):
+			case own[word]:
+				usesOwn = true
+			case other[word] || isFixture:
+				usesOther = true
+			}
+		}
+		if usesOwn && usesOther {
+			sum--
+		} else if usesOwn {
+			sum++
+		}
+	}
+	return sum
 }

@@ -14,6 +14,14 @@ import (
 // isProgram goes by the name alone. A file with no extension may be a script.
 func isProgram(name string) bool { return path.Ext(name) == "" || known.LanguageOf(name, "") != nil }
 
+// language is nil for what is not a program.
+func (t *tree) language(name string) *source.Language {
+	if path.Ext(name) == "" {
+		return known.LanguageOf(name, t.read(name))
+	}
+	return known.LanguageOf(name, "")
+}
+
 func (t *tree) code(name string) string {
 	text := t.read(name)
 	return known.LanguageOf(name, text).Code(text)
@@ -38,7 +46,10 @@ func (t *tree) users(name string) iter.Seq[string] {
 		candidates, refers := t.index()[indexKey(m.word)], m.isIn
 		if private := t.privateNames(name); len(private) > 0 {
 			candidates = t.packageOf(name)
-			refers = func(_, code string) bool { return hasAnyWord(code, private) }
+			refers = func(_, code string) bool {
+				bound := setOf(boundNames(code))
+				return slices.ContainsFunc(private, func(word string) bool { return !bound[word] && hasWord(code, word) })
+			}
 		} else {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), m.isOwn)
 		}
@@ -97,14 +108,16 @@ func (c *Change) servesOnlyTests(t *tree, name string, seen set) bool {
 	if c.isPlainlyProduct(name) || c.isTestedAPI(t, name) {
 		return false
 	}
-	used := false
+	used, interest := false, 0
 	for user := range t.users(name) {
 		used = true
-		if c.isTestCode(user) && c.isAbout(t, user, name) || !c.isTestCode(user) && !c.servesOnlyTests(t, user, seen) {
+		if c.isTestCode(user) {
+			interest += c.interest(t, user, name)
+		} else if !c.servesOnlyTests(t, user, seen) {
 			return false
 		}
 	}
-	return used
+	return used && interest <= 0
 }
 
 // isTestedAPI reports whether a file exports something from a package that has tests of its own.
@@ -127,11 +140,12 @@ func (c *Change) mayBeHelper(f *file) bool {
 }
 
 // Unreached lists the changed programs to which no test leads, as far as the text shows. Only a run can tell whether a
-// check loads or reads them all the same. Examples are documentation, and most compilers take in all of a project.
+// check loads or reads them all the same. Examples and type declarations do not run as the product, and most
+// compilers take in all of a project.
 func (c *Change) Unreached() []string {
 	var names []string
 	for _, f := range c.files {
-		if f.kind != Code || !f.entry[head].Exists() || f.language == nil || isExample.MatchString(f.path) {
+		if f.kind != Code || !f.entry[head].Exists() || f.language == nil || isInert.MatchString(f.path) {
 			continue
 		}
 		isBuiltWhole := isCompiled(f.language) && f.language.Family != source.C
@@ -142,6 +156,9 @@ func (c *Change) Unreached() []string {
 	return names
 }
 
+// IsNew reports whether the base lacks a file.
+func (c *Change) IsNew(name string) bool { return !c.trees[base].has(name) }
+
 // isPlainlyTested spares most changes the index.
 func (c *Change) isPlainlyTested(name string) bool {
 	m := asModule(name)
@@ -149,18 +166,18 @@ func (c *Change) isPlainlyTested(name string) bool {
 	return c.trees[head].mentioned([]mention{m}, isNamedAfter)[m]
 }
 
-var isExample = regexp.MustCompile(`^(?:docs?|examples?)/`)
+var isInert = regexp.MustCompile(`^(?:docs?|examples?)/|\.d\.[cm]?ts$|\.pyi$`)
+
+// indented matches the lines that may lie in a function which is never called.
+var indented = regexp.MustCompile(`(?m)^[ \t].*$`)
 
 func (c *Change) isReached(name string, seen set) bool {
 	if seen[name] {
 		return false
 	}
 	seen[name] = true
-	if c.isTestCode(name) {
-		return true
-	}
 	for user := range c.trees[head].users(name) {
-		if c.isReached(user, seen) {
+		if c.isTestCode(user) || asModule(name).isIn(user, indented.ReplaceAllString(c.trees[head].read(user), "")) && c.isReached(user, seen) {
 			return true
 		}
 	}

@@ -23,8 +23,43 @@ func TestAHelperNeedsNoMark(t *testing.T) {
 		}, Support},
 		"a module with a test of its own in the same file": {"lens.py", files{
 			"shop.py": price, "lens.py": round, "tests/test_all.py": "from shop import price\nfrom lens import trim\n" +
-				"def test_a():\n    assert trim(price(1)) == 2\ndef test_b():\n    assert trim(1.2) == 1\n",
+				"def test_a():\n    assert trim(price(1)) == 2\ndef test_b():\n    assert trim(1.2) == 1\ndef test_c():\n    assert trim(2) == 2\n",
 		}, Code},
+		"a helper that has one test of its own": {"lens.py", files{
+			"shop.py": price, "lens.py": round, "tests/test_all.py": "import shop, lens\n" +
+				"def test_a():\n    assert lens.trim(shop.price(1)) == 2\ndef test_b():\n    assert lens.trim(1.2) == 1\n",
+		}, Support},
+		"the product is exported by its package": {"lens.py", files{
+			"shop/__init__.py": "from .core import price\n", "shop/core.py": price, "lens.py": round,
+			"tests/test_all.py": "from shop import price\nfrom lens import trim\ndef test_a():\n    assert trim(price(1)) == 2\n",
+		}, Support},
+		"a fixture hands it to the tests": {"lens.py", files{
+			"shop.py": price, "lens.py": round, "conftest.py": "import lens\n@fixture\ndef view():\n    return lens.trim\n",
+			"tests/test_shop.py": "import shop\ndef test_a(view):\n    assert view(shop.price(1)) == 2\n",
+		}, Support},
+		"the product is required by its name": {"lens.js", files{
+			"index.js": "exports.price = n => n * 2\n", "lens.js": jsTrim,
+			"test/all.js": "const {\n  price,\n} = require('shop')\nconst { trim } = require('../lens')\nit('costs', () => {\n  ok(trim(price(1)))\n})\n",
+		}, Support},
+		"the product is a script with no extension": {"lens.sh", files{
+			"shop": "#!/bin/sh\necho $1\n", "lens.sh": "trim() { tr -d $1; }\n", "tests/a.sh": ". ./lens.sh\n[ $(./shop 1 | trim) = 3 ]\n",
+		}, Support},
+		"it starts the product": {"drive.py", files{
+			"shop.py": price, "drive.py": "import subprocess\ndef go(n):\n    return subprocess.run(['python', 'shop.py', n])\n",
+			"tests/test_cli.py": "import drive\ndef test_a():\n    assert drive.go(1) == 2\n",
+		}, Support},
+		"two modules of one package": {"src/encode.js", files{
+			"src/encode.js": "exports.encode = x => f(x)\n", "src/decode.js": "exports.decode = x => f(x)\n",
+			"test/trip.js": "const { encode } = require('../src/encode')\nconst { decode } = require('../src/decode')\nit('returns', () => {\n  ok(decode(encode(1)))\n})\n",
+		}, Code},
+		"the front of an application": {"app.py", files{
+			"shop.py": price, "app.py": "import shop\ndef go(n):\n    return shop.price(n)\n",
+			"tests/test_api.py": "import app\ndef test_a():\n    assert app.go(1) == 2\n",
+		}, Code},
+		"a private Go type with an exported method": {"lens.go", files{
+			"shop.go": goPrice, "lens.go": "package shop\n\ntype lens struct{}\n\nfunc (*lens) Trim(n int) int { return n }\n",
+			"all_test.go": "package shop\n\nfunc TestA(t *testing.T) {\n\tok(new(lens).Trim(Price(1)))\n}\n",
+		}, Support},
 		"the product is reached through a variable": {"lens.py", files{
 			"shop.py": price, "lens.py": round, "tests/test_all.py": "import shop\nimport lens\nGOT = shop.price(1)\ndef test_a():\n    assert lens.trim(GOT) == 2\n",
 		}, Support},
@@ -88,9 +123,9 @@ func TestANewTestCannotVouchForAHelper(t *testing.T) {
 }
 
 func TestUnreachedFollowsImportsFromTheTests(t *testing.T) {
-	before := files{"test_a.py": "import front\n", "front.py": "import back\n", "a.test.js": "require('./deep-end')\n"}
+	before := files{"test_a.py": "import front\n", "front.py": "import back\ndef f():\n    import late\n", "a.test.js": "require('./deep-end')\n"}
 	c := between(t, "[pytest]", before, files{
-		"back.py": "f()\n", "island.py": "import back\n", "deep-end.js": "f()\n", "far.js": "f()\n", "examples/demo.py": "f()\n", "a.go": "package a\n",
+		"back.py": "f()\n", "island.py": "import back\n", "late.py": "f()\n", "a.d.ts": "f()\n", "deep-end.js": "f()\n", "far.js": "f()\n", "examples/demo.py": "f()\n", "a.go": "package a\n",
 	})
-	assert.Equal(t, []string{"far.js", "island.py"}, c.Unreached())
+	assert.Equal(t, []string{"far.js", "island.py", "late.py"}, c.Unreached())
 }

@@ -4,8 +4,10 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 
@@ -47,7 +49,13 @@ func privateNames(text string) []string {
 	for node := range ast.Preorder(parsed) {
 		switch node := node.(type) {
 		case *ast.FuncDecl:
-			names = append(names, node.Name.Name)
+			// A method is reached through its type.
+			name := node.Name.Name
+			if node.Recv != nil && len(node.Recv.List) == 1 {
+				name, _, _ = strings.Cut(strings.TrimPrefix(types.ExprString(node.Recv.List[0].Type), "*"), "[")
+			}
+			names = append(names, name)
+			node.Body = nil
 		case *ast.TypeSpec:
 			names = append(names, node.Name.Name)
 		case *ast.ValueSpec:
