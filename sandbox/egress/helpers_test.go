@@ -177,13 +177,3 @@ func (a *attached) get(address string) string {
 	_, body := a.do(http.MethodGet, address)
 	return body
 }
-
-// run runs a script in the sandbox with the proxy's variables.
-func (a *attached) run(script string) (succeeded bool, output string) {
-	var out strings.Builder
-	result, err := a.box.Run(a.t.Context(), sandbox.Command{
-		Args: []string{"sh", "-ec", script}, Env: a.env, Stdout: &out, Stderr: &out,
-	})
-	require.NoError(a.t, err)
-	return result.ExitCode == 0, out.String()
-}

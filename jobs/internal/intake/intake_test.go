@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,7 +73,11 @@ func TestInferKind(t *testing.T) {
 		},
 	} {
 		for _, request := range requests {
-			assert.Equal(t, want, cmp.Or(suggestedKind(request), job.Fix), request)
+			got := InferChange(request)
+			if AsksReview(request) {
+				got = job.Review
+			}
+			assert.Equal(t, want, got, request)
 		}
 	}
 	assert.Equal(t, job.Enhance, InferChange("go ahead", "Add a --json flag"))

@@ -26,30 +26,34 @@ var (
 )
 
 // AsksReview reports whether an instruction asks for a pull request to be read, and not changed.
-func AsksReview(instruction string) bool { return suggestedKind(instruction) == job.Review }
+func AsksReview(instruction string) bool {
+	first := firstLine(instruction)
+	return asksReview.MatchString(first) && !strings.Contains(first, " fix")
+}
 
 // InferChange guesses the kind of change from the first of the requests that suggests a kind: an instruction, say, and
 // then an issue's title. In doubt it is a fix, as is one that reads like a call for a review, such as "Review this".
 func InferChange(requests ...string) job.Kind {
 	for _, request := range requests {
-		if kind := suggestedKind(request); kind == job.Review {
+		if AsksReview(request) {
 			break
-		} else if kind != "" {
+		}
+		if kind := suggestedChange(firstLine(request)); kind != "" {
 			return kind
 		}
 	}
 	return job.Fix
 }
 
-// suggestedKind reads only the first line.
-func suggestedKind(request string) job.Kind {
+func firstLine(request string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(strings.ToLower(request)), "\n")
-	first = politeOpening.ReplaceAllString(strings.TrimSpace(first), "")
+	return politeOpening.ReplaceAllString(strings.TrimSpace(first), "")
+}
+
+func suggestedChange(first string) job.Kind {
 	switch named := namesKind.FindStringSubmatch(first); {
 	case named != nil:
 		return job.Kind(named[1])
-	case asksReview.MatchString(first) && !strings.Contains(first, " fix"):
-		return job.Review
 	case asksSecurity.MatchString(first):
 		return job.Security
 	case reportsFault.MatchString(first):
