@@ -21,10 +21,9 @@ func (d *decoder) policy(root *yamlfile.Value, p *Policy) {
 func (d *decoder) policyFields(p *Policy) fields {
 	step := blockOf(d.stepFields(&Command{}), "run")
 	setup := shape{"anyOf": []shape{step, ofType("array").with("items", step)}}
-	services := mapOf(entryName, blockOf(d.serviceFields(&Service{}), "run"))
-	commands := mapOf(entryName, blockOf(d.commandFields(&Command{})).with("oneOf", []shape{
-		{"required": []string{"run"}}, {"required": []string{"use"}},
-	}))
+	runOrUse := []shape{{"required": []string{"run"}}, {"required": []string{"use"}}}
+	services := mapOf(entryName, blockOf(d.serviceFields(&Service{})).with("oneOf", runOrUse))
+	commands := mapOf(entryName, blockOf(d.commandFields(&Command{})).with("oneOf", runOrUse))
 	return fields{
 		"base":    {textShape, "The branch that pull requests target", into(&p.Base, d.branch)},
 		"profile": {textShape, "One of the operator's profiles", func(e yamlfile.Entry) { p.Profile = d.text(e, "fast") }},
@@ -33,6 +32,7 @@ func (d *decoder) policyFields(p *Policy) fields {
 			p.QuestionTimeout = d.duration(e, d.ceiling.MaxQuestionTimeout, operatorQuestionTimeout)
 		}},
 		"on_timeout":      oneOf(d, &p.OnTimeout, "What a job does when nobody answers", OnTimeoutAssume, OnTimeoutStop),
+		"toolchains":      d.toolchainsField(p),
 		"setup":           {setup, "Run in every fresh sandbox. Detected if left out", into(&p.Setup, d.setup)},
 		"services":        {services, "Servers started afresh on each sandbox's loopback", into(&p.Services, d.services)},
 		"commands":        {commands, "The catalog, in order. Detected if left out", into(&p.Commands, d.commands)},
@@ -67,9 +67,7 @@ func (d *decoder) services(e yamlfile.Entry) []Service {
 	for _, child := range d.named(e, "services: {db: "+example+"}") {
 		s := Service{Name: child.Key}
 		d.block(child, child.Key+": "+example, d.serviceFields(&s))
-		if s.Run == nil {
-			d.fail(child.Line, "the service "+s.Name+" has nothing to run", "add run: [program, argument]")
-		}
+		d.checkService(child.Line, s)
 		services = append(services, s)
 	}
 	return services
@@ -77,9 +75,12 @@ func (d *decoder) services(e yamlfile.Entry) []Service {
 
 func (d *decoder) serviceFields(s *Service) fields {
 	return fields{
-		"run":   d.runField(&s.Run, false),
-		"ready": {argumentsShape, "Repeated until it exits 0", d.runField(&s.Ready, false).read},
-		"env":   {envShape, "Variables", into(&s.Env, d.env)},
+		"use":     oneOf(d, &s.Use, "A stock service, in place of run", Postgres, MySQL, Redis),
+		"version": {textShape, "The stock service's version or range", into(&s.Version, d.version)},
+		"port":    {textShape, "The stock service's port, if not its usual one", into(&s.Port, d.port)},
+		"run":     d.runField(&s.Run, false),
+		"ready":   {argumentsShape, "Repeated until it exits 0", d.runField(&s.Ready, false).read},
+		"env":     {envShape, "Variables", into(&s.Env, d.env)},
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 type Ecosystems struct {
 	// Detect infers set-up and commands from a repository's files.
 	Detect func(tree fs.FS) (setup, commands []Command, err error)
+	// Toolchains adds to the wanted ones those that are pinned in some folders. ToolchainNames are all that there are.
+	Toolchains     func(tree fs.FS, dirs []string, wanted []Toolchain) ([]Toolchain, error)
+	ToolchainNames []string
 	// TestFiles are the globs for a repository that names none.
 	TestFiles []string
 	// Formats and CoverageFormats are those that a command may name, beside the ones that this package has.

@@ -68,6 +68,9 @@ func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems
 	// An empty list has done its work of turning detection off, and would not survive being stored.
 	p.Setup = nilIfEmpty(p.Setup)
 	p.Commands = nilIfEmpty(p.Commands)
+	if err := p.addPins(tree, ecosystems); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 

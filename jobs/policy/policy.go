@@ -32,6 +32,8 @@ type Policy struct {
 	// Image is the operator's name for the sandbox's image. Empty leaves it to the profile.
 	Image string `json:"image,omitempty"`
 
+	// Toolchains are those that the repository asks for. Any other that a command names may have any version.
+	Toolchains []Toolchain `json:"toolchains,omitempty"`
 	// Setup runs in order, once for all the sandboxes that its result fits.
 	Setup    []Command `json:"setup,omitempty"`
 	Services []Service `json:"services,omitempty"`
@@ -81,8 +83,15 @@ type Agent struct {
 
 // Service is a server that is started afresh on each sandbox's loopback.
 type Service struct {
-	Name string   `json:"name"`
-	Run  []string `json:"run"`
+	Name string `json:"name"`
+	// Use names a stock service, in place of Run and Ready. Without a Version any will do, and without a Port it
+	// listens on its usual one. From is where it was asked for.
+	Use     StockService `json:"use,omitempty"`
+	Version string       `json:"version,omitempty"`
+	Port    int          `json:"port,omitempty"`
+	From    string       `json:"from,omitempty"`
+
+	Run []string `json:"run,omitempty"`
 	// Ready is repeated until it exits 0. Without it the service counts as ready once it has started.
 	Ready []string          `json:"ready,omitempty"`
 	Env   map[string]string `json:"env,omitempty"`

@@ -22,13 +22,11 @@ func (p *Policy) YAML() []byte {
 	w.text(0, "profile", p.Profile)
 	w.text(0, "question_timeout", yamlfile.FormatDuration(p.QuestionTimeout))
 	w.text(0, "on_timeout", string(p.OnTimeout))
+	w.toolchains(p.Toolchains)
 	w.setup(p.Setup)
 	w.heading("services", "{}", len(p.Services), false)
 	for _, s := range p.Services {
-		w.line(1, scalar(s.Name)+":")
-		w.list(2, "run", s.Run)
-		w.list(2, "ready", s.Ready)
-		w.env(s.Env)
+		w.service(s)
 	}
 	w.heading("commands", "{}", len(p.Commands), p.Commands == nil)
 	for _, c := range p.Commands {

@@ -265,9 +265,3 @@ type Artifact struct {
 	SHA256 string `json:"sha256"`
 	Bytes  int64  `json:"bytes"`
 }
-
-// Toolchain is a program's own statement of its version, as printed in the sandbox.
-type Toolchain struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-}

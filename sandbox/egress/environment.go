@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,21 +36,43 @@ func (e Environment) With(pairs ...string) Environment { return slices.Concat(e,
 // Ask runs a package manager on the server, away from any project whose settings it might pick up. Its error output
 // is dropped, as it can quote a password.
 func (e Environment) Ask(ctx context.Context, program string, args ...string) (string, error) {
-	path, err := e.lookPath(program)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	output, _, err := e.run(ctx, program, args)
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
+	return output, nil
+}
+
+// Run is [Environment.Ask] for a download, which has as long as the context gives it. It returns the output after a
+// failure too, and its error ends with the program's complaints, so it is for the operator's log alone.
+func (e Environment) Run(ctx context.Context, program string, args ...string) (string, error) {
+	output, complaints, err := e.run(ctx, program, args)
+	if err != nil {
+		return output, fmt.Errorf("%w: %s", err, urlSecret.ReplaceAllString(complaints[max(0, len(complaints)-2000):], "//"))
+	}
+	return output, nil
+}
+
+var urlSecret = regexp.MustCompile(`//[^/\s]*@`)
+
+func (e Environment) run(ctx context.Context, program string, args []string) (output, complaints string, err error) {
+	path, err := e.lookPath(program)
+	if err != nil {
+		return "", "", err
+	}
+	var stdout, stderr strings.Builder
 	command := exec.CommandContext(ctx, path, args...)
 	command.Dir = "/"
 	command.Env = e
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	command.WaitDelay = 5 * time.Second
-	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("run %s %s on the server: %w", program, args[0], err)
+	if err = command.Run(); err != nil {
+		err = fmt.Errorf("run %s %s on the server: %w", program, args[0], err)
 	}
-	return strings.TrimSpace(string(output)), nil
+	return strings.TrimSpace(stdout.String()), strings.TrimSpace(stderr.String()), err
 }
 
 func (e Environment) lookPath(program string) (string, error) {

@@ -20,17 +20,18 @@ import (
 
 // recipe is the part of a policy that the runs depend on.
 type recipe struct {
-	Version   int              `json:"version"`
-	Setup     []policy.Command `json:"setup,omitempty"`
-	Services  []policy.Service `json:"services,omitempty"`
-	Commands  []policy.Command `json:"commands,omitempty"`
-	TestFiles []string         `json:"test_files,omitempty"`
+	Version    int                `json:"version"`
+	Setup      []policy.Command   `json:"setup,omitempty"`
+	Services   []policy.Service   `json:"services,omitempty"`
+	Commands   []policy.Command   `json:"commands,omitempty"`
+	TestFiles  []string           `json:"test_files,omitempty"`
+	Toolchains []policy.Toolchain `json:"toolchains,omitempty"`
 	// Learnt has the changed files whose kind did not follow from their names.
 	Learnt map[string]change.Kind `json:"learnt,omitempty"`
 }
 
 func encodeRecipe(p *policy.Policy, learnt map[string]change.Kind) (string, error) {
-	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles, learnt})
+	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles, p.Toolchains, learnt})
 	return string(text), err
 }
 
@@ -66,7 +67,7 @@ func Replay(ctx context.Context, m *proof.Statement, in Input) (differences []st
 	in.Repository = m.Repository
 	in.Base = m.Base.Commit
 	in.Head = m.Head.Commit
-	in.Policy = &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles}
+	in.Policy = &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles, Toolchains: r.Toolchains}
 	c, err := newChecker(ctx, in)
 	if err != nil {
 		return nil, err

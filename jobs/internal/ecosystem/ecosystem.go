@@ -71,6 +71,8 @@ type Ecosystem struct {
 	TestFormats     []TestFormat
 	CoverageFormats []CoverageFormat
 
+	// Toolchains say which package provides each program, and where a repository pins its version.
+	Toolchains []*Toolchain
 	// Layout is how its tools lie on a host, for the backends that show a sandbox the host's own.
 	Layout sandbox.ToolchainLayout
 	// Programs are those known to print a version and do nothing else when asked, each with the toolchain behind it

@@ -18,6 +18,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 	Source: ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*using (?:Xunit|NUnit)`}},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{Flat: sandbox.Installation{
 		Marks: []string{"dotnet"}, Parts: []string{"host", "sdk", "sdk-manifests", "shared", "packs", "templates", "metadata"},
 	}},

@@ -35,6 +35,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},
 	CoverageFormats: []ecosystem.CoverageFormat{{Name: coverageFormat, Read: ReadCoverage}},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{
 		Prefix: sandbox.Installation{
 			Marks: []string{"src/runtime", "pkg/tool"}, Parts: []string{"pkg", "src", "api", "misc", "VERSION", "go.env"},

@@ -23,6 +23,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Calls: ecosystem.Calls{EveryMember: []string{`\b(?:mvnw?|gradlew?)\b`}},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{
 		PrefixParts:    []string{"conf", "jmods", "release", "boot"},
 		HomeVariables:  map[string]string{"JAVA_HOME": "java"},

@@ -24,6 +24,7 @@ func ForPolicy() policy.Ecosystems {
 		Detect: func(tree fs.FS) (setup, commands []policy.Command, err error) {
 			return ecosystem.Detect(Ecosystems, tree)
 		},
+		Toolchains: completeToolchains, ToolchainNames: toolchainNames(),
 		Presets:   Presets,
 		TestFiles: slices.Concat(testsInAnyLanguage, list(func(e *ecosystem.Ecosystem) []string { return e.TestFiles })),
 	}

@@ -54,6 +54,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 	Runner: ecosystem.Runner{Narrow: narrow},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{
 		PrefixParts:   []string{"package.json", "preinstall.js"}, // Yarn's
 		Flat:          sandbox.Installation{Marks: []string{"pnpm"}, Parts: []string{"global", "nodejs", ".tools"}},

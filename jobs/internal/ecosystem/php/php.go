@@ -20,6 +20,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Calls: ecosystem.Calls{Interpreters: []string{"php"}},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{Hidden: []string{"auth.json"}},
 
 	Programs:      map[string]string{"php": ""},

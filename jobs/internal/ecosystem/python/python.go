@@ -39,6 +39,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 	Runner: ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{
 		PrefixParts: []string{"pyvenv.cfg"},
 		EtcFiles:    []string{"python3*/*"},

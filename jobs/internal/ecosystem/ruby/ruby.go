@@ -21,6 +21,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Calls: ecosystem.Calls{Interpreters: []string{"ruby"}, TaskFiles: map[string][]string{"rake": {"Rakefile"}}},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{Hidden: []string{"etc/gemrc"}, ProjectMarks: []string{"Gemfile"}},
 
 	Programs:      map[string]string{"ruby": "", "bundle": "ruby"},

@@ -45,6 +45,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	// Cargo names each binary on standard error, and its tests on standard output.
 	TestFormats: []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, BothStreams: true, Recognisable: true}},
 
+	Toolchains: toolchains,
+
 	Layout: sandbox.ToolchainLayout{
 		// CARGO_HOME stays in the sandbox's own, writable home.
 		Manager: &sandbox.ToolchainManager{
