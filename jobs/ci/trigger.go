@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/ci/expression"
 )
 
 var (
@@ -33,8 +35,8 @@ func (w workflow) triggers(branch string, jobFetches bool) []string {
 }
 
 // contextOf returns what a condition can know of an event that concerns the branch.
-func contextOf(event, branch string) map[string]string {
-	context := map[string]string{"github.event_name": event}
+func contextOf(event, branch string) expression.Context {
+	context := expression.Context{"github.event_name": event}
 	switch event {
 	case "push", "create":
 		context["github.ref"] = "refs/heads/" + branch
@@ -55,9 +57,9 @@ func covers(pushFilter any, branch string) bool {
 	filter, _ := pushFilter.(map[string]any)
 	switch {
 	case filter["branches"] != nil:
-		return matches(texts(filter["branches"]), branch) != no
+		return matches(texts(filter["branches"]), branch) != expression.No
 	case filter["branches-ignore"] != nil:
-		return matches(texts(filter["branches-ignore"]), branch) != yes
+		return matches(texts(filter["branches-ignore"]), branch) != expression.Yes
 	}
 	return filter["tags"] == nil && filter["tags-ignore"] == nil
 }
@@ -67,15 +69,15 @@ var filterSyntax = strings.NewReplacer(
 	"**/", "(.*/)?", "**", ".*", "*", "[^/]*", ".", `\.`, "(", `\(`, ")", `\)`, "|", `\|`, "$", `\$`, "{", `\{`)
 
 // matches lets the last pattern that matches decide.
-func matches(patterns []string, branch string) truth {
-	result := no
+func matches(patterns []string, branch string) expression.Truth {
+	result := expression.No
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
 		hit, err := regexp.MatchString("^"+filterSyntax.Replace(pattern)+"$", branch)
 		if err != nil {
-			return unknown
+			return expression.Maybe
 		} else if hit {
-			result = boolValue(!negated).truth
+			result = expression.Is(!negated)
 		}
 	}
 	return result
@@ -86,13 +88,13 @@ var overridesNeeds = regexp.MustCompile(`(?i)\b(always|cancelled|failure|success
 
 // skipped reports whether a job is sure not to run. It follows needs, since a job is skipped when one that it needs
 // is. Known has the answers so far, which also ends a cycle.
-func (w workflow) skipped(id string, context map[string]string, known map[string]bool) bool {
+func (w workflow) skipped(id string, context expression.Context, known map[string]bool) bool {
 	if answer, seen := known[id]; seen {
 		return answer
 	}
 	known[id] = false
 	condition := w.condition(id)
-	known[id] = evaluate(condition, context) == no || !overridesNeeds.MatchString(condition) &&
+	known[id] = context.Condition(condition) == expression.No || !overridesNeeds.MatchString(condition) &&
 		slices.ContainsFunc(texts(w.Jobs[id]["needs"]), func(needed string) bool { return w.skipped(needed, context, known) })
 	return known[id]
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/errand-bot/errand/jobs/ci/expression"
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
@@ -87,7 +88,7 @@ func (w workflow) exposures(name string, all map[string]workflow, setting Settin
 			exposure.Certainty = Possible
 		case job["environment"] != nil:
 			exposure.Certainty = UnlessEnvironment
-		case exposure.Condition != "" && evaluate(exposure.Condition, contextOf(events[0], setting.Branch)) != yes:
+		case exposure.Condition != "" && contextOf(events[0], setting.Branch).Condition(exposure.Condition) != expression.Yes:
 			exposure.Certainty = UnlessCondition
 		}
 		exposures = append(exposures, exposure)
@@ -122,10 +123,9 @@ func called(job map[string]any, all map[string]workflow, visited map[string]bool
 }
 
 var (
-	expression = regexp.MustCompile(`\$\{\{(?:'[^']*'|[^'])*?\}\}`)
-	secretUse  = regexp.MustCompile(`(?i)(?:^|[^\w.'-])secrets\b(?:\.(\w+)|\[\s*'(\w+)'\s*\])?`)
-	ownRunner  = regexp.MustCompile(`(?i)\nruns-on\.group: |: self-hosted\n`)
-	runsOn     = regexp.MustCompile(`\nruns-on(?:\.labels)?: (.*)`)
+	secretUse = regexp.MustCompile(`(?i)(?:^|[^\w.'-])secrets\b(?:\.(\w+)|\[\s*'(\w+)'\s*\])?`)
+	ownRunner = regexp.MustCompile(`(?i)\nruns-on\.group: |: self-hosted\n`)
+	runsOn    = regexp.MustCompile(`\nruns-on(?:\.labels)?: (.*)`)
 	// hostedRunner matches the labels of GitHub's own machines, and an expression, which a matrix usually fills with those.
 	hostedRunner = regexp.MustCompile(`(?i)^(?:(?:ubuntu|windows|macos)-|\$\{\{)`)
 	// localAction matches a step whose action is the repository's own, and so may check out any commit.
@@ -146,7 +146,7 @@ func hasOwnRunner(text string) bool {
 
 func secretsIn(text string) []string {
 	found := map[string]bool{}
-	for _, code := range expression.FindAllString(text, -1) {
+	for _, code := range expression.Embedded.FindAllString(text, -1) {
 		for _, use := range secretUse.FindAllStringSubmatch(code, -1) {
 			if name := use[1] + use[2]; name == "" {
 				found["every secret"] = true

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/ci/expression"
 )
 
 const (
@@ -133,8 +135,8 @@ func FuzzCondition(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, condition string) {
 		// What is sure without the context stays so with it.
-		if blind := evaluate(condition, nil); blind != unknown {
-			require.Equal(t, blind, evaluate(condition, contextOf("push", setting.Branch)))
+		if blind := expression.Context(nil).Condition(condition); blind != expression.Maybe {
+			require.Equal(t, blind, contextOf("push", setting.Branch).Condition(condition))
 		}
 	})
 }
