@@ -4,19 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/net/html/charset"
-
 	"github.com/errand-bot/errand/jobs/proof"
 )
-
-// maxElements bounds the tags of an XML report. Real ones have a few for each test, or one for each line of code.
-const maxElements = 4 * MaxTests
 
 type junitSuite struct {
 	XMLName xml.Name
@@ -77,21 +71,11 @@ type junitNote struct {
 
 // JUnit reads a JUnit XML report. Text around the document, such as a package manager's banner, is passed over.
 func JUnit(data []byte) (*Tests, error) {
-	start := bytes.Index(data, []byte("<testsuite"))
-	if start < 0 {
-		return nil, errors.New("the report has no testsuite element")
-	}
-	if bytes.Count(data, []byte("<test")) > MaxTests || bytes.Count(data, []byte("<")) > maxElements {
+	if bytes.Count(data, []byte("<test")) > MaxTests {
 		return nil, ErrTooMany
 	}
-	if declaration := bytes.LastIndex(data[:start], []byte("<?xml")); declaration >= 0 {
-		start = declaration
-	}
-	// Some runners copy colour codes into the report, where XML forbids them.
-	decoder := xml.NewDecoder(bytes.NewReader(colour.ReplaceAll(data[start:], nil)))
-	decoder.CharsetReader = charset.NewReaderLabel
 	var root junitSuite
-	if err := decoder.Decode(&root); err != nil {
+	if err := DecodeXML(data, "<testsuite", &root); err != nil {
 		return nil, fmt.Errorf("the report is not JUnit XML: %w", err)
 	}
 	if root.XMLName.Local == "testsuites" {
@@ -117,6 +101,14 @@ func (s junitSuite) collect(t *Tests, groups string) {
 	}
 }
 
+var (
+	// className matches how the JVM's runners and PHPUnit name a suite. One that fails outside its tests, as in a method
+	// that is to run before them all, is reported in their place.
+	className = regexp.MustCompile(`^(?:\w+\.)*[A-Z][\w$]*$`)
+	// methodCall matches a method's name with its parameters' types or its row of data, as those runners write them.
+	methodCall = regexp.MustCompile(`(?s)^([\pL_][\pL\pN_$ ]*?)([({].*[)}](?:\[.*\])?| with data set .*)$`)
+)
+
 func (j junitCase) collect(t *Tests, groups string) {
 	problems := slices.Concat(j.Failures, j.Errors)
 	c := Case{Suite: strings.TrimPrefix(j.Class, workspace), Name: strings.TrimPrefix(j.Name, workspace)}
@@ -137,8 +129,16 @@ func (j junitCase) collect(t *Tests, groups string) {
 		t.addScript(c, anonymous)
 		return
 	}
+	isClass := className.MatchString(j.Class)
+	if isClass && c.Status == proof.Fail && slices.Contains([]string{"", j.Class, "initializationError", "classMethod"}, c.Name) {
+		t.Broken = append(t.Broken, Broken{Name: c.Suite, Status: proof.Fail, Output: c.Output})
+		return
+	}
 	c.Declared = c.Name
-	if name, parameters, ok := strings.Cut(c.Name, "["); ok && name != "" && !strings.Contains(name, " ") {
+	if m := methodCall.FindStringSubmatch(c.Name); m != nil && isClass {
+		c.Declared = m[1]
+		c.Variant = strings.TrimPrefix(m[2], "()")
+	} else if name, parameters, ok := strings.Cut(c.Name, "["); ok && name != "" && !strings.Contains(name, " ") {
 		c.Declared = name
 		c.Variant = "[" + parameters
 	} else if i := strings.LastIndex(c.Name, nesting); i >= 0 {

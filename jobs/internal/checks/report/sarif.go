@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/proof"
@@ -28,13 +31,25 @@ type Scan struct {
 // sarifRun and the types below have only the fields that are read: with all of SARIF's, three bytes of a report would
 // take hundreds in memory. Lists hold pointers, so that a null is small too.
 type sarifRun struct {
-	Tool        struct{ Driver struct{ Rules []*sarifRule } }
+	Tool struct {
+		Driver     sarifComponent
+		Extensions []*sarifComponent
+	}
 	Invocations []struct{ ExecutionSuccessful *bool }
 	Results     []*sarifResult
 }
 
+// sarifComponent is the scanner, or a pack of rules for it.
+type sarifComponent struct {
+	Rules                []*sarifRule
+	GlobalMessageStrings map[string]*sarifText
+}
+
+type sarifText struct{ Text, Markdown string }
+
 type sarifRule struct {
 	ID                   string
+	MessageStrings       map[string]*sarifText
 	DefaultConfiguration struct{ Level string }
 }
 
@@ -43,9 +58,16 @@ type sarifResult struct {
 
 	RuleIndex    *int
 	Rule         struct{ ID string }
-	Message      struct{ Text, Markdown string }
+	Message      sarifMessage
 	Suppressions []*sarifSuppression
 	Locations    [1]*sarifLocation
+}
+
+// sarifMessage has a text, or the ID of one among its rule's or its scanner's. Arguments fill the text's placeholders.
+type sarifMessage struct {
+	sarifText
+	ID        string
+	Arguments []string
 }
 
 type sarifSuppression struct{ Status string }
@@ -93,12 +115,7 @@ func (s *Scan) add(run *sarifRun, dir string, incompleteRules []string) error {
 			s.Incomplete = "the scanner reports that it did not finish"
 		}
 	}
-	rules, levels := run.Tool.Driver.Rules, map[string]string{}
-	for _, rule := range slices.Backward(rules) {
-		if rule != nil {
-			levels[rule.ID] = rule.DefaultConfiguration.Level
-		}
-	}
+	rules, texts := run.definitions()
 	for _, result := range run.Results {
 		if result == nil || !result.isProblem() {
 			continue
@@ -106,14 +123,62 @@ func (s *Scan) add(run *sarifRun, dir string, incompleteRules []string) error {
 		if len(s.Findings) == MaxTests {
 			return ErrTooMany
 		}
-		rule := result.rule(rules)
-		f := result.finding(short(rule), cmp.Or(result.Level, levels[rule]), dir)
+		id := result.rule(run.Tool.Driver.Rules)
+		parent, _, _ := strings.Cut(id, "/") // A result may name a part of its rule.
+		rule := cmp.Or(rules[id], rules[parent], &sarifRule{})
+		f := result.finding(short(id), cmp.Or(result.Level, rule.DefaultConfiguration.Level), dir)
+		f.Message = result.Message.render(cmp.Or(rule.MessageStrings[result.Message.ID], texts[result.Message.ID]))
 		if slices.Contains(incompleteRules, f.Rule) {
 			s.Incomplete = f.Rule + ": " + f.Message
 		}
 		s.Findings = append(s.Findings, f)
 	}
 	return nil
+}
+
+// definitions gives the rules, and the texts that belong to none, by their IDs. The first of an ID counts.
+func (r *sarifRun) definitions() (map[string]*sarifRule, map[string]*sarifText) {
+	rules, texts := map[string]*sarifRule{}, map[string]*sarifText{}
+	for _, component := range slices.Backward(append([]*sarifComponent{&r.Tool.Driver}, r.Tool.Extensions...)) {
+		if component == nil {
+			continue
+		}
+		maps.Copy(texts, component.GlobalMessageStrings)
+		for _, rule := range slices.Backward(component.Rules) {
+			if rule != nil {
+				rules[rule.ID] = rule
+			}
+		}
+	}
+	return rules, texts
+}
+
+var placeholder = regexp.MustCompile(`\{\{|\}\}|\{\d{1,4}\}`)
+
+// render gives the message in words. One whose ID has no definition is given by that and its arguments, which still
+// tell two findings apart.
+func (m sarifMessage) render(defined *sarifText) string {
+	defined = cmp.Or(defined, &sarifText{})
+	text := cmp.Or(m.Text, m.Markdown, defined.Text, defined.Markdown)
+	if text == "" {
+		text = strings.Join(append([]string{m.ID}, m.Arguments...), " ")
+	} else if m.ID != "" || len(m.Arguments) > 0 {
+		room := MaxOutput // A short text could repeat a long argument many times.
+		text = placeholder.ReplaceAllStringFunc(text[:min(len(text), MaxOutput)], func(found string) string {
+			n, err := strconv.Atoi(found[1 : len(found)-1])
+			if err != nil {
+				return found[:1]
+			} else if n >= len(m.Arguments) {
+				return found
+			}
+			argument := m.Arguments[n][:min(len(m.Arguments[n]), room)]
+			room -= len(argument)
+			return argument
+		})
+	}
+	var message string
+	Keep(&message, text)
+	return strings.TrimSpace(message)
 }
 
 func (r *sarifResult) isProblem() bool {
@@ -134,8 +199,6 @@ func (r *sarifResult) rule(rules []*sarifRule) string {
 
 func (r *sarifResult) finding(rule, level, dir string) proof.Finding {
 	f := proof.Finding{Rule: rule, Level: "warning"}
-	Keep(&f.Message, cmp.Or(r.Message.Text, r.Message.Markdown))
-	f.Message = strings.TrimSpace(f.Message)
 	switch level {
 	case "error", "note":
 		f.Level = level
