@@ -106,7 +106,7 @@ func (p *Proxy) Attach(
 	if err != nil {
 		return nil, nil, err
 	}
-	return append(p.proxyVariables(s.address, rules.reachesLoopback), settings...), s.close, nil
+	return append(p.proxyVariables(s.address, rules), settings...), s.close, nil
 }
 
 // install gives the sandbox the certificates and package manager settings that go with the rules.
@@ -124,6 +124,15 @@ func (p *Proxy) install(ctx context.Context, box Sandbox, r *rules) (env []strin
 	names := []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"}
 	for _, preset := range p.presets {
 		names = append(names, preset.CertificateVariables...)
+		for name, encode := range preset.TrustStores {
+			store, err := encode(ca.bundle)
+			if err == nil {
+				err = box.WriteFile(ctx, name, store)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("give the sandbox its %s certificates: %w", preset.Preset, err)
+			}
+		}
 	}
 	for _, name := range names {
 		env = append(env, name+"="+bundlePath)
@@ -139,9 +148,9 @@ func (p *Proxy) install(ctx context.Context, box Sandbox, r *rules) (env []strin
 	return env, nil
 }
 
-func (p *Proxy) proxyVariables(address string, reachesLoopback bool) []string {
+func (p *Proxy) proxyVariables(address string, r *rules) []string {
 	bypass := "localhost,127.0.0.1,::1"
-	if reachesLoopback {
+	if r.reachesLoopback {
 		bypass = "" // the proxy tells the server's loopback from the sandbox's
 	}
 	env := []string{"no_proxy=" + bypass, "NO_PROXY=" + bypass}
@@ -151,6 +160,9 @@ func (p *Proxy) proxyVariables(address string, reachesLoopback bool) []string {
 	for _, preset := range p.presets {
 		if preset.ProxyEnv != nil {
 			env = append(env, preset.ProxyEnv(address)...)
+		}
+		if preset.OpenEnv != nil && r.mode != Closed {
+			env = append(env, preset.OpenEnv(address, r.reachesLoopback)...)
 		}
 	}
 	return env

@@ -28,6 +28,11 @@ type Registry struct {
 
 	// ProxyEnv returns the variables by which tools that ignore https_proxy find the proxy at a host and port.
 	ProxyEnv func(address string) []string
+	// OpenEnv is ProxyEnv for variables that a tool remarks on, which a command with closed egress is spared. If
+	// reachesLoopback is set, requests for a loopback address must go to the proxy too.
+	OpenEnv func(address string, reachesLoopback bool) []string
+	// TrustStores has, by absolute path, what makes a file in a tool's own format of the trusted certificates' PEM.
+	TrustStores map[string]func(bundle []byte) ([]byte, error)
 	// CertificateVariables name the file of trusted certificates to tools that ignore SSL_CERT_FILE.
 	CertificateVariables []string
 	// ReadingPosts are the endings of the paths to which its tools POST only in order to read.
