@@ -35,12 +35,12 @@ func (r *Repo) FS(commit string) (fs.FS, error) {
 }
 
 // ListedFS is [Repo.FS] with a method Paths, which names every file far more quickly than a walk finds them.
-func (r *Repo) ListedFS(ctx context.Context, commit string) (fs.FS, error) {
+func (r *Repo) ListedFS(ctx context.Context, commit string) (ListedFS, error) {
 	tree, err := r.FS(commit)
 	if err != nil {
-		return nil, err
+		return ListedFS{}, err
 	}
-	listed := listedFS{treeFS: tree.(*treeFS)}
+	listed := ListedFS{treeFS: tree.(*treeFS)}
 	err = r.EachFile(ctx, commit, func(file File) {
 		if file.Mode != Gitlink {
 			listed.paths = append(listed.paths, file.Path)
@@ -49,12 +49,14 @@ func (r *Repo) ListedFS(ctx context.Context, commit string) (fs.FS, error) {
 	return listed, err
 }
 
-type listedFS struct {
+// ListedFS is the files of a commit, with their names.
+type ListedFS struct {
 	*treeFS
 	paths []string
 }
 
-func (l listedFS) Paths() []string { return l.paths }
+// Paths names every file, in no particular order.
+func (l ListedFS) Paths() []string { return l.paths }
 
 type treeFS struct {
 	objects *objects

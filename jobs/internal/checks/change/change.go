@@ -11,7 +11,6 @@ package change
 import (
 	"context"
 	"fmt"
-	"io/fs"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
@@ -79,7 +78,6 @@ type Change struct {
 	files       []*file
 	used        *usage
 	vocabulary  *vocabulary
-	signs       *signs
 	definitions map[definitionKey]definition
 	unmove      func(string) string
 	onlyFollows bool
@@ -91,16 +89,16 @@ func Load(ctx context.Context, repo *worktree.Repo, from, to string, p *policy.P
 	if err != nil {
 		return nil, fmt.Errorf("read the change: %w", err)
 	}
-	var trees [2]fs.FS
+	var trees [2]listedFS
 	for s, commit := range []string{from, to} {
-		if trees[s], err = repo.FS(commit); err != nil {
+		if trees[s], err = repo.ListedFS(ctx, commit); err != nil {
 			return nil, fmt.Errorf("read commit %s: %w", commit, err)
 		}
 	}
 	return newChange(diff, trees, repo.Blob, p)
 }
 
-func newChange(diff []worktree.Change, trees [2]fs.FS, blob func(id string) ([]byte, error), p *policy.Policy) (*Change, error) {
+func newChange(diff []worktree.Change, trees [2]listedFS, blob func(id string) ([]byte, error), p *policy.Policy) (*Change, error) {
 	c := &Change{Diff: diff, policy: p, trees: [2]*tree{newTree(trees[base]), newTree(trees[head])}}
 	for _, d := range diff {
 		files := []*file{{path: d.Path, entry: [2]worktree.Entry{d.Old, d.New}, hunks: d.Hunks}}

@@ -1,7 +1,6 @@
 package change
 
 import (
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +19,10 @@ import (
 )
 
 type files = map[string]string
+
+type inMemory struct{ fstest.MapFS }
+
+func (m inMemory) Paths() []string { return slices.Collect(maps.Keys(m.MapFS)) }
 
 // between builds a change in memory. An empty edit deletes its file.
 func between(t *testing.T, run string, before, edits files) *Change {
@@ -41,7 +44,7 @@ func between(t *testing.T, run string, before, edits files) *Change {
 		}
 		diff = append(diff, worktree.Change{Path: name, Old: entries[base], New: entries[head]})
 	}
-	c, err := newChange(diff, [2]fs.FS{trees[base], trees[head]}, func(id string) ([]byte, error) { return []byte(id), nil }, p)
+	c, err := newChange(diff, [2]listedFS{inMemory{trees[base]}, inMemory{trees[head]}}, func(id string) ([]byte, error) { return []byte(id), nil }, p)
 	require.NoError(t, err)
 	return c
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 )
 
@@ -32,54 +33,30 @@ func subjectOf(test string) string {
 	return testAffix.ReplaceAllString(strings.TrimSuffix(path.Base(test), path.Ext(test)), "")
 }
 
-// signs are what the base's names and its manifest say of the product.
-type signs struct {
-	// subjects are the names that tests are named after.
-	subjects    set
-	entryPoints string
-	programs    int
-}
-
-func (c *Change) readSigns() *signs {
-	s := &signs{subjects: set{}}
-	for _, e := range known.Ecosystems {
-		if e.Source.EntryPoints != nil {
-			s.entryPoints += e.Source.EntryPoints(c.trees[base].read) + "\n"
-		}
-	}
-	for _, name := range c.trees[base].paths() {
-		switch {
-		case c.isTestCode(name):
-			if testAffix.MatchString(strings.TrimSuffix(path.Base(name), path.Ext(name))) {
-				s.subjects[subjectOf(name)] = true
-			}
-		case c.trees[base].language(name) != nil:
-			s.programs++
-		}
-	}
-	return s
-}
-
 // isPlainlyProduct outweighs the marks of a helper by what the base shows: the file is a package's entry point, a test
 // is named after it, or there is no other program that the tests could be about.
 func (c *Change) isPlainlyProduct(name string) bool {
-	if c.signs == nil {
-		c.signs = c.readSigns()
+	t, word := c.trees[base], asModule(name).word
+	isEntryPoint := func(e *ecosystem.Ecosystem) bool {
+		return e.Source.EntryPoints != nil && hasWord(e.Source.EntryPoints(t.read), name)
 	}
-	word := asModule(name).word
-	if word == "main" || hasWord(c.signs.entryPoints, name) || c.signs.subjects[word] {
+	isItsTest := func(test string) bool {
+		stem := strings.TrimSuffix(path.Base(test), path.Ext(test))
+		return stem != word && strings.Contains(stem, word) && subjectOf(test) == word && c.isTestCode(test)
+	}
+	if word == "main" || slices.ContainsFunc(known.Ecosystems, isEntryPoint) || slices.ContainsFunc(t.paths(), isItsTest) {
 		return true
 	}
-	language := c.trees[base].language(name)
-	return c.signs.programs == 1 && language != nil && c.trees[base].has(name) && !holdsOnlyData(language, c.trees[base].code(name))
+	isAnother := func(other string) bool { return other != name && !c.isTestCode(other) && t.language(other) != nil }
+	return t.has(name) && !slices.ContainsFunc(t.paths(), isAnother) && !holdsOnlyData(t.language(name), t.code(name))
 }
 
 // interest weighs what a test file wants of a program. A helper is only ever used on the way to something else, so each
 // test that tries the program alone counts for it, and each that also reaches further counts against.
 func (c *Change) interest(t *tree, test, program string) int {
 	const plain = 1 << 20
-	word := asModule(program).word
-	if subjectOf(test) == word || path.Base(path.Dir(test)) == word && !inPackage(test) {
+	word, subject := asModule(program).word, subjectOf(test)
+	if subject == word || path.Base(path.Dir(test)) == word && !inPackage(test) {
 		return plain
 	}
 	testCode, ownCode := t.code(test), t.code(program)
@@ -89,13 +66,14 @@ func (c *Change) interest(t *tree, test, program string) int {
 	folder := path.Dir(program)
 	for _, name := range t.paths() {
 		m := asModule(name)
-		if name == test || name == program || t.language(name) == nil || c.isTestCode(name) {
+		hasBuilt = hasBuilt || isCompiled(known.LanguageOf(name, "")) && !c.isTestCode(name)
+		isNamed := m.word == subject || m.isOwn(test) || hasWord(testCode, m.word) || hasWord(ownCode, m.word)
+		if !isNamed || name == test || name == program || c.isTestCode(name) || t.language(name) == nil {
 			continue
 		}
 		isItsPackage := m.word == path.Base(path.Dir(name)) && isBelow(program, path.Dir(name))
-		namesAnother = namesAnother || subjectOf(test) == m.word && !isItsPackage
-		wraps = wraps || hasWord(ownCode, m.word) && (subjectOf(test) == m.word && !isItsPackage || spawns.MatchString(ownCode))
-		hasBuilt = hasBuilt || isCompiled(t.language(name))
+		namesAnother = namesAnother || subject == m.word && !isItsPackage
+		wraps = wraps || hasWord(ownCode, m.word) && (subject == m.word && !isItsPackage || spawns.MatchString(ownCode))
 		if m.word != word && hasWord(testCode, m.word) || m.isOwn(test) {
 			reachesMore = true
 			foreign = append(append(foreign, m.word), declaredNames(t.code(name))...)

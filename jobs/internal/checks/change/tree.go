@@ -12,15 +12,25 @@ import (
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
-// tree is one side's files, changed or not. A file that cannot be read counts as absent.
-type tree struct {
-	files   fs.FS
-	listed  []string
-	suites  map[[2]string]string
-	indexed map[string][]string
+// listedFS is a commit's files, which can name them all without a walk.
+type listedFS interface {
+	fs.FS
+	Paths() []string
 }
 
-func newTree(files fs.FS) *tree { return &tree{files: files, suites: map[[2]string]string{}} }
+// tree is one side's files, changed or not. A file that cannot be read counts as absent.
+type tree struct {
+	files  listedFS
+	listed []string
+	suites map[[2]string]string
+	// modules has the name of each program, and named those of them that a file has.
+	modules map[string]string
+	named   map[string]set
+}
+
+func newTree(files listedFS) *tree {
+	return &tree{files: files, suites: map[[2]string]string{}, named: map[string]set{}}
+}
 
 func (t *tree) read(name string) string {
 	content, _ := fs.ReadFile(t.files, name)
@@ -32,22 +42,13 @@ func (t *tree) has(name string) bool {
 	return err == nil
 }
 
-// paths lists the repository's own files. The tree is walked on first use, which most changes never come to.
+// paths lists the repository's own files, in order.
 func (t *tree) paths() []string {
-	if t.listed != nil {
-		return t.listed
+	if t.listed == nil {
+		t.listed = slices.DeleteFunc(slices.Sorted(slices.Values(t.files.Paths())), func(name string) bool {
+			return strings.Contains("/"+name, "/node_modules/") || strings.Contains("/"+name, "/vendor/")
+		})
 	}
-	_ = fs.WalkDir(t.files, ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case d.IsDir() && (d.Name() == "node_modules" || d.Name() == "vendor"):
-			return fs.SkipDir
-		case !d.IsDir():
-			t.listed = append(t.listed, name)
-		}
-		return nil
-	})
 	return t.listed
 }
 

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"io/fs"
 	"iter"
 	"path"
 	"regexp"
@@ -16,10 +17,17 @@ func isProgram(name string) bool { return path.Ext(name) == "" || known.Language
 
 // language is nil for what is not a program.
 func (t *tree) language(name string) *source.Language {
-	if path.Ext(name) == "" {
+	if path.Ext(name) == "" && t.mayBeScript(name) {
 		return known.LanguageOf(name, t.read(name))
 	}
 	return known.LanguageOf(name, "")
+}
+
+// mayBeScript spares reading the built programs that some repositories hold.
+func (t *tree) mayBeScript(name string) bool {
+	const maxScript = 1 << 20
+	info, err := fs.Stat(t.files, name)
+	return err == nil && info.Size() <= maxScript
 }
 
 func (t *tree) code(name string) string {
@@ -39,46 +47,69 @@ func indexKey(word string) string {
 	return ""
 }
 
-// users yields the programs that refer to one. The first call reads every program once, to index them.
+// users yields the programs that refer to one, the nearest first, since one of those mostly settles what it is for.
 func (t *tree) users(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		m := asModule(name)
-		candidates, refers := t.index()[indexKey(m.word)], m.isIn
+		candidates := t.mayUse(name)
+		refers := func(user string) bool {
+			return !m.isOwn(user) && t.modulesIn(user)[indexKey(m.word)] && m.isIn(user, t.code(user))
+		}
 		if private := t.privateNames(name); len(private) > 0 {
 			candidates = t.packageOf(name)
-			refers = func(_, code string) bool {
-				bound := setOf(boundNames(code))
-				return slices.ContainsFunc(private, func(word string) bool { return !bound[word] && hasWord(code, word) })
+			refers = func(user string) bool {
+				code := t.code(user)
+				return slices.ContainsFunc(private, func(word string) bool {
+					return hasWord(code, word) && !slices.Contains(boundNames(code), word)
+				})
 			}
-		} else {
-			candidates = slices.DeleteFunc(slices.Clone(candidates), m.isOwn)
 		}
 		for _, user := range candidates {
-			if user != name && refers(user, t.code(user)) && !yield(user) {
+			if user != name && refers(user) && !yield(user) {
 				return
 			}
 		}
 	}
 }
 
-// index lists, for the name of each program, the programs whose text has that name.
-func (t *tree) index() map[string][]string {
-	if t.indexed != nil {
-		return t.indexed
+// mayUse lists the programs that could refer to one. A compiled program is taken to use another language's only from the
+// same folder or the one above, which spares reading most of a large repository.
+func (t *tree) mayUse(name string) []string {
+	var near, far, unnamed []string
+	own, dir := t.language(name), path.Dir(name)
+	for _, other := range t.paths() {
+		language := known.LanguageOf(other, "")
+		switch {
+		case !isProgram(other):
+		case path.Dir(other) == dir || path.Dir(other) == path.Dir(dir):
+			near = append(near, other)
+		case language == nil:
+			unnamed = append(unnamed, other)
+		case !isCompiled(language) || own != nil && language.Family == own.Family:
+			far = append(far, other)
+		}
 	}
-	t.indexed = map[string][]string{}
-	programs := slices.DeleteFunc(slices.Clone(t.paths()), func(name string) bool { return !isProgram(name) })
-	for _, name := range programs {
-		t.indexed[indexKey(asModule(name).word)] = nil
+	return slices.Concat(near, far, unnamed)
+}
+
+// modulesIn returns the names of programs that a file's text has. Each file is read once, however many are asked about.
+func (t *tree) modulesIn(name string) set {
+	if t.modules == nil {
+		t.modules = map[string]string{}
+		for _, program := range t.paths() {
+			key := indexKey(asModule(program).word)
+			t.modules[key] = key
+		}
 	}
-	for _, name := range programs {
+	if t.named[name] == nil && (path.Ext(name) != "" || t.mayBeScript(name)) {
+		t.named[name] = set{}
 		for word := range identifiers(t.read(name)) {
-			if found, ok := t.indexed[word]; ok && (len(found) == 0 || found[len(found)-1] != name) {
-				t.indexed[strings.Clone(word)] = append(found, name)
+			if key, ok := t.modules[word]; ok {
+				t.named[name][key] = true
 			}
 		}
 	}
-	return t.indexed
+	return t.named[name]
 }
 
 // packageOf lists the files of the package that one is in.
@@ -128,7 +159,7 @@ func (c *Change) isTestedAPI(t *tree, name string) bool {
 
 // mayBeHelper asks the base, unless nothing there uses the file: the change itself could add a use to the product.
 func (c *Change) mayBeHelper(f *file) bool {
-	if c.isPlainlyProduct(f.path) || c.isTestedAPI(c.trees[f.trusted()], f.path) {
+	if c.isTestedAPI(c.trees[f.trusted()], f.path) || c.isPlainlyProduct(f.path) {
 		return false
 	}
 	if f.entry[base].Exists() {
@@ -162,7 +193,9 @@ func (c *Change) IsNew(name string) bool { return !c.trees[base].has(name) }
 // isPlainlyTested spares most changes the index.
 func (c *Change) isPlainlyTested(name string) bool {
 	m := asModule(name)
-	isNamedAfter := func(test string) bool { return c.isTestCode(test) && subjectOf(test) == m.word }
+	isNamedAfter := func(test string) bool {
+		return strings.Contains(test, m.word) && subjectOf(test) == m.word && c.isTestCode(test)
+	}
 	return c.trees[head].mentioned([]mention{m}, isNamedAfter)[m]
 }
 
