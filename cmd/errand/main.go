@@ -16,11 +16,15 @@ import (
 	"github.com/errand-bot/errand/app"
 	_ "github.com/errand-bot/errand/cmd/errand/internal/asguest" // `errand guest` never reaches main
 	"github.com/errand-bot/errand/jobs/indexer"
+	"github.com/errand-bot/errand/jobs/textsearch"
 )
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == indexer.Command {
 		os.Exit(indexer.Main(os.Args[2:]))
+	}
+	if len(os.Args) > 1 && os.Args[1] == textsearch.Command {
+		os.Exit(textsearch.Main(os.Args[2:]))
 	}
 	if len(os.Args) == 2 && os.Args[1] == app.SSHHostCommand {
 		os.Exit(app.ServeSSHHost())

@@ -19,7 +19,9 @@ type malformedError string
 
 func (e malformedError) Error() string { return string(e) }
 
-func refusef(format string, args ...any) error { return &RefusedError{fmt.Sprintf(format, args...)} }
+func refusef(format string, args ...any) error {
+	return &RefusedError{Reason: fmt.Sprintf(format, args...)}
+}
 
 // runCalls carries out the pending calls of the last reply and saves their results. Calls that stop the agent go last,
 // so that the files are complete by then.
@@ -33,10 +35,12 @@ func (r *run) runCalls(ctx context.Context) (*Outcome, error) {
 		}
 	}
 	var changed, understood bool
-	for _, c := range append(working, stopping...) {
+	ordered, ahead := append(working, stopping...), map[*call]returned{}
+	for i, c := range ordered {
 		r.logCall(c.Name, c.Args)
 		writes := r.tool(c.Name).writes
-		result, err := r.call(ctx, c.Name, c.Args, r.cannotStop())
+		result, err := r.callNext(ctx, ordered[i:], ahead)
+		r.noteSuccess(result, err)
 		if _, malformed := errors.AsType[malformedError](err); !malformed {
 			understood, changed = true, changed || writes
 		}

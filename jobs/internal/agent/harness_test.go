@@ -123,9 +123,11 @@ type fakeWorkspace struct {
 	files    map[string]string
 	commands []string
 	shell    func() (agent.Result, error)
+	// onRead, if set, is called at the start of each read.
+	onRead func(path string)
 }
 
-func (b *fakeWorkspace) Shell(_ context.Context, command string) (agent.Result, error) {
+func (b *fakeWorkspace) Shell(_ context.Context, command string, _ time.Duration) (agent.Result, error) {
 	b.commands = append(b.commands, command)
 	if b.shell != nil {
 		return b.shell()
@@ -134,10 +136,13 @@ func (b *fakeWorkspace) Shell(_ context.Context, command string) (agent.Result, 
 }
 
 func (b *fakeWorkspace) Run(ctx context.Context, name string, paths []string) (agent.Result, error) {
-	return b.Shell(ctx, fmt.Sprint(name, paths))
+	return b.Shell(ctx, fmt.Sprint(name, paths), 0)
 }
 
 func (b *fakeWorkspace) Read(_ context.Context, path string) ([]byte, error) {
+	if b.onRead != nil {
+		b.onRead(path)
+	}
 	content, ok := b.files[path]
 	if !ok {
 		return nil, &agent.RefusedError{Reason: "no such file: " + path}

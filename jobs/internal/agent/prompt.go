@@ -25,6 +25,7 @@ func Briefings(brief Brief, told map[string]string) ([]string, error) {
 	}
 	parts := []struct{ key, template string }{
 		{"workspace", "prompts/workspace"},
+		{"map", "prompts/map"},
 		{"operator", "prompts/operator"},
 		{"instructions", "prompts/instructions"},
 		{"memory", "prompts/memory"},
@@ -32,6 +33,10 @@ func Briefings(brief Brief, told map[string]string) ([]string, error) {
 	}
 	var fresh []string
 	for _, part := range parts {
+		// Once the agent has been at work, it knows the files better than a new map would.
+		if part.key == "map" && told[part.key] != "" {
+			continue
+		}
 		text, err := render(part.template, brief)
 		if err != nil {
 			return nil, err
@@ -43,6 +48,9 @@ func Briefings(brief Brief, told map[string]string) ([]string, error) {
 	}
 	return fresh, nil
 }
+
+// MarkedMap is the map as a prompt shows it. Whoever wrote a branch chose the names of its files.
+func (r Repository) MarkedMap() string { return Untrusted(r.Map) }
 
 func render(name string, data any) (string, error) {
 	text, err := templates.Render(name+".md.tmpl", data)

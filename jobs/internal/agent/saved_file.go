@@ -13,10 +13,13 @@ import (
 const (
 	notUTF8 = "The file is not UTF-8, but in another encoding, such as Windows-1252 or Shift-JIS."
 	// A wrong guess at the encoding would damage the file, so the model has to name it.
-	asciiOnly = "edit_file can change it where both old and new are ASCII. For more, use a command that knows the encoding, such as iconv."
+	asciiOnly = "edit_file can change it where both old and new are ASCII. More takes a shell, and a command that knows the encoding, such as iconv."
 	notText   = "The file is binary, or text in an encoding that cannot be read, such as UTF-16 without a byte order mark."
 	orDelete  = "If you mean to lose all that it holds, delete it first."
 )
+
+// maxEditedBytes keeps a long text that replaces a common one from filling the server's memory.
+const maxEditedBytes = 20 << 20
 
 // savedFile is a file as the model deals with it, together with what it takes to write it back as it was saved.
 type savedFile struct {
@@ -53,8 +56,8 @@ func (f savedFile) save(text string) []byte {
 	return f.encoding.Encode(restoreEnds(f.text, f.ends, text))
 }
 
-// replaceAll returns the bytes of the file with a new text. Whether its last line has an end stays as it was.
-func (f savedFile) replaceAll(text string) ([]byte, error) {
+// rewrite returns the bytes of the file with a new text. Whether its last line has an end stays as it was.
+func (f savedFile) rewrite(text string) ([]byte, error) {
 	switch {
 	case f.binary:
 		return nil, refusef("%s Nothing was written. %s", notText, orDelete)
@@ -78,32 +81,46 @@ func (f savedFile) replaceAll(text string) ([]byte, error) {
 	return f.save(text), nil
 }
 
-// replaceOnce returns the bytes of the file with one passage replaced, and all else as it was.
-func (f savedFile) replaceOnce(from, to string) ([]byte, error) {
+// replace returns the file's text with one passage replaced, or every occurrence of it, and where the new ones are.
+func (f savedFile) replace(from, to string, all bool) (_ string, places []span, _ error) {
 	foreign := !utf8.ValidString(f.text)
 	switch {
 	case from == "":
-		return nil, refusef("The argument old is empty. Use write_file to create a file.")
+		return "", nil, refusef("The argument old is empty. Use write_file to create a file.")
+	case from == to:
+		return "", nil, refusef("The old text and the new are the same, so nothing was written.")
 	case f.binary:
-		return nil, refusef("%s Nothing was written.", notText)
+		return "", nil, refusef("%s Nothing was written.", notText)
 	case foreign && strings.ContainsFunc(from+to, func(r rune) bool { return r >= utf8.RuneSelf }):
-		return nil, refusef("%s This edit would damage it, so nothing was written. %s", notUTF8, asciiOnly)
+		return "", nil, refusef("%s This edit would damage it, so nothing was written. %s", notUTF8, asciiOnly)
 	}
 	if len(f.ends) > 0 {
-		if from != to && withLineFeeds(from) == withLineFeeds(to) {
-			return nil, refusef("The file tools keep a file's line ends. To change those, use a command, or delete the file and write it anew.")
-		}
 		from, to = withLineFeeds(from), withLineFeeds(to)
+		if from == to {
+			return "", nil, refusef("The file tools keep a file's line ends. To change those, delete the file and write it anew.")
+		}
 	}
-	at := strings.Index(f.text, from)
-	switch {
-	case at < 0:
-		return nil, refusef("The old text is not in the file. Read the file again, and mind the white space.")
-	case at != strings.LastIndex(f.text, from):
-		return nil, refusef("The old text occurs more than once. Add nearby lines to single one out.")
-	case foreign && at > 0 && f.text[at-1] >= utf8.RuneSelf && from[0] >= '0':
+	switch first, last := strings.Index(f.text, from), strings.LastIndex(f.text, from); {
+	case first < 0:
+		return "", nil, notFound(f.text, from)
+	case first != last && !all:
+		return "", nil, &RefusedError{
+			Reason: "The old text occurs more than once, so nothing was written. Add nearby lines to single one out, or set " +
+				"replace_all. These are the first and the last.",
+			Data: passages(f.text, []span{{first, first + len(from)}, {last, last + len(from)}}),
+		}
+	case len(f.text)+strings.Count(f.text, from)*(len(to)-len(from)) > maxEditedBytes:
+		return "", nil, refusef("That would make the file larger than %d bytes, so nothing was written.", maxEditedBytes)
+	}
+	var edited strings.Builder
+	kept := strings.Split(f.text, from)
+	for _, before := range kept[:len(kept)-1] {
 		// In Shift-JIS, Big5 and GB 18030, the last byte of a character can be that of a digit, a letter or a bracket.
-		return nil, refusef("%s The old text may begin in the middle of a character, so nothing was written. Begin it further on.", notUTF8)
+		if foreign && before != "" && before[len(before)-1] >= utf8.RuneSelf && from[0] >= '0' {
+			return "", nil, refusef("%s The old text may begin in the middle of a character, so nothing was written. Begin it further on.", notUTF8)
+		}
+		edited.WriteString(before + to)
+		places = append(places, span{edited.Len() - len(to), edited.Len()})
 	}
-	return f.save(f.text[:at] + to + f.text[at+len(from):]), nil
+	return edited.String() + kept[len(kept)-1], places, nil
 }

@@ -87,7 +87,7 @@ func TestFileToolsShowTextAndSayWhenItIsNotUTF8(t *testing.T) {
 	j.workspace.files = map[string]string{"old.c": latin1, "app.rc": utf16(t, unicode.LittleEndian, "Größe\r\nzwei\r\n"), "a.cs": mark + "using A;\n"}
 	read := func(path string) string { return j.result(mt.Call("read_file", mt.Args{"path": path})) }
 	assert.Regexp(t, `^Lines 1 to 2 of 2\..* is not UTF-8`, read("old.c"))
-	assert.Regexp(t, `CRLF.*\n<.*>\nGröße\nzwei\n</`, read("app.rc"))
-	assert.Regexp(t, `^Lines 1 to 1 of 1\.\n<.*>\nusing A;\n</`, read("a.cs"))
+	assert.Regexp(t, `CRLF.*\n<.*>\n1\tGröße\n2\tzwei\n</`, read("app.rc"))
+	assert.Regexp(t, `^Lines 1 to 1 of 1\.\n<.*>\n1\tusing A;\n</`, read("a.cs"))
 	assert.Regexp(t, `not UTF-8.*: 1\.\n<.*>\na.cs:1: using A;\napp.rc:1: Größe\n</`, j.result(mt.Call("search_files", mt.Args{"pattern": "^(using|Grö)"})))
 }

@@ -22,6 +22,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/model"
 )
@@ -84,13 +85,15 @@ type Brief struct {
 	// WorkspaceNotes say what the operator has put into the workspace.
 	WorkspaceNotes []string
 	Commands       []Command // the catalog; run_command is offered only if there are any
-	Shell          bool      // bash is offered; otherwise list_files, search_files and delete_file are
+	Shell          bool      // bash is offered; otherwise list_files and delete_file are
 	Egress         string    // what the network allows, in words; empty means no network
 	GrantHosts     bool      // request_host is offered
 	// ReviewThreads offers Finished.Replies. The threads and their IDs come in an Input.
 	ReviewThreads bool
 	// PullRequestTemplate, if there is one, offers Finished.PullRequestBody.
 	PullRequestTemplate string
+	// CommandLimit is the longest that a command may take.
+	CommandLimit time.Duration
 	// Procedure is the skill for the job's kind. Skills are the others, which the tool read_skill gives in full.
 	Procedure string
 	Skills    []Skill
@@ -104,6 +107,8 @@ type Repository struct {
 	Name         string // owner/name
 	Dir          string // as the agent sees it, such as /workspace
 	Branch, Base string
+	BaseCommit   string // where the branch leaves the base
+	Map          string // a short list of its folders and files
 	Instructions string // AGENTS.md, from the pinned commit
 	LFS          bool   // some files are only Git LFS pointers
 	Submodules   bool   // some folders are empty submodules
@@ -121,6 +126,7 @@ type Note struct {
 // Command is an entry of the catalog.
 type Command struct {
 	Name, Description string
+	Dir               string // from the repository's root; empty for the root itself
 	TakesPaths        bool
 }
 

@@ -45,7 +45,7 @@ func NewToolbox(session Session, open *Question) *Toolbox {
 func basicTools(session Session) []Tool {
 	s := sandboxTools{session.Workspace}
 	if session.Brief.Shell {
-		return append(s.fileTools(), s.bashTool())
+		return append(s.fileTools(), s.shellTools()...)
 	}
 	return append(s.fileTools(), s.toolsWithoutShell()...)
 }
@@ -88,6 +88,7 @@ func (b *Toolbox) Call(ctx context.Context, name string, args json.RawMessage) (
 	defer b.mu.Unlock()
 	b.logCall(name, string(args))
 	reply, err = b.call(ctx, name, string(args), nil)
+	b.noteSuccess(reply, err)
 	failed = err != nil
 	if failed {
 		if reply.Text, err = b.explain(ctx, err); err != nil {
@@ -99,6 +100,7 @@ func (b *Toolbox) Call(ctx context.Context, name string, args json.RawMessage) (
 }
 
 // call checks a call and carries it out. If cannotStop is set, a call that would stop the agent is refused with it.
+// Calls of tools that only read may run at the same time.
 func (b *Toolbox) call(ctx context.Context, name, rawArgs string, cannotStop error) (Reply, error) {
 	t := b.tool(name)
 	if t.Name == "" {
@@ -122,8 +124,14 @@ func (b *Toolbox) call(ctx context.Context, name, rawArgs string, cannotStop err
 		b.open = reply.Outcome.Awaited()
 		return reply, nil
 	}
-	b.workspaceFailures = 0
 	return reply.acceptable(), nil
+}
+
+// noteSuccess ends a run of the sandbox's failures if a call that does work has succeeded.
+func (b *Toolbox) noteSuccess(reply Reply, err error) {
+	if err == nil && reply.Outcome == nil {
+		b.workspaceFailures = 0
+	}
 }
 
 // tool returns the zero Tool for a name that is not on offer.
@@ -147,7 +155,11 @@ func (b *Toolbox) explain(ctx context.Context, err error) (string, error) {
 	}
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
 		// A reason may quote a file's name, so it is kept to one short line.
-		return "Refused: " + plaintext.OneLine(plaintext.ClipMiddle(plaintext.Printable(refused.Reason), 1000)), nil
+		words := "Refused: " + plaintext.OneLine(plaintext.ClipMiddle(plaintext.Printable(refused.Reason), 1000))
+		if refused.Data != "" {
+			words = Data(words, refused.Data).Text
+		}
+		return words, nil
 	}
 	b.logf("The sandbox failed: %v", err)
 	b.workspaceFailures++

@@ -22,6 +22,7 @@ type Tool struct {
 	// Call gets a JSON object that has every required argument. Its error is treated as that of a [Workspace].
 	Call func(ctx context.Context, args json.RawMessage) (Reply, error)
 
+	reads  bool // a call changes nothing, and can run beside others that do not
 	writes bool // a call may change files
 	stops  bool // a call that succeeds is an outcome
 }
@@ -67,6 +68,12 @@ func simplify(schema *jsonschema.Schema) {
 // Writing marks a tool whose calls may change files, which are then saved.
 func (t Tool) Writing() Tool {
 	t.writes = true
+	return t
+}
+
+// Reading marks a tool whose calls change nothing and are safe to make at the same time.
+func (t Tool) Reading() Tool {
+	t.reads = true
 	return t
 }
 

@@ -1,50 +1,44 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/errand-bot/errand/jobs/plaintext"
+	"github.com/errand-bot/errand/jobs/textsearch"
 )
 
-const (
-	maxReadBytes     = 40_000
-	maxMatches       = 100
-	maxSearchedFiles = 5000
-)
+const maxReadBytes = 40_000
 
 func (s sandboxTools) fileTools() []Tool {
 	return []Tool{
-		NewTool("read_file", "Read a text file, or look at a PNG, JPEG, GIF or WebP image. A long file comes in parts; "+
-			"the result says where to go on.", s.read),
+		NewTool("read_file", "Read a text file, or look at a PNG, JPEG, GIF or WebP image. Each line comes after its number and a "+
+			"tab, which are not in the file. A long file comes in parts; the result says where to go on.", s.read).Reading(),
 		NewTool("write_file", "Create a file, with any missing folders, or replace all of one, which keeps its encoding and "+
 			"line ends. To change part of a file use edit_file.", s.write).Writing(),
-		NewTool("edit_file", "Replace one passage of a file. The file's encoding and line ends are kept.", s.edit).Writing(),
+		NewTool("edit_file", "Replace a passage of a file, and show the result. The file's encoding and line ends are kept.",
+			s.edit).Writing(),
+		NewTool("search_files", "Find the lines that match a pattern, like ripgrep, which may not be installed. Files that git "+
+			"ignores are skipped, unless path names them.", s.search).Reading(),
 	}
 }
 
 // toolsWithoutShell do what an agent with a shell would use commands for.
 func (s sandboxTools) toolsWithoutShell() []Tool {
 	return []Tool{
-		NewTool("list_files", "List the files under a folder, at any depth. A long list loses its middle.", s.list),
-		NewTool("search_files", "Find the lines that match a pattern in the text files under a folder.", s.search),
+		NewTool("list_files", "List the files under a folder, at any depth.", s.list).Reading(),
 		NewTool("delete_file", "Delete a file.", s.delete).Writing(),
 	}
 }
 
 type fileArgs struct {
-	Path string `json:"path" jsonschema:"The file, relative to /workspace."`
-}
-
-type folderArgs struct {
-	Path string `json:"path,omitempty" jsonschema:"The folder, relative to /workspace. By default, all of it."`
+	Path string `json:"path" jsonschema:"The file: absolute, or relative to /workspace."`
 }
 
 type readArgs struct {
@@ -54,8 +48,11 @@ type readArgs struct {
 }
 
 func (s sandboxTools) read(ctx context.Context, args readArgs) (Reply, error) {
+	args.Offset = max(args.Offset, 1)
 	content, err := s.ws.Read(ctx, args.Path)
-	if err != nil {
+	if errors.Is(err, ErrTooLarge) {
+		return s.readLarge(ctx, args)
+	} else if err != nil {
 		return Reply{}, err
 	}
 	file := openSaved(content)
@@ -66,31 +63,63 @@ func (s sandboxTools) read(ctx context.Context, args readArgs) (Reply, error) {
 		}
 		return Reply{Text: "The file is this image. " + imageIsData, Images: []Image{picture}}, nil
 	}
-	return showLines(file, args)
-}
-
-func showLines(file savedFile, args readArgs) (Reply, error) {
+	lines := slices.Collect(strings.Lines(file.text))
 	switch {
 	case file.binary:
 		return Reply{}, refusef("%s It cannot be shown.", notText)
-	case file.text == "":
+	case len(lines) == 0:
 		return Reply{Text: "The file is empty."}, nil
-	}
-	lines := slices.Collect(strings.Lines(file.text))
-	first := max(args.Offset, 1) - 1
-	if first >= len(lines) {
+	case args.Offset > len(lines):
 		return Reply{}, refusef("The file has only %d lines.", len(lines))
 	}
-	end, size := first+1, len(lines[first])
-	for end < len(lines) && size+len(lines[end]) <= maxReadBytes && (args.Limit <= 0 || end-first < args.Limit) {
-		size += len(lines[end])
-		end++
+	return showLines(lines[args.Offset-1:], args, fmt.Sprint(len(lines)), file.remark()), nil
+}
+
+// readLarge reads a part of a file that is too large to fetch whole.
+func (s sandboxTools) readLarge(ctx context.Context, args readArgs) (Reply, error) {
+	// This is more than can be shown, so there is a further line in it if the file has one.
+	const fetched = 4 * maxReadBytes
+	content, err := s.ws.ReadFrom(ctx, args.Path, args.Offset, fetched)
+	switch {
+	case err != nil:
+		return Reply{}, err
+	case bytes.Contains(content, []byte{0}):
+		return Reply{}, refusef("%s It cannot be shown.", notText)
+	case len(content) == 0:
+		return Reply{}, refusef("The file has fewer than %d lines.", args.Offset)
 	}
-	heading := fmt.Sprintf("Lines %d to %d of %d.", first+1, end, len(lines))
-	if end < len(lines) {
-		heading += fmt.Sprintf(" Go on with offset %d.", end+1)
+	lines := slices.Collect(strings.Lines(withLineFeeds(string(content))))
+	if len(content) == fetched && len(lines) == 1 {
+		lines = []string{plaintext.ClipEnd(lines[0], maxReadBytes/2) + " [the rest of this line is left out]", ""}
+		args.Limit = 1
 	}
-	return fromSandbox(heading+file.remark(), plaintext.ClipMiddle(strings.Join(lines[first:end], ""), maxReadBytes)), nil
+	return showLines(lines, args, "a very large file", ""), nil
+}
+
+// showLines shows as many of the lines as fit. The first is the one at the offset.
+func showLines(lines []string, args readArgs, total, remark string) Reply {
+	var shown strings.Builder
+	count := 0
+	for _, line := range lines {
+		line = numbered(args.Offset+count, line)
+		if count > 0 && (count == args.Limit || shown.Len()+len(line) > maxReadBytes) {
+			break
+		}
+		shown.WriteString(line)
+		count++
+	}
+	heading := fmt.Sprintf("Lines %d to %d of %s.", args.Offset, args.Offset+count-1, total)
+	if count < len(lines) {
+		heading += fmt.Sprintf(" Go on with offset %d.", args.Offset+count)
+	}
+	if shown.Len() > maxReadBytes {
+		heading += " The line is too long to show whole; search_files shows what is around a match."
+	}
+	return fromSandbox(heading+remark, plaintext.ClipMiddle(shown.String(), maxReadBytes))
+}
+
+func numbered(number int, line string) string {
+	return fmt.Sprintf("%d\t%s\n", number, strings.TrimSuffix(line, "\n"))
 }
 
 type writeArgs struct {
@@ -104,7 +133,7 @@ func (s sandboxTools) write(ctx context.Context, args writeArgs) (Reply, error) 
 	if _, refused := errors.AsType[*RefusedError](err); err != nil && !refused {
 		return Reply{}, err
 	}
-	content, err := openSaved(old).replaceAll(args.Content)
+	content, err := openSaved(old).rewrite(args.Content)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -117,8 +146,9 @@ func (s sandboxTools) write(ctx context.Context, args writeArgs) (Reply, error) 
 
 type editArgs struct {
 	fileArgs
-	Old string `json:"old" jsonschema:"The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."`
-	New string `json:"new" jsonschema:"The text to put in its place."`
+	Old        string `json:"old" jsonschema:"The text to replace, exactly as it is in the file. It must occur once: add nearby lines if need be."`
+	New        string `json:"new" jsonschema:"The text to put in its place."`
+	ReplaceAll bool   `json:"replace_all,omitempty" jsonschema:"Replace every occurrence instead."`
 }
 
 func (s sandboxTools) edit(ctx context.Context, args editArgs) (Reply, error) {
@@ -126,80 +156,50 @@ func (s sandboxTools) edit(ctx context.Context, args editArgs) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	edited, err := openSaved(content).replaceOnce(args.Old, args.New)
+	file := openSaved(content)
+	text, places, err := file.replace(args.Old, args.New, args.ReplaceAll)
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Text: "The file was edited."}, s.ws.Write(ctx, args.Path, edited)
+	return showEdit(text, places), s.ws.Write(ctx, args.Path, file.save(text))
 }
 
 func (s sandboxTools) delete(ctx context.Context, args fileArgs) (Reply, error) {
 	return Reply{Text: "The file was deleted."}, s.ws.Remove(ctx, args.Path)
 }
 
-func (s sandboxTools) list(ctx context.Context, args folderArgs) (Reply, error) {
-	files, err := s.ws.List(ctx, cmp.Or(args.Path, "."))
-	return fromSandbox(fmt.Sprintf("Files: %d.", len(files)), plaintext.ClipMiddle(strings.Join(files, "\n"), maxOutput)), err
+type listArgs struct {
+	Path string `json:"path,omitempty" jsonschema:"The folder. By default, all of /workspace."`
 }
 
-type searchArgs struct {
-	Pattern string `json:"pattern" jsonschema:"A regular expression in RE2 syntax."`
-	folderArgs
-}
-
-func (s sandboxTools) search(ctx context.Context, args searchArgs) (Reply, error) {
-	pattern, err := regexp.Compile(args.Pattern)
-	if err != nil {
-		return Reply{}, refusef("The pattern is not valid: %v", err)
-	}
+func (s sandboxTools) list(ctx context.Context, args listArgs) (Reply, error) {
 	files, err := s.ws.List(ctx, cmp.Or(args.Path, "."))
 	if err != nil {
 		return Reply{}, err
 	}
-	if len(files) > maxSearchedFiles {
-		return Reply{}, refusef("The folder has %d files. Search one with at most %d.", len(files), maxSearchedFiles)
-	}
-	var matches []string
-	unread, foreign := 0, 0
-	for _, file := range files {
-		content, err := s.ws.Read(ctx, file)
-		if _, refused := errors.AsType[*RefusedError](err); refused {
-			unread++
-			continue
-		} else if err != nil {
-			return Reply{}, err
-		}
-		text := openSaved(content).text
-		if !utf8.ValidString(text) {
-			foreign++
-		}
-		matches = append(matches, matchingLines(pattern, file, text)...)
-		if len(matches) > maxMatches {
-			break
-		}
-	}
-	heading := fmt.Sprintf("Matching lines: %d.", len(matches))
-	if len(matches) > maxMatches {
-		heading, matches = fmt.Sprintf("The first %d matching lines; there are more.", maxMatches), matches[:maxMatches]
-	}
-	if unread > 0 {
-		heading += fmt.Sprintf(" Files that could not be read: %d.", unread)
-	}
-	if foreign > 0 {
-		heading += fmt.Sprintf(" Files that are not UTF-8, in which only ASCII can match: %d.", foreign)
-	}
-	return fromSandbox(heading, strings.Join(matches, "\n")), nil
+	return s.showOutput(ctx, fmt.Sprintf("Files: %d.", len(files)), Result{Output: strings.Join(files, "\n")})
 }
 
-func matchingLines(pattern *regexp.Regexp, file, text string) []string {
-	var matches []string
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		line = strings.TrimSuffix(line, "\n")
-		if pattern.MatchString(line) {
-			matches = append(matches, fmt.Sprintf("%s:%d: %s", file, number, plaintext.ClipEnd(line, 300)))
-		}
+func (s sandboxTools) search(ctx context.Context, query textsearch.Query) (Reply, error) {
+	if err := query.Check(); err != nil {
+		return Reply{}, refusef("%v", err)
 	}
-	return matches
+	found, err := s.ws.Search(ctx, query)
+	if err != nil {
+		return Reply{}, err
+	}
+	heading, all := fmt.Sprintf("Matching lines: %d. Files: %d.", found.Lines, found.Files), found.Lines
+	if query.FilesOnly {
+		all = found.Files
+	}
+	if found.Shown < all {
+		heading += fmt.Sprintf(" The first %d are shown; narrow the search for the others.", found.Shown)
+	}
+	if found.Unread > 0 {
+		heading += fmt.Sprintf(" Files that are too large or could not be read: %d.", found.Unread)
+	}
+	if found.Foreign > 0 {
+		heading += fmt.Sprintf(" Files that are not UTF-8, in which only ASCII can match: %d.", found.Foreign)
+	}
+	return fromSandbox(heading, plaintext.ClipMiddle(found.Text, maxReadBytes)), nil
 }

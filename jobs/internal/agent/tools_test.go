@@ -17,15 +17,15 @@ import (
 
 func TestOnlyToolsThatCanWorkAreOffered(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
-		always := []string{"read_file", "write_file", "edit_file", "ask_human", "keep_waiting", "finish"}
+		always := []string{"read_file", "write_file", "edit_file", "search_files", "ask_human", "keep_waiting", "finish"}
 		assert.Contains(t, j.result(mt.Call("run_command", mt.Args{"name": "test"})), "no such tool")
-		assert.ElementsMatch(t, append(always, "bash"), j.last().Tools)
+		assert.ElementsMatch(t, append(always, "bash", "bash_output"), j.last().Tools)
 
 		j.brief.Shell = false
 		j.brief.GrantHosts = true
 		j.brief.Commands = []agent.Command{{Name: "lint", Description: "Check the style.", TakesPaths: true}}
 		assert.Contains(t, j.result(mt.Bash("ls")), "no such tool")
-		assert.ElementsMatch(t, append(always, "list_files", "search_files", "delete_file", "run_command", "request_host"),
+		assert.ElementsMatch(t, append(always, "list_files", "delete_file", "run_command", "request_host"),
 			j.last().Tools)
 		assert.Contains(t, j.last().Text(), "lint (takes paths): Check the style.")
 		assert.Empty(t, j.workspace.commands)
@@ -44,10 +44,11 @@ func TestOutputIsClippedAndCannotCloseItsMark(t *testing.T) {
 	result := j.result(mt.Bash("ls"))
 	id := mark.FindStringSubmatch(result)[1]
 	assert.NotEqual(t, earlier, id)
-	assert.True(t, strings.HasPrefix(result, "Exit code 3.\nA host was blocked.\n<"+id+">\nstart"))
+	assert.True(t, strings.HasPrefix(result, "Exit code 3.\nA host was blocked.\nThe whole output is in /kept\n<"+id+">\nstart"))
 	assert.True(t, strings.HasSuffix(result, "end\n</"+id+">\nA result that is missing, cut off or unreadable is not a pass."))
 	assert.Contains(t, result, "bytes left out")
 	assert.Less(t, len(result), 21_000)
+	assert.Equal(t, 500_000, strings.Count(j.workspace.files["/kept"], "é"))
 	assert.Equal(t, 2, strings.Count(result, "\uFFFD"), "no character is split")
 
 	j.workspace.shell = func() (agent.Result, error) { return agent.Result{TimedOut: true}, nil }
@@ -87,8 +88,8 @@ func TestFileTools(t *testing.T) {
 		args mt.Args
 		want string
 	}{
-		{"read_file", mt.Args{"path": "a.txt", "offset": 2, "limit": 1}, `^Lines 2 to 2 of 3. Go on with offset 3.\n<.*>\ntwo\n</`},
-		{"read_file", mt.Args{"path": "long"}, `^Lines 1 to 4000 of 5000`},
+		{"read_file", mt.Args{"path": "a.txt", "offset": 2, "limit": 1}, `^Lines 2 to 2 of 3. Go on with offset 3.\n<.*>\n2\ttwo\n</`},
+		{"read_file", mt.Args{"path": "long"}, `^Lines 1 to 2740 of 5000`},
 		{"read_file", mt.Args{"path": "a.txt", "offset": 9}, `only 3 lines`},
 		{"read_file", mt.Args{"path": "a.txt", "offset": "two"}, `wrong type`},
 		{"read_file", mt.Args{"path": "empty"}, `is empty`},
@@ -97,7 +98,7 @@ func TestFileTools(t *testing.T) {
 		{"write_file", mt.Args{"path": "a.txt"}, `content is missing`},
 		{"list_files", mt.Args{"path": "dir"}, `^Files: 1.\n<.*>\ndir/b.txt\n</`},
 		{"search_files", mt.Args{"pattern": "^two$"}, `>\na.txt:2: two\ndir/b.txt:1: two\n</`},
-		{"search_files", mt.Args{"pattern": "123"}, `^The first 100 matching lines`},
+		{"search_files", mt.Args{"pattern": "123"}, `^Matching lines: 5000. Files: 1. The first 100 are shown`},
 		{"search_files", mt.Args{"pattern": "("}, `not valid`},
 		{"delete_file", mt.Args{"path": "empty"}, `deleted`},
 		{"list_files", mt.Args{}, `^Files: 4`},

@@ -1,5 +1,6 @@
 // Package guide reads the files in which maintainers tell the agent how to work: AGENTS.md and the pull request
 // template. What is lost of one that is too long, or is not UTF-8, is counted, so that people can be told.
+// It also draws the short map of a repository with which the agent starts.
 package guide
 
 import (

@@ -1,9 +1,11 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,8 +28,8 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 	}
 	brief := agent.Brief{
 		Kind: string(s.run.Job.Kind), Reviews: s.run.Job.Kind.Spec().Outcome == job.Reviewed,
-		Shell: rules.Shell, Instructions: s.run.Profile().Instructions,
-		GrantHosts:    rules.Shell && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
+		Shell: s.Workspace.HasShell(), Instructions: s.run.Profile().Instructions, CommandLimit: s.run.Limits.CommandTime,
+		GrantHosts:    s.Workspace.HasShell() && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
 		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),
 	}
 	brief.WorkspaceNotes = s.workspaceNotes()
@@ -45,16 +47,22 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		if err != nil {
 			return agent.Brief{}, err
 		}
+		files, err := repo.Git.FS(work.Start)
+		if err != nil {
+			return agent.Brief{}, err
+		}
 		instructions := guide.Read(tree, job.InInstructions, "AGENTS.md")
 		lost = append(lost, instructions.Lost...)
 		brief.Repositories = append(brief.Repositories, agent.Repository{
 			Name: repo.String(), Dir: s.Workspace.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
-			Base: s.run.Thread.Targets[work.Target].Base, Instructions: instructions.Text,
+			Base: cmp.Or(work.PullBase, s.run.Thread.Targets[work.Target].Base), BaseCommit: s.bases[i],
+			Map: guide.Map(files), Instructions: instructions.Text,
 			LFS: lacks.LFS, Submodules: len(lacks.Submodules) > 0,
 		})
 		for _, command := range repo.Policy.Commands {
 			brief.Commands = append(brief.Commands, agent.Command{
 				Name: tool.CommandName(s.Repos, i, command), Description: strings.Join(command.Run, " "), TakesPaths: command.TakesPaths(),
+				Dir: strings.TrimPrefix(path.Clean("/"+command.Dir), "/"),
 			})
 		}
 	}

@@ -35,7 +35,7 @@ func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) 
 
 // inputs returns what the agent has not yet taken in, in the words of the prompts.
 func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
-	// People may have fromPeople since the last save.
+	// People may have spoken since the last save.
 	record, err := s.run.Store.Job(ctx, s.run.Job.ID)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
 	}
 	var inputs []agent.Input
 	for _, in := range pending {
-		text, err := templates.Render("prompts/input.md.tmpl", inputView{in, record.Thread.Request})
+		text, err := templates.Render("prompts/input.md.tmpl", inputView{in, record.Thread.Request, s.Workspace.HasShell()})
 		if err != nil {
 			return nil, err
 		}
@@ -74,6 +74,8 @@ func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
 type inputView struct {
 	job.Input
 	Request job.Request
+	// Shell is set if the agent has one, and can be sent to git.
+	Shell bool
 }
 
 // Untrusted marks text that the model must take as data.

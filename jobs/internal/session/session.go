@@ -37,6 +37,8 @@ type Session struct {
 	Workspace *workspace.Agent
 	// Repos are in the order of the job's work, as the workspace's checkouts are.
 	Repos []*clone.Repo
+	// bases has the commit at which each one's work leaves its base branch.
+	bases []string
 	saved time.Time
 	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
 	earlier *job.Job
@@ -75,6 +77,7 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 			return nil, err
 		}
 		s.Repos = append(s.Repos, repo)
+		s.bases = append(s.bases, base)
 		sources = append(sources, workspace.Source{
 			Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Branch: r.BranchOf(work), Base: base,
 		})

@@ -124,7 +124,7 @@ func (a *Agent) lastInstalled(ctx context.Context, c *Checkout, marker, reposito
 		return installed{}, onlyFatal(err)
 	}
 	if had.Repository != repository && a.shared {
-		_, err := a.script(ctx, sandbox.Command{}, emptyFolders, c.Dir(), stateDir+"/git")
+		_, err := a.script(ctx, sandbox.Command{}, emptyFolders, c.Dir(), stateDir+"/git", outputDir)
 		return installed{}, err
 	}
 	entries, err := a.box.List(ctx, c.Dir())

@@ -46,7 +46,7 @@ func (e *execution) run(ctx context.Context, plan []policy.Invocation) (_ Result
 	if e.asAgent {
 		e.env = append(e.env, w.agentSecrets()...)
 	}
-	e.log = newOutput(f.log, f.config.MaxLogBytes)
+	e.log = cmp.Or(e.log, newOutput(f.log, f.config.MaxLogBytes))
 	e.result.Status = Ran
 	for _, invocation := range plan {
 		if err = e.stepOrFallback(ctx, invocation); err != nil || e.result.Status != Ran {

@@ -52,7 +52,7 @@ func (a *Agent) RemoveFile(ctx context.Context, name string) error {
 // settings would otherwise be a way to run any program.
 func (a *Agent) checkWritable(op, name string) error {
 	c, rest := a.locate(name)
-	if !a.source.Policy.Agent.Shell && (c == nil || slices.Contains(strings.Split(rest, "/"), ".git")) {
+	if !a.HasShell() && (c == nil || slices.Contains(strings.Split(rest, "/"), ".git")) {
 		return sandbox.Errorf(sandbox.CodeOutside, op, "%q is not a file of the repository", name)
 	}
 	return nil

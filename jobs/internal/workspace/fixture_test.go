@@ -132,7 +132,7 @@ func (f *fixture) run(w *Agent, name string, paths ...string) Result {
 // shell runs a script that must succeed, and returns its output.
 func (f *fixture) shell(w *Agent, script string) string {
 	f.t.Helper()
-	result, err := w.Shell(f.t.Context(), "set -e; "+script)
+	result, err := w.Shell(f.t.Context(), "set -e; "+script, 0)
 	require.NoError(f.t, err)
 	require.Zero(f.t, result.ExitCode, "%s %s", result.Detail, result.Log)
 	return strings.TrimSpace(string(result.Log))

@@ -70,7 +70,7 @@ func (o *output) bytes() []byte {
 }
 
 // finish gives the job log the end of a stream that was cut, and leaves it at the start of a line. It hands over what
-// was kept without a copy, so nothing may use o afterwards.
+// was kept without a copy, and o then starts afresh.
 func (o *output) finish() (kept []byte, cut bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -87,7 +87,11 @@ func (o *output) finish() (kept []byte, cut bool) {
 	if len(kept) > 0 && !bytes.HasSuffix(kept, []byte("\n")) {
 		_, _ = o.live.Write([]byte("\n"))
 	}
-	return kept, o.omitted() > 0
+	cut = o.omitted() > 0
+	o.kept = nil
+	o.next = 0
+	o.total = 0
+	return kept, cut
 }
 
 // lastLines returns as much of a log's end as fits in a comment.

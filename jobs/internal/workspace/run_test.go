@@ -42,7 +42,7 @@ commands:
 		assert.Equal(t, Refused, f.run(w, "needs").Status)
 		assert.Equal(t, CouldNotStart, f.run(w, "elsewhere").Status)
 
-		result, err := w.Shell(ctx, "{path}")
+		result, err := w.Shell(ctx, "{path}", 0)
 		require.NoError(t, err)
 		assert.Equal(t, 127, result.ExitCode, "a script is run as it is written")
 
@@ -141,7 +141,7 @@ func TestOutputStreamsAndCancelStopsTheCommand(t *testing.T) {
 		}
 	}
 	w := f.agent()
-	_, err := w.Shell(ctx, "echo $$ >/tmp/pid; printf a-known-; echo secret $((6*7)); exec sleep 600")
+	_, err := w.Shell(ctx, "echo $$ >/tmp/pid; printf a-known-; echo secret $((6*7)); exec sleep 600", 0)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, "gone", f.shell(w, "kill -0 $(cat /tmp/pid) 2>/dev/null || echo gone"))
 }

@@ -1,8 +1,10 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -11,12 +13,17 @@ import (
 // maxInlineScript is well under the kernel's limit for one argument.
 const maxInlineScript = 100 << 10
 
-// Shell runs the agent's script in /workspace, with the agent's egress and the hosts granted since.
-func (a *Agent) Shell(ctx context.Context, script string) (Result, error) {
-	for _, c := range a.checkouts {
-		if !c.source.Policy.Agent.Shell {
-			return a.refuse("shell", "the shell is turned off; use the catalog and the file tools"), nil
-		}
+// Shell runs the agent's script in /workspace, with the agent's egress and the hosts granted since. A timeout of zero,
+// or one over the operator's limit, is that limit.
+func (a *Agent) Shell(ctx context.Context, script string, timeout time.Duration) (Result, error) {
+	limit := a.factory.config.ShellTimeout
+	return a.shell(ctx, script, min(cmp.Or(timeout, limit), limit), nil)
+}
+
+// shell runs a script. The log may be nil. With an error, the result still has what the script printed.
+func (a *Agent) shell(ctx context.Context, script string, timeout time.Duration, log *output) (Result, error) {
+	if !a.HasShell() {
+		return a.refuse("shell", "the shell is turned off; use the catalog and the file tools"), nil
 	}
 	if strings.Contains(script, "\x00") {
 		return a.refuse("shell", "a script cannot hold a NUL byte"), nil
@@ -34,7 +41,8 @@ func (a *Agent) Shell(ctx context.Context, script string) (Result, error) {
 			return Result{}, err
 		}
 	}
-	command := policy.Command{Name: "shell", Egress: a.agentEgress(), Timeout: a.factory.config.ShellTimeout}
-	e := execution{checkout: a.Checkout, purpose: "agent", command: command, asAgent: true}
-	return e.run(ctx, []policy.Invocation{{Args: args}})
+	command := policy.Command{Name: "shell", Egress: a.agentEgress(), Timeout: timeout}
+	e := execution{checkout: a.Checkout, purpose: "agent", command: command, asAgent: true, log: log}
+	_, err := e.run(ctx, []policy.Invocation{{Args: args}})
+	return e.result, err
 }

@@ -233,7 +233,7 @@ func TestFileCalls(t *testing.T) {
 		assert.Equal(t, sandbox.CodeNotFound, sandbox.CodeOf(w.RemoveFile(ctx, "code")))
 
 		f.spec.Policy.Agent.Shell = false
-		result, err := w.Shell(ctx, "true")
+		result, err := w.Shell(ctx, "true", 0)
 		require.NoError(t, err)
 		assert.Equal(t, Refused, result.Status)
 		for _, name := range []string{".git/config", "/home/errand/.gitconfig"} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -21,13 +22,19 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/textsearch"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 	"github.com/errand-bot/errand/sandbox/unconfined"
 )
 
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == textsearch.Command {
+		os.Exit(textsearch.Main(os.Args[2:]))
+	}
+	sandboxtest.Main(m)
+}
 
 // atWork prepares a job whose agent gives the replies, or that has no model if there are none. Its commands are plain
 // processes in a temporary folder, so that the test needs no sandbox.

@@ -43,8 +43,8 @@ func Offer(r *stage.Run, workspace *workspace.Agent) []agent.Tool {
 	// What a page does can make the application behind it write files.
 	return []agent.Tool{
 		agent.NewTool("browser_open", "Open a page in Chromium, which runs in the sandbox and has the sandbox's network. Returns an "+
-			"outline of the page's text and numbered controls, with console messages and errors. Start your own server first, in "+
-			"the background with its output in a file. The server and the page last until you stop or ask a question.", b.open).Writing(),
+			"outline of the page's text and numbered controls, with console messages and errors. If the page needs a server that is not "+
+			"running, start that first, in the background. The server and the page last until you stop or ask a question.", b.open).Writing(),
 		agent.NewTool("browser_click", "Click an element of the open page, and return the outline afterwards. Dialogs are "+
 			"accepted, and a new tab is followed.", b.click).Writing(),
 		agent.NewTool("browser_type", "Replace the text of a field, or choose the option of a drop-down list, and return the "+

@@ -25,5 +25,5 @@ func Offer(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) []agent.Tool {
 	for i, checkout := range b.Checkouts() {
 		offered.Checkouts = append(offered.Checkouts, codegraph.Checkout{Key: repos[i].Key(), Name: checkout.Name(), Dir: checkout.Dir()})
 	}
-	return []agent.Tool{offered.Offer()}
+	return []agent.Tool{offered.Offer().Reading()}
 }

@@ -70,5 +70,5 @@ func Offer(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) ([]agent.Tool,
 		return agent.Reply{Text: text}, nil
 	}
 	const description = "Read one of the procedures listed under Skills, or a file that comes with it, as the default branch has it."
-	return []agent.Tool{agent.NewTool("read_skill", description, read)}, err
+	return []agent.Tool{agent.NewTool("read_skill", description, read).Reading()}, err
 }

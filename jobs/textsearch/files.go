@@ -1,0 +1,88 @@
+package textsearch
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/textfile"
+)
+
+const (
+	maxFileBytes = 32 << 20
+	// sniffed is as much as git looks at to tell whether a file is binary.
+	sniffed = 8000
+)
+
+// filesUnder returns the sorted paths of a folder's files, or one empty path for a file. What git ignores is left out,
+// unless the folder has nothing else, as when a dependency's code is searched.
+func filesUnder(root string) ([]string, error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return []string{""}, nil
+	}
+	list := exec.Command("git", "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	list.Dir = root
+	listed, _ := list.Output() // outside a repository there are none
+	names := strings.FieldsFunc(string(listed), func(r rune) bool { return r == 0 })
+	if len(names) == 0 {
+		err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, unreadable error) error {
+			switch {
+			case entry == nil:
+				return unreadable
+			case entry.IsDir() && entry.Name() == ".git":
+				return fs.SkipDir
+			case entry.Type().IsRegular():
+				names = append(names, name)
+			}
+			return nil
+		})
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err // git lists a file in conflict once for each side
+}
+
+var errTooLarge = errors.New("the file is too large to search")
+
+// readText returns a file's text, which is empty for what is gone, binary or not a regular file. A link is followed
+// only if it was asked for by name.
+func readText(name string, follow bool) (string, error) {
+	stat := os.Lstat
+	if follow {
+		stat = os.Stat
+	}
+	info, err := stat(name)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return "", nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var content bytes.Buffer
+	if _, err := content.ReadFrom(io.LimitReader(file, sniffed)); err != nil {
+		return "", err
+	}
+	hasMark := len(textfile.EncodingOf(content.Bytes()).Encode("")) > 0
+	if !hasMark && bytes.IndexByte(content.Bytes(), 0) >= 0 {
+		return "", nil
+	}
+	if _, err := content.ReadFrom(io.LimitReader(file, maxFileBytes)); err != nil {
+		return "", err
+	}
+	switch {
+	case content.Len() > maxFileBytes:
+		return "", errTooLarge
+	case hasMark:
+		return textfile.Decode(content.Bytes()), nil
+	}
+	return content.String(), nil
+}

@@ -1,0 +1,81 @@
+package textsearch
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func repository(t *testing.T, files map[string]string) string {
+	root := t.TempDir()
+	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o644))
+	}
+	require.NoError(t, exec.Command("git", "init", "--quiet", root).Run())
+	return root
+}
+
+func TestSearch(t *testing.T) {
+	root := repository(t, map[string]string{
+		".gitignore": "deps/\n", "deps/lib/a.js": "needle\n", ".ci/run": "needle\n", "binary": "needle\x00",
+		"src/a.go": "one\nneedle\nthree\nfour\nfive\nsix\nNeedle\n", "src/b.ts": "needle\r\n", "wide.rc": "\xff\xfeo\x00k\x00",
+		"long.min": strings.Repeat("é", 5000) + "pin" + strings.Repeat("y", 5000),
+	})
+	require.NoError(t, os.Symlink("deps/lib/a.js", filepath.Join(root, "link")))
+	for want, q := range map[string]Query{
+		".ci/run:1: needle\nsrc/a.go:2: needle\nsrc/b.ts:1: needle\n": {Pattern: "^needle$"},
+		"deps/lib/a.js:1: needle\n":                                   {Pattern: "needle", Path: "deps"},
+		"link:1: needle\n":                                            {Pattern: "needle", Path: "link"},
+		"src/a.go: 2\nsrc/b.ts: 1\n":                                  {Pattern: "NEEDLE", IgnoreCase: true, FilesOnly: true, Glob: "*.{go,ts}"},
+		"src/b.ts:1: needle\n":                                        {Pattern: "needle", Path: "src", Glob: "!src/*.go"},
+		"wide.rc:1: ok\n":                                             {Pattern: "^ok"},
+		"":                                                            {Pattern: "repositoryformatversion"},
+
+		"src/a.go-1- one\nsrc/a.go:2: needle\nsrc/a.go:3: three\nsrc/a.go-4- four\nsrc/a.go-6- six\nsrc/a.go:7: Needle\n": {
+			Pattern: "[nN]eedle|three", Path: "src/a.go", Context: 1,
+		},
+	} {
+		answer, err := Search(filepath.Join(root, q.Path), q)
+		require.NoError(t, err)
+		assert.Equal(t, want, answer.Text, "%+v", q)
+	}
+	answer, err := Search(root, Query{Pattern: "pin"})
+	require.NoError(t, err)
+	assert.Regexp(t, `^long.min:1: …é{50}piny+…\n$`, answer.Text)
+
+	_, err = Search(filepath.Join(root, "gone"), Query{Pattern: "a"})
+	assert.ErrorIs(t, err, os.ErrNotExist)
+	assert.ErrorContains(t, Query{Pattern: "("}.Check(), "pattern is not valid")
+	assert.ErrorContains(t, Query{Pattern: "a", Glob: "*.{a"}.Check(), "glob")
+}
+
+func TestEveryMatchIsCountedThoughFewAreShown(t *testing.T) {
+	files := map[string]string{}
+	for i := range 3 * batch {
+		files[fmt.Sprintf("d%d/f%04d", i%3, i)] = "hit\nmiss\nhit\n"
+	}
+	answer, err := Search(repository(t, files), Query{Pattern: "hit"})
+	require.NoError(t, err)
+	assert.Equal(t, Answer{Text: answer.Text, Shown: maxShown, Lines: 6 * batch, Files: 3 * batch}, answer)
+	assert.True(t, strings.HasPrefix(answer.Text, "d0/f0000:1: hit\nd0/f0000:3: hit\nd0/f0003:1: hit\n"))
+}
+
+func FuzzNeedlesLoseNoMatch(f *testing.F) {
+	for _, seed := range [][2]string{
+		{`(?i)task`, "TAſ\u212a"}, {`(?i)οδος`, "ΟΔΟΣ"}, {"a\uFFFDb", "a\xffb"}, {`foo|\d+`, "7"}, {`(ab)?c`, "c"}, {`Get(?i:name)+|x{0}y`, "GetNAME"},
+	} {
+		f.Add(seed[0], seed[1])
+	}
+	f.Fuzz(func(t *testing.T, pattern, line string) {
+		if m, err := compile(Query{Pattern: pattern}); err == nil && m.pattern.MatchString(line) {
+			assert.True(t, m.mayMatch(line), "needles %q", m.needles)
+		}
+	})
+}
