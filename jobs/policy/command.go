@@ -43,6 +43,8 @@ type Command struct {
 	// ReportFile holds the report. Without it, a junit, tap or sarif report is looked for in Writes, then in an output
 	// path among the arguments, then on standard output.
 	ReportFile string `json:"report_file,omitempty"`
+	// Launcher is a shell script that is handed the arguments, and starts them. Only the checks set it, for one run.
+	Launcher string `json:"-"`
 	// IncompleteRules are SARIF rule ids that mean the tool could not do its work. Such a result is never a pass.
 	IncompleteRules []string `json:"incomplete_rules,omitempty"`
 	// Coverage is read by coverage jobs only.

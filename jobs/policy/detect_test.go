@@ -69,22 +69,17 @@ func TestDetectedSetup(t *testing.T) {
 }
 
 func TestDetectedNodeRunners(t *testing.T) {
-	for script, want := range map[string]Format{
-		"node --test":                       FormatTAP,
-		"tsc && node --import x --test dir": FormatTAP,
-		"node --test --test-reporter=dot":   "",
-		"node test.js":                      "",
-		"vitest run":                        FormatJUnit,
-		"cross-env A=1 jest --runInBand":    FormatJUnit,
-		"c8 mocha 'test/*.js'":              FormatJUnit,
-		"jest && eslint .":                  "",
-		"mocha | tee log":                   "",
-		"./run-jest.sh":                     "",
+	for want, files := range map[string][]string{
+		"npm test":                               {"package.json", packageWith("jest && eslint .")},
+		"bun run test":                           {"package.json", packageWith("vitest"), "bun.lock", ""},
+		"bun test":                               {"package.json", "{}", "bun.lock", "", "a.test.ts", ""},
+		"npm test --workspaces --if-present":     {"package.json", `{"workspaces": ["p/*"]}`, "p/a/test/a.js", ""},
+		"pnpm --recursive --if-present run test": {"package.json", "{}", "pnpm-workspace.yaml", "", "p/a/a.spec.ts", ""},
 	} {
-		test, found := load(t, "package.json", packageWith(script)).Command("test")
-		require.True(t, found, script)
-		assert.Equal(t, want, test.Report, script)
-		assert.Equal(t, []string{"npm", "test"}, test.Run[:2])
+		test, found := load(t, files...).Command("test")
+		require.True(t, found, want)
+		assert.Equal(t, want, strings.Join(test.Run, " "))
+		assert.Empty(t, test.Report, "its runners report wherever they start")
 	}
 	assert.Empty(t, load(t, "package.json", packageWith("echo no test specified && exit 1")).Commands)
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -60,7 +62,8 @@ func (c *checker) setCacheKey(ctx context.Context, b *workspace.Workspace) error
 	for _, other := range c.Others {
 		trees = append(trees, other.At.Tree)
 	}
-	facts, err := json.Marshal([]any{trees, c.commands, c.Policy.Setup, c.Policy.Services, toolchains, b.Place(), b.Declared(), c.Coverage})
+	reporters := []any{known.Launcher(ecosystem.Scope{}), c.leftOut}
+	facts, err := json.Marshal([]any{trees, reporters, c.commands, c.Policy.Setup, c.Policy.Services, toolchains, b.Place(), b.Declared(), c.Coverage})
 	if err != nil {
 		return err
 	}

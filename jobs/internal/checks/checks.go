@@ -172,6 +172,7 @@ func newChecker(ctx context.Context, in Input) (*checker, error) {
 			}
 			c.facts.Checks = append(c.facts.Checks, c.checks[command.Name])
 			c.commands = append(c.commands, command)
+			c.leaveOutUnaffected(command)
 		} else if in.Coverage && command.Coverage != nil {
 			c.commands = append(c.commands, command)
 		}

@@ -232,7 +232,7 @@ func TestPlainCommandsAreAskedForResults(t *testing.T) {
 	for plain, want := range map[string]string{
 		"go test ./...":           "go-test: go test -json ./...",
 		"go test -json ./...":     "go-test: go test -json ./...",
-		"uv run pytest -q":        "junit: uv run pytest -q --junitxml=/home/errand/errand-junit.xml",
+		"uv run pytest -q":        "junit: uv run pytest -q --continue-on-collection-errors --junitxml=/home/errand/errand-junit.xml",
 		"pytest --junitxml=a.xml": "junit: pytest --junitxml=a.xml",
 		"go vet ./...":            ": go vet ./...",
 	} {

@@ -61,12 +61,18 @@ func read(c policy.Command, r workspace.Result) *verdict.Outcome {
 	case r.Status == workspace.TimedOut:
 		o.Status = proof.TimedOut
 		o.Detail = r.Detail
-		o.Partial, _ = readTests(c.Report, r.Reports)
+		if c.Launcher != "" {
+			o.Partial, _ = readReported(r)
+		} else {
+			o.Partial, _ = readTests(c.Report, r.Reports)
+		}
 		return o
 	case r.Status != workspace.Ran:
 		o.Status = proof.NotRun
 		o.Detail = r.Detail
 		return o
+	case c.Launcher != "":
+		o.Tests, o.StepFails = readReported(r)
 	case c.Report == policy.FormatSARIF:
 		o.Scan, err = readScan(c, r)
 	case readsLog(c):
@@ -93,8 +99,7 @@ func read(c policy.Command, r workspace.Result) *verdict.Outcome {
 
 func statusOf(o *verdict.Outcome) (status proof.Status, detail string) {
 	t, scan := cmp.Or(o.Tests, &report.Tests{}), cmp.Or(o.Scan, &report.Scan{})
-	failing := t.Counts().Failed > 0 || len(t.Broken) > 0 ||
-		slices.ContainsFunc(scan.Findings, func(f proof.Finding) bool { return f.Level == "error" })
+	failing := hasFailure(t) || slices.ContainsFunc(scan.Findings, func(f proof.Finding) bool { return f.Level == "error" })
 	switch {
 	case t.Incomplete != "" || scan.Incomplete != "":
 		return proof.Incomplete, t.Incomplete + scan.Incomplete
@@ -106,6 +111,8 @@ func statusOf(o *verdict.Outcome) (status proof.Status, detail string) {
 		return proof.Fail, "it exited with 0, but its report has failures"
 	case !failing && o.ExitCode != 0 && o.Tests != nil:
 		return proof.Fail, fmt.Sprintf("it exited with %d, but no test in its report fails", o.ExitCode)
+	case failing && o.StepFails:
+		return proof.Fail, "a step other than its tests fails too"
 	case failing || o.ExitCode != 0:
 		return proof.Fail, ""
 	}

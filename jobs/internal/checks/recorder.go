@@ -37,12 +37,16 @@ type recorder struct {
 	notes      []string
 	// inUse is set once a command has run in the sandbox that is open.
 	inUse bool
+	// withoutReporters is set in the replay of a proof whose commands ran with none.
+	withoutReporters bool
+	// leftOut has, for a test command, the members of its workspace that the change cannot affect.
+	leftOut map[string][]change.Member
 }
 
 func newRecorder(in Input) *recorder {
 	in.Redactor = cmp.Or(in.Redactor, redact.New())
 	in.Log = cmp.Or(in.Log, io.Discard)
-	return &recorder{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}}
+	return &recorder{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}, leftOut: map[string][]change.Member{}}
 }
 
 func (l *recorder) say(format string, args ...any) { fmt.Fprintf(l.Log, format+"\n", args...) }
@@ -174,7 +178,7 @@ func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, c
 	if err != nil {
 		return nil, err
 	}
-	command = askForResults(command)
+	command = l.prepare(command)
 	result, err := b.Run(ctx, forWorkspace(command))
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", command.Name, err)

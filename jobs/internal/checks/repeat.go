@@ -55,7 +55,11 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 // sample runs the tests in question until the request is satisfied: alone, unless the runner then leaves one out.
 func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r *verdict.Repeat, whole policy.Command) error {
 	command, alone := whole, false
-	if !r.Fresh {
+	switch {
+	case r.Fresh:
+	case c.usesReporters(whole):
+		command.Run, alone = known.NarrowReported(whole.Run, r.Tests())
+	default:
 		command.Run, alone = known.Narrow(whole.Run, c.change.Script(whole), r.Tests())
 	}
 	// If a first run was stopped, its repeats are expected to be too.

@@ -28,10 +28,12 @@ type recipe struct {
 	Toolchains []policy.Toolchain `json:"toolchains,omitempty"`
 	// Learnt has the changed files whose kind did not follow from their names.
 	Learnt map[string]change.Kind `json:"learnt,omitempty"`
+	// Reporters is set if test commands with no report ran under the ecosystems' reporters.
+	Reporters bool `json:"reporters,omitempty"`
 }
 
 func encodeRecipe(p *policy.Policy, learnt map[string]change.Kind) (string, error) {
-	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles, p.Toolchains, learnt})
+	text, err := json.Marshal(recipe{policy.Version, p.Setup, p.Services, p.Commands, p.TestFiles, p.Toolchains, learnt, true})
 	return string(text), err
 }
 
@@ -72,6 +74,7 @@ func Replay(ctx context.Context, m *proof.Statement, in Input) (differences []st
 	if err != nil {
 		return nil, err
 	}
+	c.withoutReporters = !r.Reporters
 	c.announce()
 	c.change.Assume(r.Learnt)
 	for _, runs := range bySandbox(m.Runs) {

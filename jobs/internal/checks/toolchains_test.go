@@ -124,11 +124,7 @@ func TestOtherNodeManagers(t *testing.T) {
 
 // locked adds the lock file that a package manager writes for the project.
 func locked(t *testing.T, content files, lockFile string, args ...string) files {
-	dir := t.TempDir()
-	for name, text := range content {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
+	dir := writeFiles(t, content)
 	command := exec.CommandContext(t.Context(), args[0], args[1:]...)
 	command.Dir = dir
 	output, err := command.CombinedOutput()

@@ -19,6 +19,8 @@ type Project struct {
 	Test, Coverage *policy.Command
 	// Incidental marks a manifest with no tests beside it, which counts only if the repository has nothing else.
 	Incidental bool
+	// Nested are the projects inside it that have commands of their own.
+	Nested []Nested
 }
 
 // Detect infers set-up and commands from the files of a commit. It runs nothing, and a file that cannot be read fails it.
@@ -28,6 +30,7 @@ func Detect(ecosystems []*Ecosystem, tree fs.FS) (setup, commands []policy.Comma
 	for _, p := range projects {
 		setup = append(setup, p.setup()...)
 		commands = append(commands, p.commands(len(projects) > 1)...)
+		setup, commands = p.withNested(setup, commands)
 	}
 	for _, e := range ecosystems {
 		if e.Builtin != nil && root.Holds(e.Builtin.DetectedBy) {

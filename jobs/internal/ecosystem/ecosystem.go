@@ -46,6 +46,9 @@ type Ecosystem struct {
 	Manifests []string
 	// IsManifest, if set, rules out a file that has such a name and marks no project.
 	IsManifest func(name, text string, exists func(name string) bool) bool
+	// MemberName, if set, returns the name by which other projects of a workspace depend on the one with this manifest.
+	// The tests of those that a change cannot affect are then left out, through [Scope] or [Runner.LeaveOut].
+	MemberName func(manifest string) string
 	// WorkspaceFiles name further files that list the members of a workspace.
 	WorkspaceFiles []string
 	// DependencyFiles are the globs of manifests and lock files. A change to one is a change of dependencies.
@@ -67,6 +70,8 @@ type Ecosystem struct {
 	Calls Calls
 	// Runner adjusts the calls of its test runner.
 	Runner Runner
+	// Reporter gets results from its runners wherever a script starts them.
+	Reporter Reporter
 	// TestFormats and CoverageFormats are those that only its tools write. JUnit, TAP, lcov and Cobertura are everyone's.
 	TestFormats     []TestFormat
 	CoverageFormats []CoverageFormat

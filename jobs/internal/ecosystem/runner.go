@@ -24,6 +24,8 @@ type Runner struct {
 	// OnlySuites makes a call run only some of its [Packages], each of which must then give the result that it would
 	// in the whole run.
 	OnlySuites func(args, suites []string) ([]string, bool)
+	// LeaveOut makes a call that tests a whole workspace pass over some members, by their names.
+	LeaveOut func(args, members []string) ([]string, bool)
 	// Resume makes a call run those tests of a suite that a crash cut off.
 	Resume func(args []string, suite string, done Selection) ([]string, bool)
 	// StoppedEarly is shown the end of every test command's log. It returns what that says of the runner having
@@ -52,6 +54,11 @@ func (s Selection) Suites() []string {
 // AllDeclared is false if one of them is a whole suite, a whole script or an example in a comment.
 func (s Selection) AllDeclared() bool {
 	return !slices.ContainsFunc(s, func(t report.Case) bool { return t.Declared == "" || t.File != "" })
+}
+
+// AllOnOneLine is false if a declared name has a line break, or a byte that no argument can hold.
+func (s Selection) AllOnOneLine() bool {
+	return !slices.ContainsFunc(s, func(t report.Case) bool { return strings.ContainsAny(t.Declared+t.Source, "\n\x00") })
 }
 
 // Pattern returns a regular expression, with no anchors, that matches any of the declared names.

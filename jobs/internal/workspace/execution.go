@@ -78,6 +78,13 @@ func (e *execution) step(ctx context.Context, invocation policy.Invocation) erro
 	f.say("$ %.2000s", strings.Join(invocation.Args, " "))
 
 	process := sandbox.Command{Args: invocation.Args, Dir: path.Join(c.Dir(), e.command.Dir), Env: e.env}
+	if e.command.Launcher != "" {
+		const launcher = sandbox.Home + "/.errand-launcher"
+		if err := c.workspace.box.WriteFile(ctx, launcher, []byte(e.command.Launcher)); err != nil {
+			return e.notStarted(invocation, err)
+		}
+		process.Args = append([]string{"sh", launcher}, process.Args...)
+	}
 	if e.command.Timeout > 0 {
 		process.Timeout = max(e.command.Timeout-result.Duration, time.Millisecond)
 	}

@@ -147,3 +147,15 @@ func FuzzCoverage(f *testing.F) {
 		}
 	})
 }
+
+func FuzzEvents(f *testing.F) {
+	fuzzTests(f, Events, func(printed string) string {
+		return fmt.Sprintf(`{"event":"fail","name":"a","output":%s}`+"\n"+`{"event":"end"}`, quoted(printed))
+	}, `{"event":"start","id":"1","name":"a"}`+"\n"+`{"event":"unloaded","suite":"b"}`)
+}
+
+func FuzzProve(f *testing.F) {
+	fuzzTests(f, TAP, func(printed string) string {
+		return "t/a.t .. \nnot ok 1 - a\n" + indented(printed, "# ") + "\n1..1\nResult: FAIL\n"
+	}, "t/a.t .. \nok 1\n1..1\nok\nt/b.t .. skipped: later\nResult: PASS\n")
+}

@@ -49,8 +49,15 @@ type tapReader struct {
 	comments string // since the last result
 }
 
-// TAP reads the Test Anything Protocol, with subtests nested by indentation.
+// TAP reads the Test Anything Protocol, with subtests nested by indentation, or several programs' as prove -v prints it.
 func TAP(data []byte) (*Tests, error) {
+	if proveHeader.Match(data) && proveResult.Match(data) {
+		return prove(data)
+	}
+	return plainTAP(data)
+}
+
+func plainTAP(data []byte) (*Tests, error) {
 	top := &tapLevel{}
 	r := &tapReader{levels: []*tapLevel{top}}
 	for line := range Lines(data) {

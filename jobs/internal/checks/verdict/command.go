@@ -42,7 +42,8 @@ func (j *checkJudge) weigh() {
 	if head == nil && j.Unready != "" {
 		return
 	}
-	if head != nil && head.Status == proof.Unreadable && head.ExitCode != 0 && base.Conclusive() {
+	if head != nil && base.Conclusive() && (head.Status == proof.Unreadable && head.ExitCode != 0 ||
+		head.Status == proof.Fail && head.StepFails && head.Tests == nil && base.Status == proof.Fail && len(base.cases()) > 0) {
 		// It stopped ahead of its runner, as at a linter or a compiler, where the base gets through.
 		j.fail("", head.Log)
 		return

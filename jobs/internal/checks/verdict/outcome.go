@@ -15,6 +15,8 @@ type Outcome struct {
 	// Tests and Scan are nil when the command gave no such report.
 	Tests *report.Tests `json:"tests,omitempty"`
 	Scan  *report.Scan  `json:"scan,omitempty"`
+	// StepFails is set when its script failed at something other than a test, such as a compiler or a linter.
+	StepFails bool `json:"stepFails,omitempty"`
 	// Partial is as much of the report as a run that timed out had written.
 	Partial *report.Tests `json:"-"`
 	// Blocked is set when it was refused a host.
@@ -121,6 +123,8 @@ func (o *Outcome) status(c report.Case) proof.Status {
 			return proof.Fail
 		}
 		return proof.Pass // A suite as a whole passes when nothing in it fails.
+	case o.StepFails && o.Conclusive():
+		return proof.NoBuild // The script stopped ahead of this test's runner.
 	case o.Status == proof.Pass || o.Status == proof.Fail:
 		return proof.NotRun
 	}
@@ -129,13 +133,13 @@ func (o *Outcome) status(c report.Case) proof.Status {
 
 // unexplained reports a failure that no test, suite or finding accounts for.
 func (o *Outcome) unexplained() bool {
-	if o == nil || o.Status != proof.Fail {
+	if o == nil || o.Status != proof.Fail && (o.Status != proof.NoBuild || !o.StepFails) {
 		return false
 	}
 	if o.Scan != nil {
 		return len(o.Scan.Findings) == 0
 	}
-	return o.Tests == nil || o.Tests.Counts().Failed == 0 && len(o.Tests.Broken) == 0
+	return o.StepFails || o.Tests == nil || o.Tests.Counts().Failed == 0 && len(o.Tests.Broken) == 0
 }
 
 // Notices reports whether this run is worse than the head's: something that passed there does not pass here.

@@ -116,7 +116,7 @@ func (r *Repeat) Misses(o *Outcome) bool {
 	r.Check.names.settle(o)
 	return slices.ContainsFunc(r.Tests(), func(t report.Case) bool {
 		status := o.status(t)
-		return t.Name != "" && (status == proof.NotRun || status == proof.Skip)
+		return t.Name != "" && (status == proof.NotRun || status == proof.Skip || status == proof.NoBuild && o.StepFails)
 	}) || o.Status == proof.Unreadable
 }
 

@@ -11,6 +11,12 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 	if !f.Has("go.mod") {
 		return nil
 	}
+	p := module(f)
+	p.Nested = nestedModules(f)
+	return p
+}
+
+func module(f ecosystem.Folder) *ecosystem.Project {
 	// -count=1, because a cached result is not a run.
 	test := []string{"go", "test", "-count=1"}
 	profile := f.Output("coverage.out")

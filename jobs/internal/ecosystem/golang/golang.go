@@ -32,6 +32,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Runner: ecosystem.Runner{
 		IsCall: isTest, AskForResults: askForResults, Narrow: narrow, OnlySuites: onlyPackages, Resume: resume, BaseFirst: true,
 	},
+	Reporter:        ecosystem.Reporter{Shims: map[string]string{"go": shim}},
 	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},
 	CoverageFormats: []ecosystem.CoverageFormat{{Name: coverageFormat, Read: ReadCoverage}},
 

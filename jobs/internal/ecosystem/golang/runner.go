@@ -1,6 +1,7 @@
 package golang
 
 import (
+	_ "embed"
 	"path"
 	"slices"
 	"strings"
@@ -8,6 +9,9 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 )
+
+//go:embed shim.sh
+var shim string
 
 func isTest(args []string) bool {
 	return len(args) > 1 && path.Base(args[0]) == "go" && args[1] == "test"

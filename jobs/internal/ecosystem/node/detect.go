@@ -1,7 +1,6 @@
 package node
 
 import (
-	_ "embed"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -12,13 +11,18 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-//go:embed jest-junit.cjs
-var jestReporter string
-
 type packageFile struct {
+	Name            string            `json:"name"`
+	Workspaces      json.RawMessage   `json:"workspaces"`
 	PackageManager  string            `json:"packageManager"`
 	Scripts         map[string]string `json:"scripts"`
 	DevDependencies map[string]string `json:"devDependencies"`
+}
+
+func memberName(text string) string {
+	var manifest packageFile
+	_ = json.Unmarshal([]byte(text), &manifest) // one that cannot be read has none
+	return manifest.Name
 }
 
 func detect(f ecosystem.Folder) *ecosystem.Project {
@@ -32,18 +36,23 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 	p := &ecosystem.Project{Litter: []string{"node_modules/"}}
 	runTests := chooseManager(p, f, manifest.PackageManager)
 	script := strings.TrimSpace(manifest.Scripts["test"])
-	if script == "" || strings.Contains(script, "no test specified") {
-		p.Incidental = true
-		return p
+	manager := runTests()[0]
+	switch {
+	case script != "" && !strings.Contains(script, "no test specified"):
+		p.Test = &policy.Command{Run: runTests()}
+		p.Coverage = coverage(f, manifest, script, runTests)
+	case !slices.ContainsFunc([]string{"js", "jsx", "mjs", "cjs", "ts", "tsx"}, func(extension string) bool {
+		return f.Holds("**/*{test,spec}."+extension, "**/{test,tests,__tests__}/**/*."+extension)
+	}):
+	case manifest.Workspaces != nil || f.Has("pnpm-workspace.yaml"):
+		p.Test = &policy.Command{Run: everyMember(f, manager)}
+	case manager == "bun":
+		p.Test = &policy.Command{Run: []string{"bun", "test"}}
 	}
-	p.Test = &policy.Command{Run: runTests()}
-	addReports(p, f, manifest, script, runTests)
+	p.Incidental = p.Test == nil
 	for _, c := range []*policy.Command{p.Test, p.Coverage} {
-		if c != nil && c.Env == nil {
-			c.Env = map[string]string{}
-		}
 		if c != nil {
-			c.Env["CI"] = "true" // no runner watches for changes, or writes new snapshots
+			c.Env = map[string]string{"CI": "true"} // no runner watches for changes, or writes new snapshots
 		}
 	}
 	return p
@@ -65,6 +74,12 @@ func chooseManager(p *ecosystem.Project, f ecosystem.Folder, declared string) fu
 		// Left alone, pnpm keeps its store in the workspace when the home folder is another mount.
 		install = []string{"pnpm", "install", lockFlag("pnpm-lock.yaml", "--frozen-lockfile", "--no-lockfile"),
 			"--store-dir", sandbox.Home + "/.pnpm-store"}
+	case manager == "bun" || manager == "" && f.Has("bun.lock", "bun.lockb") && !f.Has("package-lock.json", "yarn.lock"):
+		manager = "bun"
+		install = []string{"bun", "install", "--no-save"}
+		if f.Has("bun.lock", "bun.lockb") {
+			install[2] = "--frozen-lockfile"
+		}
 	case manager == "yarn" || manager == "" && f.Has("yarn.lock") && !f.Has("package-lock.json"):
 		manager = "yarn"
 		install = []string{"yarn", "install", lockFlag("yarn.lock", "--frozen-lockfile", "--no-lockfile")}
@@ -82,45 +97,46 @@ func chooseManager(p *ecosystem.Project, f ecosystem.Folder, declared string) fu
 		if manager == "npm" && len(args) > 0 {
 			return slices.Concat([]string{"npm", "test", "--"}, args)
 		}
+		if manager == "bun" { // whose "test" is its own runner
+			return slices.Concat([]string{"bun", "run", "test"}, args)
+		}
 		return slices.Concat([]string{manager, "test"}, args)
 	}
 }
 
 var nodeRunner = regexp.MustCompile(`((?:^|\s)(?:node|tsx)\s(?:[^;&|<>]*\s)?--test)((?:\s[^;&|<>]*)?)$`)
 
-// addReports asks a runner that it recognises for per-test results and coverage.
-func addReports(p *ecosystem.Project, f ecosystem.Folder, manifest packageFile, script string, runTests func(...string) []string) {
-	report, coverageDir := f.Output("junit.xml"), f.Output("coverage")
-	lcov := &policy.Coverage{Format: policy.CoverageLCOV, File: coverageDir + "/lcov.info"}
-	junit := func(args ...string) *policy.Command {
-		return &policy.Command{Run: runTests(args...), Report: policy.FormatJUnit, ReportFile: report}
-	}
-	runner := runnerOf(script)
+// everyMember runs the test script of each member of a workspace that has one.
+func everyMember(f ecosystem.Folder, manager string) []string {
 	switch {
+	case manager == "pnpm":
+		return []string{"pnpm", "--recursive", "--if-present", "run", "test"}
+	case manager == "bun":
+		return []string{"bun", "run", "--filter=*", "test"}
+	case manager == "yarn" && f.Has(".yarnrc.yml"):
+		return []string{"yarn", "workspaces", "foreach", "--all", "run", "test"}
+	}
+	return []string{"npm", "test", "--workspaces", "--if-present"} // Yarn 1 would fail at a member with no such script.
+}
+
+// coverage asks a runner that ends the script to measure it, or returns nil.
+func coverage(f ecosystem.Folder, manifest packageFile, script string, runTests func(...string) []string) *policy.Command {
+	dir := f.Output("coverage")
+	lcov := &policy.Coverage{Format: policy.CoverageLCOV, File: dir + "/lcov.info"}
+	hasProvider := manifest.DevDependencies["@vitest/coverage-v8"]+manifest.DevDependencies["@vitest/coverage-istanbul"] != ""
+	var run []string
+	switch runner := runnerOf(script); {
 	case nodeRunner.MatchString(script) && !strings.Contains(script, "--test-reporter"):
 		// Node takes no options after the names of files, so these cannot be passed as arguments.
-		p.Test.Report = policy.FormatTAP
-		p.Test.Env = map[string]string{"NODE_OPTIONS": "--test-reporter=tap"}
 		lcov.File = f.Output("lcov.info")
 		flags := " --experimental-test-coverage --test-reporter=lcov --test-reporter-destination=" + lcov.File
-		measured := nodeRunner.ReplaceAllString(script, "${1}"+flags+"${2}")
-		p.Coverage = &policy.Command{Run: []string{"sh", "-c", `PATH="$PWD/node_modules/.bin:$PATH"; ` + measured}, Coverage: lcov}
-	case runner == "vitest":
-		p.Test = junit("--reporter=default", "--reporter=junit", "--outputFile.junit="+report)
-		if manifest.DevDependencies["@vitest/coverage-v8"]+manifest.DevDependencies["@vitest/coverage-istanbul"] != "" {
-			run := runTests("--coverage.enabled", "--coverage.reportOnFailure", "--coverage.reporter=lcovonly",
-				"--coverage.reportsDirectory="+coverageDir)
-			p.Coverage = &policy.Command{Run: run, Coverage: lcov}
-		}
+		run = []string{"sh", "-c", `PATH="$PWD/node_modules/.bin:$PATH"; ` + nodeRunner.ReplaceAllString(script, "${1}"+flags+"${2}")}
+	case runner == "vitest" && hasProvider:
+		run = runTests("--coverage.enabled", "--coverage.reportOnFailure", "--coverage.reporter=lcovonly", "--coverage.reportsDirectory="+dir)
 	case runner == "jest":
-		reporter := sandbox.Home + "/jest-junit.cjs"
-		write := []string{"sh", "-c", `printf %s "$2" >"$1"`, "write-reporter", reporter, jestReporter}
-		p.Prepare = []policy.Command{{Run: write}}
-		p.Test = junit("--reporters=default", "--reporters="+reporter)
-		p.Test.Env = map[string]string{"ERRAND_JUNIT_FILE": report}
-		run := runTests("--coverage", "--coverageReporters=lcovonly", "--coverageDirectory="+coverageDir)
-		p.Coverage = &policy.Command{Run: run, Coverage: lcov}
-	case runner == "mocha":
-		p.Test = junit("--reporter", "xunit", "--reporter-option", "output="+report)
+		run = runTests("--coverage", "--coverageReporters=lcovonly", "--coverageDirectory="+dir)
+	default:
+		return nil
 	}
+	return &policy.Command{Run: run, Coverage: lcov}
 }

@@ -1,5 +1,5 @@
-// Package node is the ecosystem of JavaScript and TypeScript: npm, pnpm and Yarn, with Node's own test runner, Vitest,
-// Jest and Mocha. The tests are whatever scripts.test runs, and a runner that is recognised there is asked for a report.
+// Package node is the ecosystem of JavaScript and TypeScript: npm, pnpm, Yarn and Bun. The tests are whatever
+// scripts.test runs. Node's own runner, Vitest, Jest, Mocha, AVA, tape, tap and Bun's report wherever that starts them.
 package node
 
 import (
@@ -23,12 +23,13 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 	Manifests:       []string{"package.json"},
 	IsManifest:      isManifest,
+	MemberName:      memberName,
 	WorkspaceFiles:  []string{"pnpm-workspace.yaml"},
-	DependencyFiles: []string{"**/package{,-lock}.json", "**/npm-shrinkwrap.json", "**/pnpm-lock.yaml", "**/yarn.lock"},
+	DependencyFiles: []string{"**/package{,-lock}.json", "**/npm-shrinkwrap.json", "**/pnpm-lock.yaml", "**/{yarn.lock,bun.lock,bun.lockb}"},
 
 	RunnerFiles: []string{
 		"**/{jest,vitest,ava,karma,playwright}.{config,conf,setup,workspace}.*", "**/setupTests.*", "**/.mocharc*",
-		"**/.taprc", "**/.pnpmfile.cjs",
+		"**/.taprc", "**/.borp.y{a,}ml", "**/bunfig.toml", "**/.pnpmfile.cjs",
 	},
 	RunnerKeys: map[string][]string{"package.json": {"jest", "vitest", "mocha", "ava", "tap"}},
 	RunnerText: map[string]*regexp.Regexp{
@@ -41,18 +42,20 @@ var Ecosystem = &ecosystem.Ecosystem{
 	GitHookKeys:   map[string][]string{"package.json": {"husky", "simple-git-hooks", "pre-commit", "lint-staged", "gitHooks"}},
 
 	Calls: ecosystem.Calls{
-		Tests:        []string{`(?:npm|pnpm|yarn)(?: run)? test`, `node --test`},
-		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?(?:npm|pnpm|yarn|npx|node)\b`),
+		Tests:        []string{`(?:npm|pnpm|yarn|bun)(?: run)? test(?::\S+)?`, `node --test`, `(?:(?:npx|pnpm|yarn|exec) )*(?:jest|vitest|mocha|ava|tape?)`},
+		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?(?:npm|pnpm|yarn|npx|node|bun)\b`),
 		InScript:     regexp.MustCompile(`\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha|bun)\b`),
-		EveryMember:  []string{`--workspaces?\b`, ` -ws\b`, `pnpm (?:-r|--recursive)\b`, `\b(?:workspaces|turbo|nx|lerna)\b`},
+		EveryMember:  []string{`--workspaces?\b`, ` -ws\b`, `pnpm (?:run )?(?:-r|--recursive|--filter)\b`, `\b(?:workspaces|turbo|nx|lerna)\b`},
 		Interpreters: []string{"node", "tsx", "ts-node", "bun"},
+		TaskFiles:    map[string][]string{"turbo": {"turbo.json"}, "nx": {"nx.json"}},
 		Wrappers:     []string{"npx", "cross-env", "c8", "nyc"},
 		Scripts: []ecosystem.Scripts{{
-			Manifest: "package.json", Managers: []string{"npm", "pnpm", "yarn"}, Runners: []string{"run-s", "run-p", "npm-run-all"},
+			Manifest: "package.json", Managers: []string{"npm", "pnpm", "yarn", "bun"}, Runners: []string{"run-s", "run-p", "npm-run-all"},
 			Lifecycle: []string{"test", "install", "prepare", "prepublish"}, Prefixes: []string{"pre", "", "post"},
 		}},
 	},
-	Runner: ecosystem.Runner{Narrow: narrow},
+	Runner:   ecosystem.Runner{Narrow: narrow},
+	Reporter: reporter,
 
 	Toolchains: toolchains,
 
@@ -72,10 +75,11 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	DownloadCaches: []string{
 		".npm/_cacache", ".cache/node/corepack", ".pnpm-store", ".local/share/pnpm/store", ".cache/yarn", ".yarn/berry/cache",
+		".bun/install/cache",
 	},
 	Scratch: []string{".npm"},
 
-	Byproducts:     []string{"/node_modules/"},
+	Byproducts:     []string{"/node_modules/", ".turbo/", "/.nx/", ".tap/", ".nyc_output/"},
 	OutputFolders:  map[string][]string{"coverage": {"package.json"}},
 	GeneratedLocks: map[string]string{"package.json": "yarn.lock"},
 }

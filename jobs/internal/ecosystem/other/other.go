@@ -12,6 +12,9 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name: "other",
 
+	Detect:   detectPerl,
+	Reporter: reporter,
+
 	Languages: languages,
 	Source: ecosystem.Source{
 		Frameworks: []string{
@@ -35,7 +38,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 
 	Calls: ecosystem.Calls{
-		Tests:    []string{`make(?: run)? test`},
+		Tests:    []string{`make(?: run)? test`, `prove`, `bats`},
 		Wrappers: strings.Fields("env exec time timeout nice run xvfb-run if then else do !"),
 		TaskFiles: map[string][]string{
 			"make": {"Makefile", "makefile", "GNUmakefile"},

@@ -1,80 +1,55 @@
 package python
 
 import (
-	_ "embed"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 )
 
-//go:embed python-venv.sh
-var pythonVenv string
-
-type pyproject struct {
-	Project struct {
-		Dependencies []string            `toml:"dependencies"`
-		Dynamic      []string            `toml:"dynamic"`
-		Extras       map[string][]string `toml:"optional-dependencies"`
-	} `toml:"project"`
-	// An item of a group is a requirement, or a table that includes another group.
-	Groups map[string][]any `toml:"dependency-groups"`
-}
-
-// testGroups are the usual names of the extras and groups that tests need.
-var testGroups = []string{"test", "tests", "testing", "dev"}
+const python = ".venv/bin/python"
 
 func detect(f ecosystem.Folder) *ecosystem.Project {
-	hasManifest := f.Has("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini")
+	hasManifest := f.Has("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini", "manage.py")
 	hasLooseTests := f.Dir() == "." && f.Holds("{test_*,*_test}.py", "{test,tests}/**/{test_*,*_test}.py")
 	if !hasManifest && !hasLooseTests {
 		return nil
 	}
-	// A manifest that cannot be read may be the very bug to fix, so it counts as declaring nothing.
-	var manifest pyproject
-	text := f.Read("pyproject.toml")
-	_ = toml.Unmarshal([]byte(text), &manifest)
-
+	d, text := readDeclarations(f), f.Read("pyproject.toml")
+	declared, _ := d.forTests()
+	hasUsualTests := hasLooseTests || f.Holds("**/{test_*,*_test}.py")
+	ownRunner := d.ownRunner(declared, hasUsualTests)
 	p := &ecosystem.Project{
 		Litter:     []string{".venv/", "__pycache__/", ".pytest_cache/", "*.egg-info/"},
-		Incidental: !hasLooseTests && !f.Holds("**/{test_*,*_test}.py"),
+		Incidental: !hasUsualTests && ownRunner == nil,
 	}
 	// A cached module is judged fresh by its size and the second of its last change, which a quick edit can keep.
 	env := map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
-	const python = ".venv/bin/python"
 	switch {
 	case f.Has("uv.lock"):
-		p.Download = []policy.Command{{Run: append([]string{"uv", "sync", "--frozen"}, manifest.testFlags("--extra")...)}}
-		if !strings.Contains(f.Read("uv.lock"), `name = "pytest"`) {
-			p.Download = append(p.Download, policy.Command{Run: []string{"uv", "pip", "install", "pytest"}})
-		}
+		p.Download = d.withUV()
 	case f.Has("poetry.lock") || strings.Contains(text, "[tool.poetry"):
 		p.Litter = append(p.Litter, f.Anchored("poetry.lock"))
-		p.Download = []policy.Command{{
-			Run: append([]string{"poetry", "install", "--no-interaction"}, manifest.testFlags("--extras")...),
-			Env: map[string]string{"POETRY_VIRTUALENVS_IN_PROJECT": "true", "POETRY_VIRTUALENVS_CREATE": "true"},
-		}}
-		if !strings.Contains(text, "pytest") {
-			p.Download = append(p.Download, policy.Command{Run: []string{python, "-m", "pip", "install", "pytest"}})
-		}
+		p.Download = d.withPoetry()
 	default:
-		p.Download = []policy.Command{{Run: append([]string{"sh", "-c", pythonVenv, "python-venv"}, manifest.pipArguments(f)...)}}
-		if f.HasFolder("src") { // a project with no dependencies is not installed, as building it needs the network
+		p.Download = d.withPip(ownRunner == nil)
+		if f.HasFolder("src") { // for a project that is not installed
 			env["PYTHONPATH"] = path.Join(sandbox.Root, f.Dir(), "src")
 		}
+	}
+	if ownRunner != nil {
+		p.Test = &policy.Command{Run: ownRunner, Env: env}
+		return p
 	}
 	pytest := []string{python, "-m", "pytest", "-p", "no:cacheprovider", "--continue-on-collection-errors"}
 	report := f.Output("junit.xml")
 	p.Test = &policy.Command{
 		Run: slices.Concat(pytest, []string{"--junitxml=" + report}), Env: env, Report: policy.FormatJUnit, ReportFile: report,
 	}
-	if strings.Contains(text+f.Read("requirements.txt")+f.Read("requirements-dev.txt"), "pytest-cov") {
+	if strings.Contains(text+f.Read("requirements.txt")+strings.Join(d.listed(declared), " "), "pytest-cov") {
 		file := f.Output("coverage.xml")
 		p.Litter = append(p.Litter, ".coverage")
 		p.Coverage = &policy.Command{
@@ -86,44 +61,18 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 	return p
 }
 
-// testExtras leaves out an extra that asks for nothing but pytest, which set-up provides anyway.
-func (m pyproject) testExtras() []string {
-	return slices.DeleteFunc(slices.Clone(testGroups), func(name string) bool {
-		return !slices.ContainsFunc(m.Project.Extras[name], func(requirement string) bool { return requirement != "pytest" })
-	})
-}
-
-func (m pyproject) testFlags(flag string) []string {
-	var flags []string
-	for _, name := range testGroups {
-		if len(m.Project.Extras[name]) > 0 {
-			flags = append(flags, flag, name)
-		}
+// ownRunner returns the call of Django's runner or unittest's, for a project whose tests pytest would not find or set up.
+func (d declarations) ownRunner(declared needs, hasUsualTests bool) []string {
+	f := d.folder
+	settings := f.Read("pyproject.toml") + f.Read("setup.cfg") + f.Read("tox.ini") + f.Read("requirements.txt") + strings.Join(d.listed(declared), " ")
+	usesPytest := f.Has("pytest.ini", "conftest.py") || strings.Contains(settings, "pytest")
+	switch {
+	case strings.Contains(f.Read("manage.py"), "django") && !usesPytest && f.Holds("**/test*.py"):
+		return []string{python, "manage.py", "test", "--noinput"}
+	case hasUsualTests || usesPytest:
+		return nil
+	case f.Holds("test*.py") || f.Holds("*/__init__.py") && f.Holds("*/test{,s}.py", "test{,s}/test*.py"):
+		return []string{python, "-m", "unittest", "discover"}
 	}
-	return flags
-}
-
-var declaresRequirements = regexp.MustCompile(`install_requires|extras_require|ext_modules`)
-
-// pipArguments install what the manifests declare. Requirement files are found when set-up runs.
-func (m pyproject) pipArguments(f ecosystem.Folder) []string {
-	var args []string
-	extras := m.testExtras()
-	if declaresRequirements.MatchString(f.Read("setup.py") + f.Read("setup.cfg")) {
-		extras = testGroups // pip only warns of those that do not exist
-	}
-	if len(extras) > 0 {
-		args = []string{"-e", ".[" + strings.Join(extras, ",") + "]"}
-	} else if len(m.Project.Dependencies) > 0 || slices.Contains(m.Project.Dynamic, "dependencies") {
-		args = []string{"-e", "."}
-	}
-	// Spelt out, because only recent releases of pip can install a group by name.
-	for _, name := range testGroups {
-		for _, item := range m.Groups[name] {
-			if requirement, ok := item.(string); ok && requirement != "pytest" && !strings.HasPrefix(requirement, "-") {
-				args = append(args, requirement)
-			}
-		}
-	}
-	return args
+	return nil
 }

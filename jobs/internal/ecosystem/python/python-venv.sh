@@ -1,18 +1,21 @@
 # Makes .venv over a Python that has pytest if one does, so that nothing is downloaded without need.
-# The arguments go to pip install.
+# The arguments go to pip install. --try-project installs the project too, if it can be built.
 set -e
-needs=pytest
-[ $# -eq 0 ] || needs='pytest, pip'
+runner=pytest project=
+[ "${1:-}" != --without-pytest ] || { runner=sys; shift; }
+[ "${1:-}" != --try-project ] || { project=.; shift; }
+needs=$runner
+[ $# -eq 0 ] && [ -z "$project" ] || needs="$runner, pip"
 python=python3
-for candidate in python3 /usr/bin/python3; do
-  if "$candidate" -c "import $needs" 2>/dev/null; then python=$candidate; break; fi
-done
+release='import sys; print(sys.version_info[:2])'
+if ! python3 -c "import $needs" 2>/dev/null && /usr/bin/python3 -c "import $needs" 2>/dev/null &&
+  [ "$(python3 -c "$release")" = "$(/usr/bin/python3 -c "$release")" ]; then
+  python=/usr/bin/python3
+fi
 "$python" -m venv --system-site-packages --without-pip .venv
-for file in requirements.txt requirements[-_]dev.txt requirements[-_]test.txt dev-requirements.txt \
-  test-requirements.txt requirements/dev.txt requirements/test.txt; do
-  if grep -qsvE '^[[:space:]]*(#|$|pytest[[:space:]]*$)' "$file"; then set -- "$@" -r "$file"; fi
-done
-.venv/bin/python -c 'import pytest' 2>/dev/null || set -- "$@" pytest
-[ $# -gt 0 ] || exit 0
+.venv/bin/python -c "import $runner" 2>/dev/null || set -- "$@" pytest
+[ $# -gt 0 ] || [ -n "$project" ] || exit 0
 .venv/bin/python -c 'import pip' 2>/dev/null || .venv/bin/python -m ensurepip
-.venv/bin/python -m pip install --no-input "$@"
+[ $# -eq 0 ] || .venv/bin/python -m pip install --no-input "$@"
+[ -z "$project" ] || .venv/bin/python -m pip install --no-input --retries 1 -e . ||
+  echo 'The project could not be installed. Its tests will import it from the tree.'

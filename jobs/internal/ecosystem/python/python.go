@@ -1,4 +1,5 @@
-// Package python is the ecosystem of Python: pip, uv and Poetry, each of which installs into .venv, and pytest.
+// Package python is the ecosystem of Python: pip, uv and Poetry, each of which installs into .venv, with pytest, unittest
+// and Django's runner.
 package python
 
 import (
@@ -30,14 +31,15 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 
 	Calls: ecosystem.Calls{
-		Tests:        []string{`(?:python[\d.]* -m )?pytest`},
+		Tests:        []string{`(?:(?:uv|poetry) run )?(?:python[\d.]* -m )?(?:pytest|unittest)`, `(?:python[\d.]* )?\S*manage\.py test`},
 		OwnTestsOnly: regexp.MustCompile(pytestCall + `\b`),
 		InScript:     regexp.MustCompile(`\b(?:pytest|python[\d.]*|tox|nox)\b`),
 		Interpreters: []string{`python[\d.]*`},
 		Wrappers:     []string{"uv", "poetry", "pipenv"},
 		TaskFiles:    map[string][]string{"tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"}},
 	},
-	Runner: ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
+	Reporter: reporter,
+	Runner:   ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
 
 	Toolchains: toolchains,
 
@@ -60,7 +62,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	DownloadCaches: []string{".cache/pip", ".cache/uv", ".cache/pypoetry/artifacts", ".cache/pypoetry/cache"},
 	CacheFilters:   map[string]string{".cache/pip": fetchedByPip, ".cache/uv": fetchedByUV},
 
-	Byproducts:     []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "/.venv/"},
+	Byproducts:     []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "/.venv/", ".tox/", ".nox/"},
 	OutputFolders:  map[string][]string{"build": {"setup.py"}},
 	GeneratedLocks: map[string]string{"pyproject.toml": "poetry.lock"},
 }

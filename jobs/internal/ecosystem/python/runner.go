@@ -2,6 +2,7 @@ package python
 
 import (
 	"bytes"
+	_ "embed"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +21,24 @@ var (
 	stopped    = regexp.MustCompile(`(?m)^!+ ((?:stopping after|Interrupted|KeyboardInterrupt|_pytest\.outcomes\.Exit|xdist\.).*?) !+\r?$`)
 )
 
+var (
+	//go:embed reporter.py
+	reporterModule string
+	//go:embed reporter.sh
+	installReporter string
+)
+
+// reporter is loaded as sitecustomize, by way of PYTHONPATH. A script may set that itself, so the environments
+// that can be found are given a .pth file too.
+var reporter = ecosystem.Reporter{
+	Files:  map[string]string{"python/errand_reporter.py": reporterModule, "python/sitecustomize.py": "import errand_reporter\nerrand_reporter.chain()\n"},
+	Before: installReporter,
+	After:  `python_sites | while IFS= read -r site; do rm -f "$site/errand-reporter.pth"; done`,
+	Shims:  map[string]string{"python": keepPath, "python3": keepPath, "pytest": keepPath},
+}
+
+const keepPath = `case :${PYTHONPATH:-}: in *:"$reporters/python":*) ;; *) export PYTHONPATH="$reporters/python${PYTHONPATH:+:$PYTHONPATH}" ;; esac`
+
 func isPytest(args []string) bool { return wholeCall.MatchString(strings.Join(args, " ")) }
 
 func askForResults(c policy.Command) policy.Command {
@@ -27,7 +46,7 @@ func askForResults(c policy.Command) policy.Command {
 		return c
 	}
 	if !strings.Contains(strings.Join(c.Run, " "), "--junit") {
-		c.Run = append(slices.Clone(c.Run), "--junitxml="+sandbox.Home+"/errand-junit.xml")
+		c.Run = append(slices.Clone(c.Run), "--continue-on-collection-errors", "--junitxml="+sandbox.Home+"/errand-junit.xml")
 	}
 	c.Report = policy.FormatJUnit
 	return c

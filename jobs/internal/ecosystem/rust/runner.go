@@ -1,13 +1,19 @@
 package rust
 
 import (
+	_ "embed"
 	"path"
 	"regexp"
 	"slices"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 )
+
+//go:embed shim.sh
+var shim string
 
 func isTest(args []string) bool {
 	return len(args) > 1 && path.Base(args[0]) == "cargo" && args[1] == "test"
@@ -26,6 +32,26 @@ func narrow(args []string, _ string, tests ecosystem.Selection) ([]string, bool)
 		return args, false
 	}
 	return slices.Concat(args, []string{"--", "--exact"}, tests.Names()), true
+}
+
+func memberName(text string) string {
+	var manifest struct{ Package struct{ Name string } }
+	_ = toml.Unmarshal([]byte(text), &manifest) // one that cannot be read has none
+	return manifest.Package.Name
+}
+
+// leaveOut needs all features to be on. Otherwise a member that is left out may be what turns one on in another.
+func leaveOut(args, members []string) ([]string, bool) {
+	if !ecosystem.HasFlag(args, "--workspace", "--all") || !ecosystem.HasFlag(args, "--all-features") {
+		return args, false
+	}
+	args = slices.Clone(args)
+	for _, name := range slices.Backward(members) {
+		if !slices.Contains(args, "--exclude="+name) {
+			args = slices.Insert(args, 2, "--exclude="+name)
+		}
+	}
+	return args, true
 }
 
 var (

@@ -27,6 +27,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	TestFiles:       []string{"**/{tests,*_tests}.rs"},
 	Manifests:       []string{"Cargo.toml"},
+	MemberName:      memberName,
 	DependencyFiles: []string{"**/Cargo.{toml,lock}"},
 
 	RunnerFiles: []string{"**/.cargo/config{,.toml}", "**/.config/nextest.toml"},
@@ -36,12 +37,13 @@ var Ecosystem = &ecosystem.Ecosystem{
 	}},
 
 	Calls: ecosystem.Calls{
-		Tests:        []string{`cargo(?: run)? test`},
+		Tests:        []string{`cargo(?: run| \+\S+)? test`},
 		OwnTestsOnly: regexp.MustCompile(`^(?:\S*/)?cargo\b`),
 		InScript:     regexp.MustCompile(`\bcargo `),
 		EveryMember:  []string{`--workspace\b`, `--all\b`},
 	},
-	Runner: ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
+	Runner:   ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, LeaveOut: leaveOut, StoppedEarly: stoppedEarly},
+	Reporter: ecosystem.Reporter{Shims: map[string]string{"cargo": shim}},
 	// Cargo names each binary on standard error, and its tests on standard output.
 	TestFormats: []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, BothStreams: true, Recognisable: true}},
 
