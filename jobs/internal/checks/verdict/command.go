@@ -140,6 +140,8 @@ func (j *checkJudge) weighFailure() {
 
 var (
 	complaint = regexp.MustCompile(`(?i)\w\.\w+[:(]|^\S+\.[a-z]\w*$|error|warn|fail|would `)
+	// testLine matches a runner's event, or its word on a test that did not fail, whatever that is called.
+	testLine  = regexp.MustCompile(`^(?:[{✓✔√▶]|ok \d|PASS |--- PASS|=== |# Subtest)|\.\.\. ok$| PASSED\b`)
 	namesFile = regexp.MustCompile(`(?m)\w\.[A-Za-z]\w{0,9}(?:[:("'| ]|$)|:\d+:`)
 	varying   = regexp.MustCompile(`0x[0-9a-f]+|\d+|/tmp/\S+`)
 )
@@ -155,8 +157,7 @@ func addedComplaints(base, head *Outcome) string {
 		text := strings.TrimSpace(line)
 		key := shape(seed, text)
 		known[key]--
-		isEvent := head.Tests != nil && strings.HasPrefix(text, "{")
-		if known[key] < 0 && complaint.MatchString(text) && !isEvent {
+		if known[key] < 0 && complaint.MatchString(text) && (head.Tests == nil || !testLine.MatchString(text)) {
 			added.WriteString(line)
 		}
 	}

@@ -71,11 +71,11 @@ exports.tape = (Results, begin) => {
       const tell = (event, more) => write(Object.assign(named('', own), { event, id }, more));
       const lenient = result => result.todo || test._todo;
       let began = false;
+      open.add(test);
       test.prependListener('test', child => titles.set(child, own));
       test.once('prerun', () => {
         began = true;
         if (test._skip) return tell('skip');
-        open.add(test);
         tell('start');
       });
       test.on('result', result => {
