@@ -20,6 +20,10 @@ type Command struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Detected marks a command inferred from the repository's files.
 	Detected bool `json:"detected,omitempty"`
+	// From says where a detected command was found: a file, perhaps with a line.
+	From string `json:"from,omitempty"`
+	// Aside marks a detected linter, which runs after all tests, and its download. No test can depend on either.
+	Aside bool `json:"aside,omitempty"`
 
 	Dir     string             `json:"dir,omitempty"`
 	Env     map[string]string  `json:"env,omitempty"`
@@ -35,7 +39,7 @@ type Command struct {
 
 	// Check is false for an entry that the agent may call but that takes no part in the verdict.
 	Check bool `json:"check"`
-	// Required makes the check's failure the job's failure.
+	// Required makes the failure of a check, or of a step of set-up, the job's failure.
 	Required bool `json:"required"`
 
 	// Report is the format of the results. Empty means that only the exit code counts.

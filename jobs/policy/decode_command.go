@@ -77,8 +77,9 @@ func (d *decoder) stepFields(c *Command) fields {
 		"timeout": {durationShape, "How long it may run, such as 90s or 30m", func(e yamlfile.Entry) {
 			c.Timeout = d.duration(e, d.ceiling.CommandTimeout, operatorCommandTimeout)
 		}},
-		"egress": d.egressField(&c.Egress),
-		"reads":  {textsShape, "Paths or globs that must exist", into(&c.Reads, d.globs)},
+		"egress":   d.egressField(&c.Egress),
+		"reads":    {textsShape, "Paths or globs that must exist", into(&c.Reads, d.globs)},
+		"required": {switchShape, "With false, its failure does not fail the job", into(&c.Required, d.boolean)},
 		"requires": {textsShape, "Gates that must be on, and secrets that the operator has granted", func(e yamlfile.Entry) {
 			c.Requires = d.requires(e, c.Name)
 		}},
@@ -94,7 +95,6 @@ func (d *decoder) commandFields(c *Command) fields {
 		"use":         oneOf(d, &c.Use, "A built-in entry, in place of run", d.ecosystems.builtinNames()...),
 		"when":        {textsShape, "It is a check only for a change that touches one of these globs", into(&c.When, d.globs)},
 		"check":       {switchShape, "With false, it takes no part in the verdict", into(&c.Check, d.boolean)},
-		"required":    {switchShape, "With false, its failure does not fail the job", into(&c.Required, d.boolean)},
 		"writes":      {textsShape, "Artifacts to export into the proof", into(&c.Writes, d.globs)},
 		"report":      oneOf(d, &c.Report, "The format of its results", formats...),
 		"report_file": {textShape, "The file that holds the report", into(&c.ReportFile, d.outputPath)},

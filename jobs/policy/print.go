@@ -110,12 +110,24 @@ func (w *printer) egress(depth int, d egress.Declaration) {
 func (w *printer) setup(steps []Command) {
 	w.heading("setup", "[]", len(steps), steps == nil)
 	for _, c := range steps {
+		w.origin(c.From)
 		w.line(1, "- run: "+flowList(c.Run))
 		w.process(c)
+		if !c.Required {
+			w.flag(2, "required", false)
+		}
+	}
+}
+
+// origin says where what follows was detected. A file's name may hold anything, and must stay inside the comment.
+func (w *printer) origin(from string) {
+	if from != "" {
+		w.line(1, "# From "+strings.Trim(strconv.Quote(from), `"`))
 	}
 }
 
 func (w *printer) command(c Command) {
+	w.origin(c.From)
 	w.line(1, scalar(c.Name)+":")
 	w.list(2, "run", c.Run)
 	w.text(2, "use", c.Use)

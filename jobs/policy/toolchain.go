@@ -90,6 +90,7 @@ func (w *printer) toolchains(wanted []Toolchain) {
 		w.line(0, "toolchains:")
 	}
 	for _, t := range wanted {
+		w.origin(t.From)
 		if _, err := version.ParseRange(t.Version); err != nil {
 			w.line(1, "# "+t.Name+": "+err.Error())
 		} else {
@@ -99,6 +100,7 @@ func (w *printer) toolchains(wanted []Toolchain) {
 }
 
 func (w *printer) service(s Service) {
+	w.origin(s.From)
 	w.line(1, scalar(s.Name)+":")
 	w.text(2, "use", string(s.Use))
 	w.text(2, "version", s.Version)

@@ -39,10 +39,19 @@ type Evidence struct {
 	Findings     []Finding   `json:"findings,omitempty"`
 	Artifacts    []Artifact  `json:"artifacts,omitempty"`
 	Toolchains   []Toolchain `json:"toolchains,omitempty"`
+	// Origins say where each step of set-up, each service and each check came from.
+	Origins []Origin `json:"origins,omitempty"`
 	// NotProved has one plain sentence for each thing that the checks leave open.
 	NotProved []string `json:"notProved,omitempty"`
 	// Recipe is the set-up, services, commands and test globs that were used, as JSON text, for a replay.
 	Recipe string `json:"recipe,omitempty"`
+}
+
+// Origin says where a command came from.
+type Origin struct {
+	Name string `json:"name"`
+	// From is a file of the policy's commit, perhaps with a line.
+	From string `json:"from"`
 }
 
 // Headline is the reason, with the failures that the base also has. It is what goes wherever the verdict is shown

@@ -84,6 +84,7 @@ func sampleStatement() Statement {
 			},
 			Artifacts:  []Artifact{{Command: "test", Path: "artifacts/out/report.bin"}},
 			Toolchains: []Toolchain{{Name: "go", Version: "go1.26.8"}},
+			Origins:    []Origin{{Name: "test", From: ".github/workflows/ci.yml:21"}},
 			NotProved:  []string{"1 test was skipped."},
 		},
 		Job:        Job{ID: "j-1", Kind: "fix", Version: "0.1.0", Started: started, Finished: started.Add(time.Hour)},

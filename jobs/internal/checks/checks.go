@@ -210,7 +210,10 @@ func (c *checker) gatherFacts(ctx context.Context) error {
 	return err
 }
 
-func (c *checker) decide() verdict.Decision { return verdict.Decide(c.facts) }
+func (c *checker) decide() verdict.Decision {
+	c.facts.UnevenStep = c.unevenStep()
+	return verdict.Decide(c.facts)
+}
 
 // testChecks lists the test commands that gave a result on the head.
 func (c *checker) testChecks() []*verdict.Check {

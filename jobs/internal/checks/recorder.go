@@ -35,6 +35,8 @@ type recorder struct {
 	scanners   []proof.Measure
 	blocked    []string
 	notes      []string
+	// failedSteps has the optional steps of set-up that failed, by the commit on which they did.
+	failedSteps map[string][]policy.Command
 	// inUse is set once a command has run in the sandbox that is open.
 	inUse bool
 	// withoutReporters is set in the replay of a proof whose commands ran with none.
@@ -120,7 +122,7 @@ func (l *recorder) inSandbox(ctx context.Context, p plan, work func(*workspace.W
 		return s, err
 	}
 	if err == nil {
-		err = errors.Join(work(b, s), b.Release(ctx))
+		err = errors.Join(l.noteFailedSteps(ctx, b, p), work(b, s), b.Release(ctx))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("check %s: %w", p.title(), err)
@@ -283,6 +285,7 @@ func (l *recorder) finish(e proof.Evidence, learnt map[string]change.Kind) (Resu
 	e.Runs = l.runs
 	e.Artifacts = l.artifacts
 	e.Toolchains = l.toolchains
+	e.Origins = origins(l.Policy)
 	e.NotProved = slices.Concat(e.NotProved, l.notes)
 	return Result{
 		Evidence: e, Files: l.files, Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),

@@ -35,9 +35,9 @@ func (c *checker) repair(d verdict.Decision) string {
 			fmt.Fprintf(&b, "With your change, %s. It runs on the base.\n%s", verdict.Explain(check.Name, head), quote(ending(head.Log)))
 		}
 	}
-	if len(d.Failures) > 0 {
+	if failures := slices.Concat(d.Failures, d.Hints); len(failures) > 0 {
 		b.WriteString("These fail with your change, and not in the same way on the base:\n")
-		writeFailures(&b, d.Failures)
+		writeFailures(&b, failures)
 	}
 	if len(d.Findings) > 0 {
 		b.WriteString("Your change adds these findings:\n")

@@ -54,6 +54,10 @@ func (c *Checkout) setUp(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
+		case !step.Required && (result.Status != Ran || result.ExitCode != 0):
+			if err := c.noteFailedStep(ctx, step); err != nil {
+				return err
+			}
 		case result.missing != "":
 			return &MissingToolError{Program: result.missing, For: "set-up"}
 		case result.Status != Ran || result.ExitCode != 0:

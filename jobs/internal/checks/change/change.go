@@ -11,6 +11,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
@@ -121,7 +122,8 @@ func newChange(diff []worktree.Change, trees [2]listedFS, blob func(id string) (
 		}
 		c.files = append(c.files, files...)
 	}
-	c.used = c.trace(p.Setup, p.Checks(c.Paths()), p.Services)
+	bearOnTests := slices.DeleteFunc(p.Checks(c.Paths()), func(check policy.Command) bool { return check.Aside })
+	c.used = c.trace(p.Setup, bearOnTests, p.Services)
 	c.unmove = c.unmover()
 	c.derive()
 	return c, nil

@@ -101,6 +101,9 @@ func (j *checkJudge) fail(test, output string) {
 		j.Failures = append(j.Failures, Failure{Command: j.Name, Test: test, Output: output})
 	} else {
 		j.open("The optional check %s fails on the head, and not in the same way on the base.", j.Name)
+		if !j.RunsTests {
+			j.Hints = append(j.Hints, Failure{Command: j.Name, Output: output})
+		}
 	}
 }
 

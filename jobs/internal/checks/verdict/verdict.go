@@ -70,6 +70,8 @@ type Input struct {
 	HasTestFiles bool
 	// Unready says why nothing could run on the head.
 	Unready string
+	// UnevenStep names an optional step of set-up that worked on the head, and failed on a tree that it is held against.
+	UnevenStep string
 	// Uncovered are the changed files that no check can have tried.
 	Uncovered []string
 	// Control is the way whose tree lacks only the change to the code. It is empty when no code changed.
@@ -89,6 +91,8 @@ type Decision struct {
 	// Evidence has all that follows from weighing the runs. The record of the runs is for the caller to add.
 	proof.Evidence
 	Failures []Failure
+	// Hints are the like of optional checks that run no tests. They bear on no verdict, but are the author's to mend.
+	Hints []Failure
 	// ReadFirst are the test files whose diffs show a changed expectation.
 	ReadFirst []string
 	// Repeats are the runs that are still wanted, the most useful first. The verdict stands once there are none.
@@ -162,6 +166,9 @@ func weighAll(in Input, samples int) *judge {
 		j.unverified = append(j.unverified, "no test ran")
 	}
 	j.weighCoverage()
+	if in.UnevenStep != "" && len(j.proofs) > 0 {
+		j.unverified = append(j.unverified, in.UnevenStep+" fails only without the change, which may be why tests do")
+	}
 	for _, h := range in.Harness {
 		j.concern(proof.TestHarness, h.Path, 0, "The change alters how tests are run (%s), so their results cannot prove it.", h.What)
 	}

@@ -30,6 +30,9 @@ var update = flag.Bool("update", false, "write what is detected into each case's
 // wantFile is the file of a case that holds what "errand config init" writes for the others.
 const wantFile = "want.yml"
 
+// originLine matches the comments that say where a command was found, which package recipe tests.
+var originLine = regexp.MustCompile(`(?m)^ *# From .*\n`)
+
 // A testCase is a txtar archive in an ecosystem's testdata folder: a small repository, under lines of "key: words".
 // The key "ecosystem" names its owner, "server" has variables that point its package manager at the registry $URL, with
 // the case's files in $DIR, and each other key lists paths of one kind.
@@ -85,6 +88,7 @@ func TestCases(t *testing.T) {
 			}
 			starter, _, err := policy.Starter(tree, ceiling, ForPolicy())
 			require.NoError(t, err)
+			starter = originLine.ReplaceAll(starter, nil)
 			if *update {
 				c.archive.Files = slices.DeleteFunc(c.archive.Files, func(file txtar.File) bool { return file.Name == wantFile })
 				c.archive.Files = append(c.archive.Files, txtar.File{Name: wantFile, Data: starter})
@@ -118,7 +122,7 @@ func TestCases(t *testing.T) {
 			tree[".github/errand.yml"] = &fstest.MapFile{Data: starter}
 			written, err := policy.Load(tree, ceiling, ForPolicy())
 			require.NoError(t, err, "a repository must be able to write down what was detected")
-			assert.Equal(t, string(detected.YAML()), string(written.YAML()))
+			assert.Equal(t, originLine.ReplaceAllString(string(detected.YAML()), ""), originLine.ReplaceAllString(string(written.YAML()), ""))
 		})
 	}
 }
