@@ -15,7 +15,10 @@ func OpenGateway(cfg *config.Config, m config.Model, log *slog.Logger) (*model.G
 }
 
 func gateway(m config.Model, secrets *secretReader, log *slog.Logger) (_ *model.Gateway, err error) {
-	settings := model.Config{Provider: model.Provider(m.Provider), Name: m.Name, BaseURL: m.BaseURL, Logger: log}
+	settings := model.Config{
+		Provider: model.Provider(m.Provider), Name: m.Name, BaseURL: m.BaseURL, Logger: log,
+		Effort: m.Effort, ContextTokens: int64(m.ContextTokens), StallTimeout: m.StallTimeout,
+	}
 	if p := m.Prices; p != nil {
 		settings.Prices = map[string]model.Price{m.Name: {
 			Input: float64(p.Input), Output: float64(p.Output), CacheRead: float64(p.CacheRead), CacheWrite: float64(p.CacheWrite),

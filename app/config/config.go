@@ -121,6 +121,12 @@ type Model struct {
 	AWSProfile string `yaml:"aws_profile,omitempty"`
 	// MaxOutputTokens bounds one reply. Zero leaves it to the agent.
 	MaxOutputTokens int `yaml:"max_output_tokens"`
+	// Effort is how hard the model thinks. Empty leaves it to the provider.
+	Effort string `yaml:"effort,omitempty"`
+	// ContextTokens is the window that the model is served with. Zero leaves it to the agent.
+	ContextTokens int `yaml:"context_tokens"`
+	// StallTimeout is how long the provider may stay silent. Zero leaves it to the gateway.
+	StallTimeout time.Duration `yaml:"stall_timeout,omitempty"`
 	// Prices is nil unless the operator gave them.
 	Prices *Prices `yaml:"prices,omitempty"`
 }

@@ -10,7 +10,13 @@ import (
 var (
 	providers = []string{ProviderAnthropic, ProviderOpenAI, ProviderCompatible, ProviderBedrock}
 	awsRegion = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
+
+	claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
+	efforts       = append([]string{"none", "minimal"}, claudeEfforts...)
 )
+
+// smallestContext is about what the agent's prompt and tools take by themselves.
+const smallestContext = 4096
 
 // withDefaults fills in what follows from the provider.
 func (m Model) withDefaults() Model {
@@ -27,7 +33,7 @@ func (m Model) withDefaults() Model {
 }
 
 // inherit completes a profile's model from the top-level one. Another provider or address inherits nothing, so that a
-// key is not sent where it was not meant for; another model does not inherit the prices.
+// key is not sent where it was not meant for; another model does not inherit the prices, the sizes or the effort.
 func (m Model) inherit(top Model) Model {
 	m.Provider = cmp.Or(m.Provider, top.Provider)
 	sameAddress := strings.TrimRight(cmp.Or(m.BaseURL, top.BaseURL), "/") == top.BaseURL && cmp.Or(m.Region, top.Region) == top.Region
@@ -36,6 +42,7 @@ func (m Model) inherit(top Model) Model {
 		m.BaseURL = top.BaseURL
 		m.Region = top.Region
 		m.AWSProfile = cmp.Or(m.AWSProfile, top.AWSProfile)
+		m.StallTimeout = cmp.Or(m.StallTimeout, top.StallTimeout)
 		if m.APIKeyEnv == "" && m.APIKeyCredential == "" {
 			m.APIKeyEnv = top.APIKeyEnv
 			m.APIKeyCredential = top.APIKeyCredential
@@ -43,6 +50,8 @@ func (m Model) inherit(top Model) Model {
 		if m.Name == top.Name {
 			m.Prices = cmp.Or(m.Prices, top.Prices)
 			m.MaxOutputTokens = cmp.Or(m.MaxOutputTokens, top.MaxOutputTokens)
+			m.Effort = cmp.Or(m.Effort, top.Effort)
+			m.ContextTokens = cmp.Or(m.ContextTokens, top.ContextTokens)
 		}
 	}
 	return m.withDefaults()
@@ -53,6 +62,7 @@ func (m Model) validate(r *report, key string) {
 		return
 	}
 	m.validateAccess(r, key)
+	m.validateTuning(r, key)
 	if m.Name == "" {
 		r.at(key+".name", "is missing; name the model that the server offers")
 	}
@@ -82,5 +92,22 @@ func (m Model) validateAccess(r *report, key string) {
 		r.variable(key+".api_key_env", m.APIKeyEnv)
 	case m.APIKeyCredential != "":
 		r.credentialName(key+".api_key_credential", m.APIKeyCredential)
+	}
+}
+
+func (m Model) validateTuning(r *report, key string) {
+	switch {
+	case m.Effort == "":
+	case m.Provider == ProviderAnthropic, m.Provider == ProviderBedrock:
+		r.choice(key+".effort", m.Effort, claudeEfforts...)
+	default:
+		r.choice(key+".effort", m.Effort, efforts...)
+	}
+	switch {
+	case m.ContextTokens == 0:
+	case m.ContextTokens < smallestContext:
+		r.at(key+".context_tokens", "leaves no room for the agent's prompt; give the window in tokens, such as 64000")
+	case m.MaxOutputTokens >= m.ContextTokens:
+		r.at(key+".max_output_tokens", "must be less than context_tokens, which holds the conversation too")
 	}
 }

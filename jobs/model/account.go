@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -35,6 +36,9 @@ type Tokens struct {
 
 // Total is the sum of all kinds.
 func (t Tokens) Total() int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
+
+// Prompt is the size of what the model read.
+func (t Tokens) Prompt() int64 { return t.Total() - t.Output }
 
 // Call is what one request to the model used.
 type Call struct {
@@ -112,8 +116,8 @@ func (e *LimitError) Error() string {
 	}
 }
 
-// reached returns the widest limit that is reached, since raising a narrower one would not help.
-func (l Limits) reached(used Totals, priced bool) *LimitError {
+// checks returns the limits that are set, each with its use, the widest first.
+func (l Limits) checks(used Totals, priced bool) []LimitError {
 	checks := []LimitError{
 		{LimitMonth, int64(l.Month), int64(used.Month)},
 		{LimitDay, int64(l.Day), int64(used.Day)},
@@ -124,10 +128,43 @@ func (l Limits) reached(used Totals, priced bool) *LimitError {
 	if !priced {
 		checks = append(checks, LimitError{LimitTokens, cmp.Or(l.JobTokens, DefaultJobTokens), used.JobTokens})
 	}
-	for _, check := range checks {
-		if check.Value != 0 && check.Used >= check.Value {
+	return slices.DeleteFunc(checks, func(check LimitError) bool { return check.Value == 0 })
+}
+
+// reached returns the widest limit that is reached, since raising a narrower one would not help.
+func (l Limits) reached(used Totals, priced bool) *LimitError {
+	for _, check := range l.checks(used, priced) {
+		if check.Used >= check.Value {
 			return &check
 		}
 	}
 	return nil
+}
+
+// Allowance is a job's use of one resource, and what it may still use.
+type Allowance struct {
+	Limited    bool
+	Used, Left int64
+}
+
+// Allowances are a job's turns, its [Money], and its tokens on a model with no price.
+type Allowances struct{ Turns, Money, Tokens Allowance }
+
+func (l Limits) allowances(used Totals, priced bool) Allowances {
+	all := Allowances{Turns: Allowance{Used: used.JobTurns}, Money: Allowance{Used: int64(used.Job)}, Tokens: Allowance{Used: used.JobTokens}}
+	for _, check := range l.checks(used, priced) {
+		one := &all.Money
+		switch check.Limit {
+		case LimitTurns:
+			one = &all.Turns
+		case LimitTokens:
+			one = &all.Tokens
+		default:
+		}
+		if left := check.Value - check.Used; !one.Limited || left < one.Left {
+			one.Limited = true
+			one.Left = left
+		}
+	}
+	return all
 }

@@ -37,7 +37,7 @@ func TestMetersFromTheWire(t *testing.T) {
 			usage := modeltest.Usage{Input: 1000, Output: 500, CacheRead: 10_000, CacheWrite: 2000}
 			c := a.client(t, saying(modeltest.Bash("ls").Using(usage)), model.Config{}, model.Account{Ledger: ledger})
 			require.NoError(t, fetch(c, a.request(t, a.body(extra))))
-			want := model.Call{Model: name, Tokens: model.Tokens(usage), Cost: 2000 + 5000 + 2000 + 5000, Priced: true}
+			want := model.Call{Model: name, Tokens: model.Tokens(usage), Cost: 2000 + 5000 + 1000 + 5000, Priced: true}
 			assert.Equal(t, []model.Call{want}, ledger.Calls())
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 )
@@ -102,6 +103,9 @@ func (g *Gateway) admit(r *http.Request) (admitted, *refusal) {
 	if known[i] == chat && request.isSet("stream") {
 		request["stream_options"] = json.RawMessage(`{"include_usage":true}`)
 	}
+	if g.config.Effort != "" {
+		request.setEffort(known[i], g.config.Effort)
+	}
 	// Encoding afresh drops repeated fields, so the provider reads what was checked.
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
@@ -110,6 +114,23 @@ func (g *Gateway) admit(r *http.Request) (admitted, *refusal) {
 		return admitted{}, refuse(http.StatusBadRequest, "the body is not a JSON object")
 	}
 	return admitted{endpoint: known[i], body: body.Bytes()}, nil
+}
+
+// setEffort puts the effort where the API has it, and keeps the settings beside it.
+func (o object) setEffort(e endpoint, effort string) {
+	level, _ := json.Marshal(effort) // a string always encodes
+	if e == chat {
+		o["reasoning_effort"] = level
+		return
+	}
+	field := "reasoning"
+	if e == messages {
+		field = "output_config"
+	}
+	settings := object{}
+	maps.Copy(settings, o.object(field))
+	settings["effort"] = level
+	o[field], _ = json.Marshal(settings) // the rest was decoded from JSON
 }
 
 func providerTool(holder object) (kind string, found bool) {

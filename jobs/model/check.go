@@ -84,8 +84,13 @@ func (g *Gateway) judgeCatalog(status int, body []byte, key apiKey) error {
 		return fmt.Errorf("%s answered %s", g.root.Host, said)
 	case answer.ID == "" && answer.Data == nil:
 		return fmt.Errorf("%s answered, but not as a model's API does", g.root.Host)
-	case answer.ID == "" && !slices.Contains(answer.Data, entry{g.config.Name}):
+	case answer.ID == "" && !slices.ContainsFunc(answer.Data, func(e entry) bool { return plainName(e.ID) == plainName(g.config.Name) }):
 		return fmt.Errorf("%w %s", ErrUnknownModel, g.config.Name)
 	}
 	return nil
+}
+
+// plainName leaves out what a list may have and a call need not: Gemini's prefix, and Ollama's default tag.
+func plainName(name string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(name, "models/"), ":latest")
 }

@@ -32,6 +32,7 @@ type Client struct {
 	mu         sync.Mutex
 	unrecorded []Call
 	limit      *LimitError
+	latest     Call
 }
 
 // Provider is the one whose API the gateway speaks.
@@ -39,6 +40,28 @@ func (c *Client) Provider() Provider { return c.gateway.provider }
 
 // Name is the configured model.
 func (c *Client) Name() string { return c.gateway.config.Name }
+
+// ContextTokens is the model's context window, or zero if the operator has not said.
+func (c *Client) ContextTokens() int64 { return c.gateway.config.ContextTokens }
+
+// Near reports whether the model's server is on this machine or on the operator's own network.
+func (c *Client) Near() bool { return isNear(c.gateway.root.Hostname()) }
+
+// Latest returns the call that ended last, or the zero Call.
+func (c *Client) Latest() Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.latest
+}
+
+// Allowances says how far the job is from its limits.
+func (c *Client) Allowances(ctx context.Context) (Allowances, error) {
+	totals, err := c.account.Ledger.Totals(ctx)
+	if err != nil {
+		return Allowances{}, fmt.Errorf("%w: %w", ErrLedger, err)
+	}
+	return c.account.Limits.allowances(totals, c.gateway.priced), nil
+}
 
 // Limit returns the limit that refused the latest call, or nil. It tells why an agent in a sandbox gave up.
 func (c *Client) Limit() *LimitError {
@@ -121,6 +144,7 @@ func (c *Client) checkLimits(ctx context.Context) error {
 func (c *Client) record(ctx context.Context, call Call) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.latest = call
 	c.unrecorded = append(c.unrecorded, call)
 	if err := c.flush(ctx); err != nil {
 		c.gateway.config.Logger.Error("model call not recorded", "cost", call.Cost, "tokens", call.Tokens.Total(), "error", err)

@@ -46,6 +46,10 @@ type Config struct {
 	CurrentKey func(context.Context) (string, error)
 	// Prices, by model name, add to the built-in prices and take precedence over them.
 	Prices map[string]Price
+	// Effort, if set, is how hard the model is to think in every call, whichever agent makes it.
+	Effort string
+	// ContextTokens is the model's context window, or zero if that is not known.
+	ContextTokens int64
 	// StallTimeout is how long the provider may stay silent during a call. The default is five minutes.
 	StallTimeout time.Duration
 	// Transport reaches the provider. The default is [http.DefaultTransport].
@@ -148,6 +152,10 @@ func apiRoot(provider Provider, base string) (*url.URL, error) {
 		// The value is not quoted, as it may hold a password.
 		return nil, errors.New("model.base_url must be an http or https address with no user name, " +
 			"such as http://localhost:11434/v1")
+	}
+	if strings.Contains(root.Path, "/openai/deployments/") {
+		return nil, errors.New("model.base_url is the address of one Azure deployment: end it in /openai/v1 instead, " +
+			"and give the deployment's name as model.name")
 	}
 	root.Path = strings.TrimRight(root.Path, "/")
 	root.RawPath = ""

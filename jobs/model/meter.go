@@ -39,6 +39,9 @@ type wireUsage struct {
 	Output     int64 `json:"output_tokens"`
 	Prompt     int64 `json:"prompt_tokens"`
 	Completion int64 `json:"completion_tokens"`
+	Total      int64 `json:"total_tokens"`
+	// CacheHit is DeepSeek's name for the cached part of the prompt.
+	CacheHit int64 `json:"prompt_cache_hit_tokens"`
 
 	CacheRead     int64 `json:"cache_read_input_tokens"`
 	CacheWrite    int64 `json:"cache_creation_input_tokens"`
@@ -121,6 +124,10 @@ func (u wireUsage) tokens(e endpoint) (t Tokens, longWrites int64) {
 		input, output, cache := u.Input, u.Output, u.InputDetails
 		if e == chat {
 			input, output, cache = u.Prompt, u.Completion, u.PromptDetails
+		}
+		cache.Read = max(cache.Read, u.CacheHit)
+		if input > 0 {
+			output = max(output, u.Total-input) // Gemini bills for thinking, and counts it in the total alone
 		}
 		return Tokens{input - cache.Read - cache.Write, output, cache.Read, cache.Write}, cache.WriteDetails.Long
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,10 +10,9 @@ import (
 )
 
 const (
-	// defaultCompactBytes is about 150,000 tokens, which leaves room in a context of 200,000.
-	defaultCompactBytes = 600_000
-	maxSummary          = 20_000
-	// maxReports is shared among the reports that a compacted conversation repeats, down to minReport for each.
+	// These are in bytes, and less in a small window. maxReports is shared among the reports that a compacted
+	// conversation repeats, down to minReport for each.
+	maxSummary = 20_000
 	maxReports = 100_000
 	minReport  = 500
 	// recentCalls is how many calls stand in for a summary that the model could not write.
@@ -24,22 +22,6 @@ const (
 // visible returns the turns that the model is shown.
 func (s *state) visible() []turn { return s.Turns[s.Start:] }
 
-// size estimates how much of the context the visible turns fill, in bytes.
-func (s *state) size() int {
-	size := 0
-	for _, t := range s.visible() {
-		own, native := len(t.Text), 0
-		for _, c := range t.Calls {
-			own, size = own+len(c.Args), size+len(c.Result)
-		}
-		for _, part := range t.Native {
-			native += len(part)
-		}
-		size += max(own, native)
-	}
-	return size
-}
-
 // canCompact reports whether compacting would leave anything out.
 func (s *state) canCompact() bool { return countReplies(s.visible()) > 1 }
 
@@ -47,11 +29,8 @@ func countReplies(turns []turn) int {
 	return len(slices.DeleteFunc(slices.Clone(turns), func(t turn) bool { return !t.FromModel }))
 }
 
-// compactIfLong has the model sum up a conversation that is close to filling its context, and goes on from that.
-func (r *run) compactIfLong(ctx context.Context) error {
-	if r.state.size() < cmp.Or(r.engine.CompactBytes, defaultCompactBytes) || !r.state.canCompact() {
-		return nil
-	}
+// sumUp has the model write notes on the conversation, and goes on from those.
+func (r *run) sumUp(ctx context.Context) error {
 	r.logf("── The conversation is long: summing it up ──")
 	start := r.state.Start
 	got, err := r.ask(ctx, turn{Text: askForSummary})
@@ -68,10 +47,10 @@ func (r *run) compactIfLong(ctx context.Context) error {
 }
 
 // retold returns every input so far. People's words are whole: if they do not fit, the job stops and says so.
-func (s *state) retold() string {
+func (s *state) retold(reportBytes int) string {
 	said := slices.Clone(s.Said)
 	for _, i := range s.Reports {
-		said[i] = plaintext.ClipMiddle(said[i], max(maxReports/len(s.Reports), minReport))
+		said[i] = plaintext.ClipMiddle(said[i], max(reportBytes/len(s.Reports), minReport))
 	}
 	return strings.Join(said, "\n\n---\n\n")
 }
@@ -103,7 +82,11 @@ func (r *run) compact(summary string) error {
 		return err
 	}
 	// The summary may quote the sandbox, so it is no more to be obeyed than that was.
-	message = append(message, fmt.Sprintf(afterCompacting, s.retold(), Untrusted(plaintext.ClipMiddle(summary, maxSummary))))
+	eighth := int(r.windowOrDefault()) * bytesPerToken / 8
+	notes := Untrusted(plaintext.ClipMiddle(summary, min(maxSummary, eighth)))
+	message = append(message, fmt.Sprintf(afterCompacting, s.retold(min(maxReports, eighth)), notes))
+	s.Count = count{}
+	s.Warned = nil
 	s.Start = len(s.Turns)
 	s.tell(strings.Join(message, "\n\n"), images...)
 	r.logf("The conversation goes on from this summary:\n%s", summary)

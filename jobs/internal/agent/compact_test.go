@@ -22,6 +22,7 @@ func reading(j *job) {
 func TestALongConversationIsSummedUpAndKeepsWhatPeopleSaid(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		reading(j)
+		j.config.ContextTokens = 50_000
 		j.server.Script = func(c mt.Conversation) mt.Reply {
 			switch {
 			case c.Contains("The cause is in round()"):
@@ -50,6 +51,7 @@ func TestALongConversationIsSummedUpAndKeepsWhatPeopleSaid(t *testing.T) {
 func TestCompactingShortensReportsButNeverPeoplesWords(t *testing.T) {
 	j := newJob(t, model.Anthropic)
 	reading(j)
+	j.config.ContextTokens = 110_000
 	long := func(middle string) string {
 		return strings.Repeat("word ", 14_000) + middle + strings.Repeat(" word", 14_000)
 	}

@@ -16,9 +16,8 @@ const maxMalformed = 3
 // Engine is the built-in agent. It keeps nothing between runs and is safe for concurrent use. The zero value has the
 // default limits.
 type Engine struct {
-	Attempts     int           // at one model turn; MaxAttempts
-	FirstDelay   time.Duration // before the first retry; FirstDelay
-	CompactBytes int           // the length at which a conversation is summed up; 600,000
+	Attempts   int           // at one model turn; MaxAttempts
+	FirstDelay time.Duration // before the first retry; FirstDelay
 }
 
 // run is one call of Run.
@@ -27,6 +26,8 @@ type run struct {
 	engine Engine
 	state  *state
 	system string
+	// window is the model's context in tokens, as the operator or the provider has said. It is zero if neither has.
+	window int64
 }
 
 // Run works until the agent has an outcome. On a state that already has one, and with no new input, it returns that
@@ -47,7 +48,7 @@ func (e Engine) Run(ctx context.Context, session Session) (*Outcome, error) {
 		}
 		if r.state.Malformed >= maxMalformed {
 			r.state.Malformed = 0 // a retry starts afresh
-			return nil, cmp.Or[error](r.save(ctx, false), &Error{Cause: CauseConfused})
+			return nil, cmp.Or[error](r.save(ctx, false), &Error{Cause: r.state.confusion()})
 		}
 		if err := r.takeInputs(ctx); err != nil {
 			return nil, err
@@ -73,17 +74,17 @@ func (e Engine) begin(session Session) (*run, error) {
 		return nil, err
 	}
 	r.state.CacheKey = cmp.Or(r.state.CacheKey, rand.Text())
-	prefix := []string{string(r.session.Model.Provider()), r.session.Model.Name(), r.system}
-	for _, t := range r.specs {
-		prefix = append(prefix, t.Name, t.Description, string(t.Schema))
-	}
-	if binding := hash(prefix...); binding != r.state.Binding {
-		r.state.Binding = binding
-		if r.state.forgetReasoning() {
-			r.logf("The model or its tools have changed. The conversation goes on without the earlier reasoning.")
-		}
-	}
+	r.window = r.session.Model.ContextTokens()
+	r.bind()
 	return r, nil
+}
+
+// confusion says why the latest reply could not be acted on.
+func (s *state) confusion() Cause {
+	if s.Turns[len(s.Turns)-1].Text == cutOff {
+		return CauseCutOff
+	}
+	return CauseConfused
 }
 
 // modelTurn gets one reply and stores it, with the answer to it if it calls nothing that can be run.
@@ -91,7 +92,10 @@ func (r *run) modelTurn(ctx context.Context) error {
 	if len(r.state.Turns) == 0 {
 		return errors.New("the agent has no input to begin with")
 	}
-	if err := r.compactIfLong(ctx); err != nil {
+	if err := r.makeRoom(ctx); err != nil {
+		return err
+	}
+	if err := r.warnOfLimits(ctx); err != nil {
 		return err
 	}
 	r.logf("── Turn %d ──", countReplies(r.state.Turns)+1)
@@ -102,8 +106,13 @@ func (r *run) modelTurn(ctx context.Context) error {
 	t := reply.turn
 	t.FromModel = true
 	t.Text = strings.TrimSpace(t.Text)
-	if t.Text != "" {
-		r.logf("%s", t.Text)
+	for _, said := range []string{reply.thoughts, t.Text} {
+		if said != "" {
+			r.logf("%s", said)
+		}
+	}
+	for i, c := range t.Calls {
+		t.Calls[i] = r.straighten(c)
 	}
 	var followUp string
 	switch {
@@ -111,6 +120,9 @@ func (r *run) modelTurn(ctx context.Context) error {
 		// Only the text of a reply that was cut off is kept: its reasoning may be unsigned, and its last call half
 		// written.
 		t, followUp = turn{FromModel: true, Text: t.Text}, cutOff
+		r.state.Malformed++
+	case reply.stop == stopGarbled:
+		followUp = garbled
 		r.state.Malformed++
 	case len(t.Calls) > 0:
 	case reply.stop == stopPaused:

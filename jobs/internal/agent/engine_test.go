@@ -47,8 +47,8 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 		j.say("Looking tomorrow.")
 		require.Equal(t, &agent.Outcome{KeepWaiting: question.Question}, j.run())
 		answer := j.last().Messages[len(j.last().Messages)-1]
-		assert.Equal(t, mt.Tool, answer.Role)
-		assert.Contains(t, answer.Text, "Looking tomorrow.")
+		assert.Equal(t, mt.Message{Role: mt.User, Text: "Looking tomorrow."}, answer)
+		assert.Contains(t, j.last().Last(), "call keep_waiting")
 		require.Equal(t, &agent.Outcome{KeepWaiting: question.Question}, j.run())
 
 		j.say("Down.")
@@ -60,7 +60,7 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 
 		j.say("TestSum fails.")
 		require.Equal(t, &agent.Outcome{Finished: &agent.Finished{Title: "Fix the sum again", Summary: "Repaired."}}, j.run())
-		assert.Equal(t, "TestSum fails.", j.last().Last())
+		assert.Equal(t, "Received. The reply is in the next message.\nTestSum fails.", j.last().Last())
 		assert.Equal(t, []bool{true, true, true, true, true}, reasoning(j.last()))
 		assert.Len(t, j.ledger.Calls(), 6)
 		for _, r := range j.server.Requests() {
@@ -77,7 +77,7 @@ func TestQuestionAnswerFixAndRepair(t *testing.T) {
 
 func TestRequestsAreStreamedAndCacheable(t *testing.T) {
 	wants := map[model.Provider][]string{
-		model.Anthropic:        {`"cache_control":{"type":"ephemeral"}`, `"thinking":{"type":"adaptive"}`},
+		model.Anthropic:        {`"cache_control":{"type":"ephemeral"}`, `"type":"adaptive"`, `"max_tokens":128000`},
 		model.OpenAI:           {`"prompt_cache_key":"`, `"store":false`},
 		model.OpenAICompatible: {`"include_usage":true`},
 	}
@@ -184,7 +184,8 @@ func TestAConversationSurvivesAChangeOfProviderModelOrTools(t *testing.T) {
 				change(j)
 				j.say("Up.")
 				require.Equal(t, finished, j.run())
-				assert.Equal(t, []bool{false, false, true}, reasoning(j.last()))
+				kept := name == "tools" && j.config.Provider == model.OpenAICompatible // where it is not bound to them
+				assert.Equal(t, []bool{kept, kept, true}, reasoning(j.last()))
 				assert.Contains(t, j.last().Text(), "ran ls")
 				assert.JSONEq(t, `{"command":"ls"}`, j.last().Messages[1].Calls[0].Args)
 			})

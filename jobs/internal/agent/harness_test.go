@@ -70,8 +70,8 @@ func (j *job) say(text string, images ...agent.Image) {
 func (j *job) try(ctx context.Context) (*agent.Outcome, error) {
 	gateway, err := model.New(j.config)
 	require.NoError(j.t, err)
-	return agent.Engine{Attempts: 5, FirstDelay: time.Millisecond, CompactBytes: 150_000}.Run(ctx, agent.Session{
-		State: j.state, Brief: j.brief, Workspace: j.workspace, Log: &j.log,
+	return agent.Engine{Attempts: 5, FirstDelay: time.Millisecond}.Run(ctx, agent.Session{
+		State: j.state, Brief: j.brief, Workspace: j.workspace, Log: &j.log, TimeLimit: time.Hour,
 		Model:  gateway.For(model.Account{Limits: j.limits, Ledger: &j.ledger}),
 		Inputs: func(context.Context) ([]agent.Input, error) { return j.inputs, nil },
 		Save: func(_ context.Context, state []byte, files bool) error {

@@ -52,7 +52,7 @@ func (s *state) fitImages(added ...Image) bool {
 		return true
 	}
 	if removeCallImages(s.Turns[:max(0, len(s.Turns)-1)], imageRemoved) {
-		s.forgetReasoning()
+		s.rewritten()
 	}
 	return fitTogether(append(s.images(), added...))
 }
@@ -94,7 +94,7 @@ func (s *state) dropImages() bool {
 		}
 	}
 	if dropped {
-		s.forgetReasoning()
+		s.rewritten()
 	}
 	return dropped
 }

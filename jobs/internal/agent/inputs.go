@@ -58,24 +58,24 @@ func (r *run) takeInputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.state.Outcome != nil {
-		r.state.answer(said)
-	} else {
-		message = append(message, said...)
-	}
-	if len(message) > 0 || len(images) > 0 {
-		r.state.tell(cmp.Or(strings.Join(message, "\n\n"), "These images came with that message."), images...)
-	} else if len(said) == 0 {
+	message = append(message, said...)
+	if len(message) == 0 {
 		return nil
 	}
+	if r.state.Outcome != nil {
+		r.state.resume()
+	}
+	r.state.tell(strings.Join(message, "\n\n"), images...)
 	return r.save(ctx, false)
 }
 
-// answer makes inputs the result of the call that stopped the agent.
-func (s *state) answer(said []string) {
+// resume closes the call that stopped the agent. The input is not its result, but a message of its own: models are
+// trained to distrust instructions in a tool's result.
+func (s *state) resume() {
+	stopped := s.pending()[0]
+	stopped.Result = replyFollows
 	if s.Outcome.Awaited() != nil {
-		said = append(said, afterQuestion)
+		stopped.Result += " " + afterQuestion
 	}
-	s.pending()[0].Result = strings.Join(said, "\n\n")
 	s.Outcome = nil
 }

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/model"
-	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
 // How a turn is retried while its failure is transient, whichever engine runs.
@@ -32,17 +28,19 @@ func (r *run) ask(ctx context.Context, extra ...turn) (reply, error) {
 	gateway := r.session.Model
 	delay := cmp.Or(r.engine.FirstDelay, FirstDelay)
 	for attempt := 1; ; {
-		turns := slices.Concat(r.state.visible(), extra)
-		got, err := complete(ctx, gateway, prompt{gateway.Name(), r.system, r.state.CacheKey, r.specs, turns, r.session.MaxOutputTokens})
+		p := prompt{
+			model: gateway.Name(), system: r.system, cacheKey: r.state.CacheKey, tools: r.state.Tools, needs: r.state.Needs,
+			turns: slices.Concat(r.state.visible(), extra), maxTokens: r.session.MaxOutputTokens, window: r.window,
+		}
+		got, err := complete(ctx, gateway, p)
 		switch {
 		case err == nil && got.stop == stopRefusal:
 			// The reply is not stored: providers go on refusing a conversation that holds one.
-			r.logf("The model refused. %s", got.turn.Text)
-			return reply{}, &Error{Cause: CauseRefusal}
+			return reply{}, r.refusal(got)
 		case err == nil && got.stop == stopContextFull:
 			err = &providerError{status: http.StatusBadRequest, body: "the reply ran into the end of the context window"}
 		case err == nil:
-			return got, nil
+			return got, r.checkCount(ctx, p, gateway.Latest())
 		case ctx.Err() != nil:
 			return reply{}, context.Cause(ctx)
 		case errors.Is(err, model.ErrLedger):
@@ -53,12 +51,15 @@ func (r *run) ask(ctx context.Context, extra ...turn) (reply, error) {
 			return reply{}, &Error{CauseLimit, limit}
 		}
 
-		failure, ok := errors.AsType[*providerError](err)
-		if !ok {
-			failure = &providerError{body: err.Error()}
-		}
+		failure := asProviderError(err)
 		r.logf("The call to the model failed: %v", failure)
 		cause := failure.cause()
+		if cause == CauseConfused {
+			return reply{stop: stopGarbled}, nil
+		}
+		if cause == CauseContextFull {
+			r.window = cmp.Or(failure.window(), r.window)
+		}
 		if r.mend(cause, failure) {
 			continue
 		}
@@ -72,6 +73,17 @@ func (r *run) ask(ctx context.Context, extra ...turn) (reply, error) {
 		}
 		attempt, delay = attempt+1, min(2*delay, MaxDelay)
 	}
+}
+
+func (r *run) refusal(got reply) error {
+	r.logf("The model refused. %s", got.turn.Text)
+	if got.category != "" {
+		r.logf("The provider's category for that is %s.", got.category)
+	}
+	if got.category == "cyber" {
+		return &Error{Cause: CauseSafeguard}
+	}
+	return &Error{Cause: CauseRefusal}
 }
 
 // Pause waits, or returns why the context ended first.
@@ -93,80 +105,16 @@ func (r *run) mend(cause Cause, failure *providerError) bool {
 		r.logf("Trying again without the output of older tool calls.")
 	case cause == CauseContextFull && r.state.canCompact():
 		return r.compact("") == nil
+	case cause == CauseContextFull && r.clipResults():
+		r.logf("Trying again with less of the latest output.")
 	case aboutImages && r.state.dropImages():
 		r.logf("Trying again without the images.")
-	case cause == CauseRejected && failure.mentions("thinking", "reasoning", "encrypted") && r.state.forgetReasoning():
+	case cause == CauseRejected && r.session.Model.Provider() == model.OpenAICompatible && r.state.Needs.learn(failure):
+		r.logf("Trying again in the form that the server asks for.")
+	case cause == CauseRejected && failure.mentions("thinking", "reasoning", "encrypted", "signature", "extra_content") && r.state.forgetReasoning():
 		r.logf("Trying again without the earlier reasoning.")
 	default:
 		return false
 	}
 	return true
-}
-
-// providerError is a failed call. Its status is zero if the failure came from the connection or within a stream.
-type providerError struct {
-	status     int
-	body       string // the gateway has removed the key
-	retryAfter time.Duration
-}
-
-func (e *providerError) Error() string {
-	if e.status == 0 {
-		return plaintext.OneLine(plaintext.ClipMiddle(e.body, 2000))
-	}
-	return fmt.Sprintf("HTTP %d: %s", e.status, plaintext.OneLine(plaintext.ClipMiddle(e.body, 2000)))
-}
-
-func (e *providerError) mentions(phrases ...string) bool {
-	body := strings.ToLower(e.body)
-	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(body, p) })
-}
-
-// cause has to read the body: an empty account is HTTP 400 at Anthropic and 429 at OpenAI.
-func (e *providerError) cause() Cause {
-	switch status := e.status; {
-	case status == http.StatusPaymentRequired,
-		e.mentions("credit balance", "insufficient_quota", "billing_error", "billing_hard_limit", "api usage limits"):
-		return CauseNoCredit
-	case status == http.StatusTooManyRequests && e.mentions("request too large"):
-		return CauseContextFull // one request is over the account's limit for a minute, so no wait will do
-	case status == http.StatusTooManyRequests, e.mentions("rate_limit"):
-		return CauseRateLimit
-	case status == http.StatusRequestEntityTooLarge,
-		e.mentions("prompt is too long", "context_length", "context length", "context window", "context size"):
-		return CauseContextFull
-	case status == http.StatusNotFound, e.mentions("model_not_found"):
-		return CauseUnknownModel
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return CauseBadKey
-	case e.mentions("invalid_prompt", "content_filter", "_policy"):
-		return CauseRefusal
-	case status == 0 && e.mentions("authentication_error", "permission_error", "invalid_api_key"):
-		return CauseBadKey
-	case status == 0 && e.mentions("invalid_request_error"), status == http.StatusNotImplemented, status == http.StatusHTTPVersionNotSupported:
-		return CauseRejected
-	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
-		return CauseOutage
-	default:
-		return CauseRejected
-	}
-}
-
-// CauseOf reads a provider's error, for an engine that only watches the calls of its program.
-func CauseOf(status int, body string) Cause {
-	return (&providerError{status: status, body: body}).cause()
-}
-
-// RetryAfter returns how long a provider's reply asks its client to wait, or zero.
-func RetryAfter(header http.Header) time.Duration {
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
-		return time.Duration(ms * float64(time.Millisecond))
-	}
-	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil {
-		return time.Duration(seconds * float64(time.Second))
-	}
-	if when, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return time.Until(when)
-	}
-	return 0
 }

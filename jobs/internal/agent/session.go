@@ -32,8 +32,10 @@ type Session struct {
 	// State is what Save last received, or nil to begin a conversation.
 	State []byte
 	Brief Brief
-	// MaxOutputTokens bounds one reply. Zero leaves that to the provider, or is 32,000 where it must be said.
+	// MaxOutputTokens bounds one reply. Zero leaves that to the provider, or to the model's kind where it must be said.
 	MaxOutputTokens int64
+	// TimeLimit is all the time that the agent has in the job. What is left of it is the context's deadline.
+	TimeLimit time.Duration
 	// Inputs returns every input of the job so far, oldest first. It is called before each model turn, and the state
 	// remembers which IDs it has taken in. An input that is new while an outcome is pending answers that outcome.
 	Inputs    func(ctx context.Context) ([]Input, error)
@@ -77,7 +79,7 @@ type Image struct {
 
 // Brief describes the job and its workspace. It may differ from one Run to the next; the model is told what is new.
 type Brief struct {
-	// Kind heads the Procedure. Reviews is set if the result is a review, and offers Finished.Comments.
+	// Kind heads the Procedure. Reviews is set if the result is a review, and admits Finished.Comments.
 	Kind         string
 	Reviews      bool
 	Instructions string // the operator's, from the profile
@@ -88,9 +90,9 @@ type Brief struct {
 	Shell          bool      // bash is offered; otherwise list_files and delete_file are
 	Egress         string    // what the network allows, in words; empty means no network
 	GrantHosts     bool      // request_host is offered
-	// ReviewThreads offers Finished.Replies. The threads and their IDs come in an Input.
+	// ReviewThreads admits Finished.Replies. The threads and their IDs come in an Input.
 	ReviewThreads bool
-	// PullRequestTemplate, if there is one, offers Finished.PullRequestBody.
+	// PullRequestTemplate, if there is one, admits Finished.PullRequestBody.
 	PullRequestTemplate string
 	// CommandLimit is the longest that a command may take.
 	CommandLimit time.Duration
@@ -161,9 +163,9 @@ type HostRequest struct {
 type Finished struct {
 	Title           string          `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects."`
 	Summary         string          `json:"summary"`
-	Comments        []ReviewComment `json:"comments,omitempty" jsonschema:"Comments on lines that the diff shows."`
-	Replies         []ThreadReply   `json:"replies,omitempty" jsonschema:"One reply to each review thread."`
-	PullRequestBody string          `json:"pull_request_body,omitempty" jsonschema:"The pull request template, filled in."`
+	Comments        []ReviewComment `json:"comments,omitempty" jsonschema:"Only if your job is a review: comments on lines that the diff shows."`
+	Replies         []ThreadReply   `json:"replies,omitempty" jsonschema:"Only if you were given review threads: one reply to each."`
+	PullRequestBody string          `json:"pull_request_body,omitempty" jsonschema:"Only if you were given a pull request template: that, filled in."`
 	// Notes are proposed for later jobs. Nil keeps an earlier proposal, and an empty list withdraws it.
 	Notes []string `json:"notes,omitzero"`
 }

@@ -11,11 +11,20 @@ import (
 const stateVersion = 1
 
 // state is a conversation. Turns are only ever added, since providers cache by prefix and bind reasoning to it. The
-// few methods that rewrite the past all go through forgetReasoning.
+// few methods that rewrite the past all go through rewritten.
 type state struct {
 	Version int `json:"version"`
 	// Binding is a hash of the provider, model, system prompt and tools under which the native replies were made.
 	Binding string `json:"binding"`
+	// Model names the provider and the model alone, and Needs is what their server has been found to insist on.
+	Model string `json:"model,omitempty"`
+	Needs needs  `json:"needs,omitzero"`
+	// Tools are those that the model is shown.
+	Tools []ToolSpec `json:"tools,omitempty"`
+	// Count is what the provider has said of the conversation's size.
+	Count count `json:"count,omitzero"`
+	// Warned has the limits of which the model has been told that they are near.
+	Warned map[string]urgency `json:"warned,omitempty"`
 	// CacheKey groups the conversation's requests at the provider.
 	CacheKey string   `json:"cache_key"`
 	Taken    []string `json:"taken"`
@@ -35,6 +44,9 @@ type state struct {
 	// Start is the first turn that the model is still shown.
 	Start int    `json:"start,omitempty"`
 	Turns []turn `json:"turns"`
+
+	// portable is set when the model's reasoning stays valid after a change to what came before it.
+	portable bool
 }
 
 // turn is a message to the model, or a reply from it together with the results of its calls.
@@ -59,16 +71,20 @@ type call struct {
 	Images []Image `json:"images,omitempty"`
 	// Public, if set, is shown to people in place of the result.
 	Public string `json:"public,omitempty"`
-	// Stopped marks a call that became an outcome. Its result is the input that came next.
+	// Stopped marks a call that became an outcome. It gets its result when the next input comes.
 	Stopped bool `json:"stopped,omitempty"`
 }
 
 // object returns the arguments if they are a JSON object, as providers demand of the history, or else an empty one.
 func (c call) object() string {
-	if !strings.HasPrefix(strings.TrimSpace(c.Args), "{") || !json.Valid([]byte(c.Args)) {
+	if !isObject(c.Args) {
 		return "{}"
 	}
 	return c.Args
+}
+
+func isObject(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
 }
 
 // TakenInputs returns the IDs of the inputs that a saved state has taken in, oldest first. A nil state has none.
@@ -117,9 +133,16 @@ func (s *state) tell(text string, images ...Image) {
 	s.Turns = append(s.Turns, turn{Text: text, Images: images})
 }
 
+// rewritten follows a change to what the model has already been shown. It reports whether that cost any reasoning.
+func (s *state) rewritten() bool {
+	s.Count = count{}
+	return !s.portable && s.forgetReasoning()
+}
+
 // forgetReasoning makes the history acceptable under any provider, model, prompt and tools. It reports whether there
 // was anything to forget.
 func (s *state) forgetReasoning() bool {
+	s.Count = count{}
 	had := slices.ContainsFunc(s.Turns, func(t turn) bool { return t.Native != nil })
 	for i := range s.Turns {
 		s.Turns[i].Native = nil
@@ -147,7 +170,7 @@ func (s *state) shrink() bool {
 		}
 	}
 	if shrunk {
-		s.forgetReasoning()
+		s.rewritten()
 	}
 	return shrunk
 }

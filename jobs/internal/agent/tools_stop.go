@@ -29,7 +29,7 @@ func stopTool[Args any](name, description string, stop func(Args) (*Outcome, err
 func askTool() Tool {
 	const description = "Ask the maintainers, and stop until they answer, which may take a day. Use it only when the request " +
 		"has readings that lead to different changes and the repository cannot settle it. Put all that you need to " +
-		"know in one question. The answer is this call's result."
+		"know in one question."
 	return stopTool("ask_human", description, func(q Question) (*Outcome, error) {
 		if isBlank(q.Text) || isBlank(q.Assumption) {
 			return nil, malformedError("Both question and assumption need text.")
@@ -57,7 +57,7 @@ var hostName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?(:\d{1,5
 
 func hostTool() Tool {
 	const description = "Ask the maintainers to allow a network host that was blocked, and stop until they decide. Use it " +
-		"only when the work cannot be done without that host. The decision is this call's result."
+		"only when the work cannot be done without that host."
 	return stopTool("request_host", description, func(h HostRequest) (*Outcome, error) {
 		h.Host = strings.ToLower(strings.TrimSpace(h.Host))
 		if !hostName.MatchString(h.Host) || isBlank(h.Reason) {
@@ -67,10 +67,10 @@ func hostTool() Tool {
 	})
 }
 
-// finishTool offers only those fields of [Finished] that the brief calls for.
+// finishTool has the same arguments in every job of a thread, whichever of them the job calls for.
 func finishTool(brief Brief) Tool {
 	const description = "End your work and hand the workspace to Errand, which commits it and runs the checks. Call it " +
-		"by itself, after you have read your last results. If more is needed, that comes as this call's result."
+		"by itself, after you have read your last results. If more is needed, you will be told."
 	t := stopTool("finish", description, func(f Finished) (*Outcome, error) { return finish(brief, f) })
 	arguments := t.Schema.Properties
 	arguments["summary"].Description = "For the reviewer, in Markdown: what you found, what you changed and why, what you " +
@@ -79,20 +79,13 @@ func finishTool(brief Brief) Tool {
 		"first repository: a step of the build that cost you time, or a habit that reviewers asked for. Give only what " +
 		"will stay true and is not written down already; usually there is none. They are shown in the pull request, and " +
 		"kept if it is merged. This list replaces any that you gave before."
-	for name, offered := range map[string]bool{
-		"comments":          brief.Reviews,
-		"replies":           brief.ReviewThreads,
-		"pull_request_body": brief.PullRequestTemplate != "",
-		"notes":             brief.KeepsNotes && !brief.Reviews,
-	} {
-		if !offered {
-			delete(arguments, name)
-		}
+	if !brief.KeepsNotes {
+		delete(arguments, "notes")
 	}
 	return t
 }
 
-// finish drops what was not offered, and checks the rest.
+// finish drops what the job does not call for, and checks the rest.
 func finish(brief Brief, f Finished) (*Outcome, error) {
 	if !brief.Reviews || len(f.Comments) == 0 {
 		f.Comments = nil

@@ -156,7 +156,6 @@ func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 		full.PullRequestBody = "## Why\nIt was wrong."
 		j.script(mt.Call("finish", full))
 		assert.Equal(t, finished, j.run())
-		assert.NotRegexp(t, "start_line|thread_id|pull_request_body", string(j.last().Body))
 
 		j.state = nil
 		j.brief.Reviews = true

@@ -7,32 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/shared"
 )
-
-// chatMessage is an assistant message or a piece of one. It has the fields that servers add for reasoning and expect
-// back, which the SDK's accumulator would drop.
-type chatMessage struct {
-	Role             string     `json:"role"`
-	Content          string     `json:"content"`
-	ReasoningContent string     `json:"reasoning_content,omitempty"`
-	Reasoning        string     `json:"reasoning,omitempty"`
-	ToolCalls        []chatCall `json:"tool_calls,omitempty"`
-}
-
-type chatCall struct {
-	Index    int    `json:"index,omitempty"` // in a piece only
-	ID       string `json:"id"`
-	Type     string `json:"type"`
-	Function struct {
-		Name      string `json:"name"`
-		Arguments string `json:"arguments"`
-	} `json:"function"`
-	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
-}
 
 // completeChat speaks Chat Completions, in the plain form that compatible servers share.
 func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, error) {
@@ -45,7 +25,7 @@ func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, er
 		for _, choice := range stream.Current().Choices {
 			var piece chatMessage
 			if err := json.Unmarshal([]byte(cmp.Or(choice.Delta.RawJSON(), "{}")), &piece); err != nil {
-				return reply{}, fmt.Errorf("read a piece of the reply: %w", err)
+				return reply{}, fmt.Errorf("%w: %w", errUnreadable, err)
 			}
 			message.add(piece)
 			finish, refusal = cmp.Or(choice.FinishReason, finish), refusal+choice.Delta.Refusal
@@ -57,70 +37,45 @@ func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, er
 	case finish == "error":
 		return reply{}, errCutStream
 	case finish == "content_filter" || refusal != "":
-		return reply{turn{Text: refusal}, stopRefusal}, nil
+		return reply{turn: turn{Text: refusal}, stop: stopRefusal}, nil
 	case finish == "length":
-		return reply{turn{Text: message.Content}, stopMaxTokens}, nil
+		return reply{turn: turn{Text: string(message.Content)}, stop: stopMaxTokens}, nil
 	}
 	return reply{turn: message.turn(len(p.turns))}, nil
 }
 
-func (m *chatMessage) add(piece chatMessage) {
-	m.Content += piece.Content
-	m.ReasoningContent += piece.ReasoningContent
-	m.Reasoning += piece.Reasoning
-	for _, part := range piece.ToolCalls {
-		// Some servers give every call the index 0, and some give none an ID.
-		i := len(m.ToolCalls) - 1
-		for i >= 0 && (m.ToolCalls[i].Index != part.Index || part.ID != "" && m.ToolCalls[i].ID != part.ID) {
-			i--
-		}
-		if i < 0 {
-			m.ToolCalls = append(m.ToolCalls, part)
-			continue
-		}
-		c := &m.ToolCalls[i]
-		c.Function.Name = cmp.Or(c.Function.Name, part.Function.Name)
-		c.Function.Arguments += part.Function.Arguments
-		if part.ExtraContent != nil {
-			c.ExtraContent = part.ExtraContent
-		}
+// routedClaude reports whether a model is Anthropic's, behind a router such as OpenRouter. It then caches only when
+// asked, and binds its reasoning to all that came before.
+func routedClaude(name string) bool { return strings.Contains(name, "anthropic/") }
+
+// chatInput is a message from the system, the user or a tool.
+type chatInput struct {
+	role, text, callID string
+	images             []Image
+	cached             bool
+}
+
+func (in chatInput) MarshalJSON() ([]byte, error) {
+	type object = map[string]any
+	message := object{"role": in.role, "content": in.text}
+	if in.callID != "" {
+		message["tool_call_id"] = in.callID
 	}
-}
-
-// turn makes a finished message into turn number n.
-func (m chatMessage) turn(n int) turn {
-	t := turn{Text: m.Content}
-	for i, sent := range m.ToolCalls {
-		c := call{ID: sent.ID, Name: sent.Function.Name, Args: sent.Function.Arguments}
-		if c.ID == "" || slices.ContainsFunc(t.Calls, func(other call) bool { return other.ID == c.ID }) {
-			c.ID = callID(n, i)
+	if len(in.images) > 0 || in.cached {
+		parts := []object{{"type": "text", "text": in.text}}
+		for _, image := range in.images {
+			parts = append(parts, object{"type": "image_url", "image_url": object{"url": image.dataURL()}})
 		}
-		t.Calls = append(t.Calls, c)
-		m.ToolCalls[i] = toChatCall(c)
-		m.ToolCalls[i].ExtraContent = sent.ExtraContent
+		if in.cached {
+			parts[0]["cache_control"] = object{"type": "ephemeral"}
+		}
+		message["content"] = parts
 	}
-	t.Native = []json.RawMessage{m.json()}
-	return t
-}
-
-func toChatCall(c call) chatCall {
-	out := chatCall{ID: c.ID, Type: "function"}
-	out.Function.Name = c.Name
-	out.Function.Arguments = c.object()
-	return out
-}
-
-func (m chatMessage) json() json.RawMessage {
-	m.Role = "assistant"
-	out, _ := json.Marshal(m) // its only raw field was decoded from JSON
-	return out
+	return json.Marshal(message)
 }
 
 func chatParams(p prompt) openai.ChatCompletionNewParams {
-	params := openai.ChatCompletionNewParams{
-		Model:    p.model,
-		Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(p.system)},
-	}
+	params := openai.ChatCompletionNewParams{Model: p.model}
 	if p.maxTokens > 0 {
 		params.MaxTokens = openai.Int(p.maxTokens) // the name that local servers know
 	}
@@ -129,36 +84,58 @@ func chatParams(p prompt) openai.ChatCompletionNewParams {
 		function.SetExtraFields(map[string]any{"parameters": t.Schema})
 		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
 	}
+	history := chatHistory{needs: p.needs, messages: []any{&chatInput{role: "system", text: p.system}}}
 	for _, t := range p.turns {
-		params.Messages = append(params.Messages, chatTurn(t))
-		var images []Image
-		for _, c := range t.Calls {
-			params.Messages = append(params.Messages, openai.ToolMessage(c.Result, c.ID))
-			images = append(images, c.Images...)
+		history.add(t)
+	}
+	if routedClaude(p.model) {
+		for _, i := range append(cacheMarks(len(history.messages), func(i int) bool { return history.input(i) == nil }), 0) {
+			history.input(i).cached = true
 		}
-		if len(images) > 0 { // a tool's message can hold only text
-			params.Messages = append(params.Messages, chatTurn(turn{Text: imagesOfCalls, Images: images}))
-		}
+	}
+	for _, message := range history.messages {
+		params.Messages = append(params.Messages, param.Override[openai.ChatCompletionMessageParamUnion](message))
 	}
 	return params
 }
 
-func chatTurn(t turn) openai.ChatCompletionMessageParamUnion {
-	switch {
-	case len(t.Native) > 0:
-		return param.Override[openai.ChatCompletionMessageParamUnion](t.Native[0])
-	case t.FromModel:
-		message := chatMessage{Content: t.Text}
-		for _, c := range t.Calls {
-			message.ToolCalls = append(message.ToolCalls, toChatCall(c))
-		}
-		return param.Override[openai.ChatCompletionMessageParamUnion](message.json())
-	case len(t.Images) == 0:
-		return openai.UserMessage(t.Text)
+// chatHistory gathers a request's messages, each a *chatInput or a chatMessage.
+type chatHistory struct {
+	needs    needs
+	messages []any
+}
+
+// input returns the ith message, or nil if that is the model's.
+func (h *chatHistory) input(i int) *chatInput {
+	in, _ := h.messages[i].(*chatInput)
+	return in
+}
+
+func (h *chatHistory) add(t turn) {
+	if !t.FromModel {
+		h.tell(t.Text, t.Images)
+		return
 	}
-	parts := []openai.ChatCompletionContentPartUnionParam{openai.TextContentPart(t.Text)}
-	for _, image := range t.Images {
-		parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: image.dataURL()}))
+	h.messages = append(h.messages, chatMessageOf(t).meeting(h.needs))
+	var images []Image
+	for _, c := range t.Calls {
+		h.messages = append(h.messages, &chatInput{role: "tool", text: c.Result, callID: c.ID})
+		images = append(images, c.Images...)
 	}
-	return openai.UserMessage(parts)
+	if len(images) > 0 { // a tool's message can hold only text
+		h.tell(imagesOfCalls, images)
+	}
+}
+
+func (h *chatHistory) tell(text string, images []Image) {
+	switch last := h.input(len(h.messages) - 1); {
+	case !h.needs.Alternation || last == nil:
+	case last.role == "user":
+		last.text += "\n\n" + text
+		last.images = slices.Concat(last.images, images)
+		return
+	case last.role == "tool":
+		h.messages = append(h.messages, chatMessageOf(turn{Text: noText}).meeting(h.needs))
+	}
+	h.messages = append(h.messages, &chatInput{role: "user", text: text, images: images})
 }

@@ -17,10 +17,23 @@ import (
 	"github.com/errand-bot/errand/jobs/model"
 )
 
-const maxOutputTokens = 32_000
+var (
+	// Claude models before 4.6 refuse adaptive thinking.
+	beforeAdaptiveThinking = regexp.MustCompile(`claude-3|claude-[a-z]+-4(-[015])?(-\d{8}|$)`)
+	sinceClaude5           = regexp.MustCompile(`claude-[a-z]+-[5-9]`)
+)
 
-// Claude models before 4.6 refuse adaptive thinking.
-var beforeAdaptiveThinking = regexp.MustCompile(`claude-3|claude-[a-z]+-4(-[015])?(-\d{8}|$)`)
+// longestReply is the bound that this API demands. Thinking counts against it, and a reply that reaches it is lost.
+func longestReply(p prompt) int64 {
+	longest := int64(32_000)
+	if sinceClaude5.MatchString(p.model) {
+		longest = 128_000
+	}
+	if p.window > 0 {
+		longest = min(longest, p.window/4)
+	}
+	return cmp.Or(p.maxTokens, longest)
+}
 
 var messagesStops = map[anthropic.StopReason]stopReason{
 	anthropic.StopReasonMaxTokens:                  stopMaxTokens,
@@ -39,7 +52,7 @@ func completeMessages(ctx context.Context, client *http.Client, p prompt) (reply
 	for stream.Next() {
 		event := stream.Current()
 		if err := message.Accumulate(event); err != nil {
-			return reply{}, fmt.Errorf("read a piece of the reply: %w", err)
+			return reply{}, fmt.Errorf("%w: %w", errUnreadable, err)
 		}
 		if event.Type == "message_stop" {
 			return messagesReply(message), nil
@@ -50,6 +63,7 @@ func completeMessages(ctx context.Context, client *http.Client, p prompt) (reply
 
 func messagesReply(message anthropic.Message) reply {
 	var t turn
+	var thoughts string
 	for _, block := range message.Content {
 		switch block.Type {
 		case "text":
@@ -57,6 +71,8 @@ func messagesReply(message anthropic.Message) reply {
 				continue // the API sends these, but does not take them back
 			}
 			t.Text = strings.TrimSpace(t.Text + "\n" + block.Text)
+		case "thinking":
+			thoughts = strings.TrimSpace(thoughts + "\n" + block.Thinking)
 		case "tool_use":
 			t.Calls = append(t.Calls, call{ID: block.ID, Name: block.Name, Args: string(block.Input)})
 		}
@@ -65,19 +81,21 @@ func messagesReply(message anthropic.Message) reply {
 	if slices.ContainsFunc(t.Calls, func(c call) bool { return c.object() != c.Args }) {
 		t.Native = nil
 	}
-	return reply{t, messagesStops[message.StopReason]}
+	t.Text = cmp.Or(t.Text, message.StopDetails.Explanation)
+	return reply{turn: t, stop: messagesStops[message.StopReason], thoughts: thoughts, category: string(message.StopDetails.Category)}
 }
 
 func messagesParams(p prompt) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
 		Model:     p.model,
-		MaxTokens: cmp.Or(p.maxTokens, maxOutputTokens),
+		MaxTokens: longestReply(p),
 		// One cache mark serves all jobs; the other moves along with the conversation.
 		System:       []anthropic.TextBlockParam{{Text: p.system, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
 		CacheControl: anthropic.NewCacheControlEphemeralParam(),
 	}
 	if !beforeAdaptiveThinking.MatchString(p.model) {
-		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{}
+		// Newer models put what they say between calls into thinking blocks, which are otherwise empty.
+		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{Display: anthropic.ThinkingConfigAdaptiveDisplaySummarized}
 	}
 	for _, t := range p.tools {
 		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
@@ -104,6 +122,11 @@ func messagesParams(p prompt) anthropic.MessageNewParams {
 		if len(results) > 0 {
 			params.Messages = append(params.Messages, anthropic.NewUserMessage(results...))
 		}
+	}
+	marks := cacheMarks(len(params.Messages), func(i int) bool { return params.Messages[i].OfAssistant != nil })
+	for _, i := range marks[:len(marks)-1] { // the request's own mark stands for the last
+		blocks := params.Messages[i].OfUser.Content
+		*blocks[len(blocks)-1].GetCacheControl() = anthropic.NewCacheControlEphemeralParam()
 	}
 	return params
 }

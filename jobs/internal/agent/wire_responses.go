@@ -53,6 +53,7 @@ func responsesReply(response responses.Response) reply {
 			r.stop = stopRefusal
 		}
 	}
+	asSpecified := true
 	for _, item := range response.Output {
 		r.turn.Native = append(r.turn.Native, json.RawMessage(item.RawJSON()))
 		switch item.Type {
@@ -65,8 +66,15 @@ func responsesReply(response responses.Response) reply {
 			}
 		case "function_call":
 			c := item.AsFunctionCall()
-			r.turn.Calls = append(r.turn.Calls, call{ID: c.CallID, Name: c.Name, Args: c.Arguments})
+			var sent struct{ Arguments arguments }
+			_ = json.Unmarshal([]byte(item.RawJSON()), &sent) // any JSON will do for arguments
+			r.turn.Calls = append(r.turn.Calls, call{ID: c.CallID, Name: c.Name, Args: string(sent.Arguments)})
+			// A local server would not take back what it cannot put into its template.
+			asSpecified = asSpecified && strings.HasPrefix(c.JSON.Arguments.Raw(), `"`) && isObject(c.Arguments)
 		}
+	}
+	if !asSpecified {
+		r.turn.Native = nil
 	}
 	return r
 }

@@ -137,6 +137,7 @@ func (s *Session) Conversation(ctx context.Context, role job.Role, session agent
 	session.Log = s.run.Log
 	session.Told = s.run.QuietLog
 	session.MaxOutputTokens = s.run.Limits.ReplyTokens
+	session.TimeLimit = s.run.Limits.AgentTime
 	if s.run.Gateway != nil {
 		session.Model = s.run.Gateway.For(model.Account{Limits: limits, Ledger: ledger})
 	}

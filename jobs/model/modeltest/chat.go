@@ -20,6 +20,8 @@ type chatRequest struct {
 		Custom struct{ Name string } // a tool that takes plain text
 	}
 	Messages []chatMessage
+
+	dialect Dialect
 }
 
 type chatMessage struct {
@@ -29,9 +31,15 @@ type chatMessage struct {
 	ToolCalls  []struct {
 		ID, Type string
 		Function struct{ Name, Arguments string }
+		Extra    struct {
+			Google struct {
+				Signature string `json:"thought_signature"`
+			}
+		} `json:"extra_content"`
 	} `json:"tool_calls"`
 	// Servers for open models use this field; OpenAI's has none.
-	ReasoningContent string `json:"reasoning_content"`
+	ReasoningContent string                                         `json:"reasoning_content"`
+	ReasoningDetails []struct{ Type, Text, Signature, Data string } `json:"reasoning_details"`
 }
 
 const chatReasoning = "Thinking it over."
@@ -60,9 +68,10 @@ func (q *chatRequest) conversation() (Conversation, error) {
 		if err != nil {
 			return c, fmt.Errorf("messages[%d]: %w", i, err)
 		}
+		m.Reasoning = q.dialect.keptReasoning(sent)
 		c.Messages = append(c.Messages, m)
 	}
-	return c, nil
+	return c, q.dialect.check(q.Messages)
 }
 
 func (sent chatMessage) read() (Message, error) {
@@ -78,7 +87,6 @@ func (sent chatMessage) read() (Message, error) {
 	}
 	m, err := sent.Content.message(sent.Role, "text")
 	m.CallID = sent.ToolCallID
-	m.Reasoning = sent.ReasoningContent == chatReasoning
 	for _, call := range sent.ToolCalls {
 		// Local servers parse the arguments to fill in their chat template.
 		if call.ID == "" || call.Type != "function" || !json.Valid([]byte(call.Function.Arguments)) {
@@ -95,8 +103,11 @@ func (q *chatRequest) render(id string, r Reply) (whole string, content, ending 
 		return event{data: fmt.Sprintf(`{%s,"object":"chat.completion.chunk",`+
 			`"choices":[{"index":0,"delta":{%s},"finish_reason":%s}]}`, head, delta, finish)}
 	}
-	message := fmt.Sprintf(`"role":"assistant","reasoning_content":%q`, chatReasoning)
-	content = []event{chunk(message, "null")}
+	reasoning, streamed := q.dialect.reasoning()
+	message := `"role":"assistant"` + reasoning
+	for _, piece := range streamed {
+		content = append(content, chunk(`"role":"assistant"`+piece, "null"))
+	}
 	for _, piece := range pieces(r.Text) {
 		content = append(content, chunk(`"content":`+encode(piece), "null"))
 	}
@@ -105,11 +116,18 @@ func (q *chatRequest) render(id string, r Reply) (whole string, content, ending 
 	finish := "stop"
 	var calls []string
 	for i, call := range r.Calls {
-		const fields = `"id":"call_%s","type":"function","function":{"name":%s,"arguments":%s}`
-		calls = append(calls, fmt.Sprintf("{"+fields+"}", call.ID, encode(call.Name), encode(call.Args)))
-		start := fmt.Sprintf(`"tool_calls":[{"index":%d,`+fields+`}]`, i, call.ID, encode(call.Name), `""`)
+		const fields = `"id":"call_%s","type":"function","function":{"name":%s,"arguments":%s}%s`
+		args, first, rest := encode(call.Args), `""`, pieces(call.Args)
+		if q.dialect == ObjectArguments {
+			args = call.Args
+			first = call.Args
+			rest = nil
+		}
+		extra := q.dialect.signature(i)
+		calls = append(calls, fmt.Sprintf("{"+fields+"}", call.ID, encode(call.Name), args, extra))
+		start := fmt.Sprintf(`"tool_calls":[{"index":%d,`+fields+`}]`, i, call.ID, encode(call.Name), first, extra)
 		content = append(content, chunk(start, "null"))
-		for _, piece := range pieces(call.Args) {
+		for _, piece := range rest {
 			more := fmt.Sprintf(`"tool_calls":[{"index":%d,"function":{"arguments":%s}}]`, i, encode(piece))
 			content = append(content, chunk(more, "null"))
 		}
@@ -124,7 +142,7 @@ func (q *chatRequest) render(id string, r Reply) (whole string, content, ending 
 		finish = "content_filter"
 	}
 
-	usage := r.Usage.openAI("prompt", "completion")
+	usage := q.dialect.usage(r.Usage)
 	ending = []event{chunk("", encode(finish))}
 	if q.StreamOptions != nil && q.StreamOptions.IncludeUsage {
 		last := fmt.Sprintf(`{%s,"object":"chat.completion.chunk","choices":[],"usage":%s}`, head, usage)

@@ -12,8 +12,8 @@ type messagesRequest struct {
 	MaxTokens int `json:"max_tokens"`
 	System    content
 	Thinking  struct {
-		Type    string
-		Binding struct {
+		Type, Display string
+		Binding       struct {
 			OnMismatch string `json:"prefix_mismatch_behavior"`
 		} `json:"block_binding"`
 	}
@@ -117,24 +117,27 @@ func (q *messagesRequest) render(id string, r Reply) (whole string, content, end
 	}
 	content = []event{newEvent("message_start", `"message":%s`, message(nil, "null", 1)), {"ping", `{"type":"ping"}`}}
 	var blocks []string
-	add := func(empty, full, delta string, parts []string) {
+	add := func(empty, full string, parts []string) {
 		i := len(blocks)
 		blocks = append(blocks, full)
 		content = append(content, newEvent("content_block_start", `"index":%d,"content_block":%s`, i, empty))
 		for _, part := range parts {
-			content = append(content, newEvent("content_block_delta", `"index":%d,"delta":{%s:%s}`, i, delta, encode(part)))
+			content = append(content, newEvent("content_block_delta", `"index":%d,"delta":%s`, i, part))
 		}
 		content = append(content, newEvent("content_block_stop", `"index":%d`, i))
 	}
 	if q.Thinking.Type == "adaptive" || q.Thinking.Type == "enabled" {
-		const thinking = `{"type":"thinking","thinking":"","signature":%q}`
-		signature := q.signature(len(q.Messages))
-		add(fmt.Sprintf(thinking, ""), fmt.Sprintf(thinking, signature),
-			`"type":"signature_delta","signature"`, []string{signature})
+		const thinking = `{"type":"thinking","thinking":%s,"signature":%q}`
+		signature, shown := q.signature(len(q.Messages)), ""
+		if q.Thinking.Display == "summarized" {
+			shown = r.Thinking
+		}
+		add(fmt.Sprintf(thinking, `""`, ""), fmt.Sprintf(thinking, encode(shown), signature),
+			append(deltas("thinking_delta", "thinking", pieces(shown)), deltas("signature_delta", "signature", []string{signature})...))
 	}
 	if r.Text != "" {
 		add(`{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text","text":%s}`, encode(r.Text)),
-			`"type":"text_delta","text"`, pieces(r.Text))
+			deltas("text_delta", "text", pieces(r.Text)))
 	}
 	stop := Stop("end_turn")
 	for _, call := range r.Calls {
@@ -144,15 +147,27 @@ func (q *messagesRequest) render(id string, r Reply) (whole string, content, end
 			input = "{}"
 		}
 		add(fmt.Sprintf(toolUse, call.ID, encode(call.Name), "{}"), fmt.Sprintf(toolUse, call.ID, encode(call.Name), input),
-			`"type":"input_json_delta","partial_json"`, pieces(call.Args))
+			deltas("input_json_delta", "partial_json", pieces(call.Args)))
 		stop = "tool_use"
 	}
 	if r.Stop != "" {
 		stop = r.Stop
 	}
+	details := "null"
+	if r.Category != "" {
+		details = fmt.Sprintf(`{"type":"refusal","category":%q,"explanation":null}`, r.Category)
+	}
 	return message(blocks, encode(stop), r.Usage.Output), content, []event{
-		newEvent("message_delta", `"delta":{"stop_reason":%q,"stop_sequence":null},"usage":{"output_tokens":%d}`,
-			stop, r.Usage.Output),
+		newEvent("message_delta", `"delta":{"stop_reason":%q,"stop_sequence":null,"stop_details":%s},"usage":{"output_tokens":%d}`,
+			stop, details, r.Usage.Output),
 		{"message_stop", `{"type":"message_stop"}`},
 	}
+}
+
+func deltas(kind, field string, parts []string) []string {
+	var all []string
+	for _, part := range parts {
+		all = append(all, fmt.Sprintf(`{"type":%q,%q:%s}`, kind, field, encode(part)))
+	}
+	return all
 }

@@ -22,7 +22,7 @@ func (s *Server) serveModels(w http.ResponseWriter, r *http.Request) {
 	case s.Key != "" && key != s.Key:
 		new(badKey(key)).write(w, format)
 	case !single:
-		fmt.Fprintf(w, `{"object":"list","data":[`+entry+`]}`, encode(cmp.Or(s.Model, "scripted")))
+		fmt.Fprintf(w, `{"object":"list","data":[`+entry+`]}`, encode(s.Dialect.listed(cmp.Or(s.Model, "scripted"))))
 	case s.Model != "" && name != s.Model:
 		new(unknownModel(name)).write(w, format)
 	default:

@@ -130,7 +130,11 @@ type Reply struct {
 	Text  string
 	Calls []ToolCall
 	Stop  Stop
-	Usage Usage // if zero, it is worked out from the sizes of the request and the reply
+	// Thinking is what a Claude model says between its calls. It shows only if the request asks for that.
+	Thinking string
+	// Category is Anthropic's reason for a refusal.
+	Category string
+	Usage    Usage // if zero, it is worked out from the sizes of the request and the reply
 
 	gate   *Gate
 	faults []Fault

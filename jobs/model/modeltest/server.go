@@ -18,6 +18,10 @@ type Server struct {
 	Key    string // the API key that it accepts; empty accepts any
 	Model  string // the model that it knows; empty knows all
 	Script Script
+	// Dialect is whose Chat Completions it speaks.
+	Dialect Dialect
+	// Window, if set, is the most tokens that it reads. As Ollama does, it drops the oldest messages without a word.
+	Window int64
 
 	mu       sync.Mutex
 	requests []Request
@@ -84,6 +88,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	conversation, tokens := s.fit(conversation, int64(len(body)/4))
 	reply := s.Script(conversation)
 	if reply.gate != nil {
 		reply.gate.reach()
@@ -103,7 +108,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fault.write(w, format)
 		return
 	}
-	whole, content, ending := request.render(id, complete(reply, id, len(body)))
+	whole, content, ending := request.render(id, complete(reply, id, tokens))
 	if options.Stream {
 		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 		answer(w, r, frames(content), frames(ending), fault)
@@ -152,7 +157,7 @@ func (s *Server) record(id string, r Request) (earlierAttempts int) {
 
 func (s *Server) read(r *http.Request, body []byte) (wire, Conversation, *Fault) {
 	format := Format(r.URL.Path)
-	request := map[Format]wire{Messages: &messagesRequest{}, Responses: &responsesRequest{}, Chat: &chatRequest{}}[format]
+	request := map[Format]wire{Messages: &messagesRequest{}, Responses: &responsesRequest{}, Chat: &chatRequest{dialect: s.Dialect}}[format]
 	key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if format == Messages && key == "" {
 		key = r.Header.Get("X-Api-Key")
@@ -216,7 +221,19 @@ func (c Conversation) validate() error {
 	return nil
 }
 
-func complete(r Reply, id string, requestBytes int) Reply {
+// fit returns what the model reads of a conversation, and its tokens.
+func (s *Server) fit(c Conversation, tokens int64) (Conversation, int64) {
+	if s.Window == 0 {
+		return c, tokens
+	}
+	for tokens > s.Window && len(c.Messages) > 1 {
+		tokens -= int64(len(encode(c.Messages[0].Text)) / 4)
+		c.Messages = c.Messages[1:]
+	}
+	return c, min(tokens, s.Window)
+}
+
+func complete(r Reply, id string, promptTokens int64) Reply {
 	r.Calls = slices.Clone(r.Calls)
 	size := len(r.Text)
 	for i := range r.Calls {
@@ -224,7 +241,7 @@ func complete(r Reply, id string, requestBytes int) Reply {
 		size += len(r.Calls[i].Args)
 	}
 	if r.Usage == (Usage{}) {
-		r.Usage = Usage{Input: int64(requestBytes / 4), Output: int64(size/4 + 1)}
+		r.Usage = Usage{Input: promptTokens, Output: int64(size/4 + 1)}
 	}
 	return r
 }
