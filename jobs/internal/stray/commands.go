@@ -6,14 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
 var (
 	// outputArgument matches where a command line puts its results: after an option that says so, or a redirection.
 	outputArgument = regexp.MustCompile(`(?i)(?:\s--?[\w.-]*(?:junit|report|profile|out|log|result)[\w.-]*[= ](?:\w+:)?|\s-o |> ?|\btee )['"]?([\w./-]+)`)
-	// capture matches a redirection that takes a program's complaints along, as a log does and an expected output seldom.
-	capture = regexp.MustCompile(`(?:&>>?|\b2>>?|(?:2>&1 *\||\|&) *tee(?: -a)? ) *['"]?([\w./-]+)|>>? *['"]?([\w./-]+)['"]? +2>&1`)
+	// statement matches one command of a shell's line, with its pipe and its redirections.
+	statement = regexp.MustCompile(`(?:[>|]&|&>|[^;&\n])+`)
+	// buildsOrTests matches a command whose output is a log. What another prints may be just what the agent is after.
+	buildsOrTests = regexp.MustCompile(`(?:^|[\s/(])(?:` + strings.Join(known.TestCalls, "|") + `|make|build|lint|install|run[-_]tests?\S*)\s`)
+	output        = regexp.MustCompile(`(?:>|\btee(?: -a)? ) *['"]?([\w./-]+)`)
+	complaints    = regexp.MustCompile(`\b2>>? *['"]?([\w./-]+)`)
 )
 
 // checkOutputs returns the files and folders that the repository's checks write, as far as their commands show.
@@ -45,9 +50,15 @@ func Captured(dir string, arguments []Argument) (names []string) {
 		if fileTool.MatchString(argument.Tool) {
 			continue
 		}
-		for _, match := range capture.FindAllStringSubmatch(argument.Value, -1) {
-			if name := strings.TrimPrefix(match[1]+match[2], dir+"/"); !path.IsAbs(name) {
-				names = append(names, path.Base(name))
+		for _, command := range statement.FindAllString(argument.Value, -1) {
+			capture := complaints
+			if call, _, _ := strings.Cut(command, ">"); buildsOrTests.MatchString(call+" ") && !strings.ContainsAny(call, `'"`) {
+				capture = output
+			}
+			for _, match := range capture.FindAllStringSubmatch(command, -1) {
+				if name := strings.TrimPrefix(match[1], dir+"/"); !path.IsAbs(name) {
+					names = append(names, path.Base(name))
+				}
 			}
 		}
 	}

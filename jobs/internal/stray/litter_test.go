@@ -123,3 +123,8 @@ func TestAFloodOfFilesIsNotReadWhole(t *testing.T) {
 	assert.Equal(t, []Pile{{Name: "run.log", Files: []string{"run.log"}}}, Litter(change))
 	assert.Equal(t, maxOrdinary, reads)
 }
+
+func TestOnlyTheOutputOfBuildsAndTestsIsALog(t *testing.T) {
+	call := Argument{Tool: "bash", Value: "pytest -q >quiet.txt && make all &>made.txt; ./usage >help.txt 2>&1\necho 'make test' >steps.txt; ./gen 2>errors"}
+	assert.Equal(t, []string{"errors", "made.txt", "quiet.txt"}, Captured("/work", []Argument{call}))
+}

@@ -80,7 +80,7 @@ func TestLitterIsWhatARunLeftWhateverItsName(t *testing.T) {
 
 	e := s.begin("reports", files{"report.sh": "echo '" + report + "' >results.xml; echo Done\n"},
 		e2e.Mend().And(modeltest.WriteFile("docs/sample.xml", report)),
-		modeltest.Bash("sh report.sh >said.txt 2>&1; echo 5 >test/a.out"), e2e.Finish())
+		modeltest.Bash("sh report.sh; sh run-tests.sh >said.txt; echo 5 >test/a.out"), e2e.Finish())
 	r := e.result()
 	assert.Equal(t, proof.LeftOut{Litter: []string{"results.xml", "said.txt"}}, r.LeftOut)
 	assert.ElementsMatch(t, append([]string{"docs/sample.xml", "test/a.out"}, mended...), r.pull.Files)
