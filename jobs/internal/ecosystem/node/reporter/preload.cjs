@@ -166,10 +166,10 @@ function preload() {
 }
 
 const started = process.cwd();
-if (require.main === module) {
+if (process.argv[1] === __filename) {
   // The shim hands over node --test, which loads nothing ahead of its work.
   restart('run_writing', 'tap', ownRunner(process.argv.slice(2)));
-} else if (!process.env.ERRAND_REPORTING && !process.env.NODE_TEST_CONTEXT && process.argv[1] !== __filename &&
-  !process.env.MOCHA_WORKER_ID && !process.execArgv.includes('--test') && require('worker_threads').isMainThread) {
+} else if (!['ERRAND_REPORTING', 'NODE_TEST_CONTEXT', 'MOCHA_WORKER_ID'].some(name => process.env[name]) &&
+  !process.execArgv.includes('--test') && require('worker_threads').isMainThread) {
   preload();
 }
