@@ -60,7 +60,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.PersistentFlags().String("config", "", "the operator's `file` (default: errand.yml here, if there is one)")
 	root.AddCommand(
-		setupCommand(), doctorCommand(), configCommand(), demoCommand(), runCommand(), serveCommand(), wakeCommand(),
+		setupCommand(), doctorCommand(), configCommand(), demoCommand(), runCommand(), backtestCommand(), serveCommand(), wakeCommand(),
 		jobsCommand(), workspacesCommand(), memoryCommand(), dashboardCommand(), mcpCommand(), verifyCommand(),
 		keyCommand(), tokenCommand(), credentialsCommand(), backupCommand(), migrateCommand(),
 		&cobra.Command{

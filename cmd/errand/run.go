@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 
@@ -79,25 +77,17 @@ instruction.`,
 
 // repositoryAt returns the top of the repository that holds a folder, and says if it has work that the job will not see.
 func repositoryAt(ctx context.Context, folder string, out io.Writer) (string, error) {
-	git := func(args ...string) (string, error) {
-		output, err := exec.CommandContext(ctx, "git", append([]string{"-C", folder}, args...)...).Output()
-		return strings.TrimSuffix(string(output), "\n"), err
+	top, err := findRepository(ctx, folder, "--show-toplevel")
+	if err != nil {
+		return "", err
 	}
-	top, err := git("rev-parse", "--show-toplevel")
-	if errors.Is(err, exec.ErrNotFound) {
-		return "", errors.New("git is not on the PATH: install it")
-	} else if _, absent := os.Stat(folder); absent != nil {
-		return "", fmt.Errorf("--repo: %w; name a repository's folder", absent)
-	} else if err != nil {
-		return "", fmt.Errorf("%s is not in a git repository of yours: run this in one, or name one with --repo", folder)
-	}
-	if _, err := git("rev-parse", "--verify", "HEAD"); err != nil {
+	if _, err := gitIn(ctx, folder, "rev-parse", "--verify", "HEAD"); err != nil {
 		return "", fmt.Errorf("%s has no commit yet: make one first", top)
 	}
-	if _, err := git("symbolic-ref", "HEAD"); err != nil {
+	if _, err := gitIn(ctx, folder, "symbolic-ref", "HEAD"); err != nil {
 		return "", fmt.Errorf("%s is not on a branch: switch to the one that the work should start from", top)
 	}
-	if changes, _ := git("--no-optional-locks", "status", "--porcelain"); changes != "" {
+	if changes, _ := gitIn(ctx, folder, "status", "--porcelain"); changes != "" {
 		fmt.Fprintln(out, "Note: the job starts from your last commit, and does not see what is uncommitted.")
 	}
 	return top, nil

@@ -118,6 +118,8 @@ type Job struct {
 	NoAgent  bool     `json:"no_agent,omitempty"`
 	Observed Observed `json:"observed,omitzero"`
 
+	// Backtest is set on a job that goes over a commit of the past.
+	Backtest *Backtest `json:"backtest,omitempty"`
 	// From is the snapshot that the job starts from, and Undo is what an undo job takes back.
 	From string   `json:"from,omitempty"`
 	Undo UndoPlan `json:"undo,omitzero"`

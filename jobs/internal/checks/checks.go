@@ -227,13 +227,17 @@ func (c *checker) testChecks() []*verdict.Check {
 func (c *checker) withPrerequisites(wanted map[string]policy.Command) []policy.Command {
 	var commands []policy.Command
 	for _, command := range slices.Backward(c.commands) {
-		mayBuild := command.Check && (len(command.Writes) > 0 || command.Report == "" && !runsTests(command))
 		if adjusted, ok := wanted[command.Name]; ok {
 			commands = append(commands, adjusted)
-		} else if len(commands) > 0 && mayBuild {
+		} else if len(commands) > 0 && mayBuild(command) {
 			commands = append(commands, command)
 		}
 	}
 	slices.Reverse(commands)
 	return c.boundedByHead(commands)
+}
+
+// mayBuild reports whether the commands after this one may need what it leaves.
+func mayBuild(command policy.Command) bool {
+	return command.Check && (len(command.Writes) > 0 || command.Report == "" && !runsTests(command))
 }

@@ -113,6 +113,7 @@ func (s *Sandboxes) giveCaches(config *workspace.Config) error {
 	}
 	config.Caches = s.provider.Caches
 	config.OwnCaches = workspace.NewCaches(own)
+	config.AnyCommitsCaches = s.run.Job.Backtest != nil && s.run.Job.Backtest.AnyCaches
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/settings"
+	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // Profile returns the job's profile, which is never nil. It is settled once the job has been prepared.
@@ -16,6 +17,9 @@ func (r *Run) Profile() *settings.Profile {
 func (r *Run) UseProfile() {
 	r.Limits = r.Profile().Limits
 	r.Gateway = r.Profile().Gateway
+	if r.Job.Backtest != nil {
+		r.Limits.RevertTime = 0 // it takes the longest, and changes no verdict
+	}
 }
 
 // Confine holds what a repository allows the agent to the profile, as the operator's file now has it.
@@ -24,6 +28,10 @@ func (r *Run) Confine(rules *policy.Policy) {
 	rules.Agent.Shell = rules.Agent.Shell && profile.Capabilities.Shell
 	if profile.Egress != nil {
 		rules.Agent.Egress = *profile.Egress
+		rules.Agent.EgressFixed = true
+	}
+	if r.Job.Backtest != nil { // a registry has the repository's later releases
+		rules.Agent.Egress = egress.Declaration{Mode: egress.Closed}
 		rules.Agent.EgressFixed = true
 	}
 }

@@ -153,7 +153,11 @@ func (r *Run) Authorise(ctx context.Context, repo *clone.Repo) error {
 
 // StorePolicy reads the policy at the commit to which some work has pinned it.
 func (r *Run) StorePolicy(ctx context.Context, repo *clone.Repo, work *job.Work) error {
-	tree, err := repo.Git.ListedFS(ctx, work.PolicyCommit)
+	source, err := r.policySource(ctx, repo, work.PolicyCommit)
+	if err != nil {
+		return err
+	}
+	tree, err := repo.Git.ListedFS(ctx, source)
 	if err != nil {
 		return err
 	}

@@ -95,6 +95,9 @@ func (t *tools) Run(ctx context.Context, name string, paths []string) (agent.Res
 				continue
 			}
 			command.Timeout = min(command.Timeout, t.run.Limits.CommandTime)
+			if t.run.Job.Backtest != nil {
+				command.Egress = repo.Policy.Agent.Egress // the agent's own code runs in it
+			}
 			result, err := t.workspace.Checkouts()[i].Run(ctx, command, paths...)
 			if err != nil {
 				return agent.Result{}, Error(err)

@@ -47,7 +47,7 @@ func (w *Workspace) findCaches(ctx context.Context, folder, kind string) (*layer
 		if l == nil || time.Since(l.Since) > cacheLife || !w.source.Repo.Has(l.Commit) {
 			continue
 		}
-		if l.Commit == w.source.Base {
+		if l.Commit == w.source.Base || w.factory.config.AnyCommitsCaches {
 			return l, nil
 		}
 		if earlier, err := w.source.Repo.IsAncestor(ctx, l.Commit, w.source.Base); earlier || err != nil {

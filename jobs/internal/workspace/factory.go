@@ -58,6 +58,8 @@ type Config struct {
 	Caches *Caches
 	// OwnCaches, if set, keeps the set-ups that no other job may be given. The caller deletes it after the job.
 	OwnCaches *Caches
+	// AnyCommitsCaches also takes the downloads and build caches of a commit that is not in the base's history.
+	AnyCommitsCaches bool
 	// Spares, if set, keeps worktrees of large repositories ready.
 	Spares *Spares
 	// SetupWorkspace is where the tools and a first set-up are tried. By default it is named after the agent's.

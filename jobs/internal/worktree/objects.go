@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/go-git/go-billy/v5/memfs"
@@ -24,17 +25,22 @@ const maxBlobBytes = 100 << 20
 type objects struct {
 	*filesystem.Storage
 	// mirror has the part that sandboxes are shown, and then the rest.
-	mirror [2]*filesystem.Storage
+	mirror []*filesystem.Storage
 	// mu is held during every call into go-git, which is not safe for concurrent use.
 	mu sync.Mutex
 }
 
-func newObjects(dir string, mirror *Mirror) *objects {
+// newObjects writes to one git folder, and also reads from others.
+func newObjects(dir string, borrowed ...string) *objects {
 	open := func(dir string) *filesystem.Storage {
 		return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte),
 			filesystem.Options{LargeObjectThreshold: 1 << 20, AlternatesFS: memfs.New()})
 	}
-	return &objects{Storage: open(dir), mirror: [2]*filesystem.Storage{open(mirror.shownDir()), open(mirror.dir)}}
+	o := &objects{Storage: open(dir)}
+	for _, other := range borrowed {
+		o.mirror = append(o.mirror, open(other))
+	}
+	return o
 }
 
 // reindexMirror has go-git look for the mirror's packs again. The caller holds mu.
@@ -47,7 +53,7 @@ func (o *objects) reindexMirror() {
 // lookUp asks every store, and on a failure asks again, since git adds and joins packs behind go-git's back.
 func lookUp[T any](o *objects, get func(*filesystem.Storage) (T, error)) (found T, err error) {
 	for range 2 {
-		for _, store := range []*filesystem.Storage{o.mirror[0], o.mirror[1], o.Storage} {
+		for _, store := range append(slices.Clip(o.mirror), o.Storage) {
 			found, err = get(store)
 			if err == nil {
 				return found, nil
@@ -187,6 +193,6 @@ func (r *Repo) Commit(id string) (Commit, error) {
 func (r *Repo) published(id string) bool {
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
-	hash, mirror := plumbing.NewHash(id), r.objects.mirror
-	return mirror[0].HasEncodedObject(hash) == nil || mirror[1].HasEncodedObject(hash) == nil
+	hash := plumbing.NewHash(id)
+	return slices.ContainsFunc(r.objects.mirror, func(s *filesystem.Storage) bool { return s.HasEncodedObject(hash) == nil })
 }

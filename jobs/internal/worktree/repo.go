@@ -34,7 +34,7 @@ func (m *Mirror) NewRepo(ctx context.Context, parent string) (*Repo, error) {
 	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
 		return nil, fmt.Errorf("make the job's repository: %w", err)
 	}
-	r := &Repo{dir: dir, mirror: m, objects: newObjects(dir, m)}
+	r := &Repo{dir: dir, mirror: m, objects: newObjects(dir, m.shownDir(), m.dir)}
 	_, err = call{args: []string{"init", "--quiet", "--bare", "--template=", "--shared=0644", "--object-format=sha1", dir}}.run(ctx)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, "objects", "info", "alternates"), []byte(m.Objects()+"\n"), 0o600)

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -92,6 +93,9 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 	if wait := s.setupHostWait(ctx, r, r.Job.Work[index], &result); wait != nil {
 		return wait, nil
 	}
+	if r.Job.Backtest != nil && result.Repair != "" && hasNetwork(input.Policy) {
+		result.Repair = withheld
+	}
 	checked, err := evidence.Store(ctx, r, r.Job.Work[index], result)
 	if err != nil {
 		return nil, err
@@ -101,6 +105,13 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 		record.Job.Attempts = 0
 		record.Audit("", "checked", string(checked.Verdict)+": "+checked.Reason)
 	})
+}
+
+// withheld is all that a backtest's agent hears from checks in which its code could have fetched a later release.
+const withheld = "The checks fail with your change. Their output is not shown in this job: run the commands yourself to see it."
+
+func hasNetwork(rules *policy.Policy) bool {
+	return slices.ContainsFunc(slices.Concat(rules.Setup, rules.Commands), func(c policy.Command) bool { return !c.Egress.IsClosed() })
 }
 
 // setupHostWait returns what the job must wait for if the head's set-up failed in the checks for want of a host, which is no fault

@@ -134,7 +134,9 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 	if err := r.StorePolicy(ctx, repo, work); err != nil {
 		return err
 	}
-	if !r.Job.Kind.Changes() {
+	if past := r.Job.Backtest; past != nil && !r.Job.Kind.Changes() {
+		return startAtCommit(ctx, repo, work, past.Commit)
+	} else if !r.Job.Kind.Changes() {
 		return startAtPull(ctx, r, repo, work)
 	}
 	taken, err := branches()
@@ -197,6 +199,20 @@ func startAtPull(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.
 	return err
 }
 
+// startAtCommit points a backtest's check at a child of the default branch.
+func startAtCommit(ctx context.Context, repo *clone.Repo, work *job.Work, commit string) error {
+	remote, err := repo.Forge.Remote(ctx)
+	if err != nil {
+		return err
+	}
+	work.PullBase = repo.Mainline
+	work.BaseTip = work.PolicyCommit
+	work.Base = work.PolicyCommit
+	work.Start = commit
+	work.Head = commit
+	return repo.Git.Mirror().FetchCommit(ctx, remote, commit)
+}
+
 // settleBase chooses the branch that the pull request targets. One that is open keeps its own.
 func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job.Target) error {
 	if target.PullRequest != nil {
@@ -215,6 +231,9 @@ func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job
 		*target = job.Target{Repo: target.Repo, Closed: target.Closed + 1}
 	}
 	target.Base = cmp.Or(repo.Policy.Base, repo.Mainline)
+	if r.Job.Backtest != nil {
+		target.Base = repo.Mainline // there is no other
+	}
 	if origin := r.Thread.Origin; origin.Pull && origin.Repo.ID == repo.ID {
 		// Errand pushes only to branches of its own, so a change to a person's pull request is proposed to their branch.
 		pull, err := repo.Forge.Pull(ctx, origin.Number)
@@ -263,7 +282,8 @@ func diffForReview(ctx context.Context, r *stage.Run, work job.Work) (string, er
 // indexMainlines has the default branches that were just fetched indexed in the background.
 func (s Stage) indexMainlines(r *stage.Run, works []job.Work) {
 	gates := r.Repos[works[0].Target].Policy.Gates
-	if !gates.AllowCreate || !gates.AllowAgent {
+	// The index of one backtest's commit would show an earlier one's agent the future.
+	if !gates.AllowCreate || !gates.AllowAgent || r.Job.Backtest != nil {
 		return
 	}
 	for _, work := range works {
