@@ -79,6 +79,8 @@ type observation struct {
 	Blocked  []string         `json:"blocked,omitempty"`
 
 	log spooled
+	// reported is set if a runner wrote results through a reporter, which can then narrow it too.
+	reported bool
 	// resumed is set when the outcome takes in further runs, of the tests that a crash cut off. took covers them all.
 	resumed bool
 	took    time.Duration
@@ -198,6 +200,7 @@ func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, c
 		Status: outcome.Status, Detail: outcome.Detail, ExitCode: result.ExitCode,
 		DurationMS: result.Duration.Milliseconds(), ResultsSHA256: resultsDigest(outcome),
 	}}
+	o.reported = command.Launcher != "" && slices.ContainsFunc(result.Reports, func(r workspace.Report) bool { return len(r.Data) > 0 })
 	if len(result.Steps) == 1 {
 		o.Run.Args = result.Steps[0].Args
 	} else if command.Use != "" {

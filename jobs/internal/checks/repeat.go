@@ -57,7 +57,7 @@ func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r 
 	command, alone := whole, false
 	switch {
 	case r.Fresh:
-	case c.usesReporters(whole):
+	case c.head.observed[whole.Name] != nil && c.head.observed[whole.Name].reported:
 		command.Run, alone = known.NarrowReported(whole.Run, r.Tests())
 	default:
 		command.Run, alone = known.Narrow(whole.Run, c.change.Script(whole), r.Tests())
