@@ -156,7 +156,7 @@ func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, rep
 		}
 	}
 	if len(working) == 0 {
-		report.warn(subject, "none of Go, Node, Python and Rust runs in a sandbox",
+		report.warn(subject, "no language's toolchain runs in a sandbox",
 			"install what your repositories need, "+where)
 		return
 	}

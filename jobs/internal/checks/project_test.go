@@ -46,6 +46,11 @@ func (b *lockedBuffer) Write(p []byte) (int, error) {
 }
 
 func newProject(t *testing.T, content files) *project {
+	return newProjectWith(t, egress.Config{}, content)
+}
+
+// newProjectWith lets set-up reach the registries of a proxy.
+func newProjectWith(t *testing.T, network egress.Config, content files) *project {
 	ctx := t.Context()
 	mirror, err := worktree.OpenMirror(ctx, t.TempDir(), "1")
 	require.NoError(t, err)
@@ -60,13 +65,16 @@ func newProject(t *testing.T, content files) *project {
 
 	ceiling := policy.DefaultCeiling()
 	ceiling.Egress = egress.Declaration{}
+	for _, registry := range network.Registries {
+		ceiling.Egress = ceiling.Egress.WithPresets(registry.Preset)
+	}
 	rules, err := policy.Load(tree, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	store, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
 	own, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
-	proxy, err := egress.New(egress.Config{})
+	proxy, err := egress.New(network)
 	require.NoError(t, err)
 	log, redactor := &lockedBuffer{}, redact.New()
 	workspaces, err := workspace.NewFactory(workspace.Config{

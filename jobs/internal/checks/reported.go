@@ -106,6 +106,11 @@ func readReported(r workspace.Result) (tests *report.Tests, stepFails bool) {
 	if len(parts) == 0 {
 		return nil, r.ExitCode != 0
 	}
+	if stepFails {
+		unbuilt := known.Unbuilt(r.Log)
+		parts = append(parts, &report.Tests{Broken: unbuilt})
+		stepFails = len(unbuilt) == 0
+	}
 	tests = report.Merge(parts...)
 	tests.Incomplete = cmp.Or(tests.Incomplete, missing)
 	if tests.Overflows(0) {

@@ -44,6 +44,9 @@ type Reporter struct {
 	// Before runs in the shell that then starts the command, and may export variables. After runs once the command
 	// has ended, and may copy reports that a runner left elsewhere. Neither may exit or change "$@".
 	Before, After string
+	// Unbuilt, if set, is shown the log of a command that failed after some of its tests had reported. It returns the
+	// parts of the project that its build tool gave up on, which then account for that failure.
+	Unbuilt func(log []byte) []report.Broken
 	// Formats reads what only this reporter writes, by extension. The names of the TestFormats need no entry, and
 	// neither does "events", which is [report.Events].
 	Formats map[string]func([]byte) (*report.Tests, error)

@@ -74,7 +74,7 @@ func scriptLines(settings any, name string) (lines []string) {
 }
 
 var (
-	failFast  = regexp.MustCompile(`--bail\b|\bbail"?'?: ?(?:true|1)|-fail-?fast\b|--stop-on-(?:failure|error)|--exitfirst`)
+	failFast  = regexp.MustCompile(`--bail\b|\bbail"?'?: ?(?:true|1)|-fail-?fast\b|--stop-on-(?:failure|error)|--exitfirst|stopOn(?:Failure|Error|Defect)="true"`)
 	shellLoop = regexp.MustCompile(`(?s)\bdo\s(.*?)\bdone\b`)
 	leaveLoop = regexp.MustCompile(`\b(?:exit|break)\b`)
 	errExit   = regexp.MustCompile(`(?m)\b(?:set|sh|bash) -[a-z]*e`)

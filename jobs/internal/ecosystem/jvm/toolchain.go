@@ -11,10 +11,10 @@ var toolchains = []*ecosystem.Toolchain{
 		Name: "java", Aliases: []string{"jdk", "openjdk"}, Programs: []string{"javac", "java", "jar"}, Version: []string{"javac", "-version"},
 		Packages: []string{"openjdk"}, Bin: "lib/jvm/bin", Usual: "21", Installed: []string{"/usr/lib/jvm/*/bin"},
 		Env:      map[string]string{"JAVA_HOME": "{prefix}"},
-		PinFiles: []string{".java-version"}, Spell: spellJava,
+		PinFiles: []string{".java-version"}, Pin: leastJava, Spell: spellJava,
 	},
-	{Name: "maven", Aliases: []string{"mvn"}, Programs: []string{"mvn"}, Needs: []string{"java"}, Packages: []string{"maven"}, Usual: "3"},
-	{Name: "gradle", Programs: []string{"gradle"}, Needs: []string{"java"}, Packages: []string{"gradle"}},
+	{Name: "maven", Aliases: []string{"mvn"}, Programs: []string{"mvn"}, Needs: []string{"java"}, Packages: []string{"maven"}, Usual: "3", Pin: wrappedMaven},
+	{Name: "gradle", Programs: []string{"gradle"}, Needs: []string{"java"}, Packages: []string{"gradle"}, Pin: wrappedGradle},
 }
 
 // javaVersion takes the release out of a name such as temurin-17.0.2+8, or 1.8 as Java 8 was called. Each vendor
@@ -22,3 +22,39 @@ var toolchains = []*ecosystem.Toolchain{
 var javaVersion = regexp.MustCompile(`^(?:[A-Za-z][A-Za-z0-9]*-)*(?:1\.)?(\d+)(?:[._+][\w.+-]*)?$`)
 
 func spellJava(text string) string { return javaVersion.ReplaceAllString(text, "$1") }
+
+var targetRelease = regexp.MustCompile(`<(?:java\.version|maven\.compiler\.(?:release|target))>(\d\d)<|(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)`)
+
+// leastJava gives the release that the code is compiled for. Maven does with any later JDK, and Gradle wants that one.
+func leastJava(f ecosystem.Folder) (pinned, file string) {
+	for _, name := range []string{"pom.xml", "build.gradle", "build.gradle.kts"} {
+		if m := targetRelease.FindStringSubmatch(f.Read(name)); m != nil && m[1] != "" {
+			return ">=" + m[1], name
+		} else if m != nil {
+			return m[2], name
+		}
+	}
+	return "", ""
+}
+
+var (
+	mavenRelease  = regexp.MustCompile(`(?m)^distributionUrl\s*=.*apache-maven-(\d+\.\d+)\.[\d.]+-bin`)
+	gradleRelease = regexp.MustCompile(`(?m)^distributionUrl\s*=.*gradle-([\d.]+)-(?:bin|all)`)
+)
+
+// wrappedMaven asks for the wrapper's series or a later one, since Maven 3 builds what its earlier releases did.
+func wrappedMaven(f ecosystem.Folder) (pinned, file string) {
+	const name = ".mvn/wrapper/maven-wrapper.properties"
+	if m := mavenRelease.FindStringSubmatch(f.ReadBelow(name)); m != nil {
+		return "^" + m[1], name
+	}
+	return "", ""
+}
+
+func wrappedGradle(f ecosystem.Folder) (pinned, file string) {
+	const name = "gradle/wrapper/gradle-wrapper.properties"
+	if m := gradleRelease.FindStringSubmatch(f.ReadBelow(name)); m != nil {
+		return m[1], name
+	}
+	return "", ""
+}

@@ -7,6 +7,7 @@ package known
 import (
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/bicep"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/c"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/dotnet"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/golang"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/jvm"
@@ -29,5 +30,6 @@ var Ecosystems = []*ecosystem.Ecosystem{
 	dotnet.Ecosystem,
 	ruby.Ecosystem,
 	php.Ecosystem,
+	c.Ecosystem,
 	other.Ecosystem,
 }

@@ -27,6 +27,16 @@ func ReporterFormat(extension string) (read func([]byte) (*report.Tests, error),
 	return TestFormat(policy.Format(extension)).Read, false
 }
 
+// Unbuilt returns what a log says of parts that did not build. Every reporter is asked, since a script may call any tool.
+func Unbuilt(log []byte) []report.Broken {
+	return list(func(e *ecosystem.Ecosystem) []report.Broken {
+		if e.Reporter.Unbuilt == nil {
+			return nil
+		}
+		return e.Reporter.Unbuilt(log)
+	})
+}
+
 // NarrowReported is [Narrow] for a command that runs under the reporters, which can narrow a runner wherever it starts.
 func NarrowReported(args []string, tests ecosystem.Selection) ([]string, bool) {
 	if RunnerOf(args).Narrow != nil {

@@ -20,11 +20,6 @@ func blocks(delimiters ...string) (spans []source.Span) {
 }
 
 var languages = []source.Language{
-	{
-		Extensions: "c h cc cpp cxx hh hpp hxx m mm cu s", Family: source.C, Line: source.Slashes, Blocks: star, Long: blocks(`R"(`, `)"`),
-		Directives: []string{"//go:"}, // such a file may be part of a Go package
-	},
-
 	{Extensions: "sh bash zsh ksh fish bats awk tcl", Interpreters: "sh bash dash zsh ksh awk", Family: source.Shell, WordLine: source.Hash},
 	{Extensions: "ps1 psm1", Family: source.Shell, WordLine: source.Hash, Blocks: blocks("<#", "#>")},
 	{Extensions: "bat cmd", Family: source.Shell, WordLine: []string{"::", "rem ", "REM "}},

@@ -18,7 +18,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Languages: languages,
 	Source: ecosystem.Source{
 		Frameworks: []string{
-			`^\s*use Test2?::`, `^\s*import XCTest`, `#include ?[<"](?:gtest/|catch2/|cmocka|unity\.h|check\.h|CUnit/|doctest)`,
+			`^\s*use Test2?::`, `^\s*import XCTest`,
 			`["']not ok\b`, // TAP, written by hand
 		},
 		MustImport: []string{".sh", ".bash"},
@@ -27,7 +27,6 @@ var Ecosystem = &ecosystem.Ecosystem{
 	TestFiles: []string{
 		"**/*_test.{go,py,rs,rb,exs,dart,lua,zig,clj,php}",
 		"**/test_*.{py,rb,lua,pl}",
-		"**/{test,tests,test_*,test-*,*_test,*_tests,*-test,*_unittest,*.test}.{c,cc,cpp,cxx}",
 		"**/*{Test,Tests,IT}.{java,kt,scala,groovy,cs,fs,vb,php,swift,m,cpp}",
 		"**/*Spec.{scala,groovy,hs}",
 		"**/{*_SUITE,*_tests}.erl",
@@ -47,8 +46,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 		},
 	},
 
-	Programs:      map[string]string{"git": "", "make": "", "cmake": ""},
-	Launchers:     []string{"git", "make", "cmake"},
+	Programs:      map[string]string{"git": "", "make": ""},
+	Launchers:     []string{"git", "make"},
 	Scratch:       []string{".cache"},
 	OutputFolders: map[string][]string{"_build": {"mix.exs", "rebar.config", "dune-project"}, "deps": {"mix.exs"}},
 }
