@@ -63,7 +63,7 @@ func (d *decoder) image(e yamlfile.Entry) string {
 
 func (d *decoder) services(e yamlfile.Entry) []Service {
 	const example = "{run: [scripts/test-db], ready: [pg_isready]}"
-	var services []Service
+	services := []Service{}
 	for _, child := range d.named(e, "services: {db: "+example+"}") {
 		s := Service{Name: child.Key}
 		d.block(child, child.Key+": "+example, d.serviceFields(&s))

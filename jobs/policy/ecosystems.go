@@ -7,8 +7,8 @@ import (
 
 // Ecosystems is all that this package is told of languages. jobs.Ecosystems gives those that Errand knows.
 type Ecosystems struct {
-	// Detect infers set-up and commands from a repository's files.
-	Detect func(tree fs.FS) (setup, commands []Command, err error)
+	// Detect infers a recipe from a repository's files.
+	Detect func(tree fs.FS) (Recipe, error)
 	// Toolchains adds to the wanted ones those that are pinned in some folders. ToolchainNames are all that there are.
 	Toolchains     func(tree fs.FS, dirs []string, wanted []Toolchain) ([]Toolchain, error)
 	ToolchainNames []string
@@ -21,6 +21,15 @@ type Ecosystems struct {
 	Builtins []Command
 	// Presets are the names of the registries that egress can list.
 	Presets []string
+}
+
+// Recipe is how a repository is set up and checked, as far as its files show.
+type Recipe struct {
+	Toolchains []Toolchain
+	// LinterSetup follows Setup. Like Services, it is wanted only where these Commands are.
+	Setup, LinterSetup []Command
+	Services           []Service
+	Commands           []Command
 }
 
 // BuiltinHosts are the hosts that are fixed in built-in entries, for an operator who grants them.
@@ -39,19 +48,34 @@ func (e Ecosystems) builtinNames() (names []string) {
 	return names
 }
 
-// detect returns the set-up and commands that a tree's files call for, inside the ceiling.
-func (e Ecosystems) detect(tree fs.FS, ceiling Ceiling) (setup, commands []Command, err error) {
-	setup, commands, err = e.Detect(tree)
-	if err != nil {
-		return nil, nil, fmt.Errorf("detect the repository's commands: %w", err)
+// detect fills in, inside the ceiling, the set-up and the commands that a policy leaves out, and what they need.
+func (e Ecosystems) detect(p *Policy, tree fs.FS, ceiling Ceiling) error {
+	if p.Setup != nil && p.Commands != nil {
+		return nil
 	}
-	numberSetup(setup)
-	for _, list := range [][]Command{setup, commands} {
+	r, err := e.Detect(tree)
+	if err != nil {
+		return fmt.Errorf("detect the repository's commands: %w", err)
+	}
+	for _, list := range [][]Command{r.Setup, r.LinterSetup, r.Commands} {
 		for i := range list {
 			fitDetected(&list[i], ceiling)
 		}
 	}
-	return setup, commands, nil
+	if p.Commands == nil {
+		p.Commands = r.Commands
+		r.Setup = append(r.Setup, r.LinterSetup...)
+		if p.Services == nil {
+			p.Services = r.Services
+		}
+	}
+	if p.Setup == nil {
+		p.Setup = r.Setup
+		numberSetup(p.Setup)
+	}
+	// The first word on each counts, which is the file's.
+	p.Toolchains = append(p.Toolchains, r.Toolchains...)
+	return nil
 }
 
 // fitDetected narrows a command to the ceiling. Nobody asked for more, so that is no error.

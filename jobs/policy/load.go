@@ -53,20 +53,12 @@ func Check(path string, data []byte, ceiling Ceiling, ecosystems Ecosystems) (*P
 }
 
 func (p *Policy) completeFrom(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
-	if p.Setup == nil || p.Commands == nil {
-		setup, commands, err := ecosystems.detect(tree, ceiling)
-		if err != nil {
-			return nil, err
-		}
-		if p.Setup == nil {
-			p.Setup = setup
-		}
-		if p.Commands == nil {
-			p.Commands = commands
-		}
+	if err := ecosystems.detect(p, tree, ceiling); err != nil {
+		return nil, err
 	}
 	// An empty list has done its work of turning detection off, and would not survive being stored.
 	p.Setup = nilIfEmpty(p.Setup)
+	p.Services = nilIfEmpty(p.Services)
 	p.Commands = nilIfEmpty(p.Commands)
 	if err := p.addPins(tree, ecosystems); err != nil {
 		return nil, err

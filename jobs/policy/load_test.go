@@ -169,7 +169,7 @@ func TestPolicySurvivesStorageAndPrinting(t *testing.T) {
 		require.NoError(t, json.Unmarshal(data, &stored))
 		assert.Equal(t, p, &stored)
 
-		assert.Equal(t, string(p.YAML()), string(parse(t, string(p.YAML())).YAML()))
+		assert.Equal(t, settingsOf(p), settingsOf(parse(t, string(p.YAML()))))
 	}
 	assert.Equal(t, parse(t, everything), parse(t, string(parse(t, everything).YAML())))
 }

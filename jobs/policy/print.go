@@ -152,7 +152,7 @@ func (w *printer) process(c Command) {
 	if c.Use == "" {
 		w.env(c.Env)
 	}
-	if !w.brief {
+	if !w.brief || c.Check && !c.Required { // which is detected with a shorter limit
 		w.text(2, "timeout", yamlfile.FormatDuration(c.Timeout))
 	}
 	if c.Use == "" || c.Egress.IsClosed() {

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"bytes"
+	"regexp"
 	"testing"
 	"testing/fstest"
 
@@ -28,6 +29,11 @@ func validateBySchema(t *testing.T, text []byte) error {
 	return compiler.MustCompile("urn:schema").Validate(value)
 }
 
+var originLine = regexp.MustCompile(`(?m)^ *# From .*\n`)
+
+// settingsOf prints a policy without the comments that say where its commands were found.
+func settingsOf(p *Policy) string { return originLine.ReplaceAllString(string(p.YAML()), "") }
+
 func TestStarterReadsBackAsWhatWasDetected(t *testing.T) {
 	for name, files := range map[string]map[string]string{
 		"go":      {"go.mod": "module a\n", "a_test.go": "package a\n"},
@@ -53,7 +59,8 @@ func TestStarterReadsBackAsWhatWasDetected(t *testing.T) {
 			tree[fileName] = &fstest.MapFile{Data: content}
 			written, err := Load(tree, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err, "%s", content)
-			assert.Equal(t, string(detected.YAML()), string(written.YAML()))
+			assert.Equal(t, settingsOf(detected), settingsOf(written))
+			assert.Equal(t, commands > 0, originLine.Match(content))
 			assert.NoError(t, validateBySchema(t, written.YAML()))
 		})
 	}

@@ -111,7 +111,7 @@ func (r *reader) combine(axes map[string]any) []map[string]any {
 
 var (
 	// Rare matches the words for what a project tries beside its ordinary tests.
-	Rare = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:nightly|beta|alpha|canary|next|head|tip|gotip|dev|devel|rc|ea|preview|pre|experimental|` +
+	Rare = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:nightly|beta|alpha|canary|next|head|tip|gotip|dev|devel|rc|ea|preview|pre-?release|experimental|` +
 		`pypy\w*|graal\w*|jruby|truffleruby|lowest|oldest|min|minimal|minimum|msrv|legacy|i[36]86|386|arm\w*|aarch64|s390x|ppc\w*|riscv\w*|` +
 		`wasm\w*|musl|alpine|mingw\w*|cygwin|android|ios|freebsd|cross|[atm]san|ubsan|saniti[sz]e\w*|valgrind|miri|fuzz\w*|bench\w*|` +
 		`e2e|browsers?|playwright|cypress|docs?|downstream|upstream|smoke)(?:$|[^a-z])`)

@@ -8,6 +8,7 @@ package script
 import (
 	"maps"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,6 +38,8 @@ type Call struct {
 	// Dir is absolute, and has an [expression.Gap] if it is unknown. Env has the known variables.
 	Dir string
 	Env map[string]string
+	// Redirect is such as "< schema.sql", if the call reads or writes a known file below its folder.
+	Redirect string
 	// Partial is set if an unknown word was left out, and Globs if the shell would expand one to names of files.
 	Partial, Globs bool
 	// Maybe is set for a call in a loop, or under a condition that is unknown.
@@ -203,7 +206,7 @@ func (s *shell) call(command *syntax.CallExpr, redirects []*syntax.Redirect) {
 	for _, assign := range command.Assigns {
 		own.assign(assign, true)
 	}
-	c := Call{Dir: s.dir, Env: own.exported, Maybe: s.maybe}
+	c := Call{Dir: s.dir, Env: own.exported, Maybe: s.maybe, Redirect: s.redirect(redirects)}
 	for _, word := range command.Args {
 		c.Args = append(c.Args, s.fields(word)...)
 		c.Globs = c.Globs || hasGlob(word)
@@ -214,7 +217,7 @@ func (s *shell) call(command *syntax.CallExpr, redirects []*syntax.Redirect) {
 		s.changeFolder(rest)
 	case program == "popd":
 		s.dir = s.locals["OLDPWD"]
-	case program == "echo":
+	case program == "echo" && c.Redirect == "":
 		s.echo(rest, redirects)
 	case (program == "sh" || program == "bash") && len(rest) > 1 && strings.HasPrefix(rest[0], "-") && strings.HasSuffix(rest[0], "c"):
 		own.script(rest[1])
@@ -277,6 +280,16 @@ func (s *shell) changeFolder(args []string) {
 		s.dir = expression.Gap
 	}
 	s.locals["OLDPWD"] = old
+}
+
+func (s *shell) redirect(redirects []*syntax.Redirect) string {
+	for _, r := range redirects {
+		operator, file := r.Op.String(), s.text(r.Word)
+		if r.N == nil && slices.Contains([]string{"<", ">", ">>"}, operator) && filepath.IsLocal(file) && !isUnknown(file) {
+			return operator + " " + Line([]string{file})
+		}
+	}
+	return ""
 }
 
 func (s *shell) echo(words []string, redirects []*syntax.Redirect) {

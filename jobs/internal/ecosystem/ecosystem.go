@@ -35,6 +35,8 @@ type Ecosystem struct {
 
 	// Detect returns the project in a folder, or nil if the folder holds none of this kind.
 	Detect func(Folder) *Project
+	// CI tells what the steps of a repository's workflows add to that.
+	CI CI
 	// Registry is where its packages come from. A detected project's downloads get its preset, and nothing else.
 	Registry *egress.Registry
 	// Builtin is a catalog entry that a repository can name with "use".

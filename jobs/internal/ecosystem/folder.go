@@ -23,6 +23,24 @@ type Folder struct {
 	err   *error
 }
 
+// Root returns the top folder of a tree.
+func Root(tree fs.FS) Folder { return Folder{tree: tree, dir: ".", err: new(error)} }
+
+// Err is the first failure to read a file in any folder of the tree.
+func (f Folder) Err() error { return *f.err }
+
+// At returns the folder at the end of a way from this one. If there is none, it returns the last on the way there.
+func (f Folder) At(way string) (nearest Folder, found bool) {
+	nearest = Folder{tree: f.tree, dir: ".", label: f.label, err: f.err}
+	for name := range strings.SplitSeq(path.Join(f.dir, way), "/") {
+		if name != "." && !nearest.HasFolder(name) {
+			return nearest, false
+		}
+		nearest.dir = path.Join(nearest.dir, name)
+	}
+	return nearest, way != "" && !path.IsAbs(way)
+}
+
 // Dir is the folder's path from the repository's root, which is ".".
 func (f Folder) Dir() string { return f.dir }
 
@@ -84,14 +102,23 @@ func isForeign(name string) bool {
 
 var projectFolder = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,22}$`) // fits in a command's name
 
+func mayHoldProject(name string) bool {
+	skipped := []string{"docs", "doc", "example", "examples", "samples", "templates", "test", "tests"}
+	return projectFolder.MatchString(name) && !isForeign(name) && !slices.Contains(skipped, name)
+}
+
+// IsOwn reports whether a project in the folder would be one of the repository's own, with a name that fits a command's.
+func (f Folder) IsOwn() bool {
+	const maxPath = 47
+	return f.dir == "." || len(f.dir) <= maxPath && !slices.ContainsFunc(strings.Split(f.dir, "/"), func(name string) bool { return !mayHoldProject(name) })
+}
+
 // subfolders lists those that may hold a project of the repository's own.
 func (f Folder) subfolders() []Folder {
-	skipped := []string{"docs", "doc", "example", "examples", "samples", "templates", "test", "tests"}
 	var folders []Folder
 	for _, e := range f.entries() {
-		if name := e.Name(); e.IsDir() && projectFolder.MatchString(name) && !isForeign(name) &&
-			!slices.Contains(skipped, name) {
-			folders = append(folders, Folder{tree: f.tree, dir: path.Join(f.dir, name), err: f.err})
+		if e.IsDir() && mayHoldProject(e.Name()) {
+			folders = append(folders, Folder{tree: f.tree, dir: path.Join(f.dir, e.Name()), err: f.err})
 		}
 	}
 	return folders

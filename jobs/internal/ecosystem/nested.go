@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/errand-bot/errand/jobs/policy"
 )
 
 // Nested is a project inside another, whose tests the outer one's runner does not reach.
@@ -14,20 +12,6 @@ type Nested struct {
 	*Project
 	// Dir is its folder, from the repository's root.
 	Dir string
-}
-
-// withNested adds the set-up and the commands of the projects inside one. Most changes need none of them, so their
-// set-up may fail: the command then does, and says what it lacks.
-func (p foundProject) withNested(setup, commands []policy.Command) (allSetup, allCommands []policy.Command) {
-	for _, nested := range p.Nested {
-		inner := foundProject{Project: nested.Project, ecosystem: p.ecosystem, dir: nested.Dir}
-		for _, step := range inner.setup() {
-			step.Required = false
-			setup = append(setup, step)
-		}
-		commands = append(commands, inner.commands(true)...)
-	}
-	return setup, commands
 }
 
 // Inside returns a folder below this one, by the way to it.

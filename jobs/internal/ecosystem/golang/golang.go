@@ -17,6 +17,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Languages: languages,
 	Source:    sourceRules,
 	Detect:    detect,
+	CI:        workflows,
 	Registry:  registry,
 
 	WorkspaceFiles:  []string{"go.work"},

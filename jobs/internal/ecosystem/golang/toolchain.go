@@ -23,6 +23,9 @@ var toolchains = []*ecosystem.Toolchain{{
 	SubstituteEnv: map[string]string{"GOTOOLCHAIN": "local"},
 	PinFiles:      []string{".go-version"}, Pin: leastVersion,
 	Spell: func(text string) string { return strings.TrimPrefix(text, "go") },
+}, {
+	Name: "golangci-lint", Programs: []string{"golangci-lint"}, Packages: []string{"golangci-lint"},
+	Spell: func(text string) string { return strings.TrimPrefix(text, "v") },
 }}
 
 var versionLine = regexp.MustCompile(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(\d[\d.]*)`)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/recipe"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -21,9 +22,7 @@ var testsInAnyLanguage = []string{
 // ForPolicy returns what loading a repository's policy needs of the ecosystems.
 func ForPolicy() policy.Ecosystems {
 	all := policy.Ecosystems{
-		Detect: func(tree fs.FS) (setup, commands []policy.Command, err error) {
-			return ecosystem.Detect(Ecosystems, tree)
-		},
+		Detect:     func(tree fs.FS) (policy.Recipe, error) { return recipe.Find(Ecosystems, tree) },
 		Toolchains: completeToolchains, ToolchainNames: toolchainNames(),
 		Presets:   Presets,
 		TestFiles: slices.Concat(testsInAnyLanguage, list(func(e *ecosystem.Ecosystem) []string { return e.TestFiles })),

@@ -15,6 +15,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Languages: languages,
 	Source:    sourceRules,
 	Detect:    detect,
+	CI:        workflows,
 	Registry:  registry,
 
 	TestFiles: []string{

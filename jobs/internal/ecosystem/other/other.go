@@ -11,6 +11,7 @@ import (
 // Ecosystem is all that Errand knows of it.
 var Ecosystem = &ecosystem.Ecosystem{
 	Name: "other",
+	CI:   workflows,
 
 	Detect:   detectPerl,
 	Reporter: reporter,

@@ -15,6 +15,7 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "rust",
 	Detect:   detect,
+	CI:       workflows,
 	Registry: registry,
 
 	Languages: []source.Language{
