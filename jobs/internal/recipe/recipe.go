@@ -183,20 +183,25 @@ func (p *project) when(own []string) []string {
 	return own
 }
 
-// anyTest is for a repository in which no ecosystem finds tests: what a job calls its tests is run as it stands.
+// anyTest is for a repository in which no ecosystem finds tests: what a job calls its tests is run as it stands, after its builds.
 func (f *finder) anyTest(r *policy.Recipe) []policy.Command {
 	for _, j := range f.jobs {
 		// A script's own step follows those inside it.
-		for _, s := range slices.Backward(j.steps) {
-			if s.Purpose != ecosystem.Test || s.ecosystem != nil || j.isSpecial() {
+		for i, s := range slices.Backward(j.steps) {
+			test := f.check("test", nil, s)
+			if s.Purpose != ecosystem.Test || s.ecosystem != nil || j.isSpecial() || test == nil {
 				continue
 			}
-			if commands := f.check("test", nil, s); commands != nil {
-				commands[0].Required = true
-				commands[0].Timeout = 0
-				f.addNeeds(r, j)
-				return commands
+			test[0].Required = true
+			test[0].Timeout = 0
+			f.addNeeds(r, j)
+			var builds []policy.Command
+			for _, earlier := range j.steps[:i] {
+				if earlier.Purpose == ecosystem.Build && earlier.From != s.From && len(builds) < maxBuilds {
+					builds = append(builds, f.check("build", nil, earlier)...)
+				}
 			}
+			return append(builds, test...)
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:   string(source.C),
 	Detect: detect,
+	CI:     workflows,
 
 	Languages: []source.Language{{
 		Extensions: "c h cc cpp cxx hh hpp hxx ipp inl m mm cu s", Line: source.Slashes, Blocks: []source.Span{source.StarBlock},

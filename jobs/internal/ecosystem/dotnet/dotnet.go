@@ -17,6 +17,7 @@ var shim string
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "dotnet",
 	Detect:   detect,
+	CI:       workflows,
 	Registry: registry,
 
 	Languages: []source.Language{

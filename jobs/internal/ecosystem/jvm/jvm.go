@@ -17,6 +17,7 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "jvm",
 	Detect:   detect,
+	CI:       workflows,
 	Registry: registry,
 
 	Languages: []source.Language{

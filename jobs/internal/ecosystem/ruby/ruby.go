@@ -18,6 +18,7 @@ var reporterScript string
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:     "ruby",
 	Detect:   detect,
+	CI:       workflows,
 	Registry: registry,
 
 	Languages: []source.Language{
