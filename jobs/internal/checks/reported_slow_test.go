@@ -83,7 +83,7 @@ func TestRealRunnersReportFromAScript(t *testing.T) {
 			"a.test.js": "const test = require('ava')\ntest('adds', t => t.pass())\ntest('doubles', t => t.fail('got 7'))\ntest.skip('halves', () => {})\n",
 		}, "pass adds, fail doubles, skip halves, broken b.test.js", ""},
 		"bun": {
-			"bun run test", files{"package.json": `{"scripts": {"test": "bun test"}}`, "a.test.js": grouped},
+			"rm node_modules; bun run test", files{"package.json": `{"scripts": {"test": "bun test"}}`, "a.test.js": grouped},
 			"pass calc adds, fail calc doubles, skip calc halves", "",
 		},
 		"pytest": {"PYTHONPATH=. pytest -q", files{
@@ -144,7 +144,7 @@ var workspaceOfThree = files{
 	"packages/core/index.js":     "exports.double = n => n + 2\n",
 	"packages/core/core.test.js": "require('node:test')('two', () => require('assert').equal(require('.').double(2), 4))\n",
 	"packages/app/package.json":  `{"name": "app", "version": "1.0.0", "scripts": {"test": "node --test"}, "dependencies": {"core": "1.0.0"}}`,
-	"packages/app/app.test.js":   "require('node:test')('uses', () => require('assert').ok(require('core').double(1) > 1))\n",
+	"packages/app/app.test.js":   "require('node:test')('uses', () => require('assert').ok(require('../core').double(1) > 1))\n",
 	"packages/far/package.json":  `{"name": "far", "version": "1.0.0", "scripts": {"test": "node --test"}}`,
 	"packages/far/far.test.js":   "require('node:test')('apart', () => {})\n",
 }

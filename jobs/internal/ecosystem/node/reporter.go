@@ -52,6 +52,9 @@ const addPreload = `case ${NODE_OPTIONS:-} in *"$reporters/node/preload.cjs"*) ;
 
 var avaLostFile = regexp.MustCompile(`^(?:Uncaught exception|Unhandled rejection|No tests found) in ([^\s,]+)|^(\S+) exited (?:with a non-zero|due to)`)
 
+// avaCause is the line before that one, which is no test either.
+var avaCause = regexp.MustCompile(`^\w*Error\b[^›]*$`)
+
 // readAVA names a test by its title alone, since AVA adds its file only where there are several.
 func readAVA(data []byte) (*report.Tests, error) {
 	read, err := report.TAP(data)
@@ -60,12 +63,21 @@ func readAVA(data []byte) (*report.Tests, error) {
 	}
 	tests := &report.Tests{Incomplete: read.Incomplete, Broken: read.Broken}
 	slices.SortStableFunc(read.Cases, func(a, b report.Case) int { return strings.Compare(a.Declared, b.Declared) })
-	lost := map[string]bool{}
+	lost, cause := map[string]bool{}, ""
+	if slices.ContainsFunc(read.Cases, func(c report.Case) bool { return c.Status == proof.Fail && avaLostFile.MatchString(c.Declared) }) {
+		read.Cases = slices.DeleteFunc(read.Cases, func(c report.Case) bool {
+			isCause := c.Status == proof.Fail && avaCause.MatchString(c.Declared)
+			if isCause {
+				report.Keep(&cause, c.Output)
+			}
+			return isCause
+		})
+	}
 	for _, c := range read.Cases {
 		if m := avaLostFile.FindStringSubmatch(c.Declared); m != nil && c.Status == proof.Fail {
 			if file := m[1] + m[2]; !lost[file] {
 				lost[file] = true
-				tests.Broken = append(tests.Broken, report.Broken{Name: file, Status: proof.NoBuild, Output: c.Output, Anywhere: true})
+				tests.Broken = append(tests.Broken, report.Broken{Name: file, Status: proof.NoBuild, Output: cmp.Or(cause, c.Output), Anywhere: true})
 			}
 			continue
 		}

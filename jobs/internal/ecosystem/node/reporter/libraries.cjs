@@ -58,10 +58,11 @@ exports.mocha = (loaded, begin, names) => {
 
 // Tape's own output has a line for each assertion. This has one result for each test.
 exports.tape = (Results, begin) => {
-  const watch = Results.prototype.watch;
+  const watch = Results.prototype._watch;
+  if (!watch) return;
   const titles = new WeakMap(), open = new Set();
   let write, owner, count = 0;
-  Results.prototype.watch = function (test) {
+  Results.prototype._watch = function (test) {
     if (!owner) {
       owner = this;
       write = begin('tape', () => open.size || write({ event: 'end' }));
