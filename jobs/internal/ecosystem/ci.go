@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/errand-bot/errand/jobs/ci/script"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -113,14 +112,6 @@ func Options(args []string, wanted map[string]bool) (picked, rest []string) {
 // Fullest returns the first of some steps that is not partial, or else the first. There must be one.
 func Fullest(steps []Step) Step {
 	return steps[max(0, slices.IndexFunc(steps, func(s Step) bool { return !s.Partial }))]
-}
-
-var notPlain = regexp.MustCompile(`\x00|\{paths?\}`)
-
-// IsPlain reports whether arguments from a workflow mean the same in a policy, which gives some words a meaning of its own.
-func IsPlain(args []string) bool {
-	return args[0] != "" && !strings.ContainsAny(args[0], " \t\n") &&
-		!slices.ContainsFunc(args, func(arg string) bool { return notPlain.MatchString(arg) || !utf8.ValidString(arg) })
 }
 
 // ForShell returns Run, under a shell if that has globs to expand.

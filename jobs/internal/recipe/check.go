@@ -22,7 +22,7 @@ const (
 // check makes an optional check of a step, or nothing of one that cannot be run as it stands.
 func (f *finder) check(name string, p *project, s step) []policy.Command {
 	folder, exists := f.root.At(s.dir)
-	if len(s.Run) == 0 || !exists || s.Call.Partial || s.Call.Maybe || !ecosystem.IsPlain(s.Run) {
+	if len(s.Run) == 0 || !exists || s.Call.Partial || s.Call.Maybe {
 		return nil
 	}
 	c := s.Command(s.ForShell()...)
@@ -107,7 +107,7 @@ func (f *finder) environment(given, own map[string]string) map[string]string {
 		unfit := ofTheMachine.MatchString(name) || onTheMachine.MatchString(value) || slices.ContainsFunc(f.ecosystems, func(e *ecosystem.Ecosystem) bool {
 			return e.CI.Variables != nil && e.CI.Variables.MatchString(name)
 		})
-		if !unfit && variableName.MatchString(name) && ecosystem.IsPlain([]string{"env", value}) {
+		if !unfit && variableName.MatchString(name) && isPlain(value) {
 			env[name] = value
 		}
 	}

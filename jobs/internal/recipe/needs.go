@@ -188,7 +188,7 @@ func stockService(s actions.Service) (policy.Service, bool) {
 		service.Port = s.Port
 	}
 	maps.DeleteFunc(s.Env, func(name, value string) bool {
-		return !variableName.MatchString(name) || ofTheMachine.MatchString(name) || !ecosystem.IsPlain([]string{"env", value})
+		return !variableName.MatchString(name) || ofTheMachine.MatchString(name) || !isPlain(value)
 	})
 	if len(s.Env) > 0 {
 		service.Env = s.Env

@@ -190,7 +190,7 @@ func TestScriptsCannotMultiplyTheWork(t *testing.T) {
 func FuzzFind(f *testing.F) {
 	f.Add("npm ci --force && npm run build && npx jest a", `{"image": "node:22", "postCreateCommand": ["npm", "i", "a"]}`)
 	f.Add("pip install -e .[a] b; uv run -p 3 pytest -m x .; tox -e lint; make -C a lint", "{}")
-	f.Add("cargo +a test --features b; go vet; cp a b; composer x; php -d a; bundle exec rake; mvn test -pl !a", "//")
+	f.Add("+a; cargo +a test --features b; go vet; cp a b; composer x; php -d a; bundle exec rake; mvn test -pl !a", "//")
 	f.Fuzz(func(t *testing.T, run, container string) {
 		if strings.ContainsFunc(run, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) {
 			t.Skip()

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/errand-bot/errand/jobs/ci/actions"
 	"github.com/errand-bot/errand/jobs/ci/expression"
@@ -73,12 +74,18 @@ func (f *finder) readScript(text string, start script.Start, from string, depth 
 	}
 	for _, call := range script.Calls(text, start) {
 		f.left -= callCost
-		if f.left >= 0 && path.IsAbs(call.Dir) && !strings.Contains(call.Dir, expression.Gap) {
+		hasFolder := path.IsAbs(call.Dir) && !strings.Contains(call.Dir, expression.Gap)
+		if f.left >= 0 && hasFolder && isPlain(strings.Join(call.Args, " ")+call.Redirect) && !strings.ContainsAny(call.Args[0], " \t\n") {
 			steps = append(steps, f.readCall(call, from, depth)...)
 		}
 	}
 	return steps
 }
+
+var notPlain = regexp.MustCompile(`\x00|\{paths?\}`)
+
+// isPlain reports whether a workflow's text means the same in a policy, which gives some words a meaning of its own.
+func isPlain(text string) bool { return utf8.ValidString(text) && !notPlain.MatchString(text) }
 
 // readCall asks each ecosystem. A script or a rule of the repository's own is read in the call's place.
 func (f *finder) readCall(call script.Call, from string, depth int) []step {

@@ -29,7 +29,7 @@ func readCall(_ ecosystem.Folder, c script.Call) ecosystem.Reading {
 
 // adopt takes the framework and the filter, by which CI leaves out what cannot run on Linux.
 func adopt(_ ecosystem.Folder, p *ecosystem.Project, _, tests []ecosystem.Step) {
-	if len(tests) == 1 && ecosystem.IsPlain(append([]string{"dotnet"}, tests[0].Run...)) {
+	if len(tests) == 1 {
 		p.Test.Run = append(p.Test.Run, tests[0].Run...)
 		p.Test.From = tests[0].From
 	}

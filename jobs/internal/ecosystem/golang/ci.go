@@ -82,7 +82,7 @@ func adopt(_ ecosystem.Folder, p *ecosystem.Project, _, tests []ecosystem.Step) 
 		return
 	}
 	test := ecosystem.Fullest(tests)
-	if test.Call.Dir != "." && test.Partial || !ecosystem.IsPlain(append([]string{"go"}, test.Run...)) {
+	if test.Call.Dir != "." && test.Partial {
 		return
 	}
 	test.Run = slices.DeleteFunc(slices.Clone(test.Run), func(flag string) bool {

@@ -204,7 +204,7 @@ func adopt(f ecosystem.Folder, p *ecosystem.Project, installs, tests []ecosystem
 		// The project's own script is the surer way to the same tests, unless it has the same fault.
 		unsure := s.Partial || s.Call.Partial || s.Call.Maybe || choosing.MatchString(text) || measuring.MatchString(text) && !measuring.MatchString(own)
 		isNew := !slices.ContainsFunc(chosen, func(other ecosystem.Step) bool { return slices.Equal(other.Run, s.Run) })
-		if (!unsure || p.Test == nil && len(chosen) == 0) && isNew && s.Call.Dir == "." && len(chosen) < maxTests && ecosystem.IsPlain(s.Run) {
+		if (!unsure || p.Test == nil && len(chosen) == 0) && isNew && s.Call.Dir == "." && len(chosen) < maxTests {
 			chosen = append(chosen, s)
 		}
 	}

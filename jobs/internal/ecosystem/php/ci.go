@@ -82,7 +82,7 @@ func adopt(f ecosystem.Folder, p *ecosystem.Project, _, tests []ecosystem.Step) 
 			name = "--configuration"
 		}
 		// A file that is not in the repository is one that the job has made.
-		if (name == "--exclude-group" || f.ReadAt(value) != "") && ecosystem.IsPlain([]string{name, value}) {
+		if name == "--exclude-group" || f.ReadAt(value) != "" {
 			p.Test.Run = slices.Insert(p.Test.Run, min(2, len(p.Test.Run)), name+"="+value)
 		}
 	}

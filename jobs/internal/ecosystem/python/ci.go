@@ -191,7 +191,7 @@ func adopt(f ecosystem.Folder, p *ecosystem.Project, installs, tests []ecosystem
 	tests = slices.DeleteFunc(slices.Clone(tests), func(s ecosystem.Step) bool { return s.Call.Dir != "." || s.Name == "" && s.Run == nil })
 	// "uv run" installs too.
 	for _, s := range slices.Concat(installs, tests) {
-		if more := download(f, p, s); more.Run != nil && s.Call.Dir == "." && ecosystem.IsPlain(more.Run) {
+		if more := download(f, p, s); more.Run != nil && s.Call.Dir == "." {
 			p.MoreDownloads = append(p.MoreDownloads, more)
 		}
 	}
@@ -211,7 +211,7 @@ func adopt(f ecosystem.Folder, p *ecosystem.Project, installs, tests []ecosystem
 		if p.Coverage != nil {
 			p.Coverage.Run = append(p.Coverage.Run, args...)
 		}
-	case test.Name == "" && !test.Call.Partial && ecosystem.IsPlain(test.Run):
+	case test.Name == "" && !test.Call.Partial:
 		// Workers would keep their tests' results to themselves.
 		_, test.Run = ecosystem.Options(test.Run, map[string]bool{"--parallel": true, "--failfast": false})
 		if slices.Contains(test.Run, "test") && !ecosystem.HasFlag(test.Run, "--noinput", "--no-input") {
@@ -246,9 +246,6 @@ func pytestArguments(f ecosystem.Folder, chosen ecosystem.Step, tests []ecosyste
 	// Calls that divide the tests by their marks run them all between them.
 	if i := slices.Index(args, "-m"); i >= 0 && len(tests) > 1 && !strings.HasPrefix(args[i+1], "not ") {
 		args = slices.Delete(args, i, i+2)
-	}
-	if !ecosystem.IsPlain(append([]string{"pytest"}, args...)) {
-		args = nil
 	}
 	for _, s := range tests {
 		_, rest := ecosystem.Options(s.Run, pytestOptions)

@@ -63,7 +63,7 @@ func adopt(_ ecosystem.Folder, p *ecosystem.Project, _, tests []ecosystem.Step) 
 		return
 	}
 	switch test := ecosystem.Fullest(tests); {
-	case test.Call.Dir != "." || !ecosystem.IsPlain(test.Run):
+	case test.Call.Dir != ".":
 	case p.Test == nil:
 		p.Test = new(test.Command(test.Run...))
 	case test.Name == "rspec" && slices.Contains(p.Test.Run, "rspec"):

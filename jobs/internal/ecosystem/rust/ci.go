@@ -32,7 +32,7 @@ var testFlags = map[string]bool{
 
 func readCall(_ ecosystem.Folder, c script.Call) ecosystem.Reading {
 	args := slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return strings.HasPrefix(arg, "+") })
-	if args[0] != "cargo" || len(args) < 2 {
+	if len(args) < 2 || args[0] != "cargo" {
 		return ecosystem.Reading{}
 	}
 	own := args
@@ -62,9 +62,7 @@ func meansOffline(arg string) bool { return arg == "--offline" || arg == "--froz
 
 // adopt takes the features of the call that turns the most on. What it leaves out of the workspace stays out.
 func adopt(_ ecosystem.Folder, p *ecosystem.Project, _, tests []ecosystem.Step) {
-	tests = slices.DeleteFunc(slices.Clone(tests), func(s ecosystem.Step) bool {
-		return s.Partial || s.Equipped || !ecosystem.IsPlain(s.Call.Args)
-	})
+	tests = slices.DeleteFunc(slices.Clone(tests), func(s ecosystem.Step) bool { return s.Partial || s.Equipped })
 	if len(tests) == 0 {
 		return
 	}
