@@ -18,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -61,6 +62,11 @@ func openProxy(cfg *config.Config, secrets *secretReader, log *slog.Logger) (*eg
 	})
 }
 
+// Toolchains returns what the settings say of fetching them.
+func Toolchains(cfg *config.Config) settings.Toolchains {
+	return settings.Toolchains{Fetch: cfg.Sandbox.FetchToolchains, Channel: cfg.Sandbox.ToolchainChannel}
+}
+
 // hostPaths returns the folders of this machine whose names must not be published.
 func hostPaths(cfg *config.Config) []string {
 	paths := append(cfg.PrivatePaths(), cfg.Sandbox.Toolchains...)
@@ -80,11 +86,11 @@ func appConfig(cfg *config.Config) (*github.Config, error) {
 
 // OpenApp returns the client of the App that the settings name. It makes no request.
 func OpenApp(cfg *config.Config) (*github.App, error) {
-	settings, err := appConfig(cfg)
+	app, err := appConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return github.NewApp(*settings)
+	return github.NewApp(*app)
 }
 
 // ReadToken returns a token that can fetch a pull request's repository: the user's own, or else the App's where the

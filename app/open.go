@@ -118,5 +118,6 @@ func addSandboxes(ctx context.Context, cfg *config.Config, service *jobs.Config,
 	service.Proxy, err = openProxy(cfg, secrets, service.Log)
 	service.Secrets = append(service.Secrets, secrets.values...)
 	service.HostPaths = hostPaths(cfg)
+	service.Toolchains = Toolchains(cfg)
 	return err
 }

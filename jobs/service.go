@@ -39,9 +39,10 @@ type Config struct {
 	// TakeoverAfter is how long a silent server keeps its work. The default is 30 seconds.
 	TakeoverAfter time.Duration
 
-	Settings settings.Settings
-	Router   *sandbox.Router
-	Proxy    *egress.Proxy
+	Settings   settings.Settings
+	Router     *sandbox.Router
+	Proxy      *egress.Proxy
+	Toolchains settings.Toolchains
 	// GitHub is nil for a service that runs only local jobs.
 	GitHub *github.Config
 	// CredentialsKeyFile encrypts the named credentials. Without one a key is made in DataDir, unless other servers

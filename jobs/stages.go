@@ -21,6 +21,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage/publish"
 	"github.com/errand-bot/errand/jobs/internal/stage/revert"
 	"github.com/errand-bot/errand/jobs/internal/stage/work"
+	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/upstream"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
@@ -38,6 +39,9 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 	sandboxes := provision.Provider{
 		Router: config.Router, Proxy: config.Proxy, Vault: s.vault, Disk: s.env.Disk,
 		Caches: workspace.NewCaches(s.blobs), Spares: workspace.NewSpares(s.env.Scratch, config.Log),
+		Toolchains: toolstore.New(toolstore.Config{
+			Fetch: config.Toolchains.Fetch, Channel: config.Toolchains.Channel, Dir: s.path("toolchains"), Server: config.Proxy,
+		}),
 	}
 	s.janitor = &janitor.Janitor{
 		Settings: config.Settings, Store: s.store, Blobs: s.blobs, Router: config.Router,

@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,8 @@ const (
 	BackendUnconfined = "unconfined"
 )
 
+const condaForge = "conda-forge"
+
 var (
 	backends = []string{BackendBwrap, BackendDocker, BackendGVisor, BackendKubernetes, BackendSSH, BackendAzure, BackendUnconfined}
 	// isolations are the levels, weakest first.
@@ -28,6 +31,9 @@ type Sandbox struct {
 	// MinIsolation is the least that every backend must give. A profile can only raise it.
 	MinIsolation string   `yaml:"min_isolation"`
 	Toolchains   []string `yaml:"toolchains" path:"host"`
+	// FetchToolchains is false to use only those that a sandbox has. ToolchainChannel is conda-forge, or a mirror's address.
+	FetchToolchains  bool   `yaml:"fetch_toolchains"`
+	ToolchainChannel string `yaml:"toolchain_channel"`
 	// Mounts is false to mount nothing of a workspace or mirror from the host.
 	Mounts bool `yaml:"mounts"`
 	// SpareWorktrees is how many prepared worktrees of a large repository are kept. Zero keeps none.
@@ -53,6 +59,7 @@ type Sandbox struct {
 func defaultSandbox(system string) Sandbox {
 	s := Sandbox{
 		Backend: BackendBwrap, MinIsolation: "container", Mounts: true, SpareWorktrees: 4,
+		FetchToolchains: true, ToolchainChannel: condaForge,
 		Docker: Docker{GVisorRuntime: "runsc"},
 		Kubernetes: Kubernetes{
 			Namespace: "errand-sandboxes", Isolation: "container", CPURequest: 0.5, MemoryRequest: gib, StartTimeout: 10 * time.Minute,
@@ -92,6 +99,9 @@ func (s Sandbox) validate(r *report) {
 		if !plainName.MatchString(name) || s.Images[name] == "" {
 			r.at("sandbox.images."+name, "must be a name of small letters, digits, - and _, with an image, such as node: node:24")
 		}
+	}
+	if s.ToolchainChannel != condaForge && !strings.HasPrefix(s.ToolchainChannel, "file:///") {
+		r.address("sandbox.toolchain_channel", s.ToolchainChannel)
 	}
 	if s.SSH.Dir == "" {
 		r.at("sandbox.ssh.dir", "is empty; remove the line for the default")

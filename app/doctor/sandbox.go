@@ -45,6 +45,7 @@ func checkSandbox(ctx context.Context, cfg *config.Config, report Report) {
 		if err := sandbox.Try(ctx, backend, sandbox.Spec{Limits: sandboxes.Limits}, func(box *sandbox.Sandbox) error {
 			checkIsolation(box.Traits(), box.Held(), report)
 			checkToolchains(ctx, box, box.Traits(), report)
+			checkFetching(ctx, cfg, box, box.Traits(), report)
 			checkBrowser(ctx, cfg, box, report)
 			if box.Traits().HoldsEgress() {
 				checkProbe(ctx, sandboxes.Proxy, box, box.Traits(), report)

@@ -123,6 +123,7 @@ func (c *call) replay(verifier *verify.Verifier, statement *proof.Statement, clo
 	fmt.Fprintln(c.out)
 	differences, err := verifier.Replay(c.ctx, statement, verify.Sandbox{
 		Backend: sandboxes.BackendFor(statement.Sandbox.Image), Proxy: sandboxes.Proxy, Limits: sandboxes.Limits, Clone: clone, Log: c.out,
+		Toolchains: app.Toolchains(cfg),
 	})
 	if err != nil {
 		return err

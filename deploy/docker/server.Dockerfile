@@ -9,6 +9,8 @@ ARG VERSION=development
 # These flags replace the Makefile's, which give up some optimisation for a quicker build.
 RUN make build VERSION="$VERSION" GOFLAGS=-trimpath
 
+FROM mambaorg/micromamba:2.9.0 AS micromamba
+
 # The egress presets ask go, npm and pip, on the server, which registries to use.
 FROM node:22-bookworm-slim
 RUN apt-get update \
@@ -18,6 +20,8 @@ RUN apt-get update \
     && install -d -m 0700 -o errand -g errand /var/lib/errand
 COPY --from=build /usr/local/go /usr/local/go
 RUN ln -s /usr/local/go/bin/go /usr/local/bin/go
+# With this the server fetches the toolchains that a sandbox's image lacks.
+COPY --from=micromamba /bin/micromamba /usr/local/bin/micromamba
 COPY --from=build /src/bin/errand /usr/local/bin/errand
 USER 10001:10001
 # Every command finds errand.yml here, with no --config.

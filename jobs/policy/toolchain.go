@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/version"
 	"github.com/errand-bot/errand/jobs/yamlfile"
@@ -31,6 +32,14 @@ const (
 	MySQL    StockService = "mysql"
 	Redis    StockService = "redis"
 )
+
+// Call returns the service's arguments, or for a stock service the words that stand for them.
+func (s Service) Call() []string {
+	if s.Use == "" {
+		return s.Run
+	}
+	return append([]string{string(s.Use)}, strings.Fields(s.Version)...)
+}
 
 // addPins completes the toolchains from the version files in the root and in the folders where commands start.
 func (p *Policy) addPins(tree fs.FS, ecosystems Ecosystems) (err error) {

@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +14,13 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -97,9 +101,10 @@ func (v *Verifier) PullRequest(ctx context.Context, pull github.PullURL, token f
 
 // Sandbox is the reviewer's own sandbox.
 type Sandbox struct {
-	Backend sandbox.Backend
-	Proxy   *egress.Proxy
-	Limits  sandbox.Limits
+	Backend    sandbox.Backend
+	Proxy      *egress.Proxy
+	Limits     sandbox.Limits
+	Toolchains settings.Toolchains
 	// Clone is a local repository with the proof's commits. A proof that came from a pull request needs none.
 	Clone string
 	Log   io.Writer
@@ -113,14 +118,21 @@ func (v *Verifier) Replay(ctx context.Context, statement *proof.Statement, in Sa
 	v.repo.SetOrigin(worktree.Origin{URL: v.source.URL, Branch: statement.Base.Branch, Tip: statement.Base.Commit})
 	workspaces, err := workspace.NewFactory(workspace.Config{
 		Backend: in.Backend, Proxy: in.Proxy, Limits: in.Limits, Gates: policy.DefaultCeiling().Gates,
-		Redactor: redact.New(), Log: io.Discard,
+		Redactor: redact.New(), Log: io.Discard, Replayed: statement.Toolchains,
+		Toolchains: toolstore.New(toolstore.Config{
+			Fetch: in.Toolchains.Fetch, Channel: in.Toolchains.Channel, Dir: filepath.Join(v.Dir, "toolchains"), Server: in.Proxy,
+		}),
 	})
 	if err != nil {
 		return nil, err
 	}
-	return checks.Replay(ctx, statement, checks.Input{
+	differences, err := checks.Replay(ctx, statement, checks.Input{
 		Repo: v.repo, Workspaces: workspaces, WorkspaceID: "replay", Scratch: filepath.Join(v.Dir, "logs"), Log: in.Log,
 	})
+	for _, sentence := range workspaces.Record().Substitutes {
+		fmt.Fprintln(cmp.Or(in.Log, io.Discard), plaintext.OneLine(sentence))
+	}
+	return differences, err
 }
 
 func (v *Verifier) fetchCode(ctx context.Context, statement *proof.Statement, clone string) error {

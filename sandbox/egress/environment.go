@@ -46,13 +46,14 @@ func (e Environment) Ask(ctx context.Context, program string, args ...string) (s
 }
 
 // Run is [Environment.Ask] for a download, which has as long as the context gives it. It returns the output after a
-// failure too, and its error ends with the program's complaints, so it is for the operator's log alone.
+// failure too, and its error ends with the program's complaints, so it is for a log, and never for publishing.
 func (e Environment) Run(ctx context.Context, program string, args ...string) (string, error) {
 	output, complaints, err := e.run(ctx, program, args)
-	if err != nil {
-		return output, fmt.Errorf("%w: %s", err, urlSecret.ReplaceAllString(complaints[max(0, len(complaints)-2000):], "//"))
+	if err != nil && complaints != "" {
+		complaints = urlSecret.ReplaceAllString(complaints, "//")
+		err = fmt.Errorf("%w: %s", err, complaints[max(0, len(complaints)-2000):])
 	}
-	return output, nil
+	return output, err
 }
 
 var urlSecret = regexp.MustCompile(`//[^/\s]*@`)

@@ -71,7 +71,7 @@ func (g guard) resolve(ctx context.Context, to destination) ([]netip.Addr, error
 	var permitted []netip.Addr
 	for _, addr := range addrs {
 		addr = addr.Unmap().WithZone("")
-		if isPublic(addr) || slices.ContainsFunc(g.opened, func(o opening) bool { return o.opens(to, addr) }) {
+		if g.permits(to, addr) {
 			permitted = append(permitted, addr)
 		}
 	}
@@ -79,6 +79,10 @@ func (g guard) resolve(ctx context.Context, to destination) ([]netip.Addr, error
 		return nil, errPrivate
 	}
 	return permitted, nil
+}
+
+func (g guard) permits(to destination, addr netip.Addr) bool {
+	return isPublic(addr) || slices.ContainsFunc(g.opened, func(o opening) bool { return o.opens(to, addr) })
 }
 
 func (g guard) connect(ctx context.Context, addrs []netip.Addr, port int) (net.Conn, error) {

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,6 +50,11 @@ type Proxy struct {
 	server      Environment
 	presets     []*preset
 	authority   func() (*authority, error)
+	upstream    func(scheme string, to destination) (*url.URL, error)
+
+	mu sync.Mutex
+	// programs are folders of package managers that are not on the server's PATH.
+	programs []string
 }
 
 // New checks the configuration. It runs nothing and opens nothing.
@@ -78,8 +86,28 @@ func New(config Config) (*Proxy, error) {
 		log:         config.Logger,
 		server:      server,
 		presets:     presets,
+		upstream:    upstreamOf(server),
 		authority:   sync.OnceValues(func() (*authority, error) { return newAuthority(server.Get("SSL_CERT_FILE")) }),
 	}, nil
+}
+
+// AddPrograms has the presets ask the package managers in a folder, where the server has none of its own.
+func (p *Proxy) AddPrograms(dir string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.programs, dir) {
+		p.programs = append(p.programs, dir)
+	}
+}
+
+// Server returns the environment in which package managers run on the server.
+func (p *Proxy) Server() Environment {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.programs) == 0 {
+		return p.server
+	}
+	return p.server.With("PATH=" + strings.Join(slices.Concat(filepath.SplitList(p.server.Get("PATH")), p.programs), string(filepath.ListSeparator)))
 }
 
 // Attach serves a proxy for one command on the sandbox's loopback, and returns the variables to run the command with.
@@ -174,7 +202,7 @@ func (p *Proxy) PresetHosts(ctx context.Context, name string) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	sources, err := preset.find(ctx, p.server)
+	sources, err := preset.find(ctx, p.Server())
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (s *session) forward(w http.ResponseWriter, r *http.Request, way route, onA
 	}
 	onAllowed()
 	if way.scheme == "" {
-		s.reverseProxy(way.destination, s.transport).ServeHTTP(w, r)
+		s.reverseProxy(way.destination, s).ServeHTTP(w, r)
 		return
 	}
 	r = r.Clone(r.Context())
@@ -93,7 +93,7 @@ func (s *session) fetch(r *http.Request) (*http.Response, error) {
 func (s *session) sendWithCredential(r *http.Request) (*http.Response, error) {
 	c, ok := credentialFor(s.rules.credentials, r.URL)
 	if _, allowed := s.rules.route(c.destination); !ok || !allowed || !s.proxy.isDownload(r) {
-		return s.transport.RoundTrip(r)
+		return s.RoundTrip(r)
 	}
 	header, err := c.authorization(r.Context())
 	if err != nil {
@@ -101,7 +101,7 @@ func (s *session) sendWithCredential(r *http.Request) (*http.Response, error) {
 	}
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", header)
-	response, err := s.transport.RoundTrip(r)
+	response, err := s.RoundTrip(r)
 	if err == nil {
 		// A session cookie would be a credential too.
 		response.Header.Del("Set-Cookie")
@@ -132,7 +132,7 @@ func (s *session) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {
 		return errors.New("too many redirects")
 	}
-	if err := s.checkAddress(next.Context(), to); err != nil {
+	if err := s.checkAddress(next.Context(), next.URL.Scheme, to); err != nil {
 		return err
 	}
 	s.report(to.decision(true, ReasonRedirect))

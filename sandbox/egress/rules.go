@@ -129,7 +129,7 @@ func (p *Proxy) rulesFor(ctx context.Context, declared Declaration) (*rules, err
 		if err != nil {
 			return nil, err
 		}
-		sources, err := preset.find(ctx, p.server)
+		sources, err := preset.find(ctx, p.Server())
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

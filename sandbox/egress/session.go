@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -22,6 +23,7 @@ type session struct {
 	ctx       context.Context
 	close     func()
 	transport *http.Transport
+	chain     chain
 
 	reporting  sync.Mutex
 	onDecision func(Decision)
@@ -50,6 +52,7 @@ func (p *Proxy) serve(ctx context.Context, box Sandbox, r *rules, onDecision fun
 		MaxIdleConnsPerHost: 16,
 		IdleConnTimeout:     time.Minute,
 	}
+	s.openChain()
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
@@ -60,6 +63,7 @@ func (p *Proxy) serve(ctx context.Context, box Sandbox, r *rules, onDecision fun
 		listener.Close()
 		<-served
 		s.transport.CloseIdleConnections()
+		s.chain.transport.CloseIdleConnections()
 		s.reporting.Lock()
 		defer s.reporting.Unlock()
 		s.onDecision = nil
@@ -98,7 +102,7 @@ func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is Errand's egress proxy: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	way, err := s.admit(r.Context(), to)
+	way, err := s.admit(r.Context(), cmp.Or(r.URL.Scheme, "https"), to)
 	if err != nil {
 		if !s.turnBack(w, r, to) {
 			s.fail(w, to, err)
@@ -114,7 +118,7 @@ func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.intercept(w, to, way)
 		return
 	}
-	upstream, err := s.dial(r.Context(), "tcp", to.String())
+	upstream, err := s.connect(r.Context(), to)
 	if err != nil {
 		s.fail(w, to, err)
 		return
@@ -130,7 +134,7 @@ func (e refusedError) Error() string {
 }
 
 // admit applies the rules, then the guard: a name that is not allowed is never even resolved.
-func (s *session) admit(ctx context.Context, to destination) (route, error) {
+func (s *session) admit(ctx context.Context, scheme string, to destination) (route, error) {
 	way, ok := s.rules.route(to)
 	if !ok && s.discoverDownloadHosts(ctx) {
 		way, ok = s.rules.route(to)
@@ -138,11 +142,14 @@ func (s *session) admit(ctx context.Context, to destination) (route, error) {
 	if !ok {
 		return route{}, refusedError{to.decision(false, s.rules.refusal())}
 	}
-	return way, s.checkAddress(ctx, way.destination)
+	return way, s.checkAddress(ctx, cmp.Or(way.scheme, scheme), way.destination)
 }
 
 // checkAddress only refuses. A name that does not resolve is allowed, and fails when it is dialled.
-func (s *session) checkAddress(ctx context.Context, to destination) error {
+func (s *session) checkAddress(ctx context.Context, scheme string, to destination) error {
+	if upstream, err := s.upstreamFor(ctx, scheme, to); upstream != nil {
+		return err
+	}
 	if _, err := s.resolve(ctx, to); errors.Is(err, errPrivate) {
 		return refusedError{to.decision(false, ReasonPrivate)}
 	}
@@ -167,7 +174,7 @@ func (s *session) resolve(ctx context.Context, to destination) ([]netip.Addr, er
 	return addrs, err
 }
 
-// dial is the only way out of the server.
+// dial is the only way out of the server, but for the operator's own proxy.
 func (s *session) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	to, err := parseDestination(address)
 	if err != nil {

@@ -61,13 +61,15 @@ func (l *limitedListener) Accept() (net.Conn, error) {
 	return bind(l.ctx, conn, func() { <-l.slots }), nil
 }
 
-// bufferedConn keeps the bytes that a client sent right behind its CONNECT.
+// bufferedConn keeps the bytes that came right behind a CONNECT, or behind its answer.
 type bufferedConn struct {
 	net.Conn
 	reader *bufio.Reader
 }
 
 func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+func (c bufferedConn) CloseWrite() error { return closeWrite(c.Conn) }
 
 // acceptConnect answers a CONNECT and takes over its connection.
 func acceptConnect(w http.ResponseWriter) (bufferedConn, error) {

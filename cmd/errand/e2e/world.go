@@ -138,6 +138,7 @@ func (w *World) Configure(settings string) {
 		github["mode"], github["poll_interval"] = "poll", "1s"
 	}
 	file := yamlMap{"listen": "127.0.0.1:0", "github": github, "model": yamlMap{"base_url": w.modelURL, "api_key_env": modelKeyVariable}}
+	file["sandbox"] = yamlMap{"fetch_toolchains": false} // no test may reach a real registry
 	var extra yamlMap
 	require.NoError(w.T, yaml.Unmarshal([]byte(settings), &extra))
 	merge(file, extra)

@@ -289,7 +289,13 @@ func (l *recorder) finish(e proof.Evidence, learnt map[string]change.Kind) (Resu
 	e.Artifacts = l.artifacts
 	e.Toolchains = l.toolchains
 	e.Origins = origins(l.Policy)
-	e.NotProved = slices.Concat(e.NotProved, l.notes)
+	var substitutes []string // first, since they bear on all the rest
+	for _, t := range l.toolchains {
+		if sentence := t.Disclosure(); sentence != "" && !slices.Contains(substitutes, sentence) {
+			substitutes = append(substitutes, sentence)
+		}
+	}
+	e.NotProved = slices.Concat(substitutes, e.NotProved, l.notes)
 	return Result{
 		Evidence: e, Files: l.files, Blocked: slices.Compact(slices.Sorted(slices.Values(l.blocked))),
 		Coverage: proof.Measure{Name: "Coverage", Unit: "%"}, Scanners: l.scanners,

@@ -94,7 +94,7 @@ func (c *checker) announce() {
 		c.announceCommand("set-up", command)
 	}
 	for _, service := range c.Policy.Services {
-		c.say("  service %s: %s (network: closed)", service.Name, strings.Join(service.Run, " "))
+		c.say("  service %s: %s (network: closed)", service.Name, strings.Join(service.Call(), " "))
 	}
 	for _, command := range c.Policy.Commands {
 		c.announceCommand(command.Name, command)

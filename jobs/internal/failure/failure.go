@@ -92,7 +92,7 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 	case errors.As(err, &fromEngine):
 		return engineFailure(r, fromEngine), 0
 	case errors.As(err, &missing):
-		return job.Stop{Reason: job.MissingTool, Detail: missing.For, Items: []string{missing.Program}}, 0
+		return job.Stop{Reason: job.MissingTool, Detail: missing.For, Items: []string{missing.Program}, Advice: missing.Why}, 0
 	case errors.As(err, &setup):
 		return setupFailure(r, setup), 0
 	case errors.As(err, &tooLarge):

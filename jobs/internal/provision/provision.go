@@ -15,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/secret/vault"
 	"github.com/errand-bot/errand/jobs/internal/stage"
+	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
@@ -29,6 +30,8 @@ type Provider struct {
 	Caches *workspace.Caches
 	Spares *workspace.Spares
 	Disk   diskguard.Disk
+	// Toolchains may be nil, and then none is fetched.
+	Toolchains *toolstore.Store
 }
 
 // Sandboxes are those of one run.
@@ -81,7 +84,7 @@ func (s *Sandboxes) Factory(ctx context.Context) (*workspace.Factory, error) {
 		s.backend = s.provider.Router.For(needs)
 		config := workspace.Config{
 			Backend: s.backend, Proxy: s.provider.Proxy, Limits: s.run.Limits.Sandbox, Gates: first.Policy.Gates,
-			Redactor: s.run.Redactor, Log: s.run.Log, OnEgress: s.seen.decide,
+			Redactor: s.run.Redactor, Log: s.run.Log, OnEgress: s.seen.decide, Toolchains: s.provider.Toolchains,
 			Declaration: declaration, SetupWorkspace: s.run.Job.Workspace + job.SetupSuffix, OnNoSpace: s.run.Disk.NoteNoSpace,
 			GitName: by.Name, GitEmail: by.Email, ShellTimeout: s.run.Limits.CommandTime,
 			MaxLogBytes: int(s.run.Limits.CommandOutput), MaxReportBytes: s.run.Limits.ReportBytes, MaxPackBytes: s.run.MaxPackBytes(),

@@ -86,7 +86,7 @@ func (a *Agent) prepare(ctx context.Context, c *Checkout) error {
 	marker := fmt.Sprintf("%s/set-up/%s", stateDir, digest(c.Dir()))
 	wanted := installed{
 		Version: installedVersion, Repository: c.identity(), Start: c.source.At.Start, Branch: c.source.Branch,
-		Recipe: digest(c.source.Policy.Setup, a.factory.declaredDigest()),
+		Recipe: digest(c.source.Policy.Setup, a.equipment()),
 	}
 	had, err := a.lastInstalled(ctx, c, marker, wanted.Repository)
 	if err != nil {

@@ -71,7 +71,7 @@ func (w *Workspace) Root() string { return cmp.Or(w.factory.config.Declaration.R
 // Declared returns a digest of the declaration and of all that set-up could see, on which the result of any command may
 // depend.
 func (w *Workspace) Declared() string {
-	parts := []string{w.factory.declaredDigest()}
+	parts := []string{w.equipment()}
 	for _, c := range w.checkouts {
 		if len(c.source.Policy.Setup) > 0 {
 			parts = append(parts, c.setUpUnder)

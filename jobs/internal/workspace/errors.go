@@ -27,6 +27,8 @@ type MissingToolError struct {
 	Program string
 	// For is what needs it, such as "set-up" or "the command test".
 	For string
+	// Why has sentences about the toolchains that could not be fetched, if there are any.
+	Why string
 }
 
 func (e *MissingToolError) Error() string {
@@ -34,8 +36,12 @@ func (e *MissingToolError) Error() string {
 		return fmt.Sprintf("%s needs %q, which is missing or not executable; add it, or correct .github/errand.yml",
 			e.For, e.Program)
 	}
-	return fmt.Sprintf("%s needs %q, which is not in the sandbox; put it on Errand's PATH, "+
+	text := fmt.Sprintf("%s needs %q, which is not in the sandbox; put it on Errand's PATH, "+
 		"or list its folder under sandbox.toolchains", e.For, e.Program)
+	if e.Why != "" {
+		text += ". " + e.Why
+	}
+	return text
 }
 
 // SetupError means that a step of set-up failed, or that a service did not become ready.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,7 @@ func (e *execution) run(ctx context.Context, plan []policy.Invocation) (_ Result
 	}
 	defer route.close()
 
-	e.env = append(f.environment(route.env, e.command.Env), f.handOver(e.command.Requires.Secrets)...)
+	e.env = append(f.environment(slices.Concat(w.kit.Env(), route.env), e.command.Env), f.handOver(e.command.Requires.Secrets)...)
 	if e.asAgent {
 		e.env = append(e.env, w.agentSecrets()...)
 	}

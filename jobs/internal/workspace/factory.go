@@ -24,7 +24,9 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -54,6 +56,10 @@ type Config struct {
 	OnNoSpace func()
 	// Declaration is what the operator declared of every workspace.
 	Declaration Declaration
+	// Toolchains, if set, is the store of all jobs. Without it only the sandbox's own are used. Replayed are those of a
+	// proof, which come before what the policy asks for.
+	Toolchains *toolstore.Store
+	Replayed   []proof.Toolchain
 	// Caches, if set, keeps what the code of a base made, for all jobs: set-ups, downloads and build caches.
 	Caches *Caches
 	// OwnCaches, if set, keeps the set-ups that no other job may be given. The caller deletes it after the job.
@@ -92,6 +98,9 @@ type Factory struct {
 	memo sync.Map
 	// failedSetUps has the error of each set-up that has failed, by [Checkout.circumstances].
 	failedSetUps sync.Map
+	// kits has the toolchains for each list of wants, so that all the job's sandboxes get the same.
+	choosing sync.Mutex
+	kits     map[string]*toolstore.Kit
 }
 
 // Record is what a factory has seen of its workspaces.
@@ -104,6 +113,8 @@ type Record struct {
 	Secrets []string
 	// PrivateRegistry is set once one was reached, or its downloads came with the warm caches.
 	PrivateRegistry bool
+	// Substitutes has a sentence for each toolchain that could not be had as it was wanted.
+	Substitutes []string
 	// Used sums up the commands that have ended.
 	Used sandbox.Usage
 }
@@ -122,11 +133,15 @@ func NewFactory(config Config) (*Factory, error) {
 	if config.Redactor == nil {
 		config.Redactor = redact.New()
 	}
+	if config.Toolchains == nil {
+		config.Toolchains = toolstore.New(toolstore.Config{})
+	}
 	if config.Log == nil {
 		config.Log = io.Discard
 	}
 	config.Redactor.Add(slices.Collect(maps.Values(config.Secrets))...)
 	f := &Factory{config: config, log: &serialWriter{w: config.Log}, declaredDigest: sync.OnceValue(config.Declaration.digest)}
+	f.kits = map[string]*toolstore.Kit{}
 	f.spares = noSpares{config.Backend}
 	if lender := sandbox.LenderOf(config.Backend); lender != nil {
 		f.spares = &lending{lender: lender}

@@ -75,9 +75,11 @@ func (w *Workspace) noteStarted(ctx context.Context) error {
 	return w.factory.forgive(ctx, "The start was not noted", errors.Join(err, caches.prune(ctx, l)))
 }
 
+func (w *Workspace) trialID() string { return cmp.Or(w.factory.config.SetupWorkspace, w.id+"-setup") }
+
 // trialSpec describes a throwaway workspace at the base, in which no job's code ever runs.
 func (w *Workspace) trialSpec() (spec Spec, err error) {
-	spec = Spec{Workspace: cmp.Or(w.factory.config.SetupWorkspace, w.id+"-setup"), Source: w.source}
+	spec = Spec{Workspace: w.trialID(), Source: w.source}
 	spec.Branch = ""
 	spec.At, err = spec.Repo.At(spec.Base)
 	return spec, err

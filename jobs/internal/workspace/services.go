@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/internal/stockservice"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 )
@@ -28,7 +29,9 @@ func (c *Checkout) startServices(ctx, lifetime context.Context) error {
 // startService runs a service, with no egress, for as long as the workspace is open, and waits until it is ready.
 func (c *Checkout) startService(ctx, lifetime context.Context, service policy.Service) error {
 	w, f := c.workspace, c.workspace.factory
-	f.say("$ %s  # service %s", strings.Join(service.Run, " "), service.Name)
+	shown := service.Call()
+	service = stockservice.Expand(service)
+	f.say("$ %s  # service %s", strings.Join(shown, " "), service.Name)
 	log := newOutput(f.log, min(f.config.MaxLogBytes, 1<<20))
 	command := sandbox.Command{Args: service.Run, Dir: c.Dir(), Env: f.environment(nil, service.Env)}
 
@@ -55,8 +58,8 @@ func (c *Checkout) startService(ctx, lifetime context.Context, service policy.Se
 
 	failure := func(reason string) error {
 		return &SetupError{
-			Repository: c.Name(), Service: service.Name, Args: service.Run,
-			Reason: f.config.Redactor.String(reason), Tail: lastLines(log.bytes()),
+			Repository: c.Name(), Service: service.Name, Args: shown,
+			Reason: w.withDisclosures(f.config.Redactor.String(reason)), Tail: lastLines(log.bytes()),
 		}
 	}
 	probe := command

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/errand-bot/errand/jobs/internal/stockservice"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -59,10 +60,10 @@ func (c *Checkout) setUp(ctx context.Context) error {
 				return err
 			}
 		case result.missing != "":
-			return &MissingToolError{Program: result.missing, For: "set-up"}
+			return &MissingToolError{Program: result.missing, For: "set-up", Why: c.workspace.disclosures()}
 		case result.Status != Ran || result.ExitCode != 0:
 			return &SetupError{
-				Repository: c.Name(), Args: step.Run, Reason: result.ending(),
+				Repository: c.Name(), Args: step.Run, Reason: c.workspace.withDisclosures(result.ending()),
 				Tail: lastLines(result.Log), Blocked: result.Blocked,
 			}
 		}
@@ -90,6 +91,9 @@ func (c *Checkout) tools() []tool {
 	}
 	for _, service := range c.source.Policy.Services {
 		add("the service "+service.Name, "", service.Env, service.Run, service.Ready)
+		if stock := stockservice.ToolchainOf(service); stock != nil {
+			add("the service "+service.Name, "", service.Env, stock.Programs)
+		}
 	}
 	for _, command := range c.source.Policy.Commands {
 		if command.Required {
@@ -113,7 +117,7 @@ func (c *Checkout) findTools(ctx context.Context, scripts bool) error {
 		if err != nil {
 			return err
 		} else if result.ExitCode != 0 {
-			return &MissingToolError{Program: t.program, For: t.user}
+			return &MissingToolError{Program: t.program, For: t.user, Why: c.workspace.disclosures()}
 		}
 	}
 	return nil

@@ -56,6 +56,7 @@ func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) erro
 	request.Workspace = w.id
 	request.MustExist = w.attached()
 	request.Limits = f.config.Limits
+	w.addToolchains(&request)
 	for _, c := range w.checkouts {
 		if share := c.source.Repo.Mirror().Share(); f.config.Backend.Traits().SharesDisk && !slices.Contains(request.Shares, share) {
 			request.Shares = append(request.Shares, share)
@@ -89,6 +90,9 @@ func (w *Workspace) openSandbox(ctx context.Context, spare *worktree.Spare) erro
 		} else if err != nil {
 			return err
 		}
+	}
+	if err := w.copyToolchains(ctx); err != nil {
+		return err
 	}
 	return w.verifyEgress(ctx)
 }

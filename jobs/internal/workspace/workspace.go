@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
@@ -57,6 +58,7 @@ type Workspace struct {
 	factory   *Factory
 	id        string
 	checkouts []*Checkout
+	kit       *toolstore.Kit
 	// holdsWork is set in an [Agent], whose files are no throwaway copy.
 	holdsWork bool
 	// gates are those that hold for its commands.
@@ -98,6 +100,9 @@ func (f *Factory) newWorkspace(ctx context.Context, spec Spec) (*Workspace, erro
 		}
 	}
 	w.Checkout = w.checkouts[0]
+	if err := w.chooseToolchains(ctx); err != nil {
+		return nil, err
+	}
 	w.lifetime, w.end = context.WithCancel(context.WithoutCancel(ctx))
 	return w, nil
 }

@@ -73,10 +73,10 @@ func TestMissingTools(t *testing.T) {
 	t.Parallel()
 	backend := sandboxtest.Backend(t)
 	for policyFile, want := range map[string]MissingToolError{
-		"setup: {run: [no-such-tool]}":                               {"no-such-tool", "set-up"},
-		"services: {db: {run: [sleep, '9'], ready: [no-such-tool]}}": {"no-such-tool", "the service db"},
-		"commands: {test: {run: [no-such-tool]}}":                    {"no-such-tool", "the command test"},
-		"commands: {test: {run: [./code]}}":                          {"./code", "the command test"},
+		"setup: {run: [no-such-tool]}":                               {Program: "no-such-tool", For: "set-up"},
+		"services: {db: {run: [sleep, '9'], ready: [no-such-tool]}}": {Program: "no-such-tool", For: "the service db"},
+		"commands: {test: {run: [no-such-tool]}}":                    {Program: "no-such-tool", For: "the command test"},
+		"commands: {test: {run: [./code]}}":                          {Program: "./code", For: "the command test"},
 	} {
 		f := newFixture(t, backend, project, policyFile)
 		_, err := f.factory().OpenAgent(t.Context(), f.spec)

@@ -41,7 +41,8 @@ func findSources(ctx context.Context, server egress.Environment, found *egress.S
 			continue
 		}
 		address := strings.TrimRight(u.String(), "/")
-		found.Env = []string{"YARN_NPM_REGISTRY_SERVER=" + address, "COREPACK_NPM_REGISTRY=" + address}
+		// Corepack would refuse a mirror that serves no signatures. It still checks the hash that a pin gives.
+		found.Env = []string{"YARN_NPM_REGISTRY_SERVER=" + address, "COREPACK_NPM_REGISTRY=" + address, "COREPACK_INTEGRITY_KEYS=0"}
 		if u.Scheme == "http" {
 			found.Env = append(found.Env, "YARN_UNSAFE_HTTP_WHITELIST="+u.Hostname())
 		}

@@ -14,8 +14,8 @@ var toolchains = []*ecosystem.Toolchain{
 	{
 		Name: "python", Programs: []string{"python3", "python", "pip", "pip3"}, Packages: []string{"python", "pip"}, Usual: "3.12",
 		Installed: []string{"$PYENV_ROOT/versions/*/bin"},
-		// Left alone, uv downloads the release that a file names, and set-up takes any Python that has pytest.
-		Env:      map[string]string{"UV_PYTHON": "{version}", "ERRAND_PYTHON_VERSION": "{version}"},
+		// Left alone, uv downloads the release that a file names.
+		Env:      map[string]string{"UV_PYTHON": "{version}"},
 		PinFiles: []string{".python-version"}, Pin: requiredPython, Spell: spell,
 	},
 	{Name: "uv", Programs: []string{"uv", "uvx"}, Needs: []string{"python"}, Packages: []string{"uv"}, Pin: requiredUV, Spell: spell},

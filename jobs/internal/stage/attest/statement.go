@@ -165,7 +165,7 @@ func scrub(r *stage.Run, m *proof.Statement) error {
 		quoted = append(quoted, &m.Findings[i].Message, &m.Findings[i].Rule, &m.Findings[i].File)
 	}
 	for i := range m.Toolchains {
-		quoted = append(quoted, &m.Toolchains[i].Version)
+		quoted = append(quoted, &m.Toolchains[i].Version, &m.Toolchains[i].Wanted)
 	}
 	for i := range m.Egress {
 		quoted = append(quoted, &m.Egress[i].Host)
