@@ -265,6 +265,7 @@ func TestDotNet(t *testing.T) {
   </PropertyGroup>
   <ItemGroup>
     <Reference Include="$(MSBuildExtensionsPath)/Microsoft.VisualStudio.TestPlatform.ObjectModel.dll" />
+    <Reference Include="$(MSBuildExtensionsPath)/testhost.dll" />
   </ItemGroup>
 </Project>
 `}).expectResults("Adds", "Doubles")

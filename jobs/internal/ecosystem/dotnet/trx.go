@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,8 @@ type trxResult struct {
 	Rows trxResults `xml:"InnerResults"`
 }
 
+var hostEnded = regexp.MustCompile(`(?i)test run was aborted|test ?host process .*(?:crashed|exited)`)
+
 // readTRX reads the results that Visual Studio's test platform writes. Only the outcome Passed is a pass.
 func readTRX(data []byte) (*report.Tests, error) {
 	var run trxRun
@@ -63,7 +66,7 @@ func readTRX(data []byte) (*report.Tests, error) {
 	}
 	// Tests end in any order, and namesakes are numbered by theirs.
 	slices.SortStableFunc(all.Cases, func(a, b report.Case) int { return cmp.Or(cmp.Compare(a.Suite, b.Suite), cmp.Compare(a.Name, b.Name)) })
-	aborted := slices.ContainsFunc(run.Summary.Notes, func(note string) bool { return strings.Contains(note, "test run was aborted") })
+	aborted := slices.ContainsFunc(run.Summary.Notes, hostEnded.MatchString)
 	if aborted || !slices.Contains([]string{"Completed", "Passed", "Failed", "Warning", "Inconclusive"}, run.Summary.Outcome) {
 		all.Incomplete = "the test run ended before all its tests had run"
 	}
