@@ -21,6 +21,8 @@ type ToolchainLayout struct {
 
 	// Hidden are covered up in every installation, above all the files in which package managers keep credentials.
 	Hidden []string
+	// Blanks has, by its base name, the text that covers a hidden file which its tool refuses if it is empty.
+	Blanks map[string]string
 	// PrivateFolders are folders under the server's home that hold more than a toolchain, and are never shown whole.
 	PrivateFolders []string
 	// ProjectMarks are files by which a folder is somebody's project, and no installation.

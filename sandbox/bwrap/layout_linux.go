@@ -39,7 +39,7 @@ const (
 	memory                     // a new tmpfs
 	frame                      // a read-only folder that holds only what later mounts put there
 	emptyDir                   // covers a folder
-	emptyFile                  // covers a file
+	emptyFile                  // covers a file, with the content from
 )
 
 type mount struct {
@@ -139,10 +139,20 @@ func (b *Backend) masks(host layout) layout {
 		case info.IsDir():
 			masks = append(masks, mount{kind: emptyDir, to: path})
 		default:
-			masks = append(masks, mount{kind: emptyFile, to: path})
+			masks = append(masks, mount{kind: emptyFile, from: b.blank(path), to: path})
 		}
 	}
 	return masks
+}
+
+// blank returns what stands in a hidden file's place, which for most is nothing.
+func (b *Backend) blank(path string) string {
+	for _, layout := range b.config.Layouts {
+		if text, found := layout.Blanks[filepath.Base(path)]; found {
+			return text
+		}
+	}
+	return ""
 }
 
 // reaches reports whether the sandbox's user can get from a shown folder to a path. If not, bubblewrap cannot either.

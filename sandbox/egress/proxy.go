@@ -97,6 +97,9 @@ func (p *Proxy) AddPrograms(dir string) {
 	defer p.mu.Unlock()
 	if !slices.Contains(p.programs, dir) {
 		p.programs = append(p.programs, dir)
+		for _, preset := range p.presets {
+			preset.forget()
+		}
 	}
 }
 

@@ -20,6 +20,8 @@ type Registry struct {
 	// Find asks the package managers on the server where they download from, and fills in found. It is called when a
 	// command first needs the preset, and again until it succeeds. Its error says how to set the package manager up.
 	Find func(ctx context.Context, server Environment, found *Sources) error
+	// AsksSeveral is set if Find succeeds with any one of several tools. It is then called again when another is fetched.
+	AsksSeveral bool
 	// SkipsProxyForLoopback is set if its tools never send a request for a loopback address to a proxy. A registry on
 	// the server's loopback is then given to them under another name.
 	SkipsProxyForLoopback bool
@@ -197,6 +199,15 @@ func (p *preset) find(ctx context.Context, server Environment) (*Sources, error)
 		p.sources = found
 	}
 	return p.sources, nil
+}
+
+// forget makes the next command ask again, where a further tool may add to the answer.
+func (p *preset) forget() {
+	if p.AsksSeveral {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.sources = nil
+	}
 }
 
 func (p *Proxy) preset(name string) (*preset, error) {

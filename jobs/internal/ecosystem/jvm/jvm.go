@@ -55,6 +55,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 		EtcFolders:     []string{"java", "java-*", "pki/java"},
 		EtcFiles:       []string{"maven/m2.conf", "maven/logging/*"},
 		Hidden:         []string{"conf/settings.xml", "conf/settings-security.xml", "gradle.properties"},
+		Blanks:         map[string]string{"settings.xml": "<settings/>\n"},
 		PrivateFolders: []string{".m2", ".gradle"},
 	},
 

@@ -39,10 +39,15 @@ func TestTheHostsComeFromTheToolsOwnFiles(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(maven, "../lib/maven-core-3.jar"), nil, 0o644))
 	gradle := install(t, "gradle", "gradle-core-9.jar", "org/DistributionLocator.class", "\x01\x00\x15https://releases.test\x01\x00")
 	proxy, err := egress.New(egress.Config{
-		Registries: []egress.Registry{*registry}, Environ: []string{"HOME=" + t.TempDir(), "PATH=" + maven + ":" + gradle},
+		Registries: []egress.Registry{*registry}, Environ: []string{"HOME=" + t.TempDir(), "PATH=" + maven},
 	})
 	require.NoError(t, err)
 	hosts, err := proxy.PresetHosts(t.Context(), "maven")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"central.test"}, hosts)
+
+	proxy.AddPrograms(gradle)
+	hosts, err = proxy.PresetHosts(t.Context(), "maven")
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{"central.test", "releases.test"}, hosts)
 }

@@ -14,7 +14,7 @@ import (
 
 // One preset serves both tools, since they share their repositories.
 var registry = &egress.Registry{
-	Preset: "maven", Find: findSources, OpenEnv: proxyOptions,
+	Preset: "maven", Find: findSources, AsksSeveral: true, OpenEnv: proxyOptions,
 	TrustStores: map[string]func([]byte) ([]byte, error){trustStore: encodeTrustStore},
 }
 

@@ -162,5 +162,6 @@ func TestEveryLayoutShowsItsPartsAndHidesItsCredentials(t *testing.T) {
 	box := sandboxtest.Open(t, backend, sandbox.Spec{})
 
 	sandboxtest.Shell(t, box, "cat '"+strings.Join(shown, "' '")+"'")
+	sandboxtest.Shell(t, box, "grep -x '<settings/>' "+home+"/whole/conf/settings.xml") // Maven refuses an empty one.
 	assert.Empty(t, leaks(t, box, home))
 }
