@@ -11,7 +11,8 @@ import (
 // origins says where each part of a policy that the checks use came from. What was not detected is the file's.
 func origins(p *policy.Policy) (all []proof.Origin) {
 	add := func(name, from string) {
-		if from = cmp.Or(from, p.File); from != "" {
+		from = cmp.Or(from, p.File)
+		if from != "" {
 			all = append(all, proof.Origin{Name: name, From: shortLine(from)})
 		}
 	}
