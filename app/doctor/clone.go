@@ -20,6 +20,7 @@ const gitTime = 5 * time.Minute
 type clone struct {
 	dir, url, token string
 	blob            string // of the trial's file
+	name, email     string // of the author of its commits
 }
 
 // run gives git the token through its environment alone, and none of the operator's own settings.
@@ -40,7 +41,7 @@ func (c *clone) run(ctx context.Context, input string, args ...string) (string, 
 	cmd.Env = append(cmd.Env,
 		"GIT_DIR="+c.dir, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
 		"GIT_CONFIG_COUNT=3", "GIT_CONFIG_KEY_0=http."+c.url+".extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Basic "+basic,
-		"GIT_CONFIG_KEY_1=user.name", "GIT_CONFIG_VALUE_1=Errand", "GIT_CONFIG_KEY_2=user.email", "GIT_CONFIG_VALUE_2=errand@localhost",
+		"GIT_CONFIG_KEY_1=user.name", "GIT_CONFIG_VALUE_1="+c.name, "GIT_CONFIG_KEY_2=user.email", "GIT_CONFIG_VALUE_2="+c.email,
 	)
 	output, err := cmd.Output()
 	if err != nil {
@@ -71,14 +72,23 @@ func (c *clone) addFile(ctx context.Context, branch, name string) (change github
 	return change, err
 }
 
-func (c *clone) pushCommit(ctx context.Context, ref, tree string, parents ...string) (string, error) {
+func (c *clone) commit(ctx context.Context, tree string, parents ...string) (string, error) {
 	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	commit, err := c.run(ctx, trialMessage, args...)
+	return c.run(ctx, trialMessage, args...)
+}
+
+func (c *clone) push(ctx context.Context, ref, commit string) error {
+	_, err := c.run(ctx, "", "push", "--quiet", "--", c.url, commit+":"+ref)
+	return err
+}
+
+func (c *clone) pushCommit(ctx context.Context, ref, tree string, parents ...string) (string, error) {
+	commit, err := c.commit(ctx, tree, parents...)
 	if err == nil {
-		_, err = c.run(ctx, "", "push", "--quiet", "--", c.url, commit+":"+ref)
+		err = c.push(ctx, ref, commit)
 	}
 	return commit, err
 }
@@ -87,7 +97,7 @@ func (c *clone) pushCommit(ctx context.Context, ref, tree string, parents ...str
 func (c *clone) deleteRef(ctx context.Context, ref string) error {
 	listed, err := c.run(ctx, "", "ls-remote", "--", c.url, ref)
 	if listed != "" {
-		_, err = c.run(ctx, "", "push", "--quiet", "--", c.url, ":"+ref)
+		err = c.push(ctx, ref, "")
 	}
 	return err
 }

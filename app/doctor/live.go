@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 const (
@@ -58,9 +59,11 @@ func Live(ctx context.Context, cfg *config.Config, owner, name string, report Re
 		}
 	}
 	report.skip("manifest", "only a person can confirm an App on GitHub",
-		"run `errand setup`; if it made this App, GitHub accepted the manifest")
+		"run `errand setup`, with --paste if you will need that; if it made this App, GitHub accepted the manifest")
 	report.skip("form's label", "only a person can fill in an issue form",
 		"add a form with the label errand, and file it from an account with no write access: no job may start")
+	report.skip("re-run", "only a person can press Re-run",
+		"with webhooks on, press it on the check "+job.ProofCheck+" of a pull request: a check must start")
 	report.skip("comment edits", "to see whether edits count as new content, the App would have to break a rate limit",
 		"during a long job, look for a rate limit in the server's log")
 }
@@ -96,23 +99,24 @@ func (t *trial) tryLabelledIssue(ctx context.Context) {
 	}
 	t.later("close "+issue.URL, func(ctx context.Context) error { return t.client.CloseIssue(ctx, issue.Number) })
 	ours := func(e github.IssueEvent) bool { return e.Event == "labeled" && e.Label == t.name }
-	for deadline := time.Now().Add(eventTime); ctx.Err() == nil && time.Now().Before(deadline); {
+	var labeller string
+	listed, err := await(ctx, func() (bool, error) {
 		events, err := t.client.IssueEventsSince(ctx, issue.CreatedAt)
-		if err != nil {
-			t.report.failCall(subject, err)
-			return
+		i := slices.IndexFunc(events, ours)
+		if i >= 0 {
+			labeller = events[i].Actor.Login
 		}
-		if i := slices.IndexFunc(events, ours); i >= 0 {
-			t.report.pass(subject, "an issue that is opened with a label has a labeled event, by %s", events[i].Actor.Login)
-			return
-		}
-		select {
-		case <-time.After(2 * time.Second):
-		case <-ctx.Done():
-		}
+		return i >= 0, err
+	})
+	switch {
+	case err != nil:
+		t.report.failCall(subject, err)
+	case listed:
+		t.report.pass(subject, "an issue that is opened with a label has a labeled event, by %s", labeller)
+	default:
+		t.report.fail(subject, "GitHub listed no labeled event for "+issue.URL+", which was opened with a label",
+			"add the label errand after you open an issue, not as you open it")
 	}
-	t.report.fail(subject, "GitHub listed no labeled event for "+issue.URL+", which was opened with a label",
-		"add the label errand after you open an issue, not as you open it")
 }
 
 var attachment = regexp.MustCompile(`(?:!\[[^\]]*\]\(|<img\s[^>]*src=")(https?://[^\s)"]+/assets/[^\s)"]+)`)

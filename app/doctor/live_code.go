@@ -11,12 +11,16 @@ import (
 )
 
 const (
-	trialFile    = "This file is only a trial.\n"
+	// trialFile has what might not survive as text in a request for a tree, which is how a signed commit's files travel.
+	trialFile    = "\ufeffThis file is only a trial.\r\n\tIts last line has no end: é 日本 🙂 "
 	trialMessage = trialTitle + " [skip ci]"
 )
 
 // tokenShape is the one by which logs are searched for tokens.
 var tokenShape = regexp.MustCompile(`^ghs_[A-Za-z0-9._-]{36,}$`)
+
+// unknownToken finds what git says of a token that GitHub has not heard of.
+var unknownToken = regexp.MustCompile(`(?i)authentication failed|could not read username|error: 40[134]|not found`)
 
 // tryCode makes the trials that need commits.
 func (t *trial) tryCode(ctx context.Context) {
@@ -27,12 +31,13 @@ func (t *trial) tryCode(ctx context.Context) {
 	}
 	t.tryJobLog(ctx, change.Parents[0])
 	t.tryProofRef(ctx, git)
+	t.tryBehind(ctx, git, change.Parents[0], change.Tree)
 
 	branch := "errand/" + t.name
 	t.later("delete the branch "+branch, func(ctx context.Context) error { return git.deleteRef(ctx, "refs/heads/"+branch) })
 	commit, err := t.client.CreateVerifiedCommit(ctx, change)
 	if err == nil {
-		t.report.pass("verified commit", "GitHub signs a commit that is made through its API")
+		t.report.pass("verified commit", "GitHub signs a commit that is made through its API, and keeps its text byte for byte")
 		err = t.client.MoveBranch(ctx, branch, "", commit)
 	} else {
 		t.report.failCall("verified commit", err)
@@ -43,30 +48,41 @@ func (t *trial) tryCode(ctx context.Context) {
 		t.report.skip("mark ready", "it needs a branch", "put the failure above right first")
 		return
 	}
-	t.tryMarkReady(ctx, branch)
+	if number := t.tryMarkReady(ctx, branch); number != 0 {
+		t.tryPush(ctx, git, branch, number)
+	}
 }
 
 // tryFetch returns a clone, and a change to its default branch.
 func (t *trial) tryFetch(ctx context.Context) (git *clone, change github.CommitSpec, ok bool) {
 	const subject = "token"
-	token, err := t.client.GitToken(ctx, github.Write)
-	if err != nil {
-		t.report.failCall(subject, err)
-		return nil, change, false
-	}
 	dir, err := os.MkdirTemp("", "errand-doctor-")
 	if err != nil {
 		t.report.fail(subject, err.Error(), "set TMPDIR to a folder that this user can write")
 		return nil, change, false
 	}
 	t.later("delete "+dir, func(context.Context) error { return os.RemoveAll(dir) })
-	git = &clone{dir: dir, url: t.client.GitURL(), token: token}
-	if change, err = git.addFile(ctx, t.DefaultBranch, t.name+".txt"); err != nil {
+	git = &clone{dir: dir, name: "Errand", email: "errand@localhost"}
+	refusals := 0
+	err = t.client.WithGit(ctx, github.Write, func(address, token string) (refused bool, err error) {
+		git.url = address
+		git.token = token
+		change, err = git.addFile(ctx, t.DefaultBranch, t.name+".txt")
+		refused = err != nil && unknownToken.MatchString(err.Error())
+		if refused {
+			refusals++
+		}
+		return refused, err
+	})
+	if github.Explain(err) != "" {
+		t.report.failCall(subject, err)
+		return nil, change, false
+	} else if err != nil {
 		t.report.fail("fetch", err.Error(), "give the scratch repository a first commit, and check github.web_url")
 		return nil, change, false
 	}
-	if tokenShape.MatchString(token) {
-		t.report.pass(subject, "it has %d characters, and git accepts it", len(token))
+	if tokenShape.MatchString(git.token) {
+		t.report.pass(subject, "it has %d characters, and git accepts it; refusals while it was new: %d", len(git.token), refusals)
 	} else {
 		t.report.warn(subject, "git accepts it, but its form is new: logs are searched only for the tokens that Errand made",
 			"look for a newer Errand")
@@ -98,7 +114,8 @@ func (t *trial) tryProofRef(ctx context.Context, git *clone) {
 	}
 }
 
-func (t *trial) tryMarkReady(ctx context.Context, branch string) {
+// tryMarkReady returns the number of the pull request that it opened, or 0.
+func (t *trial) tryMarkReady(ctx context.Context, branch string) (number int) {
 	const subject = "mark ready"
 	t.later("close the pull request from "+branch, func(ctx context.Context) error {
 		pull, found, err := t.client.FindPull(ctx, branch)
@@ -107,13 +124,19 @@ func (t *trial) tryMarkReady(ctx context.Context, branch string) {
 		}
 		return t.client.ClosePull(ctx, pull.Number)
 	})
-	pull, err := t.client.EnsurePull(ctx, github.PullSpec{
-		Key: t.name, Head: branch, Base: t.DefaultBranch, Title: trialTitle, Draft: true,
-		Body: func(string, bool) string { return trialBody },
+	var pull github.Pull
+	var err error
+	_, _ = await(ctx, func() (bool, error) { // the last refusal says more than that time ran out
+		pull, err = t.client.EnsurePull(ctx, github.PullSpec{
+			Key: t.name, Head: branch, Base: t.DefaultBranch, Title: trialTitle, Draft: true,
+			Body: func(string, bool) string { return trialBody },
+		})
+		return !github.MayLag(err), nil
 	})
+	number = pull.Number
 	if err == nil && !pull.Draft {
 		t.report.skip(subject, "this repository has no draft pull requests", "run this on a public scratch repository")
-		return
+		return number
 	}
 	if err == nil {
 		err = t.client.SetDraft(ctx, pull.Number, false)
@@ -129,4 +152,5 @@ func (t *trial) tryMarkReady(ctx context.Context, branch string) {
 	default:
 		t.report.pass(subject, "the App's permissions can turn a draft into a pull request that is ready")
 	}
+	return number
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/ci"
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/settings"
 )
@@ -40,7 +42,9 @@ func checkRepositories(
 		if ceilingErr == nil {
 			base = cmp.Or(r.checkPolicy(ctx, ceiling(info.String())), base)
 		}
+		r.checkFeatures()
 		r.checkProtection(ctx, base)
+		r.checkBaseWorkflows(ctx, base)
 		r.checkOwnBranches(ctx)
 		r.checkCI(ctx)
 	}
@@ -88,7 +92,16 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 }
 
 func (r repository) checkProtection(ctx context.Context, branch string) {
-	switch rules, err := r.client.BranchRules(ctx, branch); {
+	rules, err := r.client.BranchRules(ctx, branch)
+	if slices.Contains(rules.RequiredChecks, job.ProofCheck) {
+		stalls := "a pull request of a person's waits until someone comments `/errand check`"
+		if slices.Contains(rules.Other, "merge_queue") {
+			stalls = "its merge queue will stall, since Errand checks no merge group"
+		}
+		r.report.warn(r.String(), branch+" requires the check "+job.ProofCheck+", so "+stalls,
+			"take it out of the required checks at "+r.URL+"/settings/rules")
+	}
+	switch {
 	case err != nil:
 		r.report.failCall(r.String(), err)
 	case rules.ReviewRequired:
@@ -99,6 +112,40 @@ func (r repository) checkProtection(ctx context.Context, branch string) {
 	default:
 		r.report.warn(r.String(), branch+" can change without a review. Errand never pushes there, but its key could",
 			"if your plan has rulesets, require a pull request with an approval at "+r.URL+"/settings/rules")
+	}
+}
+
+func (r repository) checkFeatures() {
+	if r.PullsOff {
+		r.report.warn(r.String(), "pull requests are switched off, so its issues can only ask for changes to other repositories",
+			"if it is more than a tracker, switch them on at "+r.URL+"/settings")
+	}
+	if r.IssuesOff {
+		r.report.warn(r.String(), "issues are switched off, so there is none to label", "switch them on at "+r.URL+"/settings")
+	}
+}
+
+// checkBaseWorkflows looks for workflows that GitHub would count as changed by every new branch from the base.
+func (r repository) checkBaseWorkflows(ctx context.Context, base string) {
+	if base == r.DefaultBranch {
+		return
+	}
+	onBase, baseErr := r.client.Folder(ctx, base, ci.WorkflowFolder)
+	usual, err := r.client.Folder(ctx, r.DefaultBranch, ci.WorkflowFolder)
+	if err := cmp.Or(baseErr, err); err != nil {
+		r.report.failCall(r.String(), err)
+		return
+	}
+	i := slices.IndexFunc(onBase, func(file github.File) bool { return !slices.Contains(usual, file) })
+	if i < 0 {
+		return
+	}
+	if _, err := r.client.GitToken(ctx, github.WriteWorkflows); errors.Is(err, github.ErrPermission) {
+		r.report.warn(r.String(),
+			fmt.Sprintf("the workflow %s on the base %s is not as on %s, so GitHub may refuse every new branch", onBase[i].Name, base, r.DefaultBranch),
+			"give the App the workflows permission, or keep the workflows of the two branches the same")
+	} else if err != nil {
+		r.report.failCall(r.String(), err)
 	}
 }
 

@@ -11,6 +11,7 @@
 //
 // A failure is an [*Error], and [Retry] says whether and when to call again. Only a request that creates nothing new is
 // repeated here, by [Persist]. After a rate limit, the installation's calls fail without being sent until it has passed.
+// A refusal that may only mean that GitHub has not heard of a new token yet is waited out, with that same token.
 //
 // Text is posted as given, apart from clipping. Pass untrusted text through templates/markdown first.
 package github
@@ -56,12 +57,14 @@ type App struct {
 	clients githubapp.ClientCreator
 	cache   replyCache
 
-	mu       sync.Mutex
-	identity Identity
-	own      token // the JWT with which the App acts as itself
-	repos    map[int64]*Repo
-	tokens   map[tokenKey]token
-	pauses   map[int64]pause // by installation; 0 is the App itself
+	mu         sync.Mutex
+	identity   Identity
+	own        token // the JWT with which the App acts as itself
+	repos      map[int64]*Repo
+	tokens     map[tokenKey]token
+	pauses     map[int64]pause // by installation; 0 is the App itself
+	uploadPace map[int64]pace  // by installation
+	botEmail   string
 }
 
 // Identity is how the App appears on GitHub.
@@ -91,7 +94,7 @@ func NewApp(config Config) (*App, error) {
 	}
 	app := &App{
 		config: config, key: key, api: api, web: web,
-		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pauses: map[int64]pause{},
+		repos: map[int64]*Repo{}, tokens: map[tokenKey]token{}, pauses: map[int64]pause{}, uploadPace: map[int64]pace{},
 	}
 	app.clients = githubapp.NewClientCreator(config.APIURL, config.GraphQLURL, config.AppID, config.PrivateKey,
 		githubapp.WithClientUserAgent(app.userAgent()), githubapp.WithClientMiddleware(guard, config.observe))

@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -41,14 +40,10 @@ type CommitSpec struct {
 	Tree     string // the tree that must result
 }
 
-type treeEntry struct {
-	Path string  `json:"path"`
-	Mode Mode    `json:"mode"`
-	Type string  `json:"type"`
-	SHA  *string `json:"sha"` // null deletes
-}
-
-const commitOp = "make a signed commit"
+const (
+	commitOp = "make a signed commit"
+	branchOp = "update the branch"
+)
 
 var writeContents = permissions{contents: write}
 
@@ -82,36 +77,6 @@ func gitData(kind string, body any) request {
 	return request{op: commitOp, needs: writeContents, method: http.MethodPost, path: "/git/" + kind, body: body}
 }
 
-func (r *Repo) createTree(ctx context.Context, spec CommitSpec) (string, error) {
-	if len(spec.Changes) == 0 {
-		return spec.BaseTree, nil
-	}
-	// Deletions go first, so that a file can take the place of a folder and the reverse.
-	var deletions, entries []treeEntry
-	for _, change := range spec.Changes {
-		entry := treeEntry{Path: change.Path, Mode: change.Mode, Type: "blob", SHA: &change.SHA}
-		switch {
-		case change.Deleted:
-			deletions = append(deletions, treeEntry{Path: change.Path, Mode: ModeFile, Type: "blob"})
-			continue
-		case change.Mode == ModeSubmodule:
-			entry.Type = "commit"
-		case change.SHA == "":
-			blob := gh.Blob{Content: new(base64.StdEncoding.EncodeToString(change.Content)), Encoding: new("base64")}
-			sha, err := one(ctx, r.send, gitData("blobs", blob), (*gh.Blob).GetSHA)
-			if err != nil {
-				return "", err
-			}
-			entry.SHA = &sha
-		}
-		entries = append(entries, entry)
-	}
-	return one(ctx, r.sendWorkflows, gitData("trees", struct {
-		BaseTree string      `json:"base_tree,omitempty"`
-		Entries  []treeEntry `json:"tree"`
-	}{spec.BaseTree, append(deletions, entries...)}), (*gh.Tree).GetSHA)
-}
-
 // MoveBranch moves one of Errand's own branches forward from one commit to another; from is "" for a new branch.
 // It fails with ErrBranchMoved if the branch is at neither, and never forces.
 func (r *Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
@@ -124,12 +89,12 @@ func (r *Repo) ReplaceBranch(ctx context.Context, branch, from, to string) error
 }
 
 func (r *Repo) moveBranch(ctx context.Context, branch, from, to string, force bool) error {
-	const op = "update the branch"
+	const op = branchOp
 	if !strings.HasPrefix(branch, "errand/") || strings.Contains(branch, "..") {
 		return fmt.Errorf("%s: %q is not one of Errand's own branches", op, branch)
 	}
 	ref := "heads/" + strings.ReplaceAll(url.PathEscape(branch), "%2F", "/")
-	current, err := one(ctx, r.send, request{op: op, needs: writeContents, path: "/git/ref/" + ref},
+	current, err := one(ctx, r.send, request{op: op, needs: writeContents, path: "/git/ref/" + ref, oftenRefused: from == ""},
 		func(found *gh.Reference) string { return found.GetObject().GetSHA() })
 	switch {
 	case err != nil && !errors.Is(err, ErrNotFound):
@@ -167,4 +132,11 @@ func (r *Repo) sendWorkflows(ctx context.Context, req request) (string, error) {
 		return "", err
 	}
 	return r.send(ctx, req)
+}
+
+// MayConcernWorkflows reports whether a signed commit or its branch was refused in a way that workflow files bring
+// about. The API, unlike git, seldom names them.
+func MayConcernWorkflows(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.Op == commitOp || e.Op == branchOp) && (errors.Is(e, ErrPermission) || errors.Is(e, ErrRejected) && e.says("workflow"))
 }

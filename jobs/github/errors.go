@@ -51,6 +51,8 @@ type Error struct {
 	Permission string    // with ErrPermission, such as "checks: write"
 
 	location string // of a redirect that was not followed
+	followed bool   // a redirect led to it
+	doubt    doubt
 }
 
 func (e *Error) Error() string {

@@ -36,7 +36,7 @@ func (r *Repo) Folder(ctx context.Context, branch, folder string) ([]File, error
 }
 
 func (r *Repo) tree(ctx context.Context, name string) ([]File, error) {
-	req := request{op: "list files", needs: permissions{contents: read}, path: "/git/trees/" + url.PathEscape(name), field: "tree"}
+	req := request{op: "list files", needs: permissions{contents: read}, path: "/git/trees/" + url.PathEscape(name), field: "tree", oftenRefused: true}
 	return one(ctx, r.send, req, same[[]File])
 }
 

@@ -39,8 +39,9 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 func (a *App) asInstallation(id int64) sender {
 	key := tokenKey{repo: RepoRef{InstallationID: id}}
 	return func(ctx context.Context, req request) (string, error) {
+		call := func(bearer token) (string, error) { return a.sendWith(ctx, bearer, req) }
 		if bearer, ok := a.cachedToken(key); ok {
-			if next, err := a.sendWith(ctx, bearer, req); !errors.Is(err, ErrCredentials) {
+			if next, err := a.outlastLag(ctx, bearer, req, call); !isStale(err) {
 				return next, err
 			}
 		}
@@ -48,14 +49,14 @@ func (a *App) asInstallation(id int64) sender {
 		if err != nil {
 			return "", err
 		}
-		return a.sendWith(ctx, bearer, req)
+		return a.outlastLag(ctx, bearer, req, call)
 	}
 }
 
 // Repositories lists the repositories that an installation covers.
 func (a *App) Repositories(ctx context.Context, installationID int64) ([]RepoInfo, error) {
 	req := request{op: "list the App's repositories", path: "installation/repositories", field: "repositories", polled: true}
-	return list(ctx, a.asInstallation(installationID), req, func(repo *gh.Repository) RepoInfo { return repoInfo(repo, installationID) })
+	return list(ctx, a.asInstallation(installationID), req, func(repo *wireRepo) RepoInfo { return repoInfo(repo, installationID) })
 }
 
 // FindRepo looks a repository and its installation up by name. It fails with ErrUninstalled if the App is not there.

@@ -121,7 +121,7 @@ func (r *Repo) labelsWith(ctx context.Context, number int, label string) ([]stri
 // removeLabel takes a label off, if it is there.
 func (r *Repo) removeLabel(ctx context.Context, number int, label string) error {
 	err := r.do(ctx, request{
-		op: "remove a label", needs: writeThreads, method: http.MethodDelete, repeatable: true,
+		op: "remove a label", needs: writeThreads, method: http.MethodDelete, repeatable: true, oftenRefused: true,
 		path: issuePath(number) + "/labels/" + url.PathEscape(label),
 	})
 	if errors.Is(err, ErrNotFound) {

@@ -9,7 +9,7 @@ func (a *App) For(repo job.Repo) *Repo {
 
 // Repo returns the repository as jobs know it.
 func (i RepoInfo) Repo() job.Repo {
-	return job.Repo{ID: i.ID, Owner: i.Owner, Name: i.Name, Installation: i.InstallationID, Private: i.Private}
+	return job.Repo{ID: i.ID, Owner: i.Owner, Name: i.Name, Installation: i.InstallationID, Private: i.Private, PullsOff: i.PullsOff}
 }
 
 // Sender returns the account as jobs know it.

@@ -97,6 +97,20 @@ func (r *Repo) FindPull(ctx context.Context, branch string) (pull Pull, found bo
 	return pull, found, err
 }
 
+// PullAt returns the number of an open pull request whose head is a commit, or 0.
+func (r *Repo) PullAt(ctx context.Context, commit string) (number int, err error) {
+	req := request{op: "look for the pull request", needs: readPulls, path: "/pulls", query: newestFirst + "&state=open"}
+	err = eachPage(ctx, r.send, req, func(page []*gh.PullRequest) bool {
+		for _, pull := range page {
+			if number == 0 && pull.GetHead().GetSHA() == commit {
+				number = pull.GetNumber()
+			}
+		}
+		return number == 0
+	})
+	return number, err
+}
+
 // PullSpec is how a pull request should be.
 type PullSpec struct {
 	// Key tells a repeat from a new request: if the pull request with this key was closed, no other is opened.

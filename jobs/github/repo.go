@@ -33,6 +33,8 @@ type Repo struct {
 	mu   sync.Mutex
 	ref  RepoRef
 	seen map[RepoRef]bool
+	// uploads has, by contentKey, the SHA of each blob that waits for its tree.
+	uploads sync.Map
 }
 
 // RepoInfo is a repository's present state.
@@ -41,8 +43,16 @@ type RepoInfo struct {
 	DefaultBranch string
 	Private       bool
 	Archived      bool
+	IssuesOff     bool
+	PullsOff      bool
 	URL           string
 	PushedAt      time.Time // to any branch
+}
+
+// wireRepo has a field that go-github lacks.
+type wireRepo struct {
+	gh.Repository
+	HasPullRequests *bool `json:"has_pull_requests"`
 }
 
 // Repo returns the repository that ref names. It makes no network call.
@@ -83,12 +93,12 @@ func (r *Repo) learn(ref RepoRef) {
 // Info reads the repository's present state.
 func (r *Repo) Info(ctx context.Context) (RepoInfo, error) {
 	req := request{op: "read the repository"}
-	isOther := func(found gh.Repository) bool { return r.Ref().ID != 0 && found.GetID() != r.Ref().ID }
-	found, err := one(ctx, r.send, req, same[gh.Repository])
+	isOther := func(found wireRepo) bool { return r.Ref().ID != 0 && found.GetID() != r.Ref().ID }
+	found, err := one(ctx, r.send, req, same[wireRepo])
 	if err == nil && isOther(found) {
 		// Another repository has taken the old name. A new token comes with the new one.
 		if _, err = r.mint(ctx, req); err == nil {
-			found, err = one(ctx, r.send, req, same[gh.Repository])
+			found, err = one(ctx, r.send, req, same[wireRepo])
 		}
 	}
 	if err != nil {
@@ -102,13 +112,15 @@ func (r *Repo) Info(ctx context.Context) (RepoInfo, error) {
 	return info, nil
 }
 
-func repoInfo(repo *gh.Repository, installation int64) RepoInfo {
+func repoInfo(repo *wireRepo, installation int64) RepoInfo {
+	isOff := func(has *bool) bool { return has != nil && !*has } // an older server does not say
 	return RepoInfo{
 		RepoRef: RepoRef{
 			ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), InstallationID: installation,
 		},
 		DefaultBranch: repo.GetDefaultBranch(), Private: repo.GetPrivate(), Archived: repo.GetArchived(),
 		URL: repo.GetHTMLURL(), PushedAt: repo.GetPushedAt().Time,
+		IssuesOff: isOff(repo.HasIssues), PullsOff: isOff(repo.HasPullRequests),
 	}
 }
 
@@ -117,44 +129,18 @@ func (r *Repo) WebURL() string {
 	return r.app.config.WebURL + strings.TrimPrefix(r.Ref().path(), "repos")
 }
 
-// GitURL is the address to fetch from and push to. It holds no credential. Ask for it after GitToken, which learns of
-// a new name.
-func (r *Repo) GitURL() string { return r.WebURL() + ".git" }
-
-// GitUser is the user name that goes with a token from GitToken.
-const GitUser = "x-access-token"
-
-// Access is what a git token may do.
-type Access int
-
-// The levels of access. The App's manifest does not ask for WriteWorkflows; an operator may add it.
-const (
-	Read Access = iota
-	Write
-	WriteWorkflows
-)
-
-// GitToken returns a new token, good for an hour, for git's use on this repository alone.
-func (r *Repo) GitToken(ctx context.Context, access Access) (string, error) {
-	needs := map[Access]permissions{
-		Read: {contents: read}, Write: {contents: write}, WriteWorkflows: {contents: write, workflows: write},
-	}
-	minted, err := r.mint(ctx, request{op: "get access to the code", needs: needs[access]})
-	return minted.value, err
-}
-
 // mint makes a token for req. If the App was installed anew or the repository moved, it finds the new installation.
 func (r *Repo) mint(ctx context.Context, req request) (token, error) {
 	ref := r.Ref()
 	minted, err := token{}, ErrUninstalled
 	if ref.InstallationID != 0 {
-		minted, err = r.app.mint(ctx, req.op, tokenKey{ref, req.needs})
+		minted, err = r.app.mint(ctx, req.op, req.scope(ref))
 	}
 	if errors.Is(err, ErrUninstalled) {
 		if ref.InstallationID, err = r.app.installationOf(ctx, req.op, ref); err != nil {
 			return token{}, err
 		}
-		minted, err = r.app.mint(ctx, req.op, tokenKey{ref, req.needs})
+		minted, err = r.app.mint(ctx, req.op, req.scope(ref))
 	}
 	if err == nil {
 		r.learn(minted.repo)
@@ -176,27 +162,26 @@ func (r *Repo) send(ctx context.Context, req request) (next string, err error) {
 		}
 		return r.app.sendWith(ctx, bearer, placed)
 	}
-	used, cached := r.app.cachedToken(tokenKey{r.Ref(), req.needs})
+	used, cached := r.app.cachedToken(req.scope(r.Ref()))
 	if !cached {
 		if used, err = r.mint(ctx, req); err != nil {
 			return "", err
 		}
 	}
-	next, err = attempt(used)
-	refused := errors.Is(err, ErrCredentials)
-	// These are also what an old token gets once the repository has left its installation.
-	suspect := cached && (errors.Is(err, ErrNotFound) || errors.Is(err, ErrPermission))
-	if !refused && !suspect {
+	next, err = r.app.outlastLag(ctx, used, req, attempt)
+	// A missing permission is also what an old token gets once a public repository has left its installation.
+	stale := isStale(err)
+	if !cached || !stale && !errors.Is(err, ErrPermission) {
 		return next, err
 	}
 	fresh, mintErr := r.mint(ctx, req)
 	if mintErr != nil {
 		return "", mintErr
 	}
-	if refused || fresh.repo != used.repo {
-		return attempt(fresh)
+	if stale || fresh.repo != used.repo {
+		next, err = r.app.outlastLag(ctx, fresh, req, attempt)
 	}
-	return "", err
+	return next, err
 }
 
 // do is send for a call that has no pages.

@@ -45,7 +45,15 @@ type request struct {
 	anyWorker bool
 	// beyondRepo is set when a repository's token is used for a path that is not below that repository's.
 	beyondRepo bool
+	// oftenRefused is set where "not found" or "not allowed" is an everyday answer, which is believed with no wait from
+	// a token that GitHub has taken.
+	oftenRefused bool
+	// forGit keeps the token apart from the API's, since git's servers may hear of it later.
+	forGit bool
 }
+
+// scope is that of the token for the request.
+func (req request) scope(repo RepoRef) tokenKey { return tokenKey{repo, req.needs, req.forGit} }
 
 func (req request) decode(body []byte) error {
 	if req.field != "" {

@@ -16,22 +16,25 @@ type Rules struct {
 	// ClassicHidden means that the branch has classic protection whose settings the App may not read, so either of
 	// the above may be required although it is false here.
 	ClassicHidden bool
-	Other         []string // the types of all other rules, known to us or not
+	// RequiredChecks names the checks that must pass before a merge.
+	RequiredChecks []string
+	Other          []string // the types of all other rules, known to us or not
 }
 
 // wireRule is our own because go-github fails on a type of rule that it does not know.
 type wireRule struct {
 	Type       string `json:"type"`
 	Parameters struct {
-		Approvals  int  `json:"required_approving_review_count"`
-		CodeOwners bool `json:"require_code_owner_review"`
-		LastPush   bool `json:"require_last_push_approval"`
+		Approvals  int                        `json:"required_approving_review_count"`
+		CodeOwners bool                       `json:"require_code_owner_review"`
+		LastPush   bool                       `json:"require_last_push_approval"`
+		Checks     []struct{ Context string } `json:"required_status_checks"`
 	} `json:"parameters"`
 }
 
 // BranchRules reads the rules of a branch, which need not exist yet.
 func (r *Repo) BranchRules(ctx context.Context, branch string) (Rules, error) {
-	req := request{op: "read the branch rules", path: "/rules/branches/" + url.PathEscape(branch)}
+	req := request{op: "read the branch rules", path: "/rules/branches/" + url.PathEscape(branch), oftenRefused: true}
 	active, err := list(ctx, r.send, req, same[wireRule])
 	if err != nil && !hasNone(err) {
 		return Rules{}, err
@@ -43,6 +46,10 @@ func (r *Repo) BranchRules(ctx context.Context, branch string) (Rules, error) {
 			rules.SignaturesRequired = true
 		case rule.Type == "pull_request":
 			rules.ReviewRequired = rules.ReviewRequired || needs.Approvals > 0 || needs.CodeOwners || needs.LastPush
+		case rule.Type == "required_status_checks":
+			for _, check := range needs.Checks {
+				rules.RequiredChecks = append(rules.RequiredChecks, check.Context)
+			}
 		case !slices.Contains(rules.Other, rule.Type):
 			rules.Other = append(rules.Other, rule.Type)
 		}
@@ -60,12 +67,13 @@ func (r *Repo) addClassicProtection(ctx context.Context, branch string, rules *R
 	var summary struct {
 		Protected  bool `json:"protected"` // also true under a ruleset
 		Protection struct {
-			Enabled *bool `json:"enabled"`
+			Enabled *bool                       `json:"enabled"`
+			Checks  struct{ Contexts []string } `json:"required_status_checks"`
 		} `json:"protection"`
 	}
 	req := request{
 		op: "read the branch protection", needs: permissions{contents: read},
-		path: "/branches/" + url.PathEscape(branch), into: &summary,
+		path: "/branches/" + url.PathEscape(branch), into: &summary, oftenRefused: true,
 	}
 	if err := r.do(ctx, req); err != nil {
 		return err
@@ -73,6 +81,7 @@ func (r *Repo) addClassicProtection(ctx context.Context, branch string, rules *R
 	if enabled := summary.Protection.Enabled; !summary.Protected || enabled != nil && !*enabled {
 		return nil
 	}
+	rules.RequiredChecks = append(rules.RequiredChecks, summary.Protection.Checks.Contexts...)
 	// The manifest does not ask for this permission, but an operator may have added it.
 	req.needs = permissions{administration: read}
 	req.path += "/protection"

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
@@ -59,6 +60,7 @@ func (p permissions) String() string {
 type tokenKey struct {
 	repo  RepoRef
 	needs permissions
+	git   bool
 }
 
 // tokenRequest asks GitHub for a token.
@@ -83,6 +85,9 @@ type token struct {
 	value   string
 	expires time.Time
 	repo    RepoRef // as GitHub knew it when it made the token
+	made    time.Time
+	// taken is set once GitHub has accepted the token.
+	taken *atomic.Bool
 }
 
 func (a *App) cachedToken(key tokenKey) (token, bool) {
@@ -106,7 +111,7 @@ func (a *App) mint(ctx context.Context, op string, key tokenKey) (token, error) 
 		}
 		return token{}, err
 	}
-	minted := token{value: granted.GetToken(), expires: granted.GetExpiresAt().Time, repo: key.repo}
+	minted := token{value: granted.GetToken(), expires: granted.GetExpiresAt().Time, repo: key.repo, made: time.Now(), taken: new(atomic.Bool)}
 	for _, repo := range granted.Repositories {
 		if repo.GetID() == key.repo.ID && repo.GetName() != "" && repo.GetOwner().GetLogin() != "" {
 			minted.repo.Owner = repo.GetOwner().GetLogin()
@@ -119,7 +124,8 @@ func (a *App) mint(ctx context.Context, op string, key tokenKey) (token, error) 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	maps.DeleteFunc(a.tokens, func(_ tokenKey, old token) bool { return time.Now().After(old.expires) })
-	a.tokens[tokenKey{minted.repo, key.needs}] = minted
+	key.repo = minted.repo
+	a.tokens[key] = minted
 	return minted, nil
 }
 

@@ -26,6 +26,7 @@ func guard(next http.RoundTripper) http.RoundTripper {
 				return reply, err
 			}
 			failure := replyError(reply)
+			failure.followed = hops > 0
 			_ = reply.Body.Close()
 			target, err := reply.Location()
 			if err != nil || reply.StatusCode >= http.StatusBadRequest {

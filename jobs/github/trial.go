@@ -35,9 +35,16 @@ func (r *Repo) ClosePull(ctx context.Context, number int) error {
 func (r *Repo) DeleteLabel(ctx context.Context, label string) error {
 	err := r.do(ctx, request{
 		op: "delete a label", needs: writeThreads, method: http.MethodDelete, path: "/labels/" + url.PathEscape(label),
+		oftenRefused: true,
 	})
 	if IsGone(err) {
 		return nil
 	}
 	return err
+}
+
+// HeadAuthor returns the login of the account to which GitHub ascribes a branch's last commit, or "".
+func (r *Repo) HeadAuthor(ctx context.Context, branch string) (string, error) {
+	req := request{op: "read the branch", needs: permissions{contents: read}, path: "/branches/" + url.PathEscape(branch)}
+	return one(ctx, r.send, req, func(found *gh.Branch) string { return found.GetCommit().GetAuthor().GetLogin() })
 }

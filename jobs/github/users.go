@@ -3,6 +3,8 @@ package github
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -33,6 +35,37 @@ func (r *Repo) access(ctx context.Context, login string) (user User, canWrite bo
 		return User{}, false, nil
 	}
 	return userFrom(found.User), slices.Contains([]string{"admin", "maintain", write}, found.GetPermission()), err
+}
+
+// CommitAuthor returns the name and address by which GitHub, and a check such as a CLA's, knows a commit for the App's.
+// The address has the id of the bot's account, which is not the App's. It goes without while GitHub will not say that.
+func (r *Repo) CommitAuthor(ctx context.Context) (name, email string, err error) {
+	identity, err := r.app.Identity(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	r.app.mu.Lock()
+	email = r.app.botEmail
+	r.app.mu.Unlock()
+	if email != "" {
+		return identity.BotLogin, email, nil
+	}
+	host := r.app.web.Hostname()
+	if host == "localhost" || net.ParseIP(host) != nil {
+		host = "github.com" // these have no names below them
+	}
+	email = identity.BotLogin + "@users.noreply." + host
+	req := request{op: "read the App's account", path: "users/" + url.PathEscape(identity.BotLogin), beyondRepo: true}
+	id, err := one(ctx, r.send, req, (*gh.User).GetID)
+	if id != 0 {
+		email = fmt.Sprintf("%d+%s", id, email)
+	}
+	if err == nil || errors.Is(err, ErrNotFound) {
+		r.app.mu.Lock()
+		defer r.app.mu.Unlock()
+		r.app.botEmail = email
+	}
+	return identity.BotLogin, email, nil
 }
 
 // FindUser looks an account up by its login. It fails with ErrUninstalled if the App is installed nowhere, since

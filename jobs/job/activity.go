@@ -22,6 +22,8 @@ const (
 	PullChanged ActivityKind = "pull-changed"
 	// RepoChanged is the same hint for the pull requests with a given head commit or base branch.
 	RepoChanged ActivityKind = "repo-changed"
+	// RerunAsked is a press of "Re-run" on Errand's check of a commit. Its place may be the repository alone.
+	RerunAsked ActivityKind = "rerun"
 	// DeadlinePassed follows, in the inbox, every reply that was written before a question's deadline.
 	DeadlinePassed ActivityKind = "deadline"
 	// WaitResumed has the replies read again that came while a job was briefly not waiting.

@@ -15,6 +15,9 @@ type Event struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// ProofCheck is the name of the check run that Errand keeps on a commit.
+const ProofCheck = "Errand proof"
+
 // EffectKind is a sort of write to GitHub.
 type EffectKind string
 
@@ -74,6 +77,9 @@ const (
 	AboutHostCeiling   Topic = "host_ceiling"
 	AboutRoundsSpent   Topic = "rounds_spent"
 	AboutGitHubError   Topic = "github_error"
+	AboutUnposted      Topic = "unposted"
+	AboutPullsOff      Topic = "pulls_off"
+	AboutPullOnlyCheck Topic = "pull_only_check"
 )
 
 // Notice is what a comment says. It is a copy, since the job may have moved on by the time that it is posted.

@@ -45,6 +45,15 @@ const (
 	Internal        Reason = "internal"
 )
 
+// The reasons for a push that GitHub would not take, and that the agent is not asked to mend.
+const (
+	WorkflowsDiffer Reason = "workflows-differ"
+	WorkflowTimeout Reason = "workflow-timeout"
+	BranchQueued    Reason = "merge-queue"
+	PushProtection  Reason = "push-protection"
+	PullsOff        Reason = "pulls-off"
+)
+
 // Stop says why a job failed or was cancelled.
 type Stop struct {
 	Reason Reason `json:"reason"`

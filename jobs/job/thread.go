@@ -16,6 +16,8 @@ type Repo struct {
 	Name         string `json:"name"`
 	Installation int64  `json:"installation,omitempty"`
 	Private      bool   `json:"private,omitempty"`
+	// PullsOff is set where pull requests are switched off.
+	PullsOff bool `json:"pulls_off,omitempty"`
 	// Folder is set for a local repository alone.
 	Folder string `json:"folder,omitempty"`
 }

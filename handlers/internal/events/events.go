@@ -25,6 +25,7 @@ var readers = map[string]func(payload) []job.Activity{
 	"pull_request":        pullRequest,
 	"pull_request_review": review,
 	"check_run":           checkRun,
+	"check_suite":         checkSuite, // every App that writes checks gets it, unasked
 	"status":              status,
 	"push":                push,
 }
@@ -125,10 +126,34 @@ func review(p payload) []job.Activity {
 }
 
 func checkRun(p payload) []job.Activity {
+	if p.Action == "rerequested" && p.CheckRun.Name == job.ProofCheck {
+		return rerun(p, p.CheckRun)
+	}
 	if conclusion := p.CheckRun.Conclusion; p.Action != "completed" || (conclusion != "failure" && conclusion != "timed_out") {
 		return nil
 	}
 	return []job.Activity{p.hint(job.RepoChanged, p.place(0, false), p.CheckRun.HeadSHA)}
+}
+
+// checkSuite reads "Re-run all checks", of which GitHub tells only the App that has the suite.
+func checkSuite(p payload) []job.Activity {
+	if p.Action != "rerequested" {
+		return nil
+	}
+	return rerun(p, p.CheckSuite)
+}
+
+func rerun(p payload, asked check) []job.Activity {
+	place := p.place(0, false)
+	for _, pull := range asked.Pulls {
+		// The list also has pull requests from this repository into others.
+		if place.Number == 0 && pull.Base.Repo.ID == p.Repository.ID {
+			place = p.place(pull.Number, true)
+		}
+	}
+	activity := p.hint(job.RerunAsked, place, asked.HeadSHA)
+	activity.At = time.Now().UTC()
+	return []job.Activity{activity}
 }
 
 func status(p payload) []job.Activity {

@@ -15,10 +15,11 @@ type payload struct {
 	Action     string `json:"action"`
 	Sender     user   `json:"sender"`
 	Repository struct {
-		ID      int64  `json:"id"`
-		Name    string `json:"name"`
-		Owner   user   `json:"owner"`
-		Private bool   `json:"private"`
+		ID       int64  `json:"id"`
+		Name     string `json:"name"`
+		Owner    user   `json:"owner"`
+		Private  bool   `json:"private"`
+		HasPulls *bool  `json:"has_pull_requests"`
 	} `json:"repository"`
 	Installation struct {
 		ID int64 `json:"id"`
@@ -38,10 +39,8 @@ type payload struct {
 		State       string    `json:"state"`
 		SubmittedAt time.Time `json:"submitted_at"`
 	} `json:"review"`
-	CheckRun struct {
-		HeadSHA    string `json:"head_sha"`
-		Conclusion string `json:"conclusion"`
-	} `json:"check_run"`
+	CheckRun   check `json:"check_run"`
+	CheckSuite check `json:"check_suite"`
 
 	Changes struct {
 		Base *struct{} `json:"base"`
@@ -66,6 +65,21 @@ type issue struct {
 	} `json:"head"`
 }
 
+// check is a check run or a check suite.
+type check struct {
+	Name       string `json:"name"`
+	HeadSHA    string `json:"head_sha"`
+	Conclusion string `json:"conclusion"`
+	Pulls      []struct {
+		Number int `json:"number"`
+		Base   struct {
+			Repo struct {
+				ID int64 `json:"id"`
+			} `json:"repo"`
+		} `json:"base"`
+	} `json:"pull_requests"`
+}
+
 type label struct {
 	Name string `json:"name"`
 }
@@ -83,6 +97,7 @@ func (p payload) place(number int, pull bool) job.Place {
 	repo := job.Repo{
 		ID: p.Repository.ID, Owner: p.Repository.Owner.Login, Name: p.Repository.Name,
 		Installation: p.Installation.ID, Private: p.Repository.Private,
+		PullsOff: p.Repository.HasPulls != nil && !*p.Repository.HasPulls,
 	}
 	return job.Place{Repo: repo, Number: number, Pull: pull}
 }

@@ -76,8 +76,8 @@ func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
 	}
 	var failures []error
 	for _, info := range repositories {
-		if info.Archived {
-			continue
+		if info.Archived || info.IssuesOff && info.PullsOff {
+			continue // nobody can ask for anything there
 		}
 		if !info.PushedAt.Equal(p.pushed[info.ID]) {
 			p.pushed[info.ID] = info.PushedAt
@@ -115,7 +115,8 @@ func (r round) read(ctx context.Context, since time.Time) ([]job.Activity, error
 	var all []job.Activity
 	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls, r.vanished} {
 		found, err := feed(ctx, since)
-		if err != nil {
+		// GitHub denies the feed of a feature that is switched off, and the others must still be heard.
+		if err != nil && !github.IsGone(err) {
 			return nil, err
 		}
 		all = append(all, found...)
@@ -183,6 +184,9 @@ func (r round) vanished(ctx context.Context, _ time.Time) ([]job.Activity, error
 
 // pulls reads the reviews of pull requests that have changed, and the state of Errand's own.
 func (r round) pulls(ctx context.Context, since time.Time) ([]job.Activity, error) {
+	if r.repo.PullsOff {
+		return nil, nil
+	}
 	own, err := r.jobs.OpenPulls(ctx, r.repo.ID)
 	if err != nil {
 		return nil, err

@@ -61,6 +61,9 @@ func (c *call) serveAPI() error {
 		return err
 	}
 	defer c.meter()
+	if err := c.checkFeatures(); err != nil {
+		return err
+	}
 	if err := c.findIssue(); err != nil {
 		return err
 	}

@@ -84,6 +84,36 @@ func (p *Pull) CheckRuns() []CheckRun {
 	return where(p.repo.CheckRuns(), func(run CheckRun) bool { return run.HeadSHA == head })
 }
 
+// Rerun presses "Re-run" on one of the App's check runs or, with all, on its whole suite.
+func (r *Repo) Rerun(by *User, id int64, all bool) error {
+	defer r.server.change()()
+	run := r.checkRun(id)
+	if run == nil || run.app != r.server.app {
+		return fmt.Errorf("re-run check run %d: the App has none with that id", id)
+	}
+	if !all {
+		run.announce("rerequested", by)
+		return nil
+	}
+	commit, err := r.git.ReadCommit(run.HeadSHA)
+	if err != nil {
+		return err
+	}
+	url, app := r.url("/check-suites/%d", run.suiteID), run.app.render()
+	delete(app, "events") // here the description allows only some of them
+	r.emit("check_suite", by, object{"action": "rerequested", "check_suite": merge(object{
+		"id": run.suiteID, "node_id": nodeID("CS", run.suiteID), "head_sha": run.HeadSHA, "status": "queued",
+		"url": url, "check_runs_url": url + "/check-runs", "latest_check_runs_count": 1,
+		"app": app, "pull_requests": run.render()["pull_requests"],
+		"created_at": stamp(run.started), "updated_at": stamp(r.server.now()),
+		"head_commit": object{
+			"id": run.HeadSHA, "tree_id": commit.Tree, "message": commit.Message, "timestamp": stamp(commit.Committer.When),
+			"author": renderIdentity(commit.Author), "committer": renderIdentity(commit.Committer),
+		},
+	}, fields(nil, "head_branch", "conclusion", "before", "after"))})
+	return nil
+}
+
 func (r *Repo) checkRun(id int64) *checkRun {
 	return find(r.checkRuns, func(run *checkRun) bool { return run.ID == id })
 }

@@ -69,7 +69,7 @@ func (c *call) treeEntry(input treeEntryInput) (entry bare.Entry, err error) {
 		return entry, unprocessable("tree.path contains a malformed path component")
 	case entry.Type == "" || input.Type != "" && input.Type != entry.Type:
 		return entry, unprocessable("Must supply a valid tree.mode")
-	case (input.SHA == nil) == (input.Content == nil):
+	case (input.SHA == nil) == (input.Content == nil || *input.Content == ""):
 		return entry, unprocessable(
 			"Must supply either tree.sha or tree.content. Request will be rejected if both are present.")
 	case strings.HasPrefix(input.Path, workflowsDir) && !c.token.may(writes("workflows")):
@@ -202,8 +202,13 @@ func (r *Repo) renderCommit(id string) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	commit, err := r.git.ReadCommit(id)
+	if err != nil {
+		return nil, err
+	}
 	outer := object{
-		"url": r.url("/commits/%s", id), "comments_url": r.url("/commits/%s/comments", id), "author": nil, "committer": nil,
+		"url": r.url("/commits/%s", id), "comments_url": r.url("/commits/%s/comments", id),
+		"author": r.server.owner(commit.Author).render(), "committer": nil,
 		"commit": merge(inner, object{"comment_count": 0}),
 	}
 	for _, name := range []string{"sha", "node_id", "html_url", "parents"} {

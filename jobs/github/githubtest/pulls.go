@@ -22,7 +22,10 @@ type Pull struct {
 	reviews      []*review
 	mergedBy     *User
 	mergeSHA     string
-	unknownReads int // see DelayMergeable
+	unknownReads int    // see DelayMergeable
+	laggingHead  string // see LagHead
+	laggingReads int
+	queued       bool
 }
 
 // comparison is what git says of a head and a base.

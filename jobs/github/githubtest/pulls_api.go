@@ -68,7 +68,12 @@ func (p *Pull) renderDetail(mergeableKnown bool) object {
 func getPull(c *call) error {
 	known := c.pull.unknownReads <= 0
 	c.pull.unknownReads--
-	return c.ok(c.pull.renderDetail(known))
+	pull := c.pull.renderDetail(known)
+	if c.pull.laggingReads > 0 {
+		c.pull.laggingReads--
+		pull["head"] = c.pull.headRepo.renderPullEnd(c.pull.head, c.pull.laggingHead)
+	}
+	return c.ok(pull)
 }
 
 func listPulls(c *call) error {

@@ -3,6 +3,7 @@ package githubtest
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -31,20 +32,24 @@ type Repo struct {
 	server *Server
 	git    bare.Repo
 	dates
-	pushed        time.Time
-	owner         *User
-	name          string
-	formerNames   []string // full names, in lower case
-	defaultBranch string
-	private       bool
-	noDrafts      bool
-	freePlan      bool
-	archived      bool
-	parent        *Repo
-	installation  *Installation
-	roles         map[*User]Role
-	rules         []Rule
-	protected     []string
+	pushed              time.Time
+	owner               *User
+	name                string
+	formerNames         []string // full names, in lower case
+	defaultBranch       string
+	private             bool
+	noDrafts            bool
+	freePlan            bool
+	archived            bool
+	parent              *Repo
+	installation        *Installation
+	roles               map[*User]Role
+	rules               []Rule
+	protected           []string
+	secretPaths         []string
+	issuesOff, pullsOff bool
+	workflowTimeouts    int
+	strictWorkflows     bool
 
 	issues         []*Issue // pull requests too; issue N is at N-1
 	labels         []*label
@@ -213,7 +218,7 @@ var repositoryLinks = map[string]string{
 }
 
 var unusedRepositoryFields = merge(
-	object{"topics": []string{}, "has_issues": true},
+	object{"topics": []string{}},
 	fields(nil, "description", "homepage", "language", "license", "mirror_url"),
 	fields(false, "has_discussions", "has_downloads", "has_pages", "has_projects", "has_wiki", "disabled"),
 	fields(0, "size", "forks", "forks_count", "network_count", "open_issues", "open_issues_count", "stargazers_count",
@@ -231,6 +236,7 @@ func (r *Repo) render() object {
 		"html_url": r.htmlURL(), "svn_url": r.htmlURL(), "clone_url": r.htmlURL() + ".git",
 		"git_url": "git://127.0.0.1/" + r.fullName() + ".git", "ssh_url": "git@127.0.0.1:" + r.fullName() + ".git",
 		"created_at": stamp(r.created), "updated_at": stamp(r.updated), "pushed_at": stamp(r.pushed), "archived": r.archived,
+		"has_issues": !r.issuesOff, "has_pull_requests": !r.pullsOff,
 	})
 }
 
@@ -240,4 +246,23 @@ func getRepo(c *call) error { return c.ok(c.repo.render()) }
 func (r *Repo) SetPrivate(private bool) {
 	defer r.server.change()()
 	r.private = private
+}
+
+// SetFeatures switches issues and pull requests on or off, and sends no event.
+func (r *Repo) SetFeatures(issues, pulls bool) {
+	defer r.server.change()()
+	r.issuesOff = !issues
+	r.pullsOff = !pulls
+}
+
+// checkFeatures refuses a route whose feature is switched off.
+func (c *call) checkFeatures() error {
+	switch route := c.route.name; {
+	case c.repo == nil:
+	case c.repo.pullsOff && (strings.Contains(route, "/pulls") || c.repo.issuesOff && strings.Contains(route, "/issues")):
+		return errNotFound
+	case c.repo.issuesOff && route == "POST /repos/{owner}/{repo}/issues":
+		return refuse(http.StatusGone, "Issues are disabled for this repo")
+	}
+	return nil
 }

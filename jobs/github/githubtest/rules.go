@@ -11,10 +11,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
 )
 
-const (
-	maxFileBytes = 100 << 20
-	workflowsDir = ".github/workflows/"
-)
+const maxFileBytes = 100 << 20
 
 // Rule is a rule of a ruleset. Any type is listed; required_signatures and pull_request are also enforced.
 type Rule struct {
@@ -35,6 +32,28 @@ func RequireReviews(branches string, approvals int) Rule {
 		fields(false, "dismiss_stale_reviews_on_push", "require_code_owner_review", "require_last_push_approval",
 			"required_review_thread_resolution"),
 	)}
+}
+
+// RequireCheck lets nothing be merged into the branches until the check has passed. It is only listed.
+func RequireCheck(branches, name string) Rule {
+	return Rule{Branches: branches, Type: "required_status_checks", Parameters: object{
+		"required_status_checks": []object{{"context": name}}, "strict_required_status_checks_policy": false,
+	}}
+}
+
+// MergeQueue has pull requests into the branches merged through a queue. It is only listed: see Pull.Enqueue.
+func MergeQueue(branches string) Rule { return Rule{Branches: branches, Type: "merge_queue"} }
+
+// Enqueue puts the pull request in the merge queue, which closes its branch to the App's pushes.
+func (p *Pull) Enqueue() {
+	defer p.server.change()()
+	p.queued = true
+}
+
+// SeeSecretIn has push protection refuse the App's changes to a file.
+func (r *Repo) SeeSecretIn(path string) {
+	defer r.server.change()()
+	r.secretPaths = append(r.secretPaths, path)
 }
 
 // UnfamiliarRule is a rule that GitHub has, of a type that is newer than common client libraries.
@@ -82,19 +101,24 @@ func (r *Repo) vet(view bare.Repo, t *token, update bare.Update) (*rejection, er
 			"error: GH001: Large files detected.\n", novelty.TooBig[0])
 		return &rejection{reason: "pre-receive hook declined", detail: detail, rest: unprocessable("%s", detail)}, nil
 	}
-	for _, path := range novelty.Paths {
-		if strings.HasPrefix(path, workflowsDir) && !t.may(writes("workflows")) {
-			reason := "refusing to allow a GitHub App to create or update workflow `" + path +
-				"` without `workflows` permission"
-			return &rejection{reason: reason, rest: errNotAccessible}, nil
-		}
+	if rejected, err := r.vetWorkflows(view, t, update, novelty.Paths); rejected != nil || err != nil {
+		return rejected, err
+	}
+	if slices.ContainsFunc(novelty.Paths, func(path string) bool { return slices.Contains(r.secretPaths, path) }) {
+		return violation(update.Ref, "GITHUB PUSH PROTECTION\n    Resolve the following violations before pushing again\n\n"+
+			"    - Push cannot contain secrets"), nil
 	}
 	branch, isBranch := strings.CutPrefix(update.Ref, "refs/heads/")
 	if !isBranch {
 		return nil, nil
 	}
-	if slices.Contains(r.protected, branch) {
+	queued := slices.ContainsFunc(r.openPulls(), func(p *Pull) bool { return p.queued && p.headRepo == r && p.head == branch })
+	if queued || slices.Contains(r.protected, branch) {
 		message := "Protected branch update failed for " + update.Ref + "."
+		if queued {
+			message += "\n\n- A pull request for this branch has been added to a merge queue. Branches that\n" +
+				"  are queued for merging cannot be updated. To modify this branch, dequeue the\n  associated pull request."
+		}
 		return &rejection{
 			reason: "protected branch hook declined", detail: "error: GH006: " + message + "\n",
 			rest: unprocessable("%s", message),

@@ -89,6 +89,16 @@ func (u *User) identity() bare.Identity {
 	return bare.Identity{Name: u.Login, Email: email, When: u.server.now()}
 }
 
+// owner returns the account that has a commit's address, or nil. GitHub goes by the id in it.
+func (s *Server) owner(author bare.Identity) *User {
+	for _, user := range s.users {
+		if user.identity().Email == author.Email {
+			return user
+		}
+	}
+	return nil
+}
+
 // nodeID makes an opaque GraphQL id.
 func nodeID(prefix string, id any) string {
 	return prefix + "_" + base64.RawURLEncoding.EncodeToString(fmt.Append(nil, id))

@@ -25,7 +25,8 @@ func Webhooks() map[string][]string {
 		"pull_request": slices.Concat(topic,
 			[]string{"synchronize", "ready_for_review", "converted_to_draft", "review_requested"}),
 		"pull_request_review": {"submitted"},
-		"check_run":           {"created", "completed"},
+		"check_run":           {"created", "completed", "rerequested"},
+		"check_suite":         {"rerequested"},
 		"status":              {""},
 		"push":                {""},
 	}
@@ -78,7 +79,7 @@ func (in *Installation) hears(event string) bool {
 		return true
 	case in.suspendedBy != nil:
 		return false
-	case event == "installation_repositories", event == "check_run" && in.permissions["checks"] == "write":
+	case event == "installation_repositories", (event == "check_run" || event == "check_suite") && in.permissions["checks"] == "write":
 		return true
 	}
 	return slices.Contains(in.server.app.events, event)

@@ -5,17 +5,12 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // Fetch brings a ref into the mirror, and returns its commit.
-func (r *Repo) Fetch(ctx context.Context, ref string) (string, error) {
-	remote, err := r.Forge.Remote(ctx)
-	if err != nil {
-		return "", err
-	}
+func (r *Repo) Fetch(ctx context.Context, ref string) (commit string, err error) {
 	mirror := r.Git.Mirror()
 	fetch := mirror.Fetch
 	if branch, ok := strings.CutPrefix(ref, worktree.BranchRef("")); ok && branch == r.Mainline {
@@ -23,7 +18,10 @@ func (r *Repo) Fetch(ctx context.Context, ref string) (string, error) {
 	} else if ok && !strings.HasPrefix(branch, "errand/") {
 		fetch = mirror.FetchWithTags // it is a base
 	}
-	commit, err := forge.Persist(ctx, func() (string, error) { return fetch(ctx, remote, ref) })
+	err = r.Forge.Fetching(ctx, func(remote worktree.Remote) (err error) {
+		commit, err = fetch(ctx, remote, ref)
+		return err
+	})
 	if err == nil {
 		r.fetched.Store(ref, commit)
 	}
@@ -69,10 +67,10 @@ func (r *Repo) Tip(ctx context.Context, branch string, afresh bool) (string, err
 }
 
 // Branches lists those that the repository has now.
-func (r *Repo) Branches(ctx context.Context) (worktree.Branches, error) {
-	remote, err := r.Forge.Remote(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return forge.Persist(ctx, func() (worktree.Branches, error) { return remote.Branches(ctx) })
+func (r *Repo) Branches(ctx context.Context) (branches worktree.Branches, err error) {
+	err = r.Forge.Fetching(ctx, func(remote worktree.Remote) (err error) {
+		branches, err = remote.Branches(ctx)
+		return err
+	})
+	return branches, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/engine"
+	"github.com/errand-bot/errand/jobs/internal/retry"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -31,6 +32,8 @@ const (
 	deliveryAttempts = 300
 	// FewAttempts applies to an error that is neither known to pass nor known to last, before a push.
 	FewAttempts = 3
+	// TimeoutAttempts applies to a push whose workflows GitHub did not judge in time.
+	TimeoutAttempts = 4
 )
 
 // Attempts returns how often a job may start its step while the errors are transient.
@@ -73,20 +76,18 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 	case errors.As(err, &fromGitHub):
 		if _, passes := github.Retry(err); passes || errors.Is(err, github.ErrSuspended) {
 			return job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}, Attempts(r.Job)
+		} else if github.MayLag(err) {
+			return job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}, retry.LagAttempts
 		}
 		return job.Stop{Reason: job.GitHubFailed, Advice: github.Explain(err)}, 0
 	case errors.Is(err, worktree.ErrTemporary):
 		return job.Stop{Reason: job.GitFailed, Detail: err.Error()}, Attempts(r.Job)
 	case errors.Is(err, worktree.ErrAuth):
-		// A token that is a moment old may not have reached all of GitHub yet.
 		return job.Stop{Reason: job.GitFailed, Detail: err.Error()}, FewAttempts
 	case errors.Is(err, worktree.ErrRefused):
 		return job.Stop{Reason: job.GitRefused, Detail: err.Error()}, 0
 	case errors.As(err, &rejected):
-		if rejected.Workflow {
-			return job.Stop{Reason: job.WorkflowFiles, Detail: rejected.Reason}, 0
-		}
-		return job.Stop{Reason: job.PushRejected, Detail: rejected.Reason}, 0
+		return pushFailure(rejected)
 	case errors.As(err, &fromAgent):
 		return job.Stop{Reason: job.ModelFailed, Detail: fromAgent.Error(), Advice: fromAgent.Advice()}, 0
 	case errors.As(err, &fromEngine):
@@ -129,6 +130,22 @@ func classify(r *stage.Run, err error) (job.Stop, int) {
 		return unknown, stepAttempts
 	}
 	return unknown, FewAttempts
+}
+
+func pushFailure(rejected *worktree.RejectedError) (job.Stop, int) {
+	stop := job.Stop{Reason: job.PushRejected, Detail: rejected.Reason}
+	switch {
+	case rejected.TimedOut:
+		stop.Reason = job.WorkflowTimeout
+		return stop, TimeoutAttempts
+	case rejected.Workflow:
+		stop.Reason = job.WorkflowFiles
+	case rejected.Queued:
+		stop.Reason = job.BranchQueued
+	case rejected.Secret:
+		stop.Reason = job.PushProtection
+	}
+	return stop, 0
 }
 
 func setupFailure(r *stage.Run, failed *workspace.SetupError) job.Stop {

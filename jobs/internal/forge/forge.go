@@ -19,8 +19,8 @@ import (
 type Forge interface {
 	// Describe returns the repository with its present name and visibility, and its default branch.
 	Describe(ctx context.Context) (repo job.Repo, defaultBranch string, err error)
-	// Remote returns the way to fetch. Its token is new, so a job may be of any length.
-	Remote(ctx context.Context) (worktree.Remote, error)
+	// Fetching runs an exchange of git's that only reads, again if it meets a hiccup or a token that GitHub does not know.
+	Fetching(ctx context.Context, exchange func(worktree.Remote) error) error
 	// Address is what a clone would have as its origin.
 	Address() string
 	// Author returns whom Errand's commits are by.
@@ -52,7 +52,7 @@ func (f Forges) For(repo job.Repo) Forge {
 		return folder{repo}
 	}
 	client := f.app.For(repo)
-	return hosted{discussions: client, app: f.app, repo: client}
+	return hosted{discussions: client, repo: client}
 }
 
 // ErrNoGitHub means that a repository on GitHub was named where there is no App.
@@ -70,7 +70,6 @@ func (f Forges) Find(ctx context.Context, owner, name string) (job.Repo, error) 
 // hosted is a repository on GitHub. It embeds only an interface, so that no type assertion reaches a method that writes.
 type hosted struct {
 	discussions
-	app  *github.App
 	repo *github.Repo
 }
 
@@ -79,26 +78,18 @@ func (h hosted) Describe(ctx context.Context) (job.Repo, string, error) {
 	return info.Repo(), info.DefaultBranch, err
 }
 
-func (h hosted) Remote(ctx context.Context) (worktree.Remote, error) {
-	return remote(ctx, h.repo, github.Read)
-}
-
-func remote(ctx context.Context, repo *github.Repo, access github.Access) (worktree.Remote, error) {
-	token, err := repo.GitToken(ctx, access)
-	if err != nil {
-		return worktree.Remote{}, err
-	}
-	return worktree.Remote{URL: repo.GitURL(), Token: func(context.Context) (string, error) { return token, nil }}, nil
+func (h hosted) Fetching(ctx context.Context, exchange func(worktree.Remote) error) error {
+	return withToken(ctx, h.repo, github.Read, exchange)
 }
 
 func (h hosted) Address() string { return h.repo.GitURL() }
 
 func (h hosted) Author(ctx context.Context) (name, email string) {
-	identity, err := h.app.Identity(ctx)
+	name, email, err := h.repo.CommitAuthor(ctx)
 	if err != nil {
 		return plainName, plainEmail
 	}
-	return identity.BotLogin, identity.BotLogin + "@users.noreply.github.com"
+	return name, email
 }
 
 func (hosted) HasPullRequests() bool { return true }
@@ -123,8 +114,8 @@ func (f folder) Describe(ctx context.Context) (job.Repo, string, error) {
 	return f.repo, branch, err
 }
 
-func (f folder) Remote(context.Context) (worktree.Remote, error) {
-	return worktree.Remote{URL: f.repo.Folder}, nil
+func (f folder) Fetching(ctx context.Context, exchange func(worktree.Remote) error) error {
+	return persist(ctx, worktree.Remote{URL: f.repo.Folder}, exchange)
 }
 
 func (f folder) Address() string { return f.repo.Folder }

@@ -48,11 +48,6 @@ func (p Proofs) Push(ctx context.Context, repo job.Repo, git *worktree.Repo, pro
 	return WriterFor(p.app, repo).Push(ctx, git.Push, proof.Ref(proven), commit, expected)
 }
 
-func (send Send) persist(ctx context.Context, to worktree.Remote, ref, commit, expected string) error {
-	_, err := Persist(ctx, func() (string, error) { return "", send(ctx, to, ref, commit, expected) })
-	return err
-}
-
 type hostedWriter struct{ *github.Repo }
 
 func (w hostedWriter) Rules(ctx context.Context, target job.Target) (signed, unguarded bool, err error) {
@@ -76,15 +71,11 @@ func (w hostedWriter) MayChangeWorkflows(ctx context.Context) error {
 
 func (w hostedWriter) Push(ctx context.Context, send Send, ref, commit, expected string) error {
 	push := func(access github.Access) error {
-		to, err := remote(ctx, w.Repo, access)
-		if err != nil {
-			return err
-		}
-		return send.persist(ctx, to, ref, commit, expected)
+		return withToken(ctx, w.Repo, access, func(to worktree.Remote) error { return send(ctx, to, ref, commit, expected) })
 	}
 	err := push(github.Write)
 	if rejected, ok := errors.AsType[*worktree.RejectedError](err); ok && rejected.Workflow {
-		// The change got past the protected paths, so the operator allows it, and may have given the App the permission.
+		// A change to a workflow got past the protected paths, if there is one. The operator may have given the App the permission.
 		if wider := push(github.WriteWorkflows); !errors.Is(wider, github.ErrPermission) && !errors.Is(wider, github.ErrRejected) {
 			return wider
 		}
@@ -101,7 +92,7 @@ func (folderWriter) Rules(context.Context, job.Target) (signed, unguarded bool, 
 func (folderWriter) MayChangeWorkflows(context.Context) error { return nil }
 
 func (w folderWriter) Push(ctx context.Context, send Send, ref, commit, expected string) error {
-	return send.persist(ctx, worktree.Remote{URL: w.folder}, ref, commit, expected)
+	return persist(ctx, worktree.Remote{URL: w.folder}, func(to worktree.Remote) error { return send(ctx, to, ref, commit, expected) })
 }
 
 func (folderWriter) CreateVerifiedCommit(context.Context, github.CommitSpec) (string, error) {

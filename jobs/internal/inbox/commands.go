@@ -42,12 +42,14 @@ var verbs = map[intake.Verb]verb{
 }
 
 func (h *handler) commented(ctx context.Context) error {
+	parsed, found := intake.ParseCommand(h.Text)
+	h.addressed = found
 	record, err := h.thread(ctx)
 	if err != nil {
 		return err
 	}
 	h.leftOut = nil // a wait that resumes takes several comments in one call
-	if parsed, found := intake.ParseCommand(h.Text); found {
+	if found {
 		if err := h.authorise(ctx, verbs[parsed.Verb].action); err != nil {
 			return err
 		}
@@ -57,11 +59,13 @@ func (h *handler) commented(ctx context.Context) error {
 	if record == nil {
 		return nil
 	}
+	answers := record.Job.WaitingFor(job.ForAnswer) && record.Job.Wait.Follows(h.ID, h.At)
+	h.addressed = answers
 	if can, err := h.canWrite(ctx, h.Sender.Login); !can {
 		return err
 	}
 	h.leftOut.Add(intake.UnreadInComment(h.Text)...)
-	if !record.Job.WaitingFor(job.ForAnswer) || !record.Job.Wait.Follows(h.ID, h.At) {
+	if !answers {
 		return h.overhear(ctx, intake.ParseReply(h.Text, nil))
 	}
 	return h.reply(ctx, record, h.Text)

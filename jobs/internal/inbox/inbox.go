@@ -15,6 +15,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -65,10 +66,12 @@ func (in *Inbox) handle(ctx context.Context, mail store.Mail[job.Activity]) erro
 		return result
 	}
 	in.Log.Warn("gave up on an activity", "activity", h.Key, "place", h.Place.String(), "error", err)
-	if !h.addressed || github.IsGone(err) || !retry.FromGitHub(err) {
+	if !h.addressed {
 		return nil
 	}
-	return h.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: github.Explain(err)})
+	// Even where GitHub says that the issue is gone: if that is true, the reply is refused and does no harm.
+	why := cmp.Or(github.Explain(err), "A fault on its server is to blame, and the server's log says which. Ask again once that is mended.")
+	return h.decline(ctx, job.Notice{Topic: job.AboutGitHubError, Subject: why})
 }
 
 // handler handles one activity.
@@ -112,6 +115,8 @@ func (h *handler) act(ctx context.Context) error {
 		return h.commented(ctx)
 	case job.ReviewWritten:
 		return h.reviewed(ctx)
+	case job.RerunAsked:
+		return h.rerunAsked(ctx)
 	}
 	return nil
 }

@@ -9,12 +9,16 @@ import (
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/intake"
+	"github.com/errand-bot/errand/jobs/internal/retry"
+	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // sameLabelling is how far apart GitHub's accounts of one labelling may be: "opened", "labeled" and the issue's
 // events each carry a time of their own.
 const sameLabelling = 5 * time.Second
+
+var errLabelUnseen = errors.New("GitHub shows the issue as it was before the label")
 
 // askedKind reports whether any of the labels asks for work, and the first kind that one names.
 func askedKind(labels []string) (kind job.Kind, asked bool) {
@@ -26,6 +30,7 @@ func askedKind(labels []string) (kind job.Kind, asked bool) {
 }
 
 func (h *handler) labelled(ctx context.Context) error {
+	h.addressed = true
 	record, err := h.thread(ctx)
 	if err != nil {
 		return err
@@ -49,6 +54,9 @@ func (h *handler) labelled(ctx context.Context) error {
 		return err
 	}
 	labelled, asked := askedKind(issue.Labels)
+	if !asked && issue.UpdatedAt.Before(h.At) && h.mail.Attempts < retry.LagAttempts {
+		return &store.Later{At: time.Now().Add(retry.Pause(h.mail.Attempts)), Err: errLabelUnseen}
+	}
 	if !asked {
 		return nil // taken off again since
 	}
@@ -60,6 +68,7 @@ func (h *handler) unlabelled(ctx context.Context) error {
 	if record == nil {
 		return err
 	}
+	h.addressed = record.Live() // then it is a request to stop
 	issue, err := h.repo.Issue(ctx, h.Place.Number)
 	if err != nil {
 		return err

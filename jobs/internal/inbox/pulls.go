@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
-	"github.com/errand-bot/errand/jobs/internal/hidden"
 	"github.com/errand-bot/errand/jobs/internal/retry"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
@@ -20,8 +18,8 @@ const (
 	mergeLooks = 6
 	// pusherLooks is how often to ask again while GitHub does not list a push.
 	pusherLooks = 2
-	ciLogBytes  = 20_000
-	ciLogs      = 5
+	// headLooks is how often to ask again while GitHub shows the head from before a push that it has told of.
+	headLooks = 5
 )
 
 // repoChanged passes a hint about a commit or a branch on to the pull requests that it concerns.
@@ -82,7 +80,10 @@ func (h *handler) pullChanged(ctx context.Context) error {
 		if !r.Live() {
 			now.Base = pull.Base.Name
 		}
+		h.leaveToPeople(r, now, failures)
 		switch {
+		case h.headLags(now, pull.Head.SHA):
+			h.lookAgain(r)
 		case pull.Head.SHA != now.Head:
 			return h.pushedTo(r, now, pull.Head.SHA, pushed)
 		case r.Live():
@@ -93,7 +94,7 @@ func (h *handler) pullChanged(ctx context.Context) error {
 			// After a failure or a cancellation, the next move is a person's.
 		case pull.Mergeable == github.MergeConflict && now.Once("conflict "+pull.Head.SHA):
 			return h.repair(r, job.ByConflict, nil)
-		case len(failures) > 0:
+		case slices.ContainsFunc(failures, func(f failure) bool { return !f.pullOnly }):
 			return h.repairCI(r, now, failures)
 		case pull.Mergeable == github.MergeUnknown:
 			h.lookAgain(r)
@@ -102,10 +103,20 @@ func (h *handler) pullChanged(ctx context.Context) error {
 	})
 }
 
+// headLags reports whether a head that was read may be older than the one that the activity tells of.
+func (h *handler) headLags(target *job.Target, read string) bool {
+	if h.Commit == "" || h.Commit == read || h.Tries >= headLooks {
+		return false
+	}
+	seen := func(commit string) bool { return slices.Contains(target.Handled, "push "+commit) }
+	return (read == target.Head || seen(read)) && (h.Commit == target.Head || !seen(h.Commit))
+}
+
 func (h *handler) lookAgain(r *job.Record) {
 	if h.Tries < mergeLooks {
 		r.Activities = append(r.Activities, job.Activity{
-			Key: h.Key + "+", Kind: job.PullChanged, Place: h.Place, Tries: h.Tries + 1, Due: time.Now().Add(retry.Pause(h.Tries + 1)),
+			Key: h.Key + "+", Kind: job.PullChanged, Place: h.Place, Sender: h.Sender, Commit: h.Commit,
+			Tries: h.Tries + 1, Due: time.Now().Add(retry.Pause(h.Tries + 1)),
 		})
 	}
 }
@@ -153,60 +164,6 @@ func (h *handler) pushedTo(r *job.Record, target *job.Target, head string, pushe
 		return nil
 	}
 	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: cmp.Or(pushed.by, r.Job.Requester), Place: h.Place})
-}
-
-// failure is a CI result that calls for a repair.
-type failure struct{ key, report string }
-
-// newFailures returns the head's failed checks that have not been acted on, and that do not fail on the base too.
-func (h *handler) newFailures(ctx context.Context, target job.Target, pull github.Pull) ([]failure, error) {
-	key := func(result github.CIResult) string { return "ci " + pull.Head.SHA + " " + result.Name }
-	results, err := h.repo.CIResults(ctx, pull.Head.SHA)
-	if err != nil {
-		return nil, err
-	}
-	results = slices.DeleteFunc(results, func(r github.CIResult) bool { return !r.Failed() || slices.Contains(target.Handled, key(r)) })
-	// CI usually tests a merge with the branch's tip, so a failure on either commit is not this change's.
-	for _, base := range slices.Compact([]string{target.MergeBase, pull.Base.SHA}) {
-		if len(results) == 0 {
-			break
-		}
-		onBase, err := h.repo.CIResults(ctx, base)
-		if err != nil {
-			return nil, err
-		}
-		results = slices.DeleteFunc(results, func(r github.CIResult) bool {
-			return slices.ContainsFunc(onBase, func(b github.CIResult) bool { return b.Name == r.Name && b.Failed() })
-		})
-	}
-	var failures []failure
-	for i, result := range results {
-		report := fmt.Sprintf("%s: %s\n%s", result.Name, result.Conclusion, hidden.Strip(result.Summary))
-		if result.HasLog && i < ciLogs {
-			log, err := h.repo.JobLog(ctx, result.ID, ciLogBytes)
-			if _, passes := github.Retry(err); passes && h.mail.Attempts < mergeLooks {
-				return nil, err
-			} else if err != nil {
-				log = "(its log could not be read)"
-			}
-			report += "\n" + log
-		}
-		failures = append(failures, failure{key(result), strings.TrimSpace(report)})
-	}
-	return failures, nil
-}
-
-func (h *handler) repairCI(r *job.Record, target *job.Target, failures []failure) error {
-	var reports []string
-	for _, failure := range failures {
-		if target.Once(failure.key) {
-			reports = append(reports, failure.report)
-		}
-	}
-	if len(reports) == 0 {
-		return nil
-	}
-	return h.repair(r, job.ByCI, []job.Input{{Kind: job.InputCI, Place: &h.Place, Text: strings.Join(reports, "\n\n")}})
 }
 
 // repair starts an automatic round for the last requester, or says that there have been enough of them.

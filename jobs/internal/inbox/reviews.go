@@ -19,6 +19,8 @@ func (h *handler) reviewed(ctx context.Context) error {
 		return err
 	}
 	own := record != nil && record.Thread.TargetAt(h.Place) >= 0
+	_, h.addressed = intake.ParseCommand(h.Text)
+	h.addressed = h.addressed || own // the command may be in a comment that cannot be read
 	comments, err := h.repo.ReviewComments(ctx, h.Place.Number)
 	if err != nil {
 		return err

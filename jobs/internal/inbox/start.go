@@ -42,6 +42,10 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 	if err != nil {
 		return err
 	}
+	// A tracker with no pull requests of its own can still ask for changes elsewhere.
+	if kind.Changes() && h.Place.Repo.PullsOff && len(others) == 0 {
+		return job.Notice{Topic: job.AboutPullsOff, Subject: h.Place.Repo.String()}
+	}
 	return h.accept(ctx, command.ToSubmit, func(record *job.Record) error {
 		if record.Live() {
 			return job.Notice{Topic: job.AboutBusy}
@@ -144,6 +148,9 @@ func (h *handler) otherRepositories(ctx context.Context, kind job.Kind, names []
 		}
 		if info.Private != h.Place.Repo.Private {
 			return nil, job.Notice{Topic: job.AboutVisibility}
+		}
+		if info.PullsOff {
+			return nil, job.Notice{Topic: job.AboutPullsOff, Subject: name}
 		}
 		if !slices.Contains(others, info.Repo()) {
 			others = append(others, info.Repo())

@@ -161,6 +161,11 @@ var stops = []job.Stop{
 	{Reason: job.BranchBlocked, Items: []string{"errand"}},
 	{Reason: job.MixedVisibility},
 	{Reason: job.WorkflowFiles},
+	{Reason: job.WorkflowsDiffer, Items: []string{".github/workflows/ci.yml"}},
+	{Reason: job.WorkflowTimeout},
+	{Reason: job.BranchQueued},
+	{Reason: job.PushProtection, Detail: "Push cannot contain secrets"},
+	{Reason: job.PullsOff, Items: []string{"acme/widgets"}},
 	{Reason: job.LimitReached, Detail: "250 model turns", Items: []string{"limits.agent_turns"}},
 	{Reason: job.ProtectedPath, Items: []string{".github/errand.yml"}},
 	{Reason: job.SecretFound, Items: []string{"config.py:3 (aws-access-token)"}},
@@ -201,6 +206,7 @@ func TestReplies(t *testing.T) {
 		job.AboutProfile:    `there is no profile "fast" here: use default or deep`,
 		job.AboutRepository: "acme/gadgets", job.AboutVisibility: "", job.AboutBudgetCeiling: "$100.00",
 		job.AboutHostCeiling: "docs.example.com", job.AboutRoundsSpent: "ci", job.AboutGitHubError: "The issue is locked.",
+		job.AboutPullsOff: "acme/widgets", job.AboutPullOnlyCheck: "license/cla", job.AboutUnposted: "abcdefgh2345",
 	} {
 		text, err := Notice(job.Notice{Topic: topic, To: "maintainer", Subject: subject}, nil)
 		golden(t, string(topic), text, err)

@@ -7,7 +7,7 @@
 //   - Each write is safe to repeat, because a crash can fall between making one and noting that it was made. Comments,
 //     reviews and pull requests carry a key, and are looked for before they are posted.
 //   - An error that may pass holds the lane up and is tried again. A write that a job can do without, such as a label,
-//     is dropped after a few tries.
+//     is dropped after a few tries. A notice that cannot be posted gives way to one that says so.
 //   - Nothing is said about a proof that has not just been verified.
 //   - A job ends only when its results are on GitHub, or when it has failed with the reason that they are not.
 package outbox
@@ -59,6 +59,9 @@ func (o *Outbox) handle(ctx context.Context, mail store.Mail[job.Effect]) error 
 		return result
 	}
 	o.Log.Warn("gave up on a write to GitHub", "effect", effect.Key, "place", effect.Place.String(), "error", err)
+	if effect.Kind == job.PostNotice && effect.Withdraws == "" {
+		return o.sayLess(ctx, effect, err)
+	}
 	if effect.Kind != job.PublishWork {
 		return nil
 	}
@@ -67,6 +70,17 @@ func (o *Outbox) handle(ctx context.Context, mail store.Mail[job.Effect]) error 
 		stop = job.Stop{Reason: job.Internal, Detail: "The results could not be posted; the server's log says why."}
 	}
 	return o.finish(ctx, effect.JobID, func(record *job.Record) error { return record.End(stop) })
+}
+
+// sayLess puts a few plain words in the place of a notice that could not be written, or whose text GitHub refused.
+func (o *Outbox) sayLess(ctx context.Context, failed job.Effect, cause error) error {
+	if failed.Notice.Topic == job.AboutUnposted || retry.FromGitHub(cause) && !errors.Is(cause, github.ErrRejected) {
+		return nil // no other comment would fare better
+	}
+	plain := job.Notice{Topic: job.AboutUnposted, To: failed.Notice.To, Subject: failed.JobID}
+	return o.Store.Do(ctx, func(tx *store.Tx) error {
+		return tx.Send(failed.Place, plain.Effect(failed.Key+" unposted", failed.Place))
+	})
 }
 
 func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) error {

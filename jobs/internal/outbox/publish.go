@@ -16,8 +16,6 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-const checkName = "Errand proof"
-
 // publish posts a finished job's results, and ends the job.
 func (d *delivery) publish(ctx context.Context) error {
 	if !d.Live() {
@@ -149,7 +147,7 @@ func (d *delivery) postCheckRun(ctx context.Context, repo *github.Repo, about me
 
 // checkRun is the one check that Errand keeps on a commit, before any proof has given it a better conclusion.
 func checkRun(commit string) github.CheckRunSpec {
-	return github.CheckRunSpec{Name: checkName, HeadSHA: commit, ExternalID: "proof-" + commit, Conclusion: github.ActionRequired}
+	return github.CheckRunSpec{Name: job.ProofCheck, HeadSHA: commit, ExternalID: "proof-" + commit, Conclusion: github.ActionRequired}
 }
 
 func (d *delivery) markStale(ctx context.Context) (err error) {

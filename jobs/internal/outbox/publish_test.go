@@ -124,7 +124,7 @@ func TestARefusedCheckRunFailsTheJobButNotItsPullRequest(t *testing.T) {
 	s := newScene(t)
 	s.Start(s.place, job.Fix)
 	s.deliverChange("// first", proven)
-	s.GitHub.Fail(githubtest.Match{Method: http.MethodPost, Path: "*/check-runs"}, http.StatusForbidden)
+	s.GitHub.Fail(githubtest.Match{Method: http.MethodPost, Path: "*/check-runs", Times: githubtest.Always}, http.StatusForbidden)
 	s.drain()
 	assert.Len(t, s.Hosted.Pulls(), 1)
 	assert.Equal(t, job.GitHubFailed, s.job().Stop.Reason)

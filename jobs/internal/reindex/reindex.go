@@ -59,10 +59,9 @@ func (f Follower) mainline(ctx context.Context, repo job.Repo, branch string) (*
 	if err != nil {
 		return nil, err
 	}
-	remote, err := home.Remote(ctx)
-	if err != nil {
-		return nil, err
-	}
-	mainline.Commit, err = mainline.Mirror.Fetch(ctx, remote, worktree.BranchRef(branch))
+	err = home.Fetching(ctx, func(remote worktree.Remote) (err error) {
+		mainline.Commit, err = mainline.Mirror.Fetch(ctx, remote, worktree.BranchRef(branch))
+		return err
+	})
 	return mainline, err
 }

@@ -14,8 +14,8 @@ const (
 	mailAttempts = 300
 	// faultAttempts gives a fault on this side about an hour to pass, before it stops holding up its lane.
 	faultAttempts = 20
-	// lagAttempts gives GitHub's API about 15 seconds to see a push.
-	lagAttempts  = 5
+	// LagAttempts gives GitHub's API about a minute to see a push or a new token.
+	LagAttempts  = 7
 	longestPause = 5 * time.Minute
 )
 
@@ -38,7 +38,7 @@ func Mail(err error, attempts int) (givenUp bool, result error) {
 	} else if !FromGitHub(err) {
 		limit = faultAttempts
 	} else if github.MayLag(err) {
-		limit = lagAttempts
+		limit = LagAttempts
 	}
 	if attempts >= limit {
 		return true, nil

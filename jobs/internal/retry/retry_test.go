@@ -39,7 +39,7 @@ func TestMailWaitsOutARateLimit(t *testing.T) {
 
 func TestARefusalThatMayBeLagGetsAFewAttempts(t *testing.T) {
 	lag := &github.Error{Kind: github.ErrRejected, Message: "No commit found for SHA: 1111111"}
-	for attempts, want := range map[int]bool{0: false, lagAttempts - 1: false, lagAttempts: true} {
+	for attempts, want := range map[int]bool{0: false, LagAttempts - 1: false, LagAttempts: true} {
 		givenUp, _ := Mail(lag, attempts)
 		require.Equal(t, want, givenUp, attempts)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
@@ -99,15 +100,14 @@ func (r *Run) regain(ctx context.Context, repo *clone.Repo, work job.Work) error
 	if err := r.Refetch(ctx, repo, r.Thread.Targets[work.Target]); err != nil {
 		return err
 	}
-	remote, err := repo.Forge.Remote(ctx)
-	if err != nil {
-		return err
-	}
 	for _, commit := range needed {
 		if !repo.Lacks(commit) {
 			continue
 		}
-		if err := repo.Git.Mirror().FetchCommit(ctx, remote, commit); err != nil {
+		err := repo.Forge.Fetching(ctx, func(remote worktree.Remote) error { return repo.Git.Mirror().FetchCommit(ctx, remote, commit) })
+		if errors.As(err, new(*github.Error)) {
+			return err // no token was to be had, which says nothing of the commit
+		} else if err != nil {
 			r.Logf("no branch has %.12s any longer: %v", commit, err)
 		}
 	}

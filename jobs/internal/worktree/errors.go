@@ -36,6 +36,10 @@ type RejectedError struct {
 	Reason string
 	// Workflow is set when the App lacks the permission to change workflow files.
 	Workflow bool
+	// TimedOut is set, with Workflow, when GitHub gave up finding out whether the push changes one.
+	TimedOut bool
+	// Queued is set when the branch is in a merge queue, and Secret when push protection found one.
+	Queued, Secret bool
 	// Unsigned is set when the rules ask for signed commits.
 	Unsigned bool
 }

@@ -81,10 +81,16 @@ func rejection(ref, porcelain, stderr string) error {
 			return fmt.Errorf("%w: %s", ErrTemporary, reason)
 		}
 	}
+	// GitHub wraps its longer sentences.
+	words := strings.ToLower(strings.Join(strings.Fields(reason), " "))
+	timedOut := strings.Contains(words, "unable to determine if workflow")
 	return &RejectedError{
 		Ref:      ref,
 		Reason:   reason,
-		Workflow: strings.Contains(reason, "to create or update workflow"),
-		Unsigned: strings.Contains(reason, "verified signatures"),
+		Workflow: timedOut || strings.Contains(words, "to create or update workflow"),
+		TimedOut: timedOut,
+		Queued:   strings.Contains(words, "queued for merging"),
+		Secret:   strings.Contains(words, "push cannot contain secrets"),
+		Unsigned: strings.Contains(words, "verified signatures"),
 	}
 }

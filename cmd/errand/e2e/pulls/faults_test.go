@@ -87,7 +87,8 @@ func TestAWriteWhoseReplyIsLostIsMadeOnce(t *testing.T) {
 	s.Repo.SetRules(githubtest.RequireSignatures("**"))
 	lose("POST */git/blobs", "POST */git/trees", "POST */git/commits", "PATCH */git/refs/*", "POST /graphql",
 		"PATCH */pulls/2", "POST */replies")
-	s.willWrite("test/runs.sh", "exit 1\n")
+	// Only a file that is not text has a request of its own.
+	s.will(modeltest.Bash(`echo 'exit 1' >test/runs.sh; printf '\0' >zero.dat; git add zero.dat`), e2e.Finish())
 	review := s.review(pull, s.Maintainer, githubtest.RequestChanges, "", "Break it.")
 	s.ends(job.Succeeded)
 	now := s.proved(pull, "failed")

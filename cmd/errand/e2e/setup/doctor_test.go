@@ -131,7 +131,8 @@ func TestLiveTrial(t *testing.T) {
 	assert.Empty(t, w.GitHub.Requests())
 
 	says(t, w.Type("y\n", live[:3]...), 0, `ok +labelled issue`, `ok +token: it has \d{3} characters`, `ok +proof ref`,
-		`ok +verified commit`, `ok +mark ready`, `ok +clean-up`, `not tried job log.*\n +How: `, `not tried private image`,
+		`ok +verified commit`, `ok +mark ready`, `ok +fresh push`, `ok +commit address`, `not tried branch behind`, `not tried re-run`,
+		`ok +clean-up`, `not tried job log.*\n +How: `, `not tried private image`,
 		`not tried timed-out delivery`, `not tried manifest`, `not tried form's label`, `not tried comment edits`)
 	assertTidy()
 

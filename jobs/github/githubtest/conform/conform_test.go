@@ -156,6 +156,9 @@ func tourChecks(w *fixture.World) {
 		w.Want(201, "POST "+R+"/check-runs", fmt.Sprintf(`{"name":"Proof","head_sha":%q}`, head)).At("id")
 	w.Want(200, "PATCH "+run, `{"status":"completed","conclusion":"success","output":{"title":"Fine","summary":"Fine",
 		"annotations":[{"path":"list.txt","start_line":1,"end_line":1,"annotation_level":"notice","message":"Note"}]}}`)
+	for _, all := range []bool{false, true} {
+		require.NoError(w.T, w.Repo.Rerun(w.Maintainer, w.Repo.CheckRuns()[0].ID, all))
+	}
 	job, err := w.Repo.ReportCheck(head, githubtest.Check{Name: "test", Conclusion: "failure", Log: "FAIL"})
 	require.NoError(w.T, err)
 	w.Want(302, fmt.Sprintf("GET %s/actions/jobs/%d/logs", R, job.ID), "")
@@ -176,7 +179,8 @@ func tourGitData(w *fixture.World) {
 	w.Want(201, "POST "+R+"/git/refs", fmt.Sprintf(`{"ref":"refs/heads/errand/data","sha":%q}`, base))
 	w.Want(200, "PATCH "+R+"/git/refs/heads/errand/data", fmt.Sprintf(`{"sha":%q}`, commit))
 	w.Repo.SetRules(
-		githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"))
+		githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"),
+		githubtest.RequireCheck("main", "test"), githubtest.MergeQueue("main"))
 	getAll(w, R, "/git/ref/heads/errand/data", "/branches/errand/data", "/rules/branches/main")
 	require.NoError(w.T, w.Repo.DeleteBranch(w.Maintainer, "errand/data"))
 	getAll(w, R, "/activity?ref=errand/data")

@@ -68,8 +68,10 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 
 // refusedForGood reports whether the remote will not take a proof, which must not cost the branch its pull request.
 func refusedForGood(r *stage.Run, err error) bool {
-	return errors.As(err, new(*worktree.RejectedError)) || errors.Is(err, worktree.ErrRefused) ||
-		(errors.Is(err, worktree.ErrAuth) && r.Job.Attempts >= failure.FewAttempts)
+	if rejected, ok := errors.AsType[*worktree.RejectedError](err); ok {
+		return !rejected.TimedOut || r.Job.Attempts >= failure.TimeoutAttempts
+	}
+	return errors.Is(err, worktree.ErrRefused) || (errors.Is(err, worktree.ErrAuth) && r.Job.Attempts >= failure.FewAttempts)
 }
 
 // pushProof sets the head's proof ref. An earlier proof of the same head stays, as the new commit's parent.

@@ -201,16 +201,12 @@ func startAtPull(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.
 
 // startAtCommit points a backtest's check at a child of the default branch.
 func startAtCommit(ctx context.Context, repo *clone.Repo, work *job.Work, commit string) error {
-	remote, err := repo.Forge.Remote(ctx)
-	if err != nil {
-		return err
-	}
 	work.PullBase = repo.Mainline
 	work.BaseTip = work.PolicyCommit
 	work.Base = work.PolicyCommit
 	work.Start = commit
 	work.Head = commit
-	return repo.Git.Mirror().FetchCommit(ctx, remote, commit)
+	return repo.Forge.Fetching(ctx, func(remote worktree.Remote) error { return repo.Git.Mirror().FetchCommit(ctx, remote, commit) })
 }
 
 // settleBase chooses the branch that the pull request targets. One that is open keeps its own.

@@ -6,11 +6,9 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/clone"
@@ -116,27 +114,10 @@ func (s Stage) lookBeforePush(ctx context.Context, r *stage.Run, i int, repo *cl
 	if head != work.RemoteHead {
 		return &worktree.MovedError{Ref: target.Branch, Expected: work.RemoteHead, Actual: head}
 	}
-	return vetWorkflows(ctx, repo, forge.WriterFor(s.GitHub, repo.Repo), work)
-}
-
-// vetWorkflows refuses a change to a workflow file that the App has no permission to push.
-func vetWorkflows(ctx context.Context, repo *clone.Repo, remote forge.Writer, work job.Work) error {
-	paths, err := repo.Git.ChangedPaths(ctx, work.Base, work.Head)
-	if err != nil {
-		return err
+	if repo.PullsOff && target.PullRequest == nil {
+		return &job.Stop{Reason: job.PullsOff, Items: []string{repo.String()}}
 	}
-	unpushed, err := repo.Git.ChangedPaths(ctx, cmp.Or(work.RemoteHead, work.Base), work.Head)
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !strings.HasPrefix(path, ".github/workflows/") || !slices.Contains(unpushed, path)
-	})
-	if err != nil || len(paths) == 0 {
-		return err
-	}
-	err = remote.MayChangeWorkflows(ctx)
-	if errors.Is(err, github.ErrPermission) {
-		return &job.Stop{Reason: job.WorkflowFiles, Items: paths}
-	}
-	return err
+	return vetWorkflows(ctx, r, repo, forge.WriterFor(s.GitHub, repo.Repo), work)
 }
 
 func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Repo) error {
@@ -146,6 +127,12 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 	signed, unguarded, err := remote.Rules(ctx, target)
 	if err != nil {
 		return err
+	}
+	if signed {
+		// Many files take long and move no branch, so until they are there the job can still be cancelled.
+		if _, err := sign(ctx, r, i, repo, remote); err != nil {
+			return explainRefusal(ctx, r, repo, work, err)
+		}
 	}
 	err = r.Update(ctx, func(record *job.Record) error {
 		record.Job.Work[i].Unguarded = unguarded
@@ -170,7 +157,7 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 		pushed, err = pushSigned(ctx, r, i, repo, remote)
 	}
 	if err != nil {
-		return err
+		return explainRefusal(ctx, r, repo, work, err)
 	}
 	r.Logf("pushed %s to %s", pushed, target.Branch)
 	return r.Save(ctx, func(record *job.Record) {
@@ -184,7 +171,7 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 	})
 }
 
-// pushFailed turns a branch that has moved into a merge. Once any repository has been pushed, a failure in
+// pushFailed turns a branch that has moved, or that is behind its base's workflows, into a merge. Once any repository has been pushed, a failure in
 // another waits until that one's proof is delivered.
 func pushFailed(ctx context.Context, r *stage.Run, i int, cause error) (job.Result, error) {
 	wasMoved := errors.As(cause, new(*worktree.MovedError)) || errors.Is(cause, github.ErrBranchMoved)
@@ -197,6 +184,14 @@ func pushFailed(ctx context.Context, r *stage.Run, i int, cause error) (job.Resu
 			return job.Result{}, cause
 		}
 		return job.Done(func(record *job.Record) { record.Job.Partial = &stop }), nil
+	}
+	if behind, ok := errors.AsType[*behindError](cause); ok {
+		r.Logf("%v: merging %.12s, and checking again", behind, behind.tip)
+		return job.Back(job.Agent, func(record *job.Record) {
+			record.Job.Work[i].Merge = behind.tip
+			record.Job.Work[i].BaseTip = behind.tip
+			record.Job.PushBegun = false
+		}), nil
 	}
 	if !wasMoved {
 		if _, attempts := failure.Explain(r, cause); attempts == 0 {

@@ -113,3 +113,9 @@ func (f File) Position(side string, number int) int {
 	}
 	return 0
 }
+
+// Written returns the files in a folder that one commit has, and another lacks or has otherwise.
+func (r Repo) Written(from, to, folder string) ([]string, error) {
+	paths, err := r.run(nil, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM", from, to, "--", folder)
+	return strings.FieldsFunc(paths, func(c rune) bool { return c == 0 }), err
+}
