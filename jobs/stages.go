@@ -8,6 +8,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/janitor"
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/reindex"
+	"github.com/errand-bot/errand/jobs/internal/repair"
 	"github.com/errand-bot/errand/jobs/internal/runner"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
 	"github.com/errand-bot/errand/jobs/internal/shell"
@@ -63,7 +64,7 @@ func (s *Service) stages(sandboxes *provision.Sandboxes) map[job.Step]stage.Stag
 		job.Revert:  revert.Stage{},
 		job.Agent:   work.Stage{Sandboxes: sandboxes},
 		job.Collect: collect.Stage{},
-		job.Check:   check.Stage{Sandboxes: sandboxes, Checks: checks.Run},
+		job.Check:   check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks},
 		job.Push:    publish.Stage{GitHub: s.github, Bases: upstream.Bases{Sandboxes: sandboxes}},
 		job.CleanUp: cleanup.Stage{Sandboxes: sandboxes},
 		job.Sign:    attest.Stage{Key: s.keys.Signer, Traits: func() sandbox.Traits { return sandboxes.Backend().Traits() }},

@@ -9,7 +9,7 @@ import (
 )
 
 // headline matches the lines of a job's log that say a sandbox or a turn has begun, or that a command has ended.
-var headline = regexp.MustCompile(`^(?:== (Checking .*) \([0-9a-f]+\)|== \d\d:\d\d:\d\d (the recipe .*)|(# [^:]+: (?:exit code|timed out|could not start|hit a limit).*\(.*s\))|── (Turn \d+) ──)$`)
+var headline = regexp.MustCompile(`^(?:== (Checking .*) \([0-9a-f]+\)|== \d\d:\d\d:\d\d ([Tt]he recipe .*)|(# [^:]+: (?:exit code|timed out|could not start|hit a limit).*\(.*s\))|── (Turn \d+) ──)$`)
 
 // maxHeadline is as much of a line as is looked at.
 const maxHeadline = 400

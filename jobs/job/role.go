@@ -6,6 +6,9 @@ type Role string
 // Author is the role that makes the change, or writes the review that was asked for.
 const Author Role = "author"
 
+// SetupRepairer is the role that mends a detected set-up, and never sees the request.
+const SetupRepairer Role = "set-up"
+
 // Conversation returns the key of a role's saved conversation, or "" if it has yet to begin. The author's belongs to
 // the thread, so that later jobs carry it on. Any other belongs to this job, and a retry begins it anew.
 func (r *Record) Conversation(role Role) string {

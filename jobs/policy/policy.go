@@ -40,6 +40,8 @@ type Policy struct {
 	// Commands is the catalog, in the order written.
 	Commands  []Command `json:"commands,omitempty"`
 	TestFiles []string  `json:"test_files,omitempty"`
+	// Mended is set if the recipe that was detected failed on the base.
+	Mended Mending `json:"mended,omitzero"`
 
 	Agent Agent `json:"agent"`
 	Gates Gates `json:"gates"`

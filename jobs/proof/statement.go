@@ -118,6 +118,8 @@ type Policy struct {
 	Commit string `json:"commit"`
 	// Source is the path of the repository's file, or "detected".
 	Source string `json:"source"`
+	// Repaired is the recipe, written as a repository's file, if a model repaired the detected one.
+	Repaired string `json:"repaired,omitempty"`
 }
 
 // Model is what the gateway metered.

@@ -128,7 +128,7 @@ func (r *run) modelTurn(ctx context.Context) error {
 	case reply.stop == stopPaused:
 		followUp = carryOn
 	default:
-		followUp = nudge
+		followUp = r.session.Nudge(nudge)
 		r.state.Malformed++
 	}
 	if t.Text == "" && len(t.Calls) == 0 {

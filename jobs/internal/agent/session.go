@@ -42,7 +42,9 @@ type Session struct {
 	Workspace Workspace
 	// Tools are offered beside the agent's own.
 	Tools []Tool
-	Model *model.Client
+	// Ending, if it is set, is the only tool that stops the agent: see [NewEnding].
+	Ending Tool
+	Model  *model.Client
 	// Save stores the state: after each model reply, before its tools run, and again after them. When
 	// filesMayHaveChanged is set, the files must be stored with it. Tool calls that were pending in a saved state are
 	// run again, so the files must be as they were at that Save.
@@ -140,6 +142,8 @@ type Outcome struct {
 	KeepWaiting *Question    `json:"keep_waiting,omitempty"`
 	Host        *HostRequest `json:"host,omitempty"`
 	Finished    *Finished    `json:"finished,omitempty"`
+	// Ended has the arguments of the session's Ending, as JSON.
+	Ended string `json:"ended,omitempty"`
 }
 
 // Awaited returns the question whose answer the outcome waits for, or nil.

@@ -63,7 +63,11 @@ func newToolbox(session Session, open *Question, basic []Tool) *Toolbox {
 	if session.Brief.GrantHosts {
 		b.tools = append(b.tools, hostTool())
 	}
-	b.tools = append(b.tools, askTool(), b.keepWaitingTool(), finishTool(session.Brief))
+	if session.Ending.Name != "" {
+		b.tools = append(b.tools, session.Ending)
+	} else {
+		b.tools = append(b.tools, askTool(), b.keepWaitingTool(), finishTool(session.Brief))
+	}
 	for _, t := range b.tools {
 		schema, _ := json.Marshal(t.Schema) // a derived schema always encodes
 		b.specs = append(b.specs, ToolSpec{t.Name, t.Description, schema})

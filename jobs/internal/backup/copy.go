@@ -21,7 +21,7 @@ var (
 	// smallFiles lie beside the database. The current key comes before the retired ones, which a rotation writes first.
 	smallFiles = []string{keyring.CurrentFile, keyring.RetiredFile, vault.KeyFile, installation.ServerFile}
 	// lastingBlobs are the prefixes of the blobs that are not caches.
-	lastingBlobs = []string{"jobs", "threads"}
+	lastingBlobs = []string{"jobs", "threads", "recipes"}
 )
 
 // withCopy gives use a folder that holds the data as it was at one instant, and that the server leaves alone.

@@ -177,7 +177,7 @@ func (r *run) work(ctx context.Context) (*agent.Outcome, error) {
 			if idle >= maxIdleEndings {
 				return nil, &agent.Error{Cause: agent.CauseConfused}
 			}
-			note = nudge
+			note = r.session.Nudge(nudge)
 			r.journal.logf("Errand: %s", note)
 		}
 		if err := r.takeInputs(ctx); err != nil {

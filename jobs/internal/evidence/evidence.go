@@ -3,13 +3,16 @@ package evidence
 
 import (
 	"context"
+	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -35,10 +38,27 @@ func Store(ctx context.Context, r *stage.Run, work job.Work, result checks.Resul
 			strings.Join(result.Blocked[:min(len(result.Blocked), 5)], ", ")+
 			". If a command needs it, add it to that command's egress in .github/errand.yml.")
 	}
+	addMending(&result, r.Repos[work.Target].Policy)
 	if err := blob.PutFolder(ctx, r.Blobs, checked.Evidence, result.Files); err != nil {
 		return nil, err
 	}
 	return checked, blob.WriteJSON(ctx, r.Blobs, checked.Evidence+".json", Findings{result.Evidence, measures(r, result)})
+}
+
+// repairedFile is where a proof has the recipe that a model repaired.
+const repairedFile = proof.ArtifactsDir + "/errand.yml"
+
+// addMending puts first among what is not proved that the recipe was not the detected one, or that none worked.
+func addMending(result *checks.Result, rules *policy.Policy) {
+	sentence := rules.Mended.Sentence()
+	if sentence == "" {
+		return
+	}
+	if rules.Mended.By == policy.ByModel {
+		sentence += " The proof has it as " + repairedFile + "."
+		result.Files[repairedFile] = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(rules.RecipeFile())), nil }
+	}
+	result.Evidence.NotProved = slices.Insert(result.Evidence.NotProved, 0, sentence)
 }
 
 // Read returns what [Store] kept.

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/tool"
 	"github.com/errand-bot/errand/jobs/internal/tool/skills"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -158,6 +159,12 @@ func (s *Session) workspaceNotes() (notes []string) {
 			note(declared.Described[grant.GuestPath], "Commands can read %s.", grant.GuestPath)
 		} else {
 			note(declared.Described[grant.GuestPath], "Your commands can write %s, which the checks do not have.", grant.GuestPath)
+		}
+	}
+	for _, repo := range s.Repos {
+		if repo.Policy.Mended.By == policy.ByNothing {
+			note("", "The set-up of %s fails, so nothing is installed, and the checks will probably not run. Do the work as well as you can "+
+				"without, and say what you could not check.", repo)
 		}
 	}
 	if s.sandboxes.HoldsShared() {

@@ -21,6 +21,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/policy"
 )
 
 // SaveTime bounds a save that goes on after the job was asked to stop.
@@ -78,8 +79,12 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 		}
 		s.Repos = append(s.Repos, repo)
 		s.bases = append(s.bases, base)
+		rules := repo.Policy
+		if rules.Mended.By == policy.ByNothing {
+			rules = rules.Bare()
+		}
 		sources = append(sources, workspace.Source{
-			Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Branch: r.BranchOf(work), Base: base,
+			Name: repo.String(), Repo: repo.Git, Policy: rules, At: at, Branch: r.BranchOf(work), Base: base,
 		})
 	}
 	workspaces, err := s.sandboxes.Factory(ctx)
@@ -103,10 +108,7 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 	s.Workspace, err = workspaces.OpenAgent(ctx, spec)
 	if _, failed := errors.AsType[*workspace.SetupError](err); failed && r.Job.Kind.Spec().SetupOptional {
 		r.Logf("reviewing without set-up: %v", err)
-		bare := *spec.Policy
-		bare.Setup = nil
-		bare.Services = nil
-		spec.Policy = &bare
+		spec.Policy = spec.Policy.Bare()
 		s.Workspace, err = workspaces.OpenAgent(ctx, spec)
 	}
 	s.saved = time.Now()

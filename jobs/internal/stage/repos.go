@@ -11,11 +11,9 @@ import (
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/clone"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
@@ -153,20 +151,11 @@ func (r *Run) Authorise(ctx context.Context, repo *clone.Repo) error {
 
 // StorePolicy reads the policy at the commit to which some work has pinned it.
 func (r *Run) StorePolicy(ctx context.Context, repo *clone.Repo, work *job.Work) error {
-	source, err := r.policySource(ctx, repo, work.PolicyCommit)
+	rules, err := r.LoadPolicy(ctx, repo, work.PolicyCommit)
 	if err != nil {
 		return err
 	}
-	tree, err := repo.Git.ListedFS(ctx, source)
-	if err != nil {
-		return err
-	}
-	repo.Policy, err = policy.Load(tree, r.Settings.Ceiling(repo.String()), known.ForPolicy())
-	if _, broken := errors.AsType[*policy.Error](err); broken {
-		return &job.Stop{Reason: job.BadPolicy, Detail: err.Error()}
-	} else if err != nil {
-		return err
-	}
+	repo.Policy = r.withKeptRepair(ctx, repo, rules)
 	work.Policy = r.Job.Blob("policy-%d-%s.json", work.Target, work.PolicyCommit)
 	return blob.WriteJSON(ctx, r.Blobs, work.Policy, repo.Policy)
 }

@@ -43,6 +43,9 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 		Gates:  gates(r, first.Policy.Gates), Engine: observed.Engine, Context: observed.Context,
 		Egress: slices.Clone(observed.Egress), Sandbox: observed.Sandbox, Credentials: observed.Credentials, Cleanup: observed.Cleanup,
 	}
+	if repo.Policy.Mended.By == policy.ByModel {
+		m.Policy.Repaired = repo.Policy.RecipeFile()
+	}
 	addBackend(&m, s.Traits())
 	m.LeftOut = proof.LeftOut{Ignored: slices.Clone(work.Strays.Ignored), Litter: slices.Clone(work.Strays.Litter)}
 	if work.Pushed != "" {

@@ -26,6 +26,8 @@ type Stage struct {
 	}
 	// Checks is [checks.Run].
 	Checks func(context.Context, checks.Input) (checks.Result, error)
+	// Mend, if it is set, may pin another recipe for some work whose own failed on the base, and reports whether it did.
+	Mend func(ctx context.Context, r *stage.Run, index int, found proof.Evidence) (bool, error)
 }
 
 // Run runs the checks on each head, and hands what fails back to the agent while repairs are left.
@@ -89,6 +91,13 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 	result, err := s.Checks(ctx, input)
 	if err != nil {
 		return nil, err
+	}
+	if s.Mend != nil {
+		if mended, err := s.Mend(ctx, r, index, result.Evidence); err != nil {
+			return nil, err
+		} else if mended {
+			return s.checkWork(ctx, r, index)
+		}
 	}
 	if wait := s.setupHostWait(ctx, r, r.Job.Work[index], &result); wait != nil {
 		return wait, nil

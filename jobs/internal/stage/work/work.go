@@ -17,6 +17,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/failure"
 	"github.com/errand-bot/errand/jobs/internal/provision"
+	"github.com/errand-bot/errand/jobs/internal/repair"
 	"github.com/errand-bot/errand/jobs/internal/session"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -34,6 +35,9 @@ var errAgentTime = fmt.Errorf("%w because its time is up", agent.ErrStopped)
 // Run lets the agent work until it asks, finishes or is stopped.
 func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	opened, err := session.Open(ctx, r, s.Sandboxes)
+	if mended, err := (repair.Mender{Sandboxes: s.Sandboxes}).AfterStart(ctx, r, err); mended || err != nil {
+		return job.Result{}, err
+	}
 	var setup *workspace.SetupError
 	if errors.As(err, &setup) && len(setup.Blocked) > 0 {
 		return s.awaitHosts(ctx, r, setup.Blocked, "")
