@@ -82,6 +82,8 @@ type Thread struct {
 	Notes []string `json:"notes,omitempty"`
 	// Queried is set once the agent has queried a database, whose rows stay in its conversation for later jobs.
 	Queried bool `json:"queried,omitempty"`
+	// PrivateSubmodule is set once a sandbox has held one, which the conversation and the work may quote.
+	PrivateSubmodule bool `json:"private_submodule,omitempty"`
 	// Outsiders are people without write access whose words the agent was given. Use Steerers.
 	Outsiders []string `json:"outsiders,omitempty"`
 	// Conversation is the key of the author's: the engine's saved state.

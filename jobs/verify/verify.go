@@ -116,6 +116,7 @@ func (v *Verifier) Replay(ctx context.Context, statement *proof.Statement, in Sa
 		return nil, err
 	}
 	v.repo.SetOrigin(worktree.Origin{URL: v.source.URL, Branch: statement.Base.Branch, Tip: statement.Base.Commit})
+	v.link(statement.Base.Commit)
 	workspaces, err := workspace.NewFactory(workspace.Config{
 		Backend: in.Backend, Proxy: in.Proxy, Limits: in.Limits, Gates: policy.DefaultCeiling().Gates,
 		Redactor: redact.New(), Log: io.Discard, Replayed: statement.Toolchains,

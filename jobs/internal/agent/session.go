@@ -114,8 +114,9 @@ type Repository struct {
 	BaseCommit   string // where the branch leaves the base
 	Map          string // a short list of its folders and files
 	Instructions string // AGENTS.md, from the pinned commit
-	LFS          bool   // some files are only Git LFS pointers
-	Submodules   bool   // some folders are empty submodules
+	// LFS and Submodules are set if it has any. Gaps are sentences about those that it lacks.
+	LFS, Submodules bool
+	Gaps            []string
 }
 
 // Skill is a procedure that the agent can read when it needs it.

@@ -39,6 +39,11 @@ func Store(ctx context.Context, r *stage.Run, work job.Work, result checks.Resul
 			". If a command needs it, add it to that command's egress in .github/errand.yml.")
 	}
 	addMending(&result, r.Repos[work.Target].Policy)
+	linked, err := r.Repos[work.Target].Git.Linked(ctx, work.Head)
+	if err != nil {
+		return nil, err
+	}
+	result.Evidence.NotProved = append(result.Evidence.NotProved, linked.Gaps()...)
 	if err := blob.PutFolder(ctx, r.Blobs, checked.Evidence, result.Files); err != nil {
 		return nil, err
 	}

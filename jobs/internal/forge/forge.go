@@ -35,6 +35,7 @@ type Forge interface {
 // [errors.ErrUnsupported].
 type discussions interface {
 	CanWrite(ctx context.Context, login string) (bool, error)
+	CanRead(ctx context.Context, login string) (bool, error)
 	Issue(ctx context.Context, number int) (github.Issue, error)
 	Pull(ctx context.Context, number int) (github.Pull, error)
 	DownloadImage(ctx context.Context, ref github.ImageRef) (github.Image, error)
@@ -125,6 +126,8 @@ func (folder) Author(context.Context) (name, email string) { return plainName, p
 func (folder) HasPullRequests() bool { return false }
 
 func (folder) CanWrite(context.Context, string) (bool, error) { return false, errLocal }
+
+func (folder) CanRead(context.Context, string) (bool, error) { return false, errLocal }
 
 func (folder) Issue(context.Context, int) (github.Issue, error) { return github.Issue{}, errLocal }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,17 @@ const maxLocalBytes = 64 << 20
 func (s *Sandboxes) workspaceSpec(ctx context.Context) (workspace.Declaration, error) {
 	declared := s.run.Profile().Workspace
 	declaration := workspace.Declaration{Spec: declared.Spec}
+	for _, work := range s.run.Job.Work {
+		repo, err := s.run.RepoOf(ctx, work)
+		if err != nil {
+			return declaration, err
+		}
+		linked, err := repo.Git.Linked(ctx, work.BaseTip)
+		if err != nil {
+			return declaration, err
+		}
+		declaration.Gaps = append(declaration.Gaps, slices.Concat(linked.Empty, linked.Pointers)...)
+	}
 	for _, e := range declared.Entries {
 		entry := workspace.Entry{Path: e.Path, Ephemeral: e.Ephemeral}
 		var err error

@@ -44,7 +44,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		if err != nil {
 			return agent.Brief{}, err
 		}
-		lacks, err := repo.Git.Features(ctx, work.Start)
+		linked, err := repo.Git.Linked(ctx, work.Start)
 		if err != nil {
 			return agent.Brief{}, err
 		}
@@ -58,7 +58,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 			Name: repo.String(), Dir: s.Workspace.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
 			Base: cmp.Or(work.PullBase, s.run.Thread.Targets[work.Target].Base), BaseCommit: s.bases[i],
 			Map: guide.Map(files), Instructions: instructions.Text,
-			LFS: lacks.LFS, Submodules: len(lacks.Submodules) > 0,
+			LFS: linked.HasLFS, Submodules: linked.HasSubmodules, Gaps: linked.Gaps(),
 		})
 		for _, command := range repo.Policy.Commands {
 			brief.Commands = append(brief.Commands, agent.Command{

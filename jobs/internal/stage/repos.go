@@ -54,6 +54,7 @@ func (r *Run) RepoOf(ctx context.Context, work job.Work) (*clone.Repo, error) {
 		return nil, err
 	}
 	repo.Git.SetOrigin(worktree.Origin{URL: repo.Forge.Address(), Branch: cmp.Or(work.PullBase, r.Thread.Targets[work.Target].Base), Tip: work.BaseTip})
+	r.link(repo, work)
 	packs := []string{work.Pack}
 	if work.Checkpoint != nil {
 		packs = []string{work.Checkpoint.Pack, work.Pack}
@@ -137,8 +138,11 @@ func (r *Run) Refetch(ctx context.Context, repo *clone.Repo, target job.Target) 
 	return nil
 }
 
-// Authorise fails unless the job's requester can write to the repository now.
+// Authorise fails unless the job's requester can write to the repository now, and its readers may see the work.
 func (r *Run) Authorise(ctx context.Context, repo *clone.Repo) error {
+	if err := r.keepPrivate(ctx, repo); err != nil {
+		return err
+	}
 	if r.Job.Requester == job.Operator {
 		return nil
 	}

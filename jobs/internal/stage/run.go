@@ -74,6 +74,9 @@ type Run struct {
 	// more than once.
 	AfterStart func()
 
+	// privateSubmodule is Thread.PrivateSubmodule, until the next save.
+	privateSubmodule atomic.Bool
+
 	mirrors string
 	jobLog  *blob.Log // nil for a run aside
 }
@@ -195,6 +198,7 @@ func (r *Run) UpdateAnyway(ctx context.Context, change func(*job.Record) error) 
 	saved := func() {}
 	record, err := r.Store.Update(context.WithoutCancel(ctx), r.Job.ID, func(record *job.Record) error {
 		saved = r.Observe(&record.Job.Observed)
+		record.Thread.PrivateSubmodule = record.Thread.PrivateSubmodule || r.privateSubmodule.Load()
 		return change(record)
 	})
 	if err != nil {

@@ -21,6 +21,8 @@ type Declaration struct {
 	// Spec has the root, the environment, the accounts and the grants.
 	sandbox.Spec
 	Entries []Entry
+	// Gaps say which submodules and LFS files the job goes without. It shares no cache with a job that has them.
+	Gaps []string
 }
 
 // Entry is a file, a folder or a read-only repository that a workspace starts with.
@@ -43,7 +45,7 @@ type File struct {
 }
 
 func (m Declaration) digest() string {
-	return digest(m.Root, m.Env, m.Accounts, m.Grants, m.Entries)
+	return digest(m.Root, m.Env, m.Accounts, m.Grants, m.Entries, m.Gaps)
 }
 
 // spec returns the declaration's part of a sandbox. Only the agent's has the grants that can be written, since through

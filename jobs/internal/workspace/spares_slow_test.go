@@ -62,7 +62,7 @@ func TestASpareBecomesTheSameAsAFreshCheckout(t *testing.T) {
 		then  string
 		lent  bool
 	}{
-		{nil, "git mv pkg lib; echo planted >top; touch x.log; chmod +x many/1; mkdir .git/hooks", true},
+		{nil, "git mv pkg lib; echo planted >top; touch x.log; chmod +x many/1; touch .git/hooks/pre-commit", true},
 		{[]worktree.Edit{{Path: "pkg/inner/a", Remove: true}, {Path: "top", Content: []byte("new"), Mode: worktree.Executable}}, "rm link", true},
 		{[]worktree.Edit{{Path: "pkg"}, {Path: "link/file"}, {Path: "many/2", Remove: true}}, "true", true},
 		{[]worktree.Edit{{Path: "top/now/folder"}, {Path: "module", Mode: worktree.Gitlink, ID: f.spec.Base}}, "true", true},

@@ -67,6 +67,9 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 			err = w.sendOverrides(ctx)
 		}
 		if err == nil {
+			err = w.sendLFS(ctx, last.Start, last.Commit)
+		}
+		if err == nil {
 			now, err = w.snapshot(ctx, last)
 		}
 	}

@@ -156,11 +156,13 @@ func describe(id plumbing.Hash, err error) error {
 }
 
 // Blob returns a file's content by its id.
-func (r *Repo) Blob(id string) ([]byte, error) {
+func (r *Repo) Blob(id string) ([]byte, error) { return r.blobUpTo(id, maxBlobBytes) }
+
+func (r *Repo) blobUpTo(id string, limit int64) ([]byte, error) {
 	if err := checkIDs(id); err != nil {
 		return nil, err
 	}
-	return r.objects.read(plumbing.NewHash(id), maxBlobBytes)
+	return r.objects.read(plumbing.NewHash(id), limit)
 }
 
 // content returns nil for a side that has no blob.

@@ -23,6 +23,7 @@ type Repo struct {
 	listing listing
 	// origin is nil until [Repo.SetOrigin] is called.
 	origin atomic.Pointer[Origin]
+	links  links
 	// unnormalizedOf has the results of unnormalized, by commit.
 	unnormalizedOf sync.Map
 }

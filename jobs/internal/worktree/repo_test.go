@@ -177,10 +177,6 @@ func TestValidate(t *testing.T) {
 	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 9\n"
 	f, ctx := newFixture(t, `mkdir assets lib; echo '*.psd filter=lfs -text' >assets/.gitattributes
 		printf '`+pointer+`' >assets/logo.psd; git update-index --add --cacheinfo 160000,`+strings.Repeat("1", 40)+`,lib`), t.Context()
-	features, err := f.repo.Features(ctx, f.base)
-	require.NoError(t, err)
-	assert.Equal(t, Features{LFS: true, Submodules: []string{"lib"}}, features)
-
 	file := func(path, content string) Edit { return Edit{Path: path, Content: []byte(content)} }
 	link := func(path string) Edit { return Edit{Path: path, Mode: Gitlink, ID: f.base} }
 	for _, c := range []struct {

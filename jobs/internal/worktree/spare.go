@@ -64,8 +64,13 @@ func (m *Mirror) MakeSpare(ctx context.Context, box Sandbox, commit, scratch str
 }
 
 // SpareFits reports whether a spare of one commit becomes a checkout of another by at most so many files. Attributes
-// decide how a file is written, and git would not write the others again, so they must be the same.
+// decide how a file is written, and git would not write the others again, so they must be the same. For that reason no
+// spare fits a commit with files in Git LFS: it has their pointers.
 func (r *Repo) SpareFits(ctx context.Context, spare, commit string, files int) bool {
 	differences, err := r.Differences(ctx, spare, commit)
-	return err == nil && len(differences) <= files && !editsAttributes(differences)
+	if err != nil || len(differences) > files || editsAttributes(differences) {
+		return false
+	}
+	features, err := r.features(ctx, commit)
+	return err == nil && !features.lfs
 }

@@ -88,7 +88,7 @@ func (r *Repo) lfsFaults(ctx context.Context, head string, changes []Change) (fa
 	if len(raw) == 0 {
 		return faults, nil
 	}
-	if features, err := r.Features(ctx, head); err != nil || !features.LFS {
+	if features, err := r.features(ctx, head); err != nil || !features.lfs {
 		return faults, err
 	}
 	attributes, err := r.attributes(ctx, head, raw, "filter")
@@ -101,26 +101,24 @@ func (r *Repo) lfsFaults(ctx context.Context, head string, changes []Change) (fa
 	return faults, err
 }
 
-// Features are the parts of a repository that a worktree lacks: LFS files are pointers, and submodules are empty.
-type Features struct {
-	LFS bool
-	// Submodules lists their paths.
-	Submodules []string
+// features say whether a commit links to content that is kept elsewhere.
+type features struct {
+	lfs      bool
+	gitlinks []File
 }
 
 var lfsAttribute = regexp.MustCompile(`(?m)^[ \t]*[^#\s].*[ \t]filter=lfs(\s|$)`)
 
-// Features reports whether a commit uses Git LFS or submodules.
-func (r *Repo) Features(ctx context.Context, commit string) (Features, error) {
-	var submodules []string
+func (r *Repo) features(ctx context.Context, commit string) (features, error) {
+	var gitlinks []File
 	withLFS, err := r.search(ctx, commit, lfsAttribute, func(file File) bool {
 		if file.Mode == Gitlink {
-			submodules = append(submodules, file.Path)
+			gitlinks = append(gitlinks, file)
 		}
 		return isAttributes(file)
 	})
-	slices.Sort(submodules)
-	return Features{LFS: len(withLFS) > 0, Submodules: submodules}, err
+	slices.SortFunc(gitlinks, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	return features{lfs: len(withLFS) > 0, gitlinks: gitlinks}, err
 }
 
 var conflictMarkers = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)

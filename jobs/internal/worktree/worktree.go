@@ -125,6 +125,22 @@ func (w *Worktree) restore(ctx context.Context, to Checkpoint, also ...string) (
 	if err := w.keepBytes(ctx, to, also...); err != nil {
 		return false, err
 	}
+	if err := w.sendLFS(ctx, append([]string{to.Start, to.Commit}, also...)...); err != nil {
+		return false, err
+	}
+	restored, err := w.checkOut(ctx, to, state)
+	if err != nil {
+		return false, err
+	}
+	links, err := w.repo.linked(ctx, to.Commit)
+	if err != nil {
+		return false, err
+	}
+	return restored, w.fillModules(ctx, links.modules)
+}
+
+// checkOut writes a checkpoint's files, unless the sandbox's state shows them to be there.
+func (w *Worktree) checkOut(ctx context.Context, to Checkpoint, state []string) (restored bool, err error) {
 	if slices.Contains(state, "ready") && (slices.Contains(state, cleanMark(to)) || w.isAt(ctx, to)) {
 		return false, w.runWithRefs(ctx, "reopen")
 	}
@@ -171,7 +187,8 @@ func quoted(value string) string { return `"` + configEscapes.Replace(value) + `
 func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string) (conflicts []string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, err := w.repo.mergeBases(ctx, from.Commit, other); err != nil {
+	base, err := w.repo.MergeBase(ctx, from.Commit, other)
+	if err != nil {
 		return nil, err
 	}
 	from.Head = from.Commit
@@ -183,6 +200,9 @@ func (w *Worktree) StartMerge(ctx context.Context, from Checkpoint, other string
 		return nil, err
 	}
 	out, err := w.run(ctx, nil, "merge", other)
+	if err == nil {
+		err = w.followMerge(ctx, base, other)
+	}
 	for _, entry := range splitNUL(out) {
 		_, name, _ := strings.Cut(entry, "\t")
 		conflicts = append(conflicts, name)

@@ -22,9 +22,16 @@ open_state() {
 	mkdir -p "$state/objects/info" "$state/objects/pack" "$state/refs" "$state/info" "$state/borrowed" "$state/tmp/agent"
 	echo 'ref: refs/heads/none' >"$state/HEAD"
 	printf '[core]\nrepositoryformatversion = 0\nfilemode = true\n' >"$state/config"
+	lfs_config >>"$state/config"
 	printf '%s\n' "$ERRAND_MIRROR" >"$state/objects/info/alternates"
 	if [ -f "$state/overrides" ]; then cp "$state/overrides" "$state/info/attributes"; fi
 	if [ -f .git/info/exclude ]; then cp .git/info/exclude "$state/tmp/exclude"; fi
+}
+
+# With git-lfs installed, its own filter is used, and finds the same store.
+lfs_config() {
+	[ -f "$state/lfs/filter" ] || return 0
+	printf '[filter "lfs"]\nsmudge = sh %s/filter smudge\nclean = sh %s/filter clean\n[lfs]\nstorage = %s\n' "$state/lfs" "$state/lfs" "$state/lfs"
 }
 
 has() { git cat-file -e "$1^{commit}" 2>/dev/null; }
@@ -189,9 +196,52 @@ this_boot() { { read -r id </proc/sys/kernel/random/boot_id; } 2>/dev/null && ec
 
 receive() { git index-pack --stdin >/dev/null; }
 
+# lacking_lfs prints those of the objects on standard input that are not in the store.
+lacking_lfs() { while read -r name; do [ -f "$state/lfs/filter" ] && [ -f "$state/lfs/$name" ] || echo "$name"; done; }
+
+# receive_lfs FILTER: standard input has an archive of objects. The filter comes last, since it vouches for them.
+receive_lfs() {
+	rm -rf "$state/lfs/filter"
+	mkdir -p "$state/lfs"
+	tar -xmf - -C "$state/lfs"
+	printf '%s' "$1" >"$state/lfs/filter"
+}
+
+# stale_modules PATH COMMIT...: prints the number of each that is at no commit or another. The commit "-" takes back
+# what was given, and leaves what set-up fetched for itself.
+stale_modules() {
+	n=0
+	while [ $# -gt 0 ]; do
+		{ read -r at <"./$1/.git/errand-commit"; } 2>/dev/null || at=
+		if [ "$2" = - ] && [ -n "$at" ]; then
+			empty_folder "./$1"
+		elif [ "$at" != "$2" ]; then
+			echo $n
+		fi
+		n=$((n + 1))
+		shift 2
+	done
+}
+
+empty_folder() { { rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }; } && mkdir -p "$1"; }
+
+# receive_module PATH COMMIT: standard input has a pack of that commit alone.
+receive_module() {
+	empty_folder "./$1"
+	cd "./$1"
+	export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_SHALLOW_FILE="$PWD/.git/shallow"
+	mkdir -p .git/objects/pack .git/refs
+	printf '[core]\nrepositoryformatversion = 0\nfilemode = true\n' >.git/config
+	echo "$2" >.git/HEAD
+	echo "$2" >.git/shallow
+	receive
+	git read-tree --reset -u "$2"
+	echo "$2" >.git/errand-commit
+}
+
 # forget drops every commit, for a worktree whose history may hold some that it must not. The index stays, so that the
 # next restore knows which files to remove.
-forget() { rm -rf .git "$state/objects" "$state/borrowed" "$state/ready" "$state/given" "$state/indexed" "$state/copied"; }
+forget() { rm -rf .git "$state/objects" "$state/borrowed" "$state/lfs" "$state/ready" "$state/given" "$state/indexed" "$state/copied"; }
 
 # override [reread]: standard input has attributes that outrank the repository's own, for the agent's git too.
 override() {
@@ -302,9 +352,11 @@ reset_agent() {
 point_agent() (
 	export GIT_DIR="$dir/.git"
 	[ ! -L .git ] && { [ ! -e .git ] || reset_agent; } &&
-		mkdir -p .git/objects/info .git/objects/pack .git/refs/heads .git/refs/tags .git/info &&
+		mkdir -p .git/objects/info .git/objects/pack .git/refs/heads .git/refs/tags .git/info .git/hooks &&
 		printf '[core]\nrepositoryformatversion = 0\nfilemode = true\nlogallrefupdates = true\n' >.git/config &&
-		printf '[gc]\nauto = 0\n[maintenance]\nauto = false\n' >>.git/config &&
+		printf '[gc]\nauto = 0\n[maintenance]\nauto = false\n[submodule]\nactive = .\n' >>.git/config &&
+		lfs_config >>.git/config &&
+		{ [ ! -s "$state/hooks-path" ] || git config --file .git/config core.hooksPath "$(cat "$state/hooks-path")"; } &&
 		printf '%s\n' "$state/objects" >.git/objects/info/alternates &&
 		printf 'ref: refs/heads/%s\n' "$branch" >.git/HEAD &&
 		printf '[user]\nname = %s\nemail = %s\n' "$name" "$email" >>.git/config &&
@@ -366,8 +418,11 @@ restore_spare() {
 	hand_over
 }
 
-# leftovers TREE [PATH...]: records how the tracked files differ from TREE, and lists the files that it lacks.
+# leftovers TREE [PATH...]: records how the tracked files differ from TREE, and lists the files that it lacks. It also
+# notes where set-up has put the hooks, since every restore writes the agent's config anew.
 leftovers() {
+	rm -rf "$state/hooks-path"
+	if grep -qis hookspath .git/config; then git config --file .git/config core.hooksPath >"$state/hooks-path" || true; fi
 	if [ -f "$state/tmp/exclude" ]; then add_patterns "$state/tmp/exclude" "$state/info/exclude"; fi
 	recall_index
 	[ "$indexed" = "$1" ] || { read_tree "$1" && note_index; }

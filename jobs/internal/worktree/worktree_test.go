@@ -176,7 +176,7 @@ func TestNothingPlantedRuns(t *testing.T) {
 		j, onServer := f.start(backend, f.base), t.TempDir()
 		trap := "#!/bin/sh\ntouch " + onServer + "/ran /home/errand/ran 2>/dev/null; cat\n"
 		require.NoError(t, j.box.WriteFile(ctx, "trap", []byte(trap)))
-		j.agent(`chmod +x trap; mkdir .git/hooks; echo 0 | cat - list >new; mv new list
+		j.agent(`chmod +x trap; mkdir -p .git/hooks; echo 0 | cat - list >new; mv new list
 			for hook in post-commit pre-push reference-transaction post-index-change; do cp trap .git/hooks/$hook; done
 			echo '* filter=trap diff=trap merge=trap' >.gitattributes
 			for key in core.fsmonitor filter.trap.clean filter.trap.smudge diff.trap.textconv merge.trap.driver; do

@@ -51,10 +51,46 @@ func TestAPrivateSubmoduleIsDiagnosedAndLeftAlone(t *testing.T) {
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
 	pull := w.Pull().View()
-	require.Contains(t, string(w.Model.Requests()[0].Body), "Its submodules are empty folders")
+	require.Contains(t, string(w.Model.Requests()[0].Body), "so they are empty folders: library")
 	neverTold(w, "Git LFS")
-	require.Regexp(t, `Submodules are not fetched.*library`, pull.Body)
+	require.Regexp(t, `submodules were not fetched.*library`, pull.Body)
 	require.Contains(t, git(t, w.Repo.Dir(), "ls-tree", pull.HeadSHA, "library"), "160000 commit "+library.Resolve("main"))
+}
+
+func TestSubmodulesAreFetchedAsFarAsTheRequesterAndTheReadersMay(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]struct {
+		public bool
+		seen   string
+	}{"private": {false, "open\nours\n"}, "public": {true, "open\n"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := e2e.New(t, e2e.Options{Public: want.public, Script: modeltest.Steps(e2e.Fix(modeltest.Bash("cat */word.txt"))...)})
+			commit := githubtest.Commit{Files: map[string]string{}, Submodules: map[string]string{}}
+			for word, options := range map[string]githubtest.RepoOptions{"open": {NotInstalled: true}, "ours": {Private: true}, "theirs": {Private: true}} {
+				options.Files = map[string]string{"word.txt": word + "\n"}
+				library := w.CreateRepo("acme/"+word, options)
+				if word == "theirs" {
+					library.SetRole(w.Maintainer, githubtest.RoleNone)
+				}
+				commit.Files[".gitmodules"] += "[submodule \"" + word + "\"]\n\tpath = " + word + "\n\turl = ../" + word + ".git\n"
+				commit.Submodules[word] = library.Resolve("main")
+			}
+			commit.Files["test/library.sh"] = "grep -q open open/word.txt\n"
+			_, err := w.Repo.Push(w.Maintainer, commit)
+			require.NoError(t, err)
+			w.Label()
+			w.AwaitJob(1, job.Succeeded)
+			told := w.Model.Requests()[1].Last()
+			require.Contains(t, told, want.seen)
+			require.NotContains(t, told, "theirs")
+			require.Equal(t, !want.public, strings.Contains(told, "ours"))
+			pull, statement := newest(w)
+			require.Equal(t, proof.Proven, statement.Verdict)
+			require.Empty(t, statement.BaseFailures)
+			require.Regexp(t, `submodules were not fetched.*theirs`, pull.Body)
+		})
+	}
 }
 
 func TestGitLFSIsAStatedLimitAndNoPointerIsDamaged(t *testing.T) {
@@ -69,14 +105,14 @@ func TestGitLFSIsAStatedLimitAndNoPointerIsDamaged(t *testing.T) {
 	})
 	issue := w.Label()
 	w.AwaitJob(1, job.Failed)
-	require.Contains(t, string(w.Model.Requests()[0].Body), "Its files in Git LFS are only pointers")
+	require.Contains(t, string(w.Model.Requests()[0].Body), "files in Git LFS are only pointers")
 	require.Contains(t, w.AwaitComment(issue, "Git LFS").Body, "data.bin")
 	require.Empty(t, w.Repo.Pulls())
 
 	issue.Comment(w.Maintainer, "/errand retry")
 	w.AwaitJob(2, job.Succeeded)
 	pull := w.Pull().View()
-	require.Contains(t, pull.Body, "Git LFS were only pointers")
+	require.Contains(t, pull.Body, "Git LFS are only pointers")
 	require.Equal(t, pointer, fileAt(w, pull.HeadSHA, "data.bin"))
 }
 

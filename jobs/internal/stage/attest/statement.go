@@ -71,9 +71,7 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 	if err := addPeople(r, &m); err != nil {
 		return m, err
 	}
-	if err := addLimits(ctx, r, repo, work, &m); err != nil {
-		return m, err
-	}
+	addLimits(r, &m)
 	return m, scrub(r, &m)
 }
 
@@ -102,19 +100,11 @@ func addPeople(r *stage.Run, m *proof.Statement) error {
 	return err
 }
 
-// addLimits says what the agent and the checks could not see.
-func addLimits(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Work, m *proof.Statement) error {
-	features, err := repo.Git.Features(ctx, work.Head)
-	if features.LFS {
-		m.NotProved = append(m.NotProved, "Files in Git LFS were only pointers, for the agent and the checks alike.")
-	}
-	if len(features.Submodules) > 0 {
-		m.NotProved = append(m.NotProved, "Submodules are not fetched, so these folders were empty: "+strings.Join(features.Submodules, ", ")+".")
-	}
+// addLimits says what the agent could not see.
+func addLimits(r *stage.Run, m *proof.Statement) {
 	if unseen := r.Thread.Request.Unseen(); unseen > 0 && !r.Job.Kind.Spec().ChecksOnly {
 		m.NotProved = append(m.NotProved, fmt.Sprintf("%d of the request's images could not be fetched, and went unseen.", unseen))
 	}
-	return err
 }
 
 func gates(r *stage.Run, gates policy.Gates) []proof.Gate {
