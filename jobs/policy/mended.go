@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/errand-bot/errand/jobs/ci"
 	"github.com/errand-bot/errand/jobs/yamlfile"
 )
 
@@ -34,15 +32,6 @@ const (
 
 // fromModel is the origin of what a model wrote.
 const fromModel = "a model's repair"
-
-// FromWorkflow reports whether any part of the recipe was read from a CI workflow.
-func (p *Policy) FromWorkflow() bool {
-	inCI := func(from string) bool {
-		return strings.HasPrefix(from, ci.WorkflowFolder+"/") || strings.HasPrefix(from, ".github/actions/")
-	}
-	return slices.ContainsFunc(slices.Concat(p.Setup, p.Commands), func(c Command) bool { return c.Detected && inCI(c.From) }) ||
-		slices.ContainsFunc(p.Services, func(s Service) bool { return inCI(s.From) })
-}
 
 // SetupIsDetected reports whether the repository's file says nothing of set-up and services.
 func (p *Policy) SetupIsDetected() bool {
@@ -188,8 +177,8 @@ func (m Mending) Sentence() string {
 		return "The detected recipe fails on the base (" + m.Failure + "), so a model that had not seen the request repaired it. " +
 			"It passed a clean replay, and no person has read it."
 	case ByNothing:
-		return "The detected recipe fails on the base (" + m.Failure + "), and was not repaired: " + m.Detail + ". The agent worked " +
-			"without it. Give the steps that work under setup in " + fileName + "."
+		return "The detected recipe was not repaired, so the agent worked without it: " + m.Detail + ". On the base, " + m.Failure +
+			". Give the steps that work under setup in " + fileName + "."
 	}
 	return ""
 }

@@ -45,7 +45,7 @@ func (t *trier) outcomeOf(s *session, err error) (Trial, error) {
 	}
 	trial := Trial{Starts: s.unready == "", Fault: s.unready, Output: ending(s.unreadyLog), Blocked: t.blocked}
 	if last := len(t.runs) - 1; !trial.Starts && t.runs[last].Status == proof.Fail {
-		trial.Fault = shortLine(strings.Join(t.runs[last].Args, " ")) + ": " + s.unready
+		trial.Fault = s.unready + " at " + beginning(plaintext.OneLine(strings.Join(t.runs[last].Args, " ")), 80)
 	}
 	return trial, nil
 }

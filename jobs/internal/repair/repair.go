@@ -91,8 +91,8 @@ func (mender Mender) AfterStart(ctx context.Context, r *stage.Run, cause error) 
 
 // AfterChecks is for what the checks of the job's ith work showed. It calls no model.
 func (mender Mender) AfterChecks(ctx context.Context, r *stage.Run, i int, found proof.Evidence) (bool, error) {
-	rules, fault := r.Repos[r.Job.Work[i].Target].Policy, faultOnBase(found)
-	if fault == "" || !rules.FromWorkflow() && !rules.Mended.Earlier {
+	fault := faultOnBase(found)
+	if fault == "" {
 		return false, nil
 	}
 	m, err := mender.begin(ctx, r, i)
@@ -162,9 +162,6 @@ func (m *mending) tryOthers(ctx context.Context, failed *checks.Trial) (works, s
 		} else if failed.Starts {
 			starts = m.detected
 		}
-	}
-	if !m.detected.FromWorkflow() {
-		return nil, starts, nil
 	}
 	plain, err := m.LoadWithoutWorkflows(ctx, m.repo, m.Job.Work[m.index].PolicyCommit)
 	if err != nil || len(plain.Commands) == 0 || plain.RecipeDigest() == m.detected.RecipeDigest() {

@@ -15,19 +15,15 @@ import (
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 )
 
-// workflow tests with one command, after another that sets up.
-func workflow(setup, test string) string {
-	return "on: [push, pull_request]\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - uses: actions/checkout@v4\n" +
-		"      - run: " + setup + "\n      - run: " + test + "\n"
-}
-
-// failingRecipe is the sample with a workflow whose first step fails, and tests that need a file which set-up makes.
-func failingRecipe(needs string) githubtest.RepoOptions {
+// detected is the sample as a project with no policy, whose set-up is its configure script.
+func detected(configure, workflow string) githubtest.RepoOptions {
 	return githubtest.RepoOptions{Files: map[string]string{
-		".github/errand.yml": "", ".github/workflows/ci.yml": workflow("make deps", "make test"), ".gitignore": "made\n",
-		"Makefile": "deps:\n\t@echo the mirror is gone; exit 1\ntest:\n\t@" + needs + " && sh run-tests.sh\n",
+		".github/errand.yml": "", ".github/workflows/ci.yml": workflow, ".gitignore": "made\n", "main.c": "int main(void) { return 0; }\n",
+		"configure": configure, "Makefile": "all:\ntest:\n\t@test -f made && test -z \"$$REMOTE\" && sh run-tests.sh\n",
 	}}
 }
+
+const failingConfigure = "echo the mirror is gone; exit 1\n"
 
 func propose(recipe string) modeltest.Reply {
 	return modeltest.Call("propose_setup", modeltest.Args{"recipe": recipe})
@@ -49,7 +45,9 @@ func repairs(w *e2e.World) []modeltest.Request {
 
 func TestAWorkflowsRecipeThatFailsGivesWayToTheManifests(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, e2e.Options{Repo: failingRecipe("true"), Script: repairing()})
+	const workflow = "on: [push, pull_request]\njobs:\n  test:\n    runs-on: ubuntu-latest\n    env: {REMOTE: lab}\n" +
+		"    steps:\n      - uses: actions/checkout@v4\n      - run: make test\n"
+	w := e2e.New(t, e2e.Options{Repo: detected("touch made\n", workflow), Script: repairing()})
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
 	assert.Regexp(t, `(?s)Proven.*CI workflow fails on the base`, w.Pull().View().Body)
@@ -59,7 +57,7 @@ func TestAWorkflowsRecipeThatFailsGivesWayToTheManifests(t *testing.T) {
 func TestAModelRepairsASetUpUnawareOfTheIssueAndTheRepairIsKept(t *testing.T) {
 	t.Parallel()
 	const setup = "setup: {run: [touch, made]}\n"
-	w := e2e.New(t, e2e.Options{Repo: failingRecipe("test -f made"), Script: repairing(
+	w := e2e.New(t, e2e.Options{Repo: detected(failingConfigure, ""), Script: repairing(
 		modeltest.Bash("touch made"), propose("setup: []"),
 		propose(setup+`commands: {test: {run: [printf, "ok 1 - all\n1..1\n"], report: tap}}`), propose(setup),
 	)})
@@ -82,16 +80,14 @@ func TestAModelRepairsASetUpUnawareOfTheIssueAndTheRepairIsKept(t *testing.T) {
 
 func TestASetUpThatNothingRepairsEndsInADraftThatSaysWhy(t *testing.T) {
 	t.Parallel()
-	repo := failingRecipe("true")
-	repo.Files["Makefile"] = "deps:\n\t@exit 1\n"
-	repo.Files[".github/workflows/ci.yml"] = workflow("make deps", "sh run-tests.sh")
 	w := e2e.New(t, e2e.Options{
-		Repo: repo, Script: repairing(slices.Repeat([]modeltest.Reply{modeltest.Bash("ls")}, 10)...), Settings: "limits: {agent_turns: 10}",
+		Repo: detected(failingConfigure, ""), Settings: "limits: {agent_turns: 10}",
+		Script: repairing(slices.Repeat([]modeltest.Reply{modeltest.Bash("ls")}, 10)...),
 	})
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
 	pull := w.Pull().View()
 	assert.True(t, pull.Draft)
-	assert.Regexp(t, `(?s)Unverified.*make deps.*used up the budget`, pull.Body)
+	assert.Regexp(t, `(?s)Unverified.*set-up failed.*used up the budget`, pull.Body)
 	assert.Len(t, repairs(w), 2)
 }

@@ -3,6 +3,7 @@ package check_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,11 +11,13 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stage/check"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -92,4 +95,33 @@ func TestChecksThatCouldNotRunGiveNoVerdict(t *testing.T) {
 		return checks.Result{}, broken
 	}}), broken)
 	assert.Nil(t, j.Job.Work[0].Checked)
+}
+
+func TestTheChecksRunAgainUnderARecipeThatWasMended(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	require.NoError(t, j.Step(check.Stage{
+		Sandboxes: noSandboxes{},
+		Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+			return checks.Result{Evidence: proof.Evidence{Reason: string(in.Policy.Mended.By)}}, nil
+		},
+		Mend: func(ctx context.Context, r *stage.Run, index int, found proof.Evidence) (bool, error) {
+			if found.Reason != "" {
+				return false, nil
+			}
+			return true, r.ReplacePolicy(ctx, index, &policy.Policy{Mended: policy.Mending{By: policy.ByManifests}})
+		},
+	}))
+	assert.Equal(t, "manifests", j.Job.Work[0].Checked.Reason)
+}
+
+func TestABacktestsAgentIsNotShownWhatChecksWithANetworkPrint(t *testing.T) {
+	for egress, shown := range map[string]bool{"closed": true, "[go]": false} {
+		j := stagetest.Prepared(t, stagetest.Files{".github/errand.yml": "setup: {run: [make], egress: " + egress + "}"})
+		j.Collect(stagetest.Files{"README.md": "hello, world\n"}).Change(func(record *job.Record) { record.Job.Backtest = &job.Backtest{} })
+		require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(context.Context, checks.Input) (checks.Result, error) {
+			return checks.Result{Repair: "the later release"}, nil
+		}}))
+		require.Equal(t, job.Agent, j.Job.Step)
+		assert.Equal(t, shown, strings.Contains(j.Job.Inputs[len(j.Job.Inputs)-1].Text, "the later release"))
+	}
 }
