@@ -13,7 +13,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/settings"
 )
 
@@ -174,31 +173,13 @@ func TestAJobWhoseSnapshotIsGoneStops(t *testing.T) {
 	assert.Equal(t, job.NoSnapshot, stagetest.Reason(t, j.Step(j.Prepare())))
 }
 
-func TestABacktestChecksItsCommitUnderTodaysPolicy(t *testing.T) {
-	j := stagetest.New(t, job.CheckOnly, stagetest.Files{".github/errand.yaml": "commands: {old: {run: [make]}}"})
+func TestABacktestChecksItsCommitAgainstTheDefaultBranch(t *testing.T) {
+	j := stagetest.New(t, job.CheckOnly, nil)
 	parent := j.Git("rev-parse", "main")
 	commit := j.Commit(stagetest.Files{"README.md": "later\n"})
 	j.Git("reset", "--hard", parent)
-	today := map[string]string{".github/errand.yml": "commands: {new: {run: [make]}}\nagent: {egress: [go]}"}
-	j.Change(func(record *job.Record) { record.Job.Backtest = &job.Backtest{Commit: commit, PolicyFiles: today} })
+	j.Change(func(record *job.Record) { record.Job.Backtest = &job.Backtest{Commit: commit} })
 	require.NoError(t, j.Step(j.Prepare()))
 	assert.Equal(t, []string{parent, commit}, []string{j.Job.Work[0].Base, j.Job.Work[0].Head})
-	assert.Equal(t, "new", j.Repos[0].Policy.Commands[0].Name)
-	assert.True(t, j.Repos[0].Policy.Agent.Egress.IsClosed())
-}
-
-func TestAKeptRepairHoldsUntilAnotherRecipeIsDetected(t *testing.T) {
-	j := stagetest.Prepared(t, stagetest.Files{"go.mod": "module m\n", "m_test.go": "package m\n"})
-	repo, work := j.Repos[0], j.Job.Work[0]
-	setupAfter := func(proposal string, detected *policy.Policy) *policy.Policy {
-		require.NoError(t, j.KeepRepair(t.Context(), repo, detected, "exit code 1", proposal))
-		require.NoError(t, j.StorePolicy(t.Context(), repo, &work))
-		return repo.Policy
-	}
-	detected := repo.Policy
-	repaired := setupAfter("setup: {run: [make, deps]}", detected)
-	assert.Equal(t, []string{"make", "deps"}, repaired.Setup[0].Run)
-	assert.Equal(t, policy.Mending{By: policy.ByModel, Failure: "exit code 1", Earlier: true}, repaired.Mended)
-	assert.Equal(t, detected, setupAfter("setup: {run: [make, deps]}", &policy.Policy{}))
-	assert.Equal(t, detected, setupAfter("setup: {run: [make], egress: [example.invalid]}", detected))
+	assert.True(t, j.Repos[0].Git.Has(commit))
 }
