@@ -80,10 +80,7 @@ func recipeOf(rules *policy.Policy) (recipe Recipe) {
 		recipe.Setup = append(recipe.Setup, step(c))
 	}
 	for _, s := range rules.Services {
-		if s.Use != "" {
-			s.Run = strings.Fields(string(s.Use) + " " + s.Version)
-		}
-		recipe.Services = append(recipe.Services, Step{Name: s.Name, Run: s.Run, Env: s.Env, Origin: cmp.Or(s.From, rules.File)})
+		recipe.Services = append(recipe.Services, Step{Name: s.Name, Run: s.Call(), Env: s.Env, Origin: cmp.Or(s.From, rules.File)})
 	}
 	for _, c := range rules.Commands {
 		if c.Check {

@@ -46,7 +46,7 @@ func (p *Policy) RecipeDigest() string {
 		parts = append(parts, c.Name, c.Run, c.Use, c.Dir, c.Env)
 	}
 	for _, s := range p.Services {
-		parts = append(parts, s.Run, s.Use, s.Version, s.Port, s.Env)
+		parts = append(parts, s.Call(), s.Port, s.Env)
 	}
 	for _, t := range p.Toolchains {
 		parts = append(parts, t.Name, t.Version)
@@ -55,12 +55,13 @@ func (p *Policy) RecipeDigest() string {
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
-// Bare returns the policy with nothing that must work before a sandbox can start.
+// Bare returns the policy with nothing that must work before a sandbox can start. The steps of set-up are among its
+// commands, so that the sandbox still gets their toolchains.
 func (p *Policy) Bare() *Policy {
 	bare := *p
 	bare.Setup = nil
 	bare.Services = nil
-	bare.Commands = slices.Clone(p.Commands)
+	bare.Commands = slices.Concat(p.Commands, p.Setup)
 	for i := range bare.Commands {
 		bare.Commands[i].Required = false
 	}
@@ -177,8 +178,8 @@ func (m Mending) Sentence() string {
 		return "The detected recipe fails on the base (" + m.Failure + "), so a model that had not seen the request repaired it. " +
 			"It passed a clean replay, and no person has read it."
 	case ByNothing:
-		return "The detected recipe was not repaired, so the agent worked without it: " + m.Detail + ". On the base, " + m.Failure +
-			". Give the steps that work under setup in " + fileName + "."
+		return "The detected recipe was not repaired, so give one under setup in " + fileName + ". The agent worked without it, as " +
+			m.Detail + ". On the base, " + m.Failure + "."
 	}
 	return ""
 }

@@ -151,6 +151,8 @@ func (s *Server) newCall(host host, w http.ResponseWriter, r *http.Request) (*ca
 func (c *call) dispatch() {
 	if match := gitPath.FindStringSubmatch(c.path); match != nil && c.host == webHost {
 		c.serveGit(match[1], match[2])
+	} else if c.host == webHost && lfsBatchPath.MatchString(c.path) {
+		c.locked(c.serveLFSBatch)
 	} else if c.host == webHost && strings.HasPrefix(c.path, oauthPrefix) {
 		c.locked(c.serveOAuth)
 	} else if c.host == webHost && newAppPath.MatchString(c.path) {
