@@ -96,12 +96,8 @@ func (m Model) validateAccess(r *report, key string) {
 }
 
 func (m Model) validateTuning(r *report, key string) {
-	switch {
-	case m.Effort == "":
-	case m.Provider == ProviderAnthropic, m.Provider == ProviderBedrock:
-		r.choice(key+".effort", m.Effort, claudeEfforts...)
-	default:
-		r.choice(key+".effort", m.Effort, efforts...)
+	if m.Effort != "" && (m.Provider == ProviderAnthropic || m.Provider == ProviderBedrock) && !slices.Contains(claudeEfforts, m.Effort) {
+		r.at(key+".effort", "is not one that Claude has; use %s", strings.Join(claudeEfforts, ", "))
 	}
 	switch {
 	case m.ContextTokens == 0:

@@ -16,6 +16,9 @@ import (
 // enums are the values that settings can have, by pattern. The parser and the schema both go by them.
 type enums map[string][]string
 
+// optionalChoices have no default, and may be left empty.
+var optionalChoices = []string{"model.effort", "profiles.*.model.effort"}
+
 func choices(presets []string) enums {
 	return enums{
 		"profiles.*.workspace.lifetime": {LifetimeFresh, LifetimeShared},
@@ -23,6 +26,7 @@ func choices(presets []string) enums {
 		"publish":                      {PublishAuto, PublishApprove},
 		"github.mode":                  {ModeWebhook, ModePoll},
 		"model.provider":               providers,
+		"model.effort":                 efforts,
 		"egress.max_mode":              {EgressClosed, EgressAllowlist, EgressUnrestricted},
 		"sandbox.backend":              backends,
 		"sandbox.min_isolation":        isolations,
@@ -34,6 +38,7 @@ func choices(presets []string) enums {
 
 		"profiles.*.engine":           engines,
 		"profiles.*.model.provider":   providers,
+		"profiles.*.model.effort":     efforts,
 		"profiles.*.capabilities[]":   capabilities,
 		"profiles.*.egress.mode":      {EgressClosed, EgressAllowlist, EgressUnrestricted},
 		"profiles.*.egress.presets[]": presets,
@@ -111,7 +116,7 @@ func (c *Config) validate(r *report) {
 			}
 		}
 		// What a profile inherits is reported where it was written.
-		if names, ok := enums[pattern]; ok && (r.given(key) || v.IsZero()) {
+		if names, ok := enums[pattern]; ok && (r.given(key) || v.IsZero()) && (!v.IsZero() || !slices.Contains(optionalChoices, pattern)) {
 			r.choice(key, v.String(), names...)
 		}
 	})

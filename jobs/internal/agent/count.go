@@ -67,9 +67,13 @@ func (c *count) add(p prompt, used model.Tokens, tolerance int64) (whole bool) {
 		c.Surplus -= c.Written
 		c.Written = 0
 	}
-	c.Varies = c.Varies || c.Tokens != 0 && tokens != c.Tokens
-	fell := c.Varies && c.Surplus > 0 && surplus < c.Surplus-tolerance
-	stuck := looksLikeAWindow(tokens) && (surplus < 0 || tokens == c.Tokens && len(grown) > 0)
+	first := c.Tokens == 0
+	if first {
+		c.Surplus = surplus
+	}
+	c.Varies = c.Varies || !first && tokens != c.Tokens
+	fell := c.Varies && surplus < c.Surplus-tolerance
+	stuck := looksLikeAWindow(tokens) && (first && surplus < 0 || tokens == c.Tokens && len(grown) > 0)
 	if fell || stuck {
 		return false
 	}

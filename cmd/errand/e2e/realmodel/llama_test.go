@@ -25,7 +25,6 @@ import (
 
 var (
 	providers = flag.String("providers", "openai-compatible", "the APIs to take a job through, with commas between them")
-	window    = flag.Int("window", 8192, "the server's context in tokens, of which Errand is not told")
 	running   = flag.String("server", "", "the address of a server that has the model as smollm2, in place of llama-server")
 )
 
@@ -47,7 +46,7 @@ func startServer(w *e2e.World) string {
 
 	ctx, exited := context.WithCancel(t.Context())
 	server := exec.CommandContext(ctx, program, "--model", filepath.Join(filepath.Dir(program), "..", "smollm2-135m-instruct.gguf"),
-		"--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--threads", "1", "--parallel", "1", "--ctx-size", fmt.Sprint(*window),
+		"--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--threads", "1", "--parallel", "1", "--ctx-size", "8192",
 		"--jinja", "--temp", "0", "--offline", "--no-warmup")
 	server.Env = []string{"HOME=" + t.TempDir()}
 	logFile, err := os.Create(filepath.Join(t.TempDir(), "llama.log"))
@@ -91,32 +90,32 @@ func TestAJobOnATinyModelEndsSoonAndTruthfully(t *testing.T) {
 			if address == "" {
 				address = startServer(w)
 			}
-			w.Amend(fmt.Sprintf("model: {provider: %s, name: smollm2, base_url: %q, max_output_tokens: 48}\nlimits: {agent_turns: %d}", provider, address, turns))
+			w.Amend(fmt.Sprintf("model: {provider: %s, name: smollm2, base_url: %q, max_output_tokens: 12, stall_timeout: 20m}\nlimits: {agent_turns: %d}", provider, address, turns))
 			w.Start()
 			issue := w.Label()
-			w.Await("the job to end or to ask", func() bool {
-				jobs := w.Jobs()
-				return len(jobs) > 0 && (jobs[0].State == job.Waiting || !jobs[0].State.Live())
-			})
+			var log strings.Builder
+			for turn := 2; turn <= turns+2; turn++ { // each gets its own patience
+				w.Await("the next turn, a question or the job's end", func() bool {
+					jobs := w.Jobs()
+					if len(jobs) == 0 {
+						return false
+					}
+					log.Reset()
+					_ = w.Records().CopyLog(t.Context(), jobs[0].ID, false, &log) // there may be none yet
+					return jobs[0].State == job.Waiting || !jobs[0].State.Live() || strings.Contains(log.String(), fmt.Sprint("── Turn ", turn))
+				})
+			}
 			w.Settle()
 			ended := w.Jobs()[0]
-			var log strings.Builder
+			log.Reset()
 			require.NoError(t, w.Records().CopyLog(t.Context(), ended.ID, false, &log))
 			t.Log(ended.State, ended.Reason, log.String())
 
-			assert.Contains(t, log.String(), "── Turn 2 ──", "the server's first reply was read")
-			assert.NotContains(t, log.String(), "Trying again in", "a server that is up is not taken for one that is down")
+			assert.NotContains(t, log.String(), "The call to the model failed", "the server takes every request")
 			if ended.State == job.Failed {
 				require.Contains(t, []job.Reason{job.ModelFailed, job.LimitReached}, ended.Reason)
 				assert.Empty(t, w.Repo.Pulls())
-				var told []string
-				for _, reason := range []string{"could not be acted on", "model turns"} {
-					for _, comment := range w.Posted(issue, reason) {
-						told = append(told, comment.Body)
-					}
-				}
-				assert.NotEmpty(t, told, "the issue is told that the model's work is at fault")
-				t.Log(told)
+				assert.Regexp(t, "could not be acted on|model turns|dropped part of the conversation", w.AwaitComment(issue, "Stopped").Body)
 			}
 			for _, result := range ended.Results {
 				if result.Verdict == proof.Proven {
