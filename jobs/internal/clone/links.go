@@ -29,7 +29,7 @@ type Access struct {
 func (r *Repo) Link(trusted string, access Access) {
 	home := r.Forge
 	r.Git.SetLinks(worktree.Links{
-		Home: worktree.Source{Address: home.Address(), Fetching: fetching(home)}, Trusted: trusted,
+		Home: worktree.Source{Address: home.Address(), Fetching: home.Fetching}, Trusted: trusted,
 		Reach: func(ctx context.Context, address string) (worktree.Source, error) {
 			return access.reach(ctx, home, address)
 		},
@@ -65,7 +65,7 @@ func (a Access) reach(ctx context.Context, home forge.Forge, address string) (wo
 		}
 		a.OnPrivate()
 	}
-	return worktree.Source{Key: repo.Key(), Address: other.Address(), Fetching: fetching(other)}, nil
+	return worktree.Source{Key: repo.Key(), Address: other.Address(), Fetching: other.Fetching}, nil
 }
 
 // admit refuses a private repository unless it may enter this job. What a sandbox holds can end up in what is published.
@@ -84,14 +84,4 @@ func (a Access) admit(ctx context.Context, home, private forge.Forge) error {
 		return worktree.ErrNotReadable
 	}
 	return err
-}
-
-func fetching(from forge.Forge) func(context.Context, func(worktree.Remote) error) error {
-	return func(ctx context.Context, exchange func(worktree.Remote) error) error {
-		remote, err := from.Remote(ctx)
-		if err == nil {
-			_, err = forge.Persist(ctx, func() (string, error) { return "", exchange(remote) })
-		}
-		return err
-	}
 }
