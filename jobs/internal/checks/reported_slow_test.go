@@ -189,3 +189,20 @@ func TestAStepAfterTheTestsCountsBesideAnOldFailure(t *testing.T) {
 	assert.Empty(t, p.replay(p.statement(r)))
 	p.expect("failed, draft", with(fix, files{"tool.sh": "if\n"}))
 }
+
+func TestANestedModuleRunsForWhatItUses(t *testing.T) {
+	t.Parallel()
+	const code = "lib/lib.go"
+	p := newProject(t, files{
+		"go.mod": "module example.test/m\n\ngo 1.22\n", "m.go": "package m\n",
+		"lib/go.mod": "module example.test/lib\n\ngo 1.22\n", code: "package lib\n\nfunc Double(n int) int { return n + 2 }\n",
+		"lib/lib_test.go": "package lib\n\nimport \"testing\"\n\nfunc TestTwo(*testing.T) {}\n",
+		"app/go.mod":      "module example.test/app\n\ngo 1.22\n\nrequire example.test/lib v1.0.0\n\nreplace example.test/lib => ../lib\n",
+		"app/app_test.go": "package app\n\nimport (\n\t\"testing\"\n\n\t\"example.test/lib\"\n)\n\n" +
+			"func TestFive(t *testing.T) {\n\tif lib.Double(5) != 10 {\n\t\tt.Fail()\n\t}\n}\n",
+		"far/go.mod": "module example.test/far\n", "far/far_test.go": "package far\n",
+	})
+	ran := strings.Join(runs(p.expect(proven, files{code: p.swap(code, "n + 2", "n * 2")})), "\n")
+	assert.Contains(t, ran, "base test-go-app fail")
+	assert.NotContains(t, ran, "test-go-far")
+}

@@ -15,6 +15,7 @@ import (
 var (
 	// testAffix matches what a test's file name adds to the name of the program that it tries.
 	testAffix = regexp.MustCompile(`^test[_-]|[._-]?(?i:test|spec)s?$`)
+	runsTests = regexp.MustCompile(`(?i)^run[-_]?(?:all[-_]?)?tests?(?:\.|$)`)
 	// declaring matches a function, a class, or a name that is bound at the start of a line.
 	declaring = regexp.MustCompile(`(?m)(?:\b(?:func|def|fn|function|sub|fun|class|struct|type|module) +|\bexports\.|` +
 		`^(?:export +)?(?:const|let|var) +)(\w+)|^(\w+) *=[^=]|(\w+) ?\([^()]*\) ?\{`)
@@ -47,8 +48,21 @@ func (c *Change) isPlainlyProduct(name string) bool {
 	if word == "main" || slices.ContainsFunc(known.Ecosystems, isEntryPoint) || slices.ContainsFunc(t.paths(), isItsTest) {
 		return true
 	}
-	isAnother := func(other string) bool { return other != name && !c.isTestCode(other) && t.language(other) != nil }
+	isAnother := func(other string) bool {
+		return other != name && !c.isTestCode(other) && t.language(other) != nil && !t.onlyStartsTests(other)
+	}
 	return t.has(name) && !slices.ContainsFunc(t.paths(), isAnother) && !holdsOnlyData(t.language(name), t.code(name))
+}
+
+// onlyStartsTests reports whether a program is a script such as run-tests.sh that nothing uses, so no test is about it.
+func (t *tree) onlyStartsTests(name string) bool {
+	if !runsTests.MatchString(path.Base(name)) {
+		return false
+	}
+	for range t.users(name) {
+		return false
+	}
+	return true
 }
 
 // interest weighs what a test file wants of a program. A helper is only ever used on the way to something else, so each

@@ -129,3 +129,15 @@ func TestUnreachedFollowsImportsFromTheTests(t *testing.T) {
 	})
 	assert.Equal(t, []string{"far.js", "island.py", "late.py"}, c.Unreached())
 }
+
+func TestAScriptThatStartsTestsIsNoOtherProgram(t *testing.T) {
+	before := files{
+		"calc.sh": "echo $(($1 - $2))\n", "run_tests.sh": "pytest\n",
+		"test/test_zero.py": "import os\ndef test_zero():\n    assert os.popen('sh calc.sh 4 0').read() == '4'\n",
+	}
+	fix := files{"calc.sh": "echo $(($1 + $2))\n"}
+	assert.Empty(t, between(t, "[pytest]", before, fix).Learn(nil))
+
+	before["test/test_runner.py"] = "import os\ndef test_runs():\n    assert os.system('sh run_tests.sh') == 0\n"
+	assert.Equal(t, map[string]Kind{"calc.sh": Support}, between(t, "[pytest]", before, fix).Learn(nil), "here the tests may be about that")
+}
