@@ -35,7 +35,8 @@ func encodeTrustStore(bundle []byte) ([]byte, error) {
 	store := keystore.New(keystore.WithOrderedAliases())
 	for n := 0; ; n++ {
 		var block *pem.Block
-		if block, bundle = pem.Decode(bundle); block == nil {
+		block, bundle = pem.Decode(bundle)
+		if block == nil {
 			break
 		}
 		entry := keystore.TrustedCertificateEntry{

@@ -52,7 +52,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 	Toolchains: toolchains,
 
-	Layout: sandbox.ToolchainLayout{Hidden: []string{"auth.json"}, EtcFiles: []string{"php/*/cli/php.ini", "php/*/cli/conf.d/*", "php/*/mods-available/*", "php.ini", "php.d/*"}},
+	Layout: sandbox.ToolchainLayout{
+		Hidden:   []string{"auth.json"},
+		EtcFiles: []string{"php/*/cli/php.ini", "php/*/cli/conf.d/*", "php/*/mods-available/*", "php.ini", "php.d/*"},
+	},
 
 	Programs: map[string]string{"php": "", "composer": "php", "phpunit": "php"},
 	Version:  []string{"php", "--version"},
