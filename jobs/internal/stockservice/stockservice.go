@@ -23,7 +23,7 @@ var (
 )
 
 const startRedis = `cd "$(mktemp -d)" &&
-exec redis-server --port "$1" --save '' --requirepass "$REDIS_PASSWORD"`
+exec redis-server --port "$1" --save '' --loglevel warning --requirepass "$REDIS_PASSWORD"`
 
 // kind has the scripts of a service, each of which is given the port.
 type kind struct {

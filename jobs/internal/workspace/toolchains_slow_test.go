@@ -182,7 +182,7 @@ PGPASSWORD="it's" psql -At -d 'a "b' -c 'select current_database()'`, `a "b`,
 		"mysql": {
 			`env: {MYSQL_ROOT_PASSWORD: root, MYSQL_USER: app, MYSQL_PASSWORD: 'it''s\', MYSQL_DATABASE: shop}`,
 			`MYSQL_PWD=root mysql -h 127.0.0.1 -u root -e 'create table shop.a select 7'
-MYSQL_PWD="it's\\" mysql -h 127.0.0.1 -u app -N -e 'select * from a' shop`, "7",
+MYSQL_PWD="it's\\" mysql -h 127.0.0.1 -u app -N -e 'select *, @@character_set_database, @@character_set_server from a' shop`, "7\tutf8mb4\tutf8mb4",
 		},
 		"redis": {"port: 6380", "redis-cli -p 6380 incr a", "1"},
 	} {

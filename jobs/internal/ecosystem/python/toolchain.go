@@ -46,8 +46,8 @@ var pythonRequires = regexp.MustCompile(`(?m)python_requires[ \t]*=[ \t]*['"]?([
 
 func requiredPython(f ecosystem.Folder) (pinned, file string) {
 	p := readPins(f)
-	if pinned = cmp.Or(p.Project.Python, p.Tool.Poetry.Dependencies.Python); pinned != "" {
-		return pinned, "pyproject.toml"
+	if required := cmp.Or(p.Project.Python, p.Tool.Poetry.Dependencies.Python); required != "" {
+		return required, "pyproject.toml"
 	}
 	for _, name := range []string{"setup.cfg", "setup.py"} {
 		if found := pythonRequires.FindStringSubmatch(f.Read(name)); found != nil {
