@@ -1,6 +1,10 @@
 package proof
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/errand-bot/errand/jobs/version"
+)
 
 // Toolchain is a program that the commands used.
 type Toolchain struct {
@@ -42,5 +46,5 @@ func (t Toolchain) Disclosure() string {
 	case t.Version == "":
 		return fmt.Sprintf("%s asks for %s %s, and there is none: %s.", t.WantedBy, t.Name, t.Wanted, t.Substitute)
 	}
-	return fmt.Sprintf("%s asks for %s %s, but the commands had %s: %s.", t.WantedBy, t.Name, t.Wanted, t.Version, t.Substitute)
+	return fmt.Sprintf("%s asks for %s %s, but the commands had %s: %s.", t.WantedBy, t.Name, t.Wanted, version.Find(t.Version), t.Substitute)
 }

@@ -159,7 +159,7 @@ func TestWhatRunsInTheCheckoutCountsAgainstThePin(t *testing.T) {
 	described, err := kit.Describe(t.Context(), m.run, []proof.Toolchain{{Name: "tool", Version: "-----"}})
 	require.NoError(t, err)
 	require.Len(t, described, 1)
-	assert.Contains(t, described[0].Disclosure(), "asks for tool 20, but the commands had tool 18.0.0")
+	assert.Contains(t, described[0].Disclosure(), "asks for tool 20, but the commands had 18.0.0")
 }
 
 func TestAReplayTakesOnlyTheRecordedPackagesForTheSame(t *testing.T) {

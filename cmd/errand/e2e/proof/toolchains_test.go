@@ -29,7 +29,7 @@ func TestAFetchedToolchainIsDisclosedAndReplayed(t *testing.T) {
 	w.Label()
 	w.AwaitJob(1, job.Succeeded)
 	pull := w.Pull()
-	assert.Contains(t, pull.View().Body, "asks for node 91, but the commands had v92.1.0")
+	assert.Contains(t, pull.View().Body, "asks for node 91, but the commands had 92.1.0")
 	statement, dir := w.Proof(w.Repo, pull.View().HeadSHA)
 	assert.Equal(t, proof.Proven, statement.Verdict)
 	assert.Empty(t, statement.BaseFailures)
