@@ -30,6 +30,17 @@ func (s *secretReader) read(source config.Source) (settings.Credential, error) {
 	return settings.Credential{Value: value}, err
 }
 
+// readEach reads credentials that are keyed by a variable or a header.
+func (s *secretReader) readEach(sources map[string]config.Source) (_ map[string]settings.Credential, err error) {
+	all := map[string]settings.Credential{}
+	for name, source := range sources {
+		if all[name], err = s.read(source); err != nil {
+			return nil, fmt.Errorf("the credential for %s: %w", name, err)
+		}
+	}
+	return all, nil
+}
+
 func (s *secretReader) lookUp(ctx context.Context, name string) (_ string, err error) {
 	service := s.service.Load()
 	if service == nil {

@@ -58,7 +58,7 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 			Shell: p.Can(config.CapabilityShell), Browser: p.Can(config.CapabilityBrowser),
 			Database: p.Can(config.CapabilityDatabase), KeepsNotes: p.Can(config.CapabilityMemory),
 		},
-		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p), Credentials: map[string]settings.Credential{},
+		Limits: limits(cfg.LimitsOf(p)), Sandbox: needs(cfg, name, p),
 		Workspace: workspaceSpec(p.Workspace),
 	}
 	profile.Limits.ReplyTokens = int64(p.Model.MaxOutputTokens)
@@ -79,10 +79,11 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 		return nil, err
 	}
 
-	for variable, source := range p.Credentials {
-		if profile.Credentials[variable], err = secrets.read(source); err != nil {
-			return nil, fmt.Errorf("the credential for %s: %w", variable, err)
-		}
+	if profile.Credentials, err = secrets.readEach(p.Credentials); err != nil {
+		return nil, err
+	}
+	if profile.MCPServers, err = mcpServers(p, secrets); err != nil {
+		return nil, err
 	}
 	return profile, nil
 }

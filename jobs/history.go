@@ -110,8 +110,8 @@ func (c *Client) checkSnapshot(ctx context.Context, id string, kind job.Kind, re
 	if err != nil || source.Job.Snapshot(id) == nil || source.Job.WorkRemoved {
 		return command.Refuse(command.Invalid, "there is no snapshot %.100q: a job's history lists those that it still has", id)
 	}
-	if source.Thread.Queried {
-		return command.Refuse(command.Invalid, "snapshot %s may hold rows of a database, which only its own thread is watched for: go on there instead", id)
+	if source.Thread.HoldsPrivateData() {
+		return command.Refuse(command.Invalid, "snapshot %s may hold rows of a database or a tool's private data, which only its own thread is watched for: go on there instead", id)
 	}
 	if !source.Job.Kind.Changes() {
 		return command.Refuse(command.Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)

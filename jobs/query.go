@@ -46,7 +46,7 @@ func (s *Service) Explain(ctx context.Context, record *job.Record) (string, erro
 	record = record.Keeping(func(key string) bool { return blob.Missing(ctx, s.blobs, key) })
 	switch one := record.Job; {
 	case one.Wait != nil:
-		return message.Notice(job.Notice{Topic: job.AboutWait, Wait: one.Wait}, record)
+		return message.Awaited(record)
 	case one.Stop != nil && record.Live():
 		return "It has been asked to stop, and ends when its worker has saved the work.", nil
 	case one.Stop != nil:

@@ -11,9 +11,11 @@ var awsVariables = []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 
 // Sources returns where each credential of the settings is kept, by its key, such as "secrets.TOKEN". The models'
 // keys are among them if they are named credentials.
-func (c *Config) Sources() map[string]Source {
+func (c *Config) Sources() map[string]Source { return sourcesIn(reflect.ValueOf(c)) }
+
+func sourcesIn(section reflect.Value) map[string]Source {
 	found := map[string]Source{}
-	walk(reflect.ValueOf(c), "", "", func(v reflect.Value, key, _ string) {
+	walk(section, "", "", func(v reflect.Value, key, _ string) {
 		if holder, ok := v.Interface().(interface{ source() Source }); ok && holder.source() != (Source{}) {
 			found[key] = holder.source()
 		}
@@ -50,6 +52,9 @@ func (c *Config) validateSource(r *report, key string, s Source) {
 // validateGrant is validateSource for a credential that is put in a sandbox as a plain variable.
 func (c *Config) validateGrant(r *report, key string, s Source) {
 	c.validateSource(r, key, s)
+	if server := c.mcpServerWith(s); server != "" {
+		r.at(key, "is a credential of %s, which never enters a sandbox; use a separate credential", server)
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Environments)) {
 		if connection := c.Environments[name].Postgres; connection != nil && *connection == s {
 			r.at(key, "is the connection string of environments.%s, which never enters a sandbox; use a separate credential", name)

@@ -49,6 +49,9 @@ type Profile struct {
 
 	// Credentials enter the agent's sandbox. They are keyed by the name of the variable that holds them there.
 	Credentials map[string]Source `yaml:"credentials,omitempty"`
+
+	// MCPServers give the agent further tools. They are keyed by a name, with which those tools' own begin.
+	MCPServers map[string]MCPServer `yaml:"mcp_servers,omitempty"`
 }
 
 // Can reports whether the profile has a capability.
@@ -85,6 +88,10 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 	p.Workspace.Lifetime = cmp.Or(p.Workspace.Lifetime, LifetimeFresh)
 	for i, grant := range p.Workspace.Grants {
 		p.Workspace.Grants[i].HostPath = cmp.Or(grant.HostPath, grant.Path)
+	}
+	for name, server := range p.MCPServers {
+		server.Timeout = cmp.Or(server.Timeout, defaultMCPTimeout)
+		p.MCPServers[name] = server
 	}
 	p = p.withProgram(given)
 	if !given("capabilities") {
@@ -146,6 +153,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 	c.validateWorkspace(r, key+".workspace", p.Workspace)
 
 	p.Sandbox.validate(r, key+".sandbox", c.Sandbox)
+	c.validateMCPServers(r, key+".mcp_servers", p.MCPServers)
 
 	for _, name := range slices.Sorted(maps.Keys(p.Credentials)) {
 		c.validateGrant(r, key+".credentials."+name, p.Credentials[name])

@@ -61,6 +61,11 @@ var nameForms = map[string]form{
 	"profiles.*.credentials":   {variableName.MatchString, "must be named like a variable, such as DEPLOY_TOKEN"},
 	"profiles.*.program.env":   {variableName.MatchString, "must be named like a variable, such as LOG_LEVEL"},
 	"profiles.*.workspace.env": {variableName.MatchString, "must be named like a variable, such as NODE_ENV"},
+
+	"profiles.*.mcp_servers":               {matching(`^[a-z][a-z0-9_-]{0,31}$`), "must have a name that starts with a letter, of small letters, digits, - and _, such as tracker"},
+	"profiles.*.mcp_servers.*.headers":     {matching(`^[A-Za-z0-9_-]+$`), "must be named like a header, such as X-Api-Key"},
+	"profiles.*.mcp_servers.*.env":         {variableName.MatchString, "must be named like a variable, such as LOG_LEVEL"},
+	"profiles.*.mcp_servers.*.credentials": {variableName.MatchString, "must be named like a variable, such as TRACKER_TOKEN"},
 }
 
 var (

@@ -82,5 +82,6 @@ func Examine(ctx context.Context, load func() (*config.Config, error), only []st
 	checkSandbox(ctx, cfg, report)
 	checkProfiles(ctx, cfg, report)
 	checkEnvironments(ctx, cfg, report)
+	checkMCPServers(ctx, cfg, report)
 	checkGitHub(ctx, cfg, only, report)
 }

@@ -82,6 +82,8 @@ type Thread struct {
 	Notes []string `json:"notes,omitempty"`
 	// Queried is set once the agent has queried a database, whose rows stay in its conversation for later jobs.
 	Queried bool `json:"queried,omitempty"`
+	// UsedPrivateTool is the same for a call to an MCP server whose data is private.
+	UsedPrivateTool bool `json:"used_private_tool,omitempty"`
 	// PrivateSubmodule is set once a sandbox has held one, which the conversation and the work may quote.
 	PrivateSubmodule bool `json:"private_submodule,omitempty"`
 	// Outsiders are people without write access whose words the agent was given. Use Steerers.
@@ -281,6 +283,9 @@ type Image struct {
 	MediaType string `json:"media_type,omitempty"`
 	Bytes     int    `json:"bytes,omitempty"`
 }
+
+// HoldsPrivateData reports whether the agent's conversation may have data that is the operator's, not the repository's.
+func (t *Thread) HoldsPrivateData() bool { return t.Queried || t.UsedPrivateTool }
 
 // Question is one that the agent asked, and how it was settled.
 type Question struct {

@@ -118,7 +118,7 @@ func (h History) Plan(undo Undo) (UndoPlan, error) {
 	}
 	plan.InPlace = plan.InPlace || latest.State.Live()
 	plan.Retracts = h.verdictsSince(plan.Entries[0])
-	plan.Sensitive = h.Thread.Queried || slices.ContainsFunc(h.Jobs, func(j *Job) bool { return j.Kind.Spec().Sensitive || j.Observed.ReadPrivate() })
+	plan.Sensitive = h.Thread.HoldsPrivateData() || slices.ContainsFunc(h.Jobs, func(j *Job) bool { return j.Kind.Spec().Sensitive || j.Observed.ReadPrivate() })
 	return plan, nil
 }
 

@@ -155,8 +155,19 @@ type Context struct {
 	// Queries counts those that it sent to the database of Environment. Neither they nor their rows are recorded here.
 	Environment string `json:"environment,omitempty"`
 	Queries     int    `json:"queries,omitempty"`
+	// Tools are those of the operator's MCP servers that it called. Neither arguments nor results are recorded here.
+	Tools []ToolUse `json:"tools,omitempty"`
 	// BrokenSkills says which of the repository's skills were left out, and why.
 	BrokenSkills []string `json:"brokenSkills,omitempty"`
+}
+
+// ToolUse counts the calls of one tool of an MCP server.
+type ToolUse struct {
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+	Calls  int    `json:"calls"`
+	// Private is set unless the operator says that the server's data is public.
+	Private bool `json:"private,omitempty"`
 }
 
 // Sandbox says what held the commands.

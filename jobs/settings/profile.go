@@ -38,6 +38,9 @@ type Profile struct {
 
 	// Credentials enter the agent's sandbox, by the name of the variable that holds each there.
 	Credentials map[string]Credential
+
+	// MCPServers are in the order of their names.
+	MCPServers []MCPServer
 }
 
 // Capabilities are what a profile lets the agent do, beyond the file tools and the catalog.

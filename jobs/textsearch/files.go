@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,8 +21,8 @@ const (
 	sniffed = 8000
 )
 
-// filesUnder returns the sorted paths of a folder's files, or one empty path for a file. What git ignores is left out,
-// unless the folder has nothing else, as when a dependency's code is searched.
+// filesUnder returns the sorted paths of a folder's files, its submodules' too, or one empty path for a file. What git
+// ignores is left out, unless the folder has nothing else, as when a dependency's code is searched.
 func filesUnder(root string) ([]string, error) {
 	info, err := os.Stat(root)
 	if err != nil {
@@ -28,10 +30,29 @@ func filesUnder(root string) ([]string, error) {
 	} else if !info.IsDir() {
 		return []string{""}, nil
 	}
-	list := exec.Command("git", "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	list := exec.Command("git", "-c", "core.fsmonitor=", "ls-files", "-z", "-t", "--stage", "--cached", "--others", "--exclude-standard")
 	list.Dir = root
 	listed, _ := list.Output() // outside a repository there are none
-	names := strings.FieldsFunc(string(listed), func(r rune) bool { return r == 0 })
+	var names []string
+	for entry := range strings.SplitSeq(string(listed), "\x00") {
+		// An entry is "? NAME", or a tag and then "MODE ID STAGE\tNAME".
+		tag, name, _ := strings.Cut(entry, " ")
+		isRepository := strings.HasSuffix(name, "/")
+		if tag != "?" {
+			isRepository = strings.HasPrefix(name, "160000 ")
+			_, name, _ = strings.Cut(name, "\t")
+		}
+		switch {
+		case path.Clean(name) == ".": // the end of the list, or the submodule that is being searched
+		case isRepository:
+			inner, _ := filesUnder(filepath.Join(root, name)) // a submodule's folder may be gone
+			for _, file := range inner {
+				names = append(names, path.Join(name, file))
+			}
+		default:
+			names = append(names, name)
+		}
+	}
 	if len(names) == 0 {
 		err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, unreadable error) error {
 			switch {

@@ -56,6 +56,18 @@ func TestSearch(t *testing.T) {
 	assert.ErrorContains(t, Query{Pattern: "a", Glob: "*.{a"}.Check(), "glob")
 }
 
+func TestSubmodulesAreSearched(t *testing.T) {
+	root := repository(t, map[string]string{"a": "hit\n", "module/b": "hit\n", "nested/c": "hit\n"})
+	for _, args := range [][]string{
+		{"add", "a"}, {"update-index", "--add", "--cacheinfo", "160000," + strings.Repeat("1", 40) + ",module"}, {"init", "nested"},
+	} {
+		require.NoError(t, exec.Command("git", append([]string{"-C", root}, args...)...).Run())
+	}
+	answer, err := Search(root, Query{Pattern: "hit"})
+	require.NoError(t, err)
+	assert.Equal(t, "a:1: hit\nmodule/b:1: hit\nnested/c:1: hit\n", answer.Text)
+}
+
 func TestEveryMatchIsCountedThoughFewAreShown(t *testing.T) {
 	files := map[string]string{}
 	for i := range 3 * batch {

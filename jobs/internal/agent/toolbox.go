@@ -179,7 +179,12 @@ func (b *Toolbox) logCall(name, args string) {
 
 func (b *Toolbox) logReply(reply Reply, isError bool) {
 	if isError {
-		b.logf("%s", reply.Text)
+		// What follows a refusal's one line is a part of a file, or the like.
+		reason, data, _ := strings.Cut(reply.Text, "\n")
+		b.logf("%s", reason)
+		if data != "" {
+			b.logTold("%s", data)
+		}
 	} else if reply.Text != "" {
 		b.logTold("%s", reply.logged())
 	}

@@ -18,19 +18,29 @@ type jobView struct {
 	job.Notice
 	Job    *job.Job
 	Thread *job.Thread
+	// onServer is set for words that are read on the server, and not posted.
+	onServer bool
 }
 
 // Notice renders a comment that stands on its own. The record may be nil where there is no job.
 func Notice(notice job.Notice, record *job.Record) (string, error) {
-	view := jobView{Notice: notice}
+	return render(jobView{Notice: notice}, record)
+}
+
+// Awaited says what a job waits for, to someone who looks at it on the server and may read what is not posted.
+func Awaited(record *job.Record) (string, error) {
+	return render(jobView{Notice: job.Notice{Topic: job.AboutWait, Wait: record.Job.Wait}, onServer: true}, record)
+}
+
+func render(view jobView, record *job.Record) (string, error) {
 	if record != nil {
 		view.Job = record.Job
 		view.Thread = record.Thread
 	}
-	if notice.To == job.Operator {
+	if view.To == job.Operator {
 		view.To = ""
 	}
-	return templates.Comment(string(notice.Topic), view)
+	return templates.Comment(string(view.Topic), view)
 }
 
 // Withdrawn renders a request for approval again, once the work that it was about has changed or gone.
@@ -81,6 +91,11 @@ func NoDraft() (string, error) { return templates.Comment("no_draft", nil) }
 
 // Local reports whether the job runs in a terminal, with no GitHub.
 func (v jobView) Local() bool { return v.Job.Place.Repo.Local() }
+
+// Withheld reports whether what the agent asks must be left out, because it may be private and anyone could read it.
+func (v jobView) Withheld() bool {
+	return !v.onServer && v.Thread.UsedPrivateTool && v.Thread.Origin.Repo.Public()
+}
 
 // Round reports whether the job added to a pull request that an earlier one opened.
 func (v jobView) Round() bool { return v.Job.Outcome == job.Changed && len(v.Thread.Changes) > 1 }

@@ -10,6 +10,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/engine"
 	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/tool/mcptools"
 	"github.com/errand-bot/errand/jobs/internal/tool/sqlquery"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
@@ -23,6 +24,9 @@ func (s *Session) engineName() string { return cmp.Or(s.run.Profile().Engine, se
 
 // Run gives a conversation to the profile's engine, until that finishes, asks or is stopped.
 func (s *Session) Run(ctx context.Context, session agent.Session) (*agent.Outcome, error) {
+	if s.servers != nil {
+		defer s.servers.Close()
+	}
 	session, err := engine.HandOver(session, s.engineName())
 	if err != nil {
 		return nil, err
@@ -44,7 +48,8 @@ func (s *Session) outsideEngine(ctx context.Context) (_ *engine.Engine, err erro
 	program := s.run.Profile().Program
 	e := &engine.Engine{
 		Name: s.engineName(), Program: program, Identified: s.noteEngine, CommandTime: s.run.Limits.CommandTime,
-		Bedrock: s.run.Gateway != nil && s.run.Gateway.Host() == model.Bedrock, PrivateBytes: sqlquery.LongestReply(s.run),
+		Bedrock:      s.run.Gateway != nil && s.run.Gateway.Host() == model.Bedrock,
+		PrivateBytes: max(sqlquery.LongestReply(s.run), mcptools.LongestPrivateReply(s.run)),
 	}
 	if program.Agent != "" {
 		if e.AgentFile, err = s.agentFile(program.Agent); err != nil {

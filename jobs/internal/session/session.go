@@ -18,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/tool/mcptools"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
@@ -40,7 +41,9 @@ type Session struct {
 	Repos []*clone.Repo
 	// bases has the commit at which each one's work leaves its base branch.
 	bases []string
-	saved time.Time
+	// servers are the operator's MCP servers, once the author has been given them.
+	servers *mcptools.Servers
+	saved   time.Time
 	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
 	earlier *job.Job
 	// unsavable is why the files could not be saved at the last attempt, if the fault lay in them.
@@ -157,7 +160,15 @@ func (s *Session) Author(ctx context.Context) (agent.Session, error) {
 	if err != nil {
 		return agent.Session{}, err
 	}
-	return s.Conversation(ctx, job.Author, agent.Session{Brief: brief, Inputs: s.inputs, Save: s.saveWork})
+	session, err := s.Conversation(ctx, job.Author, agent.Session{Brief: brief, Inputs: s.inputs, Save: s.saveWork})
+	if err != nil {
+		return agent.Session{}, err
+	}
+	// Only the author's work waits for approval, so no other role may read what the servers have.
+	s.servers = mcptools.For(s.run, s.sandboxes.Credential, session.Workspace.Keep)
+	serverTools, err := s.servers.Offer(ctx)
+	session.Tools = append(session.Tools, serverTools...)
+	return session, err
 }
 
 // Work is [Session.Run] for the author. Files that cannot be saved go back to it within the session, since the next

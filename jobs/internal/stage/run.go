@@ -63,9 +63,9 @@ type Run struct {
 	Logger        *slog.Logger
 	// Redactor and Published are the server's. The latter also knows the ids of this job's sandboxes.
 	Redactor, Published *redact.Redactor
-	// Rows are the values that the agent has seen in a database. Queried is Thread.Queried, as of this moment.
-	Rows    database.Seen
-	Queried atomic.Bool
+	// Rows are the values that the agent has seen in a database. SawPrivateData is Thread.HoldsPrivateData, as of this moment.
+	Rows           database.Seen
+	SawPrivateData atomic.Bool
 
 	// Observe adds to each save what the job's sandboxes have done since the last. It returns what to call once
 	// that is stored.
@@ -117,7 +117,7 @@ func (e Env) Open(ctx context.Context, record *job.Record, progress io.Writer) (
 	r.Disk = e.Disk.Watch()
 	r.Blobs = r.Disk.Guard(e.Blobs)
 	r.UseProfile()
-	r.Queried.Store(record.Thread.Queried)
+	r.SawPrivateData.Store(record.Thread.HoldsPrivateData())
 	if err := SeenRows(ctx, e.Blobs, record.Thread, &r.Rows); err != nil {
 		r.Close()
 		return nil, err

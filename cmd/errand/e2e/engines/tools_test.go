@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/mcpclient/mcpclienttest"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 )
 
@@ -46,4 +47,26 @@ func TestCopilotSeesScreenshotsAndAllRows(t *testing.T) {
 	conversation, err := w.Records().Conversation(t.Context(), id)
 	require.NoError(t, err)
 	assert.NotContains(t, fmt.Sprint(jobLog(w, id), conversation), "Lovelace")
+}
+
+func TestEveryProgramCallsTheOperatorsMCPServers(t *testing.T) {
+	t.Parallel()
+	for _, s := range []subject{claude, codex, copilot, acp} {
+		t.Run(s.engine.Name, func(t *testing.T) {
+			t.Parallel()
+			s.profile += fmt.Sprintf("\n    mcp_servers: {tracker: {url: %q, token: {env: TRACKER}, tools: [tickets.get]}}", mcpclienttest.Serve(t).URL)
+			w := s.world(t, e2e.Options{
+				Env:    []string{"TRACKER=" + mcpclienttest.Token},
+				Script: steps(s.errand(modeltest.Call("tracker__tickets_get", modeltest.Args{"id": 7})), s.errand(e2e.Finish())),
+			})
+			w.Label()
+			id := w.AwaitJob(1, job.Succeeded).ID
+
+			assert.Contains(t, lastRequest(w).Last(), mcpclienttest.Ticket)
+			assert.NotContains(t, string(lastRequest(w).Body), "close_ticket")
+			conversation, err := w.Records().Conversation(t.Context(), id)
+			require.NoError(t, err)
+			assert.NotContains(t, fmt.Sprint(jobLog(w, id), conversation), mcpclienttest.Ticket)
+		})
+	}
 }

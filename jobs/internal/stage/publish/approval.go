@@ -50,11 +50,11 @@ func needsApproval(ctx context.Context, r *stage.Run) (needed, confidential bool
 		}
 		// A check alone publishes nothing that an agent wrote.
 		asked := (r.Settings.AlwaysApprove || repo.Policy.Publish == policy.PublishApprove) && !r.Job.Kind.Spec().ChecksOnly
-		// A database is the operator's, so no setting of the repository's waives this.
-		exposesRows := len(work.WithRows) > 0 || r.Thread.Queried && !repo.Private && r.Job.AgentRan()
-		if asked || exposesRows || (sensitive && !repo.Private && repo.Policy.Publish != policy.PublishAuto) {
+		// A database or an MCP server is the operator's, so no setting of the repository's waives this.
+		exposesData := len(work.WithRows) > 0 || r.Thread.HoldsPrivateData() && !repo.Private && r.Job.AgentRan()
+		if asked || exposesData || (sensitive && !repo.Private && repo.Policy.Publish != policy.PublishAuto) {
 			needed = true
-			confidential = confidential || exposesRows || !repo.Private
+			confidential = confidential || exposesData || !repo.Private
 		}
 	}
 	return needed, confidential, nil

@@ -69,6 +69,10 @@ func TestWhatNeedsApproval(t *testing.T) {
 	auto := func(j *stagetest.Job) { j.Repos[0].Policy.Publish = policy.PublishAuto }
 	always := func(j *stagetest.Job) { j.Settings.AlwaysApprove = true }
 	rows := func(j *stagetest.Job) { j.Job.Work[0].WithRows = []string{"fixture.sql"} }
+	tool := func(j *stagetest.Job) {
+		j.Thread.UsedPrivateTool = true
+		j.Job.Inputs = []job.Input{{Taken: true}}
+	}
 	approved := func(j *stagetest.Job) { j.Job.Grants = []job.Grant{{Kind: job.GrantPublish}} }
 	checkOnly := func(j *stagetest.Job) { j.Job.Kind = job.CheckOnly }
 	type given []func(*stagetest.Job)
@@ -83,6 +87,8 @@ func TestWhatNeedsApproval(t *testing.T) {
 		"the operator's wish, in private": {given: given{always, private}, needed: true},
 		"a check alone":                   {given: given{always, checkOnly}},
 		"rows, which nothing waives":      {given{rows, auto, private}, true, true},
+		"a private tool, in public":       {given{tool, auto}, true, true},
+		"a private tool, in private":      {given: given{tool, private}},
 		"what has been approved":          {given: given{security, rows, approved}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,5 +1,5 @@
 // Package browse gives the agent a browser in its sandbox. What a page says reaches the model as data. The latest
-// screenshots are kept for the proof, unless they could show rows of a database.
+// screenshots are kept for the proof, unless they could show private data.
 package browse
 
 import (
@@ -162,8 +162,8 @@ func (b *browsing) screenshot(ctx context.Context, args screenshotArgs) (agent.R
 	if len(picture) > agent.MaxImageBytes {
 		return agent.Reply{}, &agent.RefusedError{Reason: "the picture is too large; take one of the window alone"}
 	}
-	fate := "It is left out of the proof, since it could show rows of the database."
-	if !b.run.Queried.Load() {
+	fate := "It is left out of the proof, since it could show private data."
+	if !b.run.SawPrivateData.Load() {
 		if err := b.keep(ctx, job.Slug(cmp.Or(b.run.Publishable(args.Name), "page")), picture); err != nil {
 			return agent.Reply{}, err
 		}

@@ -83,7 +83,7 @@ func (q querying) query(ctx context.Context, args queryArgs) (_ agent.Reply, err
 	if err := q.audit(ctx, "queried", fmt.Sprintf("%.*s", database.MaxQueryBytes, q.run.Rows.Mask(args.Query)), 1); err != nil {
 		return agent.Reply{}, err
 	}
-	q.run.Queried.Store(true)
+	q.run.SawPrivateData.Store(true)
 
 	var reply agent.Reply
 	result, err := db.Query(ctx, args.Query)
