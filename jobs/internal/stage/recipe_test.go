@@ -20,7 +20,8 @@ func TestAKeptRepairHoldsUntilAnotherRecipeIsDetected(t *testing.T) {
 		require.NoError(t, j.StorePolicy(t.Context(), repo, &work))
 		return repo.Policy
 	}
-	detected := repo.Policy
+	detected, err := j.LoadPolicy(t.Context(), repo, work.PolicyCommit)
+	require.NoError(t, err)
 	repaired := setupAfter("setup: {run: [make, deps]}", detected)
 	assert.Equal(t, []string{"make", "deps"}, repaired.Setup[0].Run)
 	assert.Equal(t, policy.Mending{By: policy.ByModel, Failure: "exit code 1", Earlier: true}, repaired.Mended)

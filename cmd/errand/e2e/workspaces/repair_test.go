@@ -19,7 +19,8 @@ import (
 func detected(configure, workflow string) githubtest.RepoOptions {
 	return githubtest.RepoOptions{Files: map[string]string{
 		".github/errand.yml": "", ".github/workflows/ci.yml": workflow, ".gitignore": "made\n", "main.c": "int main(void) { return 0; }\n",
-		"configure": configure, "Makefile": ".PHONY: test\nall:\ntest:\n\t@test -f made && test -z \"$$REMOTE\" && sh run-tests.sh\n",
+		"test/sum_test.sh": "sh sum.sh 1 1\n",
+		"configure":        configure, "Makefile": ".PHONY: test\nall:\ntest:\n\t@test -f made && test -z \"$$REMOTE\" && sh run-tests.sh\n",
 	}}
 }
 
