@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
+	"github.com/errand-bot/errand/jobs/internal/recipe"
 )
 
 // detected returns the downloads and the test command for files, given as names and texts.
@@ -17,13 +18,13 @@ func detected(t *testing.T, content ...string) (downloads, test string) {
 	for i := 0; i < len(content); i += 2 {
 		tree[content[i]] = &fstest.MapFile{Data: []byte(content[i+1])}
 	}
-	setup, commands, err := ecosystem.Detect([]*ecosystem.Ecosystem{Ecosystem}, tree)
+	found, err := recipe.Find([]*ecosystem.Ecosystem{Ecosystem}, tree)
 	require.NoError(t, err)
 	var lines []string
-	for _, step := range setup[1:] {
+	for _, step := range found.Setup[1:] {
 		lines = append(lines, strings.TrimPrefix(strings.Join(step.Run, " "), "sh -c "+pythonVenv+" python-"))
 	}
-	return strings.Join(lines, "; "), strings.Join(commands[0].Run, " ")
+	return strings.Join(lines, "; "), strings.Join(found.Commands[0].Run, " ")
 }
 
 func TestWhatTestsNeedIsInstalled(t *testing.T) {

@@ -73,7 +73,8 @@ var (
 // forTests prefers what is declared for tests alone. What is for all development counts only where that is missing, or
 // leaves the runner to it.
 func (d declarations) forTests() (n needs, isForAllWork bool) {
-	if n = d.fromTox(); !n.isEmpty() {
+	n = d.fromTox()
+	if !n.isEmpty() {
 		return n, false
 	}
 	n = d.named(testNames)
@@ -109,7 +110,8 @@ func (d declarations) named(names []string) (n needs) {
 			"requirements-%.txt", "requirements_%.txt", "requirements.%.txt", "%-requirements.txt", "%_requirements.txt",
 			"requirements/%.txt", "requirements/requirements-%.txt", "%/requirements.txt",
 		} {
-			if file = strings.Replace(file, "%", name, 1); len(n.files) == 0 && len(d.linesOf(file)) > 0 {
+			file = strings.Replace(file, "%", name, 1)
+			if len(n.files) == 0 && len(d.linesOf(file)) > 0 {
 				n.files = append(n.files, file)
 			}
 		}
@@ -152,7 +154,8 @@ var comment = regexp.MustCompile(`(?:^|\s)#.*`)
 
 func plainLines(text string) (lines []string) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line != "" {
+		line = strings.TrimSpace(comment.ReplaceAllString(line, ""))
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
