@@ -157,7 +157,7 @@ func TestMachine(t *testing.T) {
 	for _, want := range []string{
 		"FAIL settings: there is no errand.yml", `FAIL egress.registries\[0\]: .*absent`, "FAIL disk: 5.0 MiB is free",
 		"warn sandbox: nothing limits a job's cpu", "FAIL toolchains: git does not run.*a library is missing",
-		"warn toolchains: go is installed, but", "warn toolchains: none of", "FAIL egress: egress is not verified",
+		"warn toolchains: go is installed, but", "warn toolchains: no language", "FAIL egress: egress is not verified",
 		"warn egress: .*the go preset",
 	} {
 		assert.Regexp(t, want, found)

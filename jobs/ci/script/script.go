@@ -166,7 +166,8 @@ func (s *shell) branches(clause *syntax.IfClause) {
 		if truth == expression.Yes {
 			s.all(clause.Then)
 			return
-		} else if truth == expression.Maybe {
+		}
+		if truth == expression.Maybe {
 			s = s.apart(true)
 			s.apart(true).all(clause.Then)
 		}
