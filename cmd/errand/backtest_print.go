@@ -113,10 +113,14 @@ func recipeLines(recipe backtest.Recipe) (lines []string) {
 	return lines
 }
 
+// commandLine leaves out a script that would fill the screen. The JSON has it whole.
 func commandLine(args []string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
 		quoted[i] = shellQuote(arg)
+		if lines := strings.Count(strings.TrimSpace(arg), "\n") + 1; lines > 2 {
+			quoted[i] = fmt.Sprintf("[a script of %d lines]", lines)
+		}
 	}
 	return strings.Join(quoted, " ")
 }
