@@ -37,8 +37,9 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 		Redactor: redactor, Published: published, Logger: config.Log,
 		Mirrors: s.path("mirrors"), Scratch: s.path("scratch"), Disk: diskguard.Disk{Dir: config.DataDir},
 	}
+	s.env.Settings.Secrets = nil
 	sandboxes := provision.Provider{
-		Router: config.Router, Proxy: config.Proxy, Vault: s.vault, Disk: s.env.Disk,
+		Router: config.Router, Proxy: config.Proxy, Vault: s.vault, Secrets: config.Settings.Secrets, Disk: s.env.Disk,
 		Caches: workspace.NewCaches(s.blobs), Spares: workspace.NewSpares(s.env.Scratch, config.Log),
 		Toolchains: toolstore.New(toolstore.Config{
 			Fetch: config.Toolchains.Fetch, Channel: config.Toolchains.Channel, Dir: s.path("toolchains"), Server: config.Proxy,

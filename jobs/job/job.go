@@ -175,12 +175,12 @@ type Claims struct {
 	UndoneBy string `json:"undone_by,omitempty"`
 }
 
-// ReviewComment is a remark on lines of a pull request.
+// ReviewComment is a remark on lines of the new version of a file, as the agent gives it. StartLine is zero, or less than Line.
 type ReviewComment struct {
-	Path      string `json:"path"`
-	Line      int    `json:"line"`                 // a range's last line
-	StartLine int    `json:"start_line,omitempty"` // a range's first line, or else zero
-	Body      string `json:"body"`
+	Path      string `json:"path" jsonschema:"The file, relative to the repository's root."`
+	Line      int    `json:"line" jsonschema:"The line in the new version of the file; for a range, its last line."`
+	StartLine int    `json:"start_line,omitempty" jsonschema:"The first line of a range."`
+	Body      string `json:"body" jsonschema:"The comment, in Markdown."`
 }
 
 // Reply answers a review thread, which is named by the id of its first comment.

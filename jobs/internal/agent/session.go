@@ -24,6 +24,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 )
 
@@ -166,21 +167,13 @@ type HostRequest struct {
 
 // Finished says that the agent is done. A further Input, such as a report of failed checks, sets it to work again.
 type Finished struct {
-	Title           string          `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects."`
-	Summary         string          `json:"summary"`
-	Comments        []ReviewComment `json:"comments,omitempty" jsonschema:"Only if your job is a review: comments on lines that the diff shows."`
-	Replies         []ThreadReply   `json:"replies,omitempty" jsonschema:"Only if you were given review threads: one reply to each."`
-	PullRequestBody string          `json:"pull_request_body,omitempty" jsonschema:"Only if you were given a pull request template: that, filled in."`
+	Title           string              `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects."`
+	Summary         string              `json:"summary"`
+	Comments        []job.ReviewComment `json:"comments,omitempty" jsonschema:"Only if your job is a review: comments on lines that the diff shows."`
+	Replies         []ThreadReply       `json:"replies,omitempty" jsonschema:"Only if you were given review threads: one reply to each."`
+	PullRequestBody string              `json:"pull_request_body,omitempty" jsonschema:"Only if you were given a pull request template: that, filled in."`
 	// Notes are proposed for later jobs. Nil keeps an earlier proposal, and an empty list withdraws it.
 	Notes []string `json:"notes,omitzero"`
-}
-
-// ReviewComment is about lines of the new version of a file. StartLine is zero, or less than Line.
-type ReviewComment struct {
-	Path      string `json:"path" jsonschema:"The file, relative to the repository's root."`
-	Line      int    `json:"line" jsonschema:"The line in the new version of the file; for a range, its last line."`
-	StartLine int    `json:"start_line,omitempty" jsonschema:"The first line of a range."`
-	Body      string `json:"body" jsonschema:"The comment, in Markdown."`
 }
 
 // ThreadReply answers a review thread.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
+	stored "github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	mt "github.com/errand-bot/errand/jobs/model/modeltest"
 )
@@ -151,7 +152,7 @@ func TestRequestHost(t *testing.T) {
 func TestFinishTakesOnlyWhatTheBriefCallsFor(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		full := *finished.Finished
-		full.Comments = []agent.ReviewComment{{Path: "a.go", StartLine: 2, Line: 4, Body: "Off by one."}}
+		full.Comments = []stored.ReviewComment{{Path: "a.go", StartLine: 2, Line: 4, Body: "Off by one."}}
 		full.Replies = []agent.ThreadReply{{ThreadID: "T1", Body: "Renamed."}}
 		full.PullRequestBody = "## Why\nIt was wrong."
 		j.script(mt.Call("finish", full))

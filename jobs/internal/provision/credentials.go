@@ -33,7 +33,7 @@ func (s *Sandboxes) grantSecrets(ctx context.Context, config *workspace.Config) 
 		return nil
 	}
 	config.Secrets = map[string]string{}
-	for name, secret := range s.run.Settings.Secrets {
+	for name, secret := range s.provider.Secrets {
 		value, err := s.Credential(ctx, secret)
 		if _, missing := errors.AsType[*job.Stop](err); missing {
 			continue // only a command that requires it is refused

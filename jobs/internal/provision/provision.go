@@ -18,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/settings"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -30,6 +31,8 @@ type Provider struct {
 	Caches *workspace.Caches
 	Spares *workspace.Spares
 	Disk   diskguard.Disk
+	// Secrets are the credentials that the ceiling may grant to commands, by name. No stage is given them.
+	Secrets map[string]settings.Credential
 	// Toolchains may be nil, and then none is fetched.
 	Toolchains *toolstore.Store
 }

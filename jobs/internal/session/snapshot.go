@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,9 +19,10 @@ func (s *Session) snapshots() workspace.Snapshots {
 }
 
 // lastArchive returns the one that the job goes on from.
-func (s *Session) lastArchive() workspace.Archive {
+func (s *Session) lastArchive() job.Archive {
 	last := s.run.Job.LastArchive()
-	return workspace.Archive{Key: cmp.Or(last.Key, s.run.Thread.ID), SHA256: last.SHA256}
+	// Before the first snapshot there is no SHA256, and the key is only a name for the stamp.
+	return job.Archive{Key: cmp.Or(last.Key, s.run.Thread.ID), SHA256: last.SHA256}
 }
 
 // lookBack finds out whether the conversation has had a sandbox before. If so the new one starts at once, so that the
@@ -91,7 +91,7 @@ func (s *Session) followOn(ctx context.Context, b *workspace.Agent) (tell func(*
 	var home *job.Job
 	if s.run.Job.MayInheritHome(s.earlier) && s.keepsHistoryOf(ctx, s.earlier) {
 		archive := s.earlier.LastArchive()
-		switch err := s.snapshots().ResumeHome(ctx, b, workspace.Archive{Key: archive.Key, SHA256: archive.SHA256}); {
+		switch err := s.snapshots().ResumeHome(ctx, b, archive); {
 		case err == nil:
 			home = s.earlier
 		case errors.Is(err, workspace.ErrDamaged):
@@ -144,12 +144,7 @@ func (s *Session) Snapshot(ctx context.Context, reason job.SnapshotReason) func(
 			s.run.Logf("only the checkpoint was saved: %v", err)
 			return func(*job.Record) {}
 		}
-		archive = job.Archive{
-			Key: taken.Key, SHA256: taken.SHA256, Bytes: taken.Bytes, Entries: taken.Entries, LeftOut: taken.LeftOut,
-		}
-		for _, name := range taken.Examples[:min(len(taken.Examples), 3)] {
-			archive.Examples = append(archive.Examples, fmt.Sprintf("%.200s", name))
-		}
+		archive = taken
 		if archive.LeftOut > 0 {
 			s.run.Logf("the snapshot lacks %d files that are unreadable or over limits.snapshot_size, such as %q", archive.LeftOut, archive.Examples)
 		}

@@ -9,10 +9,14 @@ import (
 
 // link lets some work have the submodules that its requester may read.
 func (r *Run) link(repo *clone.Repo, work job.Work) {
-	repo.Link(work.BaseTip, clone.Access{
-		Forges: r.Forges, Requester: r.Job.Requester, Hosts: r.Settings.Ceiling(repo.String()).Egress, Fork: work.Fork,
-		OnPrivate: func() { r.privateSubmodule.Store(true) },
-	})
+	access := clone.Access{
+		Forges: r.Forges, Requester: r.Job.Requester, Fork: work.Fork, OnPrivate: func() { r.privateSubmodule.Store(true) },
+	}
+	// A command that only works on the records has no settings, and makes no sandbox.
+	if r.Settings.Ceiling != nil {
+		access.Hosts = r.Settings.Ceiling(repo.String()).Egress
+	}
+	repo.Link(work.BaseTip, access)
 }
 
 // keepPrivate stops a thread that has had a private submodule, once its repository has been made public.

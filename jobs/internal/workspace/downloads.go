@@ -24,7 +24,7 @@ var cacheDirs = slices.Concat(known.DownloadCaches, known.BuildCaches)
 // cacheLife is how long caches are handed on from base to base. They only grow, so then they start out empty again.
 const cacheLife = 7 * 24 * time.Hour
 
-// grantedLayer returns a layer of the shared caches, or nil if it is gone or was made with what this job is not granted.
+// grantedLayer returns a layer of the caches that all jobs use, or nil if it is gone or was made with what this job is not granted.
 func (w *Workspace) grantedLayer(ctx context.Context, key string) *layer {
 	f := w.factory
 	granted := f.grantedHosts()

@@ -17,6 +17,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 )
 
@@ -29,14 +30,6 @@ const (
 
 // ErrDamaged means that a snapshot's archive is missing, or is not what was stored.
 var ErrDamaged = errors.New("the snapshot is damaged")
-
-// Archive is a stored set of the files that differ from what set-up and a checkpoint make.
-type Archive struct {
-	// Key is the blob's. Before the first snapshot there is no SHA256, and Key is only a name for the stamp.
-	Key, SHA256 string
-	Bytes       int64
-	sandbox.Archived
-}
 
 // Snapshots saves and restores what checkpoints do not see: ignored files, modes, empty folders, the agent's own git
 // state and its home folder.
@@ -72,21 +65,26 @@ func (s Snapshots) scope(a *Agent) sandbox.Scope {
 }
 
 // Take stores an archive under key. Last is the key of the one that it follows.
-func (s Snapshots) Take(ctx context.Context, a *Agent, key, last string) (Archive, error) {
+func (s Snapshots) Take(ctx context.Context, a *Agent, key, last string) (job.Archive, error) {
 	for _, c := range a.checkouts {
 		if err := c.tree.PackBorrowed(ctx, c.source.At.Start); err != nil {
-			return Archive{}, err
+			return job.Archive{}, err
 		}
 	}
-	archive, sum := Archive{Key: key}, sha256.New()
+	archive, sum := job.Archive{Key: key}, sha256.New()
 	err := blob.WriteFrom(ctx, s.Blobs, key, func(stored io.Writer) error {
-		return compress(io.MultiWriter(stored, sum, counter{&archive.Bytes}), func(plain io.Writer) (err error) {
-			archive.Archived, err = a.box.Snapshot(ctx, s.scope(a), plain)
+		return compress(io.MultiWriter(stored, sum, counter{&archive.Bytes}), func(plain io.Writer) error {
+			taken, err := a.box.Snapshot(ctx, s.scope(a), plain)
+			archive.Entries = taken.Entries
+			archive.LeftOut = taken.LeftOut
+			for _, name := range taken.Examples[:min(len(taken.Examples), 3)] {
+				archive.Examples = append(archive.Examples, fmt.Sprintf("%.200s", name))
+			}
 			return err
 		})
 	})
 	if err != nil {
-		return Archive{}, fmt.Errorf("take a snapshot: %w", err)
+		return job.Archive{}, fmt.Errorf("take a snapshot: %w", err)
 	}
 	archive.SHA256 = fmt.Sprintf("%x", sum.Sum(nil))
 	// If the stamp cannot be written, the only cost is a needless restore.
@@ -102,7 +100,7 @@ func (c counter) Write(p []byte) (int, error) {
 
 // Resume lays an archive over a workspace that has just been set up, unless it is intact and has it all already.
 // The checkpoints have the last word on the files that git sees, so after [ErrDamaged] the workspace is fit to use.
-func (s Snapshots) Resume(ctx context.Context, a *Agent, archive Archive) (intact bool, err error) {
+func (s Snapshots) Resume(ctx context.Context, a *Agent, archive job.Archive) (intact bool, err error) {
 	stamp, err := a.box.ReadFile(ctx, stampFile, 4096)
 	if isFatal(err) {
 		return false, err
@@ -134,14 +132,14 @@ func (s Snapshots) Resume(ctx context.Context, a *Agent, archive Archive) (intac
 
 // ResumeHome lays the home folder of another job's archive over a workspace on which [Snapshots.Resume] has just run. The
 // worktrees stay as they are, since that job's started from other commits. After [ErrDamaged] the workspace is fit to use.
-func (s Snapshots) ResumeHome(ctx context.Context, a *Agent, archive Archive) error {
+func (s Snapshots) ResumeHome(ctx context.Context, a *Agent, archive job.Archive) error {
 	scope := s.scope(a)
 	scope.Folders = []string{sandbox.Home}
 	scope.Exclude = append(scope.Exclude, worktree.OtherDir(""))
 	return s.apply(ctx, a, scope, archive)
 }
 
-func (s Snapshots) apply(ctx context.Context, a *Agent, scope sandbox.Scope, archive Archive) error {
+func (s Snapshots) apply(ctx context.Context, a *Agent, scope sandbox.Scope, archive job.Archive) error {
 	if err := s.verify(ctx, archive); err != nil {
 		return err
 	}
@@ -162,7 +160,7 @@ func (s Snapshots) apply(ctx context.Context, a *Agent, scope sandbox.Scope, arc
 }
 
 // verify reads the whole archive, so that none of a damaged one is applied.
-func (s Snapshots) verify(ctx context.Context, archive Archive) error {
+func (s Snapshots) verify(ctx context.Context, archive job.Archive) error {
 	stored, err := s.Blobs.Open(ctx, archive.Key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w: its archive is missing", ErrDamaged)

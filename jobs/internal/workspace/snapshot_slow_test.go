@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
 
@@ -56,7 +57,7 @@ func TestAnyTreeComesBackFromItsSnapshot(t *testing.T) {
 	start := r.spec.At
 	checkBriefly(t, func(rt *rapid.T) {
 		r.spec.At = start
-		r.archive = Archive{Key: fmt.Sprint("new-", r.starts)}
+		r.archive = job.Archive{Key: fmt.Sprint("new-", r.starts)}
 		w := r.elsewhere()
 		// The second snapshot is of a workspace that was itself restored.
 		for range 2 {

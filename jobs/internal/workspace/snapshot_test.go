@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/sandboxtest"
 )
@@ -33,7 +34,7 @@ const (
 type resumer struct {
 	*fixture
 	Snapshots
-	archive Archive
+	archive job.Archive
 	// intact and damage are what the last start found.
 	intact bool
 	damage error
@@ -43,7 +44,7 @@ type resumer struct {
 func newResumer(t *testing.T, backend sandbox.Backend) *resumer {
 	blobs, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
-	r := &resumer{fixture: newFixture(t, backend, historyBase, historyPolicy), Snapshots: Snapshots{Blobs: blobs}, archive: Archive{Key: "new"}}
+	r := &resumer{fixture: newFixture(t, backend, historyBase, historyPolicy), Snapshots: Snapshots{Blobs: blobs}, archive: job.Archive{Key: "new"}}
 	r.spec.OnStart = func(ctx context.Context, w *Agent) error {
 		r.intact, r.damage = r.Resume(ctx, w, r.archive)
 		return nil

@@ -76,9 +76,9 @@ func (c *Checkout) warmUp(ctx context.Context, at worktree.Checkpoint) (made []s
 
 // place is where a set-up is kept. Without caches it is kept nowhere.
 type place struct {
-	caches *Caches
-	key    string
-	shared bool
+	caches     *Caches
+	key        string
+	forAllJobs bool
 }
 
 // placeOfSetUp chooses between the caches of all jobs and the job's own.
@@ -88,7 +88,7 @@ func (c *Checkout) placeOfSetUp(ctx context.Context, at worktree.Checkpoint) (pl
 		return place{caches: config.OwnCaches, key: layerKey(CachePrefix, at.Commit, c.setUpUnder, setUpLayer)}, nil
 	}
 	folder, err := c.workspace.cacheFolder(ctx)
-	return place{caches: config.Caches, key: layerKey(folder, at.Commit, c.setUpUnder, setUpLayer), shared: true}, err
+	return place{caches: config.Caches, key: layerKey(folder, at.Commit, c.setUpUnder, setUpLayer), forAllJobs: true}, err
 }
 
 // isBase reports whether a set-up at the checkpoint runs nothing but the base's code.
@@ -182,7 +182,7 @@ func (c *Checkout) makeSetUp(ctx context.Context, at worktree.Checkpoint, p plac
 	if w.hasWritableGrant() {
 		return nil, c.setUp(ctx)
 	}
-	if p.shared {
+	if p.forAllJobs {
 		f.say("Making the warm set-up from %.12s.", at.Commit)
 	}
 	err = c.onChecksBranch(ctx, func() error {
@@ -244,7 +244,7 @@ func (c *Checkout) storeSetUp(ctx context.Context, at worktree.Checkpoint, p pla
 		}
 		return err
 	})
-	if err != nil || !p.shared {
+	if err != nil || !p.forAllJobs {
 		return err
 	}
 	return p.caches.prune(ctx, l)

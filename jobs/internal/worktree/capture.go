@@ -58,9 +58,9 @@ func (w *Worktree) Capture(ctx context.Context, last Checkpoint) (Capture, error
 // maxRecaptures allows one capture for the files that seemed changed, and one for those that rereading all files found.
 const maxRecaptures = 2
 
-// collect takes a snapshot and imports its pack.
+// collect commits the files and imports their pack.
 func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error) {
-	now, err := w.snapshot(ctx, last)
+	now, err := w.commitFiles(ctx, last)
 	if exitedWith(err, exitNoObjects) {
 		_, err = w.send(ctx, last.Start, last.Commit)
 		if err == nil {
@@ -70,7 +70,7 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 			err = w.sendLFS(ctx, last.Start, last.Commit)
 		}
 		if err == nil {
-			now, err = w.snapshot(ctx, last)
+			now, err = w.commitFiles(ctx, last)
 		}
 	}
 	if err != nil {
@@ -94,10 +94,10 @@ func (w *Worktree) collect(ctx context.Context, last Checkpoint) (Capture, error
 	return Capture{Checkpoint: now, Changed: true, Pack: pack.Bytes()}, nil
 }
 
-// snapshot commits the worktree inside the sandbox. It sets captured, unless the agent's .git could not be read.
-func (w *Worktree) snapshot(ctx context.Context, last Checkpoint) (now Checkpoint, err error) {
+// commitFiles commits the worktree inside the sandbox. It sets captured, unless the agent's .git could not be read.
+func (w *Worktree) commitFiles(ctx context.Context, last Checkpoint) (now Checkpoint, err error) {
 	w.captured = nil
-	out, err := w.run(ctx, nil, "snapshot", last.Start, last.Head, last.Tree, last.Merging)
+	out, err := w.run(ctx, nil, "commit_files", last.Start, last.Head, last.Tree, last.Merging)
 	if err != nil {
 		return now, err
 	}

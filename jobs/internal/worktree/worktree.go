@@ -156,7 +156,7 @@ func (w *Worktree) checkOut(ctx context.Context, to Checkpoint, state []string) 
 
 // isAt reports whether the worktree is at a checkpoint, by looking at every file. One too damaged to capture is not.
 func (w *Worktree) isAt(ctx context.Context, c Checkpoint) bool {
-	now, err := w.snapshot(ctx, c)
+	now, err := w.commitFiles(ctx, c)
 	return err == nil && w.captured != nil && sameState(now, c)
 }
 

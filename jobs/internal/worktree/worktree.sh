@@ -255,8 +255,8 @@ override() {
 	if [ $# -gt 0 ]; then rm -rf "$state/index" "$state/indexed"; fi
 }
 
-# snapshot START HEAD TREE [MERGING], from the last checkpoint: prints the source of HEAD, then the new checkpoint.
-snapshot() {
+# commit_files START HEAD TREE [MERGING], from the last checkpoint: prints the source of HEAD, then the new checkpoint.
+commit_files() {
 	start=$1 last_head=$2 last_tree=$3
 	has "$start" && { [ "$last_head" = "$start" ] || has "$last_head"; } || exit $no_objects
 	if open_agent && head=$(adopt HEAD); then

@@ -23,6 +23,7 @@ func TestAProgramMendsWhatGoesBackToIt(t *testing.T) {
 
 // mending has the engine fill the disk, and then finish with a file of its own that git ignores.
 func mending(t *testing.T, s subject) {
+	s.isKilledInACall = true
 	w := s.world(t, e2e.Options{
 		Settings: "limits: {sandbox_disk: 1GiB}\n", Repo: githubtest.RepoOptions{Files: map[string]string{".gitignore": "lib/\n"}},
 		Script: func(c modeltest.Conversation) modeltest.Reply {

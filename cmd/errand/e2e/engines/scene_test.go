@@ -19,6 +19,10 @@ import (
 
 // subject is an engine under test, and the way in which a model calls its tools.
 type subject struct {
+	// isKilledInACall excuses one refusal. Claude Code may then rebuild its history otherwise at each resume, and asks
+	// again without its reasoning.
+	isKilledInACall bool
+
 	engine proof.Engine
 	// program is in .tools/agents/bin. The rest of the profile follows it in YAML's flow style.
 	program, profile string
@@ -130,6 +134,9 @@ func (s subject) world(t *testing.T, options e2e.Options) *e2e.World {
 	w.Configure(strings.ReplaceAll(settings, "MODEL_URL", w.ModelURL()))
 	t.Cleanup(func() {
 		for _, request := range w.Model.Requests() {
+			if s.isKilledInACall && strings.Contains(request.Invalid, "bound to a different conversation") {
+				continue
+			}
 			require.Empty(t, request.Invalid, "a provider would have refused a request")
 		}
 	})

@@ -1,4 +1,7 @@
 // Package revert is the stage that takes the agent's place in an undo job.
+//
+// It takes the chosen checkpoints back on the server, with no model and no sandbox. What is left is then collected and
+// checked like any other change, so an undo never keeps the verdict of the files that it replaced.
 package revert
 
 import (

@@ -76,7 +76,7 @@ func claims(r *stage.Run, finished agent.Finished) job.Claims {
 	}
 	for _, comment := range finished.Comments {
 		comment.Body = r.Publishable(comment.Body)
-		claims.Comments = append(claims.Comments, job.ReviewComment(comment))
+		claims.Comments = append(claims.Comments, comment)
 	}
 	for _, reply := range finished.Replies {
 		if id, err := strconv.ParseInt(reply.ThreadID, 10, 64); err == nil {

@@ -10,6 +10,6 @@ import (
 )
 
 func TestAReviewCommentKeepsItsRange(t *testing.T) {
-	j := concluded(t, &agent.Outcome{Finished: &agent.Finished{Comments: []agent.ReviewComment{{Path: "sum.go", StartLine: 2, Line: 4, Body: "Off by one."}}}})
+	j := concluded(t, &agent.Outcome{Finished: &agent.Finished{Comments: []job.ReviewComment{{Path: "sum.go", StartLine: 2, Line: 4, Body: "Off by one."}}}})
 	assert.Equal(t, []job.ReviewComment{{Path: "sum.go", StartLine: 2, Line: 4, Body: "Off by one."}}, j.Job.Claims.Comments)
 }
