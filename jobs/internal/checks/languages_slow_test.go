@@ -150,6 +150,8 @@ class CalcTest extends PHPUnit\Framework\TestCase {
 `})
 	p.expectResults("testTwo", "testDoubles")
 	assert.Contains(t, p.log.text.String(), "the sandbox's own PHPUnit and libraries stand in")
+
+	p.expect("unverified, draft: the change to composer.json was not tried", files{"composer.json": p.swap("composer.json", "^9", "^10")})
 }
 
 // installed gives a path among the tools that .ci/install-tools.sh has put beside the sources.

@@ -16,6 +16,20 @@ var lack = regexp.MustCompile(`(?im)command not found|: not found$|executable fi
 	`FileNotFoundError: .*: '[\w-]+'$|^make.*No such file or directory|could not resolve|failure in name resolution|no such host|ENOTFOUND|EAI_AGAIN|` +
 	`network is unreachable|connection refused|ECONNREFUSED|connect to the Docker`)
 
+// standIn matches what an ecosystem has each run say when its registry was out of reach, and the machine's packages were used.
+var standIn = regexp.MustCompile(`the sandbox's own [\w ]+ stand in`)
+
+// weighStandIns keeps a change to the dependencies from passing where they were never installed.
+func (j *judge) weighStandIns() {
+	changed := j.Source.Files(change.Dependencies)
+	if len(changed) > 0 && slices.ContainsFunc(j.Checks, func(c *Check) bool {
+		return c.Runs[onHead] != nil && standIn.MatchString(c.Runs[onHead].wholeLog())
+	}) {
+		j.unverified = append(j.unverified, "the change to "+changed[0]+" was not tried")
+		j.open("The registry could not be reached, so the tests ran on the sandbox's own packages and not on those in %s.", changed[0])
+	}
+}
+
 // gap notes tests that ran on neither side. If they are tests of the changed code, nothing makes up for that.
 func (j *checkJudge) gap(t report.Case, why string) {
 	j.open("In %s, %s.", j.Name, why)

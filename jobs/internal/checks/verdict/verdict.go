@@ -166,6 +166,7 @@ func weighAll(in Input, samples int) *judge {
 		j.unverified = append(j.unverified, "no test ran")
 	}
 	j.weighCoverage()
+	j.weighStandIns()
 	if in.UnevenStep != "" && len(j.proofs) > 0 {
 		j.unverified = append(j.unverified, in.UnevenStep+" fails only without the change, which may be why tests do")
 	}
