@@ -101,6 +101,8 @@ type Job struct {
 	// SkippedHosts are the blocked hosts that a person chose to have the checks do without.
 	SkippedHosts []string `json:"forgone,omitempty"`
 	Claims       Claims   `json:"claims,omitzero"`
+	// Checklist is the agent's steps, as it last stated them.
+	Checklist Checklist `json:"checklist,omitempty"`
 	// Work has an entry for each target that the job concerns.
 	Work      []Work `json:"work,omitempty"`
 	Workspace string `json:"workspace"`
