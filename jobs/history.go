@@ -31,6 +31,8 @@ type HistoryEntry struct {
 	Changed int      `json:"files_changed"`
 	// Undoable is set on a checkpoint whose changes are on an open branch, or in the latest job's work.
 	Undoable bool `json:"undoable"`
+	// NotDone is set on an undo whose job has not pushed it, as when that was cancelled.
+	NotDone bool `json:"not_done,omitempty"`
 }
 
 // SnapshotInfo describes a snapshot.
@@ -69,6 +71,7 @@ func (c *Client) History(ctx context.Context, id string) (History, error) {
 	}
 	for _, e := range stored.Entries {
 		entry := HistoryEntry{Number: e.Number, Job: e.JobID, At: e.At, Kind: e.Kind, By: e.By, Text: e.Text, Undoable: undoable[e.Number]}
+		entry.NotDone = e.Kind == job.EntryUndo && stored.UndoPending(e.JobID)
 		for _, change := range e.Changes {
 			for _, name := range change.Files {
 				if len(stored.Thread.Targets) > 1 {

@@ -42,6 +42,9 @@ func printHistory(table *tabwriter.Writer, history jobs.History) error {
 	fmt.Fprintln(table, "ENTRY\tJOB\tWHEN\tKIND\tWHAT")
 	for _, entry := range history.Entries {
 		what := cmp.Or(entry.Text, strings.Join(entry.Files, ", "), "only git's HEAD")
+		if entry.NotDone {
+			what = "(not done) " + what
+		}
 		if entry.By != "" {
 			what = entry.By + ": " + what
 		}

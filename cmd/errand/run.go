@@ -188,9 +188,15 @@ func (l *localRun) settleBudget(wait *job.Wait) error {
 		if err != nil {
 			return err
 		}
-		if usd, err := strconv.ParseFloat(strings.TrimPrefix(answer, "$"), 64); err == nil && usd > 0 && usd < 1e6 {
-			return l.steer(command.Budget{USD: usd})
+		usd, err := strconv.ParseFloat(strings.TrimPrefix(answer, "$"), 64)
+		if err != nil {
+			continue
 		}
+		err = l.steer(command.Budget{USD: usd})
+		if !command.Refused(err, command.Invalid) {
+			return err
+		}
+		fmt.Fprintf(l.out, "Refused: %v.\n", err)
 	}
 }
 

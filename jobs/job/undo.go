@@ -197,3 +197,18 @@ func (h History) Standing() []*Job {
 		return retried || one.WorkRemoved || !slices.Contains(attempts, h.attempt(one.ID))
 	})
 }
+
+// UndoPending reports whether a job is an undo that neither it nor a retry of it has pushed.
+func (h History) UndoPending(id string) bool {
+	attempt, reverts := h.attempt(id), false
+	for _, one := range h.Jobs {
+		if !one.Kind.Reverts() || h.attempt(one.ID) != attempt {
+			continue
+		}
+		if slices.ContainsFunc(one.Work, func(w Work) bool { return w.Pushed != "" }) {
+			return false
+		}
+		reverts = true
+	}
+	return reverts
+}

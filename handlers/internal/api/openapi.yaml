@@ -386,7 +386,7 @@ components:
       maxProperties: 1
       properties:
         host: {type: string}
-        budget_usd: {type: number, minimum: 0.01, description: The job's new spending limit.}
+        budget_usd: {type: number, minimum: 0.01, description: The job's new spending limit. It cannot be lowered.}
     Page:
       type: object
       required: [jobs]
@@ -471,6 +471,7 @@ components:
               files: {type: array, items: {type: string}, description: The first few of the files that changed.}
               files_changed: {type: integer}
               undoable: {type: boolean}
+              not_done: {type: boolean, description: Set on an undo whose job has not pushed it.}
         snapshots: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}
         restored:
           type: object

@@ -2,6 +2,7 @@
 //
 // Work that is not published is wound back in place, by the [Planner]. Published work is undone by a job of its own,
 // whose stage calls [Revert], so that the new commit is checked and proven like any other. No model is called.
+// The planner rehearses that job first, so that a mistyped path is refused and fails nothing.
 package undo
 
 import (
@@ -63,6 +64,8 @@ func (p Planner) Undo(
 			record.NoteUndo(by, plan.What)
 			return nil
 		}
+	} else if p.changesNothing(ctx, latest, history, plan) {
+		return nothingToUndo(plan)
 	}
 	return commit(latest.Job.ID, func(record *job.Record) error {
 		if record.OpenShell() != nil {
@@ -93,14 +96,9 @@ func Revert(ctx context.Context, r *stage.Run, history job.History, plan job.Und
 		if err != nil {
 			return nil, err
 		}
-		now := last
-		for _, span := range slices.Backward(spans) {
-			if err := ImportSteps(ctx, r, repo, history.Entries, span); err != nil {
-				return nil, err
-			}
-			if now, err = revert(ctx, repo, now, span, only); err != nil {
-				return nil, err
-			}
+		now, err := revertAll(ctx, r, repo, history.Entries, last, spans, only)
+		if err != nil {
+			return nil, err
 		}
 		if now.Tree != last.Tree {
 			if saves[i], err = r.PackAndStore(ctx, i, work, now); err != nil {
@@ -108,12 +106,17 @@ func Revert(ctx context.Context, r *stage.Run, history job.History, plan job.Und
 			}
 		}
 	}
-	if len(saves) == 0 && plan.Path != "" {
-		return nil, job.UndoError("There is nothing to undo in that file. Give its path from the top of the repository.")
-	} else if len(saves) == 0 {
-		return nil, job.UndoError("There is nothing to undo: the files are as they were already.")
+	if len(saves) == 0 {
+		return nil, nothingToUndo(plan)
 	}
 	return saves, nil
+}
+
+func nothingToUndo(plan job.UndoPlan) job.UndoError {
+	if plan.Path != "" {
+		return "There is nothing to undo in that file. Give its path from the top of the repository."
+	}
+	return "There is nothing to undo: the files are as they were already."
 }
 
 // pathIn returns what a path, which may begin with a repository's name, means in one of the thread's targets.
@@ -175,6 +178,22 @@ func ImportSteps(ctx context.Context, r *stage.Run, repo *clone.Repo, entries []
 		return job.UndoError("A checkpoint that this undo needs is damaged or gone. Undo less, or revert the commits with git.")
 	}
 	return nil
+}
+
+// revertAll takes spans out of a checkpoint, the last first.
+func revertAll(
+	ctx context.Context, r *stage.Run, repo *clone.Repo, entries []job.HistoryEntry, at worktree.Checkpoint, spans []Span, only string,
+) (_ worktree.Checkpoint, err error) {
+	for _, span := range slices.Backward(spans) {
+		if err := ImportSteps(ctx, r, repo, entries, span); err != nil {
+			return at, err
+		}
+		at, err = revert(ctx, repo, at, span, only)
+		if err != nil {
+			return at, err
+		}
+	}
+	return at, nil
 }
 
 func revert(ctx context.Context, repo *clone.Repo, at worktree.Checkpoint, undone Span, only string) (worktree.Checkpoint, error) {

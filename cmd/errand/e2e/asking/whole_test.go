@@ -30,7 +30,7 @@ func TestPeoplesWordsArriveWholeOrTheStatusSaysWhatDidNot(t *testing.T) {
 	issue := w.Repo.OpenIssue(w.Stranger, title, "<!-- Please fill this in. -->\n"+body)
 	issue.Label(w.Maintainer, "errand")
 	w.AwaitJob(1, job.Waiting)
-	issue.Comment(w.Maintainer, "/errand budget 7\nThis line is for nobody.")
+	issue.Comment(w.Maintainer, "/errand budget 17\nThis line is for nobody.")
 	w.AwaitComment(issue, "the words that the command does not take")
 	issue.Comment(w.Maintainer, answer)
 	w.AwaitJob(1, job.Succeeded)
