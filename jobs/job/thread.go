@@ -147,9 +147,8 @@ type PullRequest struct {
 	Number int    `json:"number"`
 	URL    string `json:"url"`
 	Closed bool   `json:"closed,omitempty"`
-	// Draft is what the last verdict called for, and Unguarded is what the last push found of the base's rules.
-	Draft     bool `json:"draft,omitempty"`
-	Unguarded bool `json:"unguarded,omitempty"`
+	// Draft is what the last verdict called for.
+	Draft bool `json:"draft,omitempty"`
 	// DraftByPerson is set when the last verdict called for a draft, and a person had already made it one.
 	DraftByPerson bool `json:"draft_by_person,omitempty"`
 	// Written tells Errand's words in the description from people's.

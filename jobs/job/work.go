@@ -63,8 +63,6 @@ type Work struct {
 	Description string `json:"description,omitempty"`
 	// Fork is set when the code under test comes from outside the repository.
 	Fork bool `json:"fork,omitempty"`
-	// Unguarded is set when the target branch can be merged into without a person's review.
-	Unguarded bool `json:"unguarded,omitempty"`
 }
 
 // Proven returns the commit that the proof is about.

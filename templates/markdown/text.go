@@ -23,13 +23,34 @@ var reader = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Str
 //
 // The input is parsed and written afresh in a small, unambiguous part of Markdown, so safety does not depend on
 // GitHub reading the input as we do.
-func Text(s string) string {
+func Text(s string) string { return strings.Join(topBlocks(s), "\n\n") }
+
+// QuoteInTwo is [Quote] for a text that may be long. The lead has as many whole blocks as fit in leadBytes, and one at least.
+func QuoteInTwo(leadBytes int, s string) (lead, rest string) {
+	all := topBlocks(s)
+	count := 0
+	for size := 0; count < len(all); count++ {
+		size += len(all[count])
+		if count > 0 && size > leadBytes {
+			break
+		}
+	}
+	quote := func(blocks []string) string { return indent(strings.Join(blocks, "\n\n"), "> ", "> ") }
+	return quote(all[:count]), quote(all[count:])
+}
+
+func topBlocks(s string) (written []string) {
 	source := []byte(visible(s))
 	document := reader.Parse(text.NewReader(source))
 	if deeperThan(document, maxDepth) {
-		return Fence("", s)
+		return []string{Fence("", s)}
 	}
-	return blocks(document, source)
+	for node := document.FirstChild(); node != nil; node = node.NextSibling() {
+		if one := block(node, source); one != "" {
+			written = append(written, one)
+		}
+	}
+	return written
 }
 
 func deeperThan(node ast.Node, depth int) bool {

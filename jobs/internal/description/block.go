@@ -29,7 +29,7 @@ func mark(block string) string {
 }
 
 // fit marks a block, and shortens it to the room that people have left. Its first and last lines, which give the
-// verdict and the way to the proof, always stay.
+// verdict and the way to the proof, always stay. What is folded goes first, since half a fold would hide all below it.
 func fit(block string, room int) string {
 	first, rest, _ := strings.Cut(block, "\n")
 	lastBreak := strings.LastIndexByte(rest, '\n')
@@ -37,7 +37,8 @@ func fit(block string, room int) string {
 	if over <= 0 || lastBreak < 0 {
 		return mark(block)
 	}
-	middle := markdown.ClipDocument(max(lastBreak-over-1, 0), rest[:lastBreak])
+	unfolded, _, _ := strings.Cut(rest[:lastBreak], "\n<details>")
+	middle := markdown.ClipDocument(max(lastBreak-over-1, 0), unfolded)
 	return mark(first + "\n" + middle + "\n" + rest[lastBreak:])
 }
 

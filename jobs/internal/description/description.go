@@ -1,7 +1,7 @@
 // Package description writes a pull request's description so that people can write in it too.
 //
 // Errand owns one block, between two marks, and replaces it whenever there is a new verdict. The rest is the people's.
-// Errand offers each part of that once: the agent's account of a round, a note to remember, the line that closes the
+// Errand offers each part of that once: the filled-in template, a note to remember, the line that closes the
 // issue. A part that a person has changed or deleted is never put back.
 //
 // No line is removed unless Errand is known to have written it. So marks that were deleted, copied or forged lose

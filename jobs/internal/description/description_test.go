@@ -155,6 +155,14 @@ func TestErrandGivesWayWhenThereIsNoRoom(t *testing.T) {
 	}
 }
 
+func TestABlockThatIsCutLeavesNoFoldOpen(t *testing.T) {
+	block := "### Proven\n\n> It adds.\n\n<details><summary>Details</summary>\n\n" + strings.Repeat("- A finding.\n", 500) + "\n</details>\n\n<sub>Proof.</sub>"
+	got, _ := Rewrite(strings.Repeat("A long account.\n", 4000), job.Written{}, Draft{Block: block})
+	assert.Contains(t, got, "> It adds.")
+	assert.Contains(t, got, "\n\n<sub>Proof.</sub>")
+	assert.NotContains(t, got, "details>")
+}
+
 func FuzzRewrite(f *testing.F) {
 	f.Add("Above", "```\ninside", "below\r\n"+closingMark(nil))
 	f.Add("# "+openingMark, "", "### ❌ Failed: mine\n\n**Not proved**")

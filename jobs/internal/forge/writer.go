@@ -15,9 +15,9 @@ type Send func(ctx context.Context, remote worktree.Remote, ref, commit, expecte
 
 // Writer changes one repository.
 type Writer interface {
-	// Rules reports whether the target's branches need signed commits, and whether its base needs no review. Where
-	// GitHub will not say, the push itself finds out the first.
-	Rules(ctx context.Context, target job.Target) (signed, unguarded bool, err error)
+	// NeedsSignatures reports whether the target's branches need signed commits. Where GitHub will not say, the push
+	// itself finds out.
+	NeedsSignatures(ctx context.Context, target job.Target) (bool, error)
 	// MayChangeWorkflows fails with [github.ErrPermission] if a change to a workflow file would be refused.
 	MayChangeWorkflows(ctx context.Context) error
 	// Push moves a ref from the commit that is expected there, or makes it if that is empty.
@@ -50,18 +50,15 @@ func (p Proofs) Push(ctx context.Context, repo job.Repo, git *worktree.Repo, pro
 
 type hostedWriter struct{ *github.Repo }
 
-func (w hostedWriter) Rules(ctx context.Context, target job.Target) (signed, unguarded bool, err error) {
+func (w hostedWriter) NeedsSignatures(ctx context.Context, target job.Target) (signed bool, err error) {
 	for _, branch := range []string{target.Base, target.Branch} {
 		rules, err := w.BranchRules(ctx, branch)
 		if _, passes := github.Retry(err); passes || errors.Is(err, github.ErrSuspended) {
-			return false, false, err
+			return false, err
 		}
 		signed = signed || rules.SignaturesRequired
-		if branch == target.Base {
-			unguarded = err == nil && !rules.ReviewRequired && !rules.ClassicHidden
-		}
 	}
-	return signed, unguarded, nil
+	return signed, nil
 }
 
 func (w hostedWriter) MayChangeWorkflows(ctx context.Context) error {
@@ -85,9 +82,7 @@ func (w hostedWriter) Push(ctx context.Context, send Send, ref, commit, expected
 
 type folderWriter struct{ folder string }
 
-func (folderWriter) Rules(context.Context, job.Target) (signed, unguarded bool, err error) {
-	return false, false, nil
-}
+func (folderWriter) NeedsSignatures(context.Context, job.Target) (bool, error) { return false, nil }
 
 func (folderWriter) MayChangeWorkflows(context.Context) error { return nil }
 

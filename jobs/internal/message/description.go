@@ -14,39 +14,30 @@ import (
 // maxPartBytes keeps any one part of a description from crowding out the others.
 const maxPartBytes = 20_000
 
-// partView is the data of the template pull_part.
-type partView struct {
-	Proof
-	Part   string
-	Change job.Claims
-}
+// roundKey is the key under which a round's account was offered. That of the first now holds the filled-in template alone.
+func roundKey(round int) string { return fmt.Sprint("round ", round) }
 
 // Sections renders what a pull request's description says outside Errand's block.
 func (p Proof) Sections() ([]description.Section, error) {
 	var failures []error
-	render := func(part string, change job.Claims) string {
-		text, err := templates.Comment("pull_part", partView{p, part, change})
+	render := func(part string) string {
+		text, err := templates.Comment("pull_part", struct {
+			Proof
+			Part string
+		}{p, part})
 		failures = append(failures, err)
 		return markdown.ClipDocument(maxPartBytes, text)
 	}
-	account := description.Section{Heading: render("account heading", job.Claims{})}
-	changes := p.Changes()
-	for i, change := range changes {
-		kind, round := "later round", len(p.record.Thread.Changes)-len(changes)+i
-		if i == 0 {
-			kind, round = "first round", 0
-		}
-		account.Parts = append(account.Parts, description.Part{Key: fmt.Sprint("round ", round), Text: render(kind, change)})
-	}
-	notes := description.Section{Heading: render("notes heading", job.Claims{}), List: true}
+	template := description.Section{Heading: render("template heading"), Parts: []description.Part{{Key: roundKey(0), Text: render("template")}}}
+	notes := description.Section{Heading: render("notes heading"), List: true}
 	for _, line := range p.NoteLines() {
 		notes.Parts = append(notes.Parts, description.Part{Key: "note " + line, Text: line})
 	}
 	var links description.Section
 	for _, kind := range []string{"origin", "siblings"} {
-		links.Parts = append(links.Parts, description.Part{Key: kind, Text: render(kind, job.Claims{})})
+		links.Parts = append(links.Parts, description.Part{Key: kind, Text: render(kind)})
 	}
-	sections := []description.Section{account, notes, links}
+	sections := []description.Section{template, notes, links}
 	for i := range sections {
 		sections[i].Parts = slices.DeleteFunc(sections[i].Parts, func(part description.Part) bool { return part.Text == "" })
 	}
@@ -67,8 +58,33 @@ func (p Proof) OfferedBefore(history job.History) (map[string]string, error) {
 	}
 	p.record = &job.Record{Thread: &thread, Job: one}
 	sections, err := p.Sections()
-	return description.Draft{Sections: sections}.Offered(), err
+	if err != nil {
+		return nil, err
+	}
+	offered := description.Draft{Sections: sections}.Offered()
+	for round, change := range thread.Changes {
+		change.Description = p.Description()
+		text, err := templates.Comment("pull_round", struct {
+			job.Claims
+			First bool
+		}{change, round == 0})
+		if err != nil {
+			return nil, err
+		}
+		offered[roundKey(round)] = markdown.ClipDocument(maxPartBytes, text)
+	}
+	return offered, nil
 }
 
-// StaleBlock renders Errand's block for a pull request whose head no proof covers.
-func StaleBlock(commit string) (string, error) { return templates.Comment("stale_block", commit) }
+// StaleBlock renders Errand's block for a target's pull request, whose head no proof covers.
+func StaleBlock(commit string, thread *job.Thread, target job.Target) (string, error) {
+	view := struct {
+		Commit  string
+		Account Account
+	}{Commit: commit}
+	// An older description has the account below the block, until its next verdict.
+	if parts := target.PullRequest.Written.Parts; parts != nil && (parts[roundKey(0)] == "" || target.Description != "") {
+		view.Account = accountOf(thread.Changes)
+	}
+	return templates.Comment("stale_block", view)
+}

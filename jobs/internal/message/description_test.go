@@ -12,9 +12,16 @@ import (
 
 func whole(t *testing.T, r *job.Record) string {
 	t.Helper()
+	return rewritten(t, r, "", job.Written{})
+}
+
+func rewritten(t *testing.T, r *job.Record, present string, last job.Written) string {
+	t.Helper()
+	_, block, err := about(statement(), r).PullRequest()
+	require.NoError(t, err)
 	sections, err := about(statement(), r).Sections()
 	require.NoError(t, err)
-	body, _ := description.Rewrite("", job.Written{}, description.Draft{Block: "### The verdict", Sections: sections})
+	body, _ := description.Rewrite(present, last, description.Draft{Block: block, Sections: sections})
 	return body
 }
 
@@ -47,4 +54,29 @@ func TestWhatEarlierJobsOfferedIsWorkedOutFromTheHistory(t *testing.T) {
 	offered, err := about(statement(), r).OfferedBefore(job.History{Jobs: []*job.Job{earlier, r.Job}})
 	require.NoError(t, err)
 	require.Equal(t, map[string]string{"round 0": "It added one too many.", "note - `old`": "- `old`", "origin": "Closes #7"}, offered)
+}
+
+func TestALongAccountIsFoldedBetweenItsParagraphs(t *testing.T) {
+	body := whole(t, record(func(r *job.Record) {
+		r.Job.Claims.Summary = "It added one too many.\n\n```\n" + strings.Repeat("1 + 1\n\n", 200) + "```\n\nThe end."
+	}, delivered))
+	require.Regexp(t, "(?s)> It added one too many.\n>\n> <details>[^\n]*\n>\n> ```\n.*> The end.\n>\n> </details>\n\n\\| ", body)
+}
+
+func TestAPileOfRoundsGivesWayToTheLatestAccount(t *testing.T) {
+	r := record(delivered, func(r *job.Record) {
+		r.Thread.Changes = append(r.Thread.Changes,
+			job.Claims{Title: "Rename the helper", Summary: "As the review asked."}, job.Claims{Title: "the changes to sum.go", UndoneBy: "maintainer"})
+		r.Job.Claims = job.Claims{Title: "Add again", Summary: "Sums are right, and the helper has a name."}
+	}, delivered)
+	parts, err := about(statement(), r).OfferedBefore(job.History{})
+	require.NoError(t, err)
+	pile := strings.Join([]string{parts["round 0"], parts["round 1"], parts["round 2"]}, "\n\n")
+	golden(t, "pull_round", pile, nil)
+
+	old := "### ✅ Proven: it held\n\n**Not proved**\n\n- Anything that these checks do not test.\n\n---\n\n" +
+		"**In the agent's words** (its claims, not evidence)\n\n" + pile + "\n\nCloses #7\n\n<sub>The signed proof of 0000000 is on the server.</sub>"
+	require.Equal(t, whole(t, r), rewritten(t, r, old, job.Written{Parts: parts}))
+	reworded := strings.Replace(old, "It added one too many.", "Only odd sums were wrong.", 1)
+	require.Contains(t, rewritten(t, r, reworded, job.Written{Parts: parts}), "Only odd sums were wrong.")
 }

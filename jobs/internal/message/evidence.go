@@ -1,7 +1,6 @@
 package message
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +27,7 @@ func About(statement *proof.Statement, record *job.Record, work job.Work, webURL
 // PullRequest renders the title and the body.
 func (p Proof) PullRequest() (title, body string, err error) {
 	title = p.record.Thread.Request.Title
-	if changes := p.Changes(); len(changes) > 0 {
+	if changes := p.record.Thread.Changes; len(changes) > 0 {
 		title = changes[0].Title
 	}
 	body, err = templates.Comment("pull_request", p)
@@ -70,6 +69,32 @@ func (p Proof) Failures() []proof.Test {
 	return slices.DeleteFunc(slices.Clone(p.Tests), func(t proof.Test) bool { return t.Failure == "" })
 }
 
+// ExpectationFiles returns the files in which a test now expects something else.
+func (p Proof) ExpectationFiles() []string {
+	var files []string
+	for _, expectation := range p.Expectations {
+		files = append(files, expectation.File)
+	}
+	return slices.Compact(files)
+}
+
+// Topics name what is worth unfolding the details for.
+func (p Proof) Topics() []string {
+	var topics []string
+	note := func(count int, topic string) {
+		if count > 0 {
+			topics = append(topics, topic)
+		}
+	}
+	note(len(p.Expectations)+len(p.EditedTests), "edited tests")
+	note(len(p.Findings), "findings")
+	note(len(p.Unnoticed()), "untested lines")
+	note(len(p.LeftOut.Ignored)+len(p.LeftOut.Litter), "files left out")
+	note(len(p.Artifacts), "artifacts")
+	note(len(p.Answered()), "answers")
+	return topics
+}
+
 // Exported returns the artifacts' paths in the proof.
 func (p Proof) Exported() []string {
 	var paths []string
@@ -90,21 +115,8 @@ func (p Proof) To() string {
 // Round reports whether the thread already has a pull request.
 func (p Proof) Round() bool { return p.target().PullRequest != nil }
 
-// Changes are the agent's accounts of the first round and the latest ones.
-func (p Proof) Changes() []job.Claims {
-	const most = 6
-	all := p.record.Thread.Changes
-	if len(all) <= most {
-		return all
-	}
-	return slices.Concat(all[:1], all[len(all)-most+1:])
-}
-
 // Description is the repository's template, filled in.
 func (p Proof) Description() string { return p.target().Description }
-
-// Unguarded reports whether the base branch needs no review.
-func (p Proof) Unguarded() bool { return p.work.Unguarded }
 
 // Ref is the git ref of the proof.
 func (p Proof) Ref() string { return proof.Ref(p.Head.Commit) }
@@ -160,67 +172,4 @@ func (p Proof) target() job.Target { return p.record.Thread.Targets[p.work.Targe
 // Answered returns the questions that a person answered.
 func (p Proof) Answered() []proof.Question {
 	return slices.DeleteFunc(slices.Clone(p.Questions), func(q proof.Question) bool { return q.Answer == "" })
-}
-
-// Row is a line of the table: a command, or one of its tests.
-type Row struct {
-	Name, Note, Base, Head string
-	Test                   bool
-}
-
-var roleNotes = map[proof.Role]string{proof.Weakened: "weakened", proof.Flaky: "flaky"}
-
-// Rows returns each command with the tests that decide the verdict.
-func (p Proof) Rows() []Row {
-	var rows []Row
-	for _, run := range p.Runs {
-		if run.Way != proof.OnHead || run.Rerun {
-			continue
-		}
-		row := Row{Name: run.Name, Base: "–", Head: describeRun(run)}
-		if !run.Required {
-			row.Note = "optional"
-		}
-		onBase := func(r proof.Run) bool { return r.Name == run.Name && r.Way == proof.OnBase && !r.Rerun }
-		if i := slices.IndexFunc(p.Runs, onBase); i >= 0 {
-			row.Base = describeRun(p.Runs[i])
-		}
-		rows = append(rows, row)
-		for _, test := range p.Tests {
-			if test.Command != run.Name || test.Role == proof.Skipped || test.Role == proof.AlreadyFailing {
-				continue
-			}
-			before := test.Results[proof.OnBase]
-			if test.Role != proof.Weakened {
-				before = cmp.Or(test.Results[proof.OnHeadWithBaseCode], test.Results[proof.OnBaseWithHeadTests], before)
-			}
-			rows = append(rows, Row{
-				Name: test.Name, Test: true, Note: roleNotes[test.Role], Base: describe(before), Head: describe(test.Results[proof.OnHead]),
-			})
-		}
-	}
-	return rows
-}
-
-func describeRun(run proof.Run) string {
-	counts := run.Counts
-	switch {
-	case counts != nil && run.Status == proof.Pass && counts.Skipped > 0:
-		return fmt.Sprintf("%d passed, %d skipped", counts.Passed, counts.Skipped)
-	case counts != nil && run.Status == proof.Pass:
-		return fmt.Sprintf("%d passed", counts.Passed)
-	case counts != nil && run.Status == proof.Fail && counts.Failed > 0:
-		return fmt.Sprintf("**%d failed**, %d passed", counts.Failed, counts.Passed)
-	}
-	return describe(run.Status)
-}
-
-func describe(status proof.Status) string {
-	switch status {
-	case "":
-		return "–"
-	case proof.Pass:
-		return "pass"
-	}
-	return "**" + strings.ReplaceAll(string(status), "-", " ") + "**"
 }

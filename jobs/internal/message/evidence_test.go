@@ -64,7 +64,6 @@ func about(m *proof.Statement, r *job.Record) Proof {
 
 func TestPullRequests(t *testing.T) {
 	elaborate := record(delivered, func(r *job.Record) {
-		r.Job.Work[0].Unguarded = true
 		r.Thread.Targets[0].Description = "## Why\n\nIt added one too many.\n\n- [ ] I have read the guidelines"
 		r.Thread.Changes = append(r.Thread.Changes, job.Claims{Title: "Rename the helper", Summary: "As the review asked."})
 		r.Thread.Targets = append(r.Thread.Targets, job.Target{
@@ -86,6 +85,25 @@ func TestPullRequests(t *testing.T) {
 		golden(t, "pull_request-"+name, body, err)
 		require.Equal(t, "Fix the sum", title)
 	}
+}
+
+func TestTheTableIsSmallAndHidesNoFailure(t *testing.T) {
+	p := about(statement(func(m *proof.Statement) {
+		for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
+			m.Runs = append(m.Runs, proof.Run{Name: name, Way: proof.OnHead, Status: proof.Pass})
+			m.Tests = append(m.Tests, proof.Test{Command: "test", Name: "Test" + name, Role: proof.Proves})
+		}
+		m.Runs = append(m.Runs, proof.Run{Name: "types", Way: proof.OnHead, Status: proof.Fail})
+		m.Tests = append(m.Tests, proof.Test{Command: "test", Name: "TestCarry", Role: proof.NewlyFails})
+	}), record(delivered))
+	var shown []string
+	for _, row := range p.Table().Shown {
+		shown = append(shown, row.Name)
+	}
+	require.Equal(t, []string{"test", "TestSum", "TestCarry", "lint", "a", "types"}, shown)
+	_, body, err := p.PullRequest()
+	require.NoError(t, err)
+	require.Regexp(t, "(?s)and 11 more, in the details.*<details>.*`Testf`.*`f`", body)
 }
 
 func TestCheckRunsAndReports(t *testing.T) {

@@ -225,7 +225,7 @@ func TestMessagesOnAPullRequest(t *testing.T) {
 	title, text, err := Stale(headCommit)
 	golden(t, "stale_title", title, err)
 	golden(t, "stale", text, err)
-	text, err = StaleBlock(headCommit)
+	text, err = StaleBlock(headCommit, record(delivered).Thread, job.Target{PullRequest: &job.PullRequest{Written: job.Written{Parts: map[string]string{}}}})
 	golden(t, "stale_block", text, err)
 	text, err = Withdrawn(job.Notice{Topic: job.AboutWait, To: "maintainer", Wait: &job.Wait{For: job.ForApproval}}, record(checked))
 	golden(t, "withdrawn", text, err)

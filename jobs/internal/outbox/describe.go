@@ -65,7 +65,7 @@ func (d *delivery) describeStale(ctx context.Context) error {
 	if i < 0 || d.Thread.Targets[i].Head == d.effect.Commit {
 		return nil
 	}
-	block, err := message.StaleBlock(d.effect.Commit)
+	block, err := message.StaleBlock(d.effect.Commit, d.Thread, d.Thread.Targets[i])
 	if err != nil {
 		return err
 	}

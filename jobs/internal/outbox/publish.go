@@ -108,7 +108,7 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 			record.Audit("", "opened", pull.URL)
 		}
 		record.Thread.Targets[work.Target].PullRequest = &job.PullRequest{
-			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Unguarded: work.Unguarded, Written: *written,
+			Number: pull.Number, URL: pull.URL, Closed: !pull.Open, Draft: spec.Draft, Written: *written,
 			DraftByPerson: draftByPerson,
 		}
 	})
@@ -166,11 +166,9 @@ func (d *delivery) postReport(ctx context.Context) error {
 		return err
 	}
 	if d.Job.Kind.Spec().ChecksOnly {
-		if i := d.Thread.TargetAt(d.Job.Place); i >= 0 {
+		if d.Thread.TargetAt(d.Job.Place) >= 0 {
 			// Errand's own description must not go on showing the verdict of an earlier head.
-			work := d.Job.Work[0]
-			work.Unguarded = d.Thread.Targets[i].PullRequest.Unguarded
-			err = d.postPull(ctx, work)
+			err = d.postPull(ctx, d.Job.Work[0])
 		} else {
 			err = d.postCheckRun(ctx, repo, about)
 		}

@@ -85,7 +85,8 @@ func TestWhatEachReleaseLeftUnderWayGoesOn(t *testing.T) {
 			after := pull.View()
 			assert.Equal(t, before, gitIn(w, "rev-parse", after.HeadSHA+"^"))
 			assert.ElementsMatch(t, []string{"README.md", "sum.sh", "test/sum.sh"}, after.Files)
-			assert.Contains(t, after.Body, "The README says what it does.")
+			assert.Regexp(t, `(?s)^### ✅ Proven.*The README says what it does\..*Closes #1`, after.Body)
+			assert.NotRegexp(t, `(?s)Proven.*Proven|one too many|In the agent's words|Anything that|WARNING`, after.Body, "the old description is replaced")
 			replays(after.HeadSHA)
 		})
 	}

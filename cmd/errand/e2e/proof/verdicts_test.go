@@ -42,7 +42,7 @@ func (c verdictCase) run(s *scene) (*errand, result) {
 	assert.Equal(s.T, c.conclusion != "success", r.pull.Draft, c.name)
 	assert.Contains(s.T, r.check.Title, c.reason, c.name)
 	assert.Contains(s.T, strings.ToLower(headline(r.pull.Body)), string(c.verdict), c.name)
-	assert.Contains(s.T, r.pull.Body, "Not proved", c.name)
+	assert.Equal(s.T, len(r.NotProved) > 0, strings.Contains(r.pull.Body, "Not proved"), c.name)
 	return e, r
 }
 
@@ -145,7 +145,7 @@ func TestThePullRequestShowsWhatQualifiesAProof(t *testing.T) {
 
 	require.Equal(t, proof.Proven, r.Verdict)
 	for _, text := range []string{r.pull.Body, r.check.Summary} {
-		assert.Regexp(t, `(?s)Changed expectations.*\n-\[.* = 5 \]\n\+\[.* = 4 \].*\| Base \| Head \|`, text)
+		assert.Regexp(t, `(?s)Changed expectations.*\| Base \| Head \|.*\n-\[.* = 5 \]\n\+\[.* = 4 \]`, text)
 		assert.Contains(t, text, "the loss of:** `extra.sh:1`")
 		assert.Contains(t, text, "Also failing on the base:** `test: test/old.sh`")
 		assert.Regexp(t, `(?s)Not proved.*1 test was skipped`, text)

@@ -3,6 +3,7 @@
 package pulls
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -101,7 +102,7 @@ func TestAMaintainersPushIsCheckedAndABotsIsNot(t *testing.T) {
 		s.quiet()
 		require.Equal(t, "action_required", s.check(pull).Conclusion)
 		require.Contains(t, s.check(pull).Title, "does not cover")
-		require.Regexp(t, `^### ⚠️ Unverified: no proof covers (?s:.*)Closes #1`, pull.View().Body)
+		require.Regexp(t, `^### ⚠️ Unverified: no proof covers (?s:.*)What changed and why(?s:.*)Closes #1`, pull.View().Body)
 		require.NotContains(t, pull.View().Body, "Proven")
 
 		colleague := s.GitHub.CreateUser("colleague", githubtest.RoleWrite)
@@ -109,7 +110,7 @@ func TestAMaintainersPushIsCheckedAndABotsIsNot(t *testing.T) {
 		require.Equal(t, "colleague", s.ends(job.Succeeded).Requester)
 		now := s.proved(pull, "failed")
 		require.True(t, now.Draft)
-		require.Contains(t, now.Body, "no review by a person")
+		require.Equal(t, 1, strings.Count(now.Body, "What changed and why"))
 		require.Empty(t, pull.CommentsBy(s.GitHub.Bot()))
 
 		pull.SetDraft(s.Maintainer, false)

@@ -110,13 +110,13 @@ func TestTheTemplateIsKeptAndSoArePeoplesEdits(t *testing.T) {
 	body := pull.View().Body
 	require.Contains(t, body, "## What\n\nThe sum is right.\n\n## Checklist\n\n- [ ] I read it\n- [ ] I ran it")
 	require.Contains(t, body, "Closes #1")
-	require.Contains(t, body, "no review by a person")
+	require.Regexp(t, `(?s)^### ✅ Proven.*agent's words.*> One too many\..*\| Base \| Head \|.*<details>.*## What`, body)
+	require.NotRegexp(t, `Not proved|\[!WARNING]`, body)
 
 	// GitHub's editor saves CRLF.
 	edited := "Hold on.\n\n" + strings.NewReplacer("[ ] I ran", "[x] I ran", "Closes #1", "Towards #1").Replace(body) + "\n\nDeploy after Friday."
 	pull.Edit(s.Maintainer, "fix: the sum", strings.ReplaceAll(edited, "\n", "\r\n"))
-	s.Repo.SetRules(githubtest.RequireReviews("main", 1))
-	s.willWrite("notes.txt", "more")
+	s.will(modeltest.WriteFile("notes.txt", "more"), modeltest.Finish("Add notes", "The sum is right, and has notes."))
 	pull.Comment(s.Maintainer, "/errand add notes")
 	s.ends(job.Succeeded)
 	now := s.proved(pull, "proven")
@@ -124,7 +124,7 @@ func TestTheTemplateIsKeptAndSoArePeoplesEdits(t *testing.T) {
 	require.Contains(t, now.Body, "- [ ] I read it\n- [x] I ran it")
 	require.Equal(t, 1, strings.Count(now.Body, "Deploy after Friday."))
 	require.Regexp(t, `(?s)^Hold on\.\n\n### ✅ Proven.*Towards #1`, now.Body)
-	require.Contains(t, now.Body, "**Then:** Write notes.txt")
+	require.Contains(t, now.Body, "> The sum is right, and has notes.")
 	require.NotContains(t, now.Body, "Closes")
-	require.NotContains(t, now.Body, "no review by a person")
+	require.NotContains(t, now.Body, "One too many.")
 }

@@ -36,7 +36,6 @@ func TestNothingIsPushedBeforeAnApprovalThatIsAskedFor(t *testing.T) {
 	j.Change(func(record *job.Record) { require.NoError(t, record.Proceed(w.Maintainer.Login)) })
 	require.NoError(t, j.Step(publish))
 	assert.Equal(t, j.Job.Work[0].Head, w.Hosted.Resolve(branch))
-	assert.True(t, j.Job.Work[0].Unguarded)
 }
 
 func TestWhereCommitsMustBeSignedGitHubSignsTheCheckedTree(t *testing.T) {

@@ -124,7 +124,7 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 	work := r.Job.Work[i]
 	target := r.Thread.Targets[work.Target]
 	remote := forge.WriterFor(s.GitHub, repo.Repo)
-	signed, unguarded, err := remote.Rules(ctx, target)
+	signed, err := remote.NeedsSignatures(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,6 @@ func (s Stage) pushWork(ctx context.Context, r *stage.Run, i int, repo *clone.Re
 		}
 	}
 	err = r.Update(ctx, func(record *job.Record) error {
-		record.Job.Work[i].Unguarded = unguarded
 		record.Thread.Targets[work.Target].Own(work.Head)
 		return record.BeginPush()
 	})
