@@ -16,7 +16,7 @@ import (
 var (
 	repositoryKeys = []string{
 		"base", "question_timeout", "on_timeout", "setup", "services", "commands", "test_files", "agent", "publish_logs", "profile",
-		"image",
+		"image", "toolchains", "test", "reviewers", "labels", "sign_off",
 	}
 	sharedKeys = []string{"gates", "publish", "protected_paths"}
 )

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,10 +48,8 @@ func (c *call) checkFile(path string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := app.Ceiling(cfg); err != nil {
-			return nil, err
-		}
-		if err := app.CheckWorkspaceSpecs(cfg); err != nil {
+		_, err = app.Ceiling(cfg)
+		if err := errors.Join(err, app.CheckWorkspaceSpecs(cfg)); err != nil {
 			return nil, err
 		}
 		return cfg.YAML()
@@ -65,13 +63,13 @@ func (c *call) checkFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules, err := policy.Check(path, data, ceiling(""), jobs.Ecosystems())
+	allowed := ceiling("")
+	if cfg.File != "" {
+		allowed.Profiles = slices.Sorted(maps.Keys(cfg.AllProfiles()))
+	}
+	rules, err := policy.Check(path, data, allowed, jobs.Ecosystems())
 	if err != nil {
 		return nil, err
-	}
-	if _, known := cfg.AllProfiles()[rules.Profile]; rules.Profile != "" && !known && cfg.File != "" {
-		return nil, fmt.Errorf("%s: %s has no profile %.40q; use %s", path, cfg.File, rules.Profile,
-			strings.Join(slices.Sorted(maps.Keys(cfg.AllProfiles())), " or "))
 	}
 	return rules.YAML(), nil
 }

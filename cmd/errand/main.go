@@ -51,6 +51,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "errand",
 		Short:         "Turn labelled issues into pull requests with a signed proof",
+		Long:          introduction,
 		Version:       app.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -59,19 +60,32 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().String("config", "", "the operator's `file` (default: errand.yml here, if there is one)")
-	root.AddCommand(
-		setupCommand(), doctorCommand(), configCommand(), demoCommand(), runCommand(), backtestCommand(), serveCommand(), wakeCommand(),
-		jobsCommand(), workspacesCommand(), memoryCommand(), dashboardCommand(), mcpCommand(), verifyCommand(),
-		keyCommand(), tokenCommand(), credentialsCommand(), backupCommand(), migrateCommand(),
-		&cobra.Command{
-			Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
-			Run: func(cmd *cobra.Command, _ []string) {
-				fmt.Fprintf(cmd.OutOrStdout(), "errand %s\ncode graph: %s\n", app.Version(), indexer.Languages())
-			},
+	cobra.EnableCommandSorting = false // each group is in the order in which people need its commands
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	section("Try it", demoCommand(), backtestCommand(), runCommand())
+	section("Set it up", setupCommand(), doctorCommand(), configCommand(), serveCommand())
+	section("Work with jobs", jobsCommand(), dashboardCommand(), verifyCommand(), workspacesCommand(), memoryCommand(), mcpCommand())
+	section("Look after the server", tokenCommand(), credentialsCommand(), keyCommand(), backupCommand(), migrateCommand(), wakeCommand())
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "errand %s\ncode graph: %s\n", app.Version(), indexer.Languages())
 		},
-	)
+	})
 	return root
 }
+
+const introduction = `Errand turns labelled issues into pull requests with a signed proof.
+
+Start with "errand demo", which needs no account and no key. In a clone,
+"errand backtest" shows what Errand can prove there. To put it on GitHub,
+run "errand setup", "errand doctor" and "errand serve".`
 
 func logger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))

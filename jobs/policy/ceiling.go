@@ -24,6 +24,8 @@ type Ceiling struct {
 	Shell bool
 	// Images are the names of those that a repository may choose.
 	Images []string
+	// Profiles, if set, are the only names that the file may give. A job leaves it nil, since a person can choose another.
+	Profiles []string
 	// ProtectedPaths are globs that a change may not touch, and AllowedPaths the exceptions to them.
 	ProtectedPaths []string
 	AllowedPaths   []string

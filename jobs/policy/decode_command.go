@@ -19,11 +19,17 @@ func (d *decoder) setup(e yamlfile.Entry) []Command {
 	if e.Value.Kind == yamlfile.List {
 		steps = e.Value.Items
 	}
+	// Words in brackets are more likely one command's arguments than a step each.
+	if len(steps) > 1 && steps[0].Line == steps[1].Line && steps[0].Kind == yamlfile.Text && len(strings.Fields(steps[0].Text)) == 1 {
+		d.fail(e.Line, "setup could be one command or several", "write setup: {run: [program, argument]}, or put each step on a line of its own after a dash")
+		return nil
+	}
 	setup := []Command{}
 	for _, step := range steps {
 		c := Command{Name: setupName, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Required: true}
-		d.block(yamlfile.Entry{Key: setupName, Line: step.Line, Value: step}, "setup: {run: [npm, ci], egress: [npm]}", d.stepFields(&c))
-		if c.Run == nil {
+		entry := withRun(yamlfile.Entry{Key: setupName, Line: step.Line, Value: step})
+		faulty := d.block(entry, "setup: {run: [npm, ci], egress: [npm]}", d.stepFields(&c))
+		if c.Run == nil && !faulty.include("run") {
 			d.fail(step.Line, "setup has nothing to run", "add run: [program, argument], or write setup: [] for none")
 		}
 		setup = append(setup, c)
@@ -43,9 +49,13 @@ func numberSetup(setup []Command) {
 
 var reservedName = regexp.MustCompile(`^setup(-[0-9]+)?$`)
 
-func (d *decoder) commands(e yamlfile.Entry) []Command {
-	commands := []Command{}
-	for _, child := range d.named(e, "commands: {test: {run: [make, test]}}") {
+// commands adds a block's entries to those that there are.
+func (d *decoder) commands(e yamlfile.Entry, earlier []Command) []Command {
+	commands := append([]Command{}, earlier...)
+	for _, child := range d.named(e, "commands: {test: make test}") {
+		if slices.ContainsFunc(earlier, func(c Command) bool { return c.Name == child.Key }) {
+			d.fail(child.Line, child.Key+" is both at the top and under commands", "keep only one of the two")
+		}
 		if reservedName.MatchString(child.Key) {
 			d.fail(child.Line, child.Key+" cannot name a command", "move it to the top level as setup, or rename it")
 		}
@@ -59,7 +69,7 @@ func (d *decoder) commands(e yamlfile.Entry) []Command {
 }
 
 func (d *decoder) runField(target *[]string, takesPaths bool) field {
-	return field{argumentsShape, "The program and its arguments. No shell reads them", func(e yamlfile.Entry) {
+	return field{runShape, "A command line, or the program and its arguments as a list, which no shell reads", func(e yamlfile.Entry) {
 		*target = d.arguments(e, takesPaths)
 	}}
 }
@@ -105,13 +115,14 @@ func (d *decoder) commandFields(c *Command) fields {
 
 func (d *decoder) command(e yamlfile.Entry) Command {
 	c := Command{Name: e.Key, Timeout: d.ceiling.CommandTimeout, Egress: closed(), Check: true, Required: true}
-	d.block(e, e.Key+": {run: [make, test]}", d.commandFields(&c))
-	switch {
-	case c.Run == nil:
+	faulty := d.block(withRun(e), e.Key+": make test", d.commandFields(&c))
+	if c.Run == nil && !faulty.include("run", "use") {
 		d.fail(e.Line, c.Name+" has nothing to run", "add run: [program, argument]")
-	case c.ReportFile != "" && c.Report == "":
+	}
+	if c.ReportFile != "" && c.Report == "" && !faulty.include("report", "report_file") {
 		d.fail(e.Line, c.Name+" has a report_file but no format", "add report: junit, or the format that it writes")
-	case c.Check && len(c.When) == 0 && slices.Contains(c.Run, onePath):
+	}
+	if c.Check && len(c.When) == 0 && slices.Contains(c.Run, onePath) && !faulty.include("run", "when", "check") {
 		d.fail(e.Line, c.Name+" would have no "+onePath+" as a check", "add when with the files it takes, or check: false")
 	}
 	return c
@@ -149,8 +160,8 @@ func (d *decoder) coverageFields(c *Coverage) fields {
 func (d *decoder) coverage(e yamlfile.Entry) *Coverage {
 	const example = "coverage: {format: lcov, file: coverage/lcov.info}"
 	var c Coverage
-	d.block(e, example, d.coverageFields(&c))
-	if c.Format == "" || c.File == "" {
+	faulty := d.block(e, example, d.coverageFields(&c))
+	if (c.Format == "" || c.File == "") && !faulty.include("format", "file") {
 		d.fail(e.Line, "coverage needs a format and a file", "write it like "+example)
 	}
 	return &c
@@ -181,13 +192,12 @@ func (d *decoder) requires(e yamlfile.Entry, command string) Requires {
 }
 
 func (d *decoder) arguments(e yamlfile.Entry, takesPaths bool) []string {
+	var args []string
 	if e.Value.Kind == yamlfile.Text {
-		d.fail(e.Line, e.Key+" must be a list, as no shell reads it", "write "+e.Key+": "+asList(e.Value.Text))
-	}
-	if !d.is(e, yamlfile.List, e.Key+": [make, test]") {
+		args = splitLine(d.literal(e.Value, e.Key))
+	} else if !d.is(e, yamlfile.List, e.Key+": [make, test]") {
 		return nil
 	}
-	var args []string
 	for _, item := range e.Value.Items {
 		// Without quotes, YAML reads {path} as a block with one empty key.
 		if len(item.Entries) == 1 && item.Entries[0].Value.Kind == yamlfile.Empty {
@@ -202,7 +212,7 @@ func (d *decoder) arguments(e yamlfile.Entry, takesPaths bool) []string {
 	case len(args) == 0 || args[0] == "":
 		d.fail(e.Line, e.Key+" names no program", "write it like "+e.Key+": [make, test]")
 	case len(args) == 1 && strings.ContainsAny(args[0], " \t\n"):
-		d.fail(e.Line, e.Key+" needs commas between its arguments", "write "+e.Key+": "+asList(args[0]))
+		d.fail(e.Line, e.Key+" needs commas between its arguments", "write "+e.Key+": "+flowList(splitLine(args[0])))
 	default:
 		d.checkSubstitutions(e, args, takesPaths)
 	}
@@ -212,7 +222,6 @@ func (d *decoder) arguments(e yamlfile.Entry, takesPaths bool) []string {
 var (
 	substitution = regexp.MustCompile(`(^|[^$])\{paths?\}`) // ${path} is a shell's own variable
 	scriptFlag   = regexp.MustCompile(`^-[a-z]*c$`)
-	plainWords   = regexp.MustCompile(`^[A-Za-z0-9_./][A-Za-z0-9_./-]*( [A-Za-z0-9_./=-]+)*$`)
 )
 
 func (d *decoder) checkSubstitutions(e yamlfile.Entry, args []string, takesPaths bool) {
@@ -231,13 +240,4 @@ func (d *decoder) checkSubstitutions(e yamlfile.Entry, args []string, takesPaths
 	if slices.Contains(args, onePath) && slices.Contains(args, allPaths) {
 		d.fail(e.Line, e.Key+" has both {path} and {paths}", "keep only one of the two")
 	}
-}
-
-// asList rewrites a command line as the list that its writer meant.
-func asList(line string) string {
-	line = strings.TrimSpace(line)
-	if plainWords.MatchString(line) && len(line) <= 200 {
-		return "[" + strings.Join(strings.Fields(line), ", ") + "]"
-	}
-	return "[sh, -c, " + quote(line) + "]"
 }

@@ -15,27 +15,38 @@ func (d *decoder) policy(root *yamlfile.Value, p *Policy) {
 	if root.Kind == yamlfile.Empty {
 		return
 	}
-	d.block(yamlfile.Entry{Key: "the file", Line: root.Line, Value: root}, "commands: {test: {run: [make, test]}}", d.policyFields(p))
+	d.block(yamlfile.Entry{Key: "the file", Line: root.Line, Value: root}, "commands: {test: make test}", d.policyFields(p))
 }
 
 func (d *decoder) policyFields(p *Policy) fields {
 	step := blockOf(d.stepFields(&Command{}), "run")
+	step = shape{"anyOf": []shape{lineShape, step}}
 	setup := shape{"anyOf": []shape{step, ofType("array").with("items", step)}}
 	runOrUse := []shape{{"required": []string{"run"}}, {"required": []string{"use"}}}
 	services := mapOf(entryName, blockOf(d.serviceFields(&Service{})).with("oneOf", runOrUse))
-	commands := mapOf(entryName, blockOf(d.commandFields(&Command{})).with("oneOf", runOrUse))
+	command := shape{"anyOf": []shape{runShape, blockOf(d.commandFields(&Command{})).with("oneOf", runOrUse)}}
+	addCommands := func(e yamlfile.Entry) { p.Commands = d.commands(e, p.Commands) }
+	addTest := func(e yamlfile.Entry) {
+		addCommands(yamlfile.Entry{Value: &yamlfile.Value{Kind: yamlfile.Map, Entries: []yamlfile.Entry{e}}})
+	}
 	return fields{
 		"base":    {textShape, "The branch that pull requests target", into(&p.Base, d.branch)},
-		"profile": {textShape, "One of the operator's profiles", func(e yamlfile.Entry) { p.Profile = d.text(e, "fast") }},
+		"profile": {textShape, "One of the operator's profiles", into(&p.Profile, d.profile)},
 		"image":   {textShape, "The name of one of the operator's sandbox.images", into(&p.Image, d.image)},
 		"question_timeout": {durationShape, "How long a question waits, such as 30m, 24h or 3d", func(e yamlfile.Entry) {
 			p.QuestionTimeout = d.duration(e, d.ceiling.MaxQuestionTimeout, operatorQuestionTimeout)
 		}},
-		"on_timeout":      oneOf(d, &p.OnTimeout, "What a job does when nobody answers", OnTimeoutAssume, OnTimeoutStop),
-		"toolchains":      d.toolchainsField(p),
-		"setup":           {setup, "Run in every fresh sandbox. Detected if left out", into(&p.Setup, d.setup)},
-		"services":        {services, "Servers started afresh on each sandbox's loopback", into(&p.Services, d.services)},
-		"commands":        {commands, "The catalog, in order. Detected if left out", into(&p.Commands, d.commands)},
+		"on_timeout": oneOf(d, &p.OnTimeout, "What a job does when nobody answers", OnTimeoutAssume, OnTimeoutStop),
+		"toolchains": d.toolchainsField(p),
+		"setup":      {setup, "Run in every fresh sandbox. Detected if left out", into(&p.Setup, d.setup)},
+		"services":   {services, "Servers started afresh on each sandbox's loopback", into(&p.Services, d.services)},
+		"commands":   {mapOf(entryName, command), "The catalog, in order. Detected if left out", addCommands},
+		"test":       {command, "Short for the entry test under commands", addTest},
+		"reviewers":  {textsShape, "People and ORG/TEAM teams to ask for a review of each new pull request", into(&p.Reviewers, d.reviewers)},
+		"labels":     {textsShape, "Labels for each new pull request", into(&p.Labels, d.labels)},
+		"sign_off": {switchShape, "Whether commits get a DCO sign-off. Left out, they follow the agent and the history", func(e yamlfile.Entry) {
+			p.SignOff = new(d.boolean(e))
+		}},
 		"test_files":      {textsShape, "Globs of tests and their data", into(&p.TestFiles, d.globs)},
 		"agent":           d.inner("What the agent may do", "agent: {egress: [go], shell: false}", d.agentFields(&p.Agent)),
 		"gates":           d.inner("Switches that commands can require", "gates: {allow_agent: false}", d.gateFields(&p.Gates)),
@@ -53,6 +64,14 @@ func (d *decoder) branch(e yamlfile.Entry) string {
 	return name
 }
 
+func (d *decoder) profile(e yamlfile.Entry) string {
+	name := d.text(e, "fast")
+	if d.ceiling.Profiles != nil && !slices.Contains(d.ceiling.Profiles, name) {
+		d.fail(e.Line, "the operator has no profile "+quote(name), suggest(name, d.ceiling.Profiles))
+	}
+	return name
+}
+
 func (d *decoder) image(e yamlfile.Entry) string {
 	if len(d.ceiling.Images) == 0 {
 		d.fail(e.Line, "the operator offers no images to choose from", "remove this, or ask them to add one to sandbox.images")
@@ -66,8 +85,8 @@ func (d *decoder) services(e yamlfile.Entry) []Service {
 	services := []Service{}
 	for _, child := range d.named(e, "services: {db: "+example+"}") {
 		s := Service{Name: child.Key}
-		d.block(child, child.Key+": "+example, d.serviceFields(&s))
-		d.checkService(child.Line, s)
+		faulty := d.block(child, child.Key+": "+example, d.serviceFields(&s))
+		d.checkService(child.Line, s, faulty)
 		services = append(services, s)
 	}
 	return services
@@ -79,7 +98,7 @@ func (d *decoder) serviceFields(s *Service) fields {
 		"version": {textShape, "The stock service's version or range", into(&s.Version, d.version)},
 		"port":    {textShape, "The stock service's port, if not its usual one", into(&s.Port, d.port)},
 		"run":     d.runField(&s.Run, false),
-		"ready":   {argumentsShape, "Repeated until it exits 0", d.runField(&s.Ready, false).read},
+		"ready":   {runShape, "Repeated until it exits 0", d.runField(&s.Ready, false).read},
 		"env":     {envShape, "Variables", into(&s.Env, d.env)},
 	}
 }
@@ -160,6 +179,7 @@ func (d *decoder) egressEntry(item yamlfile.Entry, declared egress.Declaration) 
 	// A bare word is far more often a misspelt preset than a host.
 	if len(wider.Hosts) > len(declared.Hosts) && !strings.ContainsAny(text, ".:") {
 		d.fail(item.Line, quote(text)+" is no preset, and a host needs a dot or a port", suggest(text, d.ecosystems.Presets))
+		return declared
 	}
 	return wider
 }

@@ -16,11 +16,13 @@ import (
 	"github.com/errand-bot/errand/sandbox"
 )
 
-// decoder turns values into settings. It keeps the first problem and carries on, so its methods return no errors.
+// decoder turns values into settings. It notes each mistake and carries on, so its methods return no errors.
 type decoder struct {
 	ceiling    Ceiling
 	ecosystems Ecosystems
-	problem    *Error
+	mistakes   []*Error
+	// muted is set while the key that is being read has no text, of which all further complaints would only follow.
+	muted bool
 }
 
 // fields are the keys that a block may have.
@@ -39,8 +41,8 @@ func into[T any](target *T, read func(yamlfile.Entry) T) func(yamlfile.Entry) {
 }
 
 func (d *decoder) fail(line int, problem, fix string) {
-	if d.problem == nil {
-		d.problem = &Error{Line: line, Problem: problem, Fix: fix}
+	if !d.muted {
+		d.mistakes = append(d.mistakes, &Error{Line: line, Problem: problem, Fix: fix})
 	}
 }
 
@@ -53,20 +55,38 @@ func (d *decoder) is(e yamlfile.Entry, want yamlfile.Kind, example string) bool 
 	return e.Value.Kind == want
 }
 
+// faultyKeys are those of a block whose mistakes have been noted, so that what follows from them need not be.
+type faultyKeys struct {
+	all  bool
+	keys []string
+}
+
+func (f faultyKeys) include(keys ...string) bool {
+	return f.all || slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(f.keys, key) })
+}
+
 // block treats a key with no value as left out.
-func (d *decoder) block(e yamlfile.Entry, example string, known fields) {
+func (d *decoder) block(e yamlfile.Entry, example string, known fields) (faulty faultyKeys) {
+	d.muted = false
 	if !d.is(e, yamlfile.Map, example) {
-		return
+		return faultyKeys{all: true}
 	}
 	for _, child := range e.Value.Entries {
-		f, ok := known[child.Key]
+		key, before := child.Key, len(d.mistakes)
+		f, ok := known[key]
 		if !ok {
 			names := slices.Sorted(maps.Keys(known))
-			d.fail(child.Line, fmt.Sprintf("unknown key %s in %s", quote(child.Key), e.Key), suggest(child.Key, names))
+			d.fail(child.Line, fmt.Sprintf("unknown key %s in %s", quote(key), e.Key), suggest(key, names))
+			key, _ = spelling.Nearest(key, names)
 		} else if child.Value.Kind != yamlfile.Empty {
 			f.read(child)
 		}
+		d.muted = false
+		if len(d.mistakes) > before {
+			faulty.keys = append(faulty.keys, key)
+		}
 	}
+	return faulty
 }
 
 // inner is a field that is a block itself.
@@ -95,7 +115,9 @@ func (d *decoder) named(e yamlfile.Entry, example string) []yamlfile.Entry {
 }
 
 func (d *decoder) text(e yamlfile.Entry, example string) string {
-	d.is(e, yamlfile.Text, e.Key+": "+example)
+	if !d.is(e, yamlfile.Text, e.Key+": "+example) {
+		d.muted = true
+	}
 	return e.Value.Text
 }
 
@@ -145,6 +167,7 @@ func (d *decoder) list(e yamlfile.Entry, example string) []yamlfile.Entry {
 	for _, item := range e.Value.Items {
 		if item.Kind != yamlfile.Text || item.Text == "" {
 			d.fail(item.Line, "each item of "+e.Key+" must be text", "write it like "+e.Key+": "+example)
+			continue
 		}
 		items = append(items, yamlfile.Entry{Key: e.Key, Line: item.Line, Value: item})
 	}
@@ -183,6 +206,7 @@ func (d *decoder) outputPath(e yamlfile.Entry) string {
 	if path.IsAbs(e.Value.Text) {
 		problem := fmt.Sprintf("%s in %s cannot be read back", quote(e.Value.Text), e.Key)
 		d.fail(e.Line, problem, "use a path from the repository's root, or one under "+sandbox.Home)
+		return e.Value.Text
 	}
 	return d.relativePath(e)
 }

@@ -22,8 +22,8 @@ const (
 	alternateFileName = ".github/errand.yaml"
 )
 
-// Load reads the policy from the tree of a commit, and detects the set-up and commands that it leaves out. A mistake
-// in the file is an *Error: a broken file is never replaced by defaults.
+// Load reads the policy from the tree of a commit, and detects the set-up and commands that it leaves out. Each mistake
+// in the file is an *Error, and they come joined: a broken file is never replaced by defaults.
 func Load(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (*Policy, error) {
 	name, data, err := readPolicyFile(tree, ceiling.fileBytes())
 	if err != nil {
@@ -82,9 +82,8 @@ func Parse(name string, data []byte, ceiling Ceiling, ecosystems Ecosystems) (*P
 	p := defaults(name, ceiling, ecosystems)
 	d := decoder{ceiling: ceiling, ecosystems: ecosystems}
 	d.policy(root, p)
-	if d.problem != nil {
-		d.problem.File = name
-		return nil, d.problem
+	if len(d.mistakes) > 0 {
+		return nil, joinMistakes(name, d.mistakes)
 	}
 	return p, nil
 }

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"strings"
 	"testing"
@@ -58,6 +59,9 @@ test_files: ["**/*_test.go"]
 agent: {egress: [go], shell: false}
 gates: {allow_agent: false}
 publish: approve
+reviewers: [maintainer, "@acme/core"]
+labels: needs review
+sign_off: true
 publish_logs: true
 protected_paths: [deploy/]
 `
@@ -142,6 +146,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 	assert.Equal(t, Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true}, p.Gates)
 	assert.Equal(t, PublishApprove, p.Publish)
 	assert.True(t, p.PublishLogs)
+	assert.Equal(t, []string{"maintainer", "acme/core"}, p.Reviewers)
+	assert.Equal(t, []string{"needs review"}, p.Labels)
+	assert.Equal(t, new(true), p.SignOff)
 	assert.True(t, p.IsProtected("deploy/prod.yml"))
 }
 
@@ -242,14 +249,20 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{"base: [" + strings.Repeat("a,", 60_000) + "]", 1, "too many values"},
 		{bomb, 2, "aliases expand"},
 		{"# " + strings.Repeat("x", MaxFileSize), 0, "over 256 KB"},
-		{command("run: go test ./..."), 3, "write run: [go, test, ./...]"},
 		{command("run: [go test ./...]"), 3, "write run: [go, test, ./...]"},
-		{command("run: make && make test"), 3, `write run: [sh, -c, "make && make test"]`},
+		{command("run: [make && make test]"), 3, `write run: [sh, -c, "make && make test"]`},
 		{command("run: []"), 3, "names no program"},
 		{command("run: [x, [y]]"), 3, "must be text"},
 		{command(`run: [x, "\0"]`), 3, "NUL"},
 		{command("report: tap"), 2, "has nothing to run"},
-		{"commands:\n  test: make test", 2, "test: {run: [make, test]}"},
+		{"commands:\n  test:", 2, "test: make test"},
+		{"test: make\ncommands:\n  test: make", 3, "keep only one"},
+		{"setup: [npm, ci]", 1, "one command or several"},
+		{"test: gofmt -l {paths} | wc", 1, "a whole argument"},
+		{"reviewers: [a b]", 1, "neither a login nor a team"},
+		{"reviewers: [" + strings.Repeat("a, ", 15) + "a]", 1, "keep 15 at most"},
+		{"labels: [Errand:fix]", 1, "kept for starting"},
+		{"labels: " + strings.Repeat("é", 51), 1, "1 to 50 characters"},
 		{"commands:\n  setup: {run: [x]}", 2, "top level"},
 		{"commands:\n  a b: {run: [x]}", 2, "cannot be a name"},
 		{command(`run: [x, "--file={path}"]`), 3, "a whole argument"},
@@ -292,8 +305,53 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 			assert.Equal(t, fileName, mistake.File)
 			assert.Equal(t, c.line, mistake.Line, err.Error())
 			assert.ErrorContains(t, err, c.want)
+			assert.NotContains(t, err.Error(), "\n", "one mistake is told once")
 		}
 	}
+}
+
+func TestAllMistakesComeAtOnceAndNoneFollowsFromAnother(t *testing.T) {
+	ceiling := generousCeiling()
+	ceiling.Profiles = []string{"fast"}
+	_, err := Parse(fileName, []byte(`bsae: dev
+profile: fsat
+commands:
+  a: {rnu: [make], timeout: [1], required: maybe}
+  b: {report_file: out.xml}
+  c: {use: [bicep_validate], coverage: lcov}
+services: {db: {use: postgress, port: 1}}
+`), ceiling, known.ForPolicy())
+	require.Error(t, err)
+	lines := strings.Split(err.Error(), "\n")
+	want := []string{
+		`:1: unknown key "bsae"`, `:2: the operator has no profile "fsat"`, `:4: unknown key "rnu"`, ":4: timeout must be text", ":4: required cannot",
+		":5: b has nothing to run", ":5: b has a report_file", ":6: use must be text", `:6: unknown key "coverage"`, ":7: use cannot", ":7: port cannot",
+	}
+	require.Len(t, lines, len(want), err.Error())
+	for i, line := range lines {
+		assert.Contains(t, line, fileName+want[i])
+	}
+}
+
+func TestACommandLineGetsAShellOnlyIfItNeedsOne(t *testing.T) {
+	for line, want := range map[string][]string{
+		"make test":                      {"make", "test"},
+		"[make, test]":                   {"make", "test"},
+		`pytest  -m 'not slow' "a b" -x`: {"pytest", "-m", "not slow", "a b", "-x"},
+		"gofmt -l {paths}":               {"gofmt", "-l", "{paths}"},
+		"make && make test":              {"sh", "-c", "make && make test"},
+		"CI=1 make":                      {"sh", "-c", "CI=1 make"},
+		`bats test/*.bats "$HOME"`:       {"sh", "-c", `bats test/*.bats "$HOME"`},
+		"|\n    make\n    make test":     {"sh", "-ec", "make\nmake test"},
+	} {
+		long := parse(t, "commands: {test: {run: "+strings.ReplaceAll(fmt.Sprintf("%q", want), `" "`, `", "`)+"}}")
+		assert.Equal(t, want, long.Commands[0].Run)
+		for _, before := range []string{"test: ", "commands:\n  test: ", "commands:\n test:\n  run: "} {
+			assert.Equal(t, long, parse(t, before+line), before+line)
+		}
+	}
+	assert.Equal(t, parse(t, "setup: [{run: [make]}, {run: [npm, ci]}]"), parse(t, "setup:\n- make\n- npm ci"))
+	assert.Equal(t, []string{"test", "lint"}, names(parse(t, "test: make test\ncommands: {lint: make lint}").Commands))
 }
 
 func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {

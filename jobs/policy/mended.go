@@ -93,7 +93,7 @@ func (p *Policy) Repaired(proposal string, ceiling Ceiling, ecosystems Ecosystem
 			}
 		case "toolchains":
 			repaired.Toolchains = withToolchains(p.Toolchains, proposed.Toolchains, p.File)
-		case "commands":
+		case "commands", "test":
 			if repaired.Commands, err = withCommands(p.Commands, proposed.Commands); err != nil {
 				return nil, err
 			}

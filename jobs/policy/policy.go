@@ -49,6 +49,11 @@ type Policy struct {
 	Publish Publish `json:"publish,omitempty"`
 	// PublishLogs opts in to publishing logs in full where they would otherwise be published as hashes.
 	PublishLogs bool `json:"publish_logs,omitempty"`
+	// Reviewers, which are logins or ORG/TEAM, and Labels are given to each pull request when it opens.
+	Reviewers []string `json:"reviewers,omitempty"`
+	Labels    []string `json:"labels,omitempty"`
+	// SignOff says whether commits get a DCO sign-off. Nil leaves it to the agent and the repository's history.
+	SignOff *bool `json:"sign_off,omitempty"`
 	// ProtectedPaths may not be changed, except for the operator's AllowedPaths. Use IsProtected.
 	ProtectedPaths []string `json:"protected_paths,omitempty"`
 	AllowedPaths   []string `json:"allowed_paths,omitempty"`

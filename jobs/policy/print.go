@@ -49,6 +49,13 @@ func (p *Policy) YAML() []byte {
 	}
 	w.text(0, "publish", string(p.Publish))
 	w.flag(0, "publish_logs", p.PublishLogs)
+	w.line(0, "reviewers: "+flowList(p.Reviewers))
+	w.line(0, "labels: "+flowList(p.Labels))
+	if p.SignOff == nil {
+		w.line(0, "# sign_off: as the agent and the history do")
+	} else {
+		w.flag(0, "sign_off", *p.SignOff)
+	}
 	w.line(0, "protected_paths: "+flowList(p.AddedProtectedPaths))
 	w.line(0, "# The operator also protects "+flowList(p.ProtectedPaths)+", except "+flowList(p.AllowedPaths)+".")
 	return []byte(w.String())

@@ -30,12 +30,13 @@ func (s shape) with(key string, value any) shape {
 func ofType(types ...string) shape { return shape{"type": append(types, "null")} }
 
 var (
-	textShape      = ofType("string", "number", "boolean")
-	textsShape     = ofType("array", "string").with("items", textShape)
-	switchShape    = shape{"enum": []any{true, false, "yes", "no", "on", "off", nil}}
-	durationShape  = ofType("string").with("pattern", `^([0-9]+d|([0-9.]+(h|m|s|ms|us|ns))+)$`)
-	argumentsShape = ofType("array").with("minItems", 1).with("items", textShape)
-	envShape       = mapOf(variableName, textShape)
+	textShape     = ofType("string", "number", "boolean")
+	textsShape    = ofType("array", "string").with("items", textShape)
+	switchShape   = shape{"enum": []any{true, false, "yes", "no", "on", "off", nil}}
+	durationShape = ofType("string").with("pattern", `^([0-9]+d|([0-9.]+(h|m|s|ms|us|ns))+)$`)
+	lineShape     = shape{"type": "string", "minLength": 1}
+	runShape      = ofType("string", "array").with("minLength", 1).with("minItems", 1).with("items", textShape)
+	envShape      = mapOf(variableName, textShape)
 )
 
 func blockOf(known fields, required ...string) shape {

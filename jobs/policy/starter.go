@@ -22,7 +22,7 @@ func Starter(tree fs.FS, ceiling Ceiling, ecosystems Ecosystems) (content []byte
 		w.service(s)
 	}
 	if len(p.Commands) == 0 {
-		w.line(0, "# No tests were detected. Name them like this:\n# commands:\n#   test: {run: [make, test]}")
+		w.line(0, "# No tests were detected. Name them like this:\n# commands:\n#   test: make test")
 	} else {
 		w.line(0, "commands:")
 	}

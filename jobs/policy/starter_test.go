@@ -72,7 +72,8 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		"commands: {a: {use: bicep_validate, check: off}}": true, "services: {db: {run: [a], env: {A: 1}}}": true,
 		"commands: {a: {run: [a], report: cargo-test, coverage: {format: go-cover, file: c}}}": true,
 
-		"commands: {test: {run: make test}}": false, "question_timeout: soon": false, "setup: {dir: a}": false, "bsae: dev": false,
+		"commands: {test: {run: make test}}": true, "test: make test": true, "setup: npm ci": true, "commands: {a: [make]}": true,
+		"commands: {test: {run: {make: test}}}": false, "question_timeout: soon": false, "setup: {dir: a}": false, "bsae: dev": false,
 		"commands: {a: {run: [a], use: bicep_validate}}": false, "commands: {a: {run: [a], report: xml}}": false,
 		"commands: {a: {run: [a], coverage: {format: lcov}}}": false, "services: {-db: {run: [a]}}": false, "gates: {open: true}": false,
 		"setup: {run: [a], when: b}": false, "setup: {run: [a], env: {1A: b}}": false, "publish: never": false,

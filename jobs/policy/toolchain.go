@@ -83,8 +83,9 @@ func (d *decoder) port(e yamlfile.Entry) int {
 	return int(port)
 }
 
-func (d *decoder) checkService(line int, s Service) {
+func (d *decoder) checkService(line int, s Service, faulty faultyKeys) {
 	switch {
+	case faulty.include("run", "use"):
 	case s.Run == nil && s.Use == "":
 		d.fail(line, "the service "+s.Name+" has nothing to run", "add run: [program, argument], or use: postgres, mysql or redis")
 	case s.Use != "" && (s.Run != nil || s.Ready != nil):
