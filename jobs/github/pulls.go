@@ -208,12 +208,21 @@ func (r *Repo) alignPull(ctx context.Context, pull Pull, spec PullSpec) (Pull, e
 	return pull, draftErr
 }
 
-// RequestReviewer asks a person for a review.
-func (r *Repo) RequestReviewer(ctx context.Context, number int, login string) error {
+// RequestReviewer asks a person, or a team that is written ORG/TEAM, for a review.
+func (r *Repo) RequestReviewer(ctx context.Context, number int, name string) error {
+	wanted := gh.ReviewersRequest{Reviewers: []string{name}}
+	if _, team, isTeam := strings.Cut(name, "/"); isTeam {
+		wanted = gh.ReviewersRequest{TeamReviewers: []string{team}}
+	}
 	return r.do(ctx, request{
-		op: "request a review", needs: writePulls, method: http.MethodPost,
-		path: pullPath(number) + "/requested_reviewers", body: gh.ReviewersRequest{Reviewers: []string{login}},
+		op: "request a review", needs: writePulls, method: http.MethodPost, path: pullPath(number) + "/requested_reviewers", body: wanted,
 	})
+}
+
+// AddLabel puts a label on an issue or a pull request. GitHub creates one that the repository lacks.
+func (r *Repo) AddLabel(ctx context.Context, number int, label string) error {
+	_, err := r.labelsWith(ctx, number, label)
+	return err
 }
 
 // PullURL is the parts of a pull request's address.

@@ -37,6 +37,21 @@ func (r *Repo) access(ctx context.Context, login string) (user User, canWrite bo
 	return userFrom(found.User), slices.Contains([]string{"admin", "maintain", write}, found.GetPermission()), err
 }
 
+// NoReplyAddress returns the address by which GitHub ascribes a commit to an account. With an error, it lacks the id.
+func (r *Repo) NoReplyAddress(ctx context.Context, login string) (string, error) {
+	host := r.app.web.Hostname()
+	if host == "localhost" || net.ParseIP(host) != nil {
+		host = "github.com" // these have no names below them
+	}
+	address := login + "@users.noreply." + host
+	req := request{op: "read an account", path: "users/" + url.PathEscape(login), beyondRepo: true}
+	id, err := one(ctx, r.send, req, (*gh.User).GetID)
+	if id != 0 {
+		address = fmt.Sprintf("%d+%s", id, address)
+	}
+	return address, err
+}
+
 // CommitAuthor returns the name and address by which GitHub, and a check such as a CLA's, knows a commit for the App's.
 // The address has the id of the bot's account, which is not the App's. It goes without while GitHub will not say that.
 func (r *Repo) CommitAuthor(ctx context.Context) (name, email string, err error) {
@@ -50,16 +65,7 @@ func (r *Repo) CommitAuthor(ctx context.Context) (name, email string, err error)
 	if email != "" {
 		return identity.BotLogin, email, nil
 	}
-	host := r.app.web.Hostname()
-	if host == "localhost" || net.ParseIP(host) != nil {
-		host = "github.com" // these have no names below them
-	}
-	email = identity.BotLogin + "@users.noreply." + host
-	req := request{op: "read the App's account", path: "users/" + url.PathEscape(identity.BotLogin), beyondRepo: true}
-	id, err := one(ctx, r.send, req, (*gh.User).GetID)
-	if id != 0 {
-		email = fmt.Sprintf("%d+%s", id, email)
-	}
+	email, err = r.NoReplyAddress(ctx, identity.BotLogin)
 	if err == nil || errors.Is(err, ErrNotFound) {
 		r.app.mu.Lock()
 		defer r.app.mu.Unlock()

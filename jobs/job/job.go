@@ -167,6 +167,8 @@ type Job struct {
 type Claims struct {
 	Title   string `json:"title,omitempty"`
 	Summary string `json:"summary,omitempty"`
+	// Round is what the job changed in a pull request that was open already. Summary is about the whole change.
+	Round string `json:"round,omitempty"`
 	// Description is the repository's pull request template, filled in.
 	Description string          `json:"description,omitempty"`
 	Comments    []ReviewComment `json:"comments,omitempty"`

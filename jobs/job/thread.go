@@ -118,7 +118,7 @@ type Target struct {
 	Head        string       `json:"head,omitempty"`
 	MergeBase   string       `json:"merge_base,omitempty"`
 	PullRequest *PullRequest `json:"pull_request,omitempty"`
-	// Description is the pull request template as it was first filled in.
+	// Description is the pull request template as it was last filled in.
 	Description string `json:"description,omitempty"`
 	// Closed counts the target's earlier pull requests, whose branches are not used again.
 	Closed int `json:"closed,omitempty"`

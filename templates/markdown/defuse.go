@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -9,13 +10,21 @@ import (
 // gap is a zero-width space: readers do not see it, and no pattern matches across it.
 const gap = "\u200b"
 
-// triggers are what GitHub or a bot acts on in raw text. The gap goes where each one's first group ends.
-var triggers = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)(@)(?:[a-uw-z_]|v(?:\D|$))`),                      // a mention, or a call to a bot
-	regexp.MustCompile(`(?i)((?:^|[^a-z0-9])@)v?\d`),                          // the same, sparing name@v1.2
-	regexp.MustCompile(`(#)\d`),                                               // #1 and owner/repo#1
-	regexp.MustCompile(`(?i)(gh-)\d`),                                         // GH-1
-	regexp.MustCompile(`(?i)(/(?:issues|pulls?|discussions)/)\d`),             // an issue's URL
+// These are what GitHub or a bot acts on in raw text. The gap goes where each one's first group ends.
+var triggers = slices.Concat(mentions, references, orders)
+
+var mentions = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)(@)(?:[a-uw-z_]|v(?:\D|$))`), // a mention, or a call to a bot
+	regexp.MustCompile(`(?i)((?:^|[^a-z0-9])@)v?\d`),     // the same, sparing name@v1.2
+}
+
+var references = []*regexp.Regexp{
+	regexp.MustCompile(`(#)\d`),                                   // #1 and owner/repo#1
+	regexp.MustCompile(`(?i)(gh-)\d`),                             // GH-1
+	regexp.MustCompile(`(?i)(/(?:issues|pulls?|discussions)/)\d`), // an issue's URL
+}
+
+var orders = []*regexp.Regexp{
 	regexp.MustCompile(`(?m)^([\t\pZ]*/)[A-Za-z][^/\s]*(?:[\t ]|$)`),          // a slash command, sparing /usr/bin
 	regexp.MustCompile(`(?i)(\[)\s*(?:(?:skip|no)[\s_-]|\w+[\s_-]+skip\s*])`), // [skip ci] and its kin
 	regexp.MustCompile(`(?i)(skip-checks|\*\*\*no_ci)[:*]`),                   // the same, as a trailer
@@ -49,8 +58,10 @@ func visible(s string) string {
 }
 
 // defuse breaks every trigger in s.
-func defuse(s string) string {
-	for _, trigger := range triggers {
+func defuse(s string) string { return breakAll(triggers, s) }
+
+func breakAll(patterns []*regexp.Regexp, s string) string {
+	for _, trigger := range patterns {
 		// Matches can overlap, as in "@v@v", so one pass may not find them all.
 		for before := ""; before != s; {
 			before, s = s, breakAt(trigger, s)

@@ -95,7 +95,7 @@ func Fence(lang, s string) string {
 	return ticks + lang + "\n" + s + "\n" + ticks
 }
 
-// Plain returns s for places that are not Markdown: pull request titles and commit messages. Line breaks are kept.
+// Plain returns s for places that are not Markdown, such as an issue's title. Line breaks are kept.
 func Plain(s string) string {
 	return defuse(strings.TrimSpace(visible(s)))
 }

@@ -58,6 +58,16 @@ func TestSmallForms(t *testing.T) {
 	assert.Equal(t, "Fix *a* [·skip ci]\n\nCloses #·1", shown(markdown.Plain("Fix *a*\u202e [skip ci]\r\n\r\nCloses #1\n")))
 }
 
+func TestACommitArrivesAsTypedUnlessItWouldSetSomethingOff(t *testing.T) {
+	for _, want := range []string{
+		"build(@types/node)!: take left-pad@latest (#12)", "fix(#7): write to ops@example.com, as in GH-3", "Fix the crash from acme/gadgets#3",
+		"Fix #·1", "fix: #·1, acme/gadgets#·2 and GH-·3", "Resolves\nhttps://github.com/a/b/issues/·4", "@·dependabot rebase, (@·a.@·b)",
+		"Tidy [·skip ci]\n\n/·deploy now",
+	} {
+		assert.Equal(t, want, shown(markdown.Commit(strings.ReplaceAll(want, "·", ""))))
+	}
+}
+
 func TestClip(t *testing.T) {
 	for limit, want := range map[int]string{-1: "", 2: "", 3: "…", 6: "日…", 8: "日…", 9: "日本語"} {
 		assert.Equal(t, want, markdown.Clip(limit, "日本語"))
@@ -103,6 +113,7 @@ func FuzzNothingStaysLive(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		require.Empty(t, live.FindString(markdown.Plain(s)))
+		require.NotRegexp(t, `(?im)(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s*([\w-]+/[\w-]+)?#\d|^/[a-z]+( |$)|\[skip ci]`, markdown.Commit(s))
 		requireInert(t, markdown.Text(s))
 		require.LessOrEqual(t, requireInert(t, markdown.Quote(s)).ChildCount(), 2)
 		require.Equal(t, 2, requireInert(t, markdown.Fence(s, s)).ChildCount())

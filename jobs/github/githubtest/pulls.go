@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest/internal/bare"
@@ -19,6 +20,7 @@ type Pull struct {
 	comparison
 	draft        bool
 	reviewers    []*User
+	teams        []string // asked for a review; any name is taken for one of the owner's
 	reviews      []*review
 	mergedBy     *User
 	mergeSHA     string
@@ -48,10 +50,10 @@ type PullOptions struct {
 // PullView is a pull request at one moment.
 type PullView struct {
 	IssueView
-	Head, HeadSHA, Base, BaseSHA string
-	Draft, Merged, Conflicts     bool
-	Files                        []string
-	RequestedReviewers           []string
+	Head, HeadSHA, Base, BaseSHA       string
+	Draft, Merged, Conflicts           bool
+	Files                              []string
+	RequestedReviewers, RequestedTeams []string
 }
 
 // OpenPull opens a pull request, unless GitHub would refuse to.
@@ -81,7 +83,7 @@ func (p *Pull) View() PullView {
 			IssueView: p.view(), Head: p.head, HeadSHA: p.headSHA, Base: p.base, BaseSHA: p.baseSHA,
 			Draft: p.draft, Merged: p.mergedBy != nil, Conflicts: p.conflicts,
 			Files:              each(p.files, func(f bare.File) string { return f.Path }),
-			RequestedReviewers: each(p.reviewers, func(u *User) string { return u.Login }),
+			RequestedReviewers: each(p.reviewers, func(u *User) string { return u.Login }), RequestedTeams: slices.Clone(p.teams),
 		}
 	})
 }

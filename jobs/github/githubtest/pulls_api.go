@@ -157,6 +157,7 @@ func listPullFiles(c *call) error {
 func requestReviewers(c *call) error {
 	var body struct {
 		Reviewers []string `json:"reviewers"`
+		Teams     []string `json:"team_reviewers"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
@@ -170,6 +171,7 @@ func requestReviewers(c *call) error {
 		return unprocessable("Reviews may only be requested from collaborators. One or more of the users or teams "+
 			"you specified is not a collaborator of the %s repository.", c.repo.fullName())
 	}
+	p.teams = slices.Compact(slices.Sorted(slices.Values(append(p.teams, body.Teams...))))
 	for _, user := range users {
 		if !slices.Contains(p.reviewers, user) {
 			p.reviewers = append(p.reviewers, user)

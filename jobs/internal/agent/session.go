@@ -169,6 +169,7 @@ type HostRequest struct {
 type Finished struct {
 	Title           string              `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects."`
 	Summary         string              `json:"summary"`
+	Round           string              `json:"this_round,omitempty" jsonschema:"Only if you changed a pull request that is already open: what is new, for the commit's body."`
 	Comments        []job.ReviewComment `json:"comments,omitempty" jsonschema:"Only if your job is a review: comments on lines that the diff shows."`
 	Replies         []ThreadReply       `json:"replies,omitempty" jsonschema:"Only if you were given review threads: one reply to each."`
 	PullRequestBody string              `json:"pull_request_body,omitempty" jsonschema:"Only if you were given a pull request template: that, filled in."`

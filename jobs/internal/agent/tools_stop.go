@@ -74,7 +74,8 @@ func finishTool(brief Brief) Tool {
 	t := stopTool("finish", description, func(f Finished) (*Outcome, error) { return finish(brief, f) })
 	arguments := t.Schema.Properties
 	arguments["summary"].Description = "For the reviewer, in Markdown: what you found, what you changed and why, what you " +
-		"assumed, and what you could not check."
+		"assumed, and what you could not check. With a change, it replaces the pull request's account, so describe the " +
+		"whole change as it now stands."
 	arguments["notes"].Description = "Up to three notes of a sentence each for later jobs in the " +
 		"first repository: a step of the build that cost you time, or a habit that reviewers asked for. Give only what " +
 		"will stay true and is not written down already; usually there is none. They are shown in the pull request, and " +

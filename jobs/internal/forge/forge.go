@@ -36,6 +36,7 @@ type Forge interface {
 type discussions interface {
 	CanWrite(ctx context.Context, login string) (bool, error)
 	CanRead(ctx context.Context, login string) (bool, error)
+	NoReplyAddress(ctx context.Context, login string) (string, error)
 	Issue(ctx context.Context, number int) (github.Issue, error)
 	Pull(ctx context.Context, number int) (github.Pull, error)
 	DownloadImage(ctx context.Context, ref github.ImageRef) (github.Image, error)
@@ -128,6 +129,8 @@ func (folder) HasPullRequests() bool { return false }
 func (folder) CanWrite(context.Context, string) (bool, error) { return false, errLocal }
 
 func (folder) CanRead(context.Context, string) (bool, error) { return false, errLocal }
+
+func (folder) NoReplyAddress(context.Context, string) (string, error) { return "", errLocal }
 
 func (folder) Issue(context.Context, int) (github.Issue, error) { return github.Issue{}, errLocal }
 

@@ -3,9 +3,9 @@ package message
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/templates"
 	"github.com/errand-bot/errand/templates/markdown"
@@ -31,7 +31,7 @@ func (p Proof) PullRequest() (title, body string, err error) {
 		title = changes[0].Title
 	}
 	body, err = templates.Comment("pull_request", p)
-	return markdown.Plain(markdown.Clip(200, strings.Join(strings.Fields(title), " "))), body, err
+	return markdown.Commit(plaintext.OneLine(title)), body, err
 }
 
 // CheckRun renders the title and the summary.

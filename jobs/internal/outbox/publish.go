@@ -112,8 +112,17 @@ func (d *delivery) postPull(ctx context.Context, work job.Work) error {
 			DraftByPerson: draftByPerson,
 		}
 	})
-	if err := cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" || d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
+	if err := cmp.Or(err, checkErr); err != nil || !pull.Open || work.Pushed == "" {
 		return err
+	}
+	// A job that made the branch has opened the pull request, though perhaps in an earlier attempt.
+	if target.PullRequest == nil || work.RemoteHead == "" {
+		if err := d.route(ctx, repo, work, pull.Number); err != nil {
+			return err
+		}
+	}
+	if d.Job.Cause != job.ByPerson || d.Job.Requester == job.Operator {
+		return nil
 	}
 	return d.bestEffort(repo.RequestReviewer(ctx, pull.Number, d.Job.Requester))
 }

@@ -13,10 +13,14 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-const branch = "errand/1-sum"
+const (
+	branch    = "errand/1-sum"
+	policyKey = "policy.json"
+)
 
 var (
 	proven = proof.Evidence{Verdict: proof.Proven, Reason: "TestSum fails on the base", Ready: true}
@@ -48,6 +52,8 @@ func (s *scene) deliver(outcome job.Outcome, work job.Work) {
 func (s *scene) deliverChange(line string, evidence proof.Evidence) job.Work {
 	work := s.sign(s.Push(s.Maintainer, branch, line), evidence)
 	work.Pushed = work.Head
+	work.RemoteHead = s.At(s.place).Thread.Targets[0].Head
+	work.Policy = policyKey
 	s.Change(s.place, func(r *job.Record) error {
 		target := &r.Thread.Targets[0]
 		target.Base = "main"
@@ -92,6 +98,21 @@ func TestThePullRequestAndItsCheckFollowTheVerdict(t *testing.T) {
 	assert.Equal(t, "success", pull.CheckRuns()[0].Conclusion)
 	assert.Contains(t, pull.View().Body, "A person's remark.")
 	assert.NotContains(t, pull.View().Body, failed.Reason)
+}
+
+func TestANewPullRequestGetsTheRepositorysReviewersAndLabels(t *testing.T) {
+	s := newScene(t)
+	s.GitHub.CreateUser("colleague", githubtest.RoleWrite)
+	rules := policy.Policy{Reviewers: []string{"departed", "colleague", "acme/core"}, Labels: []string{"automated", "needs review"}}
+	require.NoError(t, blob.WriteJSON(t.Context(), s.outbox.Blobs, policyKey, rules))
+	pull := s.publish("// first", proven)
+	assert.Equal(t, []string{"colleague", "maintainer"}, pull.View().RequestedReviewers, "one wrong name costs no other")
+	assert.Equal(t, []string{"core"}, pull.View().RequestedTeams)
+	assert.Equal(t, rules.Labels, pull.Labels())
+
+	pull.Unlabel(s.Maintainer, "needs review")
+	s.publish("// second", proven)
+	assert.Equal(t, []string{"automated"}, pull.Labels())
 }
 
 func TestADraftThatAPersonMadeStaysOne(t *testing.T) {

@@ -70,7 +70,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefNotes(ctx, &brief)); err != nil {
 		return agent.Brief{}, err
 	}
-	if s.run.Job.Kind.Changes() && len(s.run.Thread.Changes) == 0 {
+	if s.run.Job.Kind.Changes() {
 		template, err := guide.Template(s.Repos[0], s.run.Job.Work[0].PolicyCommit)
 		if err != nil {
 			return agent.Brief{}, err

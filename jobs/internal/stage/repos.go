@@ -14,7 +14,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/forge"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/templates/markdown"
 )
 
 // Forge returns the forge of the repository in which the job was asked for.
@@ -170,22 +169,6 @@ func (r *Run) BranchOf(work job.Work) string {
 		return fmt.Sprintf("pull-%d", r.Job.Place.Number)
 	}
 	return r.Thread.Targets[work.Target].Branch
-}
-
-// CommitTrailer makes a commit this job's alone. A proof is filed under its commit, and two jobs can make the same
-// change in the same second.
-func (r *Run) CommitTrailer() string { return "Errand-Job: " + r.Job.ID }
-
-// CommitMessage returns that of the commit which Errand makes of some work.
-func (r *Run) CommitMessage(work job.Work) string {
-	if r.Job.Kind.Reverts() {
-		return markdown.Plain("Undo " + r.Job.Undo.What + "\n\nAsked for by " + r.Job.Requester + ".")
-	}
-	claims := r.Job.Claims
-	if claims.Title == "" {
-		return "Merge " + r.Thread.Targets[work.Target].Base
-	}
-	return markdown.Plain(markdown.Clip(8000, claims.Title+"\n\n"+claims.Summary))
 }
 
 // MaxPackBytes bounds a pack, which may also hold files that the change made and then removed.

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
+	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -115,12 +116,43 @@ func TestTheRequestersAccessIsThatOfNow(t *testing.T) {
 func TestACommitSaysWhatItsJobDid(t *testing.T) {
 	j := stagetest.Prepared(t, nil)
 	work := j.Job.Work[0]
-	assert.Equal(t, "Merge main", j.CommitMessage(work))
+	assert.Equal(t, "Merge branch 'main'", j.CommitMessage(work))
 	j.Finished()
 	assert.Equal(t, "Greet\n\nIt greets now.", j.CommitMessage(work))
+	j.Job.Claims.Round = "It is polite too."
+	assert.Equal(t, "Greet\n\nIt is polite too.", j.CommitMessage(work))
 	j.Job.Kind = job.Undoing
 	j.Job.Undo.What = "everything"
 	assert.Equal(t, "Undo everything\n\nAsked for by (operator).", j.CommitMessage(work))
+	j.Thread.Changes = []job.Claims{{Title: "feat(cli): greet"}}
+	assert.Regexp(t, "^revert: undo everything\n", j.CommitMessage(work))
+}
+
+func TestASignOffFollowsTheFileTheAgentOrTheHistory(t *testing.T) {
+	const signed = "Work\n\nSigned-off-by: A maintainer <maintainer@example.invalid>"
+	j := stagetest.Prepared(t, nil)
+	repo, ctx, work := j.Repos[0], t.Context(), j.Job.Work[0]
+	tree, err := repo.Git.Tree(work.Start)
+	require.NoError(t, err)
+	commit := func(author, message string, parents ...string) string {
+		id, err := repo.Git.CommitTree(ctx, tree, parents, message, worktree.Signature{Name: author})
+		require.NoError(t, err)
+		return id
+	}
+	signs := func(start, head string) bool {
+		return strings.HasSuffix(j.CommitTrailers(ctx, repo, job.Work{Start: start}, head), "\nSigned-off-by: Errand <errand@errand.invalid>")
+	}
+	assert.Equal(t, "Errand-Job: "+j.Job.ID, j.CommitTrailers(ctx, repo, work, work.Start))
+	byAgent := commit("Errand", "More", commit("Errand", signed, work.Start))
+	assert.True(t, signs(work.Start, byAgent))
+	byBots := commit("updates[bot]", signed, commit("updates[bot]", signed, work.Start))
+	assert.False(t, signs(byBots, byBots))
+	merged := commit("maintainer", "Merge", work.Start, commit("maintainer", signed, commit("maintainer", signed, work.Start)))
+	assert.True(t, signs(merged, merged))
+	repo.Policy.SignOff = new(false)
+	assert.False(t, signs(work.Start, byAgent))
+	repo.Policy.SignOff = new(true)
+	assert.True(t, signs(work.Start, work.Start))
 }
 
 func TestAPinnedPolicyIsHeldToTheProfileAsItIsNow(t *testing.T) {

@@ -57,7 +57,7 @@ type Publication struct {
 	Message string
 	// Filter, if set, rewrites the message of each of the agent's commits. Message stands in for an empty result.
 	Filter func(message string) string
-	// Trailer ends the message of every commit made. It tells apart the commits of two jobs that did the same work.
+	// Trailer is the lines that end the message of every commit made. It tells apart the commits of two jobs that did the same work.
 	Trailer string
 	// Squash makes one commit, as when something must not appear even in the history. Merged commits stay parents.
 	Squash bool

@@ -50,7 +50,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		record.Job.Work = works
 		for _, work := range works {
 			target := &record.Thread.Targets[work.Target]
-			target.Description = cmp.Or(target.Description, work.Description)
+			target.Description = cmp.Or(work.Description, target.Description)
 		}
 		if notes := record.Job.Claims.Notes; notes != nil {
 			record.Thread.Notes = notes
@@ -95,7 +95,7 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 	if err != nil {
 		return err
 	}
-	if template.Text != "" && len(r.Thread.Changes) == 0 {
+	if template.Text != "" && (len(r.Thread.Changes) == 0 || (work.Changed && r.Job.Claims.Description != "")) {
 		work.Description = intake.KeepTemplate(template.Text, markdown.Clip(descriptionBytes, r.Job.Claims.Description))
 	}
 	work.Proof = r.Job.Blob("proof")

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/commitmsg"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stray"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/job"
-	"github.com/errand-bot/errand/templates/markdown"
 )
 
 // Stage collects the work.
@@ -121,8 +121,9 @@ func collectWork(ctx context.Context, r *stage.Run, work *job.Work) ([]job.Stop,
 // finalize makes the commit to publish from a checkpoint, and returns its faults.
 func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work, c worktree.Checkpoint) (_ []job.Stop, err error) {
 	work.Head, work.Changed, err = repo.Git.Finalize(ctx, c, worktree.Publication{
-		By: headSignature(ctx, r, repo, *work, c.Tree), Message: r.CommitMessage(*work), Trailer: r.CommitTrailer(), Squash: work.Squash,
-		Filter: func(message string) string { return markdown.Plain(r.Publishable(message)) },
+		By: headSignature(ctx, r, repo, *work, c.Tree), Message: r.CommitMessage(*work), Squash: work.Squash,
+		Trailer: r.CommitTrailers(ctx, repo, *work, c.Commit),
+		Filter:  func(message string) string { return commitmsg.Clean(r.Publishable(message)) },
 	})
 	if err != nil {
 		return nil, err

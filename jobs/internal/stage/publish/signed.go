@@ -51,7 +51,8 @@ func commitSpec(ctx context.Context, r *stage.Run, repo *clone.Repo, work job.Wo
 	if work.Carried && !repo.Git.Descends(ctx, work.Head, parent) {
 		parent = work.Start
 	}
-	spec = github.CommitSpec{Message: worktree.WithTrailer(r.CommitMessage(work), r.CommitTrailer()), Parents: []string{parent}}
+	message := worktree.WithTrailer(r.CommitMessage(work), r.CommitTrailers(ctx, repo, work, work.Head))
+	spec = github.CommitSpec{Message: message, Parents: []string{parent}}
 	switch has, err := repo.Git.IsAncestor(ctx, work.Base, parent); {
 	case err != nil:
 		return spec, err

@@ -71,7 +71,7 @@ func claims(r *stage.Run, finished agent.Finished) job.Claims {
 		return job.Claims{}
 	}
 	claims := job.Claims{
-		Title: r.Publishable(finished.Title), Summary: r.Publishable(finished.Summary),
+		Title: r.Publishable(finished.Title), Summary: r.Publishable(finished.Summary), Round: r.Publishable(finished.Round),
 		Description: r.Publishable(finished.PullRequestBody), Notes: proposedNotes(r, finished),
 	}
 	for _, comment := range finished.Comments {
