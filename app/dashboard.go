@@ -33,6 +33,8 @@ func (s *Server) dashboardURL() *url.URL {
 	return address
 }
 
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
 // SignInLink returns a link that signs one browser in to the dashboard at serverURL as the operator, and then leads to
 // the path next, if that is set.
 func SignInLink(ctx context.Context, service *jobs.Service, serverURL, next string) (string, error) {

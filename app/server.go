@@ -110,6 +110,7 @@ func (s *Server) Run(ctx context.Context) error {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 
+	s.worker.LinkTo(routes.URL.String(), s.cfg.PublicURL == "" && !isLoopback(routes.URL.Hostname()))
 	s.watch()
 	group, ctx := errgroup.WithContext(ctx)
 	requeued := make(chan struct{})

@@ -27,11 +27,12 @@ const (
 
 // Server is a process that works on the jobs from GitHub. Each has a data folder of its own.
 type Server struct {
-	service *Service
-	id      string
-	lock    *os.File
-	meter   Meter
-	duties  map[string]func(context.Context)
+	service   *Service
+	id        string
+	lock      *os.File
+	meter     Meter
+	duties    map[string]func(context.Context)
+	dashboard outbox.Dashboard
 }
 
 // Claim makes this process the data folder's server. It fails if there is one already, or if it could not sign.
@@ -60,6 +61,11 @@ func (s *Service) Claim(ctx context.Context) (*Server, error) {
 // Close gives the data folder up.
 func (s *Server) Close() error { return s.lock.Close() }
 
+// LinkTo has status comments link to their jobs' logs in the dashboard. Public repositories are not told an internal address.
+func (s *Server) LinkTo(dashboardURL string, internal bool) {
+	s.dashboard = outbox.Dashboard{URL: dashboardURL, Internal: internal}
+}
+
 // Work runs up to the given number of jobs at a time, until ctx ends. It then requeues them, to go on at the next start.
 func (s *Server) Work(ctx context.Context, workers int) error {
 	service, log := s.service, s.service.config.Log
@@ -67,13 +73,14 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 		Store: service.store, GitHub: service.github, Commands: service.commands,
 		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Pushed: service.Pushed, Log: log,
 	}
-	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Keys: service.PublicKeys, Log: log}
+	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Keys: service.PublicKeys, Log: log, Dashboard: s.dashboard}
 
 	ctx, cancel := context.WithCancel(ctx)
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	defer cancel()
 	sweeper.Go(func() { service.keepUnderCap(ctx) })
+	sweeper.Go(func() { out.ShowProgress(ctx) })
 	sweeper.Go(func() { service.tidy(ctx, service.janitor.Sweep) })
 	s.Lead("retention", func(ctx context.Context) { service.tidy(ctx, service.expire) })
 	duties, err := s.offerDuties(ctx)

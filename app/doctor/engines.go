@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
@@ -44,7 +45,8 @@ func checkEngine(ctx context.Context, name string, profile config.Profile, box *
 		report.pass(subject, "the profile %s has %s", name, found)
 		return
 	}
-	version, err := versionInside(ctx, box, slices.Concat(run, []string{"--version"})...)
+	printed, err := versionInside(ctx, box, slices.Concat(run, []string{"--version"})...)
+	version, _, _ := strings.Cut(printed, "\n")
 	if err != nil {
 		report.fail(subject, fmt.Sprintf("the profile %s needs %s, which does not run in a sandbox: %v", name, run[0], err),
 			install+", with Node.js,"+where)

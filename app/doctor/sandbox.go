@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/app"
 	"github.com/errand-bot/errand/app/config"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/version"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -149,9 +150,9 @@ func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, rep
 	for _, preset := range jobs.Presets() {
 		call := jobs.VersionCall(preset)
 		program := call[0]
-		version, err := versionInside(ctx, box, call...)
+		printed, err := versionInside(ctx, box, call...)
 		if err == nil {
-			working = append(working, program+" ("+version+")")
+			working = append(working, program+" ("+version.Line(printed)+")")
 		} else if _, absent := exec.LookPath(program); local && absent == nil || !sandbox.IsCode(err, sandbox.CodeNoProgram) {
 			report.warn(subject, fmt.Sprintf("%s is installed, but does not run in a sandbox: %v", program, err), fixToolchain)
 		}
@@ -164,6 +165,7 @@ func checkToolchains(ctx context.Context, box runner, traits sandbox.Traits, rep
 	report.pass(subject, "%s", strings.Join(working, ", "))
 }
 
+// versionInside returns all that a program prints when it is asked for its version.
 func versionInside(ctx context.Context, box runner, args ...string) (string, error) {
 	var output bytes.Buffer
 	result, err := box.Run(ctx, sandbox.Command{Args: args, Stdout: &output, Stderr: &output, Timeout: time.Minute})
@@ -171,7 +173,7 @@ func versionInside(ctx context.Context, box runner, args ...string) (string, err
 	if err == nil && result.ExitCode != 0 {
 		err = fmt.Errorf("exit status %d: %.200s", result.ExitCode, line)
 	}
-	return line, err
+	return strings.TrimSpace(output.String()), err
 }
 
 func checkProbe(ctx context.Context, proxy *egress.Proxy, box egress.Sandbox, traits sandbox.Traits, report Report) {

@@ -103,6 +103,8 @@ type Job struct {
 	Claims       Claims   `json:"claims,omitzero"`
 	// Checklist is the agent's steps, as it last stated them.
 	Checklist Checklist `json:"checklist,omitempty"`
+	// ChecklistWithheld is set if the readers of the job's place may not see it.
+	ChecklistWithheld bool `json:"checklist_withheld,omitempty"`
 	// Work has an entry for each target that the job concerns.
 	Work      []Work `json:"work,omitempty"`
 	Workspace string `json:"workspace"`

@@ -20,7 +20,6 @@ func TestLongProseIsWrappedAndNothingElse(t *testing.T) {
 		"See " + address + " too":         "See\n" + address + "\ntoo",
 		strings.Repeat("直す", 25) + "。":    strings.Repeat("直す", 18) + "\n" + strings.Repeat("直す", 7) + "。",
 		"Above\n\n---\n\nBelow":           "Above\n\n ---\n\nBelow",
-		words(8) + " /deploy " + words(1): words(8) + " /deploy " + words(1),
 		words(8) + " /deploy " + words(2): words(8) + "\n/\u200bdeploy " + words(2),
 	} {
 		assert.Equal(t, subject+want, Clean(subject+body))

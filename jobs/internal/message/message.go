@@ -18,6 +18,8 @@ type jobView struct {
 	job.Notice
 	Job    *job.Job
 	Thread *job.Thread
+	// Progress is nil in a status that leaves out all which changes from minute to minute.
+	Progress *Progress
 	// onServer is set for words that are read on the server, and not posted.
 	onServer bool
 }
@@ -54,7 +56,7 @@ func Withdrawn(notice job.Notice, record *job.Record) (string, error) {
 	return templates.Comment("withdrawn", asked)
 }
 
-// Status renders the comment that shows where a job stands.
+// Status renders the comment that shows where a job stands, without its [Progress].
 func Status(record *job.Record) (string, error) {
 	return Notice(job.Notice{Topic: job.AboutStatus}, record)
 }

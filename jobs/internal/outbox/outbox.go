@@ -8,13 +8,13 @@
 //     reviews and pull requests carry a key, and are looked for before they are posted.
 //   - An error that may pass holds the lane up and is tried again. A write that a job can do without, such as a label,
 //     is dropped after a few tries. A notice that cannot be posted gives way to one that says so.
+//   - Edits that only show a running job's progress are paced, and never hold the lane up.
 //   - Nothing is said about a proof that has not just been verified.
 //   - A job ends only when its results are on GitHub, or when it has failed with the reason that they are not.
 package outbox
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -38,8 +38,11 @@ type Outbox struct {
 	Blobs  blob.Store
 	GitHub *github.App
 	// Keys verify each proof before anything is said about it. Its key may have been rotated out since it was signed.
-	Keys func() ([]proof.PublicKey, error)
-	Log  *slog.Logger
+	Keys      func() ([]proof.PublicKey, error)
+	Log       *slog.Logger
+	Dashboard Dashboard
+
+	pace pace
 }
 
 // Drain makes a lane's effects in order.
@@ -139,8 +142,11 @@ func (d *delivery) bestEffort(err error) error {
 	return nil
 }
 
-func (d *delivery) update(ctx context.Context, change func(*job.Record)) (err error) {
-	d.Record, err = d.Store.Update(ctx, d.Job.ID, func(record *job.Record) error { change(record); return nil })
+func (d *delivery) update(ctx context.Context, change func(*job.Record)) error {
+	updated, err := d.Store.Update(ctx, d.Job.ID, func(record *job.Record) error { change(record); return nil })
+	if err == nil {
+		d.Record = updated
+	}
 	return err
 }
 
@@ -154,7 +160,15 @@ func (d *delivery) postNotice(ctx context.Context) error {
 	if notice.Wait != nil || notice.Stop != nil {
 		shown = d.Keeping(func(key string) bool { return blob.Missing(ctx, d.Blobs, key) })
 	}
-	body, err := message.Notice(notice, shown)
+	render := message.Notice
+	if notice.Topic == job.AboutStatus {
+		progress, err := d.progress(ctx)
+		if err != nil {
+			return err
+		}
+		render = progress.Notice
+	}
+	body, err := render(notice, shown)
 	if err != nil {
 		return err
 	}
@@ -190,54 +204,3 @@ func (d *delivery) withdrawNotice(ctx context.Context) error {
 	_, err = d.repo.UpsertComment(ctx, d.effect.Place.Number, d.effect.Withdraws, body, 0)
 	return err
 }
-
-// showStatus shows the job as it is now, not as it was when the effect was stored, so a backlog costs one edit.
-func (d *delivery) showStatus(ctx context.Context) error {
-	if d.Job.Cause == job.ByPush {
-		return nil // its check run says all there is to say
-	}
-	body, err := message.Status(d.Record)
-	if err != nil {
-		return err
-	}
-	if digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(body))); digest != d.Job.StatusShown {
-		comment, err := d.repo.UpsertComment(ctx, d.effect.Place.Number, d.Job.ID+"-status", body, d.Job.StatusComment)
-		if errors.Is(err, github.ErrLocked) {
-			return d.showLabel(ctx) // then the label is all that people have to go by
-		} else if err != nil {
-			return err
-		}
-		err = d.update(ctx, func(record *job.Record) {
-			record.Job.StatusComment = comment.ID
-			record.Job.StatusShown = digest
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return d.showLabel(ctx)
-}
-
-// showLabel leaves the thread's label unknown while it is being changed. After a crash or a lost reply it is then set
-// again, and GitHub's answer tells which others to take off.
-func (d *delivery) showLabel(ctx context.Context) error {
-	shown, wanted := d.Thread.StateLabel, d.Job.State.Label()
-	if latest, err := d.Store.Latest(ctx, d.Record); err != nil || !latest || (shown == wanted && shown != "") {
-		return err
-	}
-	note := func(label string) error {
-		if d.Thread.StateLabel == label {
-			return nil
-		}
-		return d.update(ctx, func(record *job.Record) { record.Thread.StateLabel = label })
-	}
-	if err := note(""); err != nil {
-		return err
-	}
-	if err := d.GitHub.For(d.Thread.Origin.Repo).SwitchLabel(ctx, d.Thread.Origin.Number, wanted, stateLabels); err != nil {
-		return d.bestEffort(err)
-	}
-	return note(wanted)
-}
-
-var stateLabels = []string{job.Running.Label(), job.Waiting.Label(), job.Succeeded.Label(), job.Failed.Label()}

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/version"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/capped"
@@ -140,12 +139,7 @@ func isShim(program string) bool {
 func askVersion(ctx context.Context, run Run, call []string) (string, error) {
 	stdout, stderr, err := output(ctx, run, call)
 	// On standard error, warnings come first.
-	for line := range strings.Lines(stdout + "\n" + stderr[strings.LastIndexByte(stderr, '\n')+1:]) {
-		if version.Find(line) != "" {
-			return fmt.Sprintf("%.200s", plaintext.OneLine(strings.TrimSpace(line))), err
-		}
-	}
-	return "", err
+	return version.Line(stdout + "\n" + stderr[strings.LastIndexByte(stderr, '\n')+1:]), err
 }
 
 // output is empty for a command that fails. Its error is the sandbox's.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
+	"github.com/errand-bot/errand/jobs/version"
 	"github.com/errand-bot/errand/sandbox"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -52,9 +52,9 @@ func (c *Checkout) Toolchains(ctx context.Context) ([]proof.Toolchain, error) {
 		if isFatal(err) {
 			return nil, err
 		}
-		line, _, _ := strings.Cut(strings.TrimSpace(c.workspace.factory.config.Redactor.String(string(out.bytes()))), "\n")
+		line := version.Line(c.workspace.factory.config.Redactor.String(string(out.bytes())))
 		if err == nil && result.ExitCode == 0 && line != "" {
-			found = append(found, proof.Toolchain{Name: path.Base(program), Version: fmt.Sprintf("%.200s", line)})
+			found = append(found, proof.Toolchain{Name: path.Base(program), Version: line})
 		}
 	}
 	return c.workspace.kit.Describe(ctx, c.workspace.runIn(c.Dir(), c.workspace.box), found)
