@@ -75,6 +75,8 @@ func (r Routes) Handler() http.Handler {
 	mux.Handle("POST /api/v1/jobs/{id}/answer", withToken(v1.Handle(api.Answer)))
 	mux.Handle("POST /api/v1/jobs/{id}/instruct", withToken(v1.Handle(api.Instruct)))
 	mux.Handle("POST /api/v1/jobs/{id}/continue", withToken(v1.Handle(api.Plain(command.Continue{}))))
+	mux.Handle("POST /api/v1/jobs/{id}/split", withToken(v1.Handle(api.Plain(command.Split{}))))
+	mux.Handle("POST /api/v1/jobs/{id}/ask", withToken(v1.Handle(api.Ask)))
 	mux.Handle("POST /api/v1/jobs/{id}/grant", withToken(v1.Handle(api.Grant)))
 	mux.Handle("POST /api/v1/jobs/{id}/cancel", withToken(v1.Handle(api.Plain(command.Cancel{}))))
 	mux.Handle("POST /api/v1/jobs/{id}/retry", withToken(v1.Handle(api.Retry)))

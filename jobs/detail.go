@@ -21,6 +21,13 @@ type Detail struct {
 	Explanation string `json:"explanation,omitempty"`
 	// Claim is the agent's own account of its work, which nothing has checked.
 	Claim string `json:"claim,omitempty"`
+	// Outcome is what a job that has succeeded produced. Where that is an answer, Claim is the answer.
+	Outcome job.Outcome `json:"outcome,omitempty"`
+	// Plan is the last that the agent proposed, in Markdown, and SubIssues are the numbers of those it was split into.
+	Plan      string `json:"plan,omitempty"`
+	SubIssues []int  `json:"sub_issues,omitempty"`
+	// Checklist is the agent's own account of its progress.
+	Checklist job.Checklist `json:"checklist,omitempty"`
 }
 
 // Question is what a job asks.
@@ -52,6 +59,18 @@ func (c *Client) Describe(ctx context.Context, id string) (Detail, error) {
 	detail := Detail{Summary: c.summarise(record), Claim: strings.TrimSpace(one.Claims.Title + "\n\n" + one.Claims.Summary)}
 	for _, repo := range record.Thread.Repos() {
 		detail.Repositories = append(detail.Repositories, repo.String())
+	}
+	detail.Checklist = one.Checklist
+	if one.State == job.Succeeded {
+		detail.Outcome = one.Outcome
+	}
+	if plan := one.Proposal; plan != nil {
+		detail.Plan = plan.Text
+		for _, part := range plan.Parts {
+			if part.Issue != 0 {
+				detail.SubIssues = append(detail.SubIssues, part.Issue)
+			}
+		}
 	}
 	if wait := one.Wait; wait != nil {
 		detail.Hosts = wait.Hosts

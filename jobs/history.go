@@ -117,7 +117,7 @@ func (c *Client) checkSnapshot(ctx context.Context, id string, kind job.Kind, re
 		return command.Refuse(command.Invalid, "snapshot %s may hold rows of a database or a tool's private data, which only its own thread is watched for: go on there instead", id)
 	}
 	if !source.Job.Kind.Changes() {
-		return command.Refuse(command.Invalid, "snapshot %s is of a review, whose files are someone else's: choose one of a job that changes files", id)
+		return command.Refuse(command.Invalid, "snapshot %s is of a review or a question, whose files are not kept: choose one of a job that changes files", id)
 	}
 	if !kind.Spec().Sensitive && !repos[0].Local() && (source.Job.Kind.Spec().Sensitive || intake.ConcernsSecurity(source.Thread)) {
 		return command.Refuse(command.Invalid, "snapshot %s is of a security job, whose change another kind would publish without approval: "+

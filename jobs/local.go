@@ -18,37 +18,47 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// SubmitLocal queues a job on the git repository in a folder. The kind, the profile and the snapshot to start
-// from may be left empty.
-func (c *Client) SubmitLocal(ctx context.Context, folder, task string, kind job.Kind, profile, snapshot string) (string, error) {
+// LocalRequest asks for a job on the git repository in a folder. All but the folder and the task may be left empty.
+type LocalRequest struct {
+	Folder, Task      string
+	Kind              job.Kind
+	Plan              bool
+	Profile, Snapshot string
+}
+
+// SubmitLocal queues a job that [Client.Run] then works on.
+func (c *Client) SubmitLocal(ctx context.Context, request LocalRequest) (string, error) {
 	if err := c.May(ctx, command.ToRunLocally); err != nil {
 		return "", err
 	}
-	title, body, _ := strings.Cut(strings.TrimSpace(task), "\n")
+	title, body, _ := strings.Cut(strings.TrimSpace(request.Task), "\n")
 	if title == "" {
 		return "", command.Refuse(command.Invalid, "the task is empty: say what you want done")
 	}
-	kind = cmp.Or(kind, intake.InferChange(title))
-	if !kind.Changes() {
-		kind = job.Fix // there is no pull request to read
-	}
-	place := job.Place{Repo: job.Repo{Name: filepath.Base(folder), Folder: folder}}
-	if err := c.caller.CheckProfile([]job.Repo{place.Repo}, profile); err != nil {
+	kind := cmp.Or(request.Kind, intake.InferChange(title))
+	if err := checkKind(kind, request.Plan, request.Snapshot); err != nil {
 		return "", err
 	}
-	if err := c.checkSnapshot(ctx, snapshot, kind, []job.Repo{place.Repo}); err != nil {
+	place := job.Place{Repo: job.Repo{Name: filepath.Base(request.Folder), Folder: request.Folder}}
+	if err := c.caller.CheckProfile([]job.Repo{place.Repo}, request.Profile); err != nil {
+		return "", err
+	}
+	if err := c.checkSnapshot(ctx, request.Snapshot, kind, []job.Repo{place.Repo}); err != nil {
 		return "", err
 	}
 	record := job.NewThread(place, time.Now().UTC())
-	record.Thread.Profile = profile
+	record.Thread.Profile = request.Profile
 	record.Thread.Request = job.Request{
 		Title: title, Requester: job.Operator, Issue: job.Remark{Author: job.Operator, Trusted: true, Text: strings.TrimSpace(body)},
 	}
-	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: job.Operator, Place: place, Inputs: []job.Input{{Kind: job.InputRequest}}}
+	order := job.Order{
+		Kind: kind, Cause: job.ByPerson, Requester: job.Operator, Place: place,
+		Inputs: []job.Input{{Kind: job.InputRequest}}, PlanFirst: request.Plan,
+	}
 	if err := record.Start(order); err != nil {
 		return "", err
 	}
-	record.Job.From = snapshot
+	record.Job.From = request.Snapshot
 	return record.Job.ID, c.service.store.Do(ctx, func(tx *store.Tx) error { return tx.Save(record) })
 }
 

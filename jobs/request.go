@@ -27,10 +27,11 @@ type Request struct {
 	Title              string   `json:"title,omitempty" jsonschema:"Required. One line that says what is wanted. It becomes the issue's title."`
 	Description        string   `json:"description,omitempty" jsonschema:"Background in Markdown: what you know, where to look, what to leave alone. The agent has not seen your conversation or any uncommitted file."`
 	Repositories       []string `json:"repositories,omitempty" jsonschema:"Required. The repositories to change, each as owner/name. The issue is opened in the first. They must be all private or all public."`
-	AcceptanceCriteria []string `json:"acceptance_criteria,omitempty" jsonschema:"Required. What must be true when the work is done, one checkable statement each."`
+	AcceptanceCriteria []string `json:"acceptance_criteria,omitempty" jsonschema:"Required, except to ask. What must be true when the work is done, one checkable statement each."`
 	Reproduction       string   `json:"reproduction,omitempty" jsonschema:"Required for a fix. The commands or steps that show the fault, with what happens and what should."`
 	Environment        string   `json:"environment,omitempty" jsonschema:"The versions, platform or settings that matter, if any."`
-	Kind               job.Kind `json:"kind,omitempty" jsonschema:"fix, enhance, coverage or security. If left out, it is inferred from the title, and in doubt is fix."`
+	Kind               job.Kind `json:"kind,omitempty" jsonschema:"fix, enhance, coverage or security; or ask, for an answer about the code and no change. If left out, it is inferred from the title, and in doubt is fix."`
+	Plan               bool     `json:"plan,omitempty" jsonschema:"Have the job post a plan, and wait for a person to approve it before it changes anything."`
 	Profile            string   `json:"profile,omitempty" jsonschema:"One of the operator's profiles, which sets the agent, model and limits. Leave it out unless the user names one."`
 	Snapshot           string   `json:"snapshot,omitempty" jsonschema:"The id of another job's snapshot whose files this one starts from. It must be of the same repositories."`
 	Key                string   `json:"idempotency_key,omitempty" jsonschema:"Any text that is unique to this request. Sending it again returns the same job. If left out, an identical request within a day counts as a repeat."`
@@ -45,9 +46,8 @@ func (r Request) validated() (Request, error) {
 	r.Repositories = tidyAll(r.Repositories)
 	r.AcceptanceCriteria = tidyAll(r.AcceptanceCriteria)
 	r.Kind = cmp.Or(r.Kind, intake.InferChange(r.Title))
-	if !slices.Contains(job.Kinds(), r.Kind) || !r.Kind.Changes() || !r.Kind.HasAgent() {
-		return r, command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage or security "+
-			"(a review is asked for on its pull request, with the label errand:review)", r.Kind)
+	if err := checkKind(r.Kind, r.Plan, r.Snapshot); err != nil {
+		return r, err
 	}
 	if err := r.complete(); err != nil {
 		return r, err
@@ -62,10 +62,24 @@ func (r Request) validated() (Request, error) {
 		return r, command.Refuse(command.Invalid, "the title is over GitHub's %d characters: move some of it to the description", maxTitleRunes)
 	case len(r.Repositories) > maxRepositories:
 		return r, command.Refuse(command.Invalid, "a job can span %d repositories: split the request", maxRepositories)
+	case len(r.Repositories) > 1 && !r.Kind.Changes():
+		return r, command.Refuse(command.Invalid, "a question is about one repository: ask in each")
 	case len(r.Key) > maxKeyBytes:
 		return r, command.Refuse(command.Invalid, "the idempotency key is too long: use at most %d bytes", maxKeyBytes)
 	}
 	return r, nil
+}
+
+// checkKind refuses a kind of job that cannot begin a thread, and the options that a question has no use for.
+func checkKind(kind job.Kind, plan bool, snapshot string) error {
+	switch {
+	case !slices.Contains(job.Kinds(), kind) || !kind.HasAgent() || kind.Spec().NeedsPull:
+		return command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage, security or ask "+
+			"(a review is asked for on its pull request, with the label errand:review)", kind)
+	case !kind.Changes() && (plan || snapshot != ""):
+		return command.Refuse(command.Invalid, "a question changes nothing, so it takes neither a plan nor a snapshot: leave those out")
+	}
+	return nil
 }
 
 func (r Request) complete() error {
@@ -76,7 +90,7 @@ func (r Request) complete() error {
 	}{
 		{"title", "one line that says what is wanted", r.Title == ""},
 		{"repositories", "each as owner/name", len(r.Repositories) == 0},
-		{"acceptance_criteria", "what must be true when it is done", len(r.AcceptanceCriteria) == 0},
+		{"acceptance_criteria", "what must be true when it is done", r.Kind.Changes() && len(r.AcceptanceCriteria) == 0},
 		{"reproduction", "how to see the fault; only a fix needs it, so name the kind if this is none", r.Kind.Spec().NeedsReproduction && r.Reproduction == ""},
 	} {
 		if field.lacking {
@@ -94,10 +108,14 @@ func (r Request) complete() error {
 // text is the whole request as it was typed, for the agent and the proof.
 func (r Request) text() string {
 	parts := []string{r.Description}
+	var criteria string
+	if len(r.AcceptanceCriteria) > 0 {
+		criteria = "- " + strings.Join(r.AcceptanceCriteria, "\n- ")
+	}
 	for _, section := range [][2]string{
 		{"Environment", r.Environment},
 		{"Reproduction", r.Reproduction},
-		{"Acceptance criteria", "- " + strings.Join(r.AcceptanceCriteria, "\n- ")},
+		{"Acceptance criteria", criteria},
 	} {
 		if section[1] != "" {
 			parts = append(parts, "### "+section[0], section[1])

@@ -225,7 +225,8 @@ func (c *Client) queue(
 				record.Thread.AddTarget(repo)
 			}
 			inputs := []job.Input{{Kind: job.InputRequest, By: by}}
-			if err = record.Start(job.Order{Kind: request.Kind, Cause: job.ByPerson, Requester: by, Place: place, Inputs: inputs}); err == nil {
+			order := job.Order{Kind: request.Kind, Cause: job.ByPerson, Requester: by, Place: place, Inputs: inputs, PlanFirst: request.Plan}
+			if err = record.Start(order); err == nil {
 				record.Job.From = request.Snapshot
 				err = tx.Save(record)
 			}

@@ -19,6 +19,11 @@ var funcs = template.FuncMap{
 	"fence":  markdown.Fence,
 	"clip":   markdown.Clip,
 
+	"linked":     markdown.Linked,
+	"tasks":      markdown.Tasks,
+	"suggesting": markdown.Suggesting,
+	"suggestion": markdown.Suggestion,
+
 	"join":     func(separator string, items []string) string { return strings.Join(items, separator) },
 	"add":      func(a, b int) int { return a + b },
 	"short":    func(commit string) string { return commit[:min(len(commit), 7)] },

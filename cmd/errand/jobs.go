@@ -17,7 +17,7 @@ func jobsCommand() *cobra.Command {
 	return group("jobs", "Submit, follow and steer jobs",
 		listCommand(), showCommand(), logsCommand(), patchCommand(), proofCommand(), submitCommand(),
 		historyCommand(), undoCommand(), applyCommand(), discardCommand(), snapshotCommand(), shellCommand(),
-		answerCommand(), continueCommand(), cancelCommand(), retryCommand(),
+		askCommand(), answerCommand(), continueCommand(), splitCommand(), cancelCommand(), retryCommand(),
 		pauseCommand(true, "pause", "Start no new work until `errand jobs resume`",
 			"Paused. Requests are still accepted and queued, and running jobs finish. `errand jobs resume` starts the queue."),
 		pauseCommand(false, "resume", "Start the jobs that were queued during a pause", "Resumed. Queued jobs start now."))

@@ -89,6 +89,12 @@ func printDetail(out io.Writer, d jobs.Detail) {
 	for _, result := range d.Results {
 		printResult(out, result)
 	}
+	if d.Outcome == job.Answered {
+		fmt.Fprintf(out, "\nThe agent says: %s\n", d.Claim)
+	}
+	for _, number := range d.SubIssues {
+		fmt.Fprintf(out, "Sub-issue:     #%d\n", number)
+	}
 	if d.Explanation != "" {
 		fmt.Fprintf(out, "\n%s\n", d.Explanation)
 	}

@@ -110,8 +110,9 @@ func needsAtLeast(count int) cobra.PositionalArgs {
 
 func answerCommand() *cobra.Command {
 	return steer(&cobra.Command{
-		Use: "answer ID TEXT", Short: "Answer a job's question", Args: needsAtLeast(2), ValidArgsFunction: completeJobs(job.Waiting),
-		Long: "Answer a job's question. An option's number is enough. The answer is shown on the issue.\n\n" + waitHelp,
+		Use: "answer ID TEXT", Short: "Answer a job's question, or have its plan revised", Args: needsAtLeast(2), ValidArgsFunction: completeJobs(job.Waiting),
+		Long: "Answer a job's question. An option's number is enough. The answer is shown on the issue.\n" +
+			"To a job that waits with a plan, say what to change.\n\n" + waitHelp,
 	}, withRecords, func(id, text string) (command.Command, error) {
 		if strings.TrimSpace(text) == "" {
 			return nil, fmt.Errorf("the answer is empty: write one, or take the assumption with `errand jobs continue %s`", id)
@@ -127,8 +128,8 @@ func continueCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "continue ID", Short: "Let a waiting job go on", Args: needs(1), ValidArgsFunction: completeJobs(job.Waiting),
-		Long: `Let a waiting job go on: with its assumption, to publish what waits for approval, or without the host that it
-asked for. --allow or --budget grants it something instead, and no ceiling binds the operator.` + "\n\n" + waitHelp,
+		Long: `Let a waiting job go on: with its plan or its assumption, to publish what waits for approval, or without the host
+that it asked for. --allow or --budget grants it something instead, and no ceiling binds the operator.` + "\n\n" + waitHelp,
 	}
 	cmd.Flags().StringVar(&host, "allow", "", "allow the job this `host`")
 	cmd.Flags().Float64Var(&usd, "budget", 0, "set the job's spending limit to this many `dollars`")
@@ -141,6 +142,25 @@ asked for. --allow or --budget grants it something instead, and no ceiling binds
 			return command.Budget{USD: usd}, nil
 		}
 		return command.Continue{}, nil
+	})
+}
+
+func askCommand() *cobra.Command {
+	return steer(&cobra.Command{
+		Use: "ask ID QUESTION", Short: "Ask a job's agent a question, and change nothing", Args: needsAtLeast(2), ValidArgsFunction: completeJobs(),
+		Long: "Ask a question in the conversation of a job that has ended. The answer is posted on its issue or pull request,\n" +
+			"and --wait prints it.\n\n" + waitHelp,
+	}, withApp, func(_, text string) (command.Command, error) {
+		return command.Ask{Text: text}, nil
+	})
+}
+
+func splitCommand() *cobra.Command {
+	return steer(&cobra.Command{
+		Use: "split ID", Short: "Make sub-issues of a job's plan", Args: needs(1), ValidArgsFunction: completeJobs(job.Waiting),
+		Long: "Open a sub-issue for each part of the plan that a job waits with, and build none of it.\n\n" + waitHelp,
+	}, withRecords, func(_, _ string) (command.Command, error) {
+		return command.Split{}, nil
 	})
 }
 

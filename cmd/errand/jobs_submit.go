@@ -15,7 +15,11 @@ import (
 	"github.com/errand-bot/errand/jobs/textfile"
 )
 
-const profileHelp = "the `name` of a profile (default: the repository's, or the operator's default)"
+const (
+	profileHelp = "the `name` of a profile (default: the repository's, or the operator's default)"
+	kindHelp    = "fix, enhance, coverage or security, or ask for an answer and no change (default: inferred)"
+	planHelp    = "show a plan, and wait for its approval before changing anything"
+)
 
 // requestFlags says how each field that a request may lack is given here.
 var requestFlags = map[string]string{
@@ -58,12 +62,13 @@ func submitCommand() *cobra.Command {
 	flags.StringVar(&request.Environment, "environment", "", "the `versions` or platform that matter")
 	flags.StringVar(&request.Description, "description", "", "background, as `Markdown`")
 	flags.StringVar(&file, "description-file", "", "read the description from a `file`, or with - from standard input")
-	flags.StringVar((*string)(&request.Kind), "kind", "", "fix, enhance, coverage or security (default: inferred)")
+	flags.StringVar((*string)(&request.Kind), "kind", "", kindHelp)
+	flags.BoolVar(&request.Plan, "plan", false, planHelp)
 	flags.StringVar(&request.Profile, "profile", "", profileHelp)
 	flags.StringVar(&request.Snapshot, "snapshot", "", snapshotHelp)
 	flags.StringVar(&request.Key, "key", "", "any `text` that marks a repeat of this request")
 	submit.MarkFlagsMutuallyExclusive("description", "description-file")
-	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security)
+	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security, job.Asking)
 	return offerReport(submit)
 }
 

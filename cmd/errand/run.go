@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand-bot/errand/app"
+	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/templates/markdown"
@@ -23,7 +24,10 @@ const (
 )
 
 func runCommand() *cobra.Command {
-	var folder, resume, kind, profile, snapshot string
+	var (
+		request      jobs.LocalRequest
+		resume, kind string
+	)
 	run := &cobra.Command{
 		Use:   `run "TASK"`,
 		Short: "Do a job on a local repository, and leave a branch and a proof",
@@ -39,12 +43,14 @@ instruction.`,
 				return errors.New(`say what you want done: errand run "TASK"`)
 			}
 			named, known := job.ParseLabel("errand:" + kind)
-			if kind != "" && (!known || !named.Changes()) {
-				return fmt.Errorf("--kind is %q: use fix, enhance, coverage or security", kind)
+			if kind != "" && (!known || named.Spec().NeedsPull) {
+				return fmt.Errorf("--kind is %q: use fix, enhance, coverage, security or ask", kind)
 			}
+			request.Task = text
+			request.Kind = named
 			var err error
 			if resume == "" {
-				if folder, err = repositoryAt(c.ctx, folder, c.out); err != nil {
+				if request.Folder, err = repositoryAt(c.ctx, request.Folder, c.out); err != nil {
 					return err
 				}
 			}
@@ -56,9 +62,9 @@ instruction.`,
 				local.configFlag = " --config " + shellQuote(c.cfg.File)
 			}
 			if resume != "" {
-				err = local.resume(resume, text, profile)
+				err = local.resume(resume, text, request.Profile)
 			} else {
-				local.id, err = c.client.SubmitLocal(c.ctx, folder, text, named, profile, snapshot)
+				local.id, err = c.client.SubmitLocal(c.ctx, request)
 			}
 			if err != nil {
 				return err
@@ -66,11 +72,13 @@ instruction.`,
 			return local.attend()
 		}),
 	}
-	run.Flags().StringVarP(&folder, "repo", "C", ".", "the repository's `folder`")
+	run.Flags().StringVarP(&request.Folder, "repo", "C", ".", "the repository's `folder`")
 	run.Flags().StringVar(&resume, "resume", "", "go on with the job of this `id`")
-	run.Flags().StringVar(&profile, "profile", "", profileHelp)
-	run.Flags().StringVar(&kind, "kind", "", "fix, enhance, coverage or security (default: inferred)")
-	run.Flags().StringVar(&snapshot, "snapshot", "", snapshotHelp)
+	run.Flags().StringVar(&request.Profile, "profile", "", profileHelp)
+	run.Flags().StringVar(&kind, "kind", "", kindHelp)
+	run.Flags().BoolVar(&request.Plan, "plan", false, planHelp)
+	run.MarkFlagsMutuallyExclusive("resume", "plan")
+	run.Flags().StringVar(&request.Snapshot, "snapshot", "", snapshotHelp)
 	run.MarkFlagsMutuallyExclusive("resume", "snapshot")
 	return run
 }
@@ -158,6 +166,8 @@ func (l *localRun) settle(record *job.Record) error {
 			return err
 		}
 		return l.steer(command.Answer{Text: answer})
+	case job.ForPlan:
+		return l.settlePlan(record)
 	case job.ForHost:
 		answer, err := l.keys.ask(l.ctx, fmt.Sprintf("\nThe network policy blocks %s. %s\nAllow it for this job? [y/N] ", wait.Hosts[0], wait.Why))
 		switch {
@@ -171,6 +181,29 @@ func (l *localRun) settle(record *job.Record) error {
 		return l.steer(command.Continue{})
 	default:
 		return l.settleBudget(wait)
+	}
+}
+
+func (l *localRun) settlePlan(record *job.Record) error {
+	plan, err := l.service.Explain(l.ctx, record)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(l.out, "\n%s\n", markdown.Display(plan))
+	for {
+		answer, err := l.keys.ask(l.ctx, "\nType y to build it, n to cancel, or what to change: ")
+		if err != nil {
+			return err
+		}
+		switch strings.ToLower(strings.TrimSpace(answer)) {
+		case "": // a key that was pressed while the agent worked approves nothing
+		case "y", "yes":
+			return l.steer(command.Continue{})
+		case "n", "no":
+			return l.steer(command.Cancel{})
+		default:
+			return l.steer(command.Answer{Text: answer})
+		}
 	}
 }
 
@@ -212,6 +245,9 @@ func (l *localRun) printOutcome(record *job.Record) error {
 	}
 	if claims := record.Job.Claims; claims.Title != "" {
 		fmt.Fprintf(l.out, "\nThe agent says: %s\n%s\n", claims.Title, claims.Summary)
+	}
+	if record.Job.Outcome == job.Answered {
+		return nil
 	}
 	result := l.service.Summarise(record).Results[0]
 	printResult(l.out, result)

@@ -19,6 +19,7 @@ const (
 	ToAnswer   Action = "answer a job"
 	ToInstruct Action = "instruct a job"
 	ToContinue Action = "let a job continue"
+	ToSplit    Action = "split a plan into sub-issues"
 	ToGrant    Action = "grant a job a host or a budget"
 	ToCancel   Action = "cancel a job"
 	ToRetry    Action = "retry a job"
@@ -60,6 +61,7 @@ var permissions = map[Action]need{
 	ToAnswer:   presentWrite,
 	ToInstruct: presentWrite,
 	ToContinue: presentWrite,
+	ToSplit:    presentWrite,
 	ToGrant:    presentWrite,
 	ToCancel:   presentWrite,
 	ToRetry:    presentWrite,

@@ -33,7 +33,7 @@ func TestThePermissionTable(t *testing.T) {
 
 	for action, forWriters := range map[Action]bool{
 		ToSee: true, ToSubmit: true, ToAnswer: true, ToInstruct: true, ToContinue: true, ToGrant: true, ToCancel: true, ToRetry: true,
-		ToUndo: true, ToSnapshot: true, ToOpenShell: false, ToDiscard: false,
+		ToSplit: true, ToUndo: true, ToSnapshot: true, ToOpenShell: false, ToDiscard: false,
 		ToRunLocally: false, ToExceedCeiling: false, ToPauseWork: false, ToManageTokens: false, ToManageCredentials: false, ToReadInstallation: false, "something new": false,
 		ToManageWorkspaces: false,
 	} {

@@ -69,6 +69,7 @@ func (r *Refusal) posting(topic job.Topic, subject string) *Refusal {
 
 var waitsFor = map[job.WaitFor]string{
 	job.ForAnswer:   "an answer: answer it, or let it continue with its assumption",
+	job.ForPlan:     "a word on its plan: let it continue, which builds the plan, answer it with a change, or split it",
 	job.ForBudget:   "more budget: grant it one, or cancel it",
 	job.ForHost:     "a host: allow that, or let it continue without",
 	job.ForApproval: "approval: let it continue, which publishes the work, or cancel it",

@@ -8,7 +8,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// Answer gives a waiting job the reply to its question.
+// Answer gives a waiting job the reply to its question, or one to its plan, which the agent then revises.
 type Answer struct {
 	// Text may be an option's number. With none, the job goes on with its assumption.
 	Text string
@@ -28,6 +28,8 @@ func (a Answer) run(_ context.Context, r *request) error {
 	return r.commit(func(record *job.Record) error {
 		text := strings.TrimSpace(a.Text)
 		switch {
+		case record.Job.WaitingFor(job.ForPlan) && text != "" && a.Author == "":
+			return record.Instruct(job.Input{Kind: job.InputInstruction, By: r.login, Text: text})
 		case !record.Job.WaitingFor(job.ForAnswer):
 			return job.ErrNotWaiting
 		case a.Verbatim:
@@ -58,8 +60,8 @@ func (i Instruct) run(_ context.Context, r *request) error {
 	})
 }
 
-// Continue ends a job's wait without granting anything: it takes the assumption, approves publication, has a limit
-// looked at again, or goes on without the host.
+// Continue ends a job's wait without granting anything: it takes the assumption, approves a plan or publication, has a
+// limit looked at again, or goes on without the host.
 type Continue struct{}
 
 // Action is [ToContinue].
@@ -75,6 +77,9 @@ func (Continue) run(_ context.Context, r *request) error {
 		if wait := record.Job.Wait; wait != nil && wait.Hold != nil && (seen.Wait == nil || seen.Wait.Key != wait.Key) {
 			return Refuse(Conflict, "job %s has only now begun to wait for approval: read its change, and ask again", record.Job.ID).
 				posting(job.AboutUnread, "")
+		}
+		if err := r.checkSamePlan(record.Job); err != nil {
+			return err
 		}
 		return record.Proceed(r.login)
 	})

@@ -31,6 +31,7 @@ func userFrom(user *gh.User) User {
 
 // Issue is an issue, or the conversation of a pull request.
 type Issue struct {
+	ID        int64
 	NodeID    string
 	Number    int
 	Title     string
@@ -49,7 +50,7 @@ func issueFrom(issue *gh.Issue) Issue {
 		return Issue{}
 	}
 	return Issue{
-		Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(), Author: userFrom(issue.User),
+		ID: issue.GetID(), Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(), Author: userFrom(issue.User),
 		Labels: labelNames(issue.Labels), Open: issue.GetState() != "closed",
 		IsPull: issue.IsPullRequest(), URL: issue.GetHTMLURL(),
 		CreatedAt: issue.GetCreatedAt().Time, UpdatedAt: issue.GetUpdatedAt().Time, NodeID: issue.GetNodeID(),

@@ -142,17 +142,6 @@ func draftComment(c job.ReviewComment) *gh.DraftReviewComment {
 	return draft
 }
 
-// placeOf says what a comment is about when it cannot be shown there.
-func placeOf(c job.ReviewComment) string {
-	switch {
-	case c.StartLine > 0:
-		return fmt.Sprintf("%s:%d-%d", c.Path, c.StartLine, c.Line)
-	case c.Line > 0:
-		return fmt.Sprintf("%s:%d", c.Path, c.Line)
-	}
-	return c.Path
-}
-
 // EnsureReview posts a review that neither approves nor requests changes, unless the App has posted one with this
 // key. Comments that GitHub refuses, as it does those outside the diff, move into the body.
 func (r *Repo) EnsureReview(ctx context.Context, number int, spec ReviewSpec) (Review, error) {
@@ -194,7 +183,7 @@ func (r *Repo) postReview(
 		if inline(comment) {
 			review.Comments = append(review.Comments, draftComment(comment))
 		} else {
-			body += "\n\n" + markdown.Code(placeOf(comment)) + "\n\n" + comment.Body
+			body += "\n\n" + markdown.Code(comment.Place()) + "\n\n" + comment.Body
 		}
 	}
 	review.Body = new(marked(spec.Key, body))

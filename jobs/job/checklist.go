@@ -22,10 +22,11 @@ func (c Checklist) Done() int {
 	return done
 }
 
-// SetChecklist replaces the job's checklist, and has the status comment show it if it differs.
-func (r *Record) SetChecklist(list Checklist) {
+// SetChecklist replaces the job's checklist, and has the status comment show it if it differs. Withheld keeps it off GitHub.
+func (r *Record) SetChecklist(list Checklist, withheld bool) {
 	if !slices.Equal(r.Job.Checklist, list) {
 		r.Job.Checklist = slices.Clone(list)
+		r.Job.ChecklistWithheld = withheld
 		r.ShowStatus()
 	}
 }

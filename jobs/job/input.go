@@ -13,6 +13,7 @@ type InputKind string
 const (
 	InputRequest     InputKind = "request"     // the thread's request
 	InputInstruction InputKind = "instruction" // a maintainer's words
+	InputQuestion    InputKind = "question"    // a maintainer's, which asks for no change
 	InputAnswer      InputKind = "answer"
 	InputAssume      InputKind = "assume" // go on with the stated assumption
 	InputReview      InputKind = "review"
@@ -64,7 +65,9 @@ func (j *Job) Tell(in Input) {
 	j.Inputs = append(j.Inputs, in)
 }
 
-func (in Input) fromPerson() bool { return in.Kind == InputInstruction || in.Kind == InputReview }
+func (in Input) fromPerson() bool {
+	return in.Kind == InputInstruction || in.Kind == InputReview || in.Kind == InputQuestion
+}
 
 // Take marks the inputs that are now part of the saved conversation.
 func (r *Record) Take(ids []string) {
@@ -79,7 +82,7 @@ func (r *Record) Take(ids []string) {
 			continue
 		}
 		r.logMessage(*in)
-		if in.fromPerson() {
+		if in.fromPerson() && in.Kind != InputQuestion { // a question is no part of what a proof says was requested
 			text := in.Text
 			for _, thread := range in.Threads {
 				text += fmt.Sprintf("\n%s:%d: %s", thread.Path, thread.Line, thread.Text)

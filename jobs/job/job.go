@@ -9,6 +9,7 @@ package job
 
 import (
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -53,16 +54,6 @@ const (
 	ByPush     Cause = "push"
 )
 
-// Outcome is what a finished job produced.
-type Outcome string
-
-// The outcomes.
-const (
-	Changed  Outcome = "change"
-	Reviewed Outcome = "review"
-	Reported Outcome = "report"
-)
-
 // Operator stands for the person who runs Errand, where a GitHub login would. No login has parentheses.
 const Operator = "(operator)"
 
@@ -105,6 +96,9 @@ type Job struct {
 	Checklist Checklist `json:"checklist,omitempty"`
 	// ChecklistWithheld is set if the readers of the job's place may not see it.
 	ChecklistWithheld bool `json:"checklist_withheld,omitempty"`
+	// Planning is set until a person has approved a plan, and Proposal is the last that was put to people.
+	Planning bool      `json:"planning,omitempty"`
+	Proposal *Proposal `json:"proposal,omitempty"`
 	// Work has an entry for each target that the job concerns.
 	Work      []Work `json:"work,omitempty"`
 	Workspace string `json:"workspace"`
@@ -175,6 +169,8 @@ type Claims struct {
 	Description string          `json:"description,omitempty"`
 	Comments    []ReviewComment `json:"comments,omitempty"`
 	Replies     []Reply         `json:"replies,omitempty"`
+	// Links has the address of each place in the code that the words name, and that the server found there.
+	Links map[string]string `json:"links,omitempty"`
 	// Notes replace those that the thread proposes to remember, unless they are nil.
 	Notes []string `json:"notes,omitzero"`
 	// UndoneBy is set, in a thread's changes, on a round that was an undo. Its title is then Errand's own.
@@ -187,6 +183,17 @@ type ReviewComment struct {
 	Line      int    `json:"line" jsonschema:"The line in the new version of the file; for a range, its last line."`
 	StartLine int    `json:"start_line,omitempty" jsonschema:"The first line of a range."`
 	Body      string `json:"body" jsonschema:"The comment, in Markdown."`
+}
+
+// Place names the comment's lines, as path:12 or path:12-20.
+func (c ReviewComment) Place() string {
+	switch {
+	case c.StartLine > 0:
+		return fmt.Sprintf("%s:%d-%d", c.Path, c.StartLine, c.Line)
+	case c.Line > 0:
+		return fmt.Sprintf("%s:%d", c.Path, c.Line)
+	}
+	return c.Path
 }
 
 // Reply answers a review thread, which is named by the id of its first comment.

@@ -78,6 +78,7 @@ const (
 	Coverage  Kind = "coverage"
 	Security  Kind = "security"
 	Review    Kind = "review"
+	Asking    Kind = "ask"
 	CheckOnly Kind = "check"
 	Undoing   Kind = "undo"
 )
@@ -87,8 +88,10 @@ type KindSpec struct {
 	Kind Kind
 	// Steps are the job's plan. Every plan has Push, since that is where a job waits for approval.
 	Steps []Step
-	// Changes is set if the job may push a change. Otherwise it reads a pull request.
+	// Changes is set if the job may push a change. Otherwise it only reads.
 	Changes bool
+	// NeedsPull is set if the job can be asked for only on a pull request.
+	NeedsPull bool
 	// Outcome is what a job that changes nothing produces.
 	Outcome Outcome
 	// ChecksOnly is set if all that the job publishes is the proof of a head that it found. It reads no request, gets
@@ -110,19 +113,20 @@ type KindSpec struct {
 
 var changeSteps = []Step{Prepare, Agent, Collect, Check, Push, CleanUp, Sign, Deliver, Delivering}
 
+// wordsSteps are the plan of a job whose whole result is what its agent says.
+var wordsSteps = []Step{Prepare, Agent, Push, CleanUp, Deliver, Delivering}
+
 // kinds says what each kind of job does.
 var kinds = []KindSpec{
 	{Kind: Fix, Steps: changeSteps, Changes: true, NeedsReproduction: true},
 	{Kind: Enhance, Steps: changeSteps, Changes: true},
 	{Kind: Coverage, Steps: changeSteps, Changes: true, MeasuresCoverage: true},
 	{Kind: Security, Steps: changeSteps, Changes: true, RunsScanners: true, Sensitive: true},
-	{
-		Kind: Review, Steps: []Step{Prepare, Agent, Push, CleanUp, Deliver, Delivering},
-		Outcome: Reviewed, ReadsDiff: true, SetupOptional: true, NeedsModel: true,
-	},
+	{Kind: Review, Steps: wordsSteps, Outcome: Reviewed, NeedsPull: true, ReadsDiff: true, SetupOptional: true, NeedsModel: true},
+	{Kind: Asking, Steps: wordsSteps, Outcome: Answered, SetupOptional: true, NeedsModel: true},
 	{
 		Kind: CheckOnly, Steps: []Step{Prepare, Check, Push, CleanUp, Sign, Deliver, Delivering},
-		Outcome: Reported, ChecksOnly: true,
+		Outcome: Reported, NeedsPull: true, ChecksOnly: true,
 	},
 	{Kind: Undoing, Steps: []Step{Prepare, Revert, Collect, Check, Push, CleanUp, Sign, Deliver, Delivering}, Changes: true},
 }
@@ -150,6 +154,12 @@ func (k Kind) Changes() bool { return k.Spec().Changes }
 // HasAgent reports whether a job of this kind has an agent, which can be instructed and asked to mend its work.
 func (k Kind) HasAgent() bool { return slices.Contains(k.Spec().Steps, Agent) }
 
+// Plans reports whether a job of this kind can put a plan to people before it works.
+func (k Kind) Plans() bool { return k.Changes() && k.HasAgent() }
+
+// Answers reports whether a job of this kind is a question.
+func (k Kind) Answers() bool { return k.Spec().Outcome == Answered }
+
 // Reverts reports whether a job of this kind takes changes back, as its [Job.Undo] says.
 func (k Kind) Reverts() bool { return slices.Contains(k.Spec().Steps, Revert) }
 
@@ -160,7 +170,7 @@ func (j *Job) next() Step {
 		done = Check // the catalog's run left nothing to collect, and was itself the check
 	}
 	for _, step := range j.Kind.Spec().Steps {
-		if done.Before(step) {
+		if done.Before(step) && !j.Outcome.skips(step) {
 			return step
 		}
 	}

@@ -41,6 +41,8 @@ type Order struct {
 	Requester string
 	Place     Place
 	Inputs    []Input
+	// PlanFirst asks for a plan before any change.
+	PlanFirst bool
 }
 
 // NewThread returns a thread that works on its origin's repository, and has no job yet.
@@ -74,6 +76,9 @@ func (r *Record) Start(order Order) error {
 	for _, in := range order.Inputs {
 		r.Job.Tell(in)
 	}
+	if order.PlanFirst {
+		r.Job.PlanFirst()
+	}
 	switch order.Cause {
 	case ByPerson:
 		r.Thread.AutoRounds = 0
@@ -103,9 +108,10 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
 		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent, Shared: old.Shared,
-		From: old.From, Undo: old.Undo, Backtest: old.Backtest, Checklist: slices.Clone(old.Checklist),
+		From: old.From, Undo: old.Undo, Backtest: old.Backtest, Planning: old.Planning, Proposal: old.Proposal,
+		Checklist: slices.Clone(old.Checklist), ChecklistWithheld: old.ChecklistWithheld,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work), Retracts: slices.Clone(old.Retracts), Offers: slices.Clone(old.Offers),
-		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost }),
+		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost && g.Kind != GrantPlan }),
 	}
 	if old.LastSnapshot() != nil {
 		next.Snapshots = []Snapshot{*old.LastSnapshot()}
@@ -236,13 +242,29 @@ func (r *Record) Succeed() error {
 	if r.Job.Kind.Reverts() {
 		r.NoteUndo(r.Job.Requester, r.Job.Undo.What)
 	}
+	if r.Job.Outcome == Suggested {
+		r.Note(Input{Kind: NoteSuggested})
+	}
 	if unheard := r.Job.Unheard(); len(unheard) > 0 && !r.Job.NoAgent {
-		kind := cmp.Or(r.Thread.Kind, Review)
-		return r.Start(Order{Kind: kind, Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
+		return r.Start(Order{Kind: r.kindFor(unheard), Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
 	}
 	r.lookAgain()
 	return nil
 }
+
+// kindFor returns the kind of the round that takes up words which came too late for the job.
+func (r *Record) kindFor(unheard []Input) Kind {
+	switch {
+	case !slices.ContainsFunc(unheard, func(in Input) bool { return in.Kind != InputQuestion }):
+		return Asking
+	case r.Job.Place.Pull:
+		return cmp.Or(r.Thread.Kind, Review)
+	}
+	return cmp.Or(r.Thread.Kind, Fix)
+}
+
+// TakesQuestions reports whether a live job's agent ends in words for people, in which it can answer a question too.
+func (j *Job) TakesQuestions() bool { return j.Kind.Answers() || j.Planning }
 
 // Instruct passes a maintainer's words, or a review, to the live job.
 func (r *Record) Instruct(in Input) error {

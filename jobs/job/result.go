@@ -27,8 +27,11 @@ func (r *Record) Apply(result Result) error {
 func Done(change func(*Record)) Result {
 	return Result{change, func(r *Record) error {
 		next := r.Job.next()
-		if outcome := r.Job.Kind.Spec().Outcome; next == Push && outcome != "" {
-			r.Job.Outcome = outcome
+		if r.Job.Planning && Agent.Before(next) {
+			return fmt.Errorf("go on to the step %q: no plan has been approved", next)
+		}
+		if next == Push {
+			r.Job.settleOutcome()
 		}
 		if next == Delivering && r.Job.Place.Repo.Local() {
 			return r.Succeed() // there is nothing to post

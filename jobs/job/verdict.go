@@ -92,3 +92,12 @@ func (h History) verdictsSince(entry int) (refs []Ref) {
 	}
 	return refs
 }
+
+// HasProof reports whether one of the thread's jobs has published a proof of a commit in a target.
+func (h History) HasProof(target int, commit string) bool {
+	return slices.ContainsFunc(h.Jobs, func(one *Job) bool {
+		return one.State == Succeeded && slices.ContainsFunc(one.Work, func(w Work) bool {
+			return w.Target == target && w.Proof != "" && w.Proven() == commit
+		})
+	})
+}

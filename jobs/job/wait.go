@@ -36,6 +36,9 @@ type Wait struct {
 	// Heard is the last reply that answered nothing.
 	Heard *Remark `json:"heard,omitempty"`
 
+	// Proposal is the plan that the job waits for a word on.
+	Proposal *Proposal `json:"proposal,omitempty"`
+
 	// Limit names the spending limit that was reached: job, thread, day or month.
 	Limit    string  `json:"limit,omitempty"`
 	LimitUSD float64 `json:"limit_usd,omitempty"`
@@ -117,7 +120,7 @@ func (r *Record) mayWait(wait Wait) (bool, error) {
 		return false, ErrNotRunning
 	case r.Job.Stop != nil:
 		return false, r.End(*r.Job.Stop)
-	case wait.For == ForAnswer && len(r.Job.Unheard()) > 0:
+	case (wait.For == ForAnswer || wait.For == ForPlan) && len(r.Job.Unheard()) > 0:
 		return false, r.Advance(Agent)
 	}
 	i := slices.IndexFunc(r.Job.Grants, func(g Grant) bool { return g.At.After(r.Job.Since) && wait.endedBy(g) })
@@ -197,9 +200,11 @@ func (r *Record) Assume(by string) error {
 }
 
 // Proceed ends a wait for anything but an answer, without giving the job a host or a budget: it approves
-// publication, has the limit looked at again, or goes on without the host.
+// a plan or publication, has the limit looked at again, or goes on without the host.
 func (r *Record) Proceed(by string) error {
 	switch {
+	case r.Job.WaitingFor(ForPlan):
+		return r.approvePlan(by)
 	case r.Job.WaitingFor(ForApproval) && r.Job.Wait.Hold != nil:
 		return r.Grant(Grant{Kind: GrantPublish, By: by, Change: r.Job.Wait.Hold.Change})
 	case r.Job.WaitingFor(ForApproval):
@@ -224,6 +229,8 @@ func (r *Record) Grant(grant Grant) error {
 	r.Job.Grants = append(r.Job.Grants, grant)
 	what, awaited := string(grant.Kind), ForApproval
 	switch grant.Kind {
+	case GrantPlan:
+		awaited = ForPlan
 	case GrantBudget:
 		what, awaited = fmt.Sprintf("budget $%.2f", grant.USD), ForBudget
 	case GrantHost:

@@ -47,6 +47,8 @@ type Work struct {
 	// Changed is set when there is something to push.
 	Changed bool     `json:"changed,omitempty"`
 	Checked *Checked `json:"checked,omitempty"`
+	// Suggestions are the whole change as comments on a person's pull request, if it is small enough to be offered so.
+	Suggestions []Suggestion `json:"suggestions,omitempty"`
 	// WithRows are the files to which the change adds a value from a database.
 	WithRows []string `json:"with_rows,omitempty"`
 	// Signed is GitHub's signed commit of Head's tree, where the rules ask for one.
@@ -63,6 +65,14 @@ type Work struct {
 	Description string `json:"description,omitempty"`
 	// Fork is set when the code under test comes from outside the repository.
 	Fork bool `json:"fork,omitempty"`
+}
+
+// Suggestion replaces the lines of a file from First to Last. Each of its own lines ends in a line break.
+type Suggestion struct {
+	Path  string `json:"path"`
+	First int    `json:"first"`
+	Last  int    `json:"last"`
+	Lines string `json:"lines"`
 }
 
 // Proven returns the commit that the proof is about.

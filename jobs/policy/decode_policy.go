@@ -50,6 +50,7 @@ func (d *decoder) policyFields(p *Policy) fields {
 		"test_files":      {textsShape, "Globs of tests and their data", into(&p.TestFiles, d.globs)},
 		"agent":           d.inner("What the agent may do", "agent: {egress: [go], shell: false}", d.agentFields(&p.Agent)),
 		"gates":           d.inner("Switches that commands can require", "gates: {allow_agent: false}", d.gateFields(&p.Gates)),
+		"require_plan":    {switchShape, "Post a plan and wait for /errand continue before any new pull request", into(&p.RequirePlan, d.boolean)},
 		"publish":         oneOf(d, &p.Publish, "approve waits for /errand continue before a push", PublishAuto, PublishApprove),
 		"publish_logs":    {switchShape, "Publish logs in full where they would be published as hashes", into(&p.PublishLogs, d.boolean)},
 		"protected_paths": {textsShape, "Globs that a change may not touch", into(&p.AddedProtectedPaths, d.globs)},

@@ -46,6 +46,9 @@ type Policy struct {
 	Agent Agent `json:"agent"`
 	Gates Gates `json:"gates"`
 
+	// RequirePlan has a maintainer approve a plan before the work on a new pull request begins.
+	RequirePlan bool `json:"require_plan,omitempty"`
+
 	Publish Publish `json:"publish,omitempty"`
 	// PublishLogs opts in to publishing logs in full where they would otherwise be published as hashes.
 	PublishLogs bool `json:"publish_logs,omitempty"`

@@ -44,6 +44,7 @@ func (p *Policy) YAML() []byte {
 	for _, gate := range allGates() {
 		w.flag(1, string(gate), *p.Gates.field(gate))
 	}
+	w.flag(0, "require_plan", p.RequirePlan)
 	if p.Publish == PublishUnset {
 		w.line(0, "# publish: chosen for each job")
 	}

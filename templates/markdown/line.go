@@ -26,13 +26,15 @@ var (
 type line struct {
 	out     bytes.Buffer
 	pending strings.Builder
+	links   map[string]string
 }
 
 func (l *line) text(s string) { l.pending.WriteString(s) }
 
 func (l *line) markup(s string) {
-	l.out.WriteString(escape(strings.ReplaceAll(visible(l.pending.String()), "\n", " ")))
+	literal := strings.ReplaceAll(visible(l.pending.String()), "\n", " ")
 	l.pending.Reset()
+	l.out.WriteString(escape(l.linkPlaces(literal)))
 	l.out.WriteString(s)
 }
 
@@ -49,15 +51,24 @@ func (l *line) code(s string) {
 	if len(word) == longWord || bareAddress.Match(word) || bytes.HasSuffix(word, []byte("`")) {
 		l.markup(" ")
 	}
-	l.markup(Code(s))
+	address := l.links[s]
+	if !linkable(address) || Code(s) != "`"+s+"`" {
+		l.markup(Code(s))
+		return
+	}
+	if bytes.HasSuffix(l.out.Bytes(), []byte("!")) {
+		l.markup(" ") // or the link would be an image
+	}
+	l.markup("[" + Code(s) + "](" + address + ")")
 }
 
 // children writes the inline nodes under parent.
-func (l *line) children(parent ast.Node, source []byte) {
+func (l *line) children(parent ast.Node, source input) {
+	l.links = source.links
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch node := node.(type) {
 		case *ast.Text:
-			l.text(unescape(node.Segment.Value(source)))
+			l.text(unescape(node.Segment.Value(source.raw)))
 			if node.SoftLineBreak() || node.HardLineBreak() {
 				l.markup("\n")
 			}
@@ -65,18 +76,18 @@ func (l *line) children(parent ast.Node, source []byte) {
 			var code strings.Builder
 			for part := node.FirstChild(); part != nil; part = part.NextSibling() {
 				if part, ok := part.(*ast.Text); ok {
-					code.Write(part.Segment.Value(source))
+					code.Write(part.Segment.Value(source.raw))
 				}
 			}
 			l.code(code.String())
 		case *ast.RawHTML:
-			l.text(string(node.Segments.Value(source)))
+			l.text(string(node.Segments.Value(source.raw)))
 		case *ast.Emphasis:
 			l.wrap(strings.Repeat("*", node.Level), node, source)
 		case *extension.Strikethrough:
 			l.wrap("~~", node, source)
 		case *ast.AutoLink:
-			l.address(string(node.Label(source)))
+			l.address(string(node.Label(source.raw)))
 		case *ast.Link:
 			l.link(node, unescape(node.Destination), source)
 		case *ast.Image:
@@ -88,7 +99,7 @@ func (l *line) children(parent ast.Node, source []byte) {
 }
 
 // wrap writes the children of node between two marks. A mark beside a space could start a list instead.
-func (l *line) wrap(mark string, node ast.Node, source []byte) {
+func (l *line) wrap(mark string, node ast.Node, source input) {
 	var inner line
 	inner.children(node, source)
 	if content := inner.String(); content == "" || content != strings.TrimSpace(content) {
@@ -101,7 +112,7 @@ func (l *line) wrap(mark string, node ast.Node, source []byte) {
 }
 
 // link shows the address beside the label, so that a label cannot disguise where it leads.
-func (l *line) link(label ast.Node, address string, source []byte) {
+func (l *line) link(label ast.Node, address string, source input) {
 	l.children(label, source)
 	if address == "" {
 		return
@@ -113,13 +124,16 @@ func (l *line) link(label ast.Node, address string, source []byte) {
 
 // address writes a link, or code if following or merely posting the link could do something.
 func (l *line) address(s string) {
-	decoded, err := url.PathUnescape(s)
-	if err == nil && webAddress.MatchString(s) && !issueAddress.MatchString(decoded) && defuse(s) == s &&
-		html.UnescapeString(s) == s {
+	if decoded, err := url.PathUnescape(s); err == nil && linkable(s) && !issueAddress.MatchString(decoded) {
 		l.markup("<" + s + ">")
 		return
 	}
 	l.code(s)
+}
+
+// linkable reports whether an address can be posted as it is.
+func linkable(s string) bool {
+	return webAddress.MatchString(s) && defuse(s) == s && html.UnescapeString(s) == s
 }
 
 // unescape resolves backslash escapes and entities.

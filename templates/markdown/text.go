@@ -23,11 +23,22 @@ var reader = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Str
 //
 // The input is parsed and written afresh in a small, unambiguous part of Markdown, so safety does not depend on
 // GitHub reading the input as we do.
-func Text(s string) string { return strings.Join(topBlocks(s), "\n\n") }
+func Text(s string) string { return rewrite(s, input{}) }
+
+// input is a text that is being written afresh, and what it may have beyond that which [Text] allows.
+type input struct {
+	raw []byte
+	// links are the addresses of places in the code, by the words that name them.
+	links map[string]string
+	// suggests keeps the suggestions that are at the top level.
+	suggests bool
+}
+
+func rewrite(s string, source input) string { return strings.Join(topBlocks(s, source), "\n\n") }
 
 // QuoteInTwo is [Quote] for a text that may be long. The lead has as many whole blocks as fit in leadBytes, and one at least.
 func QuoteInTwo(leadBytes int, s string) (lead, rest string) {
-	all := topBlocks(s)
+	all := topBlocks(s, input{})
 	count := 0
 	for size := 0; count < len(all); count++ {
 		size += len(all[count])
@@ -39,9 +50,9 @@ func QuoteInTwo(leadBytes int, s string) (lead, rest string) {
 	return quote(all[:count]), quote(all[count:])
 }
 
-func topBlocks(s string) (written []string) {
-	source := []byte(visible(s))
-	document := reader.Parse(text.NewReader(source))
+func topBlocks(s string, source input) (written []string) {
+	source.raw = []byte(visible(s))
+	document := reader.Parse(text.NewReader(source.raw))
 	if deeperThan(document, maxDepth) {
 		return []string{Fence("", s)}
 	}
@@ -62,7 +73,7 @@ func deeperThan(node ast.Node, depth int) bool {
 	return false
 }
 
-func blocks(parent ast.Node, source []byte) string {
+func blocks(parent ast.Node, source input) string {
 	var out strings.Builder
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		written := block(node, source)
@@ -86,7 +97,7 @@ func isTightSublist(node ast.Node) bool {
 	return ok && node.PreviousSibling().Kind() == ast.KindTextBlock && (!list.IsOrdered() || list.Start == 1)
 }
 
-func block(node ast.Node, source []byte) string {
+func block(node ast.Node, source input) string {
 	var content line
 	switch node := node.(type) {
 	case *ast.Paragraph, *ast.TextBlock:
@@ -94,18 +105,22 @@ func block(node ast.Node, source []byte) string {
 	case *ast.Heading:
 		content.wrap("**", node, source)
 	case *ast.HTMLBlock:
-		raw := string(node.Lines().Value(source))
+		raw := string(node.Lines().Value(source.raw))
 		if node.HasClosure() {
-			raw += string(node.ClosureLine.Value(source))
+			raw += string(node.ClosureLine.Value(source.raw))
 		}
 		for rawLine := range strings.Lines(raw) {
 			content.text(rawLine)
 			content.markup("\n")
 		}
 	case *ast.FencedCodeBlock:
-		return Fence(string(node.Language(source)), string(node.Lines().Value(source)))
+		lang, code := string(node.Language(source.raw)), string(node.Lines().Value(source.raw))
+		if source.suggests && lang == "suggestion" && node.Parent().Kind() == ast.KindDocument {
+			return Suggestion(code)
+		}
+		return Fence(lang, code)
 	case *ast.CodeBlock:
-		return Fence("", string(node.Lines().Value(source)))
+		return Fence("", string(node.Lines().Value(source.raw)))
 	case *ast.Blockquote:
 		return indent(blocks(node, source), "> ", "> ")
 	case *ast.List:
@@ -128,7 +143,7 @@ func paragraph(content string) string {
 	return strings.Join(lines, "\n")
 }
 
-func list(node *ast.List, source []byte) string {
+func list(node *ast.List, source input) string {
 	var items []string
 	for item := node.FirstChild(); item != nil; item = item.NextSibling() {
 		marker := "- "
@@ -147,7 +162,7 @@ func list(node *ast.List, source []byte) string {
 	return strings.Join(items, "\n\n")
 }
 
-func rows(node *table.Table, source []byte) string {
+func rows(node *table.Table, source input) string {
 	var lines []string
 	for row := node.FirstChild(); row != nil; row = row.NextSibling() {
 		written := "|"

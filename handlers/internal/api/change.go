@@ -50,6 +50,15 @@ func Instruct(c Call) (any, error) {
 	return c.do(command.Instruct{Text: body.Text})
 }
 
+// Ask puts a question to the agent of a job's thread.
+func Ask(c Call) (any, error) {
+	var body words
+	if err := c.decode(&body); err != nil {
+		return nil, err
+	}
+	return c.do(command.Ask{Text: body.Text})
+}
+
 // Plain returns the operation for a command that takes no argument.
 func Plain(what command.Command) Operation {
 	return func(c Call) (any, error) {

@@ -183,13 +183,35 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Job"}
         default: {$ref: "#/components/responses/Error"}
+  /jobs/{id}/ask:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: askJob
+      summary: Ask a question in a job's conversation
+      description: >-
+        It returns the job that will answer, whose claim is the answer once it has succeeded. That is a new one, unless
+        the thread's live job is answering or planning. Any other live job is a conflict.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Words"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /jobs/{id}/split:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: splitJob
+      summary: Open a sub-issue for each part of the plan that a job waits with, and build none of it
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
   /jobs/{id}/continue:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
       operationId: continueJob
       summary: End a job's wait without granting anything
       description: >-
-        It takes the assumption, approves publication, has a spending limit looked at again, or goes on without a host.
+        It takes the assumption, approves a plan or publication, has a spending limit looked at again, or goes on without a host.
       responses:
         "200": {$ref: "#/components/responses/Job"}
         default: {$ref: "#/components/responses/Error"}
@@ -339,7 +361,7 @@ components:
         by: {type: string, description: "Who wrote the note, or merged the pull request in which the agent did."}
         number: {type: integer, description: The issue or the pull request that it comes from.}
         created: {type: string, format: date-time}
-    Kind: {type: string, enum: [fix, enhance, coverage, security, review, check, undo]}
+    Kind: {type: string, enum: [fix, enhance, coverage, security, review, ask, check, undo]}
     User:
       type: object
       required: [id, login]
@@ -349,7 +371,7 @@ components:
     Request:
       type: object
       additionalProperties: false
-      required: [title, repositories, acceptance_criteria]
+      required: [title, repositories]
       properties:
         title: {type: string, maxLength: 256}
         description: {type: string, description: "Background, in Markdown."}
@@ -359,13 +381,14 @@ components:
           minItems: 1
           maxItems: 20
           items: {type: string}
-        acceptance_criteria: {type: array, minItems: 1, items: {type: string}}
+        acceptance_criteria: {type: array, description: Every kind but ask needs one., items: {type: string}}
         reproduction: {type: string, description: How to see the fault. A fix needs it.}
         environment: {type: string}
         kind:
           type: string
           description: If left out, it is inferred from the title, and in doubt is fix.
-          enum: [fix, enhance, coverage, security]
+          enum: [fix, enhance, coverage, security, ask]
+        plan: {type: boolean, description: "Post a plan, and wait for its approval before changing anything."}
         profile: {type: string, description: "One of the operator's profiles. If left out, the repository's or the default."}
         snapshot:
           type: string
@@ -401,7 +424,7 @@ components:
         id: {type: string}
         state: {$ref: "#/components/schemas/State"}
         step: {type: string, description: "The step that the job is at, or stopped at."}
-        waiting_for: {type: string, enum: [answer, budget, host, approval]}
+        waiting_for: {type: string, enum: [answer, plan, budget, host, approval]}
         behind: {type: string, description: The job that holds the shared workspace for which this one is queued.}
         reason: {type: string, description: Why the job failed or was cancelled.}
         kind: {$ref: "#/components/schemas/Kind"}
@@ -418,6 +441,12 @@ components:
         hosts: {type: array, items: {type: string}, description: The hosts that the job waits for.}
         explanation: {type: string, description: "What the job waits for, or why it stopped."}
         claim: {type: string, description: "The agent's own account, which nothing has checked."}
+        outcome: {type: string, enum: [change, review, report, answer, suggestions, sub-issues]}
+        plan: {type: string, description: "The last that the agent proposed, in Markdown."}
+        sub_issues: {type: array, items: {type: integer}}
+        checklist:
+          type: array
+          items: {type: object, required: [text], properties: {text: {type: string}, done: {type: boolean}}}
     Result:
       type: object
       required: [repository, verdict, reason, ready, head]

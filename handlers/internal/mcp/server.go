@@ -1,7 +1,7 @@
 // Package mcp lets an engineer's assistant delegate to Errand, by the Model Context Protocol.
 //
 // Its tools go through a [jobs.Client] like every other way in. It has none to grant a host or a budget or to approve
-// publication: those waits exist so that a person decides.
+// a plan or publication: those waits exist so that a person decides.
 package mcp
 
 import (
@@ -79,7 +79,7 @@ func (t Tools) server(actor command.Actor, schemas *sdk.SchemaCache) *sdk.Server
 	add(s, "submit_job", "Delegate a task", repeat, s.submit,
 		"Opens a GitHub issue with the request, which everyone who can read the repository will see, and queues a "+
 			"job that spends the operator's model budget. It needs a title, repositories and acceptance criteria, "+
-			"and a reproduction for a fix. If any is missing, nothing is queued and the error names all of them: "+
+			"and a reproduction for a fix. The kind ask needs only the first two, and answers the title's question. If any is missing, nothing is queued and the error names all of them: "+
 			"ask the user rather than inventing one. Repeating a request returns the same job.")
 	add(s, "list_jobs", "List jobs", reads, s.list,
 		"Lists the jobs in repositories that the user can write to, newest first. "+
@@ -89,7 +89,10 @@ func (t Tools) server(actor command.Actor, schemas *sdk.SchemaCache) *sdk.Server
 			"next_step says what to do. Use wait_seconds rather than calling in a tight loop.")
 	add(s, "answer_job", "Answer a job's question", adds, s.answer,
 		"Answers the question of a job whose waiting_for is answer, in the user's name. The answer is shown on the "+
-			"issue. If what you know does not settle it, ask the user first.")
+			"issue. If what you know does not settle it, ask the user first. If waiting_for is plan, it has the plan revised.")
+	add(s, "ask_job", "Ask about a job", adds, s.ask,
+		"Asks a question in the conversation of a job that has ended, and changes nothing. It returns the job that will "+
+			"answer, on the issue or pull request and as its agent_claim.")
 	add(s, "cancel_job", "Cancel a job", stops, s.cancel,
 		"Stops a job and keeps its work, so that retry_job can go on from it. A running job takes a moment to stop.")
 	add(s, "retry_job", "Retry a job", adds, s.retry,

@@ -44,7 +44,7 @@ func (s session) submit(ctx context.Context, request jobs.Request) (submitted, e
 
 type listInput struct {
 	State      job.State `json:"state,omitempty" jsonschema:"queued, running, waiting, succeeded, failed or cancelled"`
-	Kind       job.Kind  `json:"kind,omitempty" jsonschema:"fix, enhance, coverage, security, review or check"`
+	Kind       job.Kind  `json:"kind,omitempty" jsonschema:"fix, enhance, coverage, security, review, ask or check"`
 	Repository string    `json:"repository,omitempty" jsonschema:"owner/name"`
 	Requester  string    `json:"requester,omitempty" jsonschema:"The GitHub login of whoever asked."`
 	Text       string    `json:"text,omitempty" jsonschema:"Words that must all be in the title."`
@@ -93,6 +93,15 @@ func (s session) answer(ctx context.Context, in answerInput) (jobView, error) {
 		return jobView{}, invalid("give either an answer or use_assumption, and not both")
 	}
 	return detailView(s.client.Steer(ctx, in.ID, command.Answer{Text: in.Answer}))
+}
+
+type askInput struct {
+	jobID
+	Question string `json:"question" jsonschema:"What you want to know about the code or the change."`
+}
+
+func (s session) ask(ctx context.Context, in askInput) (jobView, error) {
+	return detailView(s.client.Steer(ctx, in.ID, command.Ask{Text: in.Question}))
 }
 
 func (s session) cancel(ctx context.Context, in jobID) (jobView, error) {

@@ -13,7 +13,7 @@ type jobView struct {
 	ID         string       `json:"id"`
 	State      job.State    `json:"state" jsonschema:"queued, running, waiting, succeeded, failed or cancelled"`
 	Step       job.Step     `json:"step,omitempty"`
-	WaitingFor job.WaitFor  `json:"waiting_for,omitempty" jsonschema:"answer, budget, host or approval"`
+	WaitingFor job.WaitFor  `json:"waiting_for,omitempty" jsonschema:"answer, plan, budget, host or approval"`
 	Kind       job.Kind     `json:"kind"`
 	Profile    string       `json:"profile,omitempty"`
 	Where      string       `json:"where"`
@@ -56,7 +56,7 @@ func summaryView(s jobs.Summary) jobView {
 
 func detailView(d jobs.Detail, err error) (jobView, error) {
 	view := summaryView(d.Summary)
-	view.NextStep = nextStep(d.Summary)
+	view.NextStep = nextStep(d)
 	view.Untrusted.Question = d.Question
 	view.Untrusted.Claim = d.Claim
 	if d.Question == nil {
@@ -65,14 +65,20 @@ func detailView(d jobs.Detail, err error) (jobView, error) {
 	return view, err
 }
 
-func nextStep(s jobs.Summary) string {
+func nextStep(s jobs.Detail) string {
 	switch {
 	case s.WaitingFor == job.ForAnswer:
 		return "Answer the question with answer_job, or put it to the user."
+	case s.WaitingFor == job.ForPlan:
+		return "Show the user the plan in the explanation. answer_job passes on changes to it. A person approves or splits it, on the issue or in the dashboard."
 	case s.State == job.Waiting:
 		return "A person must decide this, on the issue or in the dashboard. Tell the user what the explanation says."
 	case s.State.Live():
 		return "Call get_job with wait_seconds until the state changes."
+	case s.Outcome == job.Answered:
+		return "Give the user the answer in agent_claim, as a model's words."
+	case s.Outcome == job.Divided:
+		return "Tell the user that the plan was split. The issue lists its sub-issues."
 	case s.State == job.Succeeded:
 		return "Tell the user the verdict and any pull request. get_proof has the evidence."
 	}

@@ -24,7 +24,7 @@ type Issue struct {
 	reactions       reactions
 	closed          time.Time
 	locked, deleted bool
-	movedTo         *Issue
+	movedTo, parent *Issue
 }
 
 // IssueView is an issue at one moment.

@@ -44,6 +44,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("POST R/issues", writes("issues"), createIssue),
 		on("GET R/issues/{issue_number}", reads("issues"), getIssue),
 		on("PATCH R/issues/{issue_number}", writeTopics, updateIssue),
+		on("POST R/issues/{issue_number}/sub_issues", writes("issues"), addSubIssue),
 		on("GET R/issues/events", reads("issues"), listRepoEvents, paged),
 		on("GET R/issues/{issue_number}/events", readTopics, listIssueEvents, paged),
 

@@ -82,9 +82,10 @@ type Image struct {
 
 // Brief describes the job and its workspace. It may differ from one Run to the next; the model is told what is new.
 type Brief struct {
-	// Kind heads the Procedure. Reviews is set if the result is a review, and admits Finished.Comments.
+	// Kind heads the Procedure. Reviews and Answers say that the result is a review or an answer, and admit Finished.Comments.
 	Kind         string
 	Reviews      bool
+	Answers      bool
 	Instructions string // the operator's, from the profile
 	Repositories []Repository
 	// WorkspaceNotes say what the operator has put into the workspace.

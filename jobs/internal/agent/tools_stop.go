@@ -88,7 +88,8 @@ func finishTool(brief Brief) Tool {
 
 // finish drops what the job does not call for, and checks the rest.
 func finish(brief Brief, f Finished) (*Outcome, error) {
-	if !brief.Reviews || len(f.Comments) == 0 {
+	onlyWords := brief.Reviews || brief.Answers
+	if !onlyWords || len(f.Comments) == 0 {
 		f.Comments = nil
 	}
 	if !brief.ReviewThreads || len(f.Replies) == 0 {
@@ -97,7 +98,7 @@ func finish(brief Brief, f Finished) (*Outcome, error) {
 	if brief.PullRequestTemplate == "" {
 		f.PullRequestBody = ""
 	}
-	if !brief.KeepsNotes || brief.Reviews {
+	if !brief.KeepsNotes || onlyWords {
 		f.Notes = nil
 	}
 	if len(f.Notes) > maxNotes || slices.ContainsFunc(f.Notes, func(n string) bool { return utf8.RuneCountInString(n) > maxNoteRunes }) {

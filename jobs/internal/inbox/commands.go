@@ -26,6 +26,9 @@ type verb struct {
 // verbs has a row for each verb that package intake reads. One that is missing is refused, as its action is unknown.
 var verbs = map[intake.Verb]verb{
 	intake.Work:     {action: command.ToSubmit, startsWork: true, handle: (*handler).work},
+	intake.Ask:      {action: command.ToSubmit, startsWork: true, handle: (*handler).ask},
+	intake.Plan:     {action: command.ToSubmit, startsWork: true, handle: (*handler).plan},
+	intake.Split:    {action: command.ToSplit, needsJob: true, dropsText: true, handle: (*handler).split},
 	intake.Check:    {action: command.ToSubmit, startsWork: true, dropsText: true, handle: (*handler).check},
 	intake.Retry:    {action: command.ToRetry, needsJob: true, startsWork: true, handle: (*handler).retry},
 	intake.Undo:     {action: command.ToUndo, needsJob: true, startsWork: true, dropsText: true, handle: (*handler).undo},
@@ -65,6 +68,9 @@ func (h *handler) commented(ctx context.Context) error {
 		return err
 	}
 	h.leftOut.Add(intake.UnreadInComment(h.Text)...)
+	if record.Job.Revisable() && !record.Job.WaitingFor(job.ForAnswer) {
+		return h.revise(ctx, record)
+	}
 	if !answers {
 		return h.overhear(ctx, intake.ParseReply(h.Text, nil))
 	}
@@ -147,10 +153,7 @@ func (h *handler) work(ctx context.Context, record *job.Record, parsed intake.Co
 		option := intake.ParseReply(parsed.Text, question.Options).Option
 		return h.answer(ctx, record, parsed.AfterAside(question.Resolve(option, parsed.Text)))
 	case record.Live():
-		err := h.doWith(ctx, record, command.Instruct{Text: text}, func(r *job.Record, change command.Change) error {
-			h.noteImages(r, text)
-			return change(r)
-		})
+		err := h.doSaying(ctx, record, command.Instruct{Text: text}, text)
 		if !errors.Is(err, job.ErrEnded) {
 			return err
 		}

@@ -85,6 +85,8 @@ type handler struct {
 	callers   map[string]*command.Caller
 	// profile is the one that the sender chose, if any.
 	profile string
+	// planFirst is set if the sender wants a plan before any change.
+	planFirst bool
 	// leftOut is what the agent does not get of the texts that the activity brings.
 	leftOut job.Omissions
 }

@@ -31,7 +31,12 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 		return err
 	}
 	ofSender := slices.Clone(h.leftOut)
-	request, err := h.readRequest(ctx, issue, parsed.Whole())
+	instruction, inputs := parsed.Whole(), []job.Input{{Kind: job.InputRequest, By: h.Sender.Login}}
+	if kind.Answers() && instruction != "" {
+		inputs = append(inputs, job.Input{Kind: job.InputQuestion, By: h.Sender.Login, Text: instruction})
+		instruction = ""
+	}
+	request, err := h.readRequest(ctx, issue, instruction)
 	if err != nil {
 		return err
 	}
@@ -58,7 +63,8 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 		for _, repo := range others {
 			record.Thread.AddTarget(repo)
 		}
-		err := h.order(record, kind, job.Input{Kind: job.InputRequest, By: h.Sender.Login})
+		h.noteImages(record, inputs[len(inputs)-1].Text)
+		err := h.order(record, kind, inputs...)
 		if thread := record.Thread; thread.Conversation == "" && len(thread.Changes) == 0 && thread.Shelved == nil {
 			thread.Questions = nil
 			thread.FollowUps = nil // they belong to work that was abandoned
@@ -69,7 +75,7 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 
 // startOnOwnPull begins a further round on one of Errand's pull requests, where the request is already known.
 func (h *handler) startOnOwnPull(ctx context.Context, kind job.Kind, parsed intake.Command) error {
-	if kind == "" && intake.AsksReview(parsed.Text) {
+	if kind == "" && !h.planFirst && intake.AsksReview(parsed.Text) {
 		kind = job.Review
 	}
 	instruction := parsed.Whole()
@@ -86,16 +92,16 @@ func (h *handler) startOnOwnPull(ctx context.Context, kind job.Kind, parsed inta
 	})
 }
 
-func (h *handler) order(record *job.Record, kind job.Kind, input job.Input) error {
+func (h *handler) order(record *job.Record, kind job.Kind, inputs ...job.Input) error {
 	if err := h.sender().ChooseProfile(record.Thread, h.profile); err != nil {
 		return err
 	}
 	if h.Kind == job.Labelled {
 		record.Thread.Labelled = h.At
 	}
-	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: h.Sender.Login, Place: h.Place}
-	if !kind.Spec().ChecksOnly && (input.Kind != job.InputInstruction || input.Text != "") {
-		order.Inputs = []job.Input{input}
+	order := job.Order{Kind: kind, Cause: job.ByPerson, Requester: h.Sender.Login, Place: h.Place, PlanFirst: h.planFirst}
+	if !kind.Spec().ChecksOnly {
+		order.Inputs = slices.DeleteFunc(inputs, func(in job.Input) bool { return in.Kind == job.InputInstruction && in.Text == "" })
 	}
 	return record.Start(order)
 }
@@ -104,12 +110,12 @@ func (h *handler) order(record *job.Record, kind job.Kind, input job.Input) erro
 func (h *handler) settleKind(ctx context.Context, issue github.Issue, kind job.Kind, instruction string) (job.Kind, error) {
 	switch {
 	case kind != "":
-	case intake.AsksReview(instruction), issue.IsPull && instruction == "":
+	case !h.planFirst && (intake.AsksReview(instruction) || issue.IsPull && instruction == ""):
 		kind = job.Review
 	default:
 		kind = intake.InferChange(instruction, issue.Title)
 	}
-	if !issue.IsPull && !kind.Changes() {
+	if !issue.IsPull && kind.Spec().NeedsPull {
 		return "", job.Notice{Topic: job.AboutNeedsPull, Subject: string(kind)}
 	}
 	if issue.IsPull && kind.Changes() {

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -82,7 +83,7 @@ func ParseCommand(body string) (command Command, found bool) {
 			if !isMemory {
 				profile, rest := cutProfile(rest)
 				command = readCommand(rest, lines[i+1:])
-				command.Profile = profile
+				command.Profile = cmp.Or(profile, command.Profile)
 			}
 			command.Aside = strings.TrimSpace(aside(lines[:i]) + "\n\n" + command.Aside)
 			return command, true
@@ -117,6 +118,9 @@ func (c Command) SaysMore() bool { return aside(splitLines(c.Whole())) != "" }
 
 // readCommand reads what follows "/errand", on its line and below.
 func readCommand(rest string, below []line) Command {
+	if command, asks := askingCommand(rest, below); asks {
+		return command
+	}
 	command := interpret(rest)
 	if parts := remarked.FindStringSubmatch(rest); parts != nil && command.Verb == Work {
 		return Command{Verb: Verb(strings.ToLower(parts[1])), Text: join(append([]line{{text: parts[2]}}, below...))}

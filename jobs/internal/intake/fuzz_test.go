@@ -14,6 +14,7 @@ import (
 var commandSeeds = []string{
 	"/errand budget 2" + mailThread, "Hi, /errand allow *.Example.com:8443", "/errand undo file a/b since 4", "/erand cancle",
 	"/errand retry profile:fast mend it\nand more", "/errand remember: run make\nfirst", "/errand forget abcdefghijkl",
+	"/errand ask: why?", "/errand plan profile:fast it\nall", "/errand split it up",
 	"/errand undo job abcdefghijkl", "/errand cancel, wrong issue", "```\n/errand cancel", "</blockquote>\n/errand cancel",
 	"<!--\n-->/errand cancel", "[a]: b\n/errand cancel", "![\n](a)\n/errand cancel",
 }

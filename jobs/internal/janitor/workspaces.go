@@ -201,7 +201,7 @@ func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error
 }
 
 var awaited = map[job.WaitFor]string{
-	job.ForAnswer: "an answer", job.ForBudget: "more budget", job.ForHost: "a host", job.ForApproval: "approval",
+	job.ForAnswer: "an answer", job.ForBudget: "more budget", job.ForHost: "a host", job.ForApproval: "approval", job.ForPlan: "a word on its plan",
 }
 
 // Sweep removes the workspaces and scratch repositories that no job explains, and caches and spares that have grown old.

@@ -27,6 +27,12 @@ func (d *delivery) publish(ctx context.Context) error {
 		post = d.postPulls
 	case job.Reviewed:
 		post = d.postReview
+	case job.Answered:
+		post = d.postAnswer
+	case job.Suggested:
+		post = d.postSuggestions
+	case job.Divided:
+		post = d.postSubIssues
 	}
 	if err := post(ctx); err != nil {
 		return err

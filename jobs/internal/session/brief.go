@@ -28,7 +28,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		reach = rules.Egress
 	}
 	brief := agent.Brief{
-		Kind: string(s.run.Job.Kind), Reviews: s.run.Job.Kind.Spec().Outcome == job.Reviewed,
+		Kind: string(s.run.Job.Kind), Reviews: s.run.Job.Kind.Spec().Outcome == job.Reviewed, Answers: s.run.Job.Kind.Answers(),
 		Shell: s.Workspace.HasShell(), Instructions: s.run.Profile().Instructions, CommandLimit: s.run.Limits.CommandTime,
 		GrantHosts:    s.Workspace.HasShell() && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
 		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),

@@ -11,8 +11,11 @@ import (
 	"github.com/errand-bot/errand/templates"
 )
 
-// fromPeople are the kinds of input that hold a person's words.
-var fromPeople = []job.InputKind{job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview}
+// fromPeople are the kinds of input that hold a person's words or decisions.
+var fromPeople = []job.InputKind{
+	job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview,
+	job.InputQuestion, job.InputPlan, job.InputApproved,
+}
 
 // imagesIn fetches the screenshots that came with an answer or an instruction.
 func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) ([]agent.Image, error) {

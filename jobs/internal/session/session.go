@@ -9,6 +9,7 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
+	"github.com/errand-bot/errand/jobs/internal/tool/checklist"
 	"github.com/errand-bot/errand/jobs/internal/tool/mcptools"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
@@ -110,7 +112,7 @@ func (s *Session) open(ctx context.Context) (*Session, error) {
 	}
 	s.Workspace, err = workspaces.OpenAgent(ctx, spec)
 	if _, failed := errors.AsType[*workspace.SetupError](err); failed && r.Job.Kind.Spec().SetupOptional {
-		r.Logf("reviewing without set-up: %v", err)
+		r.Logf("going on without set-up: %v", err)
 		spec.Policy = spec.Policy.Bare()
 		s.Workspace, err = workspaces.OpenAgent(ctx, spec)
 	}
@@ -167,7 +169,7 @@ func (s *Session) Author(ctx context.Context) (agent.Session, error) {
 	// Only the author's work waits for approval, so no other role may read what the servers have.
 	s.servers = mcptools.For(s.run, s.sandboxes.Credential, session.Workspace.Keep)
 	serverTools, err := s.servers.Offer(ctx)
-	session.Tools = append(session.Tools, serverTools...)
+	session.Tools = slices.Concat(session.Tools, checklist.Offer(s.run), serverTools)
 	return session, err
 }
 

@@ -165,7 +165,9 @@ func (r *Run) StorePolicy(ctx context.Context, repo *clone.Repo, work *job.Work)
 
 // BranchOf returns the name of the branch that some work has in the agent's sandbox.
 func (r *Run) BranchOf(work job.Work) string {
-	if !r.Job.Kind.Changes() {
+	if !r.Job.Kind.Changes() && !r.Job.Kind.Spec().NeedsPull && !r.Job.Place.Pull {
+		return string(r.Job.Kind)
+	} else if !r.Job.Kind.Changes() {
 		return fmt.Sprintf("pull-%d", r.Job.Place.Number)
 	}
 	return r.Thread.Targets[work.Target].Branch

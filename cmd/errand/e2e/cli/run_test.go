@@ -167,3 +167,20 @@ func TestRunWithNoSettingsKeepsItsDataOutOfTheRepository(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o700), info.Mode().Perm())
 }
+
+func TestRunShowsAPlanFirstOrOnlyAnswers(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{Stopped: true, Script: modeltest.Steps(e2e.Fix(
+		modeltest.Finish("Mend", "- [ ] Drop the one"), modeltest.Finish("Mend", "- [ ] Drop the one\n- [ ] Test it"),
+	)...)})
+	c := clone(w, "repo")
+	output := c.run("", "--kind", "ask", "What is wrong?")
+	require.Zero(t, output.Code, output)
+	assert.Contains(t, output.Stdout, "The agent says: Mend")
+	assert.NotContains(t, output.Stdout, "Verdict")
+
+	output = c.run("\nAdd a test\ny\n", "--plan", "Fix the sum")
+	require.Zero(t, output.Code, output)
+	assert.Regexp(t, `(?s)revised plan.*Test it.*Verdict: +proven`, output.Stdout)
+	assert.NotRegexp(t, gitHubWords, output.String())
+}

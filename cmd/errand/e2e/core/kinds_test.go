@@ -49,11 +49,19 @@ echo '{"version":"2.1.0","runs":[{"tool":{"driver":{"name":"scan"}},"results":['
 	},
 	job.Review: func(t *testing.T) *e2e.World {
 		w, pull := commanded(t, "/errand review", modeltest.Call("finish", modeltest.Args{
-			"title": "Review", "summary": "It adds now.", "comments": []modeltest.Args{{"path": "sum.sh", "line": 1, "body": "Right."}},
+			"title": "Review", "summary": "It adds now.", "comments": []modeltest.Args{{"path": "sum.sh", "line": 1, "body": "Or:\n```suggestion\nexpr $1 + $2\n```"}},
 		}))
 		require.Len(t, pull.Reviews(), 1)
 		assert.Contains(t, pull.Reviews()[0].Body, "It adds now.")
-		assert.Len(t, pull.Reviews()[0].Comments, 1)
+		require.Len(t, pull.Reviews()[0].Comments, 1)
+		assert.Contains(t, pull.Reviews()[0].Comments[0].Body, "```suggestion\nexpr $1 + $2\n```")
+		return w
+	},
+	job.Asking: func(t *testing.T) *e2e.World {
+		w, pull := commanded(t, "/errand ask Where does it add?", modeltest.Finish("In sum.sh", "It adds at sum.sh:1."))
+		assert.Contains(t, w.AwaitComment(pull.Issue, "It adds at").Body, "/blob/"+pull.View().HeadSHA+"/sum.sh#L1)")
+		assert.Contains(t, w.Model.Requests()[0].Last(), "Where does it add?")
+		assert.Empty(t, pull.CheckRuns())
 		return w
 	},
 	job.CheckOnly: func(t *testing.T) *e2e.World {
@@ -85,6 +93,47 @@ func TestEachKindOfJobHasAJourney(t *testing.T) {
 			assert.Equal(t, kind, kindJourneys[kind](t).Jobs()[0].Kind)
 		})
 	}
+}
+
+func TestARequiredPlanIsRevisedAndThenBuiltInOneConversation(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{
+		Repo: githubtest.RepoOptions{Files: map[string]string{".github/errand.yml": e2e.Policy + "require_plan: true\n"}},
+		Script: modeltest.Steps(
+			modeltest.Finish("Mend the sum", "1. Drop the extra one"),
+			modeltest.Finish("Mend the sum", "1. Drop the extra one\n2. Test it"),
+			e2e.Mend().And(modeltest.Call("checklist", modeltest.Args{"done": []int{1, 2}})), e2e.Finish(),
+			modeltest.Finish("Why", "It is the smallest change."),
+		),
+	})
+	issue := w.Label()
+	w.AwaitComment(issue, "- [ ] Drop the extra one")
+	issue.Comment(w.Maintainer, "Add a test too.")
+	w.AwaitComment(issue, "revised plan")
+	assert.Empty(t, w.Repo.Pulls())
+	issue.Comment(w.Maintainer, "/errand continue")
+	built, err := w.Records().Describe(t.Context(), w.AwaitJob(1, job.Succeeded).ID)
+	require.NoError(t, err)
+	assert.Equal(t, 2, built.Checklist.Done())
+	assert.Contains(t, w.Model.Requests()[2].Text(), "Add a test too.")
+	signed, _ := w.Proof(w.Repo, w.Pull().View().HeadSHA)
+	assert.Equal(t, proof.Proven, signed.Verdict)
+	require.Len(t, signed.Grants, 1)
+	assert.Equal(t, "plan", signed.Grants[0].Kind)
+
+	w.Pull().Comment(w.Maintainer, "/errand why this way?")
+	assert.Empty(t, w.AwaitJob(2, job.Succeeded).Results, "a round needs no plan, and one with no change no checks")
+	w.AwaitComment(w.Pull().Issue, "It is the smallest change.")
+}
+
+func TestASmallFixOnAPersonsPullRequestComesAsASuggestion(t *testing.T) {
+	t.Parallel()
+	const shorter = "expr $1 + $2\n"
+	w, pull := commanded(t, "/errand use expr", modeltest.WriteFile("sum.sh", shorter).And(e2e.Finish()))
+	require.Len(t, pull.Reviews(), 1)
+	require.Len(t, pull.Reviews()[0].Comments, 1)
+	assert.Equal(t, "```suggestion\n"+shorter+"```", pull.Reviews()[0].Comments[0].Body)
+	assert.Len(t, w.Repo.Pulls(), 1)
 }
 
 // labelled takes the sample, with further files, from a label to a pull request, and returns the proof of that.

@@ -28,7 +28,12 @@ import (
 func TestEveryOperationIsAsDescribed(t *testing.T) {
 	t.Parallel()
 	// With a preset in the ceiling, granting a host would ask that registry for its hosts.
-	w := e2e.New(t, e2e.Options{Script: modeltest.Steps(e2e.Fix(e2e.Ask(), e2e.Ask())...), Settings: "egress: {presets: []}"})
+	w := e2e.New(t, e2e.Options{Settings: "egress: {presets: []}", Script: func(c modeltest.Conversation) modeltest.Reply {
+		if c.Contains("Add decimals") {
+			return modeltest.Finish("Decimals", "1. Add\n2. Round")
+		}
+		return modeltest.Steps(e2e.Fix(e2e.Ask(), e2e.Ask())...)(c)
+	}})
 	api := newAPIClient(w, tokenFor(w, "MAINTAINER"))
 	api.as("").want(200, "GET", "/openapi.json", nil)
 	require.JSONEq(t, fmt.Sprintf(`{"id": %d, "login": "maintainer"}`, w.Maintainer.ID), string(api.want(200, "GET", "/user", nil)))
@@ -39,6 +44,8 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	api.want(200, "POST", path+"/instruct", object{"text": "Keep it short."})
 	api.want(409, "POST", path+"/answer", object{"text": "1"})
 	api.want(409, "POST", path+"/retry", nil)
+	api.want(409, "POST", path+"/ask", object{"text": "Why?"})
+	api.want(409, "POST", path+"/split", nil)
 	api.want(404, "GET", path+"/proof", nil)
 	api.want(200, "POST", path+"/grant", object{"budget_usd": 12})
 	require.Contains(t, string(api.want(403, "POST", path+"/grant", object{"budget_usd": 9999})), "limits.max_budget_usd")
@@ -81,6 +88,16 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	notes := decode[struct{ Notes []struct{ ID string } }](t, api.want(200, "GET", "/memory?repository=acme/widgets", nil)).Notes
 	api.want(200, "POST", "/memory/"+notes[0].ID+"/forget", nil)
 	api.want(404, "POST", "/memory/"+notes[0].ID+"/forget", nil)
+
+	planned := request("Add decimals", "acme/widgets")
+	planned.Plan = true
+	path = "/jobs/" + api.job(201, "POST", "/jobs", planned).ID
+	w.AwaitJob(4, job.Waiting)
+	api.want(200, "POST", path+"/split", nil)
+	w.AwaitJob(4, job.Succeeded)
+	require.Len(t, api.job(200, "GET", path, nil).SubIssues, 2)
+	require.Equal(t, job.Asking, api.job(200, "POST", path+"/ask", object{"text": "Why two?"}).Kind)
+	w.AwaitJob(5, job.Succeeded)
 
 	for path, item := range api.description.Paths.Map() {
 		for method, operation := range item.Operations() {
@@ -167,7 +184,7 @@ func TestListsArePagedFilteredAndFailClosed(t *testing.T) {
 	second := api.job(201, "POST", "/jobs", request("Add a flag", both...)).ID
 	third := api.job(201, "POST", "/jobs", request("Crash", "acme/widgets")).ID
 	api.want(200, "POST", "/jobs/"+third+"/cancel", nil)
-	local, err := w.Records().SubmitLocal(t.Context(), w.Dir, "A local task", "", "", "")
+	local, err := w.Records().SubmitLocal(t.Context(), jobs.LocalRequest{Folder: w.Dir, Task: "A local task"})
 	require.NoError(t, err)
 	api.want(404, "GET", "/jobs/"+local, nil)
 

@@ -104,8 +104,10 @@ func tourTopic(w *fixture.World, issue *githubtest.Issue) {
 }
 
 func tourIssues(w *fixture.World) {
-	w.Want(201, "POST "+R+"/issues", `{"title":"Asked for","body":"By another door"}`)
-	tourTopic(w, w.Repo.OpenIssue(w.Maintainer, "Broken", "", "bug"))
+	child := w.Want(201, "POST "+R+"/issues", `{"title":"Asked for","body":"By another door"}`).At("id")
+	parent := w.Repo.OpenIssue(w.Maintainer, "Broken", "", "bug")
+	tourTopic(w, parent)
+	w.Want(201, fmt.Sprintf("POST %s/issues/%d/sub_issues", R, parent.Number), `{"sub_issue_id":`+child+`}`)
 	elsewhere := w.NewRepo("acme/elsewhere", githubtest.RepoOptions{Private: true})
 	_, err := w.Repo.OpenIssue(w.Maintainer, "Misplaced", "").Transfer(w.Maintainer, elsewhere)
 	require.NoError(w.T, err)

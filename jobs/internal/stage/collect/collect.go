@@ -56,16 +56,42 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		}
 		work.Changed = work.Changed || r.Unopened(*work)
 	}
+	outcome, err := outcomeOf(ctx, r, works)
+	if err != nil {
+		return job.Result{}, err
+	}
+	if works[0].Suggestions, err = suggestions(ctx, r, works); err != nil {
+		return job.Result{}, err
+	}
 	return job.Done(func(record *job.Record) {
 		if !slices.EqualFunc(record.Job.Work, works, func(a, b job.Work) bool { return a.Head == b.Head }) {
 			record.Job.Unapprove()
 		}
 		record.Job.Work = works
-		record.Job.Outcome = job.Reported
-		if slices.ContainsFunc(works, func(w job.Work) bool { return w.Changed }) {
-			record.Job.Outcome = job.Changed
-		}
+		record.Job.Outcome = outcome
 	}), nil
+}
+
+// outcomeOf says what the collected work comes to. With no change, the checks' report is the evidence for the agent's
+// words, unless the pull request's head has been through them already.
+func outcomeOf(ctx context.Context, r *stage.Run, works []job.Work) (job.Outcome, error) {
+	if slices.ContainsFunc(works, func(w job.Work) bool { return w.Changed }) {
+		return job.Changed, nil
+	}
+	if r.Job.Claims.Summary == "" {
+		return job.Reported, nil
+	}
+	history, err := r.Store.History(ctx, r.Thread.ID)
+	if err != nil {
+		return "", err
+	}
+	for _, work := range works {
+		onPull := r.Thread.Origin.Pull || r.Thread.Targets[work.Target].PullRequest != nil
+		if onPull && history.HasProof(work.Target, work.Head) {
+			return job.Answered, nil
+		}
+	}
+	return job.Reported, nil
 }
 
 // placed says which repository faults lie in, where the job has several.

@@ -76,10 +76,14 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		index()
 	}
 	attach := !r.Repos[works[0].Target].Policy.Gates.AllowCreate
+	needsPlan := requiresPlan(r, targets, works)
 	return job.Done(func(record *job.Record) {
 		record.Job.Work = works
 		record.Job.Attached = attach
 		adoptSnapshot(record)
+		if needsPlan {
+			record.Job.PlanFirst()
+		}
 		copy(record.Thread.Request.Images, images) // an instruction may have added more since
 		if len(record.Thread.Changes) > 0 && !slices.ContainsFunc(targets, func(t job.Target) bool { return t.Head != "" }) {
 			record.Thread.Changes = nil // they describe pull requests that are closed
@@ -137,7 +141,7 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 	if past := r.Job.Backtest; past != nil && !r.Job.Kind.Changes() {
 		return startAtCommit(ctx, repo, work, past.Commit)
 	} else if !r.Job.Kind.Changes() {
-		return startAtPull(ctx, r, repo, work)
+		return startReading(ctx, r, repo, *target, work)
 	}
 	taken, err := branches()
 	if err != nil {
@@ -172,9 +176,9 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 	return nil
 }
 
-// startAtPull points a review or a check at a pull request's head, which GitHub shows even for a fork.
-func startAtPull(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work) error {
-	pull, err := repo.Forge.Pull(ctx, r.Job.Place.Number)
+// startAtPull points a job at a pull request's head, which GitHub shows even for a fork.
+func startAtPull(ctx context.Context, repo *clone.Repo, work *job.Work, number int) error {
+	pull, err := repo.Forge.Pull(ctx, number)
 	if err != nil {
 		return err
 	}

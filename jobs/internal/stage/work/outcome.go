@@ -15,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
 	"github.com/errand-bot/errand/jobs/policy"
+	"github.com/errand-bot/errand/templates/markdown"
 )
 
 // conclude moves the job on from the way in which the agent stopped.
@@ -29,6 +30,10 @@ func (s Stage) conclude(ctx context.Context, r *stage.Run, outcome *agent.Outcom
 		return s.awaitHosts(ctx, r, []string{outcome.Host.Host}, cmp.Or(r.Publishable(outcome.Host.Reason), "It gave no reason."))
 	}
 	claims := claims(r, *outcome.Finished)
+	claims.Links = links(r, claims)
+	if r.Job.Planning {
+		return propose(r, claims)
+	}
 	return job.Done(func(record *job.Record) {
 		record.Job.Claims = claims
 		record.Job.NoAgent = false // the gate may have been opened since the catalog ran
@@ -75,7 +80,9 @@ func claims(r *stage.Run, finished agent.Finished) job.Claims {
 		Description: r.Publishable(finished.PullRequestBody), Notes: proposedNotes(r, finished),
 	}
 	for _, comment := range finished.Comments {
-		comment.Body = r.Publishable(comment.Body)
+		if masked := r.Publishable(comment.Body); masked != comment.Body {
+			comment.Body = markdown.Text(masked) // which offers no suggestion: one tap would commit the mask
+		}
 		claims.Comments = append(claims.Comments, comment)
 	}
 	for _, reply := range finished.Replies {

@@ -1,5 +1,5 @@
 // Package work is the stage in which the agent works. It runs one session, and turns the way in which that ended into
-// the job's result: a finished change, a question, a wait for a host or a budget, or a stop.
+// the job's result: a finished change, a plan, a question, a wait for a host or a budget, or a stop.
 //
 // However the agent stops, its files are saved and its processes have ended before the job is seen to wait. Where the
 // agent is not allowed, the catalog's commands run in its place.
@@ -65,14 +65,14 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		opened.Suspend(ctx)
 		return job.Result{}, err // the server is stopping: the turn is done again from its last save
 	}
-	saveErr := opened.End(ctx, snapshotReason(outcome, err))
+	saveErr := opened.End(ctx, snapshotReason(r.Job, outcome, err))
 	if saveErr == nil {
 		if err := opened.NoteStrays(ctx); err != nil {
 			r.Logf("could not look for files that stay out of the change: %v", err)
 		}
 	}
 	// The job must not be seen to wait, or to have stopped, while its processes live.
-	if saveErr == nil && (outcome == nil || outcome.Finished == nil) {
+	if saveErr == nil && (outcome == nil || outcome.Finished == nil || r.Job.Planning) {
 		_ = opened.Workspace.CloseClean(ctx)
 	}
 	_ = opened.Workspace.Close()
@@ -95,8 +95,8 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 }
 
 // snapshotReason tells from the way in which the agent stopped what the job will do next.
-func snapshotReason(outcome *agent.Outcome, err error) job.SnapshotReason {
-	if outcome != nil && outcome.Finished != nil {
+func snapshotReason(one *job.Job, outcome *agent.Outcome, err error) job.SnapshotReason {
+	if outcome != nil && outcome.Finished != nil && !one.Planning {
 		return job.OnIdle
 	}
 	if limit, ok := errors.AsType[*model.LimitError](err); err == nil || (ok && limit.Limit != model.LimitTurns && limit.Limit != model.LimitTokens) {
@@ -107,7 +107,7 @@ func snapshotReason(outcome *agent.Outcome, err error) job.SnapshotReason {
 
 // runCatalog is the whole work of a job whose agent is not allowed: the catalog's commands, in order.
 func runCatalog(ctx context.Context, r *stage.Run, opened *session.Session) (job.Result, error) {
-	if r.Job.Kind.Spec().NeedsModel {
+	if r.Job.Kind.Spec().NeedsModel || r.Job.Planning {
 		return job.Result{}, &job.Stop{Reason: job.GateClosed, Items: []string{"allow_agent"}}
 	}
 	repo, work := opened.Repos[0], r.Job.Work[0]

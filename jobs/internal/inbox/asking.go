@@ -1,0 +1,64 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+
+	"github.com/errand-bot/errand/jobs/command"
+	"github.com/errand-bot/errand/jobs/internal/intake"
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+const askHint = "`/errand ask` takes a question, such as `/errand ask Where are retries counted?`."
+
+// ask handles "/errand ask TEXT". A thread whose agent has been at work keeps its request, which a question is no part of.
+func (h *handler) ask(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	question := parsed.Whole()
+	switch {
+	case question == "":
+		return job.Notice{Topic: job.AboutHint, Subject: askHint}
+	case record == nil || !record.Live() && record.Thread.Kind == "":
+		return h.startHere(ctx, record, job.Asking, parsed)
+	}
+	h.Place.Pull = h.Place.Pull || record.Thread.TargetAt(h.Place) >= 0 || record.Thread.Origin.Pull
+	return h.doSaying(ctx, record, command.Ask{Text: question, Profile: h.profile}, question)
+}
+
+// plan handles "/errand plan", which starts a job that plans first, or revises the plan of one that does.
+func (h *handler) plan(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	if record != nil && record.Live() && record.Job.Planning {
+		return h.work(ctx, record, parsed)
+	}
+	h.planFirst = true
+	return h.startHere(ctx, record, "", parsed)
+}
+
+func (h *handler) split(ctx context.Context, record *job.Record, _ intake.Command) error {
+	if err := h.checkRead(ctx, record.Job.Wait); err != nil {
+		return err
+	}
+	return h.do(ctx, record, command.Split{})
+}
+
+// revise takes a maintainer's comment under a plan as a word on it, unless it is for someone else or says nothing yet.
+func (h *handler) revise(ctx context.Context, record *job.Record) error {
+	identity, _ := h.GitHub.Identity(ctx)
+	reply := intake.ParseReply(h.Text, nil, identity.Slug)
+	if reply.Addressee != "" || reply.NoAnswer {
+		return h.overhear(ctx, reply)
+	}
+	h.addressed = true
+	err := h.doSaying(ctx, record, command.Instruct{Text: reply.Text}, reply.Text)
+	if errors.Is(err, job.ErrEnded) {
+		return h.overhear(ctx, reply)
+	}
+	return err
+}
+
+// doSaying is do for a command that passes the sender's words to the agent, with the screenshots in them.
+func (h *handler) doSaying(ctx context.Context, record *job.Record, what command.Command, text string) error {
+	return h.doWith(ctx, record, what, func(r *job.Record, change command.Change) error {
+		h.noteImages(r, text)
+		return change(r)
+	})
+}
