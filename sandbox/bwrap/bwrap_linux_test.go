@@ -213,6 +213,7 @@ func TestAppArmorRefusal(t *testing.T) {
 	err := sandbox.Try(t.Context(), sandboxtest.BackendWith(t, bwrap.Config{Program: filepath.Join(dir, "bwrap")}), sandbox.Spec{}, nil)
 	assert.Equal(t, sandbox.CodeUnavailable, sandbox.CodeOf(err))
 	assert.ErrorContains(t, err, "apparmor_parser")
+	assert.ErrorContains(t, err, "Ubuntu 23.10 to 24.10", "on later releases that profile would replace a stricter one")
 }
 
 func TestGuestRefusesToRunOutsideASandbox(t *testing.T) {

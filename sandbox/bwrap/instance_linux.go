@@ -136,9 +136,10 @@ func fix(output string) string {
 	says := func(text string) bool { return strings.Contains(output, text) }
 	switch {
 	case says("uid map"), says("RTM_NEWADDR"), says("RTM_NEWLINK"), says("make / slave"):
-		return ". The system restricts user namespaces. On Ubuntu 23.10 and later, allow them for bubblewrap: put " +
+		return ". The system restricts user namespaces. On Ubuntu 23.10 to 24.10, allow them for bubblewrap: put " +
 			"`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap " +
-			"and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`"
+			"and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. Later releases ship a stricter profile, which that " +
+			"one would replace: see that theirs is loaded with `sudo aa-status`"
 	case says("namespace"):
 		return ". User namespaces are off: set the sysctl user.max_user_namespaces above 0 and, on Debian, " +
 			"kernel.unprivileged_userns_clone to 1. In a container, its seccomp and AppArmor profiles must allow them"
