@@ -14,12 +14,18 @@ import (
 // operator turn webhooks on later.
 const unusedHookURL = "https://example.com/webhook"
 
+// managedAdvice is given beforehand, since GitHub shows its refusal to the browser alone. An Enterprise Managed User's own
+// Apps are open to the whole enterprise, and only an organisation there can have a private one.
+const managedAdvice = `If your enterprise manages your account, or GitHub answers "Public cannot be private", ` +
+	"start again and name the organisation that owns your repositories."
+
 // handOver is the form that takes a browser to GitHub.
 type handOver struct {
 	Action   string
 	Manifest string
 	Name     string
 	Polls    bool
+	Advice   string
 }
 
 func newHandOver(a Answers, cfg *config.Config, redirectURL, state string) (handOver, error) {
@@ -53,12 +59,13 @@ func newHandOver(a Answers, cfg *config.Config, redirectURL, state string) (hand
 	if err != nil {
 		return handOver{}, fmt.Errorf("write the manifest: %w", err)
 	}
-	owner := cfg.GitHub.WebURL
+	owner, advice := cfg.GitHub.WebURL, managedAdvice
 	if a.Organization != "" {
 		owner += "/organizations/" + url.PathEscape(a.Organization)
+		advice = ""
 	}
 	return handOver{
 		Action: owner + "/settings/apps/new?state=" + state, Manifest: string(content),
-		Name: a.Name, Polls: !manifest.Hook.Active,
+		Name: a.Name, Polls: !manifest.Hook.Active, Advice: advice,
 	}, nil
 }

@@ -60,8 +60,8 @@ func (r *Repo) BodyAt(ctx context.Context, nodeID string, at time.Time) (string,
 	return found.bodyAt(at.Truncate(time.Second))
 }
 
-// bodyAt relies on each "diff" being a whole revision, the oldest of them the original. The schema promises only a
-// summary, so the history is believed only if it is complete, in order, and ends in the present text.
+// bodyAt relies on each "diff" being a whole revision and the oldest the original, as the API's users report. The schema
+// promises only a summary, so the history is believed only if it is complete, in order, and ends in the present text.
 func (h *history) bodyAt(at time.Time) (string, error) {
 	if h.LastEditedAt.Before(at) {
 		return h.Body, nil

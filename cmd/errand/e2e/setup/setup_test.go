@@ -108,7 +108,10 @@ func TestFromSetUpToAPullRequest(t *testing.T) {
 	}
 	assert.NotContains(t, refused.text, "sk-pasted-key")
 
-	back := operator.submit(operator.submit(operator.submit(form, "organization", "acme"))).redirect
+	assert.Contains(t, operator.submit(form).text, "If your enterprise manages your account")
+	confirm := operator.submit(form, "organization", "acme")
+	assert.NotContains(t, confirm.text, "If your enterprise manages your account")
+	back := operator.submit(operator.submit(confirm)).redirect
 	forged, _, _ := strings.Cut(back, "&state=")
 	for _, address := range []string{forged, forged + "&state=guess"} {
 		assert.Equal(t, http.StatusForbidden, operator.open(address).status)
@@ -174,6 +177,7 @@ func TestPasteOnEnterpriseServerOverAnOlderSetUp(t *testing.T) {
 		"--public-url", "https://errand.example.com/", "--provider", "openai-compatible", "--model", "1.10")
 	portable, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(setup.URL, "data:text/html;base64,"))
 	require.NoError(t, err)
+	assert.Contains(t, string(portable), "If your enterprise manages your account")
 	operator := newBrowser(t)
 	back := operator.submit(operator.submit(page{text: string(portable), url: &url.URL{}})).redirect
 	fmt.Fprintf(setup.Stdin, "nonsense\n%sx\n%s\n %s \r\n", back, strings.Replace(back, "code=", "code=x", 1), back)
