@@ -94,11 +94,8 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 func (r repository) checkProtection(ctx context.Context, branch string) {
 	rules, err := r.client.BranchRules(ctx, branch)
 	if slices.Contains(rules.RequiredChecks, job.ProofCheck) {
-		stalls := "a pull request of a person's waits until someone comments `/errand check`"
-		if slices.Contains(rules.Other, "merge_queue") {
-			stalls = "its merge queue will stall, since Errand checks no merge group"
-		}
-		r.report.warn(r.String(), branch+" requires the check "+job.ProofCheck+", so "+stalls,
+		r.report.warn(r.String(),
+			branch+" requires the check "+job.ProofCheck+", so a pull request of a person's waits until someone comments `/errand check`",
 			"take it out of the required checks at "+r.URL+"/settings/rules")
 	}
 	switch {

@@ -56,7 +56,7 @@ func TestSettingsOfARepositoryThatWillStopJobs(t *testing.T) {
 	s.SetFeatures(false, false)
 	s.SetRules(githubtest.RequireCheck("main", job.ProofCheck), githubtest.MergeQueue("main"))
 	found := s.examine(t, check)
-	for _, want := range []string{"pull requests are switched off", "issues are switched off", "merge queue will stall", "ci.yml on the base release"} {
+	for _, want := range []string{"pull requests are switched off", "issues are switched off", "waits until someone comments", "ci.yml on the base release"} {
 		assert.Regexp(t, "warn acme/scratch: .*"+want, found)
 	}
 

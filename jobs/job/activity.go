@@ -24,6 +24,8 @@ const (
 	RepoChanged ActivityKind = "repo-changed"
 	// RerunAsked is a press of "Re-run" on Errand's check of a commit. Its place may be the repository alone.
 	RerunAsked ActivityKind = "rerun"
+	// GroupQueued is a commit on which a merge queue waits for the required checks. Its place is the repository alone.
+	GroupQueued ActivityKind = "merge-group"
 	// DeadlinePassed follows, in the inbox, every reply that was written before a question's deadline.
 	DeadlinePassed ActivityKind = "deadline"
 	// WaitResumed has the replies read again that came while a job was briefly not waiting.

@@ -28,6 +28,7 @@ const (
 	PostNotice  EffectKind = "notice"      // a comment of its own, which notifies people
 	PublishWork EffectKind = "publish"     // the pull requests, check runs, review or report of a finished job
 	MarkStale   EffectKind = "stale-proof" // a check run on a head that no proof covers
+	PassGroup   EffectKind = "merge-group" // a check run that lets a merge queue go on
 )
 
 // Effect is a write to GitHub that is stored with the change that calls for it, and made afterwards.

@@ -28,6 +28,7 @@ var readers = map[string]func(payload) []job.Activity{
 	"check_suite":         checkSuite, // every App that writes checks gets it, unasked
 	"status":              status,
 	"push":                push,
+	"merge_group":         mergeGroup, // needs a permission that the manifest does without, since a push tells the same
 }
 
 // Names returns the events that can give an activity.
@@ -168,9 +169,24 @@ func push(p payload) []job.Activity {
 	if !ok {
 		return nil
 	}
+	if job.QueueBase(branch) != "" {
+		if p.Deleted {
+			return nil
+		}
+		return []job.Activity{job.MergeGroup(p.place(0, false).Repo, branch, p.After, p.Sender.sender())}
+	}
 	activity := p.hint(job.RepoChanged, p.place(0, false), "")
 	activity.Branch = branch
 	return []job.Activity{activity}
+}
+
+// mergeGroup names no pusher: its sender is the person who queued the pull request.
+func mergeGroup(p payload) []job.Activity {
+	if p.Action != "checks_requested" {
+		return nil
+	}
+	branch := strings.TrimPrefix(p.MergeGroup.HeadRef, "refs/heads/")
+	return []job.Activity{job.MergeGroup(p.place(0, false).Repo, branch, p.MergeGroup.HeadSHA, job.Sender{})}
 }
 
 func orNow(at time.Time) time.Time {

@@ -41,15 +41,20 @@ type payload struct {
 	} `json:"review"`
 	CheckRun   check `json:"check_run"`
 	CheckSuite check `json:"check_suite"`
+	MergeGroup struct {
+		HeadRef string `json:"head_ref"`
+		HeadSHA string `json:"head_sha"`
+	} `json:"merge_group"`
 
 	Changes struct {
 		Base *struct{} `json:"base"`
 	} `json:"changes"`
 
-	State string `json:"state"` // of a commit status
-	SHA   string `json:"sha"`
-	Ref   string `json:"ref"` // of a push
-	After string `json:"after"`
+	State   string `json:"state"` // of a commit status
+	SHA     string `json:"sha"`
+	Ref     string `json:"ref"` // of a push
+	After   string `json:"after"`
+	Deleted bool   `json:"deleted"`
 }
 
 // issue also stands for a pull request.

@@ -34,13 +34,17 @@ type Repositories struct {
 	first, listed time.Time
 	// pushed is when each repository was last pushed to, as of the round before.
 	pushed map[int64]time.Time
+	// grouped is that time as of the last look for merge groups.
+	grouped map[int64]time.Time
 	// looked has the last issue of each repository that was seen still to exist.
 	looked map[int64]int
 }
 
 // NewRepositories returns a poller that goes on from where the last one stopped.
 func NewRepositories(app *github.App, service *jobs.Service) *Repositories {
-	return &Repositories{app: app, jobs: service, pushed: map[int64]time.Time{}, looked: map[int64]int{}}
+	return &Repositories{
+		app: app, jobs: service, pushed: map[int64]time.Time{}, grouped: map[int64]time.Time{}, looked: map[int64]int{},
+	}
 }
 
 // Read makes one round. A repository that fails does not hold up the others.
@@ -90,6 +94,9 @@ func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
 			}
 			return round.read(ctx, since)
 		})
+		if err == nil {
+			err = p.readMergeGroups(ctx, info)
+		}
 		if errors.Is(err, github.ErrRateLimited) {
 			return err // the limit is the whole installation's
 		} else if err != nil {

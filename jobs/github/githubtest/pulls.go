@@ -247,22 +247,27 @@ func (p *Pull) Merge(by *User) error {
 	return nil
 }
 
-func (p *Pull) merge(by *User) error {
+// writeMerge makes the commit that merges the pull request, and moves no branch.
+func (p *Pull) writeMerge(by *User) (string, error) {
 	if !p.isOpen() || p.draft || p.conflicts {
-		return fmt.Errorf("it is %s, draft is %t and conflicts is %t", p.state(), p.draft, p.conflicts)
+		return "", fmt.Errorf("it is %s, draft is %t and conflicts is %t", p.state(), p.draft, p.conflicts)
 	}
-	repo := p.repo
-	tree, err := repo.git.MergeTree(p.baseSHA, p.headSHA)
+	tree, err := p.repo.git.MergeTree(p.baseSHA, p.headSHA)
 	if err != nil {
-		return err
+		return "", err
 	}
-	id, err := repo.writeSigned(bare.Commit{
+	return p.repo.writeSigned(bare.Commit{
 		Tree: tree, Parents: []string{p.baseSHA, p.headSHA}, Author: by.identity(),
 		Message: fmt.Sprintf("Merge pull request #%d from %s\n\n%s\n", p.Number, p.head, p.title),
 	})
+}
+
+func (p *Pull) merge(by *User) error {
+	id, err := p.writeMerge(by)
 	if err != nil {
 		return err
 	}
+	repo := p.repo
 	update := bare.Update{Ref: "refs/heads/" + p.base, Old: p.baseSHA, New: id}
 	if err := repo.git.Apply(update); err != nil {
 		return err

@@ -89,6 +89,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("POST R/git/commits", writes("contents"), createCommit),
 		on("POST R/git/refs", writes("contents"), createRef),
 		on("GET R/git/ref/{ref}", reads("contents"), getRef),
+		on("GET R/git/matching-refs/{ref}", reads("contents"), listMatchingRefs),
 		on("PATCH R/git/refs/{ref}", writes("contents"), updateRef),
 	}
 })

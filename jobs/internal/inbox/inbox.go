@@ -100,6 +100,8 @@ func (h *handler) act(ctx context.Context) error {
 	case job.RepoChanged:
 		h.Pushed(h.Place.Repo, h.Branch)
 		return h.repoChanged(ctx)
+	case job.GroupQueued:
+		return h.groupQueued(ctx)
 	case job.DeadlinePassed:
 		return h.deadlinePassed(ctx)
 	case job.WaitResumed:

@@ -79,12 +79,17 @@ func ThreadReply(claims job.Claims, thread int64, commit string) (string, error)
 }
 
 // Stale renders the title and the summary of the check on a head that no proof covers.
-func Stale(commit string) (title, summary string, err error) {
-	title, err = templates.Comment("stale_title", nil)
+func Stale(commit string) (title, summary string, err error) { return titled("stale", commit) }
+
+// MergeGroup renders the title and the summary of the check on a merge group.
+func MergeGroup() (title, summary string, err error) { return titled("merge_group", nil) }
+
+func titled(name string, data any) (title, summary string, err error) {
+	title, err = templates.Comment(name+"_title", nil)
 	if err != nil {
 		return "", "", err
 	}
-	summary, err = templates.Comment("stale", commit)
+	summary, err = templates.Comment(name, data)
 	return title, summary, err
 }
 

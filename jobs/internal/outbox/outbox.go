@@ -109,6 +109,8 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 		return d.returnToWorker(ctx, d.publish(ctx))
 	case job.MarkStale:
 		return d.markStale(ctx)
+	case job.PassGroup:
+		return d.passGroup(ctx)
 	}
 	return fmt.Errorf("unknown effect %q", effect.Kind)
 }

@@ -183,7 +183,7 @@ func tourGitData(w *fixture.World) {
 	w.Repo.SetRules(
 		githubtest.RequireSignatures("**"), githubtest.RequireReviews("main", 1), githubtest.UnfamiliarRule("**"),
 		githubtest.RequireCheck("main", "test"), githubtest.MergeQueue("main"))
-	getAll(w, R, "/git/ref/heads/errand/data", "/branches/errand/data", "/rules/branches/main")
+	getAll(w, R, "/git/ref/heads/errand/data", "/git/matching-refs/heads/errand/", "/branches/errand/data", "/rules/branches/main")
 	require.NoError(w.T, w.Repo.DeleteBranch(w.Maintainer, "errand/data"))
 	getAll(w, R, "/activity?ref=errand/data")
 }
