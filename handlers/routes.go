@@ -108,6 +108,7 @@ func (r Routes) Handler() http.Handler {
 	mux.Handle("GET /jobs/{id}/resources", d.SignedIn(d.Resources))
 	mux.Handle("POST /jobs/{id}/answer", d.SignedIn(d.Answer))
 	mux.Handle("POST /jobs/{id}/continue", d.SignedIn(d.Continue))
+	mux.Handle("POST /jobs/{id}/revise", d.SignedIn(d.Revise))
 	mux.Handle("POST /jobs/{id}/grant", d.SignedIn(d.Grant))
 	mux.Handle("POST /jobs/{id}/cancel", d.SignedIn(d.Cancel))
 	mux.Handle("POST /jobs/{id}/retry", d.SignedIn(d.Retry))

@@ -13,11 +13,7 @@ import (
 // ThreadPatch returns all that a job's thread has changed in one of its targets, published or not, as a series of
 // patches that git apply takes.
 func (c *Client) ThreadPatch(ctx context.Context, id string, target int) (series []byte, err error) {
-	record, err := c.Job(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	history, err := c.service.store.History(ctx, record.Thread.ID)
+	history, err := c.history(ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // Insights sums up the jobs of a period. The groups come busiest first.
@@ -22,8 +23,11 @@ type Insights struct {
 
 // Figures sums up some jobs and the pull requests that they opened.
 type Figures struct {
-	Name                               string
-	Succeeded, Failed, Cancelled, Live int
+	Name string
+	// The jobs that came to their end count by their verdict. An answer or a review has none.
+	Proven, Checked, Unverified, Failed, NoVerdict int
+	// Broken counts the jobs that failed before they came to it.
+	Broken, Cancelled, Live int
 	// Closed counts those of the opened pull requests that were closed without being merged.
 	Opened, Merged, Closed int
 	Spend                  model.Money
@@ -36,7 +40,10 @@ type Figures struct {
 }
 
 // Jobs counts the jobs in every state.
-func (f *Figures) Jobs() int { return f.Succeeded + f.Failed + f.Cancelled + f.Live }
+func (f *Figures) Jobs() int { return f.Judged() + f.NoVerdict + f.Broken + f.Cancelled + f.Live }
+
+// Judged counts the jobs that ended with a verdict.
+func (f *Figures) Judged() int { return f.Proven + f.Checked + f.Unverified + f.Failed }
 
 // MergeRate is the share merged of the pull requests that are no longer open, if there are any.
 func (f *Figures) MergeRate() (float64, bool) {
@@ -103,15 +110,23 @@ func (f *Figures) addJob(one store.JobFigures) {
 	f.Spend += one.Cost
 	f.Unpriced = f.Unpriced || one.Unpriced
 	f.AtHighestPrice = f.AtHighestPrice || one.AtHighestPrice
-	switch one.State {
-	case job.Succeeded:
-		f.Succeeded++
-	case job.Failed:
-		f.Failed++
-	case job.Cancelled:
-		f.Cancelled++
-	default:
+	switch {
+	case one.State.Live():
 		f.Live++
+	case one.State == job.Failed:
+		f.Broken++
+	case one.State == job.Cancelled:
+		f.Cancelled++
+	case one.Verdict == proof.Proven:
+		f.Proven++
+	case one.Verdict == proof.Checked:
+		f.Checked++
+	case one.Verdict == proof.Unverified:
+		f.Unverified++
+	case one.Verdict == proof.Failed:
+		f.Failed++
+	default:
+		f.NoVerdict++
 	}
 }
 

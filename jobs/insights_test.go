@@ -9,12 +9,13 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 func TestInsightsFollowRenamesAndCountAllSpend(t *testing.T) {
 	in := func(id int64, name string) job.Repo { return job.Repo{ID: id, Owner: "acme", Name: name} }
 	insights := sumUp([]store.JobFigures{
-		{State: job.Succeeded, Requester: "Maintainer", Repo: in(1, "old"), Cost: 1_000_000},
+		{State: job.Succeeded, Verdict: proof.Failed, Requester: "Maintainer", Repo: in(1, "old"), Cost: 1_000_000},
 		{State: job.Failed, Requester: "maintainer", Repo: in(1, "new"), Cost: 2_000_000},
 		{State: job.Waiting, Requester: "reviewer", Repo: in(2, "other"), Unpriced: true},
 	}, []store.PullFigures{
@@ -25,6 +26,7 @@ func TestInsightsFollowRenamesAndCountAllSpend(t *testing.T) {
 	require.Len(t, insights.ByRepository, 2)
 	require.Len(t, insights.ByPerson, 2)
 	assert.Equal(t, 3, insights.Total.Jobs())
+	assert.Equal(t, []int{0, 1, 1, 1}, []int{insights.Total.Proven, insights.Total.Failed, insights.Total.Broken, insights.Total.Live})
 	assert.True(t, insights.Total.Unpriced)
 
 	busy, idle := insights.ByRepository[0], insights.ByRepository[1]

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -170,11 +169,11 @@ func (d Demo) reply(ctx context.Context, w *world, issue *githubtest.Issue, wait
 func (d Demo) showResult(ctx context.Context, w *world, dir string) error {
 	pull := w.repo.Pulls()[0].View()
 	d.show(fmt.Sprintf("errand[bot] opened demo/bills#%d: %s", pull.Number, pull.Title), markdown.Display(pull.Body))
-	diff, err := exec.CommandContext(ctx, "git", "--git-dir", w.repo.Dir(), "diff", "--no-color", "--no-ext-diff", pull.BaseSHA, pull.HeadSHA).Output()
+	diff, err := w.git(ctx, "diff", pull.BaseSHA, pull.HeadSHA)
 	if err != nil {
 		return fmt.Errorf("read the change: %w", err)
 	}
-	d.show("The change, on "+pull.Head, string(diff))
+	d.show("The change, on "+pull.Head, diff)
 
 	address, err := github.ParsePullURL(pull.URL)
 	if err != nil {

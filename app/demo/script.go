@@ -2,7 +2,7 @@ package demo
 
 import (
 	"fmt"
-	"regexp"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 )
@@ -26,15 +26,28 @@ var (
 		shares: "333 333 335",
 		code:   "[ \"$person\" -eq \"$people\" ] && share=$((share + total % people))",
 	}
-	choosesLast = regexp.MustCompile(`(?is)replied:.{0,200}\blast\b`)
 )
 
-// script plays the model. It follows the maintainer's answer, and nothing else that it is told.
-func script(conversation modeltest.Conversation) modeltest.Reply {
-	chosen := spread
-	if choosesLast.MatchString(conversation.Text()) {
-		chosen = lastPays
+// choose returns the fix that the maintainer picked, and the sentence that says why it is made. The server spells an
+// option out with its number, so any other reply is one that a script cannot understand.
+func choose(conversation string) (fix, string) {
+	_, reply, replied := strings.Cut(conversation, " replied:")
+	reply = strings.TrimLeft(reply, " \n>")
+	for i, one := range []fix{spread, lastPays} {
+		if strings.HasPrefix(reply, fmt.Sprintf("%d. %s", i+1, one.option)) {
+			return one, one.option + ", as you chose."
+		}
 	}
+	if replied {
+		return spread, "Your answer was not followed, because the demo's scripted model understands only the two options. " +
+			"It went on with its own assumption: " + spread.option + "."
+	}
+	return spread, spread.option + ", as was assumed."
+}
+
+// script plays the model. It follows the option that the maintainer picks, and nothing else that it is told.
+func script(conversation modeltest.Conversation) modeltest.Reply {
+	chosen, why := choose(conversation.Text())
 	const (
 		lastCase = `expect "one person" 1250 1 "1250"`
 		division = "share=$((total / people))"
@@ -48,6 +61,6 @@ func script(conversation modeltest.Conversation) modeltest.Reply {
 			And(runTests),
 		modeltest.EditFile("split.sh", division, division+"\n\t"+chosen.code).And(runTests),
 		modeltest.Finish("Make the shares add up to the bill",
-			"Integer division dropped the remainder. "+chosen.option+", as you chose. A new test covers it."),
+			"Integer division dropped the remainder. "+why+" A new test covers it."),
 	)(conversation)
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -24,7 +25,10 @@ import (
 //go:embed all:sample
 var sample embed.FS
 
-const scriptedKeyVariable = "ERRAND_DEMO_MODEL_KEY"
+const (
+	repository          = "demo/bills"
+	scriptedKeyVariable = "ERRAND_DEMO_MODEL_KEY"
+)
 
 // world is a real server, set up as an operator would, between the two stand-ins.
 type world struct {
@@ -46,7 +50,12 @@ func (d Demo) setUp(ctx context.Context, w *world, dir string) error {
 	if err != nil {
 		return err
 	}
-	if w.github, err = githubtest.Start(githubtest.Config{Permissions: manifest.Permissions, Events: manifest.Events}); err != nil {
+	pages, err := w.pages()
+	if err != nil {
+		return err
+	}
+	w.github, err = githubtest.Start(githubtest.Config{Permissions: manifest.Permissions, Events: manifest.Events, Pages: pages})
+	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.github.Close)
@@ -61,12 +70,14 @@ func (d Demo) setUp(ctx context.Context, w *world, dir string) error {
 	cfg.Listen = "127.0.0.1:0"
 	cfg.Log.Level = "warn"
 	cfg.GitHub.AppID = w.github.AppID()
+	cfg.GitHub.ClientID = w.github.ClientID()
 	cfg.GitHub.APIURL = w.github.APIURL()
 	cfg.GitHub.WebURL = w.github.WebURL()
 	cfg.GitHub.GraphQLURL = w.github.GraphQLURL()
 	if err := errors.Join(
 		os.WriteFile(cfg.GitHub.PrivateKeyFile, w.github.PrivateKey(), 0o600),
 		os.WriteFile(cfg.GitHub.WebhookSecretFile, []byte(w.github.WebhookSecret()), 0o600),
+		os.WriteFile(cfg.GitHub.ClientSecretFile, []byte(w.github.ClientSecret()), 0o600),
 	); err != nil {
 		return err
 	}
@@ -80,6 +91,7 @@ func (d Demo) setUp(ctx context.Context, w *world, dir string) error {
 		return err
 	}
 	w.github.SetWebhookURL(w.server.URL() + "/webhook")
+	w.github.SetCallbackURLs(w.server.URL() + "/auth/callback") // whoever signs out can come back as the maintainer
 	running, stop := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
 	go func() { stopped <- w.server.Run(running) }()
@@ -97,11 +109,21 @@ func (w *world) createRepository(dir string) error {
 		return err
 	}
 	w.maintainer = w.github.CreateUser("maintainer", githubtest.RoleWrite)
-	if w.repo, err = w.github.CreateRepo("demo/bills", githubtest.RepoOptions{Folder: folder, Private: true}); err != nil {
+	if w.repo, err = w.github.CreateRepo(repository, githubtest.RepoOptions{Folder: folder, Private: true}); err != nil {
 		return err
 	}
 	w.repo.SetRules(githubtest.RequireReviews("main", 1))
 	return nil
+}
+
+// git shows something of the repository on the stand-in. The revisions may come from an address, and are never options.
+func (w *world) git(ctx context.Context, verb string, revisions ...string) (string, error) {
+	args := append([]string{"--git-dir", w.repo.Dir(), verb, "--no-color", "--no-ext-diff", "--end-of-options"}, revisions...)
+	output, err := exec.CommandContext(ctx, "git", append(args, "--")...).Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s %v: %w", verb, revisions, err)
+	}
+	return string(output), nil
 }
 
 func (w *world) startModel(settings *config.Model) error {

@@ -42,7 +42,7 @@ func listCommand() *cobra.Command {
 	flags.StringVar((*string)(&filter.Kind), "kind", "", "only jobs of this `kind`")
 	flags.StringVar(&filter.Repository, "repo", "", "only jobs that concern this `owner/name`")
 	flags.StringVar(&filter.Requester, "requester", "", "only jobs that this `login` asked for")
-	flags.StringVar(&filter.Text, "search", "", "only jobs with these `words` in their title, id or place")
+	flags.StringVar(&filter.Text, "search", "", "only jobs with these `words` in their title, id, place, requester or pull request's number")
 	completeFlag(list, "state", jobs.States()...)
 	completeFlag(list, "kind", job.Kinds()...)
 	return offerJSON(list)

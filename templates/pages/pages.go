@@ -23,3 +23,12 @@ func Parse(name string, funcs template.FuncMap) (*template.Template, error) {
 	}
 	return page, nil
 }
+
+// StandIn returns the page to which the demo's links to GitHub lead.
+func StandIn() (*template.Template, error) {
+	page, err := template.ParseFS(files, "stand-in.html")
+	if err != nil {
+		return nil, fmt.Errorf("read the stand-in's page: %w", err)
+	}
+	return page, nil
+}

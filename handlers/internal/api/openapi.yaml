@@ -64,7 +64,7 @@ paths:
           schema: {type: string}
         - name: q
           in: query
-          description: Words that must all be in the title, the id or the place.
+          description: Words that must all be in the title, the id, the place or the requester, or be the number of a pull request that the thread opened.
           schema: {type: string, maxLength: 200}
         - name: cursor
           in: query

@@ -53,6 +53,11 @@ func (d *Dashboard) Continue(req *Request) error {
 	return req.endWait(func() (command.Command, error) { return command.Continue{}, nil })
 }
 
+// Revise gives the agent a person's words on the plan that the job waits with.
+func (d *Dashboard) Revise(req *Request) error {
+	return req.endWait(func() (command.Command, error) { return command.Instruct{Text: req.written()}, nil })
+}
+
 // Grant allows the host or the budget that the job waits for.
 func (d *Dashboard) Grant(req *Request) error {
 	return req.endWait(func() (command.Command, error) {

@@ -32,6 +32,7 @@ type Dashboard struct {
 	github   auth.OAuthClient
 	origins  *http.CrossOriginProtection
 	pages    map[string]*template.Template
+	forms    forms
 	log      *slog.Logger
 }
 
@@ -79,7 +80,7 @@ func (d *Dashboard) Anyone(handle Handler) http.Handler {
 			d.fail(req, &problem{http.StatusForbidden, "That form came from another site, so nothing was done."})
 		} else if r.ParseForm() != nil {
 			d.fail(req, &problem{http.StatusBadRequest, "The request is malformed or over 1 MB. Go back, and send less."})
-		} else if err := handle(req); err != nil {
+		} else if err := d.forms.once(req, handle); err != nil {
 			d.fail(req, err)
 		}
 	})
@@ -132,7 +133,9 @@ type page struct {
 	Name, Title, Section string
 	View                 any
 
-	User, CSRF       string
+	User, CSRF string
+	// Search is what the field at the top of the page holds.
+	Search           string
 	Paused, MayPause bool
 }
 

@@ -1,7 +1,13 @@
 package dashboard
 
 import (
-	"regexp"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -9,125 +15,182 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// The bounds of what a page shows of a patch. The download has all of it.
+// How much a page starts with, in all and of one file. The rest is loaded on demand, pageRows at a time.
 const (
-	maxDiffLines     = 5000
-	maxDiffLineRunes = 1000
+	pageRows, pageBytes = 5000, 2 << 20
+	fileRows, fileBytes = 1500, 512 << 10
 )
 
-var hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
+type diffTab struct {
+	// Net is set if this is the change of the whole thread, and One if it is a single file's.
+	Net, One     bool
+	Repositories []*repositoryDiff
+}
 
 type repositoryDiff struct {
 	Repository string
-	Files      []*fileDiff
-	Cut        bool
+	// Gone is set if the server no longer keeps the change.
+	Gone           bool
+	Files          []*fileDiff
+	Added, Removed int
 }
 
 type fileDiff struct {
-	Name           string
-	Added, Removed int
-	// Notes are git's remarks, such as a change of mode.
-	Notes []string
-	Lines []diffLine
+	*filePatch
+	// Folder and Base make up the name that is shown.
+	Folder, Base string
+	Generated    bool
+	Lines        []diffLine
+	// Left counts the rows after Lines, and More is the address of the next of them.
+	Left int
+	More string
 }
 
-// diffLine has a zero for the side that it is not on.
-type diffLine struct {
-	Kind     string
-	Old, New int
-	Text     string
-}
-
-// Diff shows the job's changes.
+// Diff shows the changes of a job or of its whole thread: every file, or the one that is asked for from some row on.
 func (d *Dashboard) Diff(req *Request) error {
-	return d.showJob(req, "diff", func(record *job.Record) (any, error) {
-		var diffs []repositoryDiff
-		for _, work := range record.Job.Work {
-			if work.Checkpoint == nil || work.Checkpoint.Patch == "" {
+	from, err := strconv.Atoi(cmp.Or(req.FormValue("from"), "0"))
+	if err != nil || from < 0 {
+		return &problem{http.StatusBadRequest, "The offset is not a number of lines. Open the diff from its tab."}
+	}
+	return d.showJob(req, "diff", func(view jobView) (any, error) {
+		tab := diffTab{Net: req.ofThread(), One: req.Form.Has("file")}
+		read := req.ownChange
+		if tab.Net {
+			read = req.netChange
+		}
+		all, err := read(view.Record)
+		if err != nil {
+			return nil, err
+		}
+		for _, diff := range all {
+			if !tab.One {
+				diff.loadSmallest(req)
+			} else if !diff.loadOnly(req, from) {
 				continue
 			}
-			diff := repositoryDiff{Repository: record.Thread.Targets[work.Target].Repo.String()}
-			patch, err := req.client.Patch(req.Context(), record.Job.ID, diff.Repository)
-			if err != nil && !command.Refused(err, command.NotFound) {
-				return nil, err
-			}
-			diff.Files, diff.Cut = parseDiff(string(patch))
-			diffs = append(diffs, diff)
+			tab.Repositories = append(tab.Repositories, diff)
 		}
-		return diffs, nil
+		if tab.One && tab.Repositories == nil {
+			return nil, &problem{http.StatusNotFound, "That file is not part of the change as it now stands. Open the diff from its tab."}
+		}
+		return tab, nil
 	})
 }
 
 // Patch sends the changes to one repository as a file.
 func (d *Dashboard) Patch(req *Request) error {
-	patch, err := req.client.Patch(req.Context(), req.PathValue("id"), req.FormValue("repository"))
+	record, err := req.client.Job(req.Context(), req.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	var patch []byte
+	if repository := req.FormValue("repository"); req.ofThread() {
+		target := slices.IndexFunc(record.Thread.Targets, func(t job.Target) bool { return strings.EqualFold(t.Repo.String(), repository) })
+		if target < 0 {
+			return &problem{http.StatusNotFound, "The thread has no such repository. Download the patch from the diff's tab."}
+		}
+		patch, err = req.client.NetPatch(req.Context(), record.Job.ID, target)
+	} else {
+		patch, err = req.client.Patch(req.Context(), record.Job.ID, repository)
+	}
 	if err == nil {
-		req.download(req.PathValue("id")+".patch", "text/plain; charset=utf-8")
+		req.download(record.Job.ID+".patch", "text/plain; charset=utf-8")
 		_, _ = req.w.Write(patch) // the browser may have gone
 	}
 	return err
 }
 
-// parseDiff lays git's patch out for reading. Every file is named and counted, even when its lines are cut.
-func parseDiff(patch string) (files []*fileDiff, cut bool) {
-	var (
-		file            *fileDiff
-		old, new, shown int
-	)
-	for text := range strings.Lines(patch) {
-		text = strings.TrimRight(text, "\r\n")
-		if names, ok := strings.CutPrefix(text, "diff --git "); ok {
-			file = &fileDiff{Name: fileName(names)}
-			files, old, new = append(files, file), -1, -1
+func (req *Request) ofThread() bool { return req.FormValue("of") == "thread" }
+
+func (req *Request) ownChange(record *job.Record) (diffs []*repositoryDiff, _ error) {
+	for _, work := range record.Job.Work {
+		if !hasPatch(work) {
 			continue
 		}
-		line := diffLine{Text: clip(maxDiffLineRunes, strings.ToValidUTF8(text, "\uFFFD"))}
-		switch hunk := hunkHeader.FindStringSubmatch(text); {
-		case file == nil:
-			continue
-		case hunk != nil:
-			line.Kind = "hunk"
-			old, _ = strconv.Atoi(hunk[1])
-			new, _ = strconv.Atoi(hunk[2])
-		case old < 0:
-			file.note(line.Text)
-			continue
-		case strings.HasPrefix(text, "+"):
-			line.Kind = "added"
-			line.New = new
-			file.Added++
-			new++
-		case strings.HasPrefix(text, "-"):
-			line.Kind = "removed"
-			line.Old = old
-			file.Removed++
-			old++
-		case strings.HasPrefix(text, " "):
-			line.Old = old
-			line.New = new
-			old, new = old+1, new+1
+		repository := record.Thread.Targets[work.Target].Repo.String()
+		patch, err := req.client.Patch(req.Context(), record.Job.ID, repository)
+		if err != nil && !command.Refused(err, command.NotFound) {
+			return nil, err
 		}
-		shown++
-		if shown <= maxDiffLines {
+		diffs = append(diffs, newDiff(repository, string(patch), err != nil))
+	}
+	return diffs, nil
+}
+
+func (req *Request) netChange(record *job.Record) (diffs []*repositoryDiff, _ error) {
+	for i, target := range record.Thread.Targets {
+		patch, err := req.client.NetPatch(req.Context(), record.Job.ID, i)
+		if err != nil && !command.Refused(err, command.NotFound) {
+			return nil, err
+		}
+		diffs = append(diffs, newDiff(target.Repo.String(), string(patch), err != nil))
+	}
+	return diffs, nil
+}
+
+// newDiff names and counts every file of a patch, folder by folder, and loads the lines of none.
+func newDiff(repository, patch string, gone bool) *repositoryDiff {
+	diff := &repositoryDiff{Repository: repository, Gone: gone}
+	for _, file := range parsePatch(patch) {
+		folder, base := path.Split(legible(file.Path))
+		diff.Files = append(diff.Files, &fileDiff{filePatch: file, Folder: folder, Base: base, Generated: file.generated()})
+		diff.Added += file.Added
+		diff.Removed += file.Removed
+	}
+	slices.SortStableFunc(diff.Files, func(a, b *fileDiff) int { return strings.Compare(a.Folder, b.Folder) })
+	return diff
+}
+
+// loadSmallest fills the page from the smallest file up, and with generated ones last, so that no large file crowds a small fix out.
+func (diff *repositoryDiff) loadSmallest(req *Request) {
+	weight := func(file *fileDiff) int {
+		if file.Generated {
+			return pageRows + len(file.rows)
+		}
+		return len(file.rows)
+	}
+	rows, bytes := pageRows, pageBytes
+	for _, file := range slices.SortedStableFunc(slices.Values(diff.Files), func(a, b *fileDiff) int { return weight(a) - weight(b) }) {
+		shown := 0
+		if len(file.rows) <= min(rows, fileRows) && file.bytes <= min(bytes, fileBytes) {
+			shown = len(file.rows)
+			rows -= shown
+			bytes -= file.bytes
+		}
+		diff.load(req, file, 0, shown)
+	}
+}
+
+// loadOnly narrows the diff to the file that a request names, and reports whether it has that.
+func (diff *repositoryDiff) loadOnly(req *Request, from int) bool {
+	i := slices.IndexFunc(diff.Files, func(file *fileDiff) bool { return file.Path == req.FormValue("file") })
+	if repository := req.FormValue("repository"); i < 0 || repository != "" && repository != diff.Repository {
+		return false
+	}
+	file := diff.Files[i]
+	diff.Files = []*fileDiff{file}
+	from = min(from, len(file.rows))
+	diff.load(req, file, from, min(from+pageRows, len(file.rows)))
+	return true
+}
+
+func (diff *repositoryDiff) load(req *Request, file *fileDiff, from, to int) {
+	for i, line := range file.lines() {
+		if i >= to {
+			break
+		} else if i >= from {
 			file.Lines = append(file.Lines, line)
 		}
 	}
-	return files, shown > maxDiffLines
+	file.Left = len(file.rows) - to
+	query := url.Values{"repository": {diff.Repository}, "file": {file.Path}, "from": {strconv.Itoa(to)}}
+	if req.ofThread() {
+		query.Set("of", "thread")
+	}
+	file.More = req.URL.Path + "?" + query.Encode()
 }
 
-// fileName reads "a/NAME b/NAME". Names that differ or are quoted are shown as git wrote them.
-func fileName(names string) string {
-	half := len(names) / 2
-	if name, ok := strings.CutPrefix(names[:half], "a/"); ok && names[half:] == " b/"+name {
-		return name
-	}
-	return names
-}
-
-func (f *fileDiff) note(header string) {
-	for _, worthNoting := range []string{"new ", "deleted ", "old mode ", "rename ", "Binary files ", "GIT binary patch"} {
-		if strings.HasPrefix(header, worthNoting) {
-			f.Notes = append(f.Notes, header)
-		}
-	}
+// anchor is the id of a file's part of the diff, which a concern can link to without reading the patch.
+func anchor(repository, path string) string {
+	return fmt.Sprintf("file-%.6x", sha256.Sum256([]byte(repository+":"+path)))
 }

@@ -1,8 +1,10 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/command"
 )
@@ -27,22 +29,32 @@ type errorView struct {
 	JobID   string
 }
 
-func (d *Dashboard) fail(req *Request, err error) {
-	p, known := errors.AsType[*problem](err)
+// problemOf returns an error's words for the user, or nil if it is a fault of the server's.
+func problemOf(err error) *problem {
 	if refusal, refused := errors.AsType[*command.Refusal](err); refused && refusalStatus[refusal.Code] != 0 {
-		p = &problem{refusalStatus[refusal.Code], refusal.Message + "."}
-	} else if !known {
+		return &problem{refusalStatus[refusal.Code], sentence(refusal.Message)}
+	}
+	p, _ := errors.AsType[*problem](err)
+	return p
+}
+
+func (d *Dashboard) fail(req *Request, err error) {
+	p := problemOf(err)
+	if p == nil {
 		if req.Context().Err() == nil {
 			d.log.Error("a page failed", "route", req.Pattern, "error", err)
 		}
 		p = &problem{http.StatusInternalServerError, "Something went wrong on the server. Its log has the cause."}
 	}
-	view := errorView{Message: p.message, Written: req.PostForm.Get("text")}
-	if req.Method == http.MethodPost && p.status != http.StatusNotFound {
+	view, heading := errorView{Message: p.message, Written: cmp.Or(req.PostForm.Get("text"), req.PostForm.Get("file"))}, http.StatusText(p.status)
+	if req.Method == http.MethodPost && p.status != http.StatusNotFound && strings.HasPrefix(req.URL.Path, "/jobs/") {
 		view.JobID = req.PathValue("id")
 	}
+	if req.Method == http.MethodPost && p.status < http.StatusInternalServerError {
+		heading = "Nothing was changed"
+	}
 	req.w.Header().Del("Content-Disposition")
-	if err := d.render(req, p.status, page{Name: "error", Title: http.StatusText(p.status), View: view}); err != nil {
+	if err := d.render(req, p.status, page{Name: "error", Title: heading, View: view}); err != nil {
 		d.log.Error("the error page failed", "error", err)
 		http.Error(req.w, p.message, p.status)
 	}

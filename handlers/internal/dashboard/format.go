@@ -10,16 +10,26 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/errand-bot/errand/jobs/job"
 )
 
 // tones colours the states, verdicts, results and events that have a colour. Each is always named in words as well.
 var tones = map[string]string{
-	"succeeded": "good", "proven": "good", "pass": "good", "allowed": "good", "merged": "good", "opened": "good",
-	"failed": "bad", "fail": "bad", "did-not-build": "bad", "blocked": "bad",
+	"proven": "good", "pass": "good", "allowed": "good", "merged": "good",
+	"failed": "bad", "fail": "bad", "did-not-build": "bad", "blocked": "bad", jobFailed: "broken",
 	"waiting": "warn", "unverified": "warn", "timed-out": "warn", "unreadable": "warn", "incomplete": "warn",
-	"running": "busy", "checked": "busy", "in progress": "busy",
+	"checked": "fair", "running": "busy",
+}
+
+// eventTone is that of the verdict which an event gives, or else that of its action.
+func eventTone(event job.Event) string {
+	if event.Action == "checked" {
+		verdict, _, _ := strings.Cut(event.Detail, ":")
+		return tones[verdict]
+	}
+	return tones[event.Action]
 }
 
 var steps = map[job.Step]string{
@@ -45,6 +55,8 @@ func (d *Dashboard) funcs() template.FuncMap {
 
 		"ago": ago, "duration": duration, "count": humanize.Comma, "spend": spend, "measure": measure, "clip": clip,
 		"capital": capital, "spans": spans, "person": person, "title": title, "stage": stage, "standing": standing,
+		"eventTone": eventTone, "lead": lead, "occasion": occasion, "plural": english.Plural, "reveal": reveal, "anchor": anchor,
+		"sentence": sentence, "provenShare": provenShare,
 		"before": before, "after": after, "mergeRate": mergeRate, "timeToPull": timeToPull, "costPerMerge": costPerMerge,
 	}
 }
@@ -143,6 +155,9 @@ func capital(text string) string {
 	}
 	return string(letters)
 }
+
+// sentence gives a text its capital and its full stop, unless it has them.
+func sentence(text string) string { return capital(strings.TrimSuffix(text, ".")) + "." }
 
 type span struct {
 	Text string

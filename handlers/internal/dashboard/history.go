@@ -8,7 +8,6 @@ import (
 
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/command"
-	"github.com/errand-bot/errand/jobs/job"
 )
 
 type historyTab struct {
@@ -22,7 +21,7 @@ type historyTab struct {
 
 // History shows the thread's messages and checkpoints, and the job's snapshots.
 func (d *Dashboard) History(req *Request) error {
-	return d.showJob(req, "history", func(record *job.Record) (any, error) {
+	return d.showJob(req, "history", func(record jobView) (any, error) {
 		history, err := req.client.History(req.Context(), record.Job.ID)
 		tab := historyTab{History: history}
 		for _, entry := range history.Entries {

@@ -70,10 +70,11 @@ func (d *Dashboard) Insights(req *Request) error {
 }
 
 func charts(groups []*jobs.Figures) []chart {
-	outcomes := chart{Title: "Outcomes", Legend: []string{"succeeded", "failed", "cancelled", "in progress"}}
-	outcomes.draw(groups, 0, []string{"good", "bad", "plain", "busy"}, func(f *jobs.Figures) (string, []float64) {
-		return fmt.Sprintf("%d of %d succeeded", f.Succeeded, f.Jobs()),
-			[]float64{float64(f.Succeeded), float64(f.Failed), float64(f.Cancelled), float64(f.Live)}
+	outcomes := chart{Title: "Verdicts", Legend: []string{"proven", "checked", "unverified", "failed", jobFailed, "other"}}
+	outcomes.draw(groups, 0, []string{"good", "fair", "warn", "bad", "broken", "plain"}, func(f *jobs.Figures) (string, []float64) {
+		return provenShare(f), []float64{
+			float64(f.Proven), float64(f.Checked), float64(f.Unverified), float64(f.Failed), float64(f.Broken), float64(f.NoVerdict + f.Cancelled + f.Live),
+		}
 	})
 	merged := chart{Title: "Merge rate", Note: "Of the pull requests that are no longer open."}
 	merged.draw(groups, 1, []string{"good"}, func(f *jobs.Figures) (string, []float64) {
@@ -115,6 +116,13 @@ func (c *chart) draw(groups []*jobs.Figures, scale float64, tones []string, read
 		}
 	}
 	c.Height = len(c.Rows) * rowHeight
+}
+
+func provenShare(f *jobs.Figures) string {
+	if f.Judged() == 0 {
+		return "no verdict"
+	}
+	return fmt.Sprintf("%d of %d proven", f.Proven, f.Judged())
 }
 
 func mergeRate(f *jobs.Figures) string {

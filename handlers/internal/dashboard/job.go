@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
@@ -15,11 +16,38 @@ type jobView struct {
 	*job.Record
 	// Stopped says why the job failed or was cancelled.
 	Stopped string
-	Tab     any
+	Checks  []jobs.Checks
+	// Jobs are all those of the thread, oldest first.
+	Jobs []*job.Record
+	Tab  any
 }
 
+// Concerns counts those of all the job's repositories.
+func (v jobView) Concerns() (count int) {
+	for _, checks := range v.Checks {
+		count += len(checks.Evidence.Concerns)
+	}
+	return count
+}
+
+// NotProved counts what the checks leave open in them.
+func (v jobView) NotProved() (count int) {
+	for _, checks := range v.Checks {
+		count += len(checks.Evidence.NotProved)
+	}
+	return count
+}
+
+// AwaitsChecks reports whether a verdict may be still to come.
+func (v jobView) AwaitsChecks() bool {
+	return v.Live() && len(v.Checks) == 0 && slices.Contains(v.Job.Kind.Spec().Steps, job.Check) && !job.Check.Before(v.Job.Step)
+}
+
+// Said changes whenever the conversation has been saved.
+func (v jobView) Said() string { return said(v.Thread) }
+
 // showJob shows one of a job's pages, whose own part comes from tab.
-func (d *Dashboard) showJob(req *Request, name string, tab func(*job.Record) (any, error)) error {
+func (d *Dashboard) showJob(req *Request, name string, tab func(jobView) (any, error)) error {
 	record, err := req.client.Job(req.Context(), req.PathValue("id"))
 	if err != nil {
 		return err
@@ -32,14 +60,25 @@ func (d *Dashboard) showJob(req *Request, name string, tab func(*job.Record) (an
 		}
 		view.Stopped = markdown.Display(explanation)
 	}
-	if view.Tab, err = tab(record); err != nil {
+	view.Checks, err = req.client.Checks(req.Context(), record.Job.ID)
+	if err != nil {
+		return err
+	}
+	view.Jobs, err = req.client.Thread(req.Context(), record.Job.ID)
+	if err != nil {
+		return err
+	}
+	view.Tab, err = tab(view)
+	if err != nil {
 		return err
 	}
 	return d.show(req, page{Name: name, Title: title(record), Section: "jobs", View: view})
 }
 
 // stage is a text that changes whenever a job's pages have something new to show, the log apart. Their script polls for it.
-func stage(one *job.Job) string { return fmt.Sprint(standing(one), " ", one.Step) }
+func stage(one *job.Job) string {
+	return fmt.Sprint(standing(one), " ", one.Step, " ", len(one.Checklist), " ", one.Checklist.Done())
+}
 
 // standing is the same for the head that those pages share.
 func standing(one *job.Job) string {
@@ -50,17 +89,21 @@ func standing(one *job.Job) string {
 }
 
 type overviewTab struct {
-	Checks []jobs.Checks
+	// Net is what the jobs of the thread come to, if it has several.
+	Net    []*repositoryDiff
 	Events []job.Event
 	Spend  jobs.Spend
 }
 
 // Overview shows the verdict, the tests, the request and the timeline.
 func (d *Dashboard) Overview(req *Request) error {
-	return d.showJob(req, "overview", func(record *job.Record) (_ any, err error) {
+	return d.showJob(req, "overview", func(record jobView) (_ any, err error) {
 		var tab overviewTab
-		if tab.Checks, err = req.client.Checks(req.Context(), record.Job.ID); err != nil {
-			return nil, err
+		if record.HasNetChange() || record.HasChange() && len(record.Jobs) > 1 {
+			tab.Net, err = req.netChange(record.Record)
+			if err != nil { // the rest of the page is still worth having
+				d.log.Warn("could not work out a thread's net change", "job", record.Job.ID, "error", err)
+			}
 		}
 		if tab.Events, err = req.client.Events(req.Context(), record.Job.ID); err != nil {
 			return nil, err
@@ -78,16 +121,9 @@ func before(test proof.Test) proof.Status {
 
 func after(test proof.Test) proof.Status { return cmp.Or(test.Results[proof.OnHead], proof.NotRun) }
 
-// Conversation shows what the agent was told, and what it said and did.
-func (d *Dashboard) Conversation(req *Request) error {
-	return d.showJob(req, "conversation", func(record *job.Record) (any, error) {
-		return req.client.Conversation(req.Context(), record.Job.ID)
-	})
-}
-
 // Resources shows the network decisions, the limits with what was used, and the spend.
 func (d *Dashboard) Resources(req *Request) error {
-	return d.showJob(req, "resources", func(record *job.Record) (any, error) {
+	return d.showJob(req, "resources", func(record jobView) (any, error) {
 		return req.client.Spend(req.Context(), record.Job.ID)
 	})
 }

@@ -11,9 +11,10 @@ import (
 const jobsPerPage = 25
 
 type listView struct {
-	Filter   jobs.Filter
-	State    job.State
-	Filtered bool
+	Filter jobs.Filter
+	State  job.State
+	// Narrowed is set by any of the filters, and Filtered by a search as well.
+	Narrowed, Filtered bool
 
 	Repositories []job.Repo
 	States       []job.State
@@ -33,7 +34,8 @@ func (d *Dashboard) List(req *Request) (err error) {
 		Requester: login(req.FormValue("person")), Cursor: req.FormValue("cursor"), Limit: jobsPerPage,
 	}
 	view := listView{Filter: filter, State: job.State(req.FormValue("state")), States: jobs.States(), Kinds: job.Kinds()}
-	view.Filtered = view.State != "" || filter.Kind != "" || filter.Repository+filter.Text+filter.Requester != ""
+	view.Narrowed = view.State != "" || filter.Kind != "" || filter.Repository+filter.Requester != ""
+	view.Filtered = view.Narrowed || filter.Text != ""
 	if view.Repositories, err = req.client.Repositories(req.Context()); err != nil {
 		return err
 	}
@@ -52,7 +54,7 @@ func (d *Dashboard) List(req *Request) (err error) {
 	}
 	view.Others = others.Records
 	view.Pager = req.pager(others.Next)
-	return d.show(req, page{Name: "jobs", Title: "Jobs", Section: "jobs", View: view})
+	return d.show(req, page{Name: "jobs", Title: "Jobs", Section: "jobs", Search: filter.Text, View: view})
 }
 
 // addWaiting puts the user's own requests before those that any maintainer can answer.

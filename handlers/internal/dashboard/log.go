@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/errand-bot/errand/jobs/job"
 )
 
 // shownLogBytes is how much of a log's end a page starts with.
@@ -43,7 +41,7 @@ func readLog(req *Request, from int) (logTab, error) {
 
 // Log shows the end of the log.
 func (d *Dashboard) Log(req *Request) error {
-	return d.showJob(req, "log", func(*job.Record) (any, error) { return readLog(req, 0) })
+	return d.showJob(req, "log", func(jobView) (any, error) { return readLog(req, 0) })
 }
 
 // WholeLog sends the log as a file.
@@ -83,7 +81,8 @@ func (d *Dashboard) News(req *Request) error {
 	return json.NewEncoder(req.w).Encode(struct {
 		State string `json:"state"`
 		Stage string `json:"stage"`
+		Said  string `json:"said"`
 		Log   string `json:"log"`
 		Next  int    `json:"next"`
-	}{standing(record.Job), stage(record.Job), log.Text, log.Next})
+	}{standing(record.Job), stage(record.Job), said(record.Thread), log.Text, log.Next})
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,8 +20,8 @@ import (
 )
 
 var (
-	jobPages  = []string{"", "/log", "/log.txt", "/news", "/conversation", "/diff", "/resources"}
-	jobForms  = []string{"/answer", "/continue", "/grant", "/cancel", "/retry"}
+	jobPages  = []string{"", "/log", "/log.txt", "/news", "/conversation", "/diff", "/diff?of=thread", "/history", "/resources"}
+	jobForms  = []string{"/answer", "/continue", "/revise", "/grant", "/cancel", "/retry"}
 	listings  = []string{"/", "/insights", "/audit", "/audit.jsonl"}
 	olderLink = regexp.MustCompile(`rel="next" href="([^"]+)"`)
 )
@@ -107,7 +108,7 @@ func TestPeoplesTextStaysText(t *testing.T) {
 		assert.Contains(t, shown.text, "&lt;script&gt;alert(1)", i)
 		assert.Contains(t, shown.Header().Get("Content-Security-Policy"), "default-src 'none'", i)
 	}
-	for _, path := range []string{"/?cursor=x", "/audit?cursor=x", "/insights?days=x", page + "/news?from=x", "/?q=%zz"} {
+	for _, path := range []string{"/?cursor=x", "/audit?cursor=x", "/insights?days=x", page + "/news?from=x", page + "/diff?from=x", page + "/conversation?from=-1", "/?q=%zz"} {
 		assert.Equal(t, http.StatusBadRequest, v.get(path).Code, path)
 	}
 }
@@ -155,4 +156,43 @@ func TestPagesAndTheExportLoseNothing(t *testing.T) {
 	assert.Equal(t, 1, actions["signed in[]"])
 	total, _ := count("/audit", `class="what"`)
 	assert.Equal(t, lines, total)
+}
+
+func TestADoubleClickReportsNoFailure(t *testing.T) {
+	s := newTestServer(t, loopback)
+	page, v, other := s.submit("Open work", "acme/widgets"), s.asOperator(), s.asMaintainer()
+	form := url.Values{"csrf": {v.token()}}
+	for range 2 {
+		assert.Equal(t, page, v.post(page+"/cancel").location)
+	}
+	assert.Equal(t, http.StatusConflict, other.post(page+"/cancel").Code, "someone else is told that they came too late")
+
+	var clicks sync.WaitGroup
+	var retries [2]string
+	for i := range retries {
+		clicks.Go(func() { retries[i] = v.send(http.MethodPost, page+"/retry", form).location })
+	}
+	clicks.Wait()
+	require.Equal(t, retries[0], retries[1])
+	assert.Equal(t, job.Queued, s.state(retries[0]))
+	assert.Contains(t, v.get(page).text, `rel="next" href="`+retries[0])
+	assert.Contains(t, v.get(retries[0]).text, `rel="prev" href="`+page)
+
+	link := url.Values{"token": {s.link()}}
+	for range 2 {
+		assert.Equal(t, "/auth/sign-in", v.send(http.MethodPost, "/auth/sign-out", form).location)
+	}
+	for range 2 {
+		assert.Equal(t, "/", v.send(http.MethodPost, "/auth/link", link).location)
+	}
+}
+
+func TestTheOperatorIsFoundByTheNameThatIsShown(t *testing.T) {
+	s := newTestServer(t, loopback)
+	page, v := s.submit("Open work", "acme/widgets"), s.asOperator()
+	for _, path := range []string{"/?q=the+operator", "/?q=Operator+open", "/?person=The+operator", "/audit?person=the+operator"} {
+		assert.Contains(t, v.get(path).text, `href="`+page, path)
+	}
+	assert.NotContains(t, v.get("/?q=maintainer").text, `href="`+page)
+	assert.Contains(t, v.get("/audit.jsonl?person=the+operator").text, "requested")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/handlers/internal/auth"
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 // maxQuery is checked apart from ownPage, where a counted repeat would be compiled at every start of the program.
@@ -89,7 +90,10 @@ func (d *Dashboard) ShowLink(req *Request) error {
 // UseLink signs the operator in.
 func (d *Dashboard) UseLink(req *Request) error {
 	if err := d.browsers.SignInWithLink(req.Context(), req.w, req.PostFormValue("token")); errors.Is(err, jobs.ErrNoSession) {
-		return errStaleLink
+		// The first half of a double click may have signed this browser in.
+		if session, err := d.browsers.Session(req.Request); err != nil || session.Actor.Login() != job.Operator {
+			return errStaleLink
+		}
 	} else if err != nil {
 		return err
 	}

@@ -12,29 +12,40 @@ import (
 	"github.com/errand-bot/errand/handlers/internal/auth"
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
-func TestADiffIsNumberedAndBounded(t *testing.T) {
-	files, cut := parseDiff("diff --git a/a b/c b/a b/c\nindex 1..2\n--- a/a b/c\n+++ b/a b/c\n" +
-		"@@ -7,2 +9,2 @@ f\n same\n--- a comment\n+++ sum\n\\ No newline at end of file\n" +
-		"diff --git a/logo b/logo\nnew file mode 100644\nGIT binary patch\nliteral 3\n+abc\n")
-	require.False(t, cut)
-	require.Equal(t, []*fileDiff{
-		{Name: "a b/c", Added: 1, Removed: 1, Lines: []diffLine{
-			{"hunk", 0, 0, "@@ -7,2 +9,2 @@ f"}, {"", 7, 9, " same"}, {"removed", 8, 0, "--- a comment"},
-			{"added", 0, 10, "+++ sum"}, {"", 0, 0, `\ No newline at end of file`},
-		}},
-		{Name: "logo", Notes: []string{"new file mode 100644", "GIT binary patch"}},
-	}, files)
+func TestTheVerdictLeadsAndTheStateOnlyWhileItMatters(t *testing.T) {
+	judged := func(verdicts ...proof.Verdict) (all []job.Work) {
+		for _, verdict := range verdicts {
+			all = append(all, job.Work{Checked: &job.Checked{Verdict: verdict}})
+		}
+		return all
+	}
+	for want, one := range map[string]job.Job{
+		"proven":             {State: job.Succeeded, Work: judged(proof.Proven)},
+		"failed":             {State: job.Succeeded, Work: judged(proof.Proven, proof.Failed)},
+		"reviewed":           {State: job.Succeeded, Outcome: job.Reviewed},
+		"job failed":         {State: job.Failed, Work: judged(proof.Proven)},
+		"cancelled":          {State: job.Cancelled, Work: judged(proof.Proven)},
+		"running":            {State: job.Running, Work: judged(proof.Failed)},
+		"unverified waiting": {State: job.Waiting, Wait: &job.Wait{For: job.ForApproval}, Work: judged(proof.Unverified)},
+	} {
+		assert.Equal(t, want, strings.Join(lead(&job.Record{Thread: &job.Thread{}, Job: &one}).Badges, " "))
+	}
+}
 
-	files, cut = parseDiff("diff --git a/x b/x\n@@ -0,0 +1,9000 @@\n" + strings.Repeat("+x\n", 9000))
-	require.True(t, cut)
-	require.Len(t, files[0].Lines, maxDiffLines)
-	require.Equal(t, 9000, files[0].Added)
+func TestACancelledUndoDoesNotShowAsDone(t *testing.T) {
+	d := New(nil, &url.URL{Scheme: "http", Host: "127.0.0.1"}, auth.OAuthClient{}, slog.New(slog.DiscardHandler))
+	record := &job.Record{Thread: &job.Thread{}, Job: &job.Job{State: job.Cancelled, Kind: job.Undoing}}
+	tab := historyTab{History: jobs.History{Entries: []jobs.HistoryEntry{{Kind: job.EntryUndo, Text: "the changes to a.txt", NotDone: true}}}}
+	var html strings.Builder
+	require.NoError(t, d.pages["history"].Execute(&html, page{View: jobView{Record: record, Tab: tab}}))
+	assert.Regexp(t, `(?s)Nothing was undone.*not done.*<s>the changes to a.txt</s>`, html.String())
 }
 
 func TestBarsAreToScale(t *testing.T) {
-	drawn := charts([]*jobs.Figures{{Succeeded: 3, Failed: 1, Merged: 1, Closed: 3}, {Cancelled: 1}})
+	drawn := charts([]*jobs.Figures{{Proven: 3, Failed: 1, Merged: 1, Closed: 3}, {Cancelled: 1}})
 	assert.Equal(t, []bar{{"good", 0, 75}, {"bad", 75, 25}}, drawn[0].Rows[0].Bars)
 	assert.Equal(t, []bar{{"plain", 0, 25}}, drawn[0].Rows[1].Bars)
 	assert.Equal(t, []chartRow{{Value: "25%", Bars: []bar{{"good", 0, 25}}}, {Y: rowHeight, Value: noFigure}}, drawn[1].Rows)

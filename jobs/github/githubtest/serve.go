@@ -157,6 +157,8 @@ func (c *call) dispatch() {
 		c.locked(c.serveOAuth)
 	} else if c.host == webHost && newAppPath.MatchString(c.path) {
 		c.locked(c.serveNewApp)
+	} else if c.host == webHost && c.config.Pages != nil && !strings.HasPrefix(c.path, attachmentsPath) {
+		c.config.Pages.ServeHTTP(&c.reply, c.request)
 	} else {
 		c.locked(map[host]func() error{
 			apiHost: c.serveAPI, webHost: c.serveAttachment, storageHost: c.serveStorage,

@@ -46,6 +46,9 @@ type Config struct {
 	WebhookURL    string           // "" turns webhooks off; see SetWebhookURL
 	TokenLifetime time.Duration    // default one hour
 	Now           func() time.Time // default time.Now
+
+	// Pages, if set, serves the web pages that the stand-in has not got, such as an issue's. It may call the Server.
+	Pages http.Handler
 }
 
 // Server is a running stand-in.

@@ -7,18 +7,19 @@ import (
 
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // JobFigures is what statistics need of a job. The person and the repository are spelt as in their newest job.
 type JobFigures struct {
-	State     job.State
+	State job.State
+	// Verdict is the worst that the job has now, if it succeeded and has any.
+	Verdict   proof.Verdict
 	Requester string
 	Repo      job.Repo
 	Cost      model.Money
 	// Unpriced is set when Cost leaves calls out, and AtHighestPrice when it has an estimate for some.
 	Unpriced, AtHighestPrice bool
-
-	id string
 }
 
 // PullFigures is what statistics need of a pull request.
@@ -30,14 +31,31 @@ type PullFigures struct {
 	Closed, Merged bool
 }
 
-// JobFigures returns the jobs that were asked for since a time, oldest first.
+// figuresRow has the few parts of a job's body and its thread's that statistics need, since bodies are slow to decode whole.
+type figuresRow struct {
+	JobFigures
+	job struct {
+		ID        string    `json:"id"`
+		Requester string    `json:"requester"`
+		Place     job.Place `json:"place"`
+		Backtest  *struct{} `json:"backtest"`
+		Work      []struct {
+			Target  int          `json:"target"`
+			Checked *job.Checked `json:"checked"`
+		} `json:"work"`
+	}
+	thread struct {
+		Retractions []job.Retraction `json:"retractions"`
+	}
+}
+
+// JobFigures returns the jobs that were asked for since a time, oldest first. A backtest's are nobody's request, and are left out.
 func (s *Store) JobFigures(ctx context.Context, scope Scope, since time.Time) ([]JobFigures, error) {
-	// A repository's id is left at 0 where only the job's body can tell: for a local folder, and on a thread with several.
-	all, err := query(ctx, s.db, func(j *JobFigures) []any {
-		return []any{&j.id, &j.State, &j.Requester, &j.Repo.ID, &j.Cost, &j.Unpriced, &j.AtHighestPrice}
+	// Only a later job can have retracted a verdict, so the thread of its latest is not read.
+	rows, err := query(ctx, s.db, func(r *figuresRow) []any {
+		return []any{&r.State, document{&r.job}, document{&r.thread}, &r.Cost, &r.Unpriced, &r.AtHighestPrice}
 	}, `
-		SELECT j.id, j.state, j.requester,
-			(SELECT CASE WHEN COUNT(*) = 1 THEN MIN(repo_id) ELSE 0 END FROM thread_repos WHERE thread_id = j.thread_id),
+		SELECT j.state, j.body, COALESCE((SELECT t.body FROM threads t WHERE t.id = j.thread_id AND t.job_id <> j.id), '{}'),
 			COALESCE(SUM(s.micro_usd), 0), COUNT(CASE WHEN `+unpriced+` THEN 1 END) > 0,
 			COUNT(CASE WHEN `+atHighestPrice+` THEN 1 END) > 0
 		FROM jobs j LEFT JOIN spend s ON s.job_id = j.id
@@ -46,42 +64,31 @@ func (s *Store) JobFigures(ctx context.Context, scope Scope, since time.Time) ([
 	if err != nil {
 		return nil, err
 	}
-	return all, s.fillInNames(ctx, all)
-}
-
-// fillInNames sets each job's requester and repository. It reads one body for each person and repository, since bodies are slow to decode.
-func (s *Store) fillInNames(ctx context.Context, all []JobFigures) error {
-	people, repos := map[string]string{}, map[int64]job.Repo{}
-	for i := range slices.Backward(all) {
-		one := &all[i]
-		person, knowsPerson := people[one.Requester]
-		repo, knowsRepo := repos[one.Repo.ID]
-		if !knowsPerson || !knowsRepo {
-			own, err := queryOne(ctx, s.db, decoded[jobNames], `SELECT body FROM jobs WHERE id = $1`, one.id)
-			if err != nil {
-				return err
-			}
-			if !knowsPerson {
-				person, people[one.Requester] = own.Requester, own.Requester
-			}
-			repo, knowsRepo = repos[own.Place.Repo.ID]
-			if !knowsRepo {
-				repo = own.Place.Repo
-				if repo.ID != 0 {
-					repos[repo.ID] = repo
-				}
-			}
-		}
-		one.Requester = person
-		one.Repo = repo
+	rows = slices.DeleteFunc(rows, func(r figuresRow) bool { return r.job.Backtest != nil })
+	people, repos := map[string]string{}, map[string]job.Repo{}
+	for _, row := range rows {
+		people[folded(row.job.Requester)] = row.job.Requester
+		repos[row.job.Place.Repo.Key()] = row.job.Place.Repo
 	}
-	return nil
+	all := make([]JobFigures, len(rows))
+	for i, row := range rows {
+		all[i] = row.JobFigures
+		all[i].Requester = people[folded(row.job.Requester)]
+		all[i].Repo = repos[row.job.Place.Repo.Key()]
+		all[i].Verdict = row.verdict()
+	}
+	return all, nil
 }
 
-// jobNames is a part of a job's body.
-type jobNames struct {
-	Requester string    `json:"requester"`
-	Place     job.Place `json:"place"`
+func (r figuresRow) verdict() proof.Verdict {
+	if r.State != job.Succeeded {
+		return ""
+	}
+	record := job.Record{Job: &job.Job{ID: r.job.ID}, Thread: &job.Thread{Retractions: r.thread.Retractions}}
+	for _, work := range r.job.Work {
+		record.Job.Work = append(record.Job.Work, job.Work{Target: work.Target, Checked: work.Checked})
+	}
+	return record.WorstVerdict().Verdict
 }
 
 // PullFigures returns the pull requests that those same jobs opened.

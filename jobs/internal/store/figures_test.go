@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model"
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 func testFigures(t *testing.T, s *Store) {
@@ -37,9 +38,6 @@ func testFigures(t *testing.T, s *Store) {
 	))
 
 	got := must(s.JobFigures(ctx, Scope{All: true}, time.Unix(0, 0)))(t)
-	for i := range got {
-		got[i].id = ""
-	}
 	require.Equal(t, []JobFigures{
 		{State: job.Queued, Requester: "Ada", Repo: renamed, Cost: 5},
 		{State: job.Queued, Requester: "Bob", Repo: renamed, Cost: 4, Unpriced: true},
@@ -52,6 +50,32 @@ func testFigures(t *testing.T, s *Store) {
 	seen := must(s.JobFigures(ctx, Scope{Repos: []int64{renamed.ID}}, time.Unix(0, 0)))(t)
 	require.Len(t, seen, 2, "no local job, and no thread that also has a hidden repository")
 	require.Equal(t, "ada", seen[0].Requester, "not even a spelling comes from a hidden job")
+
+	since := at.Add(time.Millisecond)
+	end := func(one *job.Job, change func(*job.Record), verdicts ...proof.Verdict) {
+		must(s.Update(ctx, one.ID, func(r *job.Record) error {
+			for i, verdict := range verdicts {
+				r.Job.Work = append(r.Job.Work, job.Work{Target: i, Checked: &job.Checked{Verdict: verdict}})
+			}
+			err := errors.Join(r.Begin(), r.Succeed())
+			change(r)
+			return err
+		}))(t)
+	}
+	end(add(other, "ada", old), func(*job.Record) {}, proof.Proven, proof.Failed)
+	end(add(here, "ada"), func(r *job.Record) { r.Job.Backtest = &job.Backtest{} }, proof.Proven)
+	end(add(other, "ada"), func(*job.Record) {})
+	end(add(other, "ada"), func(r *job.Record) {
+		r.Thread.Retractions = []job.Retraction{{Job: r.Job.ID}}
+		r.Now = at.Add(time.Second)
+		require.NoError(t, r.StartUndo(job.UndoPlan{}, "ada", job.Place{}))
+	}, proof.Proven)
+	var verdicts []proof.Verdict
+	for _, one := range must(s.JobFigures(ctx, Scope{All: true}, since))(t) {
+		verdicts = append(verdicts, one.Verdict)
+	}
+	require.Equal(t, []proof.Verdict{proof.Failed, "", proof.Unverified, ""}, verdicts,
+		"the worse of two, no backtest, a job with none, and one that was undone with its undo")
 }
 
 func testLiveJob(t *testing.T, s *Store) {

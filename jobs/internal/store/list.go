@@ -42,7 +42,7 @@ type Filter struct {
 	// Repository is "owner/name", and may be any of a job's.
 	Repository string
 	Requester  string
-	// Text is words that must all be in the job's title, id or place.
+	// Text is words that must all be in the job's title, id, place or requester, or name a pull request of its thread's.
 	Text string
 	// Cursor is the Next of the page before.
 	Cursor string
@@ -58,8 +58,6 @@ type Page struct {
 
 // ErrCursor means that a cursor is not the Next of any page.
 var ErrCursor = errors.New("the cursor is not one that Errand gave: pass the last page's, or none")
-
-var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // List returns jobs with their threads, newest first.
 func (s *Store) List(ctx context.Context, scope Scope, f Filter) (Page, error) {
@@ -80,13 +78,13 @@ func (s *Store) List(ctx context.Context, scope Scope, f Filter) (Page, error) {
 		where = append(where, `j.kind = `+arg(f.Kind))
 	}
 	if f.Requester != "" {
-		where = append(where, `j.requester = `+arg(folded(f.Requester)))
+		where = append(where, `j.requester = `+arg(actor(f.Requester)))
 	}
 	if f.Repository != "" {
 		where = append(where, `j.thread_id IN (SELECT thread_id FROM thread_repos WHERE name = `+arg(folded(f.Repository))+`)`)
 	}
 	for word := range strings.FieldsSeq(folded(f.Text)) {
-		where = append(where, `j.search LIKE `+arg("%"+likeEscaper.Replace(word)+"%")+` ESCAPE '\'`)
+		where = append(where, matching(word, arg))
 	}
 	if f.Cursor != "" {
 		created, id, _ := strings.Cut(f.Cursor, "-")

@@ -46,6 +46,12 @@ func testScopes(t *testing.T, s *Store) {
 		trail := TrailFilter{Repository: "acme/widgets", Actor: "maintainer", Limit: 1}
 		require.Len(t, must(s.Trail(ctx, scope, trail))(t).Entries, want)
 	}
+	for text, want := range map[string]int{
+		"2": 1, "#2": 1, "ACME/widgets#2": 1, "https://github.com/acme/widgets/pull/2/files": 1, "#1 @maintainer": 1, "100": 1,
+		"#3": 0, "#10": 0, "acme/other#2": 0, "the operator": 0, "99999999999999999999": 0,
+	} {
+		require.Len(t, must(s.List(ctx, Scope{All: true}, Filter{Repository: "acme/widgets", Text: text, Limit: 10}))(t).Records, want, text)
+	}
 	_, err := s.List(ctx, Scope{All: true}, Filter{Cursor: "last"})
 	require.ErrorIs(t, err, ErrCursor)
 	_, err = s.Trail(ctx, Scope{All: true}, TrailFilter{Cursor: "last"})

@@ -70,7 +70,7 @@ func (s *Store) Trail(ctx context.Context, scope Scope, f TrailFilter) (TrailPag
 			AND ($5 = '' OR j.thread_id IN (SELECT thread_id FROM thread_repos WHERE name = $5))
 			AND ($6 = '' OR lower(e.actor) = $6)
 		ORDER BY e.at DESC, e.job_id DESC, e.seq DESC LIMIT $7`,
-		at, jobID, seq, scope.All, folded(f.Repository), folded(f.Actor), f.Limit+1, "\n")
+		at, jobID, seq, scope.All, folded(f.Repository), actor(f.Actor), f.Limit+1, "\n")
 	if len(entries) <= f.Limit {
 		return TrailPage{Entries: entries}, err
 	}

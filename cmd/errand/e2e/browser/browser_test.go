@@ -25,7 +25,7 @@ import (
 	"github.com/errand-bot/errand/cmd/errand/e2e"
 )
 
-const desktopWidth, desktopHeight, phoneWidth = 1280, 900, 375
+const desktopWidth, desktopHeight, phoneWidth, phoneHeight, narrowestWidth = 1280, 900, 375, 700, 320
 
 // browser is a Chromium that can reach loopback alone. Its test fails if a page asks for anything else, breaks its
 // content policy, or throws.
@@ -44,6 +44,7 @@ func open(t *testing.T) *browser {
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(e2e.WaitLimit),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	)
@@ -146,6 +147,14 @@ func (b *browser) scheme(name string) {
 	require.NoError(b.t, err)
 }
 
+// overflowing lists what makes the page, or a box in it, scroll sideways or cut its content off. Fields, lines that end
+// in an ellipsis and what only a screen reader gets are meant to.
+const overflowing = `[...document.querySelectorAll("html, body *:not(input, textarea, select, svg *)")].filter(e => {
+	const style = getComputedStyle(e);
+	const boxed = e.matches("html, .card") || style.overflowX !== "visible";
+	return boxed && e.clientWidth > 1 && e.scrollWidth > e.clientWidth && style.textOverflow !== "ellipsis";
+}).map(e => e.tagName + "." + e.className + "#" + e.id)`
+
 // inspect checks that the page has a dark form, fits a phone, and labels its fields.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
@@ -157,17 +166,24 @@ func (b *browser) inspect(name string) {
 	assert.NotEqual(b.t, dark, run(b, background), name)
 	b.photograph(name)
 
-	run(b, chromedp.EmulateViewport(phoneWidth, 700))
-	assert.LessOrEqual(b.t, run(b, chromedp.Evaluate[int]("document.documentElement.scrollWidth")), phoneWidth, name)
+	for _, width := range []int64{desktopWidth, narrowestWidth, phoneWidth} {
+		run(b, chromedp.EmulateViewport(width, phoneHeight))
+		assert.Empty(b.t, run(b, chromedp.Evaluate[[]string](overflowing)), "%s at a width of %d", name, width)
+	}
 	b.photograph(name + "-phone")
 	run(b, chromedp.EmulateViewport(desktopWidth, desktopHeight))
 	assert.Zero(b.t, run(b, chromedp.Evaluate[int](
 		`[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter(e => !e.labels.length).length`)), name)
 }
 
+// photograph takes the whole page, or what is on the screen of a very long one.
 func (b *browser) photograph(name string) {
 	b.t.Helper()
 	if dir := os.Getenv("ERRAND_SCREENSHOTS"); dir != "" {
-		require.NoError(b.t, os.WriteFile(filepath.Join(dir, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o600))
+		picture := chromedp.FullScreenshot(100)
+		if run(b, chromedp.Evaluate[bool]("document.documentElement.scrollHeight > 3 * innerHeight")) {
+			picture = chromedp.CaptureScreenshot()
+		}
+		require.NoError(b.t, os.WriteFile(filepath.Join(dir, name+".png"), run(b, picture), 0o600))
 	}
 }

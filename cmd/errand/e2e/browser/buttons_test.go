@@ -50,7 +50,7 @@ func TestEachWaitIsEndedByItsButton(t *testing.T) {
 	b.write("input[name=usd]", "5.50")
 	b.press("#wait button.primary")
 
-	b.see("#state", "succeeded")
+	b.see("#state", "proven")
 	b.press(".tabs a[href$=diff]")
 	run(b, chromedp.Evaluate[bool](
 		`Boolean(fetch(document.querySelector("a[href*='/patch']").href).then(r => r.text()).then(text => window.patch = text))`))

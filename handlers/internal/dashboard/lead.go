@@ -1,0 +1,61 @@
+package dashboard
+
+import (
+	"cmp"
+
+	"github.com/errand-bot/errand/jobs/job"
+)
+
+// jobFailed tells a job that broke down from one whose verdict is "failed".
+const jobFailed = "job failed"
+
+// outcomes names what came of a job that has no verdict.
+var outcomes = map[job.Outcome]string{job.Reviewed: "reviewed", job.Reported: "reported"}
+
+// headline is what a job's row and its heading begin with.
+type headline struct {
+	// Badges has the verdict first. The state is there only while it matters: until the job has come to its end.
+	Badges []string
+	Reason string
+}
+
+func lead(record *job.Record) headline {
+	one, worst := record.Job, record.WorstVerdict()
+	switch {
+	case one.State == job.Failed:
+		return headline{Badges: []string{jobFailed}}
+	case one.State == job.Succeeded && worst.Verdict == "":
+		return headline{Badges: []string{cmp.Or(outcomes[one.Outcome], "done")}}
+	case one.State == job.Succeeded:
+		return headline{[]string{string(worst.Verdict)}, worst.Reason}
+	case one.WaitingFor(job.ForApproval) && worst.Verdict != "":
+		return headline{[]string{string(worst.Verdict), string(one.State)}, worst.Reason}
+	}
+	// Whatever the checks said of work that was given up, or is still changing, nothing has been delivered.
+	return headline{Badges: []string{string(one.State)}}
+}
+
+var causes = map[job.Cause]string{
+	job.ByCI: "Repair what CI found", job.ByConflict: "Resolve a conflict with the base", job.ByPush: "Check a person's push",
+}
+
+// occasion tells a job from the others of its thread, which all have the same title. It is empty for the request itself.
+func occasion(one *job.Job) string {
+	switch {
+	case one.Kind.Reverts():
+		return "Undo " + one.Undo.What
+	case one.Cause != job.ByPerson:
+		return causes[one.Cause]
+	}
+	for _, input := range one.Inputs {
+		switch input.Kind {
+		case job.InputRequest:
+			return ""
+		case job.InputReview:
+			return "Act on a review by " + person(input.By)
+		case job.InputInstruction:
+			return input.Text
+		}
+	}
+	return ""
+}
