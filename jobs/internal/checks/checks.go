@@ -52,6 +52,8 @@ type Input struct {
 	// Redactor is applied to all that is quoted from a report. Give the one that the workspaces use.
 	Redactor *redact.Redactor
 
+	// BaseIsCold says that this job has not set the base up yet, as one with no agent has not.
+	BaseIsCold bool
 	// HunkBudget is the time for reverting hunks. With none, that is left out.
 	HunkBudget time.Duration
 	// Coverage also runs the commands that measure it.
@@ -147,7 +149,7 @@ func (c *checker) judge(ctx context.Context) (verdict.Decision, error) {
 	if err != nil || !d.Ready || d.Verdict == proof.Proven || c.facts.Control != proof.OnHeadWithBaseCode || !c.change.MayAddCases() {
 		return d, err
 	}
-	if err := c.runWay(ctx, proof.OnHeadWithBaseCode, nil, nil); err != nil {
+	if err := c.runWay(ctx, proof.OnHeadWithBaseCode, nil); err != nil {
 		return d, err
 	}
 	return c.confirm(ctx)
@@ -162,12 +164,15 @@ func newChecker(ctx context.Context, in Input) (*checker, error) {
 		recorder: newRecorder(in), change: diff, checks: map[string]*verdict.Check{}, paces: map[paceKey]time.Duration{},
 		commits: map[proof.Way]string{proof.OnBase: in.Base, proof.OnHead: in.Head},
 	}
-	changed := diff.Paths()
+	changed, apart := diff.Paths(), c.projectsApart()
 	for _, command := range in.Policy.Commands {
+		if command.Check && slices.Contains(apart, command.Dir) {
+			continue
+		}
 		applies := len(changed) == 0 || command.Applies(changed) || in.AllScanners && command.Report == policy.FormatSARIF
 		if command.Check && applies {
 			c.checks[command.Name] = &verdict.Check{
-				Name: command.Name, Required: command.Required, RunsTests: runsTests(command),
+				Name: command.Name, Required: command.Required, Aside: command.Aside, RunsTests: runsTests(command),
 				StopsEarly: diff.StopsEarly(command), Runs: map[proof.Way]*verdict.Outcome{},
 			}
 			c.facts.Checks = append(c.facts.Checks, c.checks[command.Name])

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -69,15 +67,15 @@ func (c *checker) runMixed(ctx context.Context) error {
 	if len(c.change.TestFiles(false)) == 0 {
 		return nil
 	}
-	if err := c.runWay(ctx, proof.OnBaseWithHeadTests, c.base, c.change.TestedPackages()); err != nil {
+	if err := c.runWay(ctx, proof.OnBaseWithHeadTests, c.base); err != nil {
 		return err
 	}
-	return c.runWay(ctx, proof.OnHeadWithBaseTests, c.head, c.change.TestedPackages())
+	return c.runWay(ctx, proof.OnHeadWithBaseTests, c.head)
 }
 
-// runWay runs the test commands in a mixed way. They are narrowed to some packages where that is safe, and the results
+// runWay runs the test commands in a mixed way. They are narrowed to the changed tests where that is safe, and the results
 // of the others then come from the session with the same code.
-func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session, packages []string) error {
+func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session) error {
 	checks := c.testChecks()
 	same, err := c.sameAs(ctx, way, proof.OnHead, proof.OnBase)
 	if err != nil || len(checks) == 0 {
@@ -90,24 +88,36 @@ func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session, 
 		}
 		return nil
 	}
-	wanted, narrowed := map[string]policy.Command{}, map[string]bool{}
+	narrowed := map[string]*narrowing{}
 	for _, check := range checks {
-		command, _ := c.Policy.Command(check.Name)
-		only := known.RunnerOf(command.Run).OnlySuites
-		if only != nil && covers(check.Runs[proof.OnHead], packages) && covers(sameCode.outcome(check.Name), packages) {
-			command.Run, narrowed[check.Name] = only(command.Run, packages)
-		}
-		wanted[check.Name] = command
+		narrowed[check.Name] = c.narrow(check, way)
 	}
-	s, err := c.run(ctx, plan{way: way, commit: c.commits[way], commands: c.withPrerequisites(wanted)})
-	if err != nil {
-		return err
-	}
-	for _, check := range checks {
-		check.Runs[way] = c.outcomeIn(way, s, check.Name)
-		if narrowed[check.Name] {
-			check.Runs[way] = check.Runs[way].Over(sameCode.outcome(check.Name), packages)
+	for len(checks) > 0 {
+		wanted := map[string]policy.Command{}
+		for _, check := range checks {
+			command, _ := c.Policy.Command(check.Name)
+			if n := narrowed[check.Name]; n != nil {
+				command.Run = n.args
+			}
+			wanted[check.Name] = command
 		}
+		s, err := c.run(ctx, plan{way: way, commit: c.commits[way], commands: c.withPrerequisites(wanted)})
+		if err != nil {
+			return err
+		}
+		var inFull []*verdict.Check
+		for _, check := range checks {
+			check.Runs[way] = c.outcomeIn(way, s, check.Name)
+			switch n := narrowed[check.Name]; {
+			case n == nil:
+			case n.holds(check.Runs[way], way):
+				check.Runs[way] = check.Runs[way].Over(sameCode.outcome(check.Name), n.suites)
+			default:
+				inFull = append(inFull, check)
+			}
+		}
+		checks = inFull
+		clear(narrowed)
 	}
 	return nil
 }
@@ -119,10 +129,4 @@ func (c *checker) outcomeIn(way proof.Way, s *session, name string) *verdict.Out
 		return &verdict.Outcome{Status: proof.NoBuild, Detail: s.unready}
 	}
 	return s.outcome(name)
-}
-
-// covers reports whether a full run took in each of some packages.
-func covers(o *verdict.Outcome, packages []string) bool {
-	return len(packages) > 0 && o.Conclusive() && o.Tests != nil &&
-		!slices.ContainsFunc(packages, func(name string) bool { return !slices.Contains(o.Tests.Suites, name) })
 }

@@ -69,11 +69,16 @@ func (c *checker) runBothSides(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if changed && c.base == nil && c.BaseIsCold && len(c.Policy.Setup) > 0 {
+		if err := c.warmBase(ctx); err != nil {
+			return err
+		}
+	}
 	if c.head, err = c.run(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands, full: true}); err != nil {
 		return err
 	}
 	if changed && c.base == nil {
-		if c.base, err = c.runBase(ctx, c.boundedByHead(c.commands)); err != nil {
+		if c.base, err = c.runBase(ctx, c.boundedByHead(slices.DeleteFunc(slices.Clone(c.commands), c.passedAside))); err != nil {
 			return err
 		}
 	}
@@ -88,6 +93,20 @@ func (c *checker) runBothSides(ctx context.Context) (err error) {
 		check.Added = c.addedFindings(name)
 	}
 	return nil
+}
+
+// warmBase sets the base up and runs nothing, so that the head finds its downloads. A failure is recorded when the base runs.
+func (c *checker) warmBase(ctx context.Context) error {
+	recorded := len(c.runs)
+	_, err := c.run(ctx, plan{way: proof.OnBase, commit: c.Base})
+	c.runs = c.runs[:recorded]
+	clear(c.files)
+	return err
+}
+
+// passedAside is true of a detected linter that has no complaint about the head. Nothing on the base could change that.
+func (c *checker) passedAside(command policy.Command) bool {
+	return command.Aside && c.head.outcome(command.Name).Status == proof.Pass
 }
 
 // tryBase runs the base within its head start. If that was too short it gives nothing, and leaves no record.

@@ -18,6 +18,8 @@ type Project struct {
 	Download []policy.Command
 	// MoreDownloads follow, and may fail. They are what a workflow installs beyond the manifests.
 	MoreDownloads []policy.Command
+	// Build follows them with no network, and may fail. It compiles what the tests need.
+	Build *policy.Command
 	// Litter is what the commands leave in the folder, as .gitignore patterns.
 	Litter []string
 	// Test is the project's check, and Coverage measures it. Either may be nil.
@@ -99,6 +101,9 @@ func (p Found) Setup() []policy.Command {
 	}
 	for _, c := range p.MoreDownloads {
 		steps = append(steps, p.Downloading(c))
+	}
+	if p.Build != nil {
+		steps = append(steps, p.placed(*p.Build))
 	}
 	for _, inner := range p.inner() {
 		for _, step := range inner.Setup() {

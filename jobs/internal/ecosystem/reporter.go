@@ -70,14 +70,15 @@ const (
 
 // WithScope returns the arguments of a command that is to run some tests alone.
 func WithScope(args []string, tests Selection) []string {
-	files := tests.distinct(func(t report.Case) string { return path.Base(t.Source) })
-	if slices.Contains(files, ".") {
-		files = nil
-	}
-	return slices.Concat([]string{"env", namesPrefix + tests.Pattern(), filesPrefix + strings.Join(files, "/")}, args)
+	return slices.Concat([]string{"env", namesPrefix + tests.Pattern(), filesPrefix + strings.Join(tests.Files(), "/")}, args)
 }
 
-// CutScope undoes [WithScope]. It returns any other arguments as they are.
+// WithFiles returns the arguments of a command that is to run the whole files of some tests.
+func WithFiles(args []string, tests Selection) []string {
+	return slices.Concat([]string{"env", namesPrefix, filesPrefix + strings.Join(tests.Files(), "/")}, args)
+}
+
+// CutScope undoes [WithScope] and [WithFiles]. It returns any other arguments as they are.
 func CutScope(args []string) ([]string, Scope) {
 	if len(args) < 4 || args[0] != "env" || !strings.HasPrefix(args[1], namesPrefix) || !strings.HasPrefix(args[2], filesPrefix) {
 		return args, Scope{}

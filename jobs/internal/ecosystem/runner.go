@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type Runner struct {
 	// OnlySuites makes a call run only some of its [Packages], each of which must then give the result that it would
 	// in the whole run.
 	OnlySuites func(args, suites []string) ([]string, bool)
+	// OnlyFiles makes a call run only the files that hold some tests, each of which has its Source.
+	OnlyFiles func(args []string, tests Selection) ([]string, bool)
 	// LeaveOut makes a call that tests a whole workspace pass over some members, by their names.
 	LeaveOut func(args, members []string) ([]string, bool)
 	// Resume makes a call run those tests of a suite that a crash cut off.
@@ -49,6 +52,15 @@ func (s Selection) Names() []string { return s.distinct(func(t report.Case) stri
 // Suites returns their suites, in order and once each.
 func (s Selection) Suites() []string {
 	return s.distinct(func(t report.Case) string { return t.Suite })
+}
+
+// Files returns the base names of their files, or nothing if that of one is not known.
+func (s Selection) Files() []string {
+	files := s.distinct(func(t report.Case) string { return path.Base(t.Source) })
+	if slices.Contains(files, ".") {
+		return nil
+	}
+	return files
 }
 
 // AllDeclared is false if one of them is a whole suite, a whole script or an example in a comment.

@@ -70,7 +70,7 @@ func Find(ecosystems []*ecosystem.Ecosystem, tree fs.FS) (policy.Recipe, error) 
 		f.projects = slices.DeleteFunc(f.projects, func(p *project) bool { return p.Incidental })
 	}
 	for _, p := range f.projects {
-		r.Setup = append(r.Setup, p.setup()...)
+		r.Setup = append(r.Setup, p.setup(len(f.projects) > fewProjects)...)
 		tests = append(tests, p.commands(len(f.projects) > 1)...)
 	}
 	if len(tests) == 0 {
@@ -158,11 +158,14 @@ func (f *finder) adopt(p *project, j *job) (builds []policy.Command) {
 	return builds
 }
 
-// setup lets an added project's downloads fail, so that it cannot stop work on the others.
-func (p *project) setup() []policy.Command {
+// fewProjects is how many a change is likely to need all of, such as a server and its front end.
+const fewProjects = 3
+
+// setup lets the downloads of an added project fail, or those of one among many, so that it cannot stop work on the others.
+func (p *project) setup(amongMany bool) []policy.Command {
 	steps := p.Setup()
 	for i := range steps {
-		steps[i].Required = steps[i].Required && !p.added
+		steps[i].Required = steps[i].Required && !p.added && !amongMany
 	}
 	return steps
 }

@@ -1,11 +1,9 @@
 package change
 
 import (
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 )
 
@@ -84,23 +82,4 @@ func (f *file) baseWithHeadComments() (string, bool) {
 func removalsFirst(edits []worktree.Edit) []worktree.Edit {
 	removals := slices.DeleteFunc(slices.Clone(edits), func(e worktree.Edit) bool { return !e.Remove })
 	return append(removals, slices.DeleteFunc(edits, func(e worktree.Edit) bool { return e.Remove })...)
-}
-
-// TestedPackages lists the packages whose tests changed. It returns nothing when a change could reach other packages'
-// tests too, as a fixture or a shared helper could.
-func (c *Change) TestedPackages() []string {
-	var packages []string
-	for _, name := range c.TestFiles(false) {
-		kind := known.SourceOf(name).Packages
-		if kind == nil || !strings.HasSuffix(name, kind.TestSuffix) {
-			return nil
-		}
-		own := c.trees[head].suite(kind, path.Dir(name))
-		if c.trees[base].suite(kind, path.Dir(name)) != own {
-			return nil
-		}
-		packages = append(packages, own)
-	}
-	slices.Sort(packages)
-	return slices.Compact(packages)
 }

@@ -50,7 +50,7 @@ func (j *checkJudge) weigh() {
 	}
 	if !head.Conclusive() {
 		j.cannotTell(Explain(j.Name, head))
-	} else if !base.Conclusive() {
+	} else if !base.Conclusive() && (!j.Aside || head.Status != proof.Pass) {
 		j.open("On the base, %s.", Explain(j.Name, base))
 	}
 	if head == nil || !head.Conclusive() && head.Status != proof.Incomplete {
@@ -108,6 +108,10 @@ func (j *checkJudge) fail(test, output string) {
 }
 
 func (j *checkJudge) alreadyFails(what string) {
+	if j.Aside {
+		j.open("The optional check %s fails on the base too.", j.Name)
+		return
+	}
 	j.BaseFailures = append(j.BaseFailures, strings.TrimSuffix(j.Name+": "+what, ": "))
 }
 

@@ -19,15 +19,19 @@ var lack = regexp.MustCompile(`(?im)command not found|: not found$|executable fi
 // standIn matches what an ecosystem has each run say when its registry was out of reach, and the machine's packages were used.
 var standIn = regexp.MustCompile(`the sandbox's own [\w ]+ stand in`)
 
-// weighStandIns keeps a change to the dependencies from passing where they were never installed.
+// weighStandIns discloses them, and keeps a change to the dependencies from passing where those were never installed.
 func (j *judge) weighStandIns() {
-	changed := j.Source.Files(change.Dependencies)
-	if len(changed) > 0 && slices.ContainsFunc(j.Checks, func(c *Check) bool {
-		return c.Runs[onHead] != nil && standIn.MatchString(c.Runs[onHead].wholeLog())
+	if !slices.ContainsFunc(j.Checks, func(c *Check) bool {
+		return c.RunsTests && c.Runs[onHead] != nil && standIn.MatchString(c.Runs[onHead].wholeLog())
 	}) {
-		j.unverified = append(j.unverified, "the change to "+changed[0]+" was not tried")
-		j.open("The registry could not be reached, so the tests ran on the sandbox's own packages and not on those in %s.", changed[0])
+		return
 	}
+	declared := "the versions that the repository names"
+	if changed := j.Source.Files(change.Dependencies); len(changed) > 0 {
+		declared = "those in " + changed[0]
+		j.unverified = append(j.unverified, "the change to "+changed[0]+" was not tried")
+	}
+	j.open("The registry could not be reached, so the tests ran on the sandbox's own packages and not on %s.", declared)
 }
 
 // gap notes tests that ran on neither side. If they are tests of the changed code, nothing makes up for that.

@@ -47,6 +47,8 @@ type candidate struct {
 // claims are that a candidate falls short in a way, and that it passes on the head.
 func (j *checkJudge) claims(c candidate, way proof.Way) (shortfall, pass probe) {
 	shortfall, pass = j.gives(c.subject, way, proof.Fail), j.gives(c.subject, onHead, proof.Pass)
+	// A test that does not pass alone falls short alone whatever the code.
+	shortfall.inFull = slices.ContainsFunc(j.tally(pass).quick, pass.refutedBy)
 	switch c.kind {
 	case byHanging:
 		shortfall.want = proof.TimedOut

@@ -26,6 +26,8 @@ type probe struct {
 	// excuse is set for a claim that counts against the change. Only that result refutes it: a run that breaks does not.
 	excuse  proof.Status
 	samples int
+	// inFull is set where quick results are not enough.
+	inFull bool
 }
 
 type probeKey struct {
@@ -66,6 +68,8 @@ func (p probe) weigh(t *tally) finding {
 		return refuted
 	case len(t.quick) < p.samples:
 		return wantsQuick
+	case p.inFull && len(t.fresh) == 0:
+		return wantsFresh
 	case !slices.ContainsFunc(t.quick, func(status proof.Status) bool { return status != p.want }):
 		return holds
 	case len(t.fresh) <= p.samples:

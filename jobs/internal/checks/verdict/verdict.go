@@ -44,6 +44,8 @@ type Source interface {
 type Check struct {
 	Name     string
 	Required bool
+	// Aside is set for a detected linter, which may not be the version that the repository is kept clean for.
+	Aside bool
 	// RunsTests is set for a test command, whether or not it reports its tests.
 	RunsTests bool
 	// StopsEarly is set for one that is written to stop at its first failure.

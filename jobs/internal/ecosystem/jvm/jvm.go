@@ -44,7 +44,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 		InScript:     regexp.MustCompile(`\b(?:mvnw?|gradlew?|java|ant|sbt|lein)\b`),
 		EveryMember:  []string{`\b(?:mvnw?|gradlew?)\b`},
 	},
-	Runner:   ecosystem.Runner{IsCall: isMaven, Narrow: narrowMaven, StoppedEarly: stoppedEarly},
+	Runner:   ecosystem.Runner{IsCall: isMaven, Narrow: narrowMaven, OnlyFiles: onlyClasses, StoppedEarly: stoppedEarly},
 	Reporter: reporter,
 
 	Toolchains: toolchains,
@@ -62,6 +62,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Programs: map[string]string{"java": "", "mvn": "java", "gradle": "java"},
 	Version:  []string{"mvn", "--batch-mode", "--version"},
 	Shims:    []string{"*/shims/java"},
+	// Maven's own process ends before an optimising compiler has paid for itself. Tests run in another.
+	Flags: map[string]string{"MAVEN_OPTS": "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"},
 
 	DownloadCaches: []string{".m2/wrapper", ".gradle/wrapper", ".gradle/caches/modules-2"},
 	BuildCaches:    []string{".m2/repository"},

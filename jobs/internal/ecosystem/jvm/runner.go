@@ -49,9 +49,26 @@ func narrowMaven(args []string, _ string, tests ecosystem.Selection) ([]string, 
 		slices.Sort(methods[class])
 		classes = append(classes, class+"#"+strings.Join(slices.Compact(methods[class]), "+"))
 	}
+	return withTests(args, classes), true
+}
+
+// onlyClasses takes in the classes that are nested in each, too.
+func onlyClasses(args []string, tests ecosystem.Selection) ([]string, bool) {
+	var classes []string
+	for _, file := range tests.Files() {
+		class := strings.TrimSuffix(file, path.Ext(file))
+		if !javaName.MatchString(class) || ecosystem.HasFlag(args, "-Dtest") {
+			return args, false
+		}
+		classes = append(classes, class, class+"$*")
+	}
+	return withTests(args, classes), true
+}
+
+func withTests(args, patterns []string) []string {
 	return slices.Concat(args, []string{
-		"-Dtest=" + strings.Join(classes, ","), "-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false",
-	}), true
+		"-Dtest=" + strings.Join(patterns, ","), "-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false",
+	})
 }
 
 var forkDied = regexp.MustCompile(`(?m)^\[ERROR\].*(?:forked VM terminated without properly saying goodbye|There was a timeout in the fork)`)

@@ -51,9 +51,10 @@ func wrappedMaven(f ecosystem.Folder) (pinned, file string) {
 	return "", ""
 }
 
+// wrappedGradle pins nothing beside a pom.xml, since Maven then builds the project.
 func wrappedGradle(f ecosystem.Folder) (pinned, file string) {
 	const name = "gradle/wrapper/gradle-wrapper.properties"
-	if m := gradleRelease.FindStringSubmatch(f.ReadBelow(name)); m != nil {
+	if m := gradleRelease.FindStringSubmatch(f.ReadBelow(name)); m != nil && !f.Has("pom.xml") {
 		return m[1], name
 	}
 	return "", ""

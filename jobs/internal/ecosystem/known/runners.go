@@ -35,6 +35,18 @@ func Narrow(args []string, script string, tests ecosystem.Selection) ([]string, 
 	return args, false
 }
 
+// OnlyFiles makes a command run only the files of some tests. Reported says whether it runs under the reporters.
+func OnlyFiles(args []string, reported bool, tests ecosystem.Selection) ([]string, bool) {
+	switch only := RunnerOf(args).OnlyFiles; {
+	case len(tests.Files()) == 0 || len(tests.Files()) > maxNames || !tests.AllOnOneLine():
+	case only != nil:
+		return only(args, tests)
+	case reported:
+		return ecosystem.WithFiles(args, tests), true
+	}
+	return args, false
+}
+
 // Resume makes a command run the tests of a suite that are not among those done, if its runner can be told to.
 func Resume(args []string, suite string, done ecosystem.Selection) ([]string, bool) {
 	if resume := RunnerOf(args).Resume; resume != nil {

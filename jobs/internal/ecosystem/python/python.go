@@ -40,7 +40,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 		TaskFiles:    map[string][]string{"tox": {"tox.ini", "tox.toml"}, "nox": {"noxfile.py"}},
 	},
 	Reporter: reporter,
-	Runner:   ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, StoppedEarly: stoppedEarly},
+	Runner:   ecosystem.Runner{IsCall: isPytest, AskForResults: askForResults, Narrow: narrow, OnlyFiles: onlyFiles, StoppedEarly: stoppedEarly},
 
 	Toolchains: toolchains,
 

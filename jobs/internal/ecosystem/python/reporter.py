@@ -19,8 +19,11 @@ class Report(object):
         self.path = subprocess.check_output(["/bin/sh", "-c", script, REPORTERS], cwd=STARTED).decode()
         with open(os.path.join(REPORTERS, "names"), "rb") as file:
             names = file.read().decode("utf-8")
-        self.wanted = re.compile((names or ".*") + "$", re.S).match
-        self.narrowed = bool(names)
+        with open(os.path.join(REPORTERS, "files"), "rb") as file:
+            files = [name for name in file.read().decode("utf-8").split("/") if name]
+        named = re.compile((names or ".*") + "$", re.S).match
+        self.wanted = lambda name, file: named(name) and (not files or os.path.basename(file) in files)
+        self.narrowed = bool(names or files)
         # Tests may replace any of these, and may fork.
         self.dumps, self.append, self.getpid, self.pid = json.dumps, os.write, os.getpid, os.getpid()
         self.file = os.open(self.path, os.O_WRONLY | os.O_APPEND)
@@ -73,7 +76,7 @@ def pytest_plugin(hookimpl):
 
         def pytest_collection_modifyitems(self, items):
             if self.report and self.report.narrowed:
-                items[:] = [item for item in items if self.report.wanted(named(item.nodeid)["declared"])]
+                items[:] = [item for item in items if self.report.wanted(named(item.nodeid)["declared"], item.nodeid.partition("::")[0])]
 
         def pytest_collectreport(self, report):
             if not self.report or report.passed:
@@ -139,11 +142,15 @@ def is_unloaded(test):
     return type(test).__name__ in ("_FailedTest", "ModuleImportFailure")
 
 
+def file_of(test):
+    return getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""
+
+
 def narrow(suite, wanted):
     tests = getattr(suite, "_tests", [])
     for test in tests:
         narrow(test, wanted)
-    tests[:] = [t for t in tests if hasattr(t, "_tests") or is_unloaded(t) or wanted(t.id().rpartition(".")[2])]
+    tests[:] = [t for t in tests if hasattr(t, "_tests") or is_unloaded(t) or wanted(t.id().rpartition(".")[2], file_of(t))]
 
 
 def listen(result, report):
@@ -153,7 +160,7 @@ def listen(result, report):
 
     def named(test):
         suite, _, name = test.id().rpartition(".")
-        file = getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""
+        file = file_of(test)
         source = os.path.relpath(file, STARTED) if file else ".."
         if suite.startswith("__main__"):
             suite = os.path.splitext(source)[0].replace("/", ".") + suite[len("__main__"):]

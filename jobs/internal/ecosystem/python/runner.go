@@ -58,7 +58,24 @@ func narrow(args []string, _ string, tests ecosystem.Selection) ([]string, bool)
 		slices.ContainsFunc(names, func(name string) bool { return !identifier.MatchString(name) }) {
 		return args, false
 	}
+	args, _ = onlyFiles(args, tests)
 	return slices.Concat(args, []string{"-k", strings.Join(names, " or ")}), true
+}
+
+// testModule finds the file in the name of a suite, such as "tests.test_sum.TestLarge".
+var testModule = regexp.MustCompile(`(?:^|\.)(test_\w*|\w*_test)(?:\.[A-Z]\w*)*$`)
+
+// onlyFiles spares pytest importing the others, which often takes longer than the tests in question.
+func onlyFiles(args []string, tests ecosystem.Selection) ([]string, bool) {
+	var files []string
+	for _, suite := range tests.Suites() {
+		m := testModule.FindStringSubmatch(suite)
+		if m == nil || ecosystem.HasFlag(args, "--") {
+			return args, false
+		}
+		files = append(files, m[1]+".py")
+	}
+	return slices.Concat(args, []string{"-o", "python_files=" + strings.Join(slices.Compact(files), " ")}), true
 }
 
 func stoppedEarly(tail []byte) string {

@@ -80,4 +80,5 @@ func adopt(_ ecosystem.Folder, p *ecosystem.Project, _, tests []ecosystem.Step) 
 	}
 	p.Test.Run = append(p.Test.Run, flags...)
 	p.Test.From = test.From
+	p.Build = build(p.Test)
 }

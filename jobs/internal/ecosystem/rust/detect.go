@@ -1,6 +1,9 @@
 package rust
 
 import (
+	_ "embed"
+	"slices"
+
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/policy"
 )
@@ -21,5 +24,13 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 		p.Litter = append(p.Litter, f.Anchored("Cargo.lock"))
 		p.Download = []policy.Command{{Run: []string{"cargo", "fetch"}}}
 	}
+	p.Build = build(p.Test)
 	return p
+}
+
+//go:embed build.sh
+var buildScript string
+
+func build(test *policy.Command) *policy.Command {
+	return &policy.Command{Run: slices.Concat([]string{"sh", "-c", buildScript, "cargo-build"}, test.Run), From: test.From}
 }

@@ -64,8 +64,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Programs: map[string]string{"cargo": "rustc", "rustc": ""},
 	Version:  []string{"cargo", "--version"},
 	Shims:    []string{"*/rustc"},
+	// Line numbers are enough for a backtrace, and the rest is most of a build's size.
+	Env: map[string]string{"CARGO_PROFILE_DEV_DEBUG": "1"},
 
-	DownloadCaches: []string{".cargo/registry", ".cargo/git"},
+	DownloadCaches: []string{".cargo/registry", ".cargo/git", ".cache/errand-cargo"},
 
 	BuildFolders:   map[string]string{"Cargo.toml": "target"},
 	OutputFolders:  map[string][]string{"target": {"Cargo.toml"}},

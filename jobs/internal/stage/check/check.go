@@ -67,6 +67,7 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 	defer os.RemoveAll(scratch)
 	input := checks.Input{
 		Workspaces: workspaces, WorkspaceID: r.Job.Workspace + job.CheckSuffix, Cache: r.Blobs, Redactor: r.Redactor, Log: r.Log,
+		BaseIsCold: !r.Job.Kind.HasAgent(),
 		HunkBudget: r.Limits.RevertTime, Coverage: r.Job.Kind.Spec().MeasuresCoverage, AllScanners: r.Job.Kind.Spec().RunsScanners, Scratch: scratch,
 	}
 	for i, work := range r.Job.Work {

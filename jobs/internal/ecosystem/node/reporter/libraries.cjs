@@ -3,7 +3,7 @@
 'use strict';
 const { relative, describe, named } = require('./events.cjs');
 
-exports.mocha = (loaded, begin, names) => {
+exports.mocha = (loaded, begin, names, files) => {
   const Runner = loaded.Runner || loaded;
   if (!Runner.prototype || !Runner.prototype.run) return;
   const run = Runner.prototype.run;
@@ -43,10 +43,11 @@ exports.mocha = (loaded, begin, names) => {
   };
   Runner.prototype.run = function () {
     const write = begin('events');
-    if (write && names) {
-      const wanted = new RegExp('^' + names + '$');
+    if (write && (names || files.length)) {
+      const wanted = new RegExp('^' + (names || '[^]*') + '$');
+      const inFiles = test => !files.length || files.includes(require('path').basename(fileOf(test) || ''));
       const narrow = suite => {
-        suite.tests = suite.tests.filter(test => wanted.test(test.title));
+        suite.tests = suite.tests.filter(test => wanted.test(test.title) && inFiles(test));
         suite.suites.forEach(narrow);
       };
       narrow(this.suite);

@@ -3,6 +3,7 @@
 const fs = require('fs'), path = require('path'), Module = require('module');
 const reporters = path.dirname(__dirname);
 const read = name => fs.readFileSync(path.join(reporters, name), 'utf8');
+const wantedFiles = () => read('files').split('/').filter(Boolean);
 const spawn = (script, args, options) => require('child_process').spawnSync('/bin/sh',
   ['-c', '. "$0/reporter.sh"; ' + script, reporters].concat(args), options);
 const has = (args, pattern) => args.some(arg => pattern.test(arg));
@@ -58,9 +59,9 @@ function ownRunner(args) {
 
 // filters narrow Jest and Vitest, which match a pattern against a test's name after those of its groups.
 function filters(args) {
-  const names = read('names');
-  if (!names || has(args, /^(-t|--testNamePattern|--test-name-pattern)(=|$)/)) return { flags: [], files: [] };
-  return { flags: [`--testNamePattern=${names}$`, '--passWithNoTests'], files: read('files').split('/').filter(Boolean) };
+  const names = read('names'), files = wantedFiles();
+  if (!names && !files.length || has(args, /^(-t|--testNamePattern|--test-name-pattern)(=|$)/)) return { flags: [], files: [] };
+  return { flags: (names ? [`--testNamePattern=${names}$`] : []).concat('--passWithNoTests'), files };
 }
 
 // Each program is known by the end of its path. It returns how to restart it, or nothing if this call runs no tests.
@@ -123,7 +124,7 @@ function watchLibraries() {
   Module.prototype.load = function (file) {
     const result = load.apply(this, arguments);
     const library = /\/(mocha)\/lib\/runner\.c?js$|\/(tape)\/lib\/results\.js$/.exec(file);
-    if (library) require('./libraries.cjs')[library[1] || library[2]](this.exports, begin, read('names'));
+    if (library) require('./libraries.cjs')[library[1] || library[2]](this.exports, begin, read('names'), wantedFiles());
     return result;
   };
 }
