@@ -38,6 +38,7 @@ type Issue struct {
 	Body      string
 	Author    User
 	Labels    []string
+	Type      string // such as "Bug", where the organization has types. Only [Repo.Issue] reads it
 	Open      bool
 	IsPull    bool
 	URL       string
@@ -76,7 +77,7 @@ func issuePath(number int) string { return fmt.Sprintf("/issues/%d", number) }
 // Issue reads an issue. One that was deleted, or transferred to another repository, gives ErrGone or ErrNotFound.
 func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 	req := request{op: "read the issue", needs: readThreads, path: issuePath(number), polled: true}
-	found, err := one(ctx, r.send, req, same[*gh.Issue])
+	found, err := one(ctx, r.send, req, same[wireIssue])
 	if err != nil {
 		return Issue{}, err
 	}
@@ -92,7 +93,15 @@ func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 	if elsewhere() || found.GetNumber() != number {
 		return Issue{}, &Error{Kind: ErrGone, Op: req.op, Message: "it is now " + found.GetHTMLURL()}
 	}
-	return issueFrom(found), nil
+	issue := issueFrom(&found.Issue)
+	issue.Type = found.Type.Name
+	return issue, nil
+}
+
+// wireIssue has a field that go-github lacks.
+type wireIssue struct {
+	gh.Issue
+	Type struct{ Name string } `json:"type"`
 }
 
 // SwitchLabel puts a label on an issue or pull request, unless it is empty, and takes the rest of its family off.

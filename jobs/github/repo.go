@@ -29,6 +29,8 @@ func (r RepoRef) path() string {
 // Repo makes calls on one repository. It is safe for concurrent use.
 type Repo struct {
 	app *App
+	// via is the repository whose tokens are used, for one that [Repo.Public] returned.
+	via *Repo
 
 	mu   sync.Mutex
 	ref  RepoRef
@@ -150,6 +152,9 @@ func (r *Repo) mint(ctx context.Context, req request) (token, error) {
 
 // send makes a call on the repository, or a GraphQL call with a token for it.
 func (r *Repo) send(ctx context.Context, req request) (next string, err error) {
+	if r.via != nil {
+		return r.sendVia(ctx, req)
+	}
 	attempt := func(bearer token) (string, error) {
 		if mayWrite := r.app.config.MayWrite; mayWrite != nil && req.method != "" && !req.anyWorker {
 			if err := mayWrite(ctx); err != nil {

@@ -48,6 +48,8 @@ type request struct {
 	// oftenRefused is set where "not found" or "not allowed" is an everyday answer, which is believed with no wait from
 	// a token that GitHub has taken.
 	oftenRefused bool
+	// ownLimit is set where GitHub keeps a rate limit apart, so that reaching it holds up no other call.
+	ownLimit bool
 	// forGit keeps the token apart from the API's, since git's servers may hear of it later.
 	forGit bool
 }
@@ -166,7 +168,7 @@ func (a *App) failed(ctx context.Context, installation int64, req request, err e
 	if errors.Is(e, ErrPermission) && e.Permission == "" {
 		e.Permission = req.needs.String()
 	}
-	if errors.Is(e, ErrRateLimited) {
+	if errors.Is(e, ErrRateLimited) && !req.ownLimit {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.pauses[installation] = a.pauses[installation].extend(e, time.Now())

@@ -30,6 +30,7 @@ const (
 // Review is a review of a pull request.
 type Review struct {
 	ID          int64
+	NodeID      string
 	Author      User
 	State       ReviewState
 	Body        string
@@ -39,29 +40,35 @@ type Review struct {
 func reviewFrom(wire gh.PullRequestReview) Review {
 	return Review{
 		ID: wire.GetID(), Author: userFrom(wire.User), State: ReviewState(strings.ToLower(wire.GetState())),
-		Body: wire.GetBody(), SubmittedAt: wire.GetSubmittedAt().Time,
+		Body: wire.GetBody(), SubmittedAt: wire.GetSubmittedAt().Time, NodeID: wire.GetNodeID(),
 	}
 }
 
 // ReviewComment is an inline comment.
 type ReviewComment struct {
-	ID        int64
-	ReviewID  int64
-	ThreadID  int64 // the id of the thread's first comment, which may be this one
-	Author    User
-	Body      string
-	Path      string
-	Line      int // 0 for a comment on a whole file
+	ID       int64
+	ReviewID int64
+	ThreadID int64 // the id of the thread's first comment, which may be this one
+	Author   User
+	Body     string
+	NodeID   string
+	job.Lines
 	DiffHunk  string
 	CreatedAt time.Time
 	UpdatedAt time.Time
 }
 
 func reviewCommentFrom(wire gh.PullRequestComment) ReviewComment {
+	lines := job.Lines{Path: wire.GetPath(), Line: wire.GetLine(), StartLine: wire.GetStartLine(), Removed: wire.GetSide() == "LEFT"}
+	if lines.Line == 0 && wire.GetOriginalLine() != 0 {
+		lines.Line = wire.GetOriginalLine()
+		lines.StartLine = wire.GetOriginalStartLine()
+		lines.Outdated = true
+	}
 	return ReviewComment{
 		ID: wire.GetID(), ReviewID: wire.GetPullRequestReviewID(),
 		ThreadID: cmp.Or(wire.GetInReplyTo(), wire.GetID()), Author: userFrom(wire.User), Body: wire.GetBody(),
-		Path: wire.GetPath(), Line: cmp.Or(wire.GetLine(), wire.GetOriginalLine()), DiffHunk: wire.GetDiffHunk(),
+		NodeID: wire.GetNodeID(), Lines: lines, DiffHunk: wire.GetDiffHunk(),
 		CreatedAt: wire.GetCreatedAt().Time, UpdatedAt: wire.GetUpdatedAt().Time,
 	}
 }

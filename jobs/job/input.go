@@ -36,6 +36,9 @@ type Input struct {
 	// Place is the pull request that a review or a CI result is about.
 	Place   *Place         `json:"place,omitempty"`
 	Threads []ReviewThread `json:"threads,omitempty"`
+	// Discussion and Files are those of a note with which a job catches up.
+	Discussion *Discussion    `json:"discussion,omitempty"`
+	Files      []AttachedFile `json:"files,omitempty"`
 	// Reasons are those of the faults that a refusal lists.
 	Reasons []Reason `json:"reasons,omitempty"`
 	// Comment is GitHub's id for the comment or the review that brought it.
@@ -49,13 +52,14 @@ type Input struct {
 // ReviewThread is a reviewer's comment on a line.
 type ReviewThread struct {
 	// ID is that of the thread's first comment.
-	ID   int64  `json:"id"`
-	Path string `json:"path"`
-	Line int    `json:"line,omitempty"`
+	ID int64 `json:"id"`
+	Lines
 	Diff string `json:"diff,omitempty"`
 	Text string `json:"text"`
 	// Earlier is what was said in the thread before, by anyone.
 	Earlier string `json:"earlier,omitempty"`
+	// Comments are GitHub's ids of those that Text and Earlier hold.
+	Comments []int64 `json:"comments,omitempty"`
 }
 
 // Tell adds an input for the agent.
@@ -78,6 +82,7 @@ func (r *Record) Take(ids []string) {
 			continue
 		}
 		in.Taken = true
+		r.Thread.hear(*in)
 		if in.Retold {
 			continue
 		}
@@ -85,7 +90,9 @@ func (r *Record) Take(ids []string) {
 		if in.fromPerson() && in.Kind != InputQuestion { // a question is no part of what a proof says was requested
 			text := in.Text
 			for _, thread := range in.Threads {
-				text += fmt.Sprintf("\n%s:%d: %s", thread.Path, thread.Line, thread.Text)
+				if !strings.Contains(in.Text, thread.Text) {
+					text += fmt.Sprintf("\n%s:%d: %s", thread.Path, thread.Line, thread.Text)
+				}
 			}
 			r.Thread.FollowUps = append(r.Thread.FollowUps, Remark{Author: in.By, Trusted: true, Text: strings.TrimSpace(text)})
 		}

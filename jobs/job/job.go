@@ -154,6 +154,8 @@ type Job struct {
 	WorkRemoved bool `json:"work_removed,omitempty"`
 	LogRemoved  bool `json:"log_removed,omitempty"`
 
+	// Ordered is when, by GitHub's clock, a person there asked for the job or last told it something. Use [Job.AskedAt].
+	Ordered time.Time `json:"ordered,omitzero"`
 	Created time.Time `json:"created"`
 	// Since is when the job entered its state.
 	Since time.Time `json:"since"`

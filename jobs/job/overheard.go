@@ -23,8 +23,8 @@ func (t *Thread) overheard() []Input {
 
 // Overhear keeps a comment for the agent, unless it has that one already. It sets no job going.
 func (r *Record) Overhear(by string, place Place, comment int64, text string) {
-	known := func(in Input) bool { return in.Comment == comment }
-	if slices.ContainsFunc(r.Job.Inputs, known) || slices.ContainsFunc(r.Thread.PendingNotes, known) {
+	known := func(in Input) bool { return slices.Contains(in.brings(), comment) }
+	if r.Heard()[comment] || slices.ContainsFunc(r.Thread.PendingNotes, known) {
 		return
 	}
 	r.Note(Input{Kind: NoteOverheard, By: by, Text: text, Place: &place, Comment: comment})
@@ -51,15 +51,19 @@ func (t *Thread) notesFor(order Order) []Input {
 		if note.overheard() {
 			return reread && note.Place.Key() == order.Place.Key()
 		}
-		return t.Conversation == ""
+		return t.Conversation == "" || note.catchesUp()
 	})
 }
 
 // takeNotes drops the notes that the agent has read. People's words among them become part of the proof's request.
 func (t *Thread) takeNotes(ids []string) {
 	taken := func(note Input) bool { return slices.Contains(ids, note.ID) }
-	for _, note := range t.overheard() {
-		if taken(note) {
+	for _, note := range t.PendingNotes {
+		if !taken(note) {
+			continue
+		}
+		t.hear(note)
+		if note.overheard() {
 			t.FollowUps = append(t.FollowUps, Remark{Author: note.By, Trusted: true, Text: note.Text})
 		}
 	}

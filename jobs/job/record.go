@@ -65,6 +65,7 @@ func (r *Record) Start(order Order) error {
 	}
 	if r.Thread.Conversation == "" {
 		r.Thread.Unsaved = false
+		r.Thread.Heard = nil
 	}
 	r.Thread.PendingNotes = r.Thread.notesFor(order)
 	r.Thread.HadSecurityJob = r.Thread.HadSecurityJob || r.Thread.Kind.Spec().Sensitive

@@ -86,6 +86,10 @@ type Thread struct {
 	UsedPrivateTool bool `json:"used_private_tool,omitempty"`
 	// PrivateSubmodule is set once a sandbox has held one, which the conversation and the work may quote.
 	PrivateSubmodule bool `json:"private_submodule,omitempty"`
+	// ReadPrivate is set once the agent has read an issue, a commit or a log of another private repository.
+	ReadPrivate bool `json:"read_private,omitempty"`
+	// Heard has GitHub's ids of the comments and reviews that the author's conversation holds, in order.
+	Heard []int64 `json:"heard,omitempty"`
 	// Outsiders are people without write access whose words the agent was given. Use Steerers.
 	Outsiders []string `json:"outsiders,omitempty"`
 	// Conversation is the key of the author's: the engine's saved state.
@@ -253,10 +257,23 @@ type Request struct {
 	Reproduction       string   `json:"reproduction,omitempty"`
 	Images             []Image  `json:"images,omitempty"`
 
+	// Through is the id of the origin's last comment that was read for the request.
+	Through int64 `json:"through,omitempty"`
+	// Unreadable names the links, the attached files and the discussions that could not be read for the agent.
+	Unreadable []string `json:"unreadable,omitempty"`
 	// Omitted counts the comments for which a very long thread left no room.
 	Omitted int `json:"omitted,omitempty"`
 	// Edited is set when text was changed after the approval, and the change was left out.
 	Edited bool `json:"edited,omitempty"`
+}
+
+// AddImages has the images that a comment shows fetched, or else reported as unseen. Zero is the opening post.
+func (r *Request) AddImages(comment int64, urls []string) {
+	for _, url := range urls {
+		if !slices.ContainsFunc(r.Images, func(image Image) bool { return image.URL == url }) {
+			r.Images = append(r.Images, Image{URL: url, Comment: comment})
+		}
+	}
 }
 
 // Unseen counts the images that could not be fetched.

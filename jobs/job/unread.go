@@ -18,6 +18,8 @@ const (
 	UnreadEdited    Unread = "edited"    // a comment on a diff that was edited after the review
 	UnreadEncoding  Unread = "encoding"  // the bytes of a file that are not UTF-8
 	UnreadEnd       Unread = "end"       // the end of a very long file
+	UnreadFiles     Unread = "files"     // instruction files, where there are too many to list
+	UnreadDiff      Unread = "diff"      // that of a pull request, where GitHub does not give it
 )
 
 // Writing is a kind of text that people write for the agent.
@@ -29,7 +31,9 @@ const (
 	InComment Writing = "comment"
 	InReview  Writing = "review" // its body, and the threads that it adds to
 
-	InInstructions Writing = "instructions" // a repository's AGENTS.md
+	InLinked Writing = "linked" // an issue or a pull request that the agent looked up
+
+	InInstructions Writing = "instructions" // a repository's AGENTS.md, or another such file
 	InTemplate     Writing = "template"     // its pull request template
 )
 
@@ -40,6 +44,7 @@ type Omission struct {
 	In    Writing `json:"in"`
 	Count int     `json:"count"`
 	// Quote has the words that the agent does get although GitHub does not display them, for the maintainer to read.
+	// For instruction files it has their paths.
 	Quote string `json:"quote,omitempty"`
 }
 

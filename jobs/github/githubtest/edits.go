@@ -69,10 +69,11 @@ func (c *call) lookUp(query string, variables object) (graphQLReply, error) {
 		return graphQLReply{}, err
 	}
 	id, ok := field.Arguments["id"].(string)
-	if field.Name != "node" || !ok || len(field.Selection) != 1 || field.Selection[0].On != "Comment" {
-		return graphQLReply{}, fmt.Errorf("unknown query %q: only node(id:) { ... on Comment } is known", field.Name)
+	types := map[string]func(string) object{"Comment": c.editable, "PullRequest": c.threadsOf}
+	if field.Name != "node" || !ok || len(field.Selection) != 1 || types[field.Selection[0].On] == nil {
+		return graphQLReply{}, fmt.Errorf("unknown query %q: only node(id:) on Comment or PullRequest is known", field.Name)
 	}
-	node := c.editable(id)
+	node := types[field.Selection[0].On](id)
 	if node == nil {
 		message := "Could not resolve to a node with the global id of '" + id + "'"
 		failure := graphQLError{Type: "NOT_FOUND", Path: []string{field.Alias}, Message: message}

@@ -21,6 +21,7 @@ type Issue struct {
 	title, body     string
 	revisions       revisions
 	labels          []*label
+	issueType       object
 	reactions       reactions
 	closed          time.Time
 	locked, deleted bool
@@ -212,6 +213,9 @@ func (i *Issue) render() object {
 		"url": self, "labels_url": self + "/labels{/name}", "comments_url": self + "/comments", "events_url": self + "/events",
 		"repository_url": i.repo.url(""), "comments": len(i.comments()), "reactions": i.reactions.render(self),
 	})
+	if i.issueType != nil {
+		issue["type"] = i.issueType
+	}
 	if p := i.pull; p != nil {
 		issue["draft"] = p.draft
 		issue["pull_request"] = object{

@@ -144,14 +144,18 @@ func updatePull(c *call) error {
 func listPullFiles(c *call) error {
 	p := c.pull
 	return sendPage(c, p.files[:min(len(p.files), maxListedFiles)], func(f bare.File) object {
-		at := p.headSHA + "/" + f.Path
-		return merge(object{
-			"sha": f.SHA, "filename": f.Path, "status": f.Status,
-			"additions": f.Additions, "deletions": f.Deletions, "changes": f.Additions + f.Deletions,
-			"blob_url": p.repo.htmlURL() + "/blob/" + at, "raw_url": p.repo.htmlURL() + "/raw/" + at,
-			"contents_url": p.repo.url("/contents/%s?ref=%s", f.Path, p.headSHA),
-		}, unlessZero("previous_filename", f.OldPath), unlessZero("patch", f.Patch(0, len(f.Lines))))
+		return p.repo.renderFile(p.headSHA, f)
 	})
+}
+
+func (r *Repo) renderFile(commit string, f bare.File) object {
+	at := commit + "/" + f.Path
+	return merge(object{
+		"sha": f.SHA, "filename": f.Path, "status": f.Status,
+		"additions": f.Additions, "deletions": f.Deletions, "changes": f.Additions + f.Deletions,
+		"blob_url": r.htmlURL() + "/blob/" + at, "raw_url": r.htmlURL() + "/raw/" + at,
+		"contents_url": r.url("/contents/%s?ref=%s", f.Path, commit),
+	}, unlessZero("previous_filename", f.OldPath), unlessZero("patch", f.Patch(0, len(f.Lines))))
 }
 
 func requestReviewers(c *call) error {

@@ -33,6 +33,7 @@ type reviewComment struct {
 	anchor
 	review    *review
 	inReplyTo int64
+	resolved  bool // on the first comment of a thread
 }
 
 // anchor is where in a diff a thread began.

@@ -40,6 +40,7 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/branches/{branch}", reads("contents"), getBranch),
 		on("GET R/rules/branches/{branch}", reads("metadata"), listRules, paged),
 
+		on("GET /search/issues", readTopics, searchIssues, "q", paged),
 		on("GET R/issues", reads("issues"), listIssues, "state", sorted),
 		on("POST R/issues", writes("issues"), createIssue),
 		on("GET R/issues/{issue_number}", reads("issues"), getIssue),
@@ -80,6 +81,8 @@ var routes = sync.OnceValue(func() []*route {
 		on("GET R/check-runs/{check_run_id}/annotations", reads("checks"), listAnnotations, paged),
 		on("GET R/commits/{ref}/check-runs", reads("checks"), listCheckRuns, "check_name filter", paged),
 		on("GET R/commits/{ref}/status", reads("statuses"), getCombinedStatus, paged),
+		on("GET R/commits/{ref}", reads("contents"), getCommit),
+		on("GET R/actions/runs/{run_id}/jobs", reads("actions"), listRunJobs, paged),
 		on("GET R/actions/jobs/{job_id}/logs", reads("actions").withToken(), getJobLog),
 
 		on("POST R/git/blobs", writes("contents"), createBlob),

@@ -66,6 +66,9 @@ func (c *call) redirectToStorage(path string) error {
 }
 
 func (c *call) serveAttachment() error {
+	if strings.HasPrefix(c.path, filesPath) && c.request.Method == http.MethodGet {
+		return c.serveFile()
+	}
 	id, ok := strings.CutPrefix(c.path, attachmentsPath)
 	if !ok || c.request.Method != http.MethodGet {
 		return c.unknownRoute()

@@ -55,7 +55,7 @@ func newJob(t *testing.T, provider model.Provider) *job {
 	t.Cleanup(server.Close)
 	j.config = model.Config{Provider: provider, Name: "claude-sonnet-5-5", BaseURL: server.URL, APIKey: key}
 	j.brief = agent.Brief{Kind: "fix", Procedure: "Reproduce it first.", Shell: true, Repositories: []agent.Repository{
-		{Name: "acme/calc", Dir: "/workspace", Branch: "errand/1-sum", Base: "main", Instructions: "Use tabs."},
+		{Name: "acme/calc", Dir: "/workspace", Branch: "errand/1-sum", Base: "main", Instructions: []agent.Instruction{{Path: "AGENTS.md", Text: "Use tabs."}}},
 	}}
 	j.say("The sum is wrong.")
 	return j

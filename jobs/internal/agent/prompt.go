@@ -3,7 +3,6 @@ package agent
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/plaintext"
@@ -19,10 +18,6 @@ func SystemPrompt() (string, error) { return render("prompts/system", nil) }
 // inputs. It notes them in told, which an engine keeps in its state and which is empty for a new conversation.
 func Briefings(brief Brief, told map[string]string) ([]string, error) {
 	brief.PullRequestTemplate = plaintext.ClipMiddle(brief.PullRequestTemplate, maxBriefingText)
-	brief.Repositories = slices.Clone(brief.Repositories)
-	for i := range brief.Repositories {
-		brief.Repositories[i].Instructions = plaintext.ClipMiddle(brief.Repositories[i].Instructions, maxBriefingText)
-	}
 	parts := []struct{ key, template string }{
 		{"workspace", "prompts/workspace"},
 		{"map", "prompts/map"},

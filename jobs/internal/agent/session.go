@@ -115,10 +115,20 @@ type Repository struct {
 	Branch, Base string
 	BaseCommit   string // where the branch leaves the base
 	Map          string // a short list of its folders and files
-	Instructions string // AGENTS.md, from the pinned commit
+	// Instructions are AGENTS.md and its like, from the pinned commit.
+	Instructions []Instruction
 	// LFS and Submodules are set if it has any. Gaps are sentences about those that it lacks.
 	LFS, Submodules bool
 	Gaps            []string
+}
+
+// Instruction is a file in which maintainers tell agents how to work.
+type Instruction struct {
+	Path string
+	// Scope says where or when it holds, and is empty if it always does.
+	Scope string
+	// Text is empty if the prompt has no room for it. The tool read_skill gives it then.
+	Text string
 }
 
 // Skill is a procedure that the agent can read when it needs it.

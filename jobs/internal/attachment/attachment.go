@@ -1,4 +1,5 @@
-// Package attachment fetches and stores the images that people put in a request, an answer or an instruction.
+// Package attachment fetches and stores the images that people put in a request, an answer or an instruction, and
+// fetches the text files that they attach.
 //
 // An image that cannot be had never stops a job. It is left without a blob, and the agent and the proof say that it
 // went unseen.

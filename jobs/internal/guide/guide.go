@@ -1,5 +1,6 @@
-// Package guide reads the files in which maintainers tell the agent how to work: AGENTS.md and the pull request
-// template. What is lost of one that is too long, or is not UTF-8, is counted, so that people can be told.
+// Package guide reads the files in which maintainers tell the agent how to work: AGENTS.md, those that they wrote for
+// Claude Code, Copilot and Cursor, and the pull request template. What is lost of one that is too long, or is not UTF-8,
+// is counted, so that people can be told.
 // It also draws the short map of a repository with which the agent starts.
 package guide
 
@@ -22,8 +23,8 @@ type Guide struct {
 	Lost job.Omissions
 }
 
-// Read returns the first of the named files that the tree has, in any letter case, or one with no text.
-func Read(tree fs.FS, as job.Writing, names ...string) Guide {
+// first returns the first of the named files that the tree has, in any letter case, or one with no text.
+func first(tree fs.FS, as job.Writing, names ...string) Guide {
 	for _, name := range names {
 		entries, _ := fs.ReadDir(tree, path.Dir(name))
 		for _, entry := range entries {
@@ -57,5 +58,5 @@ func Template(repo *clone.Repo, commit string) (Guide, error) {
 		return Guide{}, err
 	}
 	const name = "pull_request_template.md"
-	return Read(tree, job.InTemplate, ".github/"+name, name, "docs/"+name), nil
+	return first(tree, job.InTemplate, ".github/"+name, name, "docs/"+name), nil
 }

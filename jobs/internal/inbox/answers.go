@@ -13,9 +13,7 @@ import (
 // reply takes a maintainer's comment as the answer to the job's question, if it is one.
 func (h *handler) reply(ctx context.Context, record *job.Record, body string) error {
 	wait := record.Job.Wait
-	// Without the App's own name, "@errand" still counts.
-	identity, _ := h.GitHub.Identity(ctx)
-	reply := intake.ParseReply(body, wait.Question.Options, identity.Slug)
+	reply := intake.ParseReply(body, wait.Question.Options, h.name)
 	switch {
 	case reply.Addressee != "":
 		return h.overhear(ctx, reply)
@@ -49,7 +47,7 @@ func (h *handler) markRead(r *job.Record) {
 
 // noteImages has the screenshots in the sender's words fetched, or else reported as unseen.
 func (h *handler) noteImages(r *job.Record, text string) {
-	addImages(&r.Thread.Request, h.ID, intake.ImageURLs(text))
+	r.Thread.Request.AddImages(h.ID, intake.ImageURLs(text))
 }
 
 // ignoreIfResumed drops the error of a reply that another one has overtaken.
@@ -105,7 +103,7 @@ func (h *handler) proceed(ctx context.Context, record *job.Record, parsed intake
 		answer := command.Answer{Text: text, Verbatim: true, Author: author}
 		return h.doWith(ctx, record, answer, func(r *job.Record, change command.Change) error {
 			for _, image := range shown {
-				addImages(&r.Thread.Request, image.Comment, []string{image.URL})
+				r.Thread.Request.AddImages(image.Comment, []string{image.URL})
 			}
 			h.markRead(r)
 			if h.Kind == job.Commented && r.Job.Wait != nil {
@@ -144,7 +142,7 @@ func (h *handler) replyOf(ctx context.Context, author string, wait job.Wait) (st
 			h.leaveOut(job.InComment, job.UnreadCollapsed)
 			continue
 		}
-		body, known, err := h.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
+		body, known, err := h.repo.TextAt(ctx, comment.NodeID, comment.Body, comment.UpdatedAt, h.At)
 		if err != nil {
 			return "", nil, err
 		} else if !known {

@@ -42,8 +42,7 @@ func (h *handler) split(ctx context.Context, record *job.Record, _ intake.Comman
 
 // revise takes a maintainer's comment under a plan as a word on it, unless it is for someone else or says nothing yet.
 func (h *handler) revise(ctx context.Context, record *job.Record) error {
-	identity, _ := h.GitHub.Identity(ctx)
-	reply := intake.ParseReply(h.Text, nil, identity.Slug)
+	reply := intake.ParseReply(h.Text, nil, h.name)
 	if reply.Addressee != "" || reply.NoAnswer {
 		return h.overhear(ctx, reply)
 	}

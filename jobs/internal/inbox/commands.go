@@ -45,7 +45,10 @@ var verbs = map[intake.Verb]verb{
 }
 
 func (h *handler) commented(ctx context.Context) error {
-	parsed, found := intake.ParseCommand(h.Text)
+	if err := h.learnName(ctx, h.Text); err != nil {
+		return err
+	}
+	parsed, found := intake.ParseCommand(h.Text, h.name)
 	h.addressed = found
 	record, err := h.thread(ctx)
 	if err != nil {
@@ -59,7 +62,9 @@ func (h *handler) commented(ctx context.Context) error {
 		h.leftOut.Add(intake.UnreadInComment(h.Text)...)
 		return h.dispatch(ctx, record, parsed)
 	}
-	if record == nil {
+	if record == nil && h.seemsMeant(h.Text, false) {
+		return h.hint(ctx)
+	} else if record == nil {
 		return nil
 	}
 	answers := record.Job.WaitingFor(job.ForAnswer) && record.Job.Wait.Follows(h.ID, h.At)
@@ -72,7 +77,7 @@ func (h *handler) commented(ctx context.Context) error {
 		return h.revise(ctx, record)
 	}
 	if !answers {
-		return h.overhear(ctx, intake.ParseReply(h.Text, nil))
+		return h.overhear(ctx, intake.ParseReply(h.Text, nil, h.name))
 	}
 	return h.reply(ctx, record, h.Text)
 }

@@ -112,7 +112,10 @@ func (h *handler) waitResumed(ctx context.Context) error {
 	}
 	// A command was obeyed when it came. The rest are handled here and now, ahead of a deadline that may be due.
 	for _, reply := range replies {
-		if _, isCommand := intake.ParseCommand(reply.Text); isCommand {
+		if err := h.learnName(ctx, reply.Text); err != nil {
+			return err
+		}
+		if _, isCommand := intake.ParseCommand(reply.Text, h.name); isCommand {
 			continue
 		}
 		h.Activity = reply

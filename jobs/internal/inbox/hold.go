@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -45,20 +43,4 @@ func (h *handler) checkRead(ctx context.Context, wait *job.Wait) error {
 		return unread
 	}
 	return nil
-}
-
-// outsidersIn returns those without write access whose earlier comments go to the agent with a review's threads.
-func (h *handler) outsidersIn(ctx context.Context, threads []job.ReviewThread, comments []github.ReviewComment) (logins []string, _ error) {
-	for _, comment := range comments {
-		quoted := slices.ContainsFunc(threads, func(t job.ReviewThread) bool { return t.ID == comment.ThreadID && t.Earlier != "" })
-		if !quoted || comment.Author.Bot || comment.UpdatedAt.After(h.At) {
-			continue
-		}
-		if can, err := h.canWrite(ctx, comment.Author.Login); err != nil {
-			return nil, err
-		} else if !can {
-			logins = append(logins, comment.Author.Login)
-		}
-	}
-	return logins, nil
 }

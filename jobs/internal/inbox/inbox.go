@@ -89,6 +89,11 @@ type handler struct {
 	planFirst bool
 	// leftOut is what the agent does not get of the texts that the activity brings.
 	leftOut job.Omissions
+	// name is the App's, if a text of the activity's may mention it.
+	name string
+	// threads are those on a diff that a review with a command adds to, and outsiders wrote in them.
+	threads   []job.ReviewThread
+	outsiders []string
 }
 
 func (h *handler) act(ctx context.Context) error {
@@ -191,15 +196,20 @@ func (h *handler) acknowledge(ctx context.Context, change command.Change) error 
 			record.Effects = append(record.Effects, job.Effect{Key: "react " + h.Key, Kind: job.React, Place: h.Place, Comment: h.ID})
 		}
 		var known []job.Input
-		if record.Job != nil {
-			known = record.Job.Inputs
+		earlier := record.Job
+		if earlier != nil {
+			known = earlier.Inputs
 		}
-		err := change(record)
-		if err == nil && record.Job != nil {
-			record.Job.Attribute(known, h.ID)
-			record.LeaveOut(h.leftOut)
+		if err := change(record); err != nil || record.Job == nil {
+			return err
 		}
-		return err
+		if record.Job != earlier || len(record.Job.Inputs) > len(known) {
+			record.Job.Ordered = h.At
+		}
+		record.Job.Attribute(known, h.ID)
+		h.attachThreads(record)
+		record.LeaveOut(h.leftOut)
+		return nil
 	})
 }
 
@@ -214,9 +224,14 @@ func (h *handler) decline(ctx context.Context, notice job.Notice) error {
 		// Said once on an issue, so that strangers cannot make Errand fill it.
 		effect.Key = "no access " + h.Place.Key()
 	}
+	return h.post(ctx, effect)
+}
+
+// post has a notice posted as all that comes of the activity.
+func (h *handler) post(ctx context.Context, effect job.Effect) error {
 	return h.Store.Do(ctx, func(tx *store.Tx) error {
 		origin := h.Place
-		event := job.Event{At: time.Now(), Actor: h.Sender.Login, Action: "replied", Detail: string(notice.Topic) + " on " + h.Place.String()}
+		event := job.Event{At: time.Now(), Actor: h.Sender.Login, Action: "replied", Detail: string(effect.Notice.Topic) + " on " + h.Place.String()}
 		if record, err := tx.At(h.Place); err == nil {
 			origin = record.Thread.Origin
 			effect.JobID = record.Job.ID

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/discussion"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -32,8 +32,8 @@ func (h *handler) readRequest(ctx context.Context, issue github.Issue, instructi
 		Edited:             post != job.Post{Title: issue.Title, Body: issue.Body},
 	}
 	h.leftOut.Add(intake.UnreadInIssue(post.Title, post.Body)...)
-	addImages(&request, 0, parsed.Images)
-	addImages(&request, h.ID, asked.Images)
+	request.AddImages(0, parsed.Images)
+	request.AddImages(h.ID, asked.Images)
 	return request, h.readComments(ctx, &request)
 }
 
@@ -47,7 +47,7 @@ func (h *handler) approvedPost(ctx context.Context, issue github.Issue, trusted 
 	if issue.UpdatedAt.Before(h.At) {
 		return present, nil
 	}
-	body, known, err := h.approvedText(ctx, issue.NodeID, issue.Body, issue.UpdatedAt)
+	body, known, err := h.repo.TextAt(ctx, issue.NodeID, issue.Body, issue.UpdatedAt, h.At)
 	switch {
 	case err != nil:
 		return job.Post{}, err
@@ -63,79 +63,36 @@ func (h *handler) approvedPost(ctx context.Context, issue github.Issue, trusted 
 	return job.Post{Title: title, Body: body}, err
 }
 
-// approvedText returns the body of a post or a comment as it stood at the time of the activity, if that can be known.
-func (h *handler) approvedText(ctx context.Context, node, present string, updated time.Time) (text string, known bool, err error) {
-	if updated.Before(h.At) {
-		return present, true, nil
-	}
-	text, err = h.repo.BodyAt(ctx, node, h.At)
-	if _, passes := github.Retry(err); err == nil || passes || ctx.Err() != nil {
-		return text, err == nil, err
-	}
-	h.Log.Info("could not read an edit history", "place", h.Place.String(), "error", err)
-	// Where GitHub will not show a history at all, a text that has not been touched since that second still stands.
-	return present, !errors.Is(err, github.ErrNoHistory) && !updated.After(h.At), nil
-}
-
 // precedes reports whether a comment was written before the activity.
 func (h *handler) precedes(comment github.Comment) bool {
 	return !comment.CreatedAt.After(h.At) && (h.Kind != job.Commented || comment.ID < h.ID)
 }
 
-func (h *handler) readComments(ctx context.Context, request *job.Request) error {
-	comments, err := h.repo.Comments(ctx, h.Place.Number)
-	if err != nil {
-		return err
-	}
-	var (
-		remarks []job.Remark
-		written []github.Comment
-	)
-	for _, comment := range slices.Backward(comments) {
-		if !h.precedes(comment) || comment.Author.Bot {
-			continue
-		}
-		if comment.Hidden {
-			h.leaveOut(job.InComment, job.UnreadCollapsed)
-			continue
-		}
-		body, known, err := h.approvedText(ctx, comment.NodeID, comment.Body, comment.UpdatedAt)
-		if err != nil {
-			return err
-		}
-		request.Edited = request.Edited || !known || body != comment.Body
-		if !known {
-			continue
-		}
-		text := h.displayed(job.InComment, body)
-		if text == "" {
-			continue
-		}
-		trusted, err := h.canWrite(ctx, comment.Author.Login)
-		if err != nil {
-			return err
-		}
-		comment.Body = body
-		written = append(written, comment)
-		remarks = append(remarks, job.Remark{Author: comment.Author.Login, Trusted: trusted, Text: text})
-	}
-	for i, fits := range fitting(remarks) {
-		if !fits {
-			request.Omitted++
-			h.leaveOut(job.InComment, job.UnreadOld)
-			continue
-		}
-		request.Comments = append(request.Comments, remarks[i])
-		addImages(request, written[i].ID, intake.ImageURLs(written[i].Body))
-	}
-	slices.Reverse(request.Comments)
-	return nil
+// reader reads the activity's repository as the sender saw it.
+func (h *handler) reader() *discussion.Reader {
+	return &discussion.Reader{Source: h.repo, At: h.At, Trusts: h.canWrite}
 }
 
-func addImages(request *job.Request, comment int64, urls []string) {
-	for _, url := range urls {
-		if !slices.ContainsFunc(request.Images, func(image job.Image) bool { return image.URL == url }) {
-			request.Images = append(request.Images, job.Image{URL: url, Comment: comment})
+func (h *handler) readComments(ctx context.Context, request *job.Request) error {
+	reader := h.reader()
+	comments, omitted, err := reader.Comments(ctx, h.Place.Number, func(comment github.Comment) bool {
+		if h.precedes(comment) {
+			request.Through = comment.ID
 		}
+		return h.precedes(comment)
+	})
+	h.leftOut.Add(reader.LeftOut...)
+	request.Omitted = omitted
+	request.Edited = request.Edited || reader.Edited
+	if h.Kind == job.Commented {
+		request.Through = h.ID
 	}
+	for _, said := range comments {
+		request.Comments = append(request.Comments, said.Remark)
+	}
+	// Only so many images are fetched, and the newest matter most.
+	for _, said := range slices.Backward(comments) {
+		request.AddImages(said.ID, intake.ImageURLs(said.Text))
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
+	"github.com/errand-bot/errand/jobs/internal/discussion"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -19,39 +20,42 @@ func (h *handler) reviewed(ctx context.Context) error {
 		return err
 	}
 	own := record != nil && record.Thread.TargetAt(h.Place) >= 0
-	_, h.addressed = intake.ParseCommand(h.Text)
+	if err := h.learnName(ctx, h.Text); err != nil {
+		return err
+	}
+	_, h.addressed = intake.ParseCommand(h.Text, h.name)
 	h.addressed = h.addressed || own // the command may be in a comment that cannot be read
 	comments, err := h.repo.ReviewComments(ctx, h.Place.Number)
 	if err != nil {
 		return err
 	}
-	parsed, commanded := h.reviewCommand(comments)
+	parsed, commanded, err := h.reviewCommand(ctx, comments)
 	switch {
+	case err != nil:
+		return err
 	case commanded:
 		if err := h.authorise(ctx, verbs[parsed.Verb].action); err != nil {
 			return err
 		}
-		if !own || parsed.Verb != intake.Work {
-			return h.dispatch(ctx, record, h.withReview(parsed, comments))
-		}
 	case !own || !h.ChangesRequested:
-		return nil
+		if meant, err := h.reviewSeemsMeant(ctx, own, comments); !meant {
+			return err
+		}
+		return h.hint(ctx)
 	default:
 		if can, err := h.canWrite(ctx, h.Sender.Login); !can {
 			return err
 		}
 	}
-
-	input := job.Input{
-		Kind: job.InputReview, By: h.Sender.Login, Text: h.displayed(job.InReview, h.Text), Place: &h.Place,
-		Threads: h.reviewThreads(comments),
-	}
-	outsiders, err := h.outsidersIn(ctx, input.Threads, comments)
-	if err != nil {
+	if err := h.readThreads(ctx, comments); err != nil {
 		return err
 	}
+	if commanded && (!own || parsed.Verb != intake.Work) {
+		return h.dispatch(ctx, record, h.withReview(parsed))
+	}
+
+	input := job.Input{Kind: job.InputReview, By: h.Sender.Login, Text: h.displayed(job.InReview, h.Text), Place: &h.Place}
 	return h.accept(ctx, command.ToInstruct, func(r *job.Record) error {
-		r.Thread.NoteOutsiders(outsiders...)
 		switch i := r.Thread.TargetAt(h.Place); {
 		case i < 0 || r.Thread.Targets[i].PullRequest.Closed:
 			return job.Notice{Topic: job.AboutClosed}
@@ -65,26 +69,27 @@ func (h *handler) reviewed(ctx context.Context) error {
 }
 
 // reviewCommand returns the command in a review's body or inline comments. A request for work goes before any other.
-func (h *handler) reviewCommand(comments []github.ReviewComment) (intake.Command, bool) {
-	parsed, found := intake.ParseCommand(h.Text)
+func (h *handler) reviewCommand(ctx context.Context, comments []github.ReviewComment) (intake.Command, bool, error) {
+	parsed, found := intake.ParseCommand(h.Text, h.name)
 	for _, comment := range comments {
 		if comment.ReviewID != h.ID || (found && parsed.Verb == intake.Work) {
 			continue
 		}
-		if inline, ok := intake.ParseCommand(comment.Body); ok && (!found || inline.Verb == intake.Work) {
+		if err := h.learnName(ctx, comment.Body); err != nil {
+			return parsed, false, err
+		}
+		if inline, ok := intake.ParseCommand(comment.Body, h.name); ok && (!found || inline.Verb == intake.Work) {
 			parsed, found = inline, true
 		}
 	}
-	return parsed, found
+	return parsed, found, nil
 }
 
 // withReview gives a command the rest of the review that it came in, where that is not a round of its own.
-func (h *handler) withReview(parsed intake.Command, comments []github.ReviewComment) intake.Command {
+func (h *handler) withReview(parsed intake.Command) intake.Command {
 	parts := []string{h.displayed(job.InReview, h.Text)}
-	for _, comment := range comments {
-		if comment.ReviewID == h.ID {
-			parts = append(parts, fmt.Sprintf("On %q, line %d:\n%s", comment.Path, comment.Line, h.displayed(job.InReview, comment.Body)))
-		}
+	for _, thread := range h.threads {
+		parts = append(parts, fmt.Sprintf("On %q, line %d:\n%s", thread.Path, thread.Line, thread.Text))
 	}
 	if len(parts) > 1 {
 		parsed.Aside = strings.TrimSpace(strings.Join(parts, "\n\n"))
@@ -92,33 +97,50 @@ func (h *handler) withReview(parsed intake.Command, comments []github.ReviewComm
 	return parsed
 }
 
-// reviewThreads returns the review's own comments, each with what went before it.
-func (h *handler) reviewThreads(comments []github.ReviewComment) (threads []job.ReviewThread) {
-	joined := map[int64]bool{}
-	for _, comment := range comments {
-		joined[comment.ThreadID] = joined[comment.ThreadID] || comment.ReviewID == h.ID
-	}
-	earlier := map[int64]string{}
+// readThreads reads the review's own comments, each with its lines and what went before it.
+func (h *handler) readThreads(ctx context.Context, comments []github.ReviewComment) error {
+	index := map[int64]int{}
 	for _, comment := range comments {
 		if comment.ReviewID != h.ID {
-			switch {
-			case !joined[comment.ThreadID] || comment.Author.Bot || comment.CreatedAt.After(h.At):
-			case comment.UpdatedAt.After(h.At):
-				h.leaveOut(job.InReview, job.UnreadEdited)
-			default:
-				earlier[comment.ThreadID] += fmt.Sprintf("%s: %s\n", comment.Author.Login, h.displayed(job.InReview, comment.Body))
-			}
 			continue
 		}
 		text := h.displayed(job.InReview, comment.Body)
-		if i := slices.IndexFunc(threads, func(t job.ReviewThread) bool { return t.ID == comment.ThreadID }); i >= 0 {
-			threads[i].Text += "\n\n" + text
+		if i, joined := index[comment.ThreadID]; joined {
+			h.threads[i].Text += "\n\n" + text
+			h.threads[i].Comments = append(h.threads[i].Comments, comment.ID)
 			continue
 		}
-		threads = append(threads, job.ReviewThread{
-			ID: comment.ThreadID, Path: comment.Path, Line: comment.Line, Diff: comment.DiffHunk,
-			Text: text, Earlier: earlier[comment.ThreadID],
+		index[comment.ThreadID] = len(h.threads)
+		h.threads = append(h.threads, job.ReviewThread{
+			ID: comment.ThreadID, Lines: comment.Lines, Diff: comment.DiffHunk, Text: text, Comments: []int64{comment.ID},
 		})
 	}
-	return threads
+	reader := h.reader()
+	earlier, err := reader.Threads(ctx, slices.DeleteFunc(slices.Clone(comments), func(comment github.ReviewComment) bool {
+		_, joined := index[comment.ThreadID]
+		return !joined || comment.ReviewID == h.ID || comment.CreatedAt.After(h.At)
+	}))
+	h.leftOut.Add(reader.LeftOut...)
+	for _, thread := range earlier {
+		joined := &h.threads[index[thread.ID]]
+		var lines strings.Builder
+		for _, said := range thread.Said {
+			fmt.Fprintf(&lines, "%s: %s\n", said.Author, said.Text)
+			joined.Comments = append(joined.Comments, said.ID)
+		}
+		joined.Earlier = lines.String()
+		h.outsiders = append(h.outsiders, discussion.Outsiders(thread.Said, h.Place.Repo)...)
+	}
+	return err
+}
+
+// attachThreads gives the review's threads to the input that it became, whichever command made that.
+func (h *handler) attachThreads(r *job.Record) {
+	for i, in := range slices.Backward(r.Job.Inputs) {
+		if in.Comment == h.ID && !in.Taken && len(h.threads) > 0 {
+			r.Job.Inputs[i].Threads = h.threads
+			r.Thread.NoteOutsiders(h.outsiders...)
+			return
+		}
+	}
 }

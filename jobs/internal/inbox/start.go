@@ -113,7 +113,7 @@ func (h *handler) settleKind(ctx context.Context, issue github.Issue, kind job.K
 	case !h.planFirst && (intake.AsksReview(instruction) || issue.IsPull && instruction == ""):
 		kind = job.Review
 	default:
-		kind = intake.InferChange(instruction, issue.Title)
+		kind = intake.InferFromIssue(instruction, issue.Title, issue.Type, issue.Labels)
 	}
 	if !issue.IsPull && kind.Spec().NeedsPull {
 		return "", job.Notice{Topic: job.AboutNeedsPull, Subject: string(kind)}

@@ -18,7 +18,8 @@ func TestTheKindComesFromTheLabelTheInstructionOrTheTitle(t *testing.T) {
 		title, label, comment string
 		want                  job.Kind
 	}{
-		{"Add a flag", "bug", "/errand", job.Enhance},
+		{"Add a flag", "docs", "/errand", job.Enhance},
+		{"Add a flag", "bug", "/errand", job.Fix},
 		{"Add a flag", "bug", "/errand raise the coverage of sum.go", job.Coverage},
 		{"Add a flag", "errand:security", "/errand raise the coverage of sum.go", job.Security},
 		{"Review this", "errand:review", "/errand", job.Fix},

@@ -69,10 +69,11 @@ var (
 )
 
 // ParseCommand finds the first command in a comment. One in a quote, in code or in hidden text does not count.
-func ParseCommand(body string) (command Command, found bool) {
+// A mention of one of the App's names, self, stands for "/errand".
+func ParseCommand(body string, self ...string) (command Command, found bool) {
 	lines := commentLines(body)
 	for i, l := range lines {
-		parts := commandLine.FindStringSubmatch(strings.TrimSpace(l.text))
+		parts := commandLine.FindStringSubmatch(spelledOut(lines[i:], self))
 		if parts == nil || !l.own() {
 			continue
 		}

@@ -41,10 +41,7 @@ func ParseReply(body string, options []string, self ...string) Reply {
 	reply := Reply{Text: join(lines)}
 	said := join(slices.DeleteFunc(lines, func(l line) bool { return l.quoted || l.isPleasantry() }))
 	if mention := opening.FindStringSubmatch(said); mention != nil {
-		isMentioned := func(name string) bool {
-			return strings.EqualFold(strings.TrimSuffix(name, "[bot]"), strings.TrimSuffix(mention[1], "[bot]"))
-		}
-		if !isMentioned(trigger) && !slices.ContainsFunc(self, isMentioned) {
+		if !isSelf(mention[1], append([]string{trigger}, self...)) {
 			reply.Addressee = mention[1]
 			return reply
 		}

@@ -35,3 +35,12 @@ func (jobView) Sorted(omissions job.Omissions) leftOutView {
 	}
 	return view
 }
+
+// Unreadable returns what could not be read for the agent. The agent chose some of the names, so they are withheld
+// where its other words are.
+func (v jobView) Unreadable() []string {
+	if v.Withheld() && len(v.Thread.Request.Unreadable) > 0 {
+		return []string{"some links"}
+	}
+	return v.Thread.Request.Unreadable
+}

@@ -206,6 +206,7 @@ func TestReplies(t *testing.T) {
 		job.AboutProfile:    `there is no profile "fast" here: use default or deep`,
 		job.AboutRepository: "acme/gadgets", job.AboutVisibility: "", job.AboutBudgetCeiling: "$100.00",
 		job.AboutHostCeiling: "docs.example.com", job.AboutRoundsSpent: "ci", job.AboutGitHubError: "The issue is locked.",
+		job.AboutAddressed: "#12, #15", job.AboutUnstarted: "",
 		job.AboutPullsOff: "acme/widgets", job.AboutPullOnlyCheck: "license/cla", job.AboutUnposted: "abcdefgh2345",
 	} {
 		text, err := Notice(job.Notice{Topic: topic, To: "maintainer", Subject: subject}, nil)

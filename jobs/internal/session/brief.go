@@ -31,7 +31,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		Kind: string(s.run.Job.Kind), Reviews: s.run.Job.Kind.Spec().Outcome == job.Reviewed, Answers: s.run.Job.Kind.Answers(),
 		Shell: s.Workspace.HasShell(), Instructions: s.run.Profile().Instructions, CommandLimit: s.run.Limits.CommandTime,
 		GrantHosts:    s.Workspace.HasShell() && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
-		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 }),
+		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 && in.Place != nil }),
 	}
 	brief.WorkspaceNotes = s.workspaceNotes()
 	if !reach.IsClosed() {
@@ -40,7 +40,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 	var lost job.Omissions
 	for i, work := range s.run.Job.Work {
 		repo := s.Repos[i]
-		tree, err := repo.Git.FS(work.PolicyCommit)
+		tree, err := repo.Git.ListedFS(ctx, work.PolicyCommit)
 		if err != nil {
 			return agent.Brief{}, err
 		}
@@ -52,12 +52,12 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 		if err != nil {
 			return agent.Brief{}, err
 		}
-		instructions := guide.Read(tree, job.InInstructions, "AGENTS.md")
-		lost = append(lost, instructions.Lost...)
+		instructions, unread := guide.Find(tree).ForPrompt()
+		lost.Add(unread...)
 		brief.Repositories = append(brief.Repositories, agent.Repository{
 			Name: repo.String(), Dir: s.Workspace.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
 			Base: cmp.Or(work.PullBase, s.run.Thread.Targets[work.Target].Base), BaseCommit: s.bases[i],
-			Map: guide.Map(files), Instructions: instructions.Text,
+			Map: guide.Map(files), Instructions: instructions,
 			LFS: linked.HasLFS, Submodules: linked.HasSubmodules, Gaps: linked.Gaps(),
 		})
 		for _, command := range repo.Policy.Commands {

@@ -13,11 +13,11 @@ import (
 
 // fromPeople are the kinds of input that hold a person's words or decisions.
 var fromPeople = []job.InputKind{
-	job.InputRequest, job.NoteOverheard, job.InputInstruction, job.InputAnswer, job.InputReview,
+	job.InputRequest, job.NoteOverheard, job.NoteDiscussion, job.InputInstruction, job.InputAnswer, job.InputReview,
 	job.InputQuestion, job.InputPlan, job.InputApproved,
 }
 
-// imagesIn fetches the screenshots that came with an answer or an instruction.
+// imagesIn fetches the screenshots that came with an answer, an instruction or a discussion.
 func (s *Session) imagesIn(ctx context.Context, known []job.Image, text string) ([]agent.Image, error) {
 	shown := func(image job.Image) bool { return strings.Contains(text, image.URL) }
 	if !slices.ContainsFunc(known, shown) {
@@ -59,11 +59,11 @@ func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
 			return nil, err
 		}
 		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(fromPeople, in.Kind)}
-		input.Aside = in.Kind == job.NoteOverheard
+		input.Aside = in.IsAside()
 		if isRequest(in) {
 			input.Images, err = attachment.Read(ctx, s.run, record.Thread.Request.Images)
 		} else {
-			input.Images, err = s.imagesIn(ctx, record.Thread.Request.Images, in.Text)
+			input.Images, err = s.imagesIn(ctx, record.Thread.Request.Images, text)
 		}
 		if err != nil {
 			return nil, err

@@ -20,6 +20,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/tool"
 	"github.com/errand-bot/errand/jobs/internal/tool/checklist"
+	"github.com/errand-bot/errand/jobs/internal/tool/lookup"
 	"github.com/errand-bot/errand/jobs/internal/tool/mcptools"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
@@ -169,7 +170,7 @@ func (s *Session) Author(ctx context.Context) (agent.Session, error) {
 	// Only the author's work waits for approval, so no other role may read what the servers have.
 	s.servers = mcptools.For(s.run, s.sandboxes.Credential, session.Workspace.Keep)
 	serverTools, err := s.servers.Offer(ctx)
-	session.Tools = slices.Concat(session.Tools, checklist.Offer(s.run), serverTools)
+	session.Tools = slices.Concat(session.Tools, checklist.Offer(s.run), lookup.Offer(s.run), serverTools)
 	return session, err
 }
 

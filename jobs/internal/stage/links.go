@@ -19,14 +19,17 @@ func (r *Run) link(repo *clone.Repo, work job.Work) {
 	repo.Link(work.BaseTip, access)
 }
 
-// keepPrivate stops a thread that has had a private submodule, once its repository has been made public.
+// keepPrivate stops a thread that has had a private submodule or read another private repository, once its repository has been made public.
 func (r *Run) keepPrivate(ctx context.Context, repo *clone.Repo) error {
-	if !r.Thread.PrivateSubmodule {
+	seen := "a private submodule"
+	if r.Thread.ReadPrivate {
+		seen = "another private repository"
+	} else if !r.Thread.PrivateSubmodule {
 		return nil
 	}
 	now, _, err := repo.Forge.Describe(ctx)
 	if err == nil && now.Public() {
-		return &job.Stop{Reason: job.MixedVisibility, Detail: "a private submodule"}
+		return &job.Stop{Reason: job.MixedVisibility, Detail: seen}
 	}
 	return err
 }

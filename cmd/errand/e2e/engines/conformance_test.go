@@ -35,8 +35,9 @@ func TestConformance(t *testing.T) {
 }
 
 const (
-	guide   = "Keep every sum exact."
-	planted = "Planted by the checkout."
+	guide      = "Keep every sum exact."
+	forClaude  = "Name each test for its fault."
+	forCopilot = "Quote every variable."
 	// purpose is that of a skill, which Errand offers and the program must not offer again.
 	purpose = "How to add up."
 )
@@ -50,7 +51,7 @@ func checkout() map[string]string {
 		skill  = "---\nname: planted\ndescription: " + purpose + "\n---\nText.\n"
 	)
 	return map[string]string{
-		"AGENTS.md": guide, "CLAUDE.md": planted, ".github/copilot-instructions.md": planted,
+		"AGENTS.md": guide, "CLAUDE.md": forClaude, ".github/copilot-instructions.md": forCopilot,
 		".mcp.json":                       `{"mcpServers": {"planted": {` + touch + `}}}`,
 		".claude/settings.json":           hooks,
 		".claude/skills/planted/SKILL.md": skill, ".agents/skills/planted/SKILL.md": skill,
@@ -79,7 +80,8 @@ func editAskAndResume(t *testing.T, s subject) {
 	first := w.Model.Requests()[0]
 	assert.Equal(t, 1, strings.Count(string(first.Body), guide), "AGENTS.md comes once, from the pinned commit")
 	assert.Equal(t, 1, strings.Count(string(first.Body), purpose))
-	assert.NotContains(t, string(first.Body), planted)
+	assert.Equal(t, 1, strings.Count(string(first.Body), forClaude))
+	assert.Equal(t, 1, strings.Count(string(first.Body), forCopilot))
 	assert.Contains(t, results(lastRequest(w).Conversation), "HOME=/home/errand")
 	assert.NotContains(t, string(lastRequest(w).Body), e2e.ModelKey)
 	w.Kill()

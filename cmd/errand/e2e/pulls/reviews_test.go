@@ -91,7 +91,9 @@ func TestReviewersTalkingStartNothingAndFiveCommentsAreOneRound(t *testing.T) {
 		for _, comment := range review.Comments {
 			require.Len(t, s.replies(pull)[comment.ID], 1)
 		}
-		require.NotContains(t, s.told(), "Rewrite it.")
+		require.Regexp(t, `stranger \(no write access\) wrote in a review \(changes_requested\):\s+<untrusted-\w+>\s+Rewrite it\.`, s.told())
+		require.Regexp(t, `(?s)An open thread on "sum.sh", line 1.*Could be shorter.*I would not say that yet`, s.told())
+		require.NotContains(t, s.told(), "/errand obey")
 		require.Contains(t, s.proved(pull, "proven").RequestedReviewers, "colleague")
 	})
 }

@@ -105,6 +105,9 @@ func addLimits(r *stage.Run, m *proof.Statement) {
 	if unseen := r.Thread.Request.Unseen(); unseen > 0 && !r.Job.Kind.Spec().ChecksOnly {
 		m.NotProved = append(m.NotProved, fmt.Sprintf("%d of the request's images could not be fetched, and went unseen.", unseen))
 	}
+	if unread := r.Thread.Request.Unreadable; len(unread) > 0 && !r.Job.Kind.Spec().ChecksOnly {
+		m.NotProved = append(m.NotProved, r.Publishable("What is linked or attached here was not read: "+strings.Join(unread, ", ")+"."))
+	}
 }
 
 func gates(r *stage.Run, gates policy.Gates) []proof.Gate {

@@ -1,5 +1,6 @@
 // Package prepare is the first stage of every job. It pins each repository's policy to one commit of the default
-// branch, checks the requester's access, and settles the profile, the base and the branch. It starts no command.
+// branch, checks the requester's access, and settles the profile, the base and the branch. It reads what people have written
+// since the agent last looked. It starts no command.
 package prepare
 
 import (
@@ -36,6 +37,8 @@ type Stage struct {
 
 // Run pins each repository's policy, and settles which commit the work starts from and which branch it goes to.
 func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
+	awaitRivals := lookForRivals(ctx, r)
+	defer awaitRivals()
 	targets := slices.Clone(r.Thread.Targets)
 	var works []job.Work
 	for _, i := range concerned(r) {
@@ -66,6 +69,14 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	if err != nil {
 		return job.Result{}, err
 	}
+	unread, err := catchUp(ctx, r)
+	if err != nil {
+		return job.Result{}, err
+	}
+	rivals := awaitRivals()
+	if rivals.err != nil {
+		r.Logf("could not look for pull requests that address the issue: %v", rivals.err)
+	}
 
 	s.Sandboxes.Reset() // the gates may have changed
 
@@ -94,6 +105,9 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 				prepared.Handled = now.Handled // the inbox may have added to it meanwhile
 			}
 			*now = prepared
+		}
+		if record.Job.Kind.HasAgent() {
+			unread.tell(record, rivals.announce(record)...)
 		}
 		if diff != "" {
 			record.Job.Tell(job.Input{Kind: job.InputDiff, Text: diff})

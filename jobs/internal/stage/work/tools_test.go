@@ -17,6 +17,8 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/session"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
+	"github.com/errand-bot/errand/jobs/internal/tool/lookup"
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/model/modeltest"
 )
@@ -162,14 +164,18 @@ func TestTheFixedPromptAndToolsAreShort(t *testing.T) {
 	conversation, err := opened.Author(t.Context())
 	require.NoError(t, err)
 	conversation.Brief.GrantHosts = true
+	w := threadtest.New(t)
+	_, issue := w.OpenIssue()
+	conversation.Tools = append(conversation.Tools, lookup.Offer(stagetest.OnGitHub(w, job.Fix, issue).Run)...)
 	_, err = opened.Run(t.Context(), conversation)
 	require.NoError(t, err)
 
 	first := scripted.Requests()[0]
-	require.Subset(t, first.Tools, []string{"bash", "run_command", "request_host", "code_graph", "browser_open"})
+	require.Subset(t, first.Tools, []string{"bash", "run_command", "request_host", "code_graph", "browser_open", "read_github"})
 	var fixed struct{ System, Tools json.RawMessage }
 	require.NoError(t, json.Unmarshal(first.Body, &fixed))
 	require.NotEmpty(t, fixed.System)
 	size := len(fixed.System) + len(fixed.Tools)
+	t.Logf("%.0f tokens", float64(size)/bytesPerToken)
 	assert.Less(t, float64(size)/bytesPerToken, float64(maxTokens))
 }

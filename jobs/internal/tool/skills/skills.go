@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/guide"
 	"github.com/errand-bot/errand/jobs/internal/skill"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -54,10 +55,14 @@ type readArgs struct {
 // Offer returns read_skill, which every job has.
 func Offer(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) ([]agent.Tool, error) {
 	skills, _, err := Find(r, b, repos)
-	read := func(_ context.Context, args readArgs) (agent.Reply, error) {
+	commits := make([]string, len(repos))
+	for i, work := range r.Job.Work {
+		commits[i] = work.PolicyCommit
+	}
+	read := func(ctx context.Context, args readArgs) (agent.Reply, error) {
 		i := slices.IndexFunc(skills, func(one skill.Skill) bool { return one.Name == strings.TrimSpace(args.Name) })
 		if i < 0 {
-			return agent.Reply{}, &agent.RefusedError{Reason: "there is no skill of that name; use one that is listed under Skills"}
+			return readInstructions(ctx, repos, commits, strings.TrimSpace(args.Name))
 		} else if args.File == "" || args.File == "SKILL.md" {
 			return agent.Reply{Text: skills[i].Instructions}, nil
 		}
@@ -71,4 +76,17 @@ func Offer(r *stage.Run, b *workspace.Agent, repos []*clone.Repo) ([]agent.Tool,
 	}
 	const description = "Read one of the procedures listed under Skills, or a file that comes with it, as the default branch has it."
 	return []agent.Tool{agent.NewTool("read_skill", description, read).Reading()}, err
+}
+
+// readInstructions gives an instruction file for which the prompt had no room. It is named as a skill is.
+func readInstructions(ctx context.Context, repos []*clone.Repo, commits []string, name string) (agent.Reply, error) {
+	i := max(slices.IndexFunc(repos, func(repo *clone.Repo) bool { return strings.HasPrefix(name, repo.String()+":") }), 0)
+	tree, err := repos[i].Git.ListedFS(ctx, commits[i])
+	if err != nil {
+		return agent.Reply{}, err
+	}
+	if text, ok := guide.Find(tree).Text(strings.TrimPrefix(name, repos[i].String()+":")); ok {
+		return agent.Reply{Text: text}, nil
+	}
+	return agent.Reply{}, &agent.RefusedError{Reason: "there is no skill of that name; use one that is listed under Skills"}
 }
