@@ -40,7 +40,8 @@ func (v jobView) NotProved() (count int) {
 
 // AwaitsChecks reports whether a verdict may be still to come.
 func (v jobView) AwaitsChecks() bool {
-	return v.Live() && len(v.Checks) == 0 && slices.Contains(v.Job.Kind.Spec().Steps, job.Check) && !job.Check.Before(v.Job.Step)
+	return v.Live() && !v.Job.Planning && v.Job.Outcome == "" && len(v.Checks) == 0 &&
+		slices.Contains(v.Job.Kind.Spec().Steps, job.Check) && !job.Check.Before(v.Job.Step)
 }
 
 // Said changes whenever the conversation has been saved.

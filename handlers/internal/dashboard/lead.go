@@ -10,7 +10,7 @@ import (
 const jobFailed = "job failed"
 
 // outcomes names what came of a job that has no verdict.
-var outcomes = map[job.Outcome]string{job.Reviewed: "reviewed", job.Reported: "reported"}
+var outcomes = map[job.Outcome]string{job.Reviewed: "reviewed", job.Reported: "reported", job.Answered: "answered", job.Divided: "split"}
 
 // headline is what a job's row and its heading begin with.
 type headline struct {
@@ -47,13 +47,16 @@ func occasion(one *job.Job) string {
 	case one.Cause != job.ByPerson:
 		return causes[one.Cause]
 	}
+	// Whatever follows the request is about it, unless the job is there to answer that.
 	for _, input := range one.Inputs {
 		switch input.Kind {
 		case job.InputRequest:
-			return ""
+			if !one.Kind.Answers() {
+				return ""
+			}
 		case job.InputReview:
 			return "Act on a review by " + person(input.By)
-		case job.InputInstruction:
+		case job.InputInstruction, job.InputQuestion:
 			return input.Text
 		}
 	}

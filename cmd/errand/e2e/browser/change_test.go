@@ -76,13 +76,17 @@ func TestALargeChangeIsReadOnADesktopAndAPhone(t *testing.T) {
 	b.visit(strings.TrimSpace(w.Must("dashboard", "--url", w.URL)))
 	b.press("button.primary")
 
+	b.visit(first + "/diff")
+	agents := b.fileOf("AGENTS.md")
+
 	for _, screen := range [][2]int64{{desktopWidth, desktopHeight}, {phoneWidth, phoneHeight}} {
 		run(b, chromedp.EmulateViewport(screen[0], screen[1]))
 		b.visit(first)
 		assert.Regexp(t, `^Concerns .*AGENTS.md.* Not proved `, b.text("#checks")[len("Checks on acme/widgets "):])
-		assert.True(t, b.onScreen("#state, .search, .reason .badge, .caveats h3"), "at %v", screen)
-		b.press(".caveats a")
-		assert.True(t, b.onScreen(b.fileOf("AGENTS.md")), "a concern leads to its file")
+		assert.True(t, b.onScreen("#state, .search, .reason .badge, .caveats.warn h3"), "at %v", screen)
+		assert.Regexp(t, `\d concerns? \d not proved$`, b.text(".reason"))
+		b.press(`.caveats a[href$="` + agents + `"]`)
+		assert.True(t, b.onScreen(agents), "a concern leads to its file")
 
 		require.Equal(t, []int{55, 55}, []int{b.count(".index a"), b.count(".file")})
 		assert.Contains(t, b.text(b.fileOf("sum.sh")), "+"+strings.TrimSpace(e2e.FixedSum))
