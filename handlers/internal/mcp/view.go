@@ -70,7 +70,7 @@ func nextStep(s jobs.Detail) string {
 	case s.WaitingFor == job.ForAnswer:
 		return "Answer the question with answer_job, or put it to the user."
 	case s.WaitingFor == job.ForPlan:
-		return "Show the user the plan in the explanation. answer_job passes on changes to it. A person approves or splits it, on the issue or in the dashboard."
+		return "Show the user the plan in the explanation. answer_job passes on changes to it. A person approves it on the issue or in the dashboard, or splits it on the issue."
 	case s.State == job.Waiting:
 		return "A person must decide this, on the issue or in the dashboard. Tell the user what the explanation says."
 	case s.State.Live():

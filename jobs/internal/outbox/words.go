@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,13 +14,29 @@ import (
 // clockSkew is how far GitHub's clock may be behind this machine's.
 const clockSkew = time.Hour
 
+// postAnswer replies where the question was asked: in its thread on the diff, if it had one that still takes replies.
 func (d *delivery) postAnswer(ctx context.Context) error {
 	body, err := message.Answer(d.Record)
 	if err != nil {
 		return err
 	}
+	if thread := questionThread(d.Job); thread != 0 {
+		_, err := d.repo.EnsureReply(ctx, d.effect.Place.Number, thread, d.key("answer"), body)
+		if _, passes := github.Retry(err); err == nil || passes {
+			return err
+		}
+	}
 	_, err = d.repo.EnsureComment(ctx, d.effect.Place.Number, d.key("answer"), body)
 	return err
+}
+
+// questionThread returns the thread on a diff in which a job's only question was asked, or zero.
+func questionThread(one *job.Job) int64 {
+	questions := slices.DeleteFunc(slices.Clone(one.Inputs), func(in job.Input) bool { return in.Kind != job.InputQuestion || !in.Taken })
+	if len(questions) != 1 || len(questions[0].Threads) != 1 {
+		return 0
+	}
+	return questions[0].Threads[0].ID
 }
 
 // postSuggestions offers a change in a review of the commit that it was made on.

@@ -2,12 +2,15 @@ package outbox
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
 )
 
@@ -23,6 +26,27 @@ func TestAnAnswerIsOneCommentWithNoVerdict(t *testing.T) {
 	require.Len(t, s.comments(), 2)
 	assert.Contains(t, s.comments()[1].Body, "It rounds down.")
 	assert.Empty(t, s.Hosted.CheckRuns())
+}
+
+func TestAQuestionOnTheDiffIsAnsweredInItsThreadWhileThatIsThere(t *testing.T) {
+	s := newScene(t)
+	var pull *githubtest.Pull
+	pull, s.place = s.OpenPull(s.Maintainer, "mine", "")
+	review, err := pull.Review(s.Maintainer, githubtest.CommentOnly, "", githubtest.InlineComment{Path: "sum.go", Line: 2, Body: "/errand ask Why?"})
+	require.NoError(t, err)
+	s.Start(s.place, job.Asking, threadtest.Succeeds)
+	const gone = 999_999
+	for _, thread := range []int64{review.Comments[0].ID, gone} {
+		s.Change(s.place, threadtest.Starts(job.Asking, s.place), func(r *job.Record) error {
+			r.Job.Claims.Summary = "For speed."
+			return r.Instruct(job.Input{Kind: job.InputQuestion, By: "maintainer", Threads: []job.ReviewThread{{ID: thread}}})
+		})
+		s.deliver(job.Answered, job.Work{})
+		s.drain()
+		require.Len(t, pull.ReviewComments(), 2)
+		assert.Contains(t, pull.ReviewComments()[1].Body, "For speed.")
+		assert.Equal(t, thread == gone, slices.ContainsFunc(pull.Comments(), func(c githubtest.Comment) bool { return strings.Contains(c.Body, "For speed.") }))
+	}
 }
 
 func TestSuggestionsAreOneReviewAndNoCheckRun(t *testing.T) {

@@ -42,7 +42,7 @@ func links(r *stage.Run, claims job.Claims) map[string]string {
 // link returns the lasting address of a place in the commit from which some work started, or "".
 func link(r *stage.Run, work job.Work, place markdown.Place) string {
 	repo := r.Repos[work.Target]
-	if repo.Local() {
+	if !repo.Forge.HasPullRequests() {
 		return ""
 	}
 	tree, err := repo.Git.FS(work.Start)
