@@ -75,6 +75,14 @@ func profile(cfg *config.Config, name string, p config.Profile, secrets *secretR
 		}
 	}
 
+	profile.Reviewer.Enabled = p.Reviewer.Enabled
+	if own := p.Reviewer.Model; cfg.Gates.AllowAgent && p.Reviewer.Enabled && own != nil {
+		profile.Reviewer.ReplyTokens = int64(own.MaxOutputTokens)
+		if profile.Reviewer.Gateway, err = gateway(*own, secrets, log); err != nil {
+			return nil, fmt.Errorf("the reviewer's model: %w", err)
+		}
+	}
+
 	if profile.Egress, err = profileEgress(p.Egress); err != nil {
 		return nil, err
 	}

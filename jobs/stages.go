@@ -21,6 +21,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/stage/prepare"
 	"github.com/errand-bot/errand/jobs/internal/stage/publish"
 	"github.com/errand-bot/errand/jobs/internal/stage/revert"
+	"github.com/errand-bot/errand/jobs/internal/stage/review"
 	"github.com/errand-bot/errand/jobs/internal/stage/work"
 	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/upstream"
@@ -61,14 +62,15 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 // App, with which a branch can be pushed, and only attest the signing key.
 func (s *Service) stages(sandboxes *provision.Sandboxes) map[job.Step]stage.Stage {
 	return map[job.Step]stage.Stage{
-		job.Prepare: prepare.Stage{Sandboxes: sandboxes, Graphs: s.graphs.Graphs},
-		job.Revert:  revert.Stage{},
-		job.Agent:   work.Stage{Sandboxes: sandboxes},
-		job.Collect: collect.Stage{},
-		job.Check:   check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks},
-		job.Push:    publish.Stage{GitHub: s.github, Bases: upstream.Bases{Sandboxes: sandboxes}},
-		job.CleanUp: cleanup.Stage{Sandboxes: sandboxes},
-		job.Sign:    attest.Stage{Key: s.keys.Signer, Traits: func() sandbox.Traits { return sandboxes.Backend().Traits() }},
-		job.Deliver: deliver.Stage{Proofs: forge.NewProofs(s.github)},
+		job.Prepare:   prepare.Stage{Sandboxes: sandboxes, Graphs: s.graphs.Graphs},
+		job.Revert:    revert.Stage{},
+		job.Agent:     work.Stage{Sandboxes: sandboxes},
+		job.Collect:   collect.Stage{},
+		job.Check:     check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks},
+		job.Reviewing: review.Stage{Sandboxes: sandboxes},
+		job.Push:      publish.Stage{GitHub: s.github, Bases: upstream.Bases{Sandboxes: sandboxes}},
+		job.CleanUp:   cleanup.Stage{Sandboxes: sandboxes},
+		job.Sign:      attest.Stage{Key: s.keys.Signer, Traits: func() sandbox.Traits { return sandboxes.Backend().Traits() }},
+		job.Deliver:   deliver.Stage{Proofs: forge.NewProofs(s.github)},
 	}
 }

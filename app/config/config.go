@@ -38,6 +38,8 @@ type Config struct {
 	Limits  Limits       `yaml:"limits"`
 	Gates   policy.Gates `yaml:"gates"`
 
+	Reviewer Reviewer `yaml:"reviewer"`
+
 	// Database is empty for SQLite in DataDir.
 	Database             DatabaseURL `yaml:"database"`
 	DatabasePasswordFile string      `yaml:"database_password_file" path:"host"`

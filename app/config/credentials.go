@@ -68,10 +68,11 @@ func (c *Config) validateGrant(r *report, key string, s Source) {
 }
 
 func (c *Config) isOwnKey(s Source) bool {
-	models := []Model{c.Model}
+	models := []*Model{&c.Model, c.Reviewer.Model}
 	for _, p := range c.Profiles {
-		models = append(models, p.Model)
+		models = append(models, &p.Model, p.Reviewer.Model)
 	}
+	models = slices.DeleteFunc(models, func(m *Model) bool { return m == nil })
 	usesAWS := c.Storage.URL != "" && c.Storage.AccessKeyID == ""
 	for _, m := range models {
 		if s.Env != "" && s.Env == m.APIKeyEnv || s.Credential != "" && s.Credential == m.APIKeyCredential {

@@ -49,6 +49,7 @@ func fixedDefaults() *Config {
 			KeepWork: 30 * day, KeepLogs: 90 * day, KeepEventKeys: 30 * day,
 		},
 		Gates:          policy.Gates{AllowCreate: true, DeleteAfterRun: true, RequireVerifiedEgress: true, AllowAgent: true},
+		Reviewer:       Reviewer{Enabled: true},
 		Shell:          true,
 		Egress:         Egress{MaxMode: EgressAllowlist},
 		ProtectedPaths: []string{".github/"},
@@ -63,6 +64,7 @@ func (c *Config) derive(given func(key string) bool, presets []string) {
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
 
 	c.Model = c.Model.withDefaults()
+	c.Reviewer = c.Reviewer.beside(c.Model)
 
 	l := &c.Limits
 	if !given("limits.max_budget_usd") {

@@ -39,6 +39,8 @@ type Profile struct {
 	Instructions Text     `yaml:"instructions,omitempty"`
 	Capabilities []string `yaml:"capabilities"`
 
+	Reviewer Reviewer `yaml:"reviewer"`
+
 	// Egress is nil when the repository's file decides what the agent reaches.
 	Egress *ProfileEgress `yaml:"egress,omitempty"`
 	Limits JobLimits      `yaml:"limits"`
@@ -94,6 +96,7 @@ func (c *Config) inherit(p Profile, given func(key string) bool) Profile {
 		p.MCPServers[name] = server
 	}
 	p = p.withProgram(given)
+	p.Reviewer = c.inheritReviewer(p, given)
 	if !given("capabilities") {
 		p.Capabilities = []string{CapabilityMemory}
 		if c.Shell {
@@ -143,6 +146,7 @@ func (c *Config) validateProfile(r *report, key string, p Profile) {
 	if r.given(key + ".model") {
 		p.Model.validate(r, key+".model")
 	}
+	p.Reviewer.validate(r, key+".reviewer")
 	if i := slices.Index(p.Capabilities, CapabilityShell); i >= 0 && !c.Shell {
 		r.at(yamlfile.Item(key+".capabilities", i), "is shell, which the top-level shell: false forbids; remove the one or the other")
 	}

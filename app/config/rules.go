@@ -17,7 +17,7 @@ import (
 type enums map[string][]string
 
 // optionalChoices have no default, and may be left empty.
-var optionalChoices = []string{"model.effort", "profiles.*.model.effort"}
+var optionalChoices = []string{"model.effort", "profiles.*.model.effort", "reviewer.model.effort", "profiles.*.reviewer.model.effort"}
 
 func choices(presets []string) enums {
 	return enums{
@@ -35,6 +35,11 @@ func choices(presets []string) enums {
 		"log.format":                   {LogText, LogJSON},
 		"log.level":                    {"debug", "info", "warn", "error"},
 		"egress.presets[]":             presets,
+
+		"reviewer.model.provider":            providers,
+		"reviewer.model.effort":              efforts,
+		"profiles.*.reviewer.model.provider": providers,
+		"profiles.*.reviewer.model.effort":   efforts,
 
 		"profiles.*.engine":           engines,
 		"profiles.*.model.provider":   providers,

@@ -39,6 +39,7 @@ func (c *Config) validateTogether(r *report) {
 	}
 	c.GitHub.validate(r)
 	c.Model.validate(r, "model")
+	c.Reviewer.validate(r, "reviewer")
 	c.Sandbox.validate(r)
 	c.Limits.validate(r)
 	c.Egress.validate(r)

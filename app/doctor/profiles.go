@@ -35,6 +35,13 @@ func checkProfiles(ctx context.Context, cfg *config.Config, report Report) {
 		} else {
 			checkModel(ctx, cfg, p.Model, subject, section, report)
 		}
+		if own := p.Reviewer.Model; p.Reviewer.Enabled && own != nil {
+			section = "reviewer.model"
+			if own != cfg.Reviewer.Model {
+				section = "profiles." + name + "." + section
+			}
+			checkModel(ctx, cfg, *own, subject+" (reviewer)", section, report)
+		}
 		exposed := p.Can(config.CapabilityDatabase) || len(p.Credentials) > 0
 		if name == cfg.PublicProfile && exposed {
 			report.warn(subject, "it serves public repositories, whose issues anyone can write, and has credentials or a database",

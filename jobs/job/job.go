@@ -112,6 +112,8 @@ type Job struct {
 	Mounted map[string]string `json:"mounted,omitempty"`
 	// Conversations has the keys of those of the roles other than the author. Use [Record.Conversation].
 	Conversations map[Role]string `json:"conversations,omitempty"`
+	// Critique is set once the job's independent review has begun.
+	Critique *Critique `json:"critique,omitempty"`
 	// NoAgent is set when the catalog ran in the agent's place.
 	NoAgent  bool     `json:"no_agent,omitempty"`
 	Observed Observed `json:"observed,omitzero"`

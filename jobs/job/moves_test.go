@@ -71,7 +71,7 @@ func finishStep(r *Record) error {
 			return r.Succeed()
 		}
 	}
-	way := []Step{Prepare, Agent, Collect, Check, Push, CleanUp, Sign, Deliver, Delivering}
+	way := []Step{Prepare, Agent, Collect, Check, Reviewing, Push, CleanUp, Sign, Deliver, Delivering}
 	return r.Advance(way[slices.Index(way, one.Step)+1])
 }
 

@@ -12,10 +12,12 @@ const (
 	Agent   Step = "agent"
 	Collect Step = "collect"
 	Check   Step = "check"
-	Push    Step = "push"
-	CleanUp Step = "clean-up"
-	Sign    Step = "sign"
-	Deliver Step = "deliver"
+	// Reviewing is the independent review of a change, which a job of the kind Review does not have.
+	Reviewing Step = "review"
+	Push      Step = "push"
+	CleanUp   Step = "clean-up"
+	Sign      Step = "sign"
+	Deliver   Step = "deliver"
 	// Delivering needs no worker: the outbox ends the job once GitHub has its results.
 	Delivering Step = "delivering"
 )
@@ -46,6 +48,7 @@ var steps = []StepSpec{
 	{Step: Agent, ShowsStatus: true, UsesModel: true, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true},
 	{Step: Collect, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true},
 	{Step: Check, ShowsStatus: true, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, NeedsCollected: true},
+	{Step: Reviewing, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, NeedsCollected: true},
 	{Step: Push, NeedsProfile: true, NeedsCollected: true},
 	{Step: CleanUp, Irreversible: true},
 	{Step: Sign, Irreversible: true},
@@ -111,7 +114,7 @@ type KindSpec struct {
 	Sensitive bool
 }
 
-var changeSteps = []Step{Prepare, Agent, Collect, Check, Push, CleanUp, Sign, Deliver, Delivering}
+var changeSteps = []Step{Prepare, Agent, Collect, Check, Reviewing, Push, CleanUp, Sign, Deliver, Delivering}
 
 // wordsSteps are the plan of a job whose whole result is what its agent says.
 var wordsSteps = []Step{Prepare, Agent, Push, CleanUp, Deliver, Delivering}
@@ -167,7 +170,7 @@ func (k Kind) Reverts() bool { return slices.Contains(k.Spec().Steps, Revert) }
 func (j *Job) next() Step {
 	done := j.Step
 	if done == Agent && j.NoAgent {
-		done = Check // the catalog's run left nothing to collect, and was itself the check
+		done = Reviewing // the catalog's run left nothing to collect or to review, and was itself the check
 	}
 	for _, step := range j.Kind.Spec().Steps {
 		if done.Before(step) && !j.Outcome.skips(step) {

@@ -43,6 +43,8 @@ type Evidence struct {
 	Origins []Origin `json:"origins,omitempty"`
 	// NotProved has one plain sentence for each thing that the checks leave open.
 	NotProved []string `json:"notProved,omitempty"`
+	// Review is absent if no independent review was due.
+	Review *Review `json:"review,omitempty"`
 	// Recipe is the set-up, services, commands and test globs that were used, as JSON text, for a replay.
 	Recipe string `json:"recipe,omitempty"`
 }
@@ -107,6 +109,9 @@ const (
 	OnHeadWithBaseCode    Way = "head-with-base-code"
 	OnHeadWithHunkRemoved Way = "head-with-hunk-reverted"
 	OnHeadWithFileSpoilt  Way = "head-with-file-spoilt"
+
+	OnHeadWithReviewerTest Way = "head-with-reviewer-test"
+	OnBaseWithReviewerTest Way = "base-with-reviewer-test"
 )
 
 // Status is how a command or a test ended.
@@ -221,6 +226,8 @@ const (
 	TestHarness       ConcernKind = "test-harness"
 	AgentInstructions ConcernKind = "agent-instructions"
 	GitHook           ConcernKind = "git-hook"
+
+	FailingReviewerTest ConcernKind = "reviewer-test"
 )
 
 // EditedTest is an old test whose source changed.

@@ -23,6 +23,7 @@ type Profile struct {
 	Gateway *model.Gateway
 	// ModelKey is set when the gateway's key is a named credential.
 	ModelKey Credential
+	Reviewer Reviewer
 	// Instructions are the operator's own to the agent.
 	Instructions string
 	Capabilities Capabilities

@@ -35,7 +35,7 @@ func eventTone(event job.Event) string {
 var steps = map[job.Step]string{
 	job.Prepare: "preparing", job.Agent: "the agent works", job.Revert: "undoing", job.Collect: "collecting the change",
 	job.Check: "running the checks", job.Push: "pushing", job.CleanUp: "cleaning up", job.Sign: "signing the proof",
-	job.Deliver: "delivering", job.Delivering: "posting the results",
+	job.Reviewing: "the independent review", job.Deliver: "delivering", job.Delivering: "posting the results",
 }
 
 func (d *Dashboard) funcs() template.FuncMap {

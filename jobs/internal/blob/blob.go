@@ -47,10 +47,11 @@ func CheckKey(key string) error {
 
 // Copy puts one store's blob in another, under the same key.
 func Copy(ctx context.Context, from, to Store, key string) error {
-	return putFrom(ctx, to, key, OpenLater(ctx, from, key))
+	return PutFrom(ctx, to, key, OpenLater(ctx, from, key))
 }
 
-func putFrom(ctx context.Context, to Store, key string, open Opener) error {
+// PutFrom stores what an opener gives under key.
+func PutFrom(ctx context.Context, to Store, key string, open Opener) error {
 	content, err := open()
 	if err != nil {
 		return err
@@ -118,7 +119,7 @@ func PutFolder(ctx context.Context, s Store, prefix string, files map[string]Ope
 		return err
 	}
 	for name, open := range files {
-		if err := putFrom(ctx, s, prefix+"/"+name, open); err != nil {
+		if err := PutFrom(ctx, s, prefix+"/"+name, open); err != nil {
 			return err
 		}
 	}

@@ -84,7 +84,8 @@ func Replay(ctx context.Context, m *proof.Statement, in Input) (differences []st
 		}
 		differences = append(differences, found...)
 	}
-	return differences, nil
+	found, err := replayReview(ctx, m.Review, in)
+	return append(differences, found...), err
 }
 
 // announce tells the reviewer what a replay will run on their machine, and what it may reach from there.

@@ -73,6 +73,11 @@ func Read(ctx context.Context, blobs blob.Store, checked *job.Checked) (Findings
 	return found, err
 }
 
+// Rewrite replaces what [Read] returns, for a later stage that adds to it.
+func Rewrite(ctx context.Context, blobs blob.Store, checked *job.Checked, found Findings) error {
+	return blob.WriteJSON(ctx, blobs, checked.Evidence+".json", found)
+}
+
 func measures(r *stage.Run, result checks.Result) []proof.Measure {
 	var measures []proof.Measure
 	if r.Job.Kind.Spec().MeasuresCoverage {

@@ -55,7 +55,7 @@ func run(t *testing.T, kind job.Kind, each stageFunc) (*job.Job, time.Time) {
 }
 
 func TestEachKindPassesItsSteps(t *testing.T) {
-	const change = "prepare agent collect check push clean-up sign deliver"
+	const change = "prepare agent collect check review push clean-up sign deliver"
 	want := map[job.Kind]string{
 		job.Fix: change, job.Enhance: change, job.Coverage: change, job.Security: change,
 		job.Review:    "prepare agent push clean-up deliver",

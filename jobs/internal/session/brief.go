@@ -19,38 +19,71 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
+// brief is the author's.
 func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
-	rules := s.Repos[0].Policy.Agent
-	reach, err := rules.Egress.With(s.run.Job.Hosts()...)
+	brief, lost, err := s.surroundings(ctx)
 	if err != nil {
 		return agent.Brief{}, err
-	} else if rules.EgressFixed {
-		reach = rules.Egress
 	}
-	brief := agent.Brief{
-		Kind: string(s.run.Job.Kind), Reviews: s.run.Job.Kind.Spec().Outcome == job.Reviewed, Answers: s.run.Job.Kind.Answers(),
-		Shell: s.Workspace.HasShell(), Instructions: s.run.Profile().Instructions, CommandLimit: s.run.Limits.CommandTime,
-		GrantHosts:    s.Workspace.HasShell() && !rules.EgressFixed && reach.Mode != egress.Unrestricted && !s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed(),
-		ReviewThreads: slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 && in.Place != nil }),
+	reach, err := s.reach()
+	if err != nil {
+		return agent.Brief{}, err
 	}
+	brief.Kind = string(s.run.Job.Kind)
+	brief.Reviews = s.run.Job.Kind.Spec().Outcome == job.Reviewed
+	brief.Answers = s.run.Job.Kind.Answers()
+	brief.GrantHosts = brief.Shell && !s.Repos[0].Policy.Agent.EgressFixed && reach.Mode != egress.Unrestricted &&
+		!s.run.Settings.Ceiling(s.Repos[0].String()).Egress.IsClosed()
+	brief.ReviewThreads = s.run.Job.Critique.AwaitsReplies() ||
+		slices.ContainsFunc(s.run.Job.Inputs, func(in job.Input) bool { return len(in.Threads) > 0 && in.Place != nil })
+	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefNotes(ctx, &brief)); err != nil {
+		return agent.Brief{}, err
+	}
+	if s.run.Job.Kind.Changes() {
+		template, err := guide.Template(s.Repos[0], s.run.Job.Work[0].PolicyCommit)
+		if err != nil {
+			return agent.Brief{}, err
+		}
+		brief.PullRequestTemplate = template.Text
+		lost = append(lost, template.Lost...)
+	}
+	return brief, s.tellOfLosses(ctx, lost)
+}
+
+// reach is what the agent's sandbox may reach, with the hosts that people have allowed.
+func (s *Session) reach() (egress.Declaration, error) {
+	rules := s.Repos[0].Policy.Agent
+	if rules.EgressFixed {
+		return rules.Egress, nil
+	}
+	return rules.Egress.With(s.run.Job.Hosts()...)
+}
+
+// surroundings is the part of a brief that any role gets: the workspace and the standing instructions. Lost is what of
+// those could not be read.
+func (s *Session) surroundings(ctx context.Context) (brief agent.Brief, lost job.Omissions, _ error) {
+	reach, err := s.reach()
+	if err != nil {
+		return agent.Brief{}, nil, err
+	}
+	brief = agent.Brief{Shell: s.Workspace.HasShell(), Instructions: s.run.Profile().Instructions, CommandLimit: s.run.Limits.CommandTime}
 	brief.WorkspaceNotes = s.workspaceNotes()
 	if !reach.IsClosed() {
 		brief.Egress = reach.String()
 	}
-	var lost job.Omissions
 	for i, work := range s.run.Job.Work {
 		repo := s.Repos[i]
 		tree, err := repo.Git.ListedFS(ctx, work.PolicyCommit)
 		if err != nil {
-			return agent.Brief{}, err
+			return agent.Brief{}, nil, err
 		}
 		linked, err := repo.Git.Linked(ctx, work.Start)
 		if err != nil {
-			return agent.Brief{}, err
+			return agent.Brief{}, nil, err
 		}
 		files, err := repo.Git.FS(work.Start)
 		if err != nil {
-			return agent.Brief{}, err
+			return agent.Brief{}, nil, err
 		}
 		instructions, unread := guide.Find(tree).ForPrompt()
 		lost.Add(unread...)
@@ -67,18 +100,7 @@ func (s *Session) brief(ctx context.Context) (agent.Brief, error) {
 			})
 		}
 	}
-	if err := errors.Join(s.briefSkills(ctx, &brief), s.briefNotes(ctx, &brief)); err != nil {
-		return agent.Brief{}, err
-	}
-	if s.run.Job.Kind.Changes() {
-		template, err := guide.Template(s.Repos[0], s.run.Job.Work[0].PolicyCommit)
-		if err != nil {
-			return agent.Brief{}, err
-		}
-		brief.PullRequestTemplate = template.Text
-		lost = append(lost, template.Lost...)
-	}
-	return brief, s.tellOfLosses(ctx, lost)
+	return brief, lost, nil
 }
 
 // briefSkills gives the agent the procedure for the job's kind, and only the descriptions of the other skills.

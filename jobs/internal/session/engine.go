@@ -128,7 +128,11 @@ func (s *Session) subscription(ctx context.Context, program settings.Program) (*
 			observed.Credentials = append(observed.Credentials, name)
 		}
 	})
-	ledger, most := s.run.Store.Ledger(s.run.Job), s.run.Limits.Model.JobTurns
+	if err != nil {
+		return nil, err
+	}
+	account, err := s.account(ctx)
+	ledger, most := account.Ledger, account.Limits.JobTurns
 	return &engine.Subscription{Token: token, CountTurn: func(ctx context.Context) error {
 		used, err := ledger.Totals(ctx)
 		if err != nil {

@@ -54,23 +54,29 @@ func (s *Session) inputs(ctx context.Context) ([]agent.Input, error) {
 	}
 	var inputs []agent.Input
 	for _, in := range pending {
-		text, err := templates.Render("prompts/input.md.tmpl", inputView{in, record.Thread.Request, s.Workspace.HasShell()})
-		if err != nil {
-			return nil, err
-		}
-		input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(fromPeople, in.Kind)}
-		input.Aside = in.IsAside()
-		if isRequest(in) {
-			input.Images, err = attachment.Read(ctx, s.run, record.Thread.Request.Images)
-		} else {
-			input.Images, err = s.imagesIn(ctx, record.Thread.Request.Images, text)
-		}
+		input, err := s.input(ctx, record.Thread, in)
 		if err != nil {
 			return nil, err
 		}
 		inputs = append(inputs, input)
 	}
 	return inputs, nil
+}
+
+// input puts one into the words of the prompts.
+func (s *Session) input(ctx context.Context, thread *job.Thread, in job.Input) (agent.Input, error) {
+	text, err := templates.Render("prompts/input.md.tmpl", inputView{in, thread.Request, s.Workspace.HasShell()})
+	if err != nil {
+		return agent.Input{}, err
+	}
+	input := agent.Input{ID: in.ID, Text: strings.TrimSpace(text), Report: !slices.Contains(fromPeople, in.Kind)}
+	input.Aside = in.IsAside()
+	if in.Kind == job.InputRequest {
+		input.Images, err = attachment.Read(ctx, s.run, thread.Request.Images)
+	} else {
+		input.Images, err = s.imagesIn(ctx, thread.Request.Images, text)
+	}
+	return input, err
 }
 
 // inputView is the data of prompts/input.md.tmpl.

@@ -47,6 +47,8 @@ type Session struct {
 	// servers are the operator's MCP servers, once the author has been given them.
 	servers *mcptools.Servers
 	saved   time.Time
+	// share is set where the role has only a part of the job's budget.
+	share *model.Account
 	// earlier is the job in whose sandbox the conversation was last at work, until this one has a snapshot.
 	earlier *job.Job
 	// unsavable is why the files could not be saved at the last attempt, if the fault lay in them.
@@ -131,15 +133,9 @@ func (s *Session) onStart(ctx context.Context, b *workspace.Agent) error {
 // Conversation makes a role's conversation ready for [Session.Run], with the tools, the model and its saved state. The
 // caller fills in what sets the role apart: the Brief, the Inputs, and a Save that calls [Session.SaveTurn].
 func (s *Session) Conversation(ctx context.Context, role job.Role, session agent.Session) (_ agent.Session, err error) {
-	ledger, limits := s.run.Store.Ledger(s.run.Job), s.run.Limits.Model
-	if budget := model.USD(s.run.Job.Budget()); budget > 0 {
-		spent, err := ledger.Totals(ctx)
-		if err != nil {
-			return agent.Session{}, err
-		}
-		// A budget is for this job, whatever the thread's earlier ones cost.
-		limits.Job = budget
-		limits.Thread = max(limits.Thread, spent.Thread-spent.Job+budget)
+	account, err := s.account(ctx)
+	if err != nil {
+		return agent.Session{}, err
 	}
 	session.Workspace = tool.Workspace(s.run, s.Workspace, s.Repos)
 	session.Log = s.run.Log
@@ -147,7 +143,7 @@ func (s *Session) Conversation(ctx context.Context, role job.Role, session agent
 	session.MaxOutputTokens = s.run.Limits.ReplyTokens
 	session.TimeLimit = s.run.Limits.AgentTime
 	if s.run.Gateway != nil {
-		session.Model = s.run.Gateway.For(model.Account{Limits: limits, Ledger: ledger})
+		session.Model = s.run.Gateway.For(account)
 	}
 	session.Tools, err = s.extraTools()
 	if err != nil {
@@ -180,8 +176,10 @@ func (s *Session) Work(ctx context.Context, session agent.Session) (*agent.Outco
 	for {
 		outcome, err := s.Run(ctx, session)
 		fault, refused := failure.AsFault(s.run, s.unsavable)
-		if err != nil || !refused || !s.run.MayRepair() {
+		if err != nil {
 			return outcome, err
+		} else if !refused || !s.run.MayRepair() {
+			return outcome, s.noteReplies(ctx, outcome)
 		}
 		repair, err := s.run.Repair(nil, fault)
 		if err != nil {

@@ -144,6 +144,7 @@ func Checked(t *testing.T, written Files) *Job {
 	checked, err := evidence.Store(t.Context(), j.Run, j.Job.Work[0], found)
 	require.NoError(t, err)
 	j.Done(func(record *job.Record) { record.Job.Work[0].Checked = checked })
+	j.Done(nil) // the review
 	return j
 }
 

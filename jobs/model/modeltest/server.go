@@ -18,6 +18,8 @@ type Server struct {
 	Key    string // the API key that it accepts; empty accepts any
 	Model  string // the model that it knows; empty knows all
 	Script Script
+	// Reviewer plays the independent reviewer, whose conversation Script never sees. If it is nil, that finds nothing.
+	Reviewer Script
 	// Dialect is whose Chat Completions it speaks.
 	Dialect Dialect
 	// Window, if set, is the most tokens that it reads. As Ollama does, it drops the oldest messages without a word.
@@ -25,6 +27,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	reviews  []Request
 	attempts map[string]int
 }
 
@@ -40,7 +43,7 @@ type Request struct {
 	Invalid string
 }
 
-// Requests returns every request so far, oldest first.
+// Requests returns every request so far, oldest first, but for the [Server.Reviews].
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,7 +92,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	conversation, tokens := s.fit(conversation, int64(len(body)/4))
-	reply := s.Script(conversation)
+	reply := s.scriptFor(conversation)(conversation)
 	if reply.gate != nil {
 		reply.gate.reach()
 		select {
@@ -147,7 +150,11 @@ func frames(events []event) string {
 func (s *Server) record(id string, r Request) (earlierAttempts int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.requests = append(s.requests, r)
+	if r.IsReview() {
+		s.reviews = append(s.reviews, r)
+	} else {
+		s.requests = append(s.requests, r)
+	}
 	if s.attempts == nil {
 		s.attempts = map[string]int{}
 	}

@@ -97,7 +97,7 @@ func TestFromSetUpToAMergedPullRequest(t *testing.T) {
 	b.inspect("diff")
 	b.press(".tabs a[href$=resources]")
 	assert.Regexp(t, `CPU time [\d.]+ m?s Peak memory of one process [1-9]\d* MiB`, b.text("#use"))
-	assert.Contains(t, b.text("#spend"), "Model turns 4 4")
+	assert.Contains(t, b.text("#spend"), "Model turns 5 5", "one is the reviewer's")
 	assert.Regexp(t, `127\.0\.0\.1\S* blocked agent`, b.text("#network"))
 	b.inspect("resources")
 

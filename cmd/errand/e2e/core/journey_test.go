@@ -125,7 +125,7 @@ func assertProofOfTheJourney(t *testing.T, statement *proof.Statement) {
 	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(statement.Request.Text))), statement.Request.SHA256)
 	require.Len(t, statement.Questions, 1)
 	assert.Equal(t, listAnswer, statement.Questions[0].Answer)
-	assert.Equal(t, 8, statement.Model.Turns)
+	assert.Equal(t, 8, statement.Model.Turns-statement.Review.Model.Turns)
 	assert.Positive(t, statement.Model.SpendUSD)
 	failed := false
 	for _, run := range statement.Runs {

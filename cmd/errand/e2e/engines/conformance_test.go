@@ -112,7 +112,7 @@ func editAskAndResume(t *testing.T, s subject) {
 	}
 	assert.Equal(t, s.engine, statement.Engine)
 	assert.Contains(t, page, "| Engine | `"+s.engine.Name+"`")
-	assert.Equal(t, asked, statement.Model.Turns, "every call is metered but the one that died with the server")
+	assert.Equal(t, asked, statement.Model.Turns-len(w.Model.Reviews()), "every call is metered but the one that died with the server")
 	_, err := w.Repo.ReadFile(statement.Head.Commit, "ran")
 	require.Error(t, err, "a hook or a server of the checkout was started")
 
@@ -136,8 +136,9 @@ func spendingLimit(t *testing.T, s subject) {
 	w.AwaitJob(1, job.Succeeded)
 	statement, _ := proofOf(w)
 	assert.Equal(t, proof.Proven, statement.Verdict)
-	assert.Equal(t, 2, statement.Model.Turns)
-	assert.InDelta(t, 2.003, statement.Model.SpendUSD, 1e-6)
+	assert.Equal(t, 2, statement.Model.Turns-statement.Review.Model.Turns)
+	assert.Equal(t, 1, statement.Review.Model.Turns, "the reviewer works beside every engine")
+	assert.InDelta(t, 2.003, statement.Model.SpendUSD-statement.Review.Model.SpendUSD, 1e-6)
 	log := jobLog(w, statement.Job.ID)
 	for _, text := range []string{e2e.IssueTitle, "sum.sh", "mended-42", "▶ finish"} {
 		assert.Contains(t, log, text)

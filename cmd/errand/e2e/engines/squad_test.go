@@ -89,7 +89,7 @@ func TestSquadGoesThroughAllFourGatesToAProof(t *testing.T) {
 	assert.Equal(t, proof.Proven, statement.Verdict)
 	assert.Equal(t, proof.Engine{Name: "copilot", Version: "1.0.102", Agent: "squad"}, statement.Engine)
 	assert.Contains(t, page, "as the agent `squad`")
-	assert.Len(t, requests, statement.Model.Turns)
+	assert.Len(t, requests, statement.Model.Turns-statement.Review.Model.Turns)
 	assert.Empty(t, statement.Credentials)
 	assert.Empty(t, statement.Egress)
 	require.Len(t, statement.Gates, 4)

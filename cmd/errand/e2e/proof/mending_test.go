@@ -70,7 +70,7 @@ func TestNoFileIsLeftOutInSilence(t *testing.T) {
 	e = s.begin("build", project, e2e.Mend().And(modeltest.Bash("sh bake.sh; cat baked/all.sh")))
 	r = e.result()
 	assert.Zero(t, r.LeftOut)
-	assert.Equal(t, 2, r.Model.Turns)
+	assert.Equal(t, 2, r.Model.Turns-r.Review.Model.Turns)
 }
 
 func TestLitterIsWhatARunLeftWhateverItsName(t *testing.T) {

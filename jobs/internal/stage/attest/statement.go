@@ -63,6 +63,10 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 			return m, err
 		}
 	}
+	// The ledger names the last model to be called, which may be the reviewer's own.
+	if critique := r.Job.Critique; critique != nil && critique.Used.Name == m.Model.Name {
+		m.Model.Name = cmp.Or(critique.Before.Name, m.Model.Name)
+	}
 	if m.Model.Turns > 0 && r.Gateway != nil {
 		m.Model.Provider = string(r.Gateway.Host())
 	} else if m.Model.Turns > 0 && r.HasModel() {

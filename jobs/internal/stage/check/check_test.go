@@ -41,11 +41,11 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 		step   job.Step
 		waits  bool
 	}{
-		"a pass goes on":                            {step: job.Push},
+		"a pass goes on":                            {step: job.Reviewing},
 		"a failure goes back":                       {found: failing, step: job.Agent},
-		"a failure with no round left goes on":      {found: failing, before: func(j *job.Job) { j.Repairs = 1 }, step: job.Push},
+		"a failure with no round left goes on":      {found: failing, before: func(j *job.Job) { j.Repairs = 1 }, step: job.Reviewing},
 		"a blocked host waits":                      {found: blocked, step: job.Check, waits: true},
-		"a host that was forgone is not for repair": {found: blocked, before: func(j *job.Job) { j.SkippedHosts = blocked.Blocked }, step: job.Push},
+		"a host that was forgone is not for repair": {found: blocked, before: func(j *job.Job) { j.SkippedHosts = blocked.Blocked }, step: job.Reviewing},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
@@ -69,7 +69,7 @@ func TestAHeadThatHasItsVerdictIsNotCheckedAgain(t *testing.T) {
 	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
 	j.Change(func(record *job.Record) { record.Job.Work[0].Checked = &job.Checked{Verdict: proof.Unverified} })
 	require.NoError(t, j.Step(check.Stage{}))
-	assert.Equal(t, job.Push, j.Job.Step)
+	assert.Equal(t, job.Reviewing, j.Job.Step)
 }
 
 func TestEachRepositoryIsCheckedBesideTheOthers(t *testing.T) {
