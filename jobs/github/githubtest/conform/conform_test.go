@@ -108,7 +108,7 @@ func tourIssues(w *fixture.World) {
 	parent := w.Repo.OpenIssue(w.Maintainer, "Broken", "", "bug")
 	tourTopic(w, parent)
 	w.Want(201, fmt.Sprintf("POST %s/issues/%d/sub_issues", R, parent.Number), `{"sub_issue_id":`+child+`}`)
-	typed := w.Repo.OpenIssue(w.Maintainer, "Typed", "")
+	typed := w.Repo.OpenIssue(w.Maintainer, "Typed", "The description of a search has no null body.")
 	typed.SetType("Bug")
 	getAll(w, "", fmt.Sprint(R, "/issues/", typed.Number), "/search/issues?q=repo:acme/widgets+is:issue+typed")
 	elsewhere := w.NewRepo("acme/elsewhere", githubtest.RepoOptions{Private: true})
