@@ -154,3 +154,19 @@ func TestTheFirstRoundFillsInTheRepositorysTemplate(t *testing.T) {
 	})
 	assert.Contains(t, j.Thread.Targets[0].Description, "It was rude.")
 }
+
+func TestALaterRoundReplacesTheTemplateOnlyIfItFillsItIn(t *testing.T) {
+	for filled, want := range map[string]string{"## Why\n\nIt was curt.": "It was curt.", "": "It was rude."} {
+		w := threadtest.New(t)
+		_, err := w.Hosted.Push(w.Maintainer, githubtest.Commit{Files: map[string]string{"docs/pull_request_template.md": "## Why\n"}})
+		require.NoError(t, err)
+		j, _, _ := signedOnGitHub(t, w, func(j *stagetest.Job) {
+			j.Change(func(record *job.Record) {
+				record.Thread.Changes = []job.Claims{{Title: "The first round"}}
+				record.Thread.Targets[0].Description = "## Why\n\nIt was rude."
+				record.Job.Claims.Description = filled
+			})
+		})
+		assert.Equal(t, "## Why\n\n"+want, j.Thread.Targets[0].Description)
+	}
+}
