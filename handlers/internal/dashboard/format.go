@@ -56,7 +56,7 @@ func (d *Dashboard) funcs() template.FuncMap {
 		"ago": ago, "duration": duration, "count": humanize.Comma, "spend": spend, "measure": measure, "clip": clip,
 		"capital": capital, "spans": spans, "person": person, "title": title, "stage": stage, "standing": standing,
 		"eventTone": eventTone, "lead": lead, "occasion": occasion, "plural": english.Plural, "reveal": reveal, "anchor": anchor,
-		"sentence": sentence, "provenShare": provenShare,
+		"boxes": boxes.Replace, "sentence": sentence, "provenShare": provenShare,
 		"before": before, "after": after, "mergeRate": mergeRate, "timeToPull": timeToPull, "costPerMerge": costPerMerge,
 	}
 }
@@ -158,6 +158,9 @@ func capital(text string) string {
 
 // sentence gives a text its capital and its full stop, unless it has them.
 func sentence(text string) string { return capital(strings.TrimSuffix(text, ".")) + "." }
+
+// boxes draws the steps of a plan as those of a checklist are drawn.
+var boxes = strings.NewReplacer("- [ ] ", "○ ", "- [x] ", "✓ ")
 
 type span struct {
 	Text string
