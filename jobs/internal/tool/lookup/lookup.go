@@ -42,6 +42,8 @@ type looker struct {
 	repos            []job.Repo
 	fork             bool
 	trusts           func(context.Context, string) (bool, error)
+	// publishable masks a name, which the agent chose and the status comment may show.
+	publishable func(string) string
 
 	mu      sync.Mutex
 	lookups int
@@ -59,7 +61,7 @@ func Offer(r *stage.Run) []agent.Tool {
 	l := &looker{
 		forges: r.Forges, store: r.Store, jobID: r.Job.ID, requester: r.Job.Requester, home: r.Thread.Origin.Repo, repos: r.Thread.Repos(),
 		fork:   slices.ContainsFunc(r.Job.Work, func(w job.Work) bool { return w.Fork }),
-		trusts: r.Forges.Writers(r.Thread.Repos()),
+		trusts: r.Forges.Writers(r.Thread.Repos()), publishable: r.Publishable,
 	}
 	return []agent.Tool{
 		agent.NewTool("read_github", "Open an issue, pull request, commit, CI log or attached file: #12, owner/name#12, a SHA or a URL.", l.read).Reading(),
@@ -134,12 +136,13 @@ func (l *looker) look(ctx context.Context, name string, open opener) (string, er
 		l.lookups++
 		got, failure = open(ctx)
 	}
+	shown := l.publishable(name)
 	err = l.save(ctx, func(record *job.Record) {
-		record.NoteReading(name, failure == nil)
+		record.NoteReading(shown, failure == nil)
 		if failure == nil {
 			record.Thread.NoteOutsiders(got.outsiders...)
 			record.LeaveOut(got.leftOut)
-			record.Audit("", "looked up", name)
+			record.Audit("", "looked up", shown)
 		}
 	})
 	if err == nil && failure != nil {

@@ -147,7 +147,9 @@ func TestOnlyWhatTheRequesterMayReadIsReachedAndNothingPrivateFromAPublicJob(t *
 	for _, name := range []string{"acme/shared#1", "acme/widgets#1", "acme/shared@" + shared.Resolve("main")} {
 		assert.Equal(t, refusal(name), s.read(name))
 	}
-	assert.Len(t, s.record().Thread.Request.Unreadable, 3)
+	s.read("acme/" + stagetest.Secret + "#1")
+	assert.Len(t, s.record().Thread.Request.Unreadable, 4)
+	assert.NotContains(t, s.record().Thread.Request.Unreadable[3], stagetest.Secret)
 }
 
 func TestSearchesThatReachTheirLimitHoldUpNothingElse(t *testing.T) {
