@@ -144,7 +144,7 @@ func Checked(t *testing.T, written Files) *Job {
 	checked, err := evidence.Store(t.Context(), j.Run, j.Job.Work[0], found)
 	require.NoError(t, err)
 	j.Done(func(record *job.Record) { record.Job.Work[0].Checked = checked })
-	j.Done(nil) // the review
+	j.ToPush()
 	return j
 }
 
@@ -170,6 +170,13 @@ func (j *Job) Step(s stage.Stage) error {
 func (j *Job) Done(change func(*job.Record)) {
 	require.NoError(j.t, j.Update(j.t.Context(), (*job.Record).Begin))
 	require.NoError(j.t, j.Finish(j.t.Context(), job.Done(change)))
+}
+
+// ToPush ends each step before the push, in place of its stage.
+func (j *Job) ToPush() {
+	for j.Job.Step.Before(job.Push) {
+		j.Done(nil)
+	}
 }
 
 // Finished ends the agent's step.

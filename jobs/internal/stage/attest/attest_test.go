@@ -71,6 +71,7 @@ func signedOnGitHub(t *testing.T, w *threadtest.World, before func(*stagetest.Jo
 	})
 	require.NoError(t, err)
 	j.Done(func(record *job.Record) { record.Job.Work[0].Checked = checked })
+	j.ToPush()
 	j.Done(func(record *job.Record) { record.Job.Work[0].Pushed = record.Job.Work[0].Head })
 	j.Done(nil)
 	before(j)

@@ -21,7 +21,7 @@ func atPush(t *testing.T) (*threadtest.World, *githubtest.Issue, *stagetest.Job,
 	issue, place := w.OpenIssue()
 	j := stagetest.OnGitHub(w, job.Fix, place)
 	require.NoError(t, j.Step(j.Prepare()))
-	j.Collect(greeting).Done(nil)
+	j.Collect(greeting).ToPush()
 	return w, issue, j, Stage{GitHub: w.App, Bases: upstream.Bases{Sandboxes: j.Sandboxes}}
 }
 
@@ -99,7 +99,7 @@ func TestAWorkflowThatTheAppMayNotPushIsRefusedBeforehand(t *testing.T) {
 	j := stagetest.OnGitHub(w, job.Fix, place)
 	require.NoError(t, j.Step(j.Prepare()))
 	j.Repos[0].Policy.ProtectedPaths = nil
-	j.Collect(stagetest.Files{".github/workflows/test.yml": "on: [push]\n"}).Done(nil)
+	j.Collect(stagetest.Files{".github/workflows/test.yml": "on: [push]\n"}).ToPush()
 	assert.Equal(t, job.WorkflowFiles, stagetest.Reason(t, j.Step(Stage{GitHub: w.App, Bases: upstream.Bases{Sandboxes: j.Sandboxes}})))
 	assert.Empty(t, w.Hosted.Resolve(j.Thread.Targets[0].Branch))
 }

@@ -52,7 +52,7 @@ func TestWorkOnABaseThatWasForcePushedIsCollectedAgain(t *testing.T) {
 	j.Write(stagetest.Files{"README.md": "hello, world\n", "purged.txt": "a mistake\n"})
 	j.Finished()
 	require.NoError(t, j.Step(collect.Stage{}))
-	j.Done(nil)
+	j.ToPush()
 	j.Git("reset", "--hard", "HEAD~")
 
 	require.NoError(t, j.Step(stageFor(j)))

@@ -52,7 +52,7 @@ func newScene(t *testing.T, written stagetest.Files, before ...func(*scene)) *sc
 	for name, content := range written {
 		files[name] = content
 	}
-	s.Collect(files).Done(nil)
+	s.Collect(files).ToPush()
 	s.publish = Stage{GitHub: s.App, Bases: upstream.Bases{Sandboxes: s.Sandboxes}}
 	return s
 }
