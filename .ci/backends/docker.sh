@@ -32,7 +32,7 @@ rootfs=$scratch/rootfs
 mkdir -p "$rootfs"/usr/{bin,lib,lib64,local/bin} "$rootfs/etc"
 ln -s usr/bin usr/lib usr/lib64 "$rootfs"
 echo 'root:x:0:0::/root:/bin/sh' >"$rootfs/etc/passwd"
-programs=$(dpkg -L coreutils dash perl-base grep sed findutils tar | grep -E '^(/usr)?/bin/.'; echo /usr/bin/{git,unshare,prlimit})
+programs=$(dpkg -L coreutils dash perl-base grep sed findutils tar | grep -E '^(/usr)?/bin/.'; echo /usr/bin/{getconf,git,unshare,prlimit})
 # shellcheck disable=SC2086
 cp -L $programs "$rootfs/usr/bin"
 cp -r --parents /usr/lib/*/perl-base /usr/lib/locale/C.utf8 "$rootfs"

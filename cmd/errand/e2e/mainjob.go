@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -27,6 +28,9 @@ type OnBackend struct {
 	Env              []string
 	// Check is a script for the agent, which must succeed.
 	Check string
+	// BringsTools tries what Errand brings into a sandbox that lacks it: a fetched toolchain, which the agent and the
+	// checks must run, and the agent's search. The server then needs micromamba, and the sandbox getconf.
+	BringsTools bool
 	// WhileWaiting, if set, is called before the question is answered, with the id of the job's workspace.
 	WhileWaiting func(w *World, workspace string)
 }
@@ -44,13 +48,19 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Statement) {
 	t.Cleanup(site.Close)
 	host := site.Listener.Addr().String()
 
+	files := map[string]string{".github/errand.yml": Policy + fmt.Sprintf("agent: {egress: [%q]}\n", host) + on.Policy}
+	early := modeltest.Bash("echo early >early.txt")
+	if on.BringsTools {
+		files[".github/errand.yml"] += PinnedRuby
+		files["test/ruby.sh"] = HasPinnedRuby
+		on.Check += "\n" + HasPinnedRuby
+		early = early.And(modeltest.Call("search_files", modeltest.Args{"pattern": "^EAR.Y$", "ignore_case": true}))
+	}
+
 	w := New(t, Options{
-		Stopped: true, Env: on.Env, Settings: on.Settings,
-		Repo: githubtest.RepoOptions{Files: map[string]string{
-			".github/errand.yml": Policy + fmt.Sprintf("agent: {egress: [%q]}\n", host) + on.Policy,
-		}},
+		Stopped: true, Env: on.Env, Settings: on.Settings, Repo: githubtest.RepoOptions{Files: files},
 		Script: modeltest.Steps(Fix(
-			modeltest.Bash("echo early >early.txt"),
+			early,
 			modeltest.Bash(sandboxtest.Fetch(site.URL)+" | tail -n 1 >fetched.txt"),
 			modeltest.Bash("touch ~/noted"), // no checkpoint has this
 			Ask(),
@@ -60,6 +70,10 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Statement) {
 	w.Amend(fmt.Sprintf("egress: {private_addresses: [%q]}", host))
 	if on.Isolation != string(sandbox.IsolationNone) { // which has no allowlist
 		w.Amend(fmt.Sprintf("egress: {hosts: [%q]}", host))
+	}
+	channel := RubyChannel(t)
+	if on.BringsTools {
+		w.Amend(fmt.Sprintf("sandbox: {fetch_toolchains: true, toolchain_channel: %q}", channel.URL))
 	}
 	w.Start()
 
@@ -90,6 +104,12 @@ func MainJob(t *testing.T, on OnBackend) (*World, *proof.Statement) {
 	assert.Equal(t, proof.Proven, statement.Verdict)
 	assert.Equal(t, []string{on.Backend, on.Isolation}, []string{statement.Sandbox.Backend, statement.Sandbox.Isolation})
 	assert.Equal(t, proof.Cleanup{}, statement.Cleanup, "a fresh listing of the backend shows nothing of the job's")
+	if on.BringsTools {
+		assert.Empty(t, statement.BaseFailures)
+		AssertRanPinnedRuby(t, statement, channel)
+		found := func(request modeltest.Request) bool { return request.Contains("early.txt:1: early") }
+		assert.True(t, slices.ContainsFunc(w.Model.Requests(), found), "the search's answer reaches the model")
+	}
 	w.Must("verify", "--key", w.KeyFile(), dir)
 	return w, statement
 }

@@ -75,7 +75,7 @@ func TestDockerMainJobInTheRepositorysImage(t *testing.T) {
 		Backend: "docker", Isolation: "container", Policy: "image: other\n", Check: `test "$FLAVOUR $(whoami)" = "other errand"`,
 		Settings: fmt.Sprintf("sandbox: {backend: docker, image: %q, images: {other: %q}, docker: {host: %q}}",
 			plainImage, otherImage, server(t, "DOCKER")),
-		WhileWaiting: occupy,
+		WhileWaiting: occupy, BringsTools: true,
 	})
 	assert.Equal(t, "other", manifest.Sandbox.Image)
 	w.Amend("sandbox: {images: {absent: 'localhost/absent:1'}}")
