@@ -62,6 +62,15 @@ test-backends: bubblewrap build
 	ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/backends/run.sh "docker ssh kubernetes" \
 		bin/backends.test -test.parallel 8 -test.timeout 20m
 
+# Builds both images on that Docker engine, from bases made with debootstrap, and runs a job from Compose. It is no part of CI.
+.PHONY: test-images
+test-images: bubblewrap build
+	bash .ci/backends/install.sh
+	bash .ci/tools/deploy.sh
+	$(CGO) GOFLAGS="$(RELEASE_GOFLAGS) -tags=$(TAGS)" bash .ci/backends/install-bases.sh
+	$(GO) test -p $(CORES) -c -ldflags '-s -w' -vet=off -tags $(TAGS),backends -o bin/images.test ./cmd/errand/e2e/images
+	ERRAND_BINARY=$(CURDIR)/bin/errand bash .ci/backends/run.sh "docker bases" bin/images.test -test.v -test.timeout 1h
+
 # Three servers on PostgreSQL and S3 finish JOBS jobs, while one is killed and one is frozen; then the long form of the
 # fault suite, and a sandbox that fills its 4 GiB. test-slow runs the short form of each.
 .PHONY: soak

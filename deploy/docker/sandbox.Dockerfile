@@ -1,10 +1,13 @@
 # What a sandbox has: tools, and no secret. Build the server's image first, since this one takes the guest from it:
 #   docker build -f deploy/docker/sandbox.Dockerfile -t errand-sandbox deploy/docker
 ARG ERRAND_IMAGE=errand
-FROM ${ERRAND_IMAGE} AS server
-FROM golang:1.26-bookworm AS go
+ARG GO_IMAGE=golang:1.26-bookworm
+ARG NODE_IMAGE=node:22-bookworm-slim
 
-FROM node:22-bookworm-slim
+FROM ${ERRAND_IMAGE} AS server
+FROM ${GO_IMAGE} AS go
+
+FROM ${NODE_IMAGE}
 # More of Debian, such as chromium for the browser; and agent programs, each with its version.
 ARG APT_PACKAGES=""
 ARG NPM_PACKAGES=""

@@ -1,18 +1,22 @@
 # The server. From the repository's root:
 #   docker build -f deploy/docker/server.Dockerfile -t errand .
-FROM golang:1.26-bookworm AS build
+ARG GO_IMAGE=golang:1.26-bookworm
+ARG NODE_IMAGE=node:22-bookworm-slim
+ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2.9.0
+
+FROM ${GO_IMAGE} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=development
-# These flags replace the Makefile's, which give up some optimisation for a quicker build.
-RUN make build VERSION="$VERSION" GOFLAGS=-trimpath
+# A release's flags replace the Makefile's usual ones, which give up some optimisation for a quicker build.
+RUN make build VERSION="$VERSION" GOFLAGS="-trimpath -gcflags=all=-dwarf=false"
 
-FROM mambaorg/micromamba:2.9.0 AS micromamba
+FROM ${MICROMAMBA_IMAGE} AS micromamba
 
 # The egress presets ask go, npm and pip, on the server, which registries to use.
-FROM node:22-bookworm-slim
+FROM ${NODE_IMAGE}
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl git python3-pip tini \
     && rm -rf /var/lib/apt/lists/* \

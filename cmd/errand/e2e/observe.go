@@ -143,13 +143,19 @@ func (w *World) KeyFile() string {
 // Proof checks out the proof that a repository holds for a commit, verifies it, and returns it with its folder.
 func (w *World) Proof(repo *githubtest.Repo, commit string) (*proof.Statement, string) {
 	w.T.Helper()
+	return w.ProofBy(w.PublicKey(), repo, commit)
+}
+
+// ProofBy is [World.Proof] for a server whose data folder is out of the test's reach.
+func (w *World) ProofBy(key proof.PublicKey, repo *githubtest.Repo, commit string) (*proof.Statement, string) {
+	w.T.Helper()
 	dir := w.T.TempDir()
 	checkout := exec.Command("git", "--git-dir", repo.Dir(), "--work-tree", dir, "checkout", "-q", proof.Ref(commit), "--", ".")
 	checkout.Dir = dir
 	checkout.Env = []string{"GIT_INDEX_FILE=" + filepath.Join(w.T.TempDir(), "index")}
 	output, err := checkout.CombinedOutput()
 	require.NoError(w.T, err, "%s", output)
-	statement, err := proof.Verify(os.DirFS(dir), w.PublicKey())
+	statement, err := proof.Verify(os.DirFS(dir), key)
 	require.NoError(w.T, err)
 	return statement, dir
 }
