@@ -63,7 +63,7 @@ func TestKubernetesMainJob(t *testing.T) {
 	w, _ := e2e.MainJob(t, e2e.OnBackend{
 		Backend: "kubernetes", Isolation: "container", WhileWaiting: occupy, Policy: "setup: [{run: [mkdir, /home/errand/deps]}]\n",
 		Settings: kubernetesSettings(t) + "\ngates: {delete_after_run: false}", // which must not be said to have kept a pod
-		Check:    `test ! -e /var/run/secrets; test "$(whoami)" = errand`,
+		Check:    `test ! -e /var/run/secrets; test "$(whoami)" = errand`, BringsTools: true,
 	})
 	log := w.Must("jobs", "logs", w.Jobs()[0].ID)
 	assert.Equal(t, 1, strings.Count(log, "Making the warm set-up"), "every later pod starts warm:\n%s", log)

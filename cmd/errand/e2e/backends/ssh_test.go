@@ -51,7 +51,7 @@ func TestSSHConforms(t *testing.T) {
 func TestSSHMainJob(t *testing.T) {
 	t.Parallel()
 	e2e.MainJob(t, e2e.OnBackend{
-		Backend: "ssh", Isolation: "container", Check: `test "$(id -u)" = 64000`,
+		Backend: "ssh", Isolation: "container", Check: `test "$(id -u)" = 64000`, BringsTools: true,
 		Settings: fmt.Sprintf("sandbox: {backend: ssh, ssh: {host: %s, user: worker, key_file: %q, host_key: %q}}",
 			machineAddress, server(t, "SSH")+"/client_key", publicKey(t, "host_key")[:80]),
 	})
