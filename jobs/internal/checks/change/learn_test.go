@@ -201,9 +201,12 @@ func TestARunnerThatStopsAtItsFirstFailure(t *testing.T) {
 }
 
 func TestWhatSteersLaterWorkIsAConcern(t *testing.T) {
-	before := files{"tools/tidy/SKILL.md": "1", "CLAUDE.md": "Follow @docs/rules.md.", "package.json": "{}"}
+	before := files{
+		"tools/tidy/SKILL.md": "1", "CLAUDE.md": "Follow @docs/rules.md.", "package.json": "{}",
+		"api/CLAUDE.md": "@notes.md", "api/notes.md": "See @../docs/deep.md",
+	}
 	for want, names := range map[proof.ConcernKind]string{
-		proof.AgentInstructions: "AGENTS.md web/CLAUDE.md .cursor/rules/a.mdc .claude/settings.json tools/tidy/run.sh docs/rules.md",
+		proof.AgentInstructions: "AGENTS.md web/CLAUDE.md .cursor/rules/a.mdc .claude/settings.json tools/tidy/run.sh docs/rules.md docs/deep.md",
 		proof.GitHook:           ".husky/pre-push .pre-commit-config.yaml lefthook.yml scripts/pre-commit package.json",
 	} {
 		for name := range strings.FieldsSeq(names) {

@@ -2,6 +2,7 @@ package change
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,13 +45,31 @@ func (c *Change) Steering() []proof.Concern {
 	return concerns
 }
 
-// isTakenIn reports whether the instructions at the root are a link to a file, or import it with "@".
+// isTakenIn reports whether the instructions at the root are a link to a file, or any import it with "@", even through others.
 func (c *Change) isTakenIn(f *file) bool {
-	return f.kind == Docs && slices.ContainsFunc([]string{"AGENTS.md", "CLAUDE.md", "GEMINI.md"}, func(name string) bool {
-		text := c.trees[head].read(name)
-		return text != "" && (text == c.trees[head].read(f.path) || hasWord(text, "@"+f.path) || hasWord(text, "@./"+f.path))
+	t := c.trees[head]
+	isSame := func(name string) bool { return t.read(name) != "" && t.read(name) == t.read(f.path) }
+	if f.kind != Docs || slices.ContainsFunc(importers, isSame) {
+		return f.kind == Docs
+	}
+	reached := slices.DeleteFunc(slices.Clone(t.paths()), func(name string) bool {
+		return !slices.Contains(importers, path.Base(name)) && !strings.Contains(name, ".claude/rules/")
 	})
+	for i := 0; i < len(reached); i++ {
+		for _, m := range imported.FindAllStringSubmatch(t.read(reached[i]), -1) {
+			name := path.Join(path.Dir(reached[i]), m[1])
+			if t.has(name) && !slices.Contains(reached, name) {
+				reached = append(reached, name)
+			}
+		}
+	}
+	return slices.Contains(reached, f.path)
 }
+
+var (
+	importers = []string{"AGENTS.md", "CLAUDE.md", "GEMINI.md"}
+	imported  = regexp.MustCompile(`@([\w./-]*\w)`)
+)
 
 // isInSkill reports whether a file belongs to a skill's folder, as its scripts do.
 func (c *Change) isInSkill(name string) bool {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,4 +92,20 @@ func FuzzUnbuiltModules(f *testing.F) {
 			require.LessOrEqual(t, len(module.Output), report.MaxOutput+1)
 		}
 	})
+}
+
+func TestWhatAPomPins(t *testing.T) {
+	for pom, want := range map[string]string{
+		"<project/>": "",
+		"<requireMavenVersion>\n<version>[3.6.3,)</version></requireMavenVersion>": "^3.6.3",
+		"<parent><artifactId>ours</artifactId></parent>":                           "^3.9",
+	} {
+		f := ecosystem.Root(fstest.MapFS{
+			"pom.xml": {Data: []byte(pom)}, "gradle/wrapper/gradle-wrapper.properties": {Data: []byte("distributionUrl=gradle-8.5-bin.zip")},
+		})
+		pinned, _ := leastMaven(f)
+		assert.Equal(t, want, pinned, pom)
+		pinned, _ = wrappedGradle(f)
+		assert.Empty(t, pinned, "Maven builds it")
+	}
 }

@@ -2,6 +2,7 @@ package jvm
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 )
@@ -13,7 +14,7 @@ var toolchains = []*ecosystem.Toolchain{
 		Env:      map[string]string{"JAVA_HOME": "{prefix}"},
 		PinFiles: []string{".java-version"}, Pin: leastJava, Spell: spellJava,
 	},
-	{Name: "maven", Aliases: []string{"mvn"}, Programs: []string{"mvn"}, Needs: []string{"java"}, Packages: []string{"maven"}, Usual: "3", Pin: wrappedMaven},
+	{Name: "maven", Aliases: []string{"mvn"}, Programs: []string{"mvn"}, Needs: []string{"java"}, Packages: []string{"maven"}, Usual: "3", Pin: leastMaven},
 	{Name: "gradle", Programs: []string{"gradle"}, Needs: []string{"java"}, Packages: []string{"gradle"}, Pin: wrappedGradle},
 }
 
@@ -39,14 +40,23 @@ func leastJava(f ecosystem.Folder) (pinned, file string) {
 
 var (
 	mavenRelease  = regexp.MustCompile(`(?m)^distributionUrl\s*=.*apache-maven-(\d+\.\d+)\.[\d.]+-bin`)
+	mavenDemanded = regexp.MustCompile(`(?s)<requireMavenVersion>(?:\s|<!--.*?-->)*<version>\[?(3\.[\d.]*\d)`)
 	gradleRelease = regexp.MustCompile(`(?m)^distributionUrl\s*=.*gradle-([\d.]+)-(?:bin|all)`)
 )
 
-// wrappedMaven asks for the wrapper's series or a later one, since Maven 3 builds what its earlier releases did.
-func wrappedMaven(f ecosystem.Folder) (pinned, file string) {
+// leastMaven asks for the wrapper's series or a later one, since Maven 3 builds what its earlier releases did.
+func leastMaven(f ecosystem.Folder) (pinned, file string) {
 	const name = ".mvn/wrapper/maven-wrapper.properties"
 	if m := mavenRelease.FindStringSubmatch(f.ReadBelow(name)); m != nil {
 		return "^" + m[1], name
+	}
+	pom := f.Read("pom.xml")
+	if m := mavenDemanded.FindStringSubmatch(pom); m != nil {
+		return "^" + m[1], "pom.xml"
+	}
+	// What a parent from the registry demands cannot be read here, but it is met by the series that GitHub's runners have.
+	if f.Dir() == "." && strings.Contains(pom, "<parent>") {
+		return "^3.9", "pom.xml"
 	}
 	return "", ""
 }
