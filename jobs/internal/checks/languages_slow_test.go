@@ -121,6 +121,16 @@ func TestRSpec(t *testing.T) {
 	}).expectResults("adds", "doubles (twice)")
 }
 
+func TestASpecThatDoesNotLoadHidesNoOther(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"lib/calc.rb": rubyCode, ".rspec": "", "spec/absent_spec.rb": "require 'absent'\n",
+		"spec/calc_spec.rb": "require 'calc'\nRSpec.describe(Calc) { it('doubles') { expect(Calc.double(5)).to eq 10 } }\n",
+	})
+	r := p.expect(proven, files{"lib/calc.rb": p.swap("lib/calc.rb", "n + 2", "n * 2")})
+	assert.Equal(t, []string{"test: spec/absent_spec.rb"}, r.Evidence.BaseFailures)
+}
+
 func TestMinitestWithGemsThatCannotBeDownloaded(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{
@@ -138,6 +148,8 @@ func TestPHPUnitThatCannotBeDownloaded(t *testing.T) {
 	p := newProject(t, files{
 		"composer.json": `{"autoload": {"psr-4": {"App\\": "src/"}}, "require-dev": {"phpunit/phpunit": "^9"},
 			"repositories": [{"type": "composer", "url": "https://packages.invalid"}]}`,
+		"phpunit.xml": `<phpunit><testsuites><testsuite name="all"><directory>tests</directory>
+			<directory>./vendor/acme/suite/test</directory></testsuite></testsuites></phpunit>`,
 		"src/Calc.php": "<?php\nnamespace App;\nclass Calc { static function double($n) { return $n + 2; } }\n",
 		"tests/CalcTest.php": `<?php
 class CalcTest extends PHPUnit\Framework\TestCase {

@@ -42,6 +42,7 @@ test('halves', { skip: true }, t => t.end())
 `
 	unitTests = `import unittest
 class Calc(unittest.TestCase):
+    test_case = "the name under which a subtest holds its test"
     def test_adds(self):
         """A docstring."""
     def test_doubles(self):

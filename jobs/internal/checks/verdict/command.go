@@ -109,7 +109,7 @@ func (j *checkJudge) fail(test, output string) {
 
 func (j *checkJudge) alreadyFails(what string) {
 	if j.Aside {
-		j.open("The optional check %s fails on the base too.", j.Name)
+		j.open("The optional check %s fails on the base too, so it says little of the change.", j.Name)
 		return
 	}
 	j.BaseFailures = append(j.BaseFailures, strings.TrimSuffix(j.Name+": "+what, ": "))
@@ -137,6 +137,9 @@ func (j *checkJudge) weighFailure() {
 		return
 	}
 	j.alreadyFails("")
+	if j.Aside {
+		return
+	}
 	// Only a diagnostic about some file shows that the check got as far as the code.
 	if log := head.wholeLog(); lack.MatchString(log) || head.Blocked {
 		j.cannotTell(j.Name + " fails on both sides for something that the sandbox lacks")

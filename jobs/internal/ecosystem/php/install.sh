@@ -10,6 +10,8 @@ cat "$log"
 if [ $code != 0 ]; then
   grep -q 'curl error\|could not be downloaded\|Failed to download' "$log" || exit $code
   composer dump-autoload --dev --no-scripts --no-plugins --ignore-platform-reqs || exit
+  # PHPUnit refuses to start if a suite's folder is missing, as that of a package which was not installed is.
+  cat phpunit*.xml* 2>/dev/null | sed -n 's|.*<directory[^>]*>\(\./\)\{0,1\}\(vendor/[^<*]*\)</directory>.*|\2|p' | xargs -r mkdir -p
 fi
 bin=$(composer config bin-dir) || exit
 if [ ! -e "$bin/phpunit" ] && command -v phpunit >/dev/null; then

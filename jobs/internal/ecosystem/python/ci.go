@@ -99,6 +99,9 @@ func readCall(f ecosystem.Folder, c script.Call) ecosystem.Reading {
 		}
 		r := in(ecosystem.Lint, python, "-m", tool)
 		r.Name = tool
+		if tool == "flake8" {
+			r.Run = append(r.Run, outsideVenv(f, args)...)
+		}
 		if verb == "format" {
 			r.Name += " format"
 		}
@@ -112,6 +115,24 @@ func readCall(f ecosystem.Folder, c script.Call) ecosystem.Reading {
 		return ecosystem.Reading{Purpose: ecosystem.Install, Name: tool, Run: args[1:]}
 	}
 	return ecosystem.Reading{}
+}
+
+var flake8Excludes = regexp.MustCompile(`(?m)(?:^|--)(extend[-_])?exclude\b`)
+
+// outsideVenv keeps flake8 out of the packages that set-up installs. An option takes the place of the setting of its
+// name, so this is one that the repository does not use.
+func outsideVenv(f ecosystem.Folder, args []string) []string {
+	extends := map[bool]bool{}
+	for _, m := range flake8Excludes.FindAllStringSubmatch(strings.Join(args, " ")+"\n"+f.Read("setup.cfg")+f.Read("tox.ini")+f.Read(".flake8"), -1) {
+		extends[m[1] != ""] = true
+	}
+	switch {
+	case !extends[true]:
+		return []string{"--extend-exclude=.venv"}
+	case !extends[false]:
+		return []string{"--exclude=.venv,.git,.tox,.eggs"}
+	}
+	return nil
 }
 
 // lockedVersion returns "==1.2" or "". Another version of a linter finds other things.

@@ -215,7 +215,7 @@ func nameOf(requirement string) string {
 
 // tool matches the packages that developers run, and that tests seldom import.
 var tool = regexp.MustCompile(`^(?:(?:sphinx|mkdocs|flake8|pylint|tox|types|jupyter|pre-commit|myst|python-lsp)[\w-]*|[\w-]+-stubs|` +
-	`ruff|black|isort|mypy|pyright|basedpyright|ty|pyre-check|pytype|bandit|yapf|autopep8|pydocstyle|pycodestyle|codespell|prek|nox|` +
+	`doc8|rstcheck|ruff|black|isort|mypy|pyright|basedpyright|ty|pyre-check|pytype|bandit|yapf|autopep8|pydocstyle|pycodestyle|codespell|prek|nox|` +
 	`twine|build|hatch|flit|bumpversion|bump2version|bump-my-version|towncrier|commitizen|check-manifest|pip-tools|pip-audit|safety|` +
 	`furo|pdoc3?|ipdb|ipykernel|notebook|coveralls|codecov|python-semantic-release)$`)
 

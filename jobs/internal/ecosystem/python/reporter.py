@@ -190,7 +190,7 @@ def listen(result, report):
         if whole(test):
             report.write("skip", suite=whole(test), name="(all)")
         else:
-            report.write("skip", **named(getattr(test, "test_case", test)))
+            report.write("skip", **named(test.test_case if type(test).__name__ == "_SubTest" else test))
 
     listeners = dict(
         startTest=start, addSuccess=lambda test: report.write("pass", **named(test)), addFailure=fail, addError=fail,

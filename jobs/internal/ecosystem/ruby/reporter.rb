@@ -101,6 +101,8 @@ module ErrandReporter
       RSpec.configuration.full_description = Regexp.new(names) if names
       super
       RSpec.configuration.force(fail_fast: false)
+      # A file that does not load has been reported, and need not keep the others from running.
+      RSpec.world.wants_to_quit = false if RSpec.world.non_example_failure && RSpec.world.example_groups.any?
     end
   end
 
