@@ -54,13 +54,13 @@ func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {
 	t.Parallel()
 	const manifest, test = `{"scripts": {"test": "node --test"}}`, "require('node:test')('works', () => {});\n"
 	p := newProject(t, files{
-		"core/package.json": manifest, "core/a.test.js": test + "require('./index');\n", "core/index.js": "exports.n = 1;\n",
+		"core/package.json": manifest, "core/a.test.js": test + "require('./index');\n", "core/index.js": "exports.next = function (n) { return n + 1; };\n",
 		"user/package.json": manifest, "user/a.test.js": test + "require('../core');\n",
 		"apart/package.json": manifest, "apart/a.test.js": test,
 	})
 	const same = "checked, ready: no test tells the base from the head"
-	r := p.expect(same, files{"core/index.js": "exports.n = 2;\n"})
+	r := p.expect(same, files{"core/index.js": p.swap("core/index.js", "n + 1", "1 + n")})
 	assert.Equal(t, []string{"base test-node-core pass", "base test-node-user pass", "head test-node-core pass", "head test-node-user pass"}, runs(r))
 	assert.Contains(t, r.Evidence.NotProved, "The checks of apart were left out: nothing there leads to a project that changed.")
-	assert.Len(t, runs(p.expect(same, files{"core/index.js": "exports.n = 2;\n", "shared.json": "{}\n"})), 6)
+	assert.Len(t, runs(p.expect(same, files{"core/index.js": p.swap("core/index.js", "n + 1", "1 + n"), "shared.json": "{}\n"})), 6)
 }

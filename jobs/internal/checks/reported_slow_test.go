@@ -3,8 +3,10 @@
 package checks
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -118,7 +120,7 @@ func TestRealRunnersReportFromAScript(t *testing.T) {
 			assert.False(t, o.StepFails)
 			assert.FileExists(t, dir+"/went-on")
 			if tc.only != "" {
-				o = launch(t, dir, tc.script, ecosystem.Scope{Names: "(" + tc.only + ")", Files: "a.test.js"}, env...)
+				o = launch(t, dir, tc.script, ecosystem.Scope{Names: "(" + tc.only + ")", Files: strings.Join(slices.Collect(maps.Keys(tc.content)), "/")}, env...)
 				require.NotNil(t, o.Tests)
 				assert.Equal(t, 1, o.Tests.Counts().Passed)
 				assert.Zero(t, o.Tests.Counts().Failed)

@@ -64,6 +64,8 @@ func pinOf(name string) func(ecosystem.Folder) (pinned, file string) {
 			pinned = manifest.Engines[name]
 		}
 		switch {
+		case name == "node" && needsNewNode.MatchString(manifest.PackageManager) && (pinned == "" || allowsOldNode.MatchString(pinned)):
+			return ">=22.13", "package.json"
 		case pinned != "":
 			return pinned, "package.json"
 		case name == "pnpm":
@@ -78,6 +80,10 @@ func pinOf(name string) func(ecosystem.Folder) (pinned, file string) {
 }
 
 var (
+	// What "engines" allows is meant for a package's users. From its release 11 on, pnpm does not start on an older Node.
+	needsNewNode  = regexp.MustCompile(`^pnpm@(?:1[1-9]|[2-9]\d)\.`)
+	allowsOldNode = regexp.MustCompile(`^[>^=v ]*(?:\d|1\d|2[0-2])\b.*(?:>|\|\|)|^>=? ?v?(?:\d|1\d|2[0-2])\b`)
+
 	lockFormat       = regexp.MustCompile(`^lockfileVersion: ['"]?([\d.]+)`)
 	pnpmByLockFormat = map[string]string{"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8", "9.0": ">=9"}
 )
