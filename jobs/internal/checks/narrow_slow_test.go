@@ -62,5 +62,5 @@ func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {
 	r := p.expect(same, files{"core/index.js": p.swap("core/index.js", "n + 1", "1 + n")})
 	assert.Equal(t, []string{"base test-node-core pass", "base test-node-user pass", "head test-node-core pass", "head test-node-user pass"}, runs(r))
 	assert.Contains(t, r.Evidence.NotProved, "The checks of apart were left out: nothing there leads to a project that changed.")
-	assert.Len(t, runs(p.expect(same, files{"core/index.js": p.swap("core/index.js", "n + 1", "1 + n"), "shared.json": "{}\n"})), 6)
+	assert.Contains(t, runs(p.expect(same, files{"core/index.js": p.swap("core/index.js", "n + 1", "1 + n"), "shared.json": "{}\n"})), "head test-node-apart pass")
 }
