@@ -79,6 +79,10 @@ func (e *Error) says(phrases ...string) bool {
 // IsGone reports whether what was asked for has been deleted, or moved out of reach.
 func IsGone(err error) bool { return errors.Is(err, ErrGone) || errors.Is(err, ErrNotFound) }
 
+// IsSurelyGone is [IsGone] for a caller that would end work over it. A young token's "not found" does not count: the
+// caller returns that, and is run again while [MayLag] holds.
+func IsSurelyGone(err error) bool { return IsGone(err) && !MayLag(err) }
+
 // Retry reports whether the failed call may succeed later, and the earliest time to try, which is zero if any will do.
 func Retry(err error) (notBefore time.Time, ok bool) {
 	if e, found := errors.AsType[*Error](err); found {

@@ -31,7 +31,8 @@ func (r *Repo) UserCanWrite(ctx context.Context, id int64, login string) (bool, 
 func (r *Repo) access(ctx context.Context, login string) (user User, canWrite bool, err error) {
 	req := request{op: "check who has write access", path: "/collaborators/" + url.PathEscape(login) + "/permission"}
 	found, err := one(ctx, r.send, req, same[gh.RepositoryPermissionLevel])
-	if errors.Is(err, ErrNotFound) {
+	// A server that does not know the token yet says "not found" too, but not that the login is nobody's.
+	if refusal, ok := errors.AsType[*Error](err); ok && errors.Is(err, ErrNotFound) && (refusal.says("is not a user") || !MayLag(err)) {
 		return User{}, false, nil
 	}
 	return userFrom(found.User), slices.Contains([]string{"admin", "maintain", write}, found.GetPermission()), err

@@ -22,6 +22,26 @@ func TestALabelOutlastsATokenThatGitHubDoesNotKnowYet(t *testing.T) {
 	assert.Equal(t, "eyes", s.receive(s.label(s.Maintainer, "errand")))
 }
 
+func TestAYoungTokensNotFoundClosesNothingAndDeniesNobody(t *testing.T) {
+	for path, happen := range map[string]func(*scene) job.Activity{
+		"*/permission": func(s *scene) job.Activity { return s.label(s.Maintainer, "errand") },
+		"*/pulls/2": func(s *scene) job.Activity {
+			s.publish("")
+			return s.activity(job.PullChanged, s.Maintainer)
+		},
+	} {
+		t.Run(path[2:], func(t *testing.T) {
+			s := newScene(t)
+			activity := happen(s)
+			lag := s.GitHub.Fail(githubtest.Match{Path: path, Times: githubtest.Always}, http.StatusNotFound)
+			require.ErrorAs(t, s.handle(activity, 0), new(*store.Later))
+			lag.Clear()
+			require.NoError(t, s.handle(activity, 1))
+			assert.True(t, s.hasJob())
+		})
+	}
+}
+
 func TestALabelThatTheIssueDoesNotShowYetIsLookedForAgain(t *testing.T) {
 	s := newScene(t)
 	labelled := s.activity(job.Labelled, s.Maintainer)

@@ -94,7 +94,7 @@ func (h *handler) closed(ctx context.Context) error {
 	}
 	if issue, err := h.repo.Issue(ctx, h.Place.Number); err == nil && issue.Open {
 		return nil // reopened since
-	} else if err != nil && !github.IsGone(err) {
+	} else if err != nil && !github.IsSurelyGone(err) {
 		return err
 	}
 	return h.commit(ctx, h.close)

@@ -16,7 +16,7 @@ func (h *handler) noteEnding(ctx context.Context) error {
 		return err
 	}
 	pull, err := h.repo.Pull(ctx, h.Place.Number)
-	if (err != nil && !github.IsGone(err)) || pull.Open {
+	if (err != nil && !github.IsSurelyGone(err)) || pull.Open {
 		return err
 	}
 	by := cmp.Or(h.Sender.Login, "(unknown)")

@@ -48,7 +48,7 @@ func (h *handler) pullChanged(ctx context.Context) error {
 	}
 	target := record.Thread.Targets[record.Thread.TargetAt(h.Place)]
 	pull, err := h.repo.Pull(ctx, h.Place.Number)
-	if github.IsGone(err) || (err == nil && !pull.Open) {
+	if github.IsSurelyGone(err) || (err == nil && !pull.Open) {
 		if err := h.noteEnding(ctx); err != nil {
 			return err
 		}

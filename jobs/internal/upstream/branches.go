@@ -60,7 +60,7 @@ func successor(ctx context.Context, r *stage.Run, repo *clone.Repo, target job.T
 	if target.PullRequest != nil {
 		// GitHub moves a pull request with its base. One that was closed instead stops the job before its push.
 		pull, err := repo.Forge.Pull(ctx, target.PullRequest.Number)
-		if err != nil && !github.IsGone(err) {
+		if err != nil && !github.IsSurelyGone(err) {
 			return "", err
 		}
 		return cmp.Or(pull.Base.Name, target.Base), nil

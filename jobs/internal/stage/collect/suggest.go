@@ -81,7 +81,7 @@ func isSmallEdit(changes []worktree.Change) bool {
 // pullDiff returns what a pull request changes, or nil if it is no longer open at that head.
 func pullDiff(ctx context.Context, repo *clone.Repo, number int, head string) ([]worktree.Change, error) {
 	pull, err := repo.Forge.Pull(ctx, number)
-	if github.IsGone(err) || err == nil && (!pull.Open || pull.Head.SHA != head) {
+	if github.IsSurelyGone(err) || err == nil && (!pull.Open || pull.Head.SHA != head) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

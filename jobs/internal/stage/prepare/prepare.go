@@ -231,7 +231,7 @@ func startAtCommit(ctx context.Context, repo *clone.Repo, work *job.Work, commit
 func settleBase(ctx context.Context, r *stage.Run, repo *clone.Repo, target *job.Target) error {
 	if target.PullRequest != nil {
 		pull, err := repo.Forge.Pull(ctx, target.PullRequest.Number)
-		if err != nil && !github.IsGone(err) {
+		if err != nil && !github.IsSurelyGone(err) {
 			return err
 		}
 		if pull.Open {

@@ -1,6 +1,7 @@
 package prepare_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
@@ -133,6 +135,15 @@ func TestARoundBuildsOnItsOpenPullRequest(t *testing.T) {
 	work, head := j.Job.Work[0], pull.View().HeadSHA
 	assert.Equal(t, []string{head, head}, []string{work.Start, work.RemoteHead})
 	assert.Len(t, j.Thread.Changes, 1)
+}
+
+func TestAPullRequestThatAYoungTokenCannotFindIsNotTakenForClosed(t *testing.T) {
+	w, pull, j := withPull(t)
+	lag := w.GitHub.Fail(githubtest.Match{Path: "*/pulls/2", Times: githubtest.Always}, http.StatusNotFound)
+	require.True(t, github.MayLag(j.Step(j.Prepare())))
+	lag.Clear()
+	require.NoError(t, j.Step(j.Prepare()))
+	assert.Equal(t, pull.View().HeadSHA, j.Job.Work[0].Start)
 }
 
 func TestAClosedPullRequestsBranchIsNotUsedAgain(t *testing.T) {

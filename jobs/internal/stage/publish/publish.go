@@ -98,14 +98,14 @@ func (s Stage) lookBeforePush(ctx context.Context, r *stage.Run, i int, repo *cl
 		return err
 	}
 	if target.PullRequest != nil {
-		if pull, err := repo.Forge.Pull(ctx, target.PullRequest.Number); github.IsGone(err) || (err == nil && !pull.Open) {
+		if pull, err := repo.Forge.Pull(ctx, target.PullRequest.Number); github.IsSurelyGone(err) || (err == nil && !pull.Open) {
 			return &job.Stop{Reason: job.PullClosed}
 		} else if err != nil {
 			return err
 		}
 	}
 	if place := r.Job.Place; !place.Pull && place.Number != 0 && !r.Job.PushBegun {
-		if _, err := r.Forge().Issue(ctx, place.Number); github.IsGone(err) {
+		if _, err := r.Forge().Issue(ctx, place.Number); github.IsSurelyGone(err) {
 			return &job.Stop{Reason: job.IssueClosed}
 		} else if err != nil {
 			return err
