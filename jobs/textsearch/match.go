@@ -1,6 +1,7 @@
 package textsearch
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -36,11 +37,19 @@ func compile(q Query) (*matcher, error) {
 	m := &matcher{Query: q, pattern: pattern}
 	m.Context = min(max(q.Context, 0), maxContext)
 	parsed, _ := syntax.Parse(expression, syntax.Perl) // it has just compiled
+	if hasLineEnd(parsed) {
+		return nil, errors.New(`the pattern has \n, but each line is searched alone: search for one line, with context`)
+	}
 	m.needles = m.needlesOf(parsed)
 	for i, needle := range m.needles {
 		m.needles[i] = m.fold(needle)
 	}
 	return m, nil
+}
+
+// hasLineEnd reports whether an expression spells out a line's end. Finding nothing would say that the text is not there.
+func hasLineEnd(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpLiteral && slices.Contains(re.Rune, '\n') || slices.ContainsFunc(re.Sub, hasLineEnd)
 }
 
 // needlesOf returns texts of which every match of an expression has one, or nil if it knows of none.

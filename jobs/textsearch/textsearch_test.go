@@ -53,6 +53,8 @@ func TestSearch(t *testing.T) {
 	_, err = Search(filepath.Join(root, "gone"), Query{Pattern: "a"})
 	assert.ErrorIs(t, err, os.ErrNotExist)
 	assert.ErrorContains(t, Query{Pattern: "("}.Check(), "pattern is not valid")
+	assert.ErrorContains(t, Query{Pattern: `needle\r?\n\s*three`}.Check(), "each line is searched alone")
+	assert.NoError(t, Query{Pattern: `printf\("[^\n]*\\n`}.Check())
 	assert.ErrorContains(t, Query{Pattern: "a", Glob: "*.{a"}.Check(), "glob")
 }
 
