@@ -66,7 +66,13 @@ var otherNames = map[string]string{
 
 // conform returns a value in the type that the schema has for it. One that needs no change keeps its bytes.
 func conform(value json.RawMessage, schema *jsonschema.Schema) json.RawMessage {
-	if schema == nil || schema.Type == "" || schema.Type == "string" {
+	if schema == nil || schema.Type == "" {
+		return value
+	}
+	if schema.Type == "string" {
+		if hasType(value, "number") || hasType(value, "boolean") {
+			return json.RawMessage(`"` + strings.TrimSpace(string(value)) + `"`)
+		}
 		return value
 	}
 	var text string

@@ -83,6 +83,17 @@ func (e *providerError) cause() Cause {
 		return CauseConfused
 	case e.mentions("no user query found"): // a template's complaint, once the server has dropped the request
 		return CauseTruncated
+	// These come with a status that would name another cause.
+	case e.mentions("no endpoints found that support tool use"):
+		return CauseNoTools
+	case e.mentions("requires moderation"):
+		return CauseRefusal
+	case e.mentions("api key not valid", "api key expired"):
+		return CauseBadKey
+	case e.mentions("unexpected endpoint or method"):
+		return CauseUnreadable
+	case status == http.StatusTooManyRequests && e.mentions(", limit: 0", "requestsperday"): // no quota at all, or none until tomorrow
+		return CauseNoCredit
 	case status == http.StatusPaymentRequired,
 		e.mentions("credit balance", "insufficient_quota", "billing_error", "billing_hard_limit", "api usage limits"):
 		return CauseNoCredit

@@ -178,6 +178,8 @@ func TestArgumentsInAPlainButWrongFormAreTaken(t *testing.T) {
 
 		j.workspace.files["f"] = "one\ntwo\nthree\n"
 		assert.Contains(t, j.result(sent("read_file", `{"file_path":"f","offset":"2","limit":1.0}`)), "Lines 2 to 2")
+		assert.Contains(t, j.result(sent("edit_file", `{"path":"f","old":"two","new":2.50}`)), "2\t2.50\n")
+		assert.Contains(t, j.result(sent("edit_file", `{"path":"f","old":2.50,"new":true}`)), "2\ttrue\n")
 		for _, options := range []string{`"[\"Up\",\"Down\"]"`, `["Up","Down"]`} {
 			j.state = nil
 			j.script(sent("ask_human", `{"question":"Round up or down?","assumption":"Up.","options":`+options+`}`))
@@ -211,10 +213,7 @@ func TestAnErrorThatWillNotPassIsNotRetried(t *testing.T) {
 		`data: {"error":{"code":402,"message":"Top up."}}`:     agent.CauseNoCredit,
 		`{"error":{"code":400,"message":"Bad schema."}}`:       agent.CauseRejected,
 	} {
-		j := speaking(t, "")
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body+"\n\n") }))
-		t.Cleanup(server.Close)
-		j.config.BaseURL = server.URL
+		j := answering(t, http.StatusOK, body)
 		j.fails(cause)
 		assert.NotContains(t, j.log.String(), "Trying again")
 	}
@@ -229,6 +228,53 @@ func TestAnErrorThatWillNotPassIsNotRetried(t *testing.T) {
 		j.fails(agent.CauseUntrusted)
 	}
 	assert.NotContains(t, j.log.String(), "Trying again")
+}
+
+func TestAnErrorIsNamedByItsWordsWhereItsStatusMisleads(t *testing.T) {
+	for _, tc := range []struct {
+		status  int
+		message string
+		cause   agent.Cause
+	}{
+		{404, "No endpoints found that support tool use.", agent.CauseNoTools},
+		{403, "some/model requires moderation on OpenAI. Your input was flagged", agent.CauseRefusal},
+		{400, "API key not valid. Please pass a valid API key.", agent.CauseBadKey},
+		{200, "Unexpected endpoint or method. (POST /api/v1/chat/completions)", agent.CauseUnreadable},
+		{429, "Quota exceeded for metric: generate_content_free_tier_requests, limit: 0, model: pro", agent.CauseNoCredit},
+		{429, "quotaId: GenerateRequestsPerDayPerProjectPerModel-FreeTier", agent.CauseNoCredit},
+		{429, "Quota exceeded for metric: generate_content_free_tier_requests, limit: 10, model: flash", agent.CauseRateLimit},
+	} {
+		j := answering(t, tc.status, fmt.Sprintf(`{"error":{"message":%q}}`, tc.message))
+		j.fails(tc.cause)
+		assert.Equal(t, tc.cause.Transient(), strings.Contains(j.log.String(), "Trying again"), tc.message)
+	}
+}
+
+// answering returns a job whose Chat Completions server always gives one reply.
+func answering(t *testing.T, status int, body string) *job {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		fmt.Fprint(w, body+"\n\n")
+	}))
+	t.Cleanup(server.Close)
+	j := speaking(t, "")
+	j.config.BaseURL = server.URL
+	return j
+}
+
+func TestHowAChatStreamEndsSaysWhetherItsReplyIsWhole(t *testing.T) {
+	const call = `data: {"choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"finish",` +
+		`"arguments":"{\"title\":\"Fix\",\"summary\":\"data: [DONE]\"}"}}]}}]}` + "\n\n"
+	assert.Equal(t, "Fix", answering(t, http.StatusOK, call+"data: [DONE]").run().Finished.Title)
+
+	for stream, cause := range map[string]agent.Cause{
+		call:           agent.CauseOutage,
+		"data: [DONE]": agent.CauseOutage,
+		call + `data: {"choices":[{"finish_reason":"insufficient_system_resource"}]}`:                   agent.CauseOutage,
+		call + `data: {"choices":[{"finish_reason":"error","error":{"code":402,"message":"Top up."}}]}`: agent.CauseNoCredit,
+	} {
+		answering(t, http.StatusOK, stream).fails(cause)
+	}
 }
 
 func TestACallThatTheServerCannotParseIsTheModelsMistake(t *testing.T) {

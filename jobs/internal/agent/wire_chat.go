@@ -5,11 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/shared"
 )
@@ -17,12 +20,16 @@ import (
 // completeChat speaks Chat Completions, in the plain form that compatible servers share.
 func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, error) {
 	service := openai.NewChatCompletionService(openAIOptions(client)...)
-	stream := service.NewStreaming(ctx, chatParams(p))
+	var end streamEnd
+	stream := service.NewStreaming(ctx, chatParams(p), option.WithMiddleware(end.watch))
 	defer stream.Close()
 	var message chatMessage
 	var finish, refusal string
 	for stream.Next() {
 		for _, choice := range stream.Current().Choices {
+			if failure := choice.JSON.ExtraFields["error"].Raw(); isObject(failure) {
+				return reply{}, &providerError{body: failure}
+			}
 			var piece chatMessage
 			if err := json.Unmarshal([]byte(cmp.Or(choice.Delta.RawJSON(), "{}")), &piece); err != nil {
 				return reply{}, fmt.Errorf("%w: %w", errUnreadable, err)
@@ -31,10 +38,12 @@ func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, er
 			finish, refusal = cmp.Or(choice.FinishReason, finish), refusal+choice.Delta.Refusal
 		}
 	}
+	// Some servers never give a reason for finishing, and only close the stream properly.
+	whole := end.isDone() && (message.Content != "" || len(message.ToolCalls) > 0)
 	switch {
-	case finish == "":
+	case finish == "" && !whole:
 		return reply{}, cmp.Or(stream.Err(), errCutStream)
-	case finish == "error":
+	case finish == "error", finish == "aborted", finish == "insufficient_system_resource":
 		return reply{}, errCutStream
 	case finish == "content_filter" || refusal != "":
 		return reply{turn: turn{Text: refusal}, stop: stopRefusal}, nil
@@ -43,6 +52,33 @@ func completeChat(ctx context.Context, client *http.Client, p prompt) (reply, er
 	}
 	return reply{turn: message.turn(len(p.turns))}, nil
 }
+
+// streamEnd keeps the last bytes of a reply, since the SDK does not tell a stream that was closed from one that was cut.
+type streamEnd struct {
+	io.ReadCloser
+	tail []byte
+}
+
+func (s *streamEnd) watch(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	response, err := next(request)
+	if err == nil {
+		s.ReadCloser = response.Body
+		response.Body = s
+	}
+	return response, err
+}
+
+func (s *streamEnd) Read(p []byte) (int, error) {
+	const kept = 64
+	n, err := s.ReadCloser.Read(p)
+	s.tail = append(s.tail, p[:n]...)
+	s.tail = s.tail[max(len(s.tail)-kept, 0):]
+	return n, err
+}
+
+var doneLine = regexp.MustCompile(`\ndata: ?\[DONE\]`)
+
+func (s *streamEnd) isDone() bool { return doneLine.Match(s.tail) }
 
 // routedClaude reports whether a model is Anthropic's, behind a router such as OpenRouter. It then caches only when
 // asked, and binds its reasoning to all that came before.
