@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func Live(ctx context.Context, cfg *config.Config, owner, name string, report Re
 		name: "doctor-" + strings.ToLower(rand.Text()[:8]),
 	}
 	defer t.cleanUp(ctx)
-	for _, try := range []func(context.Context){t.tryLabelledIssue, t.tryCode, t.tryImage, t.tryTimedOutDelivery} {
+	for _, try := range []func(context.Context){t.tryLabelledIssue, t.tryCode, t.tryImage, t.tryEditHistory, t.tryTimedOutDelivery} {
 		if ctx.Err() == nil {
 			try(ctx)
 		}
@@ -64,6 +65,8 @@ func Live(ctx context.Context, cfg *config.Config, owner, name string, report Re
 		"add a form with the label errand, and file it from an account with no write access: no job may start")
 	report.skip("re-run", "only a person can press Re-run",
 		"with webhooks on, press it on the check "+job.ProofCheck+" of a pull request: a check must start")
+	report.skip("merge queue", "only a person can queue a pull request",
+		"where a merge queue requires the check "+job.ProofCheck+", queue one: its group must get a neutral check")
 	report.skip("comment edits", "to see whether edits count as new content, the App would have to break a rate limit",
 		"during a long job, look for a rate limit in the server's log")
 }
@@ -140,6 +143,33 @@ func (t *trial) tryImage(ctx context.Context) {
 	} else {
 		t.report.pass(subject, "read %d bytes of %s from #%d", len(image.Data), image.MediaType, ref.Issue)
 	}
+}
+
+// tryEditHistory looks for what a late label relies on: that GitHub keeps the whole of each text that an issue has had.
+func (t *trial) tryEditHistory(ctx context.Context) {
+	const subject, looks = "edit history", 10
+	issues, err := t.client.IssuesSince(ctx, github.OnlyOpen, time.Now().AddDate(0, -1, 0))
+	if err != nil {
+		t.report.failCall(subject, err)
+		return
+	}
+	issues = slices.DeleteFunc(issues, func(issue github.Issue) bool { return issue.Author.Bot })
+	for _, issue := range issues[:min(len(issues), looks)] {
+		first, err := t.client.BodyAt(ctx, issue.NodeID, issue.CreatedAt)
+		switch {
+		case errors.Is(err, github.ErrNoHistory):
+			t.report.warn(subject, "the history of "+issue.URL+" does not lead from its first text to its present one",
+				"if an issue is declined because it was edited after its label, ask again")
+		case err != nil:
+			t.report.failCall(subject, err)
+		case first != issue.Body:
+			t.report.pass(subject, "the history of #%d leads from its first text to its present one", issue.Number)
+		default:
+			continue
+		}
+		return
+	}
+	t.report.skip(subject, "no recent issue of a person's has been edited", "open an issue, edit its text, and run this again")
 }
 
 func (t *trial) tryJobLog(ctx context.Context, commit string) {

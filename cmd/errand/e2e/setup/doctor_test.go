@@ -133,7 +133,8 @@ func TestLiveTrial(t *testing.T) {
 	says(t, w.Type("y\n", live[:3]...), 0, `ok +labelled issue`, `ok +token: it has \d{3} characters`, `ok +proof ref`,
 		`ok +verified commit`, `ok +mark ready`, `ok +fresh push`, `ok +commit address`, `not tried branch behind`, `not tried re-run`,
 		`ok +clean-up`, `not tried job log.*\n +How: `, `not tried private image`,
-		`not tried timed-out delivery`, `not tried manifest`, `not tried form's label`, `not tried comment edits`)
+		`not tried timed-out delivery`, `not tried manifest`, `not tried form's label`, `not tried comment edits`,
+		`not tried edit history`, `not tried merge queue`)
 	assertTidy()
 
 	// With what only a person can provide.
@@ -143,10 +144,11 @@ func TestLiveTrial(t *testing.T) {
 	var picture bytes.Buffer
 	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))))
 	w.Repo.OpenIssue(w.Maintainer, "A picture", "![it]("+w.Repo.Attach(picture.Bytes())+")")
+	w.Repo.OpenIssue(w.Maintainer, "Edited", "At first.").Edit(w.Maintainer, "Edited", "Later.")
 	_, err := w.Repo.ReportCheck("main", githubtest.Check{Name: "test", Conclusion: "success", Log: "fine\n"})
 	require.NoError(t, err)
 	require.NoError(t, w.GitHub.FlushWebhooks(t.Context()))
-	says(t, w.Errand(live...), 0, `ok +job log`, `ok +private image`, `ok +timed-out delivery`)
+	says(t, w.Errand(live...), 0, `ok +job log`, `ok +private image`, `ok +edit history`, `ok +timed-out delivery`)
 
 	var faults []*githubtest.Fault
 	for _, match := range []githubtest.Match{
