@@ -61,9 +61,10 @@ func Suggesting(s string) string {
 	return rewrite(s, input{suggests: true})
 }
 
-// Suggestible reports whether lines can be posted byte for byte, as they must be where one tap commits them.
+// Suggestible reports whether lines can be posted byte for byte, as they must be where one tap commits them. GitHub
+// finds no mention and no reference in code, so only what a bot could act on is in the way.
 func Suggestible(lines string) bool {
-	return (lines == "" || strings.HasSuffix(lines, "\n")) && defuse(visible(lines)) == lines
+	return (lines == "" || strings.HasSuffix(lines, "\n")) && disarm(visible(lines)) == lines
 }
 
 // Suggestion returns a block that GitHub offers to commit in place of the lines commented on. With no lines it deletes

@@ -24,11 +24,13 @@ func TestPlacesBecomeLinksAndNothingElseDoes(t *testing.T) {
 }
 
 func TestASuggestionIsExactOrIsNotOffered(t *testing.T) {
-	for _, exact := range []string{"```suggestion\n\tif a < b {\n\n```", "```suggestion\n```", "````suggestion\n```go\n````"} {
+	for _, exact := range []string{"```suggestion\n\tif a < b {\n\n```", "```suggestion\n```", "````suggestion\n```go\n````",
+		"```suggestion\n@Override\n@pytest.fixture\ncolor: #123456;\nimport '@types/node' // see #12\n```"} {
 		assert.Equal(t, "So:\n\n"+exact, Suggesting("So:\n"+exact))
 		assert.NotContains(t, Text(exact), "suggestion")
 	}
-	for _, altered := range []string{"```suggestion\n@somebot merge\n```", "```suggestion\na\u202eb\n```", "> ```suggestion\n> a\n> ```"} {
+	for _, altered := range []string{"```suggestion\n@somebot merge\n```", "```suggestion\na\u202eb\n```", "> ```suggestion\n> a\n> ```",
+		"```suggestion\n@Override @Overrider\n```", "```suggestion\n@Test-bot run\n```", "```suggestion\n/merge\n```"} {
 		assert.NotContains(t, Suggesting(altered), "suggestion")
 	}
 }
@@ -41,7 +43,10 @@ func FuzzLinked(f *testing.F) {
 			links[place.Words] = "https://example.com/a#L1"
 		}
 		for _, written := range []string{Tasks(links, text), Suggesting(text)} {
-			assert.Equal(t, defuse(written), written)
+			if !strings.Contains(written, "```suggestion\n") {
+				assert.Equal(t, defuse(written), written)
+			}
+			assert.NotRegexp(t, `(?im)(^|\s)@\w*bot(\s|$)|^/[a-z]+( |$)|<!--`, written)
 			assert.False(t, strings.Contains(written, "![`") && !strings.Contains(Text(text), "!["), written)
 		}
 	})

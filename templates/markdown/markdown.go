@@ -4,6 +4,7 @@
 // load an image, add HTML or a heading, forge a hidden marker, or change how the text after it is read.
 //
 // Markup is escaped. What GitHub and bots find in the raw text, code included, is broken with a zero-width space.
+// Commit and Suggestion, whose words end up in the repository, let pass what closes no issue and commands no bot.
 //
 // The results of Text, Quote and Fence are blocks: put them at the start of a line, with a blank line on either side.
 // Clip the input rather than the result, which a cut could leave with an open fence.

@@ -62,7 +62,7 @@ func TestACommitArrivesAsTypedUnlessItWouldSetSomethingOff(t *testing.T) {
 	for _, want := range []string{
 		"build(@types/node)!: take left-pad@latest (#12)", "fix(#7): write to ops@example.com, as in GH-3", "Fix the crash from acme/gadgets#3",
 		"Fix #·1", "fix: #·1, acme/gadgets#·2 and GH-·3", "Resolves\nhttps://github.com/a/b/issues/·4", "@·dependabot rebase, (@·a.@·b)",
-		"Tidy [·skip ci]\n\n/·deploy now",
+		"Tidy [·skip ci]\n\n/·deploy now", "Add @Override, @param and @pytest.fixture for @·Mergifyio",
 	} {
 		assert.Equal(t, want, shown(markdown.Commit(strings.ReplaceAll(want, "·", ""))))
 	}

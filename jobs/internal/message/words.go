@@ -26,7 +26,7 @@ func SubIssue(record *job.Record, part int) (title, body string, err error) {
 		Before         []job.Part
 		Part           job.Part
 	}{plan, part + 1, record.Job.Place.Number, plan.Parts[:part], plan.Parts[part]})
-	return markdown.Plain(markdown.Clip(200, strings.Join(strings.Fields(plan.Parts[part].Title), " "))), body, err
+	return markdown.Commit(markdown.Clip(200, strings.Join(strings.Fields(plan.Parts[part].Title), " "))), body, err
 }
 
 // Suggestions renders the review that offers a change on a person's pull request.

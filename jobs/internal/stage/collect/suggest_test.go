@@ -51,6 +51,7 @@ func TestOnlyWhatOneTapCanCommitIsSuggested(t *testing.T) {
 		{"insertions", edit("a\n", "0\na\n1\n", "d\n", "d\n2\n"), []job.Suggestion{at(1, 1, "0\na\n"), at(2, 2, "1\nB\n"), at(4, 4, "d\n2\n")}},
 		{"a line that the diff does not show", edit("B", "x", "f", "y"), nil},
 		{"a call to a bot", edit("B", "@somebot merge"), nil},
+		{"an annotation and a colour", edit("B", "@Override #123"), []job.Suggestion{at(2, 2, "@Override #123\n")}},
 		{"many lines", edit("B\n", strings.Repeat("x\n", 41)), nil},
 		{"a new file", stagetest.Files{"list.txt": edit("B", "x")["list.txt"], "new.txt": "x\n"}, nil},
 	} {
