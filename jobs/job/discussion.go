@@ -12,13 +12,13 @@ const (
 	NoteDiscussion InputKind = "discussion"
 	// NoteAttached is the text files that people attached.
 	NoteAttached InputKind = "attached"
-	// NoteAddressed names the open pull requests that already say that they close the issue.
+	// NoteAddressed names the open pull requests that already say that they work on the issue.
 	NoteAddressed InputKind = "addressed"
 )
 
 // The notices with which Errand speaks unasked.
 const (
-	// AboutAddressed tells of open pull requests that already say that they close the issue.
+	// AboutAddressed tells of open pull requests that already say that they work on the issue.
 	AboutAddressed Topic = "addressed"
 	// AboutUnstarted answers a remark that seems meant for Errand and is no command.
 	AboutUnstarted Topic = "unstarted"

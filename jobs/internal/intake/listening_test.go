@@ -75,13 +75,21 @@ func TestLabelsAndTypeHelpToChooseTheKind(t *testing.T) {
 	}
 }
 
-func TestWhatSaysThatItClosesAnIssue(t *testing.T) {
+func TestWhatSaysThatItAddressesAnIssue(t *testing.T) {
 	issue := job.Place{Repo: job.Repo{Owner: "acme", Name: "widgets"}, Number: 12}
 	for text, closes := range map[string]bool{
 		"Fixes #12": true, "closes: Acme/Widgets#12.": true, "Fix #3, resolves https://github.com/acme/widgets/issues/12": true, "**Fixes** GH-12": true,
 		"Fixes #123": false, "See #12": false, "Fixes acme/gadgets#12": false, "<!-- Fixes #12 -->": false, "`Fixes #12`": false, "prefixes #12": false,
 	} {
-		assert.Equal(t, closes, Closes(text, issue), text)
+		assert.Equal(t, closes, Addresses("", text, "", issue), text)
+	}
+	assert.True(t, Addresses("", "Part of #12", "", issue))
+	assert.True(t, Addresses("Mend the sum (#12)", "", "", issue))
+	assert.False(t, Addresses("Port acme/gadgets#12", "", "", issue))
+	for branch, addresses := range map[string]bool{
+		"12-wrong-sum": true, "fix/issue-12": true, "ann/gh12_sum": true, "release/12": false, "patch-12": false, "issue-123": false, "12-01-notes": false,
+	} {
+		assert.Equal(t, addresses, Addresses("", "", branch, issue), branch)
 	}
 }
 
@@ -94,7 +102,7 @@ func FuzzMentions(f *testing.F) {
 			assert.Equal(t, plain, named)
 		}
 		assert.NotPanics(t, func() {
-			_ = NamesErrand(body, app) && AsksAuthor(body) && SaysNothing(body) && Closes(body, job.Place{})
+			_ = NamesErrand(body, app) && AsksAuthor(body) && SaysNothing(body) && Addresses(body, body, body, job.Place{})
 		})
 	})
 }

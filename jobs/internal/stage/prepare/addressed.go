@@ -13,7 +13,7 @@ import (
 	"github.com/errand-bot/errand/jobs/plaintext"
 )
 
-// rivals are other people's open pull requests that say that they close the thread's issue.
+// rivals are other people's open pull requests that say that they work on the thread's issue.
 type rivals struct {
 	// names are such as "#12".
 	names []string
@@ -33,7 +33,7 @@ func lookForRivals(ctx context.Context, r *stage.Run) (await func() rivals) {
 		pulls, found.err = pages.OpenPullsAbout(ctx, origin.Number)
 		for _, pull := range pulls {
 			isOwn := slices.ContainsFunc(own, func(p job.Place) bool { return p.Repo.ID == origin.Repo.ID && p.Number == pull.Number })
-			if pull.Open && !isOwn && intake.Closes(pull.Title+"\n\n"+pull.Body, origin) {
+			if pull.Open && !isOwn && intake.Addresses(pull.Title, pull.Body, pull.Head.Name, origin) {
 				found.names = append(found.names, fmt.Sprint("#", pull.Number))
 			}
 		}
