@@ -49,6 +49,8 @@ type Work struct {
 	Checked *Checked `json:"checked,omitempty"`
 	// Suggestions are the whole change as comments on a person's pull request, if it is small enough to be offered so.
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
+	// Generated are the changed files that the base marks as linguist-generated.
+	Generated []string `json:"generated,omitempty"`
 	// WithRows are the files to which the change adds a value from a database.
 	WithRows []string `json:"with_rows,omitempty"`
 	// Signed is GitHub's signed commit of Head's tree, where the rules ask for one.

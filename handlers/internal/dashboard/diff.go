@@ -112,7 +112,7 @@ func (req *Request) ownChange(record *job.Record) (diffs []*repositoryDiff, _ er
 		if err != nil && !command.Refused(err, command.NotFound) {
 			return nil, err
 		}
-		diffs = append(diffs, newDiff(repository, string(patch), err != nil))
+		diffs = append(diffs, newDiff(repository, string(patch), err != nil, work.Generated...))
 	}
 	return diffs, nil
 }
@@ -123,17 +123,26 @@ func (req *Request) netChange(record *job.Record) (diffs []*repositoryDiff, _ er
 		if err != nil && !command.Refused(err, command.NotFound) {
 			return nil, err
 		}
-		diffs = append(diffs, newDiff(target.Repo.String(), string(patch), err != nil))
+		var marked []string
+		for _, work := range record.Job.Work {
+			if work.Target == i {
+				marked = work.Generated
+			}
+		}
+		diffs = append(diffs, newDiff(target.Repo.String(), string(patch), err != nil, marked...))
 	}
 	return diffs, nil
 }
 
-// newDiff names and counts every file of a patch, folder by folder, and loads the lines of none.
-func newDiff(repository, patch string, gone bool) *repositoryDiff {
+// newDiff names and counts every file of a patch, folder by folder, and loads the lines of none. Marked are the files
+// that the repository calls generated.
+func newDiff(repository, patch string, gone bool, marked ...string) *repositoryDiff {
+	marked = slices.Sorted(slices.Values(marked))
 	diff := &repositoryDiff{Repository: repository, Gone: gone}
 	for _, file := range parsePatch(patch) {
 		folder, base := path.Split(legible(file.Path))
-		diff.Files = append(diff.Files, &fileDiff{filePatch: file, Folder: folder, Base: base, Generated: file.generated()})
+		_, isMarked := slices.BinarySearch(marked, file.Path)
+		diff.Files = append(diff.Files, &fileDiff{filePatch: file, Folder: folder, Base: base, Generated: isMarked || file.generated()})
 		diff.Added += file.Added
 		diff.Removed += file.Removed
 	}

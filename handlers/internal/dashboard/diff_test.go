@@ -85,6 +85,8 @@ func TestOnlyWhatAProgramWroteIsFolded(t *testing.T) {
 	} {
 		assert.Equal(t, want, parsePatch(patch)[0].generated(), patch)
 	}
+	files := newDiff("acme/widgets", newFile("api.ts", 1, "x")+newFile("app.ts", 1, "x"), false, "api.ts").Files
+	assert.Equal(t, []bool{true, false}, []bool{files[0].Generated, files[1].Generated})
 }
 
 func TestWhatHasNoGlyphIsSpeltOut(t *testing.T) {

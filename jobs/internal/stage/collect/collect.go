@@ -163,6 +163,10 @@ func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Wor
 	if err != nil {
 		return nil, err
 	}
+	work.Generated, err = repo.Git.Generated(ctx, work.Base, work.Head)
+	if err != nil {
+		return nil, err
+	}
 	return head{run: r, repo: repo, work: work}.vet(ctx)
 }
 
