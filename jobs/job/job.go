@@ -87,6 +87,8 @@ type Job struct {
 
 	Inputs []Input `json:"inputs,omitempty"`
 	Grants []Grant `json:"grants,omitempty"`
+	// PutOff are the comments and reviews that wait for the job to end.
+	PutOff []Activity `json:"put_off,omitempty"`
 	// LeftOut is what people wrote to the job and the agent does not get.
 	LeftOut Omissions `json:"left_out,omitempty"`
 	// SkippedHosts are the blocked hosts that a person chose to have the checks do without.

@@ -222,6 +222,7 @@ func (r *Record) End(stop Stop) error {
 	r.Job.Behind = nil
 	r.enter(stop.State(), stop.By, string(stop.State()), stop.describe())
 	r.Notify(Notice{Topic: AboutStop, To: r.Job.Requester, Stop: &stop})
+	r.takeUp()
 	r.lookAgain()
 	return nil
 }
@@ -246,6 +247,7 @@ func (r *Record) Succeed() error {
 	if r.Job.Outcome == Suggested {
 		r.Note(Input{Kind: NoteSuggested})
 	}
+	r.takeUp()
 	if unheard := r.Job.Unheard(); len(unheard) > 0 && !r.Job.NoAgent {
 		return r.Start(Order{Kind: r.kindFor(unheard), Cause: ByPerson, Requester: unheard[0].By, Place: r.Job.Place, Inputs: unheard})
 	}

@@ -19,9 +19,27 @@ func (h *handler) ask(ctx context.Context, record *job.Record, parsed intake.Com
 		return job.Notice{Topic: job.AboutHint, Subject: askHint}
 	case record == nil || !record.Live() && record.Thread.Kind == "":
 		return h.startHere(ctx, record, job.Asking, parsed)
+	case record.Live() && !record.Job.TakesQuestions():
+		return h.putOff(ctx)
 	}
 	h.Place.Pull = h.Place.Pull || record.Thread.TargetAt(h.Place) >= 0 || record.Thread.Origin.Pull
 	return h.doSaying(ctx, record, command.Ask{Text: question, Profile: h.profile}, question)
+}
+
+// putOff has the activity handled again once the live job has ended, and tells its sender so.
+func (h *handler) putOff(ctx context.Context) error {
+	if err := h.authoriseOnThread(ctx, command.ToSubmit); err != nil {
+		return err
+	}
+	return h.commit(ctx, func(r *job.Record) error {
+		if !r.PutOff(h.Activity) {
+			return job.Notice{Topic: job.AboutBusy}
+		}
+		// The key is the comment's own, so that one which is put off twice gets one reply.
+		notice := job.Notice{Topic: job.AboutPutOff, To: h.Sender.Login}
+		r.Effects = append(r.Effects, notice.Effect("put off "+h.Keyed().Key, h.Place))
+		return nil
+	})
 }
 
 // plan handles "/errand plan", which starts a job that plans first, or revises the plan of one that does.

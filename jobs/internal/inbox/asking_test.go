@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -38,7 +39,6 @@ func TestAQuestionChangesNeitherTheRequestNorTheKindOfLaterRounds(t *testing.T) 
 	s.change(threadtest.Succeeds)
 
 	require.Equal(t, "eyes", s.say("/errand fix it"))
-	assert.Equal(t, "busy", s.say("/errand ask How is it going?"))
 	s.change(threadtest.Succeeds)
 	require.Equal(t, "eyes", s.say("/errand ask Why so?"))
 	assert.Equal(t, job.Asking, s.job().Kind)
@@ -80,4 +80,47 @@ func TestASplitEndsThePlanning(t *testing.T) {
 	assert.Equal(t, job.Divided, s.job().Outcome)
 	s.change(threadtest.Runs, func(r *job.Record) error { return r.Apply(job.Done(nil)) })
 	assert.Equal(t, job.Deliver, s.job().Step, "nothing is signed")
+}
+
+func TestWordsThatTheLiveJobCannotActOnWaitForItsEnd(t *testing.T) {
+	s := newScene(t)
+	s.start(threadtest.Runs)
+	require.Equal(t, "put_off", s.say("/errand ask Why a loop?"))
+	assert.Empty(t, s.job().Unheard(), "the answer would end up in the description")
+	s.change(func(r *job.Record) error { return r.End(job.Stop{Reason: job.ModelFailed}) })
+	s.drain()
+	require.Equal(t, "eyes", s.answers())
+	assert.Equal(t, job.Asking, s.job().Kind)
+	assert.Equal(t, "Why a loop?", s.lastInput().Text)
+
+	require.Equal(t, "put_off", s.say("/errand add a flag for it"))
+	s.change(threadtest.Succeeds)
+	s.drain()
+	require.Equal(t, "eyes", s.answers())
+	assert.Equal(t, job.Enhance, s.job().Kind)
+	assert.Equal(t, "add a flag for it", s.thread().Request.Instruction)
+
+	require.Equal(t, "put_off", s.say("/errand ask Which flag?"))
+	s.say("/errand cancel")
+	s.drain()
+	assert.Equal(t, job.Cancelled, s.job().State)
+}
+
+func TestNoCommandInAReviewSilencesAnother(t *testing.T) {
+	s := newScene(t)
+	pull := s.publish("")
+	s.receive(s.review(pull, s.Maintainer, githubtest.RequestChanges, "Rename it.", "/errand ask Why a loop?"))
+	assert.True(t, s.job().Kind.Changes(), "the changes were requested all the same")
+	assert.Len(t, s.lastInput().Threads, 1)
+	s.change(threadtest.Succeeds)
+
+	require.Equal(t, "eyes", s.say("/errand ask And now?"))
+	require.Equal(t, "put_off", s.receive(s.review(pull, s.Maintainer, githubtest.RequestChanges, "Drop it.")))
+	s.change(threadtest.Succeeds)
+	s.drain()
+	assert.Equal(t, "Drop it.", s.lastInput().Text)
+	s.change(threadtest.Succeeds)
+
+	s.receive(s.review(pull, s.Maintainer, githubtest.RequestChanges, "/errand plan this first", "/errand rewrite the parser"))
+	assert.True(t, s.job().Planning)
 }

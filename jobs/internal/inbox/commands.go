@@ -157,6 +157,8 @@ func (h *handler) work(ctx context.Context, record *job.Record, parsed intake.Co
 		question := record.Job.Wait.Question
 		option := intake.ParseReply(parsed.Text, question.Options).Option
 		return h.answer(ctx, record, parsed.AfterAside(question.Resolve(option, parsed.Text)))
+	case record.Live() && record.Job.Kind.Answers():
+		return h.putOff(ctx) // that agent would take the instruction in, and can change nothing
 	case record.Live():
 		err := h.doSaying(ctx, record, command.Instruct{Text: text}, text)
 		if !errors.Is(err, job.ErrEnded) {

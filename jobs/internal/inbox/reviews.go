@@ -50,8 +50,13 @@ func (h *handler) reviewed(ctx context.Context) error {
 	if err := h.readThreads(ctx, comments); err != nil {
 		return err
 	}
-	if commanded && (!own || parsed.Verb != intake.Work) {
+	// A round replies in each thread, so it answers a question too, whereas an answer would make none of the changes.
+	isRound := own && (!commanded || parsed.Verb == intake.Work || parsed.Verb == intake.Ask && h.ChangesRequested)
+	if !isRound {
 		return h.dispatch(ctx, record, h.withReview(parsed))
+	}
+	if record.Live() && onlyTalks(record.Job) {
+		return h.putOff(ctx)
 	}
 
 	input := job.Input{Kind: job.InputReview, By: h.Sender.Login, Text: h.displayed(job.InReview, h.Text), Place: &h.Place}
@@ -59,8 +64,8 @@ func (h *handler) reviewed(ctx context.Context) error {
 		switch i := r.Thread.TargetAt(h.Place); {
 		case i < 0 || r.Thread.Targets[i].PullRequest.Closed:
 			return job.Notice{Topic: job.AboutClosed}
-		case r.Live() && r.Job.Kind.HasAgent() && !r.Job.Kind.Changes():
-			return job.Notice{Topic: job.AboutBusy} // that agent would take the review in, and can change nothing
+		case r.Live() && onlyTalks(r.Job):
+			return job.Notice{Topic: job.AboutBusy}
 		case r.Live():
 			return r.Instruct(input)
 		}
@@ -68,17 +73,23 @@ func (h *handler) reviewed(ctx context.Context) error {
 	})
 }
 
-// reviewCommand returns the command in a review's body or inline comments. A request for work goes before any other.
+// onlyTalks reports whether a job's agent would take a review in, and could change nothing.
+func onlyTalks(one *job.Job) bool { return one.Kind.HasAgent() && !one.Kind.Changes() }
+
+// precedence settles which of a review's commands counts. Work takes the whole review in, and a plan holds that work back.
+var precedence = map[intake.Verb]int{intake.Work: 1, intake.Plan: 2}
+
+// reviewCommand returns the command in a review's body or inline comments.
 func (h *handler) reviewCommand(ctx context.Context, comments []github.ReviewComment) (intake.Command, bool, error) {
 	parsed, found := intake.ParseCommand(h.Text, h.name)
 	for _, comment := range comments {
-		if comment.ReviewID != h.ID || (found && parsed.Verb == intake.Work) {
+		if comment.ReviewID != h.ID {
 			continue
 		}
 		if err := h.learnName(ctx, comment.Body); err != nil {
 			return parsed, false, err
 		}
-		if inline, ok := intake.ParseCommand(comment.Body, h.name); ok && (!found || inline.Verb == intake.Work) {
+		if inline, ok := intake.ParseCommand(comment.Body, h.name); ok && (!found || precedence[inline.Verb] > precedence[parsed.Verb]) {
 			parsed, found = inline, true
 		}
 	}

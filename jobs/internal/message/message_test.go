@@ -200,7 +200,7 @@ func TestReplies(t *testing.T) {
 	for topic, subject := range map[job.Topic]string{
 		job.AboutHelp: "", job.AboutHint: "Did you mean `/errand cancel`?", job.AboutNoAccess: "", job.AboutNoJob: "",
 		job.AboutNotes: "", job.AboutRemembered: "abcdefgh2345", job.AboutForgotten: "abcdefgh2345", job.AboutNoNote: "abcdefgh2345", job.AboutNotesFull: "50",
-		job.AboutBusy: "", job.AboutTooLate: "", job.AboutNothingToDo: "retry",
+		job.AboutBusy: "", job.AboutPutOff: "", job.AboutTooLate: "", job.AboutNothingToDo: "retry",
 		job.AboutUndone: "the changes to sum.sh", job.AboutCannotUndo: "There is nothing to undo.",
 		job.AboutNeedsPull: "review", job.AboutFork: "", job.AboutClosed: "", job.AboutWorkRemoved: "", job.AboutEdited: "",
 		job.AboutProfile:    `there is no profile "fast" here: use default or deep`,
