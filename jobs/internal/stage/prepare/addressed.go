@@ -27,12 +27,13 @@ func lookForRivals(ctx context.Context, r *stage.Run) (await func() rivals) {
 	if pages == nil || origin.Pull || origin.Number == 0 || origin.Repo.PullsOff || !r.Job.Kind.Changes() || !hasFreshRequest(r.Job) {
 		return func() rivals { return rivals{} }
 	}
-	own := r.Thread.Places()
+	own, branch := r.Thread.Places(), r.Thread.Targets[0].Branch
 	await = sync.OnceValue(func() (found rivals) {
 		var pulls []github.Pull
 		pulls, found.err = pages.OpenPullsAbout(ctx, origin.Number)
 		for _, pull := range pulls {
 			isOwn := slices.ContainsFunc(own, func(p job.Place) bool { return p.Repo.ID == origin.Repo.ID && p.Number == pull.Number })
+			isOwn = isOwn || branch != "" && pull.Head.Name == branch && !pull.Fork // the job will adopt it
 			if pull.Open && !isOwn && intake.Addresses(pull.Title, pull.Body, pull.Head.Name, origin) {
 				found.names = append(found.names, fmt.Sprint("#", pull.Number))
 			}
