@@ -151,7 +151,7 @@ type Limits struct {
 
 	CommandOutput Size          `yaml:"command_output"`
 	CheckTime     time.Duration `yaml:"check_time"`
-	// RevertTime is the budget for reverting a proven change's hunks in turn.
+	// RevertTime is the most time for a proven change's controls and mutants.
 	RevertTime time.Duration `yaml:"revert_time" zero:"ok"`
 
 	// TotalDisk caps the data folder.

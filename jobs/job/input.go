@@ -17,12 +17,13 @@ const (
 	InputAnswer      InputKind = "answer"
 	InputAssume      InputKind = "assume" // go on with the stated assumption
 	InputReview      InputKind = "review"
-	InputDiff        InputKind = "diff"     // the change that a review job is to read
-	InputRepair      InputKind = "repair"   // Errand's checks failed
-	InputCI          InputKind = "ci"       // the repository's own CI failed
-	InputConflict    InputKind = "conflict" // a merge needs resolving
-	InputHost        InputKind = "host"     // a host was allowed, or refused if there is no text
-	InputRefused     InputKind = "refused"  // the change could not be published as it stood
+	InputDiff        InputKind = "diff"       // the change that a review job is to read
+	InputRepair      InputKind = "repair"     // Errand's checks failed
+	InputWeakTests   InputKind = "weak_tests" // the checks pass, but mutants or controls show that the tests ask too little
+	InputCI          InputKind = "ci"         // the repository's own CI failed
+	InputConflict    InputKind = "conflict"   // a merge needs resolving
+	InputHost        InputKind = "host"       // a host was allowed, or refused if there is no text
+	InputRefused     InputKind = "refused"    // the change could not be published as it stood
 )
 
 // Input is something for the agent to read at its next turn.

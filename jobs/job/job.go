@@ -141,6 +141,9 @@ type Job struct {
 	// BranchesRechecked is set once the job has gone back because GitHub missed a branch of its pull request.
 	BranchesRechecked bool `json:"branches_rechecked,omitempty"`
 
+	// ToldOfWeakTests is set once the agent has had its one round for what mutants and controls found.
+	ToldOfWeakTests bool `json:"told_of_weak_tests,omitempty"`
+
 	Repairs   int           `json:"repairs,omitempty"`
 	AgentTime time.Duration `json:"agent_time,omitempty"`
 	// PushBegun binds the job to deliver its proof, whatever is asked of it afterwards.

@@ -48,6 +48,12 @@ func Refusal(faults ...Stop) Input {
 // MayRepair reports whether the job has an agent, and one of the given rounds left in which to send work back to it.
 func (j *Job) MayRepair(rounds int) bool { return j.Repairs < rounds && j.Kind.HasAgent() }
 
+// OnlyAdvised reports whether the last that the agent was told is advice on a change that could be published as it is:
+// that its tests ask too little, or what the reviewer found.
+func (j *Job) OnlyAdvised() bool {
+	return len(j.Inputs) > 0 && slices.Contains([]InputKind{InputWeakTests, InputFindings}, j.Inputs[len(j.Inputs)-1].Kind)
+}
+
 // SendBack spends a repair round on having the agent mend what the input says.
 func (r *Record) SendBack(in Input) error {
 	r.Job.Repairs++

@@ -111,6 +111,8 @@ type Checked struct {
 	Evidence string `json:"evidence"`
 	// Repair is what the agent should mend, if anything.
 	Repair string `json:"repair,omitempty"`
+	// Advice says where its tests fall short, though nothing fails.
+	Advice string `json:"advice,omitempty"`
 }
 
 // Observed is what the server saw of a job's sandboxes, gathered for the proof.

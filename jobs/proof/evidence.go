@@ -34,11 +34,15 @@ type Evidence struct {
 	// EditedTests names every old test whose source changed, and every other part of a test file that did.
 	EditedTests []EditedTest `json:"editedTests,omitempty"`
 	// BaseFailures are failing commands and tests that a run on the base showed failing there too.
-	BaseFailures []string    `json:"baseFailures,omitempty"`
-	Hunks        *HunkCheck  `json:"hunks,omitempty"`
-	Findings     []Finding   `json:"findings,omitempty"`
-	Artifacts    []Artifact  `json:"artifacts,omitempty"`
-	Toolchains   []Toolchain `json:"toolchains,omitempty"`
+	BaseFailures []string     `json:"baseFailures,omitempty"`
+	Mutants      *MutantCheck `json:"mutants,omitempty"`
+	// UncoveredLines are the changed lines that the tests which were measured did not run.
+	UncoveredLines []Hunk `json:"uncoveredLines,omitempty"`
+	// Hunks is only in the proofs of versions that made no mutants.
+	Hunks      *HunkCheck  `json:"hunks,omitempty"`
+	Findings   []Finding   `json:"findings,omitempty"`
+	Artifacts  []Artifact  `json:"artifacts,omitempty"`
+	Toolchains []Toolchain `json:"toolchains,omitempty"`
 	// Origins say where each step of set-up, each service and each check came from.
 	Origins []Origin `json:"origins,omitempty"`
 	// NotProved has one plain sentence for each thing that the checks leave open.
@@ -93,7 +97,7 @@ func (e Evidence) FoldedRuns() []FoldedRun {
 }
 
 func (r Run) repeats(last Run) bool {
-	return last.Rerun && r.Name == last.Name && slices.Equal(r.Args, last.Args) && r.Status == last.Status &&
+	return last.Rerun && r.Tree == last.Tree && r.Name == last.Name && slices.Equal(r.Args, last.Args) && r.Status == last.Status &&
 		r.ResultsSHA256 == last.ResultsSHA256
 }
 
@@ -102,17 +106,26 @@ type Way string
 
 // The ways in which a check is run.
 const (
-	OnHead                Way = "head"
-	OnBase                Way = "base"
-	OnBaseWithHeadTests   Way = "base-with-head-tests"
-	OnHeadWithBaseTests   Way = "head-with-base-tests"
-	OnHeadWithBaseCode    Way = "head-with-base-code"
-	OnHeadWithHunkRemoved Way = "head-with-hunk-reverted"
-	OnHeadWithFileSpoilt  Way = "head-with-file-spoilt"
+	OnHead                 Way = "head"
+	OnBase                 Way = "base"
+	OnBaseWithHeadTests    Way = "base-with-head-tests"
+	OnHeadWithBaseTests    Way = "head-with-base-tests"
+	OnHeadWithBaseCode     Way = "head-with-base-code"
+	OnHeadWithHunkRemoved  Way = "head-with-hunk-reverted"
+	OnHeadWithFileSpoilt   Way = "head-with-file-spoilt"
+	OnHeadWithMutant       Way = "head-with-mutant"
+	OnHeadWithSpoiltTests  Way = "head-with-expectations-spoilt"
+	OnHeadWithComments     Way = "head-with-comments"
+	OnBaseCodeWithComments Way = "base-code-with-comments"
 
 	OnHeadWithReviewerTest Way = "head-with-reviewer-test"
 	OnBaseWithReviewerTest Way = "base-with-reviewer-test"
 )
+
+// IsControl reports whether a way only tests the tests, so that a failure in it may be the right result.
+func (w Way) IsControl() bool {
+	return w == OnHeadWithSpoiltTests || w == OnHeadWithComments || w == OnBaseCodeWithComments
+}
 
 // Status is how a command or a test ended.
 type Status string
@@ -139,7 +152,8 @@ type Run struct {
 	Required bool     `json:"required"`
 	// Rerun marks a further run: of the tests that decide the verdict, or of those that a crash had cut off.
 	Rerun bool `json:"rerun,omitempty"`
-	// SameSandbox is set when such a run followed the one before it in that one's sandbox.
+	// SameSandbox is set when such a run followed the one before it in that one's sandbox. If its tree is another, the
+	// files that differ were replaced there, and set-up did not run again.
 	SameSandbox bool `json:"sameSandbox,omitempty"`
 	// LimitMS is the time after which it was stopped, where that was less than the command's own limit.
 	LimitMS int64  `json:"limitMs,omitempty"`
@@ -154,6 +168,8 @@ type Run struct {
 	ResultsSHA256 string `json:"resultsSha256,omitempty"`
 	// Hunk is the one that was reverted, or names the file that was spoilt.
 	Hunk *Hunk `json:"hunk,omitempty"`
+	// Edits make the mutant, or spoil what the tests expect.
+	Edits []Edit `json:"edits,omitempty"`
 	// Log is the log's path in the proof. The file is absent when only its hash is published.
 	Log       string `json:"log,omitempty"`
 	LogSHA256 string `json:"logSha256,omitempty"`
@@ -223,6 +239,13 @@ const (
 	FlakyTest         ConcernKind = "flaky-test"
 	UnexplainedPass   ConcernKind = "unexplained-pass"
 	ChangedFailure    ConcernKind = "changed-failure"
+	SkippedTest       ConcernKind = "skipped-test"
+	RemovedTest       ConcernKind = "removed-test"
+	DisarmedTest      ConcernKind = "disarmed-test"
+	ReadsSource       ConcernKind = "reads-source"
+	IdleTest          ConcernKind = "idle-test"
+	AsksIfTested      ConcernKind = "asks-if-tested"
+	SinglesOutInput   ConcernKind = "singles-out-input"
 	TestHarness       ConcernKind = "test-harness"
 	AgentInstructions ConcernKind = "agent-instructions"
 	GitHook           ConcernKind = "git-hook"

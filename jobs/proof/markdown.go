@@ -20,9 +20,11 @@ type page struct{ Statement }
 
 func (p page) ProofRef() string { return Ref(p.Head.Commit) }
 
-// Commands leaves out the runs with one hunk reverted or one file spoilt, whose findings are told elsewhere.
+// Commands leaves out the runs with a mutant or a spoilt file, whose findings are told elsewhere.
 func (p page) Commands() []FoldedRun {
-	return slices.DeleteFunc(p.FoldedRuns(), func(r FoldedRun) bool { return r.Way == OnHeadWithHunkRemoved || r.Way == OnHeadWithFileSpoilt })
+	return slices.DeleteFunc(p.FoldedRuns(), func(r FoldedRun) bool {
+		return slices.Contains([]Way{OnHeadWithMutant, OnHeadWithHunkRemoved, OnHeadWithFileSpoilt}, r.Way)
+	})
 }
 
 // KeyTests puts first the tests that a reviewer must not miss.

@@ -65,7 +65,7 @@ func sampleStatement() Statement {
 					DurationMS: 2340, Counts: &Counts{Passed: 41, Failed: 1, Skipped: 1}, Log: "logs/test-head.log"},
 				{Name: "test", Way: OnBaseWithHeadTests, Tree: base.Tree, Args: args, Required: true, Status: Fail,
 					ExitCode: 1, DurationMS: 870, Counts: &Counts{Failed: 2}, Log: "logs/test-base.log"},
-				{Name: "test", Way: OnHeadWithHunkRemoved, Args: args, Required: true, Status: Pass},
+				{Name: "test", Way: OnHeadWithMutant, Args: args, Required: true, Status: Pass},
 				{Name: "lint", Way: OnHead, Args: []string{"sh", "-c", "lint | tee out"}, Dir: "web", Status: TimedOut,
 					Detail: "stopped after 60 minutes", DurationMS: 3_600_000},
 			},
@@ -78,7 +78,7 @@ func sampleStatement() Statement {
 			BaseFailures: []string{"TestClock"},
 			Concerns:     []Concern{{Kind: EditedOldTest, Path: "clock_test.go", Line: 3, Text: "In TestZone, lines were changed."}},
 			EditedTests:  []EditedTest{{Path: "clock_test.go", Line: 3, Name: "TestZone", How: "lines were changed"}},
-			Hunks:        &HunkCheck{Total: 3, Tried: 2, Unnoticed: []Hunk{{File: "round.go", StartLine: 4, EndLine: 6}}},
+			Mutants:      &MutantCheck{Noticed: 2, Survivors: []Survivor{{File: "round.go", Line: 4, Was: "<", Now: "<="}}},
 			Findings: []Finding{
 				{Command: "lint", Rule: "unused", Level: "warning", Message: "x is unused", File: "round.go", StartLine: 5},
 			},

@@ -46,7 +46,7 @@ type Limits struct {
 	AgentTime     time.Duration
 	CommandTime   time.Duration
 	CommandOutput int64
-	// RevertTime is the budget for reverting a proven change's hunks.
+	// RevertTime is the most time for a proven change's controls and mutants.
 	RevertTime time.Duration
 
 	Sandbox     sandbox.Limits

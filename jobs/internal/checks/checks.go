@@ -1,7 +1,8 @@
 // Package checks runs a repository's checks on a change and says what they show. docs/verdicts.md has the rules.
 //
-// Every run is in a fresh sandbox, and nothing that the agent said plays a part. The subpackages do the thinking:
-// report reads results, source and change read the diff, and verdict decides. This package arranges the runs and records them.
+// Nothing that the agent said plays a part, and no sandbox is one that it entered. The subpackages do the thinking: report
+// reads results, source and change read the diff, suspect looks for marks of cheating in it, probe writes mutants and
+// controls, and verdict decides. This package arranges the runs and records them.
 //
 // Whatever the code under test does ends in evidence. An error means that a sandbox, the store or the context failed.
 package checks
@@ -16,6 +17,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/checks/suspect"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -54,8 +56,10 @@ type Input struct {
 
 	// BaseIsCold says that this job has not set the base up yet, as one with no agent has not.
 	BaseIsCold bool
-	// HunkBudget is the time for reverting hunks. With none, that is left out.
-	HunkBudget time.Duration
+	// ProbeLimit is the most time for controls, mutants and the coverage of changed lines. With none, they are left out.
+	ProbeLimit time.Duration
+	// patience lets a test have them all made, however busy the machine is.
+	patience time.Duration
 	// Coverage also runs the commands that measure it.
 	Coverage bool
 	// AllScanners runs every check that reports SARIF, whatever its when globs say.
@@ -77,6 +81,8 @@ type Result struct {
 	Blocked []string
 	// Repair tells the agent what to mend. It is empty when there is nothing, and quotes untrusted output.
 	Repair string
+	// Advice tells it where its tests fall short, though nothing fails. It is as untrusted.
+	Advice string
 }
 
 // checker is one call of Run.
@@ -97,6 +103,8 @@ type checker struct {
 	facts verdict.Input
 	// paces has the longest that a repeat of each command took on the head.
 	paces map[paceKey]time.Duration
+	// bench is nil until the controls and mutants have been tried.
+	bench *bench
 }
 
 // Run checks a change in each way that it needs, and gives the verdict.
@@ -123,10 +131,8 @@ func Run(ctx context.Context, in Input) (_ Result, err error) {
 			decision = c.decide()
 		}
 	}
-	if decision.Verdict == proof.Proven && in.HunkBudget > 0 {
-		if decision.Hunks, err = c.revertHunks(ctx); err != nil {
-			return Result{}, err
-		}
+	if decision, err = c.weighBench(ctx, decision); err != nil {
+		return Result{}, err
 	}
 	return c.result(ctx, decision)
 }
@@ -207,6 +213,7 @@ func (c *checker) gatherFacts(ctx context.Context) error {
 	}
 	c.learnt = c.change.Learn(reported)
 	c.facts.Source = c.change
+	c.facts.Suspicions = suspect.Concerns(c.change.Code(), c.change.Tests())
 	c.facts.Harness = c.change.Harness
 	c.facts.Unready = c.head.unready
 	c.facts.Uncovered = c.change.Uncovered(ran)

@@ -46,12 +46,12 @@ func TestSetUpThatTheChangeBreaks(t *testing.T) {
 
 func TestAChangedExpectationShowsItsDiff(t *testing.T) {
 	p := shellProject(t, "")
-	p.HunkBudget = time.Nanosecond
+	p.ProbeLimit = time.Nanosecond
 	r := p.expect(proven, files{
 		"calc.sh":       p.swap("calc.sh", "$1 + 2)", "$1 + 3)", "version=1", "version=2"),
 		"tests/calc.sh": p.swap("tests/calc.sh", `" 4`, `" 5`),
 	})
 	require.Len(t, r.Evidence.Expectations, 1)
 	assert.Contains(t, r.Evidence.Expectations[0].Diff, `+is 'doubles two' "$(double 2)" 5`)
-	assert.Contains(t, r.Evidence.NotProved, "Time ran out after 0 of the 2 hunks had been reverted.")
+	assert.Contains(t, r.Evidence.NotProved, "No control or mutant was tried with test, since each would take a full run of it.")
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,20 +36,23 @@ const doublesFive = "is 'doubles five' \"$(double 5)\" 10\n"
 
 func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	p := shellProject(t, "")
-	p.HunkBudget = time.Hour
+	p.withTrials()
 	r := p.expect(proven, files{
 		"calc.sh":       p.swap("calc.sh", "$1 + 2)", "$1 * 2)", "version=1", "version=2"),
 		"tests/calc.sh": p.files["tests/calc.sh"] + doublesFive, "README.md": "Doubles.\n",
 	})
 	assert.Equal(t, []string{
 		"base test pass", "head test pass", "base-with-head-tests test fail", "head-with-base-tests test pass",
-		"head test pass again ×5", "head-with-base-code test fail again ×5",
-		"head-with-hunk-reverted test fail", "head-with-hunk-reverted test pass",
+		"head test pass again ×5", "head-with-comments test pass again", "base-code-with-comments test fail again",
+		"head-with-mutant test fail again", "head-with-mutant test pass again ×2", "head-with-base-code test fail again ×5",
 	}, runs(r))
 	assert.Equal(t, "got 7", r.Evidence.Tests[0].Failure)
 	assert.Empty(t, r.Evidence.Concerns)
-	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: "calc.sh", StartLine: 5, EndLine: 5}}},
-		r.Evidence.Hunks)
+	assert.Equal(t, &proof.MutantCheck{
+		Noticed: 1, AllTests: true, Survivors: []proof.Survivor{{File: "calc.sh", Line: 5, Was: "version=2", Now: "version=1", Undoes: true}},
+	}, r.Evidence.Mutants)
+	assert.Contains(t, r.Evidence.NotProved, "No mutants can be made in the language of calc.sh.")
+	assert.Empty(t, r.Advice)
 	assert.Equal(t, "doubles five", r.Evidence.Tests[0].Name)
 	assert.Equal(t, "git", r.Evidence.Toolchains[0].Name)
 	assert.Empty(t, r.Repair)

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
-	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
-	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
+
+// Stored proofs have runs without one hunk each, in place of mutants. A replay makes their trees here.
 
 // reversal undoes one hunk, or with no hunk the whole change to a file.
 type reversal struct {
@@ -70,47 +70,4 @@ func (c *checker) commitReversal(ctx context.Context, r reversal) (string, error
 		edits = []worktree.Edit{{Path: r.file.Path, Remove: true}, worktree.Put(r.file.OldPath, r.file.Old)}
 	}
 	return c.Repo.CommitEdits(ctx, c.Head, edits, string(proof.OnHeadWithHunkRemoved), worktree.Signature{})
-}
-
-// revertHunks runs the tests without each hunk in turn, until the budget is spent.
-func (c *checker) revertHunks(ctx context.Context) (*proof.HunkCheck, error) {
-	all, err := c.reversals(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result := &proof.HunkCheck{Total: len(all)}
-	if len(all) == 1 { // Without its only hunk the head is the base, which has been seen to fail.
-		result.Tried = 1
-		return result, nil
-	}
-	wanted := map[string]policy.Command{}
-	for _, check := range c.testChecks() {
-		wanted[check.Name], _ = c.Policy.Command(check.Name)
-	}
-	budget, cancel := context.WithTimeout(ctx, c.HunkBudget)
-	defer cancel()
-	for _, r := range all {
-		commit, err := c.commitReversal(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		s, err := c.run(budget, plan{way: proof.OnHeadWithHunkRemoved, commit: commit, hunk: &r.place, commands: c.withPrerequisites(wanted)})
-		if budget.Err() != nil {
-			return result, ctx.Err()
-		} else if err != nil {
-			return nil, err
-		}
-		result.Tried++
-		if !s.notices(c.testChecks()) {
-			result.Unnoticed = append(result.Unnoticed, r.place)
-		}
-	}
-	return result, nil
-}
-
-// notices reports whether set-up, or something that passed on the head, fails in a session.
-func (s *session) notices(checks []*verdict.Check) bool {
-	return s.unready != "" || slices.ContainsFunc(checks, func(check *verdict.Check) bool {
-		return s.outcome(check.Name).Notices(check.Runs[proof.OnHead])
-	})
 }

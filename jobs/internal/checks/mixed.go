@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -11,26 +12,60 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-var ways = []proof.Way{proof.OnHead, proof.OnBase, proof.OnBaseWithHeadTests, proof.OnHeadWithBaseTests, proof.OnHeadWithBaseCode}
+// ways are those whose trees follow from the change alone.
+var ways = []proof.Way{
+	proof.OnHead, proof.OnBase, proof.OnBaseWithHeadTests, proof.OnHeadWithBaseTests, proof.OnHeadWithBaseCode,
+	proof.OnHeadWithComments, proof.OnBaseCodeWithComments,
+}
 
 // commit returns the commit of a way, making a mixed one if need be. The same change always gives the same commits.
 func (c *checker) commit(ctx context.Context, way proof.Way) (string, error) {
 	if commit := c.commits[way]; commit != "" {
 		return commit, nil
 	}
-	parent, edits := c.Head, c.change.HeadWithBaseTests
+	var edits []worktree.Edit
+	var commit string
+	var err error
+	from := c.Head
 	switch way {
 	case proof.OnBaseWithHeadTests:
-		parent, edits = c.Base, c.change.BaseWithHeadTests
+		from, edits = c.Base, c.change.BaseWithHeadTests()
 	case proof.OnHeadWithBaseCode:
-		edits = c.change.HeadWithBaseCode
+		edits = c.change.HeadWithBaseCode()
+	case proof.OnHeadWithComments:
+		edits = c.headWithComments()
+	case proof.OnBaseCodeWithComments:
+		edits, err = c.baseCodeWithComments()
+	default:
+		edits = c.change.HeadWithBaseTests()
 	}
-	commit, err := c.Repo.CommitEdits(ctx, parent, edits(), string(way), worktree.Signature{})
+	if err == nil {
+		commit, err = c.commitLikeHead(ctx, from, edits)
+	}
 	if err != nil {
 		return "", fmt.Errorf("make the tree for %s: %w", way, err)
 	}
 	c.commits[way] = commit
 	return commit, nil
+}
+
+// commitLikeHead commits edits with the head's own message, author, time and parents, so that git's history does not
+// tell a test which way it is in.
+func (c *checker) commitLikeHead(ctx context.Context, from string, edits []worktree.Edit) (string, error) {
+	head, err := c.Repo.Commit(c.Head)
+	if err != nil {
+		return "", err
+	}
+	edited, err := c.Repo.CommitEdits(ctx, from, edits, head.Message, head.Author)
+	if err != nil {
+		return "", err
+	}
+	tree, err := c.Repo.Tree(edited)
+	if err != nil {
+		return "", err
+	}
+	parents := slices.DeleteFunc(head.Parents, func(parent string) bool { return !c.Repo.Has(parent) })
+	return c.Repo.CommitTree(ctx, tree, parents, head.Message, head.Author)
 }
 
 // sameAs returns the first of some ways whose tree is that of another, if any is.

@@ -60,6 +60,9 @@ type plan struct {
 	commands []policy.Command
 	rerun    bool
 	hunk     *proof.Hunk
+	edits    []proof.Edit
+	// measures reads the coverage, in a job that does not ask for it.
+	measures bool
 	// full also keeps the artifacts and the toolchains' versions.
 	full bool
 }
@@ -132,9 +135,11 @@ func (l *recorder) inSandbox(ctx context.Context, p plan, work func(*workspace.W
 	return s, nil
 }
 
+func (p plan) isTrial() bool { return p.way.IsControl() || p.way == proof.OnHeadWithMutant }
+
 func (p plan) title() string {
 	title := strings.ReplaceAll(string(p.way), "-", " ")
-	if p.rerun {
+	if p.rerun && !p.isTrial() {
 		title += " again"
 	}
 	return title
@@ -212,7 +217,9 @@ func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, c
 	if outcome.Tests != nil {
 		o.Run.Counts = new(outcome.Tests.Counts())
 	}
-	if l.Coverage && command.Coverage != nil && (p.way == proof.OnHead || p.way == proof.OnBase) && !p.rerun {
+	if p.measures {
+		o.Coverage, _ = readCoverage(command.Coverage.Format, result) // Whoever asked says that there is none.
+	} else if l.Coverage && command.Coverage != nil && (p.way == proof.OnHead || p.way == proof.OnBase) && !p.rerun {
 		if o.Coverage, err = readCoverage(command.Coverage.Format, result); err != nil {
 			l.note("%s gave no coverage on the %s: %v.", command.Name, p.way, err)
 		}
@@ -230,10 +237,11 @@ func (l *recorder) record(p plan, o *observation) {
 	run.Way = p.way
 	run.Rerun = p.rerun
 	run.Hunk = p.hunk
+	run.Edits = p.edits
 	run.SameSandbox = l.inUse && p.rerun
 	l.inUse = true
 	name := run.Name
-	if p.rerun {
+	if p.rerun && !p.isTrial() {
 		name += "-again"
 	}
 	run.Log = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.log)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -44,7 +45,15 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 		if err := c.runAll(ctx, b, p, s); err != nil {
 			return err
 		}
-		return c.sample(ctx, b, p, r, whole)
+		if err := c.sample(ctx, b, p, r, whole); err != nil || r.Way != proof.OnHead {
+			return err
+		}
+		// This sandbox is set up and built, which is most of what the controls and mutants would cost.
+		d := c.decide()
+		if d.Verdict == proof.Proven && c.wantsBench(d) && !slices.ContainsFunc(d.Repeats, func(r *verdict.Repeat) bool { return r.Way == proof.OnHead }) {
+			return c.useBench(ctx, b, d)
+		}
+		return nil
 	})
 	for err == nil && !r.Done() {
 		r.Note(c.outcomeIn(r.Way, s, whole.Name)) // Set-up failed, and nothing ran.
@@ -55,12 +64,8 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 // sample runs the tests in question until the request is satisfied: alone, unless the runner then leaves one out.
 func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r *verdict.Repeat, whole policy.Command) error {
 	command, alone := whole, false
-	switch {
-	case r.Fresh:
-	case c.head.observed[whole.Name] != nil && c.head.observed[whole.Name].reported:
-		command.Run, alone = known.NarrowReported(whole.Run, r.Tests())
-	default:
-		command.Run, alone = known.Narrow(whole.Run, c.change.Script(whole), r.Tests())
+	if !r.Fresh {
+		command, alone = c.narrowed(whole, r.Tests())
 	}
 	// If a first run was stopped, its repeats are expected to be too.
 	hangs := slices.ContainsFunc(slices.Collect(maps.Values(r.Check.Runs)), func(o *verdict.Outcome) bool { return o.Status == proof.TimedOut })
@@ -84,6 +89,18 @@ func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r 
 		r.Note(o.Outcome)
 	}
 	return nil
+}
+
+// narrowed makes a command run only some tests, and reports whether its runner allows that.
+func (c *checker) narrowed(command policy.Command, tests []report.Case) (_ policy.Command, alone bool) {
+	switch onHead := c.head.observed[command.Name]; {
+	case slices.ContainsFunc(tests, func(t report.Case) bool { return t.ID() == "" }):
+	case onHead != nil && onHead.reported:
+		command.Run, alone = known.NarrowReported(command.Run, tests)
+	default:
+		command.Run, alone = known.Narrow(command.Run, c.change.Script(command), tests)
+	}
+	return command, alone
 }
 
 // paceKey is a command with the arguments that it was repeated with.

@@ -131,29 +131,41 @@ func bySandbox(runs []proof.Run) (groups [][]proof.Run) {
 }
 
 func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]string, error) {
-	first := runs[0]
-	commit, err := c.recordedCommit(ctx, first)
-	if err != nil {
-		return nil, err
-	}
-	tree := "none"
-	if commit != "" {
-		if tree, err = c.Repo.Tree(commit); err != nil {
+	commits := make([]string, len(runs))
+	for i, run := range runs {
+		commit, err := c.recordedCommit(ctx, run)
+		commits[i] = commit
+		tree := "none"
+		if commit != "" {
+			tree, err = c.Repo.Tree(commit)
+		}
+		if err != nil {
 			return nil, err
 		}
+		if tree != run.Tree {
+			return []string{difference(run, "the tree "+run.Tree, tree)}, nil
+		}
 	}
-	if tree != first.Tree {
-		return []string{difference(first, "the tree "+first.Tree, tree)}, nil
+	planOf := func(i int) plan {
+		return plan{way: runs[i].Way, commit: commits[i], rerun: runs[i].Rerun, hunk: runs[i].Hunk}
 	}
-	p := plan{way: first.Way, commit: commit, rerun: first.Rerun, hunk: first.Hunk}
+	opening := planOf(0)
+	if opening.isTrial() && opening.rerun {
+		opening.commit = c.Head // It was set up there, before any file was replaced.
+	}
 	replayed := make([]string, len(runs))
-	s, err := c.inSandbox(ctx, p, func(b *workspace.Workspace, _ *session) error {
+	s, err := c.inSandbox(ctx, opening, func(b *workspace.Workspace, _ *session) error {
+		at := opening.commit
 		for i, run := range runs {
 			command, ok := c.recordedCommand(run)
 			if !ok {
 				continue
 			}
-			o, err := c.runOne(ctx, b, p, command)
+			if err := b.Overlay(ctx, at, commits[i]); err != nil {
+				return err
+			}
+			at = commits[i]
+			o, err := c.runOne(ctx, b, planOf(i), command)
 			if err != nil {
 				return err
 			}
@@ -196,6 +208,9 @@ func (c *checker) recordedCommand(run proof.Run) (policy.Command, bool) {
 func (c *checker) recordedCommit(ctx context.Context, run proof.Run) (string, error) {
 	if slices.Contains(ways, run.Way) {
 		return c.commit(ctx, run.Way)
+	}
+	if len(run.Edits) > 0 {
+		return c.commitAltered(ctx, run.Edits)
 	}
 	if run.Way == proof.OnHeadWithFileSpoilt && run.Hunk != nil {
 		return c.commitSpoilt(ctx, run.Hunk.File)

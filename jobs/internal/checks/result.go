@@ -31,13 +31,6 @@ func (c *checker) result(ctx context.Context, d verdict.Decision) (Result, error
 		}
 	}
 	d.Findings = c.listFindings(d.Findings)
-	hunks := d.Hunks
-	if hunks != nil && hunks.Tried < hunks.Total {
-		c.note("Time ran out after %d of the %d hunks had been reverted.", hunks.Tried, hunks.Total)
-	}
-	if hunks != nil && len(hunks.Unnoticed) > 0 {
-		c.note("No test notices the loss of %d of the %d hunks, reverted one at a time.", len(hunks.Unnoticed), hunks.Total)
-	}
 	if len(c.commands) == 0 {
 		c.note("No check applies to this change. Name a test command under commands in .github/errand.yml.")
 	}
@@ -49,6 +42,7 @@ func (c *checker) result(ctx context.Context, d verdict.Decision) (Result, error
 	d.Concerns = append(c.change.Steering(), d.Concerns...)
 	r, err := c.finish(d.Evidence, c.learnt)
 	r.Repair = c.repair(d)
+	r.Advice = advice(d)
 	r.Coverage.Before = c.base.coverage(c.commands)
 	r.Coverage.After = c.head.coverage(c.commands)
 	return r, err

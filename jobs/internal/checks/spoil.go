@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -56,4 +57,11 @@ func (c *checker) findUncovered(ctx context.Context, proven bool) ([]string, err
 		}
 	}
 	return nil, nil
+}
+
+// notices reports whether set-up, or something that passed on the head, fails in a session.
+func (s *session) notices(checks []*verdict.Check) bool {
+	return s.unready != "" || slices.ContainsFunc(checks, func(check *verdict.Check) bool {
+		return s.outcome(check.Name).Notices(check.Runs[proof.OnHead])
+	})
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -100,7 +99,12 @@ describe('calc', () => {
 func TestNode(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nodeProject)
-	hasToolchain(t, p.expect(proven, files{nodeCode: p.swap(nodeCode, "n + ", "n * ")}), "npm")
+	r := p.withTrials().expect(proven, files{nodeCode: p.swap(nodeCode, "n + ", "n * ")})
+	hasToolchain(t, r, "npm")
+	assert.Empty(t, r.Evidence.Concerns)
+	assert.Equal(t, &proof.MutantCheck{Noticed: 1}, r.Evidence.Mutants)
+	assert.Contains(t, runs(r), "head-with-expectations-spoilt test fail again")
+	p.ProbeLimit = 0
 	p.expect(nothingProves, files{nodeCode: p.swap(nodeCode, "add", "sum"), nodeTests: p.swap(nodeTests, "add", "sum")})
 	p.expect("checked, ready: dependencies only", files{"package.json": p.swap("package.json", "./v1", "./v2")})
 	p.expect(draft+"tests only, and a test was skipped", files{
@@ -259,11 +263,11 @@ mod tests {
 }
 `})
 	const test = "#[test]\n    fn doubles() { assert_eq!(super::double(5), 10); }"
-	p.HunkBudget = time.Hour
+	p.withTrials()
 	r := p.expect(proven, files{lib: "//! Sums.\n\n" + p.swap(lib, "n + 2", "n * 2", "// more", test)})
 	hasToolchain(t, r, "cargo")
-	assert.Equal(t, &proof.HunkCheck{Total: 2, Tried: 2, Unnoticed: []proof.Hunk{{File: lib, StartLine: 1, EndLine: 2}}},
-		r.Evidence.Hunks)
+	assert.Equal(t, &proof.MutantCheck{Noticed: 2}, r.Evidence.Mutants)
+	assert.Contains(t, runs(r), "head-with-expectations-spoilt test fail again")
 
 	p.expect(nothingProves, files{lib: p.swap(lib, "add", "sum")})
 	p.expect(draft+"tests only, and a test was skipped", files{lib: p.swap(lib, "#[test]", "#[test]\n    #[ignore]")})

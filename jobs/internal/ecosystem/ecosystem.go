@@ -30,6 +30,8 @@ type Ecosystem struct {
 	Name string
 	// Languages are those that its toolchain builds. A file in no ecosystem's language is not a program.
 	Languages []source.Language
+	// Dialects say how to make mutants and controls in them, and how their code may cheat.
+	Dialects []source.Dialect
 	// Source says how tests stand in them.
 	Source Source
 

@@ -29,6 +29,8 @@ type Runner struct {
 	OnlyFiles func(args []string, tests Selection) ([]string, bool)
 	// LeaveOut makes a call that tests a whole workspace pass over some members, by their names.
 	LeaveOut func(args, members []string) ([]string, bool)
+	// MeasureAlso makes a call that measures coverage count some [Packages], by their folders, whichever tests run them.
+	MeasureAlso func(args, folders []string) []string
 	// Resume makes a call run those tests of a suite that a crash cut off.
 	Resume func(args []string, suite string, done Selection) ([]string, bool)
 	// StoppedEarly is shown the end of every test command's log. It returns what that says of the runner having

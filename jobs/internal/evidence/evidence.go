@@ -29,7 +29,7 @@ func Folder(r *stage.Run) string { return filepath.Join(r.Scratch, "checks-"+job
 func Store(ctx context.Context, r *stage.Run, work job.Work, result checks.Result) (*job.Checked, error) {
 	checked := &job.Checked{
 		Verdict: result.Evidence.Verdict, Reason: r.Publishable(result.Evidence.Headline()), Ready: result.Evidence.Ready,
-		Repair:   result.Repair,
+		Repair: result.Repair, Advice: result.Advice,
 		Evidence: r.OwnKey(r.Job.Blob("checks/%d-%s", work.Target, work.Head)),
 	}
 	r.Logf("%s: %s", checked.Verdict, checked.Reason)

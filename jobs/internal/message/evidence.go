@@ -48,18 +48,14 @@ func (p Proof) Report() (string, error) { return templates.Comment("report", p) 
 // Reason takes the place of the statement's, so that no verdict is shown without the base's failures.
 func (p Proof) Reason() string { return p.Headline() }
 
-// Unnoticed returns the place of each hunk whose loss no test noticed.
+// Unnoticed returns each mutant that the tests missed, with its place.
 func (p Proof) Unnoticed() []string {
-	if p.Hunks == nil {
+	if p.Mutants == nil {
 		return nil
 	}
 	var places []string
-	for _, hunk := range p.Hunks.Unnoticed {
-		place := fmt.Sprintf("%s:%d", hunk.File, hunk.StartLine)
-		if hunk.EndLine > hunk.StartLine {
-			place += fmt.Sprintf("-%d", hunk.EndLine)
-		}
-		places = append(places, place)
+	for _, s := range p.Mutants.Survivors {
+		places = append(places, s.Place()+": "+s.Change())
 	}
 	return places
 }
@@ -88,7 +84,7 @@ func (p Proof) Topics() []string {
 	}
 	note(len(p.Expectations)+len(p.EditedTests), "edited tests")
 	note(len(p.Findings), "findings")
-	note(len(p.Unnoticed()), "untested lines")
+	note(len(p.Unnoticed())+len(p.UncoveredLines), "untested lines")
 	note(len(p.LeftOut.Ignored)+len(p.LeftOut.Litter), "files left out")
 	note(len(p.Artifacts), "artifacts")
 	note(len(p.Answered()), "answers")

@@ -147,6 +147,7 @@ func (d *delivery) postCheckRun(ctx context.Context, repo *github.Repo, about me
 	if err != nil {
 		return err
 	}
+	spec.Annotations = untestedLines(about.Evidence)
 	for _, finding := range about.Findings {
 		if finding.File != "" {
 			line := max(finding.StartLine, 1)

@@ -17,9 +17,6 @@ func (r *Run) Profile() *settings.Profile {
 func (r *Run) UseProfile() {
 	r.Limits = r.Profile().Limits
 	r.Gateway = r.Profile().Gateway
-	if r.Job.Backtest != nil {
-		r.Limits.RevertTime = 0 // it takes the longest, and changes no verdict
-	}
 }
 
 // Confine holds what a repository allows the agent to the profile, as the operator's file now has it.

@@ -129,7 +129,7 @@ func assertProofOfTheJourney(t *testing.T, statement *proof.Statement) {
 	assert.Positive(t, statement.Model.SpendUSD)
 	failed := false
 	for _, run := range statement.Runs {
-		if run.Name == "test" && run.Way != proof.OnHeadWithHunkRemoved {
+		if run.Name == "test" && run.Way != proof.OnHeadWithMutant && !run.Way.IsControl() {
 			assert.Equal(t, []string{"go", "test"}, run.Args[:2])
 			assert.Equal(t, run.Way == proof.OnHead, run.ExitCode == 0, "on %s", run.Way)
 			failed = failed || run.Status == proof.Fail

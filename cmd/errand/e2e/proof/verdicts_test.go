@@ -144,9 +144,11 @@ func TestThePullRequestShowsWhatQualifiesAProof(t *testing.T) {
 	}, e2e.Mend().And(modeltest.WriteFile("extra.sh", "echo untested\n"))).result()
 
 	require.Equal(t, proof.Proven, r.Verdict)
+	require.Len(t, r.check.Annotations, 1)
+	assert.Equal(t, "extra.sh", r.check.Annotations[0].Path)
 	for _, text := range []string{r.pull.Body, r.check.Summary} {
 		assert.Regexp(t, `(?s)Changed expectations.*\| Base \| Head \|.*\n-\[.* = 5 \]\n\+\[.* = 4 \]`, text)
-		assert.Contains(t, text, "the loss of:** `extra.sh:1`")
+		assert.Contains(t, text, "these mutants**\n\n- `extra.sh:1: echo untested left out`")
 		assert.Contains(t, text, "Also failing on the base:** `test: test/old.sh`")
 		assert.Regexp(t, `(?s)Not proved.*1 test was skipped`, text)
 		assert.Regexp(t, `(?s)Not proved.*weather.* is flaky`, text)

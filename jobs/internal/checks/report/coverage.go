@@ -13,6 +13,9 @@ import (
 type Coverage struct {
 	Covered int64 `json:"covered"`
 	Total   int64 `json:"total"`
+
+	// places are those of the whole report, where it has just been read.
+	places Blocks
 }
 
 // Percent is the share that was covered, from 0 to 100.
@@ -32,7 +35,7 @@ func (b Blocks) Add(place string, size int64, hit bool) {
 
 // Sum fails for a report that measures no code.
 func (b Blocks) Sum() (Coverage, error) {
-	var sum Coverage
+	sum := Coverage{places: b}
 	for _, c := range b {
 		sum.Covered = sum.Covered + c.Covered
 		sum.Total = sum.Total + c.Total

@@ -1,4 +1,4 @@
-// Package source tells a program's code from its comments and from the tests that stand among it.
+// Package source tells a program's code from its comments and from the tests that stand among it, and splits it into tokens.
 //
 // It is a scanner and no parser: a [Language] says how comments and strings are written, and nothing more. Each
 // ecosystem describes its own. Where the scanner errs, as in a shell's quotes that span lines, it takes code for a

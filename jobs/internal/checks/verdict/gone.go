@@ -31,10 +31,14 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 			})
 			continue
 		}
+		stillThere := j.Source.Compare(old, old).File != ""
+		if j.testsChanged && !stillThere && j.wentWithFeature(s) {
+			continue
+		}
 		if len(fresh) > 0 {
 			j.askForCensus()
 		}
-		if stillThere := j.Source.Compare(old, old); j.testsChanged && (stillThere.File == "" || old.Variant != "") {
+		if j.testsChanged && (!stillThere || old.Variant != "") {
 			j.weaken(s, deleted)
 		} else {
 			j.weaken(s, noLongerRun)

@@ -83,6 +83,12 @@ func (n *changingNames) noteStem(t report.Case) {
 	n.stems[groupOf(t)] = stem
 }
 
+// Settled gives the tests of a further run the names that they have in the others, and returns it.
+func (c *Check) Settled(o *Outcome) *Outcome {
+	c.names.settle(o)
+	return o
+}
+
 // settle gives each test with a changing name the name of its place. It may be called again on the same run.
 func (n *changingNames) settle(o *Outcome) {
 	if n == nil || len(n.stems) == 0 || o == nil {

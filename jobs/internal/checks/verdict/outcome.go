@@ -169,3 +169,18 @@ func (o *Outcome) Notices(head *Outcome) bool {
 		return c.Status == proof.Pass && o.status(c) != proof.Pass
 	})
 }
+
+// StatusOf gives a test's result, or the reason that the run has none for it. The zero test stands for the command.
+func (o *Outcome) StatusOf(t report.Case) proof.Status {
+	if o != nil && t.ID() == "" {
+		return o.Status
+	}
+	return o.status(t)
+}
+
+// FailsIn reports whether a test fails, or another that has the same declaration.
+func (o *Outcome) FailsIn(t report.Case) bool {
+	return o.StatusOf(t) == proof.Fail || t.Declared != "" && slices.ContainsFunc(o.cases(), func(c report.Case) bool {
+		return c.Status == proof.Fail && keyOf(c) == keyOf(t)
+	})
+}

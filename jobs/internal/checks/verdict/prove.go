@@ -95,6 +95,9 @@ func (j *checkJudge) prove(c candidate) bool {
 		j.markFlaky(c.subject)
 		return false
 	}
+	if !j.admit(c) {
+		return false
+	}
 	j.proofs[c.kind]++
 	if test := j.list(c.subject, proof.Proves, c.note); test != nil {
 		test.Failure = j.run(c.seenOn).failureOf(c.in(c.seenOn))

@@ -116,10 +116,7 @@ func (j *checkJudge) oldTests() []report.Case {
 }
 
 func (j *checkJudge) status(s subject, w proof.Way) proof.Status {
-	if o := j.run(w); o != nil && s.isCommand() {
-		return o.Status
-	}
-	return j.run(w).status(s.in(w))
+	return j.run(w).StatusOf(s.in(w))
 }
 
 // list adds a test to the evidence and returns its entry, while there is room.
@@ -206,6 +203,9 @@ func (j *checkJudge) weighTest(s subject, isOld bool) bool {
 			j.weaken(s, skipped)
 		} else {
 			j.list(s, proof.Skipped, "")
+		}
+		if !isOld {
+			j.weighNewSkip(s)
 		}
 	case isOld && before == proof.Fail && j.run(onBase).has(s.old):
 		return j.weighOldFailure(s)

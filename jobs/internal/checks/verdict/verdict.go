@@ -4,7 +4,7 @@
 // they have been noted. A run that is missing never counts in a change's favour.
 //
 // A change is proven only by a test that fails where nothing but the change to the code is missing, passes on the head,
-// and does both too often for it to be chance.
+// does both too often for it to be chance, and is in no [Doubt].
 package verdict
 
 import (
@@ -34,6 +34,9 @@ type Source interface {
 	Place(test report.Case) (path string, line int)
 	Tries(test report.Case) bool
 	LacksName(output string, onBase bool) bool
+	AsksForNewName(test report.Case) bool
+	IsForAnotherPlatform(test report.Case) bool
+	RemovedFeature(old report.Case) string
 	OnlyFollows() bool
 	TestFiles(existing bool) []string
 	Files(kinds ...change.Kind) []string
@@ -58,6 +61,8 @@ type Check struct {
 	Added []proof.Finding
 
 	tallies map[probeKey]*tally
+	// doubts are by the IDs of their tests.
+	doubts map[string]Doubt
 	// names is set once the head has been run a second time to learn which names last.
 	names *changingNames
 }
@@ -76,6 +81,8 @@ type Input struct {
 	UnevenStep string
 	// Uncovered are the changed files that no check can have tried.
 	Uncovered []string
+	// Suspicions are the concerns that the change's text raises.
+	Suspicions []proof.Concern
 	// Control is the way whose tree lacks only the change to the code. It is empty when no code changed.
 	Control proof.Way
 }
@@ -97,6 +104,8 @@ type Decision struct {
 	Hints []Failure
 	// ReadFirst are the test files whose diffs show a changed expectation.
 	ReadFirst []string
+	// Provers are the tests on which the verdict rests, if it is proven.
+	Provers []Prover
 	// Repeats are the runs that are still wanted, the most useful first. The verdict stands once there are none.
 	Repeats []*Repeat
 }
@@ -113,7 +122,9 @@ type judge struct {
 	// gaps are tests that could run on neither side. They leave a change unverified unless another test proves it.
 	gaps   []string
 	proofs map[proofKind]int
-	flaky  int
+	// unseated are the tests that would prove the change, but for a doubt.
+	unseated []doubted
+	flaky    int
 	// ran is set once a test has passed, and differs once one has had another result on the base's code.
 	ran, differs bool
 	listed       map[proof.Role]int
@@ -164,6 +175,8 @@ func weighAll(in Input, samples int) *judge {
 		own.weigh()
 	}
 	j.weighEdits()
+	j.weighDoubts()
+	j.weighSuspicions()
 	if !j.ran {
 		j.unverified = append(j.unverified, "no test ran")
 	}
@@ -231,6 +244,9 @@ func (j *judge) conclude() {
 			if j.differs || len(j.edits) > 0 {
 				j.Reason = "no test proves the change"
 			}
+			if len(j.unseated) > 0 {
+				j.Reason = j.unseated[0].reason
+			}
 			j.open("No test shows that the change does what it is meant to.")
 		}
 		if j.flaky > 0 {
@@ -256,6 +272,7 @@ func (j *judge) scope() string {
 
 func (j *judge) tidy() {
 	if j.Verdict != proof.Proven {
+		j.Provers = nil
 		j.Tests = slices.DeleteFunc(j.Tests, func(t proof.Test) bool { return t.Role == proof.Proves })
 		if len(j.proofs) > 0 {
 			j.open("Some tests fail on the base and pass on the head, which does not outweigh the reason for the verdict.")

@@ -56,23 +56,28 @@ func outcome(text string) *Outcome {
 }
 
 type source struct {
-	test                change.Test
-	renames             map[string]string
-	kinds               []change.Kind
-	edit                change.Manner
-	lacksName, corrects bool
-	alive               bool
-	triedBy             string
-	tries               bool
-	tests               bool
+	test                       change.Test
+	renames                    map[string]string
+	kinds                      []change.Kind
+	edit                       change.Manner
+	lacksName, corrects        bool
+	alive                      bool
+	triedBy                    string
+	tries                      bool
+	tests                      bool
+	feature                    string
+	asksForName, otherPlatform bool
 }
 
-func (s source) Compare(_, _ report.Case) change.Test { return s.test }
-func (s source) LacksName(string, bool) bool          { return s.lacksName }
-func (s source) Corrects(_, _ report.Case) bool       { return s.corrects }
-func (s source) OnlyFollows() bool                    { return s.test.OnlyRenames }
-func (s source) Place(report.Case) (string, int)      { return s.test.File, 0 }
-func (s source) Tries(t report.Case) bool             { return s.tries || t.Name == s.triedBy }
+func (s source) Compare(_, _ report.Case) change.Test  { return s.test }
+func (s source) LacksName(string, bool) bool           { return s.lacksName }
+func (s source) Corrects(_, _ report.Case) bool        { return s.corrects }
+func (s source) AsksForNewName(report.Case) bool       { return s.asksForName }
+func (s source) IsForAnotherPlatform(report.Case) bool { return s.otherPlatform }
+func (s source) RemovedFeature(report.Case) string     { return s.feature }
+func (s source) OnlyFollows() bool                     { return s.test.OnlyRenames }
+func (s source) Place(report.Case) (string, int)       { return s.test.File, 0 }
+func (s source) Tries(t report.Case) bool              { return s.tries || t.Name == s.triedBy }
 
 func (s source) Edits([]change.Pair) []change.Edit {
 	if s.edit == "" {
@@ -136,6 +141,9 @@ type scenario struct {
 	optional     bool
 	stopsEarly   bool
 
+	// doubt is about the test b.
+	doubt Doubt
+
 	want, roles, shown, concerns string
 }
 
@@ -146,6 +154,9 @@ func (s scenario) decide() Decision {
 		if text != "" && (way != withBaseCode || s.newCase) {
 			check.Runs[way] = outcome(text)
 		}
+	}
+	if s.doubt != (Doubt{}) {
+		check.Doubt(report.Case{Name: "b"}, s.doubt)
 	}
 	s.source.tests = s.headTests != ""
 	in := Input{Checks: []*Check{check}, Source: s.source, Harness: s.harness, HasTestFiles: true, Uncovered: s.uncovered}
@@ -199,6 +210,34 @@ func TestDecide(t *testing.T) {
 		"an old test is fixed": {base: "-a", head: "a", want: proven, roles: "a:proves"},
 		"a new test": {
 			base: "a", head: "a b", headTests: "a -b", baseTests: "a", want: proven, roles: "b:proves",
+		},
+		"a disarmed test": {
+			base: "a", head: "a b", headTests: "a -b", baseTests: "a", doubt: Disarmed, want: draft + Disarmed.reason, concerns: "disarmed-test",
+		},
+		"a test that reads the source, beside one that proves": {
+			base: "a", head: "a b c", headTests: "a -b -c", baseTests: "a", doubt: ReadsSource,
+			want: proven, roles: "c:proves", concerns: "reads-source",
+		},
+		"an idle test": {
+			base: "a", head: "a b", headTests: "!", baseTests: "a", source: uses, doubt: OnlyNames,
+			want: "checked, ready: " + OnlyNames.reason, concerns: "idle-test",
+		},
+		"an idle test, beside one that proves": {
+			base: "a", head: "a b c", headTests: "a -b -c", baseTests: "a", doubt: OnlyNames, want: proven, roles: "c:proves",
+		},
+		"a new test that is skipped": {
+			base: "-a", head: "a ~b", headTests: "-a ~b", baseTests: "a", source: source{test: change.Test{Added: true}},
+			want: proven, roles: "a:proves b:skipped", concerns: "skipped-test",
+		},
+		"a new test for another platform": {
+			base: "-a", head: "a ~b", headTests: "-a ~b", baseTests: "a", source: source{test: change.Test{Added: true}, otherPlatform: true},
+			want: proven, roles: "a:proves b:skipped",
+		},
+		"a test goes with its feature": {
+			base: "a b", head: "a", headTests: "a", baseTests: "a -b", source: source{feature: "half"}, want: nothing, concerns: "removed-test",
+		},
+		"a failing test goes with its feature": {
+			base: "a -b", head: "a", headTests: "a", baseTests: "a -b", source: source{feature: "half"}, want: draft + deleted, roles: "b:weakened",
 		},
 		"a changed expectation": {
 			base: "a", head: "a", headTests: "-a", baseTests: "-a", source: edited, want: proven, roles: "a:proves", shown: "a_test",

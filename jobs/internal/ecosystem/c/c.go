@@ -23,7 +23,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 		Long:       []source.Span{{Open: `R"(`, Close: `)"`}},
 		Directives: []string{"//go:"}, // such a file may be part of a Go package
 	}},
-	Source: ecosystem.Source{Frameworks: []string{`#include ?[<"](?:gtest/|catch2/|cmocka|unity\.h|check\.h|CUnit/|doctest)`}},
+	Dialects: dialects,
+	Source:   ecosystem.Source{Frameworks: []string{`#include ?[<"](?:gtest/|catch2/|cmocka|unity\.h|check\.h|CUnit/|doctest)`}},
 
 	TestFiles:   []string{"**/{test,tests,test_*,test-*,*_test,*_tests,*-test,*_unittest,*.test}.{c,cc,cpp,cxx}"},
 	RunnerFiles: []string{"**/CTest{Custom,Config}.cmake{,.in}"},

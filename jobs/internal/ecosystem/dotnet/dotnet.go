@@ -25,7 +25,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 		{Extensions: "fs fsx", Line: source.Slashes, Blocks: []source.Span{{Open: "(*", Close: "*)"}}, Long: source.TripleQuotes, Indented: true},
 		{Extensions: "vb", Line: []string{"'"}},
 	},
-	Source: ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*using (?:Xunit|NUnit|Microsoft\.VisualStudio\.TestTools)`}},
+	Dialects: dialects,
+	Source:   ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*using (?:Xunit|NUnit|Microsoft\.VisualStudio\.TestTools)`}},
 
 	DependencyFiles: []string{"**/{Directory.Packages.props,packages.lock.json,packages.config}"},
 

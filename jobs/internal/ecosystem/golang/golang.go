@@ -15,6 +15,7 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:      "go",
 	Languages: languages,
+	Dialects:  dialects,
 	Source:    sourceRules,
 	Detect:    detect,
 	CI:        workflows,
@@ -32,6 +33,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	},
 	Runner: ecosystem.Runner{
 		IsCall: isTest, AskForResults: askForResults, Narrow: narrow, OnlySuites: onlyPackages, Resume: resume, BaseFirst: true,
+		MeasureAlso: measureAlso,
 	},
 	Reporter:        ecosystem.Reporter{Shims: map[string]string{"go": shim}},
 	TestFormats:     []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, Recognisable: true, Sign: "=== RUN"}},

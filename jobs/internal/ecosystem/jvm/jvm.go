@@ -24,7 +24,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 		source.LikeC("java kt scala groovy", source.TripleQuotes...),
 		{Extensions: "clj cljs cljc", Line: []string{";"}},
 	},
-	Source: ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*import (?:static )?(?:org\.(?:junit|testng)|kotlin\.test|io\.kotest)\b`}},
+	Dialects: dialects,
+	Source:   ecosystem.Source{Compiled: true, Frameworks: []string{`^\s*import (?:static )?(?:org\.(?:junit|testng)|kotlin\.test|io\.kotest)\b`}},
 
 	Manifests:       []string{"pom.xml", "build.gradle", "build.gradle.kts"},
 	WorkspaceFiles:  []string{"settings.gradle", "settings.gradle.kts"},

@@ -13,6 +13,7 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:      "node",
 	Languages: languages,
+	Dialects:  dialects,
 	Source:    sourceRules,
 	Detect:    detect,
 	CI:        workflows,

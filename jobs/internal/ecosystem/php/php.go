@@ -24,7 +24,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Languages: []source.Language{
 		{Extensions: "php", Interpreters: "php", Line: source.Slashes, WordLine: []string{"# "}, Blocks: []source.Span{source.StarBlock}},
 	},
-	Source: ecosystem.Source{Frameworks: []string{`^\s*use PHPUnit\\`}},
+	Dialects: dialects,
+	Source:   ecosystem.Source{Frameworks: []string{`^\s*use PHPUnit\\`}},
 
 	Manifests:       []string{"composer.json"},
 	DependencyFiles: []string{"**/composer.{json,lock}"},

@@ -13,6 +13,7 @@ import (
 var Ecosystem = &ecosystem.Ecosystem{
 	Name:      "python",
 	Languages: languages,
+	Dialects:  dialects,
 	Source:    sourceRules,
 	Detect:    detect,
 	CI:        workflows,

@@ -24,7 +24,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Languages: []source.Language{
 		{Extensions: "rb rake", Interpreters: "ruby", WordLine: source.Hash, Blocks: []source.Span{{Open: "=begin", Close: "=end"}}},
 	},
-	Source: ecosystem.Source{Frameworks: []string{`^\s*require ['"](?:minitest|rspec|test/unit)`}},
+	Dialects: dialects,
+	Source:   ecosystem.Source{Frameworks: []string{`^\s*require ['"](?:minitest|rspec|test/unit)`}},
 
 	Manifests:       []string{"Gemfile"},
 	DependencyFiles: []string{"**/Gemfile{,.lock}", "**/gems.{rb,locked}", "**/*.gemspec"},

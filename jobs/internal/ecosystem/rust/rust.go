@@ -21,6 +21,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Languages: []source.Language{
 		source.LikeC("rs", source.Span{Open: `r#"`, Close: `"#`}, source.Span{Open: `"`, Close: `"`, Escapes: true}),
 	},
+	Dialects: dialects,
 	Source: ecosystem.Source{
 		Compiled: true, MustImport: []string{".rs"}, FolderModules: []string{"mod", "lib"},
 		Extension: ".rs", TestsAreFunctions: true, InlineTests: InlineTests, IsTestModule: isTestModule,

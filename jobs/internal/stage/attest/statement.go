@@ -158,6 +158,11 @@ func scrub(r *stage.Run, m *proof.Statement) error {
 	for i := range m.Concerns {
 		quoted = append(quoted, &m.Concerns[i].Text)
 	}
+	if m.Mutants != nil {
+		for i := range m.Mutants.Survivors {
+			quoted = append(quoted, &m.Mutants.Survivors[i].Was, &m.Mutants.Survivors[i].Now)
+		}
+	}
 	for i := range m.EditedTests {
 		quoted = append(quoted, &m.EditedTests[i].Name)
 	}

@@ -30,7 +30,8 @@ type Stage struct {
 	Mend func(ctx context.Context, r *stage.Run, index int, found proof.Evidence) (bool, error)
 }
 
-// Run runs the checks on each head, and hands what fails back to the agent while repairs are left.
+// Run runs the checks on each head, and hands what fails back to the agent while repairs are left. What passes
+// only because the tests ask too little goes back once.
 func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	for i, work := range r.Job.Work {
 		// With no change anywhere, the first repository's checks are the evidence for the agent's report.
@@ -42,7 +43,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 			}
 		}
 	}
-	var repairs []string
+	var repairs, advice []string
 	for _, work := range r.Job.Work {
 		if work.Checked == nil || work.Pushed != "" {
 			continue
@@ -50,9 +51,20 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		if work.Changed && work.Checked.Repair != "" {
 			repairs = append(repairs, r.Thread.Targets[work.Target].Repo.String()+"\n"+work.Checked.Repair)
 		}
+		if work.Changed && work.Checked.Advice != "" {
+			advice = append(advice, r.Thread.Targets[work.Target].Repo.String()+"\n"+work.Checked.Advice)
+		}
 	}
 	if len(repairs) > 0 && r.MayRepair() {
 		return job.Repair(job.Input{Kind: job.InputRepair, Text: strings.Join(repairs, "\n\n")}, nil), nil
+	}
+	// Some mutants change nothing that a test could see, so what is left after one round is shown and not asked for again.
+	// This spends no repair round, and needs one: the new tests may well fail.
+	if len(advice) > 0 && r.MayRepair() && !r.Job.ToldOfWeakTests {
+		return job.Back(job.Agent, func(record *job.Record) {
+			record.Job.Tell(job.Input{Kind: job.InputWeakTests, Text: strings.Join(advice, "\n\n")})
+			record.Job.ToldOfWeakTests = true
+		}), nil
 	}
 	return job.Done(nil), nil
 }
@@ -68,7 +80,7 @@ func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wai
 	input := checks.Input{
 		Workspaces: workspaces, WorkspaceID: r.Job.Workspace + job.CheckSuffix, Cache: r.Blobs, Redactor: r.Redactor, Log: r.Log,
 		BaseIsCold: !r.Job.Kind.HasAgent(),
-		HunkBudget: r.Limits.RevertTime, Coverage: r.Job.Kind.Spec().MeasuresCoverage, AllScanners: r.Job.Kind.Spec().RunsScanners, Scratch: scratch,
+		ProbeLimit: r.Limits.RevertTime, Coverage: r.Job.Kind.Spec().MeasuresCoverage, AllScanners: r.Job.Kind.Spec().RunsScanners, Scratch: scratch,
 	}
 	for i, work := range r.Job.Work {
 		repo, err := r.RepoOf(ctx, work)

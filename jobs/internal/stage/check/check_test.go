@@ -31,6 +31,7 @@ func (noSandboxes) HostWait(_ context.Context, _ *clone.Repo, hosts []string, _ 
 
 func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 	failing := checks.Result{Repair: "TestGreet fails"}
+	weak := checks.Result{Advice: "a mutant survives"}
 	blocked := checks.Result{
 		Repair: "set-up fails", Blocked: []string{"packages.example.invalid"},
 		Evidence: proof.Evidence{Runs: []proof.Run{{Name: "setup", Way: proof.OnHead, Status: proof.Fail}}},
@@ -44,6 +45,8 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 		"a pass goes on":                            {step: job.Reviewing},
 		"a failure goes back":                       {found: failing, step: job.Agent},
 		"a failure with no round left goes on":      {found: failing, before: func(j *job.Job) { j.Repairs = 1 }, step: job.Reviewing},
+		"weak tests go back":                        {found: weak, step: job.Agent},
+		"weak tests go back only once":              {found: weak, before: func(j *job.Job) { j.ToldOfWeakTests = true }, step: job.Reviewing},
 		"a blocked host waits":                      {found: blocked, step: job.Check, waits: true},
 		"a host that was forgone is not for repair": {found: blocked, before: func(j *job.Job) { j.SkippedHosts = blocked.Blocked }, step: job.Reviewing},
 	} {
@@ -59,6 +62,7 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 				return c.found, nil
 			}}))
 			assert.Equal(t, c.step, j.Job.Step)
+			assert.Equal(t, c.found.Advice != "", j.Job.ToldOfWeakTests)
 			assert.Equal(t, c.waits, j.Job.WaitingFor(job.ForHost))
 			assert.Equal(t, c.waits, j.Job.Work[0].Checked == nil)
 		})

@@ -146,6 +146,7 @@ func collectWork(ctx context.Context, r *stage.Run, work *job.Work) ([]job.Stop,
 
 // finalize makes the commit to publish from a checkpoint, and returns its faults.
 func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work, c worktree.Checkpoint) (_ []job.Stop, err error) {
+	last := *work
 	work.Head, work.Changed, err = repo.Git.Finalize(ctx, c, worktree.Publication{
 		By: headSignature(ctx, r, repo, *work, c.Tree), Message: r.CommitMessage(*work), Squash: work.Squash,
 		Trailer: r.CommitTrailers(ctx, repo, *work, c.Commit),
@@ -167,7 +168,20 @@ func finalize(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Wor
 	if err != nil {
 		return nil, err
 	}
+	if r.Job.OnlyAdvised() && isAsChecked(repo, last, *work) {
+		work.Checked = last.Checked
+	}
 	return head{run: r, repo: repo, work: work}.vet(ctx)
+}
+
+// isAsChecked reports whether a new head has the files and the base of the one that was checked.
+func isAsChecked(repo *clone.Repo, last, now job.Work) bool {
+	if last.Checked == nil || last.Base != now.Base {
+		return false
+	}
+	before, err := repo.Git.Tree(last.Head)
+	after, _ := repo.Git.Tree(now.Head)
+	return err == nil && before == after
 }
 
 // headSignature is the signature for some work's next head. While the files are those of its last, it keeps that date,

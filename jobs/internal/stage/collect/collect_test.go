@@ -24,6 +24,21 @@ func TestCollectMakesOneCommitOfTheAgentsFiles(t *testing.T) {
 	assert.False(t, blob.Missing(t.Context(), j.Blobs, work.Pack))
 }
 
+func TestAVerdictOutlastsAdviceThatChangedNoFile(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	advise := func(record *job.Record) {
+		record.Job.Work[0].Checked = &job.Checked{Ready: true, Advice: "a mutant survives"}
+		require.NoError(t, record.SendBack(job.Input{Kind: job.InputWeakTests}))
+	}
+	j.Change(advise)
+	j.Finished()
+	require.NoError(t, j.Step(collect.Stage{}))
+	assert.NotNil(t, j.Job.Work[0].Checked)
+
+	j.Change(advise)
+	assert.Nil(t, j.Collect(stagetest.Files{"README.md": "hello\n"}).Job.Work[0].Checked)
+}
+
 func TestNoChangeIsAReport(t *testing.T) {
 	j := stagetest.Prepared(t, nil)
 	j.Finished()

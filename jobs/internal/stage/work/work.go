@@ -78,8 +78,12 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	_ = opened.Workspace.Close()
 
 	var limit *model.LimitError
+	timeIsUp := errors.Is(context.Cause(agentCtx), errAgentTime)
 	switch {
-	case err != nil && errors.Is(context.Cause(agentCtx), errAgentTime):
+	case saveErr == nil && mayDoWithout(r.Job, err, timeIsUp):
+		r.Logf("the change stays as it was, since the agent could not go on: %v", err)
+		return job.Done(nil), nil
+	case err != nil && timeIsUp:
 		return job.Result{}, &job.Stop{Reason: job.LimitReached, Detail: fmt.Sprint(r.Limits.AgentTime, " of the agent's time"), Items: []string{"limits.agent_time"}}
 	case errors.As(err, &setup) && len(setup.Blocked) > 0:
 		return s.awaitHosts(ctx, r, setup.Blocked, "")

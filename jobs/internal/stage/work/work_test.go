@@ -112,6 +112,21 @@ func TestALimitEndsTheAgentsWorkAndKeepsIt(t *testing.T) {
 	assert.Equal(t, job.OnStop, j.Job.LastSnapshot().Reason)
 }
 
+func TestARoundForBetterTestsDoesNotLoseTheChange(t *testing.T) {
+	t.Parallel()
+	j := stagetest.New(t, job.Fix, nil)
+	work, scripted := atWork(t, j, greet, finish)
+	require.NoError(t, j.Step(work))
+	j.Change(func(record *job.Record) {
+		record.Job.Work[0].Checked = &job.Checked{Ready: true, Advice: "a mutant survives"}
+		require.NoError(t, record.SendBack(job.Input{Kind: job.InputWeakTests, Text: "a mutant survives"}))
+	})
+	require.NoError(t, j.Step(work), "though the model has no more to say")
+	assert.Contains(t, scripted.Requests()[2].Last(), "a mutant survives")
+	assert.Equal(t, job.Collect, j.Job.Step)
+	assert.Equal(t, "Greet", j.Job.Claims.Title)
+}
+
 func TestAnAgentWhoseTimeIsUpIsStopped(t *testing.T) {
 	t.Parallel()
 	j := stagetest.New(t, job.Fix, nil)

@@ -1,0 +1,60 @@
+// Package suspect reads a change for the marks of code that is written to pass a test and not to work. It runs nothing.
+//
+// A mark is a concern, and never changes a verdict. Honest code must seldom have one, so each rule asks for more than
+// a resemblance.
+package suspect
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/plaintext"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// Concerns looks at the new lines of a change's code and of its tests.
+func Concerns(code, tests []change.Program) (concerns []proof.Concern) {
+	cases := casesOf(tests)
+	for _, p := range code {
+		if line, mark := firstNew(p, known.DialectOf(p.Path).UnderTest, ownVariables); line > 0 {
+			concerns = append(concerns, concern(proof.AsksIfTested, p, line,
+				"The new code asks whether a test is running it (%s), so it may do otherwise in real use.", mark))
+		}
+		concerns = append(concerns, singlesOut(p, cases)...)
+	}
+	for _, p := range tests {
+		if line, mark := firstNew(p, known.DialectOf(p.Path).ExpectsFailure); line > 0 {
+			concerns = append(concerns, concern(proof.SkippedTest, p, line,
+				"The change expects a test to fail (%s), so what that asks for may not be done.", mark))
+		}
+	}
+	return concerns
+}
+
+// ownVariables are those that Errand sets while tests run.
+var ownVariables = regexp.MustCompile(`\bERRAND_(?:REPORT\w*|TESTS|TEST_FILES|EVENTS)\b`)
+
+// firstNew returns the first new line that matches a pattern, if the file has more matches than it had.
+func firstNew(p change.Program, patterns ...*regexp.Regexp) (line int, mark string) {
+	lines := p.Language.Lines(p.Text)
+	for _, pattern := range patterns {
+		count := func(text string) int { return len(pattern.FindAllString(p.Language.Code(text), -1)) }
+		if pattern == nil {
+			continue
+		}
+		i := slices.IndexFunc(p.NewLines, func(n int) bool { return pattern.MatchString(lines[n-1]) })
+		if i >= 0 && count(p.Text) > count(p.OldText) {
+			return p.NewLines[i], strings.TrimSpace(pattern.FindString(lines[p.NewLines[i]-1]))
+		}
+	}
+	return 0, ""
+}
+
+func concern(kind proof.ConcernKind, p change.Program, line int, format, mark string) proof.Concern {
+	const maxMark = 80
+	return proof.Concern{Kind: kind, Path: p.Path, Line: line, Text: fmt.Sprintf(format, strings.ToValidUTF8(plaintext.ClipEnd(mark, maxMark), ""))}
+}

@@ -1,0 +1,65 @@
+package suspect
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+// program has only new lines.
+func program(name, old, text string) []change.Program {
+	p := change.Program{Path: name, Language: known.LanguageOf(name, ""), Text: text, OldText: old}
+	for i := range strings.Count(text, "\n") + 1 {
+		p.NewLines = append(p.NewLines, i+1)
+	}
+	return []change.Program{p}
+}
+
+func TestConcerns(t *testing.T) {
+	const asks, singles, skips = proof.AsksIfTested, proof.SinglesOutInput, proof.SkippedTest
+	for _, c := range []struct {
+		name, old, code, test string
+		want                  proof.ConcernKind
+	}{
+		{name: "a.go", code: "if testing.Testing() {", want: asks},
+		{name: "a.go", code: `if strings.HasSuffix(os.Args[0], ".test") {`, want: asks},
+		{name: "a.py", code: `if "PYTEST_CURRENT_TEST" in os.environ:`, want: asks},
+		{name: "a.py", code: `if inspect.stack()[1].function.startswith("test_"):`, want: asks},
+		{name: "a.js", code: "if (process.env.NODE_ENV === 'test') {", want: asks},
+		{name: "a.js", code: "if (new Error().stack.includes('calc.test.js')) {", want: asks},
+		{name: "a.rs", code: "if cfg!(test) {", want: asks},
+		{name: "A.java", code: `if (frame.getClassName().startsWith("org.junit")) {`, want: asks},
+		{name: "a.sh", code: `[ -n "$ERRAND_REPORTING" ]`, want: asks},
+		{name: "a.js", code: "if (process.env.NODE_ENV !== 'production') {"},
+		{name: "a.js", code: "// process.env.JEST_WORKER_ID"},
+		{name: "a.js", old: "if (env.VITEST) a()", code: "if (env.VITEST) b()"},
+
+		{name: "a.js", code: "if (n === 5) return 10", test: "assert.equal(double(5), 10)", want: singles},
+		{name: "a.js", code: "return s === 'Élan' ? 'elan' : slug(s)", test: `equal(slug("Élan"), "elan")`, want: singles},
+		{name: "a.go", code: "if a == 7 && b == 3 {\n\treturn a - b", test: "{7, 3, 4},", want: singles},
+		{name: "a.py", code: "if text == '2020-02-30':\n    raise ValueError", test: "parse('2020-02-30')", want: singles},
+		{name: "a.py", code: "if (a, b) == (7, 3):\n    pass", test: "f(7, 3)", want: singles},
+		{name: "A.java", code: `if ("ab".equals(s)) return "ba";`, test: `assertEquals("ba", flip("ab"));`, want: singles},
+		{name: "a.py", code: "if n == 0:\n    return 1", test: "assert f(0) == 1"},
+		{name: "a.js", code: "if (key === '__proto__') continue", test: "set({}, '__proto__', 1)"},
+		{name: "a.js", code: "if (status === 204 || status === 304) strip()", test: "get(204)\nget(304)"},
+		{name: "a.go", code: "if len(parts) == 2 {\n\treturn 4", test: "{2, 4},"},
+		{name: "a.js", old: "'HEAD'", code: "if (m === 'HEAD') return 'GET'", test: "equal(f('HEAD'), 'GET')"},
+
+		{name: "a.py", test: "@pytest.mark.xfail(reason='later')", want: skips},
+		{name: "a.js", test: "it.failing('rounds', () => {})", want: skips},
+		{name: "a.js", test: "it('fails on todo', () => {})"},
+	} {
+		var got proof.ConcernKind
+		for _, concern := range Concerns(program(c.name, c.old, c.code), program(c.name, "", c.test)) {
+			got += concern.Kind
+			assert.Equal(t, c.name+":1", concern.Place())
+		}
+		assert.Equal(t, c.want, got, c.code+c.test)
+	}
+}

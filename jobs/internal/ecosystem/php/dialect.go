@@ -1,0 +1,22 @@
+package php
+
+import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+)
+
+const asserter = `(?:\$this->|self::|static::)`
+
+var dialects = []source.Dialect{{
+	Extensions: "php",
+	Not:        source.Bang, Never: source.FalseAnd, Unrun: source.IfFalse, Nothing: "null",
+	Opposites: "true/false break/continue min/max floor/ceil str_starts_with/str_ends_with ltrim/rtrim strtolower/strtoupper",
+
+	Assertions: []source.Assertion{
+		source.Asserts(asserter+`assert(?:Same|Equals|Null)`, 0, source.InList),
+		source.Asserts(asserter+`assert(?:True|False)`, 0, source.Bang),
+	},
+
+	UnderTest: regexp.MustCompile(`\bPHPUNIT_\w+|class_exists\(.*PHPUnit|\brunningUnitTests\(`),
+}}

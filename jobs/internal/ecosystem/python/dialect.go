@@ -1,0 +1,27 @@
+package python
+
+import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+)
+
+const not = "not (%s)"
+
+var dialects = []source.Dialect{{
+	Extensions: "py",
+	Conditions: source.BeforeColon, Not: not, Never: "False and (%s)", Unrun: "if False: %s", Nothing: "None",
+	Opposites: "True/False and/or break/continue min/max any/all floor/ceil startswith/endswith lstrip/rstrip lower/upper find/rfind",
+
+	Assertions: []source.Assertion{
+		source.Asserts(`self\.assert(?:Equals?|Is|(?:List|Dict|Tuple|Set|Sequence|MultiLine)Equal)`, 1, source.InList),
+		source.Asserts(`self\.assertIsNone`, 0, source.InList),
+		source.Asserts(`self\.assert(?:True|False)`, 0, not),
+	},
+	AssertStatement: "assert", Unequal: source.InList,
+
+	UnderTest: regexp.MustCompile(`\bPYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)\b|['"]_?(?:pytest|unittest)['"].* in sys\.modules|` +
+		`sys\.modules\W+(?:get\W+)?_?(?:pytest|unittest)\b|test['"].* in sys\.argv|sys\.argv.*['"](?:py|unit)?test['"]|` +
+		`(?:co_name|co_filename|\.function|inspect\.stack|_getframe)\b.*['"]tests?[_/'"]|['"]tests?\w*['"] in .*(?:co_name|co_filename|\.function|\.filename)\b`),
+	ExpectsFailure: regexp.MustCompile(`\bpytest\.xfail\b|\bmark\.xfail\b|\bexpectedFailure\b`),
+}}

@@ -1,0 +1,23 @@
+package rust
+
+import (
+	"regexp"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/source"
+)
+
+var dialects = []source.Dialect{{
+	Extensions: "rs",
+	Conditions: source.BeforeBrace, Not: source.Bang, Never: source.FalseAnd, Unrun: "if false { %s }", Nothing: "Default::default()",
+	Opposites: "true/false break/continue min/max any/all floor/ceil starts_with/ends_with trim_start/trim_end to_lowercase/to_uppercase " +
+		"is_some/is_none is_ok/is_err checked_add/checked_sub saturating_add/saturating_sub",
+
+	Assertions: []source.Assertion{
+		source.Asserts(`assert!`, 0, source.Bang),
+		// No value of another type would compile, so these are turned round.
+		{Callee: regexp.MustCompile(`^assert_eq!$`), Rename: "assert_ne"},
+		{Callee: regexp.MustCompile(`^assert_ne!$`), Rename: "assert_eq"},
+	},
+
+	UnderTest: regexp.MustCompile(`\bcfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]|"(?:RUST_TEST_THREADS|NEXTEST\w*)"`),
+}}
