@@ -66,7 +66,8 @@ func TestASpareComesBackWithNothingOfItsBorrower(t *testing.T) {
 	loan := s.borrow("test ! -e ~/dropped; echo planted | tee 7 new ~/home /tmp/tmp")
 	assert.Equal(t, "note", string(loan.Note))
 	assert.Empty(t, loan.Missing)
-	loan = s.borrow(`test "$(find . ~ /tmp -type f | wc -l)" = 39; ! grep -r planted . ~ /tmp`)
+	// The files in /tmp are not counted, since a toolchain may be shown there.
+	loan = s.borrow(`test "$(find . ~ -type f | wc -l)" = 39; test ! -e /tmp/tmp; ! grep -r planted . ~`)
 	assert.Equal(t, []string{"7"}, loan.Missing)
 
 	s.borrow("rm 1 2 3")
