@@ -22,7 +22,7 @@ const (
 )
 
 // filesUnder returns the sorted paths of a folder's files, its submodules' too, or one empty path for a file. What git
-// ignores is left out, unless the folder has nothing else, as when a dependency's code is searched.
+// ignores is left out, unless the folder has nothing else, as when a dependency's code or a build's output is searched.
 func filesUnder(root string) ([]string, error) {
 	info, err := os.Stat(root)
 	if err != nil {
@@ -53,7 +53,8 @@ func filesUnder(root string) ([]string, error) {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 {
+	if !slices.ContainsFunc(names, isContent) {
+		names = nil
 		err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, unreadable error) error {
 			switch {
 			case entry == nil:
@@ -70,13 +71,18 @@ func filesUnder(root string) ([]string, error) {
 	return slices.Compact(names), err // git lists a file in conflict once for each side
 }
 
+// isContent reports whether a file is more than a means of having git keep its folder.
+func isContent(name string) bool {
+	return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name))
+}
+
 var errTooLarge = errors.New("the file is too large to search")
 
-// readText returns a file's text, which is empty for what is gone, binary or not a regular file. A link is followed
-// only if it was asked for by name.
-func readText(name string, follow bool) (string, error) {
+// readText returns a file's text, which is empty for what is gone, binary or not a regular file. A link is followed,
+// and a binary file read, only if it was asked for by name.
+func readText(name string, named bool) (string, error) {
 	stat := os.Lstat
-	if follow {
+	if named {
 		stat = os.Stat
 	}
 	info, err := stat(name)
@@ -93,7 +99,7 @@ func readText(name string, follow bool) (string, error) {
 		return "", err
 	}
 	hasMark := len(textfile.EncodingOf(content.Bytes()).Encode("")) > 0
-	if !hasMark && bytes.IndexByte(content.Bytes(), 0) >= 0 {
+	if !named && !hasMark && bytes.IndexByte(content.Bytes(), 0) >= 0 {
 		return "", nil
 	}
 	if _, err := content.ReadFrom(io.LimitReader(file, maxFileBytes)); err != nil {

@@ -34,9 +34,12 @@ func compile(q Query) (*matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the pattern is not valid: %w", err)
 	}
+	if wide, err := regexp.Compile(withWideWords(expression)); err == nil {
+		pattern = wide
+	}
 	m := &matcher{Query: q, pattern: pattern}
 	m.Context = min(max(q.Context, 0), maxContext)
-	parsed, _ := syntax.Parse(expression, syntax.Perl) // it has just compiled
+	parsed, _ := syntax.Parse(pattern.String(), syntax.Perl) // it has just compiled
 	if hasLineEnd(parsed) {
 		return nil, errors.New(`the pattern has \n, but each line is searched alone: search for one line, with context`)
 	}
@@ -45,6 +48,27 @@ func compile(q Query) (*matcher, error) {
 		m.needles[i] = m.fold(needle)
 	}
 	return m, nil
+}
+
+// wordLetters are those of \w in ripgrep. RE2 has only the ASCII ones.
+const wordLetters = `\pL\pM\p{Nd}\p{Pc}`
+
+// classOrEscape matches a quotation, a class in brackets, or an escape outside those.
+var classOrEscape = regexp.MustCompile(`\\Q.*?(?:\\E|$)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\.`)
+
+// withWideWords has \w take the letters of every script, so that a name with an accent is not passed over.
+func withWideWords(expression string) string {
+	return classOrEscape.ReplaceAllStringFunc(expression, func(part string) string {
+		switch {
+		case part == `\w`:
+			return "[" + wordLetters + "]"
+		case part == `\W`:
+			return "[^" + wordLetters + "]"
+		case part[0] == '[' && !strings.Contains(part, `\W`):
+			return strings.NewReplacer(`\\`, `\\`, `\w`, wordLetters).Replace(part)
+		}
+		return part
+	})
 }
 
 // hasLineEnd reports whether an expression spells out a line's end. Finding nothing would say that the text is not there.
@@ -113,8 +137,8 @@ type fileResult struct {
 	unread, foreign bool
 }
 
-func (m *matcher) searchFile(name, shownAs string, follow, showing bool) fileResult {
-	text, err := readText(name, follow)
+func (m *matcher) searchFile(name, shownAs string, named, showing bool) fileResult {
+	text, err := readText(name, named)
 	beyondASCII := func(r rune) bool { return r >= utf8.RuneSelf }
 	result := fileResult{unread: err != nil, foreign: strings.ContainsFunc(m.Pattern, beyondASCII) && !utf8.ValidString(text)}
 	if !m.mayMatch(text) {

@@ -50,14 +50,6 @@ func (q Query) Check() error {
 	return err
 }
 
-// wants reports whether the glob lets a file be searched. It is tried on the file's name, and on its path both from
-// the folder that is searched and as it is shown.
-func (q Query) wants(name string) bool {
-	glob, negated := strings.CutPrefix(q.Glob, "!")
-	fits := func(spelling string) bool { return doublestar.MatchUnvalidated(glob, spelling) }
-	return glob == "" || negated != slices.ContainsFunc([]string{path.Base(name), name, path.Join(q.Path, name)}, fits)
-}
-
 // Answer is what a search found.
 type Answer struct {
 	// Text has the first matches, in the order of their paths, as PATH:LINE: TEXT. A line of context has - for :.
@@ -70,6 +62,8 @@ type Answer struct {
 	Unread int `json:"unread"`
 	// Foreign counts those that are not UTF-8, if the pattern has more than ASCII.
 	Foreign int `json:"foreign"`
+	// NoFiles is set if there was nothing to search, which does not show that the text is nowhere.
+	NoFiles bool `json:"no_files"`
 }
 
 // Main takes the folder or file to search as its argument and a [Query] on standard input, and writes an [Answer].
@@ -100,8 +94,10 @@ func Search(root string, q Query) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name != "" && !q.wants(name) })
-	var answer Answer
+	here, _ := os.Getwd() // without it, only absolute globs suffer
+	chosen := newGlob(q, here)
+	names = slices.DeleteFunc(names, func(name string) bool { return name != "" && !chosen.wants(name) })
+	answer := Answer{NoFiles: len(names) == 0}
 	for some := range slices.Chunk(names, batch) {
 		results, showing := make([]fileResult, len(some)), answer.hasRoom()
 		var group errgroup.Group

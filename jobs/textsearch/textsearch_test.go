@@ -1,6 +1,7 @@
 package textsearch
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,6 +57,55 @@ func TestSearch(t *testing.T) {
 	assert.ErrorContains(t, Query{Pattern: `needle\r?\n\s*three`}.Check(), "each line is searched alone")
 	assert.NoError(t, Query{Pattern: `printf\("[^\n]*\\n`}.Check())
 	assert.ErrorContains(t, Query{Pattern: "a", Glob: "*.{a"}.Check(), "glob")
+}
+
+func TestAGlobNamesFilesAndFolders(t *testing.T) {
+	root := repository(t, map[string]string{
+		"a.js": "hit", "src/b.js": "hit", "src/vendor/c.js": "hit", "vendor/chart.js/d.css": "hit", "lib/vendor": "hit",
+	})
+	t.Chdir(root)
+	for _, c := range []struct{ path, glob, want string }{
+		{"", "!vendor", "a.js src/b.js"},
+		{"", "!vendor/", "a.js lib/vendor src/b.js"},
+		{"", "!/vendor", "a.js lib/vendor src/b.js src/vendor/c.js"},
+		{"", "!{src,lib}", "a.js vendor/chart.js/d.css"},
+		{"", "src/", "src/b.js src/vendor/c.js"},
+		{"", "*.js", "a.js src/b.js src/vendor/c.js"},
+		{"", "./*.js", "a.js"},
+		{"", "/src/*.js", "src/b.js"},
+		{"", root + "/src/*.js", "src/b.js"},
+		{"vendor", "!vendor", "vendor/chart.js/d.css"},
+		{root, "src/*.js", "src/b.js"},
+		{root + "/src", "src/vendor/**", "src/vendor/c.js"},
+		{"", "*.rs", ""},
+	} {
+		answer, err := Search(cmp.Or(c.path, "."), Query{Pattern: "hit", Path: c.path, Glob: c.glob, FilesOnly: true})
+		require.NoError(t, err)
+		assert.Equal(t, c.want, strings.TrimSpace(strings.NewReplacer(root+"/", "", ": 1\n", " ").Replace(answer.Text)), c)
+		assert.Equal(t, c.want == "", answer.NoFiles, c)
+	}
+}
+
+func TestWhatIsNamedIsSearched(t *testing.T) {
+	root := repository(t, map[string]string{
+		".gitignore": "build/*\n!.gitkeep\n", "build/.gitkeep": "", "build/out": "hit\n", "run.log": "\x00\nhit\n",
+	})
+	for path, want := range map[string]string{"": "", "build": "build/out:1: hit\n", "run.log": "run.log:2: hit\n"} {
+		answer, err := Search(filepath.Join(root, path), Query{Pattern: "hit", Path: path})
+		require.NoError(t, err)
+		assert.Equal(t, want, answer.Text)
+	}
+}
+
+func TestAWordHasLettersOfEveryScript(t *testing.T) {
+	for pattern, want := range map[string]bool{
+		`def \w+\(`: true, `def [\w.]+\(`: true, `gr\W`: false, `gr[^\w]`: false, `^[\w\W]+$`: true, `\\w`: true, `[\\w]w$`: true,
+		`\Q\w\E`: true, `[][:digit:]\w]ße`: true,
+	} {
+		m, err := compile(Query{Pattern: pattern})
+		require.NoError(t, err)
+		assert.Equal(t, want, m.pattern.MatchString(`def größe(): # \w`), pattern)
+	}
 }
 
 func TestSubmodulesAreSearched(t *testing.T) {

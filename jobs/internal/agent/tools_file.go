@@ -188,6 +188,9 @@ func (s sandboxTools) search(ctx context.Context, query textsearch.Query) (Reply
 	if err != nil {
 		return Reply{}, err
 	}
+	if found.NoFiles {
+		return Reply{}, refusef("Nothing was searched: the folder has no file, or none that the glob lets through.")
+	}
 	heading, all := fmt.Sprintf("Matching lines: %d. Files: %d.", found.Lines, found.Files), found.Lines
 	if query.FilesOnly {
 		all = found.Files

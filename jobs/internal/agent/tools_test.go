@@ -100,6 +100,7 @@ func TestFileTools(t *testing.T) {
 		{"list_files", mt.Args{"path": "dir"}, `^Files: 1.\n<.*>\ndir/b.txt\n</`},
 		{"search_files", mt.Args{"pattern": "^two$"}, `>\na.txt:2: two\ndir/b.txt:1: two\n</`},
 		{"search_files", mt.Args{"pattern": "123"}, `^Matching lines: 5000. Files: 1. The first 100 are shown`},
+		{"search_files", mt.Args{"pattern": "two", "glob": "*.rs"}, `Nothing was searched`},
 		{"search_files", mt.Args{"pattern": "("}, `not valid`},
 		{"delete_file", mt.Args{"path": "empty"}, `deleted`},
 		{"list_files", mt.Args{}, `^Files: 4`},
