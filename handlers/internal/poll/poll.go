@@ -63,7 +63,8 @@ func cursorOr(ctx context.Context, service *jobs.Service, feed string, first tim
 	return first, service.SetCursor(ctx, feed, first)
 }
 
-// follow reads a feed from a little before its cursor, and moves the cursor once what it found is stored.
+// follow reads a feed from a little before its cursor, and moves the cursor once what it found is stored. A refusal
+// that GitHub also gives to a new token may hide something, so the cursor then stays.
 func follow(ctx context.Context, service *jobs.Service, feed string, first time.Time, read func(since time.Time) ([]job.Activity, error)) error {
 	since, err := cursorOr(ctx, service, feed, first)
 	if err != nil {
@@ -71,10 +72,11 @@ func follow(ctx context.Context, service *jobs.Service, feed string, first time.
 	}
 	began := time.Now()
 	activities, err := read(since.Add(-overlap))
-	if err != nil {
+	partial := github.MayLag(err)
+	if err != nil && !partial {
 		return err
 	}
-	if err := service.Receive(ctx, activities...); err != nil {
+	if err := service.Receive(ctx, activities...); err != nil || partial {
 		return err
 	}
 	return service.SetCursor(ctx, feed, began)

@@ -118,18 +118,20 @@ func (r round) place(number int, pull bool) job.Place {
 	return job.Place{Repo: r.repo, Number: number, Pull: pull}
 }
 
-func (r round) read(ctx context.Context, since time.Time) ([]job.Activity, error) {
-	var all []job.Activity
+// read returns what the feeds have. With an error for which [github.MayLag] holds, that is what the others have.
+func (r round) read(ctx context.Context, since time.Time) (all []job.Activity, doubt error) {
 	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls, r.vanished} {
 		found, err := feed(ctx, since)
 		// GitHub denies the feed of a feature that is switched off, and the others must still be heard.
-		if err != nil && !github.IsGone(err) {
+		if github.MayLag(err) {
+			doubt = err
+		} else if err != nil && !github.IsGone(err) {
 			return nil, err
 		}
 		all = append(all, found...)
 	}
 	slices.SortStableFunc(all, func(a, b job.Activity) int { return a.At.Compare(b.At) })
-	return all, nil
+	return all, doubt
 }
 
 var eventKinds = map[string]job.ActivityKind{
@@ -211,7 +213,7 @@ func (r round) pulls(ctx context.Context, since time.Time) ([]job.Activity, erro
 	}
 	for _, number := range reviewed {
 		reviews, err := r.client.Reviews(ctx, number)
-		if err != nil && !github.IsGone(err) {
+		if err != nil && !github.IsSurelyGone(err) {
 			return nil, err
 		}
 		for _, review := range reviews {
