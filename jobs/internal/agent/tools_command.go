@@ -105,7 +105,8 @@ func (s sandboxTools) report(ctx context.Context, result Result, err error) (Rep
 // showOutput shows as much of some output as fits, and says where all of it is if that is more.
 func (s sandboxTools) showOutput(ctx context.Context, heading string, result Result) (Reply, error) {
 	if len(result.Output) > maxOutput || result.Full != "" {
-		switch file, err := s.ws.Keep(ctx, cmp.Or(result.Full, result.Output)); {
+		// One NUL would have the file tools take it all for binary.
+		switch file, err := s.ws.Keep(ctx, plaintext.Printable(cmp.Or(result.Full, result.Output))); {
 		case err == nil:
 			heading += "\nThe whole output is in " + file
 		case ctx.Err() != nil || errors.Is(err, ErrSandboxBroken):

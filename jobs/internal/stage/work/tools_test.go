@@ -74,7 +74,7 @@ func TestCommandsHaveATimeoutOrRunInTheBackground(t *testing.T) {
 func TestOutputThatWasCutCanBeReadAndSearched(t *testing.T) {
 	t.Parallel()
 	call := sandboxTools(t, nil)
-	told := call("bash", modeltest.Args{"command": "seq 100000"})
+	told := call("bash", modeltest.Args{"command": `printf '\0'; seq 100000`})
 	assert.NotContains(t, told, "\n50000\n")
 	file := keptFile(t, told)
 	assert.Contains(t, call("read_file", modeltest.Args{"path": file, "offset": 50000, "limit": 1}), "\n50000\t50000\n")
