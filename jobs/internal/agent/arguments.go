@@ -50,7 +50,25 @@ func (r *run) straighten(c call) call {
 	if schema := r.tool(c.Name).Schema; schema != nil {
 		c.Args = string(conform(json.RawMessage(c.Args), schema))
 	}
+	if c.Name == "bash" {
+		c.Args = withScript(c.Args)
+	}
 	return c
+}
+
+var shellWithScript = regexp.MustCompile(`^(/\S*/)?(ba)?sh -l?c$`)
+
+// withScript takes the script out of a command such as ["bash", "-lc", "ls"], which is how Codex's models write one.
+func withScript(args string) string {
+	var fields map[string]json.RawMessage
+	var words []string
+	if json.Unmarshal([]byte(args), &fields) != nil || json.Unmarshal(fields["command"], &words) != nil ||
+		len(words) != 3 || !shellWithScript.MatchString(words[0]+" "+words[1]) {
+		return args
+	}
+	fields["command"], _ = json.Marshal(words[2]) // a string always encodes
+	encoded, _ := json.Marshal(fields)
+	return string(encoded)
 }
 
 // spelling is the same for names that differ only in case and in what joins their words.
@@ -62,6 +80,8 @@ func spelling(name string) string {
 var otherNames = map[string]string{
 	"filepath": "path", "filename": "path", "cmd": "command", "contents": "content", "filetext": "content",
 	"oldstring": "old", "oldstr": "old", "oldtext": "old", "newstring": "new", "newstr": "new", "newtext": "new",
+	"runinbackground": "background", "isbackground": "background", "startline": "offset",
+	"query": "pattern", "regex": "pattern", "include": "glob", "i": "ignore_case", "caseinsensitive": "ignore_case",
 }
 
 // conform returns a value in the type that the schema has for it. One that needs no change keeps its bytes.
@@ -153,12 +173,21 @@ func conformFields(value json.RawMessage, schema *jsonschema.Schema) json.RawMes
 			delete(fields, other)
 			changed = true
 		}
+		if isLeftBlank(fields[name], schema.Properties[name]) {
+			delete(fields, name)
+			changed = true
+		}
 		if sent, given := fields[name]; given {
 			fields[name] = conform(sent, schema.Properties[name])
 			changed = changed || string(fields[name]) != string(sent)
 		}
 	}
 	return encodeIf(changed, fields, value)
+}
+
+// isLeftBlank reports whether a number or a switch was sent as an empty string, as some models leave one out.
+func isLeftBlank(value json.RawMessage, schema *jsonschema.Schema) bool {
+	return string(value) == `""` && schema != nil && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type)
 }
 
 // standIn finds the one unknown field that is meant for an argument which is missing.

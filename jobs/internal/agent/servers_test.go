@@ -170,14 +170,18 @@ func TestArgumentsInAPlainButWrongFormAreTaken(t *testing.T) {
 	eachProvider(t, func(t *testing.T, j *job) {
 		for _, reply := range []mt.Reply{
 			sent("bash", `"{\"command\":\"ls\"}"`), sent("Bash", `{"Command":"ls"}`), sent("functions.bash", `{"cmd":"ls"}`),
-			sent("bash", `{"arguments":{"command":"ls"}}`),
+			sent("bash", `{"arguments":{"command":"ls"}}`), sent("bash", `{"command":["/bin/bash","-lc","ls"]}`),
+			sent("bash", `{"command":"ls","timeout":"","run_in_background":false}`),
 		} {
-			assert.Contains(t, j.result(reply), "ran ls", reply.Calls)
+			assert.Regexp(t, `(?s)ran ls.*not a pass.$`, j.result(reply), reply.Calls)
 		}
+		assert.Contains(t, j.result(sent("bash", `{"command":["cd a","ls","pwd"]}`)), "wrong type", "that would be a guess")
+		assert.Regexp(t, `(?s)ran ls.*had no effect: "workdir".$`, j.result(sent("bash", `{"command":"ls","workdir":"a"}`)))
 		assert.Contains(t, j.result(sent("bash", `{"cmd":"ls","Command":"rm"}`)), "command is missing", "that would be a guess")
 
 		j.workspace.files["f"] = "one\ntwo\nthree\n"
 		assert.Contains(t, j.result(sent("read_file", `{"file_path":"f","offset":"2","limit":1.0}`)), "Lines 2 to 2")
+		assert.Contains(t, j.result(sent("search_files", `{"query":"TWO","-i":true,"include":"f"}`)), "\nf:2: two\n")
 		assert.Contains(t, j.result(sent("edit_file", `{"path":"f","old":"two","new":2.50}`)), "2\t2.50\n")
 		assert.Contains(t, j.result(sent("edit_file", `{"path":"f","old":2.50,"new":true}`)), "2\ttrue\n")
 		for _, options := range []string{`"[\"Up\",\"Down\"]"`, `["Up","Down"]`} {

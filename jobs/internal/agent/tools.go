@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -44,8 +47,20 @@ func NewTool[Args any](name, description string, call func(context.Context, Args
 		} else if err != nil {
 			return Reply{}, malformedError("The arguments do not follow the tool's schema.")
 		}
-		return call(ctx, args)
+		reply, err := call(ctx, args)
+		if unknown := unknownArguments(raw, schema); len(unknown) > 0 && reply.Text != "" {
+			reply.Text += fmt.Sprintf("\nThis tool has no such arguments, so they had no effect: %.200q.", strings.Join(unknown, ", "))
+		}
+		return reply, err
 	}}
+}
+
+// unknownArguments returns the names that decoding passes over. A model that sends a folder to run in, say, would
+// otherwise believe that the result is of that folder.
+func unknownArguments(raw json.RawMessage, schema *jsonschema.Schema) []string {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &fields) // it has just been decoded
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(name string) bool { return schema.Properties[strings.ToLower(name)] != nil })
 }
 
 // simplify keeps a schema to the plain form that every provider and local server takes: one type for each value, and
