@@ -88,6 +88,8 @@ func (e *providerError) cause() Cause {
 		return CauseNoTools
 	case e.mentions("requires moderation"):
 		return CauseRefusal
+	case e.mentions("unsupported_country"): // the key may be good
+		return CauseRejected
 	case e.mentions("api key not valid", "api key expired"):
 		return CauseBadKey
 	case e.mentions("unexpected endpoint or method"):

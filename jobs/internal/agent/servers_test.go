@@ -242,6 +242,7 @@ func TestAnErrorIsNamedByItsWordsWhereItsStatusMisleads(t *testing.T) {
 	}{
 		{404, "No endpoints found that support tool use.", agent.CauseNoTools},
 		{403, "some/model requires moderation on OpenAI. Your input was flagged", agent.CauseRefusal},
+		{403, "unsupported_country_region_territory", agent.CauseRejected},
 		{400, "API key not valid. Please pass a valid API key.", agent.CauseBadKey},
 		{200, "Unexpected endpoint or method. (POST /api/v1/chat/completions)", agent.CauseUnreadable},
 		{429, "Quota exceeded for metric: generate_content_free_tier_requests, limit: 0, model: pro", agent.CauseNoCredit},
