@@ -124,6 +124,8 @@ type Target struct {
 	PullRequest *PullRequest `json:"pull_request,omitempty"`
 	// Description is the pull request template as it was last filled in.
 	Description string `json:"description,omitempty"`
+	// Unfilled is set if Description has no word of the agent's.
+	Unfilled bool `json:"unfilled,omitempty"`
 	// Closed counts the target's earlier pull requests, whose branches are not used again.
 	Closed int `json:"closed,omitempty"`
 	// Handled names the failures, conflicts and pushes on the pull request that Errand has already acted on.

@@ -65,6 +65,8 @@ type Work struct {
 	ProofCommit string `json:"proof_commit,omitempty"`
 	// Description is the repository's pull request template, filled in and safe to post.
 	Description string `json:"description,omitempty"`
+	// Unfilled is set if Description has no word of the agent's.
+	Unfilled bool `json:"unfilled,omitempty"`
 	// Fork is set when the code under test comes from outside the repository.
 	Fork bool `json:"fork,omitempty"`
 }

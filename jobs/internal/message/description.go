@@ -29,6 +29,12 @@ func (p Proof) Sections() ([]description.Section, error) {
 		return markdown.ClipDocument(maxPartBytes, text)
 	}
 	template := description.Section{Heading: render("template heading"), Parts: []description.Part{{Key: roundKey(0), Text: render("template")}}}
+	// Without a word of the agent's it is only a form, which a person may still have to tick.
+	var form description.Section
+	if p.target().Unfilled {
+		template.Parts = nil
+		form.Parts = []description.Part{{Key: "form", Text: render("form")}}
+	}
 	notes := description.Section{Heading: render("notes heading"), List: true}
 	for _, line := range p.NoteLines() {
 		notes.Parts = append(notes.Parts, description.Part{Key: "note " + line, Text: line})
@@ -37,7 +43,7 @@ func (p Proof) Sections() ([]description.Section, error) {
 	for _, kind := range []string{"origin", "siblings"} {
 		links.Parts = append(links.Parts, description.Part{Key: kind, Text: render(kind)})
 	}
-	sections := []description.Section{template, notes, links}
+	sections := []description.Section{template, form, notes, links}
 	for i := range sections {
 		sections[i].Parts = slices.DeleteFunc(sections[i].Parts, func(part description.Part) bool { return part.Text == "" })
 	}

@@ -5,7 +5,6 @@
 package attest
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"path"
@@ -49,8 +48,11 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	return job.Done(func(record *job.Record) {
 		record.Job.Work = works
 		for _, work := range works {
-			target := &record.Thread.Targets[work.Target]
-			target.Description = cmp.Or(work.Description, target.Description)
+			if work.Description != "" {
+				target := &record.Thread.Targets[work.Target]
+				target.Description = work.Description
+				target.Unfilled = work.Unfilled
+			}
 		}
 		if notes := record.Job.Claims.Notes; notes != nil {
 			record.Thread.Notes = notes
@@ -97,6 +99,7 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 	}
 	if template.Text != "" && (len(r.Thread.Changes) == 0 || (work.Changed && r.Job.Claims.Description != "")) {
 		work.Description = intake.KeepTemplate(template.Text, markdown.Clip(descriptionBytes, r.Job.Claims.Description))
+		work.Unfilled = work.Description == intake.KeepTemplate(template.Text, "")
 	}
 	work.Proof = r.Job.Blob("proof")
 	if len(r.Job.Work) > 1 {

@@ -13,7 +13,6 @@ import (
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks"
-	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/stage/attest"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
@@ -154,6 +153,18 @@ func TestTheFirstRoundFillsInTheRepositorysTemplate(t *testing.T) {
 		j.Change(func(record *job.Record) { record.Job.Claims.Description = "## Why\n\nIt was rude." })
 	})
 	assert.Contains(t, j.Thread.Targets[0].Description, "It was rude.")
+	assert.False(t, j.Thread.Targets[0].Unfilled)
+}
+
+func TestATemplateThatComesBackEmptyIsUnfilled(t *testing.T) {
+	const template = "## Why\n<!-- Say why. -->\n\n- [ ] I signed\n"
+	w := threadtest.New(t)
+	_, err := w.Hosted.Push(w.Maintainer, githubtest.Commit{Files: map[string]string{"docs/pull_request_template.md": template}})
+	require.NoError(t, err)
+	j, _, _ := signedOnGitHub(t, w, func(j *stagetest.Job) {
+		j.Change(func(record *job.Record) { record.Job.Claims.Description = template })
+	})
+	assert.True(t, j.Thread.Targets[0].Unfilled)
 }
 
 func TestALaterRoundReplacesTheTemplateOnlyIfItFillsItIn(t *testing.T) {
