@@ -9,6 +9,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/agent"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/engine"
+	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -61,10 +62,13 @@ func (c *Client) Checks(ctx context.Context, id string) ([]Checks, error) {
 		}
 		checks := Checks{Repository: record.Thread.Targets[work.Target].Repo.String()}
 		if checked.Evidence != "" {
-			err := blob.ReadJSON(ctx, c.service.blobs, checked.Evidence+".json", &checks)
+			found, err := evidence.Read(ctx, c.service.blobs, checked)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err
 			}
+			checks.Evidence = found.Evidence
+			checks.Evidence.NotProved = found.NotProved()
+			checks.Measures = found.Measures
 		}
 		checks.Evidence.Verdict = checked.Verdict
 		checks.Evidence.Reason = checked.Reason

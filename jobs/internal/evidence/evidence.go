@@ -20,6 +20,8 @@ import (
 type Findings struct {
 	Evidence proof.Evidence  `json:"evidence"`
 	Measures []proof.Measure `json:"measures,omitempty"`
+	// SignedNotProved is the list as the proof has it, with what lies outside the checks, such as a link that went unread.
+	SignedNotProved []string `json:"signedNotProved,omitempty"`
 }
 
 // Folder names a new folder for the logs of checks, until they are stored.
@@ -47,7 +49,7 @@ func Store(ctx context.Context, r *stage.Run, work job.Work, result checks.Resul
 	if err := blob.PutFolder(ctx, r.Blobs, checked.Evidence, result.Files); err != nil {
 		return nil, err
 	}
-	return checked, blob.WriteJSON(ctx, r.Blobs, checked.Evidence+".json", Findings{result.Evidence, measures(r, result)})
+	return checked, blob.WriteJSON(ctx, r.Blobs, checked.Evidence+".json", Findings{Evidence: result.Evidence, Measures: measures(r, result)})
 }
 
 // repairedFile is where a proof has the recipe that a model repaired.
@@ -76,6 +78,24 @@ func Read(ctx context.Context, blobs blob.Store, checked *job.Checked) (Findings
 // Rewrite replaces what [Read] returns, for a later stage that adds to it.
 func Rewrite(ctx context.Context, blobs blob.Store, checked *job.Checked, found Findings) error {
 	return blob.WriteJSON(ctx, blobs, checked.Evidence+".json", found)
+}
+
+// NoteSigned keeps a proof's list of what is not proved, so that it can be shown without opening the proof.
+func NoteSigned(ctx context.Context, blobs blob.Store, checked *job.Checked, notProved []string) error {
+	found, err := Read(ctx, blobs, checked)
+	if err != nil || slices.Equal(notProved, found.NotProved()) {
+		return err
+	}
+	found.SignedNotProved = notProved
+	return Rewrite(ctx, blobs, checked, found)
+}
+
+// NotProved returns the proof's list, or that of the checks until there is a proof.
+func (f Findings) NotProved() []string {
+	if f.SignedNotProved != nil {
+		return f.SignedNotProved
+	}
+	return f.Evidence.NotProved
 }
 
 func measures(r *stage.Run, result checks.Result) []proof.Measure {

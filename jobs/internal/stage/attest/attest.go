@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/blob"
+	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/guide"
 	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/internal/secret/scan"
@@ -89,6 +90,9 @@ func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error
 		}
 	}
 	addScreenshots(ctx, r, &statement, files)
+	if err := evidence.NoteSigned(ctx, r.Blobs, work.Checked, statement.NotProved); err != nil {
+		return err
+	}
 	key, err := s.Key()
 	if err != nil {
 		return err

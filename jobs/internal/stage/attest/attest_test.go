@@ -13,6 +13,7 @@ import (
 	"github.com/errand-bot/errand/jobs/github/githubtest"
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/checks"
+	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/stage/attest"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
@@ -49,6 +50,9 @@ func TestTheProofVerifiesAndHoldsWhatTheServerSaw(t *testing.T) {
 	assert.Contains(t, signed.Reason, "no tests")
 	assert.NotContains(t, signed.Reason, stagetest.Secret)
 	assert.Contains(t, strings.Join(signed.NotProved, "\n"), "Commands ran unconfined")
+	shown, err := evidence.Read(t.Context(), j.Blobs, work.Checked)
+	require.NoError(t, err)
+	assert.Equal(t, signed.NotProved, shown.NotProved(), "the dashboard leaves open no less than the proof")
 	assert.Len(t, j.Thread.Changes, 1)
 }
 
