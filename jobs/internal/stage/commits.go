@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/clone"
@@ -33,8 +34,23 @@ func (r *Run) CommitMessage(work job.Work) string {
 		// These are git's own words, which commit linters let through.
 		return "Merge branch '" + r.Thread.Targets[work.Target].Base + "'"
 	}
-	return commitmsg.Clean(markdown.Clip(maxMessageBytes, claims.Title+"\n\n"+cmp.Or(claims.Round, claims.Summary)))
+	subject, body := claims.Title, cmp.Or(claims.Round, claims.Summary)
+	followsUp := work.RemoteHead != "" && !work.Carried
+	if followsUp && slices.ContainsFunc(r.Thread.Changes, func(earlier job.Claims) bool { return earlier.Title == subject }) {
+		// The agent has named the whole change again, of which this commit is only the latest part.
+		sentence, rest := commitmsg.FirstSentence(claims.Round)
+		subject = commitmsg.Restate(claims.Title, sentence)
+		if sentence != "" && commitmsg.FitsSubject(subject) {
+			body = rest
+		} else {
+			subject = commitmsg.Restate(claims.Title, cmp.Or(purposes[r.Job.Cause], "Make the requested changes"))
+		}
+	}
+	return commitmsg.Clean(markdown.Clip(maxMessageBytes, subject+"\n\n"+body))
 }
+
+// purposes say what the rounds are for that nobody asked for.
+var purposes = map[job.Cause]string{job.ByCI: "Repair the failing checks", job.ByConflict: "Resolve the conflicts with the base"}
 
 // CommitTrailers returns the lines that end each commit which is published of some work, up to head.
 func (r *Run) CommitTrailers(ctx context.Context, repo *clone.Repo, work job.Work, head string) string {

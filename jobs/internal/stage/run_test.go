@@ -113,6 +113,31 @@ func TestTheRequestersAccessIsThatOfNow(t *testing.T) {
 	assert.Equal(t, job.NoAuthority, stagetest.Reason(t, j.Authorise(t.Context(), repo)))
 }
 
+func TestALaterRoundDoesNotRepeatASubject(t *testing.T) {
+	j := stagetest.Prepared(t, nil)
+	work := j.Job.Work[0]
+	work.RemoteHead = work.Start
+	long := strings.Repeat("word ", 15) + "end."
+	for _, c := range []struct {
+		title, round, want string
+		cause              job.Cause
+	}{
+		{"fix(sum)!: add", "Cover sum.sh, e.g. with zero. It had no test.", "fix(sum): cover sum.sh, e.g. with zero\n\nIt had no test.", job.ByPerson},
+		{"fix(sum): add", "test(sum): cover zero", "test(sum): cover zero", job.ByPerson},
+		{"net/http: add", "README says how.", "net/http: README says how", job.ByPerson},
+		{"[AB-1] Add", long, "[AB-1] Make the requested changes\n\n" + long, job.ByPerson},
+		{"Add", "- one\n- two", "Make the requested changes\n\n- one\n- two", job.ByPerson},
+		{"fix: add", "", "fix: repair the failing checks\n\nIt adds.", job.ByCI},
+	} {
+		j.Thread.Changes = []job.Claims{{Title: c.title}}
+		j.Job.Cause = c.cause
+		j.Job.Claims = job.Claims{Title: c.title, Summary: "It adds.", Round: c.round}
+		assert.Equal(t, c.want, j.CommitMessage(work))
+	}
+	j.Job.Claims.Title = "fix: carry"
+	assert.Equal(t, "fix: carry\n\nIt adds.", j.CommitMessage(work))
+}
+
 func TestACommitSaysWhatItsJobDid(t *testing.T) {
 	j := stagetest.Prepared(t, nil)
 	work := j.Job.Work[0]
