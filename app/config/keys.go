@@ -45,7 +45,8 @@ func IsOperatorFile(path string, data []byte) bool {
 
 func topLevelKeys(data []byte) []string {
 	var keys []string
-	if root := parseYAML(data, &report{}); root.Kind == yamlfile.Map {
+	r := &report{}
+	if root := parseYAML(data, r); root.Kind == yamlfile.Map && len(r.errors) == 0 {
 		for _, entry := range root.Entries {
 			keys = append(keys, entry.Key)
 		}

@@ -53,7 +53,12 @@ func Parse(path string, data []byte, presets ...string) (*Config, error) {
 	for _, beside := range []*string{&c.DataDir, &c.GitHub.PrivateKeyFile, &c.GitHub.WebhookSecretFile, &c.GitHub.ClientSecretFile} {
 		*beside = filepath.Join(dir, *beside)
 	}
-	decoder{r, dir}.decode(parseYAML(data, r), reflect.ValueOf(c).Elem(), "")
+	root := parseYAML(data, r)
+	partial := len(r.errors) > 0
+	decoder{r, dir}.decode(root, reflect.ValueOf(c).Elem(), "")
+	if partial {
+		return nil, r.err() // settings refer to each other, so one that is missing would have others blamed
+	}
 	c.File = file
 	c.derive(r.given, presets)
 	c.validate(r)
@@ -82,16 +87,15 @@ func readCapped(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, MaxFileSize+1))
 }
 
-// parseYAML returns an empty value for a file that has been reported.
+// parseYAML reports the mistakes in the YAML itself, and returns the sections that have none.
 func parseYAML(data []byte, r *report) *yamlfile.Value {
 	if len(data) > MaxFileSize {
 		r.atLine(0, "the file is larger than 256 KB; shorten it, or check that it is the right file")
 		return &yamlfile.Value{}
 	}
-	root, mistake := yamlfile.Parse(data)
-	if mistake != nil {
+	root, mistakes := yamlfile.ParseAll(data)
+	for _, mistake := range mistakes {
 		r.atLine(mistake.Line, "%s; %s", mistake.Problem, mistake.Fix)
-		return &yamlfile.Value{}
 	}
 	return root
 }

@@ -89,3 +89,9 @@ func TestAllErrorsComeAtOnceInOrder(t *testing.T) {
 	require.Error(t, err)
 	assert.Regexp(t, `^errand.yml:1: publish .*\nerrand.yml:4: unknown .*\nerrand.yml:5: workers .*$`, err.Error())
 }
+
+func TestBrokenYAMLHidesNoOtherSection(t *testing.T) {
+	_, err := Parse("errand.yml", []byte("listen: \"x\nshel: true\negress: {hosts: [a}\nworkers: x\n"), presets...)
+	require.Error(t, err)
+	assert.Regexp(t, `^errand.yml:1: not valid .*\nerrand.yml:2: unknown .*\nerrand.yml:3: not valid .*\nerrand.yml:4: workers .*$`, err.Error())
+}

@@ -75,12 +75,12 @@ func Parse(name string, data []byte, ceiling Ceiling, ecosystems Ecosystems) (*P
 			Fix: "move long scripts into files of their own",
 		}
 	}
-	root, mistake := yamlfile.Parse(data)
-	if mistake != nil {
-		return nil, &Error{File: name, Line: mistake.Line, Problem: mistake.Problem, Fix: mistake.Fix}
-	}
+	root, broken := yamlfile.ParseAll(data)
 	p := defaults(name, ceiling, ecosystems)
 	d := decoder{ceiling: ceiling, ecosystems: ecosystems}
+	for _, mistake := range broken {
+		d.fail(mistake.Line, mistake.Problem, mistake.Fix)
+	}
 	d.policy(root, p)
 	if len(d.mistakes) > 0 {
 		return nil, joinMistakes(name, d.mistakes)

@@ -222,7 +222,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 	for depth := range 30 {
 		stairs += strings.Repeat(" ", depth) + "a:\n"
 	}
-	bomb := "a: &a [" + strings.Repeat("x,", 2000) + "x]\nb: [" + strings.Repeat("*a,", 2000) + "*a]"
+	bomb := "test_files: &a [" + strings.Repeat("x,", 2000) + "x]\nlabels: [" + strings.Repeat("*a,", 2000) + "*a]"
 	for _, c := range []struct {
 		text string
 		line int
@@ -308,6 +308,12 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 			assert.NotContains(t, err.Error(), "\n", "one mistake is told once")
 		}
 	}
+}
+
+func TestBrokenYAMLHidesNoOtherMistake(t *testing.T) {
+	_, err := Parse(fileName, []byte("test: [make, test\nbsae: dev\ntest_files: [*.go]\npublish: never\n"), generousCeiling(), known.ForPolicy())
+	require.Error(t, err)
+	assert.Regexp(t, `^\S+:1: not valid YAML.*\n\S+:2: unknown key.*\n\S+:3: .*quotes\n\S+:4: publish.*$`, err.Error())
 }
 
 func TestAllMistakesComeAtOnceAndNoneFollowsFromAnother(t *testing.T) {

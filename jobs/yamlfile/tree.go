@@ -35,7 +35,9 @@ func (a anchors) convert(node ast.Node, path string) (*Value, *Error) {
 	switch node := node.(type) {
 	case *ast.AnchorNode:
 		v, problem = a.convert(node.Value, path)
-		a[node.Name.GetToken().Value] = v
+		if problem == nil {
+			a[node.Name.GetToken().Value] = v
+		}
 		return v, problem
 	case *ast.AliasNode:
 		target := a[node.Value.GetToken().Value]
@@ -102,8 +104,7 @@ func (a anchors) fillMap(m *Value, pairs []*ast.MappingValueNode, path string) *
 			return problem
 		}
 		if first, repeated := seen[key.Text]; repeated {
-			problem := fmt.Sprintf("not valid YAML: %.60q is already set on line %d", key.Text, first)
-			return &Error{key.Line, problem, "keep only one of the two"}
+			return repeatedKey(key.Text, key.Line, first)
 		}
 		seen[key.Text] = key.Line
 		m.size += key.size + content.size

@@ -23,9 +23,9 @@ var (
 	wideColon   = regexp.MustCompile(`^[\w-]+：`)
 )
 
-func checkControls(lines []string) *Error {
-	for i, line := range lines {
-		for _, r := range line {
+func checkControls(lines []string, part span) *Error {
+	for i := part.from; i < part.to; i++ {
+		for _, r := range lines[i] {
 			if unicode.IsControl(r) && r != '\t' {
 				return &Error{i + 1, fmt.Sprintf("the line has a control character (%U)", r), "remove it"}
 			}

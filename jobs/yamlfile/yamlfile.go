@@ -70,10 +70,18 @@ func Parse(data []byte) (*Value, *Error) {
 		return nil, &Error{notText.Line, "this is not text in UTF-8", "save the file as UTF-8"}
 	}
 	lines := strings.Split(text, "\n")
-	if problem := checkControls(lines); problem != nil {
+	return parseLines(lines, span{0, len(lines)}, anchors{})
+}
+
+// parseLines reads some of a file's lines as a document.
+func parseLines(lines []string, part span, known anchors) (*Value, *Error) {
+	if problem := checkControls(lines, part); problem != nil {
 		return nil, problem
 	}
-	tokens := lexer.Tokenize(text)
+	tokens := lexer.Tokenize(strings.Join(lines[part.from:part.to], "\n"))
+	for _, t := range tokens {
+		t.Position.Line += part.from
+	}
 	if problem := checkShape(tokens); problem != nil {
 		return nil, problem
 	}
@@ -84,7 +92,7 @@ func Parse(data []byte) (*Value, *Error) {
 	if err != nil {
 		return nil, syntaxError(err, lines)
 	}
-	return onlyDocument(file)
+	return onlyDocument(file, known)
 }
 
 func syntaxError(err error, lines []string) *Error {
@@ -106,7 +114,7 @@ func excerpt(text string, limit int) string {
 	return plaintext.OneLine(fmt.Sprintf("%.*s", limit, text))
 }
 
-func onlyDocument(file *ast.File) (*Value, *Error) {
+func onlyDocument(file *ast.File, known anchors) (*Value, *Error) {
 	var body ast.Node
 	for _, document := range file.Docs {
 		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
@@ -120,5 +128,5 @@ func onlyDocument(file *ast.File) (*Value, *Error) {
 	if body == nil {
 		return &Value{}, nil
 	}
-	return anchors{}.convert(body, "")
+	return known.convert(body, "")
 }

@@ -77,6 +77,26 @@ func TestSuchCharactersAreTextWhereTheyAreMeant(t *testing.T) {
 	}
 }
 
+func TestEachBrokenEntryIsReportedAndNoSoundOne(t *testing.T) {
+	for text, want := range map[string][]int{
+		"a: [x\nb: 1\nc: \"y\nd: \"z\"":                              {1, 3},
+		"a:\n  b: {x: 1\n  c: [\n    1,\n  ]\n  d: *.go\n":           {2, 6},
+		"a:\n\tb: 1\n\tc: 2\nd: “x”\ne:\u00a01":                      {2, 3, 4, 5},
+		"a: 1\nb:\n  c: 1\n  c: 2\na: 3\nb: 4":                       {4, 5, 6},
+		"a:\n- 'x\n- y\n- *.go\nb: 1":                                {2, 4},
+		"---\na: &x {v: [}\nb:\n  <<: *x\n  c: |\n    [ \"\nd: !x y": {2, 7},
+		"a:\n  b: 1\n c: 2\nd: x: y":                                 {3, 4},
+		"{\n\"a\": [1,\n\"b\": 2\n}":                                 {2},
+	} {
+		_, mistakes := yamlfile.ParseAll([]byte(text))
+		var lines []int
+		for _, mistake := range mistakes {
+			lines = append(lines, mistake.Line)
+		}
+		assert.Equal(t, want, lines, "%q: %v", text, mistakes)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, test := range lookAlikes {
 		f.Add(test.text)
@@ -84,6 +104,9 @@ func FuzzParse(f *testing.F) {
 	f.Add("a: &a [*a]\nb: &b {c: !!str 1}\nd: {<<: [*b]}\n? e\n: f")
 	f.Fuzz(func(t *testing.T, text string) {
 		root, problem := yamlfile.Parse([]byte(text))
+		sound, all := yamlfile.ParseAll([]byte(text))
+		require.NotNil(t, sound)
+		require.Equal(t, problem == nil, len(all) == 0)
 		if problem == nil {
 			require.NotNil(t, root)
 			return
