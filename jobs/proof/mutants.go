@@ -2,6 +2,10 @@ package proof
 
 import "fmt"
 
+// NoMutantsIn begins the sentence of "Not proved" that names the changed files in languages without mutants. It would
+// stand in every pull request of such a repository, so descriptions leave it to the proof.
+const NoMutantsIn = "No mutants or spoilt expectations can be made in the language of "
+
 // Edit replaces some bytes of a file, as the head has it.
 type Edit struct {
 	File   string `json:"file"`

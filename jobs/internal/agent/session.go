@@ -178,7 +178,7 @@ type HostRequest struct {
 
 // Finished says that the agent is done. A further Input, such as a report of failed checks, sets it to work again.
 type Finished struct {
-	Title           string              `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects."`
+	Title           string              `json:"title" jsonschema:"One line of at most 70 characters, in the style of the repository's commit subjects. In a later round it names that round's commit."`
 	Summary         string              `json:"summary"`
 	Round           string              `json:"this_round,omitempty" jsonschema:"Only if you changed a pull request that is already open: what is new, for the commit's body."`
 	Comments        []job.ReviewComment `json:"comments,omitempty" jsonschema:"Only if your job is a review: comments on lines that the diff shows."`

@@ -51,7 +51,7 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	assert.Equal(t, &proof.MutantCheck{
 		Noticed: 1, AllTests: true, Survivors: []proof.Survivor{{File: "calc.sh", Line: 5, Was: "version=2", Now: "version=1", Undoes: true}},
 	}, r.Evidence.Mutants)
-	assert.Contains(t, r.Evidence.NotProved, "No mutants can be made in the language of calc.sh.")
+	assert.Contains(t, r.Evidence.NotProved, proof.NoMutantsIn+"calc.sh.")
 	assert.Empty(t, r.Advice)
 	assert.Equal(t, "doubles five", r.Evidence.Tests[0].Name)
 	assert.Equal(t, "git", r.Evidence.Toolchains[0].Name)

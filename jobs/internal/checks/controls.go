@@ -213,7 +213,9 @@ func (b *bench) trySpoilt(ctx context.Context) error {
 		spoilt = append(spoilt, p)
 		edits = append(edits, slices.DeleteFunc(own, func(e proof.Edit) bool { return slices.Contains(edits, e) })...)
 	}
-	b.leaveOpenFor(unspoilt, "No run showed that %s fails when what it expects is spoilt: no assertion of a known form was found in it.")
+	if b.hasDialect() { // Otherwise one sentence says that of the language.
+		b.leaveOpenFor(unspoilt, "No run showed that %s fails when what it expects is spoilt: no assertion of a known form was found in it.")
+	}
 	if len(edits) == 0 {
 		return nil
 	}

@@ -74,9 +74,14 @@ func (b *bench) listMutants() []mutant {
 		files = append(files, lines)
 	}
 	if len(unknown) > 0 {
-		b.leaveOpen("No mutants can be made in the language of %s.", plaintext.Some(unknown, maxNamedInNote))
+		b.leaveOpen(proof.NoMutantsIn+"%s.", plaintext.Some(unknown, maxNamedInNote))
 	}
 	return probe.Interleave(probe.Interleave(files))
+}
+
+// hasDialect reports whether some of the changed code is in a language of which mutants can be made.
+func (b *bench) hasDialect() bool {
+	return slices.ContainsFunc(b.code, func(p change.Program) bool { return known.DialectOf(p.Path).Extensions != "" })
 }
 
 func undo(p change.Program, h worktree.Hunk) (mutant, bool) {
@@ -310,7 +315,7 @@ func (b *bench) noteMutants(made int) {
 	count := b.mutants
 	if made == 0 {
 		b.mutants = nil
-		if slices.ContainsFunc(b.code, func(p change.Program) bool { return known.DialectOf(p.Path).Extensions != "" }) {
+		if b.hasDialect() {
 			b.leaveOpen("No mutant could be made of the changed lines.")
 		}
 	}

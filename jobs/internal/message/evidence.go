@@ -3,6 +3,7 @@ package message
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/plaintext"
@@ -47,6 +48,11 @@ func (p Proof) Report() (string, error) { return templates.Comment("report", p) 
 
 // Reason takes the place of the statement's, so that no verdict is shown without the base's failures.
 func (p Proof) Reason() string { return p.Headline() }
+
+// LeftOpen is what was not proved of this change, as against every change in its language.
+func (p Proof) LeftOpen() []string {
+	return slices.DeleteFunc(slices.Clone(p.NotProved), func(s string) bool { return strings.HasPrefix(s, proof.NoMutantsIn) })
+}
 
 // Unnoticed returns each mutant that the tests missed, with its place.
 func (p Proof) Unnoticed() []string {
