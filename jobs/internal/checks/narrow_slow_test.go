@@ -47,7 +47,7 @@ func TestATestThatNeedsItsNeighboursProvesNothingByFailingAlone(t *testing.T) {
 		"tests/test_a.py": "import calc\n\n\ndef test_first():\n    calc.seen.append(1)\n",
 		last:              "import calc\n\n\ndef test_two():\n    assert calc.double(2) == 4\n",
 	})
-	p.expect(nothingProves, files{code: p.swap(code, "n + 2", "n * 2"), last: p.files[last] + "\n\ndef test_seen():\n    assert calc.seen\n"})
+	p.expect("checked, ready: no test tells the base from the head", files{code: p.swap(code, "n + 2", "n * 2"), last: p.files[last] + "\n\ndef test_seen():\n    assert calc.seen\n"})
 }
 
 func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {

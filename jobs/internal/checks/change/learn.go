@@ -18,6 +18,7 @@ var (
 	testFramework = regexp.MustCompile("(?m)" + strings.Join(known.Frameworks, "|"))
 	// selfChecking matches a program whose entry point asserts, which is how C and scripts write a test.
 	selfChecking = regexp.MustCompile(`(?ms)\bint main ?\(.*\bassert ?\(|^assert\b`)
+	entryPoint   = regexp.MustCompile(`\bint main ?\(`)
 	// helperName and helperCode match what tests are built from. Products have such names too.
 	helperName = regexp.MustCompile(`(?i)(?:^|[/_.-])(?:test|helper|mock|fake|stub|fixture|expect|golden|snapshot|` +
 		`baseline|assert|harness|(?:spec|support|check|verify|matcher|want|answer|util|common|shared|compare|approx)s?(?:[/_.-]|$))|` +
@@ -110,7 +111,7 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 			name = path.Dir(name) // A package is imported whole, so the name of one of its files says nothing.
 		}
 		s.mention = asModule(f.path)
-		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
+		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) || f.isBuiltInto(t) })
 		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
 		s.isData = holdsOnlyData(f.language, code)
 		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !inPackage(f.path) && helperCode.MatchString(code)
@@ -180,4 +181,11 @@ func (c *Change) declares(f *file, t report.Case) bool {
 		return len(f.outline(s).functions[t.Declared]) > 0 || len(f.outline(s).calls(t.Declared)) > 0
 	}
 	return t.Suite == "" && len(f.outline(s).calls(t.Declared)) > 0
+}
+
+// isBuiltInto reports whether a file is the main one of a program that a runner reports as a test, as CTest does. The
+// product's own program can be such a test too, so the name must say what it is.
+func (f *file) isBuiltInto(t report.Case) bool {
+	stem := strings.TrimSuffix(path.Base(f.path), path.Ext(f.path))
+	return t.Declared == stem && strings.Contains(strings.ToLower(stem), "test") && entryPoint.MatchString(f.code(f.trusted()))
 }

@@ -22,15 +22,17 @@ func TestTestsAreKnownWhateverTheyAreCalled(t *testing.T) {
 		"pkg/__init__.py": "from . import helpers, limits\n", "pkg/helpers.py": "def f():\n    g()\n", "pkg/limits.py": "MOST = 5\n",
 		"ensure.js": "const run = require('node:test')\n", "prove_it.c": "int main(void) {\n  assert(tax(1));\n}\n",
 		"kit/kit.go": "package kit\n\nimport \"testing\"\n", "site/page.css": "a { top: 0 }\n",
+		"levytest.cpp": "int main() { return run(); }\n", "levy.cpp": "int main() { return run(); }\n", "latest.c": "int main() { return run(); }\n",
 	}
 	reported := []report.Case{
 		{Name: "probe.sh", Declared: "probe.sh"}, {Name: "tax.sh", Declared: "tax.sh"},
 		{Suite: "examine", Name: "test_low", Declared: "test_low"}, {Suite: "tax", Name: "tax.tax", Declared: "tax.tax"},
+		{Name: "levytest", Declared: "levytest"}, {Name: "levy", Declared: "levy"},
 	}
 	for want, names := range map[Kind]string{
-		Tests:   "trials/one.sh probe.sh out/sheet.txt figures.py aid.py examine.py ensure.js prove_it.c util.py demo/package.json",
+		Tests:   "trials/one.sh probe.sh out/sheet.txt figures.py aid.py examine.py ensure.js prove_it.c util.py demo/package.json levytest.cpp",
 		Support: "rates.json kit/kit.go site/page.css",
-		Code:    "tax.sh tax.py pkg/helpers.py pkg/limits.py lexer.py",
+		Code:    "tax.sh tax.py pkg/helpers.py pkg/limits.py lexer.py levy.cpp latest.c",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			edits := files{name: before[name] + "x = 1\n"}
