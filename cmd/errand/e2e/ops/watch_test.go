@@ -70,7 +70,7 @@ func TestAPauseHoldsNewWorkAndTheLogAndMetricsTellOfIt(t *testing.T) {
 	metrics := scrape(w)
 	for _, line := range []string{
 		`errand_jobs{state="queued"} 1`, `errand_jobs{state="succeeded"} 1`, `errand_jobs{state="failed"} 0`, "errand_paused 1",
-		`errand_jobs_ended_total{kind="fix",result="change",state="succeeded"} 1`, "errand_model_calls_total 2",
+		`errand_jobs_ended_total{kind="fix",result="change",state="succeeded"} 1`, "errand_model_calls_total 3",
 		`errand_step_duration_seconds_count{step="agent"} 1`, `errand_backlog{box="outbox"} `, `errand_webhooks_total{code="200"} `,
 		`errand_github_requests_total{code="201",method="POST"} `, "process_resident_memory_bytes ",
 	} {

@@ -91,6 +91,20 @@ func TestReadersOfTests(t *testing.T) {
 			read: rust.ReadTests, input: "running 2 tests\ntest a ... noise\nok\ntest b ... \nstack overflow\n",
 			want: []string{"pass a", "fail b"}, quotes: []string{"stack overflow"},
 		},
+		"cargo with samples on one thread": {
+			read: rust.ReadTests, want: []string{"fail ui", "pass plain"},
+			input: "running 2 tests\ntest ui ... \ntest tests/ui/a.rs ... ok\ntest tests/ui/b.rs [should fail to compile] ... mismatch\n" +
+				"FAILED\ntest plain ... ok\n\ntest result: FAILED. 1 passed; 1 failed; 0 ignored\n",
+		},
+		"cargo with samples on two threads": {
+			read: rust.ReadTests, want: []string{"pass plain", "pass ui"},
+			input: "running 2 tests\ntest tests/ui/a.rs ... test plain ... ok\nok\ntest tests/ui/b.rs ... ok\ntest ui ... ok\n" +
+				"\ntest result: ok. 2 passed; 0 failed; 0 ignored\n",
+		},
+		"cargo with a harness that counts its samples": {
+			read: rust.ReadTests, want: []string{"pass ui/a.rs"},
+			input: "running 1 test\ntest ui/a.rs ... ok\n\ntest result: ok. 1 passed; 0 failed; 0 ignored\n",
+		},
 		"cargo quiet": {
 			read: rust.ReadTests, input: "running 1 test\n.\ntest result: ok. 1 passed; 0 failed; 0 ignored;", incomplete: "totals",
 		},

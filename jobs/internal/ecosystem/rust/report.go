@@ -21,6 +21,8 @@ var (
 	cargoSummary = regexp.MustCompile(`^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
 	cargoOutput  = regexp.MustCompile(`^---- (.+) stdout ----$`)
 	cargoDocName = regexp.MustCompile(`^(\S+) - (.*?) ?\(line (\d+)\)$`)
+	// cargoSample matches what trybuild and its like call the files that one test compiles. No function has such a name.
+	cargoSample  = regexp.MustCompile(`\.rs(?: \[[a-z ]+\])?$`)
 	cargoNoBuild = regexp.MustCompile("^error: (could not compile|failed to run custom build command)")
 )
 
@@ -34,6 +36,7 @@ type cargoReader struct {
 	first    int            // the open binary's first case
 	index    map[string]int // its cases by their printed names
 	pending  string         // a test whose name was printed without a result
+	outer    string         // the test that was pending when its samples began
 	failures bool           // results are over, and what follows is the tests' own output
 	loose    string
 	current  int // the case whose output is being read, or -1
@@ -83,13 +86,19 @@ func (r *cargoReader) read(line string) {
 
 func (r *cargoReader) readInBinary(line string) {
 	if m := cargoSummary.FindStringSubmatch(line); m != nil {
-		n := (&report.Tests{Cases: r.tests.Cases[r.first:]}).Counts()
-		if fmt.Sprint(n.Passed, n.Failed, n.Skipped) != strings.Join(m[1:], " ") {
+		totals := strings.Join(m[1:], " ")
+		if r.counted() != totals {
+			// Samples are printed like tests, and only some harnesses count them as such.
+			own := slices.DeleteFunc(r.tests.Cases[r.first:], func(c report.Case) bool { return cargoSample.MatchString(c.Name) })
+			r.tests.Cases = r.tests.Cases[:r.first+len(own)]
+		}
+		if r.counted() != totals {
 			r.tests.Incomplete = "the tests that were listed do not add up to cargo's totals; do not use --quiet"
 		}
 		r.open = false
 		r.current = -1
 		r.pending = ""
+		r.outer = ""
 		r.loose = ""
 	} else if line == "failures:" || line == "successes:" {
 		r.failures = true
@@ -101,16 +110,37 @@ func (r *cargoReader) readInBinary(line string) {
 	} else if r.current >= 0 {
 		report.Keep(&r.tests.Cases[r.current].Output, line)
 	} else if m := cargoResult.FindStringSubmatch(line); m != nil && !r.failures {
-		r.pending = m[1]
-		r.settle(m[2])
+		r.begin(m[1], m[2])
 	} else if !r.settle(line) {
 		report.Keep(&r.loose, line)
 	}
 }
 
+// begin takes a test's name and the rest of its line, in which another thread may have printed a test of its own.
+func (r *cargoReader) begin(name, rest string) {
+	if cargoSample.MatchString(name) && !cargoSample.MatchString(r.pending) {
+		r.outer = r.pending
+	}
+	r.pending = name
+	if m := cargoResult.FindStringSubmatch(rest); m != nil && cargoSample.MatchString(name) {
+		r.pending = m[1]
+		rest = m[2]
+	}
+	r.settle(rest)
+}
+
+// counted gives the open binary's results in the order of its totals.
+func (r *cargoReader) counted() string {
+	n := (&report.Tests{Cases: r.tests.Cases[r.first:]}).Counts()
+	return fmt.Sprint(n.Passed, n.Failed, n.Skipped)
+}
+
 // settle takes the word that ends the pending test. On one thread, the test's own output may come before it.
 func (r *cargoReader) settle(word string) bool {
 	word, _, _ = strings.Cut(word, ",")
+	if (word == "mismatch" || word == "error" || word == "wip") && cargoSample.MatchString(r.pending) {
+		word = "FAILED"
+	}
 	status, ok := map[string]proof.Status{"ok": proof.Pass, "FAILED": proof.Fail, "ignored": proof.Skip}[word]
 	if !ok || r.pending == "" {
 		return false
@@ -124,7 +154,7 @@ func (r *cargoReader) settle(word string) bool {
 		c.Declared = c.Name[strings.LastIndex(c.Name, ":")+1:]
 	}
 	r.index[r.pending] = len(r.tests.Cases)
-	r.pending = ""
+	r.pending, r.outer = r.outer, ""
 	r.tests.Cases = append(r.tests.Cases, c)
 	return true
 }
