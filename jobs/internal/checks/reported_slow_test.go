@@ -75,7 +75,7 @@ func TestRealRunnersReportFromAScript(t *testing.T) {
 			inGroup("a.test.js ") + ", broken b.test.js", "adds",
 		},
 		"vitest": {"vitest run --globals", files{"a.test.js": grouped, "b.test.js": unloadable}, inGroup("a.test.js ") + ", broken b.test.js", "adds"},
-		"mocha":  {"mocha -R dot a.js", files{"a.js": grouped}, inGroup("a.js "), "adds"},
+		"mocha":  {"mocha --bail -R dot a.js", files{"a.js": grouped}, inGroup("a.js "), "adds"},
 		"tape":   {"node a.js | tail -n 1", files{"a.js": "const test = require('tape')\n" + asserting}, "pass adds, fail doubles, skip halves", ""},
 		"tap": {
 			"tap --disable-coverage --allow-empty-coverage a.test.js", files{"package.json": "{}", "a.test.js": "const { test } = require('tap')\n" + asserting},
@@ -127,6 +127,16 @@ func TestRealRunnersReportFromAScript(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestANarrowedRunPassesOverTheLinter(t *testing.T) {
+	t.Parallel()
+	const script = "node own/node_modules/eslint/bin/eslint.js . && mocha a.js"
+	dir, env := withRunners(t, files{"a.js": grouped, "own/node_modules/eslint/bin/eslint.js": "require('fs').writeFileSync('linted', '')\n"})
+	assert.Equal(t, proof.Pass, launch(t, dir, script, ecosystem.Scope{Names: "(adds)"}, env...).Status)
+	assert.NoFileExists(t, dir+"/linted")
+	launch(t, dir, script, ecosystem.Scope{}, env...)
+	assert.FileExists(t, dir+"/linted")
 }
 
 func TestARunnerThatATestStartsIsLeftAlone(t *testing.T) {

@@ -52,7 +52,12 @@ exports.mocha = (loaded, begin, names, files) => {
       };
       narrow(this.suite);
     }
-    if (write) watch(this, write);
+    if (write) {
+      // With --bail the first test that proves a change would hide all the others.
+      const goOn = suite => suite.bail(false).suites.forEach(goOn);
+      goOn(this.suite);
+      watch(this, write);
+    }
     return run.apply(this, arguments);
   };
 };

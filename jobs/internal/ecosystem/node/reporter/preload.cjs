@@ -22,6 +22,15 @@ function leaveIfUnaffected() {
   }
 }
 
+// leaveIfOnlyLinting ends a linter in a run that asks about a few tests. It has had its say in the full one.
+function leaveIfOnlyLinting(script, args) {
+  const isLinter = /\/node_modules\/(eslint|xo|standard|prettier|oxlint)\/(dist\/)?(bin|cli)\b/.test(script);
+  if (isLinter && (read('names') || wantedFiles().length) && !has(args, /^(--fix|--write|-w|--stdin.*)$/) &&
+    (!script.includes('/prettier/') || has(args, /^(-c|--check|-l|--list-different)$/))) {
+    process.exit(0);
+  }
+}
+
 // stepAside gives the tests the environment that they would have had.
 function stepAside() {
   const env = process.env;
@@ -147,6 +156,7 @@ function preload() {
     // It names no file, so it is none of the programs.
   }
   const args = process.argv.slice(2);
+  leaveIfOnlyLinting(script, args);
   for (const [pattern, adjust] of programs) {
     const call = pattern.test(script) && !has(args, /^(--help|--version)$/) && adjust(args, script);
     if (call) restart(call[0], call[1], process.execArgv.concat(process.argv[1], call[2]));
