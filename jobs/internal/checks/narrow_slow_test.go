@@ -4,6 +4,7 @@ package checks
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,6 +49,20 @@ func TestATestThatNeedsItsNeighboursProvesNothingByFailingAlone(t *testing.T) {
 		last:              "import calc\n\n\ndef test_two():\n    assert calc.double(2) == 4\n",
 	})
 	p.expect("checked, ready: no test tells the base from the head", files{code: p.swap(code, "n + 2", "n * 2"), last: p.files[last] + "\n\ndef test_seen():\n    assert calc.seen\n"})
+}
+
+func TestARowAheadOfOthersDeletesNoTest(t *testing.T) {
+	t.Parallel()
+	const code, tests = "calc.py", "tests/test_calc.py"
+	const second = "    ([1, 1], 4),\n"
+	p := newProject(t, files{
+		code: "def double(ns):\n    return sum(ns) + 2\n",
+		tests: "import calc, pytest\n\n\n@pytest.mark.parametrize('ns, want', [\n    ([2], 4),\n" + second +
+			"])\ndef test_double(ns, want):\n    assert calc.double(ns) == want\n",
+	})
+	fixed, ahead := p.swap(code, "+ 2", "* 2"), p.swap(tests, "[\n", "[\n    ([5], 10),\n    ([6], 12),\n")
+	assert.Empty(t, p.expect("proven, ready", files{code: fixed, tests: ahead}).Evidence.Concerns)
+	p.expect(draft+"a test was deleted", files{code: fixed, tests: strings.Replace(ahead, second, "", 1)})
 }
 
 func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {

@@ -41,6 +41,20 @@ func (c *Change) LiveOn(gone []report.Case) map[string]bool {
 	return alive
 }
 
+// KeepsRows reports whether no line is gone from where a test's table may be: its own file, and the tests' data.
+func (c *Change) KeepsRows(t report.Case) bool {
+	own := c.definition(base, t)
+	return !slices.ContainsFunc(c.files, func(f *file) bool {
+		holdsTest := slices.ContainsFunc(own, func(e excerpt) bool { return e.file == f })
+		if !holdsTest && f.kind != Tests {
+			return false
+		}
+		removed, _ := changedLines(strings.Join(f.outline(base).code, "\n"), strings.Join(f.outline(head).code, "\n"))
+		mayHoldRows := holdsTest || len(own) == 0 || f.language == nil
+		return mayHoldRows && slices.ContainsFunc(removed, func(line string) bool { return !importLine.MatchString(line) })
+	})
+}
+
 // lostLines picks a test's own from the lines that the test files lost. If its source cannot be found, all may be.
 func (c *Change) lostLines(t report.Case, lost map[*file][]string) []string {
 	var lines []string

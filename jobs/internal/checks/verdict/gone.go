@@ -13,6 +13,7 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 	base := j.run(onBase)
 	alive := j.Source.LiveOn(gone)
 	hasHeirs := slices.ContainsFunc(fresh, func(t report.Case) bool { return t.Status == proof.Pass })
+	renumbered := j.renumbered(gone, fresh)
 	for _, old := range gone {
 		j.pairs = append(j.pairs, change.Pair{Old: old})
 		s := subject{old, old}
@@ -20,6 +21,9 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 			return b.Covers(old) && !base.hasBroken(b)
 		})
 		if lostWithSuite || j.replaced(old, &fresh) {
+			continue
+		}
+		if renumbered[keyOf(old)] && j.status(s, withBaseTests) == proof.Pass {
 			continue
 		}
 		// The old form still passes on the head's code, so the rewriting hides no failure.
@@ -44,6 +48,28 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 			j.weaken(s, noLongerRun)
 		}
 	}
+}
+
+// renumbered finds the tables whose cases only got other names, as when a runner counts the rows and one is put in
+// ahead of them: no row is gone from the source, and as many cases pass as were lost.
+func (j *checkJudge) renumbered(gone, fresh []report.Case) map[testKey]bool {
+	lacking, sample := map[testKey]int{}, map[testKey]report.Case{}
+	for _, old := range gone {
+		if old.Variant != "" {
+			lacking[keyOf(old)]++
+			sample[keyOf(old)] = old
+		}
+	}
+	for _, now := range fresh {
+		if now.Status == proof.Pass {
+			lacking[keyOf(now)]--
+		}
+	}
+	found := map[testKey]bool{}
+	for key, old := range sample {
+		found[key] = lacking[key] <= 0 && j.Source.KeepsRows(old)
+	}
+	return found
 }
 
 // replaced recognises a changed expectation in a test that is named after its data: the case that held on the base

@@ -30,6 +30,7 @@ type Source interface {
 	Renames(gone, fresh []report.Case) map[string]report.Case
 	Corrects(old, now report.Case) bool
 	LiveOn(gone []report.Case) map[string]bool
+	KeepsRows(report.Case) bool
 	Edits(tests []change.Pair) []change.Edit
 	Place(test report.Case) (path string, line int)
 	Tries(test report.Case) bool

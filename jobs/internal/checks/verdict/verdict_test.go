@@ -86,6 +86,8 @@ func (s source) Edits([]change.Pair) []change.Edit {
 	return []change.Edit{{Path: "t.js", How: s.edit}}
 }
 
+func (source) KeepsRows(report.Case) bool { return false }
+
 func (s source) LiveOn(gone []report.Case) map[string]bool {
 	alive := map[string]bool{}
 	for _, t := range gone {
