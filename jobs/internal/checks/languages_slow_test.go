@@ -132,6 +132,23 @@ func TestASpecThatDoesNotLoadHidesNoOther(t *testing.T) {
 	assert.Equal(t, []string{"test: spec/absent_spec.rb"}, r.Evidence.BaseFailures)
 }
 
+func TestNeitherAnAddressNorALoneOldFailureCostsASpecItsProof(t *testing.T) {
+	t.Parallel()
+	const spec = "spec/calc_spec.rb"
+	p := newProject(t, files{
+		"lib/calc.rb": rubyCode, ".rspec": "", spec: "require 'calc'\nRSpec.describe(Calc) { it('adds') { expect(Calc.add(1, 2)).to eq 3 } }\n",
+		"spec/old_spec.rb": "require 'calc'\nRSpec.describe(Calc) { it('is broken') { expect(Calc.add(1, 2)).to eq 4 } }\n",
+		"spec/thing_spec.rb": "class Thing\n  def inspect = format('#<Thing:0x%x>', RSpec.world.example_count)\nend\n" +
+			"RSpec.describe(Thing) { it { is_expected.to eq subject } }\n",
+	})
+	r := p.expect(proven, files{
+		"lib/calc.rb": p.swap("lib/calc.rb", "n + 2", "n * 2"),
+		spec:          p.files[spec] + "RSpec.describe(Calc) { it('doubles') { expect(Calc.double(5)).to eq 10 } }\n",
+	})
+	assert.Empty(t, r.Evidence.Concerns)
+	assert.Len(t, r.Evidence.BaseFailures, 1)
+}
+
 func TestMinitestWithGemsThatCannotBeDownloaded(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{

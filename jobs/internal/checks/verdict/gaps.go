@@ -61,8 +61,9 @@ func (j *checkJudge) weighOldFailures(failing []subject) {
 		j.cannotTell(j.Name + " stops at its first failure, so later tests may not have run")
 		return
 	}
-	hasPass := map[string]bool{}
+	hasPass, size := map[string]bool{}, map[string]int{}
 	for _, t := range head.cases() {
+		size[t.Suite]++
 		hasPass[t.Suite] = hasPass[t.Suite] || t.Status == proof.Pass
 	}
 	// A script's complaint goes to the log, and not into its result.
@@ -73,6 +74,8 @@ func (j *checkJudge) weighOldFailures(failing []subject) {
 		case !changesCode:
 		case lack.MatchString(t.Message+t.Output) || t.Output == "" && logShowsLack:
 			j.gap(t, t.ID()+" fails on both sides for something that the sandbox lacks")
+		case size[t.Suite] == 1 && len(j.proofs) > 0:
+			// Beside a proof this is an old failure like any other, though it has a file to itself.
 		case !hasPass[t.Suite]:
 			hasPass[t.Suite] = true
 			if len(j.unverified) == 0 && j.Source.Tries(t) {

@@ -116,9 +116,11 @@ module ErrandReporter
         result = example.execution_result
         error = result.exception if result.status == :failed
         file = ErrandReporter.relative(example.metadata[:rerun_file_path] || example.file_path)
+        # An example with no name is described by its values, whose addresses move when another is put before it.
+        name = example.full_description.strip.scrub.gsub(/(#<[\w:]+):0x\h+/, '\\1')
         ErrandReporter.write(
           event: { passed: 'pass', failed: 'fail' }.fetch(result.status, 'skip'), suite: file, source: file,
-          name: example.full_description.strip, declared: example.description, message: error && error.message.to_s.strip,
+          name: name, declared: example.description, message: error && error.message.to_s.strip,
           output: error && "#{error.class}: #{error.message}\n#{example.location}"
         )
       end
