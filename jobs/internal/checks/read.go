@@ -29,7 +29,8 @@ func runsTests(c policy.Command) bool {
 	if c.Report != "" {
 		return c.Report != policy.FormatSARIF
 	}
-	return testName.MatchString(c.Name) || testCall.MatchString(strings.Join(c.Run, " "))
+	// A linter's script may be called test:format, and its complaint about a mixed tree must prove nothing.
+	return !c.Aside && (testName.MatchString(c.Name) || testCall.MatchString(strings.Join(c.Run, " ")))
 }
 
 // askForResults makes a check that calls a known runner plainly report each test, and go on after a failure.
