@@ -87,6 +87,9 @@ func (d declarations) withPip(needsPytest bool) []policy.Command {
 	})
 
 	var args []string
+	if isForAllWork && len(requirements) > 0 {
+		args = append(args, "--what-builds")
+	}
 	if !needsPytest {
 		args = append(args, "--without-pytest")
 	}

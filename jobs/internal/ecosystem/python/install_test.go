@@ -30,9 +30,9 @@ func detected(t *testing.T, content ...string) (downloads, test string) {
 func TestWhatTestsNeedIsInstalled(t *testing.T) {
 	const project = "pyproject.toml"
 	for want, content := range map[string][]string{
-		"venv -e .[test]":    {project, "[project.optional-dependencies]\ntest = ['pytest-cov']\ndev = ['mypy']\ndocs = ['sphinx']"},
-		"venv -e .[testing]": {"setup.py", "setup(extras_require={'testing': ['mock'], 'docs': ['sphinx']})"},
-		"venv pytest-mock":   {project, "[project.optional-dependencies]\ndev = ['pytest-mock', 'ruff', 'Sphinx>=7']"},
+		"venv -e .[test]":                {project, "[project.optional-dependencies]\ntest = ['pytest-cov']\ndev = ['mypy']\ndocs = ['sphinx']"},
+		"venv -e .[testing]":             {"setup.py", "setup(extras_require={'testing': ['mock'], 'docs': ['sphinx']})"},
+		"venv --what-builds pytest-mock": {project, "[project.optional-dependencies]\ndev = ['pytest-mock', 'ruff', 'Sphinx>=7']"},
 		"venv -e .[cli] pytest>=8 trio": {project, "[project]\nname = 'a_b'\n[dependency-groups]\ndev = ['ruff']\nio = ['trio', {include-group = 'test'}]\n" +
 			"test = ['pytest>=8', 'A-B[cli]', {include-group = 'io'}]"},
 		"venv -e .[a,b] pytest >= 8 new attrs -r ci/more.txt": {"ci/more.txt", "x", "tox.ini", "[shared]\ndeps = attrs\n[testenv]\nextras = a, b\ndeps =\n" +
@@ -42,8 +42,8 @@ func TestWhatTestsNeedIsInstalled(t *testing.T) {
 		"venv -r requirements.txt -r tests/requirements.txt": {
 			"requirements.txt", "flask", "tests/requirements.txt", "pytest-flask", "requirements-dev.txt", "ipython",
 		},
-		"venv responses -r requirements.txt": {"requirements.txt", "flask", "requirements-dev.txt", "-r requirements.txt\nblack\nresponses"},
-		"venv --try-project":                 {project, "[build-system]\nrequires = ['hatchling']"},
+		"venv --what-builds responses -r requirements.txt": {"requirements.txt", "flask", "requirements-dev.txt", "-r requirements.txt\nblack\nresponses"},
+		"venv --try-project": {project, "[build-system]\nrequires = ['hatchling']"},
 		"uv sync --frozen --no-default-groups --group tests": {
 			project, "[dependency-groups]\ntests = ['pytest']\ndev = ['ruff']", "uv.lock", `name = "pytest"`,
 		},

@@ -28,4 +28,4 @@ lines += own.uniq(&:name).map { |gem| "gem #{gem.name.inspect}, path: #{gem.sour
 lines += (present - own.map(&:name)).map { |name| "gem #{name.inspect}#{', require: false' unless others.any? { |gem| gem.name == name && !gem.autorequire }}" }
 File.write('.errand.Gemfile', lines.join("\n") + "\n")
 setting 'set', '--local', 'gemfile', '.errand.Gemfile'
-exit bundle('check').first
+exit bundle('lock', '--local').first && bundle('check').first

@@ -14,11 +14,17 @@ import (
 var registry = &egress.Registry{Preset: "rubygems", Find: findSources, CertificateVariables: []string{"BUNDLE_SSL_CA_CERT"}}
 
 // printSources gives each source of RubyGems on a line. After a space comes its mirror, with any password of Bundler's.
+// Bundler may look for a source's index on another host, which then has a line too.
 const printSources = `require 'bundler'
+require 'bundler/fetcher'
+require 'bundler/fetcher/base'
 (Gem.default_sources | Gem.sources.to_a).each do |source|
   mirror = URI(Bundler.settings.mirror_for(source).to_s)
   mirror.userinfo ||= Bundler.settings.credentials_for(mirror)
   puts "#{source} #{mirror}"
+  fetcher = Bundler::Fetcher::Base.allocate
+  fetcher.define_singleton_method(:remote_uri) { mirror }
+  puts "#{fetcher.fetch_uri} #{fetcher.fetch_uri}" unless fetcher.fetch_uri == mirror
 end`
 
 func findSources(ctx context.Context, server egress.Environment, found *egress.Sources) error {
