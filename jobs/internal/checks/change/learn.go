@@ -35,6 +35,8 @@ type suspect struct {
 	mention mention
 	// holdsTests is set when a runner says so, and looksLikeTests when only its text does.
 	holdsTests, looksLikeTests bool
+	// isTestProgram is set for the main file of one. A script may name it, but no product can be built on it.
+	isTestProgram bool
 	// isData is set when it has no behaviour of its own.
 	isData bool
 }
@@ -111,11 +113,12 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 			name = path.Dir(name) // A package is imported whole, so the name of one of its files says nothing.
 		}
 		s.mention = asModule(f.path)
-		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) || f.isBuiltInto(t) })
+		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
+		s.isTestProgram = slices.ContainsFunc(reported, f.isBuiltInto)
 		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
 		s.isData = holdsOnlyData(f.language, code)
 		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !inPackage(f.path) && helperCode.MatchString(code)
-		if s.holdsTests || isMarked && !c.isPlainlyProduct(f.path) {
+		if s.holdsTests || s.isTestProgram || isMarked && !c.isPlainlyProduct(f.path) {
 			suspects = append(suspects, s)
 		}
 	}
@@ -142,6 +145,8 @@ func holdsOnlyData(language *source.Language, code string) bool {
 // judge gives a suspect's kind, by who refers to it.
 func (s suspect) judge(byTests, byProduct bool) Kind {
 	switch {
+	case s.isTestProgram:
+		return Tests
 	case s.holdsTests && byProduct, s.looksLikeTests && inPackage(s.path):
 		return Support
 	case byProduct:

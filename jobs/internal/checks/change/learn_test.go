@@ -22,7 +22,7 @@ func TestTestsAreKnownWhateverTheyAreCalled(t *testing.T) {
 		"pkg/__init__.py": "from . import helpers, limits\n", "pkg/helpers.py": "def f():\n    g()\n", "pkg/limits.py": "MOST = 5\n",
 		"ensure.js": "const run = require('node:test')\n", "prove_it.c": "int main(void) {\n  assert(tax(1));\n}\n",
 		"kit/kit.go": "package kit\n\nimport \"testing\"\n", "site/page.css": "a { top: 0 }\n",
-		"levytest.cpp": "int main() { return run(); }\n", "levy.cpp": "int main() { return run(); }\n", "latest.c": "int main() { return run(); }\n",
+		"release.sh": "c++ levytest.cpp\n", "levytest.cpp": "int main() { return run(); }\n", "levy.cpp": "int main() { return run(); }\n", "latest.c": "int main() { return run(); }\n",
 	}
 	reported := []report.Case{
 		{Name: "probe.sh", Declared: "probe.sh"}, {Name: "tax.sh", Declared: "tax.sh"},

@@ -309,7 +309,11 @@ func (j *judge) open(format string, args ...any) {
 
 // concern notes something that a reviewer must look at.
 func (j *judge) concern(kind proof.ConcernKind, path string, line int, format string, args ...any) {
-	j.Concerns = append(j.Concerns, proof.Concern{Kind: kind, Path: path, Line: line, Text: fmt.Sprintf(format, args...)})
+	found := proof.Concern{Kind: kind, Path: path, Line: line, Text: fmt.Sprintf(format, args...)}
+	// Tests of one name in one file are read as one text, and come here one after another.
+	if n := len(j.Concerns); n == 0 || j.Concerns[n-1] != found {
+		j.Concerns = append(j.Concerns, found)
+	}
 }
 
 func count(n int, one, many string) string {
