@@ -52,7 +52,7 @@ func TestDetectedSetup(t *testing.T) {
 		{"pypi: python-venv", python("not toml [")},
 		{"pypi: python-venv -e .", python("[project]\ndependencies = ['attrs']")},
 		{"pypi: python-venv -e .[test]", python("[project.optional-dependencies]\ntest = ['hypothesis']")},
-		{"pypi: python-venv mock>=4", python("[dependency-groups]\ndev = ['mock>=4', {include-group = 'test'}]")},
+		{"pypi: python-venv --what-builds mock>=4", python("[dependency-groups]\ndev = ['mock>=4', {include-group = 'test'}]")},
 		{"pypi: uv sync --frozen", python("", "uv.lock", `name = "pytest"`)},
 		{"pypi: uv sync --frozen; pypi: uv pip install pytest", python("", "uv.lock", "")},
 		{"pypi: poetry install --no-interaction", python("[tool.poetry.group.dev.dependencies]\npytest = '*'")},

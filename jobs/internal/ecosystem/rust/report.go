@@ -154,7 +154,8 @@ func (r *cargoReader) settle(word string) bool {
 		c.Declared = c.Name[strings.LastIndex(c.Name, ":")+1:]
 	}
 	r.index[r.pending] = len(r.tests.Cases)
-	r.pending, r.outer = r.outer, ""
+	r.pending = r.outer
+	r.outer = ""
 	r.tests.Cases = append(r.tests.Cases, c)
 	return true
 }
