@@ -109,6 +109,8 @@ measure-graph: bubblewrap
 	bash .ci/callgraph.sh
 	$(GO_TEST) -tags $(TAGS),measure -timeout 1h -v -run 'TestAccuracy|TestUpdates' ./jobs/internal/codegraph
 
+# The linter's cache holds paths, so one that other checkouts share gives back findings in their files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint:
 	bash .ci/tools/golangci-lint.sh
 	$(GO) vet -p $(CORES) -tags $(TAGS),slow,backends,measure,bench ./...
