@@ -2,6 +2,7 @@ package change
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -178,7 +179,7 @@ func (f *file) find(s side, t report.Case) excerpt {
 	}
 	o := f.outline(s)
 	var e excerpt
-	for _, d := range f.declarations(o, t.Declared) {
+	for _, d := range o.inClass(f.declarations(o, t), t.Suite) {
 		if len(e.spans) > 0 && d.line < e.spans[len(e.spans)-1][1] {
 			continue
 		}
@@ -196,9 +197,10 @@ func (f *file) find(s side, t report.Case) excerpt {
 }
 
 // declarations tries the ways in which a file of this kind may declare a test, from the surest down.
-func (f *file) declarations(o *outline, name string) []declaration {
+func (f *file) declarations(o *outline, t report.Case) []declaration {
+	name := t.Declared
 	switch rules := f.rules(); {
-	case name == "" || f.kind != Tests && !f.mayBeProduct():
+	case name == "" || failureList.MatchString(f.path) || f.kind != Tests && !f.mayBeProduct():
 		return nil
 	case rules.TestsAreFunctions && (f.kind == Tests || rules.InlineTests != nil):
 		return o.functions[name]
@@ -215,8 +217,13 @@ func (f *file) declarations(o *outline, name string) []declaration {
 	if found := o.labels[labelKey(name)]; len(found) > 0 {
 		return found
 	}
+	if qualifiedClass.MatchString(t.Suite) && f.language != nil && !runnerNames(f.path, t) {
+		return nil // A test of another class may be named like a method that this file calls.
+	}
 	return o.words(name)
 }
+
+var qualifiedClass = regexp.MustCompile(`^(?:[a-z_]\w*\.)+[A-Z]\w*$`)
 
 // example returns the fenced block that opens at a line.
 func example(text string, line int) string {

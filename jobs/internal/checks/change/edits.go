@@ -16,6 +16,7 @@ type Manner string
 const (
 	Tidies  Manner = "only comments, layout or punctuation changed"
 	Follows Manner = "it follows names that changed in the code"
+	Unskips Manner = "it is no longer skipped or expected to fail"
 	Adds    Manner = "lines were added"
 	Alters  Manner = "what it expects was changed"
 	Escapes Manner = "a way to skip or leave it early was added"
@@ -108,6 +109,11 @@ func (c *Change) restManner(from, to *file, old, now [][2]int) Manner {
 	switch {
 	case oldText == newText:
 		return ""
+	case failureList.MatchString(from.path):
+		if _, gained := changedLines(oldText, newText); len(gained) > 0 {
+			return Escapes
+		}
+		return Unskips
 	case from.language == nil:
 		return c.manner(oldText, newText, nil)
 	}
@@ -118,7 +124,7 @@ func (c *Change) restManner(from, to *file, old, now [][2]int) Manner {
 	return how
 }
 
-// rest returns a file's code line by line, with the spans, the imports and the lone brackets blanked.
+// rest returns a file's code line by line, with the spans, the imports, the lone brackets and the names of groups blanked.
 func (f *file) rest(s side, spans [][2]int) []string {
 	lines := slices.Clone(f.outline(s).code)
 	for _, span := range spans {
@@ -127,6 +133,8 @@ func (f *file) rest(s side, spans [][2]int) []string {
 	for i, line := range lines {
 		if f.language != nil && (importLine.MatchString(line) || !hasSubstance.MatchString(line)) {
 			lines[i] = ""
+		} else if f.language != nil {
+			lines[i] = groupLabel.ReplaceAllString(line, `$1""`)
 		}
 	}
 	return lines
@@ -137,6 +145,9 @@ func joinCode(lines []string) string {
 }
 
 var groupHeader = regexp.MustCompile(`^\s*(?:\w+ )*(?:describe|context|suite|class|module|mod|namespace|RSpec)\b`)
+
+// groupLabel matches the start of a group up to its name, which asks for nothing.
+var groupLabel = regexp.MustCompile(`^(\s*(?:RSpec\.)?(?:describe|context|suite)[ (]+)(?:` + literalPattern + `)`)
 
 // addsToOldBlock reports whether a new line stands directly inside an old function or table.
 func addsToOldBlock(o *outline, lines []string, old set) bool {
@@ -165,26 +176,38 @@ const skipping = `(?i:[.@]skip|\bskip\w* ?\(|^\s*skip\b[^=]*$|\bskip: ?true|\.(?
 // A new test in a file may well return and catch, so more counts inside an old test than beside it.
 var (
 	wayOutOfFile = regexp.MustCompile(`(?m)` + skipping)
-	wayOutOfTest = regexp.MustCompile(`(?m)` + skipping + `|\b(?:return|except|catch|rescue|recover)\b|\bexit ?\(?0`)
+	wayOutOfTest = regexp.MustCompile(`(?m)` + skipping + `|\b(?:return|except|catch|rescue)\b|\brecover ?\(|\bexit ?\(?0`)
+	// onlySkips matches a line that does nothing else, so that a test which loses it asks for more.
+	onlySkips = regexp.MustCompile(`(?m)^\s*(?:(?:t\.Skip\w*|self\.skipTest|pytest\.(?:skip|xfail)|this\.skip)\(.*\);?|` +
+		`@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Ignore|Disabled)(?:\(.*\))?|#\[ignore\b.*\]|(?:skip|pending)(?: ["'].*)?)$`)
+	// failureList matches the name of a file that lists the tests which need not pass.
+	failureList = regexp.MustCompile(`(?i)(?:^|/)[^/]*(?:(?:expected|known)[-_]?fail|xfail)[^/]*\.(?:txt|lst|list)$`)
 )
 
 // manner compares two versions of some code. wayOut is nil for data.
 func (c *Change) manner(old, now string, wayOut *regexp.Regexp) Manner {
 	old, now = c.unmove(old), c.unmove(now)
 	waysOut := func(code string) int { return len(wayOut.FindAllString(withoutStrings(code), -1)) }
+	if wayOut != nil && slices.Equal(tokens(old), tokens(now)) {
+		return Tidies
+	}
+	escapes := wayOut != nil && waysOut(now) > waysOut(old)
+	if wayOut != nil && !onlySkips.MatchString(now) {
+		old = onlySkips.ReplaceAllString(old, "")
+	}
 	before, after := tokens(old), tokens(now)
 	lost, gained := changedLines(old, now)
 	switch {
 	case slices.Equal(before, after) && wayOut != nil:
-		return Tidies
+		return Unskips
 	case c.vocabulary.renamed(before, after) && !slices.Equal(before, after):
 		return Follows
 	case len(after) > len(before) && onlyGains(old, now, c.vocabulary.renamed):
-		if wayOut != nil && waysOut(now) > waysOut(old) {
+		if escapes {
 			return Escapes
 		}
 		return Adds
-	case wayOut == nil && len(gained) >= len(lost), wayOut != nil && keepsInputs(lost, gained) && waysOut(now) <= waysOut(old):
+	case wayOut == nil && len(gained) >= len(lost), wayOut != nil && keepsInputs(lost, gained) && !escapes:
 		return Alters
 	}
 	return Cuts

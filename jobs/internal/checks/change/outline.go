@@ -2,6 +2,7 @@ package change
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -107,6 +108,31 @@ func (o *outline) words(name string) []declaration {
 		}
 	}
 	return found
+}
+
+var classHeader = regexp.MustCompile(`^\s*(?:\w+ )*class (\w+)`)
+
+// inClass picks, from the declarations of one name, those in the class with which a suite's name ends. It keeps them
+// all if there is no such one, as when a test is inherited.
+func (o *outline) inClass(all []declaration, suite string) []declaration {
+	if len(all) < 2 {
+		return all
+	}
+	own := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool {
+		for i := d.line - 1; i >= 0; i-- {
+			if o.code[i] == "" || indent(o.raw[i]) >= indent(o.raw[d.line]) {
+				continue
+			}
+			if m := classHeader.FindStringSubmatch(o.code[i]); m != nil {
+				return m[1] != suite[strings.LastIndexAny(suite, `.$:\`)+1:]
+			}
+		}
+		return true
+	})
+	if len(own) == 0 {
+		return all
+	}
+	return own
 }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
