@@ -8,7 +8,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/report"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -78,4 +81,54 @@ func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {
 	assert.Equal(t, []string{"base test-node-core pass", "base test-node-user pass", "head test-node-core pass", "head test-node-user pass"}, runs(r))
 	assert.Contains(t, r.Evidence.NotProved, "The checks of apart were left out: nothing there leads to a project that changed.")
 	assert.Contains(t, runs(p.expect(same, files{"core/index.js": p.swap("core/index.js", "n + 1", "1 + n"), "shared.json": "{}\n"})), "head test-node-apart pass")
+}
+
+func TestRealRunnersKeepToTheTestsInQuestion(t *testing.T) {
+	// Each sample's file a has the test "it's a sum (of two)", or "sum", and its file b a test that fails.
+	const title = `"it's a sum (of two)"`
+	inJavaScript := func(load, pass, fail string) files {
+		return files{"package.json": "{}", "a.test.js": load + "test(" + title + ", " + pass + ")\n", "b.test.js": load + "test('other', " + fail + ")\n"}
+	}
+	const throws = "() => { throw new Error('ran') }"
+	ownRunner := inJavaScript("const test = require('node:test')\n", "() => {}", throws)
+	for name, tc := range map[string]struct {
+		script  string
+		content files
+		// file is empty for a runner that can be narrowed only by names.
+		declared, file string
+	}{
+		"node": {"node --test", ownRunner, title, ""},
+		"borp": {"borp", ownRunner, title, ""},
+		"ava":  {"ava", inJavaScript("const test = require('ava')\n", "t => t.pass()", throws), title, ""},
+		"tape": {"tape a.test.js b.test.js", inJavaScript("const test = require('tape')\n", "t => t.end()", throws), title, ""},
+		"tap": {
+			"tap --disable-coverage --allow-empty-coverage a.test.js b.test.js",
+			inJavaScript("const { test } = require('tap')\n", "async t => t.pass()", throws), title, "a.test.js",
+		},
+		"rspec": {"rspec", files{
+			"spec/a_spec.rb": "RSpec.describe('a') { it(" + title + ") {} }\n", "spec/b_spec.rb": "RSpec.describe('b') { it('other') { raise } }\n",
+		}, title, "a_spec.rb"},
+		"minitest": {"ruby -rminitest/autorun -r./a_test -r./b_test -e ''", files{
+			"a_test.rb": "class A < Minitest::Test\n  def test_sum; end\nend\n", "b_test.rb": "class B < Minitest::Test\n  def test_other; flunk; end\nend\n",
+		}, "test_sum", "a_test.rb"},
+		"phpunit": {"phpunit tests", files{
+			"tests/ATest.php":  "<?php class ATest extends PHPUnit\\Framework\\TestCase { function testSum() { $this->assertTrue(true); } }\n",
+			"tests/BATest.php": "<?php class BATest extends PHPUnit\\Framework\\TestCase { function testOther() { $this->fail(); } }\n",
+		}, "testSum", "ATest.php"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, env := withRunners(t, tc.content)
+			declared := strings.Trim(tc.declared, `"`)
+			scopes := []ecosystem.Scope{{Names: ecosystem.Selection{{Declared: declared}}.Pattern()}}
+			if tc.file != "" {
+				scopes = append(scopes, ecosystem.Scope{Files: tc.file})
+			}
+			for _, scope := range scopes {
+				o := launch(t, dir, tc.script, scope, env...)
+				require.Equal(t, proof.Pass, o.Status, "%+v: %s", scope, o.Detail)
+				assert.True(t, slices.ContainsFunc(o.Tests.Cases, func(c report.Case) bool { return c.Declared == declared && c.Status == proof.Pass }), summary(o))
+			}
+		})
+	}
 }

@@ -23,12 +23,15 @@ var (
 	jest string
 	//go:embed reporter/vitest.mjs
 	vitest string
+	//go:embed reporter/only.cjs
+	only string
 )
 
 // reporter gets into every Node process through NODE_OPTIONS. A script may set those itself, so a shim puts it back.
 var reporter = ecosystem.Reporter{
 	Files: map[string]string{
 		"node/preload.cjs": preload, "node/events.cjs": events, "node/libraries.cjs": libraries, "node/jest.cjs": jest, "node/vitest.mjs": vitest,
+		"node/only.cjs": only,
 	},
 	// A task that is answered from a cache has not run.
 	Before: addPreload + "\nexport TURBO_FORCE=true NX_SKIP_NX_CACHE=true NX_DAEMON=false NX_NO_CLOUD=true WIREIT_CACHE=none",

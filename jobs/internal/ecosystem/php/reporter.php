@@ -24,8 +24,10 @@
         is_file($written) && unlink($written);
     }
     $names = file_get_contents("$folder/names");
-    if ($names !== '' && !preg_grep('/^--filter/', $args)) {
-        array_splice($args, 1, 0, ['--filter', '/::' . str_replace('/', '\/', $names) . '/']);
+    // A class of tests is named after its file.
+    $classes = str_replace('/', '|', preg_quote(str_replace('.php', '', file_get_contents("$folder/files"))));
+    if (($names !== '' || $classes !== '') && !preg_grep('/^--filter/', $args)) {
+        array_splice($args, 1, 0, ['--filter', $names === '' ? "/\\b($classes)::/" : '/::' . str_replace('/', '\/', $names) . '/']);
     }
     $_SERVER['argv'] = $GLOBALS['argv'] = $args;
     $_SERVER['argc'] = $GLOBALS['argc'] = count($args);

@@ -26,6 +26,12 @@ module ErrandReporter
       pattern unless pattern.empty?
     end
 
+    # Says whether the tests of a file are in question.
+    def wants?(path)
+      @files ||= File.read("#{FOLDER}/files", encoding: 'UTF-8').split('/')
+      @files.empty? || @files.include?(File.basename(path.to_s))
+    end
+
     def write(fields)
       return unless @file && @pid == Process.pid
       @file.syswrite("{#{fields.reject { |_, value| value.nil? }.map { |key, value| "\"#{key}\":#{quoted(value)}" }.join(',')}}\n")
@@ -53,6 +59,11 @@ module ErrandReporter
     def run(args = [])
       return super if ErrandReporter.claimed?
       names = ErrandReporter.names
+      unless ErrandReporter.wants?(nil)
+        Minitest::Runnable.runnables.select! do |suite|
+          suite.instance_methods.grep(/\Atest_/).any? { |test| ErrandReporter.wants?(Array(suite.instance_method(test).source_location).first) }
+        end
+      end
       ErrandReporter.report { super(names ? args + ['-n', "/#{names}/"] : args) }
       true
     end
@@ -99,6 +110,7 @@ module ErrandReporter
       RSpecResults.world = RSpec.world
       names = ErrandReporter.names
       RSpec.configuration.full_description = Regexp.new(names) if names
+      RSpec.configuration.define_singleton_method(:files_to_run) { super().select { |path| ErrandReporter.wants?(path) } }
       super
       RSpec.configuration.force(fail_fast: false)
       # A file that does not load has been reported, and need not keep the others from running.

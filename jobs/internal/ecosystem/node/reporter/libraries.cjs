@@ -63,7 +63,7 @@ exports.mocha = (loaded, begin, names, files) => {
 };
 
 // Tape's own output has a line for each assertion. This has one result for each test.
-exports.tape = (Results, begin) => {
+exports.tape = (Results, begin, names) => {
   const watch = Results.prototype._watch;
   if (!watch) return;
   const titles = new WeakMap(), open = new Set();
@@ -72,6 +72,10 @@ exports.tape = (Results, begin) => {
     if (!owner) {
       owner = this;
       write = begin('tape', () => open.size || write({ event: 'end' }));
+    }
+    // The tests inside one are known only once it runs, so they are looked for in its text.
+    if (write && owner === this && names && !titles.has(test) && !new RegExp(names).test(`${test.name}\n${test._cb}`.replace(/\\(['"`])/g, '$1'))) {
+      test._skip = true;
     }
     if (write && owner === this) {
       const own = (titles.get(test) || []).concat(String(test.name)), id = String(++count);

@@ -24,7 +24,7 @@ function leaveIfUnaffected() {
 
 // leaveIfOnlyLinting ends a linter in a run that asks about a few tests. It has had its say in the full one.
 function leaveIfOnlyLinting(script, args) {
-  const isLinter = /\/node_modules\/(eslint|xo|standard|prettier|oxlint)\/(dist\/)?(bin|cli)\b/.test(script);
+  const isLinter = /\/node_modules\/(eslint|xo|standard|prettier|oxlint|tsd)\/(dist\/)?(bin|cli)\b/.test(script);
   if (isLinter && (read('names') || wantedFiles().length) && !has(args, /^(--fix|--write|-w|--stdin.*)$/) &&
     (!script.includes('/prettier/') || has(args, /^(-c|--check|-l|--list-different)$/))) {
     process.exit(0);
@@ -46,6 +46,9 @@ function restart(how, format, args) {
   stepAside();
   const report = String(spawn('new_report "$1"; printf %s "$report"', [format]).stdout);
   Object.assign(process.env, { ERRAND_REPORT: report, ERRAND_EVENTS: path.join(__dirname, 'events.cjs') });
+  if (['tap', 'node-tap'].includes(format) && (read('names') || wantedFiles().length)) {
+    process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS || ''} --require=${__dirname}/only.cjs`.trim();
+  }
   const call = [report, process.execPath].concat(args.map(arg => arg.split(REPORT).join(report)));
   const { status } = spawn(`report=$1; shift; ${how} "$@"`, call, { stdio: 'inherit' });
   process.exit(status === null ? 1 : status);
@@ -91,7 +94,9 @@ const programs = [
   }],
   [/\/ava\/(entrypoints\/)?cli\.m?js$/, args => {
     if (['debug', 'reset-cache'].includes(args[0])) return;
-    return ['run_printing', 'ava', beforeDashes(args.filter(arg => !/^(-v|--verbose|-t|--tap)$/.test(arg)), ['--tap'])];
+    const titles = has(args, /^(-m|--match)(=|$)/) ? [] : read('names').slice(1, -1).match(/(\\.|[^\\|])+/g) || [];
+    const flags = titles.map(title => '--match=' + title.replace(/\\(.)/g, '$1').replace(/^!|\\/g, '*'));
+    return ['run_printing', 'ava', beforeDashes(args.filter(arg => !/^(-v|--verbose|-t|--tap)$/.test(arg)), flags.concat('--tap'))];
   }],
   [/\/tap\/(bin\/run\.js|dist\/\w+\/run\.m?js)$/, (args, script) => {
     if (/^(build|plugin|report|config|list|versions?|replay|-)$/.test(args[0] || '')) return;
