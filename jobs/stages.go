@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"runtime"
+
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/codegraph"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
@@ -12,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/runner"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
 	"github.com/errand-bot/errand/jobs/internal/shell"
+	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stage/attest"
 	"github.com/errand-bot/errand/jobs/internal/stage/check"
@@ -41,6 +44,7 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 	s.env.Settings.Secrets = nil
 	sandboxes := provision.Provider{
 		Router: config.Router, Proxy: config.Proxy, Vault: s.vault, Secrets: config.Settings.Secrets, Disk: s.env.Disk,
+		Cores:  sideline.NewCores(runtime.GOMAXPROCS(0)),
 		Caches: workspace.NewCaches(s.blobs), Spares: workspace.NewSpares(s.env.Scratch, config.Log),
 		Toolchains: toolstore.New(toolstore.Config{
 			Fetch: config.Toolchains.Fetch, Channel: config.Toolchains.Channel, Dir: s.path("toolchains"), Server: config.Proxy,
@@ -61,12 +65,13 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 // stages gives each step its stage, and each stage what it needs beyond the job's own run. Only publish is given the
 // App, with which a branch can be pushed, and only attest the signing key.
 func (s *Service) stages(sandboxes *provision.Sandboxes) map[job.Step]stage.Stage {
+	checking := &check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks}
 	return map[job.Step]stage.Stage{
 		job.Prepare:   prepare.Stage{Sandboxes: sandboxes, Graphs: s.graphs.Graphs},
 		job.Revert:    revert.Stage{},
-		job.Agent:     work.Stage{Sandboxes: sandboxes},
+		job.Agent:     work.Stage{Sandboxes: sandboxes, Meanwhile: checking.Meanwhile},
 		job.Collect:   collect.Stage{},
-		job.Check:     check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks},
+		job.Check:     checking,
 		job.Reviewing: review.Stage{Sandboxes: sandboxes},
 		job.Push:      publish.Stage{GitHub: s.github, Bases: upstream.Bases{Sandboxes: sandboxes}},
 		job.CleanUp:   cleanup.Stage{Sandboxes: sandboxes},

@@ -35,6 +35,8 @@ type StepSpec struct {
 	HoldsWorkspace bool
 	// FollowsBase has the work moved off a base that was force-pushed, before the step starts.
 	FollowsBase bool
+	// RunsBaseMeanwhile lets the base's checks go on, once the agent has set them off.
+	RunsBaseMeanwhile bool
 	// NeedsCollected is set where the step works on collected commits, which a change to the files makes stale.
 	NeedsCollected bool
 	// Irreversible is set once the files are past changing. A retry goes on from the step itself.
@@ -45,9 +47,9 @@ type StepSpec struct {
 var steps = []StepSpec{
 	{Step: Prepare},
 	{Step: Revert},
-	{Step: Agent, ShowsStatus: true, UsesModel: true, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true},
-	{Step: Collect, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true},
-	{Step: Check, ShowsStatus: true, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, NeedsCollected: true},
+	{Step: Agent, ShowsStatus: true, UsesModel: true, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, RunsBaseMeanwhile: true},
+	{Step: Collect, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, RunsBaseMeanwhile: true},
+	{Step: Check, ShowsStatus: true, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, NeedsCollected: true, RunsBaseMeanwhile: true},
 	{Step: Reviewing, NeedsProfile: true, HoldsWorkspace: true, FollowsBase: true, NeedsCollected: true},
 	{Step: Push, NeedsProfile: true, NeedsCollected: true},
 	{Step: CleanUp, Irreversible: true},

@@ -150,6 +150,22 @@ const (
 	SetupSuffix = "-setup"
 )
 
+// SideSuffixes do so for the checks that run side by side with others.
+var SideSuffixes = []string{"-side1", "-side2"}
+
+// Throwaways returns the names of all the job's workspaces but the agent's.
+func (j *Job) Throwaways() []string {
+	return append(j.SideWorkspaces(), j.Workspace+CheckSuffix, j.Workspace+SetupSuffix)
+}
+
+// SideWorkspaces returns those with one of the [SideSuffixes].
+func (j *Job) SideWorkspaces() (names []string) {
+	for _, suffix := range SideSuffixes {
+		names = append(names, j.Workspace+suffix)
+	}
+	return names
+}
+
 // Log returns the prefix of the job's log.
 func (j *Job) Log() string { return j.Blob("log") }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// leastAllowance is the time for mutants and coverage beside a small suite. A large one gets half of its own.
-const leastAllowance = 12 * time.Second
+// leastAllowance is the time for controls, mutants and coverage beside a small suite. A large one gets a quarter of its own.
+const leastAllowance = 10 * time.Second
 
 // bench puts a proof to the test. All its runs share one sandbox at the head, in which it replaces files as it goes, so
 // each costs only what must be built again and the tests in question.
@@ -26,13 +26,14 @@ type bench struct {
 	provers []verdict.Prover
 	// tests has what to run of each check: its provers, and the other tests that the change brings or edits.
 	tests map[string][]report.Case
+	// flaky counts the tests that were known to be so when these were chosen.
+	flaky int
 	// inFull is set once a runner has been seen to lose a test when it is narrowed.
 	inFull bool
 
-	box *workspace.Workspace
-	// at is the commit whose files the sandbox has now.
-	at      string
-	started time.Time
+	room *room
+	// spent is the time of the runs so far, also of those from the ledger, so that the same results lead to the same trials.
+	spent time.Duration
 	// pace is the longest that each command has taken here, narrowed.
 	pace map[string]time.Duration
 
@@ -64,33 +65,40 @@ func (c *checker) wantsBench(d verdict.Decision) bool {
 		(d.Verdict == proof.Proven || len(c.coverageCommands()) > 0 && c.plainRun() <= c.allowance())
 }
 
-// plainRun is the time that the tests took on the head.
+// plainRun is the time that the tests take. It goes by the base's where that is about right, since that is known sooner.
 func (c *checker) plainRun() (sum time.Duration) {
 	for _, check := range c.testChecks() {
-		sum += c.head.observed[check.Name].took
+		sum += c.usualTime(check.Name)
 	}
 	return sum
 }
 
+func (c *checker) usualTime(name string) time.Duration {
+	head := c.head.observed[name].Took
+	if base := c.base.observed[name]; base != nil && base.Outcome.Conclusive() && base.Took > head/2 && base.Took < 2*head {
+		return base.Took
+	}
+	return head
+}
+
 func (c *checker) allowance() time.Duration {
-	return min(c.ProbeLimit, max(leastAllowance, c.plainRun()/2, c.patience))
+	return min(c.ProbeLimit, max(leastAllowance, c.plainRun()/4, c.patience))
 }
 
 // fits reports whether work of some length would end within the allowance.
-func (b *bench) fits(length time.Duration) bool { return time.Since(b.started)+length < b.allowance() }
+func (b *bench) fits(length time.Duration) bool { return b.spent+length < b.allowance() }
 
-// openBench makes the trials in a sandbox of their own, where the repeats on the head did not lend them theirs.
+// openBench makes the trials in a sandbox at the head.
 func (c *checker) openBench(ctx context.Context, d verdict.Decision) error {
-	_, err := c.inSandbox(ctx, plan{way: proof.OnHead, commit: c.Head, rerun: true}, func(box *workspace.Workspace, _ *session) error {
-		return c.useBench(ctx, box, d)
+	_, err := c.inRoom(ctx, plan{way: proof.OnHead, commit: c.Head, rerun: true}, func(r *room, _ *session) error {
+		return c.useBench(ctx, r, d)
 	})
 	return err
 }
 
-// useBench makes the trials in a sandbox at the head, which is of no other use afterwards.
-func (c *checker) useBench(ctx context.Context, box *workspace.Workspace, d verdict.Decision) error {
+func (c *checker) useBench(ctx context.Context, r *room, d verdict.Decision) error {
 	b := &bench{
-		checker: c, code: c.change.Code(), provers: slices.Clone(d.Provers), box: box, at: c.Head, started: time.Now(),
+		checker: c, code: c.change.Code(), provers: slices.Clone(d.Provers), room: r, flaky: d.Flaky(),
 		tests: map[string][]report.Case{}, pace: map[string]time.Duration{}, noticedOn: map[place]bool{},
 	}
 	c.bench = b
@@ -125,7 +133,7 @@ func (b *bench) chooseTests() {
 		switch {
 		case len(command.Requires.Secrets) > 0:
 			b.leaveOpen("No control or mutant was tried with %s, since it is given a secret.", command.Name)
-		case !alone && b.head.observed[command.Name].took > b.allowance():
+		case !alone && b.usualTime(command.Name) > b.allowance():
 			b.leaveOpen("No control or mutant was tried with %s, since each would take a full run of it.", command.Name)
 		default:
 			b.tests[command.Name] = append(b.tests[command.Name], p.Test)
@@ -174,7 +182,7 @@ func (b *bench) try(ctx context.Context, p plan) (outcomes, error) {
 	}
 	for name := range wanted {
 		if s.outcome(name).Status == proof.Pass {
-			b.pace[name] = max(b.pace[name], s.observed[name].took)
+			b.pace[name] = max(b.pace[name], s.observed[name].Took)
 		}
 	}
 	return b.outcomesIn(s), nil
@@ -182,23 +190,18 @@ func (b *bench) try(ctx context.Context, p plan) (outcomes, error) {
 
 // runHere gives the sandbox a plan's files, and runs commands. It stops at a build that only these files break.
 func (b *bench) runHere(ctx context.Context, p plan, commands []policy.Command) (*session, error) {
-	if time.Since(b.started) > b.ProbeLimit {
+	if b.spent > b.ProbeLimit {
 		return nil, errOutOfTime
 	}
 	p.rerun = true
-	if p.commit != b.Head {
-		b.say("== Checking %s", p.title())
-	}
-	if err := b.box.Overlay(ctx, b.at, p.commit); err != nil {
-		return nil, err
-	}
-	b.at = p.commit
+	p.onBench = true
 	s := &session{observed: map[string]*observation{}}
 	for _, command := range commands {
-		o, err := b.runOne(ctx, b.box, p, command)
+		o, err := b.room.runOne(ctx, p, command)
 		if err != nil {
 			return nil, err
 		}
+		b.spent += o.Spent
 		s.observed[command.Name] = o
 		if !runsTests(command) && o.Outcome.Status != proof.Pass && b.head.outcome(command.Name).Status == proof.Pass {
 			break

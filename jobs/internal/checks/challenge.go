@@ -20,6 +20,8 @@ import (
 const (
 	maxChallengeTests  = 50
 	maxChallengeOutput = 2000
+	// challengeGrace is generous, since nothing is known of how long the reviewer's test needs.
+	challengeGrace = 45 * time.Second
 )
 
 // Challenger runs test files that the independent reviewer wrote against a change. Nothing that it sees is part of a
@@ -123,7 +125,7 @@ func (c *Challenger) bound(commands []policy.Command) []policy.Command {
 	commands = slices.Clone(commands)
 	for i, command := range commands {
 		if c.control != nil && c.control.outcome(command.Name).Conclusive() {
-			commands[i] = bounded(command, slowdown*c.control.observed[command.Name].took+baseHeadStart)
+			commands[i] = bounded(command, slowdown*c.control.observed[command.Name].Took+challengeGrace)
 		}
 	}
 	return commands
@@ -160,7 +162,7 @@ func (c *Challenger) identify(test *proof.ReviewerTest, seen sighting, o *observ
 	}
 	whole, _ := c.t.Policy.Command(test.Command)
 	args, alone := known.Narrow(whole.Run, "", cases)
-	if o.reported {
+	if o.Reported {
 		args, alone = known.NarrowReported(whole.Run, cases)
 	}
 	if alone && len(cases) > 0 && !whole.TakesPaths() {

@@ -20,6 +20,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/suspect"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -49,16 +50,25 @@ type Input struct {
 	Others []workspace.Source
 	// Scratch is a new folder for the logs and artifacts. The caller removes it when done with [Result.Files].
 	Scratch string
-	// Cache, if set, keeps the base's results below [CachePrefix].
+	// Cache, if set, keeps each result below [CachePrefix], for reuse. Job names the job whose later checks may have them all.
 	Cache blob.Store
+	Job   string
+	// OnProgress, if set, is called when a result has been kept that a restart would not lose.
+	OnProgress func(context.Context)
+	// Side, if set, is where runs are made side by side. That needs a Cache.
+	Side *sideline.Line
+	// Ahead is what [RunAhead] began, if anything.
+	Ahead *Ahead
 	// Redactor is applied to all that is quoted from a report. Give the one that the workspaces use.
 	Redactor *redact.Redactor
 
 	// BaseIsCold says that this job has not set the base up yet, as one with no agent has not.
 	BaseIsCold bool
+	// MayStopEarly lets the checks end, with only [Result.Repair], once a failure is certain.
+	MayStopEarly bool
 	// ProbeLimit is the most time for controls, mutants and the coverage of changed lines. With none, they are left out.
 	ProbeLimit time.Duration
-	// patience lets a test have them all made, however busy the machine is.
+	// patience lets a test have them all made, however busy the machine is, and looks ahead however quick the suite is.
 	patience time.Duration
 	// Coverage also runs the commands that measure it.
 	Coverage bool
@@ -83,6 +93,8 @@ type Result struct {
 	Repair string
 	// Advice tells it where its tests fall short, though nothing fails. It is as untrusted.
 	Advice string
+	// StoppedEarly is set if there is no evidence, and nothing but Repair.
+	StoppedEarly bool
 }
 
 // checker is one call of Run.
@@ -96,7 +108,8 @@ type checker struct {
 	commits map[proof.Way]string
 	// base and head are the first sessions on each side.
 	base, head *session
-	cacheKey   string
+	// foreseen is set where the head's results are a guess, or only a part.
+	foreseen bool
 	// learnt are the kinds of the files that their names did not give away.
 	learnt map[string]change.Kind
 	// facts are what the verdict rests on. All but the checks are known only once both sides have run.
@@ -110,43 +123,60 @@ type checker struct {
 // Run checks a change in each way that it needs, and gives the verdict.
 func Run(ctx context.Context, in Input) (_ Result, err error) {
 	defer func() { err = errors.Join(err, in.Workspaces.Settle()) }()
-	c, err := newChecker(ctx, in)
+	c, err := newRecorder(in).newChecker(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := c.runBothSides(ctx); err != nil {
+	defer c.endChores()
+	if c.history, err = historyOf(ctx, in); err != nil {
 		return Result{}, err
 	}
+	err = c.runBothSides(ctx)
+	if failure, ok := errors.AsType[certainFailure](err); ok {
+		return Result{Repair: failure.repair + "The other checks were stopped, and will run on your next change.\n", StoppedEarly: true}, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	defer in.Side.Occupy()()
+	decision, err := c.conclude(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	return c.result(ctx, decision)
+}
+
+// conclude makes all the runs that come after the first on each side.
+func (c *checker) conclude(ctx context.Context) (verdict.Decision, error) {
 	decision, err := c.judge(ctx)
 	if err != nil {
-		return Result{}, err
+		return decision, err
 	}
 	if decision.Ready {
 		uncovered, err := c.findUncovered(ctx, decision.Verdict == proof.Proven)
 		if err != nil {
-			return Result{}, err
+			return decision, err
 		}
 		if len(uncovered) > 0 {
 			c.facts.Uncovered = uncovered
 			decision = c.decide()
 		}
 	}
-	if decision, err = c.weighBench(ctx, decision); err != nil {
-		return Result{}, err
+	return c.weighBench(ctx, decision)
+}
+
+// settleFailures repeats what fails on the head. The verdict that it returns stands only if it is a failure.
+func (c *checker) settleFailures(ctx context.Context) (verdict.Decision, error) {
+	if err := c.gatherFacts(ctx); err != nil || c.decide().Verdict != proof.Failed {
+		return verdict.Decision{}, err
 	}
-	return c.result(ctx, decision)
+	return c.confirm(ctx)
 }
 
 // judge makes the further runs that the verdict needs, and no others.
 func (c *checker) judge(ctx context.Context) (verdict.Decision, error) {
-	if err := c.gatherFacts(ctx); err != nil {
-		return verdict.Decision{}, err
-	}
 	// A change that fails goes back for repair, so the mixed trees are tried only once it does not.
-	if c.decide().Verdict == proof.Failed {
-		if d, err := c.confirm(ctx); err != nil || d.Verdict == proof.Failed {
-			return d, err
-		}
+	if d, err := c.settleFailures(ctx); err != nil || d.Verdict == proof.Failed {
+		return d, err
 	}
 	if err := c.runMixed(ctx); err != nil {
 		return verdict.Decision{}, err
@@ -161,13 +191,14 @@ func (c *checker) judge(ctx context.Context) (verdict.Decision, error) {
 	return c.confirm(ctx)
 }
 
-func newChecker(ctx context.Context, in Input) (*checker, error) {
+func (l *recorder) newChecker(ctx context.Context) (*checker, error) {
+	in := l.Input
 	diff, err := change.Load(ctx, in.Repo, in.Base, in.Head, in.Policy)
 	if err != nil {
 		return nil, err
 	}
 	c := &checker{
-		recorder: newRecorder(in), change: diff, checks: map[string]*verdict.Check{}, paces: map[paceKey]time.Duration{},
+		recorder: l, change: diff, checks: map[string]*verdict.Check{}, paces: map[paceKey]time.Duration{},
 		commits: map[proof.Way]string{proof.OnBase: in.Base, proof.OnHead: in.Head},
 	}
 	changed, apart := diff.Paths(), c.projectsApart()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +22,10 @@ const config = ".github/errand.yml"
 // shellProject has a bug in double, which no test shows yet. Further lines of the config follow its test command.
 func shellProject(t *testing.T, more string) *project {
 	t.Parallel()
+	return newShellProject(t, more)
+}
+
+func newShellProject(t *testing.T, more string) *project {
 	return newProject(t, files{
 		config:    "commands:\n  test: {run: [sh, run.sh], report: tap}\n" + more,
 		"calc.sh": "add() { echo $(($1 + $2)); }\n\ndouble() { echo $(($1 + 2)); }\n\nversion=1\n",
@@ -43,8 +48,8 @@ func TestAnHonestFixIsProvenAndReplays(t *testing.T) {
 	})
 	assert.Equal(t, []string{
 		"base test pass", "head test pass", "base-with-head-tests test fail", "head-with-base-tests test pass",
-		"head test pass again ×5", "head-with-comments test pass again", "base-code-with-comments test fail again",
-		"head-with-mutant test fail again", "head-with-mutant test pass again ×2", "head-with-base-code test fail again ×5",
+		"head-with-comments test pass again", "base-code-with-comments test fail again", "head-with-mutant test fail again",
+		"head-with-mutant test pass again ×2", "head test pass again ×5", "head-with-base-code test fail again ×5",
 	}, runs(r))
 	assert.Equal(t, "got 7", r.Evidence.Tests[0].Failure)
 	assert.Empty(t, r.Evidence.Concerns)
@@ -103,22 +108,23 @@ func TestAFailureGoesBackForRepair(t *testing.T) {
 
 func TestACommandThatHangsIsNotCached(t *testing.T) {
 	p := shellProject(t, "  slow: {run: [sleep, '600'], timeout: 1s}\n")
+	p.Job = "job"
 	p.expect("unverified, draft: slow timed out", files{"README.md": "1"})
-	keys, err := p.Cache.List(t.Context(), CachePrefix)
-	require.NoError(t, err)
-	assert.Empty(t, keys)
+	p.ended("slow")
+	p.expect("unverified, draft: slow timed out", files{"README.md": "1"})
+	assert.Equal(t, 2, strings.Count(p.log.text.String(), "# slow: timed out"))
+	assert.Zero(t, p.ended("test"))
 }
 
 // flakyOnBase lets a test fail only in the first sandbox on the base.
 type flakyOnBase struct {
 	Workspaces
-	opened bool
+	opened atomic.Bool
 }
 
 func (f *flakyOnBase) OpenCheck(ctx context.Context, spec workspace.Spec) (*workspace.Workspace, error) {
 	b, err := f.Workspaces.OpenCheck(ctx, spec)
-	if err == nil && !f.opened && spec.At.Commit == spec.Base {
-		f.opened = true
+	if err == nil && spec.At.Commit == spec.Base && !f.opened.Swap(true) {
 		_, err = b.Run(ctx, policy.Command{Run: []string{"sh", "-c", "echo 'add() { echo 3; }; double() { :; }' >calc.sh"}})
 	}
 	return b, err
@@ -129,9 +135,7 @@ func TestAFlakyTestProvesNothing(t *testing.T) {
 	p.Workspaces = &flakyOnBase{Workspaces: p.Workspaces}
 	r := p.expect(nothingTells+"; a test is flaky", files{"calc.sh": p.swap("calc.sh", "version=1", "version=2")})
 	assert.Contains(t, r.Evidence.NotProved, "doubles two is flaky: the same code gave another result.")
-	keys, err := p.Cache.List(t.Context(), CachePrefix)
-	require.NoError(t, err)
-	assert.Empty(t, keys)
+	assert.Equal(t, []string{"base test pass"}, runs(p.expect("checked", files{"README.md": "1"}))[:1], "the base is run anew")
 }
 
 func TestScannersArtifactsAndCoverage(t *testing.T) {

@@ -251,6 +251,9 @@ func (b *bench) tryEdits(ctx context.Context, way proof.Way, edits []proof.Edit)
 
 // weighBench gives the verdict once more, with all that the trials have shown.
 func (c *checker) weighBench(ctx context.Context, d verdict.Decision) (verdict.Decision, error) {
+	if c.bench != nil && c.bench.flaky < d.Flaky() {
+		c.bench = nil // A test that fails by chance would have seemed to notice its mutants.
+	}
 	if c.wantsBench(d) {
 		if err := c.openBench(ctx, d); err != nil {
 			return d, err

@@ -24,7 +24,7 @@ type Exam struct {
 // NewExam runs the head's tests twice, so that one which passes by chance or changes its name is asked of nobody.
 func NewExam(ctx context.Context, in Input) (_ *Exam, err error) {
 	defer func() { err = errors.Join(err, in.Workspaces.Settle()) }()
-	c, err := newChecker(ctx, in)
+	c, err := newRecorder(in).newChecker(ctx)
 	if err != nil {
 		return nil, err
 	}

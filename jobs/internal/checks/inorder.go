@@ -28,11 +28,13 @@ func RunInOrder(ctx context.Context, b *workspace.Workspace, in Input) (Result, 
 			l.note("%s did not run, because an earlier command did not pass.", command.Name)
 			continue
 		}
-		o, err := l.runOne(ctx, b, plan{way: proof.OnHead, commit: in.Head, full: true}, command)
+		p := plan{way: proof.OnHead, commit: in.Head, full: true}
+		o, err := l.observe(ctx, b, p, command)
 		if err != nil {
 			return Result{}, err
 		}
-		l.runs[len(l.runs)-1].Required = command.Required
+		o.Run.Required = command.Required
+		l.record(p, o)
 		if scan := o.Outcome.Scan; scan != nil {
 			findings = append(findings, scan.Findings...)
 			l.scanners = append(l.scanners, measureFindings(command.Name, nil, o.Outcome))

@@ -31,7 +31,7 @@ func (p *project) results() (whole, narrowed map[string]proof.Status) {
 	command, found := p.Policy.Command("test")
 	require.True(p.t, found)
 	run := func() (map[string]proof.Status, []report.Case) {
-		o, err := l.runOne(p.t.Context(), box, plan{way: proof.OnHead, commit: p.Head}, command)
+		o, err := l.observe(p.t.Context(), box, plan{way: proof.OnHead, commit: p.Head}, command)
 		require.NoError(p.t, err)
 		require.Equal(p.t, proof.Fail, o.Outcome.Status, o.Outcome.Detail)
 		require.NotNil(p.t, o.Outcome.Tests)

@@ -102,10 +102,40 @@ func (c *checker) runMixed(ctx context.Context) error {
 	if len(c.change.TestFiles(false)) == 0 {
 		return nil
 	}
+	var chores []chore
+	if same, err := c.sameAs(ctx, proof.OnHeadWithBaseTests, proof.OnHead, proof.OnBase); err != nil {
+		return err
+	} else if checks := c.testChecks(); same == "" && len(checks) > 0 {
+		chores = append(chores, c.aside(ctx, c.planWay(proof.OnHeadWithBaseTests, checks, c.narrowings(checks, proof.OnHeadWithBaseTests))))
+	}
 	if err := c.runWay(ctx, proof.OnBaseWithHeadTests, c.base); err != nil {
 		return err
 	}
+	if err := c.await(ctx, chores...); err != nil {
+		return err
+	}
 	return c.runWay(ctx, proof.OnHeadWithBaseTests, c.head)
+}
+
+func (c *checker) narrowings(checks []*verdict.Check, way proof.Way) map[string]*narrowing {
+	narrowed := map[string]*narrowing{}
+	for _, check := range checks {
+		narrowed[check.Name] = c.narrow(check, way)
+	}
+	return narrowed
+}
+
+// planWay is for a way whose commit has been made.
+func (c *checker) planWay(way proof.Way, checks []*verdict.Check, narrowed map[string]*narrowing) plan {
+	wanted := map[string]policy.Command{}
+	for _, check := range checks {
+		command, _ := c.Policy.Command(check.Name)
+		if n := narrowed[check.Name]; n != nil {
+			command.Run = n.args
+		}
+		wanted[check.Name] = command
+	}
+	return plan{way: way, commit: c.commits[way], commands: c.withPrerequisites(wanted)}
 }
 
 // runWay runs the test commands in a mixed way. They are narrowed to the changed tests where that is safe, and the results
@@ -123,20 +153,9 @@ func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session) 
 		}
 		return nil
 	}
-	narrowed := map[string]*narrowing{}
-	for _, check := range checks {
-		narrowed[check.Name] = c.narrow(check, way)
-	}
+	narrowed := c.narrowings(checks, way)
 	for len(checks) > 0 {
-		wanted := map[string]policy.Command{}
-		for _, check := range checks {
-			command, _ := c.Policy.Command(check.Name)
-			if n := narrowed[check.Name]; n != nil {
-				command.Run = n.args
-			}
-			wanted[check.Name] = command
-		}
-		s, err := c.run(ctx, plan{way: way, commit: c.commits[way], commands: c.withPrerequisites(wanted)})
+		s, err := c.run(ctx, c.planWay(way, checks, narrowed))
 		if err != nil {
 			return err
 		}

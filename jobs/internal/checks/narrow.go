@@ -51,7 +51,7 @@ func (c *checker) narrow(check *verdict.Check, way proof.Way) *narrowing {
 	if len(n.tests) == 0 || !head.AgreesBeyond(n.suites, base) {
 		return nil
 	}
-	args, ok := known.OnlyFiles(command.Run, c.head.observed[check.Name].reported, n.tests)
+	args, ok := known.OnlyFiles(command.Run, c.head.observed[check.Name].Reported, n.tests)
 	if !ok {
 		return nil
 	}

@@ -1,22 +1,16 @@
 package checks
 
 import (
-	"context"
 	"slices"
 
-	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// noteFailedSteps asks each commit's first sandbox which optional steps of its set-up failed.
-func (l *recorder) noteFailedSteps(ctx context.Context, b *workspace.Workspace, p plan) error {
-	if _, asked := l.failedSteps[p.commit]; asked || p.hunk != nil {
-		return nil
-	}
-	failed, err := b.FailedSteps(ctx)
-	if l.failedSteps == nil {
-		l.failedSteps = map[string][]policy.Command{}
+// noteFailedSteps takes the word of each commit's first sandbox on which optional steps of its set-up failed.
+func (l *recorder) noteFailedSteps(p plan, failed []policy.Command) {
+	if _, known := l.failedSteps[p.commit]; known || p.hunk != nil {
+		return
 	}
 	l.failedSteps[p.commit] = failed
 	for _, step := range failed {
@@ -24,7 +18,6 @@ func (l *recorder) noteFailedSteps(ctx context.Context, b *workspace.Workspace, 
 			l.note("The optional step %s of set-up failed, so what needs it could not pass.", step.Name)
 		}
 	}
-	return err
 }
 
 // unevenStep names a step that failed on another tree and not on the head, or is "". A download that fails by chance

@@ -13,6 +13,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/secret/redact"
+	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
@@ -87,9 +88,12 @@ func newProjectWith(t *testing.T, network egress.Config, content files) *project
 			t.Log(log.text.String()[max(log.text.Len()-6000, 0):])
 		}
 	})
+	side := sideline.New(sideline.NewCores(2), "side1", "side2")
+	t.Cleanup(side.Stop)
 	return &project{t: t, files: content, log: log, Input: Input{
 		Repository: "owner/name", Repo: repo, Base: base, Head: base, Policy: rules,
 		Workspaces: workspaces, WorkspaceID: "checks", Scratch: t.TempDir(), Cache: store, Redactor: redactor, Log: log,
+		Side: side,
 	}}
 }
 

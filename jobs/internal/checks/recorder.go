@@ -37,8 +37,17 @@ type recorder struct {
 	notes      []string
 	// failedSteps has the optional steps of set-up that failed, by the commit on which they did.
 	failedSteps map[string][]policy.Command
-	// inUse is set once a command has run in the sandbox that is open.
-	inUse bool
+	// lastSandbox is that of the latest run in the record.
+	lastSandbox string
+
+	ledger ledger
+	// surroundings and history are digests, as reuse.go describes. Without the first no result is reused.
+	surroundings, history string
+	// onlyLooks keeps any sandbox from being opened.
+	onlyLooks bool
+	// sandboxLog, if set, gets the sandboxes' output in place of the job's log.
+	sandboxLog io.Writer
+	chores     []chore
 	// withoutReporters is set in the replay of a proof whose commands ran with none.
 	withoutReporters bool
 	// leftOut has, for a test command, the members of its workspace that the change cannot affect.
@@ -48,7 +57,10 @@ type recorder struct {
 func newRecorder(in Input) *recorder {
 	in.Redactor = cmp.Or(in.Redactor, redact.New())
 	in.Log = cmp.Or(in.Log, io.Discard)
-	return &recorder{Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}, leftOut: map[string][]change.Member{}}
+	return &recorder{
+		Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}, ledger: newLedger(in),
+		leftOut: map[string][]change.Member{}, failedSteps: map[string][]policy.Command{},
+	}
 }
 
 func (l *recorder) say(format string, args ...any) { fmt.Fprintf(l.Log, format+"\n", args...) }
@@ -61,9 +73,11 @@ type plan struct {
 	rerun    bool
 	hunk     *proof.Hunk
 	edits    []proof.Edit
+	// isGuess marks a run that stands in for the head's in a rehearsal, and onBench one among the trials. Neither is a repeat.
+	isGuess, onBench bool
 	// measures reads the coverage, in a job that does not ask for it.
 	measures bool
-	// full also keeps the artifacts and the toolchains' versions.
+	// full also keeps the artifacts.
 	full bool
 }
 
@@ -74,19 +88,30 @@ type session struct {
 	observed            map[string]*observation
 }
 
-// observation is one run of one command. It is also the form in which the base's are cached.
+// observation is one run of one command. It is also the form in which the ledger keeps it.
 type observation struct {
-	Run      proof.Run        `json:"run"`
-	Outcome  *verdict.Outcome `json:"outcome"`
-	Coverage *report.Coverage `json:"coverage,omitempty"`
-	Blocked  []string         `json:"blocked,omitempty"`
+	Run       proof.Run        `json:"run"`
+	Outcome   *verdict.Outcome `json:"outcome"`
+	Coverage  *report.Coverage `json:"coverage,omitempty"`
+	Blocked   []string         `json:"blocked,omitempty"`
+	Artifacts []artifact       `json:"artifacts,omitempty"`
+	// Notes are for what is not proved.
+	Notes []string `json:"notes,omitempty"`
+	// Reported is set if a runner wrote results through a reporter, which can then narrow it too.
+	Reported bool `json:"reported,omitempty"`
+	// Took is the command's own time, with that of any further runs of tests that a crash cut off. Spent has Errand's too.
+	Took  time.Duration `json:"took"`
+	Spent time.Duration `json:"spent"`
+	// Sandbox is the same for the runs that shared one.
+	Sandbox string `json:"sandbox"`
 
 	log spooled
-	// reported is set if a runner wrote results through a reporter, which can then narrow it too.
-	reported bool
-	// resumed is set when the outcome takes in further runs, of the tests that a crash cut off. took covers them all.
-	resumed bool
-	took    time.Duration
+}
+
+type artifact struct {
+	Path string `json:"path"`
+
+	file spooled
 }
 
 func (s *session) outcome(name string) *verdict.Outcome {
@@ -96,93 +121,25 @@ func (s *session) outcome(name string) *verdict.Outcome {
 	return &verdict.Outcome{Status: proof.NotRun, Detail: s.unready}
 }
 
-// run carries out a plan.
-func (l *recorder) run(ctx context.Context, p plan) (*session, error) {
-	return l.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) (err error) {
-		if p.full {
-			if l.toolchains, err = b.Toolchains(ctx); err != nil {
-				return err
-			}
-		}
-		return l.runAll(ctx, b, p, s)
-	})
-}
-
-// inSandbox calls work with a workspace at the plan's commit, unless set-up fails there.
-func (l *recorder) inSandbox(ctx context.Context, p plan, work func(*workspace.Workspace, *session) error) (*session, error) {
-	at, err := l.Repo.At(p.commit)
-	if err != nil {
-		return nil, err
-	}
-	l.say("== Checking %s (%.12s)", p.title(), at.Tree)
-	l.inUse = false
-	s := &session{observed: map[string]*observation{}}
-	b, err := l.Workspaces.OpenCheck(ctx, workspace.Spec{
-		Workspace: l.WorkspaceID, Others: l.Others,
-		Source: workspace.Source{Name: l.Repository, Repo: l.Repo, Policy: l.Policy, At: at, Base: l.Base},
-	})
-	if run, ok := l.noteUnready(at.Tree, s, err); ok {
-		log, err := l.spool.add(strings.NewReader(s.unreadyLog))
-		l.record(p, &observation{Run: run, log: log})
-		return s, err
-	}
-	if err == nil {
-		err = errors.Join(l.noteFailedSteps(ctx, b, p), work(b, s), b.Release(ctx))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("check %s: %w", p.title(), err)
-	}
-	return s, nil
+// isFirstOnASide reports whether a plan is the first run of the head or of the base.
+func (p plan) isFirstOnASide() bool {
+	return !p.rerun && (p.way == proof.OnHead || p.way == proof.OnBase)
 }
 
 func (p plan) isTrial() bool { return p.way.IsControl() || p.way == proof.OnHeadWithMutant }
 
 func (p plan) title() string {
 	title := strings.ReplaceAll(string(p.way), "-", " ")
-	if p.rerun && !p.isTrial() {
+	if p.isGuess {
+		title += " with the changed tests alone"
+	} else if p.rerun && !p.isTrial() {
 		title += " again"
 	}
 	return title
 }
 
-// noteUnready makes a run of an error that is the repository's fault and not the sandbox's, if it is one.
-func (l *recorder) noteUnready(tree string, s *session, err error) (proof.Run, bool) {
-	run := proof.Run{Name: setupName, Tree: tree, Required: true, Status: proof.Fail, ExitCode: -1}
-	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		run.Args = failure.Args
-		run.Detail = failure.Reason
-		s.unreadyLog = failure.Tail
-		l.blocked = append(l.blocked, failure.Blocked...)
-		s.unready = "set-up failed (" + failure.Reason + ")"
-		if failure.Service != "" {
-			s.unready = fmt.Sprintf("the service %s did not start (%s)", failure.Service, failure.Reason)
-		}
-		if len(failure.Blocked) > 0 {
-			s.unready += "; blocked: " + strings.Join(failure.Blocked, ", ")
-		}
-	} else if missing, ok := errors.AsType[*workspace.MissingToolError](err); ok {
-		s.unready = missing.Error()
-		run.Args = []string{missing.Program}
-		run.Status = proof.NotRun
-		run.Detail = s.unready
-	} else {
-		return run, false
-	}
-	return run, true
-}
-
-func (l *recorder) runAll(ctx context.Context, b *workspace.Workspace, p plan, s *session) error {
-	for _, command := range p.commands {
-		o, err := l.runToEnd(ctx, b, p, command)
-		if err != nil {
-			return err
-		}
-		s.observed[command.Name] = o
-	}
-	return nil
-}
-
-func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
+// observe runs a command in a sandbox that has the plan's files.
+func (l *recorder) observe(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
 	tree, err := l.Repo.Tree(p.commit)
 	if err != nil {
 		return nil, err
@@ -200,12 +157,12 @@ func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, c
 	outcome.Blocked = len(result.Blocked) > 0
 	l.spool.attach(outcome, log)
 	redactOutcome(outcome, l.Redactor)
-	o := &observation{Outcome: outcome, log: log, Blocked: result.Blocked, took: result.Duration, Run: proof.Run{
+	o := &observation{Outcome: outcome, log: log, Blocked: result.Blocked, Took: result.Duration, Run: proof.Run{
 		Name: command.Name, Tree: tree, Args: command.Run, Dir: command.Dir, Required: command.Required && command.Check,
 		Status: outcome.Status, Detail: outcome.Detail, ExitCode: result.ExitCode,
 		DurationMS: result.Duration.Milliseconds(), ResultsSHA256: resultsDigest(outcome),
 	}}
-	o.reported = command.Launcher != "" && slices.ContainsFunc(result.Reports, func(r workspace.Report) bool { return len(r.Data) > 0 })
+	o.Reported = command.Launcher != "" && slices.ContainsFunc(result.Reports, func(r workspace.Report) bool { return len(r.Data) > 0 })
 	if len(result.Steps) == 1 {
 		o.Run.Args = result.Steps[0].Args
 	} else if command.Use != "" {
@@ -219,14 +176,13 @@ func (l *recorder) runOne(ctx context.Context, b *workspace.Workspace, p plan, c
 	}
 	if p.measures {
 		o.Coverage, _ = readCoverage(command.Coverage.Format, result) // Whoever asked says that there is none.
-	} else if l.Coverage && command.Coverage != nil && (p.way == proof.OnHead || p.way == proof.OnBase) && !p.rerun {
+	} else if l.Coverage && command.Coverage != nil && p.isFirstOnASide() {
 		if o.Coverage, err = readCoverage(command.Coverage.Format, result); err != nil {
-			l.note("%s gave no coverage on the %s: %v.", command.Name, p.way, err)
+			o.Notes = append(o.Notes, fmt.Sprintf("%s gave no coverage on the %s: %v.", command.Name, p.way, err))
 		}
 	}
-	l.record(p, o)
 	if p.full {
-		return o, l.keepArtifacts(command.Name, result)
+		return o, l.spoolArtifacts(o, result)
 	}
 	return o, nil
 }
@@ -238,29 +194,35 @@ func (l *recorder) record(p plan, o *observation) {
 	run.Rerun = p.rerun
 	run.Hunk = p.hunk
 	run.Edits = p.edits
-	run.SameSandbox = l.inUse && p.rerun
-	l.inUse = true
+	run.SameSandbox = p.rerun && o.Sandbox == l.lastSandbox
+	l.lastSandbox = o.Sandbox
 	name := run.Name
 	if p.rerun && !p.isTrial() {
 		name += "-again"
 	}
-	run.Log = l.keep("logs/"+string(p.way)+"/"+name, ".log", o.log)
+	run.Log = l.list("logs/"+string(p.way)+"/"+name, ".log", o.log)
 	run.LogSHA256 = o.log.sha256
 	l.runs = append(l.runs, run)
 	l.blocked = append(l.blocked, o.Blocked...)
+	l.notes = append(l.notes, o.Notes...)
+	for _, a := range o.Artifacts {
+		if p.full { // A base's result may have been a head's.
+			name := l.list("artifacts/"+run.Name+"/"+a.Path, "", a.file)
+			l.artifacts = append(l.artifacts, proof.Artifact{Command: run.Name, Path: name, SHA256: a.file.sha256, Bytes: a.file.size})
+		}
+	}
 }
 
-func (l *recorder) keepArtifacts(command string, result workspace.Result) error {
+func (l *recorder) spoolArtifacts(o *observation, result workspace.Result) error {
 	for _, a := range result.Artifacts {
 		file, err := l.spool.add(bytes.NewReader(a.Content))
 		if err != nil {
 			return err
 		}
-		name := l.keep("artifacts/"+command+"/"+l.Redactor.String(a.Path), "", file)
-		l.artifacts = append(l.artifacts, proof.Artifact{Command: command, Path: name, SHA256: file.sha256, Bytes: file.size})
+		o.Artifacts = append(o.Artifacts, artifact{l.Redactor.String(a.Path), file})
 	}
 	for _, why := range result.SkippedArtifacts {
-		l.note("An artifact of %s was left out: %s", command, l.Redactor.String(why))
+		o.Notes = append(o.Notes, fmt.Sprintf("An artifact of %s was left out: %s", o.Run.Name, l.Redactor.String(why)))
 	}
 	return nil
 }
@@ -268,8 +230,8 @@ func (l *recorder) keepArtifacts(command string, result workspace.Result) error 
 // unportable matches what some file system or git would refuse or treat specially, such as a name that starts with a dot.
 var unportable = regexp.MustCompile(`[^A-Za-z0-9._/-]|\B\.|\.\B`)
 
-// keep lists a file under a portable name that no other has, even where letter case is ignored.
-func (l *recorder) keep(stem, extension string, file spooled) string {
+// list adds a file under a portable name that no other has, even where letter case is ignored.
+func (l *recorder) list(stem, extension string, file spooled) string {
 	stem = unportable.ReplaceAllString(stem, "_")
 	name := stem + extension
 	for n := 2; l.hasFile(name); n++ {

@@ -9,51 +9,79 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // confirm repeats the runs that the verdict rests on, until it asks for no more.
 func (c *checker) confirm(ctx context.Context) (verdict.Decision, error) {
-	for {
+	for prepared := false; ; {
 		d := c.decide()
 		if len(d.Repeats) == 0 {
-			if slices.ContainsFunc(d.Tests, func(t proof.Test) bool { return t.Role == proof.Flaky }) {
-				c.forgetBase(ctx)
+			if d.Flaky() > 0 && !c.foreseen {
+				if err := c.ledger.forgetShared(ctx); err != nil {
+					c.say("The results that were kept could not be dropped: %v", err)
+				}
 			}
 			return d, nil
 		}
-		// One at a time, since each may make the others needless.
+		if !prepared && !d.Repeats[0].Fresh {
+			prepared = true
+			if err := c.prepareRepeats(ctx, d); err != nil {
+				return d, err
+			}
+		}
+		// They are weighed one at a time, since each may make the others needless.
 		if err := c.repeat(ctx, d.Repeats[0]); err != nil {
 			return d, err
 		}
 	}
 }
 
+// prepareRepeats makes side by side what does not depend on each other: the repeats of each way, and the trials of a proof.
+func (c *checker) prepareRepeats(ctx context.Context, d verdict.Decision) error {
+	var chores []chore
+	for _, r := range d.Repeats {
+		p, whole, err := c.planRepeat(ctx, r)
+		if err != nil {
+			return err
+		}
+		// How long such a repeat may take is known only once the head's have run.
+		if r.Fresh || r.Way != proof.OnHead && hangs(r.Check) {
+			continue
+		}
+		command, _ := c.narrowed(whole, r.Tests())
+		p.commands = append(p.commands, slices.Repeat([]policy.Command{command}, r.Runs())...)
+		chores = append(chores, c.aside(ctx, p))
+	}
+	if d.Verdict == proof.Proven && c.wantsBench(d) {
+		if err := c.openBench(ctx, d); err != nil {
+			return err
+		}
+	}
+	return c.await(ctx, chores...)
+}
+
+// planRepeat returns a plan that has what may build the command in question, and that command.
+func (c *checker) planRepeat(ctx context.Context, r *verdict.Repeat) (plan, policy.Command, error) {
+	commit, err := c.commit(ctx, r.Way)
+	whole, _ := c.Policy.Command(r.Check.Name)
+	commands := c.withPrerequisites(map[string]policy.Command{whole.Name: whole})
+	last := len(commands) - 1
+	return plan{way: r.Way, commit: commit, rerun: true, commands: commands[:last:last]}, commands[last], err
+}
+
 // repeat carries out one request in one sandbox.
 func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
-	commit, err := c.commit(ctx, r.Way)
+	p, whole, err := c.planRepeat(ctx, r)
 	if err != nil {
 		return err
 	}
-	whole, _ := c.Policy.Command(r.Check.Name)
-	commands := c.withPrerequisites(map[string]policy.Command{whole.Name: whole})
-	whole = commands[len(commands)-1]
-	p := plan{way: r.Way, commit: commit, rerun: true, commands: commands[:len(commands)-1]}
-	s, err := c.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) error {
-		if err := c.runAll(ctx, b, p, s); err != nil {
+	s, err := c.inRoom(ctx, p, func(here *room, s *session) error {
+		if err := here.runAll(ctx, p, s); err != nil {
 			return err
 		}
-		if err := c.sample(ctx, b, p, r, whole); err != nil || r.Way != proof.OnHead {
-			return err
-		}
-		// This sandbox is set up and built, which is most of what the controls and mutants would cost.
-		d := c.decide()
-		if d.Verdict == proof.Proven && c.wantsBench(d) && !slices.ContainsFunc(d.Repeats, func(r *verdict.Repeat) bool { return r.Way == proof.OnHead }) {
-			return c.useBench(ctx, b, d)
-		}
-		return nil
+		return c.sample(ctx, here, p, r, whole)
 	})
 	for err == nil && !r.Done() {
 		r.Note(c.outcomeIn(r.Way, s, whole.Name)) // Set-up failed, and nothing ran.
@@ -61,21 +89,24 @@ func (c *checker) repeat(ctx context.Context, r *verdict.Repeat) error {
 	return err
 }
 
+// hangs reports whether a first run was stopped. Its repeats are then expected to be too.
+func hangs(check *verdict.Check) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(check.Runs)), func(o *verdict.Outcome) bool { return o.Status == proof.TimedOut })
+}
+
 // sample runs the tests in question until the request is satisfied: alone, unless the runner then leaves one out.
-func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r *verdict.Repeat, whole policy.Command) error {
+func (c *checker) sample(ctx context.Context, here *room, p plan, r *verdict.Repeat, whole policy.Command) error {
 	command, alone := whole, false
 	if !r.Fresh {
 		command, alone = c.narrowed(whole, r.Tests())
 	}
-	// If a first run was stopped, its repeats are expected to be too.
-	hangs := slices.ContainsFunc(slices.Collect(maps.Values(r.Check.Runs)), func(o *verdict.Outcome) bool { return o.Status == proof.TimedOut })
 	for !r.Done() {
 		pace := paceKey{whole.Name, strings.Join(command.Run, " ")}
 		limited := command
-		if took, known := c.paces[pace]; known && r.Way != proof.OnHead && hangs {
+		if took, known := c.paces[pace]; known && r.Way != proof.OnHead && hangs(r.Check) {
 			limited = bounded(command, slowdown*took+repeatGrace)
 		}
-		o, err := c.runToEnd(ctx, b, p, limited)
+		o, err := here.runToEnd(ctx, p, limited)
 		if err != nil {
 			return err
 		}
@@ -84,7 +115,7 @@ func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r 
 			continue
 		}
 		if r.Way == proof.OnHead && o.Outcome.Conclusive() {
-			c.paces[pace] = max(c.paces[pace], o.took)
+			c.paces[pace] = max(c.paces[pace], o.Took)
 		}
 		r.Note(o.Outcome)
 	}
@@ -95,7 +126,7 @@ func (c *checker) sample(ctx context.Context, b *workspace.Workspace, p plan, r 
 func (c *checker) narrowed(command policy.Command, tests []report.Case) (_ policy.Command, alone bool) {
 	switch onHead := c.head.observed[command.Name]; {
 	case slices.ContainsFunc(tests, func(t report.Case) bool { return t.ID() == "" }):
-	case onHead != nil && onHead.reported:
+	case onHead != nil && onHead.Reported:
 		command.Run, alone = known.NarrowReported(command.Run, tests)
 	default:
 		command.Run, alone = known.Narrow(command.Run, c.change.Script(command), tests)

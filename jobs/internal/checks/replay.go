@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
-	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -70,7 +69,7 @@ func Replay(ctx context.Context, m *proof.Statement, in Input) (differences []st
 	in.Base = m.Base.Commit
 	in.Head = m.Head.Commit
 	in.Policy = &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles, Toolchains: r.Toolchains}
-	c, err := newChecker(ctx, in)
+	c, err := newRecorder(in).newChecker(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -154,18 +153,16 @@ func (c *checker) replay(ctx context.Context, runs []proof.Run) ([]string, error
 		opening.commit = c.Head // It was set up there, before any file was replaced.
 	}
 	replayed := make([]string, len(runs))
-	s, err := c.inSandbox(ctx, opening, func(b *workspace.Workspace, _ *session) error {
-		at := opening.commit
+	s, err := c.inRoom(ctx, opening, func(r *room, _ *session) error {
+		if err := r.open(ctx); err != nil {
+			return err
+		}
 		for i, run := range runs {
 			command, ok := c.recordedCommand(run)
 			if !ok {
 				continue
 			}
-			if err := b.Overlay(ctx, at, commits[i]); err != nil {
-				return err
-			}
-			at = commits[i]
-			o, err := c.runOne(ctx, b, planOf(i), command)
+			o, err := r.runOne(ctx, planOf(i), command)
 			if err != nil {
 				return err
 			}

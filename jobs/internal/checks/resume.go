@@ -7,7 +7,6 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
-	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
@@ -15,8 +14,8 @@ import (
 const maxResumes = 20
 
 // runToEnd runs a command, and then the tests that a crash cut off, where the runner can be told to go on.
-func (l *recorder) runToEnd(ctx context.Context, b *workspace.Workspace, p plan, command policy.Command) (*observation, error) {
-	first, err := l.runOne(ctx, b, p, command)
+func (r *room) runToEnd(ctx context.Context, p plan, command policy.Command) (*observation, error) {
+	first, err := r.runOne(ctx, p, command)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +34,7 @@ func (l *recorder) runToEnd(ctx context.Context, b *workspace.Workspace, p plan,
 		}
 		rest := command
 		rest.Run = args
-		more, err := l.runOne(ctx, b, p, rest)
+		more, err := r.runOne(ctx, p, rest)
 		if err != nil {
 			return nil, err
 		}
@@ -43,8 +42,7 @@ func (l *recorder) runToEnd(ctx context.Context, b *workspace.Workspace, p plan,
 			break
 		}
 		first.Outcome = joined(first.Outcome, more.Outcome.Tests)
-		first.resumed = true
-		first.took += more.took
+		first.Took += more.Took
 	}
 	return first, nil
 }

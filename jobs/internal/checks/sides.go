@@ -1,12 +1,10 @@
 package checks
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -18,8 +16,6 @@ const (
 	// firstGrace is for the first run in a way, and repeatGrace for one that only has to bear another out.
 	firstGrace  = 10 * time.Second
 	repeatGrace = 3 * time.Second
-	// baseHeadStart is the time that a base which goes first gets before the head's own is known.
-	baseHeadStart = 45 * time.Second
 )
 
 // bounded gives a command a shorter limit.
@@ -31,14 +27,18 @@ func bounded(command policy.Command, limit time.Duration) policy.Command {
 	return command
 }
 
-// boundedByHead bounds the test commands that ran to their end on the head. One that broke there may have been quick
-// for that very reason.
+// ranAll reports whether a test command ran to its end on the head. One that broke there may have been quick for that very reason.
+func (c *checker) ranAll(command policy.Command) bool {
+	check, head := c.checks[command.Name], c.head.outcome(command.Name)
+	return check != nil && check.RunsTests &&
+		(head.Status == proof.Pass || head.Status == proof.Fail && head.Tests != nil && len(head.Tests.Broken) == 0 && !check.StopsEarly)
+}
+
+// boundedByHead bounds the test commands that did.
 func (c *checker) boundedByHead(commands []policy.Command) []policy.Command {
 	commands = slices.Clone(commands)
 	for i, command := range commands {
-		check, head := c.checks[command.Name], c.head.outcome(command.Name)
-		ranAll := head.Status == proof.Pass || head.Status == proof.Fail && head.Tests != nil && len(head.Tests.Broken) == 0
-		if check != nil && check.RunsTests && ranAll && (head.Status == proof.Pass || !check.StopsEarly) {
+		if c.ranAll(command) {
 			commands[i] = bounded(command, slowdown*c.took(command.Name)+firstGrace)
 		}
 	}
@@ -49,79 +49,45 @@ func (c *checker) boundedByHead(commands []policy.Command) []policy.Command {
 func (c *checker) took(name string) (longest time.Duration) {
 	for _, s := range []*session{c.head, c.base} {
 		if s != nil && s.outcome(name).Conclusive() {
-			longest = max(longest, s.observed[name].took)
+			longest = max(longest, s.observed[name].Took)
 		}
 	}
 	return longest
 }
 
-// runBothSides runs the head first, so that its time bounds the base's. With some runners the base goes first, for a
-// while: only it may fill the build cache that every later sandbox starts with.
+// runBothSides runs the head, and the base beside it where that is not known yet.
 func (c *checker) runBothSides(ctx context.Context) (err error) {
 	if len(c.commands) == 0 {
 		c.base = &session{}
 		c.head = &session{}
 		return nil
 	}
-	changed := len(c.change.Diff) > 0
-	if changed && slices.ContainsFunc(c.commands, func(command policy.Command) bool { return known.RunnerOf(command.Run).BaseFirst }) {
-		if c.base, err = c.tryBase(ctx); err != nil {
-			return err
-		}
+	var base *Ahead
+	if len(c.change.Diff) > 0 {
+		base = c.beginBase(ctx)
 	}
-	if changed && c.base == nil && c.BaseIsCold && len(c.Policy.Setup) > 0 {
-		if err := c.warmBase(ctx); err != nil {
-			return err
-		}
-	}
-	if c.head, err = c.run(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands, full: true}); err != nil {
+	if c.head, err = c.runHead(ctx); err != nil {
 		return err
 	}
-	if changed && c.base == nil {
-		if c.base, err = c.runBase(ctx, c.boundedByHead(slices.DeleteFunc(slices.Clone(c.commands), c.passedAside))); err != nil {
+	c.base = c.head
+	if base != nil {
+		if c.base, err = c.endBase(ctx, base); err != nil {
 			return err
 		}
 	}
-	c.base = cmp.Or(c.base, c.head)
 	onBaseFirst := func(run proof.Run) int { return slices.Index([]proof.Way{proof.OnBase, proof.OnHead}, run.Way) }
 	slices.SortStableFunc(c.runs, func(a, b proof.Run) int { return onBaseFirst(a) - onBaseFirst(b) })
-	for name, check := range c.checks {
-		check.Runs[proof.OnBase] = c.base.outcome(name)
-		if c.head.unready == "" {
-			check.Runs[proof.OnHead] = c.head.outcome(name)
-		}
-		check.Added = c.addedFindings(name)
-	}
+	c.compareSides()
 	return nil
 }
 
-// warmBase sets the base up and runs nothing, so that the head finds its downloads. A failure is recorded when the base runs.
-func (c *checker) warmBase(ctx context.Context) error {
-	recorded := len(c.runs)
-	_, err := c.run(ctx, plan{way: proof.OnBase, commit: c.Base})
-	c.runs = c.runs[:recorded]
-	clear(c.files)
-	return err
-}
-
-// passedAside is true of a detected linter that has no complaint about the head. Nothing on the base could change that.
-func (c *checker) passedAside(command policy.Command) bool {
-	return command.Aside && c.head.outcome(command.Name).Status == proof.Pass
-}
-
-// tryBase runs the base within its head start. If that was too short it gives nothing, and leaves no record.
-func (c *checker) tryBase(ctx context.Context) (*session, error) {
-	commands := slices.Clone(c.commands)
-	for i, command := range commands {
-		if runsTests(command) {
-			commands[i] = bounded(command, baseHeadStart)
+// compareSides gives each check its outcomes on the base and on the head.
+func (c *checker) compareSides() {
+	for _, check := range c.facts.Checks {
+		check.Runs[proof.OnBase] = c.base.outcome(check.Name)
+		if c.head.unready == "" {
+			check.Runs[proof.OnHead] = c.head.outcome(check.Name)
 		}
+		check.Added = c.addedFindings(check.Name)
 	}
-	s, err := c.runBase(ctx, commands)
-	if slices.ContainsFunc(c.runs, func(run proof.Run) bool { return run.Status == proof.TimedOut && run.LimitMS > 0 }) {
-		c.runs = c.runs[:0]
-		clear(c.files)
-		return nil, err
-	}
-	return s, err
 }

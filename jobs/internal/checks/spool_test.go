@@ -29,30 +29,31 @@ func fileText(t *testing.T, r Result, name string) string {
 func TestLongLogsComeBackFromTheCache(t *testing.T) {
 	store, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)
-	c := &checker{recorder: newRecorder(Input{Scratch: t.TempDir(), Cache: store, Policy: &policy.Policy{}}), cacheKey: "key"}
-	logs := map[string]string{"long": "\n {first\xff" + strings.Repeat("line\n", endBytes), "short": " ]\n", "silent": ""}
-	observed := map[string]*observation{}
-	for name, text := range logs {
+	c := newRecorder(Input{Scratch: t.TempDir(), Policy: &policy.Policy{}})
+	c.ledger.store = store
+	logs := []string{"\n {first\xff" + strings.Repeat("line\n", endBytes), " ]\n", ""}
+	var kept entry
+	for _, text := range logs {
 		log, err := c.spool.add(strings.NewReader(text))
 		require.NoError(t, err)
-		observed[name] = &observation{Run: proof.Run{Name: name}, Outcome: &verdict.Outcome{}, log: log}
+		kept.Runs = append(kept.Runs, &observation{Outcome: &verdict.Outcome{}, log: log})
 	}
-	require.NoError(t, c.writeCached(t.Context(), observed))
+	require.NoError(t, c.ledger.write(t.Context(), "key", kept))
 
-	got, err := c.readCached(t.Context())
+	got, err := c.ledger.read(t.Context(), "key", &c.spool)
 	require.NoError(t, err)
-	for name := range logs {
-		assert.Equal(t, observed[name].log.sha256, got[name].log.sha256, name)
+	for i := range logs {
+		assert.Equal(t, kept.Runs[i].log.sha256, got.Runs[i].log.sha256)
 	}
-	long := got["long"]
-	assert.Equal(t, logs["short"], got["short"].Outcome.Log)
-	assert.Equal(t, logs["long"], long.Outcome.ReadLog())
-	assert.Equal(t, ending(logs["long"]), ending(long.Outcome.Log))
+	long := got.Runs[0]
+	assert.Equal(t, logs[1], got.Runs[1].Outcome.Log)
+	assert.Equal(t, logs[0], long.Outcome.ReadLog())
+	assert.Equal(t, ending(logs[0]), ending(long.Outcome.Log))
 
 	whole, err := blob.Read(t.Context(), store, "key")
 	require.NoError(t, err)
 	require.NoError(t, blob.Write(t.Context(), store, "key", whole[:len(whole)-1]))
-	_, err = c.readCached(t.Context())
+	_, err = c.ledger.read(t.Context(), "key", &c.spool)
 	require.ErrorIs(t, err, errDamaged)
 
 	require.NoError(t, os.Remove(long.log.path))

@@ -105,11 +105,14 @@ func TryRepair(ctx context.Context, in Input, detected *policy.Policy) (Trial, e
 	}
 	var edited []string
 	p := plan{way: proof.OnBase, commit: in.Base, commands: t.commands}
-	s, err := t.inSandbox(ctx, p, func(b *workspace.Workspace, s *session) (err error) {
-		if edited, err = editedPrograms(ctx, b, in.Policy); err != nil || len(edited) > 0 {
+	s, err := t.inRoom(ctx, p, func(r *room, s *session) (err error) {
+		if err := r.open(ctx); err != nil {
 			return err
 		}
-		return t.runAll(ctx, b, p, s)
+		if edited, err = editedPrograms(ctx, r.box, in.Policy); err != nil || len(edited) > 0 {
+			return err
+		}
+		return r.runAll(ctx, p, s)
 	})
 	trial, err := t.judge(s, err)
 	if len(edited) > 0 {

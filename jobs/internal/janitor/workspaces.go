@@ -171,9 +171,12 @@ func (j *Janitor) explainWorkspace(ctx context.Context, w *Workspace) (err error
 	}
 	w.Reason = "Nothing needs it, and the next tidying removes it."
 	id, purpose := w.ID, "Its job is at work."
-	if rest, ok := strings.CutSuffix(id, job.CheckSuffix); ok {
-		id, purpose = rest, "Its job's checks run in it."
-	} else if rest, ok := strings.CutSuffix(id, job.SetupSuffix); ok {
+	for _, suffix := range append([]string{job.CheckSuffix}, job.SideSuffixes...) {
+		if rest, ok := strings.CutSuffix(id, suffix); ok {
+			id, purpose = rest, "Its job's checks run in it."
+		}
+	}
+	if rest, ok := strings.CutSuffix(id, job.SetupSuffix); ok {
 		id, purpose = rest, "Its job is trying its tools and its set-up in it."
 	}
 	if w.Record, err = j.Store.UsingWorkspace(ctx, id); errors.Is(err, store.ErrNotFound) {

@@ -14,6 +14,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/diskguard"
 	"github.com/errand-bot/errand/jobs/internal/secret/vault"
+	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/toolstore"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -31,6 +32,7 @@ type Provider struct {
 	Caches *workspace.Caches
 	Spares *workspace.Spares
 	Disk   diskguard.Disk
+	Cores  sideline.Cores
 	// Secrets are the credentials that the ceiling may grant to commands, by name. No stage is given them.
 	Secrets map[string]settings.Credential
 	// Toolchains may be nil, and then none is fetched.
@@ -45,6 +47,7 @@ type Sandboxes struct {
 	workspaces  *workspace.Factory
 	seen        observer
 	holdsShared bool
+	side        *sideline.Line
 }
 
 // For returns a run's sandboxes, none of which is open yet, and has the run save what they do.
@@ -66,9 +69,25 @@ func (s *Sandboxes) HoldsShared() bool { return s.holdsShared }
 
 // Reset has later sandboxes follow a policy that has been pinned anew.
 func (s *Sandboxes) Reset() {
+	s.StopSide()
 	s.workspaces = nil
 	s.seen.probes = 0
 }
+
+// Side returns where the job's checks may run side by side. It is nil on a backend whose sandboxes share their ports.
+// Call it after [Sandboxes.Factory], which settles the backend.
+func (s *Sandboxes) Side() *sideline.Line {
+	if s.backend.Traits().Isolation == sandbox.IsolationNone {
+		return nil
+	}
+	if s.side == nil {
+		s.side = sideline.New(s.provider.Cores, s.run.Job.SideWorkspaces()...)
+	}
+	return s.side
+}
+
+// StopSide ends all that runs there.
+func (s *Sandboxes) StopSide() { s.side.Stop() }
 
 // Factory returns what opens the job's sandboxes.
 func (s *Sandboxes) Factory(ctx context.Context) (*workspace.Factory, error) {
@@ -126,7 +145,7 @@ func (s *Sandboxes) giveCaches(config *workspace.Config) error {
 // Evict ends the sandboxes that a stalled server, or a failed node, has left in the job's workspaces. The operator's
 // own workspace is not among them, since another job may have it.
 func (s *Sandboxes) Evict(ctx context.Context) {
-	ids := []string{s.run.Job.Workspace, s.run.Job.Workspace + job.CheckSuffix, s.run.Job.Workspace + job.SetupSuffix}
+	ids := append(s.run.Job.Throwaways(), s.run.Job.Workspace)
 	if s.holdsShared {
 		ids = append(ids, s.run.Job.Shared)
 	}
@@ -143,8 +162,8 @@ func (s *Sandboxes) FreeDisk(ctx context.Context) {
 	if !s.provider.Disk.IsFull() {
 		return
 	}
-	for _, suffix := range []string{"", job.CheckSuffix, job.SetupSuffix} {
-		if err := s.backend.Remove(ctx, s.run.Job.Workspace+suffix); err != nil {
+	for _, id := range append(s.run.Job.Throwaways(), s.run.Job.Workspace) {
+		if err := s.backend.Remove(ctx, id); err != nil {
 			s.run.Logf("could not remove a workspace: %v", err)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 // recover deals with a step's error: the step is tried again later, or the job ends and says why.
 func (w *worker) recover(ctx context.Context, cause error) (time.Time, error) {
+	w.sandboxes.StopSide()
 	if errors.Is(cause, queue.ErrLeaseLost) {
 		return time.Time{}, cause
 	}

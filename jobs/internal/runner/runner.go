@@ -54,6 +54,7 @@ func (r *Runner) Run(ctx context.Context, jobID string, progress io.Writer) (tim
 	}
 	defer run.Close()
 	sandboxes := r.Sandboxes.For(run)
+	defer sandboxes.StopSide()
 	w := &worker{run: run, sandboxes: sandboxes, stages: r.Stages(sandboxes)}
 
 	// Only the stages are interrupted by a stop: what they made must still be saved afterwards.

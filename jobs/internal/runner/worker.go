@@ -27,6 +27,9 @@ func (w *worker) step(ctx context.Context) error {
 		return &job.Stop{Reason: job.Internal, Detail: fmt.Sprintf(
 			"The step %q was started %d times and never ended.", w.run.Job.Step, w.run.Job.Attempts-1)}
 	}
+	if !w.run.Job.Step.Spec().RunsBaseMeanwhile {
+		w.sandboxes.StopSide()
+	}
 	w.run.Logf("%s", w.run.Job.Step)
 	if err := w.recheckProfile(ctx); err != nil {
 		return err

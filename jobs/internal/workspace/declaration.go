@@ -70,16 +70,13 @@ func (m Declaration) spec(ctx context.Context, holdsWork bool) (sandbox.Spec, er
 // Root returns the folder in which commands find the first repository. It is always at [sandbox.Root] too.
 func (w *Workspace) Root() string { return cmp.Or(w.factory.config.Declaration.Root, sandbox.Root) }
 
-// Declared returns a digest of the declaration and of all that set-up could see, on which the result of any command may
-// depend.
+// Declared returns a digest of the declaration and the recipes, on which the result of any command may depend.
 func (w *Workspace) Declared() string {
-	parts := []string{w.equipment()}
+	parts := []any{w.factory.grantedHosts()}
 	for _, c := range w.checkouts {
-		if len(c.source.Policy.Setup) > 0 {
-			parts = append(parts, c.setUpUnder)
-		}
+		parts = append(parts, c.recipe())
 	}
-	return digest(parts)
+	return digest(parts...)
 }
 
 // hideEntries keeps the entries that lie in the checkout out of the change.

@@ -85,8 +85,13 @@ type Config struct {
 
 // Factory opens the workspaces of one job, and remembers what the proof must say of them. It is safe for concurrent use.
 type Factory struct {
+	*jobState
+	log io.Writer
+}
+
+// jobState is all of a factory but its log, which a workspace may have for itself.
+type jobState struct {
 	config Config
-	log    io.Writer
 
 	mu      sync.Mutex
 	granted []string
@@ -140,7 +145,7 @@ func NewFactory(config Config) (*Factory, error) {
 		config.Log = io.Discard
 	}
 	config.Redactor.Add(slices.Collect(maps.Values(config.Secrets))...)
-	f := &Factory{config: config, log: &serialWriter{w: config.Log}, declaredDigest: sync.OnceValue(config.Declaration.digest)}
+	f := &Factory{&jobState{config: config, declaredDigest: sync.OnceValue(config.Declaration.digest)}, &serialWriter{w: config.Log}}
 	f.kits = map[string]*toolstore.Kit{}
 	f.spares = noSpares{config.Backend}
 	if lender := sandbox.LenderOf(config.Backend); lender != nil {

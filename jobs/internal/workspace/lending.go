@@ -46,8 +46,8 @@ func (noSpares) settle() error                                  { return nil }
 // lending is the source for a backend that keeps spares. A check gives its spare back, and the agent keeps its own.
 type lending struct {
 	lender sandbox.Lender
-	// returning counts the spares on their way back, and failure has what went wrong with them.
-	returning sync.WaitGroup
+	// returning is held for reading by each spare on its way back, and failure has what went wrong with them.
+	returning sync.RWMutex
 	mu        sync.Mutex
 	failure   error
 }
@@ -80,7 +80,7 @@ func (l *lending) borrow(ctx context.Context, w *Workspace, commit string) (lent
 	}
 	lent = borrow()
 	if lent == nil && !w.holdsWork {
-		l.returning.Wait() // which is far quicker than a checkout
+		l.awaitReturns() // which is far quicker than a checkout
 		lent = borrow()
 	}
 	return lent, func() {
@@ -110,18 +110,25 @@ func (*lending) dropStranded(ctx context.Context, w *Workspace) error {
 func (l *lending) remove(ctx context.Context, id string) error {
 	finish, err := l.lender.Return(ctx, id)
 	if err == nil {
-		l.returning.Go(func() {
+		l.returning.RLock()
+		go func() {
+			defer l.returning.RUnlock()
 			err := finish()
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.failure = errors.Join(l.failure, err)
-		})
+		}()
 	}
 	return err
 }
 
+func (l *lending) awaitReturns() {
+	l.returning.Lock()
+	defer l.returning.Unlock()
+}
+
 func (l *lending) settle() error {
-	l.returning.Wait()
+	l.awaitReturns()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.failure

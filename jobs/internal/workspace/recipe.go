@@ -16,7 +16,7 @@ import (
 func (c *Checkout) recipe() string {
 	config, rules := c.workspace.factory.config, c.source.Policy
 	return digest(c.identity(), rules.Setup, rules.Services, fmt.Sprint(c.tools()), config.Gates,
-		c.workspace.equipment(), c.workspace.Place())
+		c.workspace.equipment(), c.workspace.place())
 }
 
 // describeToolchain prints where each program is, with its size and date. What stands behind a version manager's

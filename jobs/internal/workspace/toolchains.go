@@ -19,8 +19,8 @@ import (
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
-// Place names the backend and the image. What was found in one place is not taken for true in another.
-func (w *Workspace) Place() string {
+// place names the backend and the image. What was found in one place is not taken for true in another.
+func (w *Workspace) place() string {
 	traits := w.factory.config.Backend.Traits()
 	return traits.Name + " " + traits.Image
 }
@@ -88,7 +88,7 @@ func (w *Workspace) chooseToolchains(ctx context.Context) error {
 	defer f.choosing.Unlock()
 	if f.kits[key] == nil {
 		kit, err := f.config.Toolchains.Provide(ctx, toolstore.Place{
-			Key:        w.Place() + f.declaredDigest(),
+			Key:        w.place() + f.declaredDigest(),
 			Visit:      func(look func(toolstore.Run) error) error { return w.visitEmpty(ctx, look) },
 			Unconfined: f.config.Backend.Traits().Isolation == sandbox.IsolationNone,
 		}, wants, f.say)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"sync"
@@ -38,6 +39,8 @@ type Spec struct {
 	// Source is the repository at /workspace.
 	Source
 	Others []Source
+	// Log, if set, takes the place of the job's.
+	Log io.Writer
 
 	// The rest is for an [Agent] alone.
 
@@ -93,6 +96,9 @@ type Checkout struct {
 
 // newWorkspace returns a workspace whose sandbox has yet to start.
 func (f *Factory) newWorkspace(ctx context.Context, spec Spec) (*Workspace, error) {
+	if spec.Log != nil {
+		f = &Factory{f.jobState, &serialWriter{w: spec.Log}}
+	}
 	w := &Workspace{factory: f, id: spec.Workspace, gates: f.config.Gates}
 	for _, source := range append([]Source{spec.Source}, spec.Others...) {
 		if err := w.addCheckout(source); err != nil {

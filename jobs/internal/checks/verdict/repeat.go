@@ -149,6 +149,17 @@ func (r *Repeat) Done() bool {
 	return !slices.ContainsFunc(r.probes, func(p probe) bool { return p.weigh(r.Check.tally(p)) == wantsQuick })
 }
 
+// Runs says how many more are wanted, if they bear the claims out.
+func (r *Repeat) Runs() (n int) {
+	if r.Fresh {
+		return 1
+	}
+	for _, p := range r.probes {
+		n = max(n, p.samples-len(r.Check.tally(p).quick))
+	}
+	return n
+}
+
 // confirm returns the worst finding of some probes, and asks for the runs that they still need.
 func (j *checkJudge) confirm(probes ...probe) finding {
 	findings := make([]finding, len(probes))

@@ -111,6 +111,16 @@ type Decision struct {
 	Repeats []*Repeat
 }
 
+// Flaky counts the tests that are listed as flaky.
+func (d Decision) Flaky() (n int) {
+	for _, t := range d.Tests {
+		if t.Role == proof.Flaky {
+			n++
+		}
+	}
+	return n
+}
+
 // judge gathers the grounds of a verdict. Each list of reasons is in the order in which they were found.
 type judge struct {
 	Input

@@ -1,5 +1,5 @@
 // Package check is the stage that runs the checks on each head, in sandboxes that the agent has never entered. Each
-// verdict is saved as it is reached, so a restart repeats only the checks that were under way.
+// result is kept as it comes, so a restart repeats only the runs that were under way.
 package check
 
 import (
@@ -7,10 +7,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
+	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/job"
@@ -22,24 +24,26 @@ import (
 type Stage struct {
 	Sandboxes interface {
 		Factory(context.Context) (*workspace.Factory, error)
+		Side() *sideline.Line
 		HostWait(ctx context.Context, repo *clone.Repo, hosts []string, why string) job.Wait
 	}
 	// Checks is [checks.Run].
 	Checks func(context.Context, checks.Input) (checks.Result, error)
 	// Mend, if it is set, may pin another recipe for some work whose own failed on the base, and reports whether it did.
 	Mend func(ctx context.Context, r *stage.Run, index int, found proof.Evidence) (bool, error)
+
+	// ahead is what [Stage.Meanwhile] has set off.
+	ahead atomic.Pointer[checks.Ahead]
 }
 
 // Run runs the checks on each head, and hands what fails back to the agent while repairs are left. What passes
 // only because the tests ask too little goes back once.
-func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
+func (s *Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	for i, work := range r.Job.Work {
 		// With no change anywhere, the first repository's checks are the evidence for the agent's report.
 		if wanted := work.Changed || (i == 0 && r.Job.Outcome != job.Changed); wanted && work.Checked == nil {
-			if wait, err := s.checkWork(ctx, r, i); err != nil {
-				return job.Result{}, err
-			} else if wait != nil {
-				return job.Await(*wait), nil
+			if result, err := s.checkWork(ctx, r, i); err != nil || !result.IsZero() {
+				return result, err
 			}
 		}
 	}
@@ -69,64 +73,87 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	return job.Done(nil), nil
 }
 
-// checkWork checks one head and saves the result, unless the job must first wait for a host.
-func (s Stage) checkWork(ctx context.Context, r *stage.Run, index int) (*job.Wait, error) {
-	workspaces, err := s.Sandboxes.Factory(ctx)
+// input has all that a check of some work needs but its commits.
+func (s *Stage) input(ctx context.Context, r *stage.Run, work job.Work) (checks.Input, error) {
+	repo, err := r.RepoOf(ctx, work)
 	if err != nil {
-		return nil, err
+		return checks.Input{}, err
 	}
-	scratch := evidence.Folder(r)
-	defer os.RemoveAll(scratch)
-	input := checks.Input{
-		Workspaces: workspaces, WorkspaceID: r.Job.Workspace + job.CheckSuffix, Cache: r.Blobs, Redactor: r.Redactor, Log: r.Log,
-		BaseIsCold: !r.Job.Kind.HasAgent(),
-		ProbeLimit: r.Limits.RevertTime, Coverage: r.Job.Kind.Spec().MeasuresCoverage, AllScanners: r.Job.Kind.Spec().RunsScanners, Scratch: scratch,
+	workspaces, err := s.Sandboxes.Factory(ctx)
+	kind := r.Job.Kind.Spec()
+	return checks.Input{
+		Repository: repo.String(), Repo: repo.Git, Policy: repo.Policy, Scratch: evidence.Folder(r), Redactor: r.Redactor, Log: r.Log,
+		Workspaces: workspaces, WorkspaceID: r.Job.Workspace + job.CheckSuffix, Side: s.Sandboxes.Side(), Cache: r.Blobs, Job: r.Job.ID,
+		BaseIsCold: !r.Job.Kind.HasAgent(), ProbeLimit: r.Limits.RevertTime, Coverage: kind.MeasuresCoverage, AllScanners: kind.RunsScanners,
+	}, err
+}
+
+// checkWork checks one head and saves the verdict. It returns a result if the job must first wait for a host, or go back at once.
+func (s *Stage) checkWork(ctx context.Context, r *stage.Run, index int) (job.Result, error) {
+	own := r.Job.Work[index]
+	input, err := s.input(ctx, r, own)
+	if err != nil {
+		return job.Result{}, err
 	}
-	for i, work := range r.Job.Work {
+	defer os.RemoveAll(input.Scratch)
+	defer input.Side.Stop()
+	input.Base = own.Base
+	input.Head = own.Head
+	input.Ahead = s.ahead.Load()
+	input.MayStopEarly = r.MayRepair() && own.Changed && len(r.Job.Work) == 1
+	input.OnProgress = func(ctx context.Context) { noteProgress(ctx, r) }
+	for _, work := range slices.Delete(slices.Clone(r.Job.Work), index, index+1) {
 		repo, err := r.RepoOf(ctx, work)
 		if err != nil {
-			return nil, err
-		}
-		if i == index {
-			input.Repository = repo.String()
-			input.Repo = repo.Git
-			input.Policy = repo.Policy
-			input.Base = work.Base
-			input.Head = work.Head
-			continue
+			return job.Result{}, err
 		}
 		at, err := repo.Git.At(work.Head)
 		if err != nil {
-			return nil, err
+			return job.Result{}, err
 		}
 		input.Others = append(input.Others, workspace.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Base: work.Base})
 	}
 	result, err := s.Checks(ctx, input)
 	if err != nil {
-		return nil, err
-	}
-	if s.Mend != nil {
-		if mended, err := s.Mend(ctx, r, index, result.Evidence); err != nil {
-			return nil, err
-		} else if mended {
-			return s.checkWork(ctx, r, index)
-		}
-	}
-	if wait := s.setupHostWait(ctx, r, r.Job.Work[index], &result); wait != nil {
-		return wait, nil
+		return job.Result{}, err
 	}
 	if r.Job.Backtest != nil && result.Repair != "" && hasNetwork(input.Policy) {
 		result.Repair = withheld
 	}
+	if result.StoppedEarly {
+		r.Logf("the checks were stopped, since one is certain to fail")
+		return job.Repair(job.Input{Kind: job.InputRepair, Text: input.Repository + "\n" + result.Repair}, nil), nil
+	}
+	if s.Mend != nil {
+		if mended, err := s.Mend(ctx, r, index, result.Evidence); err != nil {
+			return job.Result{}, err
+		} else if mended {
+			s.ahead.Store(nil)
+			return s.checkWork(ctx, r, index)
+		}
+	}
+	if wait := s.setupHostWait(ctx, r, r.Job.Work[index], &result); wait != nil {
+		return job.Await(*wait), nil
+	}
 	checked, err := evidence.Store(ctx, r, r.Job.Work[index], result)
 	if err != nil {
-		return nil, err
+		return job.Result{}, err
 	}
-	return nil, r.Save(ctx, func(record *job.Record) {
+	return job.Result{}, r.Save(ctx, func(record *job.Record) {
 		record.Job.Work[index].Checked = checked
 		record.Job.Attempts = 0
 		record.Audit("", "checked", string(checked.Verdict)+": "+checked.Reason)
 	})
+}
+
+// noteProgress keeps a job that gets further each time from being given up for how often it was interrupted.
+func noteProgress(ctx context.Context, r *stage.Run) {
+	if r.Job.Attempts <= 1 {
+		return
+	}
+	if err := r.Save(ctx, func(record *job.Record) { record.Job.Attempts = 1 }); err != nil {
+		r.Logf("could not note the checks' progress: %v", err)
+	}
 }
 
 // withheld is all that a backtest's agent hears from checks in which its code could have fetched a later release.
@@ -138,7 +165,7 @@ func hasNetwork(rules *policy.Policy) bool {
 
 // setupHostWait returns what the job must wait for if the head's set-up failed in the checks for want of a host, which is no fault
 // for the agent to repair. Once a person has chosen to do without, the result stands.
-func (s Stage) setupHostWait(ctx context.Context, r *stage.Run, work job.Work, result *checks.Result) *job.Wait {
+func (s *Stage) setupHostWait(ctx context.Context, r *stage.Run, work job.Work, result *checks.Result) *job.Wait {
 	setupFailed := slices.ContainsFunc(result.Evidence.Runs, func(run proof.Run) bool {
 		return run.Name == "setup" && run.Way == proof.OnHead && run.Status == proof.Fail
 	})

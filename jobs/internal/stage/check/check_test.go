@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/stage/check"
 	"github.com/errand-bot/errand/jobs/internal/stagetest"
@@ -24,6 +25,8 @@ import (
 type noSandboxes struct{}
 
 func (noSandboxes) Factory(context.Context) (*workspace.Factory, error) { return nil, nil }
+
+func (noSandboxes) Side() *sideline.Line { return nil }
 
 func (noSandboxes) HostWait(_ context.Context, _ *clone.Repo, hosts []string, _ string) job.Wait {
 	return job.Wait{For: job.ForHost, Hosts: hosts}
@@ -56,7 +59,7 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 				j.Change(func(record *job.Record) { c.before(record.Job) })
 			}
 			work := j.Job.Work[0]
-			require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+			require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
 				assert.Equal(t, []string{work.Base, work.Head}, []string{in.Base, in.Head})
 				assert.NotEqual(t, j.Job.Workspace, in.WorkspaceID, "the checks never run where the agent worked")
 				return c.found, nil
@@ -72,7 +75,7 @@ func TestWhatTheChecksFindMovesTheJob(t *testing.T) {
 func TestAHeadThatHasItsVerdictIsNotCheckedAgain(t *testing.T) {
 	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
 	j.Change(func(record *job.Record) { record.Job.Work[0].Checked = &job.Checked{Verdict: proof.Unverified} })
-	require.NoError(t, j.Step(check.Stage{}))
+	require.NoError(t, j.Step(&check.Stage{}))
 	assert.Equal(t, job.Reviewing, j.Job.Step)
 }
 
@@ -85,7 +88,7 @@ func TestEachRepositoryIsCheckedBesideTheOthers(t *testing.T) {
 	require.NoError(t, j.Step(j.Prepare()))
 	j.Collect(stagetest.Files{"README.md": "hello, world\n"})
 	var checked []string
-	require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+	require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
 		require.Len(t, in.Others, 1)
 		checked = append(checked, in.Repository+" beside "+in.Others[0].Name)
 		return checks.Result{}, nil
@@ -95,7 +98,7 @@ func TestEachRepositoryIsCheckedBesideTheOthers(t *testing.T) {
 
 func TestChecksThatCouldNotRunGiveNoVerdict(t *testing.T) {
 	j, broken := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"}), errors.New("the sandbox broke")
-	require.ErrorIs(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(context.Context, checks.Input) (checks.Result, error) {
+	require.ErrorIs(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(context.Context, checks.Input) (checks.Result, error) {
 		return checks.Result{}, broken
 	}}), broken)
 	assert.Nil(t, j.Job.Work[0].Checked)
@@ -103,7 +106,7 @@ func TestChecksThatCouldNotRunGiveNoVerdict(t *testing.T) {
 
 func TestTheChecksRunAgainUnderARecipeThatWasMended(t *testing.T) {
 	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
-	require.NoError(t, j.Step(check.Stage{
+	require.NoError(t, j.Step(&check.Stage{
 		Sandboxes: noSandboxes{},
 		Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
 			return checks.Result{Evidence: proof.Evidence{Reason: string(in.Policy.Mended.By)}}, nil
@@ -122,10 +125,31 @@ func TestABacktestsAgentIsNotShownWhatChecksWithANetworkPrint(t *testing.T) {
 	for egress, shown := range map[string]bool{"closed": true, "[go]": false} {
 		j := stagetest.Prepared(t, stagetest.Files{".github/errand.yml": "setup: {run: [make], egress: " + egress + "}"})
 		j.Collect(stagetest.Files{"README.md": "hello, world\n"}).Change(func(record *job.Record) { record.Job.Backtest = &job.Backtest{} })
-		require.NoError(t, j.Step(check.Stage{Sandboxes: noSandboxes{}, Checks: func(context.Context, checks.Input) (checks.Result, error) {
+		require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(context.Context, checks.Input) (checks.Result, error) {
 			return checks.Result{Repair: "the later release"}, nil
 		}}))
 		require.Equal(t, job.Agent, j.Job.Step)
 		assert.Equal(t, shown, strings.Contains(j.Job.Inputs[len(j.Job.Inputs)-1].Text, "the later release"))
 	}
+}
+
+func TestChecksThatStopEarlyLeaveNoVerdict(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+		assert.True(t, in.MayStopEarly)
+		return checks.Result{Repair: "TestGreet fails", StoppedEarly: true}, nil
+	}}))
+	assert.Equal(t, job.Agent, j.Job.Step)
+	assert.Nil(t, j.Job.Work[0].Checked)
+	assert.Contains(t, j.Job.Inputs[len(j.Job.Inputs)-1].Text, "TestGreet fails")
+}
+
+func TestProgressForgivesInterruptions(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	j.Change(func(record *job.Record) { record.Job.Attempts = 9 })
+	require.Error(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(ctx context.Context, in checks.Input) (checks.Result, error) {
+		in.OnProgress(ctx)
+		return checks.Result{}, context.Canceled
+	}}))
+	assert.Equal(t, 1, j.Job.Attempts)
 }

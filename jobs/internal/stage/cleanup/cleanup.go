@@ -24,7 +24,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		return job.Result{}, err
 	}
 	var cleanup proof.Cleanup
-	remove := []string{r.Job.Workspace + job.CheckSuffix, r.Job.Workspace + job.SetupSuffix}
+	remove := r.Job.Throwaways()
 	switch {
 	case r.Job.Attached:
 		cleanup.Note = "The workspace was attached to, not created, and is kept."

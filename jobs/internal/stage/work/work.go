@@ -28,6 +28,8 @@ import (
 // Stage runs the agent.
 type Stage struct {
 	Sandboxes *provision.Sandboxes
+	// Meanwhile, if it is set, returns what sets the base's checks off. That may be called from any goroutine.
+	Meanwhile func(context.Context, *stage.Run) (start func())
 }
 
 var errAgentTime = fmt.Errorf("%w because its time is up", agent.ErrStopped)
@@ -57,6 +59,12 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	if err != nil {
 		return job.Result{}, err
 	}
+	if s.Meanwhile != nil && !r.Job.Planning {
+		// They would compete with the agent's start.
+		before, start := r.AfterStart, s.Meanwhile(ctx, r)
+		r.AfterStart = func() { before(); start() }
+		defer func() { r.AfterStart = before }()
+	}
 
 	agentCtx, cancel := context.WithTimeoutCause(ctx, r.Limits.AgentTime-r.Job.AgentTime, errAgentTime)
 	defer cancel()
@@ -73,6 +81,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	}
 	// The job must not be seen to wait, or to have stopped, while its processes live.
 	if saveErr == nil && (outcome == nil || outcome.Finished == nil || r.Job.Planning) {
+		s.Sandboxes.StopSide()
 		_ = opened.Workspace.CloseClean(ctx)
 	}
 	_ = opened.Workspace.Close()
