@@ -152,13 +152,15 @@ func TestNeitherAnAddressNorALoneOldFailureCostsASpecItsProof(t *testing.T) {
 func TestMinitestWithGemsThatCannotBeDownloaded(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{
-		"Gemfile":      "source 'https://gems.invalid'\ngemspec\ngem 'minitest', '~> 99.0'\ngem 'some-linter'\n",
+		"Gemfile": "source 'https://gems.invalid'\ngemspec\ngem 'minitest', '~> 99.0'\ngem 'some-linter'\n" +
+			"gem 'examples', git: 'https://git.invalid/examples.git', group: :docs\n",
 		"calc.gemspec": "Gem::Specification.new('calc', '1') { |s| s.summary = 'Sums'; s.authors = ['Errand'] }\n", "lib/calc.rb": rubyCode,
 		"test/calc_test.rb": "require 'bundler/setup'\nrequire 'minitest/autorun'\nrequire 'calc'\nclass CalcTest < Minitest::Test\n" +
 			"  def test_adds = assert_equal(3, Calc.add(1, 2))\n  def test_doubles = assert_equal(10, Calc.double(5))\nend\n",
 	})
 	p.expectResults("test_adds", "test_doubles")
 	assert.Contains(t, p.log.text.String(), "the sandbox's own gems stand in. Missing: some-linter.")
+	assert.Contains(t, p.log.text.String(), "Gems from git could not be fetched, and are left out: examples.")
 }
 
 func TestPHPUnitThatCannotBeDownloaded(t *testing.T) {

@@ -68,6 +68,18 @@ func TestARowAheadOfOthersDeletesNoTest(t *testing.T) {
 	p.expect(draft+"a test was deleted", files{code: fixed, tests: strings.Replace(ahead, second, "", 1)})
 }
 
+func TestATestThatGainsParametersIsOnlyEdited(t *testing.T) {
+	t.Parallel()
+	const code, tests = "calc.py", "tests/test_calc.py"
+	p := newProject(t, files{
+		code: "def double(n):\n    return n + 2\n", tests: "import calc, pytest\n\n\ndef test_double():\n    assert calc.double(int('2')) == 4\n",
+	})
+	rows := p.swap(tests, "def test_double()", "@pytest.mark.parametrize('n, want', [(2, 4), (5, 10)])\ndef test_double(n, want)", "int('2')) == 4", "n) == want")
+	p.expect("proven, ready", files{code: p.swap(code, "+ 2", "* 2"), tests: rows})
+	// Its old form fails here, so the case that is gone may be the one that the change breaks.
+	p.expect(draft, files{code: p.swap(code, "+ 2", "+ 5"), tests: strings.Replace(rows, "(2, 4)", "(3, 8), (1, 6)", 1)})
+}
+
 func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {
 	t.Parallel()
 	const manifest, test = `{"scripts": {"test": "node --test"}}`, "require('node:test')('works', () => {});\n"
@@ -108,7 +120,7 @@ func TestRealRunnersKeepToTheTestsInQuestion(t *testing.T) {
 		"rspec": {"rspec", files{
 			"spec/a_spec.rb": "RSpec.describe('a') { it(" + title + ") {} }\n", "spec/b_spec.rb": "RSpec.describe('b') { it('other') { raise } }\n",
 		}, title, "a_spec.rb"},
-		"minitest": {"ruby -rminitest/autorun -r./a_test -r./b_test -e ''", files{
+		"minitest": {`ruby -e '%w[minitest/autorun ./a_test ./b_test].each { require _1 }'`, files{
 			"a_test.rb": "class A < Minitest::Test\n  def test_sum; end\nend\n", "b_test.rb": "class B < Minitest::Test\n  def test_other; flunk; end\nend\n",
 		}, "test_sum", "a_test.rb"},
 		"phpunit": {"phpunit tests", files{

@@ -71,7 +71,7 @@ func TestJobOnALargeRepository(t *testing.T) {
 		toCommand, toResume, toPull := s.round(n)
 		label, reply, finish = append(label, toCommand), append(reply, toResume), append(finish, toPull)
 	}
-	compareTimes("Label to the first command's result", label, "git worktree add", baseline, 0.3)
+	compareTimes("Label to the first command's result", label, "git worktree add", baseline, 0.2)
 	compareTimes("Reply to the next command's result", reply, "git worktree add", baseline, 0.2)
 	compareTimes("Finish to an open pull request", finish, "git worktree add", baseline, 1)
 }

@@ -16,9 +16,10 @@ import (
 var (
 	// testFramework matches code that imports a framework for tests, or does a runner's work by hand.
 	testFramework = regexp.MustCompile("(?m)" + strings.Join(known.Frameworks, "|"))
-	// selfChecking matches a program whose entry point asserts, which is how C and scripts write a test.
-	selfChecking = regexp.MustCompile(`(?ms)\bint main ?\(.*\bassert ?\(|^assert\b`)
-	entryPoint   = regexp.MustCompile(`\bint main ?\(`)
+	// These match a program whose entry point asserts, which is how C and scripts write a test.
+	mainAsserts   = regexp.MustCompile(`(?s)\bint main ?\(.*\bassert ?\(`)
+	scriptAsserts = regexp.MustCompile(`(?m)^assert\b`)
+	entryPoint    = regexp.MustCompile(`\bint main ?\(`)
 	// helperName and helperCode match what tests are built from. Products have such names too.
 	helperName = regexp.MustCompile(`(?i)(?:^|[/_.-])(?:test|helper|mock|fake|stub|fixture|expect|golden|snapshot|` +
 		`baseline|assert|harness|(?:spec|support|check|verify|matcher|want|answer|util|common|shared|compare|approx)s?(?:[/_.-]|$))|` +
@@ -115,7 +116,8 @@ func (c *Change) suspects(reported []report.Case) []suspect {
 		s.mention = asModule(f.path)
 		s.holdsTests = s.holdsTests || slices.ContainsFunc(reported, func(t report.Case) bool { return c.declares(f, t) })
 		s.isTestProgram = slices.ContainsFunc(reported, f.isBuiltInto)
-		s.looksLikeTests = testFramework.MatchString(code) || selfChecking.MatchString(code)
+		s.looksLikeTests = testFramework.MatchString(code) || mainAsserts.MatchString(code) ||
+			!isCompiled(f.language) && scriptAsserts.MatchString(code)
 		s.isData = holdsOnlyData(f.language, code)
 		isMarked := s.looksLikeTests || s.isData || helperName.MatchString(name) || !inPackage(f.path) && helperCode.MatchString(code)
 		if s.holdsTests || s.isTestProgram || isMarked && !c.isPlainlyProduct(f.path) {

@@ -240,3 +240,9 @@ func FuzzEdits(f *testing.F) {
 		}
 	})
 }
+
+func TestCThatAssertsIsStillCode(t *testing.T) {
+	const blocks = "#include <assert.h>\nint finish(int n) {\n  assert(n);\n  return n;\n}\n"
+	before := files{"src/blocks.c": blocks, "src/main.c": "int main() { return finish(1); }\n", "test/cases.txt": "1\n"}
+	assert.Empty(t, between(t, "[make]", before, files{"src/blocks.c": strings.Replace(blocks, "return n", "return n + 1", 1)}).Learn(nil))
+}

@@ -14,6 +14,10 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 	alive := j.Source.LiveOn(gone)
 	hasHeirs := slices.ContainsFunc(fresh, func(t report.Case) bool { return t.Status == proof.Pass })
 	renumbered := j.renumbered(gone, fresh)
+	parametrised := map[testKey]bool{}
+	for _, now := range fresh {
+		parametrised[keyOf(now)] = parametrised[keyOf(now)] || now.Variant != "" && now.Status == proof.Pass
+	}
 	for _, old := range gone {
 		j.pairs = append(j.pairs, change.Pair{Old: old})
 		s := subject{old, old}
@@ -23,7 +27,9 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 		if lostWithSuite || j.replaced(old, &fresh) {
 			continue
 		}
-		if renumbered[keyOf(old)] && j.status(s, withBaseTests) == proof.Pass {
+		// One that has only gained parameters is judged as the edit that it is.
+		gainedCases := old.Variant == "" && old.Declared != "" && parametrised[keyOf(old)]
+		if (renumbered[keyOf(old)] || gainedCases) && j.status(s, withBaseTests) == proof.Pass {
 			continue
 		}
 		// The old form still passes on the head's code, so the rewriting hides no failure.
