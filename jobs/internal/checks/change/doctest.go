@@ -8,9 +8,13 @@ import (
 )
 
 // isDoctestOf reports whether a test is the examples in a docstring of this file.
+// pytest puts the module into its name, and unittest names it like the function that it is about.
 func (f *file) isDoctestOf(t report.Case) bool {
-	return f.rules().Doctest != nil && f.kind != Tests && runnerNames(f.path, t) &&
-		slices.Contains(strings.Split(t.Declared, "."), asModule(f.path).word)
+	if f.rules().Doctest == nil || f.kind == Tests || !runnerNames(f.path, t) {
+		return false
+	}
+	return slices.Contains(strings.Split(t.Declared, "."), asModule(f.path).word) ||
+		!strings.HasPrefix(strings.ToLower(t.Declared), "test") && (f.doctest(base, t).file != nil || f.doctest(head, t).file != nil)
 }
 
 // doctest returns the examples under the function or class that a test is named after, or else all in the file.

@@ -16,13 +16,14 @@ func TestEditsThatAskForNoLessAreToldApart(t *testing.T) {
 			"func TestLater(t *testing.T) {\n\tt.Skip(\"not yet\")\n\tcheck(t, f(1))\n}\n",
 		"spec/a_spec.rb": "RSpec.describe A do\n  context 'with a key' do\n    let(:key) { 1 }\n  end\nend\n",
 		"tests/test_a.py": "class Keys:\n    def test_off(self):\n        assert f(1) == 2\n\n\n" +
-			"class Values:\n    def test_off(self):\n        assert g(1) == 3\n",
+			"class Values:\n    def test_off(self):\n        assert g(1) == 3\n\n\nclass More:\n    size = 1\n",
 		"src/test/ObjectTest.java": "class ObjectTest {\n  void similar() {\n    a.put(1)\n      .put(2);\n  }\n}\n",
 		failures:                   "<one>\n<two>\n",
 	}
 	var pairs []Pair
 	for _, test := range []report.Case{
 		{Declared: "TestRows"}, {Declared: "TestLater"}, {Suite: "tests.test_a.Keys", Declared: "test_off"},
+		{Suite: "tests.test_a.More", Declared: "test_off"},
 		{Suite: "tests.test_a.Values", Declared: "test_off"}, {Suite: "org.ArrayTest", Declared: "put"}, {Suite: "org.ObjectTest", Declared: "similar"},
 	} {
 		pairs = append(pairs, Pair{test, test})
@@ -42,6 +43,7 @@ func TestEditsThatAskForNoLessAreToldApart(t *testing.T) {
 		{"spec/a_spec.rb", "a key", "an RSA key", nil},
 		{"spec/a_spec.rb", "{ 1 }", "{ 2 }", []found{{0, Alters}}},
 		{"tests/test_a.py", "== 3", "== 4", []found{{7, Alters}}},
+		{"tests/test_a.py", "size = 1\n", "size = 1\n\n    def test_off(self):\n        assert h(1)\n", nil},
 		{"src/test/ObjectTest.java", "\n      .put", ".put", []found{{2, Tidies}}},
 		{failures, "<one>\n", "", []found{{0, Unskips}}},
 		{failures, "<one>\n", "<one>\n<three>\n", []found{{0, Escapes}}},

@@ -180,7 +180,7 @@ func (c *Change) namedAsTests(reported []report.Case) map[string]bool {
 
 // declares reports whether a program's file has the source of a reported test.
 func (c *Change) declares(f *file, t report.Case) bool {
-	if t.File != "" || f.rules().InlineTests != nil || inPackage(f.path) {
+	if t.File != "" || f.rules().InlineTests != nil || inPackage(f.path) || f.isDoctestOf(t) {
 		return false
 	}
 	s := f.trusted()

@@ -246,3 +246,10 @@ func TestCThatAssertsIsStillCode(t *testing.T) {
 	before := files{"src/blocks.c": blocks, "src/main.c": "int main() { return finish(1); }\n", "test/cases.txt": "1\n"}
 	assert.Empty(t, between(t, "[make]", before, files{"src/blocks.c": strings.Replace(blocks, "return n", "return n + 1", 1)}).Learn(nil))
 }
+
+func TestAModuleWhoseExamplesUnittestRunsIsStillCode(t *testing.T) {
+	const code = "def double(n):\n    \"\"\"\n    >>> double(2)\n    4\n    \"\"\"\n    return n + 2\n"
+	before := files{"calc/sums.py": code, "calc/__init__.py": "from .sums import *\n", "tests/test_all.py": "import calc\n"}
+	c := between(t, "[make]", before, files{"calc/sums.py": strings.Replace(code, "n + 2", "n * 2", 1)})
+	assert.Empty(t, c.Learn([]report.Case{{Suite: "calc.sums", Name: "double", Declared: "double"}}))
+}

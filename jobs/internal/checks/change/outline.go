@@ -16,6 +16,8 @@ type outline struct {
 	// functions and labels are keyed by the name that a runner would report.
 	functions map[string][]declaration
 	labels    map[string][]declaration
+	// classes has the lines at which those of each name begin.
+	classes map[string][]int
 }
 
 // declaration is a name as the source spells it, on a line that counts from 0.
@@ -49,12 +51,15 @@ func (f *file) outline(s side) *outline {
 func newOutline(language *source.Language, text string) *outline {
 	o := &outline{
 		raw: strings.Split(text, "\n"), code: language.Lines(text),
-		functions: map[string][]declaration{}, labels: map[string][]declaration{},
+		functions: map[string][]declaration{}, labels: map[string][]declaration{}, classes: map[string][]int{},
 	}
 	if language == nil {
 		return o
 	}
 	for i, line := range o.code {
+		if m := classHeader.FindStringSubmatch(line); m != nil {
+			o.classes[m[1]] = append(o.classes[m[1]], i)
+		}
 		for _, m := range functionPattern.FindAllStringSubmatch(line, -1) {
 			o.functions[m[1]] = append(o.functions[m[1]], declaration{line: i, spelling: m[1]})
 		}
@@ -113,24 +118,19 @@ func (o *outline) words(name string) []declaration {
 var classHeader = regexp.MustCompile(`^\s*(?:\w+ )*class (\w+)`)
 
 // inClass picks, from the declarations of one name, those in the class with which a suite's name ends. It keeps them
-// all if there is no such one, as when a test is inherited.
+// all if the file has no such class, or if that may inherit the test from another of the file.
 func (o *outline) inClass(all []declaration, suite string) []declaration {
-	if len(all) < 2 {
+	name := suite[strings.LastIndexAny(suite, `.$:\`)+1:]
+	if len(all) == 0 || len(o.classes[name]) != 1 {
 		return all
 	}
-	own := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool {
-		for i := d.line - 1; i >= 0; i-- {
-			if o.code[i] == "" || indent(o.raw[i]) >= indent(o.raw[d.line]) {
-				continue
-			}
-			if m := classHeader.FindStringSubmatch(o.code[i]); m != nil {
-				return m[1] != suite[strings.LastIndexAny(suite, `.$:\`)+1:]
-			}
+	header := o.classes[name][0]
+	end := o.blockEnd(header)
+	own := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool { return d.line < header || d.line >= end })
+	for parent := range identifiers(o.code[header]) {
+		if len(own) == 0 && parent != name && len(o.classes[parent]) > 0 {
+			return all
 		}
-		return true
-	})
-	if len(own) == 0 {
-		return all
 	}
 	return own
 }
