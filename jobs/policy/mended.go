@@ -26,6 +26,7 @@ type Mender string
 // The menders. After ByNothing the recipe is still the one that fails.
 const (
 	ByManifests Mender = "manifests"
+	ByNoScripts Mender = "no-scripts"
 	ByModel     Mender = "model"
 	ByNothing   Mender = "nothing"
 )
@@ -174,6 +175,8 @@ func (m Mending) Sentence() string {
 	switch m.By {
 	case ByManifests:
 		return "The recipe that was read from the CI workflow fails on the base (" + m.Failure + "), so the manifests' was used. It may run less than CI does."
+	case ByNoScripts:
+		return "The detected set-up fails on the base (" + m.Failure + "), so packages were installed without their scripts. What those build or download is missing."
 	case ByModel:
 		return "The detected recipe fails on the base (" + m.Failure + "), so a model that had not seen the request repaired it. " +
 			"It passed a clean replay, and no person has read it."

@@ -41,6 +41,9 @@ type Ecosystem struct {
 	CI CI
 	// Registry is where its packages come from. A detected project's downloads get its preset, and nothing else.
 	Registry *egress.Registry
+	// WithoutScripts, if set, makes a step of set-up that installs packages run none of their scripts. Those often
+	// download from hosts of their own, and for tools that no test uses. It returns nil for any other step.
+	WithoutScripts func(args []string) []string
 	// Builtin is a catalog entry that a repository can name with "use".
 	Builtin *Builtin
 

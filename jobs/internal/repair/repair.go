@@ -1,7 +1,8 @@
 // Package repair mends a detected recipe that fails on the base. What a repository's own file says is never touched.
 //
 // It tries what costs least first: the detected recipe in place of an earlier repair, then the one that the manifests
-// give without the CI workflow, and then a model's. Each must work on the base in a fresh sandbox before it is pinned.
+// give without the CI workflow, then an install that runs no package's scripts, and then a model's.
+// Each must work on the base in a fresh sandbox before it is pinned.
 // If none does, the job goes on with no set-up, and its checks say why they could not run.
 //
 // The model has a sandbox and a conversation of its own, and is told nothing of the request.
@@ -16,6 +17,7 @@ import (
 
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
 	"github.com/errand-bot/errand/jobs/internal/provision"
 	"github.com/errand-bot/errand/jobs/internal/stage"
@@ -99,7 +101,7 @@ func (mender Mender) AfterChecks(ctx context.Context, r *stage.Run, i int, found
 	if m == nil || err != nil {
 		return false, err
 	}
-	works, _, err := m.tryOthers(ctx, &checks.Trial{Fault: fault})
+	works, _, err := m.tryOthers(ctx, &checks.Trial{Fault: fault, Starts: !strings.HasPrefix(fault, "setup: ")})
 	if works == nil || err != nil {
 		return false, err
 	}
@@ -164,25 +166,44 @@ func (m *mending) tryOthers(ctx context.Context, failed *checks.Trial) (works, s
 		}
 	}
 	plain, err := m.LoadWithoutWorkflows(ctx, m.repo, m.Job.Work[m.index].PolicyCommit)
-	if err != nil || len(plain.Commands) == 0 || plain.RecipeDigest() == m.detected.RecipeDigest() {
+	if err != nil {
 		return nil, starts, err
 	}
-	m.Logf("the recipe from the CI workflow fails on the base (%s): trying the manifests'", failed.Fault)
-	// All but the recipe stays as it was, the paths that the workflows protect too.
-	other := m.marked(m.detected, policy.ByManifests, failed.Fault, "")
-	other.Toolchains = plain.Toolchains
-	other.Setup = plain.Setup
-	other.Services = plain.Services
-	other.Commands = plain.Commands
-	switch trial, err := m.try(ctx, other, checks.TryTests); {
-	case err != nil:
-		return nil, nil, err
-	case trial.Fault == "":
-		return other, nil, nil
-	case trial.Starts:
-		starts = other
+	if len(plain.Commands) > 0 && plain.RecipeDigest() != m.detected.RecipeDigest() {
+		m.Logf("the recipe from the CI workflow fails on the base (%s): trying the manifests'", failed.Fault)
+		// All but the recipe stays as it was, the paths that the workflows protect too.
+		other := m.marked(m.detected, policy.ByManifests, failed.Fault, "")
+		other.Toolchains = plain.Toolchains
+		other.Setup = plain.Setup
+		other.Services = plain.Services
+		other.Commands = plain.Commands
+		switch trial, err := m.try(ctx, other, checks.TryTests); {
+		case err != nil:
+			return nil, nil, err
+		case trial.Fault == "":
+			return other, nil, nil
+		case trial.Starts:
+			starts = other
+		}
 	}
-	return nil, starts, nil
+	// A host that was refused is for a person to allow.
+	if failed.Starts || starts != nil || len(failed.Blocked) > 0 {
+		return nil, starts, nil
+	}
+	works, err = m.tryWithoutScripts(ctx, failed.Fault)
+	return works, nil, err
+}
+
+func (m *mending) tryWithoutScripts(ctx context.Context, fault string) (*policy.Policy, error) {
+	spare := m.marked(m.detected, policy.ByNoScripts, fault, "")
+	if spare.Setup = known.WithoutScripts(spare.Setup); spare.Setup == nil || !m.detected.SetupIsDetected() {
+		return nil, nil
+	}
+	m.Logf("the recipe fails on the base (%s): trying it without the packages' install scripts", fault)
+	if trial, err := m.try(ctx, spare, checks.TryTests); err != nil || trial.Fault != "" {
+		return nil, err
+	}
+	return spare, nil
 }
 
 func (m *mending) marked(rules *policy.Policy, by policy.Mender, failure, detail string) *policy.Policy {

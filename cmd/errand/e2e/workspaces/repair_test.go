@@ -55,6 +55,19 @@ func TestAWorkflowsRecipeThatFailsGivesWayToTheManifests(t *testing.T) {
 	assert.Empty(t, repairs(w))
 }
 
+func TestAnInstallScriptThatFailsIsDoneWithout(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, e2e.Options{Script: repairing(), Repo: githubtest.RepoOptions{Files: map[string]string{
+		".github/errand.yml": "", ".npmrc": "offline=true\nupdate-notifier=false\n",
+		"package.json":      `{"scripts": {"test": "sh run-tests.sh"}, "devDependencies": {"tool": "file:tool"}}`,
+		"tool/package.json": `{"name": "tool", "version": "1.0.0", "scripts": {"postinstall": "exit 1"}}`,
+	}}})
+	w.Label()
+	w.AwaitJob(1, job.Succeeded)
+	assert.Regexp(t, `(?s)Proven.*installed without their scripts`, w.Pull().View().Body)
+	assert.Empty(t, repairs(w))
+}
+
 func TestAModelRepairsASetUpUnawareOfTheIssueAndTheRepairIsKept(t *testing.T) {
 	t.Parallel()
 	const setup = "setup: {run: [touch, made]}\n"

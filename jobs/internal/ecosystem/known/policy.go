@@ -40,3 +40,21 @@ func ForPolicy() policy.Ecosystems {
 	}
 	return all
 }
+
+// WithoutScripts returns a set-up whose installs run no package's scripts, or nil if that would change nothing.
+func WithoutScripts(setup []policy.Command) (spare []policy.Command) {
+	changed := false
+	for _, step := range setup {
+		for _, e := range Ecosystems {
+			if e.WithoutScripts != nil && e.WithoutScripts(step.Run) != nil {
+				step.Run = e.WithoutScripts(step.Run)
+				changed = true
+			}
+		}
+		spare = append(spare, step)
+	}
+	if !changed {
+		return nil
+	}
+	return spare
+}

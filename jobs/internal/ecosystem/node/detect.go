@@ -104,6 +104,16 @@ func chooseManager(p *ecosystem.Project, f ecosystem.Folder, declared string) fu
 	}
 }
 
+func withoutScripts(args []string) []string {
+	if len(args) < 2 || !slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, args[0]) || args[1] != "install" && args[1] != "ci" {
+		return nil
+	}
+	if ecosystem.HasFlag(args, "--immutable", "--no-immutable") { // Yarn 2 and later
+		return append(slices.Clone(args), "--mode=skip-build")
+	}
+	return append(slices.Clone(args), "--ignore-scripts")
+}
+
 var nodeRunner = regexp.MustCompile(`((?:^|\s)(?:node|tsx)\s(?:[^;&|<>]*\s)?--test)((?:\s[^;&|<>]*)?)$`)
 
 // everyMember runs the test script of each member of a workspace that has one.

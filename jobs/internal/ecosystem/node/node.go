@@ -19,6 +19,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	CI:        workflows,
 	Registry:  registry,
 
+	WithoutScripts: withoutScripts,
+
 	TestFiles: []string{
 		"**/*{.,_,-}{test,spec,cy,e2e}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",
 		"**/{test,test-*}.{js,cjs,mjs,ts,cts,mts}",
