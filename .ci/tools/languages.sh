@@ -2,10 +2,10 @@
 # Installs the toolchains of C, Ruby, PHP, the JVM and .NET, and the artifacts that the tests serve as a Maven mirror.
 set -euo pipefail
 
-if ! (type cc cmake meson autoreconf automake ruby bundle rspec rake composer phpunit mvn javac) >/dev/null 2>&1; then
+if ! (type cc ccache cmake meson autoreconf automake ruby bundle rspec rake composer phpunit mvn javac) >/dev/null 2>&1; then
 	sudo=$([ "$(id -u)" = 0 ] || echo sudo)
 	$sudo apt-get update -q
-	$sudo apt-get install -q -y --no-install-recommends build-essential cmake meson autoconf automake \
+	$sudo apt-get install -q -y --no-install-recommends build-essential ccache cmake meson autoconf automake \
 		ruby ruby-bundler ruby-minitest ruby-rspec rake composer phpunit php-mbstring php-xml maven default-jdk-headless
 fi
 

@@ -13,7 +13,7 @@ ARG APT_PACKAGES=""
 ARG NPM_PACKAGES=""
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        build-essential ca-certificates curl git jq procps python3 python3-pip python3-venv ripgrep unzip $APT_PACKAGES \
+        build-essential ca-certificates ccache curl git jq procps python3 python3-pip python3-venv ripgrep unzip $APT_PACKAGES \
     && rm -rf /var/lib/apt/lists/* \
     && if [ -n "$NPM_PACKAGES" ]; then npm install --global $NPM_PACKAGES && npm cache clean --force; fi
 COPY --from=go /usr/local/go /usr/local/go

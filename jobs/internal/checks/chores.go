@@ -101,8 +101,14 @@ func (l *recorder) await(ctx context.Context, chores ...chore) error {
 	for _, c := range chores {
 		select {
 		case <-c.Done():
-			c.show(l.Log)
 		case <-ctx.Done():
+		}
+	}
+	for _, c := range l.chores {
+		select {
+		case <-c.Done():
+			c.show(l.Log)
+		default:
 		}
 	}
 	return context.Cause(ctx)

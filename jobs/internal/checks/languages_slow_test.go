@@ -18,6 +18,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/report"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
@@ -84,8 +85,12 @@ if(CALC_BUILD_TESTS)
   endforeach()
 endif()
 `}))
+	p.BaseIsCold = true
 	r := p.withTrials().expect(proven, files{"calc.c": p.swap("calc.c", "n + 2", "n * 2"), tests: p.swap(tests, ";\n}", ";\n  assert(twice(5) == 10);\n}")})
 	hasToolchain(t, r, "cmake")
+	stats, err := p.open().Run(t.Context(), policy.Command{Run: []string{"ccache", "--print-stats"}})
+	require.NoError(t, err)
+	assert.Regexp(t, `preprocessed_cache_hit\s[1-9]`, string(stats.Log), "the test that did not change is compiled once")
 	assert.Equal(t, &proof.MutantCheck{Noticed: 2}, r.Evidence.Mutants)
 	assert.Empty(t, r.Evidence.Concerns)
 	assert.Contains(t, r.Evidence.Tests[0].Failure, "twice(5) == 10")

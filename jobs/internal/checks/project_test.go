@@ -178,7 +178,7 @@ func (p *project) open() *workspace.Workspace {
 	at, err := p.Repo.At(p.Head)
 	require.NoError(p.t, err)
 	b, err := p.Workspaces.OpenCheck(p.t.Context(), workspace.Spec{
-		Workspace: "own", Source: workspace.Source{Name: p.Repository, Repo: p.Repo, Policy: p.Policy, At: at},
+		Workspace: "own", Source: workspace.Source{Name: p.Repository, Repo: p.Repo, Policy: p.Policy, At: at, Base: p.Base},
 	})
 	require.NoError(p.t, err)
 	p.t.Cleanup(func() { require.NoError(p.t, b.Close()) })

@@ -41,6 +41,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Programs:   map[string]string{"cc": "", "cmake": "cc", "ctest": "", "meson": "cc"},
 	Launchers:  []string{"cmake"},
 
+	// In its direct mode ccache would miss a new header that hides an old one.
+	Env:            map[string]string{"CCACHE_NODIRECT": "1", "CCACHE_MAXSIZE": "800M"},
+	DownloadCaches: []string{".cache/ccache"},
+
 	Byproducts:    strings.Fields("*.trs test-suite.log autom4te.cache/ .deps/ .libs/ CMakeFiles/"),
 	OutputFolders: map[string][]string{"build": {"CMakeLists.txt", "meson.build"}, "builddir": {"meson.build"}},
 }

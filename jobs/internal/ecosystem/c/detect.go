@@ -52,6 +52,11 @@ func isTestSwitch(name string) bool {
 	return testSwitch.MatchString(name) && !unusual.MatchString(name)
 }
 
+// newBuild empties a build folder, and has CMake compile there through ccache if the sandbox has that. Meson does so by itself.
+const newBuild = `rm -rf "$1" && mkdir -p "$1" || exit
+ccache=$(command -v ccache) || exit 0
+printf 'CMAKE_%s_COMPILER_LAUNCHER:STRING=%s\n' C "$ccache" CXX "$ccache" >"$1/CMakeCache.txt"`
+
 func withCMake(f ecosystem.Folder) *ecosystem.Project {
 	text := f.Read("CMakeLists.txt")
 	if !cmakeProject.MatchString(text) || !cmakeTests.MatchString(text) {
@@ -70,7 +75,7 @@ func withCMake(f ecosystem.Folder) *ecosystem.Project {
 	}
 	const build = `cmake --build "$1" --parallel "$(nproc)"`
 	return &ecosystem.Project{
-		Prepare: []policy.Command{{Run: []string{"rm", "-rf", dir}}, {Run: configure}, warmUp(build, dir)},
+		Prepare: []policy.Command{shell(newBuild, "new-build", dir), {Run: configure}, warmUp(build, dir)},
 		Test:    new(shell(build+` && cd "$1" && shift && ctest --output-on-failure "$@"`, "ctest", dir)),
 	}
 }
