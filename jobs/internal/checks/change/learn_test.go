@@ -253,3 +253,16 @@ func TestAModuleWhoseExamplesUnittestRunsIsStillCode(t *testing.T) {
 	c := between(t, "[make]", before, files{"calc/sums.py": strings.Replace(code, "n + 2", "n * 2", 1)})
 	assert.Empty(t, c.Learn([]report.Case{{Suite: "calc.sums", Name: "double", Declared: "double"}}))
 }
+
+func TestACLibraryBesideItsTestIsCode(t *testing.T) {
+	const library, use = "#include \"parser.h\"\nint parse(int n) { return n + 2; }\n", "#include \"parser.h\"\nint main() { return parse(1); }\n"
+	before := files{
+		"Makefile": "test: test.c parser.c bench.c\n\tcc test.c parser.c && ./a.out\n", "parser.h": "int parse(int n);\n", "parser.c": library,
+		"bench.c": use, "test.c": "#include \"parser.h\"\n#include \"same.h\"\nvoid test_one() {\n  assert(same(parse(1), 3));\n}\n",
+	}
+	edit := files{"parser.c": strings.Replace(library, "+", "*", 1)}
+	assert.Empty(t, between(t, "[make, test]", before, edit).Learn(nil))
+
+	before["same.h"] = "static int same(int a, int b) { return a == b; }\n"
+	assert.NotEmpty(t, between(t, "[make, test]", before, files{"same.h": "static int same(int a, int b) { return 1; }\n"}).Learn(nil))
+}

@@ -48,10 +48,20 @@ func (c *Change) isPlainlyProduct(name string) bool {
 	if word == "main" || slices.ContainsFunc(known.Ecosystems, isEntryPoint) || slices.ContainsFunc(t.paths(), isItsTest) {
 		return true
 	}
+	// A C library comes with a header, and often with examples and benchmarks that include it.
+	isItsOwn := func(other string) bool {
+		return t.language(other).Family == source.C && (asModule(other).word == word || includes(t.read(other), word))
+	}
 	isAnother := func(other string) bool {
-		return other != name && !c.isTestCode(other) && t.language(other) != nil && !t.onlyStartsTests(other)
+		return other != name && !c.isTestCode(other) && t.language(other) != nil && !t.onlyStartsTests(other) && !isItsOwn(other)
 	}
 	return t.has(name) && !slices.ContainsFunc(t.paths(), isAnother) && !holdsOnlyData(t.language(name), t.code(name))
+}
+
+var inclusion = regexp.MustCompile(`(?m)^\s*#\s*include\s*["<](?:[^">]*/)?([^">/.]+)\.\w+[">]`)
+
+func includes(text, module string) bool {
+	return slices.ContainsFunc(inclusion.FindAllStringSubmatch(text, -1), func(m []string) bool { return m[1] == module })
 }
 
 // onlyStartsTests reports whether a program is a script such as run-tests.sh that nothing uses, so no test is about it.
