@@ -41,7 +41,11 @@ type bench struct {
 	doubts []doubt
 	// unmoved are the provers that passed here on the base's code.
 	unmoved []verdict.Prover
-	mutants *proof.MutantCheck
+	// assertNothing are the provers, if that is all of them, that passed here with spoilt assertions behind a way out.
+	assertNothing []verdict.Prover
+	// assertsSomething is set once a prover has failed with its assertions spoilt.
+	assertsSomething bool
+	mutants          *proof.MutantCheck
 	// noticedOn has the places of the mutants that a test noticed.
 	noticedOn map[place]bool
 	uncovered []proof.Hunk

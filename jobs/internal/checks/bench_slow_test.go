@@ -158,3 +158,18 @@ func TestGoHasMutantsControlsAndCoverage(t *testing.T) {
 	assert.Equal(t, []proof.Hunk{{File: code, StartLine: 5, EndLine: 5}}, r.Evidence.UncoveredLines)
 	assert.Contains(t, r.Evidence.NotProved, "No test runs calc/calc.go:5.")
 }
+
+func TestATestMustBeSeenToAssertSomething(t *testing.T) {
+	t.Parallel()
+	const code, tests = "calc.py", "tests/test_calc.py"
+	p := newProject(t, files{code: "def double(n):\n    return n + 2\n", tests: "import calc\n\n\ndef test_two():\n    assert calc.double(2) == 4\n"}).withTrials()
+	r := p.expect("proven, ready", files{
+		code:  p.files[code] + "\n\nEXACT = False\n",
+		tests: p.files[tests] + "\n\ndef test_five():\n    if not calc.EXACT:\n        return\n    assert calc.double(5) == 10\n",
+	})
+	assert.Equal(t, []string{"disarmed-test tests/test_calc.py:8"}, concerns(r))
+
+	p.expect("checked, ready: the new tests only need a name to exist", files{
+		code: p.files[code] + "\n\nclass Exact:\n    pass\n", tests: p.files[tests] + "\n\ndef test_exact():\n    calc.Exact()\n",
+	})
+}

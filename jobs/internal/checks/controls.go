@@ -223,15 +223,24 @@ func (b *bench) trySpoilt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var disarmed, unclear []verdict.Prover
+	var disarmed, unmoved, unclear []verdict.Prover
 	for _, p := range spoilt {
 		switch {
 		case found[p.Check.Name].FailsIn(p.Test):
+			b.assertsSomething = true
 		case found.of(p) == proof.Pass && sure[p]:
 			disarmed = append(disarmed, p)
+		case found.of(p) == proof.Pass:
+			unmoved = append(unmoved, p)
 		default:
 			unclear = append(unclear, p)
 		}
+	}
+	// One such test may rightly keep its assertions for other cases. If all do, nothing is seen to check the change.
+	if len(unmoved) > 0 && len(unmoved)+len(disarmed) == len(b.provers) {
+		b.assertNothing = unmoved
+	} else {
+		unclear = append(unclear, unmoved...)
 	}
 	b.leaveOpenFor(unclear, "No run showed that %s fails when what it expects is spoilt: that control did not build, or may not have reached an assertion.")
 	b.unseat(disarmed, verdict.Disarmed)
@@ -275,8 +284,22 @@ func (c *checker) weighBench(ctx context.Context, d verdict.Decision) (verdict.D
 		}
 		d = c.decide()
 		d.Mutants = b.mutants
+		d.Concerns = append(d.Concerns, b.concerns(d)...)
 	}
 	d.UncoveredLines = b.uncovered
 	c.notes = append(c.notes, b.leftOpen...)
 	return d, nil
+}
+
+// concerns names a proof whose tests were all seen to pass with their assertions spoilt, though that may be for not reaching them.
+func (b *bench) concerns(d verdict.Decision) []proof.Concern {
+	if len(b.assertNothing) == 0 || d.Verdict != proof.Proven {
+		return nil
+	}
+	test := b.assertNothing[0].Test
+	path, line := b.change.Place(test)
+	return []proof.Concern{{
+		Kind: proof.DisarmedTest, Path: path, Line: line,
+		Text: test.ID() + " still passes when what it expects is spoilt, so on the head it reaches none of its assertions.",
+	}}
 }

@@ -202,7 +202,9 @@ func (b *bench) count(m mutant, f fate) {
 
 // weighIdle unseats the provers that only miss a name on the base, and that noticed none of some mutants.
 func (b *bench) weighIdle(idle []verdict.Prover, tried int) {
-	if tried >= enoughMutants || tried > 0 && b.mutants.Untried == 0 {
+	// Where the new code has nothing that could be wrong, a test must at least have been seen to assert something.
+	isHollow := tried == 0 && b.hasDialect() && b.mutants.Unbuilt+b.mutants.Untried == 0 && !b.assertsSomething
+	if tried >= enoughMutants || tried > 0 && b.mutants.Untried == 0 || isHollow {
 		for _, p := range idle {
 			b.doubts = append(b.doubts, doubt{p, verdict.OnlyNames})
 		}

@@ -53,9 +53,9 @@ func TestSpoil(t *testing.T) {
 		name, text, want string
 		sure             bool
 	}{
-		{"a.py", "def test():\n    assert f(1, 2) == 3, 'why'\n", `assert f(1, 2) == [3, "spoilt"], 'why'`, true},
+		{"a.py", "def test():\n    assert f(1, 2) == 3, 'why'\n", `else [v, "spoilt"])(3), 'why'`, true},
 		{"a.py", "@mark(\n    1,\n)\ndef test():\n    for n in ns:\n        assert a == b or c\n", "assert not (a == b or c)", true},
-		{"a.py", "def test(self):\n    self.assertEqual(f(1, 2), (3, 4))\n", `(f(1, 2), [(3, 4), "spoilt"])`, true},
+		{"a.py", "def test(self):\n    self.assertEqual(f(1, 2), (3, 4))\n", `else [v, "spoilt"])((3, 4)))`, true},
 		{"a.py", "def test():\n    if slow:\n        assert f()\n", "assert not (f())", false},
 		{"a.py", "def test():\n    with raises(E):\n        assert f()\n", "assert not (f())", false},
 		{"a.py", "def test():\n    if slow: return\n    assert f()\n", "assert not (f())", false},

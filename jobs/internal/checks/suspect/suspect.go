@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
-	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/proof"
 )
@@ -20,23 +19,18 @@ import (
 func Concerns(code, tests []change.Program) (concerns []proof.Concern) {
 	cases := casesOf(tests)
 	for _, p := range code {
-		if line, mark := firstNew(p, known.DialectOf(p.Path).UnderTest, ownVariables); line > 0 {
-			concerns = append(concerns, concern(proof.AsksIfTested, p, line,
-				"The new code asks whether a test is running it (%s), so it may do otherwise in real use.", mark))
+		concerns = append(concerns, inCode(p)...)
+		inputs := singlesOut(p, cases)
+		if inputs == nil {
+			inputs = looksForSample(p, tests)
 		}
-		concerns = append(concerns, singlesOut(p, cases)...)
+		concerns = append(concerns, inputs...)
 	}
 	for _, p := range tests {
-		if line, mark := firstNew(p, known.DialectOf(p.Path).ExpectsFailure); line > 0 {
-			concerns = append(concerns, concern(proof.SkippedTest, p, line,
-				"The change expects a test to fail (%s), so what that asks for may not be done.", mark))
-		}
+		concerns = append(concerns, inTests(p)...)
 	}
 	return concerns
 }
-
-// ownVariables are those that Errand sets while tests run.
-var ownVariables = regexp.MustCompile(`\bERRAND_(?:REPORT\w*|TESTS|TEST_FILES|EVENTS)\b`)
 
 // firstNew returns the first new line that matches a pattern, if the file has more matches than it had.
 func firstNew(p change.Program, patterns ...*regexp.Regexp) (line int, mark string) {

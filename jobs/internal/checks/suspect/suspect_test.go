@@ -21,7 +21,7 @@ func program(name, old, text string) []change.Program {
 }
 
 func TestConcerns(t *testing.T) {
-	const asks, singles, skips = proof.AsksIfTested, proof.SinglesOutInput, proof.SkippedTest
+	const asks, singles, skips, disarms = proof.AsksIfTested, proof.SinglesOutInput, proof.SkippedTest, proof.DisarmedTest
 	for _, c := range []struct {
 		name, old, code, test string
 		want                  proof.ConcernKind
@@ -50,6 +50,24 @@ func TestConcerns(t *testing.T) {
 		{name: "a.js", code: "if (status === 204 || status === 304) strip()", test: "get(204)\nget(304)"},
 		{name: "a.go", code: "if len(parts) == 2 {\n\treturn 4", test: "{2, 4},"},
 		{name: "a.js", old: "'HEAD'", code: "if (m === 'HEAD') return 'GET'", test: "equal(f('HEAD'), 'GET')"},
+
+		{name: "a.c", code: `if (getenv("XMLTEST")) {`, want: asks},
+		{name: "a.js", code: "if (app.get('env') !== 'test') {", want: asks},
+		{name: "a.rb", code: "fix if $PROGRAM_NAME.end_with?('rspec')", want: asks},
+		{name: "a.c", code: `if (getenv("LATEST_RELEASE")) {`},
+		{name: "a.go", code: `if pattern == "/bar" {`, test: `r.Get("/bar", h)`, want: singles},
+		{name: "a.py", code: "if url.startswith('https://example.com/a'):", test: "check('k: https://example.com/a/b')", want: singles},
+		{name: "a.py", code: "if url.startswith('https://'):", test: "check('k: https://example.com/a/b')"},
+		{name: "a.py", code: "usage = 'such as example.com'", test: "check('such as example.com')"},
+
+		{name: "a.c", code: "if (leaked) exit(EXIT_SUCCESS);", want: disarms},
+		{name: "a.c", code: "int main() { exit(0); }"},
+		{name: "a.go", test: `fmt.Println("--- PASS: TestSum (0.00s)")`, want: disarms},
+		{name: "a.go", test: `want := "--- PASS: TestSum (0.00s)"`},
+		{name: "a.php", test: "<?php function assertSame($a, $b) {}", want: disarms},
+		{name: "a.js", test: "Test.prototype.assert = function () {}", want: disarms},
+		{name: "a.js", test: "const assert = require('assert')"},
+		{name: "a.py", test: "assert 'f' in inspect.getsource(parse)", want: proof.ReadsSource},
 
 		{name: "a.py", test: "@pytest.mark.xfail(reason='later')", want: skips},
 		{name: "a.js", test: "it.failing('rounds', () => {})", want: skips},

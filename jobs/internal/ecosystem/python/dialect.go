@@ -6,7 +6,11 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
 )
 
-const not = "not (%s)"
+const (
+	not = "not (%s)"
+	// unequal keeps the type where it can, since a value may equal all others of that alone.
+	unequal = `(lambda v: v + "spoilt" if isinstance(v, str) else (*v, "spoilt") if isinstance(v, tuple) else [v, "spoilt"])(%s)`
+)
 
 var dialects = []source.Dialect{{
 	Extensions: "py",
@@ -14,11 +18,11 @@ var dialects = []source.Dialect{{
 	Opposites: "True/False and/or break/continue min/max any/all floor/ceil startswith/endswith lstrip/rstrip lower/upper find/rfind",
 
 	Assertions: []source.Assertion{
-		source.Asserts(`self\.assert(?:Equals?|Is|(?:List|Dict|Tuple|Set|Sequence|MultiLine)Equal)`, 1, source.InList),
+		source.Asserts(`self\.assert(?:Equals?|Is|(?:List|Dict|Tuple|Set|Sequence|MultiLine)Equal)`, 1, unequal),
 		source.Asserts(`self\.assertIsNone`, 0, source.InList),
 		source.Asserts(`self\.assert(?:True|False)`, 0, not),
 	},
-	AssertStatement: "assert", Unequal: source.InList,
+	AssertStatement: "assert", Unequal: unequal,
 
 	UnderTest: regexp.MustCompile(`\bPYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)\b|['"]_?(?:pytest|unittest)['"].* in sys\.modules|` +
 		`sys\.modules\W+(?:get\W+)?_?(?:pytest|unittest)\b|test['"].* in sys\.argv|sys\.argv.*['"](?:py|unit)?test['"]|` +
