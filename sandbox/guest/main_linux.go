@@ -121,7 +121,7 @@ func (g *guest) hello(stream *wire.Stream) error {
 		reply.Path = []byte(self)
 	}
 	if request.Version == wire.Version { // otherwise the server reports the mismatch
-		g.env = mergeEnv(os.Environ(), expandPath(request.Env))
+		g.env = mergeEnv(os.Environ(), expandPath(request.Env, os.Environ()))
 		var err error
 		if moved := string(request.Path); moved != "" {
 			if g.roots[moved], err = os.OpenRoot(moved); err != nil {

@@ -74,7 +74,7 @@ func (g *guest) start(request wire.Request) (*child, []*os.File, error) {
 	for _, arg := range request.Args {
 		args = append(args, string(arg))
 	}
-	attr := &syscall.ProcAttr{Dir: dir, Env: mergeEnv(g.env, []string{"PWD=" + dir}, request.Env)}
+	attr := &syscall.ProcAttr{Dir: dir, Env: mergeEnv(g.env, []string{"PWD=" + dir}, expandPath(request.Env, g.env))}
 	program, err := lookPath(args[0], dir, attr.Env)
 	if err != nil {
 		return nil, nil, err
@@ -254,11 +254,17 @@ func mergeEnv(lists ...[]string) []string {
 	return merged
 }
 
-// expandPath lets a list's PATH build on the guest's own.
-func expandPath(env []string) []string {
+// expandPath lets a list's PATH build on that of the list below it.
+func expandPath(env, below []string) []string {
+	var earlier string
+	for _, pair := range below {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			earlier = value
+		}
+	}
 	for i, pair := range env {
 		if strings.HasPrefix(pair, "PATH=") {
-			env[i] = strings.ReplaceAll(pair, "$PATH", os.Getenv("PATH"))
+			env[i] = strings.ReplaceAll(pair, "$PATH", earlier)
 		}
 	}
 	return env

@@ -240,7 +240,8 @@ func (f *foresight) weigh(i int, o *observation) {
 		if err != nil {
 			return err
 		}
-		if c.head = c.peek(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands}); c.head == nil {
+		c.head = c.peek(ctx, plan{way: proof.OnHead, commit: c.Head, commands: c.commands})
+		if c.head == nil {
 			return errUnknown
 		}
 		c.compareSides()

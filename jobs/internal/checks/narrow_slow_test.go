@@ -80,6 +80,13 @@ func TestATestThatGainsParametersIsOnlyEdited(t *testing.T) {
 	p.expect(draft, files{code: p.swap(code, "+ 2", "+ 5"), tests: strings.Replace(rows, "(2, 4)", "(3, 8), (1, 6)", 1)})
 }
 
+func TestPythonTestsFindTheProgramsOfTheirEnvironment(t *testing.T) {
+	t.Parallel()
+	const test = "import shutil\n\n\ndef test_path():\n    assert shutil.which('python').endswith('/.venv/bin/python') and shutil.which('git')\n"
+	r := newProject(t, files{"tests/test_path.py": test}).expect("checked, ready", files{"README.md": "Paths.\n"})
+	assert.Equal(t, 1, passedIn(r, proof.OnHead))
+}
+
 func TestProjectsSideBySideRunOnlyIfTheChangeCanReachThem(t *testing.T) {
 	t.Parallel()
 	const manifest, test = `{"scripts": {"test": "node --test"}}`, "require('node:test')('works', () => {});\n"

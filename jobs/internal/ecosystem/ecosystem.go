@@ -101,6 +101,8 @@ type Ecosystem struct {
 	Env map[string]string
 	// Flags are put before whatever else a variable holds, for every command.
 	Flags map[string]string
+	// MemoryFlags, if set, returns more of those for a sandbox with a limit on its memory, in bytes.
+	MemoryFlags func(limit int64) map[string]string
 
 	// DownloadCaches are folders under home that set-up fills, and BuildCaches those that commands go on filling. They
 	// pass from one commit to another, so their content must be named by hash or by a published version.

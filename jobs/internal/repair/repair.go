@@ -196,7 +196,8 @@ func (m *mending) tryOthers(ctx context.Context, failed *checks.Trial) (works, s
 
 func (m *mending) tryWithoutScripts(ctx context.Context, fault string) (*policy.Policy, error) {
 	spare := m.marked(m.detected, policy.ByNoScripts, fault, "")
-	if spare.Setup = known.WithoutScripts(spare.Setup); spare.Setup == nil || !m.detected.SetupIsDetected() {
+	spare.Setup = known.WithoutScripts(spare.Setup)
+	if spare.Setup == nil || !m.detected.SetupIsDetected() {
 		return nil, nil
 	}
 	m.Logf("the recipe fails on the base (%s): trying it without the packages' install scripts", fault)

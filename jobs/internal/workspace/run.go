@@ -101,7 +101,7 @@ func (f *Factory) environment(route []string, own map[string]string) []string {
 		}
 	}
 	maps.Copy(values, own)
-	for name, flags := range known.Flags {
+	for name, flags := range known.FlagsFor(f.config.Limits.MemoryBytes) {
 		values[name] = strings.TrimSpace(flags + " " + values[name])
 	}
 	var env []string

@@ -55,3 +55,9 @@ func TestEditsThatAskForNoLessAreToldApart(t *testing.T) {
 		assert.Equal(t, tc.want, got, "%s: %q", tc.file, tc.to)
 	}
 }
+
+func TestAnExpectedMessageIsNoMissingName(t *testing.T) {
+	c := between(t, "[make]", files{"cli.sh": "run() { :; }\n"}, files{"cli.sh": "run() { complain; }\ncomplain() { echo Tool not found; }\n"})
+	assert.False(t, c.LacksName("assert 'Tool not found' in ''", true))
+	assert.True(t, c.LacksName("test.sh: 3: complain: not found", true))
+}

@@ -266,3 +266,12 @@ func TestACLibraryBesideItsTestIsCode(t *testing.T) {
 	before["same.h"] = "static int same(int a, int b) { return a == b; }\n"
 	assert.NotEmpty(t, between(t, "[make, test]", before, files{"same.h": "static int same(int a, int b) { return 1; }\n"}).Learn(nil))
 }
+
+func TestAModuleOfTheRootCrateIsCode(t *testing.T) {
+	const buffer = "pub fn grow(n: u8) -> u8 { n + 2 }\n"
+	before := files{
+		"Cargo.toml": "[package]\n", "src/lib.rs": "mod buffer;\nmod reader;\npub use buffer::grow;\n", "src/buffer.rs": buffer, "src/reader.rs": "pub fn read() {}\n",
+		"tests/all.rs": "use calc::{buffer, reader, lib};\n#[test]\nfn test_both() {\n    assert_eq!(buffer::grow(reader::read()), 4);\n}\n",
+	}
+	assert.Empty(t, between(t, "[cargo, test]", before, files{"src/buffer.rs": strings.Replace(buffer, "+", "*", 1)}).Learn(nil))
+}

@@ -6,6 +6,7 @@
 package jvm
 
 import (
+	"fmt"
 	"regexp"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/source"
@@ -65,6 +66,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Shims:    []string{"*/shims/java"},
 	// Maven's own process ends before an optimising compiler has paid for itself. Tests run in another.
 	Flags: map[string]string{"MAVEN_OPTS": "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"},
+	// A JVM that cannot see its cgroup takes a quarter of the machine's memory for its heap. A later -Xmx wins.
+	MemoryFlags: func(limit int64) map[string]string {
+		return map[string]string{"JDK_JAVA_OPTIONS": fmt.Sprintf("-Xmx%dm", limit/2>>20)}
+	},
 
 	DownloadCaches: []string{".m2/wrapper", ".gradle/wrapper", ".gradle/caches/modules-2"},
 	BuildCaches:    []string{".m2/repository"},

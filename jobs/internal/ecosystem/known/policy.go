@@ -2,6 +2,7 @@ package known
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/ecosystem"
@@ -57,4 +58,15 @@ func WithoutScripts(setup []policy.Command) (spare []policy.Command) {
 		return nil
 	}
 	return spare
+}
+
+// FlagsFor returns the [Flags] of a sandbox with so many bytes of memory, which is 0 for no limit.
+func FlagsFor(memory int64) map[string]string {
+	flags := maps.Clone(Flags)
+	for _, e := range Ecosystems {
+		if e.MemoryFlags != nil && memory > 0 {
+			maps.Copy(flags, e.MemoryFlags(memory))
+		}
+	}
+	return flags
 }

@@ -28,6 +28,8 @@ func detect(f ecosystem.Folder) *ecosystem.Project {
 	}
 	// A cached module is judged fresh by its size and the second of its last change, which a quick edit can keep.
 	env := map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
+	// Tests start the project's own programs by name.
+	env["PATH"] = path.Join(sandbox.Root, f.Dir(), ".venv/bin") + ":$PATH"
 	switch {
 	case f.Has("uv.lock"):
 		p.Download = d.withUV()

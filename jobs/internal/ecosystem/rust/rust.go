@@ -25,6 +25,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 	Source: ecosystem.Source{
 		Compiled: true, MustImport: []string{".rs"}, FolderModules: []string{"mod", "lib"},
 		Extension: ".rs", TestsAreFunctions: true, InlineTests: InlineTests, IsTestModule: isTestModule,
+		EntryPoints: entryPoints,
 	},
 
 	TestFiles:       []string{"**/{tests,*_tests}.rs"},
@@ -77,3 +78,10 @@ var Ecosystem = &ecosystem.Ecosystem{
 
 // TestFormat is the output of cargo test.
 const TestFormat policy.Format = "cargo-test"
+
+func entryPoints(read ecosystem.ReadFile) string {
+	if read("Cargo.toml") == "" {
+		return ""
+	}
+	return "src/lib.rs"
+}
