@@ -147,6 +147,7 @@ func (c *checker) endBase(ctx context.Context, a *Ahead) (*session, error) {
 	if err := c.await(ctx, a.chore); err != nil {
 		return nil, err
 	}
+	c.witness = c.head
 	return c.runBase(ctx, c.boundedByHead(commands), nil)
 }
 

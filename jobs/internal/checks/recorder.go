@@ -43,6 +43,8 @@ type recorder struct {
 	ledger ledger
 	// surroundings and history are digests, as reuse.go describes. Without the first no result is reused.
 	surroundings, history string
+	// witness has the head's results once the base's are asked for. Other jobs' failures are held against it.
+	witness *session
 	// onlyLooks keeps any sandbox from being opened.
 	onlyLooks bool
 	// sandboxLog, if set, gets the sandboxes' output in place of the job's log.

@@ -106,12 +106,29 @@ func (r *room) find(ctx context.Context, n names, command policy.Command) *entry
 		if e == nil || wasCutSooner(e.last(), command) {
 			continue
 		}
+		if e.Job != r.ledger.job && r.isOutdated(e, command) {
+			if err := r.ledger.store.Delete(ctx, key); err != nil {
+				r.say("A result that was kept could not be dropped: %v", err)
+			}
+			continue
+		}
 		if key != n.own {
 			r.ledger.shared = append(r.ledger.shared, key)
 		}
 		return e
 	}
 	return nil
+}
+
+// isOutdated reports whether the head has put a failure that another job saw in doubt. No digest covers all of a machine
+// and its registries, and what failed for want of a library or a download must not excuse what this change breaks.
+func (r *room) isOutdated(e *entry, command policy.Command) bool {
+	failedNow, isSetUp := r.failedSteps[r.Head]
+	worksNow := func(step policy.Command) bool {
+		return !step.Aside && !slices.ContainsFunc(failedNow, func(failed policy.Command) bool { return failed.Name == step.Name })
+	}
+	return isSetUp && slices.ContainsFunc(e.FailedSteps, worksNow) ||
+		r.witness != nil && !e.last().Outcome.RecursIn(r.witness.outcome(command.Name))
 }
 
 // wasCutSooner reports whether a run was stopped well before the limit that a command now has.

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -10,8 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/blob"
 	"github.com/errand-bot/errand/jobs/internal/sideline"
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
+	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -128,4 +132,68 @@ func TestACertainFailureStopsTheOtherChecks(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, proof.Failed, r.Evidence.Verdict, "the same head is checked in full the second time")
 	assert.Contains(t, runs(r), "head test-slow timed-out")
+}
+
+// equipped opens sandboxes that have a file outside the tree, as a machine has a tool that was installed meanwhile.
+type equipped struct{ Workspaces }
+
+func (e equipped) OpenCheck(ctx context.Context, spec workspace.Spec) (*workspace.Workspace, error) {
+	b, err := e.Workspaces.OpenCheck(ctx, spec)
+	if err == nil {
+		_, err = b.Run(ctx, policy.Command{Name: "install", Run: []string{"touch", "/home/errand/tool"}, Timeout: time.Minute})
+	}
+	return b, err
+}
+
+func TestAnotherJobsFailureOnTheBaseExcusesNoOtherOnTheHead(t *testing.T) {
+	t.Parallel()
+	content := newShellProject(t, "").files
+	content["tests/calc.sh"] = "is 'loads' 1 1\nis 'adds' \"$([ -e ~/tool ] && add 1 2 || echo no tool)\" 3\n"
+	p := newProject(t, content)
+	p.expect("checked", files{"README.md": "Sums.\n"})
+	assert.Equal(t, "base test fail cached", runs(p.expect("checked", files{"README.md": "Sum.\n"}))[0], "the head fails alike")
+
+	p.Workspaces = equipped{p.Workspaces}
+	breaksAdd := files{"calc.sh": p.swap("calc.sh", "$1 + $2", "$1 - $2")}
+	assert.Equal(t, "base test pass", runs(p.expect("failed", breaksAdd))[0])
+	assert.Equal(t, "base test pass cached", runs(p.expect(proven, p.honestFix()))[0])
+}
+
+func TestACheckSeesWhatTheTestsLeftThoughTheirResultWasKept(t *testing.T) {
+	p := shellProject(t, "  tidy: {run: [sh, -c, '! ls litter.txt']}\n")
+	litters := p.honestFix()
+	litters["calc.sh"] += "touch litter.txt\n"
+	first := p.expect("failed", litters)
+	again := p.expect("failed", litters)
+	assert.Equal(t, first.Evidence.Reason, again.Evidence.Reason)
+	assert.Empty(t, p.replay(p.statement(again)))
+}
+
+func TestACheckThatNeedsWhatTheTestsLeftReplays(t *testing.T) {
+	t.Parallel()
+	content := newShellProject(t, "  measure: {run: [cat, lines.txt], when: ['*.md']}\n").files
+	content["run.sh"] = "touch lines.txt\n" + content["run.sh"]
+	p := newProject(t, content)
+	p.Job = "job"
+	p.Ahead = RunAhead(t.Context(), p.Input)
+	<-p.Ahead.Done()
+	r := p.expect("checked, ready", files{"README.md": "Sums.\n"})
+	assert.NotContains(t, runs(r), "base measure fail")
+	assert.Empty(t, p.replay(p.statement(r)))
+}
+
+func TestAStepThatFailedInAnotherJobIsNotHeldAgainstThisOne(t *testing.T) {
+	p := shellProject(t, "setup: {run: ['true'], required: false}\n")
+	p.expect(proven, p.honestFix())
+	keys, err := p.Cache.List(t.Context(), CachePrefix)
+	require.NoError(t, err)
+	for _, key := range keys {
+		kept, err := blob.Read(t.Context(), p.Cache, key)
+		require.NoError(t, err)
+		if bytes.Contains(kept, []byte(`"passed":2`)) {
+			kept = bytes.Replace(kept, []byte(`"sizes":`), []byte(`"failedSteps":[{"name":"`+p.Policy.Setup[0].Name+`"}],"sizes":`), 1)
+			require.NoError(t, blob.Write(t.Context(), p.Cache, key, kept))
+		}
+	}
+	assert.Equal(t, "base test pass", runs(p.expect(proven, p.honestFix()))[0])
 }

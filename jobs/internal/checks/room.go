@@ -219,35 +219,44 @@ func (r *room) make(ctx context.Context, p plan, command policy.Command) (e entr
 		r.files = p.commit
 	}
 	r.hasRun = true
-	isBuild := func(earlier policy.Command) bool { return buildsFor(command, earlier) }
-	if err := r.makeAfter(ctx, p, command, isBuild, &e); err != nil {
+	// A check that runs no tests may read anything that was left. One of coverage fails without it, and one that looks
+	// for litter passes. Only on the head's first run could such a pass make the verdict better.
+	readsAll := !runsTests(command) && !command.Aside
+	isNeeded := func(earlier policy.Command) bool { return buildsFor(command, earlier) || readsAll && p.full }
+	o, err := r.observeAfter(ctx, p, command, isNeeded, &e)
+	if err == nil && readsAll && len(r.owed) > 0 && o.Outcome.Status == proof.Fail {
+		// That failure says nothing of the code, and a replay, which owes nothing, would not repeat it.
+		r.say("# %s may need what earlier commands leave, so they are run again", command.Name)
+		o, err = r.observeAfter(ctx, p, command, func(policy.Command) bool { return true }, &e)
+	}
+	if err != nil {
 		return e, err
 	}
-	// A check that runs no tests may read anything that was left, as one of coverage does.
-	if !runsTests(command) && !command.Aside && len(r.owed) > 0 && e.last().Outcome.Status == proof.Fail {
-		if err := r.makeAfter(ctx, p, command, func(policy.Command) bool { return true }, &e); err != nil {
-			return e, err
-		}
-	}
+	r.add(p, o, &e)
 	e.last().Spent = time.Since(began)
 	e.FailedSteps = r.failedSteps[r.opening.commit]
 	return e, nil
 }
 
-// makeAfter runs some of the commands that are owed, and then one more.
-func (r *room) makeAfter(ctx context.Context, p plan, command policy.Command, needs func(policy.Command) bool, e *entry) error {
-	commands := slices.DeleteFunc(slices.Clone(r.owed), func(earlier policy.Command) bool { return !needs(earlier) })
+// observeAfter runs and records some of the commands that are owed. It then runs one more, which it leaves to the caller.
+func (r *room) observeAfter(ctx context.Context, p plan, command policy.Command, needs func(policy.Command) bool, e *entry) (*observation, error) {
+	needed := slices.DeleteFunc(slices.Clone(r.owed), func(earlier policy.Command) bool { return !needs(earlier) })
 	r.owed = slices.DeleteFunc(r.owed, needs)
-	for _, command := range append(commands, command) {
-		o, err := r.observe(ctx, r.box, p, command)
+	for _, earlier := range needed {
+		o, err := r.observe(ctx, r.box, p, earlier)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		o.Sandbox = r.id
-		r.record(p, o)
-		e.Runs = append(e.Runs, o)
+		r.add(p, o, e)
 	}
-	return nil
+	return r.observe(ctx, r.box, p, command)
+}
+
+// add puts a run that was made here into the record and into an entry.
+func (r *room) add(p plan, o *observation, e *entry) {
+	o.Sandbox = r.id
+	r.record(p, o)
+	e.Runs = append(e.Runs, o)
 }
 
 // buildsFor reports whether a command's result may depend on what an earlier one built.

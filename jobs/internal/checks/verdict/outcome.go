@@ -170,6 +170,24 @@ func (o *Outcome) Notices(head *Outcome) bool {
 	})
 }
 
+// RecursIn reports whether all that fails in this run also fails in another, and with the same words.
+func (o *Outcome) RecursIn(other *Outcome) bool {
+	if o.Status == proof.Pass {
+		return true
+	}
+	differs := func(c report.Case) bool {
+		return c.Status == proof.Fail && (other.status(c) != proof.Fail || o.maskedFailureOf(c) != other.maskedFailureOf(c))
+	}
+	isMended := func(b report.Broken) bool { return !other.hasBroken(b) }
+	return other.Status != proof.Pass && !slices.ContainsFunc(o.cases(), differs) && !slices.ContainsFunc(o.broken(), isMended) &&
+		(!o.unexplained() || other.unexplained() && o.ExitCode == other.ExitCode && addedComplaints(other, o) == "")
+}
+
+// maskedFailureOf is a test's failure, less what varies from run to run.
+func (o *Outcome) maskedFailureOf(t report.Case) string {
+	return varying.ReplaceAllString(o.failureOf(t), "")
+}
+
 // StatusOf gives a test's result, or the reason that the run has none for it. The zero test stands for the command.
 func (o *Outcome) StatusOf(t report.Case) proof.Status {
 	if o != nil && t.ID() == "" {

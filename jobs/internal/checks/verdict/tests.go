@@ -248,7 +248,7 @@ func (j *checkJudge) weighOldFailure(s subject) bool {
 		return false
 	}
 	j.alreadyFails(s.now.ID())
-	masked := func(w proof.Way) string { return varying.ReplaceAllString(j.run(w).failureOf(s.in(w)), "") }
+	masked := func(w proof.Way) string { return j.run(w).maskedFailureOf(s.in(w)) }
 	if j.list(s, proof.AlreadyFailing, "") != nil && s.now.Output != "" && masked(onBase) != masked(onHead) {
 		path, line := j.Source.Place(s.now)
 		j.concern(proof.ChangedFailure, path, line, "%s fails on both sides, but not with the same message.", s.now.ID())
