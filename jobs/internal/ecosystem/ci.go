@@ -66,6 +66,8 @@ type Reading struct {
 	Partial bool
 	// Script has the commands that the call stands for, as in a task runner's file. They are read in its place.
 	Script string
+	// Reaches has the commands that a call which is taken as a whole may run. They are only searched for one that publishes.
+	Reaches string
 }
 
 // Step is a call with its reading, and the place in a workflow that it came from.

@@ -87,10 +87,11 @@ var notPlain = regexp.MustCompile(`\x00|\{paths?\}`)
 // isPlain reports whether a workflow's text means the same in a policy, which gives some words a meaning of its own.
 func isPlain(text string) bool { return utf8.ValidString(text) && !notPlain.MatchString(text) }
 
-// readCall asks each ecosystem. A script or a rule of the repository's own is read in the call's place.
-func (f *finder) readCall(call script.Call, from string, depth int) []step {
-	s := step{Step: ecosystem.Step{Call: call, From: from}, dir: relative(sandbox.Root, call.Dir)}
+// stepOf asks each ecosystem what a call is for.
+func (f *finder) stepOf(call script.Call) step {
+	s := step{Step: ecosystem.Step{Call: call}, dir: relative(sandbox.Root, call.Dir)}
 	own, _ := f.root.At(s.dir)
+	var reaches string // is kept of a call that no ecosystem has a use for
 	for _, e := range f.ecosystems {
 		if e.CI.Read == nil {
 			continue
@@ -101,6 +102,7 @@ func (f *finder) readCall(call script.Call, from string, depth int) []step {
 		}
 		s.Call.Dir = relative(s.folder.Dir(), s.dir)
 		s.Reading = e.CI.Read(s.folder, s.Call)
+		reaches = cmp.Or(reaches, s.Reaches)
 		if s.Purpose != ecosystem.Other || s.Script != "" {
 			s.ecosystem = e
 			break
@@ -109,6 +111,18 @@ func (f *finder) readCall(call script.Call, from string, depth int) []step {
 	if s.ecosystem == nil {
 		s.folder = own
 		s.Reading = f.readPlain(call, s.dir)
+		s.Reaches = reaches
+	}
+	return s
+}
+
+// readCall returns a call's steps. A script or a rule of the repository's own is read in the call's place.
+func (f *finder) readCall(call script.Call, from string, depth int) []step {
+	s := f.stepOf(call)
+	s.From = from
+	runsAsItStands := s.Purpose == ecosystem.Build || s.Purpose == ecosystem.Lint || s.Purpose == ecosystem.Test && s.ecosystem == nil
+	if runsAsItStands && len(s.Run) > 0 && f.leadsToPublishing(call, s.Reading, map[string]bool{}) {
+		s.Run = nil
 	}
 	inner := f.readScript(s.Script, script.Start{Root: sandbox.Root, Dir: call.Dir, Env: call.Env}, from, depth+1)
 	switch {
@@ -120,6 +134,25 @@ func (f *finder) readCall(call script.Call, from string, depth int) []step {
 		return []step{s}
 	}
 	return append(inner, s)
+}
+
+// leadsToPublishing looks for that in the further scripts and rules that a call's own text starts. Seen has the texts
+// that have been read.
+func (f *finder) leadsToPublishing(call script.Call, r ecosystem.Reading, seen map[string]bool) bool {
+	const maxTexts = 20
+	text := cmp.Or(r.Script, r.Reaches)
+	if text == "" || seen[text] || len(seen) == maxTexts || f.left < 0 {
+		return false
+	}
+	seen[text] = true
+	f.left -= len(text) / 8
+	return slices.ContainsFunc(script.Calls(text, script.Start{Root: sandbox.Root, Dir: call.Dir, Env: call.Env}), func(inner script.Call) bool {
+		if inner.Args[0] == "echo" || inner.Args[0] == "printf" {
+			return false
+		}
+		return ecosystem.Publishes.MatchString(strings.Join(inner.Args, " ")) ||
+			path.IsAbs(inner.Dir) && f.leadsToPublishing(inner, f.stepOf(inner).Reading, seen)
+	})
 }
 
 func relative(from, to string) string {

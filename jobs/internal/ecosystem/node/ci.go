@@ -137,6 +137,9 @@ func readCall(f ecosystem.Folder, c script.Call) ecosystem.Reading {
 		name, isTask = m[1], true
 	}
 	r := ecosystem.Reading{Run: c.Args, Name: name}
+	if call.isScript {
+		r.Reaches = call.text
+	}
 	hasRunner, hasLinter := runners.MatchString(call.text), linters.MatchString(call.text)
 	switch {
 	case !strings.HasSuffix(c.Args[0], "x") && isInstall(c.Args):
