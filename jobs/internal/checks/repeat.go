@@ -66,7 +66,16 @@ func (c *checker) prepareRepeats(ctx context.Context, d verdict.Decision) error 
 func (c *checker) planRepeat(ctx context.Context, r *verdict.Repeat) (plan, policy.Command, error) {
 	commit, err := c.commit(ctx, r.Way)
 	whole, _ := c.Policy.Command(r.Check.Name)
-	commands := c.withPrerequisites(map[string]policy.Command{whole.Name: whole})
+	wanted := map[string]policy.Command{whole.Name: whole}
+	// A result that turned may have lacked what earlier tests leave, and would pass for flaky if it lacked that again.
+	for _, earlier := range c.commands {
+		if !r.Fresh || earlier.Name == whole.Name {
+			break
+		} else if mayLeaveFor(whole, earlier) {
+			wanted[earlier.Name] = earlier
+		}
+	}
+	commands := c.withPrerequisites(wanted)
 	last := len(commands) - 1
 	return plan{way: r.Way, commit: commit, rerun: true, commands: commands[:last:last]}, commands[last], err
 }

@@ -197,3 +197,17 @@ func TestAStepThatFailedInAnotherJobIsNotHeldAgainstThisOne(t *testing.T) {
 	}
 	assert.Equal(t, "base test pass", runs(p.expect(proven, p.honestFix()))[0])
 }
+
+func TestTestsThatReadWhatEarlierOnesBuiltShowARegression(t *testing.T) {
+	t.Parallel()
+	content := newShellProject(t, "  test-built: {run: [sh, tests/built.sh], report: tap, when: [calc.sh]}\n").files
+	content["run.sh"] = "cp calc.sh built.sh\n" + content["run.sh"]
+	content["tests/built.sh"] = "echo 1..2; echo ok 1 - starts; [ \"$(. ./built.sh; echo $version)\" = 1 ] || printf 'not '; echo ok 2 - version\n"
+	p := newProject(t, content)
+	p.Job = "job"
+	p.Ahead = RunAhead(t.Context(), p.Input)
+	<-p.Ahead.Done()
+	r := p.expect("failed", files{"calc.sh": p.swap("calc.sh", "version=1", "version=2")})
+	assert.NotContains(t, runs(r), "base test-built fail")
+	assert.Empty(t, p.replay(p.statement(r)))
+}

@@ -223,11 +223,15 @@ func (r *room) make(ctx context.Context, p plan, command policy.Command) (e entr
 	// for litter passes. Only on the head's first run could such a pass make the verdict better.
 	readsAll := !runsTests(command) && !command.Aside
 	isNeeded := func(earlier policy.Command) bool { return buildsFor(command, earlier) || readsAll && p.full }
+	// A test that failed for want of what others left would excuse a failure on the head, or seem to prove the change.
+	mayBeRead := func(earlier policy.Command) bool {
+		return readsAll || !p.onBench && mayLeaveFor(command, earlier)
+	}
 	o, err := r.observeAfter(ctx, p, command, isNeeded, &e)
-	if err == nil && readsAll && len(r.owed) > 0 && o.Outcome.Status == proof.Fail {
-		// That failure says nothing of the code, and a replay, which owes nothing, would not repeat it.
+	if err == nil && slices.ContainsFunc(r.owed, mayBeRead) && o.Outcome.Status != proof.Pass && o.Outcome.Status != proof.TimedOut {
+		// That failure may say nothing of the code. It stays out of the record, since a replay would not repeat it.
 		r.say("# %s may need what earlier commands leave, so they are run again", command.Name)
-		o, err = r.observeAfter(ctx, p, command, func(policy.Command) bool { return true }, &e)
+		o, err = r.observeAfter(ctx, p, command, mayBeRead, &e)
 	}
 	if err != nil {
 		return e, err
@@ -262,4 +266,9 @@ func (r *room) add(p plan, o *observation, e *entry) {
 // buildsFor reports whether a command's result may depend on what an earlier one built.
 func buildsFor(command, earlier policy.Command) bool {
 	return mayBuild(earlier) && !earlier.Aside && earlier.Name != command.Name
+}
+
+// mayLeaveFor reports whether some tests may read what earlier ones in their folder built on their way.
+func mayLeaveFor(command, earlier policy.Command) bool {
+	return runsTests(command) && runsTests(earlier) && earlier.Dir == command.Dir && earlier.Name != command.Name
 }
