@@ -113,7 +113,7 @@ func TestACommandThatHangsIsNotCached(t *testing.T) {
 	p.ended("slow")
 	p.expect("unverified, draft: slow timed out", files{"README.md": "1"})
 	assert.Equal(t, 2, strings.Count(p.log.text.String(), "# slow: timed out"))
-	assert.Zero(t, p.ended("test"))
+	assert.Equal(t, 1, p.ended("test"), "only on the head, where the check after it may read what it leaves")
 }
 
 // flakyOnBase lets a test fail only in the first sandbox on the base.
