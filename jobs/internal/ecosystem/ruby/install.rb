@@ -38,25 +38,10 @@ end
 abort unless output.match?(/Could not (fetch specs|reach host|download gem)|Net::HTTP|HTTPError|RemoteFetcher/)
 setting 'unset', '--local', 'path'
 
-# A Ruby that was fetched does not look where Debian keeps the gems that need no compiler.
-debian = '/usr/share/rubygems-integration/all'
-unless Gem.path.include?(debian)
-  require 'fileutils'
-  Dir["#{debian}/specifications/*.gemspec"].each do |file|
-    next if Gem::Specification.find_all_by_name(Gem::Specification.load(file).name).any?
-    [file, "#{debian}/gems/#{File.basename(file, '.gemspec')}"].each do |from|
-      to = from.sub(debian, Gem.user_dir)
-      FileUtils.mkdir_p(File.dirname(to))
-      File.exist?(from) ? FileUtils.ln_sf(from, File.dirname(to)) : FileUtils.mkdir_p(to)
-    end
-  end
-  Gem::Specification.reset
-end
 own, others = wanted.partition { |gem| gem.source.instance_of?(Bundler::Source::Path) || gem.source.is_a?(Bundler::Source::Gemspec) }
 present, absent = (others.map(&:name) | %w[rake minitest]).partition { |name| Gem::Specification.find_all_by_name(name).any? }
 notice = "The registry could not be reached, so the sandbox's own gems stand in. Missing: #{absent.empty? ? 'none' : absent.join(', ')}."
 lines = ['source Gem.default_sources.first', "warn #{notice.inspect} if File.basename($0).start_with?('bundle')"]
-lines << "$LOAD_PATH << '/usr/lib/ruby/vendor_ruby'" unless Gem.path.include?(debian)
 lines += own.uniq(&:name).map { |gem| "gem #{gem.name.inspect}, path: #{gem.source.path.to_s.inspect}" }
 lines += (present - own.map(&:name)).map { |name| "gem #{name.inspect}#{', require: false' unless others.any? { |gem| gem.name == name && !gem.autorequire }}" }
 File.write('.errand.Gemfile', lines.join("\n") + "\n")
