@@ -127,8 +127,9 @@ func (o *outline) inClass(all []declaration, suite string) []declaration {
 	header := o.classes[name][0]
 	end := o.blockEnd(header)
 	own := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool { return d.line < header || d.line >= end })
+	isInScope := func(line int) bool { return indent(o.raw[line]) <= indent(o.raw[header]) }
 	for parent := range identifiers(o.code[header]) {
-		if len(own) == 0 && parent != name && len(o.classes[parent]) > 0 {
+		if len(own) == 0 && parent != name && slices.ContainsFunc(o.classes[parent], isInScope) {
 			return all
 		}
 	}
