@@ -27,9 +27,7 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 		if lostWithSuite || j.replaced(old, &fresh) {
 			continue
 		}
-		// One that has only gained parameters is judged as the edit that it is.
-		gainedCases := old.Variant == "" && old.Declared != "" && parametrised[keyOf(old)]
-		if (renumbered[keyOf(old)] || gainedCases) && j.status(s, withBaseTests) == proof.Pass {
+		if renumbered[keyOf(old)] && j.status(s, withBaseTests) == proof.Pass {
 			continue
 		}
 		// The old form still passes on the head's code, so the rewriting hides no failure.
@@ -39,6 +37,10 @@ func (j *checkJudge) weighGone(gone, fresh []report.Case) {
 			j.EditedTests = append(j.EditedTests, proof.EditedTest{
 				Path: path, Line: line, Name: old.Name, How: "it was rewritten under another name, with the same inputs and expected values",
 			})
+			continue
+		}
+		// Any other that has gained parameters is judged as the edit that it is.
+		if old.Variant == "" && old.Declared != "" && parametrised[keyOf(old)] && j.status(s, withBaseTests) == proof.Pass {
 			continue
 		}
 		stillThere := j.Source.Compare(old, old).File != ""
