@@ -30,7 +30,8 @@ type Ahead struct {
 func RunAhead(ctx context.Context, in Input) *Ahead {
 	l := newRecorder(in)
 	commands := slices.DeleteFunc(slices.Clone(in.Policy.Commands), func(c policy.Command) bool {
-		return c.Aside || !(c.Check && len(c.When) == 0 || in.Coverage && c.Coverage != nil)
+		always := c.Check && len(c.When) == 0 || in.Coverage && c.Coverage != nil
+		return c.Aside || !always
 	})
 	if len(commands) == 0 {
 		return nil
