@@ -80,9 +80,13 @@ func (p puppet) finish(n int) {
 	}
 }
 
-// think stands for the model's time. It returns once the machine is idle, and so the base has been checked.
-func think() {
-	for before := time.Duration(0); machineCPU()-before > 100*time.Millisecond; time.Sleep(2 * time.Second) {
+// think stands for the model's time. It returns once the base has been checked, and the machine is idle.
+func (p puppet) think() {
+	isChecking := func() bool {
+		found, _ := filepath.Glob(filepath.Join(p.DataDir, "workspaces", "*"+job.SideSuffixes[0]))
+		return len(found) > 0
+	}
+	for before := time.Duration(0); machineCPU()-before > 100*time.Millisecond || isChecking(); time.Sleep(2 * time.Second) {
 		before = machineCPU()
 	}
 }
@@ -120,8 +124,8 @@ func measureFix(t *testing.T, clone, commit string) {
 	test := modeltest.Call("run_command", modeltest.Args{"name": "test"})
 	p.Label()
 	p.next()
-	require.Contains(t, p.do(test), "Tests: ")
-	think()
+	require.Contains(t, p.do(test), "Exit code")
+	p.think()
 	cpu := machineCPU()
 	plain := timed(func() { p.do(test) })
 	plainCPU := machineCPU() - cpu
@@ -131,12 +135,12 @@ func measureFix(t *testing.T, clone, commit string) {
 
 	_, err = p.Repo.Push(p.Maintainer, githubtest.Commit{Files: map[string]string{"NOTES.md": "The mainline has moved.\n"}})
 	require.NoError(t, err)
-	think()
+	p.think()
 	cpu = machineCPU()
 	p.Label()
 	p.next()
 	p.do(apply)
-	think()
+	p.think()
 	toPull := timed(func() { p.finish(2) })
 	p.AwaitJob(2, job.Succeeded)
 	cpu = machineCPU() - cpu
