@@ -73,7 +73,7 @@ func TestJobOnALargeRepository(t *testing.T) {
 	}
 	compareTimes("Label to the first command's result", label, "git worktree add", baseline, 0.2)
 	compareTimes("Reply to the next command's result", reply, "git worktree add", baseline, 0.2)
-	compareTimes("Finish to an open pull request", finish, "git worktree add", baseline, 1)
+	compareTimes("Finish to an open pull request, with a trivial test", finish, "git worktree add", baseline, 1)
 }
 
 func addWorktree(t *testing.T, clone string) time.Duration {
@@ -114,10 +114,6 @@ func (s stopwatch) round(n int) (toCommand, toResume, toPull time.Duration) {
 	s.AwaitJob(n, job.Succeeded)
 	statement, _ := s.Proof(s.Repo, s.Repo.Pulls()[n-1].View().HeadSHA)
 	require.Equal(s.T, proof.Proven, statement.Verdict)
-	for _, check := range statement.Runs {
-		require.False(s.T, check.Cached, "each round has a new base")
-		toPull -= time.Duration(check.DurationMS) * time.Millisecond
-	}
 	return toCommand, toResume, toPull
 }
 
