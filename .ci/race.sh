@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the race detector, which needs a C compiler.
 #
-#   .ci/race.sh short      the packages with most concurrency: sandboxes, the queue, the store and a job's stages
+#   .ci/race.sh short      the packages with most concurrency: sandboxes, the queue, the store, a job's stages and side tasks
 #   .ci/race.sh packages   every untagged test, but for the end-to-end suites
 #   .ci/race.sh journeys   the built server and its guests, in the main job and the journeys with most concurrency
 #   .ci/race.sh            the last two
@@ -31,7 +31,8 @@ test_with_race() { race test -count=1 -vet=off -timeout 30m "$@"; }
 
 short() {
 	test_with_race ./sandbox ./sandbox/internal/... ./sandbox/egress ./sandbox/guest ./sandbox/bwrap ./sandbox/unconfined \
-		./jobs/internal/{secret/redact,blob,queue,store} ./jobs/internal/runner ./jobs/internal/stage/...
+		./jobs/internal/{secret/redact,blob,queue,store,sideline} ./jobs/internal/runner ./jobs/internal/stage/... &&
+		test_with_race -run 'SideBySide|BeforeThereIsAHead|CertainFailure' ./jobs/internal/checks
 }
 
 packages() {
