@@ -59,5 +59,6 @@ func TestEditsThatAskForNoLessAreToldApart(t *testing.T) {
 func TestAnExpectedMessageIsNoMissingName(t *testing.T) {
 	c := between(t, "[make]", files{"cli.sh": "run() { :; }\n"}, files{"cli.sh": "run() { complain; }\ncomplain() { echo Tool not found; }\n"})
 	assert.False(t, c.LacksName("assert 'Tool not found' in ''", true))
+	assert.True(t, c.LacksName("Undefined property: Tool::$complain", true))
 	assert.True(t, c.LacksName("test.sh: 3: complain: not found", true))
 }

@@ -110,7 +110,7 @@ func keepsLines(old, now string, same func(old, now []string) bool) bool {
 }
 
 var missingName = regexp.MustCompile(`(?m)^.*(?:AttributeError|ImportError|ModuleNotFoundError|NameError|` +
-	`unexpected keyword argument|undefined(?::| reference| method)|undeclared|is not a function|is not a constructor|is not defined|Cannot find module|(?:: |: command |" )not found\b).*$`)
+	`unexpected keyword argument|[Uu]ndefined(?::| reference| method| property| constant| function)|undeclared|is not a function|is not a constructor|is not defined|Cannot find module|(?:: |: command |" )not found\b).*$`)
 
 // LacksName reports whether a test's output shows that it failed for want of a name that only one side's code has.
 // In a language with no compiler, that is how a test fails to build.
@@ -130,5 +130,5 @@ func (c *Change) LacksName(output string, onBase bool) bool {
 }
 
 var errorWords = setOf(strings.Fields(`AttributeError ImportError ModuleNotFoundError NameError TypeError Error
-	ReferenceError argument attribute Cannot cannot constructor defined find found got has keyword name named no No
+	ReferenceError Undefined property constant argument attribute Cannot cannot constructor defined find found got has keyword name named no No
 	method NoneType object reference undeclared undefined unexpected`))

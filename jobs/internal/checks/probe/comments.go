@@ -17,7 +17,7 @@ type Quotation struct {
 // they would not be comments where they belong, and where that is no place for them either, it is returned as it is.
 func Commented(text string, language *source.Language, quotations []Quotation) string {
 	marks := slices.Concat(language.Line, language.WordLine)
-	if len(marks) == 0 || len(quotations) == 0 || strings.Contains(text, "?>") {
+	if len(marks) == 0 || len(quotations) == 0 || leavesPHP(text, language) {
 		return text
 	}
 	lines := slices.Collect(strings.Lines(text))
@@ -49,6 +49,20 @@ func Commented(text string, language *source.Language, quotations []Quotation) s
 		fits = true
 	}
 	return text
+}
+
+// leavesPHP reports whether a file may have parts that are printed as they stand. Java's "<?>" is no such thing.
+func leavesPHP(text string, language *source.Language) bool {
+	if !strings.Contains(text, "<?php") && !strings.Contains(text, "<?=") {
+		return false
+	}
+	ends := strings.Count(text, "?>")
+	for _, t := range language.Tokens(text) {
+		if t.Kind == source.String {
+			ends -= strings.Count(t.Text, "?>")
+		}
+	}
+	return ends > 0
 }
 
 // isSameProgram counts docstrings too, which may hold examples or the text of a program's help.

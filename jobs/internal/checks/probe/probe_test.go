@@ -73,6 +73,7 @@ func TestSpoil(t *testing.T) {
 		{"a.rb", "def test_a\n  assert_equal 4, f(2)\nend\n", `assert_equal [4, "spoilt"], f(2)`, true},
 		{"a.rb", "it 'a' do\n  expect(f).not_to eq(4)\nend\n", "not_to eq(4)", false},
 		{"a.php", "function testA() {\n  $this->assertSame(4, f(2));\n}", `assertSame([4, "spoilt"], f(2))`, true},
+		{"a.php", "function testA() {\n  $this->assertTrue(true);\n}", "assertTrue(true)", false},
 		{"a.c", "#include <assert.h>\nint main(void) {\n  assert(f() == 1);\n}", "assert(!(f() == 1))", true},
 	} {
 		edits, sure := read(c.name, c.text).Spoil(1, strings.Count(c.text, "\n")+1)
@@ -91,6 +92,8 @@ func TestCommentsNeverBecomeCode(t *testing.T) {
 		{"a.py", "'''Help.\n'''\n", "'''Help.\n'''\n# old\n"},
 		{"a.jsx", "<p>\n</p>\n", "<p>\n</p>\n// old\n"},
 		{"a.php", "<?php a ?>\nb\n", "<?php a ?>\nb\n"},
+		{"a.php", "<?php a('?>');\nb();\n", "<?php a('?>');\n// old\nb();\n"},
+		{"A.java", "Class<?> a;\nint b;\n", "Class<?> a;\n// old\nint b;\n"},
 		{"a.css", "a\nb\n", "a\nb\n"},
 	} {
 		assert.Equal(t, c.want, Commented(c.text, known.LanguageOf(c.name, ""), []Quotation{{Before: 2, Lines: []string{"old \\\n"}}}))

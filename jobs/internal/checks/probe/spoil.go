@@ -67,9 +67,10 @@ func (f *File) spoilCall(name int) []proof.Edit {
 	return nil
 }
 
-// spoilValue leaves alone an assertion of plain falsehood, which marks a place that must not be reached.
+// spoilValue leaves alone an assertion of plain falsehood, which marks a place that must not be reached, and one
+// of plain truth, which asks nothing.
 func (f *File) spoilValue(from, to int, form string) []proof.Edit {
-	if to == from+1 && form == f.dialect.Not && slices.Contains([]string{"false", "False", "0"}, f.tokens[from].Text) {
+	if to == from+1 && form == f.dialect.Not && slices.Contains([]string{"false", "False", "0", "true", "True"}, f.tokens[from].Text) {
 		return nil
 	}
 	return f.wrap(from, to, form)

@@ -10,7 +10,8 @@ const asserter = `(?:\$this->|self::|static::)`
 
 var dialects = []source.Dialect{{
 	Extensions: "php",
-	Not:        source.Bang, Never: source.FalseAnd, Unrun: source.IfFalse, Nothing: "null",
+	// No result is replaced with null: a declared type would refuse it, and any test would seem to have noticed.
+	Not: source.Bang, Never: source.FalseAnd, Unrun: source.IfFalse,
 	Opposites: "true/false break/continue min/max floor/ceil str_starts_with/str_ends_with ltrim/rtrim strtolower/strtoupper",
 
 	Assertions: []source.Assertion{
