@@ -62,3 +62,12 @@ func TestAnExpectedMessageIsNoMissingName(t *testing.T) {
 	assert.True(t, c.LacksName("Undefined property: Tool::$complain", true))
 	assert.True(t, c.LacksName("test.sh: 3: complain: not found", true))
 }
+
+func TestATestOfAMendedTypeUsesNoNewName(t *testing.T) {
+	const tests = "package a\n\nfunc TestOld(t *testing.T) {\n\tvar _ Hook = own(nil)\n}\n\nfunc TestNew(t *testing.T) {\n\tReset()\n}\n"
+	c := between(t, "[make]", files{"a.go": "package a\n\ntype Hook func()\n"}, files{
+		"a.go": "package a\n\ntype Hook = func()\n\nfunc Reset() {}\n", "a_test.go": tests,
+	})
+	assert.False(t, c.UsesNewName(report.Case{Declared: "TestOld"}))
+	assert.True(t, c.UsesNewName(report.Case{Declared: "TestNew"}))
+}

@@ -150,10 +150,15 @@ var asksForName = regexp.MustCompile(`\b(?:hasattr|callable|typeof|toBeDefined|t
 
 // AsksForNewName reports whether a test looks whether a name exists that only the head's code declares.
 func (c *Change) AsksForNewName(t report.Case) bool {
-	return slices.ContainsFunc(asksForName.FindAllString(c.definition(head, t).body(), -1), func(question string) bool {
-		return slices.ContainsFunc(wordPattern.FindAllString(question, -1), func(word string) bool {
-			return !commonWords[word] && c.vocabulary.names[head][word] && c.vocabulary.only(head, word)
-		})
+	return slices.ContainsFunc(asksForName.FindAllString(c.definition(head, t).body(), -1), c.hasNewName)
+}
+
+// UsesNewName reports whether a test has such a name at all.
+func (c *Change) UsesNewName(t report.Case) bool { return c.hasNewName(c.definition(head, t).body()) }
+
+func (c *Change) hasNewName(code string) bool {
+	return slices.ContainsFunc(wordPattern.FindAllString(code, -1), func(word string) bool {
+		return !commonWords[word] && c.vocabulary.names[head][word] && c.vocabulary.only(head, word)
 	})
 }
 
