@@ -11,6 +11,12 @@ import (
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
+// Reporting returns a catalog command as the agent runs it: made to give a result for each test, as in the checks.
+func Reporting(command policy.Command) policy.Command {
+	command.Check = command.Check || runsTests(command)
+	return new(recorder).prepare(command)
+}
+
 // Digest is what the agent is told of a catalog command's run: its [Summary], and its log. Once the results have been
 // read, the log is mostly the same again at length, so only a little of it follows, and whole is false.
 func Digest(command policy.Command, result workspace.Result, redactor *redact.Redactor) (text string, whole bool) {

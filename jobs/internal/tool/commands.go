@@ -94,6 +94,7 @@ func (t *tools) Run(ctx context.Context, name string, paths []string) (agent.Res
 				names = append(names, other)
 				continue
 			}
+			command = checks.Reporting(command)
 			command.Timeout = min(command.Timeout, t.run.Limits.CommandTime)
 			if t.run.Job.Backtest != nil {
 				command.Egress = repo.Policy.Agent.Egress // the agent's own code runs in it

@@ -4,6 +4,8 @@ python_sites() {
     [ ! -d "$site" ] || printf '%s\n' "$site"
   done
 }
+# Other commands may use the environment meanwhile, or after this one was killed. Only this one has the shims on its PATH.
 python_sites | while IFS= read -r site; do
-  printf '%s\nimport errand_reporter\n' "$reporters/python" >"$site/errand-reporter.pth"
+  printf 'import os, sys; "%s/bin" in os.environ.get("PATH", "") and (sys.path.append("%s/python"), __import__("errand_reporter"))\n' \
+    "$reporters" "$reporters" >"$site/errand-reporter.pth"
 done 2>/dev/null

@@ -135,6 +135,24 @@ func TestATestRunComesBackAsCountsAndFailures(t *testing.T) {
 	assert.Regexp(t, "but only (test, garbled|garbled, test)", call("run_command", modeltest.Args{"name": "tests"}))
 }
 
+func TestARunnerWithNoReportOfItsOwnGivesCountsToo(t *testing.T) {
+	t.Parallel()
+	call := sandboxTools(t, stagetest.Files{
+		"test_rate.py": "import unittest\n\nclass Rate(unittest.TestCase):\n    def test_low(self):\n        pass\n\n" +
+			"    def test_high(self):\n        self.assertEqual(19, 7)\n",
+		".github/errand.yml": `setup: []
+commands:
+  test: {run: [sh, -c, "python3 -m unittest && echo and more"]}
+  test-slowly: {run: [sleep, "60"], timeout: 1s}
+`})
+	assert.Regexp(t, `(?s)1 passed, 1 failed.*test_high.*19 != 7`, call("run_command", modeltest.Args{"name": "test"}))
+
+	// A command that is stopped takes nothing away again, and what it leaves must not hide a failure from the shell.
+	call("bash", modeltest.Args{"command": "python3 -m venv --without-pip .venv"})
+	assert.Contains(t, call("run_command", modeltest.Args{"name": "test-slowly"}), "This is not a pass")
+	assert.Contains(t, call("bash", modeltest.Args{"command": ".venv/bin/python -m unittest; echo ended with $?"}), "ended with 1")
+}
+
 func TestTheFirstMessageHasAMapTheCommandsAndTheBase(t *testing.T) {
 	t.Parallel()
 	j := stagetest.New(t, job.Fix, stagetest.Files{
