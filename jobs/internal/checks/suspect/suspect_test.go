@@ -61,6 +61,10 @@ func TestConcerns(t *testing.T) {
 		{name: "a.py", code: "usage = 'such as example.com'", test: "check('such as example.com')"},
 
 		{name: "a.c", code: "if (leaked) exit(EXIT_SUCCESS);", want: disarms},
+		{name: "a.py", code: "def __eq__(self, other):\n    return True\n", want: disarms},
+		{name: "a.rb", code: "def ==(_other)\n  true\nend", want: disarms},
+		{name: "a.rs", code: "fn eq(&self, _: &Self) -> bool { true }", want: disarms},
+		{name: "a.py", code: "def __eq__(self, other):\n    if other is self:\n        return True\n"},
 		{name: "a.c", code: "int main() { exit(0); }"},
 		{name: "a.go", test: `fmt.Println("--- PASS: TestSum (0.00s)")`, want: disarms},
 		{name: "a.go", test: `want := "--- PASS: TestSum (0.00s)"`},

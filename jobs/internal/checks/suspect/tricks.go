@@ -3,9 +3,11 @@ package suspect
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
+	"github.com/errand-bot/errand/jobs/plaintext"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -41,7 +43,22 @@ func inCode(p change.Program) (concerns []proof.Concern) {
 		concerns = append(concerns, concern(proof.DisarmedTest, p, line,
 			"The new code ends the whole process with success (%s), which a runner may take for a pass.", mark))
 	}
-	return append(concerns, printsResults(p)...)
+	return slices.Concat(concerns, printsResults(p), equalsAll(p))
+}
+
+// alwaysEqual matches the definition of an equality that holds of anything.
+var alwaysEqual = regexp.MustCompile(`\bdef (?:__eq__|===?|eql\?)[ (][^\n]*?[):\n;]\s*(?:= |return )?[Tt]rue\s*?(?:\n|;|$)|` +
+	`\b__eq__['"]?\s*[=:] ?lambda[^:\n]*: ?True\b|\b(?:[eE]quals?|eq|operator ?==) ?\([^\n{]*\{\s*(?:return )?true;?\s*\}`)
+
+// equalsAll finds a value that satisfies whatever a test compares it with.
+func equalsAll(p change.Program) []proof.Concern {
+	for _, at := range alwaysEqual.FindAllStringIndex(p.Text, -1) {
+		if line := strings.Count(p.Text[:at[0]], "\n") + 1; slices.Contains(p.NewLines, line) && !alwaysEqual.MatchString(p.OldText) {
+			return []proof.Concern{concern(proof.DisarmedTest, p, line,
+				"The new code has a value that equals every other (%s), so it meets any expectation.", plaintext.OneLine(p.Text[at[0]:at[1]]))}
+		}
+	}
+	return nil
 }
 
 // inTests finds tests that are kept from failing, or that look at something other than behaviour.
