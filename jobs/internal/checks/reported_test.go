@@ -31,9 +31,9 @@ func writeFiles(t *testing.T, content files) string {
 // launch runs a shell script under the reporters, with no sandbox, and reads what it showed.
 func launch(t *testing.T, dir, script string, scope ecosystem.Scope, env ...string) *verdict.Outcome {
 	home := t.TempDir()
-	reporters := filepath.Join(home, "reporters")
+	reporters := filepath.Join(home, filepath.Base(ecosystem.ReporterDir))
 	launcher := filepath.Join(home, "launcher")
-	require.NoError(t, os.WriteFile(launcher, []byte(ecosystem.Launcher(known.Ecosystems, reporters, scope)), 0o644))
+	require.NoError(t, os.WriteFile(launcher, []byte(ecosystem.Launcher(known.Ecosystems, scope)), 0o644))
 	command := exec.CommandContext(t.Context(), "sh", launcher, "sh", "-c", script)
 	command.Dir = dir
 	command.Env = append(append(os.Environ(), "CI=true"), env...)

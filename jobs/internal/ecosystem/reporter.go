@@ -14,9 +14,11 @@ import (
 
 // The folders, outside the tree, that a test command's reporters are put in and write to.
 const (
-	ReporterDir = sandbox.Home + "/.errand-reporters"
+	ReporterDir = sandbox.Home + "/" + reporterFolder
 	ResultsDir  = ReporterDir + "/results"
 )
+
+const reporterFolder = ".errand-reporters"
 
 // The files among the results that are no reports.
 const (
@@ -93,16 +95,21 @@ var (
 	launcherEnd string
 )
 
-// Launcher returns a shell script that installs the reporters in a folder, and runs its arguments under them.
-func Launcher(ecosystems []*Ecosystem, dir string, scope Scope) string {
+// Launcher returns a shell script that installs the reporters in a folder beside itself, and runs its arguments under them.
+// It names no path, since the home folder is elsewhere on a backend that has no mounts.
+func Launcher(ecosystems []*Ecosystem, scope Scope) string {
 	var script, before, after strings.Builder
 	write := func(name, text string) {
 		fmt.Fprintf(&script, "printf %%s %s >\"$reporters\"/%s\n", shellWord(text), name)
 	}
-	where := "reporters=" + shellWord(dir) + "\n"
-	script.WriteString(where + `rm -rf "$reporters"; mkdir -p "$reporters/bin" "$reporters/results" || exit 126` + "\n")
+	// The head is a format for printf, which is given the folder.
+	writeAfter := func(head, name, text string) {
+		fmt.Fprintf(&script, "printf '%s\\n%%s' \"$reporters\" %s >\"$reporters\"/%s\n", head, shellWord(text), name)
+	}
+	script.WriteString(`reporters=${0%/*}/` + reporterFolder + "\n")
+	script.WriteString(`rm -rf "$reporters"; mkdir -p "$reporters/bin" "$reporters/results" || exit 126` + "\n")
 	script.WriteString(`pwd -P >"$reporters/start"` + "\n")
-	write("reporter.sh", where+reporterLibrary)
+	writeAfter(`reporters="%s"`, "reporter.sh", reporterLibrary)
 	write("names", scope.Names)
 	write("files", scope.Files)
 	write("left-out", strings.Join(scope.LeftOut, "\n"))
@@ -116,8 +123,8 @@ func Launcher(ecosystems []*Ecosystem, dir string, scope Scope) string {
 		}
 		for _, name := range slices.Sorted(maps.Keys(r.Shims)) {
 			fmt.Fprintf(&script, "command -v %s >/dev/null && ", name)
-			write("bin/"+name, fmt.Sprintf("#!/bin/sh\n. %s/reporter.sh\nfind_program %s\n"+
-				"[ -z \"${ERRAND_REPORTING:-}\" ] || exec \"$program\" \"$@\"\n%s\nexec \"$program\" \"$@\"\n", shellWord(dir), name, r.Shims[name]))
+			writeAfter(`#!/bin/sh\n. "%s/reporter.sh"`, "bin/"+name, fmt.Sprintf("find_program %s\n"+
+				"[ -z \"${ERRAND_REPORTING:-}\" ] || exec \"$program\" \"$@\"\n%s\nexec \"$program\" \"$@\"\n", name, r.Shims[name]))
 		}
 		before.WriteString(r.Before + "\n")
 		after.WriteString(r.After + "\n")

@@ -8,7 +8,7 @@ import (
 
 // Launcher returns the shell script under which a test command runs with every [ecosystem.Reporter].
 func Launcher(scope ecosystem.Scope) string {
-	return ecosystem.Launcher(Ecosystems, ecosystem.ReporterDir, scope)
+	return ecosystem.Launcher(Ecosystems, scope)
 }
 
 var reporterFormats = table(func(e *ecosystem.Ecosystem) map[string]func([]byte) (*report.Tests, error) {
