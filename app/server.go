@@ -156,5 +156,6 @@ func (s *Server) watch() {
 			"github.webhook_secret_file, or set github.mode: poll")
 	default:
 		s.worker.Lead("deliveries", func(ctx context.Context) { handlers.CatchUp(ctx, s.Jobs.GitHub(), s.Jobs, s.log) })
+		s.worker.Lead("survey", func(ctx context.Context) { handlers.Survey(ctx, s.Jobs.GitHub(), s.Jobs, s.log) })
 	}
 }

@@ -21,7 +21,7 @@ func jobSettings(cfg *config.Config, secrets *secretReader) (settings.Settings, 
 	}
 	s := settings.Settings{
 		Version: Version(), Ceiling: ceiling, Limits: limits(cfg.Limits), AlwaysApprove: cfg.Publish == config.PublishApprove,
-		Attach: cfg.Sandbox.Workspace, Secrets: map[string]settings.Credential{},
+		Attach: cfg.Sandbox.Workspace, OutsiderAutomations: cfg.OutsiderAutomations, Secrets: map[string]settings.Credential{},
 	}
 	for name, secret := range cfg.Secrets {
 		if s.Secrets[name], err = secrets.read(secret.Source); err != nil {
@@ -66,7 +66,7 @@ func limits(l config.Limits) settings.Limits {
 			Job: usd(l.JobUSD), Thread: usd(l.ThreadUSD), Day: usd(l.DayUSD), Month: usd(l.MonthUSD),
 			JobTurns: int64(l.AgentTurns), JobTokens: l.UnpricedTokens,
 		},
-		MaxBudget: usd(l.MaxBudgetUSD), AutomaticRounds: l.AutomaticRounds, RepairRounds: l.RepairRounds,
+		MaxBudget: usd(l.MaxBudgetUSD), AutomationDay: usd(l.AutomationDayUSD), AutomaticRounds: l.AutomaticRounds, RepairRounds: l.RepairRounds,
 		AgentTime: l.AgentTime, CommandTime: l.CommandTime, CommandOutput: int64(l.CommandOutput), RevertTime: l.RevertTime,
 		Sandbox: sandboxLimits(l), ChangeFiles: l.ChangeFiles, ChangeBytes: int64(l.ChangeSize), ReportBytes: int64(l.ReportSize),
 		TotalDisk:      int64(l.TotalDisk),

@@ -115,6 +115,8 @@ func (r Routes) Handler() http.Handler {
 	mux.Handle("GET /workspaces", d.SignedIn(d.Workspaces))
 	mux.Handle("POST /workspaces/{name}/stop", d.SignedIn(d.StopWorkspace))
 	mux.Handle("POST /workspaces/{name}/reset", d.SignedIn(d.ResetWorkspace))
+	mux.Handle("GET /automations", d.SignedIn(d.Automations))
+	mux.Handle("POST /automations/{verb}", d.SignedIn(d.SteerAutomation))
 	mux.Handle("GET /memory", d.SignedIn(d.Notes))
 	mux.Handle("POST /memory/{id}/forget", d.SignedIn(d.Forget))
 	mux.Handle("GET /jobs/{id}/history", d.SignedIn(d.History))

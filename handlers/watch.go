@@ -22,3 +22,8 @@ func Poll(ctx context.Context, app *github.App, service *jobs.Service, interval 
 func CatchUp(ctx context.Context, app *github.App, service *jobs.Service, log *slog.Logger) {
 	poll.Every(ctx, catchUpInterval, log, (&poll.Deliveries{App: app, Jobs: service, Log: log}).Read)
 }
+
+// Survey reads the automations that no webhook has told of, at once and then now and again, until ctx ends.
+func Survey(ctx context.Context, app *github.App, service *jobs.Service, log *slog.Logger) {
+	poll.Every(ctx, catchUpInterval, log, func(ctx context.Context) error { return poll.Survey(ctx, app, service) })
+}

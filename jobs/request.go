@@ -30,7 +30,7 @@ type Request struct {
 	AcceptanceCriteria []string `json:"acceptance_criteria,omitempty" jsonschema:"Required, except to ask. What must be true when the work is done, one checkable statement each."`
 	Reproduction       string   `json:"reproduction,omitempty" jsonschema:"Required for a fix. The commands or steps that show the fault, with what happens and what should."`
 	Environment        string   `json:"environment,omitempty" jsonschema:"The versions, platform or settings that matter, if any."`
-	Kind               job.Kind `json:"kind,omitempty" jsonschema:"fix, enhance, coverage or security; or ask, for an answer about the code and no change. If left out, it is inferred from the title, and in doubt is fix."`
+	Kind               job.Kind `json:"kind,omitempty" jsonschema:"fix, enhance, coverage or security; or ask, for an answer about the code and no change; or reproduce, for a test that shows a bug and no fix. If left out, it is inferred from the title, and in doubt is fix."`
 	Plan               bool     `json:"plan,omitempty" jsonschema:"Have the job post a plan, and wait for a person to approve it before it changes anything."`
 	Profile            string   `json:"profile,omitempty" jsonschema:"One of the operator's profiles, which sets the agent, model and limits. Leave it out unless the user names one."`
 	Snapshot           string   `json:"snapshot,omitempty" jsonschema:"The id of another job's snapshot whose files this one starts from. It must be of the same repositories."`
@@ -74,10 +74,10 @@ func (r Request) validated() (Request, error) {
 func checkKind(kind job.Kind, plan bool, snapshot string) error {
 	switch {
 	case !slices.Contains(job.Kinds(), kind) || !kind.HasAgent() || kind.Spec().NeedsPull:
-		return command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage, security or ask "+
+		return command.Refuse(command.Invalid, "the kind is %q: use fix, enhance, coverage, security, ask or reproduce "+
 			"(a review is asked for on its pull request, with the label errand:review)", kind)
 	case !kind.Changes() && (plan || snapshot != ""):
-		return command.Refuse(command.Invalid, "a question changes nothing, so it takes neither a plan nor a snapshot: leave those out")
+		return command.Refuse(command.Invalid, "%s changes nothing, so it takes neither a plan nor a snapshot: leave those out", kind)
 	}
 	return nil
 }

@@ -89,10 +89,11 @@ func (p *jobPool) requeueIdle(ctx context.Context) error {
 }
 
 // workThenRequeue runs the queue until a little after ctx ends, since requeued jobs still have their status to post.
-// It adds the pool for jobs to the others.
+// It adds the pools for jobs to the others.
 func (s *Server) workThenRequeue(ctx context.Context, atOnce int, workers queue.Workers) error {
 	jobs := &jobPool{service: s.service, serving: ctx}
 	workers.Pools[store.JobLane] = queue.Pool{Workers: atOnce, Handle: jobs.run, Fair: true}
+	workers.Pools[store.AutomationLane] = queue.Pool{Workers: max(1, atOnce/2), Handle: jobs.run, Fair: true}
 
 	queueCtx, stopQueue := context.WithCancel(context.WithoutCancel(ctx))
 	var reporter sync.WaitGroup

@@ -72,6 +72,7 @@ func (s *Server) Work(ctx context.Context, workers int) error {
 	in := &inbox.Inbox{
 		Store: service.store, GitHub: service.github, Commands: service.commands,
 		AutomaticRounds: service.config.Settings.Limits.AutomaticRounds, Pushed: service.Pushed, Log: log,
+		OutsiderAutomations: service.config.Settings.OutsiderAutomations,
 	}
 	out := &outbox.Outbox{Store: service.store, Blobs: service.blobs, GitHub: service.github, Keys: service.PublicKeys, Log: log, Dashboard: s.dashboard}
 

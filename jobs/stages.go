@@ -65,7 +65,7 @@ func (s *Service) wire(redactor, published *redact.Redactor) {
 // stages gives each step its stage, and each stage what it needs beyond the job's own run. Only publish is given the
 // App, with which a branch can be pushed, and only attest the signing key.
 func (s *Service) stages(sandboxes *provision.Sandboxes) map[job.Step]stage.Stage {
-	checking := &check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks}
+	checking := &check.Stage{Sandboxes: sandboxes, Checks: checks.Run, Reproduce: checks.Reproduce, Mend: repair.Mender{Sandboxes: sandboxes}.AfterChecks}
 	return map[job.Step]stage.Stage{
 		job.Prepare:   prepare.Stage{Sandboxes: sandboxes, Graphs: s.graphs.Graphs},
 		job.Revert:    revert.Stage{},

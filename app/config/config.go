@@ -57,6 +57,9 @@ type Config struct {
 	// Publish is PublishApprove to hold every job for a maintainer. PublishAuto leaves it to the repository.
 	Publish string `yaml:"publish"`
 
+	// OutsiderAutomations are the repositories, each as "owner/name", whose automations may run an outsider's code or text.
+	OutsiderAutomations []string `yaml:"outsider_automations"`
+
 	// Environments have the databases that the agent may read, by name.
 	Environments map[string]Environment `yaml:"environments"`
 
@@ -145,9 +148,11 @@ type Prices struct {
 type Limits struct {
 	JobLimits `yaml:",inline"`
 
-	DayUSD          USD `yaml:"day_usd"`
-	MonthUSD        USD `yaml:"month_usd"`
-	AutomaticRounds int `yaml:"automatic_rounds" zero:"ok"`
+	DayUSD   USD `yaml:"day_usd"`
+	MonthUSD USD `yaml:"month_usd"`
+	// AutomationDayUSD is the automations' own, and no part of DayUSD.
+	AutomationDayUSD USD `yaml:"automation_day_usd"`
+	AutomaticRounds  int `yaml:"automatic_rounds" zero:"ok"`
 
 	CommandOutput Size          `yaml:"command_output"`
 	CheckTime     time.Duration `yaml:"check_time"`

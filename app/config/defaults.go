@@ -42,7 +42,7 @@ func fixedDefaults() *Config {
 				AgentTurns: 250, AgentTime: time.Hour, CommandTime: 10 * time.Minute, ChangeFiles: 1000, ChangeSize: 50 * mib,
 				SandboxMemory: 4 * gib, SandboxProcesses: 1024, SandboxCPUs: 4, SandboxDisk: 20 * gib,
 			},
-			DayUSD: 100, MonthUSD: 1000, AutomaticRounds: 2, CommandOutput: 10 * mib,
+			DayUSD: 100, MonthUSD: 1000, AutomationDayUSD: 20, AutomaticRounds: 2, CommandOutput: 10 * mib,
 			CheckTime: time.Hour, RevertTime: 10 * time.Minute, TotalDisk: 100 * gib, SnapshotSize: 512 * mib,
 			WebhookSize: 25 * mib, APIRequestSize: mib, ConfigSize: MaxFileSize, ReportSize: 50 * mib,
 			QuestionTimeout: day, MaxQuestionTimeout: 14 * day, KeepWorkspaces: 14 * day,
@@ -69,6 +69,9 @@ func (c *Config) derive(given func(key string) bool, presets []string) {
 	l := &c.Limits
 	if !given("limits.max_budget_usd") {
 		l.MaxBudgetUSD = max(l.MaxBudgetUSD, l.JobUSD)
+	}
+	if !given("limits.automation_day_usd") && l.DayUSD > 0 {
+		l.AutomationDayUSD = l.DayUSD / 5
 	}
 	if !given("limits.max_question_timeout") {
 		l.MaxQuestionTimeout = max(l.MaxQuestionTimeout, l.QuestionTimeout)

@@ -16,7 +16,7 @@ import (
 var (
 	repositoryKeys = []string{
 		"base", "question_timeout", "on_timeout", "setup", "services", "commands", "test_files", "agent", "publish_logs", "profile",
-		"image", "toolchains", "test", "reviewers", "labels", "sign_off", "require_plan",
+		"image", "toolchains", "test", "reviewers", "labels", "sign_off", "require_plan", "automations", "max_open_pull_requests",
 	}
 	sharedKeys = []string{"gates", "publish", "protected_paths"}
 )

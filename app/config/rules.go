@@ -88,6 +88,7 @@ var valueForms = map[string]form{
 	"allowed_paths[]":            globForm,
 	"egress.private_addresses[]": {isHostOrRange, "must be a host or a range, such as 10.0.0.5:8443 or 10.0.0.0/24"},
 	"secrets.*.repositories[]":   repositoryForm,
+	"outsider_automations[]":     {matching(`^[\w.-]+/[\w.-]+$`), "must be owner/name, since consent is given to each repository by name"},
 
 	"sandbox.image":        imageForm,
 	"sandbox.images.*":     imageForm,

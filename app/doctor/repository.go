@@ -38,12 +38,13 @@ func checkRepositories(
 			continue
 		}
 		r := repository{client.Repo(info.RepoRef), info, report, app.ProfileRules(cfg)}
-		base := info.DefaultBranch
+		var rules policy.Policy
 		if ceilingErr == nil {
-			base = cmp.Or(r.checkPolicy(ctx, ceiling(info.String())), base)
+			rules = r.checkPolicy(ctx, ceiling(info.String()))
 		}
+		base := cmp.Or(rules.Base, info.DefaultBranch)
 		r.checkFeatures()
-		r.checkProtection(ctx, base)
+		r.checkProtection(ctx, base, slices.ContainsFunc(rules.Automations, func(a job.Automation) bool { return a.Do.Spec().ChecksOnly }))
 		r.checkBaseWorkflows(ctx, base)
 		r.checkOwnBranches(ctx)
 		r.checkCI(ctx)
@@ -57,8 +58,8 @@ type repository struct {
 	profiles settings.Settings
 }
 
-// checkPolicy returns the base branch that the repository's file names, if any.
-func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (base string) {
+// checkPolicy returns what the repository's own file says, if it has one that is valid.
+func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) policy.Policy {
 	files, err := r.client.Folder(ctx, r.DefaultBranch, ".github")
 	files = slices.DeleteFunc(files, func(f github.File) bool { return f.Name != "errand.yml" && f.Name != "errand.yaml" })
 	var content []byte
@@ -78,9 +79,14 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 	default:
 		rules, err := policy.Parse(".github/"+files[0].Name, content, ceiling, jobs.Ecosystems())
 		if err == nil {
-			r.report.pass(r.String(), "%s is valid", rules.File)
+			for _, mistake := range rules.Refused {
+				r.report.fail(r.String(), fmt.Sprintf("an automation is refused at %s:%d: %s", mistake.File, mistake.Line, mistake.Problem), mistake.Fix)
+			}
+			if len(rules.Refused) == 0 {
+				r.report.pass(r.String(), "%s is valid", rules.File)
+			}
 			r.checkProfile(rules.Profile)
-			return rules.Base
+			return *rules
 		}
 		detail, fix := err.Error(), "correct the file"
 		if mistake, ok := errors.AsType[*policy.Error](err); ok {
@@ -88,15 +94,15 @@ func (r repository) checkPolicy(ctx context.Context, ceiling policy.Ceiling) (ba
 		}
 		r.report.fail(r.String(), "every job will stop at "+detail, fix)
 	}
-	return ""
+	return policy.Policy{}
 }
 
-func (r repository) checkProtection(ctx context.Context, branch string) {
+func (r repository) checkProtection(ctx context.Context, branch string, provesPulls bool) {
 	rules, err := r.client.BranchRules(ctx, branch)
-	if slices.Contains(rules.RequiredChecks, job.ProofCheck) {
+	if slices.Contains(rules.RequiredChecks, job.ProofCheck) && !provesPulls {
 		r.report.warn(r.String(),
 			branch+" requires the check "+job.ProofCheck+", so a pull request of a person's waits until someone comments `/errand check`",
-			"take it out of the required checks at "+r.URL+"/settings/rules")
+			"unless the organisation has one, add an automation {on: pull_request, do: check}, or take it out of the required checks at "+r.URL+"/settings/rules")
 	}
 	switch {
 	case err != nil:

@@ -50,7 +50,7 @@ func TestSettingsOfARepositoryThatWillStopJobs(t *testing.T) {
 	s := newScratch(t)
 	check := func(r repository) {
 		r.checkFeatures()
-		r.checkProtection(t.Context(), "main")
+		r.checkProtection(t.Context(), "main", false)
 		r.checkBaseWorkflows(t.Context(), "release")
 	}
 	s.SetFeatures(false, false)

@@ -17,7 +17,7 @@ import (
 
 const (
 	profileHelp = "the `name` of a profile (default: the repository's, or the operator's default)"
-	kindHelp    = "fix, enhance, coverage or security, or ask for an answer and no change (default: inferred)"
+	kindHelp    = "fix, enhance, coverage or security; ask for an answer, or reproduce for a test, and no change (default: inferred)"
 	planHelp    = "show a plan, and wait for its approval before changing anything"
 )
 
@@ -68,7 +68,7 @@ func submitCommand() *cobra.Command {
 	flags.StringVar(&request.Snapshot, "snapshot", "", snapshotHelp)
 	flags.StringVar(&request.Key, "key", "", "any `text` that marks a repeat of this request")
 	submit.MarkFlagsMutuallyExclusive("description", "description-file")
-	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security, job.Asking)
+	completeFlag(submit, "kind", job.Fix, job.Enhance, job.Coverage, job.Security, job.Asking, job.Reproduce)
 	return offerReport(submit)
 }
 

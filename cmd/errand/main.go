@@ -70,7 +70,7 @@ func rootCommand() *cobra.Command {
 	}
 	section("Try it", demoCommand(), backtestCommand(), runCommand())
 	section("Set it up", setupCommand(), doctorCommand(), configCommand(), serveCommand())
-	section("Work with jobs", jobsCommand(), dashboardCommand(), verifyCommand(), workspacesCommand(), memoryCommand(), mcpCommand())
+	section("Work with jobs", jobsCommand(), dashboardCommand(), verifyCommand(), automationsCommand(), workspacesCommand(), memoryCommand(), mcpCommand())
 	section("Look after the server", tokenCommand(), credentialsCommand(), keyCommand(), backupCommand(), migrateCommand(), wakeCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print Errand's version", Args: cobra.NoArgs,

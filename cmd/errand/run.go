@@ -44,7 +44,7 @@ instruction.`,
 			}
 			named, known := job.ParseLabel("errand:" + kind)
 			if kind != "" && (!known || named.Spec().NeedsPull) {
-				return fmt.Errorf("--kind is %q: use fix, enhance, coverage, security or ask", kind)
+				return fmt.Errorf("--kind is %q: use fix, enhance, coverage, security, ask or reproduce", kind)
 			}
 			request.Task = text
 			request.Kind = named

@@ -26,6 +26,8 @@ const (
 	ToUndo     Action = "undo a job's changes"
 	ToSnapshot Action = "take a snapshot of a job"
 
+	ToSteerAutomations Action = "run, pause or resume an automation"
+
 	ToReadNotes Action = "read a repository's notes"
 	ToRemember  Action = "add a note"
 	ToForget    Action = "delete a note"
@@ -67,6 +69,8 @@ var permissions = map[Action]need{
 	ToRetry:    presentWrite,
 	ToUndo:     presentWrite,
 	ToSnapshot: presentWrite,
+
+	ToSteerAutomations: presentWrite,
 
 	ToReadNotes: recentWrite,
 	ToRemember:  presentWrite,

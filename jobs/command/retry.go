@@ -68,7 +68,7 @@ func (r *request) checkOpen(ctx context.Context) error {
 	if r.place != nil {
 		place = *r.place
 	}
-	if place.Repo.Local() || r.dispatcher.GitHub == nil {
+	if place.Number == 0 || r.dispatcher.GitHub == nil {
 		return nil
 	}
 	issue, err := r.dispatcher.GitHub.For(place.Repo).Issue(ctx, place.Number)

@@ -28,6 +28,7 @@ const (
 	Failure        Conclusion = "failure"
 	ActionRequired Conclusion = "action_required"
 	TimedOut       Conclusion = "timed_out"
+	Cancelled      Conclusion = "cancelled"
 	Neutral        Conclusion = "neutral"
 	Skipped        Conclusion = "skipped"
 )

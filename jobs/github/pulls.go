@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	gh "github.com/google/go-github/v66/github"
 
@@ -34,19 +35,31 @@ type Branch struct {
 
 // Pull is a pull request.
 type Pull struct {
-	Number    int
-	NodeID    string
-	Title     string
-	Body      string
-	Author    User
-	Open      bool
-	Merged    bool
-	Draft     bool
-	Head      Branch
-	Base      Branch
-	Fork      bool // the head is in another repository
+	Number int
+	NodeID string
+	Title  string
+	Body   string
+	Author User
+	Open   bool
+	Merged bool
+	Draft  bool
+	Head   Branch
+	Base   Branch
+	Fork   bool // the head is in another repository
+	// HeadOwner is the account that has that repository.
+	HeadOwner string
 	Mergeable Mergeability
 	URL       string
+	Labels    []string
+	UpdatedAt time.Time
+}
+
+// Conversation returns the pull request as the issue that it also is.
+func (p Pull) Conversation() Issue {
+	return Issue{
+		Number: p.Number, NodeID: p.NodeID, Title: p.Title, Body: p.Body, Author: p.Author, Labels: p.Labels, Open: p.Open,
+		IsPull: true, URL: p.URL, UpdatedAt: p.UpdatedAt,
+	}
 }
 
 func pullFrom(wire gh.PullRequest) Pull {
@@ -56,7 +69,8 @@ func pullFrom(wire gh.PullRequest) Pull {
 		Author: userFrom(wire.User), Open: wire.GetState() != "closed",
 		Merged: wire.GetMerged() || wire.MergedAt != nil, Draft: wire.GetDraft(),
 		Head: branch(wire.Head), Base: branch(wire.Base), URL: wire.GetHTMLURL(),
-		Fork: wire.GetHead().GetRepo().GetID() != wire.GetBase().GetRepo().GetID(),
+		Fork:      wire.GetHead().GetRepo().GetID() != wire.GetBase().GetRepo().GetID(),
+		HeadOwner: wire.GetHead().GetRepo().GetOwner().GetLogin(), Labels: labelNames(wire.Labels), UpdatedAt: wire.GetUpdatedAt().Time,
 	}
 	if wire.GetMergeable() {
 		pull.Mergeable = MergeClean
@@ -109,6 +123,18 @@ func (r *Repo) PullAt(ctx context.Context, commit string) (number int, err error
 		return number == 0
 	})
 	return number, err
+}
+
+// RecentPulls lists one page of pull requests, the last to have changed first.
+func (r *Repo) RecentPulls(ctx context.Context) (pulls []Pull, err error) {
+	req := request{op: "list the pull requests", needs: readPulls, path: "/pulls", query: newestFirst + "&state=all", polled: true}
+	err = eachPage(ctx, r.send, req, func(page []gh.PullRequest) bool {
+		for _, wire := range page {
+			pulls = append(pulls, pullFrom(wire))
+		}
+		return false
+	})
+	return pulls, err
 }
 
 // PullSpec is how a pull request should be.

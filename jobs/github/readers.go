@@ -10,6 +10,9 @@ import (
 
 // CanRead reports whether a person has any access to the repository now.
 func (r *Repo) CanRead(ctx context.Context, login string) (bool, error) {
+	if login == "" {
+		return false, nil
+	}
 	req := request{op: "check who has read access", path: "/collaborators/" + url.PathEscape(login) + "/permission"}
 	level, err := one(ctx, r.send, req, (*gh.RepositoryPermissionLevel).GetPermission)
 	if errors.Is(err, ErrNotFound) {

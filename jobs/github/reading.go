@@ -105,6 +105,7 @@ func (r *Repo) PullFiles(ctx context.Context, number int) (files []ChangedFile, 
 // ShownCommit is a commit with the first files of its diff.
 type ShownCommit struct {
 	SHA, Author, Message string
+	Parents              []string
 	Files                []ChangedFile
 }
 
@@ -113,6 +114,9 @@ func (r *Repo) ShowCommit(ctx context.Context, sha string) (ShownCommit, error) 
 	req := request{op: "read the commit", needs: permissions{contents: read}, path: commitPath(sha), oftenRefused: true}
 	return one(ctx, r.send, req, func(wire *gh.RepositoryCommit) ShownCommit {
 		commit := ShownCommit{SHA: wire.GetSHA(), Author: wire.GetCommit().GetAuthor().GetName(), Message: wire.GetCommit().GetMessage()}
+		for _, parent := range wire.Parents {
+			commit.Parents = append(commit.Parents, parent.GetSHA())
+		}
 		for _, file := range wire.Files {
 			commit.Files = append(commit.Files, changedFile(file))
 		}

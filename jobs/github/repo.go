@@ -94,7 +94,7 @@ func (r *Repo) learn(ref RepoRef) {
 
 // Info reads the repository's present state.
 func (r *Repo) Info(ctx context.Context) (RepoInfo, error) {
-	req := request{op: "read the repository"}
+	req := request{op: "read the repository", polled: true}
 	isOther := func(found wireRepo) bool { return r.Ref().ID != 0 && found.GetID() != r.Ref().ID }
 	found, err := one(ctx, r.send, req, same[wireRepo])
 	if err == nil && isOther(found) {

@@ -59,6 +59,8 @@ type Activity struct {
 	Branch           string `json:"branch,omitempty"`
 	// Wait is the key of the wait whose deadline has passed, or that was resumed.
 	Wait string `json:"wait,omitempty"`
+	// Automation names the one that the activity is about.
+	Automation string `json:"automation,omitempty"`
 }
 
 // Keyed returns the activity with the key that it has whether a webhook or a poll reported it.
@@ -94,6 +96,12 @@ func ParseLabel(label string) (Kind, bool) {
 		return kind, true
 	}
 	return "", !hasKind
+}
+
+// IsOwnLabel reports whether a label is one with which people ask Errand for work, or Errand shows a job's state.
+func IsOwnLabel(label string) bool {
+	name, _, _ := strings.Cut(label, ":")
+	return strings.EqualFold(name, labelName)
 }
 
 const profileLabel = labelName + ":profile:"

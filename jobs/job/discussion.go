@@ -85,6 +85,18 @@ func (d Discussion) All() []Said {
 	return all
 }
 
+// WithoutOutsiders leaves out what people and bots without write access wrote, but for Errand itself.
+func (d Discussion) WithoutOutsiders() Discussion {
+	isOutsiders := func(said Said) bool { return !said.Trusted && !said.Own }
+	d.Said = slices.DeleteFunc(slices.Clone(d.Said), isOutsiders)
+	d.Threads = slices.Clone(d.Threads)
+	for i, thread := range d.Threads {
+		d.Threads[i].Said = slices.DeleteFunc(slices.Clone(thread.Said), isOutsiders)
+	}
+	d.Threads = slices.DeleteFunc(d.Threads, func(thread InlineThread) bool { return len(thread.Said) == 0 })
+	return d
+}
+
 // AskedAt returns when a maintainer last gave the job its word. Nobody has vouched for what was written after that.
 func (j *Job) AskedAt() time.Time { return cmp.Or(j.Ordered, j.Created) }
 

@@ -43,6 +43,8 @@ type Effect struct {
 	// Commit is the head that has no proof.
 	Commit string  `json:"commit,omitempty"`
 	Notice *Notice `json:"notice,omitempty"`
+	// Asked is when an issue was called for, and so how far back to look for it.
+	Asked time.Time `json:"asked,omitzero"`
 	// Withdraws is the key under which the notice was posted before, with a verdict that is now to be taken out of it.
 	Withdraws string `json:"withdraws,omitempty"`
 }
@@ -93,6 +95,8 @@ type Notice struct {
 	Wait    *Wait  `json:"wait,omitempty"`
 	Stop    *Stop  `json:"stop,omitempty"`
 	Notes   []Note `json:"notes,omitempty"`
+	// Lines are the mistakes in a file, or the failures of an automation.
+	Lines []string `json:"lines,omitempty"`
 	// LeftOut is what a note lacks of the comment that it came from.
 	LeftOut Omissions `json:"left_out,omitempty"`
 }

@@ -46,7 +46,7 @@ func (s State) Phrase() string {
 // Cause is what set a job off.
 type Cause string
 
-// The causes. All but ByPerson are automatic, and carry on the authority of the last person who asked.
+// The causes, beside [ByAutomation]. All but ByPerson are automatic, and carry on the authority of the last job.
 const (
 	ByPerson   Cause = "person"
 	ByCI       Cause = "ci"
@@ -64,7 +64,9 @@ type Job struct {
 	Kind      Kind   `json:"kind"`
 	Cause     Cause  `json:"cause"`
 	Requester string `json:"requester"`
-	// Place is the issue or pull request on which the job was asked for, and on which it reports.
+	// Automation is set where the requester is one.
+	Automation *Automated `json:"automation,omitempty"`
+	// Place is the issue or pull request on which the job was asked for, and on which it reports. An automation's job may have none.
 	Place   Place  `json:"place"`
 	RetryOf string `json:"retry_of,omitempty"`
 	// Abandons is the stopped job whose unpublished work was given up for this one.

@@ -84,6 +84,7 @@ const (
 	Security  Kind = "security"
 	Review    Kind = "review"
 	Asking    Kind = "ask"
+	Reproduce Kind = "reproduce"
 	CheckOnly Kind = "check"
 	Undoing   Kind = "undo"
 )
@@ -102,6 +103,8 @@ type KindSpec struct {
 	// ChecksOnly is set if all that the job publishes is the proof of a head that it found. It reads no request, gets
 	// none of the agent's credentials, and has nothing for a person to approve.
 	ChecksOnly bool
+	// Reproduces has the agent write a test and no fix, which the checks run on the mainline and nobody pushes.
+	Reproduces bool
 	// ReadsDiff gives the agent the pull request's diff.
 	ReadsDiff bool
 	// SetupOptional lets the agent work in a repository whose set-up fails.
@@ -129,6 +132,10 @@ var kinds = []KindSpec{
 	{Kind: Security, Steps: changeSteps, Changes: true, RunsScanners: true, Sensitive: true},
 	{Kind: Review, Steps: wordsSteps, Outcome: Reviewed, NeedsPull: true, ReadsDiff: true, SetupOptional: true, NeedsModel: true},
 	{Kind: Asking, Steps: wordsSteps, Outcome: Answered, SetupOptional: true, NeedsModel: true},
+	{
+		Kind: Reproduce, Steps: []Step{Prepare, Agent, Collect, Check, Push, CleanUp, Sign, Deliver, Delivering},
+		Outcome: Tried, Reproduces: true, NeedsModel: true,
+	},
 	{
 		Kind: CheckOnly, Steps: []Step{Prepare, Check, Push, CleanUp, Sign, Deliver, Delivering},
 		Outcome: Reported, NeedsPull: true, ChecksOnly: true,

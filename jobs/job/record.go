@@ -41,6 +41,8 @@ type Order struct {
 	Requester string
 	Place     Place
 	Inputs    []Input
+	// Automation is set where the requester is one.
+	Automation *Automated
 	// PlanFirst asks for a plan before any change.
 	PlanFirst bool
 }
@@ -72,7 +74,7 @@ func (r *Record) Start(order Order) error {
 	id := NewID()
 	r.replace(&Job{
 		ID: id, Kind: order.Kind, Cause: order.Cause, Requester: order.Requester, Place: order.Place,
-		Step: Prepare, Workspace: "job-" + id, Abandons: abandoned,
+		Step: Prepare, Workspace: "job-" + id, Abandons: abandoned, Automation: order.Automation,
 	})
 	for _, in := range order.Inputs {
 		r.Job.Tell(in)
@@ -81,7 +83,7 @@ func (r *Record) Start(order Order) error {
 		r.Job.PlanFirst()
 	}
 	switch order.Cause {
-	case ByPerson:
+	case ByPerson, ByAutomation:
 		r.Thread.AutoRounds = 0
 		if order.Kind.Changes() {
 			r.Thread.Kind = order.Kind
@@ -90,6 +92,9 @@ func (r *Record) Start(order Order) error {
 		r.Thread.AutoRounds++
 	}
 	r.enter(Queued, order.Requester, "requested", fmt.Sprintf("%s on %s (cause: %s)", order.Kind, order.Place, order.Cause))
+	if by := order.Automation; by != nil {
+		r.Audit("", "automation", fmt.Sprintf("%s, on %s, defined in %s", by.Name, by.On, by.From))
+	}
 	return nil
 }
 
@@ -221,7 +226,12 @@ func (r *Record) End(stop Stop) error {
 	r.Job.Wait = nil
 	r.Job.Behind = nil
 	r.enter(stop.State(), stop.By, string(stop.State()), stop.describe())
-	r.Notify(Notice{Topic: AboutStop, To: r.Job.Requester, Stop: &stop})
+	if !r.Job.Quiet() {
+		r.Notify(Notice{Topic: AboutStop, To: r.Job.Requester, Stop: &stop})
+	}
+	if r.Job.State == Failed {
+		r.reportFailure()
+	}
 	r.takeUp()
 	r.lookAgain()
 	return nil
@@ -307,6 +317,9 @@ func (r *Record) Audit(actor, action, detail string) {
 
 // ShowStatus has the status comment brought up to date.
 func (r *Record) ShowStatus() {
+	if r.Job.Quiet() && !r.Job.Kind.Spec().ChecksOnly { // whose check run takes the comment's place
+		return
+	}
 	if !slices.ContainsFunc(r.Effects, func(e Effect) bool { return e.Kind == ShowStatus && e.JobID == r.Job.ID }) {
 		r.effect(Effect{Kind: ShowStatus})
 	}

@@ -20,7 +20,7 @@ type Shelved struct {
 
 // hasUnpublishedWork reports whether the job stopped with changes that only a retry can take further.
 func (j *Job) hasUnpublishedWork() bool {
-	if j.State.Live() || j.State == Succeeded || !j.Kind.Changes() || !j.Kind.HasAgent() || j.WorkRemoved {
+	if j.State.Live() || j.State == Succeeded || !j.Kind.Changes() || !j.Kind.HasAgent() || j.WorkRemoved || j.unattended() {
 		return false
 	}
 	return slices.ContainsFunc(j.Work, func(w Work) bool { return w.Checkpoint != nil && w.Checkpoint.Pack != "" && w.Pushed == "" })
@@ -83,5 +83,5 @@ func (r *Record) Interrupted() bool {
 	if shelved := r.Thread.Shelved; shelved != nil {
 		return !shelved.Overtaken
 	}
-	return r.Job.State != Succeeded && r.Job.Kind.Changes() && r.Job.AgentRan() && !r.Job.WorkRemoved
+	return r.Job.State != Succeeded && r.Job.Kind.Changes() && r.Job.AgentRan() && !r.Job.WorkRemoved && !r.Job.unattended()
 }

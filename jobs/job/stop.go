@@ -70,7 +70,7 @@ type Stop struct {
 // State returns the state in which the stop leaves a job.
 func (s Stop) State() State {
 	switch s.Reason {
-	case CancelAsked, LabelRemoved, IssueClosed, PullClosed, NobodyAnswered, WorkspaceStopped:
+	case CancelAsked, LabelRemoved, IssueClosed, PullClosed, NobodyAnswered, WorkspaceStopped, Superseded, AutomationGone, Repeated:
 		return Cancelled
 	}
 	return Failed

@@ -43,7 +43,7 @@ func (r Repo) String() string {
 	return r.Owner + "/" + r.Name
 }
 
-// Place is an issue or a pull request. A local run has a place with no number.
+// Place is an issue or a pull request. A local run, and an automation's on a whole repository, has a place with no number.
 type Place struct {
 	Repo   Repo `json:"repo"`
 	Number int  `json:"number,omitempty"`
@@ -54,7 +54,7 @@ type Place struct {
 func (p Place) Key() string { return fmt.Sprintf("%d/%d", p.Repo.ID, p.Number) }
 
 func (p Place) String() string {
-	if p.Repo.Local() {
+	if p.Repo.Local() || p.Number == 0 {
 		return p.Repo.String()
 	}
 	return fmt.Sprintf("%s#%d", p.Repo, p.Number)
@@ -67,7 +67,11 @@ type Thread struct {
 	Origin  Place    `json:"origin"`
 	Request Request  `json:"request"`
 	Targets []Target `json:"targets"`
-	// Kind is that of the last job that a person asked to change something.
+	// Detached is set on a thread that people cannot speak to, so that their own work at its origin goes on beside it.
+	Detached bool `json:"detached,omitempty"`
+	// Reproduction is the last that succeeded.
+	Reproduction *Reproduction `json:"reproduction,omitempty"`
+	// Kind is that of the last job that a person or an automation asked to change something.
 	Kind Kind `json:"kind,omitempty"`
 	// HadSecurityJob outlasts a change of kind, since a later round can give the same vulnerability away.
 	HadSecurityJob bool       `json:"had_security_job,omitempty"`
@@ -227,12 +231,20 @@ func (t *Thread) Repos() []Repo {
 	return repos
 }
 
+// HasOpenPull reports whether one of the thread's pull requests is open.
+func (t *Thread) HasOpenPull() bool {
+	return slices.ContainsFunc(t.Targets, func(target Target) bool { return target.PullRequest != nil && !target.PullRequest.Closed })
+}
+
 // Places returns every issue and pull request on which people can speak to the thread.
 func (t *Thread) Places() []Place {
-	if t.Origin.Repo.Local() {
+	if t.Origin.Repo.Local() || t.Detached {
 		return nil
 	}
-	places := []Place{t.Origin}
+	var places []Place
+	if t.Origin.Number != 0 {
+		places = append(places, t.Origin)
+	}
 	for _, target := range t.Targets {
 		if place, ok := target.Place(); ok {
 			places = append(places, place)
@@ -247,6 +259,9 @@ type Request struct {
 	Title     string `json:"title"`
 	URL       string `json:"url,omitempty"`
 	Requester string `json:"requester"`
+	// Automation names the one that made the request, if one did. Standing is set if it is that one's prompt, and no issue.
+	Automation string `json:"automation,omitempty"`
+	Standing   bool   `json:"standing,omitempty"`
 	// Issue is the opening post.
 	Issue    Remark   `json:"issue"`
 	Comments []Remark `json:"comments,omitempty"`

@@ -39,7 +39,7 @@ type Wait struct {
 	// Proposal is the plan that the job waits for a word on.
 	Proposal *Proposal `json:"proposal,omitempty"`
 
-	// Limit names the spending limit that was reached: job, thread, day or month.
+	// Limit names the spending limit that was reached: job, thread, day, month or automation_day.
 	Limit    string  `json:"limit,omitempty"`
 	LimitUSD float64 `json:"limit_usd,omitempty"`
 
@@ -87,8 +87,11 @@ func (r *Record) Wait(wait Wait) error {
 			wait.Deadline = r.Now.Add(wait.Timeout)
 		}
 	}
+	announce := r.turnToPeople(wait)
 	r.wait(wait)
-	r.Notify(Notice{Topic: AboutWait, To: r.Job.Requester, Wait: &wait})
+	if announce {
+		r.Notify(Notice{Topic: AboutWait, To: r.Job.Requester, Wait: &wait})
+	}
 	return nil
 }
 

@@ -16,6 +16,8 @@ type Work struct {
 	Policy string `json:"policy"`
 	// PolicyCommit is the commit of the default branch to which the job's policy is pinned.
 	PolicyCommit string `json:"policy_commit"`
+	// Organisation is nil unless the policy has defaults from there.
+	Organisation *Organisation `json:"organisation,omitempty"`
 	// BaseTip is the target branch as it was last fetched.
 	BaseTip string `json:"base_tip"`
 	// PullBase is the target branch of a pull request that the job only reads.
@@ -69,6 +71,12 @@ type Work struct {
 	Unfilled bool `json:"unfilled,omitempty"`
 	// Fork is set when the code under test comes from outside the repository.
 	Fork bool `json:"fork,omitempty"`
+}
+
+// Organisation is the repository whose settings a job's own builds on, at the commit to which they are pinned.
+type Organisation struct {
+	Repo   Repo   `json:"repo"`
+	Commit string `json:"commit"`
 }
 
 // Suggestion replaces the lines of a file from First to Last. Each of its own lines ends in a line break.

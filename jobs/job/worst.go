@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/proof"
@@ -17,4 +18,28 @@ func (r *Record) WorstVerdict() Checked {
 	return slices.MinFunc(all, func(a, b Checked) int {
 		return slices.Index(worstFirst, a.Verdict) - slices.Index(worstFirst, b.Verdict)
 	})
+}
+
+// BrokeDown tells a job that failed from one whose verdict is "failed".
+const BrokeDown = "job failed"
+
+// outcomeWords name what came of a job that has no verdict.
+var outcomeWords = map[Outcome]string{Reviewed: "reviewed", Reported: "reported", Answered: "answered", Divided: "split"}
+
+// Finding sums up in a word or two where a job stands, or what came of it.
+func (r *Record) Finding() string {
+	verdict := r.WorstVerdict().Verdict
+	switch one := r.Job; {
+	case one.State == Failed:
+		return BrokeDown
+	case one.State != Succeeded:
+		return string(one.State)
+	case one.FoundNothing():
+		return "nothing to do"
+	case one.Outcome == Tried && verdict == proof.Failed:
+		return "reproduced"
+	case one.Outcome == Tried:
+		return "not reproduced"
+	}
+	return cmp.Or(string(verdict), outcomeWords[r.Job.Outcome], "done")
 }

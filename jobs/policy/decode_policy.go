@@ -47,13 +47,17 @@ func (d *decoder) policyFields(p *Policy) fields {
 		"sign_off": {switchShape, "Whether commits get a DCO sign-off. Left out, they follow the agent and the history", func(e yamlfile.Entry) {
 			p.SignOff = new(d.boolean(e))
 		}},
-		"test_files":      {textsShape, "Globs of tests and their data", into(&p.TestFiles, d.globs)},
-		"agent":           d.inner("What the agent may do", "agent: {egress: [go], shell: false}", d.agentFields(&p.Agent)),
-		"gates":           d.inner("Switches that commands can require", "gates: {allow_agent: false}", d.gateFields(&p.Gates)),
-		"require_plan":    {switchShape, "Post a plan and wait for /errand continue before any new pull request", into(&p.RequirePlan, d.boolean)},
-		"publish":         oneOf(d, &p.Publish, "approve waits for /errand continue before a push", PublishAuto, PublishApprove),
-		"publish_logs":    {switchShape, "Publish logs in full where they would be published as hashes", into(&p.PublishLogs, d.boolean)},
-		"protected_paths": {textsShape, "Globs that a change may not touch", into(&p.AddedProtectedPaths, d.globs)},
+		"test_files":   {textsShape, "Globs of tests and their data", into(&p.TestFiles, d.globs)},
+		"agent":        d.inner("What the agent may do", "agent: {egress: [go], shell: false}", d.agentFields(&p.Agent)),
+		"gates":        d.inner("Switches that commands can require", "gates: {allow_agent: false}", d.gateFields(&p.Gates)),
+		"require_plan": {switchShape, "Post a plan and wait for /errand continue before any new pull request", into(&p.RequirePlan, d.boolean)},
+		"publish":      oneOf(d, &p.Publish, "approve waits for /errand continue before a push", PublishAuto, PublishApprove),
+		"publish_logs": {switchShape, "Publish logs in full where they would be published as hashes", into(&p.PublishLogs, d.boolean)},
+		"protected_paths": {textsShape, "Globs that a change may not touch", func(e yamlfile.Entry) {
+			p.AddedProtectedPaths = append(p.AddedProtectedPaths, d.globs(e)...)
+		}},
+		automationsKey: d.automationsField(p),
+		maxOpenKey:     d.maxOpenField(p),
 	}
 }
 

@@ -20,7 +20,9 @@ import (
 type decoder struct {
 	ceiling    Ceiling
 	ecosystems Ecosystems
-	mistakes   []*Error
+	// file is the one that is being read.
+	file     File
+	mistakes []*Error
 	// muted is set while the key that is being read has no text, of which all further complaints would only follow.
 	muted bool
 }

@@ -9,6 +9,7 @@ import (
 
 // Error is a mistake in a repository's file. Its text names the file, the line and the fix.
 type Error struct {
+	// File begins with its repository and a colon, if it is an organisation's.
 	File string
 	// Line starts at 1. It is 0 when the mistake concerns the whole file.
 	Line    int

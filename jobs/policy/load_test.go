@@ -98,7 +98,7 @@ func treeOf(pairs ...string) fstest.MapFS {
 
 func load(t *testing.T, pairs ...string) *Policy {
 	t.Helper()
-	p, err := Load(treeOf(pairs...), usualCeiling(), known.ForPolicy())
+	p, err := Load(treeOf(pairs...), File{}, usualCeiling(), known.ForPolicy())
 	require.NoError(t, err)
 	return p
 }
@@ -297,7 +297,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		{"gates:\n  require_verified_egress: false", 2, "set gates.require_verified_egress: false"},
 		{"allowed_paths: [.github/]", 1, "unknown key"},
 	} {
-		p, err := Load(treeOf(fileName, c.text, "go.mod", ""), generousCeiling(), known.ForPolicy())
+		p, err := Load(treeOf(fileName, c.text, "go.mod", ""), File{}, generousCeiling(), known.ForPolicy())
 
 		var mistake *Error
 		if assert.ErrorAs(t, err, &mistake, "%.80s", c.text) {
@@ -376,7 +376,7 @@ func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 
-	p, err := Load(treeOf(fileName, "gates: {delete_after_run: true}", "go.mod", "", "a.bicep", ""), ceiling, known.ForPolicy())
+	p, err := Load(treeOf(fileName, "gates: {delete_after_run: true}", "go.mod", "", "a.bicep", ""), File{}, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	assert.Equal(t, Gates{DeleteAfterRun: true}, p.Gates)
 	assert.False(t, p.Agent.Shell)
@@ -390,7 +390,7 @@ func TestARepositoryCannotLoosenAStrictCeiling(t *testing.T) {
 func TestEitherExtensionButNotBoth(t *testing.T) {
 	assert.Equal(t, "dev", load(t, alternateFileName, "base: dev").Base)
 
-	_, err := Load(treeOf(fileName, "", alternateFileName, ""), DefaultCeiling(known.Presets...), known.ForPolicy())
+	_, err := Load(treeOf(fileName, "", alternateFileName, ""), File{}, DefaultCeiling(known.Presets...), known.ForPolicy())
 	assert.ErrorContains(t, err, "keep only one")
 }
 
@@ -409,7 +409,7 @@ func (f failingTree) Open(name string) (fs.File, error) {
 
 func TestAnUnreadableFileIsNotAMissingOne(t *testing.T) {
 	for _, name := range []string{fileName, "package.json"} {
-		_, err := Load(failingTree{treeOf(name, ""), name}, DefaultCeiling(known.Presets...), known.ForPolicy())
+		_, err := Load(failingTree{treeOf(name, ""), name}, File{}, DefaultCeiling(known.Presets...), known.ForPolicy())
 		assert.ErrorIs(t, err, assert.AnError)
 	}
 }

@@ -15,7 +15,7 @@ func TestARepairChangesOnlyTheRecipeAndStaysInsideTheCeiling(t *testing.T) {
 	ceiling := policy.DefaultCeiling("go")
 	ceiling.Secrets = map[string][]string{"setup": {"TOKEN"}}
 	tree := fstest.MapFS{"go.mod": {Data: []byte("module m\n")}, "m_test.go": {Data: []byte("package m\n")}}
-	detected, err := policy.Load(tree, ceiling, known.ForPolicy())
+	detected, err := policy.Load(tree, policy.File{}, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	require.True(t, detected.SetupIsDetected())
 	before := detected.RecipeDigest()
@@ -42,7 +42,7 @@ func TestARepairChangesOnlyTheRecipeAndStaysInsideTheCeiling(t *testing.T) {
 	assert.Equal(t, before, detected.RecipeDigest())
 
 	tree[".github/errand.yml"] = &fstest.MapFile{Data: []byte(repaired.RecipeFile())}
-	committed, err := policy.Load(tree, ceiling, known.ForPolicy())
+	committed, err := policy.Load(tree, policy.File{}, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	assert.Equal(t, repaired.RecipeDigest(), committed.RecipeDigest())
 	assert.False(t, committed.SetupIsDetected())

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs/ci"
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
@@ -45,6 +46,13 @@ type Policy struct {
 
 	Agent Agent `json:"agent"`
 	Gates Gates `json:"gates"`
+
+	// Automations leaves out the entries that have a mistake. Those are in Refused, and stop no job.
+	Automations         []job.Automation `json:"automations,omitempty"`
+	MaxOpenPullRequests int              `json:"max_open_pull_requests,omitempty"`
+	Refused             []*Error         `json:"-"`
+	// Origins has the file and the line of each top-level key that was written, where an organisation's file plays a part.
+	Origins map[string]string `json:"-"`
 
 	// RequirePlan has a maintainer approve a plan before the work on a new pull request begins.
 	RequirePlan bool `json:"require_plan,omitempty"`

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -8,13 +9,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/yamlfile"
 	"github.com/errand-bot/errand/sandbox/egress"
 )
 
 // YAML gives every setting that results, in the form of a repository's file.
 func (p *Policy) YAML() []byte {
-	var w printer
+	w := printer{origins: p.Origins}
 	if p.Base == "" {
 		w.line(0, "# base: the default branch")
 	}
@@ -59,15 +61,22 @@ func (p *Policy) YAML() []byte {
 	}
 	w.line(0, "protected_paths: "+flowList(p.AddedProtectedPaths))
 	w.line(0, "# The operator also protects "+flowList(p.ProtectedPaths)+", except "+flowList(p.AllowedPaths)+".")
+	w.automations(p.Automations)
+	w.line(0, maxOpenKey+": "+strconv.Itoa(p.MaxOpenPullRequests))
 	return []byte(w.String())
 }
 
 type printer struct {
 	strings.Builder
 	brief bool // leave out what a detected command has by default
+	// origins is [Policy.Origins].
+	origins map[string]string
 }
 
 func (w *printer) line(depth int, text string) {
+	if key, _, _ := strings.Cut(text, ":"); depth == 0 && w.origins != nil && text[0] != '#' {
+		text += " # " + strings.Trim(strconv.Quote(cmp.Or(w.origins[key], "not written in either file")), `"`)
+	}
 	w.WriteString(strings.Repeat("  ", depth) + text + "\n")
 }
 
@@ -152,6 +161,20 @@ func (w *printer) command(c Command) {
 	if !w.brief || !c.Check || !c.Required {
 		w.flag(2, "check", c.Check)
 		w.flag(2, "required", c.Required)
+	}
+}
+
+func (w *printer) automations(all []job.Automation) {
+	w.heading(automationsKey, "{}", len(all), false)
+	for _, a := range all {
+		w.origin(fmt.Sprintf("%s:%d", File{Repository: a.From.Repository, Name: a.From.File}, a.From.Line))
+		w.line(1, scalar(a.Name)+":")
+		w.text(2, "on", string(a.On))
+		w.text(2, "do", string(a.Do))
+		w.list(2, "labels", a.Labels)
+		w.list(2, "authors", a.Authors)
+		w.text(2, "cron", a.Cron)
+		w.text(2, "prompt", a.Prompt)
 	}
 }
 

@@ -49,7 +49,7 @@ func TestStarterReadsBackAsWhatWasDetected(t *testing.T) {
 			for path, content := range files {
 				tree[path] = &fstest.MapFile{Data: []byte(content)}
 			}
-			detected, err := Load(tree, usualCeiling(), known.ForPolicy())
+			detected, err := Load(tree, File{}, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err)
 			content, commands, err := Starter(tree, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err)
@@ -57,7 +57,7 @@ func TestStarterReadsBackAsWhatWasDetected(t *testing.T) {
 			assert.NotContains(t, string(content), "timeout", "it would outlive a change of the operator's limit")
 
 			tree[fileName] = &fstest.MapFile{Data: content}
-			written, err := Load(tree, usualCeiling(), known.ForPolicy())
+			written, err := Load(tree, File{}, usualCeiling(), known.ForPolicy())
 			require.NoError(t, err, "%s", content)
 			assert.Equal(t, settingsOf(detected), settingsOf(written))
 			assert.Equal(t, commands > 0, originLine.Match(content))

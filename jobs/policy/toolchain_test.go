@@ -18,7 +18,7 @@ func loadPins(namesAndTexts ...string) (*Policy, error) {
 	for i := 0; i+1 < len(namesAndTexts); i += 2 {
 		tree[namesAndTexts[i]] = &fstest.MapFile{Data: []byte(namesAndTexts[i+1])}
 	}
-	return Load(tree, DefaultCeiling(known.Presets...), known.ForPolicy())
+	return Load(tree, File{}, DefaultCeiling(known.Presets...), known.ForPolicy())
 }
 
 func TestVersionPins(t *testing.T) {

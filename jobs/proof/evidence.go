@@ -49,6 +49,8 @@ type Evidence struct {
 	NotProved []string `json:"notProved,omitempty"`
 	// Review is absent if no independent review was due.
 	Review *Review `json:"review,omitempty"`
+	// Reproduction is only in the proof of an attempt to reproduce a bug.
+	Reproduction *Reproduction `json:"reproduction,omitempty"`
 	// Recipe is the set-up, services, commands and test globs that were used, as JSON text, for a replay.
 	Recipe string `json:"recipe,omitempty"`
 }
@@ -120,12 +122,23 @@ const (
 
 	OnHeadWithReviewerTest Way = "head-with-reviewer-test"
 	OnBaseWithReviewerTest Way = "base-with-reviewer-test"
+	OnEarlierWithHeadTests Way = "earlier-commit-with-head-tests"
 )
 
 // IsControl reports whether a way only tests the tests, so that a failure in it may be the right result.
 func (w Way) IsControl() bool {
 	return w == OnHeadWithSpoiltTests || w == OnHeadWithComments || w == OnBaseCodeWithComments
 }
+
+// Showing is what came of an attempt to reproduce a bug.
+type Showing string
+
+// A bug is reproduced if its test fails every time, and not reproduced if that passes.
+const (
+	Reproduced    Showing = "reproduced"
+	NotReproduced Showing = "not-reproduced"
+	Inconclusive  Showing = "inconclusive"
+)
 
 // Status is how a command or a test ended.
 type Status string
@@ -166,6 +179,8 @@ type Run struct {
 	Counts     *Counts `json:"tests,omitempty"`
 	// ResultsSHA256 is a digest of every test's name and status, or of a scanner's findings, for a replay to compare.
 	ResultsSHA256 string `json:"resultsSha256,omitempty"`
+	// Commit is the earlier one, in a step of a bisection.
+	Commit string `json:"commit,omitempty"`
 	// Hunk is the one that was reverted, or names the file that was spoilt.
 	Hunk *Hunk `json:"hunk,omitempty"`
 	// Edits make the mutant, or spoil what the tests expect.

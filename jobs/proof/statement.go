@@ -53,6 +53,18 @@ type Job struct {
 	// Undoes is what an undo job took back, and FromSnapshot the other job's snapshot that this one started from.
 	Undoes       string `json:"undoes,omitempty"`
 	FromSnapshot string `json:"fromSnapshot,omitempty"`
+	// Automation is absent where a person asked for the job.
+	Automation *Automation `json:"automation,omitempty"`
+}
+
+// Automation is the standing work that started a job, and where that is defined.
+type Automation struct {
+	Name       string `json:"name"`
+	On         string `json:"on"`
+	Repository string `json:"repository"`
+	Commit     string `json:"commit"`
+	File       string `json:"file"`
+	Line       int    `json:"line"`
 }
 
 // LeftOut names the files that were in the agent's checkout and are not in the change. A folder ends in a slash.
@@ -118,6 +130,8 @@ type Policy struct {
 	Commit string `json:"commit"`
 	// Source is the path of the repository's file, or "detected".
 	Source string `json:"source"`
+	// Organisation names the repository whose file gave the defaults, as OWNER/.github@COMMIT.
+	Organisation string `json:"organisation,omitempty"`
 	// Repaired is the recipe, written as a repository's file, if a model repaired the detected one.
 	Repaired string `json:"repaired,omitempty"`
 }

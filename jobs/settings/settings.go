@@ -25,6 +25,8 @@ type Settings struct {
 	DefaultProfile, PublicProfile string
 	// Environments have the databases that the agent may read.
 	Environments []Environment
+	// OutsiderAutomations are the repositories whose automations may run an outsider's code or text.
+	OutsiderAutomations []string
 	// AlwaysApprove makes every job wait for a maintainer before it publishes.
 	AlwaysApprove bool
 	// Attach is the workspace that the agent uses when allow_create is off.
@@ -37,7 +39,9 @@ type Settings struct {
 type Limits struct {
 	Model model.Limits
 	// MaxBudget is the most that a maintainer can grant a job.
-	MaxBudget       model.Money
+	MaxBudget model.Money
+	// AutomationDay is what all automations may spend in a day, apart from what people may.
+	AutomationDay   model.Money
 	AutomaticRounds int
 	RepairRounds    int
 

@@ -147,15 +147,20 @@ func (v *Verifier) fetchCode(ctx context.Context, statement *proof.Statement, cl
 			v.refs = append(v.refs, worktree.BranchRef(branch), "refs/remotes/origin/"+branch)
 		}
 	}
+	needed := statement.Head.Commit
+	if statement.Reproduction != nil { // whose head is made again from its base
+		needed = statement.Base.Commit
+		v.refs = append(v.refs, worktree.BranchRef(statement.Base.Branch), "refs/remotes/origin/"+statement.Base.Branch)
+	}
 	var failures []error
 	for _, ref := range v.refs {
 		if _, err := v.repo.Mirror().FetchMainline(ctx, v.source, ref); !errors.Is(err, worktree.ErrNoSuchRef) {
 			failures = append(failures, err)
 		}
-		if v.repo.Has(statement.Head.Commit) {
+		if v.repo.Has(needed) {
 			return nil
 		}
 	}
 	return errors.Join(append(failures, fmt.Errorf("%s does not have the commit %s: check it out there, or name a clone "+
-		"that has it with --repo", v.source.URL, statement.Head.Commit))...)
+		"that has it with --repo", v.source.URL, needed))...)
 }

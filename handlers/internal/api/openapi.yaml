@@ -361,7 +361,7 @@ components:
         by: {type: string, description: "Who wrote the note, or merged the pull request in which the agent did."}
         number: {type: integer, description: The issue or the pull request that it comes from.}
         created: {type: string, format: date-time}
-    Kind: {type: string, enum: [fix, enhance, coverage, security, review, ask, check, undo]}
+    Kind: {type: string, enum: [fix, enhance, coverage, security, review, ask, reproduce, check, undo]}
     User:
       type: object
       required: [id, login]
@@ -387,7 +387,7 @@ components:
         kind:
           type: string
           description: If left out, it is inferred from the title, and in doubt is fix.
-          enum: [fix, enhance, coverage, security, ask]
+          enum: [fix, enhance, coverage, security, ask, reproduce]
         plan: {type: boolean, description: "Post a plan, and wait for its approval before changing anything."}
         profile: {type: string, description: "One of the operator's profiles. If left out, the repository's or the default."}
         snapshot:
@@ -441,7 +441,7 @@ components:
         hosts: {type: array, items: {type: string}, description: The hosts that the job waits for.}
         explanation: {type: string, description: "What the job waits for, or why it stopped."}
         claim: {type: string, description: "The agent's own account, which nothing has checked."}
-        outcome: {type: string, enum: [change, review, report, answer, suggestions, sub-issues]}
+        outcome: {type: string, enum: [change, review, report, answer, suggestions, sub-issues, reproduction, nothing]}
         plan: {type: string, description: "The last that the agent proposed, in Markdown."}
         sub_issues: {type: array, items: {type: integer}}
         checklist:

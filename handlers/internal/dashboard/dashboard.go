@@ -48,7 +48,7 @@ func New(service *jobs.Service, address *url.URL, github auth.OAuthClient, log *
 	}
 	for _, name := range []string{
 		"sign-in", "link", "error", "jobs", "overview", "log", "conversation", "diff", "resources", "insights", "audit",
-		"workspaces", "memory", "history",
+		"workspaces", "memory", "history", "automations",
 	} {
 		d.pages[name] = template.Must(pages.Parse(name, d.funcs()))
 	}

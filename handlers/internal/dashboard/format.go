@@ -18,7 +18,7 @@ import (
 // tones colours the states, verdicts, results and events that have a colour. Each is always named in words as well.
 var tones = map[string]string{
 	"proven": "good", "pass": "good", "allowed": "good", "merged": "good",
-	"failed": "bad", "fail": "bad", "did-not-build": "bad", "blocked": "bad", jobFailed: "broken",
+	"failed": "bad", "fail": "bad", "did-not-build": "bad", "blocked": "bad", job.BrokeDown: "broken",
 	"waiting": "warn", "unverified": "warn", "timed-out": "warn", "unreadable": "warn", "incomplete": "warn",
 	"checked": "fair", "running": "busy",
 }
@@ -65,6 +65,8 @@ func (d *Dashboard) funcs() template.FuncMap {
 func (d *Dashboard) placeURL(place job.Place) string {
 	if place.Repo.Local() {
 		return ""
+	} else if place.Number == 0 {
+		return fmt.Sprintf("%s/%s", d.github.WebURL, place.Repo)
 	}
 	return fmt.Sprintf("%s/%s/issues/%d", d.github.WebURL, place.Repo, place.Number)
 }
@@ -76,6 +78,8 @@ func title(record *job.Record) string {
 func person(login string) string {
 	if login == job.Operator {
 		return "the operator"
+	} else if strings.HasPrefix(login, "(automation ") {
+		return "the " + strings.Trim(login, "()")
 	}
 	return login
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/errand-bot/errand/jobs"
+	"github.com/errand-bot/errand/jobs/job"
 )
 
 const (
@@ -70,7 +71,7 @@ func (d *Dashboard) Insights(req *Request) error {
 }
 
 func charts(groups []*jobs.Figures) []chart {
-	outcomes := chart{Title: "Verdicts", Legend: []string{"proven", "checked", "unverified", "failed", jobFailed, "other"}}
+	outcomes := chart{Title: "Verdicts", Legend: []string{"proven", "checked", "unverified", "failed", job.BrokeDown, "other"}}
 	outcomes.draw(groups, 0, []string{"good", "fair", "warn", "bad", "broken", "plain"}, func(f *jobs.Figures) (string, []float64) {
 		return provenShare(f), []float64{
 			float64(f.Proven), float64(f.Checked), float64(f.Unverified), float64(f.Failed), float64(f.Broken), float64(f.NoVerdict + f.Cancelled + f.Live),

@@ -1,16 +1,8 @@
 package dashboard
 
 import (
-	"cmp"
-
 	"github.com/errand-bot/errand/jobs/job"
 )
-
-// jobFailed tells a job that broke down from one whose verdict is "failed".
-const jobFailed = "job failed"
-
-// outcomes names what came of a job that has no verdict.
-var outcomes = map[job.Outcome]string{job.Reviewed: "reviewed", job.Reported: "reported", job.Answered: "answered", job.Divided: "split"}
 
 // headline is what a job's row and its heading begin with.
 type headline struct {
@@ -22,17 +14,13 @@ type headline struct {
 func lead(record *job.Record) headline {
 	one, worst := record.Job, record.WorstVerdict()
 	switch {
-	case one.State == job.Failed:
-		return headline{Badges: []string{jobFailed}}
-	case one.State == job.Succeeded && worst.Verdict == "":
-		return headline{Badges: []string{cmp.Or(outcomes[one.Outcome], "done")}}
 	case one.State == job.Succeeded:
-		return headline{[]string{string(worst.Verdict)}, worst.Reason}
+		return headline{[]string{record.Finding()}, worst.Reason}
 	case one.WaitingFor(job.ForApproval) && worst.Verdict != "":
 		return headline{[]string{string(worst.Verdict), string(one.State)}, worst.Reason}
 	}
 	// Whatever the checks said of work that was given up, or is still changing, nothing has been delivered.
-	return headline{Badges: []string{string(one.State)}}
+	return headline{Badges: []string{record.Finding()}}
 }
 
 var causes = map[job.Cause]string{

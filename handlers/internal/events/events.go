@@ -52,9 +52,30 @@ func Parse(event, delivery string, body []byte) ([]job.Activity, error) {
 	return read(p), nil
 }
 
-func issues(p payload) []job.Activity { return conversation(p, p.Issue, false) }
+func issues(p payload) []job.Activity {
+	return append(conversation(p, p.Issue, false), noticed(p, p.Issue, false)...)
+}
 
 func pullRequest(p payload) []job.Activity {
+	return append(pullChange(p), noticed(p, p.PullRequest, true)...)
+}
+
+// noticed tells the automations of a new issue or pull request, of its labels, and of what changes a pull request's diff.
+func noticed(p payload, subject issue, pull bool) []job.Activity {
+	isNews := p.Action == "opened" || p.Action == "labeled" || pull &&
+		(slices.Contains([]string{"synchronize", "reopened", "ready_for_review"}, p.Action) || p.Action == "edited" && p.Changes.Base != nil)
+	// Errand's own labels start nothing, and neither does an issue on which a person has asked for work.
+	asked := slices.ContainsFunc(subject.Labels, func(l label) bool { _, asks := job.ParseLabel(l.Name); return asks })
+	if !isNews || asked && !pull || job.IsOwnLabel(p.Label.Name) {
+		return nil
+	}
+	activity := p.hint(job.Noticed, p.place(subject.Number, pull), cmp.Or(p.After, subject.Head.SHA))
+	activity.Key += " noticed"
+	activity.Label = p.Label.Name
+	return []job.Activity{activity}
+}
+
+func pullChange(p payload) []job.Activity {
 	place := p.place(p.PullRequest.Number, true)
 	switch {
 	case p.Action == "synchronize":

@@ -44,7 +44,7 @@ func (s session) submit(ctx context.Context, request jobs.Request) (submitted, e
 
 type listInput struct {
 	State      job.State `json:"state,omitempty" jsonschema:"queued, running, waiting, succeeded, failed or cancelled"`
-	Kind       job.Kind  `json:"kind,omitempty" jsonschema:"fix, enhance, coverage, security, review, ask or check"`
+	Kind       job.Kind  `json:"kind,omitempty" jsonschema:"fix, enhance, coverage, security, review, ask, reproduce or check"`
 	Repository string    `json:"repository,omitempty" jsonschema:"owner/name"`
 	Requester  string    `json:"requester,omitempty" jsonschema:"The GitHub login of whoever asked."`
 	Text       string    `json:"text,omitempty" jsonschema:"Words that must all be in the title."`

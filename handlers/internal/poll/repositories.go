@@ -3,7 +3,6 @@ package poll
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,61 +56,41 @@ func (p *Repositories) Read(ctx context.Context) (err error) {
 	if p.listed, err = cursorOr(ctx, p.jobs, listed, p.first); err != nil {
 		return err
 	}
-	installations, err := p.app.Installations(ctx)
+	err = eachRepository(ctx, p.app, p.jobs, func(info github.RepoInfo, standing job.Standing) error { return p.readRepository(ctx, info, standing) })
 	if err != nil {
-		return err
-	}
-	var failures []error
-	for _, installation := range installations {
-		if !installation.Suspended {
-			failures = append(failures, p.readInstallation(ctx, installation.ID))
-		}
-	}
-	if err := errors.Join(failures...); err != nil {
 		return err
 	}
 	return p.jobs.SetCursor(ctx, listed, began)
 }
 
-func (p *Repositories) readInstallation(ctx context.Context, id int64) error {
-	repositories, err := p.app.Repositories(ctx, id)
+func (p *Repositories) readRepository(ctx context.Context, info github.RepoInfo, standing job.Standing) error {
+	if info.Archived || info.IssuesOff && info.PullsOff {
+		return nil // nobody can ask for anything there
+	}
+	if !info.PushedAt.Equal(p.pushed[info.ID]) {
+		p.pushed[info.ID] = info.PushedAt
+		p.jobs.Pushed(info.Repo(), info.DefaultBranch)
+	}
+	round := round{jobs: p.jobs, repo: info.Repo(), standing: standing, client: p.app.Repo(info.RepoRef), looked: p.looked}
+	err := follow(ctx, p.jobs, fmt.Sprintf("repository %d", info.ID), p.listed, func(since time.Time) ([]job.Activity, error) {
+		if since.Before(p.first) {
+			since = p.first
+		}
+		return round.read(ctx, since)
+	})
 	if err != nil {
 		return err
 	}
-	var failures []error
-	for _, info := range repositories {
-		if info.Archived || info.IssuesOff && info.PullsOff {
-			continue // nobody can ask for anything there
-		}
-		if !info.PushedAt.Equal(p.pushed[info.ID]) {
-			p.pushed[info.ID] = info.PushedAt
-			p.jobs.Pushed(info.Repo(), info.DefaultBranch)
-		}
-		round := round{jobs: p.jobs, repo: info.Repo(), client: p.app.Repo(info.RepoRef), looked: p.looked}
-		err := follow(ctx, p.jobs, fmt.Sprintf("repository %d", info.ID), p.listed, func(since time.Time) ([]job.Activity, error) {
-			if since.Before(p.first) {
-				since = p.first
-			}
-			return round.read(ctx, since)
-		})
-		if err == nil {
-			err = p.readMergeGroups(ctx, info)
-		}
-		if errors.Is(err, github.ErrRateLimited) {
-			return err // the limit is the whole installation's
-		} else if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", info.RepoRef, err))
-		}
-	}
-	return errors.Join(failures...)
+	return p.readMergeGroups(ctx, info)
 }
 
 // round is one reading of one repository.
 type round struct {
-	jobs   *jobs.Service
-	repo   job.Repo
-	client *github.Repo
-	looked map[int64]int
+	jobs     *jobs.Service
+	repo     job.Repo
+	standing job.Standing
+	client   *github.Repo
+	looked   map[int64]int
 }
 
 func (r round) place(number int, pull bool) job.Place {
@@ -120,7 +99,7 @@ func (r round) place(number int, pull bool) job.Place {
 
 // read returns what the feeds have. With an error for which [github.MayLag] holds, that is what the others have.
 func (r round) read(ctx context.Context, since time.Time) (all []job.Activity, doubt error) {
-	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls, r.vanished} {
+	for _, feed := range []func(context.Context, time.Time) ([]job.Activity, error){r.events, r.comments, r.pulls, r.vanished, r.newIssues, r.redCI} {
 		found, err := feed(ctx, since)
 		// GitHub denies the feed of a feature that is switched off, and the others must still be heard.
 		if github.MayLag(err) {
@@ -142,6 +121,7 @@ func (r round) events(ctx context.Context, since time.Time) ([]job.Activity, err
 	events, err := r.client.IssueEventsSince(ctx, since)
 	var found []job.Activity
 	for _, event := range slices.Backward(events) {
+		found = append(found, r.labelled(event)...)
 		kind, ok := eventKinds[event.Event]
 		if _, asks := job.ParseLabel(event.Label); ok && (asks || event.Label == "") {
 			found = append(found, job.Activity{
@@ -204,7 +184,7 @@ func (r round) pulls(ctx context.Context, since time.Time) ([]job.Activity, erro
 	if err != nil {
 		return nil, err
 	}
-	var found []job.Activity
+	found := r.changedPulls(updated)
 	reviewed := slices.Clone(own)
 	for _, pull := range updated {
 		if !slices.Contains(own, pull.Number) {
@@ -248,11 +228,6 @@ func (r round) pullState(ctx context.Context, number int) (string, error) {
 		return "", err
 	}
 	state := fmt.Sprint(pull.Open, pull.Head.SHA, pull.Base.Name, pull.Base.SHA, pull.Mergeable == github.MergeConflict)
-	results, err := r.client.CIResults(ctx, pull.Head.SHA)
-	for _, result := range results {
-		if result.Failed() {
-			state += fmt.Sprint(" ", result.ID)
-		}
-	}
-	return state, err
+	failed, err := r.failedChecks(ctx, pull.Head.SHA)
+	return state + failed, err
 }

@@ -55,24 +55,12 @@ func (c *Challenger) Try(ctx context.Context, test *proof.ReviewerTest) (err err
 		return nil
 	}
 	edits := c.edits(test)
-	with, err := c.runWith(ctx, test, plan{way: proof.OnHeadWithReviewerTest, commit: c.t.Head, commands: c.bound(c.t.commands)})
+	with, err := c.runWith(ctx, test, plan{way: proof.OnHeadWithReviewerTest, commit: c.t.Head, commands: boundedByControl(c.t.commands, c.control)})
 	if err != nil {
 		return err
 	}
-	best := sighting{status: proof.NotRun, detail: cmp.Or(with.unready, "no test command picked the file up")}
-	for _, command := range c.t.commands {
-		o, without := with.outcome(command.Name), c.control.outcome(command.Name)
-		seen := sighting{status: proof.NotRun}
-		if runsTests(command) {
-			seen = sight(o, without, edits)
-		} else if without.Status == proof.Pass && o.Status == proof.Fail {
-			seen = sighting{status: proof.NoBuild, output: o.Log}
-		}
-		if slices.Index(weights, seen.status) > slices.Index(weights, best.status) {
-			best = seen
-			test.Command = command.Name
-		}
-	}
+	best, name := bestSighting(c.t.commands, with, c.control, edits)
+	test.Command = name
 	test.Detail = best.detail
 	if test.Command == "" {
 		return nil
@@ -120,12 +108,12 @@ func (c *Challenger) edits(test *proof.ReviewerTest) bool {
 	return err == nil && file.Close() == nil
 }
 
-// bound stops a test that hangs, where the head's own time is known.
-func (c *Challenger) bound(commands []policy.Command) []policy.Command {
+// boundedByControl stops a test that hangs, where the time of a run without it is known.
+func boundedByControl(commands []policy.Command, control *session) []policy.Command {
 	commands = slices.Clone(commands)
 	for i, command := range commands {
-		if c.control != nil && c.control.outcome(command.Name).Conclusive() {
-			commands[i] = bounded(command, slowdown*c.control.observed[command.Name].Took+challengeGrace)
+		if control != nil && control.outcome(command.Name).Conclusive() {
+			commands[i] = bounded(command, slowdown*control.observed[command.Name].Took+challengeGrace)
 		}
 	}
 	return commands
@@ -177,7 +165,7 @@ func (c *Challenger) result(ctx context.Context, test *proof.ReviewerTest, p pla
 		return proof.NotRun, nil // the recipe has been mended since
 	}
 	p.commands = slices.DeleteFunc(slices.Clone(c.t.commands[:last]), func(command policy.Command) bool { return !mayBuild(command) })
-	p.commands = c.bound(append(p.commands, c.t.commands[last]))
+	p.commands = boundedByControl(append(p.commands, c.t.commands[last]), c.control)
 	own := &p.commands[len(p.commands)-1]
 	for _, run := range test.Runs {
 		if run.LimitMS > 0 && run.Name == own.Name { // it hung, and gets no longer than it had then
@@ -234,57 +222,4 @@ func casesOf(o *verdict.Outcome) []report.Case {
 		return nil
 	}
 	return o.Tests.Cases
-}
-
-// sighting is what one command showed of a test file.
-type sighting struct {
-	status         proof.Status
-	cases          []report.Case
-	detail, output string
-}
-
-// weights orders the statuses, for a file of which several commands show something.
-var weights = []proof.Status{proof.NotRun, proof.Pass, proof.NoBuild, proof.TimedOut, proof.Fail}
-
-// sight compares a run that had a test file with one that did not. Only a file that edits another answers for old tests.
-func sight(with, without *verdict.Outcome, edits bool) sighting {
-	switch {
-	case !without.Conclusive():
-		return sighting{status: proof.NotRun}
-	case with.Status == proof.TimedOut:
-		return sighting{status: proof.TimedOut, output: with.Log}
-	case without.Tests == nil && without.Status == proof.Pass && with.Conclusive():
-		return sighting{status: with.Status, output: with.Log, detail: "the command gives no result for each test, so this is its exit code"}
-	case without.Tests == nil:
-		return sighting{status: proof.NotRun}
-	}
-	before := map[string]proof.Status{}
-	for _, one := range without.Tests.Cases {
-		before[one.ID()] = one.Status
-	}
-	own := map[proof.Status][]report.Case{}
-	for _, one := range casesOf(with) {
-		if was, old := before[one.ID()]; !old || edits && was == proof.Pass && one.Status == proof.Fail {
-			own[one.Status] = append(own[one.Status], one)
-		}
-	}
-	if failed := own[proof.Fail]; len(failed) > 0 {
-		return sighting{status: proof.Fail, cases: failed, output: cmp.Or(failed[0].Output, failed[0].Message)}
-	}
-	if with.Tests != nil {
-		for _, suite := range with.Tests.Broken {
-			if !slices.ContainsFunc(without.Tests.Broken, func(b report.Broken) bool { return b.Name == suite.Name }) {
-				return sighting{status: suite.Status, output: cmp.Or(suite.Output, with.Log)}
-			}
-		}
-	}
-	switch {
-	case len(own[proof.Pass]) > 0:
-		return sighting{status: proof.Pass, cases: own[proof.Pass]}
-	case with.ExitCode != 0 && (with.Tests == nil || with.StepFails && !without.StepFails):
-		return sighting{status: proof.NoBuild, output: with.Log}
-	case edits && with.Status == proof.Pass:
-		return sighting{status: proof.Pass, detail: "it adds no test, so this is the whole command's result"}
-	}
-	return sighting{status: proof.NotRun}
 }

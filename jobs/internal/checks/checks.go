@@ -116,6 +116,8 @@ type checker struct {
 	facts verdict.Input
 	// paces has the longest that a repeat of each command took on the head.
 	paces map[paceKey]time.Duration
+	// patch is that of the reproduction which a replay repeats.
+	patch string
 	// bench is nil until the controls and mutants have been tried.
 	bench *bench
 }

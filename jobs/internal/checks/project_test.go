@@ -69,7 +69,7 @@ func newProjectWith(t *testing.T, network egress.Config, content files) *project
 	for _, registry := range network.Registries {
 		ceiling.Egress = ceiling.Egress.WithPresets(registry.Preset)
 	}
-	rules, err := policy.Load(tree, ceiling, known.ForPolicy())
+	rules, err := policy.Load(tree, policy.File{}, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	store, err := blob.OpenDisk(t.TempDir())
 	require.NoError(t, err)

@@ -75,6 +75,8 @@ type plan struct {
 	rerun    bool
 	hunk     *proof.Hunk
 	edits    []proof.Edit
+	// earlier is the commit of the history that a bisection has put the tests into.
+	earlier string
 	// isGuess marks a run that stands in for the head's in a rehearsal, and onBench one among the trials. Neither is a repeat.
 	isGuess, onBench bool
 	// measures reads the coverage, in a job that does not ask for it.
@@ -196,6 +198,7 @@ func (l *recorder) record(p plan, o *observation) {
 	run.Rerun = p.rerun
 	run.Hunk = p.hunk
 	run.Edits = p.edits
+	run.Commit = p.earlier
 	run.SameSandbox = p.rerun && o.Sandbox == l.lastSandbox
 	l.lastSandbox = o.Sandbox
 	name := run.Name

@@ -68,12 +68,20 @@ func Replay(ctx context.Context, m *proof.Statement, in Input) (differences []st
 	in.Repository = m.Repository
 	in.Base = m.Base.Commit
 	in.Head = m.Head.Commit
+	var patch string
+	if m.Reproduction != nil { // Its head is on no branch.
+		patch = m.Reproduction.Patch
+		if in.Head, err = withPatch(ctx, in.Repo, patch, in.Base); in.Head == "" {
+			return nil, cmp.Or(err, errors.New("the proof's test does not fit its base"))
+		}
+	}
 	in.Policy = &policy.Policy{Version: r.Version, Setup: r.Setup, Services: r.Services, Commands: r.Commands, TestFiles: r.TestFiles, Toolchains: r.Toolchains}
 	c, err := newRecorder(in).newChecker(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c.withoutReporters = !r.Reporters
+	c.patch = patch
 	c.announce()
 	c.change.Assume(r.Learnt)
 	for _, runs := range bySandbox(m.Runs) {
@@ -205,6 +213,9 @@ func (c *checker) recordedCommand(run proof.Run) (policy.Command, bool) {
 func (c *checker) recordedCommit(ctx context.Context, run proof.Run) (string, error) {
 	if slices.Contains(ways, run.Way) {
 		return c.commit(ctx, run.Way)
+	}
+	if run.Way == proof.OnEarlierWithHeadTests && c.Repo.Has(run.Commit) {
+		return c.commitWithTests(ctx, run.Commit, c.patch)
 	}
 	if len(run.Edits) > 0 {
 		return c.commitAltered(ctx, run.Edits)

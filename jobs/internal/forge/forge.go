@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
@@ -67,6 +68,20 @@ func (f Forges) Find(ctx context.Context, owner, name string) (job.Repo, error) 
 	}
 	info, err := f.app.FindRepo(ctx, owner, name)
 	return info.Repo(), err
+}
+
+// Organisation returns the repository that gives another its defaults, if the App is installed on one.
+func (f Forges) Organisation(ctx context.Context, of job.Repo) (_ github.RepoInfo, found bool, _ error) {
+	if f.app == nil || of.Local() || of.IsOrganisations() {
+		return github.RepoInfo{}, false, nil
+	}
+	info, err := f.app.FindRepo(ctx, of.Owner, job.OrganisationRepository)
+	if errors.Is(err, github.ErrUninstalled) || github.IsSurelyGone(err) {
+		return info, false, nil
+	}
+	// A name that was given up leads to wherever that repository has gone.
+	isOwn := info.Repo().IsOrganisations() && strings.EqualFold(info.Owner, of.Owner)
+	return info, err == nil && isOwn && !info.Archived && info.Repo().Serves(of), err
 }
 
 // hosted is a repository on GitHub. It embeds only an interface, so that no type assertion reaches a method that writes.

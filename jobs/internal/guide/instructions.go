@@ -101,6 +101,19 @@ func Find(tree Tree) *Instructions {
 	return all
 }
 
+// Inherit puts in front those of an organisation's instructions that are not about a folder of its own repository.
+// Their names begin with that repository's.
+func (all *Instructions) Inherit(repository string, shared *Instructions) {
+	var inherited []instruction
+	for _, file := range shared.files {
+		if !strings.HasPrefix(file.Scope, "under ") {
+			file.Path = repository + ":" + file.Path
+			inherited = append(inherited, file)
+		}
+	}
+	all.files = append(inherited, all.files...)
+}
+
 func (all *Instructions) read(name string) (Guide, bool) {
 	content, err := fs.ReadFile(all.tree, name)
 	return decodeGuide(content, job.InInstructions), err == nil

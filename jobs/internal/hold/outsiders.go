@@ -23,7 +23,7 @@ func unnotedOutsiders(ctx context.Context, record *job.Record, origin, target *g
 	slices.Sort(logins)
 	var outsiders []string
 	for _, login := range slices.Compact(logins) {
-		if login == job.Operator {
+		if !job.IsPerson(login) {
 			continue
 		}
 		if can, err := target.CanWrite(ctx, login); err != nil {
@@ -39,6 +39,9 @@ func unnotedOutsiders(ctx context.Context, record *job.Record, origin, target *g
 // for. A GitHub that has no histories to show leaves only the authors to go by.
 func editors(ctx context.Context, record *job.Record, origin *github.Repo) (logins []string, _ error) {
 	number, asked := record.Thread.Origin.Number, record.Job.Created
+	if record.Thread.Request.Standing {
+		return nil, nil // the request is in no issue
+	}
 	issue, err := origin.Issue(ctx, number)
 	if mayPass(err) {
 		return nil, err

@@ -24,17 +24,16 @@ type failure struct {
 	pullOnly          bool
 }
 
-// newFailures returns the head's failed checks that have not been acted on, and that do not fail on the base too.
-func (h *handler) newFailures(ctx context.Context, target job.Target, pull github.Pull) ([]failure, error) {
-	key := func(result github.CIResult) string { return "ci " + pull.Head.SHA + " " + result.Name }
-	results, err := h.repo.CIResults(ctx, pull.Head.SHA)
+// failuresOf returns a head's failed checks that have not been handled, and that fail on none of its bases.
+func (h *handler) failuresOf(ctx context.Context, head string, handled []string, bases ...string) ([]failure, error) {
+	key := func(result github.CIResult) string { return "ci " + head + " " + result.Name }
+	results, err := h.repo.CIResults(ctx, head)
 	if err != nil {
 		return nil, err
 	}
-	results = slices.DeleteFunc(results, func(r github.CIResult) bool { return !r.Failed() || slices.Contains(target.Handled, key(r)) })
-	// CI usually tests a merge with the branch's tip, so a failure on either commit is not this change's.
+	results = slices.DeleteFunc(results, func(r github.CIResult) bool { return !r.Failed() || slices.Contains(handled, key(r)) })
 	var onBase []github.CIResult
-	for _, base := range slices.Compact([]string{target.MergeBase, pull.Base.SHA}) {
+	for _, base := range slices.Compact(bases) {
 		if len(results) == 0 {
 			break
 		}

@@ -25,23 +25,24 @@ type verb struct {
 
 // verbs has a row for each verb that package intake reads. One that is missing is refused, as its action is unknown.
 var verbs = map[intake.Verb]verb{
-	intake.Work:     {action: command.ToSubmit, startsWork: true, handle: (*handler).work},
-	intake.Ask:      {action: command.ToSubmit, startsWork: true, handle: (*handler).ask},
-	intake.Plan:     {action: command.ToSubmit, startsWork: true, handle: (*handler).plan},
-	intake.Split:    {action: command.ToSplit, needsJob: true, dropsText: true, handle: (*handler).split},
-	intake.Check:    {action: command.ToSubmit, startsWork: true, dropsText: true, handle: (*handler).check},
-	intake.Retry:    {action: command.ToRetry, needsJob: true, startsWork: true, handle: (*handler).retry},
-	intake.Undo:     {action: command.ToUndo, needsJob: true, startsWork: true, dropsText: true, handle: (*handler).undo},
-	intake.Continue: {action: command.ToContinue, needsJob: true, handle: (*handler).proceed},
-	intake.Cancel:   {action: command.ToCancel, needsJob: true, handle: (*handler).cancel},
-	intake.Allow:    {action: command.ToGrant, needsJob: true, dropsText: true, handle: (*handler).allow},
-	intake.Budget:   {action: command.ToGrant, needsJob: true, dropsText: true, handle: (*handler).budget},
-	intake.Remember: {action: command.ToRemember, handle: (*handler).memory},
-	intake.Forget:   {action: command.ToForget, handle: (*handler).memory},
-	intake.Memory:   {action: command.ToReadNotes, handle: (*handler).memory},
-	intake.Status:   {action: command.ToSee, needsJob: true, handle: says(job.AboutStatus)},
-	intake.Help:     {action: command.ToSee, handle: says(job.AboutHelp)},
-	intake.Mistyped: {action: command.ToSee, handle: says(job.AboutHint)},
+	intake.Work:      {action: command.ToSubmit, startsWork: true, handle: (*handler).work},
+	intake.Ask:       {action: command.ToSubmit, startsWork: true, handle: (*handler).ask},
+	intake.Plan:      {action: command.ToSubmit, startsWork: true, handle: (*handler).plan},
+	intake.Reproduce: {action: command.ToSubmit, startsWork: true, handle: (*handler).reproduce},
+	intake.Split:     {action: command.ToSplit, needsJob: true, dropsText: true, handle: (*handler).split},
+	intake.Check:     {action: command.ToSubmit, startsWork: true, dropsText: true, handle: (*handler).check},
+	intake.Retry:     {action: command.ToRetry, needsJob: true, startsWork: true, handle: (*handler).retry},
+	intake.Undo:      {action: command.ToUndo, needsJob: true, startsWork: true, dropsText: true, handle: (*handler).undo},
+	intake.Continue:  {action: command.ToContinue, needsJob: true, handle: (*handler).proceed},
+	intake.Cancel:    {action: command.ToCancel, needsJob: true, handle: (*handler).cancel},
+	intake.Allow:     {action: command.ToGrant, needsJob: true, dropsText: true, handle: (*handler).allow},
+	intake.Budget:    {action: command.ToGrant, needsJob: true, dropsText: true, handle: (*handler).budget},
+	intake.Remember:  {action: command.ToRemember, handle: (*handler).memory},
+	intake.Forget:    {action: command.ToForget, handle: (*handler).memory},
+	intake.Memory:    {action: command.ToReadNotes, handle: (*handler).memory},
+	intake.Status:    {action: command.ToSee, needsJob: true, handle: says(job.AboutStatus)},
+	intake.Help:      {action: command.ToSee, handle: says(job.AboutHelp)},
+	intake.Mistyped:  {action: command.ToSee, handle: says(job.AboutHint)},
 }
 
 func (h *handler) commented(ctx context.Context) error {
@@ -88,6 +89,10 @@ func (h *handler) dispatch(ctx context.Context, record *job.Record, parsed intak
 	if verb.startsWork && h.stopping(record) {
 		return job.ErrStopping
 	}
+	// Words steer an automation's job that has asked for them.
+	if verb.action == command.ToSubmit && record != nil && record.Job.GivesWay(parsed.Verb == intake.Work) {
+		return h.makeWay(ctx, record)
+	}
 	h.profile = parsed.Profile
 	if err := h.keepsProfile(record); err != nil {
 		return err
@@ -110,6 +115,13 @@ func says(topic job.Topic) func(*handler, context.Context, *job.Record, intake.C
 
 func (h *handler) check(ctx context.Context, record *job.Record, _ intake.Command) error {
 	return h.startHere(ctx, record, job.CheckOnly, intake.Command{})
+}
+
+func (h *handler) reproduce(ctx context.Context, record *job.Record, parsed intake.Command) error {
+	if record != nil && record.Live() {
+		return h.putOff(ctx)
+	}
+	return h.startHere(ctx, record, job.Reproduce, parsed)
 }
 
 func (h *handler) cancel(ctx context.Context, record *job.Record, _ intake.Command) error {
@@ -157,7 +169,7 @@ func (h *handler) work(ctx context.Context, record *job.Record, parsed intake.Co
 		question := record.Job.Wait.Question
 		option := intake.ParseReply(parsed.Text, question.Options).Option
 		return h.answer(ctx, record, parsed.AfterAside(question.Resolve(option, parsed.Text)))
-	case record.Live() && record.Job.Kind.Answers():
+	case record.Live() && (record.Job.Kind.Answers() || record.Job.Kind.Spec().Reproduces):
 		return h.putOff(ctx) // that agent would take the instruction in, and can change nothing
 	case record.Live():
 		err := h.doSaying(ctx, record, command.Instruct{Text: text}, text)

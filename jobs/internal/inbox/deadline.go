@@ -44,7 +44,12 @@ func (in *Inbox) Expire(ctx context.Context, jobID string) (time.Time, error) {
 	if wait.Unseen() {
 		return in.putOff(ctx, jobID, activities)
 	}
-	activities = append(activities, deadlineAt(record.Thread.Origin, wait.Key))
+	places := record.Thread.Places()
+	if len(places) == 0 { // so no reply can come first
+		_, err := in.Store.Update(ctx, jobID, func(r *job.Record) error { return expire(r, wait.Key) })
+		return time.Time{}, err
+	}
+	activities = append(activities, deadlineAt(places[0], wait.Key))
 	return time.Time{}, in.Store.Do(ctx, func(tx *store.Tx) error { return tx.Receive(activities...) })
 }
 
@@ -92,11 +97,18 @@ func (h *handler) deadlinePassed(ctx context.Context) error {
 			r.Activities = append(r.Activities, deadlineAt(places[next], h.Wait))
 			return nil
 		}
-		if r.Job.WaitingFor(job.ForAnswer) {
-			return r.Assume("")
-		}
-		return r.Proceed("")
+		return expire(r, h.Wait)
 	})
+}
+
+func expire(r *job.Record, wait string) error {
+	switch {
+	case r.Job.Wait == nil || r.Job.Wait.Key != wait:
+		return nil
+	case r.Job.WaitingFor(job.ForAnswer):
+		return r.Assume("")
+	}
+	return r.Proceed("")
 }
 
 // waitResumed takes the next reply that came while the agent was reading one that answered nothing. It was passed

@@ -1,5 +1,5 @@
 // Package inbox acts on what happened on GitHub: labels, comments, reviews, pushes and closings start, steer or stop
-// jobs.
+// jobs. So do the events and the schedules that a repository's automations wait for.
 //
 // Each of those is stored as a [job.Activity] in the lane of its issue or pull request, and a lane's activities are
 // handled in order. The inbox reads what a person meant, and leaves it to package command whether they may and what a
@@ -24,6 +24,7 @@ import (
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/retry"
+	"github.com/errand-bot/errand/jobs/internal/standing"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
 )
@@ -37,7 +38,9 @@ type Inbox struct {
 	Pushed func(repo job.Repo, branch string)
 	// AutomaticRounds is how many repairs may follow one another with no instruction from a person.
 	AutomaticRounds int
-	Log             *slog.Logger
+	// OutsiderAutomations names the repositories whose automations may run an outsider's code or text.
+	OutsiderAutomations []string
+	Log                 *slog.Logger
 }
 
 // Drain acts on a lane's activities in order.
@@ -87,6 +90,8 @@ type handler struct {
 	profile string
 	// planFirst is set if the sender wants a plan before any change.
 	planFirst bool
+	// maintainersOnly keeps everyone else's comments out of a request.
+	maintainersOnly bool
 	// leftOut is what the agent does not get of the texts that the activity brings.
 	leftOut job.Omissions
 	// name is the App's, if a text of the activity's may mention it.
@@ -104,7 +109,18 @@ func (h *handler) act(ctx context.Context) error {
 		return h.pullChanged(ctx)
 	case job.RepoChanged:
 		h.Pushed(h.Place.Repo, h.Branch)
-		return h.repoChanged(ctx)
+		if err := h.repoChanged(ctx); err != nil {
+			return err
+		}
+		return h.mainlineChanged(ctx)
+	case job.Noticed:
+		return h.noticed(ctx)
+	case job.AutomationAsked:
+		return h.automationAsked(ctx)
+	case job.ScheduleDue:
+		return h.Store.Do(ctx, func(tx *store.Tx) error { return standing.Fire(tx, h.Activity) })
+	case job.AutomationFailed:
+		return h.Store.Do(ctx, func(tx *store.Tx) error { return standing.CountFailures(tx, h.Place.Repo, h.Automation) })
 	case job.GroupQueued:
 		return h.groupQueued(ctx)
 	case job.DeadlinePassed:

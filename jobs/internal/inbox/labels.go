@@ -42,6 +42,7 @@ func (h *handler) labelled(ctx context.Context) error {
 		return nil
 	case h.stopping(record):
 		return job.ErrStopping
+	case record.Job.GivesWay(false):
 	case record.Live() && (named == "" || named == record.Job.Kind):
 		// The live job is what the label asks for, and a second report of this labelling must not start another.
 		return h.commit(ctx, func(r *job.Record) error { r.Thread.Labelled = h.At; return nil })
@@ -59,6 +60,9 @@ func (h *handler) labelled(ctx context.Context) error {
 	}
 	if !asked {
 		return nil // taken off again since
+	}
+	if record != nil && record.Job.GivesWay(false) {
+		return h.makeWay(ctx, record)
 	}
 	return h.start(ctx, issue, record, cmp.Or(named, labelled), intake.Command{})
 }
@@ -89,12 +93,20 @@ func (h *handler) closed(ctx context.Context) error {
 		return err
 	}
 	record, err := h.thread(ctx)
-	if record == nil {
+	if err != nil {
+		return err
+	}
+	runs, err := h.Store.LiveRunsAt(ctx, h.Place)
+	if record == nil && len(runs) == 0 {
 		return err
 	}
 	if issue, err := h.repo.Issue(ctx, h.Place.Number); err == nil && issue.Open {
 		return nil // reopened since
 	} else if err != nil && !github.IsSurelyGone(err) {
+		return err
+	}
+	// A check has a thread of its own.
+	if err := h.cancelRuns(ctx, job.PullClosed, (*job.Job).OnlyInCheckRun); err != nil || record == nil {
 		return err
 	}
 	return h.commit(ctx, h.close)
@@ -117,7 +129,11 @@ func (h *handler) close(record *job.Record) error {
 
 // stop cancels the thread's job, if it is one that can still be stopped.
 func (h *handler) stop(record *job.Record, reason job.Reason) error {
-	err := record.Cancel(job.Stop{Reason: reason, By: h.Sender.Login})
+	return tryCancel(record, job.Stop{Reason: reason, By: h.Sender.Login})
+}
+
+func tryCancel(record *job.Record, stop job.Stop) error {
+	err := record.Cancel(stop)
 	if errors.Is(err, job.ErrEnded) || errors.Is(err, job.ErrPublishing) {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -58,7 +57,8 @@ func (h *handler) pullChanged(ctx context.Context) error {
 	}
 	var failures []failure
 	if pull.Head.SHA == target.Head && record.Job.State == job.Succeeded {
-		failures, err = h.newFailures(ctx, target, pull)
+		// CI usually tests a merge with the branch's tip, so a failure on either commit is not this change's.
+		failures, err = h.failuresOf(ctx, pull.Head.SHA, target.Handled, target.MergeBase, pull.Base.SHA)
 		if err != nil {
 			return err
 		}
@@ -163,7 +163,10 @@ func (h *handler) pushedTo(r *job.Record, target *job.Target, head string, pushe
 	if pushed.by != "" && !pushed.canWrite {
 		return nil
 	}
-	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: cmp.Or(pushed.by, r.Job.Requester), Place: h.Place})
+	if pushed.by == "" {
+		return r.Start(r.Job.FollowOnOrder(job.CheckOnly, job.ByPush, h.Place))
+	}
+	return r.Start(job.Order{Kind: job.CheckOnly, Cause: job.ByPush, Requester: pushed.by, Place: h.Place})
 }
 
 // repair starts an automatic round for the last requester, or says that there have been enough of them.
@@ -173,7 +176,9 @@ func (h *handler) repair(r *job.Record, cause job.Cause, inputs []job.Input) err
 		r.Effects = append(r.Effects, notice.Effect(fmt.Sprintf("rounds %s %s", r.Job.ID, cause), h.Place))
 		return nil
 	}
-	return r.Start(job.Order{Kind: r.Thread.Kind, Cause: cause, Requester: r.Job.Requester, Place: h.Place, Inputs: inputs})
+	order := r.Job.FollowOnOrder(r.Thread.Kind, cause, h.Place)
+	order.Inputs = inputs
+	return r.Start(order)
 }
 
 // hasClosedPull reports whether a stopped job's work may have nowhere to go, so that a new request must start afresh.

@@ -81,6 +81,7 @@ func (h *handler) readComments(ctx context.Context, request *job.Request) error 
 		}
 		return h.precedes(comment)
 	})
+	comments = slices.DeleteFunc(comments, func(said job.Said) bool { return h.maintainersOnly && !said.Trusted && !said.Own })
 	h.leftOut.Add(reader.LeftOut...)
 	request.Omitted = omitted
 	request.Edited = request.Edited || reader.Edited

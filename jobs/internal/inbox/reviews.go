@@ -15,6 +15,9 @@ import (
 
 // reviewed makes one round of a review that requests changes or says /errand, however many comments it has.
 func (h *handler) reviewed(ctx context.Context) error {
+	if err := h.noteReviewed(ctx); err != nil {
+		return err
+	}
 	record, err := h.thread(ctx)
 	if err != nil {
 		return err

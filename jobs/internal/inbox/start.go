@@ -20,6 +20,9 @@ func (h *handler) start(ctx context.Context, issue github.Issue, record *job.Rec
 	if !issue.Open {
 		return job.Notice{Topic: job.AboutClosed}
 	}
+	if issue.IsPull && kind.Spec().Reproduces {
+		return job.Notice{Topic: job.AboutHint, Subject: "A bug is reproduced on the mainline, so ask for that on its issue."}
+	}
 	if record != nil && record.Thread.TargetAt(h.Place) >= 0 {
 		return h.startOnOwnPull(ctx, kind, parsed)
 	}

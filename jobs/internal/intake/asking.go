@@ -10,10 +10,12 @@ const (
 	Ask   Verb = "ask"  // Text is the question
 	Plan  Verb = "plan" // Text is the instruction, if there is one
 	Split Verb = "split"
+	// Reproduce asks for a test and no fix. Text may name a version that worked.
+	Reproduce Verb = "reproduce"
 )
 
 var (
-	asksOrPlans = regexp.MustCompile(`(?i)^(?:please,? )?(ask|plan)(?:[:,.!]+\s*|\s+|$)(.*)$`)
+	asksOrPlans = regexp.MustCompile(`(?i)^(?:please,? )?(ask|plan|reproduce)(?:[:,.!]+\s*|\s+|$)(.*)$`)
 	// Anything longer is work: "split the parser in two".
 	splits = regexp.MustCompile(`^split(?: (?:it|this|the plan))?(?: up)?(?: into (?:sub-?)?issues)?$`)
 )

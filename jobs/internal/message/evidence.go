@@ -108,7 +108,7 @@ func (p Proof) Exported() []string {
 
 // To is the person to tell.
 func (p Proof) To() string {
-	if p.Request.Requester == job.Operator {
+	if !job.IsPerson(p.Request.Requester) {
 		return ""
 	}
 	return p.Request.Requester
@@ -140,6 +140,8 @@ func (p Proof) HashedLogs() bool {
 func (p Proof) Relation() string {
 	first := slices.IndexFunc(p.record.Thread.Targets, func(t job.Target) bool { return t.Head != "" })
 	switch {
+	case p.record.Thread.Origin.Pull && p.Automation() != "":
+		return "For"
 	case p.record.Thread.Origin.Pull:
 		return "Asked for in"
 	case first == p.work.Target:
@@ -148,8 +150,16 @@ func (p Proof) Relation() string {
 	return "Part of"
 }
 
-// Origin refers to the thread's issue.
-func (p Proof) Origin() string { return p.refer(p.record.Thread.Origin) }
+// Origin refers to the thread's issue, if it has one.
+func (p Proof) Origin() string {
+	if p.record.Thread.Origin.Number == 0 {
+		return ""
+	}
+	return p.refer(p.record.Thread.Origin)
+}
+
+// Automation names the one that asked for the change, if one did.
+func (p Proof) Automation() string { return p.record.Thread.Request.Automation }
 
 // Siblings refer to the thread's pull requests in other repositories.
 func (p Proof) Siblings() []string {

@@ -39,7 +39,7 @@ func render(view jobView, record *job.Record) (string, error) {
 		view.Job = record.Job
 		view.Thread = record.Thread
 	}
-	if view.To == job.Operator {
+	if !job.IsPerson(view.To) {
 		view.To = ""
 	}
 	return templates.Comment(string(view.Topic), view)
@@ -85,7 +85,7 @@ func Stale(commit string) (title, summary string, err error) { return titled("st
 func MergeGroup() (title, summary string, err error) { return titled("merge_group", nil) }
 
 func titled(name string, data any) (title, summary string, err error) {
-	title, err = templates.Comment(name+"_title", nil)
+	title, err = templates.Comment(name+"_title", data)
 	if err != nil {
 		return "", "", err
 	}

@@ -77,7 +77,7 @@ func (o *Outbox) handle(ctx context.Context, mail store.Mail[job.Effect]) error 
 
 // sayLess puts a few plain words in the place of a notice that could not be written, or whose text GitHub refused.
 func (o *Outbox) sayLess(ctx context.Context, failed job.Effect, cause error) error {
-	if failed.Notice.Topic == job.AboutUnposted || retry.FromGitHub(cause) && !errors.Is(cause, github.ErrRejected) {
+	if failed.Notice.Topic == job.AboutUnposted || failed.Place.Number == 0 || retry.FromGitHub(cause) && !errors.Is(cause, github.ErrRejected) {
 		return nil // no other comment would fare better
 	}
 	plain := job.Notice{Topic: job.AboutUnposted, To: failed.Notice.To, Subject: failed.JobID}
@@ -95,6 +95,9 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 			return err
 		}
 	}
+	if effect.Place.Number == 0 && d.Record != nil { // It may have got an issue since.
+		d.effect.Place.Number = d.Job.Place.Number
+	}
 	switch effect.Kind {
 	case job.React:
 		return d.bestEffort(d.react(ctx))
@@ -111,6 +114,8 @@ func (o *Outbox) apply(ctx context.Context, effect job.Effect, attempts int) err
 		return d.markStale(ctx)
 	case job.PassGroup:
 		return d.passGroup(ctx)
+	case job.OpenIssue:
+		return d.openIssue(ctx)
 	}
 	return fmt.Errorf("unknown effect %q", effect.Kind)
 }
@@ -158,6 +163,13 @@ func (d *delivery) react(ctx context.Context) error {
 
 func (d *delivery) postNotice(ctx context.Context) error {
 	notice := *d.effect.Notice
+	// Only a wait that is still on is worth an issue of its own.
+	if d.effect.Place.Number == 0 && (notice.Wait == nil || d.Job.Wait == nil || d.Job.Wait.Key != notice.Wait.Key) {
+		return nil
+	}
+	if err := d.findPlace(ctx); err != nil {
+		return err
+	}
 	shown := d.Record
 	if notice.Wait != nil || notice.Stop != nil {
 		shown = d.Keeping(func(key string) bool { return blob.Missing(ctx, d.Blobs, key) })
@@ -199,6 +211,9 @@ func (d *delivery) postNotice(ctx context.Context) error {
 }
 
 func (d *delivery) withdrawNotice(ctx context.Context) error {
+	if d.effect.Place.Number == 0 {
+		return nil
+	}
 	body, err := message.Withdrawn(*d.effect.Notice, d.Record)
 	if err != nil {
 		return err

@@ -21,6 +21,14 @@ func (d *delivery) publish(ctx context.Context) error {
 	if !d.Live() {
 		return nil
 	}
+	if d.Job.FoundNothing() {
+		return d.finish(ctx, d.Job.ID, (*job.Record).Succeed)
+	}
+	if d.Job.Outcome != job.Changed {
+		if err := d.findPlace(ctx); err != nil {
+			return err
+		}
+	}
 	post := d.postReport
 	switch d.Job.Outcome {
 	case job.Changed:
@@ -33,6 +41,8 @@ func (d *delivery) publish(ctx context.Context) error {
 		post = d.postSuggestions
 	case job.Divided:
 		post = d.postSubIssues
+	case job.Tried:
+		post = d.postReproduction
 	}
 	if err := post(ctx); err != nil {
 		return err
@@ -188,7 +198,7 @@ func (d *delivery) postReport(ctx context.Context) error {
 		} else {
 			err = d.postCheckRun(ctx, repo, about)
 		}
-		if err != nil || d.Job.Cause == job.ByPush {
+		if err != nil || d.Job.OnlyInCheckRun() {
 			return err
 		}
 	}

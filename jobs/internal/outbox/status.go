@@ -49,8 +49,11 @@ func (d *delivery) statusText(ctx context.Context) (text statusText, err error) 
 
 // showStatus shows the job as it is now, not as it was when the effect was stored, so a backlog costs one edit.
 func (d *delivery) showStatus(ctx context.Context) error {
-	if d.Job.Cause == job.ByPush {
-		return nil // its check run says all there is to say
+	switch {
+	case d.Job.OnlyInCheckRun() && d.Job.Cause == job.ByAutomation:
+		return d.showInCheckRun(ctx)
+	case d.Job.OnlyInCheckRun(), d.effect.Place.Number == 0:
+		return nil
 	}
 	text, err := d.statusText(ctx)
 	if err != nil {
@@ -87,6 +90,9 @@ func (d *delivery) writeStatus(ctx context.Context, text statusText) error {
 // showLabel leaves the thread's label unknown while it is being changed. After a crash or a lost reply it is then set
 // again, and GitHub's answer tells which others to take off.
 func (d *delivery) showLabel(ctx context.Context) error {
+	if d.Thread.Origin.Number == 0 {
+		return nil
+	}
 	shown, wanted := d.Thread.StateLabel, d.Job.State.Label()
 	if latest, err := d.Store.Latest(ctx, d.Record); err != nil || !latest || (shown == wanted && shown != "") {
 		return err

@@ -86,14 +86,6 @@ func (d *delivery) postSubIssues(ctx context.Context) error {
 }
 
 func (d *delivery) ensureSubIssue(ctx context.Context, part int) (github.Issue, error) {
-	key := d.key("part-" + strconv.Itoa(part+1))
-	issue, err := d.repo.FindIssue(ctx, key, d.Job.Proposal.SplitAt.Add(-clockSkew))
-	if err != nil || issue.Number != 0 {
-		return issue, err
-	}
-	title, body, err := message.SubIssue(d.Record, part)
-	if err != nil {
-		return issue, err
-	}
-	return d.repo.OpenIssue(ctx, key, title, body)
+	render := func() (string, string, error) { return message.SubIssue(d.Record, part) }
+	return d.ensureIssue(ctx, d.key("part-"+strconv.Itoa(part+1)), d.Job.Proposal.SplitAt, render)
 }

@@ -29,7 +29,7 @@ func (s *Sandboxes) Credential(ctx context.Context, c settings.Credential) (stri
 // grantSecrets gives a job's sandboxes the present values of the credentials that may enter them.
 func (s *Sandboxes) grantSecrets(ctx context.Context, config *workspace.Config) error {
 	// They were granted to the repository's code, not to a stranger's.
-	if s.run.Job.Work[0].Fork {
+	if s.run.ForStranger() {
 		return nil
 	}
 	config.Secrets = map[string]string{}

@@ -13,10 +13,10 @@ import (
 const longestAsk = 10 * time.Second
 
 // sharedWorkspace returns the shared workspace that the job is offered, if there is one. The code of a fork never
-// enters it.
+// enters it, and nor does an automation, behind which people would have to wait.
 func (s *Sandboxes) sharedWorkspace() (job.SharedWorkspace, bool) {
 	profile := s.run.Profile()
-	if len(s.run.Job.Work) == 0 || s.run.Job.Attached {
+	if len(s.run.Job.Work) == 0 || s.run.Job.Attached || s.run.Job.Automation != nil {
 		return job.SharedWorkspace{}, false
 	}
 	first := s.run.Thread.Targets[s.run.Job.Work[0].Target].Repo

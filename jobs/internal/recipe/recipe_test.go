@@ -40,7 +40,7 @@ func treeOf(files ...string) fstest.MapFS {
 
 func load(t *testing.T, tree fstest.MapFS) *policy.Policy {
 	t.Helper()
-	p, err := policy.Load(tree, ceiling, known.ForPolicy())
+	p, err := policy.Load(tree, policy.File{}, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	return p
 }

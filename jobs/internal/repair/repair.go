@@ -57,7 +57,7 @@ func (mender Mender) begin(ctx context.Context, r *stage.Run, i int) (_ *mending
 			return nil, err
 		}
 	}
-	m.detected, err = r.LoadPolicy(ctx, m.repo, work.PolicyCommit)
+	m.detected, err = r.LoadPolicy(ctx, m.repo, work)
 	return m, err
 }
 
@@ -165,7 +165,7 @@ func (m *mending) tryOthers(ctx context.Context, failed *checks.Trial) (works, s
 			starts = m.detected
 		}
 	}
-	plain, err := m.LoadWithoutWorkflows(ctx, m.repo, m.Job.Work[m.index].PolicyCommit)
+	plain, err := m.LoadWithoutWorkflows(ctx, m.repo, m.Job.Work[m.index])
 	if err != nil {
 		return nil, starts, err
 	}

@@ -10,6 +10,10 @@ import (
 // Account returns what the whole job may spend on models, with any budget that a person has granted.
 func Account(ctx context.Context, r *stage.Run) (model.Account, error) {
 	ledger, limits := r.Store.Ledger(r.Job), r.Limits.Model
+	if r.Job.Automation != nil {
+		limits.Day = r.Settings.Limits.AutomationDay
+		limits.Month /= 2 // The rest is kept for people.
+	}
 	if budget := model.USD(r.Job.Budget()); budget > 0 {
 		spent, err := ledger.Totals(ctx)
 		if err != nil {

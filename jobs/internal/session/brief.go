@@ -73,10 +73,6 @@ func (s *Session) surroundings(ctx context.Context) (brief agent.Brief, lost job
 	}
 	for i, work := range s.run.Job.Work {
 		repo := s.Repos[i]
-		tree, err := repo.Git.ListedFS(ctx, work.PolicyCommit)
-		if err != nil {
-			return agent.Brief{}, nil, err
-		}
 		linked, err := repo.Git.Linked(ctx, work.Start)
 		if err != nil {
 			return agent.Brief{}, nil, err
@@ -85,7 +81,11 @@ func (s *Session) surroundings(ctx context.Context) (brief agent.Brief, lost job
 		if err != nil {
 			return agent.Brief{}, nil, err
 		}
-		instructions, unread := guide.Find(tree).ForPrompt()
+		written, err := s.run.Instructions(ctx, work)
+		if err != nil {
+			return agent.Brief{}, nil, err
+		}
+		instructions, unread := written.ForPrompt()
 		lost.Add(unread...)
 		brief.Repositories = append(brief.Repositories, agent.Repository{
 			Name: repo.String(), Dir: s.Workspace.Checkouts()[i].Dir(), Branch: s.run.BranchOf(work),
@@ -105,7 +105,7 @@ func (s *Session) surroundings(ctx context.Context) (brief agent.Brief, lost job
 
 // briefSkills gives the agent the procedure for the job's kind, and only the descriptions of the other skills.
 func (s *Session) briefSkills(ctx context.Context, brief *agent.Brief) error {
-	all, problems, err := skills.Find(s.run, s.Workspace, s.Repos)
+	all, problems, err := skills.Find(ctx, s.run, s.Workspace, s.Repos)
 	if err != nil {
 		return err
 	}

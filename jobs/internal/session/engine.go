@@ -99,7 +99,7 @@ func (s *Session) agentFile(name string) ([]byte, error) {
 
 // subscription releases the token, which enters the sandbox, only to a workspace that is fenced in and will be deleted.
 func (s *Session) subscription(ctx context.Context, program settings.Program) (*engine.Subscription, error) {
-	if s.run.Job.Work[0].Fork {
+	if s.run.ForStranger() {
 		return nil, &engine.Error{
 			What:   "A Copilot subscription's token enters the sandbox, so it is not used on the code of a fork.",
 			Advice: "Use a profile that reaches its model through the gateway.",

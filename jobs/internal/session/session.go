@@ -145,7 +145,7 @@ func (s *Session) Conversation(ctx context.Context, role job.Role, session agent
 	if s.run.Gateway != nil {
 		session.Model = s.run.Gateway.For(account)
 	}
-	session.Tools, err = s.extraTools()
+	session.Tools, err = s.extraTools(ctx)
 	if err != nil {
 		return agent.Session{}, err
 	}

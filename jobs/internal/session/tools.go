@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"slices"
 
 	"github.com/errand-bot/errand/jobs/internal/agent"
@@ -11,8 +12,8 @@ import (
 )
 
 // extraTools gathers the tools that any engine gets beside its own.
-func (s *Session) extraTools() ([]agent.Tool, error) {
-	skillTools, err := skills.Offer(s.run, s.Workspace, s.Repos)
+func (s *Session) extraTools(ctx context.Context) ([]agent.Tool, error) {
+	skillTools, err := skills.Offer(ctx, s.run, s.Workspace, s.Repos)
 	if err != nil {
 		return nil, err
 	}

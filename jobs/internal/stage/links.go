@@ -10,7 +10,7 @@ import (
 // link lets some work have the submodules that its requester may read.
 func (r *Run) link(repo *clone.Repo, work job.Work) {
 	access := clone.Access{
-		Forges: r.Forges, Requester: r.Job.Requester, Fork: work.Fork, OnPrivate: func() { r.privateSubmodule.Store(true) },
+		Forges: r.Forges, Requester: r.Job.Reader(), Fork: work.Fork, OnPrivate: func() { r.privateSubmodule.Store(true) },
 	}
 	// A command that only works on the records has no settings, and makes no sandbox.
 	if r.Settings.Ceiling != nil {

@@ -33,5 +33,9 @@ func (r *Run) Confine(rules *policy.Policy) {
 	}
 }
 
+// ForStranger reports whether the job runs a fork's code, or an outsider's text that no maintainer has vouched for.
+// It is then given none of the operator's credentials or data.
+func (r *Run) ForStranger() bool { return r.Job.Work[0].Fork || r.Job.ForOutsider() }
+
 // HasModel is false when the operator has closed the gate allow_agent.
 func (r *Run) HasModel() bool { return r.Gateway != nil || r.Profile().Program.Subscription != nil }

@@ -14,18 +14,19 @@ import (
 	"github.com/errand-bot/errand/jobs/policy"
 )
 
-// LoadPolicy reads the policy of a pinned commit, and detects what that leaves out.
-func (r *Run) LoadPolicy(ctx context.Context, repo *clone.Repo, pinned string) (*policy.Policy, error) {
+// LoadPolicy reads the policy of the commits to which some work is pinned, and detects what that leaves out.
+func (r *Run) LoadPolicy(ctx context.Context, repo *clone.Repo, pinned job.Work) (*policy.Policy, error) {
 	return r.loadPolicy(ctx, repo, pinned, nil)
 }
 
 // LoadWithoutWorkflows is [Run.LoadPolicy] as if the repository had no CI.
-func (r *Run) LoadWithoutWorkflows(ctx context.Context, repo *clone.Repo, pinned string) (*policy.Policy, error) {
+func (r *Run) LoadWithoutWorkflows(ctx context.Context, repo *clone.Repo, pinned job.Work) (*policy.Policy, error) {
 	// A file displaces the folder, and is then removed.
 	return r.loadPolicy(ctx, repo, pinned, []worktree.Edit{{Path: ci.WorkflowFolder}, {Path: ci.WorkflowFolder, Remove: true}})
 }
 
-func (r *Run) loadPolicy(ctx context.Context, repo *clone.Repo, commit string, edits []worktree.Edit) (_ *policy.Policy, err error) {
+func (r *Run) loadPolicy(ctx context.Context, repo *clone.Repo, pinned job.Work, edits []worktree.Edit) (_ *policy.Policy, err error) {
+	commit := pinned.PolicyCommit
 	if past := r.Job.Backtest; past != nil && len(past.PolicyFiles) > 0 {
 		for _, name := range policy.FileNames() {
 			content, exists := past.PolicyFiles[name]
@@ -41,7 +42,12 @@ func (r *Run) loadPolicy(ctx context.Context, repo *clone.Repo, commit string, e
 	if err != nil {
 		return nil, err
 	}
-	rules, err := policy.Load(tree, r.Settings.Ceiling(repo.String()), known.ForPolicy())
+	var rules *policy.Policy
+	ceiling := r.Settings.Ceiling(repo.String())
+	shared, err := r.sharedFile(ctx, pinned, ceiling)
+	if err == nil {
+		rules, err = policy.Load(tree, shared, ceiling, known.ForPolicy())
+	}
 	if _, broken := errors.AsType[*policy.Error](err); broken {
 		return nil, &job.Stop{Reason: job.BadPolicy, Detail: err.Error()}
 	}

@@ -20,7 +20,7 @@ func TestAKeptRepairHoldsUntilAnotherRecipeIsDetected(t *testing.T) {
 		require.NoError(t, j.StorePolicy(t.Context(), repo, &work))
 		return repo.Policy
 	}
-	detected, err := j.LoadPolicy(t.Context(), repo, work.PolicyCommit)
+	detected, err := j.LoadPolicy(t.Context(), repo, work)
 	require.NoError(t, err)
 	repaired := setupAfter("setup: {run: [make, deps]}", detected)
 	assert.Equal(t, []string{"make", "deps"}, repaired.Setup[0].Run)
@@ -45,7 +45,7 @@ func TestTheManifestsRecipeCanReplaceAWorkflows(t *testing.T) {
 		return test.Env
 	}
 	require.Contains(t, envOf(j.Repos[0].Policy), "MODE")
-	plain, err := j.LoadWithoutWorkflows(ctx, j.Repos[0], j.Job.Work[0].PolicyCommit)
+	plain, err := j.LoadWithoutWorkflows(ctx, j.Repos[0], j.Job.Work[0])
 	require.NoError(t, err)
 	require.NoError(t, j.ReplacePolicy(ctx, 0, plain))
 	repo, err := j.RepoOf(ctx, j.Job.Work[0])

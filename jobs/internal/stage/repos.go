@@ -142,7 +142,7 @@ func (r *Run) Authorise(ctx context.Context, repo *clone.Repo) error {
 	if err := r.keepPrivate(ctx, repo); err != nil {
 		return err
 	}
-	if r.Job.Requester == job.Operator {
+	if !job.IsPerson(r.Job.Requester) { // an automation has its authority from the default branch
 		return nil
 	}
 	can, err := repo.Forge.CanWrite(ctx, r.Job.Requester)
@@ -154,7 +154,7 @@ func (r *Run) Authorise(ctx context.Context, repo *clone.Repo) error {
 
 // StorePolicy reads the policy at the commit to which some work has pinned it.
 func (r *Run) StorePolicy(ctx context.Context, repo *clone.Repo, work *job.Work) error {
-	rules, err := r.LoadPolicy(ctx, repo, work.PolicyCommit)
+	rules, err := r.LoadPolicy(ctx, repo, *work)
 	if err != nil {
 		return err
 	}

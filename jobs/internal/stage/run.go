@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -76,6 +77,9 @@ type Run struct {
 
 	// privateSubmodule is Thread.PrivateSubmodule, until the next save.
 	privateSubmodule atomic.Bool
+
+	// organisations are the clones of their .github repositories, by id.
+	organisations sync.Map
 
 	mirrors string
 	jobLog  *blob.Log // nil for a run aside

@@ -36,6 +36,7 @@ type figuresRow struct {
 	JobFigures
 	job struct {
 		ID        string    `json:"id"`
+		Kind      job.Kind  `json:"kind"`
 		Requester string    `json:"requester"`
 		Place     job.Place `json:"place"`
 		Backtest  *struct{} `json:"backtest"`
@@ -81,7 +82,7 @@ func (s *Store) JobFigures(ctx context.Context, scope Scope, since time.Time) ([
 }
 
 func (r figuresRow) verdict() proof.Verdict {
-	if r.State != job.Succeeded {
+	if r.State != job.Succeeded || r.job.Kind.Spec().Reproduces { // whose test is meant to fail
 		return ""
 	}
 	record := job.Record{Job: &job.Job{ID: r.job.ID}, Thread: &job.Thread{Retractions: r.thread.Retractions}}

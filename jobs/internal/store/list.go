@@ -136,6 +136,9 @@ func (tx *Tx) index(record *job.Record) error {
 			one.ID, one.Kind, folded(one.Requester), search); err != nil {
 			return err
 		}
+		if err := tx.indexRun(one); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -173,7 +173,11 @@ func (tx *Tx) schedule(one *job.Job) error {
 	case one.Place.Repo.Local():
 	case one.State == job.Queued, one.State == job.Running && one.Stop != nil:
 		repository := strconv.FormatInt(one.Place.Repo.ID, 10)
-		return tx.store.queue.WakeShare(tx.ctx, tx.tx, queue.Lane{Kind: JobLane, Name: one.ID}, repository, tx.now)
+		lane := queue.Lane{Kind: JobLane, Name: one.ID}
+		if one.Automation != nil {
+			lane.Kind = AutomationLane
+		}
+		return tx.store.queue.WakeShare(tx.ctx, tx.tx, lane, repository, tx.now)
 	case one.Wait != nil && !one.Wait.Deadline.IsZero():
 		return tx.wake(DeadlineLane, one.ID, one.Wait.Deadline)
 	}

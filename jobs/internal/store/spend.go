@@ -20,11 +20,13 @@ const (
 type Ledger struct {
 	store       *Store
 	job, thread string
+	// automated is set for an automation's job, whose day is counted apart from people's.
+	automated bool
 }
 
 // Ledger returns the ledger of a job.
 func (s *Store) Ledger(one *job.Job) Ledger {
-	return Ledger{store: s, job: one.ID, thread: one.ThreadID}
+	return Ledger{store: s, job: one.ID, thread: one.ThreadID, automated: one.Automation != nil}
 }
 
 // Record implements [model.Ledger]. It is not fenced: a worker that lost its lease has still spent the money.
@@ -32,11 +34,16 @@ func (l Ledger) Record(ctx context.Context, call model.Call) error {
 	if l.store.OnSpend != nil {
 		l.store.OnSpend(call)
 	}
+	var automated model.Money
+	if l.automated {
+		automated = call.Cost
+	}
 	// No transaction joins the two, since a server that stalled in it would hold up every other's next call.
 	if _, err := l.store.db.ExecContext(ctx, `
-		INSERT INTO daily_spend (day, micro_usd) VALUES ($1, $2)
-		ON CONFLICT (day) DO UPDATE SET micro_usd = daily_spend.micro_usd + excluded.micro_usd`,
-		dayOf(time.Now()), int64(call.Cost)); err != nil {
+		INSERT INTO daily_spend (day, micro_usd, automation_micro_usd) VALUES ($1, $2, $3)
+		ON CONFLICT (day) DO UPDATE SET micro_usd = daily_spend.micro_usd + excluded.micro_usd,
+			automation_micro_usd = daily_spend.automation_micro_usd + excluded.automation_micro_usd`,
+		dayOf(time.Now()), int64(call.Cost), int64(automated)); err != nil {
 		return err
 	}
 	_, err := l.store.db.ExecContext(ctx, `
@@ -50,12 +57,16 @@ func (l Ledger) Record(ctx context.Context, call model.Call) error {
 // Totals implements [model.Ledger]. Days and months are UTC's.
 func (l Ledger) Totals(ctx context.Context) (model.Totals, error) {
 	year, month, day := time.Now().UTC().Date()
+	today := "micro_usd - automation_micro_usd"
+	if l.automated {
+		today = "automation_micro_usd"
+	}
 	var t model.Totals
 	err := l.store.db.QueryRowContext(ctx, `
 		SELECT COUNT(*), COALESCE(SUM(micro_usd), 0),
 			COALESCE(SUM(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens), 0),
 			(SELECT COALESCE(SUM(micro_usd), 0) FROM spend WHERE thread_id = $2),
-			(SELECT COALESCE(SUM(micro_usd), 0) FROM daily_spend WHERE day >= $3),
+			(SELECT COALESCE(SUM(`+today+`), 0) FROM daily_spend WHERE day >= $3),
 			(SELECT COALESCE(SUM(micro_usd), 0) FROM daily_spend WHERE day >= $4)
 		FROM spend WHERE thread_id = $2 AND job_id = $1`,
 		l.job, l.thread, dayOf(time.Date(year, month, day, 0, 0, 0, 0, time.UTC)),

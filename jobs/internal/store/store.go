@@ -44,12 +44,14 @@ var ErrNotFound = errors.New("not found")
 
 // The kinds of lane that the store wakes.
 const (
-	JobLane      queue.Kind = "job"      // named by the job's id
-	DeadlineLane queue.Kind = "deadline" // likewise
-	InboxLane    queue.Kind = "inbox"    // named by the key of a place
-	OutboxLane   queue.Kind = "outbox"   // likewise; a thread's effects all go by its origin
-	BurstLane    queue.Kind = "burst"    // wakes the inbox's lanes after a burst of deliveries
-	DutyLane     queue.Kind = "duty"     // work that one server does for all
+	JobLane queue.Kind = "job" // named by the job's id
+	// AutomationLane has workers of its own, so that no person's job waits behind an automation's.
+	AutomationLane queue.Kind = "automation"
+	DeadlineLane   queue.Kind = "deadline" // named by the job's id too
+	InboxLane      queue.Kind = "inbox"    // named by the key of a place
+	OutboxLane     queue.Kind = "outbox"   // likewise; a thread's effects all go by its origin
+	BurstLane      queue.Kind = "burst"    // wakes the inbox's lanes after a burst of deliveries
+	DutyLane       queue.Kind = "duty"     // work that one server does for all
 )
 
 // Store is the database.

@@ -16,7 +16,10 @@ import (
 // NameBranch returns the target's branch if the repository has it or has room for it, and otherwise a new name.
 func NameBranch(r *stage.Run, target job.Target, taken worktree.Branches) (string, error) {
 	stem := fmt.Sprintf("errand/%d-%s", r.Thread.Origin.Number, job.Slug(r.Thread.Request.Title))
-	if r.Thread.Origin.Number == 0 {
+	if request := r.Thread.Request; request.Standing {
+		// Each run has the same title, and none may meet the branch or the closed pull request of another.
+		stem = fmt.Sprintf("errand/%s-%s", job.Slug(request.Automation), r.Thread.ID)
+	} else if r.Thread.Origin.Number == 0 {
 		stem = "errand/" + job.Slug(r.Thread.Request.Title)
 	}
 	// No name outside errand/ will do: repositories keep their secrets from Errand's code by that prefix.

@@ -72,7 +72,7 @@ func newSource(t *testing.T, name, script, policyFile string) Source {
 	ceiling.Egress = egress.Declaration{Mode: egress.Unrestricted}
 	ceiling.Secrets = map[string][]string{"deploy": {"DEPLOY_KEY"}}
 	files := fstest.MapFS{".github/errand.yml": {Data: []byte(strings.ReplaceAll(policyFile, "\t", "  "))}}
-	source.Policy, err = policy.Load(files, ceiling, known.ForPolicy())
+	source.Policy, err = policy.Load(files, policy.File{}, ceiling, known.ForPolicy())
 	require.NoError(t, err)
 	return source
 }

@@ -1,6 +1,6 @@
 //go:build slow
 
-// Package pulls tests what happens after a pull request is opened, polling, and GitHub's ways of failing.
+// Package pulls tests what happens after a pull request is opened, automations, polling, and GitHub's ways of failing.
 package pulls
 
 import (

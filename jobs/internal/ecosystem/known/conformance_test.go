@@ -98,7 +98,7 @@ func TestCases(t *testing.T) {
 				assert.Equal(t, string(tree[wantFile].Data), string(starter))
 			}
 
-			detected, err := policy.Load(tree, ceiling, ForPolicy())
+			detected, err := policy.Load(tree, policy.File{}, ceiling, ForPolicy())
 			require.NoError(t, err)
 			for _, command := range detected.Commands {
 				assert.True(t, command.Use != "" || command.Egress.IsClosed(), "only set-up may download, not %s", command.Name)
@@ -120,7 +120,7 @@ func TestCases(t *testing.T) {
 			}
 
 			tree[".github/errand.yml"] = &fstest.MapFile{Data: starter}
-			written, err := policy.Load(tree, ceiling, ForPolicy())
+			written, err := policy.Load(tree, policy.File{}, ceiling, ForPolicy())
 			require.NoError(t, err, "a repository must be able to write down what was detected")
 			assert.Equal(t, originLine.ReplaceAllString(string(detected.YAML()), ""), originLine.ReplaceAllString(string(written.YAML()), ""))
 		})

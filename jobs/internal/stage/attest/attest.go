@@ -5,6 +5,7 @@
 package attest
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path"
@@ -46,8 +47,13 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 			return job.Result{}, err
 		}
 	}
+	reproduction, err := keepTest(ctx, r, works[0])
+	if err != nil {
+		return job.Result{}, err
+	}
 	return job.Done(func(record *job.Record) {
 		record.Job.Work = works
+		record.Thread.Reproduction = cmp.Or(reproduction, record.Thread.Reproduction)
 		for _, work := range works {
 			if work.Description != "" {
 				target := &record.Thread.Targets[work.Target]
@@ -66,6 +72,19 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 			record.Thread.Changes = append(told, job.Claims{Title: record.Job.Undo.What, UndoneBy: record.Job.Requester})
 		}
 	}), nil
+}
+
+// keepTest stores the test that reproduced a bug, where it outlasts the job's work. It returns nil if there is none.
+func keepTest(ctx context.Context, r *stage.Run, work job.Work) (*job.Reproduction, error) {
+	if !r.Job.Kind.Spec().Reproduces {
+		return nil, nil
+	}
+	found, err := evidence.Read(ctx, r.Blobs, work.Checked)
+	if test := found.Evidence.Reproduction; err != nil || test == nil || test.Result != proof.Reproduced {
+		return nil, err
+	}
+	kept := &job.Reproduction{Job: r.Job.ID, Patch: r.Job.Blob("reproduction.patch")}
+	return kept, blob.Write(ctx, r.Blobs, kept.Patch, []byte(found.Evidence.Reproduction.Patch))
 }
 
 func (s Stage) signWork(ctx context.Context, r *stage.Run, work *job.Work) error {

@@ -46,6 +46,14 @@ func (s Stage) statement(ctx context.Context, r *stage.Run, repo *clone.Repo, wo
 	if repo.Policy.Mended.By == policy.ByModel {
 		m.Policy.Repaired = repo.Policy.RecipeFile()
 	}
+	if from := work.Organisation; from != nil {
+		m.Policy.Organisation = from.Repo.String() + "@" + from.Commit
+	}
+	if by := r.Job.Automation; by != nil {
+		m.Job.Automation = &proof.Automation{
+			Name: by.Name, On: string(by.On), Repository: by.From.Repository, Commit: by.From.Commit, File: by.From.File, Line: by.From.Line,
+		}
+	}
 	addBackend(&m, s.Traits())
 	m.LeftOut = proof.LeftOut{Ignored: slices.Clone(work.Strays.Ignored), Litter: slices.Clone(work.Strays.Litter)}
 	if work.Pushed != "" {
@@ -161,6 +169,12 @@ func scrub(r *stage.Run, m *proof.Statement) error {
 	if m.Mutants != nil {
 		for i := range m.Mutants.Survivors {
 			quoted = append(quoted, &m.Mutants.Survivors[i].Was, &m.Mutants.Survivors[i].Now)
+		}
+	}
+	if found := m.Reproduction; found != nil {
+		quoted = append(quoted, &found.Patch, &found.Failure)
+		for i := range found.Tests {
+			quoted = append(quoted, &found.Tests[i])
 		}
 	}
 	for i := range m.EditedTests {

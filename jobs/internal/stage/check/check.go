@@ -12,6 +12,7 @@ import (
 	"github.com/errand-bot/errand/jobs/internal/checks"
 	"github.com/errand-bot/errand/jobs/internal/clone"
 	"github.com/errand-bot/errand/jobs/internal/evidence"
+	"github.com/errand-bot/errand/jobs/internal/intake"
 	"github.com/errand-bot/errand/jobs/internal/sideline"
 	"github.com/errand-bot/errand/jobs/internal/stage"
 	"github.com/errand-bot/errand/jobs/internal/workspace"
@@ -29,6 +30,8 @@ type Stage struct {
 	}
 	// Checks is [checks.Run].
 	Checks func(context.Context, checks.Input) (checks.Result, error)
+	// Reproduce is [checks.Reproduce], which takes its place for a test with no fix.
+	Reproduce func(context.Context, checks.Input, checks.Earlier) (checks.Result, error)
 	// Mend, if it is set, may pin another recipe for some work whose own failed on the base, and reports whether it did.
 	Mend func(ctx context.Context, r *stage.Run, index int, found proof.Evidence) (bool, error)
 
@@ -113,7 +116,7 @@ func (s *Stage) checkWork(ctx context.Context, r *stage.Run, index int) (job.Res
 		}
 		input.Others = append(input.Others, workspace.Source{Name: repo.String(), Repo: repo.Git, Policy: repo.Policy, At: at, Base: work.Base})
 	}
-	result, err := s.Checks(ctx, input)
+	result, err := s.run(ctx, r, input)
 	if err != nil {
 		return job.Result{}, err
 	}
@@ -146,6 +149,13 @@ func (s *Stage) checkWork(ctx context.Context, r *stage.Run, index int) (job.Res
 	})
 }
 
+func (s *Stage) run(ctx context.Context, r *stage.Run, input checks.Input) (checks.Result, error) {
+	if !r.Job.Kind.Spec().Reproduces {
+		return s.Checks(ctx, input)
+	}
+	return s.Reproduce(ctx, input, checks.Earlier{Versions: intake.Versions(r.Thread), Limit: r.Settings.Ceiling(input.Repository).CommandTimeout})
+}
+
 // noteProgress keeps a job that gets further each time from being given up for how often it was interrupted.
 func noteProgress(ctx context.Context, r *stage.Run) {
 	if r.Job.Attempts <= 1 {
@@ -169,8 +179,7 @@ func (s *Stage) setupHostWait(ctx context.Context, r *stage.Run, work job.Work, 
 	setupFailed := slices.ContainsFunc(result.Evidence.Runs, func(run proof.Run) bool {
 		return run.Name == "setup" && run.Way == proof.OnHead && run.Status == proof.Fail
 	})
-	// A check that follows a push has no comment in which to wait.
-	if !setupFailed || len(result.Blocked) == 0 || r.Job.Cause == job.ByPush {
+	if !setupFailed || len(result.Blocked) == 0 || r.Job.OnlyInCheckRun() {
 		return nil
 	}
 	if len(r.Job.SkippedHosts) > 0 {

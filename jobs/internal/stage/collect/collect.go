@@ -78,7 +78,10 @@ func outcomeOf(ctx context.Context, r *stage.Run, works []job.Work) (job.Outcome
 	if slices.ContainsFunc(works, func(w job.Work) bool { return w.Changed }) {
 		return job.Changed, nil
 	}
-	if r.Job.Claims.Summary == "" {
+	if r.Job.Quiet() && r.Job.Kind.Changes() {
+		return job.Unneeded, nil
+	}
+	if r.Job.Claims.Summary == "" || r.Job.Kind.Spec().Reproduces {
 		return job.Reported, nil
 	}
 	history, err := r.Store.History(ctx, r.Thread.ID)

@@ -27,7 +27,8 @@ const (
 // exactly the files that were collected.
 func suggestions(ctx context.Context, r *stage.Run, works []job.Work) ([]job.Suggestion, error) {
 	work := works[0]
-	if !r.Thread.Origin.Pull || len(works) > 1 || !work.Changed || work.RemoteHead != "" || !r.Job.Kind.HasAgent() {
+	if !r.Thread.Origin.Pull || len(works) > 1 || !work.Changed || work.RemoteHead != "" || !r.Job.Kind.HasAgent() ||
+		r.Job.Automation != nil {
 		return nil, nil
 	}
 	repo := r.Repos[work.Target]

@@ -11,12 +11,15 @@ import (
 )
 
 // startReading points a job that changes nothing at the code that people there have in mind: the pull request that they
-// are on, or else the one that is open for their issue, or else the base.
+// are on, or else the one that is open for their issue, or else the base. A bug is always reproduced on the base.
 func startReading(ctx context.Context, r *stage.Run, repo *clone.Repo, target job.Target, work *job.Work) (err error) {
-	if r.Job.Place.Pull || r.Job.Kind.Spec().NeedsPull {
+	switch spec := r.Job.Kind.Spec(); {
+	case spec.Reproduces && work.Checkpoint != nil: // a retry goes on with its test
+		return nil
+	case spec.Reproduces:
+	case r.Job.Place.Pull || spec.NeedsPull:
 		return startAtPull(ctx, repo, work, r.Job.Place.Number)
-	}
-	if hasOpenPull(target) {
+	case hasOpenPull(target):
 		return startAtPull(ctx, repo, work, target.PullRequest.Number)
 	}
 	work.PullBase = cmp.Or(repo.Policy.Base, repo.Mainline)

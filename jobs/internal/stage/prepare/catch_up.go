@@ -52,6 +52,9 @@ func catchUp(ctx context.Context, r *stage.Run) (*news, error) {
 		if err := n.note(ctx, r, "the discussion of "+place.String(), err); err != nil {
 			return nil, err
 		}
+		if r.Job.Automation != nil && !r.Job.ForOutsider() {
+			found = found.WithoutOutsiders()
+		}
 		if err == nil && (len(found.Said) > 0 || len(found.Threads) > 0) {
 			n.discussions = append(n.discussions, found)
 		}

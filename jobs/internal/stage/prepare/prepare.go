@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/attachment"
 	"github.com/errand-bot/errand/jobs/internal/clone"
@@ -61,6 +63,10 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	if err != nil {
 		return job.Result{}, err
 	}
+	adoptTest, err := startFromReproduction(ctx, r, works[0])
+	if err != nil {
+		return job.Result{}, err
+	}
 	images, err := attachment.Fetch(ctx, r, r.Thread.Request.Images, func(job.Image) bool { return true })
 	if err != nil {
 		return job.Result{}, err
@@ -92,6 +98,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		record.Job.Work = works
 		record.Job.Attached = attach
 		adoptSnapshot(record)
+		adoptTest(record)
 		if needsPlan {
 			record.Job.PlanFirst()
 		}
@@ -146,10 +153,7 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 		listing.Go(func() { _, _ = branches() })
 		defer listing.Wait()
 	}
-	if work.PolicyCommit, err = repo.FetchBranch(ctx, repo.Mainline); err != nil {
-		return err
-	}
-	if err := r.StorePolicy(ctx, repo, work); err != nil {
+	if err := pinPolicy(ctx, r, repo, work); err != nil {
 		return err
 	}
 	if past := r.Job.Backtest; past != nil && !r.Job.Kind.Changes() {
@@ -186,6 +190,28 @@ func prepareTarget(ctx context.Context, r *stage.Run, target *job.Target, work *
 	work.Start = cmp.Or(work.RemoteHead, work.BaseTip)
 	if r.Job.Cause == job.ByConflict && r.Thread.TargetAt(r.Job.Place) == work.Target {
 		work.Merge = work.BaseTip
+	}
+	return nil
+}
+
+// pinPolicy reads the policy at the default branch as it is now, and at the organisation's.
+func pinPolicy(ctx context.Context, r *stage.Run, repo *clone.Repo, work *job.Work) error {
+	var fetching errgroup.Group
+	fetching.Go(func() (err error) {
+		work.PolicyCommit, err = repo.FetchBranch(ctx, repo.Mainline)
+		return err
+	})
+	var err error
+	work.Organisation, err = r.FindOrganisation(ctx, repo.Repo)
+	if err := cmp.Or(fetching.Wait(), err); err != nil {
+		return err
+	}
+	if err := r.StorePolicy(ctx, repo, work); err != nil {
+		return err
+	}
+	// The job may have been queued for long.
+	if by := r.Job.Automation; r.Job.Cause == job.ByAutomation && !slices.ContainsFunc(repo.Policy.Automations, func(a job.Automation) bool { return a.Name == by.Name }) {
+		return &job.Stop{Reason: job.AutomationGone, Items: []string{by.Name}}
 	}
 	return nil
 }

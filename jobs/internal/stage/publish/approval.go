@@ -38,10 +38,10 @@ func (s Stage) approval(ctx context.Context, r *stage.Run) (*job.Wait, error) {
 // needsApproval reports whether the work has yet to be allowed to leave the server, and whether until then even the
 // readers of its issue may not see it.
 func needsApproval(ctx context.Context, r *stage.Run) (needed, confidential bool, _ error) {
-	if r.Job.Approved() {
+	if r.Job.Approved() || r.Job.FoundNothing() {
 		return false, false, nil
 	}
-	sensitive := (r.Job.Kind.Changes() && intake.ConcernsSecurity(r.Thread)) ||
+	sensitive := (r.Job.Kind.Changes() || r.Job.Kind.Spec().Reproduces) && intake.ConcernsSecurity(r.Thread) ||
 		r.Job.Observed.ReadPrivate() || r.Job.Undo.Sensitive
 	for _, work := range r.Job.Work {
 		repo, err := r.RepoOf(ctx, work)
@@ -56,6 +56,8 @@ func needsApproval(ctx context.Context, r *stage.Run) (needed, confidential bool
 			needed = true
 			confidential = confidential || exposesData || !repo.Private
 		}
+		// Nobody has vouched for the words or the code that this change follows from.
+		needed = needed || work.Changed && r.Job.ForOutsider()
 	}
 	return needed, confidential, nil
 }

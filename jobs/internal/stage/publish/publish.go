@@ -38,6 +38,9 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	if moved, err := s.Bases.Follow(ctx, r); err != nil || moved {
 		return job.Result{}, err
 	}
+	if err := s.refuseRepeat(ctx, r); err != nil {
+		return job.Result{}, err
+	}
 	if wait, err := s.approval(ctx, r); err != nil {
 		return job.Result{}, err
 	} else if wait != nil {

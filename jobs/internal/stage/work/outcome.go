@@ -56,7 +56,7 @@ func ask(r *stage.Run, asked agent.Question, again bool) job.Result {
 // depend on that, so a failure to look is only logged.
 func noteEdits(ctx context.Context, r *stage.Run) error {
 	origin, approved := r.Thread.Origin, r.Thread.Request
-	if origin.Number == 0 || approved.Edited {
+	if origin.Number == 0 || approved.Edited || approved.Standing {
 		return nil
 	}
 	issue, err := r.Forges.For(origin.Repo).Issue(ctx, origin.Number)
@@ -100,7 +100,7 @@ func claims(r *stage.Run, finished agent.Finished) job.Claims {
 }
 
 // reachLimit makes the job wait at a limit on spending. Any other limit ends it, with its work kept.
-func reachLimit(limit *model.LimitError) (job.Result, error) {
+func reachLimit(one *job.Job, limit *model.LimitError) (job.Result, error) {
 	switch limit.Limit {
 	case model.LimitTurns:
 		return job.Result{}, &job.Stop{Reason: job.LimitReached, Detail: fmt.Sprint(limit.Value, " model turns"), Items: []string{"limits.agent_turns"}}
@@ -114,6 +114,9 @@ func reachLimit(limit *model.LimitError) (job.Result, error) {
 	switch year, month, day := time.Now().UTC().Date(); limit.Limit {
 	case model.LimitDay:
 		wait.Deadline = time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)
+		if one.Automation != nil {
+			wait.Limit = "automation_day"
+		}
 	case model.LimitMonth:
 		wait.Deadline = time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
 	}

@@ -40,7 +40,7 @@ func TestAQuestionWaitsForAsLongAsThePolicySays(t *testing.T) {
 
 func TestOnlyALimitOnSpendingWaits(t *testing.T) {
 	for limit, waits := range map[model.Limit]bool{model.LimitTurns: false, model.LimitTokens: false, model.LimitDay: true, model.LimitMonth: true} {
-		result, err := reachLimit(&model.LimitError{Limit: limit, Value: 5})
+		result, err := reachLimit(&job.Job{}, &model.LimitError{Limit: limit, Value: 5})
 		if !waits {
 			assert.Equal(t, job.LimitReached, stagetest.Reason(t, err))
 			continue

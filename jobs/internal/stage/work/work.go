@@ -97,7 +97,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 	case errors.As(err, &setup) && len(setup.Blocked) > 0:
 		return s.awaitHosts(ctx, r, setup.Blocked, "")
 	case errors.As(err, &limit):
-		return reachLimit(limit)
+		return reachLimit(r.Job, limit)
 	case failure.FilledDisk(cmp.Or(err, saveErr)):
 		// That has killed every process, so the services too need a new session.
 		return r.Repair(nil, job.Stop{Reason: job.LimitReached, Detail: "the sandbox's disk", Items: []string{job.SandboxDiskLimit}})

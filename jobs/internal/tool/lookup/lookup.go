@@ -59,7 +59,7 @@ func Offer(r *stage.Run) []agent.Tool {
 		return nil
 	}
 	l := &looker{
-		forges: r.Forges, store: r.Store, jobID: r.Job.ID, requester: r.Job.Requester, home: r.Thread.Origin.Repo, repos: r.Thread.Repos(),
+		forges: r.Forges, store: r.Store, jobID: r.Job.ID, requester: r.Job.Reader(), home: r.Thread.Origin.Repo, repos: r.Thread.Repos(),
 		fork:   slices.ContainsFunc(r.Job.Work, func(w job.Work) bool { return w.Fork }),
 		trusts: r.Forges.Writers(r.Thread.Repos()), publishable: r.Publishable,
 	}

@@ -74,7 +74,7 @@ func (s *Servers) Offer(ctx context.Context) ([]agent.Tool, error) {
 	servers := s.run.Profile().MCPServers
 	if len(servers) == 0 {
 		return nil, nil
-	} else if s.run.Job.Work[0].Fork {
+	} else if s.run.ForStranger() {
 		s.run.Logf("there are no MCP servers for a pull request from a fork")
 		return nil, nil
 	}

@@ -39,7 +39,7 @@ func Offer(r *stage.Run, credential Credential) []agent.Tool {
 	case environment == nil:
 		r.Logf("there is no sql_query: the request must name one of the environments that are granted to all its repositories")
 		return nil
-	case r.Job.Work[0].Fork:
+	case r.ForStranger():
 		r.Logf("there is no sql_query for a pull request from a fork")
 		return nil
 	}
