@@ -63,7 +63,7 @@ func (r Request) validated() (Request, error) {
 	case len(r.Repositories) > maxRepositories:
 		return r, command.Refuse(command.Invalid, "a job can span %d repositories: split the request", maxRepositories)
 	case len(r.Repositories) > 1 && !r.Kind.Changes():
-		return r, command.Refuse(command.Invalid, "a question is about one repository: ask in each")
+		return r, command.Refuse(command.Invalid, "%s is about one repository: ask in each", r.Kind)
 	case len(r.Key) > maxKeyBytes:
 		return r, command.Refuse(command.Invalid, "the idempotency key is too long: use at most %d bytes", maxKeyBytes)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/errand-bot/errand/jobs"
 	"github.com/errand-bot/errand/jobs/command"
 	"github.com/errand-bot/errand/jobs/job"
+	"github.com/errand-bot/errand/jobs/proof"
 	"github.com/errand-bot/errand/templates/markdown"
 )
 
@@ -248,6 +250,8 @@ func (l *localRun) printOutcome(record *job.Record) error {
 	}
 	if record.Job.Outcome == job.Answered {
 		return nil
+	} else if record.Job.Outcome == job.Tried {
+		return l.printReproduction()
 	}
 	result := l.service.Summarise(record).Results[0]
 	printResult(l.out, result)
@@ -270,6 +274,31 @@ func (l *localRun) printOutcome(record *job.Record) error {
 	}
 	fmt.Fprintf(l.out, "Verify the proof: errand verify --key <(errand key%s) %s\n", l.configFlag, shellQuote(result.Proof))
 	if !result.Ready {
+		return exitNotReady
+	}
+	return nil
+}
+
+func (l *localRun) printReproduction() error {
+	files, err := l.client.Proof(l.ctx, l.id, "")
+	if err != nil {
+		return err
+	}
+	keys, err := l.service.PublicKeys()
+	if err != nil {
+		return err
+	}
+	statement, err := proof.Sources(files).Verify(keys...)
+	if err != nil {
+		return err
+	}
+	found := statement.Reproduction
+	fmt.Fprintf(l.out, "\n%s\nResult:        %s\n", found.Patch, statement.Reason)
+	if search := found.Bisection; search != nil {
+		fmt.Fprintf(l.out, "First fails:   %s\n", cmp.Or(search.Detail, search.FirstBad+" "+search.Subject))
+	}
+	fmt.Fprintf(l.out, "Fetch the proof: errand%s jobs proof %s proof-%[2]s\n", l.configFlag, l.id)
+	if found.Result != proof.Reproduced {
 		return exitNotReady
 	}
 	return nil

@@ -106,15 +106,6 @@ type Automated struct {
 // ByAutomation is the cause of a job that nobody asked for, and that follows on from none.
 const ByAutomation Cause = "automation"
 
-// The reasons for which an automation's job is cancelled.
-const (
-	// Superseded is for a newer push, or a person's request in the same place.
-	Superseded     Reason = "superseded"
-	AutomationGone Reason = "automation-gone"
-	// Repeated is for a change that another pull request has proposed already.
-	Repeated Reason = "repeated"
-)
-
 // What only an automation's agent is told.
 const (
 	// InputRedCI is a failure of CI that no change of the agent's has caused.

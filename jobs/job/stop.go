@@ -54,6 +54,15 @@ const (
 	PullsOff        Reason = "pulls-off"
 )
 
+// The reasons for which an automation's job is cancelled.
+const (
+	// Superseded is for a newer push, or a person's request in the same place.
+	Superseded     Reason = "superseded"
+	AutomationGone Reason = "automation-gone"
+	// Repeated is for a change that another pull request has proposed already.
+	Repeated Reason = "repeated"
+)
+
 // Stop says why a job failed or was cancelled.
 type Stop struct {
 	Reason Reason `json:"reason"`

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/cronexpr"
+	"github.com/robfig/cron/v3"
 
 	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/spelling"
@@ -206,19 +206,18 @@ func (d *decoder) cron(e yamlfile.Entry) string {
 	line := strings.Join(strings.Fields(d.text(e, `"0 6 * * 1"`)), " ")
 	if _, err := NextRun(line, time.Now()); err != nil {
 		d.fail(e.Line, fmt.Sprintf("%s is no schedule: %v", quote(line), err),
-			`write minute, hour, day, month and weekday in quotes, like cron: "0 6 * * 1" for Mondays at 06:00 UTC`)
+			`write minute, hour, day, month and weekday in quotes, like cron: "0 6 * * 1" for Mondays at 06:00 UTC; Sunday is 0`)
 	}
 	return line
 }
 
 // NextRun returns the first time after another at which a cron line fires. The line is in UTC.
-func NextRun(cron string, after time.Time) (time.Time, error) {
-	// The library would also take a year and seconds, and pass over whatever follows those.
-	const fieldCount = 5
-	if n := len(strings.Fields(cron)); len(cron) > maxCronBytes || n != fieldCount && (n != 1 || cron[0] != '@') {
-		return time.Time{}, fmt.Errorf("it must have %d short fields", fieldCount)
+func NextRun(line string, after time.Time) (time.Time, error) {
+	// The library would also take a time zone, and an interval that counts from whenever it is asked.
+	if len(line) > maxCronBytes || strings.Contains(line, "=") || strings.HasPrefix(line, "@every") {
+		return time.Time{}, errors.New("it must be five short fields, with no time zone")
 	}
-	schedule, err := cronexpr.Parse(cron)
+	schedule, err := cron.ParseStandard(line)
 	if err != nil {
 		return time.Time{}, err
 	}

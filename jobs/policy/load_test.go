@@ -230,7 +230,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 	}{
 		{"base: dev\ncomands: {}", 2, `did you mean "commands"?`},
 		{"question-timeout: 1h", 1, `did you mean "question_timeout"?`},
-		{"zebra: 1", 1, "use one of agent, base,"},
+		{"zebra: 1", 1, "use one of agent, automations, base,"},
 		{with("requierd: false"), 4, `did you mean "required"?`},
 		{"base: a\n\nbase: b", 3, "already set on line 1"},
 		{"commands: {a: {run: [x]},\n  a: {run: [y]}}", 2, "already set on line 1"},

@@ -118,7 +118,8 @@ func (r round) redCI(ctx context.Context, since time.Time) (found []job.Activity
 			found = append(found, hint)
 		}
 	}
-	if entries = slices.DeleteFunc(entries, job.Entry.WatchesMainline); len(entries) == 0 || r.repo.PullsOff {
+	entries = slices.DeleteFunc(entries, job.Entry.WatchesMainline)
+	if len(entries) == 0 || r.repo.PullsOff {
 		return found, nil
 	}
 	pulls, err := r.client.PullsSince(ctx, github.OnlyOpen, since.Add(-ciPatience))

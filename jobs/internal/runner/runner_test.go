@@ -60,6 +60,7 @@ func TestEachKindPassesItsSteps(t *testing.T) {
 		job.Fix: change, job.Enhance: change, job.Coverage: change, job.Security: change,
 		job.Review:    "prepare agent push clean-up deliver",
 		job.Asking:    "prepare agent push clean-up deliver",
+		job.Reproduce: "prepare agent collect check push clean-up sign deliver",
 		job.CheckOnly: "prepare check push clean-up sign deliver",
 		job.Undoing:   "prepare undo collect check push clean-up sign deliver",
 	}

@@ -25,7 +25,7 @@ func TestEachKindOfJobHasABuiltinSkill(t *testing.T) {
 	for _, s := range skills {
 		names = append(names, s.Name)
 	}
-	require.Equal(t, []string{"ask", "coverage", "enhance", "fix", "review", "security"}, names)
+	require.Equal(t, []string{"ask", "coverage", "enhance", "fix", "reproduce", "review", "security"}, names)
 }
 
 func TestARepositorysSkills(t *testing.T) {

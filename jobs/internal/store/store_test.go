@@ -57,6 +57,8 @@ func runSuite(t *testing.T, open func(*testing.T) *Store) {
 		"a bad delivery fails alone":           testBadDelivery,
 		"a delivery is stored on return":       testStoredOnReturn,
 		"live issues come in pages":            testLiveIssues,
+		"automations' runs are counted":        testRuns,
+		"automations are kept by owner":        testStanding,
 		"cursors":                              testCursors,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -141,6 +141,10 @@ func assertProofOfTheJourney(t *testing.T, statement *proof.Statement) {
 func assertNarrowTokens(t *testing.T, w *e2e.World) {
 	writers := 0
 	for _, token := range w.GitHub.Tokens() {
+		if token.RepoIDs == nil { // It lists the repositories.
+			assert.Equal(t, map[string]string{"metadata": "read"}, token.Permissions)
+			continue
+		}
 		assert.Equal(t, []int64{w.Repo.ID}, token.RepoIDs)
 		assert.LessOrEqual(t, len(token.Permissions), 3, "metadata and what one call needs: %v", token.Permissions)
 		if token.Permissions["contents"] == "write" {

@@ -64,6 +64,14 @@ echo '{"version":"2.1.0","runs":[{"tool":{"driver":{"name":"scan"}},"results":['
 		assert.Empty(t, pull.CheckRuns())
 		return w
 	},
+	job.Reproduce: func(t *testing.T) *e2e.World {
+		w := e2e.New(t, e2e.Options{Script: modeltest.Steps(modeltest.WriteFile("test/sum.sh", e2e.SumTest), e2e.Finish())})
+		issue := w.Repo.OpenIssue(w.Maintainer, e2e.IssueTitle, e2e.IssueBody, "errand:reproduce")
+		w.AwaitJob(1, job.Succeeded)
+		assert.Contains(t, w.AwaitComment(issue, "Reproduced").Body, "+"+e2e.SumTest)
+		assert.Empty(t, w.Repo.Pulls())
+		return w
+	},
 	job.CheckOnly: func(t *testing.T) *e2e.World {
 		w, pull := commanded(t, "/errand check", e2e.Finish())
 		signed, _ := w.Proof(w.Repo, pull.View().HeadSHA)

@@ -186,3 +186,31 @@ func TestALaterRoundReplacesTheTemplateOnlyIfItFillsItIn(t *testing.T) {
 		assert.Equal(t, "## Why\n\n"+want, j.Thread.Targets[0].Description)
 	}
 }
+
+func TestAReproductionIsSignedWithoutSecretsAndItsTestIsKept(t *testing.T) {
+	key, err := proof.LoadOrCreateKey(filepath.Join(t.TempDir(), "key.pem"))
+	require.NoError(t, err)
+	j := stagetest.New(t, job.Reproduce, nil)
+	require.NoError(t, j.Step(j.Prepare()))
+	j.Collect(stagetest.Files{"a_test.go": "package a\n"})
+	found := &proof.Reproduction{Result: proof.Reproduced, Patch: "+package a\n", Tests: []string{"TestA"}, Failure: "got " + stagetest.Secret}
+	checked, err := evidence.Store(t.Context(), j.Run, j.Job.Work[0], checks.Result{Evidence: proof.Evidence{Verdict: proof.Failed, Reproduction: found}})
+	require.NoError(t, err)
+	j.Done(func(record *job.Record) {
+		record.Job.Work[0].Checked = checked
+		record.Job.Automation = &job.Automated{Name: "triage"}
+	})
+	j.Done(nil)
+	j.Done(nil)
+	require.NoError(t, j.Step(attest.Stage{Key: func() (*proof.Key, error) { return key, nil }, Traits: j.Backend.Traits}))
+
+	files, err := blob.OpenFolder(t.Context(), j.Blobs, j.Job.Work[0].Proof)
+	require.NoError(t, err)
+	signed, err := proof.Sources(files).Verify(key.Public())
+	require.NoError(t, err)
+	assert.Equal(t, "triage", signed.Job.Automation.Name)
+	assert.NotContains(t, signed.Reproduction.Failure, stagetest.Secret)
+	kept, err := blob.Read(t.Context(), j.Blobs, j.Thread.Reproduction.Patch)
+	require.NoError(t, err)
+	assert.Equal(t, found.Patch, string(kept))
+}

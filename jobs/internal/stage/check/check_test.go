@@ -153,3 +153,18 @@ func TestProgressForgivesInterruptions(t *testing.T) {
 	}}))
 	assert.Equal(t, 1, j.Job.Attempts)
 }
+
+func TestAReproductionIsGivenTheVersionsThatItsRequestNames(t *testing.T) {
+	j := stagetest.New(t, job.Reproduce, nil)
+	require.NoError(t, j.Step(j.Prepare()))
+	j.Change(func(record *job.Record) { record.Thread.Request.Instruction = "It worked in v1.2." })
+	j.Collect(stagetest.Files{"a_test.go": "package a\n"})
+	var versions []string
+	require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Reproduce: func(_ context.Context, _ checks.Input, earlier checks.Earlier) (checks.Result, error) {
+		versions = earlier.Versions
+		return checks.Result{}, nil
+	}}))
+	assert.Equal(t, []string{"v1.2"}, versions)
+	assert.Equal(t, job.Tried, j.Job.Outcome)
+	assert.False(t, j.Job.Work[0].Changed, "its test is shown, and never pushed")
+}

@@ -1,0 +1,78 @@
+package checks
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+const (
+	rightSum, wrongSum = "echo $(($1 + $2))\n", "echo $(($1 + $2 + 1))\n"
+	addsUp             = "[ \"$(sh sum.sh 2 2)\" = 4 ]\n"
+)
+
+func sumProject(t *testing.T, sum string) *project {
+	return newProject(t, files{
+		".github/errand.yml": "commands:\n  test: {run: [sh, run.sh], report: tap}\n", "sum.sh": sum, "test/runs.sh": "sh sum.sh 1 1\n",
+		"run.sh": "n=0; for t in test/*.sh; do n=$((n+1)); sh $t >&2 || { printf 'not '; s=1; }; echo \"ok $n - $t\"; done; echo 1..$n; exit $s\n",
+	})
+}
+
+func (p *project) reproduce(test files, versions ...string) Result {
+	p.commit(test)
+	r, err := Reproduce(p.t.Context(), p.Input, Earlier{Versions: versions, Limit: time.Hour})
+	require.NoError(p.t, err)
+	return r
+}
+
+func TestOnlyATestThatFailsByItselfReproducesABug(t *testing.T) {
+	t.Parallel()
+	p := sumProject(t, wrongSum)
+	for reason, one := range map[string]struct {
+		change files
+		want   proof.Showing
+	}{
+		"test/sum.sh fails":        {files{"test/sum.sh": addsUp}, proof.Reproduced},
+		"test/sum.sh passes":       {files{"test/sum.sh": "sh sum.sh 2 2\n"}, proof.NotReproduced},
+		"is not tests alone":       {files{"test/sum.sh": addsUp, "sum.sh": "exit 1\n"}, proof.Inconclusive},
+		"does not fail every time": {files{"test/sum.sh": "[ -e /tmp/ran ] || { touch /tmp/ran; false; }\n"}, proof.Inconclusive},
+	} {
+		found := p.reproduce(one.change).Evidence
+		require.Contains(t, found.Reason, reason)
+		require.Equal(t, one.want, found.Reproduction.Result, reason)
+		require.NotEqual(t, proof.Proven, found.Verdict)
+	}
+}
+
+func TestBisectionNamesACommitOnlyOnceItHasSeenItsParentPass(t *testing.T) {
+	t.Parallel()
+	p := sumProject(t, rightSum)
+	history := []string{p.Base}
+	for i := range 8 {
+		change := files{"NEWS": fmt.Sprint(i)}
+		switch i {
+		case 1, 2: // No test can be run at these.
+			change["run.sh"] = "exit 2\n"
+		case 3:
+			change["run.sh"] = p.files["run.sh"]
+		case 5:
+			change["sum.sh"] = wrongSum
+		}
+		p.commit(change)
+		p.Base = p.Head
+		history = append(history, p.Base)
+	}
+	test := files{"test/sum.sh": addsUp}
+	r := p.reproduce(test, "3.12", history[7], history[0][:8])
+	require.Equal(t, history[6], r.Evidence.Reproduction.Bisection.FirstBad)
+	require.Equal(t, history[0][:8], r.Evidence.Reproduction.Bisection.Good)
+	require.Empty(t, p.replay(p.statement(r)))
+
+	found := p.reproduce(test, history[6], history[2]).Evidence.Reproduction.Bisection
+	require.Empty(t, found.FirstBad)
+	require.Equal(t, fmt.Sprintf("the test fails at %s too, and cannot be run at %s", history[6], history[2]), found.Detail)
+}
