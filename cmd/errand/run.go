@@ -280,22 +280,14 @@ func (l *localRun) printOutcome(record *job.Record) error {
 }
 
 func (l *localRun) printReproduction() error {
-	files, err := l.client.Proof(l.ctx, l.id, "")
+	checks, err := l.client.Checks(l.ctx, l.id)
 	if err != nil {
 		return err
 	}
-	keys, err := l.service.PublicKeys()
-	if err != nil {
-		return err
-	}
-	statement, err := proof.Sources(files).Verify(keys...)
-	if err != nil {
-		return err
-	}
-	found := statement.Reproduction
-	fmt.Fprintf(l.out, "\n%s\nResult:        %s\n", found.Patch, statement.Reason)
+	found := cmp.Or(checks[0].Evidence.Reproduction, &proof.Reproduction{})
+	fmt.Fprintf(l.out, "\n%s\nResult:          %s\n", found.Patch, checks[0].Evidence.Reason)
 	if search := found.Bisection; search != nil {
-		fmt.Fprintf(l.out, "First fails:   %s\n", cmp.Or(search.Detail, search.FirstBad+" "+search.Subject))
+		fmt.Fprintf(l.out, "First fails:     %s\n", cmp.Or(search.Detail, search.FirstBad+" "+search.Subject))
 	}
 	fmt.Fprintf(l.out, "Fetch the proof: errand%s jobs proof %s proof-%[2]s\n", l.configFlag, l.id)
 	if found.Result != proof.Reproduced {

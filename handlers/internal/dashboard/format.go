@@ -19,7 +19,7 @@ import (
 var tones = map[string]string{
 	"proven": "good", "pass": "good", "allowed": "good", "merged": "good",
 	"failed": "bad", "fail": "bad", "did-not-build": "bad", "blocked": "bad", job.BrokeDown: "broken",
-	"waiting": "warn", "unverified": "warn", "timed-out": "warn", "unreadable": "warn", "incomplete": "warn",
+	"waiting": "warn", "reproduced": "warn", "unverified": "warn", "timed-out": "warn", "unreadable": "warn", "incomplete": "warn",
 	"checked": "fair", "running": "busy",
 }
 
