@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ type bisector struct {
 	proof.Bisection
 	deadline time.Time
 	statuses map[string]proof.Status
+	// firstWay is the one of [checker.commitsWithTests] in which the test passed at the good version.
+	firstWay int
 }
 
 // bisect returns nil if none of the versions is one of the repository's. Whether one worked is for a run to show.
@@ -57,31 +60,79 @@ func (r *reproducer) bisect(ctx context.Context, earlier Earlier) (*proof.Bisect
 	return &b.Bisection, nil
 }
 
+// try runs the test at a commit. It may fail for want of a helper, so until it has once passed, a failure settles nothing
+// while there is more to bring. After that, no commit gets less than it needed then.
 func (b *bisector) try(ctx context.Context, commit string) (proof.Status, error) {
-	withTest, err := b.commitWithTests(ctx, commit, b.found.Patch)
-	if err != nil {
-		return "", err
+	ways, err := b.commitsWithTests(ctx, commit, b.found.Patch)
+	status := proof.NotRun
+	for i := b.firstWay; i < len(ways) && err == nil && status != proof.Pass && (b.Good == "" || !showsBug(status)); i++ {
+		if ways[i] == "" || slices.Contains(ways[b.firstWay:i], ways[i]) {
+			continue
+		}
+		var now proof.Status
+		now, err = b.statusIn(ctx, plan{way: proof.OnEarlierWithHeadTests, commit: ways[i], earlier: commit}, 1)
+		if now == proof.Pass && b.Good == "" {
+			b.firstWay = i
+		}
+		if now == proof.Pass || !showsBug(status) {
+			status = now
+		}
 	}
-	status, err := b.statusIn(ctx, plan{way: proof.OnEarlierWithHeadTests, commit: withTest, earlier: commit}, 1)
 	b.statuses[commit] = status
 	b.Steps = append(b.Steps, proof.Step{Commit: commit, Status: status})
 	return status, err
 }
 
-// commitWithTests puts the head's tests into another commit: as a patch where that fits, and otherwise as whole files.
-func (c *checker) commitWithTests(ctx context.Context, commit, patch string) (string, error) {
-	if patched, err := withPatch(ctx, c.Repo, patch, commit); patched != "" || err != nil {
-		return patched, err
+// commitsWithTests puts the head's test into another commit, in ways that bring ever more with it: as a patch, as whole
+// files, and with all the head's other test files, among which are its helpers. More may also need more of the head's code.
+// The first is empty if the patch does not fit, and ways that come to the same files have the same commit.
+func (c *checker) commitsWithTests(ctx context.Context, commit, patch string) ([]string, error) {
+	patched, err := withPatch(ctx, c.Repo, patch, commit)
+	if err != nil {
+		return nil, err
 	}
-	var edits []worktree.Edit
+	since, err := c.Repo.Differences(ctx, commit, c.Head)
+	if err != nil {
+		return nil, err
+	}
+	var own, others []worktree.Edit
 	tests := c.change.Files(change.Tests)
-	for _, d := range c.change.Diff {
+	for _, d := range since {
 		// A file with inline tests would bring its code along. Without it, the test has no result there.
-		if slices.Contains(tests, d.Path) || !d.Old.Exists() {
-			edits = append(edits, worktree.Put(d.Path, d.New))
+		isNew := slices.ContainsFunc(c.change.Diff, func(own worktree.Change) bool { return own.Path == d.Path && !own.Old.Exists() })
+		if slices.Contains(tests, d.Path) || isNew {
+			own = append(own, worktree.Put(d.Path, d.New))
+		} else if c.Policy.IsTestFile(d.Path) {
+			others = append(others, worktree.Put(d.Path, d.New))
 		}
 	}
-	return c.Repo.CommitEdits(ctx, commit, edits, "With the test", worktree.Signature{})
+	commits, byTree := []string{patched, "", ""}, map[string]string{}
+	for i, edits := range [][]worktree.Edit{nil, own, append(others, own...)} {
+		if i > 0 {
+			commits[i], err = c.Repo.CommitEdits(ctx, commit, edits, "With the test", worktree.Signature{})
+		}
+		if err == nil && commits[i] != "" {
+			var tree string
+			tree, err = c.Repo.Tree(commits[i])
+			byTree[tree] = cmp.Or(byTree[tree], commits[i])
+			commits[i] = byTree[tree]
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return commits, nil
+}
+
+// earlierCommit makes again the commit of a run of the bisection.
+func (c *checker) earlierCommit(ctx context.Context, run proof.Run) (string, error) {
+	commits, err := c.commitsWithTests(ctx, run.Commit, c.patch)
+	for _, commit := range slices.DeleteFunc(commits, func(commit string) bool { return commit == "" }) {
+		if tree, err := c.Repo.Tree(commit); err != nil || tree == run.Tree {
+			return commit, err
+		}
+	}
+	return "", cmp.Or(err, fmt.Errorf("the proof's test does not give the tree that it records for %s", run.Commit))
 }
 
 func (b *bisector) search(ctx context.Context, good string) error {

@@ -215,7 +215,7 @@ func (c *checker) recordedCommit(ctx context.Context, run proof.Run) (string, er
 		return c.commit(ctx, run.Way)
 	}
 	if run.Way == proof.OnEarlierWithHeadTests && c.Repo.Has(run.Commit) {
-		return c.commitWithTests(ctx, run.Commit, c.patch)
+		return c.earlierCommit(ctx, run)
 	}
 	if len(run.Edits) > 0 {
 		return c.commitAltered(ctx, run.Edits)

@@ -76,3 +76,17 @@ func TestBisectionNamesACommitOnlyOnceItHasSeenItsParentPass(t *testing.T) {
 	require.Empty(t, found.FirstBad)
 	require.Equal(t, fmt.Sprintf("the test fails at %s too, and cannot be run at %s", history[6], history[2]), found.Detail)
 }
+
+func TestATestBringsItsHelpersToCommitsThatLackThem(t *testing.T) {
+	t.Parallel()
+	p := sumProject(t, rightSum)
+	history := []string{p.Base}
+	for _, change := range []files{{"sum.sh": wrongSum}, {"test/data/four": "4\n"}} {
+		p.commit(change)
+		p.Base = p.Head
+		history = append(history, p.Base)
+	}
+	r := p.reproduce(files{"test/sum.sh": "[ \"$(sh sum.sh 2 2)\" = \"$(cat test/data/four)\" ]\n"}, history[0])
+	require.Equal(t, history[1], r.Evidence.Reproduction.Bisection.FirstBad)
+	require.Empty(t, p.replay(p.statement(r)))
+}
