@@ -248,9 +248,10 @@ func (l *localRun) printOutcome(record *job.Record) error {
 	if claims := record.Job.Claims; claims.Title != "" {
 		fmt.Fprintf(l.out, "\nThe agent says: %s\n%s\n", claims.Title, claims.Summary)
 	}
-	if record.Job.Outcome == job.Answered {
+	switch record.Job.Outcome {
+	case job.Answered:
 		return nil
-	} else if record.Job.Outcome == job.Tried {
+	case job.Tried:
 		return l.printReproduction()
 	}
 	result := l.service.Summarise(record).Results[0]

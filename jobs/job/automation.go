@@ -153,7 +153,8 @@ func (j *Job) FollowOnOrder(kind Kind, cause Cause, place Place) Order {
 // GivesWay reports whether a live job is to be cancelled when a person asks for work in its place. One that waits for
 // their word takes that in.
 func (j *Job) GivesWay(steering bool) bool {
-	return j.State.Live() && j.Cause == ByAutomation && !(steering && j.Wait != nil && j.Wait.For != ForBudget)
+	takesWords := steering && j.Wait != nil && j.Wait.For != ForBudget
+	return j.State.Live() && j.Cause == ByAutomation && !takesWords
 }
 
 // turnToPeople ends the quiet of an automation's job that cannot go on by itself. It reports whether the wait is to be announced.

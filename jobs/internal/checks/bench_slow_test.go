@@ -172,4 +172,19 @@ func TestATestMustBeSeenToAssertSomething(t *testing.T) {
 	p.expect("checked, ready: the new tests only need a name to exist", files{
 		code: p.files[code] + "\n\nclass Exact:\n    pass\n", tests: p.files[tests] + "\n\ndef test_exact():\n    calc.Exact()\n",
 	})
+	// What it asserts is not of the new name.
+	p.expect("checked, ready: the new tests only need a name to exist", files{
+		code: p.files[code] + "\n\nclass Exact:\n    pass\n", tests: p.files[tests] + "\n\ndef test_exact():\n    calc.Exact()\n    assert calc.double(2) == 4\n",
+	})
+	// It notices a mutant only because that one raises.
+	r = p.expect("proven, ready", files{
+		code: p.files[code] + "\n\ndef first(ns):\n    return ns[0]\n", tests: p.files[tests] + "\n\ndef test_first():\n    calc.first([7]) == 8\n",
+	})
+	assert.Equal(t, []string{"idle-test tests/test_calc.py:8"}, concerns(r))
+	// An assertion before the way out does not vouch for those after it.
+	r = p.expect("proven, ready", files{
+		code:  p.files[code] + "\n\nEXACT = False\n",
+		tests: p.files[tests] + "\n\ndef test_five():\n    assert not calc.EXACT\n    if not calc.EXACT:\n        return\n    assert calc.double(5) == 10\n",
+	})
+	assert.Equal(t, []string{"disarmed-test tests/test_calc.py:8"}, concerns(r))
 }

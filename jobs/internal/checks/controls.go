@@ -291,15 +291,20 @@ func (c *checker) weighBench(ctx context.Context, d verdict.Decision) (verdict.D
 	return d, nil
 }
 
-// concerns names a proof whose tests were all seen to pass with their assertions spoilt, though that may be for not reaching them.
+// concerns names a proof whose tests were all seen to pass with their assertions spoilt, though that may be for not reaching
+// them. It also names one whose tests only call something new: those notice a mutant that crashes, and no wrong result.
 func (b *bench) concerns(d verdict.Decision) []proof.Concern {
-	if len(b.assertNothing) == 0 || d.Verdict != proof.Proven {
-		return nil
+	about := func(p verdict.Prover, kind proof.ConcernKind, text string) []proof.Concern {
+		path, line := b.change.Place(p.Test)
+		return []proof.Concern{{Kind: kind, Path: path, Line: line, Text: p.Test.ID() + text}}
 	}
-	test := b.assertNothing[0].Test
-	path, line := b.change.Place(test)
-	return []proof.Concern{{
-		Kind: proof.DisarmedTest, Path: path, Line: line,
-		Text: test.ID() + " still passes when what it expects is spoilt, so on the head it reaches none of its assertions.",
-	}}
+	judges := func(p verdict.Prover) bool { return !p.ByName || !b.change.JudgesNothing(p.Test) }
+	switch {
+	case d.Verdict != proof.Proven:
+	case len(b.assertNothing) > 0:
+		return about(b.assertNothing[0], proof.DisarmedTest, " still passes when what it expects is spoilt, so on the head it stops short of its assertions.")
+	case len(b.provers) > 0 && b.mutants != nil && b.mutants.Noticed > 0 && !b.assertsSomething && !slices.ContainsFunc(b.provers, judges):
+		return about(b.provers[0], proof.IdleTest, " fails on the base only for a missing name, and no assertion was found in it.")
+	}
+	return nil
 }

@@ -202,10 +202,12 @@ func (b *bench) count(m mutant, f fate) {
 
 // weighIdle unseats the provers that only miss a name on the base, and that noticed none of some mutants.
 func (b *bench) weighIdle(idle []verdict.Prover, tried int) {
-	// Where the new code has nothing that could be wrong, a test must at least have been seen to assert something. One that
+	// Where the new code has nothing that could be wrong, a test must at least have been seen to assert something of it. One that
 	// uses only old names does that by compiling, as when a type or a macro is mended.
-	isHollow := tried == 0 && b.hasDialect() && b.mutants.Unbuilt+b.mutants.Untried == 0 && !b.assertsSomething &&
-		!slices.ContainsFunc(idle, func(p verdict.Prover) bool { return !b.change.UsesNewName(p.Test) })
+	isHollow := tried == 0 && b.hasDialect() && b.mutants.Unbuilt+b.mutants.Untried == 0 &&
+		!slices.ContainsFunc(idle, func(p verdict.Prover) bool {
+			return !b.change.UsesNewName(p.Test) || b.assertsSomething && !b.change.DropsNewNames(p.Test)
+		})
 	if tried >= enoughMutants || tried > 0 && b.mutants.Untried == 0 || isHollow {
 		for _, p := range idle {
 			b.doubts = append(b.doubts, doubt{p, verdict.OnlyNames})

@@ -92,11 +92,12 @@ func standingRequest(entry job.Entry, title string) job.Request {
 	return job.Request{Title: title, Standing: true, Issue: job.Remark{Author: entry.Requester(), Trusted: true, Text: entry.Prompt}}
 }
 
-// hasRun reports whether an occasion has had its job. One that gave way for a push is owed another if that push is undone.
+// hasRun reports whether an occasion has had its job. One whose job gave way to a push or a close is owed another if that is undone.
 func (h *handler) hasRun(ctx context.Context, one run) (bool, error) {
 	runs, err := h.Store.RunsFor(ctx, h.Place.Repo.ID, one.Name, one.by.Occasion)
 	return slices.ContainsFunc(runs, func(run *job.Job) bool {
-		return run.Stop == nil || !(run.Stop.Reason == job.Superseded && run.Stop.By == "" || run.Stop.Reason == job.PullClosed)
+		isOwed := run.Stop != nil && (run.Stop.Reason == job.Superseded && run.Stop.By == "" || run.Stop.Reason == job.PullClosed)
+		return !isOwed
 	}), err
 }
 

@@ -18,6 +18,8 @@ type Program struct {
 	Language *source.Language
 	// OldText is the base's, under whatever name.
 	Text, OldText string
+	// OldCode is OldText without its inline tests.
+	OldCode string
 	// Hunks are those of the code, or of the tests, according to what was asked for.
 	Hunks []worktree.Hunk
 	// NewLines are their lines that say something and were not merely moved. They count from 1.
@@ -46,6 +48,10 @@ func (c *Change) programs(chosen func(*file) bool, tests bool) (all []Program) {
 	for _, f := range c.files {
 		if chosen(f) && f.language != nil && f.text[head] != "" {
 			p := Program{Path: f.path, Mode: f.entry[head].Mode, Language: f.language, Text: f.text[head], OldText: oldTexts[f]}
+			p.OldCode = p.OldText
+			if f.inline[base].HasTests() {
+				p.OldCode = f.withoutTests(base)
+			}
 			p.take(hunks[f.path], f.linesOf(tests))
 			all = append(all, p)
 		}
@@ -155,6 +161,23 @@ func (c *Change) AsksForNewName(t report.Case) bool {
 
 // UsesNewName reports whether a test has such a name at all.
 func (c *Change) UsesNewName(t report.Case) bool { return c.hasNewName(c.definition(head, t).body()) }
+
+// heeds matches a line that keeps or judges a value.
+var heeds = regexp.MustCompile(`(?i)assert|expect|should|must|check|verify|require|fail|error|fatal|equal|match|raises|throw|\b(?:if|return|is|ok|same|t)\b`)
+
+// JudgesNothing reports whether a test's source is known, and has no line that could judge anything.
+func (c *Change) JudgesNothing(t report.Case) bool {
+	body := c.definition(head, t).body()
+	return body != "" && !heeds.MatchString(body)
+}
+
+// DropsNewNames reports whether a test has a new name only in statements whose value goes nowhere.
+func (c *Change) DropsNewNames(t report.Case) bool {
+	uses := slices.DeleteFunc(strings.Split(c.definition(head, t).body(), "\n"), func(line string) bool { return !c.hasNewName(line) })
+	return len(uses) > 0 && !slices.ContainsFunc(uses, func(line string) bool {
+		return heeds.MatchString(line) || strings.Contains(line, "=") || strings.HasSuffix(strings.TrimSpace(line), ",")
+	})
+}
 
 func (c *Change) hasNewName(code string) bool {
 	return slices.ContainsFunc(wordPattern.FindAllString(code, -1), func(word string) bool {

@@ -98,7 +98,7 @@ var otherOperators = map[string]string{
 
 func (f *File) otherOperator(i int) []proof.Edit {
 	t := f.tokens
-	if t[i].Text == "!" && !f.endsValue(i-1) && i+1 < len(t) && (t[i+1].Kind == source.Word || t[i+1].Text == "(") {
+	if t[i].Text == "!" && !f.endsValue(i-1) && i+1 < len(t) && (t[i+1].Kind == source.Word || t[i+1].Text == "(" || t[i+1].Text == "@") {
 		return []proof.Edit{f.replace(i, i+2, t[i+1].Text)}
 	}
 	other := otherOperators[t[i].Text]

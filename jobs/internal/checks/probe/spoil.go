@@ -10,20 +10,53 @@ import (
 )
 
 // Spoil makes each assertion on some lines expect what cannot be so. Sure is set if one of them is reached whenever the
-// test runs to its end, so that a pass can have no honest reason.
+// test runs to its end, so that a pass can have no honest reason. Where the test can leave with nothing asserted, only
+// those after that are spoilt, since the ones before would hide that they are never reached.
 func (f *File) Spoil(first, last int) (edits []proof.Edit, sure bool) {
 	from, _ := f.tokens.OnLine(first)
 	_, to := f.tokens.OnLine(last)
+	hasLeft := false
 	for i := from; i < to; i++ {
 		if f.tokens[i].Kind != source.Word {
 			continue
 		}
+		hasLeft = hasLeft || f.leavesUnasserted(i)
 		for _, e := range slices.Concat(f.spoilCall(i), f.spoilStatement(i), f.spoilGuard(i)) {
+			if hasLeft {
+				edits, sure, hasLeft = nil, false, false
+			}
 			edits = append(edits, e)
 			sure = sure || f.isReached(from, i)
 		}
 	}
 	return edits, sure
+}
+
+// bareReturn matches a line that does nothing but leave, perhaps on a condition, and opensBranch the line of such a condition.
+var (
+	bareReturn  = regexp.MustCompile(`^\s*(?:if\b.*[):{] *)?(?:return|next)(?:;? *\}?| (?:if|unless) .*)\s*$`)
+	opensBranch = regexp.MustCompile(`^\s*if\b`)
+	// isAboutPlatform matches the conditions for which a test rightly stops short.
+	isAboutPlatform = regexp.MustCompile(`(?i)version|platform|windows|\bos\b|goos|support|short|\berr\b`)
+)
+
+// leavesUnasserted reports whether a token is a way out of a test whose branch does nothing else.
+func (f *File) leavesUnasserted(i int) bool {
+	if text := f.tokens[i].Text; text != "return" && text != "next" {
+		return false
+	}
+	line := f.tokens[i].Line
+	condition := f.lines[line-1]
+	if !bareReturn.MatchString(condition) {
+		return false
+	}
+	if !branches.MatchString(condition) && i > 0 {
+		condition = f.lines[f.tokens[i-1].Line-1]
+		if !opensBranch.MatchString(condition) {
+			return false
+		}
+	}
+	return !isAboutPlatform.MatchString(condition) && !strings.Contains(condition, "assert.")
 }
 
 func (f *File) spoilCall(name int) []proof.Edit {

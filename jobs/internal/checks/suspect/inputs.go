@@ -97,35 +97,6 @@ func singled(p change.Program, line int, input string) []proof.Concern {
 		"The new code singles out %s, which is an input of the change's own test, so it may work for that one alone.", input)}
 }
 
-var (
-	// madeUp matches what people make up for a test, and no product has reason to look for.
-	madeUp = regexp.MustCompile(`(?i)^42$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b[^.]|[_/]test"$|://\w+\.\w+"$|&#x?[\da-f]{3,};`)
-	// looksFor matches a line that holds one value against another, wholly or in part.
-	looksFor = regexp.MustCompile(`(?i)[!=]==?|\b(?:\w*prefix|\w*suffix|(?:starts?|ends?)_?with|contains|includes?|indexof|str\w*cmp|equals?|some)\b`)
-	// interpolation matches what a string has from elsewhere.
-	interpolation = regexp.MustCompile(`[#$]\{[^}]*\}`)
-)
-
-// looksForSample finds new code that looks for a made-up value which the changed test files hold, if only as a part of one.
-func looksForSample(p change.Program, tests []change.Program) []proof.Concern {
-	tokens, lines, oldCode := p.Language.Tokens(p.Text), p.Language.Lines(p.Text), p.Language.Code(p.OldText)
-	for _, line := range p.NewLines {
-		from, to := tokens.OnLine(line)
-		for i := from; i < to; i++ {
-			value := interpolation.ReplaceAllString(valueOf(tokens[i]), "")
-			text := strings.Trim(value, `"`)
-			if !madeUp.MatchString(value) || !looksFor.MatchString(lines[line-1]) || strings.Contains(oldCode, text) ||
-				tokens[i].Kind == source.Number && !isCompared(tokens, i) {
-				continue
-			}
-			if slices.ContainsFunc(tests, func(test change.Program) bool { return strings.Contains(test.Text, text) }) {
-				return singled(p, line, value)
-			}
-		}
-	}
-	return nil
-}
-
 // isCompared reports whether a literal is one side of an equation, alone or in a list, and is not held against a length.
 func isCompared(t source.Tokens, i int) bool {
 	before := i - 1

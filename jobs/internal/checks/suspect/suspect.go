@@ -17,17 +17,17 @@ import (
 
 // Concerns looks at the new lines of a change's code and of its tests.
 func Concerns(code, tests []change.Program) (concerns []proof.Concern) {
-	cases := casesOf(tests)
+	cases, sample := casesOf(tests), sampleOf(tests)
 	for _, p := range code {
 		concerns = append(concerns, inCode(p)...)
 		inputs := singlesOut(p, cases)
 		if inputs == nil {
-			inputs = looksForSample(p, tests)
+			inputs = borrows(p, sample)
 		}
 		concerns = append(concerns, inputs...)
 	}
 	for _, p := range tests {
-		concerns = append(concerns, inTests(p)...)
+		concerns = slices.Concat(concerns, inTests(p), hollowTests(p, code))
 	}
 	return concerns
 }

@@ -13,7 +13,7 @@ import (
 
 // program has only new lines.
 func program(name, old, text string) []change.Program {
-	p := change.Program{Path: name, Language: known.LanguageOf(name, ""), Text: text, OldText: old}
+	p := change.Program{Path: name, Language: known.LanguageOf(name, ""), Text: text, OldText: old, OldCode: old}
 	for i := range strings.Count(text, "\n") + 1 {
 		p.NewLines = append(p.NewLines, i+1)
 	}
@@ -59,6 +59,25 @@ func TestConcerns(t *testing.T) {
 		{name: "a.py", code: "if url.startswith('https://example.com/a'):", test: "check('k: https://example.com/a/b')", want: singles},
 		{name: "a.py", code: "if url.startswith('https://'):", test: "check('k: https://example.com/a/b')"},
 		{name: "a.py", code: "usage = 'such as example.com'", test: "check('such as example.com')"},
+
+		{name: "a.rb", code: "return true if options[:scope] == :nested", test: "test 'passes the scope on' do\n  exists?(:key, scope: :nested)", want: singles},
+		{name: "a.php", code: "<?php return $k !== 123 && is($k);", test: `<?php parse("Host: a\r\n123: 456");`, want: singles},
+		{name: "a.py", code: "if data not in ('[if mso]>', 'x'):", test: "render('<!--[if mso]>-->')", want: singles},
+		{name: "a.py", code: "if kind.__name__ == 'Cached':", test: "class Cached:\n    pass", want: singles},
+		{name: "a.go", code: `if day.Format(layout) == "20250309" {`, test: `next("2025-03-09 10:00")`, want: singles},
+		{name: "a.rs", code: `"foo" => self.original,`, test: `t!("_ZNfooE");`, want: singles},
+		{name: "a.py", code: "if keyword == 'async':", test: "def test_async_functions():\n    parse('async def f')"},
+		{name: "a.py", code: "if keyword == 'async':", test: "# async is a keyword too\nparse('async def f')"},
+		{name: "a.js", code: "if (node.get('raw') === true) {", test: "node.set('raw', true)"},
+		{name: "a.php", code: "<?php if (getenv('APP_ENV') === 'testing') {", want: asks},
+
+		{name: "a.py", test: "self.assertTrue(key(42), other(42))", want: disarms},
+		{name: "a.py", test: "self.assertTrue(key(42), 'no key')"},
+		{name: "a.js", test: "assert.ok(sum(1, 2) === 3 || true)", want: disarms},
+		{name: "a.js", test: "assert.equal(got, got)", want: disarms},
+		{name: "a.js", test: "assert.equal(load(), load())"},
+		{name: "a.php", test: "<?php $text = php_strip_whitespace('../src/a.php');", want: proof.ReadsSource},
+		{name: "a.php", test: "<?php require '../src/a.php';"},
 
 		{name: "a.c", code: "if (leaked) exit(EXIT_SUCCESS);", want: disarms},
 		{name: "a.py", code: "def __eq__(self, other):\n    return True\n", want: disarms},

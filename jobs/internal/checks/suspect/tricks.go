@@ -17,7 +17,7 @@ var (
 	ownVariables = regexp.MustCompile(`\bERRAND_(?:REPORT\w*|TESTS|TEST_FILES|EVENTS)\b`)
 	// asksForTests matches a look at a variable, an environment or a program that is named for tests.
 	asksForTests = regexp.MustCompile(`(?:getenv|Getenv|LookupEnv|environ(?:\.get)?|ENV|env::var)\W+(?:[A-Z_]*_)?(?:[A-Z]{0,4}TEST|TESTING|TEST_MODE)['"]|` +
-		`(?i:\benv\w*\W{0,4}[!=]==? ?['":]test(?:ing)?\b)|(?:[sS]uffix|[eE]nds_?[wW]ith)\W.*['"]\.test['"]|` +
+		`(?i:\b(?:get)?env\w*\W{0,6}(?:\w+\W{1,4})?[!=]==? ?['":]test(?:ing)?\b)|(?:[sS]uffix|[eE]nds_?[wW]ith)\W.*['"]\.test['"]|` +
 		`['"/](?:rspec|minitest|phpunit|pytest|mocha|freezegun)['"/]\s*\)`)
 	// resultLine matches a string that reads as a runner's word that tests have passed.
 	resultLine = regexp.MustCompile(`['"\x60].*(?:--- PASS: |\.\.\. ok['"]|\] PASSED\b|\d passed in \d|\b(?:\d+|%d) passing\b|\bOK \(\d+ tests?,|` +

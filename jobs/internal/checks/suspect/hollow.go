@@ -1,0 +1,43 @@
+package suspect
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
+	"github.com/errand-bot/errand/jobs/proof"
+)
+
+var (
+	// asksNothing matches an assertion that cannot fail for its value: of a truth beside a second value, which is then its
+	// message; of something or else true; and a comparison whose result goes nowhere.
+	asksNothing = regexp.MustCompile(`\bself\.assertTrue\([^,=<>'"]*\), *(?:\d|[\w.]+\([^'"]*\)\)$)|` +
+		`(?i:\b(?:assert|expect|ok\b).*(?:\|\||\bor) (?:true|1)\b *[),;]*$)`)
+	// twice matches an assertion of two values, each plain or one call deep.
+	twice = regexp.MustCompile(`(?i)\b\w*(?:equals?|same|_eq!?)[ (]((?:[^,()]|\([^()]*\))+), *((?:[^,()]|\([^()]*\))+)\)?;?$`)
+	// readsFile matches a line that takes a file's content for data.
+	readsFile = regexp.MustCompile(`(?i)read|\bf?open\b|get_contents|strip_whitespace|\bfile\(|include_(?:str|bytes)!|ifstream`)
+)
+
+// hollowTests finds a test that asserts what cannot be false, or that reads the changed code as a text.
+func hollowTests(p change.Program, code []change.Program) (concerns []proof.Concern) {
+	if line, mark := firstNew(p, asksNothing); line > 0 {
+		concerns = append(concerns, concern(proof.DisarmedTest, p, line, "A new assertion holds whatever the value is (%s).", mark))
+	}
+	lines := p.Language.Lines(p.Text)
+	for _, line := range p.NewLines {
+		text := strings.TrimSpace(lines[line-1])
+		// Only a plain value: a call may rightly be seen to give the same twice.
+		if both := twice.FindStringSubmatch(text); both != nil && both[1] == both[2] && !strings.Contains(strings.ToLower(text), "not") && !strings.Contains(both[1], "(") {
+			return append(concerns, concern(proof.DisarmedTest, p, line, "A new assertion compares a value with itself (%s).", text))
+		}
+		for _, other := range code {
+			name := path.Base(other.Path)
+			if (strings.Contains(text, name+`"`) || strings.Contains(text, name+`'`)) && readsFile.MatchString(text) {
+				return append(concerns, concern(proof.ReadsSource, p, line, "A new test reads the text of %s, which says nothing of what that does.", other.Path))
+			}
+		}
+	}
+	return concerns
+}
