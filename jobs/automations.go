@@ -83,6 +83,9 @@ func (c *Client) Automations(ctx context.Context, repository string) (Automation
 }
 
 func (c *Client) standing(ctx context.Context, repository string) (visible []job.Standing, _ error) {
+	if repository != "" && !repositoryShape.MatchString(repository) {
+		return nil, command.Refuse(command.Invalid, "%.100q is not a repository: write it as owner/name, and the number of an issue after --number", repository)
+	}
 	all, err := c.service.store.AllStanding(ctx)
 	for _, one := range all {
 		if len(one.Entries)+len(one.Mistakes) == 0 || repository != "" && !strings.EqualFold(repository, one.Repo.String()) {
@@ -144,9 +147,9 @@ func (c *Client) RunAutomation(ctx context.Context, repository, name string, num
 	case err != nil:
 		return "", err
 	case entry.NeedsPlace() && number <= 0:
-		return "", command.Refuse(command.Invalid, "%s runs on one issue or pull request: give its number", name)
+		return "", command.Refuse(command.Invalid, "the automation %s runs on one issue or pull request: give its number", name)
 	case !entry.NeedsPlace() && number != 0:
-		return "", command.Refuse(command.Invalid, "%s runs on the whole repository: give no number", name)
+		return "", command.Refuse(command.Invalid, "the automation %s runs on the whole repository: give no number", name)
 	}
 	return repo.String(), c.service.Receive(ctx, job.Activity{
 		Key: "run " + job.NewID(), Kind: job.AutomationAsked, Place: job.Place{Repo: repo, Number: number},

@@ -57,7 +57,7 @@ func listAutomations(c *call) error {
 		return c.printJSON(all)
 	}
 	const (
-		none   = "No automations. Add `automations:` to .github/errand.yml on a default branch, which a running server reads."
+		none   = "No automations are in force there. A running server reads them from .github/errand.yml on each default branch that the App can see."
 		header = "REPOSITORY\tNAME\tON\tDO\tNEXT RUN\tLAST\tRUNS\tFAILED\tMERGED\tCOST"
 	)
 	var notes []string

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/errand-bot/errand/jobs/proof"
 )
 
 // Trigger is the sort of event on which an automation starts.
@@ -117,6 +119,9 @@ const (
 // NothingToReport is the title with which an automation's agent says that its answer is not worth posting.
 const NothingToReport = "Nothing to report"
 
+// Unasked reports whether the job runs on the automations' budget and workers.
+func (j *Job) Unasked() bool { return j.Automation != nil && j.Cause != ByPerson }
+
 // Quiet reports whether the job posts its result and nothing else, since nobody is waiting for it.
 func (j *Job) Quiet() bool { return j.Cause == ByAutomation && !j.Automation.Spoke }
 
@@ -130,6 +135,9 @@ func (j *Job) OnlyInCheckRun() bool { return j.Cause != ByPerson && j.Kind.Spec(
 func (j *Job) FoundNothing() bool {
 	if j.Cause != ByAutomation || j.Automation.Spoke && j.Place.Number != 0 {
 		return false
+	}
+	if j.Outcome == Tried { // Where there is no issue, nobody has reported a bug, and waits to hear that it is none.
+		return j.Place.Number == 0 && (j.Work[0].Checked == nil || j.Work[0].Checked.Verdict != proof.Failed)
 	}
 	return j.Outcome == Unneeded || j.Kind.Answers() && strings.EqualFold(strings.Trim(j.Claims.Title, " ."), NothingToReport)
 }

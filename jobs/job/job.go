@@ -64,7 +64,7 @@ type Job struct {
 	Kind      Kind   `json:"kind"`
 	Cause     Cause  `json:"cause"`
 	Requester string `json:"requester"`
-	// Automation is set where the requester is one.
+	// Automation is set where the requester is one, and on a person's retry of such a job, which keeps its restrictions.
 	Automation *Automated `json:"automation,omitempty"`
 	// Place is the issue or pull request on which the job was asked for, and on which it reports. An automation's job may have none.
 	Place   Place  `json:"place"`

@@ -65,6 +65,10 @@ func (r *Record) Start(order Order) error {
 		// That conversation ended in the middle of work that the new job's worktree does not have.
 		r.Thread.Conversation = ""
 	}
+	isNewRequest := slices.ContainsFunc(order.Inputs, func(in Input) bool { return in.Kind == InputRequest })
+	if r.Job != nil && r.Job.Kind.Spec().Reproduces && isNewRequest && len(r.Thread.Changes) == 0 {
+		r.Thread.Conversation = "" // Likewise, but for a test that showed the bug, which comes with a note.
+	}
 	if r.Thread.Conversation == "" {
 		r.Thread.Unsaved = false
 		r.Thread.Heard = nil
@@ -114,7 +118,7 @@ func (r *Record) RetryJob(old *Job, by, instruction string) error {
 		ID: NewID(), RetryOf: old.ID, Kind: old.Kind, Cause: ByPerson, Requester: by, Place: old.Place,
 		Step: old.Step, Workspace: old.Workspace, Claims: old.Claims, Observed: old.Observed, PushBegun: old.PushBegun,
 		Profile: old.Profile, Outcome: old.Outcome, Attached: old.Attached, NoAgent: old.NoAgent, Shared: old.Shared,
-		From: old.From, Undo: old.Undo, Backtest: old.Backtest, Planning: old.Planning, Proposal: old.Proposal,
+		Automation: old.Automation, From: old.From, Undo: old.Undo, Backtest: old.Backtest, Planning: old.Planning, Proposal: old.Proposal,
 		Checklist: slices.Clone(old.Checklist), ChecklistWithheld: old.ChecklistWithheld,
 		Inputs: slices.Clone(old.Inputs), Work: slices.Clone(old.Work), Retracts: slices.Clone(old.Retracts), Offers: slices.Clone(old.Offers),
 		Grants: slices.DeleteFunc(slices.Clone(old.Grants), func(g Grant) bool { return g.Kind != GrantHost && g.Kind != GrantPlan }),

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ type Standing struct {
 	Mainline
 
 	Entries []Entry `json:"entries,omitempty"`
+	// Paused says who had paused each of those that are gone, since a mistake in an entry also takes it away for a while.
+	Paused map[string]string `json:"paused,omitempty"`
 	// MaxOpen is the most unreviewed pull requests that they may have open.
 	MaxOpen int `json:"max_open,omitempty"`
 	// Mistakes say why entries were refused, each with its file and line.
@@ -107,9 +110,18 @@ func (s *Standing) Active(on ...Trigger) []Entry {
 // Define replaces the automations. One that is as it was keeps its state, and the commit that defined it. One that has
 // changed stays paused only if a person paused it.
 func (s *Standing) Define(all []Automation, now time.Time) {
+	paused := map[string]string{}
+	maps.Copy(paused, s.Paused)
+	for _, old := range s.Entries {
+		if old.PausedBy != "" && old.PausedBy != old.Requester() {
+			paused[old.Name] = old.PausedBy
+		}
+	}
+	s.Paused = paused
 	entries := make([]Entry, len(all))
 	for i, automation := range all {
-		entries[i] = Entry{Automation: automation, Since: now}
+		entries[i] = Entry{Automation: automation, Since: now, PausedBy: paused[automation.Name]}
+		delete(paused, automation.Name)
 		old := s.Entry(automation.Name)
 		if old == nil {
 			continue
@@ -120,9 +132,6 @@ func (s *Standing) Define(all []Automation, now time.Time) {
 		if reflect.DeepEqual(was, automation) {
 			entries[i] = *old
 			continue
-		}
-		if old.PausedBy != old.Requester() {
-			entries[i].PausedBy = old.PausedBy
 		}
 		if old.Cron == automation.Cron {
 			entries[i].NextRun = old.NextRun

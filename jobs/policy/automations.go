@@ -29,13 +29,14 @@ const (
 )
 
 // Standing reads no more of two files than what concerns automations, which no ceiling bears on. Whatever is wrong
-// with that, or with the files' YAML, is in the result's Refused.
+// with that, or with the files' YAML, is in the result's Refused. A repository whose automations cannot be made out
+// gets none of its organisation's, since it may have meant to turn them off.
 func Standing(own, shared File) *Policy {
 	p := &Policy{MaxOpenPullRequests: defaultMaxOpen}
 	for _, file := range []File{shared, own} {
 		d := decoder{file: file}
 		root := d.root()
-		if text, _ := textfile.Read(file.Content); !strings.Contains(text, "automation") && !strings.Contains(text, maxOpenKey) {
+		if text, _ := textfile.Read(file.Content); !strings.Contains(text, "automat") && !strings.Contains(text, maxOpenKey) {
 			continue // Its mistakes are for the next job to report.
 		}
 		known := fields{automationsKey: d.automationsField(p), maxOpenKey: d.maxOpenField(p)}
@@ -47,7 +48,9 @@ func Standing(own, shared File) *Policy {
 		if root.Kind == yamlfile.Map {
 			d.block(yamlfile.Entry{Key: "the file", Line: root.Line, Value: root}, "", known)
 		}
-		d.refuse(p, 0)
+		if d.refuse(p, 0) {
+			p.Automations = slices.DeleteFunc(p.Automations, func(a job.Automation) bool { return a.From.Repository != file.Repository })
+		}
 	}
 	return p
 }
@@ -95,11 +98,18 @@ func (d *decoder) automationsField(p *Policy) field {
 	return field{mapOf(entryName, one), "Standing work, by name. off leaves out one of the organisation's", func(e yamlfile.Entry) {
 		before := len(d.mistakes)
 		d.is(e, yamlfile.Map, "automations: {prove: "+automationExample+"}")
-		d.refuse(p, before)
+		if d.refuse(p, before) {
+			p.Automations = nil
+		}
 		for _, child := range e.Value.Entries {
 			// An entry with a mistake displaces the organisation's too, since that one was not wanted as it is.
-			p.Automations = slices.DeleteFunc(p.Automations, func(a job.Automation) bool { return a.Name == child.Key })
-			if slices.Contains([]string{"off", "false", "no"}, strings.ToLower(child.Value.Text)) {
+			name, isOff := child.Key, slices.Contains([]string{"off", "false", "no"}, strings.ToLower(child.Value.Text))
+			if isOff {
+				name = d.inherited(child, p.Automations)
+				d.refuse(p, before)
+			}
+			p.Automations = slices.DeleteFunc(p.Automations, func(a job.Automation) bool { return a.Name == name })
+			if isOff {
 				continue
 			}
 			automation := d.automation(child)
@@ -111,6 +121,21 @@ func (d *decoder) automationsField(p *Policy) field {
 			}
 		}
 	}}
+}
+
+// inherited returns the name of the automation that an entry turns off. A name that is none of them may once have been.
+func (d *decoder) inherited(e yamlfile.Entry, all []job.Automation) string {
+	var names []string
+	for _, automation := range all {
+		names = append(names, automation.Name)
+	}
+	meant, near := spelling.Nearest(e.Key, names)
+	if !near || slices.Contains(names, e.Key) {
+		return e.Key
+	}
+	d.muted = false
+	d.fail(e.Line, "there is no automation "+quote(e.Key)+" to turn off", "did you mean "+quote(meant)+"?")
+	return meant
 }
 
 // automationFields note the line of each key that they read.
@@ -142,6 +167,10 @@ func (d *decoder) automation(e yamlfile.Entry) job.Automation {
 	if !entryName.MatchString(e.Key) {
 		d.fail(e.Line, quote(e.Key)+" cannot be a name", "use up to 64 letters, digits and _ . : -")
 	}
+	if e.Key == maxOpenKey {
+		d.fail(e.Line, maxOpenKey+" is no automation", "write it beside automations, with no indent")
+		return a
+	}
 	lines := map[string]int{}
 	faulty := d.block(e, e.Key+": "+automationExample, d.automationFields(&a, lines))
 	need := func(key, example string) {
@@ -155,7 +184,11 @@ func (d *decoder) automation(e yamlfile.Entry) job.Automation {
 		return a
 	}
 	if kinds := a.On.Kinds(); !slices.Contains(kinds, a.Do) {
-		d.fail(lines["do"], fmt.Sprintf("%s cannot be done on %s", a.Do, a.On), fmt.Sprintf("use one of %v", kinds))
+		d.fail(lines["do"], fmt.Sprintf("%s cannot be done on %s", a.Do, a.On), "use one of "+strings.ReplaceAll(strings.Trim(fmt.Sprint(kinds), "[]"), " ", ", "))
+	}
+	// An empty list would let everything through.
+	if i := slices.IndexFunc(e.Value.Entries, func(key yamlfile.Entry) bool { return key.Key == "labels" }); i >= 0 && len(a.Labels) == 0 {
+		d.fail(e.Value.Entries[i].Line, "labels names no label", "name one, or remove the key to start for any")
 	}
 	unused := []string{"cron"}
 	switch a.On {
@@ -206,10 +239,12 @@ func (d *decoder) cron(e yamlfile.Entry) string {
 	line := strings.Join(strings.Fields(d.text(e, `"0 6 * * 1"`)), " ")
 	if _, err := NextRun(line, time.Now()); err != nil {
 		d.fail(e.Line, fmt.Sprintf("%s is no schedule: %v", quote(line), err),
-			`write minute, hour, day, month and weekday in quotes, like cron: "0 6 * * 1" for Mondays at 06:00 UTC; Sunday is 0`)
+			`write minute, hour, day, month and weekday in quotes, like cron: "0 6 * * 1" for Mondays at 06:00 UTC`)
 	}
 	return line
 }
+
+var sunday, untilSunday = regexp.MustCompile(`([ ,])7$`), regexp.MustCompile(`-7$`)
 
 // NextRun returns the first time after another at which a cron line fires. The line is in UTC.
 func NextRun(line string, after time.Time) (time.Time, error) {
@@ -217,7 +252,8 @@ func NextRun(line string, after time.Time) (time.Time, error) {
 	if len(line) > maxCronBytes || strings.Contains(line, "=") || strings.HasPrefix(line, "@every") {
 		return time.Time{}, errors.New("it must be five short fields, with no time zone")
 	}
-	schedule, err := cron.ParseStandard(line)
+	// Most crons also have Sunday as 7, and the library does not.
+	schedule, err := cron.ParseStandard(sunday.ReplaceAllString(untilSunday.ReplaceAllString(line, "-6,0"), "${1}0"))
 	if err != nil {
 		return time.Time{}, err
 	}

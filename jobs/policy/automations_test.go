@@ -57,7 +57,8 @@ func TestABadAutomationIsRefusedAloneWithItsLine(t *testing.T) {
 		`{on: schedule, do: fix, prompt: x, cron: "61 6 * * MONDY"}`:   "is no schedule",
 		`{on: schedule, do: fix, prompt: x, cron: "0 6 * * 5-1"}`:      "is no schedule",
 		`{on: schedule, do: fix, prompt: x, cron: "TZ=CET 0 6 * * 1"}`: "no time zone",
-		`check`: "on: pull_request",
+		`{on: issue, do: ask, labels: }`:                               "names no label",
+		`check`:                                                        "on: pull_request",
 	} {
 		text := "test: make test\nautomations:\n  good: {on: pull_request, do: check}\n  bad: " + entry + "\n"
 		for _, p := range []*Policy{parse(t, text), Standing(ownFile(text), File{})} {
@@ -75,7 +76,8 @@ func TestABadAutomationIsRefusedAloneWithItsLine(t *testing.T) {
 func TestASchedulesTimesAreInUTC(t *testing.T) {
 	saturday := time.Date(2027, 1, 2, 23, 30, 0, 0, time.FixedZone("west", -5*3600))
 	for cron, want := range map[string]string{
-		"0 6 * * 1": "2027-01-04 06:00:00", "0 6 * * SUN": "2027-01-03 06:00:00",
+		"0 6 * * 1": "2027-01-04 06:00:00", "0 6 * * SUN": "2027-01-03 06:00:00", "0 6 * * 7": "2027-01-03 06:00:00", "0 6 * * 5-7": "2027-01-03 06:00:00",
+
 		"*/15 * * * *": "2027-01-03 04:45:00", "@daily": "2027-01-04 00:00:00", "0 0 15 * 2": "2027-01-05 00:00:00",
 	} {
 		next, err := NextRun(cron, saturday)
@@ -101,6 +103,14 @@ func TestARepositoryBuildsOnItsOrganisation(t *testing.T) {
 
 	_, err = ParseOver(own, sharedFile("\nbsae: dev\n"), usualCeiling(), known.ForPolicy())
 	require.ErrorContains(t, err, "acme/.github:errand.yml:2: ")
+}
+
+func TestAnAttemptToTurnOneOffNeverLeavesItOn(t *testing.T) {
+	for _, own := range []string{"automations:\n  - prove: off\n", "automations:\n  prov: off\n", "automatons:\n  prove: off\n", "automations:\n\tprove: off\n"} {
+		p := Standing(ownFile(own), sharedFile("automations: {prove: {on: pull_request, do: check}}"))
+		assert.Empty(t, p.Automations, own)
+		assert.NotEmpty(t, p.Refused, own)
+	}
 }
 
 func FuzzStanding(f *testing.F) {

@@ -55,7 +55,7 @@ func (c *Challenger) Try(ctx context.Context, test *proof.ReviewerTest) (err err
 		return nil
 	}
 	edits := c.edits(test)
-	with, err := c.runWith(ctx, test, plan{way: proof.OnHeadWithReviewerTest, commit: c.t.Head, commands: boundedByControl(c.t.commands, c.control)})
+	with, err := c.runWith(ctx, test, plan{way: proof.OnHeadWithReviewerTest, commit: c.t.Head, commands: boundedByControl(c.t.commands, c.control, challengeGrace)})
 	if err != nil {
 		return err
 	}
@@ -109,11 +109,11 @@ func (c *Challenger) edits(test *proof.ReviewerTest) bool {
 }
 
 // boundedByControl stops a test that hangs, where the time of a run without it is known.
-func boundedByControl(commands []policy.Command, control *session) []policy.Command {
+func boundedByControl(commands []policy.Command, control *session, grace time.Duration) []policy.Command {
 	commands = slices.Clone(commands)
 	for i, command := range commands {
 		if control != nil && control.outcome(command.Name).Conclusive() {
-			commands[i] = bounded(command, slowdown*control.observed[command.Name].Took+challengeGrace)
+			commands[i] = bounded(command, slowdown*control.observed[command.Name].Took+grace)
 		}
 	}
 	return commands
@@ -165,7 +165,7 @@ func (c *Challenger) result(ctx context.Context, test *proof.ReviewerTest, p pla
 		return proof.NotRun, nil // the recipe has been mended since
 	}
 	p.commands = slices.DeleteFunc(slices.Clone(c.t.commands[:last]), func(command policy.Command) bool { return !mayBuild(command) })
-	p.commands = boundedByControl(append(p.commands, c.t.commands[last]), c.control)
+	p.commands = boundedByControl(append(p.commands, c.t.commands[last]), c.control, challengeGrace)
 	own := &p.commands[len(p.commands)-1]
 	for _, run := range test.Runs {
 		if run.LimitMS > 0 && run.Name == own.Name { // it hung, and gets no longer than it had then

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -22,6 +23,8 @@ const (
 	maxTestBytes = 30_000
 	// reproductionRepeats is how often a failure must come again before it counts.
 	reproductionRepeats = 4
+	// hangPatience is how much longer than the old tests a new one may take. A bug about a timeout has a slow test.
+	hangPatience = 5 * time.Minute
 )
 
 // Earlier says how far back a bug may be followed.
@@ -38,6 +41,8 @@ type reproducer struct {
 	found proof.Reproduction
 	// command runs the tests that failed, and alone is the same narrowed to them, where that can be done.
 	command, alone policy.Command
+	// symptom is that of the failure on the mainline.
+	symptom string
 }
 
 // Reproduce runs a head that adds only tests to its base, and says whether they fail there. Nothing is fixed, so the
@@ -62,7 +67,7 @@ func Reproduce(ctx context.Context, in Input, earlier Earlier) (_ Result, err er
 		return Result{}, err
 	}
 	verdicts := map[proof.Showing]proof.Verdict{proof.Reproduced: proof.Failed, proof.NotReproduced: proof.Checked, proof.Inconclusive: proof.Unverified}
-	word := map[bool]string{true: "reproduced: ", false: "not reproduced: "}[r.found.Result == proof.Reproduced]
+	word := strings.ReplaceAll(string(r.found.Result), "-", " ") + ": "
 	result, err := r.finish(proof.Evidence{Verdict: verdicts[r.found.Result], Reason: word + reason, Reproduction: &r.found}, r.learnt)
 	result.Repair = repair
 	return result, err
@@ -102,12 +107,21 @@ func (r *reproducer) try(ctx context.Context) (reason, repair string, _ error) {
 		r.note("A test that passes shows only that what it tries works here.")
 		return what + " passes", "", nil
 	case proof.Fail, proof.TimedOut:
+		failure := r.failureIn(r.head.outcome(r.command.Name))
+		r.symptom = symptomOf(failure)
+		if mistake, err := r.slipIn(failure); mistake != "" || err != nil {
+			return "the test fails for a mistake of its own (" + mistake + ")",
+				"Your test fails for a mistake of its own. It must fail on an assertion, and use only what exists.\n" + quote(ending(failure)), err
+		}
 		steady, err := r.failsAgain(ctx)
 		if !steady {
 			return what + " does not fail every time", "Your test failed once, and not each time that it ran again. Make it force the fault.\n", err
 		}
 		r.found.Result = proof.Reproduced
-		return what + map[bool]string{true: " never ends", false: " fails"}[seen.status == proof.TimedOut], "", nil
+		if seen.status == proof.TimedOut {
+			return fmt.Sprintf("%s has not ended after %s", what, r.head.observed[r.command.Name].Took.Round(time.Second)), "", nil
+		}
+		return what + " fails", "", nil
 	case proof.NoBuild:
 		return "the test does not build or load", "Your test does not build or load. It must fail on an assertion, and use only what exists.\n" +
 			quote(ending(seen.output)), nil
@@ -135,7 +149,7 @@ func (r *reproducer) runWithAndWithout(ctx context.Context) (err error) {
 	if base.unready != "" {
 		return nil
 	}
-	r.commands = boundedByControl(r.commands, base)
+	r.commands = boundedByControl(r.commands, base, hangPatience)
 	r.head, err = r.run(ctx, plan{way: proof.OnHead, commit: r.Head, commands: r.commands, full: true})
 	return err
 }
@@ -175,7 +189,7 @@ func (r *reproducer) identify(seen sighting) {
 		r.found.Tests = append(r.found.Tests, one.ID())
 	}
 	if seen.status != proof.Pass {
-		r.found.Failure = plaintext.ClipMiddle(seen.output, maxChallengeOutput)
+		r.found.Failure = plaintext.ClipMiddle(cmp.Or(seen.output, ending(r.head.outcome(r.found.Command).Log)), maxChallengeOutput)
 	}
 	if seen.detail != "" {
 		r.note("Of the test, %s.", seen.detail)
@@ -188,6 +202,7 @@ func (r *reproducer) identify(seen sighting) {
 }
 
 // statusIn runs the tests in question some times on a plan's commit, and returns their status unless that changes.
+// A failure with another symptom than the mainline's shows nothing of the bug.
 func (r *reproducer) statusIn(ctx context.Context, p plan, times int) (proof.Status, error) {
 	status := proof.NotRun
 	_, err := r.inRoom(ctx, p, func(here *room, s *session) error {
@@ -205,7 +220,7 @@ func (r *reproducer) statusIn(ctx context.Context, p plan, times int) (proof.Sta
 			switch now := statusOfTests(o.Outcome, r.found.Tests); {
 			case now == proof.NotRun && !slices.Equal(command.Run, r.command.Run):
 				command = r.command // The runner has left the test out.
-			case done > 0 && now != status:
+			case done > 0 && now != status, now == proof.Fail && symptomOf(r.failureIn(o.Outcome)) != r.symptom:
 				status = proof.Incomplete
 				return nil
 			default:

@@ -37,6 +37,7 @@ func TestOnlyATestThatFailsByItselfReproducesABug(t *testing.T) {
 		want   proof.Showing
 	}{
 		"test/sum.sh fails":        {files{"test/sum.sh": addsUp}, proof.Reproduced},
+		"a mistake of its own":     {files{"test/sum.sh": "if [ 1 = 1 ; then\n"}, proof.Inconclusive},
 		"test/sum.sh passes":       {files{"test/sum.sh": "sh sum.sh 2 2\n"}, proof.NotReproduced},
 		"is not tests alone":       {files{"test/sum.sh": addsUp, "sum.sh": "exit 1\n"}, proof.Inconclusive},
 		"does not fail every time": {files{"test/sum.sh": "[ -e /tmp/ran ] || { touch /tmp/ran; false; }\n"}, proof.Inconclusive},
@@ -89,4 +90,29 @@ func TestATestBringsItsHelpersToCommitsThatLackThem(t *testing.T) {
 	r := p.reproduce(files{"test/sum.sh": "[ \"$(sh sum.sh 2 2)\" = \"$(cat test/data/four)\" ]\n"}, history[0])
 	require.Equal(t, history[1], r.Evidence.Reproduction.Bisection.FirstBad)
 	require.Empty(t, p.replay(p.statement(r)))
+}
+
+func TestAnUnknownNameIsAFindingOnlyInTheProductsCode(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		".github/errand.yml": "test: python3 -m unittest discover\n", "calc.py": "def add(a, b):\n    return a + c\n",
+		"test_old.py": "import unittest\n\nclass Old(unittest.TestCase):\n    def test_old(self): pass\n",
+	})
+	for call, want := range map[string]proof.Showing{"add": proof.Reproduced, "plus": proof.Inconclusive} {
+		r := p.reproduce(files{"test_new.py": "import unittest, calc\n\nclass New(unittest.TestCase):\n    def test_new(self): self.assertEqual(calc." + call + "(2, 2), 4)\n"})
+		require.Equal(t, want, r.Evidence.Reproduction.Result, r.Evidence.Reason)
+		require.Equal(t, want == proof.Inconclusive, r.Repair != "")
+	}
+}
+
+func TestACommitThatIsBrokenInAnotherWayIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	p := sumProject(t, rightSum)
+	history := []string{p.Base}
+	for i, sum := range []string{rightSum, "echo $((\n", "echo $((\n", "echo $((\n", rightSum, wrongSum, wrongSum} {
+		p.commit(files{"sum.sh": sum, "NEWS": fmt.Sprint(i)})
+		p.Base = p.Head
+		history = append(history, p.Base)
+	}
+	require.Equal(t, history[6], p.reproduce(files{"test/sum.sh": addsUp}, history[0]).Evidence.Reproduction.Bisection.FirstBad)
 }

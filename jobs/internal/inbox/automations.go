@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/standing"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/job"
@@ -82,9 +83,27 @@ func (h *handler) automationAsked(ctx context.Context) error {
 	if had, err := h.hasRun(ctx, one); had || err != nil {
 		return err
 	}
+	if err := h.checkHeard(ctx, *entry); err != nil {
+		return h.noteSkip(ctx, *entry, err)
+	}
 	title, _, _ := strings.Cut(entry.Prompt, "\n")
 	one.request = standingRequest(*entry, plaintext.ClipEnd(strings.TrimSuffix(title, "."), maxTitleBytes))
 	return h.noteSkip(ctx, *entry, h.automate(ctx, one))
+}
+
+// checkHeard keeps a schedule whose result is an issue from opening another before people have closed the last.
+func (h *handler) checkHeard(ctx context.Context, entry job.Entry) error {
+	number, err := h.Store.LastIssue(ctx, h.Place.Repo.ID, entry.Name)
+	if number == 0 || entry.Do.Changes() || h.askedByHand() {
+		return err
+	}
+	issue, err := h.repo.Issue(ctx, number)
+	if issue.Open {
+		return skipped(fmt.Sprintf("its last issue, #%d, was still open", number))
+	} else if github.IsSurelyGone(err) {
+		return nil
+	}
+	return err
 }
 
 // standingRequest is that of a job which is about no issue. Its words are the default branch's, and so maintainers'.
@@ -145,7 +164,7 @@ func (h *handler) checkRoom(tx *store.Tx, now job.Standing, one run) error {
 	case h.Place.Number == 0 && one.On == job.OnCIFailure && held.Open > 0:
 		return skipped("its last repair was still open")
 	case one.Do.Changes() && held.Unreviewed >= now.MaxOpen:
-		return skipped(fmt.Sprintf("%d pull requests were unreviewed or under way, and max_open_pull_requests is %d", held.Unreviewed, now.MaxOpen))
+		return skipped(fmt.Sprintf("max_open_pull_requests is %d, with %d unreviewed or under way", now.MaxOpen, held.Unreviewed))
 	}
 	return nil
 }
@@ -178,6 +197,8 @@ func (h *handler) startOn(record *job.Record, one run) error {
 			return skipped(fmt.Sprintf("another job was at work on #%d", h.Place.Number))
 		}
 		return nil
+	case one.Do.Spec().Reproduces && record.Thread.Reproduction != nil && !h.askedByHand():
+		return skipped(fmt.Sprintf("#%d had been reproduced already", h.Place.Number))
 	case record.Job != nil && (record.Interrupted() || record.Thread.Shelved != nil || record.Thread.HasOpenPull()):
 		return skipped(fmt.Sprintf("Errand already had a change for #%d", h.Place.Number))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/errand-bot/errand/jobs/github/githubtest"
+	"github.com/errand-bot/errand/jobs/internal/standing"
 	"github.com/errand-bot/errand/jobs/internal/store"
 	"github.com/errand-bot/errand/jobs/internal/threadtest"
 	"github.com/errand-bot/errand/jobs/job"
@@ -168,9 +169,10 @@ func TestOneFailureOfCIGetsOneRepair(t *testing.T) {
 	s := newScene(t)
 	whole := job.Place{Repo: s.Repo}
 	s.automate("green: {on: ci_failure, do: fix}", `bumps: {on: ci_failure, do: fix, authors: ["bumper[bot]"]}`)
+	name := "unit"
 	report := func(branch, conclusion string) {
 		commit := s.Push(s.Maintainer, branch, "// "+job.NewID())
-		_, err := s.Hosted.ReportCheck(commit, githubtest.Check{Name: "unit", Conclusion: conclusion, Log: "it broke\n"})
+		_, err := s.Hosted.ReportCheck(commit, githubtest.Check{Name: name, Conclusion: conclusion, Log: "it broke\n"})
 		require.NoError(t, err)
 		s.tell(job.Activity{Kind: job.RepoChanged, Place: whole, Commit: commit})
 	}
@@ -183,6 +185,13 @@ func TestOneFailureOfCIGetsOneRepair(t *testing.T) {
 	report("main", "cancelled")
 	report("main", "failure")
 	require.Empty(t, s.live(whole))
+	assert.Contains(t, s.entry("green").Skipped, "already had its repair")
+	name = "deploy"
+	for range 2 { // A repair that broke down is none.
+		report("main", "failure")
+		require.Len(t, s.live(whole), 1)
+		s.end(s.live(whole)[0], threadtest.Fails)
+	}
 	report("main", "success")
 
 	_, s.place = s.OpenPull(s.GitHub.CreateBot("bumper"), "bump", "")
@@ -190,4 +199,52 @@ func TestOneFailureOfCIGetsOneRepair(t *testing.T) {
 	s.drain()
 	assert.Equal(t, "bumps", s.job().Automation.Name)
 	assert.False(t, s.job().ForOutsider())
+}
+
+func TestOnlyAMaintainersLabelStartsAChange(t *testing.T) {
+	s := newScene(t)
+	s.automate("mend: {on: issue, labels: [easy], do: fix}")
+	s.issue.Label(s.Stranger, "easy")
+	for _, by := range []*githubtest.User{s.Stranger, s.Maintainer} {
+		s.tell(job.Activity{Kind: job.Noticed, Place: s.place, Label: "easy", Sender: job.Sender{Login: by.Login}})
+		require.Equal(t, by == s.Maintainer, s.hasJob())
+	}
+}
+
+func TestARetryKeepsAnOutsidersJobOneAndRunsAsAPersons(t *testing.T) {
+	s := newScene(t)
+	s.inbox.OutsiderAutomations = []string{"acme/widgets"}
+	s.automate(`mend: {on: issue, do: fix, authors: ["*"]}`)
+	s.open(s.Stranger, "A bug", "")
+	s.notice(s.place)
+	s.change(threadtest.Fails)
+	require.Equal(t, "eyes", s.say("/errand retry"))
+	assert.True(t, s.job().ForOutsider())
+	assert.False(t, s.job().Unasked())
+}
+
+func TestAPauseOutlastsAMistakeInItsEntry(t *testing.T) {
+	s := newScene(t)
+	s.automate("desk: {on: issue, do: ask}")
+	require.NoError(t, s.Store.Do(t.Context(), func(tx *store.Tx) error {
+		_, err := standing.Change(tx, s.Repo, "desk", func(entry *job.Entry) error { entry.PausedBy = "maintainer"; return nil })
+		return err
+	}))
+	s.automate("desk: {on: issue, do: ask, label: bug}")
+	s.automate("desk: {on: issue, do: ask, labels: bug}")
+	assert.Equal(t, "maintainer", s.entry("desk").PausedBy)
+}
+
+func TestAScheduleOpensNoIssueWhileItsLastIsOpen(t *testing.T) {
+	s := newScene(t)
+	whole := job.Place{Repo: s.Repo}
+	s.automate(`digest: {on: schedule, cron: "@yearly", do: ask, prompt: Why?}`)
+	fire := func() { s.tell(job.Activity{Kind: job.AutomationAsked, Place: whole, Automation: "digest"}) }
+	fire()
+	s.end(s.live(whole)[0], func(r *job.Record) error { r.Adopt(s.place.Number, ""); return threadtest.Succeeds(r) })
+	fire()
+	require.Empty(t, s.live(whole))
+	s.issue.Close(s.Maintainer)
+	fire()
+	assert.Len(t, s.live(whole), 1)
 }

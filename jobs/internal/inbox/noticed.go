@@ -154,6 +154,14 @@ func (h *handler) admit(ctx context.Context, about subject, one *run) (bool, err
 	if !writes && !one.Lists(about.Author.Login) {
 		return false, h.passOver("is by someone who has no write access, and whom the automation does not list")
 	}
+	// GitHub lets people add labels who may not ask for a change.
+	if h.Label != "" && !h.Sender.Bot && one.Do.Changes() && h.Sender.Login != about.Author.Login {
+		if can, err := h.canWrite(ctx, h.Sender.Login); err != nil {
+			return false, err
+		} else if !can {
+			return false, skipped(fmt.Sprintf("#%d was labelled by someone who has no write access", about.Number))
+		}
+	}
 	if writes {
 		one.by.Maintainer = about.Author.Login
 	}

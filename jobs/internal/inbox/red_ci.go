@@ -58,7 +58,7 @@ func (h *handler) repairMainline(ctx context.Context, now job.Standing, entry jo
 		names = append(names, failure.name)
 	}
 	if !h.askedByHand() {
-		if same, err := h.repairedBefore(ctx, one, names); same || err != nil {
+		if err := h.checkNew(ctx, one, names); err != nil {
 			return err
 		}
 	}
@@ -68,26 +68,36 @@ func (h *handler) repairMainline(ctx context.Context, now job.Standing, entry jo
 	return h.automate(ctx, one)
 }
 
-// repairedBefore reports whether checks have been failing ever since a commit that has had its repair.
-func (h *handler) repairedBefore(ctx context.Context, one run, names []string) (bool, error) {
+// checkNew refuses a failure whose checks have been failing ever since a commit that has had its repair.
+func (h *handler) checkNew(ctx context.Context, one run, names []string) error {
+	again, streak := skipped("the same failure had already had its repair"), 0
 	for range streakLooks {
 		commit, err := h.repo.ShowCommit(ctx, one.by.Occasion)
 		if len(commit.Parents) == 0 {
-			return false, err
+			return err
 		}
 		one.by.Occasion = commit.Parents[0]
 		results, err := h.repo.CIResults(ctx, one.by.Occasion)
-		passed := slices.ContainsFunc(results, func(r github.CIResult) bool { return r.Conclusion == github.Success && slices.Contains(names, r.Name) })
-		if passed || err != nil {
-			return false, err
+		results = slices.DeleteFunc(results, func(r github.CIResult) bool { return !slices.Contains(names, r.Name) })
+		if err != nil || slices.ContainsFunc(results, func(r github.CIResult) bool { return r.Conclusion == github.Success }) {
+			return err
+		} else if !slices.ContainsFunc(results, github.CIResult.Failed) {
+			continue // They did not run there.
 		}
-		if had, err := h.hasRun(ctx, one); had || err != nil {
-			return had, err
+		streak++
+		runs, err := h.Store.RunsFor(ctx, h.Place.Repo.ID, one.Name, one.by.Occasion)
+		if err != nil {
+			return err
+		} else if slices.ContainsFunc(runs, func(run *job.Job) bool { return run.State != job.Failed }) {
+			return again
 		}
 	}
-	// So long a streak has had its repair, if this automation has ever made one.
+	// So long a streak has had its repair, if this automation has made any.
 	figures, err := h.Store.RunFigures(ctx, h.Place.Repo.ID, one.Name, one.Since)
-	return figures.Runs > 0, err
+	if streak > streakLooks/2 && figures.Runs > figures.Failed {
+		return again
+	}
+	return err
 }
 
 func redCI(failures []failure) []job.Input {

@@ -33,6 +33,6 @@ func (p Proof) CommitURL(commit string) string { return p.webURL + "/commit/" + 
 
 // Sighting is the reason for a reproduction's result, without the words that begin it.
 func (p Proof) Sighting() string {
-	_, reason, _ := strings.Cut(p.Statement.Reason, "reproduced: ")
+	_, reason, _ := strings.Cut(p.Statement.Reason, ": ")
 	return reason
 }

@@ -31,8 +31,8 @@ func TestReproductions(t *testing.T) {
 		"reproduced: test/sum.sh fails": {Result: proof.Reproduced, Patch: patch, Failure: "got 5", Bisection: &proof.Bisection{
 			Good: "1.2.0", FirstBad: baseCommit, Subject: "Round up (fixes #3)", Steps: make([]proof.Step, 4),
 		}},
-		"not reproduced: test/sum.sh passes":      {Result: proof.NotReproduced, Patch: patch},
-		"not reproduced: the agent wrote no test": {Result: proof.Inconclusive},
+		"not reproduced: test/sum.sh passes":    {Result: proof.NotReproduced, Patch: patch},
+		"inconclusive: the agent wrote no test": {Result: proof.Inconclusive},
 	} {
 		text, err := about(statement(func(m *proof.Statement) {
 			m.Reason = reason

@@ -10,7 +10,7 @@ import (
 // Account returns what the whole job may spend on models, with any budget that a person has granted.
 func Account(ctx context.Context, r *stage.Run) (model.Account, error) {
 	ledger, limits := r.Store.Ledger(r.Job), r.Limits.Model
-	if r.Job.Automation != nil {
+	if r.Job.Unasked() {
 		limits.Day = r.Settings.Limits.AutomationDay
 		limits.Month /= 2 // The rest is kept for people.
 	}

@@ -174,7 +174,7 @@ func (tx *Tx) schedule(one *job.Job) error {
 	case one.State == job.Queued, one.State == job.Running && one.Stop != nil:
 		repository := strconv.FormatInt(one.Place.Repo.ID, 10)
 		lane := queue.Lane{Kind: JobLane, Name: one.ID}
-		if one.Automation != nil {
+		if one.Unasked() {
 			lane.Kind = AutomationLane
 		}
 		return tx.store.queue.WakeShare(tx.ctx, tx.tx, lane, repository, tx.now)

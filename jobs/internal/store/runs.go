@@ -27,7 +27,7 @@ func (tx *Tx) indexRun(one *job.Job) error {
 	}
 	return tx.exec(`
 		INSERT INTO automation_runs (job_id, repo_id, name, occasion, number, changes) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT DO NOTHING`, one.ID, one.Place.Repo.ID, one.Automation.Name, occasion, one.Place.Number, one.Kind.Changes())
+		ON CONFLICT (job_id) DO UPDATE SET number = excluded.number`, one.ID, one.Place.Repo.ID, one.Automation.Name, occasion, one.Place.Number, one.Kind.Changes())
 }
 
 // RunsFor returns the jobs that an automation has started for one occasion.
@@ -95,7 +95,7 @@ func (tx *Tx) Propose(id string, lines []uint32) error {
 	return tx.exec(`UPDATE automation_runs SET proposes = $2 WHERE job_id = $1`, id, document{lines})
 }
 
-// RunFigures sums up an automation's jobs. Cost has the rounds that followed too.
+// RunFigures sums up an automation's jobs. The pull requests and the cost have the rounds and retries that followed too.
 type RunFigures struct {
 	Runs, Succeeded, Failed, Cancelled int
 	Opened, Merged                     int
@@ -107,12 +107,21 @@ type RunFigures struct {
 // RunFigures sums up those since a time.
 func (s *Store) RunFigures(ctx context.Context, repo int64, name string, since time.Time) (RunFigures, error) {
 	const recent = `r.repo_id = $1 AND r.name = $2 AND j.created_us >= $3`
+	ended := func(state job.State) string {
+		return `COUNT(CASE WHEN r.occasion <> '' AND j.state = '` + string(state) + `' THEN 1 END)`
+	}
 	return queryOne(ctx, s.db, func(f *RunFigures) []any {
 		return []any{&f.Runs, &f.Succeeded, &f.Failed, &f.Cancelled, &f.Opened, &f.Merged, &f.Cost, &f.Last}
 	}, `
-		SELECT COUNT(*), COUNT(CASE WHEN j.state = 'succeeded' THEN 1 END), COUNT(CASE WHEN j.state = 'failed' THEN 1 END),
-			COUNT(CASE WHEN j.state = 'cancelled' THEN 1 END), COUNT(p.number), COUNT(CASE WHEN p.merged THEN 1 END),
+		SELECT COUNT(CASE WHEN r.occasion <> '' THEN 1 END), `+ended(job.Succeeded)+`, `+ended(job.Failed)+`, `+ended(job.Cancelled)+`,
+			COUNT(p.number), COUNT(CASE WHEN p.merged THEN 1 END),
 			(SELECT COALESCE(SUM(s.micro_usd), 0)`+fromRuns+`JOIN spend s ON s.job_id = r.job_id WHERE `+recent+`),
 			COALESCE((SELECT j.id`+fromRuns+whereRunsOf+`ORDER BY j.created_us DESC LIMIT 1), '')`+
-		fromRuns+`LEFT JOIN pulls p ON p.job_id = r.job_id WHERE `+recent+` AND r.occasion <> ''`, repo, name, since.UnixMicro())
+		fromRuns+`LEFT JOIN pulls p ON p.job_id = r.job_id WHERE `+recent, repo, name, since.UnixMicro())
+}
+
+// LastIssue returns the number of the newest issue that a job of a schedule has spoken in, or zero.
+func (s *Store) LastIssue(ctx context.Context, repo int64, name string) (int, error) {
+	return orZero(queryOne(ctx, s.db, scalar[int], `SELECT r.number`+fromRuns+whereRunsOf+
+		`AND r.number <> 0 ORDER BY j.created_us DESC LIMIT 1`, repo, name))
 }

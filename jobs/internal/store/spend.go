@@ -26,7 +26,7 @@ type Ledger struct {
 
 // Ledger returns the ledger of a job.
 func (s *Store) Ledger(one *job.Job) Ledger {
-	return Ledger{store: s, job: one.ID, thread: one.ThreadID, automated: one.Automation != nil}
+	return Ledger{store: s, job: one.ID, thread: one.ThreadID, automated: one.Unasked()}
 }
 
 // Record implements [model.Ledger]. It is not fenced: a worker that lost its lease has still spent the money.

@@ -211,6 +211,11 @@ func TestABugIsReproducedBisectedAndFixedFromItsTest(t *testing.T) {
 		s.Must("verify", dir, "--key", s.KeyFile())
 		require.Len(t, s.Model.Requests(), 4)
 
+		s.will(modeltest.Finish("The same test", "It is there already."))
+		issue.Comment(s.Maintainer, "/errand reproduce "+broke+" has it")
+		s.ends(job.Succeeded)
+		require.Len(t, s.Posted(issue, "Reproduced"), 2)
+
 		s.will(modeltest.WriteFile("sum.sh", e2e.FixedSum), e2e.Finish())
 		issue.Comment(s.Maintainer, "/errand")
 		s.ends(job.Succeeded)

@@ -100,16 +100,20 @@ func TestReviewersAreNotFlooded(t *testing.T) {
 
 func TestAScheduledJobSpeaksInAnIssueOfItsOwn(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, automated(`tidy: {`+yearly+`, do: fix, prompt: "Mend a bug."}`, `digest: {`+yearly+`, do: ask, prompt: "What is untested?"}`))
-	s.read(2)
+	s := newScene(t, automated(`tidy: {`+yearly+`, do: fix, prompt: "Mend a bug."}`, `digest: {`+yearly+`, do: ask, prompt: "What is untested?"}`,
+		`hunt: {`+yearly+`, do: reproduce, prompt: "Find a bug."}`))
+	s.read(3)
 	s.run("digest", job.Succeeded, modeltest.Finish(job.NothingToReport, "Nothing."))
 	require.Empty(t, s.Repo.Issues())
 	s.run("digest", job.Succeeded, modeltest.Finish("Answer", "The sum is."))
 	s.AwaitComment(s.Repo.Issues()[0], "The sum is.")
 
+	s.run("hunt", job.Succeeded, modeltest.WriteFile("test/zero.sh", "sh sum.sh 0 0\n"), modeltest.Finish("A test", "It passes."))
+	require.NotContains(t, s.git("for-each-ref"), "errand")
+
 	s.will(e2e.Fix(e2e.Ask())...)
 	s.Must("automations", "run", "acme/widgets", "tidy")
-	s.AwaitJob(3, job.Waiting)
+	s.AwaitJob(4, job.Waiting)
 	issue := s.Repo.Issues()[1]
 	require.NotContains(t, s.AwaitComment(issue, e2e.Question).Body, "@")
 	issue.Comment(s.Maintainer, "1")

@@ -43,7 +43,7 @@ func (s Stage) Run(ctx context.Context, r *stage.Run) (job.Result, error) {
 		// An agent's report of no change is about a commit that has a proof of its own, or needs none.
 		// Nothing at all is pushed for an outsider without a maintainer's word.
 		spec := r.Job.Kind.Spec()
-		shown := spec.ChecksOnly || r.Job.NoAgent || spec.Reproduces && work.Head != work.Base
+		shown := spec.ChecksOnly || r.Job.NoAgent || spec.Reproduces && work.Head != work.Base && !r.Job.FoundNothing()
 		wanted := work.Pushed != "" || shown && (!r.Job.ForOutsider() || r.Job.Approved())
 		if work.Proof == "" || work.ProofCommit != "" || !wanted {
 			continue

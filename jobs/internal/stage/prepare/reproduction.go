@@ -10,11 +10,11 @@ import (
 	"github.com/errand-bot/errand/jobs/job"
 )
 
-// startFromReproduction gives a change that begins afresh the test with which an earlier job reproduced its bug.
+// startFromReproduction gives a change that begins afresh, or another attempt, the test with which an earlier job reproduced its bug.
 func startFromReproduction(ctx context.Context, r *stage.Run, work job.Work) (func(*job.Record), error) {
 	nothing, test := func(*job.Record) {}, r.Thread.Reproduction
 	isFresh := work.Checkpoint == nil && work.RemoteHead == "" && r.Job.From == "" && len(r.Thread.Changes) == 0
-	if test == nil || !r.Job.Kind.Plans() || !isFresh {
+	if test == nil || !r.Job.Kind.Plans() && !r.Job.Kind.Spec().Reproduces || !isFresh {
 		return nothing, nil
 	}
 	patch, err := blob.Read(ctx, r.Blobs, test.Patch)

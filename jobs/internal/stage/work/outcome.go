@@ -114,7 +114,7 @@ func reachLimit(one *job.Job, limit *model.LimitError) (job.Result, error) {
 	switch year, month, day := time.Now().UTC().Date(); limit.Limit {
 	case model.LimitDay:
 		wait.Deadline = time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)
-		if one.Automation != nil {
+		if one.Unasked() {
 			wait.Limit = "automation_day"
 		}
 	case model.LimitMonth:
