@@ -25,6 +25,7 @@ func TestSeveralServers(t *testing.T) {
 		"soak":      testSoak,
 		"any":       testAnyServerDoesAnything,
 		"duplicate": testTheCommentOfAStalledServerIsRemoved,
+		"schedule":  testAScheduleFiresOnce,
 		"poll":      testOneServerPolls,
 		"local":     testALocalRunSaysHowToVerifyItsProof,
 		"secrets":   testACredentialServesEveryServer,

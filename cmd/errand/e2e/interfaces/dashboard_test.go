@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -60,6 +61,11 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 		case command.ToReadNotes:
 			page, _, _ := load(w.URL+"/memory", nil)
 			return strings.Contains(page, id)
+		case command.ToSteerAutomations:
+			page, _, _ := load(w.URL+"/automations", nil)
+			_, _, found := load(w.URL+"/automations/pause", url.Values{"csrf": {csrf[1]}, "name": {id}})
+			require.Equal(w.T, found, strings.Contains(page, id))
+			return found
 		case command.ToForget:
 			_, _, found := load(w.URL+"/memory/"+id+"/forget", url.Values{"csrf": {csrf[1]}})
 			return found
@@ -81,4 +87,15 @@ func dashboard(w *e2e.World, user *githubtest.User) visit {
 		}[action], form)
 		return found
 	}
+}
+
+func TestOnlyMaintainersSeeAndSteerAutomations(t *testing.T) {
+	t.Parallel()
+	rules := map[string]string{".github/errand.yml": "automations: {prove-them-all: {on: pull_request, do: check}}"}
+	w := e2e.New(t, e2e.Options{Stopped: true, Public: true, Repo: githubtest.RepoOptions{Files: rules}})
+	startWithSignIn(w)
+	w.Await("the automations to be read", func() bool { return strings.Contains(w.Must("automations", "list"), "prove-them-all") })
+	require.False(t, dashboard(w, w.Stranger)(command.ToSteerAutomations, "prove-them-all"))
+	require.True(t, dashboard(w, w.Maintainer)(command.ToSteerAutomations, "prove-them-all"))
+	require.Contains(t, w.Must("automations", "list"), "paused by maintainer")
 }
