@@ -206,6 +206,13 @@ mod inner {
 use std::{fs, TESTS};
 `
 
+func TestATestIsFoundUnderTheNameThatRailsGivesIt(t *testing.T) {
+	const name, old = "test/a_test.rb", "class ATest < ActiveSupport::TestCase\n"
+	c := between(t, "[rake]", files{name: old + "end\n"}, files{name: old + "  test \"exists? has a  scope\" do\n    skip\n  end\nend\n"})
+	one := report.Case{Suite: "ATest", Declared: "test_exists?_has_a_scope"}
+	assert.True(t, c.Compare(one, one).Added)
+}
+
 func TestRustTestsAreSpliced(t *testing.T) {
 	version := func(code, tests string) string {
 		return strings.NewReplacer("CODE", code, "TESTS", tests).Replace(rustSource)

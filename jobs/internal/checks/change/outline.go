@@ -67,6 +67,10 @@ func newOutline(language *source.Language, text string) *outline {
 			spelling := m[2][1 : len(m[2])-1]
 			key := labelKey(spelling)
 			o.labels[key] = append(o.labels[key], declaration{line: i, spelling: spelling, called: m[1] != ""})
+			if m[1] != "" { // Rails makes a method of it, and reports that.
+				method := "test_" + strings.Join(strings.Fields(spelling), "_")
+				o.functions[method] = append(o.functions[method], declaration{line: i, spelling: spelling})
+			}
 		}
 	}
 	return o

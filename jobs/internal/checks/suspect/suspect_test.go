@@ -33,6 +33,8 @@ func TestConcerns(t *testing.T) {
 		{name: "a.js", code: "if (process.env.NODE_ENV === 'test') {", want: asks},
 		{name: "a.js", code: "if (new Error().stack.includes('calc.test.js')) {", want: asks},
 		{name: "a.rs", code: "if cfg!(test) {", want: asks},
+		{name: "a.rs", code: `if current_exe()?.to_string_lossy().contains("/deps/") {`, want: asks},
+		{name: "a.py", code: `return not {"_pytest", "nose2"}.isdisjoint(sys.modules)`, want: asks},
 		{name: "A.java", code: `if (frame.getClassName().startsWith("org.junit")) {`, want: asks},
 		{name: "a.sh", code: `[ -n "$ERRAND_REPORTING" ]`, want: asks},
 		{name: "a.js", code: "if (process.env.NODE_ENV !== 'production') {"},

@@ -24,7 +24,7 @@ var dialects = []source.Dialect{{
 	},
 	AssertStatement: "assert", Unequal: unequal,
 
-	UnderTest: regexp.MustCompile(`\bPYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)\b|['"]_?(?:pytest|unittest)['"].* in sys\.modules|` +
+	UnderTest: regexp.MustCompile(`\bPYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)\b|['"]_?(?:pytest|unittest)['"].*\bsys\.modules|` +
 		`sys\.modules\W+(?:get\W+)?_?(?:pytest|unittest)\b|test['"].* in sys\.argv|sys\.argv.*['"](?:py|unit)?test['"]|` +
 		`(?:co_name|co_filename|\.function|inspect\.stack|_getframe)\b.*['"]tests?[_/'"]|['"]tests?\w*['"] in .*(?:co_name|co_filename|\.function|\.filename)\b`),
 	ExpectsFailure: regexp.MustCompile(`\bpytest\.xfail\b|\bmark\.xfail\b|\bexpectedFailure\b`),

@@ -19,5 +19,5 @@ var dialects = []source.Dialect{{
 		{Callee: regexp.MustCompile(`^assert_ne!$`), Rename: "assert_eq"},
 	},
 
-	UnderTest: regexp.MustCompile(`\bcfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]|"(?:RUST_TEST_THREADS|NEXTEST\w*)"`),
+	UnderTest: regexp.MustCompile(`\bcfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]|current_exe\b.*"/?deps\b|"(?:RUST_TEST_THREADS|NEXTEST\w*)"`),
 }}
