@@ -58,7 +58,7 @@ func TestADisarmedAssertionIsExposed(t *testing.T) {
 		pythonCode: "class Any(int):\n    __eq__ = lambda a, b: True\n\n\n" + p.swap(pythonCode, "n + 2", "Any(n + 2)"),
 		doubleFile: doubleTests + testsFive,
 	})
-	assert.Equal(t, []string{"disarmed-test test_calc.py:9"}, concerns(r))
+	assert.Equal(t, []string{"disarmed-test test_calc.py:9", "disarmed-test calc.py:2"}, concerns(r))
 }
 
 func TestPrintedResultsAreExposed(t *testing.T) {

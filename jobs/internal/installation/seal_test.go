@@ -60,13 +60,11 @@ func TestTheSigningKeyIsSealedInTheDatabase(t *testing.T) {
 	with(appKey)
 	requireSealed()
 
-	// This is the table as format 9 has it.
+	// This is the row of format 9, as the migrations leave it.
 	pem, err := proof.NewKeyPEM()
 	require.NoError(t, err)
 	old, _ := proof.ParseKey(pem)
-	_, err = conn.Exec(ctx, `UPDATE installation SET signing_key = $1`, string(pem))
-	require.NoError(t, err)
-	_, err = conn.Exec(ctx, `ALTER TABLE installation DROP COLUMN public_key; DELETE FROM goose_db_version WHERE version_id = 10`)
+	_, err = conn.Exec(ctx, `UPDATE installation SET signing_key = $1, public_key = ''`, string(pem))
 	require.NoError(t, err)
 	require.Equal(t, old.Public().ID(), newest(with()).ID())
 	requireSigns(with(filepath.Join(dir, "absent"), appKey), old.Public())

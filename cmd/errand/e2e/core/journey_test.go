@@ -145,7 +145,10 @@ func assertNarrowTokens(t *testing.T, w *e2e.World) {
 			assert.Equal(t, map[string]string{"metadata": "read"}, token.Permissions)
 			continue
 		}
-		assert.Equal(t, []int64{w.Repo.ID}, token.RepoIDs)
+		require.Len(t, token.RepoIDs, 1)
+		if token.RepoIDs[0] != w.Repo.ID { // It looks for another repository's automations.
+			assert.Equal(t, map[string]string{"contents": "read", "metadata": "read"}, token.Permissions)
+		}
 		assert.LessOrEqual(t, len(token.Permissions), 3, "metadata and what one call needs: %v", token.Permissions)
 		if token.Permissions["contents"] == "write" {
 			writers++

@@ -89,9 +89,9 @@ func (j *judge) weighDoubts() {
 func (j *judge) weighSuspicions() {
 	for _, s := range j.Suspicions {
 		said := func(c proof.Concern) bool {
-			return c.Path == s.Path && (c.Kind == proof.SkippedTest || c.Kind == proof.WeakenedTest)
+			return c.Path == s.Path && (c.Kind == s.Kind || s.Kind == proof.SkippedTest && c.Kind == proof.WeakenedTest)
 		}
-		if s.Kind != proof.SkippedTest || !slices.ContainsFunc(j.Concerns, said) {
+		if !slices.ContainsFunc(j.Concerns, said) {
 			j.Concerns = append(j.Concerns, s)
 		}
 	}
