@@ -21,7 +21,7 @@ func testAScheduleFiresOnce(t *testing.T, s services) {
 		one.Start()
 	}
 	receive(w)
-	at := time.Now().UTC().Add(80 * time.Second).Truncate(time.Minute)
+	at := time.Now().UTC().Add(100 * time.Second).Truncate(time.Minute)
 	rules := fmt.Sprintf("automations: {mend: {on: schedule, cron: %q, do: fix, prompt: Mend a bug.}}\n", at.Format("4 15 2 1 *"))
 	_, err := w.Repo.Push(w.Maintainer, githubtest.Commit{Files: map[string]string{".github/errand.yml": e2e.Policy + rules}})
 	require.NoError(t, err)

@@ -21,8 +21,8 @@ import (
 const (
 	policyFile = ".github/errand.yml"
 	prove      = "prove: {on: pull_request, do: check}"
-	// yearly never comes by itself during a test, unless that runs at this very minute.
-	yearly = `on: schedule, cron: "7 3 29 2 *"`
+	// rarely comes by itself in one minute of a leap year.
+	rarely = `on: schedule, cron: "7 3 29 2 *"`
 )
 
 var mended = files{"sum.sh": e2e.FixedSum, "test/sum.sh": e2e.SumTest}

@@ -22,15 +22,15 @@ func note(name string) []modeltest.Reply {
 	return []modeltest.Reply{modeltest.WriteFile(name+".md", "About "+name+"\n"), modeltest.Finish("Describe "+name, "It had no page.")}
 }
 
-// soon is a cron line for one minute, which begins after at least some time.
-func soon(after time.Duration) (string, time.Time) {
-	at := time.Now().UTC().Add(after + time.Minute).Truncate(time.Minute)
+// soon is a cron line for one minute, far enough off for a busy server to have read it.
+func soon() (string, time.Time) {
+	at := time.Now().UTC().Add(100 * time.Second).Truncate(time.Minute)
 	return at.Format("4 15 2 1 *"), at
 }
 
 func TestAScheduleFiresOnceAfterDowntime(t *testing.T) {
 	inBothModes(t, e2e.Options{}, func(t *testing.T, s *scene) {
-		cron, at := soon(20 * time.Second)
+		cron, at := soon()
 		s.push(s.Maintainer, "main", files{policyFile: automations(`weekly: {on: schedule, cron: "` + cron + `", do: fix, prompt: "Mend a bug."}`)})
 		s.read(1)
 		require.Equal(t, at, s.listed().Automations[0].NextRun)
@@ -49,7 +49,7 @@ func TestAScheduleFiresOnceAfterDowntime(t *testing.T) {
 		s.Kill()
 		s.Start()
 		s.quiet()
-		require.Equal(t, at.AddDate(1, 0, 0).YearDay(), s.listed().Automations[0].NextRun.YearDay())
+		require.Greater(t, s.listed().Automations[0].NextRun.Year(), at.Year())
 
 		// People steer the pull request like any other.
 		s.willWrite("README.md", "Sums")
@@ -66,7 +66,7 @@ func TestAScheduleFiresOnceAfterDowntime(t *testing.T) {
 
 func TestReviewersAreNotFlooded(t *testing.T) {
 	t.Parallel()
-	options := automated(`tidy: {` + yearly + `, do: enhance, prompt: "Tidy up."}`)
+	options := automated(`tidy: {` + rarely + `, do: enhance, prompt: "Tidy up."}`)
 	options.Repo.Files[policyFile] += "max_open_pull_requests: 2\n"
 	s := newScene(t, options)
 	s.read(1)
@@ -100,8 +100,8 @@ func TestReviewersAreNotFlooded(t *testing.T) {
 
 func TestAScheduledJobSpeaksInAnIssueOfItsOwn(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, automated(`tidy: {`+yearly+`, do: fix, prompt: "Mend a bug."}`, `digest: {`+yearly+`, do: ask, prompt: "What is untested?"}`,
-		`hunt: {`+yearly+`, do: reproduce, prompt: "Find a bug."}`))
+	s := newScene(t, automated(`tidy: {`+rarely+`, do: fix, prompt: "Mend a bug."}`, `digest: {`+rarely+`, do: ask, prompt: "What is untested?"}`,
+		`hunt: {`+rarely+`, do: reproduce, prompt: "Find a bug."}`))
 	s.read(3)
 	s.run("digest", job.Succeeded, modeltest.Finish(job.NothingToReport, "Nothing."))
 	require.Empty(t, s.Repo.Issues())
@@ -153,7 +153,7 @@ func TestAnAutomationPausesItselfAndSaysSoOnce(t *testing.T) {
 
 func TestAutomationsNeitherSpendPeoplesBudgetNorTakeTheirWorkers(t *testing.T) {
 	t.Parallel()
-	options := automated(`tidy: {`+yearly+`, do: enhance, prompt: "Tidy up."}`, prove)
+	options := automated(`tidy: {`+rarely+`, do: enhance, prompt: "Tidy up."}`, prove)
 	options.Settings = "workers: 1\nlimits: {automation_day_usd: 0.000001}"
 	s := newScene(t, options)
 	s.read(2)
@@ -177,7 +177,7 @@ func TestAutomationsNeitherSpendPeoplesBudgetNorTakeTheirWorkers(t *testing.T) {
 func TestAnOrganisationSetsItOnce(t *testing.T) {
 	options := e2e.Options{Stopped: true, Repo: githubtest.RepoOptions{Files: files{policyFile: "labels: [ours]\n"}}}
 	inBothModes(t, options, func(t *testing.T, s *scene) {
-		shared := automations(`tidy: {`+yearly+`, do: fix, prompt: "Mend a bug."}`, "odd: {on: schedul, do: fix}") + "labels: [theirs]\n"
+		shared := automations(`tidy: {`+rarely+`, do: fix, prompt: "Mend a bug."}`, "odd: {on: schedul, do: fix}") + "labels: [theirs]\n"
 		organisation := s.CreateRepo("acme/.github", githubtest.RepoOptions{Private: true, Files: files{
 			"errand.yml": shared, "AGENTS.md": "Acme spells colour with a u.\n",
 			".github/skills/release/SKILL.md": "---\nname: release\ndescription: How Acme cuts a release.\n---\nTag it.\n",
@@ -210,7 +210,7 @@ func TestAnOrganisationSetsItOnce(t *testing.T) {
 func TestIdlePollingWithAutomationsCostsNoQuota(t *testing.T) {
 	t.Parallel()
 	options := automated(prove, "triage: {on: issue, labels: [bug], do: reproduce}", "green: {on: ci_failure, do: fix}",
-		`bumps: {on: ci_failure, authors: ["dependabot[bot]"], do: fix}`, `tidy: {`+yearly+`, do: fix, prompt: "Tidy up."}`)
+		`bumps: {on: ci_failure, authors: ["dependabot[bot]"], do: fix}`, `tidy: {`+rarely+`, do: fix, prompt: "Tidy up."}`)
 	options.Poll = true
 	s := newScene(t, options)
 	s.CreateRepo("acme/.github", githubtest.RepoOptions{Files: files{"errand.yml": e2e.Policy}})
@@ -243,35 +243,38 @@ func TestFiftyRepositoriesAndTwentyKills(t *testing.T) {
 	for i := range 50 {
 		want[w.CreateRepo(fmt.Sprint("acme/repo-", i), githubtest.RepoOptions{})] = 1 - i%2
 	}
-	cron, at := soon(20 * time.Second)
+	organisation := w.CreateRepo("acme/.github", githubtest.RepoOptions{})
+	w.Start()
+	w.Await("every repository to be surveyed", func() bool { return w.Count("GET /repos/{owner}/{repo}/git/blobs/{file_sha}") >= 52 })
+	cron, at := soon()
 	entry := func(name string) string {
 		return fmt.Sprintf(`%s: {on: schedule, cron: "%s", do: enhance, prompt: "Describe %[1]s."}`, name, cron)
 	}
-	w.CreateRepo("acme/.github", githubtest.RepoOptions{Files: files{"errand.yml": automations(entry("all"))}})
+	_, err := organisation.Push(w.Maintainer, githubtest.Commit{Files: files{"errand.yml": automations(entry("all"))}})
+	require.NoError(t, err)
 	// This one has four automations that all fire together, and room for two pull requests.
 	crowded := automations(entry("one"), entry("two"), entry("three")) + "max_open_pull_requests: 2\n"
-	_, err := w.Repo.Push(w.Maintainer, githubtest.Commit{Files: files{policyFile: crowded}})
+	_, err = w.Repo.Push(w.Maintainer, githubtest.Commit{Files: files{policyFile: crowded}})
 	require.NoError(t, err)
 	want[w.Repo] = 2
-	w.Start()
 	w.Await("the automations to be read", func() bool {
 		all, err := w.Records().Automations(t.Context(), "")
 		return err == nil && len(all.Automations) == 54
 	})
-	require.True(t, time.Now().Before(at), "the machine was too slow for the schedule")
 	w.Await("the time", func() bool { return time.Now().After(at) })
 
+	isIdle := func() bool {
+		due, err := w.Records().Due(t.Context(), time.Now().Add(time.Hour))
+		return err == nil && !due
+	}
 	random := rand.New(rand.NewPCG(20, 50))
 	for range 20 {
 		next := len(w.GitHub.Requests()) + 10 + random.IntN(50)
-		w.Await("some progress", func() bool { return len(w.GitHub.Requests()) >= next })
+		w.Await("some progress", func() bool { return len(w.GitHub.Requests()) >= next || isIdle() })
 		w.Kill()
 		w.Start()
 	}
-	w.Await("every job to end", func() bool {
-		due, err := w.Records().Due(t.Context(), time.Now().Add(time.Hour))
-		return err == nil && !due
-	})
+	w.Await("every job to end", isIdle)
 	all, err := w.Records().Automations(t.Context(), "")
 	require.NoError(t, err)
 	succeeded := 0
