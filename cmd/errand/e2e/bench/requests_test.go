@@ -29,7 +29,7 @@ func sortTraffic(requests []githubtest.Request) (t traffic) {
 			continue // git
 		}
 		switch t.all++; {
-		case strings.HasPrefix(request.Path, "/app"):
+		case strings.HasPrefix(request.Path, "/app"), strings.HasSuffix(request.Path, "/installation"):
 			t.asApp++
 		case request.Status != http.StatusNotModified:
 			t.counted++
@@ -74,7 +74,7 @@ func TestRequestsPerIdleHour(t *testing.T) {
 	w := e2e.New(t, e2e.Options{Poll: true, Script: modeltest.Steps(e2e.Fix(e2e.Ask())...)})
 	measure := func(what string) {
 		w.Settle()
-		awaitRounds(w, 1)
+		awaitRounds(w, 2) // The first after a push looks once more.
 		var starts []int
 		for i, request := range w.GitHub.Requests() {
 			if request.Route == "GET /app/installations" {
