@@ -116,3 +116,10 @@ func TestACommitThatIsBrokenInAnotherWayIsNotBlamed(t *testing.T) {
 	}
 	require.Equal(t, history[6], p.reproduce(files{"test/sum.sh": addsUp}, history[0]).Evidence.Reproduction.Bisection.FirstBad)
 }
+
+func TestATestThatHangsReproducesABugAndSaysHowLongItRan(t *testing.T) {
+	t.Parallel()
+	p := sumProject(t, "[ $1 = 1 ] || sleep 600\n")
+	p.Policy.Commands[0].Timeout = 3 * time.Second
+	require.Contains(t, p.reproduce(files{"test/sum.sh": addsUp}).Evidence.Reason, "reproduced: test has not ended after ")
+}

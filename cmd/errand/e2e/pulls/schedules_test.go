@@ -5,6 +5,7 @@ package pulls
 import (
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"regexp"
 	"testing"
@@ -35,11 +36,20 @@ func TestAScheduleFiresOnceAfterDowntime(t *testing.T) {
 		s.read(1)
 		require.Equal(t, at, s.listed().Automations[0].NextRun)
 		s.Settle()
-		due, err := s.Records().Due(t.Context(), at)
-		require.NoError(t, err)
-		require.True(t, due, "a server that sleeps when idle must wake for it")
 		s.Stop()
 		s.Await("the time to pass", func() bool { return time.Now().After(at) })
+
+		// This stands for the socket that systemd holds for a server which has exited when idle.
+		socket, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		require.NoError(t, err)
+		defer socket.Close()
+		s.Configure("listen: " + socket.Addr().String())
+		s.Must("wake")
+		require.NoError(t, socket.SetDeadline(time.Now().Add(time.Minute)))
+		woken, err := socket.Accept()
+		require.NoError(t, err)
+		require.NoError(t, woken.Close())
+		s.Configure("")
 
 		s.will(e2e.Fix()...)
 		s.Start()
