@@ -231,10 +231,8 @@ func (t *Thread) Repos() []Repo {
 	return repos
 }
 
-// HasOpenPull reports whether one of the thread's pull requests is open.
-func (t *Thread) HasOpenPull() bool {
-	return slices.ContainsFunc(t.Targets, func(target Target) bool { return target.PullRequest != nil && !target.PullRequest.Closed })
-}
+// HasOpenPull reports whether the target has a pull request that is open.
+func (t Target) HasOpenPull() bool { return t.PullRequest != nil && !t.PullRequest.Closed }
 
 // Places returns every issue and pull request on which people can speak to the thread.
 func (t *Thread) Places() []Place {

@@ -199,7 +199,7 @@ func (h *handler) startOn(record *job.Record, one run) error {
 		return nil
 	case one.Do.Spec().Reproduces && record.Thread.Reproduction != nil && !h.askedByHand():
 		return skipped(fmt.Sprintf("#%d had been reproduced already", h.Place.Number))
-	case record.Job != nil && (record.Interrupted() || record.Thread.Shelved != nil || record.Thread.HasOpenPull()):
+	case record.Job != nil && (record.Interrupted() || record.Thread.Shelved != nil || slices.ContainsFunc(record.Thread.Targets, job.Target.HasOpenPull)):
 		return skipped(fmt.Sprintf("Errand already had a change for #%d", h.Place.Number))
 	}
 	record.Thread.NoteOutsiders(record.Thread.Steerers()...)

@@ -19,7 +19,7 @@ func startReading(ctx context.Context, r *stage.Run, repo *clone.Repo, target jo
 	case spec.Reproduces:
 	case r.Job.Place.Pull || spec.NeedsPull:
 		return startAtPull(ctx, repo, work, r.Job.Place.Number)
-	case hasOpenPull(target):
+	case target.HasOpenPull():
 		return startAtPull(ctx, repo, work, target.PullRequest.Number)
 	}
 	work.PullBase = cmp.Or(repo.Policy.Base, repo.Mainline)
@@ -38,12 +38,8 @@ func startReading(ctx context.Context, r *stage.Run, repo *clone.Repo, target jo
 // none, and neither a backtest nor a job with no agent has anyone to make or to approve one.
 func requiresPlan(r *stage.Run, targets []job.Target, works []job.Work) bool {
 	hasAgent := r.Repos[works[0].Target].Policy.Gates.AllowAgent && r.HasModel()
-	if !hasAgent || r.Job.Backtest != nil || slices.ContainsFunc(targets, hasOpenPull) {
+	if !hasAgent || r.Job.Backtest != nil || slices.ContainsFunc(targets, job.Target.HasOpenPull) {
 		return false
 	}
 	return slices.ContainsFunc(works, func(work job.Work) bool { return r.Repos[work.Target].Policy.RequirePlan })
-}
-
-func hasOpenPull(target job.Target) bool {
-	return target.PullRequest != nil && !target.PullRequest.Closed
 }
