@@ -189,3 +189,10 @@ func TestMissedDeliveriesAreFound(t *testing.T) {
 	assert.JSONEq(t, string(w.server.Deliveries()[1].Payload), string(payload))
 	assert.Empty(t, must(w.app.Deliveries(ctx, time.Now().Add(time.Hour)))(t))
 }
+
+func TestTheTimeOfAPushIsKeptOnlyOnceItsSecondIsOver(t *testing.T) {
+	earlier := time.Now().Add(-time.Second)
+	assert.Equal(t, earlier, github.RepoInfo{PushedAt: earlier}.SettledPush())
+	// GitHub's clock may be ahead of ours.
+	assert.Zero(t, github.RepoInfo{PushedAt: time.Now().Add(time.Minute)}.SettledPush())
+}

@@ -51,6 +51,15 @@ type RepoInfo struct {
 	PushedAt      time.Time // to any branch
 }
 
+// SettledPush is the time to keep for what is read from now on, and to hold against a later PushedAt. GitHub's times are
+// whole seconds, so until that second is over another push may leave the time as it is, and there is none to keep.
+func (i RepoInfo) SettledPush() time.Time {
+	if time.Since(i.PushedAt) < time.Second {
+		return time.Time{}
+	}
+	return i.PushedAt
+}
+
 // wireRepo has a field that go-github lacks.
 type wireRepo struct {
 	gh.Repository

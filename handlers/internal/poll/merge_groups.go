@@ -2,7 +2,6 @@ package poll
 
 import (
 	"context"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/job"
@@ -13,8 +12,7 @@ func (p *Repositories) readMergeGroups(ctx context.Context, info github.RepoInfo
 	if info.PullsOff || info.PushedAt.Equal(p.grouped[info.ID]) {
 		return nil
 	}
-	// GitHub's times are whole seconds, so until that second is over another push may leave the time as it is.
-	settled := time.Since(info.PushedAt) >= time.Second
+	settled := info.SettledPush()
 	client := p.app.Repo(info.RepoRef)
 	groups, err := client.MergeGroups(ctx)
 	if err != nil {
@@ -29,8 +27,8 @@ func (p *Repositories) readMergeGroups(ctx context.Context, info github.RepoInfo
 		found = append(found, job.MergeGroup(info.Repo(), group.Name, group.SHA, pusher.Sender()))
 	}
 	err = p.jobs.Receive(ctx, found...)
-	if err == nil && settled {
-		p.grouped[info.ID] = info.PushedAt
+	if err == nil {
+		p.grouped[info.ID] = settled
 	}
 	return err
 }

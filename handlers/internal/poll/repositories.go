@@ -68,7 +68,7 @@ func (p *Repositories) readRepository(ctx context.Context, info github.RepoInfo,
 		return nil // nobody can ask for anything there
 	}
 	if !info.PushedAt.Equal(p.pushed[info.ID]) {
-		p.pushed[info.ID] = info.PushedAt
+		p.pushed[info.ID] = info.SettledPush()
 		p.jobs.Pushed(info.Repo(), info.DefaultBranch)
 	}
 	round := round{jobs: p.jobs, repo: info.Repo(), standing: standing, client: p.app.Repo(info.RepoRef), looked: p.looked}

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/errand-bot/errand/jobs/github"
 	"github.com/errand-bot/errand/jobs/internal/store"
@@ -71,11 +70,7 @@ func branchOf(info github.RepoInfo) string {
 
 func (r Reader) read(ctx context.Context, info github.RepoInfo, known job.Standing) (_ job.Standing, err error) {
 	client := r.GitHub.Repo(info.RepoRef)
-	found := job.Mainline{Branch: branchOf(info)}
-	// GitHub's times are whole seconds, so until that second is over another push may leave the time as it is.
-	if time.Since(info.PushedAt) >= time.Second {
-		found.PushedAt = info.PushedAt
-	}
+	found := job.Mainline{Branch: branchOf(info), PushedAt: info.SettledPush()}
 	if found.Branch != "" {
 		found.Commit, err = client.BranchHead(ctx, found.Branch)
 	}
