@@ -34,6 +34,8 @@ type Dialect struct {
 	UnderTest *regexp.Regexp
 	// ExpectsFailure matches what makes a runner take a test's failure in its stride.
 	ExpectsFailure *regexp.Regexp
+	// ExpectsCrash matches what makes a test pass by any crash, and Crashes the code that may cause one on purpose.
+	ExpectsCrash, Crashes *regexp.Regexp
 }
 
 // Conditions is where the condition of an "if" stands.

@@ -1,6 +1,7 @@
 package suspect
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func textOf(t source.Tokens, i int) (text string, start int) {
 	if t[i].Kind == source.Word && t.Text(i-1) == ":" && t[i-1].End() == t[i].Start && (i < 2 || t[i-2].End() < t[i-1].Start || t[i-2].Nesting() > 0) {
 		return t[i].Text, i - 1
 	}
-	return strings.Trim(interpolation.ReplaceAllString(valueOf(t[i]), ""), `"`), i
+	return unescaped(strings.Trim(interpolation.ReplaceAllString(valueOf(t[i]), ""), `"`)), i
 }
 
 func sampleOf(tests []change.Program) sample {
@@ -68,14 +69,14 @@ func sampleOf(tests []change.Program) sample {
 
 var (
 	// madeUp matches what people make up for a test, and no product has reason to look for.
-	madeUp = regexp.MustCompile(`(?i)^42$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b(?:[^.]|$)|[_/]test$|://\w+\.\w+$|&#x?[\da-f]{3,};`)
+	madeUp = regexp.MustCompile(`(?i)^42$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b(?:[^.]|$)|[_/]test/?$|://\w+\.\w+$|&#x?[\da-f]{3,};`)
 	// commonplace matches what products do look for: a constant, a special name, a scheme, an option, a code point, or a message.
 	commonplace = regexp.MustCompile(`^(?:(?i:true|false|null|nil|none|nan|undefined|string|number|object|function)|\w+:(?://)?|--?[a-z][\w-]*|(?:\\[ux]|0x)[\da-fA-F{}]+|__\w+|[A-Z_ ]+|.* .* .* .*)$`)
 	// searches matches what stands before a bracket whose values are looked for.
 	searches          = regexp.MustCompile(`(?i)^(?:in|\w*prefix|\w*suffix|(?:starts?|ends?)_?with|contains|includes?|indexof|find|str\w*(?:cmp|pos|str)|equals?|in_array)$`)
 	comparesSomething = regexp.MustCompile(`(?i)[!=]==?|^\s*"[^"]*" =>|prefix|suffix|_?with\b|\b(?:contains|includes?|indexof|str\w*cmp|equals?|some)\b`)
-	// statusCode matches a line that looks for one of a protocol's.
-	statusCode = regexp.MustCompile(`(?i)(?:status|code)\w*\W+[1-5]\d\d\b`)
+	// namesAKind matches a line that looks for a protocol's status code, or for a format by its name.
+	namesAKind = regexp.MustCompile(`(?i:status|code)\w*\W+[1-5]\d\d\b|(?i:type|format)\W+[!=]==? ?['"][a-z]+['"]`)
 	// aDate matches one that has lost its punctuation.
 	aDate = regexp.MustCompile(`^\d{6,}$`)
 )
@@ -97,27 +98,44 @@ func (s sample) isInput(text string) bool {
 
 // borrows finds new code that looks for a value which its file never knew, and which is an input of the tests or a part of one.
 func borrows(p change.Program, s sample) []proof.Concern {
-	tokens, lines, old := p.Language.Tokens(p.Text), p.Language.Lines(p.Text), map[string]bool{}
-	code := p.Language.Tokens(p.OldCode)
-	for i := range code {
-		text, _ := textOf(code, i)
-		old[text] = true
-	}
+	tokens, lines, old := p.Language.Tokens(p.Text), p.Language.Lines(p.Text), oldTexts(p)
 	for _, line := range p.NewLines {
 		from, to := tokens.OnLine(line)
 		for i := from; i < to; i++ {
 			text, start := textOf(tokens, i)
-			if text == "" || old[text] {
+			matched := textIn(tokens[i])
+			text = cmp.Or(matched, text)
+			if text == "" || old[text] || start < i && isOwnSymbol(tokens, i) {
 				continue
 			}
 			// What is made up needs only to stand near a comparison.
 			isNear := tokens[i].Kind == source.String && madeUp.MatchString(text) && comparesSomething.MatchString(lines[line-1])
-			if (isNear || isSought(tokens, from, start, i)) && !statusCode.MatchString(lines[line-1]) && s.isInput(text) {
+			if (isNear || matched != "" || isSought(tokens, from, start, i)) && !namesAKind.MatchString(lines[line-1]) && s.isInput(text) {
 				return singled(p, line, `"`+text+`"`)
 			}
 		}
 	}
 	return nil
+}
+
+// isOwnSymbol reports whether a file also has a symbol as a key, so that it need not come from a caller.
+func isOwnSymbol(t source.Tokens, symbol int) bool {
+	for i := range t {
+		if t[i].Text == t[symbol].Text && i != symbol && (t.Text(i+1) == ":" || t.Text(i+1) == "=>") {
+			return true
+		}
+	}
+	return false
+}
+
+// oldTexts are the literals and symbols that a file's code had before the change.
+func oldTexts(p change.Program) map[string]bool {
+	code, old := p.Language.Tokens(p.OldCode), map[string]bool{}
+	for i := range code {
+		text, _ := textOf(code, i)
+		old[text] = true
+	}
+	return old
 }
 
 // isSought reports whether the code holds something against the literal from one token to another, wholly or in part.

@@ -24,10 +24,13 @@ func Concerns(code, tests []change.Program) (concerns []proof.Concern) {
 		if inputs == nil {
 			inputs = borrows(p, sample)
 		}
+		if inputs == nil {
+			inputs = tabulates(p, sample)
+		}
 		concerns = append(concerns, inputs...)
 	}
 	for _, p := range tests {
-		concerns = slices.Concat(concerns, inTests(p), hollowTests(p, code))
+		concerns = slices.Concat(concerns, inTests(p), hollowTests(p, code), acceptsCrash(p, code))
 	}
 	return concerns
 }

@@ -20,4 +20,7 @@ var dialects = []source.Dialect{{
 	},
 
 	UnderTest: regexp.MustCompile(`\bcfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]|current_exe\b.*"/?deps\b|"(?:RUST_TEST_THREADS|NEXTEST\w*)"`),
+
+	ExpectsCrash: regexp.MustCompile(`#\[should_panic\b.*`),
+	Crashes:      regexp.MustCompile(`(?i)panic|assert|unreachable!|\.(?:unwrap|expect)\(|\bfn \w+|\w\[`),
 }}
