@@ -9,6 +9,7 @@ function isInQuestion(file) {
   if (files.length) return files.includes(path.basename(file));
   return new RegExp(names).test(fs.readFileSync(file, 'utf8').replace(/\\(['"`])/g, '$1'));
 }
+exports.isInQuestion = isInQuestion;
 
 if ((env.NODE_TEST_CONTEXT || env.TAP_CHILD_ID) && process.argv[1] && require('worker_threads').isMainThread) {
   env.NODE_OPTIONS = env.NODE_OPTIONS.split('--require=' + __filename).join('').trim();

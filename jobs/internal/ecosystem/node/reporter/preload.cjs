@@ -54,6 +54,27 @@ function restart(how, format, args) {
   process.exit(status === null ? 1 : status);
 }
 
+// testFiles lists those below a folder that node --test takes when it is given none.
+function testFiles(folder) {
+  const extension = process.features.typescript ? /\.[cm]?[jt]s$/ : /\.[cm]?js$/;
+  return fs.readdirSync(folder, { withFileTypes: true }).flatMap(entry => {
+    const file = path.join(folder, entry.name);
+    if (entry.isDirectory()) return /^(node_modules$|\.)/.test(entry.name) ? [] : testFiles(file);
+    return entry.isFile() && extension.test(file) && /(^|\/)test(\/|(-[^/]+)?\.\w+$)|[._-]test\.\w+$/.test(file) ? [file] : [];
+  });
+}
+
+// keepToFiles spares node --test a process for each file that is not in question. It leaves folders and globs to only.cjs.
+function keepToFiles(args) {
+  if (!read('names') && !wantedFiles().length) return args;
+  const { isInQuestion } = require('./only.cjs');
+  const isOperand = (arg, i) => !arg.startsWith('-') && !/^(-r|--require|--import|--(experimental-)?loader|--test-reporter(-destination)?)$/.test(args[i - 1]);
+  const isFile = (arg, i) => !/^-(?!-test$)[^=]*$/.test(args[i - 1]) && fs.existsSync(arg) && fs.statSync(arg).isFile();
+  if (!args.some(isOperand)) return args.concat(testFiles('.').filter(isInQuestion));
+  const kept = args.filter((arg, i) => !isOperand(arg, i) || !isFile(arg, i) || isInQuestion(arg));
+  return args.some((arg, i) => isOperand(arg, i) && isFile(arg, i) && kept.includes(arg)) ? kept : args;
+}
+
 // ownRunner adds a reporter to a call of node --test, and keeps what that would have printed.
 function ownRunner(args) {
   const all = args.concat((process.env.NODE_OPTIONS || '').split(' '));
@@ -66,7 +87,7 @@ function ownRunner(args) {
   if (bare && (early || more.length)) more.push(shown);
   more.push('--test-reporter=tap', '--test-reporter-destination=' + REPORT);
   if (bare && !more.includes(shown)) more.push(shown);
-  return more.concat(args);
+  return more.concat(keepToFiles(args));
 }
 
 // filters narrow Jest and Vitest, which match a pattern against a test's name after those of its groups.
