@@ -39,6 +39,8 @@ Progress goes to standard error. It exits 0 once every commit has been tried, wh
 				return fmt.Errorf("--last is %d: give a number of commits from 1 to %d", options.Last, maxLast)
 			case len(c.args) > 0 && c.Flag("last").Changed:
 				return errors.New("--last chooses the commits, and so does naming them: leave one of the two out")
+			case options.Agent && options.AlsoInFull:
+				return errors.New("--also-in-full compares the checks of your own commits, and --agent scores an agent's: leave one of the two out")
 			}
 			if options.Name, options.GitDir, err = cloneAt(c.ctx, folder); err != nil {
 				return err
@@ -68,6 +70,7 @@ Progress goes to standard error. It exits 0 once every commit has been tried, wh
 	cmd.Flags().StringVarP(&folder, "repo", "C", ".", "the repository's `folder`")
 	cmd.Flags().IntVar(&options.Last, "last", 5, "take the last `N` commits that change code and tests")
 	cmd.Flags().BoolVar(&options.Agent, "agent", false, "have the agent try each commit, and score it")
+	cmd.Flags().BoolVar(&options.AlsoInFull, "also-in-full", false, "check each commit again with every test in every run, and compare")
 	cmd.Flags().StringVar(&options.Profile, "profile", "", profileHelp)
 	cmd.Flags().BoolVarP(&options.Verbose, "verbose", "v", false, "show all that the commands print")
 	return offerJSON(cmd)

@@ -38,12 +38,19 @@ func printBacktest(c *call, report *backtest.Report) error {
 	} else {
 		printScore(c.out, report.Agent)
 	}
+	if slices.ContainsFunc(report.Commits, func(commit backtest.Commit) bool { return commit.InFull != nil }) {
+		differing := slices.DeleteFunc(slices.Clone(report.Commits), func(commit backtest.Commit) bool { return !commit.DiffersInFull() })
+		fmt.Fprintf(c.out, "With every test in every run, %d of %d get another verdict or readiness.\n", len(differing), len(report.Commits))
+	}
 	fmt.Fprintln(c.out, "`errand jobs logs JOB` has all that a commit's commands printed.")
 	return nil
 }
 
 func printTried(out io.Writer, commit backtest.Commit) {
 	printField(out, "Verdict", fmt.Sprintf("%s (%s)", commit.Verdict, commit.Reason))
+	if full := commit.InFull; full != nil {
+		printField(out, "In full", fmt.Sprintf("%s (%s)", full.Verdict, full.Reason))
+	}
 	printField(out, "Proved by", commit.Proving...)
 	if commit.Skipped != "" {
 		printField(out, "No task", commit.Skipped)

@@ -36,6 +36,8 @@ type Options struct {
 	// Agent has the agent of the Profile, which may be empty, try each commit.
 	Agent   bool
 	Profile string
+	// AlsoInFull checks each commit a second time, with nothing narrowed.
+	AlsoInFull bool
 	// Progress is told of each commit and each sandbox, and with Verbose of all that the commands print.
 	Progress io.Writer
 	Verbose  bool
@@ -164,7 +166,7 @@ func (b *backtest) try(ctx context.Context, commit worktree.Commit) (_ Commit, e
 	if err != nil {
 		return Commit{}, err
 	}
-	checked, err := b.runJob(ctx, job.CheckOnly, commit, job.Backtest{Commit: commit.ID, AnyCaches: !b.Agent, PolicyFiles: files})
+	checked, err := b.runJob(ctx, job.CheckOnly, commit, job.Backtest{Commit: commit.ID, AnyCaches: !b.Agent, PolicyFiles: files, AlsoInFull: b.AlsoInFull})
 	if err != nil {
 		return Commit{}, err
 	}

@@ -51,6 +51,7 @@ func (b *backtest) read(ctx context.Context, record *job.Record) (Commit, error)
 	result.Verdict = work.Checked.Verdict
 	result.Ready = work.Checked.Ready
 	result.Reason = work.Checked.Reason
+	result.InFull = record.Job.Backtest.InFull
 	result.Runs = len(e.Runs)
 	result.Recipe.Toolchains = e.Toolchains
 	result.Concerns = e.Concerns

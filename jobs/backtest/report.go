@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/errand-bot/errand/jobs/job"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -36,12 +37,19 @@ type Commit struct {
 	Concerns  []proof.Concern `json:"concerns,omitempty"`
 	NotProved []string        `json:"not_proved,omitempty"`
 	Failures  []Failure       `json:"failures,omitempty"`
+	// InFull is what the checks gave with nothing narrowed, if that was asked for.
+	InFull *job.SecondVerdict `json:"in_full,omitempty"`
 	// Advice says what to change.
 	Advice []string `json:"advice,omitempty"`
 
 	*Attempt
 	// Skipped says why the commit is no task for an agent.
 	Skipped string `json:"skipped,omitempty"`
+}
+
+// DiffersInFull reports whether narrowing changed the verdict, or whether the change would open ready.
+func (c Commit) DiffersInFull() bool {
+	return c.InFull != nil && (c.InFull.Verdict != c.Verdict || c.InFull.Ready != c.Ready)
 }
 
 // Recipe is how the repository was set up and checked.

@@ -1,5 +1,7 @@
 package job
 
+import "github.com/errand-bot/errand/jobs/proof"
+
 // Backtest marks a job that goes over a commit of the past. Its repository shows that commit's parent as the default
 // branch. A job that only checks has the commit as its head. An agent is given its description, and no network.
 type Backtest struct {
@@ -10,4 +12,15 @@ type Backtest struct {
 	// PolicyFiles are the repository's files of settings as they are today, by path. If there are any, they take the
 	// place of the parent's own.
 	PolicyFiles map[string]string `json:"policy_files,omitempty"`
+	// AlsoInFull has the change checked once more with nothing narrowed, and InFull is what that gave.
+	AlsoInFull bool           `json:"also_in_full,omitempty"`
+	InFull     *SecondVerdict `json:"in_full,omitempty"`
+}
+
+// SecondVerdict is one that no proof holds.
+type SecondVerdict struct {
+	Verdict  proof.Verdict   `json:"verdict"`
+	Ready    bool            `json:"ready"`
+	Reason   string          `json:"reason"`
+	Concerns []proof.Concern `json:"concerns,omitempty"`
 }

@@ -66,7 +66,7 @@ func (o outcomes) of(p verdict.Prover) proof.Status { return o[p.Check.Name].Sta
 // wantsBench reports whether a decision calls for trials that have not been made. With no proof there is only coverage to measure.
 func (c *checker) wantsBench(d verdict.Decision) bool {
 	return c.bench == nil && c.ProbeLimit > 0 && d.Ready && len(c.change.Files(change.Code)) > 0 &&
-		(d.Verdict == proof.Proven || len(c.coverageCommands()) > 0 && c.plainRun() <= c.allowance())
+		(d.Verdict == proof.Proven || !c.InFull && len(c.coverageCommands()) > 0 && c.plainRun() <= c.allowance())
 }
 
 // plainRun is the time that the tests take. It goes by the base's where that is about right, since that is known sooner.
@@ -102,7 +102,7 @@ func (c *checker) openBench(ctx context.Context, d verdict.Decision) error {
 
 func (c *checker) useBench(ctx context.Context, r *room, d verdict.Decision) error {
 	b := &bench{
-		checker: c, code: c.change.Code(), provers: slices.Clone(d.Provers), room: r, flaky: d.Flaky(),
+		checker: c, code: c.change.Code(), provers: slices.Clone(d.Provers), room: r, flaky: d.Flaky(), inFull: c.InFull,
 		tests: map[string][]report.Case{}, pace: map[string]time.Duration{}, noticedOn: map[place]bool{},
 	}
 	c.bench = b
@@ -114,6 +114,9 @@ func (c *checker) useBench(ctx context.Context, r *room, d verdict.Decision) err
 		if err := trial(ctx); err != nil {
 			return b.giveUp(err)
 		}
+	}
+	if c.InFull {
+		return nil
 	}
 	return b.giveUp(b.measureLines(ctx))
 }

@@ -70,6 +70,10 @@ type Input struct {
 	ProbeLimit time.Duration
 	// patience lets a test have them all made, however busy the machine is, and looks ahead however quick the suite is.
 	patience time.Duration
+	// InFull has every test run in the mixed trees and under the controls, and leaves out no project. It is for holding a
+	// verdict against the narrowed one, so it makes no trial that cannot change that. Repeats stay narrowed, since they
+	// only bear out a full run, and are made in full when they do not.
+	InFull bool
 	// Coverage also runs the commands that measure it.
 	Coverage bool
 	// AllScanners runs every check that reports SARIF, whatever its when globs say.

@@ -84,7 +84,7 @@ func (c *checker) runHead(ctx context.Context) (*session, error) {
 }
 
 func (f *foresight) begin(ctx context.Context) {
-	if f.line() == nil || len(f.change.Diff) == 0 {
+	if f.line() == nil || f.InFull || len(f.change.Diff) == 0 {
 		return
 	}
 	f.known = f.peek(ctx, plan{way: proof.OnBase, commit: f.Base, commands: f.surelyOnBase()})
@@ -215,7 +215,7 @@ func (c *checker) guessHead(seen *session, narrowed map[string]policy.Command) b
 			return false
 		}
 		ran += len(own.Tests.Cases) + len(own.Tests.Broken)
-		guess.Outcome = own.Over(base.Outcome, nil)
+		guess.Outcome = own.Over(base.Outcome, verdict.Part{})
 		if !hasFailure(own.Tests) { // It may have missed a threshold of coverage.
 			guess.Outcome.Status = base.Outcome.Status
 			guess.Outcome.ExitCode = base.Outcome.ExitCode

@@ -165,7 +165,7 @@ func (c *checker) runWay(ctx context.Context, way proof.Way, sameCode *session) 
 			switch n := narrowed[check.Name]; {
 			case n == nil:
 			case n.holds(check.Runs[way], way):
-				check.Runs[way] = check.Runs[way].Over(sameCode.outcome(check.Name), n.suites)
+				check.Runs[way] = check.Runs[way].Over(sameCode.outcome(check.Name), n.part)
 			default:
 				inFull = append(inFull, check)
 			}

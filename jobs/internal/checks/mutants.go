@@ -161,7 +161,7 @@ func (b *bench) tryMutants(ctx context.Context) error {
 		if isMarked && !atStake {
 			continue // One survivor says all there is to say of a line.
 		}
-		if !atStake && (runs >= maxMutants || runs > 0 && !b.fits(kept)) {
+		if !atStake && (b.InFull || runs >= maxMutants || runs > 0 && !b.fits(kept)) {
 			count.Untried++
 			continue
 		}
@@ -221,7 +221,7 @@ func (b *bench) weighIdle(idle []verdict.Prover, tried int) {
 // allows. Neighbours go into different ones, since a condition that is never true hides the lines behind it.
 func (b *bench) tryOtherTests(ctx context.Context, survivors []mutant) (left []mutant, _ error) {
 	const maxBatches = 3
-	if len(survivors) == 0 || !b.fits(b.plainRun()/2) || b.plainRun() > b.allowance() {
+	if len(survivors) == 0 || b.InFull || !b.fits(b.plainRun()/2) || b.plainRun() > b.allowance() {
 		return survivors, nil
 	}
 	n := min(len(survivors), maxBatches)

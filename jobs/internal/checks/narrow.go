@@ -16,8 +16,8 @@ import (
 // narrowing is a call that takes in only the tests which a mixed way has from the other side.
 type narrowing struct {
 	args []string
-	// suites are those that it answers for. The results of all others are those of the side with the same code.
-	suites []string
+	// part is what it answers for. The results of all other tests are those of the side with the same code.
+	part verdict.Part
 	// tests are set where the suites share a process in a full run, so that leaving some out may change a result.
 	tests []report.Case
 }
@@ -26,7 +26,7 @@ type narrowing struct {
 func (c *checker) narrow(check *verdict.Check, way proof.Way) *narrowing {
 	command, _ := c.Policy.Command(check.Name)
 	base, head := check.Runs[proof.OnBase], check.Runs[proof.OnHead]
-	if way == proof.OnHeadWithBaseCode {
+	if way == proof.OnHeadWithBaseCode || c.InFull {
 		return nil
 	}
 	if only := known.RunnerOf(command.Run).OnlySuites; only != nil {
@@ -35,27 +35,51 @@ func (c *checker) narrow(check *verdict.Check, way proof.Way) *narrowing {
 			return nil
 		}
 		if args, ok := only(command.Run, packages); ok {
-			return &narrowing{args: args, suites: packages}
+			return &narrowing{args: args, part: verdict.Part{Suites: packages}}
 		}
 		return nil
 	}
 	if !ranAllTests(base) || !ranAllTests(head) {
 		return nil
 	}
+	n := c.narrowToFiles(command, base, head, way)
+	if n == nil {
+		n = c.narrowToNames(command, base, head, way)
+	}
+	// Where another test's result changed, only a full run tells whether the code or the changed tests did that.
+	if n == nil || !head.AgreesBeyond(n.part, base) {
+		return nil
+	}
+	return n
+}
+
+func (c *checker) narrowToFiles(command policy.Command, base, head *verdict.Outcome, way proof.Way) *narrowing {
 	old, now := c.change.TestsInChangedFiles(base.Tests.Cases, head.Tests.Cases)
-	n := &narrowing{suites: ecosystem.Selection(slices.Concat(old, now)).Suites(), tests: now}
+	n := &narrowing{part: verdict.Part{Suites: ecosystem.Selection(slices.Concat(old, now)).Suites()}, tests: now}
 	if way == proof.OnHeadWithBaseTests {
 		n.tests = old
 	}
-	// Where another test's result changed, only a full run tells whether the code or the changed tests did that.
-	if len(n.tests) == 0 || !head.AgreesBeyond(n.suites, base) {
-		return nil
-	}
-	args, ok := known.OnlyFiles(command.Run, c.head.observed[check.Name].Reported, n.tests)
+	var ok bool
+	n.args, ok = known.OnlyFiles(command.Run, c.head.observed[command.Name].Reported, n.tests)
 	if !ok {
 		return nil
 	}
-	n.args = args
+	return n
+}
+
+// narrowToNames is for a runner that does not say which file has a test.
+func (c *checker) narrowToNames(command policy.Command, base, head *verdict.Outcome, way proof.Way) *narrowing {
+	n := &narrowing{part: verdict.Part{Declared: c.change.DeclaredInChangedFiles(base.Tests.Cases, head.Tests.Cases)}}
+	from := head
+	if way == proof.OnHeadWithBaseTests {
+		from = base
+	}
+	n.tests = slices.DeleteFunc(slices.Clone(from.Tests.Cases), func(t report.Case) bool { return !n.part.Has(t) })
+	command, ok := c.narrowed(command, n.tests)
+	if !ok {
+		return nil
+	}
+	n.args = command.Run
 	return n
 }
 
@@ -75,6 +99,9 @@ func (n *narrowing) holds(o *verdict.Outcome, way proof.Way) bool {
 	if n.tests == nil {
 		return true
 	}
+	if n.part.Declared != nil && o.FailsBeyond(n.part) {
+		return false
+	}
 	return o.Conclusive() && o.Tests != nil && o.TookIn(n.tests, way == proof.OnHeadWithBaseTests)
 }
 
@@ -86,7 +113,7 @@ func (c *checker) projectsApart() []string {
 			dirs = append(dirs, dir)
 		}
 	}
-	if len(dirs) < 2 || slices.ContainsFunc(c.Policy.Commands, func(command policy.Command) bool { return !command.Detected }) {
+	if c.InFull || len(dirs) < 2 || slices.ContainsFunc(c.Policy.Commands, func(command policy.Command) bool { return !command.Detected }) {
 		return nil
 	}
 	apart := c.change.OutOfReach(dirs)

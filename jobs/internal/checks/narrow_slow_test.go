@@ -3,6 +3,7 @@
 package checks
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,7 @@ func TestMixedRunsTakeInOnlyTheChangedTestFiles(t *testing.T) {
 	})
 	fixed := p.swap(code, "n + 2", "n * 2")
 	const five = "\n\ndef test_five():\n    assert calc.double(5) == 10\n"
-	r := p.expect(proven, files{code: fixed, first: p.files[first] + five})
+	r := p.expectBothWays(proven, files{code: fixed, first: p.files[first] + five})
 	assert.Equal(t, 3, passedIn(r, proof.OnHead))
 	assert.Equal(t, 1, passedIn(r, proof.OnBaseWithHeadTests))
 	assert.Equal(t, 1, passedIn(r, proof.OnHeadWithBaseTests))
@@ -41,6 +42,62 @@ func TestMixedRunsTakeInOnlyTheChangedTestFiles(t *testing.T) {
 	for _, cover := range []string{"\n\ncalc.add = lambda a, b: a + b\n", "    calc.add = lambda a, b: a + b\n"} {
 		p.expect(draft+"a test was loosened", files{code: broken, first: p.files[first] + five + cover})
 	}
+}
+
+// expectBothWays also checks the change with nothing narrowed, and returns the narrowed result.
+func (p *project) expectBothWays(want string, changes files) Result {
+	p.t.Helper()
+	narrowed := p.expect(want, changes)
+	p.InFull = true
+	defer func() { p.InFull = false }()
+	full := p.expect(want, changes)
+	results := func(r Result) (all []string) {
+		for _, test := range r.Evidence.Tests {
+			all = append(all, fmt.Sprint(test.Name, test.Role, test.Results))
+		}
+		return all
+	}
+	assert.Equal(p.t, results(full), results(narrowed))
+	assert.Equal(p.t, full.Evidence.Concerns, narrowed.Evidence.Concerns)
+	return narrowed
+}
+
+func TestARunnerThatNamesNoFilesIsKeptToTheChangedOnes(t *testing.T) {
+	t.Parallel()
+	const code, tests, data = "calc.js", "test/a.js", "test/cases.json"
+	const load = "const test = require('node:test'), assert = require('assert'), calc = require('../calc');\n"
+	p := newProject(t, files{
+		"package.json": `{"scripts": {"test": "node --test"}}`, data: "[[2, 4]]\n",
+		code:        "exports.double = n => n + 2;\nexports.add = (a, b) => a + b;\n",
+		tests:       load + "test('two', () => assert.equal(calc.double(2), 4));\ntest('a' + 'dd', () => {\n  assert.equal(calc.add(1, 2), 3);\n});\n",
+		"test/z.js": load + "test('two', () => {});\n",
+		"test/y.js": load + "for (const [n, want] of require('./cases.json')) test('of ' + n, () => assert.equal(calc.double(n), want));\n",
+	})
+	fixed, five := p.swap(code, "n + 2", "n * 2"), "test('five', () => assert.equal(calc.double(5), 10));\n"
+	r := p.expectBothWays(proven, files{code: fixed, tests: p.files[tests] + five})
+	assert.Equal(t, 5, passedIn(r, proof.OnHead))
+	assert.Equal(t, 3, passedIn(r, proof.OnBaseWithHeadTests), "the file of cases is left out")
+	assert.Empty(t, p.replay(p.statement(r)))
+
+	p.expectBothWays(proven, files{code: fixed, data: "[[2, 4], [5, 10]]\n"})
+	// The test whose name is computed loses the line that the change breaks.
+	p.expectBothWays(draft, files{
+		code: p.swap(code, "n + 2", "n * 2", "a + b", "a - b"), tests: p.swap(tests, "  assert.equal(calc.add(1, 2), 3);\n", "") + five,
+	})
+}
+
+func TestCargoIsKeptToTheTestsOfTheChangedFile(t *testing.T) {
+	t.Parallel()
+	const code, two = "src/lib.rs", "    #[test]\n    fn two() {\n        assert_eq!(double(2), 4);\n    }\n"
+	p := newProject(t, files{
+		"Cargo.toml":   "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		code:           "pub fn double(n: i32) -> i32 {\n    n + 2\n}\n\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n" + two + "}\n",
+		"tests/far.rs": "#[test]\nfn far() {}\n",
+	})
+	five := strings.NewReplacer("two", "five", "(2), 4", "(5), 10").Replace(two)
+	r := p.expectBothWays(proven, files{code: p.swap(code, "n + 2", "n * 2", two, two+"\n"+five)})
+	assert.Equal(t, 3, passedIn(r, proof.OnHead))
+	assert.Equal(t, 1, passedIn(r, proof.OnBaseWithHeadTests))
 }
 
 func TestATestThatNeedsItsNeighboursProvesNothingByFailingAlone(t *testing.T) {

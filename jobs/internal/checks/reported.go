@@ -23,7 +23,7 @@ func (l *recorder) usesReporters(c policy.Command) bool {
 
 // leaveOutUnaffected spares a command the members of its workspace that the change cannot affect, in every way alike.
 func (c *checker) leaveOutUnaffected(command policy.Command) {
-	if !c.usesReporters(command) {
+	if c.InFull || !c.usesReporters(command) {
 		return
 	}
 	if called := known.RunnerOf(command.Run); called.LeaveOut != nil {

@@ -65,6 +65,7 @@ func TestABacktestChecksRecentCommitsAndOnlyReadsTheClone(t *testing.T) {
 	assert.Equal(t, proof.Proven, report.Commits[1].Verdict)
 	assert.Positive(t, report.Commits[1].Seconds)
 
+	assert.Regexp(t, `(?s)In full: +proven .*0 of 1 get another verdict`, c.Must("backtest", "-C", c.dir, "--also-in-full", fix))
 	output := w.Errand("backtest", "-C", c.dir, docs[:8])
 	require.Zero(t, output.Code, output)
 	assert.Regexp(t, `(?s)test: sh run-tests.sh\s+from: \.github/errand.yml.*checked \(docs only\).*0 of 1 proven, and 1 ready`, output.Stdout)

@@ -61,6 +61,49 @@ func (c *Change) TestsInChangedFiles(onBase, onHead []report.Case) (old, now []r
 	return picked[base], picked[head]
 }
 
+// DeclaredInChangedFiles returns the names under which the changed files declare the tests that either side reported. A
+// test whose name is computed cannot be found that way, so it returns nothing unless every changed line of the tests
+// lies in one that was, and looks harmless there.
+func (c *Change) DeclaredInChangedFiles(onBase, onHead []report.Case) []string {
+	var names []string
+	for _, f := range c.files {
+		if f.kind != Tests && !f.inlineTestsChanged() {
+			continue
+		}
+		if f.language == nil || len(f.hunks) == 0 || f.kind == Tests && c.isUsed(f) {
+			return nil
+		}
+		for s, reported := range map[side][]report.Case{base: onBase, head: onHead} {
+			if f.text[s] == "" {
+				continue
+			}
+			own := slices.DeleteFunc(slices.Clone(reported), func(t report.Case) bool {
+				return t.Declared == "" || t.File != "" || !strings.Contains(f.text[s], t.Declared) || len(f.find(s, t).spans) == 0
+			})
+			if len(own) == 0 || !f.changesOnly(s, own) {
+				return nil
+			}
+			for _, t := range own {
+				names = append(names, t.Declared)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// changesOnly reports whether the lines of tests that one side has alone lie in some tests. A file that is new, or
+// gone, has no others that its imports could affect.
+func (f *file) changesOnly(s side, tests []report.Case) bool {
+	text, isIdle := f.text[s], isBlank
+	if f.kind != Tests {
+		text = f.inline[s].TestsInPlace()
+	} else if f.text[base] == "" || f.text[head] == "" {
+		isIdle = isLayout
+	}
+	return f.keepsTo(s, text, tests, isIdle)
+}
+
 func (c *Change) isUsed(f *file) bool {
 	for range c.trees[head].users(f.path) {
 		return true
@@ -72,35 +115,44 @@ var (
 	// outlastsTest matches a line that may change what a later test sees.
 	outlastsTest = regexp.MustCompile(`(?i)^(?:[a-z_]\w*\.)+[\w\[\]"']+ *[-+|]?=[^=]|setattr|\.start\(\)|environ|process\.env|setProperty|` +
 		`\bglobal|prototype|defineProperty|sys\.(?:modules|path)|define_method|class_eval|\bstatic [\w<>]+ \w+ *=|reload\(`)
+	// isBlank matches a line that only ends something.
+	isBlank = regexp.MustCompile(`^[\s})\];,]*$`)
 	// isLayout matches what stands between tests and does nothing: an import, the start of a group, or its end.
-	isLayout = regexp.MustCompile(`^(?:[\s})\];,]*$|(?:import|from|package) |(?:const|var|let) [^=]+= require\(|(?:describe|suite|context)\(|` +
+	isLayout = regexp.MustCompile(`^(?:[\s})\];,]*$|(?:import|from|package|use) |(?:const|var|let) [^=]+= require\(|(?:describe|suite|context)\(|` +
 		`(?:public |final )*class \w+|[\w ]+,$|\} from )`)
 )
 
 // staysInItsTests reports whether every line that the file gains lies in one of its tests, and looks harmless there.
 func (f *file) staysInItsTests(tests []report.Case) bool {
-	if f.text[head] == "" {
-		return true
-	}
-	code, inTest, seen := f.language.Lines(f.text[head]), map[int]bool{}, set{}
+	// A file that was moved has no hunks.
+	return f.text[head] == "" || len(f.hunks) > 0 && f.keepsTo(head, f.text[head], tests, isLayout)
+}
+
+// keepsTo reports whether each line that only one side has is in one of some tests or does nothing, going by a text of that side.
+func (f *file) keepsTo(s side, text string, tests []report.Case, isIdle *regexp.Regexp) bool {
+	code, inTest, seen := f.language.Lines(text), map[int]bool{}, set{}
 	for _, t := range tests {
 		if seen[t.Declared] {
 			continue
 		}
 		seen[t.Declared] = true
-		for _, span := range f.find(head, t).spans {
+		for _, span := range f.find(s, t).spans {
 			for line := span[0]; line < span[1]; line++ {
 				inTest[line] = true
 			}
 		}
 	}
 	for _, h := range f.hunks {
-		for line := h.NewStart - 1; line < min(h.NewStart-1+len(h.Added), len(code)); line++ {
+		first, count := h.NewStart-1, len(h.Added)
+		if s == base {
+			first, count = h.OldStart-1, len(h.Removed)
+		}
+		for line := first; line < min(first+count, len(code)); line++ {
 			text := strings.TrimSpace(code[line])
-			if outlastsTest.MatchString(strings.TrimPrefix(text, "self.")) || !inTest[line] && !isLayout.MatchString(text) {
+			if outlastsTest.MatchString(strings.TrimPrefix(text, "self.")) || !inTest[line] && !isIdle.MatchString(text) {
 				return false
 			}
 		}
 	}
-	return len(f.hunks) > 0 // A file that was moved has none.
+	return true
 }

@@ -25,55 +25,14 @@ type Outcome struct {
 	Log     string        `json:"-"`
 	ReadLog func() string `json:"-"`
 
-	// own has the suites that a narrowed run took in. It is nil for a full one.
-	own   map[string]bool
+	// own is what a narrowed run took in. It is nil for a full one.
+	own   *Part
 	index map[string]int
 }
 
 // Conclusive reports whether the command ran to its end and could be read.
 func (o *Outcome) Conclusive() bool {
 	return o != nil && (o.Status == proof.Pass || o.Status == proof.Fail || o.Status == proof.NoBuild)
-}
-
-// Over fills in, for a run of some suites only, the results that a full run gave for the others.
-func (o *Outcome) Over(full *Outcome, suites []string) *Outcome {
-	if !o.Conclusive() || o.Tests == nil || full == nil || full.Tests == nil {
-		return o
-	}
-	own := map[string]bool{}
-	for _, suite := range suites {
-		own[suite] = true
-	}
-	for _, c := range o.cases() { // A runner may take in more than it was asked to.
-		own[c.Suite] = true
-	}
-	rest := &report.Tests{
-		Suites: full.Tests.Suites,
-		Cases:  slices.DeleteFunc(slices.Clone(full.Tests.Cases), func(c report.Case) bool { return own[c.Suite] }),
-		Broken: slices.DeleteFunc(slices.Clone(full.Tests.Broken), func(b report.Broken) bool { return own[b.Name] }),
-	}
-	return &Outcome{Status: o.Status, ExitCode: o.ExitCode, Log: o.Log, ReadLog: o.ReadLog, Tests: report.Merge(o.Tests, rest), own: own}
-}
-
-// AgreesBeyond reports whether two runs have the same tests with the same results, outside of some suites.
-func (o *Outcome) AgreesBeyond(suites []string, other *Outcome) bool {
-	differs := func(a, b *Outcome) bool {
-		return slices.ContainsFunc(a.cases(), func(c report.Case) bool { return !slices.Contains(suites, c.Suite) && b.status(c) != c.Status })
-	}
-	return !differs(o, other) && !differs(other, o)
-}
-
-// TookIn reports whether the run has a result for each of some tests of another run. With unchanged, it must be the same one.
-func (o *Outcome) TookIn(tests []report.Case, unchanged bool) bool {
-	return !slices.ContainsFunc(tests, func(c report.Case) bool {
-		isLost := slices.ContainsFunc(o.broken(), func(b report.Broken) bool { return b.Covers(c) })
-		return !o.has(c) && !isLost || unchanged && o.status(c) != c.Status
-	})
-}
-
-// borrowed reports whether a result was filled in from another run.
-func (o *Outcome) borrowed(c report.Case) bool {
-	return o.own != nil && !o.own[c.Suite]
 }
 
 func (o *Outcome) wholeLog() string {

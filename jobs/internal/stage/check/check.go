@@ -142,6 +142,9 @@ func (s *Stage) checkWork(ctx context.Context, r *stage.Run, index int) (job.Res
 	if err != nil {
 		return job.Result{}, err
 	}
+	if err := s.checkInFull(ctx, r, input); err != nil {
+		return job.Result{}, err
+	}
 	return job.Result{}, r.Save(ctx, func(record *job.Record) {
 		record.Job.Work[index].Checked = checked
 		record.Job.Attempts = 0
@@ -154,6 +157,28 @@ func (s *Stage) run(ctx context.Context, r *stage.Run, input checks.Input) (chec
 		return s.Checks(ctx, input)
 	}
 	return s.Reproduce(ctx, input, checks.Earlier{Versions: intake.Versions(r.Thread), Limit: r.Settings.Ceiling(input.Repository).CommandTimeout})
+}
+
+// checkInFull gives a backtest that asks for it the verdict with nothing narrowed. What ran in full already is reused.
+func (s *Stage) checkInFull(ctx context.Context, r *stage.Run, input checks.Input) error {
+	if r.Job.Backtest == nil || !r.Job.Backtest.AlsoInFull {
+		return nil
+	}
+	r.Logf("checking once more, with every test in every run")
+	if err := os.RemoveAll(input.Scratch); err != nil {
+		return err
+	}
+	input.InFull = true
+	input.Ahead = nil
+	input.BaseIsCold = false
+	result, err := s.Checks(ctx, input)
+	if err != nil {
+		return err
+	}
+	e := result.Evidence
+	return r.Save(ctx, func(record *job.Record) {
+		record.Job.Backtest.InFull = &job.SecondVerdict{Verdict: e.Verdict, Ready: e.Ready, Reason: e.Reason, Concerns: e.Concerns}
+	})
 }
 
 // noteProgress keeps a job that gets further each time from being given up for how often it was interrupted.

@@ -133,6 +133,16 @@ func TestABacktestsAgentIsNotShownWhatChecksWithANetworkPrint(t *testing.T) {
 	}
 }
 
+func TestABacktestKeepsTheVerdictInFullApart(t *testing.T) {
+	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
+	j.Change(func(record *job.Record) { record.Job.Backtest = &job.Backtest{AlsoInFull: true} })
+	require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
+		return checks.Result{Evidence: proof.Evidence{Verdict: map[bool]proof.Verdict{false: proof.Proven, true: proof.Checked}[in.InFull]}}, nil
+	}}))
+	assert.Equal(t, proof.Proven, j.Job.Work[0].Checked.Verdict)
+	assert.Equal(t, proof.Checked, j.Job.Backtest.InFull.Verdict)
+}
+
 func TestChecksThatStopEarlyLeaveNoVerdict(t *testing.T) {
 	j := stagetest.Collected(t, stagetest.Files{"README.md": "hello, world\n"})
 	require.NoError(t, j.Step(&check.Stage{Sandboxes: noSandboxes{}, Checks: func(_ context.Context, in checks.Input) (checks.Result, error) {
