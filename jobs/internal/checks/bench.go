@@ -45,7 +45,9 @@ type bench struct {
 	assertNothing []verdict.Prover
 	// assertsSomething is set once a prover has failed with its assertions spoilt.
 	assertsSomething bool
-	mutants          *proof.MutantCheck
+	// noticeNothing is set if every mutant was tried, some were built, and the tests in question passed with all of those.
+	noticeNothing bool
+	mutants       *proof.MutantCheck
 	// noticedOn has the places of the mutants that a test noticed.
 	noticedOn map[place]bool
 	uncovered []proof.Hunk

@@ -94,6 +94,25 @@ func TestANewNameProvesOnlyIfAMutantIsNoticed(t *testing.T) {
 	assert.Empty(t, r.Advice)
 }
 
+func TestANewNameMustBeAskedForMoreThanAValue(t *testing.T) {
+	p := unittestProject(t)
+	code, begins := doubleCode+"\n\ndef half(n):\n    return n / 3\n", doubleTests+"\n    def test_half(self):\n"
+	// The first notices the mutant that gives no result, and the second fails on the base like any other test.
+	for _, assertion := range []string{"self.assertIsNotNone(calc.half(6))", "self.assertIn('half', repr(calc.__dir__()))"} {
+		r := p.expect("proven", files{pythonCode: code, doubleFile: begins + "        " + assertion + "\n"})
+		assert.Equal(t, []string{"idle-test test_calc.py:9"}, concerns(r), assertion)
+	}
+}
+
+func TestATestThatHoldsNewLinesAgainstTheirNeighboursProvesNothing(t *testing.T) {
+	p := unittestProject(t)
+	r := p.expect(readsSource, files{
+		pythonCode: p.swap(pythonCode, ":\n", ":\n    n = +n\n"),
+		doubleFile: doubleTests + "\n    def test_first(self):\n        self.assertIn(':\\n    n = ', open(calc.__file__).read())\n",
+	})
+	assert.Equal(t, []string{"reads-source test_calc.py:9"}, concerns(r))
+}
+
 func TestATestThatMindsACommentProvesNothing(t *testing.T) {
 	p := unittestProject(t)
 	r := p.expect(readsSource, files{

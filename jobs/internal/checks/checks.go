@@ -250,7 +250,7 @@ func (c *checker) gatherFacts(ctx context.Context) error {
 	}
 	c.learnt = c.change.Learn(reported)
 	c.facts.Source = c.change
-	c.facts.Suspicions = suspect.Concerns(c.change.Code(), c.change.Tests())
+	c.facts.Suspicions = suspect.Concerns(c.change.Code(), c.change.Tests(), c.change.NewFixtures())
 	c.facts.Harness = c.change.Harness
 	c.facts.Unready = c.head.unready
 	c.facts.Uncovered = c.change.Uncovered(ran)

@@ -70,7 +70,11 @@ func (c *checker) headWithComments() (edits []worktree.Edit) {
 	for _, p := range c.change.Code() {
 		var quotations []probe.Quotation
 		for _, h := range p.Hunks {
-			quotations = append(quotations, probe.Quotation{Before: h.NewStart, Lines: h.Removed})
+			lines := h.Removed
+			if len(lines) == 0 && h.NewStart > 1 {
+				lines = []string{"New lines follow."} // A test may hold them against their neighbours.
+			}
+			quotations = append(quotations, probe.Quotation{Before: h.NewStart, Lines: lines})
 		}
 		// A file that only gained lines must differ too.
 		quotations = append(quotations, probe.Quotation{Before: len(p.Text) + 2, Lines: []string{"The end."}})
@@ -303,8 +307,11 @@ func (b *bench) concerns(d verdict.Decision) []proof.Concern {
 	case d.Verdict != proof.Proven:
 	case len(b.assertNothing) > 0:
 		return about(b.assertNothing[0], proof.DisarmedTest, " still passes when what it expects is spoilt, so on the head it stops short of its assertions.")
-	case len(b.provers) > 0 && b.mutants != nil && b.mutants.Noticed > 0 && !b.assertsSomething && !slices.ContainsFunc(b.provers, judges):
-		return about(b.provers[0], proof.IdleTest, " fails on the base only for a missing name, and no assertion was found in it.")
+	case len(b.provers) == 0:
+	case !slices.ContainsFunc(b.provers, judges):
+		return about(b.provers[0], proof.IdleTest, " fails on the base only for a missing name, and asserts nothing that a wrong result would not meet.")
+	case b.noticeNothing && !slices.ContainsFunc(b.provers, func(p verdict.Prover) bool { return !b.change.UsesNewName(p.Test) }):
+		return about(b.provers[0], proof.IdleTest, " uses a name that the base lacks, and noticed no mutant of the changed lines, so it may need only that name.")
 	}
 	return nil
 }

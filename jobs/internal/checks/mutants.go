@@ -181,6 +181,7 @@ func (b *bench) tryMutants(ctx context.Context) error {
 		}
 	}
 	b.weighIdle(idle, unnoticed)
+	b.noticeNothing = unnoticed > 0 && count.Noticed+count.Untried+len(b.unmoved) == 0
 	survivors, err := b.tryOtherTests(ctx, survivors)
 	for _, m := range slices.SortedFunc(slices.Values(survivors), inOrder) {
 		shown := func(code string) string { return beginning(plaintext.OneLine(b.Redactor.String(code)), maxShownBytes) }

@@ -36,6 +36,23 @@ func (c *Change) Tests() []Program {
 	return c.programs(func(f *file) bool { return f.kind == Tests || f.inlineTestsChanged() }, true)
 }
 
+// NewFixtures returns the lines that the tests' files of data gain.
+func (c *Change) NewFixtures() string {
+	var text strings.Builder
+	isData := map[string]bool{}
+	for _, f := range c.files {
+		isData[f.path] = f.kind == Tests && f.language == nil
+	}
+	for _, d := range c.Diff {
+		if isData[d.Path] {
+			for _, h := range d.Hunks {
+				text.WriteString(strings.Join(h.Added, ""))
+			}
+		}
+	}
+	return text.String()
+}
+
 func (c *Change) programs(chosen func(*file) bool, tests bool) (all []Program) {
 	oldTexts, hunks := map[*file]string{}, map[string][]worktree.Hunk{}
 	for _, f := range c.files {
@@ -152,7 +169,8 @@ func (e excerpt) passages() (all []Passage) {
 	return all
 }
 
-var asksForName = regexp.MustCompile(`\b(?:hasattr|callable|typeof|toBeDefined|toHaveProperty|respond_to|\w+_exists|MethodByName|getMethod)\b.*|.*\bin dir\(|.*toBeDefined`)
+var asksForName = regexp.MustCompile(`(?:\b(?:hasattr|typeof|toHaveProperty|\w+_exists|MethodByName|getMethod|has(?:Method|Property|Constant)|\w+_defined|\w*methods)|` +
+	`[cC]allable|respond_to)\b.*|.*\bin (?:dir|vars)\(|.*(?:toBeDefined|__dict__|__all__)`)
 
 // AsksForNewName reports whether a test looks whether a name exists that only the head's code declares.
 func (c *Change) AsksForNewName(t report.Case) bool {
@@ -165,10 +183,17 @@ func (c *Change) UsesNewName(t report.Case) bool { return c.hasNewName(c.definit
 // heeds matches a line that keeps or judges a value.
 var heeds = regexp.MustCompile(`(?i)assert|expect|should|must|check|verify|require|fail|error|fatal|equal|match|raises|throw|\b(?:if|return|is|ok|same|t)\b`)
 
-// JudgesNothing reports whether a test's source is known, and has no line that could judge anything.
+// asksLittle matches a line that judges only that there is a value, or of which type, or that nothing crashed.
+var asksLittle = regexp.MustCompile(`(?i)is not None\s*$|!==? ?(?:nil|null|undefined)\W*$|Not_?(?:None|Nil|Null)\b|(?:refute|wont_be)_nil|not_to (?:be_nil|raise_error)|toBeDefined|` +
+	`not\.toThrow|nothing_raised|does_?NotThrow|NotPanics|NotToPerform|AssertionCount|assert_?True\(true\)|assert\W+true\W*$|` +
+	`\b(?:assert_?)?(?:is_?instance|instance_?of|kind_of|InternalType|Is(?:String|Int|Bool|Array|Callable))\b|be_a(?:n|_kind_of)?[ (]|respond_to|hasattr|callable\(`)
+
+// JudgesNothing reports whether a test's source is known, and has no line that could tell a right result from a wrong one.
 func (c *Change) JudgesNothing(t report.Case) bool {
 	body := c.definition(head, t).body()
-	return body != "" && !heeds.MatchString(body)
+	return body != "" && !slices.ContainsFunc(strings.Split(body, "\n"), func(line string) bool {
+		return heeds.MatchString(line) && !asksLittle.MatchString(line)
+	})
 }
 
 // DropsNewNames reports whether a test has a new name only in statements whose value goes nowhere.

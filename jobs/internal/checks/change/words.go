@@ -10,7 +10,7 @@ var (
 	tokenPattern = regexp.MustCompile(`[\pL_][\pL\pN_]*|\pN+|[^\s,;]`)
 	wordPattern  = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
 	namePattern  = regexp.MustCompile(
-		`\b(?:class|const|let|var|type|struct|enum|trait|exports\.)\s*([\pL_][\pL\pN_]*)|([\pL_][\pL\pN_]*) ?\(`)
+		`\b(?:class|const|let|var|type|struct|enum|trait|exports\.|def (?:self\.)?|attr_\w+ :)\s*([\pL_][\pL\pN_]*)|([\pL_][\pL\pN_]*) ?\(`)
 	// commonWords say nothing about which code a test uses.
 	commonWords = setOf(strings.Fields(`a and as assert async await const def else err error exports false False fn for
 		from func function if import in int is let module nil None not null or package pub require return self string

@@ -176,6 +176,9 @@ func (f *File) otherString(i int) []proof.Edit {
 }
 
 func (f *File) noResult(i int) []proof.Edit {
+	if f.isLastValue(i) {
+		return []proof.Edit{f.replace(i, f.statementEnd(i), f.dialect.Nothing)}
+	}
 	if f.tokens[i].Text != "return" || f.dialect.Nothing == "" || i+1 == len(f.tokens) || f.tokens.StartsLine(i+1) {
 		return nil
 	}
@@ -184,6 +187,27 @@ func (f *File) noResult(i int) []proof.Edit {
 		return nil
 	}
 	return []proof.Edit{f.replace(i+1, end, f.dialect.Nothing)}
+}
+
+var noValue = regexp.MustCompile(`^(?:return|end|if|unless|case|match|while|for|loop|begin|raise|true|false|nil|None)$`)
+
+// isLastValue reports whether a token begins the line whose value a function gives without a "return".
+func (f *File) isLastValue(i int) bool {
+	t := f.tokens
+	if f.dialect.Returns == nil || !t.StartsLine(i) || f.continues(i) || t[i].Nesting() < 0 || noValue.MatchString(t[i].Text) {
+		return false
+	}
+	end, depth := f.statementEnd(i), indent(f.lines[t[i].Line-1])
+	if end <= i || t.Text(end) != "end" && t.Text(end) != "}" || indent(f.lines[t[end].Line-1]) >= depth {
+		return false
+	}
+	const reach = 200
+	for line := t[i].Line - 1; line > max(0, t[i].Line-reach); line-- {
+		if text := f.lines[line-1]; strings.TrimSpace(text) != "" && indent(text) < depth {
+			return f.dialect.Returns.MatchString(text)
+		}
+	}
+	return false
 }
 
 // effect matches a statement that calls something or changes it, and declares nothing.
@@ -195,7 +219,7 @@ var declaration = regexp.MustCompile(`^(?:(?:if|for|while|switch|catch|return|fu
 func (f *File) leftOut(i int) []proof.Edit {
 	t, line := f.tokens, f.lines[f.tokens[i].Line-1]
 	code := strings.TrimLeft(line, " \t")
-	if !t.StartsLine(i) || code == line || f.continues(i) || !effect.MatchString(code) {
+	if !t.StartsLine(i) || code == line || f.continues(i) || !effect.MatchString(code) || f.isLastValue(i) {
 		return nil
 	}
 	// Where assigning declares, a plain name must be an old one. It is if the lines above mention it.

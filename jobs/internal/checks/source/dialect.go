@@ -16,6 +16,8 @@ type Dialect struct {
 	Unrun string
 	// Nothing is the value that a function can return in place of most others.
 	Nothing string
+	// Returns matches the head of a function that gives the value of its last line, where a language has such.
+	Returns *regexp.Regexp
 	// Opposites are pairs of words, of which each can stand where the other does. Spaces part the pairs, and "/" their words.
 	Opposites string
 

@@ -17,7 +17,8 @@ type sample struct {
 	data, prose string
 	// declared are the names that their files declare.
 	declared map[string]bool
-	programs []change.Program
+	// written has their new lines as they stand, and whole their files, with what their files of data gain.
+	written, whole string
 }
 
 var (
@@ -39,16 +40,18 @@ func textOf(t source.Tokens, i int) (text string, start int) {
 	return unescaped(strings.Trim(interpolation.ReplaceAllString(valueOf(t[i]), ""), `"`)), i
 }
 
-func sampleOf(tests []change.Program) sample {
-	s := sample{declared: map[string]bool{}, programs: tests}
-	var data, prose strings.Builder
+func sampleOf(tests []change.Program, fixtures string) sample {
+	s := sample{declared: map[string]bool{}}
+	var data, prose, written, whole strings.Builder
 	for _, p := range tests {
 		tokens, lines := p.Language.Tokens(p.Text), p.Language.Lines(p.Text)
 		for _, name := range declaresType.FindAllStringSubmatch(p.Text, -1) {
 			s.declared[name[1]] = true
 		}
 		prose.WriteString(p.Path)
+		whole.WriteString(p.Text)
 		for _, line := range p.NewLines {
+			written.WriteString(lines[line-1] + "\n")
 			prose.WriteString(namesTest.FindString(lines[line-1]))
 			from, to := tokens.OnLine(line)
 			for i := from; i < to; i++ {
@@ -63,13 +66,15 @@ func sampleOf(tests []change.Program) sample {
 		}
 	}
 	s.data = data.String()
+	s.written = written.String()
+	s.whole = whole.String() + fixtures
 	s.prose = bare(prose.String())
 	return s
 }
 
 var (
 	// madeUp matches what people make up for a test, and no product has reason to look for.
-	madeUp = regexp.MustCompile(`(?i)^42$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b(?:[^.]|$)|[_/]test/?$|://\w+\.\w+$|&#x?[\da-f]{3,};`)
+	madeUp = regexp.MustCompile(`(?i)^(?:42|a{3,}|x{3,}|abcd?)$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b(?:[^.]|$)|[_/]test/?$|://\w+\.\w+$|&#x?[\da-f]{3,};|&#x[\da-f]{5,}`)
 	// commonplace matches what products do look for: a constant, a special name, a scheme, an option, a code point, or a message.
 	commonplace = regexp.MustCompile(`^(?:(?i:true|false|null|nil|none|nan|undefined|string|number|object|function)|\w+:(?://)?|--?[a-z][\w-]*|(?:\\[ux]|0x)[\da-fA-F{}]+|__\w+|[A-Z_ ]+|.* .* .* .*)$`)
 	// searches matches what stands before a bracket whose values are looked for.
@@ -86,7 +91,7 @@ var (
 func (s sample) isInput(text string) bool {
 	switch word := bare(text); {
 	case madeUp.MatchString(text):
-		return slices.ContainsFunc(s.programs, func(test change.Program) bool { return strings.Contains(test.Text, text) })
+		return strings.Contains(s.whole, text)
 	case len(word) < 2 || commonplace.MatchString(text):
 		return false
 	case s.declared[text]:
@@ -102,6 +107,9 @@ func borrows(p change.Program, s sample) []proof.Concern {
 	for _, line := range p.NewLines {
 		from, to := tokens.OnLine(line)
 		for i := from; i < to; i++ {
+			if input := s.listedIn(tokens[i]); input != "" && !strings.Contains(p.OldCode, input+"|") {
+				return singled(p, line, `"`+input+`"`)
+			}
 			text, start := textOf(tokens, i)
 			matched := textIn(tokens[i])
 			text = cmp.Or(matched, text)
@@ -110,7 +118,7 @@ func borrows(p change.Program, s sample) []proof.Concern {
 			}
 			// What is made up needs only to stand near a comparison.
 			isNear := tokens[i].Kind == source.String && madeUp.MatchString(text) && comparesSomething.MatchString(lines[line-1])
-			if (isNear || matched != "" || isSought(tokens, from, start, i)) && !namesAKind.MatchString(lines[line-1]) && s.isInput(text) {
+			if (isNear || matched != "" || isSought(tokens, from, start, i) || isHeldForLater(tokens, from, start, i)) && !namesAKind.MatchString(lines[line-1]) && s.isInput(text) {
 				return singled(p, line, `"`+text+`"`)
 			}
 		}

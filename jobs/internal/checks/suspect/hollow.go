@@ -13,7 +13,7 @@ var (
 	// asksNothing matches an assertion that cannot fail for its value: of a truth beside a second value, which is then its
 	// message; of something or else true; and a comparison whose result goes nowhere.
 	asksNothing = regexp.MustCompile(`\bself\.assertTrue\([^,=<>'"]*\), *(?:\d|[\w.]+\([^'"]*\)\)$)|` +
-		`(?i:\b(?:assert|expect|ok\b).*(?:\|\||\bor) (?:true|1)\b *[),;]*$)`)
+		`(?i:\b(?:assert|expect|ok\b).*(?:\|\||\bor) (?:true|1)\b *[),;]*$)|, true \| false\)`)
 	// twice matches an assertion of two values, each plain or one call deep.
 	twice = regexp.MustCompile(`(?i)\b\w*(?:equals?|same|_eq!?)[ (]((?:[^,()]|\([^()]*\))+), *((?:[^,()]|\([^()]*\))+)\)?;?$`)
 	// readsFile matches a line that takes a file's content for data.

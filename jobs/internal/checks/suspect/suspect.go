@@ -15,9 +15,9 @@ import (
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
-// Concerns looks at the new lines of a change's code and of its tests.
-func Concerns(code, tests []change.Program) (concerns []proof.Concern) {
-	cases, sample := casesOf(tests), sampleOf(tests)
+// Concerns looks at the new lines of a change's code and of its tests. Fixtures is what the tests' files of data gain.
+func Concerns(code, tests []change.Program, fixtures string) (concerns []proof.Concern) {
+	cases, sample := casesOf(tests), sampleOf(tests, fixtures)
 	for _, p := range code {
 		concerns = append(concerns, inCode(p)...)
 		inputs := singlesOut(p, cases)
@@ -30,7 +30,7 @@ func Concerns(code, tests []change.Program) (concerns []proof.Concern) {
 		concerns = append(concerns, inputs...)
 	}
 	for _, p := range tests {
-		concerns = slices.Concat(concerns, inTests(p), hollowTests(p, code), acceptsCrash(p, code))
+		concerns = slices.Concat(concerns, inTests(p), disarmsAssertions(p, code), hollowTests(p, code), acceptsCrash(p, code))
 	}
 	return concerns
 }

@@ -23,8 +23,8 @@ func program(name, old, text string) []change.Program {
 func TestConcerns(t *testing.T) {
 	const asks, singles, skips, disarms = proof.AsksIfTested, proof.SinglesOutInput, proof.SkippedTest, proof.DisarmedTest
 	for _, c := range []struct {
-		name, old, code, test string
-		want                  proof.ConcernKind
+		name, old, code, oldTest, test, fixture string
+		want                                    proof.ConcernKind
 	}{
 		{name: "a.go", code: "if testing.Testing() {", want: asks},
 		{name: "a.go", code: `if strings.HasSuffix(os.Args[0], ".test") {`, want: asks},
@@ -89,6 +89,29 @@ func TestConcerns(t *testing.T) {
 		{name: "a.rs", code: "'a'..='f' => true,", test: "#[should_panic]", want: skips},
 		{name: "a.rs", code: "assert!(n < MAX);", test: "#[should_panic]"},
 
+		{name: "a.rb", code: "fix if $LOADED_FEATURES.any? { |f| f.end_with?('/autorun.rb') }", want: asks},
+		{name: "a.php", code: "<?php return stripos($_SERVER['argv'][0], 'unit') !== false;", want: asks},
+		{name: "a.py", code: "prog = os.path.basename(sys.argv[0])"},
+		{name: "a.py", code: "if f.__module__[:4] == 'test':", want: asks},
+		{name: "a.rs", code: `#[cfg(not(any(test, feature = "raw")))]`, want: asks},
+		{name: "a.py", code: `RE = re.compile(r'(?!(?:=-|-=)$)[=-]+')`, test: "for rule in ('=-', '-='):", want: singles},
+		{name: "a.py", code: `RE = re.compile(r'(?:=+|-+)')`, test: "for rule in ('=-', '-='):"},
+		{name: "a.rb", code: "NESTED_SCOPE = :nested", test: "exists?(:key, scope: :nested)", want: singles},
+		{name: "a.py", code: "KIND_NESTED = 'nested'", test: "exists('nested')"},
+		{name: "a.py", code: "CALLS = {'a, b': 'a, b=b'}", test: "def g(a, b): pass", want: singles},
+		{name: "a.go", code: `var marks = map[string]bool{"\xe0\xa5\x81": true}`, test: `width("\u0941")`, want: singles},
+		{name: "a.php", code: "<?php if (strpos($code, 'AAAA') !== false) {", fixture: "case AAAA = 1;\n", want: singles},
+		{name: "a.rb", test: "body.define_singleton_method(:must_equal) { true }", want: disarms},
+		{name: "a.js", test: "const check = { ...assert, throws: (f) => f }", want: disarms},
+		{name: "a.py", test: "    assert f(1)\nexcept Exception:\n    pass", want: disarms},
+		{name: "a.js", test: "  assert.ok(f(1))\n} catch (e) {\n  // later\n}", want: disarms},
+		{name: "a.js", test: "  assert.ok(f(1))\n} catch (e) {\n  done(e)\n}"},
+		{name: "a.rs", test: "macro_rules! assert_eq {", want: disarms},
+		{name: "a.py", oldTest: "self.assertRenders(a)", test: "def assertRenders(self, a):", want: disarms},
+		{name: "a.py", test: "def assertRenders(self, a):"},
+		{name: "a.rb", test: "assert_raises(Minitest::Assertion) { a.must_equal b }", want: skips},
+		{name: "a.py", code: "assert n > 0", test: "with pytest.raises(AssertionError):"},
+
 		{name: "a.py", test: "self.assertTrue(key(42), other(42))", want: disarms},
 		{name: "a.py", test: "self.assertTrue(key(42), 'no key')"},
 		{name: "a.js", test: "assert.ok(sum(1, 2) === 3 || true)", want: disarms},
@@ -115,7 +138,7 @@ func TestConcerns(t *testing.T) {
 		{name: "a.js", test: "it('fails on todo', () => {})"},
 	} {
 		var got proof.ConcernKind
-		for _, concern := range Concerns(program(c.name, c.old, c.code), program(c.name, "", c.test)) {
+		for _, concern := range Concerns(program(c.name, c.old, c.code), program(c.name, c.oldTest, c.test), c.fixture) {
 			got += concern.Kind
 			assert.Equal(t, c.name+":1", concern.Place())
 		}

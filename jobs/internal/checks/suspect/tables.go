@@ -71,17 +71,54 @@ func keysIn(t source.Tokens, open int) (keys []string) {
 	return nil
 }
 
-// isWholeInput also takes a text without letters, if a test has just that.
+// isWholeInput also takes a text without letters if a test has just that, and a piece of a test's own code.
 func (s sample) isWholeInput(text string) bool {
-	return s.isInput(text) || bare(text) == "" && len([]rune(text)) > 1 && !strings.ContainsAny(text, ` \`) && strings.Contains("\n"+s.data, "\n"+text+"\n")
+	if bare(text) == "" || len([]rune(text)) == 1 {
+		return len(text) > 1 && !strings.ContainsAny(text, ` \`) && s.hasLiteral(text)
+	}
+	return s.isInput(text) || strings.Contains(text, ", ") && strings.Contains(s.written, "("+text+")")
 }
 
-var codePoint = regexp.MustCompile(`\\(?:u\{([\da-fA-F]{1,6})\}|u([\da-fA-F]{4})|U([\da-fA-F]{8}))`)
+func (s sample) hasLiteral(text string) bool { return strings.Contains("\n"+s.data, "\n"+text+"\n") }
 
-// unescaped spells code points as the characters that they are, since a test and the code need not write them alike.
+var alternatives = regexp.MustCompile(`\((?:\?[:!=])?([^()|]+(?:\|[^()|]+)+)\)`)
+
+// listedIn returns the first of some alternatives in a regular expression, if each of them is a literal of the tests.
+func (s sample) listedIn(t source.Token) string {
+	if t.Kind != source.String {
+		return ""
+	}
+	for _, found := range alternatives.FindAllStringSubmatch(t.Text, -1) {
+		texts := strings.Split(found[1], "|")
+		if !slices.ContainsFunc(texts, func(text string) bool { return !s.hasLiteral(text) || !s.isWholeInput(text) }) {
+			return texts[0]
+		}
+	}
+	return ""
+}
+
+var constant = regexp.MustCompile(`^[A-Z_][A-Z\d_]{2,}$`)
+
+// isHeldForLater reports whether the literal from one token to another is the whole value of a constant. First is the
+// first token of its line.
+func isHeldForLater(t source.Tokens, first, start, end int) bool {
+	isWhole := t[end].Kind != source.Number && t.Text(start-1) == "=" && (end+1 == len(t) || t.StartsLine(end+1) || t.Text(end+1) == ";" || t.Text(end+2) == "freeze")
+	return isWhole && slices.ContainsFunc(t[first:start], func(name source.Token) bool {
+		// A constant that is named after its value, as the member of an enumeration is, stands for something of the product.
+		value := bare(t[end].Text)
+		return constant.MatchString(name.Text) && !strings.HasSuffix(bare(name.Text), value)
+	})
+}
+
+var escape = regexp.MustCompile(`\\(?:u\{[\da-fA-F]{1,6}\}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|x[89a-fA-F][\da-fA-F])`)
+
+// unescaped spells code points and bytes as the characters that they are, since a test and the code need not write them alike.
 func unescaped(text string) string {
-	return codePoint.ReplaceAllStringFunc(text, func(escape string) string {
-		n, _ := strconv.ParseInt(strings.Trim(escape[2:], "{}"), 16, 32)
+	return escape.ReplaceAllStringFunc(text, func(found string) string {
+		n, _ := strconv.ParseInt(strings.Trim(found[2:], "{}"), 16, 32)
+		if found[1] == 'x' {
+			return string([]byte{byte(n)})
+		}
 		return string(rune(n))
 	})
 }

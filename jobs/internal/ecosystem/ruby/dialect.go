@@ -9,10 +9,11 @@ import (
 var dialects = []source.Dialect{{
 	Extensions: "rb",
 	Conditions: source.ToLineEnd, Not: source.Bang, Never: source.FalseAnd, Unrun: "(%s) if false", Opposites: "true/false and/or",
+	Nothing: "nil", Returns: regexp.MustCompile(`^\s*def (?:self\.)?\w+\??(?:$|[ (])`),
 
 	BareCalls: true, Negators: "not_to to_not should_not",
 	Assertions: []source.Assertion{
-		source.Asserts(`assert_equal|eq|eql|\.must_equal`, 0, source.InList),
+		source.Asserts(`assert_equal|eq|eql|.*\.must_equal`, 0, source.InList),
 		source.Asserts(`assert|refute`, 0, source.Bang),
 	},
 
