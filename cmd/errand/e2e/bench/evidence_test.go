@@ -154,14 +154,9 @@ func measureFix(t *testing.T, clone, commit string) {
 	}
 	compareTimes(name+"finish to the pull request", times{toPull}, "a plain run", times{plain}, target)
 	compareTimes(name+"CPU of a second job, on a new base", times{cpu}, "a plain run", times{plainCPU}, 2.5)
-	var mutants times
 	for _, r := range statement.Runs {
-		if r.Way == proof.OnHeadWithMutant && len(r.Edits) == 1 {
-			mutants = append(mutants, time.Duration(r.DurationMS)*time.Millisecond)
-		}
 		t.Logf("%s %s: %s, %d ms", r.Way, r.Name, r.Status, r.DurationMS)
 	}
-	if len(mutants) > 0 {
-		table = append(table, row{what: name + "one mutant", ours: mutants.String()})
-	}
+	p.Stop()
+	compareMutants(t, name, clone, commit, statement.Runs)
 }
