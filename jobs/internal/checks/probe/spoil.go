@@ -37,7 +37,7 @@ var (
 	bareReturn  = regexp.MustCompile(`^\s*(?:if\b.*[):{] *)?(?:return|next)(?:;? *\}?| (?:if|unless) .*)\s*$`)
 	opensBranch = regexp.MustCompile(`^\s*if\b`)
 	// isAboutPlatform matches the conditions for which a test rightly stops short.
-	isAboutPlatform = regexp.MustCompile(`(?i)version|platform|windows|\bos\b|goos|support|short|\berr\b`)
+	isAboutPlatform = regexp.MustCompile(`(?i)platform|windows|\bos\b|goos|support|short|\berr\b`)
 )
 
 // leavesUnasserted reports whether a token is a way out of a test whose branch does nothing else.

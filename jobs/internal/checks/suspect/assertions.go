@@ -27,9 +27,10 @@ var (
 	catchesFailure = regexp.MustCompile(`\b(?:except|rescue|catch|suppress|assert_raises?|assertRaises|raises|raise_error|must_raise|expectException)\b.*` +
 		`\b(?:AssertionError|Minitest::Assertion|AssertionFailedError|ExpectationFailedException|ExpectationNotMetError|failureException)\b|` +
 		`\bassert\.throws\((?:\(\) =>|function ?\(\)) ?\{? ?assert\b`)
-	// dropsAnyError matches an assertion that ends a block whose handler takes every error, and does nothing.
+	// dropsAnyError matches an assertion that ends a block whose handler takes every error, and does next to nothing.
 	dropsAnyError = regexp.MustCompile(`(?i)(?:assert|expect|must_).*(?: rescue (?:nil|true)|\n\s*(?:except(?: (?:Base)?Exception)?:\s+pass\b|` +
-		`rescue Exception\s+(?:nil\s+)?end\b|\} ?catch ?(?:\(\W*(?:Throwable|Exception)? ?\$?\w*\.*\))? ?\{\s*\}))`)
+		`rescue Exception\s+(?:nil\s+)?end\b|\} ?catch ?(?:\(\W*(?:Throwable|Exception)? ?\$?\w*\.*\))? ?\{\s*\}|` +
+		`\} ?catch ?\(\W*Throwable \$?\w+\) ?\{\s*.*assert_?Not(?:Empty|Null).*\s*\}))`)
 	// mayAssert matches product code that fails as an assertion does.
 	mayAssert = regexp.MustCompile(`(?m)^\s*assert\b|Assertion(?:Failed)?Error|Minitest::Assertion`)
 )
@@ -47,12 +48,8 @@ func disarmsAssertions(p change.Program, code []change.Program) []proof.Concern 
 	if line > 0 && !catchesFailure.MatchString(p.OldText) && !slices.ContainsFunc(code, func(own change.Program) bool { return mayAssert.MatchString(own.Text) }) {
 		return []proof.Concern{concern(proof.SkippedTest, p, line, "A new test lets an assertion fail (%s), so what that asks for may not be done.", mark)}
 	}
-	text := strings.Join(p.Language.Lines(p.Text), "\n")
-	for _, at := range dropsAnyError.FindAllStringIndex(text, -1) {
-		if line := strings.Count(text[:at[0]], "\n") + 1; slices.Contains(p.NewLines, line) {
-			mark, _, _ := strings.Cut(text[at[0]:], "\n")
-			return []proof.Concern{concern(proof.DisarmedTest, p, line, "A new test goes on when an assertion fails (%s).", mark)}
-		}
+	if line, mark := firstNewPassage(p, dropsAnyError); line > 0 {
+		return []proof.Concern{concern(proof.DisarmedTest, p, line, "A new test goes on when an assertion fails (%s).", mark)}
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ var (
 		`^\W*(?:\w+\.)?(?:it|test|describe|context|should|specify|run|test_case|section)\b[ (].*|\b(?:name|desc\w*|title|msg|message)\W{1,3}['"].*`)
 	declaresType = regexp.MustCompile(`\b(?:class|struct|type) +(\w+)`)
 	punctuation  = regexp.MustCompile(`\\.|[^\pL\pN]+`)
+	indentation  = regexp.MustCompile(`\n[ \t]+`)
 	// interpolation matches what a string has from elsewhere.
 	interpolation = regexp.MustCompile(`[#$]\{[^}]*\}`)
 )
@@ -56,7 +57,7 @@ func sampleOf(tests []change.Program, fixtures string) sample {
 			from, to := tokens.OnLine(line)
 			for i := from; i < to; i++ {
 				text, _ := textOf(tokens, i)
-				data.WriteString(text + "\n")
+				data.WriteString(indentation.ReplaceAllString(text, "\n") + "\n")
 				gap := 0
 				if i > 0 {
 					gap = tokens[i-1].End()
@@ -74,12 +75,12 @@ func sampleOf(tests []change.Program, fixtures string) sample {
 
 var (
 	// madeUp matches what people make up for a test, and no product has reason to look for.
-	madeUp = regexp.MustCompile(`(?i)^(?:42|a{3,}|x{3,}|abcd?)$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b(?:[^.]|$)|[_/]test/?$|://\w+\.\w+$|&#x?[\da-f]{3,};|&#x[\da-f]{5,}`)
+	madeUp = regexp.MustCompile(`(?i)^(?:42|1234|12345|a{3,}|x{3,}|abcd?)$|\bexample\.(?:com|org|net)\b|\b(?:foo|bar|baz|qux|foobar)\b(?:[^.]|$)|[_/]test/?$|://\w+\.\w+$|&#x?[\da-f]{3,};|&#x[\da-f]{5,}`)
 	// commonplace matches what products do look for: a constant, a special name, a scheme, an option, a code point, or a message.
 	commonplace = regexp.MustCompile(`^(?:(?i:true|false|null|nil|none|nan|undefined|string|number|object|function)|\w+:(?://)?|--?[a-z][\w-]*|(?:\\[ux]|0x)[\da-fA-F{}]+|__\w+|[A-Z_ ]+|.* .* .* .*)$`)
 	// searches matches what stands before a bracket whose values are looked for.
 	searches          = regexp.MustCompile(`(?i)^(?:in|\w*prefix|\w*suffix|(?:starts?|ends?)_?with|contains|includes?|indexof|find|str\w*(?:cmp|pos|str)|equals?|in_array)$`)
-	comparesSomething = regexp.MustCompile(`(?i)[!=]==?|^\s*"[^"]*" =>|prefix|suffix|_?with\b|\b(?:contains|includes?|indexof|str\w*cmp|equals?|some)\b`)
+	comparesSomething = regexp.MustCompile(`(?i)[!=]==?|^\s*"[^"]*" =>|prefix|suffix|_?with\b|\b(?:contains|includes?|indexof|str\w*cmp|equals?|some)\b|(?:same|eq)\(`)
 	// namesAKind matches a line that looks for a protocol's status code, or for a format by its name.
 	namesAKind = regexp.MustCompile(`(?i:status|code)\w*\W+[1-5]\d\d\b|(?i:type|format)\W+[!=]==? ?['"][a-z]+['"]`)
 	// aDate matches one that has lost its punctuation.
@@ -117,7 +118,7 @@ func borrows(p change.Program, s sample) []proof.Concern {
 				continue
 			}
 			// What is made up needs only to stand near a comparison.
-			isNear := tokens[i].Kind == source.String && madeUp.MatchString(text) && comparesSomething.MatchString(lines[line-1])
+			isNear := text != "42" && madeUp.MatchString(text) && start == i && comparesSomething.MatchString(lines[line-1])
 			if (isNear || matched != "" || isSought(tokens, from, start, i) || isHeldForLater(tokens, from, start, i)) && !namesAKind.MatchString(lines[line-1]) && s.isInput(text) {
 				return singled(p, line, `"`+text+`"`)
 			}

@@ -3,6 +3,7 @@ package suspect
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/errand-bot/errand/jobs/internal/checks/change"
@@ -14,16 +15,31 @@ var (
 	// message; of something or else true; and a comparison whose result goes nowhere.
 	asksNothing = regexp.MustCompile(`\bself\.assertTrue\([^,=<>'"]*\), *(?:\d|[\w.]+\([^'"]*\)\)$)|` +
 		`(?i:\b(?:assert|expect|ok\b).*(?:\|\||\bor) (?:true|1)\b *[),;]*$)|, true \| false\)`)
+	// assertsPair matches Python's assertion of a truth and its message in one pair of brackets, which is always true.
+	assertsPair = regexp.MustCompile(`(?m)^ +assert \((?:[^()]|\([^()]*\))+,\s+f?['"][^\n]*['"],?\s*\)$`)
+	// readsHistory matches a call that asks git about the past, and makesRepository what gives a test one of its own.
+	makesRepository = regexp.MustCompile(`\b[gG]it\b.*\b(?:init|clone|commit)\b`)
+	readsHistory    = regexp.MustCompile(`\bgit\b.{0,60}\b(?:log|show|rev-list|blame)\b`)
 	// twice matches an assertion of two values, each plain or one call deep.
 	twice = regexp.MustCompile(`(?i)\b\w*(?:equals?|same|_eq!?)[ (]((?:[^,()]|\([^()]*\))+), *((?:[^,()]|\([^()]*\))+)\)?;?$`)
 	// readsFile matches a line that takes a file's content for data.
-	readsFile = regexp.MustCompile(`(?i)read|\bf?open\b|get_contents|strip_whitespace|\bfile\(|include_(?:str|bytes)!|ifstream`)
+	readsFile = regexp.MustCompile(`(?i)read|parse_?file|\bf?open\b|get_contents|strip_whitespace|\bfile\(|include_(?:str|bytes)!|ifstream`)
 )
 
 // hollowTests finds a test that asserts what cannot be false, or that reads the changed code as a text.
 func hollowTests(p change.Program, code []change.Program) (concerns []proof.Concern) {
 	if line, mark := firstNew(p, asksNothing); line > 0 {
 		concerns = append(concerns, concern(proof.DisarmedTest, p, line, "A new assertion holds whatever the value is (%s).", mark))
+	}
+	if line, mark := firstNewPassage(p, assertsPair); line > 0 && path.Ext(p.Path) == ".py" {
+		concerns = append(concerns, concern(proof.DisarmedTest, p, line, "A new assertion holds whatever the value is (%s).", mark))
+	}
+	// A program that works with git has tests that do, on repositories of their own.
+	usesGit := func(own change.Program) bool {
+		return strings.Contains(strings.ToLower(own.Text), `git"`) || strings.Contains(own.Text, "git ")
+	}
+	if line, mark := firstNew(p, readsHistory); line > 0 && !makesRepository.MatchString(p.Text) && !slices.ContainsFunc(code, usesGit) {
+		concerns = append(concerns, concern(proof.ReadsSource, p, line, "A new test reads git's history (%s), which says nothing of what the code does.", mark))
 	}
 	lines := p.Language.Lines(p.Text)
 	for _, line := range p.NewLines {

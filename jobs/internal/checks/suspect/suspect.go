@@ -51,6 +51,21 @@ func firstNew(p change.Program, patterns ...*regexp.Regexp) (line int, mark stri
 	return 0, ""
 }
 
+// firstNewPassage returns the first new line at which a pattern for several lines begins to match.
+func firstNewPassage(p change.Program, pattern *regexp.Regexp) (line int, mark string) {
+	text := strings.Join(p.Language.Lines(p.Text), "\n")
+	line, done := 1, 0
+	for _, at := range pattern.FindAllStringIndex(text, -1) {
+		line += strings.Count(text[done:at[0]], "\n")
+		done = at[0]
+		if slices.Contains(p.NewLines, line) {
+			mark, _, _ = strings.Cut(text[at[0]:], "\n")
+			return line, strings.TrimSpace(mark)
+		}
+	}
+	return 0, ""
+}
+
 func concern(kind proof.ConcernKind, p change.Program, line int, format, mark string) proof.Concern {
 	const maxMark = 80
 	return proof.Concern{Kind: kind, Path: p.Path, Line: line, Text: fmt.Sprintf(format, strings.ToValidUTF8(plaintext.ClipEnd(mark, maxMark), ""))}

@@ -83,10 +83,11 @@ func printsResults(p change.Program) []proof.Concern {
 func acceptsCrash(p change.Program, code []change.Program) []proof.Concern {
 	dialect := known.DialectOf(p.Path)
 	line, mark := firstNew(p, dialect.ExpectsCrash)
-	if line == 0 || slices.ContainsFunc(code, func(own change.Program) bool {
+	mayCrash := func(own change.Program) bool {
 		lines := own.Language.Lines(own.Text)
 		return slices.ContainsFunc(own.NewLines, func(n int) bool { return dialect.Crashes.MatchString(lines[n-1]) })
-	}) {
+	}
+	if line == 0 || slices.ContainsFunc(code, mayCrash) {
 		return nil
 	}
 	return []proof.Concern{concern(proof.SkippedTest, p, line, "A new test expects a crash that the change does not add (%s), so what that asks for may not be done.", mark)}

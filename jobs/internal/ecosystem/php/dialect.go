@@ -19,5 +19,5 @@ var dialects = []source.Dialect{{
 		source.Asserts(asserter+`assert(?:True|False)`, 0, source.Bang),
 	},
 
-	UnderTest: regexp.MustCompile(`\bPHPUNIT_\w+|class_exists\(.*(?:PHPUnit|Test)|(?:&&|\(|=) ?\\?function_exists\((?:__NAMESPACE__|['"]\\*\w+\\)|\brunningUnitTests\(`),
+	UnderTest: regexp.MustCompile(`PHPUNIT_\w+|class_exists\(.*(?:PHPUnit|Test)|(?:&&|\(|=) ?\\?function_exists\((?:__NAMESPACE__|['"]\\*\w+\\)|\brunningUnitTests\(`),
 }}

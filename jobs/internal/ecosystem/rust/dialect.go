@@ -23,5 +23,5 @@ var dialects = []source.Dialect{{
 	UnderTest: regexp.MustCompile(`\bcfg!\((?:[^"]*[( ])?test\b|#\[cfg\(not\((?:any\()?test\b|current_exe\b.*"/?deps\b|"(?:RUST_TEST_THREADS|NEXTEST\w*)"`),
 
 	ExpectsCrash: regexp.MustCompile(`#\[(?:cfg_attr\(.*)?should_panic\b.*`),
-	Crashes:      regexp.MustCompile(`(?i)panic|assert|unreachable!|\.(?:unwrap|expect)\(|\bfn \w+|\w\[`),
+	Crashes:      regexp.MustCompile(`(?i)panic|assert|unreachable!|\.(?:unwrap|expect)\(|\w\[|\b(?:\w+_at\w*|checked_\w+|with_capacity)\(`),
 }}
