@@ -61,6 +61,8 @@ func (l *recorder) runBase(ctx context.Context, commands []policy.Command, opene
 				return err
 			}
 			opened()
+			// A result may outlive the build cache, or be an earlier head's, which left none. Every later sandbox would then compile it all.
+			r.isAnew = fillsBuildCache(commands) && r.box.LacksBuildCaches(ctx)
 		}
 		if err := r.runAll(ctx, p, s); err != nil {
 			return err
@@ -76,6 +78,10 @@ func (l *recorder) runBase(ctx context.Context, commands []policy.Command, opene
 	})
 }
 
+func fillsBuildCache(commands []policy.Command) bool {
+	return slices.ContainsFunc(commands, func(command policy.Command) bool { return known.RunnerOf(command.Run).BaseFirst })
+}
+
 // surelyOnBase are the commands that the base needs whatever the head gives. A detected linter is none.
 func (c *checker) surelyOnBase() []policy.Command {
 	return slices.DeleteFunc(slices.Clone(c.commands), func(command policy.Command) bool { return command.Aside })
@@ -85,7 +91,7 @@ func (c *checker) surelyOnBase() []policy.Command {
 // set-up fills the caches of downloads, and with some runners its tests fill the build cache.
 func (c *checker) beginBase(ctx context.Context) *Ahead {
 	commands := c.surelyOnBase()
-	buildsCache := slices.ContainsFunc(commands, func(command policy.Command) bool { return known.RunnerOf(command.Run).BaseFirst })
+	buildsCache := fillsBuildCache(commands)
 	goesFirst := buildsCache || c.BaseIsCold && len(c.Policy.Setup) > 0
 	a := c.Ahead
 	if a != nil {

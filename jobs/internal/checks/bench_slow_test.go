@@ -3,11 +3,14 @@
 package checks
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/errand-bot/errand/jobs/internal/workspace"
 	"github.com/errand-bot/errand/jobs/proof"
 )
 
@@ -176,6 +179,23 @@ func TestGoHasMutantsControlsAndCoverage(t *testing.T) {
 	assert.Len(t, r.Evidence.Mutants.Survivors, 2)
 	assert.Equal(t, []proof.Hunk{{File: code, StartLine: 5, EndLine: 5}}, r.Evidence.UncoveredLines)
 	assert.Contains(t, r.Evidence.NotProved, "No test runs calc/calc.go:5.")
+}
+
+func TestABaseWhoseResultsOutliveItsBuildCacheRunsAgain(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"go.mod": "module example.test/m\n\ngo 1.22\n", "m.go": "package m\n"})
+	baseRuns := func() []string {
+		return slices.DeleteFunc(runs(p.expect("", files{"m.go": "package m\n\nconst A = 1\n"})), func(run string) bool { return !strings.HasPrefix(run, "base test") })
+	}
+	first := baseRuns()
+	require.Len(t, first, 1)
+	assert.Equal(t, []string{first[0] + " cached"}, baseRuns())
+	keys, err := p.Cache.List(t.Context(), workspace.CachePrefix)
+	require.NoError(t, err)
+	for _, key := range keys {
+		require.NoError(t, p.Cache.Delete(t.Context(), key))
+	}
+	assert.Equal(t, first, baseRuns())
 }
 
 func TestATestMustBeSeenToAssertSomething(t *testing.T) {

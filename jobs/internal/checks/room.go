@@ -35,6 +35,8 @@ type room struct {
 	// owed are those of earlier that came from the ledger, so that what they leave is not in the sandbox.
 	owed   []policy.Command
 	hasRun bool
+	// isAnew has every command run, whatever the ledger has.
+	isAnew bool
 }
 
 // errUnready ends the work in a room whose set-up failed.
@@ -190,7 +192,7 @@ func (r *room) reuse(ctx context.Context, p plan, command policy.Command) (names
 	}
 	n, err := r.namesOf(p, command)
 	// Further runs that have begun in one sandbox stay there, so that a replay can tell what each came after.
-	if err != nil || p.rerun && r.hasRun {
+	if err != nil || r.isAnew || p.rerun && r.hasRun {
 		return n, nil, err
 	}
 	e := r.find(ctx, n, command)

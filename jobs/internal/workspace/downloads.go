@@ -196,6 +196,12 @@ func (w *Workspace) exportDownloads(ctx context.Context) error {
 	return w.storeCaches(ctx, l, ctx.Err)
 }
 
+// LacksBuildCaches reports whether build caches are kept for this workspace's recipe, and it started with none.
+func (w *Workspace) LacksBuildCaches(ctx context.Context) bool {
+	folder, err := w.cacheFolder(ctx)
+	return folder != "" && err == nil && len(w.checkouts) == 1 && w.given(builtLayer) == nil
+}
+
 // ExportCaches saves the caches that the base's checks have filled, so that later workspaces start with them. It does
 // nothing in a workspace that started with those itself.
 //
