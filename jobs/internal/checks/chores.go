@@ -40,6 +40,7 @@ func (l *recorder) fork() *recorder {
 	own.surroundings = l.surroundings
 	own.history = l.history
 	own.leftOut = maps.Clone(l.leftOut)
+	own.setUpAs = maps.Clone(l.setUpAs)
 	own.sandboxLog = l.sandboxLog
 	return own
 }

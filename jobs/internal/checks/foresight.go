@@ -54,6 +54,7 @@ func (c *checker) runHead(ctx context.Context) (*session, error) {
 		f.giveUp = endHead
 	}
 	leave := c.Side.Occupy()
+	f.setUpMixed(ctx)
 	p := plan{way: proof.OnHead, commit: c.Head, commands: c.commands, full: true}
 	s, err := c.inRoom(headRuns, p, func(r *room, s *session) error {
 		if err := r.open(headRuns); err != nil {
@@ -83,8 +84,32 @@ func (c *checker) runHead(ctx context.Context) (*session, error) {
 	return s, f.end(ctx, s)
 }
 
+func (f *foresight) looksAhead() bool { return f.line() != nil && !f.InFull && len(f.change.Diff) > 0 }
+
+// setUpMixed begins the set-ups of the mixed trees, which wait for nothing that the head shows. One that leaves the
+// building to the tests is over sooner than a sandbox of its own would be open.
+func (f *foresight) setUpMixed(ctx context.Context) {
+	if !f.looksAhead() || len(f.change.TestFiles(false)) == 0 || len(f.Policy.Setup) == 0 || fillsBuildCache(f.commands) {
+		return
+	}
+	for _, way := range []proof.Way{proof.OnBaseWithHeadTests, proof.OnHeadWithBaseTests} {
+		f.begun = append(f.begun, f.startChore(ctx, f.Side.Start, func(ctx context.Context, own *recorder) error {
+			c, err := own.newChecker(ctx)
+			if err != nil {
+				return err
+			}
+			if same, err := c.sameAs(ctx, way, proof.OnHead, proof.OnBase); err != nil || same != "" || c.setUpAs[c.commits[way]] != "" {
+				return err
+			}
+			_, err = c.run(ctx, plan{way: way, commit: c.commits[way]})
+			return err
+		}))
+	}
+}
+
+// begin looks up the base's results once the head is set up, and starts a rehearsal if that is worth it.
 func (f *foresight) begin(ctx context.Context) {
-	if f.line() == nil || f.InFull || len(f.change.Diff) == 0 {
+	if !f.looksAhead() {
 		return
 	}
 	f.known = f.peek(ctx, plan{way: proof.OnBase, commit: f.Base, commands: f.surelyOnBase()})
@@ -93,24 +118,6 @@ func (f *foresight) begin(ctx context.Context) {
 	}
 	if narrowed := f.changedTestsAlone(); len(narrowed) > 0 && f.timeOf(f.commands) >= worthForesight-f.patience {
 		f.rehearsal = new(f.startChore(ctx, f.Side.Start, func(ctx context.Context, own *recorder) error { return f.rehearse(ctx, own, narrowed) }))
-		return
-	}
-	// The mixed trees' set-ups, at least, wait for nothing that the head shows.
-	for _, way := range []proof.Way{proof.OnBaseWithHeadTests, proof.OnHeadWithBaseTests} {
-		if len(f.Policy.Setup) == 0 {
-			break
-		}
-		f.begun = append(f.begun, f.startChore(ctx, f.Side.Start, func(ctx context.Context, own *recorder) error {
-			c, err := own.newChecker(ctx)
-			if err != nil {
-				return err
-			}
-			if same, err := c.sameAs(ctx, way, proof.OnHead, proof.OnBase); err != nil || same != "" {
-				return err
-			}
-			_, err = c.run(ctx, plan{way: way, commit: c.commits[way]})
-			return err
-		}))
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/errand-bot/errand/jobs/internal/checks/change"
 	"github.com/errand-bot/errand/jobs/internal/checks/verdict"
+	"github.com/errand-bot/errand/jobs/internal/ecosystem/known"
 	"github.com/errand-bot/errand/jobs/internal/worktree"
 	"github.com/errand-bot/errand/jobs/policy"
 	"github.com/errand-bot/errand/jobs/proof"
@@ -46,7 +48,32 @@ func (c *checker) commit(ctx context.Context, way proof.Way) (string, error) {
 		return "", fmt.Errorf("make the tree for %s: %w", way, err)
 	}
 	c.commits[way] = commit
-	return commit, nil
+	if way == proof.OnHeadWithBaseTests {
+		return commit, c.shareSetUp(ctx, commit, c.Head)
+	}
+	return commit, c.shareSetUp(ctx, commit, c.Base)
+}
+
+// shareSetUp lets a mixed commit have the set-up of the side with its code, where that only installs packages.
+func (c *checker) shareSetUp(ctx context.Context, commit, side string) error {
+	differences, err := c.Repo.Differences(ctx, side, commit)
+	if err != nil || len(differences) == 0 {
+		return err
+	}
+	var tests []string
+	docs, allTests := c.change.Files(change.Docs), c.change.Files(change.Tests)
+	for _, d := range differences {
+		if slices.Contains(allTests, d.Path) {
+			tests = append(tests, d.Path)
+		} else if !slices.Contains(docs, d.Path) {
+			return nil
+		}
+	}
+	tree, err := c.Repo.FS(side)
+	if err == nil && len(tests) > 0 && len(c.Others) == 0 && known.SetsUpWithout(tree, c.Policy.Setup, tests) {
+		c.setUpAs[commit] = side
+	}
+	return err
 }
 
 // commitLikeHead commits edits with the head's own message, author, time and parents, so that git's history does not

@@ -86,6 +86,25 @@ func TestARunnerThatNamesNoFilesIsKeptToTheChangedOnes(t *testing.T) {
 	})
 }
 
+func TestOnlyASetUpThatMakesNothingOfTheTestsIsShared(t *testing.T) {
+	t.Parallel()
+	const load = "const test = require('node:test'), assert = require('assert'), calc = require('./calc');\n"
+	for scripts, setUps := range map[string]int{
+		`"test": "node --test"`: 2,
+		// The tests that run are those which set-up has copied.
+		`"test": "node --test built.js", "postinstall": "cp a.test.js built.js"`: 4,
+	} {
+		p := newProject(t, files{
+			"package.json": `{"scripts": {` + scripts + `}}`, "calc.js": "exports.double = n => n + 2;\n",
+			"a.test.js": load + "test('two', () => assert.equal(calc.double(2), 4));\n",
+		})
+		p.expect(proven, files{
+			"calc.js": p.swap("calc.js", "+", "*"), "a.test.js": p.files["a.test.js"] + "test('five', () => assert.equal(calc.double(5), 10));\n",
+		})
+		assert.Equal(t, setUps, p.ended("setup-2"), scripts)
+	}
+}
+
 func TestCargoIsKeptToTheTestsOfTheChangedFile(t *testing.T) {
 	t.Parallel()
 	const code, two = "src/lib.rs", "    #[test]\n    fn two() {\n        assert_eq!(double(2), 4);\n    }\n"

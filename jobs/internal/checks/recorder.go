@@ -54,6 +54,8 @@ type recorder struct {
 	withoutReporters bool
 	// leftOut has, for a test command, the members of its workspace that the change cannot affect.
 	leftOut map[string][]change.Member
+	// setUpAs has, for a mixed commit, the side whose set-up will do for it.
+	setUpAs map[string]string
 }
 
 func newRecorder(in Input) *recorder {
@@ -61,7 +63,7 @@ func newRecorder(in Input) *recorder {
 	in.Log = cmp.Or(in.Log, io.Discard)
 	return &recorder{
 		Input: in, runs: []proof.Run{}, spool: spool{dir: in.Scratch}, files: proof.Sources{}, ledger: newLedger(in),
-		leftOut: map[string][]change.Member{}, failedSteps: map[string][]policy.Command{},
+		leftOut: map[string][]change.Member{}, failedSteps: map[string][]policy.Command{}, setUpAs: map[string]string{},
 	}
 }
 

@@ -88,7 +88,7 @@ func (r *room) open(ctx context.Context) error {
 	r.say("== Checking %s (%.12s)", p.title(), at.Tree)
 	r.box, err = r.Workspaces.OpenCheck(ctx, workspace.Spec{
 		Workspace: r.WorkspaceID, Others: r.Others, Log: r.sandboxLog,
-		Source: workspace.Source{Name: r.Repository, Repo: r.Repo, Policy: r.Policy, At: at, Base: r.Base},
+		Source: workspace.Source{Name: r.Repository, Repo: r.Repo, Policy: r.Policy, At: at, Base: r.Base, SetUpAs: r.setUpAs[p.commit]},
 	})
 	if run, ok := r.noteUnready(at.Tree, err); ok {
 		log, err := r.spool.add(strings.NewReader(r.unreadyLog))

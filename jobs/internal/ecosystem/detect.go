@@ -83,6 +83,9 @@ func FindProjects(ecosystems []*Ecosystem, root Folder) []Found {
 const hideLitter = `f=$(git rev-parse --git-path info/exclude) || exit 0; mkdir -p "${f%/*}"; ` +
 	`for p; do grep -qsxF "$p" "$f" || printf '\n%s\n' "$p" >>"$f"; done`
 
+// HidesLitter reports whether a step of set-up is the one that does so.
+func HidesLitter(args []string) bool { return len(args) > 2 && args[2] == hideLitter }
+
 // Setup returns the project's set-up. Most changes need none of the projects inside it, so theirs may fail: their
 // command then does, and says what it lacks.
 func (p Found) Setup() []policy.Command {

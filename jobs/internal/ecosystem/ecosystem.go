@@ -44,6 +44,9 @@ type Ecosystem struct {
 	// WithoutScripts, if set, makes a step of set-up that installs packages run none of their scripts. Those often
 	// download from hosts of their own, and for tools that no test uses. It returns nil for any other step.
 	WithoutScripts func(args []string) []string
+	// InstallsWithout, if set, reports whether a step of set-up in a folder only installs packages, and is sure to make
+	// nothing of a test file of some name. It is false for any step that it does not know.
+	InstallsWithout func(f Folder, args []string, testFile string) bool
 	// Builtin is a catalog entry that a repository can name with "use".
 	Builtin *Builtin
 

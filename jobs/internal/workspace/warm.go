@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 
 // A set-up can list a folder, test for a file or ask git, and none of that leaves a trace. So nothing is assumed of
 // what it used: its result is reused only under the very same circumstances, and any other commit runs it again in a
-// clean checkout, with only the base's downloads in place.
+// clean checkout, with only the base's downloads in place. Only a caller that knows better names a [Source.SetUpAs].
 
 // listRefs prints every ref but the branch that is checked out, and where a shallow history ends.
 const listRefs = `git for-each-ref --format='%(if)%(HEAD)%(then)%(else)%(refname) %(objectname)%(end)' | sed '/^$/d'
@@ -43,14 +44,11 @@ func (c *Checkout) warmUp(ctx context.Context, at worktree.Checkpoint) (made []s
 		}
 		return []string{}, nil
 	}
-	if c.setUpUnder, err = c.circumstances(ctx, at); err != nil {
-		return nil, err
+	place, stored, done, err := c.findSetUp(ctx, worktree.Checkpoint{Commit: cmp.Or(c.source.SetUpAs, at.Commit)})
+	if err == nil && stored == nil && c.source.SetUpAs != "" {
+		done()
+		place, stored, done, err = c.findSetUp(ctx, at)
 	}
-	place, err := c.placeOfSetUp(ctx, at)
-	if err != nil {
-		return nil, err
-	}
-	stored, done, err := c.claim(ctx, place)
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +68,23 @@ func (c *Checkout) warmUp(ctx context.Context, at worktree.Checkpoint) (made []s
 		if err := c.startCold(ctx, damage, at); err != nil {
 			return nil, err
 		}
+		if c.source.SetUpAs != "" {
+			return nil, c.setUp(ctx) // The place may be the other commit's.
+		}
 	}
 	return c.makeSetUp(ctx, at, place)
+}
+
+// findSetUp returns where a commit's set-up is kept and, as [Checkout.claim] does, what is there.
+func (c *Checkout) findSetUp(ctx context.Context, at worktree.Checkpoint) (p place, stored *layer, done func(), err error) {
+	if c.setUpUnder, err = c.circumstances(ctx, at); err != nil {
+		return p, nil, nil, err
+	}
+	if p, err = c.placeOfSetUp(ctx, at); err != nil {
+		return p, nil, nil, err
+	}
+	stored, done, err = c.claim(ctx, p)
+	return p, stored, done, err
 }
 
 // place is where a set-up is kept. Without caches it is kept nowhere.

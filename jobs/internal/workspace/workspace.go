@@ -31,6 +31,8 @@ type Source struct {
 	Branch string
 	// Base is the job's base commit, the only one whose set-up and downloads other jobs may be given.
 	Base string
+	// SetUpAs, if set, is a commit whose set-up is sure to be the same as that of At. It is used if it is at hand.
+	SetUpAs string
 }
 
 // Spec describes one workspace.

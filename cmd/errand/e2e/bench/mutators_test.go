@@ -35,7 +35,7 @@ type mutator struct {
 var mutators = []mutator{
 	{
 		name: "gremlins", extensions: []string{".go"},
-		install: `GOBIN=$PWD/../bin go install github.com/go-gremlins/gremlins/cmd/gremlins@v0.6.0 && go test -cover -run '^$' ./...`,
+		install: `GOBIN=$PWD/../bin go install github.com/go-gremlins/gremlins/cmd/gremlins@v0.6.0 && go mod download && go test -cover -run '^$' ./...`,
 		scope:   func(string, proof.Edit) string { return "HEAD^" },
 		run:     `../bin/gremlins unleash --diff "$1" --timeout-coefficient 20 | tee ../log; echo tried "$(grep -cE '^ *(KILLED|LIVED|TIMED OUT|NOT VIABLE) ' ../log)"`,
 	},
@@ -50,7 +50,7 @@ var mutators = []mutator{
 		install: `runner=$(grep -oE '"(vitest|jest|mocha)":' package.json | tr -d '":' | head -1); echo "${runner:-command}" >../runner
 npm install --no-save --no-audit --no-fund --legacy-peer-deps @stryker-mutator/core@9.6.1 ${runner:+@stryker-mutator/$runner-runner@9.6.1}`,
 		scope: func(_ string, line proof.Edit) string { return fmt.Sprintf("%s:%d-%[2]d", line.File, line.Line) },
-		run: `IFS=,; node_modules/.bin/stryker run --mutate "$*" --testRunner "$(cat ../runner)" --reporters json
+		run: `IFS=,; node_modules/.bin/stryker run --mutate "$*" --testRunner "$(cat ../runner)" --reporters json --inPlace
 echo tried "$(grep -oE '"status": ?"(Killed|Survived|Timeout)"' reports/mutation/mutation.json | wc -l)"`,
 	},
 }

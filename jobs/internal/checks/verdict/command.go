@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"hash/maphash"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -132,7 +133,7 @@ func (j *checkJudge) weighFailure() {
 		j.weighNewFailure()
 		return
 	}
-	if added := addedComplaints(base, head); added != "" {
+	if added := addedComplaints(base, head); added != "" && !j.listsOthers(added, addedComplaints(head, base)) {
 		j.fail("", added)
 		return
 	}
@@ -146,6 +147,13 @@ func (j *checkJudge) weighFailure() {
 	} else if !namesFile.MatchString(log) {
 		j.cannotTell(j.Name + " fails on both sides, and names no file that it looked at")
 	}
+}
+
+// listsOthers reports whether an optional linter has only traded some complaints for others, far from the change. One that
+// stops at so many shows another part of them each time, and the author must not be sent to mend those.
+func (j *checkJudge) listsOthers(added, dropped string) bool {
+	isNamed := func(file string) bool { return strings.Contains(added+dropped, path.Base(file)) }
+	return j.Aside && dropped != "" && !slices.ContainsFunc(j.Source.Files(j.Source.Kinds()...), isNamed)
 }
 
 var (

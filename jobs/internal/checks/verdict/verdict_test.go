@@ -536,3 +536,16 @@ func TestOtherChecks(t *testing.T) {
 		assert.Equal(t, tc.want, d.Verdict, name)
 	}
 }
+
+func TestALinterThatShowsAnotherPartOfItsComplaintsIsNoFaultOfTheChange(t *testing.T) {
+	changed := source{}.Files(change.Code)[0]
+	for head, isHinted := range map[string]bool{"far.go:3: long\n": false, changed + ":3: error\n": true, "old.go:1: odd\nfar.go:3: long\n": true} {
+		d := Decide(Input{Source: source{}, Checks: []*Check{
+			{Name: "test", Runs: map[proof.Way]*Outcome{onBase: outcome("a"), onHead: outcome("a")}},
+			{Name: "lint", Aside: true, Runs: map[proof.Way]*Outcome{
+				onBase: {Status: proof.Fail, ExitCode: 1, Log: "old.go:1: odd\n"}, onHead: {Status: proof.Fail, ExitCode: 1, Log: head},
+			}},
+		}})
+		assert.Equal(t, isHinted, len(d.Hints) > 0, head)
+	}
+}

@@ -1,6 +1,7 @@
 package known
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"slices"
@@ -40,6 +41,18 @@ func ForPolicy() policy.Ecosystems {
 		all.CoverageFormats = append(all.CoverageFormats, format.Name)
 	}
 	return all
+}
+
+// SetsUpWithout reports whether a set-up in a tree is sure to come out the same, whatever some test files hold.
+func SetsUpWithout(tree fs.FS, setup []policy.Command, testFiles []string) bool {
+	return !slices.ContainsFunc(setup, func(step policy.Command) bool {
+		folder, found := ecosystem.Root(tree).At(cmp.Or(step.Dir, "."))
+		isBlind := func(e *ecosystem.Ecosystem) bool {
+			return found && e.InstallsWithout != nil &&
+				!slices.ContainsFunc(testFiles, func(name string) bool { return !e.InstallsWithout(folder, step.Run, name) })
+		}
+		return !ecosystem.HidesLitter(step.Run) && !slices.ContainsFunc(Ecosystems, isBlind)
+	})
 }
 
 // WithoutScripts returns a set-up whose installs run no package's scripts, or nil if that would change nothing.

@@ -114,6 +114,19 @@ func withoutScripts(args []string) []string {
 	return append(slices.Clone(args), "--ignore-scripts")
 }
 
+var (
+	// takesOwnFiles matches what makes an install run the project's own code, or copy its files.
+	takesOwnFiles = regexp.MustCompile(`"(?:(?:pre|post)?(?:install|prepare)|prepublish|dependencies|workspaces)"\s*:\s*["\[]|"workspaces"|"(?:file|link|portal):|:\s*"\.\.?/[^".]*"`)
+	isProgram     = regexp.MustCompile(`\.[cm]?[jt]sx?$`)
+	isLocal       = regexp.MustCompile(`^(?:\.|/|file:|--(?:prefix|dir|cwd)\b|-C$)`)
+)
+
+func installsWithout(f ecosystem.Folder, args []string, testFile string) bool {
+	return withoutScripts(args) != nil && isProgram.MatchString(testFile) && !takesOwnFiles.MatchString(f.Read("package.json")) &&
+		!f.Has("pnpm-workspace.yaml", ".pnpmfile.cjs", "binding.gyp") &&
+		!slices.ContainsFunc(args, func(arg string) bool { return isLocal.MatchString(arg) && !strings.HasPrefix(arg, sandbox.Home) })
+}
+
 var nodeRunner = regexp.MustCompile(`((?:^|\s)(?:node|tsx)\s(?:[^;&|<>]*\s)?--test)((?:\s[^;&|<>]*)?)$`)
 
 // everyMember runs the test script of each member of a workspace that has one.

@@ -19,7 +19,8 @@ var Ecosystem = &ecosystem.Ecosystem{
 	CI:        workflows,
 	Registry:  registry,
 
-	WithoutScripts: withoutScripts,
+	WithoutScripts:  withoutScripts,
+	InstallsWithout: installsWithout,
 
 	TestFiles: []string{
 		"**/*{.,_,-}{test,spec,cy,e2e}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",

@@ -24,7 +24,9 @@ var Ecosystem = &ecosystem.Ecosystem{
 	IsManifest:      isManifest,
 	DependencyFiles: []string{"**/{uv,poetry,Pipfile}.lock", "**/{pyproject.toml,Pipfile}", "**/{requirements,constraints}*.txt"},
 
-	RunnerFiles: []string{"**/{sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}"},
+	RunnerFiles:     []string{"**/{sitecustomize,usercustomize}.py", "pytest.py", "**/{,.}pytest.{ini,toml}"},
+	InstallsWithout: installsWithout,
+
 	RunnerKeys: map[string][]string{
 		"pyproject.toml": {"tool.pytest", "project.entry-points.pytest11", "tool.poetry.plugins.pytest11"},
 	},
