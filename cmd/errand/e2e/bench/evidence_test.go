@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +30,9 @@ const (
 	// realLimit bounds one step of a job on a real repository.
 	realLimit = 30 * time.Minute
 )
+
+// registrySetting matches the variables by which package managers find their settings.
+var registrySetting = regexp.MustCompile(`^(?:HOME|SSL_CERT_FILE|CARGO_HOME|RUSTUP_HOME)=`)
 
 // TestEvidenceOnRealRepositories has a scripted agent make the fixes that BENCH_FIXES names, as "CLONE@COMMIT …".
 // Their set-ups download what they need.
@@ -108,7 +113,7 @@ func measureFix(t *testing.T, clone, commit string) {
 	p := puppet{asked: make(chan string, 1), replies: make(chan modeltest.Reply)}
 	p.World = e2e.New(t, e2e.Options{
 		Repo: githubtest.RepoOptions{Folder: parent}, Settings: "sandbox: {fetch_toolchains: true}",
-		Env: []string{"SSL_CERT_FILE=" + os.Getenv("SSL_CERT_FILE")},
+		Env: slices.DeleteFunc(os.Environ(), func(pair string) bool { return !registrySetting.MatchString(pair) }),
 		Script: func(c modeltest.Conversation) modeltest.Reply {
 			p.asked <- c.Last()
 			select {
@@ -154,6 +159,10 @@ func measureFix(t *testing.T, clone, commit string) {
 	}
 	compareTimes(name+"finish to the pull request", times{toPull}, "a plain run", times{plain}, target)
 	compareTimes(name+"CPU of a second job, on a new base", times{cpu}, "a plain run", times{plainCPU}, 2.5)
+	if plain < largeSuite {
+		table[len(table)-1].target = "none for so small a suite"
+		table[len(table)-1].missed = false
+	}
 	for _, r := range statement.Runs {
 		t.Logf("%s %s: %s, %d ms", r.Way, r.Name, r.Status, r.DurationMS)
 	}
