@@ -42,12 +42,33 @@ func (c *checker) narrow(check *verdict.Check, way proof.Way) *narrowing {
 	if !ranAllTests(base) || !ranAllTests(head) {
 		return nil
 	}
-	n := c.narrowToFiles(command, base, head, way)
-	if n == nil {
-		n = c.narrowToNames(command, base, head, way)
+	for _, try := range []func(policy.Command, *verdict.Outcome, *verdict.Outcome, proof.Way) *narrowing{c.narrowToPrograms, c.narrowToFiles, c.narrowToNames} {
+		// Where another test's result changed, only a full run tells whether the code or the changed tests did that.
+		if n := try(command, base, head, way); n != nil && head.AgreesBeyond(n.part, base) {
+			return n
+		}
 	}
-	// Where another test's result changed, only a full run tells whether the code or the changed tests did that.
-	if n == nil || !head.AgreesBeyond(n.part, base) {
+	return nil
+}
+
+// take sets the tests that the run must have: those of its part, on the side whose tests the way has.
+func (n *narrowing) take(base, head *verdict.Outcome, way proof.Way) {
+	from := head
+	if way == proof.OnHeadWithBaseTests {
+		from = base
+	}
+	n.tests = slices.DeleteFunc(slices.Clone(from.Tests.Cases), func(t report.Case) bool { return !n.part.Has(t) })
+}
+
+func (c *checker) narrowToPrograms(command policy.Command, base, head *verdict.Outcome, way proof.Way) *narrowing {
+	only := known.RunnerOf(command.Run).OnlyPrograms
+	if only == nil {
+		return nil
+	}
+	n := &narrowing{}
+	n.args, n.part.Suites = only(command.Run, c.change.LoneTestFiles(), ecosystem.Selection(head.Tests.Cases).Suites())
+	n.take(base, head, way)
+	if len(n.tests) == 0 {
 		return nil
 	}
 	return n
@@ -70,11 +91,7 @@ func (c *checker) narrowToFiles(command policy.Command, base, head *verdict.Outc
 // narrowToNames is for a runner that does not say which file has a test.
 func (c *checker) narrowToNames(command policy.Command, base, head *verdict.Outcome, way proof.Way) *narrowing {
 	n := &narrowing{part: verdict.Part{Declared: c.change.DeclaredInChangedFiles(base.Tests.Cases, head.Tests.Cases)}}
-	from := head
-	if way == proof.OnHeadWithBaseTests {
-		from = base
-	}
-	n.tests = slices.DeleteFunc(slices.Clone(from.Tests.Cases), func(t report.Case) bool { return !n.part.Has(t) })
+	n.take(base, head, way)
 	command, ok := c.narrowed(command, n.tests)
 	if !ok {
 		return nil

@@ -107,16 +107,20 @@ func TestOnlyASetUpThatMakesNothingOfTheTestsIsShared(t *testing.T) {
 
 func TestCargoIsKeptToTheTestsOfTheChangedFile(t *testing.T) {
 	t.Parallel()
+	const far = "macro_rules! doubles {\n    ($name:ident, $n:expr) => {\n        #[test]\n        fn $name() {\n" +
+		"            assert_eq!(calc::double($n), $n + $n);\n        }\n    };\n}\ndoubles!(of_two, 2);\n"
 	const code, two = "src/lib.rs", "    #[test]\n    fn two() {\n        assert_eq!(double(2), 4);\n    }\n"
 	p := newProject(t, files{
 		"Cargo.toml":   "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
 		code:           "pub fn double(n: i32) -> i32 {\n    n + 2\n}\n\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n" + two + "}\n",
-		"tests/far.rs": "#[test]\nfn far() {}\n",
+		"tests/far.rs": far,
 	})
 	five := strings.NewReplacer("two", "five", "(2), 4", "(5), 10").Replace(two)
 	r := p.expectBothWays(proven, files{code: p.swap(code, "n + 2", "n * 2", two, two+"\n"+five)})
 	assert.Equal(t, 3, passedIn(r, proof.OnHead))
 	assert.Equal(t, 1, passedIn(r, proof.OnBaseWithHeadTests))
+	r = p.expectBothWays(proven, files{code: p.swap(code, "n + 2", "n * 2"), "tests/far.rs": far + "doubles!(of_five, 5);\n"})
+	assert.Equal(t, 1, passedIn(r, proof.OnHeadWithBaseTests), "a file in tests is a program of its own")
 }
 
 func TestATestThatNeedsItsNeighboursProvesNothingByFailingAlone(t *testing.T) {

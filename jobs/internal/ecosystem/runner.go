@@ -27,6 +27,9 @@ type Runner struct {
 	OnlySuites func(args, suites []string) ([]string, bool)
 	// OnlyFiles makes a call run only the files that hold some tests, each of which has its Source.
 	OnlyFiles func(args []string, tests Selection) ([]string, bool)
+	// OnlyPrograms makes a call run only some test files, each of which is a program of its own. It returns their suites,
+	// from among those that the whole run has, or none if it cannot.
+	OnlyPrograms func(args, files, reported []string) (narrowed, suites []string)
 	// LeaveOut makes a call that tests a whole workspace pass over some members, by their names.
 	LeaveOut func(args, members []string) ([]string, bool)
 	// MeasureAlso makes a call that measures coverage count some [Packages], by their folders, whichever tests run them.

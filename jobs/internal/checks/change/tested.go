@@ -61,6 +61,18 @@ func (c *Change) TestsInChangedFiles(onBase, onHead []report.Case) (old, now []r
 	return picked[base], picked[head]
 }
 
+// LoneTestFiles lists the changed test files. It returns nothing if one is new, gone or used by another, or if inline tests changed.
+func (c *Change) LoneTestFiles() (names []string) {
+	for _, f := range c.files {
+		if f.inlineTestsChanged() && f.kind != Tests || f.kind == Tests && (f.text[base] == "" || f.text[head] == "" || c.isUsed(f)) {
+			return nil
+		} else if f.kind == Tests {
+			names = append(names, f.path)
+		}
+	}
+	return names
+}
+
 // DeclaredInChangedFiles returns the names under which the changed files declare the tests that either side reported. A
 // test whose name is computed cannot be found that way, so it returns nothing unless every changed line of the tests
 // lies in one that was, and looks harmless there.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -32,6 +33,24 @@ func narrow(args []string, _ string, tests ecosystem.Selection) ([]string, bool)
 		return args, false
 	}
 	return slices.Concat(args, []string{"--", "--exact"}, tests.Names()), true
+}
+
+// onlyTargets keeps to integration tests, and so also spares building the examples in the documentation.
+func onlyTargets(args, files, reported []string) (narrowed, suites []string) {
+	if ecosystem.HasFlag(args, "--lib", "--doc", "--bin", "--bins", "--test", "--tests", "--example", "--examples", "--bench", "--benches", "--all-targets") {
+		return args, nil
+	}
+	narrowed = slices.Clone(args)
+	for _, file := range files {
+		target := strings.TrimSuffix(path.Base(file), ".rs")
+		suite := strings.ReplaceAll(target, "-", "_") + "(tests/" + path.Base(file) + ")"
+		if path.Base(path.Dir(file)) != "tests" || !slices.Contains(reported, suite) {
+			return args, nil
+		}
+		narrowed = slices.Insert(narrowed, 2, "--test="+target)
+		suites = append(suites, suite)
+	}
+	return narrowed, suites
 }
 
 func memberName(text string) string {

@@ -45,7 +45,7 @@ var Ecosystem = &ecosystem.Ecosystem{
 		InScript:     regexp.MustCompile(`\bcargo `),
 		EveryMember:  []string{`--workspace\b`, `--all\b`},
 	},
-	Runner:   ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, LeaveOut: leaveOut, StoppedEarly: stoppedEarly},
+	Runner:   ecosystem.Runner{IsCall: isTest, AskForResults: askForResults, Narrow: narrow, OnlyPrograms: onlyTargets, LeaveOut: leaveOut, StoppedEarly: stoppedEarly},
 	Reporter: ecosystem.Reporter{Shims: map[string]string{"cargo": shim}},
 	// Cargo names each binary on standard error, and its tests on standard output.
 	TestFormats: []ecosystem.TestFormat{{Name: TestFormat, Read: ReadTests, BothStreams: true, Recognisable: true}},
