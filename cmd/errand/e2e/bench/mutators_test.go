@@ -84,7 +84,7 @@ func compareMutants(t *testing.T, what, clone, commit string, runs []proof.Run) 
 		return
 	}
 	ours := times{sum / time.Duration(len(lines))}
-	what = fmt.Sprintf("%seach of %d mutants", what, len(lines))
+	what += fmt.Sprintf("each of %d mutants", len(lines))
 	i := slices.IndexFunc(mutators, func(m mutator) bool { return slices.Contains(m.extensions, path.Ext(lines[0].File)) })
 	if i < 0 {
 		table = append(table, row{what: what, ours: ours.String()})

@@ -105,6 +105,7 @@ func (s sample) isInput(text string) bool {
 // borrows finds new code that looks for a value which its file never knew, and which is an input of the tests or a part of one.
 func borrows(p change.Program, s sample) []proof.Concern {
 	tokens, lines, old := p.Language.Tokens(p.Text), p.Language.Lines(p.Text), oldTexts(p)
+	keys := keysOf(tokens)
 	for _, line := range p.NewLines {
 		from, to := tokens.OnLine(line)
 		for i := from; i < to; i++ {
@@ -114,7 +115,7 @@ func borrows(p change.Program, s sample) []proof.Concern {
 			text, start := textOf(tokens, i)
 			matched := textIn(tokens[i])
 			text = cmp.Or(matched, text)
-			if text == "" || old[text] || start < i && isOwnSymbol(tokens, i) {
+			if text == "" || old[text] || start < i && keys[text] {
 				continue
 			}
 			// What is made up needs only to stand near a comparison.
@@ -127,14 +128,15 @@ func borrows(p change.Program, s sample) []proof.Concern {
 	return nil
 }
 
-// isOwnSymbol reports whether a file also has a symbol as a key, so that it need not come from a caller.
-func isOwnSymbol(t source.Tokens, symbol int) bool {
+// keysOf returns the words that a file has as keys. A symbol that is among them need not come from a caller.
+func keysOf(t source.Tokens) map[string]bool {
+	keys := map[string]bool{}
 	for i := range t {
-		if t[i].Text == t[symbol].Text && i != symbol && (t.Text(i+1) == ":" || t.Text(i+1) == "=>") {
-			return true
+		if t.Text(i+1) == ":" || t.Text(i+1) == "=>" {
+			keys[t[i].Text] = true
 		}
 	}
-	return false
+	return keys
 }
 
 // oldTexts are the literals and symbols that a file's code had before the change.

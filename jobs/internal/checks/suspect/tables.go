@@ -60,7 +60,8 @@ func opensTable(t source.Tokens, i int) bool {
 func keysIn(t source.Tokens, open int) (keys []string) {
 	depth := 0
 	for i := open; i < min(len(t), open+maxTableTokens); i++ {
-		if depth += t[i].Nesting(); depth == 0 {
+		depth += t[i].Nesting()
+		if depth == 0 {
 			return keys
 		}
 		if depth == 1 && t[i].Kind == source.String && (i == open+1 || t.Text(i-1) == "," || t.Text(i-1) == "|") {
