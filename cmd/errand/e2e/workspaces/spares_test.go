@@ -41,8 +41,8 @@ func TestALargeRepositoryIsCheckedOutAheadOfNeed(t *testing.T) {
 		made := strings.Count(w.ServerLog(), "made a spare worktree")
 		issue := w.Label()
 		w.AwaitJob(n, job.Waiting)
-		// The first job found none, and the second took one of too few.
-		w.Await("a spare to be made", func() bool { return strings.Count(w.ServerLog(), "made a spare worktree") > made })
+		// The first job found none, and the second took one of too few, unless checks that ran side by side have left more.
+		w.Await("a spare to be made", func() bool { return strings.Count(w.ServerLog(), "made a spare worktree") > made || len(spares()) > 1 })
 		w.Kill()
 		w.Start()
 		issue.Comment(w.Maintainer, "1")

@@ -94,7 +94,7 @@ func TestASecondJobDownloadsNoDependency(t *testing.T) {
 	assert.Equal(t, proof.Proven, second.Results[0].Verdict)
 	log := w.Must("jobs", "logs", second.ID)
 	assert.Contains(t, log, "the dependency gives 4")
-	assert.Equal(t, 4, strings.Count(log, "$ npm ci"), "once for each side, and for each with the other's tests:\n%s", log)
+	assert.Equal(t, 2, strings.Count(log, "$ npm ci"), "once for each side, which the mixed trees share:\n%s", log)
 	assert.Equal(t, downloads, requests.Load())
 }
 
