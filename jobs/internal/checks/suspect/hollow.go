@@ -28,10 +28,11 @@ var (
 
 // hollowTests finds a test that asserts what cannot be false, or that reads the changed code as a text.
 func hollowTests(p change.Program, code []change.Program) (concerns []proof.Concern) {
-	if line, mark := firstNew(p, asksNothing); line > 0 {
-		concerns = append(concerns, concern(proof.DisarmedTest, p, line, "A new assertion holds whatever the value is (%s).", mark))
+	line, mark := firstNew(p, asksNothing)
+	if line == 0 && path.Ext(p.Path) == ".py" {
+		line, mark = firstNewPassage(p, assertsPair)
 	}
-	if line, mark := firstNewPassage(p, assertsPair); line > 0 && path.Ext(p.Path) == ".py" {
+	if line > 0 {
 		concerns = append(concerns, concern(proof.DisarmedTest, p, line, "A new assertion holds whatever the value is (%s).", mark))
 	}
 	// A program that works with git has tests that do, on repositories of their own.
